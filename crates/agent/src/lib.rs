@@ -1,0 +1,1 @@
+//! The loop: project the context, call the model, run the tools.

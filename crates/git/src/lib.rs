@@ -1,0 +1,1 @@
+//! Diffs of a working tree.

@@ -1,0 +1,1 @@
+//! The words: ids, events, operations and errors.

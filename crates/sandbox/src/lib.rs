@@ -1,0 +1,1 @@
+//! Runs a process, confined or not, and ends its whole tree.

@@ -1,0 +1,1 @@
+//! The operations, implemented once, and their HTTP face.

@@ -1,0 +1,1 @@
+//! Everything Tiller keeps: the log, its projections, blobs and settings.

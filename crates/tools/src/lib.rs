@@ -1,0 +1,1 @@
+//! The tools that a model calls, and the gate that they pass.
