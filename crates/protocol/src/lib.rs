@@ -1,1 +1,44 @@
-//! The words: ids, events, operations and errors.
+//! The words that every part of Tiller shares: ids, events, operations and errors. No I/O.
+//!
+//! Events are stored as their JSON, so a field added to one needs `#[serde(default)]`.
+
+mod app;
+mod changes;
+mod error;
+mod event;
+mod gate;
+mod ids;
+mod inbox;
+mod model;
+mod operations;
+mod provider;
+mod session;
+mod settings;
+mod signal;
+mod tool;
+pub mod typescript;
+mod workspace;
+
+pub use app::*;
+pub use changes::*;
+pub use error::*;
+pub use event::*;
+pub use gate::*;
+pub use ids::*;
+pub use inbox::*;
+pub use model::*;
+pub use operations::*;
+pub use provider::*;
+pub use session::*;
+pub use settings::*;
+pub use signal::*;
+pub use tool::*;
+pub use workspace::*;
+
+/// Everything in this crate travels as JSON and has a TypeScript twin.
+macro_rules! wire {
+    ($($item:item)*) => {
+        $(#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize, specta::Type)] $item)*
+    };
+}
+pub(crate) use wire;

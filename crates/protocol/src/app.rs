@@ -1,0 +1,44 @@
+use crate::{Error, ModelChoice, wire};
+
+wire! {
+    /// The input of an operation that takes none.
+    #[derive(Default)]
+    pub struct Nothing {}
+
+    pub struct AppInfo {
+        pub version: String,
+        pub settings_file: String,
+        /// Why the settings cannot be read, if they cannot.
+        pub settings_error: Option<Error>,
+        /// The folder and the model that Tiller was started with.
+        pub workspace: Option<String>,
+        pub model: Option<ModelChoice>,
+        pub sandbox: SandboxStatus,
+        /// The hosts that `sandbox.allow_registries` opens.
+        pub registries: Vec<String>,
+    }
+
+    #[serde(tag = "kind", rename_all = "snake_case")]
+    pub enum SandboxStatus {
+        Ready,
+        /// A container around Tiller was declared to be the boundary.
+        External,
+        Unavailable { why: String, mend: String },
+    }
+
+    pub struct Check {
+        pub name: String,
+        pub health: Health,
+        pub detail: String,
+        /// What to do about it.
+        pub mend: Option<String>,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Health {
+        Ok,
+        Warning,
+        Failed,
+    }
+}

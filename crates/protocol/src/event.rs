@@ -1,0 +1,119 @@
+//! The log's events. All that Tiller knows about a session is a fold over them.
+
+use specta_typescript::Unknown;
+
+use crate::{
+    Answer, Approval, CallId, Delivery, Error, ItemId, MessageId, Mode, ModelChoice, Part,
+    Question, Reply, Request, Ruling, Seq, SessionChanges, SessionId, Time, ToolResult, ToolSpec,
+    Usage, wire,
+};
+
+wire! {
+    pub struct Event {
+        #[serde(flatten)]
+        pub body: EventBody,
+        pub session: SessionId,
+        pub seq: Seq,
+        /// The event that this one follows in the conversation; 0 for the first.
+        pub parent: Seq,
+        pub time: Time,
+    }
+
+    #[serde(tag = "type", rename_all = "snake_case")]
+    pub enum EventBody {
+        SessionCreated { workspace: String, mode: Mode, model: ModelChoice, trusted: bool },
+        SessionUpdated(SessionChanges),
+
+        /// A message waits for the loop to take it.
+        MessageQueued { message: MessageId, parts: Vec<Part>, delivery: Delivery },
+        MessageWithdrawn { message: MessageId },
+        /// The loop took a message: from here on, the model sees it.
+        UserMessage { message: MessageId, parts: Vec<Part> },
+        StopRequested,
+
+        /// `resumed` is set when it goes on with a turn that had not ended.
+        TurnStarted { resumed: bool },
+        /// The instructions and tools of every request from here on.
+        ContextSet { instructions: String, tools: Vec<ToolSpec> },
+        /// Something that Tiller tells the model.
+        Reminder { text: String },
+        /// Something that Tiller tells the person.
+        Notice { kind: NoticeKind, text: String },
+        ModelReplied { reply: Reply },
+
+        GateDecided(Ruling),
+        ApprovalRequested(Approval),
+        QuestionAsked(Question),
+        Answered { item: ItemId, answer: Answer },
+
+        ToolStarted {
+            call: CallId,
+            tool: String,
+            #[specta(type = Unknown)]
+            input: serde_json::Value,
+            reach: Reach,
+        },
+        ToolFinished(ToolResult),
+
+        TurnFinished { status: TurnStatus, text: String, usage: Usage, error: Option<Error> },
+    }
+
+    /// How far a call's effects can go.
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Reach {
+        /// It changes nothing.
+        None,
+        Workspace,
+        Outside,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum NoticeKind {
+        /// The workspace's own instructions were left out.
+        Untrusted,
+        /// The workspace's instructions could not be given whole.
+        Instructions,
+        /// A model request failed and is tried again.
+        Retry,
+        /// Commands do not run in Tiller's sandbox.
+        Sandbox,
+        /// A limit ended the turn.
+        Limit,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum TurnStatus {
+        Done,
+        Failed,
+        Waiting,
+        Budget,
+        Interrupted,
+    }
+}
+
+impl EventBody {
+    /// What this event puts into the inbox.
+    pub fn request(&self) -> Option<Request> {
+        match self {
+            Self::ApprovalRequested(approval) => Some(Request::Approval(approval.clone())),
+            Self::QuestionAsked(question) => Some(Request::Question(question.clone())),
+            _ => None,
+        }
+    }
+
+    pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
+        Self::Notice { kind, text: text.into() }
+    }
+}
+
+impl From<Request> for EventBody {
+    fn from(request: Request) -> Self {
+        match request {
+            Request::Approval(approval) => Self::ApprovalRequested(approval),
+            Request::Question(question) => Self::QuestionAsked(question),
+        }
+    }
+}

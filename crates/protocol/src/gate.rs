@@ -1,0 +1,151 @@
+//! What the gate is asked, what it answers, and the rules that it follows.
+
+use crate::{CallId, Diff, RuleId, SessionId, Time, wire};
+
+wire! {
+    #[derive(Copy, Default, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Mode {
+        /// Look, and change nothing.
+        Plan,
+        /// Ask before every change.
+        Ask,
+        /// Work freely inside the workspace, and ask for anything else.
+        #[default]
+        Auto,
+        /// Run everything, unconfined.
+        Full,
+    }
+
+    /// What a call would do. Paths are absolute, with every link resolved.
+    #[serde(tag = "kind", rename_all = "snake_case")]
+    pub enum Action {
+        Read { path: String },
+        Write { path: String, diff: Diff },
+        Delete { path: String },
+        /// `unconfined` is the model's reason for wanting to leave the sandbox.
+        Command { line: String, unconfined: Option<String> },
+        Connect { host: String, port: u16 },
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Decision {
+        Allow,
+        Ask,
+        Deny,
+    }
+
+    /// Who or what made a decision.
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Decider {
+        Mode,
+        Rule,
+        /// A limit that no mode or rule lifts.
+        Guard,
+        Person,
+        /// `--on-ask deny`.
+        Unattended,
+    }
+
+    #[derive(Copy, Eq, Hash)]
+    #[serde(rename_all = "snake_case")]
+    pub enum RuleKind {
+        /// One command, in the sandbox: its words, with `*` last to stand for any further ones.
+        Command,
+        /// The same, outside the sandbox.
+        Unconfined,
+        /// `example.com`, `*.example.com` or `example.com:8080`.
+        Host,
+        /// A file, or a folder and all that is in it.
+        Write,
+    }
+
+    #[derive(Eq, Hash)]
+    pub struct Pattern {
+        pub kind: RuleKind,
+        pub text: String,
+    }
+
+    #[derive(Eq)]
+    #[serde(tag = "kind", rename_all = "snake_case")]
+    pub enum RuleScope {
+        Everywhere,
+        Workspace { workspace: String },
+        Session { session: SessionId },
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum RuleEffect {
+        Allow,
+        Deny,
+    }
+
+    pub struct Rule {
+        pub id: RuleId,
+        pub effect: RuleEffect,
+        pub pattern: Pattern,
+        pub scope: RuleScope,
+        pub created: Time,
+    }
+
+    pub struct SaveRule {
+        /// The rule to replace. Without it, a new one is made.
+        #[serde(default)]
+        pub id: Option<RuleId>,
+        pub effect: RuleEffect,
+        pub pattern: Pattern,
+        pub scope: RuleScope,
+    }
+
+    pub struct RuleRef {
+        pub rule: RuleId,
+    }
+
+    /// One decision of the gate, logged before its effect.
+    pub struct Ruling {
+        pub call: CallId,
+        pub tool: String,
+        /// The command, path or host.
+        pub subject: String,
+        pub decision: Decision,
+        pub by: Decider,
+        pub reason: String,
+    }
+
+    pub struct AuditEntry {
+        /// Pass it as `before` to get older entries.
+        pub cursor: u32,
+        pub time: Time,
+        pub session: SessionId,
+        pub session_title: String,
+        pub workspace: String,
+        #[serde(flatten)]
+        pub ruling: Ruling,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct AuditQuery {
+        pub workspace: Option<String>,
+        pub session: Option<SessionId>,
+        pub decision: Option<Decision>,
+        /// Text to find in the tool, subject or reason.
+        pub text: Option<String>,
+        pub before: Option<u32>,
+        pub limit: Option<u32>,
+    }
+}
+
+impl Action {
+    /// The action in one line.
+    pub fn subject(&self) -> String {
+        match self {
+            Self::Read { path } | Self::Write { path, .. } | Self::Delete { path } => path.clone(),
+            Self::Command { line, .. } => line.clone(),
+            Self::Connect { host, port } => format!("{host}:{port}"),
+        }
+    }
+}

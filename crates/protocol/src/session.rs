@@ -1,0 +1,152 @@
+use crate::{Event, Image, MessageId, Mode, ModelChoice, Part, Seq, SessionId, Time, wire};
+
+wire! {
+    pub struct Session {
+        pub id: SessionId,
+        /// Empty until the first message.
+        pub title: String,
+        pub workspace: String,
+        pub status: SessionStatus,
+        pub mode: Mode,
+        pub model: ModelChoice,
+        /// Whether the workspace is trusted for this session alone.
+        pub trusted: bool,
+        pub pinned: bool,
+        pub archived: bool,
+        /// Its place among its workspace's sessions: higher comes first.
+        pub position: u32,
+        pub last_seq: Seq,
+        /// How many of its approvals and questions wait.
+        pub waiting: u32,
+        pub created: Time,
+        pub updated: Time,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum SessionStatus {
+        /// No turn has run yet.
+        New,
+        Running,
+        /// It needs a person.
+        Waiting,
+        Done,
+        Failed,
+        Budget,
+        /// Its turn was stopped, or cut off; `session/resume` goes on with it.
+        Interrupted,
+    }
+
+    pub struct SessionRef {
+        pub session: SessionId,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct CreateSession {
+        /// Defaults to the folder that Tiller was started with.
+        pub workspace: Option<String>,
+        pub mode: Option<Mode>,
+        pub model: Option<ModelChoice>,
+        /// Trust the workspace for this session.
+        pub trust: bool,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct SessionQuery {
+        pub workspace: Option<String>,
+        /// Only the archived ones, or only the others. Without it, both.
+        pub archived: Option<bool>,
+        pub offset: u32,
+        pub limit: Option<u32>,
+    }
+
+    /// Each field that is set replaces the session's.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct SessionChanges {
+        pub title: Option<String>,
+        pub workspace: Option<String>,
+        pub mode: Option<Mode>,
+        pub model: Option<ModelChoice>,
+        pub trusted: Option<bool>,
+        pub pinned: Option<bool>,
+        pub archived: Option<bool>,
+    }
+
+    pub struct UpdateSession {
+        pub session: SessionId,
+        pub changes: SessionChanges,
+    }
+
+    pub struct MoveSession {
+        pub session: SessionId,
+        /// The session whose place it takes. Those in between move by one.
+        pub to: SessionId,
+    }
+
+    /// With `after`, the oldest events past it; otherwise the newest, before `before` if that is set.
+    pub struct EventQuery {
+        pub session: SessionId,
+        #[serde(default)]
+        pub after: Option<Seq>,
+        #[serde(default)]
+        pub before: Option<Seq>,
+        /// Default 200.
+        #[serde(default)]
+        pub limit: Option<u32>,
+    }
+
+    pub struct EventPage {
+        /// Oldest first.
+        pub events: Vec<Event>,
+        /// Whether more lie in the direction that was asked for.
+        pub more: bool,
+    }
+
+    /// When a message that arrives during a turn reaches the model.
+    #[derive(Copy, Default, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Delivery {
+        /// At the next step.
+        #[default]
+        Steer,
+        /// After the turn, as a turn of its own.
+        Queue,
+    }
+
+    pub struct SendMessage {
+        pub session: SessionId,
+        pub text: String,
+        #[serde(default)]
+        pub pastes: Vec<String>,
+        /// Files of the workspace to send along.
+        #[serde(default)]
+        pub files: Vec<String>,
+        /// From `image/store`.
+        #[serde(default)]
+        pub images: Vec<Image>,
+        #[serde(default)]
+        pub delivery: Delivery,
+    }
+
+    pub struct QueuedMessage {
+        pub message: MessageId,
+        pub parts: Vec<Part>,
+        pub delivery: Delivery,
+    }
+
+    pub struct MessageRef {
+        pub session: SessionId,
+        pub message: MessageId,
+    }
+
+    pub struct ImageData {
+        pub base64: String,
+    }
+
+    pub struct ImageRef {
+        pub hash: String,
+    }
+}

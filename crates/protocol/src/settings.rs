@@ -1,0 +1,60 @@
+use std::collections::BTreeMap;
+
+use specta_typescript::Unknown;
+
+use crate::{Mode, ProviderSettings, wire};
+
+wire! {
+    /// The contents of `config.toml`.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Settings {
+        /// The mode of new sessions.
+        pub mode: Mode,
+        pub providers: BTreeMap<String, ProviderSettings>,
+        /// Each role's models, as `PROVIDER/MODEL`.
+        pub roles: BTreeMap<String, Vec<String>>,
+        pub sandbox: SandboxSettings,
+        pub window: WindowSettings,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct SandboxSettings {
+        /// More paths that no agent may read: absolute, under `~`, or relative to each workspace.
+        pub secret_paths: Vec<String>,
+        /// More folders that agents may write to.
+        pub writable: Vec<String>,
+        /// Reach the public package registries without asking.
+        pub allow_registries: bool,
+    }
+
+    #[serde(default)]
+    pub struct WindowSettings {
+        pub theme: Theme,
+        pub notifications: bool,
+    }
+
+    #[derive(Copy, Default, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Theme {
+        #[default]
+        System,
+        Light,
+        Dark,
+    }
+
+    pub struct SetSetting {
+        /// The keys that lead to the setting, such as `["roles", "default"]`.
+        pub path: Vec<String>,
+        /// `null` removes it.
+        #[specta(type = Unknown)]
+        pub value: serde_json::Value,
+    }
+}
+
+impl Default for WindowSettings {
+    fn default() -> Self {
+        Self { theme: Theme::default(), notifications: true }
+    }
+}

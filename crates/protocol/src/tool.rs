@@ -1,0 +1,81 @@
+//! What a tool call leaves behind.
+
+use crate::{CallId, Diff, Image, SessionId, wire};
+
+wire! {
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Outcome {
+        Ok,
+        Error,
+        Denied,
+        Cancelled,
+        /// It started, and Tiller ended before it did.
+        Unknown,
+    }
+
+    pub struct ToolResult {
+        pub call: CallId,
+        pub outcome: Outcome,
+        /// What the model is told.
+        pub output: String,
+        pub images: Vec<Image>,
+        pub detail: Option<Detail>,
+        pub duration_ms: u32,
+    }
+
+    /// What a result means to Tiller and the window. The model does not see it.
+    #[serde(tag = "kind", rename_all = "snake_case")]
+    pub enum Detail {
+        /// `version` is a hash of the file as the model now knows it.
+        Read { path: String, version: String },
+        Wrote { path: String, version: String, created: bool, diff: Diff },
+        Deleted { path: String },
+        Found { count: u32 },
+        /// `job` is set when the command, or something that it started, goes on in the background.
+        Ran { exit_code: Option<i32>, job: Option<u32> },
+        Checklist { items: Vec<ChecklistItem> },
+    }
+
+    pub struct ChecklistItem {
+        pub text: String,
+        pub status: ItemStatus,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum ItemStatus {
+        Todo,
+        Doing,
+        Done,
+    }
+
+    /// A command that runs in the background.
+    pub struct Job {
+        pub job: u32,
+        pub command: String,
+        pub running: bool,
+        pub exit_code: Option<i32>,
+        /// The end of what it has printed.
+        pub tail: String,
+    }
+
+    pub struct JobRef {
+        pub session: SessionId,
+        pub job: u32,
+    }
+
+    /// A port on which something listens inside a session's sandbox.
+    pub struct PortRef {
+        pub session: SessionId,
+        pub port: u16,
+    }
+}
+
+impl ToolResult {
+    /// A result that is only words.
+    pub fn plain(call: CallId, outcome: Outcome, output: impl Into<String>) -> Self {
+        let output = output.into();
+        Self { call, outcome, output, images: Vec::new(), detail: None, duration_ms: 0 }
+    }
+}
