@@ -1,0 +1,159 @@
+//! Line diffs, with the changed words marked.
+
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
+use tiller_protocol::{Diff, DiffLine, Hunk, LineKind};
+
+/// Past this the diff gets coarser, and stays correct.
+const LINE_BUDGET: Duration = Duration::from_secs(1);
+/// Past this, words are no longer marked.
+const WORD_BUDGET: Duration = Duration::from_millis(250);
+/// A longer line is shown cut, in bytes.
+const LONGEST_LINE: usize = 4000;
+/// In a longer run of changed lines, marks would be noise.
+const LONGEST_MARKED_RUN: usize = 200;
+
+/// The diff of two texts, with `context` lines around each change and at most `max_lines` lines.
+pub fn diff_text(old: &str, new: &str, context: u32, max_lines: u32) -> Diff {
+    LineDiff::new(old.as_bytes(), new.as_bytes()).render(context, max_lines)
+}
+
+/// Two versions of a file, line by line. Lines keep their endings and their encoding.
+pub(crate) struct LineDiff<'a> {
+    old: Vec<&'a [u8]>,
+    new: Vec<&'a [u8]>,
+    ops: Vec<DiffOp>,
+}
+
+impl<'a> LineDiff<'a> {
+    pub fn new(old: &'a [u8], new: &'a [u8]) -> Self {
+        let lines = |text: &'a [u8]| text.split_inclusive(|&b| b == b'\n').collect::<Vec<_>>();
+        let (old, new) = (lines(old), lines(new));
+        let deadline = Some(Instant::now() + LINE_BUDGET);
+        let ops = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+        Self { old, new, ops }
+    }
+
+    /// How many lines were added, and how many removed.
+    pub fn counts(&self) -> (u32, u32) {
+        self.ops.iter().filter(|op| op.tag() != DiffTag::Equal).fold((0, 0), |(a, r), op| {
+            (a + op.new_range().len() as u32, r + op.old_range().len() as u32)
+        })
+    }
+
+    pub fn render(&self, context: u32, max_lines: u32) -> Diff {
+        let (added, removed) = self.counts();
+        let mut diff = Diff { added, removed, ..Diff::default() };
+        let deadline = Instant::now() + WORD_BUDGET;
+        let mut room = max_lines as usize;
+        for group in self.groups(context) {
+            let shown = room.min(self.lines(&group).count());
+            diff.omitted += self.lines(&group).skip(shown).count() as u32;
+            room -= shown;
+            if shown > 0 {
+                let mut hunk = self.hunk(&group, shown);
+                mark_words(&mut hunk.lines, deadline);
+                diff.hunks.push(hunk);
+            }
+        }
+        diff
+    }
+
+    fn groups(&self, context: u32) -> Vec<Vec<DiffOp>> {
+        group_diff_ops(self.ops.clone(), (context as usize).min(self.old.len()))
+    }
+
+    fn lines(&self, group: &[DiffOp]) -> impl Iterator<Item = (LineKind, &'a [u8])> {
+        group.iter().flat_map(|op| {
+            let (kind, added) = match op.tag() {
+                DiffTag::Equal => (LineKind::Context, 0..0),
+                _ => (LineKind::Removed, op.new_range()),
+            };
+            let old = self.old[op.old_range()].iter().map(move |line| (kind, *line));
+            old.chain(self.new[added].iter().map(|line| (LineKind::Added, *line)))
+        })
+    }
+
+    fn hunk(&self, group: &[DiffOp], max_lines: usize) -> Hunk {
+        let line = |(kind, bytes)| DiffLine { kind, text: shown(bytes), marks: Vec::new() };
+        Hunk {
+            old_start: group[0].old_range().start as u32 + 1,
+            new_start: group[0].new_range().start as u32 + 1,
+            lines: self.lines(group).take(max_lines).map(line).collect(),
+        }
+    }
+}
+
+fn shown(line: &[u8]) -> String {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    let text = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line));
+    if text.len() <= LONGEST_LINE {
+        return text.into_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(LONGEST_LINE)])
+}
+
+fn mark_words(lines: &mut [DiffLine], deadline: Instant) {
+    let changed = |line: &DiffLine| line.kind != LineKind::Context;
+    for run in lines.chunk_by_mut(|a, b| changed(a) && changed(b)) {
+        let removed = run.iter().take_while(|line| line.kind == LineKind::Removed).count();
+        if (1..run.len()).contains(&removed)
+            && run.len() <= LONGEST_MARKED_RUN
+            && Instant::now() < deadline
+        {
+            for word in changed_words(run, removed, deadline) {
+                let marks = &mut run[word.line].marks;
+                match marks.last_mut() {
+                    Some(last) if last.1 == word.start => last.1 = word.end,
+                    _ => marks.push((word.start, word.end)),
+                }
+            }
+        }
+    }
+}
+
+/// A word's line within its run, and its place there in UTF-16 units.
+#[derive(Clone, Copy)]
+struct Place {
+    line: usize,
+    start: u32,
+    end: u32,
+}
+
+/// The words that differ between the first `removed` lines and the rest. None, if most do.
+fn changed_words(run: &[DiffLine], removed: usize, deadline: Instant) -> Vec<Place> {
+    let side = |lines: std::ops::Range<usize>| -> (Vec<&str>, Vec<Place>) {
+        lines.flat_map(|line| words(&run[line].text, line)).unzip()
+    };
+    let ((old, old_places), (new, new_places)) = (side(0..removed), side(removed..run.len()));
+    let ops = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
+    let (same, changed): (Vec<_>, Vec<_>) = ops.iter().partition(|op| op.tag() == DiffTag::Equal);
+
+    let weight = |words: &[&str]| words.iter().map(|word| word.trim().len()).sum::<usize>();
+    let shared: usize = same.iter().map(|op: &&DiffOp| weight(&old[op.old_range()])).sum();
+    if shared * 3 < weight(&old).min(weight(&new)) {
+        return Vec::new();
+    }
+    let places =
+        |op: &&DiffOp| old_places[op.old_range()].iter().chain(&new_places[op.new_range()]);
+    changed.iter().flat_map(places).copied().collect()
+}
+
+/// Runs of letters and digits, runs of spaces, and single signs.
+fn words(mut text: &str, line: usize) -> impl Iterator<Item = (&str, Place)> {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let length = match text.chars().next()? {
+            c if in_word(c) => text.find(|c| !in_word(c)),
+            c if c.is_whitespace() => text.find(|c: char| !c.is_whitespace()),
+            c => Some(c.len_utf8()),
+        };
+        let word;
+        (word, text) = text.split_at(length.unwrap_or(text.len()));
+        let start = end;
+        end += word.encode_utf16().count() as u32;
+        Some((word, Place { line, start, end }))
+    })
+}
