@@ -33,6 +33,7 @@ export default defineConfig({
   resolve: { alias: { "@": here("src") } },
   // The content security policy allows no font from a `data:` URL.
   build: { assetsInlineLimit: 0, chunkSizeWarningLimit: 1000, reportCompressedSize: false },
+  worker: { format: "es" },
   server: {
     fs: { allow: [".", "../icons"] },
     proxy: { "/api/": proxy, "/signals": { ...proxy, ws: true } },

@@ -1,1 +1,4 @@
 //! End-to-end tests of the real binaries, and the scripted model they talk to.
+
+
+pub mod model;

@@ -1,6 +1,6 @@
 //! Changes to files, and their diffs.
 
-use crate::{SessionId, wire};
+use crate::{Seq, SessionId, wire};
 
 wire! {
     #[derive(Copy, Eq)]
@@ -71,5 +71,80 @@ wire! {
         /// Lines of context around each change (default 3).
         #[serde(default)]
         pub context: Option<u32>,
+    }
+
+    /// Which changes to review.
+    #[derive(Copy, Default, Eq)]
+    #[serde(tag = "kind", rename_all = "snake_case")]
+    pub enum ReviewScope {
+        #[default]
+        Uncommitted,
+        /// Since the branch left the main line, committed or not.
+        Branch,
+        /// What is left in the files of all the session's turns.
+        Session,
+        /// The same, of the turn that holds this event.
+        Turn { seq: Seq },
+    }
+
+    pub struct ReviewQuery {
+        pub session: SessionId,
+        #[serde(default)]
+        pub scope: ReviewScope,
+    }
+
+    pub struct ReviewDiffQuery {
+        pub session: SessionId,
+        #[serde(default)]
+        pub scope: ReviewScope,
+        pub path: String,
+        /// Lines of context around each change (default 3).
+        #[serde(default)]
+        pub context: Option<u32>,
+    }
+
+    pub struct FileDiff {
+        pub change: FileChange,
+        /// Empty for a binary file.
+        pub diff: Diff,
+        pub old: Option<FileSide>,
+        pub new: Option<FileSide>,
+    }
+
+    /// One version of a changed file.
+    pub struct FileSide {
+        pub bytes: u32,
+        pub executable: bool,
+        pub link: bool,
+        /// A `data:` URL, if it is a picture.
+        pub image: Option<String>,
+    }
+
+    pub struct Revert {
+        pub session: SessionId,
+        #[serde(default)]
+        pub scope: ReviewScope,
+        pub path: String,
+        /// The hunk as it was shown. Without it, the whole file.
+        #[serde(default)]
+        pub hunk: Option<Hunk>,
+        /// The context that it was shown with (default 3).
+        #[serde(default)]
+        pub context: Option<u32>,
+    }
+
+    pub struct CommitFiles {
+        pub session: SessionId,
+        pub message: String,
+        /// Only these files. Without them, every uncommitted change.
+        #[serde(default)]
+        pub paths: Option<Vec<String>>,
+    }
+
+    pub struct OpenFile {
+        pub session: SessionId,
+        pub path: String,
+        #[serde(default)]
+        pub line: Option<u32>,
     }
 }

@@ -17,7 +17,9 @@ mod settings;
 mod signal;
 mod tool;
 pub mod typescript;
+mod undo;
 mod workspace;
+mod worktree;
 
 pub use app::*;
 pub use changes::*;
@@ -33,7 +35,9 @@ pub use session::*;
 pub use settings::*;
 pub use signal::*;
 pub use tool::*;
+pub use undo::*;
 pub use workspace::*;
+pub use worktree::*;
 
 /// Everything in this crate travels as JSON and has a TypeScript twin.
 macro_rules! wire {

@@ -100,6 +100,12 @@ wire! {
         pub request: Option<String>,
         pub first_token_ms: Option<u32>,
         pub duration_ms: u32,
+        /// Absent when the usage or the price is unknown.
+        #[serde(default)]
+        pub cost_usd: Option<f64>,
+        /// All that the request's body depended on besides the conversation and the origin.
+        #[serde(default)]
+        pub shape: Option<Opaque>,
     }
 
     /// A tool as it is offered to a model.

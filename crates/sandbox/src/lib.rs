@@ -1,1 +1,34 @@
 //! Runs a process, confined or not, and ends its whole tree.
+//!
+//! A [`Runner`] starts Tiller's own binary once more as a small *supervisor*: inside bubblewrap or
+//! Seatbelt when it has a [`Confinement`], bare otherwise. For each command the supervisor forks a
+//! *keeper*, which starts the shell and answers for all its descendants. Both watch a socket to
+//! Tiller and kill what they started when it closes, so no command outlives Tiller.
+//!
+//! A [`Policy`] is the one statement of what is writable and what is secret. File tools ask it
+//! directly; the mounts on Linux and the profile on macOS are derived from it.
+
+mod denial;
+mod environment;
+mod error;
+mod login;
+mod policy;
+mod process;
+mod proxy;
+mod runner;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+mod webkit;
+
+pub use self::{
+    denial::explain_denial,
+    environment::Environment,
+    error::{Error, Unavailable},
+    policy::{Access, Policy, Zone},
+    process::{Collected, Command, Exit, Process, Stopper, Update},
+    proxy::{HostVerdict, REGISTRIES, may_connect},
+    runner::{Confinement, Runner, probe},
+    system::{run_helper_if_asked, use_helper},
+    webkit::{avoid_blank_window, should_disable_dmabuf},
+};

@@ -474,6 +474,10 @@ export type Reply = {
 	request: string | null,
 	first_token_ms: number | null,
 	duration_ms: number,
+	/**  Absent when the usage or the price is unknown. */
+	cost_usd?: number | null,
+	/**  All that the request's body depended on besides the conversation and the origin. */
+	shape?: Opaque | null,
 };
 
 export type ReplyPart = { kind: "text"; text: string; opaque: Opaque | null } | { kind: "reasoning"; text: string; opaque: Opaque | null } | { kind: "call"; call: ToolCall };

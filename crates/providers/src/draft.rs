@@ -1,0 +1,106 @@
+//! A reply while it streams in.
+
+use serde_json::Value;
+use tiller_protocol::{CallId, Opaque, ReplyPart, StopReason, ToolCall, Usage};
+
+use crate::Progress;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Text,
+    Reasoning,
+    Call,
+}
+
+/// A part of the reply, found again by its kind and the index that the wire gives it.
+pub(crate) struct Slot {
+    kind: Kind,
+    index: u64,
+    /// Text, reasoning or arguments.
+    pub text: String,
+    pub id: String,
+    pub tool: String,
+    pub opaque: Value,
+}
+
+pub(crate) struct Draft<'a> {
+    report: &'a mut (dyn FnMut(Progress<'_>) + Send),
+    slots: Vec<Slot>,
+    /// Rises whenever content arrives, which a keep-alive is not.
+    pub growth: usize,
+    pub usage: Option<Usage>,
+    /// The provider's own figure, where it gives one.
+    pub cost_usd: Option<f64>,
+    /// Set once the model has said why it stopped. Only usage can follow.
+    pub stop: Option<StopReason>,
+    /// The stream's last event has come.
+    pub ended: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(report: &'a mut (dyn FnMut(Progress<'_>) + Send)) -> Self {
+        let slots = Vec::new();
+        Self { report, slots, growth: 0, usage: None, cost_usd: None, stop: None, ended: false }
+    }
+
+    pub fn find(&self, kind: Kind, index: u64) -> Option<&Slot> {
+        self.slots.iter().rfind(|slot| slot.kind == kind && slot.index == index)
+    }
+
+    /// The newest slot of this kind and index, which is started if there is none.
+    pub fn slot(&mut self, kind: Kind, index: u64) -> &mut Slot {
+        match self.slots.iter().rposition(|slot| slot.kind == kind && slot.index == index) {
+            Some(position) => &mut self.slots[position],
+            None => self.start(kind, index),
+        }
+    }
+
+    pub fn start(&mut self, kind: Kind, index: u64) -> &mut Slot {
+        let (text, id, tool, opaque) = Default::default();
+        self.growth += 1;
+        self.slots.push_mut(Slot { kind, index, text, id, tool, opaque })
+    }
+
+    pub fn start_call(&mut self, index: u64, id: &str, tool: &str) -> &mut Slot {
+        let slot = self.start(Kind::Call, index);
+        (slot.id, slot.tool) = (id.into(), tool.into());
+        slot
+    }
+
+    pub fn append(&mut self, kind: Kind, index: u64, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        self.growth += text.len();
+        self.slot(kind, index).text += text;
+        match kind {
+            Kind::Text => (self.report)(Progress::Text(text)),
+            Kind::Reasoning => (self.report)(Progress::Reasoning(text)),
+            Kind::Call => {}
+        }
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = (u64, &str)> {
+        let calls = self.slots.iter().filter(|slot| slot.kind == Kind::Call);
+        calls.map(|slot| (slot.index, slot.id.as_str()))
+    }
+
+    pub fn into_parts(self) -> Vec<ReplyPart> {
+        let cut = self.stop == Some(StopReason::Length);
+        let part = |Slot { kind, text, id, tool, opaque, .. }| {
+            let opaque = (!Value::is_null(&opaque)).then_some(Opaque(opaque));
+            match kind {
+                Kind::Text => ReplyPart::Text { text, opaque },
+                Kind::Reasoning => ReplyPart::Reasoning { text, opaque },
+                Kind::Call => {
+                    // A call without arguments streams none; one that was cut must stay broken.
+                    let arguments = if text.is_empty() && !cut { "{}".into() } else { text };
+                    let call =
+                        ToolCall { id: CallId::random(), wire_id: id, tool, arguments, opaque };
+                    ReplyPart::Call { call }
+                }
+            }
+        };
+        self.slots.into_iter().map(part).collect()
+    }
+}

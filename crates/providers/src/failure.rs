@@ -1,0 +1,203 @@
+//! Why a request failed, told apart as far as the next move depends on it.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::wire::Fields;
+
+const LONGEST_DETAIL: usize = 600;
+
+const TOO_LONG: &[&str] = &[
+    "prompt is too long",
+    "input is too long",
+    "exceeds the context window",
+    "input token count",
+    "maximum prompt length",
+    "reduce the length of the messages",
+    "maximum context length",
+    "context window exceeds limit",
+    "exceeded model token limit",
+    "exceeds the available context size",
+    "greater than the context length",
+    "context_length_exceeded",
+    "exceed context limit",
+    "range of input length",
+    "too many tokens",
+    "token limit exceeded",
+];
+const NO_QUOTA: &[&str] = &[
+    "insufficient_quota",
+    "exceeded_current_quota",
+    "credit balance",
+    "insufficient balance",
+    "insufficient credits",
+    "billing_hard_limit",
+    "billing_error",
+    "arrearage",
+    "usage limits",
+    "perday",
+];
+const BAD_KEY: &[&str] = &["api key not valid", "api_key_invalid", "incorrect api key"];
+const NO_MODEL: &[&str] = &[
+    "not found",
+    "not_found",
+    "not exist",
+    "not a valid",
+    "invalid model",
+    "unknown model",
+    "identifier is invalid",
+    "decommissioned",
+];
+const BAD_REASONING: &[&str] = &["signature", "thinking", "reasoning", "encrypted"];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Fault {
+    Unreachable,
+    /// A server error, a timeout or a cut stream.
+    Outage,
+    RateLimit,
+    Key,
+    Quota,
+    UnknownModel,
+    /// What answered is not this wire's API.
+    NotAnApi,
+    TooLong,
+    Image,
+    Reasoning,
+    Rejected,
+}
+
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub fault: Fault,
+    pub detail: String,
+    pub retry_after: Option<Duration>,
+}
+
+impl Failure {
+    pub fn new(fault: Fault, detail: impl Into<String>) -> Self {
+        Self { fault, detail: detail.into(), retry_after: None }
+    }
+
+    pub fn is_passing(&self) -> bool {
+        matches!(self.fault, Fault::Unreachable | Fault::Outage | Fault::RateLimit)
+    }
+
+    pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        // Gemini wraps its errors in a list.
+        let json = json.get(0).unwrap_or(&json);
+        let mut failure = if body.trim_start().starts_with('<') {
+            let fault = match fault(status, "") {
+                fault @ (Fault::Outage | Fault::RateLimit | Fault::TooLong) => fault,
+                _ => Fault::NotAnApi,
+            };
+            Self::new(fault, format!("HTTP {status}, with a web page in place of an answer"))
+        } else {
+            let detail = format!("HTTP {status}: {}", message(json).unwrap_or(body));
+            Self::new(fault(status, &body.to_lowercase()), shorten(&detail))
+        };
+        failure.retry_after = retry_after(headers, json);
+        failure
+    }
+
+    /// The error that a stream's event carries, if it is one.
+    pub fn of_event(event: &Value) -> Option<Self> {
+        let error = match &event["error"] {
+            Value::Null if event["type"] == "error" || event["object"] == "error" => event,
+            Value::Null => return None,
+            error => error,
+        };
+        let whole = error.to_string();
+        let words = whole.to_lowercase();
+        let given = error["code"].as_u64().filter(|code| (400..600).contains(code));
+        let status = given.map_or_else(|| status_by_name(&words), |code| code as u16);
+        let detail = shorten(message(event).unwrap_or(&whole));
+        Some(Self::new(fault(status, &words), detail))
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        let fault = match () {
+            () if error.is_builder() => Fault::Rejected,
+            () if error.is_connect() => Fault::Unreachable,
+            () => Fault::Outage,
+        };
+        // The URL's query may hold a key, and the innermost cause is the telling one.
+        let error = error.without_url();
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+        Self::new(fault, causes.last().map(ToString::to_string).unwrap_or_default())
+    }
+}
+
+fn status_by_name(words: &str) -> u16 {
+    let names = [
+        ("rate_limit", 429),
+        ("throttling", 429),
+        ("authentication", 401),
+        ("invalid_", 400),
+        ("validation", 400),
+    ];
+    names.iter().find(|(name, _)| words.contains(name)).map_or(500, |(_, status)| *status)
+}
+
+fn fault(status: u16, words: &str) -> Fault {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    match status {
+        402 => Fault::Quota,
+        _ if says(NO_QUOTA) => Fault::Quota,
+        429 => Fault::RateLimit,
+        401 | 403 => Fault::Key,
+        _ if says(TOO_LONG) => Fault::TooLong,
+        // llama.cpp answers 500 to an image that its model cannot read.
+        _ if says(&["image input is not supported"]) => Fault::Image,
+        408 | 409 | 425 | 500.. => Fault::Outage,
+        _ if says(BAD_KEY) => Fault::Key,
+        _ if says(&["image", "vision", "multimodal"]) => Fault::Image,
+        413 => Fault::TooLong,
+        _ if says(BAD_REASONING) => Fault::Reasoning,
+        _ if says(&["model", "deployment"]) && says(NO_MODEL) => Fault::UnknownModel,
+        200..400 | 404 | 405 => Fault::NotAnApi,
+        _ => Fault::Rejected,
+    }
+}
+
+fn message(json: &Value) -> Option<&str> {
+    let error = &json["error"];
+    let places = [
+        // What OpenRouter was told by the provider behind it.
+        &error["metadata"]["raw"],
+        &error["message"],
+        &json["error_description"],
+        &json["message"],
+        &json["Message"],
+        &json["detail"],
+        error,
+    ];
+    places.into_iter().find_map(Value::as_str)
+}
+
+fn shorten(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    line[..line.floor_char_boundary(LONGEST_DETAIL)].trim_end_matches(['.', ':']).into()
+}
+
+fn retry_after(headers: &HeaderMap, json: &Value) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let seconds = |text: &str| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok();
+    let until = |date: &str| {
+        let time = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok()?;
+        Some(time.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+    };
+    let googles = || {
+        let mut details = json["error"]["details"].items().iter();
+        details.find_map(|detail| seconds(detail["retryDelay"].text().strip_suffix('s')?))
+    };
+    (header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000))
+        .or_else(|| header("retry-after").and_then(|text| seconds(text).or_else(|| until(text))))
+        .or_else(|| header("x-ratelimit-reset-after").and_then(seconds))
+        .or_else(googles)
+}

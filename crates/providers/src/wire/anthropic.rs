@@ -1,0 +1,162 @@
+//! Anthropic's Messages.
+
+use serde_json::{Value, json};
+use tiller_protocol::{StopReason, ToolSpec, Usage};
+
+use super::{Fields, Head, Wire, open_list};
+use crate::{
+    draft::{Draft, Kind},
+    exchange::{CallResult, Content, Exchange, Said},
+    failure::Failure,
+    images::Inline,
+    shape::Shape,
+};
+
+/// The wire demands a limit, even for a model of which nothing is known.
+const DEFAULT_MAX_OUTPUT: u32 = 8192;
+
+pub(super) struct Anthropic;
+
+impl Wire for Anthropic {
+    fn path(&self, _: &str) -> String {
+        "/messages".into()
+    }
+
+    fn open(&self, Head { model, instructions, tools, shape }: &Head) -> String {
+        let max_tokens = shape.max_output.unwrap_or(DEFAULT_MAX_OUTPUT);
+        let mut body = json!({"model": model, "stream": true, "max_tokens": max_tokens});
+        if !tools.is_empty() {
+            body["tools"] = tools.iter().map(tool).collect();
+        }
+        if let Some(instructions) = instructions {
+            let mut block = text_block(instructions);
+            mark_for_cache(&mut block);
+            body["system"] = json!([block]);
+        }
+        open_list(&body, "messages")
+    }
+
+    fn messages(&self, exchange: &Exchange, _: &Shape) -> Vec<Value> {
+        let mut messages = Vec::new();
+        if !exchange.said.is_empty() {
+            let content: Value = exchange.said.iter().map(said_block).collect();
+            messages.push(json!({"role": "assistant", "content": content}));
+        }
+        let heard = exchange.heard.iter().map(|content| match content {
+            Content::Text(text) => text_block(text),
+            Content::Image(image) => image_block(image),
+        });
+        let mut content: Vec<_> = exchange.results.iter().map(result_block).chain(heard).collect();
+        if let Some(last) = content.last_mut().filter(|_| exchange.last) {
+            mark_for_cache(last);
+        }
+        messages.push(json!({"role": "user", "content": content}));
+        messages
+    }
+
+    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
+        let (index, delta) = (event["index"].count(), &event["delta"]);
+        match event["type"].text() {
+            "message_start" => read_usage(&event["message"]["usage"], draft),
+            "content_block_start" => {
+                let block = &event["content_block"];
+                match block["type"].text() {
+                    "tool_use" => {
+                        draft.start_call(index, block["id"].text(), block["name"].text());
+                    }
+                    "redacted_thinking" => {
+                        draft.start(Kind::Reasoning, index).opaque = block.clone();
+                    }
+                    _ => read_content(block, index, draft),
+                }
+            }
+            "content_block_delta" => read_content(delta, index, draft),
+            "message_delta" => {
+                read_usage(&event["usage"], draft);
+                draft.stop = match delta["stop_reason"].text() {
+                    "" => draft.stop,
+                    "max_tokens" | "model_context_window_exceeded" => Some(StopReason::Length),
+                    "refusal" => Some(StopReason::Refused),
+                    _ => Some(StopReason::Finished),
+                };
+            }
+            "message_stop" => draft.ended = true,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
+    json!({"name": name, "description": description, "input_schema": parameters})
+}
+
+fn mark_for_cache(block: &mut Value) {
+    block["cache_control"] = json!({"type": "ephemeral"});
+}
+
+fn text_block(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+fn image_block(image: &Inline) -> Value {
+    let source = json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
+    json!({"type": "image", "source": source})
+}
+
+fn said_block(said: &Said) -> Value {
+    match said {
+        Said::Text { text, .. } => text_block(text),
+        Said::Reasoning { text, opaque: Value::String(signature) } => {
+            json!({"type": "thinking", "thinking": text, "signature": signature})
+        }
+        Said::Reasoning { opaque: redacted, .. } => (*redacted).clone(),
+        Said::Call { id, tool, arguments, .. } => {
+            json!({"type": "tool_use", "id": id, "name": tool, "input": arguments})
+        }
+    }
+}
+
+fn result_block(result: &CallResult) -> Value {
+    let mut block = json!({"type": "tool_result", "tool_use_id": result.id});
+    block["content"] = if result.images.is_empty() {
+        json!(result.text)
+    } else {
+        let images = result.images.iter().map(image_block);
+        [text_block(&result.text)].into_iter().chain(images).collect()
+    };
+    if result.failed {
+        block["is_error"] = true.into();
+    }
+    block
+}
+
+fn read_content(content: &Value, index: u64, draft: &mut Draft) {
+    draft.append(Kind::Text, index, content["text"].text());
+    draft.append(Kind::Reasoning, index, content["thinking"].text());
+    if draft.find(Kind::Call, index).is_some() {
+        draft.append(Kind::Call, index, content["partial_json"].text());
+    }
+    if !content["signature"].text().is_empty() {
+        let signature = &mut draft.slot(Kind::Reasoning, index).opaque;
+        *signature = [signature.text(), content["signature"].text()].concat().into();
+    }
+}
+
+/// A later event repeats only some of the counts, and none of them falls.
+fn read_usage(counts: &Value, draft: &mut Draft) {
+    if !counts.is_object() {
+        return;
+    }
+    let old = draft.usage.unwrap_or_default();
+    let old_uncached = old.input_tokens - old.cache_read_tokens - old.cache_write_tokens;
+    let given = |name: &str, old| counts[name].as_u64().filter(|count| *count > 0).unwrap_or(old);
+    let cache_read_tokens = given("cache_read_input_tokens", old.cache_read_tokens);
+    let cache_write_tokens = given("cache_creation_input_tokens", old.cache_write_tokens);
+    draft.usage = Some(Usage {
+        input_tokens: given("input_tokens", old_uncached) + cache_read_tokens + cache_write_tokens,
+        output_tokens: given("output_tokens", old.output_tokens),
+        cache_read_tokens,
+        cache_write_tokens,
+    });
+}

@@ -1,0 +1,1 @@
+//! The providers, against the strict scripted server.

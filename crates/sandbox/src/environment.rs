@@ -1,0 +1,116 @@
+//! The variables that commands start with.
+
+use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
+
+pub(crate) type Variables = BTreeMap<String, String>;
+
+/// Nobody is there to page, edit or type a password, whatever the person's own settings say.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("GCM_INTERACTIVE", "never"),
+    ("GH_PROMPT_DISABLED", "1"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+];
+
+/// A set of environment variables. Cheap to clone; `Debug` shows names only.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Environment(Arc<Variables>);
+
+impl Environment {
+    /// This process's own variables, less what an AppImage added for Tiller's sake.
+    pub fn inherited() -> Self {
+        std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect::<Self>()
+            .outside_bundle()
+    }
+
+    /// What the person has in a terminal, also when Tiller was started from a desktop icon.
+    /// Takes five seconds at most, then falls back to [`Self::inherited`].
+    pub async fn from_login_shell() -> Self {
+        Self::inherited().after_login(std::time::Duration::from_secs(5)).await
+    }
+
+    /// These variables as the profile of their `SHELL` leaves them, or unchanged if it fails.
+    pub async fn after_login(self, limit: std::time::Duration) -> Self {
+        match tokio::time::timeout(limit, crate::login::variables(&self)).await {
+            Ok(Some(variables)) => variables.into_iter().collect(),
+            Ok(None) | Err(_) => {
+                tracing::info!("no environment from a login shell; using the inherited one");
+                self
+            }
+        }
+    }
+
+    /// Without the paths into a running AppImage, whose libraries break other programs.
+    pub fn outside_bundle(self) -> Self {
+        let bundle = self.get("APPIMAGE").and(self.get("APPDIR")).filter(|path| path.len() > 1);
+        let Some(bundle) = bundle else { return self };
+        let outside = |(name, value): (&str, &str)| {
+            let kept: Vec<_> = value.split(':').filter(|part| !part.starts_with(bundle)).collect();
+            let emptied = value.contains(bundle) && kept.iter().all(|part| part.is_empty());
+            (!emptied).then(|| (name.to_owned(), kept.join(":")))
+        };
+        self.iter().filter_map(outside).collect::<Self>().without(["APPIMAGE", "ARGV0", "OWD"])
+    }
+
+    pub fn with(mut self, name: &str, value: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.0).insert(key(name), value.into());
+        self
+    }
+
+    pub fn without(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let variables = Arc::make_mut(&mut self.0);
+        for name in names {
+            variables.remove(&key(name.as_ref()));
+        }
+        self
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(&key(name)).map(String::as_str)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// The absolute folders on `PATH`.
+    pub(crate) fn search_path(&self) -> impl Iterator<Item = PathBuf> {
+        std::env::split_paths(self.get("PATH").unwrap_or("")).filter(|path| path.is_absolute())
+    }
+
+    pub(crate) fn for_commands(&self) -> Variables {
+        let overrides = UNATTENDED.iter().copied();
+        self.iter().chain(overrides).map(|(name, value)| (name.into(), value.into())).collect()
+    }
+}
+
+fn key(name: &str) -> String {
+    if cfg!(windows) { name.to_ascii_uppercase() } else { name.to_owned() }
+}
+
+impl<N: AsRef<str>, V: Into<String>> FromIterator<(N, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
+        let pairs = pairs.into_iter().map(|(name, value)| (key(name.as_ref()), value.into()));
+        Self(Arc::new(pairs.collect()))
+    }
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_set().entries(self.0.keys()).finish()
+    }
+}

@@ -1,0 +1,144 @@
+//! Which parts of a git repository make git run programs.
+
+use std::{
+    fs,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use super::resolve::resolve;
+
+/// Git's own limit on nested includes; it serves for nested submodules too.
+const MOST_DEPTH: usize = 10;
+
+pub(crate) struct Repository {
+    work_tree: PathBuf,
+    /// Holds `HEAD` and the index.
+    pub git_dir: PathBuf,
+    /// Holds objects, hooks and config. The same as `git_dir`, but for a linked worktree.
+    pub common_dir: PathBuf,
+}
+
+impl Repository {
+    /// The repository whose work tree is exactly this folder.
+    pub fn at(work_tree: &Path) -> Option<Self> {
+        let dot_git = resolve(&work_tree.join(".git"))?;
+        let git_dir = if dot_git.is_dir() {
+            dot_git
+        } else {
+            resolve(&work_tree.join(read(&dot_git)?.strip_prefix("gitdir:")?.trim()))?
+        };
+        let worktrees = git_dir.parent().filter(|parent| parent.ends_with("worktrees"));
+        let linked = worktrees.filter(|_| git_dir.join("commondir").is_file());
+        let common_dir = linked.and_then(Path::parent).unwrap_or(&git_dir).to_owned();
+        git_dir.join("HEAD").exists().then(|| Self { work_tree: work_tree.into(), git_dir, common_dir })
+    }
+
+    /// Whether the git folder names this work tree in turn. A command can write a `.git` file that
+    /// points anywhere, so that alone must not make another repository writable.
+    pub fn points_back(&self) -> bool {
+        let leads_to = |link: &str, to: &Path| resolve(&self.git_dir.join(link.trim())).is_some_and(|end| end == to);
+        let of_worktree = read(&self.git_dir.join("gitdir"));
+        let mut of_submodule = values(&self.git_dir.join("config"), "core", "worktree").into_iter();
+        of_worktree.is_some_and(|link| leads_to(&link, &self.work_tree.join(".git")))
+            || of_submodule.any(|link| leads_to(&link, &self.work_tree))
+    }
+
+    /// The folders that hold hooks and config: this repository's, and its submodules'.
+    pub fn stores(&self) -> Vec<PathBuf> {
+        let mut stores = vec![self.common_dir.clone()];
+        submodule_stores(&self.common_dir.join("modules"), MOST_DEPTH, &mut stores);
+        stores
+    }
+
+    /// The git folders of the linked worktrees.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        entries(&self.common_dir.join("worktrees")).map(|entry| entry.path()).collect()
+    }
+
+    /// Whether git reads a `config.worktree` where it finds one.
+    pub fn has_worktree_config(&self) -> bool {
+        !values(&self.common_dir.join("config"), "extensions", "worktreeconfig").is_empty()
+    }
+
+    /// What config and hooks bring in from elsewhere, often from the work tree.
+    pub fn referenced(&self, user_home: Option<&Path>) -> Referenced {
+        let locate = |base: &Path, value: &str| match value.strip_prefix("~/") {
+            Some(rest) => resolve(&user_home?.join(rest)),
+            None => resolve(&base.join(value)),
+        };
+        let mut configs = vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")];
+        configs.extend(user_home.iter().flat_map(|home| [".gitconfig", ".config/git/config"].map(|name| home.join(name))));
+        let mut found = Referenced::default();
+        for _ in 0..MOST_DEPTH {
+            for config in std::mem::take(&mut configs) {
+                let hooks = values(&config, "core", "hookspath");
+                found.hook_folders.extend(hooks.iter().filter_map(|path| locate(&self.work_tree, path)));
+                let folder = config.parent().unwrap_or(&config);
+                for included in values(&config, "include", "path").iter().filter_map(|path| locate(folder, path)) {
+                    if !found.files.contains(&included) {
+                        found.files.push(included.clone());
+                        configs.push(included);
+                    }
+                }
+            }
+        }
+        found.hook_folders.extend(resolve(&self.common_dir.join("hooks")));
+        let hooks = found.hook_folders.iter().flat_map(|folder| entries(folder));
+        let links = hooks.filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink()));
+        found.files.extend(links.filter_map(|link| resolve(&link.path())));
+        // Hooks kept in the root itself cannot be told from the project.
+        found.hook_folders.retain(|folder| !self.work_tree.starts_with(folder));
+        found
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Referenced {
+    pub hook_folders: Vec<PathBuf>,
+    /// Included config files, and the scripts that hooks link to.
+    pub files: Vec<PathBuf>,
+}
+
+fn submodule_stores(folder: &Path, depth: usize, stores: &mut Vec<PathBuf>) {
+    let folders = entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    for path in folders.map(|entry| entry.path()).take_while(|_| depth > 0) {
+        if path.join("config").is_file() {
+            stores.push(path.clone());
+            submodule_stores(&path.join("modules"), depth - 1, stores);
+        } else {
+            submodule_stores(&path, depth - 1, stores);
+        }
+    }
+}
+
+/// Every value of a key, in the sections whose names begin with `section`.
+fn values(config: &Path, section: &str, key: &str) -> Vec<String> {
+    let text = read(config).unwrap_or_default();
+    let mut inside = false;
+    let value_on = |line: &str| {
+        let mut line = line.trim();
+        if let Some((header, rest)) = line.strip_prefix('[').and_then(|line| line.split_once(']')) {
+            inside = header.to_ascii_lowercase().starts_with(section);
+            line = rest;
+        }
+        let (name, value) = line.split_once('=')?;
+        let value = match value.trim().strip_prefix('"') {
+            Some(quoted) => quoted.split('"').next(),
+            None => value.split(['#', ';']).next().map(str::trim),
+        };
+        value.filter(|_| inside && name.trim().eq_ignore_ascii_case(key)).map(str::to_owned)
+    };
+    text.trim_start_matches('\u{feff}').lines().filter_map(value_on).collect()
+}
+
+/// A command may have left a pipe or a huge file under any name.
+fn read(path: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    path.is_file().then(|| fs::File::open(path))?.ok()?.take(4 << 20).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}

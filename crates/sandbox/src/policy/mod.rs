@@ -1,0 +1,219 @@
+//! What may be written and what may not be seen: one value for file tools and for every sandbox.
+
+mod git;
+mod home;
+mod resolve;
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use self::{git::Repository, resolve::resolve};
+
+/// The boundaries of one session. Where they overlap, the one on the longer path holds, so a
+/// workspace can lie inside Tiller's hidden home.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Policy {
+    pub(crate) workspace: PathBuf,
+    pub(crate) cache: PathBuf,
+    pub(crate) user_home: Option<PathBuf>,
+    read_only: bool,
+    writable: Vec<PathBuf>,
+    /// Tiller's home, and the paths that the person listed.
+    secrets: Vec<PathBuf>,
+    patterns: Vec<Pattern>,
+    credentials: Vec<PathBuf>,
+    startup: Vec<PathBuf>,
+}
+
+/// Where a path really leads, and what kind of place that is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// Absolute and free of links. Act on this path and show it, not the one that was asked for.
+    pub path: PathBuf,
+    pub zone: Zone,
+}
+
+/// A place, whatever the mode: a read-only policy's workspace is still `Workspace`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zone {
+    Workspace,
+    /// A further folder that the person made writable.
+    Writable,
+    /// Free to read, but what is written here would later run outside the sandbox.
+    Protected,
+    /// Neither read nor written.
+    Secret,
+    Outside,
+}
+
+impl Policy {
+    /// `cache` is for this workspace's build caches. It is made when a sandbox first needs it.
+    pub fn new(workspace: impl AsRef<Path>, tiller_home: impl AsRef<Path>, cache: impl AsRef<Path>) -> Self {
+        let policy = Self {
+            workspace: real(workspace),
+            cache: real(cache),
+            user_home: None,
+            read_only: false,
+            writable: Vec::new(),
+            secrets: vec![real(tiller_home)],
+            patterns: Vec::new(),
+            credentials: Vec::new(),
+            startup: Vec::new(),
+        };
+        policy.user_home(std::env::home_dir().as_deref())
+    }
+
+    /// The home folder that `~` stands for and whose credentials are secret, if not this process's.
+    pub fn user_home(mut self, folder: Option<&Path>) -> Self {
+        self.user_home = folder.map(real);
+        let in_home = |names: &[&str]| -> Vec<PathBuf> {
+            folder.iter().flat_map(|home| names.iter().map(|name| real(home.join(name)))).collect()
+        };
+        self.startup = in_home(home::STARTUP);
+        self.credentials = in_home(home::CREDENTIALS);
+        self.credentials.extend(home::SYSTEM_CREDENTIALS.iter().map(real));
+        self
+    }
+
+    /// Commands may then write only to temporary folders and the cache.
+    pub fn read_only(mut self, read_only: bool) -> Self {
+        self.read_only = read_only;
+        self
+    }
+
+    /// More writable folders: absolute, from `~`, or relative to the workspace.
+    pub fn writable(mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        for folder in folders {
+            self.writable.push(real(self.locate(folder.as_ref())));
+        }
+        self
+    }
+
+    /// More secret paths, spelled like writable folders. A relative one is also a pattern as in
+    /// `.gitignore`: `.env` and `*.pem` match at any depth of the workspace.
+    pub fn secrets(mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        for path in paths {
+            let path = path.as_ref();
+            if path.as_os_str().is_empty() {
+                continue;
+            }
+            self.secrets.push(real(self.locate(path)));
+            if path.is_relative() && !path.starts_with("~") {
+                self.patterns.extend(Pattern::new(path));
+            }
+        }
+        self
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    /// Judges a path that is absolute, starts with `~`, or is relative to the workspace.
+    pub fn access(&self, path: impl AsRef<Path>) -> Access {
+        let spelled = self.locate(path.as_ref());
+        match resolve(&spelled) {
+            Some(path) if self.matches_pattern(&spelled) => Access { path, zone: Zone::Secret },
+            Some(path) => Access { zone: self.zone(&path), path },
+            None => Access { path: spelled, zone: Zone::Outside },
+        }
+    }
+
+    /// Like [`Self::access`], but a link in the last place is judged itself, as deleting needs.
+    pub fn access_entry(&self, path: impl AsRef<Path>) -> Access {
+        let spelled = self.locate(path.as_ref());
+        match spelled.parent().and_then(resolve).zip(spelled.file_name()) {
+            Some((folder, name)) if spelled.is_symlink() => {
+                let path = folder.join(name);
+                Access { zone: self.zone(&path), path }
+            }
+            _ => self.access(spelled),
+        }
+    }
+
+    /// Whether a path that is already resolved is secret. Touches no disk, so a search can ask it
+    /// of every file.
+    pub fn is_secret(&self, path: &Path) -> bool {
+        let hidden = longest_around(self.secrets.iter().chain(&self.credentials), path);
+        // `/proc` holds the environments of Tiller and of every other process.
+        (hidden.is_some() && hidden >= longest_around(self.roots(), path))
+            || path.starts_with("/proc")
+            || self.matches_pattern(path)
+    }
+
+    fn zone(&self, path: &Path) -> Zone {
+        if self.is_secret(path) {
+            return Zone::Secret;
+        }
+        match longest_around(self.roots(), path) {
+            None => Zone::Outside,
+            Some(root) if self.runs_later(root, path) => Zone::Protected,
+            Some(_) if path.starts_with(&self.workspace) => Zone::Workspace,
+            Some(_) => Zone::Writable,
+        }
+    }
+
+    fn runs_later(&self, root: &Path, path: &Path) -> bool {
+        let within = || path.ancestors().take_while(|folder| folder.starts_with(root));
+        let run_by = |repository: Repository| {
+            let found = repository.referenced(self.user_home.as_deref());
+            let own = [repository.git_dir, repository.common_dir];
+            found.hook_folders.iter().chain(&found.files).chain(&own).any(|place| path.starts_with(place))
+        };
+        within().filter_map(Path::file_name).any(|name| name.eq_ignore_ascii_case(".git"))
+            || longest_around(&self.startup, path) >= Some(root)
+            || within().filter_map(Repository::at).any(run_by)
+    }
+
+    fn roots(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.workspace).chain(&self.writable)
+    }
+
+    fn matches_pattern(&self, path: &Path) -> bool {
+        let Ok(inside) = path.strip_prefix(&self.workspace) else { return false };
+        let parts = || inside.ancestors().filter(|part| !part.as_os_str().is_empty());
+        self.patterns.iter().any(|pattern| parts().any(|part| pattern.0.is_match(part)))
+    }
+
+    fn locate(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), &self.user_home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.workspace.join(path),
+        }
+    }
+}
+
+fn real(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    std::path::absolute(path).ok().and_then(|path| resolve(&path)).unwrap_or_else(|| path.into())
+}
+
+/// The innermost of the folders that hold `path`. Among those, the longer one compares greater.
+fn longest_around<'a>(folders: impl IntoIterator<Item = &'a PathBuf>, path: &Path) -> Option<&'a Path> {
+    folders.into_iter().map(PathBuf::as_path).filter(|folder| path.starts_with(folder)).max()
+}
+
+#[derive(Clone, Debug)]
+struct Pattern(GlobMatcher);
+
+impl Pattern {
+    fn new(path: &Path) -> Option<Self> {
+        let text = path.to_str()?.trim_end_matches('/');
+        let glob = if text.contains('/') { text.trim_start_matches("./").into() } else { format!("**/{text}") };
+        let glob = GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build();
+        Some(Self(glob.ok()?.compile_matcher()))
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.glob() == other.0.glob()
+    }
+}
+
+impl Eq for Pattern {}

@@ -1,0 +1,163 @@
+//! A running command, as its caller sees it on every system.
+
+use std::{collections::VecDeque, path::PathBuf, time::Duration};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+/// A line for the shell, and the folder to run it in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Command {
+    pub line: String,
+    pub cwd: PathBuf,
+}
+
+impl Command {
+    pub fn new(line: impl Into<String>, cwd: impl Into<PathBuf>) -> Self {
+        Self { line: line.into(), cwd: cwd.into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// Standard output and error, in the order written. A chunk may end inside a character.
+    Output(Bytes),
+    /// The shell has ended. Comes exactly once, after all that the shell wrote.
+    Exited(Exit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exit {
+    /// The shell's status, or 128 plus the signal that ended it. `None` when the command's
+    /// supervisor died first, so that nobody knows how far it got.
+    pub code: Option<i32>,
+    /// Something that the command started is still running.
+    pub survivors: bool,
+}
+
+impl Exit {
+    pub(crate) const LOST: Self = Self { code: None, survivors: false };
+
+    pub fn success(&self) -> bool {
+        self.code == Some(0)
+    }
+}
+
+/// A command and all that it starts. Dropping it stops them.
+#[derive(Debug)]
+pub struct Process {
+    updates: mpsc::Receiver<Update>,
+    stopper: Stopper,
+    pub(crate) notice: Option<&'static str>,
+}
+
+/// The other end of a [`Process`], for the task that watches the real one.
+pub(crate) struct Feed {
+    pub updates: mpsc::Sender<Update>,
+    pub stop: CancellationToken,
+}
+
+/// Stops a [`Process`] from another task.
+#[derive(Clone, Debug)]
+pub struct Stopper(CancellationToken);
+
+impl Stopper {
+    pub fn stop(&self) {
+        self.0.cancel();
+    }
+}
+
+/// What [`Process::collect`] gathered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Collected {
+    /// Of a long output, the first and last 64 KB, and a count of what is left out between them.
+    pub output: String,
+    pub exit: Exit,
+    pub timed_out: bool,
+}
+
+impl Process {
+    pub(crate) fn new() -> (Self, Feed) {
+        // A command that writes faster than its reader reads is made to wait.
+        let (sender, updates) = mpsc::channel(4);
+        let stop = CancellationToken::new();
+        (Self { updates, stopper: Stopper(stop.clone()), notice: None }, Feed { updates: sender, stop })
+    }
+
+    /// The next output, or the shell's exit; `None` once the whole tree is gone. Cancel safe.
+    pub async fn next(&mut self) -> Option<Update> {
+        self.updates.recv().await
+    }
+
+    /// Sends TERM to the whole tree, and KILL a second later. Read on until [`Self::next`] gives
+    /// `None` to get the last output and to know that it is over.
+    pub fn stop(&self) {
+        self.stopper.stop();
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    /// Words for the model, if the sandbox had to be restarted before this command.
+    pub fn notice(&self) -> Option<&'static str> {
+        self.notice
+    }
+
+    /// Runs the command to its end or to the time limit, and stops what it leaves behind.
+    pub async fn collect(mut self, limit: Duration) -> Collected {
+        let mut deadline = std::pin::pin!(tokio::time::sleep(limit));
+        let (mut output, mut exit, mut timed_out) = (Ends::default(), Exit::LOST, false);
+        loop {
+            tokio::select! {
+                update = self.next() => match update {
+                    Some(Update::Output(chunk)) => output.push(&chunk),
+                    Some(Update::Exited(status)) => {
+                        exit = status;
+                        self.stop();
+                    }
+                    None => return Collected { output: output.into_text(), exit, timed_out },
+                },
+                () = &mut deadline, if !self.stopper.0.is_cancelled() => {
+                    timed_out = true;
+                    self.stop();
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+/// The two ends of an output of any length.
+#[derive(Default)]
+struct Ends {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    left_out: usize,
+}
+
+impl Ends {
+    const EACH: usize = 64 << 10;
+
+    fn push(&mut self, chunk: &[u8]) {
+        let (head, tail) = chunk.split_at(chunk.len().min(Self::EACH - self.head.len()));
+        self.head.extend_from_slice(head);
+        self.tail.extend(tail);
+        self.left_out += self.tail.drain(..self.tail.len().saturating_sub(Self::EACH)).len();
+    }
+
+    fn into_text(mut self) -> String {
+        if self.left_out > 0 {
+            self.head.extend(format!("\n[{} bytes left out]\n", self.left_out).bytes());
+        }
+        self.head.extend(self.tail);
+        String::from_utf8_lossy(&self.head).into_owned()
+    }
+}

@@ -1,0 +1,199 @@
+//! Keeps one supervisor alive for as long as a session needs it.
+
+use std::{
+    net::SocketAddr,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use futures_util::FutureExt;
+use tokio::sync::Mutex;
+
+use crate::{
+    Collected, Command, Environment, Error, HostVerdict, Policy, Process, Unavailable,
+    proxy::Decide,
+    system::{Health, Supervisor},
+};
+
+const IDLE: Duration = Duration::from_secs(15 * 60);
+/// Linux takes 128 KiB in one argument.
+const LONGEST_LINE: usize = 128 * 1024 - 1;
+
+const DIED: &str = "The sandbox died and was started again. Background commands have ended, and /tmp is empty.";
+const OUTDATED: &str = "The sandbox was started again, because a path that it protects has changed. \
+                        Background commands have ended, and /tmp is empty.";
+
+/// What a confined command may do.
+#[derive(Clone)]
+pub struct Confinement {
+    pub(crate) policy: Policy,
+    pub(crate) decide: Decide,
+}
+
+impl Confinement {
+    /// `decide` gets the host (lower case; an IPv6 address without brackets) and port of every
+    /// connection, which waits for the answer. Several calls may be open at once, for one host
+    /// too, and a call is dropped when its command hangs up.
+    pub fn new<F>(policy: Policy, decide: impl Fn(String, u16) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = HostVerdict> + Send + 'static,
+    {
+        Self { policy, decide: Arc::new(move |host, port| decide(host, port).boxed()) }
+    }
+
+    /// With no network at all.
+    pub fn offline(policy: Policy) -> Self {
+        Self::new(policy, |_, _| async { HostVerdict::Refuse("this command has no network".into()) })
+    }
+}
+
+/// Runs commands, all in one sandbox or all unconfined. Clones share it. It ends with the last
+/// clone and the last [`Process`].
+#[derive(Clone)]
+pub struct Runner(Arc<Shared>);
+
+struct Shared {
+    environment: Environment,
+    confinement: Option<Confinement>,
+    idle: Duration,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    supervisor: Option<Arc<Supervisor>>,
+    notice: Option<&'static str>,
+}
+
+impl Runner {
+    /// Starts nothing yet.
+    pub fn new(environment: Environment, confinement: Option<Confinement>) -> Self {
+        Self::with_idle_limit(environment, confinement, IDLE)
+    }
+
+    /// The sandbox stops when nothing has run in it for `idle`, instead of a quarter of an hour.
+    pub fn with_idle_limit(environment: Environment, confinement: Option<Confinement>, idle: Duration) -> Self {
+        Self(Arc::new(Shared { environment, confinement, idle, state: Mutex::default() }))
+    }
+
+    /// `None` when commands run unconfined.
+    pub fn policy(&self) -> Option<&Policy> {
+        self.0.confinement.as_ref().map(|confinement| &confinement.policy)
+    }
+
+    /// Starts the sandbox ahead of its first command, which shows too whether it can start. One
+    /// that runs already looks for new nested repositories and secrets: call this as a turn begins.
+    pub async fn warm_up(&self) -> Result<(), Unavailable> {
+        let mut state = self.0.state.lock().await;
+        if let Some(supervisor) = &state.supervisor {
+            supervisor.survey().await;
+        }
+        self.ready(&mut state).await?;
+        Ok(())
+    }
+
+    /// Runs a line in bash (`sh` where there is none), with empty input and no terminal.
+    pub async fn spawn(&self, command: Command) -> Result<Process, Error> {
+        if command.line.len() > LONGEST_LINE {
+            return Err(Error::TooLong(command.line.len()));
+        }
+        if !command.cwd.is_dir() {
+            return Err(Error::NoFolder(command.cwd));
+        }
+        let mut state = self.0.state.lock().await;
+        let mut process = self.ready(&mut state).await?.spawn(&command).await?;
+        process.notice = state.notice.take();
+        Ok(process)
+    }
+
+    /// [`Self::spawn`], then [`Process::collect`].
+    pub async fn run(&self, command: Command, limit: Duration) -> Result<Collected, Error> {
+        Ok(self.spawn(command).await?.collect(limit).await)
+    }
+
+    /// The TCP ports on which something listens inside the sandbox, in rising order.
+    pub async fn ports(&self) -> Vec<u16> {
+        match self.running().await {
+            Some(supervisor) => supervisor.ports().await,
+            None => Vec::new(),
+        }
+    }
+
+    /// Makes a port inside the sandbox reachable on this machine's loopback, under the same number
+    /// if that is free, until the sandbox stops.
+    pub async fn forward(&self, port: u16) -> std::io::Result<SocketAddr> {
+        match self.running().await {
+            Some(supervisor) => supervisor.forward(port).await,
+            None => Err(std::io::Error::other("Nothing is running. Start the server again.")),
+        }
+    }
+
+    /// Whether a supervisor is up now.
+    pub async fn is_running(&self) -> bool {
+        self.running().await.is_some()
+    }
+
+    /// Kills every command and waits until they are gone. The next one starts afresh.
+    pub async fn shut_down(&self) {
+        if let Some(supervisor) = self.0.state.lock().await.supervisor.take() {
+            supervisor.end().await;
+        }
+    }
+
+    async fn running(&self) -> Option<Arc<Supervisor>> {
+        self.0.state.lock().await.supervisor.clone().filter(|supervisor| supervisor.health() != Health::Dead)
+    }
+
+    async fn ready(&self, state: &mut State) -> Result<Arc<Supervisor>, Error> {
+        if let Some(supervisor) = state.supervisor.clone() {
+            let notice = match supervisor.health() {
+                Health::Sound => return Ok(supervisor),
+                Health::Outdated => OUTDATED,
+                Health::Dead => DIED,
+            };
+            state.notice = self.policy().map(|_| notice);
+            supervisor.end().await;
+            state.supervisor = None;
+        }
+        let supervisor = Arc::new(Supervisor::start(&self.0.environment, self.0.confinement.as_ref()).await?);
+        tokio::spawn(stop_when_idle(Arc::downgrade(&self.0), supervisor.activity(), self.0.idle));
+        Ok(state.supervisor.insert(supervisor).clone())
+    }
+}
+
+/// `live` counts one supervisor's running commands, and closes with it.
+async fn stop_when_idle(runner: Weak<Shared>, mut live: tokio::sync::watch::Receiver<usize>, idle: Duration) {
+    while live.wait_for(|count| *count == 0).await.is_ok() {
+        if tokio::time::timeout(idle, live.changed()).await.is_ok() {
+            if live.has_changed().is_err() {
+                return;
+            }
+            continue;
+        }
+        let Some(runner) = runner.upgrade() else { return };
+        let mut state = runner.state.lock().await;
+        let unused = |supervisor: &mut Arc<Supervisor>| {
+            supervisor.activity().same_channel(&live) && live.has_changed().is_ok_and(|changed| !changed)
+        };
+        if let Some(supervisor) = state.supervisor.take_if(unused) {
+            return supervisor.end().await;
+        }
+    }
+}
+
+/// Whether commands can be confined here, found out by running a confined `true`.
+pub async fn probe() -> Result<(), Unavailable> {
+    let folder = tempfile::tempdir().map_err(Error::from)?;
+    let policy = Policy::new(folder.path(), folder.path().join("home"), folder.path().join("cache"));
+    let command = Command::new("true", policy.workspace());
+    let runner = Runner::new(Environment::inherited(), Some(Confinement::offline(policy)));
+    let ran = runner.run(command, Duration::from_secs(10)).await;
+    runner.shut_down().await;
+    match ran? {
+        ran if ran.exit.success() => Ok(()),
+        ran => Err(Unavailable::new(
+            format!("The sandbox starts, but cannot run a shell: {}", ran.output.trim()),
+            "Check that bash or sh is installed outside your home folder.",
+        )),
+    }
+}

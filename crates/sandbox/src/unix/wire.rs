@@ -1,0 +1,92 @@
+//! What Tiller and its supervisor say to each other.
+//!
+//! The control socket carries one line of [`Setup`], and from then on single bytes with
+//! descriptors attached. Each request brings a socket of its own for the rest of its talk.
+
+use std::{
+    io::{self, BufRead, IoSlice, IoSliceMut, Read},
+    mem::MaybeUninit,
+    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    path::PathBuf,
+};
+
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::environment::Variables;
+
+/// The argument that makes Tiller's binary a supervisor.
+pub const SUPERVISE: &str = "--supervise-commands";
+
+/// From the supervisor, once: it is ready. A confined one attaches the proxy's listener, and on
+/// Linux its own folder of `/proc`.
+pub const READY: u8 = b'!';
+/// Run a command. Attached: a socket that brings the `Command` and takes its `Exit`, and the pipe
+/// for its output. Closing the socket for writing stops the command.
+pub const RUN: u8 = b'r';
+/// Connect to a port inside. Attached: a socket that brings the port and takes the connection.
+pub const DIAL: u8 = b'd';
+
+const MOST_ATTACHED: usize = 2;
+
+#[derive(Serialize, Deserialize)]
+pub struct Setup {
+    pub shell: PathBuf,
+    pub variables: Variables,
+    pub confined: bool,
+    /// Settings for package managers. They go into the cache, where a command may have left links,
+    /// so they are written from inside.
+    pub files: Vec<(PathBuf, String)>,
+}
+
+pub fn to_line(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+/// Only for a socket on which nothing follows before an answer.
+pub fn read_line<T: DeserializeOwned>(socket: impl Read) -> io::Result<T> {
+    let mut line = Vec::new();
+    io::BufReader::new(socket).read_until(b'\n', &mut line)?;
+    Ok(serde_json::from_slice(&line)?)
+}
+
+pub fn send(socket: impl AsFd, kind: u8, attached: &[BorrowedFd]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_ATTACHED))];
+    let mut rights = SendAncillaryBuffer::new(&mut space);
+    if !attached.is_empty() {
+        rights.push(SendAncillaryMessage::ScmRights(attached));
+    }
+    rustix::net::sendmsg(socket, &[IoSlice::new(&[kind])], &mut rights, SendFlags::empty())?;
+    Ok(())
+}
+
+/// Fails with `UnexpectedEof` when the other side is gone.
+pub fn receive(socket: impl AsFd) -> io::Result<(u8, Vec<OwnedFd>)> {
+    #[cfg(target_os = "linux")]
+    let flags = RecvFlags::CMSG_CLOEXEC;
+    #[cfg(not(target_os = "linux"))]
+    let flags = RecvFlags::empty();
+
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_ATTACHED))];
+    let mut rights = RecvAncillaryBuffer::new(&mut space);
+    let mut kind = [0];
+    let read = || rustix::net::recvmsg(&socket, &mut [IoSliceMut::new(&mut kind)], &mut rights, flags);
+    if rustix::io::retry_on_intr(read)?.bytes == 0 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    let mut attached = Vec::new();
+    for message in rights.drain() {
+        if let RecvAncillaryMessage::ScmRights(descriptors) = message {
+            attached.extend(descriptors);
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    for descriptor in &attached {
+        rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
+    }
+    Ok((kind[0], attached))
+}

@@ -1,0 +1,83 @@
+import {
+  QueryClient,
+  type UseMutationResult,
+  type UseQueryOptions,
+  type UseQueryResult,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
+import { toastError } from "@/components/Toasts";
+import type { ApiError } from "./error";
+import type { Operations } from "./generated";
+import { host } from "./transport";
+
+export type Operation = keyof Operations;
+export type Input<Name extends Operation> = Operations[Name]["input"];
+export type Output<Name extends Operation> = Operations[Name]["output"];
+
+type QueryOptions<Name extends Operation> = UseQueryOptions<Output<Name>, ApiError>;
+
+/** Answers stay good until a signal says otherwise. The engine is reachable with no internet. */
+export const queryClient = new QueryClient({
+  defaultOptions: {
+    queries: { staleTime: Number.POSITIVE_INFINITY, retry: false, networkMode: "always" },
+    mutations: { networkMode: "always" },
+  },
+});
+
+export function call<Name extends Operation>(
+  name: Name,
+  input: Input<Name>,
+): Promise<Output<Name>> {
+  return host.call(name, input) as Promise<Output<Name>>;
+}
+
+export function operationQuery<Name extends Operation>(
+  name: Name,
+  input: Input<Name>,
+): QueryOptions<Name> {
+  return { queryKey: [name, input], queryFn: () => call(name, input) };
+}
+
+/**
+ * Reads an operation and keeps it fresh: after each change, and, when `input` names a session,
+ * as that session's log grows. `staleTime: "static"` opts out.
+ */
+export function useOperation<Name extends Operation>(
+  name: Name,
+  input: Input<Name>,
+  options?: Omit<QueryOptions<Name>, "queryKey" | "queryFn">,
+): UseQueryResult<Output<Name>, ApiError> {
+  return useQuery({ ...operationQuery(name, input), ...options });
+}
+
+export function refresh(): Promise<void> {
+  return queryClient.invalidateQueries();
+}
+
+/** Runs an operation that changes something, and reads again what is on screen. */
+export async function change<Name extends Operation>(
+  name: Name,
+  input: Input<Name>,
+): Promise<Output<Name>> {
+  try {
+    return await call(name, input);
+  } finally {
+    void refresh();
+  }
+}
+
+/** `change` for a button or a menu: a failure becomes a toast, and `undefined`. */
+export function act<Name extends Operation>(
+  name: Name,
+  input: Input<Name>,
+): Promise<Output<Name> | undefined> {
+  return change(name, input).catch(toastError);
+}
+
+/** `change` for a form, which shows its progress and its error in place. */
+export function useChange<Name extends Operation>(
+  name: Name,
+): UseMutationResult<Output<Name>, ApiError, Input<Name>> {
+  return useMutation({ mutationFn: (input: Input<Name>) => change(name, input), gcTime: 0 });
+}

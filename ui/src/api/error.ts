@@ -1,0 +1,17 @@
+import type { ErrorCode, Error as WireError } from "./generated";
+
+/** The engine's codes, and those of failing to reach it. */
+export type FailureCode = ErrorCode | "unreachable" | "unauthorized";
+
+export class ApiError extends Error {
+  readonly code: FailureCode;
+
+  constructor({ code, message }: Omit<WireError, "code"> & { code: FailureCode }) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

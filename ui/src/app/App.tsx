@@ -1,0 +1,70 @@
+import { CircleAlert, Unplug } from "lucide-react";
+import type { ReactNode } from "react";
+import { useOperation } from "@/api/client";
+import { useConnection } from "@/api/signals";
+import { Button } from "@/components/Button";
+import { SidePane } from "@/components/SidePane";
+import { Banner, Boundary, EmptyState, ErrorState } from "@/components/States";
+import { Toasts } from "@/components/Toasts";
+import { common } from "@/lib/strings";
+import { Sidebar } from "@/features/sidebar/Sidebar";
+import { toggleSidebar, useLayout, useSidebar } from "./layout";
+import { navigate, useRoute } from "./navigation";
+import { contributions } from "./registry";
+import { Slots } from "./Slots";
+import { useTheme } from "./theme";
+
+export function App(): ReactNode {
+  useTheme();
+  const info = useOperation("app/info", {});
+  const sidebar = useSidebar();
+  const width = useLayout((layout) => layout.sidebarWidth);
+  const lost = useConnection((connection) => connection.lost);
+
+  if (!info.data) {
+    return info.error && <ErrorState error={info.error} onRetry={() => void info.refetch()} />;
+  }
+  return (
+    <div className="relative flex h-full">
+      <SidePane
+        {...sidebar}
+        side="left"
+        width={width}
+        limits={[200, 400]}
+        onResize={(sidebarWidth) => useLayout.setState({ sidebarWidth })}
+        onClose={toggleSidebar}
+      >
+        <Sidebar />
+      </SidePane>
+      <main className="flex min-w-0 flex-1 flex-col">
+        {lost && <Banner icon={Unplug}>{common("reconnecting")}</Banner>}
+        {info.data.settings_error && (
+          <Banner
+            icon={CircleAlert}
+            tone="failed"
+            action={<Button onClick={() => void info.refetch()}>{common("retry")}</Button>}
+          >
+            {info.data.settings_error.message}
+          </Banner>
+        )}
+        <CurrentPage />
+      </main>
+      <Slots of={contributions("overlays")} with={{}} />
+      <Toasts />
+    </div>
+  );
+}
+
+function CurrentPage(): ReactNode {
+  const { page, param } = useRoute();
+  const Component = contributions("pages").find(({ id }) => id === page)?.Component;
+  if (!Component) {
+    const home = <Button onClick={() => navigate("home")}>{common("home")}</Button>;
+    return <EmptyState action={home}>{common("noPage")}</EmptyState>;
+  }
+  return (
+    <Boundary key={page} resetKeys={[param]}>
+      <Component param={param} />
+    </Boundary>
+  );
+}

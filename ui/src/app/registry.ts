@@ -1,0 +1,142 @@
+import type { LucideIcon } from "lucide-react";
+import type { ComponentType } from "react";
+import type { CreateSession, Event, Session, ToolResult } from "@/api/generated";
+
+export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
+
+/** Lower comes first. Without one, a contribution comes last. */
+type Ordered = { order?: number };
+
+export type SessionProps = { session: Session };
+
+/** Fills the window beside the sidebar, at `#/ID/PARAM`. */
+export type Page = Ordered & {
+  id: string;
+  Component: ComponentType<{ param?: string }>;
+  /** Lists the page in the sidebar and the palette. */
+  nav?: {
+    label: string;
+    icon: LucideIcon;
+    place: "top" | "bottom";
+    keys?: string;
+    Badge?: ComponentType;
+  };
+};
+
+/** A tab of a session's side panel. It gets a flex column of fixed height, and scrolls itself. */
+export type Panel = Ordered & { id: string; label: string; Component: ComponentType<SessionProps> };
+
+export type SettingsSection = Ordered & {
+  id: string;
+  label: string;
+  icon: LucideIcon;
+  Component: ComponentType;
+};
+
+/** Something to do, from the palette or by its keys. */
+export type Action = Ordered & {
+  id: string;
+  label: string;
+  icon?: LucideIcon;
+  /** Such as `mod+shift+k`, where `mod` is Ctrl, or Cmd on a Mac. */
+  keys?: string;
+  /** Takes the place of `keys` in a browser, which keeps some for itself. */
+  browserKeys?: string;
+  /** `session` is the one on screen. */
+  when?(session: Session | undefined): boolean;
+  run(session: Session | undefined): void;
+};
+
+/** What a composer writes to: a session, or one that its first message will make from `options`. */
+export type ComposerTarget = {
+  workspace: string;
+  session?: Session;
+  options: CreateSession;
+  setOptions(changes: CreateSession): void;
+};
+
+/** `/name argument` in the composer. */
+export type SlashCommand = Ordered & {
+  name: string;
+  description: string;
+  /** Names the argument. A command without one runs as soon as it is picked. */
+  argument?: string;
+  when?(target: ComposerTarget): boolean;
+  run(target: ComposerTarget, argument: string): void;
+};
+
+/** Draws the events of one type in the transcript. Types that have none are passed over. */
+export type EventRow = Ordered & {
+  type: Event["type"];
+  shows(event: Event): boolean;
+  Component: ComponentType<{ event: Event; session: Session }>;
+};
+
+export function eventRow<Type extends Event["type"]>(
+  type: Type,
+  Component: ComponentType<{ event: EventOf<Type>; session: Session }>,
+  shows: (event: EventOf<Type>) => boolean = () => true,
+): EventRow {
+  return { type, Component, shows } as EventRow;
+}
+
+/** A call's arguments, empty if the model wrote no JSON object, and its result once it has one. */
+export type ToolProps = {
+  session: Session;
+  input: Record<string, unknown>;
+  result?: ToolResult;
+};
+
+/** Draws the calls of one tool. Tools that have none show their name, arguments and output. */
+export type ToolView = Ordered & {
+  tool: string;
+  icon: LucideIcon;
+  /** The row's one line, such as "Edited" and "auth.rs". */
+  describe(props: ToolProps): { verb: string; object: string };
+  /** Runs of calls that only look fold into one row. */
+  folds?: "read" | "search";
+  /** What the row opens to, in place of the output. */
+  Body?: ComponentType<ToolProps>;
+};
+
+export type Slot<Props = object> = Ordered & { id: string; Component: ComponentType<Props> };
+
+type Contributions = {
+  pages: Page;
+  panels: Panel;
+  settings: SettingsSection;
+  actions: Action;
+  slashCommands: SlashCommand;
+  eventRows: EventRow;
+  toolViews: ToolView;
+  /** Always mounted: dialogs and watchers. */
+  overlays: Slot;
+  /** In the composer's bottom line, after the mode and the model. */
+  composerControls: Slot<{ target: ComposerTarget }>;
+  /** Docked above a session's composer. */
+  docks: Slot<SessionProps>;
+  /** In a session's header, after its title. */
+  sessionHeader: Slot<SessionProps>;
+  /** `MenuItem`s in a session's menu. */
+  sessionMenu: Slot<SessionProps>;
+  /** `IconButton`s beside a person's message. */
+  messageActions: Slot<SessionProps & { event: EventOf<"user_message"> }>;
+  /** `IconButton`s on the line that ends a turn. */
+  turnActions: Slot<SessionProps & { event: EventOf<"turn_finished"> }>;
+};
+
+/** What a folder under `features/` adds to the window: the default export of its `index.ts`. */
+export type Feature = { [Kind in keyof Contributions]?: Contributions[Kind][] };
+
+let installed: Feature[] = [];
+
+export function install(features: Feature[]): void {
+  installed = features;
+}
+
+export function contributions<Kind extends keyof Contributions>(kind: Kind): Contributions[Kind][] {
+  const rank = ({ order }: Ordered): number => order ?? Number.MAX_SAFE_INTEGER;
+  return installed
+    .flatMap((feature): Contributions[Kind][] => feature[kind] ?? [])
+    .sort((a, b) => rank(a) - rank(b));
+}

@@ -1,0 +1,60 @@
+import { clsx } from "clsx";
+import { X } from "lucide-react";
+import { Dialog as Primitive } from "radix-ui";
+import { type ReactNode, useState } from "react";
+import { common } from "@/lib/strings";
+
+type DialogProps = {
+  title: string;
+  description?: string;
+  wide?: boolean;
+  /** Leaves out the heading and the padding. */
+  bare?: boolean;
+  onClose(): void;
+  children: ReactNode;
+};
+
+/** A modal dialog, open for as long as it is mounted. */
+export function Dialog({ title, description, wide, bare, onClose, children }: DialogProps): ReactNode {
+  const [opener] = useState(document.activeElement);
+  return (
+    <Primitive.Root open onOpenChange={onClose}>
+      <Primitive.Portal>
+        <Primitive.Overlay className="fixed inset-0 z-50 bg-scrim motion-safe:animate-appear" />
+        <Primitive.Content
+          {...(description ? {} : { "aria-describedby": undefined })}
+          onCloseAutoFocus={(event) => {
+            event.preventDefault();
+            const unclaimed = document.activeElement === document.body;
+            if (unclaimed && opener instanceof HTMLElement) opener.focus();
+          }}
+          className={clsx(
+            "floating fixed inset-x-3 top-[12vh] mx-auto flex max-h-[80vh] flex-col overflow-y-auto",
+            wide ? "max-w-180" : "max-w-130",
+            !bare && "gap-4 p-5",
+          )}
+        >
+          <header className={bare ? "sr-only" : "flex flex-col gap-1 pr-6"}>
+            <Primitive.Title className="text-heading font-semibold wrap-anywhere">{title}</Primitive.Title>
+            {description && (
+              <Primitive.Description className="text-muted wrap-anywhere">{description}</Primitive.Description>
+            )}
+          </header>
+          {children}
+          {!bare && (
+            <Primitive.Close
+              aria-label={common("close")}
+              className="absolute top-5 right-4 rounded-control p-1 text-muted hover:bg-selected hover:text-ink"
+            >
+              <X />
+            </Primitive.Close>
+          )}
+        </Primitive.Content>
+      </Primitive.Portal>
+    </Primitive.Root>
+  );
+}
+
+export function DialogActions({ children }: { children: ReactNode }): ReactNode {
+  return <footer className="flex flex-wrap items-center justify-end gap-2 pt-1">{children}</footer>;
+}

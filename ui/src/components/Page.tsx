@@ -1,0 +1,84 @@
+import { clsx } from "clsx";
+import { PanelLeft } from "lucide-react";
+import type { ReactNode } from "react";
+import { keysFor } from "@/app/actions";
+import { toggleSidebar, useSidebar } from "@/app/layout";
+import { common } from "@/lib/strings";
+import { IconButton } from "./Button";
+
+/** The top line of every page. It offers the sidebar while that is hidden. */
+export function PageHeader({ title, children }: { title: string; children?: ReactNode }): ReactNode {
+  const sidebar = useSidebar();
+  return (
+    <header className="flex h-11 shrink-0 items-center gap-2 border-b pr-2.5 pl-4">
+      {!sidebar.open && (
+        <IconButton
+          icon={PanelLeft}
+          label={common("showSidebar")}
+          keys={keysFor("sidebar.toggle")}
+          className="-ml-1"
+          onClick={toggleSidebar}
+        />
+      )}
+      <h1 className="min-w-12 truncate font-medium">{title}</h1>
+      {children}
+    </header>
+  );
+}
+
+/** What scrolls under the header: a column of sections. */
+export function PageBody({ wide, children }: { wide?: boolean; children: ReactNode }): ReactNode {
+  return (
+    <div className="relative min-h-0 min-w-0 flex-1 overflow-y-auto">
+      <div className={clsx("column flex min-h-full flex-col gap-8 py-6", wide && "max-w-280!")}>
+        {children}
+      </div>
+    </div>
+  );
+}
+
+export function Section(props: {
+  title: string;
+  description?: string;
+  action?: ReactNode;
+  children?: ReactNode;
+}): ReactNode {
+  return (
+    <section aria-label={props.title} className="flex flex-col gap-3">
+      <header className="flex items-end gap-4">
+        <div className="min-w-0 flex-1">
+          <h2 className="text-prose font-semibold">{props.title}</h2>
+          {props.description && <p className="text-muted">{props.description}</p>}
+        </div>
+        {props.action}
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
+/** `Row`s between hairlines. */
+export function Rows({ children }: { children: ReactNode }): ReactNode {
+  return <ul className="divide-y border-y empty:hidden">{children}</ul>;
+}
+
+/** A name and what it means on the left, its controls on the right. */
+export function Row(props: {
+  icon?: ReactNode;
+  title: ReactNode;
+  description?: ReactNode;
+  children?: ReactNode;
+}): ReactNode {
+  return (
+    <li className="flex min-h-11 flex-wrap items-center gap-x-4 gap-y-2 py-2">
+      <div className="flex min-w-0 flex-1 basis-44 gap-2.5">
+        {props.icon && <span className="pt-0.5">{props.icon}</span>}
+        <div className="min-w-0 wrap-anywhere">
+          <div className="font-medium">{props.title}</div>
+          {props.description && <div className="text-detail text-muted">{props.description}</div>}
+        </div>
+      </div>
+      {props.children && <div className="flex max-w-full items-center gap-2">{props.children}</div>}
+    </li>
+  );
+}

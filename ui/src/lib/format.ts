@@ -1,0 +1,62 @@
+import { useSyncExternalStore } from "react";
+import { language } from "./i18n";
+import { common } from "./strings";
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+
+function unit(name: string, maximumFractionDigits = 0): Intl.NumberFormat {
+  const options = { unit: name, unitDisplay: "narrow", maximumFractionDigits } as const;
+  return new Intl.NumberFormat(language, { style: "unit", ...options });
+}
+
+const tenths = unit("second", 1);
+const seconds = unit("second");
+const minutes = unit("minute");
+const hours = unit("hour");
+const days = unit("day");
+const compact = new Intl.NumberFormat(language, { notation: "compact", maximumFractionDigits: 1 });
+const dateTime = new Intl.DateTimeFormat(language, {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  hourCycle: "h23",
+});
+
+/** `0.4s`, `14s`, `2m 5s` */
+export function formatDuration(ms: number): string {
+  if (ms < 10_000) return tenths.format(ms / 1000);
+  const whole = Math.floor(ms / 1000);
+  if (ms < MINUTE) return seconds.format(whole);
+  return `${minutes.format(Math.floor(whole / 60))} ${seconds.format(whole % 60)}`;
+}
+
+/** `now`, `2m`, `3h`, `12d` */
+export function formatAge(time: string, now: number): string {
+  const age = now - Date.parse(time);
+  if (age < MINUTE) return common("now");
+  if (age < HOUR) return minutes.format(Math.floor(age / MINUTE));
+  return age < DAY ? hours.format(Math.floor(age / HOUR)) : days.format(Math.floor(age / DAY));
+}
+
+/** `12.4K` */
+export function formatCount(count: number): string {
+  return compact.format(count);
+}
+
+export function formatTime(time: string): string {
+  return dateTime.format(new Date(time));
+}
+
+function everySecond(onTick: () => void): () => void {
+  const timer = setInterval(onTick, 1000);
+  return () => clearInterval(timer);
+}
+
+/** The present, in steps of `stepMs`: the component is drawn again at each. */
+export function useNow(stepMs = 30_000): number {
+  return useSyncExternalStore(everySecond, () => Math.floor(Date.now() / stepMs) * stepMs);
+}

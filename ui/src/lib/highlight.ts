@@ -1,0 +1,52 @@
+import { useEffect, useRef, useState } from "react";
+
+/** Draw it as `<span className="syntax" style={style}>`. */
+export type Token = { text: string; style?: Record<string, string> };
+export type HighlightRequest = { id: number; code: string; language: string };
+export type HighlightReply = { id: number; lines: Token[][] | null };
+
+const MAX_CHARACTERS = 200_000;
+const pending = new Map<number, (lines: Token[][] | null) => void>();
+let worker: Worker | undefined;
+let nextId = 0;
+
+function startWorker(): Worker {
+  const started = new Worker(new URL("./highlight.worker.ts", import.meta.url), { type: "module" });
+  started.onmessage = ({ data }: MessageEvent<HighlightReply>) => {
+    pending.get(data.id)?.(data.lines);
+    pending.delete(data.id);
+  };
+  return started;
+}
+
+function highlight(code: string, language: string): Promise<Token[][] | null> {
+  const request: HighlightRequest = { id: nextId++, code, language: language.toLowerCase() };
+  worker ??= startWorker();
+  worker.postMessage(request);
+  return new Promise((resolve) => pending.set(request.id, resolve));
+}
+
+/**
+ * The tokens of each line, from a worker, so that no grammar ever stalls the page. `language` is a
+ * name or a file's extension. A line that has no colours yet is one plain token.
+ */
+export function useHighlight(code: string, language?: string): Token[][] {
+  const [coloured, setColoured] = useState<Token[][] | null>(null);
+  const queue = useRef<Promise<void>>(Promise.resolve());
+
+  useEffect(() => {
+    if (!language || code.length > MAX_CHARACTERS) return;
+    let wanted = true;
+    queue.current = queue.current.then(async () => {
+      if (wanted) setColoured(await highlight(code, language));
+    });
+    return () => {
+      wanted = false;
+    };
+  }, [code, language]);
+
+  return code.split("\n").map((text, index) => {
+    const tokens = coloured?.[index];
+    return tokens?.map((token) => token.text).join("") === text ? tokens : [{ text }];
+  });
+}
