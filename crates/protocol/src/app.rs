@@ -10,6 +10,8 @@ wire! {
         pub settings_file: String,
         /// Why the settings cannot be read, if they cannot.
         pub settings_error: Option<Error>,
+        /// What was done about a damaged database as Tiller started.
+        pub repaired: Option<String>,
         /// The folder and the model that Tiller was started with.
         pub workspace: Option<String>,
         pub model: Option<ModelChoice>,

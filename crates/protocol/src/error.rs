@@ -30,6 +30,9 @@ wire! {
         Provider,
         /// The conversation no longer fits the model's window.
         ContextFull,
+        /// A limit on steps, tokens or money was reached.
+        OverBudget,
+        DiskFull,
         Storage,
         Internal,
     }

@@ -3,7 +3,7 @@
 use specta_typescript::Unknown;
 
 use crate::{
-    Answer, Approval, CallId, Delivery, Error, ItemId, MessageId, Mode, ModelChoice, Part,
+    Answer, Approval, CallId, Checkout, Delivery, Doubt, Error, ItemId, MessageId, Mode, ModelChoice, Part,
     Question, Reply, Request, Ruling, Seq, SessionChanges, SessionId, Time, ToolResult, ToolSpec,
     Usage, wire,
 };
@@ -23,6 +23,14 @@ wire! {
     pub enum EventBody {
         SessionCreated { workspace: String, mode: Mode, model: ModelChoice, trusted: bool },
         SessionUpdated(SessionChanges),
+        /// From here on it works in a worktree or, without one, in the workspace itself.
+        CheckedOut { checkout: Option<Checkout> },
+        /// The conversation goes on from an earlier event, which is this one's parent.
+        Branched { to: Seq },
+        /// The events before this one are a copy of another session's.
+        Forked { from: SessionId, at: Seq },
+        /// The events before this one came in a bundle. Nothing that they granted holds here.
+        Imported,
 
         /// A message waits for the loop to take it.
         MessageQueued { message: MessageId, parts: Vec<Part>, delivery: Delivery },
@@ -40,10 +48,16 @@ wire! {
         /// Something that Tiller tells the person.
         Notice { kind: NoticeKind, text: String },
         ModelReplied { reply: Reply },
+        /// A model call beside the conversation, such as for a summary or a title.
+        ModelConsulted { purpose: String, instructions: String, prompt: String, reply: Reply },
+        /// From here on the model sees this summary, the person's last request, and the newest
+        /// `kept` messages.
+        Compacted { summary: String, kept: u32 },
 
         GateDecided(Ruling),
         ApprovalRequested(Approval),
         QuestionAsked(Question),
+        OutcomeAsked(Doubt),
         Answered { item: ItemId, answer: Answer },
 
         ToolStarted {
@@ -81,6 +95,12 @@ wire! {
         Sandbox,
         /// A limit ended the turn.
         Limit,
+        /// Another account or model took over.
+        Switch,
+        /// The model's binding is old or deprecated.
+        Model,
+        /// Files could not be recorded, or a worktree could not be set up.
+        Checkpoint,
     }
 
     #[derive(Copy, Eq)]
@@ -100,6 +120,7 @@ impl EventBody {
         match self {
             Self::ApprovalRequested(approval) => Some(Request::Approval(approval.clone())),
             Self::QuestionAsked(question) => Some(Request::Question(question.clone())),
+            Self::OutcomeAsked(doubt) => Some(Request::Outcome(doubt.clone())),
             _ => None,
         }
     }
@@ -114,6 +135,7 @@ impl From<Request> for EventBody {
         match request {
             Request::Approval(approval) => Self::ApprovalRequested(approval),
             Request::Question(question) => Self::QuestionAsked(question),
+            Request::Outcome(doubt) => Self::OutcomeAsked(doubt),
         }
     }
 }

@@ -2,6 +2,9 @@
 
 use crate::{CallId, Diff, RuleId, SessionId, Time, wire};
 
+/// Stands in for a tool's name where a running command, not a call, wants to reach a host.
+pub const NETWORK: &str = "network";
+
 wire! {
     #[derive(Copy, Default, Eq)]
     #[serde(rename_all = "snake_case")]

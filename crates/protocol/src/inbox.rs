@@ -24,10 +24,20 @@ wire! {
         pub options: Vec<String>,
     }
 
+    /// A call that could reach outside the workspace was cut off. Did it take effect?
+    pub struct Doubt {
+        pub item: ItemId,
+        pub call: CallId,
+        pub tool: String,
+        /// The command or path.
+        pub subject: String,
+    }
+
     #[serde(tag = "kind", rename_all = "snake_case")]
     pub enum Request {
         Approval(Approval),
         Question(Question),
+        Outcome(Doubt),
     }
 
     pub struct InboxItem {
@@ -58,6 +68,8 @@ wire! {
             reason: Option<String>,
         },
         Reply { text: String },
+        /// Says what became of a call whose outcome was unknown.
+        Resolved { done: bool },
         /// The turn ended before anyone answered.
         Expired,
     }
@@ -66,6 +78,11 @@ wire! {
         pub item: ItemId,
         pub answer: Answer,
     }
+
+    pub struct ResolveCall {
+        pub call: CallId,
+        pub done: bool,
+    }
 }
 
 impl Request {
@@ -73,6 +90,7 @@ impl Request {
         match self {
             Self::Approval(approval) => &approval.approval,
             Self::Question(question) => &question.question,
+            Self::Outcome(doubt) => &doubt.item,
         }
     }
 
@@ -80,6 +98,17 @@ impl Request {
         match self {
             Self::Approval(approval) => &approval.call,
             Self::Question(question) => &question.call,
+            Self::Outcome(doubt) => &doubt.call,
         }
+    }
+
+    pub fn accepts(&self, answer: &Answer) -> bool {
+        matches!(
+            (self, answer),
+            (_, Answer::Expired)
+                | (Self::Approval(_), Answer::Allow { .. } | Answer::Deny { .. })
+                | (Self::Question(_), Answer::Reply { .. } | Answer::Deny { .. })
+                | (Self::Outcome(_), Answer::Resolved { .. })
+        )
     }
 }

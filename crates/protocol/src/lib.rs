@@ -3,10 +3,12 @@
 //! Events are stored as their JSON, so a field added to one needs `#[serde(default)]`.
 
 mod app;
+mod budget;
 mod changes;
 mod error;
 mod event;
 mod gate;
+mod history;
 mod ids;
 mod inbox;
 mod model;
@@ -22,10 +24,12 @@ mod workspace;
 mod worktree;
 
 pub use app::*;
+pub use budget::*;
 pub use changes::*;
 pub use error::*;
 pub use event::*;
 pub use gate::*;
+pub use history::*;
 pub use ids::*;
 pub use inbox::*;
 pub use model::*;

@@ -13,6 +13,11 @@ wire! {
         pub trusted: bool,
         pub pinned: bool,
         pub archived: bool,
+        /// When it was deleted. It can be restored for 30 days.
+        pub deleted: Option<Time>,
+        pub forked_from: Option<ForkPoint>,
+        /// Where it works, if not in the workspace itself.
+        pub checkout: Option<Checkout>,
         /// Its place among its workspace's sessions: higher comes first.
         pub position: u32,
         pub last_seq: Seq,
@@ -20,6 +25,17 @@ wire! {
         pub waiting: u32,
         pub created: Time,
         pub updated: Time,
+    }
+
+    pub struct ForkPoint {
+        pub session: SessionId,
+        pub seq: Seq,
+    }
+
+    /// A worktree's copy of a workspace.
+    pub struct Checkout {
+        pub worktree: String,
+        pub folder: String,
     }
 
     #[derive(Copy, Eq)]
@@ -58,6 +74,8 @@ wire! {
         pub workspace: Option<String>,
         /// Only the archived ones, or only the others. Without it, both.
         pub archived: Option<bool>,
+        /// The deleted ones, in place of the others.
+        pub deleted: bool,
         pub offset: u32,
         pub limit: Option<u32>,
     }
@@ -73,6 +91,7 @@ wire! {
         pub trusted: Option<bool>,
         pub pinned: Option<bool>,
         pub archived: Option<bool>,
+        pub deleted: Option<bool>,
     }
 
     pub struct UpdateSession {
@@ -86,7 +105,8 @@ wire! {
         pub to: SessionId,
     }
 
-    /// With `after`, the oldest events past it; otherwise the newest, before `before` if that is set.
+    /// With `after`, the oldest events past it, on whatever branch. Otherwise the newest of the
+    /// current line, or those that lead to `before`.
     pub struct EventQuery {
         pub session: SessionId,
         #[serde(default)]
@@ -148,5 +168,12 @@ wire! {
 
     pub struct ImageRef {
         pub hash: String,
+    }
+}
+
+impl Session {
+    /// The folder that its agent works in.
+    pub fn folder(&self) -> &std::path::Path {
+        self.checkout.as_ref().map_or(&self.workspace, |checkout| &checkout.folder).as_ref()
     }
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use specta_typescript::Unknown;
 
-use crate::{Mode, ProviderSettings, wire};
+use crate::{Budgets, Mode, ProviderSettings, wire};
 
 wire! {
     /// The contents of `config.toml`.
@@ -14,6 +14,7 @@ wire! {
         pub providers: BTreeMap<String, ProviderSettings>,
         /// Each role's models, as `PROVIDER/MODEL`.
         pub roles: BTreeMap<String, Vec<String>>,
+        pub budgets: Budgets,
         pub sandbox: SandboxSettings,
         pub window: WindowSettings,
     }

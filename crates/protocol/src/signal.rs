@@ -27,5 +27,7 @@ wire! {
         pub reasoning: String,
         /// Of the running command.
         pub output: String,
+        /// Why the turn stands still, when the log cannot say so: the disk is full.
+        pub paused: Option<String>,
     }
 }

@@ -1,1 +1,106 @@
-//! The OS keychain, and redaction.
+//! Secrets: read from the environment or the system's keychain, and kept out of everything else.
+
+mod keychain;
+
+use std::{borrow::Cow, cmp::Reverse, fmt, sync::Arc};
+
+pub use keychain::probe_keychain;
+use parking_lot::RwLock;
+use tiller_protocol::{Error, Result};
+
+const REDACTED: &str = "[redacted]";
+/// Shorter values are placeholders such as `none`, and hiding them would garble ordinary text.
+const SHORTEST_REDACTED: usize = 8;
+const LONGEST_NAME: usize = 200;
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(Arc<str>);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(REDACTED)
+    }
+}
+
+/// The way to every secret. It remembers each value that passed through, to redact it later.
+#[derive(Default)]
+pub struct Secrets {
+    /// Longest first, so that a secret that contains another is hidden whole.
+    known: RwLock<Vec<Secret>>,
+}
+
+impl Secrets {
+    pub fn from_env(&self, variable: &str) -> Option<Secret> {
+        self.admit(&std::env::var(variable).ok()?)
+    }
+
+    pub async fn from_keychain(&self, name: &str) -> Result<Option<Secret>> {
+        Ok(keychain::get(name).await?.and_then(|value| self.admit(&value)))
+    }
+
+    pub async fn store(&self, name: &str, value: &str) -> Result<()> {
+        if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
+            return Err(Error::bad_input(format!(
+                "A secret's name is one line of 1 to {LONGEST_NAME} bytes, such as `openai`."
+            )));
+        }
+        let secret = self.admit(value).ok_or_else(|| {
+            Error::bad_input(format!("The value for `{name}` is empty, so nothing was stored."))
+        })?;
+        keychain::set(name, secret).await
+    }
+
+    pub async fn remove(&self, name: &str) -> Result<()> {
+        keychain::delete(name).await
+    }
+
+    /// Redacts this value from now on.
+    pub fn learn(&self, value: &str) {
+        self.admit(value);
+    }
+
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        for secret in self.known.read().iter() {
+            if text.contains(secret.expose()) {
+                text = text.replace(secret.expose(), REDACTED).into();
+            }
+        }
+        text
+    }
+
+    fn admit(&self, value: &str) -> Option<Secret> {
+        // A pasted key often brings a line break along, and one saved by Notepad a byte order mark.
+        let value = value.trim_start_matches('\u{feff}').trim();
+        let secret = Secret(value.into());
+        if value.len() >= SHORTEST_REDACTED {
+            let mut known = self.known.write();
+            if !known.contains(&secret) {
+                known.push(secret.clone());
+                known.sort_by_key(|secret| Reverse(secret.0.len()));
+            }
+        }
+        (!value.is_empty()).then_some(secret)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_that_contains_another_is_hidden_whole() {
+        let secrets = Secrets::default();
+        secrets.learn("sk-12345678\n");
+        secrets.learn("sk-12345678-and-more");
+        secrets.learn("none");
+        let text = "sk-12345678-and-more, sk-12345678, none";
+        assert_eq!(secrets.redact(text), "[redacted], [redacted], none");
+    }
+}

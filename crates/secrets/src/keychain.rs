@@ -1,0 +1,57 @@
+//! The system's keychain, which may be missing, locked, or slow to answer.
+
+use std::time::Duration;
+
+use keyring::Entry;
+use tiller_protocol::{Error, ErrorCode, Result};
+
+use crate::Secret;
+
+const SERVICE: &str = "tiller";
+/// Long enough for a person to type their password into the system's unlock prompt.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Fails, saying why, unless the keychain answers.
+pub async fn probe_keychain() -> Result<()> {
+    get("tiller-probe").await.map(drop)
+}
+
+pub async fn get(name: &str) -> Result<Option<String>> {
+    with_entry(name, |entry| entry.get_password()).await
+}
+
+pub async fn set(name: &str, secret: Secret) -> Result<()> {
+    with_entry(name, move |entry| entry.set_password(secret.expose())).await.map(drop)
+}
+
+pub async fn delete(name: &str) -> Result<()> {
+    with_entry(name, |entry| entry.delete_credential()).await.map(drop)
+}
+
+/// `None` when there is no such entry.
+async fn with_entry<T: Send + 'static>(
+    name: &str,
+    act: impl FnOnce(Entry) -> keyring::Result<T> + Send + 'static,
+) -> Result<Option<T>> {
+    let name = name.to_owned();
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    // Not one of the runtime's threads: it would wait for a stuck call as it shuts down.
+    std::thread::spawn(move || sender.send(Entry::new(SERVICE, &name).and_then(act)).ok());
+    match tokio::time::timeout(PATIENCE, answer).await {
+        Ok(Ok(Ok(value))) => Ok(Some(value)),
+        Ok(Ok(Err(keyring::Error::NoEntry))) => Ok(None),
+        Ok(Ok(Err(keyring::Error::NoDefaultStore))) => Err(unavailable("none is running")),
+        Ok(Ok(Err(cause))) => Err(unavailable(&cause.to_string())),
+        Ok(Err(_)) | Err(_) => Err(unavailable("it did not answer, and may be locked")),
+    }
+}
+
+fn unavailable(why: &str) -> Error {
+    Error::new(
+        ErrorCode::NoKeychain,
+        format!(
+            "The system's keychain cannot be used: {why}. Start or unlock it, or put the key in an \
+             environment variable such as OPENAI_API_KEY. Tiller never keeps a key in a plain file."
+        ),
+    )
+}

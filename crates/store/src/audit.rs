@@ -1,0 +1,68 @@
+//! The gate's decisions, across all sessions.
+
+use rusqlite::{Connection, params};
+use tiller_protocol::{AuditEntry, AuditQuery, Decision, Event, Result, Ruling, SessionId};
+
+use crate::{
+    Store,
+    database::{execute, json, limit, micros, rows, time},
+    failure::Attempt,
+};
+
+impl Store {
+    /// Newest first.
+    pub async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {
+        self.read(move |db| {
+            rows(
+                db,
+                "SELECT audit.id, time, session, data ->> 'title', workspace, ruling
+                 FROM audit CROSS JOIN sessions ON sessions.id = session
+                 WHERE audit.id < ?1
+                   AND workspace = coalesce(?2, workspace)
+                   AND session = coalesce(?3, session)
+                   AND decision = coalesce(?4, decision)
+                   AND (?5 IS NULL OR instr(
+                       lower(concat_ws(' ', ruling ->> 'tool', ruling ->> 'subject', ruling ->> 'reason')),
+                       lower(?5)))
+                 ORDER BY audit.id DESC LIMIT ?6",
+                params![
+                    query.before.unwrap_or(u32::MAX),
+                    query.workspace,
+                    query.session.as_ref().map(SessionId::as_str),
+                    query.decision.map(name),
+                    query.text,
+                    limit(query.limit),
+                ],
+                |row| {
+                    Ok(AuditEntry {
+                        cursor: row.get(0)?,
+                        time: time(row, 1)?,
+                        session: row.get::<_, String>(2)?.into(),
+                        session_title: row.get(3)?,
+                        workspace: row.get(4)?,
+                        ruling: json(row, 5)?,
+                    })
+                },
+            )
+        })
+        .await
+    }
+}
+
+pub(crate) fn record(db: &Connection, event: &Event, ruling: &Ruling) -> Attempt<()> {
+    let data = serde_json::to_string(ruling)?;
+    execute(
+        db,
+        "INSERT INTO audit (session, time, decision, ruling) VALUES (?, ?, ?, ?)",
+        params![event.session.as_str(), micros(event.time), name(ruling.decision), data],
+    )
+    .map(drop)
+}
+
+fn name(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Allow => "allow",
+        Decision::Ask => "ask",
+        Decision::Deny => "deny",
+    }
+}

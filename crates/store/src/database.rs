@@ -1,0 +1,184 @@
+//! Opens the one SQLite file, and brings it to this version's format.
+
+use std::{
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, Row, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE};
+use serde::de::DeserializeOwned;
+use tiller_protocol::{Error, ErrorCode, Time};
+
+use crate::{backup, failure::Attempt, owner::lock_file, salvage};
+
+pub const FILE: &str = "tiller.db";
+/// The format's version is the number of these that have run. One that is released never changes.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_log.sql")];
+const BUSY_PATIENCE: Duration = Duration::from_secs(60);
+const CLOSE_PATIENCE: Duration = Duration::from_secs(10);
+const IDLE_READERS: usize = 2;
+
+pub struct Database {
+    path: PathBuf,
+    pub writer: Mutex<Connection>,
+    readers: Mutex<Vec<Connection>>,
+    pub repaired: Option<String>,
+    /// This process made it.
+    pub is_new: bool,
+    /// Shared by all who have the file open. A migration or a repair needs it alone.
+    _in_use: File,
+}
+
+impl Database {
+    pub fn open(home: &Path) -> Attempt<Self> {
+        let opening = lock_file(home, "opening")?;
+        opening.lock()?;
+        let in_use = lock_file(home, "database")?;
+        let path = home.join(FILE);
+        // SQLite takes a file that was cut to nothing for a new one.
+        let is_blank = path.metadata().map_or(true, |file| file.len() == 0);
+        let made = home.join("locks").join("made");
+        let is_new = is_blank && !(made.exists() && path.exists()) && backup::latest(home).is_none();
+
+        let is_damaged = match is_blank {
+            true => !is_new,
+            false => match version(&path) {
+                Err(failure) if failure.is_damage() => true,
+                other => other.map(|_| salvage::is_requested(home))?,
+            },
+        };
+        let mut repaired = None;
+        if is_damaged {
+            wait_until_alone(&in_use, "repaired")?;
+            repaired = Some(salvage::repair(home)?);
+        } else if is_new {
+            create(&path)?;
+            File::create(made)?;
+        }
+
+        let writer = connect(&path)?;
+        let found = user_version(&writer)?;
+        if found < MIGRATIONS.len() {
+            wait_until_alone(&in_use, "upgraded")?;
+            backup::take(&writer, home, &format!("format-{found}"))?;
+            migrate(&writer)?;
+        }
+        in_use.unlock()?;
+        in_use.lock_shared()?;
+        let (writer, readers) = (Mutex::new(writer), Mutex::default());
+        Ok(Self { path, writer, readers, repaired, is_new, _in_use: in_use })
+    }
+
+    /// Never waits for a write, nor for another read.
+    pub fn read<T>(&self, query: impl FnOnce(&Connection) -> Attempt<T>) -> Attempt<T> {
+        let idle = self.readers.lock().pop();
+        let db = idle.map_or_else(|| connect(&self.path), Ok)?;
+        let value = query(&db);
+        let mut readers = self.readers.lock();
+        if readers.len() < IDLE_READERS {
+            readers.push(db);
+        }
+        value
+    }
+}
+
+pub fn connect(path: &Path) -> Attempt<Connection> {
+    let db = Connection::open(path)?;
+    db.busy_timeout(BUSY_PATIENCE)?;
+    db.set_prepared_statement_cache_capacity(32);
+    db.execute_batch("PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608")?;
+    Ok(db)
+}
+
+/// Builds the file under another name, so that a crash leaves no half-made database.
+pub fn create(path: &Path) -> Attempt<()> {
+    let draft = path.with_extension("new");
+    File::create(&draft)?;
+    let db = Connection::open(&draft)?;
+    db.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")?;
+    migrate(&db)?;
+    db.execute_batch("PRAGMA journal_mode = WAL")?;
+    drop(db);
+    File::options().write(true).open(&draft)?.sync_all()?;
+    Ok(std::fs::rename(draft, path)?)
+}
+
+fn migrate(db: &Connection) -> Attempt<()> {
+    let steps = MIGRATIONS[user_version(db)?..].concat();
+    let version = MIGRATIONS.len();
+    Ok(db.execute_batch(&format!("BEGIN; {steps} PRAGMA user_version = {version}; COMMIT"))?)
+}
+
+/// Reads the format's version without changing a byte, and refuses a newer one.
+fn version(path: &Path) -> Attempt<usize> {
+    let db = Connection::open(path)?;
+    db.busy_timeout(BUSY_PATIENCE)?;
+    db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    let (found, known) = (user_version(&db)?, MIGRATIONS.len());
+    if found > known {
+        let message = format!(
+            "{} was written by a newer Tiller (format {found}; this one knows {known}), and was left \
+             untouched. Update Tiller, or set TILLER_HOME to another folder.",
+            path.display()
+        );
+        return Err(Error::new(ErrorCode::Storage, message).into());
+    }
+    db.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+    Ok(found)
+}
+
+fn user_version(db: &Connection) -> Attempt<usize> {
+    Ok(db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize)
+}
+
+fn wait_until_alone(in_use: &File, done_to_it: &str) -> Attempt<()> {
+    let deadline = Instant::now() + CLOSE_PATIENCE;
+    in_use.unlock()?;
+    loop {
+        match in_use.try_lock() {
+            Ok(()) => return Ok(()),
+            Err(TryLockError::Error(cause)) => return Err(cause.into()),
+            Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
+                let message = format!(
+                    "The database must be {done_to_it}, but another Tiller has it open. Close every \
+                     Tiller window, server and command, then try again."
+                );
+                return Err(Error::new(ErrorCode::Storage, message).into());
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(50)),
+        }
+    }
+}
+
+/// Every row of a query, each through `read`.
+pub fn rows<T>(
+    db: &Connection,
+    sql: &str,
+    parameters: impl rusqlite::Params,
+    read: impl FnMut(&Row<'_>) -> Attempt<T>,
+) -> Attempt<Vec<T>> {
+    db.prepare_cached(sql)?.query_and_then(parameters, read)?.collect()
+}
+
+pub fn execute(db: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Attempt<usize> {
+    Ok(db.prepare_cached(sql)?.execute(parameters)?)
+}
+
+pub fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Attempt<T> {
+    Ok(serde_json::from_str(row.get_ref(column)?.as_str().unwrap_or_default())?)
+}
+
+pub fn time(row: &Row<'_>, column: usize) -> Attempt<Time> {
+    Ok(Time(jiff::Timestamp::from_microsecond(row.get(column)?).unwrap_or_default()))
+}
+
+pub fn micros(time: Time) -> i64 {
+    time.0.as_microsecond()
+}
+
+/// SQLite's way to say "no limit".
+pub fn limit(most: Option<u32>) -> i64 {
+    most.map_or(-1, i64::from)
+}

@@ -1,0 +1,61 @@
+//! The rules that a person saved.
+
+use rusqlite::Connection;
+use tiller_protocol::{Error, Result, Rule, RuleId, RuleScope, SaveRule, Session, Time};
+
+use crate::{
+    Store,
+    database::{execute, json, rows},
+    failure::Attempt,
+};
+
+impl Store {
+    /// Oldest first.
+    pub async fn rules(&self) -> Result<Vec<Rule>> {
+        self.read(all).await
+    }
+
+    pub async fn rules_for(&self, session: &Session) -> Result<Vec<Rule>> {
+        let mut rules = self.rules().await?;
+        rules.retain(|rule| match &rule.scope {
+            RuleScope::Everywhere => true,
+            RuleScope::Workspace { workspace } => *workspace == session.workspace,
+            RuleScope::Session { session: id } => *id == session.id,
+        });
+        Ok(rules)
+    }
+
+    pub async fn save_rule(&self, rule: SaveRule) -> Result<Rule> {
+        self.change(|db| save(db, rule)).await
+    }
+
+    pub async fn remove_rule(&self, id: RuleId) -> Result<()> {
+        self.change(move |db| remove(db, &id)).await
+    }
+}
+
+fn all(db: &Connection) -> Attempt<Vec<Rule>> {
+    let mut rules: Vec<Rule> = rows(db, "SELECT data FROM rules", [], |row| json(row, 0))?;
+    rules.sort_by_key(|rule| rule.created);
+    Ok(rules)
+}
+
+pub(crate) fn save(db: &Connection, SaveRule { id, effect, pattern, scope }: SaveRule) -> Attempt<Rule> {
+    if let Some(replaced) = &id {
+        remove(db, replaced)?;
+    }
+    let is_twin = |it: &Rule| it.effect == effect && it.pattern == pattern && it.scope == scope;
+    if let Some(twin) = all(db)?.into_iter().find(is_twin) {
+        return Ok(twin);
+    }
+    let rule = Rule { id: id.unwrap_or_else(RuleId::random), effect, pattern, scope, created: Time::now() };
+    execute(db, "INSERT INTO rules VALUES (?, ?)", [rule.id.as_str(), &serde_json::to_string(&rule)?])?;
+    Ok(rule)
+}
+
+fn remove(db: &Connection, id: &RuleId) -> Attempt<()> {
+    match execute(db, "DELETE FROM rules WHERE id = ?", [id.as_str()])? {
+        0 => Err(Error::not_found(format!("There is no rule `{id}`. `tiller rule list` shows them.")).into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,148 @@
+//! `config.toml`: read when it changes, and edited in place so that a person's comments stay.
+
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
+};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+use tiller_protocol::{Error, ErrorCode, Result, SetSetting, Settings};
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use crate::{Change, Store, blobs, owner::lock_file};
+
+type Stamp = Option<(SystemTime, u64)>;
+
+pub struct SettingsFile {
+    path: PathBuf,
+    cached: Mutex<Option<(Stamp, Arc<Settings>)>>,
+}
+
+impl SettingsFile {
+    pub(crate) fn new(home: &Path) -> Self {
+        Self { path: home.join("config.toml"), cached: Mutex::default() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Costs one `stat` unless the file has changed.
+    pub fn get(&self) -> Result<Arc<Settings>> {
+        let (stamp, mut cached) = (self.stamp(), self.cached.lock());
+        if let Some((_, settings)) = cached.as_ref().filter(|(known, _)| *known == stamp) {
+            return Ok(settings.clone());
+        }
+        let settings = Arc::new(self.parse(&self.text()?)?);
+        *cached = Some((stamp, settings.clone()));
+        Ok(settings)
+    }
+
+    pub(crate) fn stamp(&self) -> Stamp {
+        let file = self.path.metadata().ok()?;
+        Some((file.modified().ok()?, file.len()))
+    }
+
+    fn text(&self) -> Result<String> {
+        match std::fs::read_to_string(&self.path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(String::new()),
+            other => other.map_err(|cause| self.broken(None, &cause.to_string())),
+        }
+    }
+
+    fn parse(&self, text: &str) -> Result<Settings> {
+        toml_edit::de::from_str(text).map_err(|error| {
+            let before = |offset: usize| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+            self.broken(error.span().map(|span| before(span.start) + 1), error.message().trim())
+        })
+    }
+
+    fn broken(&self, line: Option<usize>, cause: &str) -> Error {
+        let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+        let message = format!(
+            "{}{line}: {cause}. Mend the file and save it as UTF-8; Tiller has left it as it is.",
+            self.path.display()
+        );
+        Error::new(ErrorCode::BadSettings, message)
+    }
+
+    fn edited(&self, SetSetting { path, value }: &SetSetting) -> Result<String> {
+        let text = self.text()?;
+        self.parse(&text)?;
+        let mut document: DocumentMut = text.parse().map_err(Error::internal)?;
+        let refuse = |cause: &str| Error::bad_input(format!("`{}` cannot be set: {cause}.", path.join(".")));
+        let (key, tables) = path.split_last().ok_or_else(|| refuse("the path is empty"))?;
+        let mut table: &mut dyn TableLike = document.as_table_mut();
+        for name in tables {
+            let item = table.entry(name).or_insert_with(implicit_table);
+            table = item.as_table_like_mut().ok_or_else(|| refuse("its parent is no table"))?;
+        }
+        put(table, key, value).map_err(|cause| refuse(&cause.to_string()))?;
+        let edited = document.to_string();
+        toml_edit::de::from_str::<Settings>(&edited).map_err(|error| refuse(error.message().trim()))?;
+        Ok(edited)
+    }
+}
+
+impl Store {
+    pub async fn set_setting(&self, setting: SetSetting) -> Result<Arc<Settings>> {
+        self.blocking(move |store| {
+            let (file, lock) = (store.settings(), lock_file(store.home(), "settings")?);
+            lock.lock()?;
+            // Through the link, for those who keep the file with their dotfiles.
+            let target = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
+            blobs::replace(&target, file.edited(&setting)?.as_bytes())?;
+            *file.cached.lock() = None;
+            store.announce(Change::Other);
+            Ok(file.get()?)
+        })
+        .await
+    }
+}
+
+fn put(table: &mut dyn TableLike, key: &str, value: &Value) -> Result<(), toml_edit::ser::Error> {
+    match value {
+        Value::Null => drop(table.remove(key)),
+        Value::Object(fields) => {
+            let item = table.entry(key).or_insert_with(|| Item::Table(Table::new()));
+            if let Some(inner) = item.as_table_like_mut() {
+                let keys: Vec<_> = inner.iter().map(|(key, _)| key.to_owned()).collect();
+                for gone in keys.iter().filter(|key| !fields.contains_key(*key)) {
+                    inner.remove(gone);
+                }
+                fields.iter().try_for_each(|(key, value)| put(inner, key, value))?;
+            }
+        }
+        _ => {
+            let mut new = without_nulls(value).serialize(toml_edit::ser::ValueSerializer::new())?;
+            let item = table.entry(key).or_insert(Item::None);
+            if let Some(old) = item.as_value() {
+                *new.decor_mut() = old.decor().clone();
+            }
+            *item = Item::Value(new);
+        }
+    }
+    Ok(())
+}
+
+/// TOML has no null: a field is simply left out.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        Value::Object(fields) => {
+            let present = fields.iter().filter(|(_, value)| !value.is_null());
+            present.map(|(key, value)| (key.clone(), without_nulls(value))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+fn implicit_table() -> Item {
+    let mut table = Table::new();
+    table.set_implicit(true);
+    Item::Table(table)
+}
