@@ -14,7 +14,7 @@ impl Store {
     /// Does nothing if there is a backup from today.
     pub async fn back_up_daily(&self) -> Result<()> {
         self.blocking(|store| {
-            let (home, name) = (store.home(), format!("{DAILY}{}", jiff::Zoned::now().date()));
+            let (home, name) = (store.home(), format!("{DAILY}{}", jiff::ZonedDateTime::now().date()));
             let lock = lock_file(home, "backup")?;
             if path(home, &name).exists() || lock.try_lock().is_err() {
                 return Ok(());

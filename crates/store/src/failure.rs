@@ -45,7 +45,7 @@ impl Failure {
                 // Where a quota or a file size limit is the cause, SQLite only reports a failed write.
                 let failed_write = error.sqlite_error().is_some_and(|error| {
                     use rusqlite::ffi::{SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE};
-                    [SQLITE_IOERR_WRITE, SQLITE_IOERR_SHMSIZE].contains(&error.extended_code)
+                    [SQLITE_IOERR_WRITE, SQLITE_IOERR_SHMSIZE].contains(&error.extended_code.get())
                 });
                 failed_write || error.sqlite_error_code() == Some(DiskFull)
             }

@@ -30,7 +30,7 @@ pub fn is_requested(home: &Path) -> bool {
 /// Says what it did. The damaged files stay in place until their successor is whole.
 pub fn repair(home: &Path) -> Attempt<String> {
     request(home);
-    let aside = home.join("damaged").join(jiff::Zoned::now().strftime("%F-%H%M%S%.3f").to_string());
+    let aside = home.join("damaged").join(jiff::ZonedDateTime::now().strftime("%F-%H%M%S%.3f").to_string());
     std::fs::create_dir_all(&aside)?;
     let files = [FILE.to_owned(), format!("{FILE}-wal"), format!("{FILE}-shm")];
     for name in files.iter().filter(|name| home.join(name).exists()) {

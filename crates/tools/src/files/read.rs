@@ -1,0 +1,139 @@
+//! `read`: a range of a text file's lines, a picture, or a folder's names.
+
+use std::{
+    fmt::Write,
+    io::{self, BufRead, BufReader, Read as _, Seek},
+    path::Path,
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tiller_protocol::{Action, Detail, Part, ToolSpec};
+use tiller_sandbox::{Policy, Zone};
+use tiller_store::Blobs;
+
+use super::{BOM, LARGEST_TEXT, failed, open, shown, still_resolves, text, version};
+use crate::{Attempt, MOST_OUTPUT, Output, Prepared, Scope, Tool, arguments, spec};
+
+const LONGEST_LINE: usize = 2000;
+const PICTURES: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
+
+pub struct Read;
+
+#[derive(Deserialize)]
+struct Input {
+    path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+impl Tool for Read {
+    fn name(&self) -> &str {
+        "read"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        spec(
+            self.name(),
+            "Read a text file, with a number and a tab before each line; or see an image; or list a folder.",
+            json!({
+                "path": {"type": "string"},
+                "offset": {"type": "integer", "description": "First line, from 1"},
+                "limit": {"type": "integer", "description": "How many lines"},
+            }),
+            &["path"],
+        )
+    }
+
+    fn only_reads(&self) -> bool {
+        true
+    }
+
+    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+        async move {
+            let input: Input = arguments(input)?;
+            let path = scope.policy.access(&input.path).path;
+            Ok(Prepared::blocking(Action::Read { path: text(&path) }, move |_| {
+                still_resolves(&scope.policy, &path)?;
+                read(&path, &input, &scope.blobs).map_err(|cause| failed(&shown(&scope.policy, &path), &cause))
+            }))
+        }
+        .boxed()
+    }
+}
+
+/// A file that a person named in a message, as `read` would give it.
+pub fn attach(policy: &Policy, blobs: &Blobs, name: &str) -> Attempt<Part> {
+    let access = policy.access(name);
+    if access.zone == Zone::Secret {
+        return Err(format!("{name} is a secret path, so it is not sent to a model."));
+    }
+    let input = Input { path: name.into(), offset: None, limit: None };
+    let mut output = read(&access.path, &input, blobs).map_err(|cause| format!("{name}: {cause}"))?;
+    Ok(match output.images.pop() {
+        Some(image) => Part::Image { image },
+        None => Part::File { path: input.path, text: output.text },
+    })
+}
+
+fn read(path: &Path, input: &Input, blobs: &Blobs) -> io::Result<Output> {
+    if path.is_dir() {
+        return list(path);
+    }
+    let mut file = open(path)?;
+    if path.extension().is_some_and(|it| PICTURES.iter().any(|known| it.eq_ignore_ascii_case(known))) {
+        let mut bytes = Vec::new();
+        file.take(8 * LARGEST_TEXT).read_to_end(&mut bytes)?;
+        let image = tiller_providers::admit_image(blobs, &bytes).map_err(io::Error::other)?;
+        let words = format!("An image of {} by {} pixels.", image.width, image.height);
+        return Ok(Output { images: vec![image], ..Output::new(words, None) });
+    }
+    let version = version((&file).take(LARGEST_TEXT))?;
+    file.rewind()?;
+    let first = input.offset.unwrap_or(1).max(1);
+    let lines = numbered(BufReader::new(file), first, input.limit.filter(|limit| *limit > 0))?;
+    Ok(Output::new(lines, Detail::Read { path: text(path), version }))
+}
+
+fn numbered(mut file: impl BufRead, first: usize, limit: Option<usize>) -> io::Result<String> {
+    if file.fill_buf()?.contains(&0) {
+        return Err(io::Error::other("this is binary, or text that is not UTF-8. Inspect it with a command"));
+    }
+    for passed in 0..first - 1 {
+        if file.skip_until(b'\n')? == 0 {
+            return Ok(format!("[The file has only {passed} lines.]"));
+        }
+    }
+    let (mut lines, mut bytes) = (String::new(), Vec::new());
+    for number in first.. {
+        if file.fill_buf()?.is_empty() {
+            break;
+        }
+        // A line grows threefold at worst, when none of its bytes is valid.
+        if Some(number - first) == limit || lines.len() + 3 * LONGEST_LINE + 200 > MOST_OUTPUT {
+            return Ok(format!("{lines}[There is more. Read on with offset {number}.]"));
+        }
+        bytes.clear();
+        (&mut file).take(LONGEST_LINE as u64).read_until(b'\n', &mut bytes)?;
+        let left_out = if bytes.ends_with(b"\n") { 0 } else { file.skip_until(b'\n')? };
+        let line = String::from_utf8_lossy(&bytes);
+        let line = line.trim_start_matches(BOM).trim_end_matches(['\n', '\r']);
+        match left_out {
+            0 => writeln!(lines, "{number}\t{line}"),
+            _ => writeln!(lines, "{number}\t{}[line cut: {left_out} more bytes]", line.trim_end_matches('\u{fffd}')),
+        }
+        .ok();
+    }
+    Ok(if lines.is_empty() { "[No lines.]".into() } else { lines })
+}
+
+fn list(folder: &Path) -> io::Result<Output> {
+    let name = |entry: std::fs::DirEntry| {
+        let slash = if entry.path().is_dir() { "/" } else { "" };
+        format!("{}{slash}", entry.file_name().display())
+    };
+    let mut names: Vec<_> = folder.read_dir()?.flatten().map(name).collect();
+    names.sort();
+    Ok(Output::new(crate::bound(names.join("\n")), Detail::Found { count: names.len() as u32 }))
+}

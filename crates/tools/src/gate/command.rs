@@ -1,0 +1,115 @@
+//! Judges a shell line: every command, substitution and redirection in it.
+
+use std::path::PathBuf;
+
+use tiller_protocol::{Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind};
+
+use super::{
+    FULL, Gate, Sandbox, Verdict, git, guard,
+    pattern::{self, Words},
+    syntax::{Line, Simple},
+    wrappers,
+};
+
+impl Gate<'_> {
+    pub(super) fn command(&self, text: &str, unconfined: Option<&str>) -> Verdict {
+        let confined = self.mode != Mode::Full && unconfined.is_none() && self.sandbox == Sandbox::Ready;
+        let reach = if confined { Reach::Workspace } else { Reach::Outside };
+        Verdict { confined, reach, ..self.line(&Line::parse(text), unconfined) }
+    }
+
+    fn line(&self, line: &Line, unconfined: Option<&str>) -> Verdict {
+        // What really runs: `sudo git push` and `sh -c 'git push'` are both `git push`.
+        let run = wrappers::reveal(line);
+        if let Some(refusal) = self.refusal(&run) {
+            return refusal;
+        }
+        let may_hide_denied = !run.understood && self.denials().next().is_some();
+        match (self.mode, unconfined, self.sandbox) {
+            (Mode::Plan, Some(_), _) => Verdict::refuse_in_plan("runs nothing outside the sandbox"),
+            (Mode::Plan, _, Sandbox::External | Sandbox::Missing) => {
+                Verdict::refuse_in_plan("runs commands only in Tiller's sandbox, and there is none")
+            }
+            (Mode::Full, ..) if !may_hide_denied => Verdict::allow(FULL),
+            (Mode::Plan, ..) if !may_hide_denied => Verdict::allow("It runs with the workspace read-only."),
+            (_, Some(why), _) => {
+                self.by_rules(line, RuleKind::Unconfined, format!("It would run outside the sandbox: {why}"))
+            }
+            (Mode::Ask | Mode::Auto, _, Sandbox::Missing) => {
+                self.by_rules(line, RuleKind::Unconfined, "There is no sandbox here, so it would run unconfined.".into())
+            }
+            _ if !run.understood => Verdict::ask("Tiller cannot tell what this line runs.", None),
+            (Mode::Ask, ..) => self.by_rules(line, RuleKind::Command, "Ask mode asks before each command.".into()),
+            _ => self.in_auto(&run),
+        }
+    }
+
+    fn refusal(&self, run: &Line) -> Option<Verdict> {
+        if let Some(why) = guard::forbids(run, self.policy) {
+            return Some(Verdict::guard(why));
+        }
+        let denies = |rule: &&Rule| {
+            let words = Words::of(&rule.pattern.text);
+            run.commands.iter().any(|command| words.might_be(command))
+        };
+        let writes = || self.targets(run).find_map(|path| self.write_rule(RuleEffect::Deny, &path?));
+        self.denials().find(denies).or_else(writes).map(Verdict::by_rule)
+    }
+
+    /// The sandbox is the judge of paths, so only what destroys or publishes history asks.
+    fn in_auto(&self, run: &Line) -> Verdict {
+        let risky: Vec<_> = run.commands.iter().filter_map(|command| Some((command, git::risk(command)?))).collect();
+        let open: Vec<_> = risky.iter().filter(|(it, _)| self.allowing(RuleKind::Command, it).is_none()).collect();
+        match (open.first(), risky.first().and_then(|(it, _)| self.allowing(RuleKind::Command, it))) {
+            (Some((_, why)), _) => Verdict::ask(*why, open.iter().map(|(it, _)| pattern::exact(RuleKind::Command, it))),
+            (None, Some(rule)) => Verdict::by_rule(rule),
+            (None, None) if self.sandbox == Sandbox::External => Verdict::allow("The container around Tiller confines it."),
+            (None, None) => Verdict::allow("The sandbox confines it."),
+        }
+    }
+
+    /// Passes only if a rule covers each of its parts.
+    fn by_rules(&self, line: &Line, kind: RuleKind, reason: String) -> Verdict {
+        if !line.understood {
+            return Verdict::ask(reason, None);
+        }
+        // Outside the sandbox, the folder decides what `make` runs.
+        let is_free = |command: &Simple| kind == RuleKind::Command && command.texts().next() == Some("cd");
+        let open = line.commands.iter().filter(|it| !is_free(it) && self.allowing(kind, it).is_none());
+        let mut lacking: Vec<_> = open.map(|command| pattern::suggest(kind, command)).collect();
+        for target in self.targets(line) {
+            let Some(path) = target else { return Verdict::ask(reason, None) };
+            if self.write_rule(RuleEffect::Allow, &path).is_none() {
+                lacking.push(Pattern { kind: RuleKind::Write, text: path.display().to_string() });
+            }
+        }
+        if lacking.is_empty() {
+            return Verdict::new(Decision::Allow, Decider::Rule, "Rules allow every part of it.");
+        }
+        let mut seen = std::collections::HashSet::new();
+        lacking.retain(|pattern| seen.insert(pattern.clone()));
+        Verdict::ask(reason, lacking)
+    }
+
+    fn allowing(&self, kind: RuleKind, command: &Simple) -> Option<&Rule> {
+        let is_risky = git::risk(command).is_some();
+        self.rules(RuleEffect::Allow, kind).find(|rule| {
+            let words = Words::of(&rule.pattern.text);
+            // `git checkout *` was saved for a harmless checkout, and says nothing of a forced one.
+            words.cover(command) && (!is_risky || words.are_all_of(command) || git::risk(&words.as_command()).is_some())
+        })
+    }
+
+    fn denials(&self) -> impl Iterator<Item = &Rule> {
+        self.rules(RuleEffect::Deny, RuleKind::Command).chain(self.rules(RuleEffect::Deny, RuleKind::Unconfined))
+    }
+
+    /// The files that its redirections write. `None` for one that is known only as it runs.
+    fn targets(&self, line: &Line) -> impl Iterator<Item = Option<PathBuf>> {
+        let moves = line.commands.iter().any(|command| matches!(command.program(), "cd" | "pushd"));
+        line.writes.iter().map(move |word| {
+            let is_known = word.is_literal && (!moves || word.text.starts_with('/'));
+            is_known.then(|| self.policy.access(&word.text).path)
+        })
+    }
+}

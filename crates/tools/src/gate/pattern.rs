@@ -1,0 +1,120 @@
+//! What a rule's text means, and which rule to offer for a command.
+
+use tiller_protocol::{Pattern, RuleEffect, RuleKind};
+
+use super::{
+    git,
+    syntax::{Line, Simple, Word},
+};
+
+/// Whatever their arguments, these only look.
+const VIEWERS: &[&str] = &["cat", "cut", "diff", "echo", "grep", "head", "ls", "pwd", "stat", "tail", "wc", "which"];
+/// With one of these subcommands, a rule for any arguments is still a rule for one kind of work.
+const ROUTINES: &[(&str, &[&str])] = &[
+    ("cargo", &["build", "check", "clippy", "doc", "fmt", "test"]),
+    ("git", &["add", "blame", "commit", "diff", "log", "show", "status"]),
+    ("go", &["build", "fmt", "test", "vet"]),
+    ("npm", &["test"]),
+    ("pnpm", &["test"]),
+    ("yarn", &["test"]),
+];
+
+/// A command rule: its words, and whether any others may follow.
+pub(super) struct Words {
+    words: Vec<String>,
+    is_open: bool,
+}
+
+impl Words {
+    pub fn of(text: &str) -> Self {
+        let text = text.trim();
+        let head = text.strip_suffix('*').filter(|head| head.is_empty() || head.ends_with(' '));
+        let fixed = head.unwrap_or(text);
+        Self { words: shlex::split(fixed).unwrap_or_else(|| vec![fixed.into()]), is_open: head.is_some() }
+    }
+
+    /// For allowing: the very words, in order, from the first.
+    pub fn cover(&self, command: &Simple) -> bool {
+        self.are_all_of(command) || (self.is_open && command.texts().take(self.words.len()).eq(&self.words))
+    }
+
+    pub fn are_all_of(&self, command: &Simple) -> bool {
+        command.texts().eq(&self.words)
+    }
+
+    /// For denying: the same program by any path, with these words among its arguments, in order.
+    pub fn might_be(&self, command: &Simple) -> bool {
+        let rule = self.as_command();
+        let (wanted, all) = (rule.arguments(), command.arguments());
+        // `git log --grep push` is no `git push`.
+        if command.program() == "git" && git::subcommand(&wanted).first().is_some_and(|it| Some(it) != git::subcommand(&all).first()) {
+            return false;
+        }
+        let mut arguments = all.iter();
+        self.words.is_empty()
+            || (rule.program() == command.program() && wanted.iter().all(|word| arguments.any(|it| it == word)))
+    }
+
+    pub fn as_command(&self) -> Simple {
+        Simple(self.words.iter().map(Word::literal).collect())
+    }
+}
+
+pub(super) fn exact(kind: RuleKind, command: &Simple) -> Pattern {
+    let quote = |word: &str| match word.chars().all(|it| it.is_alphanumeric() || "-_./=:,@%+~^".contains(it)) {
+        true if !word.is_empty() => word.to_owned(),
+        _ => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    Pattern { kind, text: command.texts().map(quote).collect::<Vec<_>>().join(" ") }
+}
+
+/// The command itself, unless other arguments would not make it another kind of thing.
+pub(super) fn suggest(kind: RuleKind, command: &Simple) -> Pattern {
+    let is_routine = |name: &str, verb: &str| ROUTINES.iter().any(|(it, verbs)| *it == name && verbs.contains(&verb));
+    let text = match command.texts().collect::<Vec<_>>()[..] {
+        _ if kind != RuleKind::Command => return exact(kind, command),
+        [name, ..] if VIEWERS.contains(&name) => format!("{name} *"),
+        [name, verb, ..] if is_routine(name, verb) => format!("{name} {verb} *"),
+        _ => return exact(kind, command),
+    };
+    Pattern { kind, text }
+}
+
+pub(super) fn host_and_port(host: &str, port: u16) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+/// Whether a host rule is for this very host, rather than for a whole domain.
+pub fn names_host(rule: &str, host: &str, port: u16) -> bool {
+    rule.trim_matches(['[', ']']).eq_ignore_ascii_case(host) || rule.eq_ignore_ascii_case(&host_and_port(host, port))
+}
+
+pub(super) fn covers_host(rule: &str, host: &str, port: u16) -> bool {
+    let host = host.trim_end_matches('.');
+    match rule.strip_prefix("*.") {
+        Some(domain) => host.match_indices('.').any(|(dot, _)| names_host(domain, &host[dot + 1..], port)),
+        None => rule == "*" || names_host(rule, host, port),
+    }
+}
+
+/// Says what is wrong with a pattern that a person wrote.
+pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Result<(), String> {
+    let is_sound = match kind {
+        RuleKind::Command | RuleKind::Unconfined => {
+            let line = Line::parse(text);
+            line.understood && line.commands.len() == 1 && line.writes.is_empty()
+        }
+        RuleKind::Host => {
+            let name = text.strip_prefix("*.").unwrap_or(text);
+            let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:[]".contains(it));
+            is_name || (text == "*" && effect == RuleEffect::Deny)
+        }
+        RuleKind::Write => !text.trim().is_empty() && !text.contains('*'),
+    };
+    let form = match kind {
+        RuleKind::Command | RuleKind::Unconfined => "one command, such as `npm test` or `cargo build *`",
+        RuleKind::Host => "a host, such as `example.com`, `*.example.com` or `example.com:8080`",
+        RuleKind::Write => "the path of a file or folder, with no wildcard",
+    };
+    is_sound.then_some(()).ok_or_else(|| format!("`{text}` is not {form}."))
+}

@@ -1,0 +1,167 @@
+//! Commands in the background, and the `job` tool that looks after them.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tiller_protocol::{Job, ToolSpec};
+use tiller_sandbox::{Process, Stopper, Update};
+use tokio_util::sync::CancellationToken;
+
+use super::Shell;
+use crate::{Attempt, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, spec};
+
+const TAIL: usize = 16 << 10;
+const DEFAULT_WAIT: Duration = Duration::from_secs(120);
+
+pub(super) struct Background {
+    number: u32,
+    command: String,
+    stopper: Stopper,
+    ended: CancellationToken,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    /// What the model has not read yet.
+    unread: Bounded,
+    /// For the person.
+    tail: VecDeque<u8>,
+    exit_code: Option<i32>,
+}
+
+impl Shell {
+    pub fn jobs(&self) -> Vec<Job> {
+        let describe = |job: &Arc<Background>| {
+            let mut seen = job.seen.lock();
+            Job {
+                job: job.number,
+                command: job.command.clone(),
+                running: !job.ended.is_cancelled(),
+                exit_code: seen.exit_code,
+                tail: String::from_utf8_lossy(seen.tail.make_contiguous()).into_owned(),
+            }
+        };
+        self.jobs.lock().iter().map(describe).collect()
+    }
+
+    /// Returns once it is gone.
+    pub async fn stop_job(&self, number: u32) -> Attempt<()> {
+        let job = self.job(number)?;
+        job.stopper.stop();
+        job.ended.cancelled().await;
+        Ok(())
+    }
+
+    pub(super) fn adopt(&self, command: String, mut process: Process, exit_code: Option<i32>) -> u32 {
+        let mut jobs = self.jobs.lock();
+        let (number, seen) = (jobs.len() as u32 + 1, Mutex::new(Seen { exit_code, ..Seen::default() }));
+        let job = Arc::new(Background { number, command, stopper: process.stopper(), ended: CancellationToken::new(), seen });
+        jobs.push(job.clone());
+        let changed = self.job_changed.clone();
+        tokio::spawn(async move {
+            changed();
+            while let Some(update) = process.next().await {
+                let seen = &mut *job.seen.lock();
+                match update {
+                    Update::Exited(exit) => seen.exit_code = exit.code,
+                    Update::Output(chunk) => {
+                        seen.unread.push(&chunk);
+                        seen.tail.extend(&chunk[..]);
+                        seen.tail.drain(..seen.tail.len().saturating_sub(TAIL));
+                    }
+                }
+            }
+            job.ended.cancel();
+            changed();
+        });
+        number
+    }
+
+    fn job(&self, number: u32) -> Attempt<Arc<Background>> {
+        let job = self.jobs.lock().iter().find(|job| job.number == number).cloned();
+        job.ok_or_else(|| format!("There is no job {number}. Jobs end when Tiller does."))
+    }
+}
+
+impl Background {
+    fn state(&self) -> String {
+        match (self.ended.is_cancelled(), self.seen.lock().exit_code) {
+            (false, _) => "running".into(),
+            (true, Some(code)) => format!("ended with status {code}"),
+            (true, None) => "ended".into(),
+        }
+    }
+
+    fn read(&self) -> String {
+        let state = self.state();
+        let news = std::mem::take(&mut self.seen.lock().unread).text();
+        format!("{news}\n[Job {}: {state}.]", self.number).trim_start().into()
+    }
+}
+
+pub struct Jobs;
+
+#[derive(Deserialize)]
+struct Input {
+    action: Verb,
+    job: Option<u32>,
+    timeout_ms: Option<u64>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Verb {
+    List,
+    Read,
+    Wait,
+    Stop,
+}
+
+impl Tool for Jobs {
+    fn name(&self) -> &str {
+        "job"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        spec(
+            self.name(),
+            "List background commands, read one's new output, wait for its end, or stop it.",
+            json!({
+                "action": {"type": "string", "enum": ["list", "read", "wait", "stop"]},
+                "job": {"type": "integer"},
+                "timeout_ms": {"type": "integer", "description": "For wait. Default 120000"},
+            }),
+            &["action"],
+        )
+    }
+
+    fn prepare(&self, input: Value, Scope { shell, .. }: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+        async move {
+            let input: Input = arguments(input)?;
+            Ok(Prepared::new(None, move |leave| async move {
+                if input.action == Verb::List {
+                    return Ok(Output::new(list(&shell), None));
+                }
+                let job = shell.job(input.job.ok_or("Say which `job`.")?)?;
+                if input.action == Verb::Stop {
+                    shell.stop_job(job.number).await?;
+                } else if input.action == Verb::Wait {
+                    let limit = input.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis);
+                    leave.stop.run_until_cancelled(tokio::time::timeout(limit, job.ended.cancelled())).await;
+                }
+                Ok(Output::new(job.read(), None))
+            }))
+        }
+        .boxed()
+    }
+}
+
+fn list(shell: &Shell) -> String {
+    let line = |job: &Arc<Background>| format!("{} ({}): {}", job.number, job.state(), job.command);
+    let lines: Vec<_> = shell.jobs.lock().iter().map(line).collect();
+    if lines.is_empty() { "No jobs.".into() } else { lines.join("\n") }
+}

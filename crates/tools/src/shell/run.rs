@@ -1,0 +1,135 @@
+//! `shell`: runs one line, and reports how it ended.
+
+use std::{fmt::Write, time::Duration};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tiller_protocol::{Action, Detail, Outcome, ToolSpec};
+use tiller_sandbox::{Command, Exit, Process, Update, explain_denial};
+
+use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, spec};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+
+pub struct Run;
+
+#[derive(Deserialize)]
+struct Input {
+    command: String,
+    timeout_ms: Option<u64>,
+    background: Option<bool>,
+    unconfined: Option<String>,
+}
+
+impl Tool for Run {
+    fn name(&self) -> &str {
+        "shell"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        spec(
+            self.name(),
+            "Run a bash command in the workspace, with no input and no terminal. Each call is a new shell.",
+            json!({
+                "command": {"type": "string"},
+                "timeout_ms": {"type": "integer", "description": "Default 600000"},
+                "background": {"type": "boolean", "description": "Return at once with a job number, for servers and watchers"},
+                "unconfined": {"type": "string", "description": "Why it must run outside the sandbox. The person is asked."},
+            }),
+            &["command"],
+        )
+    }
+
+    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+        async move {
+            let input: Input = arguments(input)?;
+            if input.command.trim().is_empty() || input.command.contains('\0') {
+                return Err("`command` is empty, or holds a NUL character.".into());
+            }
+            // Some models fill in every optional argument.
+            let unconfined = input.unconfined.clone().filter(|reason| !reason.trim().is_empty());
+            let action = Action::Command { line: input.command.clone(), unconfined };
+            Ok(Prepared::new(Some(action), move |leave| run(input, scope, leave)))
+        }
+        .boxed()
+    }
+}
+
+async fn run(input: Input, scope: Scope, leave: Leave) -> Attempt<Output> {
+    let runner = scope.shell.runner(&scope.environment, leave.confined.then_some(&*scope.policy)).await;
+    let command = Command::new(&input.command, scope.policy.workspace());
+    let mut process = runner.spawn(command).await.map_err(|error| error.to_string())?;
+    let mut notes = Vec::from_iter(process.notice().map(String::from));
+
+    if input.background.unwrap_or(false) {
+        let job = scope.shell.adopt(input.command, process, None);
+        notes.push(format!("Started as job {job}. Use the job tool to read, wait for or stop it."));
+        return Ok(Output::new(notes.join("\n"), Detail::Ran { exit_code: None, job: Some(job) }));
+    }
+
+    let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
+    let (mut text, ending) = follow(&mut process, limit, &leave).await;
+    let (mut exit_code, mut job) = (None, None);
+    let outcome = match ending {
+        Ending::Stopped => {
+            notes.push("Stopped before it finished. It may have had effects.".into());
+            Outcome::Cancelled
+        }
+        Ending::TimedOut => {
+            let seconds = limit.as_secs_f32();
+            notes.push(format!("Timed out after {seconds} s and was ended. Raise timeout_ms, or use background."));
+            Outcome::Error
+        }
+        Ending::Exited(Exit { code: None, .. }) => {
+            notes.push("The sandbox died while this ran, so it may have had effects. Check before you repeat it.".into());
+            Outcome::Error
+        }
+        Ending::Exited(exit @ Exit { code: Some(code), survivors }) => {
+            exit_code = Some(code);
+            notes.extend((code != 0).then(|| format!("Exit status {code}.")));
+            notes.extend(explain_denial(exit, &text).filter(|_| leave.confined));
+            if survivors {
+                let number = *job.insert(scope.shell.adopt(input.command, process, exit_code));
+                notes.push(format!("It left something running, which is now job {number}."));
+            }
+            if code == 0 { Outcome::Ok } else { Outcome::Error }
+        }
+    };
+    for note in notes {
+        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        write!(text, "{gap}[{note}]").ok();
+    }
+    Ok(Output { outcome, ..Output::new(text, Detail::Ran { exit_code, job }) })
+}
+
+enum Ending {
+    Exited(Exit),
+    TimedOut,
+    Stopped,
+}
+
+/// Reads until the shell exits or, once it has been told to stop, until its whole tree is gone.
+async fn follow(process: &mut Process, limit: Duration, leave: &Leave) -> (String, Ending) {
+    let mut deadline = std::pin::pin!(tokio::time::sleep(limit));
+    let (mut output, mut cut_short) = (Bounded::default(), None);
+    let ending = loop {
+        tokio::select! {
+            update = process.next() => match update {
+                Some(Update::Output(chunk)) => {
+                    output.push(&chunk);
+                    (leave.show)(&String::from_utf8_lossy(&chunk));
+                }
+                Some(Update::Exited(exit)) if cut_short.is_none() => break Ending::Exited(exit),
+                Some(Update::Exited(_)) => {}
+                None => break cut_short.unwrap_or(Ending::Exited(Exit { code: None, survivors: false })),
+            },
+            () = &mut deadline, if cut_short.is_none() => cut_short = Some(Ending::TimedOut),
+            () = leave.stop.cancelled(), if cut_short.is_none() => cut_short = Some(Ending::Stopped),
+        }
+        if cut_short.is_some() {
+            process.stop();
+        }
+    };
+    (output.text(), ending)
+}
