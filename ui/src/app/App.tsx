@@ -3,11 +3,12 @@ import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
 import { useConnection } from "@/api/signals";
 import { Button } from "@/components/Button";
+import { OpenDialog } from "@/components/Dialog";
 import { SidePane } from "@/components/SidePane";
 import { Banner, Boundary, EmptyState, ErrorState } from "@/components/States";
 import { Toasts } from "@/components/Toasts";
-import { common } from "@/lib/strings";
 import { Sidebar } from "@/features/sidebar/Sidebar";
+import { common } from "@/lib/strings";
 import { toggleSidebar, useLayout, useSidebar } from "./layout";
 import { navigate, useRoute } from "./navigation";
 import { contributions } from "./registry";
@@ -50,6 +51,7 @@ export function App(): ReactNode {
         <CurrentPage />
       </main>
       <Slots of={contributions("overlays")} with={{}} />
+      <OpenDialog />
       <Toasts />
     </div>
   );

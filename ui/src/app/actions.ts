@@ -1,7 +1,7 @@
+import type { Session } from "@/api/generated";
 import { knownSession } from "@/api/sessions";
 import { host } from "@/api/transport";
 import { matchesKeys } from "@/lib/keys";
-import type { Session } from "@/api/generated";
 import { currentSession, navigate } from "./navigation";
 import { type Action, contributions } from "./registry";
 

@@ -8,6 +8,8 @@ type Layout = {
   panel: boolean;
   panelWidth: number;
   panelTab: string;
+  /** The workspaces whose sessions are hidden. */
+  folded: string[];
   /** Where the sidebar and the panel would cover the page, they open only on request. */
   drawer: boolean;
   overlay: boolean;
@@ -24,6 +26,7 @@ export const useLayout = create<Layout>()(
       panel: true,
       panelWidth: 420,
       panelTab: "changes",
+      folded: [],
       drawer: false,
       overlay: false,
     }),

@@ -1,6 +1,6 @@
 import type { LucideIcon } from "lucide-react";
 import type { ComponentType } from "react";
-import type { CreateSession, Event, Session, ToolResult } from "@/api/generated";
+import type { CreateSession, Event, Session, ToolResult, Workspace } from "@/api/generated";
 
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 
@@ -24,7 +24,12 @@ export type Page = Ordered & {
 };
 
 /** A tab of a session's side panel. It gets a flex column of fixed height, and scrolls itself. */
-export type Panel = Ordered & { id: string; label: string; Component: ComponentType<SessionProps> };
+export type Panel = Ordered & {
+  id: string;
+  label: string;
+  when?(session: Session): boolean;
+  Component: ComponentType<SessionProps>;
+};
 
 export type SettingsSection = Ordered & {
   id: string;
@@ -113,6 +118,14 @@ type Contributions = {
   overlays: Slot;
   /** In the composer's bottom line, after the mode and the model. */
   composerControls: Slot<{ target: ComposerTarget }>;
+  /** Under the composer of a session that is not made yet, after the workspace. */
+  startOptions: Slot<{ target: ComposerTarget }>;
+  /** After a session's title in the sidebar. Keep it to an icon. */
+  sessionMarks: Slot<SessionProps>;
+  /** `MenuItem`s in a workspace's menu. */
+  workspaceMenu: Slot<{ workspace: Workspace }>;
+  /** `Banner`s under a session's header. */
+  banners: Slot<SessionProps>;
   /** Docked above a session's composer. */
   docks: Slot<SessionProps>;
   /** In a session's header, after its title. */

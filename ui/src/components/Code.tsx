@@ -34,7 +34,12 @@ export function CodeBlock({ code, language }: { code: string; language?: string 
 /** What a command printed, or any other long text. With `tail`, its end stays in sight. */
 export function Output({ text, tail }: { text: string; tail?: boolean }): ReactNode {
   return (
-    <div className={clsx("flex max-h-60 overflow-y-auto rounded-control bg-panel", tail ? "flex-col-reverse" : "flex-col")}>
+    <div
+      className={clsx(
+        "flex max-h-60 overflow-y-auto rounded-control bg-panel",
+        tail ? "flex-col-reverse" : "flex-col",
+      )}
+    >
       <pre className="code px-3 py-2 whitespace-pre-wrap wrap-anywhere">{text.trimEnd()}</pre>
     </div>
   );

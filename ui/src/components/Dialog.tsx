@@ -2,7 +2,22 @@ import { clsx } from "clsx";
 import { X } from "lucide-react";
 import { Dialog as Primitive } from "radix-ui";
 import { type ReactNode, useState } from "react";
+import { create } from "zustand";
 import { common } from "@/lib/strings";
+
+type Draw = (close: () => void) => ReactNode;
+
+const useOpenDialog = create<{ draw?: Draw }>(() => ({}));
+
+/** Shows a dialog from a menu, an action or a command. It takes the place of any other. */
+export function openDialog(draw: Draw): void {
+  useOpenDialog.setState({ draw });
+}
+
+export function OpenDialog(): ReactNode {
+  const { draw } = useOpenDialog();
+  return draw?.(() => useOpenDialog.setState((now) => (now.draw === draw ? {} : now), true));
+}
 
 type DialogProps = {
   title: string;
@@ -10,12 +25,15 @@ type DialogProps = {
   wide?: boolean;
   /** Leaves out the heading and the padding. */
   bare?: boolean;
+  /** Focuses no button, so that a stray key decides nothing. */
+  calm?: boolean;
   onClose(): void;
   children: ReactNode;
 };
 
 /** A modal dialog, open for as long as it is mounted. */
-export function Dialog({ title, description, wide, bare, onClose, children }: DialogProps): ReactNode {
+export function Dialog(props: DialogProps): ReactNode {
+  const { title, description, wide, bare, calm, onClose, children } = props;
   const [opener] = useState(document.activeElement);
   return (
     <Primitive.Root open onOpenChange={onClose}>
@@ -23,6 +41,11 @@ export function Dialog({ title, description, wide, bare, onClose, children }: Di
         <Primitive.Overlay className="fixed inset-0 z-50 bg-scrim motion-safe:animate-appear" />
         <Primitive.Content
           {...(description ? {} : { "aria-describedby": undefined })}
+          onOpenAutoFocus={(event) => {
+            if (!calm) return;
+            event.preventDefault();
+            (event.target as HTMLElement).focus();
+          }}
           onCloseAutoFocus={(event) => {
             event.preventDefault();
             const unclaimed = document.activeElement === document.body;
@@ -35,9 +58,13 @@ export function Dialog({ title, description, wide, bare, onClose, children }: Di
           )}
         >
           <header className={bare ? "sr-only" : "flex flex-col gap-1 pr-6"}>
-            <Primitive.Title className="text-heading font-semibold wrap-anywhere">{title}</Primitive.Title>
+            <Primitive.Title className="text-heading font-semibold wrap-anywhere">
+              {title}
+            </Primitive.Title>
             {description && (
-              <Primitive.Description className="text-muted wrap-anywhere">{description}</Primitive.Description>
+              <Primitive.Description className="text-muted wrap-anywhere">
+                {description}
+              </Primitive.Description>
             )}
           </header>
           {children}

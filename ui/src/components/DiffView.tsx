@@ -85,7 +85,9 @@ export function DiffView(props: { diff: Diff; path: string; onUnfold?(): void })
       ))}
       {(diff.omitted > 0 || total === 0) && (
         <p className="px-3 py-2 font-sans text-detail text-muted">
-          {diff.omitted > 0 ? common("diff.omitted", { count: diff.omitted }) : common("diff.empty")}
+          {diff.omitted > 0
+            ? common("diff.omitted", { count: diff.omitted })
+            : common("diff.empty")}
         </p>
       )}
     </div>
@@ -120,8 +122,12 @@ const Lines = memo(function Lines(props: {
     >
       {lines.map((line, index) => (
         <div key={`${line.old}:${line.new}`} className={clsx("flex", LOOKS[line.kind].line)}>
-          <span className="w-10 shrink-0 text-right text-muted select-none">{line.new ?? line.old}</span>
-          <span className="w-6 shrink-0 text-center text-muted select-none">{LOOKS[line.kind].sign}</span>
+          <span className="w-10 shrink-0 text-right text-muted select-none">
+            {line.new ?? line.old}
+          </span>
+          <span className="w-6 shrink-0 text-center text-muted select-none">
+            {LOOKS[line.kind].sign}
+          </span>
           <LineText line={line} tokens={tokens[index]} />
         </div>
       ))}
@@ -140,7 +146,11 @@ export function LineText({ line, tokens }: { line: DiffLine; tokens?: Token[] })
       if (cut === start) continue;
       const marked = line.marks.some(([from, to]) => from <= start && start < to);
       spans.push(
-        <span key={start} style={style} className={clsx(style && "syntax", marked && LOOKS[line.kind].word)}>
+        <span
+          key={start}
+          style={style}
+          className={clsx(style && "syntax", marked && LOOKS[line.kind].word)}
+        >
           <Exact text={line.text.slice(start, cut)} />
         </span>,
       );

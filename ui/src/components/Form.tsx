@@ -3,7 +3,8 @@ import { ChevronDown } from "lucide-react";
 import { Switch as SwitchPrimitive, ToggleGroup } from "radix-ui";
 import type { ComponentProps, ReactNode } from "react";
 
-const FIELD = "min-w-0 rounded-control border border-input bg-raised px-2 text-ink disabled:opacity-50";
+const FIELD =
+  "min-w-0 rounded-control border border-input bg-raised px-2 text-ink disabled:opacity-50";
 
 export function Form(
   props: Omit<ComponentProps<"form">, "onSubmit"> & { onSubmit(): void },
@@ -22,7 +23,12 @@ export function Form(
 
 export function Input({ className, ...props }: ComponentProps<"input">): ReactNode {
   return (
-    <input autoComplete="off" spellCheck={false} className={clsx(FIELD, "h-7", className)} {...props} />
+    <input
+      autoComplete="off"
+      spellCheck={false}
+      className={clsx(FIELD, "h-7", className)}
+      {...props}
+    />
   );
 }
 
@@ -48,7 +54,7 @@ type ChooserProps<Value extends string> = {
   label: string;
   value: Value;
   choices: Choice<Value>[];
-  onChange(value: Value): void;
+  onChange(value: NoInfer<Value>): void;
 };
 
 export function Select<Value extends string>(props: ChooserProps<Value>): ReactNode {

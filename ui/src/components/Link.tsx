@@ -13,7 +13,14 @@ export function ExternalLink(props: { href?: string; children?: ReactNode }): Re
     host.openUrl(href).catch(toastError);
   };
   return (
-    <a href={href} title={href} rel="noreferrer" className="text-accent" onClick={open} onAuxClick={open}>
+    <a
+      href={href}
+      title={href}
+      rel="noreferrer"
+      className="text-accent"
+      onClick={open}
+      onAuxClick={open}
+    >
       {children}
     </a>
   );

@@ -18,7 +18,9 @@ const COMPONENTS: Components = {
   pre({ children }) {
     if (!isValidElement<{ className?: string; children?: string }>(children)) return children;
     const { className, children: code = "" } = children.props;
-    return <CodeBlock code={code.replace(/\n$/, "")} language={className?.replace("language-", "")} />;
+    return (
+      <CodeBlock code={code.replace(/\n$/, "")} language={className?.replace("language-", "")} />
+    );
   },
 };
 

@@ -18,7 +18,9 @@ export function Menu(props: {
           sideOffset={4}
           collisionPadding={8}
           // An item may have opened a dialog, which then keeps the focus.
-          onCloseAutoFocus={(event) => document.activeElement !== document.body && event.preventDefault()}
+          onCloseAutoFocus={(event) =>
+            document.activeElement !== document.body && event.preventDefault()
+          }
           className="floating max-h-(--radix-dropdown-menu-content-available-height) max-w-[calc(100vw-16px)] min-w-44 overflow-y-auto p-1"
         >
           {props.children}

@@ -7,7 +7,13 @@ import { common } from "@/lib/strings";
 import { IconButton } from "./Button";
 
 /** The top line of every page. It offers the sidebar while that is hidden. */
-export function PageHeader({ title, children }: { title: string; children?: ReactNode }): ReactNode {
+export function PageHeader({
+  title,
+  children,
+}: {
+  title: string;
+  children?: ReactNode;
+}): ReactNode {
   const sidebar = useSidebar();
   return (
     <header className="flex h-11 shrink-0 items-center gap-2 border-b pr-2.5 pl-4">

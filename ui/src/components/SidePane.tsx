@@ -52,7 +52,8 @@ export function SidePane(props: SidePaneProps): ReactNode {
 }
 
 function Resizer({ side, width, limits: [min, max], onResize }: SidePaneProps): ReactNode {
-  const resize = (wanted: number): void => onResize(Math.round(Math.min(max, Math.max(min, wanted))));
+  const resize = (wanted: number): void =>
+    onResize(Math.round(Math.min(max, Math.max(min, wanted))));
 
   const drag = (event: PointerEvent<HTMLElement>): void => {
     const pane = event.currentTarget.parentElement;

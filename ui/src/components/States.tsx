@@ -66,7 +66,10 @@ export function Loaded<Data>(props: {
 export function Banner(props: MessageProps & { tone?: Tone }): ReactNode {
   const { icon: Icon, tone = "muted", action, children } = props;
   return (
-    <div role="status" className="flex min-h-9 shrink-0 items-center gap-2 border-b bg-panel px-4 py-1">
+    <div
+      role="status"
+      className="flex min-h-9 shrink-0 items-center gap-2 border-b bg-panel px-4 py-1"
+    >
       {Icon && <Icon className={TONES[tone]} />}
       <p className="min-w-0 flex-1 wrap-anywhere">{children}</p>
       {action}
@@ -81,5 +84,9 @@ function Crashed({ error, resetErrorBoundary }: FallbackProps): ReactNode {
 
 /** Keeps a crash inside it from taking the rest of the window along. */
 export function Boundary(props: { resetKeys?: unknown[]; children: ReactNode }): ReactNode {
-  return (<ErrorBoundary FallbackComponent={Crashed} resetKeys={props.resetKeys}><Suspense fallback={<Loading />}>{props.children}</Suspense></ErrorBoundary>);
+  return (
+    <ErrorBoundary FallbackComponent={Crashed} resetKeys={props.resetKeys}>
+      <Suspense fallback={<Loading />}>{props.children}</Suspense>
+    </ErrorBoundary>
+  );
 }

@@ -44,7 +44,13 @@ export function StatusIcon({ status }: { status: SessionStatus }): ReactNode {
   return <Icon role="img" aria-label={common(`status.${status}`)} className={className} />;
 }
 
-export function Badge({ tone = "muted", children }: { tone?: Tone; children: ReactNode }): ReactNode {
+export function Badge({
+  tone = "muted",
+  children,
+}: {
+  tone?: Tone;
+  children: ReactNode;
+}): ReactNode {
   return (
     <span
       className={clsx(

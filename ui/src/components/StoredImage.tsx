@@ -7,7 +7,11 @@ import { Dialog } from "./Dialog";
 /** A thumbnail of an image in the blob store. It has its size before it loads, so nothing moves. */
 export function StoredImage({ image, height = 96 }: { image: Image; height?: number }): ReactNode {
   const [enlarged, setEnlarged] = useState(false);
-  const { data } = useOperation("image/read", { hash: image.hash }, { staleTime: "static", gcTime: 30_000 });
+  const { data } = useOperation(
+    "image/read",
+    { hash: image.hash },
+    { staleTime: "static", gcTime: 30_000 },
+  );
   const source = data && `data:${image.media_type};base64,${data.base64}`;
   const width = height * Math.min(3, Math.max(0.5, image.width / image.height));
   return (

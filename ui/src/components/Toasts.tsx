@@ -42,7 +42,9 @@ export function Toasts(): ReactNode {
           className="floating flex items-start gap-2 py-2 pr-2 pl-3"
         >
           {failed && <CircleAlert className="mt-1 text-failed" />}
-          <Toast.Description className="min-w-0 flex-1 py-0.5 wrap-anywhere">{text}</Toast.Description>
+          <Toast.Description className="min-w-0 flex-1 py-0.5 wrap-anywhere">
+            {text}
+          </Toast.Description>
           {action && (
             <Toast.Action
               altText={action.label}

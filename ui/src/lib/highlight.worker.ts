@@ -17,10 +17,17 @@ async function tokenize({ code, language }: HighlightRequest): Promise<Token[][]
   if (!Object.hasOwn(bundledLanguages, language)) return null;
   const shiki = await highlighter;
   await shiki.loadLanguage(bundledLanguages[language as keyof typeof bundledLanguages]);
-  const options = { lang: language, themes, defaultColor: false, tokenizeMaxLineLength: 1000 } as const;
+  const options = {
+    lang: language,
+    themes,
+    defaultColor: false,
+    tokenizeMaxLineLength: 1000,
+  } as const;
   return shiki
     .codeToTokens(code, options)
-    .tokens.map((line) => line.map(({ content, htmlStyle }) => ({ text: content, style: htmlStyle })));
+    .tokens.map((line) =>
+      line.map(({ content, htmlStyle }) => ({ text: content, style: htmlStyle })),
+    );
 }
 
 addEventListener("message", async ({ data }: MessageEvent<HighlightRequest>) => {

@@ -36,7 +36,8 @@ export const language: string = i18next.resolvedLanguage ?? "en";
 
 /** The `t` of one namespace, which takes only the keys of its English file. */
 export function translator<Strings>(namespace: string): Translate<Strings> {
-  return (key, values) => i18next.t(key, { ns: namespace, count: countOf(values), replace: values });
+  return (key, values) =>
+    i18next.t(key, { ns: namespace, count: countOf(values), replace: values });
 }
 
 function countOf(values?: Record<string, string | number>): number | undefined {

@@ -1,3 +1,10 @@
+import type { Part } from "@/api/generated";
+
+/** What a person typed in a message, without what they attached. */
+export function textOf(parts: Part[]): string {
+  return parts.flatMap((part) => (part.kind === "text" ? [part.text] : [])).join("\n\n");
+}
+
 /** A path as seen from the workspace. One outside it stays whole. */
 export function relativePath(path: string, workspace: string): string {
   if (path === workspace) return ".";
@@ -10,7 +17,7 @@ export function baseName(path: string): string {
 }
 
 /** What comes before the base name, with its last slash. */
-export function folderOf(path: string): string {
+export function parentOf(path: string): string {
   return path.slice(0, path.lastIndexOf(baseName(path)));
 }
 

@@ -1,0 +1,46 @@
+import { call } from "@/api/client";
+import { toastError } from "@/components/Toasts";
+import { countLines } from "@/lib/text";
+import { editDraft } from "./drafts";
+import { t } from "./strings";
+
+const FOLD_LINES = 12;
+const FOLD_CHARACTERS = 1500;
+const MAX_PASTE_CHARACTERS = 1_000_000;
+const MAX_IMAGE_MB = 20;
+
+export function isLong(text: string): boolean {
+  return text.length > FOLD_CHARACTERS || countLines(text) > FOLD_LINES;
+}
+
+export function attachPaste(key: string, text: string): void {
+  if (text.length > MAX_PASTE_CHARACTERS) {
+    toastError(t("pasteTooLarge", { limit: MAX_PASTE_CHARACTERS }));
+  } else {
+    editDraft(key, ({ pastes }) => ({ pastes: [...pastes, text] }));
+  }
+}
+
+function base64Of(file: File): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).replace(/^[^,]*,/, ""));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+}
+
+async function attachImage(key: string, file: File): Promise<void> {
+  const { name } = file;
+  if (!file.type.startsWith("image/")) throw new Error(t("notAnImage", { name }));
+  if (file.size > MAX_IMAGE_MB << 20)
+    throw new Error(t("imageTooLarge", { name, limit: MAX_IMAGE_MB }));
+  const image = await call("image/store", { base64: await base64Of(file) });
+  editDraft(key, ({ images }) => ({
+    images: [...images.filter(({ hash }) => hash !== image.hash), image],
+  }));
+}
+
+export async function attachImages(key: string, files: File[]): Promise<void> {
+  for (const file of files) await attachImage(key, file).catch(toastError);
+}

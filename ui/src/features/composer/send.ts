@@ -1,0 +1,82 @@
+import { act, call } from "@/api/client";
+import type { Delivery, MessageId, SessionId } from "@/api/generated";
+import { rememberSession } from "@/api/sessions";
+import { navigate } from "@/app/navigation";
+import { type ComposerTarget, contributions, type SlashCommand } from "@/app/registry";
+import { toastError } from "@/components/Toasts";
+import { type Draft, draftOf, EMPTY, editDraft, NEW_SESSION, restoreDraft } from "./drafts";
+
+export const COMPOSER_ID = "composer";
+
+const listeners = new Set<() => void>();
+
+/** Hears of each message that the person sends, until the returned function is called. */
+export function onSent(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+export function focusComposer(): void {
+  document.getElementById(COMPOSER_ID)?.focus();
+}
+
+export function draftKey(target: ComposerTarget): string {
+  return target.session?.id ?? NEW_SESSION;
+}
+
+export function commandsFor(target: ComposerTarget): SlashCommand[] {
+  return contributions("slashCommands").filter(({ when }) => when?.(target) ?? true);
+}
+
+function namedFiles({ text, files }: Draft): string[] {
+  const names = (path: string): boolean =>
+    text
+      .split(`@${path}`)
+      .slice(1)
+      .some((rest) => !/^\.?[\w/-]/.test(rest));
+  return [...new Set(files)].filter(names);
+}
+
+/** Runs the draft as a command, or sends it. If that fails, it returns to the composer. */
+export async function submit(
+  target: ComposerTarget,
+  draft: Draft,
+  delivery: Delivery,
+): Promise<void> {
+  const key = draftKey(target);
+  const [, name, argument = ""] = /^\/(\S+)\s*(.*)$/s.exec(draft.text.trim()) ?? [];
+  const command = commandsFor(target).find((each) => each.name === name);
+  if (command && (command.argument || !argument)) {
+    editDraft(key, () => ({ text: "" }));
+    return command.run(target, argument);
+  }
+
+  editDraft(key, () => EMPTY);
+  for (const listener of listeners) listener();
+  let session = target.session;
+  try {
+    session ??= await call("session/create", { ...target.options, workspace: target.workspace });
+    const { text, pastes, images } = draft;
+    const files = namedFiles(draft);
+    await call("message/send", { session: session.id, text, pastes, images, files, delivery });
+  } catch (error) {
+    restoreDraft(session?.id ?? key, draft);
+    toastError(error);
+  }
+  if (session && !target.session) {
+    rememberSession(session);
+    navigate("session", session.id);
+  }
+}
+
+/** Stops the turn. What was queued behind it returns to the composer. */
+export async function stop(session: SessionId): Promise<void> {
+  const queued = (await act("session/stop", { session })) ?? [];
+  for (const { parts } of queued.toReversed()) restoreDraft(session, draftOf(parts));
+}
+
+export async function takeBack(session: SessionId, message: MessageId): Promise<void> {
+  const queued = await act("message/withdraw", { session, message });
+  if (queued) restoreDraft(session, draftOf(queued.parts));
+  focusComposer();
+}

@@ -1,0 +1,105 @@
+import { ChevronDown, ShieldAlert } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Approval } from "@/api/generated";
+import { knownSession } from "@/api/sessions";
+import { Button } from "@/components/Button";
+import { Exact } from "@/components/Exact";
+import { Form, Input } from "@/components/Form";
+import { Menu, MenuItem } from "@/components/Menu";
+import { common } from "@/lib/strings";
+import { baseName } from "@/lib/text";
+import { ActionView } from "./ActionView";
+import { Card, type CardProps, Fact, Facts, SessionLink, useAnswer } from "./Card";
+import { t } from "./strings";
+
+export function titleOfApproval({ action, confined }: Approval): string {
+  return t(action.kind === "command" && !confined ? "ask.unconfined" : `ask.${action.kind}`);
+}
+
+export function ApprovalCard({
+  item,
+  approval,
+  aside,
+}: CardProps & { approval: Approval }): ReactNode {
+  const { action, always } = approval;
+  const [reason, setReason] = useState("");
+  const { sent, send } = useAnswer(item);
+  const name = baseName(item.workspace);
+  const checkout = knownSession(item.session)?.checkout;
+
+  const footer = (
+    <fieldset disabled={sent} className="flex min-w-0 flex-wrap items-center justify-end gap-2">
+      <Form
+        className="flex min-w-0 flex-1 basis-56 gap-2"
+        onSubmit={() => send({ kind: "deny", reason: reason.trim() || null })}
+      >
+        <Input
+          aria-label={t("reason")}
+          placeholder={t("reason")}
+          className="w-0 flex-1"
+          value={reason}
+          onChange={(event) => setReason(event.target.value)}
+        />
+        <Button type="submit">{t("deny")}</Button>
+      </Form>
+      {always.length > 0 && (
+        <Menu
+          align="end"
+          trigger={
+            <Button>
+              {t("always")}
+              <ChevronDown className="size-3.5 text-muted" />
+            </Button>
+          }
+        >
+          <MenuItem onSelect={() => send({ kind: "allow", always: "session" })}>
+            {t("always.session")}
+          </MenuItem>
+          <MenuItem onSelect={() => send({ kind: "allow", always: "workspace" })}>
+            {t("always.workspace", { name })}
+          </MenuItem>
+        </Menu>
+      )}
+      <Button variant="filled" onClick={() => send({ kind: "allow" })}>
+        {t("allow")}
+      </Button>
+    </fieldset>
+  );
+  return (
+    <Card icon={ShieldAlert} title={titleOfApproval(approval)} aside={aside} footer={footer}>
+      <ActionView action={action} workspace={checkout?.folder ?? item.workspace} />
+      <Facts>
+        <Fact name={t("why")}>
+          <Exact text={approval.reason} />
+        </Fact>
+        {action.kind === "command" &&
+          action.unconfined &&
+          !approval.reason.includes(action.unconfined) && (
+            <Fact name={t("agentSays")}>
+              <Exact text={action.unconfined} />
+            </Fact>
+          )}
+        <Fact name={t("where")}>
+          <span title={checkout?.folder ?? item.workspace}>
+            {checkout ? t("where.worktree", { name, worktree: checkout.worktree }) : name}
+          </span>
+        </Fact>
+        <Fact name={t("who")}>
+          <SessionLink item={item} />
+        </Fact>
+        {always.length > 0 && (
+          <Fact name={t("saves")}>
+            {always.map(({ kind, text }) => (
+              <div key={kind + text}>
+                <code className="code">
+                  <Exact text={text} />
+                </code>{" "}
+                <span className="text-detail text-muted">{common(`rule.${kind}`)}</span>
+              </div>
+            ))}
+          </Fact>
+        )}
+      </Facts>
+    </Card>
+  );
+}

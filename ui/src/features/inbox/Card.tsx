@@ -1,0 +1,86 @@
+import type { LucideIcon } from "lucide-react";
+import type { MouseEvent, ReactNode } from "react";
+import { useChange } from "@/api/client";
+import type { Answer, InboxItem } from "@/api/generated";
+import { titleOf } from "@/api/sessions";
+import { href } from "@/app/navigation";
+import { toastError } from "@/components/Toasts";
+import { focusComposer } from "@/features/composer/send";
+
+export type CardProps = {
+  item: InboxItem;
+  /** At the end of the title's line. */
+  aside?: ReactNode;
+};
+
+/** Answers an item once: the card stays still until the engine has taken it away. */
+export function useAnswer(item: InboxItem): { sent: boolean; send(answer: Answer): void } {
+  const { mutate, isPending, isSuccess } = useChange("inbox/answer");
+  return {
+    sent: isPending || isSuccess,
+    send(answer) {
+      mutate({ item: item.id, answer }, { onError: toastError });
+      focusComposer();
+    },
+  };
+}
+
+/** The second half of a double click would land on the next card, which nobody has read. */
+function dropRepeatedClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+/** The frame of whatever waits for a person. It never takes the focus by itself. */
+export function Card(props: {
+  icon: LucideIcon;
+  title: string;
+  aside?: ReactNode;
+  footer: ReactNode;
+  children: ReactNode;
+}): ReactNode {
+  const { icon: Icon, title, aside, footer, children } = props;
+  return (
+    <section
+      data-waiting
+      tabIndex={-1}
+      aria-label={title}
+      onClickCapture={dropRepeatedClick}
+      className="flex min-h-0 flex-col gap-2.5 rounded-dialog border border-needs/50 bg-raised p-3 motion-safe:animate-appear"
+    >
+      <header className="flex items-start gap-2">
+        <Icon className="mt-0.75 text-needs" />
+        <h2 className="min-w-0 flex-1 text-prose font-medium wrap-anywhere">{title}</h2>
+        <span className="flex h-5.5 shrink-0 items-center gap-1 text-detail text-muted tabular-nums">
+          {aside}
+        </span>
+      </header>
+      <div className="flex min-h-0 flex-col gap-2.5 overflow-y-auto *:shrink-0 empty:hidden">
+        {children}
+      </div>
+      {footer}
+    </section>
+  );
+}
+
+export function Facts({ children }: { children: ReactNode }): ReactNode {
+  return <dl className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-0.5">{children}</dl>;
+}
+
+export function Fact({ name, children }: { name: string; children: ReactNode }): ReactNode {
+  return (
+    <>
+      <dt className="text-muted">{name}</dt>
+      <dd className="min-w-0 wrap-anywhere">{children}</dd>
+    </>
+  );
+}
+
+export function SessionLink({ item }: { item: InboxItem }): ReactNode {
+  return (
+    <a href={href("session", item.session)} className="hover:underline">
+      {titleOf({ title: item.session_title })}
+    </a>
+  );
+}

@@ -1,0 +1,32 @@
+import type { ReactNode } from "react";
+import type { InboxItem } from "@/api/generated";
+import { subjectOf } from "./ActionView";
+import { ApprovalCard, titleOfApproval } from "./ApprovalCard";
+import type { CardProps } from "./Card";
+import { OutcomeCard } from "./OutcomeCard";
+import { QuestionCard } from "./QuestionCard";
+import { t } from "./strings";
+
+export function ItemCard(props: CardProps): ReactNode {
+  const { request } = props.item;
+  switch (request.kind) {
+    case "approval":
+      return <ApprovalCard {...props} approval={request} />;
+    case "question":
+      return <QuestionCard {...props} question={request} />;
+    case "outcome":
+      return <OutcomeCard {...props} doubt={request} />;
+  }
+}
+
+/** An item in one line, for a notification or a screen reader. */
+export function summaryOf({ request, workspace }: InboxItem): string {
+  switch (request.kind) {
+    case "approval":
+      return `${titleOfApproval(request)} ${subjectOf(request.action, workspace)}`;
+    case "question":
+      return request.text;
+    case "outcome":
+      return `${t("outcome")} ${request.subject}`;
+  }
+}

@@ -1,0 +1,32 @@
+import { Inbox, ShieldAlert } from "lucide-react";
+import type { Feature } from "@/app/registry";
+import { typingHasPaused } from "@/lib/typing";
+import { Dock } from "./Dock";
+import { InboxBadge, InboxPage } from "./InboxPage";
+import { t } from "./strings";
+
+function firstCard(): HTMLElement | null {
+  return document.querySelector("[data-waiting]");
+}
+
+export default {
+  pages: [
+    {
+      id: "inbox",
+      order: 10,
+      Component: InboxPage,
+      nav: { label: t("title"), icon: Inbox, place: "top", keys: "mod+i", Badge: InboxBadge },
+    },
+  ],
+  docks: [{ id: "inbox", order: 50, Component: Dock }],
+  actions: [
+    {
+      id: "inbox.enter",
+      label: t("enter"),
+      icon: ShieldAlert,
+      keys: "mod+.",
+      when: () => firstCard() !== null && typingHasPaused(),
+      run: () => firstCard()?.focus(),
+    },
+  ],
+} satisfies Feature;

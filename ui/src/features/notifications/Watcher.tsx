@@ -1,0 +1,71 @@
+import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
+import { useOperation } from "@/api/client";
+import type { ItemId, SessionId, SessionStatus } from "@/api/generated";
+import { isBusy, knownSession, titleOf } from "@/api/sessions";
+import { useSettings } from "@/api/settings";
+import { onSignal } from "@/api/signals";
+import { host } from "@/api/transport";
+import { currentSession, navigate, useRoute } from "@/app/navigation";
+import { toast, toastError } from "@/components/Toasts";
+import { onSent } from "@/features/composer/send";
+import { summaryOf } from "@/features/inbox/ItemCard";
+import { common } from "@/lib/strings";
+import { t } from "./strings";
+
+const ENDINGS: SessionStatus[] = ["done", "failed", "budget"];
+const BODY_CHARACTERS = 200;
+
+/**
+ * Tells the person that a session needs them or has finished: the system does when the window is
+ * out of sight, a toast when only the session is, and a screen reader always.
+ */
+export function Watcher(): ReactNode {
+  const wanted = useSettings().window?.notifications ?? true;
+  const inbox = useOperation("inbox/list", {}).data;
+  const seen = useRef<Set<ItemId>>(undefined);
+  const [announcement, announce] = useState("");
+
+  const tell = useEffectEvent((session: SessionId, title: string, news: string) => {
+    const body = news.slice(0, BODY_CHARACTERS);
+    const text = t("news", { title, body });
+    const open = (): void => navigate("session", session);
+    if (!document.hasFocus()) {
+      if (wanted) host.notify(title, body, open).catch(toastError);
+    } else if (currentSession() !== session && useRoute.getState().page !== "inbox") {
+      return toast(text, { label: t("open"), run: open });
+    }
+    announce(text);
+  });
+
+  useEffect(
+    () =>
+      onSignal((signal) => {
+        if (signal.kind !== "session") return;
+        const { session } = signal;
+        if (!isBusy(knownSession(session.id)) || !ENDINGS.includes(session.status)) return;
+        tell(session.id, titleOf(session), common(`status.${session.status}`));
+      }),
+    [],
+  );
+
+  useEffect(() => {
+    if (!inbox) return;
+    const fresh = inbox.filter(({ id }) => seen.current?.has(id) === false);
+    seen.current = new Set(inbox.map(({ id }) => id));
+    for (const item of fresh)
+      tell(item.session, titleOf({ title: item.session_title }), summaryOf(item));
+    document.title = inbox.length > 0 ? t("title.waiting", { count: inbox.length }) : t("title");
+  }, [inbox]);
+
+  // A browser asks for leave only after a click or a key, and sending a task is the natural one.
+  useEffect(
+    () => (wanted ? onSent(() => host.allowNotifications().catch(toastError)) : undefined),
+    [wanted],
+  );
+
+  return (
+    <p aria-live="polite" className="sr-only">
+      {announcement}
+    </p>
+  );
+}

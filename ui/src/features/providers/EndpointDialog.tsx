@@ -1,0 +1,118 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { change, useOperation } from "@/api/client";
+import type { Protocol, Provider } from "@/api/generated";
+import { useSettings } from "@/api/settings";
+import { Button } from "@/components/Button";
+import { Dialog, DialogActions } from "@/components/Dialog";
+import { Field, Form, Input, Select } from "@/components/Form";
+import { ErrorText } from "@/components/States";
+import { common } from "@/lib/strings";
+import type { Named } from "./dialogs";
+import { t } from "./strings";
+
+const PROTOCOLS = [
+  "chat",
+  "responses",
+  "anthropic",
+  "gemini",
+  "vertex",
+  "bedrock",
+] satisfies Protocol[];
+
+/** A name as the key of a `[providers.ID]` table, different from those `taken`. */
+function idFor(name: string, taken: string[]): string {
+  const stem =
+    name
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join("-") ?? "endpoint";
+  let id = stem;
+  for (let count = 2; taken.includes(id); count++) id = `${stem}-${count}`;
+  return id;
+}
+
+type EndpointDialogProps = {
+  editing?: Provider;
+  /** Called when there is no default model yet. */
+  onSaved(provider: Named): void;
+  onClose(): void;
+};
+
+export function EndpointDialog({ editing, onSaved, onClose }: EndpointDialogProps): ReactNode {
+  const settings = useSettings();
+  const taken = (useOperation("provider/list", {}).data ?? []).map(({ id }) => id);
+  const [url, setUrl] = useState(editing?.base_url ?? "");
+  const [title, setTitle] = useState(editing?.name ?? "");
+  const [protocol, setProtocol] = useState<Protocol>(editing?.protocol ?? "chat");
+  const [key, setKey] = useState("");
+
+  const save = useMutation({
+    async mutationFn(): Promise<Named> {
+      const base_url = url.trim();
+      if (!/^https?:\/\//i.test(base_url) || !URL.canParse(base_url))
+        throw new Error(t("endpoint.badUrl"));
+      const name = title.trim() || new URL(base_url).host;
+      const id = editing?.id ?? idFor(name, taken);
+      if (key.trim()) await change("secret/store", { name: id, value: key.trim() });
+      const value = { name, protocol, base_url };
+      // An existing table is changed key by key, which keeps its other keys and its comments.
+      const changes = editing
+        ? Object.entries(value).map(([field, value]) => ({ path: ["providers", id, field], value }))
+        : [{ path: ["providers", id], value }];
+      for (const each of changes) await change("settings/set", each);
+      return { id, name };
+    },
+    onSuccess: (provider) => (settings.roles?.default?.length ? onClose() : onSaved(provider)),
+  });
+
+  return (
+    <Dialog
+      title={editing?.name ?? t("addEndpoint")}
+      description={t("endpoint.hint")}
+      onClose={onClose}
+    >
+      <Form className="flex flex-col gap-3" onSubmit={save.mutate}>
+        <Field label={t("endpoint.url")} hint={t("endpoint.url.hint")}>
+          <Input
+            placeholder="http://127.0.0.1:8080/v1"
+            value={url}
+            onChange={(event) => setUrl(event.target.value)}
+          />
+        </Field>
+        <div className="grid gap-3 sm:grid-cols-2">
+          <Field label={t("endpoint.name")}>
+            <Input
+              placeholder={t("optional")}
+              value={title}
+              onChange={(event) => setTitle(event.target.value)}
+            />
+          </Field>
+          <Field label={t("endpoint.protocol")}>
+            <Select<Protocol>
+              label={t("endpoint.protocol")}
+              value={protocol}
+              choices={PROTOCOLS.map((value) => ({ value, label: t(`protocol.${value}`) }))}
+              onChange={setProtocol}
+            />
+          </Field>
+        </div>
+        <Field label={t("key")} hint={t("key.kept")}>
+          <Input
+            type="password"
+            placeholder={t("optional")}
+            value={key}
+            onChange={(event) => setKey(event.target.value)}
+          />
+        </Field>
+        <ErrorText error={save.error} />
+        <DialogActions>
+          <Button onClick={onClose}>{common("cancel")}</Button>
+          <Button type="submit" variant="filled" disabled={!url.trim()} busy={save.isPending}>
+            {editing ? common("save") : t("connect")}
+          </Button>
+        </DialogActions>
+      </Form>
+    </Dialog>
+  );
+}

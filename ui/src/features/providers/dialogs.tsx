@@ -1,0 +1,72 @@
+import type { ReactNode } from "react";
+import { useOperation } from "@/api/client";
+import type { Provider } from "@/api/generated";
+import { useSettings } from "@/api/settings";
+import { Dialog, openDialog } from "@/components/Dialog";
+import { Picker, PickerItem } from "@/components/Picker";
+import { toastError } from "@/components/Toasts";
+import { EndpointDialog } from "./EndpointDialog";
+import { KeyDialog } from "./KeyDialog";
+import { ModelList } from "./ModelList";
+import { setDefaultModel } from "./model";
+import { t } from "./strings";
+
+export type Named = Pick<Provider, "id" | "name">;
+
+export function addKey(): void {
+  openDialog((close) => <ProviderDialog onClose={close} />);
+}
+
+export function enterKey(provider: Provider): void {
+  openDialog((close) => (
+    <KeyDialog provider={provider} onSaved={chooseDefaultModel} onClose={close} />
+  ));
+}
+
+export function addEndpoint(editing?: Provider): void {
+  openDialog((close) => (
+    <EndpointDialog editing={editing} onSaved={chooseDefaultModel} onClose={close} />
+  ));
+}
+
+export function chooseDefaultModel(provider: Named): void {
+  openDialog((close) => <ModelDialog provider={provider} onClose={close} />);
+}
+
+function ProviderDialog({ onClose }: { onClose(): void }): ReactNode {
+  const providers = useOperation("provider/list", {}).data ?? [];
+  return (
+    <Dialog bare title={t("addKey")} onClose={onClose}>
+      <Picker label={t("search")}>
+        {providers
+          .filter(({ key }) => key !== "not_needed")
+          .map((provider) => (
+            <PickerItem
+              key={provider.id}
+              value={`${provider.name} ${provider.id}`}
+              onSelect={() => enterKey(provider)}
+            >
+              <span className="flex-1">{provider.name}</span>
+              {provider.key !== "missing" && (
+                <span className="text-detail text-muted">{t("hasKey")}</span>
+              )}
+            </PickerItem>
+          ))}
+      </Picker>
+    </Dialog>
+  );
+}
+
+function ModelDialog({ provider, onClose }: { provider: Named; onClose(): void }): ReactNode {
+  const settings = useSettings();
+  return (
+    <Dialog title={t("models.default")} description={t("models.default.hint")} onClose={onClose}>
+      <div className="flex min-h-0 flex-col rounded-control border">
+        <ModelList
+          providers={[provider]}
+          onPick={(id, model) => setDefaultModel(settings, id, model).then(onClose, toastError)}
+        />
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,39 @@
+import { change, useOperation } from "@/api/client";
+import type { ModelChoice, Provider, Settings } from "@/api/generated";
+import { useSettings } from "@/api/settings";
+
+/** The model that a choice comes to: for a role, its first one, if it has any. */
+export function resolve(choice: ModelChoice, settings: Settings): ModelChoice | undefined {
+  if (choice.kind !== "role") return choice;
+  const [provider, ...model] = settings.roles?.[choice.role]?.[0]?.split("/") ?? [];
+  return provider ? { kind: "named", provider, model: model.join("/") } : undefined;
+}
+
+/** The model of a new session, once there is one. */
+export function useDefaultModel(): ModelChoice | undefined {
+  const startedWith = useOperation("app/info", {}).data?.model;
+  return resolve(startedWith ?? { kind: "role", role: "default" }, useSettings());
+}
+
+export function nameOf(choice: ModelChoice): string {
+  return choice.kind === "role" ? choice.role : choice.model;
+}
+
+/** Puts a model first in the default role, and keeps the fallbacks behind it. */
+export function setDefaultModel(
+  settings: Settings,
+  provider: string,
+  model: string,
+): Promise<unknown> {
+  const first = `${provider}/${model}`;
+  const fallbacks = settings.roles?.default?.slice(1).filter((each) => each !== first) ?? [];
+  return change("settings/set", { path: ["roles", "default"], value: [first, ...fallbacks] });
+}
+
+/** Whether the person has set this provider up. A built-in server that needs no key may not run. */
+export function isConnected(provider: Provider, settings: Settings): boolean {
+  const { id, key, built_in } = provider;
+  if ((key !== "missing" && key !== "not_needed") || !built_in) return true;
+  const routes = Object.values(settings.roles ?? {}).flat();
+  return id in (settings.providers ?? {}) || routes.some((route) => route.startsWith(`${id}/`));
+}

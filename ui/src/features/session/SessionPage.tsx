@@ -1,0 +1,86 @@
+import { Archive, PanelRight } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Session } from "@/api/generated";
+import { titleOf, updateSession, useSession } from "@/api/sessions";
+import { keysFor } from "@/app/actions";
+import { togglePanel, usePanel } from "@/app/layout";
+import { navigate } from "@/app/navigation";
+import { type ComposerTarget, contributions, type SessionProps } from "@/app/registry";
+import { Slots } from "@/app/Slots";
+import { Button, IconButton } from "@/components/Button";
+import { PageHeader } from "@/components/Page";
+import { Banner, Boundary, EmptyState, Loaded } from "@/components/States";
+import { Composer } from "@/features/composer/Composer";
+import { Transcript } from "@/features/transcript/Transcript";
+import { common } from "@/lib/strings";
+import { baseName } from "@/lib/text";
+import { SessionMenu } from "./SessionMenu";
+import { SidePanel } from "./SidePanel";
+import { t } from "./strings";
+
+export function SessionPage({ param = "" }: { param?: string }): ReactNode {
+  const query = useSession(param);
+  if (query.error?.code === "not_found") {
+    const home = <Button onClick={() => navigate("home")}>{common("home")}</Button>;
+    return <EmptyState action={home}>{query.error.message}</EmptyState>;
+  }
+  return (
+    <Loaded query={query}>{(session) => <SessionView key={session.id} session={session} />}</Loaded>
+  );
+}
+
+function targetOf(session: Session): ComposerTarget {
+  return {
+    session,
+    workspace: session.workspace,
+    options: { mode: session.mode, model: session.model },
+    setOptions: ({ mode, model }) => updateSession(session.id, { mode, model }),
+  };
+}
+
+function SessionView({ session }: SessionProps): ReactNode {
+  const panel = usePanel();
+  const restore = (): void => updateSession(session.id, { archived: false });
+  return (
+    <div className="relative flex min-h-0 flex-1">
+      <div className="flex min-w-0 flex-1 flex-col">
+        <PageHeader title={titleOf(session)}>
+          <span
+            title={session.workspace}
+            className="max-w-40 shrink-0 truncate text-muted max-sm:hidden"
+          >
+            {baseName(session.workspace)}
+          </span>
+          <Slots of={contributions("sessionHeader")} with={{ session }} />
+          <span className="ml-auto flex gap-0.5">
+            <SessionMenu session={session} />
+            {!panel.open && (
+              <IconButton
+                icon={PanelRight}
+                label={t("panel.show")}
+                keys={keysFor("panel.toggle")}
+                onClick={togglePanel}
+              />
+            )}
+          </span>
+        </PageHeader>
+        {session.archived && (
+          <Banner icon={Archive} action={<Button onClick={restore}>{t("restore")}</Button>}>
+            {t("isArchived")}
+          </Banner>
+        )}
+        <Slots of={contributions("banners")} with={{ session }} />
+        <Boundary>
+          <Transcript session={session} />
+        </Boundary>
+        <div className="column flex max-h-[80%] shrink-0 flex-col gap-2 px-2! pb-3 sm:px-3!">
+          <Slots of={contributions("docks")} with={{ session }} />
+          <Boundary>
+            <Composer target={targetOf(session)} />
+          </Boundary>
+        </div>
+      </div>
+      <SidePanel session={session} />
+    </div>
+  );
+}

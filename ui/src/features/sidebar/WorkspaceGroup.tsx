@@ -1,0 +1,77 @@
+import { Ellipsis, Plus } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Session, Workspace } from "@/api/generated";
+import { useLayout } from "@/app/layout";
+import { navigate, useRoute } from "@/app/navigation";
+import { contributions } from "@/app/registry";
+import { Slots } from "@/app/Slots";
+import { IconButton } from "@/components/Button";
+import { Chevron } from "@/components/Chevron";
+import { Menu } from "@/components/Menu";
+import { Badge, StatusIcon } from "@/components/Status";
+import { SessionList } from "./SessionList";
+import { t } from "./strings";
+
+const SHOWN_AT_FIRST = 8;
+const SHOWN_MORE = 50;
+
+export function WorkspaceGroup(props: { workspace: Workspace; sessions: Session[] }): ReactNode {
+  const { workspace, sessions } = props;
+  const { path, name, missing } = workspace;
+  const open = useLayout(({ folded }) => !folded.includes(path));
+  const current = useRoute(({ param }) => param);
+  const [limit, setLimit] = useState(SHOWN_AT_FIRST);
+  const shown = sessions.filter(
+    ({ id, pinned, status }, index) =>
+      index < limit || pinned || id === current || status === "running" || status === "waiting",
+  );
+  const liveliest = (["waiting", "running"] as const).find((wanted) =>
+    sessions.some(({ status }) => status === wanted),
+  );
+
+  const toggle = (): unknown =>
+    useLayout.setState(({ folded }) => ({
+      folded: open ? [...folded, path] : folded.filter((each) => each !== path),
+    }));
+
+  return (
+    <section aria-label={name} className="flex flex-col gap-px">
+      <div className="group/row nav-row gap-0! p-0! pr-0.5!">
+        <button
+          type="button"
+          title={path}
+          aria-expanded={open}
+          className="flex h-full min-w-0 flex-1 items-center gap-2 rounded-control px-2"
+          onClick={toggle}
+        >
+          <Chevron open={open} className="mx-px" />
+          <span className="truncate font-medium">{name}</span>
+          {missing && <Badge tone="failed">{t("missing")}</Badge>}
+          {!open && liveliest && <StatusIcon status={liveliest} />}
+        </button>
+        <span className="row-actions">
+          <Menu trigger={<IconButton icon={Ellipsis} label={t("workspaceMenu", { name })} />}>
+            <Slots of={contributions("workspaceMenu")} with={{ workspace }} />
+          </Menu>
+        </span>
+        {!missing && (
+          <IconButton
+            icon={Plus}
+            label={t("newIn", { name })}
+            onClick={() => navigate("home", path)}
+          />
+        )}
+      </div>
+      {open && <SessionList sessions={shown} />}
+      {open && shown.length < sessions.length && (
+        <button
+          type="button"
+          className="nav-row pl-8! text-muted"
+          onClick={() => setLimit(limit + SHOWN_MORE)}
+        >
+          {t("more", { count: sessions.length - shown.length })}
+        </button>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,60 @@
+import { type ReactNode, useEffect } from "react";
+import { useOperation } from "@/api/client";
+import type { Session, Workspace } from "@/api/generated";
+import { useSessions } from "@/api/sessions";
+import { PageHeader } from "@/components/Page";
+import { Loaded } from "@/components/States";
+import { useDefaultModel } from "@/features/providers/model";
+import { askTrust } from "@/features/workspaces/TrustDialog";
+import { FirstRun } from "./FirstRun";
+import { NewSession } from "./NewSession";
+import { t } from "./strings";
+
+/** The first of the `wanted` folders that is open, or else the one worked in last. */
+function workspaceFor(
+  open: Workspace[],
+  sessions: Session[],
+  wanted: unknown[],
+): Workspace | undefined {
+  const usable = open.filter(({ missing }) => !missing);
+  const recent = sessions.toSorted((a, b) => b.updated.localeCompare(a.updated))[0]?.workspace;
+  const found = [...wanted, recent].map((path) => usable.find((each) => each.path === path));
+  return found.find(Boolean) ?? usable[0];
+}
+
+const askedAbout = new Set<string>();
+
+/** Where a session starts. Until there are a model and a folder, it asks for those. */
+export function StartPage({ param }: { param?: string }): ReactNode {
+  const workspaces = useOperation("workspace/list", {});
+  const startedIn = useOperation("app/info", {}).data?.workspace;
+  const settled = useOperation("settings/get", {}).isFetched;
+  const sessions = useSessions().data ?? [];
+  const model = useDefaultModel();
+  const workspace = workspaceFor(workspaces.data ?? [], sessions, [param, startedIn]);
+  // A folder that was opened a moment ago is not on the list yet.
+  const awaited = workspaces.isFetching && param !== undefined && workspace?.path !== param;
+
+  useEffect(() => {
+    if (awaited || workspace?.trusted !== null || askedAbout.has(workspace.path)) return;
+    askedAbout.add(workspace.path);
+    askTrust(workspace);
+  }, [awaited, workspace]);
+
+  return (
+    <>
+      <PageHeader title={t(model && workspace ? "title" : "firstRun")} />
+      {settled && (
+        <Loaded query={workspaces}>
+          {(all) =>
+            model && workspace ? (
+              <NewSession key={workspace.path} workspace={workspace} workspaces={all} />
+            ) : (
+              <FirstRun model={model} workspace={workspace} />
+            )
+          }
+        </Loaded>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,66 @@
+import {
+  FilePen,
+  FilePlus,
+  FileText,
+  FolderSearch,
+  Layers,
+  ListChecks,
+  MessageCircleQuestion,
+  Search,
+  SquareTerminal,
+  Trash2,
+} from "lucide-react";
+import { folderOf } from "@/api/sessions";
+import type { Feature, ToolProps, ToolView } from "@/app/registry";
+import { relativePath } from "@/lib/text";
+import { ChangeBody, ChecklistBody, CommandBody, checklistOf, textArgument } from "./Bodies";
+import { t } from "./strings";
+
+type Verb =
+  "read" | "write" | "edit" | "delete" | "glob" | "grep" | "shell" | "checklist" | "ask" | "job";
+
+/** The verb is in the past only once the call has really happened. */
+function describe(verb: Verb, object: (props: ToolProps) => string): ToolView["describe"] {
+  return (props) => {
+    const happened = props.result?.outcome === "ok" || props.result?.detail?.kind === "ran";
+    return { verb: t(happened ? `${verb}.done` : verb), object: object(props) };
+  };
+}
+
+const path = (props: ToolProps): string =>
+  relativePath(textArgument(props, "path"), folderOf(props.session));
+const pattern = (props: ToolProps): string => textArgument(props, "pattern");
+const command = (props: ToolProps): string => textArgument(props, "command");
+const question = (props: ToolProps): string => textArgument(props, "question");
+const values = ({ input }: ToolProps): string => Object.values(input).slice(0, 2).join(" ");
+
+function progress(props: ToolProps): string {
+  const items = checklistOf(props);
+  const done = items.filter(({ status }) => status === "done").length;
+  return items.length > 0 ? `${done}/${items.length}` : "";
+}
+
+export default {
+  toolViews: [
+    { tool: "read", icon: FileText, folds: "read", describe: describe("read", path) },
+    { tool: "glob", icon: FolderSearch, folds: "search", describe: describe("glob", pattern) },
+    { tool: "grep", icon: Search, folds: "search", describe: describe("grep", pattern) },
+    { tool: "write", icon: FilePlus, describe: describe("write", path), Body: ChangeBody },
+    { tool: "edit", icon: FilePen, describe: describe("edit", path), Body: ChangeBody },
+    { tool: "delete", icon: Trash2, describe: describe("delete", path) },
+    {
+      tool: "shell",
+      icon: SquareTerminal,
+      describe: describe("shell", command),
+      Body: CommandBody,
+    },
+    { tool: "job", icon: Layers, describe: describe("job", values) },
+    { tool: "ask", icon: MessageCircleQuestion, describe: describe("ask", question) },
+    {
+      tool: "checklist",
+      icon: ListChecks,
+      describe: describe("checklist", progress),
+      Body: ChecklistBody,
+    },
+  ],
+} satisfies Feature;

@@ -1,0 +1,43 @@
+import { Check, CornerDownRight, TimerOff, X } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Answer } from "@/api/generated";
+import type { Asked } from "./rows";
+import { t } from "./strings";
+
+const ICONS = {
+  allow: Check,
+  deny: X,
+  reply: CornerDownRight,
+  resolved: CornerDownRight,
+  expired: TimerOff,
+};
+
+function wordsOf(answer: Answer): string {
+  switch (answer.kind) {
+    case "allow":
+      return t(`receipt.${answer.always ?? "once"}`);
+    case "deny":
+      return answer.reason ? t("receipt.reason", { reason: answer.reason }) : t("receipt.denied");
+    case "reply":
+      return t("receipt.reply", { text: answer.text });
+    case "resolved":
+      return t(answer.done ? "receipt.done" : "receipt.notDone");
+    case "expired":
+      return t("receipt.expired");
+  }
+}
+
+/** The line that an approval or a question leaves under its call. */
+export function Receipt({ asked, answer }: { asked: Asked; answer: Answer }): ReactNode {
+  const Icon = ICONS[answer.kind];
+  const action = asked.type === "approval_requested" ? asked.action : undefined;
+  return (
+    <p className="flex gap-1.5 py-1 pl-6 text-detail text-muted wrap-anywhere">
+      <Icon className="mt-px size-3.5" />
+      {action?.kind === "connect" && (
+        <span className="text-ink">{`${action.host}:${action.port}`}</span>
+      )}
+      {wordsOf(answer)}
+    </p>
+  );
+}

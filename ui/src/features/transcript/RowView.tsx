@@ -1,0 +1,33 @@
+import { memo, type ReactNode } from "react";
+import type { Session } from "@/api/generated";
+import type { Log } from "@/api/log";
+import { Boundary } from "@/components/States";
+import { CallsRow } from "./CallRow";
+import { MessageRow } from "./MessageRow";
+import { Receipt } from "./Receipt";
+import { ReplyRow } from "./ReplyRow";
+import type { Row } from "./rows";
+import { TurnEnd } from "./TurnEnd";
+
+type RowProps = { row: Row; session: Session; log: Log };
+
+function draw({ row, session, log }: RowProps): ReactNode {
+  switch (row.kind) {
+    case "message":
+      return <MessageRow event={row.event} session={session} />;
+    case "reply":
+      return <ReplyRow id={`${session.id}:${row.key}`} reply={row.event?.reply} log={log} />;
+    case "calls":
+      return <CallsRow calls={row.calls} session={session} log={log} />;
+    case "receipt":
+      return <Receipt asked={row.asked} answer={row.answer} />;
+    case "end":
+      return <TurnEnd event={row.event} began={row.began} session={session} />;
+    case "event":
+      return <row.view.Component event={row.event} session={session} />;
+  }
+}
+
+export const RowView = memo(function RowView(props: RowProps): ReactNode {
+  return <Boundary>{draw(props)}</Boundary>;
+});

@@ -1,0 +1,130 @@
+import type { Answer, CallId, Event, ItemId, ToolResult } from "@/api/generated";
+import type { EventOf, EventRow, ToolView } from "@/app/registry";
+
+/** One tool call, gathered from the events that speak of it. */
+export type Call = {
+  id: CallId;
+  tool: string;
+  /** As the model wrote them. */
+  arguments: string;
+  /** When it began to run. A call that was denied or malformed never did. */
+  started?: string;
+  /** How many of its approvals and questions wait. */
+  waiting: number;
+  result?: ToolResult;
+};
+
+export type Asked = EventOf<"approval_requested" | "question_asked" | "outcome_asked">;
+
+function itemOf(asked: Asked): ItemId {
+  if (asked.type === "approval_requested") return asked.approval;
+  return asked.type === "question_asked" ? asked.question : asked.item;
+}
+
+export type Row = { key: string } & (
+  | { kind: "message"; event: EventOf<"user_message"> }
+  | { kind: "reply"; event?: EventOf<"model_replied"> }
+  | { kind: "calls"; calls: Call[] }
+  | { kind: "receipt"; asked: Asked; answer: Answer }
+  | { kind: "end"; event: EventOf<"turn_finished">; began?: string }
+  | { kind: "event"; event: Event; view: EventRow }
+);
+
+type Views = { events: EventRow[]; tools: ToolView[] };
+
+/**
+ * Turns events into rows. `next` is the row of the reply that may stream after them: it has the key
+ * that the finished reply will have, so that nothing is drawn anew when that arrives.
+ */
+export function buildRows(events: Event[], views: Views): { rows: Row[]; next: Row } {
+  const rows: Row[] = [];
+  const calls = new Map<CallId, Call>();
+  const asked = new Map<ItemId, Asked>();
+  let began: string | undefined;
+  let replyAfter: number | undefined;
+
+  const folds = (call: Call): boolean =>
+    views.tools.some((it) => it.tool === call.tool && it.folds);
+
+  function addCall(call: Call): void {
+    calls.set(call.id, call);
+    const last = rows.at(-1);
+    if (last?.kind === "calls" && folds(call) && last.calls.every(folds)) last.calls.push(call);
+    else rows.push({ key: call.id, kind: "calls", calls: [call] });
+  }
+
+  function update(id: CallId, changes: (call: Call) => Partial<Call>): void {
+    const call = calls.get(id);
+    if (call) Object.assign(call, changes(call));
+  }
+
+  for (const event of events) {
+    const key = String(event.seq);
+    switch (event.type) {
+      case "turn_started":
+        began = event.time;
+        replyAfter = event.seq;
+        break;
+      case "user_message":
+        rows.push({ key, kind: "message", event });
+        replyAfter = event.seq;
+        break;
+      case "model_replied": {
+        const { parts, stop } = event.reply;
+        const speaks = parts.some((part) => part.kind !== "call" && part.text.trim());
+        if (speaks || stop === "length" || stop === "refused") {
+          rows.push({ key: `reply:${replyAfter}`, kind: "reply", event });
+        }
+        for (const part of parts) if (part.kind === "call") addCall({ ...part.call, waiting: 0 });
+        replyAfter = event.seq;
+        break;
+      }
+      case "tool_started":
+        if (!calls.has(event.call)) {
+          const { call: id, tool, input } = event;
+          addCall({ id, tool, arguments: JSON.stringify(input), waiting: 0 });
+        }
+        update(event.call, () => ({ started: event.time }));
+        break;
+      case "tool_finished":
+        update(event.call, () => ({ result: event }));
+        break;
+      case "approval_requested":
+      case "question_asked":
+      case "outcome_asked":
+        asked.set(itemOf(event), event);
+        update(event.call, ({ waiting }) => ({ waiting: waiting + 1 }));
+        break;
+      case "answered": {
+        const request = asked.get(event.item);
+        if (!request) break;
+        update(request.call, ({ waiting }) => ({ waiting: waiting - 1 }));
+        const own = rows.findLastIndex(
+          (row) => row.kind === "calls" && row.calls.some(({ id }) => id === request.call),
+        );
+        let place = own < 0 ? rows.length : own + 1;
+        while (rows[place]?.kind === "receipt") place++;
+        rows.splice(place, 0, { key, kind: "receipt", asked: request, answer: event.answer });
+        break;
+      }
+      case "turn_finished":
+        if (event.status !== "waiting") rows.push({ key, kind: "end", event, began });
+        break;
+    }
+    views.events.forEach((view, index) => {
+      if (view.type !== event.type || !view.shows(event)) return;
+      rows.push({ key: `${key}:${index}`, kind: "event", event, view });
+    });
+  }
+  return { rows, next: { key: `reply:${replyAfter}`, kind: "reply" } };
+}
+
+/** A call's arguments, or none if the model wrote no JSON object. */
+export function inputOf(text: string): Record<string, unknown> {
+  try {
+    const input: unknown = JSON.parse(text);
+    return typeof input === "object" && input !== null ? { ...input } : {};
+  } catch {
+    return {};
+  }
+}
