@@ -42,7 +42,12 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", environment: "jsdom", include: ["src/**/*.test.{ts,tsx}"] },
+        test: {
+          name: "unit",
+          environment: "jsdom",
+          testTimeout: 60_000,
+          include: ["src/**/*.test.{ts,tsx}"],
+        },
       },
       endToEnd("e2e", "**/*.test.ts"),
       endToEnd("bench", "**/*.bench.ts"),

@@ -96,7 +96,7 @@ export class Log {
         reasoning: known.reasoning + next.reasoning,
         output: known.output + next.output,
       };
-    } else {
+    } else if (known?.after !== next.after || known.revision < next.revision) {
       this.readDraft();
     }
     this.publish({});

@@ -1,14 +1,13 @@
-import { CircleAlert, Unplug } from "lucide-react";
 import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
-import { useConnection } from "@/api/signals";
 import { Button } from "@/components/Button";
 import { OpenDialog } from "@/components/Dialog";
 import { SidePane } from "@/components/SidePane";
-import { Banner, Boundary, EmptyState, ErrorState } from "@/components/States";
+import { Boundary, EmptyState, ErrorState } from "@/components/States";
 import { Toasts } from "@/components/Toasts";
 import { Sidebar } from "@/features/sidebar/Sidebar";
 import { common } from "@/lib/strings";
+import { Banners } from "./Banners";
 import { toggleSidebar, useLayout, useSidebar } from "./layout";
 import { navigate, useRoute } from "./navigation";
 import { contributions } from "./registry";
@@ -20,7 +19,6 @@ export function App(): ReactNode {
   const info = useOperation("app/info", {});
   const sidebar = useSidebar();
   const width = useLayout((layout) => layout.sidebarWidth);
-  const lost = useConnection((connection) => connection.lost);
 
   if (!info.data) {
     return info.error && <ErrorState error={info.error} onRetry={() => void info.refetch()} />;
@@ -38,16 +36,7 @@ export function App(): ReactNode {
         <Sidebar />
       </SidePane>
       <main className="flex min-w-0 flex-1 flex-col">
-        {lost && <Banner icon={Unplug}>{common("reconnecting")}</Banner>}
-        {info.data.settings_error && (
-          <Banner
-            icon={CircleAlert}
-            tone="failed"
-            action={<Button onClick={() => void info.refetch()}>{common("retry")}</Button>}
-          >
-            {info.data.settings_error.message}
-          </Banner>
-        )}
+        <Banners info={info.data} />
         <CurrentPage />
       </main>
       <Slots of={contributions("overlays")} with={{}} />

@@ -1,64 +1,79 @@
 import { keepPreviousData } from "@tanstack/react-query";
-import { Archive } from "lucide-react";
+import { Archive, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useOperation } from "@/api/client";
-import { titleOf, updateSession } from "@/api/sessions";
+import { titleOf } from "@/api/sessions";
 import { href } from "@/app/navigation";
 import { Button } from "@/components/Button";
+import { Segmented } from "@/components/Form";
 import { PageBody, PageHeader, Row, Rows } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
 import { formatTime } from "@/lib/format";
 import { common } from "@/lib/strings";
 import { baseName } from "@/lib/text";
+import { restoreSession, type Shelf } from "./archive";
 import { t } from "./strings";
 
 const PAGE = 100;
+const SHELVES: Shelf[] = ["archived", "deleted"];
 
-/** The archived sessions of one workspace, or of all. */
+/** The archived and the deleted sessions of one workspace, or of all. */
 export function ArchivePage({ param: workspace }: { param?: string }): ReactNode {
-  const [limit, setLimit] = useState(PAGE);
-  const query = useOperation(
-    "session/list",
-    { workspace, archived: true, limit },
-    { placeholderData: keepPreviousData },
-  );
+  const [shelf, setShelf] = useState<Shelf>("archived");
   return (
     <>
       <PageHeader title={t("archivePage")}>
-        {workspace && <span className="text-muted">{baseName(workspace)}</span>}
+        <span className="flex-1 truncate text-muted">{workspace && baseName(workspace)}</span>
+        <Segmented
+          label={t("archivePage")}
+          value={shelf}
+          choices={SHELVES.map((value) => ({ value, label: t(value) }))}
+          onChange={setShelf}
+        />
       </PageHeader>
-      <Loaded query={query}>
-        {(sessions) =>
-          sessions.length === 0 ? (
-            <EmptyState icon={Archive}>{t("archivePage.empty")}</EmptyState>
-          ) : (
-            <PageBody>
-              <Rows>
-                {sessions.map((session) => (
-                  <Row
-                    key={session.id}
-                    title={
-                      <a href={href("session", session.id)} className="hover:underline">
-                        {titleOf(session)}
-                      </a>
-                    }
-                    description={`${baseName(session.workspace)} · ${formatTime(session.updated)}`}
-                  >
-                    <Button onClick={() => updateSession(session.id, { archived: false })}>
-                      {t("restore")}
-                    </Button>
-                  </Row>
-                ))}
-              </Rows>
-              {sessions.length === limit && (
-                <Button className="self-center" onClick={() => setLimit(limit + PAGE)}>
-                  {common("more")}
-                </Button>
-              )}
-            </PageBody>
-          )
-        }
-      </Loaded>
+      <Sessions key={shelf} shelf={shelf} workspace={workspace} />
     </>
+  );
+}
+
+function Sessions({ shelf, workspace }: { shelf: Shelf; workspace?: string }): ReactNode {
+  const [limit, setLimit] = useState(PAGE);
+  const query = useOperation(
+    "session/list",
+    { workspace, [shelf]: true, limit },
+    { placeholderData: keepPreviousData },
+  );
+  if (query.data?.length === 0) {
+    return (
+      <EmptyState icon={shelf === "archived" ? Archive : Trash2}>{t(`${shelf}.empty`)}</EmptyState>
+    );
+  }
+  return (
+    <Loaded query={query}>
+      {(sessions) => (
+        <PageBody>
+          <Rows>
+            {sessions.map((session) => (
+              <Row
+                key={session.id}
+                title={
+                  <a href={href("session", session.id)} className="hover:underline">
+                    {titleOf(session)}
+                  </a>
+                }
+                description={`${baseName(session.workspace)} · ${formatTime(session.updated)}`}
+              >
+                <Button onClick={() => restoreSession(session)}>{t("restore")}</Button>
+              </Row>
+            ))}
+          </Rows>
+          {sessions.length === limit && (
+            <Button className="self-center" onClick={() => setLimit(limit + PAGE)}>
+              {common("more")}
+            </Button>
+          )}
+        </PageBody>
+      )}
+    </Loaded>
   );
 }

@@ -7,6 +7,7 @@ import {
   Pencil,
   Pin,
   PinOff,
+  Trash2,
 } from "lucide-react";
 import type { ReactNode } from "react";
 import { moveSession, titleOf, updateSession, useSessions } from "@/api/sessions";
@@ -14,7 +15,7 @@ import { contributions, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { IconButton } from "@/components/Button";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
-import { archiveSession } from "./archive";
+import { putAway, restoreSession, shelfOf } from "./archive";
 import { renameSession } from "./RenameDialog";
 import { t } from "./strings";
 
@@ -31,7 +32,7 @@ export function SessionMenu(
 }
 
 function Items({ session }: SessionProps): ReactNode {
-  const { id, pinned, archived, workspace } = session;
+  const { id, pinned, workspace } = session;
   const peers = (useSessions().data ?? []).filter(
     (it) => it.workspace === workspace && it.pinned === pinned,
   );
@@ -60,13 +61,18 @@ function Items({ session }: SessionProps): ReactNode {
       )}
       <Slots of={contributions("sessionMenu")} with={{ session }} />
       <MenuSeparator />
-      {archived ? (
-        <MenuItem icon={ArchiveRestore} onSelect={() => updateSession(id, { archived: false })}>
+      {shelfOf(session) ? (
+        <MenuItem icon={ArchiveRestore} onSelect={() => restoreSession(session)}>
           {t("restore")}
         </MenuItem>
       ) : (
-        <MenuItem icon={Archive} onSelect={() => archiveSession(session)}>
+        <MenuItem icon={Archive} onSelect={() => putAway(session, "archived")}>
           {t("archive")}
+        </MenuItem>
+      )}
+      {!session.deleted && (
+        <MenuItem icon={Trash2} onSelect={() => putAway(session, "deleted")}>
+          {t("delete")}
         </MenuItem>
       )}
     </>

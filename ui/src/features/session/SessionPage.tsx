@@ -14,6 +14,7 @@ import { Composer } from "@/features/composer/Composer";
 import { Transcript } from "@/features/transcript/Transcript";
 import { common } from "@/lib/strings";
 import { baseName } from "@/lib/text";
+import { restoreSession, shelfOf } from "./archive";
 import { SessionMenu } from "./SessionMenu";
 import { SidePanel } from "./SidePanel";
 import { t } from "./strings";
@@ -40,7 +41,7 @@ function targetOf(session: Session): ComposerTarget {
 
 function SessionView({ session }: SessionProps): ReactNode {
   const panel = usePanel();
-  const restore = (): void => updateSession(session.id, { archived: false });
+  const shelf = shelfOf(session);
   return (
     <div className="relative flex min-h-0 flex-1">
       <div className="flex min-w-0 flex-1 flex-col">
@@ -64,9 +65,12 @@ function SessionView({ session }: SessionProps): ReactNode {
             )}
           </span>
         </PageHeader>
-        {session.archived && (
-          <Banner icon={Archive} action={<Button onClick={restore}>{t("restore")}</Button>}>
-            {t("isArchived")}
+        {shelf && (
+          <Banner
+            icon={Archive}
+            action={<Button onClick={() => restoreSession(session)}>{t("restore")}</Button>}
+          >
+            {t(`${shelf}.banner`)}
           </Banner>
         )}
         <Slots of={contributions("banners")} with={{ session }} />

@@ -6,7 +6,7 @@ import { navigate } from "@/app/navigation";
 import type { ComposerTarget, Feature } from "@/app/registry";
 import { MenuItem } from "@/components/Menu";
 import { ArchivePage } from "./ArchivePage";
-import { archiveSession } from "./archive";
+import { putAway } from "./archive";
 import { renameSession } from "./RenameDialog";
 import { SessionPage } from "./SessionPage";
 import { t } from "./strings";
@@ -65,7 +65,7 @@ export default {
       label: t("archive.action"),
       icon: Archive,
       when: (session) => session?.archived === false,
-      run: (session) => session && archiveSession(session),
+      run: (session) => session && putAway(session, "archived"),
     },
     {
       id: "session.next",
@@ -98,7 +98,7 @@ export default {
       name: "archive",
       description: t("archive.action"),
       when: inSession,
-      run: ({ session }) => session && archiveSession(session),
+      run: ({ session }) => session && putAway(session, "archived"),
     },
   ],
 } satisfies Feature;

@@ -1,0 +1,117 @@
+import { renameSync } from "node:fs";
+import { expect, test } from "vitest";
+import { App } from "./support/app";
+import { shell } from "./support/model";
+
+async function startSession(app: App, task: string): Promise<void> {
+  await app.button("New session").click();
+  await app.transcript.waitFor({ state: "detached" });
+  await app.send(task);
+}
+
+test("sessions are renamed, pinned, reordered, archived, deleted and found again", async () => {
+  const app = await App.start({ steps: [{ text: "Done.", forever: true }] });
+  const { page, sidebar } = app;
+  const row = (title: string) => sidebar.getByTitle(title, { exact: true });
+  const order = () =>
+    sidebar
+      .locator("li [title]")
+      .evaluateAll((rows) => rows.map((each) => each.getAttribute("title")));
+  async function choose(title: string, item: string): Promise<void> {
+    await row(title).click({ button: "right" });
+    await page.getByRole("menuitem", { name: item, exact: true }).click();
+  }
+  for (const task of ["One", "Two", "Three"]) await startSession(app, task);
+  await expect.poll(order).toEqual(["Three", "Two", "One"]);
+
+  await choose("Two", "Rename");
+  await page.getByLabel("Title").fill("Deux");
+  await page.keyboard.press("Enter");
+  await choose("Deux", "Move up");
+  await expect.poll(order).toEqual(["Deux", "Three", "One"]);
+
+  await row("One").dragTo(row("Deux"), { steps: 8 });
+  await expect.poll(order).toEqual(["One", "Deux", "Three"]);
+  await choose("Three", "Pin");
+  await expect.poll(order).toEqual(["Three", "One", "Deux"]);
+  await choose("One", "Archive");
+  await choose("Deux", "Delete");
+  await expect.poll(order).toEqual(["Three"]);
+  await page.reload();
+  await expect.poll(order).toEqual(["Three"]);
+
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("One");
+  await page.getByRole("option", { name: "harbor, archived" }).click();
+  await app.button("Restore").click();
+  await app.goTo("archive");
+  await page.getByRole("radio", { name: "Deleted" }).click();
+  await page
+    .getByRole("listitem")
+    .filter({ hasText: "Deux" })
+    .getByRole("button", { name: "Restore" })
+    .click();
+  await expect.poll(order).toEqual(["Three", "One", "Deux"]);
+});
+
+test("sessions run at once, and one that ends out of sight says so", async () => {
+  const app = await App.start({ steps: [{ text: "Slowly.", held: true }, { text: "Quickly." }] });
+  await app.send("Slow task");
+  await app.shows("Slowly.");
+  await startSession(app, "Quick task");
+  await app.shows("Quickly.");
+  await app.sidebar.getByRole("button", { name: "Working Slow task" }).waitFor();
+
+  await app.model.release();
+  await app.page
+    .getByRole("listitem")
+    .filter({ hasText: "Slow task: Done" })
+    .getByRole("button", { name: "Open" })
+    .click();
+  await app.shows("Slowly.");
+});
+
+test("the system is told when a session needs the person and the page has no focus", async () => {
+  const app = await App.start({ settings: 'mode = "ask"', steps: [shell("touch a.txt")] });
+  await app.page.evaluate(`
+    window.notified = [];
+    document.hasFocus = () => false;
+    window.Notification = class {
+      static permission = "granted";
+      static requestPermission = async () => "granted";
+      constructor(title, { body }) { notified.push(title + " | " + body); }
+    }`);
+  await app.send("Touch it");
+  await expect
+    .poll(() => app.page.evaluate("notified"))
+    .toEqual([expect.stringMatching(/^Touch it \| Run .* touch a.txt$/)]);
+  expect(await app.page.title()).toBe("(1) Tiller");
+});
+
+test("a moved workspace is shown as such, and its sessions still open", async () => {
+  const app = await App.start({ steps: [{ text: "Still here." }] });
+  await app.send("Hello");
+  await app.sidebar.getByRole("img", { name: "Done" }).waitFor();
+  renameSync(app.machine.project, `${app.machine.project}-moved`);
+  await app.page.reload();
+  await app.sidebar.getByText("Missing").waitFor();
+  await app.page.getByText("was moved or deleted. Put it back").waitFor();
+  await app.shows("Still here.");
+});
+
+test("a background command shows its output, and can be stopped", async () => {
+  const app = await App.start({
+    settings: 'mode = "full"',
+    steps: [
+      shell("echo $((6 * 7)) ready; sleep 600", { background: true }),
+      { text: "Started.", forever: true },
+    ],
+  });
+  await app.send("Start it");
+  await app.button("1 job").click();
+  await app.page.getByRole("list", { name: "Jobs" }).getByText("42 ready").waitFor();
+  await app.button("Stop the job").click();
+  await expect
+    .poll(() => app.server.call("job/list", { session: app.session() }))
+    .toMatchObject([{ running: false }]);
+});

@@ -1,0 +1,91 @@
+import { expect, test } from "vitest";
+import { App } from "./support/app";
+import { openPage } from "./support/chromium";
+import { Machine } from "./support/machine";
+import { calls, Model } from "./support/model";
+import { Server } from "./support/server";
+
+test("the first run offers a key that it finds, and never shows or stores it", async () => {
+  const model = await Model.start([]);
+  const machine = new Machine({}, `[providers.openai]\nbase_url = "${model.url}"`);
+  machine.env.OPENAI_API_KEY = "sk-only-in-the-environment";
+  const page = await openPage((await Server.start(machine)).url);
+  await page
+    .getByRole("listitem")
+    .filter({ hasText: "OPENAI_API_KEY" })
+    .getByRole("button", { name: "Use" })
+    .click();
+  await page.getByRole("option", { name: "scripted" }).click();
+  await expect.poll(() => machine.read(machine.settings)).toContain('"openai/scripted"');
+  expect((await page.content()) + machine.read(machine.settings)).not.toContain("sk-only");
+});
+
+test("without a keychain, a typed key is refused with the reason", async () => {
+  const model = await Model.start([]);
+  const machine = new Machine();
+  const page = await openPage((await Server.start(machine)).url);
+  await page.getByRole("button", { name: "Add an endpoint" }).click();
+  await page.getByLabel("Base URL").fill(model.url);
+  await page.getByLabel(/^API key/).fill("sk-typed-by-hand");
+  await page.keyboard.press("Enter");
+  expect(await page.getByRole("alert").innerText()).toMatch(/keychain/i);
+  expect(machine.read(machine.settings)).not.toContain("sk-typed");
+});
+
+test("the theme follows the system until one is chosen", async () => {
+  const { page, machine } = await App.start({ browser: { colorScheme: "dark" } });
+  const theme = () => page.locator("html").getAttribute("data-theme");
+  expect(await theme()).toBe("dark");
+  await page.keyboard.press("Control+,");
+  await page.getByRole("radio", { name: "Light" }).click();
+  await expect.poll(theme).toBe("light");
+  expect(machine.read(machine.settings)).toContain('theme = "light"');
+});
+
+test("a secret path from Settings is kept from the model", async () => {
+  const app = await App.start({
+    files: { "notes.txt": "the combination is 1234\n" },
+    steps: [calls(["read", { path: "notes.txt" }]), { text: "I could not." }],
+  });
+  await app.goTo("settings/sandbox");
+  await app.page
+    .getByRole("region", { name: "Secret paths" })
+    .getByRole("textbox")
+    .fill("notes.txt");
+  await app.page.keyboard.press("Enter");
+  await app.button("Remove notes.txt").waitFor();
+  await app.page.getByRole("switch").click();
+  await expect
+    .poll(() => app.machine.read(app.machine.settings))
+    .toContain("allow_registries = true");
+
+  await app.goTo("home");
+  await app.send("Read my notes");
+  await app.shows("I could not.");
+  await app.shows("denied");
+  expect((await app.model.requests()).join()).not.toContain("combination");
+});
+
+test("broken settings are named, never overwritten, and read again once mended", async () => {
+  const app = await App.start();
+  const { page, machine } = app;
+  const sound = machine.read(machine.settings) ?? "";
+  machine.write(machine.settings, "mode = = \n");
+  await page.reload();
+  const banner = page.getByRole("status").filter({ hasText: "config.toml" }).first();
+  await banner.waitFor();
+  await page.keyboard.press("Control+,");
+  await page.getByRole("radio", { name: "Dark" }).click();
+  await page.getByRole("listitem").filter({ hasText: "line 1" }).waitFor();
+  expect(machine.read(machine.settings)).toBe("mode = = \n");
+
+  machine.write(machine.settings, sound);
+  await page.getByRole("button", { name: "Try again" }).click();
+  await page.getByRole("button", { name: "Try again" }).waitFor({ state: "detached" });
+});
+
+test("a page without the token says how to get one", async () => {
+  const server = await Server.start(new Machine());
+  const page = await openPage(new URL(server.url).origin);
+  expect(await page.getByRole("paragraph").innerText()).toContain("tiller serve");
+});

@@ -1,0 +1,49 @@
+import { mkdirSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { expect, onTestFinished } from "vitest";
+import { installed } from "./processes";
+
+export const PATIENCE_MS = 45_000;
+
+/** Where the picture of a failed test goes. */
+export function failurePicture(test: string): string {
+  const folder = join(tmpdir(), "tiller-e2e-failures");
+  mkdirSync(folder, { recursive: true });
+  const path = join(folder, `${test.replace(/\W+/g, "-")}.png`);
+  console.error(`The screen is in ${path}`);
+  return path;
+}
+
+/** Opens a page for one test, which fails if the page throws or breaks its security policy. */
+export async function openPage(url: string, options: BrowserContextOptions = {}): Promise<Page> {
+  const browser = await chromium.launch({
+    executablePath:
+      process.env.CHROMIUM ?? installed("chromium", "chromium-browser", "google-chrome"),
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
+  });
+  const context = await browser.newContext({
+    viewport: { width: 1360, height: 860 },
+    locale: "en-US",
+    ...options,
+  });
+  context.setDefaultTimeout(PATIENCE_MS);
+  const page = await context.newPage();
+  const faults: string[] = [];
+  page.on("pageerror", (error) => faults.push(String(error.stack)));
+  page.on("console", (message) => {
+    if (message.text().includes("Content Security Policy")) faults.push(message.text());
+  });
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === "fail") await page.screenshot({ path: failurePicture(task.name) });
+    await browser.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(url);
+  return page;
+}

@@ -1,0 +1,123 @@
+import { writeFileSync } from "node:fs";
+import { onTestFinished, vi } from "vitest";
+import { failurePicture, openPage, PATIENCE_MS } from "./chromium";
+import type { Machine } from "./machine";
+import { binary, freePort, installed, Program } from "./processes";
+import { Server } from "./server";
+
+/** What a person can do in the window and in the page alike. Elements are named by XPath. */
+export type Face = {
+  click(path: string): Promise<void>;
+  /** Replaces a field's text, and presses Enter. */
+  enter(path: string, text: string): Promise<void>;
+  sees(path: string): Promise<void>;
+  /** Kills Tiller, and starts it again. */
+  restart(): Promise<void>;
+};
+
+export async function inChromium(machine: Machine): Promise<Face> {
+  const server = await Server.start(machine);
+  const page = await openPage(server.url);
+  const find = (path: string) => page.locator(`xpath=${path}`).first();
+  return {
+    click: (path) => find(path).click(),
+    async enter(path, text) {
+      await find(path).fill(text);
+      await find(path).press("Enter");
+    },
+    sees: (path) => find(path).waitFor(),
+    async restart() {
+      await page.goto("about:blank");
+      await server.kill();
+      await server.start();
+      await page.goto(server.url);
+    },
+  };
+}
+
+const KEYS = { control: "\uE009", release: "\uE000", enter: "\uE007" };
+
+function patiently<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  return vi.waitFor(attempt, { timeout: PATIENCE_MS, interval: 100 });
+}
+
+async function webDriver<Value>(url: string, body?: object): Promise<Value> {
+  const response = await fetch(url, body && { method: "POST", body: JSON.stringify(body) });
+  const { value } = (await response.json()) as { value: Value };
+  if (!response.ok) throw new Error(`${JSON.stringify(body)}: ${JSON.stringify(value)}`);
+  return value;
+}
+
+async function launchWindow(env: NodeJS.ProcessEnv): Promise<{ driver: Program; session: string }> {
+  const port = await freePort();
+  const root = `http://127.0.0.1:${port}`;
+  const driver = new Program(installed("WebKitWebDriver"), [`--port=${port}`], {
+    env,
+    cwd: env.HOME,
+  });
+  driver.child.stdout?.resume();
+  await patiently(() => webDriver(`${root}/status`));
+  const alwaysMatch = {
+    "webkitgtk:browserOptions": { binary: binary("tiller-desktop"), args: [] },
+  };
+  const { sessionId } = await webDriver<{ sessionId: string }>(`${root}/session`, {
+    capabilities: { alwaysMatch },
+  });
+  return { driver, session: `${root}/session/${sessionId}` };
+}
+
+/** `tiller-desktop` on a display of its own, driven through WebKit's WebDriver. */
+export async function inWindow(machine: Machine): Promise<Face> {
+  const screen = ["-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp"];
+  const display = await new Program(installed("Xvfb"), screen).printed(/^\d+$/);
+  const env = {
+    ...machine.env,
+    DISPLAY: `:${display}`,
+    TAURI_WEBVIEW_AUTOMATION: "true",
+    NO_AT_BRIDGE: "1",
+  };
+
+  let window: Awaited<ReturnType<typeof launchWindow>>;
+  async function launch(): Promise<void> {
+    const launched = await launchWindow(env);
+    window = launched;
+    onTestFinished(async ({ task }) => {
+      if (task.result?.state !== "fail" || window !== launched) return;
+      writeFileSync(
+        failurePicture(task.name),
+        await webDriver<string>(`${window.session}/screenshot`),
+        "base64",
+      );
+    });
+  }
+
+  async function find(path: string): Promise<string> {
+    const found = await webDriver<object>(`${window.session}/element`, {
+      using: "xpath",
+      value: path,
+    });
+    return `${window.session}/element/${Object.values(found)[0]}`;
+  }
+
+  const type = (path: string, text: string): Promise<void> =>
+    patiently(async () => webDriver(`${await find(path)}/value`, { text }));
+
+  await launch();
+  return {
+    click: (path) => patiently(async () => webDriver(`${await find(path)}/click`, {})),
+    async enter(path, text) {
+      await type(path, `${KEYS.control}a${KEYS.release}`);
+      await type(path, text);
+      await type(path, KEYS.enter);
+    },
+    sees: (path) =>
+      patiently(async () => {
+        if (!(await webDriver(`${await find(path)}/displayed`)))
+          throw new Error(`${path} is hidden`);
+      }),
+    async restart() {
+      await window.driver.kill();
+      await launch();
+    },
+  };
+}

@@ -1,0 +1,173 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import type { Page } from "playwright-core";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { App } from "./support/app";
+import { prose } from "./support/history";
+
+const SHORT = 50;
+const LONG = 5000;
+const IMAGES = 200;
+const DIFF_LINES = 20_000;
+const ROUNDS = 11;
+const LAST_ANSWER = "That is all.";
+
+/** A model that keeps no request, where the scripted one would keep 2,500 ever longer ones. */
+async function forgetfulModel(): Promise<string> {
+  const delta = { content: `${prose(2)}${LAST_ANSWER}` };
+  const reply = `data: ${JSON.stringify({ choices: [{ delta, finish_reason: "stop" }] })}\n\ndata: [DONE]\n\n`;
+  const server = createServer((request, response) => {
+    request
+      .resume()
+      .on("end", () => response.writeHead(200, { "Content-Type": "text/event-stream" }).end(reply));
+  });
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+}
+
+/** A session made by the real loop: half its messages are questions, and some hold an image. */
+async function history(
+  { server, machine }: App,
+  base_url: string,
+  messages: number,
+): Promise<string> {
+  const base64 = readFileSync(join(import.meta.dirname, "../../icons/128x128.png"), "base64");
+  const image = await server.call("image/store", { base64 });
+  const { id: session } = await server.call("session/create", {
+    workspace: machine.project,
+    mode: "plan",
+    model: { kind: "endpoint", base_url, model: "forgetful", protocol: "chat" },
+  });
+  for (let left = messages / 2; left > 0; left--) {
+    const images = left % 12 === 0 && left / 12 <= IMAGES ? [image] : [];
+    await server.call("message/send", {
+      session,
+      text: `${left} questions are left.`,
+      images,
+      delivery: "queue",
+    });
+  }
+  await vi.waitUntil(
+    async () =>
+      (await server.call("message/list", { session })).length === 0 &&
+      (await server.call("session/get", { session })).status === "done",
+    { timeout: 1_200_000, interval: 1000 },
+  );
+  await server.call("session/update", {
+    session,
+    changes: { model: { kind: "role", role: "default" } },
+  });
+  return session;
+}
+
+/** From the change of address to the frame after the last answer is in sight. */
+async function timeToOpen(app: App, session: string): Promise<number> {
+  await app.goTo("inbox");
+  await app.page.getByText("Nothing waits for you.").waitFor();
+  return app.page.evaluate(
+    async ([session, text]) => {
+      const frame = () => new Promise(requestAnimationFrame);
+      const inSight = (element: Element) => element.getBoundingClientRect().bottom < innerHeight;
+      const start = performance.now();
+      location.assign(`#/session/${session}`);
+      for (;;) {
+        await frame();
+        const last = [...document.querySelectorAll("article")].at(-1);
+        if (last?.textContent?.endsWith(text) && inSight(last)) break;
+      }
+      await frame();
+      return performance.now() - start;
+    },
+    [session, LAST_ANSWER] as const,
+  );
+}
+
+/** The longest that the page's thread was kept from a 4 ms timer while `work` ran. */
+async function longestStall(page: Page, work: () => Promise<void>): Promise<number> {
+  const watch = await page.evaluateHandle(() => {
+    const state = { last: performance.now(), longest: 0, timer: 0 };
+    state.timer = window.setInterval(() => {
+      const now = performance.now();
+      state.longest = Math.max(state.longest, now - state.last);
+      state.last = now;
+    }, 4);
+    return state;
+  });
+  await work();
+  return watch.evaluate(({ timer, longest }) => {
+    clearInterval(timer);
+    return longest;
+  });
+}
+
+/** Streams a long reply. It waits on the engine, since looking at the page would load it. */
+async function stream({ server, model }: App, session: string): Promise<void> {
+  const code = `\`\`\`rust\n${'let tide = table.at(now).expect("a tide");\n'.repeat(40)}\`\`\`\n\n`;
+  await model.add({ text: prose(20) + code + prose(20), delay_ms: 3 });
+  const { last_seq } = await server.call("session/get", { session });
+  await server.call("message/send", { session, text: "Tell me more." });
+  await vi.waitUntil(
+    async () => {
+      const { events } = await server.call("session/events", { session, after: last_seq });
+      const end = events.find((event) => event.type === "turn_finished");
+      if (end?.error) throw new Error(end.error.message);
+      return end;
+    },
+    { timeout: 300_000, interval: 250 },
+  );
+}
+
+function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+}
+
+test("a long session opens as fast as a short one, and streams without a stall", {
+  timeout: 1_800_000,
+}, async () => {
+  const app = await App.start();
+  const { page, machine } = app;
+  await page.goto("about:blank");
+  const url = await forgetfulModel();
+  const short = await history(app, url, SHORT);
+  const long = await history(app, url, LONG);
+  machine.write("tides.txt", "high water at noon\n".repeat(DIFF_LINES));
+  await page.goto(app.server.url);
+
+  const times = { short: [] as number[], long: [] as number[] };
+  for (let round = 0; round < ROUNDS; round++) {
+    times.short.push(await timeToOpen(app, short));
+    times.long.push(await timeToOpen(app, long));
+  }
+  const opening = { short: median(times.short), long: median(times.long) };
+
+  const following = await longestStall(page, () => stream(app, long));
+  await app.transcript.hover();
+  const scrolling = await longestStall(page, async () => {
+    const streaming = stream(app, long);
+    for (let turn = 0; turn < 60; turn++) {
+      await page.mouse.wheel(0, -400);
+      await page.waitForTimeout(50);
+    }
+    await streaming;
+  });
+  await app.goTo(`session/${short}`);
+  const elsewhere = await longestStall(page, () => stream(app, long));
+
+  const figures = {
+    [`open ${SHORT} messages (ms)`]: opening.short,
+    [`open ${LONG} messages (ms)`]: opening.long,
+    "ratio (at most 1.5)": opening.long / opening.short,
+    "longest stall, following a stream (ms, at most 100)": following,
+    "longest stall, scrolling up meanwhile (ms)": scrolling,
+    "longest stall, in another session (ms)": elsewhere,
+  };
+  for (const [name, value] of Object.entries(figures)) {
+    process.stdout.write(`${name.padEnd(54)}${value.toFixed(2).padStart(8)}\n`);
+  }
+  expect(opening.long / opening.short).toBeLessThanOrEqual(1.5);
+  expect(Math.max(following, scrolling, elsewhere)).toBeLessThanOrEqual(100);
+});
