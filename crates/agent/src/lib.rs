@@ -1,1 +1,112 @@
 //! The loop: project the context, call the model, run the tools.
+//!
+//! All that a turn knows is a [`State`], a fold over the session's log. It acts by appending events
+//! and folding them in, so going on after a crash is the same code as going on after a step. It does
+//! not know which client is watching.
+
+mod budget;
+mod compact;
+mod consult;
+mod hosts;
+mod instructions;
+mod journal;
+mod past;
+mod recover;
+mod seat;
+mod state;
+mod turn;
+
+use std::{path::Path, sync::Arc};
+
+pub use budget::Limits;
+pub use consult::Consultation;
+pub use instructions::INSTRUCTION_FILES;
+pub use seat::Seat;
+pub use state::State;
+use tiller_git::Checkpoints;
+use tiller_protocol::{Event, EventBody, Mode, Result, Session, SessionId, Settings};
+use tiller_providers::Providers;
+use tiller_sandbox::{Environment, Policy};
+use tiller_secrets::Secrets;
+use tiller_store::Store;
+use tiller_tools::Toolbox;
+use tokio::sync::OnceCell;
+pub use turn::{Finished, OnAsk, Options, Turn};
+
+/// Tiller's own variables that hold a secret.
+const OWN_KEYS: &[&str] = &["TILLER_API_KEY", "TILLER_TOKEN", "TILLER_CHAT_TOKEN"];
+
+/// What all sessions of a process share.
+pub struct Engine {
+    pub store: Store,
+    pub secrets: Arc<Secrets>,
+    pub providers: Providers,
+    pub checkpoints: Checkpoints,
+    pub tools: Toolbox,
+    pub setting: Setting,
+    environment: OnceCell<Environment>,
+}
+
+/// How this process was started.
+#[derive(Clone, Copy, Default)]
+pub struct Setting {
+    /// From a desktop icon, so without the person's shell profile.
+    pub from_desktop: bool,
+    /// A container around Tiller was declared to be the boundary.
+    pub external_sandbox: bool,
+}
+
+impl Engine {
+    pub fn new(store: Store, setting: Setting) -> Self {
+        let secrets = Arc::new(Secrets::default());
+        Self {
+            providers: Providers::new(store.clone(), secrets.clone()),
+            checkpoints: Checkpoints::new(store.home()),
+            tools: tiller_tools::built_in(),
+            environment: OnceCell::new(),
+            store,
+            secrets,
+            setting,
+        }
+    }
+
+    /// The way into the log for all that may hold text from outside.
+    pub async fn log(&self, session: &SessionId, bodies: Vec<EventBody>) -> Result<Vec<Event>> {
+        self.store.append(session, bodies.into_iter().map(|body| self.redacted(body)).collect()).await
+    }
+
+    pub fn redacted(&self, body: EventBody) -> EventBody {
+        let Ok(json) = serde_json::to_string(&body) else { return body };
+        match self.secrets.redact(&json) {
+            clean if *clean == json => body,
+            clean => serde_json::from_str(&clean).unwrap_or(body),
+        }
+    }
+
+    /// What a child process inherits: no variable that holds a key, under whatever name.
+    pub async fn environment(&self, settings: &Settings) -> Environment {
+        let whole = self.environment.get_or_init(|| async {
+            if self.setting.from_desktop { Environment::from_login_shell().await } else { Environment::inherited() }
+        });
+        let whole = whole.await;
+        let mut names: Vec<String> = tiller_providers::key_variables(settings).into_iter().collect();
+        names.extend(OWN_KEYS.iter().map(|name| name.to_string()));
+        names.iter().filter_map(|name| whole.get(name)).for_each(|key| self.secrets.learn(key));
+        let copies = whole.iter().filter(|(_, value)| self.secrets.redact(value) != *value);
+        names.extend(copies.map(|(name, _)| name.to_owned()));
+        whole.clone().without(names)
+    }
+
+    /// The boundaries of work in `folder`.
+    pub fn policy(&self, settings: &Settings, folder: &Path, mode: Mode) -> Policy {
+        let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
+        Policy::new(folder, self.store.home(), self.store.home().join("caches").join(&name[..16]))
+            .read_only(mode == Mode::Plan)
+            .writable(&settings.sandbox.writable)
+            .secrets(&settings.sandbox.secret_paths)
+    }
+
+    pub async fn is_trusted(&self, session: &Session) -> Result<bool> {
+        Ok(session.trusted || self.store.workspace(&session.workspace).await?.trusted == Some(true))
+    }
+}

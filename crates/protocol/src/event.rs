@@ -3,9 +3,9 @@
 use specta_typescript::Unknown;
 
 use crate::{
-    Answer, Approval, CallId, Checkout, Delivery, Doubt, Error, ItemId, MessageId, Mode, ModelChoice, Part,
-    Question, Reply, Request, Ruling, Seq, SessionChanges, SessionId, Time, ToolResult, ToolSpec,
-    Usage, wire,
+    Answer, Approval, CallId, Checkout, Delivery, Doubt, Error, ItemId, MessageId, Mode,
+    ModelChoice, Part, Question, Reply, Request, Rewound, Ruling, Seq, SessionChanges, SessionId,
+    Time, ToolResult, ToolSpec, TurnRecord, Usage, wire,
 };
 
 wire! {
@@ -47,12 +47,13 @@ wire! {
         Reminder { text: String },
         /// Something that Tiller tells the person.
         Notice { kind: NoticeKind, text: String },
-        ModelReplied { reply: Reply },
+        /// `seen` is the last event that its request was made from.
+        ModelReplied { reply: Reply, seen: Seq },
         /// A model call beside the conversation, such as for a summary or a title.
         ModelConsulted { purpose: String, instructions: String, prompt: String, reply: Reply },
-        /// From here on the model sees this summary, the person's last request, and the newest
-        /// `kept` messages.
-        Compacted { summary: String, kept: u32 },
+        /// From here on the model sees this summary, the person's requests, and the messages that
+        /// come after the first `replaced`.
+        Compacted { summary: String, replaced: u32 },
 
         GateDecided(Ruling),
         ApprovalRequested(Approval),
@@ -68,6 +69,13 @@ wire! {
             reach: Reach,
         },
         ToolFinished(ToolResult),
+
+        /// What the turn did to files since its last `turn_started`.
+        FilesChanged { record: TurnRecord },
+        /// If the conversation was rewound, this event's parent is where it goes on.
+        Rewound(Rewound),
+        /// Takes back the rewind logged at `rewind`, and leads back to the line that it left.
+        RewindUndone { rewind: Seq, record: Option<TurnRecord> },
 
         TurnFinished { status: TurnStatus, text: String, usage: Usage, error: Option<Error> },
     }

@@ -103,6 +103,20 @@ pub(crate) fn project(db: &Connection, session: &mut Session, event: &Event) -> 
     Ok(())
 }
 
+/// Another client has already withdrawn this message, or answered this item.
+pub(crate) fn is_overtaken(db: &Connection, session: &SessionId, body: &EventBody) -> Attempt<bool> {
+    let (sql, id) = match body {
+        EventBody::UserMessage { message, .. } => {
+            ("SELECT 1 FROM queue WHERE session = ? AND message = ?", message.as_str())
+        }
+        EventBody::Answered { item, .. } => {
+            ("SELECT 1 FROM inbox WHERE session = ? AND id = ?", item.as_str())
+        }
+        _ => return Ok(false),
+    };
+    Ok(!db.prepare_cached(sql)?.exists([session.as_str(), id])?)
+}
+
 fn items(db: &Connection, only: Option<&ItemId>) -> Attempt<Vec<InboxItem>> {
     rows(
         db,

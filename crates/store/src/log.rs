@@ -9,6 +9,7 @@ use crate::{
     Durability, Store,
     database::{execute, json, limit, micros, rows, time},
     failure::Attempt,
+    inbox,
     project::{self, Source},
     sessions,
 };
@@ -110,7 +111,11 @@ pub(crate) fn append(
         .query_row([session.as_str()], |row| row.get(0))?;
     let now = Time(jiff::Timestamp::from_microsecond(micros(Time::now())).unwrap_or_default());
     let mut events = Vec::with_capacity(bodies.len());
-    for (previous, body) in (last.unwrap_or(0)..).zip(bodies) {
+    for body in bodies {
+        if inbox::is_overtaken(db, session, &body)? {
+            continue;
+        }
+        let previous = last.unwrap_or(0) + events.len() as Seq;
         let parent = match body {
             EventBody::Branched { to } if (1..=previous).contains(&to) => to,
             EventBody::Branched { to } => return Err(no_event(session, to).into()),

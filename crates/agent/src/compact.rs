@@ -1,0 +1,78 @@
+//! What a summary replaces, and what stays word for word.
+
+use tiller_protocol::{Part, ReplyPart};
+use tiller_providers::Message;
+
+/// How much of the person's earlier requests stays, beside the last one.
+const KEPT_REQUESTS: usize = 16_000;
+/// How much of each call and result the summary's writer is shown.
+const LONGEST_ENTRY: usize = 4_000;
+
+/// How many messages to replace, so that at most `share` of the text stays and no call is parted
+/// from its result.
+pub fn cut(messages: &[Message], share: f64) -> usize {
+    let sizes: Vec<_> = messages.iter().map(|message| retell(message, usize::MAX).len()).collect();
+    let room = (sizes.iter().sum::<usize>() as f64 * share) as usize;
+    let (mut cut, mut kept) = (messages.len(), 0);
+    for (index, message) in messages.iter().enumerate().rev() {
+        kept += sizes[index];
+        if kept > room {
+            break;
+        }
+        if !matches!(message, Message::Result(_)) {
+            cut = index;
+        }
+    }
+    cut
+}
+
+pub fn transcript(messages: &[Message]) -> String {
+    messages.iter().map(|message| retell(message, LONGEST_ENTRY)).collect()
+}
+
+/// The conversation after a compaction, and where the person's requests are in it.
+pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: usize) -> (Vec<Message>, Vec<usize>) {
+    let replaced = replaced.min(messages.len());
+    let (older, newer) = requests.split_at(requests.partition_point(|index| *index < replaced));
+    // The task that began it all comes first, then the newest.
+    let mut room = KEPT_REQUESTS;
+    let mut kept: Vec<usize> = older.iter().take(1).chain(older.iter().skip(1).rev()).copied().collect();
+    kept.retain(|index| match room.checked_sub(retell(&messages[*index], usize::MAX).len()) {
+        Some(left) => {
+            room = left;
+            true
+        }
+        None => requests.last() == Some(index),
+    });
+    kept.sort_unstable();
+
+    let text = format!("<tiller>\nYour earlier steps no longer fit, and were replaced by these notes:\n\n{summary}\n</tiller>");
+    let mut result: Vec<_> = kept.iter().map(|index| messages[*index].clone()).collect();
+    result.push(Message::User(vec![Part::Text { text }]));
+    let moved = newer.iter().map(|index| index - replaced + result.len());
+    let requests = (0..kept.len()).chain(moved).collect();
+    result.extend_from_slice(&messages[replaced..]);
+    (result, requests)
+}
+
+fn retell(message: &Message, longest: usize) -> String {
+    let short = |text: &str| match text.len() > longest {
+        true => format!("{} […] {}", &text[..text.floor_char_boundary(longest / 2)], &text[text.ceil_char_boundary(text.len() - longest / 2)..]),
+        false => text.to_owned(),
+    };
+    let said = |part: &Part| match part {
+        Part::Text { text } | Part::Paste { text } => format!("Person: {text}\n"),
+        Part::File { path, text } => format!("Person attached {path}:\n{}\n", short(text)),
+        Part::Image { .. } => "Person attached an image.\n".into(),
+    };
+    let replied = |part: &ReplyPart| match part {
+        ReplyPart::Text { text, .. } => format!("Agent: {text}\n"),
+        ReplyPart::Call { call } => format!("Agent called {}: {}\n", call.tool, short(&call.arguments)),
+        ReplyPart::Reasoning { .. } => String::new(),
+    };
+    match message {
+        Message::User(parts) => parts.iter().map(said).collect(),
+        Message::Assistant(reply) => reply.parts.iter().map(replied).collect(),
+        Message::Result(result) => format!("Result: {}\n", short(&result.output)),
+    }
+}

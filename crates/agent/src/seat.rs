@@ -1,0 +1,48 @@
+//! What an open session keeps between its turns, none of which is in the log.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use tiller_protocol::{Draft, Seq, SessionId};
+use tiller_store::Change;
+use tiller_tools::Shell;
+use tokio::sync::watch;
+
+use crate::{Engine, hosts::Hosts};
+
+/// A command's output is shown as it comes, but only this much of its end.
+const LONGEST_OUTPUT: usize = 64 << 10;
+
+pub struct Seat {
+    pub shell: Arc<Shell>,
+    pub(crate) hosts: Arc<Hosts>,
+    /// Its text only grows until `revision` changes.
+    pub(crate) draft: watch::Sender<Draft>,
+}
+
+impl Seat {
+    pub fn new(engine: &Arc<Engine>, session: SessionId) -> Self {
+        let hosts = Arc::new(Hosts::new(engine.clone(), session));
+        let (gate, store) = (hosts.clone(), engine.store.clone());
+        let shell = Shell::new(move |host, port| gate.clone().decide(host, port).boxed(), move || store.announce(Change::Other));
+        Self { shell: Arc::new(shell), hosts, draft: watch::Sender::default() }
+    }
+
+    pub fn watch_draft(&self) -> watch::Receiver<Draft> {
+        self.draft.subscribe()
+    }
+
+    pub(crate) fn restart_draft(&self, after: Seq, paused: Option<String>) {
+        self.draft.send_modify(|draft| *draft = Draft { revision: draft.revision + 1, after, paused, ..Draft::default() });
+    }
+
+    pub(crate) fn show_output(&self, text: &str) {
+        self.draft.send_modify(|draft| {
+            draft.output += text;
+            if draft.output.len() > LONGEST_OUTPUT {
+                draft.output.drain(..draft.output.ceil_char_boundary(draft.output.len() - LONGEST_OUTPUT / 4));
+                draft.revision += 1;
+            }
+        });
+    }
+}

@@ -1,0 +1,216 @@
+//! A session as the loop sees it: a pure fold over the events of its current line.
+
+use std::collections::HashSet;
+
+use tiller_protocol::{
+    Action, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage, Reach,
+    Reply, Request, Seq, StopReason, ToolCall, ToolResult, TurnStatus,
+};
+use tiller_providers::{Conversation, Message};
+use tiller_tools::Versions;
+
+use crate::{compact, instructions::SITUATION};
+
+#[derive(Default)]
+pub struct State {
+    pub conversation: Conversation,
+    /// Things to tell the model. They can be logged while a request is under way, so they join the
+    /// conversation only as the next one is made.
+    asides: Vec<(Seq, String)>,
+    /// Where the person's own messages are in the conversation.
+    requests: Vec<usize>,
+    pub(crate) queue: Vec<QueuedMessage>,
+    /// Those of the last reply that have no result yet, in order.
+    pub(crate) calls: Vec<OpenCall>,
+    /// What waits for a person.
+    pub(crate) waiting: Vec<Request>,
+    /// Connections that were allowed after the command that wanted them had ended.
+    pub(crate) late_grants: Vec<(String, u16)>,
+    pub(crate) versions: Versions,
+    pub(crate) needs_reply: bool,
+    pub(crate) stop_requested: bool,
+    /// `None` during a turn, or after one was cut off.
+    pub(crate) ended: Option<TurnStatus>,
+    pub(crate) last_text: String,
+    /// What the model was last told of the date and the mode.
+    pub(crate) situation: String,
+    pub(crate) notices: HashSet<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct OpenCall {
+    pub call: ToolCall,
+    /// The output limit ended the reply that holds it.
+    pub maybe_cut: bool,
+    pub asked: Option<Request>,
+    pub answer: Option<Answer>,
+    pub started: Option<Reach>,
+    pub subject: String,
+}
+
+impl State {
+    pub fn of(line: impl IntoIterator<Item = Event>) -> Self {
+        let mut state = Self::default();
+        line.into_iter().for_each(|event| state.apply(event));
+        state
+    }
+
+    pub fn apply(&mut self, Event { body, seq, .. }: Event) {
+        if let Some(request) = body.request() {
+            return self.ask(request);
+        }
+        match body {
+            EventBody::MessageQueued { message, parts, delivery } => {
+                self.queue.push(QueuedMessage { message, parts, delivery });
+            }
+            EventBody::MessageWithdrawn { message } => self.queue.retain(|it| it.message != message),
+            EventBody::UserMessage { message, parts } => {
+                self.queue.retain(|it| it.message != message);
+                self.take_asides(seq);
+                self.requests.push(self.conversation.messages().len());
+                self.conversation.push(Message::User(parts));
+                self.last_text.clear();
+                self.needs_reply = true;
+            }
+            EventBody::StopRequested => self.stop_requested = true,
+            EventBody::TurnStarted { .. } => (self.stop_requested, self.ended) = (false, None),
+            EventBody::TurnFinished { status, .. } => self.ended = Some(status),
+            EventBody::ContextSet { instructions, tools } => {
+                self.conversation.set_context(instructions, tools);
+                self.recall_situation();
+            }
+            EventBody::Reminder { text } => {
+                if text.starts_with(SITUATION) {
+                    self.situation.clone_from(&text);
+                }
+                self.asides.push((seq, text));
+            }
+            EventBody::Notice { text, .. } => drop(self.notices.insert(text)),
+            EventBody::ModelReplied { reply, seen } => self.reply(reply, seen),
+            EventBody::Compacted { summary, replaced } => {
+                self.take_asides(seq);
+                let messages = self.conversation.messages();
+                let (messages, requests) = compact::apply(messages, &self.requests, &summary, replaced as usize);
+                self.conversation.replace(messages);
+                self.requests = requests;
+                self.recall_situation();
+            }
+            EventBody::GateDecided(ruling) => match self.call_mut(&ruling.call) {
+                Some(open) if ruling.tool != NETWORK => open.subject = ruling.subject,
+                Some(open) if ruling.decision == tiller_protocol::Decision::Allow => {
+                    open.started = open.started.and(Some(Reach::Outside));
+                }
+                _ => {}
+            },
+            EventBody::Answered { item, answer } => self.answer(&item, answer, seq),
+            EventBody::ToolStarted { call, tool, reach, .. } => {
+                if let Some(open) = self.call_mut(&call) {
+                    open.started = Some(reach);
+                }
+                if tool == "shell" {
+                    self.late_grants.clear();
+                }
+            }
+            EventBody::ToolFinished(result) => self.finish(result),
+            // The calls before a branch or fork belong to the line that it left, and never run here.
+            EventBody::Branched { .. } | EventBody::Forked { .. } => {
+                self.calls.clear();
+                self.forget_what_waits();
+            }
+            EventBody::Imported => {
+                self.calls.iter_mut().for_each(|open| (open.asked, open.answer) = (None, None));
+                self.versions.lock().clear();
+                self.forget_what_waits();
+            }
+            _ => {}
+        }
+    }
+
+    /// Makes the conversation what it is, or was, for a request made after event `seen`.
+    pub fn take_asides(&mut self, seen: Seq) {
+        for (_, text) in self.asides.extract_if(.., |(seq, _)| *seq <= seen) {
+            let text = format!("<tiller>\n{text}\n</tiller>");
+            self.conversation.push(Message::User(vec![Part::Text { text }]));
+        }
+    }
+
+    pub(crate) fn call(&self, id: &CallId) -> Option<&OpenCall> {
+        self.calls.iter().find(|open| open.call.id == *id)
+    }
+
+    fn call_mut(&mut self, id: &CallId) -> Option<&mut OpenCall> {
+        self.calls.iter_mut().find(|open| open.call.id == *id)
+    }
+
+    fn reply(&mut self, reply: Reply, seen: Seq) {
+        self.take_asides(seen);
+        let maybe_cut = reply.stop == StopReason::Length;
+        let open = |call: &ToolCall| OpenCall {
+            call: call.clone(),
+            maybe_cut,
+            asked: None,
+            answer: None,
+            started: None,
+            subject: String::new(),
+        };
+        self.calls = reply.calls().map(open).collect();
+        self.needs_reply = !self.calls.is_empty() || reply.stop == StopReason::Interrupted;
+        self.last_text = reply.text();
+        self.conversation.push(Message::Assistant(reply));
+    }
+
+    fn ask(&mut self, request: Request) {
+        if let Some(open) = self.call_mut(request.call()).filter(|open| open.started.is_none()) {
+            (open.asked, open.answer) = (Some(request.clone()), None);
+        }
+        self.waiting.push(request);
+    }
+
+    fn answer(&mut self, item: &ItemId, answer: Answer, seq: Seq) {
+        let Some(request) = self.waiting.extract_if(.., |it| it.id() == item).next() else { return };
+        if let Some(open) = self.call_mut(request.call()) {
+            if open.asked.as_ref() == Some(&request) {
+                open.answer = Some(answer);
+            }
+            return;
+        }
+        let aside = match (request, answer) {
+            (Request::Outcome(doubt), Answer::Resolved { done }) => {
+                let verdict = if done { "is done: it took effect. Do not repeat it" } else { "is not done: it had no effect" };
+                format!("The person checked. The interrupted call `{}` {verdict}.", doubt.subject)
+            }
+            (Request::Approval(approval), Answer::Allow { .. }) => {
+                let Action::Connect { host, port } = approval.action else { return };
+                self.late_grants.push((host.clone(), port));
+                format!("The person allowed commands to reach {host}.")
+            }
+            (Request::Approval(approval), Answer::Deny { reason }) => {
+                format!("The person denied access to {}. {}", approval.action.subject(), reason.unwrap_or_default())
+            }
+            _ => return,
+        };
+        self.asides.push((seq, aside));
+    }
+
+    fn finish(&mut self, mut result: ToolResult) {
+        self.calls.retain(|open| open.call.id != result.call);
+        match result.detail.take() {
+            Some(Detail::Read { path, version } | Detail::Wrote { path, version, .. }) => {
+                self.versions.lock().insert(path, version);
+            }
+            Some(Detail::Deleted { path }) => drop(self.versions.lock().remove(&path)),
+            _ => {}
+        }
+        self.conversation.push(Message::Result(result));
+    }
+
+    fn forget_what_waits(&mut self) {
+        self.queue.clear();
+        self.waiting.clear();
+        self.late_grants.clear();
+    }
+
+    fn recall_situation(&mut self) {
+        self.situation = self.conversation.instructions().lines().last().unwrap_or_default().into();
+    }
+}

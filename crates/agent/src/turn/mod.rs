@@ -1,0 +1,242 @@
+//! One turn, from a person's message until the model has nothing more to do.
+
+mod calls;
+mod clearance;
+mod model;
+mod repeats;
+mod summary;
+mod surroundings;
+
+use std::{sync::Arc, time::Duration};
+
+use tiller_git::Recorder;
+use tiller_protocol::{
+    Answer, Delivery, Error, ErrorCode, EventBody, NoticeKind, Request, Result, TurnStatus,
+};
+use tiller_store::{Follower, Ownership};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use self::{repeats::Repeats, surroundings::Surroundings};
+use crate::{Engine, Limits, Seat, budget::Purse, journal::Journal};
+
+pub(crate) const UNATTENDED: &str = "Nobody is here to answer. Do what you can without this.";
+const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
+
+/// What to do when a person is needed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnAsk {
+    #[default]
+    Wait,
+    /// End the turn, and leave the request in the inbox.
+    Stop,
+    Deny,
+}
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub on_ask: OnAsk,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub status: TurnStatus,
+    pub text: String,
+    pub error: Option<Error>,
+}
+
+/// Why a turn ends before it is done.
+enum Halt {
+    Stopped,
+    Waiting,
+    Failed(Error),
+}
+
+type Flow<T = ()> = std::result::Result<T, Halt>;
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+pub struct Turn {
+    engine: Arc<Engine>,
+    seat: Arc<Seat>,
+    journal: Journal,
+    around: Surroundings,
+    on_ask: OnAsk,
+    purse: Purse,
+    repeats: Repeats,
+    recorder: Option<Recorder>,
+    stop: CancellationToken,
+    /// Ends the running call: on a stop, or when its command needs a person who is not there.
+    pause: CancellationToken,
+    _listener: AbortOnDropHandle<()>,
+}
+
+impl Turn {
+    pub async fn open(
+        engine: Arc<Engine>,
+        ownership: &Ownership,
+        seat: Arc<Seat>,
+        Options { on_ask, limits }: Options,
+        stop: CancellationToken,
+    ) -> Result<Self> {
+        let journal = Journal::open(engine.clone(), ownership).await?;
+        let (store, session) = (&engine.store, &journal.session);
+        let listener = tokio::spawn(stop_on_request(store.follow(&session.id, session.last_seq), stop.clone()));
+        Ok(Self {
+            around: Surroundings::new(&engine, &seat, &journal, store.settings().get()?).await,
+            purse: Purse::new(store.clone(), session.id.clone(), limits),
+            repeats: Repeats::default(),
+            recorder: None,
+            pause: stop.child_token(),
+            _listener: AbortOnDropHandle::new(listener),
+            engine,
+            seat,
+            journal,
+            on_ask,
+            stop,
+        })
+    }
+
+    /// Fails only when the log cannot be written.
+    pub async fn run(mut self) -> Result<Finished> {
+        let ending = self.steps().await;
+        self.finish(ending).await
+    }
+
+    async fn steps(&mut self) -> Flow {
+        let mut is_new = self.begin().await?;
+        self.run_calls().await?;
+        self.await_inbox().await?;
+        loop {
+            self.check_stop()?;
+            self.look_around().await?;
+            self.take_messages(std::mem::take(&mut is_new)).await?;
+            if !self.journal.state.needs_reply {
+                return Ok(());
+            }
+            self.ask_model().await?;
+            self.run_calls().await?;
+            self.watch_for_a_loop().await?;
+        }
+    }
+
+    /// Says whether this is a new turn, rather than the rest of one.
+    async fn begin(&mut self) -> Flow<bool> {
+        let state = &self.journal.state;
+        let was_cut = state.needs_reply && matches!(state.ended, None | Some(TurnStatus::Waiting));
+        let is_steered = state.queue.iter().any(|queued| queued.delivery == Delivery::Steer);
+        let resumed = state.queue.is_empty() || !state.waiting.is_empty() || (was_cut && !is_steered);
+        let recovery = state.recovery();
+        self.append(vec![EventBody::TurnStarted { resumed }]).await?;
+        let session = &self.journal.session;
+        if !session.folder().is_dir() {
+            let folder = session.folder().display();
+            let why = format!("{folder} was moved or deleted. Put it back, or resume with --workspace set to its new place.");
+            return Err(Error::not_found(why).into());
+        }
+        self.recorder = Some(self.engine.checkpoints.record(session.folder(), &session.id, session.last_seq));
+        self.append(recovery).await?;
+        self.brief_model().await?;
+        Ok(!resumed)
+    }
+
+    /// A new turn takes its own message. Any step takes those that steer.
+    async fn take_messages(&mut self, is_new: bool) -> Flow {
+        let queue = self.journal.state.queue.iter().enumerate();
+        let due = queue.filter(|(place, queued)| queued.delivery == Delivery::Steer || (is_new && *place == 0));
+        let taken = due.map(|(_, it)| EventBody::UserMessage { message: it.message.clone(), parts: it.parts.clone() });
+        Ok(self.append(taken.collect()).await?)
+    }
+
+    /// What an earlier run left open, such as an unknown outcome, holds up the next request.
+    async fn await_inbox(&mut self) -> Flow {
+        while let Some(request) = self.journal.state.waiting.first().cloned() {
+            self.await_person(&request).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns when anything has been logged: the answer, or a change that may make it needless.
+    async fn await_person(&mut self, request: &Request) -> Flow {
+        self.check_stop()?;
+        let refusal = Answer::Deny { reason: Some(UNATTENDED.into()) };
+        match self.on_ask {
+            OnAsk::Wait => self.stop.run_until_cancelled(self.journal.changed()).await.ok_or(Halt::Stopped)??,
+            OnAsk::Deny if request.accepts(&refusal) => {
+                self.append(vec![EventBody::Answered { item: request.id().clone(), answer: refusal }]).await?;
+            }
+            OnAsk::Deny | OnAsk::Stop => return Err(Halt::Waiting),
+        }
+        Ok(())
+    }
+
+    fn check_stop(&self) -> Flow {
+        if self.stop.is_cancelled() || self.journal.state.stop_requested {
+            Err(Halt::Stopped)
+        } else if self.pause.is_cancelled() {
+            Err(Halt::Waiting)
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn finish(mut self, ending: Flow) -> Result<Finished> {
+        let (status, error) = match ending {
+            Ok(()) => (TurnStatus::Done, None),
+            Err(Halt::Stopped) => (TurnStatus::Interrupted, None),
+            Err(Halt::Waiting) => (TurnStatus::Waiting, None),
+            Err(Halt::Failed(error)) if error.code == ErrorCode::OverBudget => (TurnStatus::Budget, Some(error)),
+            Err(Halt::Failed(error)) => (TurnStatus::Failed, Some(error)),
+        };
+        let state = &self.journal.state;
+        let text = state.last_text.clone();
+        let mut bodies = if status == TurnStatus::Interrupted { state.cancellation() } else { Vec::new() };
+        if let Some(recorder) = self.recorder.take() {
+            let record = tokio::task::spawn_blocking(move || recorder.finish()).await.map_err(Error::internal)?;
+            bodies.extend(record.map(|record| EventBody::FilesChanged { record }));
+        }
+        bodies.push(EventBody::TurnFinished { status, text: text.clone(), usage: self.purse.usage, error: error.clone() });
+        self.append(bodies).await?;
+        Ok(Finished { status, text, error })
+    }
+
+    /// With a person there to free some space, a full disk only pauses the turn.
+    async fn append(&mut self, bodies: Vec<EventBody>) -> Result<()> {
+        if self.on_ask != OnAsk::Wait {
+            return self.journal.append(bodies).await;
+        }
+        loop {
+            match self.journal.append(bodies.clone()).await {
+                Err(error) if error.code == ErrorCode::DiskFull && !self.stop.is_cancelled() => {
+                    self.seat.restart_draft(self.journal.session.last_seq, Some(error.message));
+                    self.stop.run_until_cancelled(tokio::time::sleep(FULL_DISK_RETRY)).await;
+                }
+                other => {
+                    if self.seat.draft.borrow().paused.is_some() {
+                        self.seat.restart_draft(self.journal.session.last_seq, None);
+                    }
+                    return other;
+                }
+            }
+        }
+    }
+
+    /// Tells the person something, unless this session has said the same before.
+    async fn mention(&mut self, kind: NoticeKind, text: String) -> Result<()> {
+        let is_news = !self.journal.state.notices.contains(&text);
+        self.append(Vec::from_iter(is_news.then(|| EventBody::notice(kind, text)))).await
+    }
+}
+
+/// Any client may ask for a stop, also from another process.
+async fn stop_on_request(mut follower: Follower, stop: CancellationToken) {
+    while let Ok(events) = follower.next().await {
+        if events.iter().any(|event| event.body == EventBody::StopRequested) {
+            return stop.cancel();
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The settings, boundaries and sandbox that a turn works under. A person may change them meanwhile.
+
+use std::sync::Arc;
+
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+use tiller_protocol::{Error, EventBody, Mode, NoticeKind, Result, Settings};
+use tiller_sandbox::Unavailable;
+use tiller_tools::{Sandbox, Scope};
+
+use super::Turn;
+use crate::{Engine, Seat, instructions, journal::Journal};
+
+pub(super) struct Surroundings {
+    pub settings: Arc<Settings>,
+    pub scope: Scope,
+    mode: Mode,
+    /// Starts the sandbox when it is first polled.
+    started: Shared<BoxFuture<'static, Result<(), Unavailable>>>,
+}
+
+impl Surroundings {
+    pub async fn new(engine: &Engine, seat: &Seat, journal: &Journal, settings: Arc<Settings>) -> Self {
+        let mode = journal.session.mode;
+        let scope = Scope {
+            policy: Arc::new(engine.policy(&settings, journal.session.folder(), mode)),
+            environment: engine.environment(&settings).await,
+            shell: seat.shell.clone(),
+            blobs: engine.store.blobs().clone(),
+            versions: journal.state.versions.clone(),
+        };
+        let Scope { shell, environment, policy, .. } = scope.clone();
+        let started = async move { shell.runner(&environment, Some(&policy)).await.warm_up().await };
+        Self { settings, scope, mode, started: started.boxed().shared() }
+    }
+}
+
+impl Turn {
+    /// Takes in a change of mode or settings. A file that is broken halfway through an edit changes nothing.
+    pub(super) async fn look_around(&mut self) -> Result<()> {
+        let settings = self.engine.store.settings().get().unwrap_or_else(|_| self.around.settings.clone());
+        let mode = self.journal.session.mode;
+        if mode == self.around.mode && Arc::ptr_eq(&settings, &self.around.settings) {
+            return Ok(());
+        }
+        self.around = Surroundings::new(&self.engine, &self.seat, &self.journal, settings).await;
+        self.append(Vec::from_iter(self.situation_reminder())).await
+    }
+
+    /// Logs the instructions and tools if they have changed, and what the person should know of them.
+    pub(super) async fn brief_model(&mut self) -> Result<()> {
+        let is_trusted = self.engine.is_trusted(&self.journal.session).await?;
+        let policy = self.around.scope.policy.clone();
+        let composed = tokio::task::spawn_blocking(move || instructions::compose(&policy, is_trusted));
+        let instructions::Instructions { text, mut notices } = composed.await.map_err(Error::internal)?;
+        let tools: Vec<_> = self.engine.tools.iter().map(|tool| tool.spec()).collect();
+
+        let warnings = self.engine.providers.warnings(&self.around.settings, &self.journal.session.model);
+        notices.extend(warnings.into_iter().map(|warning| EventBody::notice(NoticeKind::Model, warning)));
+        if self.engine.setting.external_sandbox {
+            let external = "The sandbox is external: the container around Tiller is the boundary of its commands.";
+            notices.push(EventBody::notice(NoticeKind::Sandbox, external));
+        }
+        let state = &self.journal.state;
+        let mut bodies = notices;
+        bodies.retain(|it| !matches!(it, EventBody::Notice { text, .. } if state.notices.contains(text)));
+
+        let rest = state.conversation.instructions().strip_prefix(&text);
+        if rest.is_some_and(|situation| !situation.contains('\n')) && state.conversation.tools() == tools {
+            bodies.extend(self.situation_reminder());
+        } else {
+            bodies.push(EventBody::ContextSet { instructions: text + &instructions::situation(self.around.mode), tools });
+        }
+        self.append(bodies).await
+    }
+
+    /// Starts the sandbox while the model thinks.
+    pub(super) fn warm_up(&self) {
+        if self.uses_sandbox() && self.around.started.peek().is_none() {
+            tokio::spawn(self.around.started.clone());
+        }
+    }
+
+    pub(super) async fn sandbox(&mut self) -> Result<Sandbox> {
+        if !self.uses_sandbox() {
+            return Ok(if self.engine.setting.external_sandbox { Sandbox::External } else { Sandbox::Missing });
+        }
+        let Err(unavailable) = self.around.started.clone().await else { return Ok(Sandbox::Ready) };
+        let why = format!("Commands cannot be confined, so each one asks first. {unavailable}");
+        self.mention(NoticeKind::Sandbox, why).await?;
+        Ok(Sandbox::Missing)
+    }
+
+    fn uses_sandbox(&self) -> bool {
+        self.around.mode != Mode::Full && !self.engine.setting.external_sandbox
+    }
+
+    pub(super) fn situation_reminder(&self) -> Option<EventBody> {
+        let text = instructions::situation(self.around.mode);
+        (text != self.journal.state.situation).then_some(EventBody::Reminder { text })
+    }
+}
