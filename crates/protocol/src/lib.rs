@@ -3,8 +3,10 @@
 //! Events are stored as their JSON, so a field added to one needs `#[serde(default)]`.
 
 mod app;
-mod budget;
+mod catalog;
+mod attempt;
 mod changes;
+mod day;
 mod error;
 mod event;
 mod gate;
@@ -14,18 +16,23 @@ mod inbox;
 mod model;
 mod operations;
 mod provider;
+mod routing;
 mod session;
 mod settings;
 mod signal;
+mod terminal;
 mod tool;
 pub mod typescript;
 mod undo;
+mod usage;
 mod workspace;
 mod worktree;
 
 pub use app::*;
-pub use budget::*;
+pub use catalog::*;
+pub use attempt::*;
 pub use changes::*;
+pub use day::*;
 pub use error::*;
 pub use event::*;
 pub use gate::*;
@@ -35,11 +42,14 @@ pub use inbox::*;
 pub use model::*;
 pub use operations::*;
 pub use provider::*;
+pub use routing::*;
 pub use session::*;
 pub use settings::*;
 pub use signal::*;
+pub use terminal::*;
 pub use tool::*;
 pub use undo::*;
+pub use usage::*;
 pub use workspace::*;
 pub use worktree::*;
 

@@ -10,6 +10,7 @@ wire! {
     pub enum ModelChoice {
         /// Whatever the settings bind to this role.
         Role { role: String },
+        /// `provider` may name one of its accounts, as `PROVIDER:ACCOUNT`.
         Named { provider: String, model: String },
         /// A server with no set-up. Its key, if it needs one, is `TILLER_API_KEY`.
         Endpoint { base_url: String, model: String, protocol: Protocol },
@@ -36,7 +37,7 @@ wire! {
     }
 
     /// Who made a reply. Its opaque parts go back to the same origin and to no other.
-    #[derive(Eq)]
+    #[derive(Eq, Hash)]
     pub struct Origin {
         pub provider: String,
         pub account: Option<String>,

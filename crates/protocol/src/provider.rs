@@ -1,4 +1,10 @@
-use crate::wire;
+//! Providers and their accounts.
+
+use std::collections::BTreeMap;
+
+use specta_typescript::Unknown;
+
+use crate::{ModelFacts, ModelInfo, wire};
 
 wire! {
     #[derive(Copy, Default, Eq, Hash)]
@@ -6,20 +12,78 @@ wire! {
     pub enum Protocol {
         #[default]
         Chat,
+        Responses,
         Anthropic,
+        Gemini,
+        Vertex,
+        Bedrock,
     }
 
     /// A `[providers.ID]` table: a provider of one's own, or changes to a built-in one.
     #[derive(Default)]
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct ProviderSettings {
         pub name: Option<String>,
         pub protocol: Option<Protocol>,
         pub base_url: Option<String>,
         /// The variable that holds the key. Otherwise the key is in the keychain.
         pub api_key_env: Option<String>,
+        /// The header that carries the key, if it is not the wire's usual one.
+        pub key_header: Option<String>,
+        pub region: Option<String>,
+        /// A Google Cloud project, an Azure resource or a Cloudflare account.
+        pub project: Option<String>,
+        /// An AWS profile.
+        pub profile: Option<String>,
+        /// A Google service account's key file.
+        pub credentials_file: Option<String>,
+        /// Sent with every request.
+        pub headers: BTreeMap<String, String>,
+        pub query: BTreeMap<String, String>,
+        /// How a server departs from its wire. The manual lists the names.
+        #[specta(type = BTreeMap<String, Unknown>)]
+        pub quirks: BTreeMap<String, serde_json::Value>,
         /// How long a reply may bring nothing new before it counts as failed.
         pub idle_timeout_ms: Option<u32>,
+        /// Requests at once, over all accounts.
+        pub concurrency: Option<u32>,
+        /// For each account.
+        pub requests_per_minute: Option<u32>,
+        pub oauth: Option<OAuthSettings>,
+        /// More accounts, tried by name after the main one.
+        pub accounts: BTreeMap<String, AccountSettings>,
+        /// Adds models to the catalog, or corrects it.
+        pub models: BTreeMap<String, ModelFacts>,
+    }
+
+    /// What an account does not share with its provider's main one.
+    #[derive(Default)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct AccountSettings {
+        pub api_key_env: Option<String>,
+        pub base_url: Option<String>,
+        pub region: Option<String>,
+        pub project: Option<String>,
+        pub profile: Option<String>,
+        pub credentials_file: Option<String>,
+    }
+
+    /// An OAuth client that the person has registered.
+    #[serde(deny_unknown_fields)]
+    pub struct OAuthSettings {
+        pub client_id: String,
+        pub token_url: String,
+        /// For signing in through the browser, with PKCE.
+        #[serde(default)]
+        pub authorize_url: Option<String>,
+        /// For signing in with a device code.
+        #[serde(default)]
+        pub device_url: Option<String>,
+        #[serde(default)]
+        pub scopes: Vec<String>,
+        /// The port of `http://127.0.0.1:PORT/callback`; any free one unless given.
+        #[serde(default)]
+        pub redirect_port: Option<u16>,
     }
 
     pub struct Provider {
@@ -30,7 +94,26 @@ wire! {
         pub built_in: bool,
         /// The variables in which its key is looked for.
         pub key_variables: Vec<String>,
+        /// Of the main account.
         pub key: KeySource,
+        /// The other accounts.
+        pub accounts: Vec<Account>,
+        pub region: Option<String>,
+        pub regions: Vec<String>,
+        /// Its address needs `providers.ID.project`.
+        pub needs_project: bool,
+        /// It runs on this machine.
+        pub local: bool,
+        /// It offers signing in through the browser.
+        pub sign_in: bool,
+        /// Why it cannot be used as it is set up.
+        pub problem: Option<String>,
+    }
+
+    pub struct Account {
+        pub name: String,
+        pub key: KeySource,
+        pub region: Option<String>,
     }
 
     #[derive(Copy, Eq)]
@@ -38,6 +121,8 @@ wire! {
     pub enum KeySource {
         Environment,
         Keychain,
+        /// An AWS profile, or Google's default credentials.
+        Cloud,
         NotNeeded,
         Missing,
     }
@@ -46,10 +131,32 @@ wire! {
         pub provider: String,
     }
 
-    pub struct ModelInfo {
-        pub id: String,
-        pub name: Option<String>,
-        pub context_tokens: Option<u32>,
+    pub struct AccountRef {
+        pub provider: String,
+        /// The main one unless given.
+        #[serde(default)]
+        pub account: Option<String>,
+    }
+
+    pub struct TestAccount {
+        #[serde(flatten)]
+        pub account: AccountRef,
+        #[serde(default)]
+        pub model: Option<String>,
+    }
+
+    /// A test that passed.
+    pub struct AccountTest {
+        /// The model that answered. Absent when none was known, and the models were listed instead.
+        pub model: Option<String>,
+        pub duration_ms: u32,
+    }
+
+    /// What the person must do to sign in.
+    pub struct SignIn {
+        pub url: String,
+        /// To be typed in at the URL.
+        pub user_code: Option<String>,
     }
 
     /// A model server that answers on this machine.
@@ -70,4 +177,31 @@ wire! {
 pub struct StoreSecret {
     pub name: String,
     pub value: String,
+}
+
+#[derive(serde::Serialize, serde::Deserialize, specta::Type)]
+pub struct SaveAccount {
+    #[serde(flatten)]
+    pub account: AccountRef,
+    /// Left as it is unless given.
+    #[serde(default)]
+    pub key: Option<String>,
+    #[serde(default)]
+    pub region: Option<String>,
+}
+
+impl AccountRef {
+    /// Reads `PROVIDER` or `PROVIDER:ACCOUNT`.
+    pub fn parse(text: &str) -> Self {
+        let (provider, account) = text.split_once(':').unzip();
+        Self { provider: provider.unwrap_or(text).into(), account: account.map(Into::into) }
+    }
+}
+
+/// Its name in a route, and in the keychain.
+impl std::fmt::Display for AccountRef {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.provider)?;
+        self.account.iter().try_for_each(|account| write!(f, ":{account}"))
+    }
 }

@@ -2,7 +2,10 @@ use std::collections::BTreeMap;
 
 use specta_typescript::Unknown;
 
-use crate::{Budgets, Mode, ProviderSettings, wire};
+use crate::{
+    Budgets, CatalogSettings, CheckpointSettings, Day, Effort, Mode, ProviderSettings,
+    RoutingSettings, wire,
+};
 
 wire! {
     /// The contents of `config.toml`.
@@ -14,8 +17,17 @@ wire! {
         pub providers: BTreeMap<String, ProviderSettings>,
         /// Each role's models, as `PROVIDER/MODEL`.
         pub roles: BTreeMap<String, Vec<String>>,
+        /// Each role's reasoning effort; the provider's own unless given.
+        pub efforts: BTreeMap<String, Effort>,
+        /// When a person last confirmed each route.
+        pub reviewed: BTreeMap<String, Day>,
+        pub routing: RoutingSettings,
+        pub catalog: CatalogSettings,
         pub budgets: Budgets,
         pub sandbox: SandboxSettings,
+        pub checkpoints: CheckpointSettings,
+        /// The command that opens a file, such as `zed {file}:{line}`.
+        pub editor: Option<String>,
         pub window: WindowSettings,
     }
 

@@ -1,0 +1,89 @@
+//! Roles, their routes, and the limits on model calls.
+
+use crate::{Day, Origin, SessionId, Time, wire};
+
+/// The roles that Tiller itself asks for.
+pub const ROLES: [&str; 7] =
+    ["default", "planning", "execution", "review", "research", "fast", "embedding"];
+
+wire! {
+    /// How hard a model reasons.
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Effort {
+        Low,
+        Medium,
+        High,
+    }
+
+    #[serde(default, deny_unknown_fields)]
+    pub struct RoutingSettings {
+        /// Model requests at once.
+        pub concurrency: u32,
+        /// Of a request that has no other route.
+        pub retries: u32,
+        /// So many failures in a row rest a route; 0 never does.
+        pub circuit_failures: u32,
+        pub circuit_rest_seconds: u32,
+        /// A route that was last reviewed longer ago warns.
+        pub review_days: u32,
+    }
+
+    pub struct Role {
+        pub name: String,
+        pub built_in: bool,
+        pub effort: Option<Effort>,
+        pub routes: Vec<RouteInfo>,
+    }
+
+    pub struct RouteInfo {
+        /// `PROVIDER/MODEL` or `PROVIDER:ACCOUNT/MODEL`.
+        pub route: String,
+        pub reviewed: Option<Day>,
+        /// It leads nowhere, its model is deprecated, or its review is old.
+        pub warning: Option<String>,
+    }
+
+    pub struct SetRole {
+        pub role: String,
+        /// In the order in which they are tried. None removes the role.
+        pub routes: Vec<String>,
+        #[serde(default)]
+        pub effort: Option<Effort>,
+    }
+
+    pub struct RouteRef {
+        pub route: String,
+    }
+
+    /// The route that answered a request, or why one was tried again or left.
+    pub struct RoutingChoice {
+        pub time: Time,
+        pub session: SessionId,
+        pub origin: Option<Origin>,
+        pub reason: Option<String>,
+    }
+}
+
+impl Default for RoutingSettings {
+    fn default() -> Self {
+        Self {
+            concurrency: 8,
+            retries: 5,
+            circuit_failures: 3,
+            circuit_rest_seconds: 60,
+            review_days: 180,
+        }
+    }
+}
+
+/// As a route is written.
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { provider, account, model, .. } = self;
+        match account {
+            Some(account) => write!(f, "{provider}:{account}/{model}"),
+            None => write!(f, "{provider}/{model}"),
+        }
+    }
+}
