@@ -1,5 +1,9 @@
 //! Roles, their routes, and the limits on model calls.
 
+use std::collections::BTreeMap;
+
+use specta_typescript::Number;
+
 use crate::{Day, Origin, SessionId, Time, wire};
 
 /// The roles that Tiller itself asks for.
@@ -27,6 +31,28 @@ wire! {
         pub circuit_rest_seconds: u32,
         /// A route that was last reviewed longer ago warns.
         pub review_days: u32,
+    }
+
+    /// The `[budgets]` table. Each is checked before every request.
+    #[derive(Default)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct Budgets {
+        /// Counts from when the turn started or was resumed.
+        pub turn: Budget,
+        pub session: Budget,
+        /// For all sessions together, since local midnight.
+        pub day: Budget,
+        /// A day's budget at one provider.
+        pub providers: BTreeMap<String, Budget>,
+    }
+
+    #[derive(Copy, Default)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct Budget {
+        /// Input and output together.
+        #[specta(type = Option<Number>)]
+        pub tokens: Option<u64>,
+        pub usd: Option<f64>,
     }
 
     pub struct Role {
@@ -62,6 +88,12 @@ wire! {
         pub session: SessionId,
         pub origin: Option<Origin>,
         pub reason: Option<String>,
+    }
+}
+
+impl Budget {
+    pub fn is_set(&self) -> bool {
+        self.tokens.is_some() || self.usd.is_some()
     }
 }
 
