@@ -141,6 +141,12 @@ wire! {
         pub paths: Option<Vec<String>>,
     }
 
+    pub struct CommitDraftQuery {
+        pub session: SessionId,
+        #[serde(default)]
+        pub paths: Option<Vec<String>>,
+    }
+
     pub struct OpenFile {
         pub session: SessionId,
         pub path: String,

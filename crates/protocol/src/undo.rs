@@ -27,6 +27,8 @@ wire! {
         TooLarge,
         /// The checkpoint ran out of time or room before it got there.
         OverLimit,
+        /// A `.git` that was made or removed.
+        Repository,
         /// No permission, a name that is not UTF-8, or no regular file.
         Unreadable,
     }
@@ -116,6 +118,32 @@ wire! {
         pub from: Seq,
         #[serde(default)]
         pub target: RewindTarget,
+        #[serde(default)]
+        pub resolution: Resolution,
+    }
+
+    /// A rewind, as the log keeps it.
+    pub struct Rewound {
+        /// The `turn_started` event of the first turn that was taken back.
+        pub from: Seq,
+        pub target: RewindTarget,
+        /// The `turn_started` events whose changes to files were reversed.
+        pub turns: Vec<Seq>,
+        /// What the rewind did to files.
+        pub record: Option<TurnRecord>,
+    }
+
+    #[derive(Default)]
+    pub struct RewindOutcome {
+        pub applied: Applied,
+        /// The message that began the first turn, when it left the conversation.
+        pub prompt: Option<String>,
+    }
+
+    /// Takes back a revert or a merge.
+    pub struct UndoChange {
+        /// The id of its record.
+        pub record: String,
         #[serde(default)]
         pub resolution: Resolution,
     }

@@ -1,0 +1,153 @@
+//! Files as they are on disk: exact bytes, permissions, and links that are never followed.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+use tiller_protocol::{Error, Result};
+
+use crate::store::Id;
+
+/// The mode of a symbolic link, whose content is its target. Any other mode is permissions.
+pub(crate) const LINK: u32 = 0o120_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Version {
+    pub id: Id,
+    pub mode: u32,
+}
+
+/// What tells that a file has not changed, without reading it. Times are in nanoseconds.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub mode: u32,
+    pub size: u64,
+    pub modified: i64,
+    /// Unlike `modified`, no program can set it back.
+    pub changed: i64,
+    /// It stays the same when the file is renamed.
+    pub identity: u64,
+}
+
+impl Stamp {
+    pub fn of(file: &Metadata) -> Self {
+        let modified = file.modified().map_or(0, nanoseconds);
+        let born = file.created().map_or(0, nanoseconds) as u64;
+        #[cfg(unix)]
+        let (permissions, changed, inode) = {
+            use std::os::unix::fs::MetadataExt;
+            let changed = file.ctime().saturating_mul(1_000_000_000);
+            (file.mode() & 0o777, changed.saturating_add(file.ctime_nsec()), file.ino())
+        };
+        #[cfg(not(unix))]
+        let (permissions, changed, inode) = (0o644, modified.max(born as i64), 0_u64);
+        let mode = if file.is_symlink() { LINK } else { permissions };
+        Self { mode, size: file.len(), modified, changed, identity: born ^ inode.rotate_left(32) }
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        fs::symlink_metadata(path).ok().map(|file| Self::of(&file))
+    }
+
+    /// How far behind the clock this file system's times can be.
+    pub fn tick(&self) -> i64 {
+        if self.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 }
+    }
+}
+
+pub(crate) fn now() -> i64 {
+    nanoseconds(SystemTime::now())
+}
+
+fn nanoseconds(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
+}
+
+/// The content of the file or link that `stamp` was taken of.
+pub(crate) fn read(path: &Path, stamp: &Stamp, max_bytes: u64) -> io::Result<Vec<u8>> {
+    if stamp.mode == LINK {
+        return Ok(fs::read_link(path)?.into_os_string().into_encoded_bytes());
+    }
+    let mut options = File::options();
+    // It may have become a link or a pipe since.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(
+        &mut options,
+        libc::O_NOFOLLOW | libc::O_NONBLOCK,
+    );
+    let mut bytes = Vec::with_capacity(stamp.size.min(max_bytes) as usize + 1);
+    options.read(true).open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > max_bytes {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    Ok(bytes)
+}
+
+/// What a path in a workspace holds.
+pub(crate) enum Found {
+    Nothing,
+    File {
+        bytes: Vec<u8>,
+        mode: u32,
+    },
+    Folder,
+    /// It cannot be read, or is too large to keep.
+    Opaque,
+}
+
+pub(crate) fn find(root: &Path, path: &str, max_bytes: u64) -> Found {
+    if obstacle(root, path).is_some() {
+        return Found::Nothing;
+    }
+    let path = root.join(path);
+    match fs::symlink_metadata(&path) {
+        Ok(file) if file.is_dir() => Found::Folder,
+        Ok(file) if (file.is_file() && file.len() <= max_bytes) || file.is_symlink() => {
+            let stamp = Stamp::of(&file);
+            let found = |bytes| Found::File { bytes, mode: stamp.mode };
+            read(&path, &stamp, max_bytes).map_or(Found::Opaque, found)
+        }
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Found::Nothing,
+        _ => Found::Opaque,
+    }
+}
+
+/// The file or link that stands where `path` needs a folder.
+pub(crate) fn obstacle<'a>(root: &Path, path: &'a str) -> Option<&'a str> {
+    parents(path)
+        .find(|parent| fs::symlink_metadata(root.join(parent)).is_ok_and(|it| !it.is_dir()))
+}
+
+/// The folders that lead to `path`, outermost first.
+pub(crate) fn parents(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('/').map(|(slash, _)| &path[..slash])
+}
+
+pub(crate) fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// `path` as a workspace names it, if it lies in `root`.
+pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
+    let parts = path.strip_prefix(root).ok()?.iter().map(|part| part.to_str());
+    Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
+}
+
+/// Refuses a path that would lead out of the workspace, or into a `.git`.
+pub(crate) fn check_path(path: &str) -> Result<()> {
+    let bad = |part: &str| {
+        // Windows drops dots and spaces from a name's end; macOS ignores joiners anywhere in it.
+        let invisible = |c| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+        let name = part.replace(invisible, "").trim_end_matches(['.', ' ']).to_ascii_lowercase();
+        matches!(part, "" | "." | "..")
+            || matches!(&*name, ".git" | "git~1")
+            || part.contains('\0')
+            || (cfg!(windows) && (name.is_empty() || part.contains(['\\', ':'])))
+    };
+    if path.split('/').any(bad) {
+        return Err(Error::bad_input(format!("`{path}` is not a file inside the workspace.")));
+    }
+    Ok(())
+}

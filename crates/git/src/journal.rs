@@ -1,0 +1,167 @@
+//! Changing many files as one. The whole change is stored before the first file is touched, so
+//! whoever comes next can take back one that was cut short.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tiller_protocol::{Error, Result, TurnRecord};
+
+use crate::changeset::{Changeset, FolderChange};
+use crate::error::OrFail;
+use crate::file::{self, Found, LINK, Version};
+use crate::store::{Checkpoints, Id, Record, State, Store};
+
+impl Checkpoints {
+    /// Takes back any rewind, merge or revert that a kill cut short.
+    pub fn recover(&self) {
+        for marker in fs::read_dir(self.path("journal")).into_iter().flatten().flatten() {
+            let recover = || {
+                let store = self.open()?;
+                let id = marker.file_name().to_string_lossy().into_owned();
+                // Whoever is still at work holds the marker's lock, and removes it when done.
+                let Ok(file) = File::open(marker.path()) else { return Ok(()) };
+                file.lock().or_fail("lock the checkpoints")?;
+                if let Some(Record { root, state: State::Applying(changes), .. }) =
+                    store.record(&id)?
+                {
+                    store.roll_back(&root, &id, &changes)?;
+                }
+                let _ = fs::remove_file(marker.path());
+                Ok::<_, Error>(())
+            };
+            if let Err(error) = recover() {
+                tracing::warn!(%error, "cannot take back a change that was cut short");
+            }
+        }
+    }
+}
+
+impl Store {
+    /// Makes all the changes and runs `then`, or leaves everything as it was.
+    pub fn apply(
+        &self,
+        mut record: Record,
+        then: impl FnOnce() -> Result<()>,
+    ) -> Result<Option<TurnRecord>> {
+        let name = format!("journal/{}", record.id);
+        let marker = self.checkpoints.file(&name)?;
+        marker.lock().or_fail("lock the checkpoints")?;
+        // Someone's recovery may have swept the marker away before it was locked.
+        if !self.checkpoints.path(&name).exists() {
+            return self.apply(record, then);
+        }
+        self.save(&record)?;
+        let State::Applying(changes) = record.state else { return Ok(record.summary()) };
+        let outcome =
+            self.write_files(&record.root, &record.id, &changes, false).and_then(|()| then());
+        record.state = State::Done(changes);
+        let outcome = outcome.and_then(|()| self.save(&record));
+        if let (Err(_), State::Done(changes)) = (&outcome, &record.state) {
+            self.roll_back(&record.root, &record.id, changes)?;
+        }
+        let _ = fs::remove_file(self.checkpoints.path(&name));
+        outcome.map(|()| record.summary())
+    }
+
+    fn roll_back(&self, root: &Path, id: &str, changes: &Changeset) -> Result<()> {
+        for change in &changes.files {
+            let _ = fs::remove_file(staging(&root.join(&change.path), id));
+        }
+        self.write_files(root, id, changes, true)?;
+        self.forget(id)
+    }
+
+    /// Going back, a file that is not as the change left it is passed over: either the change
+    /// never got there, or the person has been there since.
+    fn write_files(&self, root: &Path, id: &str, changes: &Changeset, back: bool) -> Result<()> {
+        let holds = |path: &str, version: Option<Version>| {
+            let holds = match file::find(root, path, self.checkpoints.limits.file) {
+                Found::File { bytes, mode } => {
+                    version == Some(Version { id: Id::of(&bytes), mode })
+                }
+                Found::Nothing => version.is_none() && file::obstacle(root, path).is_none(),
+                Found::Folder | Found::Opaque => false,
+            };
+            if holds || back {
+                return Ok(holds);
+            }
+            Err(Error::conflict(format!(
+                "{path} changed meanwhile, so no file was changed. Try again."
+            )))
+        };
+        let files = changes.files.iter().map(|it| match back {
+            true => (&it.path, it.after, it.before),
+            false => (&it.path, it.before, it.after),
+        });
+        let mut folders: Vec<&FolderChange> = changes.folders.iter().collect();
+        folders.sort_by_key(|folder| &folder.path);
+        let reachable = |folder: &&&FolderChange| file::obstacle(root, &folder.path).is_none();
+
+        for (path, from, _) in files.clone().filter(|(_, _, to)| to.is_none()) {
+            if holds(path, from)? {
+                fs::remove_file(root.join(path)).or_fail(format_args!("remove {path}"))?;
+            }
+        }
+        for folder in folders.iter().rev().filter(|it| it.made == back).filter(reachable) {
+            // One that still holds something stays.
+            let _ = fs::remove_dir(root.join(&folder.path));
+        }
+        for folder in folders.iter().filter(|it| it.made != back).filter(reachable) {
+            make_folder(&root.join(&folder.path), folder.mode);
+        }
+        for (path, from, to) in files {
+            if let Some(to) = to
+                && holds(path, from)?
+            {
+                replace(&root.join(path), id, &self.get(to.id)?, to.mode)
+                    .or_fail(format_args!("write {path}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn staging(path: &Path, id: &str) -> PathBuf {
+    path.with_file_name(format!(".tiller-{id}"))
+}
+
+/// If it fails, so does the first file that needs it, with a better message.
+fn make_folder(path: &Path, mode: u32) {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, mode | 0o700);
+    let _ = (builder.create(path), mode);
+}
+
+/// No one ever sees half a file.
+fn replace(path: &Path, id: &str, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let staged = staging(path, id);
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if mode == LINK {
+        link(bytes, &staged)?;
+    } else {
+        let mut file = File::create_new(&staged)?;
+        #[cfg(unix)]
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
+        file.write_all(bytes)?;
+        file.sync_data()?;
+    }
+    fs::rename(staged, path)
+}
+
+#[cfg(unix)]
+pub(crate) fn link(target: &[u8], path: &Path) -> io::Result<()> {
+    use std::os::unix::ffi::OsStrExt;
+    std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(target), path)
+}
+
+#[cfg(windows)]
+pub(crate) fn link(target: &[u8], path: &Path) -> io::Result<()> {
+    let target = PathBuf::from(&*String::from_utf8_lossy(target));
+    if path.with_file_name("").join(&target).is_dir() {
+        std::os::windows::fs::symlink_dir(target, path)
+    } else {
+        std::os::windows::fs::symlink_file(target, path)
+    }
+}

@@ -1,0 +1,12 @@
+//! A checkpoint is a tree of folders named by their hash, as in git. Unlike git's, each entry also
+//! holds the file's times, so the last checkpoint tells the next which files it need not read.
+
+mod compare;
+mod folder;
+mod ignores;
+mod parallel;
+mod scan;
+
+pub(crate) use compare::{Difference, Kind, compare};
+pub(crate) use folder::{Entry, Folder, Node};
+pub(crate) use scan::Scan;

@@ -1,0 +1,160 @@
+//! The checkpoint store: one SQLite file of objects named by their hash, beside the records that
+//! refer to them. It is shared by all workspaces, so a worktree's files cost nothing twice.
+
+mod objects;
+mod prune;
+mod records;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use tiller_protocol::{Error, ErrorCode, Result};
+
+pub(crate) use self::objects::Id;
+use self::objects::Pending;
+pub(crate) use self::records::{Record, State};
+use crate::error::OrFail;
+
+const VERSION: u32 = 1;
+const SCHEMA: &str = "
+    PRAGMA page_size = 16384;
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = WAL;
+    BEGIN;
+    CREATE TABLE objects (id BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+    CREATE TABLE latest (root TEXT PRIMARY KEY, tree BLOB NOT NULL, time INTEGER NOT NULL);
+    CREATE TABLE records (
+        id TEXT PRIMARY KEY,
+        root TEXT NOT NULL,
+        open INTEGER NOT NULL,
+        time INTEGER NOT NULL,
+        note TEXT NOT NULL,
+        state TEXT NOT NULL
+    );
+    CREATE INDEX records_by_root ON records (root, open, time);
+    PRAGMA user_version = 1;
+    COMMIT;";
+
+/// The checkpoints under one home. Any number of threads and processes may use them at once.
+#[derive(Clone)]
+pub struct Checkpoints {
+    home: Arc<Path>,
+    pub(crate) limits: Limits,
+}
+
+/// What one checkpoint may cost. What does not fit is left out, and named.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    /// Files and folders.
+    pub entries: u64,
+    /// Bytes read from files that changed since the checkpoint before.
+    pub bytes: u64,
+    pub file: u64,
+    pub ignored_file: u64,
+    /// Folders to watch during a turn. It is a budget that the person's editor draws on too; past
+    /// it, file times alone tell whose a change is.
+    pub watches: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            time: Duration::from_secs(4),
+            entries: 250_000,
+            bytes: 1 << 30,
+            file: 32 << 20,
+            ignored_file: 1 << 20,
+            watches: 20_000,
+        }
+    }
+}
+
+impl Checkpoints {
+    pub fn new(home: &Path) -> Self {
+        Self { home: home.into(), limits: Limits::default() }
+    }
+
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    pub(crate) fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.home.join("checkpoints").join(name)
+    }
+
+    /// Opens a file of the store, and makes it if need be.
+    pub(crate) fn file(&self, name: &str) -> Result<File> {
+        let path = self.path(name);
+        let open = || File::options().read(true).append(true).create(true).open(&path);
+        let with_folder =
+            |_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open());
+        open().or_else(with_folder).or_fail_at("open", &path)
+    }
+
+    /// Waits for the lock called `name`, and holds it until the file is dropped.
+    pub(crate) fn lock(&self, name: &str) -> Result<File> {
+        let file = self.file(&format!("locks/{name}"))?;
+        file.lock().or_fail("lock the checkpoints")?;
+        Ok(file)
+    }
+
+    /// Waits until no other rewind, merge or revert is changing the files of `root`.
+    pub(crate) fn lock_root(&self, root: &Path) -> Result<File> {
+        self.lock(&Id::of(root.as_os_str().as_encoded_bytes()).to_string())
+    }
+
+    /// Nothing is pruned until the file is dropped.
+    pub(crate) fn pin(&self) -> Result<File> {
+        let pin = self.file("locks/prune")?;
+        pin.lock_shared().or_fail("lock the checkpoints")?;
+        Ok(pin)
+    }
+
+    /// The store starts out pinned.
+    pub(crate) fn open(&self) -> Result<Store> {
+        let pin = self.pin()?;
+        let db = Mutex::new(self.connect()?);
+        Ok(Store { db, pending: Mutex::default(), checkpoints: self.clone(), pin })
+    }
+
+    fn connect(&self) -> Result<Connection> {
+        let doing = "open the checkpoints";
+        let _alone = self.lock("schema")?;
+        let db = Connection::open(self.path("objects.db")).or_fail(doing)?;
+        db.busy_timeout(Duration::from_secs(30)).or_fail(doing)?;
+        match db.pragma_query_value(None, "user_version", |row| row.get(0)).or_fail(doing)? {
+            0 => db.execute_batch(SCHEMA).or_fail(doing)?,
+            VERSION => {}
+            _ => {
+                let message = "The checkpoints were written by a newer Tiller. Update this one.";
+                return Err(Error::new(ErrorCode::Storage, message));
+            }
+        }
+        let tuning = "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304";
+        db.execute_batch(tuning).or_fail(doing)?;
+        Ok(db)
+    }
+}
+
+pub(crate) struct Store {
+    db: Mutex<Connection>,
+    pending: Mutex<Pending>,
+    pub checkpoints: Checkpoints,
+    pin: File,
+}
+
+impl Store {
+    /// Lets pruning go on. From here on, only what a record refers to is sure to stay.
+    pub fn unpin(&self) {
+        let _ = self.pin.unlock();
+    }
+}

@@ -1,0 +1,102 @@
+//! A turn's trail: a file of JSON lines, locked for as long as the turn runs.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+use tiller_protocol::Result;
+
+use crate::error::OrFail;
+use crate::file::{Version, now};
+use crate::store::Checkpoints;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Mark {
+    /// A call started. With a path, it writes that file alone.
+    Start(Option<String>),
+    /// A call ended. They are counted from 0, as they started.
+    End(u32),
+    /// The watcher saw this path change during a call that could have changed it.
+    Ours(String),
+    Theirs(String),
+    /// The watcher missed something.
+    Blind,
+    /// What a file that the checkpoint leaves out held before a call wrote it.
+    Kept(String, Option<Version>),
+    Alive,
+}
+
+pub(super) struct TrailWriter(File);
+
+impl TrailWriter {
+    pub fn create(checkpoints: &Checkpoints, id: &str) -> Result<Self> {
+        let file = checkpoints.file(&name(id))?;
+        file.lock().or_fail("lock a checkpoint")?;
+        Ok(Self(file))
+    }
+
+    pub fn write(&mut self, marks: &[Mark]) -> io::Result<()> {
+        let (time, mut lines) = (now(), Vec::new());
+        for mark in marks {
+            serde_json::to_writer(&mut lines, &(time, mark))?;
+            lines.push(b'\n');
+        }
+        self.0.write_all(&lines)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Trail {
+    pub(super) calls: Vec<Span>,
+    pub(super) ours: HashSet<String>,
+    pub(super) theirs: HashSet<String>,
+    pub(super) blind: bool,
+    pub kept: BTreeMap<String, Option<Version>>,
+    /// The last moment at which the turn is known to have run.
+    pub(super) last: i64,
+}
+
+pub(super) struct Span {
+    pub start: i64,
+    /// Absent if the turn was cut off during the call.
+    pub end: Option<i64>,
+    pub file: Option<String>,
+}
+
+impl Trail {
+    /// A line that a crash cut short is passed over.
+    pub fn read(checkpoints: &Checkpoints, id: &str) -> Self {
+        let bytes = fs::read(checkpoints.path(&name(id))).unwrap_or_default();
+        let mut trail = Self::default();
+        for line in bytes.split(|&byte| byte == b'\n') {
+            let Ok((time, mark)) = serde_json::from_slice(line) else { continue };
+            trail.last = time;
+            match mark {
+                Mark::Start(file) => trail.calls.push(Span { start: time, end: None, file }),
+                Mark::End(call) => {
+                    if let Some(span) = trail.calls.get_mut(call as usize) {
+                        span.end = Some(time);
+                    }
+                }
+                Mark::Ours(path) => drop(trail.ours.insert(path)),
+                Mark::Theirs(path) => drop(trail.theirs.insert(path)),
+                Mark::Blind => trail.blind = true,
+                Mark::Kept(path, version) => drop(trail.kept.entry(path).or_insert(version)),
+                Mark::Alive => {}
+            }
+        }
+        trail
+    }
+
+    /// The lock on a trail, unless its turn still runs.
+    pub(super) fn claim(checkpoints: &Checkpoints, id: &str) -> Result<Option<File>> {
+        let file = checkpoints.file(&name(id))?;
+        Ok(file.try_lock_shared().is_ok().then_some(file))
+    }
+}
+
+fn name(id: &str) -> String {
+    format!("trails/{id}")
+}
