@@ -9,7 +9,12 @@ const SIGNS: &[(&[&str], &str)] = &[
         "Tiller's proxy did not let a connection through.",
     ),
     (
-        &["could not write config file", "unable to write upstream branch", ".git/hooks", ".git/config"],
+        &[
+            "could not write config file",
+            "unable to write upstream branch",
+            ".git/hooks",
+            ".git/config",
+        ],
         "Git's hooks and config are read-only here; `git -c key=value` sets a value for one command.",
     ),
     (
@@ -21,16 +26,29 @@ const SIGNS: &[(&[&str], &str)] = &[
         "A repository's `.git` and secret paths cannot be moved or removed.",
     ),
     (
-        &["network is unreachable", "enetunreach", "could not resolve host", "failure in name resolution", "eai_again"],
+        &[
+            "network is unreachable",
+            "enetunreach",
+            "could not resolve host",
+            "failure in name resolution",
+            "eai_again",
+        ],
         "The network is open only to programs that use HTTP_PROXY and HTTPS_PROXY.",
     ),
     (
-        &["docker daemon", "authentication agent", "failed to sign", "connect to bus", "open display", "no new privileges"],
+        &[
+            "docker daemon",
+            "authentication agent",
+            "failed to sign",
+            "connect to bus",
+            "open display",
+            "no new privileges",
+        ],
         "The host's services, sockets and keys are out of reach.",
     ),
     (
         &["operation not permitted", "eperm", "permission denied", "eacces"],
-        "Secret files, Unix sockets, tracing and administrator's rights are withheld.",
+        "Secret files, Unix sockets and administrator's rights are withheld.",
     ),
 ];
 
@@ -55,7 +73,8 @@ pub fn explain_denial(exit: Exit, output: &str) -> Option<String> {
 fn find_word(text: &str, word: &str) -> Option<usize> {
     let stands_alone = |at: &usize| {
         let joins = |letter: char| letter.is_ascii_alphabetic();
-        !text[at + word.len()..].starts_with(joins) && (word.starts_with('.') || !text[..*at].ends_with(joins))
+        !text[at + word.len()..].starts_with(joins)
+            && (word.starts_with('.') || !text[..*at].ends_with(joins))
     };
     text.match_indices(word).map(|(at, _)| at).find(stands_alone)
 }

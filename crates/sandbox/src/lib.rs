@@ -8,6 +8,9 @@
 //! A [`Policy`] is the one statement of what is writable and what is secret. File tools ask it
 //! directly; the mounts on Linux and the profile on macOS are derived from it.
 
+// Windows confines nothing, so much of the policy goes unused there.
+#![cfg_attr(windows, allow(dead_code, unused_imports))]
+
 mod denial;
 mod environment;
 mod error;
@@ -16,9 +19,12 @@ mod policy;
 mod process;
 mod proxy;
 mod runner;
+mod seatbelt;
 #[cfg_attr(unix, path = "unix/mod.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+#[cfg(unix)]
+mod tools;
 mod webkit;
 
 pub use self::{
@@ -29,6 +35,7 @@ pub use self::{
     process::{Collected, Command, Exit, Process, Stopper, Update},
     proxy::{HostVerdict, REGISTRIES, may_connect},
     runner::{Confinement, Runner, probe},
+    seatbelt::Seatbelt,
     system::{run_helper_if_asked, use_helper},
     webkit::{avoid_blank_window, should_disable_dmabuf},
 };

@@ -10,7 +10,9 @@ const OF_THAT_SHELL: &[&str] = &["_", "OLDPWD", "PWD", "SHLVL"];
 pub(crate) async fn variables(environment: &Environment) -> Option<Variables> {
     environment.get("SHELL").filter(|_| cfg!(unix))?;
     // Many profiles add to PATH only in a shell that is interactive too.
-    let line = format!(r#"exec "$SHELL" -l -i -c 'echo {MARK}; /usr/bin/env -0; echo {MARK}' 2>/dev/null"#);
+    let line = format!(
+        r#"exec "$SHELL" -l -i -c 'echo {MARK}; /usr/bin/env -0; echo {MARK}' 2>/dev/null"#
+    );
     let cwd = environment.get("HOME").unwrap_or("/");
     // A runner ends a profile that hangs, with all that it started.
     let runner = Runner::new(environment.clone(), None);

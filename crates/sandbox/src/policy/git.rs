@@ -1,18 +1,17 @@
 //! Which parts of a git repository make git run programs.
 
-use std::{
-    fs,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use super::resolve::resolve;
+use super::{
+    disk::{entries, read_text},
+    resolve::resolve,
+};
 
 /// Git's own limit on nested includes; it serves for nested submodules too.
 const MOST_DEPTH: usize = 10;
 
 pub(crate) struct Repository {
-    work_tree: PathBuf,
+    pub work_tree: PathBuf,
     /// Holds `HEAD` and the index.
     pub git_dir: PathBuf,
     /// Holds objects, hooks and config. The same as `git_dir`, but for a linked worktree.
@@ -26,19 +25,25 @@ impl Repository {
         let git_dir = if dot_git.is_dir() {
             dot_git
         } else {
-            resolve(&work_tree.join(read(&dot_git)?.strip_prefix("gitdir:")?.trim()))?
+            resolve(&work_tree.join(read_text(&dot_git)?.strip_prefix("gitdir:")?.trim()))?
         };
         let worktrees = git_dir.parent().filter(|parent| parent.ends_with("worktrees"));
         let linked = worktrees.filter(|_| git_dir.join("commondir").is_file());
         let common_dir = linked.and_then(Path::parent).unwrap_or(&git_dir).to_owned();
-        git_dir.join("HEAD").exists().then(|| Self { work_tree: work_tree.into(), git_dir, common_dir })
+        git_dir.join("HEAD").exists().then(|| Self {
+            work_tree: work_tree.into(),
+            git_dir,
+            common_dir,
+        })
     }
 
     /// Whether the git folder names this work tree in turn. A command can write a `.git` file that
     /// points anywhere, so that alone must not make another repository writable.
     pub fn points_back(&self) -> bool {
-        let leads_to = |link: &str, to: &Path| resolve(&self.git_dir.join(link.trim())).is_some_and(|end| end == to);
-        let of_worktree = read(&self.git_dir.join("gitdir"));
+        let leads_to = |link: &str, to: &Path| {
+            resolve(&self.git_dir.join(link.trim())).is_some_and(|end| end == to)
+        };
+        let of_worktree = read_text(&self.git_dir.join("gitdir"));
         let mut of_submodule = values(&self.git_dir.join("config"), "core", "worktree").into_iter();
         of_worktree.is_some_and(|link| leads_to(&link, &self.work_tree.join(".git")))
             || of_submodule.any(|link| leads_to(&link, &self.work_tree))
@@ -67,15 +72,25 @@ impl Repository {
             Some(rest) => resolve(&user_home?.join(rest)),
             None => resolve(&base.join(value)),
         };
-        let mut configs = vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")];
-        configs.extend(user_home.iter().flat_map(|home| [".gitconfig", ".config/git/config"].map(|name| home.join(name))));
+        let mut configs =
+            vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")];
+        configs.extend(
+            user_home
+                .iter()
+                .flat_map(|home| [".gitconfig", ".config/git/config"].map(|name| home.join(name))),
+        );
         let mut found = Referenced::default();
         for _ in 0..MOST_DEPTH {
             for config in std::mem::take(&mut configs) {
                 let hooks = values(&config, "core", "hookspath");
-                found.hook_folders.extend(hooks.iter().filter_map(|path| locate(&self.work_tree, path)));
+                found
+                    .hook_folders
+                    .extend(hooks.iter().filter_map(|path| locate(&self.work_tree, path)));
                 let folder = config.parent().unwrap_or(&config);
-                for included in values(&config, "include", "path").iter().filter_map(|path| locate(folder, path)) {
+                for included in values(&config, "include", "path")
+                    .iter()
+                    .filter_map(|path| locate(folder, path))
+                {
                     if !found.files.contains(&included) {
                         found.files.push(included.clone());
                         configs.push(included);
@@ -114,7 +129,7 @@ fn submodule_stores(folder: &Path, depth: usize, stores: &mut Vec<PathBuf>) {
 
 /// Every value of a key, in the sections whose names begin with `section`.
 fn values(config: &Path, section: &str, key: &str) -> Vec<String> {
-    let text = read(config).unwrap_or_default();
+    let text = read_text(config).unwrap_or_default();
     let mut inside = false;
     let value_on = |line: &str| {
         let mut line = line.trim();
@@ -129,16 +144,5 @@ fn values(config: &Path, section: &str, key: &str) -> Vec<String> {
         };
         value.filter(|_| inside && name.trim().eq_ignore_ascii_case(key)).map(str::to_owned)
     };
-    text.trim_start_matches('\u{feff}').lines().filter_map(value_on).collect()
-}
-
-/// A command may have left a pipe or a huge file under any name.
-fn read(path: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    path.is_file().then(|| fs::File::open(path))?.ok()?.take(4 << 20).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-pub(super) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
+    text.lines().filter_map(value_on).collect()
 }

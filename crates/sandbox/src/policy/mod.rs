@@ -1,14 +1,22 @@
 //! What may be written and what may not be seen: one value for file tools and for every sandbox.
 
+mod disk;
 mod git;
 mod home;
+mod layout;
 mod resolve;
+mod survey;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use self::{git::Repository, resolve::resolve};
+use self::git::Repository;
+pub(crate) use self::{
+    disk::read_text,
+    layout::{Fixture, Layout, Rule},
+    resolve::resolve,
+};
 
 /// The boundaries of one session. Where they overlap, the one on the longer path holds, so a
 /// workspace can lie inside Tiller's hidden home.
@@ -49,7 +57,11 @@ pub enum Zone {
 
 impl Policy {
     /// `cache` is for this workspace's build caches. It is made when a sandbox first needs it.
-    pub fn new(workspace: impl AsRef<Path>, tiller_home: impl AsRef<Path>, cache: impl AsRef<Path>) -> Self {
+    pub fn new(
+        workspace: impl AsRef<Path>,
+        tiller_home: impl AsRef<Path>,
+        cache: impl AsRef<Path>,
+    ) -> Self {
         let policy = Self {
             workspace: real(workspace),
             cache: real(cache),
@@ -85,7 +97,12 @@ impl Policy {
     /// More writable folders: absolute, from `~`, or relative to the workspace.
     pub fn writable(mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         for folder in folders {
-            self.writable.push(real(self.locate(folder.as_ref())));
+            let spelled = self.locate(folder.as_ref());
+            // That is writable already, and a command could make it a link to anywhere.
+            let below = |rest: &Path| rest.components().all(|part| part != Component::ParentDir);
+            if !spelled.strip_prefix(&self.workspace).is_ok_and(below) {
+                self.writable.push(real(spelled));
+            }
         }
         self
     }
@@ -163,11 +180,21 @@ impl Policy {
         let run_by = |repository: Repository| {
             let found = repository.referenced(self.user_home.as_deref());
             let own = [repository.git_dir, repository.common_dir];
-            found.hook_folders.iter().chain(&found.files).chain(&own).any(|place| path.starts_with(place))
+            found
+                .hook_folders
+                .iter()
+                .chain(&found.files)
+                .chain(&own)
+                .any(|place| path.starts_with(place))
         };
         within().filter_map(Path::file_name).any(|name| name.eq_ignore_ascii_case(".git"))
             || longest_around(&self.startup, path) >= Some(root)
             || within().filter_map(Repository::at).any(run_by)
+    }
+
+    /// Whether confined commands of this workspace can have put something at a resolved path.
+    pub(crate) fn commands_write(&self, path: &Path) -> bool {
+        self.roots().chain([&self.cache]).any(|root| path.starts_with(root))
     }
 
     fn roots(&self) -> impl Iterator<Item = &PathBuf> {
@@ -194,7 +221,10 @@ fn real(path: impl AsRef<Path>) -> PathBuf {
 }
 
 /// The innermost of the folders that hold `path`. Among those, the longer one compares greater.
-fn longest_around<'a>(folders: impl IntoIterator<Item = &'a PathBuf>, path: &Path) -> Option<&'a Path> {
+fn longest_around<'a>(
+    folders: impl IntoIterator<Item = &'a PathBuf>,
+    path: &Path,
+) -> Option<&'a Path> {
     folders.into_iter().map(PathBuf::as_path).filter(|folder| path.starts_with(folder)).max()
 }
 
@@ -204,7 +234,11 @@ struct Pattern(GlobMatcher);
 impl Pattern {
     fn new(path: &Path) -> Option<Self> {
         let text = path.to_str()?.trim_end_matches('/');
-        let glob = if text.contains('/') { text.trim_start_matches("./").into() } else { format!("**/{text}") };
+        let glob = if text.contains('/') {
+            text.trim_start_matches("./").into()
+        } else {
+            format!("**/{text}")
+        };
         let glob = GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build();
         Some(Self(glob.ok()?.compile_matcher()))
     }

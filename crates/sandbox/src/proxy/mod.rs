@@ -1,12 +1,20 @@
 //! The one way out of a sandbox: an HTTP proxy that asks before it connects.
 
 mod address;
+mod connection;
+mod request;
+mod upstream;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
 
 pub use self::address::may_connect;
+pub(crate) use self::{connection::Proxy, request::Target, upstream::Upstream};
 
 /// The hosts that the public package registries serve from.
 pub const REGISTRIES: &[&str] = &[
@@ -46,3 +54,33 @@ pub enum HostVerdict {
 }
 
 pub(crate) type Decide = Arc<dyn Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send + Sync>;
+
+/// More wait their turn, so that a command cannot use up Tiller's descriptors.
+const MOST_CONNECTIONS: usize = 256;
+
+/// Serves each connection in a task of its own. Dropping the future ends them all.
+pub(crate) async fn accept_each<F>(listener: TcpListener, serve: impl Fn(TcpStream) -> F)
+where
+    F: Future<Output = std::io::Result<()>> + Send + 'static,
+{
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = listener.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
+                Ok((stream, _)) => {
+                    _ = stream.set_nodelay(true);
+                    connections.spawn(serve(stream));
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+            },
+            Some(served) = connections.join_next() => {
+                if let Ok(Err(error)) = served {
+                    tracing::debug!(%error, "a connection broke");
+                }
+            }
+        }
+    }
+}

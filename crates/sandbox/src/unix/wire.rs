@@ -11,34 +11,45 @@ use std::{
 };
 
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::environment::Variables;
+use crate::{Command, environment::Variables, policy::Fixture};
 
 /// The argument that makes Tiller's binary a supervisor.
 pub const SUPERVISE: &str = "--supervise-commands";
 
-/// From the supervisor, once: it is ready. A confined one attaches the proxy's listener, and on
-/// Linux its own folder of `/proc`.
+/// From the supervisor, before it is ready: a listener for one of [`Setup::listen`].
+pub const LISTENER: u8 = b'l';
+/// From the supervisor, once. Inside bubblewrap it attaches its own folder of `/proc` and its
+/// mount namespace.
 pub const READY: u8 = b'!';
-/// Run a command. Attached: a socket that brings the `Command` and takes its `Exit`, and the pipe
+/// Run a command. Attached: a socket that brings the [`Job`] and takes its `Exit`, and the pipe
 /// for its output. Closing the socket for writing stops the command.
 pub const RUN: u8 = b'r';
-/// Connect to a port inside. Attached: a socket that brings the port and takes the connection.
+/// Attached: a socket that takes unconnected TCP sockets of the sandbox's network, IPv4 then IPv6.
 pub const DIAL: u8 = b'd';
 
 const MOST_ATTACHED: usize = 2;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Setup {
     pub shell: PathBuf,
     pub variables: Variables,
     pub confined: bool,
+    /// Loopback ports inside, on which Tiller wants to answer.
+    pub listen: Vec<u16>,
     /// Settings for package managers. They go into the cache, where a command may have left links,
     /// so they are written from inside.
     pub files: Vec<(PathBuf, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub command: Command,
+    pub fixtures: Vec<Fixture>,
 }
 
 pub fn to_line(message: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -74,7 +85,8 @@ pub fn receive(socket: impl AsFd) -> io::Result<(u8, Vec<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_ATTACHED))];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
     let mut kind = [0];
-    let read = || rustix::net::recvmsg(&socket, &mut [IoSliceMut::new(&mut kind)], &mut rights, flags);
+    let read =
+        || rustix::net::recvmsg(&socket, &mut [IoSliceMut::new(&mut kind)], &mut rights, flags);
     if rustix::io::retry_on_intr(read)?.bytes == 0 {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }

@@ -1,0 +1,171 @@
+//! A policy applied to the disk as it is now: the list of paths that a sandbox enforces.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Policy, git::Repository, resolve, survey::Survey};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Rule {
+    Writable,
+    /// Visible, though a folder around it may not be.
+    Readable,
+    /// Writable within, but it cannot be moved or removed.
+    Pinned,
+    /// Read-only within a writable folder.
+    Frozen,
+    Hidden,
+    /// Hidden, but as an empty file where that can be done: tools give up on settings that they
+    /// may not open.
+    Blank,
+}
+
+/// An entry that no mount can hold, because it is a link or must stay missing. It is put back
+/// after each command.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Fixture {
+    pub path: PathBuf,
+    pub link: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Layout {
+    /// A folder sorts before what it holds, and the later rule wins. A path may not exist.
+    pub rules: BTreeMap<PathBuf, Rule>,
+    pub fixtures: Vec<Fixture>,
+    /// What git would read from its own folder, were it there; `true` for a folder.
+    pub vacancies: Vec<(PathBuf, bool)>,
+}
+
+impl Layout {
+    /// Reads the disk, and changes nothing on it.
+    pub fn of(policy: &Policy) -> Self {
+        let mut layout = Self::default();
+        let survey = Survey::of(policy);
+        let repositories: Vec<_> =
+            survey.work_trees.iter().filter_map(|folder| Repository::at(folder)).collect();
+
+        layout.rules.extend(policy.credentials.iter().map(|path| (path.clone(), Rule::Blank)));
+        let matched = survey.secrets.iter().filter_map(|path| resolve(path));
+        layout
+            .rules
+            .extend(policy.secrets.iter().cloned().chain(matched).map(|path| (path, Rule::Hidden)));
+
+        let open = if policy.read_only { Rule::Readable } else { Rule::Writable };
+        let lent = repositories.iter().filter(|repository| {
+            // A git folder that commands can write proves nothing by pointing back.
+            repository.work_tree == policy.workspace
+                && !policy.commands_write(&repository.git_dir)
+                && repository.points_back()
+        });
+        for root in policy.roots().chain(lent.map(|repository| &repository.common_dir)) {
+            layout.rules.entry(root.clone()).or_insert(open);
+        }
+        layout.rules.insert(policy.cache.clone(), Rule::Writable);
+        layout.drop_needless_masks();
+
+        let hidden =
+            layout.rules.iter().filter(|(_, rule)| matches!(rule, Rule::Hidden | Rule::Blank));
+        for path in
+            hidden.map(|(path, _)| path.clone()).filter(|path| path.exists()).collect::<Vec<_>>()
+        {
+            layout.pin_folders_around(&path, Path::new(""));
+        }
+        for path in &policy.startup {
+            if !layout.rules.contains_key(path) {
+                layout.freeze(path, Path::new(""));
+            }
+        }
+        for repository in &repositories {
+            layout.protect(repository, policy.user_home.as_deref());
+        }
+        layout
+    }
+
+    /// The rule that holds at a path.
+    pub fn rule_at(&self, path: &Path) -> Option<Rule> {
+        path.ancestors().find_map(|folder| self.rules.get(folder)).copied()
+    }
+
+    pub fn is_writable(&self, path: &Path) -> bool {
+        matches!(self.rule_at(path), Some(Rule::Writable | Rule::Pinned))
+    }
+
+    fn drop_needless_masks(&mut self) {
+        let masks = |rule| matches!(rule, Some(Rule::Hidden | Rule::Blank));
+        let all = self.clone();
+        self.rules.retain(|path, rule| {
+            !(masks(Some(*rule)) && masks(path.parent().and_then(|up| all.rule_at(up))))
+        });
+    }
+
+    fn protect(&mut self, repository: &Repository, user_home: Option<&Path>) {
+        let top = &repository.work_tree;
+        let dot_git = top.join(".git");
+        if dot_git.is_dir() {
+            self.keep_link(&dot_git);
+        } else {
+            self.freeze(&dot_git, top);
+        }
+        let (stores, worktrees) = (repository.stores(), repository.worktrees());
+        for store in &stores {
+            self.freeze_or_fill(store.join("config"), false, top);
+            self.freeze_or_fill(store.join("hooks"), true, top);
+            // This file would send git to another folder for its config and hooks.
+            let path = store.join("commondir");
+            if self.is_writable(&path) {
+                self.fixtures.push(Fixture { path, link: None });
+            }
+        }
+        for worktree in &worktrees {
+            self.freeze(&worktree.join("commondir"), top);
+            self.freeze(&worktree.join("gitdir"), top);
+        }
+        if repository.has_worktree_config() {
+            for folder in stores.iter().chain(&worktrees) {
+                self.freeze_or_fill(folder.join("config.worktree"), false, top);
+            }
+        }
+        let referenced = repository.referenced(user_home);
+        for path in referenced.hook_folders.iter().chain(&referenced.files) {
+            self.freeze(path, top);
+        }
+    }
+
+    fn freeze_or_fill(&mut self, path: PathBuf, is_folder: bool, top: &Path) {
+        if self.is_writable(&path) && fs::symlink_metadata(&path).is_err() {
+            self.vacancies.push((path.clone(), is_folder));
+        }
+        self.freeze(&path, top);
+    }
+
+    fn freeze(&mut self, path: &Path, top: &Path) {
+        self.keep_link(path);
+        if let Some(path) =
+            resolve(path).filter(|path| self.is_writable(path) && !top.starts_with(path))
+        {
+            self.pin_folders_around(&path, top);
+            self.rules.insert(path, Rule::Frozen);
+        }
+    }
+
+    fn keep_link(&mut self, path: &Path) {
+        if let Some(target) = path.read_link().ok().filter(|_| self.is_writable(path)) {
+            self.fixtures.push(Fixture { path: path.into(), link: Some(target) });
+        }
+    }
+
+    /// Or a command could move the folder aside and make another. `top` itself stays free to move.
+    fn pin_folders_around(&mut self, path: &Path, top: &Path) {
+        for folder in path.ancestors().skip(1).take_while(|folder| *folder != top) {
+            if self.is_writable(folder) && folder.is_dir() {
+                self.rules.entry(folder.into()).or_insert(Rule::Pinned);
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Looks through a workspace for what needs protecting.
+
+use std::{collections::VecDeque, path::PathBuf};
+
+use super::{Policy, disk::entries};
+
+/// Repositories are looked for this deep, and in so many folders. Secrets are looked for everywhere.
+const REPOSITORY_DEPTH: usize = 4;
+const REPOSITORY_FOLDERS: usize = 2_000;
+/// Huge, and filled by tools.
+const SKIPPED: &[&str] = &[".git", ".venv", "node_modules", "target"];
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// Folders that hold a `.git`.
+    pub work_trees: Vec<PathBuf>,
+    /// Paths that match a secret pattern.
+    pub secrets: Vec<PathBuf>,
+}
+
+impl Survey {
+    pub fn of(policy: &Policy) -> Self {
+        let mut found = Self { work_trees: policy.roots().cloned().collect(), ..Self::default() };
+        let mut queue = VecDeque::from([(policy.workspace.clone(), 0)]);
+        let mut seen = 0;
+        while let Some((folder, depth)) = queue.pop_front() {
+            seen += 1;
+            if policy.patterns.is_empty() && (depth > REPOSITORY_DEPTH || seen > REPOSITORY_FOLDERS)
+            {
+                break;
+            }
+            for entry in entries(&folder) {
+                let name = entry.file_name();
+                if name == ".git" && depth > 0 {
+                    found.work_trees.push(folder.clone());
+                } else if !policy.patterns.is_empty() && policy.matches_pattern(&entry.path()) {
+                    found.secrets.push(entry.path());
+                } else if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !SKIPPED.iter().any(|skip| name == *skip)
+                {
+                    queue.push_back((entry.path(), depth + 1));
+                }
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,189 @@
+//! One connection through the proxy: ask, check the address, connect, relay.
+
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    net::TcpStream,
+    time::timeout,
+};
+
+use super::{
+    Decide, HostVerdict, may_connect,
+    request::{Request, Target, read_head},
+    upstream::{Hop, Upstream},
+};
+
+const CONNECTING: Duration = Duration::from_secs(30);
+/// Behind a proxy, outside names often cannot be resolved at all.
+const RESOLVING_BEHIND_PROXY: Duration = Duration::from_secs(2);
+/// For an address that is not the host's last.
+const EACH_ADDRESS: Duration = Duration::from_secs(4);
+
+type Stream = BufReader<TcpStream>;
+
+pub(crate) struct Proxy {
+    pub decide: Decide,
+    pub upstream: Upstream,
+    /// The registries in the person's own settings, which count as named.
+    pub mirrors: Vec<Target>,
+}
+
+enum Failure {
+    Refused(String),
+    Unreachable(io::Error),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Unreachable(error)
+    }
+}
+
+struct Route {
+    server: Stream,
+    /// Set when `server` is a further HTTP proxy that awaits the request itself.
+    for_proxy: Option<String>,
+}
+
+impl Proxy {
+    /// Serves a client that speaks to a proxy.
+    pub async fn serve(self: Arc<Self>, client: TcpStream) -> io::Result<()> {
+        let mut client = BufReader::new(client);
+        let head = timeout(CONNECTING, read_head(&mut client)).await??;
+        let Some(Request { target, plain }) = Request::parse(&head) else {
+            return answer(
+                client,
+                "400 Bad Request",
+                "Tiller's proxy takes CONNECT and http:// requests.",
+            )
+            .await;
+        };
+        let route = tokio::select! {
+            route = self.route(&target, plain.is_some()) => route,
+            () = hung_up(&mut client) => return Ok(()),
+        };
+        let Route { mut server, for_proxy } = match route {
+            Ok(route) => route,
+            Err(Failure::Refused(why)) => {
+                let status = format!("403 Tiller refused {target}");
+                return answer(
+                    client,
+                    &status,
+                    &format!("Tiller refused the connection to {target}: {why}"),
+                )
+                .await;
+            }
+            Err(Failure::Unreachable(error)) => {
+                return answer(
+                    client,
+                    "502 Bad Gateway",
+                    &format!("Tiller could not reach {target}: {error}"),
+                )
+                .await;
+            }
+        };
+        let Some(plain) = plain else {
+            client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?;
+            return tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop);
+        };
+        let ((from_client, mut to_client), (mut from_server, mut to_server)) =
+            (tokio::io::split(client), tokio::io::split(server));
+        let ask = async {
+            let mut from_client = BufReader::new(from_client);
+            // A server may answer before it has read all; its answer still counts.
+            _ = plain.pass_on(&mut from_client, &mut to_server, for_proxy.as_deref()).await;
+            tokio::io::copy_buf(&mut from_client, &mut tokio::io::sink()).await
+        };
+        tokio::select! {
+            asked = ask => asked.map(drop),
+            answered = tokio::io::copy(&mut from_server, &mut to_client) => answered.map(drop),
+        }
+    }
+
+    /// Serves a client that believes it has reached a mirror on the person's own machine.
+    pub async fn stand_in(
+        self: Arc<Self>,
+        mut client: TcpStream,
+        mirror: Target,
+    ) -> io::Result<()> {
+        let Ok(mut route) = self.route(&mirror, false).await else { return Ok(()) };
+        tokio::io::copy_bidirectional(&mut client, &mut route.server).await.map(drop)
+    }
+
+    /// Nothing leaves before the verdict, not even the name in a DNS query.
+    async fn route(&self, target: &Target, plain: bool) -> Result<Route, Failure> {
+        let named = match (self.decide)(target.host.clone(), target.port).await {
+            HostVerdict::Refuse(why) => return Err(Failure::Refused(why)),
+            HostVerdict::Allow => self.mirrors.contains(target),
+            HostVerdict::AllowNamed => true,
+        };
+        timeout(CONNECTING, self.connect(target, plain, named)).await.map_err(io::Error::from)?
+    }
+
+    async fn connect(&self, target: &Target, plain: bool, named: bool) -> Result<Route, Failure> {
+        let addresses = permitted_addresses(target, named);
+        let Some(proxy) = self.upstream.proxy_for(target, plain) else {
+            return Ok(Route {
+                server: BufReader::new(first_to_answer(&addresses.await?).await?),
+                for_proxy: None,
+            });
+        };
+        if let Ok(Err(refused @ Failure::Refused(_))) =
+            timeout(RESOLVING_BEHIND_PROXY, addresses).await
+        {
+            return Err(refused);
+        }
+        let hop = Hop::open(proxy).await?;
+        Ok(if plain && hop.speaks_http {
+            Route { for_proxy: Some(hop.authorization()), server: hop.stream }
+        } else {
+            Route { server: hop.tunnel(target).await?, for_proxy: None }
+        })
+    }
+}
+
+async fn permitted_addresses(target: &Target, named: bool) -> Result<Vec<SocketAddr>, Failure> {
+    let addresses: Vec<_> =
+        tokio::net::lookup_host((target.host.as_str(), target.port)).await?.collect();
+    match addresses.iter().find(|address| !may_connect(address.ip(), named)) {
+        None => Ok(addresses),
+        Some(address) => Err(Failure::Refused(format!(
+            "{} is a private address. The person can allow this host by name.",
+            address.ip()
+        ))),
+    }
+}
+
+/// Connects to the very addresses that were checked; a second lookup could give others.
+async fn first_to_answer(addresses: &[SocketAddr]) -> io::Result<TcpStream> {
+    let (last, others) = addresses.split_last().ok_or(io::ErrorKind::HostUnreachable)?;
+    let stream = 'connected: {
+        for address in others {
+            if let Ok(Ok(stream)) = timeout(EACH_ADDRESS, TcpStream::connect(address)).await {
+                break 'connected stream;
+            }
+        }
+        TcpStream::connect(last).await?
+    };
+    stream.set_nodelay(true)?;
+    Ok(stream)
+}
+
+/// Behind a body that is not read yet, a hang-up cannot be seen.
+async fn hung_up(client: &mut Stream) {
+    if client.fill_buf().await.is_ok_and(|waiting| !waiting.is_empty()) {
+        std::future::pending().await
+    }
+}
+
+async fn answer(mut client: Stream, status: &str, text: &str) -> io::Result<()> {
+    let length = text.len() + 1;
+    let headers = format!(
+        "Content-Type: text/plain; charset=utf-8\r\nContent-Length: {length}\r\nConnection: close"
+    );
+    client.write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}\n").as_bytes()).await?;
+    client.shutdown().await?;
+    // Closing with input unread would reset the connection, and the answer with it.
+    timeout(CONNECTING, tokio::io::copy_buf(&mut client, &mut tokio::io::sink())).await?.map(drop)
+}

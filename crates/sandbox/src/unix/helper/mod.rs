@@ -1,0 +1,160 @@
+//! The supervisor process. It has one thread and no runtime, so that it is small and may fork.
+
+mod family;
+mod keeper;
+
+use std::{
+    collections::HashSet,
+    fs, io,
+    net::{Ipv4Addr, TcpListener},
+    os::{
+        fd::{AsFd, OwnedFd, RawFd},
+        unix::net::UnixStream,
+    },
+    path::PathBuf,
+    sync::OnceLock,
+};
+
+use rustix::{
+    net::{AddressFamily, SocketType},
+    process::Pid,
+};
+
+use self::family::Family;
+#[cfg(target_os = "macos")]
+pub(super) use self::family::with_descendants;
+use super::{
+    os,
+    wire::{self, Setup},
+};
+
+static HELPER: OnceLock<PathBuf> = OnceLock::new();
+
+/// Becomes the supervisor and never returns, if this process was started as one. Call it first in
+/// `main`, before any thread starts.
+pub fn run_helper_if_asked() {
+    let outcome = match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
+        Some(wire::SUPERVISE) => supervise(),
+        #[cfg(target_os = "linux")]
+        Some(os::amend::ARGUMENT) => os::amend::run(),
+        _ => return,
+    };
+    if let Err(error) = &outcome {
+        eprintln!("{error}");
+    }
+    std::process::exit(outcome.is_err().into());
+}
+
+/// Names another program that calls [`run_helper_if_asked`], for a process that is too heavy to
+/// start twice or has no `main` of its own. The first call counts.
+pub fn use_helper(program: impl Into<PathBuf>) {
+    HELPER.get_or_init(|| program.into());
+}
+
+pub(super) fn program() -> io::Result<PathBuf> {
+    let program = HELPER.get().cloned().map_or_else(std::env::current_exe, Ok)?;
+    // After an upgrade, Linux marks the old file's name so.
+    let upgraded = program.to_str().and_then(|name| name.strip_suffix(" (deleted)"));
+    let program = upgraded.map_or(program.clone(), PathBuf::from);
+    program
+        .canonicalize()
+        .map_err(|error| io::Error::other(format!("{}: {error}", program.display())))
+}
+
+/// A helper gets none of Tiller's keys, and none of the signals meant for Tiller's group.
+pub(super) fn isolate(command: &mut tokio::process::Command) -> &mut tokio::process::Command {
+    let libraries = std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path));
+    command.env_clear().envs(libraries).current_dir("/").process_group(0)
+}
+
+fn supervise() -> io::Result<()> {
+    close_inherited();
+    let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let setup: Setup = wire::read_line(&control)?;
+    for (path, text) in &setup.files {
+        // A command may have left anything in their place; that harms only its own builds.
+        _ = fs::remove_file(path);
+        _ = path.parent().map(fs::create_dir_all);
+        _ = fs::write(path, text);
+    }
+    for (index, port) in setup.listen.iter().enumerate() {
+        match TcpListener::bind((Ipv4Addr::LOCALHOST, *port)) {
+            Ok(listener) => wire::send(&control, wire::LISTENER, &[listener.as_fd()])?,
+            Err(error) if index == 0 => return Err(error),
+            Err(_) => {}
+        }
+    }
+    let mut family = Family::found()?;
+    let attached = os::settle(setup.confined)?;
+    wire::send(&control, wire::READY, &attached.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+    drop(attached);
+    let nothing = fs::File::options().read(true).write(true).open("/dev/null")?;
+    rustix::stdio::dup2_stdin(&nothing)?;
+    rustix::stdio::dup2_stderr(&nothing)?;
+
+    let mut keepers = HashSet::new();
+    loop {
+        let asked = family.wait(Some(control.as_fd()), None);
+        let mut orphans = false;
+        family.reap(|child, code| orphans |= !keepers.remove(&child) || code != 0);
+        if orphans {
+            family.kill_all_but(&keepers);
+        }
+        if !asked {
+            continue;
+        }
+        let Ok((kind, attached)) = wire::receive(&control) else { break };
+        let mut attached = attached.into_iter();
+        match (kind, attached.next(), attached.next()) {
+            (wire::RUN, Some(socket), Some(output)) => match fork() {
+                Ok(Some(keeper)) => _ = keepers.insert(keeper),
+                Ok(None) => {
+                    drop((control, family));
+                    leave(keeper::keep(&setup, socket.into(), output.into()));
+                }
+                Err(error) => keeper::refuse(&socket.into(), &output.into(), &error),
+            },
+            (wire::DIAL, Some(socket), None) => _ = lend_sockets(&socket),
+            _ => {}
+        }
+    }
+    family.end(|_, _| {});
+    Ok(())
+}
+
+fn lend_sockets(to: &OwnedFd) -> io::Result<()> {
+    let families = [AddressFamily::INET, AddressFamily::INET6].into_iter();
+    let sockets: Vec<_> = families
+        .map_while(|family| rustix::net::socket(family, SocketType::STREAM, None).ok())
+        .collect();
+    wire::send(to, wire::DIAL, &sockets.iter().map(AsFd::as_fd).collect::<Vec<_>>())
+}
+
+/// The child's id in the parent, `None` in the child.
+#[allow(unsafe_code)]
+fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: this process has one thread, so the child finds no lock held.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        child => Ok(Pid::from_raw(child)),
+    }
+}
+
+/// Ends a forked child without running its parent's exit handlers.
+#[allow(unsafe_code)]
+fn leave(outcome: io::Result<()>) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(outcome.is_err().into()) }
+}
+
+/// Whatever Tiller was handed by its own parent would be a way out of the sandbox.
+#[allow(unsafe_code)]
+fn close_inherited() {
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<RawFd> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: `main` has only begun, so nothing in this process owns a descriptor yet.
+        unsafe { libc::close(descriptor) };
+    }
+}

@@ -1,0 +1,100 @@
+//! macOS: Seatbelt, through `sandbox-exec`.
+
+mod processes;
+
+use std::{
+    ffi::OsString,
+    io,
+    net::{Ipv4Addr, SocketAddr, TcpListener},
+    os::fd::OwnedFd,
+    path::{Path, PathBuf},
+};
+
+use rustix::process::Pid;
+use tempfile::TempDir;
+
+pub(super) use self::processes::{Strays, children};
+use super::{Started, confined::Plan, helper};
+use crate::{
+    Error, Seatbelt, Unavailable,
+    policy::{Layout, Rule},
+    tools::{self, Surroundings},
+};
+
+const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+
+pub(super) struct Sandbox {
+    supervisor: Option<Pid>,
+    layout: Layout,
+    _temp: TempDir,
+}
+
+impl Sandbox {
+    pub async fn start(
+        Plan { environment, policy, layout, settings, mut setup }: Plan<'_>,
+    ) -> Result<(Self, Started), Error> {
+        if !Path::new(SANDBOX_EXEC).is_file() {
+            return Err(Unavailable::new(
+                format!("{SANDBOX_EXEC} is missing."),
+                "It is part of macOS; repair the system.",
+            )
+            .into());
+        }
+        let temp = tempfile::Builder::new().prefix("tiller-").tempdir()?;
+        let temp_path = temp.path().canonicalize()?;
+        let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let proxy_port = proxy.local_addr()?.port();
+        let around = Surroundings { temp: &temp_path, proxy_port, own_loopback: false };
+        setup.variables = tools::variables(environment, settings, (policy, layout), &around);
+
+        let seatbelt = Seatbelt::from_layout(layout, &temp_path, proxy_port);
+        let mut command = std::process::Command::new(SANDBOX_EXEC);
+        command.arg("-p").arg(&seatbelt.profile);
+        for (index, path) in seatbelt.paths.iter().enumerate() {
+            let mut parameter = OsString::from(format!("-DP{index}="));
+            parameter.push(path);
+            command.arg(parameter);
+        }
+        command.arg("--").arg(helper::program()?);
+        let mut started = Started::launch(command, &setup).await.map_err(|error| {
+            Unavailable::new(
+                format!("Seatbelt did not start ({error})."),
+                "Sandboxes do not nest: start Tiller outside any other, or pass `--sandbox external`.",
+            )
+        })?;
+        started.listeners = vec![proxy.into()];
+        let supervisor = started.child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        Ok((Self { supervisor, layout: layout.clone(), _temp: temp }, started))
+    }
+
+    /// A profile goes by names, so a replaced file is still covered; but it cannot be added to.
+    pub async fn amend(&self, layout: &Layout, _: &[(PathBuf, Rule)]) -> io::Result<()> {
+        let covered =
+            layout.rules.iter().all(|(path, rule)| self.layout.rules.get(path) == Some(rule));
+        if covered { Ok(()) } else { Err(io::Error::other("there are new paths to protect")) }
+    }
+
+    pub async fn ports(&self) -> Vec<u16> {
+        let processes = helper::with_descendants(self.supervisor.into_iter().collect());
+        let ids: Vec<_> =
+            processes.iter().map(|process| process.as_raw_nonzero().to_string()).collect();
+        let mut lsof = tokio::process::Command::new("/usr/sbin/lsof");
+        lsof.args(["-nP", "-Fn", "-a", "-iTCP", "-sTCP:LISTEN", "-p", &ids.join(",")]);
+        let Ok(listed) = helper::isolate(&mut lsof).output().await else { return Vec::new() };
+        let port = |line: &str| line.strip_prefix('n')?.rsplit_once(':')?.1.parse().ok();
+        String::from_utf8_lossy(&listed.stdout).lines().filter_map(port).collect()
+    }
+
+    /// Commands listen on the machine's own loopback, so there is nothing to carry.
+    pub async fn forward(
+        &self,
+        port: u16,
+    ) -> io::Result<(SocketAddr, impl Future<Output = ()> + use<>)> {
+        Ok(((Ipv4Addr::LOCALHOST, port).into(), std::future::ready(())))
+    }
+}
+
+/// `sandbox-exec` has done all before the supervisor starts.
+pub(super) fn settle(_confined: bool) -> io::Result<Vec<OwnedFd>> {
+    Ok(Vec::new())
+}

@@ -1,0 +1,243 @@
+//! Tiller's side of a supervisor, on Linux and macOS.
+
+mod confined;
+mod helper;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
+mod os;
+mod relay;
+mod wire;
+
+use std::{
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+    time::Duration,
+};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt, Interest},
+    net::{UnixStream, unix::pipe},
+    process::Child,
+    sync::{Mutex, watch},
+    time::timeout,
+};
+
+pub use self::helper::{run_helper_if_asked, use_helper};
+use self::{
+    confined::Confined,
+    wire::{Job, Setup},
+};
+use crate::{Command, Confinement, Environment, Error, Policy, Process, runner::Health};
+
+const STARTING: Duration = Duration::from_secs(20);
+const ENDING: Duration = Duration::from_secs(5);
+
+/// Dropping it closes the control socket, at which the supervisor ends all that it started.
+pub(crate) struct Supervisor {
+    control: Arc<Control>,
+    child: Mutex<Child>,
+    confined: Option<Confined>,
+    live: watch::Sender<usize>,
+}
+
+impl Supervisor {
+    pub async fn start(
+        environment: &Environment,
+        confinement: Option<&Confinement>,
+    ) -> Result<Self, Error> {
+        let shell = shell(environment, confinement.map(|confinement| &confinement.policy));
+        let (started, confined) = match confinement {
+            Some(confinement) => {
+                let (started, confined) = Confined::start(environment, confinement, shell).await?;
+                (started, Some(confined))
+            }
+            None => {
+                let setup =
+                    Setup { shell, variables: environment.for_commands(), ..Setup::default() };
+                (
+                    Started::launch(std::process::Command::new(helper::program()?), &setup).await?,
+                    None,
+                )
+            }
+        };
+        Ok(Self {
+            control: started.control,
+            child: Mutex::new(started.child),
+            confined,
+            live: watch::Sender::new(0),
+        })
+    }
+
+    pub async fn spawn(self: Arc<Self>, command: &Command) -> Result<Process, Error> {
+        let fixtures = match &self.confined {
+            Some(confined) => confined.fixtures().await,
+            None => Vec::new(),
+        };
+        let job = wire::to_line(&Job { command: command.clone(), fixtures })?;
+        let (mut keeper, theirs) = socket_pair()?;
+        let (reader, writer) = io::pipe()?;
+        let output = pipe::Receiver::from_owned_fd(reader.into())?;
+        self.control.send(wire::RUN, &[theirs.as_fd(), writer.as_fd()]).await?;
+        drop((theirs, writer));
+        keeper.write_all(&job).await?;
+
+        let (process, feed) = Process::new();
+        self.live.send_modify(|count| *count += 1);
+        tokio::spawn(async move {
+            relay::relay(keeper, output, &feed).await;
+            self.live.send_modify(|count| *count -= 1);
+        });
+        Ok(process)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        // It says nothing once it is ready, so all there can be to read is the end.
+        let mut control = [PollFd::new(&self.control.0, PollFlags::IN)];
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut control, Some(&Timespec::default())))
+            == Ok(0)
+    }
+
+    pub async fn health(&self) -> Health {
+        match &self.confined {
+            _ if !self.is_alive() => Health::Dead,
+            Some(confined) if !confined.keep_up().await => Health::Outdated,
+            _ => Health::Sound,
+        }
+    }
+
+    pub async fn survey(&self) {
+        if let Some(confined) = &self.confined {
+            confined.survey().await;
+        }
+    }
+
+    pub fn activity(&self) -> watch::Receiver<usize> {
+        self.live.subscribe()
+    }
+
+    pub async fn ports(&self) -> Vec<u16> {
+        match &self.confined {
+            Some(confined) => confined.ports().await,
+            None => Vec::new(),
+        }
+    }
+
+    pub async fn forward(&self, port: u16) -> io::Result<SocketAddr> {
+        match &self.confined {
+            Some(confined) => confined.forward(port).await,
+            None => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        }
+    }
+
+    pub async fn end(&self) {
+        _ = rustix::net::shutdown(&self.control.0, rustix::net::Shutdown::Both);
+        let mut child = self.child.lock().await;
+        if timeout(ENDING, child.wait()).await.is_err() {
+            _ = child.kill().await;
+        }
+        if let Some(confined) = &self.confined {
+            confined.close();
+        }
+    }
+}
+
+struct Control(UnixStream);
+
+impl Control {
+    async fn send(&self, kind: u8, attached: &[BorrowedFd<'_>]) -> io::Result<()> {
+        self.0.async_io(Interest::WRITABLE, || wire::send(&self.0, kind, attached)).await
+    }
+}
+
+/// A supervisor that has said it is ready, and what it handed over.
+struct Started {
+    control: Arc<Control>,
+    child: Child,
+    listeners: Vec<OwnedFd>,
+    #[cfg_attr(target_os = "macos", expect(dead_code))]
+    attached: Vec<OwnedFd>,
+}
+
+impl Started {
+    /// `command` ends in the helper's path. If it fails, the error is what it printed.
+    async fn launch(command: std::process::Command, setup: &Setup) -> io::Result<Self> {
+        let (mut control, theirs) = socket_pair()?;
+        let mut command = tokio::process::Command::from(command);
+        helper::isolate(&mut command)
+            .arg(wire::SUPERVISE)
+            .stdin(theirs)
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn()?;
+        drop(command);
+
+        let mut listeners = Vec::new();
+        let greet = async {
+            control.write_all(&wire::to_line(setup)?).await?;
+            loop {
+                match receive(&control).await? {
+                    (wire::READY, attached) => return io::Result::Ok(attached),
+                    (_, listener) => listeners.extend(listener),
+                }
+            }
+        };
+        let error = match timeout(STARTING, greet).await.unwrap_or_else(|late| Err(late.into())) {
+            Ok(attached) => {
+                return Ok(Self {
+                    control: Arc::new(Control(control)),
+                    child,
+                    listeners,
+                    attached,
+                });
+            }
+            Err(error) => error,
+        };
+        drop(control);
+        let mut said = Vec::new();
+        if let Some(stderr) = child.stderr.take() {
+            _ = timeout(ENDING, stderr.take(2000).read_to_end(&mut said)).await;
+        }
+        _ = child.kill().await;
+        Err(io::Error::other(match String::from_utf8_lossy(&said).trim() {
+            "" => format!("the supervisor did not start: {error}"),
+            said => said.into(),
+        }))
+    }
+}
+
+/// Our end, and a blocking one for the other process.
+fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    Ok((UnixStream::from_std(ours)?, theirs.into()))
+}
+
+async fn receive(socket: &UnixStream) -> io::Result<(u8, Vec<OwnedFd>)> {
+    socket.async_io(Interest::READABLE, || wire::receive(socket)).await
+}
+
+fn shell(environment: &Environment, policy: Option<&Policy>) -> PathBuf {
+    let folders = environment.search_path().chain(["/bin".into()]);
+    find_program("bash", folders, policy).unwrap_or_else(|| "/bin/sh".into())
+}
+
+/// Never one that a confined command could have put there.
+fn find_program(
+    name: &str,
+    folders: impl Iterator<Item = PathBuf>,
+    policy: Option<&Policy>,
+) -> Option<PathBuf> {
+    let planted = |path: &Path| {
+        policy.is_some_and(|policy| {
+            path.canonicalize().is_ok_and(|real| policy.commands_write(&real))
+        })
+    };
+    let usable =
+        |path: &PathBuf| path.is_file() && !planted(path) && !path.parent().is_some_and(planted);
+    folders.map(|folder| folder.join(name)).find(usable)
+}
