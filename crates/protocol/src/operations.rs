@@ -15,29 +15,27 @@ pub struct Operation {
     pub output: fn(&mut Types) -> DataType,
 }
 
+/// Each group becomes a trait, which the service implements in one file.
 macro_rules! operations {
-    ($(#[doc = $summary:literal] $name:literal $method:ident($input:ty) -> $output:ty;)*) => {
-        pub trait Operations: Sync {
-            $(
-                #[doc = $summary]
-                fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send;
-            )*
-        }
+    ($($group:ident {
+        $(#[doc = $summary:literal] $name:literal $method:ident($input:ty) -> $output:ty;)*
+    })*) => {
+        $(pub trait $group: Sync {$(
+            #[doc = $summary]
+            fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send;
+        )*})*
 
-        pub const OPERATIONS: &[Operation] = &[$(Operation {
+        pub const OPERATIONS: &[Operation] = &[$($(Operation {
             name: $name,
             summary: $summary.trim_ascii(),
             input: <$input as Type>::definition,
             output: <$output as Type>::definition,
-        }),*];
+        },)*)*];
 
         /// Runs the operation called `name`. `null` stands for an empty input.
-        pub async fn dispatch(service: &impl Operations, name: &str, input: Value) -> Result<Value> {
+        pub async fn dispatch<S: $($group +)*>(service: &S, name: &str, input: Value) -> Result<Value> {
             match name {
-                $($name => {
-                    let output = Box::pin(service.$method(parse(name, input)?)).await?;
-                    serde_json::to_value(output).map_err(Error::internal)
-                })*
+                $($($name => call(name, input, |input| service.$method(input)).await,)*)*
                 _ => Err(Error::new(
                     ErrorCode::UnknownOperation,
                     format!("There is no operation `{name}`. `tiller help --json` lists them."),
@@ -45,6 +43,18 @@ macro_rules! operations {
             }
         }
     };
+}
+
+/// Boxed, so that the dispatcher is not as large as all operations together.
+fn call<'a, I: serde::de::DeserializeOwned, O: serde::Serialize, F: Future<Output = Result<O>> + Send>(
+    name: &'a str,
+    input: Value,
+    operation: impl FnOnce(I) -> F + Send + 'a,
+) -> std::pin::Pin<Box<dyn Future<Output = Result<Value>> + Send + 'a>> {
+    Box::pin(async move {
+        let running = operation(parse(name, input)?);
+        serde_json::to_value(running.await?).map_err(Error::internal)
+    })
 }
 
 fn parse<T: serde::de::DeserializeOwned>(name: &str, input: Value) -> Result<T> {
@@ -57,103 +67,139 @@ fn parse<T: serde::de::DeserializeOwned>(name: &str, input: Value) -> Result<T> 
 }
 
 operations! {
-    /// The version, the defaults of new sessions, and whether the sandbox works.
-    "app/info" app_info(Nothing) -> AppInfo;
-    /// Checks what Tiller depends on, and says how to mend what fails.
-    "app/doctor" app_doctor(Nothing) -> Vec<Check>;
+    AppOperations {
+        /// The version, the defaults of new sessions, and whether the sandbox works.
+        "app/info" app_info(Nothing) -> AppInfo;
+        /// Checks what Tiller depends on, and says how to mend what fails.
+        "app/doctor" app_doctor(Nothing) -> Vec<Check>;
+        /// The settings, with their defaults filled in.
+        "settings/get" settings_get(Nothing) -> Settings;
+        /// Changes one setting, and keeps the rest of the file as it is.
+        "settings/set" settings_set(SetSetting) -> Settings;
+    }
 
-    /// The settings, with their defaults filled in.
-    "settings/get" settings_get(Nothing) -> Settings;
-    /// Changes one setting, and keeps the rest of the file as it is.
-    "settings/set" settings_set(SetSetting) -> Settings;
+    ProviderOperations {
+        /// The built-in providers and the person's own.
+        "provider/list" provider_list(Nothing) -> Vec<Provider>;
+        /// Asks a provider for its models, which also tries its key.
+        "provider/models" provider_models(ProviderRef) -> Vec<ModelInfo>;
+        /// Looks for model servers on this machine.
+        "provider/discover" provider_discover(Nothing) -> Vec<LocalServer>;
+    }
 
-    /// The built-in providers and the person's own.
-    "provider/list" provider_list(Nothing) -> Vec<Provider>;
-    /// Asks a provider for its models, which also tries its key.
-    "provider/models" provider_models(ProviderRef) -> Vec<ModelInfo>;
-    /// Looks for model servers on this machine.
-    "provider/discover" provider_discover(Nothing) -> Vec<LocalServer>;
+    SecretOperations {
+        /// Puts a secret into the system's keychain.
+        "secret/store" secret_store(StoreSecret) -> ();
+        /// The names of the stored secrets.
+        "secret/list" secret_list(Nothing) -> Vec<String>;
+        /// Fails unless the keychain hands this secret over.
+        "secret/verify" secret_verify(SecretRef) -> ();
+        /// Takes a secret out of the keychain.
+        "secret/remove" secret_remove(SecretRef) -> ();
+    }
 
-    /// Puts a secret into the system's keychain.
-    "secret/store" secret_store(StoreSecret) -> ();
-    /// The names of the stored secrets.
-    "secret/list" secret_list(Nothing) -> Vec<String>;
-    /// Fails unless the keychain hands this secret over.
-    "secret/verify" secret_verify(SecretRef) -> ();
-    /// Takes a secret out of the keychain.
-    "secret/remove" secret_remove(SecretRef) -> ();
+    WorkspaceOperations {
+        /// The open workspaces.
+        "workspace/list" workspace_list(Nothing) -> Vec<Workspace>;
+        /// Opens a folder as a workspace.
+        "workspace/open" workspace_open(WorkspaceRef) -> Workspace;
+        /// Takes a workspace off the list. Its files and sessions stay.
+        "workspace/close" workspace_close(WorkspaceRef) -> ();
+        /// What a workspace would load once it is trusted.
+        "workspace/inspect" workspace_inspect(WorkspaceRef) -> Vec<Loadable>;
+        /// Trusts a workspace, or stops trusting it.
+        "workspace/trust" workspace_trust(TrustWorkspace) -> Workspace;
+        /// The folders inside a folder, for choosing a workspace.
+        "folder/list" folder_list(FolderQuery) -> Folder;
+        /// A workspace's files whose paths match a fuzzy query, best first.
+        "file/search" file_search(FileQuery) -> Vec<String>;
+    }
 
-    /// The open workspaces.
-    "workspace/list" workspace_list(Nothing) -> Vec<Workspace>;
-    /// Opens a folder as a workspace.
-    "workspace/open" workspace_open(WorkspaceRef) -> Workspace;
-    /// Takes a workspace off the list. Its files and sessions stay.
-    "workspace/close" workspace_close(WorkspaceRef) -> ();
-    /// What a workspace would load once it is trusted.
-    "workspace/inspect" workspace_inspect(WorkspaceRef) -> Vec<Loadable>;
-    /// Trusts a workspace, or stops trusting it.
-    "workspace/trust" workspace_trust(TrustWorkspace) -> Workspace;
-    /// The folders inside a folder, for choosing a workspace.
-    "folder/list" folder_list(FolderQuery) -> Folder;
-    /// A workspace's files whose paths match a fuzzy query, best first.
-    "file/search" file_search(FileQuery) -> Vec<String>;
+    SessionOperations {
+        /// Makes a session.
+        "session/create" session_create(CreateSession) -> Session;
+        /// Sessions: the pinned ones first, then by position.
+        "session/list" session_list(SessionQuery) -> Vec<Session>;
+        /// One session.
+        "session/get" session_get(SessionRef) -> Session;
+        /// Renames, pins or archives a session, or changes its mode or model.
+        "session/update" session_update(UpdateSession) -> Session;
+        /// Moves a session within its workspace's list.
+        "session/move" session_move(MoveSession) -> ();
+        /// A page of a session's log.
+        "session/events" session_events(EventQuery) -> EventPage;
+        /// Stores an image to send with a message.
+        "image/store" image_store(ImageData) -> Image;
+        /// A stored image's bytes.
+        "image/read" image_read(ImageRef) -> ImageData;
+    }
 
-    /// Makes a session.
-    "session/create" session_create(CreateSession) -> Session;
-    /// Sessions: the pinned ones first, then by position.
-    "session/list" session_list(SessionQuery) -> Vec<Session>;
-    /// One session.
-    "session/get" session_get(SessionRef) -> Session;
-    /// Renames, pins or archives a session, or changes its mode or model.
-    "session/update" session_update(UpdateSession) -> Session;
-    /// Moves a session within its workspace's list.
-    "session/move" session_move(MoveSession) -> ();
-    /// A page of a session's log.
-    "session/events" session_events(EventQuery) -> EventPage;
-    /// What is streaming into a session right now.
-    "session/draft" session_draft(SessionRef) -> Option<Draft>;
-    /// Goes on with a turn that did not end.
-    "session/resume" session_resume(SessionRef) -> ();
-    /// Stops the turn and its command, and hands back the messages that were queued.
-    "session/stop" session_stop(SessionRef) -> Vec<QueuedMessage>;
+    TurnOperations {
+        /// What is streaming into a session right now.
+        "session/draft" session_draft(SessionRef) -> Option<Draft>;
+        /// Goes on with a turn that did not end.
+        "session/resume" session_resume(SessionRef) -> ();
+        /// Stops the turn and its command, and hands back the messages that were queued.
+        "session/stop" session_stop(SessionRef) -> Vec<QueuedMessage>;
+        /// Replaces the older part of the conversation by a summary.
+        "session/compact" session_compact(SessionRef) -> ();
+        /// Sends a message: it starts a turn, steers the running one, or waits for its end.
+        "message/send" message_send(SendMessage) -> MessageId;
+        /// The messages that the model has not seen yet.
+        "message/list" message_list(SessionRef) -> Vec<QueuedMessage>;
+        /// Takes a queued message back.
+        "message/withdraw" message_withdraw(MessageRef) -> QueuedMessage;
+        /// All that waits for a person, oldest first.
+        "inbox/list" inbox_list(Nothing) -> Vec<InboxItem>;
+        /// Answers an approval or a question.
+        "inbox/answer" inbox_answer(AnswerItem) -> ();
+        /// Says whether an interrupted call took effect.
+        "inbox/resolve" inbox_resolve(ResolveCall) -> ();
+    }
 
-    /// Sends a message: it starts a turn, steers the running one, or waits for its end.
-    "message/send" message_send(SendMessage) -> MessageId;
-    /// The messages that the model has not seen yet.
-    "message/list" message_list(SessionRef) -> Vec<QueuedMessage>;
-    /// Takes a queued message back.
-    "message/withdraw" message_withdraw(MessageRef) -> QueuedMessage;
+    HistoryOperations {
+        /// Goes on from an earlier event. The old line stays.
+        "session/branch" session_branch(BranchSession) -> ();
+        /// Makes a new session from this one's past.
+        "session/fork" session_fork(ForkSession) -> Session;
+        /// A session's lines and forks.
+        "session/tree" session_tree(SessionRef) -> SessionTree;
+        /// The body of a past model request, rebuilt from the log.
+        "session/context" session_context(ContextQuery) -> PastRequest;
+        /// What fills the model's window.
+        "session/meter" session_meter(SessionRef) -> ContextMeter;
+        /// Writes a session to a file, and gives its path.
+        "session/export" session_export(ExportSession) -> String;
+        /// Reads a bundle into a workspace, with its uncommitted changes.
+        "session/import" session_import(ImportSession) -> Session;
+    }
 
-    /// Stores an image to send with a message.
-    "image/store" image_store(ImageData) -> Image;
-    /// A stored image's bytes.
-    "image/read" image_read(ImageRef) -> ImageData;
+    JobOperations {
+        /// A session's background commands.
+        "job/list" job_list(SessionRef) -> Vec<Job>;
+        /// Stops a background command.
+        "job/stop" job_stop(JobRef) -> ();
+        /// The ports on which something listens in a session's sandbox.
+        "port/list" port_list(SessionRef) -> Vec<u16>;
+        /// Makes such a port reachable from this machine's browser, and gives its URL.
+        "port/open" port_open(PortRef) -> String;
+    }
 
-    /// All that waits for a person, oldest first.
-    "inbox/list" inbox_list(Nothing) -> Vec<InboxItem>;
-    /// Answers an approval or a question.
-    "inbox/answer" inbox_answer(AnswerItem) -> ();
+    ChangeOperations {
+        /// The files that differ from the last commit.
+        "changes/list" changes_list(ChangesQuery) -> Changes;
+        /// The diff of one such file.
+        "changes/diff" changes_diff(DiffQuery) -> Diff;
+    }
 
-    /// A session's background commands.
-    "job/list" job_list(SessionRef) -> Vec<Job>;
-    /// Stops a background command.
-    "job/stop" job_stop(JobRef) -> ();
-    /// The ports on which something listens in a session's sandbox.
-    "port/list" port_list(SessionRef) -> Vec<u16>;
-    /// Makes such a port reachable from this machine's browser, and gives its URL.
-    "port/open" port_open(PortRef) -> String;
-
-    /// The files that differ from the last commit.
-    "changes/list" changes_list(ChangesQuery) -> Changes;
-    /// The diff of one such file.
-    "changes/diff" changes_diff(DiffQuery) -> Diff;
-
-    /// The saved rules.
-    "rule/list" rule_list(Nothing) -> Vec<Rule>;
-    /// Adds or changes a rule.
-    "rule/save" rule_save(SaveRule) -> Rule;
-    /// Revokes a rule.
-    "rule/remove" rule_remove(RuleRef) -> ();
-    /// The gate's decisions, newest first.
-    "audit/list" audit_list(AuditQuery) -> Vec<AuditEntry>;
+    RuleOperations {
+        /// The saved rules.
+        "rule/list" rule_list(Nothing) -> Vec<Rule>;
+        /// Adds or changes a rule.
+        "rule/save" rule_save(SaveRule) -> Rule;
+        /// Revokes a rule.
+        "rule/remove" rule_remove(RuleRef) -> ();
+        /// The gate's decisions, newest first.
+        "audit/list" audit_list(AuditQuery) -> Vec<AuditEntry>;
+    }
 }

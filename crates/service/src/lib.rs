@@ -1,1 +1,123 @@
 //! The operations, implemented once, and their HTTP face.
+//!
+//! The window, the page and the command line each hold a [`Service`] and add nothing but a way to
+//! reach it.
+
+mod doctor;
+mod headless;
+mod history;
+pub mod http;
+mod logging;
+mod operations;
+mod signals;
+mod turns;
+mod upkeep;
+
+use std::{collections::HashMap, path::Path, sync::Arc};
+
+pub use headless::Run;
+use parking_lot::Mutex;
+use serde_json::Value;
+pub use signals::Signals;
+use tiller_agent::Engine;
+pub use tiller_agent::{Finished, Limits, OnAsk, Options, Setting};
+use tiller_protocol::{Error, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
+pub use tiller_providers::parse_choice;
+use tiller_store::Store;
+pub use tiller_store::default_home;
+use tokio::sync::{OnceCell, broadcast};
+use tokio_util::task::TaskTracker;
+
+/// The program that holds the service.
+#[derive(Clone, Default)]
+pub struct Host {
+    pub setting: Setting,
+    /// A person is watching, and it runs until they end it: the window or a server.
+    pub attended: bool,
+    /// The defaults of new sessions.
+    pub workspace: Option<String>,
+    pub model: Option<ModelChoice>,
+    pub trust: bool,
+}
+
+#[derive(Clone)]
+pub struct Service(Arc<Shared>);
+
+struct Shared {
+    engine: Arc<Engine>,
+    host: Host,
+    open: Mutex<HashMap<SessionId, Arc<turns::Open>>>,
+    turns: TaskTracker,
+    signals: broadcast::Sender<Signal>,
+    sandbox: OnceCell<SandboxStatus>,
+}
+
+impl Service {
+    /// Call it inside a Tokio runtime.
+    pub fn open(home: &Path, host: Host) -> Result<Self> {
+        let engine = Arc::new(Engine::new(Store::open(home)?, host.setting));
+        logging::start(engine.store.home(), engine.secrets.clone());
+        engine.checkpoints.recover();
+        if let Some(repaired) = engine.store.repaired() {
+            tracing::warn!("{repaired}");
+        }
+        let service = Self(Arc::new(Shared {
+            engine,
+            host,
+            open: Mutex::default(),
+            turns: TaskTracker::new(),
+            signals: broadcast::Sender::new(signals::BACKLOG),
+            sandbox: OnceCell::new(),
+        }));
+        if service.0.host.attended {
+            tokio::spawn(service.clone().signal_changes());
+            tokio::spawn(service.clone().keep_house());
+        }
+        Ok(service)
+    }
+
+    /// Runs an operation to its end, even if the caller goes away. A panic costs only this call.
+    pub async fn call(&self, operation: String, input: Value) -> Result<Value> {
+        let service = self.clone();
+        let running = tokio::spawn(async move {
+            let output = tiller_protocol::dispatch(&service, &operation, input).await;
+            output.inspect_err(|error| tracing::info!(operation, code = ?error.code, "refused"))
+        });
+        running.await.map_err(|_| Error::internal("Tiller hit a fault of its own. Its log, in TILLER_HOME/logs, has the details."))?
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.0.engine.store
+    }
+
+    pub fn settings(&self) -> Result<Arc<Settings>> {
+        self.store().settings().get()
+    }
+
+    fn engine(&self) -> &Arc<Engine> {
+        &self.0.engine
+    }
+}
+
+/// A folder's canonical path, which is its id as a workspace.
+pub fn workspace_path(folder: impl AsRef<Path>) -> Result<String> {
+    let folder = folder.as_ref();
+    let expanded = match (folder.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => folder.into(),
+    };
+    let refuse = |why: &str| Error::bad_input(format!("{} {why}. Choose another folder.", folder.display()));
+    let path = dunce::canonicalize(expanded).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::NotFound => refuse("does not exist"),
+        _ => refuse(&format!("cannot be opened: {cause}")),
+    })?;
+    if !path.is_dir() {
+        return Err(refuse("is not a folder"));
+    }
+    path.into_os_string().into_string().map_err(|_| refuse("has a name that is not UTF-8"))
+}
+
+/// Runs work that blocks, off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}

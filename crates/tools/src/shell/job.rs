@@ -48,6 +48,10 @@ impl Shell {
         self.jobs.lock().iter().map(describe).collect()
     }
 
+    pub fn has_jobs(&self) -> bool {
+        !self.jobs.lock().is_empty()
+    }
+
     /// Returns once it is gone.
     pub async fn stop_job(&self, number: u32) -> Attempt<()> {
         let job = self.job(number)?;

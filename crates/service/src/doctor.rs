@@ -1,0 +1,60 @@
+//! Checks what Tiller depends on.
+
+use tiller_protocol::{Check, Health, Result, SandboxStatus};
+
+use crate::Service;
+
+impl Service {
+    pub(crate) async fn checks(&self) -> Vec<Check> {
+        let (sandbox, keychain, database) =
+            tokio::join!(self.probe_sandbox(), tiller_secrets::probe_keychain(), self.store().check());
+        let settings = self.settings().map(|_| self.store().settings().path().display().to_string());
+        vec![
+            check("settings", settings, Health::Failed),
+            check("database", database, Health::Failed),
+            sandbox_check(sandbox),
+            check("keychain", keychain.map(|()| "It answers.".into()), Health::Warning),
+            git(),
+        ]
+    }
+
+    pub(crate) async fn probe_sandbox(&self) -> SandboxStatus {
+        if self.0.host.setting.external_sandbox {
+            return SandboxStatus::External;
+        }
+        match tiller_sandbox::probe().await {
+            Ok(()) => SandboxStatus::Ready,
+            Err(tiller_sandbox::Unavailable { why, mend }) => SandboxStatus::Unavailable { why, mend },
+        }
+    }
+}
+
+fn sound(name: &str, detail: impl Into<String>) -> Check {
+    Check { name: name.into(), health: Health::Ok, detail: detail.into(), mend: None }
+}
+
+/// An error's message already names the next step.
+fn check(name: &str, found: Result<String>, otherwise: Health) -> Check {
+    found.map_or_else(|error| Check { health: otherwise, ..sound(name, error.message) }, |detail| sound(name, detail))
+}
+
+fn sandbox_check(status: SandboxStatus) -> Check {
+    match status {
+        SandboxStatus::Ready => sound("sandbox", "Commands run confined."),
+        SandboxStatus::External => sound("sandbox", "A container around Tiller is the boundary."),
+        SandboxStatus::Unavailable { why, mend } => {
+            let detail = format!("{why} Until then, auto mode asks before each command.");
+            Check { health: Health::Warning, mend: Some(mend), ..sound("sandbox", detail) }
+        }
+    }
+}
+
+fn git() -> Check {
+    match which::which("git") {
+        Ok(path) => sound("git", path.display().to_string()),
+        Err(_) => {
+            let detail = "The git command is missing. Diffs and undo work without it, but nothing can be committed.";
+            Check { health: Health::Warning, mend: Some("Install git.".into()), ..sound("git", detail) }
+        }
+    }
+}

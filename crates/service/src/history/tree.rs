@@ -1,0 +1,44 @@
+//! A log as a tree of messages.
+
+use std::collections::{HashMap, HashSet};
+
+use tiller_protocol::{Event, EventBody, Part, Seq, TreeNode};
+
+/// Where an event lies: in which node, and after which of the node's steps.
+#[derive(Clone, Copy)]
+struct Place {
+    node: usize,
+    step: Seq,
+}
+
+pub fn nodes(events: &[Event]) -> Vec<TreeNode> {
+    let parents: HashMap<_, _> = events.iter().map(|event| (event.seq, event.parent)).collect();
+    let last = events.last().map(|event| event.seq);
+    let line: HashSet<_> = std::iter::successors(last, |seq| parents.get(seq).copied()).collect();
+
+    let (mut nodes, mut places) = (Vec::<TreeNode>::new(), HashMap::<Seq, Place>::new());
+    for event @ Event { seq, time, .. } in events {
+        let mut place = places.get(&event.parent).copied();
+        let is_at_end = place.is_some_and(|place| nodes[place.node].end == place.step);
+        let opens = match &event.body {
+            EventBody::UserMessage { parts, .. } => Some((tiller_store::title(parts), false)),
+            EventBody::ModelReplied { reply, .. } if !is_at_end => {
+                Some((tiller_store::title(&[Part::Text { text: reply.text() }]), true))
+            }
+            _ => None,
+        };
+        if let Some((text, retry)) = opens {
+            let parent = place.map(|place| nodes[place.node].seq);
+            place = Some(Place { node: nodes.len(), step: *seq });
+            nodes.push(TreeNode { seq: *seq, parent, end: *seq, text, retry, time: *time, current: line.contains(seq) });
+        } else if let Some(place) = place.as_mut().filter(|_| is_at_end && is_step(&event.body)) {
+            (place.step, nodes[place.node].end) = (*seq, *seq);
+        }
+        places.extend(place.map(|place| (*seq, place)));
+    }
+    nodes
+}
+
+fn is_step(body: &EventBody) -> bool {
+    matches!(body, EventBody::ModelReplied { .. } | EventBody::ToolFinished(_) | EventBody::Compacted { .. } | EventBody::TurnFinished { .. })
+}

@@ -1,0 +1,24 @@
+use tiller_protocol::{Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret};
+
+use crate::Service;
+
+impl SecretOperations for Service {
+    async fn secret_store(&self, StoreSecret { name, value }: StoreSecret) -> Result<()> {
+        self.engine().secrets.store(&name, &value).await?;
+        self.store().remember_secret(&name).await
+    }
+
+    async fn secret_list(&self, _: Nothing) -> Result<Vec<String>> {
+        self.store().secret_names().await
+    }
+
+    async fn secret_verify(&self, SecretRef { name }: SecretRef) -> Result<()> {
+        let missing = || Error::not_found(format!("The keychain has no secret `{name}`. Store it: `tiller secrets store {name} --stdin`."));
+        self.engine().secrets.from_keychain(&name).await?.map(drop).ok_or_else(missing)
+    }
+
+    async fn secret_remove(&self, SecretRef { name }: SecretRef) -> Result<()> {
+        self.engine().secrets.remove(&name).await?;
+        self.store().forget_secret(&name).await
+    }
+}

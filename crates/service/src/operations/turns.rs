@@ -1,0 +1,141 @@
+use tiller_agent::{Consultation, Options, Turn};
+use tiller_protocol::{
+    Answer, AnswerItem, CallId, Draft, Error, EventBody, InboxItem, ItemId, MessageId, MessageRef,
+    ModelChoice, Nothing, Part, QueuedMessage, ResolveCall, Result, SendMessage, Session,
+    SessionChanges, SessionId, SessionRef, SessionStatus, TurnOperations,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Service, blocking};
+
+const LONGEST_MESSAGE: usize = 8 << 20;
+const MOST_ATTACHMENTS: usize = 100;
+const TITLE: &str = "Name this task for a list of tasks, in its own language and at most six words. Reply with the name alone.";
+
+impl TurnOperations for Service {
+    async fn session_draft(&self, SessionRef { session }: SessionRef) -> Result<Option<Draft>> {
+        Ok(self.opened(&session).and_then(|open| open.draft.lock().clone()))
+    }
+
+    async fn session_resume(&self, SessionRef { session }: SessionRef) -> Result<()> {
+        self.live_session(&session).await?;
+        self.settings()?;
+        self.start(&session)
+    }
+
+    async fn session_stop(&self, SessionRef { session }: SessionRef) -> Result<Vec<QueuedMessage>> {
+        self.store().session(&session).await?;
+        let queued = self.store().withdraw(&session, None).await;
+        // This needs no write, so it works on a full disk too.
+        if let Some(stop) = self.opened(&session).and_then(|open| open.stop.lock().clone()) {
+            stop.cancel();
+        } else if let Some(ownership) = self.store().own(&session)? {
+            self.engine().abandon(&ownership).await?;
+            self.release(ownership).await?;
+        } else {
+            self.store().append(&session, vec![EventBody::StopRequested]).await?;
+        }
+        queued
+    }
+
+    async fn session_compact(&self, SessionRef { session }: SessionRef) -> Result<()> {
+        let ownership = self.own_idle(&session).await?;
+        let compacted = self.with_turn(&ownership, Options::default(), CancellationToken::new(), Turn::compact).await;
+        self.release(ownership).await.and(compacted)
+    }
+
+    async fn message_send(&self, input: SendMessage) -> Result<MessageId> {
+        let (session, delivery) = (self.live_session(&input.session).await?, input.delivery);
+        let parts = self.parts(&session, input).await?;
+        check_message(&parts)?;
+        let message = MessageId::random();
+        let queued = EventBody::MessageQueued { message: message.clone(), parts: parts.clone(), delivery };
+        self.engine().log(&session.id, vec![queued]).await?;
+        self.start(&session.id)?;
+        if session.title.is_empty() && self.0.host.attended && self.settings()?.roles.contains_key("fast") {
+            tokio::spawn(self.clone().name(session.id, parts));
+        }
+        Ok(message)
+    }
+
+    async fn message_list(&self, SessionRef { session }: SessionRef) -> Result<Vec<QueuedMessage>> {
+        self.store().queue(&session).await
+    }
+
+    async fn message_withdraw(&self, MessageRef { session, message }: MessageRef) -> Result<QueuedMessage> {
+        let withdrawn = self.store().withdraw(&session, Some(message)).await?.pop();
+        withdrawn.ok_or_else(|| Error::conflict("That message is no longer queued: the model has it."))
+    }
+
+    async fn inbox_list(&self, _: Nothing) -> Result<Vec<InboxItem>> {
+        self.store().inbox().await
+    }
+
+    async fn inbox_answer(&self, AnswerItem { item, answer }: AnswerItem) -> Result<()> {
+        let session = self.store().answer(item, answer).await?;
+        match self.store().session(&session).await?.status {
+            SessionStatus::Interrupted => self.start(&session),
+            _ => Ok(()),
+        }
+    }
+
+    async fn inbox_resolve(&self, ResolveCall { call, done }: ResolveCall) -> Result<()> {
+        self.inbox_answer(AnswerItem { item: self.doubt_about(&call).await?, answer: Answer::Resolved { done } }).await
+    }
+}
+
+impl Service {
+    /// The inbox item that asks what became of this call.
+    pub async fn doubt_about(&self, call: &CallId) -> Result<ItemId> {
+        self.recover_orphans().await?;
+        let missing = || Error::not_found(format!("`{call}` is no call with an unknown outcome. `tiller inbox` lists those."));
+        self.store().doubt_about(call).await?.ok_or_else(missing)
+    }
+
+    async fn parts(&self, session: &Session, SendMessage { text, pastes, files, images, .. }: SendMessage) -> Result<Vec<Part>> {
+        if pastes.len() + files.len() + images.len() > MOST_ATTACHMENTS {
+            return Err(Error::bad_input(format!("A message takes up to {MOST_ATTACHMENTS} attachments. Send it in parts.")));
+        }
+        let policy = self.engine().policy(&*self.settings()?, session.folder(), session.mode);
+        let blobs = self.store().blobs().clone();
+        blocking(move || {
+            let mut parts = Vec::from_iter((!text.trim().is_empty()).then_some(Part::Text { text }));
+            parts.extend(pastes.into_iter().map(|text| Part::Paste { text }));
+            for file in &files {
+                parts.push(tiller_tools::attach(&policy, &blobs, file).map_err(Error::bad_input)?);
+            }
+            parts.extend(images.into_iter().map(|image| Part::Image { image }));
+            Ok(parts)
+        })
+        .await
+    }
+
+    /// Has the `fast` model improve on the message's first line, unless the person renames it first.
+    async fn name(self, session: SessionId, parts: Vec<Part>) -> Result<()> {
+        let (model, prompt) = (&ModelChoice::Role { role: "fast".into() }, tiller_store::title(&parts));
+        let consultation = Consultation { purpose: "title", model, instructions: TITLE, prompt: prompt.clone() };
+        let text = self.engine().consult(&session, consultation).await?;
+        let title = tiller_store::title(&[Part::Text { text: text.trim_matches(['"', '*', '#', '.']).into() }]);
+        if !title.is_empty() && self.store().session(&session).await?.title == prompt {
+            let renamed = EventBody::SessionUpdated(SessionChanges { title: Some(title), ..SessionChanges::default() });
+            self.engine().log(&session, vec![renamed]).await?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn check_message(parts: &[Part]) -> Result<()> {
+    let text = |part: &Part| match part {
+        Part::Text { text } | Part::Paste { text } => text.trim().len(),
+        Part::File { text, .. } => text.len() + 1,
+        Part::Image { .. } => 1,
+    };
+    match parts.iter().map(text).sum() {
+        0 => Err(Error::bad_input("The message is empty. Say what the agent should do.")),
+        1..=LONGEST_MESSAGE => Ok(()),
+        _ => Err(Error::bad_input(format!(
+            "The message is over {} MiB. Save the text in the workspace, and name the file instead.",
+            LONGEST_MESSAGE >> 20
+        ))),
+    }
+}

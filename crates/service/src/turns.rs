@@ -1,0 +1,137 @@
+//! Starts and stops turns, and makes sure that no queued message is left behind.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tiller_agent::{Finished, OnAsk, Options, Seat, Turn};
+use tiller_protocol::{Draft, Error, Result, SessionId, TurnStatus};
+use tiller_store::{Change, Ownership};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use crate::Service;
+
+/// Long enough for a command to be sent TERM and then KILL.
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
+
+/// A session that has run in this process.
+pub(crate) struct Open {
+    pub seat: Arc<Seat>,
+    /// Stops its turn, while there is one.
+    pub stop: Mutex<Option<CancellationToken>>,
+    /// As clients last heard of it.
+    pub draft: Mutex<Option<Draft>>,
+}
+
+impl Service {
+    pub(crate) fn opened(&self, session: &SessionId) -> Option<Arc<Open>> {
+        self.0.open.lock().get(session).cloned()
+    }
+
+    pub(crate) fn open_session(&self, session: &SessionId) -> Arc<Open> {
+        let seat = || Arc::new(Seat::new(self.engine(), session.clone()));
+        let open = || Arc::new(Open { seat: seat(), stop: Mutex::default(), draft: Mutex::default() });
+        self.0.open.lock().entry(session.clone()).or_insert_with(open).clone()
+    }
+
+    /// For work that must not overlap with a turn. One that is just ending is waited for.
+    pub(crate) async fn own_idle(&self, session: &SessionId) -> Result<Ownership> {
+        self.store().session(session).await?;
+        for _ in 0..10 {
+            if let Some(ownership) = self.store().own(session)? {
+                return Ok(ownership);
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        Err(Error::conflict(format!(
+            "This session is running. Wait for its turn to end, or stop it: `tiller session stop {session}`."
+        )))
+    }
+
+    /// Gives up a session, and runs what was sent to it meanwhile.
+    pub(crate) async fn release(&self, ownership: Ownership) -> Result<()> {
+        let session = ownership.session().clone();
+        drop(ownership);
+        self.store().announce(Change::Session(session.clone()));
+        if self.store().queue(&session).await?.is_empty() { Ok(()) } else { self.start(&session) }
+    }
+
+    /// Runs the session in the background. If it has an owner already, that one sees what is new.
+    pub(crate) fn start(&self, session: &SessionId) -> Result<()> {
+        if let Some(ownership) = self.store().own(session)? {
+            let on_ask = if self.0.host.attended { OnAsk::Wait } else { OnAsk::Stop };
+            let (service, options) = (self.clone(), Options { on_ask, ..Options::default() });
+            self.0.turns.spawn(async move { service.drive(ownership, options, CancellationToken::new()).await.ok() });
+        }
+        Ok(())
+    }
+
+    /// Runs turns until none is due, and tells how the last one ended.
+    pub(crate) async fn drive(&self, mut ownership: Ownership, options: Options, quit: CancellationToken) -> Result<Finished> {
+        let (session, store) = (ownership.session().clone(), self.store());
+        loop {
+            let queued_before = store.queue(&session).await?;
+            let turn = self.with_turn(&ownership, options.clone(), quit.child_token(), Turn::run).await;
+            drop(ownership);
+            store.announce(Change::Session(session.clone()));
+            let finished = turn.inspect_err(|error| tracing::error!(%session, "a turn broke off: {error}"))?;
+            tracing::info!(%session, status = ?finished.status, error = finished.error.as_ref().map(|it| &it.message), "turn");
+
+            // Whoever sent a message just now saw an owner, and left it to that one.
+            let queue = store.queue(&session).await?;
+            let is_due = match finished.status {
+                _ if quit.is_cancelled() => false,
+                TurnStatus::Done => !queue.is_empty(),
+                TurnStatus::Waiting => false,
+                _ => queue.iter().any(|message| !queued_before.contains(message)),
+            };
+            match is_due.then(|| store.own(&session)).transpose()?.flatten() {
+                Some(again) => ownership = again,
+                None => return Ok(finished),
+            }
+        }
+    }
+
+    pub(crate) async fn with_turn<T, F: Future<Output = Result<T>>>(
+        &self,
+        ownership: &Ownership,
+        options: Options,
+        stop: CancellationToken,
+        work: impl FnOnce(Turn) -> F,
+    ) -> Result<T> {
+        let (session, open) = (ownership.session(), self.open_session(ownership.session()));
+        *open.stop.lock() = Some(stop.clone());
+        let drafts = || AbortOnDropHandle::new(tokio::spawn(self.clone().signal_drafts(session.clone(), open.clone())));
+        let drafts = self.0.host.attended.then(drafts);
+        let outcome = match Turn::open(self.engine().clone(), ownership, open.seat.clone(), options, stop).await {
+            Ok(turn) => work(turn).await,
+            Err(error) => Err(error),
+        };
+        drop(drafts);
+        (*open.stop.lock(), *open.draft.lock()) = (None, None);
+        outcome
+    }
+
+    /// Waits for the turns that this process started.
+    pub async fn settle(&self) {
+        self.0.turns.close();
+        self.0.turns.wait().await;
+    }
+
+    /// Stops what runs, before the process ends. What waits for a person stays in the inbox.
+    pub async fn shut_down(&self) {
+        let open: Vec<_> = self.0.open.lock().drain().collect();
+        let stopping = open.iter().map(|(id, open)| async {
+            let stop = open.stop.lock().clone();
+            if let Some(stop) = stop
+                && self.store().session(id).await.is_ok_and(|session| session.waiting == 0)
+            {
+                stop.cancel();
+                while open.stop.lock().is_some() {
+                    tokio::time::sleep(Duration::from_millis(10)).await;
+                }
+            }
+            open.seat.shell.shut_down().await;
+        });
+        tokio::time::timeout(STOP_PATIENCE, futures_util::future::join_all(stopping)).await.ok();
+    }
+}
