@@ -1,22 +1,110 @@
 //! The built-in providers.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 use serde::Deserialize;
-use tiller_protocol::Protocol;
+use serde_json::{Map, Value, json};
+use tiller_protocol::{Protocol, Settings};
 
-use crate::shape::Quirks;
+use crate::{auth::AWS_KEY_VARIABLES, wire::Fields};
+
+/// The key of an endpoint that has no set-up.
+pub(crate) const ENDPOINT_KEY: &str = "TILLER_API_KEY";
+
+pub(crate) static CATALOG: LazyLock<BTreeMap<String, Entry>> = LazyLock::new(|| {
+    toml_edit::de::from_str(include_str!("../data/providers.toml")).expect("the catalog is valid")
+});
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Entry {
     pub name: String,
     pub protocol: Protocol,
+    /// It may hold `{region}` and `{project}`.
     pub base_url: String,
+    /// The variables that may hold its key.
     pub keys: Vec<String>,
-    pub quirks: Quirks,
+    pub key_header: Option<String>,
+    /// The page on which a person grants Tiller a key.
+    pub key_page: Option<String>,
+    /// Its name at models.dev.
+    pub facts: Option<String>,
+    /// Of the models known there, this wire reaches only those whose names start so.
+    pub only: String,
+    /// The first is the default.
+    pub regions: Vec<Region>,
+    pub region_variables: Vec<String>,
+    pub project_variables: Vec<String>,
+    /// It has no list of the models that an account can call.
+    pub unlisted: bool,
+    /// It runs on the person's machine, and charges nothing.
+    pub local: bool,
+    /// Tiller has talked to a real server of this kind.
+    pub tried: bool,
+    pub quirks: Map<String, Value>,
+    /// Where several match a model, the first decides.
+    pub families: Vec<Family>,
 }
 
-pub(crate) static CATALOG: LazyLock<BTreeMap<String, Entry>> = LazyLock::new(|| {
-    toml_edit::de::from_str(include_str!("../data/providers.toml")).expect("the catalog is valid")
-});
+/// What is given here replaces the entry's own.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Region {
+    pub id: String,
+    pub base_url: Option<String>,
+    pub keys: Option<Vec<String>>,
+    pub facts: Option<String>,
+}
+
+/// The quirks of the models whose names contain one of `names`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Family {
+    pub names: Vec<String>,
+    pub quirks: Map<String, Value>,
+}
+
+impl Entry {
+    fn all_keys(&self) -> impl Iterator<Item = &String> {
+        self.keys.iter().chain(self.regions.iter().flat_map(|region| region.keys.iter().flatten()))
+    }
+
+    pub fn all_facts(&self) -> impl Iterator<Item = &String> {
+        self.facts.iter().chain(self.regions.iter().flat_map(|region| &region.facts))
+    }
+}
+
+/// Every variable that may hold a provider's key.
+pub fn key_variables(settings: &Settings) -> Vec<String> {
+    let own = settings.providers.values().flat_map(|provider| {
+        let accounts = provider.accounts.values().flat_map(|account| &account.api_key_env);
+        provider.api_key_env.iter().chain(accounts)
+    });
+    let named = CATALOG.values().flat_map(Entry::all_keys).chain(own).map(String::as_str);
+    let all: BTreeSet<_> = named.chain(AWS_KEY_VARIABLES).chain([ENDPOINT_KEY]).collect();
+    all.into_iter().map(Into::into).collect()
+}
+
+/// The catalog as a Markdown table, for the manual.
+pub fn provider_table() -> String {
+    let mut table = String::from(
+        "| id | name | wire | key | regions | tried live |\n|---|---|---|---|---|---|\n",
+    );
+    for (id, entry) in CATALOG.iter() {
+        let keys: Vec<_> = entry.all_keys().map(|key| format!("`{key}`")).collect();
+        let regions: Vec<_> = entry.regions.iter().map(|region| region.id.as_str()).collect();
+        let keys = match entry.protocol {
+            Protocol::Vertex => "Google credentials".into(),
+            Protocol::Bedrock => format!("AWS credentials, {}", keys.join(", ")),
+            _ if entry.local => format!("none; at `{}`", entry.base_url),
+            _ => keys.join(", "),
+        };
+        let (name, wire, regions) = (&entry.name, json!(entry.protocol), regions.join(", "));
+        let tried = if entry.tried { "yes" } else { "no" };
+        table += &format!("| `{id}` | {name} | {} | {keys} | {regions} | {tried} |\n", wire.text());
+    }
+    table
+}

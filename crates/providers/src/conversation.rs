@@ -1,15 +1,12 @@
 //! A conversation, and the request bodies that are made of it.
 
-use std::collections::HashSet;
-
-use bytes::Bytes;
-use tiller_protocol::{Origin, Part, Reply, ToolResult, ToolSpec};
+use tiller_protocol::{ContextSize, Origin, Part, Reply, ToolResult, ToolSpec};
 use tiller_store::Blobs;
 
 use crate::{
-    exchange::{self, Healer},
-    shape::{Omissions, Shape},
-    wire,
+    encoding::{Body, Encoding},
+    shape::{Omissions, Shape, Stamp},
+    size,
 };
 
 /// Encodings kept at once: enough for a route and its fallback.
@@ -29,26 +26,33 @@ pub struct Conversation {
     tools: Vec<ToolSpec>,
     messages: Vec<Message>,
     images: usize,
+    estimate: ContextSize,
+    /// How many more tokens the provider last counted than were estimated.
+    correction: i64,
     /// The most recently used is last.
     encodings: Vec<Encoding>,
     /// What each origin has refused to read.
     refused: Vec<(Origin, Omissions)>,
 }
 
-pub(crate) struct Body {
-    pub bytes: Bytes,
-    pub hash: String,
-}
-
 impl Conversation {
     pub fn set_context(&mut self, instructions: String, tools: Vec<ToolSpec>) {
         if self.instructions != instructions || self.tools != tools {
+            self.estimate.instructions = size::of_text(&instructions);
+            self.estimate.tools = tools.iter().map(size::of_tool).sum();
             (self.instructions, self.tools) = (instructions, tools);
             self.encodings.clear();
         }
     }
 
     pub fn push(&mut self, message: Message) {
+        if let Message::Assistant(reply) = &message {
+            self.learn_from(reply);
+        }
+        match &message {
+            Message::Result(_) => self.estimate.results += size::of_message(&message),
+            _ => self.estimate.messages += size::of_message(&message),
+        }
         self.images += match &message {
             Message::User(parts) => {
                 parts.iter().filter(|part| matches!(part, Part::Image { .. })).count()
@@ -57,6 +61,17 @@ impl Conversation {
             Message::Assistant(_) => 0,
         };
         self.messages.push(message);
+    }
+
+    /// A reply that outlived a compaction answered another conversation, and tells nothing.
+    fn learn_from(&mut self, reply: &Reply) {
+        let Some(stamp) = Stamp::of(reply).filter(|it| it.estimate == self.estimate()) else {
+            return;
+        };
+        self.note_refused(&reply.origin, stamp.shape.omit);
+        if let Some(usage) = reply.usage.filter(|usage| usage.input_tokens > 0) {
+            self.correction = usage.input_tokens.cast_signed() - stamp.estimate.cast_signed();
+        }
     }
 
     /// Starts over with other messages, after a compaction or a rewind.
@@ -78,6 +93,22 @@ impl Conversation {
         &self.messages
     }
 
+    /// The provider's last count, and an estimate of what has been added since.
+    pub fn size(&self) -> ContextSize {
+        size::scaled(self.estimate, self.estimate().saturating_add_signed(self.correction))
+    }
+
+    pub(crate) fn estimate(&self) -> u64 {
+        self.estimate.total()
+    }
+
+    pub(crate) fn last_origin(&self) -> Option<&Origin> {
+        self.messages.iter().rev().find_map(|message| match message {
+            Message::Assistant(reply) => Some(&reply.origin),
+            _ => None,
+        })
+    }
+
     pub(crate) fn images(&self) -> usize {
         self.images
     }
@@ -93,7 +124,7 @@ impl Conversation {
     }
 
     pub(crate) fn body(&mut self, origin: &Origin, shape: &Shape, blobs: &Blobs) -> Body {
-        let known = self.encodings.iter().position(|it| it.origin == *origin && it.shape == *shape);
+        let known = self.encodings.iter().position(|it| it.is_for(origin, shape));
         let mut encoding = match known {
             Some(index) => self.encodings.remove(index),
             None => Encoding::new(self, origin, shape),
@@ -104,78 +135,5 @@ impl Conversation {
         }
         self.encodings.push(encoding);
         body
-    }
-}
-
-/// The part of a request that can no longer change: all but its last exchange.
-pub(crate) struct Encoding {
-    origin: Origin,
-    shape: Shape,
-    has_tools: bool,
-    /// Ends inside the list of messages, ready for one more.
-    bytes: Vec<u8>,
-    hasher: blake3::Hasher,
-    /// What `bytes` covers.
-    exchanges: usize,
-    messages: usize,
-    images: usize,
-    call_ids: HashSet<String>,
-}
-
-impl Encoding {
-    pub fn new(conversation: &Conversation, origin: &Origin, shape: &Shape) -> Self {
-        let Conversation { instructions, tools, .. } = conversation;
-        let instructions = Some(instructions.as_str()).filter(|text| !text.trim().is_empty());
-        let head = wire::Head { model: &origin.model, instructions, tools, shape };
-        let bytes = wire::of(origin.protocol).open(&head).into_bytes();
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(&bytes);
-        Self {
-            origin: origin.clone(),
-            shape: shape.clone(),
-            has_tools: !tools.is_empty(),
-            bytes,
-            hasher,
-            exchanges: 0,
-            messages: 0,
-            images: 0,
-            call_ids: HashSet::new(),
-        }
-    }
-
-    pub fn body(&mut self, messages: &[Message], blobs: &Blobs) -> Body {
-        let wire = wire::of(self.origin.protocol);
-        loop {
-            let rest = &messages[self.messages..];
-            let opening = self.exchanges == 0;
-            let length = exchange::length(rest, opening);
-            let mut healer = Healer {
-                origin: &self.origin,
-                shape: &self.shape,
-                blobs,
-                calls_allowed: self.has_tools || !wire.needs_tools_for_calls(),
-                taken_ids: &self.call_ids,
-                position: self.messages,
-                images: self.images,
-            };
-            let exchange = healer.heal(&rest[..length], length == rest.len());
-            let mut text = String::new();
-            for message in wire.messages(&exchange, &self.shape) {
-                text += &message.to_string();
-                text.push(',');
-            }
-            if exchange.last {
-                text.pop();
-                text += "]}";
-                let hash = self.hasher.clone().update(text.as_bytes()).finalize().to_string();
-                return Body { bytes: [&self.bytes, text.as_bytes()].concat().into(), hash };
-            }
-            self.images = healer.images;
-            self.call_ids.extend(exchange.results.into_iter().map(|result| result.id));
-            self.messages += length;
-            self.exchanges += 1;
-            self.hasher.update(text.as_bytes());
-            self.bytes.extend(text.as_bytes());
-        }
     }
 }

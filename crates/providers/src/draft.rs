@@ -21,6 +21,8 @@ pub(crate) struct Slot {
     pub id: String,
     pub tool: String,
     pub opaque: Value,
+    /// Long pauses are to be expected in it.
+    pub silent: bool,
 }
 
 pub(crate) struct Draft<'a> {
@@ -43,6 +45,11 @@ impl<'a> Draft<'a> {
         Self { report, slots, growth: 0, usage: None, cost_usd: None, stop: None, ended: false }
     }
 
+    /// The newest part is reasoning that has begun, and that the model need not show.
+    pub fn is_reasoning_unseen(&self) -> bool {
+        self.slots.last().is_some_and(|slot| slot.kind == Kind::Reasoning && slot.silent)
+    }
+
     pub fn find(&self, kind: Kind, index: u64) -> Option<&Slot> {
         self.slots.iter().rfind(|slot| slot.kind == kind && slot.index == index)
     }
@@ -56,9 +63,9 @@ impl<'a> Draft<'a> {
     }
 
     pub fn start(&mut self, kind: Kind, index: u64) -> &mut Slot {
-        let (text, id, tool, opaque) = Default::default();
+        let (text, id, tool, opaque, silent) = Default::default();
         self.growth += 1;
-        self.slots.push_mut(Slot { kind, index, text, id, tool, opaque })
+        self.slots.push_mut(Slot { kind, index, text, id, tool, opaque, silent })
     }
 
     pub fn start_call(&mut self, index: u64, id: &str, tool: &str) -> &mut Slot {
@@ -101,6 +108,9 @@ impl<'a> Draft<'a> {
                 }
             }
         };
-        self.slots.into_iter().map(part).collect()
+        let said = |slot: &Slot| {
+            slot.kind == Kind::Call || !slot.text.is_empty() || !slot.opaque.is_null()
+        };
+        self.slots.into_iter().filter(said).map(part).collect()
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
+use tiller_protocol::ErrorCode;
 
 use crate::wire::Fields;
 
@@ -50,6 +51,15 @@ const NO_MODEL: &[&str] = &[
     "identifier is invalid",
     "decommissioned",
 ];
+const BAD_EFFORT: &[&str] = &[
+    "effort",
+    "budget_tokens",
+    "adaptive",
+    "thinking level",
+    "thinking budget",
+    "thinking_config",
+    "enable_thinking",
+];
 const BAD_REASONING: &[&str] = &["signature", "thinking", "reasoning", "encrypted"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -59,13 +69,20 @@ pub(crate) enum Fault {
     Outage,
     RateLimit,
     Key,
+    NoKey,
+    Keychain,
     Quota,
     UnknownModel,
     /// What answered is not this wire's API.
     NotAnApi,
+    /// In tokens.
     TooLong,
+    /// In bytes.
+    TooLarge,
     Image,
+    /// Reasoning that was sent back.
     Reasoning,
+    Effort,
     Rejected,
 }
 
@@ -85,13 +102,17 @@ impl Failure {
         matches!(self.fault, Fault::Unreachable | Fault::Outage | Fault::RateLimit)
     }
 
+    pub fn is_wordless(&self) -> bool {
+        self.detail == "HTTP 400"
+    }
+
     pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         // Gemini wraps its errors in a list.
         let json = json.get(0).unwrap_or(&json);
         let mut failure = if body.trim_start().starts_with('<') {
             let fault = match fault(status, "") {
-                fault @ (Fault::Outage | Fault::RateLimit | Fault::TooLong) => fault,
+                fault @ (Fault::Outage | Fault::RateLimit | Fault::TooLarge) => fault,
                 _ => Fault::NotAnApi,
             };
             Self::new(fault, format!("HTTP {status}, with a web page in place of an answer"))
@@ -105,7 +126,9 @@ impl Failure {
 
     /// The error that a stream's event carries, if it is one.
     pub fn of_event(event: &Value) -> Option<Self> {
+        let event = if event["type"] == "response.failed" { &event["response"] } else { event };
         let error = match &event["error"] {
+            Value::Null if event["status"] == "failed" => &event["status"],
             Value::Null if event["type"] == "error" || event["object"] == "error" => event,
             Value::Null => return None,
             error => error,
@@ -128,8 +151,18 @@ impl From<reqwest::Error> for Failure {
         };
         // The URL's query may hold a key, and the innermost cause is the telling one.
         let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+        let causes =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
         Self::new(fault, causes.last().map(ToString::to_string).unwrap_or_default())
+    }
+}
+
+impl From<tiller_protocol::Error> for Failure {
+    fn from(error: tiller_protocol::Error) -> Self {
+        match error.code {
+            ErrorCode::NoKeychain => Self::new(Fault::Keychain, error.message),
+            _ => Self::new(Fault::Rejected, shorten(&error.message)),
+        }
     }
 }
 
@@ -156,11 +189,13 @@ fn fault(status: u16, words: &str) -> Fault {
         _ if says(&["image input is not supported"]) => Fault::Image,
         408 | 409 | 425 | 500.. => Fault::Outage,
         _ if says(BAD_KEY) => Fault::Key,
-        _ if says(&["image", "vision", "multimodal"]) => Fault::Image,
-        413 => Fault::TooLong,
-        _ if says(BAD_REASONING) => Fault::Reasoning,
+        // Before the rest, since a model's name may hold any word.
         _ if says(&["model", "deployment"]) && says(NO_MODEL) => Fault::UnknownModel,
-        200..400 | 404 | 405 => Fault::NotAnApi,
+        _ if says(&["image", "vision", "multimodal"]) => Fault::Image,
+        413 => Fault::TooLarge,
+        _ if says(BAD_EFFORT) => Fault::Effort,
+        _ if says(BAD_REASONING) => Fault::Reasoning,
+        200..=399 | 404 | 405 => Fault::NotAnApi,
         _ => Fault::Rejected,
     }
 }
@@ -180,7 +215,7 @@ fn message(json: &Value) -> Option<&str> {
     places.into_iter().find_map(Value::as_str)
 }
 
-fn shorten(text: &str) -> String {
+pub(crate) fn shorten(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     line[..line.floor_char_boundary(LONGEST_DETAIL)].trim_end_matches(['.', ':']).into()
 }

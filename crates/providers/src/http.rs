@@ -9,7 +9,7 @@ use url::{Host, Url};
 use crate::failure::{Failure, Fault};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const JSON_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const JSON_TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_ERROR: usize = 64 << 10;
 const LARGEST_JSON: usize = 64 << 20;
 
@@ -33,6 +33,7 @@ impl Http {
 
 fn client(secure: bool, local: bool) -> reqwest::Result<Client> {
     // It fails only when another part of Tiller has already done this.
+    #[expect(deprecated, reason = "the other provider is a large C library")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("tiller/", env!("CARGO_PKG_VERSION")))
@@ -47,6 +48,11 @@ fn client(secure: bool, local: bool) -> reqwest::Result<Client> {
         builder = builder.no_proxy();
     }
     builder.build()
+}
+
+pub(crate) fn parse(url: &str) -> Result<Url, Failure> {
+    Url::parse(url.trim())
+        .map_err(|_| Failure::new(Fault::Rejected, format!("`{url}` is not a URL")))
 }
 
 pub(crate) fn is_local(url: &Url) -> bool {
@@ -70,9 +76,16 @@ pub(crate) async fn refusal(mut response: Response) -> Failure {
     Failure::of_response(response.status().as_u16(), response.headers(), &body)
 }
 
+/// The whole body of an answer that does not stream.
+pub(crate) async fn bytes(request: RequestBuilder) -> Result<Vec<u8>, Failure> {
+    let (client, request) = request.build_split();
+    let mut request = request?;
+    request.timeout_mut().get_or_insert(JSON_TIMEOUT);
+    read(&mut send(RequestBuilder::from_parts(client, request)).await?, LARGEST_JSON).await
+}
+
 pub(crate) async fn json(request: RequestBuilder) -> Result<Value, Failure> {
-    let body = read(&mut send(request.timeout(JSON_TIMEOUT)).await?, LARGEST_JSON).await?;
-    serde_json::from_slice(&body)
+    serde_json::from_slice(&bytes(request).await?)
         .map_err(|_| Failure::new(Fault::NotAnApi, "the answer is not JSON"))
 }
 

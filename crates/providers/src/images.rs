@@ -20,7 +20,12 @@ const LARGEST_DECODED: u64 = 512 << 20;
 /// Checks an image, scales it down if need be, and stores it. This can take a second.
 pub fn admit_image(blobs: &Blobs, bytes: &[u8]) -> Result<Image> {
     let Fitted { bytes, format, width, height } = fit(bytes)?;
-    Ok(Image { hash: blobs.write(&bytes)?, media_type: format.to_mime_type().into(), width, height })
+    Ok(Image {
+        hash: blobs.write(&bytes)?,
+        media_type: format.to_mime_type().into(),
+        width,
+        height,
+    })
 }
 
 /// An image as it goes into a request.

@@ -4,6 +4,8 @@
 //! changed here changes the meaning of stored shapes: add a field instead.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tiller_protocol::{Effort, Opaque, Reply};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -12,9 +14,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// A struct whose JSON holds only the fields that differ from their defaults.
 macro_rules! sparse {
     ($($(#[$meta:meta])* struct $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty,)* })*) => {$(
-        $(#[$meta])*
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
+        $(#[$meta])*
         pub(crate) struct $name {
             $($(#[$doc])* #[serde(skip_serializing_if = "is_default")] pub $field: $type,)*
         }
@@ -22,21 +24,33 @@ macro_rules! sparse {
 }
 
 sparse! {
+    /// What a reply remembers of its request.
+    struct Stamp {
+        shape: Shape,
+        /// The conversation's estimated size.
+        estimate: u64,
+    }
+
     struct Shape {
         quirks: Quirks,
         max_output: Option<u32>,
+        effort: Option<Effort>,
+        /// The model is known to reason, so it can be asked to show that.
+        reasons: bool,
         /// The model reads no images.
         blind: bool,
         omit: Omissions,
     }
 
-    /// The oldest parts of a conversation, which are left out because a provider would refuse them.
+    /// What is left out because a provider would refuse it.
     #[derive(Copy)]
     struct Omissions {
-        /// This many images become notes.
+        /// This many of the oldest images become notes.
         images: usize,
-        /// This many messages lose their reasoning and signatures.
+        /// This many of the oldest messages lose their reasoning and signatures.
         reasoning: usize,
+        /// Every setting that concerns reasoning.
+        thinking: bool,
     }
 
     /// How a provider departs from the plainest reading of its wire.
@@ -53,5 +67,63 @@ sparse! {
         reasoning_with_calls: bool,
         /// Chat and Bedrock: a prompt is cached only up to a marker.
         cache_markers: bool,
+        /// Chat: the default output limit is small, so the model's own is asked for.
+        output_limit: bool,
+        /// Chat: `usage.cost` is in US dollars.
+        reports_cost: bool,
+        /// A 400 without a word means that the conversation is too long.
+        silent_overflow: bool,
+        /// Responses: `prompt_cache_key` is understood.
+        cache_key: bool,
+        /// Anthropic: a call's arguments are held back unless they are asked to stream.
+        eager_tool_input: bool,
+        /// Bedrock: a result may be marked as failed.
+        result_status: bool,
+        effort: EffortStyle,
+    }
+}
+
+/// How a model is told how hard to reason.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum EffortStyle {
+    /// By name, in the wire's own field.
+    #[default]
+    Level,
+    /// As a number of tokens.
+    Budget,
+    /// Chat: `reasoning: {effort}`.
+    Nested,
+    /// Chat: `thinking: {type: "enabled"}`.
+    Thinking,
+    /// Chat: `enable_thinking: true`.
+    EnableThinking,
+    None,
+}
+
+impl Shape {
+    /// The effort, if it can be said to this model.
+    pub fn effort(&self) -> Option<(EffortStyle, Effort)> {
+        Some((self.quirks.effort, self.effort?)).filter(|(style, _)| *style != EffortStyle::None)
+    }
+}
+
+pub(crate) fn budget_tokens(effort: Effort) -> u32 {
+    match effort {
+        Effort::Low => 2048,
+        Effort::Medium => 8192,
+        Effort::High => 24_576,
+    }
+}
+
+impl Stamp {
+    pub fn of(reply: &Reply) -> Option<Self> {
+        Self::deserialize(&reply.shape.as_ref()?.0).ok()
+    }
+}
+
+impl From<Stamp> for Opaque {
+    fn from(stamp: Stamp) -> Self {
+        Self(json!(stamp))
     }
 }

@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
+use aws_smithy_eventstream::frame::{DecodedFrame, MessageFrameDecoder};
+use bytes::Bytes;
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
 use reqwest::{RequestBuilder, Response, header::CONTENT_TYPE};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{
+    door::Patience,
     draft::Draft,
     failure::{Failure, Fault},
     http,
@@ -24,6 +27,7 @@ const TRAILER_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long to wait for the body's end, which frees the connection for the next request.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
 
+type Chunks = BoxStream<'static, Result<Bytes, Failure>>;
 /// `None` is Chat's `[DONE]`.
 type Events = BoxStream<'static, Result<Option<Value>, Failure>>;
 
@@ -31,13 +35,14 @@ type Events = BoxStream<'static, Result<Option<Value>, Failure>>;
 pub(crate) async fn read(
     request: RequestBuilder,
     wire: &dyn Wire,
-    idle: Duration,
+    Patience { idle, reasoning }: Patience,
     draft: &mut Draft<'_>,
 ) -> Result<Option<Instant>, Failure> {
-    let stalled = || Failure::new(Fault::Outage, format!("nothing new came for {idle:?}"));
+    let stalled = || Failure::new(Fault::Outage, format!("nothing new came for {idle:.1?}"));
     let mut deadline = Instant::now() + idle;
     let response = timeout_at(deadline, http::send(request)).await.map_err(|_| stalled())??;
-    let mut events = timeout_at(deadline, events(response)).await.map_err(|_| stalled())??;
+    let mut events =
+        timeout_at(deadline, events(response, wire)).await.map_err(|_| stalled())??;
     let mut first_content = None;
     while !draft.ended {
         let event = match timeout_at(deadline, events.next()).await {
@@ -56,7 +61,7 @@ pub(crate) async fn read(
         let now = Instant::now();
         if draft.growth > before {
             first_content.get_or_insert(now);
-            deadline = now + idle;
+            deadline = now + if draft.is_reasoning_unseen() { reasoning } else { idle };
         }
         if draft.stop.is_some() {
             deadline = deadline.min(now + TRAILER_TIMEOUT);
@@ -66,7 +71,7 @@ pub(crate) async fn read(
     Ok(first_content)
 }
 
-async fn events(response: Response) -> Result<Events, Failure> {
+async fn events(response: Response, wire: &dyn Wire) -> Result<Events, Failure> {
     let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let media_type = media_type.unwrap_or_default();
     if media_type.starts_with("text/html") || media_type.starts_with("application/json") {
@@ -81,6 +86,14 @@ async fn events(response: Response) -> Result<Events, Failure> {
         }
         Ok(chunk)
     });
+    Ok(if wire.is_binary() {
+        amazon_events(chunks.boxed())
+    } else {
+        server_sent_events(chunks.boxed())
+    })
+}
+
+fn server_sent_events(chunks: Chunks) -> Events {
     // The parser panics on a byte order mark at the very start, so it gets a blank line first.
     let events = stream::iter([Ok("\n".into())]).chain(chunks).eventsource();
     let events = events.map_err(|error| match error {
@@ -96,5 +109,41 @@ async fn events(response: Response) -> Result<Events, Failure> {
             Err(cause) => Err(Failure::new(Fault::Outage, format!("a broken event: {cause}"))),
         },
     });
-    Ok(parsed.boxed())
+    parsed.boxed()
+}
+
+/// Each message becomes `{name: payload}`, or `{"error": ...}`.
+fn amazon_events(chunks: Chunks) -> Events {
+    let mut decoder = MessageFrameDecoder::new();
+    let mut decode = move |mut chunk: Bytes| {
+        let mut events = Vec::new();
+        while !chunk.is_empty() {
+            match decoder.decode_frame(&mut chunk) {
+                Ok(DecodedFrame::Incomplete) => break,
+                Ok(DecodedFrame::Complete(message)) => {
+                    let header = |name: &str| {
+                        let header =
+                            message.headers().iter().find(|it| it.name().as_str() == name)?;
+                        Some(header.value().as_string().ok()?.as_str())
+                    };
+                    let payload: Value =
+                        serde_json::from_slice(message.payload()).unwrap_or_default();
+                    events.push(Ok(Some(match header(":event-type") {
+                        Some(name) => json!({name: payload}),
+                        None => json!({"error": {
+                            "type": header(":exception-type").or(header(":error-code")),
+                            "message": payload["message"].as_str().or(header(":error-message")),
+                        }}),
+                    })));
+                }
+                Err(cause) => {
+                    events
+                        .push(Err(Failure::new(Fault::Outage, format!("a broken event: {cause}"))));
+                    break;
+                }
+            }
+        }
+        events
+    };
+    chunks.map_ok(move |chunk| stream::iter(decode(chunk))).try_flatten().boxed()
 }

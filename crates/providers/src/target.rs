@@ -1,177 +1,179 @@
-//! Where a choice of model leads.
+//! One account of one provider: its catalog entry, with the person's settings laid over it.
 
-use std::time::Duration;
+use std::sync::LazyLock;
 
-use reqwest::{Method, RequestBuilder};
+use serde_json::Map;
 use tiller_protocol::{
-    Error, ErrorCode, KeySource, ModelChoice, Protocol, ProviderSettings, Result, Settings,
+    AccountRef, AccountSettings, Error, ErrorCode, Protocol, ProviderSettings, Result, Settings,
 };
-use tiller_secrets::Secret;
 use url::Url;
 
 use crate::{
-    Providers,
-    catalog::{CATALOG, Entry},
-    failure::{Failure, Fault},
+    auth,
+    catalog::{CATALOG, ENDPOINT_KEY, Entry, Region},
+    environment::Environment,
     shape::Quirks,
 };
 
-const ENDPOINT_KEY: &str = "TILLER_API_KEY";
+static NO_ENTRY: LazyLock<Entry> = LazyLock::new(Entry::default);
+static NO_SETTINGS: LazyLock<ProviderSettings> = LazyLock::new(ProviderSettings::default);
 
-pub(crate) struct Target {
-    pub id: String,
-    pub name: String,
+/// People paste the whole address of a request as often as its base.
+const REQUEST_PATHS: [&str; 5] =
+    ["/chat/completions", "/responses", "/messages", "/embeddings", "/models"];
+
+#[derive(Clone)]
+pub(crate) struct Target<'s> {
+    pub id: AccountRef,
+    pub entry: &'static Entry,
+    pub own: &'s ProviderSettings,
     pub protocol: Protocol,
-    pub base_url: Url,
-    pub keys: Vec<String>,
-    pub needs_key: bool,
-    pub quirks: Quirks,
-    pub idle: Duration,
+    /// The account's settings, with their gaps filled from the provider's and the environment.
+    pub account: AccountSettings,
 }
 
-pub fn parse_choice(
-    model: Option<&str>,
-    base_url: Option<&str>,
-    protocol: Option<Protocol>,
-) -> Result<Option<ModelChoice>> {
-    match (model, base_url) {
-        (Some(model), Some(url)) => Ok(Some(ModelChoice::Endpoint {
-            base_url: parse_url(url)?.into(),
-            model: model.into(),
-            protocol: protocol.unwrap_or_default(),
-        })),
-        (None, Some(_)) => Err(Error::bad_input("--base-url needs --model NAME.")),
-        (_, None) if protocol.is_some() => Err(Error::bad_input("--protocol needs --base-url.")),
-        (None, None) => Ok(None),
-        (Some(model), None) => match model.split_once('/') {
-            Some((provider, model)) => {
-                Ok(Some(ModelChoice::Named { provider: provider.into(), model: model.into() }))
+impl<'s> Target<'s> {
+    pub fn named(
+        settings: &'s Settings,
+        id: AccountRef,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let missing = |message| Error::new(ErrorCode::NoModel, message);
+        let provider = &id.provider;
+        let (entry, own) = match (CATALOG.get(provider), settings.providers.get(provider)) {
+            (None, None) => {
+                let message =
+                    format!("There is no provider `{provider}`. See `tiller provider list`.");
+                return Err(missing(message));
             }
-            None => Err(Error::bad_input(format!("Write `{model}` as PROVIDER/MODEL."))),
-        },
+            (entry, own) => (entry.unwrap_or(&NO_ENTRY), own.unwrap_or(&NO_SETTINGS)),
+        };
+        let named = match &id.account {
+            None => AccountSettings { api_key_env: own.api_key_env.clone(), ..Default::default() },
+            Some(name) => own.accounts.get(name).cloned().ok_or_else(|| {
+                missing(format!("There is no account `{id}`. Add [providers.{provider}.accounts.{name}] to config.toml."))
+            })?,
+        };
+        let mut account = AccountSettings {
+            api_key_env: named.api_key_env,
+            base_url: named.base_url.or(own.base_url.clone()),
+            region: named.region.or(own.region.clone()),
+            project: named.project.or(own.project.clone()),
+            profile: named.profile.or(own.profile.clone()),
+            credentials_file: named.credentials_file.or(own.credentials_file.clone()),
+        };
+        let protocol = own.protocol.unwrap_or(entry.protocol);
+        account.region = account.region.or_else(|| environment.first(&entry.region_variables));
+        account.project = account.project.or_else(|| environment.first(&entry.project_variables));
+        auth::complete(protocol, &mut account, environment);
+        account.region = account.region.or(entry.regions.first().map(|region| region.id.clone()));
+        Ok(Self { id, entry, own, protocol, account })
     }
-}
 
-pub fn key_variables(settings: &Settings) -> Vec<String> {
-    let built_in = CATALOG.values().flat_map(|entry| entry.keys.clone());
-    let own = settings.providers.values().filter_map(|it| it.api_key_env.clone());
-    built_in.chain(own).chain([ENDPOINT_KEY.into()]).collect()
-}
+    pub fn endpoint(base_url: &str, protocol: Protocol) -> Result<Self> {
+        let id = AccountRef { provider: parse_url(base_url)?.authority().into(), account: None };
+        let (api_key_env, base_url) = (Some(ENDPOINT_KEY.into()), Some(base_url.into()));
+        let account = AccountSettings { api_key_env, base_url, ..Default::default() };
+        Ok(Self { id, entry: &NO_ENTRY, own: &NO_SETTINGS, protocol, account })
+    }
 
-fn parse_url(text: &str) -> Result<Url> {
-    let base = text.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
-    Url::parse(base).ok().filter(|url| url.scheme().starts_with("http")).ok_or_else(|| {
-        Error::bad_input(format!("`{text}` is not a URL like http://127.0.0.1:8080/v1."))
-    })
-}
+    /// It was given by its URL, and has no settings.
+    pub fn is_endpoint(&self) -> bool {
+        std::ptr::eq(self.entry, &*NO_ENTRY) && std::ptr::eq(self.own, &*NO_SETTINGS)
+    }
 
-impl Target {
-    pub fn of(settings: &Settings, choice: &ModelChoice) -> Result<(Self, String)> {
-        match choice {
-            ModelChoice::Named { provider, model } => {
-                Ok((Self::named(settings, provider)?, model.clone()))
-            }
-            ModelChoice::Role { role } => {
-                let first = settings.roles.get(role).and_then(|routes| routes.first());
-                let choice = parse_choice(first.map(String::as_str), None, None)?;
-                let unset = "No model is chosen. Pass --model PROVIDER/MODEL, or set the default role.";
-                Self::of(settings, &choice.ok_or(Error::new(ErrorCode::NoModel, unset))?)
-            }
-            ModelChoice::Endpoint { base_url, model, protocol } => {
-                let base_url = parse_url(base_url)?;
-                let id = base_url.authority().to_owned();
-                let target = Self {
-                    name: id.clone(),
-                    id,
-                    protocol: *protocol,
-                    base_url,
-                    keys: vec![ENDPOINT_KEY.into()],
-                    needs_key: false,
-                    quirks: Quirks::default(),
-                    idle: Duration::from_secs(300),
-                };
-                Ok((target, model.clone()))
+    pub fn name(&self) -> &str {
+        let built_in = Some(&self.entry.name).filter(|name| !name.is_empty());
+        self.own.name.as_ref().or(built_in).unwrap_or(&self.id.provider)
+    }
+
+    fn region(&self) -> Option<&'static Region> {
+        self.entry.regions.iter().find(|region| Some(&region.id) == self.account.region.as_ref())
+    }
+
+    /// The variables that may hold its key. The catalog's belong to the main account.
+    pub fn key_variables(&self) -> &[String] {
+        match (&self.account.api_key_env, &self.id.account) {
+            (Some(variable), _) => std::slice::from_ref(variable),
+            (None, Some(_)) => &[],
+            (None, None) => {
+                self.region().and_then(|it| it.keys.as_ref()).unwrap_or(&self.entry.keys)
             }
         }
     }
 
-    pub fn named(settings: &Settings, id: &str) -> Result<Self> {
-        let (no_entry, no_settings) = (Entry::default(), ProviderSettings::default());
-        let (entry, own) = (CATALOG.get(id), settings.providers.get(id));
-        if entry.is_none() && own.is_none() {
-            let message = format!("There is no provider `{id}`. See `tiller provider list`.");
-            return Err(Error::new(ErrorCode::NoModel, message));
-        }
-        let name = entry.map_or(id, |entry| &entry.name);
-        let (entry, own) = (entry.unwrap_or(&no_entry), own.unwrap_or(&no_settings));
-        Ok(Self {
-            id: id.into(),
-            name: own.name.as_deref().unwrap_or(name).into(),
-            protocol: own.protocol.unwrap_or(entry.protocol),
-            base_url: parse_url(own.base_url.as_ref().unwrap_or(&entry.base_url))?,
-            keys: own.api_key_env.clone().map_or_else(|| entry.keys.clone(), |name| vec![name]),
-            needs_key: !entry.keys.is_empty(),
-            quirks: entry.quirks.clone(),
-            idle: Duration::from_millis(own.idle_timeout_ms.unwrap_or(300_000).into()),
-        })
+    /// Its name at models.dev.
+    pub fn facts_name(&self) -> Option<&'static str> {
+        self.region().and_then(|region| region.facts.as_deref()).or(self.entry.facts.as_deref())
     }
 
-    pub fn explain(&self, failure: &Failure) -> Error {
-        let (Self { id, name, base_url, .. }, detail) = (self, &failure.detail);
-        match failure.fault {
-            Fault::Key => {
-                let variables = self.keys.join(" or ");
-                let message = format!(
-                    "{name} refused the key ({detail}). Fix {variables}, or run `tiller secrets store {id} --stdin`."
-                );
-                Error::new(ErrorCode::BadKey, message)
-            }
-            Fault::TooLong => Error::new(ErrorCode::ContextFull, detail),
-            _ => Error::new(ErrorCode::Provider, format!("{name} at {base_url} failed: {detail}.")),
+    /// The base URL before its region and project are filled in.
+    pub fn template(&self) -> &str {
+        let regional = self.region().and_then(|region| region.base_url.as_ref());
+        self.account.base_url.as_ref().or(regional).unwrap_or(&self.entry.base_url)
+    }
+
+    pub fn base_url(&self) -> Result<Url> {
+        let mut text = self.template().to_owned();
+        if text.is_empty() {
+            let regions: Vec<_> = self.entry.regions.iter().map(|it| it.id.as_str()).collect();
+            return Err(match regions[..] {
+                [] => self.misconfigured("base_url", "is missing"),
+                _ => self.misconfigured("region", &format!("must be {}", regions.join(" or "))),
+            });
         }
+        for (field, value) in [("region", &self.account.region), ("project", &self.account.project)]
+        {
+            let gap = format!("{{{field}}}");
+            if text.contains(&gap) {
+                let value =
+                    value.as_ref().ok_or_else(|| self.misconfigured(field, "is missing"))?;
+                if !is_name(value) {
+                    return Err(
+                        self.misconfigured(field, "takes only letters, digits, `-` and `_`")
+                    );
+                }
+                text = text.replace(&gap, value);
+            }
+        }
+        parse_url(&text).map_err(|_| self.misconfigured("base_url", URL_RULE))
+    }
+
+    pub fn quirks(&self, model: &str) -> Result<Quirks> {
+        let families = self.entry.families.iter().rev();
+        let families = families.filter(|family| family.names.iter().any(|it| model.contains(it)));
+        let mut quirks: Map<_, _> = self.entry.quirks.clone();
+        quirks.extend(families.flat_map(|family| family.quirks.clone()));
+        quirks.extend(self.own.quirks.clone());
+        serde_json::from_value(quirks.into())
+            .map_err(|cause| self.misconfigured("quirks", &format!("has an {cause}")))
+    }
+
+    fn misconfigured(&self, field: &str, problem: &str) -> Error {
+        let provider = &self.id.provider;
+        let message = format!("`providers.{provider}.{field}` {problem}. Set it in config.toml.");
+        Error::new(ErrorCode::BadSettings, message)
     }
 }
 
-impl Providers {
-    pub(crate) async fn key_source(&self, target: &Target) -> Result<KeySource> {
-        Ok(if target.keys.iter().any(|name| self.secrets.from_env(name).is_some()) {
-            KeySource::Environment
-        } else if self.store.secret_names().await?.contains(&target.id) {
-            KeySource::Keychain
-        } else if target.needs_key {
-            KeySource::Missing
-        } else {
-            KeySource::NotNeeded
-        })
-    }
+pub(crate) fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || matches!(it, '-' | '_'))
+}
 
-    pub(crate) async fn key(&self, target: &Target) -> Result<Option<Secret>> {
-        match self.key_source(target).await? {
-            KeySource::Environment => {
-                Ok(target.keys.iter().find_map(|name| self.secrets.from_env(name)))
-            }
-            KeySource::Keychain => self.secrets.from_keychain(&target.id).await,
-            KeySource::Missing => Err(target.explain(&Failure::new(Fault::Key, "there is none"))),
-            KeySource::NotNeeded => Ok(None),
-        }
-    }
+const URL_RULE: &str = "must be like http://127.0.0.1:8080/v1, with no user or password in it";
 
-    pub(crate) fn request(
-        &self,
-        target: &Target,
-        key: Option<&Secret>,
-        method: Method,
-        path: &str,
-    ) -> Result<RequestBuilder, Failure> {
-        let mut url = target.base_url.clone();
-        url.set_path(&format!("{}{path}", target.base_url.path().trim_end_matches('/')));
-        let request = self.http.request(method, url)?.header("content-type", "application/json");
-        Ok(match (target.protocol, key) {
-            (Protocol::Anthropic, key) => request
-                .header("anthropic-version", "2023-06-01")
-                .header("x-api-key", key.map_or("", |key| key.expose().trim())),
-            (_, Some(key)) => request.bearer_auth(key.expose().trim()),
-            (_, None) => request,
-        })
-    }
+pub(crate) fn parse_url(text: &str) -> Result<Url> {
+    let is_plain =
+        |url: &Url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@');
+    let url = Url::parse(text.trim()).ok().filter(is_plain);
+    let mut url = url.ok_or_else(|| Error::bad_input(format!("The base URL {URL_RULE}.")))?;
+    let path = url.path().trim_end_matches('/').to_owned();
+    let base = REQUEST_PATHS.iter().find_map(|ending| path.strip_suffix(ending));
+    url.set_path(base.unwrap_or(&path));
+    Ok(url)
+}
+
+/// A URL without its query, which may hold a key.
+pub(crate) fn shown(url: &Url) -> &str {
+    url[..url::Position::AfterPath].trim_end_matches('/')
 }

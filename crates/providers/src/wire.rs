@@ -1,8 +1,12 @@
 //! The wire protocols: each turns exchanges into a request, and a stream's events into a reply.
 
 mod anthropic;
+mod bedrock;
 mod chat;
+mod gemini;
+mod responses;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tiller_protocol::{Protocol, ToolSpec};
 
@@ -31,26 +35,48 @@ pub(crate) trait Wire: Sync {
     fn needs_tools_for_calls(&self) -> bool {
         false
     }
+
+    fn most_images(&self) -> usize {
+        100
+    }
+
+    /// It streams Amazon's binary events, not server-sent ones.
+    fn is_binary(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) fn of(protocol: Protocol) -> &'static dyn Wire {
     match protocol {
         Protocol::Chat => &chat::Chat,
         Protocol::Anthropic => &anthropic::Anthropic,
+        Protocol::Responses => &responses::Responses,
+        Protocol::Gemini => &gemini::Gemini { call_ids: true },
+        Protocol::Vertex => &gemini::Gemini { call_ids: false },
+        Protocol::Bedrock => &bedrock::Bedrock,
     }
 }
 
-/// Writes an object that has at least one field, and opens one more: a list.
+/// A model's name as one segment of a path.
+pub(crate) fn segment(model: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(model, RESERVED).to_string()
+}
+
+/// Writes an object, and opens one more field: a list.
 fn open_list(fields: &Value, list: &str) -> String {
     let mut text = fields.to_string();
     text.pop();
-    format!("{text},\"{list}\":[")
+    let comma = if text == "{" { "" } else { "," };
+    format!("{text}{comma}\"{list}\":[")
 }
 
 /// Lenient reading: servers leave fields out, or send `null`, as they please.
 pub(crate) trait Fields {
     fn text(&self) -> &str;
     fn count(&self) -> u64;
+    /// A limit in tokens, where 0 means unknown.
+    fn size(&self) -> Option<u32>;
     fn items(&self) -> &[Value];
 }
 
@@ -61,6 +87,10 @@ impl Fields for Value {
 
     fn count(&self) -> u64 {
         self.as_u64().unwrap_or_default()
+    }
+
+    fn size(&self) -> Option<u32> {
+        self.count().try_into().ok().filter(|size| *size > 0)
     }
 
     fn items(&self) -> &[Value] {

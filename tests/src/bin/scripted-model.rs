@@ -1,7 +1,8 @@
 //! Serves a script as a model: `scripted-model [PORT] < script.json`.
 //!
 //! It reads the script to the end of standard input, prints its base URL on one line, and serves
-//! until it is ended. It speaks every wire, and `/models` lists one model, `scripted`.
+//! until it is ended. It speaks every wire, `/models` lists one model, `scripted`, and a text's
+//! embedding counts its words.
 //!
 //! A script is a JSON list of steps, each the answer to one request. Every field is optional.
 //!

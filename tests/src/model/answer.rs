@@ -27,7 +27,7 @@ pub(super) fn events(request: &Request, step: &Step) -> Events {
         Wire::Chat => answer.chat(request.json["stream_options"]["include_usage"] == true),
         Wire::Responses => answer.responses(),
         Wire::Anthropic => answer.anthropic(),
-        Wire::Gemini => answer.gemini(signature(request, "")),
+        Wire::Gemini => answer.gemini(signature(request, ""), !request.is_vertex()),
         Wire::Bedrock => answer.bedrock(),
     }
 }
@@ -155,7 +155,8 @@ impl Answer<'_> {
         let item = |index: usize, start: Value, kind: &str, deltas: Vec<String>, whole: Value| {
             let edge = |name, item| json!({"type": name, "output_index": index, "item": item});
             let kind = format!("response.{kind}.delta");
-            let deltas = deltas.iter().map(|it| json!({"type": kind, "output_index": index, "delta": it}));
+            let deltas =
+                deltas.iter().map(|it| json!({"type": kind, "output_index": index, "delta": it}));
             let mut events = vec![edge("response.output_item.added", start)];
             events.extend(deltas.chain([edge("response.output_item.done", whole)]));
             events
@@ -171,7 +172,8 @@ impl Answer<'_> {
             text.extend(item(0, start, "reasoning_summary_text", words(reasoning), whole));
         }
         if !self.step.text.is_empty() {
-            let start = json!({"type": "message", "id": "msg_1", "role": "assistant", "content": []});
+            let start =
+                json!({"type": "message", "id": "msg_1", "role": "assistant", "content": []});
             let mut whole = start.clone();
             whole["content"] = json!([{"type": "output_text", "text": self.step.text}]);
             text.extend(item(1, start, "output_text", words(&self.step.text), whole));
@@ -205,9 +207,11 @@ impl Answer<'_> {
         let mut indexes = 0..;
         let mut block = |start: Value, deltas: Vec<Value>| {
             let index = indexes.next();
-            let delta = |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
-            let mut events =
-                vec![json!({"type": "content_block_start", "index": index, "content_block": start})];
+            let delta =
+                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
+            let mut events = vec![
+                json!({"type": "content_block_start", "index": index, "content_block": start}),
+            ];
             events.extend(deltas.into_iter().map(delta));
             events.push(json!({"type": "content_block_stop", "index": index}));
             events
@@ -217,7 +221,9 @@ impl Answer<'_> {
         let usage = self.usage.map(|(input, _)| {
             json!({"input_tokens": input - cached, "cache_read_input_tokens": cached, "output_tokens": 1})
         });
-        text.push(json!({"type": "message_start", "message": {"role": "assistant", "usage": usage}}));
+        text.push(
+            json!({"type": "message_start", "message": {"role": "assistant", "usage": usage}}),
+        );
         if let Some((reasoning, signature)) = &self.reasoning {
             let deltas = words(reasoning)
                 .map(|word| json!({"type": "thinking_delta", "thinking": word}))
@@ -240,7 +246,7 @@ impl Answer<'_> {
         Events { text, calls, end }
     }
 
-    fn gemini(&self, signature: String) -> Events {
+    fn gemini(&self, signature: String, with_ids: bool) -> Events {
         let part = |part| json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]});
         let Events { mut text, mut calls, mut end } = Events::default();
         if let Some((reasoning, _)) = &self.reasoning {
@@ -254,7 +260,7 @@ impl Answer<'_> {
             // Calls come whole or not at all.
             match serde_json::from_str::<Value>(&call.text()) {
                 Ok(args) => calls.push(part(json!({
-                    "functionCall": {"id": call.id, "name": call.tool, "args": args},
+                    "functionCall": {"id": with_ids.then_some(&call.id), "name": call.tool, "args": args},
                     "thoughtSignature": signature.take(),
                 }))),
                 Err(_) if reason == "STOP" => reason = "MALFORMED_FUNCTION_CALL",
@@ -288,7 +294,9 @@ impl Answer<'_> {
         for (call, index) in self.step.calls.iter().zip(2..) {
             let start = json!({"toolUse": {"toolUseId": call.id, "name": call.tool}});
             calls.push(json!({"contentBlockStart": {"contentBlockIndex": index, "start": start}}));
-            calls.extend(halves(&call.text()).map(|it| delta(index, json!({"toolUse": {"input": it}}))));
+            calls.extend(
+                halves(&call.text()).map(|it| delta(index, json!({"toolUse": {"input": it}}))),
+            );
             calls.push(json!({"contentBlockStop": {"contentBlockIndex": index}}));
         }
         let reason = self.stop(["end_turn", "tool_use", "max_tokens"]);

@@ -7,12 +7,15 @@
 //! ```
 
 mod answer;
+mod embeddings;
 mod parse;
 mod request;
 mod rules;
 mod script;
 mod server;
+mod signing;
 
 pub use request::{Block, Request, Role, Turn, Wire};
 pub use script::{Call, Delivery, Ending, Script, Step};
 pub use server::Model;
+pub use signing::AWS_SECRET;

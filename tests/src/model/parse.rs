@@ -124,13 +124,15 @@ fn chat(body: &Value, request: &mut Request) -> Result<()> {
             }
             "user" => add(request, Role::User, content(&message["content"], part)?),
             "tool" => {
-                let blocks = result(string(message, "tool_call_id")?, content(&message["content"], part)?);
+                let blocks =
+                    result(string(message, "tool_call_id")?, content(&message["content"], part)?);
                 ensure!(blocks.len() == 1, "only a user message can hold an image");
                 add(request, Role::User, blocks);
             }
             "assistant" => {
                 let mut blocks = Vec::new();
-                if let Some(text) = maybe(&message["reasoning_content"]).filter(|it| !it.is_empty()) {
+                if let Some(text) = maybe(&message["reasoning_content"]).filter(|it| !it.is_empty())
+                {
                     let signature = maybe(&message["reasoning_details"][0]["data"]);
                     blocks.push(Block::Reasoning { text, signature });
                 }
@@ -187,7 +189,8 @@ fn responses(body: &Value, request: &mut Request) -> Result<()> {
                     let turn = request.turns.last().filter(|turn| turn.role == Role::Assistant);
                     let first = turn.and_then(|turn| turn.blocks.first());
                     ensure!(
-                        !id.starts_with("fc_reasoned") || matches!(first, Some(Block::Reasoning { .. })),
+                        !id.starts_with("fc_reasoned")
+                            || matches!(first, Some(Block::Reasoning { .. })),
                         "item `{id}` was provided without its required reasoning item"
                     );
                 }
@@ -269,15 +272,25 @@ fn model_in_path(request: &Request, before: &str, after: char) -> Result<String>
 
 fn gemini(body: &Value, request: &mut Request) -> Result<()> {
     only(body, "systemInstruction tools generationConfig contents")?;
-    ensure!(request.uri.query().is_some_and(|query| query.contains("alt=sse")), "alt=sse is missing");
+    ensure!(
+        request.uri.query().is_some_and(|query| query.contains("alt=sse")),
+        "alt=sse is missing"
+    );
     request.model = model_in_path(request, "/models/", ':')?;
-    request.instructions = maybe(&body["systemInstruction"]["parts"][0]["text"]).unwrap_or_default();
+    request.instructions =
+        maybe(&body["systemInstruction"]["parts"][0]["text"]).unwrap_or_default();
     for tool in list(body, "tools")? {
         for function in list(tool, "functionDeclarations")? {
             only(function, "name description parametersJsonSchema")?;
             request.tools.push(string(function, "name")?);
         }
     }
+    let thinking = &body["generationConfig"]["thinkingConfig"];
+    let by_budget = request.model.starts_with("gemini-2");
+    ensure!(
+        !by_budget || thinking["thinkingLevel"].is_null(),
+        "Thinking level is not supported for this model"
+    );
     let mut calls = Vec::new();
     for message in list(body, "contents")? {
         let mut blocks = Vec::new();
@@ -292,6 +305,7 @@ fn gemini(body: &Value, request: &mut Request) -> Result<()> {
                 blocks.push(Block::Reasoning { text: String::new(), signature });
             }
             if let Some(call) = part.get("functionCall") {
+                ensure!(call["id"].is_null() || !request.is_vertex(), "Unknown name \"id\"");
                 // Ids are optional here: a response answers the call in the same place.
                 let id = maybe(&call["id"])
                     .unwrap_or_else(|| format!("call-{}-{}", request.turns.len(), calls.len()));
@@ -301,6 +315,10 @@ fn gemini(body: &Value, request: &mut Request) -> Result<()> {
             } else if let Some(response) = part.get("functionResponse") {
                 let (id, tool) = unanswered.next().context("a function response has no call")?;
                 ensure!(response["name"] == tool, "a function response names another function");
+                ensure!(
+                    response["id"].is_null() || response["id"] == id,
+                    "a function response has another id"
+                );
                 let response = &response["response"];
                 let text = string(response, "output").or_else(|_| string(response, "error"))?;
                 blocks.push(Block::Result { id, text });
@@ -332,6 +350,11 @@ fn bedrock(body: &Value, request: &mut Request) -> Result<()> {
     }
     let calls = request.blocks().any(|block| matches!(block, Block::Call { .. }));
     ensure!(!calls || !request.tools.is_empty(), "toolConfig must be defined when using toolUse");
+    let marked = request.body.windows(13).any(|it| it == b"\"cachePoint\":");
+    ensure!(
+        !marked || request.model.contains("claude"),
+        "this model does not allow prompt caching"
+    );
     ensure!(request.images() <= 20, "too many images and documents");
     Ok(())
 }

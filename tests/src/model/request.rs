@@ -90,6 +90,10 @@ impl Request {
         self.blocks().filter(|block| matches!(block, Block::Image { .. })).count()
     }
 
+    pub(super) fn is_vertex(&self) -> bool {
+        self.uri.path().contains("/publishers/")
+    }
+
     /// The header's value, or nothing.
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()

@@ -5,18 +5,21 @@ use std::{collections::HashSet, io::Cursor};
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 
-use super::{Block, Request, Role, Wire};
+use super::{Block, Request, Role, Wire, signing};
 
 /// Binds reasoning to its model, its wire and its key.
 pub(super) fn signature(request: &Request, reasoning: &str) -> String {
     let reasoning = if request.wire == Wire::Gemini { "" } else { reasoning };
-    let key = request.header("x-api-key");
+    let key = [request.header("x-api-key"), request.header("x-goog-api-key")].concat();
     let signed = format!("{:?} {} {key} {reasoning}", request.wire, request.model);
     blake3::hash(signed.as_bytes()).to_hex()[..24].into()
 }
 
 pub(super) fn check(request: &Request) -> Result<()> {
     ensure!(!request.model.is_empty(), "a model is required");
+    if request.header("authorization").starts_with("AWS4") {
+        signing::check(request)?;
+    }
     for tool in &request.tools {
         ensure!(is_name(tool, 64), "`{tool}` is not a valid tool name");
     }
@@ -71,7 +74,8 @@ fn check_image(media_type: &str, base64: &str) -> Result<()> {
     let bytes = BASE64_STANDARD.decode(base64).context("the image is not base 64")?;
     let format = image::guess_format(&bytes).context("could not process the image")?;
     ensure!(format.to_mime_type() == media_type, "the image does not match its media type");
-    let (width, height) = image::ImageReader::with_format(Cursor::new(bytes), format).into_dimensions()?;
+    let (width, height) =
+        image::ImageReader::with_format(Cursor::new(bytes), format).into_dimensions()?;
     ensure!(width.max(height) <= 2000, "image dimensions exceed 2000 pixels");
     Ok(())
 }

@@ -20,7 +20,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Ending, Request, Script, Step, Wire, answer, parse, rules};
+use super::{Ending, Request, Script, Step, Wire, answer, embeddings, parse, rules};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const KEEP_ALIVE: Duration = Duration::from_millis(50);
@@ -97,7 +97,8 @@ impl Model {
     /// Counted from 0.
     pub async fn wait_for_request(&self, index: usize) -> Request {
         let mut log = self.shared.requests.subscribe();
-        let arrived = timeout(PATIENCE, log.wait_for(|log| log.requests.len() > index)).await.is_ok();
+        let arrived =
+            timeout(PATIENCE, log.wait_for(|log| log.requests.len() > index)).await.is_ok();
         assert!(arrived, "request {index} never came");
         self.request(index)
     }
@@ -141,9 +142,7 @@ async fn release(State(shared): State<Arc<Shared>>) {
 }
 
 async fn list_requests(State(shared): State<Arc<Shared>>) -> Json<Value> {
-    let describe = |request: &Request| {
-        json!({"body": request.json, "text": request.text(), "refusal": request.refusal})
-    };
+    let describe = |request: &Request| json!({"body": request.json, "text": request.text(), "refusal": request.refusal});
     Json(shared.requests.borrow().requests.iter().map(describe).collect())
 }
 
@@ -158,11 +157,25 @@ async fn handle(
         let (data, models) = (json!([{"id": "scripted"}]), json!([{"name": "models/scripted"}]));
         return Json(json!({"data": data, "models": models})).into_response();
     }
+    if let Some(answer) = embeddings::answer(uri.path(), &body) {
+        return Json(answer).into_response();
+    }
     let Some(wire) = Wire::of(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
     let (json, model, instructions, tools, turns, refusal) = Default::default();
     let port = client.port();
-    let mut request =
-        Request { wire, uri, headers, body, port, json, model, instructions, tools, turns, refusal };
+    let mut request = Request {
+        wire,
+        uri,
+        headers,
+        body,
+        port,
+        json,
+        model,
+        instructions,
+        tools,
+        turns,
+        refusal,
+    };
     let step = parse::parse(&mut request)
         .and_then(|()| rules::check(&request))
         .map_err(|refusal| format!("{refusal:#}"))

@@ -9,11 +9,12 @@ use crate::{
     exchange::{CallResult, Content, Exchange, Said},
     failure::Failure,
     images::Inline,
-    shape::Shape,
+    shape::{EffortStyle, Shape, budget_tokens},
 };
 
 /// The wire demands a limit, even for a model of which nothing is known.
 const DEFAULT_MAX_OUTPUT: u32 = 8192;
+const SMALLEST_BUDGET: u32 = 1024;
 
 pub(super) struct Anthropic;
 
@@ -25,8 +26,11 @@ impl Wire for Anthropic {
     fn open(&self, Head { model, instructions, tools, shape }: &Head) -> String {
         let max_tokens = shape.max_output.unwrap_or(DEFAULT_MAX_OUTPUT);
         let mut body = json!({"model": model, "stream": true, "max_tokens": max_tokens});
+        for (name, value) in thinking_fields(shape) {
+            body[name] = value;
+        }
         if !tools.is_empty() {
-            body["tools"] = tools.iter().map(tool).collect();
+            body["tools"] = tools.iter().map(|spec| tool(spec, shape)).collect();
         }
         if let Some(instructions) = instructions {
             let mut block = text_block(instructions);
@@ -67,6 +71,10 @@ impl Wire for Anthropic {
                     "redacted_thinking" => {
                         draft.start(Kind::Reasoning, index).opaque = block.clone();
                     }
+                    "thinking" => {
+                        draft.start(Kind::Reasoning, index).silent = true;
+                        read_content(block, index, draft);
+                    }
                     _ => read_content(block, index, draft),
                 }
             }
@@ -87,8 +95,30 @@ impl Wire for Anthropic {
     }
 }
 
-fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
-    json!({"name": name, "description": description, "input_schema": parameters})
+/// Bedrock passes the same fields on to Claude.
+pub(super) fn thinking_fields(shape: &Shape) -> Vec<(&'static str, Value)> {
+    match shape.effort() {
+        None => Vec::new(),
+        Some((EffortStyle::Budget, effort)) => {
+            // The budget is part of the output, and must leave room for the answer.
+            let budget =
+                budget_tokens(effort).min(shape.max_output.unwrap_or(DEFAULT_MAX_OUTPUT) / 2);
+            let thinking = json!({"type": "enabled", "budget_tokens": budget});
+            if budget < SMALLEST_BUDGET { Vec::new() } else { vec![("thinking", thinking)] }
+        }
+        Some((_, effort)) => vec![
+            ("thinking", json!({"type": "adaptive", "display": "summarized"})),
+            ("output_config", json!({"effort": effort})),
+        ],
+    }
+}
+
+fn tool(ToolSpec { name, description, parameters }: &ToolSpec, shape: &Shape) -> Value {
+    let mut tool = json!({"name": name, "description": description, "input_schema": parameters});
+    if shape.quirks.eager_tool_input {
+        tool["eager_input_streaming"] = true.into();
+    }
+    tool
 }
 
 fn mark_for_cache(block: &mut Value) {

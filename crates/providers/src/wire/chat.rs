@@ -9,7 +9,7 @@ use crate::{
     exchange::{Content, Exchange, Said},
     failure::{Failure, Fault},
     images::Inline,
-    shape::Shape,
+    shape::{EffortStyle, Shape},
 };
 
 /// Servers differ in the name, and some send the same text under two.
@@ -32,6 +32,13 @@ impl Wire for Chat {
             let name =
                 if quirks.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
             body[name] = limit.into();
+        }
+        match shape.effort() {
+            Some((EffortStyle::Nested, effort)) => body["reasoning"] = json!({"effort": effort}),
+            Some((EffortStyle::Thinking, _)) => body["thinking"] = json!({"type": "enabled"}),
+            Some((EffortStyle::EnableThinking, _)) => body["enable_thinking"] = true.into(),
+            Some((_, effort)) => body["reasoning_effort"] = json!(effort),
+            None => {}
         }
         if !tools.is_empty() {
             body["tools"] =
@@ -115,7 +122,10 @@ impl Wire for Chat {
                 return Err(Failure::new(Fault::TooLong, reason));
             }
             reason @ ("error" | "network_error" | "insufficient_system_resource") => {
-                return Err(Failure::new(Fault::Outage, format!("the reply ended with `{reason}`")));
+                return Err(Failure::new(
+                    Fault::Outage,
+                    format!("the reply ended with `{reason}`"),
+                ));
             }
             _ => Some(StopReason::Finished),
         };

@@ -1,1 +1,10 @@
-//! The providers, against the strict scripted server.
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail as its assertions do")]
+
+mod bad_input;
+mod catalog;
+mod cloud;
+mod conformance;
+mod histories;
+mod rig;
+mod routing;
+mod shaping;

@@ -1,0 +1,302 @@
+//! Finds an account's credentials, and puts them on its requests.
+
+mod aws;
+mod google;
+mod oauth;
+mod redirect;
+mod sign_in;
+
+use std::{collections::HashMap, process::Stdio, time::Duration};
+
+pub(crate) use aws::AWS_KEY_VARIABLES;
+use bytes::Bytes;
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+use reqwest::{Method, RequestBuilder, header::HeaderValue};
+pub(crate) use sign_in::SignIns;
+use tiller_protocol::{AccountRef, AccountSettings, KeySource, Protocol, Result};
+
+use crate::{
+    Providers,
+    environment::Environment,
+    failure::{Failure, Fault, shorten},
+    target::Target,
+};
+
+/// The keychain is slow to ask, but another process may change it.
+const KEY_LIFE: SignedDuration = SignedDuration::from_secs(60);
+/// A token this close to its end is renewed.
+const MARGIN: SignedDuration = SignedDuration::from_secs(30);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Credential {
+    None,
+    /// It travels in the wire's own header.
+    Key(String),
+    /// An OAuth access token.
+    Token(String),
+    Aws(aws::Keys),
+}
+
+/// A credential, and until when it may be used without looking again.
+struct Lease {
+    credential: Credential,
+    until: Timestamp,
+}
+
+impl Lease {
+    fn new(credential: Credential, expires: Option<Timestamp>) -> Self {
+        Self {
+            credential,
+            until: expires
+                .map_or(Timestamp::now() + KEY_LIFE, |it| it.saturating_sub(MARGIN).unwrap_or(it)),
+        }
+    }
+}
+
+/// The credential that each account used last.
+#[derive(Default)]
+pub(crate) struct Cache {
+    held: Mutex<HashMap<String, Held>>,
+    /// A refresh token may be good for one use only.
+    renewing: tokio::sync::Mutex<()>,
+}
+
+struct Held {
+    lease: Lease,
+    source: KeySource,
+    account: AccountSettings,
+}
+
+impl Cache {
+    pub fn source(&self, target: &Target) -> Option<KeySource> {
+        self.held.lock().get(&target.id.to_string()).map(|held| held.source)
+    }
+
+    pub fn forget(&self, id: &AccountRef) {
+        self.held.lock().remove(&id.to_string());
+    }
+
+    fn get(&self, target: &Target, source: KeySource) -> Option<Credential> {
+        let held = self.held.lock();
+        let Held { lease, source: from, account } = held.get(&target.id.to_string())?;
+        let good = *from == source && *account == target.account && lease.until > Timestamp::now();
+        good.then(|| lease.credential.clone())
+    }
+}
+
+/// Fills in the region or the project from the cloud's own files.
+pub(crate) fn complete(
+    protocol: Protocol,
+    account: &mut AccountSettings,
+    environment: &Environment,
+) {
+    match protocol {
+        Protocol::Bedrock if account.region.is_none() => {
+            account.region = aws::region(account, environment)
+        }
+        Protocol::Vertex if account.project.is_none() => {
+            account.project = google::project(account, environment)
+        }
+        _ => {}
+    }
+}
+
+impl Providers {
+    /// It asks neither the keychain nor a server.
+    pub(crate) async fn key_source(&self, target: &Target<'_>) -> Result<KeySource> {
+        let Target { account, entry, .. } = target;
+        // Cloud credentials go only to a provider that the person has named or set up.
+        let cloud = || match target.protocol {
+            _ if target.is_endpoint() => false,
+            Protocol::Bedrock => aws::is_set_up(account, &self.environment),
+            Protocol::Vertex => google::is_set_up(account, &self.environment),
+            _ => false,
+        };
+        let needed = !entry.name.is_empty() && !entry.local || target.own.oauth.is_some();
+        Ok(if self.environment.first(target.key_variables()).is_some() {
+            KeySource::Environment
+        } else if !target.is_endpoint()
+            && self.store.secret_names().await?.contains(&target.id.to_string())
+        {
+            KeySource::Keychain
+        } else if cloud() {
+            KeySource::Cloud
+        } else if needed {
+            KeySource::Missing
+        } else {
+            KeySource::NotNeeded
+        })
+    }
+
+    pub(crate) async fn credential(&self, target: &Target<'_>) -> Result<Credential, Failure> {
+        let source = self.key_source(target).await?;
+        match self.credentials.get(target, source) {
+            Some(credential) => Ok(credential),
+            None => self.fetch_credential(target, source, None).await,
+        }
+    }
+
+    /// After a refusal: whether there is now another credential to try.
+    pub(crate) async fn renew_credential(&self, target: &Target<'_>) -> bool {
+        let held = self
+            .credentials
+            .held
+            .lock()
+            .get(&target.id.to_string())
+            .map(|it| (it.source, it.lease.credential.clone()));
+        let Some((source, refused)) = held else { return false };
+        self.fetch_credential(target, source, Some(&refused)).await.is_ok_and(|new| new != refused)
+    }
+
+    async fn fetch_credential(
+        &self,
+        target: &Target<'_>,
+        source: KeySource,
+        refused: Option<&Credential>,
+    ) -> Result<Credential, Failure> {
+        let lease = match source {
+            KeySource::Missing => return Err(Failure::new(Fault::NoKey, "none is set")),
+            KeySource::NotNeeded => Lease::new(Credential::None, None),
+            KeySource::Environment => {
+                let key = self.environment.first(target.key_variables());
+                Lease::new(key.map_or(Credential::None, Credential::Key), None)
+            }
+            KeySource::Keychain => self.stored_credential(target, refused).await?,
+            KeySource::Cloud if target.protocol == Protocol::Bedrock => {
+                aws::lease(&target.account, &self.environment).await?
+            }
+            KeySource::Cloud => {
+                google::lease(&target.account, &self.environment, &self.http).await?
+            }
+        };
+        let credential = lease.credential.clone();
+        match &credential {
+            Credential::None => {}
+            Credential::Key(secret) | Credential::Token(secret) => self.secrets.learn(secret),
+            Credential::Aws(keys) => keys.secrets().for_each(|secret| self.secrets.learn(secret)),
+        }
+        let held = Held { lease, source, account: target.account.clone() };
+        self.credentials.held.lock().insert(target.id.to_string(), held);
+        Ok(credential)
+    }
+
+    /// A key, or the tokens of a sign-in, which are refreshed if they have run out.
+    async fn stored_credential(
+        &self,
+        target: &Target<'_>,
+        refused: Option<&Credential>,
+    ) -> Result<Lease, Failure> {
+        let name = target.id.to_string();
+        let _alone = match target.own.oauth {
+            Some(_) => Some(self.credentials.renewing.lock().await),
+            None => None,
+        };
+        let secret = self.secrets.from_keychain(&name).await?;
+        let secret = secret.ok_or(Failure::new(Fault::NoKey, "it is gone from the keychain"))?;
+        let Ok(mut tokens) = serde_json::from_str::<oauth::Tokens>(secret.expose()) else {
+            return Ok(Lease::new(Credential::Key(secret.expose().into()), None));
+        };
+        let lease = tokens.lease();
+        let spent = lease.until <= Timestamp::now() || Some(&lease.credential) == refused;
+        if let Some(client) = target.own.oauth.as_ref().filter(|_| spent) {
+            tokens = tokens.refresh(client, &self.http).await?;
+            self.save_secret(&name, &tokens.to_secret()).await?;
+        }
+        tokens.refresh_token.iter().for_each(|token| self.secrets.learn(token));
+        Ok(tokens.lease())
+    }
+
+    async fn save_secret(&self, name: &str, value: &str) -> Result<()> {
+        self.secrets.store(name, value).await?;
+        self.store.remember_secret(name).await
+    }
+
+    /// `path` follows the base URL, and may have a query.
+    pub(crate) fn request(
+        &self,
+        target: &Target,
+        credential: &Credential,
+        method: Method,
+        path: &str,
+        body: Bytes,
+    ) -> Result<RequestBuilder, Failure> {
+        let mut url = target.base_url()?;
+        let (path, query) = path.split_once('?').unwrap_or((path, ""));
+        url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+            url.query_pairs_mut().append_pair(&name, &value);
+        }
+        for (name, value) in &target.own.query {
+            url.query_pairs_mut().append_pair(name, value);
+        }
+
+        let key_header = target.own.key_header.as_deref().or(target.entry.key_header.as_deref());
+        let key_header = key_header.or(match target.protocol {
+            Protocol::Anthropic => Some("x-api-key"),
+            Protocol::Gemini | Protocol::Vertex => Some("x-goog-api-key"),
+            _ => None,
+        });
+        let proof =
+            match (credential, key_header.filter(|it| !it.eq_ignore_ascii_case("authorization"))) {
+                (Credential::None, _) => Vec::new(),
+                (Credential::Key(key), Some(header)) => vec![(header.into(), key.clone())],
+                (Credential::Key(token) | Credential::Token(token), _) => {
+                    vec![("authorization".into(), format!("Bearer {token}"))]
+                }
+                (Credential::Aws(keys), _) => {
+                    keys.sign(&method, &url, &body, target.account.region.as_deref())?
+                }
+            };
+
+        let mut request = self.http.request(method, url)?;
+        if target.protocol == Protocol::Anthropic {
+            request = request.header("anthropic-version", "2023-06-01");
+        }
+        for (name, value) in &target.own.headers {
+            request = request.header(name, value);
+        }
+        for (name, value) in proof {
+            let broken = |_| {
+                Failure::new(
+                    Fault::Key,
+                    "it holds a character that no key does, so it was not sent",
+                )
+            };
+            let mut value = HeaderValue::from_str(&value).map_err(broken)?;
+            value.set_sensitive(true);
+            request = request.header(name, value);
+        }
+        Ok(if body.is_empty() {
+            request
+        } else {
+            request.header("content-type", "application/json").body(body)
+        })
+    }
+}
+
+/// What a cloud's own tool prints when it is asked for credentials.
+async fn run(command: &[impl AsRef<str>]) -> Result<String, Failure> {
+    let mut words = command.iter().map(AsRef::as_ref);
+    let program = words.next().unwrap_or_default();
+    let failed =
+        |why: &str| Failure::new(Fault::NoKey, shorten(&format!("`{program}` failed: {why}")));
+    let mut command = tokio::process::Command::new(
+        which::which(program).map_err(|_| failed("it is not installed"))?,
+    );
+    let output = command.args(words).stdin(Stdio::null()).kill_on_drop(true).output();
+    let output = tokio::time::timeout(COMMAND_TIMEOUT, output)
+        .await
+        .map_err(|_| failed("it did not end"))?;
+    let output = output.map_err(|cause| failed(&cause.to_string()))?;
+    if !output.status.success() {
+        return Err(failed(&String::from_utf8_lossy(&output.stderr)));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+/// A text file, which Notepad may have given a byte order mark.
+fn read_text(path: &std::path::Path) -> std::io::Result<String> {
+    Ok(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}').into())
+}

@@ -1,0 +1,55 @@
+//! Catches the browser when it comes back from a sign-in page.
+
+use std::{collections::HashMap, io, net::Ipv4Addr};
+
+use axum::{
+    Router,
+    extract::Query,
+    http::{StatusCode, header::CONNECTION},
+    routing::get,
+};
+use tokio::{net::TcpListener, sync::mpsc};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::failure::{Failure, Fault, shorten};
+
+type Parameters = HashMap<String, String>;
+
+/// It listens on loopback until it is dropped.
+pub(super) struct Redirect {
+    pub port: u16,
+    arrivals: mpsc::Receiver<Parameters>,
+    _server: AbortOnDropHandle<io::Result<()>>,
+}
+
+impl Redirect {
+    /// Only a visit to `path` counts, and only with `state` if there is one.
+    pub async fn listen(port: u16, path: &str, state: Option<String>) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+        let port = listener.local_addr()?.port();
+        let (sender, arrivals) = mpsc::channel(1);
+        let arrive = async move |Query(parameters): Query<Parameters>| {
+            let ours = state.is_none() || parameters.get("state") == state.as_ref();
+            let (status, text) = if ours && sender.try_send(parameters).is_ok() {
+                (StatusCode::OK, "You can close this page and go back to Tiller.")
+            } else {
+                (StatusCode::BAD_REQUEST, "This is not the sign-in that Tiller is waiting for.")
+            };
+            (status, [(CONNECTION, "close")], text)
+        };
+        let server = axum::serve(listener, Router::new().route(path, get(arrive)));
+        Ok(Self {
+            port,
+            arrivals,
+            _server: AbortOnDropHandle::new(tokio::spawn(server.into_future())),
+        })
+    }
+
+    pub async fn code(&mut self) -> Result<String, Failure> {
+        let mut parameters = self.arrivals.recv().await.unwrap_or_default();
+        parameters.remove("code").ok_or_else(|| {
+            let why = parameters.get("error_description").or(parameters.get("error"));
+            Failure::new(Fault::NoKey, shorten(why.map_or("no code came back", String::as_str)))
+        })
+    }
+}

@@ -1,0 +1,274 @@
+//! The one door for every model call: limits, retries, and the move to the next route.
+
+use std::{collections::VecDeque, time::Duration};
+
+use tiller_protocol::{Error, ErrorCode, Origin, Result, Settings};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::{
+    Progress, Providers, Watcher,
+    auth::Credential,
+    failure::{Failure, Fault},
+    http,
+    route::{Route, Routes},
+};
+
+/// A failing route is left within this long when another is at hand.
+const HURRY: Duration = Duration::from_secs(18);
+const HURRIED_RETRIES: u32 = 2;
+/// A longer wait is not worth it when another route is at hand.
+const HURRIED_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const IDLE: Duration = Duration::from_secs(300);
+
+/// How long a request may bring nothing new.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience {
+    pub idle: Duration,
+    /// While the model has said that it is reasoning, which it may do in silence.
+    pub reasoning: Duration,
+}
+
+/// A request that can be made on any route.
+pub(crate) trait Call: Send {
+    type Output;
+
+    fn send(
+        &mut self,
+        route: &Route,
+        credential: &Credential,
+        patience: Patience,
+        watcher: &mut impl Watcher,
+    ) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
+
+    /// Leaves out what the route has refused, if anything can be left out, and says what.
+    fn adapt(&mut self, _: &Route, _: &Failure) -> Option<&'static str> {
+        None
+    }
+}
+
+enum Left {
+    /// The watcher said no.
+    Barred(Error),
+    Failed(Failure),
+}
+
+impl Providers {
+    /// `previous` is the route that answered last, so that only a change of route is announced.
+    pub(crate) async fn enter<C: Call>(
+        &self,
+        settings: &Settings,
+        routes: Routes<'_>,
+        previous: Option<Origin>,
+        call: &mut C,
+        watcher: &mut impl Watcher,
+    ) -> Result<C::Output> {
+        let mut ahead: VecDeque<_> = routes.sound.iter().collect();
+        // Routes that were left in a hurry get the usual patience once all others have failed.
+        let mut second_chances = VecDeque::new();
+        let mut errors: Vec<(&Origin, Error)> = Vec::new();
+        while let Some(route) =
+            self.pick(&mut ahead, settings).or_else(|| second_chances.pop_front())
+        {
+            let origin = &route.origin;
+            let reason = match errors.last() {
+                Some((_, error)) => Some(format!("{error} Switching to {origin}.")),
+                None => opening(&routes, origin, previous.as_ref()),
+            };
+            if let Some(reason) = reason {
+                watcher.progress(Progress::Switch { reason });
+            }
+            let hurried = ahead.iter().any(|next| !self.breaker.is_resting(&next.origin));
+            let failure = match self.persist(settings, route, hurried, call, watcher).await {
+                Ok(output) => {
+                    self.refresh_facts_once_online(settings, route);
+                    return Ok(output);
+                }
+                Err(Left::Barred(error)) => return Err(error),
+                Err(Left::Failed(failure)) => failure,
+            };
+            let error = self.explain(&route.target, &origin.model, &failure);
+            if error.code == ErrorCode::ContextFull {
+                return Err(error);
+            }
+            if hurried && failure.is_passing() {
+                second_chances.push_back(route);
+            }
+            errors.retain(|(other, _)| *other != origin);
+            errors.push((origin, error));
+        }
+        let errors =
+            errors.into_iter().map(|(_, error)| error).chain(routes.broken.iter().cloned());
+        let all = errors.reduce(|all, error| Error::new(all.code, format!("{all}\n{error}")));
+        Err(all.unwrap_or_else(|| Error::internal("there was no route to try")))
+    }
+
+    /// The first route that is not resting, or else the first.
+    fn pick<'r, 's>(
+        &self,
+        ahead: &mut VecDeque<&'r Route<'s>>,
+        settings: &Settings,
+    ) -> Option<&'r Route<'s>> {
+        let awake = ahead.iter().position(|it| self.breaker.admits(&it.origin, &settings.routing));
+        ahead.remove(awake.unwrap_or(0))
+    }
+
+    /// Tries one route for as long as that makes sense.
+    async fn persist<C: Call>(
+        &self,
+        settings: &Settings,
+        route: &Route<'_>,
+        hurried: bool,
+        call: &mut C,
+        watcher: &mut impl Watcher,
+    ) -> Result<C::Output, Left> {
+        let Route { origin, target, .. } = route;
+        let deadline = hurried.then(|| Instant::now() + HURRY);
+        let (mut retries, mut renewed) = (0, false);
+        loop {
+            self.wait_for_turn(route, hurried, watcher).await.map_err(Left::Failed)?;
+            let own_limit = target.own.concurrency.unwrap_or_default();
+            let slot =
+                self.limits.slot(&origin.provider, own_limit, settings.routing.concurrency).await;
+            // Time spent in Tiller's own queue is not held against a route that has yet to fail.
+            let left = deadline.map(|it| if retries == 0 { HURRY } else { it - Instant::now() });
+            let chosen = target.own.idle_timeout_ms.map(|ms| Duration::from_millis(ms.into()));
+            let patience = Patience {
+                idle: chosen.or(left).unwrap_or(IDLE),
+                reasoning: chosen.unwrap_or(IDLE),
+            };
+            let credential = timeout(left.unwrap_or(IDLE), self.credential(target)).await;
+            let credential = credential.unwrap_or_else(|_| {
+                Err(Failure::new(Fault::Outage, "its credentials did not come"))
+            });
+            let outcome = match credential {
+                Ok(credential) => {
+                    watcher.admit(origin).await.map_err(Left::Barred)?;
+                    watcher.progress(Progress::Attempt(origin));
+                    call.send(route, &credential, patience, watcher).await
+                }
+                Err(failure) => Err(failure),
+            };
+            drop(slot);
+            let failure = match outcome {
+                Ok(output) => {
+                    self.breaker.succeeded(origin);
+                    return Ok(output);
+                }
+                Err(failure) => failure,
+            };
+
+            let error = self.explain(target, &origin.model, &failure);
+            tracing::warn!(route = %origin, "{error}");
+            if let Some(what) = call.adapt(route, &failure) {
+                watcher.progress(Progress::Retry {
+                    reason: format!("{error} Trying again without {what}."),
+                });
+                continue;
+            }
+            if failure.fault == Fault::Key && !renewed && self.renew_credential(target).await {
+                renewed = true;
+                continue;
+            }
+            self.breaker.failed(origin, &failure, &settings.routing);
+            let wait = failure.retry_after.unwrap_or_else(|| backoff(&failure, retries));
+            let worthwhile = match deadline {
+                Some(deadline) => {
+                    retries < HURRIED_RETRIES
+                        && wait <= HURRIED_WAIT
+                        && Instant::now() + wait + HURRIED_WAIT < deadline
+                }
+                None => wait <= LONGEST_WAIT,
+            };
+            if !(failure.is_passing()
+                && worthwhile
+                && retries < most_retries(settings, route, &failure))
+            {
+                return Err(Left::Failed(failure));
+            }
+            retries += 1;
+            watcher.progress(Progress::Retry { reason: format!("{error} Trying again.") });
+            sleep(wait).await;
+        }
+    }
+
+    /// Sits out what the provider asked for, and the person's own limit on requests a minute.
+    async fn wait_for_turn(
+        &self,
+        route: &Route<'_>,
+        hurried: bool,
+        watcher: &mut impl Watcher,
+    ) -> Result<(), Failure> {
+        let Route { origin, target, .. } = route;
+        let per_minute = target.own.requests_per_minute.unwrap_or_default();
+        loop {
+            let (wait, why) = match self.breaker.hold(origin) {
+                Duration::ZERO => match self.limits.pace(target.id.to_string(), per_minute) {
+                    Ok(()) => return Ok(()),
+                    Err(wait) => (wait, format!("your limit is {per_minute} a minute")),
+                },
+                wait => (wait, "it asked for a pause".into()),
+            };
+            if wait > if hurried { HURRIED_WAIT } else { LONGEST_WAIT } {
+                return Err(Failure {
+                    retry_after: Some(wait),
+                    ..Failure::new(Fault::RateLimit, why)
+                });
+            }
+            if wait > HURRIED_WAIT {
+                let reason = format!("Waiting {} s for {origin}: {why}.", wait.as_secs());
+                watcher.progress(Progress::Retry { reason });
+            }
+            sleep(wait).await;
+        }
+    }
+
+    /// A hosted provider's answer shows that the machine is online, and that prices matter.
+    fn refresh_facts_once_online(&self, settings: &Settings, Route { target, .. }: &Route) {
+        let hosted = || target.base_url().is_ok_and(|url| !http::is_local(&url));
+        if settings.catalog.refresh
+            && target.facts_name().is_some()
+            && hosted()
+            && self.facts.claim_refresh()
+        {
+            let (facts, http, url) =
+                (self.facts.clone(), self.http.clone(), settings.catalog.url.clone());
+            tokio::spawn(async move {
+                if let Err(error) = facts.refresh(&http, &url).await {
+                    tracing::warn!("{error}");
+                }
+            });
+        }
+    }
+}
+
+/// Why a call does not start on the route that the one before it ended on.
+fn opening(routes: &Routes, origin: &Origin, previous: Option<&Origin>) -> Option<String> {
+    let first = &routes.sound.first()?.origin;
+    let among = |origin: &Origin| routes.sound.iter().any(|route| route.origin == *origin);
+    match previous {
+        Some(previous) if previous == origin => None,
+        _ if origin != first => {
+            Some(format!("{first} is resting after failures. Switching to {origin}."))
+        }
+        Some(previous) if among(previous) => {
+            Some(format!("Switching back to {origin}, the first route."))
+        }
+        _ => routes.broken.first().map(|error| format!("{error} Going on with {origin}.")),
+    }
+}
+
+fn most_retries(settings: &Settings, route: &Route, failure: &Failure) -> u32 {
+    // A server on this machine that is not listening has not been started.
+    let stopped = failure.fault == Fault::Unreachable
+        && route.target.base_url().is_ok_and(|url| http::is_local(&url));
+    settings.routing.retries.min(if stopped { HURRIED_RETRIES } else { u32::MAX })
+}
+
+/// Doubles with each retry. Half of it is random, so that waiting calls do not return together.
+fn backoff(failure: &Failure, retries: u32) -> Duration {
+    let doublings = retries + if failure.fault == Fault::RateLimit { 2 } else { 0 };
+    let longest = (FIRST_BACKOFF * (1 << doublings.min(8))).min(LONGEST_WAIT);
+    longest.mul_f64(0.5 + fastrand::f64() / 2.0)
+}

@@ -1,0 +1,197 @@
+//! Context sizes, prices and abilities, from models.dev.
+//!
+//! An extract is its date on one line, then a line for each model: provider, id and facts as JSON,
+//! with tabs between. A look-up parses one line, so nothing is loaded ahead.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+use tiller_protocol::{
+    CatalogInfo, Day, Error, ErrorCode, ModelFacts, ModelInfo, Price, Result, Usage,
+};
+
+use crate::{
+    catalog::{CATALOG, Entry},
+    failure::{Failure, Fault},
+    http::{self, Http},
+    wire::Fields,
+};
+
+const BUNDLED: &str = include_str!("../data/models.tsv");
+
+pub(crate) struct Facts {
+    file: PathBuf,
+    extract: Mutex<Option<Arc<Extract>>>,
+    last_try: Mutex<Option<Day>>,
+}
+
+struct Extract {
+    updated: Day,
+    text: Cow<'static, str>,
+}
+
+impl Facts {
+    pub fn new(home: &Path) -> Self {
+        Self {
+            file: home.join("models.tsv"),
+            extract: Mutex::default(),
+            last_try: Mutex::default(),
+        }
+    }
+
+    pub fn of(&self, provider: &str, model: &str) -> Option<ModelFacts> {
+        let extract = self.extract();
+        let (_, rest) = extract.text.split_once(&format!("\n{provider}\t{model}\t"))?;
+        serde_json::from_str(rest.lines().next()?).ok()
+    }
+
+    pub fn models(&self, provider: &str) -> Vec<ModelInfo> {
+        let model = |line: &str| {
+            let (id, facts) = line.strip_prefix(provider)?.strip_prefix('\t')?.split_once('\t')?;
+            Some(ModelInfo { id: id.into(), facts: serde_json::from_str(facts).ok()? })
+        };
+        self.extract().text.lines().filter_map(model).collect()
+    }
+
+    pub fn info(&self) -> CatalogInfo {
+        let extract = self.extract();
+        CatalogInfo { updated: extract.updated, models: extract.text.lines().count() as u32 - 1 }
+    }
+
+    /// True once a day at most, and only while the extract is from an earlier day.
+    pub fn claim_refresh(&self) -> bool {
+        let today = Day::today();
+        self.last_try.lock().replace(today) != Some(today) && self.extract().updated < today
+    }
+
+    pub async fn refresh(&self, http: &Http, url: &str) -> Result<()> {
+        let fetch = async {
+            let body = http::bytes(http.request(Method::GET, http::parse(url)?)?).await?;
+            Extract::of_api(&body).ok_or(Failure::new(Fault::NotAnApi, "it lists no models"))
+        };
+        let failed = |cause: String| {
+            let message =
+                format!("Prices were not refreshed from {url}: {cause}. The old ones stay.");
+            Error::new(ErrorCode::Provider, message)
+        };
+        let extract = fetch.await.map_err(|failure: Failure| failed(failure.detail))?;
+        self.save(&extract.text).map_err(|cause| failed(cause.to_string()))?;
+        *self.extract.lock() = Some(Arc::new(extract));
+        Ok(())
+    }
+
+    fn save(&self, text: &str) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.file.with_file_name(""))?;
+        file.write_all(text.as_bytes())?;
+        Ok(file.persist(&self.file).map(drop)?)
+    }
+
+    /// The newer of the bundled extract and the refreshed one.
+    fn extract(&self) -> Arc<Extract> {
+        let load = || {
+            let bundled = Extract::parse(BUNDLED.into()).expect("the bundled extract has a date");
+            let saved =
+                fs::read_to_string(&self.file).ok().and_then(|it| Extract::parse(it.into()));
+            Arc::new(saved.filter(|saved| saved.updated >= bundled.updated).unwrap_or(bundled))
+        };
+        self.extract.lock().get_or_insert_with(load).clone()
+    }
+}
+
+impl Extract {
+    fn parse(text: Cow<'static, str>) -> Option<Self> {
+        Some(Self { updated: text.lines().next()?.parse().ok()?, text })
+    }
+
+    /// Keeps the built-in providers' models that write text.
+    fn of_api(body: &[u8]) -> Option<Self> {
+        let providers: BTreeMap<String, &RawValue> = serde_json::from_slice(body).ok()?;
+        let wanted: BTreeSet<_> = CATALOG.values().flat_map(Entry::all_facts).collect();
+        let mut lines = String::new();
+        for (name, provider) in providers.iter().filter(|(name, _)| wanted.contains(name)) {
+            let provider: Value = serde_json::from_str(provider.get()).ok()?;
+            for (id, model) in provider["models"].as_object().into_iter().flatten() {
+                if has_modality(model, "output", "text") && !id.contains(char::is_control) {
+                    lines +=
+                        &format!("{name}\t{id}\t{}\n", without_nulls(json!(read_model(model))));
+                }
+            }
+        }
+        let updated = Day::today();
+        (!lines.is_empty()).then(|| Self { updated, text: format!("{updated}\n{lines}").into() })
+    }
+}
+
+fn has_modality(model: &Value, direction: &str, modality: &str) -> bool {
+    model["modalities"][direction].items().iter().any(|it| it == modality)
+}
+
+fn read_model(model: &Value) -> ModelFacts {
+    let (limit, cost) = (&model["limit"], &model["cost"]);
+    // Of several tiers, the dearest counts from the first threshold: a budget errs on the safe side.
+    let (long_price, long_after_tokens) = match (cost["tiers"].items(), &cost["context_over_200k"])
+    {
+        ([], Value::Null) => (None, None),
+        ([], price) => (Price::deserialize(price).ok(), Some(200_000)),
+        (tiers @ [.., last], _) => (Price::deserialize(last).ok(), tiers[0]["tier"]["size"].size()),
+    };
+    ModelFacts {
+        name: model["name"].as_str().map(Into::into),
+        context_tokens: limit["input"].size().or(limit["context"].size()),
+        output_tokens: limit["output"].size(),
+        price: Price::deserialize(cost).ok(),
+        long_price,
+        long_after_tokens,
+        images: Some(has_modality(model, "input", "image")),
+        tools: model["tool_call"].as_bool(),
+        reasoning: model["reasoning"].as_bool(),
+        deprecated: (model["status"] == "deprecated").then_some(true),
+    }
+}
+
+fn without_nulls(value: Value) -> Value {
+    let Value::Object(fields) = value else { return value };
+    let given = fields.into_iter().filter(|(_, value)| !value.is_null());
+    given.map(|(name, value)| (name, without_nulls(value))).collect()
+}
+
+/// `top`, with its gaps filled from `base`.
+pub(crate) fn overlay(top: ModelFacts, base: ModelFacts) -> ModelFacts {
+    let priced = if top.price.is_some() { &top } else { &base };
+    ModelFacts {
+        price: priced.price,
+        long_price: priced.long_price,
+        long_after_tokens: priced.long_after_tokens,
+        name: top.name.or(base.name),
+        context_tokens: top.context_tokens.or(base.context_tokens),
+        output_tokens: top.output_tokens.or(base.output_tokens),
+        images: top.images.or(base.images),
+        tools: top.tools.or(base.tools),
+        reasoning: top.reasoning.or(base.reasoning),
+        deprecated: top.deprecated.or(base.deprecated),
+    }
+}
+
+/// In US dollars, unless the price is unknown.
+pub(crate) fn cost(facts: &ModelFacts, usage: Usage) -> Option<f64> {
+    let long = facts.long_after_tokens.is_some_and(|tokens| usage.input_tokens > tokens.into());
+    let price = facts.long_price.filter(|_| long).or(facts.price)?;
+    let cached = usage.cache_read_tokens + usage.cache_write_tokens;
+    let items = [
+        (usage.input_tokens.saturating_sub(cached), price.input),
+        (usage.cache_read_tokens, price.cache_read.unwrap_or(price.input)),
+        (usage.cache_write_tokens, price.cache_write.unwrap_or(price.input)),
+        (usage.output_tokens, price.output),
+    ];
+    Some(items.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() / 1e6)
+}

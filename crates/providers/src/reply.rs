@@ -1,0 +1,156 @@
+//! Asks a model for its next reply.
+
+use reqwest::Method;
+use tiller_protocol::{Error, ModelChoice, Protocol, Reply, Result, Settings, StopReason};
+use tokio::time::Instant;
+
+use crate::{
+    Conversation, Progress, Providers, Watcher,
+    auth::Credential,
+    door::{Call, Patience},
+    draft::Draft,
+    encoding::Encoding,
+    facts::cost,
+    failure::{Failure, Fault},
+    route::Route,
+    shape::{Omissions, Shape, Stamp},
+    stream, wire,
+};
+
+/// Providers count the limit against the window and the rate of tokens, used or not.
+const GENEROUS_OUTPUT: u32 = 32_000;
+
+/// The body of a past request.
+pub struct Rebuilt {
+    pub body: String,
+    /// It has the hash that was logged. A later version of Tiller may write a request differently.
+    pub exact: bool,
+}
+
+impl Providers {
+    /// Dropping the future ends the request. `ErrorCode::ContextFull` means "too long".
+    pub async fn reply(
+        &self,
+        settings: &Settings,
+        choice: &ModelChoice,
+        conversation: &mut Conversation,
+        watcher: &mut impl Watcher,
+    ) -> Result<Reply> {
+        let routes = self.keyed_routes(settings, choice).await?;
+        let previous = conversation.last_origin().cloned();
+        self.enter(settings, routes, previous, &mut Ask { providers: self, conversation }, watcher)
+            .await
+    }
+
+    /// The request that `reply` answered, from the conversation as it stood just before.
+    pub fn rebuild(&self, conversation: &Conversation, reply: &Reply) -> Result<Rebuilt> {
+        let Stamp { shape, .. } = Stamp::of(reply).unwrap_or_default();
+        let mut encoding = Encoding::new(conversation, &reply.origin, &shape);
+        let body = encoding.body(conversation.messages(), self.store.blobs());
+        Ok(Rebuilt {
+            exact: reply.request == Some(body.hash),
+            body: String::from_utf8(body.bytes.into()).map_err(Error::internal)?,
+        })
+    }
+}
+
+pub(crate) struct Ask<'a> {
+    pub providers: &'a Providers,
+    pub conversation: &'a mut Conversation,
+}
+
+impl Ask<'_> {
+    fn shape(&self, Route { origin, quirks, facts, effort, target }: &Route) -> Shape {
+        let mut omit = self.conversation.refused_by(origin);
+        // Old images go in batches, so that most requests still extend the one before.
+        let most = wire::of(origin.protocol).most_images();
+        let excess = self.conversation.images().saturating_sub(most);
+        omit.images = omit.images.max(excess.next_multiple_of(most / 2));
+        omit.thinking |= facts.reasoning == Some(false);
+
+        let chosen = target.own.models.get(&origin.model).and_then(|facts| facts.output_tokens);
+        let limited = quirks.output_limit
+            || matches!(origin.protocol, Protocol::Anthropic | Protocol::Bedrock);
+        let known = facts.output_tokens.filter(|_| limited).map(|it| it.min(GENEROUS_OUTPUT));
+        Shape {
+            quirks: quirks.clone(),
+            max_output: chosen.or(known),
+            effort: effort.filter(|_| !omit.thinking),
+            reasons: facts.reasoning == Some(true) && !omit.thinking,
+            blind: facts.images == Some(false),
+            omit,
+        }
+    }
+}
+
+impl Call for Ask<'_> {
+    type Output = Reply;
+
+    async fn send(
+        &mut self,
+        route: &Route<'_>,
+        credential: &Credential,
+        patience: Patience,
+        watcher: &mut impl Watcher,
+    ) -> Result<Reply, Failure> {
+        let Route { origin, target, quirks, facts, .. } = route;
+        let (wire, shape) = (wire::of(origin.protocol), self.shape(route));
+        let body = self.conversation.body(origin, &shape, self.providers.store.blobs());
+        let path = wire.path(&origin.model);
+        let request =
+            self.providers.request(target, credential, Method::POST, &path, body.bytes)?;
+
+        let mut report = |progress: Progress<'_>| watcher.progress(progress);
+        let mut draft = Draft::new(&mut report);
+        let start = Instant::now();
+        let read = stream::read(request, wire, patience, &mut draft).await;
+        let (usage, reported) = (draft.usage, draft.cost_usd.filter(|_| quirks.reports_cost));
+        let cost_usd = reported.or_else(|| cost(facts, usage?));
+        match read {
+            Ok(first_content) => Ok(Reply {
+                origin: origin.clone(),
+                stop: draft.stop.unwrap_or(StopReason::Finished),
+                parts: draft.into_parts(),
+                usage,
+                cost_usd,
+                request: Some(body.hash),
+                first_token_ms: first_content.map(|time| (time - start).as_millis() as u32),
+                duration_ms: start.elapsed().as_millis() as u32,
+                shape: Some(Stamp { shape, estimate: self.conversation.estimate() }.into()),
+            }),
+            Err(mut failure) => {
+                if let Some(usage) = usage {
+                    watcher.wasted(origin, usage, cost_usd);
+                }
+                if quirks.silent_overflow && failure.is_wordless() {
+                    failure.fault = Fault::TooLong;
+                }
+                Err(failure)
+            }
+        }
+    }
+
+    fn adapt(&mut self, route: &Route, failure: &Failure) -> Option<&'static str> {
+        let (omit, conversation) = (self.shape(route).omit, &self.conversation);
+        let images = (Omissions { images: conversation.images(), ..omit }, "the images");
+        let reasoning =
+            (Omissions { reasoning: conversation.messages().len(), ..omit }, "earlier reasoning");
+        let thinking = (Omissions { thinking: true, ..omit }, "the settings for reasoning");
+        let remedies = match failure.fault {
+            Fault::Image | Fault::TooLarge => vec![images],
+            Fault::Reasoning => vec![reasoning, thinking],
+            Fault::Effort => vec![thinking],
+            _ => return None,
+        };
+        // A remedy that leaves the request as it was is none.
+        let mut hash_without = |omit| {
+            self.conversation.note_refused(&route.origin, omit);
+            let shape = self.shape(route);
+            self.conversation.body(&route.origin, &shape, self.providers.store.blobs()).hash
+        };
+        let refused = hash_without(omit);
+        let remedy = remedies.into_iter().find(|(omit, _)| hash_without(*omit) != refused);
+        self.conversation.note_refused(&route.origin, remedy.map_or(omit, |(omit, _)| omit));
+        remedy.map(|(_, what)| what)
+    }
+}

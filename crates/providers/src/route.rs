@@ -1,0 +1,212 @@
+//! Where a choice of model leads: an ordered list of routes.
+
+use tiller_protocol::{
+    AccountRef, Effort, Error, ErrorCode, KeySource, ModelChoice, ModelFacts, Origin, Price,
+    Protocol, Result, Settings,
+};
+
+use crate::{
+    Providers,
+    facts::overlay,
+    shape::Quirks,
+    target::{Target, parse_url},
+};
+
+const DEFAULT_ROLE: &str = "default";
+/// A model that chats cannot stand in for this one.
+const EMBEDDING_ROLE: &str = "embedding";
+
+/// One model, at one account.
+pub(crate) struct Route<'s> {
+    pub target: Target<'s>,
+    pub origin: Origin,
+    pub quirks: Quirks,
+    pub facts: ModelFacts,
+    pub effort: Option<Effort>,
+}
+
+/// The routes of a choice, and what is wrong with those that lead nowhere.
+#[derive(Default)]
+pub(crate) struct Routes<'s> {
+    pub sound: Vec<Route<'s>>,
+    pub broken: Vec<Error>,
+}
+
+/// Reads the model flags.
+pub fn parse_choice(
+    model: Option<&str>,
+    base_url: Option<&str>,
+    protocol: Option<Protocol>,
+) -> Result<Option<ModelChoice>> {
+    match (model.map(str::trim), base_url) {
+        (None | Some(""), Some(_)) => Err(Error::bad_input("--base-url needs --model NAME.")),
+        (Some(model), Some(url)) => Ok(Some(ModelChoice::Endpoint {
+            base_url: parse_url(url)?.into(),
+            model: model.into(),
+            protocol: protocol.unwrap_or_default(),
+        })),
+        (_, None) if protocol.is_some() => Err(Error::bad_input("--protocol needs --base-url.")),
+        (None, None) => Ok(None),
+        (Some(route), None) => parse_route(route).map(Some),
+    }
+}
+
+pub(crate) fn parse_route(route: &str) -> Result<ModelChoice> {
+    match route.trim().split_once('/') {
+        Some((provider, model)) if !provider.is_empty() && !model.is_empty() => {
+            Ok(ModelChoice::Named { provider: provider.into(), model: model.into() })
+        }
+        _ => Err(Error::bad_input(format!("Write `{route}` as PROVIDER/MODEL."))),
+    }
+}
+
+/// A role if it has routes, and otherwise the session's model.
+pub fn role_or(settings: &Settings, role: &str, session: &ModelChoice) -> ModelChoice {
+    if is_bound(settings, role) { ModelChoice::Role { role: role.into() } } else { session.clone() }
+}
+
+fn is_bound(settings: &Settings, role: &str) -> bool {
+    settings.roles.get(role).is_some_and(|routes| !routes.is_empty())
+}
+
+/// The routes that a role stands for, as they are written.
+pub(crate) fn bound_routes<'s>(settings: &'s Settings, role: &str) -> &'s [String] {
+    let own = is_bound(settings, role) || role == EMBEDDING_ROLE;
+    settings.roles.get(if own { role } else { DEFAULT_ROLE }).map_or(&[], Vec::as_slice)
+}
+
+impl Providers {
+    /// Fails unless the choice leads somewhere. It asks no server.
+    pub fn check(&self, settings: &Settings, choice: &ModelChoice) -> Result<()> {
+        self.routes(settings, choice).map(drop)
+    }
+
+    /// What is known of the model that is tried first.
+    pub fn facts(&self, settings: &Settings, choice: &ModelChoice) -> ModelFacts {
+        let first = self.routes(settings, choice).map(|mut routes| routes.sound.remove(0));
+        first.map(|route| route.facts).unwrap_or_default()
+    }
+
+    /// How many tokens of input the model takes, if that is known.
+    pub fn window(&self, settings: &Settings, choice: &ModelChoice) -> Option<u32> {
+        self.facts(settings, choice).context_tokens
+    }
+
+    /// At least one of them is sound.
+    pub(crate) fn routes<'s>(
+        &self,
+        settings: &'s Settings,
+        choice: &ModelChoice,
+    ) -> Result<Routes<'s>> {
+        let (role, choices) = match choice {
+            ModelChoice::Role { role } => {
+                (&**role, bound_routes(settings, role).iter().map(|it| parse_route(it)).collect())
+            }
+            one => (DEFAULT_ROLE, vec![Ok(one.clone())]),
+        };
+        let effort = settings.efforts.get(role).copied();
+        let mut routes = Routes::default();
+        for choice in choices {
+            match choice.and_then(|choice| self.targets(settings, choice)) {
+                Err(error) => routes.broken.push(error),
+                Ok((targets, model)) => {
+                    for target in targets {
+                        match self.route(target, &model, effort) {
+                            Ok(route) => routes.sound.push(route),
+                            Err(error) => routes.broken.push(error),
+                        }
+                    }
+                }
+            }
+        }
+        if !routes.sound.is_empty() {
+            return Ok(routes);
+        }
+        let unset = match role {
+            EMBEDDING_ROLE => "No model is chosen for embeddings. Set the `embedding` role.",
+            _ => "No model is chosen. Pass --model PROVIDER/MODEL, or set the default role.",
+        };
+        Err(routes.broken.into_iter().next().unwrap_or(Error::new(ErrorCode::NoModel, unset)))
+    }
+
+    /// Leaves out a main account that has no key, where named ones stand in for it.
+    pub(crate) async fn keyed_routes<'s>(
+        &self,
+        settings: &'s Settings,
+        choice: &ModelChoice,
+    ) -> Result<Routes<'s>> {
+        let Routes { sound, broken } = self.routes(settings, choice)?;
+        let mut kept = Vec::new();
+        let mut rest = sound.into_iter().peekable();
+        while let Some(route) = rest.next() {
+            let Origin { provider, account, .. } = &route.origin;
+            let replaced = account.is_none()
+                && rest.peek().is_some_and(|next| {
+                    next.origin.provider == *provider && next.origin.account.is_some()
+                })
+                && matches!(
+                    self.key_source(&route.target).await?,
+                    KeySource::Missing | KeySource::NotNeeded
+                );
+            if !replaced {
+                kept.push(route);
+            }
+        }
+        Ok(Routes { sound: kept, broken })
+    }
+
+    /// The account that a choice names, or all of its provider's; and its model.
+    fn targets<'s>(
+        &self,
+        settings: &'s Settings,
+        choice: ModelChoice,
+    ) -> Result<(Vec<Target<'s>>, String)> {
+        match choice {
+            ModelChoice::Endpoint { base_url, model, protocol } => {
+                Ok((vec![Target::endpoint(&base_url, protocol)?], model))
+            }
+            ModelChoice::Named { provider, model } => {
+                let named = self.target(settings, AccountRef::parse(&provider))?;
+                let others = named.own.accounts.keys().filter(|_| named.id.account.is_none());
+                let others = others.map(|account| {
+                    let id =
+                        AccountRef { provider: provider.clone(), account: Some(account.clone()) };
+                    self.target(settings, id)
+                });
+                Ok(([Ok(named.clone())].into_iter().chain(others).collect::<Result<_>>()?, model))
+            }
+            ModelChoice::Role { role } => Err(Error::internal(format!("`{role}` is not a route"))),
+        }
+    }
+
+    pub(crate) fn target<'s>(&self, settings: &'s Settings, id: AccountRef) -> Result<Target<'s>> {
+        Target::named(settings, id, &self.environment)
+    }
+
+    pub(crate) fn route<'s>(
+        &self,
+        target: Target<'s>,
+        model: &str,
+        effort: Option<Effort>,
+    ) -> Result<Route<'s>> {
+        target.base_url()?;
+        let AccountRef { provider, account } = target.id.clone();
+        Ok(Route {
+            origin: Origin { provider, account, model: model.into(), protocol: target.protocol },
+            quirks: target.quirks(model)?,
+            facts: self.model_facts(&target, model),
+            effort,
+            target,
+        })
+    }
+
+    pub(crate) fn model_facts(&self, target: &Target, model: &str) -> ModelFacts {
+        let known = target.facts_name().and_then(|name| self.facts.of(name, model));
+        let free =
+            || ModelFacts { price: target.entry.local.then(Price::default), ..Default::default() };
+        overlay(
+            target.own.models.get(model).cloned().unwrap_or_default(),
+            known.unwrap_or_else(free),
+        )
+    }
+}

@@ -1,0 +1,53 @@
+//! Estimates how many tokens things take, without any model's tokenizer.
+
+use tiller_protocol::{ContextSize, Image, Part, ReplyPart, ToolSpec};
+
+use crate::Message;
+
+/// What the wrapping of a message or a call takes.
+const OVERHEAD: u64 = 4;
+const PIXELS_PER_TOKEN: u64 = 750;
+
+/// Four characters of ASCII make a token, and any other character makes one.
+pub(crate) fn of_text(text: &str) -> u64 {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    (ascii.div_ceil(4) + text.chars().count() - ascii) as u64
+}
+
+pub(crate) fn of_tool(tool: &ToolSpec) -> u64 {
+    OVERHEAD
+        + of_text(&tool.name)
+        + of_text(&tool.description)
+        + of_text(&tool.parameters.to_string())
+}
+
+fn of_image(image: &Image) -> u64 {
+    u64::from(image.width) * u64::from(image.height) / PIXELS_PER_TOKEN
+}
+
+pub(crate) fn of_message(message: &Message) -> u64 {
+    let said = |part: &Part| match part {
+        Part::Text { text } | Part::Paste { text } | Part::File { text, .. } => of_text(text),
+        Part::Image { image } => of_image(image),
+    };
+    let replied = |part: &ReplyPart| match part {
+        ReplyPart::Text { text, .. } | ReplyPart::Reasoning { text, .. } => of_text(text),
+        ReplyPart::Call { call } => OVERHEAD + of_text(&call.tool) + of_text(&call.arguments),
+    };
+    OVERHEAD
+        + match message {
+            Message::User(parts) => parts.iter().map(said).sum(),
+            Message::Assistant(reply) => reply.parts.iter().map(replied).sum(),
+            Message::Result(result) => {
+                of_text(&result.output) + result.images.iter().map(of_image).sum::<u64>()
+            }
+        }
+}
+
+/// The same shares, of another total.
+pub(crate) fn scaled(size: ContextSize, total: u64) -> ContextSize {
+    let share = |part: u64| (part as f64 * total as f64 / size.total().max(1) as f64) as u64;
+    let [instructions, tools, results] = [size.instructions, size.tools, size.results].map(share);
+    let messages = total.saturating_sub(instructions + tools + results);
+    ContextSize { instructions, tools, messages, results }
+}
