@@ -97,6 +97,11 @@ impl Engine {
         whole.clone().without(names)
     }
 
+    /// From here on, the keys in the environment are redacted.
+    pub async fn learn_keys(&self, settings: &Settings) {
+        self.environment(settings).await;
+    }
+
     /// The boundaries of work in `folder`.
     pub fn policy(&self, settings: &Settings, folder: &Path, mode: Mode) -> Policy {
         let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();

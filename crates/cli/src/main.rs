@@ -1,1 +1,72 @@
-fn main() {}
+//! `tiller`: the engine without a window.
+
+mod commands;
+mod context;
+mod output;
+mod prompt;
+mod transcript;
+
+use std::{process::ExitCode, time::Duration};
+
+use clap::Parser;
+use tiller_protocol::{Error, ErrorCode, Result};
+
+use crate::{commands::Command, context::Flags};
+
+/// A workbench for coding agents.
+#[derive(Parser)]
+#[command(name = "tiller", version, disable_help_subcommand = true, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 done, 1 failed, 2 wrong usage or bad input, 3 needs a person, 4 out of budget, 130 interrupted.";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    NeedsPerson = 3,
+    OverBudget = 4,
+    Interrupted = 130,
+}
+
+impl From<&Error> for Exit {
+    fn from(error: &Error) -> Self {
+        match error.code {
+            ErrorCode::BadInput
+            | ErrorCode::NotFound
+            | ErrorCode::UnknownOperation
+            | ErrorCode::BadSettings
+            | ErrorCode::NoModel => Self::BadInput,
+            ErrorCode::OverBudget => Self::OverBudget,
+            _ => Self::Failed,
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    tiller_sandbox::run_helper_if_asked();
+    let exit = execute(Cli::parse()).unwrap_or_else(|error| {
+        output::note(format_args!("tiller: {error}"));
+        Exit::from(&error)
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn execute(Cli { command, flags }: Cli) -> Result<Exit> {
+    // One session is one chain of waits, which more threads would only hand around.
+    let mut builder = match command {
+        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build().map_err(Error::internal)?;
+    let exit = runtime.block_on(command.execute(flags));
+    runtime.shutdown_timeout(Duration::from_millis(200));
+    exit
+}

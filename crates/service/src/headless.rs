@@ -50,6 +50,7 @@ impl Service {
         }
         let queued = |parts| EventBody::MessageQueued { message: MessageId::random(), parts, delivery: Delivery::Steer };
         bodies.extend(parts.map(queued));
+        self.engine().learn_keys(&*self.settings()?).await;
         let seen = self.engine().log(id, bodies).await?.last().map_or(session.last_seq, |event| event.seq);
 
         let mut follower = self.store().follow(id, seen);

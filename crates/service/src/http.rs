@@ -49,6 +49,11 @@ pub fn token() -> Result<String> {
     Ok(hex(&random))
 }
 
+/// The token is in the fragment, which a browser sends to no server.
+pub fn page_url(address: std::net::SocketAddr, token: &str) -> String {
+    format!("http://{address}/#token={}", url::form_urlencoded::byte_serialize(token.as_bytes()).collect::<String>())
+}
+
 impl Server {
     pub async fn serve(self, listener: tokio::net::TcpListener) -> std::io::Result<()> {
         self.service.engine().secrets.learn(&self.token);

@@ -116,7 +116,7 @@ impl Service {
     }
 
     async fn learn_every_secret(&self) -> Result<()> {
-        self.engine().environment(&*self.settings()?).await;
+        self.engine().learn_keys(&*self.settings()?).await;
         for name in self.store().secret_names().await? {
             if self.engine().secrets.from_keychain(&name).await.is_err() {
                 break;

@@ -49,6 +49,7 @@ impl TurnOperations for Service {
         let parts = self.parts(&session, input).await?;
         check_message(&parts)?;
         let message = MessageId::random();
+        self.engine().learn_keys(&*self.settings()?).await;
         let queued = EventBody::MessageQueued { message: message.clone(), parts: parts.clone(), delivery };
         self.engine().log(&session.id, vec![queued]).await?;
         self.start(&session.id)?;
@@ -72,7 +73,7 @@ impl TurnOperations for Service {
     }
 
     async fn inbox_answer(&self, AnswerItem { item, answer }: AnswerItem) -> Result<()> {
-        let session = self.store().answer(item, answer).await?;
+        let session = self.answer(item, answer).await?;
         match self.store().session(&session).await?.status {
             SessionStatus::Interrupted => self.start(&session),
             _ => Ok(()),
@@ -85,6 +86,15 @@ impl TurnOperations for Service {
 }
 
 impl Service {
+    /// Records an answer, and starts nothing.
+    pub async fn answer(&self, item: ItemId, mut answer: Answer) -> Result<SessionId> {
+        if let Answer::Reply { text } | Answer::Deny { reason: Some(text) } = &mut answer {
+            self.engine().learn_keys(&*self.settings()?).await;
+            *text = self.engine().secrets.redact(text).into_owned();
+        }
+        self.store().answer(item, answer).await
+    }
+
     /// The inbox item that asks what became of this call.
     pub async fn doubt_about(&self, call: &CallId) -> Result<ItemId> {
         self.recover_orphans().await?;

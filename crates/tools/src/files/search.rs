@@ -84,7 +84,7 @@ impl Tool for Grep {
         async move {
             let Input { pattern, path } = arguments(input)?;
             let root = scope.policy.access(path.unwrap_or_default()).path;
-            let matcher = grep_regex::RegexMatcherBuilder::new().multi_line(true).crlf(true).build(&pattern);
+            let matcher = grep_regex::RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&pattern);
             let matcher = matcher.map_err(|cause| format!("Bad regular expression: {cause}"))?;
             Ok(search(scope, root, move |file, name| grep(&matcher, file, name)))
         }
@@ -106,7 +106,6 @@ fn grep(matcher: &RegexMatcher, file: &Path, name: &str) -> Vec<String> {
     });
     let mut searcher = SearcherBuilder::new()
         .binary_detection(BinaryDetection::quit(0))
-        .line_terminator(grep_searcher::LineTerminator::crlf())
         .heap_limit(Some(LONGEST_SEARCHED_LINE))
         .build();
     if !file.is_symlink() {

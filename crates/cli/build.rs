@@ -1,0 +1,6 @@
+#[path = "../../ui/ensure_built.rs"]
+mod page;
+
+fn main() {
+    page::ensure_built("../../ui".as_ref());
+}

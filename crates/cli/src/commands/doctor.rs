@@ -1,0 +1,20 @@
+use tiller_protocol::{AppOperations, Check, Health, Nothing, Result};
+use tiller_service::{Service, default_home};
+
+use crate::{Exit, context::Flags, output::name};
+
+/// Unlike other commands, this one works with broken settings.
+pub async fn execute(flags: Flags) -> Result<Exit> {
+    let service = Service::open(&default_home()?, flags.host()?)?;
+    let checks = service.app_doctor(Nothing {}).await?;
+    let line = |Check { name: part, health, detail, mend }: &Check| {
+        let mend = mend.as_ref().map(|mend| format!("\n{:22}{mend}", "")).unwrap_or_default();
+        format!("{:8} {part:12} {detail}{mend}", name(health))
+    };
+    flags.show(&checks, |checks| checks.iter().map(line).collect::<Vec<_>>().join("\n"))?;
+    Ok(match service.settings() {
+        Err(_) => Exit::BadInput,
+        Ok(_) if checks.iter().any(|check| check.health == Health::Failed) => Exit::Failed,
+        Ok(_) => Exit::Done,
+    })
+}

@@ -1,0 +1,52 @@
+use clap::{Arg, Args, Command, CommandFactory};
+use serde_json::{Value, json};
+use tiller_protocol::{Error, Result, typescript::Api};
+
+use crate::{Cli, Exit, context::Flags, output};
+
+#[derive(Args)]
+pub struct Help {
+    /// Such as `session fork`
+    command: Vec<String>,
+}
+
+impl Help {
+    pub fn execute(self, flags: &Flags) -> Result<Exit> {
+        let mut root = Cli::command();
+        root.build();
+        let mut command = &root;
+        for name in &self.command {
+            let unknown = || Error::bad_input(format!("There is no command `{name}`. `tiller help` lists them."));
+            command = command.find_subcommand(name).ok_or_else(unknown)?;
+        }
+        if !flags.json {
+            output::line(command.clone().render_long_help().to_string().trim_end());
+            return Ok(Exit::Done);
+        }
+        let (mut described, Api { operations, types }) = (describe(command), Api::describe()?);
+        described["version"] = json!(root.get_version());
+        (described["operations"], described["types"]) = (json!(operations), json!(types));
+        output::json(&described);
+        Ok(Exit::Done)
+    }
+}
+
+fn describe(command: &Command) -> Value {
+    let (arguments, flags): (Vec<_>, Vec<_>) = command.get_arguments().partition(|argument| argument.is_positional());
+    json!({
+        "name": command.get_name(),
+        "summary": command.get_about().map(ToString::to_string),
+        "arguments": arguments.into_iter().map(argument).collect::<Value>(),
+        "flags": flags.into_iter().map(argument).collect::<Value>(),
+        "commands": command.get_subcommands().map(describe).collect::<Value>(),
+    })
+}
+
+fn argument(argument: &Arg) -> Value {
+    json!({
+        "name": argument.get_long().map_or_else(|| argument.get_id().to_string(), |long| format!("--{long}")),
+        "summary": argument.get_help().map(ToString::to_string),
+        "required": argument.is_required_set(),
+        "takes_value": argument.get_action().takes_values(),
+    })
+}

@@ -1,0 +1,71 @@
+use clap::{Subcommand, ValueEnum};
+use serde_json::json;
+use tiller_protocol::{Answer, InboxItem, Remember, Result};
+
+use crate::{Exit, context::Flags, transcript};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List what waits for a person
+    Inbox,
+    /// Allow a step that waits
+    Approve {
+        approval: String,
+        /// Also save the rule that it offered, for its workspace
+        #[arg(long)]
+        always: bool,
+    },
+    /// Refuse a step that waits
+    Deny {
+        approval: String,
+        /// What the model is told
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+    /// Answer an agent's question
+    Answer { question: String, text: String },
+    /// Say whether a call that a crash cut off took effect
+    Resolve {
+        call: String,
+        #[arg(long = "as", value_enum, value_name = "OUTCOME")]
+        outcome: Resolution,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Resolution {
+    Done,
+    NotDone,
+}
+
+impl Command {
+    /// An answer is only recorded. The session's owner acts on it, now or once it is resumed.
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        let service = flags.service()?;
+        let (item, answer) = match self {
+            Self::Inbox => {
+                service.recover_orphans().await?;
+                return flags.show(service.store().inbox().await?, |items| list(items));
+            }
+            Self::Approve { approval, always } => (approval.into(), Answer::Allow { always: always.then_some(Remember::Workspace) }),
+            Self::Deny { approval, reason } => (approval.into(), Answer::Deny { reason }),
+            Self::Answer { question, text } => (question.into(), Answer::Reply { text }),
+            Self::Resolve { call, outcome } => {
+                (service.doubt_about(&call.into()).await?, Answer::Resolved { done: outcome == Resolution::Done })
+            }
+        };
+        let session = service.answer(item, answer).await?;
+        let is_running = service.store().is_owned(&session);
+        flags.show(json!({"session": session, "running": is_running}), |_| match is_running {
+            true => "Recorded. The session goes on.".into(),
+            false => format!("Recorded. Go on with: tiller run --resume {session}"),
+        })
+    }
+}
+
+fn list(items: &[InboxItem]) -> String {
+    let entry = |InboxItem { session, session_title, request, .. }: &InboxItem| {
+        format!("{session_title} ({session})\n{}\n  {}", transcript::request(request), transcript::ways_to_answer(request))
+    };
+    if items.is_empty() { "Nothing waits.".into() } else { items.iter().map(entry).collect::<Vec<_>>().join("\n\n") }
+}

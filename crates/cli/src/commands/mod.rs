@@ -1,0 +1,61 @@
+//! The commands, one file a family.
+
+mod api;
+mod doctor;
+mod help;
+mod inbox;
+mod provider;
+mod rules;
+mod run;
+mod secrets;
+mod serve;
+mod session;
+
+use clap::Subcommand;
+use tiller_protocol::Result;
+
+use crate::{Exit, context::Flags};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give an agent a task, or go on with a session
+    Run(run::Run),
+    #[command(flatten)]
+    Inbox(inbox::Command),
+    /// List, read, steer, fork and move sessions
+    #[command(subcommand)]
+    Session(session::Command),
+    #[command(flatten)]
+    Safety(rules::Command),
+    /// The model providers
+    #[command(subcommand)]
+    Provider(provider::Command),
+    /// Keys in the system's keychain
+    #[command(subcommand)]
+    Secrets(secrets::Command),
+    /// Serve the workbench to a browser
+    Serve(serve::Serve),
+    /// Call any operation of the window
+    Api(api::Api),
+    /// Check what Tiller depends on
+    Doctor,
+    /// Describe the commands; with --json, the operations too
+    Help(help::Help),
+}
+
+impl Command {
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        match self {
+            Self::Run(run) => run.execute(flags).await,
+            Self::Inbox(command) => command.execute(flags).await,
+            Self::Session(command) => command.execute(flags).await,
+            Self::Safety(command) => command.execute(flags).await,
+            Self::Provider(command) => command.execute(flags).await,
+            Self::Secrets(command) => command.execute(flags).await,
+            Self::Serve(serve) => serve.execute(flags).await,
+            Self::Api(api) => api.execute(flags).await,
+            Self::Doctor => doctor::execute(flags).await,
+            Self::Help(help) => help.execute(&flags),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+use std::{
+    fs::File,
+    io::{IsTerminal, stderr, stdin},
+    path::PathBuf,
+};
+
+use clap::{ArgGroup, Args, ValueEnum};
+use serde_json::json;
+use tiller_protocol::{Budget, Event, EventBody, Mode, Result, SessionId, TurnStatus};
+use tiller_service::{Finished, Host, Limits, OnAsk, Options, Service, Setting};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Exit,
+    context::{self, Flags, named, read_stdin, read_text},
+    output, prompt, transcript,
+};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("text").args(["task", "task_file", "stdin"]))]
+#[command(group = ArgGroup::new("work").args(["task", "task_file", "stdin", "resume"]).required(true).multiple(true))]
+pub struct Run {
+    /// What the agent should do
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    task: Option<String>,
+    /// Read the task from a file
+    #[arg(long, value_name = "FILE")]
+    task_file: Option<PathBuf>,
+    /// Read the task from standard input
+    #[arg(long)]
+    stdin: bool,
+    /// Go on with a session: its unfinished turn, or with a task a new one
+    #[arg(long, value_name = "SESSION")]
+    resume: Option<String>,
+    /// plan, ask, auto (the default) or full
+    #[arg(long, value_parser = named::<Mode>)]
+    mode: Option<Mode>,
+    /// With text, the answer goes to standard output and the steps to standard error
+    #[arg(long, value_enum, default_value_t, conflicts_with = "json")]
+    format: Format,
+    /// What to do when a person is needed [default: prompt in a terminal, otherwise stop]
+    #[arg(long, value_enum)]
+    on_ask: Option<Unattended>,
+    /// The most model calls to make
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u32>,
+    /// The most tokens to spend, input and output
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// The most money to spend, in US dollars
+    #[arg(long, value_name = "X", value_parser = dollars)]
+    max_usd: Option<f64>,
+    /// Let this session's commands reach a host without asking
+    #[arg(long, value_name = "HOST")]
+    allow_host: Vec<String>,
+    /// Declare that a container around Tiller is the boundary
+    #[arg(long, value_enum)]
+    sandbox: Option<Boundary>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Jsonl,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Unattended {
+    /// Leave the request in the inbox, and exit 3
+    Stop,
+    /// Tell the model no
+    Deny,
+    /// Wait for another client's answer
+    Wait,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Boundary {
+    External,
+}
+
+impl Run {
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        let prompts = self.on_ask.is_none() && !self.stdin && stdin().is_terminal() && stderr().is_terminal();
+        let on_ask = match self.on_ask {
+            Some(Unattended::Deny) => OnAsk::Deny,
+            Some(Unattended::Wait) => OnAsk::Wait,
+            None if prompts => OnAsk::Wait,
+            Some(Unattended::Stop) | None => OnAsk::Stop,
+        };
+        let limits = Limits::new(self.max_steps, Budget { tokens: self.max_tokens, usd: self.max_usd });
+        let run = tiller_service::Run {
+            task: self.task()?,
+            resume: self.resume.map(SessionId::from),
+            workspace: flags.named_workspace()?,
+            model: flags.model()?,
+            mode: self.mode,
+            trust: flags.trust,
+            allow_hosts: self.allow_host,
+            options: Options { on_ask, limits },
+        };
+        let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
+        let service = context::open(Host { setting, ..Host::default() })?;
+
+        let (quit, interruption) = (CancellationToken::new(), context::interruption()?);
+        let quitter = quit.clone();
+        tokio::spawn(async move {
+            interruption.await;
+            quitter.cancel();
+        });
+        let (requests, asked) = mpsc::unbounded_channel();
+        if prompts {
+            tokio::spawn(prompt::ask_each(service.clone(), asked, quit.clone()));
+        }
+        let mut last = None;
+        let watch = |event: &Event| {
+            match self.format {
+                Format::Jsonl => output::json(event),
+                Format::Text => narrate(event, !prompts),
+            }
+            event.body.request().map(|request| requests.send(request));
+            if matches!(event.body, EventBody::TurnFinished { .. }) {
+                last = Some(event.clone());
+            }
+        };
+        let finished = service.run(run, quit, watch).await;
+        service.shut_down().await;
+        let finished = finished?;
+
+        if flags.json {
+            output::json(&json!(last));
+        } else if self.format == Format::Text && finished.status == TurnStatus::Done && !finished.text.trim().is_empty() {
+            output::line(finished.text.trim());
+        }
+        conclude(&service, last.map(|event| event.session), finished).await
+    }
+
+    fn task(&self) -> Result<Option<String>> {
+        match &self.task_file {
+            Some(file) => read_text(&file.display().to_string(), File::open(file)).map(Some),
+            None if self.stdin => read_stdin().map(Some),
+            None => Ok(self.task.clone()),
+        }
+    }
+}
+
+/// The task and the final answer are left out: the person wrote one, and the other is the output.
+fn narrate(event: &Event, with_requests: bool) {
+    match (&event.body, event.body.request()) {
+        (EventBody::UserMessage { .. }, _) => {}
+        (EventBody::ModelReplied { reply, .. }, _) if reply.calls().next().is_none() => {}
+        (_, Some(request)) if with_requests => {
+            output::note(format_args!("\n{}\n  {}", transcript::request(&request), transcript::ways_to_answer(&request)));
+        }
+        _ => transcript::describe(event).into_iter().for_each(output::note),
+    }
+}
+
+async fn conclude(service: &Service, session: Option<SessionId>, Finished { status, error, .. }: Finished) -> Result<Exit> {
+    let exit = match status {
+        TurnStatus::Done => return Ok(Exit::Done),
+        TurnStatus::Waiting => Exit::NeedsPerson,
+        TurnStatus::Interrupted => Exit::Interrupted,
+        TurnStatus::Failed | TurnStatus::Budget => error.as_ref().map_or(Exit::Failed, Exit::from),
+    };
+    error.into_iter().for_each(|error| output::note(format_args!("tiller: {error}")));
+    if let Some(session) = session {
+        let waits = service.store().session(&session).await?.waiting > 0;
+        let when = if waits { "It needs a person: `tiller inbox` shows what for. Once that is answered, go on" } else { "Go on" };
+        output::note(format_args!("{when} with: tiller run --resume {session}"));
+    }
+    Ok(exit)
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse().ok();
+    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or("give an amount such as 2.50")
+}

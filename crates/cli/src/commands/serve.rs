@@ -1,0 +1,85 @@
+use std::{io::ErrorKind, net::Ipv4Addr};
+
+use clap::Args;
+use serde_json::json;
+use tiller_protocol::{Error, ErrorCode, Result};
+use tiller_service::{
+    Host, Setting,
+    http::{self, PageFile, Server},
+};
+use tokio::net::TcpListener;
+
+use super::run::Boundary;
+use crate::{
+    Exit,
+    context::{self, Flags},
+    output,
+};
+
+const USUAL_PORT: u16 = 7420;
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address to listen on
+    #[arg(long, value_name = "H", default_value = "127.0.0.1")]
+    host: String,
+    /// 0 takes any free one [default: 7420, if it is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Declare that a container around Tiller is the boundary
+    #[arg(long, value_enum)]
+    sandbox: Option<Boundary>,
+}
+
+#[derive(rust_embed::Embed)]
+#[folder = "../../ui/dist"]
+struct Page;
+
+impl Serve {
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
+        let service = context::open(Host { attended: true, setting, workspace: Some(flags.workspace()?), ..flags.host()? })?;
+        let listener = self.listen().await?;
+        let (token, interruption) = (http::token()?, context::interruption()?);
+
+        let mut address = listener.local_addr().map_err(Error::internal)?;
+        if !address.ip().is_loopback() {
+            output::note("Other machines can reach this server, and nothing is encrypted. Put it behind TLS or an SSH tunnel.");
+        }
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let url = http::page_url(address, &token);
+        flags.show(json!({"url": url}), |_| url.clone())?;
+
+        let server = Server { service: service.clone(), token, host: self.host, page };
+        tokio::select! {
+            served = server.serve(listener) => served.map_err(Error::internal)?,
+            () = interruption => service.shut_down().await,
+        }
+        Ok(Exit::Done)
+    }
+
+    async fn listen(&self) -> Result<TcpListener> {
+        let (host, port) = (self.host.as_str(), self.port.unwrap_or(USUAL_PORT));
+        let bound = match TcpListener::bind((host, port)).await {
+            Err(cause) if cause.kind() == ErrorKind::AddrInUse && self.port.is_none() => TcpListener::bind((host, 0)).await,
+            other => other,
+        };
+        let why = |cause| format!("Tiller cannot listen on {host}:{port}: {cause}. Choose another --host or --port.");
+        bound.map_err(|cause| Error::new(ErrorCode::Conflict, why(cause)))
+    }
+}
+
+/// A debug build serves `TILLER_UI_DIR` if it is set, so that work on the page needs no new binary.
+fn page(path: &str) -> Option<PageFile> {
+    let file = match std::env::var_os("TILLER_UI_DIR").filter(|_| cfg!(debug_assertions)) {
+        Some(_) if path.contains("..") => return None,
+        Some(folder) => {
+            let path = Some(std::path::Path::new(&folder).join(path)).filter(|path| path.is_file())?;
+            rust_embed::utils::read_file_from_fs(&path).ok()?
+        }
+        None => Page::get(path)?,
+    };
+    Some(PageFile { media_type: file.metadata.mimetype().into(), bytes: file.data })
+}

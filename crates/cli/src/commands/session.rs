@@ -1,0 +1,187 @@
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use tiller_protocol::{
+    BranchSession, ContextQuery, Delivery, Event, ExportFormat, ExportSession, ForkSession,
+    HistoryOperations, ImportSession, Result, SendMessage, Seq, Session, SessionChanges, SessionId,
+    SessionOperations, SessionQuery, SessionRef, SessionTree, TreeNode, TurnOperations,
+    UpdateSession,
+};
+use tiller_service::Service;
+
+use crate::{
+    Exit,
+    context::{Flags, interruption, named},
+    output::{self, name, table},
+    transcript,
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the sessions of all workspaces, or of --workspace
+    List {
+        /// Those that were deleted in the last 30 days
+        #[arg(long)]
+        deleted: bool,
+    },
+    /// Print a session's transcript; with --json, every event
+    Show { session: SessionId },
+    /// Print a session's events as they happen, whoever runs it
+    Follow { session: SessionId },
+    /// Steer a running session, or start its next turn
+    Send {
+        session: SessionId,
+        text: String,
+        /// Wait for the running turn to end
+        #[arg(long)]
+        queue: bool,
+    },
+    /// Stop a session's turn, whoever runs it
+    Stop { session: SessionId },
+    /// Replace the older part of the conversation by a summary
+    Compact { session: SessionId },
+    /// Print the body of a past model request, byte for byte
+    Context {
+        session: SessionId,
+        /// Which request, from 1
+        #[arg(long, value_name = "N")]
+        step: u32,
+    },
+    /// Draw a session's lines and forks
+    Tree { session: SessionId },
+    /// Go on from an earlier event. The old line stays
+    Branch {
+        session: SessionId,
+        #[arg(long, value_name = "SEQ")]
+        to: Seq,
+    },
+    /// Make a new session from this one's past, and print its id
+    Fork {
+        session: SessionId,
+        /// The last event to take along [default: all]
+        #[arg(long, value_name = "SEQ")]
+        at: Option<Seq>,
+        /// Give the fork a worktree of its own
+        #[arg(long)]
+        worktree: bool,
+    },
+    /// Write a session, its images and its uncommitted changes to a file
+    Export {
+        session: SessionId,
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// bundle or markdown [default: markdown for a .md file]
+        #[arg(long, value_parser = named::<ExportFormat>)]
+        format: Option<ExportFormat>,
+    },
+    /// Read a bundle into the workspace, and print the session's id
+    Import { file: PathBuf },
+    /// Give a session another title
+    Rename { session: SessionId, title: String },
+    /// Delete a session. It can be restored for 30 days
+    Delete { session: SessionId },
+    /// Bring a deleted session back
+    Restore { session: SessionId },
+}
+
+impl Command {
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        let service = flags.service()?;
+        let id = |session: &Session| session.id.to_string();
+        let update = async |session, changes, said: &str| {
+            flags.show(service.session_update(UpdateSession { session, changes }).await?, |_| said.into())
+        };
+        match self {
+            Self::List { deleted } => {
+                let query = SessionQuery { workspace: flags.named_workspace()?, deleted, ..SessionQuery::default() };
+                flags.show(service.session_list(query).await?, |sessions| list(sessions))
+            }
+            Self::Show { session } => {
+                service.store().session(&session).await?;
+                let lines = |events: &Vec<Event>| events.iter().filter_map(transcript::describe).collect::<Vec<_>>().join("\n");
+                flags.show(service.store().events_after(&session, 0).await?, lines)
+            }
+            Self::Follow { session } => follow(&service, &session, flags.json).await,
+            Self::Send { session, text, queue } => {
+                let delivery = if queue { Delivery::Queue } else { Delivery::Steer };
+                let message = SendMessage { session, text, pastes: Vec::new(), files: Vec::new(), images: Vec::new(), delivery };
+                let message = service.message_send(message).await?;
+                service.settle().await;
+                flags.show(message, |_| "Sent.".into())
+            }
+            Self::Stop { session } => flags.show(service.session_stop(SessionRef { session }).await?, |queued| match queued.len() {
+                0 => "Stopped.".into(),
+                count => format!("Stopped. Queued messages withdrawn: {count}."),
+            }),
+            Self::Compact { session } => flags.show(service.session_compact(SessionRef { session }).await?, |()| "Compacted.".into()),
+            Self::Context { session, step } => {
+                let request = service.session_context(ContextQuery { session, step }).await?;
+                output::exact(&request.body);
+                if !request.exact {
+                    output::note("\ntiller: this rebuild cannot be matched to the hash of what was sent, so it may differ from it.");
+                }
+                Ok(Exit::Done)
+            }
+            Self::Tree { session } => flags.show(service.session_tree(SessionRef { session }).await?, draw),
+            Self::Branch { session, to } => {
+                flags.show(service.session_branch(BranchSession { session, to }).await?, |()| format!("It goes on from event {to}."))
+            }
+            Self::Fork { session, at, worktree } => flags.show(service.session_fork(ForkSession { session, at, worktree }).await?, id),
+            Self::Export { session, out, format } => {
+                let is_markdown = out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+                let format = format.unwrap_or(if is_markdown { ExportFormat::Markdown } else { ExportFormat::Bundle });
+                let export = ExportSession { session, format, path: Some(out.display().to_string()) };
+                flags.show(service.session_export(export).await?, String::clone)
+            }
+            Self::Import { file } => {
+                let import = ImportSession { workspace: flags.workspace()?, path: file.display().to_string() };
+                flags.show(service.session_import(import).await?, id)
+            }
+            Self::Rename { session, title } => update(session, SessionChanges { title: Some(title), ..Default::default() }, "Renamed.").await,
+            Self::Delete { session } => {
+                let said = format!("Deleted. For 30 days this brings it back: tiller session restore {session}");
+                update(session, SessionChanges { deleted: Some(true), ..Default::default() }, &said).await
+            }
+            Self::Restore { session } => update(session, SessionChanges { deleted: Some(false), ..Default::default() }, "Restored.").await,
+        }
+    }
+}
+
+fn list(sessions: &[Session]) -> String {
+    let row = |it: &Session| [it.id.to_string(), name(&it.status), it.workspace.clone(), it.title.clone()];
+    table(["session", "status", "workspace", "title"], sessions.iter().map(row), "No sessions. Start one: tiller run --task TEXT")
+}
+
+/// Until it is interrupted. With `json`, one event a line.
+async fn follow(service: &Service, session: &SessionId, json: bool) -> Result<Exit> {
+    service.store().session(session).await?;
+    let (mut follower, mut interrupted) = (service.store().follow(session, 0), std::pin::pin!(interruption()?));
+    loop {
+        let events = tokio::select! {
+            events = follower.next() => events?,
+            () = &mut interrupted => return Ok(Exit::Interrupted),
+        };
+        for event in &events {
+            let request = event.body.request().map(|it| format!("{}\n  {}", transcript::request(&it), transcript::ways_to_answer(&it)));
+            if json { output::json(event) } else { request.or_else(|| transcript::describe(event)).into_iter().for_each(output::line) }
+        }
+    }
+}
+
+/// A line is indented only where the tree splits.
+fn draw(tree: &SessionTree) -> String {
+    let children = |parent: Option<Seq>, depth: usize| {
+        let nodes: Vec<_> = tree.nodes.iter().filter(|node| node.parent == parent).collect();
+        let depth = depth + usize::from(nodes.len() > 1 || nodes.iter().any(|node| node.retry));
+        nodes.into_iter().rev().map(|node| (node, depth)).collect::<Vec<_>>()
+    };
+    let (mut lines, mut stack) = (Vec::new(), children(None, 0));
+    while let Some((TreeNode { seq, end, text, retry, current, .. }, depth)) = stack.pop() {
+        let (mark, again) = (if *current { '●' } else { '○' }, if *retry { "(again) " } else { "" });
+        lines.push(format!("{}{mark} {again}{text}  [events {seq} to {end}]", "  ".repeat(depth)));
+        stack.extend(children(Some(*seq), depth));
+    }
+    lines.extend(tree.forked_from.iter().map(|origin| format!("Forked from {} {}", origin.id, origin.title)));
+    lines.extend(tree.forks.iter().map(|fork| format!("Fork: {} {}", fork.id, fork.title)));
+    lines.join("\n")
+}

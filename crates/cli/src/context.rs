@@ -1,0 +1,115 @@
+//! The flags that every command takes, and the service that they describe.
+
+use std::{io::Read, path::PathBuf};
+
+use clap::Args;
+use serde::{Serialize, de::DeserializeOwned};
+use tiller_protocol::{Error, ModelChoice, Protocol, Result};
+use tiller_service::{Host, Service, default_home, parse_choice, workspace_path};
+
+use crate::{Exit, output};
+
+const LONGEST_INPUT: u64 = 96 << 20;
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Flags {
+    /// The project's folder [default: the current one]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// Print one JSON value, and nothing else, on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Load the workspace's own instructions, for this session or command
+    #[arg(long, global = true)]
+    pub trust: bool,
+    /// PROVIDER/MODEL, or with --base-url the model's name [default: the `default` role]
+    #[arg(long, global = true)]
+    model: Option<String>,
+    /// A model server with no set-up, such as http://127.0.0.1:8080/v1. Its key is TILLER_API_KEY
+    #[arg(long, global = true, value_name = "URL")]
+    base_url: Option<String>,
+    /// What the server at --base-url speaks: chat (the default), responses, anthropic or gemini
+    #[arg(long, global = true, value_parser = named::<Protocol>)]
+    protocol: Option<Protocol>,
+}
+
+impl Flags {
+    pub fn workspace(&self) -> Result<String> {
+        workspace_path(self.workspace.as_deref().unwrap_or(".".as_ref()))
+    }
+
+    /// For commands that cover all workspaces unless one is named.
+    pub fn named_workspace(&self) -> Result<Option<String>> {
+        self.workspace.as_ref().map(workspace_path).transpose()
+    }
+
+    pub fn model(&self) -> Result<Option<ModelChoice>> {
+        parse_choice(self.model.as_deref(), self.base_url.as_deref(), self.protocol)
+    }
+
+    pub fn host(&self) -> Result<Host> {
+        Ok(Host { workspace: self.workspace().ok(), model: self.model()?, trust: self.trust, ..Host::default() })
+    }
+
+    pub fn service(&self) -> Result<Service> {
+        open(self.host()?)
+    }
+
+    /// Prints `value` under `--json`, and otherwise the text made from it.
+    pub fn show<T: Serialize>(&self, value: T, text: impl FnOnce(&T) -> String) -> Result<Exit> {
+        if self.json {
+            output::json(&value);
+        } else if let text = text(&value)
+            && !text.is_empty()
+        {
+            output::line(text);
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Fails on broken settings.
+pub fn open(host: Host) -> Result<Service> {
+    let service = Service::open(&default_home()?, host)?;
+    if let Some(repaired) = service.store().repaired() {
+        output::note(repaired);
+    }
+    service.settings()?;
+    Ok(service)
+}
+
+/// Parses a flag's value by the name that it has in JSON.
+pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, String> {
+    serde_json::from_value(name.to_lowercase().into()).map_err(|cause| cause.to_string().replace("variant", "value"))
+}
+
+pub fn read_text(name: &str, source: std::io::Result<impl Read>) -> Result<String> {
+    let text = source.and_then(|source| std::io::read_to_string(source.take(LONGEST_INPUT)));
+    let text = text.map_err(|cause| Error::bad_input(format!("{name} cannot be read: {cause}. It must be UTF-8 text.")))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+pub fn read_stdin() -> Result<String> {
+    read_text("Standard input", Ok(std::io::stdin()))
+}
+
+/// Ctrl-C, or the system asking Tiller to end. It listens from the call on, not from the first poll.
+pub fn interruption() -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt()).map_err(Error::internal)?, signal(SignalKind::terminate()).map_err(Error::internal)?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::windows::{ctrl_c, ctrl_close};
+        (ctrl_c().map_err(Error::internal)?, ctrl_close().map_err(Error::internal)?)
+    };
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

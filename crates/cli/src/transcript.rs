@@ -1,0 +1,100 @@
+//! Events and requests as lines for a person.
+
+use tiller_protocol::{
+    Action, Detail, Diff, Event, EventBody, LineKind, Outcome, Part, Request, ToolResult,
+};
+
+use crate::output::name;
+
+const LONGEST_SUBJECT: usize = 160;
+const TAIL_LINES: usize = 5;
+
+/// `None` for an event that only Tiller cares about.
+pub fn describe(event: &Event) -> Option<String> {
+    Some(match &event.body {
+        EventBody::UserMessage { parts, .. } => parts.iter().map(quote).collect::<Vec<_>>().join("\n"),
+        EventBody::ModelReplied { reply, .. } => Some(reply.text().trim().to_owned()).filter(|text| !text.is_empty())?,
+        EventBody::ToolStarted { tool, input, .. } => {
+            let subject = ["command", "pattern", "path", "action"].iter().find_map(|key| input[key].as_str());
+            format!("• {tool} {}", shorten(subject.unwrap_or_default()))
+        }
+        EventBody::ToolFinished(result) => result_lines(result)?,
+        EventBody::Notice { text, .. } => format!("Note: {text}"),
+        EventBody::Compacted { .. } => "Note: the conversation was compacted.".into(),
+        EventBody::Branched { to } => format!("Note: the conversation went back to event {to}."),
+        _ => return None,
+    })
+}
+
+pub fn request(request: &Request) -> String {
+    match request {
+        Request::Approval(approval) => {
+            let what = match &approval.action {
+                Action::Command { line, .. } if approval.confined => format!("Run in the sandbox: {line}"),
+                Action::Command { line, .. } => format!("Run outside the sandbox: {line}"),
+                Action::Write { path, diff } => format!("Write {path}\n{}", patch(diff)),
+                Action::Connect { .. } => format!("Connect to {}", approval.action.subject()),
+                other => format!("{} {}", approval.tool, other.subject()),
+            };
+            format!("{what}\n{}", approval.reason)
+        }
+        Request::Question(question) => {
+            let options = question.options.iter().enumerate().map(|(index, option)| format!("\n  {}. {option}", index + 1));
+            question.text.clone() + &options.collect::<String>()
+        }
+        Request::Outcome(doubt) => format!("Tiller ended while this ran, and it may have had effects: {}", doubt.subject),
+    }
+}
+
+/// The commands that answer it.
+pub fn ways_to_answer(request: &Request) -> String {
+    let id = request.id();
+    match request {
+        Request::Approval(_) => format!("tiller approve {id}   or   tiller deny {id}"),
+        Request::Question(_) => format!("tiller answer {id} TEXT"),
+        Request::Outcome(doubt) => format!("tiller resolve {} --as done|not-done", doubt.call),
+    }
+}
+
+pub fn patch(diff: &Diff) -> String {
+    let mut lines = Vec::new();
+    for hunk in &diff.hunks {
+        lines.push(format!("@@ -{} +{} @@", hunk.old_start, hunk.new_start));
+        lines.extend(hunk.lines.iter().map(|line| match line.kind {
+            LineKind::Context => format!(" {}", line.text),
+            LineKind::Added => format!("+{}", line.text),
+            LineKind::Removed => format!("-{}", line.text),
+        }));
+    }
+    lines.extend((diff.omitted > 0).then(|| format!("[{} more lines]", diff.omitted)));
+    lines.join("\n")
+}
+
+fn result_lines(result: &ToolResult) -> Option<String> {
+    let lines: Vec<_> = result.output.lines().map(|line| format!("    {}", shorten(line))).collect();
+    let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
+    match (&result.detail, result.outcome) {
+        (Some(Detail::Wrote { diff, .. }), _) => Some(format!("    +{} -{}", diff.added, diff.removed)),
+        (Some(Detail::Ran { .. }), _) => Some(tail).filter(|tail| !tail.is_empty()),
+        (Some(Detail::Checklist { items }), _) => {
+            Some(items.iter().map(|item| format!("    [{}] {}", name(&item.status), item.text)).collect::<Vec<_>>().join("\n"))
+        }
+        (_, Outcome::Ok) => None,
+        (_, outcome) => Some(format!("  {}: {}", name(&outcome), tail.trim_start())),
+    }
+}
+
+fn quote(part: &Part) -> String {
+    match part {
+        Part::Text { text } => format!("> {}", text.trim().replace('\n', "\n> ")),
+        Part::Paste { text } => format!("> [pasted: {} lines]", text.lines().count()),
+        Part::File { path, .. } => format!("> @{path}"),
+        Part::Image { .. } => "> [image]".into(),
+    }
+}
+
+fn shorten(text: &str) -> String {
+    let line = text.lines().next().unwrap_or_default();
+    let kept = &line[..line.floor_char_boundary(LONGEST_SUBJECT)];
+    if kept.len() < text.trim_end().len() { format!("{kept} …") } else { kept.into() }
+}
