@@ -24,9 +24,9 @@ impl Turn {
                 before.extend(self.journal.state.expiry(&call.id));
                 before.extend(ruling.map(EventBody::GateDecided));
                 if let Next::Run(cleared) = &next {
-                    self.await_checkpoint(cleared.reach).await?;
-                    let (tool, input) = (call.tool.clone(), cleared.input.clone());
-                    before.push(EventBody::ToolStarted { call: call.id.clone(), tool, input, reach: cleared.reach });
+                    let (tool, input, reach) = (call.tool.clone(), cleared.input.clone(), cleared.reach);
+                    before.push(EventBody::ToolStarted { call: call.id.clone(), tool, input, reach });
+                    self.await_checkpoint(reach).await?;
                 }
                 steps.push(next);
             }
