@@ -1,17 +1,18 @@
 //! Sends one request and reads its stream into a draft.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use aws_smithy_eventstream::frame::{DecodedFrame, MessageFrameDecoder};
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use eventsource_stream::{EventStreamError, Eventsource};
-use futures_util::{
-    StreamExt, TryStreamExt,
-    stream::{self, BoxStream},
-};
+use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use reqwest::{RequestBuilder, Response, header::CONTENT_TYPE};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::{
+    codec::{Decoder, FramedRead},
+    io::StreamReader,
+};
 
 use crate::{
     door::Patience,
@@ -94,8 +95,15 @@ async fn events(response: Response, wire: &dyn Wire) -> Result<Events, Failure> 
 }
 
 fn server_sent_events(chunks: Chunks) -> Events {
-    // The parser panics on a byte order mark at the very start, so it gets a blank line first.
-    let events = stream::iter([Ok("\n".into())]).chain(chunks).eventsource();
+    // The parser panics on a byte order mark, which may itself be cut into chunks.
+    let mut started = false;
+    let chunks = chunks.map_ok(move |chunk| {
+        let mark = chunk.iter().take_while(|byte| !started && "\u{feff}".as_bytes().contains(byte));
+        let rest = chunk.slice(mark.count()..);
+        started |= !rest.is_empty();
+        rest
+    });
+    let events = chunks.eventsource();
     let events = events.map_err(|error| match error {
         EventStreamError::Transport(failure) => failure,
         _ => Failure::new(Fault::Outage, "the reply broke off"),
@@ -112,38 +120,33 @@ fn server_sent_events(chunks: Chunks) -> Events {
     parsed.boxed()
 }
 
-/// Each message becomes `{name: payload}`, or `{"error": ...}`.
 fn amazon_events(chunks: Chunks) -> Events {
-    let mut decoder = MessageFrameDecoder::new();
-    let mut decode = move |mut chunk: Bytes| {
-        let mut events = Vec::new();
-        while !chunk.is_empty() {
-            match decoder.decode_frame(&mut chunk) {
-                Ok(DecodedFrame::Incomplete) => break,
-                Ok(DecodedFrame::Complete(message)) => {
-                    let header = |name: &str| {
-                        let header =
-                            message.headers().iter().find(|it| it.name().as_str() == name)?;
-                        Some(header.value().as_string().ok()?.as_str())
-                    };
-                    let payload: Value =
-                        serde_json::from_slice(message.payload()).unwrap_or_default();
-                    events.push(Ok(Some(match header(":event-type") {
-                        Some(name) => json!({name: payload}),
-                        None => json!({"error": {
-                            "type": header(":exception-type").or(header(":error-code")),
-                            "message": payload["message"].as_str().or(header(":error-message")),
-                        }}),
-                    })));
-                }
-                Err(cause) => {
-                    events
-                        .push(Err(Failure::new(Fault::Outage, format!("a broken event: {cause}"))));
-                    break;
-                }
-            }
-        }
-        events
-    };
-    chunks.map_ok(move |chunk| stream::iter(decode(chunk))).try_flatten().boxed()
+    let reader = StreamReader::new(chunks.map_err(|failure| io::Error::other(failure.detail)));
+    let events = FramedRead::new(reader, AmazonEvents(MessageFrameDecoder::new()));
+    events.map_ok(Some).map_err(|cause| Failure::new(Fault::Outage, cause.to_string())).boxed()
+}
+
+/// Each message becomes `{name: payload}`, or `{"error": ...}`.
+struct AmazonEvents(MessageFrameDecoder);
+
+impl Decoder for AmazonEvents {
+    type Item = Value;
+    type Error = io::Error;
+
+    fn decode(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Value>> {
+        let frame = self.0.decode_frame(buffer).map_err(io::Error::other)?;
+        let DecodedFrame::Complete(message) = frame else { return Ok(None) };
+        let header = |name: &str| {
+            let header = message.headers().iter().find(|it| it.name().as_str() == name)?;
+            Some(header.value().as_string().ok()?.as_str())
+        };
+        let payload: Value = serde_json::from_slice(message.payload()).unwrap_or_default();
+        Ok(Some(match header(":event-type") {
+            Some(name) => json!({name: payload}),
+            None => json!({"error": {
+                "type": header(":exception-type").or(header(":error-code")),
+                "message": payload["message"].as_str().or(header(":error-message")),
+            }}),
+        }))
+    }
 }

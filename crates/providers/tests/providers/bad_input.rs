@@ -133,7 +133,7 @@ fn a_heavy_image_is_made_light_and_a_broken_one_is_refused() {
     let noise =
         image::RgbImage::from_fn(1200, 1100, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..)].into());
     let mut heavy = Vec::new();
-    noise.write_to(std::io::Cursor::new(&mut heavy), image::ImageFormat::Png).unwrap();
+    noise.write_to(&mut std::io::Cursor::new(&mut heavy), image::ImageFormat::Png).unwrap();
     let image = admit_image(rig.store.blobs(), &heavy).unwrap();
     assert!(rig.store.blobs().read(&image.hash).unwrap().len() < 3_750_000.min(heavy.len()));
 

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, process::Command, sync::Arc};
 
 use axum::{
-    Form, Json, Router,
+    Json, Router,
     http::HeaderMap,
     routing::{get, post},
 };
@@ -22,8 +22,8 @@ type Forms = Arc<Mutex<Vec<HashMap<String, String>>>>;
 async fn token_server() -> (String, Forms) {
     let forms = Forms::default();
     let kept = forms.clone();
-    let grant = async move |Form(form)| {
-        kept.lock().push(form);
+    let grant = async move |form: String| {
+        kept.lock().push(url::form_urlencoded::parse(form.as_bytes()).into_owned().collect());
         Json(json!({"access_token": format!("token-{}", kept.lock().len()), "expires_in": 3600}))
     };
     (serve(Router::new().route("/", post(grant))).await, forms)

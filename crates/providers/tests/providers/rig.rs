@@ -90,7 +90,7 @@ pub fn tool(name: &str) -> ToolSpec {
 pub fn png(width: u32, height: u32) -> Vec<u8> {
     let mut bytes = Vec::new();
     image::RgbImage::new(width, height)
-        .write_to(Cursor::new(&mut bytes), image::ImageFormat::Png)
+        .write_to(&mut Cursor::new(&mut bytes), image::ImageFormat::Png)
         .unwrap();
     bytes
 }
