@@ -1,5 +1,6 @@
 //! Line diffs, with the changed words marked.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
@@ -17,6 +18,17 @@ const LONGEST_MARKED_RUN: usize = 200;
 /// The diff of two texts, with `context` lines around each change and at most `max_lines` lines.
 pub fn diff_text(old: &str, new: &str, context: u32, max_lines: u32) -> Diff {
     LineDiff::new(old.as_bytes(), new.as_bytes()).render(context, max_lines)
+}
+
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    bytes.contains(&0)
+}
+
+/// The lines `old` of the old version become `new`.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Edit<'a> {
+    pub old: Range<usize>,
+    pub new: &'a [&'a [u8]],
 }
 
 /// Two versions of a file, line by line. Lines keep their endings and their encoding.
@@ -58,6 +70,45 @@ impl<'a> LineDiff<'a> {
             }
         }
         diff
+    }
+
+    pub fn edits(&self) -> Vec<Edit<'_>> {
+        let (mut edits, mut line) = (Vec::new(), 0);
+        for op in &self.ops {
+            let old = line..line + op.old_range().len();
+            line = old.end;
+            if op.tag() != DiffTag::Equal {
+                edits.push(Edit { old, new: &self.new[op.new_range()] });
+            }
+        }
+        edits
+    }
+
+    /// The old version after `edits`, which are in order and do not overlap.
+    pub fn old_with<'b>(&'b self, edits: &[Edit<'b>]) -> Vec<&'b [u8]> {
+        let (mut lines, mut next) = (Vec::new(), 0);
+        for edit in edits {
+            lines.extend(self.old[next..edit.old.start].iter().chain(edit.new));
+            next = edit.old.end;
+        }
+        lines.extend(&self.old[next..]);
+        lines
+    }
+
+    /// The new version without one hunk. `None` if no hunk reads like it any more.
+    pub fn without(&self, hunk: &Hunk, context: u32) -> Option<Vec<u8>> {
+        let groups = self.groups(context);
+        let place = groups.iter().position(|group| {
+            let lines = self.lines(group).map(|(kind, line)| (kind, shown(line)));
+            group[0].old_range().start as u32 + 1 == hunk.old_start
+                && lines.eq(hunk.lines.iter().map(|line| (line.kind, line.text.clone())))
+        })?;
+        let count =
+            |group: &Vec<DiffOp>| group.iter().filter(|op| op.tag() != DiffTag::Equal).count();
+        let first: usize = groups[..place].iter().map(count).sum();
+        let mut edits = self.edits();
+        edits.drain(first..first + count(&groups[place]));
+        Some(self.old_with(&edits).concat())
     }
 
     fn groups(&self, context: u32) -> Vec<Vec<DiffOp>> {
@@ -123,7 +174,7 @@ struct Place {
 
 /// The words that differ between the first `removed` lines and the rest. None, if most do.
 fn changed_words(run: &[DiffLine], removed: usize, deadline: Instant) -> Vec<Place> {
-    let side = |lines: std::ops::Range<usize>| -> (Vec<&str>, Vec<Place>) {
+    let side = |lines: Range<usize>| -> (Vec<&str>, Vec<Place>) {
         lines.flat_map(|line| words(&run[line].text, line)).unzip()
     };
     let ((old, old_places), (new, new_places)) = (side(0..removed), side(removed..run.len()));

@@ -151,3 +151,12 @@ pub(crate) fn check_path(path: &str) -> Result<()> {
     }
     Ok(())
 }
+
+/// Of a file's permissions, git knows only whether it runs.
+pub(crate) fn git_mode(mode: u32) -> u32 {
+    match mode {
+        LINK => LINK,
+        _ if mode & 0o100 != 0 => 0o755,
+        _ => 0o644,
+    }
+}

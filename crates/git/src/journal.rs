@@ -10,7 +10,7 @@ use tiller_protocol::{Error, Result, TurnRecord};
 use crate::changeset::{Changeset, FolderChange};
 use crate::error::OrFail;
 use crate::file::{self, Found, LINK, Version};
-use crate::store::{Checkpoints, Id, Record, State, Store};
+use crate::store::{Checkpoints, Id, Lock, Record, State, Store};
 
 impl Checkpoints {
     /// Takes back any rewind, merge or revert that a kill cut short.
@@ -21,7 +21,9 @@ impl Checkpoints {
                 let id = marker.file_name().to_string_lossy().into_owned();
                 // Whoever is still at work holds the marker's lock, and removes it when done.
                 let Ok(file) = File::open(marker.path()) else { return Ok(()) };
-                file.lock().or_fail("lock the checkpoints")?;
+                if file.try_lock().is_err() {
+                    return Ok(());
+                }
                 if let Some(Record { root, state: State::Applying(changes), .. }) =
                     store.record(&id)?
                 {
@@ -47,6 +49,7 @@ impl Store {
         let name = format!("journal/{}", record.id);
         let marker = self.checkpoints.file(&name)?;
         marker.lock().or_fail("lock the checkpoints")?;
+        let _working = Lock(marker);
         // Someone's recovery may have swept the marker away before it was locked.
         if !self.checkpoints.path(&name).exists() {
             return self.apply(record, then);

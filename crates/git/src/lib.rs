@@ -1,18 +1,34 @@
 //! Diffs, checkpoints, rewind, worktrees and merges. All of it blocks.
+//!
+//! A [`Recorder`] turns a turn into a record of what it did to files. Whatever changes files here
+//! (a rewind, a merge, a revert, an import) first makes a plan, applies it as a whole through one
+//! journal, and leaves a record of the same kind, so each can be rewound in its turn.
 
 mod changeset;
+mod checkout;
 mod diff;
 mod error;
 mod file;
 mod history;
 mod journal;
+mod merge;
+mod pack;
+mod plan;
+mod review;
+mod rewind;
 mod snapshot;
 mod store;
 mod turn;
 mod uncommitted;
+mod worktree;
 
 pub use diff::diff_text;
 pub use history::recent_commits;
+pub use pack::{Content, Pack, PackedFile, pack};
+pub use plan::Label;
+pub use review::Scope;
+pub use rewind::failed_checkpoint;
 pub use store::{Checkpoints, Limits};
 pub use turn::{Call, Recorder, turn_id};
 pub use uncommitted::{branch, uncommitted, uncommitted_diff};
+pub use worktree::{Committer, Place, SETUP_SCRIPT, Worktrees, identity, setup_command};

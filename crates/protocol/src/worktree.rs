@@ -70,6 +70,8 @@ wire! {
     pub struct Merged {
         pub applied: Applied,
         pub commit: Option<CommitInfo>,
+        /// Submodules and nested repositories, which a merge of files cannot bring along.
+        pub left_out: Vec<String>,
     }
 
     /// A merge's conflicts, put into the worktree.

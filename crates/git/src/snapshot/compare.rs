@@ -16,12 +16,18 @@ pub(crate) struct Difference {
 }
 
 pub(crate) enum Kind {
-    File { before: Option<Version>, after: Option<Version> },
-    Folder { mode: u32, made: bool },
-    Skipped { reason: SkipReason, changed: bool },
+    File {
+        before: Option<Version>,
+        after: Option<Version>,
+    },
+    Folder {
+        mode: u32,
+        made: bool,
+    },
+    /// It changed, and one of the two left it out.
+    Skipped(SkipReason),
 }
 
-/// The differences, and what was left out of the folders that have any.
 pub(crate) fn compare(
     store: &Store,
     before: Id,
@@ -41,7 +47,7 @@ pub(crate) fn compare(
     found.retain(|it| !parents(&it.path).any(|parent| moved.contains_key(parent)));
     for difference in &mut found {
         if let Some(&reason) = moved.get(&difference.path) {
-            difference.kind = Kind::Skipped { reason, changed: true };
+            difference.kind = Kind::Skipped(reason);
         }
     }
     Ok(found)
@@ -86,9 +92,8 @@ impl Walk<'_> {
 
         if let Some(reason) = [before, after].into_iter().flatten().find_map(|it| it.node.skipped())
         {
-            let changed = before.map(|it| it.stamp) != after.map(|it| it.stamp);
-            if changed || reason != SkipReason::Repository {
-                report(Kind::Skipped { reason, changed });
+            if before.map(|it| it.stamp) != after.map(|it| it.stamp) {
+                report(Kind::Skipped(reason));
             }
             let left = before.filter(|it| it.node.skipped().is_some() && it.stamp.identity != 0);
             if let Some(left) = left.filter(|it| it.stamp.identity != stamp.identity) {

@@ -1,5 +1,6 @@
 //! Taking a checkpoint.
 
+use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use tiller_protocol::{Error, Result, SkipReason};
 
 use super::ignores::Ignores;
@@ -17,6 +19,8 @@ use crate::file::{self, Stamp, now};
 use crate::store::{Id, Limits, Store};
 
 const MOST_DEPTH: usize = 100;
+
+type LeftOut = BTreeMap<String, SkipReason>;
 
 pub(crate) struct Scan<'a> {
     store: &'a Store,
@@ -31,6 +35,7 @@ pub(crate) struct Scan<'a> {
     started: (Instant, i64),
     entries: AtomicU64,
     bytes: AtomicU64,
+    left_out: Mutex<LeftOut>,
     failure: OnceLock<Error>,
 }
 
@@ -43,12 +48,12 @@ impl<'a> Scan<'a> {
         Scan { entering, ..Scan::new(store, root) }.run(store.latest(root)?)
     }
 
-    pub fn closing(store: &'a Store, root: &'a Path, opening: Id) -> Result<Id> {
+    pub fn closing(store: &'a Store, root: &'a Path, opening: Id) -> Result<(Id, LeftOut)> {
         let mut scan = Self { closing: true, ..Self::new(store, root) };
         // What it leaves out cannot be rewound, so it gets more room than the first.
         scan.limits.time *= 8;
         scan.limits.entries *= 2;
-        scan.run(Some(opening))
+        Ok((scan.run(Some(opening))?, scan.left_out.into_inner()))
     }
 
     fn new(store: &'a Store, root: &'a Path) -> Self {
@@ -64,11 +69,12 @@ impl<'a> Scan<'a> {
             started: (Instant::now(), now()),
             entries: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
+            left_out: Mutex::default(),
             failure: OnceLock::new(),
         }
     }
 
-    fn run(mut self, last: Option<Id>) -> Result<Id> {
+    fn run(&mut self, last: Option<Id>) -> Result<Id> {
         let tree = self.folder(self.root, last, &Ignores::above(self.root), 0);
         if let Some(failure) = self.failure.take() {
             return Err(failure);
@@ -128,6 +134,9 @@ impl<'a> Scan<'a> {
             entry.node = self.subfolder(&path.join(&entry.name), before, &ignores, depth + 1);
         });
 
+        if self.closing {
+            self.note_left_out(path, &entries);
+        }
         Ok(match last {
             Some(id) if entries == known.entries => Node::Folder(id),
             _ => self.stored(Folder { entries }.save(self.store), Node::Folder),
@@ -199,6 +208,16 @@ impl<'a> Scan<'a> {
             ignores = ignores.everything();
         }
         self.folder(path, last, &ignores, depth).unwrap_or(Node::Skipped(SkipReason::Unreadable))
+    }
+
+    fn note_left_out(&self, folder: &Path, entries: &[Entry]) {
+        for entry in entries {
+            if let Some(reason) = entry.node.skipped().filter(|it| *it != SkipReason::Repository)
+                && let Some(path) = file::relative(self.root, &folder.join(&entry.name))
+            {
+                self.left_out.lock().insert(path, reason);
+            }
+        }
     }
 
     fn is_over(&self) -> bool {

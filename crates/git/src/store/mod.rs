@@ -1,6 +1,7 @@
 //! The checkpoint store: one SQLite file of objects named by their hash, beside the records that
 //! refer to them. It is shared by all workspaces, so a worktree's files cost nothing twice.
 
+mod lock;
 mod objects;
 mod prune;
 mod records;
@@ -14,6 +15,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tiller_protocol::{Error, ErrorCode, Result};
 
+pub(crate) use self::lock::Lock;
 pub(crate) use self::objects::Id;
 use self::objects::Pending;
 pub(crate) use self::records::{Record, State};
@@ -100,23 +102,23 @@ impl Checkpoints {
         open().or_else(with_folder).or_fail_at("open", &path)
     }
 
-    /// Waits for the lock called `name`, and holds it until the file is dropped.
-    pub(crate) fn lock(&self, name: &str) -> Result<File> {
+    /// Waits for the lock called `name`.
+    pub(crate) fn lock(&self, name: &str) -> Result<Lock> {
         let file = self.file(&format!("locks/{name}"))?;
         file.lock().or_fail("lock the checkpoints")?;
-        Ok(file)
+        Ok(Lock(file))
     }
 
     /// Waits until no other rewind, merge or revert is changing the files of `root`.
-    pub(crate) fn lock_root(&self, root: &Path) -> Result<File> {
+    pub(crate) fn lock_root(&self, root: &Path) -> Result<Lock> {
         self.lock(&Id::of(root.as_os_str().as_encoded_bytes()).to_string())
     }
 
-    /// Nothing is pruned until the file is dropped.
-    pub(crate) fn pin(&self) -> Result<File> {
+    /// Nothing is pruned while this is held.
+    pub(crate) fn pin(&self) -> Result<Lock> {
         let pin = self.file("locks/prune")?;
         pin.lock_shared().or_fail("lock the checkpoints")?;
-        Ok(pin)
+        Ok(Lock(pin))
     }
 
     /// The store starts out pinned.
@@ -149,12 +151,12 @@ pub(crate) struct Store {
     db: Mutex<Connection>,
     pending: Mutex<Pending>,
     pub checkpoints: Checkpoints,
-    pin: File,
+    pin: Lock,
 }
 
 impl Store {
     /// Lets pruning go on. From here on, only what a record refers to is sure to stay.
     pub fn unpin(&self) {
-        let _ = self.pin.unlock();
+        let _ = self.pin.0.unlock();
     }
 }

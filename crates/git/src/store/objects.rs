@@ -9,6 +9,7 @@ use tiller_protocol::Result;
 
 use super::Store;
 use crate::error::{OrFail, gone};
+use crate::file::{Found, Version};
 
 /// Objects are written in batches of this many bytes, so other writers get their turn.
 const BATCH: usize = 4 << 20;
@@ -63,6 +64,12 @@ impl Store {
             self.flush()?;
         }
         Ok(id)
+    }
+
+    /// Stores what was found, if it is a file.
+    pub fn keep(&self, found: &Found) -> Result<Option<Version>> {
+        let Found::File { bytes, mode } = found else { return Ok(None) };
+        Ok(Some(Version { id: self.put(bytes)?, mode: *mode }))
     }
 
     pub fn get(&self, id: Id) -> Result<Vec<u8>> {

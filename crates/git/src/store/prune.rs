@@ -31,7 +31,7 @@ impl Checkpoints {
         }
         let store = self.open()?;
         store.unpin();
-        if store.pin.try_lock().is_err() {
+        if store.pin.0.try_lock().is_err() {
             return Ok(());
         }
         // Leave some room, or every turn from here on would prune.
@@ -156,6 +156,7 @@ impl Marks<'_> {
             Some(State::Applying(changes) | State::Done(changes)) => {
                 changes.files.iter().flat_map(|file| [file.before, file.after]).flatten().collect()
             }
+            Some(State::Settled(settled)) => settled.versions().collect(),
             Some(State::Failed(_)) | None => Vec::new(),
         };
         for version in versions {

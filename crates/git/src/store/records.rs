@@ -10,6 +10,7 @@ use super::{Id, Store};
 use crate::changeset::Changeset;
 use crate::error::{OrFail, gone};
 use crate::file::now;
+use crate::worktree::Settled;
 
 pub(crate) struct Record {
     pub id: String,
@@ -31,6 +32,8 @@ pub(crate) enum State {
     Applying(Changeset),
     Done(Changeset),
     Failed(String),
+    /// What the merges of a worktree have settled so far.
+    Settled(Settled),
 }
 
 impl Record {
@@ -40,7 +43,7 @@ impl Record {
                 Some(TurnRecord::Kept { id: self.id.clone(), files: changes.files.len() as u32 })
             }
             State::Failed(reason) => Some(TurnRecord::Failed { reason: reason.clone() }),
-            State::Recording { .. } | State::Applying(_) => None,
+            State::Recording { .. } | State::Applying(_) | State::Settled(_) => None,
         }
     }
 }
@@ -60,7 +63,7 @@ impl Store {
     /// Returns once the record, and all that it refers to, would outlast a power cut.
     pub fn save(&self, record: &Record) -> Result<()> {
         self.flush()?;
-        let open = record.summary().is_none();
+        let open = matches!(record.state, State::Recording { .. } | State::Applying(_));
         let state = serde_json::to_string(&record.state).map_err(Error::internal)?;
         let row = (&record.id, record.root.to_string_lossy(), open, now(), &record.note, state);
         self.write("PRAGMA synchronous = FULL", ())?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tiller_protocol::{Error, Result, Skipped};
+use tiller_protocol::{Error, Result, SkipReason, Skipped};
 
 use super::blame::{Owner, Suspect};
 use super::trail::Trail;
@@ -22,7 +22,9 @@ impl Store {
         if !matches!(record, Some(Record { state: State::Recording { .. }, .. })) {
             return Ok(record);
         }
-        let Some(_claim) = Trail::claim(&self.checkpoints, id)? else { return Ok(record) };
+        if Trail::is_live(&self.checkpoints, id)? {
+            return Ok(record);
+        }
         let _alone = self.checkpoints.lock("settle")?;
         let Some(mut record) = self.record(id)? else { return Ok(None) };
         self.close(&mut record, None)?;
@@ -43,7 +45,7 @@ impl Store {
             return Err(crate::error::gone());
         }
         let Some(first) = trail.calls.first() else { return Ok(Changeset::default()) };
-        let after = Scan::closing(self, root, before)?;
+        let (after, left_out) = Scan::closing(self, root, before)?;
         let mut differences = compare(self, before, after, Stamp::at(root).unwrap_or_default())?;
         differences.retain(|difference| !trail.kept.contains_key(&difference.path));
         for (path, &before) in &trail.kept {
@@ -59,11 +61,10 @@ impl Store {
                 matches!(kind, Kind::File { after: None, .. } | Kind::Folder { made: false, .. });
             let owner = Suspect { path: &path, stamp, gone }.owner(&trail, &beside);
             match kind {
-                Kind::Skipped { reason, changed } => {
-                    let changed = changed && owner != Owner::Others;
-                    changes.skipped.push(Skipped { path, reason, changed });
-                }
                 _ if owner == Owner::Others => {}
+                Kind::Skipped(reason) => {
+                    changes.skipped.push(Skipped { path, reason, changed: true })
+                }
                 Kind::File { before, after } => {
                     changes.files.push(Change {
                         path,
@@ -77,8 +78,12 @@ impl Store {
                 }
             }
         }
-        changes.skipped.sort_by_key(|skipped| !skipped.changed);
         changes.skipped.truncate(MOST_SKIPPED);
+        let unchanged = left_out
+            .into_iter()
+            .filter(|(path, _)| !changes.skipped.iter().any(|it| it.path == *path));
+        let unchanged = unchanged.map(|(path, reason)| Skipped { path, reason, changed: false });
+        changes.skipped.extend(unchanged.take(MOST_SKIPPED).collect::<Vec<_>>());
         Ok(changes)
     }
 
@@ -89,9 +94,7 @@ impl Store {
                 Kind::File { before, after: Some(Version { id: self.put(&bytes)?, mode }) }
             }
             Found::Nothing | Found::Folder => Kind::File { before, after: None },
-            Found::Opaque => {
-                Kind::Skipped { reason: tiller_protocol::SkipReason::TooLarge, changed: true }
-            }
+            Found::Opaque => Kind::Skipped(SkipReason::TooLarge),
         };
         let same = matches!(kind, Kind::File { before, after } if before == after);
         let stamp = Stamp::at(&root.join(path)).unwrap_or_default();

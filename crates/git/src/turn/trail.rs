@@ -1,7 +1,7 @@
 //! A turn's trail: a file of JSON lines, locked for as long as the turn runs.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use tiller_protocol::Result;
 
 use crate::error::OrFail;
 use crate::file::{Version, now};
-use crate::store::Checkpoints;
+use crate::store::{Checkpoints, Lock};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,13 +28,13 @@ pub(super) enum Mark {
     Alive,
 }
 
-pub(super) struct TrailWriter(File);
+pub(super) struct TrailWriter(Lock);
 
 impl TrailWriter {
     pub fn create(checkpoints: &Checkpoints, id: &str) -> Result<Self> {
         let file = checkpoints.file(&name(id))?;
         file.lock().or_fail("lock a checkpoint")?;
-        Ok(Self(file))
+        Ok(Self(Lock(file)))
     }
 
     pub fn write(&mut self, marks: &[Mark]) -> io::Result<()> {
@@ -43,7 +43,7 @@ impl TrailWriter {
             serde_json::to_writer(&mut lines, &(time, mark))?;
             lines.push(b'\n');
         }
-        self.0.write_all(&lines)
+        self.0.0.write_all(&lines)
     }
 }
 
@@ -90,10 +90,8 @@ impl Trail {
         trail
     }
 
-    /// The lock on a trail, unless its turn still runs.
-    pub(super) fn claim(checkpoints: &Checkpoints, id: &str) -> Result<Option<File>> {
-        let file = checkpoints.file(&name(id))?;
-        Ok(file.try_lock_shared().is_ok().then_some(file))
+    pub(super) fn is_live(checkpoints: &Checkpoints, id: &str) -> Result<bool> {
+        Ok(checkpoints.file(&name(id))?.try_lock_shared().is_err())
     }
 }
 

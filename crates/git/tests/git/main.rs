@@ -1,1 +1,12 @@
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod checkpoints;
 mod diffs;
+mod merges;
+mod packs;
+mod project;
+mod property;
+mod review;
+mod rewind;
+mod worktrees;

@@ -1,0 +1,120 @@
+//! Reviewing changes, and reverting them by file or by hunk.
+
+mod pair;
+mod renames;
+
+use std::path::Path;
+
+use tiller_protocol::{Applied, Changes, Error, FileDiff, Hunk, Resolution, Result};
+
+pub(crate) use self::pair::{Pair, Side, describe, unchanged};
+use crate::checkout::Checkout;
+use crate::error::OrFail;
+use crate::file::Version;
+use crate::merge::Style;
+use crate::plan::{Label, Plan};
+use crate::rewind::History;
+use crate::store::Checkpoints;
+use crate::uncommitted::{branch, uncommitted};
+use crate::worktree::Worktrees;
+
+pub enum Scope {
+    Uncommitted,
+    /// Since the branch left the main line or, in one of Tiller's worktrees, its project.
+    Branch,
+    /// What is left in the files of these records, oldest first.
+    Records(Vec<String>),
+}
+
+impl Checkpoints {
+    pub fn review(&self, folder: &Path, scope: &Scope) -> Result<Changes> {
+        let repository = git2::Repository::discover(folder).is_ok();
+        let files = match scope {
+            Scope::Records(records) => {
+                let store = self.open()?;
+                describe(&store, &History::load(&store, records)?.remains(&store)?.files)?
+            }
+            Scope::Branch if repository => self.checkout(folder, scope)?.changes()?,
+            _ => return uncommitted(folder),
+        };
+        Ok(Changes { repository, branch: branch(folder), files })
+    }
+
+    pub fn review_diff(
+        &self,
+        folder: &Path,
+        scope: &Scope,
+        path: &str,
+        context: u32,
+    ) -> Result<FileDiff> {
+        Ok(self.pair(folder, scope, path)?.diff(context))
+    }
+
+    /// Takes back the change to one file or, given with its context, one hunk of it.
+    pub fn revert(
+        &self,
+        folder: &Path,
+        scope: &Scope,
+        path: &str,
+        hunk: Option<(&Hunk, u32)>,
+    ) -> Result<Applied> {
+        let root = dunce::canonicalize(folder).or_fail_at("open", folder)?;
+        let _alone = self.lock_root(&root)?;
+        let pair = self.pair(&root, scope, path)?;
+        if !matches!(scope, Scope::Records(_)) && pair.old.is_some() {
+            Checkout::open(&root)?.refuse_filtered(path, "revert")?;
+        }
+        let (store, resolution) = (self.open()?, Resolution::default());
+        let version = |side: &Side| {
+            let too_large =
+                || Error::bad_input(format!("{path} is too large to revert safely. Use git."));
+            Ok::<_, Error>(Version {
+                id: store.put(side.bytes.as_ref().ok_or_else(too_large)?)?,
+                mode: side.mode,
+            })
+        };
+        let old = pair.old.as_ref().map(version).transpose()?;
+        let new = pair.new.as_ref().map(version).transpose()?;
+        let stale =
+            || Error::conflict(format!("{path} has changed since it was shown. Look again."));
+
+        let mut plan = Plan::new(&store, &root, &resolution, Style::Lines);
+        if plan.get(path)?.map(|it| it.id) != new.map(|it| it.id) {
+            return Err(stale());
+        }
+        let rest = hunk.map(|(hunk, context)| {
+            pair.lines().and_then(|lines| lines.without(hunk, context)).ok_or_else(stale)
+        });
+        match (rest.transpose()?, old.and(new), &pair.old_path) {
+            (Some(rest), Some(new), _) => {
+                plan.set(path, Some(Version { id: store.put(&rest)?, ..new }))?
+            }
+            (.., Some(old_path)) => {
+                plan.set(path, None)?;
+                plan.merge(old_path, None, old)?;
+            }
+            _ => plan.set(path, old)?,
+        }
+        plan.drop_emptied_folders();
+        plan.apply(Label::random("revert"), || Ok(()))
+    }
+
+    fn pair(&self, folder: &Path, scope: &Scope, path: &str) -> Result<Pair> {
+        let Scope::Records(records) = scope else {
+            return self.checkout(folder, scope)?.pair(path);
+        };
+        let store = self.open()?;
+        Pair::among(&store, &History::load(&store, records)?.remains(&store)?.files, path)
+    }
+
+    fn checkout(&self, folder: &Path, scope: &Scope) -> Result<Checkout> {
+        let checkout = Checkout::open(folder)?;
+        match (scope, Worktrees::new(self).locate(folder)) {
+            (Scope::Branch, Some(place)) => {
+                checkout.since_fork_from(&Checkout::open(&place.project)?)
+            }
+            (Scope::Branch, None) => Ok(checkout.since_main_line()),
+            _ => Ok(checkout),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The two sides of a changed file.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tiller_protocol::{ChangeKind, Diff, Error, FileChange, FileDiff, FileSide, Result};
+
+use super::renames::{Link, link};
+use crate::changeset::Change;
+use crate::diff::{LineDiff, is_binary};
+use crate::file::{LINK, Version};
+use crate::store::Store;
+
+const LARGEST_TEXT: usize = 8 << 20;
+const LARGEST_IMAGE: usize = 8 << 20;
+const MAX_LINES: u32 = 50_000;
+
+pub(crate) struct Pair {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub old: Option<Side>,
+    pub new: Option<Side>,
+}
+
+pub(crate) struct Side {
+    /// Absent if the file is too large to read.
+    pub bytes: Option<Vec<u8>>,
+    pub size: u64,
+    pub mode: u32,
+}
+
+impl Side {
+    pub fn new(bytes: Vec<u8>, mode: u32) -> Self {
+        Self { size: bytes.len() as u64, bytes: Some(bytes), mode }
+    }
+
+    fn text(&self) -> Option<&[u8]> {
+        self.bytes.as_deref().filter(|bytes| bytes.len() <= LARGEST_TEXT && !is_binary(bytes))
+    }
+
+    fn describe(&self, path: &str) -> FileSide {
+        let link = self.mode == LINK;
+        let bytes = self.bytes.as_ref().filter(|bytes| !link && bytes.len() <= LARGEST_IMAGE);
+        let url =
+            |(kind, bytes)| format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(bytes));
+        FileSide {
+            bytes: self.size.try_into().unwrap_or(u32::MAX),
+            executable: self.mode & 0o100 != 0,
+            link,
+            image: image_kind(path).zip(bytes).map(url),
+        }
+    }
+}
+
+pub(crate) fn describe(store: &Store, changes: &[Change]) -> Result<Vec<FileChange>> {
+    link(store, changes)?.iter().map(|link| Ok(Pair::load(store, link)?.change())).collect()
+}
+
+impl Pair {
+    pub fn among(store: &Store, changes: &[Change], path: &str) -> Result<Self> {
+        let links = link(store, changes)?;
+        Self::load(
+            store,
+            links.iter().find(|it| it.to.path == path).ok_or_else(|| unchanged(path))?,
+        )
+    }
+
+    fn load(store: &Store, Link { from, to }: &Link) -> Result<Self> {
+        let side = |it: Version| Ok::<_, Error>(Side::new(store.get(it.id)?, it.mode));
+        Ok(Self {
+            path: to.path.clone(),
+            old_path: (from.path != to.path).then(|| from.path.clone()),
+            old: from.before.map(side).transpose()?,
+            new: to.after.map(side).transpose()?,
+        })
+    }
+
+    /// `None` for a binary file.
+    pub fn lines(&self) -> Option<LineDiff<'_>> {
+        let [old, new] =
+            [&self.old, &self.new].map(|side| side.as_ref().map_or(Some(&[][..]), Side::text));
+        Some(LineDiff::new(old?, new?))
+    }
+
+    pub fn change(&self) -> FileChange {
+        let counts = self.lines().map(|lines| lines.counts());
+        let (added, removed) = counts.unwrap_or_default();
+        let kind = match (&self.old_path, &self.old, &self.new) {
+            (Some(_), ..) => ChangeKind::Renamed,
+            (_, None, _) => ChangeKind::Added,
+            (_, _, None) => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        };
+        let (path, old_path) = (self.path.clone(), self.old_path.clone());
+        FileChange { path, old_path, kind, binary: counts.is_none(), added, removed }
+    }
+
+    pub fn diff(&self, context: u32) -> FileDiff {
+        FileDiff {
+            change: self.change(),
+            diff: self.lines().map_or_else(Diff::default, |lines| lines.render(context, MAX_LINES)),
+            old: self
+                .old
+                .as_ref()
+                .map(|side| side.describe(self.old_path.as_ref().unwrap_or(&self.path))),
+            new: self.new.as_ref().map(|side| side.describe(&self.path)),
+        }
+    }
+}
+
+pub(crate) fn unchanged(path: &str) -> Error {
+    Error::not_found(format!("{path} is not among these changes."))
+}
+
+fn image_kind(path: &str) -> Option<&'static str> {
+    Some(match &*path.rsplit_once('.')?.1.to_ascii_lowercase() {
+        "png" => "png",
+        "jpg" | "jpeg" => "jpeg",
+        "gif" => "gif",
+        "webp" => "webp",
+        "avif" => "avif",
+        "bmp" => "bmp",
+        "ico" => "x-icon",
+        "svg" => "svg+xml",
+        _ => return None,
+    })
+}

@@ -1,0 +1,13 @@
+//! Locks on files of the store. The system releases them when their process dies.
+
+use std::fs::File;
+
+/// It unlocks by hand: a child process that is just starting shares the open file, and closing
+/// ours would not be enough.
+pub(crate) struct Lock(pub File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}

@@ -1,0 +1,198 @@
+//! Git worktrees under Tiller's home, at `worktrees/PROJECT-HASH/NAME`, each on its own branch.
+
+mod commit;
+mod create;
+mod include;
+mod merge;
+mod remove;
+mod work;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tiller_protocol::{Error, Result, Worktree};
+
+pub use self::commit::{Committer, identity};
+pub use self::create::{SETUP_SCRIPT, setup_command};
+pub(crate) use self::work::Settled;
+use crate::checkout::Checkout;
+use crate::store::{Checkpoints, Id, Lock};
+use crate::uncommitted::branch;
+
+/// Beside a project's worktrees: the path of the project.
+const PROJECT_FILE: &str = ".project";
+const LONGEST_NAME: usize = 60;
+
+/// Wherever a `workspace` is asked for, any folder of the project or of its worktrees will do.
+#[derive(Clone)]
+pub struct Worktrees {
+    checkpoints: Checkpoints,
+}
+
+/// Where one worktree is.
+pub struct Place {
+    pub name: String,
+    pub path: PathBuf,
+    /// The root of the checkout that it was made from, and merges into.
+    pub project: PathBuf,
+}
+
+impl Worktrees {
+    pub fn new(checkpoints: &Checkpoints) -> Self {
+        Self { checkpoints: checkpoints.clone() }
+    }
+
+    /// The worktree that `folder` lies in, if it is one of Tiller's. It does not open git.
+    pub fn locate(&self, folder: &Path) -> Option<Place> {
+        let all = self.folder();
+        let folder = dunce::canonicalize(folder).unwrap_or_else(|_| folder.into());
+        let mut parts = folder.strip_prefix(&all).ok()?.iter();
+        let (group, name) = (all.join(parts.next()?), parts.next()?.to_str()?);
+        let project = fs::read_to_string(group.join(PROJECT_FILE)).ok()?.into();
+        Some(Place { name: name.into(), path: group.join(name), project })
+    }
+
+    pub fn find(&self, workspace: &Path, name: &str) -> Result<Place> {
+        check_name(name)?;
+        let project = self.project(workspace)?;
+        let place = self.place(&project, name);
+        if !place.exists_in(&project) {
+            return Err(Error::not_found(format!(
+                "There is no worktree `{name}`. `tiller worktree list` names them."
+            )));
+        }
+        Ok(place)
+    }
+
+    /// By name. Outside a repository there are none.
+    pub fn list(&self, workspace: &Path) -> Result<Vec<Place>> {
+        if self.locate(workspace).is_none() && git2::Repository::discover(workspace).is_err() {
+            return Ok(Vec::new());
+        }
+        let project = self.project(workspace)?;
+        let entries = fs::read_dir(project.repo.commondir().join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let folders =
+            entries.filter_map(|entry| fs::read_to_string(entry.path().join("gitdir")).ok());
+        let places =
+            folders.filter_map(|dot_git| self.locate(Path::new(dot_git.trim_end()).parent()?));
+        let mut places: Vec<_> = places.filter(|place| place.project == project.top).collect();
+        places.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(places)
+    }
+
+    fn folder(&self) -> PathBuf {
+        let home = self.checkpoints.home();
+        dunce::canonicalize(home).unwrap_or_else(|_| home.into()).join("worktrees")
+    }
+
+    fn project(&self, workspace: &Path) -> Result<Checkout> {
+        match self.locate(workspace) {
+            Some(place) => Checkout::open(&place.project),
+            None => Checkout::open(&Checkout::open(workspace)?.top),
+        }
+    }
+
+    fn place(&self, project: &Checkout, name: &str) -> Place {
+        let hash = Id::of(project.top.as_os_str().as_encoded_bytes()).to_string();
+        let group =
+            format!("{}-{}", project.top.file_name().unwrap_or_default().display(), &hash[..8]);
+        Place {
+            name: name.into(),
+            path: self.folder().join(group).join(name),
+            project: project.top.clone(),
+        }
+    }
+
+    /// One worktree of a repository is made or removed at a time.
+    fn lock(&self, project: &Checkout) -> Result<Lock> {
+        self.checkpoints.lock_root(project.repo.commondir())
+    }
+}
+
+impl Place {
+    /// Asks git. `sessions` and `in_use` are left for the caller.
+    pub fn state(&self) -> Worktree {
+        let checkout = self.open().ok();
+        let distance = || {
+            let (own, project) = (checkout.as_ref()?, Checkout::open(&self.project).ok()?);
+            own.repo.graph_ahead_behind(own.base?, project.base?).ok()
+        };
+        let (ahead, behind) = distance().unwrap_or_default();
+        let missing = !self.path.exists();
+        let clean =
+            checkout.as_ref().is_some_and(|it| it.changed().is_ok_and(|all| all.is_empty()));
+        Worktree {
+            name: self.name.clone(),
+            path: self.path.display().to_string(),
+            branch: if checkout.is_some() {
+                branch(&self.path).unwrap_or_default()
+            } else {
+                self.branch()
+            },
+            project: self.project.display().to_string(),
+            ahead: ahead as u32,
+            behind: behind as u32,
+            dirty: !clean && !missing,
+            missing,
+            sessions: Vec::new(),
+            in_use: false,
+        }
+    }
+
+    /// The project's own copy of a path in the worktree.
+    pub fn original(&self, path: &Path) -> PathBuf {
+        let inner = path.strip_prefix(&self.path).unwrap_or(Path::new(""));
+        self.project.iter().chain(inner).collect()
+    }
+
+    /// The worktree's copy of a path in the project.
+    pub fn copy(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.path.iter().chain(path.strip_prefix(&self.project).ok()?).collect())
+    }
+
+    fn branch(&self) -> String {
+        format!("tiller/{}", self.name)
+    }
+
+    /// Its name among the repository's worktrees, where the person may have their own.
+    fn git_name(&self) -> String {
+        format!("tiller-{}", self.name)
+    }
+
+    fn git_folder(&self, project: &Checkout) -> PathBuf {
+        project.repo.commondir().join("worktrees").join(self.git_name())
+    }
+
+    fn exists_in(&self, project: &Checkout) -> bool {
+        let dot_git =
+            fs::read_to_string(self.git_folder(project).join("gitdir")).unwrap_or_default();
+        Path::new(dot_git.trim_end()).parent() == Some(&self.path)
+    }
+
+    /// A command may have pointed its `.git` elsewhere, or removed it.
+    fn open(&self) -> Result<Checkout> {
+        let (own, project) = (Checkout::open(&self.path)?, Checkout::open(&self.project)?);
+        let real = |path: &Path| dunce::canonicalize(path).ok();
+        if own.top != self.path || real(own.repo.path()) != real(&self.git_folder(&project)) {
+            let path = self.path.display();
+            return Err(Error::conflict(format!(
+                "{path} is no longer linked to its project. Run `git worktree repair` in the project."
+            )));
+        }
+        Ok(own)
+    }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let plain = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+    let fit = name.starts_with(char::is_alphanumeric) && name.len() <= LONGEST_NAME;
+    if plain && fit && git2::Reference::is_valid_name(&format!("refs/heads/tiller/{name}")) {
+        return Ok(());
+    }
+    Err(Error::bad_input(format!(
+        "`{name}` cannot name a worktree. Use up to {LONGEST_NAME} letters, digits, `-`, `_` and `.`, such as `fix-login`."
+    )))
+}
