@@ -1,1 +1,89 @@
-fn main() {}
+//! Sets up, runs, tests and benchmarks Tiller.
+
+mod setup;
+mod shell;
+
+use std::{path::PathBuf, process::Command};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::{
+    setup::Purpose,
+    shell::{cargo, npm, run},
+};
+
+const USAGE: &str = "\
+cargo xtask run [FOLDER]      install what is missing, build, and open Tiller
+cargo xtask test              the same set-up, then every check and test
+cargo xtask bench [NAME...]   all benchmarks, or the named ones, on release builds";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("run", folder)) => open(folder.first()),
+        Some(("test", [])) => test(),
+        Some(("bench", names)) => bench(names),
+        _ => bail!("Choose a task:\n{USAGE}"),
+    }
+}
+
+fn open(folder: Option<&String>) -> Result<()> {
+    build(Purpose::Run, &[])?;
+    let has_display = !cfg!(target_os = "linux")
+        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()));
+    if has_display {
+        return run(Command::new(binaries("debug")?.join("tiller-desktop")).args(folder));
+    }
+    eprintln!("There is no display. Open this address in a browser:");
+    let workspace = folder.into_iter().flat_map(|folder| ["--workspace", folder]);
+    run(Command::new(binaries("debug")?.join("tiller")).arg("serve").args(workspace))
+}
+
+/// Goes on after a failure, so that one run shows them all.
+fn test() -> Result<()> {
+    build(Purpose::Test, &["--all-targets"])?;
+    let mut end_to_end = npm(&["run", "e2e"]);
+    end_to_end.env("TILLER_BIN_DIR", binaries("debug")?);
+    let checks = [
+        ("rustfmt", cargo(&["fmt", "--all", "--check"])),
+        ("clippy", cargo(&["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny", "warnings"])),
+        ("TypeScript lint", npm(&["run", "lint"])),
+        ("TypeScript types", npm(&["run", "typecheck"])),
+        ("Rust tests", cargo(&["test", "--workspace", "--locked", "--no-fail-fast"])),
+        ("interface tests", npm(&["test"])),
+        ("end-to-end tests", end_to_end),
+    ];
+    let results: Vec<_> = checks.into_iter().map(|(name, mut check)| (name, run(&mut check).is_ok())).collect();
+    for (name, passed) in &results {
+        println!("{} {name}", if *passed { "passed" } else { "FAILED" });
+    }
+    ensure!(results.iter().all(|(_, passed)| *passed), "Some checks failed.");
+    Ok(())
+}
+
+fn bench(names: &[String]) -> Result<()> {
+    build(Purpose::Test, &["--release"])?;
+    let (page, crates): (Vec<_>, Vec<_>) = names.iter().partition(|name| *name == "page");
+    if names.is_empty() || !crates.is_empty() {
+        let chosen = if names.is_empty() { vec!["*"] } else { crates.iter().map(|name| name.as_str()).collect() };
+        run(cargo(&["bench", "--workspace", "--no-fail-fast"]).args(chosen.iter().flat_map(|name| ["--bench", name])))?;
+    }
+    if names.is_empty() || !page.is_empty() {
+        run(npm(&["run", "bench"]).env("TILLER_BIN_DIR", binaries("release")?))?;
+    }
+    Ok(())
+}
+
+/// The page first, since the binaries hold it.
+fn build(purpose: Purpose, options: &[&str]) -> Result<()> {
+    setup::install(purpose)?;
+    run(&mut npm(&["run", "build"]))?;
+    run(cargo(&["build", "--workspace", "--locked"]).args(options))
+}
+
+fn binaries(profile: &str) -> Result<PathBuf> {
+    let metadata = cargo(&["metadata", "--no-deps", "--format-version", "1"]).output()?.stdout;
+    let metadata: serde_json::Value = serde_json::from_slice(&metadata)?;
+    let target = metadata["target_directory"].as_str().context("Cargo names no target folder.")?;
+    Ok(PathBuf::from(target).join(profile))
+}

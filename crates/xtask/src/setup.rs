@@ -1,0 +1,83 @@
+//! Installs what is missing, and says so first.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::shell::{cargo, npm, read, root, run};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Run,
+    Test,
+}
+
+const TO_RUN: &[&str] = &[
+    "build-essential",
+    "pkg-config",
+    "libwebkit2gtk-4.1-dev",
+    "libgtk-3-dev",
+    "librsvg2-dev",
+    "libayatana-appindicator3-dev",
+    "libxdo-dev",
+    "bubblewrap",
+    "git",
+];
+const TO_TEST: &[&str] = &[
+    "chromium",
+    "webkit2gtk-driver",
+    "xvfb",
+    "xauth",
+    "xdotool",
+    "gnome-keyring",
+    "dbus-x11",
+    "fonts-dejavu-core",
+    "python3-venv",
+    "procps",
+];
+
+pub fn install(purpose: Purpose) -> Result<()> {
+    ensure!(which::which("npm").is_ok(), "Tiller's page needs Node 20 or later, with npm: https://nodejs.org");
+    let wanted = TO_RUN.iter().chain(TO_TEST.iter().filter(|_| purpose == Purpose::Test)).copied();
+    if cfg!(target_os = "macos") {
+        eprintln!("On macOS, Tiller needs Apple's command line tools: xcode-select --install");
+    } else if cfg!(windows) {
+        eprintln!("On Windows, Tiller needs the Visual Studio C++ build tools, the WebView2 runtime and Git for Windows.");
+    } else if which::which("apt-get").is_ok() {
+        apt(wanted.filter(|package| !is_installed(package)).collect())?;
+    } else {
+        eprintln!("Tiller needs what Debian calls: {}", wanted.collect::<Vec<_>>().join(" "));
+    }
+    let has = |tool: &&str| cargo(&[tool, "--version"]).output().is_ok_and(|it| it.status.success());
+    if purpose == Purpose::Test && !["fmt", "clippy"].iter().all(has) {
+        eprintln!("Installing rustfmt and clippy.");
+        run(Command::new("rustup").args(["component", "add", "rustfmt", "clippy"]))?;
+    }
+    let changed = |path: &str| root().join(path).metadata().and_then(|file| file.modified()).ok();
+    if changed("ui/node_modules/.package-lock.json") < changed("ui/package-lock.json") {
+        eprintln!("Installing the page's npm packages into ui/node_modules.");
+        run(&mut npm(&["ci", "--include=dev", "--no-audit", "--no-fund"]))?;
+    }
+    Ok(())
+}
+
+fn is_installed(package: &str) -> bool {
+    // On Ubuntu, Chromium is a snap.
+    (package == "chromium" && which::which("chromium").is_ok())
+        || read("dpkg-query", &["--show", "--showformat=${db:Status-Status}", package]).starts_with("installed")
+}
+
+fn apt(missing: Vec<&str>) -> Result<()> {
+    if missing.is_empty() {
+        return Ok(());
+    }
+    eprintln!("Installing these system packages with apt-get: {}", missing.join(" "));
+    let apt_get = || {
+        let mut command = Command::new(if read("id", &["-u"]) == "0" { "env" } else { "sudo" });
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-o", "DPkg::Lock::Timeout=300"]);
+        command
+    };
+    // One unreachable source fails the update, though the others may have all that is needed.
+    run(apt_get().arg("update")).unwrap_or_else(|error| eprintln!("{error}"));
+    run(apt_get().args(["install", "--yes", "--no-install-recommends"]).args(missing))
+}

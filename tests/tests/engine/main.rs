@@ -1,0 +1,33 @@
+//! The real `tiller` binary against a scripted model.
+
+#![cfg(unix)]
+
+mod approvals;
+mod command_line;
+mod editing;
+mod shell;
+mod stopping;
+
+use serde_json::{Value, json};
+use tiller_tests::model::Script;
+
+fn command(line: &str) -> Value {
+    json!({"command": line})
+}
+
+/// Runs each line in a step of its own, as calls `c0`, `c1` and so on, and then says that it is done.
+fn commands(lines: &[&str]) -> Script {
+    let add = |script: Script, (index, line): (usize, &&str)| script.call(&format!("c{index}"), "shell", command(line));
+    lines.iter().enumerate().fold(Script::new(), add).say("Done")
+}
+
+/// The same for any tools.
+fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Script {
+    let add = |script: Script, (index, (tool, input)): (usize, (&str, Value))| script.call(&format!("c{index}"), tool, input);
+    calls.into_iter().enumerate().fold(Script::new(), add).say("Done")
+}
+
+/// A long sleep that no other test's can be mistaken for.
+fn unique_sleep() -> String {
+    format!("sleep 600.{}", fastrand::u64(1_000_000_000..))
+}

@@ -1,0 +1,78 @@
+use serde_json::json;
+use tiller_tests::{App, is_running};
+
+use crate::{calls, command, commands, unique_sleep};
+
+const MODES: [&str; 2] = ["auto", "full"];
+
+#[tokio::test]
+async fn a_survivor_becomes_a_job_that_can_be_stopped() {
+    for mode in MODES {
+        let job = |action: &str| ("job", json!({"action": action, "job": 1}));
+        let start = ("shell", command("(while :; do echo t; sleep .1; done) & echo up"));
+        let app = App::new(calls([start, job("list"), job("stop"), job("list")])).await;
+        app.task(mode).await;
+        assert!(app.told("c0").contains("up") && app.told("c0").contains("job 1"));
+        assert!(app.told("c1").starts_with("1 (running)") && app.told("c3").starts_with("1 (ended"));
+    }
+}
+
+#[tokio::test]
+async fn a_background_command_is_waited_for_and_ends_with_the_run() {
+    let sleep = unique_sleep();
+    let background = |line: &str| ("shell", json!({"command": line, "background": true}));
+    let wait = ("job", json!({"action": "wait", "job": 2}));
+    let app = App::new(calls([background(&sleep), background("echo ready; exit 4"), wait])).await;
+    app.task("auto").await;
+    assert_eq!(app.told("c2"), "ready\n\n[Job 2: ended with status 4.]");
+    assert!(!is_running(&sleep));
+}
+
+#[tokio::test]
+async fn nothing_waits_for_a_terminal_or_an_editor() {
+    for mode in MODES {
+        let script = commands(&["git log", "git commit --allow-empty", "read x", "cat /dev/tty", "true"]);
+        let app = App::new(script).await.env("EDITOR", "vim").env("GIT_PAGER", "less").committed();
+        assert_eq!(app.task(mode).await.outcomes(), ["ok", "error", "error", "error", "ok"]);
+        assert_eq!(app.told("c4"), "(no output)");
+    }
+}
+
+#[tokio::test]
+async fn a_timeout_ends_a_tree_that_ignores_term_and_keeps_its_output() {
+    for mode in MODES {
+        let sleep = unique_sleep();
+        let line = format!("sh -c 'trap \"\" TERM; echo hi; {sleep} & wait'");
+        let app = App::new(calls([("shell", json!({"command": line, "timeout_ms": 4000}))])).await;
+        app.task(mode).await;
+        assert!(app.told("c0").starts_with("hi\n[Timed out"), "{}", app.told("c0"));
+        assert!(!is_running(&sleep));
+    }
+}
+
+#[tokio::test]
+async fn endless_output_stays_small_and_still_times_out() {
+    let endless = json!({"command": "yes 'é🙂' | tr -d '\\n'", "timeout_ms": 3000});
+    let app = App::new(calls([("shell", endless)])).await;
+    app.task("auto").await;
+    let told = app.told("c0");
+    assert!(told.len() <= 30_000 && told.contains("bytes left out") && told.contains("Timed out"));
+    assert!(!told[..told.rfind('🙂').unwrap()].contains('\u{fffd}'));
+    assert!(app.home().join("tiller.db").metadata().unwrap().len() < 1 << 20);
+}
+
+#[tokio::test]
+async fn a_key_reaches_no_child_event_request_body_or_file() {
+    const KEY: &str = "sk-0123456789abcdef";
+    for mode in MODES {
+        let app = App::new(commands(&["env", "cat leaked"])).await.file("leaked", KEY);
+        let app = app.env("TILLER_API_KEY", KEY).env("OPENAI_API_KEY", "sk-another-0123456789").env("COPY", KEY);
+        let ran = app.run(&["--mode", mode, "--task", &format!("My key is {KEY}")]).await.expect(0);
+        assert!(!app.told("c0").contains("API_KEY") && !app.told("c0").contains("COPY"));
+        assert_eq!(app.told("c1"), "[redacted]");
+        let request = app.model.last_request();
+        assert_eq!(request.header("authorization"), format!("Bearer {KEY}"));
+        assert!(!ran.stdout.contains(KEY) && !request.json.to_string().contains(KEY));
+        assert_eq!(app.sh(&format!("grep -rl {KEY} ../tiller; true")), "");
+    }
+}
