@@ -25,7 +25,7 @@ pub struct Flags {
     pub trust: bool,
     /// PROVIDER/MODEL, or with --base-url the model's name [default: the `default` role]
     #[arg(long, global = true)]
-    model: Option<String>,
+    pub model: Option<String>,
     /// A model server with no set-up, such as http://127.0.0.1:8080/v1. Its key is TILLER_API_KEY
     #[arg(long, global = true, value_name = "URL")]
     base_url: Option<String>,

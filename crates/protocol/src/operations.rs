@@ -72,6 +72,8 @@ operations! {
         "app/info" app_info(Nothing) -> AppInfo;
         /// Checks what Tiller depends on, and says how to mend what fails.
         "app/doctor" app_doctor(Nothing) -> Vec<Check>;
+        /// Those checks and the latest routing choices, as text that holds no secret.
+        "app/report" app_report(Nothing) -> String;
         /// The settings, with their defaults filled in.
         "settings/get" settings_get(Nothing) -> Settings;
         /// Changes one setting, and keeps the rest of the file as it is.
@@ -81,10 +83,47 @@ operations! {
     ProviderOperations {
         /// The built-in providers and the person's own.
         "provider/list" provider_list(Nothing) -> Vec<Provider>;
-        /// Asks a provider for its models, which also tries its key.
+        /// A provider's models: its own list where it has one, else the catalog's.
         "provider/models" provider_models(ProviderRef) -> Vec<ModelInfo>;
         /// Looks for model servers on this machine.
         "provider/discover" provider_discover(Nothing) -> Vec<LocalServer>;
+        /// How fresh the models' sizes and prices are.
+        "catalog/info" catalog_info(Nothing) -> CatalogInfo;
+        /// Fetches today's sizes and prices.
+        "catalog/refresh" catalog_refresh(Nothing) -> CatalogInfo;
+    }
+
+    AccountOperations {
+        /// Adds an account to a provider, or changes its key or region.
+        "account/save" account_save(SaveAccount) -> ();
+        /// Removes an account and its stored key.
+        "account/remove" account_remove(AccountRef) -> ();
+        /// Asks an account for a one-word reply.
+        "account/test" account_test(TestAccount) -> AccountTest;
+        /// Starts a sign-in, and gives the page that the person must visit.
+        "account/sign_in" account_sign_in(AccountRef) -> SignIn;
+        /// Waits for a sign-in, ten minutes at most, and stores what it grants.
+        "account/finish_sign_in" account_finish_sign_in(AccountRef) -> ();
+        /// Gives a sign-in up.
+        "account/cancel_sign_in" account_cancel_sign_in(AccountRef) -> ();
+    }
+
+    RoleOperations {
+        /// The roles, with their routes and what is doubtful about each.
+        "role/list" role_list(Nothing) -> Vec<Role>;
+        /// Gives a role its routes and its effort.
+        "role/set" role_set(SetRole) -> Vec<Role>;
+        /// Records that a person has confirmed a route today.
+        "role/review" role_review(RouteRef) -> Vec<Role>;
+        /// The latest choices of route, newest first.
+        "routing/list" routing_list(Nothing) -> Vec<RoutingChoice>;
+    }
+
+    UsageOperations {
+        /// Tokens, cost and speed, by day, model, workspace or session.
+        "usage/report" usage_report(UsageQuery) -> UsageReport;
+        /// The same as CSV.
+        "usage/export" usage_export(UsageQuery) -> String;
     }
 
     SecretOperations {

@@ -14,10 +14,36 @@ use crate::{
     models::has_list,
     reply::Ask,
     route::{Routes, parse_route},
-    target::{Target, shown},
+    target::{Target, is_name, shown},
 };
 
+/// `what` starts the sentence, as in "A role".
+pub fn check_name(what: &str, name: &str) -> Result<()> {
+    let message =
+        || format!("{what} is named with letters, digits, `-` and `_`, which `{name}` is not.");
+    if is_name(name) { Ok(()) } else { Err(Error::bad_input(message())) }
+}
+
 impl Providers {
+    /// Fails unless there can be such an account, in this region.
+    pub fn check_account(
+        &self,
+        settings: &Settings,
+        id: &AccountRef,
+        region: Option<&str>,
+    ) -> Result<()> {
+        id.account.iter().try_for_each(|name| check_name("An account", name))?;
+        let mut target = self.target(settings, AccountRef { account: None, ..id.clone() })?;
+        if let Some(region) = region {
+            check_name("A region", region)?;
+            target.account.region = Some(region.into());
+            if target.template().is_empty() {
+                target.base_url()?;
+            }
+        }
+        Ok(())
+    }
+
     /// The whole catalog, and the person's own providers.
     pub async fn list(&self, settings: &Settings) -> Result<Vec<Provider>> {
         let mut providers = Vec::new();

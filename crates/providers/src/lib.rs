@@ -34,6 +34,7 @@ mod wire;
 
 use std::sync::Arc;
 
+pub use accounts::check_name;
 pub use catalog::{key_variables, provider_table};
 pub use conversation::{Conversation, Message};
 pub use embed::Embeddings;

@@ -6,16 +6,17 @@ use crate::Service;
 
 impl Service {
     pub(crate) async fn checks(&self) -> Vec<Check> {
-        let (sandbox, keychain, database) =
-            tokio::join!(self.probe_sandbox(), tiller_secrets::probe_keychain(), self.store().check());
+        let (sandbox, keychain, database, models) =
+            tokio::join!(self.probe_sandbox(), tiller_secrets::probe_keychain(), self.store().check(), self.model_checks());
         let settings = self.settings().map(|_| self.store().settings().path().display().to_string());
-        vec![
+        let own = vec![
             check("settings", settings, Health::Failed),
             check("database", database, Health::Failed),
             sandbox_check(sandbox),
             check("keychain", keychain.map(|()| "It answers.".into()), Health::Warning),
             git(),
-        ]
+        ];
+        [own, models].concat()
     }
 
     pub(crate) async fn probe_sandbox(&self) -> SandboxStatus {
@@ -29,7 +30,7 @@ impl Service {
     }
 }
 
-fn sound(name: &str, detail: impl Into<String>) -> Check {
+pub(crate) fn sound(name: &str, detail: impl Into<String>) -> Check {
     Check { name: name.into(), health: Health::Ok, detail: detail.into(), mend: None }
 }
 

@@ -3,6 +3,7 @@
 //! The window, the page and the command line each hold a [`Service`] and add nothing but a way to
 //! reach it.
 
+mod diagnosis;
 mod doctor;
 mod headless;
 mod history;

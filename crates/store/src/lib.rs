@@ -19,6 +19,7 @@ mod salvage;
 mod sessions;
 mod settings;
 mod usage;
+mod usage_report;
 mod workspaces;
 
 use std::{

@@ -5,6 +5,12 @@ export type Account = {
 	region: string | null,
 };
 
+export type AccountRef = {
+	provider: string,
+	/**  The main one unless given. */
+	account?: string | null,
+};
+
 /**  What an account does not share with its provider's main one. */
 export type AccountSettings = {
 	api_key_env?: string | null,
@@ -13,6 +19,13 @@ export type AccountSettings = {
 	project?: string | null,
 	profile?: string | null,
 	credentials_file?: string | null,
+};
+
+/**  A test that passed. */
+export type AccountTest = {
+	/**  The model that answered. Absent when none was known, and the models were listed instead. */
+	model: string | null,
+	duration_ms: number,
 };
 
 /**  What a call would do. Paths are absolute, with every link resolved. */
@@ -105,6 +118,12 @@ export type Budgets = {
 
 /**  Tiller's own name for a tool call. Providers reuse theirs; this one is unique. */
 export type CallId = string;
+
+export type CatalogInfo = {
+	/**  When its sizes and prices were fetched. */
+	updated: Day,
+	models: number,
+};
 
 export type CatalogSettings = {
 	/**  Fetch sizes and prices once a day, while hosted providers are in use. */
@@ -757,6 +776,33 @@ export type Rewound = {
 	record: TurnRecord | null,
 };
 
+export type Role = {
+	name: string,
+	built_in: boolean,
+	effort: Effort | null,
+	routes: RouteInfo[],
+};
+
+export type RouteInfo = {
+	/**  `PROVIDER/MODEL` or `PROVIDER:ACCOUNT/MODEL`. */
+	route: string,
+	reviewed: Day | null,
+	/**  It leads nowhere, its model is deprecated, or its review is old. */
+	warning: string | null,
+};
+
+export type RouteRef = {
+	route: string,
+};
+
+/**  The route that answered a request, or why one was tried again or left. */
+export type RoutingChoice = {
+	time: Time,
+	session: SessionId,
+	origin: Origin | null,
+	reason: string | null,
+};
+
 export type RoutingSettings = {
 	/**  Model requests at once. */
 	concurrency?: number,
@@ -820,6 +866,12 @@ export type SandboxSettings = {
 export type SandboxStatus = { kind: "ready" } | 
 /**  A container around Tiller was declared to be the boundary. */
 { kind: "external" } | { kind: "unavailable"; why: string; mend: string };
+
+export type SaveAccount = {
+	/**  Left as it is unless given. */
+	key?: string | null,
+	region?: string | null,
+} & AccountRef;
 
 export type SaveRule = {
 	/**  The rule to replace. Without it, a new one is made. */
@@ -915,6 +967,13 @@ export type SessionTree = {
 	forks: Session[],
 };
 
+export type SetRole = {
+	role: string,
+	/**  In the order in which they are tried. None removes the role. */
+	routes: string[],
+	effort?: Effort | null,
+};
+
 export type SetSetting = {
 	/**  The keys that lead to the setting, such as `["roles", "default"]`. */
 	path: string[],
@@ -943,6 +1002,13 @@ export type Settings = {
 	window?: WindowSettings,
 };
 
+/**  What the person must do to sign in. */
+export type SignIn = {
+	url: string,
+	/**  To be typed in at the URL. */
+	user_code: string | null,
+};
+
 export type Signal = 
 /**  A session was made, or its log grew. Its `waiting` tells when the inbox changed. */
 { kind: "session"; session: Session } | 
@@ -966,6 +1032,10 @@ export type StoreSecret = {
 	name: string,
 	value: string,
 };
+
+export type TestAccount = {
+	model?: string | null,
+} & AccountRef;
 
 export type Theme = "system" | "light" | "dark";
 
@@ -1038,6 +1108,44 @@ export type Usage = {
 	cache_write_tokens: number,
 };
 
+export type UsageGroup = "day" | "model" | "workspace" | "session";
+
+/**  Days are local ones, and both ends are included. */
+export type UsageQuery = {
+	by?: UsageGroup,
+	since?: Day | null,
+	until?: Day | null,
+	workspace?: string | null,
+	session?: SessionId | null,
+};
+
+export type UsageReport = {
+	/**  Days in order; otherwise the most tokens first. */
+	rows: UsageRow[],
+	total: UsageTotals,
+};
+
+export type UsageRow = {
+	/**  A day, `PROVIDER/MODEL`, a workspace's path or a session's id. */
+	key: string,
+	/**  A session's title; otherwise the key. */
+	label: string,
+} & UsageTotals;
+
+export type UsageTotals = {
+	requests: number,
+	/**  Absent when no request's usage is known. */
+	usage: Usage | null,
+	/**  Requests that `usage` leaves out. */
+	unmeasured: number,
+	/**  Absent when no request's cost is known. */
+	cost_usd: number | null,
+	/**  Requests that `cost_usd` leaves out. */
+	unpriced: number,
+	/**  The median. */
+	first_token_ms: number | null,
+};
+
 export type WindowSettings = {
 	theme?: Theme,
 	notifications?: boolean,
@@ -1062,16 +1170,46 @@ export type Operations = {
 	"app/info": { input: Nothing; output: AppInfo },
 	/** Checks what Tiller depends on, and says how to mend what fails. */
 	"app/doctor": { input: Nothing; output: Check[] },
+	/** Those checks and the latest routing choices, as text that holds no secret. */
+	"app/report": { input: Nothing; output: string },
 	/** The settings, with their defaults filled in. */
 	"settings/get": { input: Nothing; output: Settings },
 	/** Changes one setting, and keeps the rest of the file as it is. */
 	"settings/set": { input: SetSetting; output: Settings },
 	/** The built-in providers and the person's own. */
 	"provider/list": { input: Nothing; output: Provider[] },
-	/** Asks a provider for its models, which also tries its key. */
+	/** A provider's models: its own list where it has one, else the catalog's. */
 	"provider/models": { input: ProviderRef; output: ModelInfo[] },
 	/** Looks for model servers on this machine. */
 	"provider/discover": { input: Nothing; output: LocalServer[] },
+	/** How fresh the models' sizes and prices are. */
+	"catalog/info": { input: Nothing; output: CatalogInfo },
+	/** Fetches today's sizes and prices. */
+	"catalog/refresh": { input: Nothing; output: CatalogInfo },
+	/** Adds an account to a provider, or changes its key or region. */
+	"account/save": { input: SaveAccount; output: null },
+	/** Removes an account and its stored key. */
+	"account/remove": { input: AccountRef; output: null },
+	/** Asks an account for a one-word reply. */
+	"account/test": { input: TestAccount; output: AccountTest },
+	/** Starts a sign-in, and gives the page that the person must visit. */
+	"account/sign_in": { input: AccountRef; output: SignIn },
+	/** Waits for a sign-in, ten minutes at most, and stores what it grants. */
+	"account/finish_sign_in": { input: AccountRef; output: null },
+	/** Gives a sign-in up. */
+	"account/cancel_sign_in": { input: AccountRef; output: null },
+	/** The roles, with their routes and what is doubtful about each. */
+	"role/list": { input: Nothing; output: Role[] },
+	/** Gives a role its routes and its effort. */
+	"role/set": { input: SetRole; output: Role[] },
+	/** Records that a person has confirmed a route today. */
+	"role/review": { input: RouteRef; output: Role[] },
+	/** The latest choices of route, newest first. */
+	"routing/list": { input: Nothing; output: RoutingChoice[] },
+	/** Tokens, cost and speed, by day, model, workspace or session. */
+	"usage/report": { input: UsageQuery; output: UsageReport },
+	/** The same as CSV. */
+	"usage/export": { input: UsageQuery; output: string },
 	/** Puts a secret into the system's keychain. */
 	"secret/store": { input: StoreSecret; output: null },
 	/** The names of the stored secrets. */

@@ -8,8 +8,8 @@ pub async fn execute(flags: Flags) -> Result<Exit> {
     let service = Service::open(&default_home()?, flags.host()?)?;
     let checks = service.app_doctor(Nothing {}).await?;
     let line = |Check { name: part, health, detail, mend }: &Check| {
-        let mend = mend.as_ref().map(|mend| format!("\n{:22}{mend}", "")).unwrap_or_default();
-        format!("{:8} {part:12} {detail}{mend}", name(health))
+        let mend = mend.as_ref().map(|mend| format!("\n{:30}{mend}", "")).unwrap_or_default();
+        format!("{:8} {part:20} {detail}{mend}", name(health))
     };
     flags.show(&checks, |checks| checks.iter().map(line).collect::<Vec<_>>().join("\n"))?;
     Ok(match service.settings() {

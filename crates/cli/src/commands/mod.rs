@@ -10,6 +10,7 @@ mod run;
 mod secrets;
 mod serve;
 mod session;
+mod usage;
 
 use clap::Subcommand;
 use tiller_protocol::Result;
@@ -27,9 +28,11 @@ pub enum Command {
     Session(session::Command),
     #[command(flatten)]
     Safety(rules::Command),
-    /// The model providers
+    /// Model providers, their accounts, and the roles
     #[command(subcommand)]
     Provider(provider::Command),
+    /// Tokens, cost and speed of the models that were used
+    Usage(usage::Usage),
     /// Keys in the system's keychain
     #[command(subcommand)]
     Secrets(secrets::Command),
@@ -51,6 +54,7 @@ impl Command {
             Self::Session(command) => command.execute(flags).await,
             Self::Safety(command) => command.execute(flags).await,
             Self::Provider(command) => command.execute(flags).await,
+            Self::Usage(usage) => usage.execute(flags).await,
             Self::Secrets(command) => command.execute(flags).await,
             Self::Serve(serve) => serve.execute(flags).await,
             Self::Api(api) => api.execute(flags).await,

@@ -1,26 +1,148 @@
 use clap::Subcommand;
-use tiller_protocol::{Nothing, Provider, ProviderOperations, Result};
+use tiller_protocol::{
+    Account, AccountOperations, AccountRef, Effort, ModelInfo, Nothing, Provider,
+    ProviderOperations, ProviderRef, Result, Role, RoleOperations, RouteInfo, RouteRef, SetRole,
+    TestAccount,
+};
 
 use crate::{
     Exit,
-    context::Flags,
-    output::{name, table},
+    context::{Flags, named},
+    output::{name, note, table},
 };
 
 #[derive(Subcommand)]
 pub enum Command {
     /// List the whole catalog, and your own providers
     List,
+    /// List a provider's models, with their sizes and prices
+    Models { provider: String },
+    /// Ask an account for a one-word reply; --model NAME says from which of its models
+    Test {
+        #[arg(value_name = "PROVIDER[:ACCOUNT]")]
+        account: String,
+    },
+    /// Sign in through the browser
+    Login {
+        #[arg(value_name = "PROVIDER[:ACCOUNT]")]
+        account: String,
+    },
+    /// List the roles and their routes
+    Roles,
+    /// Give a role its routes, in the order in which they are tried; none unsets it
+    Bind {
+        role: String,
+        #[arg(value_name = "PROVIDER/MODEL")]
+        routes: Vec<String>,
+        /// How hard its models reason: low, medium or high
+        #[arg(long, value_parser = named::<Effort>)]
+        effort: Option<Effort>,
+    },
+    /// Confirm that a route is still the one you want
+    Review { route: String },
+    /// Fetch today's context sizes and prices
+    Refresh,
 }
 
 impl Command {
-    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+    pub async fn execute(self, mut flags: Flags) -> Result<Exit> {
+        let model = flags.model.take();
         let service = flags.service()?;
         match self {
-            Self::List => flags.show(service.provider_list(Nothing {}).await?, |providers| {
-                let row = |it: &Provider| [it.id.clone(), it.name.clone(), name(&it.protocol), name(&it.key), it.base_url.clone()];
-                table(["id", "name", "protocol", "key", "base url"], providers.iter().map(row), "")
+            Self::List => flags.show(service.provider_list(Nothing {}).await?, |it| providers(it)),
+            Self::Models { provider } => flags
+                .show(service.provider_models(ProviderRef { provider }).await?, |it| models(it)),
+            Self::Test { account } => {
+                let test = TestAccount { account: AccountRef::parse(&account), model };
+                flags.show(service.account_test(test).await?, |test| match &test.model {
+                    Some(model) => {
+                        format!("{account}/{model} answered in {} ms.", test.duration_ms)
+                    }
+                    None => format!("{account} listed its models in {} ms.", test.duration_ms),
+                })
+            }
+            Self::Login { account } => {
+                let prompt = service.account_sign_in(AccountRef::parse(&account)).await?;
+                let code =
+                    prompt.user_code.map(|code| format!(", and enter {code}")).unwrap_or_default();
+                note(format_args!("Open this page in a browser{code}:\n{}", prompt.url));
+                service.account_finish_sign_in(AccountRef::parse(&account)).await?;
+                flags.show(account, |account| format!("Signed in to {account}."))
+            }
+            Self::Roles => flags.show(service.role_list(Nothing {}).await?, |it| roles(it)),
+            Self::Bind { role, routes, effort } => flags
+                .show(service.role_set(SetRole { role, routes, effort }).await?, |it| roles(it)),
+            Self::Review { route } => {
+                flags.show(service.role_review(RouteRef { route }).await?, |it| roles(it))
+            }
+            Self::Refresh => flags.show(service.catalog_refresh(Nothing {}).await?, |info| {
+                format!("Fetched the sizes and prices of {} models.", info.models)
             }),
         }
     }
+}
+
+fn providers(providers: &[Provider]) -> String {
+    let rows = providers.iter().flat_map(|it| {
+        let main = [
+            it.id.clone(),
+            it.name.clone(),
+            name(&it.protocol),
+            name(&it.key),
+            it.base_url.clone(),
+        ];
+        let other = |Account { name: account, key, .. }: &Account| {
+            [
+                format!("{}:{account}", it.id),
+                it.name.clone(),
+                name(&it.protocol),
+                name(key),
+                String::new(),
+            ]
+        };
+        [main].into_iter().chain(it.accounts.iter().map(other))
+    });
+    table(["id", "name", "protocol", "key", "base url"], rows, "")
+}
+
+fn models(models: &[ModelInfo]) -> String {
+    let row = |ModelInfo { id, facts }: &ModelInfo| {
+        let traits = [
+            (facts.tools, "tools"),
+            (facts.images, "images"),
+            (facts.reasoning, "reasoning"),
+            (facts.deprecated, "deprecated"),
+        ];
+        let traits: Vec<_> =
+            traits.iter().filter(|(has, _)| *has == Some(true)).map(|(_, name)| *name).collect();
+        let price = facts.price.map(|price| format!("${} in, ${} out", price.input, price.output));
+        let [context, price] = [facts.context_tokens.map(|it| it.to_string()), price]
+            .map(|it| it.unwrap_or("unknown".into()));
+        [id.clone(), context, price, traits.join(", ")]
+    };
+    table(
+        ["model", "context", "a million tokens", "notes"],
+        models.iter().map(row),
+        "It lists no models.",
+    )
+}
+
+fn roles(roles: &[Role]) -> String {
+    let rows = roles.iter().flat_map(|role| {
+        role.routes.iter().map(|RouteInfo { route, reviewed, warning }| {
+            let reviewed = reviewed.map_or("never".into(), |day| day.to_string());
+            [
+                role.name.clone(),
+                route.clone(),
+                name(&role.effort),
+                reviewed,
+                warning.clone().unwrap_or_default(),
+            ]
+        })
+    });
+    table(
+        ["role", "route", "effort", "reviewed", "warning"],
+        rows,
+        "No role is set. See `tiller provider bind --help`.",
+    )
 }

@@ -20,6 +20,10 @@ impl AppOperations for Service {
         Ok(self.checks().await)
     }
 
+    async fn app_report(&self, _: Nothing) -> Result<String> {
+        self.report().await
+    }
+
     async fn settings_get(&self, _: Nothing) -> Result<Settings> {
         Ok(Settings::clone(&*self.settings()?))
     }

@@ -1,13 +1,16 @@
 //! One file for each group in the table of operations.
 
+mod accounts;
 mod app;
 mod changes;
 mod jobs;
 mod providers;
+mod roles;
 mod rules;
 mod secrets;
 mod sessions;
 mod turns;
+mod usage;
 mod workspaces;
 
 pub(crate) use turns::check_message;

@@ -1,5 +1,5 @@
 use tiller_protocol::{
-    LocalServer, ModelInfo, Nothing, Provider, ProviderOperations, ProviderRef, Result,
+    CatalogInfo, LocalServer, ModelInfo, Nothing, Provider, ProviderOperations, ProviderRef, Result,
 };
 
 use crate::Service;
@@ -9,11 +9,22 @@ impl ProviderOperations for Service {
         self.engine().providers.list(&*self.settings()?).await
     }
 
-    async fn provider_models(&self, ProviderRef { provider }: ProviderRef) -> Result<Vec<ModelInfo>> {
+    async fn provider_models(
+        &self,
+        ProviderRef { provider }: ProviderRef,
+    ) -> Result<Vec<ModelInfo>> {
         self.engine().providers.models(&*self.settings()?, &provider).await
     }
 
     async fn provider_discover(&self, _: Nothing) -> Result<Vec<LocalServer>> {
         Ok(self.engine().providers.discover(&*self.settings()?).await)
+    }
+
+    async fn catalog_info(&self, _: Nothing) -> Result<CatalogInfo> {
+        Ok(self.engine().providers.catalog_info())
+    }
+
+    async fn catalog_refresh(&self, _: Nothing) -> Result<CatalogInfo> {
+        self.engine().providers.refresh_catalog(&*self.settings()?).await
     }
 }

@@ -1,10 +1,11 @@
-use tiller_protocol::{Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret};
+use tiller_protocol::{AccountRef, Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret};
 
 use crate::Service;
 
 impl SecretOperations for Service {
     async fn secret_store(&self, StoreSecret { name, value }: StoreSecret) -> Result<()> {
         self.engine().secrets.store(&name, &value).await?;
+        self.engine().providers.forget(&AccountRef::parse(&name));
         self.store().remember_secret(&name).await
     }
 

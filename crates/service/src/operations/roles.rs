@@ -1,0 +1,58 @@
+use serde_json::{Value, json};
+use tiller_protocol::{
+    Day, Error, Nothing, Result, Role, RoleOperations, RouteRef, RoutingChoice, SetRole, SetSetting,
+};
+use tiller_providers::{check_name, parse_choice};
+
+use crate::Service;
+
+impl RoleOperations for Service {
+    async fn role_list(&self, _: Nothing) -> Result<Vec<Role>> {
+        Ok(self.engine().providers.roles(&*self.settings()?))
+    }
+
+    async fn role_set(&self, SetRole { role, routes, effort }: SetRole) -> Result<Vec<Role>> {
+        check_name("A role", &role)?;
+        let settings = self.settings()?;
+        let routes: Vec<_> = routes.iter().map(|route| route.trim().to_owned()).collect();
+        // A route that has broken since it was chosen does not keep the others from being changed.
+        let old = settings.roles.get(&role).map_or(&[][..], Vec::as_slice);
+        let new: Vec<_> = routes.iter().filter(|route| !old.contains(route)).collect();
+        for route in &new {
+            let choice = parse_choice(Some(route), None, None)?.unwrap_or_default();
+            self.engine().providers.check(&settings, &choice)?;
+        }
+        self.set(&["roles", &role], if routes.is_empty() { Value::Null } else { json!(routes) })
+            .await?;
+        if settings.efforts.get(&role) != effort.as_ref() {
+            self.set(&["efforts", &role], json!(effort)).await?;
+        }
+        for route in new {
+            self.set(&["reviewed", route], json!(Day::today())).await?;
+        }
+        self.role_list(Nothing {}).await
+    }
+
+    async fn role_review(&self, RouteRef { route }: RouteRef) -> Result<Vec<Role>> {
+        let settings = self.settings()?;
+        if !settings.roles.values().flatten().chain(settings.reviewed.keys()).any(|it| *it == route)
+        {
+            return Err(Error::not_found(format!(
+                "No role uses `{route}`. `tiller provider roles` lists the routes."
+            )));
+        }
+        self.set(&["reviewed", &route], json!(Day::today())).await?;
+        self.role_list(Nothing {}).await
+    }
+
+    async fn routing_list(&self, _: Nothing) -> Result<Vec<RoutingChoice>> {
+        self.store().routing_choices().await
+    }
+}
+
+impl Service {
+    pub(super) async fn set(&self, path: &[&str], value: Value) -> Result<()> {
+        let path = path.iter().copied().map(String::from).collect();
+        self.store().set_setting(SetSetting { path, value }).await.map(drop)
+    }
+}
