@@ -51,6 +51,7 @@ export default defineConfig({
       },
       endToEnd("e2e", "**/*.test.ts"),
       endToEnd("bench", "**/*.bench.ts"),
+      endToEnd("pictures", "**/*.pictures.ts"),
     ],
   },
 });

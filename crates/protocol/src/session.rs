@@ -162,6 +162,13 @@ wire! {
         pub message: MessageId,
     }
 
+    /// What the next request would hold.
+    pub struct ContextMeter {
+        /// The model's window in tokens, if it is known.
+        pub window: Option<u32>,
+        pub size: crate::ContextSize,
+    }
+
     pub struct ImageData {
         pub base64: String,
     }

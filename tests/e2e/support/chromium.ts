@@ -5,7 +5,7 @@ import { type BrowserContextOptions, chromium, type Page } from "playwright-core
 import { expect, onTestFinished } from "vitest";
 import { installed } from "./processes";
 
-export const PATIENCE_MS = 45_000;
+export const PATIENCE_MS = 12_000;
 
 /** Where the picture of a failed test goes. */
 export function failurePicture(test: string): string {

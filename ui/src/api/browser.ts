@@ -23,11 +23,12 @@ function hex(text: string): string {
   return bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-const call: Host["call"] = async (operation, input) => {
+const call: Host["call"] = async (operation, input, signal) => {
   const response = await fetch(`/api/${operation}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${token()}`, "Content-Type": "application/json" },
     body: JSON.stringify(input),
+    signal,
   }).catch(() => {
     throw new ApiError({ code: "unreachable", message: common("unreachable") });
   });

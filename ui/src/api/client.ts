@@ -28,8 +28,9 @@ export const queryClient = new QueryClient({
 export function call<Name extends Operation>(
   name: Name,
   input: Input<Name>,
+  abandon?: AbortSignal,
 ): Promise<Output<Name>> {
-  return host.call(name, input) as Promise<Output<Name>>;
+  return host.call(name, input, abandon) as Promise<Output<Name>>;
 }
 
 export function operationQuery<Name extends Operation>(

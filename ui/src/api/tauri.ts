@@ -29,6 +29,7 @@ export const tauriHost: Host = {
   },
   openUrl: (url) => openUrl(url),
   pickFolder: () => open({ directory: true }),
+  pickFile: () => open(),
   allowNotifications,
   async notify(title, body) {
     if (await allowNotifications()) sendNotification({ title, body });

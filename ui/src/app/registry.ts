@@ -104,6 +104,11 @@ export type ToolView = Ordered & {
   Body?: ComponentType<ToolProps>;
 };
 
+/** Runs before a composer makes its session, and may change how. A failure keeps the draft. */
+export type Preparer = Ordered & {
+  prepare(options: CreateSession & { workspace: string }): Promise<CreateSession>;
+};
+
 export type Slot<Props = object> = Ordered & { id: string; Component: ComponentType<Props> };
 
 type Contributions = {
@@ -114,6 +119,7 @@ type Contributions = {
   slashCommands: SlashCommand;
   eventRows: EventRow;
   toolViews: ToolView;
+  preparers: Preparer;
   /** Always mounted: dialogs and watchers. */
   overlays: Slot;
   /** In the composer's bottom line, after the mode and the model. */
@@ -132,6 +138,8 @@ type Contributions = {
   sessionHeader: Slot<SessionProps>;
   /** `MenuItem`s in a session's menu. */
   sessionMenu: Slot<SessionProps>;
+  /** Buttons under the Changes tab, before Commit. */
+  reviewActions: Slot<SessionProps>;
   /** `IconButton`s beside a person's message. */
   messageActions: Slot<SessionProps & { event: EventOf<"user_message"> }>;
   /** `IconButton`s on the line that ends a turn. */

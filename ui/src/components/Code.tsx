@@ -13,7 +13,9 @@ const Line = memo(function Line({ tokens }: { tokens: Token[] }): ReactNode {
   return [...spans, "\n"];
 });
 
-export function CodeBlock({ code, language }: { code: string; language?: string }): ReactNode {
+/** `copy` is the whole text, where `code` is only its start. */
+export function CodeBlock(props: { code: string; language?: string; copy?: string }): ReactNode {
+  const { code, language, copy = code } = props;
   const lines = useHighlight(code, language);
   return (
     <div className="group/code relative rounded-control bg-panel">
@@ -24,7 +26,7 @@ export function CodeBlock({ code, language }: { code: string; language?: string 
         ))}
       </pre>
       <CopyButton
-        text={code}
+        text={copy}
         className="absolute top-1.5 right-1.5 bg-panel opacity-0 group-hover/code:opacity-100 focus-visible:opacity-100"
       />
     </div>

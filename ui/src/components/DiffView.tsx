@@ -1,19 +1,15 @@
 import { clsx } from "clsx";
-import { UnfoldVertical } from "lucide-react";
-import { Fragment, memo, type ReactNode, useEffect, useMemo, useState } from "react";
+import { MessageSquarePlus, UnfoldVertical } from "lucide-react";
+import { Fragment, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { Diff, DiffLine, Hunk, LineKind } from "@/api/generated";
+import { type Block, blocksOf, type NumberedLine, type Piece } from "@/lib/diff";
 import { type Token, useHighlight } from "@/lib/highlight";
 import { common } from "@/lib/strings";
 import { Button } from "./Button";
 import { Exact } from "./Exact";
 
 const LINES_UNASKED = 1000;
-const CHUNK_LINES = 100;
-
-export type NumberedLine = DiffLine & { old?: number; new?: number };
-
-/** Lines that are drawn together. `folded` unchanged ones lie before them. */
-type Chunk = { folded: number; lines: NumberedLine[] };
+const LINE_HEIGHT = 20;
 
 const LOOKS: Record<LineKind, { sign: string; line: string; word: string }> = {
   context: { sign: "", line: "", word: "" },
@@ -21,52 +17,38 @@ const LOOKS: Record<LineKind, { sign: string; line: string; word: string }> = {
   removed: { sign: "−", line: "bg-removed", word: "bg-removed-word" },
 };
 
-export function numberLines(hunk: Hunk): NumberedLine[] {
-  let [old, next] = [hunk.old_start, hunk.new_start];
-  return hunk.lines.map((line) => ({
-    ...line,
-    old: line.kind === "added" ? undefined : old++,
-    new: line.kind === "removed" ? undefined : next++,
-  }));
-}
-
-function chunksOf(diff: Diff): Chunk[] {
-  const chunks: Chunk[] = [];
-  let shownUntil = 1;
-  for (const hunk of diff.hunks) {
-    const lines = numberLines(hunk);
-    for (let start = 0; start < lines.length; start += CHUNK_LINES) {
-      const folded = start === 0 ? hunk.old_start - shownUntil : 0;
-      chunks.push({ folded, lines: lines.slice(start, start + CHUNK_LINES) });
-    }
-    shownUntil = hunk.old_start + lines.filter(({ kind }) => kind !== "added").length;
-  }
-  return chunks;
-}
-
-/** How many of `total` chunks to draw: one more each frame, so that no diff stalls the page. */
-function useGrowingCount(total: number): number {
-  const [count, setCount] = useState(2);
-  useEffect(() => {
-    if (count >= total) return;
-    const frame = requestAnimationFrame(() => setCount(count + 1));
-    return () => cancelAnimationFrame(frame);
-  }, [count, total]);
-  return count;
-}
-
 export function languageOf(path: string): string | undefined {
   return /\.(\w+)$/.exec(path)?.[1];
 }
 
-/** A unified diff with syntax colours and changed words. `onUnfold` offers the folded context. */
-export function DiffView(props: { diff: Diff; path: string; onUnfold?(): void }): ReactNode {
-  const { diff, path, onUnfold } = props;
+/** What makes a diff something to review. */
+export type DiffTools = {
+  /** Goes at the end of the line above a hunk. */
+  hunkActions(hunk: Hunk): ReactNode;
+  hides(hunk: Hunk): boolean;
+  onComment(line: NumberedLine): void;
+  below(line: NumberedLine): ReactNode;
+};
+
+type DiffProps = {
+  diff: Diff;
+  path: string;
+  /** Side by side. */
+  split?: boolean;
+  tools?: DiffTools;
+  /** Offers the folded context. */
+  onUnfold?(): void;
+};
+
+/** A diff with syntax colours and changed words. Its lines are drawn as they come near the eye. */
+export function DiffView(props: DiffProps): ReactNode {
+  const { diff, split = false } = props;
   const [asked, setAsked] = useState(false);
-  const chunks = useMemo(() => chunksOf(diff), [diff]);
   const total = diff.hunks.reduce((sum, hunk) => sum + hunk.lines.length, 0);
   const held = total > LINES_UNASKED && !asked;
-  const count = useGrowingCount(held ? 0 : chunks.length);
+  const blocks = useMemo(() => (held ? [] : blocksOf(diff, split)), [diff, split, held]);
+  const container = useRef<HTMLDivElement>(null);
+  const seen = useSeen(container, blocks.length);
 
   if (held) {
     return (
@@ -77,12 +59,18 @@ export function DiffView(props: { diff: Diff; path: string; onUnfold?(): void })
   }
   return (
     <div className="code">
-      {chunks.slice(0, count).map(({ folded, lines }) => (
-        <Fragment key={`${lines[0]?.old}:${lines[0]?.new}`}>
-          {folded > 0 && <Fold count={folded} onUnfold={onUnfold} />}
-          <Lines lines={lines} language={languageOf(path)} lazy={total > LINES_UNASKED} />
-        </Fragment>
-      ))}
+      <div ref={container}>
+        {blocks.map((block, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: blocks have only their place
+          <div key={index} data-block={index}>
+            {index === 0 || [-1, 0, 1].some((step) => seen.has(index + step)) ? (
+              block.pieces.map((piece) => <HunkPiece key={piece.key} {...props} piece={piece} />)
+            ) : (
+              <div style={{ height: guessHeight(block, props.tools) }} />
+            )}
+          </div>
+        ))}
+      </div>
       {(diff.omitted > 0 || total === 0) && (
         <p className="px-3 py-2 font-sans text-detail text-muted">
           {diff.omitted > 0
@@ -94,13 +82,55 @@ export function DiffView(props: { diff: Diff; path: string; onUnfold?(): void })
   );
 }
 
+function guessHeight({ pieces }: Block, tools?: DiffTools): number {
+  const lines = ({ hunk, rows, opens }: Piece): number =>
+    Number(opens) + (tools?.hides(hunk) ? 0 : rows.length);
+  return pieces.reduce((sum, piece) => sum + lines(piece), 0) * LINE_HEIGHT;
+}
+
+/** Which of a container's `count` blocks are in sight. */
+function useSeen(container: { current: HTMLElement | null }, count: number): Set<number> {
+  const [seen, setSeen] = useState(new Set<number>());
+  useEffect(() => {
+    if (count < 2) return;
+    const visible = new Set<number>();
+    const observer = new IntersectionObserver((entries) => {
+      for (const { target, isIntersecting } of entries) {
+        const index = Number((target as HTMLElement).dataset.block);
+        if (isIntersecting) visible.add(index);
+        else visible.delete(index);
+      }
+      setSeen(new Set(visible));
+    });
+    for (const block of container.current?.children ?? []) observer.observe(block);
+    return () => observer.disconnect();
+  }, [container, count]);
+  return seen;
+}
+
+function HunkPiece({ piece, ...props }: DiffProps & { piece: Piece }): ReactNode {
+  const { hunk, opens, folded } = piece;
+  const { tools, onUnfold } = props;
+  return (
+    <>
+      {opens && (folded > 0 || tools) && (
+        <div className={clsx("flex items-center bg-panel font-sans", tools && "h-7 pr-3")}>
+          {folded > 0 && <Fold count={folded} onUnfold={onUnfold} />}
+          <span className="ml-auto flex shrink-0">{tools?.hunkActions(hunk)}</span>
+        </div>
+      )}
+      {!tools?.hides(hunk) && <Lines {...props} rows={piece.rows} />}
+    </>
+  );
+}
+
 function Fold({ count, onUnfold }: { count: number; onUnfold?(): void }): ReactNode {
   return (
     <button
       type="button"
       disabled={!onUnfold}
       onClick={onUnfold}
-      className="flex h-6 w-full items-center gap-2 bg-panel pl-6 font-sans text-detail text-muted enabled:hover:text-ink"
+      className="flex h-6 min-w-0 flex-1 items-center gap-2 pl-6 text-detail whitespace-nowrap text-muted enabled:hover:text-ink"
     >
       <UnfoldVertical className={clsx("mr-2 size-3.5", !onUnfold && "invisible")} />
       {common("diff.folded", { count })}
@@ -108,32 +138,62 @@ function Fold({ count, onUnfold }: { count: number; onUnfold?(): void }): ReactN
   );
 }
 
-const Lines = memo(function Lines(props: {
-  lines: NumberedLine[];
-  language?: string;
-  lazy: boolean;
+function Lines({ rows, path, split, tools }: DiffProps & Pick<Piece, "rows">): ReactNode {
+  const column = (side: number): string => rows.map((row) => row[side]?.text ?? "").join("\n");
+  const left = useHighlight(column(0), languageOf(path));
+  const right = useHighlight(column(1), split ? languageOf(path) : undefined);
+  return rows.map(([first, second], index) => (
+    <Fragment key={`${first?.old}:${(second ?? first)?.new}`}>
+      <div className={clsx(split && "grid grid-cols-2 divide-x")}>
+        <Cell line={first} tokens={left[index]} old={split} tools={tools} />
+        {split && <Cell line={second} tokens={right[index]} tools={tools} />}
+      </div>
+      {first && tools?.below(first)}
+      {second && second !== first && tools?.below(second)}
+    </Fragment>
+  ));
+}
+
+function Cell(props: {
+  line?: NumberedLine;
+  tokens?: Token[];
+  /** Numbers the line as it was before. */
+  old?: boolean;
+  tools?: DiffTools;
 }): ReactNode {
-  const { lines, language, lazy } = props;
-  const tokens = useHighlight(lines.map(({ text }) => text).join("\n"), language);
+  const { line, tokens, old, tools } = props;
+  if (!line) return <div className="bg-hover" />;
+  const number = (old ? line.old : line.new) ?? line.old ?? 0;
+  const gutter = "w-10 shrink-0 self-start text-right text-muted select-none";
   return (
-    <div
-      className={clsx(lazy && "[content-visibility:auto]")}
-      style={{ containIntrinsicHeight: `auto ${lines.length * 20}px` }}
-    >
-      {lines.map((line, index) => (
-        <div key={`${line.old}:${line.new}`} className={clsx("flex", LOOKS[line.kind].line)}>
-          <span className="w-10 shrink-0 text-right text-muted select-none">
-            {line.new ?? line.old}
-          </span>
-          <span className="w-6 shrink-0 text-center text-muted select-none">
-            {LOOKS[line.kind].sign}
-          </span>
-          <LineText line={line} tokens={tokens[index]} />
-        </div>
-      ))}
+    <div className={clsx("group/cell flex min-w-0", LOOKS[line.kind].line)}>
+      {tools ? (
+        <button
+          type="button"
+          // Tab passes over unchanged lines.
+          tabIndex={line.kind === "context" ? -1 : 0}
+          aria-label={common("diff.comment", { line: number })}
+          className={clsx(gutter, "relative cursor-pointer hover:text-accent")}
+          onClick={() => tools.onComment(line)}
+        >
+          {number}
+          <MessageSquarePlus className="absolute top-0.5 -right-5 hidden text-accent group-hover/cell:block" />
+        </button>
+      ) : (
+        <span className={gutter}>{number}</span>
+      )}
+      <span
+        className={clsx(
+          "w-6 shrink-0 text-center text-muted select-none",
+          tools && "group-hover/cell:invisible",
+        )}
+      >
+        {LOOKS[line.kind].sign}
+      </span>
+      <LineText line={line} tokens={tokens} />
     </div>
   );
-});
+}
 
 /** One line's text, cut wherever a token or a changed word begins or ends. */
 export function LineText({ line, tokens }: { line: DiffLine; tokens?: Token[] }): ReactNode {

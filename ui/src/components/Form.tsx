@@ -100,6 +100,24 @@ export function Segmented<Value extends string>(props: ChooserProps<Value>): Rea
   );
 }
 
+export function Checkbox(props: {
+  checked: boolean;
+  onChange(checked: boolean): void;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <label className="flex min-h-7 min-w-0 items-center gap-2">
+      <input
+        type="checkbox"
+        className="size-3.5 shrink-0 accent-accent"
+        checked={props.checked}
+        onChange={(event) => props.onChange(event.target.checked)}
+      />
+      {props.children}
+    </label>
+  );
+}
+
 export function Switch(props: {
   label: string;
   checked: boolean;

@@ -17,6 +17,11 @@ const minutes = unit("minute");
 const hours = unit("hour");
 const days = unit("day");
 const compact = new Intl.NumberFormat(language, { notation: "compact", maximumFractionDigits: 1 });
+const milliseconds = unit("millisecond");
+const percent = new Intl.NumberFormat(language, { style: "percent" });
+const USD = { style: "currency", currency: "USD" } as const;
+const dollars = new Intl.NumberFormat(language, USD);
+const cents = new Intl.NumberFormat(language, { ...USD, maximumSignificantDigits: 2 });
 const dateTime = new Intl.DateTimeFormat(language, {
   month: "short",
   day: "numeric",
@@ -45,6 +50,33 @@ export function formatAge(time: string, now: number): string {
 /** `12.4K` */
 export function formatCount(count: number): string {
   return compact.format(count);
+}
+
+/** `$12.40`, `$0.0031` */
+export function formatCost(usd: number): string {
+  return (usd > 0 && usd < 0.1 ? cents : dollars).format(usd);
+}
+
+/** `31%` */
+export function formatShare(share: number): string {
+  return percent.format(share);
+}
+
+/** `12,400` */
+export function formatNumber(count: number): string {
+  return count.toLocaleString(language);
+}
+
+/** `240ms`, and from a second on as `formatDuration` */
+export function formatLatency(ms: number): string {
+  return ms < 1000 ? milliseconds.format(ms) : formatDuration(ms);
+}
+
+/** `Mar 31`, of a day such as `2026-03-31` */
+export function formatDay(day: string): string {
+  const date = new Date(`${day}T00:00`);
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return date.toLocaleDateString(language, { year, month: "short", day: "numeric" });
 }
 
 export function formatTime(time: string): string {

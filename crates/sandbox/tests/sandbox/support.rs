@@ -1,5 +1,4 @@
 //! A small machine of a test's own: a home with credentials, a project, and a folder beside it.
-#![allow(clippy::unwrap_used)]
 
 use std::{
     env, fs,

@@ -1,59 +1,86 @@
-import { FileDiff, GitBranch } from "lucide-react";
-import { type ReactNode, useState } from "react";
-import { useOperation } from "@/api/client";
-import type { Changes } from "@/api/generated";
-import type { SessionProps } from "@/app/registry";
-import { Button } from "@/components/Button";
-import { DiffStat } from "@/components/DiffView";
+import { Columns2, FileDiff, GitCommitHorizontal, Rows2 } from "lucide-react";
+import type { ReactNode } from "react";
+import { operationQuery, useOperation } from "@/api/client";
+import type { ReviewScope, SessionId } from "@/api/generated";
+import { contributions, type SessionProps } from "@/app/registry";
+import { Slots } from "@/app/Slots";
+import { Button, IconButton } from "@/components/Button";
 import { EmptyState, Loaded } from "@/components/States";
-import { common } from "@/lib/strings";
-import { ChangedFile } from "./ChangedFile";
+import { type DiffSource, FileList, Totals } from "./ChangedFile";
+import { PendingComments } from "./Comments";
+import { commit } from "./CommitDialog";
+import { ReviewedFile } from "./ReviewedFile";
+import { useReview, useReviews } from "./review";
+import { ScopeMenu } from "./ScopeMenu";
 import { t } from "./strings";
 
 const OPEN_AT_FIRST = 5;
-const PAGE = 100;
 
-export function ChangesPanel({ session }: SessionProps): ReactNode {
-  // The person's own editor changes files too.
-  const changes = useOperation("changes/list", { session: session.id }, { staleTime: 0 });
-  return <Loaded query={changes}>{(data) => <Files session={session} changes={data} />}</Loaded>;
+/** Reads a scope's files. The person's own editor changes them too, so no answer stays fresh. */
+function useChanges(session: SessionId, scope: ReviewScope) {
+  return useOperation("review/list", { session, scope }, { staleTime: 0 });
 }
 
-function Files({ session, changes }: SessionProps & { changes: Changes }): ReactNode {
-  const { repository, branch, files } = changes;
-  const [limit, setLimit] = useState(PAGE);
-  if (files.length === 0)
-    return <EmptyState icon={FileDiff}>{t(repository ? "none" : "noRepository")}</EmptyState>;
+export function ChangesPanel({ session }: SessionProps): ReactNode {
+  const { id } = session;
+  const split = useReviews((reviews) => reviews.split);
+  const uncommitted = useChanges(id, { kind: "uncommitted" }).data;
+  const repository = uncommitted?.repository ?? true;
+  const chosen = useReview(id, (review) => review.scope);
+  const scope: ReviewScope = chosen ?? { kind: repository ? "uncommitted" : "session" };
+  const changes = useChanges(id, scope);
+  const source: DiffSource = (path, context) =>
+    operationQuery("review/diff", { session: id, scope, path, context });
 
-  const total = (side: "added" | "removed"): number =>
-    files.reduce((sum, file) => sum + file[side], 0);
   return (
     <>
-      <div className="flex h-9 shrink-0 items-center gap-2 border-b px-4">
-        <span className="shrink-0">{t("files", { count: files.length })}</span>
-        <DiffStat added={total("added")} removed={total("removed")} />
-        {branch && (
-          <span className="ml-auto flex min-w-0 items-center gap-1 text-detail text-muted">
-            <GitBranch className="size-3.5" />
-            <span className="truncate">{branch}</span>
-          </span>
-        )}
+      <div className="flex h-10 shrink-0 items-center gap-2 border-b pr-3 pl-2">
+        <ScopeMenu
+          session={id}
+          scope={scope}
+          repository={repository}
+          branch={uncommitted?.branch}
+        />
+        <span className="ml-auto text-muted">
+          {changes.data?.files.length ? <Totals files={changes.data.files} /> : null}
+        </span>
+        <IconButton
+          icon={split ? Rows2 : Columns2}
+          label={t(split ? "unified" : "split")}
+          onClick={() => useReviews.setState({ split: !split })}
+        />
       </div>
-      <div className="relative min-h-0 flex-1 overflow-y-auto">
-        {files.slice(0, limit).map((file, index) => (
-          <ChangedFile
-            key={file.path}
-            session={session}
-            file={file}
-            openAtFirst={index < OPEN_AT_FIRST}
-          />
-        ))}
-        {files.length > limit && (
-          <Button className="m-3" onClick={() => setLimit(limit + PAGE)}>
-            {common("more")}
+      <Loaded query={changes}>
+        {({ files }) =>
+          files.length === 0 ? (
+            <EmptyState icon={FileDiff}>{t(`none.${scope.kind}`)}</EmptyState>
+          ) : (
+            <div key={JSON.stringify(scope)} className="relative min-h-0 flex-1 overflow-y-auto">
+              <FileList files={files}>
+                {(file, index) => (
+                  <ReviewedFile
+                    key={file.path}
+                    session={id}
+                    scope={scope}
+                    file={file}
+                    source={source}
+                    openAtFirst={index < OPEN_AT_FIRST}
+                  />
+                )}
+              </FileList>
+            </div>
+          )
+        }
+      </Loaded>
+      <PendingComments session={id} />
+      <footer className="flex shrink-0 flex-wrap items-center justify-end gap-2 border-t py-2 pr-3 pl-2 empty:hidden">
+        <Slots of={contributions("reviewActions")} with={{ session }} />
+        {uncommitted?.files.length ? (
+          <Button icon={GitCommitHorizontal} onClick={() => commit(id)}>
+            {t("commit.open")}
           </Button>
-        )}
-      </div>
+        ) : null}
+      </footer>
     </>
   );
 }

@@ -1,5 +1,5 @@
 import { act, call } from "@/api/client";
-import type { Delivery, MessageId, SessionId } from "@/api/generated";
+import type { Delivery, MessageId, Session, SessionId } from "@/api/generated";
 import { rememberSession } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
 import { type ComposerTarget, contributions, type SlashCommand } from "@/app/registry";
@@ -37,6 +37,14 @@ function namedFiles({ text, files }: Draft): string[] {
   return [...new Set(files)].filter(names);
 }
 
+async function createSession(target: ComposerTarget): Promise<Session> {
+  const options = { ...target.options, workspace: target.workspace };
+  for (const { prepare } of contributions("preparers")) {
+    Object.assign(options, await prepare(options));
+  }
+  return call("session/create", options);
+}
+
 /** Runs the draft as a command, or sends it. If that fails, it returns to the composer. */
 export async function submit(
   target: ComposerTarget,
@@ -55,7 +63,7 @@ export async function submit(
   for (const listener of listeners) listener();
   let session = target.session;
   try {
-    session ??= await call("session/create", { ...target.options, workspace: target.workspace });
+    session ??= await createSession(target);
     const { text, pastes, images } = draft;
     const files = namedFiles(draft);
     await call("message/send", { session: session.id, text, pastes, images, files, delivery });

@@ -10,7 +10,9 @@ import { isConnected } from "./model";
 import { t } from "./strings";
 
 export function describeKey({ key, key_variables, base_url }: Provider): string {
-  return key === "not_needed" ? base_url : t(`key.${key}`, { variable: key_variables.join(", ") });
+  if (key === "not_needed") return base_url;
+  const variable = key_variables.join(", ");
+  return key === "environment" && !variable ? t("key.variable") : t(`key.${key}`, { variable });
 }
 
 export function AddButtons(): ReactNode {

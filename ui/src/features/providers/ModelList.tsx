@@ -4,8 +4,8 @@ import { type ReactNode, useState } from "react";
 import { operationQuery } from "@/api/client";
 import type { ModelChoice, Provider } from "@/api/generated";
 import { Picker, PickerGroup, PickerItem } from "@/components/Picker";
-import { Spinner } from "@/components/Status";
-import { formatCount } from "@/lib/format";
+import { Badge, Spinner } from "@/components/Status";
+import { formatCost, formatCount } from "@/lib/format";
 import { bestMatches } from "@/lib/fuzzy";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -18,10 +18,13 @@ type ModelListProps = {
   onPick(provider: string, model: string): void;
   /** More items, shown under the models while nothing is typed. */
   children?: ReactNode;
+  /** The same, above them. */
+  first?: ReactNode;
 };
 
 /** The models that providers list. One that is not listed can be typed. */
-export function ModelList({ providers, current, onPick, children }: ModelListProps): ReactNode {
+export function ModelList(props: ModelListProps): ReactNode {
+  const { providers, current, onPick, first, children } = props;
   const [search, setSearch] = useState("");
   const typed = search.trim();
   const lists = useQueries({
@@ -34,6 +37,7 @@ export function ModelList({ providers, current, onPick, children }: ModelListPro
   });
   return (
     <Picker filtered label={t("models.search")} search={search} onSearch={setSearch}>
+      {!typed && first}
       {providers.map(({ id: provider, name }, index) => {
         const { data = [], error, isPending } = lists[index] ?? {};
         const models = bestMatches(data, typed, (model) => `${model.id} ${model.name ?? ""}`);
@@ -53,18 +57,27 @@ export function ModelList({ providers, current, onPick, children }: ModelListPro
                 {error.message}
               </p>
             )}
-            {models.slice(0, SHOWN_EACH).map(({ id, context_tokens }) => (
+            {models.slice(0, SHOWN_EACH).map(({ id, context_tokens, price, deprecated }) => (
               <PickerItem
                 key={id}
                 value={`${provider}/${id}`}
                 onSelect={() => onPick(provider, id)}
               >
                 <span className="flex-1 truncate">{id}</span>
-                {context_tokens && (
-                  <span className="text-detail text-muted tabular-nums">
-                    {formatCount(context_tokens)}
+                {deprecated && <Badge tone="needs">{t("models.deprecated")}</Badge>}
+                {price && (
+                  <span title={t("models.price")} className="text-detail text-muted tabular-nums">
+                    {formatCost(price.input ?? 0)} / {formatCost(price.output ?? 0)}
                   </span>
                 )}
+                {context_tokens ? (
+                  <span
+                    title={t("models.window")}
+                    className="min-w-10 text-right text-detail text-muted tabular-nums"
+                  >
+                    {formatCount(context_tokens)}
+                  </span>
+                ) : null}
                 {current?.kind === "named" &&
                   current.provider === provider &&
                   current.model === id && <Check className="text-accent" />}

@@ -1,15 +1,14 @@
-import { Ellipsis, KeyRound, Pencil, Server, Trash2 } from "lucide-react";
-import type { ReactNode } from "react";
-import { act, useOperation } from "@/api/client";
-import type { Provider } from "@/api/generated";
-import { useSettings } from "@/api/settings";
-import { IconButton } from "@/components/Button";
-import { Menu, MenuItem } from "@/components/Menu";
+import { Fragment, type ReactNode } from "react";
+import { useChange, useOperation } from "@/api/client";
+import { setSetting, useSettings } from "@/api/settings";
+import { Button } from "@/components/Button";
+import { Switch } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
-import { Loaded } from "@/components/States";
+import { ErrorText, Loaded } from "@/components/States";
 import { toastError } from "@/components/Toasts";
-import { AddButtons, describeKey, FoundServers } from "./ConnectModel";
-import { addEndpoint, enterKey } from "./dialogs";
+import { formatDay } from "@/lib/format";
+import { AccountRow } from "./AccountRow";
+import { AddButtons, FoundServers } from "./ConnectModel";
 import { ModelButton } from "./ModelPicker";
 import { isConnected, resolve, setDefaultModel } from "./model";
 import { t } from "./strings";
@@ -18,60 +17,70 @@ export function ProviderSettings(): ReactNode {
   const settings = useSettings();
   const providers = useOperation("provider/list", {});
   return (
-    <Section title={t("title")} description={t("hint")}>
-      <Loaded query={providers}>
-        {(all) => (
-          <Rows>
-            <Row title={t("models.default")} description={t("models.default.hint")}>
-              <ModelButton
-                variant="outline"
-                current={resolve({ kind: "role", role: "default" }, settings)}
-                onPick={(provider, model) =>
-                  setDefaultModel(settings, provider, model).catch(toastError)
-                }
-              />
-            </Row>
-            {all
-              .filter((provider) => isConnected(provider, settings))
-              .map((provider) => (
-                <ProviderRow key={provider.id} provider={provider} />
-              ))}
-            <FoundServers providers={all} />
-          </Rows>
-        )}
-      </Loaded>
-      <AddButtons />
-    </Section>
+    <>
+      <Section title={t("title")} description={t("hint")}>
+        <Loaded query={providers}>
+          {(all) => (
+            <Rows>
+              <Row title={t("models.default")} description={t("models.default.hint")}>
+                <ModelButton
+                  variant="outline"
+                  current={resolve({ kind: "role", role: "default" }, settings)}
+                  onPick={(choice) =>
+                    choice.kind === "named" &&
+                    setDefaultModel(settings, choice.provider, choice.model).catch(toastError)
+                  }
+                />
+              </Row>
+              {all
+                .filter((provider) => isConnected(provider, settings))
+                .map((provider) => (
+                  <Fragment key={provider.id}>
+                    <AccountRow provider={provider} />
+                    {provider.accounts.map((account) => (
+                      <AccountRow key={account.name} provider={provider} account={account} />
+                    ))}
+                  </Fragment>
+                ))}
+              <FoundServers providers={all} />
+            </Rows>
+          )}
+        </Loaded>
+        <AddButtons />
+      </Section>
+      <Catalog />
+    </>
   );
 }
 
-function ProviderRow({ provider }: { provider: Provider }): ReactNode {
-  const { id, name, key, built_in } = provider;
-  const Icon = built_in && key !== "not_needed" ? KeyRound : Server;
-  async function remove(): Promise<void> {
-    const removed = await act("settings/set", { path: ["providers", id], value: null });
-    if (removed && key === "keychain") await act("secret/remove", { name: id });
-  }
+function Catalog(): ReactNode {
+  const daily = useSettings().catalog?.refresh ?? true;
+  const info = useOperation("catalog/info", {});
+  const refresh = useChange("catalog/refresh");
   return (
-    <Row icon={<Icon className="text-muted" />} title={name} description={describeKey(provider)}>
-      <Menu align="end" trigger={<IconButton icon={Ellipsis} label={t("menu", { name })} />}>
-        <MenuItem icon={KeyRound} onSelect={() => enterKey(provider)}>
-          {t("key.set")}
-        </MenuItem>
-        <MenuItem icon={Pencil} onSelect={() => addEndpoint(provider)}>
-          {t("endpoint.edit")}
-        </MenuItem>
-        {key === "keychain" && (
-          <MenuItem icon={Trash2} onSelect={() => act("secret/remove", { name: id })}>
-            {t("key.remove")}
-          </MenuItem>
+    <Section title={t("catalog")} description={t("catalog.hint")}>
+      <Loaded query={info}>
+        {({ models, updated }) => (
+          <Rows>
+            <Row
+              title={t("catalog.models", { count: models })}
+              description={t("catalog.updated", { day: formatDay(updated) })}
+            >
+              <Button busy={refresh.isPending} onClick={() => refresh.mutate({})}>
+                {t("catalog.refresh")}
+              </Button>
+            </Row>
+            <Row title={t("catalog.daily")} description={t("catalog.daily.hint")}>
+              <Switch
+                label={t("catalog.daily")}
+                checked={daily}
+                onChange={(on) => setSetting(["catalog", "refresh"], on)}
+              />
+            </Row>
+          </Rows>
         )}
-        {!built_in && (
-          <MenuItem icon={Trash2} onSelect={remove}>
-            {t("endpoint.remove")}
-          </MenuItem>
-        )}
-      </Menu>
-    </Row>
+      </Loaded>
+      <ErrorText error={refresh.error} />
+    </Section>
   );
 }

@@ -4,6 +4,7 @@ import type { Provider } from "@/api/generated";
 import { useSettings } from "@/api/settings";
 import { Dialog, openDialog } from "@/components/Dialog";
 import { Picker, PickerItem } from "@/components/Picker";
+import { Loaded } from "@/components/States";
 import { toastError } from "@/components/Toasts";
 import { EndpointDialog } from "./EndpointDialog";
 import { KeyDialog } from "./KeyDialog";
@@ -17,9 +18,10 @@ export function addKey(): void {
   openDialog((close) => <ProviderDialog onClose={close} />);
 }
 
-export function enterKey(provider: Provider): void {
+/** `account` is a name, or empty to ask for the name of a new one. Without it, the main one. */
+export function enterKey(provider: Provider, account?: string): void {
   openDialog((close) => (
-    <KeyDialog provider={provider} onSaved={chooseDefaultModel} onClose={close} />
+    <KeyDialog provider={provider} account={account} onSaved={chooseDefaultModel} onClose={close} />
   ));
 }
 
@@ -34,25 +36,29 @@ export function chooseDefaultModel(provider: Named): void {
 }
 
 function ProviderDialog({ onClose }: { onClose(): void }): ReactNode {
-  const providers = useOperation("provider/list", {}).data ?? [];
+  const list = useOperation("provider/list", {});
   return (
     <Dialog bare title={t("addKey")} onClose={onClose}>
-      <Picker label={t("search")}>
-        {providers
-          .filter(({ key }) => key !== "not_needed")
-          .map((provider) => (
-            <PickerItem
-              key={provider.id}
-              value={`${provider.name} ${provider.id}`}
-              onSelect={() => enterKey(provider)}
-            >
-              <span className="flex-1">{provider.name}</span>
-              {provider.key !== "missing" && (
-                <span className="text-detail text-muted">{t("hasKey")}</span>
-              )}
-            </PickerItem>
-          ))}
-      </Picker>
+      <Loaded query={list}>
+        {(providers) => (
+          <Picker label={t("search")}>
+            {providers
+              .filter(({ key }) => key !== "not_needed")
+              .map((provider) => (
+                <PickerItem
+                  key={provider.id}
+                  value={`${provider.name} ${provider.id}`}
+                  onSelect={() => enterKey(provider)}
+                >
+                  <span className="flex-1">{provider.name}</span>
+                  {provider.key !== "missing" && (
+                    <span className="text-detail text-muted">{t("hasKey")}</span>
+                  )}
+                </PickerItem>
+              ))}
+          </Picker>
+        )}
+      </Loaded>
     </Dialog>
   );
 }

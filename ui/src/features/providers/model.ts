@@ -5,14 +5,26 @@ import { useSettings } from "@/api/settings";
 /** The model that a choice comes to: for a role, its first one, if it has any. */
 export function resolve(choice: ModelChoice, settings: Settings): ModelChoice | undefined {
   if (choice.kind !== "role") return choice;
-  const [provider, ...model] = settings.roles?.[choice.role]?.[0]?.split("/") ?? [];
-  return provider ? { kind: "named", provider, model: model.join("/") } : undefined;
+  const route = settings.roles?.[choice.role]?.[0];
+  return route === undefined ? undefined : { kind: "named", ...parseRoute(route) };
+}
+
+/** `provider` may name one of its accounts, as `PROVIDER:ACCOUNT`. */
+export type Route = { provider: string; model: string };
+
+export function parseRoute(route: string): Route {
+  const [provider = "", ...model] = route.split("/");
+  return { provider, model: model.join("/") };
+}
+
+/** What a new session starts with. */
+export function useStartingChoice(): ModelChoice {
+  return useOperation("app/info", {}).data?.model ?? { kind: "role", role: "default" };
 }
 
 /** The model of a new session, once there is one. */
 export function useDefaultModel(): ModelChoice | undefined {
-  const startedWith = useOperation("app/info", {}).data?.model;
-  return resolve(startedWith ?? { kind: "role", role: "default" }, useSettings());
+  return resolve(useStartingChoice(), useSettings());
 }
 
 export function nameOf(choice: ModelChoice): string {
@@ -34,6 +46,7 @@ export function setDefaultModel(
 export function isConnected(provider: Provider, settings: Settings): boolean {
   const { id, key, built_in } = provider;
   if ((key !== "missing" && key !== "not_needed") || !built_in) return true;
+  if (provider.accounts.length > 0) return true;
   const routes = Object.values(settings.roles ?? {}).flat();
-  return id in (settings.providers ?? {}) || routes.some((route) => route.startsWith(`${id}/`));
+  return id in (settings.providers ?? {}) || routes.some((route) => route.split(/[:/]/)[0] === id);
 }

@@ -1,12 +1,11 @@
-import { Info } from "lucide-react";
+import { Info, type LucideIcon, RotateCw, Shuffle } from "lucide-react";
 import type { ReactNode } from "react";
+import type { NoticeKind } from "@/api/generated";
 import type { EventOf } from "@/app/registry";
+import { EventLine } from "@/components/EventLine";
+
+const ICONS: Partial<Record<NoticeKind, LucideIcon>> = { retry: RotateCw, switch: Shuffle };
 
 export function Notice({ event }: { event: EventOf<"notice"> }): ReactNode {
-  return (
-    <p className="flex gap-2 py-1 text-muted wrap-anywhere">
-      <Info className="mt-0.5" />
-      {event.text}
-    </p>
-  );
+  return <EventLine icon={ICONS[event.kind] ?? Info}>{event.text}</EventLine>;
 }

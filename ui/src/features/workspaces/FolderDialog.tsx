@@ -36,7 +36,6 @@ export function FolderDialog({ onChoose, onBrowse, onClose }: FolderDialogProps)
   const choose = useMutation({ mutationFn: onChoose, onSuccess: onClose });
   const matches = (folder?.children ?? [])
     .filter(({ name }) => name.toLowerCase().startsWith(partial.toLowerCase()))
-    .filter(({ name }) => partial || !name.startsWith("."))
     .slice(0, SHOWN);
 
   function enter(next: string): void {

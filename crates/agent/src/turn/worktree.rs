@@ -1,0 +1,20 @@
+//! A session in a worktree that reaches for the main checkout has most likely mistaken the path.
+
+use std::path::Path;
+
+use serde_json::Value;
+use tiller_protocol::ToolCall;
+
+use super::Turn;
+
+impl Turn {
+    /// Words that name the worktree's copy, if the call's `path` lies in the main checkout.
+    pub(super) fn worktree_hint(&self, call: &ToolCall) -> Option<String> {
+        let session = &self.journal.session;
+        let folder = Path::new(&session.checkout.as_ref()?.folder);
+        let input: Value = serde_json::from_str(&call.arguments).ok()?;
+        let path = self.around.scope.policy.access_entry(input["path"].as_str()?).path;
+        let inner = path.strip_prefix(&session.workspace).ok().filter(|_| !path.starts_with(folder))?;
+        Some(format!("That path is in the main checkout. This session works in a worktree, whose copy is {}.", folder.join(inner).display()))
+    }
+}

@@ -1,0 +1,133 @@
+use clap::Subcommand;
+use tiller_protocol::{
+    CreateWorktree, FileDiff, MergeWorktree, Removal, RemoveWorktree, Result, WorkspaceRef, Worktree, WorktreeDiffQuery,
+    WorktreeOperations, WorktreeRef,
+};
+
+use super::rewind::{Conflicts, conclude, outcome};
+use crate::{
+    Exit,
+    context::Flags,
+    output::{self, table},
+    transcript,
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the workspace's worktrees
+    List,
+    /// Make a worktree, and print its folder
+    Create {
+        name: Option<String>,
+        /// A branch or commit to start from [default: HEAD]
+        #[arg(long, value_name = "REVISION")]
+        from: Option<String>,
+    },
+    /// Print a worktree's work, committed or not
+    Diff {
+        name: String,
+        #[arg(long, hide = true)]
+        force: bool,
+    },
+    /// Bring a worktree's work into the workspace's files
+    Merge {
+        name: String,
+        /// Commit it too, without your own uncommitted changes
+        #[arg(long, value_name = "MESSAGE")]
+        commit: Option<String>,
+        /// Take the last merge out of the files again
+        #[arg(long, conflicts_with = "commit")]
+        undo: bool,
+        #[command(flatten)]
+        conflicts: Conflicts,
+    },
+    /// Put a merge's conflicts into the worktree, and print a task that resolves them
+    Handover { name: String },
+    /// Remove a worktree, unless work would be lost
+    Remove {
+        name: String,
+        /// Save unmerged work on its branch, and move ignored files to the trash
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+impl Command {
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        match self {
+            Self::List => flags.show(service.worktree_list(WorkspaceRef { workspace }).await?, |all| list(all)),
+            Self::Create { name, from } => {
+                let new = service.worktree_create(CreateWorktree { workspace, name, from, trust: flags.trust }).await?;
+                new.notes.iter().for_each(output::note);
+                flags.show(new, |new| new.folder.clone())
+            }
+            Self::Diff { name, .. } => {
+                let mut diffs = Vec::new();
+                for file in service.worktree_changes(WorktreeRef { workspace: workspace.clone(), name: name.clone() }).await?.files {
+                    let query = WorktreeDiffQuery { workspace: workspace.clone(), name: name.clone(), path: file.path, context: None };
+                    diffs.push(service.worktree_diff(query).await?);
+                }
+                flags.show(diffs, |diffs| diffs.iter().map(patch).collect::<Vec<_>>().join("\n"))
+            }
+            Self::Merge { name, undo: true, conflicts, .. } => {
+                let applied = service.undo_merge(WorktreeRef { workspace, name }, conflicts.into()).await?;
+                flags.show(&applied, |it| outcome(it, "The merge is undone."))?;
+                Ok(conclude(&applied))
+            }
+            Self::Merge { name, commit, conflicts, .. } => {
+                let merge = MergeWorktree { workspace, name: name.clone(), resolution: conflicts.into(), message: commit };
+                let merged = service.worktree_merge(merge).await?;
+                let done = match &merged.commit {
+                    Some(commit) => format!("Merged, and committed as {:.8}.", commit.id),
+                    None if merged.applied.files.is_empty() => "The workspace has all of its work already.".into(),
+                    None => format!("Merged. To take that back: tiller worktree merge {name} --undo"),
+                };
+                flags.show(&merged, |it| outcome(&it.applied, &done))?;
+                merged.left_out.iter().for_each(|path| output::note(format_args!("Left out, as a repository or a huge file: {path}")));
+                Ok(conclude(&merged.applied))
+            }
+            Self::Handover { name } => flags.show(service.worktree_handover(WorktreeRef { workspace, name }).await?, |it| it.message.clone()),
+            Self::Remove { name, force } => {
+                let removal = service.worktree_remove(RemoveWorktree { workspace, name: name.clone(), force }).await?;
+                flags.show(&removal, |it| removed(it))?;
+                if removal.removed {
+                    return Ok(Exit::Done);
+                }
+                output::note(format_args!("tiller: `{name}` stays, because it holds work that the workspace lacks:"));
+                removal.unmerged.iter().for_each(|path| output::note(format_args!("  unmerged: {path}")));
+                removal.unsaved.iter().for_each(|path| output::note(format_args!("  not in git: {path}")));
+                output::note("Merge it first, or pass --force to save the work on its branch and move the rest to the trash.");
+                Ok(Exit::NeedsPerson)
+            }
+        }
+    }
+}
+
+fn list(worktrees: &[Worktree]) -> String {
+    let row = |it: &Worktree| {
+        let states = [
+            (it.missing, "missing".into()),
+            (it.in_use, "in use".into()),
+            (it.dirty, "dirty".into()),
+            (it.ahead > 0, format!("{} ahead", it.ahead)),
+            (it.behind > 0, format!("{} behind", it.behind)),
+        ];
+        let states: Vec<String> = states.into_iter().filter(|(holds, _)| *holds).map(|(_, state)| state).collect();
+        [it.name.clone(), it.branch.clone(), if states.is_empty() { "clean".into() } else { states.join(", ") }, it.path.clone()]
+    };
+    table(["name", "branch", "state", "path"], worktrees.iter().map(row), "No worktrees. Start in one: tiller run --worktree NAME --task TEXT")
+}
+
+fn patch(FileDiff { change, diff, old, new }: &FileDiff) -> String {
+    let name = |side: &str, path: &str, exists: bool| if exists { format!("{side}/{path}") } else { "/dev/null".into() };
+    let old = name("a", change.old_path.as_ref().unwrap_or(&change.path), old.is_some());
+    let body = if change.binary { "Binary files differ".into() } else { transcript::patch(diff) };
+    format!("--- {old}\n+++ {}\n{body}", name("b", &change.path, new.is_some()))
+}
+
+fn removed(Removal { removed, unsaved, branch, .. }: &Removal) -> String {
+    let trashed = unsaved.iter().map(|path| format!("Moved to the trash: {path}"));
+    let kept = branch.iter().map(|branch| format!("Its work stays on the branch {branch}."));
+    if *removed { trashed.chain(kept).chain(["Removed.".into()]).collect::<Vec<_>>().join("\n") } else { String::new() }
+}

@@ -1,0 +1,55 @@
+//! The variables that commands and the window start with.
+
+use std::time::Duration;
+
+use tiller_sandbox::{Environment, Runner, should_disable_dmabuf};
+
+use crate::support::{CANARY, PATIENCE, World};
+
+#[tokio::test]
+async fn the_login_profile_adds_to_path_whatever_it_prints() {
+    let world = World::new();
+    world.host("mkdir ~/bin && printf '#!/bin/sh\\necho found' > ~/bin/only-here && chmod +x ~/bin/only-here");
+    world.write(world.home.join(".bash_profile"), "echo Welcome; printf 'A=b\\0'; export PATH=~/bin:$PATH LINES2=$'a\\nb'");
+    let environment = world.environment().with("SHELL", "/bin/bash").after_login(PATIENCE).await;
+    assert_eq!((environment.get("A"), environment.get("LINES2"), environment.get("PAGER")), (None, Some("a\nb"), None));
+    assert_eq!(world.ok(&Runner::new(environment, None), "only-here").await, "found\n");
+}
+
+#[tokio::test]
+async fn a_profile_that_hangs_or_fails_leaves_the_inherited_variables() {
+    let world = World::new();
+    let inherited = world.environment().with("SHELL", "/bin/bash");
+    for profile in ["sleep 999", "exit 1"] {
+        world.write(world.home.join(".bash_profile"), profile);
+        assert_eq!(inherited.clone().after_login(Duration::from_millis(300)).await, inherited);
+    }
+}
+
+#[tokio::test]
+async fn a_child_sees_neither_a_key_nor_the_bundles_libraries() {
+    let world = World::new();
+    let bundled = [
+        ("APPIMAGE", "/opt/Tiller.AppImage"),
+        ("APPDIR", "/tmp/.mount_T"),
+        ("LD_LIBRARY_PATH", "/tmp/.mount_T/usr/lib:"),
+        ("XDG_DATA_DIRS", "/tmp/.mount_T/usr/share:/usr/share"),
+        ("PROVIDER", CANARY),
+    ];
+    let environment = bundled.iter().fold(world.environment(), |all, (name, value)| all.with(name, *value));
+    assert!(!format!("{environment:?}").contains(CANARY));
+    let seen = world.ok(&Runner::new(environment.outside_bundle().without(["PROVIDER"]), None), "env").await;
+    assert!(seen.contains("XDG_DATA_DIRS=/usr/share\n"));
+    for word in [CANARY, ".mount_T", "LD_LIBRARY_PATH", "APPIMAGE"] {
+        assert!(!seen.contains(word), "{word}");
+    }
+}
+
+#[test]
+fn the_dmabuf_renderer_is_off_for_nvidia_and_wayland_unless_the_person_chose() {
+    let x11 = Environment::default().with("DISPLAY", ":0");
+    let wayland = x11.clone().with("WAYLAND_DISPLAY", "wayland-0");
+    assert!(!should_disable_dmabuf(&x11, false));
+    assert!(should_disable_dmabuf(&x11, true) && should_disable_dmabuf(&wayland, false));
+    assert!(!should_disable_dmabuf(&wayland.with("WEBKIT_DISABLE_DMABUF_RENDERER", "0"), true));
+}

@@ -1,0 +1,118 @@
+//! How paths and addresses are judged. Nothing here runs a command or opens a connection.
+
+use std::{fs, os::unix::fs::symlink, path::PathBuf};
+
+use tiller_sandbox::{Seatbelt, Zone, may_connect};
+
+use crate::support::World;
+
+#[test]
+fn each_place_has_its_zone() {
+    let world = World::with_repository();
+    world.host("git config core.hooksPath .husky && git init -q vendor/nested");
+    let policy = world.policy().secrets([".env", "*.pem", "~/notes"]).writable(["../extra"]);
+    let cases = [
+        (Zone::Workspace, &["", "src/new/file.rs", "a/../b", ".gitignore", ".env.example"][..]),
+        (Zone::Writable, &["../extra/x"]),
+        (Zone::Protected, &[".git/config", ".GIT/hooks/x", "vendor/nested/.git/config", "new/.git", ".husky/pre-commit"]),
+        (Zone::Secret, &["~/.ssh/id_test", "../home/.tiller/x", ".env", "a/b/.ENV", "a/k.pem", "~/notes/x", "/proc/self/environ"]),
+        (Zone::Outside, &["..", "../project-2/x", "~/.bashrc", "missing/../../outside", "/"]),
+    ];
+    for (zone, paths) in cases {
+        paths.iter().for_each(|path| assert_eq!(policy.access(path).zone, zone, "{path}"));
+    }
+}
+
+#[test]
+fn a_link_is_judged_and_shown_by_where_it_leads() {
+    let world = World::new();
+    world.host("ln -s ../outside out && ln -s ../outside/missing dangling && ln -s circle circle && ln -s ~/.ssh keys");
+    let policy = world.policy();
+    for (spelled, real) in [("out/n.txt", "outside/n.txt"), ("dangling", "outside/missing"), ("out/../x", "x")] {
+        let access = policy.access(spelled);
+        assert_eq!((access.zone, access.path), (Zone::Outside, world.root.join(real)));
+    }
+    assert_eq!(policy.access("circle").zone, Zone::Outside);
+    assert_eq!(policy.access("keys/id_test").zone, Zone::Secret);
+    assert_eq!(policy.access_entry("out").zone, Zone::Workspace);
+    assert_eq!(policy.access_entry("out/victim.txt").zone, Zone::Outside);
+}
+
+#[test]
+fn a_writable_folder_inside_the_workspace_cannot_be_linked_elsewhere() {
+    let world = World::new();
+    world.host("ln -s ../outside out");
+    assert_eq!(world.policy().writable(["out"]).access("out/x").zone, Zone::Outside);
+}
+
+/// The kernel is the judge: a file is really made through each spelling.
+#[test]
+fn no_spelling_of_an_outside_path_is_judged_inside() {
+    const PARTS: &[&str] = &["..", ".", "", "a", "b", "l0", "l1", "l2", "l3", "project", "project-2", "outside", "new"];
+    let (mut inside, mut outside) = (0, 0);
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let world = World::new();
+        // So deep that no chain of `..` and links leaves the test's own folder.
+        let top = world.root.join("d/".repeat(48));
+        let folders = ["project", "project/a", "project/a/b", "project-2", "outside", "outside/a"].map(|name| top.join(name));
+        let workspace = &folders[0];
+        let mut spell = |most: usize| {
+            let start = if random.u8(..4) == 0 { random.choice(&folders).unwrap().clone() } else { ".".into() };
+            let parts: Vec<_> = (0..random.usize(1..=most)).map(|_| *random.choice(PARTS).unwrap()).collect();
+            PathBuf::from(format!("{}/{}", start.display(), parts.join("/")))
+        };
+        for folder in &folders {
+            fs::create_dir_all(folder).unwrap();
+            (0..4).for_each(|link| symlink(spell(2), folder.join(format!("l{link}"))).unwrap());
+        }
+        let policy = world.policy_for(workspace);
+        for _ in 0..300 {
+            let spelled = spell(5);
+            let access = policy.access(&spelled);
+            if fs::write(workspace.join(&spelled), "").is_err() {
+                continue;
+            }
+            let real = workspace.join(&spelled).canonicalize().unwrap();
+            fs::remove_file(&real).unwrap();
+            assert_eq!(access.path, real, "seed {seed}: {spelled:?}");
+            assert_eq!(access.zone == Zone::Workspace, real.starts_with(workspace), "seed {seed}: {spelled:?}");
+            *if real.starts_with(workspace) { &mut inside } else { &mut outside } += 1;
+        }
+    }
+    assert!(inside > 200 && outside > 200, "{inside} inside, {outside} outside");
+}
+
+#[test]
+fn private_addresses_are_refused_unless_named() {
+    let private = "127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.169.254 100.100.100.200 224.0.0.1 \
+        255.255.255.255 :: ::1 fe80::1 fd00::1 ff02::1 ::ffff:10.0.0.1 64:ff9b::a9fe:a9fe 2002:7f00:1::";
+    for address in private.split_whitespace().map(|text| text.parse().unwrap()) {
+        assert!(!may_connect(address, false) && may_connect(address, true), "{address}");
+    }
+    for public in ["1.1.1.1", "172.32.0.1", "100.128.0.1", "2606:4700::1", "::ffff:1.1.1.1"] {
+        assert!(may_connect(public.parse().unwrap(), false), "{public}");
+    }
+}
+
+#[test]
+fn the_seatbelt_profile_follows_the_policy() {
+    let world = World::with_repository();
+    world.write("service/.env", "");
+    let policy = world.policy().user_home(None).secrets([".env", "../odd\") (allow default"]).writable(["../outside"]);
+    let render = |Seatbelt { mut profile, paths }| {
+        assert!(!profile.contains("allow default"));
+        for (index, path) in paths.iter().enumerate() {
+            let shown = path.strip_prefix(&world.root).map_or("a system credential".into(), |path| path.display().to_string());
+            profile = profile.replace(&format!("(param \"P{index}\")"), &format!("<{shown}>"));
+        }
+        // Where those sort depends on where the test runs.
+        assert!(profile.contains("(deny file-read* file-write* (subpath <a system credential>))"));
+        profile.lines().filter(|line| !line.contains("<a system credential>")).collect::<Vec<_>>().join("\n")
+    };
+    let temp = world.root.join("temp");
+    insta::assert_snapshot!("seatbelt", render(Seatbelt::new(&policy, &temp, 8080)));
+    let read_only = render(Seatbelt::new(&policy.read_only(true), &temp, 8080));
+    let writable: Vec<_> = read_only.lines().filter_map(|line| line.strip_prefix("(allow file-read* file-write* (subpath ")).collect();
+    assert_eq!(writable, ["<home/.tiller/cache>))", "<temp>))"]);
+}

@@ -1,0 +1,187 @@
+//! Rewinding a session's files, its conversation or both, and undoing that.
+
+mod timeline;
+
+use serde::{Deserialize, Serialize};
+use tiller_git::{Checkpoints, Label};
+use tiller_protocol::{
+    Applied, Error, EventBody, FileDiff, Part, Resolution, Result, Rewind, RewindDiffQuery, RewindOperations, RewindOutcome,
+    RewindPreview, RewindQuery, RewindTarget, Rewound, Seq, SessionId, SessionRef, TurnList, TurnRecord, TurnSummary, UndoRewind,
+};
+use tiller_store::{Ownership, fault_point};
+
+pub(crate) use self::timeline::Timeline;
+use crate::{Service, blocking};
+
+pub(crate) const DEFAULT_CONTEXT: u32 = 3;
+const MOST_NAMED_FILES: usize = 30;
+
+/// A rewind or an undo. It is stored with its change to the files, so that one which a kill kept
+/// out of the log gets there later.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Step {
+    Rewind { from: Seq, turns: Vec<Seq> },
+    Undo { rewind: Seq },
+}
+
+impl Step {
+    fn event(self, target: RewindTarget, record: Option<TurnRecord>) -> EventBody {
+        match self {
+            Self::Rewind { from, turns } => EventBody::Rewound(Rewound { from, target, turns, record }),
+            Self::Undo { rewind } => EventBody::RewindUndone { rewind, record },
+        }
+    }
+}
+
+impl RewindOperations for Service {
+    async fn turn_list(&self, SessionRef { session }: SessionRef) -> Result<TurnList> {
+        let timeline = self.timeline(&session).await?;
+        self.with_checkpoints(move |checkpoints| {
+            let mut turns = Vec::new();
+            for turn in &timeline.turns {
+                let runs = || timeline.runs.iter().filter(|run| run.turn == turn.seq);
+                let files = runs().filter(|run| timeline.ran_here(run)).map(|run| {
+                    let rebuilt = || Some(checkpoints.find(run.record_id.as_ref()?).ok()??.0);
+                    match run.record.clone().or_else(rebuilt) {
+                        Some(TurnRecord::Kept { files, .. }) => files,
+                        _ => 0,
+                    }
+                });
+                let (files, rewound) = (files.sum(), runs().all(|run| run.rewound));
+                if turn.on_line || (files > 0 && !rewound) {
+                    turns.push(TurnSummary { seq: turn.seq, prompt: tiller_store::title(&turn.message), files, rewound });
+                }
+            }
+            Ok(TurnList { turns, can_undo: !timeline.rewinds.is_empty() })
+        })
+        .await
+    }
+
+    async fn rewind_preview(&self, RewindQuery { session, from }: RewindQuery) -> Result<RewindPreview> {
+        let timeline = self.timeline(&session).await?;
+        let runs = timeline.runs_from(timeline.turn_holding(from)?);
+        let (records, outside) = (timeline.records(&runs)?, runs.iter().flat_map(|run| run.outside.clone()).collect());
+        self.with_checkpoints(move |checkpoints| Ok(RewindPreview { outside, ..checkpoints.preview(&records)? })).await
+    }
+
+    async fn rewind_diff(&self, RewindDiffQuery { session, from, path, context }: RewindDiffQuery) -> Result<FileDiff> {
+        let timeline = self.timeline(&session).await?;
+        let records = timeline.records(&timeline.runs_from(timeline.turn_holding(from)?))?;
+        self.with_checkpoints(move |it| it.preview_diff(&records, &path, context.unwrap_or(DEFAULT_CONTEXT))).await
+    }
+
+    async fn rewind_apply(&self, rewind: Rewind) -> Result<RewindOutcome> {
+        let ownership = self.own_idle(&rewind.session).await?;
+        let outcome = self.rewind(&ownership, rewind).await;
+        self.release(ownership).await.and(outcome)
+    }
+
+    async fn rewind_undo(&self, UndoRewind { session, resolution }: UndoRewind) -> Result<Applied> {
+        let ownership = self.own_idle(&session).await?;
+        let applied = self.undo_rewind(&ownership, resolution).await;
+        self.release(ownership).await.and(applied)
+    }
+}
+
+impl Service {
+    pub(crate) async fn timeline(&self, session: &SessionId) -> Result<Timeline> {
+        Ok(Timeline::of(&self.store().session(session).await?, self.store().events_after(session, 0).await?))
+    }
+
+    pub(crate) async fn with_checkpoints<T: Send + 'static>(&self, work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static) -> Result<T> {
+        let checkpoints = self.engine().checkpoints.clone();
+        blocking(move || work(&checkpoints)).await
+    }
+
+    async fn rewind(&self, ownership: &Ownership, Rewind { session, from, target, resolution }: Rewind) -> Result<RewindOutcome> {
+        let timeline = self.caught_up(&session).await?;
+        let turn = timeline.turn_holding(from)?;
+        let runs = if target == RewindTarget::Conversation { Vec::new() } else { timeline.runs_from(turn) };
+        if runs.is_empty() && target == RewindTarget::Files {
+            return Ok(RewindOutcome::default());
+        }
+        let step = Step::Rewind { from: turn.seq, turns: runs.iter().map(|run| run.seq).collect() };
+        let applied = self.change_files(&session, &timeline, &step, timeline.records(&runs)?, resolution).await?;
+        if !applied.conflicts.is_empty() {
+            return Ok(RewindOutcome { applied, prompt: None });
+        }
+
+        // What the turn still waited to do was meant for the files as they were.
+        self.engine().abandon(ownership).await?;
+        let leaves = target != RewindTarget::Files;
+        let mut bodies = Vec::from_iter(leaves.then_some(EventBody::Branched { to: turn.parent }));
+        bodies.push(step.event(target, applied.record.clone()));
+        bodies.extend(match target {
+            RewindTarget::Files => reminder("The person rewound your recent changes to", &applied),
+            RewindTarget::Conversation => Some(EventBody::Reminder {
+                text: "The person took back a later part of this conversation. The files keep what was done in it.".into(),
+            }),
+            RewindTarget::Both => None,
+        });
+        self.engine().log(&session, bodies).await?;
+        Ok(RewindOutcome { applied, prompt: leaves.then(|| typed(&turn.message)) })
+    }
+
+    async fn undo_rewind(&self, ownership: &Ownership, resolution: Resolution) -> Result<Applied> {
+        let session = ownership.session();
+        let timeline = self.caught_up(session).await?;
+        let (rewind, rewound) = timeline.rewinds.last().ok_or_else(|| Error::not_found("This session has no rewind to undo."))?;
+        let records = match &rewound.record {
+            Some(TurnRecord::Kept { id, .. }) => vec![id.clone()],
+            _ => Vec::new(),
+        };
+        let step = Step::Undo { rewind: *rewind };
+        let applied = self.change_files(session, &timeline, &step, records, resolution).await?;
+        if applied.conflicts.is_empty() {
+            self.engine().abandon(ownership).await?;
+            // The rewind's own `branched` lies between it and the end of the line that it left.
+            let back = (rewound.target != RewindTarget::Files).then(|| EventBody::Branched { to: rewind - 2 });
+            let told = reminder("The person undid the rewind, so your changes are back in", &applied).filter(|_| back.is_none());
+            let bodies = back.into_iter().chain([step.event(rewound.target, applied.record.clone())]).chain(told);
+            self.engine().log(session, bodies.collect()).await?;
+        }
+        Ok(applied)
+    }
+
+    async fn change_files(&self, session: &SessionId, timeline: &Timeline, step: &Step, records: Vec<String>, resolution: Resolution) -> Result<Applied> {
+        if records.is_empty() {
+            return Ok(Applied::default());
+        }
+        let label = Label { id: next_step_id(session, timeline), note: serde_json::to_string(step).map_err(Error::internal)? };
+        let applied = self.with_checkpoints(move |it| it.rewind(&records, &resolution, Some(label))).await;
+        fault_point();
+        applied
+    }
+
+    /// The timeline, once a step that changed the files and missed the log is in it.
+    async fn caught_up(&self, session: &SessionId) -> Result<Timeline> {
+        let timeline = self.timeline(session).await?;
+        let id = next_step_id(session, &timeline);
+        let Ok(Some((record, note))) = self.with_checkpoints(move |it| it.find(&id)).await else { return Ok(timeline) };
+        let step: Step = serde_json::from_str(&note).map_err(Error::internal)?;
+        self.engine().log(session, vec![step.event(RewindTarget::Files, Some(record))]).await?;
+        self.timeline(session).await
+    }
+}
+
+fn next_step_id(session: &SessionId, timeline: &Timeline) -> String {
+    format!("{session}-rewind-{}", timeline.steps + 1)
+}
+
+/// Tells the model which files were changed behind its back.
+pub(crate) fn reminder(what: &str, applied: &Applied) -> Option<EventBody> {
+    let named: Vec<_> = applied.files.iter().take(MOST_NAMED_FILES).map(|file| &*file.path).collect();
+    let more = if applied.files.len() > named.len() { " and more" } else { "" };
+    let text = format!("{what} {}{more}. Read a file again before you rely on it.", named.join(", "));
+    (!named.is_empty()).then_some(EventBody::Reminder { text })
+}
+
+/// The words of a message, without what was attached to it.
+pub(crate) fn typed(message: &[Part]) -> String {
+    let words = message.iter().filter_map(|part| match part {
+        Part::Text { text } | Part::Paste { text } => Some(&**text),
+        _ => None,
+    });
+    words.collect::<Vec<_>>().join("\n\n")
+}

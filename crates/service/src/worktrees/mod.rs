@@ -1,0 +1,157 @@
+//! Worktrees, and the sessions that work in them.
+
+mod attempts;
+mod checkout;
+
+use std::path::Path;
+
+use tiller_git::{Committer, Place, SETUP_SCRIPT, Scope, Worktrees};
+use tiller_protocol::{
+    Applied, Changes, CreateWorktree, Error, EventBody, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree, NoticeKind,
+    Removal, RemoveWorktree, Resolution, Result, Session, SessionQuery, SessionRef, Worktree, WorktreeDiffQuery,
+    WorktreeOperations, WorktreeRef, WorkspaceRef,
+};
+use tokio::runtime::Handle;
+
+use crate::{Service, blocking, chore::Chore, commit::Commit, undo::DEFAULT_CONTEXT, workspace_path};
+
+impl WorktreeOperations for Service {
+    async fn worktree_list(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Worktree>> {
+        self.states(self.places(&workspace).await?).await
+    }
+
+    async fn worktree_create(&self, input: CreateWorktree) -> Result<NewWorktree> {
+        self.make_worktree(input, self.settings()?.mode).await
+    }
+
+    async fn worktree_changes(&self, WorktreeRef { workspace, name }: WorktreeRef) -> Result<Changes> {
+        let place = self.place(&workspace, name).await?;
+        self.with_checkpoints(move |checkpoints| checkpoints.review(&place.path, &Scope::Branch)).await
+    }
+
+    async fn worktree_diff(&self, WorktreeDiffQuery { workspace, name, path, context }: WorktreeDiffQuery) -> Result<FileDiff> {
+        let (place, context) = (self.place(&workspace, name).await?, context.unwrap_or(DEFAULT_CONTEXT));
+        self.with_checkpoints(move |checkpoints| checkpoints.review_diff(&place.path, &Scope::Branch, &path, context)).await
+    }
+
+    async fn worktree_merge(&self, MergeWorktree { workspace, name, resolution, message }: MergeWorktree) -> Result<Merged> {
+        let (place, mode) = (self.place(&workspace, name).await?, self.settings()?.mode);
+        let workspace = self.home_of(workspace_path(workspace)?).0;
+        let commit = message.map(|message| Commit { workspace, folder: place.project.clone(), message, mode });
+        commit.iter().try_for_each(Commit::check)?;
+        let (service, runtime) = (self.clone(), Handle::current());
+        self.changing_files(move |checkpoints| {
+            let mut committer = commit.map(|commit| move |index: &Path| runtime.block_on(service.commit_index(&commit, index)));
+            Worktrees::new(checkpoints).merge(&place, &resolution, committer.as_mut().map(|it| it as Committer))
+        })
+        .await
+    }
+
+    async fn worktree_handover(&self, WorktreeRef { workspace, name }: WorktreeRef) -> Result<Handover> {
+        let place = self.place(&workspace, name).await?;
+        self.changing_files(move |checkpoints| Worktrees::new(checkpoints).hand_over(&place)).await
+    }
+
+    async fn worktree_remove(&self, RemoveWorktree { workspace, name, force }: RemoveWorktree) -> Result<Removal> {
+        let place = self.place(&workspace, name.clone()).await?;
+        let mut owned = Vec::new();
+        for session in self.worktree_sessions().await?.iter().filter(|session| works_in(session, &place)) {
+            owned.push(self.own_idle(&session.id).await?);
+        }
+        let removal = self.changing_files(move |it| Worktrees::new(it).remove(&place, force, trash)).await?;
+        for ownership in owned {
+            if removal.removed {
+                let session = ownership.session();
+                self.close_terminal(session);
+                if let Some(open) = self.opened(session) {
+                    open.seat.shell.shut_down().await;
+                }
+                self.engine().abandon(&ownership).await?;
+                let text = format!("The worktree `{name}` was removed. From here on, this session works in the project itself.");
+                let told = [EventBody::notice(NoticeKind::Checkpoint, &text), EventBody::Reminder { text }];
+                self.engine().log(session, [EventBody::CheckedOut { checkout: None }].into_iter().chain(told).collect()).await?;
+            }
+            self.release(ownership).await?;
+        }
+        Ok(removal)
+    }
+
+    async fn session_worktree(&self, SessionRef { session }: SessionRef) -> Result<Option<Worktree>> {
+        let place = self.worktrees().locate(self.store().session(&session).await?.folder());
+        let Some(place) = place else { return Ok(None) };
+        Ok(self.states(vec![place]).await?.pop())
+    }
+}
+
+impl Service {
+    /// Takes a worktree's last merge out of the project's files.
+    pub async fn undo_merge(&self, WorktreeRef { workspace, name }: WorktreeRef, resolution: Resolution) -> Result<Applied> {
+        let place = self.place(&workspace, name).await?;
+        self.changing_files(move |checkpoints| Worktrees::new(checkpoints).undo_merge(&place, &resolution)).await
+    }
+
+    fn worktrees(&self) -> Worktrees {
+        Worktrees::new(&self.engine().checkpoints)
+    }
+
+    async fn place(&self, workspace: &str, name: String) -> Result<Place> {
+        let (worktrees, workspace) = (self.worktrees(), workspace_path(workspace)?);
+        blocking(move || worktrees.find(workspace.as_ref(), &name)).await
+    }
+
+    async fn places(&self, workspace: &str) -> Result<Vec<Place>> {
+        let (worktrees, workspace) = (self.worktrees(), workspace_path(workspace)?);
+        blocking(move || worktrees.list(workspace.as_ref())).await
+    }
+
+    /// Newest first.
+    async fn worktree_sessions(&self) -> Result<Vec<Session>> {
+        let mut sessions = self.store().sessions(SessionQuery::default()).await?;
+        sessions.retain(|session| session.checkout.is_some());
+        sessions.sort_by_key(|session| std::cmp::Reverse(session.created));
+        Ok(sessions)
+    }
+
+    async fn states(&self, places: Vec<Place>) -> Result<Vec<Worktree>> {
+        let all = if places.is_empty() { Vec::new() } else { self.worktree_sessions().await? };
+        let states = places.into_iter().map(|place| {
+            let sessions: Vec<_> = all.iter().filter(|it| works_in(it, &place)).map(|it| it.id.clone()).collect();
+            let in_use = sessions.iter().any(|session| self.store().is_owned(session));
+            blocking(move || Ok(Worktree { sessions, in_use, ..place.state() }))
+        });
+        futures_util::future::try_join_all(states).await
+    }
+
+    /// `mode` is that of the session to come: it says whether the set-up script is confined.
+    async fn make_worktree(&self, CreateWorktree { workspace, name, from, trust }: CreateWorktree, mode: Mode) -> Result<NewWorktree> {
+        let workspace = self.home_of(workspace_path(workspace)?).0;
+        let project = workspace.clone();
+        let mut new = self.changing_files(move |it| Worktrees::new(it).create(project.as_ref(), name.as_deref(), from.as_deref())).await?;
+        let Some(line) = tiller_git::setup_command(new.worktree.project.as_ref()) else { return Ok(new) };
+
+        let host = &self.0.host;
+        let is_trusted = trust
+            || (host.trust && host.workspace.as_ref() == Some(&workspace))
+            || self.store().workspace(&workspace).await?.trusted == Some(true);
+        if !is_trusted {
+            new.notes.push(format!("{SETUP_SCRIPT} was not run, because the workspace is not trusted."));
+            return Ok(new);
+        }
+        let variables = vec![("TILLER_PROJECT", new.worktree.project.clone())];
+        let (folder, line) = (new.worktree.path.as_ref(), format!("set -e\n{line}"));
+        let chore = Chore { workspace: &workspace, folder, line, variables, confined: self.confines(mode) };
+        let ran = self.run_chore(chore, &format!("{SETUP_SCRIPT} failed.")).await;
+        new.notes.extend(ran.err().map(|error| error.message));
+        Ok(new)
+    }
+}
+
+fn works_in(session: &Session, place: &Place) -> bool {
+    session.folder().starts_with(&place.path)
+}
+
+fn trash(path: &Path) -> Result<()> {
+    trash::delete(path).map_err(|cause| {
+        Error::conflict(format!("{} could not be moved to the trash, so the worktree stays: {cause}", path.display()))
+    })
+}

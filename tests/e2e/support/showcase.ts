@@ -1,0 +1,92 @@
+import { App } from "./app";
+import { calls, shell } from "./model";
+
+const AUTH = `import { fetchToken } from "./api.js";
+
+const EARLY_MS = 30_000;
+
+export function createAuth(store) {
+  async function refresh() {
+    const next = await fetchToken(store.refreshToken);
+    Object.assign(store, next);
+    return next.token;
+  }
+
+  return async function token() {
+    if (Date.now() < store.expires - EARLY_MS) {
+      return store.token;
+    }
+    return refresh();
+  };
+}
+`;
+
+const API = `let issued = 0;
+
+export async function fetchToken() {
+  return { token: \`token-\${++issued}\`, expires: Date.now() + 3_600_000 };
+}
+`;
+
+const TEST = `import assert from "node:assert";
+import test from "node:test";
+import { createAuth } from "../src/auth.js";
+
+test("calls share one refresh", async () => {
+  const token = createAuth({ expires: 0 });
+  const [a, b] = await Promise.all([token(), token()]);
+  assert.equal(a, b);
+});
+`;
+
+const EXPLANATION = `Two requests could both find the token expired and both call \`refresh()\`. The second one used a refresh token that the first had just spent, so the server signed the user out.
+
+- Callers now **share one refresh** while it is under way.
+- A new test covers the overlap, and passes.`;
+
+/** A day's work in progress: a few sessions, the last of which waits to push its fix. */
+export async function showcase(): Promise<App> {
+  const app = await App.start({
+    files: { "package.json": '{ "type": "module" }\n', "src/auth.js": AUTH, "src/api.js": API },
+    browser: { viewport: { width: 1360, height: 820 }, deviceScaleFactor: 1.5 },
+  });
+  const { server, model, machine } = app;
+  const website = `${machine.home}/code/website`;
+  machine.write(`${website}/index.html`, "");
+  await server.call("workspace/open", { workspace: website });
+  await server.call("workspace/trust", { workspace: website, trusted: true });
+  machine.git("switch", "--quiet", "--create", "fix/login");
+
+  for (const [workspace, text, held] of [
+    [website, "Rewrite the pricing page", false],
+    [website, "Shrink the hero images", true],
+    [machine.project, "Explain the retry logic", false],
+    [machine.project, "Add rate limits to the API", true],
+  ] as const) {
+    await model.add({ text: "On it.", held });
+    const { id } = await server.call("session/create", { workspace });
+    await server.call("message/send", { session: id, text });
+    await app.goTo(`session/${id}`);
+    await app.shows(text);
+    await app.shows("On it.");
+  }
+
+  const edit = (old: string, replacement: string): [string, object] => ["edit", { path: "src/auth.js", old, new: replacement }];
+  await model.add(
+    calls(["grep", { pattern: "refresh" }], ["read", { path: "src/auth.js" }], ["read", { path: "src/api.js" }]),
+    calls(
+      edit("(store) {\n", "(store) {\n  let pending;\n\n"),
+      edit("    return refresh();", "    pending ??= refresh().finally(() => {\n      pending = undefined;\n    });\n    return pending;"),
+      ["write", { path: "test/auth.test.js", content: TEST }],
+    ),
+    shell("node --test"),
+    { text: EXPLANATION, ...shell('git add . && git commit -m "Share one refresh" && git push origin fix/login') },
+  );
+  await app.button("New session in harbor").click();
+  await app.transcript.waitFor({ state: "detached" });
+  await app.send("Sign-in fails now and then. Find out why, fix it and push the branch.");
+  await app.button("Allow once").waitFor();
+  await server.call("session/update", { session: app.session(), changes: { title: "Fix the login race" } });
+  await app.page.locator("aside .syntax").first().waitFor();
+  return app;
+}

@@ -1,0 +1,67 @@
+import { clsx } from "clsx";
+import { type ComponentProps, type ReactNode, useState } from "react";
+import { change } from "@/api/client";
+import { common } from "@/lib/strings";
+import { Input } from "./Form";
+import { toastError } from "./Toasts";
+
+type SettingProps = Omit<ComponentProps<"input">, "value"> & {
+  path: string[];
+  value?: string | number | null;
+};
+
+/** Saves a setting on Enter or when it is left. Emptied, it removes the setting. */
+export function SettingInput(props: SettingProps & { parse?(text: string): unknown }): ReactNode {
+  const { path, value, parse = String, ...input } = props;
+  const [typed, setTyped] = useState<string>();
+  const [refused, setRefused] = useState(false);
+
+  async function save(): Promise<void> {
+    if (typed === undefined) return;
+    const text = typed.trim();
+    try {
+      await change("settings/set", { path, value: text ? parse(text) : null });
+      setTyped((now) => (now === typed ? undefined : now));
+    } catch (error) {
+      setRefused(true);
+      toastError(error);
+    }
+  }
+
+  return (
+    <Input
+      {...input}
+      aria-invalid={refused}
+      className={clsx(input.className, "aria-invalid:border-failed")}
+      value={typed ?? value ?? ""}
+      onChange={(event) => {
+        setTyped(event.target.value);
+        setRefused(false);
+      }}
+      onBlur={save}
+      onKeyDown={(event) => event.key === "Enter" && save()}
+    />
+  );
+}
+
+export function NumberSetting(
+  props: SettingProps & { least?: number; decimal?: boolean },
+): ReactNode {
+  const { least = 0, decimal, className = "w-28", ...setting } = props;
+
+  function parse(text: string): number {
+    const digits = text.replace(/[\s_$]|,(?=\d{3}\b)/g, "");
+    const pattern = decimal ? /^\d*\.?\d+$/ : /^\d+$/;
+    if (pattern.test(digits) && Number(digits) >= least) return Number(digits);
+    throw new Error(common(decimal ? "badNumber" : "badWholeNumber", { text, least }));
+  }
+
+  return (
+    <SettingInput
+      {...setting}
+      inputMode={decimal ? "decimal" : "numeric"}
+      className={clsx("text-right tabular-nums", className)}
+      parse={parse}
+    />
+  );
+}

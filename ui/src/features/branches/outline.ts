@@ -1,0 +1,28 @@
+import type { Seq, TreeNode } from "@/api/generated";
+
+export type OutlineRow = {
+  node: TreeNode;
+  depth: number;
+  /** It is the first of one of several lines that part here. */
+  opens: boolean;
+};
+
+/** Lays a tree out as rows. Only a split indents, so one long conversation stays flat. */
+export function outline(nodes: TreeNode[]): OutlineRow[] {
+  const children = new Map<Seq | null, TreeNode[]>();
+  for (const node of nodes) children.set(node.parent, [...(children.get(node.parent) ?? []), node]);
+
+  function below(parent: Seq | null, depth: number): OutlineRow[] {
+    const next = children.get(parent) ?? [];
+    const opens = next.length > 1;
+    return next.map((node) => ({ node, opens, depth: depth + Number(opens) })).reverse();
+  }
+
+  const rows: OutlineRow[] = [];
+  const waiting = below(null, 0);
+  for (let row = waiting.pop(); row; row = waiting.pop()) {
+    rows.push(row);
+    waiting.push(...below(row.node.seq, row.depth));
+  }
+  return rows;
+}

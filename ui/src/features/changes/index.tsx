@@ -1,0 +1,61 @@
+import { FileDiff, GitCommitHorizontal } from "lucide-react";
+import type { ReactNode } from "react";
+import { showPanel } from "@/app/layout";
+import { type EventOf, eventRow, type Feature } from "@/app/registry";
+import { EventLine } from "@/components/EventLine";
+import { ChangesPanel } from "./ChangesPanel";
+import { commit } from "./CommitDialog";
+import { editReview } from "./review";
+import { t } from "./strings";
+
+const show = (): void => showPanel("changes");
+
+function FilesChanged({ event }: { event: EventOf<"files_changed"> }): ReactNode {
+  const { record, session, seq } = event;
+  if (record.kind === "failed") {
+    return (
+      <EventLine icon={FileDiff} tone="needs">
+        {t("unrecorded", { reason: record.reason })}
+      </EventLine>
+    );
+  }
+  function review(): void {
+    editReview(session, () => ({ scope: { kind: "turn", seq } }));
+    show();
+  }
+  return (
+    <EventLine icon={FileDiff} action={{ label: t("review"), run: review }}>
+      {t("changed", { count: record.files })}
+    </EventLine>
+  );
+}
+
+export default {
+  panels: [{ id: "changes", label: t("title"), order: 10, Component: ChangesPanel }],
+  eventRows: [
+    eventRow(
+      "files_changed",
+      FilesChanged,
+      ({ record }) => record.kind === "failed" || record.files > 0,
+    ),
+  ],
+  actions: [
+    { id: "changes.show", label: t("show"), icon: FileDiff, when: Boolean, run: show },
+    {
+      id: "changes.commit",
+      label: t("commit.action"),
+      icon: GitCommitHorizontal,
+      when: Boolean,
+      run: (session) => session && commit(session.id),
+    },
+  ],
+  slashCommands: [
+    { name: "changes", description: t("show"), when: ({ session }) => Boolean(session), run: show },
+    {
+      name: "commit",
+      description: t("commit.action"),
+      when: ({ session }) => Boolean(session),
+      run: ({ session }) => session && commit(session.id),
+    },
+  ],
+} satisfies Feature;

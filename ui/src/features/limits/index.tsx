@@ -1,0 +1,26 @@
+import { CirclePause, Gauge } from "lucide-react";
+import { navigate } from "@/app/navigation";
+import type { Feature } from "@/app/registry";
+import { Button } from "@/components/Button";
+import { Banner } from "@/components/States";
+import { LimitSettings } from "./LimitSettings";
+import { t } from "./strings";
+
+export default {
+  settings: [{ id: "limits", label: t("title"), icon: Gauge, order: 22, Component: LimitSettings }],
+  banners: [
+    {
+      id: "budget",
+      Component: ({ session }) =>
+        session.status === "budget" && (
+          <Banner
+            icon={CirclePause}
+            tone="needs"
+            action={<Button onClick={() => navigate("settings", "limits")}>{t("change")}</Button>}
+          >
+            {t("paused")}
+          </Banner>
+        ),
+    },
+  ],
+} satisfies Feature;

@@ -1,0 +1,99 @@
+import {
+  Bot,
+  CircleAlert,
+  Dot,
+  Flag,
+  FoldVertical,
+  Info,
+  type LucideIcon,
+  Play,
+  Shield,
+  UserRound,
+  Wrench,
+} from "lucide-react";
+import type { Event, Reply } from "@/api/generated";
+import { common } from "@/lib/strings";
+import { textOf } from "@/lib/text";
+import type strings from "./locales/en.json";
+import { t } from "./strings";
+
+const ICONS: Partial<Record<Event["type"], LucideIcon>> = {
+  turn_started: Play,
+  turn_finished: Flag,
+  user_message: UserRound,
+  model_replied: Bot,
+  model_consulted: Bot,
+  compacted: FoldVertical,
+  gate_decided: Shield,
+  tool_started: Wrench,
+  tool_finished: Wrench,
+  approval_requested: CircleAlert,
+  question_asked: CircleAlert,
+  outcome_asked: CircleAlert,
+  notice: Info,
+  reminder: Info,
+};
+
+export function iconOf({ type }: Event): LucideIcon {
+  return ICONS[type] ?? Dot;
+}
+
+/** An event that has no name here yet goes by the one in the log. */
+export function nameOf({ type }: Event): string {
+  const key = `event.${type}`;
+  const name = t(key as Extract<keyof typeof strings, `event.${string}`>);
+  return name === key ? type.replaceAll("_", " ") : name;
+}
+
+function said({ parts }: Reply): string {
+  const shown = parts.flatMap((part) => {
+    if (part.kind === "call") return [`${part.call.tool} ${part.call.arguments}`];
+    return part.kind === "text" ? [part.text] : [];
+  });
+  return shown.join("\n");
+}
+
+/** The gist of an event, as text. */
+export function gistOf(event: Event): string {
+  switch (event.type) {
+    case "user_message":
+    case "message_queued":
+      return textOf(event.parts);
+    case "model_replied":
+    case "model_consulted":
+      return said(event.reply);
+    case "context_set":
+      return event.tools.map(({ name }) => name).join(", ");
+    case "reminder":
+    case "notice":
+    case "question_asked":
+      return event.text;
+    case "compacted":
+      return event.summary;
+    case "gate_decided":
+      return `${event.decision}: ${event.reason}`;
+    case "approval_requested":
+      return event.reason;
+    case "answered":
+      return event.answer.kind;
+    case "tool_started":
+      return `${event.tool} ${JSON.stringify(event.input)}`;
+    case "tool_finished":
+      return event.output;
+    case "turn_finished":
+      return event.error?.message ?? common(`status.${event.status}`);
+    default:
+      return "";
+  }
+}
+
+export function durationOf(event: Event): number | undefined {
+  if (event.type === "tool_finished") return event.duration_ms;
+  if (event.type === "model_replied" || event.type === "model_consulted")
+    return event.reply.duration_ms;
+}
+
+export function hasFailed(event: Event): boolean {
+  if (event.type === "tool_finished") return event.outcome !== "ok";
+  return event.type === "turn_finished" && event.status === "failed";
+}

@@ -1,0 +1,21 @@
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { call, queryClient } from "@/api/client";
+import type { Event, SessionId } from "@/api/generated";
+
+const PAGE_EVENTS = 1000;
+
+/** Every event of a session, on whatever line. As the log grows, only the new ones are read. */
+export function useAllEvents(session: SessionId): UseQueryResult<Event[]> {
+  const queryKey = ["trajectory", { session }];
+  async function queryFn(): Promise<Event[]> {
+    let events = queryClient.getQueryData<Event[]>(queryKey) ?? [];
+    for (let more = true; more; ) {
+      const after = events.at(-1)?.seq ?? 0;
+      const page = await call("session/events", { session, after, limit: PAGE_EVENTS });
+      if (page.events.length > 0) events = events.concat(page.events);
+      more = page.more;
+    }
+    return events;
+  }
+  return useQuery({ queryKey, queryFn, staleTime: 0, gcTime: 30_000, structuralSharing: false });
+}

@@ -1,0 +1,29 @@
+import { ChartNoAxesGantt } from "lucide-react";
+import { lazy } from "react";
+import { showPanel } from "@/app/layout";
+import type { Feature } from "@/app/registry";
+import { t } from "./strings";
+
+const show = (): void => showPanel("trajectory");
+
+export default {
+  panels: [
+    {
+      id: "trajectory",
+      label: t("title"),
+      order: 30,
+      Component: lazy(() => import("./TrajectoryPanel")),
+    },
+  ],
+  actions: [
+    { id: "trajectory.show", label: t("show"), icon: ChartNoAxesGantt, when: Boolean, run: show },
+  ],
+  slashCommands: [
+    {
+      name: "trajectory",
+      description: t("show"),
+      when: ({ session }) => Boolean(session),
+      run: show,
+    },
+  ],
+} satisfies Feature;

@@ -1,0 +1,64 @@
+import type { ReactNode } from "react";
+import { act, useChange } from "@/api/client";
+import type { Removal, WorktreeRef } from "@/api/generated";
+import { Button } from "@/components/Button";
+import { Output } from "@/components/Code";
+import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
+import { ErrorText } from "@/components/States";
+import { toast } from "@/components/Toasts";
+import { common } from "@/lib/strings";
+import { t } from "./strings";
+
+function announce({ name }: WorktreeRef, { branch }: Removal): void {
+  toast(branch ? t("removed.branch", { name, branch }) : t("removed", { name }));
+}
+
+/** Removes a worktree at once if all its work is in the project, and asks otherwise. */
+export async function removeWorktree(worktree: WorktreeRef): Promise<void> {
+  const removal = await act("worktree/remove", worktree);
+  if (removal?.removed) announce(worktree, removal);
+  else if (removal)
+    openDialog((close) => <RemoveDialog worktree={worktree} held={removal} onClose={close} />);
+}
+
+function RemoveDialog(props: { worktree: WorktreeRef; held: Removal; onClose(): void }): ReactNode {
+  const { worktree, held, onClose } = props;
+  const remove = useChange("worktree/remove");
+  function onSuccess(removal: Removal): void {
+    announce(worktree, removal);
+    onClose();
+  }
+  return (
+    <Dialog
+      calm
+      title={t("remove.title", { name: worktree.name })}
+      description={t("remove.hint")}
+      onClose={onClose}
+    >
+      {held.commits > 0 && <p>{t("remove.commits", { count: held.commits })}</p>}
+      <Paths title={t("remove.unmerged")} paths={held.unmerged} />
+      <Paths title={t("remove.unsaved")} paths={held.unsaved} />
+      <ErrorText error={remove.error} />
+      <DialogActions>
+        <Button onClick={onClose}>{common("cancel")}</Button>
+        <Button
+          variant="danger"
+          busy={remove.isPending}
+          onClick={() => remove.mutate({ ...worktree, force: true }, { onSuccess })}
+        >
+          {t("remove.force")}
+        </Button>
+      </DialogActions>
+    </Dialog>
+  );
+}
+
+function Paths({ title, paths }: { title: string; paths: string[] }): ReactNode {
+  if (paths.length === 0) return null;
+  return (
+    <section aria-label={title} className="flex flex-col gap-2">
+      <h3>{title}</h3>
+      <Output text={paths.join("\n")} />
+    </section>
+  );
+}
