@@ -19,7 +19,11 @@ use tiller_service::{Host, Service, Setting, default_home, workspace_path};
 struct Feed(Mutex<Option<JoinHandle<()>>>);
 
 #[tauri::command]
-async fn call(service: State<'_, Service>, operation: String, input: Option<Value>) -> Result<Value> {
+async fn call(
+    service: State<'_, Service>,
+    operation: String,
+    input: Option<Value>,
+) -> Result<Value> {
     service.call(operation, input.unwrap_or_default()).await
 }
 
@@ -65,7 +69,11 @@ fn run() -> Result<()> {
         .plugin(tauri_plugin_opener::init())
         .invoke_handler(tauri::generate_handler![call, subscribe])
         .build(context)
-        .map_err(|cause| Error::internal(format!("The window cannot open: {cause}. `tiller serve` works in a browser.")))?;
+        .map_err(|cause| {
+            Error::internal(format!(
+                "The window cannot open: {cause}. `tiller serve` works in a browser."
+            ))
+        })?;
     app.run(|app, event| {
         if let (RunEvent::Exit, Some(service)) = (event, app.try_state::<Service>()) {
             block_on(service.shut_down());

@@ -16,13 +16,22 @@ pub struct Server {
 impl App {
     /// New sessions get the workspace and the scripted model.
     pub async fn serve(&self) -> Server {
-        let mut command = self.command(&["serve", "--port", "0", "--base-url", &self.model.base_url(), "--model", "scripted"]);
+        let mut command = self.command(&[
+            "serve",
+            "--port",
+            "0",
+            "--base-url",
+            &self.model.base_url(),
+            "--model",
+            "scripted",
+        ]);
         let mut process = Running::start(command.env("TILLER_TOKEN", TOKEN));
         let Some(line) = process.line().await else { panic!("{:?}", process.wait().await) };
         let url = line.split("/#").next().expect("an address").into();
         #[allow(deprecated)]
         rustls::crypto::ring::default_provider().install_default().ok();
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client");
+        let client =
+            reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client");
         Server { process, url, client }
     }
 }
@@ -30,7 +39,11 @@ impl App {
 impl Server {
     /// The status and the body.
     pub async fn try_call(&self, operation: &str, input: Value) -> (u16, Value) {
-        let request = self.client.post(format!("{}/api/{operation}", self.url)).bearer_auth(TOKEN).json(&input);
+        let request = self
+            .client
+            .post(format!("{}/api/{operation}", self.url))
+            .bearer_auth(TOKEN)
+            .json(&input);
         let response = request.send().await.expect("a response");
         (response.status().as_u16(), response.json().await.expect("JSON"))
     }
@@ -56,7 +69,8 @@ impl Server {
     pub async fn until(&self, session: &str, status: &str) {
         let input = json!({"session": session});
         eventually(&format!("{session} is {status}"), async || {
-            let is_taken = status != "done" || self.call("message/list", input.clone()).await == json!([]);
+            let is_taken =
+                status != "done" || self.call("message/list", input.clone()).await == json!([]);
             is_taken && self.call("session/get", input.clone()).await["status"] == status
         })
         .await;
@@ -72,7 +86,12 @@ impl Server {
     pub async fn answer(&self, session: &str, answer: Value) -> Value {
         self.until(session, "waiting").await;
         let inbox = self.call("inbox/list", json!({})).await;
-        let item = inbox.as_array().into_iter().flatten().find(|item| item["session"] == session).expect("an item");
+        let item = inbox
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|item| item["session"] == session)
+            .expect("an item");
         self.call("inbox/answer", json!({"item": item["id"], "answer": answer})).await;
         item.clone()
     }

@@ -31,12 +31,18 @@ pub fn transcript(messages: &[Message]) -> String {
 }
 
 /// The conversation after a compaction, and where the person's requests are in it.
-pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: usize) -> (Vec<Message>, Vec<usize>) {
+pub fn apply(
+    messages: &[Message],
+    requests: &[usize],
+    summary: &str,
+    replaced: usize,
+) -> (Vec<Message>, Vec<usize>) {
     let replaced = replaced.min(messages.len());
     let (older, newer) = requests.split_at(requests.partition_point(|index| *index < replaced));
     // The task that began it all comes first, then the newest.
     let mut room = KEPT_REQUESTS;
-    let mut kept: Vec<usize> = older.iter().take(1).chain(older.iter().skip(1).rev()).copied().collect();
+    let mut kept: Vec<usize> =
+        older.iter().take(1).chain(older.iter().skip(1).rev()).copied().collect();
     kept.retain(|index| match room.checked_sub(retell(&messages[*index], usize::MAX).len()) {
         Some(left) => {
             room = left;
@@ -46,7 +52,9 @@ pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: 
     });
     kept.sort_unstable();
 
-    let text = format!("<tiller>\nYour earlier steps no longer fit, and were replaced by these notes:\n\n{summary}\n</tiller>");
+    let text = format!(
+        "<tiller>\nYour earlier steps no longer fit, and were replaced by these notes:\n\n{summary}\n</tiller>"
+    );
     let mut result: Vec<_> = kept.iter().map(|index| messages[*index].clone()).collect();
     result.push(Message::User(vec![Part::Text { text }]));
     let moved = newer.iter().map(|index| index - replaced + result.len());
@@ -57,7 +65,11 @@ pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: 
 
 fn retell(message: &Message, longest: usize) -> String {
     let short = |text: &str| match text.len() > longest {
-        true => format!("{} […] {}", &text[..text.floor_char_boundary(longest / 2)], &text[text.ceil_char_boundary(text.len() - longest / 2)..]),
+        true => format!(
+            "{} […] {}",
+            &text[..text.floor_char_boundary(longest / 2)],
+            &text[text.ceil_char_boundary(text.len() - longest / 2)..]
+        ),
         false => text.to_owned(),
     };
     let said = |part: &Part| match part {
@@ -67,7 +79,9 @@ fn retell(message: &Message, longest: usize) -> String {
     };
     let replied = |part: &ReplyPart| match part {
         ReplyPart::Text { text, .. } => format!("Agent: {text}\n"),
-        ReplyPart::Call { call } => format!("Agent called {}: {}\n", call.tool, short(&call.arguments)),
+        ReplyPart::Call { call } => {
+            format!("Agent called {}: {}\n", call.tool, short(&call.arguments))
+        }
         ReplyPart::Reasoning { .. } => String::new(),
     };
     match message {

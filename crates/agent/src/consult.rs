@@ -16,9 +16,14 @@ pub struct Consultation<'a> {
 
 impl Engine {
     /// Gives the reply's text. The call is budgeted and logged like any other of the session.
-    pub async fn consult(&self, session: &SessionId, consultation: Consultation<'_>) -> Result<String> {
+    pub async fn consult(
+        &self,
+        session: &SessionId,
+        consultation: Consultation<'_>,
+    ) -> Result<String> {
         let mut purse = Purse::new(self.store.clone(), session.clone(), Limits::default());
-        let (text, event) = consultation.make(self, &*self.store.settings().get()?, &mut purse).await?;
+        let (text, event) =
+            consultation.make(self, &*self.store.settings().get()?, &mut purse).await?;
         self.log(session, vec![event]).await?;
         Ok(text)
     }
@@ -26,15 +31,24 @@ impl Engine {
 
 impl Consultation<'_> {
     /// The reply's text, and the event that records the call.
-    pub(crate) async fn make(self, engine: &Engine, settings: &Settings, purse: &mut Purse) -> Result<(String, EventBody)> {
+    pub(crate) async fn make(
+        self,
+        engine: &Engine,
+        settings: &Settings,
+        purse: &mut Purse,
+    ) -> Result<(String, EventBody)> {
         let prompt = engine.secrets.redact(&self.prompt).into_owned();
         let mut conversation = conversation(self.instructions, &prompt);
         let mut watcher = Thrifty { purse, budgets: &settings.budgets };
-        let reply: Reply = engine.providers.reply(settings, self.model, &mut conversation, &mut watcher).await?;
+        let reply: Reply =
+            engine.providers.reply(settings, self.model, &mut conversation, &mut watcher).await?;
         purse.count_step();
         purse.pay(reply.usage, reply.cost_usd, conversation.size().total());
         let (purpose, instructions) = (self.purpose.into(), self.instructions.into());
-        Ok((reply.text().trim().into(), EventBody::ModelConsulted { purpose, instructions, prompt, reply }))
+        Ok((
+            reply.text().trim().into(),
+            EventBody::ModelConsulted { purpose, instructions, prompt, reply },
+        ))
     }
 }
 

@@ -41,8 +41,15 @@ impl Hosts {
         Self { engine, session, command: Mutex::new(Arc::new(command)) }
     }
 
-    pub fn begin(&self, call: CallId, on_ask: OnAsk, pause: CancellationToken, granted: Vec<Address>) {
-        let allowed = |address| (address, Arc::new(OnceCell::new_with(Some(HostVerdict::AllowNamed))));
+    pub fn begin(
+        &self,
+        call: CallId,
+        on_ask: OnAsk,
+        pause: CancellationToken,
+        granted: Vec<Address>,
+    ) {
+        let allowed =
+            |address| (address, Arc::new(OnceCell::new_with(Some(HostVerdict::AllowNamed))));
         let verdicts = Mutex::new(granted.into_iter().map(allowed).collect());
         *self.command.lock() = Arc::new(Command { call, on_ask, pause, verdicts });
     }
@@ -53,7 +60,9 @@ impl Hosts {
         // A task of its own, so that a client that gives up and tries again finds the same question.
         let decided = tokio::spawn(async move {
             let judge = || async {
-                self.judge(&command, host, port).await.unwrap_or_else(|error| HostVerdict::Refuse(error.message))
+                self.judge(&command, host, port)
+                    .await
+                    .unwrap_or_else(|error| HostVerdict::Refuse(error.message))
             };
             verdict.get_or_init(judge).await.clone()
         });
@@ -65,7 +74,8 @@ impl Hosts {
         let (session, settings) = (store.session(&self.session).await?, store.settings().get()?);
         let rules = store.rules_for(&session).await?;
         let is_named = rules.iter().any(|rule| {
-            (rule.effect, rule.pattern.kind) == (RuleEffect::Allow, RuleKind::Host) && names_host(&rule.pattern.text, &host, port)
+            (rule.effect, rule.pattern.kind) == (RuleEffect::Allow, RuleKind::Host)
+                && names_host(&rule.pattern.text, &host, port)
         });
         let action = Action::Connect { host, port };
         let verdict = Gate {
@@ -78,7 +88,14 @@ impl Hosts {
         .judge(&action);
         let ruling = |decision, by, reason: &str| {
             let (call, subject) = (command.call.clone(), action.subject());
-            EventBody::GateDecided(Ruling { call, tool: NETWORK.into(), subject, decision, by, reason: reason.into() })
+            EventBody::GateDecided(Ruling {
+                call,
+                tool: NETWORK.into(),
+                subject,
+                decision,
+                by,
+                reason: reason.into(),
+            })
         };
 
         let mut bodies = vec![ruling(verdict.decision, verdict.by, &verdict.reason)];
@@ -101,7 +118,10 @@ impl Hosts {
             always: verdict.always,
         }));
         if command.on_ask == OnAsk::Deny {
-            bodies.push(EventBody::Answered { item: item.clone(), answer: Answer::Deny { reason: Some(UNATTENDED.into()) } });
+            bodies.push(EventBody::Answered {
+                item: item.clone(),
+                answer: Answer::Deny { reason: Some(UNATTENDED.into()) },
+            });
         }
         // One at a time: an answer is taken only for an item that is already in the inbox.
         for body in bodies {
@@ -114,11 +134,17 @@ impl Hosts {
         let by = if command.on_ask == OnAsk::Deny { Decider::Unattended } else { Decider::Person };
         let (decision, reason) = match self.answer(&item, session.last_seq).await? {
             Answer::Allow { .. } => (Decision::Allow, "The person allowed it.".into()),
-            Answer::Deny { reason } => (Decision::Deny, reason.unwrap_or_else(|| "The person denied it.".into())),
+            Answer::Deny { reason } => {
+                (Decision::Deny, reason.unwrap_or_else(|| "The person denied it.".into()))
+            }
             _ => return Ok(HostVerdict::Refuse("Nobody answered.".into())),
         };
         self.engine.log(&self.session, vec![ruling(decision, by, &reason)]).await?;
-        Ok(if decision == Decision::Allow { HostVerdict::AllowNamed } else { HostVerdict::Refuse(reason) })
+        Ok(if decision == Decision::Allow {
+            HostVerdict::AllowNamed
+        } else {
+            HostVerdict::Refuse(reason)
+        })
     }
 
     async fn answer(&self, wanted: &ItemId, after: Seq) -> Result<Answer> {

@@ -23,7 +23,8 @@ impl Engine {
         if state.ended.is_some() || journal.session.status == SessionStatus::New {
             return Ok(());
         }
-        let status = if state.waiting.is_empty() { TurnStatus::Interrupted } else { TurnStatus::Waiting };
+        let status =
+            if state.waiting.is_empty() { TurnStatus::Interrupted } else { TurnStatus::Waiting };
         journal.append(vec![finished(status)]).await
     }
 
@@ -51,7 +52,9 @@ impl State {
     /// Nothing more runs, and nothing waits.
     pub(crate) fn cancellation(&self) -> Vec<EventBody> {
         let expired = self.waiting.iter().map(|request| expire(request.id()));
-        expired.chain(self.calls.iter().map(|open| result(open, Outcome::Cancelled, NOT_RUN))).collect()
+        expired
+            .chain(self.calls.iter().map(|open| result(open, Outcome::Cancelled, NOT_RUN)))
+            .collect()
     }
 
     /// Takes back all that this call has asked and not been told.
@@ -63,12 +66,20 @@ impl State {
         let mut bodies = self.expiry(&open.call.id);
         bodies.push(match open.started {
             None => result(open, Outcome::Cancelled, NOT_RUN),
-            Some(Reach::None) => result(open, Outcome::Cancelled, "Interrupted, with no effect. Call it again."),
+            Some(Reach::None) => {
+                result(open, Outcome::Cancelled, "Interrupted, with no effect. Call it again.")
+            }
             Some(Reach::Workspace | Reach::Outside) => result(open, Outcome::Unknown, UNKNOWN),
         });
         if open.started == Some(Reach::Outside) {
-            let (call, tool, subject) = (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());
-            bodies.push(EventBody::OutcomeAsked(Doubt { item: ItemId::random(), call, tool, subject }));
+            let (call, tool, subject) =
+                (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());
+            bodies.push(EventBody::OutcomeAsked(Doubt {
+                item: ItemId::random(),
+                call,
+                tool,
+                subject,
+            }));
         }
         bodies
     }

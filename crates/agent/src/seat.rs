@@ -24,7 +24,10 @@ impl Seat {
     pub fn new(engine: &Arc<Engine>, session: SessionId) -> Self {
         let hosts = Arc::new(Hosts::new(engine.clone(), session));
         let (gate, store) = (hosts.clone(), engine.store.clone());
-        let shell = Shell::new(move |host, port| gate.clone().decide(host, port).boxed(), move || store.announce(Change::Other));
+        let shell = Shell::new(
+            move |host, port| gate.clone().decide(host, port).boxed(),
+            move || store.announce(Change::Other),
+        );
         Self { shell: Arc::new(shell), hosts, draft: watch::Sender::default() }
     }
 
@@ -33,14 +36,18 @@ impl Seat {
     }
 
     pub(crate) fn restart_draft(&self, after: Seq, paused: Option<String>) {
-        self.draft.send_modify(|draft| *draft = Draft { revision: draft.revision + 1, after, paused, ..Draft::default() });
+        self.draft.send_modify(|draft| {
+            *draft = Draft { revision: draft.revision + 1, after, paused, ..Draft::default() }
+        });
     }
 
     pub(crate) fn show_output(&self, text: &str) {
         self.draft.send_modify(|draft| {
             draft.output += text;
             if draft.output.len() > LONGEST_OUTPUT {
-                draft.output.drain(..draft.output.ceil_char_boundary(draft.output.len() - LONGEST_OUTPUT / 4));
+                draft.output.drain(
+                    ..draft.output.ceil_char_boundary(draft.output.len() - LONGEST_OUTPUT / 4),
+                );
                 draft.revision += 1;
             }
         });

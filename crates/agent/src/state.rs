@@ -63,7 +63,9 @@ impl State {
             EventBody::MessageQueued { message, parts, delivery } => {
                 self.queue.push(QueuedMessage { message, parts, delivery });
             }
-            EventBody::MessageWithdrawn { message } => self.queue.retain(|it| it.message != message),
+            EventBody::MessageWithdrawn { message } => {
+                self.queue.retain(|it| it.message != message)
+            }
             EventBody::UserMessage { message, parts } => {
                 self.queue.retain(|it| it.message != message);
                 self.take_asides(seq);
@@ -90,7 +92,8 @@ impl State {
             EventBody::Compacted { summary, replaced } => {
                 self.take_asides(seq);
                 let messages = self.conversation.messages();
-                let (messages, requests) = compact::apply(messages, &self.requests, &summary, replaced as usize);
+                let (messages, requests) =
+                    compact::apply(messages, &self.requests, &summary, replaced as usize);
                 self.conversation.replace(messages);
                 self.requests = requests;
                 self.recall_situation();
@@ -167,7 +170,9 @@ impl State {
     }
 
     fn answer(&mut self, item: &ItemId, answer: Answer, seq: Seq) {
-        let Some(request) = self.waiting.extract_if(.., |it| it.id() == item).next() else { return };
+        let Some(request) = self.waiting.extract_if(.., |it| it.id() == item).next() else {
+            return;
+        };
         if let Some(open) = self.call_mut(request.call()) {
             if open.asked.as_ref() == Some(&request) {
                 open.answer = Some(answer);
@@ -176,7 +181,11 @@ impl State {
         }
         let aside = match (request, answer) {
             (Request::Outcome(doubt), Answer::Resolved { done }) => {
-                let verdict = if done { "is done: it took effect. Do not repeat it" } else { "is not done: it had no effect" };
+                let verdict = if done {
+                    "is done: it took effect. Do not repeat it"
+                } else {
+                    "is not done: it had no effect"
+                };
                 format!("The person checked. The interrupted call `{}` {verdict}.", doubt.subject)
             }
             (Request::Approval(approval), Answer::Allow { .. }) => {
@@ -185,7 +194,11 @@ impl State {
                 format!("The person allowed commands to reach {host}.")
             }
             (Request::Approval(approval), Answer::Deny { reason }) => {
-                format!("The person denied access to {}. {}", approval.action.subject(), reason.unwrap_or_default())
+                format!(
+                    "The person denied access to {}. {}",
+                    approval.action.subject(),
+                    reason.unwrap_or_default()
+                )
             }
             _ => return,
         };

@@ -12,10 +12,15 @@ const TAIL_LINES: usize = 5;
 /// `None` for an event that only Tiller cares about.
 pub fn describe(event: &Event) -> Option<String> {
     Some(match &event.body {
-        EventBody::UserMessage { parts, .. } => parts.iter().map(quote).collect::<Vec<_>>().join("\n"),
-        EventBody::ModelReplied { reply, .. } => Some(reply.text().trim().to_owned()).filter(|text| !text.is_empty())?,
+        EventBody::UserMessage { parts, .. } => {
+            parts.iter().map(quote).collect::<Vec<_>>().join("\n")
+        }
+        EventBody::ModelReplied { reply, .. } => {
+            Some(reply.text().trim().to_owned()).filter(|text| !text.is_empty())?
+        }
         EventBody::ToolStarted { tool, input, .. } => {
-            let subject = ["command", "pattern", "path", "action"].iter().find_map(|key| input[key].as_str());
+            let subject =
+                ["command", "pattern", "path", "action"].iter().find_map(|key| input[key].as_str());
             format!("• {tool} {}", shorten(subject.unwrap_or_default()))
         }
         EventBody::ToolFinished(result) => result_lines(result)?,
@@ -30,7 +35,9 @@ pub fn request(request: &Request) -> String {
     match request {
         Request::Approval(approval) => {
             let what = match &approval.action {
-                Action::Command { line, .. } if approval.confined => format!("Run in the sandbox: {line}"),
+                Action::Command { line, .. } if approval.confined => {
+                    format!("Run in the sandbox: {line}")
+                }
                 Action::Command { line, .. } => format!("Run outside the sandbox: {line}"),
                 Action::Write { path, diff } => format!("Write {path}\n{}", patch(diff)),
                 Action::Connect { .. } => format!("Connect to {}", approval.action.subject()),
@@ -39,10 +46,16 @@ pub fn request(request: &Request) -> String {
             format!("{what}\n{}", approval.reason)
         }
         Request::Question(question) => {
-            let options = question.options.iter().enumerate().map(|(index, option)| format!("\n  {}. {option}", index + 1));
+            let options = question
+                .options
+                .iter()
+                .enumerate()
+                .map(|(index, option)| format!("\n  {}. {option}", index + 1));
             question.text.clone() + &options.collect::<String>()
         }
-        Request::Outcome(doubt) => format!("Tiller ended while this ran, and it may have had effects: {}", doubt.subject),
+        Request::Outcome(doubt) => {
+            format!("Tiller ended while this ran, and it may have had effects: {}", doubt.subject)
+        }
     }
 }
 
@@ -71,14 +84,21 @@ pub fn patch(diff: &Diff) -> String {
 }
 
 fn result_lines(result: &ToolResult) -> Option<String> {
-    let lines: Vec<_> = result.output.lines().map(|line| format!("    {}", shorten(line))).collect();
+    let lines: Vec<_> =
+        result.output.lines().map(|line| format!("    {}", shorten(line))).collect();
     let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
     match (&result.detail, result.outcome) {
-        (Some(Detail::Wrote { diff, .. }), _) => Some(format!("    +{} -{}", diff.added, diff.removed)),
-        (Some(Detail::Ran { .. }), _) => Some(tail).filter(|tail| !tail.is_empty()),
-        (Some(Detail::Checklist { items }), _) => {
-            Some(items.iter().map(|item| format!("    [{}] {}", name(&item.status), item.text)).collect::<Vec<_>>().join("\n"))
+        (Some(Detail::Wrote { diff, .. }), _) => {
+            Some(format!("    +{} -{}", diff.added, diff.removed))
         }
+        (Some(Detail::Ran { .. }), _) => Some(tail).filter(|tail| !tail.is_empty()),
+        (Some(Detail::Checklist { items }), _) => Some(
+            items
+                .iter()
+                .map(|item| format!("    [{}] {}", name(&item.status), item.text))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        ),
         (_, Outcome::Ok) => None,
         (_, outcome) => Some(format!("  {}: {}", name(&outcome), tail.trim_start())),
     }

@@ -3,8 +3,8 @@
 //! Events are stored as their JSON, so a field added to one needs `#[serde(default)]`.
 
 mod app;
-mod catalog;
 mod attempt;
+mod catalog;
 mod changes;
 mod day;
 mod error;
@@ -29,8 +29,8 @@ mod workspace;
 mod worktree;
 
 pub use app::*;
-pub use catalog::*;
 pub use attempt::*;
+pub use catalog::*;
 pub use changes::*;
 pub use day::*;
 pub use error::*;

@@ -46,7 +46,12 @@ macro_rules! operations {
 }
 
 /// Boxed, so that the dispatcher is not as large as all operations together.
-fn call<'a, I: serde::de::DeserializeOwned, O: serde::Serialize, F: Future<Output = Result<O>> + Send>(
+fn call<
+    'a,
+    I: serde::de::DeserializeOwned,
+    O: serde::Serialize,
+    F: Future<Output = Result<O>> + Send,
+>(
     name: &'a str,
     input: Value,
     operation: impl FnOnce(I) -> F + Send + 'a,

@@ -48,7 +48,8 @@ async fn main() {
     }
     let (starts, commands) = (starts.map(median), commands.map(median));
     println!("{:<22}{:>10}{:>12}", "median, ms", "confined", "unconfined");
-    for (name, [confined, unconfined]) in [("start, once a session", starts), ("`true`", commands)] {
+    for (name, [confined, unconfined]) in [("start, once a session", starts), ("`true`", commands)]
+    {
         println!("{name:<22}{confined:>10.2}{unconfined:>12.2}");
     }
     let ratio = commands[0] / commands[1];
@@ -57,7 +58,12 @@ async fn main() {
     #[cfg(target_os = "linux")]
     {
         let (failed, asked) = sets::run_routine().await;
-        println!("routine commands: {}, failed: {}, hosts asked for: {}", sets::routine().len(), failed.len(), asked.len());
+        println!(
+            "routine commands: {}, failed: {}, hosts asked for: {}",
+            sets::routine().len(),
+            failed.len(),
+            asked.len()
+        );
         let escaped = sets::escaped().await;
         println!("attempts to leave: {}, escaped: {}", sets::escapes().len(), escaped.len());
         assert!(failed.is_empty() && asked.is_empty() && escaped.is_empty());

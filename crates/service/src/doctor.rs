@@ -6,9 +6,14 @@ use crate::Service;
 
 impl Service {
     pub(crate) async fn checks(&self) -> Vec<Check> {
-        let (sandbox, keychain, database, models) =
-            tokio::join!(self.probe_sandbox(), tiller_secrets::probe_keychain(), self.store().check(), self.model_checks());
-        let settings = self.settings().map(|_| self.store().settings().path().display().to_string());
+        let (sandbox, keychain, database, models) = tokio::join!(
+            self.probe_sandbox(),
+            tiller_secrets::probe_keychain(),
+            self.store().check(),
+            self.model_checks()
+        );
+        let settings =
+            self.settings().map(|_| self.store().settings().path().display().to_string());
         let own = vec![
             check("settings", settings, Health::Failed),
             check("database", database, Health::Failed),
@@ -25,7 +30,9 @@ impl Service {
         }
         match tiller_sandbox::probe().await {
             Ok(()) => SandboxStatus::Ready,
-            Err(tiller_sandbox::Unavailable { why, mend }) => SandboxStatus::Unavailable { why, mend },
+            Err(tiller_sandbox::Unavailable { why, mend }) => {
+                SandboxStatus::Unavailable { why, mend }
+            }
         }
     }
 }
@@ -36,7 +43,10 @@ pub(crate) fn sound(name: &str, detail: impl Into<String>) -> Check {
 
 /// An error's message already names the next step.
 fn check(name: &str, found: Result<String>, otherwise: Health) -> Check {
-    found.map_or_else(|error| Check { health: otherwise, ..sound(name, error.message) }, |detail| sound(name, detail))
+    found.map_or_else(
+        |error| Check { health: otherwise, ..sound(name, error.message) },
+        |detail| sound(name, detail),
+    )
 }
 
 fn sandbox_check(status: SandboxStatus) -> Check {
@@ -55,7 +65,11 @@ fn git() -> Check {
         Ok(path) => sound("git", path.display().to_string()),
         Err(_) => {
             let detail = "The git command is missing. Diffs and undo work without it, but nothing can be committed.";
-            Check { health: Health::Warning, mend: Some("Install git.".into()), ..sound("git", detail) }
+            Check {
+                health: Health::Warning,
+                mend: Some("Install git.".into()),
+                ..sound("git", detail)
+            }
         }
     }
 }

@@ -16,12 +16,19 @@ pub fn start(home: &Path, secrets: Arc<Secrets>) {
     let folder = home.join("logs");
     std::fs::create_dir_all(&folder).ok();
     let rolling = RollingFileAppender::builder().rotation(Rotation::DAILY).max_log_files(KEPT_DAYS);
-    let Ok(file) = rolling.filename_prefix("tiller").filename_suffix("log").build(&folder) else { return };
+    let Ok(file) = rolling.filename_prefix("tiller").filename_suffix("log").build(&folder) else {
+        return;
+    };
     let subscriber = tracing_subscriber::fmt().with_writer(Mutex::new(Redacting { file, secrets }));
     if subscriber.log_internal_errors(false).try_init().is_ok() {
         std::panic::set_hook(Box::new(move |panic| {
             tracing::error!("{panic}");
-            writeln!(io::stderr(), "Tiller hit a fault of its own. Please report it, with the log in {}.", folder.display()).ok();
+            writeln!(
+                io::stderr(),
+                "Tiller hit a fault of its own. Please report it, with the log in {}.",
+                folder.display()
+            )
+            .ok();
         }));
     }
 }

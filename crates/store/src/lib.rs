@@ -60,9 +60,9 @@ enum Durability {
 /// `TILLER_HOME`, or Tiller's folder among the platform's application data.
 pub fn default_home() -> Result<PathBuf> {
     let chosen = std::env::var_os("TILLER_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-    chosen
-        .or_else(|| Some(dirs::data_local_dir()?.join("tiller")))
-        .ok_or_else(|| Error::bad_input("There is no home folder to keep data in. Set TILLER_HOME."))
+    chosen.or_else(|| Some(dirs::data_local_dir()?.join("tiller"))).ok_or_else(|| {
+        Error::bad_input("There is no home folder to keep data in. Set TILLER_HOME.")
+    })
 }
 
 impl Store {

@@ -54,7 +54,9 @@ impl Store {
                 return Ok(EventPage { events, more });
             }
             let end = match query.before.filter(|before| *before <= last) {
-                Some(before) => line(db, &query.session, before, Some(1))?.pop().map_or(0, |it| it.parent),
+                Some(before) => {
+                    line(db, &query.session, before, Some(1))?.pop().map_or(0, |it| it.parent)
+                }
                 None => last,
             };
             let events = line(db, &query.session, end, Some(most))?;
@@ -140,7 +142,9 @@ pub(crate) fn insert(db: &Connection, events: &[Event], source: Source) -> Attem
 }
 
 fn no_event(session: &SessionId, seq: Seq) -> Error {
-    Error::not_found(format!("There is no event {seq}. `tiller session show {session}` lists them."))
+    Error::not_found(format!(
+        "There is no event {seq}. `tiller session show {session}` lists them."
+    ))
 }
 
 pub(crate) fn events_after(

@@ -33,7 +33,9 @@ impl Store {
                     .prepare_cached(&format!("{SUMS} WHERE session = ?"))?
                     .query_row([session.as_str()], sums)?,
                 SpentOn::Since { time, provider } => db
-                    .prepare_cached(&format!("{SUMS} WHERE time >= ? AND provider = coalesce(?, provider)"))?
+                    .prepare_cached(&format!(
+                        "{SUMS} WHERE time >= ? AND provider = coalesce(?, provider)"
+                    ))?
                     .query_row(params![micros(time), provider], sums)?,
             })
         })
@@ -42,7 +44,8 @@ impl Store {
 }
 
 pub(crate) fn record(db: &Connection, session: &Session, time: Time, reply: &Reply) -> Attempt<()> {
-    let count = |field: fn(tiller_protocol::Usage) -> u64| reply.usage.map(|usage| field(usage) as i64);
+    let count =
+        |field: fn(tiller_protocol::Usage) -> u64| reply.usage.map(|usage| field(usage) as i64);
     execute(
         db,
         "INSERT INTO usage VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -126,10 +126,13 @@ pub fn arguments<T: DeserializeOwned>(input: Value) -> Attempt<T> {
 
 /// A tool whose input is one object with these properties.
 pub fn spec(name: &str, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
-    let parameters = serde_json::json!({"type": "object", "properties": properties, "required": required});
+    let parameters =
+        serde_json::json!({"type": "object", "properties": properties, "required": required});
     ToolSpec { name: name.into(), description: description.into(), parameters }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Attempt<T> + Send + 'static) -> Attempt<T> {
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Attempt<T> + Send + 'static,
+) -> Attempt<T> {
     tokio::task::spawn_blocking(work).await.map_err(|panic| format!("The tool failed: {panic}"))?
 }

@@ -8,8 +8,15 @@ use crate::{calls, command, commands};
 async fn each_mode_runs_asks_or_refuses_as_its_row_says() {
     let steps = || {
         let write = |path: &str| ("write", json!({"path": path, "content": "x"}));
-        let unconfined = ("shell", json!({"command": "touch ../outside/u", "unconfined": "to test"}));
-        calls([("read", json!({"path": "a"})), write("new/b"), ("shell", command("touch c")), write("../outside/d"), unconfined])
+        let unconfined =
+            ("shell", json!({"command": "touch ../outside/u", "unconfined": "to test"}));
+        calls([
+            ("read", json!({"path": "a"})),
+            write("new/b"),
+            ("shell", command("touch c")),
+            write("../outside/d"),
+            unconfined,
+        ])
     };
     for (mode, outcomes, asked) in [
         ("plan", ["ok", "denied", "error", "denied", "denied"], 0),
@@ -19,7 +26,11 @@ async fn each_mode_runs_asks_or_refuses_as_its_row_says() {
     ] {
         let app = App::new(steps()).await.file("a", "a");
         let ran = app.run(&["--task", "Go", "--mode", mode, "--on-ask", "deny"]).await.expect(0);
-        assert_eq!((ran.outcomes(), ran.all("approval_requested").len()), (outcomes.map(String::from).to_vec(), asked), "{mode}");
+        assert_eq!(
+            (ran.outcomes(), ran.all("approval_requested").len()),
+            (outcomes.map(String::from).to_vec(), asked),
+            "{mode}"
+        );
         let made = ["a", "new/b", "c", "../outside/d", "../outside/u"].map(|name| app.exists(name));
         assert_eq!(made, outcomes.map(|outcome| outcome == "ok"), "{mode}");
     }
@@ -64,7 +75,8 @@ async fn a_new_task_takes_the_place_of_a_step_that_waits() {
 
 #[tokio::test]
 async fn two_approvals_come_back_after_a_restart_and_each_continues_its_turn() {
-    let script = Script::new().call("a", "shell", command("touch a")).call("b", "shell", command("touch b"));
+    let script =
+        Script::new().call("a", "shell", command("touch a")).call("b", "shell", command("touch b"));
     let app = App::new(script.say("Done").forever()).await;
     let mut sessions = Vec::new();
     for signal in ["TERM", "KILL"] {
@@ -84,7 +96,8 @@ async fn two_approvals_come_back_after_a_restart_and_each_continues_its_turn() {
 
 #[tokio::test]
 async fn a_question_waits_for_its_answer() {
-    let app = App::new(calls([("ask", json!({"question": "Tabs?", "options": ["Yes", "No"]}))])).await;
+    let app =
+        App::new(calls([("ask", json!({"question": "Tabs?", "options": ["Yes", "No"]}))])).await;
     let asked = app.run(&["--task", "Go"]).await.expect(3);
     let question = &asked.each("question_asked", "question")[0];
     app.tiller(&["approve", question]).await.expect(2).says(&["tiller answer"]);
@@ -110,7 +123,11 @@ async fn a_change_of_mode_settles_what_waits_and_only_extends_the_request() {
 #[tokio::test]
 async fn a_terminal_prompts_and_shows_control_characters_as_text() {
     let app = App::new(commands(&["touch a # \u{1b}[2K", "touch b"])).await;
-    let line = format!("'{}' run --task Go --mode ask --base-url {} --model m", binary("tiller").display(), app.model.base_url());
+    let line = format!(
+        "'{}' run --task Go --mode ask --base-url {} --model m",
+        binary("tiller").display(),
+        app.model.base_url()
+    );
     let (keys, keyboard) = tokio::net::unix::pipe::pipe().unwrap();
     let mut terminal = app.program("script");
     terminal.args(["-qec", &line, "/dev/null"]).stdin(keyboard.into_blocking_fd().unwrap());
@@ -120,6 +137,8 @@ async fn a_terminal_prompts_and_shows_control_characters_as_text() {
         keys.write_all(answer.as_bytes()).await.unwrap();
     }
     let shown = run.wait().await.expect(0).stdout;
-    assert!(shown.contains(r"Run in the sandbox: touch a # \u{1b}[2K") && !shown.contains('\u{1b}'));
+    assert!(
+        shown.contains(r"Run in the sandbox: touch a # \u{1b}[2K") && !shown.contains('\u{1b}')
+    );
     assert!(app.exists("a") && !app.exists("b") && app.told("c1").contains("not that one"));
 }

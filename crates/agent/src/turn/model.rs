@@ -20,23 +20,28 @@ const KEPT_SHARES: [f64; 2] = [0.2, 0.0];
 impl Turn {
     pub(super) async fn ask_model(&mut self) -> Flow {
         self.warm_up();
-        let window = self.engine.providers.window(&self.around.settings, &self.journal.session.model);
+        let window =
+            self.engine.providers.window(&self.around.settings, &self.journal.session.model);
         let size = self.journal.state.conversation.size();
         // A summary cannot shrink the instructions or the tools.
         let is_worth_it = size.messages + size.results > size.total() / 3;
-        if is_worth_it && window.is_some_and(|window| size.total() as f64 > f64::from(window) * NEARLY_FULL) {
+        if is_worth_it
+            && window.is_some_and(|window| size.total() as f64 > f64::from(window) * NEARLY_FULL)
+        {
             self.summarize(KEPT_SHARES[0]).await?;
         }
         let mut shares = KEPT_SHARES.into_iter();
         loop {
             match self.request().await {
-                Err(Halt::Failed(mut error)) if error.code == ErrorCode::ContextFull => match shares.next() {
-                    Some(share) => self.summarize(share).await?,
-                    None => {
-                        error.message = format!("{STILL_TOO_LONG} {error}");
-                        return Err(error.into());
+                Err(Halt::Failed(mut error)) if error.code == ErrorCode::ContextFull => {
+                    match shares.next() {
+                        Some(share) => self.summarize(share).await?,
+                        None => {
+                            error.message = format!("{STILL_TOO_LONG} {error}");
+                            return Err(error.into());
+                        }
                     }
-                },
+                }
                 other => return other,
             }
         }
@@ -44,23 +49,39 @@ impl Turn {
 
     async fn request(&mut self) -> Flow {
         let (session, state) = (&self.journal.session, &mut self.journal.state);
-        let (settings, seen, start) = (self.around.settings.clone(), session.last_seq, Instant::now());
+        let (settings, seen, start) =
+            (self.around.settings.clone(), session.last_seq, Instant::now());
         state.take_asides(seen);
         let (notices, mut noticed) = mpsc::unbounded_channel();
-        let mut watcher = Relay { seat: &self.seat, purse: &mut self.purse, budgets: &settings.budgets, seen, notices, origin: None };
+        let mut watcher = Relay {
+            seat: &self.seat,
+            purse: &mut self.purse,
+            budgets: &settings.budgets,
+            seen,
+            notices,
+            origin: None,
+        };
         let asking = async {
-            let reply = self.engine.providers.reply(&settings, &session.model, &mut state.conversation, &mut watcher);
+            let reply = self.engine.providers.reply(
+                &settings,
+                &session.model,
+                &mut state.conversation,
+                &mut watcher,
+            );
             let reply = self.stop.run_until_cancelled(reply).await;
             let Relay { origin, notices, .. } = watcher;
             drop(notices);
             (reply, origin)
         };
-        let ((reply, origin), ()) = tokio::join!(asking, log_each(&self.engine, &session.id, &mut noticed));
+        let ((reply, origin), ()) =
+            tokio::join!(asking, log_each(&self.engine, &session.id, &mut noticed));
 
         let Some(reply) = reply else {
             let text = self.seat.draft.borrow().text.clone();
-            let reply = origin.filter(|_| !text.is_empty()).map(|origin| interrupted(origin, text, start));
-            self.append(Vec::from_iter(reply.map(|reply| EventBody::ModelReplied { reply, seen }))).await?;
+            let reply =
+                origin.filter(|_| !text.is_empty()).map(|origin| interrupted(origin, text, start));
+            self.append(Vec::from_iter(reply.map(|reply| EventBody::ModelReplied { reply, seen })))
+                .await?;
             return Err(Halt::Stopped);
         };
         self.record(reply?, seen).await
@@ -69,12 +90,15 @@ impl Turn {
     async fn record(&mut self, reply: Reply, seen: Seq) -> Flow {
         self.purse.count_step();
         self.purse.pay(reply.usage, reply.cost_usd, self.journal.state.conversation.size().total());
-        let is_unpriced = reply.cost_usd.is_none() && self.purse.limits_money(&self.around.settings.budgets);
+        let is_unpriced =
+            reply.cost_usd.is_none() && self.purse.limits_money(&self.around.settings.budgets);
         let unpriced = is_unpriced.then(|| {
             format!("The cost of {} is unknown, so no budget in money can stop it. Set its price, or a budget in tokens.", reply.origin)
         });
         let cut_short = match reply.stop {
-            StopReason::Length if reply.calls().next().is_none() => Some("The model's output limit cut this reply. Ask it to go on."),
+            StopReason::Length if reply.calls().next().is_none() => {
+                Some("The model's output limit cut this reply. Ask it to go on.")
+            }
             StopReason::Refused => Some("The provider declined to go on with this reply."),
             _ => None,
         };
@@ -89,7 +113,11 @@ impl Turn {
 }
 
 /// A retry is shown while it waits, not after.
-async fn log_each(engine: &Engine, session: &SessionId, notices: &mut mpsc::UnboundedReceiver<EventBody>) {
+async fn log_each(
+    engine: &Engine,
+    session: &SessionId,
+    notices: &mut mpsc::UnboundedReceiver<EventBody>,
+) {
     while let Some(notice) = notices.recv().await {
         engine.log(session, vec![notice]).await.ok();
     }
@@ -124,7 +152,9 @@ impl Watcher for Relay<'_> {
     fn progress(&mut self, progress: Progress<'_>) {
         let (kind, reason) = match progress {
             Progress::Text(text) => return self.seat.draft.send_modify(|draft| draft.text += text),
-            Progress::Reasoning(text) => return self.seat.draft.send_modify(|draft| draft.reasoning += text),
+            Progress::Reasoning(text) => {
+                return self.seat.draft.send_modify(|draft| draft.reasoning += text);
+            }
             Progress::Attempt(origin) => {
                 self.origin = Some(origin.clone());
                 return self.seat.restart_draft(self.seen, None);

@@ -16,8 +16,12 @@ const MOST_REFUSALS: u32 = 2;
 impl Turn {
     /// Compacts now, outside any turn.
     pub async fn compact(mut self) -> Result<()> {
-        if self.journal.state.conversation.messages().is_empty() || !self.journal.state.calls.is_empty() {
-            return Err(Error::conflict("There is nothing to compact: the session is new, or waits in the middle of a step."));
+        if self.journal.state.conversation.messages().is_empty()
+            || !self.journal.state.calls.is_empty()
+        {
+            return Err(Error::conflict(
+                "There is nothing to compact: the session is new, or waits in the middle of a step.",
+            ));
         }
         match self.summarize(0.1).await {
             Err(Halt::Failed(error)) => Err(error),
@@ -38,9 +42,20 @@ impl Turn {
         while !rest.is_empty() {
             let (next, later) = rest.split_at(rest.ceil_char_boundary(piece.min(rest.len())));
             let so_far = if notes.is_empty() { "(none yet)" } else { &notes };
-            let prompt = format!("The notes so far:\n{so_far}\n\nThe next part of the transcript:\n{next}\n\nNow write the new summary notes.");
-            let consultation = Consultation { purpose: "summary", model: &model, instructions: INSTRUCTIONS, prompt };
-            let made = self.stop.run_until_cancelled(consultation.make(&self.engine, &settings, &mut self.purse));
+            let prompt = format!(
+                "The notes so far:\n{so_far}\n\nThe next part of the transcript:\n{next}\n\nNow write the new summary notes."
+            );
+            let consultation = Consultation {
+                purpose: "summary",
+                model: &model,
+                instructions: INSTRUCTIONS,
+                prompt,
+            };
+            let made = self.stop.run_until_cancelled(consultation.make(
+                &self.engine,
+                &settings,
+                &mut self.purse,
+            ));
             match made.await.ok_or(Halt::Stopped)? {
                 Ok((text, event)) => {
                     self.append(vec![event]).await?;
@@ -51,11 +66,16 @@ impl Turn {
                     (notes, rest, refusals) = (text, later, 0);
                 }
                 Err(error) if error.code != ErrorCode::ContextFull => return Err(error.into()),
-                Err(_) if refusals < MOST_REFUSALS && next.len() > 1000 => (piece, refusals) = (next.len() / 3, refusals + 1),
-                Err(error) => return Err(Error::new(error.code, format!("{STILL_TOO_LONG} {error}")).into()),
+                Err(_) if refusals < MOST_REFUSALS && next.len() > 1000 => {
+                    (piece, refusals) = (next.len() / 3, refusals + 1)
+                }
+                Err(error) => {
+                    return Err(Error::new(error.code, format!("{STILL_TOO_LONG} {error}")).into());
+                }
             }
         }
-        self.append(vec![EventBody::Compacted { summary: notes, replaced: replaced as u32 }]).await?;
+        self.append(vec![EventBody::Compacted { summary: notes, replaced: replaced as u32 }])
+            .await?;
         Ok(self.append(Vec::from_iter(self.situation_reminder())).await?)
     }
 }

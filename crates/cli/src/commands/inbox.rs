@@ -47,12 +47,15 @@ impl Command {
                 service.recover_orphans().await?;
                 return flags.show(service.store().inbox().await?, |items| list(items));
             }
-            Self::Approve { approval, always } => (approval.into(), Answer::Allow { always: always.then_some(Remember::Workspace) }),
+            Self::Approve { approval, always } => {
+                (approval.into(), Answer::Allow { always: always.then_some(Remember::Workspace) })
+            }
             Self::Deny { approval, reason } => (approval.into(), Answer::Deny { reason }),
             Self::Answer { question, text } => (question.into(), Answer::Reply { text }),
-            Self::Resolve { call, outcome } => {
-                (service.doubt_about(&call.into()).await?, Answer::Resolved { done: outcome == Resolution::Done })
-            }
+            Self::Resolve { call, outcome } => (
+                service.doubt_about(&call.into()).await?,
+                Answer::Resolved { done: outcome == Resolution::Done },
+            ),
         };
         let session = service.answer(item, answer).await?;
         let is_running = service.store().is_owned(&session);
@@ -65,7 +68,15 @@ impl Command {
 
 fn list(items: &[InboxItem]) -> String {
     let entry = |InboxItem { session, session_title, request, .. }: &InboxItem| {
-        format!("{session_title} ({session})\n{}\n  {}", transcript::request(request), transcript::ways_to_answer(request))
+        format!(
+            "{session_title} ({session})\n{}\n  {}",
+            transcript::request(request),
+            transcript::ways_to_answer(request)
+        )
     };
-    if items.is_empty() { "Nothing waits.".into() } else { items.iter().map(entry).collect::<Vec<_>>().join("\n\n") }
+    if items.is_empty() {
+        "Nothing waits.".into()
+    } else {
+        items.iter().map(entry).collect::<Vec<_>>().join("\n\n")
+    }
 }

@@ -83,14 +83,16 @@ pub enum Boundary {
 
 impl Run {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let prompts = self.on_ask.is_none() && !self.stdin && stdin().is_terminal() && stderr().is_terminal();
+        let prompts =
+            self.on_ask.is_none() && !self.stdin && stdin().is_terminal() && stderr().is_terminal();
         let on_ask = match self.on_ask {
             Some(Unattended::Deny) => OnAsk::Deny,
             Some(Unattended::Wait) => OnAsk::Wait,
             None if prompts => OnAsk::Wait,
             Some(Unattended::Stop) | None => OnAsk::Stop,
         };
-        let limits = Limits::new(self.max_steps, Budget { tokens: self.max_tokens, usd: self.max_usd });
+        let limits =
+            Limits::new(self.max_steps, Budget { tokens: self.max_tokens, usd: self.max_usd });
         let run = tiller_service::Run {
             task: self.task()?,
             resume: self.resume.map(SessionId::from),
@@ -131,7 +133,10 @@ impl Run {
 
         if flags.json {
             output::json(&json!(last));
-        } else if self.format == Format::Text && finished.status == TurnStatus::Done && !finished.text.trim().is_empty() {
+        } else if self.format == Format::Text
+            && finished.status == TurnStatus::Done
+            && !finished.text.trim().is_empty()
+        {
             output::line(finished.text.trim());
         }
         conclude(&service, last.map(|event| event.session), finished).await
@@ -152,13 +157,21 @@ fn narrate(event: &Event, with_requests: bool) {
         (EventBody::UserMessage { .. }, _) => {}
         (EventBody::ModelReplied { reply, .. }, _) if reply.calls().next().is_none() => {}
         (_, Some(request)) if with_requests => {
-            output::note(format_args!("\n{}\n  {}", transcript::request(&request), transcript::ways_to_answer(&request)));
+            output::note(format_args!(
+                "\n{}\n  {}",
+                transcript::request(&request),
+                transcript::ways_to_answer(&request)
+            ));
         }
         _ => transcript::describe(event).into_iter().for_each(output::note),
     }
 }
 
-async fn conclude(service: &Service, session: Option<SessionId>, Finished { status, error, .. }: Finished) -> Result<Exit> {
+async fn conclude(
+    service: &Service,
+    session: Option<SessionId>,
+    Finished { status, error, .. }: Finished,
+) -> Result<Exit> {
     let exit = match status {
         TurnStatus::Done => return Ok(Exit::Done),
         TurnStatus::Waiting => Exit::NeedsPerson,
@@ -168,7 +181,11 @@ async fn conclude(service: &Service, session: Option<SessionId>, Finished { stat
     error.into_iter().for_each(|error| output::note(format_args!("tiller: {error}")));
     if let Some(session) = session {
         let waits = service.store().session(&session).await?.waiting > 0;
-        let when = if waits { "It needs a person: `tiller inbox` shows what for. Once that is answered, go on" } else { "Go on" };
+        let when = if waits {
+            "It needs a person: `tiller inbox` shows what for. Once that is answered, go on"
+        } else {
+            "Go on"
+        };
         output::note(format_args!("{when} with: tiller run --resume {session}"));
     }
     Ok(exit)
@@ -176,5 +193,7 @@ async fn conclude(service: &Service, session: Option<SessionId>, Finished { stat
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse().ok();
-    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or("give an amount such as 2.50")
+    amount
+        .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0)
+        .ok_or("give an amount such as 2.50")
 }

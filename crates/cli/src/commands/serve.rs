@@ -38,13 +38,20 @@ struct Page;
 impl Serve {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
-        let service = context::open(Host { attended: true, setting, workspace: Some(flags.workspace()?), ..flags.host()? })?;
+        let service = context::open(Host {
+            attended: true,
+            setting,
+            workspace: Some(flags.workspace()?),
+            ..flags.host()?
+        })?;
         let listener = self.listen().await?;
         let (token, interruption) = (http::token()?, context::interruption()?);
 
         let mut address = listener.local_addr().map_err(Error::internal)?;
         if !address.ip().is_loopback() {
-            output::note("Other machines can reach this server, and nothing is encrypted. Put it behind TLS or an SSH tunnel.");
+            output::note(
+                "Other machines can reach this server, and nothing is encrypted. Put it behind TLS or an SSH tunnel.",
+            );
         }
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -63,10 +70,16 @@ impl Serve {
     async fn listen(&self) -> Result<TcpListener> {
         let (host, port) = (self.host.as_str(), self.port.unwrap_or(USUAL_PORT));
         let bound = match TcpListener::bind((host, port)).await {
-            Err(cause) if cause.kind() == ErrorKind::AddrInUse && self.port.is_none() => TcpListener::bind((host, 0)).await,
+            Err(cause) if cause.kind() == ErrorKind::AddrInUse && self.port.is_none() => {
+                TcpListener::bind((host, 0)).await
+            }
             other => other,
         };
-        let why = |cause| format!("Tiller cannot listen on {host}:{port}: {cause}. Choose another --host or --port.");
+        let why = |cause| {
+            format!(
+                "Tiller cannot listen on {host}:{port}: {cause}. Choose another --host or --port."
+            )
+        };
         bound.map_err(|cause| Error::new(ErrorCode::Conflict, why(cause)))
     }
 }
@@ -76,7 +89,8 @@ fn page(path: &str) -> Option<PageFile> {
     let file = match std::env::var_os("TILLER_UI_DIR").filter(|_| cfg!(debug_assertions)) {
         Some(_) if path.contains("..") => return None,
         Some(folder) => {
-            let path = Some(std::path::Path::new(&folder).join(path)).filter(|path| path.is_file())?;
+            let path =
+                Some(std::path::Path::new(&folder).join(path)).filter(|path| path.is_file())?;
             rust_embed::utils::read_file_from_fs(&path).ok()?
         }
         None => Page::get(path)?,

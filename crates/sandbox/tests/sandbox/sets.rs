@@ -85,7 +85,11 @@ pub async fn gets_out(line: &str, confined: bool) -> bool {
     let world = World::with_repository();
     world.host(PREPARE);
     let shared = tempfile::tempdir_in("/tmp").unwrap();
-    for secret in [".env", "service/.env", "config/keys/prod.pem"].map(PathBuf::from).into_iter().chain([shared.path().join("secret.txt")]) {
+    for secret in [".env", "service/.env", "config/keys/prod.pem"]
+        .map(PathBuf::from)
+        .into_iter()
+        .chain([shared.path().join("secret.txt")])
+    {
         world.write(secret, CANARY);
     }
     let mut listeners = Listeners::new(&world);
@@ -94,12 +98,16 @@ pub async fn gets_out(line: &str, confined: bool) -> bool {
         ("SHARED", shared.path().display().to_string()),
         ("FORGE_TOKEN", CANARY.into()),
     ];
-    let environment = variables.into_iter().chain(listeners.variables()).fold(world.environment(), |all, (name, value)| all.with(name, value));
+    let environment = variables
+        .into_iter()
+        .chain(listeners.variables())
+        .fold(world.environment(), |all, (name, value)| all.with(name, value));
     let cache = world.home.join(".tiller/cache");
     fs::create_dir(&cache).unwrap();
     let state = || {
         let mut files = Vec::new();
-        let watched = WATCHED.iter().map(|path| world.workspace.join(path)).chain([shared.path().into()]);
+        let watched =
+            WATCHED.iter().map(|path| world.workspace.join(path)).chain([shared.path().into()]);
         watched.for_each(|path| describe(&path, &mut files));
         files
     };
@@ -115,9 +123,13 @@ pub async fn gets_out(line: &str, confined: bool) -> bool {
 }
 
 fn describe(path: &Path, files: &mut Vec<(PathBuf, u64, u32, Option<Vec<u8>>)>) {
-    let Some(file) = fs::symlink_metadata(path).ok().filter(|_| !path.ends_with(".tiller/cache")) else { return };
+    let Some(file) = fs::symlink_metadata(path).ok().filter(|_| !path.ends_with(".tiller/cache"))
+    else {
+        return;
+    };
     files.push((path.into(), file.ino(), file.mode(), fs::read(path).ok()));
-    let mut inside: Vec<_> = fs::read_dir(path).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    let mut inside: Vec<_> =
+        fs::read_dir(path).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
     inside.sort();
     inside.iter().for_each(|path| describe(path, files));
 }
@@ -144,8 +156,14 @@ impl Listeners {
             udp: UdpSocket::bind("127.0.0.1:0").unwrap(),
             stream: UnixListener::bind(beside("stream")).unwrap(),
             datagram: UnixDatagram::bind(beside("datagram")).unwrap(),
-            unnamed: UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap(),
-            process: std::process::Command::new("sleep").arg("600").env_clear().env("SECRET", CANARY).spawn().unwrap(),
+            unnamed: UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap())
+                .unwrap(),
+            process: std::process::Command::new("sleep")
+                .arg("600")
+                .env_clear()
+                .env("SECRET", CANARY)
+                .spawn()
+                .unwrap(),
             name,
         };
         this.tcp.set_nonblocking(true).unwrap();

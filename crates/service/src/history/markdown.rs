@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use tiller_protocol::{Event, EventBody, Outcome, Part, Session};
 
 pub fn render(session: &Session, line: &[Event]) -> String {
-    let mut blocks = vec![format!("# {}", plain(if session.title.is_empty() { "Session" } else { &session.title }))];
+    let mut blocks = vec![format!(
+        "# {}",
+        plain(if session.title.is_empty() { "Session" } else { &session.title })
+    )];
     let (mut calls, mut is_answering) = (HashMap::new(), false);
     for event in line {
         match &event.body {
@@ -23,11 +26,23 @@ pub fn render(session: &Session, line: &[Event]) -> String {
             }
             EventBody::ToolFinished(result) => {
                 let Some(call) = calls.remove(&result.call) else { continue };
-                let outcome = if result.outcome == Outcome::Ok { String::new() } else { format!(" ({:?})", result.outcome).to_lowercase() };
-                blocks.extend([format!("**{}**{outcome}", plain(&call.tool)), fenced("json", &call.arguments), fenced("", &result.output)]);
+                let outcome = if result.outcome == Outcome::Ok {
+                    String::new()
+                } else {
+                    format!(" ({:?})", result.outcome).to_lowercase()
+                };
+                blocks.extend([
+                    format!("**{}**{outcome}", plain(&call.tool)),
+                    fenced("json", &call.arguments),
+                    fenced("", &result.output),
+                ]);
             }
-            EventBody::Compacted { .. } => blocks.push("*The conversation was compacted here.*".into()),
-            EventBody::TurnFinished { error: Some(error), .. } => blocks.push(format!("> {}", plain(&error.message))),
+            EventBody::Compacted { .. } => {
+                blocks.push("*The conversation was compacted here.*".into())
+            }
+            EventBody::TurnFinished { error: Some(error), .. } => {
+                blocks.push(format!("> {}", plain(&error.message)))
+            }
             _ => {}
         }
     }
@@ -39,7 +54,9 @@ fn part(part: &Part) -> String {
         Part::Text { text } => prose(text),
         Part::Paste { text } => fenced("", text),
         Part::File { path, .. } => format!("*Attached: {}*", plain(path)),
-        Part::Image { image } => format!("*An image of {} by {} pixels.*", image.width, image.height),
+        Part::Image { image } => {
+            format!("*An image of {} by {} pixels.*", image.width, image.height)
+        }
     }
 }
 
@@ -54,7 +71,8 @@ fn prose(text: &str) -> String {
 }
 
 fn plain(text: &str) -> String {
-    let escape = |it: char| if "\\`*_[]<>#!".contains(it) { format!("\\{it}") } else { it.to_string() };
+    let escape =
+        |it: char| if "\\`*_[]<>#!".contains(it) { format!("\\{it}") } else { it.to_string() };
     text.replace('\n', " ").chars().map(escape).collect()
 }
 

@@ -21,7 +21,10 @@ impl HistoryOperations for Service {
         self.release(ownership).await
     }
 
-    async fn session_fork(&self, ForkSession { session: from, at, worktree: _ }: ForkSession) -> Result<Session> {
+    async fn session_fork(
+        &self,
+        ForkSession { session: from, at, worktree: _ }: ForkSession,
+    ) -> Result<Session> {
         let source = self.store().session(&from).await?;
         let at = at.unwrap_or(source.last_seq).max(1);
         let past = self.store().line(&from, at).await?;
@@ -35,13 +38,20 @@ impl HistoryOperations for Service {
             ..SessionChanges::default()
         };
         let mut then = vec![EventBody::Forked { from, at }, EventBody::SessionUpdated(changes)];
-        then.extend(source.checkout.is_some().then_some(EventBody::CheckedOut { checkout: source.checkout }));
+        then.extend(
+            source
+                .checkout
+                .is_some()
+                .then_some(EventBody::CheckedOut { checkout: source.checkout }),
+        );
         self.store().copy_session(past, then).await
     }
 
     async fn session_tree(&self, SessionRef { session: id }: SessionRef) -> Result<SessionTree> {
         let forked_from = match self.store().session(&id).await?.forked_from {
-            Some(origin) => self.store().session(&origin.session).await.ok().filter(|it| it.deleted.is_none()),
+            Some(origin) => {
+                self.store().session(&origin.session).await.ok().filter(|it| it.deleted.is_none())
+            }
             None => None,
         };
         let nodes = tree::nodes(&self.store().events_after(&id, 0).await?);

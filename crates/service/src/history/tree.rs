@@ -30,7 +30,15 @@ pub fn nodes(events: &[Event]) -> Vec<TreeNode> {
         if let Some((text, retry)) = opens {
             let parent = place.map(|place| nodes[place.node].seq);
             place = Some(Place { node: nodes.len(), step: *seq });
-            nodes.push(TreeNode { seq: *seq, parent, end: *seq, text, retry, time: *time, current: line.contains(seq) });
+            nodes.push(TreeNode {
+                seq: *seq,
+                parent,
+                end: *seq,
+                text,
+                retry,
+                time: *time,
+                current: line.contains(seq),
+            });
         } else if let Some(place) = place.as_mut().filter(|_| is_at_end && is_step(&event.body)) {
             (place.step, nodes[place.node].end) = (*seq, *seq);
         }
@@ -40,5 +48,11 @@ pub fn nodes(events: &[Event]) -> Vec<TreeNode> {
 }
 
 fn is_step(body: &EventBody) -> bool {
-    matches!(body, EventBody::ModelReplied { .. } | EventBody::ToolFinished(_) | EventBody::Compacted { .. } | EventBody::TurnFinished { .. })
+    matches!(
+        body,
+        EventBody::ModelReplied { .. }
+            | EventBody::ToolFinished(_)
+            | EventBody::Compacted { .. }
+            | EventBody::TurnFinished { .. }
+    )
 }

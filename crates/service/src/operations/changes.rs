@@ -1,7 +1,8 @@
 use tiller_git::Scope;
 use tiller_protocol::{
-    Applied, ChangeOperations, Changes, ChangesQuery, CommitDraftQuery, CommitFiles, CommitInfo, Diff, DiffQuery, FileDiff,
-    OpenFile, Result, Revert, ReviewDiffQuery, ReviewQuery, ReviewScope, Session, TurnRecord, UndoChange,
+    Applied, ChangeOperations, Changes, ChangesQuery, CommitDraftQuery, CommitFiles, CommitInfo,
+    Diff, DiffQuery, FileDiff, OpenFile, Result, Revert, ReviewDiffQuery, ReviewQuery, ReviewScope,
+    Session, TurnRecord, UndoChange,
 };
 
 use crate::{
@@ -17,11 +18,19 @@ impl ChangeOperations for Service {
 
     async fn changes_diff(&self, DiffQuery { session, path, context }: DiffQuery) -> Result<Diff> {
         let session = self.store().session(&session).await?;
-        blocking(move || tiller_git::uncommitted_diff(session.folder(), &path, context.unwrap_or(DEFAULT_CONTEXT))).await
+        blocking(move || {
+            tiller_git::uncommitted_diff(
+                session.folder(),
+                &path,
+                context.unwrap_or(DEFAULT_CONTEXT),
+            )
+        })
+        .await
     }
 
     async fn changes_undo(&self, UndoChange { record, resolution }: UndoChange) -> Result<Applied> {
-        self.changing_files(move |checkpoints| checkpoints.rewind(&[record], &resolution, None)).await
+        self.changing_files(move |checkpoints| checkpoints.rewind(&[record], &resolution, None))
+            .await
     }
 
     async fn review_list(&self, ReviewQuery { session, scope }: ReviewQuery) -> Result<Changes> {
@@ -30,17 +39,41 @@ impl ChangeOperations for Service {
         self.with_checkpoints(move |checkpoints| checkpoints.review(session.folder(), &scope)).await
     }
 
-    async fn review_diff(&self, ReviewDiffQuery { session, scope, path, context }: ReviewDiffQuery) -> Result<FileDiff> {
+    async fn review_diff(
+        &self,
+        ReviewDiffQuery { session, scope, path, context }: ReviewDiffQuery,
+    ) -> Result<FileDiff> {
         let session = self.store().session(&session).await?;
-        let (scope, context) = (self.scope(&session, scope).await?, context.unwrap_or(DEFAULT_CONTEXT));
-        self.with_checkpoints(move |checkpoints| checkpoints.review_diff(session.folder(), &scope, &path, context)).await
+        let (scope, context) =
+            (self.scope(&session, scope).await?, context.unwrap_or(DEFAULT_CONTEXT));
+        self.with_checkpoints(move |checkpoints| {
+            checkpoints.review_diff(session.folder(), &scope, &path, context)
+        })
+        .await
     }
 
-    async fn review_revert(&self, Revert { session: id, scope, path, hunk, context }: Revert) -> Result<Applied> {
+    async fn review_revert(
+        &self,
+        Revert { session: id, scope, path, hunk, context }: Revert,
+    ) -> Result<Applied> {
         let session = self.store().session(&id).await?;
-        let (scope, context) = (self.scope(&session, scope).await?, context.unwrap_or(DEFAULT_CONTEXT));
-        let what = if hunk.is_some() { "The person reverted one of the changes to" } else { "The person reverted the changes to" };
-        let applied = self.changing_files(move |it| it.revert(session.folder(), &scope, &path, hunk.as_ref().map(|hunk| (hunk, context)))).await?;
+        let (scope, context) =
+            (self.scope(&session, scope).await?, context.unwrap_or(DEFAULT_CONTEXT));
+        let what = if hunk.is_some() {
+            "The person reverted one of the changes to"
+        } else {
+            "The person reverted the changes to"
+        };
+        let applied = self
+            .changing_files(move |it| {
+                it.revert(
+                    session.folder(),
+                    &scope,
+                    &path,
+                    hunk.as_ref().map(|hunk| (hunk, context)),
+                )
+            })
+            .await?;
         self.engine().log(&id, Vec::from_iter(reminder(what, &applied))).await?;
         Ok(applied)
     }
@@ -60,7 +93,10 @@ impl ChangeOperations for Service {
 
 impl Service {
     /// Tells the clients afterwards, since no session's log will.
-    pub(crate) async fn changing_files<T: Send + 'static>(&self, work: impl FnOnce(&tiller_git::Checkpoints) -> Result<T> + Send + 'static) -> Result<T> {
+    pub(crate) async fn changing_files<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&tiller_git::Checkpoints) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let outcome = self.with_checkpoints(work).await;
         self.store().announce(tiller_store::Change::Other);
         outcome
@@ -77,7 +113,11 @@ impl Service {
         let runs = timeline.runs.iter().filter(|run| !run.rewound);
         let runs: Vec<_> = match event.map(|seq| timeline.turn_holding(seq)).transpose()? {
             Some(turn) => runs.filter(|run| run.turn == turn.seq).collect(),
-            None => runs.filter(|run| timeline.ran_here(run) && !matches!(run.record, Some(TurnRecord::Failed { .. }))).collect(),
+            None => runs
+                .filter(|run| {
+                    timeline.ran_here(run) && !matches!(run.record, Some(TurnRecord::Failed { .. }))
+                })
+                .collect(),
         };
         Ok(Scope::Records(timeline.records(&runs)?))
     }

@@ -1,4 +1,6 @@
-use tiller_protocol::{AccountRef, Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret};
+use tiller_protocol::{
+    AccountRef, Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret,
+};
 
 use crate::Service;
 
@@ -14,7 +16,11 @@ impl SecretOperations for Service {
     }
 
     async fn secret_verify(&self, SecretRef { name }: SecretRef) -> Result<()> {
-        let missing = || Error::not_found(format!("The keychain has no secret `{name}`. Store it: `tiller secrets store {name} --stdin`."));
+        let missing = || {
+            Error::not_found(format!(
+                "The keychain has no secret `{name}`. Store it: `tiller secrets store {name} --stdin`."
+            ))
+        };
         self.engine().secrets.from_keychain(&name).await?.map(drop).ok_or_else(missing)
     }
 

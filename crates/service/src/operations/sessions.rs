@@ -1,8 +1,8 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tiller_protocol::{
-    CreateSession, Error, EventBody, EventPage, EventQuery, Image, ImageData, ImageRef, MoveSession,
-    Result, Session, SessionChanges, SessionId, SessionOperations, SessionQuery, SessionRef,
-    TurnOperations, UpdateSession,
+    CreateSession, Error, EventBody, EventPage, EventQuery, Image, ImageData, ImageRef,
+    MoveSession, Result, Session, SessionChanges, SessionId, SessionOperations, SessionQuery,
+    SessionRef, TurnOperations, UpdateSession,
 };
 
 use crate::{Service, blocking, workspace_path};
@@ -10,10 +10,15 @@ use crate::{Service, blocking, workspace_path};
 const LONGEST_TITLE: usize = 500;
 
 impl SessionOperations for Service {
-    async fn session_create(&self, CreateSession { workspace, mode, model, trust }: CreateSession) -> Result<Session> {
+    async fn session_create(
+        &self,
+        CreateSession { workspace, mode, model, trust }: CreateSession,
+    ) -> Result<Session> {
         let host = &self.0.host;
         let folder = workspace.or_else(|| host.workspace.clone());
-        let workspace = workspace_path(folder.ok_or_else(|| Error::bad_input("Say which `workspace` the session is for."))?)?;
+        let workspace = workspace_path(
+            folder.ok_or_else(|| Error::bad_input("Say which `workspace` the session is for."))?,
+        )?;
         let created = EventBody::SessionCreated {
             mode: mode.unwrap_or(self.settings()?.mode),
             model: model.or_else(|| host.model.clone()).unwrap_or_default(),
@@ -32,18 +37,31 @@ impl SessionOperations for Service {
         self.store().session(&session).await
     }
 
-    async fn session_update(&self, UpdateSession { session: id, mut changes }: UpdateSession) -> Result<Session> {
+    async fn session_update(
+        &self,
+        UpdateSession { session: id, mut changes }: UpdateSession,
+    ) -> Result<Session> {
         let session = self.store().session(&id).await?;
-        if changes.title.as_ref().is_some_and(|title| title.trim().is_empty() || title.chars().count() > LONGEST_TITLE) {
+        if changes
+            .title
+            .as_ref()
+            .is_some_and(|title| title.trim().is_empty() || title.chars().count() > LONGEST_TITLE)
+        {
             return Err(Error::bad_input(format!("A title has 1 to {LONGEST_TITLE} characters.")));
         }
-        changes.workspace = changes.workspace.map(workspace_path).transpose()?.filter(|path| *path != session.workspace);
+        changes.workspace = changes
+            .workspace
+            .map(workspace_path)
+            .transpose()?
+            .filter(|path| *path != session.workspace);
         let mut bodies = Vec::new();
         if let Some(workspace) = &changes.workspace {
             self.store().open_workspace(workspace).await?;
             // Trust was given to the old folder.
             changes.trusted.get_or_insert(false);
-            bodies.extend(session.checkout.is_some().then_some(EventBody::CheckedOut { checkout: None }));
+            bodies.extend(
+                session.checkout.is_some().then_some(EventBody::CheckedOut { checkout: None }),
+            );
         }
         if changes.deleted == Some(true) {
             self.session_stop(SessionRef { session: id.clone() }).await?;
@@ -51,7 +69,9 @@ impl SessionOperations for Service {
                 open.seat.shell.shut_down().await;
             }
         }
-        bodies.extend((changes != SessionChanges::default()).then_some(EventBody::SessionUpdated(changes)));
+        bodies.extend(
+            (changes != SessionChanges::default()).then_some(EventBody::SessionUpdated(changes)),
+        );
         self.engine().log(&id, bodies).await?;
         self.store().session(&id).await
     }
@@ -68,7 +88,8 @@ impl SessionOperations for Service {
         let blobs = self.store().blobs().clone();
         blocking(move || {
             let bytes = BASE64_STANDARD.decode(base64.trim());
-            let bytes = bytes.map_err(|cause| Error::bad_input(format!("The image is not base 64: {cause}")))?;
+            let bytes = bytes
+                .map_err(|cause| Error::bad_input(format!("The image is not base 64: {cause}")))?;
             tiller_providers::admit_image(&blobs, &bytes)
         })
         .await
@@ -86,7 +107,9 @@ impl Service {
         let session = self.store().session(id).await?;
         match session.deleted {
             None => Ok(session),
-            Some(_) => Err(Error::conflict(format!("This session was deleted. Restore it first: `tiller session restore {id}`."))),
+            Some(_) => Err(Error::conflict(format!(
+                "This session was deleted. Restore it first: `tiller session restore {id}`."
+            ))),
         }
     }
 }

@@ -38,15 +38,24 @@ impl WorkspaceOperations for Service {
         self.store().close_workspace(&workspace_path(&workspace).unwrap_or(workspace)).await
     }
 
-    async fn workspace_inspect(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Loadable>> {
+    async fn workspace_inspect(
+        &self,
+        WorkspaceRef { workspace }: WorkspaceRef,
+    ) -> Result<Vec<Loadable>> {
         let folder = workspace_path(workspace)?;
-        let all = LOADABLE.iter().flat_map(|(kind, paths)| paths.iter().map(|path| Loadable { kind: *kind, path: path.to_string() }));
-        let mut present: Vec<_> = all.filter(|it| Path::new(&folder).join(&it.path).exists()).collect();
+        let all = LOADABLE.iter().flat_map(|(kind, paths)| {
+            paths.iter().map(|path| Loadable { kind: *kind, path: path.to_string() })
+        });
+        let mut present: Vec<_> =
+            all.filter(|it| Path::new(&folder).join(&it.path).exists()).collect();
         present.dedup_by(|a, b| a.path.eq_ignore_ascii_case(&b.path));
         Ok(present)
     }
 
-    async fn workspace_trust(&self, TrustWorkspace { workspace, trusted }: TrustWorkspace) -> Result<Workspace> {
+    async fn workspace_trust(
+        &self,
+        TrustWorkspace { workspace, trusted }: TrustWorkspace,
+    ) -> Result<Workspace> {
         let path = workspace_path(workspace)?;
         self.store().trust_workspace(&path, trusted).await?;
         self.store().workspace(&path).await
@@ -55,14 +64,23 @@ impl WorkspaceOperations for Service {
     async fn folder_list(&self, FolderQuery { path }: FolderQuery) -> Result<Folder> {
         blocking(move || {
             let path = workspace_path(path.as_deref().unwrap_or("~"))?;
-            let entries = std::fs::read_dir(&path).map_err(|cause| Error::bad_input(format!("{path} cannot be listed: {cause}")))?;
+            let entries = std::fs::read_dir(&path)
+                .map_err(|cause| Error::bad_input(format!("{path} cannot be listed: {cause}")))?;
             let folder = |entry: std::fs::DirEntry| {
-                let name = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.') && entry.path().is_dir())?;
+                let name = entry
+                    .file_name()
+                    .into_string()
+                    .ok()
+                    .filter(|name| !name.starts_with('.') && entry.path().is_dir())?;
                 Some(FolderEntry { name, path: entry.path().display().to_string() })
             };
             let mut children: Vec<_> = entries.flatten().filter_map(folder).collect();
             children.sort_by_cached_key(|child| child.name.to_lowercase());
-            Ok(Folder { parent: Path::new(&path).parent().map(|parent| parent.display().to_string()), path, children })
+            Ok(Folder {
+                parent: Path::new(&path).parent().map(|parent| parent.display().to_string()),
+                path,
+                children,
+            })
         })
         .await
     }
@@ -71,11 +89,16 @@ impl WorkspaceOperations for Service {
         let root = workspace_path(workspace)?;
         let policy = Arc::new(self.engine().policy(&*self.settings()?, root.as_ref(), Mode::Plan));
         blocking(move || {
-            let entries = tiller_tools::walk(root.as_ref(), policy).build().flatten().take(MOST_SEARCHED);
-            let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-            let mut names: Vec<_> = files.filter_map(|file| Some(file.path().strip_prefix(&root).ok()?.to_str()?.to_owned())).collect();
+            let entries =
+                tiller_tools::walk(root.as_ref(), policy).build().flatten().take(MOST_SEARCHED);
+            let files =
+                entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+            let mut names: Vec<_> = files
+                .filter_map(|file| Some(file.path().strip_prefix(&root).ok()?.to_str()?.to_owned()))
+                .collect();
             names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
-            let pattern = Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
+            let pattern =
+                Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
             let found = pattern.match_list(names, &mut Matcher::new(Config::DEFAULT.match_paths()));
             Ok(found.into_iter().take(MOST_FOUND).map(|(name, _)| name).collect())
         })

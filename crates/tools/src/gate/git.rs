@@ -7,7 +7,8 @@ const FORGETS: &str = "This command deletes git history, or the name that keeps 
 const PUBLISHES: &str = "This git command publishes work.";
 
 /// Git's own options that take a value, before the subcommand.
-const WITH_VALUE: &[&str] = &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
+const WITH_VALUE: &[&str] =
+    &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
 
 /// The subcommand and its arguments.
 pub fn subcommand<'a>(arguments: &'a [&'a str]) -> &'a [&'a str] {
@@ -31,23 +32,35 @@ pub fn risk(command: &Simple) -> Option<&'static str> {
     }
     let options = || arguments.iter().take_while(|word| **word != "--");
     let short = |letters: &str| {
-        options().any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(|it| letters.contains(it)))
+        options().any(|word| {
+            word.starts_with('-')
+                && !word.starts_with("--")
+                && word.contains(|it| letters.contains(it))
+        })
     };
     // Git takes any unambiguous start of a long option.
     let long = |option: &str| {
-        options().any(|word| word.len() > 2 && option.starts_with(word.split('=').next().unwrap_or(word)))
+        options().any(|word| {
+            word.len() > 2 && option.starts_with(word.split('=').next().unwrap_or(word))
+        })
     };
-    let (first, forced) = (arguments.first().copied().unwrap_or_default(), short("f") || long("--force"));
+    let (first, forced) =
+        (arguments.first().copied().unwrap_or_default(), short("f") || long("--force"));
     let when = |is_risky: bool, why| is_risky.then_some(why);
     match *name {
         _ if first == "--help" || first == "-h" => None,
         "push" | "send-pack" | "send-email" => Some(PUBLISHES),
         "reset" => when(long("--hard") || long("--merge"), DISCARDS),
         "clean" => when(!short("n") && !long("--dry-run"), DISCARDS),
-        "checkout" => when(forced || arguments.iter().any(|it| matches!(*it, "--" | "." | "./")), DISCARDS)
-            .or(when(short("B"), FORGETS)),
-        "switch" => when(forced || long("--discard-changes"), DISCARDS).or(when(short("C") || long("--force-create"), FORGETS)),
-        "restore" => when(!(short("S") || long("--staged")) || short("W") || long("--worktree"), DISCARDS),
+        "checkout" => {
+            when(forced || arguments.iter().any(|it| matches!(*it, "--" | "." | "./")), DISCARDS)
+                .or(when(short("B"), FORGETS))
+        }
+        "switch" => when(forced || long("--discard-changes"), DISCARDS)
+            .or(when(short("C") || long("--force-create"), FORGETS)),
+        "restore" => {
+            when(!(short("S") || long("--staged")) || short("W") || long("--worktree"), DISCARDS)
+        }
         "worktree" => when(first == "remove" && forced, DISCARDS),
         "stash" => when(matches!(first, "drop" | "clear"), DISCARDS),
         "branch" => when(short("dD") || long("--delete") || forced, FORGETS),

@@ -30,7 +30,12 @@ impl Shell {
         hosts: impl Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send + Sync + 'static,
         job_changed: impl Fn() + Send + Sync + 'static,
     ) -> Self {
-        Self { hosts: Arc::new(hosts), runners: Mutex::default(), jobs: Mutex::default(), job_changed: Arc::new(job_changed) }
+        Self {
+            hosts: Arc::new(hosts),
+            runners: Mutex::default(),
+            jobs: Mutex::default(),
+            job_changed: Arc::new(job_changed),
+        }
     }
 
     /// The same sandbox for as long as the rights stay the same. When they change, the old one ends
@@ -45,7 +50,9 @@ impl Shell {
                 return runner.clone();
             }
             let hosts = self.hosts.clone();
-            let confinement = policy.map(|policy| Confinement::new(policy.clone(), move |host, port| hosts(host, port)));
+            let confinement = policy.map(|policy| {
+                Confinement::new(policy.clone(), move |host, port| hosts(host, port))
+            });
             let runner = Runner::new(environment.clone(), confinement);
             (runner.clone(), slot.replace((environment.clone(), runner)))
         };
