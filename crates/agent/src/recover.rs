@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tiller_protocol::{
-    Answer, CallId, Doubt, EventBody, ItemId, Outcome, Reach, Result, SessionStatus, ToolResult,
-    TurnStatus, Usage,
+    Answer, CallId, Doubt, EventBody, ItemId, NoticeKind, Outcome, Reach, Result, SessionStatus,
+    ToolResult, TurnStatus, Usage,
 };
 use tiller_store::Ownership;
 
@@ -25,7 +25,8 @@ impl Engine {
         }
         let status =
             if state.waiting.is_empty() { TurnStatus::Interrupted } else { TurnStatus::Waiting };
-        journal.append(vec![finished(status)]).await
+        let cut_off = EventBody::notice(NoticeKind::CutOff, "Tiller ended during this turn.");
+        journal.append(vec![cut_off, finished(status)]).await
     }
 
     /// Ends a turn that waits with nobody running it.

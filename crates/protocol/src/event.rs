@@ -109,6 +109,8 @@ wire! {
         Model,
         /// Files could not be recorded, or a worktree could not be set up.
         Checkpoint,
+        /// The process that ran the turn died.
+        CutOff,
     }
 
     #[derive(Copy, Eq)]

@@ -23,6 +23,8 @@ wire! {
         pub last_seq: Seq,
         /// How many of its approvals and questions wait.
         pub waiting: u32,
+        /// Whether its last turn ended because the process that ran it died.
+        pub cut_off: bool,
         pub created: Time,
         pub updated: Time,
     }

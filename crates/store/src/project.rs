@@ -2,7 +2,8 @@
 
 use rusqlite::Connection;
 use tiller_protocol::{
-    Event, EventBody, ForkPoint, Part, Session, SessionChanges, SessionStatus, Time, TurnStatus,
+    Event, EventBody, ForkPoint, NoticeKind, Part, Session, SessionChanges, SessionStatus, Time,
+    TurnStatus,
 };
 
 use crate::{audit, failure::Attempt, inbox, sessions, usage};
@@ -61,6 +62,7 @@ fn created(event: &Event) -> Option<Session> {
         position: 0,
         last_seq: event.seq,
         waiting: 0,
+        cut_off: false,
         created: event.time,
         updated: event.time,
     })
@@ -77,7 +79,10 @@ pub fn advance(session: &mut Session, event: &Event) {
         {
             session.title = title(parts);
         }
-        EventBody::TurnStarted { .. } => session.status = SessionStatus::Running,
+        EventBody::TurnStarted { .. } => {
+            (session.status, session.cut_off) = (SessionStatus::Running, false);
+        }
+        EventBody::Notice { kind: NoticeKind::CutOff, .. } => session.cut_off = true,
         EventBody::TurnFinished { status, .. } => {
             session.status = match status {
                 TurnStatus::Done => SessionStatus::Done,
@@ -102,7 +107,7 @@ pub fn advance(session: &mut Session, event: &Event) {
 
 fn begin_as_copy(session: &mut Session, time: Time) {
     (session.pinned, session.archived, session.deleted) = (false, false, None);
-    session.created = time;
+    (session.created, session.cut_off) = (time, false);
     if matches!(session.status, SessionStatus::Running | SessionStatus::Waiting) {
         session.status = SessionStatus::Interrupted;
     }
