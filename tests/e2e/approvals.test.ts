@@ -13,9 +13,7 @@ test("approvals outlive a reload and a crash, and each continues its own turn", 
   const { page, machine, server } = app;
   await app.send("First task");
   await app.button("Allow once").waitFor();
-  await app.button("New session").click();
-  await app.transcript.waitFor({ state: "detached" });
-  await app.send("Second task");
+  await app.startSession("Second task");
   await app.button("Allow once").waitFor();
 
   await server.kill();

@@ -1,13 +1,7 @@
 import { expect, test } from "vitest";
-import { inChromium, inWindow } from "./support/faces";
+import { button, inChromium, inWindow, labelled, saying } from "./support/faces";
 import { Machine } from "./support/machine";
 import { calls, Model, shell } from "./support/model";
-
-const button = (name: string): string =>
-  `//button[not(@disabled)][normalize-space()="${name}" or @aria-label="${name}"]`;
-const labelled = (name: string): string => `//*[@aria-label="${name}"]`;
-const saying = (text: string): string =>
-  `//*[contains(., "${text}")][not(*[contains(., "${text}")])]`;
 
 test.each([
   ["page", inChromium],
@@ -60,7 +54,8 @@ test.each([
     expect(first).toContain("Mind the tide.");
     expect(afterDenial).toContain("No new files");
 
-    await tiller.restart();
+    await tiller.kill();
+    await tiller.start();
     await tiller.click(`${labelled("Sidebar")}//button[contains(., "Mend the greeting")]`);
     await seesTheOutcome();
   },

@@ -3,12 +3,6 @@ import { expect, test } from "vitest";
 import { App } from "./support/app";
 import { shell } from "./support/model";
 
-async function startSession(app: App, task: string): Promise<void> {
-  await app.button("New session").click();
-  await app.transcript.waitFor({ state: "detached" });
-  await app.send(task);
-}
-
 test("sessions are renamed, pinned, reordered, archived, deleted and found again", async () => {
   const app = await App.start({ steps: [{ text: "Done.", forever: true }] });
   const { page, sidebar } = app;
@@ -21,7 +15,7 @@ test("sessions are renamed, pinned, reordered, archived, deleted and found again
     await row(title).click({ button: "right" });
     await page.getByRole("menuitem", { name: item, exact: true }).click();
   }
-  for (const task of ["One", "Two", "Three"]) await startSession(app, task);
+  for (const task of ["One", "Two", "Three"]) await app.startSession(task);
   await expect.poll(order).toEqual(["Three", "Two", "One"]);
 
   await choose("Two", "Rename");
@@ -58,7 +52,7 @@ test("sessions run at once, and one that ends out of sight says so", async () =>
   const app = await App.start({ steps: [{ text: "Slowly.", held: true }, { text: "Quickly." }] });
   await app.send("Slow task");
   await app.shows("Slowly.");
-  await startSession(app, "Quick task");
+  await app.startSession("Quick task");
   await app.shows("Quickly.");
   await app.sidebar.getByRole("button", { name: "Working Slow task" }).waitFor();
 

@@ -7,22 +7,28 @@ import type { Page } from "playwright-core";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { App } from "./support/app";
 import { prose } from "./support/history";
+import type { Server } from "./support/server";
 
 const SHORT = 50;
 const LONG = 5000;
 const IMAGES = 200;
 const DIFF_LINES = 20_000;
+const QUESTIONS_A_TURN = 25;
 const ROUNDS = 11;
 const LAST_ANSWER = "That is all.";
 
 /** A model that keeps no request, where the scripted one would keep 2,500 ever longer ones. */
-async function forgetfulModel(): Promise<string> {
-  const delta = { content: `${prose(2)}${LAST_ANSWER}` };
-  const reply = `data: ${JSON.stringify({ choices: [{ delta, finish_reason: "stop" }] })}\n\ndata: [DONE]\n\n`;
-  const server = createServer((request, response) => {
-    request
-      .resume()
-      .on("end", () => response.writeHead(200, { "Content-Type": "text/event-stream" }).end(reply));
+async function forgetfulModel(beforeReply: () => Promise<void>): Promise<string> {
+  const chunk = {
+    choices: [{ delta: { content: `${prose(2)}${LAST_ANSWER}` }, finish_reason: "stop" }],
+    usage: { prompt_tokens: 100, completion_tokens: 100 },
+  };
+  const server = createServer(async (request, response) => {
+    await once(request.resume(), "end");
+    if (request.method !== "POST") return response.writeHead(404).end();
+    await beforeReply();
+    response.writeHead(200, { "Content-Type": "text/event-stream" });
+    response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
   });
   onTestFinished(() => server.close().closeAllConnections());
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -30,38 +36,46 @@ async function forgetfulModel(): Promise<string> {
 }
 
 /** A session made by the real loop: half its messages are questions, and some hold an image. */
-async function history(
-  { server, machine }: App,
-  base_url: string,
-  messages: number,
-): Promise<string> {
-  const base64 = readFileSync(join(import.meta.dirname, "../../icons/128x128.png"), "base64");
+async function history({ server, machine }: App, messages: number): Promise<string> {
+  const base64 = readFileSync(join(import.meta.dirname, "../../icons/32x32.png"), "base64");
   const image = await server.call("image/store", { base64 });
+  let left = messages / 2;
+
+  // Most questions steer the running turn, which is much quicker than a turn for each.
+  async function ask(): Promise<void> {
+    if (left === 0) return;
+    const images = left % 12 === 0 && left / 12 <= IMAGES ? [image] : [];
+    const delivery = left % QUESTIONS_A_TURN === 0 ? "queue" : "steer";
+    const text = `${left--} questions are left.`;
+    await server.call("message/send", { session, text, images, delivery });
+  }
+  const base_url = await forgetfulModel(ask);
   const { id: session } = await server.call("session/create", {
     workspace: machine.project,
     mode: "plan",
     model: { kind: "endpoint", base_url, model: "forgetful", protocol: "chat" },
   });
-  for (let left = messages / 2; left > 0; left--) {
-    const images = left % 12 === 0 && left / 12 <= IMAGES ? [image] : [];
-    await server.call("message/send", {
-      session,
-      text: `${left} questions are left.`,
-      images,
-      delivery: "queue",
-    });
-  }
+  await ask();
   await vi.waitUntil(
-    async () =>
-      (await server.call("message/list", { session })).length === 0 &&
-      (await server.call("session/get", { session })).status === "done",
+    async () => {
+      const { status } = await server.call("session/get", { session });
+      expect(status).not.toBe("failed");
+      return left === 0 && status === "done";
+    },
     { timeout: 1_200_000, interval: 1000 },
   );
   await server.call("session/update", {
     session,
     changes: { model: { kind: "role", role: "default" } },
   });
+  expect(await countMessages(server, session)).toBe(messages);
   return session;
+}
+
+async function countMessages(server: Server, session: string, after = 0): Promise<number> {
+  const { events, more } = await server.call("session/events", { session, after, limit: 1000 });
+  const messages = events.filter(({ type }) => type === "user_message" || type === "model_replied");
+  return messages.length + (more ? await countMessages(server, session, events.at(-1)?.seq) : 0);
 }
 
 /** From the change of address to the frame after the last answer is in sight. */
@@ -131,9 +145,8 @@ test("a long session opens as fast as a short one, and streams without a stall",
   const app = await App.start();
   const { page, machine } = app;
   await page.goto("about:blank");
-  const url = await forgetfulModel();
-  const short = await history(app, url, SHORT);
-  const long = await history(app, url, LONG);
+  const short = await history(app, SHORT);
+  const long = await history(app, LONG);
   machine.write("tides.txt", "high water at noon\n".repeat(DIFF_LINES));
   await page.goto(app.server.url);
 

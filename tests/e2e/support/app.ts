@@ -47,6 +47,13 @@ export class App {
     await this.transcript.waitFor();
   }
 
+  /** Leaves the session on screen, and starts another with this task. */
+  async startSession(task: string): Promise<void> {
+    await this.button("New session").click();
+    await this.transcript.waitFor({ state: "detached" });
+    await this.send(task);
+  }
+
   button(name: string): Locator {
     return this.page.getByRole("button", { name, exact: true });
   }

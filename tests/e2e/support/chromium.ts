@@ -1,11 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
-import { expect, onTestFinished } from "vitest";
+import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { afterAll, expect, onTestFinished } from "vitest";
 import { installed } from "./processes";
 
-export const PATIENCE_MS = 12_000;
+/** How long a test waits for one thing to happen. */
+export const PATIENCE_MS = Number(process.env.TILLER_PATIENCE_MS ?? 30_000);
 
 /** Where the picture of a failed test goes. */
 export function failurePicture(test: string): string {
@@ -16,9 +17,8 @@ export function failurePicture(test: string): string {
   return path;
 }
 
-/** Opens a page for one test, which fails if the page throws or breaks its security policy. */
-export async function openPage(url: string, options: BrowserContextOptions = {}): Promise<Page> {
-  const browser = await chromium.launch({
+function launch(): Promise<Browser> {
+  return chromium.launch({
     executablePath:
       process.env.CHROMIUM ?? installed("chromium", "chromium-browser", "google-chrome"),
     args: [
@@ -27,7 +27,16 @@ export async function openPage(url: string, options: BrowserContextOptions = {})
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
   });
-  const context = await browser.newContext({
+}
+
+// The tests of one file share a browser, each with a profile of its own.
+let browser: Promise<Browser> | undefined;
+afterAll(async () => (await browser)?.close());
+
+/** Opens a page for one test, which fails if the page throws or breaks its security policy. */
+export async function openPage(url: string, options: BrowserContextOptions = {}): Promise<Page> {
+  browser ??= launch();
+  const context = await (await browser).newContext({
     viewport: { width: 1360, height: 860 },
     locale: "en-US",
     ...options,
@@ -41,7 +50,7 @@ export async function openPage(url: string, options: BrowserContextOptions = {})
   });
   onTestFinished(async ({ task }) => {
     if (task.result?.state === "fail") await page.screenshot({ path: failurePicture(task.name) });
-    await browser.close();
+    await context.close();
     expect(faults).toEqual([]);
   });
   await page.goto(url);

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { onTestFinished, vi } from "vitest";
 import { failurePicture, openPage, PATIENCE_MS } from "./chromium";
@@ -11,9 +12,17 @@ export type Face = {
   /** Replaces a field's text, and presses Enter. */
   enter(path: string, text: string): Promise<void>;
   sees(path: string): Promise<void>;
-  /** Kills Tiller, and starts it again. */
-  restart(): Promise<void>;
+  /** Ends Tiller as `kill -9` does. */
+  kill(): Promise<void>;
+  /** Starts it again. */
+  start(): Promise<void>;
 };
+
+export const button = (name: string): string =>
+  `//button[not(@disabled)][normalize-space()="${name}" or @aria-label="${name}"]`;
+export const labelled = (name: string): string => `//*[@aria-label="${name}"]`;
+export const saying = (text: string): string =>
+  `//*[contains(., "${text}")][not(*[contains(., "${text}")])]`;
 
 export async function inChromium(machine: Machine): Promise<Face> {
   const server = await Server.start(machine);
@@ -26,9 +35,11 @@ export async function inChromium(machine: Machine): Promise<Face> {
       await find(path).press("Enter");
     },
     sees: (path) => find(path).waitFor(),
-    async restart() {
+    async kill() {
       await page.goto("about:blank");
       await server.kill();
+    },
+    async start() {
       await server.start();
       await page.goto(server.url);
     },
@@ -48,7 +59,10 @@ async function webDriver<Value>(url: string, body?: object): Promise<Value> {
   return value;
 }
 
-async function launchWindow(env: NodeJS.ProcessEnv): Promise<{ driver: Program; session: string }> {
+async function launchWindow(
+  env: NodeJS.ProcessEnv,
+  args: string[],
+): Promise<{ driver: Program; session: string }> {
   const port = await freePort();
   const root = `http://127.0.0.1:${port}`;
   const driver = new Program(installed("WebKitWebDriver"), [`--port=${port}`], {
@@ -58,7 +72,7 @@ async function launchWindow(env: NodeJS.ProcessEnv): Promise<{ driver: Program; 
   driver.child.stdout?.resume();
   await patiently(() => webDriver(`${root}/status`));
   const alwaysMatch = {
-    "webkitgtk:browserOptions": { binary: binary("tiller-desktop"), args: [] },
+    "webkitgtk:browserOptions": { binary: binary("tiller-desktop"), args },
   };
   const { sessionId } = await webDriver<{ sessionId: string }>(`${root}/session`, {
     capabilities: { alwaysMatch },
@@ -67,7 +81,7 @@ async function launchWindow(env: NodeJS.ProcessEnv): Promise<{ driver: Program; 
 }
 
 /** `tiller-desktop` on a display of its own, driven through WebKit's WebDriver. */
-export async function inWindow(machine: Machine): Promise<Face> {
+export async function inWindow(machine: Machine, args: string[] = []): Promise<Face> {
   const screen = ["-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp"];
   const display = await new Program(installed("Xvfb"), screen).printed(/^\d+$/);
   const env = {
@@ -79,7 +93,7 @@ export async function inWindow(machine: Machine): Promise<Face> {
 
   let window: Awaited<ReturnType<typeof launchWindow>>;
   async function launch(): Promise<void> {
-    const launched = await launchWindow(env);
+    const launched = await launchWindow(env, args);
     window = launched;
     onTestFinished(async ({ task }) => {
       if (task.result?.state !== "fail" || window !== launched) return;
@@ -115,7 +129,13 @@ export async function inWindow(machine: Machine): Promise<Face> {
         if (!(await webDriver(`${await find(path)}/displayed`)))
           throw new Error(`${path} is hidden`);
       }),
-    async restart() {
+    async kill() {
+      // Only Tiller's own process, so that what it started has to end by itself.
+      const parent = String(window.driver.child.pid);
+      const pid = execFileSync("pgrep", ["--parent", parent], { encoding: "utf8" });
+      process.kill(Number(pid), "SIGKILL");
+    },
+    async start() {
       await window.driver.kill();
       await launch();
     },

@@ -71,22 +71,38 @@ export async function showcase(): Promise<App> {
     await app.shows("On it.");
   }
 
-  const edit = (old: string, replacement: string): [string, object] => ["edit", { path: "src/auth.js", old, new: replacement }];
+  const edit = (old: string, replacement: string): [string, object] => [
+    "edit",
+    { path: "src/auth.js", old, new: replacement },
+  ];
   await model.add(
-    calls(["grep", { pattern: "refresh" }], ["read", { path: "src/auth.js" }], ["read", { path: "src/api.js" }]),
+    calls(
+      ["grep", { pattern: "refresh" }],
+      ["read", { path: "src/auth.js" }],
+      ["read", { path: "src/api.js" }],
+    ),
     calls(
       edit("(store) {\n", "(store) {\n  let pending;\n\n"),
-      edit("    return refresh();", "    pending ??= refresh().finally(() => {\n      pending = undefined;\n    });\n    return pending;"),
+      edit(
+        "    return refresh();",
+        "    pending ??= refresh().finally(() => {\n      pending = undefined;\n    });\n    return pending;",
+      ),
       ["write", { path: "test/auth.test.js", content: TEST }],
     ),
     shell("node --test"),
-    { text: EXPLANATION, ...shell('git add . && git commit -m "Share one refresh" && git push origin fix/login') },
+    {
+      text: EXPLANATION,
+      ...shell('git add . && git commit -m "Share one refresh" && git push origin fix/login'),
+    },
   );
   await app.button("New session in harbor").click();
   await app.transcript.waitFor({ state: "detached" });
   await app.send("Sign-in fails now and then. Find out why, fix it and push the branch.");
   await app.button("Allow once").waitFor();
-  await server.call("session/update", { session: app.session(), changes: { title: "Fix the login race" } });
+  await server.call("session/update", {
+    session: app.session(),
+    changes: { title: "Fix the login race" },
+  });
   await app.page.locator("aside .syntax").first().waitFor();
   return app;
 }

@@ -37,6 +37,7 @@ export function App(): ReactNode {
       </SidePane>
       <main className="flex min-w-0 flex-1 flex-col">
         <Banners info={info.data} />
+        <Slots of={contributions("appBanners")} with={{}} />
         <CurrentPage />
       </main>
       <Slots of={contributions("overlays")} with={{}} />

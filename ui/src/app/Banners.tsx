@@ -5,6 +5,7 @@ import type { AppInfo } from "@/api/generated";
 import { useConnection } from "@/api/signals";
 import { Button } from "@/components/Button";
 import { Banner } from "@/components/States";
+import { RecoveryOffer } from "@/features/session/RecoveryOffer";
 import { common } from "@/lib/strings";
 
 /** What is wrong with Tiller itself, above every page. */
@@ -32,6 +33,7 @@ export function Banners({ info }: { info: AppInfo }): ReactNode {
           {info.repaired}
         </Banner>
       )}
+      <RecoveryOffer />
     </>
   );
 }

@@ -120,6 +120,8 @@ type Contributions = {
   eventRows: EventRow;
   toolViews: ToolView;
   preparers: Preparer;
+  /** `Banner`s above every page. */
+  appBanners: Slot;
   /** Always mounted: dialogs and watchers. */
   overlays: Slot;
   /** In the composer's bottom line, after the mode and the model. */

@@ -1,10 +1,14 @@
-import { Info, type LucideIcon, RotateCw, Shuffle } from "lucide-react";
+import { History, Info, type LucideIcon, RotateCw, Shuffle } from "lucide-react";
 import type { ReactNode } from "react";
 import type { NoticeKind } from "@/api/generated";
 import type { EventOf } from "@/app/registry";
 import { EventLine } from "@/components/EventLine";
 
-const ICONS: Partial<Record<NoticeKind, LucideIcon>> = { retry: RotateCw, switch: Shuffle };
+const ICONS: Partial<Record<NoticeKind, LucideIcon>> = {
+  retry: RotateCw,
+  switch: Shuffle,
+  cut_off: History,
+};
 
 export function Notice({ event }: { event: EventOf<"notice"> }): ReactNode {
   return <EventLine icon={ICONS[event.kind] ?? Info}>{event.text}</EventLine>;

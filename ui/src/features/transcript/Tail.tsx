@@ -32,8 +32,7 @@ export function Tail({ session, log }: SessionProps & { log: Log }): ReactNode {
       </p>
     );
   }
-  const answered = status === "waiting" && session.waiting === 0;
-  if (!answered && !["failed", "budget", "interrupted"].includes(status)) return null;
+  if (!["failed", "budget", "interrupted"].includes(status)) return null;
   return (
     <Button
       icon={status === "failed" ? RotateCw : Play}
