@@ -6,9 +6,10 @@ use std::{process::ExitCode, sync::Mutex};
 
 use serde_json::Value;
 use tauri::{
-    App, Manager, RunEvent, State,
+    App, Manager, RunEvent, State, Wry,
     async_runtime::{JoinHandle, block_on, spawn},
     ipc::Channel,
+    plugin::{self, TauriPlugin},
 };
 use tauri_plugin_dialog::{DialogExt, MessageDialogKind};
 use tiller_protocol::{Error, Result, Signal};
@@ -43,11 +44,19 @@ fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Channe
 fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
     tiller_sandbox::avoid_blank_window();
+    if let Some(command) = command_beside() {
+        tiller_sandbox::use_helper(command);
+    }
     if let Err(error) = run() {
         eprintln!("tiller-desktop: {error}");
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
+}
+
+/// `tiller` makes a lighter supervisor than this program, which loads a browser engine to start.
+fn command_beside() -> Option<std::path::PathBuf> {
+    Some(std::env::current_exe().ok()?.with_file_name("tiller")).filter(|path| path.is_file())
 }
 
 fn run() -> Result<()> {
@@ -65,6 +74,7 @@ fn run() -> Result<()> {
     }
     let app = builder
         .manage(Feed::default())
+        .plugin(keep_to_own_page())
         .plugin(tauri_plugin_notification::init())
         .plugin(tauri_plugin_opener::init())
         .invoke_handler(tauri::generate_handler![call, subscribe])
@@ -80,6 +90,15 @@ fn run() -> Result<()> {
         }
     });
     Ok(())
+}
+
+/// A dropped file or a link's context menu would put another page in the window, with no way back.
+fn keep_to_own_page() -> TauriPlugin<Wry> {
+    plugin::Builder::new("own-page")
+        .on_navigation(|_, url| {
+            url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"))
+        })
+        .build()
 }
 
 /// A folder on the command line is opened as a workspace.

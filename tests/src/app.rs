@@ -158,7 +158,7 @@ impl App {
     /// `tiller run --format jsonl` against the scripted model, with these further arguments.
     pub fn run_command(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(&["run", "--format", "jsonl"]);
-        if !arguments.contains(&"--model") {
+        if !arguments.contains(&"--model") && !arguments.contains(&"--role") {
             command.args(["--base-url", &self.model.base_url(), "--model", "scripted"]);
         }
         command.args(arguments);

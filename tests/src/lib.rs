@@ -1,6 +1,7 @@
 //! End-to-end tests of the real binaries, and the scripted model they talk to.
 
 mod app;
+pub mod gauntlet;
 pub mod model;
 mod process;
 mod server;

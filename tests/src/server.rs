@@ -16,15 +16,12 @@ pub struct Server {
 impl App {
     /// New sessions get the workspace and the scripted model.
     pub async fn serve(&self) -> Server {
-        let mut command = self.command(&[
-            "serve",
-            "--port",
-            "0",
-            "--base-url",
-            &self.model.base_url(),
-            "--model",
-            "scripted",
-        ]);
+        self.serve_through(self.command(&[])).await
+    }
+
+    /// `command` is `tiller`, or something that becomes it.
+    pub async fn serve_through(&self, mut command: tokio::process::Command) -> Server {
+        command.args(["serve", "--port", "0", "--base-url", &self.model.base_url(), "--model", "scripted"]);
         let mut process = Running::start(command.env("TILLER_TOKEN", TOKEN));
         let Some(line) = process.line().await else { panic!("{:?}", process.wait().await) };
         let url = line.split("/#").next().expect("an address").into();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tiller_protocol::{Budget, Budgets, Error, ErrorCode, Origin, Result, SessionId, Time, Usage};
+use tiller_protocol::{Budget, Budgets, Error, ErrorCode, EventBody, Origin, Reply, Result, SessionId, Time, Usage};
 use tiller_store::{Spent, SpentOn, Store};
 
 /// What a command may spend over all its turns. Clones draw on the same amount.
@@ -23,7 +23,7 @@ impl Limits {
 /// One turn's spending.
 pub(crate) struct Purse {
     store: Store,
-    session: SessionId,
+    pub session: SessionId,
     limits: Limits,
     spent: Spent,
     /// What providers reported.
@@ -39,19 +39,32 @@ impl Purse {
         self.limits.used.lock().0 += 1;
     }
 
-    /// `estimate` stands in for tokens that the provider did not report: unknown is not free.
-    pub fn pay(&mut self, usage: Option<Usage>, usd: Option<f64>, estimate: u64) {
+    /// An estimate stands in for what the provider did not report: unknown is not free.
+    pub fn pay(&mut self, Reply { usage, cost_usd, estimate, .. }: &Reply) {
         self.usage += usage.unwrap_or_default();
+        let reported = usage.map(|usage| usage.input_tokens + usage.output_tokens);
+        let tokens = reported.or(estimate.map(|estimate| estimate.tokens));
+        let usd = cost_usd.or(estimate.and_then(|estimate| estimate.usd));
         for spent in [&mut self.spent, &mut self.limits.used.lock().1] {
-            spent.tokens +=
-                usage.map_or(estimate, |usage| usage.input_tokens + usage.output_tokens);
+            spent.tokens += tokens.unwrap_or_default();
             spent.usd += usd.unwrap_or_default();
         }
     }
 
-    pub fn limits_money(&self, budgets: &Budgets) -> bool {
+    /// Logged at once, so that the budgets count it before the next try.
+    pub async fn write_off(&mut self, reply: Reply) {
+        self.pay(&reply);
+        let abandoned = vec![EventBody::ModelAbandoned { reply }];
+        // A log that cannot be written ends the turn at its next event.
+        self.store.append(&self.session, abandoned).await.ok();
+    }
+
+    /// Whether a budget in money applies to this reply, and has nothing to count.
+    pub fn misses_price(&self, budgets: &Budgets, reply: &Reply) -> bool {
         let all = [&self.limits.budget, &budgets.turn, &budgets.session, &budgets.day];
-        all.iter().any(|budget| budget.usd.is_some())
+        let mut all = all.into_iter().chain(budgets.providers.get(&reply.origin.provider));
+        reply.cost_usd.or(reply.estimate.and_then(|estimate| estimate.usd)).is_none()
+            && all.any(|budget| budget.usd.is_some())
     }
 
     pub async fn admit(&self, budgets: &Budgets, origin: &Origin) -> Result<()> {
@@ -63,7 +76,7 @@ impl Purse {
         check(budgets.turn, self.spent, "The turn's", "Resume to go on.")?;
 
         let raise = "Raise it under [budgets] in the settings, then resume.";
-        if is_set(&budgets.session) {
+        if budgets.session.is_set() {
             let spent = self.store.spent(SpentOn::Session(self.session.clone())).await?;
             check(budgets.session, spent, "The session's", raise)?;
         }
@@ -72,7 +85,7 @@ impl Purse {
             .get(&origin.provider)
             .map(|budget| (budget, Some(origin.provider.clone())));
         for (budget, provider) in
-            [(&budgets.day, None)].into_iter().chain(of_provider).filter(|it| is_set(it.0))
+            [(&budgets.day, None)].into_iter().chain(of_provider).filter(|it| it.0.is_set())
         {
             let whose = provider
                 .as_ref()
@@ -89,10 +102,6 @@ impl Purse {
         }
         Ok(())
     }
-}
-
-fn is_set(budget: &Budget) -> bool {
-    budget.tokens.is_some() || budget.usd.is_some()
 }
 
 fn check(budget: Budget, spent: Spent, whose: &str, next: &str) -> Result<()> {

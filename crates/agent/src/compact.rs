@@ -26,6 +26,15 @@ pub fn cut(messages: &[Message], share: f64) -> usize {
     cut
 }
 
+/// The share of the text that would go, the summary itself aside.
+pub fn gain(messages: &[Message], requests: &[usize], share: f64) -> f64 {
+    let length = |messages: &[Message]| -> usize {
+        messages.iter().map(|message| retell(message, usize::MAX).len()).sum()
+    };
+    let (kept, _) = apply(messages, requests, "", cut(messages, share));
+    1.0 - length(&kept) as f64 / length(messages).max(1) as f64
+}
+
 pub fn transcript(messages: &[Message]) -> String {
     messages.iter().map(|message| retell(message, LONGEST_ENTRY)).collect()
 }

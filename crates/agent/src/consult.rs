@@ -1,7 +1,7 @@
 //! Model calls beside the conversation: summaries, titles and commit messages.
 
 use tiller_protocol::{
-    Budgets, EventBody, ModelChoice, Origin, Part, Reply, Result, SessionId, Settings, Usage,
+    Budgets, EventBody, ModelChoice, NoticeKind, Origin, Part, Reply, Result, SessionId, Settings,
 };
 use tiller_providers::{Conversation, Message, Progress, Watcher};
 
@@ -39,11 +39,11 @@ impl Consultation<'_> {
     ) -> Result<(String, EventBody)> {
         let prompt = engine.secrets.redact(&self.prompt).into_owned();
         let mut conversation = conversation(self.instructions, &prompt);
-        let mut watcher = Thrifty { purse, budgets: &settings.budgets };
+        let mut watcher = Thrifty { engine, purse, budgets: &settings.budgets, switches: Vec::new() };
         let reply: Reply =
             engine.providers.reply(settings, self.model, &mut conversation, &mut watcher).await?;
         purse.count_step();
-        purse.pay(reply.usage, reply.cost_usd, conversation.size().total());
+        purse.pay(&reply);
         let (purpose, instructions) = (self.purpose.into(), self.instructions.into());
         Ok((
             reply.text().trim().into(),
@@ -59,20 +59,29 @@ pub(crate) fn conversation(instructions: &str, prompt: &str) -> Conversation {
     conversation
 }
 
-/// Watches nothing but the money.
+/// Watches the money, and who is paid.
 struct Thrifty<'a> {
+    engine: &'a Engine,
     purse: &'a mut Purse,
     budgets: &'a Budgets,
+    switches: Vec<EventBody>,
 }
 
 impl Watcher for Thrifty<'_> {
-    fn progress(&mut self, _: Progress<'_>) {}
+    fn progress(&mut self, progress: Progress<'_>) {
+        if let Progress::Switch { reason } = progress {
+            self.switches.push(EventBody::notice(NoticeKind::Switch, reason));
+        }
+    }
 
     async fn admit(&mut self, origin: &Origin) -> Result<()> {
+        if !self.switches.is_empty() {
+            self.engine.log(&self.purse.session, std::mem::take(&mut self.switches)).await?;
+        }
         self.purse.admit(self.budgets, origin).await
     }
 
-    fn wasted(&mut self, _: &Origin, usage: Usage, usd: Option<f64>) {
-        self.purse.pay(Some(usage), usd, 0);
+    async fn wasted(&mut self, reply: Reply) {
+        self.purse.write_off(reply).await;
     }
 }

@@ -10,7 +10,7 @@ use tiller_protocol::{
     Action, Answer, Approval, CallId, Decider, Decision, EventBody, ItemId, NETWORK, Result,
     RuleEffect, RuleKind, Ruling, Seq, SessionId,
 };
-use tiller_sandbox::HostVerdict;
+use tiller_sandbox::{HostVerdict, is_mirror};
 use tiller_tools::{Gate, Sandbox, gate::names_host};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -77,15 +77,17 @@ impl Hosts {
             (rule.effect, rule.pattern.kind) == (RuleEffect::Allow, RuleKind::Host)
                 && names_host(&rule.pattern.text, &host, port)
         });
-        let action = Action::Connect { host, port };
+        let policy = self.engine.policy(&settings, session.folder(), session.mode);
+        let is_mirror = is_mirror(&self.engine.environment(&settings).await, &policy, &host, port);
         let verdict = Gate {
             mode: session.mode,
             rules: &rules,
-            policy: &self.engine.policy(&settings, session.folder(), session.mode),
+            policy: &policy,
             sandbox: Sandbox::Ready,
             allow_registries: settings.sandbox.allow_registries,
         }
-        .judge(&action);
+        .connect(&host, port, is_mirror);
+        let action = Action::Connect { host, port };
         let ruling = |decision, by, reason: &str| {
             let (call, subject) = (command.call.clone(), action.subject());
             EventBody::GateDecided(Ruling {

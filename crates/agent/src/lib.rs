@@ -61,7 +61,7 @@ impl Engine {
         let secrets = Arc::new(Secrets::default());
         Self {
             providers: Providers::new(store.clone(), secrets.clone()),
-            checkpoints: Checkpoints::new(store.home()),
+            checkpoints: Checkpoints::new(store.home()).with_fault_point(tiller_store::fault_point),
             tools: tiller_tools::built_in(),
             environment: OnceCell::new(),
             store,
@@ -111,11 +111,16 @@ impl Engine {
 
     /// The boundaries of work in `folder`.
     pub fn policy(&self, settings: &Settings, folder: &Path, mode: Mode) -> Policy {
-        let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
-        Policy::new(folder, self.store.home(), self.store.home().join("caches").join(&name[..16]))
+        Policy::new(folder, self.store.home(), self.cache(folder))
             .read_only(mode == Mode::Plan)
             .writable(&settings.sandbox.writable)
             .secrets(&settings.sandbox.secret_paths)
+    }
+
+    /// Where confined commands in `folder` keep their build caches.
+    pub fn cache(&self, folder: &Path) -> std::path::PathBuf {
+        let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
+        self.store.home().join("caches").join(&name[..16])
     }
 
     pub async fn is_trusted(&self, session: &Session) -> Result<bool> {

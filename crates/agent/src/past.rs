@@ -42,7 +42,8 @@ impl Engine {
     pub async fn meter(&self, session: &SessionId) -> Result<ContextMeter> {
         let session = self.store.session(session).await?;
         let state = State::of(self.store.line(&session.id, session.last_seq).await?);
-        let window = self.providers.window(&*self.store.settings().get()?, &session.model);
+        let settings = self.store.settings().get()?;
+        let window = self.providers.window(&settings, &tiller_providers::session_model(&settings, &session));
         Ok(ContextMeter { window, size: state.conversation.size() })
     }
 }

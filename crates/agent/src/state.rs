@@ -137,6 +137,11 @@ impl State {
         }
     }
 
+    /// The share of the messages that a compaction would free, if it kept `share` of them.
+    pub(crate) fn compactable(&self, share: f64) -> f64 {
+        compact::gain(self.conversation.messages(), &self.requests, share)
+    }
+
     pub(crate) fn call(&self, id: &CallId) -> Option<&OpenCall> {
         self.calls.iter().find(|open| open.call.id == *id)
     }

@@ -25,6 +25,12 @@ pub fn describe(event: &Event) -> Option<String> {
         }
         EventBody::ToolFinished(result) => result_lines(result)?,
         EventBody::Notice { text, .. } => format!("Note: {text}"),
+        EventBody::CheckedOut { checkout: Some(checkout) } => {
+            format!("Note: it works in the worktree `{}`, at {}.", checkout.worktree, checkout.folder)
+        }
+        EventBody::FilesChanged { record: tiller_protocol::TurnRecord::Failed { reason } } => {
+            format!("Note: this turn cannot be rewound, because a checkpoint failed. {reason}")
+        }
         EventBody::Compacted { .. } => "Note: the conversation was compacted.".into(),
         EventBody::Branched { to } => format!("Note: the conversation went back to event {to}."),
         _ => return None,

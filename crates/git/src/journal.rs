@@ -79,6 +79,7 @@ impl Store {
     /// never got there, or the person has been there since.
     fn write_files(&self, root: &Path, id: &str, changes: &Changeset, back: bool) -> Result<()> {
         let holds = |path: &str, version: Option<Version>| {
+            (self.checkpoints.fault_point)();
             let holds = match file::find(root, path, self.checkpoints.limits.file) {
                 Found::File { bytes, mode } => {
                     version == Some(Version { id: Id::of(&bytes), mode })

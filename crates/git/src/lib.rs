@@ -31,4 +31,4 @@ pub use rewind::failed_checkpoint;
 pub use store::{Checkpoints, Limits};
 pub use turn::{Call, Recorder, turn_id};
 pub use uncommitted::{branch, uncommitted, uncommitted_diff};
-pub use worktree::{Committer, Place, SETUP_SCRIPT, Worktrees, identity, setup_command};
+pub use worktree::{Committer, Committing, Place, SETUP_SCRIPT, WITHOUT_UNCOMMITTED, Worktrees, setup_command};

@@ -61,18 +61,6 @@ wire! {
         Removed,
     }
 
-    pub struct ChangesQuery {
-        pub session: SessionId,
-    }
-
-    pub struct DiffQuery {
-        pub session: SessionId,
-        pub path: String,
-        /// Lines of context around each change (default 3).
-        #[serde(default)]
-        pub context: Option<u32>,
-    }
-
     /// Which changes to review.
     #[derive(Copy, Default, Eq)]
     #[serde(tag = "kind", rename_all = "snake_case")]

@@ -51,6 +51,8 @@ wire! {
         ModelReplied { reply: Reply, seen: Seq },
         /// A model call beside the conversation, such as for a summary or a title.
         ModelConsulted { purpose: String, instructions: String, prompt: String, reply: Reply },
+        /// A reply that broke off, and is paid for all the same. It has no parts.
+        ModelAbandoned { reply: Reply },
         /// From here on the model sees this summary, the person's requests, and the messages that
         /// come after the first `replaced`.
         Compacted { summary: String, replaced: u32 },

@@ -91,6 +91,14 @@ wire! {
         pub cache_write_tokens: u64,
     }
 
+    #[derive(Copy)]
+    pub struct Estimate {
+        #[specta(type = Number)]
+        pub tokens: u64,
+        /// Absent when the price is unknown.
+        pub usd: Option<f64>,
+    }
+
     pub struct Reply {
         pub origin: Origin,
         pub parts: Vec<ReplyPart>,
@@ -104,6 +112,9 @@ wire! {
         /// Absent when the usage or the price is unknown.
         #[serde(default)]
         pub cost_usd: Option<f64>,
+        /// What budgets count in place of usage that the provider did not report.
+        #[serde(default)]
+        pub estimate: Option<Estimate>,
         /// All that the request's body depended on besides the conversation and the origin.
         #[serde(default)]
         pub shape: Option<Opaque>,

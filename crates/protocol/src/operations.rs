@@ -230,10 +230,74 @@ operations! {
     }
 
     ChangeOperations {
-        /// The files that differ from the last commit.
-        "changes/list" changes_list(ChangesQuery) -> Changes;
+        /// The files that a turn, the session or the branch changed, or that are uncommitted.
+        "review/list" review_list(ReviewQuery) -> Changes;
         /// The diff of one such file.
-        "changes/diff" changes_diff(DiffQuery) -> Diff;
+        "review/diff" review_diff(ReviewDiffQuery) -> FileDiff;
+        /// Takes back the change to one file, or one hunk of it.
+        "review/revert" review_revert(Revert) -> Applied;
+        /// Takes back a revert or a merge.
+        "changes/undo" changes_undo(UndoChange) -> Applied;
+        /// Asks a model for a commit message.
+        "commit/draft" commit_draft(CommitDraftQuery) -> String;
+        /// Commits as the person, with their hooks.
+        "commit/create" commit_create(CommitFiles) -> CommitInfo;
+        /// Opens a file in the person's editor.
+        "file/open" file_open(OpenFile) -> ();
+    }
+
+    RewindOperations {
+        /// A session's turns, with how many files each changed.
+        "turn/list" turn_list(SessionRef) -> TurnList;
+        /// What a rewind would change, and what it cannot.
+        "rewind/preview" rewind_preview(RewindQuery) -> RewindPreview;
+        /// What it would do to one file.
+        "rewind/diff" rewind_diff(RewindDiffQuery) -> FileDiff;
+        /// Takes back a turn and all later ones: their files, their conversation, or both.
+        "rewind/apply" rewind_apply(Rewind) -> RewindOutcome;
+        /// Takes back the last rewind.
+        "rewind/undo" rewind_undo(UndoRewind) -> Applied;
+    }
+
+    WorktreeOperations {
+        /// A workspace's worktrees, with their state.
+        "worktree/list" worktree_list(WorkspaceRef) -> Vec<Worktree>;
+        /// Makes a worktree and sets it up. `session/create` takes its folder.
+        "worktree/create" worktree_create(CreateWorktree) -> NewWorktree;
+        /// The files of a worktree's work, committed or not.
+        "worktree/changes" worktree_changes(WorktreeRef) -> Changes;
+        /// The diff of one such file.
+        "worktree/diff" worktree_diff(WorktreeDiffQuery) -> FileDiff;
+        /// Brings that work into the workspace's files, and with a message into a commit.
+        "worktree/merge" worktree_merge(MergeWorktree) -> Merged;
+        /// Takes a worktree's last merge out of the workspace's files.
+        "worktree/unmerge" worktree_unmerge(UndoMerge) -> Applied;
+        /// Puts a merge's conflicts into the worktree, for its agent to resolve.
+        "worktree/handover" worktree_handover(WorktreeRef) -> Handover;
+        /// Removes a worktree, or says what would be lost.
+        "worktree/remove" worktree_remove(RemoveWorktree) -> Removal;
+        /// The worktree that a session works in.
+        "session/worktree" session_worktree(SessionRef) -> Option<Worktree>;
+    }
+
+    AttemptOperations {
+        /// Gives one task to up to four sessions, each in a worktree.
+        "attempt/start" attempt_start(StartAttempts) -> Comparison;
+        /// The attempts whose worktrees are still there, by task, newest first.
+        "attempt/list" attempt_list(WorkspaceRef) -> Vec<Comparison>;
+    }
+
+    TerminalOperations {
+        /// Starts the person's shell in a session's folder, unless it runs.
+        "terminal/open" terminal_open(TerminalSize) -> ();
+        /// Its output from an offset on. It waits for some, twenty seconds at most.
+        "terminal/read" terminal_read(TerminalQuery) -> TerminalOutput;
+        /// Types into it.
+        "terminal/write" terminal_write(TerminalInput) -> ();
+        /// Tells it the size of its screen.
+        "terminal/resize" terminal_resize(TerminalSize) -> ();
+        /// Hangs it up.
+        "terminal/close" terminal_close(SessionRef) -> ();
     }
 
     RuleOperations {

@@ -164,6 +164,8 @@ wire! {
         pub files: u32,
         /// Its changes to files have been rewound.
         pub rewound: bool,
+        /// It is still in the conversation. One that is not is listed while its changes last.
+        pub current: bool,
     }
 
     pub struct TurnList {

@@ -67,6 +67,13 @@ wire! {
         pub message: Option<String>,
     }
 
+    pub struct UndoMerge {
+        pub workspace: String,
+        pub name: String,
+        #[serde(default)]
+        pub resolution: Resolution,
+    }
+
     pub struct Merged {
         pub applied: Applied,
         pub commit: Option<CommitInfo>,

@@ -228,6 +228,10 @@ impl Providers {
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
             url.query_pairs_mut().append_pair(&name, &value);
         }
+        let extras = target.own.headers.iter().chain(&target.own.query);
+        for (_, value) in extras.filter(|(name, _)| names_a_secret(name)) {
+            self.secrets.learn(value.trim_start_matches("Bearer "));
+        }
         for (name, value) in &target.own.query {
             url.query_pairs_mut().append_pair(name, value);
         }
@@ -274,6 +278,12 @@ impl Providers {
             request.header("content-type", "application/json").body(body)
         })
     }
+}
+
+/// A gateway's key may be set as a header or a query parameter, and come back in an error.
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["key", "auth", "token", "secret"].iter().any(|word| name.contains(word))
 }
 
 /// What a cloud's own tool prints when it is asked for credentials.

@@ -41,8 +41,8 @@ pub use embed::Embeddings;
 pub use environment::Environment;
 pub use images::admit_image;
 pub use reply::Rebuilt;
-pub use route::{parse_choice, role_or};
-use tiller_protocol::{Origin, Result, Usage};
+pub use route::{parse_choice, role_or, session_model};
+use tiller_protocol::{Origin, Reply, Result};
 use tiller_secrets::Secrets;
 use tiller_store::Store;
 
@@ -67,8 +67,10 @@ pub trait Watcher: Send {
     /// Asked before every request, retries too. An error ends the call unchanged.
     fn admit(&mut self, origin: &Origin) -> impl Future<Output = Result<()>> + Send;
 
-    /// A request failed after its provider had counted tokens for it.
-    fn wasted(&mut self, _origin: &Origin, _usage: Usage, _cost_usd: Option<f64>) {}
+    /// A reply broke off, and its provider will charge for it. It has no parts.
+    fn wasted(&mut self, _reply: Reply) -> impl Future<Output = ()> + Send {
+        async {}
+    }
 }
 
 /// Admits every request, and tells no one.

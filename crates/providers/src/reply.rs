@@ -1,7 +1,7 @@
 //! Asks a model for its next reply.
 
 use reqwest::Method;
-use tiller_protocol::{Error, ModelChoice, Protocol, Reply, Result, Settings, StopReason};
+use tiller_protocol::{Error, Estimate, ModelChoice, ModelFacts, Protocol, Reply, Result, Settings, StopReason, Usage};
 use tokio::time::Instant;
 
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     failure::{Failure, Fault},
     route::Route,
     shape::{Omissions, Shape, Stamp},
-    stream, wire,
+    size, stream, wire,
 };
 
 /// Providers count the limit against the window and the rate of tokens, used or not.
@@ -106,28 +106,30 @@ impl Call for Ask<'_> {
         let read = stream::read(request, wire, patience, &mut draft).await;
         let (usage, reported) = (draft.usage, draft.cost_usd.filter(|_| quirks.reports_cost));
         let cost_usd = reported.or_else(|| cost(facts, usage?));
-        match read {
-            Ok(first_content) => Ok(Reply {
-                origin: origin.clone(),
-                stop: draft.stop.unwrap_or(StopReason::Finished),
-                parts: draft.into_parts(),
-                usage,
-                cost_usd,
-                request: Some(body.hash),
-                first_token_ms: first_content.map(|time| (time - start).as_millis() as u32),
-                duration_ms: start.elapsed().as_millis() as u32,
-                shape: Some(Stamp { shape, estimate: self.conversation.estimate() }.into()),
-            }),
-            Err(mut failure) => {
-                if let Some(usage) = usage {
-                    watcher.wasted(origin, usage, cost_usd);
-                }
-                if quirks.silent_overflow && failure.is_wordless() {
-                    failure.fault = Fault::TooLong;
-                }
-                Err(failure)
-            }
+        let has_begun = usage.is_some() || draft.growth > 0;
+        let first_content = read.as_ref().ok().copied().flatten();
+        let mut reply = Reply {
+            origin: origin.clone(),
+            stop: draft.stop.unwrap_or(StopReason::Finished),
+            parts: draft.into_parts(),
+            usage,
+            cost_usd,
+            estimate: None,
+            request: Some(body.hash),
+            first_token_ms: first_content.map(|time| (time - start).as_millis() as u32),
+            duration_ms: start.elapsed().as_millis() as u32,
+            shape: Some(Stamp { shape, estimate: self.conversation.estimate() }.into()),
+        };
+        reply.estimate = usage.is_none().then(|| estimate(self.conversation, &reply, facts));
+        let Err(mut failure) = read else { return Ok(reply) };
+        if has_begun {
+            let (parts, stop) = (Vec::new(), StopReason::Interrupted);
+            watcher.wasted(Reply { parts, stop, shape: None, ..reply }).await;
         }
+        if quirks.silent_overflow && failure.is_wordless() {
+            failure.fault = Fault::TooLong;
+        }
+        Err(failure)
     }
 
     fn adapt(&mut self, route: &Route, failure: &Failure) -> Option<&'static str> {
@@ -153,4 +155,10 @@ impl Call for Ask<'_> {
         self.conversation.note_refused(&route.origin, remedy.map_or(omit, |(omit, _)| omit));
         remedy.map(|(_, what)| what)
     }
+}
+
+fn estimate(asked: &Conversation, reply: &Reply, facts: &ModelFacts) -> Estimate {
+    let (input_tokens, output_tokens) = (asked.size().total(), size::of_reply(reply));
+    let usd = cost(facts, Usage { input_tokens, output_tokens, ..Usage::default() });
+    Estimate { tokens: input_tokens + output_tokens, usd }
 }

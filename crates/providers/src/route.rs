@@ -1,8 +1,8 @@
 //! Where a choice of model leads: an ordered list of routes.
 
 use tiller_protocol::{
-    AccountRef, Effort, Error, ErrorCode, KeySource, ModelChoice, ModelFacts, Origin, Price,
-    Protocol, Result, Settings,
+    AccountRef, Effort, Error, ErrorCode, KeySource, Mode, ModelChoice, ModelFacts, Origin, Price,
+    Protocol, ROLES, Result, Session, Settings,
 };
 
 use crate::{
@@ -65,6 +65,15 @@ pub fn role_or(settings: &Settings, role: &str, session: &ModelChoice) -> ModelC
     if is_bound(settings, role) { ModelChoice::Role { role: role.into() } } else { session.clone() }
 }
 
+/// A session that has chosen no model of its own plans with the `planning` role.
+pub fn session_model(settings: &Settings, session: &Session) -> ModelChoice {
+    if session.mode == Mode::Plan && session.model == ModelChoice::default() {
+        role_or(settings, "planning", &session.model)
+    } else {
+        session.model.clone()
+    }
+}
+
 fn is_bound(settings: &Settings, role: &str) -> bool {
     settings.roles.get(role).is_some_and(|routes| !routes.is_empty())
 }
@@ -78,6 +87,13 @@ pub(crate) fn bound_routes<'s>(settings: &'s Settings, role: &str) -> &'s [Strin
 impl Providers {
     /// Fails unless the choice leads somewhere. It asks no server.
     pub fn check(&self, settings: &Settings, choice: &ModelChoice) -> Result<()> {
+        if let ModelChoice::Role { role } = choice
+            && !ROLES.contains(&role.as_str())
+            && !settings.roles.contains_key(role)
+        {
+            let message = format!("There is no role `{role}`. `tiller provider roles` lists them.");
+            return Err(Error::new(ErrorCode::NoModel, message));
+        }
         self.routes(settings, choice).map(drop)
     }
 

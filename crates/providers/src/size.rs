@@ -1,6 +1,6 @@
 //! Estimates how many tokens things take, without any model's tokenizer.
 
-use tiller_protocol::{ContextSize, Image, Part, ReplyPart, ToolSpec};
+use tiller_protocol::{ContextSize, Image, Part, Reply, ReplyPart, ToolSpec};
 
 use crate::Message;
 
@@ -25,19 +25,23 @@ fn of_image(image: &Image) -> u64 {
     u64::from(image.width) * u64::from(image.height) / PIXELS_PER_TOKEN
 }
 
+pub(crate) fn of_reply(reply: &Reply) -> u64 {
+    let replied = |part: &ReplyPart| match part {
+        ReplyPart::Text { text, .. } | ReplyPart::Reasoning { text, .. } => of_text(text),
+        ReplyPart::Call { call } => OVERHEAD + of_text(&call.tool) + of_text(&call.arguments),
+    };
+    reply.parts.iter().map(replied).sum()
+}
+
 pub(crate) fn of_message(message: &Message) -> u64 {
     let said = |part: &Part| match part {
         Part::Text { text } | Part::Paste { text } | Part::File { text, .. } => of_text(text),
         Part::Image { image } => of_image(image),
     };
-    let replied = |part: &ReplyPart| match part {
-        ReplyPart::Text { text, .. } | ReplyPart::Reasoning { text, .. } => of_text(text),
-        ReplyPart::Call { call } => OVERHEAD + of_text(&call.tool) + of_text(&call.arguments),
-    };
     OVERHEAD
         + match message {
             Message::User(parts) => parts.iter().map(said).sum(),
-            Message::Assistant(reply) => reply.parts.iter().map(replied).sum(),
+            Message::Assistant(reply) => of_reply(reply),
             Message::Result(result) => {
                 of_text(&result.output) + result.images.iter().map(of_image).sum::<u64>()
             }

@@ -23,7 +23,6 @@ mod seatbelt;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
-#[cfg(unix)]
 mod tools;
 mod webkit;
 
@@ -33,9 +32,10 @@ pub use self::{
     error::{Error, Unavailable},
     policy::{Access, Policy, Zone},
     process::{Collected, Command, Exit, Process, Stopper, Update},
-    proxy::{HostVerdict, REGISTRIES, may_connect},
+    proxy::{HostVerdict, REGISTRIES, may_connect, may_resolve_to},
     runner::{Confinement, Runner, probe},
     seatbelt::Seatbelt,
     system::{run_helper_if_asked, use_helper},
+    tools::is_mirror,
     webkit::{avoid_blank_window, should_disable_dmabuf},
 };

@@ -18,7 +18,14 @@ const LONGEST_PROMPT: usize = 24 << 10;
 const DRAFT: &str = "Write the commit message for these changes, in the style and language of the recent ones: a short \
                      subject and, only if it adds something, a body that says why. Reply with the message alone.";
 
-const COMMIT: &str = r#"git commit --quiet --no-gpg-sign --cleanup=whitespace --message "$TILLER_MESSAGE""#;
+const COMMIT: &str = r#"commit() { git commit --quiet --no-gpg-sign --cleanup=whitespace --message "$TILLER_MESSAGE" "$@"; }"#;
+/// With paths of its own, a commit leaves the rest of what is staged alone. Git must know of the
+/// new files among them, and forgets them again if the commit fails.
+const COMMIT_PATHS: &str = r#"new=$(mktemp) || exit
+trap 'rm -f "$new"' EXIT
+on_new() { [ ! -s "$new" ] || git --literal-pathspecs "$@" --pathspec-from-file="$new" --pathspec-file-nul; }
+git ls-files -z --others --exclude-standard -- "$@" >"$new" && on_new add --intent-to-add || exit
+commit -- "$@" || { on_new rm --cached --force --quiet; exit 1; }"#;
 /// Keys are out of the sandbox's reach, so the commit is signed afterwards, by commands that run
 /// none of the project's code. If that fails, the commit is taken back.
 const SIGN: &str = r#"git() { command git -c core.hooksPath=/dev/null "$@"; }
@@ -55,17 +62,10 @@ impl Service {
         let (all, here) = (paths.is_none(), folder.clone());
         let files = blocking(move || chosen(&here, paths.as_deref())).await?;
 
-        let pathspec = |path: &String| shell_words::quote(&format!(":(literal){path}")).into_owned();
-        let (new, only) = if all {
-            (".".into(), ".".into())
-        } else {
-            let present = files.iter().map(|file| &file.path).filter(|path| folder.join(path).symlink_metadata().is_ok());
-            let named = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
-            (present.map(pathspec).collect::<Vec<_>>().join(" "), named.map(pathspec).collect::<Vec<_>>().join(" "))
-        };
-        // With paths of its own, a commit leaves the rest of what is staged alone.
-        let announce = if new.is_empty() { String::new() } else { format!("git add --intent-to-add --ignore-removal -- {new} && ") };
-        let committed = self.git_commit(&commit, format!("{announce}{COMMIT} -- {only}"), None).await;
+        let named = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
+        let named: Vec<_> = if all { vec![".".into()] } else { named.map(|path| quote(&format!(":(literal){path}"))).collect() };
+        let script = format!("set -- {}\n{COMMIT_PATHS}", named.join(" "));
+        let committed = self.git_commit(&commit, &script, None).await;
         self.store().announce(tiller_store::Change::Other);
         committed?;
         blocking(move || recent_commits(&folder).into_iter().next().ok_or_else(|| Error::internal("The commit is gone."))).await
@@ -73,15 +73,15 @@ impl Service {
 
     /// Commits what the file `index` holds.
     pub(crate) async fn commit_index(&self, commit: &Commit, index: &Path) -> Result<()> {
-        self.git_commit(commit, COMMIT.into(), Some(index)).await
+        self.git_commit(commit, "commit", Some(index)).await
     }
 
-    async fn git_commit(&self, Commit { workspace, folder, message, mode }: &Commit, line: String, index: Option<&Path>) -> Result<()> {
+    async fn git_commit(&self, Commit { workspace, folder, message, mode }: &Commit, script: &str, index: Option<&Path>) -> Result<()> {
         let here = folder.clone();
         let Committing { top, signed } = blocking(move || Committing::at(&here)).await?;
         let mut variables = vec![("TILLER_MESSAGE", message.replace("\r\n", "\n"))];
         variables.extend(index.map(|index| ("GIT_INDEX_FILE", index.display().to_string())));
-        let line = format!("cd {} && {line}", shell_words::quote(&folder.to_string_lossy()));
+        let line = format!("cd {} || exit\n{COMMIT}\n{script}", quote(&folder.to_string_lossy()));
         // Where there is no sandbox, the window has said so, and the person asked for this command.
         let confined = self.confines(*mode) && tiller_sandbox::probe().await.is_ok();
         self.run_chore(Chore { workspace, folder: &top, line, variables, confined }, "Nothing was committed.").await?;
@@ -103,6 +103,11 @@ impl Service {
         let unfenced = draft.strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
         Ok(unfenced.unwrap_or(&draft).trim().into())
     }
+}
+
+/// No path holds a NUL, which alone cannot be quoted.
+fn quote(path: &str) -> String {
+    shlex::try_quote(path).unwrap_or_default().into()
 }
 
 /// The uncommitted changes to `paths`, or all of them.

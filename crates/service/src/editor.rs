@@ -31,7 +31,7 @@ impl Service {
 
         let environment = self.engine().environment(&settings).await;
         let locate = |template: &str| {
-            let mut words = shell_words::split(template).ok()?.into_iter();
+            let mut words = shlex::split(template)?.into_iter();
             let program = which::which_in(words.next()?, environment.get("PATH"), self.store().home()).ok()?;
             Some((program, words.collect::<Vec<_>>()))
         };

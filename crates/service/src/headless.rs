@@ -20,6 +20,8 @@ pub struct Run {
     pub model: Option<ModelChoice>,
     pub mode: Option<Mode>,
     pub trust: bool,
+    /// The worktree to work in. It is made if need be.
+    pub worktree: Option<String>,
     pub allow_hosts: Vec<String>,
     pub options: Options,
 }
@@ -45,6 +47,7 @@ impl Service {
         parts.as_deref().map(check_message).transpose()?;
 
         let (session, ownership) = self.session_for(&run).await?;
+        let session = self.move_into(session, &run, &mut watch).await?;
         let id = &session.id;
         for pattern in hosts {
             let scope = RuleScope::Session { session: id.clone() };
@@ -123,6 +126,21 @@ impl Service {
             ..SessionChanges::default()
         };
         Ok((self.session_update(UpdateSession { session: id.clone(), changes }).await?, ownership))
+    }
+
+    /// The session as it is in the worktree that `run` names, if any.
+    async fn move_into(&self, session: Session, run: &Run, watch: impl FnMut(&Event)) -> Result<Session> {
+        let current = session.checkout.as_ref().map(|checkout| &checkout.worktree);
+        let Some(name) = run.worktree.as_ref().filter(|name| current != Some(name)) else {
+            return Ok(session);
+        };
+        let entering = self.enter_worktree(&session, name).await;
+        if entering.is_err() && run.resume.is_none() {
+            let changes = SessionChanges { deleted: Some(true), ..SessionChanges::default() };
+            self.engine().log(&session.id, vec![EventBody::SessionUpdated(changes)]).await?;
+        }
+        self.engine().log(&session.id, entering?).await?.iter().for_each(watch);
+        self.store().session(&session.id).await
     }
 
     /// The session's open requests, each with the event that made it.

@@ -3,16 +3,22 @@
 //! The window, the page and the command line each hold a [`Service`] and add nothing but a way to
 //! reach it.
 
+mod chore;
+mod commit;
 mod diagnosis;
 mod doctor;
+mod editor;
 mod headless;
 mod history;
 pub mod http;
 mod logging;
 mod operations;
 mod signals;
+mod terminal;
 mod turns;
+mod undo;
 mod upkeep;
+mod worktrees;
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
@@ -49,6 +55,7 @@ struct Shared {
     host: Host,
     open: Mutex<HashMap<SessionId, Arc<turns::Open>>>,
     turns: TaskTracker,
+    terminals: terminal::Terminals,
     signals: broadcast::Sender<Signal>,
     sandbox: OnceCell<SandboxStatus>,
 }
@@ -67,6 +74,7 @@ impl Service {
             host,
             open: Mutex::default(),
             turns: TaskTracker::new(),
+            terminals: Mutex::default(),
             signals: broadcast::Sender::new(signals::BACKLOG),
             sandbox: OnceCell::new(),
         }));

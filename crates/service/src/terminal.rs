@@ -29,7 +29,7 @@ pub(crate) type Terminals = Mutex<HashMap<SessionId, Arc<Terminal>>>;
 
 pub(crate) struct Terminal {
     pty: Mutex<Box<dyn MasterPty + Send>>,
-    input: Mutex<Box<dyn Write + Send>>,
+    input: Arc<Mutex<Box<dyn Write + Send>>>,
     shell: Mutex<Box<dyn ChildKiller + Send + Sync>>,
     output: watch::Receiver<Output>,
 }
@@ -91,6 +91,11 @@ impl Service {
         }
     }
 
+    pub(crate) fn close_terminals(&self) {
+        let sessions: Vec<_> = self.0.terminals.lock().keys().cloned().collect();
+        sessions.iter().for_each(|session| self.close_terminal(session));
+    }
+
     fn terminal(&self, session: &SessionId) -> Result<Arc<Terminal>> {
         let terminal = self.0.terminals.lock().get(session).cloned();
         terminal.ok_or_else(|| Error::not_found("This session has no terminal here. Open one first."))
@@ -120,12 +125,16 @@ impl Terminal {
             gather(reader, &sender);
             drop(reading);
         });
+        let input = Arc::new(Mutex::new(input));
+        let held = input.clone();
         thread::spawn(move || {
             child.wait().ok();
+            // Dropping the writer types a newline, which would run a half-typed command.
+            drop(held);
             drained.recv_timeout(LAST_WORDS).ok();
             ender.send_modify(|output| output.ended = true);
         });
-        Ok(Self { pty: Mutex::new(pty.master), input: Mutex::new(input), shell: Mutex::new(shell), output })
+        Ok(Self { pty: Mutex::new(pty.master), input, shell: Mutex::new(shell), output })
     }
 }
 

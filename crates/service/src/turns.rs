@@ -85,6 +85,7 @@ impl Service {
             let finished =
                 turn.inspect_err(|error| tracing::error!(%session, "a turn broke off: {error}"))?;
             tracing::info!(%session, status = ?finished.status, error = finished.error.as_ref().map(|it| &it.message), "turn");
+            self.prune_checkpoints().await.unwrap_or_else(|error| tracing::warn!("pruning: {error}"));
 
             // Whoever sent a message just now saw an owner, and left it to that one.
             let queue = store.queue(&session).await?;
@@ -136,6 +137,7 @@ impl Service {
 
     /// Stops what runs, before the process ends. What waits for a person stays in the inbox.
     pub async fn shut_down(&self) {
+        self.close_terminals();
         let open: Vec<_> = self.0.open.lock().drain().collect();
         let stopping = open.iter().map(|(id, open)| async {
             let stop = open.stop.lock().clone();

@@ -63,7 +63,9 @@ CREATE TABLE usage (
     cache_write_tokens INTEGER,
     cost_usd           REAL,
     first_token_ms     INTEGER,
-    duration_ms        INTEGER NOT NULL
+    duration_ms        INTEGER NOT NULL,
+    estimated_tokens   INTEGER,
+    estimated_usd      REAL
 ) STRICT;
 CREATE INDEX usage_by_time ON usage (time);
 CREATE INDEX usage_by_session ON usage (session);

@@ -33,7 +33,9 @@ pub fn apply(db: &Connection, events: &[Event], source: Source) -> Attempt<()> {
         inbox::project(db, &mut session, event)?;
         match &event.body {
             EventBody::GateDecided(ruling) => audit::record(db, event, ruling)?,
-            EventBody::ModelReplied { reply, .. } | EventBody::ModelConsulted { reply, .. } => {
+            EventBody::ModelReplied { reply, .. }
+            | EventBody::ModelConsulted { reply, .. }
+            | EventBody::ModelAbandoned { reply } => {
                 usage::record(db, &session, event.time, reply)?;
             }
             _ => {}

@@ -9,7 +9,7 @@ use crate::{
     failure::Attempt,
 };
 
-/// The sum of what is known.
+/// What providers reported, and estimates where they did not.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spent {
     pub tokens: u64,
@@ -23,7 +23,8 @@ pub enum SpentOn {
 
 impl Store {
     pub async fn spent(&self, on: SpentOn) -> Result<Spent> {
-        const SUMS: &str = "SELECT total(input_tokens + output_tokens), total(cost_usd) FROM usage";
+        const SUMS: &str = "SELECT total(coalesce(input_tokens + output_tokens, estimated_tokens)),
+                                   total(coalesce(cost_usd, estimated_usd)) FROM usage";
         self.read(move |db| {
             let sums = |row: &rusqlite::Row<'_>| {
                 Ok(Spent { tokens: row.get::<_, f64>(0)? as u64, usd: row.get(1)? })
@@ -48,7 +49,7 @@ pub(crate) fn record(db: &Connection, session: &Session, time: Time, reply: &Rep
         |field: fn(tiller_protocol::Usage) -> u64| reply.usage.map(|usage| field(usage) as i64);
     execute(
         db,
-        "INSERT INTO usage VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO usage VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             session.id.as_str(),
             session.workspace,
@@ -63,6 +64,8 @@ pub(crate) fn record(db: &Connection, session: &Session, time: Time, reply: &Rep
             reply.cost_usd,
             reply.first_token_ms,
             reply.duration_ms,
+            reply.estimate.map(|estimate| estimate.tokens as i64),
+            reply.estimate.and_then(|estimate| estimate.usd),
         ],
     )
     .map(drop)

@@ -4,7 +4,10 @@
 
 mod approvals;
 mod command_line;
+mod damage;
 mod editing;
+mod history;
+mod recovery;
 mod shell;
 mod stopping;
 

@@ -70,7 +70,7 @@ async fn a_message_steers_the_next_step_or_waits_for_the_turn() {
     };
     send("Later", "queue").await;
     send("Now", "steer").await;
-    let regretted = send("Never", "steer").await;
+    let regretted = send("Regretted", "steer").await;
     server.call("message/withdraw", json!({"session": session, "message": regretted})).await;
     app.model.release();
     server.until(&session, "done").await;
@@ -80,7 +80,7 @@ async fn a_message_steers_the_next_step_or_waits_for_the_turn() {
         second.contains("Now")
             && !second.contains("Later")
             && third.contains("Later")
-            && !third.contains("Never")
+            && !third.contains("Regretted")
     );
     assert_eq!(
         server

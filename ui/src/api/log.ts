@@ -8,6 +8,9 @@ import { onSignal } from "./signals";
 const PAGE_EVENTS = 200;
 const ENDS_DRAFT = new Set<Event["type"]>(["model_replied", "tool_finished", "turn_finished"]);
 
+/** An event's number in its session's log. */
+export type Seq = Event["seq"];
+
 export type LogState = {
   /** The newest events, oldest first; absent until they are read. */
   events?: Event[];

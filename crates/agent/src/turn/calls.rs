@@ -84,7 +84,7 @@ impl Turn {
         let Cleared { action, work, confined, reach, .. } = match next {
             Next::Run(cleared) => *cleared,
             Next::End(outcome, text) => {
-                return ToolResult::plain(call.id.clone(), outcome, bound(text));
+                return ToolResult::plain(call.id.clone(), outcome, self.with_worktree_hint(call, bound(text)));
             }
         };
         let file = match &action {
@@ -123,7 +123,7 @@ impl Turn {
         ToolResult {
             call: call.id.clone(),
             outcome,
-            output: bound(text),
+            output: self.with_worktree_hint(call, bound(text)),
             images,
             detail,
             duration_ms,

@@ -96,6 +96,7 @@ impl Turn {
                             return Ok(Clearance { ruling, next: Next::Run(Box::new(cleared)) });
                         }
                         Decision::Ask => {
+                            let reason = self.with_worktree_hint(call, reason);
                             let (approval, call, tool) =
                                 (ItemId::random(), call.id.clone(), call.tool.clone());
                             (

@@ -6,6 +6,7 @@ mod model;
 mod repeats;
 mod summary;
 mod surroundings;
+mod worktree;
 
 use std::{sync::Arc, time::Duration};
 

@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use tiller_protocol::{
-    Budgets, ErrorCode, EventBody, NoticeKind, Origin, Reply, ReplyPart, Result, Seq, SessionId,
-    StopReason, Usage,
+    Budgets, ErrorCode, Estimate, EventBody, ModelChoice, NoticeKind, Origin, Reply, ReplyPart, Result, Seq, SessionId,
+    StopReason,
 };
-use tiller_providers::{Progress, Watcher};
+use tiller_providers::{Progress, Watcher, session_model};
 use tokio::sync::mpsc;
 
 use super::{Flow, Halt, Turn, summary::STILL_TOO_LONG};
@@ -14,20 +14,15 @@ use crate::{Engine, Seat, budget::Purse};
 
 /// The share of the window at which the conversation is compacted unasked.
 const NEARLY_FULL: f64 = 0.85;
+/// The share of the conversation that such a compaction must free to be worth its price.
+const LEAST_GAIN: f64 = 0.15;
 /// What stays word for word at the first "too long", and at the second.
 const KEPT_SHARES: [f64; 2] = [0.2, 0.0];
 
 impl Turn {
     pub(super) async fn ask_model(&mut self) -> Flow {
         self.warm_up();
-        let window =
-            self.engine.providers.window(&self.around.settings, &self.journal.session.model);
-        let size = self.journal.state.conversation.size();
-        // A summary cannot shrink the instructions or the tools.
-        let is_worth_it = size.messages + size.results > size.total() / 3;
-        if is_worth_it
-            && window.is_some_and(|window| size.total() as f64 > f64::from(window) * NEARLY_FULL)
-        {
+        if self.is_due_for_a_summary() {
             self.summarize(KEPT_SHARES[0]).await?;
         }
         let mut shares = KEPT_SHARES.into_iter();
@@ -47,7 +42,21 @@ impl Turn {
         }
     }
 
+    pub(super) fn model(&self) -> ModelChoice {
+        session_model(&self.around.settings, &self.journal.session)
+    }
+
+    fn is_due_for_a_summary(&self) -> bool {
+        let window = self.engine.providers.window(&self.around.settings, &self.model());
+        let size = self.journal.state.conversation.size();
+        let (total, said) = (size.total() as f64, (size.messages + size.results) as f64);
+        // No summary shrinks the instructions, the tools or the person's requests.
+        window.is_some_and(|window| total > f64::from(window) * NEARLY_FULL)
+            && said * self.journal.state.compactable(KEPT_SHARES[0]) > total * LEAST_GAIN
+    }
+
     async fn request(&mut self) -> Flow {
+        let model = self.model();
         let (session, state) = (&self.journal.session, &mut self.journal.state);
         let (settings, seen, start) =
             (self.around.settings.clone(), session.last_seq, Instant::now());
@@ -64,7 +73,7 @@ impl Turn {
         let asking = async {
             let reply = self.engine.providers.reply(
                 &settings,
-                &session.model,
+                &model,
                 &mut state.conversation,
                 &mut watcher,
             );
@@ -78,8 +87,9 @@ impl Turn {
 
         let Some(reply) = reply else {
             let text = self.seat.draft.borrow().text.clone();
-            let reply =
-                origin.filter(|_| !text.is_empty()).map(|origin| interrupted(origin, text, start));
+            let tokens = self.journal.state.conversation.size().total();
+            let origin = origin.filter(|_| !text.is_empty());
+            let reply = origin.map(|origin| interrupted(origin, text, start, tokens));
             self.append(Vec::from_iter(reply.map(|reply| EventBody::ModelReplied { reply, seen })))
                 .await?;
             return Err(Halt::Stopped);
@@ -89,9 +99,8 @@ impl Turn {
 
     async fn record(&mut self, reply: Reply, seen: Seq) -> Flow {
         self.purse.count_step();
-        self.purse.pay(reply.usage, reply.cost_usd, self.journal.state.conversation.size().total());
-        let is_unpriced =
-            reply.cost_usd.is_none() && self.purse.limits_money(&self.around.settings.budgets);
+        self.purse.pay(&reply);
+        let is_unpriced = self.purse.misses_price(&self.around.settings.budgets, &reply);
         let unpriced = is_unpriced.then(|| {
             format!("The cost of {} is unknown, so no budget in money can stop it. Set its price, or a budget in tokens.", reply.origin)
         });
@@ -124,7 +133,7 @@ async fn log_each(
 }
 
 /// What the person had read when they stopped it.
-fn interrupted(origin: Origin, text: String, start: Instant) -> Reply {
+fn interrupted(origin: Origin, text: String, start: Instant, tokens: u64) -> Reply {
     Reply {
         origin,
         parts: vec![ReplyPart::Text { text, opaque: None }],
@@ -134,6 +143,7 @@ fn interrupted(origin: Origin, text: String, start: Instant) -> Reply {
         first_token_ms: None,
         duration_ms: start.elapsed().as_millis() as u32,
         cost_usd: None,
+        estimate: Some(Estimate { tokens, usd: None }),
         shape: None,
     }
 }
@@ -169,7 +179,7 @@ impl Watcher for Relay<'_> {
         self.purse.admit(self.budgets, origin).await
     }
 
-    fn wasted(&mut self, _: &Origin, usage: Usage, usd: Option<f64>) {
-        self.purse.pay(Some(usage), usd, 0);
+    async fn wasted(&mut self, reply: Reply) {
+        self.purse.write_off(reply).await;
     }
 }

@@ -31,7 +31,7 @@ impl Turn {
 
     /// `share` of the conversation stays as it is.
     pub(super) async fn summarize(&mut self, share: f64) -> Flow {
-        let (settings, model) = (self.around.settings.clone(), self.journal.session.model.clone());
+        let (settings, model) = (self.around.settings.clone(), self.model());
         let messages = self.journal.state.conversation.messages();
         let replaced = compact::cut(messages, share);
         let transcript = compact::transcript(&messages[..replaced]);

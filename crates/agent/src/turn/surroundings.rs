@@ -67,7 +67,7 @@ impl Turn {
         let tools: Vec<_> = self.engine.tools.iter().map(|tool| tool.spec()).collect();
 
         let warnings =
-            self.engine.providers.warnings(&self.around.settings, &self.journal.session.model);
+            self.engine.providers.warnings(&self.around.settings, &self.model());
         notices.extend(
             warnings.into_iter().map(|warning| EventBody::notice(NoticeKind::Model, warning)),
         );

@@ -8,8 +8,15 @@ use tiller_protocol::ToolCall;
 use super::Turn;
 
 impl Turn {
-    /// Words that name the worktree's copy, if the call's `path` lies in the main checkout.
-    pub(super) fn worktree_hint(&self, call: &ToolCall) -> Option<String> {
+    /// `text`, and the name of the worktree's copy if the call's `path` lies in the main checkout.
+    pub(super) fn with_worktree_hint(&self, call: &ToolCall, text: String) -> String {
+        match self.worktree_hint(call) {
+            Some(hint) => format!("{text}\n{hint}"),
+            None => text,
+        }
+    }
+
+    fn worktree_hint(&self, call: &ToolCall) -> Option<String> {
         let session = &self.journal.session;
         let folder = Path::new(&session.checkout.as_ref()?.folder);
         let input: Value = serde_json::from_str(&call.arguments).ok()?;

@@ -1,11 +1,22 @@
+use clap::Args;
 use tiller_protocol::{AppOperations, Check, Health, Nothing, Result};
 use tiller_service::{Service, default_home};
 
 use crate::{Exit, context::Flags, output::name};
 
+#[derive(Args)]
+pub struct Doctor {
+    /// Print a report to pass on, with the latest routing choices and no secret
+    #[arg(long)]
+    report: bool,
+}
+
 /// Unlike other commands, this one works with broken settings.
-pub async fn execute(flags: Flags) -> Result<Exit> {
+pub async fn execute(Doctor { report }: Doctor, flags: Flags) -> Result<Exit> {
     let service = Service::open(&default_home()?, flags.host()?)?;
+    if report {
+        return flags.show(service.app_report(Nothing {}).await?, String::clone);
+    }
     let checks = service.app_doctor(Nothing {}).await?;
     let line = |Check { name: part, health, detail, mend }: &Check| {
         let mend = mend.as_ref().map(|mend| format!("\n{:30}{mend}", "")).unwrap_or_default();

@@ -1,16 +1,19 @@
 //! The commands, one file a family.
 
 mod api;
+mod attempt;
 mod doctor;
 mod help;
 mod inbox;
 mod provider;
+mod rewind;
 mod rules;
 mod run;
 mod secrets;
 mod serve;
 mod session;
 mod usage;
+mod worktree;
 
 use clap::Subcommand;
 use tiller_protocol::Result;
@@ -26,6 +29,14 @@ pub enum Command {
     /// List, read, steer, fork and move sessions
     #[command(subcommand)]
     Session(session::Command),
+    /// Take back a session's last turns, and keep your own edits
+    Rewind(rewind::Rewind),
+    /// Checkouts of their own for agents, and merging their work back
+    #[command(subcommand)]
+    Worktree(worktree::Command),
+    /// Try one task several ways at once
+    #[command(subcommand)]
+    Attempt(attempt::Command),
     #[command(flatten)]
     Safety(rules::Command),
     /// Model providers, their accounts, and the roles
@@ -41,7 +52,7 @@ pub enum Command {
     /// Call any operation of the window
     Api(api::Api),
     /// Check what Tiller depends on
-    Doctor,
+    Doctor(doctor::Doctor),
     /// Describe the commands; with --json, the operations too
     Help(help::Help),
 }
@@ -52,13 +63,16 @@ impl Command {
             Self::Run(run) => run.execute(flags).await,
             Self::Inbox(command) => command.execute(flags).await,
             Self::Session(command) => command.execute(flags).await,
+            Self::Rewind(rewind) => rewind.execute(flags).await,
+            Self::Worktree(command) => command.execute(flags).await,
+            Self::Attempt(command) => command.execute(flags).await,
             Self::Safety(command) => command.execute(flags).await,
             Self::Provider(command) => command.execute(flags).await,
             Self::Usage(usage) => usage.execute(flags).await,
             Self::Secrets(command) => command.execute(flags).await,
             Self::Serve(serve) => serve.execute(flags).await,
             Self::Api(api) => api.execute(flags).await,
-            Self::Doctor => doctor::execute(flags).await,
+            Self::Doctor(options) => doctor::execute(options, flags).await,
             Self::Help(help) => help.execute(&flags),
         }
     }

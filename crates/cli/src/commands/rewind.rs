@@ -57,7 +57,7 @@ impl Rewind {
 
         let target = self.what.unwrap_or_default();
         let mut turns = service.turn_list(SessionRef { session: session.clone() }).await?.turns;
-        turns.retain(|turn| !turn.rewound || target != RewindTarget::Files);
+        turns.retain(|turn| if target == RewindTarget::Files { !turn.rewound } else { turn.current });
         let too_many = || Error::bad_input(format!("Turns left to rewind in this session: {}. It cannot go back {}.", turns.len(), self.turns));
         let from = turns.iter().nth_back(self.turns as usize - 1).ok_or_else(too_many)?.seq;
         let preview = match target {

@@ -6,7 +6,7 @@ use std::{
 
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
-use tiller_protocol::{Budget, Event, EventBody, Mode, Result, SessionId, TurnStatus};
+use tiller_protocol::{Budget, Event, EventBody, Mode, ModelChoice, Result, SessionId, TurnStatus};
 use tiller_service::{Finished, Host, Limits, OnAsk, Options, Service, Setting};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -42,6 +42,9 @@ pub struct Run {
     /// What to do when a person is needed [default: prompt in a terminal, otherwise stop]
     #[arg(long, value_enum)]
     on_ask: Option<Unattended>,
+    /// Use this role's routes, in place of the default role's
+    #[arg(long, value_name = "NAME", conflicts_with = "model")]
+    role: Option<String>,
     /// The most model calls to make
     #[arg(long, value_name = "N")]
     max_steps: Option<u32>,
@@ -51,6 +54,9 @@ pub struct Run {
     /// The most money to spend, in US dollars
     #[arg(long, value_name = "X", value_parser = dollars)]
     max_usd: Option<f64>,
+    /// Work in this worktree, which is made if need be
+    #[arg(long, value_name = "NAME")]
+    worktree: Option<String>,
     /// Let this session's commands reach a host without asking
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
@@ -97,9 +103,10 @@ impl Run {
             task: self.task()?,
             resume: self.resume.map(SessionId::from),
             workspace: flags.named_workspace()?,
-            model: flags.model()?,
+            model: self.role.map(|role| ModelChoice::Role { role }).or(flags.model()?),
             mode: self.mode,
             trust: flags.trust,
+            worktree: self.worktree,
             allow_hosts: self.allow_host,
             options: Options { on_ask, limits },
         };

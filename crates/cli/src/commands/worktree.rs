@@ -1,6 +1,6 @@
 use clap::Subcommand;
 use tiller_protocol::{
-    CreateWorktree, FileDiff, MergeWorktree, Removal, RemoveWorktree, Result, WorkspaceRef, Worktree, WorktreeDiffQuery,
+    CreateWorktree, FileDiff, MergeWorktree, Removal, RemoveWorktree, Result, UndoMerge, WorkspaceRef, Worktree, WorktreeDiffQuery,
     WorktreeOperations, WorktreeRef,
 };
 
@@ -71,7 +71,7 @@ impl Command {
                 flags.show(diffs, |diffs| diffs.iter().map(patch).collect::<Vec<_>>().join("\n"))
             }
             Self::Merge { name, undo: true, conflicts, .. } => {
-                let applied = service.undo_merge(WorktreeRef { workspace, name }, conflicts.into()).await?;
+                let applied = service.worktree_unmerge(UndoMerge { workspace, name, resolution: conflicts.into() }).await?;
                 flags.show(&applied, |it| outcome(it, "The merge is undone."))?;
                 Ok(conclude(&applied))
             }

@@ -46,6 +46,7 @@ const SCHEMA: &str = "
 pub struct Checkpoints {
     home: Arc<Path>,
     pub(crate) limits: Limits,
+    pub(crate) fault_point: fn(),
 }
 
 /// What one checkpoint may cost. What does not fit is left out, and named.
@@ -78,11 +79,16 @@ impl Default for Limits {
 
 impl Checkpoints {
     pub fn new(home: &Path) -> Self {
-        Self { home: home.into(), limits: Limits::default() }
+        Self { home: home.into(), limits: Limits::default(), fault_point: || {} }
     }
 
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// `fault_point` is called before each file of a change is touched, where a test may crash.
+    pub fn with_fault_point(self, fault_point: fn()) -> Self {
+        Self { fault_point, ..self }
     }
 
     pub(crate) fn home(&self) -> &Path {

@@ -1,9 +1,9 @@
 //! Committing a merge without the person's own uncommitted changes, staged or not.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use git2::{Index, IndexEntry, IndexTime, Oid, Repository, RepositoryState};
+use git2::{Index, IndexEntry, IndexTime, Oid, RepositoryState};
 use tempfile::TempDir;
 use tiller_protocol::{CommitInfo, Error, FileConflict, Resolution, Result};
 
@@ -21,10 +21,20 @@ use crate::store::Store;
 /// job, since hooks and signing are.
 pub type Committer<'a> = &'a mut dyn FnMut(&Path) -> Result<()>;
 
-/// The name and address that the person commits under in `folder`.
-pub fn identity(folder: &Path) -> Option<(String, String)> {
-    let config = Repository::discover(folder).ok()?.config().ok()?;
-    Some((config.get_string("user.name").ok()?, config.get_string("user.email").ok()?))
+/// What it takes to commit in a folder.
+pub struct Committing {
+    /// The root of its checkout.
+    pub top: PathBuf,
+    /// The person signs their commits.
+    pub signed: bool,
+}
+
+impl Committing {
+    pub fn at(folder: &Path) -> Result<Self> {
+        let Checkout { repo, top, .. } = Checkout::open(folder)?;
+        let signed = repo.config().and_then(|config| config.get_bool("commit.gpgSign"));
+        Ok(Self { top, signed: signed.unwrap_or(false) })
+    }
 }
 
 pub(super) struct PendingCommit<'a> {

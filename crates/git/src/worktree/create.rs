@@ -14,6 +14,8 @@ use crate::file::{self, Found};
 
 /// In the project: a shell script that readies a new worktree.
 pub const SETUP_SCRIPT: &str = ".agents/worktree-setup.sh";
+/// One of a new worktree's notes.
+pub const WITHOUT_UNCOMMITTED: &str = "The project's uncommitted changes are not in it.";
 
 /// The project's set-up script. The caller runs it in the worktree, confined.
 pub fn setup_command(project: &Path) -> Option<String> {
@@ -131,7 +133,7 @@ fn caveats(project: &Checkout, place: &Place) -> impl Iterator<Item = String> {
     let sparse = project.repo.config().and_then(|config| config.get_bool("core.sparseCheckout"));
     let dirty = project.changed().is_ok_and(|changed| !changed.is_empty());
     [
-        (dirty, "The project's uncommitted changes are not in it."),
+        (dirty, WITHOUT_UNCOMMITTED),
         (
             place.path.join(".gitmodules").exists(),
             "Its submodules are not checked out: `git submodule update --init` does that.",

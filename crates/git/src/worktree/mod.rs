@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 
 use tiller_protocol::{Error, Result, Worktree};
 
-pub use self::commit::{Committer, identity};
-pub use self::create::{SETUP_SCRIPT, setup_command};
+pub use self::commit::{Committer, Committing};
+pub use self::create::{SETUP_SCRIPT, WITHOUT_UNCOMMITTED, setup_command};
 pub(crate) use self::work::Settled;
 use crate::checkout::Checkout;
 use crate::store::{Checkpoints, Id, Lock};

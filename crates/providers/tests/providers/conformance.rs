@@ -61,6 +61,7 @@ on_every_wire! {
         assert_eq!(rig.ask().await.unwrap().cost_usd, None);
         let reply = rig.ask().await.unwrap();
         assert_eq!((reply.usage, reply.cost_usd), (None, None));
+        assert!(reply.estimate.is_some_and(|estimate| estimate.tokens > 0 && estimate.usd.is_none()));
     }
 
     async fn parallel_calls_get_their_results_in_order(wire: &str) {
@@ -187,6 +188,9 @@ on_every_wire! {
             assert_eq!((&*reply.text(), &*rig.seen.text, reply.calls().count()), ("Whole", "Whole", 0));
             assert_eq!(model.request(0).body, model.request(1).body);
             assert_eq!(rig.seen.retries.len(), 1);
+            // A reset can overtake what was sent before it.
+            assert!(ending == Ending::Reset || rig.seen.wasted.len() == 1);
+            assert!(rig.seen.wasted.iter().all(|it| it.parts.is_empty() && it.usage.is_some() != it.estimate.is_some()));
         }
     }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use tiller_protocol::{
     Error, Image, ModelChoice, Origin, Outcome, Part, Reply, Result, Settings, ToolResult,
-    ToolSpec, Usage,
+    ToolSpec,
 };
 use tiller_providers::{
     Conversation, Environment, Message, Progress, Providers, Watcher, admit_image, parse_choice,
@@ -33,7 +33,7 @@ pub struct Seen {
     pub attempts: Vec<String>,
     pub retries: Vec<String>,
     pub switches: Vec<String>,
-    pub wasted: Vec<Usage>,
+    pub wasted: Vec<Reply>,
     /// Bars every request after this many.
     pub allowance: Option<usize>,
 }
@@ -59,8 +59,8 @@ impl Watcher for Seen {
         }
     }
 
-    fn wasted(&mut self, _: &Origin, usage: Usage, _: Option<f64>) {
-        self.wasted.push(usage);
+    async fn wasted(&mut self, reply: Reply) {
+        self.wasted.push(reply);
     }
 }
 

@@ -128,7 +128,7 @@ async fn the_watcher_is_asked_before_a_retry_and_told_what_the_failure_cost() {
     let (mut rig, a, b) = two_routes(Script::new().say("One").usage(700, 1).cut(), sound()).await;
     rig.seen.allowance = Some(1);
     assert_eq!(rig.ask().await.unwrap_err().message, "barred");
-    assert_eq!((a.count(), b.count(), rig.seen.wasted[0].input_tokens), (1, 0, 700));
+    assert_eq!((a.count(), b.count(), rig.seen.wasted[0].usage.unwrap().input_tokens), (1, 0, 700));
 }
 
 #[tokio::test]

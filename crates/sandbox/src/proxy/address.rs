@@ -12,6 +12,16 @@ pub fn may_connect(address: IpAddr, named: bool) -> bool {
         }
 }
 
+/// The same for an address that `host` resolved to. Whoever owns a name can point it at a cloud's
+/// metadata service, so a link-local address is open only to a person who named the address itself.
+pub fn may_resolve_to(host: &str, address: IpAddr, named: bool) -> bool {
+    let is_link_local = match address.to_canonical() {
+        IpAddr::V4(address) => address.is_link_local(),
+        IpAddr::V6(address) => address.is_unicast_link_local(),
+    };
+    may_connect(address, named && (!is_link_local || host.parse() == Ok(address)))
+}
+
 fn is_public_v4(address: Ipv4Addr) -> bool {
     let reserved = matches!(
         address.octets(),

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{
-    Decide, HostVerdict, may_connect,
+    Decide, HostVerdict, may_resolve_to,
     request::{Request, Target, read_head},
     upstream::{Hop, Upstream},
 };
@@ -146,10 +146,10 @@ impl Proxy {
 async fn permitted_addresses(target: &Target, named: bool) -> Result<Vec<SocketAddr>, Failure> {
     let addresses: Vec<_> =
         tokio::net::lookup_host((target.host.as_str(), target.port)).await?.collect();
-    match addresses.iter().find(|address| !may_connect(address.ip(), named)) {
+    match addresses.iter().find(|address| !may_resolve_to(&target.host, address.ip(), named)) {
         None => Ok(addresses),
         Some(address) => Err(Failure::Refused(format!(
-            "{} is a private address. The person can allow this host by name.",
+            "{} is a private address. The person can allow it with a host rule.",
             address.ip()
         ))),
     }

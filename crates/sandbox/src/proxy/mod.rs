@@ -13,7 +13,7 @@ use tokio::{
     task::JoinSet,
 };
 
-pub use self::address::may_connect;
+pub use self::address::{may_connect, may_resolve_to};
 pub(crate) use self::{connection::Proxy, request::Target, upstream::Upstream};
 
 /// The hosts that the public package registries serve from.

@@ -9,6 +9,7 @@ use crate::{
     Environment, Policy,
     environment::{Variables, configure_git},
     policy::{Layout, resolve},
+    proxy::Target,
 };
 
 /// Where each tool keeps what it downloads and builds, below the workspace's own cache.
@@ -147,6 +148,11 @@ pub(crate) fn variables(
         );
     }
     variables
+}
+
+/// Whether the person's own settings for cargo, npm, pip or Go name this registry.
+pub fn is_mirror(environment: &Environment, policy: &Policy, host: &str, port: u16) -> bool {
+    Settings::read(environment, policy).mirrors.contains(&Target { host: host.into(), port })
 }
 
 fn is_withheld(name: &str) -> bool {

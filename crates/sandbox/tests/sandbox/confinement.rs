@@ -237,12 +237,14 @@ async fn programs_in_the_workspace_never_start_the_sandbox() {
 async fn a_denial_says_what_was_blocked_and_how_to_ask() {
     let world = World::with_repository();
     let runner = world.confined_by(world.policy().secrets(["README.md"]));
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let fetch = format!("curl -sS --noproxy '' https://{}", listener.local_addr().unwrap());
     let cases = [
         ("touch ../outside/x", "Only the workspace"),
         ("git config a.b c", "hooks and config"),
         ("mv .git old", "cannot be moved"),
         ("cat README.md", "Secret files"),
-        ("curl -sS --noproxy '' https://localhost:1", "proxy"),
+        (fetch.as_str(), "proxy"),
     ];
     for (line, boundary) in cases {
         let ran = world.run(&runner, line).await;

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink, path::PathBuf};
 
-use tiller_sandbox::{Seatbelt, Zone, may_connect};
+use tiller_sandbox::{Seatbelt, Zone, may_connect, may_resolve_to};
 
 use crate::support::World;
 
@@ -139,6 +139,16 @@ fn private_addresses_are_refused_unless_named() {
     for public in ["1.1.1.1", "172.32.0.1", "100.128.0.1", "2606:4700::1", "::ffff:1.1.1.1"] {
         assert!(may_connect(public.parse().unwrap(), false), "{public}");
     }
+}
+
+#[test]
+fn a_name_never_opens_a_link_local_address() {
+    for text in ["169.254.0.1", "fe80::1", "::ffff:169.254.0.1"] {
+        let address = text.parse().unwrap();
+        assert!(!may_resolve_to("example.com", address, true), "{text}");
+        assert!(may_resolve_to(text, address, true) && !may_resolve_to(text, address, false));
+    }
+    assert!(may_resolve_to("git.example.com", "10.0.0.1".parse().unwrap(), true));
 }
 
 #[test]

@@ -39,6 +39,8 @@ struct Bundle {
     doubts: Vec<Doubt>,
     /// In base 64, by hash.
     images: BTreeMap<String, String>,
+    #[serde(default)]
+    changes: tiller_git::Pack,
 }
 
 impl Service {
@@ -88,7 +90,8 @@ impl Service {
         &self,
         ImportSession { workspace, path }: ImportSession,
     ) -> Result<Session> {
-        let (workspace, blobs) = (workspace_path(workspace)?, self.store().blobs().clone());
+        let (folder, blobs) = (workspace_path(workspace)?, self.store().blobs().clone());
+        let (workspace, checkout) = self.home_of(folder.clone());
         let bundle = blocking(move || {
             let refuse = |why: String| {
                 Error::bad_input(format!(
@@ -124,6 +127,8 @@ impl Service {
             ..SessionChanges::default()
         };
         let mut then = vec![EventBody::Imported, EventBody::SessionUpdated(changes)];
+        then.extend(checkout.is_some().then_some(EventBody::CheckedOut { checkout }));
+        then.extend(self.unpack_changes(&folder, bundle.changes).await?);
         then.extend(
             bundle
                 .doubts
@@ -178,6 +183,7 @@ impl Service {
             queue,
             doubts,
             images,
+            changes: self.pack_changes(session).await?,
         })
     }
 

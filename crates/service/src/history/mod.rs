@@ -1,6 +1,7 @@
 //! Branches, forks, past requests and bundles.
 
 mod bundle;
+mod changes;
 mod markdown;
 mod tree;
 
@@ -10,6 +11,7 @@ use tiller_protocol::{
     SessionTree,
 };
 
+pub(crate) use self::changes::looks_secret;
 use crate::Service;
 
 impl HistoryOperations for Service {
@@ -23,11 +25,19 @@ impl HistoryOperations for Service {
 
     async fn session_fork(
         &self,
-        ForkSession { session: from, at, worktree: _ }: ForkSession,
+        ForkSession { session: from, at, worktree }: ForkSession,
     ) -> Result<Session> {
         let source = self.store().session(&from).await?;
         let at = at.unwrap_or(source.last_seq).max(1);
         let past = self.store().line(&from, at).await?;
+        let was_in_one = past.iter().any(|it| matches!(it.body, EventBody::CheckedOut { .. }));
+        let place = if worktree {
+            self.fork_worktree(&source).await?
+        } else if was_in_one || source.checkout.is_some() {
+            vec![EventBody::CheckedOut { checkout: source.checkout }]
+        } else {
+            Vec::new()
+        };
         // Rights are those of today, not those of the moment that it is forked at.
         let changes = SessionChanges {
             title: Some(source.title),
@@ -38,12 +48,7 @@ impl HistoryOperations for Service {
             ..SessionChanges::default()
         };
         let mut then = vec![EventBody::Forked { from, at }, EventBody::SessionUpdated(changes)];
-        then.extend(
-            source
-                .checkout
-                .is_some()
-                .then_some(EventBody::CheckedOut { checkout: source.checkout }),
-        );
+        then.extend(place);
         self.store().copy_session(past, then).await
     }
 

@@ -1,33 +1,16 @@
 use tiller_git::Scope;
 use tiller_protocol::{
-    Applied, ChangeOperations, Changes, ChangesQuery, CommitDraftQuery, CommitFiles, CommitInfo,
-    Diff, DiffQuery, FileDiff, OpenFile, Result, Revert, ReviewDiffQuery, ReviewQuery, ReviewScope,
-    Session, TurnRecord, UndoChange,
+    Applied, ChangeOperations, Changes, CommitDraftQuery, CommitFiles, CommitInfo, FileDiff,
+    OpenFile, Result, Revert, ReviewDiffQuery, ReviewQuery, ReviewScope, Session, TurnRecord,
+    UndoChange,
 };
 
 use crate::{
-    Service, blocking,
+    Service,
     undo::{DEFAULT_CONTEXT, reminder},
 };
 
 impl ChangeOperations for Service {
-    async fn changes_list(&self, ChangesQuery { session }: ChangesQuery) -> Result<Changes> {
-        let session = self.store().session(&session).await?;
-        blocking(move || tiller_git::uncommitted(session.folder())).await
-    }
-
-    async fn changes_diff(&self, DiffQuery { session, path, context }: DiffQuery) -> Result<Diff> {
-        let session = self.store().session(&session).await?;
-        blocking(move || {
-            tiller_git::uncommitted_diff(
-                session.folder(),
-                &path,
-                context.unwrap_or(DEFAULT_CONTEXT),
-            )
-        })
-        .await
-    }
-
     async fn changes_undo(&self, UndoChange { record, resolution }: UndoChange) -> Result<Applied> {
         self.changing_files(move |checkpoints| checkpoints.rewind(&[record], &resolution, None))
             .await

@@ -16,17 +16,18 @@ impl SessionOperations for Service {
     ) -> Result<Session> {
         let host = &self.0.host;
         let folder = workspace.or_else(|| host.workspace.clone());
-        let workspace = workspace_path(
+        let (workspace, checkout) = self.home_of(workspace_path(
             folder.ok_or_else(|| Error::bad_input("Say which `workspace` the session is for."))?,
-        )?;
+        )?);
         let created = EventBody::SessionCreated {
             mode: mode.unwrap_or(self.settings()?.mode),
             model: model.or_else(|| host.model.clone()).unwrap_or_default(),
-            trusted: trust || (host.trust && host.workspace.as_ref() == Some(&workspace)),
+            trusted: trust || self.host_trusts(&workspace),
             workspace: workspace.clone(),
         };
         self.store().open_workspace(&workspace).await?;
-        self.store().create_session(vec![created]).await
+        let entered = checkout.is_some().then_some(EventBody::CheckedOut { checkout });
+        self.store().create_session([created].into_iter().chain(entered).collect()).await
     }
 
     async fn session_list(&self, query: SessionQuery) -> Result<Vec<Session>> {
@@ -49,21 +50,23 @@ impl SessionOperations for Service {
         {
             return Err(Error::bad_input(format!("A title has 1 to {LONGEST_TITLE} characters.")));
         }
-        changes.workspace = changes
-            .workspace
-            .map(workspace_path)
-            .transpose()?
-            .filter(|path| *path != session.workspace);
+        let named = changes.workspace.take().map(workspace_path).transpose()?;
         let mut bodies = Vec::new();
-        if let Some(workspace) = &changes.workspace {
-            self.store().open_workspace(workspace).await?;
-            // Trust was given to the old folder.
-            changes.trusted.get_or_insert(false);
-            bodies.extend(
-                session.checkout.is_some().then_some(EventBody::CheckedOut { checkout: None }),
-            );
+        if let Some((workspace, checkout)) = named.map(|folder| self.home_of(folder)) {
+            let moves = workspace != session.workspace;
+            // To name its project is not to leave its worktree.
+            if checkout != session.checkout && (moves || checkout.is_some()) {
+                bodies.push(EventBody::CheckedOut { checkout });
+            }
+            if moves {
+                self.store().open_workspace(&workspace).await?;
+                // Trust was given to the old folder.
+                changes.trusted.get_or_insert(false);
+                changes.workspace = Some(workspace);
+            }
         }
         if changes.deleted == Some(true) {
+            self.close_terminal(&id);
             self.session_stop(SessionRef { session: id.clone() }).await?;
             if let Some(open) = self.opened(&id) {
                 open.seat.shell.shut_down().await;
@@ -102,6 +105,12 @@ impl SessionOperations for Service {
 }
 
 impl Service {
+    /// Whether Tiller was started with `--trust` in this workspace, or in a worktree of it.
+    pub(crate) fn host_trusts(&self, workspace: &str) -> bool {
+        let started_in = self.0.host.workspace.clone().filter(|_| self.0.host.trust);
+        started_in.is_some_and(|folder| self.home_of(folder).0 == workspace)
+    }
+
     /// A session that may run, which a deleted one may not.
     pub(crate) async fn live_session(&self, id: &SessionId) -> Result<Session> {
         let session = self.store().session(id).await?;

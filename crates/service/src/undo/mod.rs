@@ -50,7 +50,7 @@ impl RewindOperations for Service {
                 });
                 let (files, rewound) = (files.sum(), runs().all(|run| run.rewound));
                 if turn.on_line || (files > 0 && !rewound) {
-                    turns.push(TurnSummary { seq: turn.seq, prompt: tiller_store::title(&turn.message), files, rewound });
+                    turns.push(TurnSummary { seq: turn.seq, prompt: tiller_store::title(&turn.message), files, rewound, current: turn.on_line });
                 }
             }
             Ok(TurnList { turns, can_undo: !timeline.rewinds.is_empty() })
@@ -92,6 +92,12 @@ impl Service {
     pub(crate) async fn with_checkpoints<T: Send + 'static>(&self, work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static) -> Result<T> {
         let checkpoints = self.engine().checkpoints.clone();
         blocking(move || work(&checkpoints)).await
+    }
+
+    /// Keeps the checkpoints within their size. While they fit, it only looks at that.
+    pub(crate) async fn prune_checkpoints(&self) -> Result<()> {
+        let most = u64::from(self.settings()?.checkpoints.max_megabytes) << 20;
+        self.with_checkpoints(move |checkpoints| checkpoints.prune(most)).await
     }
 
     async fn rewind(&self, ownership: &Ownership, Rewind { session, from, target, resolution }: Rewind) -> Result<RewindOutcome> {

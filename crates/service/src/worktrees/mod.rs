@@ -5,10 +5,10 @@ mod checkout;
 
 use std::path::Path;
 
-use tiller_git::{Committer, Place, SETUP_SCRIPT, Scope, Worktrees};
+use tiller_git::{Checkpoints, Committer, Place, SETUP_SCRIPT, Scope, Worktrees};
 use tiller_protocol::{
     Applied, Changes, CreateWorktree, Error, EventBody, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree, NoticeKind,
-    Removal, RemoveWorktree, Resolution, Result, Session, SessionQuery, SessionRef, Worktree, WorktreeDiffQuery,
+    Removal, RemoveWorktree, Result, Session, SessionQuery, SessionRef, UndoMerge, Worktree, WorktreeDiffQuery,
     WorktreeOperations, WorktreeRef, WorkspaceRef,
 };
 use tokio::runtime::Handle;
@@ -47,6 +47,11 @@ impl WorktreeOperations for Service {
         .await
     }
 
+    async fn worktree_unmerge(&self, UndoMerge { workspace, name, resolution }: UndoMerge) -> Result<Applied> {
+        let place = self.place(&workspace, name).await?;
+        self.changing_files(move |checkpoints| Worktrees::new(checkpoints).undo_merge(&place, &resolution)).await
+    }
+
     async fn worktree_handover(&self, WorktreeRef { workspace, name }: WorktreeRef) -> Result<Handover> {
         let place = self.place(&workspace, name).await?;
         self.changing_files(move |checkpoints| Worktrees::new(checkpoints).hand_over(&place)).await
@@ -54,11 +59,19 @@ impl WorktreeOperations for Service {
 
     async fn worktree_remove(&self, RemoveWorktree { workspace, name, force }: RemoveWorktree) -> Result<Removal> {
         let place = self.place(&workspace, name.clone()).await?;
-        let mut owned = Vec::new();
+        let (mut owned, mut caches) = (Vec::new(), vec![self.engine().cache(&place.path)]);
         for session in self.worktree_sessions().await?.iter().filter(|session| works_in(session, &place)) {
             owned.push(self.own_idle(&session.id).await?);
+            caches.push(self.engine().cache(session.folder()));
         }
-        let removal = self.changing_files(move |it| Worktrees::new(it).remove(&place, force, trash)).await?;
+        let remove = move |checkpoints: &Checkpoints| {
+            let removal = Worktrees::new(checkpoints).remove(&place, force, trash)?;
+            for cache in caches.iter().filter(|_| removal.removed) {
+                std::fs::remove_dir_all(cache).ok();
+            }
+            Ok(removal)
+        };
+        let removal = self.changing_files(remove).await?;
         for ownership in owned {
             if removal.removed {
                 let session = ownership.session();
@@ -84,12 +97,6 @@ impl WorktreeOperations for Service {
 }
 
 impl Service {
-    /// Takes a worktree's last merge out of the project's files.
-    pub async fn undo_merge(&self, WorktreeRef { workspace, name }: WorktreeRef, resolution: Resolution) -> Result<Applied> {
-        let place = self.place(&workspace, name).await?;
-        self.changing_files(move |checkpoints| Worktrees::new(checkpoints).undo_merge(&place, &resolution)).await
-    }
-
     fn worktrees(&self) -> Worktrees {
         Worktrees::new(&self.engine().checkpoints)
     }
@@ -129,9 +136,8 @@ impl Service {
         let mut new = self.changing_files(move |it| Worktrees::new(it).create(project.as_ref(), name.as_deref(), from.as_deref())).await?;
         let Some(line) = tiller_git::setup_command(new.worktree.project.as_ref()) else { return Ok(new) };
 
-        let host = &self.0.host;
         let is_trusted = trust
-            || (host.trust && host.workspace.as_ref() == Some(&workspace))
+            || self.host_trusts(&workspace)
             || self.store().workspace(&workspace).await?.trusted == Some(true);
         if !is_trusted {
             new.notes.push(format!("{SETUP_SCRIPT} was not run, because the workspace is not trusted."));

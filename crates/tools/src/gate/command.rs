@@ -71,7 +71,7 @@ impl Gate<'_> {
         let risky: Vec<_> = run
             .commands
             .iter()
-            .filter_map(|command| Some((command, git::risk(command)?)))
+            .filter_map(|command| Some((command, git::risk(command, self.policy.workspace())?)))
             .collect();
         let open: Vec<_> =
             risky.iter().filter(|(it, _)| self.allowing(RuleKind::Command, it).is_none()).collect();
@@ -90,7 +90,7 @@ impl Gate<'_> {
 
     /// Passes only if a rule covers each of its parts.
     fn by_rules(&self, line: &Line, kind: RuleKind, reason: String) -> Verdict {
-        if !line.understood {
+        if !line.understood || line.computes {
             return Verdict::ask(reason, None);
         }
         // Outside the sandbox, the folder decides what `make` runs.
@@ -114,14 +114,12 @@ impl Gate<'_> {
     }
 
     fn allowing(&self, kind: RuleKind, command: &Simple) -> Option<&Rule> {
-        let is_risky = git::risk(command).is_some();
+        let is_risky = |command: &Simple| git::risk(command, self.policy.workspace()).is_some();
         self.rules(RuleEffect::Allow, kind).find(|rule| {
             let words = Words::of(&rule.pattern.text);
             // `git checkout *` was saved for a harmless checkout, and says nothing of a forced one.
             words.cover(command)
-                && (!is_risky
-                    || words.are_all_of(command)
-                    || git::risk(&words.as_command()).is_some())
+                && (!is_risky(command) || words.are_all_of(command) || is_risky(&words.as_command()))
         })
     }
 

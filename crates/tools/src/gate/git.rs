@@ -1,5 +1,7 @@
 //! The git commands that destroy or publish work. The sandbox cannot tell them from the others.
 
+use std::path::Path;
+
 use super::syntax::Simple;
 
 const DISCARDS: &str = "This git command discards uncommitted work.";
@@ -11,15 +13,17 @@ const WITH_VALUE: &[&str] =
     &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
 
 /// The subcommand and its arguments.
-pub fn subcommand<'a>(arguments: &'a [&'a str]) -> &'a [&'a str] {
-    match arguments {
-        [option, _, rest @ ..] if WITH_VALUE.contains(option) => subcommand(rest),
-        [option, rest @ ..] if option.starts_with('-') => subcommand(rest),
-        _ => arguments,
+pub fn subcommand<'a>(mut arguments: &'a [&'a str]) -> &'a [&'a str] {
+    loop {
+        arguments = match arguments {
+            [option, _, rest @ ..] if WITH_VALUE.contains(option) => rest,
+            [option, rest @ ..] if option.starts_with('-') => rest,
+            _ => return arguments,
+        }
     }
 }
 
-pub fn risk(command: &Simple) -> Option<&'static str> {
+pub fn risk(command: &Simple, workspace: &Path) -> Option<&'static str> {
     let all = command.arguments();
     match command.program() {
         "git" => {}
@@ -29,6 +33,9 @@ pub fn risk(command: &Simple) -> Option<&'static str> {
     let (name, arguments) = subcommand(&all).split_first()?;
     if all[..all.len() - arguments.len()].iter().any(|setting| setting.starts_with("alias.")) {
         return Some("This git command is an alias, which could stand for anything.");
+    }
+    if name.contains(['$', '`']) {
+        return Some("Which git command this is shows only as it runs.");
     }
     let options = || arguments.iter().take_while(|word| **word != "--");
     let short = |letters: &str| {
@@ -51,10 +58,14 @@ pub fn risk(command: &Simple) -> Option<&'static str> {
         _ if first == "--help" || first == "-h" => None,
         "push" | "send-pack" | "send-email" => Some(PUBLISHES),
         "reset" => when(long("--hard") || long("--merge"), DISCARDS),
-        "clean" => when(!short("n") && !long("--dry-run"), DISCARDS),
+        "clean" => when((!short("n") || short("e")) && !long("--dry-run"), DISCARDS),
         "checkout" => {
-            when(forced || arguments.iter().any(|it| matches!(*it, "--" | "." | "./")), DISCARDS)
-                .or(when(short("B"), FORGETS))
+            let operands: Vec<_> = arguments.iter().filter(|it| !it.starts_with('-')).collect();
+            let names_files = arguments.contains(&"--")
+                || operands.len() > 1
+                || operands.iter().any(|it| it.contains('*') || workspace.join(it).exists());
+            let is_routine = short("bB") || ["--orphan", "--ours", "--theirs"].into_iter().any(long);
+            when(short("B"), FORGETS).or(when(forced || (names_files && !is_routine), DISCARDS))
         }
         "switch" => when(forced || long("--discard-changes"), DISCARDS)
             .or(when(short("C") || long("--force-create"), FORGETS)),

@@ -61,6 +61,10 @@ fn harms_machine(command: &Simple) -> Option<&'static str> {
     let (program, arguments) = (command.program().to_lowercase(), command.arguments());
     let any = |test: &dyn Fn(&str) -> bool| arguments.iter().any(|word| test(word));
     let (harms, why) = match program.as_str() {
+        // The project's own `bin/shutdown` is not the system's.
+        _ if command.texts().next().is_some_and(|it| it.contains('/') && !it.starts_with('/')) => {
+            return None;
+        }
         "stop-computer" | "restart-computer" => (true, SHUTS_DOWN),
         power if POWER.contains(&power) => (true, SHUTS_DOWN),
         "systemctl" | "loginctl" | "launchctl" => (any(&|word| POWER.contains(&word)), SHUTS_DOWN),

@@ -99,7 +99,7 @@ impl Gate<'_> {
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
             Action::Command { line, unconfined } => self.command(line, unconfined.as_deref()),
-            Action::Connect { host, port } => self.connect(host, *port),
+            Action::Connect { host, port } => self.connect(host, *port, false),
         }
     }
 
@@ -162,7 +162,8 @@ impl Gate<'_> {
         verdict
     }
 
-    fn connect(&self, host: &str, port: u16) -> Verdict {
+    /// A mirror that the person's own settings name is a host like any other, at a private address too.
+    pub fn connect(&self, host: &str, port: u16, is_mirror: bool) -> Verdict {
         let rule = |effect| {
             self.rules(effect, RuleKind::Host)
                 .find(|rule| pattern::covers_host(&rule.pattern.text, host, port))
@@ -185,7 +186,7 @@ impl Gate<'_> {
                 Decider::Rule,
                 "The public package registries are allowed.",
             )
-        } else if is_private {
+        } else if is_private && !is_mirror {
             Verdict::guard(format!(
                 "{host} is a private address. Only a host rule or --allow-host that names it opens it."
             ))

@@ -27,6 +27,9 @@ pub struct Line {
     pub fed: Vec<String>,
     /// If not, it may run more than `commands`.
     pub understood: bool,
+    /// It holds arithmetic, a test or an expansion with an operator. Bash may run the text of a value
+    /// in those, or assign to a variable.
+    pub computes: bool,
 }
 
 impl Word {
@@ -76,6 +79,12 @@ impl Line {
     fn visit(&mut self, node: Node<'_>, parent: Node<'_>, text: &str) -> bool {
         let source = &text[node.byte_range()];
         let is_part = |part: &Node<'_>| !part.kind().ends_with("_redirect");
+        self.computes |= match node.kind() {
+            "arithmetic_expansion" | "c_style_for_statement" | "subscript" | "test_command" => true,
+            "compound_statement" => source.starts_with("(("),
+            "expansion" => node.child_count() > 3,
+            _ => false,
+        };
         match node.kind() {
             "command" | "declaration_command" | "unset_command" => {
                 let mut parts: Vec<_> = children(node).into_iter().filter(is_part).collect();

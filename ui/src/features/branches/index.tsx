@@ -1,6 +1,7 @@
 import { GitBranch, GitFork, ListTree, Pencil, RefreshCw } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Seq, Session } from "@/api/generated";
+import type { Session } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import { isBusy } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
 import { type EventOf, eventRow, type Feature, type SessionProps } from "@/app/registry";

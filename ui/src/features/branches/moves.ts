@@ -1,5 +1,6 @@
 import { act, call, change } from "@/api/client";
-import type { Event, Seq, SessionId } from "@/api/generated";
+import type { Event, SessionId } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import { rememberSession } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
 import type { EventOf } from "@/app/registry";

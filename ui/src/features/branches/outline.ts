@@ -1,4 +1,5 @@
-import type { Seq, TreeNode } from "@/api/generated";
+import type { TreeNode } from "@/api/generated";
+import type { Seq } from "@/api/log";
 
 export type OutlineRow = {
   node: TreeNode;

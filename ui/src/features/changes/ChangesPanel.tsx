@@ -1,6 +1,6 @@
 import { Columns2, FileDiff, GitCommitHorizontal, Rows2 } from "lucide-react";
-import type { ReactNode } from "react";
-import { operationQuery, useOperation } from "@/api/client";
+import { type ReactNode, useEffect } from "react";
+import { operationQuery, queryClient, useOperation } from "@/api/client";
 import type { ReviewScope, SessionId } from "@/api/generated";
 import { contributions, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
@@ -21,7 +21,18 @@ function useChanges(session: SessionId, scope: ReviewScope) {
   return useOperation("review/list", { session, scope }, { staleTime: 0 });
 }
 
+/** The window stays visible beside an editor, so only its focus tells that the person is back. */
+function rereadOnFocus(): () => void {
+  const reread = () =>
+    queryClient.invalidateQueries({
+      predicate: ({ queryKey: [name] }) => name === "review/list" || name === "review/diff",
+    });
+  addEventListener("focus", reread);
+  return () => removeEventListener("focus", reread);
+}
+
 export function ChangesPanel({ session }: SessionProps): ReactNode {
+  useEffect(rereadOnFocus, []);
   const { id } = session;
   const split = useReviews((reviews) => reviews.split);
   const uncommitted = useChanges(id, { kind: "uncommitted" }).data;

@@ -1,7 +1,8 @@
 import { ChevronDown } from "lucide-react";
 import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
-import type { ReviewScope, Seq, SessionId, TurnSummary } from "@/api/generated";
+import type { ReviewScope, SessionId, TurnSummary } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import { Button } from "@/components/Button";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
 import { editReview } from "./review";

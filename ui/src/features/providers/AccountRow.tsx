@@ -7,6 +7,7 @@ import {
   Pencil,
   Server,
   SlidersHorizontal,
+  Tag,
   Trash2,
   UserRound,
   UserRoundPlus,
@@ -21,6 +22,7 @@ import { ErrorText } from "@/components/States";
 import { formatLatency } from "@/lib/format";
 import { describeKey } from "./ConnectModel";
 import { addEndpoint, enterKey } from "./dialogs";
+import { editFacts } from "./FactsDialog";
 import { editOptions } from "./OptionsDialog";
 import { signIn } from "./SignInDialog";
 import { t } from "./strings";
@@ -116,6 +118,9 @@ function ProviderItems({ provider }: AccountProps): ReactNode {
       </MenuItem>
       <MenuItem icon={SlidersHorizontal} onSelect={() => editOptions(id)}>
         {t("options")}
+      </MenuItem>
+      <MenuItem icon={Tag} onSelect={() => editFacts(provider)}>
+        {t("facts")}
       </MenuItem>
       {(key === "keychain" || !built_in) && <MenuSeparator />}
       {key === "keychain" && (

@@ -5,10 +5,10 @@ import type {
   FileConflict,
   Resolution,
   RewindTarget,
-  Seq,
   SessionId,
   TurnSummary,
 } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Segmented, Select } from "@/components/Form";

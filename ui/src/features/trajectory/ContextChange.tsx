@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
-import type { Event, Seq } from "@/api/generated";
+import type { Event } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import type { EventOf } from "@/app/registry";
 import { formatNumber } from "@/lib/format";
 import { gistOf, nameOf } from "./describe";

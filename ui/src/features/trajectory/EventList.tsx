@@ -9,7 +9,7 @@ import {
   useMemo,
   useRef,
 } from "react";
-import type { Seq } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import { formatLatency, formatTime } from "@/lib/format";
 import { durationOf, gistOf, hasFailed, iconOf, nameOf } from "./describe";
 import { t } from "./strings";

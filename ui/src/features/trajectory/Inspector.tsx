@@ -1,6 +1,7 @@
 import { X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Event, Reply, Seq, ToolSpec } from "@/api/generated";
+import type { Event, Reply, ToolSpec } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import { IconButton } from "@/components/Button";
 import { Output } from "@/components/Code";
 import { Segmented } from "@/components/Form";

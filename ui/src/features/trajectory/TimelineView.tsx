@@ -8,7 +8,7 @@ import {
   useRef,
   useState,
 } from "react";
-import type { Seq } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import { IconButton } from "@/components/Button";
 import { formatLatency } from "@/lib/format";
 import type { Lane, Span, Timeline } from "./spans";

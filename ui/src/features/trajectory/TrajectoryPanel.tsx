@@ -1,6 +1,7 @@
 import { Search } from "lucide-react";
 import { type ReactNode, useDeferredValue, useMemo, useState } from "react";
-import type { Event, Seq } from "@/api/generated";
+import type { Event } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import type { SessionProps } from "@/app/registry";
 import { EmptyState, Loaded } from "@/components/States";
 import { common } from "@/lib/strings";

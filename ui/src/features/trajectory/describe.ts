@@ -23,6 +23,7 @@ const ICONS: Partial<Record<Event["type"], LucideIcon>> = {
   user_message: UserRound,
   model_replied: Bot,
   model_consulted: Bot,
+  model_abandoned: Bot,
   compacted: FoldVertical,
   gate_decided: Shield,
   tool_started: Wrench,

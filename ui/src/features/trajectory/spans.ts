@@ -1,4 +1,5 @@
-import type { Event, Seq } from "@/api/generated";
+import type { Event } from "@/api/generated";
+import type { Seq } from "@/api/log";
 
 /** Where two overlap, as when a command asks for a host, the later one here counts. */
 export const LANES = ["own", "waiting", "decoding", "tools", "approvals"] as const;

@@ -1,4 +1,5 @@
-import type { Event, Seq } from "@/api/generated";
+import type { Event } from "@/api/generated";
+import type { Seq } from "@/api/log";
 import type { EventOf } from "@/app/registry";
 
 export type Entry = {

@@ -7,7 +7,7 @@ import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Form, Segmented, TextArea } from "@/components/Form";
 import { EmptyState, ErrorText, Loaded } from "@/components/States";
-import { toast } from "@/components/Toasts";
+import { toast, toastError } from "@/components/Toasts";
 import { type DiffSource, Preview, Totals } from "@/features/changes/ChangedFile";
 import { offerUndo, useChoices, withConflicts } from "@/features/changes/conflicts";
 import { common } from "@/lib/strings";
@@ -74,13 +74,14 @@ function MergeForm(props: MergeProps & { summary: string; files: FileChange[] })
 
   const merge = useMutation({
     mutationFn: () => change("worktree/merge", { ...worktree, resolution, message }),
-    onSuccess({ applied, commit }) {
+    onSuccess({ applied, commit, left_out }) {
       if (applied.conflicts.length > 0)
         return setConflicts(withConflicts(conflicts, applied.conflicts));
       const facts = { name: worktree.name, count: applied.files.length };
       // Undoing would take back the files and leave the commit.
       if (commit) toast(t("merged.commit", { ...facts, id: commit.id.slice(0, 7) }));
       else offerUndo(t("merged", facts), applied);
+      if (left_out.length > 0) toastError(t("merged.leftOut", { paths: left_out.join(", ") }));
       onClose();
     },
   });

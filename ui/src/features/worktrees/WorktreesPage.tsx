@@ -92,6 +92,7 @@ function Project({ workspace: { path, name } }: { workspace: Workspace }): React
                   <WorktreeRow key={worktree.name} workspace={path} worktree={worktree} />
                 ))}
               </Rows>
+              <p className="text-detail text-muted">{t("setup")}</p>
             </Section>
             <Comparisons workspace={path} />
           </>

@@ -1,0 +1,83 @@
+use clap::Subcommand;
+use tiller_protocol::{
+    Attempt, AttemptOperations, Comparison, Mode, Result, StartAttempts, WorkspaceRef,
+};
+use tiller_service::parse_choice;
+
+use crate::{
+    Exit,
+    context::{self, Flags, named},
+    output::{self, table},
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give one task to up to four agents, each in a worktree, and compare what they did
+    Start {
+        /// What the agents should do
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        task: String,
+        /// One attempt with this model. Repeat it for each
+        #[arg(long, value_name = "PROVIDER/MODEL", conflicts_with = "count")]
+        with: Vec<String>,
+        /// This many attempts with the same model
+        #[arg(long, value_name = "N", default_value_t = 2)]
+        count: u8,
+        /// plan, ask, auto (the default) or full
+        #[arg(long, value_parser = named::<Mode>)]
+        mode: Option<Mode>,
+    },
+    /// Compare the attempts whose worktrees are still there
+    List,
+}
+
+impl Command {
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let Self::Start { task, with, count, mode } = self else {
+            let all = service.attempt_list(WorkspaceRef { workspace }).await?;
+            return flags.show(all, |all| match &all[..] {
+                [] => "No attempts. Start some: tiller attempt start --task TEXT".into(),
+                all => all.iter().map(compare).collect::<Vec<_>>().join("\n\n"),
+            });
+        };
+        let models = if with.is_empty() {
+            vec![flags.model()?.unwrap_or_default(); count.into()]
+        } else {
+            let parse = |name: &String| Ok(parse_choice(Some(name), None, None)?.unwrap_or_default());
+            with.iter().map(parse).collect::<Result<_>>()?
+        };
+        let interruption = context::interruption()?;
+        let start = StartAttempts { workspace: workspace.clone(), text: task, models, mode, trust: flags.trust };
+        let started = service.attempt_start(start).await?;
+        let exit = tokio::select! {
+            () = service.settle() => Exit::Done,
+            () = interruption => Exit::Interrupted,
+        };
+        service.shut_down().await;
+
+        let all = service.attempt_list(WorkspaceRef { workspace }).await?;
+        let ended = all.into_iter().find(|it| it.id == started.id).unwrap_or(started);
+        let waits = ended.attempts.iter().any(|attempt| attempt.session.waiting > 0);
+        flags.show(ended, compare)?;
+        output::note("Read one with `tiller worktree diff NAME`, and take it with `tiller worktree merge NAME`.");
+        Ok(if waits && exit == Exit::Done { Exit::NeedsPerson } else { exit })
+    }
+}
+
+fn compare(Comparison { task, attempts, .. }: &Comparison) -> String {
+    let row = |Attempt { session, worktree, files, usage, duration_ms, .. }: &Attempt| {
+        let (added, removed) = files.iter().fold((0, 0), |sum, it| (sum.0 + it.added, sum.1 + it.removed));
+        [
+            worktree.clone(),
+            output::name(&session.status),
+            files.len().to_string(),
+            format!("+{added} -{removed}"),
+            (usage.input_tokens + usage.output_tokens).to_string(),
+            format!("{:.1} s", f64::from(*duration_ms) / 1000.0),
+            session.id.to_string(),
+        ]
+    };
+    let heads = ["worktree", "status", "files", "lines", "tokens", "time", "session"];
+    format!("{}\n{}", task.lines().next().unwrap_or_default(), table(heads, attempts.iter().map(row), ""))
+}

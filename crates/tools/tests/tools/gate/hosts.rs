@@ -1,0 +1,53 @@
+use tiller_protocol::{
+    Action, Decider,
+    Decision::{self, Allow, Ask, Deny},
+    Mode,
+    RuleKind::Host,
+};
+use tiller_tools::Verdict;
+
+use super::{Desk, MODES, patterns};
+
+fn connect(desk: &Desk, host: &str, port: u16) -> Verdict {
+    desk.gate().judge(&Action::Connect { host: host.into(), port })
+}
+
+fn decisions<const N: usize>(desk: &Desk, hosts: [&str; N]) -> [Decision; N] {
+    hosts.map(|host| connect(desk, host, 443).decision)
+}
+
+#[test]
+fn a_new_host_asks_and_offers_just_that_host() {
+    let by_mode = MODES.map(|mode| connect(&Desk::new(mode), "example.com", 443).decision);
+    assert_eq!(by_mode, [Deny, Ask, Ask, Allow]);
+    for (port, rule) in [(443, "example.com"), (22, "example.com:22")] {
+        let offered = connect(&Desk::new(Mode::Auto), "example.com", port).always;
+        assert_eq!(offered, patterns(Host, &[rule]));
+    }
+}
+
+#[test]
+fn a_rule_covers_its_host_and_no_look_alike() {
+    let desk = Desk::new(Mode::Auto).allow(Host, &["Example.com", "*.example.org", "a.test:8080"]);
+    assert_eq!(decisions(&desk, ["example.com", "a.b.example.org"]), [Allow; 2]);
+    let others = ["a.example.com", "example.com.test", "badexample.org", "example.org", "a.test"];
+    assert_eq!(decisions(&desk, others), [Ask; 5]);
+    assert_eq!(connect(&desk, "a.test", 8080).decision, Allow);
+}
+
+#[test]
+fn the_preset_opens_the_registries_unless_a_rule_denies_one() {
+    let desk = Desk { allow_registries: true, ..Desk::new(Mode::Auto) }.deny(Host, &["pypi.org"]);
+    assert_eq!(decisions(&desk, ["index.crates.io", "example.com", "pypi.org"]), [Allow, Ask, Deny]);
+}
+
+#[test]
+fn a_private_address_is_refused_unless_a_rule_or_a_mirror_names_it() {
+    for host in ["localhost", "127.0.0.1", "10.0.0.1", "169.254.0.1", "::1"] {
+        let desk = Desk::new(Mode::Auto);
+        let verdict = connect(&desk, host, 80);
+        assert_eq!((verdict.decision, verdict.by), (Deny, Decider::Guard), "{host}");
+        assert_eq!(desk.gate().connect(host, 80, true).decision, Ask);
+        assert_eq!(connect(&desk.allow(Host, &[host]), host, 80).decision, Allow);
+    }
+}

@@ -1,0 +1,4 @@
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod gate;

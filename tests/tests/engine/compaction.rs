@@ -1,0 +1,135 @@
+//! A conversation that outgrows the model's window.
+
+use serde_json::json;
+use tiller_tests::{
+    App,
+    model::{Request, Script, Step},
+};
+
+const TASK: &str = "Read every chapter, and change none";
+const CHAPTERS: usize = 8;
+
+fn is_for_a_summary(request: &Request) -> bool {
+    request.tools.is_empty()
+}
+
+/// Each chapter takes about 900 tokens.
+async fn library(script: Script) -> App {
+    let app = App::new(script).await.file("AGENTS.md", "Mind the tide.");
+    for chapter in 0..CHAPTERS {
+        app.write(&format!("{chapter}.txt"), format!("Chapter {chapter} has some words in it, and so on.\n").repeat(70));
+    }
+    app
+}
+
+fn reads(chapters: usize) -> Script {
+    (0..chapters).fold(Script::new(), |script, chapter| {
+        script.call(&format!("c{chapter}"), "read", json!({"path": format!("{chapter}.txt")}))
+    })
+}
+
+fn window(tokens: u32) -> String {
+    format!("providers.p = {{ base_url = '$URL', models.m.context_tokens = {tokens} }}")
+}
+
+#[tokio::test]
+async fn near_the_windows_end_the_task_the_instructions_and_the_newest_step_stay() {
+    let script = reads(CHAPTERS).usage(86_000, 10).say("The notes").say("Done");
+    let app = library(script).await.settings(&window(100_000));
+    let ran = app.run(&["--model", "p/m", "--task", TASK, "--trust"]).await.expect(0);
+    assert_eq!(ran.each("compacted", "summary"), ["The notes"]);
+
+    let (asked, after) = (app.model.request(CHAPTERS), app.model.last_request());
+    assert!(is_for_a_summary(&asked) && asked.text().contains("Chapter 0"));
+    for kept in [TASK, "Mind the tide.", "The notes"] {
+        assert!(after.text().contains(kept), "{kept}");
+    }
+    assert!(after.tool_result("c7").contains("Chapter 7") && !after.text().contains("Chapter 0"));
+
+    let step = (CHAPTERS + 2).to_string();
+    let rebuilt = app.tiller(&["session", "context", &ran.session(), "--step", &step]).await;
+    assert_eq!(rebuilt.expect(0).stdout.trim_end().as_bytes(), after.body);
+}
+
+#[tokio::test]
+async fn a_request_that_alone_fills_the_window_buys_no_summaries() {
+    let script = Script::new().call("c1", "glob", json!({"pattern": "*"})).usage(19_000, 10);
+    let app = App::new(script.say("Done")).await.settings(&window(20_000));
+    let task = "Many words. ".repeat(6000);
+    app.run(&["--model", "p/m", "--task", &task]).await.expect(0);
+    assert!(!app.model.requests().iter().any(is_for_a_summary));
+}
+
+#[tokio::test]
+async fn on_request_it_shrinks_the_meter_and_outlasts_the_process() {
+    let app = library(reads(3).say("Done").no_usage().say("The notes")).await;
+    let session = app.run(&["--task", TASK]).await.expect(0).session();
+    let results = async || {
+        app.api("session/meter", json!({"session": session})).await["size"]["results"].as_u64()
+    };
+    assert!(results().await > Some(0));
+    app.tiller(&["session", "compact", &session]).await.expect(0);
+    assert_eq!(results().await, Some(0));
+
+    app.goes_on(&session).await;
+    let text = app.model.last_request().text();
+    assert!(text.contains("The notes") && text.contains(TASK) && !text.contains("Chapter"));
+    assert_eq!(app.json(&["usage"]).await["total"]["requests"], 6);
+}
+
+#[tokio::test]
+async fn an_empty_or_failed_summary_replaces_nothing() {
+    let app = library(reads(2).say("Done").say(" \n").fail(402, "Pay")).await;
+    let session = app.run(&["--task", TASK]).await.expect(0).session();
+    for words in ["empty summary", "quota or credit"] {
+        app.tiller(&["session", "compact", &session]).await.expect(1).says(&[words]);
+    }
+    app.goes_on(&session).await;
+    assert!(app.told("c0").contains("Chapter 0"));
+}
+
+#[tokio::test]
+async fn on_every_wire_too_long_is_summarised_in_pieces_that_fit() {
+    const FITS: usize = 6000;
+    for wire in ["chat", "responses", "anthropic", "gemini", "vertex", "bedrock"] {
+        let answer = |request: &Request| match (is_for_a_summary(request), request.last_text()) {
+            (true, text) if text.len() > FITS => Step::fail(400, "prompt is too long"),
+            (true, _) => Step::say("The notes"),
+            (false, _) => Step::say("Done"),
+        };
+        let path = if wire == "vertex" { "/projects/p/locations/l/publishers/google" } else { "" };
+        let app = library(reads(CHAPTERS).too_long().compute(answer).forever()).await;
+        let app = app.env("KEY", "sk-test").settings(&format!(
+            "providers.p = {{ protocol = '{wire}', base_url = '$URL{path}', api_key_env = 'KEY' }}"
+        ));
+        let ran = app.run(&["--model", "p/m", "--task", TASK]).await.expect(0);
+        assert_eq!(ran.all("compacted").len(), 1);
+
+        let pieces = ran.each("model_consulted", "prompt");
+        assert!(pieces.len() > 2 && pieces[1].contains("The notes"), "{wire}");
+        let seen = pieces.concat() + &app.model.last_request().text();
+        assert!((0..CHAPTERS).all(|it| seen.contains(&format!("Chapter {it}"))), "{wire}");
+        assert!(app.model.last_request().text().contains(TASK));
+        assert!(app.model.requests().iter().all(|request| request.refusal.is_none()), "{wire}");
+    }
+}
+
+#[tokio::test]
+async fn when_summaries_gain_nothing_it_stops_after_two_and_keeps_the_history() {
+    let answer = |request: &Request| match is_for_a_summary(request) {
+        true => Step::say("The notes"),
+        false => Step::fail(400, "prompt is too long"),
+    };
+    let app = library(reads(2).compute(answer).forever()).await;
+    let ran = app.run(&["--task", TASK]).await.expect(1).says(&["even summarised"]);
+    assert_eq!(app.model.requests().iter().filter(|it| is_for_a_summary(it)).count(), 2);
+    let log = app.json(&["session", "show", &ran.session()]).await.to_string();
+    assert!(log.contains("Chapter 0") && log.contains("Chapter 1"));
+}
+
+#[tokio::test]
+async fn a_provider_that_refuses_every_piece_is_given_up() {
+    let app = library(reads(CHAPTERS).too_long().forever()).await;
+    let ran = app.run(&["--task", TASK]).await.expect(1).says(&["even summarised"]);
+    assert_eq!((app.model.count(), ran.all("compacted").len()), (CHAPTERS + 4, 0));
+}
