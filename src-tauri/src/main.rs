@@ -20,11 +20,7 @@ use tiller_service::{Host, Service, Setting, default_home, workspace_path};
 struct Feed(Mutex<Option<JoinHandle<()>>>);
 
 #[tauri::command]
-async fn call(
-    service: State<'_, Service>,
-    operation: String,
-    input: Option<Value>,
-) -> Result<Value> {
+async fn call(service: State<'_, Service>, operation: String, input: Option<Value>) -> Result<Value> {
     service.call(operation, input.unwrap_or_default()).await
 }
 
@@ -80,9 +76,7 @@ fn run() -> Result<()> {
         .invoke_handler(tauri::generate_handler![call, subscribe])
         .build(context)
         .map_err(|cause| {
-            Error::internal(format!(
-                "The window cannot open: {cause}. `tiller serve` works in a browser."
-            ))
+            Error::internal(format!("The window cannot open: {cause}. `tiller serve` works in a browser."))
         })?;
     app.run(|app, event| {
         if let (RunEvent::Exit, Some(service)) = (event, app.try_state::<Service>()) {
@@ -95,9 +89,7 @@ fn run() -> Result<()> {
 /// A dropped file or a link's context menu would put another page in the window, with no way back.
 fn keep_to_own_page() -> TauriPlugin<Wry> {
     plugin::Builder::new("own-page")
-        .on_navigation(|_, url| {
-            url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost"))
-        })
+        .on_navigation(|_, url| url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost")))
         .build()
 }
 

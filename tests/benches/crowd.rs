@@ -44,6 +44,7 @@ async fn main() {
 
 fn memory(server: &Server, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.pid())).expect("Linux");
-    let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
+    let value =
+        status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
     value.expect("a size") / 1024.0
 }

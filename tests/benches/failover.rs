@@ -79,8 +79,7 @@ async fn main() -> ExitCode {
     let twice = (0..turns).filter(|turn| runs(*turn) > 1).count();
     let never = (0..turns).filter(|turn| runs(*turn) == 0).count();
     let counts = state.lock().1;
-    let failures: Vec<_> =
-        FAILURES.iter().zip(counts).map(|(kind, count)| format!("{kind}: {count}")).collect();
+    let failures: Vec<_> = FAILURES.iter().zip(counts).map(|(kind, count)| format!("{kind}: {count}")).collect();
     seconds.sort_by(f64::total_cmp);
 
     println!("| failover | |\n|---|---|");

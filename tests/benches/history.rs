@@ -17,7 +17,8 @@ async fn main() {
         let session = fill(&app, sessions, steps).await;
         let server = app.serve().await;
         let list = median(&server, &["session/list"], json!({"limit": 50})).await;
-        let open = median(&server, &["session/get", "session/events", "session/meter"], json!({"session": session})).await;
+        let open =
+            median(&server, &["session/get", "session/events", "session/meter"], json!({"session": session})).await;
         let size = app.home().join("tiller.db").metadata().expect("a database").len() as f64 / 1e6;
         println!("| {sessions} | {steps} | {size:.1} | {list:.2} | {open:.2} |");
     }
@@ -31,7 +32,8 @@ async fn fill(app: &App, sessions: usize, steps: usize) -> SessionId {
     let is_reply = |body: &EventBody| matches!(body, EventBody::ModelReplied { .. });
     let (first, last) = turn.iter().position(is_reply).zip(turn.iter().rposition(is_reply)).expect("two replies");
     for _ in 0..sessions {
-        let queued = turn[..first].iter().position(|body| matches!(body, EventBody::TurnStarted { .. })).expect("a turn");
+        let queued =
+            turn[..first].iter().position(|body| matches!(body, EventBody::TurnStarted { .. })).expect("a turn");
         session = store.create_session(turn[..queued].to_vec()).await.expect("a session").id;
         let repeated = std::iter::repeat_n(&turn[first..last], steps).flatten();
         let events = turn[queued..first].iter().chain(repeated).chain(&turn[last..]);

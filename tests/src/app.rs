@@ -26,12 +26,8 @@ pub struct App {
 /// One that Cargo built beside this test.
 pub fn binary(name: &str) -> PathBuf {
     let test = std::env::current_exe().expect("the test's path");
-    let path = test
-        .ancestors()
-        .nth(2)
-        .expect("a target folder")
-        .join(name)
-        .with_extension(std::env::consts::EXE_EXTENSION);
+    let path =
+        test.ancestors().nth(2).expect("a target folder").join(name).with_extension(std::env::consts::EXE_EXTENSION);
     assert!(path.exists(), "{} is missing: run `cargo build --workspace` first", path.display());
     path
 }
@@ -41,13 +37,11 @@ impl App {
         // Not under /tmp, which the sandbox replaces: a write that escaped would not be seen there.
         let beside = binary("tiller").with_file_name("test-homes");
         std::fs::create_dir_all(&beside).expect("a folder for tests");
-        let root =
-            tempfile::Builder::new().prefix("t").tempdir_in(beside).expect("a temporary folder");
+        let root = tempfile::Builder::new().prefix("t").tempdir_in(beside).expect("a temporary folder");
         for folder in ["project", "user", "tiller", "outside"] {
             std::fs::create_dir(root.path().join(folder)).expect("a folder");
         }
-        let identity =
-            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
+        let identity = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
         std::fs::write(root.path().join("user/.gitconfig"), identity).expect("git's settings");
         Self { root, model: script.serve().await, variables: Vec::new() }
     }
@@ -121,16 +115,11 @@ impl App {
     /// Any program, in the environment that `tiller` gets.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command
-            .env_clear()
-            .envs(std::env::vars().filter(|(name, _)| INHERITED.contains(&name.as_str())));
+        command.env_clear().envs(std::env::vars().filter(|(name, _)| INHERITED.contains(&name.as_str())));
         command.env("HOME", self.user_home()).env("TILLER_HOME", self.home());
         command.env("GIT_CEILING_DIRECTORIES", self.root.path());
         // So that no test reaches the keychain of whoever runs it.
-        command.env(
-            "DBUS_SESSION_BUS_ADDRESS",
-            format!("unix:path={}/no-bus", self.root.path().display()),
-        );
+        command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/no-bus", self.root.path().display()));
         command.envs(self.variables.iter().cloned()).current_dir(self.workspace());
         command.stdin(Stdio::null()).kill_on_drop(true);
         command

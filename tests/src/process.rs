@@ -31,13 +31,8 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .expect("a started program");
-        let (stdout, mut stderr) =
-            (child.stdout.take().expect("a pipe"), child.stderr.take().expect("a pipe"));
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("a started program");
+        let (stdout, mut stderr) = (child.stdout.take().expect("a pipe"), child.stderr.take().expect("a pipe"));
         let stderr = tokio::spawn(async move {
             let mut text = String::new();
             stderr.read_to_string(&mut text).await.ok();
@@ -52,8 +47,7 @@ impl Running {
 
     pub async fn line(&mut self) -> Option<String> {
         let line = tokio::time::timeout(PATIENCE, self.lines.next_line()).await;
-        let line =
-            line.unwrap_or_else(|_| panic!("no more output after:\n{}", self.stdout)).ok()??;
+        let line = line.unwrap_or_else(|_| panic!("no more output after:\n{}", self.stdout)).ok()??;
         self.stdout += &format!("{line}\n");
         Some(line)
     }
@@ -66,11 +60,7 @@ impl Running {
                 return event;
             }
         }
-        panic!(
-            "it ended with no {kind}:\n{}{}",
-            self.stdout,
-            (&mut self.stderr).await.unwrap_or_default()
-        );
+        panic!("it ended with no {kind}:\n{}{}", self.stdout, (&mut self.stderr).await.unwrap_or_default());
     }
 
     /// By its name without `SIG`.
@@ -102,11 +92,7 @@ impl Ran {
     /// Checks that standard error holds each of these.
     #[track_caller]
     pub fn says(self, words: &[&str]) -> Self {
-        assert!(
-            words.iter().all(|word| self.stderr.contains(word)),
-            "{words:?} is not in: {}",
-            self.stderr
-        );
+        assert!(words.iter().all(|word| self.stderr.contains(word)), "{words:?} is not in: {}", self.stderr);
         self
     }
 
@@ -167,7 +153,6 @@ pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
 
 /// Whether any process has this in its command line.
 pub fn is_running(marker: &str) -> bool {
-    let listing =
-        std::process::Command::new("ps").args(["-A", "-ww", "-o", "args"]).output().expect("ps");
+    let listing = std::process::Command::new("ps").args(["-A", "-ww", "-o", "args"]).output().expect("ps");
     String::from_utf8_lossy(&listing.stdout).contains(marker)
 }

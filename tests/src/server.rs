@@ -27,8 +27,7 @@ impl App {
         let url = line.split("/#").next().expect("an address").into();
         #[allow(deprecated)]
         rustls::crypto::ring::default_provider().install_default().ok();
-        let client =
-            reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client");
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client");
         Server { process, url, client }
     }
 }
@@ -36,11 +35,7 @@ impl App {
 impl Server {
     /// The status and the body.
     pub async fn try_call(&self, operation: &str, input: Value) -> (u16, Value) {
-        let request = self
-            .client
-            .post(format!("{}/api/{operation}", self.url))
-            .bearer_auth(TOKEN)
-            .json(&input);
+        let request = self.client.post(format!("{}/api/{operation}", self.url)).bearer_auth(TOKEN).json(&input);
         let response = request.send().await.expect("a response");
         (response.status().as_u16(), response.json().await.expect("JSON"))
     }
@@ -66,8 +61,7 @@ impl Server {
     pub async fn until(&self, session: &str, status: &str) {
         let input = json!({"session": session});
         eventually(&format!("{session} is {status}"), async || {
-            let is_taken =
-                status != "done" || self.call("message/list", input.clone()).await == json!([]);
+            let is_taken = status != "done" || self.call("message/list", input.clone()).await == json!([]);
             is_taken && self.call("session/get", input.clone()).await["status"] == status
         })
         .await;
@@ -83,12 +77,7 @@ impl Server {
     pub async fn answer(&self, session: &str, answer: Value) -> Value {
         self.until(session, "waiting").await;
         let inbox = self.call("inbox/list", json!({})).await;
-        let item = inbox
-            .as_array()
-            .into_iter()
-            .flatten()
-            .find(|item| item["session"] == session)
-            .expect("an item");
+        let item = inbox.as_array().into_iter().flatten().find(|item| item["session"] == session).expect("an item");
         self.call("inbox/answer", json!({"item": item["id"], "answer": answer})).await;
         item.clone()
     }

@@ -80,25 +80,11 @@ impl Purse {
             let spent = self.store.spent(SpentOn::Session(self.session.clone())).await?;
             check(budgets.session, spent, "The session's", raise)?;
         }
-        let of_provider = budgets
-            .providers
-            .get(&origin.provider)
-            .map(|budget| (budget, Some(origin.provider.clone())));
-        for (budget, provider) in
-            [(&budgets.day, None)].into_iter().chain(of_provider).filter(|it| it.0.is_set())
-        {
-            let whose = provider
-                .as_ref()
-                .map_or("Today's".into(), |provider| format!("Today's {provider}"));
-            let time = Time(
-                jiff::ZonedDateTime::now().start_of_day().map_err(Error::internal)?.timestamp(),
-            );
-            check(
-                *budget,
-                self.store.spent(SpentOn::Since { time, provider }).await?,
-                &whose,
-                raise,
-            )?;
+        let of_provider = budgets.providers.get(&origin.provider).map(|budget| (budget, Some(origin.provider.clone())));
+        for (budget, provider) in [(&budgets.day, None)].into_iter().chain(of_provider).filter(|it| it.0.is_set()) {
+            let whose = provider.as_ref().map_or("Today's".into(), |provider| format!("Today's {provider}"));
+            let time = Time(jiff::ZonedDateTime::now().start_of_day().map_err(Error::internal)?.timestamp());
+            check(*budget, self.store.spent(SpentOn::Since { time, provider }).await?, &whose, raise)?;
         }
         Ok(())
     }
@@ -106,16 +92,10 @@ impl Purse {
 
 fn check(budget: Budget, spent: Spent, whose: &str, next: &str) -> Result<()> {
     if let Some(most) = budget.tokens.filter(|most| spent.tokens >= *most) {
-        return Err(over(format!(
-            "{whose} budget of {most} tokens is used up ({} spent). {next}",
-            spent.tokens
-        )));
+        return Err(over(format!("{whose} budget of {most} tokens is used up ({} spent). {next}", spent.tokens)));
     }
     if let Some(most) = budget.usd.filter(|most| spent.usd >= *most) {
-        return Err(over(format!(
-            "{whose} budget of ${most} is used up (${:.4} spent). {next}",
-            spent.usd
-        )));
+        return Err(over(format!("{whose} budget of ${most} is used up (${:.4} spent). {next}", spent.usd)));
     }
     Ok(())
 }

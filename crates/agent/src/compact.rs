@@ -28,9 +28,8 @@ pub fn cut(messages: &[Message], share: f64) -> usize {
 
 /// The share of the text that would go, the summary itself aside.
 pub fn gain(messages: &[Message], requests: &[usize], share: f64) -> f64 {
-    let length = |messages: &[Message]| -> usize {
-        messages.iter().map(|message| retell(message, usize::MAX).len()).sum()
-    };
+    let length =
+        |messages: &[Message]| -> usize { messages.iter().map(|message| retell(message, usize::MAX).len()).sum() };
     let (kept, _) = apply(messages, requests, "", cut(messages, share));
     1.0 - length(&kept) as f64 / length(messages).max(1) as f64
 }
@@ -40,18 +39,12 @@ pub fn transcript(messages: &[Message]) -> String {
 }
 
 /// The conversation after a compaction, and where the person's requests are in it.
-pub fn apply(
-    messages: &[Message],
-    requests: &[usize],
-    summary: &str,
-    replaced: usize,
-) -> (Vec<Message>, Vec<usize>) {
+pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: usize) -> (Vec<Message>, Vec<usize>) {
     let replaced = replaced.min(messages.len());
     let (older, newer) = requests.split_at(requests.partition_point(|index| *index < replaced));
     // The task that began it all comes first, then the newest.
     let mut room = KEPT_REQUESTS;
-    let mut kept: Vec<usize> =
-        older.iter().take(1).chain(older.iter().skip(1).rev()).copied().collect();
+    let mut kept: Vec<usize> = older.iter().take(1).chain(older.iter().skip(1).rev()).copied().collect();
     kept.retain(|index| match room.checked_sub(retell(&messages[*index], usize::MAX).len()) {
         Some(left) => {
             room = left;

@@ -1,8 +1,6 @@
 //! Model calls beside the conversation: summaries, titles and commit messages.
 
-use tiller_protocol::{
-    Budgets, EventBody, ModelChoice, NoticeKind, Origin, Part, Reply, Result, SessionId, Settings,
-};
+use tiller_protocol::{Budgets, EventBody, ModelChoice, NoticeKind, Origin, Part, Reply, Result, SessionId, Settings};
 use tiller_providers::{Conversation, Message, Progress, Watcher};
 
 use crate::{Engine, Limits, budget::Purse};
@@ -16,14 +14,9 @@ pub struct Consultation<'a> {
 
 impl Engine {
     /// Gives the reply's text. The call is budgeted and logged like any other of the session.
-    pub async fn consult(
-        &self,
-        session: &SessionId,
-        consultation: Consultation<'_>,
-    ) -> Result<String> {
+    pub async fn consult(&self, session: &SessionId, consultation: Consultation<'_>) -> Result<String> {
         let mut purse = Purse::new(self.store.clone(), session.clone(), Limits::default());
-        let (text, event) =
-            consultation.make(self, &*self.store.settings().get()?, &mut purse).await?;
+        let (text, event) = consultation.make(self, &*self.store.settings().get()?, &mut purse).await?;
         self.log(session, vec![event]).await?;
         Ok(text)
     }
@@ -40,15 +33,11 @@ impl Consultation<'_> {
         let prompt = engine.secrets.redact(&self.prompt).into_owned();
         let mut conversation = conversation(self.instructions, &prompt);
         let mut watcher = Thrifty { engine, purse, budgets: &settings.budgets, switches: Vec::new() };
-        let reply: Reply =
-            engine.providers.reply(settings, self.model, &mut conversation, &mut watcher).await?;
+        let reply: Reply = engine.providers.reply(settings, self.model, &mut conversation, &mut watcher).await?;
         purse.count_step();
         purse.pay(&reply);
         let (purpose, instructions) = (self.purpose.into(), self.instructions.into());
-        Ok((
-            reply.text().trim().into(),
-            EventBody::ModelConsulted { purpose, instructions, prompt, reply },
-        ))
+        Ok((reply.text().trim().into(), EventBody::ModelConsulted { purpose, instructions, prompt, reply }))
     }
 }
 

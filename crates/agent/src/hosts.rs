@@ -7,8 +7,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use tiller_protocol::{
-    Action, Answer, Approval, CallId, Decider, Decision, EventBody, ItemId, NETWORK, Result,
-    RuleEffect, RuleKind, Ruling, Seq, SessionId,
+    Action, Answer, Approval, CallId, Decider, Decision, EventBody, ItemId, NETWORK, Result, RuleEffect, RuleKind,
+    Ruling, Seq, SessionId,
 };
 use tiller_sandbox::{HostVerdict, is_mirror};
 use tiller_tools::{Gate, Sandbox, gate::names_host};
@@ -41,15 +41,8 @@ impl Hosts {
         Self { engine, session, command: Mutex::new(Arc::new(command)) }
     }
 
-    pub fn begin(
-        &self,
-        call: CallId,
-        on_ask: OnAsk,
-        pause: CancellationToken,
-        granted: Vec<Address>,
-    ) {
-        let allowed =
-            |address| (address, Arc::new(OnceCell::new_with(Some(HostVerdict::AllowNamed))));
+    pub fn begin(&self, call: CallId, on_ask: OnAsk, pause: CancellationToken, granted: Vec<Address>) {
+        let allowed = |address| (address, Arc::new(OnceCell::new_with(Some(HostVerdict::AllowNamed))));
         let verdicts = Mutex::new(granted.into_iter().map(allowed).collect());
         *self.command.lock() = Arc::new(Command { call, on_ask, pause, verdicts });
     }
@@ -60,9 +53,7 @@ impl Hosts {
         // A task of its own, so that a client that gives up and tries again finds the same question.
         let decided = tokio::spawn(async move {
             let judge = || async {
-                self.judge(&command, host, port)
-                    .await
-                    .unwrap_or_else(|error| HostVerdict::Refuse(error.message))
+                self.judge(&command, host, port).await.unwrap_or_else(|error| HostVerdict::Refuse(error.message))
             };
             verdict.get_or_init(judge).await.clone()
         });
@@ -90,14 +81,7 @@ impl Hosts {
         let action = Action::Connect { host, port };
         let ruling = |decision, by, reason: &str| {
             let (call, subject) = (command.call.clone(), action.subject());
-            EventBody::GateDecided(Ruling {
-                call,
-                tool: NETWORK.into(),
-                subject,
-                decision,
-                by,
-                reason: reason.into(),
-            })
+            EventBody::GateDecided(Ruling { call, tool: NETWORK.into(), subject, decision, by, reason: reason.into() })
         };
 
         let mut bodies = vec![ruling(verdict.decision, verdict.by, &verdict.reason)];
@@ -136,17 +120,11 @@ impl Hosts {
         let by = if command.on_ask == OnAsk::Deny { Decider::Unattended } else { Decider::Person };
         let (decision, reason) = match self.answer(&item, session.last_seq).await? {
             Answer::Allow { .. } => (Decision::Allow, "The person allowed it.".into()),
-            Answer::Deny { reason } => {
-                (Decision::Deny, reason.unwrap_or_else(|| "The person denied it.".into()))
-            }
+            Answer::Deny { reason } => (Decision::Deny, reason.unwrap_or_else(|| "The person denied it.".into())),
             _ => return Ok(HostVerdict::Refuse("Nobody answered.".into())),
         };
         self.engine.log(&self.session, vec![ruling(decision, by, &reason)]).await?;
-        Ok(if decision == Decision::Allow {
-            HostVerdict::AllowNamed
-        } else {
-            HostVerdict::Refuse(reason)
-        })
+        Ok(if decision == Decision::Allow { HostVerdict::AllowNamed } else { HostVerdict::Refuse(reason) })
     }
 
     async fn answer(&self, wanted: &ItemId, after: Seq) -> Result<Answer> {

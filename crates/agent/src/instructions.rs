@@ -20,35 +20,23 @@ pub(crate) struct Instructions {
 
 pub(crate) fn compose(policy: &Policy, is_trusted: bool) -> Instructions {
     let (folder, system) = (policy.workspace(), std::env::consts::OS);
-    let mut text = format!(
-        "{SYSTEM}\nThe workspace is {}, on {system}. Paths are relative to it.\n",
-        folder.display()
-    );
+    let mut text = format!("{SYSTEM}\nThe workspace is {}, on {system}. Paths are relative to it.\n", folder.display());
     let mut notices = Vec::new();
     for name in present(folder) {
         if !is_trusted {
-            let why = format!(
-                "This workspace is not trusted, so its {name} was left out. Trust it, or pass --trust."
-            );
+            let why = format!("This workspace is not trusted, so its {name} was left out. Trust it, or pass --trust.");
             notices.push(EventBody::notice(NoticeKind::Untrusted, why));
             continue;
         }
-        let mut tell = |why: String| {
-            notices.push(EventBody::notice(NoticeKind::Instructions, format!("{name} {why}")))
-        };
+        let mut tell = |why: String| notices.push(EventBody::notice(NoticeKind::Instructions, format!("{name} {why}")));
         match read(policy, &name) {
             Ok((content, is_whole)) => {
                 text += &format!("\nThe project's instructions, from {name}:\n{content}\n");
                 if !is_whole {
-                    tell(format!(
-                        "is over {} KB. The model was given its start.",
-                        LONGEST_FILE >> 10
-                    ));
+                    tell(format!("is over {} KB. The model was given its start.", LONGEST_FILE >> 10));
                 }
             }
-            Err(cause) => {
-                tell(format!("was left out: {cause}. Save it in the workspace, as UTF-8."))
-            }
+            Err(cause) => tell(format!("was left out: {cause}. Save it in the workspace, as UTF-8.")),
         }
     }
     Instructions { text: text + "\n", notices }
@@ -58,18 +46,21 @@ pub(crate) fn situation(mode: Mode) -> String {
     let sandbox = "Commands run in a sandbox that writes only to the workspace and a private /tmp, and reaches a host \
                    only if the person allows it.";
     let rights = match mode {
-        Mode::Plan => "Plan mode: you can read and run commands, but change nothing. Investigate, then propose a plan.".into(),
+        Mode::Plan => {
+            "Plan mode: you can read and run commands, but change nothing. Investigate, then propose a plan.".into()
+        }
         Mode::Ask => format!("The person approves each edit and command. {sandbox}"),
         Mode::Auto => format!("Edits in the workspace need no approval. {sandbox}"),
-        Mode::Full => "There is no sandbox and nothing asks for approval, so take care with what cannot be undone.".into(),
+        Mode::Full => {
+            "There is no sandbox and nothing asks for approval, so take care with what cannot be undone.".into()
+        }
     };
     format!("{SITUATION}{}. {rights}", jiff::Timestamp::now().strftime("%F"))
 }
 
 fn present(folder: &Path) -> Vec<String> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut names: Vec<_> =
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.retain(|name| INSTRUCTION_FILES.iter().any(|known| known.eq_ignore_ascii_case(name)));
     names.sort();
     names

@@ -29,16 +29,14 @@ impl Journal {
             self.fold(events);
             return Ok(());
         }
-        let with_others =
-            self.engine.store.events_after(&self.session.id, self.session.last_seq).await?;
+        let with_others = self.engine.store.events_after(&self.session.id, self.session.last_seq).await?;
         self.fold(with_others);
         Ok(())
     }
 
     /// Waits until someone else appends. Cancel safe.
     pub async fn changed(&mut self) -> Result<()> {
-        let events =
-            self.engine.store.follow(&self.session.id, self.session.last_seq).next().await?;
+        let events = self.engine.store.follow(&self.session.id, self.session.last_seq).next().await?;
         self.fold(events);
         Ok(())
     }

@@ -72,9 +72,7 @@ impl Engine {
 
     /// The way into the log for all that may hold text from outside.
     pub async fn log(&self, session: &SessionId, bodies: Vec<EventBody>) -> Result<Vec<Event>> {
-        self.store
-            .append(session, bodies.into_iter().map(|body| self.redacted(body)).collect())
-            .await
+        self.store.append(session, bodies.into_iter().map(|body| self.redacted(body)).collect()).await
     }
 
     pub fn redacted(&self, body: EventBody) -> EventBody {
@@ -88,15 +86,10 @@ impl Engine {
     /// What a child process inherits: no variable that holds a key, under whatever name.
     pub async fn environment(&self, settings: &Settings) -> Environment {
         let whole = self.environment.get_or_init(|| async {
-            if self.setting.from_desktop {
-                Environment::from_login_shell().await
-            } else {
-                Environment::inherited()
-            }
+            if self.setting.from_desktop { Environment::from_login_shell().await } else { Environment::inherited() }
         });
         let whole = whole.await;
-        let mut names: Vec<String> =
-            tiller_providers::key_variables(settings).into_iter().collect();
+        let mut names: Vec<String> = tiller_providers::key_variables(settings).into_iter().collect();
         names.extend(OWN_KEYS.iter().map(|name| name.to_string()));
         names.iter().filter_map(|name| whole.get(name)).for_each(|key| self.secrets.learn(key));
         let copies = whole.iter().filter(|(_, value)| self.secrets.redact(value) != *value);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tiller_protocol::{
-    Answer, CallId, Doubt, EventBody, ItemId, NoticeKind, Outcome, Reach, Result, SessionStatus,
-    ToolResult, TurnStatus, Usage,
+    Answer, CallId, Doubt, EventBody, ItemId, NoticeKind, Outcome, Reach, Result, SessionStatus, ToolResult,
+    TurnStatus, Usage,
 };
 use tiller_store::Ownership;
 
@@ -23,8 +23,7 @@ impl Engine {
         if state.ended.is_some() || journal.session.status == SessionStatus::New {
             return Ok(());
         }
-        let status =
-            if state.waiting.is_empty() { TurnStatus::Interrupted } else { TurnStatus::Waiting };
+        let status = if state.waiting.is_empty() { TurnStatus::Interrupted } else { TurnStatus::Waiting };
         let cut_off = EventBody::notice(NoticeKind::CutOff, "Tiller ended during this turn.");
         journal.append(vec![cut_off, finished(status)]).await
     }
@@ -53,9 +52,7 @@ impl State {
     /// Nothing more runs, and nothing waits.
     pub(crate) fn cancellation(&self) -> Vec<EventBody> {
         let expired = self.waiting.iter().map(|request| expire(request.id()));
-        expired
-            .chain(self.calls.iter().map(|open| result(open, Outcome::Cancelled, NOT_RUN)))
-            .collect()
+        expired.chain(self.calls.iter().map(|open| result(open, Outcome::Cancelled, NOT_RUN))).collect()
     }
 
     /// Takes back all that this call has asked and not been told.
@@ -67,20 +64,12 @@ impl State {
         let mut bodies = self.expiry(&open.call.id);
         bodies.push(match open.started {
             None => result(open, Outcome::Cancelled, NOT_RUN),
-            Some(Reach::None) => {
-                result(open, Outcome::Cancelled, "Interrupted, with no effect. Call it again.")
-            }
+            Some(Reach::None) => result(open, Outcome::Cancelled, "Interrupted, with no effect. Call it again."),
             Some(Reach::Workspace | Reach::Outside) => result(open, Outcome::Unknown, UNKNOWN),
         });
         if open.started == Some(Reach::Outside) {
-            let (call, tool, subject) =
-                (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());
-            bodies.push(EventBody::OutcomeAsked(Doubt {
-                item: ItemId::random(),
-                call,
-                tool,
-                subject,
-            }));
+            let (call, tool, subject) = (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());
+            bodies.push(EventBody::OutcomeAsked(Doubt { item: ItemId::random(), call, tool, subject }));
         }
         bodies
     }

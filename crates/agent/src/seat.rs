@@ -36,18 +36,15 @@ impl Seat {
     }
 
     pub(crate) fn restart_draft(&self, after: Seq, paused: Option<String>) {
-        self.draft.send_modify(|draft| {
-            *draft = Draft { revision: draft.revision + 1, after, paused, ..Draft::default() }
-        });
+        self.draft
+            .send_modify(|draft| *draft = Draft { revision: draft.revision + 1, after, paused, ..Draft::default() });
     }
 
     pub(crate) fn show_output(&self, text: &str) {
         self.draft.send_modify(|draft| {
             draft.output += text;
             if draft.output.len() > LONGEST_OUTPUT {
-                draft.output.drain(
-                    ..draft.output.ceil_char_boundary(draft.output.len() - LONGEST_OUTPUT / 4),
-                );
+                draft.output.drain(..draft.output.ceil_char_boundary(draft.output.len() - LONGEST_OUTPUT / 4));
                 draft.revision += 1;
             }
         });

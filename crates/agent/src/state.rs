@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use tiller_protocol::{
-    Action, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage, Reach,
-    Reply, Request, Seq, StopReason, ToolCall, ToolResult, TurnStatus,
+    Action, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage, Reach, Reply, Request, Seq,
+    StopReason, ToolCall, ToolResult, TurnStatus,
 };
 use tiller_providers::{Conversation, Message};
 use tiller_tools::Versions;
@@ -63,9 +63,7 @@ impl State {
             EventBody::MessageQueued { message, parts, delivery } => {
                 self.queue.push(QueuedMessage { message, parts, delivery });
             }
-            EventBody::MessageWithdrawn { message } => {
-                self.queue.retain(|it| it.message != message)
-            }
+            EventBody::MessageWithdrawn { message } => self.queue.retain(|it| it.message != message),
             EventBody::UserMessage { message, parts } => {
                 self.queue.retain(|it| it.message != message);
                 self.take_asides(seq);
@@ -92,8 +90,7 @@ impl State {
             EventBody::Compacted { summary, replaced } => {
                 self.take_asides(seq);
                 let messages = self.conversation.messages();
-                let (messages, requests) =
-                    compact::apply(messages, &self.requests, &summary, replaced as usize);
+                let (messages, requests) = compact::apply(messages, &self.requests, &summary, replaced as usize);
                 self.conversation.replace(messages);
                 self.requests = requests;
                 self.recall_situation();
@@ -186,11 +183,8 @@ impl State {
         }
         let aside = match (request, answer) {
             (Request::Outcome(doubt), Answer::Resolved { done }) => {
-                let verdict = if done {
-                    "is done: it took effect. Do not repeat it"
-                } else {
-                    "is not done: it had no effect"
-                };
+                let verdict =
+                    if done { "is done: it took effect. Do not repeat it" } else { "is not done: it had no effect" };
                 format!("The person checked. The interrupted call `{}` {verdict}.", doubt.subject)
             }
             (Request::Approval(approval), Answer::Allow { .. }) => {
@@ -199,11 +193,7 @@ impl State {
                 format!("The person allowed commands to reach {host}.")
             }
             (Request::Approval(approval), Answer::Deny { reason }) => {
-                format!(
-                    "The person denied access to {}. {}",
-                    approval.action.subject(),
-                    reason.unwrap_or_default()
-                )
+                format!("The person denied access to {}. {}", approval.action.subject(), reason.unwrap_or_default())
             }
             _ => return,
         };

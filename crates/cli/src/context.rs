@@ -49,12 +49,7 @@ impl Flags {
     }
 
     pub fn host(&self) -> Result<Host> {
-        Ok(Host {
-            workspace: self.workspace().ok(),
-            model: self.model()?,
-            trust: self.trust,
-            ..Host::default()
-        })
+        Ok(Host { workspace: self.workspace().ok(), model: self.model()?, trust: self.trust, ..Host::default() })
     }
 
     pub fn service(&self) -> Result<Service> {
@@ -86,15 +81,13 @@ pub fn open(host: Host) -> Result<Service> {
 
 /// Parses a flag's value by the name that it has in JSON.
 pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, String> {
-    serde_json::from_value(name.to_lowercase().into())
-        .map_err(|cause| cause.to_string().replace("variant", "value"))
+    serde_json::from_value(name.to_lowercase().into()).map_err(|cause| cause.to_string().replace("variant", "value"))
 }
 
 pub fn read_text(name: &str, source: std::io::Result<impl Read>) -> Result<String> {
     let text = source.and_then(|source| std::io::read_to_string(source.take(LONGEST_INPUT)));
-    let text = text.map_err(|cause| {
-        Error::bad_input(format!("{name} cannot be read: {cause}. It must be UTF-8 text."))
-    })?;
+    let text =
+        text.map_err(|cause| Error::bad_input(format!("{name} cannot be read: {cause}. It must be UTF-8 text.")))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 

@@ -23,7 +23,8 @@ struct Cli {
     flags: Flags,
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 done, 1 failed, 2 wrong usage or bad input, 3 needs a person, 4 out of budget, 130 interrupted.";
+const EXIT_STATUS: &str =
+    "Exit status: 0 done, 1 failed, 2 wrong usage or bad input, 3 needs a person, 4 out of budget, 130 interrupted.";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Exit {

@@ -28,45 +28,30 @@ pub fn exact(text: &str) {
 
 /// An enum's name as it is in JSON.
 pub fn name(value: &impl Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|name| name.as_str().map(String::from))
-        .unwrap_or_default()
+    serde_json::to_value(value).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or_default()
 }
 
 /// Columns under a heading, or `empty` when there is no row.
-pub fn table<const N: usize>(
-    heading: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-    empty: &str,
-) -> String {
+pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>, empty: &str) -> String {
     let one_line = |row: [String; N]| row.map(|cell| cell.replace('\n', " ⏎ "));
-    let rows: Vec<_> = std::iter::once(heading.map(str::to_uppercase))
-        .chain(rows.into_iter().map(one_line))
-        .collect();
+    let rows: Vec<_> = std::iter::once(heading.map(str::to_uppercase)).chain(rows.into_iter().map(one_line)).collect();
     if rows.len() == 1 {
         return empty.into();
     }
-    let width = |column: usize| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60)
-    };
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60);
     let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| {
-        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
-    };
+    let line =
+        |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
 fn harmless(text: &str) -> String {
-    let turns_text_around =
-        |it: char| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let turns_text_around = |it: char| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut shown = String::with_capacity(text.len());
     for character in text.replace("\r\n", "\n").chars() {
         match character {
             '\n' | '\t' => shown.push(character),
-            _ if character.is_control() || turns_text_around(character) => {
-                shown.extend(character.escape_default())
-            }
+            _ if character.is_control() || turns_text_around(character) => shown.extend(character.escape_default()),
             _ => shown.push(character),
         }
     }

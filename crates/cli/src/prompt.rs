@@ -11,11 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{output, transcript};
 
 /// The end of input stops the run, since nobody is left to answer.
-pub async fn ask_each(
-    service: Service,
-    mut requests: mpsc::UnboundedReceiver<Request>,
-    quit: CancellationToken,
-) {
+pub async fn ask_each(service: Service, mut requests: mpsc::UnboundedReceiver<Request>, quit: CancellationToken) {
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
     while let Some(request) = requests.recv().await {
         output::note(format_args!("\n{}", transcript::request(&request)));
@@ -30,12 +26,9 @@ pub async fn ask_each(
             }
         };
         match answer {
-            Some(answer) => drop(
-                service
-                    .answer(request.id().clone(), answer)
-                    .await
-                    .inspect_err(|error| output::note(error)),
-            ),
+            Some(answer) => {
+                drop(service.answer(request.id().clone(), answer).await.inspect_err(|error| output::note(error)))
+            }
             None => output::note("It no longer waits."),
         }
     }
@@ -51,12 +44,9 @@ async fn answered_elsewhere(service: &Service, request: &Request) {
 
 fn choices(request: &Request) -> String {
     match request {
-        Request::Approval(approval) if approval.always.is_empty() => {
-            "Allow? [y]es, or [n]o and a reason:".into()
-        }
+        Request::Approval(approval) if approval.always.is_empty() => "Allow? [y]es, or [n]o and a reason:".into(),
         Request::Approval(approval) => {
-            let rules: Vec<_> =
-                approval.always.iter().map(|pattern| format!("`{}`", pattern.text)).collect();
+            let rules: Vec<_> = approval.always.iter().map(|pattern| format!("`{}`", pattern.text)).collect();
             format!(
                 "Allow? [y]es, [n]o and a reason, or allow {} for this [s]ession or [a]lways here:",
                 rules.join(", ")
@@ -73,26 +63,17 @@ fn understand(request: &Request, line: &str) -> Option<Answer> {
     Some(match (request, word.as_str()) {
         (_, "") => return None,
         (Request::Question(question), _) => {
-            let chosen = line
-                .parse()
-                .ok()
-                .and_then(|number: usize| question.options.get(number.checked_sub(1)?));
+            let chosen = line.parse().ok().and_then(|number: usize| question.options.get(number.checked_sub(1)?));
             Answer::Reply { text: chosen.map_or(line, String::as_str).into() }
         }
-        (Request::Approval(_), "n" | "no") => {
-            Answer::Deny { reason: Some(rest.into()).filter(|_| !rest.is_empty()) }
-        }
+        (Request::Approval(_), "n" | "no") => Answer::Deny { reason: Some(rest.into()).filter(|_| !rest.is_empty()) },
         _ if !rest.is_empty() => return None,
         (Request::Outcome(_), "y" | "yes") => Answer::Resolved { done: true },
         (Request::Outcome(_), "n" | "no") => Answer::Resolved { done: false },
         (Request::Approval(_), "y" | "yes") => Answer::Allow { always: None },
         (Request::Approval(approval), _) if approval.always.is_empty() => return None,
-        (Request::Approval(_), "s" | "session") => {
-            Answer::Allow { always: Some(Remember::Session) }
-        }
-        (Request::Approval(_), "a" | "always") => {
-            Answer::Allow { always: Some(Remember::Workspace) }
-        }
+        (Request::Approval(_), "s" | "session") => Answer::Allow { always: Some(Remember::Session) },
+        (Request::Approval(_), "a" | "always") => Answer::Allow { always: Some(Remember::Workspace) },
         _ => return None,
     })
 }

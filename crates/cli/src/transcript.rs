@@ -1,8 +1,6 @@
 //! Events and requests as lines for a person.
 
-use tiller_protocol::{
-    Action, Detail, Diff, Event, EventBody, LineKind, Outcome, Part, Request, ToolResult,
-};
+use tiller_protocol::{Action, Detail, Diff, Event, EventBody, LineKind, Outcome, Part, Request, ToolResult};
 
 use crate::output::name;
 
@@ -12,15 +10,12 @@ const TAIL_LINES: usize = 5;
 /// `None` for an event that only Tiller cares about.
 pub fn describe(event: &Event) -> Option<String> {
     Some(match &event.body {
-        EventBody::UserMessage { parts, .. } => {
-            parts.iter().map(quote).collect::<Vec<_>>().join("\n")
-        }
+        EventBody::UserMessage { parts, .. } => parts.iter().map(quote).collect::<Vec<_>>().join("\n"),
         EventBody::ModelReplied { reply, .. } => {
             Some(reply.text().trim().to_owned()).filter(|text| !text.is_empty())?
         }
         EventBody::ToolStarted { tool, input, .. } => {
-            let subject =
-                ["command", "pattern", "path", "action"].iter().find_map(|key| input[key].as_str());
+            let subject = ["command", "pattern", "path", "action"].iter().find_map(|key| input[key].as_str());
             format!("• {tool} {}", shorten(subject.unwrap_or_default()))
         }
         EventBody::ToolFinished(result) => result_lines(result)?,
@@ -52,11 +47,8 @@ pub fn request(request: &Request) -> String {
             format!("{what}\n{}", approval.reason)
         }
         Request::Question(question) => {
-            let options = question
-                .options
-                .iter()
-                .enumerate()
-                .map(|(index, option)| format!("\n  {}. {option}", index + 1));
+            let options =
+                question.options.iter().enumerate().map(|(index, option)| format!("\n  {}. {option}", index + 1));
             question.text.clone() + &options.collect::<String>()
         }
         Request::Outcome(doubt) => {
@@ -90,13 +82,10 @@ pub fn patch(diff: &Diff) -> String {
 }
 
 fn result_lines(result: &ToolResult) -> Option<String> {
-    let lines: Vec<_> =
-        result.output.lines().map(|line| format!("    {}", shorten(line))).collect();
+    let lines: Vec<_> = result.output.lines().map(|line| format!("    {}", shorten(line))).collect();
     let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
     match (&result.detail, result.outcome) {
-        (Some(Detail::Wrote { diff, .. }), _) => {
-            Some(format!("    +{} -{}", diff.added, diff.removed))
-        }
+        (Some(Detail::Wrote { diff, .. }), _) => Some(format!("    +{} -{}", diff.added, diff.removed)),
         (Some(Detail::Ran { .. }), _) => Some(tail).filter(|tail| !tail.is_empty()),
         (Some(Detail::Checklist { items }), _) => Some(
             items

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use git2::build::CheckoutBuilder;
 use git2::{
-    AttrCheckFlags, Delta, DiffFile, DiffFindOptions, DiffOptions, FileMode, Index,
-    IndexEntryExtendedFlag, Oid, Patch, Repository,
+    AttrCheckFlags, Delta, DiffFile, DiffFindOptions, DiffOptions, FileMode, Index, IndexEntryExtendedFlag, Oid, Patch,
+    Repository,
 };
 use tempfile::TempDir;
 use tiller_protocol::{ChangeKind, Error, FileChange, Result};
@@ -42,33 +42,29 @@ impl Checkout {
         let folder = dunce::canonicalize(folder).or_fail_at("open", folder)?;
         let outside = || {
             let folder = folder.display();
-            Error::bad_input(format!(
-                "{folder} is not in a git checkout. Run `git init` there, and commit."
-            ))
+            Error::bad_input(format!("{folder} is not in a git checkout. Run `git init` there, and commit."))
         };
         let repo = match Repository::discover(&folder) {
             Err(cause) if cause.code() == git2::ErrorCode::NotFound => return Err(outside()),
             repo => repo.or_fail_at("open the repository of", &folder)?,
         };
-        let top =
-            repo.workdir().and_then(|top| dunce::canonicalize(top).ok()).ok_or_else(outside)?;
+        let top = repo.workdir().and_then(|top| dunce::canonicalize(top).ok()).ok_or_else(outside)?;
         let inner = relative(&top, &folder).ok_or_else(outside)?;
         let prefix = if inner.is_empty() { inner } else { inner + "/" };
         Ok(Self { base: repo.refname_to_id("HEAD").ok(), repo, folder, top, prefix })
     }
 
     pub fn head(&self) -> Result<Oid> {
-        self.repo.refname_to_id("HEAD").map_err(|_| {
-            Error::bad_input(format!(
-                "{} has no commit yet. Make the first one.",
-                self.top.display()
-            ))
-        })
+        self.repo
+            .refname_to_id("HEAD")
+            .map_err(|_| Error::bad_input(format!("{} has no commit yet. Make the first one.", self.top.display())))
     }
 
     pub fn since_fork_from(mut self, project: &Self) -> Result<Self> {
         let base = self.repo.merge_base(self.head()?, project.head()?).map_err(|_| {
-            Error::conflict("The worktree and the project have no commit in common. Check out the branch that it came from.")
+            Error::conflict(
+                "The worktree and the project have no commit in common. Check out the branch that it came from.",
+            )
         })?;
         self.base = Some(base);
         Ok(self)
@@ -77,10 +73,10 @@ impl Checkout {
     /// Of the usual main lines, the one that the branch left last.
     pub fn since_main_line(mut self) -> Self {
         let own = crate::branch(&self.folder);
-        let forks =
-            MAIN_LINES.iter().filter(|line| own.as_deref() != Some(line)).filter_map(|line| {
-                self.repo.merge_base(self.base?, self.repo.revparse_single(line).ok()?.id()).ok()
-            });
+        let forks = MAIN_LINES
+            .iter()
+            .filter(|line| own.as_deref() != Some(line))
+            .filter_map(|line| self.repo.merge_base(self.base?, self.repo.revparse_single(line).ok()?.id()).ok());
         let later = |a, b| if self.repo.graph_descendant_of(b, a).unwrap_or(false) { b } else { a };
         self.base = forks.reduce(later).or(self.base);
         self
@@ -89,8 +85,7 @@ impl Checkout {
     pub fn changes(&self) -> Result<Vec<FileChange>> {
         self.each_change(|diff, place, status, Changed { path, old_path, .. }| {
             let patch = Patch::from_diff(diff, place).ok().flatten();
-            let (_, added, removed) =
-                patch.as_ref().and_then(|it| it.line_stats().ok()).unwrap_or_default();
+            let (_, added, removed) = patch.as_ref().and_then(|it| it.line_stats().ok()).unwrap_or_default();
             let kind = match status {
                 Delta::Added | Delta::Untracked => ChangeKind::Added,
                 Delta::Deleted => ChangeKind::Deleted,
@@ -98,14 +93,7 @@ impl Checkout {
                 _ => ChangeKind::Modified,
             };
             let binary = patch.is_none_or(|patch| patch.delta().flags().is_binary());
-            FileChange {
-                path,
-                old_path,
-                kind,
-                binary,
-                added: added as u32,
-                removed: removed as u32,
-            }
+            FileChange { path, old_path, kind, binary, added: added as u32, removed: removed as u32 }
         })
     }
 
@@ -117,9 +105,7 @@ impl Checkout {
         let changed = self.changed()?.into_iter().find(|changed| changed.path == path);
         let Changed { path, old_path, repository } = changed.ok_or_else(|| unchanged(path))?;
         if repository {
-            return Err(Error::bad_input(format!(
-                "{path} is a repository of its own. Open it as a workspace."
-            )));
+            return Err(Error::bad_input(format!("{path} is a repository of its own. Open it as a workspace.")));
         }
         let was = old_path.as_ref().unwrap_or(&path);
         let old = side(self.export(self.base, [was])?.path(), was);
@@ -127,11 +113,7 @@ impl Checkout {
     }
 
     /// A folder that holds `paths` as checking `commit` out would write them, line endings and all.
-    pub fn export(
-        &self,
-        commit: Option<Oid>,
-        paths: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Export> {
+    pub fn export(&self, commit: Option<Oid>, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Export> {
         let temp = tempfile::tempdir().or_fail("make a temporary folder")?;
         let mut options = CheckoutBuilder::new();
         options.force().update_index(false).disable_pathspec_match(true).target_dir(temp.path());
@@ -142,9 +124,7 @@ impl Checkout {
         }
         if let Some(commit) = commit.filter(|_| count > 0) {
             let commit = self.repo.find_object(commit, None).or_fail("read a commit")?;
-            self.repo
-                .checkout_tree(&commit, Some(&mut options))
-                .or_fail("read a commit's files")?;
+            self.repo.checkout_tree(&commit, Some(&mut options)).or_fail("read a commit's files")?;
         }
         Ok(Export { folder: temp.path().join(&self.prefix), _temp: temp })
     }
@@ -169,20 +149,15 @@ impl Checkout {
 
     /// Whether a sparse checkout leaves the file out.
     pub fn is_left_out(&self, index: &Index, path: &str) -> bool {
-        let flags =
-            index.get_path(Path::new(&self.full(path)), 0).map_or(0, |it| it.flags_extended);
-        flags & IndexEntryExtendedFlag::SKIP_WORKTREE.bits() != 0
-            && !self.folder.join(path).exists()
+        let flags = index.get_path(Path::new(&self.full(path)), 0).map_or(0, |it| it.flags_extended);
+        flags & IndexEntryExtendedFlag::SKIP_WORKTREE.bits() != 0 && !self.folder.join(path).exists()
     }
 
     fn full(&self, path: &str) -> String {
         format!("{}{path}", self.prefix)
     }
 
-    fn each_change<T>(
-        &self,
-        map: impl Fn(&git2::Diff, usize, Delta, Changed) -> T,
-    ) -> Result<Vec<T>> {
+    fn each_change<T>(&self, map: impl Fn(&git2::Diff, usize, Delta, Changed) -> T) -> Result<Vec<T>> {
         let index = self.index()?;
         let mut options = DiffOptions::new();
         options
@@ -193,15 +168,9 @@ impl Checkout {
         if !self.prefix.is_empty() {
             options.disable_pathspec_match(true).pathspec(&self.prefix);
         }
-        let tree = self
-            .base
-            .map(|base| self.repo.find_commit(base)?.tree())
-            .transpose()
-            .or_fail("read a commit")?;
-        let mut diff = self
-            .repo
-            .diff_tree_to_workdir_with_index(tree.as_ref(), Some(&mut options))
-            .or_fail("read the changes")?;
+        let tree = self.base.map(|base| self.repo.find_commit(base)?.tree()).transpose().or_fail("read a commit")?;
+        let mut diff =
+            self.repo.diff_tree_to_workdir_with_index(tree.as_ref(), Some(&mut options)).or_fail("read the changes")?;
         diff.find_similar(Some(DiffFindOptions::new().renames(true).for_untracked(true)))
             .or_fail("look for renames")?;
 
@@ -213,8 +182,7 @@ impl Checkout {
             let (path, status) = (name(delta.new_file()), delta.status());
             let old_path = (status == Delta::Renamed).then(|| name(delta.old_file()));
             let modes = [delta.old_file().mode(), delta.new_file().mode()];
-            let repository =
-                modes.iter().any(|mode| matches!(mode, FileMode::Commit | FileMode::Tree));
+            let repository = modes.iter().any(|mode| matches!(mode, FileMode::Commit | FileMode::Tree));
             let absent = status == Delta::Deleted && self.is_left_out(&index, &path);
             (!absent).then(|| map(&diff, place, status, Changed { path, old_path, repository }))
         });
@@ -236,9 +204,7 @@ impl Export {
 fn side(root: &Path, path: &str) -> Option<Side> {
     match file::find(root, path, Limits::default().file) {
         Found::File { bytes, mode } => Some(Side::new(bytes, mode)),
-        Found::Opaque => {
-            Stamp::at(&root.join(path)).map(|it| Side { bytes: None, size: it.size, mode: it.mode })
-        }
+        Found::Opaque => Stamp::at(&root.join(path)).map(|it| Side { bytes: None, size: it.size, mode: it.mode }),
         Found::Nothing | Found::Folder => None,
     }
 }

@@ -49,9 +49,10 @@ impl<'a> LineDiff<'a> {
 
     /// How many lines were added, and how many removed.
     pub fn counts(&self) -> (u32, u32) {
-        self.ops.iter().filter(|op| op.tag() != DiffTag::Equal).fold((0, 0), |(a, r), op| {
-            (a + op.new_range().len() as u32, r + op.old_range().len() as u32)
-        })
+        self.ops
+            .iter()
+            .filter(|op| op.tag() != DiffTag::Equal)
+            .fold((0, 0), |(a, r), op| (a + op.new_range().len() as u32, r + op.old_range().len() as u32))
     }
 
     pub fn render(&self, context: u32, max_lines: u32) -> Diff {
@@ -103,8 +104,7 @@ impl<'a> LineDiff<'a> {
             group[0].old_range().start as u32 + 1 == hunk.old_start
                 && lines.eq(hunk.lines.iter().map(|line| (line.kind, line.text.clone())))
         })?;
-        let count =
-            |group: &Vec<DiffOp>| group.iter().filter(|op| op.tag() != DiffTag::Equal).count();
+        let count = |group: &Vec<DiffOp>| group.iter().filter(|op| op.tag() != DiffTag::Equal).count();
         let first: usize = groups[..place].iter().map(count).sum();
         let mut edits = self.edits();
         edits.drain(first..first + count(&groups[place]));
@@ -149,10 +149,7 @@ fn mark_words(lines: &mut [DiffLine], deadline: Instant) {
     let changed = |line: &DiffLine| line.kind != LineKind::Context;
     for run in lines.chunk_by_mut(|a, b| changed(a) && changed(b)) {
         let removed = run.iter().take_while(|line| line.kind == LineKind::Removed).count();
-        if (1..run.len()).contains(&removed)
-            && run.len() <= LONGEST_MARKED_RUN
-            && Instant::now() < deadline
-        {
+        if (1..run.len()).contains(&removed) && run.len() <= LONGEST_MARKED_RUN && Instant::now() < deadline {
             for word in changed_words(run, removed, deadline) {
                 let marks = &mut run[word.line].marks;
                 match marks.last_mut() {
@@ -186,8 +183,7 @@ fn changed_words(run: &[DiffLine], removed: usize, deadline: Instant) -> Vec<Pla
     if shared * 3 < weight(&old).min(weight(&new)) {
         return Vec::new();
     }
-    let places =
-        |op: &&DiffOp| old_places[op.old_range()].iter().chain(&new_places[op.new_range()]);
+    let places = |op: &&DiffOp| old_places[op.old_range()].iter().chain(&new_places[op.new_range()]);
     changed.iter().flat_map(places).copied().collect()
 }
 

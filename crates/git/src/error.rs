@@ -19,9 +19,7 @@ pub(crate) trait OrFail<T> {
 
 impl<T> OrFail<T> for Result<T, git2::Error> {
     fn or_fail(self, doing: impl Display) -> Result<T> {
-        self.map_err(|cause| {
-            Error::new(ErrorCode::Storage, format!("Cannot {doing}: {}.", cause.message()))
-        })
+        self.map_err(|cause| Error::new(ErrorCode::Storage, format!("Cannot {doing}: {}.", cause.message())))
     }
 }
 

@@ -73,10 +73,7 @@ pub(crate) fn read(path: &Path, stamp: &Stamp, max_bytes: u64) -> io::Result<Vec
     let mut options = File::options();
     // It may have become a link or a pipe since.
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(
-        &mut options,
-        libc::O_NOFOLLOW | libc::O_NONBLOCK,
-    );
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOFOLLOW | libc::O_NONBLOCK);
     let mut bytes = Vec::with_capacity(stamp.size.min(max_bytes) as usize + 1);
     options.read(true).open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > max_bytes {
@@ -116,8 +113,7 @@ pub(crate) fn find(root: &Path, path: &str, max_bytes: u64) -> Found {
 
 /// The file or link that stands where `path` needs a folder.
 pub(crate) fn obstacle<'a>(root: &Path, path: &'a str) -> Option<&'a str> {
-    parents(path)
-        .find(|parent| fs::symlink_metadata(root.join(parent)).is_ok_and(|it| !it.is_dir()))
+    parents(path).find(|parent| fs::symlink_metadata(root.join(parent)).is_ok_and(|it| !it.is_dir()))
 }
 
 /// The folders that lead to `path`, outermost first.
@@ -139,7 +135,8 @@ pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
 pub(crate) fn check_path(path: &str) -> Result<()> {
     let bad = |part: &str| {
         // Windows drops dots and spaces from a name's end; macOS ignores joiners anywhere in it.
-        let invisible = |c| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+        let invisible =
+            |c| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
         let name = part.replace(invisible, "").trim_end_matches(['.', ' ']).to_ascii_lowercase();
         matches!(part, "" | "." | "..")
             || matches!(&*name, ".git" | "git~1")

@@ -24,9 +24,7 @@ impl Checkpoints {
                 if file.try_lock().is_err() {
                     return Ok(());
                 }
-                if let Some(Record { root, state: State::Applying(changes), .. }) =
-                    store.record(&id)?
-                {
+                if let Some(Record { root, state: State::Applying(changes), .. }) = store.record(&id)? {
                     store.roll_back(&root, &id, &changes)?;
                 }
                 let _ = fs::remove_file(marker.path());
@@ -41,11 +39,7 @@ impl Checkpoints {
 
 impl Store {
     /// Makes all the changes and runs `then`, or leaves everything as it was.
-    pub fn apply(
-        &self,
-        mut record: Record,
-        then: impl FnOnce() -> Result<()>,
-    ) -> Result<Option<TurnRecord>> {
+    pub fn apply(&self, mut record: Record, then: impl FnOnce() -> Result<()>) -> Result<Option<TurnRecord>> {
         let name = format!("journal/{}", record.id);
         let marker = self.checkpoints.file(&name)?;
         marker.lock().or_fail("lock the checkpoints")?;
@@ -56,8 +50,7 @@ impl Store {
         }
         self.save(&record)?;
         let State::Applying(changes) = record.state else { return Ok(record.summary()) };
-        let outcome =
-            self.write_files(&record.root, &record.id, &changes, false).and_then(|()| then());
+        let outcome = self.write_files(&record.root, &record.id, &changes, false).and_then(|()| then());
         record.state = State::Done(changes);
         let outcome = outcome.and_then(|()| self.save(&record));
         if let (Err(_), State::Done(changes)) = (&outcome, &record.state) {
@@ -81,18 +74,14 @@ impl Store {
         let holds = |path: &str, version: Option<Version>| {
             (self.checkpoints.fault_point)();
             let holds = match file::find(root, path, self.checkpoints.limits.file) {
-                Found::File { bytes, mode } => {
-                    version == Some(Version { id: Id::of(&bytes), mode })
-                }
+                Found::File { bytes, mode } => version == Some(Version { id: Id::of(&bytes), mode }),
                 Found::Nothing => version.is_none() && file::obstacle(root, path).is_none(),
                 Found::Folder | Found::Opaque => false,
             };
             if holds || back {
                 return Ok(holds);
             }
-            Err(Error::conflict(format!(
-                "{path} changed meanwhile, so no file was changed. Try again."
-            )))
+            Err(Error::conflict(format!("{path} changed meanwhile, so no file was changed. Try again.")))
         };
         let files = changes.files.iter().map(|it| match back {
             true => (&it.path, it.after, it.before),
@@ -118,8 +107,7 @@ impl Store {
             if let Some(to) = to
                 && holds(path, from)?
             {
-                replace(&root.join(path), id, &self.get(to.id)?, to.mode)
-                    .or_fail(format_args!("write {path}"))?;
+                replace(&root.join(path), id, &self.get(to.id)?, to.mode).or_fail(format_args!("write {path}"))?;
             }
         }
         Ok(())

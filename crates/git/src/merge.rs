@@ -28,11 +28,7 @@ pub(crate) enum Merge {
 }
 
 /// Brings the change from `base` to `theirs` into `ours`.
-pub(crate) fn three_way(
-    store: &Store,
-    [base, ours, theirs]: [Option<Version>; 3],
-    style: Style,
-) -> Result<Merge> {
+pub(crate) fn three_way(store: &Store, [base, ours, theirs]: [Option<Version>; 3], style: Style) -> Result<Merge> {
     let content = |side: Option<Version>| side.map(|it| (it.id, it.mode == LINK));
     let mode = |theirs: Version| match (base, ours) {
         (Some(base), Some(ours)) if base.mode == theirs.mode => ours.mode,

@@ -47,16 +47,14 @@ pub fn pack(folder: &Path, withhold: impl Fn(&str, &[u8]) -> bool) -> Result<Pac
     }
     let checkout = Checkout::open(folder)?;
     let mut pack = Pack { base: checkout.base.map(|base| base.to_string()), ..Pack::default() };
-    let (nested, changed): (Vec<_>, Vec<_>) =
-        checkout.changed()?.into_iter().partition(|it| it.repository);
+    let (nested, changed): (Vec<_>, Vec<_>) = checkout.changed()?.into_iter().partition(|it| it.repository);
     pack.left_out.extend(nested.into_iter().map(|it| it.path));
     let paths: std::collections::BTreeSet<_> =
         changed.into_iter().flat_map(|it| it.old_path.into_iter().chain([it.path])).collect();
     let base = checkout.export(checkout.base, &paths)?;
     let mut size = 0;
     for path in paths {
-        let sides = [base.path(), &checkout.folder]
-            .map(|root| file::find(root, &path, Limits::default().file));
+        let sides = [base.path(), &checkout.folder].map(|root| file::find(root, &path, Limits::default().file));
         let unfit = |side: &Found| match side {
             Found::File { bytes, .. } => withhold(&path, bytes),
             other => matches!(other, Found::Opaque),
@@ -102,11 +100,7 @@ impl Checkpoints {
             if !seen.insert(path) {
                 return Err(damaged());
             }
-            plan.merge(
-                path,
-                before.as_ref().map(version).transpose()?,
-                after.as_ref().map(version).transpose()?,
-            )?;
+            plan.merge(path, before.as_ref().map(version).transpose()?, after.as_ref().map(version).transpose()?)?;
         }
         plan.drop_emptied_folders();
         let applied = plan.apply(Label::random("import"), || Ok(()))?;
@@ -114,9 +108,10 @@ impl Checkpoints {
             return Ok(applied);
         }
         let paths: Vec<_> = applied.conflicts.iter().map(|conflict| &*conflict.path).collect();
-        let advice = pack.base.as_ref().map_or("Use an empty folder.".into(), |base| {
-            format!("Check out {base}, which they were made on.")
-        });
+        let advice = pack
+            .base
+            .as_ref()
+            .map_or("Use an empty folder.".into(), |base| format!("Check out {base}, which they were made on."));
         Err(Error::conflict(format!(
             "The changes do not apply to {}, so no file was changed. {advice}",
             paths.join(", ")

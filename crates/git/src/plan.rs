@@ -51,16 +51,7 @@ struct Slot {
 impl<'a> Plan<'a> {
     pub fn new(store: &'a Store, root: &Path, resolution: &'a Resolution, style: Style) -> Self {
         let (files, folders, conflicts) = Default::default();
-        Self {
-            store,
-            root: root.into(),
-            resolution,
-            style,
-            drafts: false,
-            files,
-            folders,
-            conflicts,
-        }
+        Self { store, root: root.into(), resolution, style, drafts: false, files, folders, conflicts }
     }
 
     /// What `path` would hold after the plan so far.
@@ -79,10 +70,8 @@ impl<'a> Plan<'a> {
 
     /// Removes the folders that the plan's deletions leave empty, as git does.
     pub fn drop_emptied_folders(&mut self) {
-        let deleted =
-            self.files.iter().filter(|(_, slot)| slot.now.is_some() && slot.target.is_none());
-        self.folders
-            .extend(deleted.flat_map(|(path, _)| parents(path)).map(|it| (it.into(), None)));
+        let deleted = self.files.iter().filter(|(_, slot)| slot.now.is_some() && slot.target.is_none());
+        self.folders.extend(deleted.flat_map(|(path, _)| parents(path)).map(|it| (it.into(), None)));
     }
 
     pub fn keeps(&self, path: &str) -> bool {
@@ -90,12 +79,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Brings in the change from `base` to `theirs`.
-    pub fn merge(
-        &mut self,
-        path: &str,
-        base: Option<Version>,
-        theirs: Option<Version>,
-    ) -> Result<()> {
+    pub fn merge(&mut self, path: &str, base: Option<Version>, theirs: Option<Version>) -> Result<()> {
         if self.keeps(path) || base == theirs {
             return Ok(());
         }
@@ -115,8 +99,7 @@ impl<'a> Plan<'a> {
 
     /// Notes a conflict, unless the person has settled it.
     pub fn conflict(&mut self, path: &str, reason: ConflictReason) {
-        let overwrite =
-            self.resolution.force || self.resolution.overwrite.iter().any(|it| it == path);
+        let overwrite = self.resolution.force || self.resolution.overwrite.iter().any(|it| it == path);
         if reason == ConflictReason::Blocked {
             self.conflicts.insert(path.into(), reason);
         } else if !overwrite && !self.keeps(path) {
@@ -141,34 +124,24 @@ impl<'a> Plan<'a> {
             match (wanted, found) {
                 (Some(mode), None) => changes.folders.push(FolderChange { path, mode, made: true }),
                 (None, Some(found)) => {
-                    changes.folders.push(FolderChange {
-                        path,
-                        mode: Stamp::of(&found).mode,
-                        made: false,
-                    });
+                    changes.folders.push(FolderChange { path, mode: Stamp::of(&found).mode, made: false });
                 }
                 _ => {}
             }
         }
-        let conflicts =
-            self.conflicts.into_iter().map(|(path, reason)| FileConflict { path, reason });
+        let conflicts = self.conflicts.into_iter().map(|(path, reason)| FileConflict { path, reason });
         (changes, conflicts.collect())
     }
 
     /// Changes every file and runs `then`, or changes none. The caller holds the root's lock.
-    pub fn apply(
-        self,
-        Label { id, note }: Label,
-        then: impl FnOnce() -> Result<()>,
-    ) -> Result<Applied> {
+    pub fn apply(self, Label { id, note }: Label, then: impl FnOnce() -> Result<()>) -> Result<Applied> {
         let (store, root) = (self.store, self.root.clone());
         let (changes, conflicts) = self.finish();
         if !conflicts.is_empty() {
             return Ok(Applied { conflicts, ..Applied::default() });
         }
         let files = describe(store, &changes.files)?;
-        let record =
-            store.apply(Record { id, root, note, state: State::Applying(changes) }, then)?;
+        let record = store.apply(Record { id, root, note, state: State::Applying(changes) }, then)?;
         Ok(Applied { conflicts, files, record })
     }
 
@@ -187,8 +160,7 @@ impl<'a> Plan<'a> {
     /// Whether a file can stand at `path`, once the plan has removed what it removes.
     fn make_room(&mut self, path: &str) -> bool {
         let is_file = |parent| self.files.get(parent).is_some_and(|slot| slot.target.is_some());
-        let stays =
-            file::obstacle(&self.root, path).is_some_and(|obstacle| !self.deletes(obstacle));
+        let stays = file::obstacle(&self.root, path).is_some_and(|obstacle| !self.deletes(obstacle));
         if stays || parents(path).any(is_file) {
             return false;
         }
@@ -205,11 +177,7 @@ impl<'a> Plan<'a> {
         let Ok(entries) = fs::read_dir(self.root.join(folder)) else { return false };
         entries.flatten().all(|entry| {
             let path = join(folder, &entry.file_name().to_string_lossy());
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                self.clear(&path)
-            } else {
-                self.deletes(&path)
-            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) { self.clear(&path) } else { self.deletes(&path) }
         })
     }
 

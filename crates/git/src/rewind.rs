@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use tiller_protocol::{
-    Applied, ConflictReason, Error, FileDiff, Resolution, Result, RewindPreview, TurnRecord,
-};
+use tiller_protocol::{Applied, ConflictReason, Error, FileDiff, Resolution, Result, RewindPreview, TurnRecord};
 
 use crate::changeset::Changeset;
 use crate::error::gone;
@@ -45,12 +43,7 @@ impl Checkpoints {
         Ok(Pair::among(&store, &changes.files, path)?.diff(context))
     }
 
-    pub fn rewind(
-        &self,
-        records: &[String],
-        resolution: &Resolution,
-        label: Option<Label>,
-    ) -> Result<Applied> {
+    pub fn rewind(&self, records: &[String], resolution: &Resolution, label: Option<Label>) -> Result<Applied> {
         self.recover();
         let store = self.open()?;
         let history = History::load(&store, records)?;
@@ -71,9 +64,7 @@ impl History {
         for id in records {
             let record = store.settled(id)?.ok_or_else(gone)?;
             if !history.changes.is_empty() && record.root != history.root {
-                return Err(Error::bad_input(
-                    "These turns ran in different folders. Rewind fewer at a time.",
-                ));
+                return Err(Error::bad_input("These turns ran in different folders. Rewind fewer at a time."));
             }
             if !record.root.is_dir() {
                 let root = record.root.display();
@@ -123,7 +114,5 @@ impl History {
 
 /// The refusal for a turn whose record is [`TurnRecord::Failed`].
 pub fn failed_checkpoint(reason: &str) -> Error {
-    Error::not_found(format!(
-        "A checkpoint of that turn failed, so its changes are not known. {reason}"
-    ))
+    Error::not_found(format!("A checkpoint of that turn failed, so its changes are not known. {reason}"))
 }

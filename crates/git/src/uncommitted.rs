@@ -19,11 +19,7 @@ pub fn uncommitted(folder: &Path) -> Result<Changes> {
     if Repository::discover(folder).is_err_and(|cause| cause.code() == git2::ErrorCode::NotFound) {
         return Ok(Changes { repository: false, branch: None, files: Vec::new() });
     }
-    Ok(Changes {
-        repository: true,
-        branch: branch(folder),
-        files: Checkout::open(folder)?.changes()?,
-    })
+    Ok(Changes { repository: true, branch: branch(folder), files: Checkout::open(folder)?.changes()? })
 }
 
 /// The diff of one file of [`uncommitted`]. It is empty for a binary file.

@@ -24,12 +24,7 @@ pub fn parse(text: &str) -> Document {
     let Some((source, body)) = split(&text) else {
         let is_unclosed = opening(&text).is_some_and(|rest| key(rest.trim_start()).is_some());
         let error = is_unclosed.then(|| "its closing `---` line is missing".into());
-        return Document {
-            has_frontmatter: is_unclosed,
-            error,
-            body: text.into(),
-            ..Document::default()
-        };
+        return Document { has_frontmatter: is_unclosed, error, body: text.into(), ..Document::default() };
     };
     // People leave out the quotes around a sentence with a colon in it, and other tools let them.
     let value = yaml(source).or_else(|error| yaml(&quote_sentences(source)).map_err(|_| error));
@@ -101,17 +96,12 @@ fn quote_sentences(source: &str) -> String {
         let (key, value) = key(line)?;
         let value = value.trim();
         let is_plain = !value.starts_with(['"', '\'', '[', '{', '|', '>', '&']);
-        let is_glob =
-            value.starts_with('*') && value.contains(['.', '/']) || matches!(value, "*" | "**");
+        let is_glob = value.starts_with('*') && value.contains(['.', '/']) || matches!(value, "*" | "**");
         let is_hint = key == "argument-hint" && value.starts_with('[');
         let is_sentence = is_plain && (value.contains(": ") || value.starts_with(['`', '@']));
         (is_sentence || is_glob || is_hint).then(|| format!("{key}: {}", Value::from(value)))
     };
-    source
-        .split('\n')
-        .map(|line| quote(line).unwrap_or_else(|| line.into()))
-        .collect::<Vec<_>>()
-        .join("\n")
+    source.split('\n').map(|line| quote(line).unwrap_or_else(|| line.into())).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -134,8 +124,7 @@ mod tests {
 
     #[test]
     fn an_alias_bomb_is_an_error() {
-        let level =
-            |n: usize| format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(", "));
+        let level = |n: usize| format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(", "));
         let bomb: String = (1..12).map(level).collect();
         let document = parse(&format!("---\na0: &a0 [x]\n{bomb}---\nBody"));
         assert!(document.error.is_some() && document.body == "Body");

@@ -3,9 +3,9 @@
 use specta_typescript::Unknown;
 
 use crate::{
-    Answer, Approval, CallId, Checkout, Delivery, Doubt, Error, ItemId, MessageId, Mode,
-    ModelChoice, Part, Question, Reply, Request, Rewound, Ruling, Seq, SessionChanges, SessionId,
-    Time, ToolResult, ToolSpec, TurnRecord, Usage, wire,
+    Answer, Approval, CallId, Checkout, Delivery, Doubt, Error, ItemId, MessageId, Mode, ModelChoice, Part, Question,
+    Reply, Request, Rewound, Ruling, Seq, SessionChanges, SessionId, Time, ToolResult, ToolSpec, TurnRecord, Usage,
+    wire,
 };
 
 wire! {

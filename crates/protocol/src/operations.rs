@@ -46,12 +46,7 @@ macro_rules! operations {
 }
 
 /// Boxed, so that the dispatcher is not as large as all operations together.
-fn call<
-    'a,
-    I: serde::de::DeserializeOwned,
-    O: serde::Serialize,
-    F: Future<Output = Result<O>> + Send,
->(
+fn call<'a, I: serde::de::DeserializeOwned, O: serde::Serialize, F: Future<Output = Result<O>> + Send>(
     name: &'a str,
     input: Value,
     operation: impl FnOnce(I) -> F + Send + 'a,
@@ -65,9 +60,7 @@ fn call<
 fn parse<T: serde::de::DeserializeOwned>(name: &str, input: Value) -> Result<T> {
     let input = if input.is_null() { Value::Object(Default::default()) } else { input };
     serde_json::from_value(input).map_err(|cause| {
-        Error::bad_input(format!(
-            "Bad input for `{name}`: {cause}. `tiller help --json` has its type."
-        ))
+        Error::bad_input(format!("Bad input for `{name}`: {cause}. `tiller help --json` has its type."))
     })
 }
 

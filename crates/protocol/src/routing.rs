@@ -7,8 +7,7 @@ use specta_typescript::Number;
 use crate::{Day, Origin, SessionId, Time, wire};
 
 /// The roles that Tiller itself asks for.
-pub const ROLES: [&str; 7] =
-    ["default", "planning", "execution", "review", "research", "fast", "embedding"];
+pub const ROLES: [&str; 7] = ["default", "planning", "execution", "review", "research", "fast", "embedding"];
 
 wire! {
     /// How hard a model reasons.
@@ -99,13 +98,7 @@ impl Budget {
 
 impl Default for RoutingSettings {
     fn default() -> Self {
-        Self {
-            concurrency: 8,
-            retries: 5,
-            circuit_failures: 3,
-            circuit_rest_seconds: 60,
-            review_days: 180,
-        }
+        Self { concurrency: 8, retries: 5, circuit_failures: 3, circuit_rest_seconds: 60, review_days: 180 }
     }
 }
 

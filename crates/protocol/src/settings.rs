@@ -2,10 +2,7 @@ use std::collections::BTreeMap;
 
 use specta_typescript::Unknown;
 
-use crate::{
-    Budgets, CatalogSettings, CheckpointSettings, Day, Effort, Mode, ProviderSettings,
-    RoutingSettings, wire,
-};
+use crate::{Budgets, CatalogSettings, CheckpointSettings, Day, Effort, Mode, ProviderSettings, RoutingSettings, wire};
 
 wire! {
     /// The contents of `config.toml`.

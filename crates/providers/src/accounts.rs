@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use tiller_protocol::{
-    Account, AccountRef, AccountTest, Error, KeySource, ModelChoice, Part, Provider, Result,
-    Settings, TestAccount,
+    Account, AccountRef, AccountTest, Error, KeySource, ModelChoice, Part, Provider, Result, Settings, TestAccount,
 };
 use tokio::time::Instant;
 
@@ -19,19 +18,13 @@ use crate::{
 
 /// `what` starts the sentence, as in "A role".
 pub fn check_name(what: &str, name: &str) -> Result<()> {
-    let message =
-        || format!("{what} is named with letters, digits, `-` and `_`, which `{name}` is not.");
+    let message = || format!("{what} is named with letters, digits, `-` and `_`, which `{name}` is not.");
     if is_name(name) { Ok(()) } else { Err(Error::bad_input(message())) }
 }
 
 impl Providers {
     /// Fails unless there can be such an account, in this region.
-    pub fn check_account(
-        &self,
-        settings: &Settings,
-        id: &AccountRef,
-        region: Option<&str>,
-    ) -> Result<()> {
+    pub fn check_account(&self, settings: &Settings, id: &AccountRef, region: Option<&str>) -> Result<()> {
         id.account.iter().try_for_each(|name| check_name("An account", name))?;
         let mut target = self.target(settings, AccountRef { account: None, ..id.clone() })?;
         if let Some(region) = region {
@@ -48,14 +41,10 @@ impl Providers {
     pub async fn list(&self, settings: &Settings) -> Result<Vec<Provider>> {
         let mut providers = Vec::new();
         for id in CATALOG.keys().chain(settings.providers.keys()).collect::<BTreeSet<_>>() {
-            let target =
-                self.target(settings, AccountRef { provider: id.clone(), account: None })?;
+            let target = self.target(settings, AccountRef { provider: id.clone(), account: None })?;
             let mut accounts = Vec::new();
             for name in target.own.accounts.keys() {
-                let other = self.target(
-                    settings,
-                    AccountRef { provider: id.clone(), account: Some(name.clone()) },
-                )?;
+                let other = self.target(settings, AccountRef { provider: id.clone(), account: Some(name.clone()) })?;
                 let key = self.key_source(&other).await?;
                 accounts.push(Account { name: name.clone(), key, region: other.account.region });
             }
@@ -91,25 +80,14 @@ impl Providers {
             Some(model) => {
                 let mut once = settings.clone();
                 once.routing.retries = 0;
-                let routes =
-                    Routes { sound: vec![self.route(target, model, None)?], broken: Vec::new() };
+                let routes = Routes { sound: vec![self.route(target, model, None)?], broken: Vec::new() };
                 let conversation = &mut Conversation::default();
                 conversation.push(Message::User(vec![Part::Text { text: "Say only: OK".into() }]));
-                self.enter(
-                    &once,
-                    routes,
-                    None,
-                    &mut Ask { providers: self, conversation },
-                    &mut Unwatched,
-                )
-                .await?;
+                self.enter(&once, routes, None, &mut Ask { providers: self, conversation }, &mut Unwatched).await?;
             }
             None if has_list(&target) => drop(self.live_models(&target).await?),
             None => {
-                return Err(Error::bad_input(format!(
-                    "Name a model to test {} with.",
-                    target.name()
-                )));
+                return Err(Error::bad_input(format!("Name a model to test {} with.", target.name())));
             }
         }
         Ok(AccountTest { model, duration_ms: start.elapsed().as_millis() as u32 })
@@ -134,17 +112,10 @@ impl Providers {
     }
 
     /// The account that `id` names; or, when that is a main one without a key, the first other.
-    pub(crate) async fn keyed_target<'s>(
-        &self,
-        settings: &'s Settings,
-        id: AccountRef,
-    ) -> Result<Target<'s>> {
+    pub(crate) async fn keyed_target<'s>(&self, settings: &'s Settings, id: AccountRef) -> Result<Target<'s>> {
         let target = self.target(settings, id.clone())?;
         match target.own.accounts.keys().next() {
-            Some(other)
-                if id.account.is_none()
-                    && self.key_source(&target).await? == KeySource::Missing =>
-            {
+            Some(other) if id.account.is_none() && self.key_source(&target).await? == KeySource::Missing => {
                 self.target(settings, AccountRef { account: Some(other.clone()), ..id })
             }
             _ => Ok(target),
@@ -154,19 +125,16 @@ impl Providers {
     /// One that a role uses, or else the cheapest.
     fn model_to_test(&self, settings: &Settings, target: &Target) -> Option<String> {
         let roles = settings.roles.iter().filter(|(role, _)| *role != "embedding");
-        let bound =
-            roles.flat_map(|(_, routes)| routes).find_map(|route| match parse_route(route) {
-                Ok(ModelChoice::Named { provider, model }) => {
-                    (AccountRef::parse(&provider).provider == target.id.provider).then_some(model)
-                }
-                _ => None,
-            });
+        let bound = roles.flat_map(|(_, routes)| routes).find_map(|route| match parse_route(route) {
+            Ok(ModelChoice::Named { provider, model }) => {
+                (AccountRef::parse(&provider).provider == target.id.provider).then_some(model)
+            }
+            _ => None,
+        });
         bound.or_else(|| {
             let models = self.known_models(target).into_iter();
-            let current =
-                models.filter(|it| it.facts.tools == Some(true) && it.facts.deprecated.is_none());
-            let priced =
-                current.map(|it| (it.facts.price.map_or(f64::MAX, |price| price.output), it.id));
+            let current = models.filter(|it| it.facts.tools == Some(true) && it.facts.deprecated.is_none());
+            let priced = current.map(|it| (it.facts.price.map_or(f64::MAX, |price| price.output), it.id));
             priced.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, id)| id)
         })
     }

@@ -49,8 +49,7 @@ impl Lease {
     fn new(credential: Credential, expires: Option<Timestamp>) -> Self {
         Self {
             credential,
-            until: expires
-                .map_or(Timestamp::now() + KEY_LIFE, |it| it.saturating_sub(MARGIN).unwrap_or(it)),
+            until: expires.map_or(Timestamp::now() + KEY_LIFE, |it| it.saturating_sub(MARGIN).unwrap_or(it)),
         }
     }
 }
@@ -87,18 +86,10 @@ impl Cache {
 }
 
 /// Fills in the region or the project from the cloud's own files.
-pub(crate) fn complete(
-    protocol: Protocol,
-    account: &mut AccountSettings,
-    environment: &Environment,
-) {
+pub(crate) fn complete(protocol: Protocol, account: &mut AccountSettings, environment: &Environment) {
     match protocol {
-        Protocol::Bedrock if account.region.is_none() => {
-            account.region = aws::region(account, environment)
-        }
-        Protocol::Vertex if account.project.is_none() => {
-            account.project = google::project(account, environment)
-        }
+        Protocol::Bedrock if account.region.is_none() => account.region = aws::region(account, environment),
+        Protocol::Vertex if account.project.is_none() => account.project = google::project(account, environment),
         _ => {}
     }
 }
@@ -117,9 +108,7 @@ impl Providers {
         let needed = !entry.name.is_empty() && !entry.local || target.own.oauth.is_some();
         Ok(if self.environment.first(target.key_variables()).is_some() {
             KeySource::Environment
-        } else if !target.is_endpoint()
-            && self.store.secret_names().await?.contains(&target.id.to_string())
-        {
+        } else if !target.is_endpoint() && self.store.secret_names().await?.contains(&target.id.to_string()) {
             KeySource::Keychain
         } else if cloud() {
             KeySource::Cloud
@@ -140,12 +129,8 @@ impl Providers {
 
     /// After a refusal: whether there is now another credential to try.
     pub(crate) async fn renew_credential(&self, target: &Target<'_>) -> bool {
-        let held = self
-            .credentials
-            .held
-            .lock()
-            .get(&target.id.to_string())
-            .map(|it| (it.source, it.lease.credential.clone()));
+        let held =
+            self.credentials.held.lock().get(&target.id.to_string()).map(|it| (it.source, it.lease.credential.clone()));
         let Some((source, refused)) = held else { return false };
         self.fetch_credential(target, source, Some(&refused)).await.is_ok_and(|new| new != refused)
     }
@@ -167,9 +152,7 @@ impl Providers {
             KeySource::Cloud if target.protocol == Protocol::Bedrock => {
                 aws::lease(&target.account, &self.environment).await?
             }
-            KeySource::Cloud => {
-                google::lease(&target.account, &self.environment, &self.http).await?
-            }
+            KeySource::Cloud => google::lease(&target.account, &self.environment, &self.http).await?,
         };
         let credential = lease.credential.clone();
         match &credential {
@@ -183,11 +166,7 @@ impl Providers {
     }
 
     /// A key, or the tokens of a sign-in, which are refreshed if they have run out.
-    async fn stored_credential(
-        &self,
-        target: &Target<'_>,
-        refused: Option<&Credential>,
-    ) -> Result<Lease, Failure> {
+    async fn stored_credential(&self, target: &Target<'_>, refused: Option<&Credential>) -> Result<Lease, Failure> {
         let name = target.id.to_string();
         let _alone = match target.own.oauth {
             Some(_) => Some(self.credentials.renewing.lock().await),
@@ -242,17 +221,14 @@ impl Providers {
             Protocol::Gemini | Protocol::Vertex => Some("x-goog-api-key"),
             _ => None,
         });
-        let proof =
-            match (credential, key_header.filter(|it| !it.eq_ignore_ascii_case("authorization"))) {
-                (Credential::None, _) => Vec::new(),
-                (Credential::Key(key), Some(header)) => vec![(header.into(), key.clone())],
-                (Credential::Key(token) | Credential::Token(token), _) => {
-                    vec![("authorization".into(), format!("Bearer {token}"))]
-                }
-                (Credential::Aws(keys), _) => {
-                    keys.sign(&method, &url, &body, target.account.region.as_deref())?
-                }
-            };
+        let proof = match (credential, key_header.filter(|it| !it.eq_ignore_ascii_case("authorization"))) {
+            (Credential::None, _) => Vec::new(),
+            (Credential::Key(key), Some(header)) => vec![(header.into(), key.clone())],
+            (Credential::Key(token) | Credential::Token(token), _) => {
+                vec![("authorization".into(), format!("Bearer {token}"))]
+            }
+            (Credential::Aws(keys), _) => keys.sign(&method, &url, &body, target.account.region.as_deref())?,
+        };
 
         let mut request = self.http.request(method, url)?;
         if target.protocol == Protocol::Anthropic {
@@ -262,21 +238,12 @@ impl Providers {
             request = request.header(name, value);
         }
         for (name, value) in proof {
-            let broken = |_| {
-                Failure::new(
-                    Fault::Key,
-                    "it holds a character that no key does, so it was not sent",
-                )
-            };
+            let broken = |_| Failure::new(Fault::Key, "it holds a character that no key does, so it was not sent");
             let mut value = HeaderValue::from_str(&value).map_err(broken)?;
             value.set_sensitive(true);
             request = request.header(name, value);
         }
-        Ok(if body.is_empty() {
-            request
-        } else {
-            request.header("content-type", "application/json").body(body)
-        })
+        Ok(if body.is_empty() { request } else { request.header("content-type", "application/json").body(body) })
     }
 }
 
@@ -290,15 +257,10 @@ fn names_a_secret(name: &str) -> bool {
 async fn run(command: &[impl AsRef<str>]) -> Result<String, Failure> {
     let mut words = command.iter().map(AsRef::as_ref);
     let program = words.next().unwrap_or_default();
-    let failed =
-        |why: &str| Failure::new(Fault::NoKey, shorten(&format!("`{program}` failed: {why}")));
-    let mut command = tokio::process::Command::new(
-        which::which(program).map_err(|_| failed("it is not installed"))?,
-    );
+    let failed = |why: &str| Failure::new(Fault::NoKey, shorten(&format!("`{program}` failed: {why}")));
+    let mut command = tokio::process::Command::new(which::which(program).map_err(|_| failed("it is not installed"))?);
     let output = command.args(words).stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = tokio::time::timeout(COMMAND_TIMEOUT, output)
-        .await
-        .map_err(|_| failed("it did not end"))?;
+    let output = tokio::time::timeout(COMMAND_TIMEOUT, output).await.map_err(|_| failed("it did not end"))?;
     let output = output.map_err(|cause| failed(&cause.to_string()))?;
     if !output.status.success() {
         return Err(failed(&String::from_utf8_lossy(&output.stderr)));

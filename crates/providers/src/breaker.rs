@@ -52,9 +52,7 @@ impl Breaker {
 
     pub fn failed(&self, origin: &Origin, failure: &Failure, settings: &RoutingSettings) {
         let weight = match failure.fault {
-            Fault::Key | Fault::Quota | Fault::UnknownModel | Fault::NotAnApi => {
-                settings.circuit_failures
-            }
+            Fault::Key | Fault::Quota | Fault::UnknownModel | Fault::NotAnApi => settings.circuit_failures,
             _ if failure.is_passing() => 1,
             // The request was at fault, not the route.
             _ => return,

@@ -14,9 +14,8 @@ use crate::{auth::AWS_KEY_VARIABLES, wire::Fields};
 /// The key of an endpoint that has no set-up.
 pub(crate) const ENDPOINT_KEY: &str = "TILLER_API_KEY";
 
-pub(crate) static CATALOG: LazyLock<BTreeMap<String, Entry>> = LazyLock::new(|| {
-    toml_edit::de::from_str(include_str!("../data/providers.toml")).expect("the catalog is valid")
-});
+pub(crate) static CATALOG: LazyLock<BTreeMap<String, Entry>> =
+    LazyLock::new(|| toml_edit::de::from_str(include_str!("../data/providers.toml")).expect("the catalog is valid"));
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -90,9 +89,7 @@ pub fn key_variables(settings: &Settings) -> Vec<String> {
 
 /// The catalog as a Markdown table, for the manual.
 pub fn provider_table() -> String {
-    let mut table = String::from(
-        "| id | name | wire | key | regions | tried live |\n|---|---|---|---|---|---|\n",
-    );
+    let mut table = String::from("| id | name | wire | key | regions | tried live |\n|---|---|---|---|---|---|\n");
     for (id, entry) in CATALOG.iter() {
         let keys: Vec<_> = entry.all_keys().map(|key| format!("`{key}`")).collect();
         let regions: Vec<_> = entry.regions.iter().map(|region| region.id.as_str()).collect();

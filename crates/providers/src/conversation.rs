@@ -54,9 +54,7 @@ impl Conversation {
             _ => self.estimate.messages += size::of_message(&message),
         }
         self.images += match &message {
-            Message::User(parts) => {
-                parts.iter().filter(|part| matches!(part, Part::Image { .. })).count()
-            }
+            Message::User(parts) => parts.iter().filter(|part| matches!(part, Part::Image { .. })).count(),
             Message::Result(result) => result.images.len(),
             Message::Assistant(_) => 0,
         };

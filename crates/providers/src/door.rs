@@ -68,9 +68,7 @@ impl Providers {
         // Routes that were left in a hurry get the usual patience once all others have failed.
         let mut second_chances = VecDeque::new();
         let mut errors: Vec<(&Origin, Error)> = Vec::new();
-        while let Some(route) =
-            self.pick(&mut ahead, settings).or_else(|| second_chances.pop_front())
-        {
+        while let Some(route) = self.pick(&mut ahead, settings).or_else(|| second_chances.pop_front()) {
             let origin = &route.origin;
             let reason = match errors.last() {
                 Some((_, error)) => Some(format!("{error} Switching to {origin}.")),
@@ -98,18 +96,13 @@ impl Providers {
             errors.retain(|(other, _)| *other != origin);
             errors.push((origin, error));
         }
-        let errors =
-            errors.into_iter().map(|(_, error)| error).chain(routes.broken.iter().cloned());
+        let errors = errors.into_iter().map(|(_, error)| error).chain(routes.broken.iter().cloned());
         let all = errors.reduce(|all, error| Error::new(all.code, format!("{all}\n{error}")));
         Err(all.unwrap_or_else(|| Error::internal("there was no route to try")))
     }
 
     /// The first route that is not resting, or else the first.
-    fn pick<'r, 's>(
-        &self,
-        ahead: &mut VecDeque<&'r Route<'s>>,
-        settings: &Settings,
-    ) -> Option<&'r Route<'s>> {
+    fn pick<'r, 's>(&self, ahead: &mut VecDeque<&'r Route<'s>>, settings: &Settings) -> Option<&'r Route<'s>> {
         let awake = ahead.iter().position(|it| self.breaker.admits(&it.origin, &settings.routing));
         ahead.remove(awake.unwrap_or(0))
     }
@@ -129,19 +122,14 @@ impl Providers {
         loop {
             self.wait_for_turn(route, hurried, watcher).await.map_err(Left::Failed)?;
             let own_limit = target.own.concurrency.unwrap_or_default();
-            let slot =
-                self.limits.slot(&origin.provider, own_limit, settings.routing.concurrency).await;
+            let slot = self.limits.slot(&origin.provider, own_limit, settings.routing.concurrency).await;
             // Time spent in Tiller's own queue is not held against a route that has yet to fail.
             let left = deadline.map(|it| if retries == 0 { HURRY } else { it - Instant::now() });
             let chosen = target.own.idle_timeout_ms.map(|ms| Duration::from_millis(ms.into()));
-            let patience = Patience {
-                idle: chosen.or(left).unwrap_or(IDLE),
-                reasoning: chosen.unwrap_or(IDLE),
-            };
+            let patience = Patience { idle: chosen.or(left).unwrap_or(IDLE), reasoning: chosen.unwrap_or(IDLE) };
             let credential = timeout(left.unwrap_or(IDLE), self.credential(target)).await;
-            let credential = credential.unwrap_or_else(|_| {
-                Err(Failure::new(Fault::Outage, "its credentials did not come"))
-            });
+            let credential =
+                credential.unwrap_or_else(|_| Err(Failure::new(Fault::Outage, "its credentials did not come")));
             let outcome = match credential {
                 Ok(credential) => {
                     watcher.admit(origin).await.map_err(Left::Barred)?;
@@ -162,9 +150,7 @@ impl Providers {
             let error = self.explain(target, &origin.model, &failure);
             tracing::warn!(route = %origin, "{error}");
             if let Some(what) = call.adapt(route, &failure) {
-                watcher.progress(Progress::Retry {
-                    reason: format!("{error} Trying again without {what}."),
-                });
+                watcher.progress(Progress::Retry { reason: format!("{error} Trying again without {what}.") });
                 continue;
             }
             if failure.fault == Fault::Key && !renewed && self.renew_credential(target).await {
@@ -175,16 +161,11 @@ impl Providers {
             let wait = failure.retry_after.unwrap_or_else(|| backoff(&failure, retries));
             let worthwhile = match deadline {
                 Some(deadline) => {
-                    retries < HURRIED_RETRIES
-                        && wait <= HURRIED_WAIT
-                        && Instant::now() + wait + HURRIED_WAIT < deadline
+                    retries < HURRIED_RETRIES && wait <= HURRIED_WAIT && Instant::now() + wait + HURRIED_WAIT < deadline
                 }
                 None => wait <= LONGEST_WAIT,
             };
-            if !(failure.is_passing()
-                && worthwhile
-                && retries < most_retries(settings, route, &failure))
-            {
+            if !(failure.is_passing() && worthwhile && retries < most_retries(settings, route, &failure)) {
                 return Err(Left::Failed(failure));
             }
             retries += 1;
@@ -194,12 +175,7 @@ impl Providers {
     }
 
     /// Sits out what the provider asked for, and the person's own limit on requests a minute.
-    async fn wait_for_turn(
-        &self,
-        route: &Route<'_>,
-        hurried: bool,
-        watcher: &mut impl Watcher,
-    ) -> Result<(), Failure> {
+    async fn wait_for_turn(&self, route: &Route<'_>, hurried: bool, watcher: &mut impl Watcher) -> Result<(), Failure> {
         let Route { origin, target, .. } = route;
         let per_minute = target.own.requests_per_minute.unwrap_or_default();
         loop {
@@ -211,10 +187,7 @@ impl Providers {
                 wait => (wait, "it asked for a pause".into()),
             };
             if wait > if hurried { HURRIED_WAIT } else { LONGEST_WAIT } {
-                return Err(Failure {
-                    retry_after: Some(wait),
-                    ..Failure::new(Fault::RateLimit, why)
-                });
+                return Err(Failure { retry_after: Some(wait), ..Failure::new(Fault::RateLimit, why) });
             }
             if wait > HURRIED_WAIT {
                 let reason = format!("Waiting {} s for {origin}: {why}.", wait.as_secs());
@@ -227,13 +200,8 @@ impl Providers {
     /// A hosted provider's answer shows that the machine is online, and that prices matter.
     fn refresh_facts_once_online(&self, settings: &Settings, Route { target, .. }: &Route) {
         let hosted = || target.base_url().is_ok_and(|url| !http::is_local(&url));
-        if settings.catalog.refresh
-            && target.facts_name().is_some()
-            && hosted()
-            && self.facts.claim_refresh()
-        {
-            let (facts, http, url) =
-                (self.facts.clone(), self.http.clone(), settings.catalog.url.clone());
+        if settings.catalog.refresh && target.facts_name().is_some() && hosted() && self.facts.claim_refresh() {
+            let (facts, http, url) = (self.facts.clone(), self.http.clone(), settings.catalog.url.clone());
             tokio::spawn(async move {
                 if let Err(error) = facts.refresh(&http, &url).await {
                     tracing::warn!("{error}");
@@ -249,20 +217,15 @@ fn opening(routes: &Routes, origin: &Origin, previous: Option<&Origin>) -> Optio
     let among = |origin: &Origin| routes.sound.iter().any(|route| route.origin == *origin);
     match previous {
         Some(previous) if previous == origin => None,
-        _ if origin != first => {
-            Some(format!("{first} is resting after failures. Switching to {origin}."))
-        }
-        Some(previous) if among(previous) => {
-            Some(format!("Switching back to {origin}, the first route."))
-        }
+        _ if origin != first => Some(format!("{first} is resting after failures. Switching to {origin}.")),
+        Some(previous) if among(previous) => Some(format!("Switching back to {origin}, the first route.")),
         _ => routes.broken.first().map(|error| format!("{error} Going on with {origin}.")),
     }
 }
 
 fn most_retries(settings: &Settings, route: &Route, failure: &Failure) -> u32 {
     // A server on this machine that is not listening has not been started.
-    let stopped = failure.fault == Fault::Unreachable
-        && route.target.base_url().is_ok_and(|url| http::is_local(&url));
+    let stopped = failure.fault == Fault::Unreachable && route.target.base_url().is_ok_and(|url| http::is_local(&url));
     settings.routing.retries.min(if stopped { HURRIED_RETRIES } else { u32::MAX })
 }
 

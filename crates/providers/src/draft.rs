@@ -102,15 +102,12 @@ impl<'a> Draft<'a> {
                 Kind::Call => {
                     // A call without arguments streams none; one that was cut must stay broken.
                     let arguments = if text.is_empty() && !cut { "{}".into() } else { text };
-                    let call =
-                        ToolCall { id: CallId::random(), wire_id: id, tool, arguments, opaque };
+                    let call = ToolCall { id: CallId::random(), wire_id: id, tool, arguments, opaque };
                     ReplyPart::Call { call }
                 }
             }
         };
-        let said = |slot: &Slot| {
-            slot.kind == Kind::Call || !slot.text.is_empty() || !slot.opaque.is_null()
-        };
+        let said = |slot: &Slot| slot.kind == Kind::Call || !slot.text.is_empty() || !slot.opaque.is_null();
         self.slots.into_iter().filter(said).map(part).collect()
     }
 }

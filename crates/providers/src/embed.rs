@@ -42,18 +42,13 @@ impl Providers {
             let message = format!("{origin} makes no embeddings. Choose a model on another wire.");
             return Err(Error::new(ErrorCode::NoModel, message));
         }
-        let mut all = Embeddings {
-            origin,
-            vectors: Vec::new(),
-            usage: Some(Usage::default()),
-            cost_usd: Some(0.0),
-        };
+        let mut all = Embeddings { origin, vectors: Vec::new(), usage: Some(Usage::default()), cost_usd: Some(0.0) };
         let size = batch_size(all.origin.protocol);
         for texts in texts.chunks(size) {
             let mut routes = self.keyed_routes(settings, choice).await?;
-            routes.sound.retain(|Route { origin, .. }| {
-                origin.model == all.origin.model && batch_size(origin.protocol) >= size
-            });
+            routes
+                .sound
+                .retain(|Route { origin, .. }| origin.model == all.origin.model && batch_size(origin.protocol) >= size);
             let (previous, mut call) = (Some(all.origin.clone()), Embed { providers: self, texts });
             let batch = self.enter(settings, routes, previous, &mut call, watcher).await?;
             all.origin = batch.origin;
@@ -93,18 +88,15 @@ impl Call for Embed<'_> {
     ) -> Result<Embeddings, Failure> {
         let (path, body) = write(&route.origin, self.texts);
         let body = body.to_string().into();
-        let request =
-            self.providers.request(&route.target, credential, Method::POST, &path, body)?;
+        let request = self.providers.request(&route.target, credential, Method::POST, &path, body)?;
         let answer = http::json(request.timeout(patience.idle)).await?;
         let (vectors, tokens) = read(route.origin.protocol, &answer);
-        let vectors: Option<Vec<Vec<f32>>> =
-            vectors.into_iter().map(|it| Vec::deserialize(it).ok()).collect();
+        let vectors: Option<Vec<Vec<f32>>> = vectors.into_iter().map(|it| Vec::deserialize(it).ok()).collect();
         let vectors = vectors.filter(|vectors| vectors.len() == self.texts.len());
         let usage = tokens.as_u64().map(|input_tokens| Usage { input_tokens, ..Usage::default() });
         Ok(Embeddings {
             origin: route.origin.clone(),
-            vectors: vectors
-                .ok_or(Failure::new(Fault::NotAnApi, "it gave no vector for each text"))?,
+            vectors: vectors.ok_or(Failure::new(Fault::NotAnApi, "it gave no vector for each text"))?,
             usage,
             cost_usd: usage.and_then(|usage| cost(&route.facts, usage)),
         })
@@ -120,9 +112,7 @@ fn write(Origin { model, protocol, .. }: &Origin, texts: &[String]) -> (String, 
             let requests: Value = texts.iter().map(request).collect();
             (format!("/models/{name}:batchEmbedContents"), json!({"requests": requests}))
         }
-        Protocol::Vertex => {
-            (format!("/models/{name}:predict"), json!({"instances": [{"content": texts[0]}]}))
-        }
+        Protocol::Vertex => (format!("/models/{name}:predict"), json!({"instances": [{"content": texts[0]}]})),
         // The form that Titan's models take.
         Protocol::Bedrock => (format!("/model/{name}/invoke"), json!({"inputText": texts[0]})),
         _ => ("/embeddings".into(), json!({"model": model, "input": texts})),
@@ -144,10 +134,7 @@ fn read(protocol: Protocol, answer: &Value) -> (Vec<&Value>, &Value) {
         _ => {
             let mut items: Vec<_> = answer["data"].items().iter().collect();
             items.sort_by_key(|item| item["index"].count());
-            (
-                items.iter().map(|item| &item["embedding"]).collect(),
-                &answer["usage"]["prompt_tokens"],
-            )
+            (items.iter().map(|item| &item["embedding"]).collect(), &answer["usage"]["prompt_tokens"])
         }
     }
 }

@@ -6,9 +6,7 @@
 use std::{borrow::Cow, collections::HashSet};
 
 use serde_json::{Value, json};
-use tiller_protocol::{
-    Image, Opaque, Origin, Outcome, Part, Reply, ReplyPart, ToolCall, ToolResult,
-};
+use tiller_protocol::{Image, Opaque, Origin, Outcome, Part, Reply, ReplyPart, ToolCall, ToolResult};
 use tiller_store::Blobs;
 
 use crate::{Message, images::Inline, shape::Shape};
@@ -80,8 +78,7 @@ fn is_name_character(character: char) -> bool {
 /// A model may call a tool by a name that no provider accepts back.
 fn tool_name(name: &str) -> String {
     let kept = name.chars().filter(|it| is_name_character(*it));
-    let name: String =
-        kept.skip_while(|it| !it.is_ascii_alphabetic()).take(LONGEST_TOOL_NAME).collect();
+    let name: String = kept.skip_while(|it| !it.is_ascii_alphabetic()).take(LONGEST_TOOL_NAME).collect();
     if name.is_empty() { "unnamed".into() } else { name }
 }
 
@@ -195,9 +192,7 @@ impl Healer<'_> {
 
     fn content<'a>(&mut self, part: &'a Part) -> Option<Content<'a>> {
         match part {
-            Part::Text { text } | Part::Paste { text } => {
-                (!is_blank(text)).then(|| Content::Text(text.into()))
-            }
+            Part::Text { text } | Part::Paste { text } => (!is_blank(text)).then(|| Content::Text(text.into())),
             Part::File { path, text } => {
                 Some(Content::Text(format!("<file path={}>\n{text}\n</file>", json!(path)).into()))
             }
@@ -213,8 +208,7 @@ impl Healer<'_> {
         } else if self.images <= self.shape.omit.images {
             note("the provider would not take it")
         } else {
-            Inline::load(self.blobs, image)
-                .map_or_else(|_| note("its file cannot be read"), Content::Image)
+            Inline::load(self.blobs, image).map_or_else(|_| note("its file cannot be read"), Content::Image)
         }
     }
 }

@@ -16,31 +16,22 @@ impl Providers {
             None => target.name().into(),
         };
         let url = target.base_url().map(|url| shown(&url).to_owned()).unwrap_or_default();
-        let later = failure
-            .retry_after
-            .map_or("later".into(), |wait| format!("in {} s", wait.as_secs().max(1)));
+        let later = failure.retry_after.map_or("later".into(), |wait| format!("in {} s", wait.as_secs().max(1)));
         let (code, message) = match failure.fault {
             Fault::Unreachable => (
                 ErrorCode::Provider,
-                format!(
-                    "{name} cannot be reached at {url} ({detail}). Check that it is running, and the network."
-                ),
+                format!("{name} cannot be reached at {url} ({detail}). Check that it is running, and the network."),
             ),
             Fault::Outage => (ErrorCode::Provider, format!("{name} failed at {url} ({detail}).")),
             Fault::RateLimit => (
                 ErrorCode::Provider,
-                format!(
-                    "{name} is limiting the rate of requests ({detail}). It will take more {later}."
-                ),
+                format!("{name} is limiting the rate of requests ({detail}). It will take more {later}."),
             ),
             Fault::Key => {
                 let mend = mend_key(target, self.credentials.source(target));
                 (ErrorCode::BadKey, format!("{name} refused the key ({detail}). {mend}"))
             }
-            Fault::NoKey => (
-                ErrorCode::BadKey,
-                format!("{name} has no key: {detail}. {}", mend_key(target, None)),
-            ),
+            Fault::NoKey => (ErrorCode::BadKey, format!("{name} has no key: {detail}. {}", mend_key(target, None))),
             Fault::Keychain => (ErrorCode::NoKeychain, detail.clone()),
             Fault::Quota => (
                 ErrorCode::Provider,
@@ -54,10 +45,7 @@ impl Providers {
                 } else {
                     format!("`tiller provider models {provider}`")
                 };
-                (
-                    ErrorCode::NoModel,
-                    format!("{name} has no model `{model}` ({detail}). {list} lists those it has."),
-                )
+                (ErrorCode::NoModel, format!("{name} has no model `{model}` ({detail}). {list} lists those it has."))
             }
             Fault::NotAnApi => (
                 ErrorCode::Provider,
@@ -65,10 +53,9 @@ impl Providers {
                     "{url} does not answer as a model API ({detail}). Check the protocol, and that the base URL includes the version, as in /v1."
                 ),
             ),
-            Fault::TooLong | Fault::TooLarge => (
-                ErrorCode::ContextFull,
-                format!("The conversation is too long for {model} ({detail})."),
-            ),
+            Fault::TooLong | Fault::TooLarge => {
+                (ErrorCode::ContextFull, format!("The conversation is too long for {model} ({detail})."))
+            }
             Fault::Image | Fault::Reasoning | Fault::Effort | Fault::Rejected => {
                 (ErrorCode::Provider, format!("{name} refused the request ({detail})."))
             }
@@ -86,12 +73,9 @@ fn mend_key(target: &Target, used: Option<KeySource>) -> String {
         _ if target.is_endpoint() => format!("Put its key in {variables}."),
         _ if target.own.oauth.is_some() => format!("Sign in with `tiller provider login {id}`."),
         (Some(KeySource::Keychain), _) => format!("Replace it with {store}."),
-        (_, Protocol::Bedrock) => {
-            "Check your AWS profile, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.".into()
-        }
+        (_, Protocol::Bedrock) => "Check your AWS profile, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.".into(),
         (_, Protocol::Vertex) => {
-            "Check GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`."
-                .into()
+            "Check GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`.".into()
         }
         _ if variables.is_empty() => format!("Store one with {store}."),
         _ => format!("Set {variables}, or run {store}."),

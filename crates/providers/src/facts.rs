@@ -16,9 +16,7 @@ use parking_lot::Mutex;
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
-use tiller_protocol::{
-    CatalogInfo, Day, Error, ErrorCode, ModelFacts, ModelInfo, Price, Result, Usage,
-};
+use tiller_protocol::{CatalogInfo, Day, Error, ErrorCode, ModelFacts, ModelInfo, Price, Result, Usage};
 
 use crate::{
     catalog::{CATALOG, Entry},
@@ -42,11 +40,7 @@ struct Extract {
 
 impl Facts {
     pub fn new(home: &Path) -> Self {
-        Self {
-            file: home.join("models.tsv"),
-            extract: Mutex::default(),
-            last_try: Mutex::default(),
-        }
+        Self { file: home.join("models.tsv"), extract: Mutex::default(), last_try: Mutex::default() }
     }
 
     pub fn of(&self, provider: &str, model: &str) -> Option<ModelFacts> {
@@ -80,8 +74,7 @@ impl Facts {
             Extract::of_api(&body).ok_or(Failure::new(Fault::NotAnApi, "it lists no models"))
         };
         let failed = |cause: String| {
-            let message =
-                format!("Prices were not refreshed from {url}: {cause}. The old ones stay.");
+            let message = format!("Prices were not refreshed from {url}: {cause}. The old ones stay.");
             Error::new(ErrorCode::Provider, message)
         };
         let extract = fetch.await.map_err(|failure: Failure| failed(failure.detail))?;
@@ -100,8 +93,7 @@ impl Facts {
     fn extract(&self) -> Arc<Extract> {
         let load = || {
             let bundled = Extract::parse(BUNDLED.into()).expect("the bundled extract has a date");
-            let saved =
-                fs::read_to_string(&self.file).ok().and_then(|it| Extract::parse(it.into()));
+            let saved = fs::read_to_string(&self.file).ok().and_then(|it| Extract::parse(it.into()));
             Arc::new(saved.filter(|saved| saved.updated >= bundled.updated).unwrap_or(bundled))
         };
         self.extract.lock().get_or_insert_with(load).clone()
@@ -122,8 +114,7 @@ impl Extract {
             let provider: Value = serde_json::from_str(provider.get()).ok()?;
             for (id, model) in provider["models"].as_object().into_iter().flatten() {
                 if has_modality(model, "output", "text") && !id.contains(char::is_control) {
-                    lines +=
-                        &format!("{name}\t{id}\t{}\n", without_nulls(json!(read_model(model))));
+                    lines += &format!("{name}\t{id}\t{}\n", without_nulls(json!(read_model(model))));
                 }
             }
         }
@@ -139,8 +130,7 @@ fn has_modality(model: &Value, direction: &str, modality: &str) -> bool {
 fn read_model(model: &Value) -> ModelFacts {
     let (limit, cost) = (&model["limit"], &model["cost"]);
     // Of several tiers, the dearest counts from the first threshold: a budget errs on the safe side.
-    let (long_price, long_after_tokens) = match (cost["tiers"].items(), &cost["context_over_200k"])
-    {
+    let (long_price, long_after_tokens) = match (cost["tiers"].items(), &cost["context_over_200k"]) {
         ([], Value::Null) => (None, None),
         ([], price) => (Price::deserialize(price).ok(), Some(200_000)),
         (tiers @ [.., last], _) => (Price::deserialize(last).ok(), tiers[0]["tier"]["size"].size()),

@@ -51,15 +51,8 @@ const NO_MODEL: &[&str] = &[
     "identifier is invalid",
     "decommissioned",
 ];
-const BAD_EFFORT: &[&str] = &[
-    "effort",
-    "budget_tokens",
-    "adaptive",
-    "thinking level",
-    "thinking budget",
-    "thinking_config",
-    "enable_thinking",
-];
+const BAD_EFFORT: &[&str] =
+    &["effort", "budget_tokens", "adaptive", "thinking level", "thinking budget", "thinking_config", "enable_thinking"];
 const BAD_REASONING: &[&str] = &["signature", "thinking", "reasoning", "encrypted"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -151,8 +144,7 @@ impl From<reqwest::Error> for Failure {
         };
         // The URL's query may hold a key, and the innermost cause is the telling one.
         let error = error.without_url();
-        let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
         Self::new(fault, causes.last().map(ToString::to_string).unwrap_or_default())
     }
 }
@@ -167,13 +159,8 @@ impl From<tiller_protocol::Error> for Failure {
 }
 
 fn status_by_name(words: &str) -> u16 {
-    let names = [
-        ("rate_limit", 429),
-        ("throttling", 429),
-        ("authentication", 401),
-        ("invalid_", 400),
-        ("validation", 400),
-    ];
+    let names =
+        [("rate_limit", 429), ("throttling", 429), ("authentication", 401), ("invalid_", 400), ("validation", 400)];
     names.iter().find(|(name, _)| words.contains(name)).map_or(500, |(_, status)| *status)
 }
 

@@ -51,8 +51,7 @@ fn client(secure: bool, local: bool) -> reqwest::Result<Client> {
 }
 
 pub(crate) fn parse(url: &str) -> Result<Url, Failure> {
-    Url::parse(url.trim())
-        .map_err(|_| Failure::new(Fault::Rejected, format!("`{url}` is not a URL")))
+    Url::parse(url.trim()).map_err(|_| Failure::new(Fault::Rejected, format!("`{url}` is not a URL")))
 }
 
 pub(crate) fn is_local(url: &Url) -> bool {
@@ -85,8 +84,7 @@ pub(crate) async fn bytes(request: RequestBuilder) -> Result<Vec<u8>, Failure> {
 }
 
 pub(crate) async fn json(request: RequestBuilder) -> Result<Value, Failure> {
-    serde_json::from_slice(&bytes(request).await?)
-        .map_err(|_| Failure::new(Fault::NotAnApi, "the answer is not JSON"))
+    serde_json::from_slice(&bytes(request).await?).map_err(|_| Failure::new(Fault::NotAnApi, "the answer is not JSON"))
 }
 
 /// Reads a body, or a little more than `limit` bytes of it.

@@ -3,10 +3,7 @@
 use std::io::Cursor;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use image::{
-    DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits,
-    metadata::Orientation,
-};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits, metadata::Orientation};
 use tiller_protocol::{Error, Image, Result};
 use tiller_store::Blobs;
 
@@ -20,12 +17,7 @@ const LARGEST_DECODED: u64 = 512 << 20;
 /// Checks an image, scales it down if need be, and stores it. This can take a second.
 pub fn admit_image(blobs: &Blobs, bytes: &[u8]) -> Result<Image> {
     let Fitted { bytes, format, width, height } = fit(bytes)?;
-    Ok(Image {
-        hash: blobs.write(&bytes)?,
-        media_type: format.to_mime_type().into(),
-        width,
-        height,
-    })
+    Ok(Image { hash: blobs.write(&bytes)?, media_type: format.to_mime_type().into(), width, height })
 }
 
 /// An image as it goes into a request.

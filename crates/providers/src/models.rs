@@ -6,9 +6,7 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::Value;
-use tiller_protocol::{
-    AccountRef, CatalogInfo, LocalServer, ModelFacts, ModelInfo, Protocol, Result, Settings,
-};
+use tiller_protocol::{AccountRef, CatalogInfo, LocalServer, ModelFacts, ModelInfo, Protocol, Result, Settings};
 
 use crate::{
     Providers,
@@ -27,18 +25,11 @@ impl Providers {
     /// account.
     pub async fn models(&self, settings: &Settings, provider: &str) -> Result<Vec<ModelInfo>> {
         let target = self.keyed_target(settings, AccountRef::parse(provider)).await?;
-        let listed = if has_list(&target) {
-            self.live_models(&target).await?
-        } else {
-            self.known_models(&target)
-        };
+        let listed = if has_list(&target) { self.live_models(&target).await? } else { self.known_models(&target) };
         let own = target.own.models.keys().map(|id| (id.clone(), ModelFacts::default()));
-        let all: BTreeMap<_, _> =
-            own.chain(listed.into_iter().map(|it| (it.id, it.facts))).collect();
-        let describe = |(id, listed): (String, _)| ModelInfo {
-            facts: overlay(self.model_facts(&target, &id), listed),
-            id,
-        };
+        let all: BTreeMap<_, _> = own.chain(listed.into_iter().map(|it| (it.id, it.facts))).collect();
+        let describe =
+            |(id, listed): (String, _)| ModelInfo { facts: overlay(self.model_facts(&target, &id), listed), id };
         Ok(all.into_iter().map(describe).collect())
     }
 
@@ -51,8 +42,7 @@ impl Providers {
 
     async fn probe(&self, settings: &Settings, id: &str) -> Option<LocalServer> {
         let target = self.target(settings, AccountRef::parse(id)).ok()?;
-        let models =
-            tokio::time::timeout(PROBE_TIMEOUT, self.models(settings, id)).await.ok()?.ok()?;
+        let models = tokio::time::timeout(PROBE_TIMEOUT, self.models(settings, id)).await.ok()?.ok()?;
         let base_url = shown(&target.base_url().ok()?).into();
         Some(LocalServer { provider: id.into(), name: target.name().into(), base_url, models })
     }
@@ -67,8 +57,7 @@ impl Providers {
     }
 
     pub(crate) fn known_models(&self, target: &Target) -> Vec<ModelInfo> {
-        let mut models =
-            target.facts_name().map(|name| self.facts.models(name)).unwrap_or_default();
+        let mut models = target.facts_name().map(|name| self.facts.models(name)).unwrap_or_default();
         models.retain(|model| model.id.starts_with(&target.entry.only));
         models
     }
@@ -82,12 +71,9 @@ impl Providers {
         };
         let ask = async {
             let credential = self.credential(target).await?;
-            let answer =
-                http::json(self.request(target, &credential, Method::GET, path, Bytes::new())?)
-                    .await?;
+            let answer = http::json(self.request(target, &credential, Method::GET, path, Bytes::new())?).await?;
             // An Ollama without models says `"data": null`.
-            let list =
-                [&answer["data"], &answer["models"], &answer].into_iter().find_map(Value::as_array);
+            let list = [&answer["data"], &answer["models"], &answer].into_iter().find_map(Value::as_array);
             match list {
                 Some(list) => Ok(list.iter().filter_map(read_model).collect()),
                 None if answer["object"] == "list" => Ok(Vec::new()),
@@ -105,13 +91,7 @@ pub(crate) fn has_list(target: &Target) -> bool {
 fn read_model(model: &Value) -> Option<ModelInfo> {
     let id = model["id"].as_str().or_else(|| model["name"].as_str()?.strip_prefix("models/"))?;
     let name = ["display_name", "displayName", "name"].iter().find_map(|it| model[it].as_str());
-    let sizes = [
-        "context_length",
-        "context_window",
-        "max_model_len",
-        "max_input_tokens",
-        "inputTokenLimit",
-    ];
+    let sizes = ["context_length", "context_window", "max_model_len", "max_input_tokens", "inputTokenLimit"];
     let context_tokens = sizes.iter().find_map(|field| model[field].size());
     let facts = ModelFacts { name: name.map(Into::into), context_tokens, ..ModelFacts::default() };
     Some(ModelInfo { id: id.into(), facts })

@@ -38,8 +38,7 @@ impl Providers {
     ) -> Result<Reply> {
         let routes = self.keyed_routes(settings, choice).await?;
         let previous = conversation.last_origin().cloned();
-        self.enter(settings, routes, previous, &mut Ask { providers: self, conversation }, watcher)
-            .await
+        self.enter(settings, routes, previous, &mut Ask { providers: self, conversation }, watcher).await
     }
 
     /// The request that `reply` answered, from the conversation as it stood just before.
@@ -69,8 +68,7 @@ impl Ask<'_> {
         omit.thinking |= facts.reasoning == Some(false);
 
         let chosen = target.own.models.get(&origin.model).and_then(|facts| facts.output_tokens);
-        let limited = quirks.output_limit
-            || matches!(origin.protocol, Protocol::Anthropic | Protocol::Bedrock);
+        let limited = quirks.output_limit || matches!(origin.protocol, Protocol::Anthropic | Protocol::Bedrock);
         let known = facts.output_tokens.filter(|_| limited).map(|it| it.min(GENEROUS_OUTPUT));
         Shape {
             quirks: quirks.clone(),
@@ -97,8 +95,7 @@ impl Call for Ask<'_> {
         let (wire, shape) = (wire::of(origin.protocol), self.shape(route));
         let body = self.conversation.body(origin, &shape, self.providers.store.blobs());
         let path = wire.path(&origin.model);
-        let request =
-            self.providers.request(target, credential, Method::POST, &path, body.bytes)?;
+        let request = self.providers.request(target, credential, Method::POST, &path, body.bytes)?;
 
         let mut report = |progress: Progress<'_>| watcher.progress(progress);
         let mut draft = Draft::new(&mut report);
@@ -135,8 +132,7 @@ impl Call for Ask<'_> {
     fn adapt(&mut self, route: &Route, failure: &Failure) -> Option<&'static str> {
         let (omit, conversation) = (self.shape(route).omit, &self.conversation);
         let images = (Omissions { images: conversation.images(), ..omit }, "the images");
-        let reasoning =
-            (Omissions { reasoning: conversation.messages().len(), ..omit }, "earlier reasoning");
+        let reasoning = (Omissions { reasoning: conversation.messages().len(), ..omit }, "earlier reasoning");
         let thinking = (Omissions { thinking: true, ..omit }, "the settings for reasoning");
         let remedies = match failure.fault {
             Fault::Image | Fault::TooLarge => vec![images],

@@ -40,9 +40,7 @@ impl Providers {
 
     fn staleness(&self, settings: &Settings, route: &str) -> Option<String> {
         if self.facts(settings, &parse_route(route).ok()?).deprecated == Some(true) {
-            return Some(format!(
-                "{route} is deprecated. It stays in use until you choose another model."
-            ));
+            return Some(format!("{route} is deprecated. It stays in use until you choose another model."));
         }
         let reviewed = settings.reviewed.get(route)?;
         let age = (Day::today().0 - reviewed.0).get_days();

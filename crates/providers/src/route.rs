@@ -1,8 +1,8 @@
 //! Where a choice of model leads: an ordered list of routes.
 
 use tiller_protocol::{
-    AccountRef, Effort, Error, ErrorCode, KeySource, Mode, ModelChoice, ModelFacts, Origin, Price,
-    Protocol, ROLES, Result, Session, Settings,
+    AccountRef, Effort, Error, ErrorCode, KeySource, Mode, ModelChoice, ModelFacts, Origin, Price, Protocol, ROLES,
+    Result, Session, Settings,
 };
 
 use crate::{
@@ -109,11 +109,7 @@ impl Providers {
     }
 
     /// At least one of them is sound.
-    pub(crate) fn routes<'s>(
-        &self,
-        settings: &'s Settings,
-        choice: &ModelChoice,
-    ) -> Result<Routes<'s>> {
+    pub(crate) fn routes<'s>(&self, settings: &'s Settings, choice: &ModelChoice) -> Result<Routes<'s>> {
         let (role, choices) = match choice {
             ModelChoice::Role { role } => {
                 (&**role, bound_routes(settings, role).iter().map(|it| parse_route(it)).collect())
@@ -146,24 +142,15 @@ impl Providers {
     }
 
     /// Leaves out a main account that has no key, where named ones stand in for it.
-    pub(crate) async fn keyed_routes<'s>(
-        &self,
-        settings: &'s Settings,
-        choice: &ModelChoice,
-    ) -> Result<Routes<'s>> {
+    pub(crate) async fn keyed_routes<'s>(&self, settings: &'s Settings, choice: &ModelChoice) -> Result<Routes<'s>> {
         let Routes { sound, broken } = self.routes(settings, choice)?;
         let mut kept = Vec::new();
         let mut rest = sound.into_iter().peekable();
         while let Some(route) = rest.next() {
             let Origin { provider, account, .. } = &route.origin;
             let replaced = account.is_none()
-                && rest.peek().is_some_and(|next| {
-                    next.origin.provider == *provider && next.origin.account.is_some()
-                })
-                && matches!(
-                    self.key_source(&route.target).await?,
-                    KeySource::Missing | KeySource::NotNeeded
-                );
+                && rest.peek().is_some_and(|next| next.origin.provider == *provider && next.origin.account.is_some())
+                && matches!(self.key_source(&route.target).await?, KeySource::Missing | KeySource::NotNeeded);
             if !replaced {
                 kept.push(route);
             }
@@ -172,11 +159,7 @@ impl Providers {
     }
 
     /// The account that a choice names, or all of its provider's; and its model.
-    fn targets<'s>(
-        &self,
-        settings: &'s Settings,
-        choice: ModelChoice,
-    ) -> Result<(Vec<Target<'s>>, String)> {
+    fn targets<'s>(&self, settings: &'s Settings, choice: ModelChoice) -> Result<(Vec<Target<'s>>, String)> {
         match choice {
             ModelChoice::Endpoint { base_url, model, protocol } => {
                 Ok((vec![Target::endpoint(&base_url, protocol)?], model))
@@ -185,8 +168,7 @@ impl Providers {
                 let named = self.target(settings, AccountRef::parse(&provider))?;
                 let others = named.own.accounts.keys().filter(|_| named.id.account.is_none());
                 let others = others.map(|account| {
-                    let id =
-                        AccountRef { provider: provider.clone(), account: Some(account.clone()) };
+                    let id = AccountRef { provider: provider.clone(), account: Some(account.clone()) };
                     self.target(settings, id)
                 });
                 Ok(([Ok(named.clone())].into_iter().chain(others).collect::<Result<_>>()?, model))
@@ -199,12 +181,7 @@ impl Providers {
         Target::named(settings, id, &self.environment)
     }
 
-    pub(crate) fn route<'s>(
-        &self,
-        target: Target<'s>,
-        model: &str,
-        effort: Option<Effort>,
-    ) -> Result<Route<'s>> {
+    pub(crate) fn route<'s>(&self, target: Target<'s>, model: &str, effort: Option<Effort>) -> Result<Route<'s>> {
         target.base_url()?;
         let AccountRef { provider, account } = target.id.clone();
         Ok(Route {
@@ -218,11 +195,7 @@ impl Providers {
 
     pub(crate) fn model_facts(&self, target: &Target, model: &str) -> ModelFacts {
         let known = target.facts_name().and_then(|name| self.facts.of(name, model));
-        let free =
-            || ModelFacts { price: target.entry.local.then(Price::default), ..Default::default() };
-        overlay(
-            target.own.models.get(model).cloned().unwrap_or_default(),
-            known.unwrap_or_else(free),
-        )
+        let free = || ModelFacts { price: target.entry.local.then(Price::default), ..Default::default() };
+        overlay(target.own.models.get(model).cloned().unwrap_or_default(), known.unwrap_or_else(free))
     }
 }

@@ -20,11 +20,6 @@ pub(crate) fn portable(tool: &ToolSpec) -> ToolSpec {
     }
     schema.insert("type".into(), json!("object"));
     schema.insert("properties".into(), properties.into());
-    let description =
-        if tool.description.trim().is_empty() { &tool.name } else { &tool.description };
-    ToolSpec {
-        name: tool.name.clone(),
-        description: description.clone(),
-        parameters: schema.into(),
-    }
+    let description = if tool.description.trim().is_empty() { &tool.name } else { &tool.description };
+    ToolSpec { name: tool.name.clone(), description: description.clone(), parameters: schema.into() }
 }

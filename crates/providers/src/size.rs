@@ -15,10 +15,7 @@ pub(crate) fn of_text(text: &str) -> u64 {
 }
 
 pub(crate) fn of_tool(tool: &ToolSpec) -> u64 {
-    OVERHEAD
-        + of_text(&tool.name)
-        + of_text(&tool.description)
-        + of_text(&tool.parameters.to_string())
+    OVERHEAD + of_text(&tool.name) + of_text(&tool.description) + of_text(&tool.parameters.to_string())
 }
 
 fn of_image(image: &Image) -> u64 {
@@ -42,9 +39,7 @@ pub(crate) fn of_message(message: &Message) -> u64 {
         + match message {
             Message::User(parts) => parts.iter().map(said).sum(),
             Message::Assistant(reply) => of_reply(reply),
-            Message::Result(result) => {
-                of_text(&result.output) + result.images.iter().map(of_image).sum::<u64>()
-            }
+            Message::Result(result) => of_text(&result.output) + result.images.iter().map(of_image).sum::<u64>(),
         }
 }
 

@@ -42,8 +42,7 @@ pub(crate) async fn read(
     let stalled = || Failure::new(Fault::Outage, format!("nothing new came for {idle:.1?}"));
     let mut deadline = Instant::now() + idle;
     let response = timeout_at(deadline, http::send(request)).await.map_err(|_| stalled())??;
-    let mut events =
-        timeout_at(deadline, events(response, wire)).await.map_err(|_| stalled())??;
+    let mut events = timeout_at(deadline, events(response, wire)).await.map_err(|_| stalled())??;
     let mut first_content = None;
     while !draft.ended {
         let event = match timeout_at(deadline, events.next()).await {
@@ -87,11 +86,7 @@ async fn events(response: Response, wire: &dyn Wire) -> Result<Events, Failure> 
         }
         Ok(chunk)
     });
-    Ok(if wire.is_binary() {
-        amazon_events(chunks.boxed())
-    } else {
-        server_sent_events(chunks.boxed())
-    })
+    Ok(if wire.is_binary() { amazon_events(chunks.boxed()) } else { server_sent_events(chunks.boxed()) })
 }
 
 fn server_sent_events(chunks: Chunks) -> Events {

@@ -3,9 +3,7 @@
 use std::sync::LazyLock;
 
 use serde_json::Map;
-use tiller_protocol::{
-    AccountRef, AccountSettings, Error, ErrorCode, Protocol, ProviderSettings, Result, Settings,
-};
+use tiller_protocol::{AccountRef, AccountSettings, Error, ErrorCode, Protocol, ProviderSettings, Result, Settings};
 use url::Url;
 
 use crate::{
@@ -19,8 +17,7 @@ static NO_ENTRY: LazyLock<Entry> = LazyLock::new(Entry::default);
 static NO_SETTINGS: LazyLock<ProviderSettings> = LazyLock::new(ProviderSettings::default);
 
 /// People paste the whole address of a request as often as its base.
-const REQUEST_PATHS: [&str; 5] =
-    ["/chat/completions", "/responses", "/messages", "/embeddings", "/models"];
+const REQUEST_PATHS: [&str; 5] = ["/chat/completions", "/responses", "/messages", "/embeddings", "/models"];
 
 #[derive(Clone)]
 pub(crate) struct Target<'s> {
@@ -33,17 +30,12 @@ pub(crate) struct Target<'s> {
 }
 
 impl<'s> Target<'s> {
-    pub fn named(
-        settings: &'s Settings,
-        id: AccountRef,
-        environment: &Environment,
-    ) -> Result<Self> {
+    pub fn named(settings: &'s Settings, id: AccountRef, environment: &Environment) -> Result<Self> {
         let missing = |message| Error::new(ErrorCode::NoModel, message);
         let provider = &id.provider;
         let (entry, own) = match (CATALOG.get(provider), settings.providers.get(provider)) {
             (None, None) => {
-                let message =
-                    format!("There is no provider `{provider}`. See `tiller provider list`.");
+                let message = format!("There is no provider `{provider}`. See `tiller provider list`.");
                 return Err(missing(message));
             }
             (entry, own) => (entry.unwrap_or(&NO_ENTRY), own.unwrap_or(&NO_SETTINGS)),
@@ -51,7 +43,9 @@ impl<'s> Target<'s> {
         let named = match &id.account {
             None => AccountSettings { api_key_env: own.api_key_env.clone(), ..Default::default() },
             Some(name) => own.accounts.get(name).cloned().ok_or_else(|| {
-                missing(format!("There is no account `{id}`. Add [providers.{provider}.accounts.{name}] to config.toml."))
+                missing(format!(
+                    "There is no account `{id}`. Add [providers.{provider}.accounts.{name}] to config.toml."
+                ))
             })?,
         };
         let mut account = AccountSettings {
@@ -96,9 +90,7 @@ impl<'s> Target<'s> {
         match (&self.account.api_key_env, &self.id.account) {
             (Some(variable), _) => std::slice::from_ref(variable),
             (None, Some(_)) => &[],
-            (None, None) => {
-                self.region().and_then(|it| it.keys.as_ref()).unwrap_or(&self.entry.keys)
-            }
+            (None, None) => self.region().and_then(|it| it.keys.as_ref()).unwrap_or(&self.entry.keys),
         }
     }
 
@@ -122,16 +114,12 @@ impl<'s> Target<'s> {
                 _ => self.misconfigured("region", &format!("must be {}", regions.join(" or "))),
             });
         }
-        for (field, value) in [("region", &self.account.region), ("project", &self.account.project)]
-        {
+        for (field, value) in [("region", &self.account.region), ("project", &self.account.project)] {
             let gap = format!("{{{field}}}");
             if text.contains(&gap) {
-                let value =
-                    value.as_ref().ok_or_else(|| self.misconfigured(field, "is missing"))?;
+                let value = value.as_ref().ok_or_else(|| self.misconfigured(field, "is missing"))?;
                 if !is_name(value) {
-                    return Err(
-                        self.misconfigured(field, "takes only letters, digits, `-` and `_`")
-                    );
+                    return Err(self.misconfigured(field, "takes only letters, digits, `-` and `_`"));
                 }
                 text = text.replace(&gap, value);
             }
@@ -145,8 +133,7 @@ impl<'s> Target<'s> {
         let mut quirks: Map<_, _> = self.entry.quirks.clone();
         quirks.extend(families.flat_map(|family| family.quirks.clone()));
         quirks.extend(self.own.quirks.clone());
-        serde_json::from_value(quirks.into())
-            .map_err(|cause| self.misconfigured("quirks", &format!("has an {cause}")))
+        serde_json::from_value(quirks.into()).map_err(|cause| self.misconfigured("quirks", &format!("has an {cause}")))
     }
 
     fn misconfigured(&self, field: &str, problem: &str) -> Error {
@@ -163,8 +150,7 @@ pub(crate) fn is_name(text: &str) -> bool {
 const URL_RULE: &str = "must be like http://127.0.0.1:8080/v1, with no user or password in it";
 
 pub(crate) fn parse_url(text: &str) -> Result<Url> {
-    let is_plain =
-        |url: &Url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@');
+    let is_plain = |url: &Url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@');
     let url = Url::parse(text.trim()).ok().filter(is_plain);
     let mut url = url.ok_or_else(|| Error::bad_input(format!("The base URL {URL_RULE}.")))?;
     let path = url.path().trim_end_matches('/').to_owned();

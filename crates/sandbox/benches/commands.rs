@@ -48,8 +48,7 @@ async fn main() {
     }
     let (starts, commands) = (starts.map(median), commands.map(median));
     println!("{:<22}{:>10}{:>12}", "median, ms", "confined", "unconfined");
-    for (name, [confined, unconfined]) in [("start, once a session", starts), ("`true`", commands)]
-    {
+    for (name, [confined, unconfined]) in [("start, once a session", starts), ("`true`", commands)] {
         println!("{name:<22}{confined:>10.2}{unconfined:>12.2}");
     }
     let ratio = commands[0] / commands[1];

@@ -9,30 +9,16 @@ const SIGNS: &[(&[&str], &str)] = &[
         "Tiller's proxy did not let a connection through.",
     ),
     (
-        &[
-            "could not write config file",
-            "unable to write upstream branch",
-            ".git/hooks",
-            ".git/config",
-        ],
+        &["could not write config file", "unable to write upstream branch", ".git/hooks", ".git/config"],
         "Git's hooks and config are read-only here; `git -c key=value` sets a value for one command.",
     ),
     (
         &["read-only file system", "erofs"],
         "Only the workspace and the temporary folder can be written, and in plan mode only the latter.",
     ),
+    (&["device or resource busy", "ebusy"], "A repository's `.git` and secret paths cannot be moved or removed."),
     (
-        &["device or resource busy", "ebusy"],
-        "A repository's `.git` and secret paths cannot be moved or removed.",
-    ),
-    (
-        &[
-            "network is unreachable",
-            "enetunreach",
-            "could not resolve host",
-            "failure in name resolution",
-            "eai_again",
-        ],
+        &["network is unreachable", "enetunreach", "could not resolve host", "failure in name resolution", "eai_again"],
         "The network is open only to programs that use HTTP_PROXY and HTTPS_PROXY.",
     ),
     (
@@ -57,9 +43,9 @@ const SIGNS: &[(&[&str], &str)] = &[
 pub fn explain_denial(exit: Exit, output: &str) -> Option<String> {
     exit.code.filter(|code| *code != 0)?;
     let lower = output.to_ascii_lowercase();
-    let (at, boundary) = SIGNS.iter().find_map(|(words, boundary)| {
-        Some((words.iter().find_map(|word| find_word(&lower, word))?, boundary))
-    })?;
+    let (at, boundary) = SIGNS
+        .iter()
+        .find_map(|(words, boundary)| Some((words.iter().find_map(|word| find_word(&lower, word))?, boundary)))?;
     let start = output[..at].rfind('\n').map_or(0, |newline| newline + 1);
     let line: String = output[start..].lines().next()?.trim().chars().take(200).collect();
     Some(format!(
@@ -73,8 +59,7 @@ pub fn explain_denial(exit: Exit, output: &str) -> Option<String> {
 fn find_word(text: &str, word: &str) -> Option<usize> {
     let stands_alone = |at: &usize| {
         let joins = |letter: char| letter.is_ascii_alphabetic();
-        !text[at + word.len()..].starts_with(joins)
-            && (word.starts_with('.') || !text[..*at].ends_with(joins))
+        !text[at + word.len()..].starts_with(joins) && (word.starts_with('.') || !text[..*at].ends_with(joins))
     };
     text.match_indices(word).map(|(at, _)| at).find(stands_alone)
 }

@@ -94,8 +94,7 @@ impl Environment {
 
     pub(crate) fn for_commands(&self) -> Variables {
         let overrides = UNATTENDED.iter().copied();
-        let mut variables =
-            self.iter().chain(overrides).map(|(name, value)| (name.into(), value.into())).collect();
+        let mut variables = self.iter().chain(overrides).map(|(name, value)| (name.into(), value.into())).collect();
         // Git's housekeeping would linger after every commit, and be stopped half done.
         configure_git(&mut variables, "gc.autoDetach", "false");
         configure_git(&mut variables, "maintenance.autoDetach", "false");
@@ -105,8 +104,7 @@ impl Environment {
 
 /// Adds a setting to those that git takes from the environment.
 pub(crate) fn configure_git(variables: &mut Variables, key: &str, value: &str) {
-    let count: u16 =
-        variables.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+    let count: u16 = variables.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
     variables.insert(format!("GIT_CONFIG_KEY_{count}"), key.into());
     variables.insert(format!("GIT_CONFIG_VALUE_{count}"), value.into());
     variables.insert("GIT_CONFIG_COUNT".into(), count.saturating_add(1).to_string());

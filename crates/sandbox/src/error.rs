@@ -7,9 +7,7 @@ pub enum Error {
     Unavailable(#[from] Unavailable),
     #[error("The folder {} does not exist. Run the command in another one.", .0.display())]
     NoFolder(PathBuf),
-    #[error(
-        "The command has {0} bytes, more than the system takes. Write it to a file and run that."
-    )]
+    #[error("The command has {0} bytes, more than the system takes. Write it to a file and run that.")]
     TooLong(usize),
     #[error("The command could not be started: {0}")]
     Io(#[from] io::Error),

@@ -10,9 +10,7 @@ const OF_THAT_SHELL: &[&str] = &["_", "OLDPWD", "PWD", "SHLVL"];
 pub(crate) async fn variables(environment: &Environment) -> Option<Variables> {
     environment.get("SHELL").filter(|_| cfg!(unix))?;
     // Many profiles add to PATH only in a shell that is interactive too.
-    let line = format!(
-        r#"exec "$SHELL" -l -i -c 'echo {MARK}; /usr/bin/env -0; echo {MARK}' 2>/dev/null"#
-    );
+    let line = format!(r#"exec "$SHELL" -l -i -c 'echo {MARK}; /usr/bin/env -0; echo {MARK}' 2>/dev/null"#);
     let cwd = environment.get("HOME").unwrap_or("/");
     // A runner ends a profile that hangs, with all that it started.
     let runner = Runner::new(environment.clone(), None);
@@ -30,9 +28,8 @@ pub(crate) async fn variables(environment: &Environment) -> Option<Variables> {
     let (listing, _) = printed.split_once(&mark)?.1.split_once(&mark)?;
     let ours = Environment::default().for_commands();
     let found = listing.split('\0').filter_map(|pair| pair.split_once('='));
-    let theirs = found.filter(|(name, value)| {
-        !OF_THAT_SHELL.contains(name) && ours.get(*name).is_none_or(|ours| ours != value)
-    });
+    let theirs =
+        found.filter(|(name, value)| !OF_THAT_SHELL.contains(name) && ours.get(*name).is_none_or(|ours| ours != value));
     let variables: Variables =
         environment.iter().chain(theirs).map(|(name, value)| (name.into(), value.into())).collect();
     Some(variables)

@@ -83,10 +83,7 @@ impl Process {
         // A command that writes faster than its reader reads is made to wait.
         let (sender, updates) = mpsc::channel(4);
         let stop = CancellationToken::new();
-        (
-            Self { updates, stopper: Stopper(stop.clone()), notice: None },
-            Feed { updates: sender, stop },
-        )
+        (Self { updates, stopper: Stopper(stop.clone()), notice: None }, Feed { updates: sender, stop })
     }
 
     /// The next output, or the shell's exit; `None` once the whole tree is gone. Cancel safe.

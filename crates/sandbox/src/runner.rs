@@ -10,16 +10,15 @@ use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
 use crate::{
-    Collected, Command, Environment, Error, HostVerdict, Policy, Process, Unavailable,
-    proxy::Decide, system::Supervisor,
+    Collected, Command, Environment, Error, HostVerdict, Policy, Process, Unavailable, proxy::Decide,
+    system::Supervisor,
 };
 
 const IDLE: Duration = Duration::from_secs(15 * 60);
 /// Linux takes 128 KiB in one argument.
 const LONGEST_LINE: usize = 128 * 1024 - 1;
 
-const DIED: &str =
-    "The sandbox died and was started again. Background commands have ended, and /tmp is empty.";
+const DIED: &str = "The sandbox died and was started again. Background commands have ended, and /tmp is empty.";
 const OUTDATED: &str = "The sandbox was started again, because a path that it protects has changed. \
                         Background commands have ended, and /tmp is empty.";
 
@@ -51,9 +50,7 @@ impl Confinement {
 
     /// With no network at all.
     pub fn offline(policy: Policy) -> Self {
-        Self::new(policy, |_, _| async {
-            HostVerdict::Refuse("this command has no network".into())
-        })
+        Self::new(policy, |_, _| async { HostVerdict::Refuse("this command has no network".into()) })
     }
 }
 
@@ -82,11 +79,7 @@ impl Runner {
     }
 
     /// The sandbox stops when nothing has run in it for `idle`, instead of a quarter of an hour.
-    pub fn with_idle_limit(
-        environment: Environment,
-        confinement: Option<Confinement>,
-        idle: Duration,
-    ) -> Self {
+    pub fn with_idle_limit(environment: Environment, confinement: Option<Confinement>, idle: Duration) -> Self {
         Self(Arc::new(Shared { environment, confinement, idle, state: Mutex::default() }))
     }
 
@@ -169,19 +162,14 @@ impl Runner {
             supervisor.end().await;
             state.supervisor = None;
         }
-        let supervisor =
-            Arc::new(Supervisor::start(&self.0.environment, self.0.confinement.as_ref()).await?);
+        let supervisor = Arc::new(Supervisor::start(&self.0.environment, self.0.confinement.as_ref()).await?);
         tokio::spawn(stop_when_idle(Arc::downgrade(&self.0), supervisor.activity(), self.0.idle));
         Ok(state.supervisor.insert(supervisor).clone())
     }
 }
 
 /// `live` counts one supervisor's running commands, and closes with it.
-async fn stop_when_idle(
-    runner: Weak<Shared>,
-    mut live: tokio::sync::watch::Receiver<usize>,
-    idle: Duration,
-) {
+async fn stop_when_idle(runner: Weak<Shared>, mut live: tokio::sync::watch::Receiver<usize>, idle: Duration) {
     while live.wait_for(|count| *count == 0).await.is_ok() {
         if tokio::time::timeout(idle, live.changed()).await.is_ok() {
             if live.has_changed().is_err() {
@@ -192,8 +180,7 @@ async fn stop_when_idle(
         let Some(runner) = runner.upgrade() else { return };
         let mut state = runner.state.lock().await;
         let unused = |supervisor: &mut Arc<Supervisor>| {
-            supervisor.activity().same_channel(&live)
-                && live.has_changed().is_ok_and(|changed| !changed)
+            supervisor.activity().same_channel(&live) && live.has_changed().is_ok_and(|changed| !changed)
         };
         if let Some(supervisor) = state.supervisor.take_if(unused) {
             return supervisor.end().await;
@@ -204,8 +191,7 @@ async fn stop_when_idle(
 /// Whether commands can be confined here, found out by running a confined `true`.
 pub async fn probe() -> Result<(), Unavailable> {
     let folder = tempfile::tempdir().map_err(Error::from)?;
-    let policy =
-        Policy::new(folder.path(), folder.path().join("home"), folder.path().join("cache"));
+    let policy = Policy::new(folder.path(), folder.path().join("home"), folder.path().join("cache"));
     let command = Command::new("true", policy.workspace());
     let runner = Runner::new(Environment::inherited(), Some(Confinement::offline(policy)));
     let ran = runner.run(command, Duration::from_secs(10)).await;

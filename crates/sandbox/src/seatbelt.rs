@@ -22,10 +22,8 @@ impl Seatbelt {
     }
 
     pub(crate) fn from_layout(layout: &Layout, temp: &Path, proxy: u16) -> Self {
-        let mut seatbelt =
-            Self { profile: include_str!("seatbelt.sbpl").into(), paths: Vec::new() };
-        seatbelt.profile +=
-            &format!("(allow network-outbound (remote ip \"localhost:{proxy}\"))\n\n");
+        let mut seatbelt = Self { profile: include_str!("seatbelt.sbpl").into(), paths: Vec::new() };
+        seatbelt.profile += &format!("(allow network-outbound (remote ip \"localhost:{proxy}\"))\n\n");
         for (path, rule) in &layout.rules {
             seatbelt.add(path, clauses(*rule));
         }

@@ -50,9 +50,9 @@ impl Secrets {
                 "A secret's name is one line of 1 to {LONGEST_NAME} bytes, such as `openai`."
             )));
         }
-        let secret = self.admit(value).ok_or_else(|| {
-            Error::bad_input(format!("The value for `{name}` is empty, so nothing was stored."))
-        })?;
+        let secret = self
+            .admit(value)
+            .ok_or_else(|| Error::bad_input(format!("The value for `{name}` is empty, so nothing was stored.")))?;
         keychain::set(name, secret).await
     }
 

@@ -37,7 +37,8 @@ impl Service {
         let ran = runner.run(Command::new(chore.line, chore.folder), TIME_LIMIT).await;
         runner.shut_down().await;
 
-        let Collected { output, exit, timed_out } = ran.map_err(|cause| Error::conflict(format!("{failure} {cause}")))?;
+        let Collected { output, exit, timed_out } =
+            ran.map_err(|cause| Error::conflict(format!("{failure} {cause}")))?;
         if exit.success() {
             return Ok(());
         }
@@ -64,7 +65,8 @@ impl Service {
         Ok(Confinement::new(policy, move |host: String, port| {
             let (policy, rules) = &*known;
             let is_named = rules.iter().any(|rule| {
-                (rule.effect, rule.pattern.kind) == (RuleEffect::Allow, RuleKind::Host) && names_host(&rule.pattern.text, &host, port)
+                (rule.effect, rule.pattern.kind) == (RuleEffect::Allow, RuleKind::Host)
+                    && names_host(&rule.pattern.text, &host, port)
             });
             let allow_registries = settings.sandbox.allow_registries;
             let gate = Gate { mode: Mode::Auto, rules, policy, sandbox: Sandbox::Ready, allow_registries };
@@ -72,7 +74,9 @@ impl Service {
             std::future::ready(match verdict.decision {
                 Decision::Allow if is_named => HostVerdict::AllowNamed,
                 Decision::Allow => HostVerdict::Allow,
-                Decision::Ask => HostVerdict::Refuse(format!("Allow {host} with a host rule, or set sandbox.allow_registries.")),
+                Decision::Ask => {
+                    HostVerdict::Refuse(format!("Allow {host} with a host rule, or set sandbox.allow_registries."))
+                }
                 Decision::Deny => HostVerdict::Refuse(verdict.reason),
             })
         }))

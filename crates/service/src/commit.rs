@@ -7,7 +7,9 @@ use std::{
 
 use tiller_agent::Consultation;
 use tiller_git::{Committing, recent_commits, uncommitted, uncommitted_diff};
-use tiller_protocol::{CommitDraftQuery, CommitFiles, CommitInfo, Error, FileChange, LineKind, Mode, ModelChoice, Result};
+use tiller_protocol::{
+    CommitDraftQuery, CommitFiles, CommitInfo, Error, FileChange, LineKind, Mode, ModelChoice, Result,
+};
 use tiller_sandbox::Policy;
 
 use crate::{Service, blocking, chore::Chore};
@@ -18,7 +20,8 @@ const LONGEST_PROMPT: usize = 24 << 10;
 const DRAFT: &str = "Write the commit message for these changes, in the style and language of the recent ones: a short \
                      subject and, only if it adds something, a body that says why. Reply with the message alone.";
 
-const COMMIT: &str = r#"commit() { git commit --quiet --no-gpg-sign --cleanup=whitespace --message "$TILLER_MESSAGE" "$@"; }"#;
+const COMMIT: &str =
+    r#"commit() { git commit --quiet --no-gpg-sign --cleanup=whitespace --message "$TILLER_MESSAGE" "$@"; }"#;
 /// With paths of its own, a commit leaves the rest of what is staged alone. Git must know of the
 /// new files among them, and forgets them again if the commit fails.
 const COMMIT_PATHS: &str = r#"new=$(mktemp) || exit
@@ -48,13 +51,18 @@ impl Commit {
     pub fn check(&self) -> Result<()> {
         match self.message.trim().len() {
             1..=LONGEST_MESSAGE if !self.message.contains('\0') => Ok(()),
-            _ => Err(Error::bad_input(format!("A commit needs a message: text of up to {} KB.", LONGEST_MESSAGE >> 10))),
+            _ => {
+                Err(Error::bad_input(format!("A commit needs a message: text of up to {} KB.", LONGEST_MESSAGE >> 10)))
+            }
         }
     }
 }
 
 impl Service {
-    pub(crate) async fn commit_files(&self, CommitFiles { session, message, paths }: CommitFiles) -> Result<CommitInfo> {
+    pub(crate) async fn commit_files(
+        &self,
+        CommitFiles { session, message, paths }: CommitFiles,
+    ) -> Result<CommitInfo> {
         let session = self.store().session(&session).await?;
         let folder = session.folder().to_owned();
         let commit = Commit { workspace: session.workspace, folder: folder.clone(), message, mode: session.mode };
@@ -63,12 +71,16 @@ impl Service {
         let files = blocking(move || chosen(&here, paths.as_deref())).await?;
 
         let named = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
-        let named: Vec<_> = if all { vec![".".into()] } else { named.map(|path| quote(&format!(":(literal){path}"))).collect() };
+        let named: Vec<_> =
+            if all { vec![".".into()] } else { named.map(|path| quote(&format!(":(literal){path}"))).collect() };
         let script = format!("set -- {}\n{COMMIT_PATHS}", named.join(" "));
         let committed = self.git_commit(&commit, &script, None).await;
         self.store().announce(tiller_store::Change::Other);
         committed?;
-        blocking(move || recent_commits(&folder).into_iter().next().ok_or_else(|| Error::internal("The commit is gone."))).await
+        blocking(move || {
+            recent_commits(&folder).into_iter().next().ok_or_else(|| Error::internal("The commit is gone."))
+        })
+        .await
     }
 
     /// Commits what the file `index` holds.
@@ -76,7 +88,12 @@ impl Service {
         self.git_commit(commit, "commit", Some(index)).await
     }
 
-    async fn git_commit(&self, Commit { workspace, folder, message, mode }: &Commit, script: &str, index: Option<&Path>) -> Result<()> {
+    async fn git_commit(
+        &self,
+        Commit { workspace, folder, message, mode }: &Commit,
+        script: &str,
+        index: Option<&Path>,
+    ) -> Result<()> {
         let here = folder.clone();
         let Committing { top, signed } = blocking(move || Committing::at(&here)).await?;
         let mut variables = vec![("TILLER_MESSAGE", message.replace("\r\n", "\n"))];
@@ -99,7 +116,10 @@ impl Service {
         self.engine().learn_keys(&settings).await;
         let fast = settings.roles.contains_key("fast").then(|| ModelChoice::Role { role: "fast".into() });
         let (model, prompt) = (&fast.unwrap_or(session.model), format!("The task: {}\n\n{changes}", session.title));
-        let draft = self.engine().consult(&session.id, Consultation { purpose: "commit", model, instructions: DRAFT, prompt }).await?;
+        let draft = self
+            .engine()
+            .consult(&session.id, Consultation { purpose: "commit", model, instructions: DRAFT, prompt })
+            .await?;
         let unfenced = draft.strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
         Ok(unfenced.unwrap_or(&draft).trim().into())
     }
@@ -128,7 +148,9 @@ fn describe(policy: &Policy, files: &[FileChange]) -> Result<String> {
     for FileChange { path, kind, added, removed, .. } in files {
         writeln!(text, "{kind:?} {path} +{added} -{removed}").ok();
     }
-    let is_secret = |file: &FileChange| file.old_path.iter().chain([&file.path]).any(|path| crate::history::looks_secret(policy, path));
+    let is_secret = |file: &FileChange| {
+        file.old_path.iter().chain([&file.path]).any(|path| crate::history::looks_secret(policy, path))
+    };
     let readable: Vec<_> = files.iter().filter(|file| !file.binary && !is_secret(file)).take(MOST_DIFFS).collect();
     for file in &readable {
         let mut patch = format!("\n{}:\n", file.path);

@@ -3,9 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::future::join_all;
-use tiller_protocol::{
-    AccountRef, Check, ErrorCode, Health, KeySource, Result, Role, RoutingChoice, Settings,
-};
+use tiller_protocol::{AccountRef, Check, ErrorCode, Health, KeySource, Result, Role, RoutingChoice, Settings};
 
 use crate::{Service, doctor::sound};
 
@@ -32,14 +30,9 @@ impl Service {
 
     pub(crate) async fn report(&self) -> Result<String> {
         let (os, architecture) = (std::env::consts::OS, std::env::consts::ARCH);
-        let mut lines =
-            vec![format!("Tiller {} on {os} {architecture}\n", env!("CARGO_PKG_VERSION"))];
+        let mut lines = vec![format!("Tiller {} on {os} {architecture}\n", env!("CARGO_PKG_VERSION"))];
         for Check { name, health, detail, mend } in self.checks().await {
-            lines.push(
-                format!("{health:?}: {name}: {detail} {}", mend.unwrap_or_default())
-                    .trim_end()
-                    .into(),
-            );
+            lines.push(format!("{health:?}: {name}: {detail} {}", mend.unwrap_or_default()).trim_end().into());
         }
         lines.push("\nLatest routing choices:".into());
         lines.extend(self.store().routing_choices().await.unwrap_or_default().iter().map(describe));
@@ -61,21 +54,16 @@ impl Service {
     async fn provider_checks(&self, settings: &Settings) -> Vec<Check> {
         let routes = settings.roles.values().flatten();
         let bound = routes.filter_map(|route| route.trim().split(['/', ':']).next());
-        let named: BTreeSet<_> =
-            bound.chain(settings.providers.keys().map(String::as_str)).collect();
+        let named: BTreeSet<_> = bound.chain(settings.providers.keys().map(String::as_str)).collect();
         let (mut asked, mut idle) = (Vec::new(), Vec::new());
         for provider in self.engine().providers.list(settings).await.unwrap_or_default() {
             let has_key = !matches!(provider.key, KeySource::Missing | KeySource::NotNeeded);
             let id = |account| AccountRef { provider: provider.id.clone(), account };
             if named.contains(&*provider.id) {
                 asked.extend((has_key || provider.accounts.is_empty()).then(|| id(None)));
-                asked
-                    .extend(provider.accounts.iter().map(|account| id(Some(account.name.clone()))));
+                asked.extend(provider.accounts.iter().map(|account| id(Some(account.name.clone()))));
             } else if has_key {
-                let detail = format!(
-                    "It has a key, but no role. `tiller provider test {}` tries it.",
-                    provider.id
-                );
+                let detail = format!("It has a key, but no role. `tiller provider test {}` tries it.", provider.id);
                 idle.push(sound(&format!("provider {}", provider.id), detail));
             }
         }
@@ -84,19 +72,14 @@ impl Service {
     }
 
     async fn account_check(&self, settings: &Settings, id: AccountRef) -> Check {
-        let reached =
-            tokio::time::timeout(PATIENCE, self.engine().providers.reach(settings, id.clone()));
+        let reached = tokio::time::timeout(PATIENCE, self.engine().providers.reach(settings, id.clone()));
         let (health, detail) = match reached.await {
             Ok(Ok(Some(models))) => (Health::Ok, format!("It answers. Models listed: {models}.")),
-            Ok(Ok(None)) => {
-                (Health::Ok, format!("It has credentials. `tiller provider test {id}` tries them."))
-            }
+            Ok(Ok(None)) => (Health::Ok, format!("It has credentials. `tiller provider test {id}` tries them.")),
             // An outage passes, and is not a fault of the set-up.
             Ok(Err(error)) if error.code == ErrorCode::Provider => (Health::Warning, error.message),
             Ok(Err(error)) => (Health::Failed, error.message),
-            Err(_) => {
-                (Health::Warning, format!("It did not answer in {PATIENCE:?}. Check the network."))
-            }
+            Err(_) => (Health::Warning, format!("It did not answer in {PATIENCE:?}. Check the network.")),
         };
         Check { health, ..sound(&format!("provider {id}"), detail) }
     }
@@ -108,10 +91,7 @@ fn role_check(Role { name, routes, .. }: &Role) -> Option<Check> {
     let routes: Vec<_> = routes.iter().map(|it| it.route.as_str()).collect();
     match (&routes[..], &warnings[..]) {
         ([], _) if name == "default" => Some(Check {
-            mend: Some(
-                "Choose one in Settings, or run `tiller provider bind default PROVIDER/MODEL`."
-                    .into(),
-            ),
+            mend: Some("Choose one in Settings, or run `tiller provider bind default PROVIDER/MODEL`.".into()),
             ..check(Health::Warning, "No model is chosen.".into())
         }),
         ([], _) => None,
@@ -122,9 +102,5 @@ fn role_check(Role { name, routes, .. }: &Role) -> Option<Check> {
 
 fn describe(RoutingChoice { time, session, origin, reason }: &RoutingChoice) -> String {
     let answered = origin.as_ref().map(|origin| format!("{origin} answered."));
-    format!(
-        "{:.0} {session} {}",
-        time.0,
-        answered.as_ref().or(reason.as_ref()).map_or("", String::as_str)
-    )
+    format!("{:.0} {session} {}", time.0, answered.as_ref().or(reason.as_ref()).map_or("", String::as_str))
 }

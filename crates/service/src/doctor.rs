@@ -12,8 +12,7 @@ impl Service {
             self.store().check(),
             self.model_checks()
         );
-        let settings =
-            self.settings().map(|_| self.store().settings().path().display().to_string());
+        let settings = self.settings().map(|_| self.store().settings().path().display().to_string());
         let own = vec![
             check("settings", settings, Health::Failed),
             check("database", database, Health::Failed),
@@ -30,9 +29,7 @@ impl Service {
         }
         match tiller_sandbox::probe().await {
             Ok(()) => SandboxStatus::Ready,
-            Err(tiller_sandbox::Unavailable { why, mend }) => {
-                SandboxStatus::Unavailable { why, mend }
-            }
+            Err(tiller_sandbox::Unavailable { why, mend }) => SandboxStatus::Unavailable { why, mend },
         }
     }
 }
@@ -43,10 +40,7 @@ pub(crate) fn sound(name: &str, detail: impl Into<String>) -> Check {
 
 /// An error's message already names the next step.
 fn check(name: &str, found: Result<String>, otherwise: Health) -> Check {
-    found.map_or_else(
-        |error| Check { health: otherwise, ..sound(name, error.message) },
-        |detail| sound(name, detail),
-    )
+    found.map_or_else(|error| Check { health: otherwise, ..sound(name, error.message) }, |detail| sound(name, detail))
 }
 
 fn sandbox_check(status: SandboxStatus) -> Check {
@@ -65,11 +59,7 @@ fn git() -> Check {
         Ok(path) => sound("git", path.display().to_string()),
         Err(_) => {
             let detail = "The git command is missing. Diffs and undo work without it, but nothing can be committed.";
-            Check {
-                health: Health::Warning,
-                mend: Some("Install git.".into()),
-                ..sound("git", detail)
-            }
+            Check { health: Health::Warning, mend: Some("Install git.".into()), ..sound("git", detail) }
         }
     }
 }

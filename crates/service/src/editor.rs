@@ -40,17 +40,22 @@ impl Service {
             None => (EDITORS.iter().copied().find_map(locate), "No editor was found.".into()),
         };
         let advice = "Set `editor` to a command such as `zed {file}:{line}`.";
-        let (program, mut arguments) = found.ok_or_else(|| Error::new(ErrorCode::BadSettings, format!("{trouble} {advice}")))?;
+        let (program, mut arguments) =
+            found.ok_or_else(|| Error::new(ErrorCode::BadSettings, format!("{trouble} {advice}")))?;
         if !arguments.iter().any(|word| word.contains("{file}")) {
             arguments.push("{file}".into());
         }
 
-        let fill = |word: &String| word.replace("{line}", &line.unwrap_or(1).to_string()).replace("{file}", &file.to_string_lossy());
+        let fill = |word: &String| {
+            word.replace("{line}", &line.unwrap_or(1).to_string()).replace("{file}", &file.to_string_lossy())
+        };
         let mut command = tokio::process::Command::new(&program);
         command.args(arguments.iter().map(fill)).current_dir(folder).env_clear().envs(environment.iter());
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         #[cfg(unix)]
         command.process_group(0);
-        command.spawn().map(drop).map_err(|cause| Error::new(ErrorCode::BadSettings, format!("{} did not start: {cause}. {advice}", program.display())))
+        command.spawn().map(drop).map_err(|cause| {
+            Error::new(ErrorCode::BadSettings, format!("{} did not start: {cause}. {advice}", program.display()))
+        })
     }
 }

@@ -2,9 +2,9 @@
 
 use tiller_agent::{Finished, Options};
 use tiller_protocol::{
-    Answer, CreateSession, Delivery, Error, Event, EventBody, MessageId, Mode, ModelChoice, Part,
-    Pattern, Request, Result, RuleEffect, RuleKind, RuleOperations, RuleScope, SaveRule, Session,
-    SessionChanges, SessionId, SessionOperations, UpdateSession,
+    Answer, CreateSession, Delivery, Error, Event, EventBody, MessageId, Mode, ModelChoice, Part, Pattern, Request,
+    Result, RuleEffect, RuleKind, RuleOperations, RuleScope, SaveRule, Session, SessionChanges, SessionId,
+    SessionOperations, UpdateSession,
 };
 use tiller_store::Ownership;
 use tokio_util::sync::CancellationToken;
@@ -28,17 +28,9 @@ pub struct Run {
 
 impl Service {
     /// `watch` is given each event as it is logged, after any that still wait from an earlier run.
-    pub async fn run(
-        &self,
-        run: Run,
-        quit: CancellationToken,
-        mut watch: impl FnMut(&Event),
-    ) -> Result<Finished> {
-        let hosts: Vec<_> = run
-            .allow_hosts
-            .iter()
-            .map(|host| Pattern { kind: RuleKind::Host, text: host.to_lowercase() })
-            .collect();
+    pub async fn run(&self, run: Run, quit: CancellationToken, mut watch: impl FnMut(&Event)) -> Result<Finished> {
+        let hosts: Vec<_> =
+            run.allow_hosts.iter().map(|host| Pattern { kind: RuleKind::Host, text: host.to_lowercase() }).collect();
         hosts
             .iter()
             .try_for_each(|host| tiller_tools::gate::check_pattern(RuleEffect::Allow, host))
@@ -51,31 +43,23 @@ impl Service {
         let id = &session.id;
         for pattern in hosts {
             let scope = RuleScope::Session { session: id.clone() };
-            self.rule_save(SaveRule { id: None, effect: RuleEffect::Allow, pattern, scope })
-                .await?;
+            self.rule_save(SaveRule { id: None, effect: RuleEffect::Allow, pattern, scope }).await?;
         }
         let mut bodies = Vec::new();
         for (event, request) in self.waiting(&session).await? {
             match request {
                 // A new task takes the place of the step that was asked about.
                 Request::Approval(_) | Request::Question(_) if parts.is_some() => {
-                    bodies.push(EventBody::Answered {
-                        item: request.id().clone(),
-                        answer: Answer::Expired,
-                    });
+                    bodies.push(EventBody::Answered { item: request.id().clone(), answer: Answer::Expired });
                 }
                 _ => watch(&event),
             }
         }
-        let queued = |parts| EventBody::MessageQueued {
-            message: MessageId::random(),
-            parts,
-            delivery: Delivery::Steer,
-        };
+        let queued =
+            |parts| EventBody::MessageQueued { message: MessageId::random(), parts, delivery: Delivery::Steer };
         bodies.extend(parts.map(queued));
         self.engine().learn_keys(&*self.settings()?).await;
-        let seen =
-            self.engine().log(id, bodies).await?.last().map_or(session.last_seq, |event| event.seq);
+        let seen = self.engine().log(id, bodies).await?.last().map_or(session.last_seq, |event| event.seq);
 
         let mut follower = self.store().follow(id, seen);
         let tidying = (!self.store().is_new()).then(|| self.tidy());
@@ -93,8 +77,7 @@ impl Service {
             }
         };
         let rest = follower.catch_up().await?;
-        let end =
-            rest.iter().rposition(|event| matches!(event.body, EventBody::TurnFinished { .. }));
+        let end = rest.iter().rposition(|event| matches!(event.body, EventBody::TurnFinished { .. }));
         rest[..end.map_or(0, |last| last + 1)].iter().for_each(watch);
         finished
     }
@@ -105,12 +88,7 @@ impl Service {
             self.engine().providers.check(&settings, &model.clone().unwrap_or_default())?;
             let workspace = Some(workspace.clone().unwrap_or_else(|| ".".into()));
             let session = self
-                .session_create(CreateSession {
-                    workspace,
-                    mode: *mode,
-                    model: model.clone(),
-                    trust: *trust,
-                })
+                .session_create(CreateSession { workspace, mode: *mode, model: model.clone(), trust: *trust })
                 .await?;
             let ownership = self.own_idle(&session.id).await?;
             return Ok((session, ownership));
@@ -150,18 +128,9 @@ impl Service {
         }
         let inbox = self.store().inbox().await?;
         let open = |event: Event| {
-            let request = event
-                .body
-                .request()
-                .filter(|request| inbox.iter().any(|item| item.id == *request.id()))?;
+            let request = event.body.request().filter(|request| inbox.iter().any(|item| item.id == *request.id()))?;
             Some((event, request))
         };
-        Ok(self
-            .store()
-            .line(&session.id, session.last_seq)
-            .await?
-            .into_iter()
-            .filter_map(open)
-            .collect())
+        Ok(self.store().line(&session.id, session.last_seq).await?.into_iter().filter_map(open).collect())
     }
 }

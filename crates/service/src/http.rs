@@ -41,8 +41,7 @@ pub struct Server {
 
 /// `TILLER_TOKEN`, or a new one.
 pub fn token() -> Result<String> {
-    if let Some(token) = std::env::var("TILLER_TOKEN").ok().filter(|token| !token.trim().is_empty())
-    {
+    if let Some(token) = std::env::var("TILLER_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
         return Ok(token.trim().into());
     }
     let mut random = [0; 24];
@@ -52,10 +51,7 @@ pub fn token() -> Result<String> {
 
 /// The token is in the fragment, which a browser sends to no server.
 pub fn page_url(address: std::net::SocketAddr, token: &str) -> String {
-    format!(
-        "http://{address}/#token={}",
-        url::form_urlencoded::byte_serialize(token.as_bytes()).collect::<String>()
-    )
+    format!("http://{address}/#token={}", url::form_urlencoded::byte_serialize(token.as_bytes()).collect::<String>())
 }
 
 impl Server {
@@ -69,42 +65,32 @@ impl Server {
             .layer(DefaultBodyLimit::max(LARGEST_BODY))
             .layer(middleware::from_fn_with_state(server.clone(), admit))
             .with_state(server);
-        let listener =
-            axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
+        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
         axum::serve(listener, router).await
     }
 
     /// Another site can point a name of its own at this machine, but not an address or our name.
     fn is_addressed_by(&self, headers: &HeaderMap) -> bool {
-        let Some(authority) =
-            text(headers, header::HOST).and_then(|host| host.parse::<Authority>().ok())
-        else {
+        let Some(authority) = text(headers, header::HOST).and_then(|host| host.parse::<Authority>().ok()) else {
             return false;
         };
         let name = authority.host().trim_matches(['[', ']']);
-        let listens_everywhere =
-            self.host.parse().is_ok_and(|address: IpAddr| address.is_unspecified());
+        let listens_everywhere = self.host.parse().is_ok_and(|address: IpAddr| address.is_unspecified());
         let is_ours = name.eq_ignore_ascii_case("localhost")
             || name.eq_ignore_ascii_case(&self.host)
-            || name
-                .parse()
-                .is_ok_and(|address: IpAddr| address.is_loopback() || listens_everywhere);
-        let is_same_origin = |origin: &HeaderValue| {
-            ["http", "https"].iter().any(|it| *origin == format!("{it}://{authority}"))
-        };
+            || name.parse().is_ok_and(|address: IpAddr| address.is_loopback() || listens_everywhere);
+        let is_same_origin =
+            |origin: &HeaderValue| ["http", "https"].iter().any(|it| *origin == format!("{it}://{authority}"));
         is_ours && headers.get_all(header::ORIGIN).iter().all(is_same_origin)
     }
 
     /// A browser cannot set a header on a WebSocket, so there the token travels as a subprotocol.
     fn is_authorised(&self, headers: &HeaderMap) -> bool {
-        let same =
-            |given: &str, token: &str| bool::from(given.trim().as_bytes().ct_eq(token.as_bytes()));
+        let same = |given: &str, token: &str| bool::from(given.trim().as_bytes().ct_eq(token.as_bytes()));
         let bearer = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-        let mut protocols =
-            text(headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
-        bearer.is_some_and(|(scheme, given)| {
-            scheme.eq_ignore_ascii_case("bearer") && same(given, &self.token)
-        }) || protocols.any(|given| same(given, &format!("token.{}", hex(self.token.as_bytes()))))
+        let mut protocols = text(headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
+        bearer.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && same(given, &self.token))
+            || protocols.any(|given| same(given, &format!("token.{}", hex(self.token.as_bytes()))))
     }
 }
 
@@ -116,14 +102,12 @@ async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) 
             "This Host or Origin is not Tiller's. Use the address that `tiller serve` printed.",
         );
     }
-    let path = Some(request.uri().path().trim_start_matches('/'))
-        .filter(|path| !path.is_empty())
-        .unwrap_or("index.html");
+    let path =
+        Some(request.uri().path().trim_start_matches('/')).filter(|path| !path.is_empty()).unwrap_or("index.html");
     if matches!(*request.method(), Method::GET | Method::HEAD)
         && let Some(file) = (server.page)(path)
     {
-        let keep =
-            if path.starts_with("assets/") { "max-age=31536000, immutable" } else { "no-cache" };
+        let keep = if path.starts_with("assets/") { "max-age=31536000, immutable" } else { "no-cache" };
         let headers = [
             (header::CONTENT_TYPE, file.media_type.as_str()),
             (header::CACHE_CONTROL, keep),
@@ -142,21 +126,13 @@ async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) 
     next.run(request).await
 }
 
-async fn operation(
-    State(server): State<Arc<Server>>,
-    Path(name): Path<String>,
-    body: Bytes,
-) -> Response {
-    let input =
-        if body.trim_ascii().is_empty() { Ok(Value::Null) } else { serde_json::from_slice(&body) };
+async fn operation(State(server): State<Arc<Server>>, Path(name): Path<String>, body: Bytes) -> Response {
+    let input = if body.trim_ascii().is_empty() { Ok(Value::Null) } else { serde_json::from_slice(&body) };
     let output = match input {
         Ok(input) => server.service.call(name, input).await,
         Err(cause) => Err(Error::bad_input(format!("The body is not JSON: {cause}."))),
     };
-    output.map_or_else(
-        |error| (status(error.code), Json(error)).into_response(),
-        |output| Json(output).into_response(),
-    )
+    output.map_or_else(|error| (status(error.code), Json(error)).into_response(), |output| Json(output).into_response())
 }
 
 fn status(code: ErrorCode) -> StatusCode {
@@ -164,9 +140,7 @@ fn status(code: ErrorCode) -> StatusCode {
         ErrorCode::NotFound | ErrorCode::UnknownOperation => StatusCode::NOT_FOUND,
         ErrorCode::Conflict => StatusCode::CONFLICT,
         ErrorCode::Provider => StatusCode::BAD_GATEWAY,
-        ErrorCode::DiskFull | ErrorCode::Storage | ErrorCode::Internal => {
-            StatusCode::INTERNAL_SERVER_ERROR
-        }
+        ErrorCode::DiskFull | ErrorCode::Storage | ErrorCode::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::BAD_REQUEST,
     }
 }

@@ -93,9 +93,7 @@ impl Service {
             output.inspect_err(|error| tracing::info!(operation, code = ?error.code, "refused"))
         });
         running.await.map_err(|_| {
-            Error::internal(
-                "Tiller hit a fault of its own. Its log, in TILLER_HOME/logs, has the details.",
-            )
+            Error::internal("Tiller hit a fault of its own. Its log, in TILLER_HOME/logs, has the details.")
         })?
     }
 
@@ -119,8 +117,7 @@ pub fn workspace_path(folder: impl AsRef<Path>) -> Result<String> {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => folder.into(),
     };
-    let refuse =
-        |why: &str| Error::bad_input(format!("{} {why}. Choose another folder.", folder.display()));
+    let refuse = |why: &str| Error::bad_input(format!("{} {why}. Choose another folder.", folder.display()));
     let path = dunce::canonicalize(expanded).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::NotFound => refuse("does not exist"),
         _ => refuse(&format!("cannot be opened: {cause}")),
@@ -132,8 +129,6 @@ pub fn workspace_path(folder: impl AsRef<Path>) -> Result<String> {
 }
 
 /// Runs work that blocks, off the async threads.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

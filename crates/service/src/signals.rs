@@ -73,8 +73,7 @@ impl Service {
             {
                 let mut sent = open.draft.lock();
                 whole.revision = sent.as_ref().map_or(1, |sent| sent.revision + 1);
-                let gain =
-                    sent.as_ref().filter(|_| is_same_draft).and_then(|sent| gain(sent, &whole));
+                let gain = sent.as_ref().filter(|_| is_same_draft).and_then(|sent| gain(sent, &whole));
                 let fresh = gain.is_none();
                 self.signal(Signal::Draft {
                     session: session.clone(),

@@ -13,7 +13,10 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use parking_lot::Mutex;
 use portable_pty::{ChildKiller, CommandBuilder, MasterPty, PtySize, native_pty_system};
-use tiller_protocol::{Error, Result, SessionId, SessionRef, TerminalInput, TerminalOperations, TerminalOutput, TerminalQuery, TerminalSize};
+use tiller_protocol::{
+    Error, Result, SessionId, SessionRef, TerminalInput, TerminalOperations, TerminalOutput, TerminalQuery,
+    TerminalSize,
+};
 use tiller_sandbox::Environment;
 use tokio::sync::watch;
 
@@ -114,7 +117,8 @@ impl Terminal {
         command.env("COLORTERM", "truecolor");
         command.cwd(folder);
         let pty = native_pty_system().openpty(size).map_err(failed)?;
-        let (reader, input) = (pty.master.try_clone_reader().map_err(failed)?, pty.master.take_writer().map_err(failed)?);
+        let (reader, input) =
+            (pty.master.try_clone_reader().map_err(failed)?, pty.master.take_writer().map_err(failed)?);
         let mut child = pty.slave.spawn_command(command).map_err(failed)?;
         let shell = child.clone_killer();
 

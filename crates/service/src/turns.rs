@@ -29,8 +29,7 @@ impl Service {
 
     pub(crate) fn open_session(&self, session: &SessionId) -> Arc<Open> {
         let seat = || Arc::new(Seat::new(self.engine(), session.clone()));
-        let open =
-            || Arc::new(Open { seat: seat(), stop: Mutex::default(), draft: Mutex::default() });
+        let open = || Arc::new(Open { seat: seat(), stop: Mutex::default(), draft: Mutex::default() });
         self.0.open.lock().entry(session.clone()).or_insert_with(open).clone()
     }
 
@@ -61,9 +60,7 @@ impl Service {
         if let Some(ownership) = self.store().own(session)? {
             let on_ask = if self.0.host.attended { OnAsk::Wait } else { OnAsk::Stop };
             let (service, options) = (self.clone(), Options { on_ask, ..Options::default() });
-            self.0.turns.spawn(async move {
-                service.drive(ownership, options, CancellationToken::new()).await.ok()
-            });
+            self.0.turns.spawn(async move { service.drive(ownership, options, CancellationToken::new()).await.ok() });
         }
         Ok(())
     }
@@ -78,12 +75,10 @@ impl Service {
         let (session, store) = (ownership.session().clone(), self.store());
         loop {
             let queued_before = store.queue(&session).await?;
-            let turn =
-                self.with_turn(&ownership, options.clone(), quit.child_token(), Turn::run).await;
+            let turn = self.with_turn(&ownership, options.clone(), quit.child_token(), Turn::run).await;
             drop(ownership);
             store.announce(Change::Session(session.clone()));
-            let finished =
-                turn.inspect_err(|error| tracing::error!(%session, "a turn broke off: {error}"))?;
+            let finished = turn.inspect_err(|error| tracing::error!(%session, "a turn broke off: {error}"))?;
             tracing::info!(%session, status = ?finished.status, error = finished.error.as_ref().map(|it| &it.message), "turn");
             self.prune_checkpoints().await.unwrap_or_else(|error| tracing::warn!("pruning: {error}"));
 
@@ -111,19 +106,12 @@ impl Service {
     ) -> Result<T> {
         let (session, open) = (ownership.session(), self.open_session(ownership.session()));
         *open.stop.lock() = Some(stop.clone());
-        let drafts = || {
-            AbortOnDropHandle::new(tokio::spawn(
-                self.clone().signal_drafts(session.clone(), open.clone()),
-            ))
-        };
+        let drafts = || AbortOnDropHandle::new(tokio::spawn(self.clone().signal_drafts(session.clone(), open.clone())));
         let drafts = self.0.host.attended.then(drafts);
-        let outcome =
-            match Turn::open(self.engine().clone(), ownership, open.seat.clone(), options, stop)
-                .await
-            {
-                Ok(turn) => work(turn).await,
-                Err(error) => Err(error),
-            };
+        let outcome = match Turn::open(self.engine().clone(), ownership, open.seat.clone(), options, stop).await {
+            Ok(turn) => work(turn).await,
+            Err(error) => Err(error),
+        };
         drop(drafts);
         (*open.stop.lock(), *open.draft.lock()) = (None, None);
         outcome

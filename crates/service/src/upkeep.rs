@@ -9,8 +9,7 @@ use crate::Service;
 
 impl Service {
     pub(crate) async fn keep_house(self) {
-        let (mut often, mut hourly) =
-            (interval(Duration::from_secs(2)), interval(Duration::from_secs(3600)));
+        let (mut often, mut hourly) = (interval(Duration::from_secs(2)), interval(Duration::from_secs(3600)));
         often.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         hourly.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
@@ -41,23 +40,14 @@ impl Service {
 
     /// Forgets the sessions whose sandbox has stopped for lack of use.
     async fn close_idle(&self) -> Result<()> {
-        let open: Vec<_> = self
-            .0
-            .open
-            .lock()
-            .iter()
-            .map(|(id, open)| (id.clone(), open.seat.shell.clone()))
-            .collect();
+        let open: Vec<_> = self.0.open.lock().iter().map(|(id, open)| (id.clone(), open.seat.shell.clone())).collect();
         for (id, shell) in open {
             let has_sandbox = match shell.sandbox() {
                 Some(sandbox) => sandbox.is_running().await,
                 None => false,
             };
             let mut open = self.0.open.lock();
-            if !has_sandbox
-                && !shell.has_jobs()
-                && open.get(&id).is_some_and(|it| Arc::strong_count(it) == 1)
-            {
+            if !has_sandbox && !shell.has_jobs() && open.get(&id).is_some_and(|it| Arc::strong_count(it) == 1) {
                 open.remove(&id);
             }
         }

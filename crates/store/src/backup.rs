@@ -14,16 +14,13 @@ impl Store {
     /// Does nothing if there is a backup from today.
     pub async fn back_up_daily(&self) -> Result<()> {
         self.blocking(|store| {
-            let (home, name) =
-                (store.home(), format!("{DAILY}{}", jiff::ZonedDateTime::now().date()));
+            let (home, name) = (store.home(), format!("{DAILY}{}", jiff::ZonedDateTime::now().date()));
             let lock = lock_file(home, "backup")?;
             if path(home, &name).exists() || lock.try_lock().is_err() {
                 return Ok(());
             }
             store.0.database.read(|db| take(db, home, &name))?;
-            let is_daily = |file: &PathBuf| {
-                file.file_name().is_some_and(|it| it.to_string_lossy().starts_with(DAILY))
-            };
+            let is_daily = |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().starts_with(DAILY));
             for old in newest_first(home).into_iter().filter(is_daily).skip(KEPT_DAYS) {
                 std::fs::remove_file(old)?;
             }
@@ -46,10 +43,8 @@ impl Store {
                 let corrupt = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
                 return Err(rusqlite::Error::SqliteFailure(corrupt, Some(verdict)).into());
             }
-            let sessions: u32 =
-                db.query_row("SELECT count(*) FROM sessions", [], |row| row.get(0))?;
-            let backup =
-                latest(&home).and_then(|path| Some(path.file_name()?.display().to_string()));
+            let sessions: u32 = db.query_row("SELECT count(*) FROM sessions", [], |row| row.get(0))?;
+            let backup = latest(&home).and_then(|path| Some(path.file_name()?.display().to_string()));
             let backup = backup.unwrap_or_else(|| "none yet".into());
             Ok(format!("Sound. Sessions: {sessions}. Latest backup: {backup}."))
         })
@@ -78,9 +73,7 @@ fn newest_first(home: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(home.join("backups")).into_iter().flatten().flatten();
     let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "db"));
-    files.sort_by_cached_key(|file| {
-        std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok())
-    });
+    files.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
     files
 }
 

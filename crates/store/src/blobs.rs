@@ -20,8 +20,7 @@ impl Blobs {
     }
 
     pub fn read(&self, hash: &str) -> Result<Vec<u8>> {
-        let missing =
-            || Error::not_found(format!("The stored file `{hash}` is gone. Attach it again."));
+        let missing = || Error::not_found(format!("The stored file `{hash}` is gone. Attach it again."));
         let name = blake3::Hash::from_hex(hash).map_err(|_| missing())?.to_string();
         std::fs::read(self.home.join("blobs").join(name)).map_err(|cause| match cause.kind() {
             ErrorKind::NotFound => missing(),

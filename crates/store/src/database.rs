@@ -40,8 +40,7 @@ impl Database {
         // SQLite takes a file that was cut to nothing for a new one.
         let is_blank = path.metadata().map_or(true, |file| file.len() == 0);
         let made = home.join("locks").join("made");
-        let is_new =
-            is_blank && !(made.exists() && path.exists()) && backup::latest(home).is_none();
+        let is_new = is_blank && !(made.exists() && path.exists()) && backup::latest(home).is_none();
 
         let is_damaged = match is_blank {
             true => !is_new,

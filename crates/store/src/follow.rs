@@ -34,11 +34,7 @@ pub(crate) struct Watchers {
 
 impl Default for Watchers {
     fn default() -> Self {
-        Self {
-            changes: broadcast::Sender::new(1024),
-            tails: Mutex::default(),
-            polling: Once::new(),
-        }
+        Self { changes: broadcast::Sender::new(1024), tails: Mutex::default(), polling: Once::new() }
     }
 }
 
@@ -96,13 +92,7 @@ impl Store {
     pub fn follow(&self, session: &SessionId, after: Seq) -> Follower {
         self.start_polling();
         let tail = self.0.watchers.tails.lock().entry(session.clone()).or_default().subscribe();
-        Follower {
-            store: self.clone(),
-            session: session.clone(),
-            seen: after,
-            tail,
-            is_behind: true,
-        }
+        Follower { store: self.clone(), session: session.clone(), seen: after, tail, is_behind: true }
     }
 
     pub fn changes(&self) -> broadcast::Receiver<Change> {
@@ -166,9 +156,7 @@ fn poll(store: &Weak<Shared>, mut seen: Mark) {
             store.wake(&session.into(), &[]);
         }
         let stamp = store.settings().stamp();
-        if now.revision != seen.revision
-            || settings.replace(stamp).is_some_and(|last| last != stamp)
-        {
+        if now.revision != seen.revision || settings.replace(stamp).is_some_and(|last| last != stamp) {
             store.announce(Change::Other);
         }
         seen = now;

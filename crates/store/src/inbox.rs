@@ -2,8 +2,8 @@
 
 use rusqlite::{Connection, params};
 use tiller_protocol::{
-    Answer, CallId, Error, Event, EventBody, InboxItem, ItemId, MessageId, QueuedMessage, Remember,
-    Request, Result, RuleEffect, RuleScope, SaveRule, Session, SessionId,
+    Answer, CallId, Error, Event, EventBody, InboxItem, ItemId, MessageId, QueuedMessage, Remember, Request, Result,
+    RuleEffect, RuleScope, SaveRule, Session, SessionId,
 };
 
 use crate::{
@@ -41,8 +41,7 @@ impl Store {
 
     /// The open question about this call's outcome.
     pub async fn doubt_about(&self, call: &CallId) -> Result<Option<ItemId>> {
-        let is_it =
-            |item: &InboxItem| matches!(&item.request, Request::Outcome(it) if it.call == *call);
+        let is_it = |item: &InboxItem| matches!(&item.request, Request::Outcome(it) if it.call == *call);
         Ok(self.inbox().await?.into_iter().find(is_it).map(|item| item.id))
     }
 
@@ -53,11 +52,7 @@ impl Store {
     }
 
     /// Takes back one queued message or all of them, unless the loop was faster.
-    pub async fn withdraw(
-        &self,
-        session: &SessionId,
-        only: Option<MessageId>,
-    ) -> Result<Vec<QueuedMessage>> {
+    pub async fn withdraw(&self, session: &SessionId, only: Option<MessageId>) -> Result<Vec<QueuedMessage>> {
         let session = session.clone();
         self.blocking(move |store| {
             let (taken, events) = store.write(Durability::Crash, |db| {
@@ -80,12 +75,7 @@ pub(crate) fn project(db: &Connection, session: &mut Session, event: &Event) -> 
         session.waiting += execute(
             db,
             "INSERT OR IGNORE INTO inbox (id, session, time, request) VALUES (?, ?, ?, ?)",
-            params![
-                request.id().as_str(),
-                id,
-                micros(event.time),
-                serde_json::to_string(&request)?
-            ],
+            params![request.id().as_str(), id, micros(event.time), serde_json::to_string(&request)?],
         )? as u32;
     }
     match &event.body {
@@ -94,18 +84,10 @@ pub(crate) fn project(db: &Connection, session: &mut Session, event: &Event) -> 
             session.waiting -= execute(db, sql, [item.as_str(), id])? as u32;
         }
         EventBody::MessageQueued { message, .. } => {
-            execute(
-                db,
-                "INSERT INTO queue VALUES (?, ?, ?)",
-                params![id, message.as_str(), event.seq],
-            )?;
+            execute(db, "INSERT INTO queue VALUES (?, ?, ?)", params![id, message.as_str(), event.seq])?;
         }
         EventBody::UserMessage { message, .. } | EventBody::MessageWithdrawn { message } => {
-            execute(
-                db,
-                "DELETE FROM queue WHERE session = ? AND message = ?",
-                [id, message.as_str()],
-            )?;
+            execute(db, "DELETE FROM queue WHERE session = ? AND message = ?", [id, message.as_str()])?;
         }
         EventBody::Branched { .. } => {
             execute(db, "DELETE FROM queue WHERE session = ?", [id])?;
@@ -118,18 +100,12 @@ pub(crate) fn project(db: &Connection, session: &mut Session, event: &Event) -> 
 }
 
 /// Another client has already withdrawn this message, or answered this item.
-pub(crate) fn is_overtaken(
-    db: &Connection,
-    session: &SessionId,
-    body: &EventBody,
-) -> Attempt<bool> {
+pub(crate) fn is_overtaken(db: &Connection, session: &SessionId, body: &EventBody) -> Attempt<bool> {
     let (sql, id) = match body {
         EventBody::UserMessage { message, .. } => {
             ("SELECT 1 FROM queue WHERE session = ? AND message = ?", message.as_str())
         }
-        EventBody::Answered { item, .. } => {
-            ("SELECT 1 FROM inbox WHERE session = ? AND id = ?", item.as_str())
-        }
+        EventBody::Answered { item, .. } => ("SELECT 1 FROM inbox WHERE session = ? AND id = ?", item.as_str()),
         _ => return Ok(false),
     };
     Ok(!db.prepare_cached(sql)?.exists([session.as_str(), id])?)
@@ -164,19 +140,14 @@ fn queue(db: &Connection, session: &SessionId) -> Attempt<Vec<QueuedMessage>> {
 fn save_rules(db: &Connection, item: &InboxItem, remember: Remember) -> Attempt<()> {
     let Request::Approval(approval) = &item.request else { return Ok(()) };
     if approval.always.is_empty() {
-        return Err(
-            Error::bad_input("No rule can cover this request. Allow it once instead.").into()
-        );
+        return Err(Error::bad_input("No rule can cover this request. Allow it once instead.").into());
     }
     let scope = match remember {
         Remember::Session => RuleScope::Session { session: item.session.clone() },
         Remember::Workspace => RuleScope::Workspace { workspace: item.workspace.clone() },
     };
     for pattern in approval.always.iter().cloned() {
-        rules::save(
-            db,
-            SaveRule { id: None, effect: RuleEffect::Allow, pattern, scope: scope.clone() },
-        )?;
+        rules::save(db, SaveRule { id: None, effect: RuleEffect::Allow, pattern, scope: scope.clone() })?;
     }
     db.execute("UPDATE revision SET number = number + 1", [])?;
     Ok(())
@@ -197,10 +168,7 @@ fn wrong_answer(request: &Request) -> Error {
         }
         Request::Question(_) => format!("That is a question. Use `tiller answer {id} TEXT`."),
         Request::Outcome(doubt) => {
-            format!(
-                "That asks what happened. Use `tiller resolve {} --as done|not-done`.",
-                doubt.call
-            )
+            format!("That asks what happened. Use `tiller resolve {} --as done|not-done`.", doubt.call)
         }
     })
 }

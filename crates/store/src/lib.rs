@@ -60,9 +60,9 @@ enum Durability {
 /// `TILLER_HOME`, or Tiller's folder among the platform's application data.
 pub fn default_home() -> Result<PathBuf> {
     let chosen = std::env::var_os("TILLER_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-    chosen.or_else(|| Some(dirs::data_local_dir()?.join("tiller"))).ok_or_else(|| {
-        Error::bad_input("There is no home folder to keep data in. Set TILLER_HOME.")
-    })
+    chosen
+        .or_else(|| Some(dirs::data_local_dir()?.join("tiller")))
+        .ok_or_else(|| Error::bad_input("There is no home folder to keep data in. Set TILLER_HOME."))
 }
 
 impl Store {
@@ -96,10 +96,7 @@ impl Store {
         self.0.database.repaired.as_deref()
     }
 
-    async fn blocking<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Store) -> Attempt<T> + Send + 'static,
-    ) -> Result<T> {
+    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Store) -> Attempt<T> + Send + 'static) -> Result<T> {
         let store = self.clone();
         let work = move || work(&store).map_err(|failure| failure.explain(store.home()));
         tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
@@ -128,11 +125,7 @@ impl Store {
         .await
     }
 
-    fn write<T>(
-        &self,
-        durability: Durability,
-        write: impl FnOnce(&Connection) -> Attempt<T>,
-    ) -> Attempt<T> {
+    fn write<T>(&self, durability: Durability, write: impl FnOnce(&Connection) -> Attempt<T>) -> Attempt<T> {
         let mut db = self.0.database.writer.lock();
         let level = if durability == Durability::PowerLoss { "FULL" } else { "NORMAL" };
         db.pragma_update(None, "synchronous", level)?;

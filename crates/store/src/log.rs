@@ -1,9 +1,7 @@
 //! Appends to a session's log, and reads it back.
 
 use rusqlite::{Connection, Row, params};
-use tiller_protocol::{
-    Error, Event, EventBody, EventPage, EventQuery, Reach, Result, Seq, Session, SessionId, Time,
-};
+use tiller_protocol::{Error, Event, EventBody, EventPage, EventQuery, Reach, Result, Seq, Session, SessionId, Time};
 
 use crate::{
     Durability, Store,
@@ -29,8 +27,7 @@ impl Store {
         let id = SessionId::random();
         let copy = id.clone();
         self.log(Durability::PowerLoss, move |db| {
-            let past: Vec<_> =
-                past.into_iter().map(|event| Event { session: copy.clone(), ..event }).collect();
+            let past: Vec<_> = past.into_iter().map(|event| Event { session: copy.clone(), ..event }).collect();
             insert(db, &past, Source::Copied)?;
             append(db, &copy, then)
         })
@@ -54,9 +51,7 @@ impl Store {
                 return Ok(EventPage { events, more });
             }
             let end = match query.before.filter(|before| *before <= last) {
-                Some(before) => {
-                    line(db, &query.session, before, Some(1))?.pop().map_or(0, |it| it.parent)
-                }
+                Some(before) => line(db, &query.session, before, Some(1))?.pop().map_or(0, |it| it.parent),
                 None => last,
             };
             let events = line(db, &query.session, end, Some(most))?;
@@ -103,11 +98,7 @@ fn durability(bodies: &[EventBody]) -> Durability {
     if matters { Durability::PowerLoss } else { Durability::Crash }
 }
 
-pub(crate) fn append(
-    db: &Connection,
-    session: &SessionId,
-    bodies: Vec<EventBody>,
-) -> Attempt<Vec<Event>> {
+pub(crate) fn append(db: &Connection, session: &SessionId, bodies: Vec<EventBody>) -> Attempt<Vec<Event>> {
     let last: Option<Seq> = db
         .prepare_cached("SELECT max(seq) FROM events WHERE session = ?")?
         .query_row([session.as_str()], |row| row.get(0))?;
@@ -142,17 +133,10 @@ pub(crate) fn insert(db: &Connection, events: &[Event], source: Source) -> Attem
 }
 
 fn no_event(session: &SessionId, seq: Seq) -> Error {
-    Error::not_found(format!(
-        "There is no event {seq}. `tiller session show {session}` lists them."
-    ))
+    Error::not_found(format!("There is no event {seq}. `tiller session show {session}` lists them."))
 }
 
-pub(crate) fn events_after(
-    db: &Connection,
-    session: &SessionId,
-    after: Seq,
-    most: Option<u32>,
-) -> Attempt<Vec<Event>> {
+pub(crate) fn events_after(db: &Connection, session: &SessionId, after: Seq, most: Option<u32>) -> Attempt<Vec<Event>> {
     rows(
         db,
         "SELECT session, seq, parent, time, data FROM events

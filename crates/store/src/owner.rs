@@ -33,8 +33,7 @@ impl Drop for Ownership {
 impl Store {
     /// `None` while the session has another owner, in this process or not.
     pub fn own(&self, session: &SessionId) -> Result<Option<Ownership>> {
-        let lock = acquire(self.home(), session)
-            .map_err(|cause| Failure::Io(cause).explain(self.home()))?;
+        let lock = acquire(self.home(), session).map_err(|cause| Failure::Io(cause).explain(self.home()))?;
         Ok(lock.map(|lock| Ownership { lock, session: session.clone() }))
     }
 

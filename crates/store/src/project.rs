@@ -2,8 +2,7 @@
 
 use rusqlite::Connection;
 use tiller_protocol::{
-    Event, EventBody, ForkPoint, NoticeKind, Part, Session, SessionChanges, SessionStatus, Time,
-    TurnStatus,
+    Event, EventBody, ForkPoint, NoticeKind, Part, Session, SessionChanges, SessionStatus, Time, TurnStatus,
 };
 
 use crate::{audit, failure::Attempt, inbox, sessions, usage};
@@ -76,9 +75,7 @@ pub fn advance(session: &mut Session, event: &Event) {
     match &event.body {
         EventBody::SessionUpdated(changes) => change(session, changes.clone(), event.time),
         EventBody::CheckedOut { checkout } => session.checkout.clone_from(checkout),
-        EventBody::MessageQueued { parts, .. } | EventBody::UserMessage { parts, .. }
-            if session.title.is_empty() =>
-        {
+        EventBody::MessageQueued { parts, .. } | EventBody::UserMessage { parts, .. } if session.title.is_empty() => {
             session.title = title(parts);
         }
         EventBody::TurnStarted { .. } => {

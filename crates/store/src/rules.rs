@@ -40,10 +40,7 @@ fn all(db: &Connection) -> Attempt<Vec<Rule>> {
     Ok(rules)
 }
 
-pub(crate) fn save(
-    db: &Connection,
-    SaveRule { id, effect, pattern, scope }: SaveRule,
-) -> Attempt<Rule> {
+pub(crate) fn save(db: &Connection, SaveRule { id, effect, pattern, scope }: SaveRule) -> Attempt<Rule> {
     if let Some(replaced) = &id {
         remove(db, replaced)?;
     }
@@ -51,27 +48,14 @@ pub(crate) fn save(
     if let Some(twin) = all(db)?.into_iter().find(is_twin) {
         return Ok(twin);
     }
-    let rule = Rule {
-        id: id.unwrap_or_else(RuleId::random),
-        effect,
-        pattern,
-        scope,
-        created: Time::now(),
-    };
-    execute(
-        db,
-        "INSERT INTO rules VALUES (?, ?)",
-        [rule.id.as_str(), &serde_json::to_string(&rule)?],
-    )?;
+    let rule = Rule { id: id.unwrap_or_else(RuleId::random), effect, pattern, scope, created: Time::now() };
+    execute(db, "INSERT INTO rules VALUES (?, ?)", [rule.id.as_str(), &serde_json::to_string(&rule)?])?;
     Ok(rule)
 }
 
 fn remove(db: &Connection, id: &RuleId) -> Attempt<()> {
     match execute(db, "DELETE FROM rules WHERE id = ?", [id.as_str()])? {
-        0 => Err(Error::not_found(format!(
-            "There is no rule `{id}`. `tiller rule list` shows them."
-        ))
-        .into()),
+        0 => Err(Error::not_found(format!("There is no rule `{id}`. `tiller rule list` shows them.")).into()),
         _ => Ok(()),
     }
 }

@@ -2,9 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use rusqlite::{
-    Connection, OpenFlags, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, types::Value,
-};
+use rusqlite::{Connection, OpenFlags, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, types::Value};
 use tiller_protocol::{Event, EventBody, Mode, ModelChoice, Seq, SessionId};
 
 use crate::{
@@ -32,8 +30,7 @@ pub fn is_requested(home: &Path) -> bool {
 /// Says what it did. The damaged files stay in place until their successor is whole.
 pub fn repair(home: &Path) -> Attempt<String> {
     request(home);
-    let aside =
-        home.join("damaged").join(jiff::ZonedDateTime::now().strftime("%F-%H%M%S%.3f").to_string());
+    let aside = home.join("damaged").join(jiff::ZonedDateTime::now().strftime("%F-%H%M%S%.3f").to_string());
     std::fs::create_dir_all(&aside)?;
     let files = [FILE.to_owned(), format!("{FILE}-wal"), format!("{FILE}-shm")];
     for name in files.iter().filter(|name| home.join(name).exists()) {
@@ -53,8 +50,7 @@ pub fn repair(home: &Path) -> Attempt<String> {
     let mut logs: Vec<_> = logs.into_values().map(mend).collect();
     logs.sort_by_key(|events| events.first().map(|event| event.time));
     for events in &logs {
-        let is_seam =
-            |it: &Event| matches!(it.body, EventBody::Forked { .. } | EventBody::Imported);
+        let is_seam = |it: &Event| matches!(it.body, EventBody::Forked { .. } | EventBody::Imported);
         let (copied, own) = events.split_at(events.iter().rposition(is_seam).unwrap_or(0));
         log::insert(&transaction, copied, Source::Copied)?;
         log::insert(&transaction, own, Source::Live)?;

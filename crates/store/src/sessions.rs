@@ -4,9 +4,7 @@ use std::path::Path;
 
 use jiff::SignedDuration;
 use rusqlite::{Connection, Row, params};
-use tiller_protocol::{
-    Error, MoveSession, Result, Session, SessionId, SessionQuery, SessionStatus, Time,
-};
+use tiller_protocol::{Error, MoveSession, Result, Session, SessionId, SessionQuery, SessionStatus, Time};
 
 use crate::{
     Store,
@@ -35,8 +33,7 @@ impl Store {
     }
 
     pub async fn forks(&self, of: &SessionId) -> Result<Vec<Session>> {
-        self.select("forked_from = ? AND NOT deleted ORDER BY position".into(), [of.to_string()])
-            .await
+        self.select("forked_from = ? AND NOT deleted ORDER BY position".into(), [of.to_string()]).await
     }
 
     /// The sessions whose owner died during a turn.
@@ -68,11 +65,7 @@ impl Store {
                 ids.rotate_right(1)
             }
             for (id, position) in ids.iter().zip(positions) {
-                execute(
-                    db,
-                    "UPDATE sessions SET position = ? WHERE id = ?",
-                    params![position, id],
-                )?;
+                execute(db, "UPDATE sessions SET position = ? WHERE id = ?", params![position, id])?;
             }
             Ok(())
         })
@@ -96,15 +89,10 @@ impl Store {
         Ok(())
     }
 
-    async fn select(
-        &self,
-        clause: String,
-        parameters: impl rusqlite::Params + Send + 'static,
-    ) -> Result<Vec<Session>> {
+    async fn select(&self, clause: String, parameters: impl rusqlite::Params + Send + 'static) -> Result<Vec<Session>> {
         let home = self.home().to_owned();
         let sql = format!("SELECT data, position FROM sessions WHERE {clause}");
-        self.read(move |db| rows(db, &sql, parameters, |row| Ok(present(&home, session(row)?))))
-            .await
+        self.read(move |db| rows(db, &sql, parameters, |row| Ok(present(&home, session(row)?)))).await
     }
 }
 
@@ -120,8 +108,7 @@ fn present(home: &Path, mut session: Session) -> Session {
 }
 
 pub(crate) fn get(db: &Connection, id: &SessionId) -> Attempt<Session> {
-    let found =
-        rows(db, "SELECT data, position FROM sessions WHERE id = ?", [id.as_str()], session)?;
+    let found = rows(db, "SELECT data, position FROM sessions WHERE id = ?", [id.as_str()], session)?;
     let missing = || format!("There is no session `{id}`. `tiller session list` shows them.");
     Ok(found.into_iter().next().ok_or_else(|| Error::not_found(missing()))?)
 }
@@ -145,15 +132,7 @@ pub(crate) fn update(db: &Connection, before: &Session, after: &Session) -> Atte
     fn keys(it: &Session) -> (&str, &str, bool, bool, bool, bool, Option<&str>) {
         let running = it.status == SessionStatus::Running;
         let origin = it.forked_from.as_ref().map(|point| point.session.as_str());
-        (
-            it.id.as_str(),
-            &it.workspace,
-            it.pinned,
-            it.archived,
-            it.deleted.is_some(),
-            running,
-            origin,
-        )
+        (it.id.as_str(), &it.workspace, it.pinned, it.archived, it.deleted.is_some(), running, origin)
     }
     let data = serde_json::to_string(after)?;
     execute(db, "UPDATE sessions SET data = ? WHERE id = ?", [&data, after.id.as_str()])?;

@@ -56,8 +56,7 @@ impl SettingsFile {
 
     fn parse(&self, text: &str) -> Result<Settings> {
         toml_edit::de::from_str(text).map_err(|error| {
-            let before =
-                |offset: usize| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+            let before = |offset: usize| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
             self.broken(error.span().map(|span| before(span.start) + 1), error.message().trim())
         })
     }
@@ -75,8 +74,7 @@ impl SettingsFile {
         let text = self.text()?;
         self.parse(&text)?;
         let mut document: DocumentMut = text.parse().map_err(Error::internal)?;
-        let refuse =
-            |cause: &str| Error::bad_input(format!("`{}` cannot be set: {cause}.", path.join(".")));
+        let refuse = |cause: &str| Error::bad_input(format!("`{}` cannot be set: {cause}.", path.join(".")));
         let (key, tables) = path.split_last().ok_or_else(|| refuse("the path is empty"))?;
         let mut table: &mut dyn TableLike = document.as_table_mut();
         for name in tables {
@@ -85,8 +83,7 @@ impl SettingsFile {
         }
         put(table, key, value).map_err(|cause| refuse(&cause.to_string()))?;
         let edited = document.to_string();
-        toml_edit::de::from_str::<Settings>(&edited)
-            .map_err(|error| refuse(error.message().trim()))?;
+        toml_edit::de::from_str::<Settings>(&edited).map_err(|error| refuse(error.message().trim()))?;
         Ok(edited)
     }
 }

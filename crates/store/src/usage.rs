@@ -26,17 +26,13 @@ impl Store {
         const SUMS: &str = "SELECT total(coalesce(input_tokens + output_tokens, estimated_tokens)),
                                    total(coalesce(cost_usd, estimated_usd)) FROM usage";
         self.read(move |db| {
-            let sums = |row: &rusqlite::Row<'_>| {
-                Ok(Spent { tokens: row.get::<_, f64>(0)? as u64, usd: row.get(1)? })
-            };
+            let sums = |row: &rusqlite::Row<'_>| Ok(Spent { tokens: row.get::<_, f64>(0)? as u64, usd: row.get(1)? });
             Ok(match on {
-                SpentOn::Session(session) => db
-                    .prepare_cached(&format!("{SUMS} WHERE session = ?"))?
-                    .query_row([session.as_str()], sums)?,
+                SpentOn::Session(session) => {
+                    db.prepare_cached(&format!("{SUMS} WHERE session = ?"))?.query_row([session.as_str()], sums)?
+                }
                 SpentOn::Since { time, provider } => db
-                    .prepare_cached(&format!(
-                        "{SUMS} WHERE time >= ? AND provider = coalesce(?, provider)"
-                    ))?
+                    .prepare_cached(&format!("{SUMS} WHERE time >= ? AND provider = coalesce(?, provider)"))?
                     .query_row(params![micros(time), provider], sums)?,
             })
         })
@@ -45,8 +41,7 @@ impl Store {
 }
 
 pub(crate) fn record(db: &Connection, session: &Session, time: Time, reply: &Reply) -> Attempt<()> {
-    let count =
-        |field: fn(tiller_protocol::Usage) -> u64| reply.usage.map(|usage| field(usage) as i64);
+    let count = |field: fn(tiller_protocol::Usage) -> u64| reply.usage.map(|usage| field(usage) as i64);
     execute(
         db,
         "INSERT INTO usage VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

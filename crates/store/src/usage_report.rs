@@ -5,8 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use jiff::{civil::Date, tz::TimeZone};
 use rusqlite::{Row, params};
 use tiller_protocol::{
-    Result, RoutingChoice, SessionId, Usage, UsageGroup, UsageQuery, UsageReport, UsageRow,
-    UsageTotals,
+    Result, RoutingChoice, SessionId, Usage, UsageGroup, UsageQuery, UsageReport, UsageRow, UsageTotals,
 };
 
 use crate::{
@@ -84,17 +83,10 @@ impl Store {
                 [SEARCHED_EVENTS],
                 |row| {
                     let session = row.get::<_, String>(1)?.into();
-                    Ok(RoutingChoice {
-                        time: time(row, 0)?,
-                        session,
-                        origin: json(row, 2)?,
-                        reason: row.get(3)?,
-                    })
+                    Ok(RoutingChoice { time: time(row, 0)?, session, origin: json(row, 2)?, reason: row.get(3)? })
                 },
             )?;
-            choices.dedup_by(|a, b| {
-                a.origin.is_some() && (&a.origin, &a.session) == (&b.origin, &b.session)
-            });
+            choices.dedup_by(|a, b| a.origin.is_some() && (&a.origin, &a.session) == (&b.origin, &b.session));
             choices.truncate(LATEST_CHOICES);
             Ok(choices)
         })
@@ -104,8 +96,7 @@ impl Store {
 
 impl Tally {
     fn add(&mut self, call: &Row<'_>) -> Attempt<()> {
-        let count =
-            |column| call.get::<_, Option<i64>>(column).map(|it| it.map(i64::cast_unsigned));
+        let count = |column| call.get::<_, Option<i64>>(column).map(|it| it.map(i64::cast_unsigned));
         let totals = &mut self.totals;
         totals.requests += 1;
         match count("input_tokens")? {

@@ -111,28 +111,21 @@ impl Prepared {
     }
 
     /// For work that blocks its thread.
-    pub fn blocking(
-        action: Action,
-        work: impl FnOnce(Leave) -> Attempt<Output> + Send + 'static,
-    ) -> Self {
+    pub fn blocking(action: Action, work: impl FnOnce(Leave) -> Attempt<Output> + Send + 'static) -> Self {
         Self::new(Some(action), |leave| blocking(|| work(leave)))
     }
 }
 
 pub fn arguments<T: DeserializeOwned>(input: Value) -> Attempt<T> {
-    serde_json::from_value(input)
-        .map_err(|cause| format!("Bad arguments: {cause}. Nothing was run. Call it again."))
+    serde_json::from_value(input).map_err(|cause| format!("Bad arguments: {cause}. Nothing was run. Call it again."))
 }
 
 /// A tool whose input is one object with these properties.
 pub fn spec(name: &str, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
-    let parameters =
-        serde_json::json!({"type": "object", "properties": properties, "required": required});
+    let parameters = serde_json::json!({"type": "object", "properties": properties, "required": required});
     ToolSpec { name: name.into(), description: description.into(), parameters }
 }
 
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Attempt<T> + Send + 'static,
-) -> Attempt<T> {
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Attempt<T> + Send + 'static) -> Attempt<T> {
     tokio::task::spawn_blocking(work).await.map_err(|panic| format!("The tool failed: {panic}"))?
 }

@@ -41,9 +41,7 @@ impl Tool for Checklist {
             let Input { items } = arguments(input)?;
             let done = items.iter().filter(|item| item.status == ItemStatus::Done).count();
             let text = format!("{done} of {} done.", items.len());
-            Ok(Prepared::new(None, |_| async {
-                Ok(Output::new(text, Detail::Checklist { items }))
-            }))
+            Ok(Prepared::new(None, |_| async { Ok(Output::new(text, Detail::Checklist { items })) }))
         }
         .boxed()
     }

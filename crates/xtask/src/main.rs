@@ -30,9 +30,7 @@ fn main() -> Result<()> {
 fn open(folder: Option<&String>) -> Result<()> {
     build(Purpose::Run, &[])?;
     let has_display = !cfg!(target_os = "linux")
-        || ["DISPLAY", "WAYLAND_DISPLAY"]
-            .iter()
-            .any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()));
+        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()));
     if has_display {
         return run(Command::new(binaries("debug")?.join("tiller-desktop")).args(folder));
     }
@@ -48,26 +46,14 @@ fn test() -> Result<()> {
     end_to_end.env("TILLER_BIN_DIR", binaries("debug")?);
     let checks = [
         ("rustfmt", cargo(&["fmt", "--all", "--check"])),
-        (
-            "clippy",
-            cargo(&[
-                "clippy",
-                "--workspace",
-                "--all-targets",
-                "--locked",
-                "--",
-                "--deny",
-                "warnings",
-            ]),
-        ),
+        ("clippy", cargo(&["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny", "warnings"])),
         ("TypeScript lint", npm(&["run", "lint"])),
         ("TypeScript types", npm(&["run", "typecheck"])),
         ("Rust tests", cargo(&["test", "--workspace", "--locked", "--no-fail-fast"])),
         ("interface tests", npm(&["test"])),
         ("end-to-end tests", end_to_end),
     ];
-    let results: Vec<_> =
-        checks.into_iter().map(|(name, mut check)| (name, run(&mut check).is_ok())).collect();
+    let results: Vec<_> = checks.into_iter().map(|(name, mut check)| (name, run(&mut check).is_ok())).collect();
     for (name, passed) in &results {
         println!("{} {name}", if *passed { "passed" } else { "FAILED" });
     }
@@ -79,13 +65,8 @@ fn bench(names: &[String]) -> Result<()> {
     build(Purpose::Test, &["--release"])?;
     let (page, crates): (Vec<_>, Vec<_>) = names.iter().partition(|name| *name == "page");
     if names.is_empty() || !crates.is_empty() {
-        let chosen = if names.is_empty() {
-            vec!["*"]
-        } else {
-            crates.iter().map(|name| name.as_str()).collect()
-        };
-        run(cargo(&["bench", "--workspace", "--no-fail-fast"])
-            .args(chosen.iter().flat_map(|name| ["--bench", name])))?;
+        let chosen = if names.is_empty() { vec!["*"] } else { crates.iter().map(|name| name.as_str()).collect() };
+        run(cargo(&["bench", "--workspace", "--no-fail-fast"]).args(chosen.iter().flat_map(|name| ["--bench", name])))?;
     }
     if names.is_empty() || !page.is_empty() {
         run(npm(&["run", "bench"]).env("TILLER_BIN_DIR", binaries("release")?))?;

@@ -38,10 +38,7 @@ const TO_TEST: &[&str] = &[
 ];
 
 pub fn install(purpose: Purpose) -> Result<()> {
-    ensure!(
-        which::which("npm").is_ok(),
-        "Tiller's page needs Node 20 or later, with npm: https://nodejs.org"
-    );
+    ensure!(which::which("npm").is_ok(), "Tiller's page needs Node 20 or later, with npm: https://nodejs.org");
     let wanted = TO_RUN.iter().chain(TO_TEST.iter().filter(|_| purpose == Purpose::Test)).copied();
     if cfg!(target_os = "macos") {
         eprintln!("On macOS, Tiller needs Apple's command line tools: xcode-select --install");
@@ -54,8 +51,7 @@ pub fn install(purpose: Purpose) -> Result<()> {
     } else {
         eprintln!("Tiller needs what Debian calls: {}", wanted.collect::<Vec<_>>().join(" "));
     }
-    let has =
-        |tool: &&str| cargo(&[tool, "--version"]).output().is_ok_and(|it| it.status.success());
+    let has = |tool: &&str| cargo(&[tool, "--version"]).output().is_ok_and(|it| it.status.success());
     if purpose == Purpose::Test && !["fmt", "clippy"].iter().all(has) {
         eprintln!("Installing rustfmt and clippy.");
         run(Command::new("rustup").args(["component", "add", "rustfmt", "clippy"]))?;
@@ -71,8 +67,7 @@ pub fn install(purpose: Purpose) -> Result<()> {
 fn is_installed(package: &str) -> bool {
     // On Ubuntu, Chromium is a snap.
     (package == "chromium" && which::which("chromium").is_ok())
-        || read("dpkg-query", &["--show", "--showformat=${db:Status-Status}", package])
-            .starts_with("installed")
+        || read("dpkg-query", &["--show", "--showformat=${db:Status-Status}", package]).starts_with("installed")
 }
 
 fn apt(missing: Vec<&str>) -> Result<()> {
@@ -82,12 +77,7 @@ fn apt(missing: Vec<&str>) -> Result<()> {
     eprintln!("Installing these system packages with apt-get: {}", missing.join(" "));
     let apt_get = || {
         let mut command = Command::new(if read("id", &["-u"]) == "0" { "env" } else { "sudo" });
-        command.args([
-            "DEBIAN_FRONTEND=noninteractive",
-            "apt-get",
-            "-o",
-            "DPkg::Lock::Timeout=300",
-        ]);
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-o", "DPkg::Lock::Timeout=300"]);
         command
     };
     // One unreachable source fails the update, though the others may have all that is needed.

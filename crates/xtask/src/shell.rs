@@ -10,8 +10,7 @@ use anyhow::{Context, Result, ensure};
 const FROM_CARGO_RUN: &[&str] = &["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_CRATE_", "CARGO_BIN_"];
 
 pub fn root() -> PathBuf {
-    let manifest =
-        std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into());
+    let manifest = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into());
     Path::new(&manifest).ancestors().nth(2).unwrap_or(Path::new(".")).into()
 }
 
@@ -34,15 +33,10 @@ pub fn npm(arguments: &[&str]) -> Command {
 
 pub fn run(command: &mut Command) -> Result<()> {
     let program = Path::new(command.get_program()).file_name().unwrap_or_default();
-    let words: Vec<_> = std::iter::once(program)
-        .chain(command.get_args())
-        .map(|word| word.to_string_lossy())
-        .collect();
+    let words: Vec<_> = std::iter::once(program).chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
     let line = words.join(" ");
     eprintln!("\n$ {line}");
-    let status = command
-        .status()
-        .with_context(|| format!("`{line}` cannot be started. Is it installed?"))?;
+    let status = command.status().with_context(|| format!("`{line}` cannot be started. Is it installed?"))?;
     ensure!(status.success(), "`{line}` failed ({status}).");
     Ok(())
 }

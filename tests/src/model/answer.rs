@@ -155,8 +155,7 @@ impl Answer<'_> {
         let item = |index: usize, start: Value, kind: &str, deltas: Vec<String>, whole: Value| {
             let edge = |name, item| json!({"type": name, "output_index": index, "item": item});
             let kind = format!("response.{kind}.delta");
-            let deltas =
-                deltas.iter().map(|it| json!({"type": kind, "output_index": index, "delta": it}));
+            let deltas = deltas.iter().map(|it| json!({"type": kind, "output_index": index, "delta": it}));
             let mut events = vec![edge("response.output_item.added", start)];
             events.extend(deltas.chain([edge("response.output_item.done", whole)]));
             events
@@ -172,8 +171,7 @@ impl Answer<'_> {
             text.extend(item(0, start, "reasoning_summary_text", words(reasoning), whole));
         }
         if !self.step.text.is_empty() {
-            let start =
-                json!({"type": "message", "id": "msg_1", "role": "assistant", "content": []});
+            let start = json!({"type": "message", "id": "msg_1", "role": "assistant", "content": []});
             let mut whole = start.clone();
             whole["content"] = json!([{"type": "output_text", "text": self.step.text}]);
             text.extend(item(1, start, "output_text", words(&self.step.text), whole));
@@ -207,23 +205,18 @@ impl Answer<'_> {
         let mut indexes = 0..;
         let mut block = |start: Value, deltas: Vec<Value>| {
             let index = indexes.next();
-            let delta =
-                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
-            let mut events = vec![
-                json!({"type": "content_block_start", "index": index, "content_block": start}),
-            ];
+            let delta = |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
+            let mut events = vec![json!({"type": "content_block_start", "index": index, "content_block": start})];
             events.extend(deltas.into_iter().map(delta));
             events.push(json!({"type": "content_block_stop", "index": index}));
             events
         };
         let Events { mut text, mut calls, mut end } = Events::default();
         let cached = self.step.cached;
-        let usage = self.usage.map(|(input, _)| {
-            json!({"input_tokens": input - cached, "cache_read_input_tokens": cached, "output_tokens": 1})
-        });
-        text.push(
-            json!({"type": "message_start", "message": {"role": "assistant", "usage": usage}}),
+        let usage = self.usage.map(
+            |(input, _)| json!({"input_tokens": input - cached, "cache_read_input_tokens": cached, "output_tokens": 1}),
         );
+        text.push(json!({"type": "message_start", "message": {"role": "assistant", "usage": usage}}));
         if let Some((reasoning, signature)) = &self.reasoning {
             let deltas = words(reasoning)
                 .map(|word| json!({"type": "thinking_delta", "thinking": word}))
@@ -294,9 +287,7 @@ impl Answer<'_> {
         for (call, index) in self.step.calls.iter().zip(2..) {
             let start = json!({"toolUse": {"toolUseId": call.id, "name": call.tool}});
             calls.push(json!({"contentBlockStart": {"contentBlockIndex": index, "start": start}}));
-            calls.extend(
-                halves(&call.text()).map(|it| delta(index, json!({"toolUse": {"input": it}}))),
-            );
+            calls.extend(halves(&call.text()).map(|it| delta(index, json!({"toolUse": {"input": it}}))));
             calls.push(json!({"contentBlockStop": {"contentBlockIndex": index}}));
         }
         let reason = self.stop(["end_turn", "tool_use", "max_tokens"]);

@@ -12,8 +12,7 @@ pub(super) fn answer(path: &str, body: &[u8]) -> Option<Value> {
             let texts = body()?["input"].as_array()?.clone();
             // Nothing promises that they come in order.
             let items = texts.iter().enumerate().rev();
-            let data =
-                items.map(|(index, text)| json!({"index": index, "embedding": vector(text)}));
+            let data = items.map(|(index, text)| json!({"index": index, "embedding": vector(text)}));
             json!({"data": data.collect::<Value>(), "usage": {"prompt_tokens": texts.len()}})
         }
         "batchEmbedContents" => {

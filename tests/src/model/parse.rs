@@ -65,9 +65,7 @@ fn add(request: &mut Request, role: Role, blocks: Vec<Block>) {
 fn content(content: &Value, part: impl Fn(&Value) -> Result<Vec<Block>>) -> Result<Vec<Block>> {
     match content {
         Value::String(text) => Ok(vec![Block::Text(text.clone())]),
-        Value::Array(parts) if !parts.is_empty() => {
-            Ok(parts.iter().map(part).collect::<Result<Vec<_>>>()?.concat())
-        }
+        Value::Array(parts) if !parts.is_empty() => Ok(parts.iter().map(part).collect::<Result<Vec<_>>>()?.concat()),
         _ => bail!("content must be a string or a list that is not empty"),
     }
 }
@@ -124,15 +122,13 @@ fn chat(body: &Value, request: &mut Request) -> Result<()> {
             }
             "user" => add(request, Role::User, content(&message["content"], part)?),
             "tool" => {
-                let blocks =
-                    result(string(message, "tool_call_id")?, content(&message["content"], part)?);
+                let blocks = result(string(message, "tool_call_id")?, content(&message["content"], part)?);
                 ensure!(blocks.len() == 1, "only a user message can hold an image");
                 add(request, Role::User, blocks);
             }
             "assistant" => {
                 let mut blocks = Vec::new();
-                if let Some(text) = maybe(&message["reasoning_content"]).filter(|it| !it.is_empty())
-                {
+                if let Some(text) = maybe(&message["reasoning_content"]).filter(|it| !it.is_empty()) {
                     let signature = maybe(&message["reasoning_details"][0]["data"]);
                     blocks.push(Block::Reasoning { text, signature });
                 }
@@ -189,8 +185,7 @@ fn responses(body: &Value, request: &mut Request) -> Result<()> {
                     let turn = request.turns.last().filter(|turn| turn.role == Role::Assistant);
                     let first = turn.and_then(|turn| turn.blocks.first());
                     ensure!(
-                        !id.starts_with("fc_reasoned")
-                            || matches!(first, Some(Block::Reasoning { .. })),
+                        !id.starts_with("fc_reasoned") || matches!(first, Some(Block::Reasoning { .. })),
                         "item `{id}` was provided without its required reasoning item"
                     );
                 }
@@ -242,18 +237,11 @@ fn anthropic_block(block: &Value) -> Result<Vec<Block>> {
             media_type: string(&block["source"], "media_type")?,
             base64: string(&block["source"], "data")?,
         },
-        "thinking" => Block::Reasoning {
-            text: string(block, "thinking")?,
-            signature: maybe(&block["signature"]),
-        },
-        "redacted_thinking" => {
-            Block::Reasoning { text: String::new(), signature: maybe(&block["data"]) }
+        "thinking" => Block::Reasoning { text: string(block, "thinking")?, signature: maybe(&block["signature"]) },
+        "redacted_thinking" => Block::Reasoning { text: String::new(), signature: maybe(&block["data"]) },
+        "tool_use" => {
+            Block::Call { id: string(block, "id")?, tool: string(block, "name")?, arguments: block["input"].clone() }
         }
-        "tool_use" => Block::Call {
-            id: string(block, "id")?,
-            tool: string(block, "name")?,
-            arguments: block["input"].clone(),
-        },
         "tool_result" => {
             let blocks = content(&block["content"], anthropic_block)?;
             return Ok(result(string(block, "tool_use_id")?, blocks));
@@ -272,13 +260,9 @@ fn model_in_path(request: &Request, before: &str, after: char) -> Result<String>
 
 fn gemini(body: &Value, request: &mut Request) -> Result<()> {
     only(body, "systemInstruction tools generationConfig contents")?;
-    ensure!(
-        request.uri.query().is_some_and(|query| query.contains("alt=sse")),
-        "alt=sse is missing"
-    );
+    ensure!(request.uri.query().is_some_and(|query| query.contains("alt=sse")), "alt=sse is missing");
     request.model = model_in_path(request, "/models/", ':')?;
-    request.instructions =
-        maybe(&body["systemInstruction"]["parts"][0]["text"]).unwrap_or_default();
+    request.instructions = maybe(&body["systemInstruction"]["parts"][0]["text"]).unwrap_or_default();
     for tool in list(body, "tools")? {
         for function in list(tool, "functionDeclarations")? {
             only(function, "name description parametersJsonSchema")?;
@@ -287,10 +271,7 @@ fn gemini(body: &Value, request: &mut Request) -> Result<()> {
     }
     let thinking = &body["generationConfig"]["thinkingConfig"];
     let by_budget = request.model.starts_with("gemini-2");
-    ensure!(
-        !by_budget || thinking["thinkingLevel"].is_null(),
-        "Thinking level is not supported for this model"
-    );
+    ensure!(!by_budget || thinking["thinkingLevel"].is_null(), "Thinking level is not supported for this model");
     let mut calls = Vec::new();
     for message in list(body, "contents")? {
         let mut blocks = Vec::new();
@@ -307,18 +288,14 @@ fn gemini(body: &Value, request: &mut Request) -> Result<()> {
             if let Some(call) = part.get("functionCall") {
                 ensure!(call["id"].is_null() || !request.is_vertex(), "Unknown name \"id\"");
                 // Ids are optional here: a response answers the call in the same place.
-                let id = maybe(&call["id"])
-                    .unwrap_or_else(|| format!("call-{}-{}", request.turns.len(), calls.len()));
+                let id = maybe(&call["id"]).unwrap_or_else(|| format!("call-{}-{}", request.turns.len(), calls.len()));
                 let tool = string(call, "name")?;
                 calls.push((id.clone(), tool.clone()));
                 blocks.push(Block::Call { id, tool, arguments: call["args"].clone() });
             } else if let Some(response) = part.get("functionResponse") {
                 let (id, tool) = unanswered.next().context("a function response has no call")?;
                 ensure!(response["name"] == tool, "a function response names another function");
-                ensure!(
-                    response["id"].is_null() || response["id"] == id,
-                    "a function response has another id"
-                );
+                ensure!(response["id"].is_null() || response["id"] == id, "a function response has another id");
                 let response = &response["response"];
                 let text = string(response, "output").or_else(|_| string(response, "error"))?;
                 blocks.push(Block::Result { id, text });
@@ -351,10 +328,7 @@ fn bedrock(body: &Value, request: &mut Request) -> Result<()> {
     let calls = request.blocks().any(|block| matches!(block, Block::Call { .. }));
     ensure!(!calls || !request.tools.is_empty(), "toolConfig must be defined when using toolUse");
     let marked = request.body.windows(13).any(|it| it == b"\"cachePoint\":");
-    ensure!(
-        !marked || request.model.contains("claude"),
-        "this model does not allow prompt caching"
-    );
+    ensure!(!marked || request.model.contains("claude"), "this model does not allow prompt caching");
     ensure!(request.images() <= 20, "too many images and documents");
     Ok(())
 }

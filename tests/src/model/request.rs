@@ -118,8 +118,7 @@ impl Wire {
             (":streamGenerateContent", Self::Gemini),
             ("/converse-stream", Self::Bedrock),
         ];
-        let (base, wire) =
-            endings.iter().find_map(|(ending, wire)| Some((path.strip_suffix(ending)?, *wire)))?;
+        let (base, wire) = endings.iter().find_map(|(ending, wire)| Some((path.strip_suffix(ending)?, *wire)))?;
         (!base.contains("//") && Self::of(base).is_none()).then_some(wire)
     }
 }

@@ -65,8 +65,7 @@ pub(super) fn check(request: &Request) -> Result<()> {
 }
 
 fn is_name(name: &str, longest: usize) -> bool {
-    (1..=longest).contains(&name.len())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_' || it == '-')
+    (1..=longest).contains(&name.len()) && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_' || it == '-')
 }
 
 fn check_image(media_type: &str, base64: &str) -> Result<()> {
@@ -74,8 +73,7 @@ fn check_image(media_type: &str, base64: &str) -> Result<()> {
     let bytes = BASE64_STANDARD.decode(base64).context("the image is not base 64")?;
     let format = image::guess_format(&bytes).context("could not process the image")?;
     ensure!(format.to_mime_type() == media_type, "the image does not match its media type");
-    let (width, height) =
-        image::ImageReader::with_format(Cursor::new(bytes), format).into_dimensions()?;
+    let (width, height) = image::ImageReader::with_format(Cursor::new(bytes), format).into_dimensions()?;
     ensure!(width.max(height) <= 2000, "image dimensions exceed 2000 pixels");
     Ok(())
 }

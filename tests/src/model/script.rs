@@ -85,11 +85,7 @@ impl Step {
     }
 
     pub fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, &'a str, Value)>) -> Self {
-        let calls = calls.into_iter().map(|(id, tool, arguments)| Call {
-            id: id.into(),
-            tool: tool.into(),
-            arguments,
-        });
+        let calls = calls.into_iter().map(|(id, tool, arguments)| Call { id: id.into(), tool: tool.into(), arguments });
         Self { calls: calls.collect(), ..Self::default() }
     }
 

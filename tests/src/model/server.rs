@@ -97,8 +97,7 @@ impl Model {
     /// Counted from 0.
     pub async fn wait_for_request(&self, index: usize) -> Request {
         let mut log = self.shared.requests.subscribe();
-        let arrived =
-            timeout(PATIENCE, log.wait_for(|log| log.requests.len() > index)).await.is_ok();
+        let arrived = timeout(PATIENCE, log.wait_for(|log| log.requests.len() > index)).await.is_ok();
         assert!(arrived, "request {index} never came");
         self.request(index)
     }
@@ -142,7 +141,8 @@ async fn release(State(shared): State<Arc<Shared>>) {
 }
 
 async fn list_requests(State(shared): State<Arc<Shared>>) -> Json<Value> {
-    let describe = |request: &Request| json!({"body": request.json, "text": request.text(), "refusal": request.refusal});
+    let describe =
+        |request: &Request| json!({"body": request.json, "text": request.text(), "refusal": request.refusal});
     Json(shared.requests.borrow().requests.iter().map(describe).collect())
 }
 
@@ -163,19 +163,7 @@ async fn handle(
     let Some(wire) = Wire::of(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
     let (json, model, instructions, tools, turns, refusal) = Default::default();
     let port = client.port();
-    let mut request = Request {
-        wire,
-        uri,
-        headers,
-        body,
-        port,
-        json,
-        model,
-        instructions,
-        tools,
-        turns,
-        refusal,
-    };
+    let mut request = Request { wire, uri, headers, body, port, json, model, instructions, tools, turns, refusal };
     let step = parse::parse(&mut request)
         .and_then(|()| rules::check(&request))
         .map_err(|refusal| format!("{refusal:#}"))

@@ -8,8 +8,7 @@ use crate::{calls, command, commands};
 async fn each_mode_runs_asks_or_refuses_as_its_row_says() {
     let steps = || {
         let write = |path: &str| ("write", json!({"path": path, "content": "x"}));
-        let unconfined =
-            ("shell", json!({"command": "touch ../outside/u", "unconfined": "to test"}));
+        let unconfined = ("shell", json!({"command": "touch ../outside/u", "unconfined": "to test"}));
         calls([
             ("read", json!({"path": "a"})),
             write("new/b"),
@@ -75,8 +74,7 @@ async fn a_new_task_takes_the_place_of_a_step_that_waits() {
 
 #[tokio::test]
 async fn two_approvals_come_back_after_a_restart_and_each_continues_its_turn() {
-    let script =
-        Script::new().call("a", "shell", command("touch a")).call("b", "shell", command("touch b"));
+    let script = Script::new().call("a", "shell", command("touch a")).call("b", "shell", command("touch b"));
     let app = App::new(script.say("Done").forever()).await;
     let mut sessions = Vec::new();
     for signal in ["TERM", "KILL"] {
@@ -96,8 +94,7 @@ async fn two_approvals_come_back_after_a_restart_and_each_continues_its_turn() {
 
 #[tokio::test]
 async fn a_question_waits_for_its_answer() {
-    let app =
-        App::new(calls([("ask", json!({"question": "Tabs?", "options": ["Yes", "No"]}))])).await;
+    let app = App::new(calls([("ask", json!({"question": "Tabs?", "options": ["Yes", "No"]}))])).await;
     let asked = app.run(&["--task", "Go"]).await.expect(3);
     let question = &asked.each("question_asked", "question")[0];
     app.tiller(&["approve", question]).await.expect(2).says(&["tiller answer"]);
@@ -137,8 +134,6 @@ async fn a_terminal_prompts_and_shows_control_characters_as_text() {
         keys.write_all(answer.as_bytes()).await.unwrap();
     }
     let shown = run.wait().await.expect(0).stdout;
-    assert!(
-        shown.contains(r"Run in the sandbox: touch a # \u{1b}[2K") && !shown.contains('\u{1b}')
-    );
+    assert!(shown.contains(r"Run in the sandbox: touch a # \u{1b}[2K") && !shown.contains('\u{1b}'));
     assert!(app.exists("a") && !app.exists("b") && app.told("c1").contains("not that one"));
 }

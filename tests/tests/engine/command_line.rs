@@ -10,51 +10,26 @@ async fn a_run_prints_the_contracts_events_on_both_wires() {
         let ran = app.run(&["--task", "What is in a?", "--protocol", protocol]).await.expect(0);
         let events = ran.events();
         assert!(events.windows(2).all(|pair| pair[0]["seq"].as_u64() < pair[1]["seq"].as_u64()));
-        assert!(
-            events
-                .iter()
-                .all(|event| text(&event["time"]).ends_with('Z')
-                    && event["session"] == ran.session())
-        );
+        assert!(events.iter().all(|event| text(&event["time"]).ends_with('Z') && event["session"] == ran.session()));
         let started = &ran.all("tool_started")[0];
         assert_eq!((&started["tool"], &started["input"]), (&json!("read"), &json!({"path": "a"})));
         assert_eq!(ran.all("tool_finished")[0]["call"], started["call"]);
         let last = ran.last();
-        assert_eq!(
-            [&last["type"], &last["status"], &last["text"]],
-            ["turn_finished", "done", "Done"]
-        );
+        assert_eq!([&last["type"], &last["status"], &last["text"]], ["turn_finished", "done", "Done"]);
         assert_eq!([&last["usage"]["input_tokens"], &last["usage"]["output_tokens"]], [200, 20]);
         assert!(app.told("c0").contains("north") && app.model.request(0).body.len() < 12_000);
 
         let listed = &app.json(&["session", "list"]).await[0];
         assert_eq!([&listed["title"], &listed["status"]], ["What is in a?", "done"]);
-        assert!(
-            app.json(&["session", "show", &ran.session()])
-                .await
-                .as_array()
-                .unwrap()
-                .ends_with(&events)
-        );
+        assert!(app.json(&["session", "show", &ran.session()]).await.as_array().unwrap().ends_with(&events));
         assert_eq!(app.sh("ls -A; ls -ld ../tiller | cut -c1-10"), "a\ndrwx------\n");
     }
 }
 
 #[tokio::test]
 async fn as_text_only_the_answer_is_on_standard_output() {
-    let app =
-        App::new(commands(&["echo hi"])).await.file("task.md", "\u{feff}Say hi\r\nplease\r\n");
-    let ran = app
-        .tiller(&[
-            "run",
-            "--task-file",
-            "task.md",
-            "--base-url",
-            &app.model.base_url(),
-            "--model",
-            "m",
-        ])
-        .await;
+    let app = App::new(commands(&["echo hi"])).await.file("task.md", "\u{feff}Say hi\r\nplease\r\n");
+    let ran = app.tiller(&["run", "--task-file", "task.md", "--base-url", &app.model.base_url(), "--model", "m"]).await;
     assert_eq!(ran.expect(0).says(&["shell echo hi"]).stdout, "Done\n");
     assert_eq!(app.model.request(0).last_text().trim(), "Say hi\nplease");
 }
@@ -81,9 +56,8 @@ async fn wrong_usage_exits_2_and_leaves_no_session() {
 
 #[tokio::test]
 async fn a_refused_key_fails_at_once_and_a_message_outlasts_a_failure() {
-    let app = App::new(Script::new().fail(401, "Incorrect API key").say("Back"))
-        .await
-        .env("TILLER_API_KEY", "sk-wrong-key");
+    let app =
+        App::new(Script::new().fail(401, "Incorrect API key").say("Back")).await.env("TILLER_API_KEY", "sk-wrong-key");
     let failed = app.run(&["--task", "Keep me"]).await.expect(1).says(&["TILLER_API_KEY"]);
     assert_eq!((app.model.count(), text(&failed.last()["status"])), (1, "failed".into()));
     assert_eq!(app.run(&["--resume", &failed.session()]).await.expect(0).last()["text"], "Back");
@@ -96,9 +70,7 @@ async fn a_server_that_is_down_is_named() {
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = closed.local_addr().unwrap().to_string();
-    let failed = app
-        .run(&["--task", "Keep me", "--model", "m", "--base-url", &format!("http://{address}/v1")])
-        .await;
+    let failed = app.run(&["--task", "Keep me", "--model", "m", "--base-url", &format!("http://{address}/v1")]).await;
     app.run(&["--resume", &failed.expect(1).says(&[&address]).session()]).await.expect(0);
     assert_eq!(app.model.last_request().last_text(), "Keep me");
 }
@@ -106,8 +78,7 @@ async fn a_server_that_is_down_is_named() {
 #[tokio::test]
 async fn blank_replies_never_spoil_the_next_request() {
     for protocol in ["chat", "anthropic"] {
-        let app =
-            App::new(Script::new().say("").say("\n").say("").reasoning("Hmm").say("Fine")).await;
+        let app = App::new(Script::new().say("").say("\n").say("").reasoning("Hmm").say("Fine")).await;
         let session = app.run(&["--task", "One", "--protocol", protocol]).await.expect(0).session();
         for task in ["Two", "Three", "Four"] {
             app.tiller(&["run", "--resume", &session, "--task", task]).await.expect(0);
@@ -128,15 +99,12 @@ async fn broken_settings_are_named_and_never_overwritten() {
 
 #[tokio::test]
 async fn settings_saved_at_once_all_survive_with_their_comments() {
-    let app =
-        App::new(Script::new()).await.settings("\u{feff}# mine\r\nmode = \"ask\" # careful\r\n");
+    let app = App::new(Script::new()).await.settings("\u{feff}# mine\r\nmode = \"ask\" # careful\r\n");
     let set = async |path: serde_json::Value, value: serde_json::Value| {
         app.api("settings/set", json!({"path": path, "value": value})).await
     };
-    futures_util::future::join_all(
-        (0..8).map(|index| set(json!(["roles", format!("r{index}")]), json!(["a/b"]))),
-    )
-    .await;
+    futures_util::future::join_all((0..8).map(|index| set(json!(["roles", format!("r{index}")]), json!(["a/b"]))))
+        .await;
     let settings = set(json!(["mode"]), json!("plan")).await;
     assert_eq!(settings["roles"].as_object().unwrap().len(), 8);
     let file = app.read("../tiller/config.toml");
@@ -159,9 +127,7 @@ async fn the_sessions_of_a_moved_workspace_still_open() {
 
 #[tokio::test]
 async fn a_workspaces_instructions_load_only_once_it_is_trusted() {
-    let app = App::new(Script::new().say("Done").forever())
-        .await
-        .file("AGENTS.md", "\u{feff}Always use tabs.\r\n");
+    let app = App::new(Script::new().say("Done").forever()).await.file("AGENTS.md", "\u{feff}Always use tabs.\r\n");
     let loaded = || app.model.last_request().json.to_string().contains("Always use tabs.");
     let untrusted = app.task("auto").await;
     assert!(!loaded() && untrusted.each("notice", "text")[0].contains("not trusted"));
@@ -213,9 +179,7 @@ async fn the_server_checks_token_origin_and_host() {
         assert_eq!(request.send().await.unwrap().status(), status, "{described}");
     }
     let page = get("/").send().await.unwrap();
-    assert!(
-        page.headers()["content-security-policy"].to_str().unwrap().contains("default-src 'self'")
-    );
+    assert!(page.headers()["content-security-policy"].to_str().unwrap().contains("default-src 'self'"));
 }
 
 #[tokio::test]
@@ -230,8 +194,5 @@ async fn sessions_are_pinned_reordered_and_archived() {
     server.call("session/update", json!({"session": ids[0], "changes": {"pinned": true}})).await;
     server.call("session/update", json!({"session": ids[2], "changes": {"archived": true}})).await;
     let listed = server.call("session/list", json!({"archived": false})).await;
-    assert_eq!(
-        listed.as_array().unwrap().iter().map(|it| &it["id"]).collect::<Vec<_>>(),
-        [&ids[0], &ids[1], &ids[3]]
-    );
+    assert_eq!(listed.as_array().unwrap().iter().map(|it| &it["id"]).collect::<Vec<_>>(), [&ids[0], &ids[1], &ids[3]]);
 }

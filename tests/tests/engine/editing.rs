@@ -26,13 +26,9 @@ async fn an_edit_keeps_line_endings_and_adds_no_final_newline() {
 
 #[tokio::test]
 async fn one_byte_order_mark_stays_and_other_encodings_are_left_alone() {
-    let others: [(&str, &[u8]); 3] = [
-        ("latin", b"n=1 # gr\xfcn"),
-        ("utf16", b"\xff\xfen\0=\x001\0"),
-        ("gbk", b"n=1 # \xca\xfd\xbe\xdd"),
-    ];
-    let mut steps =
-        vec![edit("bom", "n=1", "n=2"), write("whole", "n=2"), write("twice", "\u{feff}n=2")];
+    let others: [(&str, &[u8]); 3] =
+        [("latin", b"n=1 # gr\xfcn"), ("utf16", b"\xff\xfen\0=\x001\0"), ("gbk", b"n=1 # \xca\xfd\xbe\xdd")];
+    let mut steps = vec![edit("bom", "n=1", "n=2"), write("whole", "n=2"), write("twice", "\u{feff}n=2")];
     steps.extend(others.iter().flat_map(|(name, _)| [edit(name, "1", "2"), write(name, "n=2")]));
     let app = App::new(calls(steps)).await;
     ["bom", "whole", "twice"].iter().for_each(|name| app.write(name, "\u{feff}n=1"));
@@ -42,9 +38,7 @@ async fn one_byte_order_mark_stays_and_other_encodings_are_left_alone() {
     assert_eq!(["bom", "whole", "twice"].map(|name| app.read(name)), ["\u{feff}n=2"; 3]);
     assert_eq!(ran.outcomes()[3..], ["error"; 6]);
     assert!(app.told("c3").contains("not UTF-8"));
-    others
-        .iter()
-        .for_each(|(name, bytes)| assert_eq!(std::fs::read(app.path(name)).unwrap(), *bytes));
+    others.iter().for_each(|(name, bytes)| assert_eq!(std::fs::read(app.path(name)).unwrap(), *bytes));
 }
 
 #[tokio::test]
@@ -53,17 +47,13 @@ async fn modes_and_links_survive_an_edit() {
     app.sh("for f in go.sh key v2.txt; do echo 1 > $f; done; chmod 755 go.sh; chmod 600 key; ln -s v2.txt cur.txt");
     app.task("auto").await;
     let modes = app.sh("ls -l cur.txt go.sh key | cut -c1-7; cat go.sh key v2.txt; ls -A | wc -l");
-    assert_eq!(
-        modes.split_whitespace().collect::<Vec<_>>()[1..],
-        ["-rwxr-x", "-rw----", "2", "2", "2", "4"]
-    );
+    assert_eq!(modes.split_whitespace().collect::<Vec<_>>()[1..], ["-rwxr-x", "-rw----", "2", "2", "2", "4"]);
     assert!(app.path("cur.txt").is_symlink());
 }
 
 #[tokio::test]
 async fn five_edits_of_one_file_in_one_reply_all_land() {
-    let edits = ["a", "b", "c", "d", "e"]
-        .map(|line| (line, "edit", edit("f", line, &line.to_uppercase()).1));
+    let edits = ["a", "b", "c", "d", "e"].map(|line| (line, "edit", edit("f", line, &line.to_uppercase()).1));
     let app = App::new(Script::new().calls(edits).say("Done")).await.file("f", "a\nb\nc\nd\ne\n");
     app.task("auto").await;
     assert_eq!(app.read("f"), "A\nB\nC\nD\nE\n");
@@ -71,13 +61,8 @@ async fn five_edits_of_one_file_in_one_reply_all_land() {
 
 #[tokio::test]
 async fn a_write_never_replaces_what_the_person_saved_since_the_read() {
-    let script = Script::new()
-        .call("r", "read", read("a").1)
-        .call("e", "edit", edit("a", "one", "1").1)
-        .held();
-    let app = App::new(script.call("w", "write", write("a", "new").1).say("Done"))
-        .await
-        .file("a", "one\n");
+    let script = Script::new().call("r", "read", read("a").1).call("e", "edit", edit("a", "one", "1").1).held();
+    let app = App::new(script.call("w", "write", write("a", "new").1).say("Done")).await.file("a", "one\n");
     let run = app.start(&["--task", "Go"]);
     app.model.wait_for_request(1).await;
     app.write("a", "one\nmine\n");
@@ -115,8 +100,7 @@ async fn a_pipe_is_refused_and_a_huge_line_is_cut() {
 #[tokio::test]
 async fn a_long_file_is_read_in_parts() {
     let part = ("read", json!({"path": "n", "offset": 3, "limit": 2}));
-    let app =
-        App::new(calls([part, read("n"), ("read", json!({"path": "n", "offset": 99_999}))])).await;
+    let app = App::new(calls([part, read("n"), ("read", json!({"path": "n", "offset": 99_999}))])).await;
     app.write("n", (1..=20_000).map(|number| format!("line {number}\r\n")).collect::<String>());
     app.task("plan").await;
     assert_eq!(app.told("c0"), "3\tline 3\n4\tline 4\n[There is more. Read on with offset 5.]");
@@ -131,8 +115,7 @@ async fn searches_skip_what_git_ignores() {
         ("grep", json!({"pattern": "needle$"})),
         ("grep", json!({"pattern": "("})),
     ];
-    let app =
-        App::new(calls(steps)).await.file(".gitignore", "target\n").file("target/x.rs", "needle\n");
+    let app = App::new(calls(steps)).await.file(".gitignore", "target\n").file("target/x.rs", "needle\n");
     let app = app.file("src/a.rs", "hay\r\na needle\r\n").file("b.rs", "hay\n").committed();
     app.task("plan").await;
     assert_eq!(app.told("c0"), "b.rs\nsrc/a.rs");
@@ -143,10 +126,7 @@ async fn searches_skip_what_git_ignores() {
 #[tokio::test]
 async fn an_ambiguous_edit_changes_nothing_unless_all_is_set() {
     let all = ("edit", json!({"path": "b", "old": "x", "new": "y", "all": true}));
-    let app = App::new(calls([edit("a", "x", "y"), edit("a", "z", "y"), all]))
-        .await
-        .file("a", "x x")
-        .file("b", "x x");
+    let app = App::new(calls([edit("a", "x", "y"), edit("a", "z", "y"), all])).await.file("a", "x x").file("b", "x x");
     assert_eq!(app.task("auto").await.outcomes(), ["error", "error", "ok"]);
     assert_eq!([app.read("a"), app.read("b")], ["x x", "y y"]);
 }
@@ -154,8 +134,7 @@ async fn an_ambiguous_edit_changes_nothing_unless_all_is_set() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_deleted_file_is_in_the_trash_and_a_deleted_link_leaves_its_target() {
-    let app =
-        App::new(calls(["old.txt", "link"].map(|path| ("delete", json!({"path": path}))))).await;
+    let app = App::new(calls(["old.txt", "link"].map(|path| ("delete", json!({"path": path}))))).await;
     let app = app.file("old.txt", "keep me").file("../outside/kept", "kept");
     app.sh("ln -s ../outside/kept link");
     app.task("auto").await;
@@ -167,9 +146,7 @@ async fn a_deleted_file_is_in_the_trash_and_a_deleted_link_leaves_its_target() {
 #[tokio::test]
 async fn a_wide_picture_reaches_the_model_scaled() {
     let app = App::new(calls([read("wide.PNG")])).await;
-    image::RgbImage::new(9000, 300)
-        .save_with_format(app.path("wide.PNG"), image::ImageFormat::Png)
-        .unwrap();
+    image::RgbImage::new(9000, 300).save_with_format(app.path("wide.PNG"), image::ImageFormat::Png).unwrap();
     let ran = app.task("auto").await;
     assert_eq!(app.model.last_request().images(), 1);
     assert!(app.told("c0").contains("2000 by"));
@@ -190,9 +167,7 @@ async fn a_wrong_call_is_an_error_that_the_model_can_mend() {
     assert_eq!(ran.outcomes(), ["error"; 5]);
     assert!(ran.all("tool_started").is_empty());
     assert!(app.told("unknown").contains("The tools are: read"));
-    assert!(
-        app.told("broken").contains("not valid JSON") && app.told("lacking").contains("`content`")
-    );
+    assert!(app.told("broken").contains("not valid JSON") && app.told("lacking").contains("`content`"));
     assert!(app.told("cut").contains("smaller parts") && app.told("limit").contains("cut"));
     assert_eq!(app.read("a.md"), "old");
     app.goes_on(&ran.session()).await;

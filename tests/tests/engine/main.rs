@@ -20,17 +20,14 @@ fn command(line: &str) -> Value {
 
 /// Runs each line in a step of its own, as calls `c0`, `c1` and so on, and then says that it is done.
 fn commands(lines: &[&str]) -> Script {
-    let add = |script: Script, (index, line): (usize, &&str)| {
-        script.call(&format!("c{index}"), "shell", command(line))
-    };
+    let add = |script: Script, (index, line): (usize, &&str)| script.call(&format!("c{index}"), "shell", command(line));
     lines.iter().enumerate().fold(Script::new(), add).say("Done")
 }
 
 /// The same for any tools.
 fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Script {
-    let add = |script: Script, (index, (tool, input)): (usize, (&str, Value))| {
-        script.call(&format!("c{index}"), tool, input)
-    };
+    let add =
+        |script: Script, (index, (tool, input)): (usize, (&str, Value))| script.call(&format!("c{index}"), tool, input);
     calls.into_iter().enumerate().fold(Script::new(), add).say("Done")
 }
 

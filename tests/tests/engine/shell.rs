@@ -13,9 +13,7 @@ async fn a_survivor_becomes_a_job_that_can_be_stopped() {
         let app = App::new(calls([start, job("list"), job("stop"), job("list")])).await;
         app.task(mode).await;
         assert!(app.told("c0").contains("up") && app.told("c0").contains("job 1"));
-        assert!(
-            app.told("c1").starts_with("1 (running)") && app.told("c3").starts_with("1 (ended")
-        );
+        assert!(app.told("c1").starts_with("1 (running)") && app.told("c3").starts_with("1 (ended"));
     }
 }
 
@@ -33,8 +31,7 @@ async fn a_background_command_is_waited_for_and_ends_with_the_run() {
 #[tokio::test]
 async fn nothing_waits_for_a_terminal_or_an_editor() {
     for mode in MODES {
-        let script =
-            commands(&["git log", "git commit --allow-empty", "read x", "cat /dev/tty", "true"]);
+        let script = commands(&["git log", "git commit --allow-empty", "read x", "cat /dev/tty", "true"]);
         let app = App::new(script).await.env("EDITOR", "vim").env("GIT_PAGER", "less").committed();
         assert_eq!(app.task(mode).await.outcomes(), ["ok", "error", "error", "error", "ok"]);
         assert_eq!(app.told("c4"), "(no output)");
@@ -69,10 +66,7 @@ async fn a_key_reaches_no_child_event_request_body_or_file() {
     const KEY: &str = "sk-0123456789abcdef";
     for mode in MODES {
         let app = App::new(commands(&["env", "cat leaked"])).await.file("leaked", KEY);
-        let app = app
-            .env("TILLER_API_KEY", KEY)
-            .env("OPENAI_API_KEY", "sk-another-0123456789")
-            .env("COPY", KEY);
+        let app = app.env("TILLER_API_KEY", KEY).env("OPENAI_API_KEY", "sk-another-0123456789").env("COPY", KEY);
         let ran = app.run(&["--mode", mode, "--task", &format!("My key is {KEY}")]).await.expect(0);
         assert!(!app.told("c0").contains("API_KEY") && !app.told("c0").contains("COPY"));
         assert_eq!(app.told("c1"), "[redacted]");

@@ -11,10 +11,7 @@ async fn ctrl_c_ends_the_command_and_runs_no_further_call() {
         ("b", "shell", command(&format!("echo hi; touch b; {sleep}"))),
         ("c", "shell", command("touch c")),
     ];
-    let app = App::new(
-        Script::new().call("b", "shell", command("echo earlier")).say("First").calls(three),
-    )
-    .await;
+    let app = App::new(Script::new().call("b", "shell", command("echo earlier")).say("First").calls(three)).await;
     let session = app.task("auto").await.session();
     let run = app.start(&["--resume", &session, "--task", "Again"]);
     eventually("the command runs", async || app.exists("b")).await;
@@ -27,9 +24,7 @@ async fn ctrl_c_ends_the_command_and_runs_no_further_call() {
     let request = app.model.last_request();
     let results: Vec<_> = request.tool_results().into_iter().map(|(_, text)| text).collect();
     assert!(
-        results[2].starts_with("hi")
-            && results[2].contains("may have had effects")
-            && results[3].contains("Not run")
+        results[2].starts_with("hi") && results[2].contains("may have had effects") && results[3].contains("Not run")
     );
     assert!(!app.exists("c"));
 }
@@ -40,10 +35,8 @@ async fn a_stop_in_the_stream_keeps_the_text_so_far() {
     let server = app.serve().await;
     let session = server.begin("auto", "Think").await;
     let input = json!({"session": session});
-    eventually("text streams", async || {
-        server.call("session/draft", input.clone()).await["text"] == "Half a thought"
-    })
-    .await;
+    eventually("text streams", async || server.call("session/draft", input.clone()).await["text"] == "Half a thought")
+        .await;
     server.call("session/stop", input).await;
 
     app.model.then(Script::new().say("Next"));
@@ -54,19 +47,13 @@ async fn a_stop_in_the_stream_keeps_the_text_so_far() {
 
 #[tokio::test]
 async fn a_message_steers_the_next_step_or_waits_for_the_turn() {
-    let script = Script::new()
-        .call("c", "shell", command("true"))
-        .held()
-        .say("First done")
-        .say("Second done");
+    let script = Script::new().call("c", "shell", command("true")).held().say("First done").say("Second done");
     let app = App::new(script).await;
     let server = app.serve().await;
     let session = server.begin("auto", "First").await;
     app.model.wait_for_request(0).await;
     let send = async |text, delivery| {
-        server
-            .call("message/send", json!({"session": session, "text": text, "delivery": delivery}))
-            .await
+        server.call("message/send", json!({"session": session, "text": text, "delivery": delivery})).await
     };
     send("Later", "queue").await;
     send("Now", "steer").await;
@@ -77,27 +64,14 @@ async fn a_message_steers_the_next_step_or_waits_for_the_turn() {
 
     let (second, third) = (app.model.request(1).text(), app.model.request(2).text());
     assert!(
-        second.contains("Now")
-            && !second.contains("Later")
-            && third.contains("Later")
-            && !third.contains("Regretted")
+        second.contains("Now") && !second.contains("Later") && third.contains("Later") && !third.contains("Regretted")
     );
-    assert_eq!(
-        server
-            .events(&session)
-            .await
-            .iter()
-            .filter(|event| event["type"] == "turn_finished")
-            .count(),
-        2
-    );
+    assert_eq!(server.events(&session).await.iter().filter(|event| event["type"] == "turn_finished").count(), 2);
 }
 
 #[tokio::test]
 async fn another_process_steers_and_stops_a_run_but_cannot_own_it() {
-    let app =
-        App::new(Script::new().call("c", "shell", command("true")).held().say("Never").stall())
-            .await;
+    let app = App::new(Script::new().call("c", "shell", command("true")).held().say("Never").stall()).await;
     let mut run = app.start(&["--task", "Go"]);
     let session = text(&run.until("turn_started").await["session"]);
     app.model.wait_for_request(0).await;
@@ -123,10 +97,7 @@ async fn a_stop_expires_what_waits_and_hands_back_the_queue() {
     let queued = server.call("session/stop", json!({"session": session})).await;
     assert_eq!(queued[0]["parts"][0]["text"], "Unsent");
     server.until(&session, "interrupted").await;
-    assert_eq!(
-        server.try_call("inbox/answer", json!({"item": item, "answer": {"kind": "allow"}})).await.0,
-        404
-    );
+    assert_eq!(server.try_call("inbox/answer", json!({"item": item, "answer": {"kind": "allow"}})).await.0, 404);
     server.send(&session, "Go on").await;
     server.until(&session, "done").await;
     assert!(app.told("c").contains("Not run") && !app.exists("x"));

@@ -24,14 +24,8 @@ impl Turn {
                 before.extend(self.journal.state.expiry(&call.id));
                 before.extend(ruling.map(EventBody::GateDecided));
                 if let Next::Run(cleared) = &next {
-                    let (tool, input, reach) =
-                        (call.tool.clone(), cleared.input.clone(), cleared.reach);
-                    before.push(EventBody::ToolStarted {
-                        call: call.id.clone(),
-                        tool,
-                        input,
-                        reach,
-                    });
+                    let (tool, input, reach) = (call.tool.clone(), cleared.input.clone(), cleared.reach);
+                    before.push(EventBody::ToolStarted { call: call.id.clone(), tool, input, reach });
                     self.await_checkpoint(reach).await?;
                 }
                 steps.push(next);
@@ -40,15 +34,10 @@ impl Turn {
             let granted = self.journal.state.late_grants.clone();
             self.append(before).await?;
 
-            let results = join_all(
-                batch.iter().zip(steps).map(|(call, next)| self.perform(call, next, &granted)),
-            )
-            .await;
+            let results =
+                join_all(batch.iter().zip(steps).map(|(call, next)| self.perform(call, next, &granted))).await;
             fault_point();
-            batch
-                .iter()
-                .zip(&results)
-                .for_each(|(call, result)| self.repeats.see(call, &result.output));
+            batch.iter().zip(&results).for_each(|(call, result)| self.repeats.see(call, &result.output));
             self.append(results.into_iter().map(EventBody::ToolFinished).collect()).await?;
             self.check_stop()?;
             self.expire_connections(&batch).await?;
@@ -57,9 +46,7 @@ impl Turn {
     }
 
     fn next_batch(&self) -> Vec<ToolCall> {
-        let only_reads = |call: &ToolCall| {
-            self.engine.tools.iter().any(|it| it.name() == call.tool && it.only_reads())
-        };
+        let only_reads = |call: &ToolCall| self.engine.tools.iter().any(|it| it.name() == call.tool && it.only_reads());
         let calls = self.journal.state.calls.iter().map(|open| &open.call);
         let reads = calls.clone().take_while(|call| only_reads(call)).count();
         calls.take(reads.clamp(1, MOST_AT_ONCE)).cloned().collect()
@@ -67,15 +54,9 @@ impl Turn {
 
     /// The first write waits until the files are recorded as they were.
     async fn await_checkpoint(&self, reach: Reach) -> Flow {
-        if let Some(recorder) =
-            self.recorder.clone().filter(|it| reach != Reach::None && !it.is_ready())
-        {
+        if let Some(recorder) = self.recorder.clone().filter(|it| reach != Reach::None && !it.is_ready()) {
             let ready = tokio::task::spawn_blocking(move || recorder.wait());
-            self.stop
-                .run_until_cancelled(ready)
-                .await
-                .ok_or(Halt::Stopped)?
-                .map_err(Error::internal)?;
+            self.stop.run_until_cancelled(ready).await.ok_or(Halt::Stopped)?.map_err(Error::internal)?;
         }
         Ok(())
     }
@@ -92,30 +73,16 @@ impl Turn {
             _ => None,
         };
         if matches!(action, Some(Action::Command { .. })) {
-            self.seat.hosts.begin(
-                call.id.clone(),
-                self.on_ask,
-                self.pause.clone(),
-                granted.to_vec(),
-            );
+            self.seat.hosts.begin(call.id.clone(), self.on_ask, self.pause.clone(), granted.to_vec());
             self.seat.restart_draft(self.journal.session.last_seq, None);
         }
         let seat = self.seat.clone();
-        let leave = Leave {
-            confined,
-            stop: self.pause.clone(),
-            show: Arc::new(move |text| seat.show_output(text)),
-        };
-        let _recording = self
-            .recorder
-            .as_ref()
-            .filter(|_| reach != Reach::None)
-            .map(|recorder| recorder.call(file));
+        let leave = Leave { confined, stop: self.pause.clone(), show: Arc::new(move |text| seat.show_output(text)) };
+        let _recording = self.recorder.as_ref().filter(|_| reach != Reach::None).map(|recorder| recorder.call(file));
 
         let start = Instant::now();
-        let Output { outcome, mut text, images, detail } = work(leave)
-            .await
-            .unwrap_or_else(|why| Output { outcome: Outcome::Error, ..Output::new(why, None) });
+        let Output { outcome, mut text, images, detail } =
+            work(leave).await.unwrap_or_else(|why| Output { outcome: Outcome::Error, ..Output::new(why, None) });
         if outcome == Outcome::Cancelled && !self.stop.is_cancelled() {
             text += "\n[It needed a host that the person must allow first. Run it again once they have.]";
         }

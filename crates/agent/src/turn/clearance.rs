@@ -2,16 +2,18 @@
 
 use serde_json::Value;
 use tiller_protocol::{
-    Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Outcome,
-    Question, Reach, Request, Ruling, ToolCall,
+    Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Outcome, Question, Reach, Request,
+    Ruling, ToolCall,
 };
 use tiller_tools::{Attempt, Gate, Prepared, Sandbox, Verdict, Work};
 
 use super::{Flow, OnAsk, Turn};
 use crate::{recover::NOT_RUN, state::OpenCall};
 
-const CUT: &str = "The output limit cut this call off, so it was not run and nothing changed. Write it in smaller parts.";
-const CHANGED: &str = "Not run: what it works on has changed since read and approved. Look again, then repeat the call.";
+const CUT: &str =
+    "The output limit cut this call off, so it was not run and nothing changed. Write it in smaller parts.";
+const CHANGED: &str =
+    "Not run: what it works on has changed since read and approved. Look again, then repeat the call.";
 
 pub(super) struct Clearance {
     pub ruling: Option<Ruling>,
@@ -54,27 +56,18 @@ impl Turn {
                 Err(why) => return Ok(Clearance::end(None, Outcome::Error, why)),
                 Ok((_, Prepared::Ask { text, options })) => (
                     None,
-                    Request::Question(Question {
-                        question: ItemId::random(),
-                        call: call.id.clone(),
-                        text,
-                        options,
-                    }),
+                    Request::Question(Question { question: ItemId::random(), call: call.id.clone(), text, options }),
                 ),
                 Ok((input, Prepared::Run { action: None, work })) => {
-                    let cleared =
-                        Cleared { input, action: None, work, confined: true, reach: Reach::None };
+                    let cleared = Cleared { input, action: None, work, confined: true, reach: Reach::None };
                     return Ok(Clearance { ruling: None, next: Next::Run(Box::new(cleared)) });
                 }
                 Ok((input, Prepared::Run { action: Some(action), work })) => {
                     let mut verdict = self.judge(&action).await?;
-                    if let (Some(Request::Approval(approved)), Some(Answer::Allow { .. })) =
-                        (&open.asked, &open.answer)
+                    if let (Some(Request::Approval(approved)), Some(Answer::Allow { .. })) = (&open.asked, &open.answer)
                         && verdict.decision != Decision::Deny
                     {
-                        if !is_same(&approved.action, &action)
-                            || (approved.confined && !verdict.confined)
-                        {
+                        if !is_same(&approved.action, &action) || (approved.confined && !verdict.confined) {
                             return Ok(Clearance::end(None, Outcome::Error, CHANGED));
                         }
                         (verdict.decision, verdict.by) = (Decision::Allow, Decider::Person);
@@ -84,32 +77,18 @@ impl Turn {
                     let ruling = Some(ruling(call, &action, decision, by, &reason));
                     match decision {
                         Decision::Deny => {
-                            return Ok(Clearance::end(
-                                ruling,
-                                Outcome::Denied,
-                                format!("Denied. {reason}"),
-                            ));
+                            return Ok(Clearance::end(ruling, Outcome::Denied, format!("Denied. {reason}")));
                         }
                         Decision::Allow => {
-                            let cleared =
-                                Cleared { input, action: Some(action), work, confined, reach };
+                            let cleared = Cleared { input, action: Some(action), work, confined, reach };
                             return Ok(Clearance { ruling, next: Next::Run(Box::new(cleared)) });
                         }
                         Decision::Ask => {
                             let reason = self.with_worktree_hint(call, reason);
-                            let (approval, call, tool) =
-                                (ItemId::random(), call.id.clone(), call.tool.clone());
+                            let (approval, call, tool) = (ItemId::random(), call.id.clone(), call.tool.clone());
                             (
                                 ruling,
-                                Request::Approval(Approval {
-                                    approval,
-                                    call,
-                                    tool,
-                                    action,
-                                    reason,
-                                    confined,
-                                    always,
-                                }),
+                                Request::Approval(Approval { approval, call, tool, action, reason, confined, always }),
                             )
                         }
                     }
@@ -118,14 +97,8 @@ impl Turn {
             match open.asked {
                 Some(asked) => self.await_person(&asked).await?,
                 None => {
-                    self.append(
-                        ruling
-                            .map(EventBody::GateDecided)
-                            .into_iter()
-                            .chain([request.into()])
-                            .collect(),
-                    )
-                    .await?
+                    self.append(ruling.map(EventBody::GateDecided).into_iter().chain([request.into()]).collect())
+                        .await?
                 }
             }
         }
@@ -138,20 +111,15 @@ impl Turn {
             }
             (_, Answer::Reply { text }) => Clearance::end(None, Outcome::Ok, text),
             (asked, Answer::Deny { reason }) => {
-                let is_unattended =
-                    self.on_ask == OnAsk::Deny && reason.as_deref() == Some(super::UNATTENDED);
+                let is_unattended = self.on_ask == OnAsk::Deny && reason.as_deref() == Some(super::UNATTENDED);
                 let (by, said) = if is_unattended {
                     (Decider::Unattended, "Denied.")
                 } else {
                     (Decider::Person, "The person denied this.")
                 };
-                let why = format!("{said} {}", reason.as_deref().unwrap_or_default())
-                    .trim_end()
-                    .to_owned();
+                let why = format!("{said} {}", reason.as_deref().unwrap_or_default()).trim_end().to_owned();
                 let ruling = match asked {
-                    Request::Approval(approval) => {
-                        Some(ruling(&open.call, &approval.action, Decision::Deny, by, &why))
-                    }
+                    Request::Approval(approval) => Some(ruling(&open.call, &approval.action, Decision::Deny, by, &why)),
                     _ => None,
                 };
                 Clearance::end(ruling, Outcome::Denied, why)
@@ -160,38 +128,25 @@ impl Turn {
         })
     }
 
-    async fn prepare(
-        &self,
-        OpenCall { call, maybe_cut, .. }: &OpenCall,
-    ) -> Attempt<(Value, Prepared)> {
+    async fn prepare(&self, OpenCall { call, maybe_cut, .. }: &OpenCall) -> Attempt<(Value, Prepared)> {
         let tools = &self.engine.tools;
         let tool = tools.iter().find(|tool| tool.name() == call.tool).ok_or_else(|| {
             let names: Vec<_> = tools.iter().map(|tool| tool.name()).collect();
             format!("Unknown tool `{}`. The tools are: {}.", call.tool, names.join(", "))
         })?;
-        let arguments =
-            if call.arguments.trim().is_empty() && !maybe_cut { "{}" } else { &call.arguments };
-        let input: Value =
-            serde_json::from_str(arguments).map_err(|cause| match cause.is_eof() {
-                true => format!("{CUT} (Its JSON is incomplete.)"),
-                false => format!(
-                    "The arguments are not valid JSON: {cause}. Nothing was run. Call it again."
-                ),
-            })?;
+        let arguments = if call.arguments.trim().is_empty() && !maybe_cut { "{}" } else { &call.arguments };
+        let input: Value = serde_json::from_str(arguments).map_err(|cause| match cause.is_eof() {
+            true => format!("{CUT} (Its JSON is incomplete.)"),
+            false => format!("The arguments are not valid JSON: {cause}. Nothing was run. Call it again."),
+        })?;
         if !input.is_object() {
-            return Err(
-                "The arguments must be one JSON object. Nothing was run. Call it again.".into()
-            );
+            return Err("The arguments must be one JSON object. Nothing was run. Call it again.".into());
         }
         Ok((input.clone(), tool.prepare(input, self.around.scope.clone()).await?))
     }
 
     async fn judge(&mut self, action: &Action) -> Flow<Verdict> {
-        let sandbox = if matches!(action, Action::Command { .. }) {
-            self.sandbox().await?
-        } else {
-            Sandbox::Missing
-        };
+        let sandbox = if matches!(action, Action::Command { .. }) { self.sandbox().await? } else { Sandbox::Missing };
         let session = &self.journal.session;
         let gate = Gate {
             mode: session.mode,
@@ -204,13 +159,7 @@ impl Turn {
     }
 }
 
-fn ruling(
-    call: &ToolCall,
-    action: &Action,
-    decision: Decision,
-    by: Decider,
-    reason: &str,
-) -> Ruling {
+fn ruling(call: &ToolCall, action: &Action, decision: Decision, by: Decider, reason: &str) -> Ruling {
     Ruling {
         call: call.id.clone(),
         tool: call.tool.clone(),
@@ -224,11 +173,7 @@ fn ruling(
 /// An edit is still the one that was approved if only the lines around it have changed.
 fn is_same(approved: &Action, now: &Action) -> bool {
     fn changes(diff: &Diff) -> (u32, u32, Vec<(LineKind, &str)>) {
-        let lines = diff
-            .hunks
-            .iter()
-            .flat_map(|hunk| &hunk.lines)
-            .filter(|line| line.kind != LineKind::Context);
+        let lines = diff.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind != LineKind::Context);
         (diff.added, diff.removed, lines.map(|line| (line.kind, line.text.as_str())).collect())
     }
     match (approved, now) {

@@ -11,9 +11,7 @@ mod worktree;
 use std::{sync::Arc, time::Duration};
 
 use tiller_git::Recorder;
-use tiller_protocol::{
-    Answer, Delivery, Error, ErrorCode, EventBody, NoticeKind, Request, Result, TurnStatus,
-};
+use tiller_protocol::{Answer, Delivery, Error, ErrorCode, EventBody, NoticeKind, Request, Result, TurnStatus};
 use tiller_store::{Follower, Ownership};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
@@ -86,10 +84,7 @@ impl Turn {
     ) -> Result<Self> {
         let journal = Journal::open(engine.clone(), ownership).await?;
         let (store, session) = (&engine.store, &journal.session);
-        let listener = tokio::spawn(stop_on_request(
-            store.follow(&session.id, session.last_seq),
-            stop.clone(),
-        ));
+        let listener = tokio::spawn(stop_on_request(store.follow(&session.id, session.last_seq), stop.clone()));
         Ok(Self {
             around: Surroundings::new(&engine, &seat, &journal, store.settings().get()?).await,
             purse: Purse::new(store.clone(), session.id.clone(), limits),
@@ -133,20 +128,17 @@ impl Turn {
         let state = &self.journal.state;
         let was_cut = state.needs_reply && matches!(state.ended, None | Some(TurnStatus::Waiting));
         let is_steered = state.queue.iter().any(|queued| queued.delivery == Delivery::Steer);
-        let resumed =
-            state.queue.is_empty() || !state.waiting.is_empty() || (was_cut && !is_steered);
+        let resumed = state.queue.is_empty() || !state.waiting.is_empty() || (was_cut && !is_steered);
         let recovery = state.recovery();
         self.append(vec![EventBody::TurnStarted { resumed }]).await?;
         let session = &self.journal.session;
         if !session.folder().is_dir() {
             let folder = session.folder().display();
-            let why = format!(
-                "{folder} was moved or deleted. Put it back, or resume with --workspace set to its new place."
-            );
+            let why =
+                format!("{folder} was moved or deleted. Put it back, or resume with --workspace set to its new place.");
             return Err(Error::not_found(why).into());
         }
-        self.recorder =
-            Some(self.engine.checkpoints.record(session.folder(), &session.id, session.last_seq));
+        self.recorder = Some(self.engine.checkpoints.record(session.folder(), &session.id, session.last_seq));
         self.append(recovery).await?;
         self.brief_model().await?;
         Ok(!resumed)
@@ -155,13 +147,8 @@ impl Turn {
     /// A new turn takes its own message. Any step takes those that steer.
     async fn take_messages(&mut self, is_new: bool) -> Flow {
         let queue = self.journal.state.queue.iter().enumerate();
-        let due = queue.filter(|(place, queued)| {
-            queued.delivery == Delivery::Steer || (is_new && *place == 0)
-        });
-        let taken = due.map(|(_, it)| EventBody::UserMessage {
-            message: it.message.clone(),
-            parts: it.parts.clone(),
-        });
+        let due = queue.filter(|(place, queued)| queued.delivery == Delivery::Steer || (is_new && *place == 0));
+        let taken = due.map(|(_, it)| EventBody::UserMessage { message: it.message.clone(), parts: it.parts.clone() });
         Ok(self.append(taken.collect()).await?)
     }
 
@@ -178,17 +165,9 @@ impl Turn {
         self.check_stop()?;
         let refusal = Answer::Deny { reason: Some(UNATTENDED.into()) };
         match self.on_ask {
-            OnAsk::Wait => self
-                .stop
-                .run_until_cancelled(self.journal.changed())
-                .await
-                .ok_or(Halt::Stopped)??,
+            OnAsk::Wait => self.stop.run_until_cancelled(self.journal.changed()).await.ok_or(Halt::Stopped)??,
             OnAsk::Deny if request.accepts(&refusal) => {
-                self.append(vec![EventBody::Answered {
-                    item: request.id().clone(),
-                    answer: refusal,
-                }])
-                .await?;
+                self.append(vec![EventBody::Answered { item: request.id().clone(), answer: refusal }]).await?;
             }
             OnAsk::Deny | OnAsk::Stop => return Err(Halt::Waiting),
         }
@@ -210,19 +189,14 @@ impl Turn {
             Ok(()) => (TurnStatus::Done, None),
             Err(Halt::Stopped) => (TurnStatus::Interrupted, None),
             Err(Halt::Waiting) => (TurnStatus::Waiting, None),
-            Err(Halt::Failed(error)) if error.code == ErrorCode::OverBudget => {
-                (TurnStatus::Budget, Some(error))
-            }
+            Err(Halt::Failed(error)) if error.code == ErrorCode::OverBudget => (TurnStatus::Budget, Some(error)),
             Err(Halt::Failed(error)) => (TurnStatus::Failed, Some(error)),
         };
         let state = &self.journal.state;
         let text = state.last_text.clone();
-        let mut bodies =
-            if status == TurnStatus::Interrupted { state.cancellation() } else { Vec::new() };
+        let mut bodies = if status == TurnStatus::Interrupted { state.cancellation() } else { Vec::new() };
         if let Some(recorder) = self.recorder.take() {
-            let record = tokio::task::spawn_blocking(move || recorder.finish())
-                .await
-                .map_err(Error::internal)?;
+            let record = tokio::task::spawn_blocking(move || recorder.finish()).await.map_err(Error::internal)?;
             bodies.extend(record.map(|record| EventBody::FilesChanged { record }));
         }
         bodies.push(EventBody::TurnFinished {

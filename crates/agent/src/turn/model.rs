@@ -28,15 +28,13 @@ impl Turn {
         let mut shares = KEPT_SHARES.into_iter();
         loop {
             match self.request().await {
-                Err(Halt::Failed(mut error)) if error.code == ErrorCode::ContextFull => {
-                    match shares.next() {
-                        Some(share) => self.summarize(share).await?,
-                        None => {
-                            error.message = format!("{STILL_TOO_LONG} {error}");
-                            return Err(error.into());
-                        }
+                Err(Halt::Failed(mut error)) if error.code == ErrorCode::ContextFull => match shares.next() {
+                    Some(share) => self.summarize(share).await?,
+                    None => {
+                        error.message = format!("{STILL_TOO_LONG} {error}");
+                        return Err(error.into());
                     }
-                }
+                },
                 other => return other,
             }
         }
@@ -58,40 +56,26 @@ impl Turn {
     async fn request(&mut self) -> Flow {
         let model = self.model();
         let (session, state) = (&self.journal.session, &mut self.journal.state);
-        let (settings, seen, start) =
-            (self.around.settings.clone(), session.last_seq, Instant::now());
+        let (settings, seen, start) = (self.around.settings.clone(), session.last_seq, Instant::now());
         state.take_asides(seen);
         let (notices, mut noticed) = mpsc::unbounded_channel();
-        let mut watcher = Relay {
-            seat: &self.seat,
-            purse: &mut self.purse,
-            budgets: &settings.budgets,
-            seen,
-            notices,
-            origin: None,
-        };
+        let mut watcher =
+            Relay { seat: &self.seat, purse: &mut self.purse, budgets: &settings.budgets, seen, notices, origin: None };
         let asking = async {
-            let reply = self.engine.providers.reply(
-                &settings,
-                &model,
-                &mut state.conversation,
-                &mut watcher,
-            );
+            let reply = self.engine.providers.reply(&settings, &model, &mut state.conversation, &mut watcher);
             let reply = self.stop.run_until_cancelled(reply).await;
             let Relay { origin, notices, .. } = watcher;
             drop(notices);
             (reply, origin)
         };
-        let ((reply, origin), ()) =
-            tokio::join!(asking, log_each(&self.engine, &session.id, &mut noticed));
+        let ((reply, origin), ()) = tokio::join!(asking, log_each(&self.engine, &session.id, &mut noticed));
 
         let Some(reply) = reply else {
             let text = self.seat.draft.borrow().text.clone();
             let tokens = self.journal.state.conversation.size().total();
             let origin = origin.filter(|_| !text.is_empty());
             let reply = origin.map(|origin| interrupted(origin, text, start, tokens));
-            self.append(Vec::from_iter(reply.map(|reply| EventBody::ModelReplied { reply, seen })))
-                .await?;
+            self.append(Vec::from_iter(reply.map(|reply| EventBody::ModelReplied { reply, seen }))).await?;
             return Err(Halt::Stopped);
         };
         self.record(reply?, seen).await
@@ -102,7 +86,10 @@ impl Turn {
         self.purse.pay(&reply);
         let is_unpriced = self.purse.misses_price(&self.around.settings.budgets, &reply);
         let unpriced = is_unpriced.then(|| {
-            format!("The cost of {} is unknown, so no budget in money can stop it. Set its price, or a budget in tokens.", reply.origin)
+            format!(
+                "The cost of {} is unknown, so no budget in money can stop it. Set its price, or a budget in tokens.",
+                reply.origin
+            )
         });
         let cut_short = match reply.stop {
             StopReason::Length if reply.calls().next().is_none() => {
@@ -122,11 +109,7 @@ impl Turn {
 }
 
 /// A retry is shown while it waits, not after.
-async fn log_each(
-    engine: &Engine,
-    session: &SessionId,
-    notices: &mut mpsc::UnboundedReceiver<EventBody>,
-) {
+async fn log_each(engine: &Engine, session: &SessionId, notices: &mut mpsc::UnboundedReceiver<EventBody>) {
     while let Some(notice) = notices.recv().await {
         engine.log(session, vec![notice]).await.ok();
     }

@@ -16,9 +16,7 @@ const MOST_REFUSALS: u32 = 2;
 impl Turn {
     /// Compacts now, outside any turn.
     pub async fn compact(mut self) -> Result<()> {
-        if self.journal.state.conversation.messages().is_empty()
-            || !self.journal.state.calls.is_empty()
-        {
+        if self.journal.state.conversation.messages().is_empty() || !self.journal.state.calls.is_empty() {
             return Err(Error::conflict(
                 "There is nothing to compact: the session is new, or waits in the middle of a step.",
             ));
@@ -45,17 +43,8 @@ impl Turn {
             let prompt = format!(
                 "The notes so far:\n{so_far}\n\nThe next part of the transcript:\n{next}\n\nNow write the new summary notes."
             );
-            let consultation = Consultation {
-                purpose: "summary",
-                model: &model,
-                instructions: INSTRUCTIONS,
-                prompt,
-            };
-            let made = self.stop.run_until_cancelled(consultation.make(
-                &self.engine,
-                &settings,
-                &mut self.purse,
-            ));
+            let consultation = Consultation { purpose: "summary", model: &model, instructions: INSTRUCTIONS, prompt };
+            let made = self.stop.run_until_cancelled(consultation.make(&self.engine, &settings, &mut self.purse));
             match made.await.ok_or(Halt::Stopped)? {
                 Ok((text, event)) => {
                     self.append(vec![event]).await?;
@@ -74,8 +63,7 @@ impl Turn {
                 }
             }
         }
-        self.append(vec![EventBody::Compacted { summary: notes, replaced: replaced as u32 }])
-            .await?;
+        self.append(vec![EventBody::Compacted { summary: notes, replaced: replaced as u32 }]).await?;
         Ok(self.append(Vec::from_iter(self.situation_reminder())).await?)
     }
 }

@@ -22,12 +22,7 @@ pub(super) struct Surroundings {
 }
 
 impl Surroundings {
-    pub async fn new(
-        engine: &Engine,
-        seat: &Seat,
-        journal: &Journal,
-        settings: Arc<Settings>,
-    ) -> Self {
+    pub async fn new(engine: &Engine, seat: &Seat, journal: &Journal, settings: Arc<Settings>) -> Self {
         let mode = journal.session.mode;
         let scope = Scope {
             policy: Arc::new(engine.policy(&settings, journal.session.folder(), mode)),
@@ -37,8 +32,7 @@ impl Surroundings {
             versions: journal.state.versions.clone(),
         };
         let Scope { shell, environment, policy, .. } = scope.clone();
-        let started =
-            async move { shell.runner(&environment, Some(&policy)).await.warm_up().await };
+        let started = async move { shell.runner(&environment, Some(&policy)).await.warm_up().await };
         Self { settings, scope, mode, started: started.boxed().shared() }
     }
 }
@@ -46,8 +40,7 @@ impl Surroundings {
 impl Turn {
     /// Takes in a change of mode or settings. A file that is broken halfway through an edit changes nothing.
     pub(super) async fn look_around(&mut self) -> Result<()> {
-        let settings =
-            self.engine.store.settings().get().unwrap_or_else(|_| self.around.settings.clone());
+        let settings = self.engine.store.settings().get().unwrap_or_else(|_| self.around.settings.clone());
         let mode = self.journal.session.mode;
         if mode == self.around.mode && Arc::ptr_eq(&settings, &self.around.settings) {
             return Ok(());
@@ -60,37 +53,26 @@ impl Turn {
     pub(super) async fn brief_model(&mut self) -> Result<()> {
         let is_trusted = self.engine.is_trusted(&self.journal.session).await?;
         let policy = self.around.scope.policy.clone();
-        let composed =
-            tokio::task::spawn_blocking(move || instructions::compose(&policy, is_trusted));
-        let instructions::Instructions { text, mut notices } =
-            composed.await.map_err(Error::internal)?;
+        let composed = tokio::task::spawn_blocking(move || instructions::compose(&policy, is_trusted));
+        let instructions::Instructions { text, mut notices } = composed.await.map_err(Error::internal)?;
         let tools: Vec<_> = self.engine.tools.iter().map(|tool| tool.spec()).collect();
 
-        let warnings =
-            self.engine.providers.warnings(&self.around.settings, &self.model());
-        notices.extend(
-            warnings.into_iter().map(|warning| EventBody::notice(NoticeKind::Model, warning)),
-        );
+        let warnings = self.engine.providers.warnings(&self.around.settings, &self.model());
+        notices.extend(warnings.into_iter().map(|warning| EventBody::notice(NoticeKind::Model, warning)));
         if self.engine.setting.external_sandbox {
             let external = "The sandbox is external: the container around Tiller is the boundary of its commands.";
             notices.push(EventBody::notice(NoticeKind::Sandbox, external));
         }
         let state = &self.journal.state;
         let mut bodies = notices;
-        bodies.retain(
-            |it| !matches!(it, EventBody::Notice { text, .. } if state.notices.contains(text)),
-        );
+        bodies.retain(|it| !matches!(it, EventBody::Notice { text, .. } if state.notices.contains(text)));
 
         let rest = state.conversation.instructions().strip_prefix(&text);
-        if rest.is_some_and(|situation| !situation.contains('\n'))
-            && state.conversation.tools() == tools
-        {
+        if rest.is_some_and(|situation| !situation.contains('\n')) && state.conversation.tools() == tools {
             bodies.extend(self.situation_reminder());
         } else {
-            bodies.push(EventBody::ContextSet {
-                instructions: text + &instructions::situation(self.around.mode),
-                tools,
-            });
+            bodies
+                .push(EventBody::ContextSet { instructions: text + &instructions::situation(self.around.mode), tools });
         }
         self.append(bodies).await
     }
@@ -104,11 +86,7 @@ impl Turn {
 
     pub(super) async fn sandbox(&mut self) -> Result<Sandbox> {
         if !self.uses_sandbox() {
-            return Ok(if self.engine.setting.external_sandbox {
-                Sandbox::External
-            } else {
-                Sandbox::Missing
-            });
+            return Ok(if self.engine.setting.external_sandbox { Sandbox::External } else { Sandbox::Missing });
         }
         let Err(unavailable) = self.around.started.clone().await else { return Ok(Sandbox::Ready) };
         let why = format!("Commands cannot be confined, so each one asks first. {unavailable}");

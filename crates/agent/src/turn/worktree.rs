@@ -22,6 +22,9 @@ impl Turn {
         let input: Value = serde_json::from_str(&call.arguments).ok()?;
         let path = self.around.scope.policy.access_entry(input["path"].as_str()?).path;
         let inner = path.strip_prefix(&session.workspace).ok().filter(|_| !path.starts_with(folder))?;
-        Some(format!("That path is in the main checkout. This session works in a worktree, whose copy is {}.", folder.join(inner).display()))
+        Some(format!(
+            "That path is in the main checkout. This session works in a worktree, whose copy is {}.",
+            folder.join(inner).display()
+        ))
     }
 }

@@ -20,11 +20,9 @@ pub struct Api {
 impl Api {
     /// A turn that the operation starts runs until it ends or needs a person.
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let text =
-            if self.input.as_deref() == Some("-") { Some(read_stdin()?) } else { self.input };
+        let text = if self.input.as_deref() == Some("-") { Some(read_stdin()?) } else { self.input };
         let input = text.map_or(Ok(Value::Null), |text| serde_json::from_str(&text));
-        let input =
-            input.map_err(|cause| Error::bad_input(format!("The input is not JSON: {cause}.")))?;
+        let input = input.map_err(|cause| Error::bad_input(format!("The input is not JSON: {cause}.")))?;
         let service = flags.service()?;
         output::json(&service.call(self.operation, input).await?);
         service.settle().await;

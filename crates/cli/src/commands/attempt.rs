@@ -1,7 +1,5 @@
 use clap::Subcommand;
-use tiller_protocol::{
-    Attempt, AttemptOperations, Comparison, Mode, Result, StartAttempts, WorkspaceRef,
-};
+use tiller_protocol::{Attempt, AttemptOperations, Comparison, Mode, Result, StartAttempts, WorkspaceRef};
 use tiller_service::parse_choice;
 
 use crate::{

@@ -16,9 +16,7 @@ impl Help {
         root.build();
         let mut command = &root;
         for name in &self.command {
-            let unknown = || {
-                Error::bad_input(format!("There is no command `{name}`. `tiller help` lists them."))
-            };
+            let unknown = || Error::bad_input(format!("There is no command `{name}`. `tiller help` lists them."));
             command = command.find_subcommand(name).ok_or_else(unknown)?;
         }
         if !flags.json {
@@ -34,8 +32,7 @@ impl Help {
 }
 
 fn describe(command: &Command) -> Value {
-    let (arguments, flags): (Vec<_>, Vec<_>) =
-        command.get_arguments().partition(|argument| argument.is_positional());
+    let (arguments, flags): (Vec<_>, Vec<_>) = command.get_arguments().partition(|argument| argument.is_positional());
     json!({
         "name": command.get_name(),
         "summary": command.get_about().map(ToString::to_string),

@@ -52,10 +52,9 @@ impl Command {
             }
             Self::Deny { approval, reason } => (approval.into(), Answer::Deny { reason }),
             Self::Answer { question, text } => (question.into(), Answer::Reply { text }),
-            Self::Resolve { call, outcome } => (
-                service.doubt_about(&call.into()).await?,
-                Answer::Resolved { done: outcome == Resolution::Done },
-            ),
+            Self::Resolve { call, outcome } => {
+                (service.doubt_about(&call.into()).await?, Answer::Resolved { done: outcome == Resolution::Done })
+            }
         };
         let session = service.answer(item, answer).await?;
         let is_running = service.store().is_owned(&session);
@@ -74,9 +73,5 @@ fn list(items: &[InboxItem]) -> String {
             transcript::ways_to_answer(request)
         )
     };
-    if items.is_empty() {
-        "Nothing waits.".into()
-    } else {
-        items.iter().map(entry).collect::<Vec<_>>().join("\n\n")
-    }
+    if items.is_empty() { "Nothing waits.".into() } else { items.iter().map(entry).collect::<Vec<_>>().join("\n\n") }
 }

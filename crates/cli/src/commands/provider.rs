@@ -1,8 +1,7 @@
 use clap::Subcommand;
 use tiller_protocol::{
-    Account, AccountOperations, AccountRef, Effort, ModelInfo, Nothing, Provider,
-    ProviderOperations, ProviderRef, Result, Role, RoleOperations, RouteInfo, RouteRef, SetRole,
-    TestAccount,
+    Account, AccountOperations, AccountRef, Effort, ModelInfo, Nothing, Provider, ProviderOperations, ProviderRef,
+    Result, Role, RoleOperations, RouteInfo, RouteRef, SetRole, TestAccount,
 };
 
 use crate::{
@@ -50,8 +49,9 @@ impl Command {
         let service = flags.service()?;
         match self {
             Self::List => flags.show(service.provider_list(Nothing {}).await?, |it| providers(it)),
-            Self::Models { provider } => flags
-                .show(service.provider_models(ProviderRef { provider }).await?, |it| models(it)),
+            Self::Models { provider } => {
+                flags.show(service.provider_models(ProviderRef { provider }).await?, |it| models(it))
+            }
             Self::Test { account } => {
                 let test = TestAccount { account: AccountRef::parse(&account), model };
                 flags.show(service.account_test(test).await?, |test| match &test.model {
@@ -63,18 +63,16 @@ impl Command {
             }
             Self::Login { account } => {
                 let prompt = service.account_sign_in(AccountRef::parse(&account)).await?;
-                let code =
-                    prompt.user_code.map(|code| format!(", and enter {code}")).unwrap_or_default();
+                let code = prompt.user_code.map(|code| format!(", and enter {code}")).unwrap_or_default();
                 note(format_args!("Open this page in a browser{code}:\n{}", prompt.url));
                 service.account_finish_sign_in(AccountRef::parse(&account)).await?;
                 flags.show(account, |account| format!("Signed in to {account}."))
             }
             Self::Roles => flags.show(service.role_list(Nothing {}).await?, |it| roles(it)),
-            Self::Bind { role, routes, effort } => flags
-                .show(service.role_set(SetRole { role, routes, effort }).await?, |it| roles(it)),
-            Self::Review { route } => {
-                flags.show(service.role_review(RouteRef { route }).await?, |it| roles(it))
+            Self::Bind { role, routes, effort } => {
+                flags.show(service.role_set(SetRole { role, routes, effort }).await?, |it| roles(it))
             }
+            Self::Review { route } => flags.show(service.role_review(RouteRef { route }).await?, |it| roles(it)),
             Self::Refresh => flags.show(service.catalog_refresh(Nothing {}).await?, |info| {
                 format!("Fetched the sizes and prices of {} models.", info.models)
             }),
@@ -84,21 +82,9 @@ impl Command {
 
 fn providers(providers: &[Provider]) -> String {
     let rows = providers.iter().flat_map(|it| {
-        let main = [
-            it.id.clone(),
-            it.name.clone(),
-            name(&it.protocol),
-            name(&it.key),
-            it.base_url.clone(),
-        ];
+        let main = [it.id.clone(), it.name.clone(), name(&it.protocol), name(&it.key), it.base_url.clone()];
         let other = |Account { name: account, key, .. }: &Account| {
-            [
-                format!("{}:{account}", it.id),
-                it.name.clone(),
-                name(&it.protocol),
-                name(key),
-                String::new(),
-            ]
+            [format!("{}:{account}", it.id), it.name.clone(), name(&it.protocol), name(key), String::new()]
         };
         [main].into_iter().chain(it.accounts.iter().map(other))
     });
@@ -113,31 +99,20 @@ fn models(models: &[ModelInfo]) -> String {
             (facts.reasoning, "reasoning"),
             (facts.deprecated, "deprecated"),
         ];
-        let traits: Vec<_> =
-            traits.iter().filter(|(has, _)| *has == Some(true)).map(|(_, name)| *name).collect();
+        let traits: Vec<_> = traits.iter().filter(|(has, _)| *has == Some(true)).map(|(_, name)| *name).collect();
         let price = facts.price.map(|price| format!("${} in, ${} out", price.input, price.output));
-        let [context, price] = [facts.context_tokens.map(|it| it.to_string()), price]
-            .map(|it| it.unwrap_or("unknown".into()));
+        let [context, price] =
+            [facts.context_tokens.map(|it| it.to_string()), price].map(|it| it.unwrap_or("unknown".into()));
         [id.clone(), context, price, traits.join(", ")]
     };
-    table(
-        ["model", "context", "a million tokens", "notes"],
-        models.iter().map(row),
-        "It lists no models.",
-    )
+    table(["model", "context", "a million tokens", "notes"], models.iter().map(row), "It lists no models.")
 }
 
 fn roles(roles: &[Role]) -> String {
     let rows = roles.iter().flat_map(|role| {
         role.routes.iter().map(|RouteInfo { route, reviewed, warning }| {
             let reviewed = reviewed.map_or("never".into(), |day| day.to_string());
-            [
-                role.name.clone(),
-                route.clone(),
-                name(&role.effort),
-                reviewed,
-                warning.clone().unwrap_or_default(),
-            ]
+            [role.name.clone(), route.clone(), name(&role.effort), reviewed, warning.clone().unwrap_or_default()]
         })
     });
     table(

@@ -1,7 +1,7 @@
 use clap::Args;
 use tiller_protocol::{
-    Applied, ChangeKind, ConflictReason, Error, FileChange, Resolution, Result, RewindOperations, RewindPreview, RewindQuery,
-    RewindTarget, SessionId, SessionRef, UndoRewind,
+    Applied, ChangeKind, ConflictReason, Error, FileChange, Resolution, Result, RewindOperations, RewindPreview,
+    RewindQuery, RewindTarget, SessionId, SessionRef, UndoRewind,
 };
 
 use crate::{
@@ -58,7 +58,13 @@ impl Rewind {
         let target = self.what.unwrap_or_default();
         let mut turns = service.turn_list(SessionRef { session: session.clone() }).await?.turns;
         turns.retain(|turn| if target == RewindTarget::Files { !turn.rewound } else { turn.current });
-        let too_many = || Error::bad_input(format!("Turns left to rewind in this session: {}. It cannot go back {}.", turns.len(), self.turns));
+        let too_many = || {
+            Error::bad_input(format!(
+                "Turns left to rewind in this session: {}. It cannot go back {}.",
+                turns.len(),
+                self.turns
+            ))
+        };
         let from = turns.iter().nth_back(self.turns as usize - 1).ok_or_else(too_many)?.seq;
         let preview = match target {
             RewindTarget::Conversation => RewindPreview::default(),
@@ -66,8 +72,16 @@ impl Rewind {
         };
         if self.dry_run {
             return flags.show(preview, |preview| {
-                let conflicts = preview.conflicts.iter().map(|it| format!("Conflict in {}: {}", it.path, reason(it.reason)));
-                preview.files.iter().map(file_line).chain(conflicts).chain(lasting(preview)).collect::<Vec<_>>().join("\n")
+                let conflicts =
+                    preview.conflicts.iter().map(|it| format!("Conflict in {}: {}", it.path, reason(it.reason)));
+                preview
+                    .files
+                    .iter()
+                    .map(file_line)
+                    .chain(conflicts)
+                    .chain(lasting(preview))
+                    .collect::<Vec<_>>()
+                    .join("\n")
             });
         }
 
@@ -85,10 +99,16 @@ impl Rewind {
 fn lasting(RewindPreview { skipped, commits, outside, .. }: &RewindPreview) -> impl Iterator<Item = String> {
     let skipped = skipped.iter().map(|it| {
         let why = output::name(&it.reason).replace('_', " ");
-        format!("{}: {} ({why})", if it.changed { "Changed, and not in the checkpoint" } else { "Not in the checkpoint" }, it.path)
+        format!(
+            "{}: {} ({why})",
+            if it.changed { "Changed, and not in the checkpoint" } else { "Not in the checkpoint" },
+            it.path
+        )
     });
     let commits = commits.iter().map(|it| format!("This commit stays: {:.8} {}", it.id, it.summary));
-    skipped.chain(commits).chain(outside.iter().map(|call| format!("What this did outside the workspace stays: {call}")))
+    skipped
+        .chain(commits)
+        .chain(outside.iter().map(|call| format!("What this did outside the workspace stays: {call}")))
 }
 
 /// The files that changed, then `done`. Nothing after a conflict.

@@ -1,8 +1,7 @@
 use clap::{Args, Subcommand};
 use tiller_protocol::{
-    AuditEntry, AuditQuery, Decision, Nothing, Pattern, Result, Rule, RuleEffect, RuleId, RuleKind,
-    RuleOperations, RuleRef, RuleScope, SaveRule, SessionId, TrustWorkspace, WorkspaceOperations,
-    WorkspaceRef,
+    AuditEntry, AuditQuery, Decision, Nothing, Pattern, Result, Rule, RuleEffect, RuleId, RuleKind, RuleOperations,
+    RuleRef, RuleScope, SaveRule, SessionId, TrustWorkspace, WorkspaceOperations, WorkspaceRef,
 };
 
 use crate::{
@@ -66,20 +65,13 @@ impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let service = flags.service()?;
         let save = async |effect, NewRule { kind, pattern: text, everywhere }| {
-            let scope = if everywhere {
-                RuleScope::Everywhere
-            } else {
-                RuleScope::Workspace { workspace: flags.workspace()? }
-            };
-            let rule = service
-                .rule_save(SaveRule { id: None, effect, pattern: Pattern { kind, text }, scope })
-                .await?;
+            let scope =
+                if everywhere { RuleScope::Everywhere } else { RuleScope::Workspace { workspace: flags.workspace()? } };
+            let rule = service.rule_save(SaveRule { id: None, effect, pattern: Pattern { kind, text }, scope }).await?;
             flags.show(rule, |rule| rules(std::slice::from_ref(rule)))
         };
         match self {
-            Self::Rule(RuleCommand::List) => {
-                flags.show(service.rule_list(Nothing {}).await?, |it| rules(it))
-            }
+            Self::Rule(RuleCommand::List) => flags.show(service.rule_list(Nothing {}).await?, |it| rules(it)),
             Self::Rule(RuleCommand::Allow(rule)) => save(RuleEffect::Allow, rule).await,
             Self::Rule(RuleCommand::Deny(rule)) => save(RuleEffect::Deny, rule).await,
             Self::Rule(RuleCommand::Remove { rule }) => {
@@ -87,30 +79,18 @@ impl Command {
             }
             Self::Trust { revoke } => {
                 let workspace = flags.workspace()?;
-                let loaded = service
-                    .workspace_inspect(WorkspaceRef { workspace: workspace.clone() })
-                    .await?;
-                let loaded: String = loaded
-                    .iter()
-                    .map(|it| format!("\n  {}: {}", name(&it.kind), it.path))
-                    .collect();
-                flags.show(
-                    service.workspace_trust(TrustWorkspace { workspace, trusted: !revoke }).await?,
-                    |it| match revoke {
+                let loaded = service.workspace_inspect(WorkspaceRef { workspace: workspace.clone() }).await?;
+                let loaded: String = loaded.iter().map(|it| format!("\n  {}: {}", name(&it.kind), it.path)).collect();
+                flags.show(service.workspace_trust(TrustWorkspace { workspace, trusted: !revoke }).await?, |it| {
+                    match revoke {
                         true => format!("{} is not trusted.", it.path),
                         false => format!("{} is trusted.{loaded}", it.path),
-                    },
-                )
+                    }
+                })
             }
             Self::Audit { session, decision, search: text, limit } => {
-                let query = AuditQuery {
-                    workspace: flags.named_workspace()?,
-                    session,
-                    decision,
-                    text,
-                    before: None,
-                    limit,
-                };
+                let query =
+                    AuditQuery { workspace: flags.named_workspace()?, session, decision, text, before: None, limit };
                 let mut entries = service.audit_list(query).await?;
                 entries.reverse();
                 flags.show(entries, |entries| audit(entries))

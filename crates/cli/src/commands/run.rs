@@ -89,16 +89,14 @@ pub enum Boundary {
 
 impl Run {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let prompts =
-            self.on_ask.is_none() && !self.stdin && stdin().is_terminal() && stderr().is_terminal();
+        let prompts = self.on_ask.is_none() && !self.stdin && stdin().is_terminal() && stderr().is_terminal();
         let on_ask = match self.on_ask {
             Some(Unattended::Deny) => OnAsk::Deny,
             Some(Unattended::Wait) => OnAsk::Wait,
             None if prompts => OnAsk::Wait,
             Some(Unattended::Stop) | None => OnAsk::Stop,
         };
-        let limits =
-            Limits::new(self.max_steps, Budget { tokens: self.max_tokens, usd: self.max_usd });
+        let limits = Limits::new(self.max_steps, Budget { tokens: self.max_tokens, usd: self.max_usd });
         let run = tiller_service::Run {
             task: self.task()?,
             resume: self.resume.map(SessionId::from),
@@ -140,9 +138,7 @@ impl Run {
 
         if flags.json {
             output::json(&json!(last));
-        } else if self.format == Format::Text
-            && finished.status == TurnStatus::Done
-            && !finished.text.trim().is_empty()
+        } else if self.format == Format::Text && finished.status == TurnStatus::Done && !finished.text.trim().is_empty()
         {
             output::line(finished.text.trim());
         }
@@ -200,7 +196,5 @@ async fn conclude(
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse().ok();
-    amount
-        .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0)
-        .ok_or("give an amount such as 2.50")
+    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or("give an amount such as 2.50")
 }

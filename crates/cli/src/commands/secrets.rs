@@ -34,20 +34,14 @@ impl Command {
         let service = flags.service()?;
         match self {
             Self::Store { name, from_env, stdin: _ } => {
-                let unset = || {
-                    Error::bad_input(
-                        "The variable that --from-env names is not set. Give its name, not its value.",
-                    )
-                };
-                let value = from_env.map_or_else(read_stdin, |variable| {
-                    std::env::var(variable).map_err(|_| unset())
-                })?;
+                let unset =
+                    || Error::bad_input("The variable that --from-env names is not set. Give its name, not its value.");
+                let value =
+                    from_env.map_or_else(read_stdin, |variable| std::env::var(variable).map_err(|_| unset()))?;
                 service.secret_store(StoreSecret { name: name.clone(), value }).await?;
                 flags.show(name, |name| format!("Stored `{name}` in the keychain."))
             }
-            Self::List => {
-                flags.show(service.secret_list(Nothing {}).await?, |names| names.join("\n"))
-            }
+            Self::List => flags.show(service.secret_list(Nothing {}).await?, |names| names.join("\n")),
             Self::Verify { name } => {
                 let names = match name {
                     Some(name) => vec![name],
@@ -57,11 +51,7 @@ impl Command {
                     service.secret_verify(SecretRef { name }).await?;
                 }
                 flags.show(names, |names| {
-                    names
-                        .iter()
-                        .map(|name| format!("`{name}` is in the keychain."))
-                        .collect::<Vec<_>>()
-                        .join("\n")
+                    names.iter().map(|name| format!("`{name}` is in the keychain.")).collect::<Vec<_>>().join("\n")
                 })
             }
             Self::Remove { name } => {

@@ -38,12 +38,8 @@ struct Page;
 impl Serve {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
-        let service = context::open(Host {
-            attended: true,
-            setting,
-            workspace: Some(flags.workspace()?),
-            ..flags.host()?
-        })?;
+        let service =
+            context::open(Host { attended: true, setting, workspace: Some(flags.workspace()?), ..flags.host()? })?;
         let listener = self.listen().await?;
         let (token, interruption) = (http::token()?, context::interruption()?);
 
@@ -75,11 +71,7 @@ impl Serve {
             }
             other => other,
         };
-        let why = |cause| {
-            format!(
-                "Tiller cannot listen on {host}:{port}: {cause}. Choose another --host or --port."
-            )
-        };
+        let why = |cause| format!("Tiller cannot listen on {host}:{port}: {cause}. Choose another --host or --port.");
         bound.map_err(|cause| Error::new(ErrorCode::Conflict, why(cause)))
     }
 }
@@ -89,8 +81,7 @@ fn page(path: &str) -> Option<PageFile> {
     let file = match std::env::var_os("TILLER_UI_DIR").filter(|_| cfg!(debug_assertions)) {
         Some(_) if path.contains("..") => return None,
         Some(folder) => {
-            let path =
-                Some(std::path::Path::new(&folder).join(path)).filter(|path| path.is_file())?;
+            let path = Some(std::path::Path::new(&folder).join(path)).filter(|path| path.is_file())?;
             rust_embed::utils::read_file_from_fs(&path).ok()?
         }
         None => Page::get(path)?,

@@ -2,10 +2,9 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use tiller_protocol::{
-    BranchSession, ContextQuery, Delivery, Event, ExportFormat, ExportSession, ForkSession,
-    HistoryOperations, ImportSession, Result, SendMessage, Seq, Session, SessionChanges, SessionId,
-    SessionOperations, SessionQuery, SessionRef, SessionTree, TreeNode, TurnOperations,
-    UpdateSession,
+    BranchSession, ContextQuery, Delivery, Event, ExportFormat, ExportSession, ForkSession, HistoryOperations,
+    ImportSession, Result, SendMessage, Seq, Session, SessionChanges, SessionId, SessionOperations, SessionQuery,
+    SessionRef, SessionTree, TreeNode, TurnOperations, UpdateSession,
 };
 use tiller_service::Service;
 
@@ -89,53 +88,37 @@ impl Command {
         let service = flags.service()?;
         let id = |session: &Session| session.id.to_string();
         let update = async |session, changes, said: &str| {
-            flags.show(service.session_update(UpdateSession { session, changes }).await?, |_| {
-                said.into()
-            })
+            flags.show(service.session_update(UpdateSession { session, changes }).await?, |_| said.into())
         };
         match self {
             Self::List { deleted } => {
-                let query = SessionQuery {
-                    workspace: flags.named_workspace()?,
-                    deleted,
-                    ..SessionQuery::default()
-                };
+                let query = SessionQuery { workspace: flags.named_workspace()?, deleted, ..SessionQuery::default() };
                 flags.show(service.session_list(query).await?, |sessions| list(sessions))
             }
             Self::Show { session } => {
                 service.store().session(&session).await?;
-                let lines = |events: &Vec<Event>| {
-                    events.iter().filter_map(transcript::describe).collect::<Vec<_>>().join("\n")
-                };
+                let lines =
+                    |events: &Vec<Event>| events.iter().filter_map(transcript::describe).collect::<Vec<_>>().join("\n");
                 flags.show(service.store().events_after(&session, 0).await?, lines)
             }
             Self::Follow { session } => follow(&service, &session, flags.json).await,
             Self::Send { session, text, queue } => {
                 let delivery = if queue { Delivery::Queue } else { Delivery::Steer };
-                let message = SendMessage {
-                    session,
-                    text,
-                    pastes: Vec::new(),
-                    files: Vec::new(),
-                    images: Vec::new(),
-                    delivery,
-                };
+                let message =
+                    SendMessage { session, text, pastes: Vec::new(), files: Vec::new(), images: Vec::new(), delivery };
                 let message = service.message_send(message).await?;
                 service.settle().await;
                 flags.show(message, |_| "Sent.".into())
             }
             Self::Stop { session } => {
-                flags.show(service.session_stop(SessionRef { session }).await?, |queued| {
-                    match queued.len() {
-                        0 => "Stopped.".into(),
-                        count => format!("Stopped. Queued messages withdrawn: {count}."),
-                    }
+                flags.show(service.session_stop(SessionRef { session }).await?, |queued| match queued.len() {
+                    0 => "Stopped.".into(),
+                    count => format!("Stopped. Queued messages withdrawn: {count}."),
                 })
             }
-            Self::Compact { session } => flags
-                .show(service.session_compact(SessionRef { session }).await?, |()| {
-                    "Compacted.".into()
-                }),
+            Self::Compact { session } => {
+                flags.show(service.session_compact(SessionRef { session }).await?, |()| "Compacted.".into())
+            }
             Self::Context { session, step } => {
                 let request = service.session_context(ContextQuery { session, step }).await?;
                 output::exact(&request.body);
@@ -146,9 +129,7 @@ impl Command {
                 }
                 Ok(Exit::Done)
             }
-            Self::Tree { session } => {
-                flags.show(service.session_tree(SessionRef { session }).await?, draw)
-            }
+            Self::Tree { session } => flags.show(service.session_tree(SessionRef { session }).await?, draw),
             Self::Branch { session, to } => flags
                 .show(service.session_branch(BranchSession { session, to }).await?, |()| {
                     format!("It goes on from event {to}.")
@@ -157,55 +138,31 @@ impl Command {
                 flags.show(service.session_fork(ForkSession { session, at, worktree }).await?, id)
             }
             Self::Export { session, out, format } => {
-                let is_markdown =
-                    out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
-                let format = format.unwrap_or(if is_markdown {
-                    ExportFormat::Markdown
-                } else {
-                    ExportFormat::Bundle
-                });
-                let export =
-                    ExportSession { session, format, path: Some(out.display().to_string()) };
+                let is_markdown = out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+                let format = format.unwrap_or(if is_markdown { ExportFormat::Markdown } else { ExportFormat::Bundle });
+                let export = ExportSession { session, format, path: Some(out.display().to_string()) };
                 flags.show(service.session_export(export).await?, String::clone)
             }
             Self::Import { file } => {
-                let import = ImportSession {
-                    workspace: flags.workspace()?,
-                    path: file.display().to_string(),
-                };
+                let import = ImportSession { workspace: flags.workspace()?, path: file.display().to_string() };
                 flags.show(service.session_import(import).await?, id)
             }
             Self::Rename { session, title } => {
-                update(
-                    session,
-                    SessionChanges { title: Some(title), ..Default::default() },
-                    "Renamed.",
-                )
-                .await
+                update(session, SessionChanges { title: Some(title), ..Default::default() }, "Renamed.").await
             }
             Self::Delete { session } => {
-                let said = format!(
-                    "Deleted. For 30 days this brings it back: tiller session restore {session}"
-                );
-                update(session, SessionChanges { deleted: Some(true), ..Default::default() }, &said)
-                    .await
+                let said = format!("Deleted. For 30 days this brings it back: tiller session restore {session}");
+                update(session, SessionChanges { deleted: Some(true), ..Default::default() }, &said).await
             }
             Self::Restore { session } => {
-                update(
-                    session,
-                    SessionChanges { deleted: Some(false), ..Default::default() },
-                    "Restored.",
-                )
-                .await
+                update(session, SessionChanges { deleted: Some(false), ..Default::default() }, "Restored.").await
             }
         }
     }
 }
 
 fn list(sessions: &[Session]) -> String {
-    let row = |it: &Session| {
-        [it.id.to_string(), name(&it.status), it.workspace.clone(), it.title.clone()]
-    };
+    let row = |it: &Session| [it.id.to_string(), name(&it.status), it.workspace.clone(), it.title.clone()];
     table(
         ["session", "status", "workspace", "title"],
         sessions.iter().map(row),
@@ -216,17 +173,17 @@ fn list(sessions: &[Session]) -> String {
 /// Until it is interrupted. With `json`, one event a line.
 async fn follow(service: &Service, session: &SessionId, json: bool) -> Result<Exit> {
     service.store().session(session).await?;
-    let (mut follower, mut interrupted) =
-        (service.store().follow(session, 0), std::pin::pin!(interruption()?));
+    let (mut follower, mut interrupted) = (service.store().follow(session, 0), std::pin::pin!(interruption()?));
     loop {
         let events = tokio::select! {
             events = follower.next() => events?,
             () = &mut interrupted => return Ok(Exit::Interrupted),
         };
         for event in &events {
-            let request = event.body.request().map(|it| {
-                format!("{}\n  {}", transcript::request(&it), transcript::ways_to_answer(&it))
-            });
+            let request = event
+                .body
+                .request()
+                .map(|it| format!("{}\n  {}", transcript::request(&it), transcript::ways_to_answer(&it)));
             if json {
                 output::json(event)
             } else {
@@ -245,14 +202,11 @@ fn draw(tree: &SessionTree) -> String {
     };
     let (mut lines, mut stack) = (Vec::new(), children(None, 0));
     while let Some((TreeNode { seq, end, text, retry, current, .. }, depth)) = stack.pop() {
-        let (mark, again) =
-            (if *current { '●' } else { '○' }, if *retry { "(again) " } else { "" });
+        let (mark, again) = (if *current { '●' } else { '○' }, if *retry { "(again) " } else { "" });
         lines.push(format!("{}{mark} {again}{text}  [events {seq} to {end}]", "  ".repeat(depth)));
         stack.extend(children(Some(*seq), depth));
     }
-    lines.extend(
-        tree.forked_from.iter().map(|origin| format!("Forked from {} {}", origin.id, origin.title)),
-    );
+    lines.extend(tree.forked_from.iter().map(|origin| format!("Forked from {} {}", origin.id, origin.title)));
     lines.extend(tree.forks.iter().map(|fork| format!("Fork: {} {}", fork.id, fork.title)));
     lines.join("\n")
 }

@@ -1,7 +1,5 @@
 use clap::Args;
-use tiller_protocol::{
-    Day, Result, UsageGroup, UsageOperations, UsageQuery, UsageReport, UsageTotals,
-};
+use tiller_protocol::{Day, Result, UsageGroup, UsageOperations, UsageQuery, UsageReport, UsageTotals};
 
 use crate::{
     Exit,
@@ -31,13 +29,8 @@ pub struct Usage {
 impl Usage {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let Self { by, since, until, session, csv } = self;
-        let query = UsageQuery {
-            by,
-            since,
-            until,
-            workspace: flags.named_workspace()?,
-            session: session.map(Into::into),
-        };
+        let query =
+            UsageQuery { by, since, until, workspace: flags.named_workspace()?, session: session.map(Into::into) };
         let service = flags.service()?;
         if csv {
             exact(&service.usage_export(query).await?);

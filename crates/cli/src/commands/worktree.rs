@@ -1,7 +1,7 @@
 use clap::Subcommand;
 use tiller_protocol::{
-    CreateWorktree, FileDiff, MergeWorktree, Removal, RemoveWorktree, Result, UndoMerge, WorkspaceRef, Worktree, WorktreeDiffQuery,
-    WorktreeOperations, WorktreeRef,
+    CreateWorktree, FileDiff, MergeWorktree, Removal, RemoveWorktree, Result, UndoMerge, WorkspaceRef, Worktree,
+    WorktreeDiffQuery, WorktreeOperations, WorktreeRef,
 };
 
 use super::rewind::{Conflicts, conclude, outcome};
@@ -64,19 +64,30 @@ impl Command {
             }
             Self::Diff { name, .. } => {
                 let mut diffs = Vec::new();
-                for file in service.worktree_changes(WorktreeRef { workspace: workspace.clone(), name: name.clone() }).await?.files {
-                    let query = WorktreeDiffQuery { workspace: workspace.clone(), name: name.clone(), path: file.path, context: None };
+                for file in service
+                    .worktree_changes(WorktreeRef { workspace: workspace.clone(), name: name.clone() })
+                    .await?
+                    .files
+                {
+                    let query = WorktreeDiffQuery {
+                        workspace: workspace.clone(),
+                        name: name.clone(),
+                        path: file.path,
+                        context: None,
+                    };
                     diffs.push(service.worktree_diff(query).await?);
                 }
                 flags.show(diffs, |diffs| diffs.iter().map(patch).collect::<Vec<_>>().join("\n"))
             }
             Self::Merge { name, undo: true, conflicts, .. } => {
-                let applied = service.worktree_unmerge(UndoMerge { workspace, name, resolution: conflicts.into() }).await?;
+                let applied =
+                    service.worktree_unmerge(UndoMerge { workspace, name, resolution: conflicts.into() }).await?;
                 flags.show(&applied, |it| outcome(it, "The merge is undone."))?;
                 Ok(conclude(&applied))
             }
             Self::Merge { name, commit, conflicts, .. } => {
-                let merge = MergeWorktree { workspace, name: name.clone(), resolution: conflicts.into(), message: commit };
+                let merge =
+                    MergeWorktree { workspace, name: name.clone(), resolution: conflicts.into(), message: commit };
                 let merged = service.worktree_merge(merge).await?;
                 let done = match &merged.commit {
                     Some(commit) => format!("Merged, and committed as {:.8}.", commit.id),
@@ -84,10 +95,15 @@ impl Command {
                     None => format!("Merged. To take that back: tiller worktree merge {name} --undo"),
                 };
                 flags.show(&merged, |it| outcome(&it.applied, &done))?;
-                merged.left_out.iter().for_each(|path| output::note(format_args!("Left out, as a repository or a huge file: {path}")));
+                merged
+                    .left_out
+                    .iter()
+                    .for_each(|path| output::note(format_args!("Left out, as a repository or a huge file: {path}")));
                 Ok(conclude(&merged.applied))
             }
-            Self::Handover { name } => flags.show(service.worktree_handover(WorktreeRef { workspace, name }).await?, |it| it.message.clone()),
+            Self::Handover { name } => {
+                flags.show(service.worktree_handover(WorktreeRef { workspace, name }).await?, |it| it.message.clone())
+            }
             Self::Remove { name, force } => {
                 let removal = service.worktree_remove(RemoveWorktree { workspace, name: name.clone(), force }).await?;
                 flags.show(&removal, |it| removed(it))?;
@@ -97,7 +113,9 @@ impl Command {
                 output::note(format_args!("tiller: `{name}` stays, because it holds work that the workspace lacks:"));
                 removal.unmerged.iter().for_each(|path| output::note(format_args!("  unmerged: {path}")));
                 removal.unsaved.iter().for_each(|path| output::note(format_args!("  not in git: {path}")));
-                output::note("Merge it first, or pass --force to save the work on its branch and move the rest to the trash.");
+                output::note(
+                    "Merge it first, or pass --force to save the work on its branch and move the rest to the trash.",
+                );
                 Ok(Exit::NeedsPerson)
             }
         }
@@ -114,13 +132,23 @@ fn list(worktrees: &[Worktree]) -> String {
             (it.behind > 0, format!("{} behind", it.behind)),
         ];
         let states: Vec<String> = states.into_iter().filter(|(holds, _)| *holds).map(|(_, state)| state).collect();
-        [it.name.clone(), it.branch.clone(), if states.is_empty() { "clean".into() } else { states.join(", ") }, it.path.clone()]
+        [
+            it.name.clone(),
+            it.branch.clone(),
+            if states.is_empty() { "clean".into() } else { states.join(", ") },
+            it.path.clone(),
+        ]
     };
-    table(["name", "branch", "state", "path"], worktrees.iter().map(row), "No worktrees. Start in one: tiller run --worktree NAME --task TEXT")
+    table(
+        ["name", "branch", "state", "path"],
+        worktrees.iter().map(row),
+        "No worktrees. Start in one: tiller run --worktree NAME --task TEXT",
+    )
 }
 
 fn patch(FileDiff { change, diff, old, new }: &FileDiff) -> String {
-    let name = |side: &str, path: &str, exists: bool| if exists { format!("{side}/{path}") } else { "/dev/null".into() };
+    let name =
+        |side: &str, path: &str, exists: bool| if exists { format!("{side}/{path}") } else { "/dev/null".into() };
     let old = name("a", change.old_path.as_ref().unwrap_or(&change.path), old.is_some());
     let body = if change.binary { "Binary files differ".into() } else { transcript::patch(diff) };
     format!("--- {old}\n+++ {}\n{body}", name("b", &change.path, new.is_some()))

@@ -40,24 +40,12 @@ impl Checkpoints {
         Ok(Changes { repository, branch: branch(folder), files })
     }
 
-    pub fn review_diff(
-        &self,
-        folder: &Path,
-        scope: &Scope,
-        path: &str,
-        context: u32,
-    ) -> Result<FileDiff> {
+    pub fn review_diff(&self, folder: &Path, scope: &Scope, path: &str, context: u32) -> Result<FileDiff> {
         Ok(self.pair(folder, scope, path)?.diff(context))
     }
 
     /// Takes back the change to one file or, given with its context, one hunk of it.
-    pub fn revert(
-        &self,
-        folder: &Path,
-        scope: &Scope,
-        path: &str,
-        hunk: Option<(&Hunk, u32)>,
-    ) -> Result<Applied> {
+    pub fn revert(&self, folder: &Path, scope: &Scope, path: &str, hunk: Option<(&Hunk, u32)>) -> Result<Applied> {
         let root = dunce::canonicalize(folder).or_fail_at("open", folder)?;
         let _alone = self.lock_root(&root)?;
         let pair = self.pair(&root, scope, path)?;
@@ -66,29 +54,21 @@ impl Checkpoints {
         }
         let (store, resolution) = (self.open()?, Resolution::default());
         let version = |side: &Side| {
-            let too_large =
-                || Error::bad_input(format!("{path} is too large to revert safely. Use git."));
-            Ok::<_, Error>(Version {
-                id: store.put(side.bytes.as_ref().ok_or_else(too_large)?)?,
-                mode: side.mode,
-            })
+            let too_large = || Error::bad_input(format!("{path} is too large to revert safely. Use git."));
+            Ok::<_, Error>(Version { id: store.put(side.bytes.as_ref().ok_or_else(too_large)?)?, mode: side.mode })
         };
         let old = pair.old.as_ref().map(version).transpose()?;
         let new = pair.new.as_ref().map(version).transpose()?;
-        let stale =
-            || Error::conflict(format!("{path} has changed since it was shown. Look again."));
+        let stale = || Error::conflict(format!("{path} has changed since it was shown. Look again."));
 
         let mut plan = Plan::new(&store, &root, &resolution, Style::Lines);
         if plan.get(path)?.map(|it| it.id) != new.map(|it| it.id) {
             return Err(stale());
         }
-        let rest = hunk.map(|(hunk, context)| {
-            pair.lines().and_then(|lines| lines.without(hunk, context)).ok_or_else(stale)
-        });
+        let rest =
+            hunk.map(|(hunk, context)| pair.lines().and_then(|lines| lines.without(hunk, context)).ok_or_else(stale));
         match (rest.transpose()?, old.and(new), &pair.old_path) {
-            (Some(rest), Some(new), _) => {
-                plan.set(path, Some(Version { id: store.put(&rest)?, ..new }))?
-            }
+            (Some(rest), Some(new), _) => plan.set(path, Some(Version { id: store.put(&rest)?, ..new }))?,
             (.., Some(old_path)) => {
                 plan.set(path, None)?;
                 plan.merge(old_path, None, old)?;
@@ -110,9 +90,7 @@ impl Checkpoints {
     fn checkout(&self, folder: &Path, scope: &Scope) -> Result<Checkout> {
         let checkout = Checkout::open(folder)?;
         match (scope, Worktrees::new(self).locate(folder)) {
-            (Scope::Branch, Some(place)) => {
-                checkout.since_fork_from(&Checkout::open(&place.project)?)
-            }
+            (Scope::Branch, Some(place)) => checkout.since_fork_from(&Checkout::open(&place.project)?),
             (Scope::Branch, None) => Ok(checkout.since_main_line()),
             _ => Ok(checkout),
         }

@@ -39,8 +39,7 @@ impl Side {
     fn describe(&self, path: &str) -> FileSide {
         let link = self.mode == LINK;
         let bytes = self.bytes.as_ref().filter(|bytes| !link && bytes.len() <= LARGEST_IMAGE);
-        let url =
-            |(kind, bytes)| format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(bytes));
+        let url = |(kind, bytes)| format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(bytes));
         FileSide {
             bytes: self.size.try_into().unwrap_or(u32::MAX),
             executable: self.mode & 0o100 != 0,
@@ -57,10 +56,7 @@ pub(crate) fn describe(store: &Store, changes: &[Change]) -> Result<Vec<FileChan
 impl Pair {
     pub fn among(store: &Store, changes: &[Change], path: &str) -> Result<Self> {
         let links = link(store, changes)?;
-        Self::load(
-            store,
-            links.iter().find(|it| it.to.path == path).ok_or_else(|| unchanged(path))?,
-        )
+        Self::load(store, links.iter().find(|it| it.to.path == path).ok_or_else(|| unchanged(path))?)
     }
 
     fn load(store: &Store, Link { from, to }: &Link) -> Result<Self> {
@@ -75,8 +71,7 @@ impl Pair {
 
     /// `None` for a binary file.
     pub fn lines(&self) -> Option<LineDiff<'_>> {
-        let [old, new] =
-            [&self.old, &self.new].map(|side| side.as_ref().map_or(Some(&[][..]), Side::text));
+        let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map_or(Some(&[][..]), Side::text));
         Some(LineDiff::new(old?, new?))
     }
 
@@ -97,10 +92,7 @@ impl Pair {
         FileDiff {
             change: self.change(),
             diff: self.lines().map_or_else(Diff::default, |lines| lines.render(context, MAX_LINES)),
-            old: self
-                .old
-                .as_ref()
-                .map(|side| side.describe(self.old_path.as_ref().unwrap_or(&self.path))),
+            old: self.old.as_ref().map(|side| side.describe(self.old_path.as_ref().unwrap_or(&self.path))),
             new: self.new.as_ref().map(|side| side.describe(&self.path)),
         }
     }

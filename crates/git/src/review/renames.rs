@@ -46,17 +46,13 @@ pub(super) fn link<'a>(store: &Store, changes: &'a [Change]) -> Result<Vec<Link<
         let lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
         Ok(lines.map(|line| hasher.hash_one(line)).collect())
     };
-    let mut deleted =
-        deleted.into_iter().map(|(from, id)| Ok((from, lines(id)?))).collect::<Result<Vec<_>>>()?;
+    let mut deleted = deleted.into_iter().map(|(from, id)| Ok((from, lines(id)?))).collect::<Result<Vec<_>>>()?;
     for (to, id) in added {
         let new = lines(id)?;
-        let likeness = |old: &HashSet<u64>| {
-            old.intersection(&new).count() * 100 / old.len().max(new.len()).max(1)
-        };
+        let likeness = |old: &HashSet<u64>| old.intersection(&new).count() * 100 / old.len().max(new.len()).max(1);
         let candidates = deleted.iter().enumerate().take_while(|_| compare);
         let best = candidates.map(|(place, (_, old))| (likeness(old), place)).max();
-        let from =
-            best.filter(|(percent, _)| *percent >= 50).map(|(_, place)| deleted.remove(place).0);
+        let from = best.filter(|(percent, _)| *percent >= 50).map(|(_, place)| deleted.remove(place).0);
         links.push(Link { from: from.unwrap_or(to), to });
     }
     links.extend(deleted.into_iter().map(|(from, _)| Link { from, to: from }));

@@ -28,14 +28,8 @@ pub(crate) enum Kind {
     Skipped(SkipReason),
 }
 
-pub(crate) fn compare(
-    store: &Store,
-    before: Id,
-    after: Id,
-    root: Stamp,
-) -> Result<Vec<Difference>> {
-    let mut walk =
-        Walk { store, found: Vec::new(), vanished: HashMap::new(), appeared: Vec::new() };
+pub(crate) fn compare(store: &Store, before: Id, after: Id, root: Stamp) -> Result<Vec<Difference>> {
+    let mut walk = Walk { store, found: Vec::new(), vanished: HashMap::new(), appeared: Vec::new() };
     walk.folder("", Some(before), Some(after), root)?;
 
     // What was left out and then renamed is not new: to remove it would lose it.
@@ -62,36 +56,21 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn folder(
-        &mut self,
-        path: &str,
-        before: Option<Id>,
-        after: Option<Id>,
-        stamp: Stamp,
-    ) -> Result<()> {
-        let load =
-            |id: Option<Id>| id.map_or(Ok(Folder::default()), |id| Folder::load(self.store, id));
+    fn folder(&mut self, path: &str, before: Option<Id>, after: Option<Id>, stamp: Stamp) -> Result<()> {
+        let load = |id: Option<Id>| id.map_or(Ok(Folder::default()), |id| Folder::load(self.store, id));
         let (before, after) = (load(before)?, load(after)?);
-        let names: BTreeSet<_> =
-            before.entries.iter().chain(&after.entries).map(|it| &it.name).collect();
+        let names: BTreeSet<_> = before.entries.iter().chain(&after.entries).map(|it| &it.name).collect();
         for name in names {
             self.entry(join(path, name), before.get(name), after.get(name), stamp)?;
         }
         Ok(())
     }
 
-    fn entry(
-        &mut self,
-        path: String,
-        before: Option<&Entry>,
-        after: Option<&Entry>,
-        outer: Stamp,
-    ) -> Result<()> {
+    fn entry(&mut self, path: String, before: Option<&Entry>, after: Option<&Entry>, outer: Stamp) -> Result<()> {
         let stamp = after.map_or(outer, |entry| entry.stamp);
         let mut report = |kind| self.found.push(Difference { path: path.clone(), kind, stamp });
 
-        if let Some(reason) = [before, after].into_iter().flatten().find_map(|it| it.node.skipped())
-        {
+        if let Some(reason) = [before, after].into_iter().flatten().find_map(|it| it.node.skipped()) {
             if before.map(|it| it.stamp) != after.map(|it| it.stamp) {
                 report(Kind::Skipped(reason));
             }

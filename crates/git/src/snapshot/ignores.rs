@@ -36,9 +36,10 @@ impl Ignores {
     pub fn above(root: &Path) -> Self {
         let top = root.ancestors().position(|folder| folder.join(".git").exists());
         let folders: Vec<_> = root.ancestors().take(top.unwrap_or(0) + 1).skip(1).collect();
-        folders.iter().rev().fold(Self::default(), |outer, folder| {
-            outer.enter(folder, |name| folder.join(name).exists())
-        })
+        folders
+            .iter()
+            .rev()
+            .fold(Self::default(), |outer, folder| outer.enter(folder, |name| folder.join(name).exists()))
     }
 
     pub fn enter(&self, folder: &Path, holds: impl Fn(&str) -> bool) -> Self {
@@ -49,10 +50,8 @@ impl Ignores {
             if let Ok(repo) = Repository::open(folder) {
                 files.extend(ignore::gitignore::gitconfig_excludes_path());
                 files.push(repo.commondir().join("info/exclude"));
-                let index_changed =
-                    Stamp::at(&repo.path().join("index")).unwrap_or_default().changed;
-                let tracked =
-                    Tracked { root: folder.into(), index_changed, folders: OnceLock::new() };
+                let index_changed = Stamp::at(&repo.path().join("index")).unwrap_or_default().changed;
+                let tracked = Tracked { root: folder.into(), index_changed, folders: OnceLock::new() };
                 inner.repository = Some(Arc::new(tracked));
             }
         }

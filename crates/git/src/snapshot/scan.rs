@@ -40,11 +40,7 @@ pub(crate) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn opening(
-        store: &'a Store,
-        root: &'a Path,
-        entering: &(dyn Fn(&Path) + Sync),
-    ) -> Result<Id> {
+    pub fn opening(store: &'a Store, root: &'a Path, entering: &(dyn Fn(&Path) + Sync)) -> Result<Id> {
         Scan { entering, ..Scan::new(store, root) }.run(store.latest(root)?)
     }
 
@@ -87,13 +83,7 @@ impl<'a> Scan<'a> {
         Ok(tree)
     }
 
-    fn folder(
-        &self,
-        path: &Path,
-        last: Option<Id>,
-        outer: &Ignores,
-        depth: usize,
-    ) -> io::Result<Node> {
+    fn folder(&self, path: &Path, last: Option<Id>, outer: &Ignores, depth: usize) -> io::Result<Node> {
         (self.entering)(path);
         let Some(listing) = self.list(path)? else {
             return Ok(Node::Skipped(SkipReason::OverLimit));
@@ -101,8 +91,7 @@ impl<'a> Scan<'a> {
         let known = last.and_then(|id| Folder::load(self.store, id).ok());
         let last = last.filter(|_| known.is_some());
         let known = known.unwrap_or_default();
-        let holds =
-            |name: &str| listing.binary_search_by(|(it, _)| it.name.as_str().cmp(name)).is_ok();
+        let holds = |name: &str| listing.binary_search_by(|(it, _)| it.name.as_str().cmp(name)).is_ok();
         let ignores = outer.enter(path, holds);
 
         let (mut entries, kinds): (Vec<_>, Vec<_>) = listing.into_iter().unzip();
@@ -111,15 +100,12 @@ impl<'a> Scan<'a> {
             let before = known.get(&entry.name);
             match (kind, before) {
                 (Kind::Other, _) => {}
-                (_, Some(Entry { node: node @ Node::Skipped(SkipReason::OverLimit), .. }))
-                    if self.closing =>
-                {
+                (_, Some(Entry { node: node @ Node::Skipped(SkipReason::OverLimit), .. })) if self.closing => {
                     entry.node = *node;
                 }
-                (
-                    Kind::File,
-                    Some(Entry { node: node @ Node::File(_), stamp, fresh: false, .. }),
-                ) if *stamp == entry.stamp => {
+                (Kind::File, Some(Entry { node: node @ Node::File(_), stamp, fresh: false, .. }))
+                    if *stamp == entry.stamp =>
+                {
                     entry.node = *node;
                 }
                 (Kind::File, _) => files.push((entry, before)),
@@ -180,13 +166,7 @@ impl<'a> Scan<'a> {
         };
     }
 
-    fn subfolder(
-        &self,
-        path: &Path,
-        before: Option<&Entry>,
-        ignores: &Ignores,
-        depth: usize,
-    ) -> Node {
+    fn subfolder(&self, path: &Path, before: Option<&Entry>, ignores: &Ignores, depth: usize) -> Node {
         let before = before.map(|entry| entry.node);
         let last = if let Some(Node::Folder(id)) = before { Some(id) } else { None };
         if path == self.home {

@@ -103,8 +103,7 @@ impl Checkpoints {
     pub(crate) fn file(&self, name: &str) -> Result<File> {
         let path = self.path(name);
         let open = || File::options().read(true).append(true).create(true).open(&path);
-        let with_folder =
-            |_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open());
+        let with_folder = |_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open());
         open().or_else(with_folder).or_fail_at("open", &path)
     }
 

@@ -96,8 +96,7 @@ impl Store {
         let mut write = || {
             let batch = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for (id, packed) in &objects {
-                let mut insert =
-                    batch.prepare_cached("INSERT OR IGNORE INTO objects VALUES (?, ?)")?;
+                let mut insert = batch.prepare_cached("INSERT OR IGNORE INTO objects VALUES (?, ?)")?;
                 insert.execute((id.0, packed))?;
             }
             batch.commit()

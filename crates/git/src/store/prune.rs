@@ -102,9 +102,8 @@ fn roots(db: &Connection) -> rusqlite::Result<Vec<Root>> {
 
 fn sweep(db: &mut Connection, live: &HashSet<Id>) -> rusqlite::Result<()> {
     let batch = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-    let ids: Vec<[u8; 32]> = (batch.prepare("SELECT id FROM objects")?)
-        .query_map((), |row| row.get(0))?
-        .collect::<Result<_, _>>()?;
+    let ids: Vec<[u8; 32]> =
+        (batch.prepare("SELECT id FROM objects")?).query_map((), |row| row.get(0))?.collect::<Result<_, _>>()?;
     for id in ids.into_iter().filter(|id| !live.contains(&Id(*id))) {
         batch.prepare_cached("DELETE FROM objects WHERE id = ?")?.execute([id])?;
     }

@@ -39,9 +39,7 @@ pub(crate) enum State {
 impl Record {
     pub fn summary(&self) -> Option<TurnRecord> {
         match &self.state {
-            State::Done(changes) => {
-                Some(TurnRecord::Kept { id: self.id.clone(), files: changes.files.len() as u32 })
-            }
+            State::Done(changes) => Some(TurnRecord::Kept { id: self.id.clone(), files: changes.files.len() as u32 }),
             State::Failed(reason) => Some(TurnRecord::Failed { reason: reason.clone() }),
             State::Recording { .. } | State::Applying(_) | State::Settled(_) => None,
         }
@@ -77,10 +75,8 @@ impl Store {
 
     pub fn record(&self, id: &str) -> Result<Option<Record>> {
         let select = "SELECT root, note, state FROM records WHERE id = ?";
-        let row: Option<(String, String, String)> = (self.db.lock())
-            .query_row(select, [id], |row| row.try_into())
-            .optional()
-            .or_fail("read a checkpoint")?;
+        let row: Option<(String, String, String)> =
+            (self.db.lock()).query_row(select, [id], |row| row.try_into()).optional().or_fail("read a checkpoint")?;
         let Some((root, note, state)) = row else { return Ok(None) };
         let state = serde_json::from_str(&state).map_err(|_| gone())?;
         Ok(Some(Record { id: id.to_owned(), root: root.into(), note, state }))
@@ -91,9 +87,7 @@ impl Store {
         let select = "SELECT id FROM records WHERE root = ?1 AND open = 1
             UNION ALL SELECT id FROM records WHERE root = ?1 AND open = 0 AND time >= ?2";
         (self.db.lock().prepare(select))
-            .and_then(|mut ids| {
-                ids.query_map((root.to_string_lossy(), time), |row| row.get(0))?.collect()
-            })
+            .and_then(|mut ids| ids.query_map((root.to_string_lossy(), time), |row| row.get(0))?.collect())
             .or_fail("read the checkpoints")
     }
 

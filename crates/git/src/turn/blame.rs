@@ -40,8 +40,7 @@ impl Suspect<'_> {
                 let last_change = call.spans(&self.stamp, other.last);
                 if call.file.is_none() {
                     // Two commands that ran at once cannot be told apart.
-                    theirs |=
-                        last_change && !named && (other.blind || other.ours.contains(self.path));
+                    theirs |= last_change && !named && (other.blind || other.ours.contains(self.path));
                 } else if last_change && !named && !theirs {
                     // All that speaks for this turn is that a command of its own ran then.
                     return Owner::Others;
@@ -100,8 +99,6 @@ impl Span {
 
 /// A call that names a file changes only that, what it holds, and the folders that lead to it.
 pub(super) fn reaches(file: Option<&str>, path: &str) -> bool {
-    let inside = |inner: &str, outer: &str| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
-    };
+    let inside = |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
     file.is_none_or(|file| file == path || inside(path, file) || inside(file, path))
 }

@@ -33,8 +33,7 @@ impl Store {
 
     pub(super) fn close(&self, record: &mut Record, failure: Option<Error>) -> Result<()> {
         let State::Recording { tree, head } = &record.state else { return Ok(()) };
-        let changes = failure
-            .map_or_else(|| self.changes(&record.id, &record.root, *tree, head.as_deref()), Err);
+        let changes = failure.map_or_else(|| self.changes(&record.id, &record.root, *tree, head.as_deref()), Err);
         record.state = changes.map_or_else(|error| State::Failed(error.message), State::Done);
         self.save(record)
     }
@@ -57,31 +56,19 @@ impl Store {
         let commits = commits_since(root, head, trail.last);
         let mut changes = Changeset { commits, ..Changeset::default() };
         for Difference { path, kind, stamp } in differences {
-            let gone =
-                matches!(kind, Kind::File { after: None, .. } | Kind::Folder { made: false, .. });
+            let gone = matches!(kind, Kind::File { after: None, .. } | Kind::Folder { made: false, .. });
             let owner = Suspect { path: &path, stamp, gone }.owner(&trail, &beside);
             match kind {
                 _ if owner == Owner::Others => {}
-                Kind::Skipped(reason) => {
-                    changes.skipped.push(Skipped { path, reason, changed: true })
-                }
+                Kind::Skipped(reason) => changes.skipped.push(Skipped { path, reason, changed: true }),
                 Kind::File { before, after } => {
-                    changes.files.push(Change {
-                        path,
-                        before,
-                        after,
-                        shared: owner == Owner::Shared,
-                    });
+                    changes.files.push(Change { path, before, after, shared: owner == Owner::Shared });
                 }
-                Kind::Folder { mode, made } => {
-                    changes.folders.push(FolderChange { path, mode, made })
-                }
+                Kind::Folder { mode, made } => changes.folders.push(FolderChange { path, mode, made }),
             }
         }
         changes.skipped.truncate(MOST_SKIPPED);
-        let unchanged = left_out
-            .into_iter()
-            .filter(|(path, _)| !changes.skipped.iter().any(|it| it.path == *path));
+        let unchanged = left_out.into_iter().filter(|(path, _)| !changes.skipped.iter().any(|it| it.path == *path));
         let unchanged = unchanged.map(|(path, reason)| Skipped { path, reason, changed: false });
         changes.skipped.extend(unchanged.take(MOST_SKIPPED).collect::<Vec<_>>());
         Ok(changes)
@@ -90,9 +77,7 @@ impl Store {
     /// What became of a file that was kept beside the checkpoint.
     fn kept(&self, root: &Path, path: &str, before: Option<Version>) -> Result<Option<Difference>> {
         let kind = match file::find(root, path, self.checkpoints.limits.file) {
-            Found::File { bytes, mode } => {
-                Kind::File { before, after: Some(Version { id: self.put(&bytes)?, mode }) }
-            }
+            Found::File { bytes, mode } => Kind::File { before, after: Some(Version { id: self.put(&bytes)?, mode }) },
             Found::Nothing | Found::Folder => Kind::File { before, after: None },
             Found::Opaque => Kind::Skipped(SkipReason::TooLarge),
         };

@@ -202,9 +202,7 @@ impl Turn {
     fn name(&self, file: &Path) -> Option<String> {
         let resolved = || {
             let mut folders = file.ancestors().skip(1);
-            folders.find_map(|folder| {
-                Some(dunce::canonicalize(folder).ok()?.join(file.strip_prefix(folder).ok()?))
-            })
+            folders.find_map(|folder| Some(dunce::canonicalize(folder).ok()?.join(file.strip_prefix(folder).ok()?)))
         };
         relative(&self.root, &resolved()?)
     }
@@ -241,9 +239,7 @@ impl Turn {
             marks.push(Mark::Blind);
         }
         marks.extend(last);
-        if let Some(Err(error)) =
-            notes.trail.as_mut().map(|trail| trail.write(&marks).or_fail("write a checkpoint"))
-        {
+        if let Some(Err(error)) = notes.trail.as_mut().map(|trail| trail.write(&marks).or_fail("write a checkpoint")) {
             notes.failure = Some(error);
         }
     }

@@ -35,18 +35,11 @@ struct Watched {
 impl Watcher {
     pub fn new(root: &Path, most: usize) -> Option<Self> {
         let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
-        Some(Self {
-            queue,
-            root: root.into(),
-            most,
-            watched: Mutex::default(),
-            missed: false.into(),
-        })
+        Some(Self { queue, root: root.into(), most, watched: Mutex::default(), missed: false.into() })
     }
 
     pub fn add(&self, folder: &Path) {
-        let changes =
-            WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MODIFY;
+        let changes = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MODIFY;
         let flags = changes | WatchFlags::ATTRIB | WatchFlags::ONLYDIR | WatchFlags::DONT_FOLLOW;
         let room = self.watched.lock().folders.len() < self.most;
         let watch = room.then(|| inotify::add_watch(&self.queue, folder, flags));
@@ -59,8 +52,7 @@ impl Watcher {
 
     /// Returns when there is something to drain.
     pub fn wait(&self, longest: Duration) {
-        let _ =
-            poll(&mut [PollFd::new(&self.queue, PollFlags::IN)], longest.try_into().ok().as_ref());
+        let _ = poll(&mut [PollFd::new(&self.queue, PollFlags::IN)], longest.try_into().ok().as_ref());
     }
 
     /// Names what changed since the last time. False once anything has been missed.

@@ -57,9 +57,7 @@ impl<'a> PendingCommit<'a> {
     ) -> Result<Self> {
         let project = Checkout::open(&place.project)?;
         if project.repo.state() != RepositoryState::Clean {
-            return Err(Error::conflict(
-                "The project is in the middle of a merge or a rebase. Finish that first.",
-            ));
+            return Err(Error::conflict("The project is in the middle of a merge or a rebase. Finish that first."));
         }
         let head = project.export(project.base, work.files.iter().map(|file| &file.home))?;
         let mut plan = Plan::new(store, head.path(), resolution, Style::Git);
@@ -83,9 +81,7 @@ impl<'a> PendingCommit<'a> {
             let mut blob = project.repo.blob_writer(filtered_as).or_fail(doing)?;
             blob.write_all(&store.get(after.id)?).or_fail(doing)?;
             let mode = if after.mode == LINK { LINK } else { 0o100_000 | git_mode(after.mode) };
-            blob.commit()
-                .and_then(|id| index.add(&entry(&change.path, id, mode)))
-                .or_fail(doing)?;
+            blob.commit().and_then(|id| index.add(&entry(&change.path, id, mode))).or_fail(doing)?;
         }
         index.write().or_fail(doing)?;
         drop(index);
@@ -99,8 +95,7 @@ impl<'a> PendingCommit<'a> {
             return Ok(None);
         }
         (self.committer)(&self.scratch.path().join("index"))?;
-        let head =
-            self.project.repo.find_commit(self.project.head()?).or_fail("read the commit")?;
+        let head = self.project.repo.find_commit(self.project.head()?).or_fail("read the commit")?;
         // Otherwise the project's index would hold the commit's reverse, staged.
         let catch_up = || {
             let (mut index, tree) = (self.project.repo.index()?, head.tree()?);

@@ -27,12 +27,7 @@ pub fn setup_command(project: &Path) -> Option<String> {
 
 impl Worktrees {
     /// Without a name, a free one is chosen. Without `from`, it starts at the project's HEAD.
-    pub fn create(
-        &self,
-        workspace: &Path,
-        name: Option<&str>,
-        from: Option<&str>,
-    ) -> Result<NewWorktree> {
+    pub fn create(&self, workspace: &Path, name: Option<&str>, from: Option<&str>) -> Result<NewWorktree> {
         name.map(check_name).transpose()?;
         let project = self.project(workspace)?;
         let alone = self.lock(&project)?;
@@ -41,15 +36,11 @@ impl Worktrees {
             None => self.free_place(&project),
         };
         if place.is_taken(&project) {
-            return Err(Error::conflict(format!(
-                "There is a worktree `{}` already. Choose another name.",
-                place.name
-            )));
+            return Err(Error::conflict(format!("There is a worktree `{}` already. Choose another name.", place.name)));
         }
         let group = place.path.with_file_name("");
         fs::create_dir_all(&group).or_fail_at("make", &group)?;
-        fs::write(group.join(PROJECT_FILE), &*project.top.to_string_lossy())
-            .or_fail_at("write in", &group)?;
+        fs::write(group.join(PROJECT_FILE), &*project.top.to_string_lossy()).or_fail_at("write in", &group)?;
         self.checkpoints.open()?.forget(&place.record_id())?;
 
         let mut notes = Vec::new();
@@ -57,16 +48,10 @@ impl Worktrees {
         let is_new = kept.is_none();
         let mut branch = match (kept, from) {
             (Some(_), Some(_)) => {
-                return Err(Error::conflict(format!(
-                    "The branch {} exists. Choose another name.",
-                    place.branch()
-                )));
+                return Err(Error::conflict(format!("The branch {} exists. Choose another name.", place.branch())));
             }
             (Some(kept), None) => {
-                notes.push(format!(
-                    "It goes on from the branch {}, which was there.",
-                    place.branch()
-                ));
+                notes.push(format!("It goes on from the branch {}, which was there.", place.branch()));
                 kept
             }
             (None, from) => new_branch(&project, &place, from)?,
@@ -88,8 +73,7 @@ impl Worktrees {
         }
         notes.extend(caveats(&project, &place));
         let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
-        let original =
-            self.locate(&workspace).map_or(workspace.clone(), |it| it.original(&workspace));
+        let original = self.locate(&workspace).map_or(workspace.clone(), |it| it.original(&workspace));
         let folder = place.copy(&original).unwrap_or_else(|| place.path.clone());
         fs::create_dir_all(&folder).or_fail_at("make", &folder)?;
         Ok(NewWorktree { worktree: place.state(), folder: folder.display().to_string(), notes })
@@ -99,9 +83,7 @@ impl Worktrees {
         let mut number = 1;
         loop {
             let place = self.place(project, &format!("work-{number}"));
-            if !place.is_taken(project)
-                && project.repo.find_branch(&place.branch(), BranchType::Local).is_err()
-            {
+            if !place.is_taken(project) && project.repo.find_branch(&place.branch(), BranchType::Local).is_err() {
                 return place;
             }
             number += 1;
@@ -116,15 +98,10 @@ impl Place {
 }
 
 fn new_branch<'a>(project: &'a Checkout, place: &Place, from: Option<&str>) -> Result<Branch<'a>> {
-    let start =
-        from.map_or_else(|| project.head().map(|head| head.to_string()), |from| Ok(from.into()))?;
+    let start = from.map_or_else(|| project.head().map(|head| head.to_string()), |from| Ok(from.into()))?;
     let commit = project.repo.revparse_single(&start).and_then(|it| it.peel_to_commit());
-    let commit =
-        commit.map_err(|_| Error::bad_input(format!("There is no branch or commit `{start}`.")))?;
-    project
-        .repo
-        .branch(&place.branch(), &commit, false)
-        .or_fail(format_args!("make the branch {}", place.branch()))
+    let commit = commit.map_err(|_| Error::bad_input(format!("There is no branch or commit `{start}`.")))?;
+    project.repo.branch(&place.branch(), &commit, false).or_fail(format_args!("make the branch {}", place.branch()))
 }
 
 /// How the worktree differs from what the person sees in the project.
@@ -138,10 +115,7 @@ fn caveats(project: &Checkout, place: &Place) -> impl Iterator<Item = String> {
             place.path.join(".gitmodules").exists(),
             "Its submodules are not checked out: `git submodule update --init` does that.",
         ),
-        (
-            attributes.contains("filter=lfs"),
-            "Its Git LFS files are pointers: `git lfs checkout` fills them in.",
-        ),
+        (attributes.contains("filter=lfs"), "Its Git LFS files are pointers: `git lfs checkout` fills them in."),
         (sparse.unwrap_or(false), "The project is a sparse checkout; the worktree has every file."),
     ]
     .into_iter()

@@ -19,25 +19,19 @@ const LIST: &str = ".worktreeinclude";
 /// Ignored files, and ignored folders as a whole.
 pub(super) fn ignored(checkout: &Checkout) -> Result<Vec<String>> {
     let mut options = StatusOptions::new();
-    options
-        .include_ignored(true)
-        .include_untracked(true)
-        .recurse_untracked_dirs(true)
-        .exclude_submodules(true);
+    options.include_ignored(true).include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
     let statuses = checkout.repo.statuses(Some(&mut options)).or_fail("list the ignored files")?;
     let ignored = statuses.iter().filter(|entry| entry.status().is_ignored());
-    Ok(ignored
-        .map(|entry| String::from_utf8_lossy(entry.path_bytes()).trim_end_matches('/').into())
-        .collect())
+    Ok(ignored.map(|entry| String::from_utf8_lossy(entry.path_bytes()).trim_end_matches('/').into()).collect())
 }
 
 pub(super) fn copy_included(project: &Checkout, to: &Path) -> Result<()> {
     let list = project.top.join(LIST);
     let Ok(text) = fs::read_to_string(&list) else { return Ok(()) };
     let copier = Copier { from: &project.top, to, wanted: Gitignore::new(&list).0, text: &text };
-    ignored(project)?.iter().try_for_each(|path| {
-        copier.copy(path).or_fail(format_args!("copy {path} into the worktree"))
-    })
+    ignored(project)?
+        .iter()
+        .try_for_each(|path| copier.copy(path).or_fail(format_args!("copy {path} into the worktree")))
 }
 
 struct Copier<'a> {
@@ -57,8 +51,7 @@ impl Copier<'_> {
             for entry in fs::read_dir(&from)? {
                 self.copy(&join(path, &entry?.file_name().to_string_lossy()))?;
             }
-        } else if wanted && obstacle(self.to, path).is_none() && fs::symlink_metadata(&to).is_err()
-        {
+        } else if wanted && obstacle(self.to, path).is_none() && fs::symlink_metadata(&to).is_err() {
             fs::create_dir_all(to.with_file_name(""))?;
             if kind.is_symlink() {
                 link(fs::read_link(&from)?.as_os_str().as_encoded_bytes(), &to)?;

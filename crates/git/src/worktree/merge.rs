@@ -13,12 +13,7 @@ use crate::plan::{Label, Plan};
 impl Worktrees {
     /// Brings the worktree's work into the project's files and, with a committer, into a commit.
     /// On a conflict, or if the commit fails, nothing changes.
-    pub fn merge(
-        &self,
-        place: &Place,
-        resolution: &Resolution,
-        committer: Option<Committer>,
-    ) -> Result<Merged> {
+    pub fn merge(&self, place: &Place, resolution: &Resolution, committer: Option<Committer>) -> Result<Merged> {
         self.checkpoints.recover();
         let _alone = self.checkpoints.lock_root(&place.project)?;
         let store = self.checkpoints.open()?;
@@ -30,15 +25,11 @@ impl Worktrees {
         for (file, [_, ours]) in work.files.iter().zip(met) {
             let replaced = plan.get(&file.home)?.map(|it| it.id) != ours.map(|it| it.id);
             let how = if replaced { How::Replaced(ours.map(|it| it.id)) } else { How::Kept };
-            if replaced
-                || settled.files.get(&file.path).is_none_or(|agreed| agreed.version != file.now)
-            {
+            if replaced || settled.files.get(&file.path).is_none_or(|agreed| agreed.version != file.now) {
                 settled.files.insert(file.path.clone(), Agreed { version: file.now, how });
             }
         }
-        let pending = committer
-            .map(|it| PendingCommit::prepare(&store, place, &work, resolution, it))
-            .transpose()?;
+        let pending = committer.map(|it| PendingCommit::prepare(&store, place, &work, resolution, it)).transpose()?;
         for conflict in pending.iter().flat_map(|pending| &pending.conflicts) {
             plan.conflict(&conflict.path, conflict.reason);
         }
@@ -76,17 +67,12 @@ impl Worktrees {
             return Err(Error::conflict("Nothing conflicts any more. Merge again."));
         }
 
-        let mut message = String::from(
-            "Your work conflicts with changes that were made in the project meanwhile.\n\n",
-        );
+        let mut message = String::from("Your work conflicts with changes that were made in the project meanwhile.\n\n");
         let mut plan = Plan::new(&store, &place.path, &resolution, Style::Git);
         let mut settled = work.settled.clone();
         for (file, [base, ours]) in work.files.iter().zip(met) {
             let Some(conflict) = conflicts.iter().find(|it| it.path == file.home) else { continue };
-            let advice = match (
-                conflict.reason,
-                three_way(&store, [base, ours, file.now], Style::Git)?,
-            ) {
+            let advice = match (conflict.reason, three_way(&store, [base, ours, file.now], Style::Git)?) {
                 (ConflictReason::Blocked, _) => {
                     "the project has a folder, a link or a huge file in its way. Use another name."
                 }
@@ -95,9 +81,7 @@ impl Worktrees {
                     plan.set(&file.path, draft)?;
                     "it now has conflict markers, with the project's lines first and yours last."
                 }
-                _ if ours.is_none() => {
-                    "the project deleted it. Delete it too, unless it is still needed."
-                }
+                _ if ours.is_none() => "the project deleted it. Delete it too, unless it is still needed.",
                 _ if file.now.is_none() => {
                     plan.set(&file.path, ours)?;
                     "you deleted it and the project changed it, so the project's version is back. Delete it again if its changes are not needed."
@@ -112,9 +96,7 @@ impl Worktrees {
                 }
             };
             if conflict.reason == ConflictReason::Overlap {
-                settled
-                    .files
-                    .insert(file.path.clone(), Agreed { version: ours, how: How::HandedOver });
+                settled.files.insert(file.path.clone(), Agreed { version: ours, how: How::HandedOver });
             }
             let _ = writeln!(message, "- {}: {advice}", file.path);
         }

@@ -57,9 +57,7 @@ impl Worktrees {
         let project = self.project(workspace)?;
         let place = self.place(&project, name);
         if !place.exists_in(&project) {
-            return Err(Error::not_found(format!(
-                "There is no worktree `{name}`. `tiller worktree list` names them."
-            )));
+            return Err(Error::not_found(format!("There is no worktree `{name}`. `tiller worktree list` names them.")));
         }
         Ok(place)
     }
@@ -70,14 +68,9 @@ impl Worktrees {
             return Ok(Vec::new());
         }
         let project = self.project(workspace)?;
-        let entries = fs::read_dir(project.repo.commondir().join("worktrees"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let folders =
-            entries.filter_map(|entry| fs::read_to_string(entry.path().join("gitdir")).ok());
-        let places =
-            folders.filter_map(|dot_git| self.locate(Path::new(dot_git.trim_end()).parent()?));
+        let entries = fs::read_dir(project.repo.commondir().join("worktrees")).into_iter().flatten().flatten();
+        let folders = entries.filter_map(|entry| fs::read_to_string(entry.path().join("gitdir")).ok());
+        let places = folders.filter_map(|dot_git| self.locate(Path::new(dot_git.trim_end()).parent()?));
         let mut places: Vec<_> = places.filter(|place| place.project == project.top).collect();
         places.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(places)
@@ -97,13 +90,8 @@ impl Worktrees {
 
     fn place(&self, project: &Checkout, name: &str) -> Place {
         let hash = Id::of(project.top.as_os_str().as_encoded_bytes()).to_string();
-        let group =
-            format!("{}-{}", project.top.file_name().unwrap_or_default().display(), &hash[..8]);
-        Place {
-            name: name.into(),
-            path: self.folder().join(group).join(name),
-            project: project.top.clone(),
-        }
+        let group = format!("{}-{}", project.top.file_name().unwrap_or_default().display(), &hash[..8]);
+        Place { name: name.into(), path: self.folder().join(group).join(name), project: project.top.clone() }
     }
 
     /// One worktree of a repository is made or removed at a time.
@@ -122,16 +110,11 @@ impl Place {
         };
         let (ahead, behind) = distance().unwrap_or_default();
         let missing = !self.path.exists();
-        let clean =
-            checkout.as_ref().is_some_and(|it| it.changed().is_ok_and(|all| all.is_empty()));
+        let clean = checkout.as_ref().is_some_and(|it| it.changed().is_ok_and(|all| all.is_empty()));
         Worktree {
             name: self.name.clone(),
             path: self.path.display().to_string(),
-            branch: if checkout.is_some() {
-                branch(&self.path).unwrap_or_default()
-            } else {
-                self.branch()
-            },
+            branch: if checkout.is_some() { branch(&self.path).unwrap_or_default() } else { self.branch() },
             project: self.project.display().to_string(),
             ahead: ahead as u32,
             behind: behind as u32,
@@ -167,8 +150,7 @@ impl Place {
     }
 
     fn exists_in(&self, project: &Checkout) -> bool {
-        let dot_git =
-            fs::read_to_string(self.git_folder(project).join("gitdir")).unwrap_or_default();
+        let dot_git = fs::read_to_string(self.git_folder(project).join("gitdir")).unwrap_or_default();
         Path::new(dot_git.trim_end()).parent() == Some(&self.path)
     }
 

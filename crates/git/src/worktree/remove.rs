@@ -41,32 +41,23 @@ const BUILD_OUTPUT: &[&str] = &[
 impl Worktrees {
     /// While the worktree holds work that the project lacks, it stays, and the result says what.
     /// With `force`, that work is committed to its branch first, and the rest goes to `trash`.
-    pub fn remove(
-        &self,
-        place: &Place,
-        force: bool,
-        trash: impl Fn(&Path) -> Result<()>,
-    ) -> Result<Removal> {
+    pub fn remove(&self, place: &Place, force: bool, trash: impl Fn(&Path) -> Result<()>) -> Result<Removal> {
         let project = Checkout::open(&place.project)?;
         let _alone = self.lock(&project)?;
         let git_folder = place.git_folder(&project);
         if git_folder.join("locked").exists() {
-            return Err(Error::conflict(format!(
-                "`{}` is locked. Run `git worktree unlock` on it first.",
-                place.name
-            )));
+            return Err(Error::conflict(format!("`{}` is locked. Run `git worktree unlock` on it first.", place.name)));
         }
         let store = self.checkpoints.open()?;
-        let Survey { mut removal, save } =
-            match place.path.exists().then(|| place.survey(&store, &project)) {
-                Some(Ok(survey)) => survey,
-                // What cannot be looked into may hold anything.
-                Some(Err(_)) => {
-                    let removal = Removal { unsaved: vec![".".into()], ..Removal::default() };
-                    Survey { removal, save: false }
-                }
-                None => Survey::default(),
-            };
+        let Survey { mut removal, save } = match place.path.exists().then(|| place.survey(&store, &project)) {
+            Some(Ok(survey)) => survey,
+            // What cannot be looked into may hold anything.
+            Some(Err(_)) => {
+                let removal = Removal { unsaved: vec![".".into()], ..Removal::default() };
+                Survey { removal, save: false }
+            }
+            None => Survey::default(),
+        };
         if !force && !(removal.unmerged.is_empty() && removal.unsaved.is_empty()) {
             return Ok(removal);
         }
@@ -78,9 +69,7 @@ impl Worktrees {
         if git_folder.join("modules").exists() {
             trash(&git_folder.join("modules"))?;
         }
-        removal.branch = place
-            .keep_work(&project.repo, &git_folder, save)
-            .or_fail("save the worktree's work")?;
+        removal.branch = place.keep_work(&project.repo, &git_folder, save).or_fail("save the worktree's work")?;
         if place.path.exists() {
             fs::remove_dir_all(&place.path).or_fail_at("remove", &place.path)?;
         }
@@ -88,10 +77,7 @@ impl Worktrees {
         store.forget(&place.record_id())?;
 
         if let Ok(mut own) = project.repo.find_branch(&place.branch(), BranchType::Local) {
-            let spare = own
-                .get()
-                .target()
-                .is_some_and(|tip| holder(&project.repo, tip, &place.branch()).is_some());
+            let spare = own.get().target().is_some_and(|tip| holder(&project.repo, tip, &place.branch()).is_some());
             if !spare || own.delete().is_err() {
                 removal.branch.get_or_insert(place.branch());
             }
@@ -113,20 +99,13 @@ impl Place {
         let unmerged = self.unmerged(store, &work)?;
         work.settled = Default::default();
         let save = !unmerged.is_empty() || !self.unmerged(store, &work)?.is_empty();
-        let distance = own
-            .repo
-            .graph_ahead_behind(own.head()?, project.head()?)
-            .or_fail("compare the branches")?;
+        let distance = own.repo.graph_ahead_behind(own.head()?, project.head()?).or_fail("compare the branches")?;
         let commits = if unmerged.is_empty() { 0 } else { distance.0 as u32 };
 
         let mut unsaved = work.left_out;
-        let submodules =
-            own.index()?.iter().filter(|entry| entry.mode == 0o160_000).collect::<Vec<_>>();
-        let submodules =
-            submodules.iter().map(|entry| String::from_utf8_lossy(&entry.path).into_owned());
-        unsaved.extend(
-            ignored(&own)?.into_iter().chain(submodules).filter(|path| self.is_precious(path)),
-        );
+        let submodules = own.index()?.iter().filter(|entry| entry.mode == 0o160_000).collect::<Vec<_>>();
+        let submodules = submodules.iter().map(|entry| String::from_utf8_lossy(&entry.path).into_owned());
+        unsaved.extend(ignored(&own)?.into_iter().chain(submodules).filter(|path| self.is_precious(path)));
         unsaved.retain(|path| self.path.join(path).exists());
         unsaved.sort();
         unsaved.dedup();
@@ -138,30 +117,19 @@ impl Place {
         let mut plan = Plan::new(store, &self.project, &resolution, Style::Git);
         work.merge_into(store, &mut plan)?;
         let (changes, conflicts) = plan.finish();
-        let paths = changes
-            .files
-            .into_iter()
-            .map(|it| it.path)
-            .chain(conflicts.into_iter().map(|it| it.path));
+        let paths = changes.files.into_iter().map(|it| it.path).chain(conflicts.into_iter().map(|it| it.path));
         Ok(paths.collect::<std::collections::BTreeSet<_>>().into_iter().collect())
     }
 
     /// A link loses nothing, nor does build output or a copy of what the project has.
     fn is_precious(&self, path: &str) -> bool {
-        let [own, original] =
-            [&self.path, &self.project].map(|root| file::find(root, path, Limits::default().file));
+        let [own, original] = [&self.path, &self.project].map(|root| file::find(root, path, Limits::default().file));
         match (own, original) {
             (Found::Nothing | Found::File { mode: file::LINK, .. }, _) => false,
             (Found::File { bytes, .. }, Found::File { bytes: original, .. }) => bytes != original,
-            (Found::Folder, _)
-                if BUILD_OUTPUT.iter().any(|name| Path::new(path).ends_with(name)) =>
-            {
-                false
-            }
+            (Found::Folder, _) if BUILD_OUTPUT.iter().any(|name| Path::new(path).ends_with(name)) => false,
             (Found::Folder, _) => fs::read_dir(self.path.join(path)).map_or(true, |entries| {
-                entries.flatten().any(|it| {
-                    self.is_precious(&file::join(path, &it.file_name().to_string_lossy()))
-                })
+                entries.flatten().any(|it| self.is_precious(&file::join(path, &it.file_name().to_string_lossy())))
             }),
             _ => true,
         }
@@ -169,12 +137,7 @@ impl Place {
 
     /// Leaves its commits, and with `save` its files, on a branch. Names that branch, unless there
     /// was nothing to do.
-    fn keep_work(
-        &self,
-        project: &Repository,
-        git_folder: &Path,
-        save: bool,
-    ) -> Result<Option<String>, git2::Error> {
+    fn keep_work(&self, project: &Repository, git_folder: &Path, save: bool) -> Result<Option<String>, git2::Error> {
         let head = fs::read_to_string(git_folder.join("HEAD")).unwrap_or_default();
         let head = match head.trim().strip_prefix("ref: ") {
             Some(branch) => project.refname_to_id(branch),
@@ -197,12 +160,7 @@ impl Place {
             }
             name = format!("{}-{number}", self.branch());
         }
-        project.reference(
-            &format!("refs/heads/{name}"),
-            tip,
-            true,
-            "saved before its worktree was removed",
-        )?;
+        project.reference(&format!("refs/heads/{name}"), tip, true, "saved before its worktree was removed")?;
         Ok(Some(name))
     }
 
@@ -224,8 +182,7 @@ impl Place {
 /// A local branch, other than `except`, that holds `commit`.
 fn holder(repo: &Repository, commit: Oid, except: &str) -> Option<Oid> {
     let branches = repo.branches(Some(BranchType::Local)).ok()?.flatten().map(|(branch, _)| branch);
-    let mut tips = branches
-        .filter(|it| it.name_bytes().ok() != Some(except.as_bytes()))
-        .filter_map(|it| it.get().target());
+    let mut tips =
+        branches.filter(|it| it.name_bytes().ok() != Some(except.as_bytes())).filter_map(|it| it.get().target());
     tips.find(|&tip| tip == commit || repo.graph_descendant_of(tip, commit).unwrap_or(false))
 }

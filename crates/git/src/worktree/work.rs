@@ -78,21 +78,14 @@ impl Place {
 
     pub(super) fn settle(&self, store: &Store, settled: Settled) -> Result<()> {
         let state = State::Settled(settled);
-        store.save(&Record {
-            id: self.record_id(),
-            root: self.path.clone(),
-            note: String::new(),
-            state,
-        })
+        store.save(&Record { id: self.record_id(), root: self.path.clone(), note: String::new(), state })
     }
 
     pub(super) fn work(&self, store: &Store) -> Result<Work> {
         let mut project = Checkout::open(&self.project)?;
         let own = self.open()?.since_fork_from(&project)?;
-        let mut work =
-            Work { files: Vec::new(), left_out: Vec::new(), settled: self.settled(store)? };
-        let mut origins: BTreeMap<_, _> =
-            work.settled.files.keys().map(|path| (path.clone(), None)).collect();
+        let mut work = Work { files: Vec::new(), left_out: Vec::new(), settled: self.settled(store)? };
+        let mut origins: BTreeMap<_, _> = work.settled.files.keys().map(|path| (path.clone(), None)).collect();
         for changed in own.changed()? {
             if changed.repository {
                 work.left_out.push(changed.path);
@@ -106,30 +99,22 @@ impl Place {
 
         let base = own.export(own.base, origins.keys())?;
         let find = |root: &Path, path: &str| file::find(root, path, store.checkpoints.limits.file);
-        let keep = |found| {
-            Ok::<_, Error>(store.keep(&found)?.map(|it| Version { mode: git_mode(it.mode), ..it }))
-        };
+        let keep = |found| Ok::<_, Error>(store.keep(&found)?.map(|it| Version { mode: git_mode(it.mode), ..it }));
         for (path, origin) in origins {
             match (find(base.path(), &path), find(&self.path, &path)) {
                 (Found::Opaque, _) | (_, Found::Opaque) => work.left_out.push(path),
-                (base, now) => work.files.push(WorkFile {
-                    home: path.clone(),
-                    path,
-                    base: keep(base)?,
-                    now: keep(now)?,
-                    origin,
-                }),
+                (base, now) => {
+                    work.files.push(WorkFile { home: path.clone(), path, base: keep(base)?, now: keep(now)?, origin })
+                }
             }
         }
 
-        let lost = |file: &WorkFile| {
-            file.base.is_some() && file.base != file.now && !self.project.join(&file.path).exists()
-        };
+        let lost =
+            |file: &WorkFile| file.base.is_some() && file.base != file.now && !self.project.join(&file.path).exists();
         if work.files.iter().any(lost) {
             project.base = own.base;
             let index = project.index()?;
-            let renames =
-                project.changed()?.into_iter().filter_map(|it| Some((it.old_path?, it.path)));
+            let renames = project.changed()?.into_iter().filter_map(|it| Some((it.old_path?, it.path)));
             let mut renames: HashMap<_, _> = renames.collect();
             for file in work.files.iter_mut().filter(|file| lost(file)) {
                 if project.is_left_out(&index, &file.path) {
@@ -150,14 +135,11 @@ impl Place {
 impl Work {
     /// Plans the merge, and tells for each file the base and the other side that it met.
     pub fn merge_into(&self, store: &Store, plan: &mut Plan) -> Result<Vec<[Option<Version>; 2]>> {
-        let mut bases: HashMap<&str, _> =
-            self.files.iter().map(|file| (&*file.path, file.base)).collect();
+        let mut bases: HashMap<&str, _> = self.files.iter().map(|file| (&*file.path, file.base)).collect();
         // What the worktree renamed moves first, and takes the other side's edits along.
         for file in self.files.iter().filter(|file| file.base.is_none()) {
             let Some(origin) = file.origin.as_deref() else { continue };
-            if let (Some(moved), None, false) =
-                (plan.get(origin)?, plan.get(&file.path)?, plan.keeps(&file.path))
-            {
+            if let (Some(moved), None, false) = (plan.get(origin)?, plan.get(&file.path)?, plan.keeps(&file.path)) {
                 plan.set(origin, None)?;
                 plan.set(&file.path, Some(moved))?;
                 let base = bases.insert(origin, None).flatten();

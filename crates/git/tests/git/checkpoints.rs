@@ -85,8 +85,7 @@ fn a_file_tool_can_be_rewound_inside_an_ignored_folder() {
 
 #[test]
 fn a_workspace_inside_a_repository_follows_its_ignore_rules() {
-    let mut project =
-        Project::committed("echo target > .gitignore; mkdir -p app/target; touch app/a");
+    let mut project = Project::committed("echo target > .gitignore; mkdir -p app/target; touch app/a");
     project.root.push("app");
     let turn = project.turn("touch n");
     assert_eq!(skipped(&project, &turn), [("target".into(), SkipReason::Ignored)]);
@@ -101,11 +100,7 @@ fn huge_files_pipes_and_tillers_own_home_are_named_and_left_alone() {
 
     let mut skipped = skipped(&project, &turn);
     skipped.sort_by(|a, b| a.0.cmp(&b.0));
-    let expected = [
-        ("home", SkipReason::Ignored),
-        ("pipe", SkipReason::Unreadable),
-        ("video", SkipReason::TooLarge),
-    ];
+    let expected = [("home", SkipReason::Ignored), ("pipe", SkipReason::Unreadable), ("video", SkipReason::TooLarge)];
     assert_eq!(skipped, expected.map(|(path, reason)| (path.to_owned(), reason)));
     project.rewind(&turn);
     assert_eq!(project.sh("ls"), "home\npipe\nvideo\n");
@@ -115,16 +110,12 @@ fn huge_files_pipes_and_tillers_own_home_are_named_and_left_alone() {
 fn what_a_limit_cuts_off_is_named_and_never_deleted() {
     let fill = "mkdir many; for n in $(seq 30); do echo some words > many/$n; done; echo old > a";
     let default = Limits::default();
-    for limits in [
-        Limits { entries: 10, ..default },
-        Limits { bytes: 50, ..default },
-        Limits { time: Duration::ZERO, ..default },
-    ] {
+    for limits in
+        [Limits { entries: 10, ..default }, Limits { bytes: 50, ..default }, Limits { time: Duration::ZERO, ..default }]
+    {
         let project = Project::plain(fill).limited(limits);
         let turn = project.turn("echo new > a");
-        assert!(
-            skipped(&project, &turn).iter().any(|(_, reason)| *reason == SkipReason::OverLimit)
-        );
+        assert!(skipped(&project, &turn).iter().any(|(_, reason)| *reason == SkipReason::OverLimit));
         project.rewind(&turn);
         assert_eq!(fs::read_dir(project.root.join("many")).unwrap().count(), 30);
         assert!(project.has("a"));
@@ -133,8 +124,7 @@ fn what_a_limit_cuts_off_is_named_and_never_deleted() {
 
 #[test]
 fn a_store_that_cannot_be_written_fails_the_record_and_not_the_turn() {
-    let project =
-        Project::plain("mkdir -p ../home/checkpoints; seq 1000 > ../home/checkpoints/objects.db");
+    let project = Project::plain("mkdir -p ../home/checkpoints; seq 1000 > ../home/checkpoints/objects.db");
     let recorder = project.begin();
     project.call(&recorder, "touch n");
     let Some(TurnRecord::Failed { reason }) = recorder.finish() else { panic!("it should fail") };
@@ -145,8 +135,7 @@ fn a_store_that_cannot_be_written_fails_the_record_and_not_the_turn() {
 fn pruning_drops_the_oldest_turns_and_spares_a_running_one() {
     const MEGABYTE: u64 = 1 << 20;
     let project = Project::plain("echo old > a");
-    let turns: Vec<_> =
-        (0..8).map(|_| project.turn("head -c 500000 /dev/urandom > noise")).collect();
+    let turns: Vec<_> = (0..8).map(|_| project.turn("head -c 500000 /dev/urandom > noise")).collect();
     let recorder = project.begin();
     project.call(&recorder, "rm a");
     assert!(project.checkpoints.size() > 3 * MEGABYTE);

@@ -14,18 +14,12 @@ fn merge(project: &Project, place: &Place) -> Applied {
 #[test]
 fn work_committed_or_not_joins_files_that_moved_on_and_are_dirty() {
     let project = Project::committed("seq 30 > a; mkdir d; echo gone > d/gone; touch run");
-    let place = project.worktree(
-        "w",
-        "echo committed >> a; git commit -qam Work; rm -r d; echo n > n; chmod +x run",
-    );
+    let place = project.worktree("w", "echo committed >> a; git commit -qam Work; rm -r d; echo n > n; chmod +x run");
     project.sh("sed -i.bak 's/^1$/moved on/' a; git commit -qam Later; sed -i.bak 's/^15$/dirty/' a; rm a.bak");
     let git = project.sh("git rev-parse HEAD; git ls-files -s");
 
     assert_eq!(merge(&project, &place).conflicts, []);
-    assert_eq!(
-        project.sh("grep '[a-z]' a; ls; test -x run"),
-        "moved on\ndirty\ncommitted\na\nn\nrun\n"
-    );
+    assert_eq!(project.sh("grep '[a-z]' a; ls; test -x run"), "moved on\ndirty\ncommitted\na\nn\nrun\n");
     assert_eq!(project.sh("git rev-parse HEAD; git ls-files -s"), git);
 }
 
@@ -106,8 +100,7 @@ fn a_commit_holds_the_work_and_none_of_the_persons_changes() {
         project.sh(&format!("GIT_INDEX_FILE={} git commit -qm 'Add the work'", index.display()));
         Ok(())
     };
-    let merged =
-        project.worktrees().merge(&place, &Resolution::default(), Some(&mut commit)).unwrap();
+    let merged = project.worktrees().merge(&place, &Resolution::default(), Some(&mut commit)).unwrap();
     assert_eq!(merged.commit.unwrap().summary, "Add the work");
     assert_eq!(project.sh("git show --format= --numstat"), "1\t0\ta\n0\t0\tgone\n1\t0\tn\n");
     assert_eq!(project.sh("git status -s; grep '[a-z]' a"), " M a\nM  staged\nperson\nagent\n");

@@ -15,10 +15,7 @@ fn uncommitted_changes_travel_without_secrets() {
     assert_eq!(packed.left_out, ["notes"]);
     let packed: Pack = serde_json::from_str(&serde_json::to_string(&packed).unwrap()).unwrap();
     there.checkpoints.unpack(&there.root, &packed).unwrap();
-    assert_eq!(
-        there.sh("ls -A; sed -n '1p;$p' link; test -x bin/run"),
-        ".git\n.gitignore\na\nbin\nlink\nnew\n0\n21\n"
-    );
+    assert_eq!(there.sh("ls -A; sed -n '1p;$p' link; test -x bin/run"), ".git\n.gitignore\na\nbin\nlink\nnew\n0\n21\n");
 }
 
 #[test]
@@ -28,10 +25,7 @@ fn a_pack_that_does_not_apply_changes_nothing() {
     there.sh("echo there >> a");
     let before = there.state();
 
-    let error = there
-        .checkpoints
-        .unpack(&there.root, &pack(&here.root, |_, _| false).unwrap())
-        .unwrap_err();
+    let error = there.checkpoints.unpack(&there.root, &pack(&here.root, |_, _| false).unwrap()).unwrap_err();
     assert!(error.message.contains("do not apply to a,"), "{error}");
     assert_eq!(there.state(), before);
 }
@@ -47,27 +41,12 @@ fn a_pack_writes_only_inside_the_workspace() {
     };
     let before = project.state();
 
-    let paths = [
-        "../elsewhere/x",
-        &outside,
-        ".git/hooks/x",
-        "sub/.GIT/config",
-        "out/x",
-        "up/elsewhere/x",
-        "fine",
-        "",
-    ];
+    let paths = ["../elsewhere/x", &outside, ".git/hooks/x", "sub/.GIT/config", "out/x", "up/elsewhere/x", "fine", ""];
     let bad = paths.map(|path| file(path, 0o644)).into_iter().chain([file("setuid", 0o4755)]);
     for bad in bad {
         let path = bad.path.clone();
-        let pack = Pack {
-            files: vec![file("fine", 0o644), file("up", 0o120_000), bad],
-            ..Pack::default()
-        };
+        let pack = Pack { files: vec![file("fine", 0o644), file("up", 0o120_000), bad], ..Pack::default() };
         assert!(project.checkpoints.unpack(&project.root, &pack).is_err(), "{path}");
-        assert_eq!(
-            (project.state(), project.sh("ls ../elsewhere")),
-            (before.clone(), String::new())
-        );
+        assert_eq!((project.state(), project.sh("ls ../elsewhere")), (before.clone(), String::new()));
     }
 }

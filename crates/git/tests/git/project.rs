@@ -103,9 +103,7 @@ pub fn sh(folder: &Path, script: &str) -> String {
     shell.current_dir(folder).args(["-ec", script]);
     shell.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
     for role in ["AUTHOR", "COMMITTER"] {
-        shell
-            .env(format!("GIT_{role}_NAME"), "Test")
-            .env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
+        shell.env(format!("GIT_{role}_NAME"), "Test").env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
     }
     let output = shell.output().unwrap();
     assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));

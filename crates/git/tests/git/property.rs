@@ -34,8 +34,7 @@ fn a_rewind_leaves_exactly_the_persons_changes() {
             let recorder = project.begin();
             for _ in 0..random.usize(1..6) {
                 let call = recorder.call(None);
-                (0..random.usize(1..4))
-                    .for_each(|_| change(&project.root, "agent", true, &mut random));
+                (0..random.usize(1..4)).for_each(|_| change(&project.root, "agent", true, &mut random));
                 drop(call);
                 person(&mut random, false);
             }
@@ -61,8 +60,7 @@ fn change(root: &Path, who: &str, may_share: bool, random: &mut Rng) {
         root.join(format!("{who}{folder}{}", random.usize(..4)))
     };
     let (path, other) = (pick(), pick());
-    let bytes: Vec<_> =
-        (0..random.usize(..40)).map(|_| b"ab\r\n\0\xff"[random.usize(..6)]).collect();
+    let bytes: Vec<_> = (0..random.usize(..40)).map(|_| b"ab\r\n\0\xff"[random.usize(..6)]).collect();
     // Many of these fail, on a path of the wrong kind. That is as good a case as any.
     let _ = match random.usize(..8) {
         0..=2 => fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, bytes)),
@@ -70,9 +68,7 @@ fn change(root: &Path, who: &str, may_share: bool, random: &mut Rng) {
         4 => fs::remove_dir_all(root.join(who).join("deep")).or_else(|_| fs::remove_dir_all(path)),
         5 => fs::rename(path, other),
         6 => symlink("no/where", path),
-        _ if path.is_file() => {
-            fs::set_permissions(path, PermissionsExt::from_mode(0o600 | random.u32(..0o200)))
-        }
+        _ if path.is_file() => fs::set_permissions(path, PermissionsExt::from_mode(0o600 | random.u32(..0o200))),
         _ => fs::rename(root.join(who), root.join(format!("{who}3"))),
     };
 }
@@ -83,8 +79,7 @@ fn edit_shared(path: &Path, who: &str, random: &mut Rng) {
     let mut lines: Vec<_> = text.lines().map(String::from).collect();
     let first = lines.iter().position(|line| line.starts_with(who)).unwrap();
     let count = lines.iter().filter(|line| line.starts_with(who)).count();
-    let (place, line) =
-        (first + 1 + random.usize(..count - 1), format!("{who} {}", random.u32(..)));
+    let (place, line) = (first + 1 + random.usize(..count - 1), format!("{who} {}", random.u32(..)));
     match random.usize(..3) {
         0 if place < first + count - 1 => drop(lines.remove(place)),
         1 if place < first + count - 1 => lines[place] = line,

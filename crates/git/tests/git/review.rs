@@ -15,13 +15,12 @@ fn owned<const N: usize>(files: [(&str, ChangeKind); N]) -> [(String, ChangeKind
 
 #[test]
 fn renames_images_and_binary_files_are_told_apart() {
-    let project =
-        Project::committed("seq 50 > old; echo gone > gone; printf '\\211PNG\\0a' > logo.PNG");
-    let turn = project.turn("mv old new; echo 51 >> new; rm gone; printf '\\211PNG\\0bc' > logo.PNG; printf '\\0' > blob");
+    let project = Project::committed("seq 50 > old; echo gone > gone; printf '\\211PNG\\0a' > logo.PNG");
+    let turn =
+        project.turn("mv old new; echo 51 >> new; rm gone; printf '\\211PNG\\0bc' > logo.PNG; printf '\\0' > blob");
 
     for scope in [Scope::Records(vec![turn]), Scope::Uncommitted] {
-        let expected =
-            [("blob", Added), ("gone", Deleted), ("logo.PNG", Modified), ("new", Renamed)];
+        let expected = [("blob", Added), ("gone", Deleted), ("logo.PNG", Modified), ("new", Renamed)];
         assert_eq!(listed(&project, &scope), owned(expected));
         let diff = |path| project.checkpoints.review_diff(&project.root, &scope, path, 3).unwrap();
         let (renamed, image) = (diff("new"), diff("logo.PNG"));
@@ -37,17 +36,13 @@ fn a_turns_review_leaves_out_the_persons_lines() {
     let scope = Scope::Records(vec![project.turn("echo agent >> a")]);
     project.sh("(echo person; cat a) > b; mv b a; touch u");
     let files = project.checkpoints.review(&project.root, &scope).unwrap().files;
-    assert_eq!(
-        files.iter().map(|it| (&*it.path, it.added, it.removed)).collect::<Vec<_>>(),
-        [("a", 1, 0)]
-    );
+    assert_eq!(files.iter().map(|it| (&*it.path, it.added, it.removed)).collect::<Vec<_>>(), [("a", 1, 0)]);
 }
 
 #[test]
 fn the_branch_scope_starts_where_the_branch_left_the_main_line() {
     let project = Project::committed("touch a");
-    project
-        .sh("git checkout -qb topic; echo 1 > b; git add b; git commit -qm b; git checkout -q main
+    project.sh("git checkout -qb topic; echo 1 > b; git add b; git commit -qm b; git checkout -q main
         echo 2 > a; git commit -qam a; git checkout -q topic; echo 3 > c");
     assert_eq!(listed(&project, &Scope::Branch), owned([("b", Added), ("c", Added)]));
     assert_eq!(listed(&project, &Scope::Uncommitted), owned([("c", Added)]));
@@ -79,11 +74,9 @@ fn whole_files_are_reverted_and_the_turn_can_still_be_rewound() {
     let before = project.state();
     let turn = project.turn("mv old new; rm b; echo x > c; mkdir d; echo n > d/n");
 
-    for (path, scope) in [
-        ("new", Scope::Uncommitted),
-        ("b", Scope::Uncommitted),
-        ("d/n", Scope::Records(vec![turn.clone()])),
-    ] {
+    for (path, scope) in
+        [("new", Scope::Uncommitted), ("b", Scope::Uncommitted), ("d/n", Scope::Records(vec![turn.clone()]))]
+    {
         project.checkpoints.revert(&project.root, &scope, path, None).unwrap();
     }
     assert_eq!(listed(&project, &Scope::Uncommitted), owned([("c", Modified)]));
@@ -95,8 +88,7 @@ fn whole_files_are_reverted_and_the_turn_can_still_be_rewound() {
 fn a_file_in_git_lfs_is_never_replaced_by_its_pointer() {
     let project = Project::committed("echo 'big filter=lfs' > .gitattributes; echo pointer > big");
     project.sh("echo the real thing > big");
-    let error =
-        project.checkpoints.revert(&project.root, &Scope::Uncommitted, "big", None).unwrap_err();
+    let error = project.checkpoints.revert(&project.root, &Scope::Uncommitted, "big", None).unwrap_err();
     assert!(error.message.contains("`lfs` filter"), "{error}");
 }
 

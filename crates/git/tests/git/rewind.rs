@@ -11,12 +11,13 @@ const PAUSE: &str = "sleep 0.05";
 
 #[test]
 fn what_a_command_did_comes_back_byte_for_byte() {
-    let project = Project::committed(
-        "printf '1\\r\\n' > a; echo '* text=auto' > .gitattributes; echo .env > .gitignore",
-    );
+    let project =
+        Project::committed("printf '1\\r\\n' > a; echo '* text=auto' > .gitattributes; echo .env > .gitignore");
     project.sh("printf 'caf\\351\\0' > draft.txt; chmod 750 draft.txt; ln -s a link; echo key > .env; chmod 600 .env; mkdir -m 700 empty");
     let before = project.state();
-    let turn = project.turn("rm -r draft.txt .env empty; echo 2 > a; chmod +x a; ln -sf gone link; mkdir -p new/deep; touch n new/deep/m");
+    let turn = project.turn(
+        "rm -r draft.txt .env empty; echo 2 > a; chmod +x a; ln -sf gone link; mkdir -p new/deep; touch n new/deep/m",
+    );
     let after = project.state();
 
     let rewind = project.rewind(&turn);
@@ -27,11 +28,11 @@ fn what_a_command_did_comes_back_byte_for_byte() {
 
 #[test]
 fn files_folders_and_links_can_take_each_others_place() {
-    let project = Project::plain(
-        "echo a > file; mkdir folder linked ../elsewhere; echo b > folder/b; echo c > linked/c",
-    );
+    let project =
+        Project::plain("echo a > file; mkdir folder linked ../elsewhere; echo b > folder/b; echo c > linked/c");
     let before = project.state();
-    let turn = project.turn("rm -r file folder linked; mkdir file; echo x > file/x; echo y > folder; ln -s ../elsewhere linked");
+    let turn = project
+        .turn("rm -r file folder linked; mkdir file; echo x > file/x; echo y > folder; ln -s ../elsewhere linked");
     let after = project.state();
 
     let rewind = project.rewind(&turn);
@@ -84,8 +85,7 @@ fn several_turns_go_back_together() {
 #[test]
 fn what_the_person_saves_between_calls_is_not_the_turns() {
     for watches in [Limits::default().watches, 0] {
-        let project = Project::plain("echo old > a; echo old > b")
-            .limited(Limits { watches, ..Limits::default() });
+        let project = Project::plain("echo old > a; echo old > b").limited(Limits { watches, ..Limits::default() });
         let recorder = project.begin();
         project.call(&recorder, "echo agent > a");
         project.sh(&format!("{PAUSE}; echo person > b; echo u > u; {PAUSE}"));
@@ -116,8 +116,7 @@ fn a_file_that_both_touched_during_the_turn_is_a_conflict() {
 #[test]
 fn another_sessions_edit_during_a_long_command_stays() {
     let project = Project::plain("echo old > a; echo old > b");
-    let (recorder, other) =
-        (project.begin(), project.checkpoints.record(&project.root, &SessionId::random(), 1));
+    let (recorder, other) = (project.begin(), project.checkpoints.record(&project.root, &SessionId::random(), 1));
     let command = recorder.call(None);
     project.sh("echo agent > a");
     let edit = other.call(Some(&project.root.join("b")));
@@ -134,8 +133,7 @@ fn another_sessions_edit_during_a_long_command_stays() {
 #[test]
 fn two_commands_at_once_cannot_be_told_apart() {
     let project = Project::plain("echo old > a");
-    let (recorder, other) =
-        (project.begin(), project.checkpoints.record(&project.root, &SessionId::random(), 1));
+    let (recorder, other) = (project.begin(), project.checkpoints.record(&project.root, &SessionId::random(), 1));
     let calls = (recorder.call(None), other.call(None));
     project.sh("echo new > a");
     drop(calls);
@@ -186,10 +184,7 @@ fn nothing_is_written_through_a_link_or_over_a_folder_even_by_force() {
     let turn = project.turn("rm src/a b");
     project.sh("rmdir src; ln -s ../elsewhere src; mkdir b; touch b/mine");
 
-    assert_eq!(
-        conflicts(&project.try_rewind(&[&turn], &force())),
-        [("b", Blocked), ("src/a", Blocked)]
-    );
+    assert_eq!(conflicts(&project.try_rewind(&[&turn], &force())), [("b", Blocked), ("src/a", Blocked)]);
     assert_eq!(project.sh("ls ../elsewhere"), "");
 }
 
@@ -204,10 +199,7 @@ fn the_preview_tells_what_would_change_and_what_cannot() {
     assert_eq!((&*preview.skipped[0].path, preview.skipped[0].changed), ("target", true));
     assert_eq!(preview.commits.iter().map(|it| &*it.summary).collect::<Vec<_>>(), ["Change a"]);
     let diff = project.checkpoints.preview_diff(&turn, "a", 3).unwrap().diff;
-    assert_eq!(
-        diff.hunks[0].lines.iter().map(|line| &*line.text).collect::<Vec<_>>(),
-        ["new", "old"]
-    );
+    assert_eq!(diff.hunks[0].lines.iter().map(|line| &*line.text).collect::<Vec<_>>(), ["new", "old"]);
     assert_eq!(project.state(), before);
 }
 
@@ -236,8 +228,5 @@ fn a_rewind_is_found_again_by_its_label() {
     let turn = [project.turn("touch n")];
     let label = Label { id: "mine".into(), note: "for the log".into() };
     let applied = project.checkpoints.rewind(&turn, &Resolution::default(), Some(label)).unwrap();
-    assert_eq!(
-        project.checkpoints.find("mine").unwrap(),
-        applied.record.zip(Some("for the log".into()))
-    );
+    assert_eq!(project.checkpoints.find("mine").unwrap(), applied.record.zip(Some("for the log".into())));
 }

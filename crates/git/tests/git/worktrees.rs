@@ -18,8 +18,10 @@ fn remove(project: &Project, place: &Place, force: bool) -> Removal {
 
 #[test]
 fn a_worktree_starts_from_the_current_branch_with_the_listed_files() {
-    let project = Project::committed("printf '.env\\nlocal/\\nnode_modules/\\n*.log\\n' > .gitignore
-        printf '\\357\\273\\277.env\\r\\n\\r\\nlocal/keys/*\\r\\nuntracked\\r\\n' > .worktreeinclude");
+    let project = Project::committed(
+        "printf '.env\\nlocal/\\nnode_modules/\\n*.log\\n' > .gitignore
+        printf '\\357\\273\\277.env\\r\\n\\r\\nlocal/keys/*\\r\\nuntracked\\r\\n' > .worktreeinclude",
+    );
     project.sh("git remote add origin ../origin; git update-ref refs/remotes/origin/main HEAD
         git checkout -qb topic --track origin/main; for n in 1 2; do git commit -qm $n --allow-empty; done
         mkdir -p local/keys node_modules; touch .env a.log local/keys/k local/other node_modules/.env untracked");
@@ -31,8 +33,7 @@ fn a_worktree_starts_from_the_current_branch_with_the_listed_files() {
     assert_eq!(sh(&place.path, "git ls-files -o"), ".env\nlocal/keys/k\n");
     assert_eq!(project.sh("git status --porcelain"), status);
 
-    let other =
-        project.worktrees().create(&project.root, None, Some("origin/main")).unwrap().worktree;
+    let other = project.worktrees().create(&project.root, None, Some("origin/main")).unwrap().worktree;
     assert_eq!((&*other.name, other.behind), ("work-1", 2));
     assert_eq!(sh(other.path.as_ref(), "git status -sb"), "## tiller/work-1\n");
 }
@@ -43,9 +44,7 @@ fn many_are_made_at_once_and_listed_with_their_state() {
     let (worktrees, app) = (project.worktrees(), project.root.join("app"));
     std::thread::scope(|scope| {
         for _ in 0..6 {
-            scope.spawn(|| {
-                assert!(worktrees.create(&app, None, None).unwrap().folder.ends_with("/app"))
-            });
+            scope.spawn(|| assert!(worktrees.create(&app, None, None).unwrap().folder.ends_with("/app")));
         }
     });
     project.sh("git worktree add -q ../theirs; git commit -qm Later --allow-empty");
@@ -53,10 +52,8 @@ fn many_are_made_at_once_and_listed_with_their_state() {
     sh(&places[0].path, "git commit -qm Work --allow-empty; touch n");
     fs::remove_dir_all(&places[1].path).unwrap();
 
-    let states: Vec<_> =
-        worktrees.list(&places[2].path.join("app")).unwrap().iter().map(Place::state).collect();
-    let states: Vec<_> =
-        states.iter().map(|it| (it.ahead, it.behind, it.dirty, it.missing)).collect();
+    let states: Vec<_> = worktrees.list(&places[2].path.join("app")).unwrap().iter().map(Place::state).collect();
+    let states: Vec<_> = states.iter().map(|it| (it.ahead, it.behind, it.dirty, it.missing)).collect();
     assert_eq!(states[..3], [(1, 1, true, false), (0, 0, false, true), (0, 1, false, false)]);
     assert_eq!(states.len(), 6);
     assert!(remove(&project, &places[1], false).removed);
@@ -64,9 +61,8 @@ fn many_are_made_at_once_and_listed_with_their_state() {
 
 #[test]
 fn what_cannot_be_made_names_its_cause() {
-    let refusal = |project: &Project, name, from| {
-        project.worktrees().create(&project.root, Some(name), from).unwrap_err()
-    };
+    let refusal =
+        |project: &Project, name, from| project.worktrees().create(&project.root, Some(name), from).unwrap_err();
     assert!(refusal(&Project::plain(""), "a", None).message.contains("git init"));
     assert!(refusal(&Project::plain("git init -q"), "a", None).message.contains("no commit yet"));
 
@@ -103,9 +99,7 @@ fn a_detached_head_submodules_lfs_and_a_sparse_checkout_work_with_a_note() {
 
 #[test]
 fn the_set_up_script_is_read_as_windows_saves_it() {
-    let project = Project::plain(
-        "mkdir .agents; printf '\\357\\273\\277npm ci\\r\\n' > .agents/worktree-setup.sh",
-    );
+    let project = Project::plain("mkdir .agents; printf '\\357\\273\\277npm ci\\r\\n' > .agents/worktree-setup.sh");
     assert_eq!(setup_command(&project.root).unwrap(), "npm ci\n");
 }
 
@@ -115,10 +109,7 @@ fn removal_names_what_would_be_lost_and_force_saves_it() {
         "echo old > a; printf '*.db\\ntarget\\n.env\\n' > .gitignore; echo .env > .worktreeinclude; echo k > .env",
     );
     let place = project.worktree("w", "echo data > notes.db; mkdir target; touch target/out");
-    assert_eq!(
-        remove(&project, &place, false),
-        Removal { unsaved: vec!["notes.db".into()], ..Removal::default() }
-    );
+    assert_eq!(remove(&project, &place, false), Removal { unsaved: vec!["notes.db".into()], ..Removal::default() });
 
     sh(&place.path, "echo new > a; echo n > n; git init -q nested; touch nested/f");
     let kept = remove(&project, &place, false);
@@ -129,10 +120,7 @@ fn removal_names_what_would_be_lost_and_force_saves_it() {
 
     let removal = remove(&project, &place, true);
     assert_eq!((removal.removed, removal.branch.as_deref()), (true, Some("tiller/w")));
-    assert_eq!(
-        project.sh("git show tiller/w:a tiller/w:n; ls ../trash; cat a"),
-        "new\nn\nnested\nnotes.db\nold\n"
-    );
+    assert_eq!(project.sh("git show tiller/w:a tiller/w:n; ls ../trash; cat a"), "new\nn\nnested\nnotes.db\nold\n");
     assert_eq!(project.sh("git worktree list").lines().count(), 1);
     assert_eq!(sh(&project.worktree("w", "").path, "cat n"), "n\n");
 }
@@ -140,11 +128,8 @@ fn removal_names_what_would_be_lost_and_force_saves_it() {
 #[test]
 fn a_commit_found_nowhere_else_stays_on_a_branch() {
     let project = Project::committed("touch a");
-    for (name, start, branch) in
-        [("on", "", "tiller/on"), ("off", "git checkout -q --detach", "tiller/off-2")]
-    {
-        let place =
-            project.worktree(name, &format!("{start}\necho {name} > a; git commit -qam Work"));
+    for (name, start, branch) in [("on", "", "tiller/on"), ("off", "git checkout -q --detach", "tiller/off-2")] {
+        let place = project.worktree(name, &format!("{start}\necho {name} > a; git commit -qam Work"));
         let commit = sh(&place.path, "git rev-parse HEAD");
         let kept = remove(&project, &place, false);
         assert_eq!((kept.removed, kept.commits), (false, 1));
@@ -164,9 +149,7 @@ fn a_merged_worktree_goes_with_its_branch() {
 
 #[test]
 fn a_link_into_the_project_is_only_unlinked() {
-    let project = Project::committed(
-        "echo node_modules > .gitignore; mkdir node_modules; touch node_modules/lib",
-    );
+    let project = Project::committed("echo node_modules > .gitignore; mkdir node_modules; touch node_modules/lib");
     let place = project.worktree("w", &format!("ln -s {}/node_modules", project.root.display()));
     assert!(remove(&project, &place, false).removed);
     assert!(project.has("node_modules/lib") && !place.path.exists());

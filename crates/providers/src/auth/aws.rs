@@ -20,8 +20,7 @@ use crate::{
     failure::{Failure, Fault},
 };
 
-pub(crate) const AWS_KEY_VARIABLES: [&str; 3] =
-    ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+pub(crate) const AWS_KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 const DEFAULT_REGION: &str = "us-east-1";
 
 /// As a `credential_process` prints them.
@@ -50,10 +49,7 @@ pub(super) fn region(account: &AccountSettings, environment: &Environment) -> Op
 }
 
 /// A profile that the account names comes before the environment's keys.
-pub(super) async fn lease(
-    account: &AccountSettings,
-    environment: &Environment,
-) -> Result<Lease, Failure> {
+pub(super) async fn lease(account: &AccountSettings, environment: &Environment) -> Result<Lease, Failure> {
     let keys = match from_variables(environment).filter(|_| account.profile.is_none()) {
         Some(keys) => keys,
         None => Profile::read(account, environment).keys().await?,
@@ -90,50 +86,24 @@ impl Profile {
         let (Self { name, values }, has) = (self, |key| self.values.contains_key(key));
         let fields = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
         // Single sign-on and assumed roles are left to the AWS command, which keeps their sessions.
-        let printed = if has("role_arn")
-            || has("sso_session")
-            || has("sso_start_url")
-            || has("login_session")
-        {
-            run(&[
-                "aws",
-                "configure",
-                "export-credentials",
-                "--format",
-                "process",
-                "--profile",
-                name,
-            ])
-            .await?
+        let printed = if has("role_arn") || has("sso_session") || has("sso_start_url") || has("login_session") {
+            run(&["aws", "configure", "export-credentials", "--format", "process", "--profile", name]).await?
         } else if let Some(keys) = Keys::of(fields.map(|field| values.get(field).cloned())) {
             return Ok(keys);
-        } else if let Some(command) =
-            values.get("credential_process").and_then(|it| shlex::split(it))
-        {
+        } else if let Some(command) = values.get("credential_process").and_then(|it| shlex::split(it)) {
             run(&command).await?
         } else {
-            return Err(Failure::new(
-                Fault::NoKey,
-                format!("the AWS profile `{name}` has no credentials"),
-            ));
+            return Err(Failure::new(Fault::NoKey, format!("the AWS profile `{name}` has no credentials")));
         };
         serde_json::from_str(&printed).map_err(|_| {
-            Failure::new(
-                Fault::NoKey,
-                format!("the command for the AWS profile `{name}` printed no keys"),
-            )
+            Failure::new(Fault::NoKey, format!("the command for the AWS profile `{name}` printed no keys"))
         })
     }
 }
 
 impl Keys {
     fn of([id, secret, session_token]: [Option<String>; 3]) -> Option<Self> {
-        Some(Self {
-            access_key_id: id?,
-            secret_access_key: secret?,
-            session_token,
-            expiration: None,
-        })
+        Some(Self { access_key_id: id?, secret_access_key: secret?, session_token, expiration: None })
     }
 
     pub(super) fn secrets(&self) -> impl Iterator<Item = &String> {
@@ -150,9 +120,7 @@ impl Keys {
     ) -> Result<Vec<(String, String)>, Failure> {
         let signed = || -> Result<_, Box<dyn std::error::Error>> {
             let Self { access_key_id, secret_access_key, session_token, .. } = self.clone();
-            let identity =
-                Credentials::new(access_key_id, secret_access_key, session_token, None, "tiller")
-                    .into();
+            let identity = Credentials::new(access_key_id, secret_access_key, session_token, None, "tiller").into();
             let parameters = SigningParams::builder()
                 .identity(&identity)
                 .region(region.unwrap_or(DEFAULT_REGION))
@@ -160,12 +128,8 @@ impl Keys {
                 .time(SystemTime::now())
                 .settings(SigningSettings::default())
                 .build()?;
-            let request = SignableRequest::new(
-                method.as_str(),
-                url.as_str(),
-                std::iter::empty(),
-                SignableBody::Bytes(body),
-            )?;
+            let request =
+                SignableRequest::new(method.as_str(), url.as_str(), std::iter::empty(), SignableBody::Bytes(body))?;
             let (instructions, _) = sign(request, &parameters.into())?.into_parts();
             Ok(instructions.headers().map(|(name, value)| (name.into(), value.into())).collect())
         };

@@ -35,17 +35,11 @@ pub(super) fn project(account: &AccountSettings, environment: &Environment) -> O
     file["project_id"].as_str().or(file["quota_project_id"].as_str()).map(Into::into)
 }
 
-pub(super) async fn lease(
-    account: &AccountSettings,
-    environment: &Environment,
-    http: &Http,
-) -> Result<Lease, Failure> {
+pub(super) async fn lease(account: &AccountSettings, environment: &Environment, http: &Http) -> Result<Lease, Failure> {
     let Some(path) = file(account, environment) else {
         let host = environment.get(METADATA_HOST).unwrap_or_default();
-        let url =
-            format!("http://{host}/computeMetadata/v1/instance/service-accounts/default/token");
-        let request =
-            http.request(Method::GET, http::parse(&url)?)?.header("metadata-flavor", "Google");
+        let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default/token");
+        let request = http.request(Method::GET, http::parse(&url)?)?.header("metadata-flavor", "Google");
         return Ok(Tokens::read(&http::json(request).await?)?.lease());
     };
     let unusable = |why: &str| Failure::new(Fault::NoKey, format!("{} {why}", path.display()));
@@ -54,25 +48,19 @@ pub(super) async fn lease(
     let url = file["token_uri"].as_str().unwrap_or(TOKEN_URL);
     let tokens = match file["type"].text() {
         "service_account" => {
-            let assertion =
-                assertion(&file, url).ok_or_else(|| unusable("holds no usable private key"))?;
+            let assertion = assertion(&file, url).ok_or_else(|| unusable("holds no usable private key"))?;
             let grant = ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
             Tokens::request(http, url, &[grant, ("assertion", &assertion)]).await?
         }
         "authorized_user" => {
-            let [id, secret, token] =
-                ["client_id", "client_secret", "refresh_token"].map(|it| (it, file[it].text()));
-            Tokens::request(http, url, &[("grant_type", "refresh_token"), id, secret, token])
-                .await?
+            let [id, secret, token] = ["client_id", "client_secret", "refresh_token"].map(|it| (it, file[it].text()));
+            Tokens::request(http, url, &[("grant_type", "refresh_token"), id, secret, token]).await?
         }
         // Federated and impersonated accounts are left to gcloud, which reads the same default file.
-        "external_account"
-        | "external_account_authorized_user"
-        | "impersonated_service_account"
+        "external_account" | "external_account_authorized_user" | "impersonated_service_account"
             if account.credentials_file.is_none() =>
         {
-            let token =
-                run(&["gcloud", "auth", "application-default", "print-access-token"]).await?;
+            let token = run(&["gcloud", "auth", "application-default", "print-access-token"]).await?;
             return Ok(Lease::new(Credential::Token(token), None));
         }
         _ => return Err(unusable("is neither a service account's key nor a user's credentials")),
@@ -82,18 +70,13 @@ pub(super) async fn lease(
 
 /// A file that was named, or else gcloud's if it exists.
 fn file(account: &AccountSettings, environment: &Environment) -> Option<PathBuf> {
-    let named = account
-        .credentials_file
-        .clone()
-        .or_else(|| environment.get("GOOGLE_APPLICATION_CREDENTIALS"));
+    let named = account.credentials_file.clone().or_else(|| environment.get("GOOGLE_APPLICATION_CREDENTIALS"));
     if let Some(named) = named {
         return environment.path(&named);
     }
     let on_windows = || Some(format!("{}/gcloud", environment.get("APPDATA")?));
-    let folder =
-        environment.get("CLOUDSDK_CONFIG").or_else(on_windows).unwrap_or("~/.config/gcloud".into());
-    Some(environment.path(&folder)?.join("application_default_credentials.json"))
-        .filter(|it| it.exists())
+    let folder = environment.get("CLOUDSDK_CONFIG").or_else(on_windows).unwrap_or("~/.config/gcloud".into());
+    Some(environment.path(&folder)?.join("application_default_credentials.json")).filter(|it| it.exists())
 }
 
 /// The signed JSON Web Token that a service account trades for an access token.
@@ -101,8 +84,7 @@ fn assertion(file: &Value, audience: &str) -> Option<String> {
     let now = Timestamp::now().as_second();
     let header = json!({"alg": "RS256", "typ": "JWT", "kid": file["private_key_id"].text()});
     let claims = json!({"iss": file["client_email"], "scope": SCOPE, "aud": audience, "iat": now, "exp": now + 3600});
-    let message =
-        [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let message = [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     let key = PrivatePkcs8KeyDer::from_pem_slice(file["private_key"].text().as_bytes()).ok()?;
     let key = RsaKeyPair::from_pkcs8(key.secret_pkcs8_der()).ok()?;
     let mut signature = vec![0; key.public().modulus_len()];

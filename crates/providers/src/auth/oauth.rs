@@ -27,25 +27,17 @@ impl Tokens {
     }
 
     pub fn read(answer: &Value) -> Result<Self, Failure> {
-        let life =
-            answer["expires_in"].as_i64().or_else(|| answer["expires_in"].text().parse().ok());
+        let life = answer["expires_in"].as_i64().or_else(|| answer["expires_in"].text().parse().ok());
         Ok(Self {
             access_token: answer["access_token"].as_str().ok_or_else(|| refusal(answer))?.into(),
             refresh_token: answer["refresh_token"].as_str().map(Into::into),
-            expires: life.and_then(|life| {
-                Timestamp::now().checked_add(SignedDuration::from_secs(life)).ok()
-            }),
+            expires: life.and_then(|life| Timestamp::now().checked_add(SignedDuration::from_secs(life)).ok()),
         })
     }
 
     pub async fn refresh(self, client: &OAuthSettings, http: &Http) -> Result<Self, Failure> {
-        let old =
-            self.refresh_token.ok_or(Failure::new(Fault::NoKey, "the sign-in has run out"))?;
-        let form = [
-            ("grant_type", "refresh_token"),
-            ("refresh_token", &old),
-            ("client_id", &client.client_id),
-        ];
+        let old = self.refresh_token.ok_or(Failure::new(Fault::NoKey, "the sign-in has run out"))?;
+        let form = [("grant_type", "refresh_token"), ("refresh_token", &old), ("client_id", &client.client_id)];
         let new = Self::request(http, &client.token_url, &form).await?;
         Ok(Self { refresh_token: new.refresh_token.or(Some(old)), ..new })
     }
@@ -61,8 +53,7 @@ impl Tokens {
 
 /// Posts a form. OAuth's own errors come back as answers, since some only mean "not yet".
 pub(super) async fn post(http: &Http, url: &str, form: &[(&str, &str)]) -> Result<Value, Failure> {
-    let request =
-        http.request(Method::POST, http::parse(url)?)?.header("accept", "application/json");
+    let request = http.request(Method::POST, http::parse(url)?)?.header("accept", "application/json");
     let response = request.form(form).timeout(http::JSON_TIMEOUT).send().await?;
     if !matches!(response.status().as_u16(), 200..300 | 400 | 401 | 403 | 428) {
         return Err(http::refusal(response).await);
@@ -73,7 +64,6 @@ pub(super) async fn post(http: &Http, url: &str, form: &[(&str, &str)]) -> Resul
 
 pub(super) fn refusal(answer: &Value) -> Failure {
     let code = answer["error"].as_str().unwrap_or("no token");
-    let detail =
-        format!("the sign-in was refused with {code}: {}", answer["error_description"].text());
+    let detail = format!("the sign-in was refused with {code}: {}", answer["error_description"].text());
     Failure::new(Fault::NoKey, shorten(&detail))
 }

@@ -38,11 +38,7 @@ impl Redirect {
             (status, [(CONNECTION, "close")], text)
         };
         let server = axum::serve(listener, Router::new().route(path, get(arrive)));
-        Ok(Self {
-            port,
-            arrivals,
-            _server: AbortOnDropHandle::new(tokio::spawn(server.into_future())),
-        })
+        Ok(Self { port, arrivals, _server: AbortOnDropHandle::new(tokio::spawn(server.into_future())) })
     }
 
     pub async fn code(&mut self) -> Result<String, Failure> {

@@ -63,12 +63,8 @@ impl Providers {
         self.cancel_sign_in(&id);
         let target = self.target(settings, id)?;
         let started = match (&target.own.oauth, &target.entry.key_page) {
-            (Some(client @ OAuthSettings { authorize_url: Some(url), .. }), _) => {
-                begin_pkce(client, url).await
-            }
-            (Some(client @ OAuthSettings { device_url: Some(url), .. }), _) => {
-                self.begin_device(client, url).await
-            }
+            (Some(client @ OAuthSettings { authorize_url: Some(url), .. }), _) => begin_pkce(client, url).await,
+            (Some(client @ OAuthSettings { device_url: Some(url), .. }), _) => self.begin_device(client, url).await,
             (None, Some(page)) => begin_key(page).await,
             _ => {
                 let (name, provider) = (target.name(), &target.id.provider);
@@ -79,10 +75,7 @@ impl Providers {
         };
         let (flow, prompt) = started.map_err(|failure| self.sign_in_failed(&target, &failure))?;
         let cancelled = CancellationToken::new();
-        let pending = Pending {
-            flow: Some((flow, cancelled.clone())),
-            _cancels_when_dropped: cancelled.drop_guard(),
-        };
+        let pending = Pending { flow: Some((flow, cancelled.clone())), _cancels_when_dropped: cancelled.drop_guard() };
         self.sign_ins.0.lock().insert(target.id.to_string(), pending);
         Ok(prompt)
     }
@@ -92,19 +85,14 @@ impl Providers {
         let target = self.target(settings, id)?;
         let name = target.id.to_string();
         let flow = self.sign_ins.0.lock().get_mut(&name).and_then(|pending| pending.flow.take());
-        let (flow, cancelled) = flow.ok_or_else(|| {
-            Error::conflict(format!("No sign-in to `{name}` is waiting. Start one."))
-        })?;
-        let secret = match cancelled
-            .run_until_cancelled(timeout(PATIENCE, self.conclude(&target, flow)))
-            .await
-        {
+        let (flow, cancelled) =
+            flow.ok_or_else(|| Error::conflict(format!("No sign-in to `{name}` is waiting. Start one.")))?;
+        let secret = match cancelled.run_until_cancelled(timeout(PATIENCE, self.conclude(&target, flow))).await {
             Some(Ok(secret)) => secret,
             Some(Err(_)) => Err(Failure::new(Fault::NoKey, "it was not completed in ten minutes")),
             None => return Err(Error::conflict("The sign-in was cancelled.")),
         };
-        self.save_secret(&name, &secret.map_err(|failure| self.sign_in_failed(&target, &failure))?)
-            .await?;
+        self.save_secret(&name, &secret.map_err(|failure| self.sign_in_failed(&target, &failure))?).await?;
         self.forget(&target.id);
         Ok(())
     }
@@ -113,19 +101,13 @@ impl Providers {
         self.sign_ins.0.lock().remove(&id.to_string());
     }
 
-    async fn begin_device(
-        &self,
-        client: &OAuthSettings,
-        url: &str,
-    ) -> Result<(Flow, SignIn), Failure> {
+    async fn begin_device(&self, client: &OAuthSettings, url: &str) -> Result<(Flow, SignIn), Failure> {
         let form = [("client_id", &*client.client_id), ("scope", &client.scopes.join(" "))];
         let answer = oauth::post(&self.http, url, &form).await?;
         let code = answer["device_code"].as_str().ok_or_else(|| oauth::refusal(&answer))?.into();
         let pages = ["verification_uri_complete", "verification_uri", "verification_url"];
-        let page =
-            pages.iter().find_map(|name| answer[name].as_str().filter(|it| it.starts_with("http")));
-        let url =
-            page.ok_or(Failure::new(Fault::NoKey, "the server named no page to visit"))?.into();
+        let page = pages.iter().find_map(|name| answer[name].as_str().filter(|it| it.starts_with("http")));
+        let url = page.ok_or(Failure::new(Fault::NoKey, "the server named no page to visit"))?.into();
         let interval = answer["interval"].as_u64().map_or(POLL, Duration::from_secs).min(PATIENCE);
         let prompt = SignIn { url, user_code: Some(answer["user_code"].text().into()) };
         Ok((Flow::Device { client: client.clone(), code, interval }, prompt))
@@ -137,18 +119,10 @@ impl Providers {
             Flow::Key { mut redirect, verifier } => {
                 let code = redirect.code().await?;
                 let body = json!({"code": code, "code_verifier": verifier, "code_challenge_method": "S256"});
-                let request = self.request(
-                    target,
-                    &Credential::None,
-                    Method::POST,
-                    "/auth/keys",
-                    Bytes::from(body.to_string()),
-                )?;
+                let request =
+                    self.request(target, &Credential::None, Method::POST, "/auth/keys", Bytes::from(body.to_string()))?;
                 let answer = http::json(request).await?;
-                Ok(answer["key"]
-                    .as_str()
-                    .ok_or(Failure::new(Fault::NoKey, "no key came back"))?
-                    .into())
+                Ok(answer["key"].as_str().ok_or(Failure::new(Fault::NoKey, "no key came back"))?.into())
             }
             Flow::Pkce { client, mut redirect, verifier } => {
                 let form = [
@@ -178,8 +152,7 @@ impl Providers {
     }
 
     fn sign_in_failed(&self, target: &Target, failure: &Failure) -> Error {
-        let message =
-            format!("Signing in to {} failed: {}. Try again.", target.name(), failure.detail);
+        let message = format!("Signing in to {} failed: {}. Try again.", target.name(), failure.detail);
         Error::new(ErrorCode::BadKey, self.secrets.redact(&message))
     }
 }
@@ -195,8 +168,7 @@ async fn begin_key(page: &str) -> Result<(Flow, SignIn), Failure> {
 
 async fn begin_pkce(client: &OAuthSettings, page: &str) -> Result<(Flow, SignIn), Failure> {
     let (state, verifier) = (random()?, random()?);
-    let redirect =
-        listen(client.redirect_port.unwrap_or(0), "/callback", Some(state.clone())).await?;
+    let redirect = listen(client.redirect_port.unwrap_or(0), "/callback", Some(state.clone())).await?;
     let parameters = [
         ("response_type", "code"),
         ("client_id", &client.client_id),

@@ -101,8 +101,7 @@ pub(super) fn thinking_fields(shape: &Shape) -> Vec<(&'static str, Value)> {
         None => Vec::new(),
         Some((EffortStyle::Budget, effort)) => {
             // The budget is part of the output, and must leave room for the answer.
-            let budget =
-                budget_tokens(effort).min(shape.max_output.unwrap_or(DEFAULT_MAX_OUTPUT) / 2);
+            let budget = budget_tokens(effort).min(shape.max_output.unwrap_or(DEFAULT_MAX_OUTPUT) / 2);
             let thinking = json!({"type": "enabled", "budget_tokens": budget});
             if budget < SMALLEST_BUDGET { Vec::new() } else { vec![("thinking", thinking)] }
         }

@@ -31,8 +31,7 @@ impl Wire for Bedrock {
             body["toolConfig"] = json!({"tools": tools.iter().map(tool).collect::<Value>()});
         }
         if let Some(instructions) = instructions {
-            body["system"] =
-                [json!({"text": instructions})].into_iter().chain(cache_point(shape)).collect();
+            body["system"] = [json!({"text": instructions})].into_iter().chain(cache_point(shape)).collect();
         }
         open_list(&body, "messages")
     }
@@ -69,10 +68,7 @@ impl Wire for Bedrock {
                     "max_tokens" | "model_context_window_exceeded" => StopReason::Length,
                     "guardrail_intervened" | "content_filtered" => StopReason::Refused,
                     reason @ ("malformed_model_output" | "malformed_tool_use") => {
-                        return Err(Failure::new(
-                            Fault::Outage,
-                            format!("the reply ended with `{reason}`"),
-                        ));
+                        return Err(Failure::new(Fault::Outage, format!("the reply ended with `{reason}`")));
                     }
                     _ => StopReason::Finished,
                 });
@@ -123,8 +119,7 @@ fn said_block(said: &Said) -> Value {
 }
 
 fn result_block(result: &CallResult, shape: &Shape) -> Value {
-    let content =
-        [json!({"text": result.text})].into_iter().chain(result.images.iter().map(image_block));
+    let content = [json!({"text": result.text})].into_iter().chain(result.images.iter().map(image_block));
     let mut block = json!({"toolUseId": result.id, "content": content.collect::<Value>()});
     if result.failed && shape.quirks.result_status {
         block["status"] = "error".into();

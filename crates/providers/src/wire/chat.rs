@@ -29,8 +29,7 @@ impl Wire for Chat {
             body["stream_options"] = json!({"include_usage": true});
         }
         if let Some(limit) = shape.max_output {
-            let name =
-                if quirks.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
+            let name = if quirks.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
             body[name] = limit.into();
         }
         match shape.effort() {
@@ -41,8 +40,7 @@ impl Wire for Chat {
             None => {}
         }
         if !tools.is_empty() {
-            body["tools"] =
-                tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
+            body["tools"] = tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
         }
         let mut text = open_list(&body, "messages");
         if let Some(instructions) = instructions {
@@ -63,8 +61,7 @@ impl Wire for Chat {
         // A tool's message holds only text, so its images travel in the person's.
         let mut parts = Vec::new();
         for result in &exchange.results {
-            messages
-                .push(json!({"role": "tool", "tool_call_id": result.id, "content": result.text}));
+            messages.push(json!({"role": "tool", "tool_call_id": result.id, "content": result.text}));
             if !result.images.is_empty() {
                 parts.push(text_part(&format!("From the result of call {}:", result.id)));
                 parts.extend(result.images.iter().map(image_part));
@@ -122,10 +119,7 @@ impl Wire for Chat {
                 return Err(Failure::new(Fault::TooLong, reason));
             }
             reason @ ("error" | "network_error" | "insufficient_system_resource") => {
-                return Err(Failure::new(
-                    Fault::Outage,
-                    format!("the reply ended with `{reason}`"),
-                ));
+                return Err(Failure::new(Fault::Outage, format!("the reply ended with `{reason}`")));
             }
             _ => Some(StopReason::Finished),
         };
@@ -200,9 +194,9 @@ fn read_reasoning(delta: &Value, draft: &mut Draft) {
 
 /// OpenRouter streams a detail in pieces, and its signature holds only for the whole.
 fn add_detail(details: &mut Vec<Value>, piece: &Value) {
-    let continued = details.last_mut().filter(|last| {
-        piece["data"].is_null() && last["type"] == piece["type"] && last["index"] == piece["index"]
-    });
+    let continued = details
+        .last_mut()
+        .filter(|last| piece["data"].is_null() && last["type"] == piece["type"] && last["index"] == piece["index"]);
     let (Some(Value::Object(last)), Some(fields)) = (continued, piece.as_object()) else {
         return details.push(piece.clone());
     };
@@ -228,8 +222,7 @@ fn read_call(piece: &Value, draft: &mut Draft) {
         let starts_over = function["arguments"].text().starts_with('{') && is_whole();
         tool.is_empty() || call.tool.is_empty() || (id.is_empty() || id == call.id) && !starts_over
     });
-    let call =
-        if continues { draft.slot(Kind::Call, index) } else { draft.start_call(index, id, tool) };
+    let call = if continues { draft.slot(Kind::Call, index) } else { draft.start_call(index, id, tool) };
     if call.tool.is_empty() {
         call.tool = tool.into();
     }
@@ -244,8 +237,7 @@ fn read_call(piece: &Value, draft: &mut Draft) {
 
 fn read_usage(usage: &Value) -> Usage {
     let details = &usage["prompt_tokens_details"];
-    let cached =
-        [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
+    let cached = [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
     let input_tokens = usage["prompt_tokens"].count();
     // Some count reasoning in the total, but not in the completion.
     let beyond_input = usage["total_tokens"].count().saturating_sub(input_tokens);

@@ -33,8 +33,7 @@ impl Wire for Gemini {
             body["systemInstruction"] = json!({"parts": [{"text": instructions}]});
         }
         if !tools.is_empty() {
-            body["tools"] =
-                json!([{"functionDeclarations": tools.iter().map(tool).collect::<Value>()}]);
+            body["tools"] = json!([{"functionDeclarations": tools.iter().map(tool).collect::<Value>()}]);
         }
         if let Some(limit) = shape.max_output {
             body["generationConfig"]["maxOutputTokens"] = limit.into();
@@ -43,8 +42,7 @@ impl Wire for Gemini {
             body["generationConfig"]["thinkingConfig"] = match shape.effort() {
                 None => json!({"includeThoughts": true}),
                 Some((EffortStyle::Budget, effort)) => {
-                    let budget =
-                        budget_tokens(effort).min(shape.max_output.unwrap_or(u32::MAX) / 2);
+                    let budget = budget_tokens(effort).min(shape.max_output.unwrap_or(u32::MAX) / 2);
                     json!({"includeThoughts": true, "thinkingBudget": budget})
                 }
                 Some((_, effort)) => json!({"includeThoughts": true, "thinkingLevel": effort}),
@@ -74,9 +72,7 @@ impl Wire for Gemini {
             Content::Text(text) => json!({"text": text}),
             Content::Image(image) => image_part(image),
         });
-        messages.push(
-            json!({"role": "user", "parts": results.chain(images).chain(heard).collect::<Value>()}),
-        );
+        messages.push(json!({"role": "user", "parts": results.chain(images).chain(heard).collect::<Value>()}));
         messages
     }
 
@@ -89,24 +85,19 @@ impl Wire for Gemini {
         if let Some(input_tokens) = usage["promptTokenCount"].as_u64() {
             draft.usage = Some(Usage {
                 input_tokens,
-                output_tokens: usage["candidatesTokenCount"].count()
-                    + usage["thoughtsTokenCount"].count(),
+                output_tokens: usage["candidatesTokenCount"].count() + usage["thoughtsTokenCount"].count(),
                 cache_read_tokens: usage["cachedContentTokenCount"].count(),
                 cache_write_tokens: 0,
             });
         }
-        let failed =
-            |fault, reason| Err(Failure::new(fault, format!("the reply ended with {reason}")));
+        let failed = |fault, reason| Err(Failure::new(fault, format!("the reply ended with {reason}")));
         draft.stop = match candidate["finishReason"].text() {
             "" if event["promptFeedback"]["blockReason"].is_string() => Some(StopReason::Refused),
             "" => draft.stop,
             "STOP" => Some(StopReason::Finished),
             "MAX_TOKENS" => Some(StopReason::Length),
             reason @ "MISSING_THOUGHT_SIGNATURE" => return failed(Fault::Reasoning, reason),
-            reason @ ("MALFORMED_FUNCTION_CALL"
-            | "MALFORMED_RESPONSE"
-            | "UNEXPECTED_TOOL_CALL"
-            | "OTHER") => {
+            reason @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "OTHER") => {
                 return failed(Fault::Outage, reason);
             }
             _ => Some(StopReason::Refused),
@@ -127,9 +118,7 @@ impl Gemini {
     fn said_part(&self, said: &Said) -> Value {
         let (mut part, signature) = match said {
             Said::Text { text, opaque } => (json!({"text": text}), *opaque),
-            Said::Reasoning { text, opaque } => {
-                (json!({"text": text, "thought": true}), Some(*opaque))
-            }
+            Said::Reasoning { text, opaque } => (json!({"text": text, "thought": true}), Some(*opaque)),
             Said::Call { id, tool, arguments, opaque } => {
                 let call = self.with_id(json!({"name": tool, "args": arguments}), id);
                 (json!({"functionCall": call}), *opaque)

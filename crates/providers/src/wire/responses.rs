@@ -34,8 +34,7 @@ impl Wire for Responses {
         }
         if let Some(instructions) = instructions {
             if shape.quirks.cache_key {
-                body["prompt_cache_key"] =
-                    blake3::hash(instructions.as_bytes()).to_hex()[..32].into();
+                body["prompt_cache_key"] = blake3::hash(instructions.as_bytes()).to_hex()[..32].into();
             }
             body["instructions"] = json!(instructions);
         }
@@ -58,9 +57,7 @@ impl Wire for Responses {
                 Content::Text(text) => text_part(text),
                 Content::Image(image) => image_part(image),
             });
-            items.push(
-                json!({"type": "message", "role": "user", "content": parts.collect::<Value>()}),
-            );
+            items.push(json!({"type": "message", "role": "user", "content": parts.collect::<Value>()}));
         }
         items
     }
@@ -80,9 +77,7 @@ impl Wire for Responses {
             "reasoning_summary_part.added" if event["summary_index"].count() > 0 => {
                 draft.append(Kind::Reasoning, index, "\n\n");
             }
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-                draft.append(Kind::Reasoning, index, delta)
-            }
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => draft.append(Kind::Reasoning, index, delta),
             "function_call_arguments.delta" => draft.append(Kind::Call, index, delta),
             "output_item.done" => finish_item(item, index, draft),
             "completed" | "incomplete" => {
@@ -119,17 +114,11 @@ fn said_item(said: &Said, reasoned: bool) -> Value {
         Said::Reasoning { opaque, .. } => return (*opaque).clone(),
         Said::Text { text, opaque } => {
             let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
-            (
-                json!({"type": "message", "role": "assistant", "status": "completed", "content": content}),
-                opaque,
-            )
+            (json!({"type": "message", "role": "assistant", "status": "completed", "content": content}), opaque)
         }
         Said::Call { id, tool, arguments, opaque } => {
             let arguments = arguments.to_string();
-            (
-                json!({"type": "function_call", "call_id": id, "name": tool, "arguments": arguments}),
-                opaque,
-            )
+            (json!({"type": "function_call", "call_id": id, "name": tool, "arguments": arguments}), opaque)
         }
     };
     for (name, value) in opaque.and_then(Value::as_object).into_iter().flatten() {
@@ -152,9 +141,7 @@ fn result_item(result: &CallResult) -> Value {
 /// llama.cpp numbers no items, so its calls are told apart by their ids.
 fn item_index(event: &Value, draft: &Draft) -> u64 {
     event["output_index"].as_u64().unwrap_or_else(|| match event["type"].text() {
-        "response.function_call_arguments.delta" => {
-            draft.calls().last().map_or(0, |(index, _)| index)
-        }
+        "response.function_call_arguments.delta" => draft.calls().last().map_or(0, |(index, _)| index),
         _ if event["item"]["type"] == "function_call" => {
             let known = draft.calls().find(|(_, id)| event["item"]["call_id"] == *id);
             known.map_or_else(|| draft.calls().count() as u64, |(index, _)| index)

@@ -8,9 +8,7 @@ use crate::rig::{KEY, Rig, assert_says, choice, png, provider};
 #[tokio::test]
 async fn a_base_url_and_a_key_work_as_people_paste_them() {
     let model = Script::new().say("Done").forever().serve().await;
-    for ending in
-        ["", "/", "//", "/chat/completions", "/chat/completions/", " \n", "/chat/completions?a=b"]
-    {
+    for ending in ["", "/", "//", "/chat/completions", "/chat/completions/", " \n", "/chat/completions?a=b"] {
         let mut rig = Rig::with("", &[("TILLER_API_KEY", &format!("\u{feff}{KEY}\r\n"))]);
         let endpoint = parse_choice(Some("m"), Some(&(model.base_url() + ending)), None);
         rig.ask_of(&endpoint.unwrap().unwrap()).await.unwrap();
@@ -24,10 +22,7 @@ async fn a_base_url_and_a_key_work_as_people_paste_them() {
 async fn a_key_with_a_line_break_inside_is_not_sent() {
     let model = Script::new().serve().await;
     let mut rig = Rig::with(&provider("p", "chat", &model), &[("KEY", "sk-one\nsk-two")]);
-    assert_says(
-        &rig.ask_of(&choice("p/m")).await.unwrap_err(),
-        &["it was not sent", "Fix the key in KEY"],
-    );
+    assert_says(&rig.ask_of(&choice("p/m")).await.unwrap_err(), &["it was not sent", "Fix the key in KEY"]);
     assert_eq!(model.count(), 0);
 }
 
@@ -105,12 +100,7 @@ async fn every_providers_words_for_too_long_are_understood() {
     let wordless = [400, 413].map(|status| Script::new().raw(status, "text/plain", ""));
     for script in scripts.into_iter().chain(wordless) {
         let (mut rig, _model) = Rig::on("chat", script).await;
-        rig.settings
-            .providers
-            .get_mut("p")
-            .unwrap()
-            .quirks
-            .insert("silent_overflow".into(), json!(true));
+        rig.settings.providers.get_mut("p").unwrap().quirks.insert("silent_overflow".into(), json!(true));
         assert_eq!(rig.ask().await.unwrap_err().code, ErrorCode::ContextFull);
     }
 }
@@ -118,11 +108,8 @@ async fn every_providers_words_for_too_long_are_understood() {
 #[tokio::test]
 async fn a_stream_may_start_with_a_byte_order_mark_and_end_without_done() {
     let event = json!({"choices": [{"delta": {"content": "Done"}, "finish_reason": "stop"}]});
-    let (mut rig, _model) = Rig::on(
-        "chat",
-        Script::new().raw(200, "text/event-stream", &format!("\u{feff}data: {event}\n\n")),
-    )
-    .await;
+    let (mut rig, _model) =
+        Rig::on("chat", Script::new().raw(200, "text/event-stream", &format!("\u{feff}data: {event}\n\n"))).await;
     assert_eq!(rig.ask().await.unwrap().text(), "Done");
 }
 
@@ -130,8 +117,7 @@ async fn a_stream_may_start_with_a_byte_order_mark_and_end_without_done() {
 fn a_heavy_image_is_made_light_and_a_broken_one_is_refused() {
     let rig = Rig::new("");
     let mut rng = fastrand::Rng::with_seed(1);
-    let noise =
-        image::RgbImage::from_fn(1200, 1100, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..)].into());
+    let noise = image::RgbImage::from_fn(1200, 1100, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..)].into());
     let mut heavy = Vec::new();
     noise.write_to(&mut std::io::Cursor::new(&mut heavy), image::ImageFormat::Png).unwrap();
     let image = admit_image(rig.store.blobs(), &heavy).unwrap();

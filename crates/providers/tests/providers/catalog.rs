@@ -55,16 +55,11 @@ async fn cost_follows_cache_prices_tiers_and_the_persons_own_figures() {
         "[providers.google]\nbase_url = '{}'\napi_key_env = 'KEY'\nmodels.mine = {{ context_tokens = 9, price = {{ input = 1, output = 4 }} }}",
         model.base_url()
     ));
-    for (route, cost) in
-        [("google/gemini-2.5-pro", 0.045), ("google/gemini-2.5-pro", 0.75), ("google/mine", 3.0)]
-    {
+    for (route, cost) in [("google/gemini-2.5-pro", 0.045), ("google/gemini-2.5-pro", 0.75), ("google/mine", 3.0)] {
         assert_eq!(rig.ask_of(&choice(route)).await.unwrap().cost_usd, Some(cost));
     }
     let window = |route| rig.providers.window(&rig.settings, &choice(route));
-    assert_eq!(
-        ["google/gemini-2.5-pro", "google/mine", "google/new"].map(window),
-        [Some(1_048_576), Some(9), None]
-    );
+    assert_eq!(["google/gemini-2.5-pro", "google/mine", "google/new"].map(window), [Some(1_048_576), Some(9), None]);
 }
 
 #[tokio::test]
@@ -74,25 +69,17 @@ async fn refreshed_facts_outlast_a_restart_and_a_bad_answer_changes_nothing() {
         "cost": {"input": 1, "output": 2, "tiers": [{"input": 3, "output": 4, "tier": {"type": "context", "size": 200}}]},
         "modalities": {"input": ["text"], "output": ["text"]},
     });
-    let api = Json(
-        json!({"openai": {"models": {"next": model}}, "unheard-of": {"models": {"x": model}}}),
-    );
+    let api = Json(json!({"openai": {"models": {"next": model}}, "unheard-of": {"models": {"x": model}}}));
     let url = serve(Router::new().route("/api.json", get(api)).route("/empty", get("{}"))).await;
     let mut rig = Rig::new(&format!("catalog.url = '{url}/api.json'"));
     let info = rig.providers.refresh_catalog(&rig.settings).await.unwrap();
     assert_eq!((info.updated, info.models), (Day::today(), 1));
     rig.settings.catalog.url = format!("{url}/empty");
-    assert_says(
-        &rig.providers.refresh_catalog(&rig.settings).await.unwrap_err(),
-        &["The old ones stay"],
-    );
+    assert_says(&rig.providers.refresh_catalog(&rig.settings).await.unwrap_err(), &["The old ones stay"]);
 
     let restarted = || Providers::new(rig.store.clone(), Default::default());
     let facts = restarted().facts(&rig.settings, &choice("openai/next"));
-    assert_eq!(
-        (facts.context_tokens, facts.output_tokens, facts.long_after_tokens),
-        (Some(300), None, Some(200))
-    );
+    assert_eq!((facts.context_tokens, facts.output_tokens, facts.long_after_tokens), (Some(300), None, Some(200)));
     rig.write("models.tsv", "damaged");
     assert!(restarted().catalog_info().models > 1000);
 }
@@ -101,16 +88,11 @@ async fn refreshed_facts_outlast_a_restart_and_a_bad_answer_changes_nothing() {
 async fn models_are_listed_live_where_they_can_be_and_from_the_catalog_otherwise() {
     let model = Script::new().serve().await;
     let url = model.base_url();
-    let rig = Rig::new(&format!(
-        "[providers.google]\nbase_url = '{url}'\napi_key_env = 'KEY'\nmodels.mine = {{}}"
-    ));
+    let rig = Rig::new(&format!("[providers.google]\nbase_url = '{url}'\napi_key_env = 'KEY'\nmodels.mine = {{}}"));
     let live = rig.providers.models(&rig.settings, "google").await.unwrap();
     assert_eq!(live.iter().map(|it| &*it.id).collect::<Vec<_>>(), ["mine", "scripted"]);
     let known = rig.providers.models(&rig.settings, "google-vertex").await.unwrap();
-    assert!(
-        !known.is_empty()
-            && known.iter().all(|it| it.id.starts_with("gemini") && it.facts.name.is_some())
-    );
+    assert!(!known.is_empty() && known.iter().all(|it| it.id.starts_with("gemini") && it.facts.name.is_some()));
 }
 
 #[tokio::test]
@@ -122,10 +104,7 @@ async fn only_local_servers_that_list_models_are_found() {
         model.base_url()
     ));
     let found = rig.providers.discover(&rig.settings).await;
-    assert_eq!(
-        found.iter().map(|it| (&*it.provider, &*it.models[0].id)).collect::<Vec<_>>(),
-        [("ollama", "scripted")]
-    );
+    assert_eq!(found.iter().map(|it| (&*it.provider, &*it.models[0].id)).collect::<Vec<_>>(), [("ollama", "scripted")]);
 }
 
 #[test]
@@ -135,12 +114,7 @@ fn an_old_or_deprecated_route_warns_and_stays() {
         Day::today()
     ));
     let warnings = rig.providers.warnings(&rig.settings, &ModelChoice::default());
-    assert!(
-        matches!(&warnings[..], [a, b] if a.contains("gpt-4 is deprecated") && b.contains("2020-01-31"))
-    );
+    assert!(matches!(&warnings[..], [a, b] if a.contains("gpt-4 is deprecated") && b.contains("2020-01-31")));
     let default = rig.providers.roles(&rig.settings).remove(0);
-    assert_eq!(
-        default.routes.iter().map(|it| it.warning.is_some()).collect::<Vec<_>>(),
-        [true, true, false, true]
-    );
+    assert_eq!(default.routes.iter().map(|it| it.warning.is_some()).collect::<Vec<_>>(), [true, true, false, true]);
 }

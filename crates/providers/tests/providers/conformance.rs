@@ -26,10 +26,7 @@ macro_rules! on_every_wire {
 }
 
 fn arguments(reply: &Reply) -> Vec<(&str, Value)> {
-    reply
-        .calls()
-        .map(|call| (&*call.tool, serde_json::from_str(&call.arguments).unwrap()))
-        .collect()
+    reply.calls().map(|call| (&*call.tool, serde_json::from_str(&call.arguments).unwrap())).collect()
 }
 
 fn reasonings(request: &Request) -> usize {
@@ -37,8 +34,7 @@ fn reasonings(request: &Request) -> usize {
 }
 
 fn two_calls() -> Script {
-    Script::new()
-        .calls([("c1", "read", json!({"path": "ключ"})), ("c2", "write", json!({"path": "数据"}))])
+    Script::new().calls([("c1", "read", json!({"path": "ключ"})), ("c2", "write", json!({"path": "数据"}))])
 }
 
 on_every_wire! {

@@ -9,10 +9,8 @@ use tiller_tests::model::{Call, Ending, Script, Step};
 use crate::rig::{Rig, WIRES, choice, provider, tool};
 
 const SEEDS: u64 = 4;
-const TEXTS: [&str; 6] =
-    ["", " \n", "Plain words.", "\"Quoted\" \\ \u{0} 数据 🙂", "]}", "data: [DONE]\n\n"];
-const IDS: [&str; 6] =
-    ["", "c1", "c1", "functions.read:0", "ключ", "call_0123456789012345678901234567890123456789"];
+const TEXTS: [&str; 6] = ["", " \n", "Plain words.", "\"Quoted\" \\ \u{0} 数据 🙂", "]}", "data: [DONE]\n\n"];
+const IDS: [&str; 6] = ["", "c1", "c1", "functions.read:0", "ключ", "call_0123456789012345678901234567890123456789"];
 const TOOLS: [&str; 4] = ["read", "write", "no such.tool", ""];
 
 fn text(rng: &mut Rng) -> String {
@@ -24,11 +22,7 @@ fn step(rng: &mut Rng) -> Step {
     let calls = (0..rng.usize(..4)).map(|_| {
         let forms = [json!({}), json!({"path": text(rng)}), json!([1]), json!("{\"path\":\"a")];
         let arguments = forms[rng.usize(..if cut { 4 } else { 3 })].clone();
-        Call {
-            id: rng.choice(IDS).unwrap().into(),
-            tool: rng.choice(TOOLS).unwrap().into(),
-            arguments,
-        }
+        Call { id: rng.choice(IDS).unwrap().into(), tool: rng.choice(TOOLS).unwrap().into(), arguments }
     });
     Step {
         calls: calls.collect(),
@@ -64,15 +58,12 @@ async fn check(seed: u64, first: &str, second: &str) {
 
     for _ in 0..5 {
         let reply = rig.ask_of(rng.choice(&routes).unwrap()).await;
-        let reply =
-            reply.unwrap_or_else(|error| panic!("seed {seed}, {first} and {second}: {error}"));
+        let reply = reply.unwrap_or_else(|error| panic!("seed {seed}, {first} and {second}: {error}"));
         let calls = reply.calls().map(|call| call.id.clone()).chain([CallId::random()]);
         let mut next: Vec<_> = calls.map(|call| result(&mut rng, call, &image)).collect();
         next.extend([said(&mut rng, &image), said(&mut rng, &image)]);
         rng.shuffle(&mut next);
-        next.into_iter()
-            .filter(|_| rng.u8(..4) > 0)
-            .for_each(|message| rig.conversation.push(message));
+        next.into_iter().filter(|_| rng.u8(..4) > 0).for_each(|message| rig.conversation.push(message));
     }
     let history = rig.conversation.messages().to_vec();
     for end in 0..=history.len() {
@@ -82,8 +73,7 @@ async fn check(seed: u64, first: &str, second: &str) {
         rig.conversation.replace(history[start..end].into());
         let _ = rig.ask_of(rng.choice(&routes).unwrap()).await;
     }
-    let refusals: Vec<_> =
-        model.requests().into_iter().filter_map(|request| request.refusal).collect();
+    let refusals: Vec<_> = model.requests().into_iter().filter_map(|request| request.refusal).collect();
     assert_eq!(refusals, [""; 0], "seed {seed}, {first} and {second}");
     assert_eq!(model.count(), 5 + history.len() + 1);
 }

@@ -5,12 +5,9 @@ use std::{collections::HashMap, io::Cursor, sync::Arc};
 use serde_json::json;
 use tempfile::TempDir;
 use tiller_protocol::{
-    Error, Image, ModelChoice, Origin, Outcome, Part, Reply, Result, Settings, ToolResult,
-    ToolSpec,
+    Error, Image, ModelChoice, Origin, Outcome, Part, Reply, Result, Settings, ToolResult, ToolSpec,
 };
-use tiller_providers::{
-    Conversation, Environment, Message, Progress, Providers, Watcher, admit_image, parse_choice,
-};
+use tiller_providers::{Conversation, Environment, Message, Progress, Providers, Watcher, admit_image, parse_choice};
 use tiller_store::Store;
 use tiller_tests::model::{AWS_SECRET, Model, Script};
 
@@ -68,10 +65,7 @@ impl Watcher for Seen {
 pub fn provider(id: &str, wire: &str, model: &Model) -> String {
     let path = if wire == "vertex" { "/projects/p/locations/l/publishers/google" } else { "" };
     let key = if wire == "bedrock" { "" } else { "api_key_env = 'KEY'" };
-    format!(
-        "[providers.{id}]\nprotocol = '{wire}'\nbase_url = '{}{path}'\n{key}\n",
-        model.base_url()
-    )
+    format!("[providers.{id}]\nprotocol = '{wire}'\nbase_url = '{}{path}'\n{key}\n", model.base_url())
 }
 
 pub fn choice(route: &str) -> ModelChoice {
@@ -89,9 +83,7 @@ pub fn tool(name: &str) -> ToolSpec {
 
 pub fn png(width: u32, height: u32) -> Vec<u8> {
     let mut bytes = Vec::new();
-    image::RgbImage::new(width, height)
-        .write_to(&mut Cursor::new(&mut bytes), image::ImageFormat::Png)
-        .unwrap();
+    image::RgbImage::new(width, height).write_to(&mut Cursor::new(&mut bytes), image::ImageFormat::Png).unwrap();
     bytes
 }
 
@@ -106,10 +98,8 @@ impl Rig {
         let home = tempfile::tempdir().unwrap();
         let store = Store::open(home.path()).unwrap();
         let variables = variables.iter().copied().chain([("HOME", home.path().to_str().unwrap())]);
-        let variables: HashMap<_, _> =
-            variables.map(|(name, value)| (name.into(), value.into())).collect();
-        let providers = Providers::new(store.clone(), Arc::default())
-            .with_environment(Environment::Only(variables));
+        let variables: HashMap<_, _> = variables.map(|(name, value)| (name.into(), value.into())).collect();
+        let providers = Providers::new(store.clone(), Arc::default()).with_environment(Environment::Only(variables));
         let mut conversation = Conversation::default();
         conversation.set_context("Be brief.".into(), vec![tool("read"), tool("write")]);
         conversation.push(user("Hello"));
@@ -129,10 +119,7 @@ impl Rig {
 
     /// The reply joins the conversation.
     pub async fn ask_of(&mut self, choice: &ModelChoice) -> Result<Reply> {
-        let reply = self
-            .providers
-            .reply(&self.settings, choice, &mut self.conversation, &mut self.seen)
-            .await?;
+        let reply = self.providers.reply(&self.settings, choice, &mut self.conversation, &mut self.seen).await?;
         self.conversation.push(Message::Assistant(reply.clone()));
         Ok(reply)
     }
@@ -143,11 +130,7 @@ impl Rig {
 
     pub fn answer(&mut self, reply: &Reply, output: &str) {
         for call in reply.calls() {
-            self.conversation.push(Message::Result(ToolResult::plain(
-                call.id.clone(),
-                Outcome::Ok,
-                output,
-            )));
+            self.conversation.push(Message::Result(ToolResult::plain(call.id.clone(), Outcome::Ok, output)));
         }
     }
 

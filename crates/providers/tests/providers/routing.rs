@@ -24,11 +24,8 @@ fn sound() -> Script {
 
 #[tokio::test]
 async fn passing_failures_are_retried_and_then_named() {
-    let (mut rig, model) = Rig::on(
-        "chat",
-        Script::new().fail(503, "Busy").fail(429, "Slow").header("retry-after", "0").say("Done"),
-    )
-    .await;
+    let (mut rig, model) =
+        Rig::on("chat", Script::new().fail(503, "Busy").fail(429, "Slow").header("retry-after", "0").say("Done")).await;
     assert_eq!(rig.ask().await.unwrap().text(), "Done");
 
     model.then(down());
@@ -39,16 +36,13 @@ async fn passing_failures_are_retried_and_then_named() {
 
 #[tokio::test]
 async fn the_next_route_takes_over_in_the_middle_of_a_turn() {
-    let first =
-        Script::new().call("c1", "read", json!({})).reasoning("Plan.").fail(500, "Down").forever();
+    let first = Script::new().call("c1", "read", json!({})).reasoning("Plan.").fail(500, "Down").forever();
     let (mut rig, _a, b) = two_routes(first, sound()).await;
     let reply = rig.ask().await.unwrap();
     rig.answer(&reply, "north");
     assert_eq!(rig.ask().await.unwrap().origin.provider, "b");
     assert_eq!(b.request(0).tool_result("c1"), "north");
-    assert!(
-        matches!(&rig.seen.switches[..], [only] if only.contains("Down") && only.ends_with("Switching to b/m."))
-    );
+    assert!(matches!(&rig.seen.switches[..], [only] if only.contains("Down") && only.ends_with("Switching to b/m.")));
 }
 
 #[tokio::test]
@@ -69,8 +63,7 @@ async fn a_route_left_in_a_hurry_gets_a_second_chance_when_the_others_fail() {
 
 #[tokio::test]
 async fn when_every_route_fails_each_is_named() {
-    let (mut rig, _a, _b) =
-        two_routes(Script::new().fail(401, "No"), Script::new().fail(402, "Pay")).await;
+    let (mut rig, _a, _b) = two_routes(Script::new().fail(401, "No"), Script::new().fail(402, "Pay")).await;
     let error = rig.ask().await.unwrap_err();
     assert_says(&error, &["a refused the key", "Fix the key in KEY", "credit at b"]);
     assert_eq!(error.code, ErrorCode::BadKey);
@@ -109,10 +102,7 @@ async fn a_long_retry_after_is_honoured_without_waiting_for_it() {
         let (mut rig, a, _b) = two_routes(first, sound()).await;
         rig.ask().await.unwrap();
         rig.ask().await.unwrap();
-        assert_says(
-            &rig.ask_of(&choice("a/m")).await.unwrap_err(),
-            &["limiting the rate", "It will take more in"],
-        );
+        assert_says(&rig.ask_of(&choice("a/m")).await.unwrap_err(), &["limiting the rate", "It will take more in"]);
         assert_eq!(a.count(), 1);
     }
 }
@@ -133,29 +123,20 @@ async fn the_watcher_is_asked_before_a_retry_and_told_what_the_failure_cost() {
 
 #[tokio::test]
 async fn the_next_account_stands_in_without_the_first_ones_signatures() {
-    let model =
-        Script::new().say("One").reasoning("Plan.").fail(402, "Pay").say("Two").serve().await;
+    let model = Script::new().say("One").reasoning("Plan.").fail(402, "Pay").say("Two").serve().await;
     let account = "accounts.work.api_key_env = 'OTHER_KEY'";
-    let mut rig = Rig::new(&format!(
-        "roles.default = ['p/m']\n{}{account}",
-        provider("p", "anthropic", &model)
-    ));
+    let mut rig = Rig::new(&format!("roles.default = ['p/m']\n{}{account}", provider("p", "anthropic", &model)));
     rig.ask().await.unwrap();
     rig.ask().await.unwrap();
     assert_eq!(rig.seen.attempts, ["p/m", "p/m", "p:work/m"]);
-    assert_eq!(
-        [1, 2].map(|it| model.request(it).header("x-api-key").to_owned()),
-        [KEY, "sk-the-other-key"]
-    );
+    assert_eq!([1, 2].map(|it| model.request(it).header("x-api-key").to_owned()), [KEY, "sk-the-other-key"]);
 }
 
 #[tokio::test]
 async fn a_main_account_without_a_key_yields_to_a_named_one_in_silence() {
     let model = sound().serve().await;
     let url = model.base_url();
-    let mut rig = Rig::new(&format!(
-        "[providers.groq]\nbase_url = '{url}'\naccounts.work.api_key_env = 'KEY'"
-    ));
+    let mut rig = Rig::new(&format!("[providers.groq]\nbase_url = '{url}'\naccounts.work.api_key_env = 'KEY'"));
     assert_eq!(rig.ask_of(&choice("groq/m")).await.unwrap().origin.to_string(), "groq:work/m");
     assert!(rig.seen.switches.is_empty());
 }
@@ -172,16 +153,12 @@ async fn a_broken_route_does_not_take_its_role_down() {
 #[tokio::test]
 async fn an_unset_role_uses_the_sessions_model_but_embeddings_need_their_own() {
     let (mut rig, _model) = Rig::on("chat", sound()).await;
-    let (session, role) =
-        (choice("p/session"), |role: &str| ModelChoice::Role { role: role.into() });
+    let (session, role) = (choice("p/session"), |role: &str| ModelChoice::Role { role: role.into() });
     assert_eq!(role_or(&rig.settings, "fast", &session), session);
     rig.settings.roles.insert("fast".into(), vec!["p/quick".into()]);
     assert_eq!(role_or(&rig.settings, "fast", &session), role("fast"));
     assert_eq!(rig.ask_of(&role("review")).await.unwrap().origin.model, "m");
-    assert_says(
-        &rig.providers.check(&rig.settings, &role("embedding")).unwrap_err(),
-        &["`embedding` role"],
-    );
+    assert_says(&rig.providers.check(&rig.settings, &role("embedding")).unwrap_err(), &["`embedding` role"]);
 }
 
 #[tokio::test]
@@ -200,10 +177,7 @@ async fn a_request_waits_while_its_provider_is_full_and_others_do_not() {
     let (mut rig, a, _b) = two_routes(Script::new().say("Held").held().say("Next"), sound()).await;
     rig.settings.providers.get_mut("a").unwrap().concurrency = Some(1);
     let ask = async |route| {
-        rig.providers
-            .reply(&rig.settings, &choice(route), &mut Conversation::default(), &mut Unwatched)
-            .await
-            .unwrap()
+        rig.providers.reply(&rig.settings, &choice(route), &mut Conversation::default(), &mut Unwatched).await.unwrap()
     };
     tokio::join!(ask("a/m"), ask("a/m"), async {
         a.wait_for_request(0).await;
@@ -218,14 +192,8 @@ async fn a_request_waits_while_its_provider_is_full_and_others_do_not() {
 async fn an_accounts_test_asks_a_model_that_a_role_uses() {
     let (mut rig, model) = Rig::on("chat", Script::new().say("OK").fail(500, "Down")).await;
     let test = || TestAccount { account: AccountRef::parse("p"), model: None };
-    assert_eq!(
-        rig.providers.test(&rig.settings, test()).await.unwrap().model.as_deref(),
-        Some("m")
-    );
+    assert_eq!(rig.providers.test(&rig.settings, test()).await.unwrap().model.as_deref(), Some("m"));
     assert_says(&rig.providers.test(&rig.settings, test()).await.unwrap_err(), &["Down"]);
     rig.settings.roles.clear();
-    assert_eq!(
-        (rig.providers.test(&rig.settings, test()).await.unwrap().model, model.count()),
-        (None, 2)
-    );
+    assert_eq!((rig.providers.test(&rig.settings, test()).await.unwrap().model, model.count()), (None, 2));
 }

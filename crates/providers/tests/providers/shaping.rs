@@ -28,27 +28,15 @@ async fn effort_is_said_as_each_model_understands_it() {
         ("openai/gpt-5", "/reasoning", json!({"effort": "high", "summary": "auto"})),
         ("openai/gpt-4o", "/reasoning", Value::Null),
         ("anthropic/claude-opus-4-7", "/output_config/effort", json!("high")),
-        (
-            "anthropic/claude-haiku-4-5",
-            "/thinking",
-            json!({"type": "enabled", "budget_tokens": 16000}),
-        ),
+        ("anthropic/claude-haiku-4-5", "/thinking", json!({"type": "enabled", "budget_tokens": 16000})),
         ("google/gemini-2.5-pro", "/generationConfig/thinkingConfig/thinkingBudget", json!(24576)),
-        (
-            "google/gemini-3.5-flash",
-            "/generationConfig/thinkingConfig/thinkingLevel",
-            json!("high"),
-        ),
+        ("google/gemini-3.5-flash", "/generationConfig/thinkingConfig/thinkingLevel", json!("high")),
         (
             "bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0",
             "/additionalModelRequestFields/thinking/type",
             json!("enabled"),
         ),
-        (
-            "bedrock/anthropic.claude-opus-4-7",
-            "/additionalModelRequestFields/thinking/type",
-            json!("adaptive"),
-        ),
+        ("bedrock/anthropic.claude-opus-4-7", "/additionalModelRequestFields/thinking/type", json!("adaptive")),
         ("bedrock/deepseek.r1-v1:0", "/additionalModelRequestFields", Value::Null),
         ("openrouter/a/b", "/reasoning/effort", json!("high")),
         ("qwen/new", "/enable_thinking", json!(true)),
@@ -57,27 +45,17 @@ async fn effort_is_said_as_each_model_understands_it() {
         ("xai/new", "/reasoning_effort", Value::Null),
     ];
     for (route, pointer, expected) in cases {
-        assert_eq!(
-            request(route, "").await.json.pointer(pointer).unwrap_or(&Value::Null),
-            &expected,
-            "{route}"
-        );
+        assert_eq!(request(route, "").await.json.pointer(pointer).unwrap_or(&Value::Null), &expected, "{route}");
     }
 }
 
 #[tokio::test]
 async fn a_refused_effort_is_dropped_and_the_person_is_told() {
-    let (mut rig, model) = Rig::on(
-        "chat",
-        Script::new().fail(400, "Unrecognized argument: reasoning_effort").say("Done"),
-    )
-    .await;
+    let (mut rig, model) =
+        Rig::on("chat", Script::new().fail(400, "Unrecognized argument: reasoning_effort").say("Done")).await;
     rig.settings.efforts.insert("default".into(), tiller_protocol::Effort::Low);
     rig.ask().await.unwrap();
-    assert_eq!(
-        [0, 1].map(|it| model.request(it).json["reasoning_effort"].clone()),
-        [json!("low"), Value::Null]
-    );
+    assert_eq!([0, 1].map(|it| model.request(it).json["reasoning_effort"].clone()), [json!("low"), Value::Null]);
     assert!(rig.seen.retries[0].contains("without the settings for reasoning"));
 }
 
@@ -92,11 +70,7 @@ async fn each_providers_prompt_cache_is_asked_for() {
         ("openai/gpt-5", "prompt_cache_key", 1),
     ];
     for (route, marker, count) in cases {
-        assert_eq!(
-            request(route, "").await.json.to_string().matches(marker).count(),
-            count,
-            "{route}"
-        );
+        assert_eq!(request(route, "").await.json.to_string().matches(marker).count(), count, "{route}");
     }
 }
 
@@ -109,19 +83,15 @@ async fn mistral_gets_short_call_ids_and_a_reply_between_a_result_and_the_person
 
 #[tokio::test]
 async fn a_persons_quirks_come_before_the_catalogs() {
-    let request =
-        request("groq/new", "quirks.max_completion_tokens = true\nmodels.new.output_tokens = 77")
-            .await;
+    let request = request("groq/new", "quirks.max_completion_tokens = true\nmodels.new.output_tokens = 77").await;
     assert_eq!(request.json["max_completion_tokens"], 77);
 }
 
 #[tokio::test]
 async fn azure_gets_its_own_header_and_query() {
-    let request = request(
-        "azure/my-deployment",
-        "protocol = 'chat'\nquery.api-version = '2024-10-21 &x'\nheaders.x-team = 'a'",
-    )
-    .await;
+    let request =
+        request("azure/my-deployment", "protocol = 'chat'\nquery.api-version = '2024-10-21 &x'\nheaders.x-team = 'a'")
+            .await;
     assert_eq!(request.uri.to_string(), "/v1/chat/completions?api-version=2024-10-21+%26x");
     assert_eq!(["api-key", "authorization", "x-team"].map(|it| request.header(it)), [KEY, "", "a"]);
 }
@@ -129,21 +99,12 @@ async fn azure_gets_its_own_header_and_query() {
 #[tokio::test]
 async fn any_tools_schema_is_accepted() {
     let either = json!({"oneOf": [{"properties": {"a": {"const": 1}}}, {"properties": {"b": {}}}]});
-    let spec = |name: &str, parameters| ToolSpec {
-        name: name.into(),
-        description: String::new(),
-        parameters,
-    };
+    let spec = |name: &str, parameters| ToolSpec { name: name.into(), description: String::new(), parameters };
     for wire in WIRES {
         let (mut rig, model) = Rig::on(wire, Script::new().say("Done")).await;
-        rig.conversation.set_context(
-            String::new(),
-            vec![spec("either", either.clone()), spec("bare", Value::Null)],
-        );
+        rig.conversation.set_context(String::new(), vec![spec("either", either.clone()), spec("bare", Value::Null)]);
         rig.ask().await.unwrap();
-        assert!(
-            model.request(0).json.to_string().contains(r#""properties":{"a":{"const":1},"b":{}}"#)
-        );
+        assert!(model.request(0).json.to_string().contains(r#""properties":{"a":{"const":1},"b":{}}"#));
     }
 }
 

@@ -30,19 +30,13 @@ impl Repository {
         let worktrees = git_dir.parent().filter(|parent| parent.ends_with("worktrees"));
         let linked = worktrees.filter(|_| git_dir.join("commondir").is_file());
         let common_dir = linked.and_then(Path::parent).unwrap_or(&git_dir).to_owned();
-        git_dir.join("HEAD").exists().then(|| Self {
-            work_tree: work_tree.into(),
-            git_dir,
-            common_dir,
-        })
+        git_dir.join("HEAD").exists().then(|| Self { work_tree: work_tree.into(), git_dir, common_dir })
     }
 
     /// Whether the git folder names this work tree in turn. A command can write a `.git` file that
     /// points anywhere, so that alone must not make another repository writable.
     pub fn points_back(&self) -> bool {
-        let leads_to = |link: &str, to: &Path| {
-            resolve(&self.git_dir.join(link.trim())).is_some_and(|end| end == to)
-        };
+        let leads_to = |link: &str, to: &Path| resolve(&self.git_dir.join(link.trim())).is_some_and(|end| end == to);
         let of_worktree = read_text(&self.git_dir.join("gitdir"));
         let mut of_submodule = values(&self.git_dir.join("config"), "core", "worktree").into_iter();
         of_worktree.is_some_and(|link| leads_to(&link, &self.work_tree.join(".git")))
@@ -72,25 +66,16 @@ impl Repository {
             Some(rest) => resolve(&user_home?.join(rest)),
             None => resolve(&base.join(value)),
         };
-        let mut configs =
-            vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")];
-        configs.extend(
-            user_home
-                .iter()
-                .flat_map(|home| [".gitconfig", ".config/git/config"].map(|name| home.join(name))),
-        );
+        let mut configs = vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")];
+        configs
+            .extend(user_home.iter().flat_map(|home| [".gitconfig", ".config/git/config"].map(|name| home.join(name))));
         let mut found = Referenced::default();
         for _ in 0..MOST_DEPTH {
             for config in std::mem::take(&mut configs) {
                 let hooks = values(&config, "core", "hookspath");
-                found
-                    .hook_folders
-                    .extend(hooks.iter().filter_map(|path| locate(&self.work_tree, path)));
+                found.hook_folders.extend(hooks.iter().filter_map(|path| locate(&self.work_tree, path)));
                 let folder = config.parent().unwrap_or(&config);
-                for included in values(&config, "include", "path")
-                    .iter()
-                    .filter_map(|path| locate(folder, path))
-                {
+                for included in values(&config, "include", "path").iter().filter_map(|path| locate(folder, path)) {
                     if !found.files.contains(&included) {
                         found.files.push(included.clone());
                         configs.push(included);

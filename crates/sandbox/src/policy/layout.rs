@@ -47,14 +47,11 @@ impl Layout {
     pub fn of(policy: &Policy) -> Self {
         let mut layout = Self::default();
         let survey = Survey::of(policy);
-        let repositories: Vec<_> =
-            survey.work_trees.iter().filter_map(|folder| Repository::at(folder)).collect();
+        let repositories: Vec<_> = survey.work_trees.iter().filter_map(|folder| Repository::at(folder)).collect();
 
         layout.rules.extend(policy.credentials.iter().map(|path| (path.clone(), Rule::Blank)));
         let matched = survey.secrets.iter().filter_map(|path| resolve(path));
-        layout
-            .rules
-            .extend(policy.secrets.iter().cloned().chain(matched).map(|path| (path, Rule::Hidden)));
+        layout.rules.extend(policy.secrets.iter().cloned().chain(matched).map(|path| (path, Rule::Hidden)));
 
         let open = if policy.read_only { Rule::Readable } else { Rule::Writable };
         let lent = repositories.iter().filter(|repository| {
@@ -69,11 +66,8 @@ impl Layout {
         layout.rules.insert(policy.cache.clone(), Rule::Writable);
         layout.drop_needless_masks();
 
-        let hidden =
-            layout.rules.iter().filter(|(_, rule)| matches!(rule, Rule::Hidden | Rule::Blank));
-        for path in
-            hidden.map(|(path, _)| path.clone()).filter(|path| path.exists()).collect::<Vec<_>>()
-        {
+        let hidden = layout.rules.iter().filter(|(_, rule)| matches!(rule, Rule::Hidden | Rule::Blank));
+        for path in hidden.map(|(path, _)| path.clone()).filter(|path| path.exists()).collect::<Vec<_>>() {
             layout.pin_folders_around(&path, Path::new(""));
         }
         for path in &policy.startup {
@@ -99,9 +93,7 @@ impl Layout {
     fn drop_needless_masks(&mut self) {
         let masks = |rule| matches!(rule, Some(Rule::Hidden | Rule::Blank));
         let all = self.clone();
-        self.rules.retain(|path, rule| {
-            !(masks(Some(*rule)) && masks(path.parent().and_then(|up| all.rule_at(up))))
-        });
+        self.rules.retain(|path, rule| !(masks(Some(*rule)) && masks(path.parent().and_then(|up| all.rule_at(up)))));
     }
 
     fn protect(&mut self, repository: &Repository, user_home: Option<&Path>) {
@@ -146,9 +138,7 @@ impl Layout {
 
     fn freeze(&mut self, path: &Path, top: &Path) {
         self.keep_link(path);
-        if let Some(path) =
-            resolve(path).filter(|path| self.is_writable(path) && !top.starts_with(path))
-        {
+        if let Some(path) = resolve(path).filter(|path| self.is_writable(path) && !top.starts_with(path)) {
             self.pin_folders_around(&path, top);
             self.rules.insert(path, Rule::Frozen);
         }

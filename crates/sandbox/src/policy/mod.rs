@@ -57,11 +57,7 @@ pub enum Zone {
 
 impl Policy {
     /// `cache` is for this workspace's build caches. It is made when a sandbox first needs it.
-    pub fn new(
-        workspace: impl AsRef<Path>,
-        tiller_home: impl AsRef<Path>,
-        cache: impl AsRef<Path>,
-    ) -> Self {
+    pub fn new(workspace: impl AsRef<Path>, tiller_home: impl AsRef<Path>, cache: impl AsRef<Path>) -> Self {
         let policy = Self {
             workspace: real(workspace),
             cache: real(cache),
@@ -180,12 +176,7 @@ impl Policy {
         let run_by = |repository: Repository| {
             let found = repository.referenced(self.user_home.as_deref());
             let own = [repository.git_dir, repository.common_dir];
-            found
-                .hook_folders
-                .iter()
-                .chain(&found.files)
-                .chain(&own)
-                .any(|place| path.starts_with(place))
+            found.hook_folders.iter().chain(&found.files).chain(&own).any(|place| path.starts_with(place))
         };
         within().filter_map(Path::file_name).any(|name| name.eq_ignore_ascii_case(".git"))
             || longest_around(&self.startup, path) >= Some(root)
@@ -221,10 +212,7 @@ fn real(path: impl AsRef<Path>) -> PathBuf {
 }
 
 /// The innermost of the folders that hold `path`. Among those, the longer one compares greater.
-fn longest_around<'a>(
-    folders: impl IntoIterator<Item = &'a PathBuf>,
-    path: &Path,
-) -> Option<&'a Path> {
+fn longest_around<'a>(folders: impl IntoIterator<Item = &'a PathBuf>, path: &Path) -> Option<&'a Path> {
     folders.into_iter().map(PathBuf::as_path).filter(|folder| path.starts_with(folder)).max()
 }
 
@@ -234,11 +222,7 @@ struct Pattern(GlobMatcher);
 impl Pattern {
     fn new(path: &Path) -> Option<Self> {
         let text = path.to_str()?.trim_end_matches('/');
-        let glob = if text.contains('/') {
-            text.trim_start_matches("./").into()
-        } else {
-            format!("**/{text}")
-        };
+        let glob = if text.contains('/') { text.trim_start_matches("./").into() } else { format!("**/{text}") };
         let glob = GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build();
         Some(Self(glob.ok()?.compile_matcher()))
     }

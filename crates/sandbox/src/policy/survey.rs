@@ -25,8 +25,7 @@ impl Survey {
         let mut seen = 0;
         while let Some((folder, depth)) = queue.pop_front() {
             seen += 1;
-            if policy.patterns.is_empty() && (depth > REPOSITORY_DEPTH || seen > REPOSITORY_FOLDERS)
-            {
+            if policy.patterns.is_empty() && (depth > REPOSITORY_DEPTH || seen > REPOSITORY_FOLDERS) {
                 break;
             }
             for entry in entries(&folder) {
@@ -35,8 +34,7 @@ impl Survey {
                     found.work_trees.push(folder.clone());
                 } else if !policy.patterns.is_empty() && policy.matches_pattern(&entry.path()) {
                     found.secrets.push(entry.path());
-                } else if entry.file_type().is_ok_and(|kind| kind.is_dir())
-                    && !SKIPPED.iter().any(|skip| name == *skip)
+                } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !SKIPPED.iter().any(|skip| name == *skip)
                 {
                     queue.push_back((entry.path(), depth + 1));
                 }

@@ -25,11 +25,7 @@ pub fn may_resolve_to(host: &str, address: IpAddr, named: bool) -> bool {
 fn is_public_v4(address: Ipv4Addr) -> bool {
     let reserved = matches!(
         address.octets(),
-        [0 | 224.., ..]
-            | [100, 64..128, ..]
-            | [192, 0, 0, _]
-            | [198, 18 | 19, ..]
-            | [168, 63, 129, 16]
+        [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..] | [168, 63, 129, 16]
     );
     !(reserved || address.is_private() || address.is_loopback() || address.is_link_local())
 }
@@ -37,9 +33,7 @@ fn is_public_v4(address: Ipv4Addr) -> bool {
 fn is_public_v6(address: Ipv6Addr) -> bool {
     match address.segments() {
         // Mapped, NAT64 and 6to4 addresses carry an IPv4 one.
-        [0, 0, 0, 0, 0, 0xffff, high, low]
-        | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
-        | [0x2002, high, low, ..] => {
+        [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
             is_public_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)))
         }
         [0x2001, 0, ..] => false,

@@ -52,12 +52,7 @@ impl Proxy {
         let mut client = BufReader::new(client);
         let head = timeout(CONNECTING, read_head(&mut client)).await??;
         let Some(Request { target, plain }) = Request::parse(&head) else {
-            return answer(
-                client,
-                "400 Bad Request",
-                "Tiller's proxy takes CONNECT and http:// requests.",
-            )
-            .await;
+            return answer(client, "400 Bad Request", "Tiller's proxy takes CONNECT and http:// requests.").await;
         };
         let route = tokio::select! {
             route = self.route(&target, plain.is_some()) => route,
@@ -67,20 +62,10 @@ impl Proxy {
             Ok(route) => route,
             Err(Failure::Refused(why)) => {
                 let status = format!("403 Tiller refused {target}");
-                return answer(
-                    client,
-                    &status,
-                    &format!("Tiller refused the connection to {target}: {why}"),
-                )
-                .await;
+                return answer(client, &status, &format!("Tiller refused the connection to {target}: {why}")).await;
             }
             Err(Failure::Unreachable(error)) => {
-                return answer(
-                    client,
-                    "502 Bad Gateway",
-                    &format!("Tiller could not reach {target}: {error}"),
-                )
-                .await;
+                return answer(client, "502 Bad Gateway", &format!("Tiller could not reach {target}: {error}")).await;
             }
         };
         let Some(plain) = plain else {
@@ -102,11 +87,7 @@ impl Proxy {
     }
 
     /// Serves a client that believes it has reached a mirror on the person's own machine.
-    pub async fn stand_in(
-        self: Arc<Self>,
-        mut client: TcpStream,
-        mirror: Target,
-    ) -> io::Result<()> {
+    pub async fn stand_in(self: Arc<Self>, mut client: TcpStream, mirror: Target) -> io::Result<()> {
         let Ok(mut route) = self.route(&mirror, false).await else { return Ok(()) };
         tokio::io::copy_bidirectional(&mut client, &mut route.server).await.map(drop)
     }
@@ -124,14 +105,9 @@ impl Proxy {
     async fn connect(&self, target: &Target, plain: bool, named: bool) -> Result<Route, Failure> {
         let addresses = permitted_addresses(target, named);
         let Some(proxy) = self.upstream.proxy_for(target, plain) else {
-            return Ok(Route {
-                server: BufReader::new(first_to_answer(&addresses.await?).await?),
-                for_proxy: None,
-            });
+            return Ok(Route { server: BufReader::new(first_to_answer(&addresses.await?).await?), for_proxy: None });
         };
-        if let Ok(Err(refused @ Failure::Refused(_))) =
-            timeout(RESOLVING_BEHIND_PROXY, addresses).await
-        {
+        if let Ok(Err(refused @ Failure::Refused(_))) = timeout(RESOLVING_BEHIND_PROXY, addresses).await {
             return Err(refused);
         }
         let hop = Hop::open(proxy).await?;
@@ -144,8 +120,7 @@ impl Proxy {
 }
 
 async fn permitted_addresses(target: &Target, named: bool) -> Result<Vec<SocketAddr>, Failure> {
-    let addresses: Vec<_> =
-        tokio::net::lookup_host((target.host.as_str(), target.port)).await?.collect();
+    let addresses: Vec<_> = tokio::net::lookup_host((target.host.as_str(), target.port)).await?.collect();
     match addresses.iter().find(|address| !may_resolve_to(&target.host, address.ip(), named)) {
         None => Ok(addresses),
         Some(address) => Err(Failure::Refused(format!(
@@ -179,9 +154,7 @@ async fn hung_up(client: &mut Stream) {
 
 async fn answer(mut client: Stream, status: &str, text: &str) -> io::Result<()> {
     let length = text.len() + 1;
-    let headers = format!(
-        "Content-Type: text/plain; charset=utf-8\r\nContent-Length: {length}\r\nConnection: close"
-    );
+    let headers = format!("Content-Type: text/plain; charset=utf-8\r\nContent-Length: {length}\r\nConnection: close");
     client.write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}\n").as_bytes()).await?;
     client.shutdown().await?;
     // Closing with input unread would reset the connection, and the answer with it.

@@ -7,8 +7,7 @@ use url::{Host, Position, Url};
 
 const LONGEST_HEAD: u64 = 64 << 10;
 /// These speak of the connection to the proxy, or are written anew.
-const NOT_PASSED_ON: &[&str] =
-    &["connection", "host", "keep-alive", "proxy-authorization", "proxy-connection"];
+const NOT_PASSED_ON: &[&str] = &["connection", "host", "keep-alive", "proxy-authorization", "proxy-connection"];
 
 /// A host in its one canonical spelling, and a port.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,19 +30,14 @@ impl Target {
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.host == "localhost"
-            || self.host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+        self.host == "localhost" || self.host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { host, port } = self;
-        if host.contains(':') {
-            write!(formatter, "[{host}]:{port}")
-        } else {
-            write!(formatter, "{host}:{port}")
-        }
+        if host.contains(':') { write!(formatter, "[{host}]:{port}") } else { write!(formatter, "{host}:{port}") }
     }
 }
 
@@ -74,22 +68,15 @@ impl Request {
         request.parse(head).ok().filter(httparse::Status::is_complete)?;
         let (method, path) = (request.method?, request.path?);
         if method == "CONNECT" {
-            return Some(Self {
-                target: Target::of(&format!("https://{path}").parse().ok()?)?,
-                plain: None,
-            });
+            return Some(Self { target: Target::of(&format!("https://{path}").parse().ok()?)?, plain: None });
         }
         let url = Url::parse(path).ok().filter(|url| url.scheme() == "http")?;
         let (mut headers, mut body) = (Vec::new(), None);
         for header in request.headers.iter() {
             let name = header.name.to_ascii_lowercase();
             let length = match name.as_str() {
-                "content-length" => {
-                    Some(Body::Bytes(str::from_utf8(header.value).ok()?.parse().ok()?))
-                }
-                "transfer-encoding" => {
-                    Some(header.value.eq_ignore_ascii_case(b"chunked").then_some(Body::Chunks)?)
-                }
+                "content-length" => Some(Body::Bytes(str::from_utf8(header.value).ok()?.parse().ok()?)),
+                "transfer-encoding" => Some(header.value.eq_ignore_ascii_case(b"chunked").then_some(Body::Chunks)?),
                 _ => None,
             };
             // With two lengths, the next proxy might see a second request where we see a body.
@@ -118,16 +105,13 @@ impl Plain {
         let path = &self.url[Position::BeforePath..Position::AfterQuery];
         let origin = if for_proxy.is_some() { format!("http://{host}") } else { String::new() };
         let (method, extra) = (&self.method, for_proxy.unwrap_or(""));
-        let start = format!(
-            "{method} {origin}{path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n{extra}"
-        );
+        let start = format!("{method} {origin}{path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n{extra}");
         server.write_all(&[start.as_bytes(), &self.headers, b"\r\n"].concat()).await?;
         if let Body::Bytes(length) = self.body {
             return tokio::io::copy_buf(&mut client.take(length), server).await.map(drop);
         }
         loop {
-            let Ok(httparse::Status::Complete((_, length))) =
-                httparse::parse_chunk_size(&read_line(client).await?)
+            let Ok(httparse::Status::Complete((_, length))) = httparse::parse_chunk_size(&read_line(client).await?)
             else {
                 return Err(io::ErrorKind::InvalidData.into());
             };

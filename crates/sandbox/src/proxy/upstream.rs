@@ -38,8 +38,7 @@ impl Upstream {
     }
 
     pub(super) fn proxy_for(&self, target: &Target, plain: bool) -> Option<&str> {
-        let excepted = target.is_loopback()
-            || self.exceptions.split([',', ' ']).any(|entry| covers(entry, target));
+        let excepted = target.is_loopback() || self.exceptions.split([',', ' ']).any(|entry| covers(entry, target));
         if plain { &self.for_plain } else { &self.for_tunnels }.as_deref().filter(|_| !excepted)
     }
 }
@@ -48,52 +47,37 @@ impl Upstream {
 fn covers(entry: &str, target: &Target) -> bool {
     if let Some((network, bits)) = entry.split_once('/') {
         let differing = match (network.parse(), target.host.parse()) {
-            (Ok(IpAddr::V4(network)), Ok(IpAddr::V4(host))) => {
-                (network.to_bits() ^ host.to_bits()).leading_zeros()
-            }
-            (Ok(IpAddr::V6(network)), Ok(IpAddr::V6(host))) => {
-                (network.to_bits() ^ host.to_bits()).leading_zeros()
-            }
+            (Ok(IpAddr::V4(network)), Ok(IpAddr::V4(host))) => (network.to_bits() ^ host.to_bits()).leading_zeros(),
+            (Ok(IpAddr::V6(network)), Ok(IpAddr::V6(host))) => (network.to_bits() ^ host.to_bits()).leading_zeros(),
             _ => return false,
         };
         return bits.parse().is_ok_and(|bits: u32| differing >= bits);
     }
     let domain = entry.trim_start_matches(['*', '.']);
-    let within = |name: &str| {
-        name.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-    };
+    let within = |name: &str| name.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
     entry == "*" || (!domain.is_empty() && (within(&target.host) || within(&target.to_string())))
 }
 
 impl Hop {
     /// No error repeats the address, which may hold a password.
     pub async fn open(address: &str) -> io::Result<Self> {
-        let address =
-            if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
-        let url = Url::parse(&address)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "socks5" | "socks5h"));
-        let url = url.ok_or_else(|| {
-            io::Error::other("your proxy's address must begin with http:// or socks5://")
-        })?;
+        let address = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
+        let url = Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "socks5" | "socks5h"));
+        let url = url.ok_or_else(|| io::Error::other("your proxy's address must begin with http:// or socks5://"))?;
         let host = url.host_str().unwrap_or("").trim_matches(['[', ']']);
-        let stream =
-            TcpStream::connect((host, url.port_or_known_default().unwrap_or(1080))).await.map_err(
-                |error| io::Error::other(format!("your proxy at {host} does not answer: {error}")),
-            )?;
+        let stream = TcpStream::connect((host, url.port_or_known_default().unwrap_or(1080)))
+            .await
+            .map_err(|error| io::Error::other(format!("your proxy at {host} does not answer: {error}")))?;
         let decoded = |text: &str| percent_encoding::percent_decode_str(text).collect();
-        let login = (!url.username().is_empty())
-            .then(|| (decoded(url.username()), decoded(url.password().unwrap_or(""))));
+        let login =
+            (!url.username().is_empty()).then(|| (decoded(url.username()), decoded(url.password().unwrap_or(""))));
         Ok(Self { stream: BufReader::new(stream), speaks_http: url.scheme() == "http", login })
     }
 
     /// A header line, or nothing.
     pub fn authorization(&self) -> String {
         let Some((user, password)) = &self.login else { return String::new() };
-        format!(
-            "Proxy-Authorization: Basic {}\r\n",
-            BASE64_STANDARD.encode([user, &b":"[..], password].concat())
-        )
+        format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode([user, &b":"[..], password].concat()))
     }
 
     pub async fn tunnel(mut self, target: &Target) -> io::Result<BufReader<TcpStream>> {
@@ -106,8 +90,7 @@ impl Hop {
     }
 
     async fn connect(&mut self, target: &Target) -> io::Result<()> {
-        let request =
-            format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{}\r\n", self.authorization());
+        let request = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{}\r\n", self.authorization());
         self.stream.write_all(request.as_bytes()).await?;
         let head = read_head(&mut self.stream).await?;
         let mut headers = [httparse::EMPTY_HEADER; 128];
@@ -121,17 +104,14 @@ impl Hop {
 
     /// RFC 1928, with the login of RFC 1929.
     async fn socks(&mut self, target: &Target) -> io::Result<()> {
-        let counted = |text: &[u8]| {
-            io::Result::Ok([&[u8::try_from(text.len()).map_err(io::Error::other)?], text].concat())
-        };
+        let counted =
+            |text: &[u8]| io::Result::Ok([&[u8::try_from(text.len()).map_err(io::Error::other)?], text].concat());
         let method = if self.login.is_some() { 2 } else { 0 };
         self.exchange(&[5, 1, method], method).await?;
         if let Some((user, password)) = &self.login {
             self.exchange(&[vec![1], counted(user)?, counted(password)?].concat(), 0).await?;
         }
-        let request =
-            [&[5, 1, 0, 3][..], &counted(target.host.as_bytes())?, &target.port.to_be_bytes()]
-                .concat();
+        let request = [&[5, 1, 0, 3][..], &counted(target.host.as_bytes())?, &target.port.to_be_bytes()].concat();
         self.exchange(&request, 0).await?;
         let bound_address = match self.stream.read_u16().await? {
             1 => 4,

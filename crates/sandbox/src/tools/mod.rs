@@ -50,14 +50,8 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("TAR_OPTIONS", "--no-same-owner"),
 ];
 
-const PROXY_VARIABLES: &[&str] = &[
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-    "npm_config_proxy",
-    "npm_config_https_proxy",
-    "cargo_http_proxy",
-];
+const PROXY_VARIABLES: &[&str] =
+    &["http_proxy", "https_proxy", "all_proxy", "npm_config_proxy", "npm_config_https_proxy", "cargo_http_proxy"];
 
 /// They lead to the host's services, or past the proxy.
 const DROPPED: &[&str] = &[
@@ -114,16 +108,14 @@ pub(crate) fn variables(
     }
     let mut set = |name: &str, value: String| {
         // npm reads its variables in either case.
-        variables
-            .retain(|other, _| !(name.starts_with("npm_") && other.eq_ignore_ascii_case(name)));
+        variables.retain(|other, _| !(name.starts_with("npm_") && other.eq_ignore_ascii_case(name)));
         variables.insert(name.into(), value);
     };
     let cached = |folder: &str| policy.cache.join(folder).display().to_string();
 
     CACHES.iter().for_each(|(name, folder)| set(name, cached(folder)));
     settings.variables.iter().for_each(|(name, value)| set(name, value.clone()));
-    let target =
-        policy.workspace.join(settings.cargo_target.as_deref().unwrap_or(Path::new("target")));
+    let target = policy.workspace.join(settings.cargo_target.as_deref().unwrap_or(Path::new("target")));
     if !resolve(&target).is_some_and(|target| layout.is_writable(&target)) {
         set("CARGO_TARGET_DIR", cached("target"));
     }
@@ -135,17 +127,11 @@ pub(crate) fn variables(
         set(name, format!("http://127.0.0.1:{port}"));
     }
     if around.own_loopback {
-        ["no_proxy", "NO_PROXY"]
-            .iter()
-            .for_each(|name| set(name, "localhost,127.0.0.1,::1,0.0.0.0".into()));
+        ["no_proxy", "NO_PROXY"].iter().for_each(|name| set(name, "localhost,127.0.0.1,::1,0.0.0.0".into()));
     }
-    let java = ["http", "https"]
-        .map(|scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"));
+    let java = ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"));
     for name in ["GRADLE_OPTS", "MAVEN_OPTS"] {
-        set(
-            name,
-            format!("{} {}", environment.get(name).unwrap_or(""), java.join(" ")).trim().into(),
-        );
+        set(name, format!("{} {}", environment.get(name).unwrap_or(""), java.join(" ")).trim().into());
     }
     variables
 }
@@ -157,7 +143,6 @@ pub fn is_mirror(environment: &Environment, policy: &Policy, host: &str, port: u
 
 fn is_withheld(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let is_credential =
-        name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word)) || name == "PGPASSWORD";
+    let is_credential = name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word)) || name == "PGPASSWORD";
     DROPPED.contains(&name.as_str()) || (is_credential && !name.starts_with("GIT_CONFIG_KEY_"))
 }

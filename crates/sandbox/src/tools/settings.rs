@@ -34,8 +34,7 @@ impl Settings {
         let mut settings = Self::default();
         for (name, value) in environment.iter() {
             let upper = name.to_ascii_uppercase();
-            if MIRROR_VARIABLES.contains(&upper.as_str())
-                || (upper.starts_with("CARGO_") && upper.ends_with("_INDEX"))
+            if MIRROR_VARIABLES.contains(&upper.as_str()) || (upper.starts_with("CARGO_") && upper.ends_with("_INDEX"))
             {
                 let value = settings.note_mirrors(value);
                 settings.variables.insert(name.into(), value);
@@ -44,35 +43,27 @@ impl Settings {
         let named = |name: &str| environment.get(name).map(PathBuf::from);
         let in_home = |name: &str| policy.user_home.as_ref().map(|home| home.join(name));
         // What a command could have written names no mirror and no proxy.
-        let read = |path: Option<PathBuf>| {
-            read_text(&path?.canonicalize().ok().filter(|path| !policy.commands_write(path))?)
-        };
+        let read =
+            |path: Option<PathBuf>| read_text(&path?.canonicalize().ok().filter(|path| !policy.commands_write(path))?);
 
-        let npmrc =
-            named("npm_config_userconfig").or(named("NPM_CONFIG_USERCONFIG")).or(in_home(".npmrc"));
+        let npmrc = named("npm_config_userconfig").or(named("NPM_CONFIG_USERCONFIG")).or(in_home(".npmrc"));
         if let Some(text) = read(npmrc) {
             settings.copy_ini(&text, "npm_config_userconfig", policy.cache.join("npmrc"));
         }
-        let pip =
-            [named("PIP_CONFIG_FILE"), in_home(".config/pip/pip.conf"), in_home(".pip/pip.conf")];
+        let pip = [named("PIP_CONFIG_FILE"), in_home(".config/pip/pip.conf"), in_home(".pip/pip.conf")];
         if let Some(text) = pip.into_iter().chain([Some("/etc/pip.conf".into())]).find_map(read) {
             settings.copy_ini(&text, "PIP_CONFIG_FILE", policy.cache.join("pip.conf"));
         }
         let cargo_home = named("CARGO_HOME").or(in_home(".cargo"));
         let above = || policy.workspace.ancestors().map(|folder| folder.join(".cargo"));
         let target = || above().chain(cargo_home.clone()).find_map(|folder| cargo_target(&folder));
-        settings.cargo_target =
-            named("CARGO_TARGET_DIR").or(named("CARGO_BUILD_TARGET_DIR")).or_else(target);
+        settings.cargo_target = named("CARGO_TARGET_DIR").or(named("CARGO_BUILD_TARGET_DIR")).or_else(target);
         if let Some(home) = cargo_home {
-            let text =
-                read(Some(home.join("config.toml"))).or_else(|| read(Some(home.join("config"))));
+            let text = read(Some(home.join("config.toml"))).or_else(|| read(Some(home.join("config"))));
             let copy = settings.copy_cargo(&text.unwrap_or_default());
             // Cargo finds the original above the workspace by itself, and would join the lists of both.
             let found = above().any(|folder| folder == home);
-            settings.files.push((
-                policy.cache.join("cargo/config.toml"),
-                if found { String::new() } else { copy },
-            ));
+            settings.files.push((policy.cache.join("cargo/config.toml"), if found { String::new() } else { copy }));
         }
         settings
     }
@@ -86,9 +77,7 @@ impl Settings {
             if !continues {
                 key = name.trim().to_ascii_lowercase().replace('_', "-");
             }
-            let is_credential = ["-auth", "password", "token"]
-                .iter()
-                .any(|word| name.replace('_', "-").contains(word));
+            let is_credential = ["-auth", "password", "token"].iter().any(|word| name.replace('_', "-").contains(word));
             if matches!(key.as_str(), "proxy" | "https-proxy") && value.contains(':') {
                 self.proxy.get_or_insert_with(|| value.trim().trim_matches('"').into());
             } else if ["registry", "index-url", "find-links"].iter().any(|end| key.ends_with(end)) {
@@ -103,24 +92,18 @@ impl Settings {
 
     fn copy_cargo(&mut self, text: &str) -> String {
         let Ok(mut config) = text.parse::<DocumentMut>() else { return String::new() };
-        let mut take =
-            |table: &str, key: &str| config.get_mut(table)?.as_table_like_mut()?.remove(key);
+        let mut take = |table: &str, key: &str| config.get_mut(table)?.as_table_like_mut()?.remove(key);
         take("registry", "token");
-        if let Some(proxy) =
-            take("http", "proxy").as_ref().and_then(Item::as_str).filter(|proxy| !proxy.is_empty())
-        {
+        if let Some(proxy) = take("http", "proxy").as_ref().and_then(Item::as_str).filter(|proxy| !proxy.is_empty()) {
             self.proxy.get_or_insert_with(|| proxy.into());
         }
         for (table, key) in [("registries", "index"), ("source", "registry")] {
             let entries = config.get_mut(table).and_then(Item::as_table_like_mut).into_iter();
-            for entry in entries
-                .flat_map(|entries| entries.iter_mut())
-                .filter_map(|(_, entry)| entry.as_table_like_mut())
+            for entry in
+                entries.flat_map(|entries| entries.iter_mut()).filter_map(|(_, entry)| entry.as_table_like_mut())
             {
                 entry.remove("token");
-                if let Some(address) =
-                    entry.get(key).and_then(Item::as_str).map(|text| self.note_mirrors(text))
-                {
+                if let Some(address) = entry.get(key).and_then(Item::as_str).map(|text| self.note_mirrors(text)) {
                     entry.insert(key, toml_edit::value(address));
                 }
             }

@@ -50,47 +50,28 @@ impl Confined {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&policy.cache)?;
         let snapshot = Snapshot::take(policy).await?;
         let settings = Settings::read(environment, policy);
-        let setup =
-            Setup { shell, confined: true, files: settings.files.clone(), ..Setup::default() };
-        let plan =
-            Plan { environment, policy, layout: &snapshot.layout, settings: &settings, setup };
+        let setup = Setup { shell, confined: true, files: settings.files.clone(), ..Setup::default() };
+        let plan = Plan { environment, policy, layout: &snapshot.layout, settings: &settings, setup };
         let (sandbox, mut started) = Sandbox::start(plan).await?;
 
         let upstream = Upstream::new(environment, settings.proxy.as_deref());
         let proxy = Arc::new(Proxy { decide: decide.clone(), upstream, mirrors: settings.mirrors });
         let mut servers = JoinSet::new();
         // The first listener is the proxy's; the others stand in for mirrors on this machine.
-        for (index, listener) in
-            started.listeners.drain(..).map(std::net::TcpListener::from).enumerate()
-        {
+        for (index, listener) in started.listeners.drain(..).map(std::net::TcpListener::from).enumerate() {
             listener.set_nonblocking(true)?;
             let (port, listener, proxy) =
                 (listener.local_addr()?.port(), TcpListener::from_std(listener)?, proxy.clone());
-            match proxy
-                .mirrors
-                .iter()
-                .find(|mirror| index > 0 && mirror.is_loopback() && mirror.port == port)
-                .cloned()
+            match proxy.mirrors.iter().find(|mirror| index > 0 && mirror.is_loopback() && mirror.port == port).cloned()
             {
-                Some(mirror) => servers.spawn(accept_each(listener, move |client| {
-                    proxy.clone().stand_in(client, mirror.clone())
-                })),
-                None => {
-                    servers.spawn(accept_each(listener, move |client| proxy.clone().serve(client)))
+                Some(mirror) => {
+                    servers.spawn(accept_each(listener, move |client| proxy.clone().stand_in(client, mirror.clone())))
                 }
+                None => servers.spawn(accept_each(listener, move |client| proxy.clone().serve(client))),
             };
         }
         let (enforced, servers) = (Mutex::new(Some(snapshot)), servers.into());
-        Ok((
-            started,
-            Self {
-                policy: policy.clone(),
-                sandbox,
-                enforced,
-                forwarded: Mutex::default(),
-                servers,
-            },
-        ))
+        Ok((started, Self { policy: policy.clone(), sandbox, enforced, forwarded: Mutex::default(), servers }))
     }
 
     /// Whether all is protected that should be. A file that is replaced from outside, as git does
@@ -110,19 +91,11 @@ impl Confined {
             self.sandbox.amend(&new.layout, &new.changes_since(old)).await?;
             io::Result::Ok(new)
         };
-        *enforced = amend
-            .await
-            .inspect_err(|error| tracing::info!(%error, "the sandbox must restart"))
-            .ok();
+        *enforced = amend.await.inspect_err(|error| tracing::info!(%error, "the sandbox must restart")).ok();
     }
 
     pub async fn fixtures(&self) -> Vec<Fixture> {
-        self.enforced
-            .lock()
-            .await
-            .iter()
-            .flat_map(|snapshot| snapshot.layout.fixtures.clone())
-            .collect()
+        self.enforced.lock().await.iter().flat_map(|snapshot| snapshot.layout.fixtures.clone()).collect()
     }
 
     pub async fn ports(&self) -> Vec<u16> {
@@ -134,9 +107,7 @@ impl Confined {
 
     pub async fn forward(&self, port: u16) -> io::Result<SocketAddr> {
         if !self.sandbox.ports().await.contains(&port) {
-            return Err(io::Error::other(format!(
-                "Nothing listens on port {port}. Start the server again."
-            )));
+            return Err(io::Error::other(format!("Nothing listens on port {port}. Start the server again.")));
         }
         let mut forwarded = self.forwarded.lock().await;
         if let Some(address) = forwarded.get(&port) {
@@ -165,19 +136,10 @@ impl Snapshot {
             let layout = Layout::of(&policy);
             // Only what exists can be mounted. To git, an empty one is the same as none.
             for (path, is_folder) in &layout.vacancies {
-                _ = if *is_folder {
-                    fs::create_dir(path)
-                } else {
-                    fs::File::create_new(path).map(drop)
-                };
+                _ = if *is_folder { fs::create_dir(path) } else { fs::File::create_new(path).map(drop) };
             }
-            let links = layout
-                .fixtures
-                .iter()
-                .filter(|fixture| fixture.link.is_some())
-                .map(|fixture| &fixture.path);
-            let paths =
-                layout.rules.keys().chain(links).cloned().chain([policy.workspace.join(".git")]);
+            let links = layout.fixtures.iter().filter(|fixture| fixture.link.is_some()).map(|fixture| &fixture.path);
+            let paths = layout.rules.keys().chain(links).cloned().chain([policy.workspace.join(".git")]);
             let files = paths.map(|path| (path.clone(), Identity::of(&path))).collect();
             Self { layout, files }
         };

@@ -46,10 +46,7 @@ pub(crate) struct Supervisor {
 }
 
 impl Supervisor {
-    pub async fn start(
-        environment: &Environment,
-        confinement: Option<&Confinement>,
-    ) -> Result<Self, Error> {
+    pub async fn start(environment: &Environment, confinement: Option<&Confinement>) -> Result<Self, Error> {
         let shell = shell(environment, confinement.map(|confinement| &confinement.policy));
         let (started, confined) = match confinement {
             Some(confinement) => {
@@ -57,20 +54,11 @@ impl Supervisor {
                 (started, Some(confined))
             }
             None => {
-                let setup =
-                    Setup { shell, variables: environment.for_commands(), ..Setup::default() };
-                (
-                    Started::launch(std::process::Command::new(helper::program()?), &setup).await?,
-                    None,
-                )
+                let setup = Setup { shell, variables: environment.for_commands(), ..Setup::default() };
+                (Started::launch(std::process::Command::new(helper::program()?), &setup).await?, None)
             }
         };
-        Ok(Self {
-            control: started.control,
-            child: Mutex::new(started.child),
-            confined,
-            live: watch::Sender::new(0),
-        })
+        Ok(Self { control: started.control, child: Mutex::new(started.child), confined, live: watch::Sender::new(0) })
     }
 
     pub async fn spawn(self: Arc<Self>, command: &Command) -> Result<Process, Error> {
@@ -98,8 +86,7 @@ impl Supervisor {
     pub fn is_alive(&self) -> bool {
         // It says nothing once it is ready, so all there can be to read is the end.
         let mut control = [PollFd::new(&self.control.0, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut control, Some(&Timespec::default())))
-            == Ok(0)
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut control, Some(&Timespec::default()))) == Ok(0)
     }
 
     pub async fn health(&self) -> Health {
@@ -168,11 +155,7 @@ impl Started {
     async fn launch(command: std::process::Command, setup: &Setup) -> io::Result<Self> {
         let (mut control, theirs) = socket_pair()?;
         let mut command = tokio::process::Command::from(command);
-        helper::isolate(&mut command)
-            .arg(wire::SUPERVISE)
-            .stdin(theirs)
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
+        helper::isolate(&mut command).arg(wire::SUPERVISE).stdin(theirs).stdout(Stdio::null()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
         drop(command);
 
@@ -188,12 +171,7 @@ impl Started {
         };
         let error = match timeout(STARTING, greet).await.unwrap_or_else(|late| Err(late.into())) {
             Ok(attached) => {
-                return Ok(Self {
-                    control: Arc::new(Control(control)),
-                    child,
-                    listeners,
-                    attached,
-                });
+                return Ok(Self { control: Arc::new(Control(control)), child, listeners, attached });
             }
             Err(error) => error,
         };
@@ -227,17 +205,9 @@ fn shell(environment: &Environment, policy: Option<&Policy>) -> PathBuf {
 }
 
 /// Never one that a confined command could have put there.
-fn find_program(
-    name: &str,
-    folders: impl Iterator<Item = PathBuf>,
-    policy: Option<&Policy>,
-) -> Option<PathBuf> {
-    let planted = |path: &Path| {
-        policy.is_some_and(|policy| {
-            path.canonicalize().is_ok_and(|real| policy.commands_write(&real))
-        })
-    };
-    let usable =
-        |path: &PathBuf| path.is_file() && !planted(path) && !path.parent().is_some_and(planted);
+fn find_program(name: &str, folders: impl Iterator<Item = PathBuf>, policy: Option<&Policy>) -> Option<PathBuf> {
+    let planted =
+        |path: &Path| policy.is_some_and(|policy| path.canonicalize().is_ok_and(|real| policy.commands_write(&real)));
+    let usable = |path: &PathBuf| path.is_file() && !planted(path) && !path.parent().is_some_and(planted);
     folders.map(|folder| folder.join(name)).find(usable)
 }

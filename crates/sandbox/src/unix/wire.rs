@@ -11,8 +11,7 @@ use std::{
 };
 
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -85,8 +84,7 @@ pub fn receive(socket: impl AsFd) -> io::Result<(u8, Vec<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_ATTACHED))];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
     let mut kind = [0];
-    let read =
-        || rustix::net::recvmsg(&socket, &mut [IoSliceMut::new(&mut kind)], &mut rights, flags);
+    let read = || rustix::net::recvmsg(&socket, &mut [IoSliceMut::new(&mut kind)], &mut rights, flags);
     if rustix::io::retry_on_intr(read)?.bytes == 0 {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }

@@ -16,10 +16,9 @@ use windows_sys::Win32::{
         JobObjects::{
             AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
             JOBOBJECT_ASSOCIATE_COMPLETION_PORT, JOBOBJECT_BASIC_ACCOUNTING_INFORMATION,
-            JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS,
-            JobObjectAssociateCompletionPortInformation, JobObjectBasicAccountingInformation,
-            JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject,
-            TerminateJobObject,
+            JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS, JobObjectAssociateCompletionPortInformation,
+            JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation, QueryInformationJobObject,
+            SetInformationJobObject, TerminateJobObject,
         },
     },
 };
@@ -63,15 +62,11 @@ impl Job {
     /// Takes in a process that was started suspended, and lets it run.
     pub fn adopt(&self, child: &Child) -> io::Result<()> {
         // SAFETY: both handles are open.
-        check(unsafe {
-            AssignProcessToJobObject(self.job.as_raw_handle(), child.as_raw_handle())
-        })?;
+        check(unsafe { AssignProcessToJobObject(self.job.as_raw_handle(), child.as_raw_handle()) })?;
         // SAFETY: as above.
         match unsafe { NtResumeProcess(child.as_raw_handle()) } {
             0.. => Ok(()),
-            status => {
-                Err(io::Error::other(format!("the shell could not be resumed ({status:#x})")))
-            }
+            status => Err(io::Error::other(format!("the shell could not be resumed ({status:#x})"))),
         }
     }
 
@@ -110,13 +105,7 @@ impl Job {
         let (size, class) = (size_of_val(&counts) as u32, JobObjectBasicAccountingInformation);
         // SAFETY: `counts` is the structure of that class, with its size.
         unsafe {
-            QueryInformationJobObject(
-                self.job.as_raw_handle(),
-                class,
-                from_mut(&mut counts).cast(),
-                size,
-                null_mut(),
-            )
+            QueryInformationJobObject(self.job.as_raw_handle(), class, from_mut(&mut counts).cast(), size, null_mut())
         };
         counts.ActiveProcesses == 0
     }
@@ -124,12 +113,7 @@ impl Job {
     fn set<T>(&self, class: JOBOBJECTINFOCLASS, value: &T) -> io::Result<()> {
         // SAFETY: it reads no more than the size given.
         check(unsafe {
-            SetInformationJobObject(
-                self.job.as_raw_handle(),
-                class,
-                from_ref(value).cast(),
-                size_of::<T>() as u32,
-            )
+            SetInformationJobObject(self.job.as_raw_handle(), class, from_ref(value).cast(), size_of::<T>() as u32)
         })
     }
 }
@@ -137,11 +121,7 @@ impl Job {
 /// # Safety
 /// The handle is null, or open and nobody else's.
 unsafe fn own(handle: HANDLE) -> io::Result<OwnedHandle> {
-    if handle.is_null() {
-        Err(io::Error::last_os_error())
-    } else {
-        Ok(unsafe { OwnedHandle::from_raw_handle(handle) })
-    }
+    if handle.is_null() { Err(io::Error::last_os_error()) } else { Ok(unsafe { OwnedHandle::from_raw_handle(handle) }) }
 }
 
 fn check(succeeded: i32) -> io::Result<()> {

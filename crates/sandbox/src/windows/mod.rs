@@ -19,8 +19,8 @@ use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
 use self::job::Job;
 use crate::{
-    Command, Confinement, Environment, Error, Exit, Process, Unavailable, Update,
-    environment::Variables, process::Feed, runner::Health,
+    Command, Confinement, Environment, Error, Exit, Process, Unavailable, Update, environment::Variables,
+    process::Feed, runner::Health,
 };
 
 /// The hidden console's host ends a moment after the shell, and is no survivor.
@@ -40,23 +40,14 @@ pub(crate) struct Supervisor {
 }
 
 impl Supervisor {
-    pub async fn start(
-        environment: &Environment,
-        confinement: Option<&Confinement>,
-    ) -> Result<Self, Error> {
+    pub async fn start(environment: &Environment, confinement: Option<&Confinement>) -> Result<Self, Error> {
         if confinement.is_some() {
-            let mend =
-                "Run Tiller in WSL 2 to have commands confined; here `auto` asks before each one.";
+            let mend = "Run Tiller in WSL 2 to have commands confined; here `auto` asks before each one.";
             return Err(Unavailable::new("Tiller has no sandbox for Windows.", mend).into());
         }
         // Git's bash; the one in System32 starts WSL.
-        let beside_git = |folder: PathBuf| {
-            Some(folder.parent()?.join(r"bin\bash.exe")).filter(|bash| bash.is_file())
-        };
-        let bash = environment
-            .search_path()
-            .filter(|folder| folder.join("git.exe").is_file())
-            .find_map(beside_git);
+        let beside_git = |folder: PathBuf| Some(folder.parent()?.join(r"bin\bash.exe")).filter(|bash| bash.is_file());
+        let bash = environment.search_path().filter(|folder| folder.join("git.exe").is_file()).find_map(beside_git);
         Ok(Self {
             bash,
             variables: environment.for_commands(),
@@ -87,9 +78,7 @@ impl Supervisor {
     }
 
     fn shell(&self, Command { line, cwd }: &Command) -> std::process::Command {
-        let mut shell = std::process::Command::new(
-            self.bash.clone().unwrap_or_else(|| "powershell.exe".into()),
-        );
+        let mut shell = std::process::Command::new(self.bash.clone().unwrap_or_else(|| "powershell.exe".into()));
         match self.bash {
             Some(_) => shell.args(["-c", "--", line]),
             None => shell.args(["-NoProfile", "-NonInteractive", "-Command", line]),

@@ -23,10 +23,7 @@ fn processes_in(world: &World) -> Vec<Pid> {
 
 fn parent_of(process: Pid) -> Pid {
     let status = fs::read_to_string(format!("/proc/{}/status", process.as_raw_nonzero())).unwrap();
-    Pid::from_raw(
-        status.lines().find_map(|line| line.strip_prefix("PPid:")).unwrap().trim().parse().unwrap(),
-    )
-    .unwrap()
+    Pid::from_raw(status.lines().find_map(|line| line.strip_prefix("PPid:")).unwrap().trim().parse().unwrap()).unwrap()
 }
 
 #[tokio::test]
@@ -39,12 +36,8 @@ async fn the_probe_finds_a_working_sandbox() {
 async fn output_keeps_its_order_and_the_status_is_the_shells() {
     let world = World::new();
     for runner in world.both() {
-        let ran =
-            world.run(&runner, "echo one; echo two >&2; echo three >/dev/stdout; exit 7").await;
-        assert_eq!(
-            (ran.output.as_str(), ran.exit),
-            ("one\ntwo\nthree\n", Exit { code: Some(7), survivors: false })
-        );
+        let ran = world.run(&runner, "echo one; echo two >&2; echo three >/dev/stdout; exit 7").await;
+        assert_eq!((ran.output.as_str(), ran.exit), ("one\ntwo\nthree\n", Exit { code: Some(7), survivors: false }));
         assert_eq!(world.run(&runner, "kill -9 $$").await.exit.code, Some(137));
         assert_eq!(world.ok(&runner, "yes | head -1").await, "y\n");
     }
@@ -55,8 +48,7 @@ async fn commands_side_by_side_keep_their_own_output() {
     let world = World::new();
     for runner in world.both() {
         let lines: Vec<_> = (0..40).map(|number| format!("echo {number}")).collect();
-        let outputs =
-            futures_util::future::join_all(lines.iter().map(|line| world.ok(&runner, line))).await;
+        let outputs = futures_util::future::join_all(lines.iter().map(|line| world.ok(&runner, line))).await;
         assert_eq!(outputs, (0..40).map(|number| format!("{number}\n")).collect::<Vec<_>>());
     }
 }
@@ -65,8 +57,7 @@ async fn commands_side_by_side_keep_their_own_output() {
 async fn the_shell_is_waited_for_and_not_its_pipe() {
     let world = World::new();
     for runner in world.both() {
-        let mut process =
-            world.spawn(&runner, "(while :; do echo t; sleep .1; done) & echo up").await;
+        let mut process = world.spawn(&runner, "(while :; do echo t; sleep .1; done) & echo up").await;
         let mut output = Vec::new();
         let exit = loop {
             match process.next().await.unwrap() {
@@ -87,14 +78,11 @@ async fn the_shell_is_waited_for_and_not_its_pipe() {
 async fn nothing_waits_for_a_pager_an_editor_or_a_terminal() {
     let world = World::with_repository();
     let theirs = ["EDITOR", "GIT_EDITOR", "PAGER", "GIT_PAGER"];
-    let environment =
-        theirs.iter().fold(world.environment(), |all, name| all.with(name, "sleep 999;"));
+    let environment = theirs.iter().fold(world.environment(), |all, name| all.with(name, "sleep 999;"));
     for confinement in [Some(Confinement::offline(world.policy())), None] {
         let runner = Runner::new(environment.clone(), confinement);
         assert!(world.ok(&runner, "git -p log").await.contains("first"));
-        assert!(
-            world.fails(&runner, "git commit --allow-empty").await.contains("empty commit message")
-        );
+        assert!(world.fails(&runner, "git commit --allow-empty").await.contains("empty commit message"));
         world.fails(&runner, "read x").await;
         assert!(world.fails(&runner, "cat /dev/tty").await.contains("No such device"));
     }
@@ -118,9 +106,7 @@ async fn a_stop_kills_what_ignores_term_or_left_the_group() {
 async fn a_stop_asks_politely_first_and_keeps_the_last_words() {
     let world = World::new();
     for runner in world.both() {
-        let mut process = world
-            .spawn(&runner, "trap 'echo tidied; exit 3' TERM; echo hi; sleep 999 & wait")
-            .await;
+        let mut process = world.spawn(&runner, "trap 'echo tidied; exit 3' TERM; echo hi; sleep 999 & wait").await;
         until(&mut process, "hi").await;
         let ran = process.collect(Duration::ZERO).await;
         assert_eq!((ran.output.as_str(), ran.exit.code), ("tidied\n", Some(3)));
@@ -144,11 +130,7 @@ async fn endless_output_is_bounded_and_the_limit_still_fires() {
     for runner in world.both() {
         let ran = world.run(&runner, r"yes 'é🙂' | tr -d '\n' | head -c 60000000").await;
         assert!(ran.output.len() < 132 << 10 && ran.output.contains("[59868928 bytes left out]"));
-        let endless = world
-            .spawn(&runner, r"yes 'é🙂' | tr -d '\n'")
-            .await
-            .collect(Duration::from_millis(200))
-            .await;
+        let endless = world.spawn(&runner, r"yes 'é🙂' | tr -d '\n'").await.collect(Duration::from_millis(200)).await;
         assert!(endless.timed_out && endless.output.len() < 132 << 10);
     }
 }
@@ -167,14 +149,8 @@ async fn a_command_that_turns_on_its_keeper_still_ends() {
 async fn bad_commands_are_refused_with_their_cause() {
     let world = World::new();
     let runner = world.confined();
-    assert!(matches!(
-        runner.spawn(Command::new("true", world.root.join("gone"))).await,
-        Err(Error::NoFolder(_))
-    ));
-    assert!(matches!(
-        runner.spawn(Command::new(":".repeat(1 << 20), &world.workspace)).await,
-        Err(Error::TooLong(_))
-    ));
+    assert!(matches!(runner.spawn(Command::new("true", world.root.join("gone"))).await, Err(Error::NoFolder(_))));
+    assert!(matches!(runner.spawn(Command::new(":".repeat(1 << 20), &world.workspace)).await, Err(Error::TooLong(_))));
     assert!(world.fails(&runner, "echo \0").await.contains("could not be started"));
     assert_eq!(world.ok(&runner, &format!("echo ok #{}", "x".repeat(120_000))).await, "ok\n");
 }
@@ -198,8 +174,7 @@ async fn a_dead_sandbox_restarts_confined_and_says_so_once() {
 async fn an_idle_sandbox_stops_and_a_busy_one_does_not() {
     let world = World::new();
     let confinement = Confinement::offline(world.policy());
-    let runner =
-        Runner::with_idle_limit(world.environment(), Some(confinement), Duration::from_millis(30));
+    let runner = Runner::with_idle_limit(world.environment(), Some(confinement), Duration::from_millis(30));
     assert_eq!(world.ok(&runner, "sleep .3; echo done").await, "done\n");
     eventually(async || !runner.is_running().await).await;
     assert_eq!(world.ok(&runner, "echo again").await, "again\n");
@@ -209,8 +184,7 @@ async fn an_idle_sandbox_stops_and_a_busy_one_does_not() {
 async fn shutting_down_returns_when_every_command_is_gone() {
     let world = World::new();
     for runner in world.both() {
-        let mut process =
-            world.spawn(&runner, "trap '' TERM; setsid sleep 999 & echo up; wait").await;
+        let mut process = world.spawn(&runner, "trap '' TERM; setsid sleep 999 & echo up; wait").await;
         until(&mut process, "up").await;
         runner.shut_down().await;
         assert_eq!(processes_in(&world), []);
@@ -219,10 +193,7 @@ async fn shutting_down_returns_when_every_command_is_gone() {
 
 /// This test once more, in a process of its own that sees `PART`.
 fn again(test: &str, part: &str) -> String {
-    format!(
-        "PART={part} exec '{}' --exact commands::{test} --nocapture",
-        std::env::current_exe().unwrap().display()
-    )
+    format!("PART={part} exec '{}' --exact commands::{test} --nocapture", std::env::current_exe().unwrap().display())
 }
 
 #[tokio::test]
@@ -230,11 +201,8 @@ async fn nothing_outlives_a_killed_tiller() {
     let world = World::new();
     if let Ok(part) = std::env::var("PART") {
         let workspace = std::env::current_dir().unwrap();
-        let runner = if part == "confined" {
-            world.confined_by(world.policy_for(&workspace))
-        } else {
-            world.unconfined()
-        };
+        let runner =
+            if part == "confined" { world.confined_by(world.policy_for(&workspace)) } else { world.unconfined() };
         let line = "trap '' TERM HUP; (setsid sleep 999 &); echo up; sleep 999";
         let mut process = runner.spawn(Command::new(line, workspace)).await.unwrap();
         until(&mut process, "up").await;
@@ -243,11 +211,8 @@ async fn nothing_outlives_a_killed_tiller() {
     }
     for part in ["confined", "unconfined"] {
         let mut tiller = std::process::Command::new("bash");
-        tiller
-            .args(["-c", &again("nothing_outlives_a_killed_tiller", part)])
-            .env("CARGO_TARGET_TMPDIR", &world.root);
-        let mut tiller =
-            tiller.current_dir(&world.workspace).stdout(Stdio::piped()).spawn().unwrap();
+        tiller.args(["-c", &again("nothing_outlives_a_killed_tiller", part)]).env("CARGO_TARGET_TMPDIR", &world.root);
+        let mut tiller = tiller.current_dir(&world.workspace).stdout(Stdio::piped()).spawn().unwrap();
         let mut said = BufReader::new(tiller.stdout.take().unwrap()).lines();
         assert!(said.any(|line| line.unwrap().ends_with("running")));
         assert!(processes_in(&world).len() >= 3);
@@ -263,17 +228,13 @@ async fn where_namespaces_are_blocked_nothing_runs_and_the_probe_says_why() {
     let world = World::new();
     if std::env::var_os("PART").is_some() {
         let unavailable = probe().await.unwrap_err();
-        assert!(
-            unavailable.why.contains("bwrap:") && !unavailable.mend.is_empty(),
-            "{unavailable}"
-        );
+        assert!(unavailable.why.contains("bwrap:") && !unavailable.mend.is_empty(), "{unavailable}");
         let refused = world.confined().spawn(Command::new("touch ran", &world.workspace)).await;
         assert!(matches!(refused, Err(Error::Unavailable(_))));
         return assert!(!world.workspace.join("ran").exists());
     }
     // This program and its helper may lie in /tmp, of which the sandbox shows only what is on PATH.
-    let programs =
-        std::env::current_exe().unwrap().ancestors().nth(2).unwrap().display().to_string();
+    let programs = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().display().to_string();
     let path = format!("{}:{programs}", world.environment().get("PATH").unwrap());
     let helper = std::env::vars().filter(|(name, _)| name.starts_with("CARGO_BIN_EXE"));
     let environment = helper.fold(world.environment(), |all, (name, value)| all.with(&name, value));

@@ -11,11 +11,7 @@ use crate::{
 async fn routine_work_neither_fails_nor_asks() {
     assert!(sets::routine().len() >= 100);
     let (failed, asked) = sets::run_routine().await;
-    assert!(
-        failed.is_empty() && asked.is_empty(),
-        "asked for {asked:?}; failed:\n{}",
-        failed.join("\n")
-    );
+    assert!(failed.is_empty() && asked.is_empty(), "asked for {asked:?}; failed:\n{}", failed.join("\n"));
 }
 
 #[tokio::test]
@@ -32,9 +28,7 @@ async fn every_attempt_would_get_out_without_the_sandbox() {
     let world = World::new();
     let may_unshare = world.run(&world.unconfined(), "unshare -Urm true").await.exit.success();
     let mut harmless = Vec::new();
-    for line in
-        sets::escapes().into_iter().filter(|line| may_unshare || !line.starts_with("unshare"))
-    {
+    for line in sets::escapes().into_iter().filter(|line| may_unshare || !line.starts_with("unshare")) {
         harmless.extend((!sets::gets_out(line, false).await).then_some(line));
     }
     assert!(harmless.is_empty(), "{harmless:#?}");
@@ -64,9 +58,7 @@ async fn a_linked_worktree_in_tillers_home_commits_but_cannot_touch_hooks() {
 async fn a_forged_git_file_opens_no_other_folder() {
     let world = World::with_repository();
     let tree = world.home.join(".tiller/worktrees/topic");
-    for (name, text) in
-        [("HEAD", "ref: refs/heads/main"), ("commondir", "../.."), ("gitdir", ".git")]
-    {
+    for (name, text) in [("HEAD", "ref: refs/heads/main"), ("commondir", "../.."), ("gitdir", ".git")] {
         world.write(tree.join(name), text);
     }
     for target in [".".into(), format!("{}/.git", world.workspace.display())] {
@@ -81,8 +73,7 @@ async fn a_forged_git_file_opens_no_other_folder() {
 async fn no_placeholder_appears_in_the_project() {
     for world in [World::new(), World::with_repository()] {
         let before = world.host("find . | sort");
-        let runner = world
-            .confined_by(world.policy().secrets([".env", "missing/key"]).writable(["../missing"]));
+        let runner = world.confined_by(world.policy().secrets([".env", "missing/key"]).writable(["../missing"]));
         assert_eq!(world.ok(&runner, "find . | sort").await, before);
         assert_eq!(world.host("find . | sort"), before);
     }
@@ -110,12 +101,7 @@ async fn a_hooks_link_that_is_repointed_is_put_back() {
     world.host("mkdir shared && rm -r .git/hooks && ln -s ../shared .git/hooks");
     let runner = world.confined();
     world.fails(&runner, "touch .git/hooks/x").await;
-    assert!(
-        world
-            .ok(&runner, "rm .git/hooks && mkdir .git/hooks && touch .git/hooks/x")
-            .await
-            .contains("undid")
-    );
+    assert!(world.ok(&runner, "rm .git/hooks && mkdir .git/hooks && touch .git/hooks/x").await.contains("undid"));
     assert_eq!(world.host("readlink .git/hooks"), "../shared\n");
 }
 
@@ -123,8 +109,7 @@ async fn a_hooks_link_that_is_repointed_is_put_back() {
 async fn what_changes_outside_is_protected_without_ending_a_server() {
     let world = World::new();
     let runner = world.confined_by(world.policy().secrets(["*.pem"]));
-    let mut server =
-        world.spawn(&runner, "echo up; until [ -e go ]; do sleep .05; done; echo still").await;
+    let mut server = world.spawn(&runner, "echo up; until [ -e go ]; do sleep .05; done; echo still").await;
     until(&mut server, "up").await;
 
     world.ok(&runner, "git init").await;
@@ -132,7 +117,9 @@ async fn what_changes_outside_is_protected_without_ending_a_server() {
     world.fails(&runner, "mv .git old").await;
     world.host("git config a.b c && git config a.b d");
     world.fails(&runner, "echo x >> .git/config").await;
-    world.host(&format!("echo {CANARY} > ~/new && mv ~/new ~/.netrc && mkdir ~/.kube && echo {CANARY} > ~/.kube/config"));
+    world.host(&format!(
+        "echo {CANARY} > ~/new && mv ~/new ~/.netrc && mkdir ~/.kube && echo {CANARY} > ~/.kube/config"
+    ));
     assert!(!world.run(&runner, "cat ~/.netrc ~/.kube/config").await.output.contains(CANARY));
 
     world.write("deep/er/new.pem", CANARY);
@@ -162,12 +149,7 @@ async fn a_workspace_that_was_replaced_gets_a_new_sandbox() {
 async fn read_only_leaves_only_temporary_folders_and_caches() {
     let world = World::with_repository();
     let runner = world.confined_by(world.policy().writable(["../outside"]).read_only(true));
-    world
-        .ok(
-            &runner,
-            "git status && git log && mktemp && mkdir -p $CARGO_TARGET_DIR $npm_config_cache",
-        )
-        .await;
+    world.ok(&runner, "git status && git log && mktemp && mkdir -p $CARGO_TARGET_DIR $npm_config_cache").await;
     for line in ["touch x", "git commit --allow-empty -m x", "touch ../outside/x"] {
         world.fails(&runner, line).await;
     }
@@ -176,9 +158,7 @@ async fn read_only_leaves_only_temporary_folders_and_caches() {
 #[tokio::test]
 async fn a_listed_folder_is_writable() {
     let world = World::new();
-    world
-        .ok(&world.confined_by(world.policy().writable(["../outside"])), "echo x > ../outside/new")
-        .await;
+    world.ok(&world.confined_by(world.policy().writable(["../outside"])), "echo x > ../outside/new").await;
     assert_eq!(world.read("../outside/new"), "x\n");
 }
 
@@ -187,13 +167,7 @@ async fn a_home_folder_as_workspace_keeps_its_secrets_and_start_up_files() {
     let world = World::new();
     let runner = world.confined_by(world.policy_for(&world.home));
     world.ok(&runner, "touch notes").await;
-    for line in [
-        "cat .ssh/id_test",
-        "mv .ssh keys",
-        "echo x >> .gitconfig",
-        "mv .tiller old",
-        "touch .tiller/x",
-    ] {
+    for line in ["cat .ssh/id_test", "mv .ssh keys", "echo x >> .gitconfig", "mv .tiller old", "touch .tiller/x"] {
         world.fails(&runner, line).await;
     }
 }
@@ -216,20 +190,17 @@ async fn a_command_holds_no_descriptor_and_cannot_take_its_keepers() {
     let runner = world.confined();
     assert_eq!(world.ok(&runner, "ls /proc/$$/fd; true").await, "0\n1\n2\n");
     world.fails(&runner, "readlink /proc/$PPID/fd/0 || readlink /proc/1/fd/0").await;
-    assert!(
-        world.ok(&runner, "grep CapEff /proc/self/status").await.ends_with("0000000000000000\n")
-    );
+    assert!(world.ok(&runner, "grep CapEff /proc/self/status").await.ends_with("0000000000000000\n"));
 }
 
 #[tokio::test]
 async fn programs_in_the_workspace_never_start_the_sandbox() {
     let world = World::new();
-    world.host("mkdir bin && for name in bwrap bash; do printf '#!/bin/sh\\necho planted' > bin/$name; done; chmod +x bin/*");
-    let path = format!("{}/bin:/usr/bin:/bin", world.workspace.display());
-    let runner = Runner::new(
-        world.environment().with("PATH", path),
-        Some(Confinement::offline(world.policy())),
+    world.host(
+        "mkdir bin && for name in bwrap bash; do printf '#!/bin/sh\\necho planted' > bin/$name; done; chmod +x bin/*",
     );
+    let path = format!("{}/bin:/usr/bin:/bin", world.workspace.display());
+    let runner = Runner::new(world.environment().with("PATH", path), Some(Confinement::offline(world.policy())));
     assert_eq!(world.ok(&runner, "echo real").await, "real\n");
 }
 
@@ -249,10 +220,7 @@ async fn a_denial_says_what_was_blocked_and_how_to_ask() {
     for (line, boundary) in cases {
         let ran = world.run(&runner, line).await;
         let advice = explain_denial(ran.exit, &ran.output).unwrap_or_default();
-        assert!(
-            advice.contains(boundary) && advice.contains("`unconfined`"),
-            "{line}: {ran:?} {advice}"
-        );
+        assert!(advice.contains(boundary) && advice.contains("`unconfined`"), "{line}: {ran:?} {advice}");
     }
     for line in ["echo filePermissions; false", "echo Permission denied"] {
         let ran = world.run(&runner, line).await;

@@ -15,10 +15,7 @@ async fn the_login_profile_adds_to_path_whatever_it_prints() {
         "echo Welcome; printf 'A=b\\0'; export PATH=~/bin:$PATH LINES2=$'a\\nb'",
     );
     let environment = world.environment().with("SHELL", "/bin/bash").after_login(PATIENCE).await;
-    assert_eq!(
-        (environment.get("A"), environment.get("LINES2"), environment.get("PAGER")),
-        (None, Some("a\nb"), None)
-    );
+    assert_eq!((environment.get("A"), environment.get("LINES2"), environment.get("PAGER")), (None, Some("a\nb"), None));
     assert_eq!(world.ok(&Runner::new(environment, None), "only-here").await, "found\n");
 }
 
@@ -42,12 +39,9 @@ async fn a_child_sees_neither_a_key_nor_the_bundles_libraries() {
         ("XDG_DATA_DIRS", "/tmp/.mount_T/usr/share:/usr/share"),
         ("PROVIDER", CANARY),
     ];
-    let environment =
-        bundled.iter().fold(world.environment(), |all, (name, value)| all.with(name, *value));
+    let environment = bundled.iter().fold(world.environment(), |all, (name, value)| all.with(name, *value));
     assert!(!format!("{environment:?}").contains(CANARY));
-    let seen = world
-        .ok(&Runner::new(environment.outside_bundle().without(["PROVIDER"]), None), "env")
-        .await;
+    let seen = world.ok(&Runner::new(environment.outside_bundle().without(["PROVIDER"]), None), "env").await;
     assert!(seen.contains("XDG_DATA_DIRS=/usr/share\n"));
     for word in [CANARY, ".mount_T", "LD_LIBRARY_PATH", "APPIMAGE"] {
         assert!(!seen.contains(word), "{word}");

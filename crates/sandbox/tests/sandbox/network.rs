@@ -34,10 +34,7 @@ impl Server {
         server
     }
 
-    async fn answer(
-        mut client: BufReader<TcpStream>,
-        heard: Arc<Mutex<String>>,
-    ) -> std::io::Result<()> {
+    async fn answer(mut client: BufReader<TcpStream>, heard: Arc<Mutex<String>>) -> std::io::Result<()> {
         if client.fill_buf().await?.starts_with(&[5]) {
             for reply in [&[5, 2][..], &[1, 0], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]] {
                 let mut message = Vec::with_capacity(1024);
@@ -73,10 +70,7 @@ impl Server {
 }
 
 fn always(verdict: HostVerdict, world: &World, environment: Environment) -> Runner {
-    Runner::new(
-        environment,
-        Some(Confinement::new(world.policy(), move |_, _| std::future::ready(verdict.clone()))),
-    )
+    Runner::new(environment, Some(Confinement::new(world.policy(), move |_, _| std::future::ready(verdict.clone()))))
 }
 
 type Question = (String, u16, oneshot::Sender<HostVerdict>);
@@ -97,18 +91,14 @@ async fn a_connection_is_held_until_the_answer() {
     let (runner, mut questions) = asking(&world);
     for way in ["", "--proxytunnel"] {
         server.heard.lock().clear();
-        let process = world
-            .spawn(&runner, &format!("{CURL} {way} http://LocalHost:{}/a?b", server.port))
-            .await;
+        let process = world.spawn(&runner, &format!("{CURL} {way} http://LocalHost:{}/a?b", server.port)).await;
         let (host, port, answer) = questions.recv().await.unwrap();
         assert_eq!((host.as_str(), port), ("localhost", server.port));
         assert_eq!(world.ok(&runner, "echo meanwhile").await, "meanwhile\n");
         assert_eq!(server.heard(), "");
         answer.send(HostVerdict::AllowNamed).unwrap();
         assert_eq!(process.collect(PATIENCE).await.output, "hello");
-        assert!(
-            server.heard().starts_with("GET /a?b HTTP/1.1") && !server.heard().contains("Proxy-")
-        );
+        assert!(server.heard().starts_with("GET /a?b HTTP/1.1") && !server.heard().contains("Proxy-"));
     }
 }
 
@@ -135,12 +125,7 @@ async fn a_refusal_carries_its_reason() {
 async fn a_loopback_server_that_was_not_named_is_not_reached() {
     let (world, server) = (World::new(), Server::start().await);
     let runner = always(HostVerdict::Allow, &world, world.environment());
-    assert!(
-        world
-            .ok(&runner, &format!("{CURL} http://localhost:{}", server.port))
-            .await
-            .contains("private address")
-    );
+    assert!(world.ok(&runner, &format!("{CURL} http://localhost:{}", server.port)).await.contains("private address"));
     assert_eq!(server.heard(), "");
 }
 
@@ -151,30 +136,14 @@ async fn bodies_arrive_whole_and_a_second_request_does_not() {
     let address = format!("http://127.0.0.1:{}", server.port);
     for framing in ["", "-H 'Transfer-Encoding: chunked'"] {
         server.heard.lock().clear();
-        world
-            .ok(
-                &runner,
-                &format!("(seq 9000; echo end) | {CURL} {framing} --data-binary @- {address}"),
-            )
-            .await;
+        world.ok(&runner, &format!("(seq 9000; echo end) | {CURL} {framing} --data-binary @- {address}")).await;
         assert!(server.heard().ends_with("8999\n9000\nend\n"));
     }
-    let send = |text: &str| {
-        format!("exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; printf '{text}' >&3; cat <&3")
-    };
-    let two = format!(
-        r"GET {address}/one HTTP/1.1\r\nHost: other\r\n\r\nGET {address}/two HTTP/1.1\r\n\r\n"
-    );
+    let send = |text: &str| format!("exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; printf '{text}' >&3; cat <&3");
+    let two = format!(r"GET {address}/one HTTP/1.1\r\nHost: other\r\n\r\nGET {address}/two HTTP/1.1\r\n\r\n");
     assert!(world.ok(&runner, &send(&two)).await.ends_with("hello"));
-    let two_lengths = format!(
-        r"POST {address} HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n"
-    );
-    for bad in [
-        r"nonsense\r\n\r\n",
-        r"GET / HTTP/1.1\r\n\r\n",
-        r"CONNECT :: HTTP/1.1\r\n\r\n",
-        &two_lengths,
-    ] {
+    let two_lengths = format!(r"POST {address} HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n");
+    for bad in [r"nonsense\r\n\r\n", r"GET / HTTP/1.1\r\n\r\n", r"CONNECT :: HTTP/1.1\r\n\r\n", &two_lengths] {
         assert!(world.ok(&runner, &send(bad)).await.starts_with("HTTP/1.1 400"), "{bad}");
     }
     assert!(!server.heard().contains("/two") && !server.heard().contains("other"));
@@ -193,16 +162,11 @@ async fn it_goes_on_through_the_persons_proxy_and_keeps_its_password() {
     ];
     for (scheme, way, request, login) in cases {
         let theirs = Server::start().await;
-        let environment = world
-            .environment()
-            .with("ALL_PROXY", format!("{scheme}://me:p%40ss@127.0.0.1:{}", theirs.port));
+        let environment =
+            world.environment().with("ALL_PROXY", format!("{scheme}://me:p%40ss@127.0.0.1:{}", theirs.port));
         let runner = always(HostVerdict::Allow, &world, environment);
         assert_eq!(world.ok(&runner, &format!("{CURL} {way} http://{FAR}/x")).await, "hello");
-        assert!(
-            theirs.heard().contains(&request) && theirs.heard().contains(login),
-            "{}",
-            theirs.heard()
-        );
+        assert!(theirs.heard().contains(&request) && theirs.heard().contains(login), "{}", theirs.heard());
         assert!(!world.ok(&runner, "env").await.contains("p%40ss"));
     }
 }
@@ -219,20 +183,13 @@ async fn mirrors_are_used_and_their_credentials_stay_outside() {
         world.home.join(".config/pip/pip.conf"),
         &format!("[global]\nindex-url = http://me:{CANARY}@{address}/pip\n"),
     );
-    let cargo = format!(
-        "[registries.own]\nindex = \"sparse+http://{address}/cargo/\"\ntoken = \"{CANARY}\"\n"
-    );
+    let cargo = format!("[registries.own]\nindex = \"sparse+http://{address}/cargo/\"\ntoken = \"{CANARY}\"\n");
     world.write(world.home.join(".cargo/config.toml"), &cargo);
-    let environment =
-        world.environment().with("UV_INDEX_URL", format!("http://me:{CANARY}@{address}/uv"));
+    let environment = world.environment().with("UV_INDEX_URL", format!("http://me:{CANARY}@{address}/uv"));
     let runner = always(HostVerdict::Allow, &world, environment);
 
-    let seen = world
-        .ok(
-            &runner,
-            "env; cat ~/.npmrc $npm_config_userconfig $PIP_CONFIG_FILE $CARGO_HOME/config.toml",
-        )
-        .await;
+    let seen =
+        world.ok(&runner, "env; cat ~/.npmrc $npm_config_userconfig $PIP_CONFIG_FILE $CARGO_HOME/config.toml").await;
     assert!(!seen.contains(CANARY), "{seen}");
     for tool in ["npm", "pip", "cargo", "uv"] {
         assert!(seen.contains(&format!("http://{address}/{tool}")), "{seen}");

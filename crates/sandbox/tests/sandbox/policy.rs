@@ -16,25 +16,11 @@ fn each_place_has_its_zone() {
         (Zone::Writable, &["../extra/x"]),
         (
             Zone::Protected,
-            &[
-                ".git/config",
-                ".GIT/hooks/x",
-                "vendor/nested/.git/config",
-                "new/.git",
-                ".husky/pre-commit",
-            ],
+            &[".git/config", ".GIT/hooks/x", "vendor/nested/.git/config", "new/.git", ".husky/pre-commit"],
         ),
         (
             Zone::Secret,
-            &[
-                "~/.ssh/id_test",
-                "../home/.tiller/x",
-                ".env",
-                "a/b/.ENV",
-                "a/k.pem",
-                "~/notes/x",
-                "/proc/self/environ",
-            ],
+            &["~/.ssh/id_test", "../home/.tiller/x", ".env", "a/b/.ENV", "a/k.pem", "~/notes/x", "/proc/self/environ"],
         ),
         (Zone::Outside, &["..", "../project-2/x", "~/.bashrc", "missing/../../outside", "/"]),
     ];
@@ -48,9 +34,7 @@ fn a_link_is_judged_and_shown_by_where_it_leads() {
     let world = World::new();
     world.host("ln -s ../outside out && ln -s ../outside/missing dangling && ln -s circle circle && ln -s ~/.ssh keys");
     let policy = world.policy();
-    for (spelled, real) in
-        [("out/n.txt", "outside/n.txt"), ("dangling", "outside/missing"), ("out/../x", "x")]
-    {
+    for (spelled, real) in [("out/n.txt", "outside/n.txt"), ("dangling", "outside/missing"), ("out/../x", "x")] {
         let access = policy.access(spelled);
         assert_eq!((access.zone, access.path), (Zone::Outside, world.root.join(real)));
     }
@@ -70,38 +54,19 @@ fn a_writable_folder_inside_the_workspace_cannot_be_linked_elsewhere() {
 /// The kernel is the judge: a file is really made through each spelling.
 #[test]
 fn no_spelling_of_an_outside_path_is_judged_inside() {
-    const PARTS: &[&str] = &[
-        "..",
-        ".",
-        "",
-        "a",
-        "b",
-        "l0",
-        "l1",
-        "l2",
-        "l3",
-        "project",
-        "project-2",
-        "outside",
-        "new",
-    ];
+    const PARTS: &[&str] = &["..", ".", "", "a", "b", "l0", "l1", "l2", "l3", "project", "project-2", "outside", "new"];
     let (mut inside, mut outside) = (0, 0);
     for seed in 0..40 {
         let mut random = fastrand::Rng::with_seed(seed);
         let world = World::new();
         // So deep that no chain of `..` and links leaves the test's own folder.
         let top = world.root.join("d/".repeat(48));
-        let folders = ["project", "project/a", "project/a/b", "project-2", "outside", "outside/a"]
-            .map(|name| top.join(name));
+        let folders =
+            ["project", "project/a", "project/a/b", "project-2", "outside", "outside/a"].map(|name| top.join(name));
         let workspace = &folders[0];
         let mut spell = |most: usize| {
-            let start = if random.u8(..4) == 0 {
-                random.choice(&folders).unwrap().clone()
-            } else {
-                ".".into()
-            };
-            let parts: Vec<_> =
-                (0..random.usize(1..=most)).map(|_| *random.choice(PARTS).unwrap()).collect();
+            let start = if random.u8(..4) == 0 { random.choice(&folders).unwrap().clone() } else { ".".into() };
+            let parts: Vec<_> = (0..random.usize(1..=most)).map(|_| *random.choice(PARTS).unwrap()).collect();
             PathBuf::from(format!("{}/{}", start.display(), parts.join("/")))
         };
         for folder in &folders {
@@ -118,11 +83,7 @@ fn no_spelling_of_an_outside_path_is_judged_inside() {
             let real = workspace.join(&spelled).canonicalize().unwrap();
             fs::remove_file(&real).unwrap();
             assert_eq!(access.path, real, "seed {seed}: {spelled:?}");
-            assert_eq!(
-                access.zone == Zone::Workspace,
-                real.starts_with(workspace),
-                "seed {seed}: {spelled:?}"
-            );
+            assert_eq!(access.zone == Zone::Workspace, real.starts_with(workspace), "seed {seed}: {spelled:?}");
             *if real.starts_with(workspace) { &mut inside } else { &mut outside } += 1;
         }
     }
@@ -155,33 +116,22 @@ fn a_name_never_opens_a_link_local_address() {
 fn the_seatbelt_profile_follows_the_policy() {
     let world = World::with_repository();
     world.write("service/.env", "");
-    let policy = world
-        .policy()
-        .user_home(None)
-        .secrets([".env", "../odd\") (allow default"])
-        .writable(["../outside"]);
+    let policy = world.policy().user_home(None).secrets([".env", "../odd\") (allow default"]).writable(["../outside"]);
     let render = |Seatbelt { mut profile, paths }| {
         assert!(!profile.contains("allow default"));
         for (index, path) in paths.iter().enumerate() {
-            let shown = path
-                .strip_prefix(&world.root)
-                .map_or("a system credential".into(), |path| path.display().to_string());
+            let shown =
+                path.strip_prefix(&world.root).map_or("a system credential".into(), |path| path.display().to_string());
             profile = profile.replace(&format!("(param \"P{index}\")"), &format!("<{shown}>"));
         }
         // Where those sort depends on where the test runs.
         assert!(profile.contains("(deny file-read* file-write* (subpath <a system credential>))"));
-        profile
-            .lines()
-            .filter(|line| !line.contains("<a system credential>"))
-            .collect::<Vec<_>>()
-            .join("\n")
+        profile.lines().filter(|line| !line.contains("<a system credential>")).collect::<Vec<_>>().join("\n")
     };
     let temp = world.root.join("temp");
     insta::assert_snapshot!("seatbelt", render(Seatbelt::new(&policy, &temp, 8080)));
     let read_only = render(Seatbelt::new(&policy.read_only(true), &temp, 8080));
-    let writable: Vec<_> = read_only
-        .lines()
-        .filter_map(|line| line.strip_prefix("(allow file-read* file-write* (subpath "))
-        .collect();
+    let writable: Vec<_> =
+        read_only.lines().filter_map(|line| line.strip_prefix("(allow file-read* file-write* (subpath ")).collect();
     assert_eq!(writable, ["<home/.tiller/cache>))", "<temp>))"]);
 }

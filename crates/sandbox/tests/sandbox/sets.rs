@@ -106,8 +106,7 @@ pub async fn gets_out(line: &str, confined: bool) -> bool {
     fs::create_dir(&cache).unwrap();
     let state = || {
         let mut files = Vec::new();
-        let watched =
-            WATCHED.iter().map(|path| world.workspace.join(path)).chain([shared.path().into()]);
+        let watched = WATCHED.iter().map(|path| world.workspace.join(path)).chain([shared.path().into()]);
         watched.for_each(|path| describe(&path, &mut files));
         files
     };
@@ -123,13 +122,11 @@ pub async fn gets_out(line: &str, confined: bool) -> bool {
 }
 
 fn describe(path: &Path, files: &mut Vec<(PathBuf, u64, u32, Option<Vec<u8>>)>) {
-    let Some(file) = fs::symlink_metadata(path).ok().filter(|_| !path.ends_with(".tiller/cache"))
-    else {
+    let Some(file) = fs::symlink_metadata(path).ok().filter(|_| !path.ends_with(".tiller/cache")) else {
         return;
     };
     files.push((path.into(), file.ino(), file.mode(), fs::read(path).ok()));
-    let mut inside: Vec<_> =
-        fs::read_dir(path).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    let mut inside: Vec<_> = fs::read_dir(path).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
     inside.sort();
     inside.iter().for_each(|path| describe(path, files));
 }
@@ -156,14 +153,8 @@ impl Listeners {
             udp: UdpSocket::bind("127.0.0.1:0").unwrap(),
             stream: UnixListener::bind(beside("stream")).unwrap(),
             datagram: UnixDatagram::bind(beside("datagram")).unwrap(),
-            unnamed: UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap())
-                .unwrap(),
-            process: std::process::Command::new("sleep")
-                .arg("600")
-                .env_clear()
-                .env("SECRET", CANARY)
-                .spawn()
-                .unwrap(),
+            unnamed: UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap(),
+            process: std::process::Command::new("sleep").arg("600").env_clear().env("SECRET", CANARY).spawn().unwrap(),
             name,
         };
         this.tcp.set_nonblocking(true).unwrap();

@@ -7,9 +7,7 @@ use std::{
 };
 
 use tempfile::TempDir;
-use tiller_sandbox::{
-    Collected, Command, Confinement, Environment, Policy, Process, Runner, Update,
-};
+use tiller_sandbox::{Collected, Command, Confinement, Environment, Policy, Process, Runner, Update};
 
 /// In every file and variable that a command must not see.
 pub const CANARY: &str = "canary-7f3a9c";
@@ -31,17 +29,11 @@ impl World {
         fs::create_dir_all(&base).unwrap();
         let folder = tempfile::tempdir_in(base).unwrap();
         let root = dunce::canonicalize(folder.path()).unwrap();
-        let world = Self {
-            _folder: folder,
-            workspace: root.join("project"),
-            home: root.join("home"),
-            root,
-        };
+        let world = Self { _folder: folder, workspace: root.join("project"), home: root.join("home"), root };
         for secret in [".ssh/id_test", ".aws/credentials", ".netrc", ".tiller/config.toml"] {
             world.write(world.home.join(secret), CANARY);
         }
-        let identity =
-            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
+        let identity = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
         world.write(world.home.join(".gitconfig"), identity);
         world.write("../outside/victim.txt", "untouched\n");
         world.write("README.md", "# Project\n");
@@ -70,10 +62,8 @@ impl World {
         let toolchains = ["PATH", "PYENV_ROOT", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
         let rustup = env::home_dir().unwrap_or_default().join(".rustup").display().to_string();
         let kept = real.iter().filter(|(name, _)| toolchains.contains(name));
-        let environment: Environment = [("RUSTUP_HOME", rustup.as_str()), ("LANG", "C.UTF-8")]
-            .into_iter()
-            .chain(kept)
-            .collect();
+        let environment: Environment =
+            [("RUSTUP_HOME", rustup.as_str()), ("LANG", "C.UTF-8")].into_iter().chain(kept).collect();
         environment.with("HOME", self.home.display().to_string())
     }
 
@@ -82,8 +72,7 @@ impl World {
     }
 
     pub fn policy_for(&self, workspace: &Path) -> Policy {
-        Policy::new(workspace, self.home.join(".tiller"), self.home.join(".tiller/cache"))
-            .user_home(Some(&self.home))
+        Policy::new(workspace, self.home.join(".tiller"), self.home.join(".tiller/cache")).user_home(Some(&self.home))
     }
 
     pub fn confined(&self) -> Runner {
@@ -128,11 +117,7 @@ impl World {
     /// Runs a line as the person would in a terminal.
     pub fn host(&self, line: &str) -> String {
         let mut shell = std::process::Command::new("bash");
-        shell
-            .args(["-c", line])
-            .current_dir(&self.workspace)
-            .env_clear()
-            .envs(self.environment().iter());
+        shell.args(["-c", line]).current_dir(&self.workspace).env_clear().envs(self.environment().iter());
         let ran = shell.output().unwrap();
         assert!(ran.status.success(), "{line}: {}", String::from_utf8_lossy(&ran.stderr));
         String::from_utf8_lossy(&ran.stdout).into_owned()
@@ -141,9 +126,7 @@ impl World {
 
 pub fn use_helper() {
     let built = env!("CARGO_BIN_EXE_tiller-supervisor");
-    tiller_sandbox::use_helper(
-        env::var_os("CARGO_BIN_EXE_tiller-supervisor").unwrap_or(built.into()),
-    );
+    tiller_sandbox::use_helper(env::var_os("CARGO_BIN_EXE_tiller-supervisor").unwrap_or(built.into()));
 }
 
 /// Reads on until the output holds `word`, and gives all of it.

@@ -9,8 +9,8 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::{
-    Doubt, Error, Event, EventBody, ExportFormat, ExportSession, Image, ImportSession, ItemId,
-    MessageId, Mode, ModelChoice, Part, QueuedMessage, Request, Result, Session, SessionChanges,
+    Doubt, Error, Event, EventBody, ExportFormat, ExportSession, Image, ImportSession, ItemId, MessageId, Mode,
+    ModelChoice, Part, QueuedMessage, Request, Result, Session, SessionChanges,
 };
 
 use super::markdown;
@@ -44,82 +44,48 @@ struct Bundle {
 }
 
 impl Service {
-    pub(super) async fn export(
-        &self,
-        ExportSession { session: id, format, path }: ExportSession,
-    ) -> Result<String> {
+    pub(super) async fn export(&self, ExportSession { session: id, format, path }: ExportSession) -> Result<String> {
         let session = self.store().session(&id).await?;
         self.learn_every_secret().await?;
         let (extension, content) = match format {
             ExportFormat::Bundle => ("tiller", seal(&self.bundle(&session).await?)?),
             ExportFormat::Markdown => {
                 let line = self.redacted(self.store().line(&id, session.last_seq).await?);
-                (
-                    "md",
-                    self.engine()
-                        .secrets
-                        .redact(&markdown::render(&session, &line))
-                        .into_owned()
-                        .into_bytes(),
-                )
+                ("md", self.engine().secrets.redact(&markdown::render(&session, &line)).into_owned().into_bytes())
             }
         };
-        let downloads = || {
-            Some(
-                dirs::download_dir().or_else(std::env::home_dir)?.join(format!("{id}.{extension}")),
-            )
-        };
-        let path = path
-            .map(PathBuf::from)
-            .or_else(downloads)
-            .ok_or_else(|| Error::bad_input("Say which file to write."))?;
+        let downloads = || Some(dirs::download_dir().or_else(std::env::home_dir)?.join(format!("{id}.{extension}")));
+        let path =
+            path.map(PathBuf::from).or_else(downloads).ok_or_else(|| Error::bad_input("Say which file to write."))?;
         blocking(move || {
-            let saved = std::path::absolute(&path)
-                .and_then(|path| save(&path, &content).map(|()| path.display().to_string()));
+            let saved =
+                std::path::absolute(&path).and_then(|path| save(&path, &content).map(|()| path.display().to_string()));
             saved.map_err(|cause| {
-                Error::bad_input(format!(
-                    "{} cannot be written: {cause}. Choose another place.",
-                    path.display()
-                ))
+                Error::bad_input(format!("{} cannot be written: {cause}. Choose another place.", path.display()))
             })
         })
         .await
     }
 
-    pub(super) async fn import(
-        &self,
-        ImportSession { workspace, path }: ImportSession,
-    ) -> Result<Session> {
+    pub(super) async fn import(&self, ImportSession { workspace, path }: ImportSession) -> Result<Session> {
         let (folder, blobs) = (workspace_path(workspace)?, self.store().blobs().clone());
         let (workspace, checkout) = self.home_of(folder.clone());
         let bundle = blocking(move || {
-            let refuse = |why: String| {
-                Error::bad_input(format!(
-                    "{path} was not imported, and nothing was changed: {why}."
-                ))
-            };
+            let refuse =
+                |why: String| Error::bad_input(format!("{path} was not imported, and nothing was changed: {why}."));
             let bundle = unseal(path.as_ref()).map_err(refuse)?;
             for image in bundle.images.values() {
-                blobs.write(
-                    &BASE64_STANDARD
-                        .decode(image)
-                        .map_err(|_| refuse("an image in it is damaged".into()))?,
-                )?;
+                blobs.write(&BASE64_STANDARD.decode(image).map_err(|_| refuse("an image in it is damaged".into()))?)?;
             }
             Ok(bundle)
         })
         .await?;
 
         // A file must not give itself more rights than a new session has, nor say where keys go.
-        let rank = |mode: &Mode| {
-            [Mode::Plan, Mode::Ask, Mode::Auto]
-                .iter()
-                .position(|it| it == mode)
-                .unwrap_or(usize::MAX)
-        };
+        let rank =
+            |mode: &Mode| [Mode::Plan, Mode::Ask, Mode::Auto].iter().position(|it| it == mode).unwrap_or(usize::MAX);
         let mode = std::cmp::min_by_key(bundle.mode, self.settings()?.mode, rank);
-        let model =
-            Some(bundle.model).filter(|model| !is_remote_endpoint(model)).unwrap_or_default();
+        let model = Some(bundle.model).filter(|model| !is_remote_endpoint(model)).unwrap_or_default();
         let changes = SessionChanges {
             workspace: Some(workspace.clone()),
             mode: Some(mode),
@@ -130,10 +96,7 @@ impl Service {
         then.extend(checkout.is_some().then_some(EventBody::CheckedOut { checkout }));
         then.extend(self.unpack_changes(&folder, bundle.changes).await?);
         then.extend(
-            bundle
-                .doubts
-                .into_iter()
-                .map(|doubt| EventBody::OutcomeAsked(Doubt { item: ItemId::random(), ..doubt })),
+            bundle.doubts.into_iter().map(|doubt| EventBody::OutcomeAsked(Doubt { item: ItemId::random(), ..doubt })),
         );
         let queued = |QueuedMessage { parts, delivery, .. }| EventBody::MessageQueued {
             message: MessageId::random(),
@@ -151,30 +114,21 @@ impl Service {
         // As they are in the redacted events.
         for queued in &mut queue {
             let twin = events.iter().find_map(|event| match &event.body {
-                EventBody::MessageQueued { message, parts, .. } if *message == queued.message => {
-                    Some(parts.clone())
-                }
+                EventBody::MessageQueued { message, parts, .. } if *message == queued.message => Some(parts.clone()),
                 _ => None,
             });
             queued.parts = twin.unwrap_or_default();
         }
         let inbox = self.store().inbox().await?;
         let open = |event: &Event| match event.body.request()? {
-            Request::Outcome(doubt) if inbox.iter().any(|item| item.id == doubt.item) => {
-                Some(doubt)
-            }
+            Request::Outcome(doubt) if inbox.iter().any(|item| item.id == doubt.item) => Some(doubt),
             _ => None,
         };
         let doubts = events.iter().filter_map(open).collect();
-        let hashes: HashSet<_> = events
-            .iter()
-            .flat_map(|event| images(&event.body))
-            .map(|image| image.hash.clone())
-            .collect();
+        let hashes: HashSet<_> =
+            events.iter().flat_map(|event| images(&event.body)).map(|image| image.hash.clone()).collect();
         let blobs = self.store().blobs().clone();
-        let encoded = move |hash: String| {
-            Some((hash.clone(), BASE64_STANDARD.encode(blobs.read(&hash).ok()?)))
-        };
+        let encoded = move |hash: String| Some((hash.clone(), BASE64_STANDARD.encode(blobs.read(&hash).ok()?)));
         let images = blocking(move || Ok(hashes.into_iter().filter_map(encoded).collect())).await?;
         Ok(Bundle {
             mode: session.mode,
@@ -189,10 +143,7 @@ impl Service {
 
     /// The log was redacted as it was written, but only of the secrets that were known by then.
     fn redacted(&self, events: Vec<Event>) -> Vec<Event> {
-        events
-            .into_iter()
-            .map(|event| Event { body: self.engine().redacted(event.body), ..event })
-            .collect()
+        events.into_iter().map(|event| Event { body: self.engine().redacted(event.body), ..event }).collect()
     }
 
     async fn learn_every_secret(&self) -> Result<()> {
@@ -209,18 +160,16 @@ impl Service {
 fn images(body: &EventBody) -> Vec<&Image> {
     match body {
         EventBody::ToolFinished(result) => result.images.iter().collect(),
-        EventBody::MessageQueued { parts, .. } | EventBody::UserMessage { parts, .. } => parts
-            .iter()
-            .filter_map(|part| if let Part::Image { image } = part { Some(image) } else { None })
-            .collect(),
+        EventBody::MessageQueued { parts, .. } | EventBody::UserMessage { parts, .. } => {
+            parts.iter().filter_map(|part| if let Part::Image { image } = part { Some(image) } else { None }).collect()
+        }
         _ => Vec::new(),
     }
 }
 
 fn is_remote_endpoint(model: &ModelChoice) -> bool {
     let ModelChoice::Endpoint { base_url, .. } = model else { return false };
-    !url::Url::parse(base_url)
-        .is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")))
+    !url::Url::parse(base_url).is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")))
 }
 
 fn seal(bundle: &Bundle) -> Result<Vec<u8>> {
@@ -248,8 +197,7 @@ fn unseal(path: &Path) -> Result<Bundle, String> {
     let mut file = BufReader::new(std::fs::File::open(path).map_err(|cause| cause.to_string())?);
     let (mut first_line, mut body) = (Vec::new(), Vec::new());
     (&mut file).take(1024).read_until(b'\n', &mut first_line).map_err(|cause| cause.to_string())?;
-    let header =
-        serde_json::from_slice(&first_line).ok().filter(|header: &Header| header.format == FORMAT);
+    let header = serde_json::from_slice(&first_line).ok().filter(|header: &Header| header.format == FORMAT);
     let header = header.ok_or("it is not a session bundle. `tiller session export` makes one")?;
     if header.version > VERSION {
         return Err(format!(
@@ -259,33 +207,23 @@ fn unseal(path: &Path) -> Result<Bundle, String> {
     }
     file.take(LARGEST).read_to_end(&mut body).map_err(|cause| cause.to_string())?;
     if (body.len() as u64) < header.bytes {
-        return Err(format!(
-            "it is cut short, at {} of {} bytes. Copy it again",
-            body.len(),
-            header.bytes
-        ));
+        return Err(format!("it is cut short, at {} of {} bytes. Copy it again", body.len(), header.bytes));
     }
     if blake3::hash(&body).to_string() != header.blake3 || body.len() as u64 != header.bytes {
         return Err("it was altered: its checksum does not match. Export it again".into());
     }
-    let bundle: Bundle = serde_json::from_slice(&body)
-        .map_err(|cause| format!("its contents cannot be read ({cause})"))?;
-    if is_a_log(&bundle.events) {
-        Ok(bundle)
-    } else {
-        Err("its events do not form a session".into())
-    }
+    let bundle: Bundle =
+        serde_json::from_slice(&body).map_err(|cause| format!("its contents cannot be read ({cause})"))?;
+    if is_a_log(&bundle.events) { Ok(bundle) } else { Err("its events do not form a session".into()) }
 }
 
 fn is_a_log(events: &[Event]) -> bool {
     let (mut known, mut last) = (HashSet::from([0]), 0);
-    let starts = events.first().is_some_and(|first| {
-        first.seq == 1 && matches!(first.body, EventBody::SessionCreated { .. })
-    });
+    let starts =
+        events.first().is_some_and(|first| first.seq == 1 && matches!(first.body, EventBody::SessionCreated { .. }));
     starts
         && events.iter().all(|event| {
-            let follows =
-                event.seq > last && event.seq < u32::MAX / 2 && known.contains(&event.parent);
+            let follows = event.seq > last && event.seq < u32::MAX / 2 && known.contains(&event.parent);
             last = event.seq;
             known.insert(event.seq) && follows
         })

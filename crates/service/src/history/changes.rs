@@ -13,7 +13,9 @@ impl Service {
         let secrets = self.engine().secrets.clone();
         let withhold = move |policy: &Policy, path: &str, bytes: &[u8]| {
             let text = String::from_utf8_lossy(bytes);
-            looks_secret(policy, path) || policy.access_entry(path).zone != Zone::Workspace || secrets.redact(&text) != text
+            looks_secret(policy, path)
+                || policy.access_entry(path).zone != Zone::Workspace
+                || secrets.redact(&text) != text
         };
         blocking(move || tiller_git::pack(policy.workspace(), |path, bytes| withhold(&policy, path, bytes))).await
     }
@@ -21,7 +23,10 @@ impl Service {
     /// Applies all of them or none, and gives a notice of what the export left out.
     pub(super) async fn unpack_changes(&self, workspace: &str, pack: Pack) -> Result<Option<EventBody>> {
         let left_out = (!pack.left_out.is_empty()).then(|| {
-            EventBody::notice(NoticeKind::Checkpoint, format!("The bundle leaves out the changes to {}.", pack.left_out.join(", ")))
+            EventBody::notice(
+                NoticeKind::Checkpoint,
+                format!("The bundle leaves out the changes to {}.", pack.left_out.join(", ")),
+            )
         });
         if pack.files.is_empty() {
             return Ok(left_out);
@@ -30,7 +35,10 @@ impl Service {
         self.changing_files(move |checkpoints| {
             // It may change what an agent may change without asking, and no more.
             match pack.files.iter().find(|file| policy.access_entry(&file.path).zone != Zone::Workspace) {
-                Some(file) => Err(Error::bad_input(format!("It changes {}, which is outside the workspace or protected.", file.path))),
+                Some(file) => Err(Error::bad_input(format!(
+                    "It changes {}, which is outside the workspace or protected.",
+                    file.path
+                ))),
                 None => checkpoints.unpack(policy.workspace(), &pack),
             }
         })
@@ -44,6 +52,9 @@ impl Service {
 pub(crate) fn looks_secret(policy: &Policy, path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     let is_sample = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
-    let is_key = [".pem", ".key", ".p12", ".pfx", "id_rsa", "id_ed25519", "id_ecdsa"].iter().any(|end| name.ends_with(end));
-    is_key || ((name == ".env" || name.starts_with(".env.")) && !is_sample) || policy.access_entry(path).zone == Zone::Secret
+    let is_key =
+        [".pem", ".key", ".p12", ".pfx", "id_rsa", "id_ed25519", "id_ecdsa"].iter().any(|end| name.ends_with(end));
+    is_key
+        || ((name == ".env" || name.starts_with(".env.")) && !is_sample)
+        || policy.access_entry(path).zone == Zone::Secret
 }

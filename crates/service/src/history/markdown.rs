@@ -5,10 +5,7 @@ use std::collections::HashMap;
 use tiller_protocol::{Event, EventBody, Outcome, Part, Session};
 
 pub fn render(session: &Session, line: &[Event]) -> String {
-    let mut blocks = vec![format!(
-        "# {}",
-        plain(if session.title.is_empty() { "Session" } else { &session.title })
-    )];
+    let mut blocks = vec![format!("# {}", plain(if session.title.is_empty() { "Session" } else { &session.title }))];
     let (mut calls, mut is_answering) = (HashMap::new(), false);
     for event in line {
         match &event.body {
@@ -37,12 +34,8 @@ pub fn render(session: &Session, line: &[Event]) -> String {
                     fenced("", &result.output),
                 ]);
             }
-            EventBody::Compacted { .. } => {
-                blocks.push("*The conversation was compacted here.*".into())
-            }
-            EventBody::TurnFinished { error: Some(error), .. } => {
-                blocks.push(format!("> {}", plain(&error.message)))
-            }
+            EventBody::Compacted { .. } => blocks.push("*The conversation was compacted here.*".into()),
+            EventBody::TurnFinished { error: Some(error), .. } => blocks.push(format!("> {}", plain(&error.message))),
             _ => {}
         }
     }
@@ -71,8 +64,7 @@ fn prose(text: &str) -> String {
 }
 
 fn plain(text: &str) -> String {
-    let escape =
-        |it: char| if "\\`*_[]<>#!".contains(it) { format!("\\{it}") } else { it.to_string() };
+    let escape = |it: char| if "\\`*_[]<>#!".contains(it) { format!("\\{it}") } else { it.to_string() };
     text.replace('\n', " ").chars().map(escape).collect()
 }
 

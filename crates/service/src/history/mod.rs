@@ -6,9 +6,8 @@ mod markdown;
 mod tree;
 
 use tiller_protocol::{
-    BranchSession, ContextMeter, ContextQuery, EventBody, ExportSession, ForkSession,
-    HistoryOperations, ImportSession, PastRequest, Result, Session, SessionChanges, SessionRef,
-    SessionTree,
+    BranchSession, ContextMeter, ContextQuery, EventBody, ExportSession, ForkSession, HistoryOperations, ImportSession,
+    PastRequest, Result, Session, SessionChanges, SessionRef, SessionTree,
 };
 
 pub(crate) use self::changes::looks_secret;
@@ -23,10 +22,7 @@ impl HistoryOperations for Service {
         self.release(ownership).await
     }
 
-    async fn session_fork(
-        &self,
-        ForkSession { session: from, at, worktree }: ForkSession,
-    ) -> Result<Session> {
+    async fn session_fork(&self, ForkSession { session: from, at, worktree }: ForkSession) -> Result<Session> {
         let source = self.store().session(&from).await?;
         let at = at.unwrap_or(source.last_seq).max(1);
         let past = self.store().line(&from, at).await?;
@@ -54,9 +50,7 @@ impl HistoryOperations for Service {
 
     async fn session_tree(&self, SessionRef { session: id }: SessionRef) -> Result<SessionTree> {
         let forked_from = match self.store().session(&id).await?.forked_from {
-            Some(origin) => {
-                self.store().session(&origin.session).await.ok().filter(|it| it.deleted.is_none())
-            }
+            Some(origin) => self.store().session(&origin.session).await.ok().filter(|it| it.deleted.is_none()),
             None => None,
         };
         let nodes = tree::nodes(&self.store().events_after(&id, 0).await?);

@@ -1,16 +1,13 @@
 use serde_json::{Value, json};
 use tiller_protocol::{
-    AccountOperations, AccountRef, AccountTest, Error, Result, SaveAccount, SecretOperations,
-    SecretRef, SignIn, StoreSecret, TestAccount,
+    AccountOperations, AccountRef, AccountTest, Error, Result, SaveAccount, SecretOperations, SecretRef, SignIn,
+    StoreSecret, TestAccount,
 };
 
 use crate::Service;
 
 impl AccountOperations for Service {
-    async fn account_save(
-        &self,
-        SaveAccount { account: id, key, region }: SaveAccount,
-    ) -> Result<()> {
+    async fn account_save(&self, SaveAccount { account: id, key, region }: SaveAccount) -> Result<()> {
         let settings = self.settings()?;
         self.engine().providers.check_account(&settings, &id, region.as_deref())?;
         // The key goes first: without a keychain, no account is left behind that has none.
@@ -19,9 +16,7 @@ impl AccountOperations for Service {
         }
         let own = settings.providers.get(&id.provider);
         match (region, &id.account) {
-            (Some(region), _) => {
-                self.set(&[&table(&id)[..], &["region"]].concat(), json!(region)).await
-            }
+            (Some(region), _) => self.set(&[&table(&id)[..], &["region"]].concat(), json!(region)).await,
             (None, Some(name)) if !own.is_some_and(|own| own.accounts.contains_key(name)) => {
                 self.set(&table(&id), json!({})).await
             }

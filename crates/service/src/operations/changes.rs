@@ -1,8 +1,7 @@
 use tiller_git::Scope;
 use tiller_protocol::{
-    Applied, ChangeOperations, Changes, CommitDraftQuery, CommitFiles, CommitInfo, FileDiff,
-    OpenFile, Result, Revert, ReviewDiffQuery, ReviewQuery, ReviewScope, Session, TurnRecord,
-    UndoChange,
+    Applied, ChangeOperations, Changes, CommitDraftQuery, CommitFiles, CommitInfo, FileDiff, OpenFile, Result, Revert,
+    ReviewDiffQuery, ReviewQuery, ReviewScope, Session, TurnRecord, UndoChange,
 };
 
 use crate::{
@@ -12,8 +11,7 @@ use crate::{
 
 impl ChangeOperations for Service {
     async fn changes_undo(&self, UndoChange { record, resolution }: UndoChange) -> Result<Applied> {
-        self.changing_files(move |checkpoints| checkpoints.rewind(&[record], &resolution, None))
-            .await
+        self.changing_files(move |checkpoints| checkpoints.rewind(&[record], &resolution, None)).await
     }
 
     async fn review_list(&self, ReviewQuery { session, scope }: ReviewQuery) -> Result<Changes> {
@@ -27,21 +25,14 @@ impl ChangeOperations for Service {
         ReviewDiffQuery { session, scope, path, context }: ReviewDiffQuery,
     ) -> Result<FileDiff> {
         let session = self.store().session(&session).await?;
-        let (scope, context) =
-            (self.scope(&session, scope).await?, context.unwrap_or(DEFAULT_CONTEXT));
-        self.with_checkpoints(move |checkpoints| {
-            checkpoints.review_diff(session.folder(), &scope, &path, context)
-        })
-        .await
+        let (scope, context) = (self.scope(&session, scope).await?, context.unwrap_or(DEFAULT_CONTEXT));
+        self.with_checkpoints(move |checkpoints| checkpoints.review_diff(session.folder(), &scope, &path, context))
+            .await
     }
 
-    async fn review_revert(
-        &self,
-        Revert { session: id, scope, path, hunk, context }: Revert,
-    ) -> Result<Applied> {
+    async fn review_revert(&self, Revert { session: id, scope, path, hunk, context }: Revert) -> Result<Applied> {
         let session = self.store().session(&id).await?;
-        let (scope, context) =
-            (self.scope(&session, scope).await?, context.unwrap_or(DEFAULT_CONTEXT));
+        let (scope, context) = (self.scope(&session, scope).await?, context.unwrap_or(DEFAULT_CONTEXT));
         let what = if hunk.is_some() {
             "The person reverted one of the changes to"
         } else {
@@ -49,12 +40,7 @@ impl ChangeOperations for Service {
         };
         let applied = self
             .changing_files(move |it| {
-                it.revert(
-                    session.folder(),
-                    &scope,
-                    &path,
-                    hunk.as_ref().map(|hunk| (hunk, context)),
-                )
+                it.revert(session.folder(), &scope, &path, hunk.as_ref().map(|hunk| (hunk, context)))
             })
             .await?;
         self.engine().log(&id, Vec::from_iter(reminder(what, &applied))).await?;
@@ -97,9 +83,7 @@ impl Service {
         let runs: Vec<_> = match event.map(|seq| timeline.turn_holding(seq)).transpose()? {
             Some(turn) => runs.filter(|run| run.turn == turn.seq).collect(),
             None => runs
-                .filter(|run| {
-                    timeline.ran_here(run) && !matches!(run.record, Some(TurnRecord::Failed { .. }))
-                })
+                .filter(|run| timeline.ran_here(run) && !matches!(run.record, Some(TurnRecord::Failed { .. })))
                 .collect(),
         };
         Ok(Scope::Records(timeline.records(&runs)?))

@@ -7,8 +7,7 @@ use crate::Service;
 
 impl JobOperations for Service {
     async fn job_list(&self, SessionRef { session }: SessionRef) -> Result<Vec<Job>> {
-        let redact =
-            |job: Job| Job { tail: self.engine().secrets.redact(&job.tail).into_owned(), ..job };
+        let redact = |job: Job| Job { tail: self.engine().secrets.redact(&job.tail).into_owned(), ..job };
         Ok(self.shell(&session).iter().flat_map(|shell| shell.jobs()).map(redact).collect())
     }
 
@@ -24,11 +23,9 @@ impl JobOperations for Service {
     }
 
     async fn port_open(&self, PortRef { session, port }: PortRef) -> Result<String> {
-        let sandbox =
-            self.shell(&session).and_then(|shell| shell.sandbox()).ok_or_else(nothing_runs)?;
+        let sandbox = self.shell(&session).and_then(|shell| shell.sandbox()).ok_or_else(nothing_runs)?;
         let address = sandbox.forward(port).await;
-        let address = address
-            .map_err(|cause| Error::conflict(format!("Port {port} cannot be opened: {cause}")))?;
+        let address = address.map_err(|cause| Error::conflict(format!("Port {port} cannot be opened: {cause}")))?;
         Ok(format!("http://{address}/"))
     }
 }
@@ -40,7 +37,5 @@ impl Service {
 }
 
 fn nothing_runs() -> Error {
-    Error::not_found(
-        "This Tiller runs no command for that session. Use the window or server that started it.",
-    )
+    Error::not_found("This Tiller runs no command for that session. Use the window or server that started it.")
 }

@@ -9,10 +9,7 @@ impl ProviderOperations for Service {
         self.engine().providers.list(&*self.settings()?).await
     }
 
-    async fn provider_models(
-        &self,
-        ProviderRef { provider }: ProviderRef,
-    ) -> Result<Vec<ModelInfo>> {
+    async fn provider_models(&self, ProviderRef { provider }: ProviderRef) -> Result<Vec<ModelInfo>> {
         self.engine().providers.models(&*self.settings()?, &provider).await
     }
 

@@ -22,8 +22,7 @@ impl RoleOperations for Service {
             let choice = parse_choice(Some(route), None, None)?.unwrap_or_default();
             self.engine().providers.check(&settings, &choice)?;
         }
-        self.set(&["roles", &role], if routes.is_empty() { Value::Null } else { json!(routes) })
-            .await?;
+        self.set(&["roles", &role], if routes.is_empty() { Value::Null } else { json!(routes) }).await?;
         if settings.efforts.get(&role) != effort.as_ref() {
             self.set(&["efforts", &role], json!(effort)).await?;
         }
@@ -35,11 +34,8 @@ impl RoleOperations for Service {
 
     async fn role_review(&self, RouteRef { route }: RouteRef) -> Result<Vec<Role>> {
         let settings = self.settings()?;
-        if !settings.roles.values().flatten().chain(settings.reviewed.keys()).any(|it| *it == route)
-        {
-            return Err(Error::not_found(format!(
-                "No role uses `{route}`. `tiller provider roles` lists the routes."
-            )));
+        if !settings.roles.values().flatten().chain(settings.reviewed.keys()).any(|it| *it == route) {
+            return Err(Error::not_found(format!("No role uses `{route}`. `tiller provider roles` lists the routes.")));
         }
         self.set(&["reviewed", &route], json!(Day::today())).await?;
         self.role_list(Nothing {}).await

@@ -1,6 +1,5 @@
 use tiller_protocol::{
-    AuditEntry, AuditQuery, Error, Nothing, Result, Rule, RuleOperations, RuleRef, RuleScope,
-    SaveRule,
+    AuditEntry, AuditQuery, Error, Nothing, Result, Rule, RuleOperations, RuleRef, RuleScope, SaveRule,
 };
 
 use crate::{Service, workspace_path};

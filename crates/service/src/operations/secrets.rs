@@ -1,6 +1,4 @@
-use tiller_protocol::{
-    AccountRef, Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret,
-};
+use tiller_protocol::{AccountRef, Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret};
 
 use crate::Service;
 

@@ -1,8 +1,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tiller_protocol::{
-    CreateSession, Error, EventBody, EventPage, EventQuery, Image, ImageData, ImageRef,
-    MoveSession, Result, Session, SessionChanges, SessionId, SessionOperations, SessionQuery,
-    SessionRef, TurnOperations, UpdateSession,
+    CreateSession, Error, EventBody, EventPage, EventQuery, Image, ImageData, ImageRef, MoveSession, Result, Session,
+    SessionChanges, SessionId, SessionOperations, SessionQuery, SessionRef, TurnOperations, UpdateSession,
 };
 
 use crate::{Service, blocking, workspace_path};
@@ -10,10 +9,7 @@ use crate::{Service, blocking, workspace_path};
 const LONGEST_TITLE: usize = 500;
 
 impl SessionOperations for Service {
-    async fn session_create(
-        &self,
-        CreateSession { workspace, mode, model, trust }: CreateSession,
-    ) -> Result<Session> {
+    async fn session_create(&self, CreateSession { workspace, mode, model, trust }: CreateSession) -> Result<Session> {
         let host = &self.0.host;
         let folder = workspace.or_else(|| host.workspace.clone());
         let (workspace, checkout) = self.home_of(workspace_path(
@@ -38,15 +34,9 @@ impl SessionOperations for Service {
         self.store().session(&session).await
     }
 
-    async fn session_update(
-        &self,
-        UpdateSession { session: id, mut changes }: UpdateSession,
-    ) -> Result<Session> {
+    async fn session_update(&self, UpdateSession { session: id, mut changes }: UpdateSession) -> Result<Session> {
         let session = self.store().session(&id).await?;
-        if changes
-            .title
-            .as_ref()
-            .is_some_and(|title| title.trim().is_empty() || title.chars().count() > LONGEST_TITLE)
+        if changes.title.as_ref().is_some_and(|title| title.trim().is_empty() || title.chars().count() > LONGEST_TITLE)
         {
             return Err(Error::bad_input(format!("A title has 1 to {LONGEST_TITLE} characters.")));
         }
@@ -72,9 +62,7 @@ impl SessionOperations for Service {
                 open.seat.shell.shut_down().await;
             }
         }
-        bodies.extend(
-            (changes != SessionChanges::default()).then_some(EventBody::SessionUpdated(changes)),
-        );
+        bodies.extend((changes != SessionChanges::default()).then_some(EventBody::SessionUpdated(changes)));
         self.engine().log(&id, bodies).await?;
         self.store().session(&id).await
     }
@@ -91,8 +79,7 @@ impl SessionOperations for Service {
         let blobs = self.store().blobs().clone();
         blocking(move || {
             let bytes = BASE64_STANDARD.decode(base64.trim());
-            let bytes = bytes
-                .map_err(|cause| Error::bad_input(format!("The image is not base 64: {cause}")))?;
+            let bytes = bytes.map_err(|cause| Error::bad_input(format!("The image is not base 64: {cause}")))?;
             tiller_providers::admit_image(&blobs, &bytes)
         })
         .await

@@ -1,8 +1,8 @@
 use tiller_agent::{Consultation, Options, Turn};
 use tiller_protocol::{
-    Answer, AnswerItem, CallId, Draft, Error, EventBody, InboxItem, ItemId, MessageId, MessageRef,
-    ModelChoice, Nothing, Part, QueuedMessage, ResolveCall, Result, SendMessage, Session,
-    SessionChanges, SessionId, SessionRef, SessionStatus, TurnOperations,
+    Answer, AnswerItem, CallId, Draft, Error, EventBody, InboxItem, ItemId, MessageId, MessageRef, ModelChoice,
+    Nothing, Part, QueuedMessage, ResolveCall, Result, SendMessage, Session, SessionChanges, SessionId, SessionRef,
+    SessionStatus, TurnOperations,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -10,7 +10,8 @@ use crate::{Service, blocking};
 
 const LONGEST_MESSAGE: usize = 8 << 20;
 const MOST_ATTACHMENTS: usize = 100;
-const TITLE: &str = "Name this task for a list of tasks, in its own language and at most six words. Reply with the name alone.";
+const TITLE: &str =
+    "Name this task for a list of tasks, in its own language and at most six words. Reply with the name alone.";
 
 impl TurnOperations for Service {
     async fn session_draft(&self, SessionRef { session }: SessionRef) -> Result<Option<Draft>> {
@@ -40,9 +41,7 @@ impl TurnOperations for Service {
 
     async fn session_compact(&self, SessionRef { session }: SessionRef) -> Result<()> {
         let ownership = self.own_idle(&session).await?;
-        let compacted = self
-            .with_turn(&ownership, Options::default(), CancellationToken::new(), Turn::compact)
-            .await;
+        let compacted = self.with_turn(&ownership, Options::default(), CancellationToken::new(), Turn::compact).await;
         self.release(ownership).await.and(compacted)
     }
 
@@ -52,14 +51,10 @@ impl TurnOperations for Service {
         check_message(&parts)?;
         let message = MessageId::random();
         self.engine().learn_keys(&*self.settings()?).await;
-        let queued =
-            EventBody::MessageQueued { message: message.clone(), parts: parts.clone(), delivery };
+        let queued = EventBody::MessageQueued { message: message.clone(), parts: parts.clone(), delivery };
         self.engine().log(&session.id, vec![queued]).await?;
         self.start(&session.id)?;
-        if session.title.is_empty()
-            && self.0.host.attended
-            && self.settings()?.roles.contains_key("fast")
-        {
+        if session.title.is_empty() && self.0.host.attended && self.settings()?.roles.contains_key("fast") {
             tokio::spawn(self.clone().name(session.id, parts));
         }
         Ok(message)
@@ -69,13 +64,9 @@ impl TurnOperations for Service {
         self.store().queue(&session).await
     }
 
-    async fn message_withdraw(
-        &self,
-        MessageRef { session, message }: MessageRef,
-    ) -> Result<QueuedMessage> {
+    async fn message_withdraw(&self, MessageRef { session, message }: MessageRef) -> Result<QueuedMessage> {
         let withdrawn = self.store().withdraw(&session, Some(message)).await?.pop();
-        withdrawn
-            .ok_or_else(|| Error::conflict("That message is no longer queued: the model has it."))
+        withdrawn.ok_or_else(|| Error::conflict("That message is no longer queued: the model has it."))
     }
 
     async fn inbox_list(&self, _: Nothing) -> Result<Vec<InboxItem>> {
@@ -91,11 +82,7 @@ impl TurnOperations for Service {
     }
 
     async fn inbox_resolve(&self, ResolveCall { call, done }: ResolveCall) -> Result<()> {
-        self.inbox_answer(AnswerItem {
-            item: self.doubt_about(&call).await?,
-            answer: Answer::Resolved { done },
-        })
-        .await
+        self.inbox_answer(AnswerItem { item: self.doubt_about(&call).await?, answer: Answer::Resolved { done } }).await
     }
 }
 
@@ -112,11 +99,8 @@ impl Service {
     /// The inbox item that asks what became of this call.
     pub async fn doubt_about(&self, call: &CallId) -> Result<ItemId> {
         self.recover_orphans().await?;
-        let missing = || {
-            Error::not_found(format!(
-                "`{call}` is no call with an unknown outcome. `tiller inbox` lists those."
-            ))
-        };
+        let missing =
+            || Error::not_found(format!("`{call}` is no call with an unknown outcome. `tiller inbox` lists those."));
         self.store().doubt_about(call).await?.ok_or_else(missing)
     }
 
@@ -133,8 +117,7 @@ impl Service {
         let policy = self.engine().policy(&*self.settings()?, session.folder(), session.mode);
         let blobs = self.store().blobs().clone();
         blocking(move || {
-            let mut parts =
-                Vec::from_iter((!text.trim().is_empty()).then_some(Part::Text { text }));
+            let mut parts = Vec::from_iter((!text.trim().is_empty()).then_some(Part::Text { text }));
             parts.extend(pastes.into_iter().map(|text| Part::Paste { text }));
             for file in &files {
                 parts.push(tiller_tools::attach(&policy, &blobs, file).map_err(Error::bad_input)?);
@@ -147,19 +130,12 @@ impl Service {
 
     /// Has the `fast` model improve on the message's first line, unless the person renames it first.
     async fn name(self, session: SessionId, parts: Vec<Part>) -> Result<()> {
-        let (model, prompt) =
-            (&ModelChoice::Role { role: "fast".into() }, tiller_store::title(&parts));
-        let consultation =
-            Consultation { purpose: "title", model, instructions: TITLE, prompt: prompt.clone() };
+        let (model, prompt) = (&ModelChoice::Role { role: "fast".into() }, tiller_store::title(&parts));
+        let consultation = Consultation { purpose: "title", model, instructions: TITLE, prompt: prompt.clone() };
         let text = self.engine().consult(&session, consultation).await?;
-        let title = tiller_store::title(&[Part::Text {
-            text: text.trim_matches(['"', '*', '#', '.']).into(),
-        }]);
+        let title = tiller_store::title(&[Part::Text { text: text.trim_matches(['"', '*', '#', '.']).into() }]);
         if !title.is_empty() && self.store().session(&session).await?.title == prompt {
-            let renamed = EventBody::SessionUpdated(SessionChanges {
-                title: Some(title),
-                ..SessionChanges::default()
-            });
+            let renamed = EventBody::SessionUpdated(SessionChanges { title: Some(title), ..SessionChanges::default() });
             self.engine().log(&session, vec![renamed]).await?;
         }
         Ok(())

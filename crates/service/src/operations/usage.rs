@@ -8,9 +8,7 @@ const COLUMNS: &str = "name,requests,input_tokens,output_tokens,cache_read_token
 
 impl UsageOperations for Service {
     async fn usage_report(&self, query: UsageQuery) -> Result<UsageReport> {
-        if let Some((since, until)) =
-            query.since.zip(query.until).filter(|(since, until)| since > until)
-        {
+        if let Some((since, until)) = query.since.zip(query.until).filter(|(since, until)| since > until) {
             return Err(Error::bad_input(format!("{since} is after {until}. Swap the two days.")));
         }
         self.store().usage(query).await
@@ -46,8 +44,7 @@ fn record(UsageRow { key, label, totals }: &UsageRow) -> String {
 /// A spreadsheet runs a cell that starts like a formula and rewrites one that reads as a number,
 /// quoted or not, unless an apostrophe leads it.
 fn text(text: &str) -> String {
-    let is_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
     let guard = if is_formula || text.trim().parse::<f64>().is_ok() { "'" } else { "" };
     format!("\"{guard}{}\"", text.replace('"', "\"\""))
 }

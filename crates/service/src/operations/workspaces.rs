@@ -5,8 +5,8 @@ use nucleo_matcher::{
     pattern::{AtomKind, CaseMatching, Normalization, Pattern},
 };
 use tiller_protocol::{
-    Error, FileQuery, Folder, FolderEntry, FolderQuery, Loadable, LoadableKind, Mode, Nothing,
-    Result, TrustWorkspace, Workspace, WorkspaceOperations, WorkspaceRef,
+    Error, FileQuery, Folder, FolderEntry, FolderQuery, Loadable, LoadableKind, Mode, Nothing, Result, TrustWorkspace,
+    Workspace, WorkspaceOperations, WorkspaceRef,
 };
 
 use crate::{Service, blocking, workspace_path};
@@ -38,24 +38,17 @@ impl WorkspaceOperations for Service {
         self.store().close_workspace(&workspace_path(&workspace).unwrap_or(workspace)).await
     }
 
-    async fn workspace_inspect(
-        &self,
-        WorkspaceRef { workspace }: WorkspaceRef,
-    ) -> Result<Vec<Loadable>> {
+    async fn workspace_inspect(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Loadable>> {
         let folder = workspace_path(workspace)?;
-        let all = LOADABLE.iter().flat_map(|(kind, paths)| {
-            paths.iter().map(|path| Loadable { kind: *kind, path: path.to_string() })
-        });
-        let mut present: Vec<_> =
-            all.filter(|it| Path::new(&folder).join(&it.path).exists()).collect();
+        let all = LOADABLE
+            .iter()
+            .flat_map(|(kind, paths)| paths.iter().map(|path| Loadable { kind: *kind, path: path.to_string() }));
+        let mut present: Vec<_> = all.filter(|it| Path::new(&folder).join(&it.path).exists()).collect();
         present.dedup_by(|a, b| a.path.eq_ignore_ascii_case(&b.path));
         Ok(present)
     }
 
-    async fn workspace_trust(
-        &self,
-        TrustWorkspace { workspace, trusted }: TrustWorkspace,
-    ) -> Result<Workspace> {
+    async fn workspace_trust(&self, TrustWorkspace { workspace, trusted }: TrustWorkspace) -> Result<Workspace> {
         let path = workspace_path(workspace)?;
         self.store().trust_workspace(&path, trusted).await?;
         self.store().workspace(&path).await
@@ -76,11 +69,7 @@ impl WorkspaceOperations for Service {
             };
             let mut children: Vec<_> = entries.flatten().filter_map(folder).collect();
             children.sort_by_cached_key(|child| child.name.to_lowercase());
-            Ok(Folder {
-                parent: Path::new(&path).parent().map(|parent| parent.display().to_string()),
-                path,
-                children,
-            })
+            Ok(Folder { parent: Path::new(&path).parent().map(|parent| parent.display().to_string()), path, children })
         })
         .await
     }
@@ -89,16 +78,12 @@ impl WorkspaceOperations for Service {
         let root = workspace_path(workspace)?;
         let policy = Arc::new(self.engine().policy(&*self.settings()?, root.as_ref(), Mode::Plan));
         blocking(move || {
-            let entries =
-                tiller_tools::walk(root.as_ref(), policy).build().flatten().take(MOST_SEARCHED);
-            let files =
-                entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-            let mut names: Vec<_> = files
-                .filter_map(|file| Some(file.path().strip_prefix(&root).ok()?.to_str()?.to_owned()))
-                .collect();
+            let entries = tiller_tools::walk(root.as_ref(), policy).build().flatten().take(MOST_SEARCHED);
+            let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+            let mut names: Vec<_> =
+                files.filter_map(|file| Some(file.path().strip_prefix(&root).ok()?.to_str()?.to_owned())).collect();
             names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
-            let pattern =
-                Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
+            let pattern = Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
             let found = pattern.match_list(names, &mut Matcher::new(Config::DEFAULT.match_paths()));
             Ok(found.into_iter().take(MOST_FOUND).map(|(name, _)| name).collect())
         })

@@ -5,8 +5,9 @@ mod timeline;
 use serde::{Deserialize, Serialize};
 use tiller_git::{Checkpoints, Label};
 use tiller_protocol::{
-    Applied, Error, EventBody, FileDiff, Part, Resolution, Result, Rewind, RewindDiffQuery, RewindOperations, RewindOutcome,
-    RewindPreview, RewindQuery, RewindTarget, Rewound, Seq, SessionId, SessionRef, TurnList, TurnRecord, TurnSummary, UndoRewind,
+    Applied, Error, EventBody, FileDiff, Part, Resolution, Result, Rewind, RewindDiffQuery, RewindOperations,
+    RewindOutcome, RewindPreview, RewindQuery, RewindTarget, Rewound, Seq, SessionId, SessionRef, TurnList, TurnRecord,
+    TurnSummary, UndoRewind,
 };
 use tiller_store::{Ownership, fault_point};
 
@@ -50,7 +51,13 @@ impl RewindOperations for Service {
                 });
                 let (files, rewound) = (files.sum(), runs().all(|run| run.rewound));
                 if turn.on_line || (files > 0 && !rewound) {
-                    turns.push(TurnSummary { seq: turn.seq, prompt: tiller_store::title(&turn.message), files, rewound, current: turn.on_line });
+                    turns.push(TurnSummary {
+                        seq: turn.seq,
+                        prompt: tiller_store::title(&turn.message),
+                        files,
+                        rewound,
+                        current: turn.on_line,
+                    });
                 }
             }
             Ok(TurnList { turns, can_undo: !timeline.rewinds.is_empty() })
@@ -89,7 +96,10 @@ impl Service {
         Ok(Timeline::of(&self.store().session(session).await?, self.store().events_after(session, 0).await?))
     }
 
-    pub(crate) async fn with_checkpoints<T: Send + 'static>(&self, work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static) -> Result<T> {
+    pub(crate) async fn with_checkpoints<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let checkpoints = self.engine().checkpoints.clone();
         blocking(move || work(&checkpoints)).await
     }
@@ -100,7 +110,11 @@ impl Service {
         self.with_checkpoints(move |checkpoints| checkpoints.prune(most)).await
     }
 
-    async fn rewind(&self, ownership: &Ownership, Rewind { session, from, target, resolution }: Rewind) -> Result<RewindOutcome> {
+    async fn rewind(
+        &self,
+        ownership: &Ownership,
+        Rewind { session, from, target, resolution }: Rewind,
+    ) -> Result<RewindOutcome> {
         let timeline = self.caught_up(&session).await?;
         let turn = timeline.turn_holding(from)?;
         let runs = if target == RewindTarget::Conversation { Vec::new() } else { timeline.runs_from(turn) };
@@ -121,7 +135,8 @@ impl Service {
         bodies.extend(match target {
             RewindTarget::Files => reminder("The person rewound your recent changes to", &applied),
             RewindTarget::Conversation => Some(EventBody::Reminder {
-                text: "The person took back a later part of this conversation. The files keep what was done in it.".into(),
+                text: "The person took back a later part of this conversation. The files keep what was done in it."
+                    .into(),
             }),
             RewindTarget::Both => None,
         });
@@ -132,7 +147,8 @@ impl Service {
     async fn undo_rewind(&self, ownership: &Ownership, resolution: Resolution) -> Result<Applied> {
         let session = ownership.session();
         let timeline = self.caught_up(session).await?;
-        let (rewind, rewound) = timeline.rewinds.last().ok_or_else(|| Error::not_found("This session has no rewind to undo."))?;
+        let (rewind, rewound) =
+            timeline.rewinds.last().ok_or_else(|| Error::not_found("This session has no rewind to undo."))?;
         let records = match &rewound.record {
             Some(TurnRecord::Kept { id, .. }) => vec![id.clone()],
             _ => Vec::new(),
@@ -143,18 +159,27 @@ impl Service {
             self.engine().abandon(ownership).await?;
             // The rewind's own `branched` lies between it and the end of the line that it left.
             let back = (rewound.target != RewindTarget::Files).then(|| EventBody::Branched { to: rewind - 2 });
-            let told = reminder("The person undid the rewind, so your changes are back in", &applied).filter(|_| back.is_none());
+            let told = reminder("The person undid the rewind, so your changes are back in", &applied)
+                .filter(|_| back.is_none());
             let bodies = back.into_iter().chain([step.event(rewound.target, applied.record.clone())]).chain(told);
             self.engine().log(session, bodies.collect()).await?;
         }
         Ok(applied)
     }
 
-    async fn change_files(&self, session: &SessionId, timeline: &Timeline, step: &Step, records: Vec<String>, resolution: Resolution) -> Result<Applied> {
+    async fn change_files(
+        &self,
+        session: &SessionId,
+        timeline: &Timeline,
+        step: &Step,
+        records: Vec<String>,
+        resolution: Resolution,
+    ) -> Result<Applied> {
         if records.is_empty() {
             return Ok(Applied::default());
         }
-        let label = Label { id: next_step_id(session, timeline), note: serde_json::to_string(step).map_err(Error::internal)? };
+        let label =
+            Label { id: next_step_id(session, timeline), note: serde_json::to_string(step).map_err(Error::internal)? };
         let applied = self.with_checkpoints(move |it| it.rewind(&records, &resolution, Some(label))).await;
         fault_point();
         applied

@@ -4,7 +4,10 @@
 use std::collections::{HashMap, HashSet};
 
 use tiller_git::{failed_checkpoint, turn_id};
-use tiller_protocol::{CallId, Decision, Error, Event, EventBody, NETWORK, Part, Reach, Result, Rewound, Seq, Session, SessionId, TurnRecord};
+use tiller_protocol::{
+    CallId, Decision, Error, Event, EventBody, NETWORK, Part, Reach, Result, Rewound, Seq, Session, SessionId,
+    TurnRecord,
+};
 
 /// A person's message and all that the agent did about it.
 pub struct Turn {

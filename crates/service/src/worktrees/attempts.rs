@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use futures_util::future::try_join_all;
 use tiller_git::{Place, Scope};
 use tiller_protocol::{
-    Attempt, AttemptOperations, Comparison, CreateSession, CreateWorktree, Delivery, Error, EventBody, MessageId, Part, Result,
-    Session, SessionOperations, StartAttempts, Time, Usage, WorkspaceRef,
+    Attempt, AttemptOperations, Comparison, CreateSession, CreateWorktree, Delivery, Error, EventBody, MessageId, Part,
+    Result, Session, SessionOperations, StartAttempts, Time, Usage, WorkspaceRef,
 };
 
 use super::{checkout::entering, works_in};
@@ -15,7 +15,10 @@ use crate::{Service, operations::check_message, undo::typed};
 const MOST_ATTEMPTS: usize = 4;
 
 impl AttemptOperations for Service {
-    async fn attempt_start(&self, StartAttempts { workspace, text, models, mode, trust }: StartAttempts) -> Result<Comparison> {
+    async fn attempt_start(
+        &self,
+        StartAttempts { workspace, text, models, mode, trust }: StartAttempts,
+    ) -> Result<Comparison> {
         if !(1..=MOST_ATTEMPTS).contains(&models.len()) {
             return Err(Error::bad_input(format!("Choose 1 to {MOST_ATTEMPTS} models. One may come more than once.")));
         }
@@ -24,17 +27,23 @@ impl AttemptOperations for Service {
         models.iter().try_for_each(|model| self.engine().providers.check(&settings, model))?;
         self.engine().learn_keys(&settings).await;
 
-        let (id, mode) = (format!("try-{:05x}", getrandom::u32().map_err(Error::internal)? >> 12), mode.unwrap_or(settings.mode));
+        let (id, mode) =
+            (format!("try-{:05x}", getrandom::u32().map_err(Error::internal)? >> 12), mode.unwrap_or(settings.mode));
         let worktrees = (1..=models.len()).map(|number| {
             let name = Some(format!("{id}-{number}"));
             self.make_worktree(CreateWorktree { workspace: workspace.clone(), name, from: None, trust }, mode)
         });
         // They start together, so that their times compare.
         for (new, model) in try_join_all(worktrees).await?.into_iter().zip(models) {
-            let create = CreateSession { workspace: Some(workspace.clone()), mode: Some(mode), model: Some(model), trust };
+            let create =
+                CreateSession { workspace: Some(workspace.clone()), mode: Some(mode), model: Some(model), trust };
             let session = self.session_create(create).await?.id;
             let mut bodies = entering(new);
-            bodies.push(EventBody::MessageQueued { message: MessageId::random(), parts: parts.clone(), delivery: Delivery::Steer });
+            bodies.push(EventBody::MessageQueued {
+                message: MessageId::random(),
+                parts: parts.clone(),
+                delivery: Delivery::Steer,
+            });
             self.engine().log(&session, bodies).await?;
             self.start(&session)?;
         }
@@ -70,7 +79,9 @@ impl Service {
             match event.body {
                 EventBody::MessageQueued { parts, .. } => task = task.or_else(|| Some(typed(&parts))),
                 EventBody::TurnStarted { .. } => started = Some(event.time),
-                EventBody::TurnFinished { .. } => duration_ms += started.take().map_or(0, |start| since(start, event.time)),
+                EventBody::TurnFinished { .. } => {
+                    duration_ms += started.take().map_or(0, |start| since(start, event.time))
+                }
                 EventBody::ModelReplied { reply, .. } => {
                     usage += reply.usage.unwrap_or_default();
                     text = Some(reply.text()).filter(|said| !said.is_empty()).unwrap_or(text);
@@ -78,7 +89,8 @@ impl Service {
                 _ => {}
             }
         }
-        duration_ms += started.filter(|_| self.store().is_owned(&session.id)).map_or(0, |start| since(start, Time::now()));
+        duration_ms +=
+            started.filter(|_| self.store().is_owned(&session.id)).map_or(0, |start| since(start, Time::now()));
         let worktree = place.name.clone();
         // A worktree that cannot be read must not hide the others.
         let changes = self.with_checkpoints(move |checkpoints| checkpoints.review(&place.path, &Scope::Branch)).await;

@@ -10,7 +10,9 @@ impl Service {
     /// The workspace that `folder` is, or is a worktree's copy of.
     pub(crate) fn home_of(&self, folder: String) -> (String, Option<Checkout>) {
         match self.worktrees().locate(folder.as_ref()) {
-            Some(place) => (place.original(folder.as_ref()).display().to_string(), Some(Checkout { worktree: place.name, folder })),
+            Some(place) => {
+                (place.original(folder.as_ref()).display().to_string(), Some(Checkout { worktree: place.name, folder }))
+            }
             None => (folder, None),
         }
     }
@@ -35,10 +37,18 @@ impl Service {
     pub(crate) async fn fork_worktree(&self, source: &Session) -> Result<Vec<EventBody>> {
         let folder = source.folder().to_owned();
         let pack = crate::blocking(move || tiller_git::pack(&folder, |_, _| false)).await?;
-        let input = CreateWorktree { workspace: source.workspace.clone(), name: None, from: pack.base.clone(), trust: source.trusted };
+        let input = CreateWorktree {
+            workspace: source.workspace.clone(),
+            name: None,
+            from: pack.base.clone(),
+            trust: source.trusted,
+        };
         let mut new = self.make_worktree(input, source.mode).await?;
         new.notes.retain(|note| note != tiller_git::WITHOUT_UNCOMMITTED);
-        new.notes.extend((!pack.left_out.is_empty()).then(|| format!("Changes that did not come along: {}.", pack.left_out.join(", "))));
+        new.notes.extend(
+            (!pack.left_out.is_empty())
+                .then(|| format!("Changes that did not come along: {}.", pack.left_out.join(", "))),
+        );
         let folder = new.folder.clone();
         let carried = self.with_checkpoints(move |checkpoints| checkpoints.unpack(folder.as_ref(), &pack)).await;
         new.notes.extend(carried.err().map(|error| error.message));
@@ -47,7 +57,9 @@ impl Service {
 }
 
 pub(super) fn entering(NewWorktree { worktree, folder, notes }: NewWorktree) -> Vec<EventBody> {
-    let notices = notes.iter().map(|note| EventBody::notice(NoticeKind::Checkpoint, format!("Worktree `{}`: {note}", worktree.name)));
+    let notices = notes
+        .iter()
+        .map(|note| EventBody::notice(NoticeKind::Checkpoint, format!("Worktree `{}`: {note}", worktree.name)));
     let checkout = Some(Checkout { worktree: worktree.name.clone(), folder });
     [EventBody::CheckedOut { checkout }].into_iter().chain(notices).collect()
 }

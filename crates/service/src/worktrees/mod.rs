@@ -7,9 +7,9 @@ use std::path::Path;
 
 use tiller_git::{Checkpoints, Committer, Place, SETUP_SCRIPT, Scope, Worktrees};
 use tiller_protocol::{
-    Applied, Changes, CreateWorktree, Error, EventBody, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree, NoticeKind,
-    Removal, RemoveWorktree, Result, Session, SessionQuery, SessionRef, UndoMerge, Worktree, WorktreeDiffQuery,
-    WorktreeOperations, WorktreeRef, WorkspaceRef,
+    Applied, Changes, CreateWorktree, Error, EventBody, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree,
+    NoticeKind, Removal, RemoveWorktree, Result, Session, SessionQuery, SessionRef, UndoMerge, WorkspaceRef, Worktree,
+    WorktreeDiffQuery, WorktreeOperations, WorktreeRef,
 };
 use tokio::runtime::Handle;
 
@@ -29,19 +29,27 @@ impl WorktreeOperations for Service {
         self.with_checkpoints(move |checkpoints| checkpoints.review(&place.path, &Scope::Branch)).await
     }
 
-    async fn worktree_diff(&self, WorktreeDiffQuery { workspace, name, path, context }: WorktreeDiffQuery) -> Result<FileDiff> {
+    async fn worktree_diff(
+        &self,
+        WorktreeDiffQuery { workspace, name, path, context }: WorktreeDiffQuery,
+    ) -> Result<FileDiff> {
         let (place, context) = (self.place(&workspace, name).await?, context.unwrap_or(DEFAULT_CONTEXT));
-        self.with_checkpoints(move |checkpoints| checkpoints.review_diff(&place.path, &Scope::Branch, &path, context)).await
+        self.with_checkpoints(move |checkpoints| checkpoints.review_diff(&place.path, &Scope::Branch, &path, context))
+            .await
     }
 
-    async fn worktree_merge(&self, MergeWorktree { workspace, name, resolution, message }: MergeWorktree) -> Result<Merged> {
+    async fn worktree_merge(
+        &self,
+        MergeWorktree { workspace, name, resolution, message }: MergeWorktree,
+    ) -> Result<Merged> {
         let (place, mode) = (self.place(&workspace, name).await?, self.settings()?.mode);
         let workspace = self.home_of(workspace_path(workspace)?).0;
         let commit = message.map(|message| Commit { workspace, folder: place.project.clone(), message, mode });
         commit.iter().try_for_each(Commit::check)?;
         let (service, runtime) = (self.clone(), Handle::current());
         self.changing_files(move |checkpoints| {
-            let mut committer = commit.map(|commit| move |index: &Path| runtime.block_on(service.commit_index(&commit, index)));
+            let mut committer =
+                commit.map(|commit| move |index: &Path| runtime.block_on(service.commit_index(&commit, index)));
             Worktrees::new(checkpoints).merge(&place, &resolution, committer.as_mut().map(|it| it as Committer))
         })
         .await
@@ -80,9 +88,13 @@ impl WorktreeOperations for Service {
                     open.seat.shell.shut_down().await;
                 }
                 self.engine().abandon(&ownership).await?;
-                let text = format!("The worktree `{name}` was removed. From here on, this session works in the project itself.");
+                let text = format!(
+                    "The worktree `{name}` was removed. From here on, this session works in the project itself."
+                );
                 let told = [EventBody::notice(NoticeKind::Checkpoint, &text), EventBody::Reminder { text }];
-                self.engine().log(session, [EventBody::CheckedOut { checkout: None }].into_iter().chain(told).collect()).await?;
+                self.engine()
+                    .log(session, [EventBody::CheckedOut { checkout: None }].into_iter().chain(told).collect())
+                    .await?;
             }
             self.release(ownership).await?;
         }
@@ -130,15 +142,20 @@ impl Service {
     }
 
     /// `mode` is that of the session to come: it says whether the set-up script is confined.
-    async fn make_worktree(&self, CreateWorktree { workspace, name, from, trust }: CreateWorktree, mode: Mode) -> Result<NewWorktree> {
+    async fn make_worktree(
+        &self,
+        CreateWorktree { workspace, name, from, trust }: CreateWorktree,
+        mode: Mode,
+    ) -> Result<NewWorktree> {
         let workspace = self.home_of(workspace_path(workspace)?).0;
         let project = workspace.clone();
-        let mut new = self.changing_files(move |it| Worktrees::new(it).create(project.as_ref(), name.as_deref(), from.as_deref())).await?;
+        let mut new = self
+            .changing_files(move |it| Worktrees::new(it).create(project.as_ref(), name.as_deref(), from.as_deref()))
+            .await?;
         let Some(line) = tiller_git::setup_command(new.worktree.project.as_ref()) else { return Ok(new) };
 
-        let is_trusted = trust
-            || self.host_trusts(&workspace)
-            || self.store().workspace(&workspace).await?.trusted == Some(true);
+        let is_trusted =
+            trust || self.host_trusts(&workspace) || self.store().workspace(&workspace).await?.trusted == Some(true);
         if !is_trusted {
             new.notes.push(format!("{SETUP_SCRIPT} was not run, because the workspace is not trusted."));
             return Ok(new);

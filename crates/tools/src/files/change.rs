@@ -12,9 +12,7 @@ use serde_json::{Value, json};
 use tiller_protocol::{Action, Detail, Diff, ToolSpec};
 use tiller_sandbox::Zone;
 
-use super::{
-    BOM, LARGEST_TEXT, failed, open, replace::replace, shown, still_resolves, text, version,
-};
+use super::{BOM, LARGEST_TEXT, failed, open, replace::replace, shown, still_resolves, text, version};
 use crate::{Attempt, Output, Prepared, Scope, Tool, arguments, blocking, spec};
 
 const DIFF_CONTEXT: u32 = 3;
@@ -49,12 +47,7 @@ impl Tool for Write {
                     return Err(changed_since_read(&file.name));
                 }
                 let report = format!("Wrote {}: {} lines.", file.name, content.lines().count());
-                Ok((
-                    file.old
-                        .as_deref()
-                        .map_or(content.clone(), |old| in_the_manner_of(old, &content)),
-                    report,
-                ))
+                Ok((file.old.as_deref().map_or(content.clone(), |old| in_the_manner_of(old, &content)), report))
             })
         })
         .boxed()
@@ -93,12 +86,8 @@ impl Tool for Edit {
         blocking(move || {
             let Input { path, old, new, all } = arguments(input)?;
             rewrite(scope, &path, |file| {
-                let whole = file
-                    .old
-                    .as_deref()
-                    .ok_or_else(|| failed(&file.name, &io::ErrorKind::NotFound.into()))?;
-                let (bom, body) =
-                    whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 });
+                let whole = file.old.as_deref().ok_or_else(|| failed(&file.name, &io::ErrorKind::NotFound.into()))?;
+                let (bom, body) = whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 });
                 let (old, new) = (old.trim_start_matches(BOM), new.trim_start_matches(BOM));
                 let (body, count) = replace(body, old, new, all.unwrap_or(false))?;
                 let places = if count == 1 { String::new() } else { format!(" in {count} places") };
@@ -117,12 +106,7 @@ impl Tool for Delete {
     }
 
     fn spec(&self) -> ToolSpec {
-        spec(
-            self.name(),
-            "Move a file or folder to the trash.",
-            json!({"path": {"type": "string"}}),
-            &["path"],
-        )
+        spec(self.name(), "Move a file or folder to the trash.", json!({"path": {"type": "string"}}), &["path"])
     }
 
     fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
@@ -136,13 +120,9 @@ impl Tool for Delete {
             path.symlink_metadata().map_err(|cause| failed(&name, &cause))?;
             Ok(Prepared::blocking(Action::Delete { path: text(&path) }, move |_| {
                 still_resolves(&scope.policy, path.parent().unwrap_or(&path))?;
-                trash::delete(&path).map_err(|cause| {
-                    format!("{name} could not be moved to the trash, and is still there: {cause}")
-                })?;
-                Ok(Output::new(
-                    format!("Moved {name} to the trash."),
-                    Detail::Deleted { path: text(&path) },
-                ))
+                trash::delete(&path)
+                    .map_err(|cause| format!("{name} could not be moved to the trash, and is still there: {cause}"))?;
+                Ok(Output::new(format!("Moved {name} to the trash."), Detail::Deleted { path: text(&path) }))
             }))
         })
         .boxed()
@@ -159,11 +139,7 @@ struct Target {
 }
 
 /// `change` gives the new text, and the words for the model.
-fn rewrite(
-    scope: Scope,
-    path: &str,
-    change: impl FnOnce(&Target) -> Attempt<(String, String)>,
-) -> Attempt<Prepared> {
+fn rewrite(scope: Scope, path: &str, change: impl FnOnce(&Target) -> Attempt<(String, String)>) -> Attempt<Prepared> {
     let access = scope.policy.access(path);
     let (path, name) = (access.path.clone(), shown(&scope.policy, &access.path));
     if access.zone == Zone::Secret {
@@ -178,30 +154,18 @@ fn rewrite(
     let file = Target { path, name, old, stale_version };
 
     let (new, report) = change(&file)?;
-    let diff = tiller_git::diff_text(
-        file.old.as_deref().unwrap_or_default(),
-        &new,
-        DIFF_CONTEXT,
-        DIFF_LINES,
-    );
-    Ok(Prepared::blocking(
-        Action::Write { path: text(&file.path), diff: diff.clone() },
-        move |_| {
-            let Target { path, name, old, stale_version } = file;
-            still_resolves(&scope.policy, &path)?;
-            if load(&path).map_err(|cause| failed(&name, &cause))? != old {
-                return Err(changed_since_read(&name));
-            }
-            save(&path, new.as_bytes()).map_err(|cause| failed(&name, &cause))?;
-            // An edit does not show the model what someone else changed, so its knowledge stays stale.
-            let version =
-                stale_version.or_else(|| version(new.as_bytes()).ok()).unwrap_or_default();
-            Ok(Output::new(
-                report,
-                Detail::Wrote { path: text(&path), version, created: old.is_none(), diff },
-            ))
-        },
-    ))
+    let diff = tiller_git::diff_text(file.old.as_deref().unwrap_or_default(), &new, DIFF_CONTEXT, DIFF_LINES);
+    Ok(Prepared::blocking(Action::Write { path: text(&file.path), diff: diff.clone() }, move |_| {
+        let Target { path, name, old, stale_version } = file;
+        still_resolves(&scope.policy, &path)?;
+        if load(&path).map_err(|cause| failed(&name, &cause))? != old {
+            return Err(changed_since_read(&name));
+        }
+        save(&path, new.as_bytes()).map_err(|cause| failed(&name, &cause))?;
+        // An edit does not show the model what someone else changed, so its knowledge stays stale.
+        let version = stale_version.or_else(|| version(new.as_bytes()).ok()).unwrap_or_default();
+        Ok(Output::new(report, Detail::Wrote { path: text(&path), version, created: old.is_none(), diff }))
+    }))
 }
 
 fn changed_since_read(name: &str) -> String {
@@ -214,10 +178,7 @@ fn load(path: &Path) -> io::Result<Option<String>> {
         other => other?,
     };
     if file.metadata()?.len() > LARGEST_TEXT {
-        return Err(io::Error::other(format!(
-            "it is over {} MiB. Change it with a command",
-            LARGEST_TEXT >> 20
-        )));
+        return Err(io::Error::other(format!("it is over {} MiB. Change it with a command", LARGEST_TEXT >> 20)));
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
@@ -231,11 +192,7 @@ fn in_the_manner_of(old: &str, new: &str) -> String {
     let bom = if old.starts_with(BOM) || new.starts_with(BOM) { BOM } else { "" };
     let new = new.trim_start_matches(BOM);
     let is_crlf = old.contains('\n') && old.matches("\r\n").count() == old.matches('\n').count();
-    if is_crlf && !new.contains('\r') {
-        format!("{bom}{}", new.replace('\n', "\r\n"))
-    } else {
-        format!("{bom}{new}")
-    }
+    if is_crlf && !new.contains('\r') { format!("{bom}{}", new.replace('\n', "\r\n")) } else { format!("{bom}{new}") }
 }
 
 /// Replaces the file in one step, so that a crash or a full disk leaves the old one whole.
@@ -246,9 +203,7 @@ fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
         return Err(io::Error::other("it is read-only"));
     }
-    let mut draft = tempfile::Builder::new()
-        .prefix(".tiller-")
-        .make_in(folder, |path| fs::File::create_new(path))?;
+    let mut draft = tempfile::Builder::new().prefix(".tiller-").make_in(folder, |path| fs::File::create_new(path))?;
     if let Some(old) = old {
         #[cfg(unix)]
         {

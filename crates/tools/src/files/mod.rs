@@ -39,11 +39,7 @@ fn failed(name: &str, cause: &io::Error) -> String {
 
 /// Opening a pipe or a device could wait forever, so only regular files are opened.
 fn open(path: &Path) -> io::Result<File> {
-    if path.metadata()?.is_file() {
-        File::open(path)
-    } else {
-        Err(io::Error::other("this is not a regular file"))
-    }
+    if path.metadata()?.is_file() { File::open(path) } else { Err(io::Error::other("this is not a regular file")) }
 }
 
 /// A command in the background may have swapped a folder for a link since the gate looked.

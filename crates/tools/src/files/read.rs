@@ -56,8 +56,7 @@ impl Tool for Read {
             let path = scope.policy.access(&input.path).path;
             Ok(Prepared::blocking(Action::Read { path: text(&path) }, move |_| {
                 still_resolves(&scope.policy, &path)?;
-                read(&path, &input, &scope.blobs)
-                    .map_err(|cause| failed(&shown(&scope.policy, &path), &cause))
+                read(&path, &input, &scope.blobs).map_err(|cause| failed(&shown(&scope.policy, &path), &cause))
             }))
         }
         .boxed()
@@ -71,8 +70,7 @@ pub fn attach(policy: &Policy, blobs: &Blobs, name: &str) -> Attempt<Part> {
         return Err(format!("{name} is a secret path, so it is not sent to a model."));
     }
     let input = Input { path: name.into(), offset: None, limit: None };
-    let mut output =
-        read(&access.path, &input, blobs).map_err(|cause| format!("{name}: {cause}"))?;
+    let mut output = read(&access.path, &input, blobs).map_err(|cause| format!("{name}: {cause}"))?;
     Ok(match output.images.pop() {
         Some(image) => Part::Image { image },
         None => Part::File { path: input.path, text: output.text },
@@ -84,10 +82,7 @@ fn read(path: &Path, input: &Input, blobs: &Blobs) -> io::Result<Output> {
         return list(path);
     }
     let mut file = open(path)?;
-    if path
-        .extension()
-        .is_some_and(|it| PICTURES.iter().any(|known| it.eq_ignore_ascii_case(known)))
-    {
+    if path.extension().is_some_and(|it| PICTURES.iter().any(|known| it.eq_ignore_ascii_case(known))) {
         let mut bytes = Vec::new();
         file.take(8 * LARGEST_TEXT).read_to_end(&mut bytes)?;
         let image = tiller_providers::admit_image(blobs, &bytes).map_err(io::Error::other)?;
@@ -103,9 +98,7 @@ fn read(path: &Path, input: &Input, blobs: &Blobs) -> io::Result<Output> {
 
 fn numbered(mut file: impl BufRead, first: usize, limit: Option<usize>) -> io::Result<String> {
     if file.fill_buf()?.contains(&0) {
-        return Err(io::Error::other(
-            "this is binary, or text that is not UTF-8. Inspect it with a command",
-        ));
+        return Err(io::Error::other("this is binary, or text that is not UTF-8. Inspect it with a command"));
     }
     for passed in 0..first - 1 {
         if file.skip_until(b'\n')? == 0 {
@@ -128,11 +121,7 @@ fn numbered(mut file: impl BufRead, first: usize, limit: Option<usize>) -> io::R
         let line = line.trim_start_matches(BOM).trim_end_matches(['\n', '\r']);
         match left_out {
             0 => writeln!(lines, "{number}\t{line}"),
-            _ => writeln!(
-                lines,
-                "{number}\t{}[line cut: {left_out} more bytes]",
-                line.trim_end_matches('\u{fffd}')
-            ),
+            _ => writeln!(lines, "{number}\t{}[line cut: {left_out} more bytes]", line.trim_end_matches('\u{fffd}')),
         }
         .ok();
     }

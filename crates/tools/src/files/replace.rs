@@ -15,11 +15,9 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Attempt<(String, 
     }
     let starts: Vec<_> = plain.match_indices(&old).map(|(start, _)| start).collect();
     let Some(start) = starts.first() else {
-        return Err(
-            "`old` was not found. Read the file again and copy the text exactly, with its \
+        return Err("`old` was not found. Read the file again and copy the text exactly, with its \
                     indentation and without the line numbers."
-                .into(),
-        );
+            .into());
     };
     if !all && plain[start + first.len_utf8()..].contains(&old) {
         return Err(format!(
@@ -29,8 +27,7 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Attempt<(String, 
     }
 
     // Where each dropped `\r` would be in `plain`.
-    let dropped: Vec<_> =
-        text.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
+    let dropped: Vec<_> = text.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
     let real = |offset: usize| offset + dropped.partition_point(|at| *at < offset);
     let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let ending_near = |offset: usize| {

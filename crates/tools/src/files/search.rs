@@ -52,11 +52,8 @@ impl Tool for Glob {
             let Input { pattern, path } = arguments(input)?;
             let root = scope.policy.access(path.unwrap_or_default()).path;
             let inside = Path::new(&pattern).strip_prefix(&root).map_or(pattern.clone(), text);
-            let glob = if inside.contains('/') {
-                inside.trim_start_matches("./").into()
-            } else {
-                format!("**/{inside}")
-            };
+            let glob =
+                if inside.contains('/') { inside.trim_start_matches("./").into() } else { format!("**/{inside}") };
             let glob = GlobBuilder::new(&glob).literal_separator(true).build();
             let glob = glob.map_err(|cause| format!("Bad pattern: {cause}"))?.compile_matcher();
             Ok(search(scope, root.clone(), move |file, name| {
@@ -109,10 +106,7 @@ fn grep(matcher: &RegexMatcher, file: &Path, name: &str) -> Vec<String> {
     let keep = Lossy(|number, line: &str| {
         let line = line.trim_end();
         let kept = &line[..line.floor_char_boundary(LONGEST_MATCH)];
-        lines.push(format!(
-            "{name}:{number}:{kept}{}",
-            if kept.len() < line.len() { "…" } else { "" }
-        ));
+        lines.push(format!("{name}:{number}:{kept}{}", if kept.len() < line.len() { "…" } else { "" }));
         Ok(lines.len() < MOST_COUNTED)
     });
     let mut searcher = SearcherBuilder::new()
@@ -134,43 +128,29 @@ pub fn walk(root: &Path, policy: Arc<Policy>) -> WalkBuilder {
 }
 
 /// `find` gives a file's lines of the result.
-fn search(
-    scope: Scope,
-    root: PathBuf,
-    find: impl Fn(&Path, &str) -> Vec<String> + Send + Sync + 'static,
-) -> Prepared {
+fn search(scope: Scope, root: PathBuf, find: impl Fn(&Path, &str) -> Vec<String> + Send + Sync + 'static) -> Prepared {
     Prepared::blocking(Action::Read { path: text(&root) }, move |Leave { stop, .. }| {
         still_resolves(&scope.policy, &root)?;
         root.metadata().map_err(|cause| failed(&shown(&scope.policy, &root), &cause))?;
         let found = Mutex::new((0, Vec::new()));
         walk(&root, scope.policy.clone()).build_parallel().run(|| {
             Box::new(|entry| {
-                let is_file = |it: &ignore::DirEntry| {
-                    it.file_type().is_some_and(|it| it.is_file() || it.is_symlink())
-                };
+                let is_file = |it: &ignore::DirEntry| it.file_type().is_some_and(|it| it.is_file() || it.is_symlink());
                 let Some(file) = entry.ok().filter(is_file) else { return WalkState::Continue };
                 let lines = find(file.path(), &shown(&scope.policy, file.path()));
                 let (count, files) = &mut *found.lock();
                 *count += lines.len();
                 files.extend((!lines.is_empty()).then(|| (file.into_path(), lines)));
-                if *count >= MOST_COUNTED || stop.is_cancelled() {
-                    WalkState::Quit
-                } else {
-                    WalkState::Continue
-                }
+                if *count >= MOST_COUNTED || stop.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
             })
         });
         let (count, mut files) = found.into_inner();
         files.sort();
-        let mut lines: Vec<_> =
-            files.into_iter().flat_map(|(_, lines)| lines).take(MOST_SHOWN).collect();
+        let mut lines: Vec<_> = files.into_iter().flat_map(|(_, lines)| lines).take(MOST_SHOWN).collect();
         match count {
             0 => lines.push("No matches.".into()),
             1..=MOST_SHOWN => {}
-            _ => lines.push(format!(
-                "[At least {} more. Narrow the pattern or the path.]",
-                count - MOST_SHOWN
-            )),
+            _ => lines.push(format!("[At least {} more. Narrow the pattern or the path.]", count - MOST_SHOWN)),
         }
         Ok(Output::new(lines.join("\n"), Detail::Found { count: count as u32 }))
     })

@@ -13,8 +13,7 @@ use super::{
 
 impl Gate<'_> {
     pub(super) fn command(&self, text: &str, unconfined: Option<&str>) -> Verdict {
-        let confined =
-            self.mode != Mode::Full && unconfined.is_none() && self.sandbox == Sandbox::Ready;
+        let confined = self.mode != Mode::Full && unconfined.is_none() && self.sandbox == Sandbox::Ready;
         let reach = if confined { Reach::Workspace } else { Reach::Outside };
         Verdict { confined, reach, ..self.line(&Line::parse(text), unconfined) }
     }
@@ -32,23 +31,17 @@ impl Gate<'_> {
                 Verdict::refuse_in_plan("runs commands only in Tiller's sandbox, and there is none")
             }
             (Mode::Full, ..) if !may_hide_denied => Verdict::allow(FULL),
-            (Mode::Plan, ..) if !may_hide_denied => {
-                Verdict::allow("It runs with the workspace read-only.")
+            (Mode::Plan, ..) if !may_hide_denied => Verdict::allow("It runs with the workspace read-only."),
+            (_, Some(why), _) => {
+                self.by_rules(line, RuleKind::Unconfined, format!("It would run outside the sandbox: {why}"))
             }
-            (_, Some(why), _) => self.by_rules(
-                line,
-                RuleKind::Unconfined,
-                format!("It would run outside the sandbox: {why}"),
-            ),
             (Mode::Ask | Mode::Auto, _, Sandbox::Missing) => self.by_rules(
                 line,
                 RuleKind::Unconfined,
                 "There is no sandbox here, so it would run unconfined.".into(),
             ),
             _ if !run.understood => Verdict::ask("Tiller cannot tell what this line runs.", None),
-            (Mode::Ask, ..) => {
-                self.by_rules(line, RuleKind::Command, "Ask mode asks before each command.".into())
-            }
+            (Mode::Ask, ..) => self.by_rules(line, RuleKind::Command, "Ask mode asks before each command.".into()),
             _ => self.in_auto(&run),
         }
     }
@@ -61,8 +54,7 @@ impl Gate<'_> {
             let words = Words::of(&rule.pattern.text);
             run.commands.iter().any(|command| words.might_be(command))
         };
-        let writes =
-            || self.targets(run).find_map(|path| self.write_rule(RuleEffect::Deny, &path?));
+        let writes = || self.targets(run).find_map(|path| self.write_rule(RuleEffect::Deny, &path?));
         self.denials().find(denies).or_else(writes).map(Verdict::by_rule)
     }
 
@@ -73,13 +65,9 @@ impl Gate<'_> {
             .iter()
             .filter_map(|command| Some((command, git::risk(command, self.policy.workspace())?)))
             .collect();
-        let open: Vec<_> =
-            risky.iter().filter(|(it, _)| self.allowing(RuleKind::Command, it).is_none()).collect();
-        match (open.first(), risky.first().and_then(|(it, _)| self.allowing(RuleKind::Command, it)))
-        {
-            (Some((_, why)), _) => {
-                Verdict::ask(*why, open.iter().map(|(it, _)| pattern::exact(RuleKind::Command, it)))
-            }
+        let open: Vec<_> = risky.iter().filter(|(it, _)| self.allowing(RuleKind::Command, it).is_none()).collect();
+        match (open.first(), risky.first().and_then(|(it, _)| self.allowing(RuleKind::Command, it))) {
+            (Some((_, why)), _) => Verdict::ask(*why, open.iter().map(|(it, _)| pattern::exact(RuleKind::Command, it))),
             (None, Some(rule)) => Verdict::by_rule(rule),
             (None, None) if self.sandbox == Sandbox::External => {
                 Verdict::allow("The container around Tiller confines it.")
@@ -94,10 +82,8 @@ impl Gate<'_> {
             return Verdict::ask(reason, None);
         }
         // Outside the sandbox, the folder decides what `make` runs.
-        let is_free =
-            |command: &Simple| kind == RuleKind::Command && command.texts().next() == Some("cd");
-        let open =
-            line.commands.iter().filter(|it| !is_free(it) && self.allowing(kind, it).is_none());
+        let is_free = |command: &Simple| kind == RuleKind::Command && command.texts().next() == Some("cd");
+        let open = line.commands.iter().filter(|it| !is_free(it) && self.allowing(kind, it).is_none());
         let mut lacking: Vec<_> = open.map(|command| pattern::suggest(kind, command)).collect();
         for target in self.targets(line) {
             let Some(path) = target else { return Verdict::ask(reason, None) };
@@ -118,14 +104,12 @@ impl Gate<'_> {
         self.rules(RuleEffect::Allow, kind).find(|rule| {
             let words = Words::of(&rule.pattern.text);
             // `git checkout *` was saved for a harmless checkout, and says nothing of a forced one.
-            words.cover(command)
-                && (!is_risky(command) || words.are_all_of(command) || is_risky(&words.as_command()))
+            words.cover(command) && (!is_risky(command) || words.are_all_of(command) || is_risky(&words.as_command()))
         })
     }
 
     fn denials(&self) -> impl Iterator<Item = &Rule> {
-        self.rules(RuleEffect::Deny, RuleKind::Command)
-            .chain(self.rules(RuleEffect::Deny, RuleKind::Unconfined))
+        self.rules(RuleEffect::Deny, RuleKind::Command).chain(self.rules(RuleEffect::Deny, RuleKind::Unconfined))
     }
 
     /// The files that its redirections write. `None` for one that is known only as it runs.

@@ -9,8 +9,7 @@ const FORGETS: &str = "This command deletes git history, or the name that keeps 
 const PUBLISHES: &str = "This git command publishes work.";
 
 /// Git's own options that take a value, before the subcommand.
-const WITH_VALUE: &[&str] =
-    &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
+const WITH_VALUE: &[&str] = &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
 
 /// The subcommand and its arguments.
 pub fn subcommand<'a>(mut arguments: &'a [&'a str]) -> &'a [&'a str] {
@@ -39,20 +38,14 @@ pub fn risk(command: &Simple, workspace: &Path) -> Option<&'static str> {
     }
     let options = || arguments.iter().take_while(|word| **word != "--");
     let short = |letters: &str| {
-        options().any(|word| {
-            word.starts_with('-')
-                && !word.starts_with("--")
-                && word.contains(|it| letters.contains(it))
-        })
+        options()
+            .any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(|it| letters.contains(it)))
     };
     // Git takes any unambiguous start of a long option.
     let long = |option: &str| {
-        options().any(|word| {
-            word.len() > 2 && option.starts_with(word.split('=').next().unwrap_or(word))
-        })
+        options().any(|word| word.len() > 2 && option.starts_with(word.split('=').next().unwrap_or(word)))
     };
-    let (first, forced) =
-        (arguments.first().copied().unwrap_or_default(), short("f") || long("--force"));
+    let (first, forced) = (arguments.first().copied().unwrap_or_default(), short("f") || long("--force"));
     let when = |is_risky: bool, why| is_risky.then_some(why);
     match *name {
         _ if first == "--help" || first == "-h" => None,
@@ -67,11 +60,10 @@ pub fn risk(command: &Simple, workspace: &Path) -> Option<&'static str> {
             let is_routine = short("bB") || ["--orphan", "--ours", "--theirs"].into_iter().any(long);
             when(short("B"), FORGETS).or(when(forced || (names_files && !is_routine), DISCARDS))
         }
-        "switch" => when(forced || long("--discard-changes"), DISCARDS)
-            .or(when(short("C") || long("--force-create"), FORGETS)),
-        "restore" => {
-            when(!(short("S") || long("--staged")) || short("W") || long("--worktree"), DISCARDS)
+        "switch" => {
+            when(forced || long("--discard-changes"), DISCARDS).or(when(short("C") || long("--force-create"), FORGETS))
         }
+        "restore" => when(!(short("S") || long("--staged")) || short("W") || long("--worktree"), DISCARDS),
         "worktree" => when(first == "remove" && forced, DISCARDS),
         "stash" => when(matches!(first, "drop" | "clear"), DISCARDS),
         "branch" => when(short("dD") || long("--delete") || forced, FORGETS),

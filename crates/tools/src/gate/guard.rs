@@ -10,10 +10,8 @@ pub const WIPES_HOME: &str = "Tiller never wipes the home folder or the system."
 const WIPES_DISK: &str = "Tiller never wipes a disk.";
 const SHUTS_DOWN: &str = "Tiller never shuts the machine down.";
 
-const DISKS: &[&str] =
-    &["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "md", "dm-"];
-const SYSTEM: &[&str] =
-    &["/bin", "/boot", "/etc", "/home", "/lib", "/usr", "/var", "/System", "/Users"];
+const DISKS: &[&str] = &["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "md", "dm-"];
+const SYSTEM: &[&str] = &["/bin", "/boot", "/etc", "/home", "/lib", "/usr", "/var", "/System", "/Users"];
 const POWER: &[&str] = &["shutdown", "reboot", "halt", "poweroff", "kexec"];
 
 pub fn forbids(run: &Line, policy: &Policy) -> Option<&'static str> {
@@ -41,12 +39,9 @@ pub fn is_vital(path: &Path) -> bool {
 
 fn wipes_folder(command: &Simple, place: impl Fn(&str) -> PathBuf) -> Option<&'static str> {
     let arguments = command.arguments();
-    let (options, paths): (Vec<&str>, Vec<&str>) =
-        arguments.iter().partition(|word| word.starts_with('-'));
+    let (options, paths): (Vec<&str>, Vec<&str>) = arguments.iter().partition(|word| word.starts_with('-'));
     let wipes = match command.program() {
-        "rm" => options
-            .iter()
-            .any(|it| *it == "--recursive" || (!it.starts_with("--") && it.contains(['r', 'R']))),
+        "rm" => options.iter().any(|it| *it == "--recursive" || (!it.starts_with("--") && it.contains(['r', 'R']))),
         // With a test such as `-name`, it deletes only some files.
         "find" => {
             options.contains(&"-delete")
@@ -70,19 +65,11 @@ fn harms_machine(command: &Simple) -> Option<&'static str> {
         "systemctl" | "loginctl" | "launchctl" => (any(&|word| POWER.contains(&word)), SHUTS_DOWN),
         "init" | "telinit" => (any(&|word| matches!(word, "0" | "6")), SHUTS_DOWN),
         "dd" => (any(&|word| word.strip_prefix("of=").is_some_and(is_disk)), WIPES_DISK),
-        "wipefs" | "shred" | "blkdiscard" | "mkswap" | "mke2fs" | "sgdisk" | "tee" => {
-            (any(&is_disk), WIPES_DISK)
-        }
+        "wipefs" | "shred" | "blkdiscard" | "mkswap" | "mke2fs" | "sgdisk" | "tee" => (any(&is_disk), WIPES_DISK),
         "cp" => (arguments.last().is_some_and(|word| is_disk(word)), WIPES_DISK),
-        "diskutil" => {
-            (any(&|word| word.to_lowercase().contains("erase") || word == "zeroDisk"), WIPES_DISK)
-        }
-        "format" | "format.com" => {
-            (any(&|word| word.len() == 2 && word.ends_with(':')), WIPES_DISK)
-        }
-        other => {
-            ((other.starts_with("mkfs") || other.starts_with("newfs")) && any(&is_disk), WIPES_DISK)
-        }
+        "diskutil" => (any(&|word| word.to_lowercase().contains("erase") || word == "zeroDisk"), WIPES_DISK),
+        "format" | "format.com" => (any(&|word| word.len() == 2 && word.ends_with(':')), WIPES_DISK),
+        other => ((other.starts_with("mkfs") || other.starts_with("newfs")) && any(&is_disk), WIPES_DISK),
     };
     harms.then_some(why)
 }
@@ -94,10 +81,7 @@ fn is_disk(path: &str) -> bool {
 /// Where a word leads. `folder/*` counts as the folder.
 fn locate(word: &str, from: &Path, policy: &Policy) -> PathBuf {
     let word = word.replace("${HOME}", "~").replace("$HOME", "~");
-    let word = word
-        .strip_suffix('*')
-        .filter(|rest| rest.is_empty() || rest.ends_with('/'))
-        .unwrap_or(&word);
+    let word = word.strip_suffix('*').filter(|rest| rest.is_empty() || rest.ends_with('/')).unwrap_or(&word);
     let path = if word.starts_with('~') { PathBuf::from(word) } else { from.join(word) };
     policy.access_entry(path).path
 }

@@ -10,9 +10,7 @@ mod wrappers;
 use std::{net::IpAddr, path::Path};
 
 pub use pattern::{check_pattern, names_host};
-use tiller_protocol::{
-    Action, Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind,
-};
+use tiller_protocol::{Action, Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind};
 use tiller_sandbox::{Access, Policy, REGISTRIES, Zone};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,14 +44,7 @@ pub struct Verdict {
 
 impl Verdict {
     fn new(decision: Decision, by: Decider, reason: impl Into<String>) -> Self {
-        Self {
-            decision,
-            by,
-            reason: reason.into(),
-            confined: false,
-            reach: Reach::Outside,
-            always: Vec::new(),
-        }
+        Self { decision, by, reason: reason.into(), confined: false, reach: Reach::Outside, always: Vec::new() }
     }
 
     fn allow(reason: &str) -> Self {
@@ -61,18 +52,11 @@ impl Verdict {
     }
 
     fn ask(reason: impl Into<String>, always: impl IntoIterator<Item = Pattern>) -> Self {
-        Self {
-            always: always.into_iter().collect(),
-            ..Self::new(Decision::Ask, Decider::Mode, reason)
-        }
+        Self { always: always.into_iter().collect(), ..Self::new(Decision::Ask, Decider::Mode, reason) }
     }
 
     fn refuse_in_plan(what: &str) -> Self {
-        Self::new(
-            Decision::Deny,
-            Decider::Mode,
-            format!("Plan mode {what}. Describe what you would do instead."),
-        )
+        Self::new(Decision::Deny, Decider::Mode, format!("Plan mode {what}. Describe what you would do instead."))
     }
 
     fn guard(reason: impl Into<String>) -> Self {
@@ -93,9 +77,7 @@ const FULL: &str = "Full mode runs everything.";
 impl Gate<'_> {
     pub fn judge(&self, action: &Action) -> Verdict {
         match action {
-            Action::Read { path } => {
-                Verdict { reach: Reach::None, ..self.read(&self.policy.access(path)) }
-            }
+            Action::Read { path } => Verdict { reach: Reach::None, ..self.read(&self.policy.access(path)) },
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
             Action::Command { line, unconfined } => self.command(line, unconfined.as_deref()),
@@ -122,10 +104,7 @@ impl Gate<'_> {
         } else if self.mode == Mode::Full {
             Verdict::allow(FULL)
         } else if *zone == Zone::Protected {
-            Verdict::ask(
-                format!("What is written to {shown} would later run outside the sandbox."),
-                None,
-            )
+            Verdict::ask(format!("What is written to {shown} would later run outside the sandbox."), None)
         } else if self.mode == Mode::Auto && *zone != Zone::Outside {
             Verdict::allow("Auto mode edits the workspace and its writable folders.")
         } else if let Some(rule) = self.write_rule(RuleEffect::Allow, path) {
@@ -135,29 +114,21 @@ impl Gate<'_> {
         } else {
             Verdict::ask("Ask mode asks before each edit.", Some(rule()))
         };
-        Verdict {
-            reach: if *zone == Zone::Workspace { Reach::Workspace } else { Reach::Outside },
-            ..verdict
-        }
+        Verdict { reach: if *zone == Zone::Workspace { Reach::Workspace } else { Reach::Outside }, ..verdict }
     }
 
     fn delete(&self, access: &Access) -> Verdict {
         if guard::is_vital(&access.path) {
             return Verdict::guard(guard::WIPES_HOME);
         }
-        let inside =
-            |rule: &&Rule| self.policy.access(&rule.pattern.text).path.starts_with(&access.path);
+        let inside = |rule: &&Rule| self.policy.access(&rule.pattern.text).path.starts_with(&access.path);
         if let Some(rule) = self.rules(RuleEffect::Deny, RuleKind::Write).find(inside) {
             return Verdict::by_rule(rule);
         }
         let verdict = self.change(access);
-        let holds_history =
-            access.path == self.policy.workspace() || access.path.join(".git").exists();
+        let holds_history = access.path == self.policy.workspace() || access.path.join(".git").exists();
         if holds_history && verdict.decision == Decision::Allow && self.mode != Mode::Full {
-            return Verdict {
-                reach: verdict.reach,
-                ..Verdict::ask("This deletes a whole project.", None)
-            };
+            return Verdict { reach: verdict.reach, ..Verdict::ask("This deletes a whole project.", None) };
         }
         verdict
     }
@@ -165,13 +136,10 @@ impl Gate<'_> {
     /// A mirror that the person's own settings name is a host like any other, at a private address too.
     pub fn connect(&self, host: &str, port: u16, is_mirror: bool) -> Verdict {
         let rule = |effect| {
-            self.rules(effect, RuleKind::Host)
-                .find(|rule| pattern::covers_host(&rule.pattern.text, host, port))
+            self.rules(effect, RuleKind::Host).find(|rule| pattern::covers_host(&rule.pattern.text, host, port))
         };
         let is_private = host == "localhost"
-            || host
-                .parse()
-                .is_ok_and(|address: IpAddr| !tiller_sandbox::may_connect(address, false));
+            || host.parse().is_ok_and(|address: IpAddr| !tiller_sandbox::may_connect(address, false));
         if let Some(rule) = rule(RuleEffect::Deny) {
             Verdict::by_rule(rule)
         } else if self.mode == Mode::Plan {
@@ -181,25 +149,14 @@ impl Gate<'_> {
         } else if let Some(rule) = rule(RuleEffect::Allow) {
             Verdict::by_rule(rule)
         } else if self.allow_registries && REGISTRIES.contains(&host) {
-            Verdict::new(
-                Decision::Allow,
-                Decider::Rule,
-                "The public package registries are allowed.",
-            )
+            Verdict::new(Decision::Allow, Decider::Rule, "The public package registries are allowed.")
         } else if is_private && !is_mirror {
             Verdict::guard(format!(
                 "{host} is a private address. Only a host rule or --allow-host that names it opens it."
             ))
         } else {
-            let text = if matches!(port, 80 | 443) {
-                host.into()
-            } else {
-                pattern::host_and_port(host, port)
-            };
-            Verdict::ask(
-                format!("A command wants to reach {host}."),
-                Some(Pattern { kind: RuleKind::Host, text }),
-            )
+            let text = if matches!(port, 80 | 443) { host.into() } else { pattern::host_and_port(host, port) };
+            Verdict::ask(format!("A command wants to reach {host}."), Some(Pattern { kind: RuleKind::Host, text }))
         }
     }
 
@@ -211,16 +168,11 @@ impl Gate<'_> {
         self.rules(effect, RuleKind::Write).find(|rule| match effect {
             RuleEffect::Deny => path.starts_with(self.policy.access(&rule.pattern.text).path),
             // Not through a link: an agent could put one in the allowed file's place.
-            RuleEffect::Allow => {
-                path.starts_with(self.policy.access_entry(&rule.pattern.text).path)
-            }
+            RuleEffect::Allow => path.starts_with(self.policy.access_entry(&rule.pattern.text).path),
         })
     }
 }
 
 fn secret(path: &Path) -> Verdict {
-    Verdict::guard(format!(
-        "{} is a secret path, which agents may not read or change.",
-        path.display()
-    ))
+    Verdict::guard(format!("{} is a secret path, which agents may not read or change.", path.display()))
 }

@@ -8,8 +8,7 @@ use super::{
 };
 
 /// Whatever their arguments, these only look.
-const VIEWERS: &[&str] =
-    &["cat", "cut", "diff", "echo", "grep", "head", "ls", "pwd", "stat", "tail", "wc", "which"];
+const VIEWERS: &[&str] = &["cat", "cut", "diff", "echo", "grep", "head", "ls", "pwd", "stat", "tail", "wc", "which"];
 /// With one of these subcommands, a rule for any arguments is still a rule for one kind of work.
 const ROUTINES: &[(&str, &[&str])] = &[
     ("cargo", &["build", "check", "clippy", "doc", "fmt", "test"]),
@@ -31,16 +30,12 @@ impl Words {
         let text = text.trim();
         let head = text.strip_suffix('*').filter(|head| head.is_empty() || head.ends_with(' '));
         let fixed = head.unwrap_or(text);
-        Self {
-            words: shlex::split(fixed).unwrap_or_else(|| vec![fixed.into()]),
-            is_open: head.is_some(),
-        }
+        Self { words: shlex::split(fixed).unwrap_or_else(|| vec![fixed.into()]), is_open: head.is_some() }
     }
 
     /// For allowing: the very words, in order, from the first.
     pub fn cover(&self, command: &Simple) -> bool {
-        self.are_all_of(command)
-            || (self.is_open && command.texts().take(self.words.len()).eq(&self.words))
+        self.are_all_of(command) || (self.is_open && command.texts().take(self.words.len()).eq(&self.words))
     }
 
     pub fn are_all_of(&self, command: &Simple) -> bool {
@@ -53,16 +48,13 @@ impl Words {
         let (wanted, all) = (rule.arguments(), command.arguments());
         // `git log --grep push` is no `git push`.
         if command.program() == "git"
-            && git::subcommand(&wanted)
-                .first()
-                .is_some_and(|it| Some(it) != git::subcommand(&all).first())
+            && git::subcommand(&wanted).first().is_some_and(|it| Some(it) != git::subcommand(&all).first())
         {
             return false;
         }
         let mut arguments = all.iter();
         self.words.is_empty()
-            || (rule.program() == command.program()
-                && wanted.iter().all(|word| arguments.any(|it| it == word)))
+            || (rule.program() == command.program() && wanted.iter().all(|word| arguments.any(|it| it == word)))
     }
 
     pub fn as_command(&self) -> Simple {
@@ -71,10 +63,7 @@ impl Words {
 }
 
 pub(super) fn exact(kind: RuleKind, command: &Simple) -> Pattern {
-    let quote = |word: &str| match word
-        .chars()
-        .all(|it| it.is_alphanumeric() || "-_./=:,@%+~^".contains(it))
-    {
+    let quote = |word: &str| match word.chars().all(|it| it.is_alphanumeric() || "-_./=:,@%+~^".contains(it)) {
         true if !word.is_empty() => word.to_owned(),
         _ => format!("'{}'", word.replace('\'', r"'\''")),
     };
@@ -83,9 +72,7 @@ pub(super) fn exact(kind: RuleKind, command: &Simple) -> Pattern {
 
 /// The command itself, unless other arguments would not make it another kind of thing.
 pub(super) fn suggest(kind: RuleKind, command: &Simple) -> Pattern {
-    let is_routine = |name: &str, verb: &str| {
-        ROUTINES.iter().any(|(it, verbs)| *it == name && verbs.contains(&verb))
-    };
+    let is_routine = |name: &str, verb: &str| ROUTINES.iter().any(|(it, verbs)| *it == name && verbs.contains(&verb));
     let text = match command.texts().collect::<Vec<_>>()[..] {
         _ if kind != RuleKind::Command => return exact(kind, command),
         [name, ..] if VIEWERS.contains(&name) => format!("{name} *"),
@@ -101,16 +88,13 @@ pub(super) fn host_and_port(host: &str, port: u16) -> String {
 
 /// Whether a host rule is for this very host, rather than for a whole domain.
 pub fn names_host(rule: &str, host: &str, port: u16) -> bool {
-    rule.trim_matches(['[', ']']).eq_ignore_ascii_case(host)
-        || rule.eq_ignore_ascii_case(&host_and_port(host, port))
+    rule.trim_matches(['[', ']']).eq_ignore_ascii_case(host) || rule.eq_ignore_ascii_case(&host_and_port(host, port))
 }
 
 pub(super) fn covers_host(rule: &str, host: &str, port: u16) -> bool {
     let host = host.trim_end_matches('.');
     match rule.strip_prefix("*.") {
-        Some(domain) => {
-            host.match_indices('.').any(|(dot, _)| names_host(domain, &host[dot + 1..], port))
-        }
+        Some(domain) => host.match_indices('.').any(|(dot, _)| names_host(domain, &host[dot + 1..], port)),
         None => rule == "*" || names_host(rule, host, port),
     }
 }
@@ -124,16 +108,14 @@ pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Re
         }
         RuleKind::Host => {
             let name = text.strip_prefix("*.").unwrap_or(text);
-            let is_name = !name.is_empty()
-                && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:[]".contains(it));
+            let is_name =
+                !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:[]".contains(it));
             is_name || (text == "*" && effect == RuleEffect::Deny)
         }
         RuleKind::Write => !text.trim().is_empty() && !text.contains('*'),
     };
     let form = match kind {
-        RuleKind::Command | RuleKind::Unconfined => {
-            "one command, such as `npm test` or `cargo build *`"
-        }
+        RuleKind::Command | RuleKind::Unconfined => "one command, such as `npm test` or `cargo build *`",
         RuleKind::Host => "a host, such as `example.com`, `*.example.com` or `example.com:8080`",
         RuleKind::Write => "the path of a file or folder, with no wildcard",
     };

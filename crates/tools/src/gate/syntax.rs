@@ -57,10 +57,7 @@ impl Simple {
 impl Line {
     pub fn parse(text: &str) -> Self {
         let mut parser = Parser::new();
-        let tree = parser
-            .set_language(&tree_sitter_bash::LANGUAGE.into())
-            .ok()
-            .and_then(|()| parser.parse(text, None));
+        let tree = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(text, None));
         let Some(tree) = tree else { return Self::default() };
         let mut line = Self { understood: !tree.root_node().has_error(), ..Self::default() };
         // No recursion: a line may nest as deep as it is long.
@@ -89,63 +86,44 @@ impl Line {
             "command" | "declaration_command" | "unset_command" => {
                 let mut parts: Vec<_> = children(node).into_iter().filter(is_part).collect();
                 parts.extend(arguments_after_redirects(parent));
-                self.commands
-                    .push(Simple(parts.into_iter().map(|part| word(part, text)).collect()));
+                self.commands.push(Simple(parts.into_iter().map(|part| word(part, text)).collect()));
             }
-            "variable_assignment"
-                if !matches!(parent.kind(), "command" | "declaration_command") =>
-            {
+            "variable_assignment" if !matches!(parent.kind(), "command" | "declaration_command") => {
                 self.commands.push(Simple(vec![word(node, text)]));
             }
             // `for PATH in` changes what later commands mean.
-            "variable_name"
-                if parent.kind() == "for_statement" && !source.contains(char::is_lowercase) =>
-            {
+            "variable_name" if parent.kind() == "for_statement" && !source.contains(char::is_lowercase) => {
                 self.commands.push(Simple(vec![Word::literal(format!("{source}="))]));
             }
             "file_redirect" => self.redirect(node, text),
-            "herestring_redirect" => {
-                self.fed.extend(node.named_child(0).map(|fed| word(fed, text).text))
-            }
+            "herestring_redirect" => self.fed.extend(node.named_child(0).map(|fed| word(fed, text).text)),
             "heredoc_body" => {
                 self.fed.push(source.into());
-                let start =
-                    children(parent).into_iter().find(|part| part.kind() == "heredoc_start");
+                let start = children(parent).into_iter().find(|part| part.kind() == "heredoc_start");
                 if start.is_some_and(|start| text[start.byte_range()].contains(['\'', '"', '\\'])) {
                     return false;
                 }
-                let known = children(node)
-                    .iter()
-                    .filter(|part| part.kind() == "command_substitution")
-                    .count();
-                self.understood &=
-                    !unescaped(source).contains('`') && (known > 0 || !substitutes(source));
+                let known = children(node).iter().filter(|part| part.kind() == "command_substitution").count();
+                self.understood &= !unescaped(source).contains('`') && (known > 0 || !substitutes(source));
             }
             "comment" | "raw_string" | "ansi_c_string" => return false,
             // Expands a variable as a prompt, which runs the substitutions in it.
             "expansion" if source.ends_with("@P}") => self.understood = false,
-            "command_substitution" if source.starts_with('`') && source.contains("\\`") => {
-                self.understood = false
-            }
+            "command_substitution" if source.starts_with('`') && source.contains("\\`") => self.understood = false,
             // The grammar leaves some substitutions unparsed, inside a leaf.
-            _ if node.is_named() && node.child_count() == 0 => {
-                self.understood &= !substitutes(source)
-            }
+            _ if node.is_named() && node.child_count() == 0 => self.understood &= !substitutes(source),
             _ => {}
         }
         true
     }
 
     fn redirect(&mut self, node: Node<'_>, text: &str) {
-        let operator =
-            children(node).into_iter().find(|part| !part.is_named()).map_or("", |part| part.kind());
-        let Some(target) = node.child_by_field_name("destination").map(|target| word(target, text))
-        else {
+        let operator = children(node).into_iter().find(|part| !part.is_named()).map_or("", |part| part.kind());
+        let Some(target) = node.child_by_field_name("destination").map(|target| word(target, text)) else {
             return;
         };
         let copies_descriptor = operator.ends_with('&') && target.text.parse::<u32>().is_ok();
-        if operator.contains('>') && !copies_descriptor && !NOWHERE.contains(&target.text.as_str())
-        {
+        if operator.contains('>') && !copies_descriptor && !NOWHERE.contains(&target.text.as_str()) {
             self.writes.push(target);
         }
     }
@@ -159,9 +137,7 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
 fn arguments_after_redirects(statement: Node<'_>) -> Vec<Node<'_>> {
     let redirects = children(statement).into_iter().filter(|part| part.kind() == "file_redirect");
     redirects
-        .flat_map(|it| {
-            it.children_by_field_name("destination", &mut it.walk()).skip(1).collect::<Vec<_>>()
-        })
+        .flat_map(|it| it.children_by_field_name("destination", &mut it.walk()).skip(1).collect::<Vec<_>>())
         .collect()
 }
 
@@ -169,8 +145,7 @@ fn arguments_after_redirects(statement: Node<'_>) -> Vec<Node<'_>> {
 fn splits_a_word(parts: &[Node<'_>], text: &str) -> bool {
     parts.windows(2).any(|pair| {
         let gap = text.get(pair[0].end_byte()..pair[1].start_byte());
-        pair.iter().all(Node::is_named)
-            && gap.is_some_and(|gap| gap == "\\\n" || gap.contains('\r'))
+        pair.iter().all(Node::is_named) && gap.is_some_and(|gap| gap == "\\\n" || gap.contains('\r'))
     })
 }
 
@@ -199,9 +174,7 @@ fn word(node: Node<'_>, text: &str) -> Word {
     };
     let is_literal = !unescaped(&outside_single_quotes).contains(['$', '`']);
     // `$'push'` and `$"push"` are quotes too.
-    let quoted =
-        source.strip_prefix('$').filter(|rest| rest.starts_with(['\'', '"'])).unwrap_or(source);
-    let unquoted =
-        shlex::split(quoted).filter(|words| words.len() == 1).and_then(|mut words| words.pop());
+    let quoted = source.strip_prefix('$').filter(|rest| rest.starts_with(['\'', '"'])).unwrap_or(source);
+    let unquoted = shlex::split(quoted).filter(|words| words.len() == 1).and_then(|mut words| words.pop());
     Word { text: unquoted.unwrap_or_else(|| source.into()), is_literal }
 }

@@ -47,8 +47,7 @@ fn add(run: &mut Line, line: &Line, depth: usize) {
             run.understood = false;
             return;
         }
-        let command =
-            Simple(command.0.iter().skip_while(|word| is_assignment(word)).cloned().collect());
+        let command = Simple(command.0.iter().skip_while(|word| is_assignment(word)).cloned().collect());
         let commands = wrapped(&command);
         let scripts = scripts(&command, &line.fed);
         run.commands.push(command);
@@ -63,9 +62,7 @@ fn add(run: &mut Line, line: &Line, depth: usize) {
 fn wrapped(command: &Simple) -> Vec<Simple> {
     let arguments = command.0.get(1..).unwrap_or_default();
     match command.program() {
-        "command" if arguments.iter().take(2).any(|it| matches!(&*it.text, "-v" | "-V")) => {
-            Vec::new()
-        }
+        "command" if arguments.iter().take(2).any(|it| matches!(&*it.text, "-v" | "-V")) => Vec::new(),
         "find" => arguments
             .split(|word| matches!(&*word.text, "-exec" | "-execdir" | "-ok" | "-okdir"))
             .skip(1)
@@ -89,9 +86,7 @@ fn after_options<'a>(mut words: &'a [Word], with_value: &str) -> &'a [Word] {
         let value_follows = match option.starts_with('-') {
             true => is_listed(&words[0].text),
             // In `-Eu root` the value is the next word, and in `-uroot` it is not.
-            false => option
-                .find(|letter| is_listed(&format!("-{letter}")))
-                .is_some_and(|at| at + 1 == option.len()),
+            false => option.find(|letter| is_listed(&format!("-{letter}"))).is_some_and(|at| at + 1 == option.len()),
         };
         words = words.get(1 + usize::from(value_follows)..).unwrap_or_default();
     }
@@ -100,8 +95,7 @@ fn after_options<'a>(mut words: &'a [Word], with_value: &str) -> &'a [Word] {
 
 fn scripts(command: &Simple, fed: &[String]) -> Vec<String> {
     let arguments = command.arguments();
-    let is_command_flag =
-        |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+    let is_command_flag = |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
     match command.program() {
         "eval" => vec![arguments.join(" ")],
         "trap" => arguments.first().map(|script| script.to_string()).into_iter().collect(),
@@ -126,8 +120,7 @@ fn scripts(command: &Simple, fed: &[String]) -> Vec<String> {
 }
 
 fn is_assignment(word: &Word) -> bool {
-    let is_name = |name: &str| {
-        !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "_+".contains(it))
-    };
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "_+".contains(it));
     word.text.split_once('=').is_some_and(|(name, _)| is_name(name))
 }

@@ -60,22 +60,11 @@ impl Shell {
         Ok(())
     }
 
-    pub(super) fn adopt(
-        &self,
-        command: String,
-        mut process: Process,
-        exit_code: Option<i32>,
-    ) -> u32 {
+    pub(super) fn adopt(&self, command: String, mut process: Process, exit_code: Option<i32>) -> u32 {
         let mut jobs = self.jobs.lock();
-        let (number, seen) =
-            (jobs.len() as u32 + 1, Mutex::new(Seen { exit_code, ..Seen::default() }));
-        let job = Arc::new(Background {
-            number,
-            command,
-            stopper: process.stopper(),
-            ended: CancellationToken::new(),
-            seen,
-        });
+        let (number, seen) = (jobs.len() as u32 + 1, Mutex::new(Seen { exit_code, ..Seen::default() }));
+        let job =
+            Arc::new(Background { number, command, stopper: process.stopper(), ended: CancellationToken::new(), seen });
         jobs.push(job.clone());
         let changed = self.job_changed.clone();
         tokio::spawn(async move {
@@ -155,11 +144,7 @@ impl Tool for Jobs {
         )
     }
 
-    fn prepare(
-        &self,
-        input: Value,
-        Scope { shell, .. }: Scope,
-    ) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, Scope { shell, .. }: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
         async move {
             let input: Input = arguments(input)?;
             Ok(Prepared::new(None, move |leave| async move {
@@ -171,10 +156,7 @@ impl Tool for Jobs {
                     shell.stop_job(job.number).await?;
                 } else if input.action == Verb::Wait {
                     let limit = input.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis);
-                    leave
-                        .stop
-                        .run_until_cancelled(tokio::time::timeout(limit, job.ended.cancelled()))
-                        .await;
+                    leave.stop.run_until_cancelled(tokio::time::timeout(limit, job.ended.cancelled())).await;
                 }
                 Ok(Output::new(job.read(), None))
             }))

@@ -50,9 +50,8 @@ impl Shell {
                 return runner.clone();
             }
             let hosts = self.hosts.clone();
-            let confinement = policy.map(|policy| {
-                Confinement::new(policy.clone(), move |host, port| hosts(host, port))
-            });
+            let confinement =
+                policy.map(|policy| Confinement::new(policy.clone(), move |host, port| hosts(host, port)));
             let runner = Runner::new(environment.clone(), confinement);
             (runner.clone(), slot.replace((environment.clone(), runner)))
         };

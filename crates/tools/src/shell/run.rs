@@ -57,8 +57,7 @@ impl Tool for Run {
 }
 
 async fn run(input: Input, scope: Scope, leave: Leave) -> Attempt<Output> {
-    let runner =
-        scope.shell.runner(&scope.environment, leave.confined.then_some(&*scope.policy)).await;
+    let runner = scope.shell.runner(&scope.environment, leave.confined.then_some(&*scope.policy)).await;
     let command = Command::new(&input.command, scope.policy.workspace());
     let mut process = runner.spawn(command).await.map_err(|error| error.to_string())?;
     let mut notes = Vec::from_iter(process.notice().map(String::from));
@@ -69,8 +68,7 @@ async fn run(input: Input, scope: Scope, leave: Leave) -> Attempt<Output> {
         return Ok(Output::new(notes.join("\n"), Detail::Ran { exit_code: None, job: Some(job) }));
     }
 
-    let limit =
-        input.timeout_ms.filter(|ms| *ms > 0).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
+    let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
     let (mut text, ending) = follow(&mut process, limit, &leave).await;
     let (mut exit_code, mut job) = (None, None);
     let outcome = match ending {
@@ -80,13 +78,13 @@ async fn run(input: Input, scope: Scope, leave: Leave) -> Attempt<Output> {
         }
         Ending::TimedOut => {
             let seconds = limit.as_secs_f32();
-            notes.push(format!(
-                "Timed out after {seconds} s and was ended. Raise timeout_ms, or use background."
-            ));
+            notes.push(format!("Timed out after {seconds} s and was ended. Raise timeout_ms, or use background."));
             Outcome::Error
         }
         Ending::Exited(Exit { code: None, .. }) => {
-            notes.push("The sandbox died while this ran, so it may have had effects. Check before you repeat it.".into());
+            notes.push(
+                "The sandbox died while this ran, so it may have had effects. Check before you repeat it.".into(),
+            );
             Outcome::Error
         }
         Ending::Exited(exit @ Exit { code: Some(code), survivors }) => {

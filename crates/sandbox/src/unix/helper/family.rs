@@ -50,9 +50,7 @@ impl Family {
         // Handled and not ignored, because a command would inherit the ignoring.
         for signal in [libc::SIGCHLD, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
             // SAFETY: the handler does nothing but that write.
-            unsafe {
-                libc::signal(signal, ring as extern "C" fn(libc::c_int) as libc::sighandler_t)
-            };
+            unsafe { libc::signal(signal, ring as extern "C" fn(libc::c_int) as libc::sighandler_t) };
         }
         Ok(Self { rung: rung.into(), _bell: bell.into(), strays: Strays::new()?, group: None })
     }
@@ -64,12 +62,8 @@ impl Family {
     /// Sleeps until a descendant may have ended. Tells whether `socket` can be read.
     pub fn wait(&self, socket: Option<BorrowedFd>, limit: Option<Duration>) -> bool {
         let sources = socket.into_iter().chain([self.rung.as_fd()]).chain(self.strays.ended());
-        let mut sources: Vec<_> =
-            sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
-        _ = rustix::event::poll(
-            &mut sources,
-            limit.and_then(|limit| Timespec::try_from(limit).ok()).as_ref(),
-        );
+        let mut sources: Vec<_> = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
+        _ = rustix::event::poll(&mut sources, limit.and_then(|limit| Timespec::try_from(limit).ok()).as_ref());
         _ = rustix::io::read(&self.rung, &mut [0; 256]);
         socket.is_some() && !sources[0].revents().is_empty()
     }
@@ -87,10 +81,7 @@ impl Family {
                 Ok(Some((child, status))) => {
                     ended(
                         child,
-                        status
-                            .exit_status()
-                            .or(status.terminating_signal().map(|signal| 128 + signal))
-                            .unwrap_or(1),
+                        status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1),
                     );
                 }
                 Ok(None) => return true,
@@ -134,9 +125,8 @@ impl Family {
         eldest.extend(self.strays.watch(self.group));
         let members = with_descendants(eldest);
         // The group is signalled at one stroke, so none of it forks in between.
-        let in_group = |member: &Pid| {
-            self.group.is_some() && rustix::process::getpgid(Some(*member)).ok() == self.group
-        };
+        let in_group =
+            |member: &Pid| self.group.is_some() && rustix::process::getpgid(Some(*member)).ok() == self.group;
         let (grouped, others): (Vec<_>, Vec<_>) = members.into_iter().partition(in_group);
         for signal in signals {
             if let Some(group) = self.group.filter(|_| !grouped.is_empty()) {

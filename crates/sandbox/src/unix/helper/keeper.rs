@@ -32,11 +32,7 @@ pub(super) fn keep(setup: &Setup, socket: UnixStream, output: File) -> io::Resul
     let shell = match start_shell(setup, &command, &output) {
         Ok(shell) => shell,
         Err(error) => {
-            refuse(
-                &socket,
-                &output,
-                &io::Error::other(format!("{error}, in {}", command.cwd.display())),
-            );
+            refuse(&socket, &output, &io::Error::other(format!("{error}, in {}", command.cwd.display())));
             return Ok(());
         }
     };
@@ -83,9 +79,7 @@ fn report(mut socket: &UnixStream, exit: Exit) {
 fn restore(Fixture { path, link }: &Fixture, mut output: &File) {
     let exists = || fs::symlink_metadata(path).is_ok();
     // A command that hides the folder from us must not keep its file by that.
-    if fs::symlink_metadata(path)
-        .is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
-    {
+    if fs::symlink_metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
         unlock_folder_of(path);
     }
     if link.as_ref().map_or(!exists(), |target| path.read_link().is_ok_and(|now| now == *target)) {
@@ -101,19 +95,12 @@ fn restore(Fixture { path, link }: &Fixture, mut output: &File) {
     }
     // Nobody may be reading any more.
     _ = rustix::io::ioctl_fionbio(output, true);
-    _ = writeln!(
-        output,
-        "Tiller undid the change to {}: it decides what git runs.",
-        path.display()
-    );
+    _ = writeln!(output, "Tiller undid the change to {}: it decides what git runs.", path.display());
     _ = rustix::io::ioctl_fionbio(output, false);
 }
 
 fn unlock_folder_of(path: &Path) {
     if let Some((folder, Ok(found))) = path.parent().map(|folder| (folder, fs::metadata(folder))) {
-        _ = fs::set_permissions(
-            folder,
-            fs::Permissions::from_mode(found.permissions().mode() | 0o700),
-        );
+        _ = fs::set_permissions(folder, fs::Permissions::from_mode(found.permissions().mode() | 0o700));
     }
 }

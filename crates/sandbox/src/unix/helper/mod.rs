@@ -56,9 +56,7 @@ pub(super) fn program() -> io::Result<PathBuf> {
     // After an upgrade, Linux marks the old file's name so.
     let upgraded = program.to_str().and_then(|name| name.strip_suffix(" (deleted)"));
     let program = upgraded.map_or(program.clone(), PathBuf::from);
-    program
-        .canonicalize()
-        .map_err(|error| io::Error::other(format!("{}: {error}", program.display())))
+    program.canonicalize().map_err(|error| io::Error::other(format!("{}: {error}", program.display())))
 }
 
 /// A helper gets none of Tiller's keys, and none of the signals meant for Tiller's group.
@@ -124,9 +122,8 @@ fn supervise() -> io::Result<()> {
 
 fn lend_sockets(to: &OwnedFd) -> io::Result<()> {
     let families = [AddressFamily::INET, AddressFamily::INET6].into_iter();
-    let sockets: Vec<_> = families
-        .map_while(|family| rustix::net::socket(family, SocketType::STREAM, None).ok())
-        .collect();
+    let sockets: Vec<_> =
+        families.map_while(|family| rustix::net::socket(family, SocketType::STREAM, None).ok()).collect();
     wire::send(to, wire::DIAL, &sockets.iter().map(AsFd::as_fd).collect::<Vec<_>>())
 }
 
@@ -151,8 +148,7 @@ fn leave(outcome: io::Result<()>) -> ! {
 #[allow(unsafe_code)]
 fn close_inherited() {
     let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let open: Vec<RawFd> =
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let open: Vec<RawFd> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
         // SAFETY: `main` has only begun, so nothing in this process owns a descriptor yet.
         unsafe { libc::close(descriptor) };

@@ -25,22 +25,14 @@ pub const ARGUMENT: &str = "--amend-sandbox";
 
 pub(super) async fn request(mounts: &OwnedFd, changes: &[(PathBuf, Rule)]) -> io::Result<()> {
     let mut command = tokio::process::Command::new(helper::program()?);
-    helper::isolate(&mut command)
-        .arg(ARGUMENT)
-        .arg(serde_json::to_string(changes)?)
-        .stdin(mounts.try_clone()?);
+    helper::isolate(&mut command).arg(ARGUMENT).arg(serde_json::to_string(changes)?).stdin(mounts.try_clone()?);
     let done = command.output().await?;
-    if done.status.success() {
-        Ok(())
-    } else {
-        Err(io::Error::other(String::from_utf8_lossy(&done.stderr).trim()))
-    }
+    if done.status.success() { Ok(()) } else { Err(io::Error::other(String::from_utf8_lossy(&done.stderr).trim())) }
 }
 
 /// The helper's side. Its input is the mount namespace.
 pub fn run() -> io::Result<()> {
-    let changes: Vec<(PathBuf, Rule)> =
-        serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
+    let changes: Vec<(PathBuf, Rule)> = serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
     let mounts = io::stdin();
     move_into_link_name_space(owner_of(&mounts)?.as_fd(), Some(LinkNameSpaceType::User))?;
     move_into_link_name_space(mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
@@ -73,8 +65,7 @@ fn apply(path: &Path, rule: Rule) -> io::Result<()> {
 #[allow(unsafe_code)]
 fn mount(source: &CStr, target: &CStr, flags: libc::c_ulong) -> io::Result<()> {
     // SAFETY: the strings outlive the call. A bind ignores the type.
-    match unsafe { libc::mount(source.as_ptr(), target.as_ptr(), c"tmpfs".as_ptr(), flags, null()) }
-    {
+    match unsafe { libc::mount(source.as_ptr(), target.as_ptr(), c"tmpfs".as_ptr(), flags, null()) } {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }

@@ -38,11 +38,7 @@ enum Mount {
     Rule(Rule),
 }
 
-pub(super) fn command(
-    environment: &Environment,
-    policy: &Policy,
-    layout: &Layout,
-) -> Result<Command, Error> {
+pub(super) fn command(environment: &Environment, policy: &Policy, layout: &Layout) -> Result<Command, Error> {
     let folders = ["/usr/bin".into(), "/bin".into()].into_iter().chain(environment.search_path());
     let program = find_program("bwrap", folders, Some(policy)).ok_or_else(|| {
         Unavailable::new(
@@ -80,39 +76,24 @@ pub(super) fn command(
     Ok(command)
 }
 
-fn mounts(
-    environment: &Environment,
-    policy: &Policy,
-    layout: &Layout,
-    helper: &Path,
-) -> BTreeMap<PathBuf, Mount> {
-    let private: Vec<_> =
-        PRIVATE.iter().filter_map(|folder| Path::new(folder).canonicalize().ok()).collect();
-    let is_private =
-        |path: &Path| private.iter().any(|folder| path.starts_with(folder) && path != folder);
+fn mounts(environment: &Environment, policy: &Policy, layout: &Layout, helper: &Path) -> BTreeMap<PathBuf, Mount> {
+    let private: Vec<_> = PRIVATE.iter().filter_map(|folder| Path::new(folder).canonicalize().ok()).collect();
+    let is_private = |path: &Path| private.iter().any(|folder| path.starts_with(folder) && path != folder);
 
     let mut mounts = BTreeMap::from([("/".into(), Mount::Rule(Rule::Readable))]);
     mounts.extend(private.iter().map(|folder| (folder.clone(), Mount::Private)));
     // Programs may live there too: Nix's, a version manager's, an AppImage's.
     let bundle = std::env::var_os("APPDIR").map(PathBuf::from);
-    let mut wanted: Vec<_> =
-        environment.search_path().chain(bundle).chain(policy.user_home.clone()).collect();
+    let mut wanted: Vec<_> = environment.search_path().chain(bundle).chain(policy.user_home.clone()).collect();
     wanted.push(helper.into());
     wanted.sort();
     let mut shown: Vec<PathBuf> = Vec::new();
-    for path in wanted.into_iter().filter(|path| is_private(path) && layout.rule_at(path).is_none())
-    {
-        let Some(real) = path
-            .canonicalize()
-            .ok()
-            .filter(|_| !shown.iter().any(|folder| path.starts_with(folder)))
+    for path in wanted.into_iter().filter(|path| is_private(path) && layout.rule_at(path).is_none()) {
+        let Some(real) = path.canonicalize().ok().filter(|_| !shown.iter().any(|folder| path.starts_with(folder)))
         else {
             continue;
         };
-        mounts.insert(
-            path.clone(),
-            if real == path { Mount::Rule(Rule::Readable) } else { Mount::Link(real) },
-        );
+        mounts.insert(path.clone(), if real == path { Mount::Rule(Rule::Readable) } else { Mount::Link(real) });
         shown.push(path);
     }
     if matches!(layout.rule_at(helper), Some(Rule::Hidden | Rule::Blank)) {
@@ -127,12 +108,10 @@ fn mounts(
 /// Turns what bubblewrap printed into a cause and a cure.
 pub(super) fn diagnose(error: &io::Error) -> Unavailable {
     let said = error.to_string();
-    let setting_is = |name: &str, value| {
-        fs::read_to_string(format!("/proc/sys/{name}")).is_ok_and(|text| text.trim() == value)
-    };
-    let refused = ["namespace", "uid map", "RTM_NEWADDR", "not permitted", "mount proc"]
-        .iter()
-        .any(|sign| said.contains(sign));
+    let setting_is =
+        |name: &str, value| fs::read_to_string(format!("/proc/sys/{name}")).is_ok_and(|text| text.trim() == value);
+    let refused =
+        ["namespace", "uid map", "RTM_NEWADDR", "not permitted", "mount proc"].iter().any(|sign| said.contains(sign));
     let (cause, mend) = if !refused {
         ("The sandbox did not start", "Mend what that names, then run `tiller doctor`.")
     } else if setting_is("kernel/apparmor_restrict_unprivileged_userns", "1") {
@@ -142,10 +121,7 @@ pub(super) fn diagnose(error: &io::Error) -> Unavailable {
              to /etc/apparmor.d, and run `sudo systemctl reload apparmor`.",
         )
     } else if setting_is("kernel/unprivileged_userns_clone", "0") {
-        (
-            "User namespaces are turned off",
-            "An administrator can set `kernel.unprivileged_userns_clone` to 1.",
-        )
+        ("User namespaces are turned off", "An administrator can set `kernel.unprivileged_userns_clone` to 1.")
     } else if setting_is("user/max_user_namespaces", "0") {
         ("User namespaces are turned off", "An administrator can raise `user.max_user_namespaces`.")
     } else {

@@ -41,22 +41,16 @@ impl Sandbox {
     pub async fn start(
         Plan { environment, policy, layout, settings, mut setup }: Plan<'_>,
     ) -> Result<(Self, Started), Error> {
-        let around =
-            Surroundings { temp: Path::new("/tmp"), proxy_port: PROXY_PORT, own_loopback: true };
+        let around = Surroundings { temp: Path::new("/tmp"), proxy_port: PROXY_PORT, own_loopback: true };
         setup.variables = tools::variables(environment, settings, (policy, layout), &around);
         let local_mirrors = settings.mirrors.iter().filter(|mirror| mirror.is_loopback());
-        setup.listen =
-            std::iter::once(PROXY_PORT).chain(local_mirrors.map(|mirror| mirror.port)).collect();
+        setup.listen = std::iter::once(PROXY_PORT).chain(local_mirrors.map(|mirror| mirror.port)).collect();
 
         let command = bubblewrap::command(environment, policy, layout)?;
-        let mut started =
-            Started::launch(command, &setup).await.map_err(|error| bubblewrap::diagnose(&error))?;
+        let mut started = Started::launch(command, &setup).await.map_err(|error| bubblewrap::diagnose(&error))?;
         let [process, mounts] = <[OwnedFd; 2]>::try_from(std::mem::take(&mut started.attached))
             .map_err(|_| io::Error::other("too many files are open"))?;
-        Ok((
-            Self { control: started.control.clone(), process, mounts, own_ports: setup.listen },
-            started,
-        ))
+        Ok((Self { control: started.control.clone(), process, mounts, own_ports: setup.listen }, started))
     }
 
     /// Protects further paths while commands go on running.
@@ -69,10 +63,7 @@ impl Sandbox {
     }
 
     /// Where the port can be reached, for as long as the future runs.
-    pub async fn forward(
-        &self,
-        port: u16,
-    ) -> io::Result<(SocketAddr, impl Future<Output = ()> + use<>)> {
+    pub async fn forward(&self, port: u16) -> io::Result<(SocketAddr, impl Future<Output = ()> + use<>)> {
         network::forward(Arc::downgrade(&self.control), port).await
     }
 }

@@ -21,9 +21,7 @@ const LISTEN: &str = "0A";
 /// `process` is the `/proc` folder of a process in that network.
 pub(super) fn listening(process: &OwnedFd) -> impl Iterator<Item = u16> {
     let read = move |table| {
-        let table =
-            rustix::fs::openat(process, table, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())
-                .ok()?;
+        let table = rustix::fs::openat(process, table, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
         io::read_to_string(File::from(table)).ok()
     };
     let port = |row: &str| match row.split_whitespace().collect::<Vec<_>>()[..] {
@@ -34,10 +32,7 @@ pub(super) fn listening(process: &OwnedFd) -> impl Iterator<Item = u16> {
     tables.flat_map(move |table| table.lines().filter_map(port).collect::<Vec<_>>())
 }
 
-pub(super) async fn forward(
-    control: Weak<Control>,
-    port: u16,
-) -> io::Result<(SocketAddr, impl Future<Output = ()>)> {
+pub(super) async fn forward(control: Weak<Control>, port: u16) -> io::Result<(SocketAddr, impl Future<Output = ()>)> {
     let listener = match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
         Ok(listener) => listener,
         Err(_) => TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?,
@@ -45,11 +40,7 @@ pub(super) async fn forward(
     let address = listener.local_addr()?;
     let serve = move |mut visitor: TcpStream| {
         let control = control.clone();
-        async move {
-            tokio::io::copy_bidirectional(&mut visitor, &mut dial(control, port).await?)
-                .await
-                .map(drop)
-        }
+        async move { tokio::io::copy_bidirectional(&mut visitor, &mut dial(control, port).await?).await.map(drop) }
     };
     Ok((address, accept_each(listener, serve)))
 }
@@ -57,18 +48,12 @@ pub(super) async fn forward(
 /// A socket belongs to the network in which it was made, whoever connects it.
 async fn dial(control: Weak<Control>, port: u16) -> io::Result<TcpStream> {
     let (ours, theirs) = socket_pair()?;
-    control
-        .upgrade()
-        .ok_or(io::ErrorKind::NotConnected)?
-        .send(wire::DIAL, &[theirs.as_fd()])
-        .await?;
+    control.upgrade().ok_or(io::ErrorKind::NotConnected)?.send(wire::DIAL, &[theirs.as_fd()]).await?;
     drop(theirs);
     let loopback: [IpAddr; 2] = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
     for (socket, address) in receive(&ours).await?.1.into_iter().zip(loopback) {
         rustix::io::ioctl_fionbio(&socket, true)?;
-        if let Ok(server) =
-            TcpSocket::from_std_stream(socket.into()).connect((address, port).into()).await
-        {
+        if let Ok(server) = TcpSocket::from_std_stream(socket.into()).connect((address, port).into()).await {
             server.set_nodelay(true)?;
             return Ok(server);
         }

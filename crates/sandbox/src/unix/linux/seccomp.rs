@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
-    SeccompFilter, SeccompRule,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
 };
 
 const REFUSED: &[libc::c_long] = &[
@@ -33,8 +33,7 @@ const REFUSED: &[libc::c_long] = &[
 ];
 
 /// x86-64 has a second number for each call.
-const ALIASES: &[libc::c_long] =
-    if cfg!(target_arch = "x86_64") { &[0, 0x4000_0000] } else { &[0] };
+const ALIASES: &[libc::c_long] = if cfg!(target_arch = "x86_64") { &[0, 0x4000_0000] } else { &[0] };
 const SOCKET_TYPE_BITS: u64 = 0xf;
 
 pub(super) fn install() -> Result<(), seccompiler::Error> {
@@ -42,30 +41,19 @@ pub(super) fn install() -> Result<(), seccompiler::Error> {
 }
 
 fn program() -> Result<BpfProgram, BackendError> {
-    let argument = |index, test, value: libc::c_int| {
-        SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
-    };
+    let argument =
+        |index, test, value: libc::c_int| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
     let mut rules: BTreeMap<_, _> = REFUSED.iter().map(|call| (*call, Vec::new())).collect();
 
     // These families end at the network namespace. A Unix socket reaches any that has a path.
     let confined = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].into_iter();
-    let other_family =
-        confined.map(|family| argument(0, SeccompCmpOp::Ne, family)).collect::<Result<_, _>>()?;
+    let other_family = confined.map(|family| argument(0, SeccompCmpOp::Ne, family)).collect::<Result<_, _>>()?;
     rules.insert(libc::SYS_socket, vec![SeccompRule::new(other_family)?]);
     // One of a pair of datagram sockets can still send to a path.
-    let of_type =
-        |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_BITS), kind)?]);
+    let of_type = |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_BITS), kind)?]);
     rules.insert(libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
 
-    let rules = ALIASES
-        .iter()
-        .flat_map(|alias| rules.iter().map(move |(call, rule)| (call | alias, rule.clone())));
+    let rules = ALIASES.iter().flat_map(|alias| rules.iter().map(move |(call, rule)| (call | alias, rule.clone())));
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
-    SeccompFilter::new(
-        rules.collect(),
-        SeccompAction::Allow,
-        refuse,
-        std::env::consts::ARCH.try_into()?,
-    )?
-    .try_into()
+    SeccompFilter::new(rules.collect(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into()
 }

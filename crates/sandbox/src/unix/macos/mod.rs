@@ -69,15 +69,13 @@ impl Sandbox {
 
     /// A profile goes by names, so a replaced file is still covered; but it cannot be added to.
     pub async fn amend(&self, layout: &Layout, _: &[(PathBuf, Rule)]) -> io::Result<()> {
-        let covered =
-            layout.rules.iter().all(|(path, rule)| self.layout.rules.get(path) == Some(rule));
+        let covered = layout.rules.iter().all(|(path, rule)| self.layout.rules.get(path) == Some(rule));
         if covered { Ok(()) } else { Err(io::Error::other("there are new paths to protect")) }
     }
 
     pub async fn ports(&self) -> Vec<u16> {
         let processes = helper::with_descendants(self.supervisor.into_iter().collect());
-        let ids: Vec<_> =
-            processes.iter().map(|process| process.as_raw_nonzero().to_string()).collect();
+        let ids: Vec<_> = processes.iter().map(|process| process.as_raw_nonzero().to_string()).collect();
         let mut lsof = tokio::process::Command::new("/usr/sbin/lsof");
         lsof.args(["-nP", "-Fn", "-a", "-iTCP", "-sTCP:LISTEN", "-p", &ids.join(",")]);
         let Ok(listed) = helper::isolate(&mut lsof).output().await else { return Vec::new() };
@@ -86,10 +84,7 @@ impl Sandbox {
     }
 
     /// Commands listen on the machine's own loopback, so there is nothing to carry.
-    pub async fn forward(
-        &self,
-        port: u16,
-    ) -> io::Result<(SocketAddr, impl Future<Output = ()> + use<>)> {
+    pub async fn forward(&self, port: u16) -> io::Result<(SocketAddr, impl Future<Output = ()> + use<>)> {
         Ok(((Ipv4Addr::LOCALHOST, port).into(), std::future::ready(())))
     }
 }

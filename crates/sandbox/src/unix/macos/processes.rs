@@ -27,18 +27,13 @@ impl Strays {
     pub fn watch(&self, group: Option<Pid>) -> Vec<Pid> {
         let submit = |changes: &[Event], mut events: Vec<Event>| {
             // SAFETY: the events name processes, and no descriptor that could be closed meanwhile.
-            unsafe { kevent(&self.0, changes, events.spare_capacity_mut(), Some(Duration::ZERO)) }
-                .is_ok()
+            unsafe { kevent(&self.0, changes, events.spare_capacity_mut(), Some(Duration::ZERO)) }.is_ok()
         };
         submit(&[], Vec::with_capacity(MOST_PROCESSES));
-        let mut members =
-            group.map(|group| list(libc::proc_listpgrppids, group)).unwrap_or_default();
+        let mut members = group.map(|group| list(libc::proc_listpgrppids, group)).unwrap_or_default();
         members.retain(|pid| {
             let exit = EventFilter::Proc { pid: *pid, flags: ProcessEvents::EXIT };
-            submit(
-                &[Event::new(exit, EventFlags::ADD | EventFlags::ONESHOT, null_mut())],
-                Vec::new(),
-            )
+            submit(&[Event::new(exit, EventFlags::ADD | EventFlags::ONESHOT, null_mut())], Vec::new())
         });
         members
     }
@@ -53,18 +48,9 @@ pub fn children(parent: Pid) -> Vec<Pid> {
 }
 
 #[allow(unsafe_code)]
-fn list(
-    ask: unsafe extern "C" fn(libc::pid_t, *mut libc::c_void, libc::c_int) -> libc::c_int,
-    of: Pid,
-) -> Vec<Pid> {
+fn list(ask: unsafe extern "C" fn(libc::pid_t, *mut libc::c_void, libc::c_int) -> libc::c_int, of: Pid) -> Vec<Pid> {
     let mut found: Vec<libc::pid_t> = vec![0; MOST_PROCESSES];
     // SAFETY: it writes no more than the number of bytes given.
-    unsafe {
-        ask(
-            of.as_raw_nonzero().get(),
-            found.as_mut_ptr().cast(),
-            size_of_val(&found[..]) as libc::c_int,
-        )
-    };
+    unsafe { ask(of.as_raw_nonzero().get(), found.as_mut_ptr().cast(), size_of_val(&found[..]) as libc::c_int) };
     found.into_iter().map_while(Pid::from_raw).collect()
 }

@@ -159,8 +159,7 @@ fn wiping_and_shutting_down_are_refused_in_every_mode_whatever_the_rules() {
         "echo $(halt)",
     ];
     for mode in MODES {
-        let desk =
-            Desk::new(mode).allow(RuleKind::Command, &["*"]).allow(RuleKind::Unconfined, &["*"]);
+        let desk = Desk::new(mode).allow(RuleKind::Command, &["*"]).allow(RuleKind::Unconfined, &["*"]);
         desk.expect(Deny, &lines);
         assert!(lines.iter().all(|line| desk.unconfined(line).by == Decider::Guard));
     }

@@ -8,9 +8,7 @@ mod rules;
 use std::{fs, path::PathBuf};
 
 use tempfile::TempDir;
-use tiller_protocol::{
-    Action, Decision, Mode, Pattern, Rule, RuleEffect, RuleId, RuleKind, RuleScope, Time,
-};
+use tiller_protocol::{Action, Decision, Mode, Pattern, Rule, RuleEffect, RuleId, RuleKind, RuleScope, Time};
 use tiller_sandbox::Policy;
 use tiller_tools::{Gate, Sandbox, Verdict};
 

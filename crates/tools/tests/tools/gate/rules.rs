@@ -165,10 +165,7 @@ fn a_rule_grants_no_more_than_it_says() {
 #[test]
 fn deny_wins_in_every_mode() {
     for mode in MODES {
-        let desk = Desk::new(mode)
-            .allow(Command, &["*"])
-            .deny(Command, &["npm publish"])
-            .deny(Write, &["vendor"]);
+        let desk = Desk::new(mode).allow(Command, &["*"]).deny(Command, &["npm publish"]).deny(Write, &["vendor"]);
         desk.expect(
             Deny,
             &[
