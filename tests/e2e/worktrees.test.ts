@@ -1,14 +1,9 @@
 import { expect, test } from "vitest";
-import { inChromium } from "./support/faces";
+import { button, inWindow, labelled, saying } from "./support/faces";
 import { CYCLE, editTides, FORMAT, MARGIN, TIDES, tidesWith } from "./support/files";
 import { connectedTo, Machine } from "./support/machine";
 import { calls, Model, shell } from "./support/model";
 
-const button = (name: string): string =>
-  `//button[not(@disabled)][normalize-space()="${name}" or @aria-label="${name}"]`;
-const labelled = (name: string): string => `//*[@aria-label="${name}"]`;
-const saying = (text: string): string =>
-  `//*[contains(., "${text}")][not(*[contains(., "${text}")])]`;
 const menuItem = (name: string): string => `//*[@role="menuitem"][normalize-space()="${name}"]`;
 
 test("three worktrees at once: one is merged by hunk, one thrown away; a turn is rewound", async () => {
@@ -17,12 +12,10 @@ test("three worktrees at once: one is merged by hunk, one thrown away; a turn is
     { "src/tides.js": TIDES, "docs/ports.md": "Dover\n" },
     connectedTo(model),
   );
-  const tiller = await inChromium(machine);
+  const tiller = await inWindow(machine, [machine.project]);
   const tides = () => machine.read("src/tides.js");
   const go = (title: string) =>
     tiller.click(`${labelled("Sidebar")}//button[contains(., "${title}")]`);
-  await tiller.click(button("Choose a folder"));
-  await tiller.enter(labelled("Path"), machine.project);
   await tiller.click(button("Trust"));
 
   const read = () => calls(["read", { path: "src/tides.js" }]);

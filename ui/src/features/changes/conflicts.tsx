@@ -78,7 +78,10 @@ export async function undo(apply: Undo): Promise<void> {
 
 /** Says what was done to files, with the way back. */
 export function offerUndo(text: string, { record }: Applied): void {
-  if (record?.kind !== "kept") return toast(text);
+  if (record?.kind !== "kept") {
+    toast(text);
+    return;
+  }
   const run = () => undo((resolution) => change("changes/undo", { record: record.id, resolution }));
   toast(text, { label: common("undo"), run });
 }

@@ -28,7 +28,7 @@ type ChangeProps = { trace: Trace; event: EventOf<"model_replied">; onSelect(seq
 /** What a step's request held that the one before did not. */
 export function ContextChange({ trace, event, onSelect }: ChangeProps): ReactNode {
   const { before, added } = contextChange(trace, event);
-  const [then, now] = [before, event].map((it) => it?.reply.usage?.input_tokens);
+  const [was, now] = [before, event].map((it) => it?.reply.usage?.input_tokens);
   const text = (it: Event): string =>
     it.type === "context_set" ? difference(trace, it) : gistOf(it);
   const label = (it: Event): string =>
@@ -39,9 +39,9 @@ export function ContextChange({ trace, event, onSelect }: ChangeProps): ReactNod
         {before
           ? t("change.since", { number: trace.bySeq.get(before.seq)?.step ?? 0 })
           : t("change.first")}{" "}
-        {then !== undefined &&
+        {was !== undefined &&
           now !== undefined &&
-          t("change.tokens", { then: formatNumber(then), now: formatNumber(now) })}
+          t("change.tokens", { was: formatNumber(was), now: formatNumber(now) })}
       </p>
       <ul className="flex flex-col gap-1">
         {added.map((it) => (
