@@ -70,10 +70,7 @@ impl Service {
         let (all, here) = (paths.is_none(), folder.clone());
         let files = blocking(move || chosen(&here, paths.as_deref())).await?;
 
-        let named = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
-        let named: Vec<_> =
-            if all { vec![".".into()] } else { named.map(|path| quote(&format!(":(literal){path}"))).collect() };
-        let script = format!("set -- {}\n{COMMIT_PATHS}", named.join(" "));
+        let script = format!("set -- {}\n{COMMIT_PATHS}", if all { ".".into() } else { pathspecs(&files) });
         let committed = self.git_commit(&commit, &script, None).await;
         self.store().announce(tiller_store::Change::Other);
         committed?;
@@ -123,6 +120,11 @@ impl Service {
         let unfenced = draft.strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
         Ok(unfenced.unwrap_or(&draft).trim().into())
     }
+}
+
+fn pathspecs(files: &[FileChange]) -> String {
+    let paths = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
+    paths.map(|path| quote(&format!(":(literal){path}"))).collect::<Vec<_>>().join(" ")
 }
 
 /// No path holds a NUL, which alone cannot be quoted.

@@ -34,6 +34,7 @@ const TO_TEST: &[&str] = &[
     "fonts-dejavu-core",
     "python3-venv",
     "procps",
+    "openssh-client",
     "curl",
 ];
 
