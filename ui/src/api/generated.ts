@@ -61,6 +61,15 @@ export type AppInfo = {
 	registries: string[],
 };
 
+/**  The outcome of a rewind or a merge. */
+export type Applied = {
+	/**  When there is any, no file was changed. */
+	conflicts: FileConflict[],
+	files: FileChange[],
+	/**  Rewinding this undoes it. Absent after a conflict. */
+	record: TurnRecord | null,
+};
+
 export type Approval = {
 	approval: ItemId,
 	call: CallId,
@@ -72,6 +81,18 @@ export type Approval = {
 	confined: boolean,
 	/**  What "always allow" would save. When empty, it is not on offer. */
 	always: Pattern[],
+};
+
+export type Attempt = {
+	session: Session,
+	/**  The name of its worktree. */
+	worktree: string,
+	files: FileChange[],
+	usage: Usage,
+	/**  How long its turns have run. */
+	duration_ms: number,
+	/**  The agent's last words. */
+	text: string,
 };
 
 export type AuditEntry = {
@@ -142,10 +163,6 @@ export type Changes = {
 	files: FileChange[],
 };
 
-export type ChangesQuery = {
-	session: SessionId,
-};
-
 export type Check = {
 	name: string,
 	health: Health,
@@ -169,6 +186,39 @@ export type CheckpointSettings = {
 	/**  Past this size, the oldest checkpoints are pruned. */
 	max_megabytes?: number,
 };
+
+export type CommitDraftQuery = {
+	session: SessionId,
+	paths?: string[] | null,
+};
+
+export type CommitFiles = {
+	session: SessionId,
+	message: string,
+	/**  Only these files. Without them, every uncommitted change. */
+	paths?: string[] | null,
+};
+
+export type CommitInfo = {
+	id: string,
+	summary: string,
+};
+
+export type Comparison = {
+	id: string,
+	task: string,
+	attempts: Attempt[],
+};
+
+export type ConflictReason = 
+/**  Both sides changed the same lines, or the same binary file. */
+"overlap" | 
+/**  Someone else may have saved it too while the turn ran. */
+"shared" | 
+/**  It still holds the markers of a conflict that was handed to the worktree. */
+"markers" | 
+/**  A folder, a link or a huge file is in the way. It cannot be overwritten. */
+"blocked";
 
 /**  What the next request would hold. */
 export type ContextMeter = {
@@ -199,6 +249,16 @@ export type CreateSession = {
 	mode?: Mode | null,
 	model?: ModelChoice | null,
 	/**  Trust the workspace for this session. */
+	trust?: boolean,
+};
+
+export type CreateWorktree = {
+	workspace: string,
+	/**  Without it, a free name is chosen. */
+	name?: string | null,
+	/**  A branch or commit to start from, instead of HEAD. */
+	from?: string | null,
+	/**  Trust the workspace for its set-up command. */
 	trust?: boolean,
 };
 
@@ -242,13 +302,6 @@ export type DiffLine = {
 	text: string,
 	/**  The words that changed, as ranges of UTF-16 units. */
 	marks: ([number, number])[],
-};
-
-export type DiffQuery = {
-	session: SessionId,
-	path: string,
-	/**  Lines of context around each change (default 3). */
-	context?: number | null,
 };
 
 /**  A call that could reach outside the workspace was cut off. Did it take effect? */
@@ -300,6 +353,12 @@ export type ErrorCode = "bad_input" | "not_found" | "unknown_operation" |
 /**  A limit on steps, tokens or money was reached. */
 "over_budget" | "disk_full" | "storage" | "internal";
 
+export type Estimate = {
+	tokens: number,
+	/**  Absent when the price is unknown. */
+	usd: number | null,
+};
+
 export type Event = {
 	session: SessionId,
 	seq: number,
@@ -335,6 +394,8 @@ export type EventBody = ({ type: "session_created"; workspace: string; mode: Mod
 ({ type: "model_replied"; reply: Reply; seen: number }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; rewind?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
 /**  A model call beside the conversation, such as for a summary or a title. */
 ({ type: "model_consulted"; purpose: string; instructions: string; prompt: string; reply: Reply }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; reach?: never; record?: never; replaced?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+/**  A reply that broke off, and is paid for all the same. It has no parts. */
+({ type: "model_abandoned"; reply: Reply }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
 /**
  *  From here on the model sees this summary, the person's requests, and the messages that
  *  come after the first `replaced`.
@@ -399,9 +460,31 @@ export type FileChange = {
 	removed: number,
 };
 
+export type FileConflict = {
+	path: string,
+	reason: ConflictReason,
+};
+
+export type FileDiff = {
+	change: FileChange,
+	/**  Empty for a binary file. */
+	diff: Diff,
+	old: FileSide | null,
+	new: FileSide | null,
+};
+
 export type FileQuery = {
 	workspace: string,
 	query: string,
+};
+
+/**  One version of a changed file. */
+export type FileSide = {
+	bytes: number,
+	executable: boolean,
+	link: boolean,
+	/**  A `data:` URL, if it is a picture. */
+	image: string | null,
 };
 
 export type Folder = {
@@ -432,6 +515,13 @@ export type ForkSession = {
 	at?: number | null,
 	/**  Give the fork a worktree of its own. */
 	worktree?: boolean,
+};
+
+/**  A merge's conflicts, put into the worktree. */
+export type Handover = {
+	conflicts: FileConflict[],
+	/**  What to tell the agent there. */
+	message: string,
 };
 
 export type Health = "ok" | "warning" | "failed";
@@ -515,6 +605,21 @@ export type LocalServer = {
 	models: ModelInfo[],
 };
 
+export type MergeWorktree = {
+	workspace: string,
+	name: string,
+	resolution?: Resolution,
+	/**  With a message, the work is also committed, without the person's uncommitted changes. */
+	message?: string | null,
+};
+
+export type Merged = {
+	applied: Applied,
+	commit: CommitInfo | null,
+	/**  Submodules and nested repositories, which a merge of files cannot bring along. */
+	left_out: string[],
+};
+
 export type MessageId = string;
 
 export type MessageRef = {
@@ -566,6 +671,14 @@ export type MoveSession = {
 	to: SessionId,
 };
 
+export type NewWorktree = {
+	worktree: Worktree,
+	/**  The worktree's copy of the workspace, which may be a folder inside the repository. */
+	folder: string,
+	/**  What the person should know, such as that submodules are not checked out. */
+	notes: string[],
+};
+
 /**  The input of an operation that takes none. */
 export type Nothing = Record<string, never>;
 
@@ -585,7 +698,9 @@ export type NoticeKind =
 /**  The model's binding is old or deprecated. */
 "model" | 
 /**  Files could not be recorded, or a worktree could not be set up. */
-"checkpoint";
+"checkpoint" | 
+/**  The process that ran the turn died. */
+"cut_off";
 
 /**  An OAuth client that the person has registered. */
 export type OAuthSettings = {
@@ -602,6 +717,12 @@ export type OAuthSettings = {
 
 /**  Data that only its origin understands, such as a reasoning signature. */
 export type Opaque = unknown;
+
+export type OpenFile = {
+	session: SessionId,
+	path: string,
+	line?: number | null,
+};
 
 /**  Who made a reply. Its opaque parts go back to the same origin and to no other. */
 export type Origin = {
@@ -732,6 +853,26 @@ export type Reach =
 
 export type Remember = "session" | "workspace";
 
+export type Removal = {
+	/**  False when it was kept for the sake of what follows. */
+	removed: boolean,
+	/**  Files whose changes the project does not have. */
+	unmerged: string[],
+	/**  Commits that the project does not have, while their changes are not merged either. */
+	commits: number,
+	/**  What git cannot save, such as ignored files. `force` moves it to the trash. */
+	unsaved: string[],
+	/**  The branch that still holds its work. */
+	branch: string | null,
+};
+
+export type RemoveWorktree = {
+	workspace: string,
+	name: string,
+	/**  Save unmerged work on its branch, and move ignored files to the trash. */
+	force?: boolean,
+};
+
 export type Reply = {
 	origin: Origin,
 	parts: ReplyPart[],
@@ -744,6 +885,8 @@ export type Reply = {
 	duration_ms: number,
 	/**  Absent when the usage or the price is unknown. */
 	cost_usd?: number | null,
+	/**  What budgets count in place of usage that the provider did not report. */
+	estimate?: Estimate | null,
 	/**  All that the request's body depended on besides the conversation and the origin. */
 	shape?: Opaque | null,
 };
@@ -758,9 +901,88 @@ export type Request = {
 	kind: "outcome",
 } & Doubt;
 
+/**  What to do with files that conflict. */
+export type Resolution = {
+	/**  Leave these as they are. */
+	keep?: string[],
+	overwrite?: string[],
+	/**  Overwrite all that are not kept. */
+	force?: boolean,
+};
+
 export type ResolveCall = {
 	call: CallId,
 	done: boolean,
+};
+
+export type Revert = {
+	session: SessionId,
+	scope?: ReviewScope,
+	path: string,
+	/**  The hunk as it was shown. Without it, the whole file. */
+	hunk?: Hunk | null,
+	/**  The context that it was shown with (default 3). */
+	context?: number | null,
+};
+
+export type ReviewDiffQuery = {
+	session: SessionId,
+	scope?: ReviewScope,
+	path: string,
+	/**  Lines of context around each change (default 3). */
+	context?: number | null,
+};
+
+export type ReviewQuery = {
+	session: SessionId,
+	scope?: ReviewScope,
+};
+
+/**  Which changes to review. */
+export type ReviewScope = { kind: "uncommitted" } | 
+/**  Since the branch left the main line, committed or not. */
+{ kind: "branch" } | 
+/**  What is left in the files of all the session's turns. */
+{ kind: "session" } | 
+/**  The same, of the turn that holds this event. */
+{ kind: "turn"; seq: number };
+
+export type Rewind = {
+	session: SessionId,
+	from: number,
+	target?: RewindTarget,
+	resolution?: Resolution,
+};
+
+export type RewindDiffQuery = {
+	session: SessionId,
+	from: number,
+	path: string,
+	context?: number | null,
+};
+
+export type RewindOutcome = {
+	applied: Applied,
+	/**  The message that began the first turn, when it left the conversation. */
+	prompt: string | null,
+};
+
+export type RewindPreview = {
+	/**  What the rewind would do, with the conflicts overwritten. */
+	files: FileChange[],
+	conflicts: FileConflict[],
+	/**  Those that changed come first. */
+	skipped: Skipped[],
+	/**  Commits made during the turns. They stay. */
+	commits: CommitInfo[],
+	/**  The calls that could reach outside the workspace. Their effects there stay. */
+	outside: string[],
+};
+
+/**  The turn that holds the event `from`, and all later ones. */
+export type RewindQuery = {
+	session: SessionId,
+	from: number,
 };
 
 export type RewindTarget = "files" | "conversation" | "both";
@@ -919,6 +1141,8 @@ export type Session = {
 	last_seq: number,
 	/**  How many of its approvals and questions wait. */
 	waiting: number,
+	/**  Whether its last turn ended because the process that ran it died. */
+	cut_off: boolean,
 	created: Time,
 	updated: Time,
 };
@@ -1020,6 +1244,33 @@ export type Signal =
 /**  Anything else may have changed: workspaces, order, settings, rules, keys or jobs. */
 { kind: "refresh" };
 
+export type SkipReason = 
+/**  An ignored folder, or a large ignored file. */
+"ignored" | "too_large" | 
+/**  The checkpoint ran out of time or room before it got there. */
+"over_limit" | 
+/**  A `.git` that was made or removed. */
+"repository" | 
+/**  No permission, a name that is not UTF-8, or no regular file. */
+"unreadable";
+
+/**  A file or folder that checkpoints leave out. A rewind never touches it. */
+export type Skipped = {
+	path: string,
+	reason: SkipReason,
+	/**  The turn is known to have changed it. */
+	changed: boolean,
+};
+
+export type StartAttempts = {
+	workspace: string,
+	text: string,
+	/**  One to four. A model may come more than once. */
+	models: ModelChoice[],
+	mode?: Mode | null,
+	trust?: boolean,
+};
+
 export type StopReason = "finished" | 
 /**  The output limit cut the reply. */
 "length" | 
@@ -1031,6 +1282,30 @@ export type StopReason = "finished" |
 export type StoreSecret = {
 	name: string,
 	value: string,
+};
+
+export type TerminalInput = {
+	session: SessionId,
+	text: string,
+};
+
+export type TerminalOutput = {
+	base64: string,
+	next: number,
+	/**  The shell has ended, and this is the last of its output. */
+	ended: boolean,
+};
+
+export type TerminalQuery = {
+	session: SessionId,
+	/**  The `next` of the read before. From 0, all that is still kept. */
+	from?: number,
+};
+
+export type TerminalSize = {
+	session: SessionId,
+	columns: number,
+	rows: number,
 };
 
 export type TestAccount = {
@@ -1088,12 +1363,51 @@ export type TrustWorkspace = {
 	trusted: boolean,
 };
 
+export type TurnList = {
+	/**  Oldest first. */
+	turns: TurnSummary[],
+	/**  There is a rewind to undo. */
+	can_undo: boolean,
+};
+
 /**  What a turn, a rewind or a merge did to files. The versions are in the checkpoint store. */
 export type TurnRecord = { kind: "kept"; id: string; files: number } | 
 /**  A checkpoint failed, so this cannot be rewound. */
 { kind: "failed"; reason: string };
 
 export type TurnStatus = "done" | "failed" | "waiting" | "budget" | "interrupted";
+
+/**  A turn, as a place to rewind to or to review. */
+export type TurnSummary = {
+	/**  Its `turn_started` event. */
+	seq: number,
+	/**  The start of the message that began it. */
+	prompt: string,
+	/**  How many files it changed. */
+	files: number,
+	/**  Its changes to files have been rewound. */
+	rewound: boolean,
+	/**  It is still in the conversation. One that is not is listed while its changes last. */
+	current: boolean,
+};
+
+/**  Takes back a revert or a merge. */
+export type UndoChange = {
+	/**  The id of its record. */
+	record: string,
+	resolution?: Resolution,
+};
+
+export type UndoMerge = {
+	workspace: string,
+	name: string,
+	resolution?: Resolution,
+};
+
+export type UndoRewind = {
+	session: SessionId,
+	resolution?: Resolution,
+};
 
 export type UpdateSession = {
 	session: SessionId,
@@ -1163,6 +1477,38 @@ export type Workspace = {
 
 export type WorkspaceRef = {
 	workspace: string,
+};
+
+export type Worktree = {
+	name: string,
+	path: string,
+	/**  Empty while its HEAD is detached. */
+	branch: string,
+	/**  The checkout that it merges into. */
+	project: string,
+	/**  Commits that the project's HEAD lacks, and the other way round. */
+	ahead: number,
+	behind: number,
+	/**  It has uncommitted changes, or its status cannot be read. */
+	dirty: boolean,
+	/**  Its folder is gone. */
+	missing: boolean,
+	/**  The sessions that work there, newest first. */
+	sessions: SessionId[],
+	/**  One of them is running. */
+	in_use: boolean,
+};
+
+export type WorktreeDiffQuery = {
+	workspace: string,
+	name: string,
+	path: string,
+	context?: number | null,
+};
+
+export type WorktreeRef = {
+	workspace: string,
+	name: string,
 };
 
 export type Operations = {
@@ -1290,10 +1636,62 @@ export type Operations = {
 	"port/list": { input: SessionRef; output: number[] },
 	/** Makes such a port reachable from this machine's browser, and gives its URL. */
 	"port/open": { input: PortRef; output: string },
-	/** The files that differ from the last commit. */
-	"changes/list": { input: ChangesQuery; output: Changes },
+	/** The files that a turn, the session or the branch changed, or that are uncommitted. */
+	"review/list": { input: ReviewQuery; output: Changes },
 	/** The diff of one such file. */
-	"changes/diff": { input: DiffQuery; output: Diff },
+	"review/diff": { input: ReviewDiffQuery; output: FileDiff },
+	/** Takes back the change to one file, or one hunk of it. */
+	"review/revert": { input: Revert; output: Applied },
+	/** Takes back a revert or a merge. */
+	"changes/undo": { input: UndoChange; output: Applied },
+	/** Asks a model for a commit message. */
+	"commit/draft": { input: CommitDraftQuery; output: string },
+	/** Commits as the person, with their hooks. */
+	"commit/create": { input: CommitFiles; output: CommitInfo },
+	/** Opens a file in the person's editor. */
+	"file/open": { input: OpenFile; output: null },
+	/** A session's turns, with how many files each changed. */
+	"turn/list": { input: SessionRef; output: TurnList },
+	/** What a rewind would change, and what it cannot. */
+	"rewind/preview": { input: RewindQuery; output: RewindPreview },
+	/** What it would do to one file. */
+	"rewind/diff": { input: RewindDiffQuery; output: FileDiff },
+	/** Takes back a turn and all later ones: their files, their conversation, or both. */
+	"rewind/apply": { input: Rewind; output: RewindOutcome },
+	/** Takes back the last rewind. */
+	"rewind/undo": { input: UndoRewind; output: Applied },
+	/** A workspace's worktrees, with their state. */
+	"worktree/list": { input: WorkspaceRef; output: Worktree[] },
+	/** Makes a worktree and sets it up. `session/create` takes its folder. */
+	"worktree/create": { input: CreateWorktree; output: NewWorktree },
+	/** The files of a worktree's work, committed or not. */
+	"worktree/changes": { input: WorktreeRef; output: Changes },
+	/** The diff of one such file. */
+	"worktree/diff": { input: WorktreeDiffQuery; output: FileDiff },
+	/** Brings that work into the workspace's files, and with a message into a commit. */
+	"worktree/merge": { input: MergeWorktree; output: Merged },
+	/** Takes a worktree's last merge out of the workspace's files. */
+	"worktree/unmerge": { input: UndoMerge; output: Applied },
+	/** Puts a merge's conflicts into the worktree, for its agent to resolve. */
+	"worktree/handover": { input: WorktreeRef; output: Handover },
+	/** Removes a worktree, or says what would be lost. */
+	"worktree/remove": { input: RemoveWorktree; output: Removal },
+	/** The worktree that a session works in. */
+	"session/worktree": { input: SessionRef; output: Worktree | null },
+	/** Gives one task to up to four sessions, each in a worktree. */
+	"attempt/start": { input: StartAttempts; output: Comparison },
+	/** The attempts whose worktrees are still there, by task, newest first. */
+	"attempt/list": { input: WorkspaceRef; output: Comparison[] },
+	/** Starts the person's shell in a session's folder, unless it runs. */
+	"terminal/open": { input: TerminalSize; output: null },
+	/** Its output from an offset on. It waits for some, twenty seconds at most. */
+	"terminal/read": { input: TerminalQuery; output: TerminalOutput },
+	/** Types into it. */
+	"terminal/write": { input: TerminalInput; output: null },
+	/** Tells it the size of its screen. */
+	"terminal/resize": { input: TerminalSize; output: null },
+	/** Hangs it up. */
+	"terminal/close": { input: SessionRef; output: null },
 	/** The saved rules. */
 	"rule/list": { input: Nothing; output: Rule[] },
 	/** Adds or changes a rule. */
