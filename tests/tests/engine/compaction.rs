@@ -17,7 +17,10 @@ fn is_for_a_summary(request: &Request) -> bool {
 async fn library(script: Script) -> App {
     let app = App::new(script).await.file("AGENTS.md", "Mind the tide.");
     for chapter in 0..CHAPTERS {
-        app.write(&format!("{chapter}.txt"), format!("Chapter {chapter} has some words in it, and so on.\n").repeat(70));
+        app.write(
+            &format!("{chapter}.txt"),
+            format!("Chapter {chapter} has some words in it, and so on.\n").repeat(70),
+        );
     }
     app
 }
@@ -64,9 +67,7 @@ async fn a_request_that_alone_fills_the_window_buys_no_summaries() {
 async fn on_request_it_shrinks_the_meter_and_outlasts_the_process() {
     let app = library(reads(3).say("Done").no_usage().say("The notes")).await;
     let session = app.run(&["--task", TASK]).await.expect(0).session();
-    let results = async || {
-        app.api("session/meter", json!({"session": session})).await["size"]["results"].as_u64()
-    };
+    let results = async || app.api("session/meter", json!({"session": session})).await["size"]["results"].as_u64();
     assert!(results().await > Some(0));
     app.tiller(&["session", "compact", &session]).await.expect(0);
     assert_eq!(results().await, Some(0));

@@ -4,7 +4,7 @@
 
 use std::{collections::HashMap, process::Stdio, sync::Arc};
 
-use axum::{Form, Json, Router, routing::post};
+use axum::{Json, Router, routing::post};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use parking_lot::Mutex;
 use reqwest::Url;
@@ -29,8 +29,7 @@ struct Keychain {
 async fn with_keychain(app: App) -> (App, Keychain) {
     app.write("../user/bus.conf", BUS);
     let config = format!("--config-file={}/bus.conf", app.user_home().display());
-    let mut bus =
-        Running::start(app.program("dbus-daemon").args([&config, "--nofork", "--print-address"]));
+    let mut bus = Running::start(app.program("dbus-daemon").args([&config, "--nofork", "--print-address"]));
     let app = app.env("DBUS_SESSION_BUS_ADDRESS", &bus.line().await.expect("the bus's address"));
 
     app.write("../user/password", "for tests");
@@ -137,7 +136,8 @@ impl Authority {
     async fn start(answers: Vec<Value>) -> Self {
         let received = Arc::<Mutex<Vec<Fields>>>::default();
         let (forms, bodies) = (received.clone(), received.clone());
-        let token = async move |Form(form): Form<Fields>| {
+        let token = async move |body: String| {
+            let form = Url::parse(&format!("form:?{body}")).unwrap().query_pairs().into_owned().collect();
             let mut forms = forms.lock();
             forms.push(form);
             Json(answers[forms.len() - 1].clone())
@@ -185,9 +185,9 @@ async fn come_back(server: &Server, url: String) -> u16 {
 
 #[tokio::test]
 async fn a_sign_in_with_pkce_is_kept_and_refreshed_when_it_has_run_out_or_is_refused() {
-    let tokens = [("access-one", 0), ("access-two", 3600), ("access-three", 3600)].map(|(token, life)| {
-        json!({"access_token": token, "refresh_token": format!("after-{token}"), "expires_in": life})
-    });
+    let tokens = [("access-one", 0), ("access-two", 3600), ("access-three", 3600)].map(
+        |(token, life)| json!({"access_token": token, "refresh_token": format!("after-{token}"), "expires_in": life}),
+    );
     let authority = Authority::start(tokens.into()).await;
     let app = App::new(Script::new().say("One").fail(401, "Revoked").say("Two")).await;
     let (app, _keychain) = with_keychain(app.settings(&authority.settings("authorize"))).await;

@@ -1,15 +1,26 @@
 //! The real `tiller` binary against a scripted model.
 
 #![cfg(unix)]
+#![allow(clippy::unwrap_used)]
 
 mod approvals;
+mod budgets;
 mod command_line;
+mod compaction;
 mod damage;
 mod editing;
 mod history;
+mod keychain;
+mod network;
+mod providers;
 mod recovery;
+mod review;
+mod rules;
+mod sandbox;
 mod shell;
 mod stopping;
+mod undo;
+mod worktrees;
 
 use serde_json::{Value, json};
 use tiller_tests::model::Script;

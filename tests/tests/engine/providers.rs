@@ -49,8 +49,7 @@ async fn a_session_moves_through_all_six_wires_with_its_history() {
         format!("providers.on-{wire} = {{ protocol = '{wire}', base_url = '$URL{path}', api_key_env = 'KEY' }}\n")
     };
     let settings: String = wires[..6].iter().map(provider).collect();
-    let app =
-        App::new(Script::new()).await.env("KEY", KEY).settings(&settings).file("a.txt", "north");
+    let app = App::new(Script::new()).await.env("KEY", KEY).settings(&settings).file("a.txt", "north");
 
     let mut session = text(&app.api("session/create", json!({})).await["id"]);
     for (turn, (name, wire)) in wires.into_iter().enumerate() {
@@ -120,9 +119,9 @@ async fn roles_are_bound_from_the_command_line_and_chosen_by_name_or_mode() {
 
 #[tokio::test]
 async fn an_old_route_warns_and_answers_until_it_is_reviewed() {
-    let app = App::new(Script::new().say("Done").forever()).await.settings(
-        "roles.default = ['p/m']\nproviders.p.base_url = '$URL'\nreviewed.'p/m' = 2020-01-31",
-    );
+    let app = App::new(Script::new().say("Done").forever())
+        .await
+        .settings("roles.default = ['p/m']\nproviders.p.base_url = '$URL'\nreviewed.'p/m' = 2020-01-31");
     let run = async || app.run(&["--role", "default", "--task", "Go"]).await.expect(0);
     let ran = run().await;
     assert!(notices(&ran, "model")[0].contains("last reviewed on 2020-01-31"));

@@ -7,9 +7,7 @@ use crate::{calls, command, commands};
 
 /// Some fields of each entry of a list, as a line.
 fn rows(list: &Value, fields: &[&str]) -> Vec<String> {
-    let row = |it: &Value| {
-        fields.iter().map(|field| text(it.pointer(field).unwrap())).collect::<Vec<_>>().join(" ")
-    };
+    let row = |it: &Value| fields.iter().map(|field| text(it.pointer(field).unwrap())).collect::<Vec<_>>().join(" ");
     list.as_array().unwrap().iter().map(row).collect()
 }
 

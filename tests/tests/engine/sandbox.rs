@@ -29,9 +29,7 @@ async fn auto_builds_and_commits_without_asking_and_is_told_what_was_blocked() {
     assert!(ran.all("approval_requested").is_empty());
     assert!(app.sh("git log -1 topic").contains("second"));
     assert_eq!(app.sh("ls ../outside; cat tried"), "x\n", "it ran once, and only inside");
-    for (call, boundary) in
-        [("c1", "Only the workspace"), ("c2", "hooks and config"), ("c3", "cannot be moved")]
-    {
+    for (call, boundary) in [("c1", "Only the workspace"), ("c2", "hooks and config"), ("c3", "cannot be moved")] {
         let told = app.told(call);
         assert!(told.contains(boundary) && told.contains("`unconfined`"), "{told}");
     }
@@ -39,14 +37,7 @@ async fn auto_builds_and_commits_without_asking_and_is_told_what_was_blocked() {
 
 #[tokio::test]
 async fn plan_runs_commands_and_none_changes_a_file() {
-    let lines = [
-        "ls > x",
-        "env touch x",
-        "find . -delete",
-        "sort -o x y",
-        "ls 2>/dev/null",
-        "find . -name y",
-    ];
+    let lines = ["ls > x", "env touch x", "find . -delete", "sort -o x y", "ls 2>/dev/null", "find . -name y"];
     let app = App::new(commands(&lines)).await.file("y", "y");
     assert_eq!(app.task("plan").await.outcomes(), ["error", "error", "error", "error", "ok", "ok"]);
     assert_eq!(app.sh("ls -A"), "y\n");
@@ -105,8 +96,7 @@ async fn a_write_through_a_link_asks_about_where_it_leads() {
     let app = App::new(calls([write("out/n.txt"), write("dangling")])).await;
     app.sh("ln -s ../outside out && ln -s ../outside/missing dangling");
     let ran = app.run(&["--task", "Go", "--on-ask", "deny"]).await.expect(0);
-    let shown: Vec<_> =
-        ran.all("approval_requested").iter().map(|it| text(&it["action"]["path"])).collect();
+    let shown: Vec<_> = ran.all("approval_requested").iter().map(|it| text(&it["action"]["path"])).collect();
     let outside = app.outside().canonicalize().unwrap();
     assert_eq!(shown, ["n.txt", "missing"].map(|name| outside.join(name).display().to_string()));
     assert_eq!(app.sh("ls ../outside"), "");

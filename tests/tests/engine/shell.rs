@@ -65,7 +65,8 @@ async fn endless_output_stays_small_and_still_times_out() {
 async fn a_key_reaches_no_child_event_request_body_or_file() {
     const KEY: &str = "sk-0123456789abcdef";
     for mode in MODES {
-        let app = App::new(commands(&["env", "cat leaked"])).await.file("leaked", KEY);
+        // Not in the workspace, whose files a checkpoint keeps byte for byte.
+        let app = App::new(commands(&["env", "cat ../outside/leaked"])).await.file("../outside/leaked", KEY);
         let app = app.env("TILLER_API_KEY", KEY).env("OPENAI_API_KEY", "sk-another-0123456789").env("COPY", KEY);
         let ran = app.run(&["--mode", mode, "--task", &format!("My key is {KEY}")]).await.expect(0);
         assert!(!app.told("c0").contains("API_KEY") && !app.told("c0").contains("COPY"));

@@ -127,7 +127,9 @@ impl Run {
                 Format::Jsonl => output::json(event),
                 Format::Text => narrate(event, !prompts),
             }
-            event.body.request().map(|request| requests.send(request));
+            if let Some(request) = event.body.request() {
+                requests.send(request).ok();
+            }
             if matches!(event.body, EventBody::TurnFinished { .. }) {
                 last = Some(event.clone());
             }

@@ -58,7 +58,8 @@ impl Worktrees {
             }
             None => Survey::default(),
         };
-        if !force && !(removal.unmerged.is_empty() && removal.unsaved.is_empty()) {
+        let holds_work = !removal.unmerged.is_empty() || !removal.unsaved.is_empty();
+        if holds_work && !force {
             return Ok(removal);
         }
 
