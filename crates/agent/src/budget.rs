@@ -1,53 +1,128 @@
 //! Limits on steps, tokens and money, checked before every request.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
-use tiller_protocol::{Budget, Budgets, Error, ErrorCode, EventBody, Origin, Reply, Result, SessionId, Time, Usage};
+use tiller_protocol::{
+    Allowance, Budget, Budgets, Error, ErrorCode, EventBody, Origin, Reply, Result, SessionId, Time, Usage,
+};
 use tiller_store::{Spent, SpentOn, Store};
 
-/// What a command may spend over all its turns. Clones draw on the same amount.
+const RESUME: &str = "Resume to go on.";
+
+/// All the limits that some work is under. A child's are its parent's and its own, and clones draw on
+/// the same amounts, so a whole tree has one budget.
 #[derive(Clone, Default)]
-pub struct Limits {
-    pub max_steps: Option<u32>,
-    pub budget: Budget,
-    used: Arc<Mutex<(u32, Spent)>>,
+pub struct Limits(Vec<Arc<Limit>>);
+
+#[derive(Clone, Copy, Default)]
+pub struct Used {
+    pub steps: u32,
+    pub tokens: u64,
+    pub usd: f64,
+    pub time: Duration,
+}
+
+pub(crate) struct Limit {
+    whose: &'static str,
+    /// How to go on once it is reached.
+    next: &'static str,
+    allowance: Mutex<Allowance>,
+    used: Mutex<Used>,
+    /// What providers reported.
+    usage: Mutex<Usage>,
+    since: Instant,
 }
 
 impl Limits {
-    pub fn new(max_steps: Option<u32>, budget: Budget) -> Self {
-        Self { max_steps, budget, used: Arc::default() }
+    /// What a command may spend over all its turns.
+    pub fn new(steps: Option<u32>, Budget { tokens, usd }: Budget) -> Self {
+        let mut limits = Self::default();
+        limits.add("This run's", RESUME, Allowance { steps, tokens, usd, seconds: None }, Used::default());
+        limits
+    }
+
+    pub(crate) fn add(&mut self, whose: &'static str, next: &'static str, most: Allowance, used: Used) -> Arc<Limit> {
+        let (allowance, used, since) = (most.into(), used.into(), Instant::now());
+        let limit = Arc::new(Limit { whose, next, allowance, used, usage: Mutex::default(), since });
+        self.0.push(limit.clone());
+        limit
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.0.iter().try_for_each(|limit| limit.check())
+    }
+
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.0.iter().filter_map(|limit| limit.time_left()).min()
     }
 }
 
-/// One turn's spending.
+impl Limit {
+    pub fn adjust(&self, allowance: Allowance) {
+        *self.allowance.lock() = allowance;
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        let most = Duration::from_secs(self.allowance.lock().seconds?.into());
+        Some(most.saturating_sub(self.used.lock().time + self.since.elapsed()))
+    }
+
+    fn check(&self) -> Result<()> {
+        let (Allowance { steps, tokens, usd, seconds }, used) = (*self.allowance.lock(), *self.used.lock());
+        let Self { whose, next, .. } = self;
+        if let Some(most) = steps.filter(|most| used.steps >= *most) {
+            return Err(over(format!("{whose} limit of {most} steps is reached. {next}")));
+        }
+        if let Some(most) = seconds.filter(|_| self.time_left() == Some(Duration::ZERO)) {
+            return Err(over(format!("{whose} limit of {most} seconds is reached. {next}")));
+        }
+        check(Budget { tokens, usd }, Spent { tokens: used.tokens, usd: used.usd }, whose, next)
+    }
+}
+
+/// One turn's spending, its children's included.
 pub(crate) struct Purse {
     store: Store,
     pub session: SessionId,
-    limits: Limits,
-    spent: Spent,
-    /// What providers reported.
-    pub usage: Usage,
+    /// The session whose budget it draws on.
+    pub root: SessionId,
+    pub limits: Limits,
+    turn: Arc<Limit>,
 }
 
 impl Purse {
-    pub fn new(store: Store, session: SessionId, limits: Limits) -> Self {
-        Self { store, session, limits, spent: Spent::default(), usage: Usage::default() }
+    pub fn new(store: Store, session: SessionId, mut limits: Limits) -> Self {
+        let turn = limits.add("The turn's", RESUME, Allowance::default(), Used::default());
+        Self { store, root: session.clone(), session, limits, turn }
+    }
+
+    /// An agent's own limits, for one turn.
+    pub fn limit_to(&mut self, allowance: Allowance) {
+        self.limits.add("The agent's", RESUME, allowance, Used::default());
+    }
+
+    pub fn usage(&self) -> Usage {
+        *self.turn.usage.lock()
     }
 
     pub fn count_step(&self) {
-        self.limits.used.lock().0 += 1;
+        self.limits.0.iter().for_each(|limit| limit.used.lock().steps += 1);
     }
 
     /// An estimate stands in for what the provider did not report: unknown is not free.
     pub fn pay(&mut self, Reply { usage, cost_usd, estimate, .. }: &Reply) {
-        self.usage += usage.unwrap_or_default();
         let reported = usage.map(|usage| usage.input_tokens + usage.output_tokens);
         let tokens = reported.or(estimate.map(|estimate| estimate.tokens));
         let usd = cost_usd.or(estimate.and_then(|estimate| estimate.usd));
-        for spent in [&mut self.spent, &mut self.limits.used.lock().1] {
-            spent.tokens += tokens.unwrap_or_default();
-            spent.usd += usd.unwrap_or_default();
+        for limit in &self.limits.0 {
+            *limit.usage.lock() += usage.unwrap_or_default();
+            let mut used = limit.used.lock();
+            used.tokens += tokens.unwrap_or_default();
+            used.usd += usd.unwrap_or_default();
         }
     }
 
@@ -61,23 +136,19 @@ impl Purse {
 
     /// Whether a budget in money applies to this reply, and has nothing to count.
     pub fn misses_price(&self, budgets: &Budgets, reply: &Reply) -> bool {
-        let all = [&self.limits.budget, &budgets.turn, &budgets.session, &budgets.day];
-        let mut all = all.into_iter().chain(budgets.providers.get(&reply.origin.provider));
+        let set = [&budgets.turn, &budgets.session, &budgets.day];
+        let set = set.into_iter().chain(budgets.providers.get(&reply.origin.provider)).map(|budget| budget.usd);
         reply.cost_usd.or(reply.estimate.and_then(|estimate| estimate.usd)).is_none()
-            && all.any(|budget| budget.usd.is_some())
+            && set.chain(self.limits.0.iter().map(|limit| limit.allowance.lock().usd)).any(|usd| usd.is_some())
     }
 
     pub async fn admit(&self, budgets: &Budgets, origin: &Origin) -> Result<()> {
-        let (steps, used) = *self.limits.used.lock();
-        if self.limits.max_steps.is_some_and(|most| steps >= most) {
-            return Err(over(format!("The limit of {steps} steps is reached. Resume to go on.")));
-        }
-        check(self.limits.budget, used, "This run's", "Resume to go on.")?;
-        check(budgets.turn, self.spent, "The turn's", "Resume to go on.")?;
+        self.turn.adjust(Allowance { tokens: budgets.turn.tokens, usd: budgets.turn.usd, ..Allowance::default() });
+        self.limits.check()?;
 
         let raise = "Raise it under [budgets] in the settings, then resume.";
         if budgets.session.is_set() {
-            let spent = self.store.spent(SpentOn::Session(self.session.clone())).await?;
+            let spent = self.store.spent(SpentOn::Session(self.root.clone())).await?;
             check(budgets.session, spent, "The session's", raise)?;
         }
         let of_provider = budgets.providers.get(&origin.provider).map(|budget| (budget, Some(origin.provider.clone())));

@@ -70,15 +70,15 @@ impl Hosts {
         });
         let policy = self.engine.policy(&settings, session.folder(), session.mode);
         let is_mirror = is_mirror(&self.engine.environment(&settings).await, &policy, &host, port);
-        let verdict = Gate {
+        let gate = Gate {
             mode: session.mode,
             rules: &rules,
             policy: &policy,
             sandbox: Sandbox::Ready,
             allow_registries: settings.sandbox.allow_registries,
-        }
-        .connect(&host, port, is_mirror);
-        let action = Action::Connect { host, port };
+        };
+        let action = Action::Connect { host: host.clone(), port };
+        let verdict = gate.beyond(&session.rights, &action).unwrap_or_else(|| gate.connect(&host, port, is_mirror));
         let ruling = |decision, by, reason: &str| {
             let (call, subject) = (command.call.clone(), action.subject());
             EventBody::GateDecided(Ruling { call, tool: NETWORK.into(), subject, decision, by, reason: reason.into() })

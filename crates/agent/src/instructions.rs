@@ -42,6 +42,20 @@ pub(crate) fn compose(policy: &Policy, is_trusted: bool) -> Instructions {
     Instructions { text: text + "\n", notices }
 }
 
+pub(crate) fn of_agent(agent: &tiller_protocol::Agent) -> String {
+    let mut text = format!("{}\n", agent.instructions.trim());
+    if let Some(paths) = &agent.rights.paths {
+        text += &format!("You may change only these paths: [{}].\n", paths.join(", "));
+    }
+    if !agent.checks.is_empty() {
+        text += &format!("When you stop, Tiller runs these checks: `{}`.\n", agent.checks.join("`, `"));
+    }
+    if let Some(output) = &agent.output {
+        text += &format!("Your final answer is JSON alone, and fits this schema: {}\n", output.0);
+    }
+    text + "\n"
+}
+
 pub(crate) fn situation(mode: Mode) -> String {
     let sandbox = "Commands run in a sandbox that writes only to the workspace and a private /tmp, and reaches a host \
                    only if the person allows it.";

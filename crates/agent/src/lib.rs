@@ -10,17 +10,22 @@ mod consult;
 mod hosts;
 mod instructions;
 mod journal;
+mod kit;
 mod past;
+mod pursuit;
 mod recover;
+pub mod schema;
 mod seat;
 mod state;
 mod turn;
 
 use std::{path::Path, sync::Arc};
 
-pub use budget::Limits;
+pub use budget::{Limits, Used};
 pub use consult::Consultation;
 pub use instructions::INSTRUCTION_FILES;
+pub use kit::{Aide, Kit, Outfitter, Outset};
+pub use pursuit::Pursuit;
 pub use seat::Seat;
 pub use state::State;
 use tiller_git::Checkpoints;
@@ -108,6 +113,11 @@ impl Engine {
             .read_only(mode == Mode::Plan)
             .writable(&settings.sandbox.writable)
             .secrets(&settings.sandbox.secret_paths)
+    }
+
+    /// The same for a session, within its rights.
+    pub fn policy_for(&self, settings: &Settings, session: &Session) -> Policy {
+        self.policy(settings, session.folder(), session.mode).only(session.rights.paths.as_deref())
     }
 
     /// Where confined commands in `folder` keep their build caches.

@@ -3,14 +3,19 @@
 use std::sync::Arc;
 
 use tiller_protocol::{
-    Answer, CallId, Doubt, EventBody, ItemId, NoticeKind, Outcome, Reach, Result, SessionStatus, ToolResult,
-    TurnStatus, Usage,
+    Answer, CallId, Doubt, EventBody, ItemId, NoticeKind, Outcome, Reach, Result, SessionQuery, SessionStatus,
+    ToolResult, TurnStatus, Usage,
 };
 use tiller_store::Ownership;
 
-use crate::{Engine, State, journal::Journal, state::OpenCall};
+use crate::{
+    Engine, State,
+    journal::Journal,
+    state::{OpenCall, Role},
+};
 
 pub(crate) const NOT_RUN: &str = "Not run: the turn was interrupted first.";
+const STOPPED: &str = "Stopped before it finished. It may have had effects.";
 const UNKNOWN: &str = "Interrupted: Tiller ended while this ran, so its outcome is unknown and it may have \
                        had effects. Look at what it did before you repeat it.";
 
@@ -28,8 +33,13 @@ impl Engine {
         journal.append(vec![cut_off, finished(status)]).await
     }
 
-    /// Ends a turn that waits with nobody running it.
+    /// Ends a turn that waits with nobody running it, and its children's.
     pub async fn abandon(self: &Arc<Self>, ownership: &Ownership) -> Result<()> {
+        for child in self.store.sessions(SessionQuery::owned_by(ownership.session())).await? {
+            if let Some(ownership) = self.store.own(&child.id)? {
+                Box::pin(self.abandon(&ownership)).await?;
+            }
+        }
         let mut journal = Journal::open(self.clone(), ownership).await?;
         journal.append(journal.state.recovery()).await?;
         let mut bodies = journal.state.cancellation();
@@ -41,31 +51,33 @@ impl Engine {
 }
 
 impl State {
-    /// Once a call was cut off, those after it do not run: they may have counted on it.
+    /// Once a call was cut off, those after it do not run: they may have counted on it. A script or a
+    /// subagent stays open, and picks up where it was.
     pub(crate) fn recovery(&self) -> Vec<EventBody> {
-        if self.calls.iter().all(|open| open.started.is_none()) {
-            return Vec::new();
-        }
-        self.calls.iter().flat_map(|open| self.close(open)).collect()
+        let is_cut = |open: &OpenCall| open.started.is_some_and(|reach| reach != Reach::Nested);
+        let breaks_the_row = self.calls.iter().any(|open| is_cut(open) && !matches!(open.role, Role::Within(_)));
+        let closed = self.calls.iter().filter(|open| is_cut(open) || (breaks_the_row && open.started.is_none()));
+        closed.flat_map(|open| self.close(open)).collect()
     }
 
     /// Nothing more runs, and nothing waits.
     pub(crate) fn cancellation(&self) -> Vec<EventBody> {
         let expired = self.waiting.iter().map(|request| expire(request.id()));
-        expired.chain(self.calls.iter().map(|open| result(open, Outcome::Cancelled, NOT_RUN))).collect()
+        let why = |open: &OpenCall| if open.started.is_some() { STOPPED } else { NOT_RUN };
+        expired.chain(self.calls.iter().map(|open| result(open, Outcome::Cancelled, why(open)))).collect()
     }
 
     /// Takes back all that this call has asked and not been told.
     pub(crate) fn expiry(&self, call: &CallId) -> Vec<EventBody> {
-        self.waiting.iter().filter(|it| it.call() == call).map(|it| expire(it.id())).collect()
+        self.waiting.iter().filter(|it| it.call() == Some(call)).map(|it| expire(it.id())).collect()
     }
 
-    fn close(&self, open: &OpenCall) -> Vec<EventBody> {
+    pub(crate) fn close(&self, open: &OpenCall) -> Vec<EventBody> {
         let mut bodies = self.expiry(&open.call.id);
         bodies.push(match open.started {
             None => result(open, Outcome::Cancelled, NOT_RUN),
             Some(Reach::None) => result(open, Outcome::Cancelled, "Interrupted, with no effect. Call it again."),
-            Some(Reach::Workspace | Reach::Outside) => result(open, Outcome::Unknown, UNKNOWN),
+            Some(_) => result(open, Outcome::Unknown, UNKNOWN),
         });
         if open.started == Some(Reach::Outside) {
             let (call, tool, subject) = (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());

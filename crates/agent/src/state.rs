@@ -1,26 +1,42 @@
 //! A session as the loop sees it: a pure fold over the events of its current line.
 
-use std::collections::HashSet;
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
 
 use tiller_protocol::{
-    Action, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage, Reach, Reply, Request, Seq,
-    StopReason, ToolCall, ToolResult, TurnStatus,
+    Action, Agent, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage, Reach, Reply,
+    Request, ScriptTool, Seq, StopReason, ToolCall, ToolResult, TurnStatus,
 };
 use tiller_providers::{Conversation, Message};
 use tiller_tools::Versions;
 
-use crate::{compact, instructions::SITUATION};
+use crate::{Pursuit, compact, instructions::SITUATION};
 
 #[derive(Default)]
 pub struct State {
     pub conversation: Conversation,
+    /// Unless it is the default coder.
+    pub agent: Option<Arc<Agent>>,
+    pub pursuit: Pursuit,
+    /// The scripts that the session keeps as tools, by name.
+    pub defined: BTreeMap<String, ScriptTool>,
+    /// The event that holds the person's latest message.
+    pub task: Seq,
+    /// What its file tools have written or deleted.
+    pub written: BTreeSet<String>,
+    /// The results of the calls that open scripts have made.
+    pub(crate) replay: HashMap<CallId, ToolResult>,
+    /// The checks that have run since the model last replied.
+    pub(crate) checks: Vec<(ToolCall, ToolResult)>,
     /// Things to tell the model. They can be logged while a request is under way, so they join the
     /// conversation only as the next one is made.
     asides: Vec<(Seq, String)>,
     /// Where the person's own messages are in the conversation.
     requests: Vec<usize>,
     pub(crate) queue: Vec<QueuedMessage>,
-    /// Those of the last reply that have no result yet, in order.
+    /// Those that have no result yet, in order.
     pub(crate) calls: Vec<OpenCall>,
     /// What waits for a person.
     pub(crate) waiting: Vec<Request>,
@@ -31,7 +47,7 @@ pub struct State {
     pub(crate) stop_requested: bool,
     /// `None` during a turn, or after one was cut off.
     pub(crate) ended: Option<TurnStatus>,
-    pub(crate) last_text: String,
+    pub last_text: String,
     /// What the model was last told of the date and the mode.
     pub(crate) situation: String,
     pub(crate) notices: HashSet<String>,
@@ -40,12 +56,31 @@ pub struct State {
 #[derive(Clone)]
 pub(crate) struct OpenCall {
     pub call: ToolCall,
+    pub role: Role,
     /// The output limit ended the reply that holds it.
     pub maybe_cut: bool,
     pub asked: Option<Request>,
     pub answer: Option<Answer>,
     pub started: Option<Reach>,
     pub subject: String,
+}
+
+/// Who gets a call's result.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Role {
+    /// The model, which waits for it.
+    Own,
+    /// The model, as a receipt.
+    Background,
+    /// The script that this other call runs.
+    Within(CallId),
+    Check,
+}
+
+impl OpenCall {
+    fn new(call: ToolCall, role: Role, maybe_cut: bool) -> Self {
+        Self { call, role, maybe_cut, asked: None, answer: None, started: None, subject: String::new() }
+    }
 }
 
 impl State {
@@ -55,7 +90,9 @@ impl State {
         state
     }
 
-    pub fn apply(&mut self, Event { body, seq, .. }: Event) {
+    pub fn apply(&mut self, event: Event) {
+        self.pursuit.apply(&event);
+        let Event { body, seq, .. } = event;
         if let Some(request) = body.request() {
             return self.ask(request);
         }
@@ -70,8 +107,20 @@ impl State {
                 self.requests.push(self.conversation.messages().len());
                 self.conversation.push(Message::User(parts));
                 self.last_text.clear();
-                self.needs_reply = true;
+                (self.needs_reply, self.task) = (true, seq);
             }
+            EventBody::Assigned { agent, .. } => self.agent = Some(agent.into()),
+            EventBody::CallMade { call, within } => {
+                self.calls.push(OpenCall::new(call, within.map_or(Role::Check, Role::Within), false));
+            }
+            EventBody::Backgrounded { call, text } => {
+                if let Some(open) = self.call_mut(&call) {
+                    open.role = Role::Background;
+                }
+                self.conversation.push(Message::Result(ToolResult::plain(call, tiller_protocol::Outcome::Ok, text)));
+            }
+            EventBody::Checked { .. } | EventBody::GoalSet { .. } => self.checks.clear(),
+            EventBody::SentBack { text, .. } => self.send_back(seq, text),
             EventBody::StopRequested => self.stop_requested = true,
             EventBody::TurnStarted { .. } => (self.stop_requested, self.ended) = (false, None),
             EventBody::TurnFinished { status, .. } => self.ended = Some(status),
@@ -111,7 +160,7 @@ impl State {
                     self.late_grants.clear();
                 }
             }
-            EventBody::ToolFinished(result) => self.finish(result),
+            EventBody::ToolFinished(result) => self.finish(result, seq),
             // The calls before a branch or fork belong to the line that it left, and never run here.
             EventBody::Branched { .. } | EventBody::Forked { .. } => {
                 self.calls.clear();
@@ -120,6 +169,7 @@ impl State {
             EventBody::Imported => {
                 self.calls.iter_mut().for_each(|open| (open.asked, open.answer) = (None, None));
                 self.versions.lock().clear();
+                self.defined.clear();
                 self.forget_what_waits();
             }
             _ => {}
@@ -150,22 +200,19 @@ impl State {
     fn reply(&mut self, reply: Reply, seen: Seq) {
         self.take_asides(seen);
         let maybe_cut = reply.stop == StopReason::Length;
-        let open = |call: &ToolCall| OpenCall {
-            call: call.clone(),
-            maybe_cut,
-            asked: None,
-            answer: None,
-            started: None,
-            subject: String::new(),
-        };
-        self.calls = reply.calls().map(open).collect();
-        self.needs_reply = !self.calls.is_empty() || reply.stop == StopReason::Interrupted;
+        self.calls.retain(|open| open.role == Role::Background);
+        self.calls.extend(reply.calls().map(|call| OpenCall::new(call.clone(), Role::Own, maybe_cut)));
+        self.needs_reply = reply.calls().next().is_some() || reply.stop == StopReason::Interrupted;
+        self.replay.clear();
+        self.checks.clear();
         self.last_text = reply.text();
         self.conversation.push(Message::Assistant(reply));
     }
 
     fn ask(&mut self, request: Request) {
-        if let Some(open) = self.call_mut(request.call()).filter(|open| open.started.is_none()) {
+        // A report or a task's gate is no business of the loop's.
+        let Some(call) = request.call() else { return };
+        if let Some(open) = self.call_mut(call).filter(|open| open.started.is_none()) {
             (open.asked, open.answer) = (Some(request.clone()), None);
         }
         self.waiting.push(request);
@@ -175,7 +222,7 @@ impl State {
         let Some(request) = self.waiting.extract_if(.., |it| it.id() == item).next() else {
             return;
         };
-        if let Some(open) = self.call_mut(request.call()) {
+        if let Some(open) = request.call().and_then(|call| self.call_mut(call)) {
             if open.asked.as_ref() == Some(&request) {
                 open.answer = Some(answer);
             }
@@ -187,6 +234,7 @@ impl State {
                     if done { "is done: it took effect. Do not repeat it" } else { "is not done: it had no effect" };
                 format!("The person checked. The interrupted call `{}` {verdict}.", doubt.subject)
             }
+            (Request::Question(_), Answer::Reply { text }) => format!("The person says: {text}"),
             (Request::Approval(approval), Answer::Allow { .. }) => {
                 let Action::Connect { host, port } = approval.action else { return };
                 self.late_grants.push((host.clone(), port));
@@ -200,16 +248,35 @@ impl State {
         self.asides.push((seq, aside));
     }
 
-    fn finish(&mut self, mut result: ToolResult) {
-        self.calls.retain(|open| open.call.id != result.call);
+    fn send_back(&mut self, seq: Seq, text: String) {
+        self.asides.push((seq, text));
+        self.needs_reply = true;
+    }
+
+    fn finish(&mut self, mut result: ToolResult, seq: Seq) {
+        let open = self.calls.extract_if(.., |open| open.call.id == result.call).next();
         match result.detail.take() {
-            Some(Detail::Read { path, version } | Detail::Wrote { path, version, .. }) => {
-                self.versions.lock().insert(path, version);
+            Some(Detail::Read { path, version }) => drop(self.versions.lock().insert(path, version)),
+            Some(Detail::Wrote { path, version, .. }) => {
+                self.versions.lock().insert(path.clone(), version);
+                self.written.insert(path);
             }
-            Some(Detail::Deleted { path }) => drop(self.versions.lock().remove(&path)),
+            Some(Detail::Deleted { path }) => {
+                self.versions.lock().remove(&path);
+                self.written.insert(path);
+            }
+            Some(Detail::Defined { name, tool: Some(tool) }) => drop(self.defined.insert(name, tool)),
+            Some(Detail::Defined { name, tool: None }) => drop(self.defined.remove(&name)),
             _ => {}
         }
-        self.conversation.push(Message::Result(result));
+        match open.map(|open| (open.role, open.call)) {
+            Some((Role::Own, _)) | None => self.conversation.push(Message::Result(result)),
+            Some((Role::Background, call)) => {
+                self.send_back(seq, format!("Receipt for the background call {}:\n{}", call.wire_id, result.output));
+            }
+            Some((Role::Within(_), call)) => drop(self.replay.insert(call.id, result)),
+            Some((Role::Check, call)) => self.checks.push((call, result)),
+        }
     }
 
     fn forget_what_waits(&mut self) {

@@ -52,7 +52,8 @@ fn choices(request: &Request) -> String {
                 rules.join(", ")
             )
         }
-        Request::Question(_) => "Your answer:".into(),
+        Request::Gate(_) => "Approve? [y]es, or [n]o and a reason:".into(),
+        Request::Question(_) | Request::Report(_) => "Your answer:".into(),
         Request::Outcome(_) => "Did it take effect? [y]es or [n]o:".into(),
     }
 }
@@ -66,11 +67,13 @@ fn understand(request: &Request, line: &str) -> Option<Answer> {
             let chosen = line.parse().ok().and_then(|number: usize| question.options.get(number.checked_sub(1)?));
             Answer::Reply { text: chosen.map_or(line, String::as_str).into() }
         }
-        (Request::Approval(_), "n" | "no") => Answer::Deny { reason: Some(rest.into()).filter(|_| !rest.is_empty()) },
+        (Request::Approval(_) | Request::Gate(_), "n" | "no") => {
+            Answer::Deny { reason: Some(rest.into()).filter(|_| !rest.is_empty()) }
+        }
         _ if !rest.is_empty() => return None,
         (Request::Outcome(_), "y" | "yes") => Answer::Resolved { done: true },
         (Request::Outcome(_), "n" | "no") => Answer::Resolved { done: false },
-        (Request::Approval(_), "y" | "yes") => Answer::Allow { always: None },
+        (Request::Approval(_) | Request::Gate(_), "y" | "yes") => Answer::Allow { always: None },
         (Request::Approval(approval), _) if approval.always.is_empty() => return None,
         (Request::Approval(_), "s" | "session") => Answer::Allow { always: Some(Remember::Session) },
         (Request::Approval(_), "a" | "always") => Answer::Allow { always: Some(Remember::Workspace) },

@@ -1,6 +1,9 @@
 //! Events and requests as lines for a person.
 
-use tiller_protocol::{Action, Detail, Diff, Event, EventBody, LineKind, Outcome, Part, Request, ToolResult};
+use tiller_protocol::{
+    Action, Detail, Diff, Event, EventBody, Evidence, Finding, FindingKind, LineKind, Outcome, Part, Request,
+    ToolResult,
+};
 
 use crate::output::name;
 
@@ -15,7 +18,7 @@ pub fn describe(event: &Event) -> Option<String> {
             Some(reply.text().trim().to_owned()).filter(|text| !text.is_empty())?
         }
         EventBody::ToolStarted { tool, input, .. } => {
-            let subject = ["command", "pattern", "path", "action"].iter().find_map(|key| input[key].as_str());
+            let subject = ["command", "pattern", "path", "action", "task"].iter().find_map(|key| input[key].as_str());
             format!("• {tool} {}", shorten(subject.unwrap_or_default()))
         }
         EventBody::ToolFinished(result) => result_lines(result)?,
@@ -26,6 +29,7 @@ pub fn describe(event: &Event) -> Option<String> {
         EventBody::FilesChanged { record: tiller_protocol::TurnRecord::Failed { reason } } => {
             format!("Note: this turn cannot be rewound, because a checkpoint failed. {reason}")
         }
+        EventBody::Checked { evidence } => evidence_lines(evidence),
         EventBody::Compacted { .. } => "Note: the conversation was compacted.".into(),
         EventBody::Branched { to } => format!("Note: the conversation went back to event {to}."),
         _ => return None,
@@ -51,6 +55,8 @@ pub fn request(request: &Request) -> String {
                 question.options.iter().enumerate().map(|(index, option)| format!("\n  {}. {option}", index + 1));
             question.text.clone() + &options.collect::<String>()
         }
+        Request::Gate(gate) => format!("Approve to {}:\n{}", gate.action, gate.text),
+        Request::Report(report) => format!("{} ({})\n{}", report.title, name(&report.status), report.text),
         Request::Outcome(doubt) => {
             format!("Tiller ended while this ran, and it may have had effects: {}", doubt.subject)
         }
@@ -61,7 +67,8 @@ pub fn request(request: &Request) -> String {
 pub fn ways_to_answer(request: &Request) -> String {
     let id = request.id();
     match request {
-        Request::Approval(_) => format!("tiller approve {id}   or   tiller deny {id}"),
+        Request::Report(_) => format!("tiller dismiss {id}"),
+        Request::Approval(_) | Request::Gate(_) => format!("tiller approve {id}   or   tiller deny {id}"),
         Request::Question(_) => format!("tiller answer {id} TEXT"),
         Request::Outcome(doubt) => format!("tiller resolve {} --as done|not-done", doubt.call),
     }
@@ -79,6 +86,16 @@ pub fn patch(diff: &Diff) -> String {
     }
     lines.extend((diff.omitted > 0).then(|| format!("[{} more lines]", diff.omitted)));
     lines.join("\n")
+}
+
+pub fn evidence_lines(evidence: &Evidence) -> String {
+    let line = |finding: &Finding| {
+        let by = if finding.kind == FindingKind::Judgement { " (a model's judgement)" } else { "" };
+        format!("{} {}{by}", if finding.passed { "Passed:" } else { "Failed:" }, finding.subject)
+    };
+    let tests = &evidence.changed_tests;
+    let tests = (!tests.is_empty()).then(|| format!("Note: test files were changed: {}", tests.join(", ")));
+    evidence.findings.iter().map(line).chain(tests).collect::<Vec<_>>().join("\n")
 }
 
 fn result_lines(result: &ToolResult) -> Option<String> {

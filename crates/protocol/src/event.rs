@@ -3,9 +3,9 @@
 use specta_typescript::Unknown;
 
 use crate::{
-    Answer, Approval, CallId, Checkout, Delivery, Doubt, Error, ItemId, MessageId, Mode, ModelChoice, Part, Question,
-    Reply, Request, Rewound, Ruling, Seq, SessionChanges, SessionId, Time, ToolResult, ToolSpec, TurnRecord, Usage,
-    wire,
+    Agent, Answer, Approval, CallId, Checkout, Delivery, Doubt, Error, Evidence, Goal, HumanGate, ItemId, MessageId,
+    Mode, ModelChoice, Part, Purpose, Question, Reply, Report, Request, Rewound, Ruling, Seq, SessionChanges,
+    SessionId, Shortfall, Time, ToolCall, ToolResult, ToolSpec, TurnRecord, Usage, wire,
 };
 
 wire! {
@@ -23,6 +23,8 @@ wire! {
     pub enum EventBody {
         SessionCreated { workspace: String, mode: Mode, model: ModelChoice, trusted: bool },
         SessionUpdated(SessionChanges),
+        /// From here on this agent does its work. `revision` is the hash of its definition.
+        Assigned { agent: Box<Agent>, revision: String, purpose: Purpose },
         /// From here on it works in a worktree or, without one, in the workspace itself.
         CheckedOut { checkout: Option<Checkout> },
         /// The conversation goes on from an earlier event, which is this one's parent.
@@ -61,6 +63,8 @@ wire! {
         ApprovalRequested(Approval),
         QuestionAsked(Question),
         OutcomeAsked(Doubt),
+        GateReached(HumanGate),
+        Reported(Report),
         Answered { item: ItemId, answer: Answer },
 
         ToolStarted {
@@ -71,6 +75,19 @@ wire! {
             reach: Reach,
         },
         ToolFinished(ToolResult),
+        /// A call that no model made: a script's, `within` the call that runs it, or else a check.
+        CallMade { call: ToolCall, within: Option<CallId> },
+        /// The call goes on, and the model is told `text` meanwhile. Its result follows as a receipt.
+        Backgrounded { call: CallId, text: String },
+        /// A call of this session launched a child.
+        ChildStarted { call: CallId, child: SessionId, agent: String },
+        /// Points to a call or a request in the log of a child, or of one of its own.
+        ChildActed { child: SessionId, at: Seq },
+
+        GoalSet { goal: Option<Goal> },
+        Checked { evidence: Evidence },
+        /// The model had stopped, and is told why it is not done.
+        SentBack { shortfall: Shortfall, text: String },
 
         /// What the turn did to files since its last `turn_started`.
         FilesChanged { record: TurnRecord },
@@ -90,6 +107,8 @@ wire! {
         None,
         Workspace,
         Outside,
+        /// It acts only through calls of its own, so it is safe to start again.
+        Nested,
     }
 
     #[derive(Copy, Eq)]
@@ -133,6 +152,8 @@ impl EventBody {
             Self::ApprovalRequested(approval) => Some(Request::Approval(approval.clone())),
             Self::QuestionAsked(question) => Some(Request::Question(question.clone())),
             Self::OutcomeAsked(doubt) => Some(Request::Outcome(doubt.clone())),
+            Self::GateReached(gate) => Some(Request::Gate(gate.clone())),
+            Self::Reported(report) => Some(Request::Report(report.clone())),
             _ => None,
         }
     }
@@ -148,6 +169,8 @@ impl From<Request> for EventBody {
             Request::Approval(approval) => Self::ApprovalRequested(approval),
             Request::Question(question) => Self::QuestionAsked(question),
             Request::Outcome(doubt) => Self::OutcomeAsked(doubt),
+            Request::Gate(gate) => Self::GateReached(gate),
+            Request::Report(report) => Self::Reported(report),
         }
     }
 }

@@ -6,7 +6,8 @@ use crate::{CallId, Diff, RuleId, SessionId, Time, wire};
 pub const NETWORK: &str = "network";
 
 wire! {
-    #[derive(Copy, Default, Eq)]
+    /// In the order of what they allow.
+    #[derive(Copy, Default, Eq, PartialOrd, Ord)]
     #[serde(rename_all = "snake_case")]
     pub enum Mode {
         /// Look, and change nothing.

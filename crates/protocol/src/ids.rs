@@ -50,6 +50,9 @@ ids! {
     ItemId = "ask";
     MessageId = "msg";
     RuleId = "rule";
+    MemoryId = "mem";
+    TaskId = "task";
+    TriggerId = "trig";
 }
 
 wire! {

@@ -1,6 +1,6 @@
 //! What waits for a person.
 
-use crate::{Action, CallId, ItemId, Pattern, SessionId, Time, wire};
+use crate::{Action, CallId, ItemId, Pattern, SessionId, TaskId, Time, TurnStatus, wire};
 
 wire! {
     pub struct Approval {
@@ -33,17 +33,43 @@ wire! {
         pub subject: String,
     }
 
+    /// A task goes on only if a person approves this action, on this resource, in time.
+    pub struct HumanGate {
+        pub item: ItemId,
+        pub task: TaskId,
+        /// What approving does, such as "merge".
+        pub action: String,
+        /// Stands for exactly what is approved: a plan's text, or the files of a change.
+        pub resource: String,
+        pub text: String,
+        pub expires: Option<Time>,
+    }
+
+    /// The result of work that nobody watched. It holds nothing up.
+    pub struct Report {
+        pub item: ItemId,
+        pub title: String,
+        pub text: String,
+        pub status: TurnStatus,
+    }
+
     #[serde(tag = "kind", rename_all = "snake_case")]
     pub enum Request {
         Approval(Approval),
         Question(Question),
         Outcome(Doubt),
+        Gate(HumanGate),
+        Report(Report),
     }
 
     pub struct InboxItem {
         pub id: ItemId,
         pub session: SessionId,
         pub session_title: String,
+        /// The agent that asks, unless it is the default one.
+        pub agent: Option<String>,
+        /// The session itself or, for a subagent, the person's session at the top of its tree.
+        pub root: SessionId,
         pub workspace: String,
         pub time: Time,
         pub request: Request,
@@ -70,6 +96,8 @@ wire! {
         Reply { text: String },
         /// Says what became of a call whose outcome was unknown.
         Resolved { done: bool },
+        /// A report was read. It approves nothing.
+        Acknowledged,
         /// The turn ended before anyone answered.
         Expired,
     }
@@ -91,14 +119,17 @@ impl Request {
             Self::Approval(approval) => &approval.approval,
             Self::Question(question) => &question.question,
             Self::Outcome(doubt) => &doubt.item,
+            Self::Gate(gate) => &gate.item,
+            Self::Report(report) => &report.item,
         }
     }
 
-    pub fn call(&self) -> &CallId {
+    pub fn call(&self) -> Option<&CallId> {
         match self {
-            Self::Approval(approval) => &approval.call,
-            Self::Question(question) => &question.call,
-            Self::Outcome(doubt) => &doubt.call,
+            Self::Approval(approval) => Some(&approval.call),
+            Self::Question(question) => Some(&question.call),
+            Self::Outcome(doubt) => Some(&doubt.call),
+            Self::Gate(_) | Self::Report(_) => None,
         }
     }
 
@@ -106,7 +137,8 @@ impl Request {
         matches!(
             (self, answer),
             (_, Answer::Expired)
-                | (Self::Approval(_), Answer::Allow { .. } | Answer::Deny { .. })
+                | (Self::Approval(_) | Self::Gate(_), Answer::Allow { .. } | Answer::Deny { .. })
+                | (Self::Report(_), Answer::Acknowledged)
                 | (Self::Question(_), Answer::Reply { .. } | Answer::Deny { .. })
                 | (Self::Outcome(_), Answer::Resolved { .. })
         )

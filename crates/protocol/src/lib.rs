@@ -2,6 +2,7 @@
 //!
 //! Events are stored as their JSON, so a field added to one needs `#[serde(default)]`.
 
+mod agent;
 mod app;
 mod attempt;
 mod catalog;
@@ -10,10 +11,14 @@ mod day;
 mod error;
 mod event;
 mod gate;
+mod goal;
 mod history;
 mod ids;
 mod inbox;
+mod knowledge;
+mod memory;
 mod model;
+mod module;
 mod operations;
 mod provider;
 mod routing;
@@ -28,6 +33,7 @@ mod usage;
 mod workspace;
 mod worktree;
 
+pub use agent::*;
 pub use app::*;
 pub use attempt::*;
 pub use catalog::*;
@@ -36,10 +42,14 @@ pub use day::*;
 pub use error::*;
 pub use event::*;
 pub use gate::*;
+pub use goal::*;
 pub use history::*;
 pub use ids::*;
 pub use inbox::*;
+pub use knowledge::*;
+pub use memory::*;
 pub use model::*;
+pub use module::*;
 pub use operations::*;
 pub use provider::*;
 pub use routing::*;

@@ -1,4 +1,4 @@
-use crate::{Event, Image, MessageId, Mode, ModelChoice, Part, Seq, SessionId, Time, wire};
+use crate::{Event, Image, MessageId, Mode, ModelChoice, Part, Purpose, Rights, Seq, SessionId, Time, wire};
 
 wire! {
     pub struct Session {
@@ -25,6 +25,10 @@ wire! {
         pub waiting: u32,
         /// Whether its last turn ended because the process that ran it died.
         pub cut_off: bool,
+        /// The name of its agent, unless that is the default one.
+        pub agent: Option<String>,
+        pub rights: Rights,
+        pub purpose: Purpose,
         pub created: Time,
         pub updated: Time,
     }
@@ -68,6 +72,8 @@ wire! {
         pub model: Option<ModelChoice>,
         /// Trust the workspace for this session.
         pub trust: bool,
+        /// One of `agent/list`, in place of the default coder.
+        pub agent: Option<String>,
     }
 
     #[derive(Default)]
@@ -78,6 +84,8 @@ wire! {
         pub archived: Option<bool>,
         /// The deleted ones, in place of the others.
         pub deleted: bool,
+        /// Those of a parent session, a task, or `bot:NAME`, in place of the person's own. `*` is all.
+        pub owner: Option<String>,
         pub offset: u32,
         pub limit: Option<u32>,
     }
@@ -180,7 +188,23 @@ wire! {
     }
 }
 
+impl SessionQuery {
+    /// Every session, whoever it works for.
+    pub fn all() -> Self {
+        Self::owned_by("*")
+    }
+
+    pub fn owned_by(owner: impl ToString) -> Self {
+        Self { owner: Some(owner.to_string()), ..Self::default() }
+    }
+}
+
 impl Session {
+    /// Itself or, for a child, the session at the top of its tree, whose rules and budget it shares.
+    pub fn root(&self) -> &SessionId {
+        if let Purpose::Child(delegation) = &self.purpose { &delegation.root } else { &self.id }
+    }
+
     /// The folder that its agent works in.
     pub fn folder(&self) -> &std::path::Path {
         self.checkout.as_ref().map_or(&self.workspace, |checkout| &checkout.folder).as_ref()

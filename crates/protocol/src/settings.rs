@@ -21,8 +21,10 @@ wire! {
         pub routing: RoutingSettings,
         pub catalog: CatalogSettings,
         pub budgets: Budgets,
+        pub delegation: crate::DelegationSettings,
         pub sandbox: SandboxSettings,
         pub checkpoints: CheckpointSettings,
+        pub knowledge: crate::KnowledgeSettings,
         /// The command that opens a file, such as `zed {file}:{line}`.
         pub editor: Option<String>,
         pub window: WindowSettings,

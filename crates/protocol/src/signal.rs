@@ -9,7 +9,7 @@ wire! {
     #[serde(tag = "kind", rename_all = "snake_case")]
     pub enum Signal {
         /// A session was made, or its log grew. Its `waiting` tells when the inbox changed.
-        Session { session: Session },
+        Session { session: Box<Session> },
         /// Text that is on its way to the log, at most once a frame. A `fresh` draft replaces the one
         /// before. Any other extends it, if its revision is the next; if not, read `session/draft`.
         Draft { session: SessionId, fresh: bool, draft: Draft },

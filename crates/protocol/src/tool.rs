@@ -35,6 +35,15 @@ wire! {
         /// `job` is set when the command, or something that it started, goes on in the background.
         Ran { exit_code: Option<i32>, job: Option<u32> },
         Checklist { items: Vec<ChecklistItem> },
+        Delegated { child: SessionId },
+        /// From here on the session has this tool or, without `tool`, no longer.
+        Defined { name: String, tool: Option<ScriptTool> },
+    }
+
+    /// A script that a session keeps as a tool.
+    pub struct ScriptTool {
+        pub spec: crate::ToolSpec,
+        pub source: String,
     }
 
     pub struct ChecklistItem {

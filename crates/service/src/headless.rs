@@ -88,7 +88,13 @@ impl Service {
             self.engine().providers.check(&settings, &model.clone().unwrap_or_default())?;
             let workspace = Some(workspace.clone().unwrap_or_else(|| ".".into()));
             let session = self
-                .session_create(CreateSession { workspace, mode: *mode, model: model.clone(), trust: *trust })
+                .session_create(CreateSession {
+                    workspace,
+                    mode: *mode,
+                    model: model.clone(),
+                    trust: *trust,
+                    agent: None,
+                })
                 .await?;
             let ownership = self.own_idle(&session.id).await?;
             return Ok((session, ownership));

@@ -11,6 +11,7 @@ mod editor;
 mod headless;
 mod history;
 pub mod http;
+mod kit;
 mod logging;
 mod operations;
 mod signals;

@@ -50,7 +50,7 @@ impl Service {
             }
             for id in sessions.iter().filter(|_| self.0.signals.receiver_count() > 0) {
                 if let Ok(session) = self.store().session(id).await {
-                    self.signal(Signal::Session { session });
+                    self.signal(Signal::Session { session: session.into() });
                 }
             }
             if other {

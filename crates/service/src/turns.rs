@@ -108,7 +108,8 @@ impl Service {
         *open.stop.lock() = Some(stop.clone());
         let drafts = || AbortOnDropHandle::new(tokio::spawn(self.clone().signal_drafts(session.clone(), open.clone())));
         let drafts = self.0.host.attended.then(drafts);
-        let outcome = match Turn::open(self.engine().clone(), ownership, open.seat.clone(), options, stop).await {
+        let (engine, outfitter) = (self.engine().clone(), Arc::new(self.clone()));
+        let outcome = match Turn::open(engine, ownership, open.seat.clone(), outfitter, options, stop).await {
             Ok(turn) => work(turn).await,
             Err(error) => Err(error),
         };

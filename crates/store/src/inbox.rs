@@ -72,16 +72,17 @@ impl Store {
 pub(crate) fn project(db: &Connection, session: &mut Session, event: &Event) -> Attempt<()> {
     let id = event.session.as_str();
     if let Some(request) = event.body.request() {
-        session.waiting += execute(
+        execute(
             db,
             "INSERT OR IGNORE INTO inbox (id, session, time, request) VALUES (?, ?, ?, ?)",
             params![request.id().as_str(), id, micros(event.time), serde_json::to_string(&request)?],
-        )? as u32;
+        )?;
+        session.waiting = count_waiting(db, id)?;
     }
     match &event.body {
         EventBody::Answered { item, .. } => {
-            let sql = "DELETE FROM inbox WHERE id = ? AND session = ?";
-            session.waiting -= execute(db, sql, [item.as_str(), id])? as u32;
+            execute(db, "DELETE FROM inbox WHERE id = ? AND session = ?", [item.as_str(), id])?;
+            session.waiting = count_waiting(db, id)?;
         }
         EventBody::MessageQueued { message, .. } => {
             execute(db, "INSERT INTO queue VALUES (?, ?, ?)", params![id, message.as_str(), event.seq])?;
@@ -99,6 +100,12 @@ pub(crate) fn project(db: &Connection, session: &mut Session, event: &Event) -> 
     Ok(())
 }
 
+/// A report holds nothing up.
+fn count_waiting(db: &Connection, session: &str) -> Attempt<u32> {
+    let sql = "SELECT count(*) FROM inbox WHERE session = ? AND request ->> 'kind' != 'report'";
+    Ok(db.prepare_cached(sql)?.query_row([session], |row| row.get(0))?)
+}
+
 /// Another client has already withdrawn this message, or answered this item.
 pub(crate) fn is_overtaken(db: &Connection, session: &SessionId, body: &EventBody) -> Attempt<bool> {
     let (sql, id) = match body {
@@ -114,19 +121,21 @@ pub(crate) fn is_overtaken(db: &Connection, session: &SessionId, body: &EventBod
 fn items(db: &Connection, only: Option<&ItemId>) -> Attempt<Vec<InboxItem>> {
     rows(
         db,
-        "SELECT request, time, sessions.id, data ->> 'title', workspace
+        "SELECT request, time, data
          FROM inbox CROSS JOIN sessions ON sessions.id = session
          WHERE inbox.id = coalesce(?, inbox.id) AND NOT deleted ORDER BY time",
         [only.map(ItemId::as_str)],
         |row| {
-            let request: Request = json(row, 0)?;
+            let (request, session): (Request, Session) = (json(row, 0)?, json(row, 2)?);
             Ok(InboxItem {
                 id: request.id().clone(),
                 request,
                 time: time(row, 1)?,
-                session: row.get::<_, String>(2)?.into(),
-                session_title: row.get(3)?,
-                workspace: row.get(4)?,
+                root: session.root().clone(),
+                session: session.id,
+                session_title: session.title,
+                agent: session.agent,
+                workspace: session.workspace,
             })
         },
     )
@@ -143,7 +152,7 @@ fn save_rules(db: &Connection, item: &InboxItem, remember: Remember) -> Attempt<
         return Err(Error::bad_input("No rule can cover this request. Allow it once instead.").into());
     }
     let scope = match remember {
-        Remember::Session => RuleScope::Session { session: item.session.clone() },
+        Remember::Session => RuleScope::Session { session: item.root.clone() },
         Remember::Workspace => RuleScope::Workspace { workspace: item.workspace.clone() },
     };
     for pattern in approval.always.iter().cloned() {
@@ -163,7 +172,8 @@ fn not_waiting(item: &ItemId) -> Error {
 fn wrong_answer(request: &Request) -> Error {
     let id = request.id();
     Error::bad_input(match request {
-        Request::Approval(_) => {
+        Request::Report(_) => format!("That is a report, and approves nothing. Use `tiller dismiss {id}`."),
+        Request::Approval(_) | Request::Gate(_) => {
             format!("That is an approval. Use `tiller approve {id}` or `deny`.")
         }
         Request::Question(_) => format!("That is a question. Use `tiller answer {id} TEXT`."),

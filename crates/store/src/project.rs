@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 use tiller_protocol::{
-    Event, EventBody, ForkPoint, NoticeKind, Part, Session, SessionChanges, SessionStatus, Time, TurnStatus,
+    Event, EventBody, ForkPoint, NoticeKind, Part, Purpose, Session, SessionChanges, SessionStatus, Time, TurnStatus,
 };
 
 use crate::{audit, failure::Attempt, inbox, sessions, usage};
@@ -64,6 +64,9 @@ fn created(event: &Event) -> Option<Session> {
         last_seq: event.seq,
         waiting: 0,
         cut_off: false,
+        agent: None,
+        rights: Default::default(),
+        purpose: Purpose::Person,
         created: event.time,
         updated: event.time,
     })
@@ -74,6 +77,10 @@ pub fn advance(session: &mut Session, event: &Event) {
     (session.last_seq, session.updated) = (event.seq, event.time);
     match &event.body {
         EventBody::SessionUpdated(changes) => change(session, changes.clone(), event.time),
+        EventBody::Assigned { agent, purpose, .. } => {
+            session.agent = Some(agent.name.clone()).filter(|name| !name.is_empty());
+            (session.rights, session.purpose) = (agent.rights.clone(), purpose.clone());
+        }
         EventBody::CheckedOut { checkout } => session.checkout.clone_from(checkout),
         EventBody::MessageQueued { parts, .. } | EventBody::UserMessage { parts, .. } if session.title.is_empty() => {
             session.title = title(parts);
@@ -102,9 +109,11 @@ pub fn advance(session: &mut Session, event: &Event) {
         }
         _ => {}
     }
+    session.mode = session.mode.min(session.rights.highest_mode());
 }
 
 fn begin_as_copy(session: &mut Session, time: Time) {
+    session.purpose = Purpose::Person;
     (session.pinned, session.archived, session.deleted) = (false, false, None);
     (session.created, session.cut_off) = (time, false);
     if matches!(session.status, SessionStatus::Running | SessionStatus::Waiting) {

@@ -20,7 +20,7 @@ impl Store {
         rules.retain(|rule| match &rule.scope {
             RuleScope::Everywhere => true,
             RuleScope::Workspace { workspace } => *workspace == session.workspace,
-            RuleScope::Session { session: id } => *id == session.id,
+            RuleScope::Session { session: id } => *id == session.id || id == session.root(),
         });
         Ok(rules)
     }

@@ -17,6 +17,9 @@ const REQUEST: &str = "repair-on-next-start";
 /// Rows to try one by one past a damaged page before giving up on the table's end.
 const LONGEST_GAP: u32 = 100_000;
 
+/// The log, and the tables that come from it.
+const REBUILT: &[&str] = &["events", "sessions", "inbox", "queue", "audit", "usage", "revision"];
+
 type Logs = BTreeMap<SessionId, BTreeMap<Seq, Event>>;
 
 pub fn request(home: &Path) {
@@ -55,11 +58,14 @@ pub fn repair(home: &Path) -> Attempt<String> {
         log::insert(&transaction, copied, Source::Copied)?;
         log::insert(&transaction, own, Source::Live)?;
     }
-    for (table, places) in [("rules", "?, ?"), ("workspaces", "?, ?, ?"), ("secret_names", "?")] {
+    let tables =
+        "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite%'";
+    let tables: Vec<String> = rows(&transaction, tables, [], |row| Ok(row.get(0)?))?;
+    for table in tables.iter().filter(|table| !REBUILT.contains(&table.as_str())) {
         // Never a mix of the two: that would bring back a rule that was revoked.
         let whole = damaged.iter().chain(&backup).find_map(|db| whole_table(db, table).ok());
         for row in whole.unwrap_or_default() {
-            let sql = format!("INSERT OR IGNORE INTO {table} VALUES ({places})");
+            let sql = format!("INSERT OR IGNORE INTO {table} VALUES ({})", vec!["?"; row.len()].join(", "));
             transaction.execute(&sql, rusqlite::params_from_iter(row))?;
         }
     }

@@ -22,14 +22,15 @@ impl Store {
     }
 
     pub async fn sessions(&self, query: SessionQuery) -> Result<Vec<Session>> {
-        let SessionQuery { workspace, archived, deleted, offset, limit: most } = query;
-        // Two statements, so that each walks its own index.
+        let SessionQuery { workspace, archived, deleted, owner, offset, limit: most } = query;
+        // A statement for each case, so that each walks its own index.
+        let whose = if owner.as_deref() == Some("*") { "?6 = '*'" } else { "owner = ?6" };
         let place = if workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
         let clause = format!(
-            "{place} AND deleted = ?2 AND archived = coalesce(?3, archived)
+            "{whose} AND {place} AND deleted = ?2 AND archived = coalesce(?3, archived)
              ORDER BY pinned DESC, position DESC LIMIT ?4 OFFSET ?5"
         );
-        self.select(clause, (workspace, deleted, archived, limit(most), offset)).await
+        self.select(clause, (workspace, deleted, archived, limit(most), offset, owner.unwrap_or_default())).await
     }
 
     pub async fn forks(&self, of: &SessionId) -> Result<Vec<Session>> {
@@ -76,7 +77,9 @@ impl Store {
     pub async fn purge(&self, now: Time) -> Result<()> {
         let deleted = self.sessions(SessionQuery { deleted: true, ..Default::default() }).await?;
         let is_due = |when: Time| now.0.duration_since(when.0) > RESTORABLE_FOR;
-        for session in deleted.into_iter().filter(|session| session.deleted.is_some_and(is_due)) {
+        let mut due: Vec<_> = deleted.into_iter().filter(|session| session.deleted.is_some_and(is_due)).collect();
+        while let Some(session) = due.pop() {
+            due.extend(self.sessions(SessionQuery::owned_by(&session.id)).await?);
             self.change(move |db| {
                 let id = [session.id.as_str()];
                 for table in ["events", "inbox", "queue", "audit"] {
@@ -97,7 +100,7 @@ impl Store {
 }
 
 /// The log cannot record that a turn's owner died, so that is looked up as the session is read.
-fn present(home: &Path, mut session: Session) -> Session {
+pub(crate) fn present(home: &Path, mut session: Session) -> Session {
     session.status = match session.status {
         _ if session.waiting > 0 => SessionStatus::Waiting,
         SessionStatus::Running if owner::is_owned(home, &session.id) => SessionStatus::Running,
@@ -137,6 +140,10 @@ pub(crate) fn update(db: &Connection, before: &Session, after: &Session) -> Atte
     let data = serde_json::to_string(after)?;
     execute(db, "UPDATE sessions SET data = ? WHERE id = ?", [&data, after.id.as_str()])?;
     // Setting an indexed column rewrites its indexes even when the value is the same.
+    if before.purpose != after.purpose {
+        let owner = after.purpose.owner().unwrap_or_default();
+        execute(db, "UPDATE sessions SET owner = ? WHERE id = ?", [&owner, after.id.as_str()])?;
+    }
     if keys(before) != keys(after) {
         execute(
             db,

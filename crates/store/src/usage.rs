@@ -46,7 +46,7 @@ pub(crate) fn record(db: &Connection, session: &Session, time: Time, reply: &Rep
         db,
         "INSERT INTO usage VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
-            session.id.as_str(),
+            session.root().as_str(),
             session.workspace,
             micros(time),
             reply.origin.provider,

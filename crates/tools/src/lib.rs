@@ -6,6 +6,7 @@
 mod bounded;
 mod files;
 pub mod gate;
+mod nest;
 mod shell;
 mod talk;
 
@@ -15,6 +16,7 @@ pub use bounded::{MOST_OUTPUT, bound};
 pub use files::{attach, walk};
 use futures_util::{FutureExt, future::BoxFuture};
 pub use gate::{Gate, Sandbox, Verdict};
+pub use nest::{InnerCall, Nest, NestedWork};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -34,6 +36,11 @@ pub trait Tool: Send + Sync {
 
     /// Such calls run side by side.
     fn only_reads(&self) -> bool {
+        false
+    }
+
+    /// Its calls in one reply run side by side, though they may write.
+    fn runs_with_its_kind(&self) -> bool {
         false
     }
 
@@ -75,6 +82,8 @@ pub struct Scope {
 pub enum Prepared {
     /// `action` goes to the gate. A call without one touches nothing that the gate guards.
     Run { action: Option<Action>, work: Work },
+    /// It never asks by itself. With `background`, the model is told that and goes on meanwhile.
+    Nest { background: Option<String>, work: NestedWork },
     /// The person's answer is the result.
     Ask { text: String, options: Vec<String> },
 }
@@ -99,6 +108,10 @@ pub struct Output {
 impl Output {
     pub fn new(text: impl Into<String>, detail: impl Into<Option<Detail>>) -> Self {
         Self { outcome: Outcome::Ok, text: text.into(), images: Vec::new(), detail: detail.into() }
+    }
+
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Error, ..Self::new(text, None) }
     }
 }
 

@@ -33,11 +33,41 @@ export type Action = { kind: "read"; path: string } | { kind: "write"; path: str
 /**  `unconfined` is the model's reason for wanting to leave the sandbox. */
 { kind: "command"; line: string; unconfined: string | null } | { kind: "connect"; host: string; port: number };
 
+export type Agent = {
+	name?: string,
+	description?: string,
+	instructions?: string,
+	/**  Without one, or where its role has no route, it uses the session's. */
+	model?: ModelChoice | null,
+	rights?: Rights,
+	/**  For each turn. */
+	limits?: Allowance,
+	/**  Paths of knowledge that it is always given. */
+	knowledge?: string[],
+	/**  Whether it keeps a memory of its own. */
+	memory?: boolean,
+	/**  A task for it is JSON of this shape. */
+	input?: Schema | null,
+	/**  Its final answer is JSON of this shape. */
+	output?: Schema | null,
+	/**  Commands that must pass before a turn is done. */
+	checks?: string[],
+};
+
+export type Allowance = {
+	steps?: number | null,
+	tokens?: number | null,
+	usd?: number | null,
+	seconds?: number | null,
+};
+
 export type Answer = { kind: "allow"; always?: Remember | null } | 
 /**  Refuses an approval, or declines a question. The model is given the reason. */
 { kind: "deny"; reason?: string | null } | { kind: "reply"; text: string } | 
 /**  Says what became of a call whose outcome was unknown. */
 { kind: "resolved"; done: boolean } | 
+/**  A report was read. It approves nothing. */
+{ kind: "acknowledged" } | 
 /**  The turn ended before anyone answered. */
 { kind: "expired" };
 
@@ -163,6 +193,11 @@ export type Changes = {
 	files: FileChange[],
 };
 
+export type Charge = {
+	tier: Tier,
+	max_effort: boolean,
+};
+
 export type Check = {
 	name: string,
 	health: Health,
@@ -250,6 +285,8 @@ export type CreateSession = {
 	model?: ModelChoice | null,
 	/**  Trust the workspace for this session. */
 	trust?: boolean,
+	/**  One of `agent/list`, in place of the default coder. */
+	agent?: string | null,
 };
 
 export type CreateWorktree = {
@@ -274,6 +311,31 @@ export type Decider = "mode" | "rule" |
 
 export type Decision = "allow" | "ask" | "deny";
 
+export type Delegation = {
+	parent: SessionId,
+	/**  The person's session at the top of the tree. */
+	root: SessionId,
+	call: CallId,
+	/**  The parent's event that holds the person's task. */
+	task: number,
+	/**  What the ledger counts it as. A script's agents are not on it. */
+	charge: Charge | null,
+};
+
+/**  The `[delegation]` table: what one task of a person may hand to subagents. */
+export type DelegationSettings = {
+	total?: number,
+	/**  The frontier tier counts here too. */
+	strong?: number,
+	frontier?: number,
+	max_effort?: number,
+	in_flight?: number,
+	/**  1 keeps children from delegating. */
+	depth?: number,
+	/**  By route. A route that is not here is economy. */
+	tiers?: { [key in string]: Tier },
+};
+
 /**  When a message that arrives during a turn reaches the model. */
 export type Delivery = 
 /**  At the next step. */
@@ -286,7 +348,9 @@ export type Detail =
 /**  `version` is a hash of the file as the model now knows it. */
 { kind: "read"; path: string; version: string } | { kind: "wrote"; path: string; version: string; created: boolean; diff: Diff } | { kind: "deleted"; path: string } | { kind: "found"; count: number } | 
 /**  `job` is set when the command, or something that it started, goes on in the background. */
-{ kind: "ran"; exit_code: number | null; job: number | null } | { kind: "checklist"; items: ChecklistItem[] };
+{ kind: "ran"; exit_code: number | null; job: number | null } | { kind: "checklist"; items: ChecklistItem[] } | { kind: "delegated"; child: SessionId } | 
+/**  From here on the session has this tool or, without `tool`, no longer. */
+{ kind: "defined"; name: string; tool: ScriptTool | null };
 
 export type Diff = {
 	added: number,
@@ -367,40 +431,42 @@ export type Event = {
 	time: Time,
 } & EventBody;
 
-export type EventBody = ({ type: "session_created"; workspace: string; mode: Mode; model: ModelChoice; trusted: boolean }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; usage?: never } | {
+export type EventBody = ({ type: "session_created"; workspace: string; mode: Mode; model: ModelChoice; trusted: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; usage?: never; within?: never } | {
 	type: "session_updated",
 } & SessionChanges | 
+/**  From here on this agent does its work. `revision` is the hash of its definition. */
+({ type: "assigned"; agent: Agent; revision: string; purpose: Purpose }) & { answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  From here on it works in a worktree or, without one, in the workspace itself. */
-({ type: "checked_out"; checkout: Checkout | null }) & { answer?: never; at?: never; call?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "checked_out"; checkout: Checkout | null }) & { agent?: never; answer?: never; at?: never; call?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The conversation goes on from an earlier event, which is this one's parent. */
-({ type: "branched"; to: number }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "branched"; to: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The events before this one are a copy of another session's. */
-({ type: "forked"; from: SessionId; at: number }) & { answer?: never; call?: never; checkout?: never; delivery?: never; error?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "forked"; from: SessionId; at: number }) & { agent?: never; answer?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The events before this one came in a bundle. Nothing that they granted holds here. */
-({ type: "imported" }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "imported" }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  A message waits for the loop to take it. */
-({ type: "message_queued"; message: MessageId; parts: Part[]; delivery: Delivery }) & { answer?: never; at?: never; call?: never; checkout?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | ({ type: "message_withdrawn"; message: MessageId }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "message_queued"; message: MessageId; parts: Part[]; delivery: Delivery }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "message_withdrawn"; message: MessageId }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The loop took a message: from here on, the model sees it. */
-({ type: "user_message"; message: MessageId; parts: Part[] }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | ({ type: "stop_requested" }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "user_message"; message: MessageId; parts: Part[] }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "stop_requested" }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  `resumed` is set when it goes on with a turn that had not ended. */
-({ type: "turn_started"; resumed: boolean }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "turn_started"; resumed: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The instructions and tools of every request from here on. */
-({ type: "context_set"; instructions: string; tools: ToolSpec[] }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "context_set"; instructions: string; tools: ToolSpec[] }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Something that Tiller tells the model. */
-({ type: "reminder"; text: string }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "reminder"; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Something that Tiller tells the person. */
-({ type: "notice"; kind: NoticeKind; text: string }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "notice"; kind: NoticeKind; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  `seen` is the last event that its request was made from. */
-({ type: "model_replied"; reply: Reply; seen: number }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; rewind?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "model_replied"; reply: Reply; seen: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  A model call beside the conversation, such as for a summary or a title. */
-({ type: "model_consulted"; purpose: string; instructions: string; prompt: string; reply: Reply }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; reach?: never; record?: never; replaced?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "model_consulted"; purpose: string; instructions: string; prompt: string; reply: Reply }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  A reply that broke off, and is paid for all the same. It has no parts. */
-({ type: "model_abandoned"; reply: Reply }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "model_abandoned"; reply: Reply }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**
  *  From here on the model sees this summary, the person's requests, and the messages that
  *  come after the first `replaced`.
  */
-({ type: "compacted"; summary: string; replaced: number }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | {
+({ type: "compacted"; summary: string; replaced: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | {
 	type: "gate_decided",
 } & Ruling | {
 	type: "approval_requested",
@@ -408,17 +474,31 @@ export type EventBody = ({ type: "session_created"; workspace: string; mode: Mod
 	type: "question_asked",
 } & Question | {
 	type: "outcome_asked",
-} & Doubt | ({ type: "answered"; item: ItemId; answer: Answer }) & { at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | ({ type: "tool_started"; call: CallId; tool: string; input: unknown; reach: Reach }) & { answer?: never; at?: never; checkout?: never; delivery?: never; error?: never; from?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | {
+} & Doubt | {
+	type: "gate_reached",
+} & HumanGate | {
+	type: "reported",
+} & Report | ({ type: "answered"; item: ItemId; answer: Answer }) & { agent?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "tool_started"; call: CallId; tool: string; input: unknown; reach: Reach }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | {
 	type: "tool_finished",
 } & ToolResult | 
+/**  A call that no model made: a script's, `within` the call that runs it, or else a check. */
+({ type: "call_made"; call: ToolCall; within: CallId | null }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+/**  The call goes on, and the model is told `text` meanwhile. Its result follows as a receipt. */
+({ type: "backgrounded"; call: CallId; text: string }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+/**  A call of this session launched a child. */
+({ type: "child_started"; call: CallId; child: SessionId; agent: string }) & { answer?: never; at?: never; checkout?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+/**  Points to a call or a request in the log of a child, or of one of its own. */
+({ type: "child_acted"; child: SessionId; at: number }) & { agent?: never; answer?: never; call?: never; checkout?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "goal_set"; goal: Goal | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "checked"; evidence: Evidence }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+/**  The model had stopped, and is told why it is not done. */
+({ type: "sent_back"; shortfall: Shortfall; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  What the turn did to files since its last `turn_started`. */
-({ type: "files_changed"; record: TurnRecord }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "files_changed"; record: TurnRecord }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  If the conversation was rewound, this event's parent is where it goes on. */
 {
 	type: "rewound",
 } & Rewound | 
 /**  Takes back the rewind logged at `rewind`, and leads back to the line that it left. */
-({ type: "rewind_undone"; rewind: number; record: TurnRecord | null }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; error?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; replaced?: never; reply?: never; resumed?: never; seen?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | ({ type: "turn_finished"; status: TurnStatus; text: string; usage: Usage; error: Error | null }) & { answer?: never; at?: never; call?: never; checkout?: never; delivery?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; workspace?: never };
+({ type: "rewind_undone"; rewind: number; record: TurnRecord | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "turn_finished"; status: TurnStatus; text: string; usage: Usage; error: Error | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; within?: never; workspace?: never };
 
 export type EventPage = {
 	/**  Oldest first. */
@@ -437,6 +517,15 @@ export type EventQuery = {
 	before?: number | null,
 	/**  Default 200. */
 	limit?: number | null,
+};
+
+/**  One round of checks. */
+export type Evidence = {
+	findings: Finding[],
+	/**  Stands for the files as they were when the checks ended. */
+	checkpoint: string,
+	/**  Test files that differ from the project's own, which a person should look at. */
+	changed_tests: string[],
 };
 
 export type ExportFormat = 
@@ -487,6 +576,18 @@ export type FileSide = {
 	image: string | null,
 };
 
+export type Finding = {
+	kind: FindingKind,
+	/**  The command, or the criterion. */
+	subject: string,
+	passed: boolean,
+	output: string,
+};
+
+export type FindingKind = "check" | 
+/**  A model's judgement, not a test. */
+"judgement";
+
 export type Folder = {
 	path: string,
 	parent: string | null,
@@ -517,6 +618,19 @@ export type ForkSession = {
 	worktree?: boolean,
 };
 
+export type Goal = {
+	objective?: string,
+	/**  Commands that must all exit 0. */
+	checks?: string[],
+	/**  What no command can test. A reviewing model judges each. */
+	criteria?: string[],
+	constraints?: string[],
+	/**  For all its turns together. */
+	budget?: Allowance,
+	/**  How long each check may take; ten minutes unless given. */
+	check_seconds?: number | null,
+};
+
 /**  A merge's conflicts, put into the worktree. */
 export type Handover = {
 	conflicts: FileConflict[],
@@ -525,6 +639,18 @@ export type Handover = {
 };
 
 export type Health = "ok" | "warning" | "failed";
+
+/**  A task goes on only if a person approves this action, on this resource, in time. */
+export type HumanGate = {
+	item: ItemId,
+	task: TaskId,
+	/**  What approving does, such as "merge". */
+	action: string,
+	/**  Stands for exactly what is approved: a plan's text, or the files of a change. */
+	resource: string,
+	text: string,
+	expires: Time | null,
+};
 
 export type Hunk = {
 	/**  The first line's number on each side, from 1. */
@@ -558,6 +684,10 @@ export type InboxItem = {
 	id: ItemId,
 	session: SessionId,
 	session_title: string,
+	/**  The agent that asks, unless it is the default one. */
+	agent: string | null,
+	/**  The session itself or, for a subagent, the person's session at the top of its tree. */
+	root: SessionId,
 	workspace: string,
 	time: Time,
 	request: Request,
@@ -627,6 +757,7 @@ export type MessageRef = {
 	message: MessageId,
 };
 
+/**  In the order of what they allow. */
 export type Mode = 
 /**  Look, and change nothing. */
 "plan" | 
@@ -832,6 +963,17 @@ export type ProviderSettings = {
 	models?: { [key in string]: ModelFacts },
 };
 
+/**  Why a session exists. */
+export type Purpose = ({ kind: "person" }) & { bot?: never; group?: never; task?: never; test?: never } | {
+	kind: "child",
+} & Delegation | 
+/**  A run of a bot. A `test` ran its draft. */
+({ kind: "bot"; bot: string; test: boolean }) & { group?: never; task?: never } | 
+/**  The conversation in which a bot's draft is written. */
+({ kind: "builder"; bot: string }) & { group?: never; task?: never; test?: never } | 
+/**  A bot's part in a conversation of bots. */
+({ kind: "member"; group: string; bot: string }) & { task?: never; test?: never } | ({ kind: "task"; task: TaskId }) & { bot?: never; group?: never; test?: never };
+
 export type Question = {
 	question: ItemId,
 	call: CallId,
@@ -849,7 +991,9 @@ export type QueuedMessage = {
 /**  How far a call's effects can go. */
 export type Reach = 
 /**  It changes nothing. */
-"none" | "workspace" | "outside";
+"none" | "workspace" | "outside" | 
+/**  It acts only through calls of its own, so it is safe to start again. */
+"nested";
 
 export type Remember = "session" | "workspace";
 
@@ -893,13 +1037,25 @@ export type Reply = {
 
 export type ReplyPart = { kind: "text"; text: string; opaque: Opaque | null } | { kind: "reasoning"; text: string; opaque: Opaque | null } | { kind: "call"; call: ToolCall };
 
+/**  The result of work that nobody watched. It holds nothing up. */
+export type Report = {
+	item: ItemId,
+	title: string,
+	text: string,
+	status: TurnStatus,
+};
+
 export type Request = {
 	kind: "approval",
 } & Approval | {
 	kind: "question",
 } & Question | {
 	kind: "outcome",
-} & Doubt;
+} & Doubt | {
+	kind: "gate",
+} & HumanGate | {
+	kind: "report",
+} & Report;
 
 /**  What to do with files that conflict. */
 export type Resolution = {
@@ -996,6 +1152,17 @@ export type Rewound = {
 	turns: number[],
 	/**  What the rewind did to files. */
 	record: TurnRecord | null,
+};
+
+/**  The most that a session may do, in any mode. What is absent is not limited. */
+export type Rights = {
+	/**  A name that ends in `*` stands for all that start with the rest. */
+	tools?: string[] | null,
+	denied_tools?: string[],
+	/**  The files and folders of the workspace that it may change. */
+	paths?: string[] | null,
+	hosts?: string[] | null,
+	mode?: Mode | null,
 };
 
 export type Role = {
@@ -1103,6 +1270,15 @@ export type SaveRule = {
 	scope: RuleScope,
 };
 
+/**  A JSON Schema. */
+export type Schema = unknown;
+
+/**  A script that a session keeps as a tool. */
+export type ScriptTool = {
+	spec: ToolSpec,
+	source: string,
+};
+
 export type SecretRef = {
 	/**  A provider's id, or any other name. */
 	name: string,
@@ -1143,6 +1319,10 @@ export type Session = {
 	waiting: number,
 	/**  Whether its last turn ended because the process that ran it died. */
 	cut_off: boolean,
+	/**  The name of its agent, unless that is the default one. */
+	agent: string | null,
+	rights: Rights,
+	purpose: Purpose,
 	created: Time,
 	updated: Time,
 };
@@ -1167,6 +1347,8 @@ export type SessionQuery = {
 	archived?: boolean | null,
 	/**  The deleted ones, in place of the others. */
 	deleted?: boolean,
+	/**  Those of a parent session, a task, or `bot:NAME`, in place of the person's own. `*` is all. */
+	owner?: string | null,
 	offset?: number,
 	limit?: number | null,
 };
@@ -1219,12 +1401,20 @@ export type Settings = {
 	routing?: RoutingSettings,
 	catalog?: CatalogSettings,
 	budgets?: Budgets,
+	delegation?: DelegationSettings,
 	sandbox?: SandboxSettings,
 	checkpoints?: CheckpointSettings,
 	/**  The command that opens a file, such as `zed {file}:{line}`. */
 	editor?: string | null,
 	window?: WindowSettings,
 };
+
+/**  Why a model that had stopped was made to go on. */
+export type Shortfall = "checks" | 
+/**  Its answer does not have the shape that its agent promises. */
+"output" | 
+/**  A hook objected. */
+"hook";
 
 /**  What the person must do to sign in. */
 export type SignIn = {
@@ -1284,6 +1474,8 @@ export type StoreSecret = {
 	value: string,
 };
 
+export type TaskId = string;
+
 export type TerminalInput = {
 	session: SessionId,
 	text: string,
@@ -1313,6 +1505,9 @@ export type TestAccount = {
 } & AccountRef;
 
 export type Theme = "system" | "light" | "dark";
+
+/**  How capable, and how dear, a route is. */
+export type Tier = "economy" | "strong" | "frontier";
 
 /**  A moment, in RFC 3339. */
 export type Time = string;

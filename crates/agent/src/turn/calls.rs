@@ -12,44 +12,72 @@ use super::{
     clearance::{Clearance, Cleared, Next},
 };
 
+use crate::state::Role;
+
 const MOST_AT_ONCE: usize = 16;
 
 impl Turn {
     pub(super) async fn run_calls(&mut self) -> Flow {
-        while !self.journal.state.calls.is_empty() {
-            let batch = self.next_batch();
-            let (mut before, mut steps) = (Vec::new(), Vec::new());
-            for call in &batch {
-                let Clearance { ruling, next } = self.clear(call).await?;
-                before.extend(self.journal.state.expiry(&call.id));
-                before.extend(ruling.map(EventBody::GateDecided));
-                if let Next::Run(cleared) = &next {
-                    let (tool, input, reach) = (call.tool.clone(), cleared.input.clone(), cleared.reach);
-                    before.push(EventBody::ToolStarted { call: call.id.clone(), tool, input, reach });
-                    self.await_checkpoint(reach).await?;
-                }
-                steps.push(next);
+        while let Some(batch) = self.next_batch() {
+            let is_models = self.journal.state.call(&batch[0].id).is_some_and(|open| open.role == Role::Own);
+            for result in self.run_batch(&batch).await?.iter().filter(|_| is_models) {
+                batch.iter().filter(|it| it.id == result.call).for_each(|call| self.repeats.see(call, &result.output));
             }
-            self.check_stop()?;
-            let granted = self.journal.state.late_grants.clone();
-            self.append(before).await?;
-
-            let results =
-                join_all(batch.iter().zip(steps).map(|(call, next)| self.perform(call, next, &granted))).await;
-            fault_point();
-            batch.iter().zip(&results).for_each(|(call, result)| self.repeats.see(call, &result.output));
-            self.append(results.into_iter().map(EventBody::ToolFinished).collect()).await?;
-            self.check_stop()?;
-            self.expire_connections(&batch).await?;
+            self.await_nests().await?;
         }
         Ok(())
     }
 
-    fn next_batch(&self) -> Vec<ToolCall> {
-        let only_reads = |call: &ToolCall| self.engine.tools.iter().any(|it| it.name() == call.tool && it.only_reads());
-        let calls = self.journal.state.calls.iter().map(|open| &open.call);
-        let reads = calls.clone().take_while(|call| only_reads(call)).count();
-        calls.take(reads.clamp(1, MOST_AT_ONCE)).cloned().collect()
+    /// Gives the results of those that have ended. The nested ones have only started.
+    pub(super) async fn run_batch(&mut self, batch: &[ToolCall]) -> Flow<Vec<ToolResult>> {
+        let (mut before, mut steps, mut nested) = (Vec::new(), Vec::new(), Vec::new());
+        for call in batch {
+            let Clearance { ruling, next } = self.clear(call).await?;
+            let is_new = self.journal.state.call(&call.id).is_some_and(|open| open.started.is_none());
+            before.extend(self.journal.state.expiry(&call.id));
+            before.extend(ruling.map(EventBody::GateDecided));
+            let started =
+                |input, reach| EventBody::ToolStarted { call: call.id.clone(), tool: call.tool.clone(), input, reach };
+            match next {
+                Next::Run(cleared) => {
+                    before.push(started(cleared.input.clone(), cleared.reach));
+                    self.await_checkpoint(cleared.reach).await?;
+                    steps.push((call, Ok(cleared)));
+                }
+                Next::Nest { input, background, work } => {
+                    if is_new {
+                        before.push(started(input, Reach::Nested));
+                        before.extend(background.map(|text| EventBody::Backgrounded { call: call.id.clone(), text }));
+                    }
+                    nested.push((call, work));
+                }
+                Next::End(outcome, text) => steps.push((call, Err(Output { outcome, ..Output::new(text, None) }))),
+            }
+        }
+        self.check_stop()?;
+        let granted = self.journal.state.late_grants.clone();
+        self.append(before).await?;
+
+        nested.into_iter().for_each(|(call, work)| self.start_nest(call, work));
+        let results = join_all(steps.into_iter().map(|(call, step)| self.perform(call, step, &granted))).await;
+        fault_point();
+        self.append(results.iter().cloned().map(EventBody::ToolFinished).collect()).await?;
+        self.check_stop()?;
+        self.expire_connections(batch).await?;
+        Ok(results)
+    }
+
+    fn next_batch(&self) -> Option<Vec<ToolCall>> {
+        let tool = |call: &ToolCall| self.kit.tools.iter().find(|it| it.name() == call.tool);
+        let due = self.journal.state.calls.iter().filter(|open| matches!(open.role, Role::Own | Role::Check));
+        let mut calls = due.map(|open| &open.call);
+        let first = calls.next()?;
+        let runs_beside = |call: &&ToolCall| {
+            tool(first).zip(tool(call)).is_some_and(|(one, other)| {
+                (one.only_reads() && other.only_reads()) || (one.runs_with_its_kind() && first.tool == call.tool)
+            })
+        };
+        Some(std::iter::once(first).chain(calls.take_while(runs_beside)).take(MOST_AT_ONCE).cloned().collect())
     }
 
     /// The first write waits until the files are recorded as they were.
@@ -61,10 +89,16 @@ impl Turn {
         Ok(())
     }
 
-    async fn perform(&self, call: &ToolCall, next: Next, granted: &[(String, u16)]) -> ToolResult {
-        let Cleared { action, work, confined, reach, .. } = match next {
-            Next::Run(cleared) => *cleared,
-            Next::End(outcome, text) => {
+    /// A call that was not cleared comes with its output.
+    async fn perform(
+        &self,
+        call: &ToolCall,
+        step: Result<Box<Cleared>, Output>,
+        granted: &[(String, u16)],
+    ) -> ToolResult {
+        let Cleared { action, work, confined, reach, .. } = match step {
+            Ok(cleared) => *cleared,
+            Err(Output { outcome, text, .. }) => {
                 return ToolResult::plain(call.id.clone(), outcome, self.with_worktree_hint(call, bound(text)));
             }
         };
@@ -81,20 +115,21 @@ impl Turn {
         let _recording = self.recorder.as_ref().filter(|_| reach != Reach::None).map(|recorder| recorder.call(file));
 
         let start = Instant::now();
-        let Output { outcome, mut text, images, detail } =
-            work(leave).await.unwrap_or_else(|why| Output { outcome: Outcome::Error, ..Output::new(why, None) });
-        if outcome == Outcome::Cancelled && !self.stop.is_cancelled() {
-            text += "\n[It needed a host that the person must allow first. Run it again once they have.]";
+        let mut output = work(leave).await.unwrap_or_else(Output::error);
+        if output.outcome == Outcome::Cancelled && !self.stop.is_cancelled() {
+            output.text += "\n[It needed a host that the person must allow first. Run it again once they have.]";
         }
-        let duration_ms = start.elapsed().as_millis() as u32;
-        ToolResult {
-            call: call.id.clone(),
-            outcome,
-            output: self.with_worktree_hint(call, bound(text)),
-            images,
-            detail,
-            duration_ms,
+        self.conclude(call, output, start).await
+    }
+
+    pub(super) async fn conclude(&self, call: &ToolCall, output: Output, start: Instant) -> ToolResult {
+        let Output { outcome, text, images, detail } = output;
+        let (output, duration_ms) = (self.with_worktree_hint(call, bound(text)), start.elapsed().as_millis() as u32);
+        let mut result = ToolResult { call: call.id.clone(), outcome, output, images, detail, duration_ms };
+        for aide in &self.kit.aides {
+            aide.after_call(call, &mut result).await;
         }
+        result
     }
 
     /// A command that gave up on a connection no longer needs its answer.

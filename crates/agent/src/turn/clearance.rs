@@ -1,14 +1,19 @@
 //! From a model's call to leave to run it: its arguments, the gate, and a person if need be.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use tiller_protocol::{
-    Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Outcome, Question, Reach, Request,
-    Ruling, ToolCall,
+    Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Mode, Outcome, Question, Reach,
+    Request, Ruling, ToolCall,
 };
-use tiller_tools::{Attempt, Gate, Prepared, Sandbox, Verdict, Work};
+use tiller_tools::{Attempt, Gate, NestedWork, Prepared, Sandbox, Tool, Verdict, Work};
 
 use super::{Flow, OnAsk, Turn};
-use crate::{recover::NOT_RUN, state::OpenCall};
+use crate::{
+    recover::NOT_RUN,
+    state::{OpenCall, Role},
+};
 
 const CUT: &str =
     "The output limit cut this call off, so it was not run and nothing changed. Write it in smaller parts.";
@@ -22,6 +27,11 @@ pub(super) struct Clearance {
 
 pub(super) enum Next {
     Run(Box<Cleared>),
+    Nest {
+        input: Value,
+        background: Option<String>,
+        work: NestedWork,
+    },
     /// The call ends here, with this result.
     End(Outcome, String),
 }
@@ -41,8 +51,22 @@ impl Clearance {
 }
 
 impl Turn {
-    /// Starts over after each wait, since files, rules and the mode may all have changed.
     pub(super) async fn clear(&mut self, call: &ToolCall) -> Flow<Clearance> {
+        let mut clearance = self.pass_gate(call).await?;
+        if let Next::Run(cleared) = &mut clearance.next {
+            for aide in &self.kit.aides {
+                if let Some(why) = aide.before_call(call, &cleared.input).await {
+                    let ruling =
+                        cleared.action.as_ref().map(|it| ruling(call, it, Decision::Deny, Decider::Rule, &why));
+                    return Ok(Clearance::end(ruling, Outcome::Denied, format!("Denied. {why}")));
+                }
+            }
+        }
+        Ok(clearance)
+    }
+
+    /// Starts over after each wait, since files, rules and the mode may all have changed.
+    async fn pass_gate(&mut self, call: &ToolCall) -> Flow<Clearance> {
         loop {
             self.check_stop()?;
             self.look_around().await?;
@@ -58,12 +82,16 @@ impl Turn {
                     None,
                     Request::Question(Question { question: ItemId::random(), call: call.id.clone(), text, options }),
                 ),
+                Ok((input, Prepared::Nest { background, work })) => {
+                    let background = background.filter(|_| open.role == Role::Own);
+                    return Ok(Clearance { ruling: None, next: Next::Nest { input, background, work } });
+                }
                 Ok((input, Prepared::Run { action: None, work })) => {
                     let cleared = Cleared { input, action: None, work, confined: true, reach: Reach::None };
                     return Ok(Clearance { ruling: None, next: Next::Run(Box::new(cleared)) });
                 }
                 Ok((input, Prepared::Run { action: Some(action), work })) => {
-                    let mut verdict = self.judge(&action).await?;
+                    let mut verdict = self.judge(&action, &open.role).await?;
                     if let (Some(Request::Approval(approved)), Some(Answer::Allow { .. })) = (&open.asked, &open.answer)
                         && verdict.decision != Decision::Deny
                     {
@@ -128,12 +156,26 @@ impl Turn {
         })
     }
 
-    async fn prepare(&self, OpenCall { call, maybe_cut, .. }: &OpenCall) -> Attempt<(Value, Prepared)> {
-        let tools = &self.engine.tools;
-        let tool = tools.iter().find(|tool| tool.name() == call.tool).ok_or_else(|| {
-            let names: Vec<_> = tools.iter().map(|tool| tool.name()).collect();
-            format!("Unknown tool `{}`. The tools are: {}.", call.tool, names.join(", "))
-        })?;
+    async fn tool(&self, name: &str, role: &Role) -> Attempt<Arc<dyn Tool>> {
+        let among = |tools: &[Arc<dyn Tool>], name: &str| tools.iter().find(|tool| tool.name() == name).cloned();
+        let mut found = match role {
+            Role::Check => among(&self.engine.tools, "shell"),
+            Role::Within(_) => among(&self.kit.script_tools, name).or_else(|| among(&self.kit.tools, name)),
+            Role::Own | Role::Background => among(&self.kit.tools, name),
+        };
+        for aide in self.kit.aides.iter().filter(|_| self.journal.session.rights.allows_tool(name)) {
+            if found.is_none() {
+                found = aide.tool(name, &self.journal.state).await;
+            }
+        }
+        found.ok_or_else(|| {
+            let names: Vec<_> = self.kit.tools.iter().map(|tool| tool.name()).collect();
+            format!("Unknown tool `{name}`. The tools are: {}.", names.join(", "))
+        })
+    }
+
+    async fn prepare(&self, OpenCall { call, maybe_cut, role, .. }: &OpenCall) -> Attempt<(Value, Prepared)> {
+        let tool = self.tool(&call.tool, role).await?;
         let arguments = if call.arguments.trim().is_empty() && !maybe_cut { "{}" } else { &call.arguments };
         let input: Value = serde_json::from_str(arguments).map_err(|cause| match cause.is_eof() {
             true => format!("{CUT} (Its JSON is incomplete.)"),
@@ -145,17 +187,18 @@ impl Turn {
         Ok((input.clone(), tool.prepare(input, self.around.scope.clone()).await?))
     }
 
-    async fn judge(&mut self, action: &Action) -> Flow<Verdict> {
+    async fn judge(&mut self, action: &Action, role: &Role) -> Flow<Verdict> {
         let sandbox = if matches!(action, Action::Command { .. }) { self.sandbox().await? } else { Sandbox::Missing };
         let session = &self.journal.session;
         let gate = Gate {
-            mode: session.mode,
+            // The person set the checks, so `ask` need not ask for each one again.
+            mode: if (role, session.mode) == (&Role::Check, Mode::Ask) { Mode::Auto } else { session.mode },
             rules: &self.engine.store.rules_for(session).await?,
             policy: &self.around.scope.policy,
             sandbox,
             allow_registries: self.around.settings.sandbox.allow_registries,
         };
-        Ok(gate.judge(action))
+        Ok(gate.beyond(&session.rights, action).unwrap_or_else(|| gate.judge(action)))
     }
 }
 

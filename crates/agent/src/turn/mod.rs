@@ -3,20 +3,28 @@
 mod calls;
 mod clearance;
 mod model;
+mod nests;
 mod repeats;
+mod review;
 mod summary;
 mod surroundings;
+mod verify;
 mod worktree;
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::FutureExt;
 use tiller_git::Recorder;
 use tiller_protocol::{Answer, Delivery, Error, ErrorCode, EventBody, NoticeKind, Request, Result, TurnStatus};
 use tiller_store::{Follower, Ownership};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use self::{repeats::Repeats, surroundings::Surroundings};
-use crate::{Engine, Limits, Seat, budget::Purse, journal::Journal};
+use self::{nests::Nests, repeats::Repeats, surroundings::Surroundings};
+use crate::{
+    Engine, Kit, Limits, Outfitter, Seat,
+    budget::{Limit, Purse},
+    journal::Journal,
+};
 
 pub(crate) const UNATTENDED: &str = "Nobody is here to answer. Do what you can without this.";
 const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
@@ -35,6 +43,8 @@ pub enum OnAsk {
 pub struct Options {
     pub on_ask: OnAsk,
     pub limits: Limits,
+    /// A parent's record of its files, for a child that works on the same ones.
+    pub recorder: Option<Recorder>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,10 +74,16 @@ pub struct Turn {
     seat: Arc<Seat>,
     journal: Journal,
     around: Surroundings,
+    outfitter: Arc<dyn Outfitter>,
+    kit: Kit,
+    nests: Nests,
     on_ask: OnAsk,
     purse: Purse,
+    goal_limit: Arc<Limit>,
     repeats: Repeats,
     recorder: Option<Recorder>,
+    /// Its changes count as its parent's.
+    records_for_parent: bool,
     stop: CancellationToken,
     /// Ends the running call: on a stop, or when its command needs a person who is not there.
     pause: CancellationToken,
@@ -79,17 +95,28 @@ impl Turn {
         engine: Arc<Engine>,
         ownership: &Ownership,
         seat: Arc<Seat>,
-        Options { on_ask, limits }: Options,
+        outfitter: Arc<dyn Outfitter>,
+        Options { on_ask, limits, recorder }: Options,
         stop: CancellationToken,
     ) -> Result<Self> {
         let journal = Journal::open(engine.clone(), ownership).await?;
         let (store, session) = (&engine.store, &journal.session);
         let listener = tokio::spawn(stop_on_request(store.follow(&session.id, session.last_seq), stop.clone()));
+        let mut purse = Purse::new(store.clone(), session.id.clone(), limits);
+        purse.root = session.root().clone();
+        purse.limit_to(journal.state.agent.as_ref().map(|agent| agent.limits).unwrap_or_default());
+        let (pursuit, adjust) = (&journal.state.pursuit, "Adjust the goal's budget to go on.");
+        let (budget, used) = pursuit.open().map(|goal| (goal.budget, pursuit.used)).unwrap_or_default();
         Ok(Self {
             around: Surroundings::new(&engine, &seat, &journal, store.settings().get()?).await,
-            purse: Purse::new(store.clone(), session.id.clone(), limits),
+            goal_limit: purse.limits.add("The goal's", adjust, budget, used),
+            purse,
+            outfitter,
+            kit: Kit::default(),
+            nests: Nests::new(stop.child_token()),
             repeats: Repeats::default(),
-            recorder: None,
+            records_for_parent: recorder.is_some(),
+            recorder,
             pause: stop.child_token(),
             _listener: AbortOnDropHandle::new(listener),
             engine,
@@ -102,24 +129,35 @@ impl Turn {
 
     /// Fails only when the log cannot be written.
     pub async fn run(mut self) -> Result<Finished> {
+        let (stop, time) = (self.stop.clone(), self.purse.limits.time_left());
+        let timer = time.map(|time| tokio::spawn(tokio::time::sleep(time).map(move |()| stop.cancel())));
+        let _timer = timer.map(AbortOnDropHandle::new);
         let ending = self.steps().await;
+        self.nests.end().await;
         self.finish(ending).await
     }
 
     async fn steps(&mut self) -> Flow {
         let mut is_new = self.begin().await?;
+        self.await_outcomes().await?;
+        self.resume_background().await?;
         self.run_calls().await?;
         self.await_inbox().await?;
         loop {
             self.check_stop()?;
             self.look_around().await?;
+            self.collect_receipts().await?;
             self.take_messages(std::mem::take(&mut is_new)).await?;
-            if !self.journal.state.needs_reply {
-                return Ok(());
+            if self.journal.state.needs_reply {
+                self.ask_model().await?;
+                self.run_calls().await?;
+                self.watch_for_a_loop().await?;
+            } else if !self.await_background().await? {
+                self.verify().await?;
+                if !self.journal.state.needs_reply {
+                    return Ok(());
+                }
             }
-            self.ask_model().await?;
-            self.run_calls().await?;
-            self.watch_for_a_loop().await?;
         }
     }
 
@@ -138,7 +176,8 @@ impl Turn {
                 format!("{folder} was moved or deleted. Put it back, or resume with --workspace set to its new place.");
             return Err(Error::not_found(why).into());
         }
-        self.recorder = Some(self.engine.checkpoints.record(session.folder(), &session.id, session.last_seq));
+        self.recorder
+            .get_or_insert_with(|| self.engine.checkpoints.record(session.folder(), &session.id, session.last_seq));
         self.append(recovery).await?;
         self.brief_model().await?;
         Ok(!resumed)
@@ -152,10 +191,24 @@ impl Turn {
         Ok(self.append(taken.collect()).await?)
     }
 
-    /// What an earlier run left open, such as an unknown outcome, holds up the next request.
+    /// Nothing runs, not even the rest of a script, while it is unknown what a call did.
+    async fn await_outcomes(&mut self) -> Flow {
+        let is_doubt = |request: &&Request| matches!(request, Request::Outcome(_));
+        while let Some(request) = self.journal.state.waiting.iter().find(is_doubt).cloned() {
+            self.await_person(&request).await?;
+        }
+        Ok(())
+    }
+
+    /// Whatever else is left open holds up the next request.
     async fn await_inbox(&mut self) -> Flow {
         while let Some(request) = self.journal.state.waiting.first().cloned() {
             self.await_person(&request).await?;
+        }
+        if self.journal.state.pursuit.is_given_up {
+            return Err(
+                Error::conflict("The checks still fail, and the work was given up. Resume to try again.").into()
+            );
         }
         Ok(())
     }
@@ -185,7 +238,11 @@ impl Turn {
     }
 
     async fn finish(mut self, ending: Flow) -> Result<Finished> {
+        let was_stopped = matches!(ending, Err(Halt::Stopped));
         let (status, error) = match ending {
+            Err(Halt::Stopped) if self.purse.limits.time_left() == Some(Duration::ZERO) => {
+                (TurnStatus::Budget, self.purse.limits.check().err())
+            }
             Ok(()) => (TurnStatus::Done, None),
             Err(Halt::Stopped) => (TurnStatus::Interrupted, None),
             Err(Halt::Waiting) => (TurnStatus::Waiting, None),
@@ -194,15 +251,15 @@ impl Turn {
         };
         let state = &self.journal.state;
         let text = state.last_text.clone();
-        let mut bodies = if status == TurnStatus::Interrupted { state.cancellation() } else { Vec::new() };
-        if let Some(recorder) = self.recorder.take() {
+        let mut bodies = if was_stopped { state.cancellation() } else { Vec::new() };
+        if let Some(recorder) = self.recorder.take().filter(|_| !self.records_for_parent) {
             let record = tokio::task::spawn_blocking(move || recorder.finish()).await.map_err(Error::internal)?;
             bodies.extend(record.map(|record| EventBody::FilesChanged { record }));
         }
         bodies.push(EventBody::TurnFinished {
             status,
             text: text.clone(),
-            usage: self.purse.usage,
+            usage: self.purse.usage(),
             error: error.clone(),
         });
         self.append(bodies).await?;

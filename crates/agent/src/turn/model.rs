@@ -22,6 +22,11 @@ const KEPT_SHARES: [f64; 2] = [0.2, 0.0];
 impl Turn {
     pub(super) async fn ask_model(&mut self) -> Flow {
         self.warm_up();
+        self.goal_limit.adjust(self.journal.state.pursuit.open().map(|goal| goal.budget).unwrap_or_default());
+        for aide in self.kit.aides.clone() {
+            let bodies = aide.before_request(&self.journal.state).await;
+            self.append(bodies).await?;
+        }
         if self.is_due_for_a_summary() {
             self.summarize(KEPT_SHARES[0]).await?;
         }

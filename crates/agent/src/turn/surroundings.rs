@@ -10,8 +10,8 @@ use tiller_protocol::{Error, EventBody, Mode, NoticeKind, Result, Settings};
 use tiller_sandbox::Unavailable;
 use tiller_tools::{Sandbox, Scope};
 
-use super::Turn;
-use crate::{Engine, Seat, instructions, journal::Journal};
+use super::{Options, Turn};
+use crate::{Engine, Outset, Seat, instructions, journal::Journal};
 
 pub(super) struct Surroundings {
     pub settings: Arc<Settings>,
@@ -25,7 +25,7 @@ impl Surroundings {
     pub async fn new(engine: &Engine, seat: &Seat, journal: &Journal, settings: Arc<Settings>) -> Self {
         let mode = journal.session.mode;
         let scope = Scope {
-            policy: Arc::new(engine.policy(&settings, journal.session.folder(), mode)),
+            policy: Arc::new(engine.policy_for(&settings, &journal.session)),
             environment: engine.environment(&settings).await,
             shell: seat.shell.clone(),
             blobs: engine.store.blobs().clone(),
@@ -54,8 +54,12 @@ impl Turn {
         let is_trusted = self.engine.is_trusted(&self.journal.session).await?;
         let policy = self.around.scope.policy.clone();
         let composed = tokio::task::spawn_blocking(move || instructions::compose(&policy, is_trusted));
-        let instructions::Instructions { text, mut notices } = composed.await.map_err(Error::internal)?;
-        let tools: Vec<_> = self.engine.tools.iter().map(|tool| tool.spec()).collect();
+        let instructions::Instructions { mut text, mut notices } = composed.await.map_err(Error::internal)?;
+        self.equip(is_trusted).await?;
+        text += &self.kit.instructions;
+        text.extend(self.journal.state.agent.as_deref().map(instructions::of_agent));
+        notices.append(&mut self.kit.notices);
+        let tools: Vec<_> = self.kit.tools.iter().map(|tool| tool.spec()).collect();
 
         let warnings = self.engine.providers.warnings(&self.around.settings, &self.model());
         notices.extend(warnings.into_iter().map(|warning| EventBody::notice(NoticeKind::Model, warning)));
@@ -75,6 +79,26 @@ impl Turn {
                 .push(EventBody::ContextSet { instructions: text + &instructions::situation(self.around.mode), tools });
         }
         self.append(bodies).await
+    }
+
+    async fn equip(&mut self, is_trusted: bool) -> Result<()> {
+        let Journal { session, state, .. } = &self.journal;
+        let outset = Outset {
+            session: session.clone(),
+            agent: state.agent.clone(),
+            settings: self.around.settings.clone(),
+            scope: self.around.scope.clone(),
+            is_trusted,
+            heritage: Options {
+                on_ask: self.on_ask,
+                limits: self.purse.limits.clone(),
+                recorder: self.recorder.clone(),
+            },
+        };
+        self.kit = self.outfitter.kit(&outset, state).await?;
+        self.kit.tools.splice(..0, self.engine.tools.iter().cloned());
+        self.kit.tools.retain(|tool| session.rights.allows_tool(tool.name()));
+        Ok(())
     }
 
     /// Starts the sandbox while the model thinks.

@@ -24,6 +24,8 @@ pub enum Command {
     },
     /// Answer an agent's question
     Answer { question: String, text: String },
+    /// Take a report that you have read out of the inbox
+    Dismiss { report: String },
     /// Say whether a call that a crash cut off took effect
     Resolve {
         call: String,
@@ -52,13 +54,17 @@ impl Command {
             }
             Self::Deny { approval, reason } => (approval.into(), Answer::Deny { reason }),
             Self::Answer { question, text } => (question.into(), Answer::Reply { text }),
+            Self::Dismiss { report } => (report.into(), Answer::Acknowledged),
             Self::Resolve { call, outcome } => {
                 (service.doubt_about(&call.into()).await?, Answer::Resolved { done: outcome == Resolution::Done })
             }
         };
+        let is_report = answer == Answer::Acknowledged;
         let session = service.answer(item, answer).await?;
+        let session = service.store().session(&session).await?.root().clone();
         let is_running = service.store().is_owned(&session);
         flags.show(json!({"session": session, "running": is_running}), |_| match is_running {
+            _ if is_report => String::new(),
             true => "Recorded. The session goes on.".into(),
             false => format!("Recorded. Go on with: tiller run --resume {session}"),
         })
@@ -66,9 +72,10 @@ impl Command {
 }
 
 fn list(items: &[InboxItem]) -> String {
-    let entry = |InboxItem { session, session_title, request, .. }: &InboxItem| {
+    let entry = |InboxItem { session, session_title, agent, request, .. }: &InboxItem| {
+        let asker = agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
         format!(
-            "{session_title} ({session})\n{}\n  {}",
+            "{asker}{session_title} ({session})\n{}\n  {}",
             transcript::request(request),
             transcript::ways_to_answer(request)
         )

@@ -106,7 +106,7 @@ impl Run {
             trust: flags.trust,
             worktree: self.worktree,
             allow_hosts: self.allow_host,
-            options: Options { on_ask, limits },
+            options: Options { on_ask, limits, recorder: None },
         };
         let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
         let service = context::open(Host { setting, ..Host::default() })?;

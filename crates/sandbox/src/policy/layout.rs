@@ -61,7 +61,10 @@ impl Layout {
                 && repository.points_back()
         });
         for root in policy.roots().chain(lent.map(|repository| &repository.common_dir)) {
-            layout.rules.entry(root.clone()).or_insert(open);
+            layout.rules.entry(root.clone()).or_insert(if policy.withholds(root) { Rule::Readable } else { open });
+        }
+        for path in policy.only.iter().flatten().filter(|path| path.exists() && !policy.is_secret(path)) {
+            layout.rules.entry(path.clone()).or_insert(open);
         }
         layout.rules.insert(policy.cache.clone(), Rule::Writable);
         layout.drop_needless_masks();

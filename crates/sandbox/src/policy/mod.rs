@@ -26,6 +26,8 @@ pub struct Policy {
     pub(crate) cache: PathBuf,
     pub(crate) user_home: Option<PathBuf>,
     read_only: bool,
+    /// If set, all of the workspace that may be written.
+    only: Option<Vec<PathBuf>>,
     writable: Vec<PathBuf>,
     /// Tiller's home, and the paths that the person listed.
     secrets: Vec<PathBuf>,
@@ -63,6 +65,7 @@ impl Policy {
             cache: real(cache),
             user_home: None,
             read_only: false,
+            only: None,
             writable: Vec::new(),
             secrets: vec![real(tiller_home)],
             patterns: Vec::new(),
@@ -88,6 +91,21 @@ impl Policy {
     pub fn read_only(mut self, read_only: bool) -> Self {
         self.read_only = read_only;
         self
+    }
+
+    /// Nothing is then writable but these paths of the workspace. One that passes a link counts for nothing.
+    pub fn only(mut self, paths: Option<&[String]>) -> Self {
+        let direct = |path: &String| {
+            let spelled: PathBuf = self.workspace.join(path).components().collect();
+            Some(real(&spelled)).filter(|path| *path == spelled && path.starts_with(&self.workspace))
+        };
+        self.only = paths.map(|paths| paths.iter().filter_map(direct).collect());
+        self
+    }
+
+    /// Whether a resolved path lies outside what [`Self::only`] left writable.
+    pub fn withholds(&self, path: &Path) -> bool {
+        self.only.as_ref().is_some_and(|only| longest_around(only, path).is_none())
     }
 
     /// More writable folders: absolute, from `~`, or relative to the workspace.

@@ -9,7 +9,10 @@ use crate::{Service, blocking, workspace_path};
 const LONGEST_TITLE: usize = 500;
 
 impl SessionOperations for Service {
-    async fn session_create(&self, CreateSession { workspace, mode, model, trust }: CreateSession) -> Result<Session> {
+    async fn session_create(
+        &self,
+        CreateSession { workspace, mode, model, trust, .. }: CreateSession,
+    ) -> Result<Session> {
         let host = &self.0.host;
         let folder = workspace.or_else(|| host.workspace.clone());
         let (workspace, checkout) = self.home_of(workspace_path(

@@ -35,8 +35,13 @@ impl AttemptOperations for Service {
         });
         // They start together, so that their times compare.
         for (new, model) in try_join_all(worktrees).await?.into_iter().zip(models) {
-            let create =
-                CreateSession { workspace: Some(workspace.clone()), mode: Some(mode), model: Some(model), trust };
+            let create = CreateSession {
+                workspace: Some(workspace.clone()),
+                mode: Some(mode),
+                model: Some(model),
+                trust,
+                agent: None,
+            };
             let session = self.session_create(create).await?.id;
             let mut bodies = entering(new);
             bodies.push(EventBody::MessageQueued {

@@ -125,7 +125,7 @@ impl Service {
 
     /// Newest first.
     async fn worktree_sessions(&self) -> Result<Vec<Session>> {
-        let mut sessions = self.store().sessions(SessionQuery::default()).await?;
+        let mut sessions = self.store().sessions(SessionQuery::all()).await?;
         sessions.retain(|session| session.checkout.is_some());
         sessions.sort_by_key(|session| std::cmp::Reverse(session.created));
         Ok(sessions)

@@ -4,6 +4,7 @@ mod command;
 mod git;
 mod guard;
 mod pattern;
+mod rights;
 mod syntax;
 mod wrappers;
 

@@ -1,0 +1,93 @@
+//! How far a session has come with its goal: a part of the fold over its log.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use tiller_protocol::{Answer, CallId, Event, EventBody, Evidence, Goal, ItemId, Shortfall, Time};
+
+use crate::budget::Used;
+
+/// Stands in for a call in the question that a blocked goal asks.
+pub(crate) const BLOCKED: &str = "goal";
+
+#[derive(Default)]
+pub struct Pursuit {
+    pub goal: Option<Goal>,
+    pub is_met: bool,
+    /// The latest round of checks.
+    pub evidence: Option<(Evidence, Time)>,
+    pub used: Used,
+    /// The question that waits because of an obstacle.
+    pub block: Option<ItemId>,
+    /// The person answered that question by refusing it.
+    pub(crate) is_given_up: bool,
+    /// The latest obstacle, and how many times running it was met.
+    pub(crate) obstacle: (u64, u32),
+    /// How often the model was asked to mend its answer.
+    pub(crate) mends: u32,
+    started: Option<Time>,
+}
+
+impl Pursuit {
+    /// The goal, while there is work left on it.
+    pub fn open(&self) -> Option<&Goal> {
+        self.goal.as_ref().filter(|_| !self.is_met)
+    }
+
+    pub(crate) fn apply(&mut self, Event { body, time, .. }: &Event) {
+        match body {
+            EventBody::GoalSet { goal } if goal.is_some() && self.open().is_some() => {
+                (self.goal, self.obstacle) = (goal.clone(), (0, 0));
+            }
+            EventBody::GoalSet { goal } => *self = Self { goal: goal.clone(), ..Self::default() },
+            EventBody::UserMessage { .. } => (self.obstacle, self.mends, self.is_given_up) = ((0, 0), 0, false),
+            EventBody::TurnStarted { .. } => self.started = self.open().and(Some(*time)),
+            EventBody::ModelReplied { .. } if self.started.is_some() => self.used.steps += 1,
+            EventBody::TurnFinished { usage, .. } => {
+                if let Some(started) = self.started.take() {
+                    self.used.tokens += usage.input_tokens + usage.output_tokens;
+                    self.used.time += time.0.duration_since(started.0).unsigned_abs();
+                }
+                self.is_given_up = false;
+            }
+            EventBody::Checked { evidence } => {
+                let (last, times) = self.obstacle;
+                let now = obstacle(evidence);
+                self.obstacle = (now, if now == last { times + 1 } else { 1 });
+                self.is_met |= evidence.passed();
+                self.evidence = Some((evidence.clone(), *time));
+            }
+            EventBody::SentBack { shortfall: Shortfall::Output, .. } => self.mends += 1,
+            EventBody::QuestionAsked(question) if question.call == CallId::from(BLOCKED.to_owned()) => {
+                self.block = Some(question.question.clone());
+            }
+            EventBody::Answered { item, answer } if self.block.as_ref() == Some(item) => {
+                (self.block, self.obstacle) = (None, (0, 0));
+                self.is_given_up = matches!(answer, Answer::Deny { .. });
+            }
+            _ => {}
+        }
+        if let EventBody::ModelReplied { reply, .. } | EventBody::ModelConsulted { reply, .. } = body
+            && self.started.is_some()
+        {
+            self.used.usd += reply.cost_usd.unwrap_or_default();
+        }
+    }
+}
+
+/// What failed, and how. Durations differ from run to run, and a reviewer never words it the same twice.
+fn obstacle(evidence: &Evidence) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for finding in evidence.findings.iter().filter(|finding| !finding.passed) {
+        finding.subject.hash(&mut hasher);
+        if finding.kind == tiller_protocol::FindingKind::Check {
+            finding.output.split_whitespace().filter(|word| !is_duration(word)).for_each(|word| word.hash(&mut hasher));
+        }
+    }
+    hasher.finish()
+}
+
+fn is_duration(word: &str) -> bool {
+    let word = word.trim_matches(|it: char| !it.is_alphanumeric());
+    let number = word.trim_end_matches(['m', 's']);
+    number.parse::<f64>().is_ok() && (number != word || number.contains('.'))
+}

@@ -1,0 +1,143 @@
+//! The model has stopped. Whether the turn is done is for its checks to say.
+
+use std::{collections::BTreeSet, path::Path};
+
+use serde_json::{Value, json};
+use tiller_protocol::{
+    CallId, Error, ErrorCode, EventBody, Evidence, Finding, FindingKind, Goal, ItemId, Outcome, Question, Shortfall,
+    ToolCall, ToolResult,
+};
+
+use super::{Flow, Halt, OnAsk, Turn};
+use crate::{pursuit::BLOCKED, schema};
+
+const MOST_MENDS: u32 = 2;
+const MOST_SAME_OBSTACLES: u32 = 3;
+const CHECK_SECONDS: u32 = 600;
+
+impl Turn {
+    /// Sends the model back to work, unless all is as it should be.
+    pub(super) async fn verify(&mut self) -> Flow {
+        for aide in self.kit.aides.clone() {
+            let bodies = aide.at_stop(&self.journal.state).await;
+            self.append(bodies).await?;
+        }
+        if !self.journal.state.needs_reply {
+            self.verify_output().await?;
+        }
+        if !self.journal.state.needs_reply {
+            self.verify_work().await?;
+        }
+        Ok(())
+    }
+
+    async fn verify_output(&mut self) -> Flow {
+        let state = &mut self.journal.state;
+        let Some(output) = state.agent.as_ref().and_then(|agent| agent.output.as_ref()) else { return Ok(()) };
+        match schema::read(output, &state.last_text) {
+            Ok(value) => state.last_text = value.to_string(),
+            Err(fault) if state.pursuit.mends < MOST_MENDS => {
+                let text = format!("Your answer does not fit its schema: {fault}. Give it again, as JSON alone.");
+                self.append(vec![EventBody::SentBack { shortfall: Shortfall::Output, text }]).await?;
+            }
+            Err(fault) => {
+                let why =
+                    format!("The model's answer does not fit the agent's output schema: {fault}. Try another model.");
+                return Err(Error::new(ErrorCode::Provider, why).into());
+            }
+        }
+        Ok(())
+    }
+
+    async fn verify_work(&mut self) -> Flow {
+        let state = &self.journal.state;
+        let mut goal = state.pursuit.open().cloned().unwrap_or_default();
+        goal.checks.extend(state.agent.iter().flat_map(|agent| agent.checks.clone()));
+        if goal.checks.is_empty() && goal.criteria.is_empty() {
+            return Ok(());
+        }
+        let mut findings = self.run_checks(&goal).await?;
+        let (checkpoint, changed) = self.survey().await?;
+        if !goal.criteria.is_empty() && findings.iter().all(|finding| finding.passed) {
+            let judgements = self.review(&goal, &findings, changed.clone()).await?;
+            findings.extend(judgements);
+        }
+        let changed_tests = changed.into_iter().filter(|path| is_test(path)).collect();
+        let evidence = Evidence { findings, checkpoint, changed_tests };
+        let failures = failures(&evidence);
+        let sent_back = (!evidence.passed()).then(|| EventBody::SentBack {
+            shortfall: Shortfall::Checks,
+            text: format!("The work is not done. Mend the cause; you cannot change the checks.\n\n{failures}"),
+        });
+        self.append([EventBody::Checked { evidence }].into_iter().chain(sent_back).collect()).await?;
+
+        if self.journal.state.needs_reply && self.journal.state.pursuit.obstacle.1 >= MOST_SAME_OBSTACLES {
+            self.purse.limits.check()?;
+            let text = format!("The work is blocked: it failed the same way three times. What next?\n\n{failures}");
+            let (call, options) = (BLOCKED.to_owned().into(), vec!["Try another way".into()]);
+            let question = Question { question: ItemId::random(), call, text, options };
+            self.append(vec![EventBody::QuestionAsked(question)]).await?;
+            if self.on_ask != OnAsk::Wait {
+                return Err(Halt::Waiting);
+            }
+            self.await_inbox().await?;
+        }
+        Ok(())
+    }
+
+    /// Checks are calls like any other. Those that have run since the last reply are not run again.
+    async fn run_checks(&mut self, goal: &Goal) -> Flow<Vec<Finding>> {
+        let timeout_ms = u64::from(goal.check_seconds.unwrap_or(CHECK_SECONDS)) * 1000;
+        let mut findings = Vec::new();
+        for command in &goal.checks {
+            let input = json!({"command": command, "timeout_ms": timeout_ms});
+            if self.check_result(&input).is_none() {
+                let (id, arguments) = (CallId::random(), input.to_string());
+                let call = ToolCall { id, wire_id: String::new(), tool: "check".into(), arguments, opaque: None };
+                self.append(vec![EventBody::CallMade { call, within: None }]).await?;
+                self.run_calls().await?;
+            }
+            let result = self.check_result(&input);
+            findings.push(Finding {
+                kind: FindingKind::Check,
+                subject: command.clone(),
+                passed: result.is_some_and(|result| result.outcome == Outcome::Ok),
+                output: result.map(|result| result.output.clone()).unwrap_or_default(),
+            });
+        }
+        Ok(findings)
+    }
+
+    /// One that was cut off proves nothing.
+    fn check_result(&self, input: &Value) -> Option<&ToolResult> {
+        let arguments = input.to_string();
+        let (_, result) = self.journal.state.checks.iter().rfind(|(call, _)| call.arguments == arguments)?;
+        Some(result).filter(|result| !matches!(result.outcome, Outcome::Unknown | Outcome::Cancelled))
+    }
+
+    /// The fingerprint of the files, and those that differ from the project's own.
+    async fn survey(&self) -> Flow<(String, Vec<String>)> {
+        let (checkpoints, folder) = (self.engine.checkpoints.clone(), self.around.scope.policy.workspace().to_owned());
+        let inner = |path: &String| Some(Path::new(path).strip_prefix(&folder).ok()?.to_str()?.replace('\\', "/"));
+        let mut changed: BTreeSet<_> = self.journal.state.written.iter().filter_map(inner).collect();
+        let survey = tokio::task::spawn_blocking(move || {
+            let changes = checkpoints.review(&folder, &tiller_git::Scope::Branch);
+            changed.extend(changes.into_iter().flat_map(|changes| changes.files).map(|file| file.path));
+            (tiller_git::fingerprint(&folder), changed.into_iter().collect())
+        });
+        Ok(survey.await.map_err(Error::internal)?)
+    }
+}
+
+fn failures(evidence: &Evidence) -> String {
+    let describe = |Finding { kind, subject, output, .. }: &Finding| match kind {
+        FindingKind::Check => format!("The check `{subject}` failed:\n{output}"),
+        FindingKind::Judgement => format!("A reviewer finds that \"{subject}\" is not met: {output}"),
+    };
+    evidence.findings.iter().filter(|finding| !finding.passed).map(describe).collect::<Vec<_>>().join("\n\n")
+}
+
+fn is_test(path: &str) -> bool {
+    let is_mark = |word: &str| ["test", "tests", "spec", "specs", "conftest"].contains(&&*word.to_lowercase());
+    path.split(['/', '.', '_', '-']).any(is_mark) || path.contains("Test.") || path.contains("Tests.")
+}

@@ -1,0 +1,89 @@
+//! What a session works towards, and the evidence that it got there.
+
+use crate::{Allowance, SessionId, Time, wire};
+
+wire! {
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Goal {
+        pub objective: String,
+        /// Commands that must all exit 0.
+        pub checks: Vec<String>,
+        /// What no command can test. A reviewing model judges each.
+        pub criteria: Vec<String>,
+        pub constraints: Vec<String>,
+        /// For all its turns together.
+        pub budget: Allowance,
+        /// How long each check may take; ten minutes unless given.
+        pub check_seconds: Option<u32>,
+    }
+
+    /// One round of checks.
+    pub struct Evidence {
+        pub findings: Vec<Finding>,
+        /// Stands for the files as they were when the checks ended.
+        pub checkpoint: String,
+        /// Test files that differ from the project's own, which a person should look at.
+        pub changed_tests: Vec<String>,
+    }
+
+    pub struct Finding {
+        pub kind: FindingKind,
+        /// The command, or the criterion.
+        pub subject: String,
+        pub passed: bool,
+        pub output: String,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum FindingKind {
+        Check,
+        /// A model's judgement, not a test.
+        Judgement,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum GoalStatus {
+        Active,
+        Paused,
+        /// It met the same obstacle three times running.
+        Blocked,
+        OutOfBudget,
+        Complete,
+    }
+
+    pub struct GoalProgress {
+        pub goal: Goal,
+        pub status: GoalStatus,
+        pub used: Allowance,
+        pub evidence: Option<Evidence>,
+        pub checked: Option<Time>,
+        /// The files have changed since the evidence was gathered.
+        pub stale: bool,
+    }
+
+    pub struct SetGoal {
+        pub session: SessionId,
+        /// `null` drops it. One that is under way is adjusted, and keeps what it has used.
+        pub goal: Option<Goal>,
+    }
+
+    /// Why a model that had stopped was made to go on.
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Shortfall {
+        Checks,
+        /// Its answer does not have the shape that its agent promises.
+        Output,
+        /// A hook objected.
+        Hook,
+    }
+}
+
+impl Evidence {
+    pub fn passed(&self) -> bool {
+        self.findings.iter().all(|finding| finding.passed)
+    }
+}
