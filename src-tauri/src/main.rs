@@ -95,9 +95,14 @@ fn keep_to_own_page() -> TauriPlugin<Wry> {
 
 /// A folder on the command line is opened as a workspace.
 async fn open() -> Result<Service> {
-    let workspace = std::env::args_os().nth(1).and_then(|folder| workspace_path(folder).ok());
+    let workspace = std::env::args_os().nth(1).map(workspace_path).transpose()?;
     let setting = Setting { from_desktop: true, ..Setting::default() };
-    Service::open(&default_home()?, Host { attended: true, setting, workspace, ..Host::default() })
+    let host = Host { attended: true, setting, workspace: workspace.clone(), ..Host::default() };
+    let service = Service::open(&default_home()?, host)?;
+    if let Some(folder) = workspace {
+        service.store().open_workspace(&folder).await?;
+    }
+    Ok(service)
 }
 
 /// A message in place of a blank window.

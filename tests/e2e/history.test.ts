@@ -29,7 +29,7 @@ test("editing, regenerating and forking keep every line of the conversation", as
   await app.shows("Near sunset.");
   expect(await transcript.innerText()).not.toMatch(/At six|At dusk/);
 
-  await app.send("/tree ");
+  await app.command("tree");
   await page
     .getByRole("dialog")
     .getByRole("button", { name: /And low water/ })
@@ -84,7 +84,7 @@ test("the trajectory shows each request as sent, and a bundle moves the session"
   await inspector.getByText('"edit"').first().waitFor();
 
   const bundle = `${machine.home}/tides.tiller`;
-  await app.send("/export ");
+  await app.command("export");
   await page.getByLabel("Save as").fill(bundle);
   await app.button("Export").click();
   await page.getByRole("dialog").getByText(bundle).waitFor();
@@ -121,9 +121,9 @@ test("after a crash in a command, the page offers to go on, and runs nothing twi
   await server.kill();
   await server.start();
 
-  const offer = page.getByRole("status").filter({ hasText: "in the middle of a turn" });
+  const offer = page.getByRole("status").filter({ hasText: "Tiller ended before" });
   await offer.getByRole("link", { name: "Mark the chart" }).click();
-  await app.button("Go on with it").click();
+  await app.transcript.getByRole("button", { name: "Continue" }).click();
   await app.shows("Finished after all.");
   await app.shows("outcome unknown");
   await offer.waitFor({ state: "detached" });

@@ -8,7 +8,6 @@ const provider = (id: string, { url }: Model): string =>
 
 test("a fallback takes over, and the switch, its cost and its account can be seen", async () => {
   const spare = await Model.start([
-    { text: "OK" },
     { text: "The spare answers.", usage: [2000, 500], cached: 1000 },
   ]);
   const app = await App.start({
@@ -25,7 +24,7 @@ test("a fallback takes over, and the switch, its cost and its account can be see
     .getByText(/revoked/)
     .waitFor();
   await app.button("Test spare: work").click();
-  await page.getByText(/scripted answered in/).waitFor();
+  await page.getByText(/It listed its models in/).waitFor();
   await app.button("More for spare: work").click();
   await page.getByRole("menuitem", { name: "Remove the account" }).click();
   await expect.poll(settings).not.toContain("accounts.work");

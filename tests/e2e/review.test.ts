@@ -134,7 +134,8 @@ test("of two attempts one is merged, after its agent has resolved a conflict", a
   await attempt("The cycle was too short.").getByText("330").waitFor();
   await attempt("I rounded").getByRole("button", { name: "Discard this attempt" }).click();
   await app.button("Save and remove").click();
-  await attempt("I rounded").waitFor({ state: "detached" });
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await expect.poll(() => app.button("Merge…").count()).toBe(1);
 
   const mine = tidesWith({ ...CYCLE, new: "CYCLE_HOURS = 12.5;" });
   const agreed = tidesWith({ ...CYCLE, new: "CYCLE_HOURS = 12.46;" });

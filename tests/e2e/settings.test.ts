@@ -80,7 +80,6 @@ test("broken settings are named, never overwritten, and read again once mended",
   expect(machine.read(machine.settings)).toBe("mode = = \n");
 
   machine.write(machine.settings, sound);
-  await page.getByRole("button", { name: "Try again" }).click();
   await page.getByRole("button", { name: "Try again" }).waitFor({ state: "detached" });
 });
 

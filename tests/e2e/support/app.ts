@@ -47,6 +47,12 @@ export class App {
     await this.transcript.waitFor();
   }
 
+  /** Runs a slash command. The space closes its menu. */
+  async command(name: string): Promise<void> {
+    await this.composer.fill(`/${name} `);
+    await this.composer.press("Enter");
+  }
+
   /** Leaves the session on screen, and starts another with this task. */
   async startSession(task: string): Promise<void> {
     await this.button("New session").click();

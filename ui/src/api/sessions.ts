@@ -7,7 +7,7 @@ import type { Session, SessionChanges, SessionId, SessionQuery } from "./generat
 const OPEN: SessionQuery = { archived: false };
 const OPEN_KEY = ["session/list", OPEN];
 
-/** The sessions that are not archived: the pinned ones first, then by position. */
+/** The person's own sessions that are not archived: the pinned ones first, then by position. */
 export function useSessions(): UseQueryResult<Session[], ApiError> {
   return useOperation("session/list", OPEN);
 }
@@ -33,7 +33,8 @@ export function rememberSession(session: Session): void {
   queryClient.setQueryData(["session/get", { session: session.id }], session);
   queryClient.setQueryData<Session[]>(OPEN_KEY, (sessions) => {
     const others = sessions?.filter(({ id }) => id !== session.id);
-    if (!others || session.archived || session.deleted) return others;
+    const listed = session.purpose.kind === "person" && !session.archived && !session.deleted;
+    if (!others || !listed) return others;
     return [...others, session].sort(
       (a, b) => Number(b.pinned) - Number(a.pinned) || b.position - a.position,
     );

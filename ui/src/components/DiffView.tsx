@@ -10,6 +10,7 @@ import { Exact } from "./Exact";
 
 const LINES_UNASKED = 1000;
 const LINE_HEIGHT = 20;
+const MOST_HANG = 12;
 
 const LOOKS: Record<LineKind, { sign: string; line: string; word: string }> = {
   context: { sign: "", line: "", word: "" },
@@ -111,12 +112,13 @@ function useSeen(container: { current: HTMLElement | null }, count: number): Set
 function HunkPiece({ piece, ...props }: DiffProps & { piece: Piece }): ReactNode {
   const { hunk, opens, folded } = piece;
   const { tools, onUnfold } = props;
+  const actions = opens && tools?.hunkActions(hunk);
   return (
     <>
-      {opens && (folded > 0 || tools) && (
+      {opens && (folded > 0 || actions) && (
         <div className={clsx("flex items-center bg-panel font-sans", tools && "h-7 pr-3")}>
           {folded > 0 && <Fold count={folded} onUnfold={onUnfold} />}
-          <span className="ml-auto flex shrink-0">{tools?.hunkActions(hunk)}</span>
+          <span className="ml-auto flex shrink-0">{actions}</span>
         </div>
       )}
       {!tools?.hides(hunk) && <Lines {...props} rows={piece.rows} />}
@@ -217,7 +219,21 @@ export function LineText({ line, tokens }: { line: DiffLine; tokens?: Token[] })
       start = cut;
     }
   }
-  return <span className="min-w-0 flex-1 pr-3 whitespace-pre-wrap wrap-anywhere">{spans}</span>;
+  const hang = hangOf(line.text);
+  return (
+    <span
+      className="min-w-0 flex-1 pr-3 whitespace-pre-wrap wrap-anywhere"
+      style={{ paddingLeft: `${hang}ch`, textIndent: `-${hang}ch` }}
+    >
+      {spans}
+    </span>
+  );
+}
+
+/** How far a wrapped line goes on under its own start. A multiple of the tab size keeps tabs true. */
+function hangOf(text: string): number {
+  const indent = text.slice(0, text.length - text.trimStart().length).replaceAll("\t", "    ");
+  return Math.min(MOST_HANG, 4 * Math.floor(indent.length / 4) + 4);
 }
 
 /** `+12 −4` */

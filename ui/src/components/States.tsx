@@ -5,6 +5,7 @@ import { ErrorBoundary, type FallbackProps } from "react-error-boundary";
 import { messageOf } from "@/api/error";
 import { common } from "@/lib/strings";
 import { Button } from "./Button";
+import { Sentence } from "./Sentence";
 import { Spinner, TONES, type Tone } from "./Status";
 
 type MessageProps = { icon?: LucideIcon; action?: ReactNode; children: ReactNode };
@@ -24,7 +25,7 @@ export function ErrorState(props: { error: unknown; onRetry(): void }): ReactNod
   const retry = <Button onClick={props.onRetry}>{common("retry")}</Button>;
   return (
     <EmptyState icon={CircleAlert} action={retry}>
-      {messageOf(props.error)}
+      <Sentence text={messageOf(props.error)} />
     </EmptyState>
   );
 }
@@ -34,7 +35,7 @@ export function ErrorText({ error }: { error: unknown }): ReactNode {
   if (!error) return null;
   return (
     <p role="alert" className="text-failed wrap-anywhere">
-      {messageOf(error)}
+      <Sentence text={messageOf(error)} />
     </p>
   );
 }

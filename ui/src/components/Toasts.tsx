@@ -4,8 +4,15 @@ import type { ReactNode } from "react";
 import { create } from "zustand";
 import { messageOf } from "@/api/error";
 import { common } from "@/lib/strings";
+import { Sentence } from "./Sentence";
 
-type Message = { text: string; failed?: boolean; action?: { label: string; run(): void } };
+type Message = {
+  text: string;
+  failed?: boolean;
+  action?: { label: string; run(): void };
+  /** What it is about, for `retractToasts`. */
+  subject?: string;
+};
 
 const useToasts = create<{ messages: Message[] }>(() => ({ messages: [] }));
 
@@ -18,8 +25,15 @@ function show(message: Message): void {
   useToasts.setState(({ messages }) => ({ messages: [...messages, message] }));
 }
 
-export function toast(text: string, action?: Message["action"]): void {
-  show({ text, action });
+export function toast(text: string, action?: Message["action"], subject?: string): void {
+  show({ text, action, subject });
+}
+
+/** Takes back the news of something that the person now has before them. */
+export function retractToasts(subject: string): void {
+  useToasts.setState(({ messages }) => ({
+    messages: messages.filter((m) => m.subject !== subject),
+  }));
 }
 
 export function toastError(error: unknown): undefined {
@@ -39,11 +53,11 @@ export function Toasts(): ReactNode {
             event.preventDefault();
             dismiss(text);
           }}
-          className="floating flex items-start gap-2 py-2 pr-2 pl-3"
+          className="floating flex items-start gap-2 py-1.5 pr-2 pl-3"
         >
           {failed && <CircleAlert className="mt-1 text-failed" />}
           <Toast.Description className="min-w-0 flex-1 py-0.5 wrap-anywhere">
-            {text}
+            <Sentence text={text} />
           </Toast.Description>
           {action && (
             <Toast.Action
@@ -59,7 +73,7 @@ export function Toasts(): ReactNode {
           </Toast.Close>
         </Toast.Root>
       ))}
-      <Toast.Viewport className="fixed top-14 right-3 z-60 flex w-88 max-w-[calc(100vw-24px)] flex-col gap-2 outline-none" />
+      <Toast.Viewport className="fixed top-1 left-1/2 z-60 flex w-96 max-w-[calc(100vw-24px)] -translate-x-1/2 flex-col gap-1.5 outline-none" />
     </Toast.Provider>
   );
 }

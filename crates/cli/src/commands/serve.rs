@@ -40,6 +40,9 @@ impl Serve {
         let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
         let service =
             context::open(Host { attended: true, setting, workspace: Some(flags.workspace()?), ..flags.host()? })?;
+        if let Some(folder) = flags.named_workspace()? {
+            service.store().open_workspace(&folder).await?;
+        }
         let listener = self.listen().await?;
         let (token, interruption) = (http::token()?, context::interruption()?);
 

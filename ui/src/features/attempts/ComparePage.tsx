@@ -84,6 +84,7 @@ function Column({ attempt, task }: { attempt: Attempt; task: string }): ReactNod
         <div className="flex items-center gap-2">
           <StatusIcon status={session.status} />
           <h2 className="truncate text-prose font-semibold">{nameOf(model)}</h2>
+          <span className="min-w-0 shrink-100 truncate text-muted">{attempt.worktree}</span>
           <a
             href={href("session", session.id)}
             className="ml-auto shrink-0 text-accent hover:underline"

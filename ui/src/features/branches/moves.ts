@@ -1,5 +1,5 @@
 import { act, call, change } from "@/api/client";
-import type { Event, SessionId } from "@/api/generated";
+import type { Event, EventPage, SessionId } from "@/api/generated";
 import type { Seq } from "@/api/log";
 import { rememberSession } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
@@ -29,8 +29,8 @@ export async function resend(event: EventOf<"user_message">, text: string): Prom
 
 async function messageBefore({ session, seq }: Event): Promise<Seq> {
   for (let before: Seq | undefined = seq; before !== undefined; ) {
-    const { events, more } = await call("session/events", { session, before });
-    const message: Event | undefined = events.findLast(({ type }) => type === "user_message");
+    const { events, more }: EventPage = await call("session/events", { session, before });
+    const message = events.findLast(({ type }) => type === "user_message");
     if (message) return message.seq;
     before = more ? events[0]?.seq : undefined;
   }

@@ -96,14 +96,19 @@ export function ReviewedFile(
   }
 
   const hides = (hunk: Hunk): boolean => kept.size > 0 && !isKept && areKept(marksOfHunk(hunk));
+  // The one hunk of a new or deleted file needs no buttons beside those of the file.
+  const whole = file.kind === "added" || file.kind === "deleted";
   const tools: DiffTools = {
     hides,
-    hunkActions: (hunk) => (
-      <>
-        {hides(hunk) && <span className="self-center pr-2 text-detail text-done">{t("kept")}</span>}
-        {actions(hunk)}
-      </>
-    ),
+    hunkActions: (hunk) =>
+      !whole && (
+        <>
+          {hides(hunk) && (
+            <span className="self-center pr-2 text-detail text-done">{t("kept")}</span>
+          )}
+          {actions(hunk)}
+        </>
+      ),
     onComment: setEditing,
     below(line) {
       const comment = comments.find((it) => isSameLine(it.line, line));

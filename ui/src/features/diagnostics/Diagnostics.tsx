@@ -13,6 +13,7 @@ import { href } from "@/app/navigation";
 import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Row, Rows, Section } from "@/components/Page";
+import { Sentence } from "@/components/Sentence";
 import { Loaded } from "@/components/States";
 import { TONES } from "@/components/Status";
 import { toast, toastError } from "@/components/Toasts";
@@ -27,6 +28,9 @@ const LOOKS = {
 
 /** The checks reach providers, so they run when asked for, and not after every change. */
 const ON_REQUEST = { staleTime: "static", gcTime: 0 } as const;
+
+/** It has a section of its own here. */
+const ROUTING_CHECK = "routing";
 
 export function Diagnostics(): ReactNode {
   const checks = useOperation("app/doctor", {}, ON_REQUEST);
@@ -54,9 +58,11 @@ export function Diagnostics(): ReactNode {
         <Loaded query={checks}>
           {(all) => (
             <Rows>
-              {all.map((check) => (
-                <CheckRow key={check.name} check={check} />
-              ))}
+              {all
+                .filter(({ name }) => name !== ROUTING_CHECK)
+                .map((check) => (
+                  <CheckRow key={check.name} check={check} />
+                ))}
             </Rows>
           )}
         </Loaded>
@@ -84,8 +90,14 @@ function CheckRow({ check: { name, health, detail, mend } }: { check: Check }): 
   const [Icon, tone] = LOOKS[health];
   const description = (
     <>
-      <p>{detail}</p>
-      {mend && <p className="text-ink">{mend}</p>}
+      <p>
+        <Sentence text={detail} />
+      </p>
+      {mend && (
+        <p className="text-ink">
+          <Sentence text={mend} />
+        </p>
+      )}
     </>
   );
   return (

@@ -1,15 +1,14 @@
 import { ChevronDown, ShieldAlert } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { Approval } from "@/api/generated";
 import { knownSession } from "@/api/sessions";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
-import { Form, Input } from "@/components/Form";
 import { Menu, MenuItem } from "@/components/Menu";
 import { common } from "@/lib/strings";
 import { baseName } from "@/lib/text";
 import { ActionView } from "./ActionView";
-import { Card, type CardProps, Fact, Facts, SessionLink, useAnswer } from "./Card";
+import { Card, type CardProps, DenyForm, Fact, Facts, SessionLink, useAnswer } from "./Card";
 import { t } from "./strings";
 
 export function titleOfApproval({ action, confined }: Approval): string {
@@ -22,26 +21,13 @@ export function ApprovalCard({
   aside,
 }: CardProps & { approval: Approval }): ReactNode {
   const { action, always } = approval;
-  const [reason, setReason] = useState("");
   const { sent, send } = useAnswer(item);
   const name = baseName(item.workspace);
   const checkout = knownSession(item.session)?.checkout;
 
   const footer = (
     <fieldset disabled={sent} className="flex min-w-0 flex-wrap items-center justify-end gap-2">
-      <Form
-        className="flex min-w-0 flex-1 basis-56 gap-2"
-        onSubmit={() => send({ kind: "deny", reason: reason.trim() || null })}
-      >
-        <Input
-          aria-label={t("reason")}
-          placeholder={t("reason")}
-          className="w-0 flex-1"
-          value={reason}
-          onChange={(event) => setReason(event.target.value)}
-        />
-        <Button type="submit">{t("deny")}</Button>
-      </Form>
+      <DenyForm onDeny={send} />
       {always.length > 0 && (
         <Menu
           align="end"
@@ -85,15 +71,16 @@ export function ApprovalCard({
           </span>
         </Fact>
         <Fact name={t("who")}>
+          {item.agent && `${t("who.agent", { agent: item.agent })} `}
           <SessionLink item={item} />
         </Fact>
         {always.length > 0 && (
           <Fact name={t("saves")}>
             {always.map(({ kind, text }) => (
-              <div key={kind + text}>
-                <code className="code">
+              <div key={kind + text} className="flex flex-wrap items-baseline gap-x-2">
+                <code className="code rounded-chip bg-hover px-1">
                   <Exact text={text} />
-                </code>{" "}
+                </code>
                 <span className="text-detail text-muted">{common(`rule.${kind}`)}</span>
               </div>
             ))}

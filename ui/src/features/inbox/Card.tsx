@@ -1,11 +1,14 @@
 import type { LucideIcon } from "lucide-react";
-import type { MouseEvent, ReactNode } from "react";
+import { type MouseEvent, type ReactNode, useState } from "react";
 import { useChange } from "@/api/client";
 import type { Answer, InboxItem } from "@/api/generated";
 import { titleOf } from "@/api/sessions";
 import { href } from "@/app/navigation";
+import { Button } from "@/components/Button";
+import { Form, Input } from "@/components/Form";
 import { toastError } from "@/components/Toasts";
 import { focusComposer } from "@/features/composer/send";
+import { t } from "./strings";
 
 export type CardProps = {
   item: InboxItem;
@@ -23,6 +26,25 @@ export function useAnswer(item: InboxItem): { sent: boolean; send(answer: Answer
       focusComposer();
     },
   };
+}
+
+export function DenyForm({ onDeny }: { onDeny(answer: Answer): void }): ReactNode {
+  const [reason, setReason] = useState("");
+  return (
+    <Form
+      className="flex min-w-0 flex-1 basis-56 gap-2"
+      onSubmit={() => onDeny({ kind: "deny", reason: reason.trim() || null })}
+    >
+      <Input
+        aria-label={t("reason")}
+        placeholder={t("reason")}
+        className="w-0 flex-1"
+        value={reason}
+        onChange={(event) => setReason(event.target.value)}
+      />
+      <Button type="submit">{t("deny")}</Button>
+    </Form>
+  );
 }
 
 /** The second half of a double click would land on the next card, which nobody has read. */

@@ -9,10 +9,10 @@ import { Keys } from "@/components/Tooltip";
 import { ItemCard } from "./ItemCard";
 import { t } from "./strings";
 
-/** What a session waits for, one item at a time, above its composer. */
+/** What a session or its subagents wait for, one item at a time, above its composer. */
 export function Dock({ session }: SessionProps): ReactNode {
   const items = (useOperation("inbox/list", {}).data ?? []).filter(
-    (item) => item.session === session.id,
+    (item) => item.session === session.id || item.root === session.id,
   );
   const [chosen, setChosen] = useState<ItemId>();
   const place = Math.max(

@@ -3,8 +3,10 @@ import type { InboxItem } from "@/api/generated";
 import { subjectOf } from "./ActionView";
 import { ApprovalCard, titleOfApproval } from "./ApprovalCard";
 import type { CardProps } from "./Card";
+import { GateCard } from "./GateCard";
 import { OutcomeCard } from "./OutcomeCard";
 import { QuestionCard } from "./QuestionCard";
+import { ReportCard } from "./ReportCard";
 import { t } from "./strings";
 
 export function ItemCard(props: CardProps): ReactNode {
@@ -16,6 +18,10 @@ export function ItemCard(props: CardProps): ReactNode {
       return <QuestionCard {...props} question={request} />;
     case "outcome":
       return <OutcomeCard {...props} doubt={request} />;
+    case "gate":
+      return <GateCard {...props} gate={request} />;
+    case "report":
+      return <ReportCard {...props} report={request} />;
   }
 }
 
@@ -28,5 +34,9 @@ export function summaryOf({ request, workspace }: InboxItem): string {
       return request.text;
     case "outcome":
       return `${t("outcome")} ${request.subject}`;
+    case "gate":
+      return t("gate", { action: request.action });
+    case "report":
+      return request.title;
   }
 }

@@ -6,7 +6,7 @@ import { useSettings } from "@/api/settings";
 import { onSignal } from "@/api/signals";
 import { host } from "@/api/transport";
 import { currentSession, navigate, useRoute } from "@/app/navigation";
-import { toast, toastError } from "@/components/Toasts";
+import { retractToasts, toast, toastError } from "@/components/Toasts";
 import { onSent } from "@/features/composer/send";
 import { summaryOf } from "@/features/inbox/ItemCard";
 import { common } from "@/lib/strings";
@@ -32,7 +32,7 @@ export function Watcher(): ReactNode {
     if (!document.hasFocus()) {
       if (wanted) host.notify(title, body, open).catch(toastError);
     } else if (currentSession() !== session && useRoute.getState().page !== "inbox") {
-      return toast(text, { label: t("open"), run: open });
+      return toast(text, { label: t("open"), run: open }, session);
     }
     announce(text);
   });
@@ -42,6 +42,7 @@ export function Watcher(): ReactNode {
       onSignal((signal) => {
         if (signal.kind !== "session") return;
         const { session } = signal;
+        if (session.purpose.kind !== "person") return;
         if (!isBusy(knownSession(session.id)) || !ENDINGS.includes(session.status)) return;
         tell(session.id, titleOf(session), common(`status.${session.status}`));
       }),
@@ -53,9 +54,14 @@ export function Watcher(): ReactNode {
     const fresh = inbox.filter(({ id }) => seen.current?.has(id) === false);
     seen.current = new Set(inbox.map(({ id }) => id));
     for (const item of fresh)
-      tell(item.session, titleOf({ title: item.session_title }), summaryOf(item));
+      tell(item.root, titleOf({ title: item.session_title }), summaryOf(item));
     document.title = inbox.length > 0 ? t("title.waiting", { count: inbox.length }) : t("title");
   }, [inbox]);
+
+  const shown = useRoute(({ page, param }) => page === "session" && param);
+  useEffect(() => {
+    if (shown) retractToasts(shown);
+  }, [shown]);
 
   // A browser asks for leave only after a click or a key, and sending a task is the natural one.
   useEffect(

@@ -1,7 +1,7 @@
 import { Folder, type LucideIcon } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useOperation } from "@/api/client";
-import { titleOf } from "@/api/sessions";
+import { knownSessions, titleOf } from "@/api/sessions";
 import { allActions, isAvailable, keysOf, perform } from "@/app/actions";
 import { navigate } from "@/app/navigation";
 import { contributions } from "@/app/registry";
@@ -23,7 +23,12 @@ function iconOf(Icon?: LucideIcon): ReactNode {
 }
 
 function useSessionEntries(): Entry[] {
-  const { data = [] } = useOperation("session/list", {}, { staleTime: 0 });
+  // The open ones are known already, so the first entry is chosen and stays in its place.
+  const { data = [] } = useOperation(
+    "session/list",
+    {},
+    { staleTime: 0, placeholderData: knownSessions },
+  );
   return data
     .toSorted(
       (a, b) => Number(a.archived) - Number(b.archived) || b.updated.localeCompare(a.updated),

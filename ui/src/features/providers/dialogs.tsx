@@ -44,6 +44,7 @@ function ProviderDialog({ onClose }: { onClose(): void }): ReactNode {
           <Picker label={t("search")}>
             {providers
               .filter(({ key }) => key !== "not_needed")
+              .toSorted((a, b) => a.name.localeCompare(b.name))
               .map((provider) => (
                 <PickerItem
                   key={provider.id}

@@ -13,6 +13,7 @@ import { EmptyState, Loaded } from "@/components/States";
 import { Badge, type Tone } from "@/components/Status";
 import { formatTime } from "@/lib/format";
 import { common } from "@/lib/strings";
+import { relativePath } from "@/lib/text";
 import { t } from "./strings";
 
 const PAGE = 100;
@@ -118,7 +119,8 @@ function Entry({ entry }: { entry: AuditEntry }): ReactNode {
       </span>
       <div className="min-w-0 flex-1 wrap-anywhere">
         <p className="code max-h-30 overflow-y-auto whitespace-pre-wrap">
-          <span className="text-muted">{entry.tool}</span> <Exact text={entry.subject} />
+          <span className="text-muted">{entry.tool}</span>{" "}
+          <Exact text={relativePath(entry.subject, entry.workspace)} />
         </p>
         <p className="text-detail text-muted">{`${t(`by.${entry.by}`)} · ${entry.reason}`}</p>
       </div>

@@ -68,6 +68,10 @@ export function gistOf(event: Event): string {
     case "reminder":
     case "notice":
     case "question_asked":
+    case "gate_reached":
+    case "reported":
+    case "backgrounded":
+    case "sent_back":
       return event.text;
     case "compacted":
       return event.summary;

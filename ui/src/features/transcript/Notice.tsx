@@ -3,6 +3,8 @@ import type { ReactNode } from "react";
 import type { NoticeKind } from "@/api/generated";
 import type { EventOf } from "@/app/registry";
 import { EventLine } from "@/components/EventLine";
+import { Sentence } from "@/components/Sentence";
+import { t } from "./strings";
 
 const ICONS: Partial<Record<NoticeKind, LucideIcon>> = {
   retry: RotateCw,
@@ -11,5 +13,13 @@ const ICONS: Partial<Record<NoticeKind, LucideIcon>> = {
 };
 
 export function Notice({ event }: { event: EventOf<"notice"> }): ReactNode {
-  return <EventLine icon={ICONS[event.kind] ?? Info}>{event.text}</EventLine>;
+  return (
+    <EventLine icon={ICONS[event.kind] ?? Info}>
+      <Sentence text={event.text} />
+    </EventLine>
+  );
+}
+
+export function SentBack({ event }: { event: EventOf<"sent_back"> }): ReactNode {
+  return <EventLine icon={RotateCw}>{t(`sentBack.${event.shortfall}`)}</EventLine>;
 }

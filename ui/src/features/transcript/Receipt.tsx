@@ -9,6 +9,7 @@ const ICONS = {
   deny: X,
   reply: CornerDownRight,
   resolved: CornerDownRight,
+  acknowledged: Check,
   expired: TimerOff,
 };
 
@@ -22,6 +23,8 @@ function wordsOf(answer: Answer): string {
       return t("receipt.reply", { text: answer.text });
     case "resolved":
       return t(answer.done ? "receipt.done" : "receipt.notDone");
+    case "acknowledged":
+      return t("receipt.read");
     case "expired":
       return t("receipt.expired");
   }

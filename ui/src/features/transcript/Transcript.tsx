@@ -48,7 +48,9 @@ function useRows(log: Log, events: Event[], running: boolean): Row[] {
 
 function Scroller(props: { session: Session; log: Log; events: Event[] }): ReactNode {
   const { session, log, events } = props;
-  const rows = useRows(log, events, session.status === "running");
+  // The status changes before the events are read, and the reply must not vanish in between.
+  const behind = session.last_seq > (events.at(-1)?.seq ?? 0);
+  const rows = useRows(log, events, session.status === "running" || behind);
   const more = useStore(log.store, (state) => state.more);
   const scroller = useRef<HTMLElement>(null);
   const guess = (index: number): number => GUESSED_HEIGHTS[rows[index]?.kind ?? "event"];

@@ -5,6 +5,7 @@ import { navigate } from "@/app/navigation";
 import { contributions, type EventOf, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { CopyButton } from "@/components/Button";
+import { Sentence } from "@/components/Sentence";
 import { formatCount, formatDuration, formatTime } from "@/lib/format";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -28,7 +29,7 @@ export function TurnEnd(
         <p className="flex gap-2 py-1 text-failed wrap-anywhere">
           <CircleX className="mt-0.5" />
           <span>
-            {error.message}{" "}
+            <Sentence text={error.message} />{" "}
             {MENDED_IN_SETTINGS.includes(error.code) && (
               <button
                 type="button"

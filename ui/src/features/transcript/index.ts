@@ -1,11 +1,11 @@
 import { UnfoldVertical } from "lucide-react";
 import { eventRow, type Feature } from "@/app/registry";
 import { toggleAllFolds } from "./folds";
-import { Notice } from "./Notice";
+import { Notice, SentBack } from "./Notice";
 import { t } from "./strings";
 
 export default {
-  eventRows: [eventRow("notice", Notice)],
+  eventRows: [eventRow("notice", Notice), eventRow("sent_back", SentBack)],
   actions: [
     {
       id: "transcript.unfold",

@@ -79,6 +79,9 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
         replyAfter = event.seq;
         break;
       }
+      case "call_made":
+        addCall({ ...event.call, waiting: 0 });
+        break;
       case "tool_started":
         if (!calls.has(event.call)) {
           const { call: id, tool, input } = event;

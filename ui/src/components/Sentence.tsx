@@ -1,0 +1,15 @@
+import type { ReactNode } from "react";
+
+/** A message from the engine, in which backticks mark what a person would type. */
+export function Sentence({ text }: { text: string }): ReactNode {
+  return text.split(/`([^`\n]+)`/).map((piece, index) =>
+    index % 2 === 0 ? (
+      piece
+    ) : (
+      // biome-ignore lint/suspicious/noArrayIndexKey: pieces have only their place
+      <code key={index} className="rounded-chip bg-hover px-1 font-mono text-[0.92em]">
+        {piece}
+      </code>
+    ),
+  );
+}
