@@ -93,6 +93,7 @@ test("the trajectory shows each request as sent, and a bundle moves the session"
   const other = await App.start({ files, steps: [{ text: "Going on here." }] });
   const cut = `${other.machine.home}/cut.tiller`;
   other.machine.write(cut, "not a bundle");
+  await other.button("New session in harbor").hover();
   await other.button("More for harbor").click();
   await other.page.getByRole("menuitem", { name: "Import a session…" }).click();
   await other.page.getByLabel("Path of the bundle").fill(cut);

@@ -23,6 +23,9 @@ test("a fallback takes over, and the switch, its cost and its account can be see
     .getByRole("alert")
     .getByText(/revoked/)
     .waitFor();
+  await model.add({ text: "OK" });
+  await app.button("Test local").click();
+  await page.getByText(/scripted answered in/).waitFor();
   await app.button("Test spare: work").click();
   await page.getByText(/It listed its models in/).waitFor();
   await app.button("More for spare: work").click();

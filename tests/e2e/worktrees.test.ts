@@ -15,7 +15,7 @@ test("three worktrees at once: one is merged by hunk, one thrown away; a turn is
   const tiller = await inWindow(machine, [machine.project]);
   const tides = () => machine.read("src/tides.js");
   const go = (title: string) =>
-    tiller.click(`${labelled("Sidebar")}//button[contains(., "${title}")]`);
+    tiller.click(`${labelled("Sidebar")}//*[self::a or self::button][contains(., "${title}")]`);
   await tiller.click(button("Trust"));
 
   const read = () => calls(["read", { path: "src/tides.js" }]);

@@ -1,5 +1,6 @@
 import {
   QueryClient,
+  type QueryFilters,
   type UseMutationResult,
   type UseQueryOptions,
   type UseQueryResult,
@@ -52,8 +53,16 @@ export function useOperation<Name extends Operation>(
   return useQuery({ ...operationQuery(name, input), ...options });
 }
 
+/** Reads queries again. A first read that is under way may be out of date, so another follows it. */
+export async function reread(filters: QueryFilters): Promise<void> {
+  const underWay = queryClient.getQueryCache().findAll({ ...filters, fetchStatus: "fetching" });
+  const first = underWay.filter(({ state }) => state.data === undefined);
+  await queryClient.invalidateQueries(filters);
+  await queryClient.invalidateQueries({ predicate: (query) => first.includes(query) });
+}
+
 export function refresh(): Promise<void> {
-  return queryClient.invalidateQueries();
+  return reread({});
 }
 
 /** Runs an operation that changes something, and reads again what is on screen. */

@@ -1,19 +1,53 @@
-import type { UseQueryResult } from "@tanstack/react-query";
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { common } from "@/lib/strings";
-import { act, queryClient, useOperation } from "./client";
+import { act, call, queryClient } from "./client";
 import type { ApiError } from "./error";
 import type { Session, SessionChanges, SessionId, SessionQuery } from "./generated";
 
 const OPEN: SessionQuery = { archived: false };
 const OPEN_KEY = ["session/list", OPEN];
 
+/** For each read under way, the sessions heard of since it began. */
+const reads = new Set<Session[]>();
+
+/** An answer can arrive after a newer signal, and must not take its place. */
+async function readWithNews<Answer>(
+  read: Promise<Answer>,
+  update: (answer: Answer, session: Session) => Answer,
+): Promise<Answer> {
+  const heard: Session[] = [];
+  reads.add(heard);
+  const answer = await read.finally(() => reads.delete(heard));
+  return heard.reduce(update, answer);
+}
+
+function newer(known: Session, heard: Session): Session {
+  return known.id === heard.id && heard.last_seq >= known.last_seq ? heard : known;
+}
+
+function listWith(sessions: Session[], heard: Session): Session[] {
+  const session = newer(sessions.find(({ id }) => id === heard.id) ?? heard, heard);
+  const others = sessions.filter(({ id }) => id !== session.id);
+  if (session.purpose.kind !== "person" || session.archived || session.deleted) return others;
+  return [...others, session].sort(
+    (a, b) => Number(b.pinned) - Number(a.pinned) || b.position - a.position,
+  );
+}
+
 /** The person's own sessions that are not archived: the pinned ones first, then by position. */
 export function useSessions(): UseQueryResult<Session[], ApiError> {
-  return useOperation("session/list", OPEN);
+  return useQuery({
+    queryKey: OPEN_KEY,
+    queryFn: () => readWithNews(call("session/list", OPEN), listWith),
+  });
 }
 
 export function useSession(session: SessionId): UseQueryResult<Session, ApiError> {
-  return useOperation("session/get", { session }, { placeholderData: () => knownSession(session) });
+  return useQuery({
+    queryKey: ["session/get", { session }],
+    queryFn: () => readWithNews(call("session/get", { session }), newer),
+    placeholderData: () => knownSession(session),
+  });
 }
 
 export function knownSessions(): Session[] {
@@ -31,14 +65,8 @@ export function knownSession(session: SessionId): Session | undefined {
 export function rememberSession(session: Session): void {
   if ((knownSession(session.id)?.last_seq ?? 0) > session.last_seq) return;
   queryClient.setQueryData(["session/get", { session: session.id }], session);
-  queryClient.setQueryData<Session[]>(OPEN_KEY, (sessions) => {
-    const others = sessions?.filter(({ id }) => id !== session.id);
-    const listed = session.purpose.kind === "person" && !session.archived && !session.deleted;
-    if (!others || !listed) return others;
-    return [...others, session].sort(
-      (a, b) => Number(b.pinned) - Number(a.pinned) || b.position - a.position,
-    );
-  });
+  queryClient.setQueryData<Session[]>(OPEN_KEY, (all) => all && listWith(all, session));
+  for (const heard of reads) heard.push(session);
 }
 
 export function updateSession(session: SessionId, changes: SessionChanges): void {

@@ -1,7 +1,7 @@
 import type { Query } from "@tanstack/react-query";
 import { create } from "zustand";
 import { coalesce } from "@/lib/coalesce";
-import { queryClient, refresh } from "./client";
+import { refresh, reread } from "./client";
 import type { Session, SessionId, Signal } from "./generated";
 import { rememberSession } from "./sessions";
 import { host } from "./transport";
@@ -26,10 +26,10 @@ const rereadGrown = coalesce(() => {
   grown.clear();
   const predicate = ({ queryKey: [name, input] }: Query): boolean =>
     name !== "session/get" && sessions.has((input as { session?: unknown } | undefined)?.session);
-  return queryClient.invalidateQueries({ predicate });
+  return reread({ predicate });
 }, REREAD_PAUSE_MS);
 
-const rereadInbox = coalesce(() => queryClient.invalidateQueries({ queryKey: ["inbox/list"] }));
+const rereadInbox = coalesce(() => reread({ queryKey: ["inbox/list"] }));
 const rereadAll = coalesce(refresh);
 
 function sessionChanged(session: Session): void {

@@ -1,6 +1,6 @@
 import { GitMerge, Split, Trash2 } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { queryClient, useOperation } from "@/api/client";
+import { reread, useOperation } from "@/api/client";
 import type { Attempt } from "@/api/generated";
 import { isBusy } from "@/api/sessions";
 import { useSettings } from "@/api/settings";
@@ -23,9 +23,9 @@ import { t } from "./strings";
 const OPEN_AT_FIRST = 3;
 const REREAD_PAUSE_MS = 1000;
 
-const reread = coalesce(
+const rereadAttempts = coalesce(
   () =>
-    queryClient.invalidateQueries({
+    reread({
       predicate: ({ queryKey: [name] }) => name === "attempt/list" || name === "worktree/diff",
     }),
   REREAD_PAUSE_MS,
@@ -37,7 +37,8 @@ export function ComparePage({ param = "" }: { param?: string }): ReactNode {
   useEffect(
     () =>
       onSignal(
-        (signal) => signal.kind === "session" && signal.session.workspace === workspace && reread(),
+        (signal) =>
+          signal.kind === "session" && signal.session.workspace === workspace && rereadAttempts(),
       ),
     [workspace],
   );

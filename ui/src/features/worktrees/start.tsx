@@ -28,7 +28,7 @@ export const makeWorktree: Preparer = {
       const name = wish.name.trim() || null;
       const { folder, notes } = await change("worktree/create", { workspace, name, trust });
       for (const note of notes) toast(note);
-      useWish.setState({ name: "" });
+      useWish.setState({ workspace: undefined, name: "" });
       return { workspace: folder };
     } finally {
       useWish.setState({ preparing: false });
