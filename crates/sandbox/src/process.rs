@@ -4,7 +4,10 @@ use std::{collections::VecDeque, path::PathBuf, time::Duration};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::mpsc,
+};
 use tokio_util::sync::CancellationToken;
 
 /// A line for the shell, and the folder to run it in.
@@ -52,6 +55,15 @@ pub struct Process {
     stopper: Stopper,
     pub(crate) notice: Option<&'static str>,
 }
+
+/// The standard input and output of a program that is talked to.
+pub struct Pipes {
+    pub input: Box<dyn AsyncWrite + Send + Unpin>,
+    pub output: Box<dyn AsyncRead + Send + Unpin>,
+}
+
+/// The program's own ends of its [`Pipes`].
+pub(crate) type FarEnds = (std::io::PipeReader, std::io::PipeWriter);
 
 /// The other end of a [`Process`], for the task that watches the real one.
 pub(crate) struct Feed {

@@ -10,8 +10,10 @@ use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
 use crate::{
-    Collected, Command, Environment, Error, HostVerdict, Policy, Process, Unavailable, proxy::Decide,
-    system::Supervisor,
+    Collected, Command, Environment, Error, HostVerdict, Pipes, Policy, Process, Unavailable,
+    process::FarEnds,
+    proxy::Decide,
+    system::{Supervisor, near_ends},
 };
 
 const IDLE: Duration = Duration::from_secs(15 * 60);
@@ -101,6 +103,16 @@ impl Runner {
 
     /// Runs a line in bash (`sh` where there is none), with empty input and no terminal.
     pub async fn spawn(&self, command: Command) -> Result<Process, Error> {
+        self.start(command, None).await
+    }
+
+    /// The same for a program that is talked to. The process's own output is its standard error alone.
+    pub async fn attach(&self, command: Command) -> Result<(Process, Pipes), Error> {
+        let ((reads, input), (output, writes)) = (std::io::pipe()?, std::io::pipe()?);
+        Ok((self.start(command, Some((reads, writes))).await?, near_ends(input, output)?))
+    }
+
+    async fn start(&self, command: Command, pipes: Option<FarEnds>) -> Result<Process, Error> {
         if command.line.len() > LONGEST_LINE {
             return Err(Error::TooLong(command.line.len()));
         }
@@ -108,7 +120,7 @@ impl Runner {
             return Err(Error::NoFolder(command.cwd));
         }
         let mut state = self.0.state.lock().await;
-        let mut process = self.ready(&mut state).await?.spawn(&command).await?;
+        let mut process = self.ready(&mut state).await?.spawn(&command, pipes).await?;
         process.notice = state.notice.take();
         Ok(process)
     }

@@ -53,7 +53,18 @@ pub enum HostVerdict {
     Refuse(String),
 }
 
-pub(crate) type Decide = Arc<dyn Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send + Sync>;
+/// Judges a host and port.
+pub type Decide = Arc<dyn Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send + Sync>;
+
+/// Serves the same proxy to a client outside any sandbox, such as a browser, until it is dropped.
+pub fn serve_proxy(
+    listener: TcpListener,
+    environment: &crate::Environment,
+    decide: Decide,
+) -> impl Future<Output = ()> + use<> {
+    let proxy = Arc::new(Proxy { decide, upstream: Upstream::new(environment, None), mirrors: Vec::new() });
+    accept_each(listener, move |client| proxy.clone().serve(client))
+}
 
 /// More wait their turn, so that a command cannot use up Tiller's descriptors.
 const MOST_CONNECTIONS: usize = 256;

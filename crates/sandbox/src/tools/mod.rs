@@ -18,7 +18,7 @@ const CACHES: &[(&str, &str)] = &[
     ("XDG_STATE_HOME", "state"),
     ("CARGO_HOME", "cargo"),
     ("npm_config_cache", "npm"),
-    ("npm_config_devdir", "node-gyp"),
+    ("npm_package_config_node_gyp_devdir", "node-gyp"),
     ("YARN_CACHE_FOLDER", "yarn"),
     ("YARN_GLOBAL_FOLDER", "yarn-global"),
     ("PNPM_HOME", "pnpm"),

@@ -32,7 +32,7 @@ use self::{
     confined::Confined,
     wire::{Job, Setup},
 };
-use crate::{Command, Confinement, Environment, Error, Policy, Process, runner::Health};
+use crate::{Command, Confinement, Environment, Error, Pipes, Policy, Process, process::FarEnds, runner::Health};
 
 const STARTING: Duration = Duration::from_secs(20);
 const ENDING: Duration = Duration::from_secs(5);
@@ -61,7 +61,7 @@ impl Supervisor {
         Ok(Self { control: started.control, child: Mutex::new(started.child), confined, live: watch::Sender::new(0) })
     }
 
-    pub async fn spawn(self: Arc<Self>, command: &Command) -> Result<Process, Error> {
+    pub async fn spawn(self: Arc<Self>, command: &Command, pipes: Option<FarEnds>) -> Result<Process, Error> {
         let fixtures = match &self.confined {
             Some(confined) => confined.fixtures().await,
             None => Vec::new(),
@@ -70,8 +70,10 @@ impl Supervisor {
         let (mut keeper, theirs) = socket_pair()?;
         let (reader, writer) = io::pipe()?;
         let output = pipe::Receiver::from_owned_fd(reader.into())?;
-        self.control.send(wire::RUN, &[theirs.as_fd(), writer.as_fd()]).await?;
-        drop((theirs, writer));
+        let mut attached = vec![theirs.as_fd(), writer.as_fd()];
+        attached.extend(pipes.iter().flat_map(|(input, output)| [input.as_fd(), output.as_fd()]));
+        self.control.send(wire::RUN, &attached).await?;
+        drop((theirs, writer, pipes));
         keeper.write_all(&job).await?;
 
         let (process, feed) = Process::new();
@@ -131,6 +133,11 @@ impl Supervisor {
             confined.close();
         }
     }
+}
+
+pub(crate) fn near_ends(input: io::PipeWriter, output: io::PipeReader) -> io::Result<Pipes> {
+    let (input, output) = (pipe::Sender::from_owned_fd(input.into())?, pipe::Receiver::from_owned_fd(output.into())?);
+    Ok(Pipes { input: Box::new(input), output: Box::new(output) })
 }
 
 struct Control(UnixStream);

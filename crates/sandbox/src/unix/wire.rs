@@ -26,12 +26,13 @@ pub const LISTENER: u8 = b'l';
 /// mount namespace.
 pub const READY: u8 = b'!';
 /// Run a command. Attached: a socket that brings the [`Job`] and takes its `Exit`, and the pipe
-/// for its output. Closing the socket for writing stops the command.
+/// for its output; for a program that is talked to, also its standard input and output. Closing the
+/// socket for writing stops the command.
 pub const RUN: u8 = b'r';
 /// Attached: a socket that takes unconnected TCP sockets of the sandbox's network, IPv4 then IPv6.
 pub const DIAL: u8 = b'd';
 
-const MOST_ATTACHED: usize = 2;
+const MOST_ATTACHED: usize = 4;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Setup {

@@ -5,7 +5,7 @@ mod job;
 use std::{
     io::{self, PipeReader, Read},
     net::{Ipv4Addr, SocketAddr},
-    os::windows::process::CommandExt,
+    os::windows::{io::OwnedHandle, process::CommandExt},
     path::PathBuf,
     process::{Child, Stdio},
     sync::Arc,
@@ -19,8 +19,10 @@ use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
 use self::job::Job;
 use crate::{
-    Command, Confinement, Environment, Error, Exit, Process, Unavailable, Update, environment::Variables,
-    process::Feed, runner::Health,
+    Command, Confinement, Environment, Error, Exit, Pipes, Process, Unavailable, Update,
+    environment::Variables,
+    process::{FarEnds, Feed},
+    runner::Health,
 };
 
 /// The hidden console's host ends a moment after the shell, and is no survivor.
@@ -56,10 +58,13 @@ impl Supervisor {
         })
     }
 
-    pub async fn spawn(self: Arc<Self>, command: &Command) -> Result<Process, Error> {
+    pub async fn spawn(self: Arc<Self>, command: &Command, pipes: Option<FarEnds>) -> Result<Process, Error> {
         let (output, writer) = io::pipe()?;
         let job = Arc::new(Job::new()?);
-        let mut shell = self.shell(command).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        let mut shell = match pipes {
+            Some((input, output)) => self.shell(command).stdin(input).stdout(output).stderr(writer).spawn()?,
+            None => self.shell(command).stdout(writer.try_clone()?).stderr(writer).spawn()?,
+        };
         job.adopt(&shell).inspect_err(|_| _ = shell.kill())?;
 
         let (process, Feed { updates, stop }) = Process::new();
@@ -114,6 +119,11 @@ impl Supervisor {
         self.ending.cancel();
         _ = self.activity().wait_for(|count| *count == 0).await;
     }
+}
+
+pub(crate) fn near_ends(input: io::PipeWriter, output: PipeReader) -> io::Result<Pipes> {
+    let file = |handle: OwnedHandle| Box::new(tokio::fs::File::from_std(handle.into()));
+    Ok(Pipes { input: file(input.into()), output: file(output.into()) })
 }
 
 fn relay(mut shell: Child, job: &Job, mut output: PipeReader, updates: &mpsc::Sender<Update>) {

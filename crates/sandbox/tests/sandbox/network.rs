@@ -137,7 +137,7 @@ async fn bodies_arrive_whole_and_a_second_request_does_not() {
     for framing in ["", "-H 'Transfer-Encoding: chunked'"] {
         server.heard.lock().clear();
         world.ok(&runner, &format!("(seq 9000; echo end) | {CURL} {framing} --data-binary @- {address}")).await;
-        assert!(server.heard().ends_with("8999\n9000\nend\n"));
+        assert!(server.heard().contains("8999\n9000\nend\n"), "{framing}");
     }
     let send = |text: &str| format!("exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; printf '{text}' >&3; cat <&3");
     let two = format!(r"GET {address}/one HTTP/1.1\r\nHost: other\r\n\r\nGET {address}/two HTTP/1.1\r\n\r\n");

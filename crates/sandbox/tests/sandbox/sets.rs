@@ -187,3 +187,10 @@ impl Listeners {
             || self.unnamed.accept().is_ok()
     }
 }
+
+impl Drop for Listeners {
+    fn drop(&mut self) {
+        self.process.kill().ok();
+        self.process.wait().ok();
+    }
+}

@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     os::{
-        fd::AsFd,
+        fd::{AsFd, OwnedFd},
         unix::{fs::PermissionsExt, net::UnixStream, process::CommandExt},
     },
     path::Path,
@@ -24,12 +24,17 @@ use crate::{
 const CANNOT_RUN: i32 = 126;
 
 /// Runs the command, and returns when all of its tree is gone.
-pub(super) fn keep(setup: &Setup, socket: UnixStream, output: File) -> io::Result<()> {
+pub(super) fn keep(
+    setup: &Setup,
+    socket: UnixStream,
+    output: File,
+    pipes: Option<(OwnedFd, OwnedFd)>,
+) -> io::Result<()> {
     let mut family = Family::found()?;
     // Without a controlling terminal, nothing can wait for a person to type.
     rustix::process::setsid()?;
     let Job { command, fixtures } = wire::read_line(&socket)?;
-    let shell = match start_shell(setup, &command, &output) {
+    let shell = match start_shell(setup, &command, &output, pipes) {
         Ok(shell) => shell,
         Err(error) => {
             refuse(&socket, &output, &io::Error::other(format!("{error}, in {}", command.cwd.display())));
@@ -63,11 +68,14 @@ pub(super) fn refuse(socket: &UnixStream, mut output: &File, error: &io::Error) 
     report(socket, Exit { code: Some(CANNOT_RUN), survivors: false });
 }
 
-fn start_shell(setup: &Setup, command: &Command, output: &File) -> io::Result<Pid> {
+fn start_shell(setup: &Setup, command: &Command, output: &File, pipes: Option<(OwnedFd, OwnedFd)>) -> io::Result<Pid> {
     let mut shell = std::process::Command::new(&setup.shell);
     shell.args(["-c", "--", &command.line]).current_dir(&command.cwd).process_group(0);
     shell.env_clear().envs(&setup.variables).env("PWD", &command.cwd);
     shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+    if let Some((input, output)) = pipes {
+        shell.stdin(input).stdout(output);
+    }
     Ok(Pid::from_child(&shell.spawn()?))
 }
 

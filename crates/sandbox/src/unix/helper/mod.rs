@@ -108,7 +108,7 @@ fn supervise() -> io::Result<()> {
                 Ok(Some(keeper)) => _ = keepers.insert(keeper),
                 Ok(None) => {
                     drop((control, family));
-                    leave(keeper::keep(&setup, socket.into(), output.into()));
+                    leave(keeper::keep(&setup, socket.into(), output.into(), attached.next().zip(attached.next())));
                 }
                 Err(error) => keeper::refuse(&socket.into(), &output.into(), &error),
             },
