@@ -82,6 +82,9 @@ impl Gate<'_> {
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
             Action::Command { line, unconfined } => self.command(line, unconfined.as_deref()),
+            Action::Define { .. } => {
+                Verdict { reach: Reach::None, ..Verdict::ask("A person reads a script before it becomes a tool.", None) }
+            }
             Action::Connect { host, port } => self.connect(host, *port, false),
         }
     }

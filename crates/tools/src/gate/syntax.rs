@@ -57,7 +57,11 @@ impl Simple {
 impl Line {
     pub fn parse(text: &str) -> Self {
         let mut parser = Parser::new();
-        let tree = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(text, None));
+        // The grammar takes a redirection or a pipe after `<<EOF`, but not both. This one writes no file, so
+        // blanks of the same length can stand in for it.
+        let parsed = text.replace(" 2>&1 |", "      |");
+        let tree =
+            parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(parsed, None));
         let Some(tree) = tree else { return Self::default() };
         let mut line = Self { understood: !tree.root_node().has_error(), ..Self::default() };
         // No recursion: a line may nest as deep as it is long.
@@ -97,6 +101,8 @@ impl Line {
             }
             "file_redirect" => self.redirect(node, text),
             "herestring_redirect" => self.fed.extend(node.named_child(0).map(|fed| word(fed, text).text)),
+            // Those blanks would change where such a here-document ends.
+            "heredoc_start" if source.contains('|') => self.understood = false,
             "heredoc_body" => {
                 self.fed.push(source.into());
                 let start = children(parent).into_iter().find(|part| part.kind() == "heredoc_start");

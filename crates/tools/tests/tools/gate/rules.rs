@@ -45,6 +45,7 @@ const JOINS: &[&str] = &[
     "FIRST <<'EOF'\ntext\nEOF\nOTHER",
     "FIRST <<-EOF\n\ttext\n\tEOF\nOTHER",
     "FIRST <<EOF | OTHER\ntext\nEOF\n",
+    "FIRST <<EOF 2>&1 | OTHER\ntext\nEOF\n",
     "FIRST; ( OTHER )",
     "FIRST; { OTHER; }",
     "FIRST; ! OTHER",
@@ -98,7 +99,10 @@ proptest! {
         first in select(&["git status", "git status -s", "git status 'a b' 2>&1"][..]),
         other in select(&["touch x", "\"touch\" x", "./run", "$run", ">x", "A=1"][..]),
     ) {
-        let line = ways.iter().fold(other.to_owned(), |inner, way| join(way, first, &inner));
+        // A second line would fall into the here-document, where it is only text.
+        let fits = |way: &str, inner: &str| !(way.contains("OTHER\ntext") && inner.contains('\n'));
+        let nest = |inner: String, way: &&str| if fits(way, &inner) { join(way, first, &inner) } else { inner };
+        let line = ways.iter().fold(other.to_owned(), nest);
         let desk = Desk::new(Mode::Ask)
             .allow(Command, &["git status *"])
             .allow(Unconfined, &["git status *"]);
