@@ -172,10 +172,8 @@ wire! {
         Linked { from: String },
         /// The person named it with `#` or `/`.
         Named,
-        /// It is about the person, or the agent's definition lists it.
+        /// It holds whatever the task is.
         Always,
-        /// It was in force before the conversation was summarised.
-        Kept,
     }
 
     pub struct SessionSearch {

@@ -84,13 +84,6 @@ wire! {
         pub days: Option<u32>,
     }
 
-    pub struct MemoryQuery {
-        pub workspace: String,
-        /// That bot's own, in place of the project's and the person's.
-        #[serde(default)]
-        pub bot: Option<String>,
-    }
-
     pub struct SaveMemory {
         pub workspace: String,
         /// The record to change, at the revision that was edited.

@@ -22,6 +22,7 @@ wire! {
         pub catalog: CatalogSettings,
         pub budgets: Budgets,
         pub delegation: crate::DelegationSettings,
+        pub scripts: crate::ScriptSettings,
         pub sandbox: SandboxSettings,
         pub checkpoints: CheckpointSettings,
         pub knowledge: crate::KnowledgeSettings,

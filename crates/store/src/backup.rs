@@ -69,7 +69,7 @@ pub(crate) fn latest(home: &Path) -> Option<PathBuf> {
     newest_first(home).into_iter().next()
 }
 
-fn newest_first(home: &Path) -> Vec<PathBuf> {
+pub(crate) fn newest_first(home: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(home.join("backups")).into_iter().flatten().flatten();
     let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "db"));

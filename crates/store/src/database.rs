@@ -16,7 +16,7 @@ use crate::{backup, failure::Attempt, owner::lock_file, salvage};
 pub const FILE: &str = "tiller.db";
 /// The format's version is the number of these that have run. One that is released never changes.
 const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/0001_log.sql"), include_str!("../migrations/0002_records.sql")];
+    &[include_str!("../migrations/0001_log.sql"), include_str!("../migrations/0002_records.sql"), include_str!("../migrations/0003_memory.sql")];
 const BUSY_PATIENCE: Duration = Duration::from_secs(60);
 const CLOSE_PATIENCE: Duration = Duration::from_secs(10);
 const IDLE_READERS: usize = 2;

@@ -12,6 +12,7 @@ mod fault;
 mod follow;
 mod inbox;
 mod log;
+mod memory;
 mod owner;
 mod project;
 mod records;

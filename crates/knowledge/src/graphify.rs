@@ -1,0 +1,64 @@
+//! A Graphify graph of the code, if the project has one: which files belong with which.
+
+use std::{collections::BTreeMap, io::BufReader, path::Path};
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub const PATH: &str = "graphify-out/graph.json";
+const LARGEST: u64 = 64 << 20;
+const MOST_NEIGHBOURS: usize = 8;
+
+/// For each file, how many edges join it to each other file.
+pub struct CodeGraph(FxHashMap<String, BTreeMap<String, usize>>);
+
+/// NetworkX's node-link form.
+#[derive(Deserialize)]
+struct Written {
+    nodes: Vec<Node>,
+    #[serde(alias = "edges")]
+    links: Vec<Link>,
+}
+
+#[derive(Deserialize)]
+struct Node {
+    id: Value,
+    source_file: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Link {
+    source: Value,
+    target: Value,
+}
+
+impl CodeGraph {
+    /// The error says why a graph that is there cannot be used.
+    pub fn read(workspace: &Path) -> Result<Option<Self>, String> {
+        let path = workspace.join(PATH);
+        match path.metadata() {
+            Ok(facts) if facts.len() > LARGEST => return Err(format!("it is over {} MB", LARGEST >> 20)),
+            Ok(facts) if facts.is_file() => {}
+            _ => return Ok(None),
+        }
+        let file = std::fs::File::open(path).map_err(|cause| cause.to_string())?;
+        let Written { nodes, links } = serde_json::from_reader(BufReader::new(file)).map_err(|cause| cause.to_string())?;
+        let name = |file: &str| crate::links::join("", Path::new(file).strip_prefix(workspace).map_or(Some(file), Path::to_str)?);
+        let files: FxHashMap<_, _> = nodes.iter().filter_map(|node| Some((&node.id, name(node.source_file.as_ref()?)?))).collect();
+        let mut graph: FxHashMap<String, BTreeMap<String, usize>> = FxHashMap::default();
+        for (a, b) in links.iter().filter_map(|it| files.get(&it.source).zip(files.get(&it.target))).filter(|(a, b)| a != b) {
+            for (from, to) in [(a, b), (b, a)] {
+                *graph.entry(from.clone()).or_default().entry(to.clone()).or_default() += 1;
+            }
+        }
+        Ok(Some(Self(graph)))
+    }
+
+    /// The most closely joined first.
+    pub fn neighbours(&self, file: &str) -> Vec<&str> {
+        let mut all: Vec<_> = self.0.get(file).into_iter().flatten().collect();
+        all.sort_by_key(|(_, edges)| std::cmp::Reverse(**edges));
+        all.into_iter().take(MOST_NEIGHBOURS).map(|(file, _)| file.as_str()).collect()
+    }
+}

@@ -1,0 +1,102 @@
+//! `AGENTS.md` and its like: the files that speak for their folder.
+
+use std::path::Path;
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use rustc_hash::FxHashSet;
+
+use crate::{entry::parent, links, place::Place, setup};
+
+const OVERRIDE: &str = "AGENTS.override.md";
+const NAMES: &[&str] = &[OVERRIDE, "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".cursorrules"];
+/// Each file has its own limit, so a long one never crowds out a nearer one.
+pub const LONGEST: usize = 128 << 10;
+const DEEPEST_IMPORT: usize = 5;
+const MOST_FOLDERS: usize = 5_000;
+
+#[derive(Default)]
+pub struct Instructions {
+    /// Each path with its text.
+    pub files: Vec<(String, String)>,
+    /// For the person: what was cut or left out.
+    pub notices: Vec<String>,
+    seen: FxHashSet<String>,
+}
+
+impl Instructions {
+    /// Reads these files and what they import. The same text is kept once.
+    pub fn read(place: &Place, paths: Vec<String>) -> Self {
+        let mut all = Self::default();
+        paths.into_iter().for_each(|path| all.add(place, path, 0));
+        all
+    }
+
+    fn add(&mut self, place: &Place, path: String, depth: usize) {
+        let mut text = match place.read(&path) {
+            Ok(text) => setup::without_anchor(&text).trim().to_owned(),
+            Err(why) => return self.notices.push(format!("{path} was left out: {why}. Save it in the workspace, as UTF-8.")),
+        };
+        if text.is_empty() || !self.seen.insert(crate::place::version(&text)) {
+            return;
+        }
+        if text.len() > LONGEST {
+            text.truncate(text.floor_char_boundary(LONGEST));
+            self.notices.push(format!("{path} is over {} KB. The model was given its start.", LONGEST >> 10));
+        }
+        let imports: Vec<_> = imports(&text).iter().filter_map(|import| links::join(parent(&path), import)).collect();
+        self.files.push((path, text));
+        for import in imports.into_iter().filter(|it| depth < DEEPEST_IMPORT && place.locate(it).is_file()) {
+            self.add(place, import, depth + 1);
+        }
+    }
+}
+
+/// Those that hold for the whole workspace: from the repository's root down, the nearest last.
+pub fn at_root(place: &Place) -> Vec<String> {
+    let above = place.workspace.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    let mut paths: Vec<_> = (0..=above).rev().flat_map(|up| in_folder(place, vec![".."; up].join("/").as_str())).collect();
+    paths.extend(in_folder(place, ".claude"));
+    paths
+}
+
+pub fn in_folder(place: &Place, folder: &str) -> Vec<String> {
+    let entries = place.locate(folder).read_dir().into_iter().flatten().flatten();
+    let rank = |name: &str| NAMES.iter().position(|known| known.eq_ignore_ascii_case(name));
+    let mut names: Vec<_> =
+        entries.filter_map(|it| it.file_name().into_string().ok()).filter_map(|it| Some((rank(&it)?, it))).collect();
+    names.sort();
+    if names.first().is_some_and(|(rank, _)| NAMES[*rank] == OVERRIDE) {
+        names.retain(|(rank, _)| NAMES[*rank] != "AGENTS.md");
+    }
+    names.into_iter().map(|(_, name)| if folder.is_empty() { name } else { format!("{folder}/{name}") }).collect()
+}
+
+/// Those in subfolders that git does not ignore. A turn does not need this: it looks above what it touches.
+pub fn nested(place: &Place) -> Vec<String> {
+    let mut walk = ignore::WalkBuilder::new(&place.workspace);
+    walk.require_git(false).filter_entry(|it| it.file_type().is_some_and(|it| it.is_dir()) && it.file_name() != "node_modules");
+    let folders = walk.build().flatten().skip(1).take(MOST_FOLDERS).filter_map(|it| place.name(it.path()));
+    folders.flat_map(|folder| in_folder(place, &folder)).collect()
+}
+
+pub fn is_named_so(path: &str) -> bool {
+    Path::new(path).file_name().is_some_and(|name| NAMES.iter().any(|known| name.eq_ignore_ascii_case(known)))
+}
+
+/// Each `@path` outside code.
+fn imports(text: &str) -> Vec<String> {
+    if !text.contains('@') {
+        return Vec::new();
+    }
+    let (mut prose, mut in_code) = (String::new(), false);
+    for event in Parser::new(text) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            Event::Text(part) if !in_code => prose += &part,
+            _ => prose.push(' '),
+        }
+    }
+    let named = prose.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    named.filter(|it| !it.starts_with(['~', '/'])).map(|it| it.trim_end_matches(['.', ',', ';', ')']).into()).collect()
+}

@@ -1,0 +1,163 @@
+//! Checks a library: frontmatter, links, staleness, and drift from the code.
+
+use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use tiller_protocol::{Handling, KnowledgeHealth, LintFinding, Severity, Standing};
+
+use crate::{
+    Entry, Library, contents,
+    entry::{file_name, is_reserved, matcher, stem},
+    fields::Fields,
+    frontmatter::Document,
+    graphify::{self, CodeGraph},
+    library::is_skill,
+    links,
+    place::{Layout, root_of},
+};
+
+/// Each rule, and how much of a file's health it takes.
+const PENALTIES: &[(&str, u32)] =
+    &[("frontmatter", 100), ("skipped", 50), ("drift", 40), ("dead-link", 30), ("stale", 30), ("skill", 20), ("glob", 20)];
+const SMALLEST_PENALTY: u32 = 10;
+const MOST_FILES_CHECKED_FOR_DRIFT: usize = 5_000;
+
+impl Library {
+    pub fn lint(&self) -> KnowledgeHealth {
+        let paths = self.paths();
+        let mut findings: Vec<_> = paths.par_iter().flat_map_iter(|path| self.lint_file(path)).collect();
+        findings.extend(self.skipped.iter().map(|(path, why)| skipped(path, why)));
+        findings.extend(self.name_clashes());
+        let graph = self.place.is_trusted.then(|| CodeGraph::read(&self.place.workspace).err()).flatten();
+        findings.extend(graph.map(|why| skipped(graphify::PATH, &why)));
+        if contents::renewed(self).is_some() {
+            let message = "It does not list the files as they are now. `tiller knowledge lint --fix` rewrites it.";
+            findings.push(LintFinding { mendable: true, ..warning(contents::PATH, "index", message) });
+        }
+        findings.sort_by(|a, b| (a.severity, &a.path).cmp(&(b.severity, &b.path)));
+
+        let mut lost: FxHashMap<&str, u32> = FxHashMap::default();
+        for finding in &findings {
+            let penalty = PENALTIES.iter().find(|(rule, _)| *rule == finding.rule).map_or(SMALLEST_PENALTY, |it| it.1);
+            *lost.entry(&finding.path).or_default() += penalty;
+        }
+        let average = lost.values().map(|lost| lost.min(&100)).sum::<u32>().div_ceil(paths.len().max(1) as u32);
+        KnowledgeHealth { score: 100_u32.saturating_sub(average), files: paths.len() as u32, findings }
+    }
+
+    fn lint_file(&self, path: &str) -> Vec<LintFinding> {
+        let text = match crate::place::read(&self.place.locate(path)) {
+            Ok(text) => text,
+            Err(why) => return vec![skipped(path, &why)],
+        };
+        let (entry, document) = self.parse(path, &text);
+        if let Some(why) = document.error.as_ref().filter(|_| entry.handling != Handling::Instructions) {
+            let message = format!("Its frontmatter cannot be read: {why}. Until it is mended, only its text is used.");
+            return vec![LintFinding { severity: Severity::Error, ..warning(path, "frontmatter", message) }];
+        }
+        let mut findings: Vec<_> = faults(&entry, &document).into_iter().map(|(rule, it)| warning(path, rule, it)).collect();
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            findings.push(warning(path, "encoding", "Some of its characters cannot be read. Save it as UTF-8."));
+        }
+        for link in self.dead_links(&entry) {
+            let moved = self.moved_to(link);
+            let mend = moved.map_or("Correct or remove it.".into(), |to| format!("It may have moved to {to}."));
+            let message = format!("The link to {link} leads nowhere. {mend}");
+            findings.push(LintFinding { mendable: moved.is_some(), ..warning(path, "dead-link", message) });
+        }
+        findings.extend(self.drift(&entry, Fields(Some(&document.fields))).map(|it| warning(path, "drift", it)));
+        findings
+    }
+
+    pub(crate) fn dead_links<'a>(&self, entry: &'a Entry) -> Vec<&'a String> {
+        let leaves = |link: &str| links::targets(&entry.path, link).next().is_none();
+        let lives = |link: &str| links::targets(&entry.path, link).any(|target| self.place.locate(&target).exists());
+        entry.links.iter().filter(|link| !leaves(link) && !lives(link)).collect()
+    }
+
+    /// The one file of the project that has the name which a dead link ends in.
+    pub(crate) fn moved_to(&self, link: &str) -> Option<&str> {
+        let name = file_name(link.split('#').next()?);
+        let paths = self.files.values().map(|(path, _)| path.as_str());
+        let mut same = paths.filter(|path| path.ends_with(name) && file_name(path) == name && !path.starts_with('~'));
+        same.next().filter(|path| same.next().is_none() && !is_reserved(name) && !is_skill(path))
+    }
+
+    /// Whether the code that a note is about has changed since the note was verified.
+    fn drift(&self, entry: &Entry, fields: Fields) -> Option<String> {
+        let checks = fields.items("verified").iter().filter_map(|check| Fields::of(check).time("at"));
+        let is_day = fields.word("last_verified").len() <= "2026-01-31".len();
+        let last = fields.time("last_verified").and_then(|it| it.checked_add(SignedDuration::from_hours(24 * i64::from(is_day))).ok());
+        let verified = checks.chain(last).max().filter(|_| !entry.path.starts_with('~'))?;
+        let locate = |link: &str| links::targets(&entry.path, link).find(|it| self.place.locate(it).exists());
+        if let Some(gone) = fields.text("module_path").filter(|path| locate(path).is_none()) {
+            return Some(format!("{gone} no longer exists. Update the note, or mark it deprecated."));
+        }
+        let named = links::resources(fields).chain(entry.links.iter().cloned()).filter(|it| links::is_local(it));
+        let code: Vec<_> = named.filter_map(|it| locate(&it)).filter(|it| root_of(&format!("{it}/")).0.is_empty()).collect();
+        if code.is_empty() {
+            return None;
+        }
+        let folder = &self.place.workspace;
+        let changed = tiller_git::changed_since(folder, &entry.path, &code, verified.as_second()).unwrap_or_else(|| {
+            let all = code.iter().flat_map(|path| ignore::Walk::new(folder.join(path)).flatten());
+            all.take(MOST_FILES_CHECKED_FOR_DRIFT).map(|it| it.into_path()).filter(|it| it.is_file()).collect()
+        });
+        let modified = |file: &std::path::Path| Timestamp::try_from(folder.join(file).metadata().ok()?.modified().ok()?).ok();
+        let file = changed.iter().find(|file| modified(file).is_none_or(|time| time.as_second() > verified.as_second()))?;
+        let file = file.strip_prefix(folder).unwrap_or(file).display();
+        Some(format!("{file} has changed since this was verified. Check it, then run `tiller knowledge verify`."))
+    }
+
+    fn name_clashes(&self) -> Vec<LintFinding> {
+        let winners = self.callables();
+        let all = self.index.all(crate::library::CALLABLE).filter_map(crate::Page::of);
+        let clash = |Entry { path, invocation, .. }| {
+            let name = invocation?.name;
+            let winner = &winners.iter().find(|it| it.entry.invocation.as_ref().is_some_and(|it| it.name == name))?.entry;
+            let message = format!("{} has the name `{name}` too, and is the one in use. Rename one.", winner.path);
+            (winner.path != path).then(|| warning(&path, "name-clash", message))
+        };
+        all.filter_map(|page| clash(page.entry)).collect()
+    }
+}
+
+/// What is wrong with the frontmatter, each with its rule.
+fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
+    let (fields, mut faults) = (Fields(Some(&document.fields)), Vec::new());
+    let mut check = |is_wrong: bool, rule, message: &str| faults.extend(is_wrong.then(|| (rule, message.into())));
+    let is_concept = root_of(&entry.path).1 == Layout::Okf && entry.handling == Handling::Note;
+    check(is_concept && fields.text("type").is_none(), "type", "It has no `type`, so it is read as a note. Add `type: note`.");
+    let status = fields.word("status");
+    let is_known = matches!(status.as_str(), "" | "draft" | "stable" | "deprecated" | "active");
+    check(!is_known, "status", &format!("`status: {status}` is read as stable. Use draft, stable or deprecated."));
+    for key in ["stale_after", "last_verified"] {
+        let message = format!("`{key}` is no date, so it is ignored. Write it like 2026-03-31.");
+        check(fields.get(key).is_some() && fields.time(key).is_none(), "date", &message);
+    }
+    check(entry.standing() == Standing::Stale, "stale", "Its `stale_after` has passed. Check it, and move the date.");
+    for glob in entry.globs.iter().filter(|glob| matcher(glob).is_err()) {
+        check(true, "glob", &format!("`{glob}` is no glob, so it matches nothing. Close its brackets."));
+    }
+    if is_skill(&entry.path) || fields.word("type") == "skill" {
+        let length = fields.text("description").map_or(0, |it| it.chars().count());
+        check(entry.description.is_empty(), "skill", "It has no `description`, so it is not offered. Say when it applies.");
+        check(length > 1024, "skill", &format!("Its description has {length} characters. Other tools stop at 1,024."));
+    }
+    if is_skill(&entry.path) {
+        let (name, folder) = (fields.text("name").unwrap_or_default(), stem(&entry.path));
+        let is_part = |part: &str| !part.is_empty() && part.chars().all(|it| it.is_lowercase() || it.is_ascii_digit());
+        check(name != folder, "skill", &format!("Its `name` should be its folder's: {folder}."));
+        let is_odd = name == folder && (name.len() > 64 || !name.split('-').all(is_part));
+        check(is_odd, "skill", "Its `name` should be up to 64 lowercase letters, digits and single hyphens.");
+    }
+    faults
+}
+
+fn skipped(path: &str, why: &str) -> LintFinding {
+    warning(path, "skipped", format!("It was skipped: {why}. Mend or remove it."))
+}
+
+fn warning(path: &str, rule: &str, message: impl Into<String>) -> LintFinding {
+    LintFinding { path: path.into(), rule: rule.into(), severity: Severity::Warning, message: message.into(), mendable: false }
+}

@@ -1,0 +1,84 @@
+//! Reads a module's folder, in any of the three layouts.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Layout, Module, schema};
+use crate::{Place, frontmatter};
+
+struct Folder<'a> {
+    place: &'a Place,
+    path: &'a Path,
+    names: Vec<String>,
+}
+
+/// `None` if the folder holds no module.
+pub fn load(place: &Place, name: &str, path: &Path) -> Result<Option<Module>, String> {
+    let entries = path.read_dir().into_iter().flatten().flatten();
+    let folder = Folder { place, path, names: entries.filter_map(|it| it.file_name().into_string().ok()).collect() };
+    // `MODULE.md` and `module.md` are one name on some disks, so the files beside it tell v0 from v1.
+    let is_v0 = folder.find("prompt.txt").is_some() && !folder.names.iter().any(|name| name == "MODULE.md");
+    let layout = match (folder.find("module.yaml"), folder.find("module.md")) {
+        (Some(_), _) => Layout::V2,
+        (_, Some(_)) if is_v0 => Layout::V0,
+        (_, Some(_)) => Layout::V1,
+        _ => return Ok(None),
+    };
+    let (mut manifest, prompt) = match layout {
+        Layout::V2 => (folder.yaml("module.yaml")?, folder.text("prompt.md")?),
+        Layout::V1 => folder.markdown("MODULE.md")?,
+        Layout::V0 => (folder.markdown("module.md")?.0, folder.text("prompt.txt")?),
+    };
+    if layout == Layout::V0 && folder.find("constraints.yaml").is_some() {
+        let mut constraints = manifest["constraints"].as_object().cloned().unwrap_or_default();
+        constraints.extend(folder.yaml("constraints.yaml")?.as_object().cloned().unwrap_or_default());
+        manifest["constraints"] = constraints.into();
+    }
+    let (input, data, meta) = if layout == Layout::V0 {
+        let whole = |name| folder.json(name).and_then(|it| schema::part(&json!({"whole": it}), &["whole"], name));
+        (whole("input.schema.json")?, whole("output.schema.json")?, json!({}))
+    } else {
+        let whole = folder.json("schema.json")?;
+        let part = |keys| schema::part(&whole, keys, "schema.json");
+        (part(&["input"])?, part(&["data", "output"])?, part(&["meta"])?)
+    };
+    let mut module = Module { name: name.into(), folder: path.into(), layout, manifest, prompt, input, data, meta };
+    if module.fields().part("enums").word("strategy") == "extensible" {
+        schema::open_enums(&mut module.data);
+    }
+    Ok(Some(module))
+}
+
+impl Folder<'_> {
+    fn find(&self, name: &str) -> Option<&String> {
+        let exact = self.names.iter().find(|it| *it == name);
+        exact.or_else(|| self.names.iter().find(|it| it.eq_ignore_ascii_case(name)))
+    }
+
+    fn text(&self, name: &str) -> Result<String, String> {
+        let file = self.path.join(self.find(name).ok_or_else(|| format!("{name} is missing. Add it."))?);
+        self.place.read(&file.to_string_lossy()).map_err(|why| format!("{name} cannot be read: {why}."))
+    }
+
+    fn yaml(&self, name: &str) -> Result<Value, String> {
+        match frontmatter::yaml(&self.text(name)?) {
+            Ok(Value::Null) => Ok(json!({})),
+            Ok(value) if value.is_object() => Ok(value),
+            Ok(_) => Err(format!("{name} is not a list of `key: value` lines. Mend it.")),
+            Err(why) => Err(format!("{name} cannot be read: {why}. Mend it.")),
+        }
+    }
+
+    fn json(&self, name: &str) -> Result<Value, String> {
+        serde_json::from_str(&self.text(name)?).map_err(|why| format!("{name} is not JSON: {why}. Mend it."))
+    }
+
+    fn markdown(&self, name: &str) -> Result<(Value, String), String> {
+        let document = frontmatter::parse(&self.text(name)?);
+        match document.error {
+            Some(why) => Err(format!("The frontmatter of {name} cannot be read: {why}. Mend it.")),
+            None => Ok((document.fields.into(), document.body)),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Cognitive Modules: finding and reading them, and turning one into an [`Agent`].
+
+mod compose;
+pub mod envelope;
+mod load;
+mod schema;
+
+use std::path::{Path, PathBuf};
+
+pub use compose::{Call, check_calls};
+use serde_json::{Value, json};
+use tiller_protocol::{Agent, Mode, ModuleInfo, Rights, Schema};
+
+use self::envelope::{Code, Fault};
+use crate::{Place, fields::Fields};
+
+/// An agent's name starts so if it is a module.
+pub const PREFIX: &str = "module:";
+const LARGEST_INPUT: usize = 1 << 20;
+const READING: &[&str] = &["read", "glob", "grep"];
+const WRITING: &[&str] = &["write", "edit", "delete"];
+const RUNNING: &[&str] = &["shell", "jobs"];
+const NETWORK: &[&str] = &["web*", "browser*", "mcp__*"];
+
+#[derive(Clone)]
+pub struct Module {
+    pub name: String,
+    pub folder: PathBuf,
+    layout: Layout,
+    manifest: Value,
+    prompt: String,
+    input: Value,
+    data: Value,
+    meta: Value,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    V0,
+    V1,
+    V2,
+}
+
+#[derive(Default)]
+pub struct Modules {
+    pub found: Vec<Module>,
+    /// Each name with why it cannot be used.
+    pub broken: Vec<(String, String)>,
+}
+
+pub const PROJECT_FOLDERS: [&str; 2] = ["cognitive/modules", ".cognitive/modules"];
+
+/// In order: the first that has a name wins.
+fn search_paths(place: &Place) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    paths.extend(PROJECT_FOLDERS.iter().filter(|_| place.is_trusted).map(|it| place.locate(it)));
+    paths.extend(place.home.iter().map(|home| home.join(".cognitive/modules")));
+    paths.push("/usr/local/share/cognitive/modules".into());
+    paths.extend(std::env::var_os("COGNITIVE_MODULES_PATH").iter().flat_map(std::env::split_paths));
+    paths
+}
+
+impl Modules {
+    pub fn find(place: &Place) -> Self {
+        let mut all = Self::default();
+        for path in search_paths(place) {
+            let mut folders: Vec<_> = path.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+            folders.sort();
+            for folder in folders {
+                let Some(name) = folder.file_name().and_then(|name| name.to_str()) else { continue };
+                if all.get(name).is_err_and(|fault| fault.code == Code::ModuleNotFound) {
+                    match load::load(place, name, &folder) {
+                        Ok(module) => all.found.extend(module),
+                        Err(why) => all.broken.push((name.into(), format!("{}: {why}", folder.display()))),
+                    }
+                }
+            }
+        }
+        all
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Module, Fault> {
+        if let Some((_, why)) = self.broken.iter().find(|(broken, _)| broken.eq_ignore_ascii_case(name)) {
+            return Err(Fault::new(Code::InternalError, format!("The module cannot be used. {why}")));
+        }
+        self.found.iter().find(|module| module.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let message = format!("There is no module `{name}`. `tiller module list` shows them; a workspace's own need --trust.");
+            Fault::new(Code::ModuleNotFound, message)
+        })
+    }
+}
+
+impl Module {
+    fn fields(&self) -> Fields<'_> {
+        Fields::of(&self.manifest)
+    }
+
+    pub fn describe(&self, workspace: &Path) -> ModuleInfo {
+        let may = |key| self.fields().part("invocation").flag(key).unwrap_or(true);
+        ModuleInfo {
+            name: self.name.clone(),
+            path: self.folder.strip_prefix(workspace).unwrap_or(&self.folder).display().to_string(),
+            version: self.fields().text("version").unwrap_or_default(),
+            responsibility: self.fields().text("responsibility").unwrap_or_default(),
+            layout: ["v0", "v1", "v2.2"][self.layout as usize].into(),
+            user_invocable: may("user_invocable"),
+            agent_invocable: may("agent_invocable"),
+            input: self.input.clone(),
+        }
+    }
+
+    /// The input as an object, if it fits. Free text becomes `$ARGUMENTS`.
+    pub fn accept(&self, input: Value) -> Result<Value, Fault> {
+        let input = if input.is_string() { json!({"$ARGUMENTS": input}) } else { input };
+        let refuse = |code, why: String| Err(Fault::new(code, format!("The input of `{}` {why}.", self.name)));
+        if !input.is_object() {
+            return refuse(Code::InvalidInput, "must be a JSON object, or text".into());
+        } else if input.to_string().len() > LARGEST_INPUT {
+            return refuse(Code::InputTooLarge, format!("is over {} MB. Send less", LARGEST_INPUT >> 20));
+        }
+        match schema::faults(&self.input, &input, "input") {
+            Some(faults) => refuse(Code::InvalidInput, format!("does not fit: {faults}. `tiller module show` has its schema")),
+            None => Ok(input),
+        }
+    }
+
+    pub fn agent(&self) -> Agent {
+        let fields = self.fields();
+        let responsibility = fields.text("responsibility").unwrap_or_default();
+        let mut instructions = format!("You are the module `{}`: {responsibility}\n", self.name);
+        instructions.extend(fields.list("excludes").iter().map(|excluded| format!("Not your job: {excluded}\n")));
+        if let Some(constraints) = fields.get("constraints") {
+            instructions += &format!("Constraints: {constraints}\n");
+        }
+        if self.constraint("no_inventing_data") {
+            instructions += "Invent no data. Mark what you were not told as \"unknown\".\n";
+        }
+        instructions += match self.layout {
+            Layout::V2 => include_str!("../../prompts/envelope.md"),
+            Layout::V0 | Layout::V1 => "Answer with the object that `data` describes in the schema below.",
+        };
+        Agent {
+            name: format!("{PREFIX}{}", self.name),
+            description: responsibility,
+            rights: self.rights(),
+            output: Some(Schema(schema::reply(&self.data))),
+            instructions,
+            ..Agent::default()
+        }
+    }
+
+    /// A constraint holds unless the module lifts it, here or by its policy.
+    fn constraint(&self, name: &str) -> bool {
+        self.stated(name).unwrap_or(true)
+    }
+
+    fn stated(&self, name: &str) -> Option<bool> {
+        let constraints = self.fields().part("constraints");
+        let old_name = if name == "no_network" { "no_external_network" } else { name };
+        let policy = name.strip_prefix("no_").and_then(|it| self.policy(it)).map(|is_allowed| !is_allowed);
+        [constraints.flag(name), constraints.part("operational").flag(old_name), policy].into_iter().flatten().max()
+    }
+
+    fn policy(&self, name: &str) -> Option<bool> {
+        self.fields().part("policies").text(name).map(|it| it.eq_ignore_ascii_case("allow"))
+    }
+
+    fn rights(&self) -> Rights {
+        let names = |list: &[&str]| list.iter().map(|name| name.to_string()).collect::<Vec<_>>();
+        let translate = |key| -> Vec<String> {
+            let ours = |name: String| match name.to_lowercase().as_str() {
+                "read_file" => names(READING),
+                "write_file" => names(WRITING),
+                "shell" | "code_interpreter" => names(RUNNING),
+                "network" => names(NETWORK),
+                _ => vec![name],
+            };
+            self.fields().part("tools").list(key).into_iter().flat_map(ours).collect()
+        };
+        // A module reaches others only by `@call`, and nobody is there to answer it.
+        let mut rights = Rights { denied_tools: names(&["delegate", "workflow", "module", "ask"]), ..Rights::default() };
+        rights.denied_tools.extend(translate("denied"));
+        if self.fields().part("tools").word("policy") == "deny_by_default" {
+            rights.tools = Some(translate("allowed"));
+        }
+        if self.constraint("no_network") {
+            rights.hosts = Some(Vec::new());
+            rights.denied_tools.extend(names(NETWORK));
+        }
+        if self.policy("code_execution") == Some(false) {
+            rights.denied_tools.extend(names(RUNNING));
+        }
+        if self.policy("filesystem_write") == Some(false) {
+            rights.mode = Some(Mode::Plan);
+        }
+        if self.constraint("no_side_effects") {
+            let tools = Some(names(&[READING, &["web*"]].concat()));
+            rights = rights.within(&Rights { tools, mode: Some(Mode::Plan), ..Rights::default() });
+        }
+        rights
+    }
+}

@@ -1,0 +1,107 @@
+//! Lists the Markdown under the folders of knowledge, without reading it.
+
+use std::{
+    fs::Metadata,
+    hash::BuildHasher,
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::place::{Place, is_markdown};
+
+const DEEPEST: usize = 12;
+const MOST_FOLDERS: usize = 20_000;
+/// File times tick about this slowly, so a file this young may change again unnoticed.
+const TICK: Duration = Duration::from_millis(15);
+
+#[derive(Default)]
+pub struct Scan {
+    /// Each with its stamp.
+    pub files: Vec<(String, u64)>,
+    /// Each with the reason.
+    pub skipped: Vec<(String, String)>,
+    visited: FxHashSet<PathBuf>,
+    /// Followed last, so that a file is known by its own name rather than a link's.
+    links: Vec<String>,
+}
+
+impl Scan {
+    pub fn of(place: &Place, roots: impl Iterator<Item = &'static str>) -> Self {
+        let mut scan = Self::default();
+        roots.for_each(|root| scan.follow(place, root.into()));
+        let mut links = std::mem::take(&mut scan.links);
+        while !links.is_empty() {
+            links.sort();
+            links.drain(..).for_each(|link| scan.follow(place, link));
+            links.append(&mut scan.links);
+        }
+        scan
+    }
+
+    fn follow(&mut self, place: &Place, path: String) {
+        let named = place.locate(&path);
+        let target = dunce::canonicalize(&named).and_then(|real| Ok((real.metadata()?, real)));
+        let holds_itself = |real| named.parent().and_then(|it| dunce::canonicalize(it).ok()).is_some_and(|it| it.starts_with(real));
+        match target {
+            Err(cause) => self.skipped.push((path, format!("its link leads nowhere: {cause}"))),
+            Ok((_, real)) if (place.is_secret)(&real) => self.skipped.push((path, "it leads to a secret path".into())),
+            Ok((_, real)) if holds_itself(real.clone()) => self.skipped.push((path, "its link makes a loop".into())),
+            Ok((facts, real)) if facts.is_dir() => self.folder(path, real),
+            Ok((facts, real)) => {
+                let is_known = real.parent().is_some_and(|folder| self.visited.contains(folder));
+                if is_markdown(&path) && !is_known {
+                    self.files.push((path, stamp(&facts)));
+                }
+            }
+        }
+    }
+
+    fn folder(&mut self, path: String, real: PathBuf) {
+        if path.matches('/').count() > DEEPEST || self.visited.len() >= MOST_FOLDERS {
+            let why = format!("it is over {DEEPEST} folders deep, or past the first {MOST_FOLDERS} folders");
+            return self.skipped.push((path, why));
+        } else if !self.visited.insert(real.clone()) {
+            return;
+        }
+        let entries = match real.read_dir() {
+            Ok(entries) => entries,
+            Err(cause) => return self.skipped.push((path, cause.to_string())),
+        };
+        for entry in entries.flatten() {
+            let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
+            if is_hidden(&name) {
+                continue;
+            }
+            let path = format!("{path}/{name}");
+            if kind.is_symlink() {
+                self.links.push(path);
+            } else if kind.is_dir() {
+                self.folder(path, entry.path());
+            } else if is_markdown(&name)
+                && let Ok(facts) = entry.metadata()
+            {
+                self.files.push((path, stamp(&facts)));
+            }
+        }
+    }
+}
+
+pub fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || name == "node_modules"
+}
+
+/// Changes whenever the file does.
+pub fn stamp(facts: &Metadata) -> u64 {
+    #[cfg(unix)]
+    let changed = {
+        use std::os::unix::fs::MetadataExt;
+        (facts.ctime(), facts.ctime_nsec())
+    };
+    #[cfg(not(unix))]
+    let changed = facts.created().ok();
+    let modified = facts.modified().ok();
+    let is_young = modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < TICK);
+    FxBuildHasher.hash_one((modified, changed, facts.len(), is_young.then(SystemTime::now)))
+}

@@ -1,0 +1,137 @@
+//! Sets up a project's knowledge and shares it with other tools. A receipt in Tiller's home says what
+//! was written, so a file that a person has edited since is told apart, and stays.
+
+mod plan;
+
+use std::path::{Path, PathBuf};
+
+pub use plan::{anchor, host_names, without_anchor};
+use serde::{Deserialize, Serialize};
+use tiller_protocol::{Error, Result, SetupAction, SetupStep, TemplateLanguage};
+
+use crate::place::{self, version};
+
+pub struct Setup {
+    workspace: PathBuf,
+    receipt: PathBuf,
+    runs: Vec<Run>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Run {
+    language: TemplateLanguage,
+    hosts: Vec<String>,
+    changes: Vec<Change>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Change {
+    path: String,
+    before: Content,
+    after: Content,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+enum Content {
+    Missing,
+    Text(String),
+    Link(String),
+    /// A folder, or a file that is no text or lies behind a link.
+    Other,
+}
+
+impl Setup {
+    pub fn open(workspace: &Path, home: &Path) -> Result<Self> {
+        let receipt = home.join("receipts").join(version(workspace.as_os_str().as_encoded_bytes()) + ".json");
+        let damaged = |cause| Error::bad_input(format!("{} is damaged: {cause}. Delete it to start anew.", receipt.display()));
+        let runs = std::fs::read(&receipt).map_or(Ok(Vec::new()), |bytes| serde_json::from_slice(&bytes).map_err(damaged))?;
+        Ok(Self { workspace: workspace.into(), receipt, runs })
+    }
+
+    /// Brings the files to today's templates, for the last run's hosts and these.
+    pub fn install(&mut self, language: Option<TemplateLanguage>, hosts: &[String], apply: bool) -> Result<Vec<SetupStep>> {
+        let last = self.runs.last();
+        let language = language.or(last.map(|run| run.language)).unwrap_or_default();
+        let hosts = plan::hosts(hosts.iter().chain(last.into_iter().flat_map(|run| &run.hosts)))?;
+        let (mut steps, mut changes) = (Vec::new(), Vec::new());
+        for (path, wanted) in plan::wanted(language, &hosts) {
+            let before = self.content(&path);
+            let written = self.runs.iter().flat_map(|run| &run.changes).rfind(|it| it.path == path).map(|it| &it.after);
+            let Some((action, after)) = wanted.step(&before, written) else { continue };
+            steps.push(SetupStep { path: path.clone(), action });
+            changes.extend((action != SetupAction::Keep).then_some(Change { path, before, after }));
+        }
+        if apply && !changes.is_empty() {
+            // The receipt first, so that a run which is cut off can be rolled back.
+            self.runs.push(Run { language, hosts, changes });
+            self.save()?;
+            let changes = self.runs.last().into_iter().flat_map(|run| &run.changes);
+            if let Some(error) = changes.clone().find_map(|change| self.put(&change.path, &change.after).err()) {
+                self.roll_back(true)?;
+                return Err(error);
+            }
+        }
+        Ok(steps)
+    }
+
+    /// Takes back the last run, but for the files that have changed since.
+    pub fn roll_back(&mut self, apply: bool) -> Result<Vec<SetupStep>> {
+        let nothing = || Error::not_found("Nothing was set up here, so there is nothing to roll back. See `tiller init`.");
+        let mut steps = Vec::new();
+        for Change { path, before, after } in &self.runs.last().ok_or_else(nothing)?.changes {
+            let action = match self.content(path) {
+                now if now == *before => continue,
+                now if now != *after => SetupAction::Keep,
+                _ if *before == Content::Missing => SetupAction::Remove,
+                _ => SetupAction::Restore,
+            };
+            if apply && action != SetupAction::Keep {
+                self.put(path, before)?;
+            }
+            steps.push(SetupStep { path: path.clone(), action });
+        }
+        if apply {
+            self.runs.pop();
+            self.save()?;
+        }
+        Ok(steps)
+    }
+
+    fn content(&self, path: &str) -> Content {
+        let file = self.workspace.join(path);
+        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.workspace);
+        if folders.any(|folder| folder.is_symlink() || folder.is_file()) {
+            return Content::Other;
+        }
+        match file.read_link() {
+            Ok(target) => Content::Link(target.to_string_lossy().replace('\\', "/")),
+            Err(_) if !file.exists() => Content::Missing,
+            Err(_) => place::read_bytes(&file).ok().and_then(|it| String::from_utf8(it).ok()).map_or(Content::Other, Content::Text),
+        }
+    }
+
+    fn put(&self, path: &str, content: &Content) -> Result<()> {
+        let file = self.workspace.join(path);
+        let done = match content {
+            Content::Text(text) => return place::write(&file, text.as_bytes()),
+            Content::Link(target) => std::fs::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| link(target, &file)),
+            Content::Missing | Content::Other => std::fs::remove_file(&file).or_else(|_| std::fs::remove_dir(&file)).map(|()| {
+                // Only folders that this has left empty can go.
+                let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.workspace);
+                folders.map(std::fs::remove_dir).take_while(Result::is_ok).count();
+            }),
+        };
+        done.map_err(|cause| Error::conflict(format!("{path} cannot be changed: {cause}. Check its folder's permissions.")))
+    }
+
+    fn save(&self) -> Result<()> {
+        place::write(&self.receipt, &serde_json::to_vec_pretty(&self.runs).map_err(Error::internal)?)
+    }
+}
+
+fn link(target: &str, file: &Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, file);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(target.replace('/', "\\"), file);
+}
