@@ -87,9 +87,12 @@ fn run() -> Result<()> {
 }
 
 /// A dropped file or a link's context menu would put another page in the window, with no way back.
+/// A `blob:` is a download that the page itself made.
 fn keep_to_own_page() -> TauriPlugin<Wry> {
     plugin::Builder::new("own-page")
-        .on_navigation(|_, url| url.scheme() == "tauri" || (cfg!(windows) && url.host_str() == Some("tauri.localhost")))
+        .on_navigation(|_, url| {
+            matches!(url.scheme(), "tauri" | "blob") || (cfg!(windows) && url.host_str() == Some("tauri.localhost"))
+        })
         .build()
 }
 

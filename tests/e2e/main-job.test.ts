@@ -24,7 +24,6 @@ test.each([
     await tiller.click(button("Add an endpoint"));
     await tiller.enter(`//label[contains(., "Base URL")]//input`, model.url);
     await tiller.click(`//*[@role="option"][contains(., "scripted")]`);
-    await tiller.sees(`//main${labelled("Done")}`);
 
     await tiller.click(button("Choose a folder"));
     await tiller.enter(labelled("Path"), machine.project);

@@ -2,6 +2,7 @@ import { renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { App } from "./support/app";
 import { shell } from "./support/model";
+import { binary, Program } from "./support/processes";
 
 test("sessions are renamed, pinned, reordered, archived, deleted and found again", async () => {
   const app = await App.start({ steps: [{ text: "Done.", forever: true }] });
@@ -63,6 +64,22 @@ test("sessions run at once, and one that ends out of sight says so", async () =>
     .getByRole("button", { name: "Open" })
     .click();
   await app.shows("Slowly.");
+});
+
+test("a turn that another process runs is followed live, and answered from the page", async () => {
+  const app = await App.start({
+    steps: [{ text: "From afar.", held: true, ...shell("touch a.txt") }, { text: "Touched." }],
+  });
+  const { env, project } = app.machine;
+  const task = ["run", "--task", "Touch it", "--mode", "ask", "--on-ask", "wait"];
+  new Program(binary("tiller"), task, { env, cwd: project, stdio: "ignore" });
+  await app.sidebar.getByRole("button", { name: "Working Touch it" }).click();
+  await app.shows("Working");
+  await app.model.release();
+  await app.shows("From afar.");
+  await app.button("Allow once").click();
+  await app.shows("Touched.");
+  expect(app.machine.read("a.txt")).toBe("");
 });
 
 test("the system is told when a session needs the person and the page has no focus", async () => {

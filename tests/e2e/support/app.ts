@@ -9,6 +9,8 @@ type Setup = {
   files?: Record<string, string>;
   /** The start of `config.toml`. */
   settings?: string;
+  /** More variables for Tiller. */
+  env?: NodeJS.ProcessEnv;
   browser?: BrowserContextOptions;
 };
 
@@ -29,9 +31,10 @@ export class App {
     this.sidebar = page.getByRole("navigation", { name: "Sidebar" });
   }
 
-  static async start({ steps = [], files, settings = "", browser }: Setup = {}): Promise<App> {
+  static async start({ steps = [], files, settings = "", env, browser }: Setup = {}): Promise<App> {
     const model = await Model.start(steps);
     const machine = new Machine(files, `${settings}\n${connectedTo(model)}`);
+    Object.assign(machine.env, env);
     const server = await Server.start(machine);
     await server.call("workspace/open", { workspace: machine.project });
     await server.call("workspace/trust", { workspace: machine.project, trusted: true });

@@ -48,6 +48,20 @@ export async function inChromium(machine: Machine): Promise<Face> {
 
 const KEYS = { control: "\uE009", release: "\uE000", enter: "\uE007" };
 
+/** Swallows a click that misses its element, which has moved since WebDriver aimed at it. */
+const GUARD_CLICK = `
+  window.aim?.abort();
+  window.aim = new AbortController();
+  window.missed = false;
+  for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"])
+    addEventListener(type, (event) => {
+      if (type === "pointerdown") window.missed = !arguments[0].contains(event.target);
+      if (!window.missed) return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }, { capture: true, signal: window.aim.signal });`;
+const CLICK_MISSED = "window.aim.abort(); return window.missed";
+
 function patiently<Result>(attempt: () => Promise<Result>): Promise<Result> {
   return vi.waitFor(attempt, { timeout: PATIENCE_MS, interval: 100 });
 }
@@ -81,7 +95,10 @@ async function launchWindow(
 }
 
 /** `tiller-desktop` on a display of its own, driven through WebKit's WebDriver. */
-export async function inWindow(machine: Machine, args: string[] = []): Promise<Face> {
+export async function inWindow(
+  machine: Machine,
+  args: string[] = [],
+): Promise<Face & { lookAway(): Promise<unknown> }> {
   const screen = ["-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp"];
   const display = await new Program(installed("Xvfb"), screen).printed(/^\d+$/);
   const env = {
@@ -105,12 +122,19 @@ export async function inWindow(machine: Machine, args: string[] = []): Promise<F
     });
   }
 
-  async function find(path: string): Promise<string> {
-    const found = await webDriver<object>(`${window.session}/element`, {
-      using: "xpath",
-      value: path,
-    });
-    return `${window.session}/element/${Object.values(found)[0]}`;
+  const locate = (path: string): Promise<object> =>
+    webDriver(`${window.session}/element`, { using: "xpath", value: path });
+  const addressOf = (element: object): string =>
+    `${window.session}/element/${Object.values(element)[0]}`;
+  const find = (path: string): Promise<string> => locate(path).then(addressOf);
+  const execute = (script: string, ...args: object[]): Promise<unknown> =>
+    webDriver(`${window.session}/execute/sync`, { script, args });
+
+  async function click(path: string): Promise<void> {
+    const element = await locate(path);
+    await execute(GUARD_CLICK, element);
+    await webDriver(`${addressOf(element)}/click`, {});
+    if (await execute(CLICK_MISSED)) throw new Error(`${path} moved away from the click`);
   }
 
   const type = (path: string, text: string): Promise<void> =>
@@ -118,7 +142,7 @@ export async function inWindow(machine: Machine, args: string[] = []): Promise<F
 
   await launch();
   return {
-    click: (path) => patiently(async () => webDriver(`${await find(path)}/click`, {})),
+    click: (path) => patiently(() => click(path)),
     async enter(path, text) {
       await type(path, `${KEYS.control}a${KEYS.release}`);
       await type(path, text);
@@ -129,6 +153,8 @@ export async function inWindow(machine: Machine, args: string[] = []): Promise<F
         if (!(await webDriver(`${await find(path)}/displayed`)))
           throw new Error(`${path} is hidden`);
       }),
+    // No window manager runs here that could take the focus away.
+    lookAway: () => execute("document.hasFocus = () => false"),
     async kill() {
       // Only Tiller's own process, so that what it started has to end by itself.
       const parent = String(window.driver.child.pid);

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import type { Model } from "./model";
 
 /** Tests look for no model server but their own, and a failing one fails at once. */
@@ -35,7 +35,9 @@ export class Machine {
   };
 
   constructor(files: Record<string, string> = {}, settings = "") {
-    onTestFinished(() => rmSync(this.home, { recursive: true, force: true, maxRetries: 5 }));
+    // A killed window's helpers may still write their caches.
+    const remove = (): void => rmSync(this.home, { recursive: true, force: true });
+    onTestFinished(() => vi.waitFor(remove, { timeout: 30_000 }));
     this.write(this.settings, `${settings}\n${BASE_SETTINGS}`);
     this.write(join(this.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
     for (const [path, text] of Object.entries({ "README.md": "# Harbor\n", ...files }))

@@ -141,17 +141,17 @@ export function FileList(props: {
 
 /** What something would do to files, in a box for a dialog. */
 export function Preview({ files, source }: { files: FileChange[]; source: DiffSource }): ReactNode {
+  // Its diff loads later, and must not move the buttons below.
+  const single = files.length === 1;
   return (
-    <div className="relative max-h-80 min-h-8.5 overflow-y-auto rounded-control border bg-canvas">
+    <div
+      className={clsx(
+        "relative max-h-80 min-h-8.5 overflow-y-auto rounded-control border bg-canvas",
+        single && "h-52",
+      )}
+    >
       <FileList files={files}>
-        {(file) => (
-          <ChangedFile
-            key={file.path}
-            file={file}
-            source={source}
-            openAtFirst={files.length === 1}
-          />
-        )}
+        {(file) => <ChangedFile key={file.path} file={file} source={source} openAtFirst={single} />}
       </FileList>
     </div>
   );
