@@ -6,7 +6,10 @@ use tiller_tests::{
     model::{Script, Step},
 };
 
-use crate::{command, providers::notices};
+use crate::{
+    command,
+    providers::{WIRES, notices, on_wire},
+};
 
 /// A step of `works` costs $0.50 at `p/m` and `q/m`.
 const PROVIDERS: &str = "
@@ -151,12 +154,23 @@ async fn a_summary_draws_on_the_same_budget() {
 }
 
 #[tokio::test]
-async fn a_repeated_call_is_warned_at_the_third_and_stopped_at_the_fifth() {
-    let app = App::new(Script::new().call("c", "glob", json!({"pattern": "*.rs"})).forever()).await;
-    let ran = app.run(&["--task", "Go"]).await.expect(1).says(&["Stopped a loop"]);
-    assert_eq!(ran.outcomes().len(), 5);
-    let warned = app.model.requests().into_iter().map(|it| it.last_text().contains("is a loop"));
-    assert_eq!(warned.collect::<Vec<_>>(), [false, false, false, true, false]);
+async fn on_every_wire_a_repeated_call_is_warned_at_the_third_and_stopped_at_the_fifth() {
+    for wire in WIRES {
+        let app = on_wire(App::new(Script::new().call("c", "glob", json!({"pattern": "*.rs"})).forever()).await, wire);
+        let ran = app.run(&["--model", "p/m", "--task", "Go"]).await.expect(1).says(&["Stopped a loop"]);
+        assert_eq!(ran.outcomes().len(), 5, "{wire}");
+        let warned = app.model.requests().into_iter().map(|it| it.last_text().contains("is a loop"));
+        assert_eq!(warned.collect::<Vec<_>>(), [false, false, false, true, false], "{wire}");
+    }
+}
+
+#[tokio::test]
+async fn on_every_wire_no_request_is_sent_past_a_budget_in_money() {
+    for wire in WIRES {
+        let app = on_wire(App::new(works(true)).await, wire);
+        paused(&app, &["--model", "p/m", "--task", "Go", "--max-usd", "0.9"], "$1.0000 spent").await;
+        assert_eq!(app.model.count(), 2, "{wire}");
+    }
 }
 
 #[tokio::test]

@@ -6,6 +6,8 @@ use tiller_tests::{
     model::{Request, Script, Step},
 };
 
+use crate::providers::{WIRES, on_wire};
+
 const TASK: &str = "Read every chapter, and change none";
 const CHAPTERS: usize = 8;
 
@@ -92,17 +94,13 @@ async fn an_empty_or_failed_summary_replaces_nothing() {
 #[tokio::test]
 async fn on_every_wire_too_long_is_summarised_in_pieces_that_fit() {
     const FITS: usize = 6000;
-    for wire in ["chat", "responses", "anthropic", "gemini", "vertex", "bedrock"] {
+    for wire in WIRES {
         let answer = |request: &Request| match (is_for_a_summary(request), request.last_text()) {
             (true, text) if text.len() > FITS => Step::fail(400, "prompt is too long"),
             (true, _) => Step::say("The notes"),
             (false, _) => Step::say("Done"),
         };
-        let path = if wire == "vertex" { "/projects/p/locations/l/publishers/google" } else { "" };
-        let app = library(reads(CHAPTERS).too_long().compute(answer).forever()).await;
-        let app = app.env("KEY", "sk-test").settings(&format!(
-            "providers.p = {{ protocol = '{wire}', base_url = '$URL{path}', api_key_env = 'KEY' }}"
-        ));
+        let app = on_wire(library(reads(CHAPTERS).too_long().compute(answer).forever()).await, wire);
         let ran = app.run(&["--model", "p/m", "--task", TASK]).await.expect(0);
         assert_eq!(ran.all("compacted").len(), 1);
 

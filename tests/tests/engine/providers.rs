@@ -23,6 +23,17 @@ async fn two_routes(first: Script, second: Script) -> (App, Model) {
     (App::new(first).await.env("FIRST_KEY", KEY).settings(&settings), second)
 }
 
+pub const WIRES: [&str; 6] = ["chat", "responses", "anthropic", "gemini", "vertex", "bedrock"];
+
+/// Makes the scripted model `p/m` on this wire. A million of its tokens cost $500.
+pub fn on_wire(app: App, wire: &str) -> App {
+    let path = if wire == "vertex" { "/projects/p/locations/l/publishers/google" } else { "" };
+    app.env("KEY", "sk-test").settings(&format!(
+        "[providers.p]\nprotocol = '{wire}'\nbase_url = '$URL{path}'\napi_key_env = 'KEY'
+        models.m.price = {{ input = 500, output = 500 }}"
+    ))
+}
+
 /// The texts of a run's notices of one kind.
 pub fn notices(ran: &Ran, kind: &str) -> Vec<String> {
     let all = ran.all("notice");
