@@ -13,6 +13,7 @@ mod journal;
 mod kit;
 mod past;
 mod pursuit;
+mod received;
 mod recover;
 pub mod schema;
 mod seat;
@@ -23,9 +24,9 @@ use std::{path::Path, sync::Arc};
 
 pub use budget::{Limits, Used};
 pub use consult::Consultation;
-pub use instructions::INSTRUCTION_FILES;
 pub use kit::{Aide, Kit, Outfitter, Outset};
 pub use pursuit::Pursuit;
+pub use received::Received;
 pub use seat::Seat;
 pub use state::State;
 use tiller_git::Checkpoints;
@@ -88,12 +89,17 @@ impl Engine {
         }
     }
 
+    /// The person's whole environment, keys included.
+    pub async fn variables(&self) -> &Environment {
+        let read = || async {
+            if self.setting.from_desktop { Environment::from_login_shell().await } else { Environment::inherited() }
+        };
+        self.environment.get_or_init(read).await
+    }
+
     /// What a child process inherits: no variable that holds a key, under whatever name.
     pub async fn environment(&self, settings: &Settings) -> Environment {
-        let whole = self.environment.get_or_init(|| async {
-            if self.setting.from_desktop { Environment::from_login_shell().await } else { Environment::inherited() }
-        });
-        let whole = whole.await;
+        let whole = self.variables().await;
         let mut names: Vec<String> = tiller_providers::key_variables(settings).into_iter().collect();
         names.extend(OWN_KEYS.iter().map(|name| name.to_string()));
         names.iter().filter_map(|name| whole.get(name)).for_each(|key| self.secrets.learn(key));

@@ -20,10 +20,12 @@ pub struct State {
     /// Unless it is the default coder.
     pub agent: Option<Arc<Agent>>,
     pub pursuit: Pursuit,
+    pub received: crate::Received,
     /// The scripts that the session keeps as tools, by name.
     pub defined: BTreeMap<String, ScriptTool>,
     /// The event that holds the person's latest message.
     pub task: Seq,
+    pub(crate) replied: Option<tiller_protocol::Time>,
     /// What its file tools have written or deleted.
     pub written: BTreeSet<String>,
     /// The results of the calls that open scripts have made.
@@ -50,7 +52,7 @@ pub struct State {
     pub last_text: String,
     /// What the model was last told of the date and the mode.
     pub(crate) situation: String,
-    pub(crate) notices: HashSet<String>,
+    pub notices: HashSet<String>,
 }
 
 #[derive(Clone)]
@@ -92,7 +94,8 @@ impl State {
 
     pub fn apply(&mut self, event: Event) {
         self.pursuit.apply(&event);
-        let Event { body, seq, .. } = event;
+        self.received.apply(&event.body);
+        let Event { body, seq, time, .. } = event;
         if let Some(request) = body.request() {
             return self.ask(request);
         }
@@ -134,12 +137,17 @@ impl State {
                 }
                 self.asides.push((seq, text));
             }
+            EventBody::KnowledgeGiven { text, .. } if !text.is_empty() => self.asides.push((seq, text)),
             EventBody::Notice { text, .. } => drop(self.notices.insert(text)),
-            EventBody::ModelReplied { reply, seen } => self.reply(reply, seen),
+            EventBody::ModelReplied { reply, seen } => {
+                self.replied = Some(time);
+                self.reply(reply, seen);
+            }
             EventBody::Compacted { summary, replaced } => {
                 self.take_asides(seq);
                 let messages = self.conversation.messages();
                 let (messages, requests) = compact::apply(messages, &self.requests, &summary, replaced as usize);
+                self.asides.extend(self.received.lost(&messages).into_iter().map(|text| (seq, text)));
                 self.conversation.replace(messages);
                 self.requests = requests;
                 self.recall_situation();

@@ -6,6 +6,7 @@ use clap::Args;
 use serde::{Serialize, de::DeserializeOwned};
 use tiller_protocol::{Error, ModelChoice, Protocol, Result};
 use tiller_service::{Host, Service, default_home, parse_choice, workspace_path};
+use tokio_util::sync::CancellationToken;
 
 use crate::{Exit, output};
 
@@ -28,7 +29,7 @@ pub struct Flags {
     pub model: Option<String>,
     /// A model server with no set-up, such as http://127.0.0.1:8080/v1. Its key is TILLER_API_KEY
     #[arg(long, global = true, value_name = "URL")]
-    base_url: Option<String>,
+    pub base_url: Option<String>,
     /// What the server at --base-url speaks: chat (the default), responses, anthropic or gemini
     #[arg(long, global = true, value_parser = named::<Protocol>)]
     protocol: Option<Protocol>,
@@ -93,6 +94,17 @@ pub fn read_text(name: &str, source: std::io::Result<impl Read>) -> Result<Strin
 
 pub fn read_stdin() -> Result<String> {
     read_text("Standard input", Ok(std::io::stdin()))
+}
+
+/// A token that Ctrl-C cancels.
+pub fn until_interrupted() -> Result<CancellationToken> {
+    let (quit, interruption) = (CancellationToken::new(), interruption()?);
+    let quitter = quit.clone();
+    tokio::spawn(async move {
+        interruption.await;
+        quitter.cancel();
+    });
+    Ok(quit)
 }
 
 /// Ctrl-C, or the system asking Tiller to end. It listens from the call on, not from the first poll.

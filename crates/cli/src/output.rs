@@ -11,6 +11,11 @@ pub fn line(text: impl Display) {
     writeln!(stdout(), "{}", harmless(&text.to_string())).ok();
 }
 
+/// Part of a line, shown at once.
+pub fn piece(text: &str) {
+    exact(&harmless(text));
+}
+
 /// On standard error.
 pub fn note(text: impl Display) {
     writeln!(stderr(), "{}", harmless(&text.to_string())).ok();

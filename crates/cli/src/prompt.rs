@@ -3,35 +3,34 @@
 use tiller_protocol::{Answer, Remember, Request};
 use tiller_service::Service;
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
+    io::{AsyncBufReadExt, BufReader, Lines, Stdin},
     sync::mpsc,
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::{output, transcript};
 
-/// The end of input stops the run, since nobody is left to answer.
 pub async fn ask_each(service: Service, mut requests: mpsc::UnboundedReceiver<Request>, quit: CancellationToken) {
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
     while let Some(request) = requests.recv().await {
-        output::note(format_args!("\n{}", transcript::request(&request)));
-        let answer = loop {
-            output::note(choices(&request));
-            tokio::select! {
-                () = answered_elsewhere(&service, &request) => break None,
-                line = lines.next_line() => match line {
-                    Ok(Some(line)) => if let Some(answer) = understand(&request, line.trim()) { break Some(answer) },
-                    _ => return quit.cancel(),
-                },
-            }
-        };
-        match answer {
-            Some(answer) => {
-                drop(service.answer(request.id().clone(), answer).await.inspect_err(|error| output::note(error)))
-            }
-            None => output::note("It no longer waits."),
-        }
+        ask(&service, &request, &mut lines, &quit).await;
     }
+}
+
+/// The end of input stops the run, since nobody is left to answer.
+pub async fn ask(service: &Service, request: &Request, lines: &mut Lines<BufReader<Stdin>>, quit: &CancellationToken) {
+    output::note(format_args!("\n{}", transcript::request(request)));
+    let answer = loop {
+        output::note(choices(request));
+        tokio::select! {
+            () = answered_elsewhere(service, request) => return output::note("It no longer waits."),
+            line = lines.next_line() => match line {
+                Ok(Some(line)) => if let Some(answer) = understand(request, line.trim()) { break answer },
+                _ => return quit.cancel(),
+            },
+        }
+    };
+    service.answer(request.id().clone(), answer).await.map(drop).unwrap_or_else(output::note);
 }
 
 async fn answered_elsewhere(service: &Service, request: &Request) {

@@ -45,6 +45,8 @@ pub fn request(request: &Request) -> String {
                 }
                 Action::Command { line, .. } => format!("Run outside the sandbox: {line}"),
                 Action::Write { path, diff } => format!("Write {path}\n{}", patch(diff)),
+                Action::Define { name, source: Some(source) } => format!("Keep this script as {name}:\n{source}"),
+                Action::Call { tool, request, .. } => format!("Call {tool}\n{request}"),
                 Action::Connect { .. } => format!("Connect to {}", approval.action.subject()),
                 other => format!("{} {}", approval.tool, other.subject()),
             };

@@ -1,1 +1,65 @@
-//! Speaks to other systems.
+//! Speaks to other systems: MCP servers, OpenAPI services, language servers, the web and other agents.
+//!
+//! Nothing here knows of sessions or the gate. The service wraps each connector in a tool, which says
+//! what it would do before it does it.
+
+pub mod http;
+pub mod lsp;
+pub mod mcp;
+mod names;
+pub mod openapi;
+mod program;
+pub mod voice;
+pub mod web;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+pub use self::{
+    names::{LONGEST_NAME, is_valid_name, unique_names},
+    program::{Log, Program, command_line, installed},
+};
+
+/// The error is a cause in words, for a person or a model.
+pub type Attempt<T> = Result<T, String>;
+
+#[derive(Clone, Serialize)]
+pub struct ToolInfo {
+    pub name: String,
+    pub description: String,
+    #[serde(rename = "inputSchema")]
+    pub schema: Map<String, Value>,
+    #[serde(rename = "readOnly")]
+    pub only_reads: bool,
+}
+
+/// What a call to another system gave.
+#[derive(Default)]
+pub struct Reply {
+    pub text: String,
+    /// Each with its media type.
+    pub images: Vec<(String, Vec<u8>)>,
+    pub is_error: bool,
+}
+
+impl Reply {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::text(text) }
+    }
+}
+
+pub fn shorten(text: &str, longest: usize) -> String {
+    if text.len() <= longest { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(longest)]) }
+}
+
+/// A file's text: UTF-8, or what its byte order mark says.
+pub fn decode(bytes: &[u8]) -> Attempt<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err("it is not UTF-8 text".into()),
+    }
+}

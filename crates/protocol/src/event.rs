@@ -47,6 +47,8 @@ wire! {
         ContextSet { instructions: String, tools: Vec<ToolSpec> },
         /// Something that Tiller tells the model.
         Reminder { text: String },
+        /// Knowledge for the model. What is in the instructions has no `text` here. What `lasts` outlives a summary.
+        KnowledgeGiven { items: Vec<crate::Given>, text: String, lasts: bool },
         /// Something that Tiller tells the person.
         Notice { kind: NoticeKind, text: String },
         /// `seen` is the last event that its request was made from.
@@ -130,6 +132,8 @@ wire! {
         Model,
         /// Files could not be recorded, or a worktree could not be set up.
         Checkpoint,
+        /// A connector or a hook was left out, or failed.
+        Connector,
         /// The process that ran the turn died.
         CutOff,
     }

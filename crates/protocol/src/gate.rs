@@ -30,6 +30,10 @@ wire! {
         /// `unconfined` is the model's reason for wanting to leave the sandbox.
         Command { line: String, unconfined: Option<String> },
         Connect { host: String, port: u16 },
+        /// A tool of another system. `request` is exactly what is sent, and `setting` the person's for it.
+        Call { tool: String, request: String, only_reads: bool, setting: Option<Decision> },
+        /// Keeps a script as a tool of the session or, without `source`, drops it.
+        Define { name: String, source: Option<String> },
     }
 
     #[derive(Copy, Eq)]
@@ -64,6 +68,8 @@ wire! {
         Host,
         /// A file, or a folder and all that is in it.
         Write,
+        /// A connector's tool, with `*` last to stand for any ending.
+        Tool,
     }
 
     #[derive(Eq, Hash)]
@@ -149,6 +155,8 @@ impl Action {
         match self {
             Self::Read { path } | Self::Write { path, .. } | Self::Delete { path } => path.clone(),
             Self::Command { line, .. } => line.clone(),
+            Self::Define { name, .. } => name.clone(),
+            Self::Call { tool, .. } => tool.clone(),
             Self::Connect { host, port } => format!("{host}:{port}"),
         }
     }

@@ -293,6 +293,96 @@ operations! {
         "terminal/close" terminal_close(SessionRef) -> ();
     }
 
+    AgentOperations {
+        /// The agents that work in a workspace can name.
+        "agent/list" agent_list(WorkspaceRef) -> Vec<AgentEntry>;
+        /// Reads an agent file's text, and says what is wrong with it.
+        "agent/validate" agent_validate(AgentText) -> Agent;
+        /// Has a model write an agent file for a job.
+        "agent/draft" agent_draft(DraftAgent) -> AgentText;
+        /// The scripts that headless runs have proposed as tools.
+        "proposal/list" proposal_list(WorkspaceRef) -> Vec<ToolProposal>;
+        /// Accepts one for later sessions, or removes it.
+        "proposal/decide" proposal_decide(DecideProposal) -> ();
+    }
+
+    GoalOperations {
+        /// Gives a session a goal and starts on it, adjusts its goal, or drops it.
+        "goal/set" goal_set(SetGoal) -> ();
+        /// A session's goal, with its evidence. `session/stop` pauses it, and `session/resume` goes on.
+        "goal/get" goal_get(SessionRef) -> Option<GoalProgress>;
+    }
+
+    KnowledgeOperations {
+        /// The files of a workspace's library, and the links between them.
+        "knowledge/list" knowledge_list(WorkspaceRef) -> KnowledgeList;
+        /// Searches those files and memory, best first.
+        "knowledge/search" knowledge_search(KnowledgeQuery) -> Vec<KnowledgeHit>;
+        /// One file of the library.
+        "knowledge/read" knowledge_read(KnowledgeRef) -> KnowledgeFile;
+        /// Writes one, unless it has changed meanwhile.
+        "knowledge/save" knowledge_save(SaveKnowledge) -> KnowledgeFile;
+        /// Records in a file that the person has checked it.
+        "knowledge/verify" knowledge_verify(KnowledgeRef) -> KnowledgeFile;
+        /// Checks frontmatter, links, staleness and drift, and gives a score.
+        "knowledge/lint" knowledge_lint(WorkspaceRef) -> KnowledgeHealth;
+        /// Mends links to moved files and the generated index, and names what it wrote.
+        "knowledge/mend" knowledge_mend(WorkspaceRef) -> Vec<String>;
+        /// The commands and skills that a message can start with.
+        "knowledge/commands" knowledge_commands(WorkspaceRef) -> Vec<SlashTemplate>;
+        /// Previews or writes the templates and other tools' files.
+        "knowledge/set_up" knowledge_set_up(SetUpKnowledge) -> Vec<SetupStep>;
+        /// Previews or takes back the last set-up.
+        "knowledge/roll_back" knowledge_roll_back(RollBackKnowledge) -> Vec<SetupStep>;
+        /// Searches what was said in all sessions.
+        "session/search" session_search(SessionSearch) -> Vec<SessionHit>;
+    }
+
+    MemoryOperations {
+        /// The project's records, the person's and the bots', newest first.
+        "memory/list" memory_list(WorkspaceRef) -> Vec<Memory>;
+        /// A record's revisions, newest first.
+        "memory/history" memory_history(MemoryRef) -> Vec<Memory>;
+        /// Adds a record, or a revision of one, in the person's words.
+        "memory/save" memory_save(SaveMemory) -> Memory;
+        /// Accepts, renews or deprecates a record.
+        "memory/review" memory_review(ReviewMemory) -> Memory;
+        /// Erases a record and all that derives from it.
+        "memory/forget" memory_forget(MemoryRef) -> Forgotten;
+        /// Has a model propose candidates from a session.
+        "memory/distill" memory_distill(SessionRef) -> Vec<Memory>;
+    }
+
+    ModuleOperations {
+        /// The Cognitive Modules of the search paths.
+        "module/list" module_list(ModuleQuery) -> ModuleList;
+        /// Runs one, and waits for its envelope.
+        "module/run" module_run(RunModule) -> ModuleRun;
+    }
+
+    ConnectorOperations {
+        /// The MCP servers and OpenAPI services, and a workspace's servers and hooks that wait for approval.
+        "connector/list" connector_list(ConnectorQuery) -> Connectors;
+        /// Adds an entry to the person's own `mcp.json`.
+        "connector/add" connector_add(AddConnector) -> ();
+        /// Removes one from it.
+        "connector/remove" connector_remove(ConnectorRef) -> ();
+        /// Starts a connector afresh, and tells how that went.
+        "connector/test" connector_test(ConnectorRef) -> Connector;
+        /// The end of what a connector has written to standard error.
+        "connector/log" connector_log(ConnectorRef) -> String;
+        /// Lets a workspace's new or changed server or hook run.
+        "connector/approve" connector_approve(ApproveConnector) -> ();
+        /// Starts an OAuth sign-in, and gives the page that the person must visit.
+        "connector/sign_in" connector_sign_in(ConnectorRef) -> String;
+        /// Waits for that sign-in, ten minutes at most, and stores its tokens in the keychain.
+        "connector/finish_sign_in" connector_finish_sign_in(ConnectorRef) -> ();
+        /// Forgets a server's tokens.
+        "connector/sign_out" connector_sign_out(ConnectorRef) -> ();
+        /// Turns speech into text, with the engine that the person chose.
+        "voice/transcribe" voice_transcribe(Speech) -> String;
+    }
+
     RuleOperations {
         /// The saved rules.
         "rule/list" rule_list(Nothing) -> Vec<Rule>;

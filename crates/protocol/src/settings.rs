@@ -26,6 +26,13 @@ wire! {
         pub sandbox: SandboxSettings,
         pub checkpoints: CheckpointSettings,
         pub knowledge: crate::KnowledgeSettings,
+        pub connectors: BTreeMap<String, crate::ConnectorSettings>,
+        pub web: crate::WebSettings,
+        /// By language, the shell line that starts its server, or `off`.
+        pub language_servers: BTreeMap<String, String>,
+        pub chat: crate::ChatSettings,
+        pub notify: BTreeMap<String, crate::NotifyTarget>,
+        pub voice: Option<crate::VoiceSettings>,
         /// The command that opens a file, such as `zed {file}:{line}`.
         pub editor: Option<String>,
         pub window: WindowSettings,

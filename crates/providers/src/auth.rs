@@ -13,6 +13,7 @@ use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use reqwest::{Method, RequestBuilder, header::HeaderValue};
+pub use redirect::Redirect;
 pub(crate) use sign_in::SignIns;
 use tiller_protocol::{AccountRef, AccountSettings, KeySource, Protocol, Result};
 
@@ -106,7 +107,7 @@ impl Providers {
             _ => false,
         };
         let needed = !entry.name.is_empty() && !entry.local || target.own.oauth.is_some();
-        Ok(if self.environment.first(target.key_variables()).is_some() {
+        Ok(if self.given_key(target).is_some() {
             KeySource::Environment
         } else if !target.is_endpoint() && self.store.secret_names().await?.contains(&target.id.to_string()) {
             KeySource::Keychain
@@ -117,6 +118,12 @@ impl Providers {
         } else {
             KeySource::NotNeeded
         })
+    }
+
+    /// From a key file, or from the environment.
+    fn given_key(&self, target: &Target<'_>) -> Option<String> {
+        let name = if target.is_endpoint() { "TILLER_API_KEY".into() } else { target.id.to_string() };
+        self.secrets.lent(&name).map(|key| key.expose().into()).or_else(|| self.environment.first(target.key_variables()))
     }
 
     pub(crate) async fn credential(&self, target: &Target<'_>) -> Result<Credential, Failure> {
@@ -145,8 +152,7 @@ impl Providers {
             KeySource::Missing => return Err(Failure::new(Fault::NoKey, "none is set")),
             KeySource::NotNeeded => Lease::new(Credential::None, None),
             KeySource::Environment => {
-                let key = self.environment.first(target.key_variables());
-                Lease::new(key.map_or(Credential::None, Credential::Key), None)
+                Lease::new(self.given_key(target).map_or(Credential::None, Credential::Key), None)
             }
             KeySource::Keychain => self.stored_credential(target, refused).await?,
             KeySource::Cloud if target.protocol == Protocol::Bedrock => {

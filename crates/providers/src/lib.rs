@@ -35,13 +35,14 @@ mod wire;
 use std::sync::Arc;
 
 pub use accounts::check_name;
+pub use auth::Redirect;
 pub use catalog::{key_variables, provider_table};
 pub use conversation::{Conversation, Message};
 pub use embed::Embeddings;
 pub use environment::Environment;
 pub use images::admit_image;
 pub use reply::Rebuilt;
-pub use route::{parse_choice, role_or, session_model};
+pub use route::{EMBEDDING_ROLE, parse_choice, role_or, session_model};
 use tiller_protocol::{Origin, Reply, Result};
 use tiller_secrets::Secrets;
 use tiller_store::Store;

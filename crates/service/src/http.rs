@@ -11,17 +11,19 @@ use axum::{
     },
     http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header, uri::Authority},
     middleware::{self, Next},
-    response::{IntoResponse, Response},
+    response::{Html, IntoResponse, Response},
     routing::{get, post},
 };
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 use tiller_protocol::{Error, ErrorCode, Result};
 
-use crate::{Service, Signals};
+use crate::{Service, Signals, chat::route as chat};
 
 /// Holds the largest image that Tiller takes, in base 64.
 const LARGEST_BODY: usize = 96 << 20;
+const CHAT: &str = "/v1/chat";
+const OPEN: &[&str] = &["health", "docs", "docs/openapi.json"];
 const POLICY: &str = "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
                       connect-src 'self'; object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
@@ -49,6 +51,11 @@ pub fn token() -> Result<String> {
     Ok(hex(&random))
 }
 
+/// A second token, which opens the chat route alone.
+fn chat_token() -> Option<String> {
+    std::env::var("TILLER_CHAT_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
 /// The token is in the fragment, which a browser sends to no server.
 pub fn page_url(address: std::net::SocketAddr, token: &str) -> String {
     format!("http://{address}/#token={}", url::form_urlencoded::byte_serialize(token.as_bytes()).collect::<String>())
@@ -57,11 +64,16 @@ pub fn page_url(address: std::net::SocketAddr, token: &str) -> String {
 impl Server {
     pub async fn serve(self, listener: tokio::net::TcpListener) -> std::io::Result<()> {
         self.service.engine().secrets.learn(&self.token);
+        self.service.engine().secrets.learn(&chat_token().unwrap_or_default());
         let server = Arc::new(self);
+        let answer = |State(server): State<Arc<Server>>, headers, body| chat::answer(server.service.clone(), headers, body);
         let router = Router::new()
             .route("/health", get(Json(json!({"status": "ok"}))))
             .route("/api/{*operation}", post(operation))
             .route("/signals", get(signals))
+            .route(CHAT, post(answer).layer(DefaultBodyLimit::max(chat::LARGEST_BODY)))
+            .route("/docs", get(Html(chat::DOCS)))
+            .route("/docs/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], chat::SPEC)))
             .layer(DefaultBodyLimit::max(LARGEST_BODY))
             .layer(middleware::from_fn_with_state(server.clone(), admit))
             .with_state(server);
@@ -85,11 +97,12 @@ impl Server {
     }
 
     /// A browser cannot set a header on a WebSocket, so there the token travels as a subprotocol.
-    fn is_authorised(&self, headers: &HeaderMap) -> bool {
+    fn is_authorised(&self, path: &str, headers: &HeaderMap) -> bool {
         let same = |given: &str, token: &str| bool::from(given.trim().as_bytes().ct_eq(token.as_bytes()));
         let bearer = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let mut protocols = text(headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
-        bearer.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && same(given, &self.token))
+        let opens = |given| same(given, &self.token) || (path == CHAT && chat_token().is_some_and(|it| same(given, &it)));
+        bearer.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && opens(given))
             || protocols.any(|given| same(given, &format!("token.{}", hex(self.token.as_bytes()))))
     }
 }
@@ -117,7 +130,7 @@ async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) 
         ];
         return (headers, file.bytes).into_response();
     }
-    if path != "health" && !server.is_authorised(request.headers()) {
+    if !OPEN.contains(&path) && !server.is_authorised(request.uri().path(), request.headers()) {
         return refuse(
             StatusCode::UNAUTHORIZED,
             "The token is missing or wrong. Open the whole address that `tiller serve` printed.",
@@ -135,7 +148,7 @@ async fn operation(State(server): State<Arc<Server>>, Path(name): Path<String>, 
     output.map_or_else(|error| (status(error.code), Json(error)).into_response(), |output| Json(output).into_response())
 }
 
-fn status(code: ErrorCode) -> StatusCode {
+pub(crate) fn status(code: ErrorCode) -> StatusCode {
     match code {
         ErrorCode::NotFound | ErrorCode::UnknownOperation => StatusCode::NOT_FOUND,
         ErrorCode::Conflict => StatusCode::CONFLICT,

@@ -7,9 +7,13 @@ use tiller_protocol::Result;
 use crate::Service;
 
 impl Outfitter for Service {
-    fn kit<'a>(&'a self, _outset: &'a Outset, _state: &'a State) -> BoxFuture<'a, Result<Kit>> {
+    fn kit<'a>(&'a self, outset: &'a Outset, state: &'a State) -> BoxFuture<'a, Result<Kit>> {
         async move {
-            let kit = Kit::default();
+            let mut kit = Kit::default();
+            self.equip_with_knowledge(outset, &mut kit).await?;
+            self.equip_with_children(outset, &mut kit).await?;
+            self.equip_with_scripts(outset, &mut kit).await?;
+            self.equip_connectors(&mut kit, outset, state).await?;
             Ok(kit)
         }
         .boxed()

@@ -3,17 +3,28 @@
 //! The window, the page and the command line each hold a [`Service`] and add nothing but a way to
 //! reach it.
 
+mod agents;
+mod children;
+mod chat;
 mod chore;
 mod commit;
+mod connectors;
 mod diagnosis;
 mod doctor;
 mod editor;
+mod goals;
+mod exchange;
 mod headless;
 mod history;
 pub mod http;
+mod key_file;
 mod kit;
+mod knowledge;
 mod logging;
+mod memory;
+mod modules;
 mod operations;
+mod scripts;
 mod signals;
 mod terminal;
 mod turns;
@@ -23,12 +34,16 @@ mod worktrees;
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
+pub use agents::{Assignment, read_agent};
+pub use chat::{ChatMessage, Chatter};
+pub use exchange::Heard;
 pub use headless::Run;
 use parking_lot::Mutex;
 use serde_json::Value;
 pub use signals::Signals;
 use tiller_agent::Engine;
 pub use tiller_agent::{Finished, Limits, OnAsk, Options, Setting};
+pub use tiller_orchestration::definition::Policy;
 use tiller_protocol::{Error, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
 pub use tiller_providers::parse_choice;
 use tiller_store::Store;
@@ -57,6 +72,9 @@ struct Shared {
     open: Mutex<HashMap<SessionId, Arc<turns::Open>>>,
     turns: TaskTracker,
     terminals: terminal::Terminals,
+    hub: connectors::Hub,
+    chats: chat::Chats,
+    shelves: knowledge::Shelves,
     signals: broadcast::Sender<Signal>,
     sandbox: OnceCell<SandboxStatus>,
 }
@@ -76,6 +94,9 @@ impl Service {
             open: Mutex::default(),
             turns: TaskTracker::new(),
             terminals: Mutex::default(),
+            hub: connectors::Hub::default(),
+            chats: chat::Chats::default(),
+            shelves: knowledge::Shelves::default(),
             signals: broadcast::Sender::new(signals::BACKLOG),
             sandbox: OnceCell::new(),
         }));

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tiller_agent::{Finished, OnAsk, Options, Seat, Turn};
-use tiller_protocol::{Draft, Error, Result, SessionId, TurnStatus};
+use tiller_protocol::{Draft, Error, InboxItem, Request, Result, SessionId, TurnStatus};
 use tiller_store::{Change, Ownership};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
@@ -20,6 +20,11 @@ pub(crate) struct Open {
     pub stop: Mutex<Option<CancellationToken>>,
     /// As clients last heard of it.
     pub draft: Mutex<Option<Draft>>,
+}
+
+/// Whether this session, or a child of it, waits for the item.
+pub(crate) fn holds_up(item: &InboxItem, session: &SessionId) -> bool {
+    (item.session == *session || item.root == *session) && !matches!(item.request, Request::Report(_))
 }
 
 impl Service {
@@ -131,7 +136,7 @@ impl Service {
         let stopping = open.iter().map(|(id, open)| async {
             let stop = open.stop.lock().clone();
             if let Some(stop) = stop
-                && self.store().session(id).await.is_ok_and(|session| session.waiting == 0)
+                && self.store().inbox().await.is_ok_and(|items| !items.iter().any(|item| holds_up(item, id)))
             {
                 stop.cancel();
                 while open.stop.lock().is_some() {
@@ -141,5 +146,6 @@ impl Service {
             open.seat.shell.shut_down().await;
         });
         tokio::time::timeout(STOP_PATIENCE, futures_util::future::join_all(stopping)).await.ok();
+        self.close_connectors().await;
     }
 }

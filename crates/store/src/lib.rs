@@ -6,6 +6,7 @@
 mod audit;
 mod backup;
 mod blobs;
+mod critical;
 mod database;
 mod failure;
 mod fault;
@@ -30,6 +31,7 @@ use std::{
 };
 
 pub use blobs::Blobs;
+pub use critical::Place;
 pub use fault::fault_point;
 pub use follow::{Change, Follower};
 pub use owner::Ownership;

@@ -44,6 +44,11 @@ pub trait Tool: Send + Sync {
         false
     }
 
+    /// It only leads to other tools, and holds those to the session's rights itself.
+    fn keeps_to_rights(&self) -> bool {
+        false
+    }
+
     /// Changes nothing.
     fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>>;
 }

@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc, time::Instant};
 
 use futures_util::future::join_all;
-use tiller_protocol::{Action, Error, EventBody, Outcome, Reach, ToolCall, ToolResult};
+use tiller_protocol::{Action, Decider, Error, EventBody, Outcome, Reach, ToolCall, ToolResult};
 use tiller_store::fault_point;
 use tiller_tools::{Leave, Output, bound};
 
@@ -31,8 +31,14 @@ impl Turn {
     /// Gives the results of those that have ended. The nested ones have only started.
     pub(super) async fn run_batch(&mut self, batch: &[ToolCall]) -> Flow<Vec<ToolResult>> {
         let (mut before, mut steps, mut nested) = (Vec::new(), Vec::new(), Vec::new());
+        let mut granted = Vec::new();
         for call in batch {
             let Clearance { ruling, next } = self.clear(call).await?;
+            if let (Next::Run(cleared), Some(Decider::Person)) = (&next, ruling.as_ref().map(|it| it.by))
+                && let Some(Action::Connect { host, port }) = &cleared.action
+            {
+                granted.push((host.clone(), *port));
+            }
             let is_new = self.journal.state.call(&call.id).is_some_and(|open| open.started.is_none());
             before.extend(self.journal.state.expiry(&call.id));
             before.extend(ruling.map(EventBody::GateDecided));
@@ -55,7 +61,7 @@ impl Turn {
             }
         }
         self.check_stop()?;
-        let granted = self.journal.state.late_grants.clone();
+        granted.extend(self.journal.state.late_grants.iter().cloned());
         self.append(before).await?;
 
         nested.into_iter().for_each(|(call, work)| self.start_nest(call, work));
@@ -106,7 +112,7 @@ impl Turn {
             Some(Action::Write { path, .. } | Action::Delete { path }) => Some(Path::new(path)),
             _ => None,
         };
-        if matches!(action, Some(Action::Command { .. })) {
+        if matches!(action, Some(Action::Command { .. } | Action::Connect { .. })) {
             self.seat.hosts.begin(call.id.clone(), self.on_ask, self.pause.clone(), granted.to_vec());
             self.seat.restart_draft(self.journal.session.last_seq, None);
         }
@@ -127,7 +133,7 @@ impl Turn {
         let (output, duration_ms) = (self.with_worktree_hint(call, bound(text)), start.elapsed().as_millis() as u32);
         let mut result = ToolResult { call: call.id.clone(), outcome, output, images, detail, duration_ms };
         for aide in &self.kit.aides {
-            aide.after_call(call, &mut result).await;
+            self.stop.run_until_cancelled(aide.after_call(call, &mut result)).await;
         }
         result
     }

@@ -9,7 +9,7 @@ use tiller_protocol::{
 };
 use tiller_tools::{Attempt, Gate, NestedWork, Prepared, Sandbox, Tool, Verdict, Work};
 
-use super::{Flow, OnAsk, Turn};
+use super::{Flow, Halt, OnAsk, Turn};
 use crate::{
     recover::NOT_RUN,
     state::{OpenCall, Role},
@@ -55,7 +55,9 @@ impl Turn {
         let mut clearance = self.pass_gate(call).await?;
         if let Next::Run(cleared) = &mut clearance.next {
             for aide in &self.kit.aides {
-                if let Some(why) = aide.before_call(call, &cleared.input).await {
+                if let Some(why) =
+                    self.stop.run_until_cancelled(aide.before_call(call, &cleared.input)).await.ok_or(Halt::Stopped)?
+                {
                     let ruling =
                         cleared.action.as_ref().map(|it| ruling(call, it, Decision::Deny, Decider::Rule, &why));
                     return Ok(Clearance::end(ruling, Outcome::Denied, format!("Denied. {why}")));
@@ -76,7 +78,12 @@ impl Turn {
             if let Some(ended) = self.ended_by_answer(&open) {
                 return Ok(ended);
             }
-            let (ruling, request) = match self.prepare(&open).await {
+            let (ruling, request) = match self
+                .stop
+                .run_until_cancelled(self.prepare(&open))
+                .await
+                .ok_or(Halt::Stopped)?
+            {
                 Err(why) => return Ok(Clearance::end(None, Outcome::Error, why)),
                 Ok((_, Prepared::Ask { text, options })) => (
                     None,

@@ -6,7 +6,7 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
-use tiller_protocol::{Error, EventBody, Mode, NoticeKind, Result, Settings};
+use tiller_protocol::{EventBody, Mode, NoticeKind, Result, Settings};
 use tiller_sandbox::Unavailable;
 use tiller_tools::{Sandbox, Scope};
 
@@ -52,9 +52,7 @@ impl Turn {
     /// Logs the instructions and tools if they have changed, and what the person should know of them.
     pub(super) async fn brief_model(&mut self) -> Result<()> {
         let is_trusted = self.engine.is_trusted(&self.journal.session).await?;
-        let policy = self.around.scope.policy.clone();
-        let composed = tokio::task::spawn_blocking(move || instructions::compose(&policy, is_trusted));
-        let instructions::Instructions { mut text, mut notices } = composed.await.map_err(Error::internal)?;
+        let (mut text, mut notices) = (instructions::opening(self.around.scope.policy.workspace()), Vec::new());
         self.equip(is_trusted).await?;
         text += &self.kit.instructions;
         text.extend(self.journal.state.agent.as_deref().map(instructions::of_agent));
@@ -97,7 +95,11 @@ impl Turn {
         };
         self.kit = self.outfitter.kit(&outset, state).await?;
         self.kit.tools.splice(..0, self.engine.tools.iter().cloned());
-        self.kit.tools.retain(|tool| session.rights.allows_tool(tool.name()));
+        self.kit.tools.retain(|tool| tool.keeps_to_rights() || session.rights.allows_tool(tool.name()));
+        // The kit may have come upon keys that no command should inherit.
+        if !self.engine.environment(&outset.settings).await.iter().eq(outset.scope.environment.iter()) {
+            self.around = Surroundings::new(&self.engine, &self.seat, &self.journal, outset.settings).await;
+        }
         Ok(())
     }
 

@@ -1,10 +1,20 @@
 //! The commands, one file a family.
 
+mod agent;
 mod api;
 mod attempt;
+mod chat;
+mod connector;
 mod doctor;
+mod goal;
 mod help;
 mod inbox;
+mod knowledge;
+mod materials;
+mod memory;
+mod module;
+mod notify;
+mod openapi;
 mod provider;
 mod rewind;
 mod rules;
@@ -12,6 +22,7 @@ mod run;
 mod secrets;
 mod serve;
 mod session;
+mod setup;
 mod usage;
 mod worktree;
 
@@ -37,8 +48,28 @@ pub enum Command {
     /// Try one task several ways at once
     #[command(subcommand)]
     Attempt(attempt::Command),
+    /// Agent files: list, check and draft them
+    #[command(subcommand)]
+    Agent(agent::Command),
+    /// Work that is done only when its checks pass
+    #[command(subcommand)]
+    Goal(goal::Command),
     #[command(flatten)]
     Safety(rules::Command),
+    /// Search and check what the team has written down
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
+    /// What is remembered from one session to the next
+    #[command(subcommand)]
+    Memory(memory::Command),
+    /// Cognitive Modules: prompts with schemas for their input and output
+    #[command(subcommand)]
+    Module(module::Command),
+    /// Weigh the evidence in a material bundle
+    #[command(subcommand)]
+    Materials(materials::Command),
+    #[command(flatten)]
+    Setup(setup::Command),
     /// Model providers, their accounts, and the roles
     #[command(subcommand)]
     Provider(provider::Command),
@@ -47,6 +78,16 @@ pub enum Command {
     /// Keys in the system's keychain
     #[command(subcommand)]
     Secrets(secrets::Command),
+    /// MCP servers and OpenAPI services
+    #[command(subcommand)]
+    Connector(connector::Command),
+    /// Turn an OpenAPI spec into tools
+    #[command(subcommand)]
+    Openapi(openapi::Command),
+    /// Talk to the chat API's agent in a terminal
+    Chat(chat::Chat),
+    /// Send critical events to a command, a webhook or a session
+    Notify(notify::Notify),
     /// Serve the workbench to a browser
     Serve(serve::Serve),
     /// Call any operation of the window
@@ -66,10 +107,21 @@ impl Command {
             Self::Rewind(rewind) => rewind.execute(flags).await,
             Self::Worktree(command) => command.execute(flags).await,
             Self::Attempt(command) => command.execute(flags).await,
+            Self::Agent(command) => command.execute(flags).await,
+            Self::Goal(command) => command.execute(flags).await,
             Self::Safety(command) => command.execute(flags).await,
+            Self::Knowledge(command) => command.execute(flags).await,
+            Self::Memory(command) => command.execute(flags).await,
+            Self::Module(command) => command.execute(flags).await,
+            Self::Materials(command) => command.execute(flags).await,
+            Self::Setup(command) => command.execute(flags).await,
             Self::Provider(command) => command.execute(flags).await,
             Self::Usage(usage) => usage.execute(flags).await,
             Self::Secrets(command) => command.execute(flags).await,
+            Self::Connector(command) => command.execute(flags).await,
+            Self::Openapi(command) => command.execute(flags).await,
+            Self::Chat(chat) => chat.execute(flags).await,
+            Self::Notify(notify) => notify.execute(flags).await,
             Self::Serve(serve) => serve.execute(flags).await,
             Self::Api(api) => api.execute(flags).await,
             Self::Doctor(options) => doctor::execute(options, flags).await,

@@ -1,15 +1,14 @@
 use std::{
     fs::File,
     io::{IsTerminal, stderr, stdin},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 use tiller_protocol::{Budget, Event, EventBody, Mode, ModelChoice, Result, SessionId, TurnStatus};
-use tiller_service::{Finished, Host, Limits, OnAsk, Options, Service, Setting};
+use tiller_service::{Finished, Host, Limits, OnAsk, Options, Policy, Setting};
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     Exit,
@@ -45,6 +44,21 @@ pub struct Run {
     /// Use this role's routes, in place of the default role's
     #[arg(long, value_name = "NAME", conflicts_with = "model")]
     role: Option<String>,
+    /// Run this agent: a published bot, one of `tiller agent list`, or a file
+    #[arg(long, value_name = "NAME|FILE")]
+    agent: Option<String>,
+    /// Narrow the agent by a policy.json, for the whole session
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// The turn is done only when this command exits 0
+    #[arg(long, value_name = "COMMAND")]
+    check: Vec<String>,
+    /// The turn is done only when a reviewing model finds this met
+    #[arg(long, value_name = "TEXT")]
+    criterion: Vec<String>,
+    /// Read the model's key from this file, which is deleted before anything runs
+    #[arg(long, value_name = "FILE", alias = "consume-auth-file")]
+    key_file: Option<PathBuf>,
     /// The most model calls to make
     #[arg(long, value_name = "N")]
     max_steps: Option<u32>,
@@ -106,17 +120,21 @@ impl Run {
             trust: flags.trust,
             worktree: self.worktree,
             allow_hosts: self.allow_host,
+            agent: self.agent,
+            assignment: None,
+            policy: self.policy.as_deref().map(read_policy).transpose()?,
+            checks: self.check,
+            criteria: self.criterion,
             options: Options { on_ask, limits, recorder: None },
         };
         let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
         let service = context::open(Host { setting, ..Host::default() })?;
 
-        let (quit, interruption) = (CancellationToken::new(), context::interruption()?);
-        let quitter = quit.clone();
-        tokio::spawn(async move {
-            interruption.await;
-            quitter.cancel();
-        });
+        if let Some(file) = &self.key_file {
+            service.consume_key_file(file, run.model.as_ref())?;
+        }
+
+        let quit = context::until_interrupted()?;
         let (requests, asked) = mpsc::unbounded_channel();
         if prompts {
             tokio::spawn(prompt::ask_each(service.clone(), asked, quit.clone()));
@@ -144,7 +162,7 @@ impl Run {
         {
             output::line(finished.text.trim());
         }
-        conclude(&service, last.map(|event| event.session), finished).await
+        Ok(conclude(last.map(|event| event.session), finished))
     }
 
     fn task(&self) -> Result<Option<String>> {
@@ -154,6 +172,11 @@ impl Run {
             None => Ok(self.task.clone()),
         }
     }
+}
+
+pub fn read_policy(file: &Path) -> Result<Policy> {
+    let name = file.display().to_string();
+    Policy::parse(&name, &read_text(&name, File::open(file))?)
 }
 
 /// The task and the final answer are left out: the person wrote one, and the other is the output.
@@ -172,28 +195,23 @@ fn narrate(event: &Event, with_requests: bool) {
     }
 }
 
-async fn conclude(
-    service: &Service,
-    session: Option<SessionId>,
-    Finished { status, error, .. }: Finished,
-) -> Result<Exit> {
+fn conclude(session: Option<SessionId>, Finished { status, error, .. }: Finished) -> Exit {
     let exit = match status {
-        TurnStatus::Done => return Ok(Exit::Done),
+        TurnStatus::Done => return Exit::Done,
         TurnStatus::Waiting => Exit::NeedsPerson,
         TurnStatus::Interrupted => Exit::Interrupted,
         TurnStatus::Failed | TurnStatus::Budget => error.as_ref().map_or(Exit::Failed, Exit::from),
     };
     error.into_iter().for_each(|error| output::note(format_args!("tiller: {error}")));
     if let Some(session) = session {
-        let waits = service.store().session(&session).await?.waiting > 0;
-        let when = if waits {
+        let when = if status == TurnStatus::Waiting {
             "It needs a person: `tiller inbox` shows what for. Once that is answered, go on"
         } else {
             "Go on"
         };
         output::note(format_args!("{when} with: tiller run --resume {session}"));
     }
-    Ok(exit)
+    exit
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

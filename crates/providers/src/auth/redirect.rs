@@ -16,7 +16,7 @@ use crate::failure::{Failure, Fault, shorten};
 type Parameters = HashMap<String, String>;
 
 /// It listens on loopback until it is dropped.
-pub(super) struct Redirect {
+pub struct Redirect {
     pub port: u16,
     arrivals: mpsc::Receiver<Parameters>,
     _server: AbortOnDropHandle<io::Result<()>>,
@@ -41,8 +41,13 @@ impl Redirect {
         Ok(Self { port, arrivals, _server: AbortOnDropHandle::new(tokio::spawn(server.into_future())) })
     }
 
-    pub async fn code(&mut self) -> Result<String, Failure> {
-        let mut parameters = self.arrivals.recv().await.unwrap_or_default();
+    /// The query that the browser comes back with.
+    pub async fn arrival(&mut self) -> Parameters {
+        self.arrivals.recv().await.unwrap_or_default()
+    }
+
+    pub(super) async fn code(&mut self) -> Result<String, Failure> {
+        let mut parameters = self.arrival().await;
         parameters.remove("code").ok_or_else(|| {
             let why = parameters.get("error_description").or(parameters.get("error"));
             Failure::new(Fault::NoKey, shorten(why.map_or("no code came back", String::as_str)))

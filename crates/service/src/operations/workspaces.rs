@@ -14,13 +14,12 @@ use crate::{Service, blocking, workspace_path};
 const MOST_SEARCHED: usize = 100_000;
 const MOST_FOUND: usize = 50;
 
-/// All by which a folder could steer an agent or start a program.
+/// Beside its knowledge, all by which a folder could steer an agent or start a program.
 const LOADABLE: &[(LoadableKind, &[&str])] = &[
-    (LoadableKind::Instructions, &["AGENTS.md", "agents.md"]),
-    (LoadableKind::Skills, &[".agents/skills", ".claude/skills"]),
+    (LoadableKind::Skills, &[".agents/skills"]),
     (LoadableKind::Agents, &[".agents/agents", ".claude/agents"]),
     (LoadableKind::Servers, &[".mcp.json"]),
-    (LoadableKind::Hooks, &[".agents/hooks.json"]),
+    (LoadableKind::Hooks, &[".agents/hooks.json", tiller_git::SETUP_SCRIPT]),
 ];
 
 impl WorkspaceOperations for Service {
@@ -43,13 +42,22 @@ impl WorkspaceOperations for Service {
         let all = LOADABLE
             .iter()
             .flat_map(|(kind, paths)| paths.iter().map(|path| Loadable { kind: *kind, path: path.to_string() }));
-        let mut present: Vec<_> = all.filter(|it| Path::new(&folder).join(&it.path).exists()).collect();
-        present.dedup_by(|a, b| a.path.eq_ignore_ascii_case(&b.path));
+        let others: Vec<_> = all.filter(|it| Path::new(&folder).join(&it.path).exists()).collect();
+        let place = self.library_place(&folder, true)?;
+        let mut present = blocking(move || {
+            let nested = tiller_knowledge::instructions::nested(&place).into_iter();
+            let nested = nested.map(|path| Loadable { kind: LoadableKind::Instructions, path });
+            Ok(crate::knowledge::loadable(&place).into_iter().chain(nested).collect::<Vec<_>>())
+        })
+        .await?;
+        present.extend(others);
+        present.extend(self.loadable_connectors(&folder));
         Ok(present)
     }
 
     async fn workspace_trust(&self, TrustWorkspace { workspace, trusted }: TrustWorkspace) -> Result<Workspace> {
         let path = workspace_path(workspace)?;
+        self.pin_connectors(&path, trusted).await?;
         self.store().trust_workspace(&path, trusted).await?;
         self.store().workspace(&path).await
     }

@@ -1,5 +1,6 @@
 //! The one function that every side effect passes. It only judges: the loop logs, asks and acts.
 
+mod call;
 mod command;
 mod git;
 mod guard;
@@ -85,6 +86,7 @@ impl Gate<'_> {
             Action::Define { .. } => {
                 Verdict { reach: Reach::None, ..Verdict::ask("A person reads a script before it becomes a tool.", None) }
             }
+            Action::Call { tool, only_reads, setting, .. } => self.call(tool, *only_reads, *setting),
             Action::Connect { host, port } => self.connect(host, *port, false),
         }
     }
@@ -160,7 +162,7 @@ impl Gate<'_> {
             ))
         } else {
             let text = if matches!(port, 80 | 443) { host.into() } else { pattern::host_and_port(host, port) };
-            Verdict::ask(format!("A command wants to reach {host}."), Some(Pattern { kind: RuleKind::Host, text }))
+            Verdict::ask(format!("The agent wants to reach {host}."), Some(Pattern { kind: RuleKind::Host, text }))
         }
     }
 

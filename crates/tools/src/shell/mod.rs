@@ -61,6 +61,11 @@ impl Shell {
         runner
     }
 
+    /// For a tool that reaches hosts as a command would.
+    pub fn hosts(&self) -> Hosts {
+        self.hosts.clone()
+    }
+
     /// The sandbox, if a command or a turn has asked for one.
     pub fn sandbox(&self) -> Option<Runner> {
         self.runners.lock()[1].as_ref().map(|(_, runner)| runner.clone())

@@ -1,0 +1,92 @@
+use std::io::{IsTerminal, stdin};
+
+use clap::Args;
+use tiller_protocol::{EventBody, Request, Result, SessionId, TurnStatus};
+use tiller_service::{ChatMessage, Chatter, Heard, Service};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    sync::mpsc,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Exit,
+    context::{self, Flags},
+    output, prompt, transcript,
+};
+
+#[derive(Args)]
+pub struct Chat {
+    /// The conversation's name, as `session_id` in the chat API [default: a new one]
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+    /// The agent that answers [default: chat.agent in the settings]
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Plan, execute and review each message
+    #[arg(long)]
+    phases: bool,
+}
+
+impl Chat {
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        flags.workspace()?;
+        let (service, quit) = (flags.service()?, context::until_interrupted()?);
+        let exit = self.converse(&service, &quit).await;
+        service.shut_down().await;
+        if quit.is_cancelled() { Ok(Exit::Interrupted) } else { exit }
+    }
+
+    async fn converse(self, service: &Service, quit: &CancellationToken) -> Result<Exit> {
+        let name = self.session.unwrap_or_else(|| SessionId::random().to_string());
+        output::note(format_args!("A message a line; Ctrl-D ends. Come back with: tiller chat --session {name}"));
+        let (mut lines, mut exit) = (BufReader::new(tokio::io::stdin()).lines(), Exit::Done);
+        while let Some(Ok(Some(text))) = quit.run_until_cancelled(lines.next_line()).await {
+            if text.trim().is_empty() {
+                continue;
+            }
+            let message = ChatMessage {
+                name: name.clone(),
+                text,
+                agent: self.agent.clone(),
+                phases: self.phases.then_some(true),
+                token: None,
+            };
+            let (requests, mut asked) = mpsc::unbounded_channel();
+            let mut answering = std::pin::pin!(service.chat(message, quit.clone(), |chatter| show(chatter, &requests)));
+            let finished = loop {
+                let request = tokio::select! {
+                    finished = &mut answering => break finished?,
+                    Some(request) = asked.recv() => request,
+                };
+                if !stdin().is_terminal() {
+                    output::note(format_args!(
+                        "{}\n  {}",
+                        transcript::request(&request),
+                        transcript::ways_to_answer(&request)
+                    ));
+                    return Ok(Exit::NeedsPerson);
+                }
+                quit.run_until_cancelled(prompt::ask(service, &request, &mut lines, quit)).await;
+            };
+            if let Some(error) = finished.error.filter(|_| finished.status != TurnStatus::Done) {
+                output::note(format_args!("tiller: {error}"));
+                exit = Exit::from(&error);
+            }
+        }
+        Ok(exit)
+    }
+}
+
+fn show(chatter: Chatter, requests: &mpsc::UnboundedSender<Request>) {
+    match chatter {
+        Chatter::Phase(phase) => output::note(format_args!("[{phase}]")),
+        Chatter::Heard(Heard::Text(text)) => output::piece(&text),
+        Chatter::Heard(Heard::Event(event)) => match (&event.body, event.body.request()) {
+            (_, Some(request)) => drop(requests.send(request)),
+            (EventBody::ModelReplied { reply, .. }, _) if !reply.text().is_empty() => output::line(""),
+            (EventBody::ModelReplied { .. } | EventBody::UserMessage { .. }, _) => {}
+            _ => transcript::describe(&event).into_iter().for_each(output::note),
+        },
+    }
+}

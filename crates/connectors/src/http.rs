@@ -1,0 +1,130 @@
+//! HTTP plumbing that the connectors share.
+
+use std::{error::Error, time::Duration};
+
+use reqwest::{Client, ClientBuilder, Response, header::CONTENT_TYPE, redirect::Policy};
+use url::{Host, Url};
+
+use crate::Attempt;
+
+const CONNECTING: Duration = Duration::from_secs(10);
+pub(crate) const MOST_REDIRECTS: usize = 10;
+
+/// It follows no redirect, since a credential would go along.
+pub(crate) fn builder(url: &Url) -> ClientBuilder {
+    // It fails only when another part of Tiller has already done this.
+    #[expect(deprecated, reason = "the other provider is a large C library")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder()
+        .user_agent(concat!("tiller/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECTING)
+        .redirect(Policy::none());
+    // Loading the system's certificates is slow.
+    if url.scheme() == "http" {
+        builder = builder.tls_certs_only([]);
+    }
+    if is_local(url) { builder.no_proxy() } else { builder }
+}
+
+pub(crate) fn client(url: &Url) -> Attempt<Client> {
+    builder(url).build().map_err(explain)
+}
+
+pub(crate) fn client_within_origin(url: &Url) -> Attempt<Client> {
+    let origin = url.origin();
+    let policy = Policy::custom(move |attempt| {
+        let goes_on = attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
+        if goes_on { attempt.follow() } else { attempt.stop() }
+    });
+    builder(url).redirect(policy).build().map_err(explain)
+}
+
+fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+pub fn parse_url(text: &str) -> Attempt<Url> {
+    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| format!("`{text}` is not a URL that starts with http:// or https://."))
+}
+
+/// The host and port as host rules see them.
+pub fn address(url: &Url) -> (String, u16) {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.');
+    (host.into(), url.port_or_known_default().unwrap_or_default())
+}
+
+/// Without the URL, whose query may hold a key.
+pub(crate) fn explain(error: reqwest::Error) -> String {
+    if error.is_timeout() { "it did not answer in time".into() } else { root_cause(&error.without_url()) }
+}
+
+pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+/// The start of a response's body.
+pub(crate) struct Body {
+    pub bytes: Vec<u8>,
+    pub is_cut: bool,
+    pub media_type: Option<mime::Mime>,
+}
+
+impl Body {
+    pub async fn read(mut response: Response, limit: usize) -> Attempt<Self> {
+        let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
+        let mut bytes = Vec::new();
+        while bytes.len() <= limit
+            && let Some(chunk) = response.chunk().await.map_err(explain)?
+        {
+            bytes.extend(chunk);
+        }
+        let is_cut = bytes.len() > limit;
+        bytes.truncate(limit);
+        Ok(Self { bytes, is_cut, media_type })
+    }
+
+    pub fn essence(&self) -> &str {
+        self.media_type.as_ref().map_or("", mime::Mime::essence_str)
+    }
+
+    pub fn is_text(&self) -> bool {
+        let kind = self.essence();
+        kind.is_empty()
+            || kind.starts_with("text/")
+            || ["json", "jsonl", "xml", "yaml", "javascript", "urlencoded"].iter().any(|end| kind.ends_with(end))
+    }
+
+    pub fn text(&self) -> String {
+        let charset = self.media_type.as_ref().and_then(|it| it.get_param(mime::CHARSET));
+        let encoding = charset.and_then(|name| encoding_rs::Encoding::for_label(name.as_str().as_bytes()));
+        encoding.unwrap_or(encoding_rs::UTF_8).decode(&self.bytes).0.into_owned()
+    }
+}
+
+/// Sends a request to a service that answers in JSON. A refusal names its status and what it said.
+pub(crate) async fn json(request: reqwest::RequestBuilder) -> Attempt<serde_json::Value> {
+    let body = succeed(request).await?;
+    serde_json::from_slice(&body.bytes).map_err(|_| "its answer is not JSON".into())
+}
+
+pub(crate) async fn succeed(request: reqwest::RequestBuilder) -> Attempt<Body> {
+    let response = request.send().await.map_err(explain)?;
+    let status = response.status();
+    let body = Body::read(response, 4 << 20).await?;
+    if status.is_success() {
+        return Ok(body);
+    }
+    Err(format!("it answered {status}: {}", crate::shorten(body.text().trim(), 300)))
+}
+
+/// Posts JSON to a webhook. Any status but a success is a failure.
+pub async fn post(url: &str, payload: &serde_json::Value, patience: Duration) -> Attempt<()> {
+    let url = parse_url(url)?;
+    succeed(client(&url)?.post(url).json(payload).timeout(patience)).await.map(drop)
+}

@@ -1,0 +1,253 @@
+//! A language server: what it knows of symbols, and the problems that it finds in open files.
+
+mod languages;
+mod questions;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use async_lsp::{
+    MainLoop, ServerSocket,
+    lsp_types::{
+        Diagnostic, DiagnosticSeverity, NumberOrString, ProgressParamsValue, Url, WorkDoneProgress,
+        notification::{
+            DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, DidSaveTextDocument, Initialized,
+            Notification, Progress, PublishDiagnostics,
+        },
+        request::{HoverRequest, Initialize, RegisterCapability, Request, WorkDoneProgressCreate},
+    },
+    router::Router,
+};
+use serde_json::{Value, json};
+use tiller_sandbox::Runner;
+use tokio::{sync::watch, time::timeout};
+use tokio_util::{
+    compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt},
+    task::AbortOnDropHandle,
+};
+
+pub use self::{
+    languages::{LANGUAGES, Language},
+    questions::{Question, Spot},
+};
+use crate::{Attempt, Log, Program};
+
+const ANSWERING: Duration = Duration::from_secs(30);
+/// A server says nothing when nothing has changed, so each wait for diagnostics has an end.
+const FIRST_WORD: Duration = Duration::from_millis(900);
+const NEXT_WORD: Duration = Duration::from_millis(250);
+const LARGEST_FILE: u64 = 2 << 20;
+const MOST_OPEN: usize = 64;
+
+pub struct Server {
+    socket: ServerSocket,
+    program: Program,
+    root: PathBuf,
+    heard: watch::Receiver<Heard>,
+    open: BTreeMap<PathBuf, Open>,
+    _main_loop: AbortOnDropHandle<async_lsp::Result<()>>,
+}
+
+#[derive(Default)]
+struct Heard {
+    problems: HashMap<PathBuf, Vec<Diagnostic>>,
+    /// What the server is busy with, such as indexing.
+    busy: Vec<NumberOrString>,
+}
+
+struct Open {
+    text: String,
+    version: i32,
+    /// The messages of the problems that are not news. `None` until the server has first spoken of the file.
+    known: Option<Vec<String>>,
+}
+
+impl Server {
+    pub async fn start(runner: &Runner, line: String, root: &Path) -> Attempt<Self> {
+        let (program, pipes) = Program::start(runner, line, root, Log::default()).await?;
+        let (sender, heard) = watch::channel(Heard::default());
+        let (main_loop, socket) = MainLoop::new_client(|_| router(sender));
+        let main_loop = tokio::spawn(main_loop.run_buffered(pipes.output.compat(), pipes.input.compat_write()));
+        let (open, _main_loop) = (BTreeMap::new(), AbortOnDropHandle::new(main_loop));
+        let server = Self { socket, program, root: root.into(), heard, open, _main_loop };
+        let capabilities = json!({
+            "textDocument": {
+                "publishDiagnostics": {},
+                "synchronization": {"didSave": true},
+                "hover": {"contentFormat": ["markdown", "plaintext"]},
+            },
+            "window": {"workDoneProgress": true},
+        });
+        let folders = json!([{"uri": uri(root)?, "name": "workspace"}]);
+        // No process id: a sandbox would not see it, and the server would take its parent for dead.
+        let hello = json!({"rootUri": uri(root)?, "workspaceFolders": folders, "capabilities": capabilities});
+        server.request::<Initialize>(hello).await?;
+        server.notify::<Initialized>(json!({}));
+        Ok(server)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.program.has_exited()
+    }
+
+    /// Opens a file. Whatever is wrong with it now is not news later.
+    pub async fn watch(&mut self, path: &Path) -> Attempt<()> {
+        if self.open.contains_key(path) {
+            return Ok(());
+        }
+        self.open(path, None)?;
+        self.settle(path).await;
+        self.take_news_of(path);
+        Ok(())
+    }
+
+    /// Tells the server of a change to a file, and waits a moment for its verdict.
+    pub async fn changed(&mut self, path: &Path) -> Attempt<()> {
+        self.catch_up();
+        if !self.open.contains_key(path) {
+            self.open(path, Some(Vec::new()))?;
+        }
+        self.settle(path).await;
+        Ok(())
+    }
+
+    /// The errors and warnings in open files that have not been told before, one a line.
+    pub fn take_news(&mut self) -> Vec<String> {
+        let paths: Vec<_> = self.open.keys().cloned().collect();
+        paths.iter().flat_map(|path| self.take_news_of(path)).collect()
+    }
+
+    fn take_news_of(&mut self, path: &Path) -> Vec<String> {
+        let (Some(mut problems), Some(open)) = (self.problems(path), self.open.get_mut(path)) else {
+            return Vec::new();
+        };
+        let messages = problems.iter().map(|problem| problem.message.clone()).collect();
+        let Some(known) = open.known.replace(messages) else { return Vec::new() };
+        for message in known {
+            problems.iter().position(|problem| problem.message == message).map(|place| problems.remove(place));
+        }
+        problems.iter().map(|problem| self.describe(path, problem)).collect()
+    }
+
+    fn problems(&self, path: &Path) -> Option<Vec<Diagnostic>> {
+        let matters = |it: &&Diagnostic| it.severity.is_none_or(|severity| severity <= DiagnosticSeverity::WARNING);
+        Some(self.heard.borrow().problems.get(path)?.iter().filter(matters).cloned().collect())
+    }
+
+    fn describe(&self, path: &Path, Diagnostic { range, severity, message, .. }: &Diagnostic) -> String {
+        let kind = if *severity == Some(DiagnosticSeverity::WARNING) { "warning" } else { "error" };
+        format!("{}:{}: {kind}: {}", self.shown(path), range.start.line + 1, crate::shorten(message, 400))
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+    }
+
+    fn open(&mut self, path: &Path, known: Option<Vec<String>>) -> Attempt<()> {
+        let (text, id) = (read(path)?, Language::of(path).map(|(_, id)| id));
+        if let Some(first) = self.open.keys().next().filter(|_| self.open.len() >= MOST_OPEN).cloned() {
+            self.close(&first);
+        }
+        let document = json!({"uri": uri(path)?, "languageId": id, "version": 0, "text": text});
+        self.heard.mark_unchanged();
+        self.notify::<DidOpenTextDocument>(json!({"textDocument": document}));
+        self.open.insert(path.into(), Open { text, version: 0, known });
+        Ok(())
+    }
+
+    fn close(&mut self, path: &Path) {
+        self.open.remove(path);
+        self.notify::<DidCloseTextDocument>(json!({"textDocument": {"uri": uri(path).ok()}}));
+    }
+
+    /// Any open file may have been changed, by a command too.
+    fn catch_up(&mut self) {
+        self.heard.mark_unchanged();
+        for path in self.open.keys().cloned().collect::<Vec<_>>() {
+            // A link put in the file's place could lead to a file that the gate would not let through.
+            let text = read(&path).ok().filter(|_| dunce::canonicalize(&path).is_ok_and(|real| real == path));
+            match (text, self.open.get_mut(&path)) {
+                (Some(text), Some(open)) if open.text != text => {
+                    (open.text, open.version) = (text.clone(), open.version + 1);
+                    let document = json!({"uri": uri(&path).ok(), "version": open.version});
+                    self.notify::<DidChangeTextDocument>(
+                        json!({"textDocument": document, "contentChanges": [{"text": text}]}),
+                    );
+                    self.notify::<DidSaveTextDocument>(json!({"textDocument": document}));
+                }
+                (None, _) => self.close(&path),
+                _ => {}
+            }
+        }
+    }
+
+    async fn settle(&mut self, path: &Path) {
+        // An answer shows that the server has caught up with the file.
+        let start = json!({"textDocument": {"uri": uri(path).ok()}, "position": {"line": 0, "character": 0}});
+        self.request::<HoverRequest>(start).await.ok();
+        let mut patience = FIRST_WORD;
+        while let Ok(Ok(())) = timeout(patience, self.heard.changed()).await {
+            let heard = self.heard.borrow();
+            let is_final = heard.busy.is_empty() && heard.problems.get(path).is_some_and(|found| !found.is_empty());
+            patience = if is_final { NEXT_WORD } else { FIRST_WORD.min(2 * NEXT_WORD) };
+        }
+    }
+
+    async fn request<R: Request>(&self, parameters: Value) -> Attempt<Value> {
+        let parameters = serde_json::from_value(parameters).map_err(|cause| cause.to_string())?;
+        match timeout(ANSWERING, self.socket.request::<R>(parameters)).await {
+            Ok(Ok(answer)) => Ok(json!(answer)),
+            Ok(Err(async_lsp::Error::Response(refusal))) => Err(refusal.message),
+            Ok(Err(cause)) => Err(self.program.explain(cause).await),
+            Err(_) => Err(format!("it did not answer within {ANSWERING:?}")),
+        }
+    }
+
+    fn notify<N: Notification>(&self, parameters: Value) {
+        serde_json::from_value(parameters).ok().and_then(|parameters| self.socket.notify::<N>(parameters).ok());
+    }
+}
+
+fn router(sender: watch::Sender<Heard>) -> Router<watch::Sender<Heard>> {
+    let mut router = Router::new(sender);
+    router
+        .notification::<PublishDiagnostics>(|heard, published| {
+            if let Ok(path) = published.uri.to_file_path() {
+                heard.send_modify(|heard| _ = heard.problems.insert(path, published.diagnostics));
+            }
+            ControlFlow::Continue(())
+        })
+        .notification::<Progress>(|heard, progress| {
+            match progress.value {
+                ProgressParamsValue::WorkDone(WorkDoneProgress::Begin(_)) => {
+                    heard.send_modify(|it| it.busy.push(progress.token))
+                }
+                ProgressParamsValue::WorkDone(WorkDoneProgress::End(_)) => {
+                    heard.send_modify(|heard| heard.busy.retain(|token| *token != progress.token));
+                }
+                ProgressParamsValue::WorkDone(WorkDoneProgress::Report(_)) => {}
+            }
+            ControlFlow::Continue(())
+        })
+        .request::<WorkDoneProgressCreate, _>(|_, _| std::future::ready(Ok(())))
+        .request::<RegisterCapability, _>(|_, _| std::future::ready(Ok(())))
+        .unhandled_notification(|_, _| ControlFlow::Continue(()));
+    router
+}
+
+fn uri(path: &Path) -> Attempt<Url> {
+    Url::from_file_path(path).map_err(|()| format!("{} is not an absolute path", path.display()))
+}
+
+fn read(path: &Path) -> Attempt<String> {
+    let unreadable = |cause| format!("{} cannot be read: {cause}", path.display());
+    let found = path.metadata().map_err(unreadable)?;
+    if !found.is_file() || found.len() > LARGEST_FILE {
+        return Err(format!("{} is not a file of {} MB or less", path.display(), LARGEST_FILE >> 20));
+    }
+    crate::decode(&std::fs::read(path).map_err(unreadable)?)
+}

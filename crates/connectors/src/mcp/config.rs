@@ -1,0 +1,164 @@
+//! One entry of `mcpServers`, in `mcp.json` or `.mcp.json`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Deserialize;
+use serde_json::Value;
+use tiller_protocol::ConnectorKind;
+use tiller_sandbox::Environment;
+use tiller_secrets::Secrets;
+
+use crate::{Attempt, command_line};
+
+const USUAL_PATIENCE: f64 = 60.0;
+const SECRET_WORDS: &[&str] = &["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASSWORD", "SECRET", "TOKEN"];
+
+/// Its texts are as written: `${…}` is filled in when it starts.
+#[derive(Clone, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Entry {
+    #[serde(rename = "type")]
+    declared_kind: Option<String>,
+    pub command: String,
+    pub args: Vec<String>,
+    env: BTreeMap<String, Value>,
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    /// For an authorisation server that registers no clients.
+    pub client_id: Option<String>,
+    pub spec: String,
+    pub base_url: Option<String>,
+    pub token: Option<String>,
+    pub tokens: BTreeMap<String, String>,
+    pub tags: Vec<String>,
+    pub methods: Vec<String>,
+    pub paths: Vec<String>,
+    /// Whether a caller of the chat API may lend it a token.
+    pub caller_token: Option<bool>,
+    pub disabled: bool,
+    timeout_seconds: Option<f64>,
+}
+
+impl Entry {
+    pub fn parse(value: &Value) -> Attempt<Self> {
+        let entry = Self::deserialize(value).map_err(|cause| format!("its entry is malformed: {cause}"))?;
+        let (field, text) = match entry.declared_kind.as_deref().map(str::to_lowercase).as_deref() {
+            Some("sse") => return Err("the `sse` transport is retired. Use its Streamable HTTP address".into()),
+            None | Some("stdio" | "http" | "streamable-http" | "streamablehttp" | "openapi") => match entry.kind() {
+                ConnectorKind::Stdio => ("command", &entry.command),
+                ConnectorKind::Http => ("url", &entry.url),
+                ConnectorKind::Openapi => ("spec", &entry.spec),
+            },
+            Some(other) => return Err(format!("its type is `{other}`. Use stdio, http or openapi")),
+        };
+        if text.trim().is_empty() {
+            return Err(format!("its entry has no `{field}`"));
+        }
+        if entry.timeout_seconds.is_some_and(|seconds| !(0.1..=86_400.0).contains(&seconds)) {
+            return Err("`timeoutSeconds` must be between 0.1 and 86400".into());
+        }
+        Ok(entry)
+    }
+
+    pub fn kind(&self) -> ConnectorKind {
+        match self.declared_kind.as_deref().map(str::to_lowercase).as_deref() {
+            Some("openapi") => ConnectorKind::Openapi,
+            Some("stdio") => ConnectorKind::Stdio,
+            Some(_) => ConnectorKind::Http,
+            None if !self.spec.is_empty() => ConnectorKind::Openapi,
+            None if self.command.is_empty() && !self.url.is_empty() => ConnectorKind::Http,
+            None => ConnectorKind::Stdio,
+        }
+    }
+
+    /// All that a person needs to judge what it runs or reaches.
+    pub fn target(&self) -> String {
+        let sends = |name: &str, value: &str| format!(" {name}: {}", shown(name, value));
+        match self.kind() {
+            ConnectorKind::Stdio => {
+                let variables = self.variables().map(|(name, value)| format!("{name}={} ", shown(name, &value)));
+                let words = std::iter::once(&self.command).chain(&self.args).map(String::as_str);
+                variables.chain(command_line(words)).collect()
+            }
+            ConnectorKind::Http => self.headers.iter().fold(self.url.clone(), |all, (name, it)| all + &sends(name, it)),
+            ConnectorKind::Openapi => {
+                let base = self.base_url.iter().map(|url| format!(" at {url}"));
+                let tokens = self.token.iter().chain(self.tokens.values()).map(|token| sends("token", token));
+                std::iter::once(self.spec.clone()).chain(base).chain(tokens).collect()
+            }
+        }
+    }
+
+    /// For its start, and for each call.
+    pub fn patience(&self) -> Duration {
+        Duration::from_secs_f64(self.timeout_seconds.unwrap_or(USUAL_PATIENCE))
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&str, String)> {
+        self.env
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str().map_or_else(|| value.to_string(), Into::into)))
+    }
+
+    /// From here on its keys are redacted, and no command inherits them.
+    pub fn learn_secrets(&self, environment: &Environment, secrets: &Secrets) {
+        let headers = self.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let tokens = self.token.iter().chain(self.tokens.values()).map(|token| ("token", token.clone()));
+        let others = self.args.iter().chain([&self.url, &self.spec]).map(|text| ("", text.clone()));
+        for (name, text) in self.variables().chain(headers).chain(tokens).chain(others) {
+            let holes = pieces(&text).filter_map(|(_, hole)| hole.map(|hole| split_default(hole).0));
+            for variable in holes.filter(|variable| is_secret(name) || is_secret(variable)) {
+                secrets.learn(environment.get(variable).unwrap_or_default());
+            }
+            if is_secret(name) && !text.contains("${") && !text.starts_with(['/', '.', '~']) {
+                secrets.learn(text.rsplit(' ').next().unwrap_or_default());
+            }
+        }
+    }
+}
+
+fn is_secret(name: &str) -> bool {
+    let name = name.to_uppercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+fn shown<'a>(name: &str, value: &'a str) -> &'a str {
+    if is_secret(name) && !value.contains("${") { "[redacted]" } else { value }
+}
+
+/// Fills in `${VAR}`, `${VAR:-default}` and, from the keychain, `${secret:NAME}`.
+pub async fn expand(text: &str, environment: &Environment, secrets: &Secrets) -> Attempt<String> {
+    let mut filled = String::new();
+    for (plain, hole) in pieces(text).collect::<Vec<_>>() {
+        filled += plain;
+        let Some((name, default)) = hole.map(split_default) else { continue };
+        if let Some(name) = name.strip_prefix("secret:") {
+            let secret = secrets.from_keychain(name).await.map_err(|error| error.message)?;
+            let missing = || format!("the keychain has no `{name}`. Add it: tiller secrets store {name} --stdin");
+            filled += secret.ok_or_else(missing)?.expose();
+        } else {
+            let value = environment.get(name).filter(|value| !value.is_empty() || default.is_none()).or(default);
+            filled += value.ok_or_else(|| format!("the variable {name} is not set. Set it where Tiller starts"))?;
+        }
+    }
+    Ok(filled)
+}
+
+/// Each stretch of plain text, with the inside of the `${…}` that follows it.
+fn pieces(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some((plain, (hole, after))) =
+            text.split_once("${").and_then(|(it, rest)| Some((it, rest.split_once('}')?)))
+        else {
+            return Some((text, None));
+        };
+        rest = Some(after);
+        Some((plain, Some(hole)))
+    })
+}
+
+fn split_default(hole: &str) -> (&str, Option<&str>) {
+    hole.split_once(":-").map_or((hole, None), |(name, default)| (name, Some(default)))
+}

@@ -1,0 +1,274 @@
+//! The entries of `mcp.json`: MCP servers and OpenAPI services, each started when it is first needed.
+
+mod client;
+mod config;
+mod oauth;
+mod serve;
+
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+use parking_lot::Mutex;
+use serde_json::{Map, Value};
+use tiller_protocol::ConnectorKind;
+use tiller_sandbox::Environment;
+use tiller_secrets::Secrets;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use self::client::Client;
+pub use self::{
+    config::{Entry, expand},
+    oauth::SignIn,
+    serve::{ApiOffer, Offer, serve},
+};
+use crate::{
+    Attempt, LONGEST_NAME, Log, Reply, ToolInfo, http,
+    openapi::{Api, Credentials, Filter, Request},
+    unique_names,
+};
+
+/// Leaves room for a tool's own name in `mcp__SERVER__TOOL`.
+pub const LONGEST_SERVER_NAME: usize = 32;
+
+/// Where a connector starts.
+#[derive(Clone)]
+pub struct Setting {
+    pub folder: PathBuf,
+    /// The folder of the file that defines it.
+    pub origin: PathBuf,
+    pub home: PathBuf,
+    /// What `${VAR}` is looked up in.
+    pub variables: Environment,
+    /// What a server's process starts with, which holds no key.
+    pub inherited: Environment,
+    pub secrets: Arc<Secrets>,
+}
+
+impl Setting {
+    async fn expand(&self, text: &str) -> Attempt<String> {
+        expand(text, &self.variables, &self.secrets).await
+    }
+}
+
+#[derive(Clone)]
+pub enum Failure {
+    NeedsSignIn,
+    Other(String),
+}
+
+impl From<String> for Failure {
+    fn from(why: String) -> Self {
+        Self::Other(why)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::NeedsSignIn => "the person must sign in to it, under Connectors or with `tiller connector sign-in`",
+            Self::Other(why) => why.trim_end_matches('.'),
+        })
+    }
+}
+
+pub type Started = Result<Arc<Live>, Failure>;
+
+/// All sessions share it.
+pub struct Connector {
+    pub name: String,
+    pub entry: Entry,
+    pub log: Log,
+    setting: Setting,
+    latest: Mutex<Option<Shared<BoxFuture<'static, Started>>>>,
+}
+
+impl Connector {
+    pub fn new(name: String, entry: Entry, setting: Setting) -> Self {
+        Self { name, entry, log: Log::default(), setting, latest: Mutex::default() }
+    }
+
+    /// Starts it, unless it runs or is starting. The start goes on if nobody waits for it.
+    pub fn connect(&self) -> Shared<BoxFuture<'static, Started>> {
+        let mut latest = self.latest.lock();
+        let holds = |start: &&Shared<_>| {
+            (*start).clone().now_or_never().is_none_or(|started: Started| started.is_ok_and(|live| live.is_alive()))
+        };
+        if let Some(start) = latest.as_ref().filter(holds) {
+            return start.clone();
+        }
+        let (name, entry, setting, log) =
+            (self.name.clone(), self.entry.clone(), self.setting.clone(), self.log.clone());
+        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            let late = format!(
+                "it did not start within {:?}. Raise its `timeoutSeconds` if it needs longer",
+                entry.patience()
+            );
+            let start = tokio::time::timeout(entry.patience(), Live::start(&name, &entry, &setting, &log));
+            let started = start.await.unwrap_or(Err(late.into()));
+            started.inspect_err(|why| log.line(&format!("[Tiller] It is unavailable: {why}.")))
+        }));
+        let start = task.map(|joined| joined.unwrap_or_else(|cause| Err(cause.to_string().into())).map(Arc::new));
+        latest.insert(start.boxed().shared()).clone()
+    }
+
+    /// How its latest start went: `Some(None)` while that goes on.
+    pub fn state(&self) -> Option<Option<Started>> {
+        self.latest.lock().clone().map(FutureExt::now_or_never)
+    }
+
+    pub async fn stop(&self) {
+        let latest = self.latest.lock().take();
+        if let Some(Ok(live)) = latest.and_then(FutureExt::now_or_never)
+            && let Backend::Mcp(client) = &live.backend
+        {
+            client.stop().await;
+        }
+    }
+}
+
+/// A tool of a connector, under the name that models know it by.
+pub struct Listed {
+    pub name: String,
+    pub own: ToolInfo,
+}
+
+pub struct Live {
+    backend: Backend,
+    prefix: String,
+    tools: Mutex<Arc<Vec<Listed>>>,
+    patience: Duration,
+}
+
+enum Backend {
+    Mcp(Box<Client>),
+    Api(Box<Api>, Credentials),
+}
+
+/// A call that is ready to be made.
+pub struct Call {
+    live: Arc<Live>,
+    message: Message,
+}
+
+enum Message {
+    Tool(String, Map<String, Value>),
+    Request(Box<Request>),
+}
+
+pub fn prefix(server: &str) -> String {
+    format!("mcp__{server}__")
+}
+
+impl Live {
+    async fn start(name: &str, entry: &Entry, setting: &Setting, log: &Log) -> Result<Self, Failure> {
+        let backend = match entry.kind() {
+            ConnectorKind::Stdio => Backend::Mcp(Box::new(Client::spawn(entry, setting, log.clone()).await?)),
+            ConnectorKind::Http => Backend::Mcp(Box::new(Client::dial(entry, setting).await?)),
+            ConnectorKind::Openapi => load_api(entry, setting).await?,
+        };
+        let live = Self { backend, prefix: prefix(name), tools: Mutex::default(), patience: entry.patience() };
+        live.list().await?;
+        live.skipped().iter().for_each(|line| log.line(line));
+        Ok(live)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        match &self.backend {
+            Backend::Mcp(client) => client.is_alive(),
+            Backend::Api(..) => true,
+        }
+    }
+
+    /// The operations that could not be converted.
+    pub fn skipped(&self) -> &[String] {
+        match &self.backend {
+            Backend::Mcp(_) => &[],
+            Backend::Api(api, _) => &api.skipped,
+        }
+    }
+
+    pub async fn tools(&self) -> Arc<Vec<Listed>> {
+        if matches!(&self.backend, Backend::Mcp(client) if client.take_tools_changed()) {
+            tokio::time::timeout(self.patience, self.list()).await.ok();
+        }
+        self.tools.lock().clone()
+    }
+
+    async fn list(&self) -> Attempt<()> {
+        let tools = match &self.backend {
+            Backend::Mcp(client) => client.tools().await?,
+            Backend::Api(api, _) => api.tools(),
+        };
+        let wishes: Vec<_> = tools.iter().map(|tool| (tool.name.clone(), tool.name.clone())).collect();
+        let names = unique_names(&wishes, LONGEST_NAME - self.prefix.len());
+        let listed =
+            names.into_iter().zip(tools).map(|(name, own)| Listed { name: format!("{}{name}", self.prefix), own });
+        *self.tools.lock() = Arc::new(listed.collect());
+        Ok(())
+    }
+
+    /// `token` takes the place of all of an OpenAPI service's own credentials.
+    pub fn prepare(
+        self: &Arc<Self>,
+        tool: &ToolInfo,
+        arguments: Map<String, Value>,
+        token: Option<String>,
+    ) -> Attempt<Call> {
+        let message = match &self.backend {
+            Backend::Mcp(_) => Message::Tool(tool.name.clone(), arguments),
+            Backend::Api(api, own) => {
+                let lent = token.map(|token| Credentials { token: Some(token), ..Credentials::default() });
+                Message::Request(Box::new(api.request(&tool.name, &arguments, lent.unwrap_or_else(|| own.clone()))?))
+            }
+        };
+        Ok(Call { live: self.clone(), message })
+    }
+}
+
+async fn load_api(entry: &Entry, setting: &Setting) -> Attempt<Backend> {
+    let mut spec = setting.expand(&entry.spec).await?;
+    if http::parse_url(&spec).is_err() {
+        spec = setting.origin.join(spec).display().to_string();
+    }
+    let expand = async |text: &Option<String>| match text {
+        Some(text) => setting.expand(text).await.map(|text| Some(text.trim().to_owned()).filter(|it| !it.is_empty())),
+        None => Ok(None),
+    };
+    let mut credentials = Credentials { token: expand(&entry.token).await?, ..Credentials::default() };
+    for (scheme, token) in &entry.tokens {
+        credentials.by_scheme.insert(scheme.clone(), setting.expand(token).await?.trim().into());
+    }
+    let filter = Filter { tags: entry.tags.clone(), methods: entry.methods.clone(), paths: entry.paths.clone() };
+    let api = Api::load(&spec, expand(&entry.base_url).await?.as_deref(), &filter).await?;
+    api.check_servers()?;
+    Ok(Backend::Api(Box::new(api), credentials))
+}
+
+impl Call {
+    pub async fn make(self, stop: &CancellationToken) -> Reply {
+        let Live { backend, patience, .. } = &*self.live;
+        match (self.message, backend) {
+            (Message::Tool(name, arguments), Backend::Mcp(client)) => {
+                client.call(&name, arguments, *patience, stop).await
+            }
+            (Message::Request(request), Backend::Api(api, _)) => stop
+                .run_until_cancelled(api.send(*request, *patience))
+                .await
+                .unwrap_or_else(|| Reply::error("Cancelled.")),
+            _ => unreachable!("a call is prepared by its own backend"),
+        }
+    }
+}
+
+/// Exactly what is sent, without any credential.
+impl fmt::Display for Call {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.message {
+            Message::Tool(name, arguments) => write!(out, "{name} {:#}", Value::from(arguments.clone())),
+            Message::Request(request) => request.fmt(out),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Signs in to an MCP server with OAuth, and keeps its tokens in the keychain.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialRefreshGuard,
+    CredentialStore, StoredCredentials,
+};
+use tiller_secrets::Secrets;
+use url::Url;
+
+use super::{Connector, Setting};
+use crate::{Attempt, http};
+
+/// A sign-in that waits for the person's browser to come back.
+pub struct SignIn(AuthorizationSession);
+
+impl SignIn {
+    pub fn page(&self) -> &str {
+        self.0.get_authorization_url()
+    }
+
+    /// `query` is what the browser came back with.
+    pub async fn finish(self, query: HashMap<String, String>) -> Attempt<()> {
+        let field = |name: &str| query.get(name).map(String::as_str);
+        let code = field("code").ok_or(field("error_description").or(field("error")).unwrap_or("no code came back"))?;
+        let exchange = self.0.handle_callback_with_issuer(code, field("state").unwrap_or_default(), field("iss"));
+        exchange.await.map(drop).map_err(|cause| cause.to_string())
+    }
+}
+
+impl Connector {
+    pub async fn sign_in(&self, redirect: &str) -> Attempt<SignIn> {
+        let mut manager = Keychain::new(&self.url().await?, &self.setting).manager().await?;
+        manager.set_metadata(manager.resolve_metadata().await.map_err(|cause| cause.to_string())?.metadata);
+        let mut request = AuthorizationRequest::new(redirect).with_client_name("Tiller");
+        request.client_id = self.entry.client_id.clone();
+        AuthorizationSession::new(manager, request).await.map(SignIn).map_err(|(_, cause)| cause.to_string())
+    }
+
+    pub async fn sign_out(&self) -> Attempt<()> {
+        Keychain::new(&self.url().await?, &self.setting).clear().await.map_err(|cause| cause.to_string())
+    }
+
+    async fn url(&self) -> Attempt<Url> {
+        if self.entry.kind() != tiller_protocol::ConnectorKind::Http {
+            return Err("only a server that is reached over HTTP has a sign-in".into());
+        }
+        http::parse_url(&self.setting.expand(&self.entry.url).await?)
+    }
+}
+
+/// `None` unless the person has signed in to this server.
+pub(super) async fn restore(url: &Url, setting: &Setting) -> Attempt<Option<AuthorizationManager>> {
+    let keychain = Keychain::new(url, setting);
+    if !matches!(keychain.load().await, Ok(Some(_))) {
+        return Ok(None);
+    }
+    let mut manager = keychain.manager().await?;
+    Ok(manager.initialize_from_store().await.map_err(|cause| cause.to_string())?.then_some(manager))
+}
+
+/// Tokens belong to an address, not to a name that another file could give to another server.
+struct Keychain {
+    url: Url,
+    name: String,
+    lock: PathBuf,
+    secrets: Arc<Secrets>,
+}
+
+impl Keychain {
+    fn new(url: &Url, setting: &Setting) -> Self {
+        let name = format!("mcp-{}", &blake3::hash(url.as_str().as_bytes()).to_hex()[..24]);
+        Self { url: url.clone(), lock: setting.home.join("mcp.lock"), name, secrets: setting.secrets.clone() }
+    }
+
+    async fn manager(self) -> Attempt<AuthorizationManager> {
+        let manager = AuthorizationManager::new_allowing_private_addresses(self.url.clone()).await;
+        let mut manager = manager.map_err(|cause| cause.to_string())?;
+        manager.set_credential_store(self);
+        Ok(manager)
+    }
+
+    fn learn(&self, credentials: &StoredCredentials) {
+        let tokens = serde_json::json!(credentials.token_response);
+        ["access_token", "refresh_token"]
+            .iter()
+            .filter_map(|key| tokens[key].as_str())
+            .for_each(|it| self.secrets.learn(it));
+    }
+}
+
+fn failure(cause: impl ToString) -> AuthError {
+    AuthError::CredentialStoreError(cause.to_string())
+}
+
+#[async_trait::async_trait]
+impl CredentialStore for Keychain {
+    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
+        let stored = self.secrets.from_keychain(&self.name).await.map_err(failure)?;
+        Ok(stored.and_then(|json| serde_json::from_str(json.expose()).ok()).inspect(|it| self.learn(it)))
+    }
+
+    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
+        self.learn(&credentials);
+        self.secrets.store(&self.name, &serde_json::to_string(&credentials).map_err(failure)?).await.map_err(failure)
+    }
+
+    async fn clear(&self) -> Result<(), AuthError> {
+        self.secrets.remove(&self.name).await.map_err(failure)
+    }
+
+    /// A refresh token may work only once, so Tiller's processes take turns.
+    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
+        let file = std::fs::File::create(&self.lock).map_err(failure)?;
+        let locked = tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await.map_err(failure)?;
+        Ok(Some(CredentialRefreshGuard::new(locked.map_err(failure)?)))
+    }
+}

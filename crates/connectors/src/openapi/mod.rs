@@ -1,0 +1,185 @@
+//! Swagger 2.0 and OpenAPI 3.0 and 3.1 as tools: one for each path and method.
+
+mod document;
+mod operation;
+mod request;
+mod schema;
+mod security;
+mod style;
+
+use std::{collections::HashMap, time::Duration};
+
+use parking_lot::Mutex;
+use reqwest::{Client, Method};
+use serde_json::{Map, Value, json};
+use url::{Origin, Url};
+
+use self::{
+    document::Document,
+    operation::{BYTES, Declared, Payload, items, word},
+    schema::Definitions,
+};
+pub use self::{operation::Operation, request::Request, security::Credentials};
+use crate::{Attempt, LONGEST_NAME, Reply, ToolInfo, http, unique_names};
+
+const METHODS: &[&str] = &["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+
+/// An operation is kept if it matches one entry of each list that is not empty.
+#[derive(Clone, Default, PartialEq)]
+pub struct Filter {
+    pub tags: Vec<String>,
+    pub methods: Vec<String>,
+    /// Each stands for itself and all below it.
+    pub paths: Vec<String>,
+}
+
+pub struct Api {
+    pub operations: Vec<Operation>,
+    /// The operations that could not be converted, each with the cause.
+    pub skipped: Vec<String>,
+    definitions: Definitions,
+    location: Url,
+    base_url: Option<Url>,
+    /// By whether they follow redirects, which only reads do.
+    clients: Mutex<HashMap<(Origin, bool), Client>>,
+}
+
+impl Api {
+    /// `spec` is a file or a URL. `base_url` replaces the spec's servers and base path.
+    pub async fn load(spec: &str, base_url: Option<&str>, filter: &Filter) -> Attempt<Self> {
+        let base_url = base_url.map(http::parse_url).transpose()?;
+        let refuse = |why: &str| format!("{spec} cannot be used: {why}. Give a Swagger 2.0 or OpenAPI 3 file or URL.");
+        let document = Document::load(spec).await.map_err(|why| refuse(&why))?;
+        let version = style::text(document.root.get("openapi").unwrap_or(&document.root["swagger"]));
+        if !version.starts_with(['2', '3']) {
+            return Err(refuse("it has no `openapi` or `swagger` field of a known version"));
+        }
+
+        let mut skipped = Vec::new();
+        let declared = declared(&document, &mut skipped);
+        filter.check(&declared)?;
+        // Named before they are filtered, so that a filter renames nothing.
+        let names = unique_names(&declared.iter().map(wish).collect::<Vec<_>>(), LONGEST_NAME);
+        let (mut definitions, mut operations) = (Definitions::default(), Vec::new());
+        for (declared, name) in declared.iter().zip(names).filter(|(declared, _)| filter.keeps(declared)) {
+            match declared.convert(name.clone(), &mut definitions) {
+                Ok(operation) => operations.push(operation),
+                Err(why) => skipped.push(format!("{name} ({} {}) is left out: {why}.", declared.method, declared.path)),
+            }
+        }
+        Ok(Self { operations, skipped, definitions, location: document.location, base_url, clients: Mutex::default() })
+    }
+
+    pub fn operation(&self, name: &str) -> Option<&Operation> {
+        self.operations.iter().find(|operation| operation.name == name)
+    }
+
+    pub fn tools(&self) -> Vec<ToolInfo> {
+        self.operations.iter().map(|operation| self.tool(operation)).collect()
+    }
+
+    /// Its schema holds only the definitions that it reaches.
+    fn tool(&self, operation: &Operation) -> ToolInfo {
+        let mut schema = Map::from_iter([
+            ("type".into(), json!("object")),
+            ("properties".into(), operation.properties.clone().into()),
+            ("required".into(), json!(operation.required)),
+        ]);
+        if !operation.definitions.is_empty() {
+            schema.insert("$defs".into(), self.definitions.table(&operation.definitions).into());
+        }
+        let description = match &operation.payload {
+            Some(Payload::Multipart(files)) if !files.is_empty() => format!("{}\n{BYTES}", operation.description),
+            _ => operation.description.clone(),
+        };
+        ToolInfo { name: operation.name.clone(), description, schema, only_reads: operation.only_reads() }
+    }
+
+    /// Fails if no request could be sent, for want of a server.
+    pub fn check_servers(&self) -> Attempt<()> {
+        self.operations.iter().map(|operation| self.base(operation)).min_by_key(Result::is_err).transpose().map(drop)
+    }
+
+    pub fn request(&self, name: &str, arguments: &Map<String, Value>, credentials: Credentials) -> Attempt<Request> {
+        let operation = self.operation(name).ok_or_else(|| format!("There is no operation `{name}`."))?;
+        Request::new(operation, &self.base(operation)?, arguments, credentials)
+    }
+
+    pub async fn send(&self, request: Request, patience: Duration) -> Reply {
+        match self.client(&request.url, request.only_reads()) {
+            Ok(client) => request.send(&client, patience).await,
+            Err(why) => Reply::error(why),
+        }
+    }
+
+    fn client(&self, url: &Url, follows: bool) -> Attempt<Client> {
+        let (mut clients, key) = (self.clients.lock(), (url.origin(), follows));
+        if let Some(client) = clients.get(&key) {
+            return Ok(client.clone());
+        }
+        let client = if follows { http::client_within_origin(url) } else { http::client(url) }?;
+        Ok(clients.entry(key).or_insert(client).clone())
+    }
+
+    fn base(&self, operation: &Operation) -> Attempt<Url> {
+        let own = || self.location.join(operation.server.as_deref().unwrap_or("/")).ok();
+        let base = self.base_url.clone().or_else(own).filter(|url| matches!(url.scheme(), "http" | "https"));
+        base.ok_or_else(|| "The spec names no server. Give one with --base-url, or as `baseUrl` in mcp.json.".into())
+    }
+}
+
+fn declared<'a>(document: &'a Document, skipped: &mut Vec<String>) -> Vec<Declared<'a>> {
+    let mut all = Vec::new();
+    let paths = document.root["paths"].as_object().into_iter().flatten();
+    for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
+        let item = match document.resolve(item) {
+            Ok(item) => item,
+            Err(why) => {
+                skipped.push(format!("{path} is left out: {why}."));
+                continue;
+            }
+        };
+        for (key, own) in item.as_object().into_iter().flatten() {
+            if METHODS.contains(&key.to_lowercase().as_str())
+                && let Ok(method) = key.to_uppercase().parse::<Method>()
+            {
+                all.push(Declared { document, method, path, item, own });
+            }
+        }
+    }
+    all
+}
+
+/// The name that an operation would like, and what tells it from all others.
+fn wish(declared: &Declared) -> (String, String) {
+    let identity = format!("{} {}", declared.method.as_str().to_lowercase(), declared.path);
+    let id = declared.own["operationId"].as_str().filter(|id| id.contains(|it: char| it.is_ascii_alphanumeric()));
+    (id.unwrap_or(&identity).into(), identity)
+}
+
+impl Filter {
+    fn keeps(&self, declared: &Declared) -> bool {
+        let any =
+            |wanted: &[String], test: &dyn Fn(&str) -> bool| wanted.is_empty() || wanted.iter().any(|it| test(it));
+        let is_below = |path: &str| {
+            let rest = declared.path.strip_prefix(path.trim_end_matches(['*', '/']));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
+        };
+        any(&self.tags, &|tag| tags(declared).any(|it| it.eq_ignore_ascii_case(tag)))
+            && any(&self.methods, &|method| declared.method.as_str().eq_ignore_ascii_case(method))
+            && any(&self.paths, &is_below)
+    }
+
+    /// A filter that keeps nothing is a slip of the hand.
+    fn check(&self, declared: &[Declared]) -> Attempt<()> {
+        if declared.is_empty() || declared.iter().any(|it| self.keeps(it)) {
+            return Ok(());
+        }
+        let known: std::collections::BTreeSet<_> = declared.iter().flat_map(tags).collect();
+        Err(format!("No operation matches the filter. The spec's tags are: {}.", Vec::from_iter(known).join(", ")))
+    }
+}
+
+fn tags<'a>(declared: &Declared<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    items(&declared.own["tags"]).iter().map(word)
+}

@@ -1,0 +1,114 @@
+//! Where a credential goes: where the operation's security scheme says, and nowhere else.
+
+use std::collections::BTreeMap;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::Value;
+
+use super::{
+    document::Document,
+    operation::{Place, items},
+    style::encode,
+};
+
+#[derive(Clone, Default)]
+pub struct Credentials {
+    /// For any scheme that has none of its own.
+    pub token: Option<String>,
+    pub by_scheme: BTreeMap<String, String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Scheme {
+    name: String,
+    pub place: Place,
+    /// The header, query parameter or cookie.
+    pub field: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Bearer,
+    Basic,
+    Key,
+}
+
+impl Scheme {
+    /// The ways in which an operation may be authorised. All schemes of one way apply together.
+    pub fn ways(document: &Document, operation: &Value) -> Vec<Vec<Self>> {
+        let listed = operation.get("security").unwrap_or(&document.root["security"]);
+        let way = |entry: &Value| entry.as_object()?.keys().map(|name| Self::named(document, name)).collect();
+        items(listed).iter().filter_map(way).filter(|way: &Vec<_>| !way.is_empty()).collect()
+    }
+
+    fn named(document: &Document, name: &str) -> Option<Self> {
+        let root = &document.root;
+        let declared = root["securityDefinitions"].get(name).unwrap_or(&root["components"]["securitySchemes"][name]);
+        let declared = document.resolve(declared).ok()?;
+        let word = |key: &str| declared[key].as_str().unwrap_or_default().to_lowercase();
+        let (place, field, kind) = match (word("type").as_str(), word("scheme").as_str()) {
+            ("apikey", _) => (Place::named(&word("in"))?, declared["name"].as_str()?, Kind::Key),
+            ("basic", _) | ("http", "basic") => (Place::Header, "Authorization", Kind::Basic),
+            ("oauth2" | "openidconnect", _) | ("http", "bearer") => (Place::Header, "Authorization", Kind::Bearer),
+            _ => return None,
+        };
+        Some(Self { name: name.into(), place, field: field.into(), kind })
+    }
+
+    /// A token may come as a whole `Authorization` value.
+    fn value(&self, token: &str) -> String {
+        match (self.kind, split(token)) {
+            (Kind::Bearer, (_, bare)) => format!("Bearer {bare}"),
+            (Kind::Basic, (None, pair)) => format!("Basic {}", BASE64_STANDARD.encode(pair)),
+            (Kind::Key, (Some(_), bare)) if !self.field.eq_ignore_ascii_case("authorization") => bare.into(),
+            _ => token.into(),
+        }
+    }
+
+    /// Lower suits the token better. A query comes late, since servers log it.
+    fn rank(&self, token: &str) -> u8 {
+        let is_pair = split(token).0.map_or(token.contains(':'), |kind| kind == Kind::Basic);
+        match (self.kind, self.place) {
+            (Kind::Basic, _) if is_pair => 1,
+            (Kind::Basic, _) => 5,
+            (Kind::Bearer, _) => 2,
+            (Kind::Key, Place::Query) => 4,
+            (Kind::Key, _) => 3,
+        }
+    }
+}
+
+fn split(token: &str) -> (Option<Kind>, &str) {
+    match token.split_once(' ') {
+        Some((word, rest)) if word.eq_ignore_ascii_case("bearer") => (Some(Kind::Bearer), rest.trim()),
+        Some((word, rest)) if word.eq_ignore_ascii_case("basic") => (Some(Kind::Basic), rest.trim()),
+        _ => (None, token),
+    }
+}
+
+impl Credentials {
+    /// The schemes of the way that these credentials suit best, each with its value.
+    pub(super) fn apply<'a>(&self, ways: &'a [Vec<Scheme>]) -> Vec<(&'a Scheme, String)> {
+        let fill = |scheme: &'a Scheme| match self.by_scheme.get(&scheme.name) {
+            Some(token) => Some((0, scheme, scheme.value(token))),
+            None => self.token.as_ref().map(|token| (scheme.rank(token), scheme, scheme.value(token))),
+        };
+        let filled = ways.iter().filter_map(|way| way.iter().map(fill).collect::<Option<Vec<_>>>());
+        let best = filled.min_by_key(|way| (way.iter().filter(|it| it.0 > 0).count(), way.iter().map(|it| it.0).max()));
+        best.into_iter().flatten().map(|(_, scheme, value)| (scheme, value)).collect()
+    }
+
+    /// An API may echo its credential, in any form in which it was sent.
+    pub(super) fn redact(&self, mut text: String) -> String {
+        for token in self.token.iter().chain(self.by_scheme.values()) {
+            let bare = token.rsplit(' ').next().unwrap_or(token);
+            if bare.len() >= 4 {
+                for form in [BASE64_STANDARD.encode(token), encode(bare), bare.into()] {
+                    text = text.replace(&form, "[redacted]");
+                }
+            }
+        }
+        text
+    }
+}

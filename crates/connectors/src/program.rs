@@ -1,0 +1,105 @@
+//! A program that Tiller talks to on its standard input and output. It cannot outlive Tiller.
+
+use std::{collections::VecDeque, path::Path, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tiller_sandbox::{Command, Pipes, Runner, Stopper, Update};
+use tokio::sync::watch;
+
+use crate::Attempt;
+
+const LONGEST_LOG: usize = 32 << 10;
+const LAST_WORDS: usize = 600;
+const SETTLING: Duration = Duration::from_millis(300);
+
+/// The end of what a program has written to standard error.
+#[derive(Clone, Default)]
+pub struct Log(Arc<Mutex<VecDeque<u8>>>);
+
+impl Log {
+    pub fn line(&self, text: &str) {
+        self.push(format!("{text}\n").as_bytes());
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(self.0.lock().make_contiguous()).into_owned()
+    }
+
+    fn push(&self, chunk: &[u8]) {
+        let mut kept = self.0.lock();
+        kept.extend(chunk);
+        let excess = kept.len().saturating_sub(LONGEST_LOG);
+        kept.drain(..excess);
+    }
+}
+
+/// Dropping it ends the program and all that it started.
+pub struct Program {
+    pub log: Log,
+    stopper: Stopper,
+    /// Set when it exits, and closed when its whole tree is gone.
+    status: watch::Receiver<Option<i32>>,
+}
+
+impl Program {
+    pub async fn start(runner: &Runner, line: String, folder: &Path, log: Log) -> Attempt<(Self, Pipes)> {
+        let (mut process, pipes) = runner.attach(Command::new(line, folder)).await.map_err(|it| it.to_string())?;
+        let (exited, status) = watch::channel(None);
+        let program = Self { log: log.clone(), stopper: process.stopper(), status };
+        tokio::spawn(async move {
+            while let Some(update) = process.next().await {
+                match update {
+                    Update::Output(chunk) => log.push(&chunk),
+                    Update::Exited(exit) => {
+                        exited.send_replace(Some(exit.code.unwrap_or(-1)));
+                        process.stop();
+                    }
+                }
+            }
+        });
+        Ok((program, pipes))
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.status.borrow().is_some()
+    }
+
+    pub async fn exit_status(&self) -> Option<i32> {
+        *self.status.clone().wait_for(Option::is_some).await.ok()?
+    }
+
+    /// Waits until its whole tree is gone.
+    pub async fn stop(&self) {
+        self.stopper.stop();
+        let mut status = self.status.clone();
+        while status.changed().await.is_ok() {}
+    }
+
+    /// If it has exited, how, which says more than the `symptom` that its client saw.
+    pub async fn explain(&self, symptom: impl ToString) -> String {
+        let Ok(Some(status)) = tokio::time::timeout(SETTLING, self.exit_status()).await else {
+            return symptom.to_string();
+        };
+        let log = self.log.text();
+        let end = log[log.ceil_char_boundary(log.len().saturating_sub(LAST_WORDS))..].trim();
+        format!("it exited with status {status}{}{end}", if end.is_empty() { "" } else { ": " })
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        self.stopper.stop();
+    }
+}
+
+/// A shell line that runs exactly these words.
+pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> Attempt<String> {
+    shlex::try_join(words).map_err(|_| "the command holds a NUL character".into())
+}
+
+/// The first of these command lines whose program is on the PATH.
+pub fn installed<'a>(lines: &[&'a str], environment: &tiller_sandbox::Environment) -> Option<&'a str> {
+    let is_found =
+        |program| which::which_in_global(program, environment.get("PATH")).is_ok_and(|mut it| it.next().is_some());
+    lines.iter().copied().find(|line| line.split(' ').next().is_some_and(is_found))
+}

@@ -1,0 +1,221 @@
+//! An agent and its connectors as a service: lasting conversations, each a session of its own.
+
+pub(crate) mod route;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tiller_agent::Finished;
+use tiller_protocol::{
+    Agent, CreateSession, Error, EventBody, Mode, Part, Purpose, Result, Rights, Session, SessionChanges, SessionId,
+    SessionOperations, SessionStatus, TurnStatus,
+};
+use tiller_store::Record;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Heard, Service, operations::check_message};
+
+/// Those of the default agent. None of them reads or writes anything of another session's.
+const TOOLS: &[&str] =
+    &["read", "glob", "grep", "write", "edit", "delete", "shell", "lsp", "web_*", "knowledge", "mcp__*"];
+const PLAN: &str = "First make a short plan for this. Look up what you need, and change nothing yet.";
+const EXECUTE: &str = "Carry out your plan now.";
+const REVIEW: &str = "Review what was done against what was asked, by reading the present state. Then give your final \
+                      answer to the request, and name anything that is not done.";
+const LOOK: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub(crate) struct Chats {
+    /// Each conversation takes one message at a time.
+    turns: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    rate: route::Rate,
+}
+
+pub struct ChatMessage {
+    /// The caller's name for the conversation.
+    pub name: String,
+    pub text: String,
+    pub agent: Option<String>,
+    pub phases: Option<bool>,
+    /// The caller's own, for the API behind Tiller.
+    pub token: Option<String>,
+}
+
+pub enum Chatter {
+    Phase(&'static str),
+    Heard(Heard),
+}
+
+pub(crate) enum Loan {
+    None,
+    Token(String),
+    /// The turn was begun with a token that this process does not have. Tiller's own must not stand in.
+    Lost,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Conversation {
+    key: String,
+    session: SessionId,
+    /// Whether its latest message came with a token.
+    borrowed: bool,
+}
+
+impl Record for Conversation {
+    const KIND: &str = "chat_conversation";
+
+    fn id(&self) -> String {
+        self.key.clone()
+    }
+
+    fn scope(&self) -> String {
+        self.session.to_string()
+    }
+}
+
+impl Service {
+    /// Answers a message, once the conversation's earlier ones are answered.
+    pub async fn chat(
+        &self,
+        message: ChatMessage,
+        quit: CancellationToken,
+        hear: impl FnMut(Chatter),
+    ) -> Result<Finished> {
+        let settings = self.settings()?;
+        check_message(&[Part::Text { text: message.text.clone() }])?;
+        self.engine().providers.check(&settings, &self.0.host.model.clone().unwrap_or_default())?;
+        let agent = message.agent.or_else(|| settings.chat.agent.clone());
+        let key = blake3::hash(json!([self.0.host.workspace, agent, message.name]).to_string().as_bytes()).to_string();
+        let _turn = self.await_turn(&key).await?;
+
+        let session = match self.conversation(&key).await? {
+            Some(session) => session,
+            None => self.begin_conversation(&message.name, agent, settings.chat.mode).await?,
+        };
+        let record = Conversation { key, session: session.id.clone(), borrowed: message.token.is_some() };
+        self.store().transact(move |records| records.put(&record)).await?;
+        self.0.hub.lent.lock().extend(message.token.map(|token| (session.id.clone(), token)));
+        let (mode, text) = (settings.chat.mode, message.text);
+        let steps = match message.phases.unwrap_or(settings.chat.phases) {
+            true => vec![
+                (Some("plan"), Mode::Plan, format!("{text}\n\n{PLAN}")),
+                (Some("execute"), mode, EXECUTE.into()),
+                (Some("review"), Mode::Plan, REVIEW.into()),
+            ],
+            false => vec![(None, mode, text)],
+        };
+        let finished = self.take_steps(&session, steps, quit, hear).await;
+        self.0.hub.lent.lock().remove(&session.id);
+        finished
+    }
+
+    async fn take_steps(
+        &self,
+        session: &Session,
+        steps: Vec<(Option<&'static str>, Mode, String)>,
+        quit: CancellationToken,
+        mut hear: impl FnMut(Chatter),
+    ) -> Result<Finished> {
+        let (mut current, mut last) = (session.mode, None);
+        for (phase, mode, text) in steps {
+            let mode = mode.min(session.rights.highest_mode());
+            if std::mem::replace(&mut current, mode) != mode {
+                let changes = SessionChanges { mode: Some(mode), ..SessionChanges::default() };
+                self.engine().log(&session.id, vec![EventBody::SessionUpdated(changes)]).await?;
+            }
+            phase.into_iter().for_each(|phase| hear(Chatter::Phase(phase)));
+            let exchange =
+                self.exchange(&session.id, vec![Part::Text { text }], quit.clone(), |it| hear(Chatter::Heard(it)));
+            if last.insert(exchange.await?).status != TurnStatus::Done {
+                break;
+            }
+        }
+        last.ok_or_else(|| Error::internal("a message has at least one step"))
+    }
+
+    /// A conversation that waits for a person could wait for days, so that is refused.
+    async fn await_turn(&self, key: &str) -> Result<tokio::sync::OwnedMutexGuard<()>> {
+        let turn = {
+            let mut turns = self.0.chats.turns.lock();
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            let turn = turns.get(key).and_then(Weak::upgrade).unwrap_or_default();
+            turns.insert(key.into(), Arc::downgrade(&turn));
+            turn
+        };
+        let (mut queued, mut guard) = (std::pin::pin!(turn.lock_owned()), None);
+        loop {
+            match guard {
+                None => guard = tokio::time::timeout(LOOK, &mut queued).await.ok(),
+                // A turn that was resumed from the inbox holds no lock here.
+                Some(_) => tokio::time::sleep(LOOK).await,
+            }
+            match self.conversation(key).await?.map(|session| session.status) {
+                Some(SessionStatus::Waiting) => {
+                    return Err(Error::conflict(
+                        "This conversation waits for a person to answer in Tiller's Inbox. Send the message again afterwards.",
+                    ));
+                }
+                Some(SessionStatus::Running) => {}
+                _ if let Some(guard) = guard.take() => return Ok(guard),
+                _ => {}
+            }
+        }
+    }
+
+    /// One whose session was deleted starts afresh.
+    async fn conversation(&self, key: &str) -> Result<Option<Session>> {
+        let key = key.to_owned();
+        let find = move |records: &tiller_store::Records| {
+            let known = records.get::<Conversation>(key)?;
+            Ok(known.and_then(|it| records.session(&it.session).ok()).filter(|session| session.deleted.is_none()))
+        };
+        self.store().view(find).await
+    }
+
+    async fn begin_conversation(&self, name: &str, agent: Option<String>, mode: Mode) -> Result<Session> {
+        let rights = Rights { tools: Some(TOOLS.iter().map(|tool| tool.to_string()).collect()), ..Rights::default() };
+        let default = agent.is_none().then(|| {
+            let agent = Box::new(Agent { rights, ..Agent::default() });
+            let revision = blake3::hash(json!(agent).to_string().as_bytes()).to_string();
+            EventBody::Assigned { agent, revision, purpose: Purpose::Person }
+        });
+        let session =
+            self.session_create(CreateSession { agent, mode: Some(mode), ..CreateSession::default() }).await?;
+        let title = Some(format!("Chat: {}", tiller_connectors::shorten(&name.replace(char::is_control, " "), 80)));
+        let titled = EventBody::SessionUpdated(SessionChanges { title, ..SessionChanges::default() });
+        self.engine().log(&session.id, default.into_iter().chain([titled]).collect()).await?;
+        self.store().session(&session.id).await
+    }
+
+    pub(crate) async fn loan(&self, session: &SessionId) -> Result<Loan> {
+        if let Some(token) = self.0.hub.lent.lock().get(session) {
+            return Ok(Loan::Token(token.clone()));
+        }
+        let session = session.clone();
+        let known = self.store().view(|records| records.within::<Conversation>(session)).await?;
+        Ok(if known.iter().any(|it| it.borrowed) { Loan::Lost } else { Loan::None })
+    }
+}
+
+/// The server-sent event for what was heard, if callers are told of it.
+fn event(chatter: Chatter) -> Option<(&'static str, Value)> {
+    Some(match chatter {
+        Chatter::Phase(phase) => ("phase", json!({"phase": phase})),
+        Chatter::Heard(Heard::Text(text)) => ("text_delta", json!({"text": text})),
+        Chatter::Heard(Heard::Event(event)) => match event.body {
+            EventBody::ToolStarted { call, tool, input, .. } => {
+                ("tool_call", json!({"id": call, "name": tool, "arguments": input}))
+            }
+            EventBody::ToolFinished(it) => {
+                ("tool_result", json!({"id": it.call, "outcome": it.outcome, "output": it.output}))
+            }
+            _ => return None,
+        },
+    })
+}

@@ -1,0 +1,231 @@
+//! The person's commands, run at set moments of a session. Each is given the event as JSON on its input.
+
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tiller_agent::{Aide, Kit, Outset, State};
+use tiller_connectors::{Attempt, shorten};
+use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult, TurnStatus};
+use tiller_sandbox::{Command, Runner};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::remote;
+use crate::Service;
+
+const USUAL_SECONDS: f64 = 10.0;
+const LONGEST_SAYING: usize = 8000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Moment(&'static str);
+
+const SESSION_START: Moment = Moment("session_start");
+const BEFORE_TOOL: Moment = Moment("pre_tool_use");
+const AFTER_TOOL: Moment = Moment("post_tool_use");
+const APPROVAL: Moment = Moment("approval");
+const STOP: Moment = Moment("stop");
+const TASK_COMPLETED: Moment = Moment("task_completed");
+const MOMENTS: [Moment; 6] = [SESSION_START, BEFORE_TOOL, AFTER_TOOL, APPROVAL, STOP, TASK_COMPLETED];
+
+impl Moment {
+    pub fn name(self) -> &'static str {
+        self.0
+    }
+}
+
+pub(super) struct Hook {
+    pub moment: Moment,
+    pub command: String,
+    /// Only a workspace's has one.
+    pub fingerprint: Option<String>,
+    /// Tools' names with `|` between them, each of which may end in `*`.
+    matcher: Option<String>,
+    patience: Duration,
+}
+
+impl Hook {
+    pub fn parse(moment: &str, value: &Value, fingerprint: Option<String>) -> Attempt<Self> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Written {
+            command: String,
+            matcher: Option<String>,
+            timeout: Option<f64>,
+        }
+        let plain = |name: &str| name.replace('_', "").to_lowercase();
+        let moment = MOMENTS.into_iter().find(|known| plain(known.0) == plain(moment));
+        let moment = moment.ok_or_else(|| format!("the moments are {}", MOMENTS.map(Moment::name).join(", ")))?;
+        let value = if value.is_string() { &json!({"command": value}) } else { value };
+        let Written { command, matcher, timeout } = Written::deserialize(value).map_err(|cause| cause.to_string())?;
+        let seconds = Some(timeout.unwrap_or(USUAL_SECONDS)).filter(|seconds| (0.1..=600.0).contains(seconds));
+        let patience = Duration::from_secs_f64(seconds.ok_or("`timeout` must be between 0.1 and 600 seconds")?);
+        Ok(Self { moment, command, fingerprint, matcher: matcher.filter(|it| !it.trim().is_empty()), patience })
+    }
+
+    fn matches(&self, tool: Option<&str>) -> bool {
+        let (Some(matcher), Some(tool)) = (&self.matcher, tool.map(str::to_lowercase)) else { return true };
+        let covers = |name: &str| name == tool || name.strip_suffix('*').is_some_and(|start| tool.starts_with(start));
+        matcher.to_lowercase().split('|').map(str::trim).any(covers)
+    }
+}
+
+pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset, state: &State, all: Vec<Hook>) {
+    if all.is_empty() {
+        return;
+    }
+    let runner = Runner::new(outset.scope.environment.clone(), None);
+    let hooks = Arc::new(Hooks { service: service.clone(), session: outset.session.clone(), runner, all });
+    let over = CancellationToken::new();
+    service.0.hub.trailing.spawn(hooks.clone().follow(over.clone()));
+    let is_new = AtomicBool::new(state.task == 0 && outset.session.root() == &outset.session.id);
+    kit.aides.push(Arc::new(Inline { hooks, is_new, inputs: Mutex::default(), _over: over.drop_guard() }));
+}
+
+struct Hooks {
+    service: Service,
+    session: Session,
+    runner: Runner,
+    all: Vec<Hook>,
+}
+
+impl Hooks {
+    /// What each printed, or why it failed. Before a tool, the first failure ends it.
+    async fn run(&self, moment: Moment, mut event: Value) -> Vec<Attempt<String>> {
+        (event["event"], event["session"]) = (moment.0.into(), self.session.id.as_str().into());
+        event["workspace"] = self.session.workspace.as_str().into();
+        let mut outcomes = Vec::new();
+        for hook in self.all.iter().filter(|hook| hook.moment == moment && hook.matches(event["tool"].as_str())) {
+            let input = self.service.engine().secrets.redact(&event.to_string()).into_owned();
+            let ran = feed(&self.runner, &hook.command, self.session.folder(), &input, hook.patience).await;
+            outcomes.push(ran.map_err(|why| format!("The `{}` hook `{}` {why}", moment.0, shorten(&hook.command, 80))));
+            if moment == BEFORE_TOOL && outcomes.iter().any(Result::is_err) {
+                break;
+            }
+        }
+        outcomes
+    }
+
+    /// Runs the hooks that hold nothing up, until the turn is over.
+    async fn follow(self: Arc<Self>, over: CancellationToken) -> Option<()> {
+        let mut follower = self.service.store().follow(&self.session.id, self.session.last_seq);
+        loop {
+            let next = over.run_until_cancelled(follower.next()).await;
+            let is_last = next.is_none();
+            let events = if let Some(events) = next { events } else { follower.catch_up().await };
+            for event in events.ok()? {
+                self.react(&event).await;
+                if matches!(event.body, EventBody::TurnFinished { .. }) {
+                    return None;
+                }
+            }
+            (!is_last).then_some(())?;
+        }
+    }
+
+    async fn react(&self, event: &Event) {
+        let moments: &[Moment] = match (&event.body, &self.session.purpose) {
+            (EventBody::ApprovalRequested(_), _) => &[APPROVAL],
+            (EventBody::TurnFinished { .. }, Purpose::Child(_)) => &[],
+            (EventBody::TurnFinished { status: TurnStatus::Done, .. }, Purpose::Task { .. }) => &[STOP, TASK_COMPLETED],
+            (EventBody::TurnFinished { .. }, _) => &[STOP],
+            _ => &[],
+        };
+        for moment in moments {
+            for why in self.run(*moment, json!(event.body)).await.into_iter().filter_map(Result::err) {
+                self.service
+                    .engine()
+                    .log(&self.session.id, vec![EventBody::notice(NoticeKind::Connector, why)])
+                    .await
+                    .ok();
+            }
+        }
+    }
+}
+
+/// The hooks that a step waits for.
+struct Inline {
+    hooks: Arc<Hooks>,
+    is_new: AtomicBool,
+    /// The calls that were let through.
+    inputs: Mutex<HashMap<CallId, Value>>,
+    _over: DropGuard,
+}
+
+impl Aide for Inline {
+    fn before_request<'a>(&'a self, _: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
+        async {
+            if !self.is_new.swap(false, Ordering::Relaxed) {
+                return Vec::new();
+            }
+            let tell = |outcome: Attempt<String>| match outcome {
+                Ok(text) => (!text.is_empty()).then_some(EventBody::Reminder { text }),
+                Err(why) => Some(EventBody::notice(NoticeKind::Connector, why)),
+            };
+            self.hooks.run(SESSION_START, json!({})).await.into_iter().filter_map(tell).collect()
+        }
+        .boxed()
+    }
+
+    fn before_call<'a>(&'a self, call: &'a ToolCall, input: &'a Value) -> BoxFuture<'a, Option<String>> {
+        async move {
+            let event = match call.tool.as_str() {
+                remote::CALL => json!({"call": call.id, "tool": input["name"], "input": input["arguments"]}),
+                tool => json!({"call": call.id, "tool": tool, "input": input}),
+            };
+            let objection = self.hooks.run(BEFORE_TOOL, event.clone()).await.into_iter().find_map(Result::err);
+            self.inputs.lock().extend(objection.is_none().then(|| (call.id.clone(), event)));
+            objection
+        }
+        .boxed()
+    }
+
+    fn after_call<'a>(&'a self, call: &'a ToolCall, result: &'a mut ToolResult) -> BoxFuture<'a, ()> {
+        async {
+            let known = self.inputs.lock().remove(&call.id);
+            let mut event = known.unwrap_or_else(|| json!({"call": call.id, "tool": call.tool}));
+            (event["outcome"], event["output"]) = (json!(result.outcome), json!(result.output));
+            let said =
+                self.hooks.run(AFTER_TOOL, event).await.into_iter().map(|outcome| outcome.unwrap_or_else(|why| why));
+            result.output.extend(said.filter(|text| !text.is_empty()).map(|text| format!("\n\n{text}")));
+        }
+        .boxed()
+    }
+}
+
+/// Runs a line with this input, and gives its output. A failure is the end of a sentence about it.
+pub(super) async fn feed(
+    runner: &Runner,
+    line: &str,
+    folder: &Path,
+    input: &str,
+    patience: Duration,
+) -> Attempt<String> {
+    let (process, pipes) =
+        runner.attach(Command::new(line, folder)).await.map_err(|it| format!("did not start: {it}"))?;
+    let (mut sink, mut source, mut printed) = (pipes.input, pipes.output, Vec::new());
+    // It need not read its input.
+    let write = async move { sink.write_all(format!("{input}\n").as_bytes()).await.ok() };
+    let read = async {
+        (&mut source).take(2 * LONGEST_SAYING as u64).read_to_end(&mut printed).await.ok();
+        tokio::io::copy(&mut source, &mut tokio::io::sink()).await.ok();
+    };
+    let (ran, ..) = tokio::join!(process.collect(patience), write, read);
+    let printed = String::from_utf8_lossy(&printed);
+    let said = shorten(format!("{}\n{}", ran.output.trim(), printed.trim()).trim(), LONGEST_SAYING);
+    match ran.exit.code {
+        _ if ran.timed_out => Err(format!("did not end within {patience:?}.")),
+        Some(0) => Ok(shorten(printed.trim(), LONGEST_SAYING)),
+        code => Err(format!("exited with status {}. {said}", code.unwrap_or(-1)).trim_end().into()),
+    }
+}

@@ -1,0 +1,36 @@
+//! Calls to another system's tools.
+
+use tiller_protocol::{Decider, Decision, Mode, Pattern, Reach, RuleEffect, RuleKind};
+
+use super::{FULL, Gate, Verdict};
+
+impl Gate<'_> {
+    pub(super) fn call(&self, tool: &str, only_reads: bool, setting: Option<Decision>) -> Verdict {
+        let covers = |text: &str| text == tool || text.strip_suffix('*').is_some_and(|start| tool.starts_with(start));
+        let rule = |effect| self.rules(effect, RuleKind::Tool).find(|rule| covers(&rule.pattern.text));
+        let by_setting = |decision, word| Verdict::new(decision, Decider::Rule, format!("This tool is set to {word}."));
+        let verdict = if let Some(rule) = rule(RuleEffect::Deny) {
+            Verdict::by_rule(rule)
+        } else if setting == Some(Decision::Deny) {
+            by_setting(Decision::Deny, "deny")
+        } else if self.mode == Mode::Plan && !only_reads {
+            Verdict::refuse_in_plan("changes nothing in other systems")
+        } else if self.mode == Mode::Full {
+            Verdict::allow(FULL)
+        } else if setting == Some(Decision::Ask) {
+            by_setting(Decision::Ask, "ask")
+        } else if only_reads {
+            Verdict::allow("It only reads.")
+        } else if setting == Some(Decision::Allow) {
+            by_setting(Decision::Allow, "allow")
+        } else if let Some(rule) = rule(RuleEffect::Allow) {
+            Verdict::by_rule(rule)
+        } else {
+            Verdict::ask(
+                "It may change something in another system.",
+                Some(Pattern { kind: RuleKind::Tool, text: tool.into() }),
+            )
+        };
+        Verdict { reach: if only_reads { Reach::None } else { Reach::Outside }, ..verdict }
+    }
+}
