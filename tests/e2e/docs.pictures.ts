@@ -1,5 +1,8 @@
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "vitest";
+import { installed } from "./support/processes";
 import { showcase } from "./support/showcase";
 
 test("takes the pictures in docs/images", async () => {
@@ -9,6 +12,7 @@ test("takes the pictures in docs/images", async () => {
     await page.emulateMedia({ colorScheme });
     await page.locator(`html[data-theme=${colorScheme}]`).waitFor();
     const path = join(import.meta.dirname, `../../docs/images/session-${colorScheme}.png`);
-    await page.screenshot({ path, animations: "disabled" });
+    const input = await page.screenshot({ animations: "disabled" });
+    writeFileSync(path, execFileSync(installed("pngquant"), ["--nofs", "--strip", "-"], { input }));
   }
 });

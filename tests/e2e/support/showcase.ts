@@ -48,6 +48,7 @@ const EXPLANATION = `Two requests could both find the token expired and both cal
 export async function showcase(): Promise<App> {
   const app = await App.start({
     files: { "package.json": '{ "type": "module" }\n', "src/auth.js": AUTH, "src/api.js": API },
+    settings: "[providers.local.models.scripted]\ncontext_tokens = 200000\n",
     browser: { viewport: { width: 1360, height: 820 }, deviceScaleFactor: 1.5 },
   });
   const { server, model, machine } = app;
@@ -92,6 +93,7 @@ export async function showcase(): Promise<App> {
     shell("node --test"),
     {
       text: EXPLANATION,
+      usage: [24_000, 300],
       ...shell('git add . && git commit -m "Share one refresh" && git push origin fix/login'),
     },
   );

@@ -15,6 +15,8 @@ type Layout = {
   overlay: boolean;
 };
 
+const PANEL_WIDTH = 420;
+const WIDE_PANEL_WIDTH = 760;
 const SIDEBAR_FLOATS = "(max-width: 719px)";
 const PANEL_FLOATS = "(max-width: 1099px)";
 
@@ -24,7 +26,7 @@ export const useLayout = create<Layout>()(
       sidebar: true,
       sidebarWidth: 240,
       panel: true,
-      panelWidth: 420,
+      panelWidth: PANEL_WIDTH,
       panelTab: "changes",
       folded: [],
       drawer: false,
@@ -57,6 +59,14 @@ function panelFlag(): "overlay" | "panel" {
 
 export function togglePanel(): void {
   useLayout.setState((layout) => ({ [panelFlag()]: !layout[panelFlag()] }));
+}
+
+/** Makes room for two columns, or gives it back. A width that the person chose since stays. */
+export function widenPanel(wide: boolean): void {
+  useLayout.setState(({ panelWidth }) => {
+    if (wide) return { panelWidth: Math.max(panelWidth, WIDE_PANEL_WIDTH) };
+    return panelWidth === WIDE_PANEL_WIDTH ? { panelWidth: PANEL_WIDTH } : {};
+  });
 }
 
 export function showPanel(tab: string): void {

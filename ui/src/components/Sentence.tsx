@@ -7,7 +7,10 @@ export function Sentence({ text }: { text: string }): ReactNode {
       piece
     ) : (
       // biome-ignore lint/suspicious/noArrayIndexKey: pieces have only their place
-      <code key={index} className="rounded-chip bg-hover px-1 font-mono text-[0.92em]">
+      <code
+        key={index}
+        className="inline-block max-w-full rounded-chip bg-hover px-1 font-mono text-[0.92em]"
+      >
         {piece}
       </code>
     ),

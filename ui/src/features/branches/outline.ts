@@ -15,8 +15,12 @@ export function outline(nodes: TreeNode[]): OutlineRow[] {
 
   function below(parent: Seq | null, depth: number): OutlineRow[] {
     const next = children.get(parent) ?? [];
-    const opens = next.length > 1;
-    return next.map((node) => ({ node, opens, depth: depth + Number(opens) })).reverse();
+    const row = (node: TreeNode): OutlineRow => {
+      // Another answer parts from the first one, which is its parent's own.
+      const opens = next.length > 1 || node.retry;
+      return { node, opens, depth: depth + Number(opens) };
+    };
+    return next.map(row).reverse();
   }
 
   const rows: OutlineRow[] = [];

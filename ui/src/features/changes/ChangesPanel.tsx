@@ -2,6 +2,7 @@ import { Columns2, FileDiff, GitCommitHorizontal, Rows2 } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { operationQuery, queryClient, useOperation } from "@/api/client";
 import type { ReviewScope, SessionId } from "@/api/generated";
+import { widenPanel } from "@/app/layout";
 import { contributions, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { Button, IconButton } from "@/components/Button";
@@ -58,7 +59,10 @@ export function ChangesPanel({ session }: SessionProps): ReactNode {
         <IconButton
           icon={split ? Rows2 : Columns2}
           label={t(split ? "unified" : "split")}
-          onClick={() => useReviews.setState({ split: !split })}
+          onClick={() => {
+            useReviews.setState({ split: !split });
+            widenPanel(!split);
+          }}
         />
       </div>
       <Loaded query={changes}>

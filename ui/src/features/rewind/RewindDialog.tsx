@@ -25,7 +25,7 @@ const TARGETS: RewindTarget[] = ["files", "conversation", "both"];
 
 type RewindProps = { session: SessionId; onClose(): void };
 
-/** Offers to take back the turn that holds `event`, or else the last one, and all after it. */
+/** Offers to take back the turn that holds `event`, or the last that changed files, and all after it. */
 export function rewind(session: SessionId, event?: Seq): void {
   openDialog((close) => <RewindDialog session={session} event={event} onClose={close} />);
 }
@@ -42,7 +42,7 @@ function RewindDialog({ event, ...props }: RewindProps & { event?: Seq }): React
         {({ turns }) => {
           const first = event
             ? turns[turnOf(turns, event)]
-            : turns.findLast(({ rewound }) => !rewound);
+            : turns.findLast(({ rewound, files }) => !rewound && files > 0);
           const from = (first ?? turns.at(-1))?.seq;
           if (from === undefined) return <EmptyState>{t("noTurns")}</EmptyState>;
           return <Choose {...props} turns={turns} first={from} />;

@@ -25,8 +25,10 @@ export function Line({ icon, verb, object, end, open, onToggle, children }: Line
         className="group/line -mx-2 flex h-7 w-[calc(100%+16px)] items-center gap-2 rounded-control px-2 text-left text-muted transition-colors hover:bg-hover"
       >
         {icon}
-        <span className={object ? "shrink-0" : "truncate"}>{verb}</span>{" "}
-        {object && <span className="code truncate text-ink">{object}</span>}
+        <span className="flex min-w-0 items-baseline gap-2">
+          <span className={object ? "shrink-0" : "truncate"}>{verb}</span>{" "}
+          {object && <span className="code truncate text-ink">{object}</span>}
+        </span>
         <Chevron
           open={open}
           className={clsx(
