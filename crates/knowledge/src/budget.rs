@@ -29,7 +29,13 @@ impl Gift {
     }
 
     /// Adds what was found, best first, while `room` lasts. `had` tells how much of a version the model has.
-    pub fn fit(&mut self, found: Vec<Found>, query: &Query, room: &mut usize, had: impl Fn(&str, &str) -> Option<Extent>) {
+    pub fn fit(
+        &mut self,
+        found: Vec<Found>,
+        query: &Query,
+        room: &mut usize,
+        had: impl Fn(&str, &str) -> Option<Extent>,
+    ) {
         let best = found.first().map_or(1.0, |it| it.score);
         for Found { page, score, reason } in found {
             let deserved = match score / best {
@@ -39,13 +45,19 @@ impl Gift {
                 _ => Extent::Line,
             };
             let had = if self.has(&page) { Some(Extent::Full) } else { had(&page.entry.path, &version(&page.body)) };
-            let extents = [Extent::Full, Extent::Overview, Extent::Line].into_iter().filter(|it| *it <= deserved && Some(*it) > had);
-            let Some((extent, text)) = extents.map(|it| (it, render(&page, "Reference", it))).find(|it| tokens(&it.1) <= *room) else {
+            let extents = [Extent::Full, Extent::Overview, Extent::Line]
+                .into_iter()
+                .filter(|it| *it <= deserved && Some(*it) > had);
+            let Some((extent, text)) =
+                extents.map(|it| (it, render(&page, "Reference", it))).find(|it| tokens(&it.1) <= *room)
+            else {
                 continue;
             };
             *room -= tokens(&text);
             let entry = &page.entry;
-            let words = || query.words(&format!("{} {} {} {}", entry.title, entry.description, entry.tags.join(" "), page.body));
+            let words = || {
+                query.words(&format!("{} {} {} {}", entry.title, entry.description, entry.tags.join(" "), page.body))
+            };
             let reason = reason.unwrap_or_else(|| GivenReason::Relevant { words: words() });
             self.push(&page, text, extent, reason);
         }
@@ -61,7 +73,15 @@ impl Gift {
             return;
         }
         let (path, title, status) = (page.entry.path.clone(), page.entry.title.clone(), page.entry.standing());
-        self.items.push(Given { path, title, extent, reason, status, tokens: tokens(&text) as u32, version: version(&page.body) });
+        self.items.push(Given {
+            path,
+            title,
+            extent,
+            reason,
+            status,
+            tokens: tokens(&text) as u32,
+            version: version(&page.body),
+        });
         self.text += &text;
     }
 }
@@ -72,7 +92,10 @@ pub fn render(Page { entry, body }: &Page, heading: &str, extent: Extent) -> Str
     let text = match extent {
         Extent::Full => format!("## {head}\n{description}{}\n\n", body.trim()),
         Extent::Overview => format!("## {head} (overview)\n{description}{}\n", overview(body)),
-        Extent::Line => format!("## {head} (summary)\n{}\n\n", one_line(if description.is_empty() { body } else { &description }, 240)),
+        Extent::Line => format!(
+            "## {head} (summary)\n{}\n\n",
+            one_line(if description.is_empty() { body } else { &description }, 240)
+        ),
     };
     // A file must not be able to close the block that it is given in.
     text.replace("</tiller>", "<\\/tiller>")

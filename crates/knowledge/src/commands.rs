@@ -2,8 +2,10 @@
 
 use crate::{Entry, Page, arguments, entry::parent, library::is_skill};
 
-const BUILT_IN: &[(&str, &str)] =
-    &[("configure", include_str!("../prompts/configure.md")), ("scan-project", include_str!("../prompts/scan-project.md"))];
+const BUILT_IN: &[(&str, &str)] = &[
+    ("configure", include_str!("../prompts/configure.md")),
+    ("scan-project", include_str!("../prompts/scan-project.md")),
+];
 const DEEPEST_NEED: usize = 3;
 const MOST_MENTIONS: usize = 20;
 
@@ -45,10 +47,14 @@ pub fn slash(message: &str) -> Option<(&str, &str)> {
 
 /// Each `#path`, or `#"path with spaces"`.
 pub fn mentions(message: &str) -> Vec<&str> {
-    let starts = message.match_indices('#').filter(|(place, _)| !message[..*place].ends_with(|it: char| it.is_ascii_alphanumeric() || it == '#'));
+    let starts = message
+        .match_indices('#')
+        .filter(|(place, _)| !message[..*place].ends_with(|it: char| it.is_ascii_alphanumeric() || it == '#'));
     let named = starts.filter_map(|(place, _)| match message[place + 1..].strip_prefix('"') {
         Some(quoted) => Some(quoted.split_once('"')?.0),
-        None => Some(message[place + 1..].split(char::is_whitespace).next()?.trim_end_matches(|it: char| !it.is_alphanumeric())),
+        None => Some(
+            message[place + 1..].split(char::is_whitespace).next()?.trim_end_matches(|it: char| !it.is_alphanumeric()),
+        ),
     });
     named.filter(|name| !name.is_empty()).take(MOST_MENTIONS).collect()
 }

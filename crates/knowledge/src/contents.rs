@@ -4,7 +4,11 @@ use std::fmt::Write;
 
 use tiller_protocol::{Handling, Standing};
 
-use crate::{Library, entry::{one_line, parent}, links, place};
+use crate::{
+    Library,
+    entry::{one_line, parent},
+    links, place,
+};
 
 pub const PATH: &str = ".agents/index.md";
 const ROOT: &str = ".agents";
@@ -46,7 +50,11 @@ fn listing(library: &Library) -> String {
             Standing::Deprecated => " (deprecated)",
             Standing::Stable | Standing::Stale => "",
         };
-        let about = if entry.description.is_empty() { String::new() } else { format!(" - {}", one_line(&entry.description, 200)) };
+        let about = if entry.description.is_empty() {
+            String::new()
+        } else {
+            format!(" - {}", one_line(&entry.description, 200))
+        };
         let (title, link) = (entry.title.replace(['[', ']', '<', '>'], ""), links::relative(ROOT, &entry.path));
         writeln!(text, "* [{title}]({link}){}{status}", about.replace(['[', ']', '<', '>'], "")).ok();
     }
@@ -55,7 +63,8 @@ fn listing(library: &Library) -> String {
         format!("n{}[\"{}\"]", &place::version(&entry.path)[..6], entry.title.replace(['"', '`', '<', '>'], "'"))
     };
     let edges = list.links.iter().filter(|(from, to)| is_listed(&(*from as usize)) && is_listed(&(*to as usize)));
-    let edges: String = edges.take(MOST_EDGES).map(|(from, to)| format!("  {} --> {}\n", node(*from), node(*to))).collect();
+    let edges: String =
+        edges.take(MOST_EDGES).map(|(from, to)| format!("  {} --> {}\n", node(*from), node(*to))).collect();
     if !edges.is_empty() {
         writeln!(text, "\n# Links\n\n```mermaid\ngraph LR\n{edges}```").ok();
     }

@@ -16,7 +16,9 @@ use crate::{
 impl Library {
     pub fn file(&self, path: &str) -> Result<KnowledgeFile> {
         if !self.has(path) {
-            return Err(Error::not_found(format!("{path} is not in the library. `tiller knowledge list` shows what is.")));
+            return Err(Error::not_found(format!(
+                "{path} is not in the library. `tiller knowledge list` shows what is."
+            )));
         }
         let text = self.place.read(path).map_err(|why| Error::bad_input(format!("{path} cannot be read: {why}.")))?;
         Ok(KnowledgeFile { entry: self.parse(path, &text).0.describe(), version: version(&text), text })
@@ -29,13 +31,20 @@ impl Library {
         let may_be_new = !root.is_empty() && is_markdown(path) && rest.split('/').all(is_plain);
         let file = self.place.locate(path);
         if !(self.has(path) || may_be_new) || (self.place.is_secret)(&file) {
-            return Err(Error::bad_input(format!("{path} is no place for knowledge. Use a path like .agents/notes/name.md.")));
+            return Err(Error::bad_input(format!(
+                "{path} is no place for knowledge. Use a path like .agents/notes/name.md."
+            )));
         } else if text.len() as u64 > LARGEST_FILE {
-            return Err(Error::bad_input(format!("A file of knowledge holds {} MB at most. Split it.", LARGEST_FILE >> 20)));
+            return Err(Error::bad_input(format!(
+                "A file of knowledge holds {} MB at most. Split it.",
+                LARGEST_FILE >> 20
+            )));
         } else if edited.is_none() && file.symlink_metadata().is_ok() {
             return Err(Error::conflict(format!("{path} exists. Choose another name.")));
         } else if edited.is_some() && place::read(&file).ok().map(version).as_deref() != edited {
-            return Err(Error::conflict(format!("{path} changed while you edited it. Copy your text, and open it again.")));
+            return Err(Error::conflict(format!(
+                "{path} changed while you edited it. Copy your text, and open it again."
+            )));
         }
         place::rewrite(&file, text)?;
         self.notice(path);
@@ -60,14 +69,20 @@ impl Library {
     /// Mends what takes no judgement, and names the files that it wrote.
     pub fn mend(&mut self) -> Result<Vec<String>> {
         let mut written = Vec::new();
-        let own: Vec<_> = self.paths().into_iter().filter(|path| !path.starts_with(['~']) && !path.starts_with("..")).map(String::from).collect();
+        let own: Vec<_> = self
+            .paths()
+            .into_iter()
+            .filter(|path| !path.starts_with(['~']) && !path.starts_with(".."))
+            .map(String::from)
+            .collect();
         for path in own {
             let Ok(old) = self.place.read(&path) else { continue };
             let mut text = old.clone();
             for link in self.dead_links(&self.parse(&path, &old).0) {
                 let Some(target) = self.moved_to(link) else { continue };
                 let anchor = link.find('#').map_or("", |start| &link[start..]);
-                text = text.replace(&format!("]({link})"), &format!("]({}{anchor})", links::relative(parent(&path), target)));
+                text = text
+                    .replace(&format!("]({link})"), &format!("]({}{anchor})", links::relative(parent(&path), target)));
             }
             if text != old {
                 place::rewrite(&self.place.locate(&path), &text)?;

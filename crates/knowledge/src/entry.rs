@@ -67,7 +67,9 @@ impl Entry {
             handling = if handling == Handling::Rule { Handling::Note } else { Handling::Resource };
         }
         if handling == Handling::Note {
-            globs.extend(links::resources(fields).filter(|it| links::is_local(it) && !is_markdown(it) && !it.contains(' ')));
+            globs.extend(
+                links::resources(fields).filter(|it| links::is_local(it) && !is_markdown(it) && !it.contains(' ')),
+            );
         }
         let name = fields.text("name").unwrap_or_else(|| stem(path).into());
         let title = fields.text("title").or_else(|| fields.text("name")).or_else(|| fields.text("module"));

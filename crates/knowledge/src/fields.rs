@@ -47,7 +47,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn list(self, key: &str) -> Vec<String> {
-        let Some(Value::String(line)) = self.get(key) else { return self.items(key).iter().filter_map(scalar).collect() };
+        let Some(Value::String(line)) = self.get(key) else {
+            return self.items(key).iter().filter_map(scalar).collect();
+        };
         let mut braces = 0;
         let parts = line.split(|it| {
             braces += i32::from(it == '{') - i32::from(it == '}');

@@ -43,11 +43,17 @@ impl CodeGraph {
             _ => return Ok(None),
         }
         let file = std::fs::File::open(path).map_err(|cause| cause.to_string())?;
-        let Written { nodes, links } = serde_json::from_reader(BufReader::new(file)).map_err(|cause| cause.to_string())?;
-        let name = |file: &str| crate::links::join("", Path::new(file).strip_prefix(workspace).map_or(Some(file), Path::to_str)?);
-        let files: FxHashMap<_, _> = nodes.iter().filter_map(|node| Some((&node.id, name(node.source_file.as_ref()?)?))).collect();
+        let Written { nodes, links } =
+            serde_json::from_reader(BufReader::new(file)).map_err(|cause| cause.to_string())?;
+        let name = |file: &str| {
+            crate::links::join("", Path::new(file).strip_prefix(workspace).map_or(Some(file), Path::to_str)?)
+        };
+        let files: FxHashMap<_, _> =
+            nodes.iter().filter_map(|node| Some((&node.id, name(node.source_file.as_ref()?)?))).collect();
         let mut graph: FxHashMap<String, BTreeMap<String, usize>> = FxHashMap::default();
-        for (a, b) in links.iter().filter_map(|it| files.get(&it.source).zip(files.get(&it.target))).filter(|(a, b)| a != b) {
+        for (a, b) in
+            links.iter().filter_map(|it| files.get(&it.source).zip(files.get(&it.target))).filter(|(a, b)| a != b)
+        {
             for (from, to) in [(a, b), (b, a)] {
                 *graph.entry(from.clone()).or_default().entry(to.clone()).or_default() += 1;
             }

@@ -34,7 +34,9 @@ impl Instructions {
     fn add(&mut self, place: &Place, path: String, depth: usize) {
         let mut text = match place.read(&path) {
             Ok(text) => setup::without_anchor(&text).trim().to_owned(),
-            Err(why) => return self.notices.push(format!("{path} was left out: {why}. Save it in the workspace, as UTF-8.")),
+            Err(why) => {
+                return self.notices.push(format!("{path} was left out: {why}. Save it in the workspace, as UTF-8."));
+            }
         };
         if text.is_empty() || !self.seen.insert(crate::place::version(&text)) {
             return;
@@ -54,7 +56,8 @@ impl Instructions {
 /// Those that hold for the whole workspace: from the repository's root down, the nearest last.
 pub fn at_root(place: &Place) -> Vec<String> {
     let above = place.workspace.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-    let mut paths: Vec<_> = (0..=above).rev().flat_map(|up| in_folder(place, vec![".."; up].join("/").as_str())).collect();
+    let mut paths: Vec<_> =
+        (0..=above).rev().flat_map(|up| in_folder(place, vec![".."; up].join("/").as_str())).collect();
     paths.extend(in_folder(place, ".claude"));
     paths
 }
@@ -74,7 +77,8 @@ pub fn in_folder(place: &Place, folder: &str) -> Vec<String> {
 /// Those in subfolders that git does not ignore. A turn does not need this: it looks above what it touches.
 pub fn nested(place: &Place) -> Vec<String> {
     let mut walk = ignore::WalkBuilder::new(&place.workspace);
-    walk.require_git(false).filter_entry(|it| it.file_type().is_some_and(|it| it.is_dir()) && it.file_name() != "node_modules");
+    walk.require_git(false)
+        .filter_entry(|it| it.file_type().is_some_and(|it| it.is_dir()) && it.file_name() != "node_modules");
     let folders = walk.build().flatten().skip(1).take(MOST_FOLDERS).filter_map(|it| place.name(it.path()));
     folders.flat_map(|folder| in_folder(place, &folder)).collect()
 }

@@ -13,7 +13,7 @@ use crate::{
     frontmatter::Document,
     index::{ANY, Class, Doc, Index, Key, Stored, key},
     instructions, links,
-    place::{self, Layout, Place, root_of},
+    place::{self, Layout, Place, is_markdown, root_of},
     scan::{Scan, stamp},
     watch::Watch,
 };
@@ -43,6 +43,7 @@ pub struct Library {
     /// What was not followed or read, and why.
     pub skipped: Vec<(String, String)>,
     roots: Vec<(&'static str, Layout)>,
+    folders: FxHashSet<String>,
     skill_folders: FxHashSet<String>,
     nested: Vec<String>,
     follows: bool,
@@ -94,6 +95,7 @@ impl Library {
             files: FxHashMap::default(),
             skipped: Vec::new(),
             roots: Vec::new(),
+            folders: FxHashSet::default(),
             skill_folders: FxHashSet::default(),
             nested: Vec::new(),
             watch: None,
@@ -117,8 +119,11 @@ impl Library {
             }
             suspects = self.instruction_files();
         }
-        let Some(heard) = heard.filter(|paths| !paths.iter().any(|path| is_skill(path))) else { return self.scan(suspects) };
-        suspects.extend(heard);
+        let Some(heard) = heard.filter(|paths| !paths.iter().any(|path| is_skill(path) || self.folders.contains(path)))
+        else {
+            return self.scan(suspects);
+        };
+        suspects.extend(heard.into_iter().filter(|path| is_markdown(path)));
         let keys = suspects.into_iter().map(|path| self.look_at(path)).collect();
         self.sync(Some(keys));
     }
@@ -153,11 +158,13 @@ impl Library {
         let roots = || self.roots.iter().map(|(root, _)| *root);
         let mut scan = Scan::of(&self.place, roots());
         if self.follows && self.watch.is_none() && scan.files.len() >= FEWEST_WATCHED {
-            self.watch = Watch::start(&self.place, roots()).inspect_err(|cause| tracing::warn!("watching: {cause}")).ok();
+            self.watch =
+                Watch::start(&self.place, roots()).inspect_err(|cause| tracing::warn!("watching: {cause}")).ok();
             // What changed before the watcher started would be missed.
             scan = Scan::of(&self.place, roots());
         }
-        self.skill_folders = scan.files.iter().filter(|(it, _)| is_skill(it)).map(|(it, _)| parent(it).into()).collect();
+        self.skill_folders =
+            scan.files.iter().filter(|(it, _)| is_skill(it)).map(|(it, _)| parent(it).into()).collect();
         self.files = scan.files.into_iter().map(|(path, stamp)| self.stamped(path, stamp)).collect();
         let is_shadowed = |path: &str| path.strip_prefix("~/").is_some_and(|same| self.files.contains_key(&key(same)));
         let shadowed: Vec<_> = self.files.iter().filter(|(_, (path, _))| is_shadowed(path)).map(|it| *it.0).collect();
@@ -167,7 +174,7 @@ impl Library {
         for path in instruction_files {
             self.look_at(path);
         }
-        (self.skipped, self.scanned) = (scan.skipped, Some(Instant::now()));
+        (self.skipped, self.folders, self.scanned) = (scan.skipped, scan.folders, Some(Instant::now()));
         self.sync(None);
     }
 
@@ -207,7 +214,8 @@ impl Library {
     }
 
     fn is_in_skill(&self, path: &str) -> bool {
-        !self.skill_folders.is_empty() && path.match_indices('/').any(|(end, _)| self.skill_folders.contains(&path[..end]))
+        !self.skill_folders.is_empty()
+            && path.match_indices('/').any(|(end, _)| self.skill_folders.contains(&path[..end]))
     }
 
     /// Whether a path is inside a folder of knowledge.
@@ -267,11 +275,16 @@ impl Library {
         let pages = self.paths().into_iter().take(MOST_LISTED).filter_map(|path| self.index.get(key(path), ANY));
         let entries: Vec<_> = pages.filter_map(|stored| Some(Page::of(stored)?.entry)).collect();
         let place = |path: String| entries.binary_search_by(|entry| entry.path.cmp(&path)).ok().map(|it| it as u32);
-        let edges = (0..).zip(&entries).flat_map(|(from, it)| self.linked(it).filter_map(place).map(move |to| (from, to)));
+        let edges =
+            (0..).zip(&entries).flat_map(|(from, it)| self.linked(it).filter_map(place).map(move |to| (from, to)));
         let mut links: Vec<_> = edges.filter(|(from, to)| from != to).collect();
         links.sort_unstable();
         links.dedup();
-        KnowledgeList { entries: entries.into_iter().map(Entry::describe).collect(), total: self.files.len() as u32, links }
+        KnowledgeList {
+            entries: entries.into_iter().map(Entry::describe).collect(),
+            total: self.files.len() as u32,
+            links,
+        }
     }
 }
 

@@ -17,8 +17,15 @@ use crate::{
 };
 
 /// Each rule, and how much of a file's health it takes.
-const PENALTIES: &[(&str, u32)] =
-    &[("frontmatter", 100), ("skipped", 50), ("drift", 40), ("dead-link", 30), ("stale", 30), ("skill", 20), ("glob", 20)];
+const PENALTIES: &[(&str, u32)] = &[
+    ("frontmatter", 100),
+    ("skipped", 50),
+    ("drift", 40),
+    ("dead-link", 30),
+    ("stale", 30),
+    ("skill", 20),
+    ("glob", 20),
+];
 const SMALLEST_PENALTY: u32 = 10;
 const MOST_FILES_CHECKED_FOR_DRIFT: usize = 5_000;
 
@@ -55,7 +62,8 @@ impl Library {
             let message = format!("Its frontmatter cannot be read: {why}. Until it is mended, only its text is used.");
             return vec![LintFinding { severity: Severity::Error, ..warning(path, "frontmatter", message) }];
         }
-        let mut findings: Vec<_> = faults(&entry, &document).into_iter().map(|(rule, it)| warning(path, rule, it)).collect();
+        let mut findings: Vec<_> =
+            faults(&entry, &document).into_iter().map(|(rule, it)| warning(path, rule, it)).collect();
         if text.contains(char::REPLACEMENT_CHARACTER) {
             findings.push(warning(path, "encoding", "Some of its characters cannot be read. Save it as UTF-8."));
         }
@@ -87,24 +95,30 @@ impl Library {
     fn drift(&self, entry: &Entry, fields: Fields) -> Option<String> {
         let checks = fields.items("verified").iter().filter_map(|check| Fields::of(check).time("at"));
         let is_day = fields.word("last_verified").len() <= "2026-01-31".len();
-        let last = fields.time("last_verified").and_then(|it| it.checked_add(SignedDuration::from_hours(24 * i64::from(is_day))).ok());
+        let last = fields
+            .time("last_verified")
+            .and_then(|it| it.checked_add(SignedDuration::from_hours(24 * i64::from(is_day))).ok());
         let verified = checks.chain(last).max().filter(|_| !entry.path.starts_with('~'))?;
         let locate = |link: &str| links::targets(&entry.path, link).find(|it| self.place.locate(it).exists());
         if let Some(gone) = fields.text("module_path").filter(|path| locate(path).is_none()) {
             return Some(format!("{gone} no longer exists. Update the note, or mark it deprecated."));
         }
         let named = links::resources(fields).chain(entry.links.iter().cloned()).filter(|it| links::is_local(it));
-        let code: Vec<_> = named.filter_map(|it| locate(&it)).filter(|it| root_of(&format!("{it}/")).0.is_empty()).collect();
+        let code: Vec<_> =
+            named.filter_map(|it| locate(&it)).filter(|it| root_of(&format!("{it}/")).0.is_empty()).collect();
         if code.is_empty() {
             return None;
         }
         let folder = &self.place.workspace;
-        let changed = tiller_git::changed_since(folder, &entry.path, &code, verified.as_second()).unwrap_or_else(|| {
-            let all = code.iter().flat_map(|path| ignore::Walk::new(folder.join(path)).flatten());
-            all.take(MOST_FILES_CHECKED_FOR_DRIFT).map(|it| it.into_path()).filter(|it| it.is_file()).collect()
-        });
-        let modified = |file: &std::path::Path| Timestamp::try_from(folder.join(file).metadata().ok()?.modified().ok()?).ok();
-        let file = changed.iter().find(|file| modified(file).is_none_or(|time| time.as_second() > verified.as_second()))?;
+        let changed =
+            tiller_git::changed_since(folder, &entry.path, &code, verified.as_second()).unwrap_or_else(|| {
+                let all = code.iter().flat_map(|path| ignore::Walk::new(folder.join(path)).flatten());
+                all.take(MOST_FILES_CHECKED_FOR_DRIFT).map(|it| it.into_path()).filter(|it| it.is_file()).collect()
+            });
+        let modified =
+            |file: &std::path::Path| Timestamp::try_from(folder.join(file).metadata().ok()?.modified().ok()?).ok();
+        let file =
+            changed.iter().find(|file| modified(file).is_none_or(|time| time.as_second() > verified.as_second()))?;
         let file = file.strip_prefix(folder).unwrap_or(file).display();
         Some(format!("{file} has changed since this was verified. Check it, then run `tiller knowledge verify`."))
     }
@@ -114,7 +128,8 @@ impl Library {
         let all = self.index.all(crate::library::CALLABLE).filter_map(crate::Page::of);
         let clash = |Entry { path, invocation, .. }| {
             let name = invocation?.name;
-            let winner = &winners.iter().find(|it| it.entry.invocation.as_ref().is_some_and(|it| it.name == name))?.entry;
+            let winner =
+                &winners.iter().find(|it| it.entry.invocation.as_ref().is_some_and(|it| it.name == name))?.entry;
             let message = format!("{} has the name `{name}` too, and is the one in use. Rename one.", winner.path);
             (winner.path != path).then(|| warning(&path, "name-clash", message))
         };
@@ -127,7 +142,11 @@ fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
     let (fields, mut faults) = (Fields(Some(&document.fields)), Vec::new());
     let mut check = |is_wrong: bool, rule, message: &str| faults.extend(is_wrong.then(|| (rule, message.into())));
     let is_concept = root_of(&entry.path).1 == Layout::Okf && entry.handling == Handling::Note;
-    check(is_concept && fields.text("type").is_none(), "type", "It has no `type`, so it is read as a note. Add `type: note`.");
+    check(
+        is_concept && fields.text("type").is_none(),
+        "type",
+        "It has no `type`, so it is read as a note. Add `type: note`.",
+    );
     let status = fields.word("status");
     let is_known = matches!(status.as_str(), "" | "draft" | "stable" | "deprecated" | "active");
     check(!is_known, "status", &format!("`status: {status}` is read as stable. Use draft, stable or deprecated."));
@@ -141,7 +160,11 @@ fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
     }
     if is_skill(&entry.path) || fields.word("type") == "skill" {
         let length = fields.text("description").map_or(0, |it| it.chars().count());
-        check(entry.description.is_empty(), "skill", "It has no `description`, so it is not offered. Say when it applies.");
+        check(
+            entry.description.is_empty(),
+            "skill",
+            "It has no `description`, so it is not offered. Say when it applies.",
+        );
         check(length > 1024, "skill", &format!("Its description has {length} characters. Other tools stop at 1,024."));
     }
     if is_skill(&entry.path) {
@@ -159,5 +182,11 @@ fn skipped(path: &str, why: &str) -> LintFinding {
 }
 
 fn warning(path: &str, rule: &str, message: impl Into<String>) -> LintFinding {
-    LintFinding { path: path.into(), rule: rule.into(), severity: Severity::Warning, message: message.into(), mendable: false }
+    LintFinding {
+        path: path.into(),
+        rule: rule.into(),
+        severity: Severity::Warning,
+        message: message.into(),
+        mendable: false,
+    }
 }

@@ -79,12 +79,14 @@ impl Place {
 
 /// The folder of knowledge that a path is in, its layout, and the rest of the path.
 pub fn root_of(path: &str) -> (&'static str, Layout, &str) {
-    let inside = |(root, layout): &(&'static str, Layout)| Some((*root, *layout, path.strip_prefix(root)?.strip_prefix('/')?));
+    let inside =
+        |(root, layout): &(&'static str, Layout)| Some((*root, *layout, path.strip_prefix(root)?.strip_prefix('/')?));
     PROJECT.iter().chain(PERSONAL).find_map(inside).unwrap_or(("", Layout::Instructions, path))
 }
 
 pub fn is_markdown(name: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, end)| ["md", "mdc", "markdown"].iter().any(|it| end.eq_ignore_ascii_case(it)))
+    name.rsplit_once('.')
+        .is_some_and(|(_, end)| ["md", "mdc", "markdown"].iter().any(|it| end.eq_ignore_ascii_case(it)))
 }
 
 /// The text of a file, normalized. The error completes "It was skipped: ".

@@ -22,6 +22,7 @@ pub struct Scan {
     pub files: Vec<(String, u64)>,
     /// Each with the reason.
     pub skipped: Vec<(String, String)>,
+    pub folders: FxHashSet<String>,
     visited: FxHashSet<PathBuf>,
     /// Followed last, so that a file is known by its own name rather than a link's.
     links: Vec<String>,
@@ -43,7 +44,8 @@ impl Scan {
     fn follow(&mut self, place: &Place, path: String) {
         let named = place.locate(&path);
         let target = dunce::canonicalize(&named).and_then(|real| Ok((real.metadata()?, real)));
-        let holds_itself = |real| named.parent().and_then(|it| dunce::canonicalize(it).ok()).is_some_and(|it| it.starts_with(real));
+        let holds_itself =
+            |real| named.parent().and_then(|it| dunce::canonicalize(it).ok()).is_some_and(|it| it.starts_with(real));
         match target {
             Err(cause) => self.skipped.push((path, format!("its link leads nowhere: {cause}"))),
             Ok((_, real)) if (place.is_secret)(&real) => self.skipped.push((path, "it leads to a secret path".into())),
@@ -65,6 +67,7 @@ impl Scan {
         } else if !self.visited.insert(real.clone()) {
             return;
         }
+        self.folders.insert(path.clone());
         let entries = match real.read_dir() {
             Ok(entries) => entries,
             Err(cause) => return self.skipped.push((path, cause.to_string())),

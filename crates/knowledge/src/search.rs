@@ -104,7 +104,8 @@ impl Search<'_> {
 
         let leaders = found.iter().take(LEADERS).filter(|it| !is_reserved(file_name(&it.page.entry.path)));
         let hops = leaders.flat_map(|it| self.library.linked(&it.page.entry).map(move |path| (path, it)));
-        let hops: Vec<_> = hops.take(limit).map(|(path, it)| (path, it.score * LINK_SHARE, it.page.entry.path.clone())).collect();
+        let hops: Vec<_> =
+            hops.take(limit).map(|(path, it)| (path, it.score * LINK_SHARE, it.page.entry.path.clone())).collect();
         for (path, score, from) in hops {
             match found.iter_mut().find(|it| it.page.entry.path == path) {
                 Some(known) => known.score = known.score.max(score),

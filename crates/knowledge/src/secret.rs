@@ -28,9 +28,11 @@ mod tests {
 
     #[test]
     fn credentials_are_told_from_talk_about_them() {
-        let secret = ["password: hunter22", "postgres://app:s3cret@db/x", "The API key is a1b2c3d4e5", "AKIAABCDEFGHIJKLMNOP"];
+        let secret =
+            ["password: hunter22", "postgres://app:s3cret@db/x", "The API key is a1b2c3d4e5", "AKIAABCDEFGHIJKLMNOP"];
         assert!(secret.into_iter().all(looks_secret));
-        let plain = ["The token is refreshed hourly", "password: ask Ops", "API_KEY=$OPENAI_KEY", "task-list-for-the-release"];
+        let plain =
+            ["The token is refreshed hourly", "password: ask Ops", "API_KEY=$OPENAI_KEY", "task-list-for-the-release"];
         assert!(!plain.into_iter().any(looks_secret));
     }
 }

@@ -95,7 +95,8 @@ impl Vectors {
     pub fn similar(&self, text: &str) -> Vec<(String, f32)> {
         let Some(query) = self.known.get(&key(text)) else { return Vec::new() };
         let cosine = |key| self.known.get(key).filter(|it| it.len() == query.len()).map(|it| dot(it, query));
-        let close = self.notes.iter().filter_map(|(path, key)| Some((path, cosine(key).filter(|it| *it >= LEAST_COSINE)?)));
+        let close =
+            self.notes.iter().filter_map(|(path, key)| Some((path, cosine(key).filter(|it| *it >= LEAST_COSINE)?)));
         let mut close: Vec<_> = close.collect();
         close.sort_by(|a, b| b.1.total_cmp(&a.1));
         close.into_iter().take(MOST_SIMILAR).map(|(path, cosine)| (path.clone(), cosine)).collect()

@@ -6,10 +6,7 @@ use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use crate::{
-    place::{Place, is_markdown},
-    scan::is_hidden,
-};
+use crate::{place::Place, scan::is_hidden};
 
 const MOST_REMEMBERED: usize = 10_000;
 
@@ -27,15 +24,15 @@ impl Watch {
         let hear = move |event: notify::Result<Event>, files: &mut FxHashSet<String>| {
             let event = event.ok().filter(|event| !event.need_rescan())?;
             for path in event.paths.iter().filter(|_| !event.kind.is_access()) {
-                let (root, rest) = named.iter().find_map(|(root, folder)| Some((root, path.strip_prefix(folder).ok()?)))?;
+                let (root, rest) =
+                    named.iter().find_map(|(root, folder)| Some((root, path.strip_prefix(folder).ok()?)))?;
                 let name = rest.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
                 if name.split('/').any(is_hidden) {
                     continue;
-                } else if path.is_dir() || path.is_symlink() || rest.extension().is_none() {
+                } else if path.is_dir() || path.is_symlink() || name.is_empty() {
                     return None;
-                } else if is_markdown(&name) {
-                    files.insert(format!("{root}/{name}"));
                 }
+                files.insert(format!("{root}/{name}"));
             }
             (files.len() < MOST_REMEMBERED).then_some(())
         };

@@ -32,6 +32,8 @@ wire! {
         Wrote { path: String, version: String, created: bool, diff: Diff },
         Deleted { path: String },
         Found { count: u32 },
+        /// A skill was loaded. Its text outlives a summary.
+        Skill { path: String },
         /// `job` is set when the command, or something that it started, goes on in the background.
         Ran { exit_code: Option<i32>, job: Option<u32> },
         Checklist { items: Vec<ChecklistItem> },

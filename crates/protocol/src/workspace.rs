@@ -30,7 +30,9 @@ wire! {
     #[serde(rename_all = "snake_case")]
     pub enum LoadableKind {
         Instructions,
+        Knowledge,
         Skills,
+        Modules,
         Agents,
         Servers,
         Hooks,

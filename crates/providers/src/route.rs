@@ -14,7 +14,7 @@ use crate::{
 
 const DEFAULT_ROLE: &str = "default";
 /// A model that chats cannot stand in for this one.
-const EMBEDDING_ROLE: &str = "embedding";
+pub const EMBEDDING_ROLE: &str = "embedding";
 
 /// One model, at one account.
 pub(crate) struct Route<'s> {

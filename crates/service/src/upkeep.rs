@@ -16,7 +16,10 @@ impl Service {
             let done = tokio::select! {
                 biased;
                 _ = often.tick() => self.close_idle().await.and(self.recover_orphans().await),
-                _ = hourly.tick() => self.tidy().await,
+                _ = hourly.tick() => {
+                    tokio::spawn(self.clone().distill_finished());
+                    self.tidy().await
+                }
             };
             done.unwrap_or_else(|error| tracing::warn!("upkeep: {error}"));
         }
@@ -35,6 +38,7 @@ impl Service {
 
     pub(crate) async fn tidy(&self) -> Result<()> {
         self.store().purge(Time::now()).await?;
+        self.erase_expired_memories().await?;
         self.store().back_up_daily().await
     }
 

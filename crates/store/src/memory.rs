@@ -42,7 +42,8 @@ impl Store {
         let home = self.home().to_owned();
         let (restored, kept): (Vec<Memory>, _) = self
             .read(move |db| {
-                let found: Attempt<Vec<Vec<Memory>>> = keys.iter().map(|key| rows(db, sql, [key], |row| json(row, 0))).collect();
+                let found: Attempt<Vec<Vec<Memory>>> =
+                    keys.iter().map(|key| rows(db, sql, [key], |row| json(row, 0))).collect();
                 let forgotten = forgotten(&home);
                 Ok(found?.into_iter().flatten().partition(|memory| forgotten.contains(memory.id.as_str())))
             })
@@ -57,7 +58,8 @@ impl Store {
     pub async fn save_memory(&self, memory: Memory) -> Result<Memory> {
         self.change(move |db| {
             let id = memory.id.as_str();
-            let last: Option<u32> = db.query_row("SELECT max(revision) FROM memory WHERE id = ?", [id], |row| row.get(0))?;
+            let last: Option<u32> =
+                db.query_row("SELECT max(revision) FROM memory WHERE id = ?", [id], |row| row.get(0))?;
             if last.unwrap_or(0) + 1 != memory.revision {
                 return Err(Error::conflict(format!("The memory `{id}` has changed meanwhile. Open it again.")).into());
             }
@@ -128,7 +130,9 @@ fn forgotten(home: &Path) -> HashSet<String> {
 }
 
 fn erase(db: &Connection, ids: &[MemoryId]) -> Attempt<()> {
-    leaving_no_trace(db, || ids.iter().try_for_each(|id| execute(db, "DELETE FROM memory WHERE id = ?", [id.as_str()]).map(drop)))
+    leaving_no_trace(db, || {
+        ids.iter().try_for_each(|id| execute(db, "DELETE FROM memory WHERE id = ?", [id.as_str()]).map(drop))
+    })
 }
 
 /// SQLite otherwise leaves old bytes where a row was, also when an insert moves it.

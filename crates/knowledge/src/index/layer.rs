@@ -156,7 +156,8 @@ pub fn document(key: Key, doc: Doc) -> TantivyDocument {
 }
 
 fn builder() -> IndexBuilder {
-    let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs);
+    let indexing =
+        TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs);
     let mut schema = Schema::builder();
     for name in ["text", "title", "tags"] {
         schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone()));

@@ -58,7 +58,8 @@ pub fn key(name: &str) -> Key {
 impl Index {
     pub fn open(cache: &Path, name: &str) -> Self {
         let folder = cache.join(format!("{name}-{FORMAT}"));
-        let disk = folder.join("meta.json").exists().then(|| Layer::open(&folder).inspect_err(|it| discard(&folder, it)).ok());
+        let disk =
+            folder.join("meta.json").exists().then(|| Layer::open(&folder).inspect_err(|it| discard(&folder, it)).ok());
         Self { disk: disk.flatten().unwrap_or_default(), folder: Some(folder), ..Self::default() }
     }
 

@@ -51,7 +51,8 @@ impl Query {
         let mut found: Vec<(String, f32)> = Vec::new();
         for term in terms(text).split_terminator(' ') {
             if found.len() < MOST_TERMS && !found.iter().any(|(known, _)| known == term) {
-                let weight = if term.starts_with(is_unspaced) { grams[usize::from(term.chars().count() > 1)] } else { 1.0 };
+                let weight =
+                    if term.starts_with(is_unspaced) { grams[usize::from(term.chars().count() > 1)] } else { 1.0 };
                 found.push((term.into(), weight));
             }
         }
@@ -72,11 +73,13 @@ impl Query {
         for (place, field) in TEXTS.into_iter().enumerate() {
             let length = segments.iter().map(|it| it.texts[place].postings.total_num_tokens()).sum::<u64>() as f32;
             let average = (length / count).max(1.0);
-            let damping: [f32; 256] =
-                std::array::from_fn(|id| K1 * (1.0 - B + B * FieldNormReader::id_to_fieldnorm(id as u8) as f32 / average));
+            let damping: [f32; 256] = std::array::from_fn(|id| {
+                K1 * (1.0 - B + B * FieldNormReader::id_to_fieldnorm(id as u8) as f32 / average)
+            });
             for ((text, weight), frequency) in self.terms.iter().zip(&mut frequencies) {
                 let term = Term::from_field_text(field, text);
-                let lists: Vec<_> = segments.iter().map(|it| it.texts[place].postings.get_term_info(&term).ok()?).collect();
+                let lists: Vec<_> =
+                    segments.iter().map(|it| it.texts[place].postings.get_term_info(&term).ok()?).collect();
                 let docs: u32 = lists.iter().flatten().map(|list| list.doc_freq).sum();
                 *frequency += docs;
                 let weight = weight * FIELD_WEIGHTS[place] * rarity(docs as f32) / rarity(1.0);
@@ -123,7 +126,9 @@ fn locate(lower: &str, term: &str) -> Option<usize> {
 
 fn add(segment: &Segment, field: usize, list: &TermInfo, weight: f32, damping: &[f32; 256], scores: &mut [f32]) {
     let text = &segment.texts[field];
-    let Ok(mut block) = text.postings.read_block_postings_from_terminfo(list, IndexRecordOption::WithFreqs) else { return };
+    let Ok(mut block) = text.postings.read_block_postings_from_terminfo(list, IndexRecordOption::WithFreqs) else {
+        return;
+    };
     while !block.docs().is_empty() {
         for (doc, times) in block.docs().iter().zip(block.freqs()) {
             let (doc, times) = (*doc as usize, *times as f32);

@@ -23,7 +23,8 @@ thread_local! {
 
 /// The terms, each followed by a space.
 pub fn terms(text: &str) -> String {
-    let text: Cow<str> = if text.is_ascii() || is_nfkc(text) { text.into() } else { text.nfkc().collect::<String>().into() };
+    let text: Cow<str> =
+        if text.is_ascii() || is_nfkc(text) { text.into() } else { text.nfkc().collect::<String>().into() };
     let mut terms = String::with_capacity(text.len() + 1);
     KNOWN.with_borrow_mut(|known| {
         if known.len() > MOST_REMEMBERED {

@@ -22,13 +22,19 @@ pub fn read(file: &Path, as_of: Date, with_artifacts: bool) -> Result<Bundle, Er
         whole(&bundle, as_of)?;
         for it in &bundle.materials {
             let artifact = it.artifact.as_ref().filter(|_| with_artifacts);
-            let done = material(&bundle, it, as_of).and_then(|()| artifact.map_or(Ok(()), |named| snapshot(&file, named, it)));
+            let done =
+                material(&bundle, it, as_of).and_then(|()| artifact.map_or(Ok(()), |named| snapshot(&file, named, it)));
             done.map_err(|why| format!("material {}: {why}", it.id))?;
         }
-        bundle.changes.iter().try_for_each(|it| change(&bundle, it).map_err(|why| format!("change {}: {why}", it.id)))?;
+        bundle
+            .changes
+            .iter()
+            .try_for_each(|it| change(&bundle, it).map_err(|why| format!("change {}: {why}", it.id)))?;
         Ok(bundle)
     };
-    checked().map_err(|why: String| Error::bad_input(format!("{} is refused: {why}. Mend it and try again.", file.display())))
+    checked().map_err(|why: String| {
+        Error::bad_input(format!("{} is refused: {why}. Mend it and try again.", file.display()))
+    })
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
@@ -36,7 +42,8 @@ pub fn sha256(bytes: &[u8]) -> String {
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Checked<T> {
-    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).map_err(|cause| cause.to_string())
+    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+        .map_err(|cause| cause.to_string())
 }
 
 fn need(holds: bool, otherwise: &str) -> Checked {
@@ -56,7 +63,10 @@ fn ids<'a>(ids: impl IntoIterator<Item = &'a String>) -> Checked {
 fn texts(named: &[(&str, &[String])]) -> Checked {
     named.iter().try_for_each(|(name, texts)| {
         let fits = |text: &String| (1..=LONGEST_TEXT).contains(&text.chars().count());
-        need(!texts.is_empty() && texts.iter().all(fits), &format!("`{name}` is empty, or over {LONGEST_TEXT} characters"))
+        need(
+            !texts.is_empty() && texts.iter().all(fits),
+            &format!("`{name}` is empty, or over {LONGEST_TEXT} characters"),
+        )
     })
 }
 
@@ -93,16 +103,27 @@ fn material(bundle: &Bundle, it: &Material, as_of: Date) -> Checked {
 
 fn change(bundle: &Bundle, it: &Change) -> Checked {
     let one = std::slice::from_ref;
-    texts(&[("hypothesis", one(&it.hypothesis)), ("falsifier", one(&it.falsifier)), ("material_ids", &it.material_ids)])?;
+    texts(&[
+        ("hypothesis", one(&it.hypothesis)),
+        ("falsifier", one(&it.falsifier)),
+        ("material_ids", &it.material_ids),
+    ])?;
     known(bundle, &it.material_ids)?;
     ids(&it.claim_ids).and(ids(&it.evaluation_ids))?;
-    need((it.target == Target::ModelBinding) == it.model.is_some(), "`model` goes with the target `model_binding`, and no other")?;
+    need(
+        (it.target == Target::ModelBinding) == it.model.is_some(),
+        "`model` goes with the target `model_binding`, and no other",
+    )?;
     let Some(model) = &it.model else { return Ok(()) };
     texts(&[("model_id", one(&model.model_id)), ("provider", one(&model.provider)), ("adapter", one(&model.adapter))])?;
     let is_evidence = |id: &String| {
-        bundle.closure(&it.material_ids).contains(id) && bundle.material(id).is_some_and(|it| it.kind == Kind::HostObservation)
+        bundle.closure(&it.material_ids).contains(id)
+            && bundle.material(id).is_some_and(|it| it.kind == Kind::HostObservation)
     };
-    need(model.host_evidence_id.iter().all(is_evidence), "`host_evidence_id` is no host observation among its materials")
+    need(
+        model.host_evidence_id.iter().all(is_evidence),
+        "`host_evidence_id` is no host observation among its materials",
+    )
 }
 
 fn snapshot(bundle_file: &Path, Artifact { path, sha256: expected }: &Artifact, material: &Material) -> Checked {
@@ -119,7 +140,10 @@ fn snapshot(bundle_file: &Path, Artifact { path, sha256: expected }: &Artifact, 
 fn splits(Manifest { examples }: &Manifest, declared: &Dataset) -> Checked {
     let names: FxHashSet<_> = examples.iter().map(|it| &it.example_id).collect();
     need(names.len() == examples.len(), "an `example_id` is a duplicate")?;
-    need(declared.record_count.is_none_or(|count| count == examples.len()), "`record_count` differs from its manifest")?;
+    need(
+        declared.record_count.is_none_or(|count| count == examples.len()),
+        "`record_count` differs from its manifest",
+    )?;
     let agrees = match declared.split {
         Split::Mixed | Split::Unknown => true,
         Split::Partitioned => examples.iter().any(|it| it.split != examples[0].split),
@@ -127,7 +151,9 @@ fn splits(Manifest { examples }: &Manifest, declared: &Dataset) -> Checked {
     };
     need(agrees, "`split` differs from its manifest")?;
     let mut first = FxHashMap::default();
-    let mut marks = examples.iter().flat_map(|it| [("hash", &it.content_sha256), ("group", &it.group_id)].map(|mark| (mark, it.split)));
+    let mut marks = examples
+        .iter()
+        .flat_map(|it| [("hash", &it.content_sha256), ("group", &it.group_id)].map(|mark| (mark, it.split)));
     marks.try_for_each(|(mark, split)| {
         need(*first.entry(mark).or_insert(split) == split, &format!("two splits share the {} {}", mark.0, mark.1))
     })

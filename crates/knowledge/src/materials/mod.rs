@@ -3,7 +3,10 @@
 mod bundle;
 mod check;
 
-use std::{collections::{BTreeMap, BTreeSet}, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use jiff::civil::Date;
 use serde::Serialize;
@@ -45,10 +48,15 @@ pub fn plan(file: &Path, as_of: Date, settings: &Path, library: &crate::Library)
     let planned = |change: &Change| {
         let material_ids = bundle.closure(&change.material_ids);
         let materials: Vec<_> = bundle.materials.iter().filter(|it| material_ids.contains(&it.id)).collect();
-        let of_material = |it: &&Material| material_gaps(it, as_of).into_iter().map(|gap| format!("{}:{gap}", it.id)).collect::<Vec<_>>();
-        let gaps: BTreeSet<_> = materials.iter().flat_map(of_material).chain(change_gaps(change, &materials).map(String::from)).collect();
+        let of_material = |it: &&Material| {
+            material_gaps(it, as_of).into_iter().map(|gap| format!("{}:{gap}", it.id)).collect::<Vec<_>>()
+        };
+        let gaps: BTreeSet<_> =
+            materials.iter().flat_map(of_material).chain(change_gaps(change, &materials).map(String::from)).collect();
         let candidate_files = candidates(change.target, settings, library);
-        let hash = |path: &String| Some((path.clone(), check::sha256(&crate::place::read_bytes(&library.place.locate(path)).ok()?)));
+        let hash = |path: &String| {
+            Some((path.clone(), check::sha256(&crate::place::read_bytes(&library.place.locate(path)).ok()?)))
+        };
         Planned {
             change_id: change.id.clone(),
             target: change.target,
@@ -79,7 +87,12 @@ pub fn impact(file: &Path, as_of: Date, changed: &[String]) -> Result<Impact> {
     Ok(Impact {
         changed_materials: changed.iter().cloned().collect(),
         affected_materials: materials.cloned().collect(),
-        affected_changes: bundle.changes.iter().filter(|it| is_affected(&it.material_ids)).map(|it| it.id.clone()).collect(),
+        affected_changes: bundle
+            .changes
+            .iter()
+            .filter(|it| is_affected(&it.material_ids))
+            .map(|it| it.id.clone())
+            .collect(),
     })
 }
 
@@ -104,7 +117,10 @@ fn material_gaps(material: &Material, as_of: Date) -> Vec<&'static str> {
         (review_after.is_none(), "review_schedule_missing"),
         (review_after.is_some_and(|day| day <= as_of), "review_expired"),
         (!allowed_uses.contains(&Use::Research), "research_use_unresolved"),
-        (artifact.is_none() && matches!(kind, Kind::Example | Kind::Evaluation | Kind::HostObservation), "snapshot_required"),
+        (
+            artifact.is_none() && matches!(kind, Kind::Example | Kind::Evaluation | Kind::HostObservation),
+            "snapshot_required",
+        ),
     ];
     gaps.extend(material.dataset.iter().flat_map(|dataset| {
         [
@@ -121,9 +137,13 @@ fn material_gaps(material: &Material, as_of: Date) -> Vec<&'static str> {
 }
 
 fn change_gaps(change: &Change, materials: &[&Material]) -> impl Iterator<Item = &'static str> + use<> {
-    let mut gaps = vec![(change.target != Target::Research && change.evaluation_ids.is_empty(), "change:paired_evaluation_plan_missing")];
+    let mut gaps = vec![(
+        change.target != Target::Research && change.evaluation_ids.is_empty(),
+        "change:paired_evaluation_plan_missing",
+    )];
     gaps.extend(change.model.iter().flat_map(|model| {
-        let efforts: &[_] = if model.slot == "economy" { &["xhigh", "max"] } else { &["medium", "high", "xhigh", "max"] };
+        let efforts: &[_] =
+            if model.slot == "economy" { &["xhigh", "max"] } else { &["medium", "high", "xhigh", "max"] };
         [
             (materials.iter().all(|it| it.kind != Kind::ModelCard), "model:model_card_required"),
             (!["economy", "reasoner", "strong", "frontier"].contains(&model.slot.as_str()), "model:unknown_role_slot"),

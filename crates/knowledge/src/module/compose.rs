@@ -27,11 +27,20 @@ enum Piece<'a> {
 pub fn check_calls<'a>(modules: &'a Modules, module: &'a Module, callers: &mut Vec<&'a str>) -> Result<(), Fault> {
     let chain = || format!("{} → {}", callers.join(" → "), module.name);
     if callers.contains(&module.name.as_str()) {
-        return Err(Fault::new(Code::CircularCall, format!("Modules call each other in a circle: {}. Remove one call.", chain())));
+        return Err(Fault::new(
+            Code::CircularCall,
+            format!("Modules call each other in a circle: {}. Remove one call.", chain()),
+        ));
     } else if callers.len() > DEEPEST {
-        return Err(Fault::new(Code::TooDeep, format!("Calls go over {DEEPEST} deep: {}. Shorten the chain.", chain())));
+        return Err(Fault::new(
+            Code::TooDeep,
+            format!("Calls go over {DEEPEST} deep: {}. Shorten the chain.", chain()),
+        ));
     } else if let Some(flaw) = [&module.input, &module.data, &module.meta].into_iter().find_map(schema::flaw) {
-        return Err(Fault::new(Code::InternalError, format!("A schema in {} is broken: {flaw}. Mend it.", module.folder.display())));
+        return Err(Fault::new(
+            Code::InternalError,
+            format!("A schema in {} is broken: {flaw}. Mend it.", module.folder.display()),
+        ));
     }
     callers.push(&module.name);
     let mut called: Vec<_> = module.calls(&Value::Null).into_iter().map(|call| call.module).collect();
@@ -79,7 +88,10 @@ impl Module {
             let arguments = after.strip_prefix('(').and_then(|inside| inside.split_once(')')).filter(|_| end > 0);
             rest = arguments.map_or(after, |(_, after)| after);
             let arguments = arguments.map(|(arguments, _)| arguments).filter(|it| !it.trim().is_empty());
-            pieces.extend([Piece::Text(before), if end > 0 { Piece::Call { module, arguments } } else { Piece::Text(MARK) }]);
+            pieces.extend([
+                Piece::Text(before),
+                if end > 0 { Piece::Call { module, arguments } } else { Piece::Text(MARK) },
+            ]);
         }
         pieces.push(Piece::Text(rest));
         pieces

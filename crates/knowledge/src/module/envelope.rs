@@ -14,7 +14,6 @@ pub enum Code {
     ParseError = 1000,
     InvalidInput = 1001,
     InputTooLarge = 1005,
-    Timeout = 2002,
     TokenLimit = 2003,
     SchemaValidationFailed = 3001,
     NoRationale = 3003,
@@ -55,7 +54,10 @@ impl Fault {
 
 /// Judges an envelope as it is, with no repair and no module.
 pub fn check(envelope: &Value) -> Result<(), Fault> {
-    check_shape(envelope, json!({"type": "object", "required": ["rationale"], "properties": {"rationale": {"type": "string", "pattern": "\\S"}}}))
+    check_shape(
+        envelope,
+        json!({"type": "object", "required": ["rationale"], "properties": {"rationale": {"type": "string", "pattern": "\\S"}}}),
+    )
 }
 
 fn check_shape(envelope: &Value, data: Value) -> Result<(), Fault> {
@@ -71,10 +73,15 @@ fn check_shape(envelope: &Value, data: Value) -> Result<(), Fault> {
         let error = json!({"type": "object", "required": ["code", "message"], "properties": {
             "code": text, "message": text, "suggestion": text, "recoverable": {"type": "boolean"},
         }});
-        closed(&["ok", "meta", "error"], json!({"ok": {}, "meta": meta, "error": error, "partial_data": {"type": "object"}}))
+        closed(
+            &["ok", "meta", "error"],
+            json!({"ok": {}, "meta": meta, "error": error, "partial_data": {"type": "object"}}),
+        )
     } else {
-        let insight = closed(&["text", "suggested_mapping"], json!({"text": text, "suggested_mapping": text, "evidence": text}));
-        let extensions = closed(&[], json!({"insights": {"type": "array", "maxItems": MOST_INSIGHTS, "items": insight}}));
+        let insight =
+            closed(&["text", "suggested_mapping"], json!({"text": text, "suggested_mapping": text, "evidence": text}));
+        let extensions =
+            closed(&[], json!({"insights": {"type": "array", "maxItems": MOST_INSIGHTS, "items": insight}}));
         let data = json!({"allOf": [data, {"properties": {"extensions": extensions}}]});
         closed(&["ok", "meta", "data"], json!({"ok": {"const": true}, "meta": meta, "data": data}))
     };
@@ -82,7 +89,8 @@ fn check_shape(envelope: &Value, data: Value) -> Result<(), Fault> {
 }
 
 fn fits(schema: &Value, value: &Value, name: &str) -> Result<(), Fault> {
-    let fault = |faults| Fault::new(Code::SchemaValidationFailed, format!("The model's answer does not fit: {faults}."));
+    let fault =
+        |faults| Fault::new(Code::SchemaValidationFailed, format!("The model's answer does not fit: {faults}."));
     schema::faults(schema, value, name).map(fault).map_or(Ok(()), Err)
 }
 
@@ -119,7 +127,11 @@ impl Module {
         }
         let data = &envelope["data"];
         let list = if self.fields().part("meta").word("risk_rule") == "max_issues_risk" { "issues" } else { "changes" };
-        let risks = data[list].as_array().into_iter().flatten().filter_map(|it| RISKS.iter().position(|risk| it["risk"] == *risk));
+        let risks = data[list]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|it| RISKS.iter().position(|risk| it["risk"] == *risk));
         let reasons = if is_failure { &envelope["error"]["message"] } else { &data["rationale"] };
         let reasons = reasons.as_str().map_or_else(|| words_in(reasons).join(" "), String::from);
         let defaults = [
@@ -147,13 +159,18 @@ impl Module {
         }
         let insights = data["extensions"]["insights"].as_array().map_or(0, Vec::len);
         if insights > self.most_insights() {
-            let message = format!("The model gave {insights} insights, and the module allows {}.", self.most_insights());
+            let message =
+                format!("The model gave {insights} insights, and the module allows {}.", self.most_insights());
             return Err(Fault::new(Code::TooManyInsights, message));
         }
         fits(&self.meta, &envelope["meta"], "meta")?;
         fits(&self.data, data, "data")?;
-        let has_confidence = data["confidence"].is_number() || reply.get("meta").is_some_and(|it| it["confidence"].is_number());
-        let (code, lack) = if self.stated("require_rationale") == Some(true) && words_in(&data["rationale"]).is_empty() && !data["rationale"].is_object() {
+        let has_confidence =
+            data["confidence"].is_number() || reply.get("meta").is_some_and(|it| it["confidence"].is_number());
+        let (code, lack) = if self.stated("require_rationale") == Some(true)
+            && words_in(&data["rationale"]).is_empty()
+            && !data["rationale"].is_object()
+        {
             (Code::NoRationale, "has no `rationale`")
         } else if self.layout != Layout::V2 && self.stated("require_confidence") == Some(true) && !has_confidence {
             (Code::ConstraintBroken, "has no `confidence`")
@@ -172,7 +189,11 @@ impl Module {
             "low" => MOST_INSIGHTS,
             _ => 5,
         };
-        if overflow.flag("enabled") == Some(false) { 0 } else { overflow.word("max_items").parse().unwrap_or(by_strictness) }
+        if overflow.flag("enabled") == Some(false) {
+            0
+        } else {
+            overflow.word("max_items").parse().unwrap_or(by_strictness)
+        }
     }
 }
 
@@ -194,7 +215,12 @@ fn children(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn words_in(value: &Value) -> Vec<&str> {
-    value.as_str().filter(|text| !text.trim().is_empty()).into_iter().chain(children(value).flat_map(words_in)).collect()
+    value
+        .as_str()
+        .filter(|text| !text.trim().is_empty())
+        .into_iter()
+        .chain(children(value).flat_map(words_in))
+        .collect()
 }
 
 fn has_custom_value(value: &Value) -> bool {

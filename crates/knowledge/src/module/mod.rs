@@ -20,7 +20,7 @@ const LARGEST_INPUT: usize = 1 << 20;
 const READING: &[&str] = &["read", "glob", "grep"];
 const WRITING: &[&str] = &["write", "edit", "delete"];
 const RUNNING: &[&str] = &["shell", "jobs"];
-const NETWORK: &[&str] = &["web*", "browser*", "mcp__*"];
+const NETWORK: &[&str] = &["web*", "browser*", "mcp__*", "tool_search"];
 
 #[derive(Clone)]
 pub struct Module {
@@ -84,7 +84,9 @@ impl Modules {
             return Err(Fault::new(Code::InternalError, format!("The module cannot be used. {why}")));
         }
         self.found.iter().find(|module| module.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let message = format!("There is no module `{name}`. `tiller module list` shows them; a workspace's own need --trust.");
+            let message = format!(
+                "There is no module `{name}`. `tiller module list` shows them; a workspace's own need --trust."
+            );
             Fault::new(Code::ModuleNotFound, message)
         })
     }
@@ -119,7 +121,9 @@ impl Module {
             return refuse(Code::InputTooLarge, format!("is over {} MB. Send less", LARGEST_INPUT >> 20));
         }
         match schema::faults(&self.input, &input, "input") {
-            Some(faults) => refuse(Code::InvalidInput, format!("does not fit: {faults}. `tiller module show` has its schema")),
+            Some(faults) => {
+                refuse(Code::InvalidInput, format!("does not fit: {faults}. `tiller module show` has its schema"))
+            }
             None => Ok(input),
         }
     }
@@ -178,7 +182,10 @@ impl Module {
             self.fields().part("tools").list(key).into_iter().flat_map(ours).collect()
         };
         // A module reaches others only by `@call`, and nobody is there to answer it.
-        let mut rights = Rights { denied_tools: names(&["delegate", "workflow", "module", "ask"]), ..Rights::default() };
+        let mut rights = Rights {
+            denied_tools: names(&["delegate", "workflow", "tool_define", "tool_undefine", "ask"]),
+            ..Rights::default()
+        };
         rights.denied_tools.extend(translate("denied"));
         if self.fields().part("tools").word("policy") == "deny_by_default" {
             rights.tools = Some(translate("allowed"));

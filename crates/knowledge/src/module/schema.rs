@@ -29,7 +29,8 @@ fn copy_referenced(from: &Map<String, Value>, to: &mut Map<String, Value>) {
 /// What the loop holds a reply to: all that a local repair can make an envelope of.
 pub fn reply(data: &Value) -> Value {
     let mut data = data.as_object().cloned().unwrap_or_default();
-    let mut shared = Map::from_iter(["$schema", "$defs", "definitions"].iter().filter_map(|it| data.shift_remove_entry(*it)));
+    let mut shared =
+        Map::from_iter(["$schema", "$defs", "definitions"].iter().filter_map(|it| data.shift_remove_entry(*it)));
     shared.insert("data".into(), data.clone().into());
     copy_referenced(&data, &mut shared);
     let mut schema = json!({

@@ -43,13 +43,20 @@ enum Content {
 impl Setup {
     pub fn open(workspace: &Path, home: &Path) -> Result<Self> {
         let receipt = home.join("receipts").join(version(workspace.as_os_str().as_encoded_bytes()) + ".json");
-        let damaged = |cause| Error::bad_input(format!("{} is damaged: {cause}. Delete it to start anew.", receipt.display()));
-        let runs = std::fs::read(&receipt).map_or(Ok(Vec::new()), |bytes| serde_json::from_slice(&bytes).map_err(damaged))?;
+        let damaged =
+            |cause| Error::bad_input(format!("{} is damaged: {cause}. Delete it to start anew.", receipt.display()));
+        let runs =
+            std::fs::read(&receipt).map_or(Ok(Vec::new()), |bytes| serde_json::from_slice(&bytes).map_err(damaged))?;
         Ok(Self { workspace: workspace.into(), receipt, runs })
     }
 
     /// Brings the files to today's templates, for the last run's hosts and these.
-    pub fn install(&mut self, language: Option<TemplateLanguage>, hosts: &[String], apply: bool) -> Result<Vec<SetupStep>> {
+    pub fn install(
+        &mut self,
+        language: Option<TemplateLanguage>,
+        hosts: &[String],
+        apply: bool,
+    ) -> Result<Vec<SetupStep>> {
         let last = self.runs.last();
         let language = language.or(last.map(|run| run.language)).unwrap_or_default();
         let hosts = plan::hosts(hosts.iter().chain(last.into_iter().flat_map(|run| &run.hosts)))?;
@@ -76,7 +83,8 @@ impl Setup {
 
     /// Takes back the last run, but for the files that have changed since.
     pub fn roll_back(&mut self, apply: bool) -> Result<Vec<SetupStep>> {
-        let nothing = || Error::not_found("Nothing was set up here, so there is nothing to roll back. See `tiller init`.");
+        let nothing =
+            || Error::not_found("Nothing was set up here, so there is nothing to roll back. See `tiller init`.");
         let mut steps = Vec::new();
         for Change { path, before, after } in &self.runs.last().ok_or_else(nothing)?.changes {
             let action = match self.content(path) {
@@ -106,7 +114,10 @@ impl Setup {
         match file.read_link() {
             Ok(target) => Content::Link(target.to_string_lossy().replace('\\', "/")),
             Err(_) if !file.exists() => Content::Missing,
-            Err(_) => place::read_bytes(&file).ok().and_then(|it| String::from_utf8(it).ok()).map_or(Content::Other, Content::Text),
+            Err(_) => place::read_bytes(&file)
+                .ok()
+                .and_then(|it| String::from_utf8(it).ok())
+                .map_or(Content::Other, Content::Text),
         }
     }
 
@@ -114,14 +125,20 @@ impl Setup {
         let file = self.workspace.join(path);
         let done = match content {
             Content::Text(text) => return place::write(&file, text.as_bytes()),
-            Content::Link(target) => std::fs::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| link(target, &file)),
-            Content::Missing | Content::Other => std::fs::remove_file(&file).or_else(|_| std::fs::remove_dir(&file)).map(|()| {
-                // Only folders that this has left empty can go.
-                let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.workspace);
-                folders.map(std::fs::remove_dir).take_while(Result::is_ok).count();
-            }),
+            Content::Link(target) => {
+                std::fs::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| link(target, &file))
+            }
+            Content::Missing | Content::Other => {
+                std::fs::remove_file(&file).or_else(|_| std::fs::remove_dir(&file)).map(|()| {
+                    // Only folders that this has left empty can go.
+                    let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.workspace);
+                    folders.map(std::fs::remove_dir).take_while(Result::is_ok).count();
+                })
+            }
         };
-        done.map_err(|cause| Error::conflict(format!("{path} cannot be changed: {cause}. Check its folder's permissions.")))
+        done.map_err(|cause| {
+            Error::conflict(format!("{path} cannot be changed: {cause}. Check its folder's permissions."))
+        })
     }
 
     fn save(&self) -> Result<()> {

@@ -26,8 +26,16 @@ const TEMPLATES: &[(&str, [&str; 2])] = &[
 /// Each tool, the file that takes the anchor, and its folders with the folder of `.agents` that each leads to.
 type Host = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
 const HOSTS: &[Host] = &[
-    ("cursor", ".cursorrules", &[(".cursor/rules", "rules"), (".cursor/commands", "commands"), (".cursor/skills", "skills")]),
-    ("claude", "CLAUDE.md", &[(".claude/rules", "rules"), (".claude/commands", "commands"), (".claude/skills", "skills")]),
+    (
+        "cursor",
+        ".cursorrules",
+        &[(".cursor/rules", "rules"), (".cursor/commands", "commands"), (".cursor/skills", "skills")],
+    ),
+    (
+        "claude",
+        "CLAUDE.md",
+        &[(".claude/rules", "rules"), (".claude/commands", "commands"), (".claude/skills", "skills")],
+    ),
     ("windsurf", ".windsurfrules", &[(".windsurf/rules", "rules"), (".windsurf/workflows", "commands")]),
     ("codex", ".codex/README.md", &[(".codex/prompts", "commands")]),
     ("roo", ".roorules", &[(".roo/rules", "rules")]),
@@ -72,7 +80,8 @@ pub fn hosts<'a>(asked: impl Iterator<Item = &'a String>) -> Result<Vec<String>>
 }
 
 pub fn wanted(language: TemplateLanguage, hosts: &[String]) -> Vec<(String, Wanted)> {
-    let mut all: Vec<_> = TEMPLATES.iter().map(|(path, texts)| (path.to_string(), Wanted::File(texts[language as usize]))).collect();
+    let mut all: Vec<_> =
+        TEMPLATES.iter().map(|(path, texts)| (path.to_string(), Wanted::File(texts[language as usize]))).collect();
     for (_, file, links) in HOSTS.iter().filter(|host| hosts.iter().any(|name| name == host.0)) {
         all.push((file.to_string(), Wanted::Anchor(anchor(language))));
         all.extend(links.iter().map(|(path, folder)| (path.to_string(), Wanted::Link(format!("../.agents/{folder}")))));
@@ -101,7 +110,9 @@ impl Wanted {
                 let (mut new, typed) = (old.clone(), anchor.replace('\n', line_end));
                 match block(old) {
                     Some(block) if old[block.clone()] == typed => return None,
-                    Some(block) if written_text.contains(&*normalize(&old[block.clone()])) => new.replace_range(block, &typed),
+                    Some(block) if written_text.contains(&*normalize(&old[block.clone()])) => {
+                        new.replace_range(block, &typed)
+                    }
                     None if written.is_none() => new.extend([line_end, &typed, line_end]),
                     _ => return keep,
                 }

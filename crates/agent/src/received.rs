@@ -1,0 +1,93 @@
+//! What knowledge the model has been given, and what it may need next: a part of the session's state.
+
+use std::collections::{HashMap, HashSet};
+
+use tiller_protocol::{Detail, EventBody, Extent, Part, ToolResult};
+use tiller_providers::Message;
+
+/// More than this would fill the room that a summary has just made.
+const MOST_LASTING: usize = 96 << 10;
+
+#[derive(Default)]
+pub struct Received {
+    /// The person's messages that no knowledge has been looked up for.
+    pub unanswered: Vec<String>,
+    /// The files that were read, changed or attached, each once, in that order.
+    pub touched: Vec<String>,
+    known_files: HashSet<String>,
+    had: HashMap<String, Had>,
+    /// Rules and skills, which hold on after a summary. Each under its paths.
+    lasting: Vec<(String, String)>,
+}
+
+struct Had {
+    version: String,
+    extent: Extent,
+    lasts: bool,
+}
+
+impl Received {
+    /// How much of this version of a file the model has.
+    pub fn had(&self, path: &str, version: &str) -> Option<Extent> {
+        self.had.get(path).filter(|had| had.version == version).map(|had| had.extent)
+    }
+
+    pub(crate) fn apply(&mut self, body: &EventBody) {
+        match body {
+            EventBody::UserMessage { parts, .. } => {
+                for part in parts {
+                    match part {
+                        Part::Text { text } => self.unanswered.push(text.clone()),
+                        Part::File { path, .. } => self.touch(path),
+                        Part::Paste { .. } | Part::Image { .. } => {}
+                    }
+                }
+            }
+            EventBody::ModelReplied { .. } => self.unanswered.clear(),
+            EventBody::KnowledgeGiven { items, text, lasts } => {
+                self.unanswered.clear();
+                for item in items {
+                    let had = Had { version: item.version.clone(), extent: item.extent, lasts: *lasts };
+                    self.had.insert(item.path.clone(), had);
+                }
+                if *lasts && !text.is_empty() {
+                    self.keep(items.iter().map(|item| item.path.as_str()).collect(), text);
+                }
+            }
+            EventBody::ToolFinished(ToolResult { detail: Some(detail), output, .. }) => match detail {
+                Detail::Read { path, .. } | Detail::Wrote { path, .. } | Detail::Deleted { path } => self.touch(path),
+                Detail::Skill { path } => self.keep(path.clone(), output),
+                _ => {}
+            },
+            EventBody::Compacted { .. } => self.had.retain(|_, had| had.lasts),
+            _ => {}
+        }
+    }
+
+    /// What still holds, but is no longer among the messages.
+    pub(crate) fn lost(&self, messages: &[Message]) -> Vec<String> {
+        let is_in = |kept: &str, message: &Message| match message {
+            Message::User(parts) => parts.iter().any(|part| matches!(part, Part::Text { text } if text.contains(kept))),
+            Message::Result(result) => result.output == kept,
+            Message::Assistant(_) => false,
+        };
+        let mut room = MOST_LASTING;
+        let newest_first = self.lasting.iter().rev().map(|(_, text)| text);
+        let lost = newest_first.filter(|text| !messages.iter().any(|message| is_in(text, message)));
+        let mut kept: Vec<_> =
+            lost.filter(|text| room.checked_sub(text.len()).map(|left| room = left).is_some()).cloned().collect();
+        kept.reverse();
+        kept
+    }
+
+    fn keep(&mut self, key: String, text: &str) {
+        self.lasting.retain(|(known, _)| *known != key);
+        self.lasting.push((key, text.into()));
+    }
+
+    fn touch(&mut self, path: &str) {
+        if self.known_files.insert(path.into()) {
+            self.touched.push(path.into());
+        }
+    }
+}

@@ -1,0 +1,96 @@
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Subcommand};
+use serde_json::Value;
+use tiller_knowledge::module::envelope;
+use tiller_protocol::{Error, ModuleOperations, ModuleQuery, Result, RunModule};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Exit,
+    context::{Flags, interruption, read_text},
+    output::{self, table},
+};
+
+/// Tiller's codes for a request that it refused before any model was called.
+const REFUSALS: &[&str] = &["E1001", "E1005", "E4006", "E4007"];
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// The modules of the four search paths
+    List,
+    /// A module's job and the schema of its input
+    Show { name: String },
+    /// Run a module and print its envelope; exit 2 on bad input, 1 on bad output
+    #[command(group(ArgGroup::new("given").required(true)))]
+    Run {
+        name: String,
+        /// A JSON object
+        #[arg(long, group = "given", value_name = "JSON")]
+        input: Option<String>,
+        /// Free text, for $ARGUMENTS
+        #[arg(long, group = "given", value_name = "TEXT", allow_hyphen_values = true)]
+        args: Option<String>,
+    },
+    /// Judge a v2.2 envelope, or the one in a test vector, with no repair; exit 1 if it is rejected
+    Check { file: PathBuf },
+}
+
+impl Command {
+    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let list = async || {
+            let list = service.module_list(ModuleQuery { workspace: workspace.clone(), trust: flags.trust }).await?;
+            list.problems.iter().for_each(output::note);
+            Result::<_>::Ok(list.modules)
+        };
+        match self {
+            Self::List => flags.show(list().await?, |modules| {
+                let rows = modules.iter().map(|it| [it.name.clone(), it.layout.clone(), it.responsibility.clone()]);
+                table(["name", "layout", "responsibility"], rows, "No modules. They go into cognitive/modules/.")
+            }),
+            Self::Show { name } => {
+                let module = list().await?.into_iter().find(|module| module.name.eq_ignore_ascii_case(&name));
+                let module = module.ok_or_else(|| Error::not_found(format!("There is no module `{name}`. `tiller module list` shows them.")))?;
+                flags.show(module, |it| format!("{} {}: {}\n{}\n{:#}", it.name, it.version, it.responsibility, it.path, it.input))
+            }
+            Self::Run { name, input, args } => {
+                let input = match input {
+                    Some(text) => Value::Object(serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
+                        Error::bad_input(format!("E1000: --input is no JSON object: {cause}. For free text, use --args."))
+                    })?),
+                    None => args.into(),
+                };
+                let (quit, interrupted) = (CancellationToken::new(), interruption()?);
+                let stop = quit.clone();
+                tokio::spawn(async move {
+                    interrupted.await;
+                    stop.cancel();
+                });
+                let asked = RunModule { workspace: workspace.clone(), name, input, model: flags.model()?, trust: flags.trust };
+                let run = service.run_module(asked, quit.clone()).await;
+                service.shut_down().await;
+                let run = run?;
+                let exit = report(&run.envelope, &flags)?;
+                let is_refused = run.session.is_none() && REFUSALS.iter().any(|code| run.envelope["error"]["code"] == *code);
+                Ok(if quit.is_cancelled() { Exit::Interrupted } else if is_refused { Exit::BadInput } else { exit })
+            }
+            Self::Check { file } => {
+                let name = file.display().to_string();
+                let whole: Value = serde_json::from_str(&read_text(&name, std::fs::File::open(&file))?)
+                    .map_err(|cause| Error::bad_input(format!("E1000: {name} is not JSON: {cause}.")))?;
+                match envelope::check(whole.get("envelope").unwrap_or(&whole)) {
+                    Ok(()) => flags.show(serde_json::json!({"ok": true}), |_| "Accepted.".into()),
+                    Err(fault) => report(&fault.envelope(), &flags),
+                }
+            }
+        }
+    }
+}
+
+fn report(envelope: &Value, flags: &Flags) -> Result<Exit> {
+    flags.show(envelope, |envelope| format!("{envelope:#}"))?;
+    let Some((code, message)) = envelope["error"]["code"].as_str().zip(envelope["error"]["message"].as_str()) else { return Ok(Exit::Done) };
+    output::note(format_args!("tiller: {code}: {message}"));
+    Ok(Exit::Failed)
+}

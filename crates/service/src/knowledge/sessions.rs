@@ -1,0 +1,51 @@
+//! Searches what was said in all sessions, with the same index as the library's.
+
+use std::sync::Arc;
+
+use tiller_knowledge::index::{ANY, Doc, Index, Query, Stored, key};
+use tiller_protocol::{Event, EventBody, Part, Result, SessionHit, SessionQuery};
+
+use crate::{Service, blocking};
+
+const MOST_HITS: usize = 20;
+const LONGEST_TEXT: usize = 512 << 10;
+
+/// Who said what. Tool output, and so any knowledge or memory, is no part of it.
+pub(crate) fn spoken(event: &Event) -> Option<(&'static str, String)> {
+    let text = |part: &Part| if let Part::Text { text } = part { Some(text.clone()) } else { None };
+    match &event.body {
+        EventBody::UserMessage { parts, .. } => Some(("Person", parts.iter().filter_map(text).collect::<Vec<_>>().join("\n"))),
+        EventBody::ModelReplied { reply, .. } => Some(("Agent", reply.text())),
+        _ => None,
+    }
+    .filter(|(_, text)| !text.is_empty())
+}
+
+impl Service {
+    pub(super) async fn search_sessions(&self, text: String) -> Result<Vec<SessionHit>> {
+        let sessions = self.store().sessions(SessionQuery::all()).await?;
+        let (index, cache, store) = (Arc::clone(&self.0.shelves.sessions), self.index_folder(), self.store().clone());
+        let runtime = tokio::runtime::Handle::current();
+        blocking(move || {
+            let wanted = sessions.iter().map(|it| (key(it.id.as_str()), (it, u64::from(it.last_seq)))).collect();
+            let mut index = index.lock();
+            let index = index.get_or_insert_with(|| Index::open(&cache, "sessions"));
+            index.sync(&wanted, None, |session, stamp| {
+                let events = runtime.block_on(store.events_after(&session.id, 0)).ok()?;
+                let mut body: String = events.iter().filter_map(spoken).map(|(_, text)| text + "\n").collect();
+                body.truncate(body.floor_char_boundary(LONGEST_TEXT));
+                let stored = Stored { record: session.id.to_string(), body };
+                Some(Doc { stamp, class: 1, title: session.title.clone(), summary: String::new(), tags: String::new(), stored })
+            });
+            let mut query = Query::new(&text);
+            let ranked = query.search(&[index], ANY, MOST_HITS);
+            let hit = |Stored { record, body }: Stored| {
+                let (session, _) = wanted.get(&key(&record))?;
+                let (title, workspace) = (session.title.clone(), session.workspace.clone());
+                Some(SessionHit { session: session.id.clone(), title, workspace, snippet: query.snippet(&body) })
+            };
+            Ok(ranked.into_iter().filter_map(|it| hit(it.stored)).collect())
+        })
+        .await
+    }
+}
