@@ -26,6 +26,8 @@ wire! {
         pub output: Option<Schema>,
         /// Commands that must pass before a turn is done.
         pub checks: Vec<String>,
+        /// The hash of the policy that narrowed it.
+        pub policy: Option<String>,
     }
 
     /// A JSON Schema.
@@ -113,6 +115,34 @@ wire! {
         pub tiers: std::collections::BTreeMap<String, Tier>,
     }
 
+    /// The `[scripts]` table: the limits of one workflow.
+    #[derive(Copy)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct ScriptSettings {
+        pub calls: u32,
+        pub agents: u32,
+        pub megabytes: u32,
+        /// Of its own computing. Waiting for a call does not count.
+        pub seconds: u32,
+        /// The same in one stretch.
+        pub spin_seconds: u32,
+    }
+
+    /// A script that a headless run wanted as a tool. Once accepted, its workspace's later sessions have it.
+    pub struct ToolProposal {
+        pub workspace: String,
+        pub session: SessionId,
+        pub tool: crate::ScriptTool,
+        pub accepted: bool,
+    }
+
+    pub struct DecideProposal {
+        pub workspace: String,
+        pub name: String,
+        /// `false` removes it.
+        pub accept: bool,
+    }
+
     /// An agent that `delegate` and `tiller run --agent` can name.
     pub struct AgentEntry {
         pub name: String,
@@ -136,11 +166,23 @@ wire! {
     pub struct AgentText {
         pub text: String,
     }
+
+    pub struct DraftAgent {
+        pub workspace: String,
+        /// The job that it is for.
+        pub task: String,
+    }
 }
 
 impl Default for DelegationSettings {
     fn default() -> Self {
         Self { total: 4, strong: 2, frontier: 1, max_effort: 1, in_flight: 3, depth: 1, tiers: Default::default() }
+    }
+}
+
+impl Default for ScriptSettings {
+    fn default() -> Self {
+        Self { calls: 1000, agents: 32, megabytes: 64, seconds: 600, spin_seconds: 15 }
     }
 }
 

@@ -32,6 +32,8 @@ wire! {
         ContextFull,
         /// A limit on steps, tokens or money was reached.
         OverBudget,
+        /// The model went in circles, or its work or its answer did not pass.
+        FellShort,
         DiskFull,
         Storage,
         Internal,

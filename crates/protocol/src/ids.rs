@@ -53,6 +53,7 @@ ids! {
     MemoryId = "mem";
     TaskId = "task";
     TriggerId = "trig";
+    GroupId = "grp";
 }
 
 wire! {

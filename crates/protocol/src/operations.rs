@@ -306,6 +306,71 @@ operations! {
         "proposal/decide" proposal_decide(DecideProposal) -> ();
     }
 
+    BotOperations {
+        /// The bots, in whatever state.
+        "bot/list" bot_list(Nothing) -> Vec<Bot>;
+        /// One bot, with its draft.
+        "bot/get" bot_get(BotRef) -> Bot;
+        /// Drafts to start from.
+        "bot/templates" bot_templates(Nothing) -> Vec<Agent>;
+        /// Makes a bot that is only a draft.
+        "bot/create" bot_create(CreateBot) -> Bot;
+        /// Replaces a bot's draft, which voids its test.
+        "bot/edit" bot_edit(EditBot) -> Bot;
+        /// The session in which a bot's builder writes its draft.
+        "bot/builder" bot_builder(BotRef) -> SessionId;
+        /// Grants the rights and checks that the draft lists.
+        "bot/grant" bot_grant(BotVersion) -> Bot;
+        /// Publishes a draft that is granted and tested.
+        "bot/publish" bot_publish(BotVersion) -> Bot;
+        /// Publishes an agent file's text untested, and grants what it lists.
+        "bot/publish_file" bot_publish_file(PublishFile) -> Bot;
+        /// A bot's revisions, oldest first.
+        "bot/revisions" bot_revisions(BotRef) -> Vec<BotRevision>;
+        /// What differs between two revisions, or one and the draft.
+        "bot/diff" bot_diff(CompareRevisions) -> Diff;
+        /// Makes another revision the current one.
+        "bot/roll_back" bot_roll_back(BotVersion) -> Bot;
+        /// Pauses, resumes, archives, trashes or restores a bot.
+        "bot/set_state" bot_set_state(SetBotState) -> Bot;
+        /// Starts a run of a bot, or a test of its draft.
+        "bot/run" bot_run(RunBot) -> SessionId;
+        /// A bot's runs, newest first.
+        "bot/runs" bot_runs(BotRunQuery) -> Vec<BotRun>;
+    }
+
+    GroupOperations {
+        /// The conversations of bots.
+        "group/list" group_list(Nothing) -> Vec<Group>;
+        /// Makes or changes one.
+        "group/save" group_save(SaveGroup) -> Group;
+        /// Removes one, with its posts.
+        "group/remove" group_remove(GroupRef) -> ();
+        /// Its last 500 posts, oldest first.
+        "group/posts" group_posts(GroupRef) -> Vec<GroupPost>;
+        /// Writes to the members that the text names, or else to the moderator.
+        "group/send" group_send(GroupMessage) -> GroupPost;
+        /// Stops the member that is speaking, and calls on no other.
+        "group/stop" group_stop(GroupRef) -> ();
+    }
+
+    TriggerOperations {
+        /// The triggers.
+        "trigger/list" trigger_list(Nothing) -> Vec<Trigger>;
+        /// Adds or changes a trigger.
+        "trigger/save" trigger_save(SaveTrigger) -> Trigger;
+        /// Pauses a trigger, or lets it fire again from now on.
+        "trigger/pause" trigger_pause(PauseTrigger) -> Trigger;
+        /// Removes a trigger and its history.
+        "trigger/remove" trigger_remove(TriggerRef) -> ();
+        /// Fires a trigger now.
+        "trigger/fire" trigger_fire(TriggerRef) -> Occurrence;
+        /// What became of its times, newest first.
+        "trigger/history" trigger_history(OccurrenceQuery) -> Vec<Occurrence>;
+        /// A schedule in words, and its next times.
+        "schedule/next" schedule_next(ScheduleQuery) -> SchedulePreview;
+    }
+
     GoalOperations {
         /// Gives a session a goal and starts on it, adjusts its goal, or drops it.
         "goal/set" goal_set(SetGoal) -> ();

@@ -17,6 +17,7 @@ wire! {
         Low,
         Medium,
         High,
+        Max,
     }
 
     #[serde(default, deny_unknown_fields)]

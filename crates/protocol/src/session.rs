@@ -27,7 +27,11 @@ wire! {
         pub cut_off: bool,
         /// The name of its agent, unless that is the default one.
         pub agent: Option<String>,
+        /// Whether it has a goal, and if so whether that is met.
+        pub goal: Option<bool>,
+        #[serde(default)]
         pub rights: Rights,
+        #[serde(default)]
         pub purpose: Purpose,
         pub created: Time,
         pub updated: Time,

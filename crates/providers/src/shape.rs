@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_json::Value;
 use tiller_protocol::{Effort, Opaque, Reply};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -112,8 +113,13 @@ pub(crate) fn budget_tokens(effort: Effort) -> u32 {
     match effort {
         Effort::Low => 2048,
         Effort::Medium => 8192,
-        Effort::High => 24_576,
+        Effort::High | Effort::Max => 24_576,
     }
+}
+
+/// An effort in the words of a wire whose highest is called `highest`.
+pub(crate) fn effort_name(effort: Effort, highest: &str) -> Value {
+    if effort == Effort::Max { highest.into() } else { serde_json::json!(effort) }
 }
 
 impl Stamp {

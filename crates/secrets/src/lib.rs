@@ -33,6 +33,7 @@ impl fmt::Debug for Secret {
 pub struct Secrets {
     /// Longest first, so that a secret that contains another is hidden whole.
     known: RwLock<Vec<Secret>>,
+    lent: RwLock<std::collections::HashMap<String, Secret>>,
 }
 
 impl Secrets {
@@ -58,6 +59,15 @@ impl Secrets {
 
     pub async fn remove(&self, name: &str) -> Result<()> {
         keychain::delete(name).await
+    }
+
+    /// Keeps a secret for as long as this process lives. It wins over the environment and the keychain.
+    pub fn lend(&self, name: &str, value: &str) {
+        self.lent.write().extend(self.admit(value).map(|secret| (name.into(), secret)));
+    }
+
+    pub fn lent(&self, name: &str) -> Option<Secret> {
+        self.lent.read().get(name).cloned()
     }
 
     /// Redacts this value from now on.

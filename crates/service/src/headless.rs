@@ -1,15 +1,22 @@
 //! `tiller run`: one session, driven in the foreground.
 
-use tiller_agent::{Finished, Options};
+use tiller_agent::{Finished, Options, State};
+use tiller_orchestration::definition::Policy;
 use tiller_protocol::{
-    Answer, CreateSession, Delivery, Error, Event, EventBody, MessageId, Mode, ModelChoice, Part, Pattern, Request,
-    Result, RuleEffect, RuleKind, RuleOperations, RuleScope, SaveRule, Session, SessionChanges, SessionId,
-    SessionOperations, UpdateSession,
+    Answer, CreateSession, Error, Event, EventBody, Goal, InboxItem, Mode, ModelChoice, Part, Pattern, Request, Result,
+    RuleEffect, RuleKind, RuleOperations, RuleScope, SaveRule, Session, SessionChanges, SessionId, SessionOperations,
+    UpdateSession,
 };
 use tiller_store::Ownership;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Service, operations::check_message};
+use crate::{
+    Assignment, Service,
+    children::{check_input, message},
+    goals::goal_events,
+    operations::check_message,
+    turns::holds_up,
+};
 
 #[derive(Default)]
 pub struct Run {
@@ -23,6 +30,13 @@ pub struct Run {
     /// The worktree to work in. It is made if need be.
     pub worktree: Option<String>,
     pub allow_hosts: Vec<String>,
+    /// A name, or a file.
+    pub agent: Option<String>,
+    /// An agent that is already at hand, in place of that.
+    pub assignment: Option<Assignment>,
+    pub policy: Option<Policy>,
+    pub checks: Vec<String>,
+    pub criteria: Vec<String>,
     pub options: Options,
 }
 
@@ -35,8 +49,10 @@ impl Service {
             .iter()
             .try_for_each(|host| tiller_tools::gate::check_pattern(RuleEffect::Allow, host))
             .map_err(Error::bad_input)?;
-        let parts = run.task.clone().map(|text| vec![Part::Text { text }]);
-        parts.as_deref().map(check_message).transpose()?;
+        run.task.clone().map(|text| check_message(&[Part::Text { text }])).transpose()?;
+        let (objective, checks, criteria) = (run.task.clone().unwrap_or_default(), run.checks.clone(), run.criteria.clone());
+        let goal = Some(Goal { objective, checks, criteria, ..Goal::default() });
+        let goal = goal.filter(|goal| goal.checks.len() + goal.criteria.len() > 0).map(goal_events).transpose()?;
 
         let (session, ownership) = self.session_for(&run).await?;
         let session = self.move_into(session, &run, &mut watch).await?;
@@ -45,19 +61,16 @@ impl Service {
             let scope = RuleScope::Session { session: id.clone() };
             self.rule_save(SaveRule { id: None, effect: RuleEffect::Allow, pattern, scope }).await?;
         }
-        let mut bodies = Vec::new();
-        for (event, request) in self.waiting(&session).await? {
-            match request {
+        for (item, event) in self.waiting(&session).await? {
+            match item.request {
                 // A new task takes the place of the step that was asked about.
-                Request::Approval(_) | Request::Question(_) if parts.is_some() => {
-                    bodies.push(EventBody::Answered { item: request.id().clone(), answer: Answer::Expired });
+                Request::Approval(_) | Request::Question(_) if run.task.is_some() => {
+                    self.store().answer(item.id, Answer::Expired).await?;
                 }
-                _ => watch(&event),
+                _ => event.iter().for_each(&mut watch),
             }
         }
-        let queued =
-            |parts| EventBody::MessageQueued { message: MessageId::random(), parts, delivery: Delivery::Steer };
-        bodies.extend(parts.map(queued));
+        let bodies = goal.into_iter().flatten().chain(run.task.clone().map(message)).collect();
         self.engine().learn_keys(&*self.settings()?).await;
         let seen = self.engine().log(id, bodies).await?.last().map_or(session.last_seq, |event| event.seq);
 
@@ -73,34 +86,75 @@ impl Service {
         let finished = loop {
             tokio::select! {
                 finished = &mut driving => break finished,
-                events = follower.next() => events?.iter().for_each(&mut watch),
+                events = follower.next() => self.tell(events?, &mut watch).await?,
             }
         };
-        let rest = follower.catch_up().await?;
+        let mut rest = follower.catch_up().await?;
         let end = rest.iter().rposition(|event| matches!(event.body, EventBody::TurnFinished { .. }));
-        rest[..end.map_or(0, |last| last + 1)].iter().for_each(watch);
+        rest.truncate(end.map_or(0, |last| last + 1));
+        self.tell(rest, &mut watch).await?;
         finished
+    }
+
+    async fn tell(&self, events: Vec<Event>, watch: &mut impl FnMut(&Event)) -> Result<()> {
+        for event in events {
+            watch(&self.resolve(event).await?);
+        }
+        Ok(())
+    }
+
+    /// The agent of a new session, within its policy.
+    async fn assignment(&self, run: &Run, workspace: &str) -> Result<Option<Assignment>> {
+        let (definition, purpose) = match &run.agent {
+            Some(name) => self.find_agent(name, workspace.as_ref(), run.trust).await?,
+            None if run.policy.is_some() => Default::default(),
+            None => return Ok(run.assignment.clone()),
+        };
+        let Some(policy) = &run.policy else { return Ok(Some(Assignment { agent: definition.agent, purpose })) };
+        let keys = tiller_providers::key_variables(&*self.settings()?);
+        if let Some(key) = policy.pass_env.iter().find(|name| keys.contains(*name) || name.starts_with("TILLER_")) {
+            return Err(Error::bad_input(format!("The policy's passEnv names {key}, which no command gets. Take it out.")));
+        }
+        Ok(Some(Assignment { agent: policy.narrow(definition)?, purpose }))
+    }
+
+    /// A session keeps the agent and the policy that it began with.
+    async fn check_lock(&self, run: &Run, session: &Session) -> Result<()> {
+        if run.agent.is_none() && run.policy.is_none() {
+            return Ok(());
+        }
+        let locked = State::of(self.store().line(&session.id, session.last_seq).await?).agent.unwrap_or_default();
+        let named = match &run.agent {
+            Some(name) if *name != locked.name => self.find_agent(name, session.folder(), run.trust).await?.0.agent.name,
+            _ => locked.name.clone(),
+        };
+        if named != locked.name || run.policy.as_ref().is_some_and(|policy| Some(policy.hash()) != locked.policy) {
+            return Err(Error::bad_input(
+                "A session is locked to the agent and the policy that it began with, and these differ. Resume without \
+                 --agent and --policy, or start a new session.",
+            ));
+        }
+        Ok(())
     }
 
     async fn session_for(&self, run: &Run) -> Result<(Session, Ownership)> {
         let (settings, Run { workspace, model, mode, trust, .. }) = (self.settings()?, run);
         let Some(id) = &run.resume else {
-            self.engine().providers.check(&settings, &model.clone().unwrap_or_default())?;
-            let workspace = Some(workspace.clone().unwrap_or_else(|| ".".into()));
-            let session = self
-                .session_create(CreateSession {
-                    workspace,
-                    mode: *mode,
-                    model: model.clone(),
-                    trust: *trust,
-                    agent: None,
-                })
-                .await?;
+            let workspace = workspace.clone().unwrap_or_else(|| ".".into());
+            let assignment = self.assignment(run, &workspace).await?;
+            let agent = assignment.as_ref().map(|it| it.agent.clone()).unwrap_or_default();
+            check_input(&agent, run.task.as_deref().unwrap_or_default())?;
+            let model = model.clone().map_or_else(|| self.model_of(&agent, &ModelChoice::default()), Ok)?;
+            self.engine().providers.check(&settings, &model)?;
+            let (workspace, model) = (Some(workspace), Some(model));
+            let create = CreateSession { workspace, mode: *mode, model, trust: *trust, agent: None };
+            let session = self.create_session(create, assignment).await?;
             let ownership = self.own_idle(&session.id).await?;
             return Ok((session, ownership));
         };
         let ownership = self.own_idle(id).await?;
         let session = self.live_session(id).await?;
+        self.check_lock(run, &session).await?;
         self.engine().providers.check(&settings, model.as_ref().unwrap_or(&session.model))?;
         let changes = SessionChanges {
             workspace: workspace.clone(),
@@ -127,16 +181,21 @@ impl Service {
         self.store().session(&session.id).await
     }
 
-    /// The session's open requests, each with the event that made it.
-    async fn waiting(&self, session: &Session) -> Result<Vec<(Event, Request)>> {
-        if session.waiting == 0 {
+    /// The open requests of the session and its children, each with the event that told of it.
+    async fn waiting(&self, session: &Session) -> Result<Vec<(InboxItem, Option<Event>)>> {
+        if session.status == tiller_protocol::SessionStatus::New {
             return Ok(Vec::new());
         }
-        let inbox = self.store().inbox().await?;
-        let open = |event: Event| {
-            let request = event.body.request().filter(|request| inbox.iter().any(|item| item.id == *request.id()))?;
-            Some((event, request))
-        };
-        Ok(self.store().line(&session.id, session.last_seq).await?.into_iter().filter_map(open).collect())
+        let items = self.store().inbox().await?.into_iter().filter(|item| holds_up(item, &session.id));
+        let mut waiting: Vec<_> = items.map(|item| (item, None)).collect();
+        let line = if waiting.is_empty() { Vec::new() } else { self.store().line(&session.id, session.last_seq).await? };
+        for event in line {
+            let event = self.resolve(event).await?;
+            let request = event.body.request();
+            if let Some((_, told)) = waiting.iter_mut().find(|(item, _)| Some(&item.request) == request.as_ref()) {
+                *told = Some(event);
+            }
+        }
+        Ok(waiting)
     }
 }

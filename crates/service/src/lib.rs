@@ -4,6 +4,7 @@
 //! reach it.
 
 mod agents;
+mod bots;
 mod children;
 mod chat;
 mod chore;
@@ -27,7 +28,9 @@ mod operations;
 mod scripts;
 mod signals;
 mod terminal;
+mod triggers;
 mod turns;
+mod unattended;
 mod undo;
 mod upkeep;
 mod worktrees;
@@ -50,6 +53,7 @@ use tiller_store::Store;
 pub use tiller_store::default_home;
 use tokio::sync::{OnceCell, broadcast};
 use tokio_util::task::TaskTracker;
+pub use triggers::preview as preview_schedule;
 
 /// The program that holds the service.
 #[derive(Clone, Default)]
@@ -71,6 +75,7 @@ struct Shared {
     host: Host,
     open: Mutex<HashMap<SessionId, Arc<turns::Open>>>,
     turns: TaskTracker,
+    routines: Arc<tokio::sync::Semaphore>,
     terminals: terminal::Terminals,
     hub: connectors::Hub,
     chats: chat::Chats,
@@ -93,6 +98,7 @@ impl Service {
             host,
             open: Mutex::default(),
             turns: TaskTracker::new(),
+            routines: tokio::sync::Semaphore::new(unattended::ROUTINES_AT_ONCE).into(),
             terminals: Mutex::default(),
             hub: connectors::Hub::default(),
             chats: chat::Chats::default(),
@@ -103,6 +109,7 @@ impl Service {
         if service.0.host.attended {
             tokio::spawn(service.clone().signal_changes());
             tokio::spawn(service.clone().keep_house());
+            tokio::spawn(service.clone().attend());
         }
         Ok(service)
     }

@@ -6,6 +6,7 @@
 mod audit;
 mod backup;
 mod blobs;
+mod bots;
 mod critical;
 mod database;
 mod failure;

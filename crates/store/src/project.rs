@@ -65,6 +65,7 @@ fn created(event: &Event) -> Option<Session> {
         waiting: 0,
         cut_off: false,
         agent: None,
+        goal: None,
         rights: Default::default(),
         purpose: Purpose::Person,
         created: event.time,
@@ -81,6 +82,8 @@ pub fn advance(session: &mut Session, event: &Event) {
             session.agent = Some(agent.name.clone()).filter(|name| !name.is_empty());
             (session.rights, session.purpose) = (agent.rights.clone(), purpose.clone());
         }
+        EventBody::GoalSet { goal } => session.goal = goal.as_ref().map(|_| false),
+        EventBody::Checked { evidence } => session.goal = session.goal.map(|met| met || evidence.passed()),
         EventBody::CheckedOut { checkout } => session.checkout.clone_from(checkout),
         EventBody::MessageQueued { parts, .. } | EventBody::UserMessage { parts, .. } if session.title.is_empty() => {
             session.title = title(parts);

@@ -1,7 +1,7 @@
 //! The rules that a person saved.
 
 use rusqlite::Connection;
-use tiller_protocol::{Error, Result, Rule, RuleId, RuleScope, SaveRule, Session, Time};
+use tiller_protocol::{Error, Pattern, Purpose, Result, Rule, RuleEffect, RuleId, RuleKind, RuleScope, SaveRule, Session, Time};
 
 use crate::{
     Store,
@@ -22,6 +22,17 @@ impl Store {
             RuleScope::Workspace { workspace } => *workspace == session.workspace,
             RuleScope::Session { session: id } => *id == session.id || id == session.root(),
         });
+        // Only a definition that the person granted runs as a bot, so its hosts need no asking.
+        let root = if session.root() == &session.id { session.clone() } else { self.session(session.root()).await? };
+        if matches!(root.purpose, Purpose::Bot { .. } | Purpose::Member { .. }) {
+            rules.extend(root.rights.hosts.into_iter().flatten().map(|text| Rule {
+                id: RuleId::random(),
+                effect: RuleEffect::Allow,
+                pattern: Pattern { kind: RuleKind::Host, text },
+                scope: RuleScope::Session { session: root.id.clone() },
+                created: root.created,
+            }));
+        }
         Ok(rules)
     }
 

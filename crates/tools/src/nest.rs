@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde_json::Value;
-use tiller_protocol::{CallId, Outcome, Seq, ToolCall, ToolResult};
+use tiller_protocol::{CallId, Outcome, Seq, Time, ToolCall, ToolResult};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +21,8 @@ pub struct Nest {
     pub call: CallId,
     /// The event that holds the person's task.
     pub task: Seq,
+    /// When the model made the call.
+    pub since: Time,
     pub stop: CancellationToken,
     /// Shows its progress while it runs.
     pub show: Arc<dyn Fn(&str) + Send + Sync>,

@@ -3,14 +3,20 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod agents;
 mod approvals;
 mod budgets;
 mod command_line;
 mod compaction;
 mod damage;
 mod editing;
+mod goals;
 mod history;
 mod keychain;
+mod knowledge;
+mod library;
+mod memory;
+mod modules;
 mod network;
 mod providers;
 mod recovery;
@@ -19,6 +25,9 @@ mod rules;
 mod sandbox;
 mod shell;
 mod stopping;
+mod subagents;
+mod workflows;
+mod templates;
 mod undo;
 mod worktrees;
 

@@ -31,7 +31,17 @@ export type AccountTest = {
 /**  What a call would do. Paths are absolute, with every link resolved. */
 export type Action = { kind: "read"; path: string } | { kind: "write"; path: string; diff: Diff } | { kind: "delete"; path: string } | 
 /**  `unconfined` is the model's reason for wanting to leave the sandbox. */
-{ kind: "command"; line: string; unconfined: string | null } | { kind: "connect"; host: string; port: number };
+{ kind: "command"; line: string; unconfined: string | null } | { kind: "connect"; host: string; port: number } | 
+/**  A tool of another system. `request` is exactly what is sent, and `setting` the person's for it. */
+{ kind: "call"; tool: string; request: string; only_reads: boolean; setting: Decision | null } | 
+/**  Keeps a script as a tool of the session or, without `source`, drops it. */
+{ kind: "define"; name: string; source: string | null };
+
+export type AddConnector = {
+	name: string,
+	/**  An entry of `mcpServers`. */
+	entry: unknown,
+};
 
 export type Agent = {
 	name?: string,
@@ -52,6 +62,25 @@ export type Agent = {
 	output?: Schema | null,
 	/**  Commands that must pass before a turn is done. */
 	checks?: string[],
+	/**  The hash of the policy that narrowed it. */
+	policy?: string | null,
+};
+
+/**  An agent that `delegate` and `tiller run --agent` can name. */
+export type AgentEntry = {
+	name: string,
+	description: string,
+	source: AgentSource,
+	path: string | null,
+	/**  Why its file cannot be used. */
+	error: string | null,
+};
+
+export type AgentSource = "workspace" | "person" | "bot" | "built_in";
+
+/**  An agent file's text. */
+export type AgentText = {
+	text: string,
 };
 
 export type Allowance = {
@@ -111,6 +140,12 @@ export type Approval = {
 	confined: boolean,
 	/**  What "always allow" would save. When empty, it is not on offer. */
 	always: Pattern[],
+};
+
+export type ApproveConnector = {
+	workspace: string,
+	/**  Of what the person was shown. */
+	fingerprint: string,
 };
 
 export type Attempt = {
@@ -198,6 +233,15 @@ export type Charge = {
 	max_effort: boolean,
 };
 
+/**  The `[chat]` table: how `POST /v1/chat` and `tiller chat` answer. */
+export type ChatSettings = {
+	agent?: string | null,
+	mode?: Mode,
+	/**  Plan, execute and review each message. */
+	phases?: boolean,
+	requests_per_minute?: number,
+};
+
 export type Check = {
 	name: string,
 	health: Health,
@@ -255,6 +299,62 @@ export type ConflictReason =
 /**  A folder, a link or a huge file is in the way. It cannot be overwritten. */
 "blocked";
 
+/**  An MCP server or an OpenAPI service. */
+export type Connector = {
+	name: string,
+	/**  Whether the workspace defines it, rather than the person. */
+	of_workspace: boolean,
+	kind: ConnectorKind,
+	/**  The command, URL or spec. */
+	target: string,
+	state: ConnectorState,
+	error: string | null,
+	/**  Known once it has started. */
+	tools: ConnectorTool[],
+	/**  The operations that could not be converted, each with the cause. */
+	skipped: string[],
+};
+
+export type ConnectorKind = "stdio" | "http" | "openapi";
+
+export type ConnectorQuery = {
+	/**  Without one, only the person's own. */
+	workspace?: string | null,
+};
+
+export type ConnectorRef = {
+	name: string,
+	workspace?: string | null,
+};
+
+/**  A `[connectors.NAME]` table. */
+export type ConnectorSettings = {
+	enabled?: boolean | null,
+	/**  By the name that the server gives each. */
+	tools?: { [key in string]: Decision },
+};
+
+export type ConnectorState = "off" | 
+/**  It starts with the next turn. */
+"idle" | "starting" | "ready" | "needs_sign_in" | "failed";
+
+export type ConnectorTool = {
+	/**  As its server calls it. */
+	name: string,
+	/**  As a model calls it. */
+	full_name: string,
+	description: string,
+	read_only: boolean,
+	setting: Decision | null,
+};
+
+export type Connectors = {
+	connectors: Connector[],
+	unapproved: Unapproved[],
+	/**  Files and entries that cannot be used, each with the cause. */
+	problems: string[],
+};
+
 /**  What the next request would hold. */
 export type ContextMeter = {
 	/**  The model's window in tokens, if it is known. */
@@ -302,6 +402,13 @@ export type CreateWorktree = {
 /**  A calendar day, such as `2026-03-31`. */
 export type Day = string;
 
+export type DecideProposal = {
+	workspace: string,
+	name: string,
+	/**  `false` removes it. */
+	accept: boolean,
+};
+
 /**  Who or what made a decision. */
 export type Decider = "mode" | "rule" | 
 /**  A limit that no mode or rule lifts. */
@@ -347,6 +454,8 @@ export type Delivery =
 export type Detail = 
 /**  `version` is a hash of the file as the model now knows it. */
 { kind: "read"; path: string; version: string } | { kind: "wrote"; path: string; version: string; created: boolean; diff: Diff } | { kind: "deleted"; path: string } | { kind: "found"; count: number } | 
+/**  A skill was loaded. Its text outlives a summary. */
+{ kind: "skill"; path: string } | 
 /**  `job` is set when the command, or something that it started, goes on in the background. */
 { kind: "ran"; exit_code: number | null; job: number | null } | { kind: "checklist"; items: ChecklistItem[] } | { kind: "delegated"; child: SessionId } | 
 /**  From here on the session has this tool or, without `tool`, no longer. */
@@ -392,8 +501,14 @@ export type Draft = {
 	paused: string | null,
 };
 
+export type DraftAgent = {
+	workspace: string,
+	/**  The job that it is for. */
+	task: string,
+};
+
 /**  How hard a model reasons. */
-export type Effort = "low" | "medium" | "high";
+export type Effort = "low" | "medium" | "high" | "max";
 
 /**  A failure as a client sees it: a code to act on, and words that name the cause and the next step. */
 export type Error = {
@@ -415,7 +530,9 @@ export type ErrorCode = "bad_input" | "not_found" | "unknown_operation" |
 /**  The conversation no longer fits the model's window. */
 "context_full" | 
 /**  A limit on steps, tokens or money was reached. */
-"over_budget" | "disk_full" | "storage" | "internal";
+"over_budget" | 
+/**  The model went in circles, or its work or its answer did not pass. */
+"fell_short" | "disk_full" | "storage" | "internal";
 
 export type Estimate = {
 	tokens: number,
@@ -431,42 +548,44 @@ export type Event = {
 	time: Time,
 } & EventBody;
 
-export type EventBody = ({ type: "session_created"; workspace: string; mode: Mode; model: ModelChoice; trusted: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; usage?: never; within?: never } | {
+export type EventBody = ({ type: "session_created"; workspace: string; mode: Mode; model: ModelChoice; trusted: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; usage?: never; within?: never } | {
 	type: "session_updated",
 } & SessionChanges | 
 /**  From here on this agent does its work. `revision` is the hash of its definition. */
-({ type: "assigned"; agent: Agent; revision: string; purpose: Purpose }) & { answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "assigned"; agent: Agent; revision: string; purpose: Purpose }) & { answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  From here on it works in a worktree or, without one, in the workspace itself. */
-({ type: "checked_out"; checkout: Checkout | null }) & { agent?: never; answer?: never; at?: never; call?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "checked_out"; checkout: Checkout | null }) & { agent?: never; answer?: never; at?: never; call?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The conversation goes on from an earlier event, which is this one's parent. */
-({ type: "branched"; to: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "branched"; to: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The events before this one are a copy of another session's. */
-({ type: "forked"; from: SessionId; at: number }) & { agent?: never; answer?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "forked"; from: SessionId; at: number }) & { agent?: never; answer?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The events before this one came in a bundle. Nothing that they granted holds here. */
-({ type: "imported" }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "imported" }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  A message waits for the loop to take it. */
-({ type: "message_queued"; message: MessageId; parts: Part[]; delivery: Delivery }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "message_withdrawn"; message: MessageId }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "message_queued"; message: MessageId; parts: Part[]; delivery: Delivery }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; mode?: never; model?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "message_withdrawn"; message: MessageId }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The loop took a message: from here on, the model sees it. */
-({ type: "user_message"; message: MessageId; parts: Part[] }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; mode?: never; model?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "stop_requested" }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "user_message"; message: MessageId; parts: Part[] }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; mode?: never; model?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "stop_requested" }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  `resumed` is set when it goes on with a turn that had not ended. */
-({ type: "turn_started"; resumed: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "turn_started"; resumed: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The instructions and tools of every request from here on. */
-({ type: "context_set"; instructions: string; tools: ToolSpec[] }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "context_set"; instructions: string; tools: ToolSpec[] }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Something that Tiller tells the model. */
-({ type: "reminder"; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "reminder"; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+/**  Knowledge for the model. What is in the instructions has no `text` here. What `lasts` outlives a summary. */
+({ type: "knowledge_given"; items: Given[]; text: string; lasts: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Something that Tiller tells the person. */
-({ type: "notice"; kind: NoticeKind; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "notice"; kind: NoticeKind; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  `seen` is the last event that its request was made from. */
-({ type: "model_replied"; reply: Reply; seen: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "model_replied"; reply: Reply; seen: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  A model call beside the conversation, such as for a summary or a title. */
-({ type: "model_consulted"; purpose: string; instructions: string; prompt: string; reply: Reply }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "model_consulted"; purpose: string; instructions: string; prompt: string; reply: Reply }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  A reply that broke off, and is paid for all the same. It has no parts. */
-({ type: "model_abandoned"; reply: Reply }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "model_abandoned"; reply: Reply }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**
  *  From here on the model sees this summary, the person's requests, and the messages that
  *  come after the first `replaced`.
  */
-({ type: "compacted"; summary: string; replaced: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | {
+({ type: "compacted"; summary: string; replaced: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | {
 	type: "gate_decided",
 } & Ruling | {
 	type: "approval_requested",
@@ -478,27 +597,27 @@ export type EventBody = ({ type: "session_created"; workspace: string; mode: Mod
 	type: "gate_reached",
 } & HumanGate | {
 	type: "reported",
-} & Report | ({ type: "answered"; item: ItemId; answer: Answer }) & { agent?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "tool_started"; call: CallId; tool: string; input: unknown; reach: Reach }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | {
+} & Report | ({ type: "answered"; item: ItemId; answer: Answer }) & { agent?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "tool_started"; call: CallId; tool: string; input: unknown; reach: Reach }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | {
 	type: "tool_finished",
 } & ToolResult | 
 /**  A call that no model made: a script's, `within` the call that runs it, or else a check. */
-({ type: "call_made"; call: ToolCall; within: CallId | null }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
+({ type: "call_made"; call: ToolCall; within: CallId | null }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; workspace?: never } | 
 /**  The call goes on, and the model is told `text` meanwhile. Its result follows as a receipt. */
-({ type: "backgrounded"; call: CallId; text: string }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "backgrounded"; call: CallId; text: string }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  A call of this session launched a child. */
-({ type: "child_started"; call: CallId; child: SessionId; agent: string }) & { answer?: never; at?: never; checkout?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "child_started"; call: CallId; child: SessionId; agent: string }) & { answer?: never; at?: never; checkout?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Points to a call or a request in the log of a child, or of one of its own. */
-({ type: "child_acted"; child: SessionId; at: number }) & { agent?: never; answer?: never; call?: never; checkout?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "goal_set"; goal: Goal | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "checked"; evidence: Evidence }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "child_acted"; child: SessionId; at: number }) & { agent?: never; answer?: never; call?: never; checkout?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "goal_set"; goal: Goal | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "checked"; evidence: Evidence }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  The model had stopped, and is told why it is not done. */
-({ type: "sent_back"; shortfall: Shortfall; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "sent_back"; shortfall: Shortfall; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  What the turn did to files since its last `turn_started`. */
-({ type: "files_changed"; record: TurnRecord }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "files_changed"; record: TurnRecord }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  If the conversation was rewound, this event's parent is where it goes on. */
 {
 	type: "rewound",
 } & Rewound | 
 /**  Takes back the rewind logged at `rewind`, and leads back to the line that it left. */
-({ type: "rewind_undone"; rewind: number; record: TurnRecord | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "turn_finished"; status: TurnStatus; text: string; usage: Usage; error: Error | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; within?: never; workspace?: never };
+({ type: "rewind_undone"; rewind: number; record: TurnRecord | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "turn_finished"; status: TurnStatus; text: string; usage: Usage; error: Error | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; within?: never; workspace?: never };
 
 export type EventPage = {
 	/**  Oldest first. */
@@ -538,6 +657,8 @@ export type ExportSession = {
 	/**  The file to write. Without it, one in the downloads folder. */
 	path?: string | null,
 };
+
+export type Extent = "line" | "overview" | "full";
 
 export type FileChange = {
 	path: string,
@@ -605,6 +726,13 @@ export type FolderQuery = {
 	path?: string | null,
 };
 
+export type Forgotten = {
+	/**  The record and all that derived from it. */
+	erased: MemoryId[],
+	/**  Their logs still hold its text. */
+	sessions: SessionId[],
+};
+
 export type ForkPoint = {
 	session: SessionId,
 	seq: number,
@@ -618,6 +746,28 @@ export type ForkSession = {
 	worktree?: boolean,
 };
 
+/**  One thing that the model was given. */
+export type Given = {
+	path: string,
+	title: string,
+	extent: Extent,
+	reason: GivenReason,
+	status: Standing,
+	tokens: number,
+	/**  A hash of its text, so that a change is given again. */
+	version: string,
+};
+
+export type GivenReason = 
+/**  It applies to a file that was touched. */
+{ kind: "touched"; file: string } | { kind: "relevant"; words: string[] } | 
+/**  A relevant note links to it. */
+{ kind: "linked"; from: string } | 
+/**  The person named it with `#` or `/`. */
+{ kind: "named" } | 
+/**  It holds whatever the task is. */
+{ kind: "always" };
+
 export type Goal = {
 	objective?: string,
 	/**  Commands that must all exit 0. */
@@ -630,6 +780,35 @@ export type Goal = {
 	/**  How long each check may take; ten minutes unless given. */
 	check_seconds?: number | null,
 };
+
+export type GoalProgress = {
+	goal: Goal,
+	status: GoalStatus,
+	used: Allowance,
+	evidence: Evidence | null,
+	checked: Time | null,
+	/**  The files have changed since the evidence was gathered. */
+	stale: boolean,
+};
+
+export type GoalStatus = "active" | "paused" | 
+/**  It met the same obstacle three times running. */
+"blocked" | "out_of_budget" | "complete";
+
+/**  What is done with a file. Its `type` picks this, or else its place. */
+export type Handling = 
+/**  `AGENTS.md` and its like: given for their folder. */
+"instructions" | 
+/**  Given always, or when its globs match. */
+"rule" | 
+/**  Listed, and loaded on demand. */
+"skill" | 
+/**  A slash template. */
+"command" | 
+/**  Given when it is relevant, and never run. */
+"note" | 
+/**  Only found by a search: indexes, logs, agent files and a skill's other files. */
+"resource";
 
 /**  A merge's conflicts, put into the worktree. */
 export type Handover = {
@@ -717,7 +896,81 @@ export type KeySource = "environment" | "keychain" |
 /**  An AWS profile, or Google's default credentials. */
 "cloud" | "not_needed" | "missing";
 
+export type KnowledgeEntry = {
+	/**  Relative to the workspace, or under `~/` for the person's own. */
+	path: string,
+	title: string,
+	type: string,
+	handling: Handling,
+	description: string,
+	status: Standing,
+	verification: Verification,
+	tags: string[],
+	globs: string[],
+};
+
+export type KnowledgeFile = {
+	entry: KnowledgeEntry,
+	/**  The whole file, with `\n` line ends. */
+	text: string,
+	version: string,
+};
+
+export type KnowledgeHealth = {
+	/**  From 0 to 100. */
+	score: number,
+	files: number,
+	findings: LintFinding[],
+};
+
+export type KnowledgeHit = {
+	/**  A file, or `memory:ID`. */
+	path: string,
+	title: string,
+	type: string,
+	score: number,
+	snippet: string,
+	status: Standing,
+};
+
+export type KnowledgeList = {
+	/**  The first 2,000 by path. */
+	entries: KnowledgeEntry[],
+	total: number,
+	/**  Each from one place in `entries` to another. */
+	links: ([number, number])[],
+};
+
+export type KnowledgeQuery = {
+	workspace: string,
+	/**  Plain text. */
+	query: string,
+	/**  Default 10. */
+	limit?: number | null,
+};
+
+export type KnowledgeRef = {
+	workspace: string,
+	path: string,
+};
+
+export type KnowledgeSettings = {
+	/**  The percentage of the model's window that retrieved knowledge may take in one turn. */
+	share?: number,
+	/**  Propose memories from sessions that have ended. */
+	distill?: boolean,
+};
+
 export type LineKind = "context" | "added" | "removed";
+
+export type LintFinding = {
+	path: string,
+	rule: string,
+	severity: Severity,
+	message: string,
+	/**  `knowledge/mend` would put it right. */
+	mendable: boolean,
+};
 
 /**  A file or folder with which a workspace would steer agents, once it is trusted. */
 export type Loadable = {
@@ -725,7 +978,7 @@ export type Loadable = {
 	path: string,
 };
 
-export type LoadableKind = "instructions" | "skills" | "agents" | "servers" | "hooks";
+export type LoadableKind = "instructions" | "knowledge" | "skills" | "modules" | "agents" | "servers" | "hooks";
 
 /**  A model server that answers on this machine. */
 export type LocalServer = {
@@ -734,6 +987,75 @@ export type LocalServer = {
 	base_url: string,
 	models: ModelInfo[],
 };
+
+export type Memory = {
+	id: MemoryId,
+	revision: number,
+	/**  `user`, `project:ID` or `bot:NAME`. */
+	scope: string,
+	kind: MemoryKind,
+	status: MemoryStatus,
+	title: string,
+	content: string,
+	tags: string[],
+	source: MemorySource,
+	files: MemoryFile[],
+	parents: MemoryParent[],
+	created: Time,
+	updated: Time,
+	expires: Time,
+	/**  Why it may no longer hold. It is worked out as the record is read. */
+	stale?: string | null,
+};
+
+export type MemoryDraft = {
+	kind?: MemoryKind,
+	/**  Defaults to the start of the content. */
+	title?: string,
+	content?: string,
+	tags?: string[],
+	/**  Files of the workspace that it rests on. */
+	files?: string[],
+	/**  The records that it derives from. */
+	parents?: MemoryId[],
+	/**  From 1 to 365. Each kind has its default. */
+	days?: number | null,
+};
+
+export type MemoryFile = {
+	path: string,
+	hash: string,
+};
+
+export type MemoryId = string;
+
+export type MemoryKind = 
+/**  About the person, in every project. */
+"user" | "project" | "episodic" | "failure" | "procedural" | "skill_library" | "evaluation" | 
+/**  A checkpoint of work that is under way. */
+"task";
+
+export type MemoryParent = {
+	id: MemoryId,
+	/**  A hash of what it said. */
+	hash: string,
+};
+
+export type MemoryRef = {
+	id: MemoryId,
+};
+
+export type MemoryRevision = {
+	id: MemoryId,
+	revision: number,
+};
+
+/**  Tiller sets this by how a record arrived; nobody claims it. */
+export type MemorySource = { kind: "user_stated" } | { kind: "agent_inferred"; session: SessionId } | { kind: "distilled"; session: SessionId };
+
+export type MemoryStatus = 
+/**  No model sees it until a person accepts it. */
+"candidate" | "active" | "deprecated";
 
 export type MergeWorktree = {
 	workspace: string,
@@ -796,6 +1118,37 @@ export type ModelInfo = {
 	id: string,
 } & ModelFacts;
 
+export type ModuleInfo = {
+	name: string,
+	path: string,
+	version: string,
+	responsibility: string,
+	/**  `v0`, `v1` or `v2.2`. */
+	layout: string,
+	user_invocable: boolean,
+	agent_invocable: boolean,
+	/**  The JSON Schema of its input. */
+	input: unknown,
+};
+
+export type ModuleList = {
+	modules: ModuleInfo[],
+	/**  What was left out, and why. */
+	problems: string[],
+};
+
+export type ModuleQuery = {
+	workspace?: string,
+	trust?: boolean,
+};
+
+export type ModuleRun = {
+	/**  The v2.2 envelope, of a success or a failure. */
+	envelope: unknown,
+	/**  Absent if no model was called. */
+	session: SessionId | null,
+};
+
 export type MoveSession = {
 	session: SessionId,
 	/**  The session whose place it takes. Those in between move by one. */
@@ -830,8 +1183,13 @@ export type NoticeKind =
 "model" | 
 /**  Files could not be recorded, or a worktree could not be set up. */
 "checkpoint" | 
+/**  A connector or a hook was left out, or failed. */
+"connector" | 
 /**  The process that ran the turn died. */
 "cut_off";
+
+/**  A `[notify.NAME]` table: where critical events go. */
+export type NotifyTarget = ({ command: string }) & { session?: never; webhook?: never } | ({ webhook: string }) & { command?: never; session?: never } | ({ session: SessionId }) & { command?: never; webhook?: never };
 
 /**  An OAuth client that the person has registered. */
 export type OAuthSettings = {
@@ -1089,6 +1447,13 @@ export type ReviewDiffQuery = {
 	context?: number | null,
 };
 
+export type ReviewMemory = {
+	workspace: string,
+	id: MemoryId,
+	/**  `active` accepts or renews it: its expiry starts again, and it is no longer stale. */
+	status: MemoryStatus,
+};
+
 export type ReviewQuery = {
 	session: SessionId,
 	scope?: ReviewScope,
@@ -1172,6 +1537,11 @@ export type Role = {
 	routes: RouteInfo[],
 };
 
+export type RollBackKnowledge = {
+	workspace: string,
+	apply?: boolean,
+};
+
 export type RouteInfo = {
 	/**  `PROVIDER/MODEL` or `PROVIDER:ACCOUNT/MODEL`. */
 	route: string,
@@ -1224,7 +1594,9 @@ export type RuleKind =
 /**  `example.com`, `*.example.com` or `example.com:8080`. */
 "host" | 
 /**  A file, or a folder and all that is in it. */
-"write";
+"write" | 
+/**  A connector's tool, with `*` last to stand for any ending. */
+"tool";
 
 export type RuleRef = {
 	rule: RuleId,
@@ -1241,6 +1613,15 @@ export type Ruling = {
 	decision: Decision,
 	by: Decider,
 	reason: string,
+};
+
+export type RunModule = {
+	workspace?: string,
+	name?: string,
+	/**  An object, or free text. */
+	input?: unknown,
+	model?: ModelChoice | null,
+	trust?: boolean,
 };
 
 export type SandboxSettings = {
@@ -1262,6 +1643,21 @@ export type SaveAccount = {
 	region?: string | null,
 } & AccountRef;
 
+export type SaveKnowledge = {
+	workspace: string,
+	path: string,
+	text: string,
+	/**  The version that was edited. Without one, the file must be new. */
+	version?: string | null,
+};
+
+export type SaveMemory = {
+	workspace: string,
+	/**  The record to change, at the revision that was edited. */
+	replaces?: MemoryRevision | null,
+	draft: MemoryDraft,
+};
+
 export type SaveRule = {
 	/**  The rule to replace. Without it, a new one is made. */
 	id?: RuleId | null,
@@ -1273,11 +1669,32 @@ export type SaveRule = {
 /**  A JSON Schema. */
 export type Schema = unknown;
 
+/**  The `[scripts]` table: the limits of one workflow. */
+export type ScriptSettings = {
+	calls?: number,
+	agents?: number,
+	megabytes?: number,
+	/**  Of its own computing. Waiting for a call does not count. */
+	seconds?: number,
+	/**  The same in one stretch. */
+	spin_seconds?: number,
+};
+
 /**  A script that a session keeps as a tool. */
 export type ScriptTool = {
 	spec: ToolSpec,
 	source: string,
 };
+
+export type SearchEngine = {
+	kind: SearchKind,
+	base_url?: string | null,
+	api_key_env?: string | null,
+	/**  For a provider's own search. */
+	model?: string | null,
+};
+
+export type SearchKind = "searxng" | "brave" | "tavily" | "exa" | "openai" | "anthropic";
 
 export type SecretRef = {
 	/**  A provider's id, or any other name. */
@@ -1321,8 +1738,10 @@ export type Session = {
 	cut_off: boolean,
 	/**  The name of its agent, unless that is the default one. */
 	agent: string | null,
-	rights: Rights,
-	purpose: Purpose,
+	/**  Whether it has a goal, and if so whether that is met. */
+	goal: boolean | null,
+	rights?: Rights,
+	purpose?: Purpose,
 	created: Time,
 	updated: Time,
 };
@@ -1337,6 +1756,13 @@ export type SessionChanges = {
 	pinned?: boolean | null,
 	archived?: boolean | null,
 	deleted?: boolean | null,
+};
+
+export type SessionHit = {
+	session: SessionId,
+	title: string,
+	workspace: string,
+	snippet: string,
 };
 
 export type SessionId = string;
@@ -1357,6 +1783,10 @@ export type SessionRef = {
 	session: SessionId,
 };
 
+export type SessionSearch = {
+	query: string,
+};
+
 export type SessionStatus = 
 /**  No turn has run yet. */
 "new" | "running" | 
@@ -1373,6 +1803,12 @@ export type SessionTree = {
 	forks: Session[],
 };
 
+export type SetGoal = {
+	session: SessionId,
+	/**  `null` drops it. One that is under way is adjusted, and keeps what it has used. */
+	goal: Goal | null,
+};
+
 export type SetRole = {
 	role: string,
 	/**  In the order in which they are tried. None removes the role. */
@@ -1385,6 +1821,16 @@ export type SetSetting = {
 	path: string[],
 	/**  `null` removes it. */
 	value: unknown,
+};
+
+export type SetUpKnowledge = {
+	workspace?: string,
+	/**  Defaults to the last set-up's. */
+	language?: TemplateLanguage | null,
+	/**  More tools to share it with, or `all`. */
+	hosts?: string[],
+	/**  Without it, only a preview. */
+	apply?: boolean,
 };
 
 /**  The contents of `config.toml`. */
@@ -1402,12 +1848,34 @@ export type Settings = {
 	catalog?: CatalogSettings,
 	budgets?: Budgets,
 	delegation?: DelegationSettings,
+	scripts?: ScriptSettings,
 	sandbox?: SandboxSettings,
 	checkpoints?: CheckpointSettings,
+	knowledge?: KnowledgeSettings,
+	connectors?: { [key in string]: ConnectorSettings },
+	web?: WebSettings,
+	/**  By language, the shell line that starts its server, or `off`. */
+	language_servers?: { [key in string]: string },
+	chat?: ChatSettings,
+	notify?: { [key in string]: NotifyTarget },
+	voice?: VoiceSettings | null,
 	/**  The command that opens a file, such as `zed {file}:{line}`. */
 	editor?: string | null,
 	window?: WindowSettings,
 };
+
+export type SetupAction = "create" | "update" | 
+/**  The anchor block is added to a file, whose other text stays. */
+"anchor" | "link" | "restore" | "remove" | 
+/**  A person wrote or edited it, so it stays as it is. */
+"keep";
+
+export type SetupStep = {
+	path: string,
+	action: SetupAction,
+};
+
+export type Severity = "error" | "warning";
 
 /**  Why a model that had stopped was made to go on. */
 export type Shortfall = "checks" | 
@@ -1452,6 +1920,20 @@ export type Skipped = {
 	changed: boolean,
 };
 
+/**  A command or skill that a message can start with. */
+export type SlashTemplate = {
+	name: string,
+	description: string,
+	hint: string,
+};
+
+export type Speech = {
+	/**  A WAV file. */
+	base64: string,
+};
+
+export type Standing = "stable" | "draft" | "stale" | "deprecated";
+
 export type StartAttempts = {
 	workspace: string,
 	text: string,
@@ -1475,6 +1957,8 @@ export type StoreSecret = {
 };
 
 export type TaskId = string;
+
+export type TemplateLanguage = "en" | "zh";
 
 export type TerminalInput = {
 	session: SessionId,
@@ -1520,6 +2004,14 @@ export type ToolCall = {
 	/**  Exactly what the model wrote, which need not be valid JSON. */
 	arguments: string,
 	opaque: Opaque | null,
+};
+
+/**  A script that a headless run wanted as a tool. Once accepted, its workspace's later sessions have it. */
+export type ToolProposal = {
+	workspace: string,
+	session: SessionId,
+	tool: ScriptTool,
+	accepted: boolean,
 };
 
 export type ToolResult = {
@@ -1584,6 +2076,14 @@ export type TurnSummary = {
 	rewound: boolean,
 	/**  It is still in the conversation. One that is not is listed while its changes last. */
 	current: boolean,
+};
+
+/**  A workspace's server or hook that is new, or has changed, since the person trusted it. */
+export type Unapproved = {
+	fingerprint: string,
+	file: string,
+	name: string,
+	target: string,
 };
 
 /**  Takes back a revert or a merge. */
@@ -1653,6 +2153,25 @@ export type UsageTotals = {
 	unpriced: number,
 	/**  The median. */
 	first_token_ms: number | null,
+};
+
+export type Verification = "unverified" | "machine" | "human";
+
+/**  The `[voice]` table: the one engine that audio goes to. */
+export type VoiceSettings = {
+	base_url: string,
+	model: string,
+	/**  Without it, the key is the secret `voice`, if there is one. */
+	api_key_env?: string | null,
+	language?: string | null,
+};
+
+export type WebSettings = {
+	/**  Tried in order. */
+	search?: SearchEngine[],
+	browser?: boolean,
+	/**  A shell line that starts Chrome or Chromium, where it is not on the PATH. */
+	browser_command?: string | null,
 };
 
 export type WindowSettings = {
@@ -1887,6 +2406,78 @@ export type Operations = {
 	"terminal/resize": { input: TerminalSize; output: null },
 	/** Hangs it up. */
 	"terminal/close": { input: SessionRef; output: null },
+	/** The agents that work in a workspace can name. */
+	"agent/list": { input: WorkspaceRef; output: AgentEntry[] },
+	/** Reads an agent file's text, and says what is wrong with it. */
+	"agent/validate": { input: AgentText; output: Agent },
+	/** Has a model write an agent file for a job. */
+	"agent/draft": { input: DraftAgent; output: AgentText },
+	/** The scripts that headless runs have proposed as tools. */
+	"proposal/list": { input: WorkspaceRef; output: ToolProposal[] },
+	/** Accepts one for later sessions, or removes it. */
+	"proposal/decide": { input: DecideProposal; output: null },
+	/** Gives a session a goal and starts on it, adjusts its goal, or drops it. */
+	"goal/set": { input: SetGoal; output: null },
+	/** A session's goal, with its evidence. `session/stop` pauses it, and `session/resume` goes on. */
+	"goal/get": { input: SessionRef; output: GoalProgress | null },
+	/** The files of a workspace's library, and the links between them. */
+	"knowledge/list": { input: WorkspaceRef; output: KnowledgeList },
+	/** Searches those files and memory, best first. */
+	"knowledge/search": { input: KnowledgeQuery; output: KnowledgeHit[] },
+	/** One file of the library. */
+	"knowledge/read": { input: KnowledgeRef; output: KnowledgeFile },
+	/** Writes one, unless it has changed meanwhile. */
+	"knowledge/save": { input: SaveKnowledge; output: KnowledgeFile },
+	/** Records in a file that the person has checked it. */
+	"knowledge/verify": { input: KnowledgeRef; output: KnowledgeFile },
+	/** Checks frontmatter, links, staleness and drift, and gives a score. */
+	"knowledge/lint": { input: WorkspaceRef; output: KnowledgeHealth },
+	/** Mends links to moved files and the generated index, and names what it wrote. */
+	"knowledge/mend": { input: WorkspaceRef; output: string[] },
+	/** The commands and skills that a message can start with. */
+	"knowledge/commands": { input: WorkspaceRef; output: SlashTemplate[] },
+	/** Previews or writes the templates and other tools' files. */
+	"knowledge/set_up": { input: SetUpKnowledge; output: SetupStep[] },
+	/** Previews or takes back the last set-up. */
+	"knowledge/roll_back": { input: RollBackKnowledge; output: SetupStep[] },
+	/** Searches what was said in all sessions. */
+	"session/search": { input: SessionSearch; output: SessionHit[] },
+	/** The project's records, the person's and the bots', newest first. */
+	"memory/list": { input: WorkspaceRef; output: Memory[] },
+	/** A record's revisions, newest first. */
+	"memory/history": { input: MemoryRef; output: Memory[] },
+	/** Adds a record, or a revision of one, in the person's words. */
+	"memory/save": { input: SaveMemory; output: Memory },
+	/** Accepts, renews or deprecates a record. */
+	"memory/review": { input: ReviewMemory; output: Memory },
+	/** Erases a record and all that derives from it. */
+	"memory/forget": { input: MemoryRef; output: Forgotten },
+	/** Has a model propose candidates from a session. */
+	"memory/distill": { input: SessionRef; output: Memory[] },
+	/** The Cognitive Modules of the search paths. */
+	"module/list": { input: ModuleQuery; output: ModuleList },
+	/** Runs one, and waits for its envelope. */
+	"module/run": { input: RunModule; output: ModuleRun },
+	/** The MCP servers and OpenAPI services, and a workspace's servers and hooks that wait for approval. */
+	"connector/list": { input: ConnectorQuery; output: Connectors },
+	/** Adds an entry to the person's own `mcp.json`. */
+	"connector/add": { input: AddConnector; output: null },
+	/** Removes one from it. */
+	"connector/remove": { input: ConnectorRef; output: null },
+	/** Starts a connector afresh, and tells how that went. */
+	"connector/test": { input: ConnectorRef; output: Connector },
+	/** The end of what a connector has written to standard error. */
+	"connector/log": { input: ConnectorRef; output: string },
+	/** Lets a workspace's new or changed server or hook run. */
+	"connector/approve": { input: ApproveConnector; output: null },
+	/** Starts an OAuth sign-in, and gives the page that the person must visit. */
+	"connector/sign_in": { input: ConnectorRef; output: string },
+	/** Waits for that sign-in, ten minutes at most, and stores its tokens in the keychain. */
+	"connector/finish_sign_in": { input: ConnectorRef; output: null },
+	/** Forgets a server's tokens. */
+	"connector/sign_out": { input: ConnectorRef; output: null },
+	/** Turns speech into text, with the engine that the person chose. */
+	"voice/transcribe": { input: Speech; output: string },
 	/** The saved rules. */
 	"rule/list": { input: Nothing; output: Rule[] },
 	/** Adds or changes a rule. */

@@ -70,6 +70,15 @@ export type SlashCommand = Ordered & {
   run(target: ComposerTarget, argument: string): void;
 };
 
+/** A line of the composer's menu. Picking it writes `text` in place of what was being typed. */
+export type Completion = { label: string; detail: string; text: string };
+
+/** Offers what a workspace has for `#`, or for `/` beside the commands. */
+export type Completer = Ordered & {
+  sign: "#" | "/";
+  complete(workspace: string, query: string): Promise<Completion[]>;
+};
+
 /** Draws the events of one type in the transcript. Types that have none are passed over. */
 export type EventRow = Ordered & {
   type: Event["type"];
@@ -117,6 +126,7 @@ type Contributions = {
   settings: SettingsSection;
   actions: Action;
   slashCommands: SlashCommand;
+  completers: Completer;
   eventRows: EventRow;
   toolViews: ToolView;
   preparers: Preparer;

@@ -206,9 +206,8 @@ impl Turn {
             self.await_person(&request).await?;
         }
         if self.journal.state.pursuit.is_given_up {
-            return Err(
-                Error::conflict("The checks still fail, and the work was given up. Resume to try again.").into()
-            );
+            let why = "The checks still fail, and the work was given up. Resume to try again.";
+            return Err(Error::new(ErrorCode::FellShort, why).into());
         }
         Ok(())
     }

@@ -58,6 +58,7 @@ impl Turn {
         let running = work(Nest {
             call: call.id.clone(),
             task: self.journal.state.task,
+            since: self.journal.state.replied.unwrap_or(self.journal.session.updated),
             stop: self.nests.stop.clone(),
             show: Arc::new(move |text| seat.show_output(text)),
             calls: self.nests.calls.0.clone(),
@@ -145,10 +146,11 @@ impl Turn {
     async fn settle(&mut self, Ended { call, output, start }: Ended) -> Flow {
         self.check_stop()?;
         let Some(output) = output else {
-            if let Some(OpenCall { role: Role::Within(script), .. }) = self.journal.state.call(&call.id) {
-                self.nests.suspended.insert(script.clone());
-            }
-            self.nests.suspended.insert(call.id);
+            let script = |call: &CallId| match &self.journal.state.call(call)?.role {
+                Role::Within(script) => Some(script.clone()),
+                _ => None,
+            };
+            self.nests.suspended.extend(std::iter::successors(Some(call.id), script));
             return Ok(());
         };
         let result = self.conclude(&call, output, start).await;

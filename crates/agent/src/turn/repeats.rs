@@ -40,7 +40,7 @@ impl Turn {
             STOP_AT => {
                 let why = "Stopped a loop: the model repeated the same call five times with the same result. Tell it \
                            what to try instead, or choose another model.";
-                Err(Error::new(ErrorCode::Provider, why).into())
+                Err(Error::new(ErrorCode::FellShort, why).into())
             }
             _ => Ok(()),
         }

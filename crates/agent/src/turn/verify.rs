@@ -43,7 +43,7 @@ impl Turn {
             Err(fault) => {
                 let why =
                     format!("The model's answer does not fit the agent's output schema: {fault}. Try another model.");
-                return Err(Error::new(ErrorCode::Provider, why).into());
+                return Err(Error::new(ErrorCode::FellShort, why).into());
             }
         }
         Ok(())

@@ -3,10 +3,12 @@
 mod agent;
 mod api;
 mod attempt;
+mod bot;
 mod chat;
 mod connector;
 mod doctor;
 mod goal;
+mod group;
 mod help;
 mod inbox;
 mod knowledge;
@@ -19,6 +21,7 @@ mod provider;
 mod rewind;
 mod rules;
 mod run;
+mod schedule;
 mod secrets;
 mod serve;
 mod session;
@@ -51,6 +54,15 @@ pub enum Command {
     /// Agent files: list, check and draft them
     #[command(subcommand)]
     Agent(agent::Command),
+    /// Publish agents as bots, and keep their revisions
+    #[command(subcommand)]
+    Bot(bot::Command),
+    /// Conversations of bots
+    #[command(subcommand)]
+    Group(group::Command),
+    /// Triggers: run a bot, send a message or keep up knowledge at set times
+    #[command(subcommand)]
+    Schedule(schedule::Command),
     /// Work that is done only when its checks pass
     #[command(subcommand)]
     Goal(goal::Command),
@@ -107,6 +119,9 @@ impl Command {
             Self::Rewind(rewind) => rewind.execute(flags).await,
             Self::Worktree(command) => command.execute(flags).await,
             Self::Attempt(command) => command.execute(flags).await,
+            Self::Bot(command) => command.execute(flags).await,
+            Self::Group(command) => command.execute(flags).await,
+            Self::Schedule(command) => command.execute(flags).await,
             Self::Agent(command) => command.execute(flags).await,
             Self::Goal(command) => command.execute(flags).await,
             Self::Safety(command) => command.execute(flags).await,

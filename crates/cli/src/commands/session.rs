@@ -92,8 +92,10 @@ impl Command {
         };
         match self {
             Self::List { deleted } => {
-                let query = SessionQuery { workspace: flags.named_workspace()?, deleted, ..SessionQuery::default() };
-                flags.show(service.session_list(query).await?, |sessions| list(sessions))
+                let query = SessionQuery { workspace: flags.named_workspace()?, deleted, ..SessionQuery::all() };
+                let mut sessions = service.session_list(query).await?;
+                sessions.retain(|session| *session.root() == session.id);
+                flags.show(sessions, |sessions| list(sessions))
             }
             Self::Show { session } => {
                 service.store().session(&session).await?;

@@ -9,7 +9,7 @@ use crate::{
     exchange::{Content, Exchange, Said},
     failure::{Failure, Fault},
     images::Inline,
-    shape::{EffortStyle, Shape},
+    shape::{EffortStyle, Shape, effort_name},
 };
 
 /// Servers differ in the name, and some send the same text under two.
@@ -33,10 +33,10 @@ impl Wire for Chat {
             body[name] = limit.into();
         }
         match shape.effort() {
-            Some((EffortStyle::Nested, effort)) => body["reasoning"] = json!({"effort": effort}),
+            Some((EffortStyle::Nested, effort)) => body["reasoning"] = json!({"effort": effort_name(effort, "xhigh")}),
             Some((EffortStyle::Thinking, _)) => body["thinking"] = json!({"type": "enabled"}),
             Some((EffortStyle::EnableThinking, _)) => body["enable_thinking"] = true.into(),
-            Some((_, effort)) => body["reasoning_effort"] = json!(effort),
+            Some((_, effort)) => body["reasoning_effort"] = effort_name(effort, "xhigh"),
             None => {}
         }
         if !tools.is_empty() {

@@ -9,7 +9,7 @@ use crate::{
     exchange::{Content, Exchange, Said},
     failure::{Failure, Fault},
     images::Inline,
-    shape::{EffortStyle, Shape, budget_tokens},
+    shape::{EffortStyle, Shape, budget_tokens, effort_name},
 };
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -45,7 +45,7 @@ impl Wire for Gemini {
                     let budget = budget_tokens(effort).min(shape.max_output.unwrap_or(u32::MAX) / 2);
                     json!({"includeThoughts": true, "thinkingBudget": budget})
                 }
-                Some((_, effort)) => json!({"includeThoughts": true, "thinkingLevel": effort}),
+                Some((_, effort)) => json!({"includeThoughts": true, "thinkingLevel": effort_name(effort, "high")}),
             };
         }
         open_list(&body, "contents")

@@ -25,7 +25,7 @@ impl Wire for Responses {
             body["include"] = json!(["reasoning.encrypted_content"]);
         }
         if let Some((_, effort)) = shape.effort() {
-            body["reasoning"] = json!({"effort": effort, "summary": "auto"});
+            body["reasoning"] = json!({"effort": crate::shape::effort_name(effort, "xhigh"), "summary": "auto"});
         } else if shape.reasons {
             body["reasoning"] = json!({"summary": "auto"});
         }

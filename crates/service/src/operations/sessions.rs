@@ -4,29 +4,15 @@ use tiller_protocol::{
     SessionChanges, SessionId, SessionOperations, SessionQuery, SessionRef, TurnOperations, UpdateSession,
 };
 
-use crate::{Service, blocking, workspace_path};
+use crate::{Assignment, Service, blocking, workspace_path};
 
 const LONGEST_TITLE: usize = 500;
 
 impl SessionOperations for Service {
-    async fn session_create(
-        &self,
-        CreateSession { workspace, mode, model, trust, .. }: CreateSession,
-    ) -> Result<Session> {
-        let host = &self.0.host;
-        let folder = workspace.or_else(|| host.workspace.clone());
-        let (workspace, checkout) = self.home_of(workspace_path(
-            folder.ok_or_else(|| Error::bad_input("Say which `workspace` the session is for."))?,
-        )?);
-        let created = EventBody::SessionCreated {
-            mode: mode.unwrap_or(self.settings()?.mode),
-            model: model.or_else(|| host.model.clone()).unwrap_or_default(),
-            trusted: trust || self.host_trusts(&workspace),
-            workspace: workspace.clone(),
-        };
-        self.store().open_workspace(&workspace).await?;
-        let entered = checkout.is_some().then_some(EventBody::CheckedOut { checkout });
-        self.store().create_session([created].into_iter().chain(entered).collect()).await
+    async fn session_create(&self, input: CreateSession) -> Result<Session> {
+        let Some(name) = &input.agent else { return self.create_session(input, None).await };
+        let (definition, purpose) = self.find_agent(name, self.folder_for(&input)?.as_ref(), input.trust).await?;
+        self.create_session(input, Some(Assignment { agent: definition.agent, purpose })).await
     }
 
     async fn session_list(&self, query: SessionQuery) -> Result<Vec<Session>> {
@@ -65,6 +51,13 @@ impl SessionOperations for Service {
                 open.seat.shell.shut_down().await;
             }
         }
+        // A child never has more rights than its parent.
+        let mut below = if changes.mode.is_some() { self.children(&id).await? } else { Vec::new() };
+        while let Some(child) = below.pop() {
+            below.extend(self.children(&child.id).await?);
+            let lowered = SessionChanges { mode: changes.mode.min(Some(child.mode)), ..SessionChanges::default() };
+            self.store().append(&child.id, vec![EventBody::SessionUpdated(lowered)]).await?;
+        }
         bodies.extend((changes != SessionChanges::default()).then_some(EventBody::SessionUpdated(changes)));
         self.engine().log(&id, bodies).await?;
         self.store().session(&id).await
@@ -95,6 +88,28 @@ impl SessionOperations for Service {
 }
 
 impl Service {
+    /// A model that `input` names wins over the agent's own.
+    pub(crate) async fn create_session(&self, input: CreateSession, assignment: Option<Assignment>) -> Result<Session> {
+        let (workspace, checkout) = self.home_of(self.folder_for(&input)?);
+        let usual = self.0.host.model.clone().unwrap_or_default();
+        let of_agent = assignment.as_ref().map(|it| self.model_of(&it.agent, &usual)).transpose()?;
+        let mut bodies = vec![EventBody::SessionCreated {
+            mode: input.mode.unwrap_or(self.settings()?.mode),
+            model: input.model.or(of_agent).unwrap_or(usual),
+            trusted: input.trust || self.host_trusts(&workspace),
+            workspace: workspace.clone(),
+        }];
+        bodies.extend(assignment.map(Assignment::event));
+        bodies.extend(checkout.is_some().then_some(EventBody::CheckedOut { checkout }));
+        self.store().open_workspace(&workspace).await?;
+        self.store().create_session(bodies).await
+    }
+
+    fn folder_for(&self, input: &CreateSession) -> Result<String> {
+        let folder = input.workspace.as_ref().or(self.0.host.workspace.as_ref());
+        workspace_path(folder.ok_or_else(|| Error::bad_input("Say which `workspace` the session is for."))?)
+    }
+
     /// Whether Tiller was started with `--trust` in this workspace, or in a worktree of it.
     pub(crate) fn host_trusts(&self, workspace: &str) -> bool {
         let started_in = self.0.host.workspace.clone().filter(|_| self.0.host.trust);

@@ -74,9 +74,10 @@ impl TurnOperations for Service {
     }
 
     async fn inbox_answer(&self, AnswerItem { item, answer }: AnswerItem) -> Result<()> {
-        let session = self.answer(item, answer).await?;
-        match self.store().session(&session).await?.status {
-            SessionStatus::Interrupted => self.start(&session),
+        let is_report = answer == Answer::Acknowledged;
+        let asker = self.store().session(&self.answer(item, answer).await?).await?;
+        match asker.status {
+            SessionStatus::Interrupted if !is_report => self.go_on(asker.root()).await,
             _ => Ok(()),
         }
     }

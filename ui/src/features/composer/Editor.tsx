@@ -48,6 +48,8 @@ export function Editor({ target, text, placeholder, onSubmit, onFiles }: EditorP
   function pick(suggestion: Suggestion): void {
     if ("file" in suggestion) {
       replaceTrigger(`@${suggestion.file} `, [suggestion.file]);
+    } else if ("text" in suggestion) {
+      replaceTrigger(suggestion.text);
     } else if (suggestion.command.argument) {
       replaceTrigger(`/${suggestion.command.name} `);
     } else {

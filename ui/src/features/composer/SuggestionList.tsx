@@ -38,6 +38,11 @@ export function SuggestionList(props: {
               <span className="max-w-full shrink-0 truncate">{baseName(suggestion.file)}</span>
               <span className="truncate text-detail text-muted">{parentOf(suggestion.file)}</span>
             </>
+          ) : "text" in suggestion ? (
+            <>
+              <span className="max-w-2/3 min-w-28 shrink-0 truncate">{suggestion.label}</span>
+              <span className="truncate text-detail text-muted">{suggestion.detail}</span>
+            </>
           ) : (
             <>
               <span className="min-w-28 shrink-0">

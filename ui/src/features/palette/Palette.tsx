@@ -1,4 +1,4 @@
-import { Folder, type LucideIcon } from "lucide-react";
+import { Folder, type LucideIcon, TextSearch } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useOperation } from "@/api/client";
 import { knownSessions, titleOf } from "@/api/sessions";
@@ -10,6 +10,7 @@ import { Picker, PickerGroup, PickerItem } from "@/components/Picker";
 import { StatusIcon } from "@/components/Status";
 import { Keys } from "@/components/Tooltip";
 import { bestMatches } from "@/lib/fuzzy";
+import { useSettled } from "@/lib/settled";
 import { baseName } from "@/lib/text";
 import { t } from "./strings";
 
@@ -42,6 +43,23 @@ function useSessionEntries(): Entry[] {
         : baseName(session.workspace),
       run: () => navigate("session", session.id),
     }));
+}
+
+/** The sessions in which the words were said. */
+function useSaidEntries(search: string): Entry[] {
+  const query = useSettled(search.trim());
+  const { data = [] } = useOperation(
+    "session/search",
+    { query },
+    { enabled: query.length > 1, gcTime: 0 },
+  );
+  return data.map((hit) => ({
+    id: hit.session,
+    label: `${titleOf(hit)} · ${hit.snippet}`,
+    icon: iconOf(TextSearch),
+    aside: baseName(hit.workspace),
+    run: () => navigate("session", hit.session),
+  }));
 }
 
 function useActionEntries(): Entry[] {
@@ -78,6 +96,11 @@ export function Palette({ onClose }: { onClose(): void }): ReactNode {
   const [search, setSearch] = useState("");
   const sessions = useSessionEntries();
   const actions = useActionEntries();
+  const named = bestMatches([...actions, ...sessions], search, ({ label }) => label).slice(
+    0,
+    SHOWN,
+  );
+  const said = useSaidEntries(search).filter((hit) => named.every(({ id }) => id !== hit.id));
 
   const items = (entries: Entry[]): ReactNode =>
     entries.map(({ id, label, icon, aside, run }) => (
@@ -100,9 +123,7 @@ export function Palette({ onClose }: { onClose(): void }): ReactNode {
     <Dialog bare title={t("title")} onClose={onClose}>
       <Picker filtered label={t("search")} search={search} onSearch={setSearch}>
         {search.trim() ? (
-          items(
-            bestMatches([...actions, ...sessions], search, ({ label }) => label).slice(0, SHOWN),
-          )
+          items([...named, ...said])
         ) : (
           <>
             {sessions.length > 0 && (

@@ -1,4 +1,13 @@
-import { Bot, FileText, type LucideIcon, Server, Sparkles, Webhook } from "lucide-react";
+import {
+  Blocks,
+  BookOpen,
+  Bot,
+  FileText,
+  type LucideIcon,
+  Server,
+  Sparkles,
+  Webhook,
+} from "lucide-react";
 import type { ReactNode } from "react";
 import { useChange, useOperation } from "@/api/client";
 import type { LoadableKind, Workspace } from "@/api/generated";
@@ -11,7 +20,9 @@ import { t } from "./strings";
 
 const ICONS: Record<LoadableKind, LucideIcon> = {
   instructions: FileText,
+  knowledge: BookOpen,
   skills: Sparkles,
+  modules: Blocks,
   agents: Bot,
   servers: Server,
   hooks: Webhook,

@@ -1,0 +1,158 @@
+//! Gives one prompt to another vendor's agent, over the Agent Client Protocol.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use agent_client_protocol::{
+    Agent, ByteStreams, Client, ConnectionTo, on_receive_notification, on_receive_request,
+    v1::schema::{
+        CancelNotification, ContentBlock, InitializeRequest, NewSessionRequest, PermissionOptionKind, PromptRequest,
+        ProtocolVersion, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+        SelectedPermissionOutcome, SessionNotification, SessionUpdate, TextContent, ToolCallUpdate,
+    },
+};
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
+use tiller_sandbox::Runner;
+use tokio_util::{
+    compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt},
+    sync::CancellationToken,
+};
+
+use crate::{Attempt, Log, Program, shorten};
+
+/// Each with the commands that make it speak the protocol. The first that is installed is used.
+pub const AGENTS: &[(&str, &[&str])] = &[
+    ("claude-code", &["claude-agent-acp", "claude-code-acp"]),
+    ("codex", &["codex-acp"]),
+    ("opencode", &["opencode acp"]),
+    ("pi", &["pi-acp"]),
+];
+
+const STARTING: Duration = Duration::from_secs(120);
+const WINDING_DOWN: Duration = Duration::from_secs(1);
+
+/// Whoever stands over the agent.
+pub struct Overseer {
+    pub show: Arc<dyn Fn(&str) + Send + Sync>,
+    /// Given the kind of a call and what it would do, says whether it may.
+    pub permit: Arc<dyn Fn(String, String) -> BoxFuture<'static, bool> + Send + Sync>,
+    pub stop: CancellationToken,
+}
+
+/// What the agent says that it did.
+#[derive(Default)]
+pub struct Receipt {
+    pub agent: String,
+    pub session: String,
+    pub stop_reason: String,
+    /// What it said after its last call.
+    pub text: String,
+    /// By id, each with all that has been said of it.
+    calls: Map<String, Value>,
+}
+
+impl Receipt {
+    pub fn calls(&self) -> impl Iterator<Item = String> {
+        self.calls.values().map(|call| format!("{}: {}", word(&call["status"], "pending"), shorten(word(&call["title"], ""), 200)))
+    }
+
+    fn note(&mut self, update: &Value) -> &Value {
+        let call = self.calls.entry(word(&update["toolCallId"], "")).or_insert_with(|| json!({}));
+        for key in ["title", "kind", "status", "rawInput"].into_iter().filter(|key| !update[key].is_null()) {
+            call[key] = update[key].clone();
+        }
+        call
+    }
+
+    /// Gives what is to be shown of it.
+    fn hear(&mut self, update: SessionUpdate) -> Option<String> {
+        match update {
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                let ContentBlock::Text(TextContent { text, .. }) = chunk.content else { return None };
+                self.text += &text;
+                Some(text)
+            }
+            SessionUpdate::ToolCall(call) => {
+                self.text.clear();
+                self.note(&json!(call));
+                Some(format!("\n> {}\n", call.title))
+            }
+            SessionUpdate::ToolCallUpdate(update) => {
+                self.note(&json!(update));
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn describe(&mut self, call: &ToolCallUpdate) -> (String, String) {
+        let call = self.note(&json!(call));
+        let input = call.get("rawInput").map(|input| format!("\n{input:#}")).unwrap_or_default();
+        (word(&call["kind"], "other").into(), format!("{}{input}", word(&call["title"], "")))
+    }
+}
+
+fn word<'a>(value: &'a Value, otherwise: &'a str) -> &'a str {
+    value.as_str().unwrap_or(otherwise)
+}
+
+pub async fn prompt(runner: &Runner, line: String, folder: &Path, text: String, overseer: Overseer) -> Attempt<Receipt> {
+    let (program, pipes) = Program::start(runner, line, folder, Log::default()).await?;
+    let Overseer { show, permit, stop } = overseer;
+    let receipt = Arc::new(Mutex::new(Receipt::default()));
+    let (heard, asked) = (receipt.clone(), receipt.clone());
+    let client = Client
+        .v1()
+        .on_receive_notification(
+            async move |notification: SessionNotification, _| {
+                heard.lock().hear(notification.update).inspect(|text| show(text));
+                Ok(())
+            },
+            on_receive_notification!(),
+        )
+        .on_receive_request(
+            async move |request: RequestPermissionRequest, responder, connection: ConnectionTo<Agent>| {
+                let (kind, what) = asked.lock().describe(&request.tool_call);
+                let permitted = permit(kind, what);
+                connection.spawn(async move { responder.respond(choose(&request, permitted.await)) })
+            },
+            on_receive_request!(),
+        );
+    let transport = ByteStreams::new(pipes.input.compat_write(), pipes.output.compat());
+    let talk = client.connect_with(transport, async |connection: ConnectionTo<Agent>| {
+        let begin = async {
+            let hello = connection.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
+            receipt.lock().agent = hello.agent_info.map(|it| format!("{} {}", it.name, it.version)).unwrap_or_default();
+            connection.send_request(NewSessionRequest::new(folder)).block_task().await
+        };
+        let late = || agent_client_protocol::Error::internal_error().data("it did not start in time");
+        let begun = stop.run_until_cancelled(tokio::time::timeout(STARTING, begin)).await;
+        let session = begun.and_then(Result::ok).ok_or_else(late)??.session_id;
+        receipt.lock().session = session.to_string();
+
+        let prompt = PromptRequest::new(session.clone(), vec![ContentBlock::Text(TextContent::new(text))]);
+        let mut answer = std::pin::pin!(connection.send_request(prompt).block_task());
+        if let Some(answer) = stop.run_until_cancelled(&mut answer).await {
+            return Ok(word(&json!(answer?.stop_reason), "").to_owned());
+        }
+        connection.send_notification(CancelNotification::new(session))?;
+        tokio::time::timeout(WINDING_DOWN, answer).await.ok();
+        Ok("cancelled".into())
+    });
+    let outcome = match talk.await {
+        Ok(stop_reason) => Ok(Receipt { stop_reason, ..std::mem::take(&mut receipt.lock()) }),
+        Err(cause) => Err(program.explain(cause).await),
+    };
+    program.stop().await;
+    outcome
+}
+
+/// Never an "always": that is for Tiller's own rules to remember.
+fn choose(request: &RequestPermissionRequest, is_permitted: bool) -> RequestPermissionResponse {
+    let wanted = if is_permitted { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
+    RequestPermissionResponse::new(match request.options.iter().find(|option| option.kind == wanted) {
+        Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone())),
+        None => RequestPermissionOutcome::Cancelled,
+    })
+}

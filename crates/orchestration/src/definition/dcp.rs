@@ -1,0 +1,185 @@
+//! kxen's DCPAgent YAML, and the `policy.json` that narrows it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tiller_knowledge::frontmatter;
+use tiller_protocol::{Agent, Allowance, Error, ModelChoice, Result, Rights, Schema};
+
+use super::{Definition, is_name, tool_name};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct File {
+    api_version: String,
+    kind: String,
+    metadata: Metadata,
+    spec: Spec,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Metadata {
+    name: String,
+    description: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Spec {
+    objective: String,
+    instructions: Vec<String>,
+    #[serde(default)]
+    success_criteria: Vec<String>,
+    capabilities: Capabilities,
+    #[serde(default)]
+    execution: Execution,
+    #[serde(default)]
+    output: Output,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Capabilities {
+    required: Vec<String>,
+    optional: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Execution {
+    model_role: Option<String>,
+    max_turns: Option<u32>,
+    max_wall_clock_ms: Option<u64>,
+    /// Retries are the routing settings' to decide.
+    #[serde(rename = "maxPureRetries")]
+    _retries: Option<u8>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Output {
+    format: Format,
+    required_fields: Vec<String>,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub fn is_one(name: &str, text: &str) -> bool {
+    let name = name.to_lowercase();
+    name.ends_with(".yaml") || name.ends_with(".yml") || text.lines().take(5).any(|it| it.starts_with("apiVersion:"))
+}
+
+pub fn parse(text: &str) -> Result<Definition, String> {
+    frontmatter::yaml(text)?;
+    let first_line = |error: serde_saphyr::Error| error.to_string().lines().next().unwrap_or_default().to_owned();
+    let File { api_version, kind, metadata, spec } = serde_saphyr::from_str(text).map_err(first_line)?;
+    let Spec { objective, instructions, success_criteria, capabilities, execution, output } = spec;
+    let names = [&*capabilities.required, &capabilities.optional].concat();
+    let steps = execution.max_turns.unwrap_or(32);
+    let rules = [
+        (api_version == "kxen.ai/v1alpha1", "apiVersion", "must be kxen.ai/v1alpha1"),
+        (kind == "DCPAgent", "kind", "must be DCPAgent"),
+        (is_name(&metadata.name), "name", "takes 1 to 128 letters, digits, `-` and `_`"),
+        (!objective.trim().is_empty(), "objective", "is empty"),
+        (!instructions.is_empty(), "instructions", "is empty"),
+        (!names.is_empty(), "capabilities", "names none"),
+        (names.iter().enumerate().all(|(at, it)| !names[..at].contains(it)), "capabilities", "names one twice"),
+        ((1..=1024).contains(&steps), "maxTurns", "is 1 to 1024"),
+        (execution.max_wall_clock_ms != Some(0), "maxWallClockMs", "must be above 0"),
+        (output.format == Format::Text || !output.required_fields.is_empty(), "format", "needs `requiredFields`"),
+    ];
+    if let Some((_, key, why)) = rules.iter().find(|(holds, ..)| !holds) {
+        let line = text.lines().position(|line| line.trim_start().starts_with(&format!("{key}:")));
+        return Err(format!("`{key}` on line {} {why}", line.unwrap_or_default() + 1));
+    }
+
+    let mut told = format!("Your objective: {objective}\n- {}", instructions.join("\n- "));
+    if !success_criteria.is_empty() {
+        told += &format!("\nYou have succeeded when:\n- {}", success_criteria.join("\n- "));
+    }
+    let shape = || Schema(json!({"type": "object", "required": output.required_fields}));
+    let agent = Agent {
+        name: metadata.name,
+        description: metadata.description.unwrap_or_default(),
+        instructions: told,
+        model: Some(ModelChoice::Role { role: execution.model_role.unwrap_or_else(|| "execution".into()) }),
+        rights: Rights { tools: Some(tools(&names)), ..Rights::default() },
+        limits: limits(Some(steps), execution.max_wall_clock_ms),
+        output: (output.format == Format::Json).then(shape),
+        ..Agent::default()
+    };
+    Ok(Definition { agent, required: tools(&capabilities.required) })
+}
+
+fn tools(capabilities: &[impl AsRef<str>]) -> Vec<String> {
+    let names = |capability: &str| match capability {
+        "task" => vec!["job".into()],
+        "dynamic-tools" => ["tool_define", "tool_undefine", "dyn__*"].map(String::from).into(),
+        other => vec![tool_name(other)],
+    };
+    capabilities.iter().flat_map(|capability| names(capability.as_ref())).collect()
+}
+
+fn limits(steps: Option<u32>, milliseconds: Option<u64>) -> Allowance {
+    let seconds = milliseconds.map(|time| time.div_ceil(1000).try_into().unwrap_or(u32::MAX));
+    Allowance { steps, seconds, ..Allowance::default() }
+}
+
+/// It can only take away: what it allows still passes the gate.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Policy {
+    allowed_capabilities: Option<Vec<String>>,
+    denied_capabilities: Vec<String>,
+    allow_shell: bool,
+    allow_mcp: bool,
+    allow_code_orchestration: bool,
+    allow_dynamic_tools: bool,
+    pub pass_env: Vec<String>,
+    max_turns: Option<u32>,
+    max_wall_clock_ms: Option<u64>,
+}
+
+impl Policy {
+    /// `name` is the file's.
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
+        serde_json::from_str(&frontmatter::normalize(text))
+            .map_err(|cause| Error::bad_input(format!("{name} is no valid policy: {cause}. Mend it, and try again.")))
+    }
+
+    pub fn hash(&self) -> String {
+        blake3::hash(&serde_json::to_vec(self).unwrap_or_default()).to_hex()[..16].into()
+    }
+
+    pub fn narrow(&self, Definition { mut agent, required }: Definition) -> Result<Agent> {
+        let switches: [(bool, &[&str]); 4] = [
+            (self.allow_shell, &["exec", "task"]),
+            (self.allow_mcp, &["mcp__*"]),
+            (self.allow_code_orchestration, &["workflow"]),
+            (self.allow_dynamic_tools, &["dynamic-tools"]),
+        ];
+        let switched_off = switches.iter().filter(|(is_on, _)| !is_on).flat_map(|(_, names)| tools(names));
+        let rights = Rights {
+            tools: self.allowed_capabilities.as_deref().map(tools),
+            denied_tools: switched_off.chain(tools(&self.denied_capabilities)).collect(),
+            ..Rights::default()
+        };
+        if let Some(tool) = required.iter().find(|tool| !rights.allows_tool(tool)) {
+            let tool = if tool == "shell" { "`exec` (shell)".into() } else { format!("`{tool}`") };
+            return Err(Error::bad_input(format!(
+                "The agent `{}` requires {tool}, which the policy does not allow. Allow it there, or make it optional.",
+                agent.name
+            )));
+        }
+        agent.rights = agent.rights.within(&rights);
+        agent.limits = agent.limits.within(limits(self.max_turns, self.max_wall_clock_ms));
+        agent.policy = Some(self.hash());
+        Ok(agent)
+    }
+}

@@ -1,0 +1,159 @@
+//! An agent as Markdown: frontmatter, then its instructions. Claude Code's and cortex-agent's subagent
+//! files are of this kind too.
+
+use std::path::{Component, Path};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tiller_knowledge::frontmatter;
+use tiller_protocol::{Agent, Allowance, Mode, ModelChoice, Pattern, RuleEffect, RuleKind, Schema};
+
+use super::{is_name, tool_name};
+
+type Parsed<T> = Result<T, String>;
+
+pub fn parse(stem: &str, text: &str) -> Parsed<Agent> {
+    let document = frontmatter::parse(text);
+    if let Some(error) = document.error {
+        return Err(format!("its frontmatter cannot be read: {error}"));
+    }
+    if !document.has_frontmatter {
+        return Err("it does not start with frontmatter: a `---` line, `name:`, `description:` and `---`".into());
+    }
+    let mut agent = Agent { name: stem.into(), instructions: document.body.trim().into(), ..Agent::default() };
+    for (key, value) in document.fields.iter().filter(|(_, value)| !value.is_null()) {
+        set(&mut agent, &plain(key), value).map_err(|why| format!("`{key}`{} {why}", line_of(text, key)))?;
+    }
+    if !is_name(&agent.name) {
+        return Err(format!("`name`{} takes 1 to 128 letters, digits, `-` and `_`", line_of(text, "name")));
+    }
+    if agent.instructions.is_empty() {
+        return Err("it has no instructions after its frontmatter".into());
+    }
+    Ok(agent)
+}
+
+/// Keys of other products that mean nothing here, such as `color`, are let pass.
+fn set(agent: &mut Agent, key: &str, value: &Value) -> Parsed<()> {
+    let rights = &mut agent.rights;
+    match key {
+        "name" => agent.name = text(value)?,
+        "description" => agent.description = text(value)?,
+        "tools" | "tool" | "allowedtools" => rights.tools = Some(tools(value)?),
+        "disallowedtools" | "deniedtools" => rights.denied_tools = tools(value)?,
+        "paths" | "path" => rights.paths = Some(words(value)?.iter().map(|it| path(it)).collect::<Parsed<_>>()?),
+        "hosts" | "host" => rights.hosts = Some(words(value)?.iter().map(|it| host(it)).collect::<Parsed<_>>()?),
+        "mode" => rights.mode = Some(mode(value)?),
+        "permission" | "permissionmode" | "permissionprofile" => {
+            let only_reads = ["plan", "readonly"].contains(&plain(&text(value)?).as_str());
+            rights.mode = only_reads.then_some(Mode::Plan).or(rights.mode);
+        }
+        // Another product's alias, such as `sonnet`, names no route.
+        "model" => {
+            if let Some((provider, model)) = text(value)?.split_once('/') {
+                agent.model = Some(ModelChoice::Named { provider: provider.into(), model: model.into() });
+            }
+        }
+        "role" => drop(agent.model.get_or_insert(ModelChoice::Role { role: text(value)?.to_lowercase() })),
+        "limits" => {
+            for (key, value) in value.as_object().ok_or("takes `steps`, `tokens`, `usd` and `seconds`")? {
+                if !limit(&mut agent.limits, &plain(key), value).map_err(|why| format!("has `{key}`, which {why}"))? {
+                    return Err(format!("has `{key}`, but takes only `steps`, `tokens`, `usd` and `seconds`"));
+                }
+            }
+        }
+        "knowledge" => agent.knowledge = words(value)?,
+        "memory" => agent.memory = !matches!(plain(&text(value)?).as_str(), "false" | "no" | "off"),
+        "input" | "inputschema" => agent.input = Some(schema(value)?),
+        "output" | "outputschema" => agent.output = Some(schema(value)?),
+        "checks" | "check" => agent.checks = lines(value)?,
+        _ if key.starts_with("max") => drop(limit(&mut agent.limits, key, value)?),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Says whether `key` is a limit.
+fn limit(limits: &mut Allowance, key: &str, value: &Value) -> Parsed<bool> {
+    fn number<T: DeserializeOwned + Default + PartialOrd>(value: &Value) -> Parsed<Option<T>> {
+        let number = serde_json::from_str(text(value)?.trim_start_matches('$')).ok();
+        number.filter(|number| *number > T::default()).map(Some).ok_or_else(|| "takes a number above 0".into())
+    }
+    match key.trim_start_matches("max") {
+        "steps" | "turns" => limits.steps = number(value)?,
+        "tokens" => limits.tokens = number(value)?,
+        "usd" => limits.usd = number(value)?,
+        "seconds" => limits.seconds = number(value)?,
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn text(value: &Value) -> Parsed<String> {
+    match value {
+        Value::String(text) => Ok(text.trim().into()),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err("takes one value, not a list or a table".into()),
+    }
+}
+
+/// A list, or its only entry.
+fn lines(value: &Value) -> Parsed<Vec<String>> {
+    let entries = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let entries: Parsed<Vec<_>> = entries.iter().map(text).collect();
+    let entries = entries.map_err(|_| "takes a list of texts; put quotes around one that has a colon in it")?;
+    Ok(entries.into_iter().filter(|entry| !entry.is_empty()).collect())
+}
+
+/// The same, where commas part entries too.
+fn words(value: &Value) -> Parsed<Vec<String>> {
+    let joined = lines(value)?.join(",");
+    Ok(joined.split(',').map(str::trim).filter(|word| !word.is_empty()).map(String::from).collect())
+}
+
+fn tools(value: &Value) -> Parsed<Vec<String>> {
+    let joined = words(value)?.join(" ");
+    if joined.contains('(') {
+        return Err("takes whole tools, not parts such as `Bash(git:*)`; rules limit commands".into());
+    }
+    Ok(joined.split_whitespace().map(tool_name).collect())
+}
+
+fn path(path: &str) -> Parsed<String> {
+    let path = path.replace('\\', "/");
+    let path = path.trim_end_matches("/**").trim_end_matches('/').trim_start_matches("./");
+    let is_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+    match path {
+        "." => Ok(path.into()),
+        _ if is_inside && !path.is_empty() && !path.contains(['*', '~']) => Ok(path.into()),
+        _ => Err(format!("takes files and folders inside the workspace, and `{path}` is none")),
+    }
+}
+
+fn host(host: &str) -> Parsed<String> {
+    let pattern = Pattern { kind: RuleKind::Host, text: host.to_lowercase() };
+    let checked = tiller_tools::gate::check_pattern(RuleEffect::Allow, &pattern);
+    checked.map_err(|_| format!("takes hosts such as `example.com` or `*.example.com`, and `{host}` is none"))?;
+    Ok(pattern.text)
+}
+
+fn mode(value: &Value) -> Parsed<Mode> {
+    serde_json::from_value(text(value)?.to_lowercase().into()).map_err(|_| "is plan, ask, auto or full".into())
+}
+
+fn schema(value: &Value) -> Parsed<Schema> {
+    let inner = value.get("schema").filter(|_| value.as_object().is_some_and(|fields| fields.len() == 1));
+    let schema = Schema(inner.unwrap_or(value).clone());
+    tiller_agent::schema::check(&schema).map_err(|why| format!("is no JSON Schema: {why}"))?;
+    Ok(schema)
+}
+
+/// `max_steps`, `maxSteps` and `Max-Steps` are one key.
+fn plain(key: &str) -> String {
+    key.to_lowercase().replace(['-', '_', ' '], "")
+}
+
+fn line_of(text: &str, key: &str) -> String {
+    let is_it = |line: &str| line.split(':').next().is_some_and(|start| start.trim().eq_ignore_ascii_case(key));
+    text.lines().position(is_it).map(|index| format!(" on line {}", index + 1)).unwrap_or_default()
+}

@@ -1,0 +1,80 @@
+//! Reads an [`Agent`] from the files that people write.
+
+mod dcp;
+mod markdown;
+mod write;
+
+pub use dcp::Policy;
+use tiller_protocol::{Agent, Error, Result};
+pub use write::write;
+
+pub const LONGEST_FILE: usize = 256 << 10;
+
+const BUILT_IN: &[&str] = &[
+    include_str!("../../agents/planner.md"),
+    include_str!("../../agents/implementer.md"),
+    include_str!("../../agents/researcher.md"),
+    include_str!("../../agents/reviewer.md"),
+    include_str!("../../agents/documenter.md"),
+];
+
+const BOT_TEMPLATES: &[&str] = &[
+    include_str!("../../templates/commit-reviewer.md"),
+    include_str!("../../templates/test-watcher.md"),
+    include_str!("../../templates/docs-keeper.md"),
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Definition {
+    pub agent: Agent,
+    /// The tools without which it refuses to start.
+    pub required: Vec<String>,
+}
+
+/// `name` is the file's, for errors, and its stem names an agent that does not name itself.
+pub fn parse(name: &str, text: &str) -> Result<Definition> {
+    let text = tiller_knowledge::frontmatter::normalize(text);
+    let stem = std::path::Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+    let parsed = match () {
+        () if text.len() > LONGEST_FILE => Err(format!("it is over {} KB", LONGEST_FILE >> 10)),
+        () if dcp::is_one(name, &text) => dcp::parse(&text),
+        () => markdown::parse(stem, &text).map(|agent| Definition { agent, required: Vec::new() }),
+    };
+    parsed.map_err(|why| Error::bad_input(format!("{name} is no valid agent: {why}. Mend it, and try again.")))
+}
+
+pub fn built_in() -> impl Iterator<Item = Agent> {
+    BUILT_IN.iter().filter_map(|text| markdown::parse("", text).ok())
+}
+
+pub fn bot_templates() -> impl Iterator<Item = Agent> {
+    BOT_TEMPLATES.iter().filter_map(|text| markdown::parse("", text).ok())
+}
+
+/// A revision is named by its hash.
+pub fn revision(agent: &Agent) -> String {
+    blake3::hash(&serde_json::to_vec(agent).unwrap_or_default()).to_hex()[..16].into()
+}
+
+pub fn is_name(name: &str) -> bool {
+    (1..=128).contains(&name.chars().count()) && name.chars().all(|it| it.is_alphanumeric() || "_-".contains(it))
+}
+
+/// Tiller's name for a tool that another product calls something else.
+fn tool_name(name: &str) -> String {
+    let lower = name.to_lowercase();
+    let ours = match lower.as_str() {
+        "bash" | "exec" => "shell",
+        "bashoutput" | "killshell" => "job",
+        "multiedit" => "edit",
+        "ls" => "glob",
+        "todo" | "todowrite" => "checklist",
+        "askuserquestion" => "ask",
+        "webfetch" => "web_fetch",
+        "websearch" => "web_search",
+        "task" | "agent" => "delegate",
+        _ if lower.starts_with("mcp__") => name,
+        _ => &lower,
+    };
+    ours.into()
+}

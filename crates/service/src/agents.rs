@@ -1,0 +1,171 @@
+//! Finds an agent by its name, and puts it to work in a session.
+
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use tiller_agent::Consultation;
+use tiller_orchestration::definition::{self, Definition, LONGEST_FILE};
+use tiller_protocol::{
+    Agent, AgentEntry, AgentOperations, AgentSource, AgentText, CreateSession, DecideProposal, DraftAgent, Error,
+    EventBody, ModelChoice, Purpose, Result, SessionChanges, SessionOperations, ToolProposal, WorkspaceRef,
+};
+use tiller_providers::role_or;
+
+use crate::{Service, blocking, workspace_path};
+
+/// In a workspace, and in the person's home folder. The first of a name wins.
+const FOLDERS: &[&str] = &[".agents/agents", ".claude/agents", ".agent/sub-agents"];
+const MOST_FILES: usize = 500;
+const DRAFTING: &str = include_str!("../prompts/draft-agent.md");
+
+/// An agent, and what its session is for.
+#[derive(Clone, Default)]
+pub struct Assignment {
+    pub agent: Agent,
+    pub purpose: Purpose,
+}
+
+pub(crate) struct Found {
+    pub entry: AgentEntry,
+    pub definition: Result<Definition>,
+}
+
+impl Assignment {
+    pub(crate) fn event(self) -> EventBody {
+        let Self { agent, purpose } = self;
+        EventBody::Assigned { revision: definition::revision(&agent), agent: agent.into(), purpose }
+    }
+}
+
+impl AgentOperations for Service {
+    async fn agent_list(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<AgentEntry>> {
+        let workspace = workspace_path(workspace)?;
+        let found = self.agents(workspace.as_ref(), self.trusts(&workspace).await?).await?;
+        Ok(found.into_iter().map(|found| found.entry).collect())
+    }
+
+    async fn agent_validate(&self, AgentText { text }: AgentText) -> Result<Agent> {
+        Ok(definition::parse("The file", &text)?.agent)
+    }
+
+    async fn agent_draft(&self, DraftAgent { workspace, task }: DraftAgent) -> Result<AgentText> {
+        let create = CreateSession { workspace: Some(workspace), ..CreateSession::default() };
+        let session = self.session_create(create).await?;
+        let named = SessionChanges { title: Some("Draft an agent".into()), archived: Some(true), ..Default::default() };
+        self.engine().log(&session.id, vec![EventBody::SessionUpdated(named)]).await?;
+
+        let (model, mut prompt) = (&role_or(&*self.settings()?, "planning", &session.model), task.clone());
+        let mut tries = 0;
+        loop {
+            let consultation = Consultation { purpose: "draft", model, instructions: DRAFTING, prompt };
+            let reply = self.engine().consult(&session.id, consultation).await?;
+            let text = reply.find("---").map_or(&*reply, |start| &reply[start..]).trim_end_matches('`').trim();
+            tries += 1;
+            match definition::parse("The draft", text) {
+                Ok(_) => return Ok(AgentText { text: format!("{text}\n") }),
+                Err(error) if tries == 3 => return Err(Error::new(tiller_protocol::ErrorCode::Provider, error.message)),
+                Err(error) => prompt = format!("{task}\n\nYou wrote:\n{text}\n\n{error}"),
+            }
+        }
+    }
+
+    async fn proposal_list(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<ToolProposal>> {
+        self.proposals(workspace_path(workspace)?).await
+    }
+
+    async fn proposal_decide(&self, input: DecideProposal) -> Result<()> {
+        self.decide_proposal(input).await
+    }
+}
+
+impl Service {
+    pub(crate) async fn trusts(&self, workspace: &str) -> Result<bool> {
+        Ok(self.host_trusts(workspace) || self.store().workspace(workspace).await?.trusted == Some(true))
+    }
+
+    /// One file that is broken hides no other.
+    pub(crate) async fn agents(&self, folder: &Path, is_trusted: bool) -> Result<Vec<Found>> {
+        let own = is_trusted.then(|| (folder.to_owned(), AgentSource::Workspace));
+        let roots: Vec<_> = own.into_iter().chain(std::env::home_dir().map(|it| (it, AgentSource::Person))).collect();
+        // A bot comes first, so that editing the file it was published from changes nothing.
+        let mut all = self.bots_as_agents().await?;
+        blocking(move || {
+            let files = roots.iter().flat_map(|(root, source)| agent_files(root).map(|path| (path, *source)));
+            for found in files.map(|(path, source)| read(&path, source)).chain(definition::built_in().map(built_in)) {
+                if all.iter().all(|known| known.entry.name != found.entry.name) {
+                    all.push(found);
+                }
+            }
+            Ok(all)
+        })
+        .await
+    }
+
+    /// `name` may be a file's path too.
+    pub async fn find_agent(&self, name: &str, folder: &Path, trust: bool) -> Result<(Definition, Purpose)> {
+        if !definition::is_name(name) {
+            return Ok((read_agent(name.as_ref())?, Purpose::Person));
+        }
+        let workspace = self.home_of(workspace_path(folder)?).0;
+        let all = self.agents(folder, trust || self.trusts(&workspace).await?).await?;
+        let found = all.iter().map(|found| &found.entry).find(|entry| entry.name.eq_ignore_ascii_case(name));
+        let bot = found.filter(|entry| entry.source == AgentSource::Bot).map(|entry| entry.name.clone());
+        Ok((pick(all, name, folder)?, bot.map_or(Purpose::Person, |bot| Purpose::Bot { bot, test: false })))
+    }
+
+    /// The model of an agent that works for a session on `inherited`.
+    pub(crate) fn model_of(&self, agent: &Agent, inherited: &ModelChoice) -> Result<ModelChoice> {
+        Ok(match &agent.model {
+            Some(ModelChoice::Role { role }) => role_or(&*self.settings()?, role, inherited),
+            Some(model) => model.clone(),
+            None => inherited.clone(),
+        })
+    }
+}
+
+pub(crate) fn pick(all: Vec<Found>, name: &str, folder: &Path) -> Result<Definition> {
+    let names = all.iter().map(|found| found.entry.name.clone()).collect::<Vec<_>>().join(", ");
+    if let Some(found) = all.into_iter().find(|found| found.entry.name.eq_ignore_ascii_case(name)) {
+        return found.definition;
+    }
+    let is_withheld = agent_files(folder).any(|path| path.file_stem().is_some_and(|stem| stem == name));
+    Err(Error::not_found(match is_withheld {
+        true => format!("The agent `{name}` is this workspace's own, which is not trusted. Trust it, or pass --trust."),
+        false => format!("There is no agent `{name}`. The agents are: {names}."),
+    }))
+}
+
+pub(crate) fn agent_files(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = FOLDERS.iter().flat_map(|folder| {
+        let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).take(MOST_FILES).collect();
+        paths.sort();
+        paths
+    });
+    entries.filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md")) && path.is_file())
+}
+
+pub fn read_agent(path: &Path) -> Result<Definition> {
+    let name = path.display().to_string();
+    let text = std::fs::File::open(path).and_then(|file| std::io::read_to_string(file.take(LONGEST_FILE as u64 + 4)));
+    let unreadable = |cause| Error::bad_input(format!("{name} cannot be read: {cause}. It must be UTF-8 text."));
+    definition::parse(&name, &text.map_err(unreadable)?)
+}
+
+fn read(path: &Path, source: AgentSource) -> Found {
+    let definition = read_agent(path);
+    let (name, description) = match &definition {
+        Ok(Definition { agent, .. }) => (agent.name.clone(), agent.description.clone()),
+        Err(_) => (path.file_stem().unwrap_or_default().to_string_lossy().into(), String::new()),
+    };
+    let error = definition.as_ref().err().map(|error| error.message.clone());
+    Found { entry: AgentEntry { name, description, source, path: Some(path.display().to_string()), error }, definition }
+}
+
+fn built_in(agent: Agent) -> Found {
+    let (name, description) = (agent.name.clone(), agent.description.clone());
+    let entry = AgentEntry { name, description, source: AgentSource::BuiltIn, path: None, error: None };
+    Found { entry, definition: Ok(Definition { agent, required: Vec::new() }) }
+}

@@ -1,0 +1,95 @@
+//! Bots: their drafts, revisions and runs.
+
+mod builder;
+mod drafts;
+mod groups;
+mod operations;
+mod runs;
+
+use tiller_agent::{Kit, Outset};
+use tiller_orchestration::definition::Definition;
+use tiller_protocol::{
+    Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, EventBody, Mode, Purpose, Result,
+    SessionChanges, SessionId,
+};
+use tiller_store::Records;
+
+use crate::{Assignment, Service, agents::Found};
+
+pub(crate) fn bot(records: &Records<'_>, name: &str) -> Result<Bot> {
+    let missing = || Error::not_found(format!("There is no bot `{name}`. `tiller bot list` shows them."));
+    records.get(name.to_lowercase())?.ok_or_else(missing)
+}
+
+pub(crate) fn revision(records: &Records<'_>, bot: &Bot, id: &str) -> Result<BotRevision> {
+    let name = &bot.name;
+    let missing = || format!("`{name}` has no revision `{id}`. `tiller bot revisions {name}` lists them.");
+    let found = records.get::<BotRevision>(id)?.filter(|revision| revision.bot == *name);
+    found.ok_or_else(|| Error::not_found(missing()))
+}
+
+/// The pinned revision or else the current one, unless the bot may not run.
+pub(crate) fn runnable(records: &Records<'_>, bot: &Bot, pinned: Option<&str>) -> Result<BotRevision> {
+    let why = match (bot.state, pinned.or(bot.current.as_deref())) {
+        (BotState::Active, Some(id)) => return revision(records, bot, id),
+        (BotState::Active | BotState::Draft, _) => "is not published. Publish it first",
+        (BotState::Paused, _) => "is paused. Resume it first",
+        (BotState::Archived, _) => "is archived. Restore it first",
+        (BotState::Trashed, _) => "is in the trash. Restore it first",
+    };
+    Err(Error::conflict(format!("The bot `{}` {why}.", bot.name)))
+}
+
+impl Service {
+    /// The published bots that are not put away, as agents that can be named.
+    pub(crate) async fn bots_as_agents(&self) -> Result<Vec<Found>> {
+        let found = |records: &Records<'_>, bot: Bot| {
+            let agent = runnable(records, &bot, None).map(|revision| revision.agent);
+            let description = agent.as_ref().unwrap_or(&bot.draft).description.clone();
+            let error = agent.as_ref().err().map(|error| error.message.clone());
+            let entry = AgentEntry { name: bot.name, description, source: AgentSource::Bot, path: None, error };
+            Found { entry, definition: agent.map(|agent| Definition { agent, required: Vec::new() }) }
+        };
+        let look = move |records: &Records<'_>| {
+            let bots = records.all::<Bot>()?.into_iter();
+            let at_hand = bots.filter(|bot| matches!(bot.state, BotState::Active | BotState::Paused));
+            Ok(at_hand.map(|bot| found(records, bot)).collect())
+        };
+        self.store().view(look).await
+    }
+
+    /// A builder gets its one tool, and a member of a group the rules of the conversation.
+    pub(crate) async fn equip_bots(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
+        match &outset.session.purpose {
+            Purpose::Builder { bot } => self.equip_builder(bot.clone(), kit).await,
+            Purpose::Member { group, bot } => self.equip_member(group.clone(), bot.clone(), kit).await,
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes a session for a bot's work. Whatever the usual mode is, its commands run confined.
+    pub(crate) fn seat_bot(
+        &self,
+        records: &Records<'_>,
+        bot: &Bot,
+        agent: Agent,
+        purpose: Purpose,
+        title: Option<String>,
+    ) -> Result<SessionId> {
+        let model = self.model_of(&agent, &self.0.host.model.clone().unwrap_or_default())?;
+        let (workspace, session) = (bot.workspace.clone(), SessionId::random());
+        let mut bodies = vec![
+            EventBody::SessionCreated { trusted: self.host_trusts(&workspace), workspace, mode: Mode::Auto, model },
+            Assignment { agent, purpose }.event(),
+        ];
+        bodies.extend(title.map(|title| EventBody::SessionUpdated(SessionChanges { title: Some(title), ..Default::default() })));
+        records.log(&session, bodies)?;
+        Ok(session)
+    }
+
+    /// For text that is kept outside a log, which a model will see.
+    pub(crate) async fn without_secrets(&self, text: &str) -> Result<String> {
+        self.engine().learn_keys(&*self.settings()?).await;
+        Ok(self.engine().secrets.redact(text).into_owned())
+    }
+}

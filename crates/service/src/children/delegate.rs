@@ -1,0 +1,161 @@
+//! `delegate`, which the ledger binds, and a script's `agent`, which the script's own limit does.
+
+use std::sync::Arc;
+
+use futures_util::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tiller_agent::{Finished, Outset};
+use tiller_orchestration::ledger::{Difficulty, Ending, Entry, Ledger};
+use tiller_protocol::{Agent, ErrorCode, Purpose, Result, Seq, Session, SessionStatus, ToolSpec, TurnStatus};
+use tiller_providers::role_or;
+use tiller_tools::{Attempt, Nest, Output, Prepared, Scope, Tool, arguments, spec};
+
+use super::{Errand, receipt, tiers};
+use crate::{Service, agents};
+
+const SUBAGENT: &str = "Another agent gave you this task, and sees only your final answer. Make it complete and short.";
+const LONGEST_LIST: usize = 2000;
+
+#[derive(Clone)]
+pub(crate) struct Delegate {
+    service: Service,
+    outset: Arc<Outset>,
+    /// The agents, for the model to choose from.
+    list: String,
+    /// By the person's task. A script's `agent` has none.
+    ledgers: Option<Arc<Mutex<Ledgers>>>,
+}
+
+type Ledgers = std::collections::HashMap<Seq, Ledger>;
+
+#[derive(Deserialize)]
+struct Input {
+    task: String,
+    agent: Option<String>,
+    background: Option<bool>,
+    worktree: Option<bool>,
+    hard: Option<Vec<Difficulty>>,
+}
+
+impl Delegate {
+    pub async fn pair(service: Service, outset: Outset) -> Result<(Self, Self)> {
+        let mut list = String::new();
+        for found in service.agents(outset.session.folder(), outset.is_trusted).await? {
+            let (name, description) = (found.entry.name, found.entry.description);
+            if found.definition.is_ok() && list.len() < LONGEST_LIST {
+                list += &format!("\n{name}: {}", &description[..description.floor_char_boundary(160)]);
+            }
+        }
+        let mut ledgers = Ledgers::new();
+        for child in service.children(&outset.session.id).await? {
+            if let Purpose::Child(it) = child.purpose
+                && let Some(charge) = it.charge
+            {
+                let ending = match child.status {
+                    SessionStatus::Done => Some(Ending::Done),
+                    SessionStatus::Failed | SessionStatus::Budget => Some(Ending::Failed),
+                    _ => Some(Ending::Cut),
+                };
+                ledgers.entry(it.task).or_default().entries.push(Entry { call: it.call, charge, ending });
+            }
+        }
+        let delegate = Self { service, outset: outset.into(), list, ledgers: Some(Arc::new(ledgers.into())) };
+        Ok((delegate.clone(), Self { ledgers: None, ..delegate }))
+    }
+
+    async fn agent(&self, name: Option<&str>) -> Result<Agent> {
+        let Outset { session, is_trusted, .. } = &*self.outset;
+        let mut agent = match name.filter(|name| !name.is_empty()) {
+            Some(name) => agents::pick(self.service.agents(session.folder(), *is_trusted).await?, name, session.folder())?.agent,
+            None => Agent { name: "subagent".into(), ..Agent::default() },
+        };
+        agent.instructions = format!("{}\n{SUBAGENT}", agent.instructions);
+        Ok(agent)
+    }
+
+    /// Not async, so that the calls of one reply reach the ledger in their order.
+    fn admit(&self, nest: &Nest, agent: Agent, input: Input) -> Result<Errand> {
+        let settings = self.service.settings()?;
+        let usual = role_or(&settings, "execution", &self.outset.session.model);
+        let mut model = self.service.model_of(&agent, if agent.model.is_some() { &self.outset.session.model } else { &usual })?;
+        let mut charge = None;
+        if let Some(ledgers) = &self.ledgers {
+            let mut ledgers = ledgers.lock();
+            // After a restart it is on the ledger already, perhaps under an earlier message.
+            let known = ledgers.iter().find(|(_, it)| it.entries.iter().any(|entry| entry.call == nest.call));
+            let task = known.map_or(nest.task, |(task, _)| *task);
+            let ledger = ledgers.entry(task).or_default();
+            if agent.model.is_none() {
+                model = tiers::model(&settings, ledger.pick(&input.hard.unwrap_or_default()), usual);
+            }
+            let counted = *charge.insert(tiers::charge(&settings, &model));
+            ledger.reserve(&nest.call, counted, &settings.delegation).map_err(tiller_protocol::Error::conflict)?;
+        }
+        Ok(Errand { agent, task: input.task, model, worktree: input.worktree.unwrap_or(false), charge })
+    }
+
+    async fn run(self, nest: Nest, errand: Result<Errand>) -> Option<Output> {
+        let ran = async { self.service.run_child(&self.outset, &nest, errand?).await }.await;
+        if let Some(ledgers) = &self.ledgers {
+            ledgers.lock().values_mut().for_each(|ledger| ledger.settle(&nest.call, ending(&ran)));
+        }
+        let is_apart = |child: &&Session| child.checkout != self.outset.session.checkout;
+        let checkout = ran.as_ref().ok().map(|(child, _)| child).filter(is_apart).and_then(|it| it.checkout.clone());
+        let mut output = receipt(ran)?;
+        output.text.extend(checkout.map(|it| format!("\n[Its changes are in the worktree `{}`, at {}.]", it.worktree, it.folder)));
+        Some(output)
+    }
+}
+
+fn ending(ran: &Result<(Session, Finished)>) -> Ending {
+    match ran {
+        Ok((_, Finished { status: TurnStatus::Done, .. })) => Ending::Done,
+        Ok((_, Finished { error: Some(error), .. })) if matches!(error.code, ErrorCode::OverBudget | ErrorCode::FellShort) => Ending::Failed,
+        _ => Ending::Cut,
+    }
+}
+
+impl Tool for Delegate {
+    fn name(&self) -> &str {
+        if self.ledgers.is_some() { "delegate" } else { "agent" }
+    }
+
+    fn spec(&self) -> ToolSpec {
+        let hard = ["ambiguous", "cross_cutting", "conflicting", "novel", "untestable", "irreversible", "risky", "decision", "exceptional"];
+        spec(
+            self.name(),
+            "Give a self-contained task to a subagent, which sees nothing else, and get its answer. A task allows only a few.",
+            json!({
+                "task": {"type": "string"},
+                "agent": {"type": "string", "description": format!("Default: a general one{}", self.list)},
+                "background": {"type": "boolean", "description": "Go on meanwhile; the answer arrives by itself"},
+                "worktree": {"type": "boolean", "description": "Work on a copy of the files"},
+                "hard": {"type": "array", "items": {"type": "string", "enum": hard}, "description": "Why it needs a stronger model"},
+            }),
+            &["task"],
+        )
+    }
+
+    fn runs_with_its_kind(&self) -> bool {
+        true
+    }
+
+    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+        async move {
+            let input: Input = arguments(input)?;
+            if input.task.trim().is_empty() {
+                return Err("`task` is empty.".into());
+            }
+            let agent = self.agent(input.agent.as_deref()).await.map_err(|error| error.message)?;
+            let started = "It runs in the background. Its answer will reach you by itself: go on, or stop and wait.";
+            let (background, delegate) = (input.background.unwrap_or(false).then(|| started.into()), self.clone());
+            Ok(Prepared::nested(background, move |nest| {
+                let errand = delegate.admit(&nest, agent, input);
+                delegate.run(nest, errand)
+            }))
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,315 @@
+//! `tiller acp`: an editor drives Tiller over the Agent Client Protocol, on standard input and output.
+
+use std::{collections::HashMap, sync::Arc};
+
+use agent_client_protocol::{
+    self as acp, Agent, ByteStreams, Client, ConnectionTo, on_receive_notification, on_receive_request,
+    v1::schema::{
+        CancelNotification, ContentBlock, InitializeRequest, LoadSessionRequest, McpServer, NewSessionRequest,
+        PromptRequest, PromptResponse, RequestPermissionRequest, SessionNotification, SetSessionModeRequest, StopReason,
+    },
+};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+use tiller_protocol::{
+    Action, Answer, CreateSession, Detail, Error, ErrorCode, EventBody, ImageData, ItemStatus, Mode, Outcome, Part,
+    Remember, Request, Result, Session, SessionChanges, SessionId, SessionOperations, TurnStatus, UpdateSession,
+};
+use tokio_util::{
+    compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt},
+    sync::CancellationToken,
+};
+
+use crate::{Heard, Service};
+
+const MODES: [(&str, &str, &str); 4] = [
+    ("plan", "Plan", "Look, and change nothing"),
+    ("ask", "Ask", "Ask before every change"),
+    ("auto", "Auto", "Work freely in the sandbox, and ask for anything else"),
+    ("full", "Full", "Run everything, unconfined"),
+];
+const NO_QUESTIONS: &str = "This editor shows no questions. Ask in your reply, and stop.";
+
+#[derive(Clone)]
+struct Editor {
+    service: Service,
+    /// What stops each session's prompt.
+    prompts: Arc<Mutex<HashMap<SessionId, CancellationToken>>>,
+}
+
+impl Service {
+    /// Returns when the editor hangs up.
+    pub async fn serve_editor(&self) -> Result<()> {
+        let editor = Editor { service: self.clone(), prompts: Arc::default() };
+        let [creating, loading, switching, prompting, cancelling] = std::array::from_fn(|_| editor.clone());
+        let agent = Agent
+            .v1()
+            .on_receive_request(
+                async |_: InitializeRequest, responder, _| {
+                    responder.respond_with_result(typed(json!({
+                        "protocolVersion": 1,
+                        "agentInfo": {"name": "tiller", "version": env!("CARGO_PKG_VERSION")},
+                        "agentCapabilities": {
+                            "loadSession": true,
+                            "promptCapabilities": {"image": true, "embeddedContext": true},
+                            "mcpCapabilities": {"http": true},
+                        },
+                    })))
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: NewSessionRequest, responder, _| {
+                    responder.respond_with_result(creating.create(request).await.map_err(refusal).and_then(typed))
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: LoadSessionRequest, responder, connection| {
+                    responder.respond_with_result(loading.load(request, &connection).await.map_err(refusal).and_then(typed))
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: SetSessionModeRequest, responder, _| {
+                    responder.respond_with_result(switching.set_mode(request).await.map_err(refusal).and_then(typed))
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: PromptRequest, responder, connection: ConnectionTo<Client>| {
+                    let (editor, stop) = (prompting.clone(), CancellationToken::new());
+                    let session = SessionId::from(request.session_id.to_string());
+                    let stop = editor.prompts.lock().entry(session.clone()).or_insert(stop).clone();
+                    // Off the dispatching task, which must stay free for answers and a cancellation.
+                    connection.clone().spawn(async move {
+                        let stopped = editor.prompt(&session, request.prompt, stop, &connection).await;
+                        editor.prompts.lock().remove(&session);
+                        responder.respond_with_result(stopped.map(PromptResponse::new).map_err(refusal))
+                    })
+                },
+                on_receive_request!(),
+            )
+            .on_receive_notification(
+                async move |cancel: CancelNotification, _| {
+                    cancelling.prompts.lock().get(&cancel.session_id.to_string().into()).inspect(|stop| stop.cancel());
+                    Ok(())
+                },
+                on_receive_notification!(),
+            );
+        let transport = ByteStreams::new(tokio::io::stdout().compat_write(), tokio::io::stdin().compat());
+        let until_closed = async |connection: ConnectionTo<Client>| {
+            connection.incoming_closed().await;
+            Ok(())
+        };
+        agent.connect_with(transport, until_closed).await.map_err(Error::internal)
+    }
+}
+
+impl Editor {
+    async fn create(&self, request: NewSessionRequest) -> Result<Value> {
+        let create = CreateSession { workspace: Some(request.cwd.display().to_string()), ..CreateSession::default() };
+        Ok(self.adopt(&self.service.session_create(create).await?, &request.mcp_servers))
+    }
+
+    async fn load(&self, request: LoadSessionRequest, connection: &ConnectionTo<Client>) -> Result<Value> {
+        let session = self.service.live_session(&request.session_id.to_string().into()).await?;
+        for event in self.service.store().line(&session.id, session.last_seq).await? {
+            let update = match &event.body {
+                EventBody::UserMessage { parts, .. } => {
+                    let texts = parts.iter().filter_map(|part| if let Part::Text { text } = part { Some(text.as_str()) } else { None });
+                    Some(chunk("user_message_chunk", &texts.collect::<String>()))
+                }
+                EventBody::ModelReplied { reply, .. } => Some(chunk("agent_message_chunk", &reply.text())),
+                other => update(other),
+            };
+            tell(connection, &session.id, update);
+        }
+        Ok(self.adopt(&session, &request.mcp_servers))
+    }
+
+    /// The editor's own servers join the session's.
+    fn adopt(&self, session: &Session, servers: &[McpServer]) -> Value {
+        let entry = |server: &McpServer| {
+            let mut entry = json!(server);
+            for key in ["env", "headers"] {
+                let pairs = entry[key].as_array().into_iter().flatten();
+                entry[key] = pairs.map(|pair| (pair["name"].as_str().unwrap_or_default().to_owned(), pair["value"].clone())).collect();
+            }
+            (entry["name"].as_str().unwrap_or_default().to_owned(), entry)
+        };
+        self.service.0.hub.brought.lock().insert(session.id.clone(), servers.iter().map(entry).collect::<Map<_, _>>());
+        let modes = MODES.map(|(id, name, description)| json!({"id": id, "name": name, "description": description}));
+        json!({"sessionId": session.id, "modes": {"currentModeId": session.mode, "availableModes": modes}})
+    }
+
+    async fn set_mode(&self, request: SetSessionModeRequest) -> Result<Value> {
+        let mode: Mode = serde_json::from_value(json!(request.mode_id))
+            .map_err(|_| Error::bad_input("The modes are plan, ask, auto and full."))?;
+        let changes = SessionChanges { mode: Some(mode), ..SessionChanges::default() };
+        self.service.session_update(UpdateSession { session: request.session_id.to_string().into(), changes }).await?;
+        Ok(json!({}))
+    }
+
+    async fn prompt(
+        &self,
+        session: &SessionId,
+        blocks: Vec<ContentBlock>,
+        stop: CancellationToken,
+        connection: &ConnectionTo<Client>,
+    ) -> Result<StopReason> {
+        let mut parts = Vec::new();
+        for block in blocks {
+            parts.push(self.part(block).await?);
+        }
+        let hear = |heard| match heard {
+            Heard::Text(text) => tell(connection, session, Some(chunk("agent_message_chunk", &text))),
+            Heard::Event(event) => match event.body.request() {
+                Some(request) => drop(tokio::spawn(self.clone().ask(session.clone(), request, connection.clone()))),
+                None => tell(connection, session, update(&event.body)),
+            },
+        };
+        let finished = self.service.exchange(session, parts, stop, hear).await?;
+        match (finished.status, finished.error) {
+            (TurnStatus::Interrupted, _) => Ok(StopReason::Cancelled),
+            (TurnStatus::Budget, _) => Ok(StopReason::MaxTurnRequests),
+            (_, Some(error)) => Err(error),
+            (_, None) => Ok(StopReason::EndTurn),
+        }
+    }
+
+    async fn part(&self, block: ContentBlock) -> Result<Part> {
+        Ok(match block {
+            ContentBlock::Text(content) => Part::Text { text: content.text },
+            ContentBlock::ResourceLink(link) => Part::Text { text: link.uri },
+            ContentBlock::Image(image) => Part::Image { image: self.service.image_store(ImageData { base64: image.data }).await? },
+            other => match [&json!(other)["resource"]["uri"], &json!(other)["resource"]["text"]] {
+                [Value::String(uri), Value::String(text)] => Part::File { path: uri.clone(), text: text.clone() },
+                _ => return Err(Error::bad_input("Tiller takes text, images and text files. Leave the rest out.")),
+            },
+        })
+    }
+
+    /// The request is in the inbox too, and the first answer counts.
+    async fn ask(self, session: SessionId, request: Request, connection: ConnectionTo<Client>) -> Option<()> {
+        let (allow, deny) = (Answer::Allow { always: None }, Answer::Deny { reason: None });
+        let (call, mut options) = match &request {
+            Request::Approval(approval) => {
+                let what = match &approval.action {
+                    Action::Call { request, .. } => request.clone(),
+                    Action::Write { diff, .. } => crate::history::patch(diff),
+                    other => other.subject(),
+                };
+                let call = json!({
+                    "toolCallId": approval.call,
+                    "title": format!("{} {}", approval.tool, approval.action.subject()),
+                    "kind": kind(&approval.tool),
+                    "content": [content(&approval.reason), content(&fenced(&what))],
+                });
+                (call, vec![("allow_once", "Allow".into(), allow), ("reject_once", "Deny".into(), deny)])
+            }
+            Request::Outcome(doubt) => (
+                json!({"toolCallId": doubt.call, "title": format!("This was cut off. Did it take effect? {}", doubt.subject)}),
+                vec![("allow_once", "Yes".into(), Answer::Resolved { done: true }), ("reject_once", "No".into(), Answer::Resolved { done: false })],
+            ),
+            Request::Question(_) => {
+                return self.service.answer(request.id().clone(), Answer::Deny { reason: Some(NO_QUESTIONS.into()) }).await.ok().map(drop);
+            }
+            _ => return None,
+        };
+        if let Request::Approval(approval) = &request
+            && !approval.always.is_empty()
+        {
+            let rules: Vec<_> = approval.always.iter().map(|pattern| pattern.text.as_str()).collect();
+            let label = format!("Always allow {} here", rules.join(", "));
+            options.insert(1, ("allow_always", label, Answer::Allow { always: Some(Remember::Workspace) }));
+        }
+        let offered: Vec<_> = options.iter().map(|(kind, name, _)| json!({"optionId": kind, "kind": kind, "name": name})).collect();
+        let asking: RequestPermissionRequest = typed(json!({"sessionId": session, "toolCall": call, "options": offered})).ok()?;
+        let chosen = json!(connection.send_request(asking).block_task().await.ok());
+        let answer = options.into_iter().find(|(kind, ..)| chosen["outcome"]["optionId"] == *kind);
+        self.service.answer(request.id().clone(), answer.map_or(Answer::Expired, |(.., answer)| answer)).await.ok().map(drop)
+    }
+}
+
+fn update(body: &EventBody) -> Option<Value> {
+    Some(match body {
+        EventBody::ToolStarted { call, tool, input, .. } => {
+            let subject = ["command", "path", "pattern", "url", "name", "query"].iter().find_map(|key| input[key].as_str());
+            let title = format!("{tool} {}", subject.unwrap_or_default());
+            json!({
+                "sessionUpdate": "tool_call", "toolCallId": call, "title": title.trim(), "kind": kind(tool),
+                "status": "in_progress", "rawInput": input,
+            })
+        }
+        EventBody::ToolFinished(result) => {
+            let mut update = json!({
+                "sessionUpdate": "tool_call_update",
+                "toolCallId": result.call,
+                "status": if result.outcome == Outcome::Ok { "completed" } else { "failed" },
+                "content": [content(&fenced(&result.output))],
+            });
+            match &result.detail {
+                Some(Detail::Wrote { path, diff, .. }) => {
+                    (update["locations"], update["content"]) = (json!([{"path": path}]), json!([content(&fenced(&crate::history::patch(diff)))]));
+                }
+                Some(Detail::Checklist { items }) => {
+                    let line = |it: &tiller_protocol::ChecklistItem| format!("- [{}] {}\n", if it.status == ItemStatus::Done { 'x' } else { ' ' }, it.text);
+                    update["content"] = json!([content(&items.iter().map(line).collect::<String>())]);
+                }
+                _ => {}
+            }
+            update
+        }
+        EventBody::Notice { text, .. } => chunk("agent_thought_chunk", &format!("{text}\n\n")),
+        _ => return None,
+    })
+}
+
+fn kind(tool: &str) -> &'static str {
+    match tool {
+        "read" => "read",
+        "write" | "edit" => "edit",
+        "delete" => "delete",
+        "glob" | "grep" | "lsp" | "knowledge" | "tool_search" => "search",
+        "shell" => "execute",
+        "web_fetch" | "web_search" | "browser" => "fetch",
+        _ => "other",
+    }
+}
+
+/// Editors draw Markdown, and outside text must stay text.
+fn fenced(text: &str) -> String {
+    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{text}\n{fence}")
+}
+
+fn content(text: &str) -> Value {
+    json!({"type": "content", "content": {"type": "text", "text": text}})
+}
+
+fn chunk(kind: &str, text: &str) -> Value {
+    json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}})
+}
+
+fn tell(connection: &ConnectionTo<Client>, session: &SessionId, update: Option<Value>) {
+    if let Some(update) = update.filter(|update| update["content"]["text"] != "") {
+        let notification = typed::<SessionNotification>(json!({"sessionId": session, "update": update}));
+        notification.and_then(|it| connection.send_notification(it)).unwrap_or_else(|cause| tracing::warn!("to the editor: {cause}"));
+    }
+}
+
+fn typed<T: DeserializeOwned>(message: Value) -> acp::Result<T> {
+    serde_json::from_value(message).map_err(acp::Error::into_internal_error)
+}
+
+fn refusal(error: Error) -> acp::Error {
+    let mut refusal = match error.code {
+        ErrorCode::BadInput | ErrorCode::NotFound => acp::Error::invalid_params(),
+        _ => acp::Error::internal_error(),
+    };
+    refusal.message = error.message;
+    refusal
+}

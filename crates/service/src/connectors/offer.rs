@@ -1,0 +1,49 @@
+//! `tiller mcp serve`: what other tools may read of a workspace.
+
+use serde_json::{Map, Value, json};
+use tiller_connectors::{
+    Reply, ToolInfo,
+    mcp::{self, Offer},
+};
+use tiller_protocol::{Error, Result};
+
+use crate::Service;
+
+const SEARCH: &str = "knowledge_search";
+
+struct Reader {
+    service: Service,
+    workspace: String,
+}
+
+impl Service {
+    /// Returns when the client hangs up.
+    pub async fn serve_mcp(&self, workspace: String) -> Result<()> {
+        mcp::serve(Reader { service: self.clone(), workspace }).await.map_err(Error::bad_input)
+    }
+}
+
+impl Offer for Reader {
+    fn tools(&self) -> Vec<ToolInfo> {
+        let tool = |name: &str, description: &str, required: &str, properties: Value| ToolInfo {
+            name: name.into(),
+            description: description.into(),
+            schema: Map::from_iter([
+                ("type".into(), json!("object")),
+                ("properties".into(), properties),
+                ("required".into(), json!([required])),
+            ]),
+            only_reads: true,
+        };
+        let search = json!({"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 1}});
+        vec![tool(SEARCH, "Search the project's knowledge: its rules, notes and documents. Best first.", "query", search)]
+    }
+
+    async fn call(&self, _: &str, mut arguments: Map<String, Value>) -> Reply {
+        arguments.insert("workspace".into(), self.workspace.as_str().into());
+        match self.service.call("knowledge/search".into(), arguments.into()).await {
+            Ok(found) => Reply::text(found.to_string()),
+            Err(error) => Reply::error(error.message),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Sets a session's goal, and tells how far it has come.
+
+use tiller_agent::State;
+use tiller_protocol::{
+    Allowance, Error, EventBody, Goal, GoalOperations, GoalProgress, GoalStatus, Result, SessionRef, SessionStatus,
+    SetGoal,
+};
+
+use crate::{Service, blocking, children::message};
+
+const MOST_ENTRIES: usize = 100;
+
+impl GoalOperations for Service {
+    async fn goal_set(&self, SetGoal { session, goal }: SetGoal) -> Result<()> {
+        let session = self.live_session(&session).await?;
+        let Some(goal) = goal else {
+            let told = EventBody::Reminder { text: "The person dropped the goal.".into() };
+            return self.engine().log(&session.id, vec![EventBody::GoalSet { goal: None }, told]).await.map(drop);
+        };
+        if goal.objective.trim().is_empty() {
+            return Err(Error::bad_input("A goal needs an objective. Say what is to be achieved."));
+        }
+        let state = State::of(self.store().line(&session.id, session.last_seq).await?);
+        let mut bodies = goal_events(goal.clone())?;
+        if state.pursuit.open().is_none_or(|open| open.objective != goal.objective) {
+            bodies.push(message(goal.objective));
+        }
+        let unblocked = |item| EventBody::Answered { item, answer: tiller_protocol::Answer::Expired };
+        bodies.extend(state.pursuit.block.map(unblocked));
+        self.engine().learn_keys(&*self.settings()?).await;
+        self.engine().log(&session.id, bodies).await?;
+        self.start(&session.id)
+    }
+
+    async fn goal_get(&self, SessionRef { session }: SessionRef) -> Result<Option<GoalProgress>> {
+        let session = self.store().session(&session).await?;
+        if session.goal.is_none() {
+            return Ok(None);
+        }
+        let pursuit = State::of(self.store().line(&session.id, session.last_seq).await?).pursuit;
+        let Some(goal) = pursuit.goal else { return Ok(None) };
+        let status = match session.status {
+            _ if pursuit.is_met => GoalStatus::Complete,
+            _ if pursuit.block.is_some() => GoalStatus::Blocked,
+            SessionStatus::Running | SessionStatus::Waiting => GoalStatus::Active,
+            SessionStatus::Budget => GoalStatus::OutOfBudget,
+            _ => GoalStatus::Paused,
+        };
+        let (evidence, checked) = pursuit.evidence.unzip();
+        let (folder, ran_on) = (session.folder().to_owned(), evidence.as_ref().map(|it| it.checkpoint.clone()));
+        let stale = blocking(move || Ok(ran_on.is_some_and(|then| then != tiller_git::fingerprint(&folder)))).await?;
+        let tiller_agent::Used { steps, tokens, usd, time } = pursuit.used;
+        let used = Allowance { steps: Some(steps), tokens: Some(tokens), usd: Some(usd), seconds: Some(time.as_secs() as u32) };
+        Ok(Some(GoalProgress { goal, status, used, evidence, checked, stale }))
+    }
+}
+
+/// Sets the goal, and tells the model what it is held to.
+pub(crate) fn goal_events(goal: Goal) -> Result<Vec<EventBody>> {
+    let lists = [
+        ("When you stop, Tiller runs these checks, which you cannot change", &goal.checks),
+        ("A reviewer then judges your changes by these criteria", &goal.criteria),
+        ("Keep to these constraints", &goal.constraints),
+    ];
+    if goal.checks.is_empty() && goal.criteria.is_empty() {
+        return Err(Error::bad_input("A goal ends when it is checked. Give it a check or a criterion."));
+    }
+    if lists.iter().any(|(_, list)| list.len() > MOST_ENTRIES || list.iter().any(|entry| entry.trim().is_empty())) {
+        return Err(Error::bad_input(format!("A goal has up to {MOST_ENTRIES} checks, and none of them is empty.")));
+    }
+    let told = lists.iter().filter(|(_, list)| !list.is_empty());
+    let text = told.map(|(heading, list)| format!("{heading}:\n- {}", list.join("\n- "))).collect::<Vec<_>>().join("\n");
+    Ok(vec![EventBody::GoalSet { goal: Some(goal) }, EventBody::Reminder { text }])
+}
