@@ -28,7 +28,7 @@ function newer(known: Session, heard: Session): Session {
 function listWith(sessions: Session[], heard: Session): Session[] {
   const session = newer(sessions.find(({ id }) => id === heard.id) ?? heard, heard);
   const others = sessions.filter(({ id }) => id !== session.id);
-  if (session.purpose.kind !== "person" || session.archived || session.deleted) return others;
+  if (!isPersons(session) || session.archived || session.deleted) return others;
   return [...others, session].sort(
     (a, b) => Number(b.pinned) - Number(a.pinned) || b.position - a.position,
   );
@@ -93,6 +93,11 @@ export function titleOf(session: Pick<Session, "title">): string {
 /** Where a session works: its worktree, or else its workspace. */
 export function folderOf(session: Session): string {
   return session.checkout?.folder ?? session.workspace;
+}
+
+/** Whether a person started it, rather than an agent, a bot or a task. */
+export function isPersons({ purpose }: Session): boolean {
+  return (purpose?.kind ?? "person") === "person";
 }
 
 /** Whether a turn is under way, so that a message steers it and Stop ends it. */

@@ -6,8 +6,8 @@ export function Sentence({ text }: { text: string }): ReactNode {
     index % 2 === 0 ? (
       piece
     ) : (
-      // biome-ignore lint/suspicious/noArrayIndexKey: pieces have only their place
       <code
+        // biome-ignore lint/suspicious/noArrayIndexKey: pieces have only their place
         key={index}
         className="inline-block max-w-full rounded-chip bg-hover px-1 font-mono text-[0.92em]"
       >

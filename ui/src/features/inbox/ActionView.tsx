@@ -10,12 +10,28 @@ export function subjectOf(action: Action, workspace: string): string {
       return action.line;
     case "connect":
       return `${action.host}:${action.port}`;
+    case "call":
+      return action.tool;
+    case "define":
+      return action.name;
     default:
       return relativePath(action.path, workspace);
   }
 }
 
-/** All of what a call would do: the whole command, or the diff. */
+function particularsOf(action: Action): ReactNode {
+  if (action.kind === "write") return <DiffView diff={action.diff} path={action.path} />;
+  const text = action.kind === "call" ? action.request : action.kind === "define" && action.source;
+  return (
+    text && (
+      <pre className="code px-3 py-2 whitespace-pre-wrap wrap-anywhere">
+        <Exact text={text} />
+      </pre>
+    )
+  );
+}
+
+/** All of what a call would do: the whole command, diff, request or script. */
 export function ActionView({
   action,
   workspace,
@@ -28,17 +44,15 @@ export function ActionView({
       <Exact text={subjectOf(action, workspace)} />
     </pre>
   );
-  if (action.kind !== "write")
-    return <div className="rounded-control bg-panel px-3 py-2">{subject}</div>;
+  const particulars = particularsOf(action);
+  if (!particulars) return <div className="rounded-control bg-panel px-3 py-2">{subject}</div>;
   return (
     <div className="overflow-hidden rounded-control border">
       <div className="flex items-center gap-2 bg-panel px-3 py-1">
         {subject}
-        <DiffStat {...action.diff} />
+        {action.kind === "write" && <DiffStat {...action.diff} />}
       </div>
-      <div className="max-h-[32vh] overflow-y-auto">
-        <DiffView diff={action.diff} path={action.path} />
-      </div>
+      <div className="max-h-[32vh] overflow-y-auto">{particulars}</div>
     </div>
   );
 }

@@ -12,6 +12,7 @@ import { Card, type CardProps, DenyForm, Fact, Facts, SessionLink, useAnswer } f
 import { t } from "./strings";
 
 export function titleOfApproval({ action, confined }: Approval): string {
+  if (action.kind === "define" && action.source === null) return t("ask.undefine");
   return t(action.kind === "command" && !confined ? "ask.unconfined" : `ask.${action.kind}`);
 }
 

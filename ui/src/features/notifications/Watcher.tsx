@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
 import { useOperation } from "@/api/client";
 import type { ItemId, SessionId, SessionStatus } from "@/api/generated";
-import { isBusy, knownSession, titleOf } from "@/api/sessions";
+import { isBusy, isPersons, knownSession, titleOf } from "@/api/sessions";
 import { useSettings } from "@/api/settings";
 import { onSignal } from "@/api/signals";
 import { host } from "@/api/transport";
@@ -42,7 +42,7 @@ export function Watcher(): ReactNode {
       onSignal((signal) => {
         if (signal.kind !== "session") return;
         const { session } = signal;
-        if (session.purpose.kind !== "person") return;
+        if (!isPersons(session)) return;
         if (!isBusy(knownSession(session.id)) || !ENDINGS.includes(session.status)) return;
         tell(session.id, titleOf(session), common(`status.${session.status}`));
       }),

@@ -11,7 +11,7 @@ import { parseRoute } from "@/features/providers/model";
 import { formatDay } from "@/lib/format";
 import { t } from "./strings";
 
-const EFFORTS: Effort[] = ["low", "medium", "high"];
+const EFFORTS: Effort[] = ["low", "medium", "high", "max"];
 const BUILT_IN = [
   "default",
   "planning",

@@ -10,7 +10,7 @@ import { describeScope, scopeId } from "./scope";
 import { t } from "./strings";
 
 const EFFECTS: RuleEffect[] = ["allow", "deny"];
-const KINDS: RuleKind[] = ["command", "unconfined", "host", "write"];
+const KINDS: RuleKind[] = ["command", "unconfined", "host", "write", "tool"];
 const EVERYWHERE: RuleScope = { kind: "everywhere" };
 
 export function editRule(rule?: Rule): void {
