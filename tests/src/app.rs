@@ -32,6 +32,12 @@ pub fn binary(name: &str) -> PathBuf {
     path
 }
 
+/// One of the programs in `tests/peers`, which stand in for other vendors' servers and agents.
+pub fn peer(name: &str) -> String {
+    let folder = std::env::var("CARGO_MANIFEST_DIR").expect("a run through Cargo");
+    format!("{folder}/peers/{name}.py")
+}
+
 impl App {
     pub async fn new(script: Script) -> Self {
         // Not under /tmp, which the sandbox replaces: a write that escaped would not be seen there.
@@ -81,6 +87,11 @@ impl App {
     pub fn settings(self, text: &str) -> Self {
         self.write("../tiller/config.toml", text.replace("$URL", &self.model.base_url()));
         self
+    }
+
+    /// The person's own `mcp.json`.
+    pub fn servers(self, servers: Value) -> Self {
+        self.file("../tiller/mcp.json", serde_json::json!({"mcpServers": servers}).to_string())
     }
 
     /// Makes the workspace a repository, with its files so far in one commit.

@@ -1,11 +1,16 @@
 //! End-to-end tests of the real binaries, and the scripted model they talk to.
 
 mod app;
+mod clock;
 pub mod gauntlet;
 pub mod model;
+mod peer;
 mod process;
 mod server;
+mod site;
 
-pub use app::{App, binary};
+pub use app::{App, binary, peer};
+pub use peer::Peer;
 pub use process::{PATIENCE, Ran, Running, eventually, is_running, text};
 pub use server::{Server, TOKEN};
+pub use site::{Site, Visit};

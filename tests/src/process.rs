@@ -4,7 +4,7 @@ use std::{process::Stdio, time::Duration};
 
 use serde_json::Value;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, BufReader, Lines},
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines},
     process::{Child, ChildStdout, Command},
     task::JoinHandle,
 };
@@ -45,6 +45,11 @@ impl Running {
         self.child.id().expect("a running process")
     }
 
+    /// To its standard input, which must be a pipe. Waiting for its end closes that.
+    pub async fn write(&mut self, text: &str) {
+        self.child.stdin.as_mut().expect("a pipe").write_all(text.as_bytes()).await.expect("a reader");
+    }
+
     pub async fn line(&mut self) -> Option<String> {
         let line = tokio::time::timeout(PATIENCE, self.lines.next_line()).await;
         let line = line.unwrap_or_else(|_| panic!("no more output after:\n{}", self.stdout)).ok()??;
@@ -76,6 +81,7 @@ impl Running {
     }
 
     pub async fn wait(mut self) -> Ran {
+        self.child.stdin.take();
         while self.line().await.is_some() {}
         let status = self.child.wait().await.expect("an exit status").code();
         Ran { status, stdout: self.stdout, stderr: self.stderr.await.unwrap_or_default() }

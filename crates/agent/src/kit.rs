@@ -4,7 +4,7 @@ use std::{future::ready, sync::Arc};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
-use tiller_protocol::{Agent, EventBody, Result, Session, Settings, ToolCall, ToolResult};
+use tiller_protocol::{Agent, EventBody, Reply, Result, Session, Settings, ToolCall, ToolResult};
 use tiller_tools::{Scope, Tool, Toolbox};
 
 use crate::{Options, State};
@@ -50,6 +50,11 @@ pub trait Aide: Send + Sync {
     /// Events to log before the model is asked.
     fn before_request<'a>(&'a self, _state: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
         ready(Vec::new()).boxed()
+    }
+
+    /// The next reply, where something else works in the model's place.
+    fn stand_in(&self, _state: &State) -> Option<Result<Reply>> {
+        None
     }
 
     /// Why a call that the gate has allowed must not run after all.

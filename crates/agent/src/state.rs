@@ -76,7 +76,8 @@ pub(crate) enum Role {
     Background,
     /// The script that this other call runs.
     Within(CallId),
-    Check,
+    /// Tiller itself: it is a check, or the script of a board's column.
+    Tiller,
 }
 
 impl OpenCall {
@@ -114,7 +115,7 @@ impl State {
             }
             EventBody::Assigned { agent, .. } => self.agent = Some(agent.into()),
             EventBody::CallMade { call, within } => {
-                self.calls.push(OpenCall::new(call, within.map_or(Role::Check, Role::Within), false));
+                self.calls.push(OpenCall::new(call, within.map_or(Role::Tiller, Role::Within), false));
             }
             EventBody::Backgrounded { call, text } => {
                 if let Some(open) = self.call_mut(&call) {
@@ -283,7 +284,7 @@ impl State {
                 self.send_back(seq, format!("Receipt for the background call {}:\n{}", call.wire_id, result.output));
             }
             Some((Role::Within(_), call)) => drop(self.replay.insert(call.id, result)),
-            Some((Role::Check, call)) => self.checks.push((call, result)),
+            Some((Role::Tiller, call)) => self.checks.push((call, result)),
         }
     }
 

@@ -1,8 +1,7 @@
 //! Events and requests as lines for a person.
 
 use tiller_protocol::{
-    Action, Detail, Diff, Event, EventBody, Evidence, Finding, FindingKind, LineKind, Outcome, Part, Request,
-    ToolResult,
+    Action, Detail, Event, EventBody, Evidence, Finding, FindingKind, Outcome, Part, Request, ToolResult,
 };
 
 use crate::output::name;
@@ -44,7 +43,7 @@ pub fn request(request: &Request) -> String {
                     format!("Run in the sandbox: {line}")
                 }
                 Action::Command { line, .. } => format!("Run outside the sandbox: {line}"),
-                Action::Write { path, diff } => format!("Write {path}\n{}", patch(diff)),
+                Action::Write { path, diff } => format!("Write {path}\n{diff}"),
                 Action::Define { name, source: Some(source) } => format!("Keep this script as {name}:\n{source}"),
                 Action::Call { tool, request, .. } => format!("Call {tool}\n{request}"),
                 Action::Connect { .. } => format!("Connect to {}", approval.action.subject()),
@@ -74,20 +73,6 @@ pub fn ways_to_answer(request: &Request) -> String {
         Request::Question(_) => format!("tiller answer {id} TEXT"),
         Request::Outcome(doubt) => format!("tiller resolve {} --as done|not-done", doubt.call),
     }
-}
-
-pub fn patch(diff: &Diff) -> String {
-    let mut lines = Vec::new();
-    for hunk in &diff.hunks {
-        lines.push(format!("@@ -{} +{} @@", hunk.old_start, hunk.new_start));
-        lines.extend(hunk.lines.iter().map(|line| match line.kind {
-            LineKind::Context => format!(" {}", line.text),
-            LineKind::Added => format!("+{}", line.text),
-            LineKind::Removed => format!("-{}", line.text),
-        }));
-    }
-    lines.extend((diff.omitted > 0).then(|| format!("[{} more lines]", diff.omitted)));
-    lines.join("\n")
 }
 
 pub fn evidence_lines(evidence: &Evidence) -> String {

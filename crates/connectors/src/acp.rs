@@ -3,11 +3,13 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use agent_client_protocol::{
-    Agent, ByteStreams, Client, ConnectionTo, on_receive_notification, on_receive_request,
+    Agent, ByteStreams, Client, on_receive_notification, on_receive_request,
+    schema::ProtocolVersion,
+    v1::ConnectionTo,
     v1::schema::{
         CancelNotification, ContentBlock, InitializeRequest, NewSessionRequest, PermissionOptionKind, PromptRequest,
-        ProtocolVersion, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
-        SelectedPermissionOutcome, SessionNotification, SessionUpdate, TextContent, ToolCallUpdate,
+        RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
+        SessionNotification, SessionUpdate, TextContent, ToolCallUpdate,
     },
 };
 use futures_util::future::BoxFuture;
@@ -54,7 +56,9 @@ pub struct Receipt {
 
 impl Receipt {
     pub fn calls(&self) -> impl Iterator<Item = String> {
-        self.calls.values().map(|call| format!("{}: {}", word(&call["status"], "pending"), shorten(word(&call["title"], ""), 200)))
+        self.calls
+            .values()
+            .map(|call| format!("{}: {}", word(&call["status"], "pending"), shorten(word(&call["title"], ""), 200)))
     }
 
     fn note(&mut self, update: &Value) -> &Value {
@@ -97,7 +101,13 @@ fn word<'a>(value: &'a Value, otherwise: &'a str) -> &'a str {
     value.as_str().unwrap_or(otherwise)
 }
 
-pub async fn prompt(runner: &Runner, line: String, folder: &Path, text: String, overseer: Overseer) -> Attempt<Receipt> {
+pub async fn prompt(
+    runner: &Runner,
+    line: String,
+    folder: &Path,
+    text: String,
+    overseer: Overseer,
+) -> Attempt<Receipt> {
     let (program, pipes) = Program::start(runner, line, folder, Log::default()).await?;
     let Overseer { show, permit, stop } = overseer;
     let receipt = Arc::new(Mutex::new(Receipt::default()));
@@ -120,7 +130,7 @@ pub async fn prompt(runner: &Runner, line: String, folder: &Path, text: String, 
             on_receive_request!(),
         );
     let transport = ByteStreams::new(pipes.input.compat_write(), pipes.output.compat());
-    let talk = client.connect_with(transport, async |connection: ConnectionTo<Agent>| {
+    let converse = async |connection: ConnectionTo<Agent>| -> agent_client_protocol::Result<String> {
         let begin = async {
             let hello = connection.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
             receipt.lock().agent = hello.agent_info.map(|it| format!("{} {}", it.name, it.version)).unwrap_or_default();
@@ -139,9 +149,15 @@ pub async fn prompt(runner: &Runner, line: String, folder: &Path, text: String, 
         connection.send_notification(CancelNotification::new(session))?;
         tokio::time::timeout(WINDING_DOWN, answer).await.ok();
         Ok("cancelled".into())
-    });
+    };
+    // A refusal is explained while the agent still runs: hanging up makes it exit, which would pass for the cause.
+    let talk =
+        client.connect_with(transport, async |connection: ConnectionTo<Agent>| match converse(connection).await {
+            Ok(stop_reason) => Ok(Ok(Receipt { stop_reason, ..std::mem::take(&mut receipt.lock()) })),
+            Err(cause) => Ok(Err(program.explain(cause).await)),
+        });
     let outcome = match talk.await {
-        Ok(stop_reason) => Ok(Receipt { stop_reason, ..std::mem::take(&mut receipt.lock()) }),
+        Ok(outcome) => outcome,
         Err(cause) => Err(program.explain(cause).await),
     };
     program.stop().await;

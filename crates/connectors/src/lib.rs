@@ -3,6 +3,7 @@
 //! Nothing here knows of sessions or the gate. The service wraps each connector in a tool, which says
 //! what it would do before it does it.
 
+pub mod acp;
 pub mod http;
 pub mod lsp;
 pub mod mcp;

@@ -101,5 +101,5 @@ pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> Attempt<Str
 pub fn installed<'a>(lines: &[&'a str], environment: &tiller_sandbox::Environment) -> Option<&'a str> {
     let is_found =
         |program| which::which_in_global(program, environment.get("PATH")).is_ok_and(|mut it| it.next().is_some());
-    lines.iter().copied().find(|line| line.split(' ').next().is_some_and(is_found))
+    lines.iter().copied().find(|line| shlex::Shlex::new(line).next().is_some_and(is_found))
 }

@@ -5,4 +5,5 @@ pub mod definition;
 pub mod floor;
 pub mod ledger;
 pub mod script;
+pub mod tasks;
 pub mod timetable;

@@ -92,7 +92,9 @@ impl Script {
                 }
                 let result = match (self.bars)(&tool) {
                     Some(why) => std::future::ready((false, why.to_owned())).left_future(),
-                    None => nest.call(&tool, &serde_json::from_str(&input).unwrap_or_default()).map(told).right_future(),
+                    None => {
+                        nest.call(&tool, &serde_json::from_str(&input).unwrap_or_default()).map(told).right_future()
+                    }
                 };
                 running.push(result.map(move |(is_ok, text)| (number, is_ok, text)));
             }
@@ -127,7 +129,8 @@ impl Script {
         })?;
         let show = nest.show.clone();
         let show = Function::new(js.clone(), move |text: String| show(&text))?;
-        let seed = blake3::hash(nest.call.as_str().as_bytes()).as_bytes()[..3].iter().fold(1, |n, it| n << 8 | i32::from(*it));
+        let seed =
+            blake3::hash(nest.call.as_str().as_bytes()).as_bytes()[..3].iter().fold(1, |n, it| n << 8 | i32::from(*it));
         let prelude: Function = js.eval(PRELUDE)?;
         let made: Vec<Function> = prelude.call((send, show, seed, nest.since.0.as_millisecond() as f64))?;
         Ok((made[0].call((self.source.as_str(), self.args.to_string()))?, made[1].clone()))
@@ -155,6 +158,12 @@ fn thrown<T>(js: &Ctx<'_>, result: rquickjs::Result<T>) -> Attempt<T> {
             let text = js.json_stringify(value).ok().flatten().and_then(|text| text.to_string().ok());
             format!("The script threw: {}", text.unwrap_or_default())
         }
-        other => format!("The script threw an error. {other}"),
+        other => {
+            // The frames of the prelude mean nothing to the script's author.
+            let told = other.to_string();
+            let own: Vec<_> =
+                told.lines().filter(|it| !it.contains("eval_script") && !it.ends_with("(native)")).collect();
+            format!("The script threw an error. {}", own.join("\n"))
+        }
     })
 }

@@ -48,7 +48,9 @@ impl Timetable {
     pub fn words(&self) -> String {
         match &self.rule {
             Rule::Cron(cron) => cron.describe().trim_end_matches('.').into(),
-            Rule::Once(time) => format!("Once, on {}", time.0.to_zoned(self.zone.clone()).strftime("%F at %R")),
+            Rule::Once(time) => {
+                format!("Once, on {}", time.0.to_zoned_datetime(self.zone.clone()).strftime("%F at %R"))
+            }
         }
     }
 
@@ -57,7 +59,7 @@ impl Timetable {
             Rule::Once(once) => Some(*once).filter(|once| *once > time),
             Rule::Cron(cron) => {
                 let whole = jiff::Timestamp::from_second(time.0.as_second()).ok()?;
-                let next = cron.find_next_occurrence(&whole.to_zoned(self.zone.clone()), false);
+                let next = cron.find_next_occurrence(&whole.to_zoned_datetime(self.zone.clone()), false);
                 next.ok().map(|next| Time(next.timestamp()))
             }
         }

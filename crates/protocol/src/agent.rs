@@ -26,6 +26,8 @@ wire! {
         pub output: Option<Schema>,
         /// Commands that must pass before a turn is done.
         pub checks: Vec<String>,
+        /// Another vendor's agent that works in the model's place, by its name under `[external_agents]`.
+        pub external: Option<String>,
         /// The hash of the policy that narrowed it.
         pub policy: Option<String>,
     }
@@ -160,6 +162,8 @@ wire! {
         Person,
         Bot,
         BuiltIn,
+        /// Another vendor's.
+        External,
     }
 
     /// An agent file's text.

@@ -142,3 +142,20 @@ wire! {
         pub line: Option<u32>,
     }
 }
+
+/// Its hunks, as in a patch.
+impl std::fmt::Display for Diff {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let mut lines = Vec::new();
+        for hunk in &self.hunks {
+            lines.push(format!("@@ -{} +{} @@", hunk.old_start, hunk.new_start));
+            lines.extend(hunk.lines.iter().map(|line| match line.kind {
+                LineKind::Context => format!(" {}", line.text),
+                LineKind::Added => format!("+{}", line.text),
+                LineKind::Removed => format!("-{}", line.text),
+            }));
+        }
+        lines.extend((self.omitted > 0).then(|| format!("[{} more lines]", self.omitted)));
+        out.write_str(&lines.join("\n"))
+    }
+}

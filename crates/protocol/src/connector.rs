@@ -55,9 +55,24 @@ wire! {
 
     pub struct Connectors {
         pub connectors: Vec<Connector>,
+        /// Those that are in force.
+        pub hooks: Vec<HookInfo>,
+        pub language_servers: Vec<LanguageServer>,
         pub unapproved: Vec<Unapproved>,
         /// Files and entries that cannot be used, each with the cause.
         pub problems: Vec<String>,
+    }
+
+    pub struct HookInfo {
+        pub moment: String,
+        pub command: String,
+        pub file: String,
+    }
+
+    pub struct LanguageServer {
+        pub language: String,
+        /// Without one, none is installed, or it is switched off.
+        pub command: Option<String>,
     }
 
     /// A workspace's server or hook that is new, or has changed, since the person trusted it.

@@ -16,6 +16,8 @@ wire! {
         pub budget: Allowance,
         /// How long each check may take; ten minutes unless given.
         pub check_seconds: Option<u32>,
+        /// Check once and stop. What follows a failure is then for a task's board to say.
+        pub once: bool,
     }
 
     /// One round of checks.
@@ -83,6 +85,15 @@ wire! {
 }
 
 impl Evidence {
+    /// In words for the agent that must mend them.
+    pub fn failures(&self) -> String {
+        let describe = |Finding { kind, subject, output, .. }: &Finding| match kind {
+            FindingKind::Check => format!("The check `{subject}` failed:\n{output}"),
+            FindingKind::Judgement => format!("A reviewer finds that \"{subject}\" is not met: {output}"),
+        };
+        self.findings.iter().filter(|finding| !finding.passed).map(describe).collect::<Vec<_>>().join("\n\n")
+    }
+
     pub fn passed(&self) -> bool {
         self.findings.iter().all(|finding| finding.passed)
     }

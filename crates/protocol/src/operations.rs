@@ -378,6 +378,44 @@ operations! {
         "goal/get" goal_get(SessionRef) -> Option<GoalProgress>;
     }
 
+    TaskOperations {
+        /// A workspace's boards: the built-in ones, the person's own, and teams.
+        "board/list" board_list(WorkspaceRef) -> Vec<Board>;
+        /// Adds or replaces a board.
+        "board/save" board_save(Board) -> Board;
+        /// Removes an empty board, or resets a built-in one.
+        "board/remove" board_remove(BoardRef) -> ();
+        /// Tasks, oldest first.
+        "task/list" task_list(TaskQuery) -> Vec<Task>;
+        /// One task, with the commands that ran for it and its gates.
+        "task/get" task_get(TaskRef) -> TaskDetail;
+        /// Puts a task into a board's first column.
+        "task/create" task_create(CreateTask) -> Task;
+        /// Edits, moves, comments on, retries, waives, cancels or removes a task.
+        "task/change" task_change(ChangeTask) -> Task;
+        /// Leases a task in a plain column to an outside worker.
+        "task/claim" task_claim(ClaimTask) -> Option<Task>;
+        /// Ends or renews such a lease.
+        "task/release" task_release(ReleaseTask) -> Task;
+        /// Makes a team's board, and gives its lead the objective.
+        "team/start" team_start(StartTeam) -> Board;
+        /// A team's messages, oldest first.
+        "team/letters" team_letters(BoardRef) -> Vec<Letter>;
+        /// Writes to a member or to the lead.
+        "team/send" team_send(SendLetter) -> Letter;
+        /// Packs plans into a file with no path of this machine, and gives its path.
+        "plan/share" plan_share(SharePlans) -> String;
+        /// Makes tasks of such a file. Each waits for a person's approval.
+        "plan/import" plan_import(ImportPlans) -> Vec<Task>;
+    }
+
+    OverviewOperations {
+        /// What runs, waits and was spent in each open workspace.
+        "overview/get" overview_get(Nothing) -> Vec<Overview>;
+        /// One projection of a workspace, as `tiller query` prints it.
+        "query/run" query_run(Query) -> Projection;
+    }
+
     KnowledgeOperations {
         /// The files of a workspace's library, and the links between them.
         "knowledge/list" knowledge_list(WorkspaceRef) -> KnowledgeList;
@@ -444,6 +482,8 @@ operations! {
         "connector/finish_sign_in" connector_finish_sign_in(ConnectorRef) -> ();
         /// Forgets a server's tokens.
         "connector/sign_out" connector_sign_out(ConnectorRef) -> ();
+        /// How far each target under `[notify]` has come.
+        "notify/status" notify_status(Nothing) -> NotifyStatus;
         /// Turns speech into text, with the engine that the person chose.
         "voice/transcribe" voice_transcribe(Speech) -> String;
     }

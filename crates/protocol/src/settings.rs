@@ -30,12 +30,16 @@ wire! {
         pub web: crate::WebSettings,
         /// By language, the shell line that starts its server, or `off`.
         pub language_servers: BTreeMap<String, String>,
+        /// By name, the shell line that starts an agent that speaks the Agent Client Protocol.
+        pub external_agents: BTreeMap<String, String>,
         pub chat: crate::ChatSettings,
         pub notify: BTreeMap<String, crate::NotifyTarget>,
         pub voice: Option<crate::VoiceSettings>,
         /// The command that opens a file, such as `zed {file}:{line}`.
         pub editor: Option<String>,
         pub window: WindowSettings,
+        /// Where the window looks for new versions. Without it, a release's own address is used, if it has one.
+        pub updates: Option<UpdateSettings>,
     }
 
     #[derive(Default)]
@@ -52,7 +56,23 @@ wire! {
     #[serde(default)]
     pub struct WindowSettings {
         pub theme: Theme,
+        /// `en` or `zh`; the system's unless given.
+        pub language: Option<String>,
+        /// Notify through the system while Tiller is out of sight.
         pub notifications: bool,
+        /// Closing the window leaves Tiller, and so its sessions and routines, running in the tray.
+        pub keep_running: bool,
+        /// Start in the tray when the person logs in.
+        pub start_at_login: bool,
+        /// Serve the window's workbench to a browser on this machine too.
+        pub browser_access: bool,
+    }
+
+    pub struct UpdateSettings {
+        /// The HTTPS address of a release's `latest.json`.
+        pub url: String,
+        /// The key that every update must be signed with, as `tauri signer generate` prints it.
+        pub public_key: String,
     }
 
     #[derive(Copy, Default, Eq)]
@@ -75,6 +95,13 @@ wire! {
 
 impl Default for WindowSettings {
     fn default() -> Self {
-        Self { theme: Theme::default(), notifications: true }
+        Self {
+            theme: Theme::default(),
+            language: None,
+            notifications: true,
+            keep_running: true,
+            start_at_login: false,
+            browser_access: false,
+        }
     }
 }

@@ -65,7 +65,9 @@ impl AgentOperations for Service {
             tries += 1;
             match definition::parse("The draft", text) {
                 Ok(_) => return Ok(AgentText { text: format!("{text}\n") }),
-                Err(error) if tries == 3 => return Err(Error::new(tiller_protocol::ErrorCode::Provider, error.message)),
+                Err(error) if tries == 3 => {
+                    return Err(Error::new(tiller_protocol::ErrorCode::Provider, error.message));
+                }
                 Err(error) => prompt = format!("{task}\n\nYou wrote:\n{text}\n\n{error}"),
             }
         }
@@ -91,9 +93,11 @@ impl Service {
         let roots: Vec<_> = own.into_iter().chain(std::env::home_dir().map(|it| (it, AgentSource::Person))).collect();
         // A bot comes first, so that editing the file it was published from changes nothing.
         let mut all = self.bots_as_agents().await?;
+        let external = self.external_agents().await?.into_iter().map(|agent| given(agent, AgentSource::External));
+        let others = external.chain(definition::built_in().map(|agent| given(agent, AgentSource::BuiltIn)));
         blocking(move || {
             let files = roots.iter().flat_map(|(root, source)| agent_files(root).map(|path| (path, *source)));
-            for found in files.map(|(path, source)| read(&path, source)).chain(definition::built_in().map(built_in)) {
+            for found in files.map(|(path, source)| read(&path, source)).chain(others) {
                 if all.iter().all(|known| known.entry.name != found.entry.name) {
                     all.push(found);
                 }
@@ -164,8 +168,9 @@ fn read(path: &Path, source: AgentSource) -> Found {
     Found { entry: AgentEntry { name, description, source, path: Some(path.display().to_string()), error }, definition }
 }
 
-fn built_in(agent: Agent) -> Found {
+/// One that has no file.
+fn given(agent: Agent, source: AgentSource) -> Found {
     let (name, description) = (agent.name.clone(), agent.description.clone());
-    let entry = AgentEntry { name, description, source: AgentSource::BuiltIn, path: None, error: None };
+    let entry = AgentEntry { name, description, source, path: None, error: None };
     Found { entry, definition: Ok(Definition { agent, required: Vec::new() }) }
 }

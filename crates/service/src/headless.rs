@@ -50,7 +50,8 @@ impl Service {
             .try_for_each(|host| tiller_tools::gate::check_pattern(RuleEffect::Allow, host))
             .map_err(Error::bad_input)?;
         run.task.clone().map(|text| check_message(&[Part::Text { text }])).transpose()?;
-        let (objective, checks, criteria) = (run.task.clone().unwrap_or_default(), run.checks.clone(), run.criteria.clone());
+        let (objective, checks, criteria) =
+            (run.task.clone().unwrap_or_default(), run.checks.clone(), run.criteria.clone());
         let goal = Some(Goal { objective, checks, criteria, ..Goal::default() });
         let goal = goal.filter(|goal| goal.checks.len() + goal.criteria.len() > 0).map(goal_events).transpose()?;
 
@@ -113,7 +114,9 @@ impl Service {
         let Some(policy) = &run.policy else { return Ok(Some(Assignment { agent: definition.agent, purpose })) };
         let keys = tiller_providers::key_variables(&*self.settings()?);
         if let Some(key) = policy.pass_env.iter().find(|name| keys.contains(*name) || name.starts_with("TILLER_")) {
-            return Err(Error::bad_input(format!("The policy's passEnv names {key}, which no command gets. Take it out.")));
+            return Err(Error::bad_input(format!(
+                "The policy's passEnv names {key}, which no command gets. Take it out."
+            )));
         }
         Ok(Some(Assignment { agent: policy.narrow(definition)?, purpose }))
     }
@@ -125,7 +128,9 @@ impl Service {
         }
         let locked = State::of(self.store().line(&session.id, session.last_seq).await?).agent.unwrap_or_default();
         let named = match &run.agent {
-            Some(name) if *name != locked.name => self.find_agent(name, session.folder(), run.trust).await?.0.agent.name,
+            Some(name) if *name != locked.name => {
+                self.find_agent(name, session.folder(), run.trust).await?.0.agent.name
+            }
             _ => locked.name.clone(),
         };
         if named != locked.name || run.policy.as_ref().is_some_and(|policy| Some(policy.hash()) != locked.policy) {
@@ -145,7 +150,9 @@ impl Service {
             let agent = assignment.as_ref().map(|it| it.agent.clone()).unwrap_or_default();
             check_input(&agent, run.task.as_deref().unwrap_or_default())?;
             let model = model.clone().map_or_else(|| self.model_of(&agent, &ModelChoice::default()), Ok)?;
-            self.engine().providers.check(&settings, &model)?;
+            if agent.external.is_none() {
+                self.engine().providers.check(&settings, &model)?;
+            }
             let (workspace, model) = (Some(workspace), Some(model));
             let create = CreateSession { workspace, mode: *mode, model, trust: *trust, agent: None };
             let session = self.create_session(create, assignment).await?;
@@ -155,7 +162,9 @@ impl Service {
         let ownership = self.own_idle(id).await?;
         let session = self.live_session(id).await?;
         self.check_lock(run, &session).await?;
-        self.engine().providers.check(&settings, model.as_ref().unwrap_or(&session.model))?;
+        if !self.is_external(session.agent.as_deref()).await? {
+            self.engine().providers.check(&settings, model.as_ref().unwrap_or(&session.model))?;
+        }
         let changes = SessionChanges {
             workspace: workspace.clone(),
             model: model.clone(),
@@ -188,7 +197,8 @@ impl Service {
         }
         let items = self.store().inbox().await?.into_iter().filter(|item| holds_up(item, &session.id));
         let mut waiting: Vec<_> = items.map(|item| (item, None)).collect();
-        let line = if waiting.is_empty() { Vec::new() } else { self.store().line(&session.id, session.last_seq).await? };
+        let line =
+            if waiting.is_empty() { Vec::new() } else { self.store().line(&session.id, session.last_seq).await? };
         for event in line {
             let event = self.resolve(event).await?;
             let request = event.body.request();

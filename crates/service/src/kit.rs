@@ -14,6 +14,7 @@ impl Outfitter for Service {
             self.equip_with_children(outset, &mut kit).await?;
             self.equip_with_scripts(outset, &mut kit).await?;
             self.equip_connectors(&mut kit, outset, state).await?;
+            self.equip_team(outset, &mut kit).await?;
             self.equip_bots(outset, &mut kit).await?;
             Ok(kit)
         }

@@ -5,16 +5,16 @@
 
 mod agents;
 mod bots;
-mod children;
 mod chat;
+mod children;
 mod chore;
 mod commit;
 mod connectors;
 mod diagnosis;
 mod doctor;
 mod editor;
-mod goals;
 mod exchange;
+mod goals;
 mod headless;
 mod history;
 pub mod http;
@@ -25,8 +25,10 @@ mod logging;
 mod memory;
 mod modules;
 mod operations;
+mod overview;
 mod scripts;
 mod signals;
+mod tasks;
 mod terminal;
 mod triggers;
 mod turns;
@@ -75,6 +77,8 @@ struct Shared {
     host: Host,
     open: Mutex<HashMap<SessionId, Arc<turns::Open>>>,
     turns: TaskTracker,
+    /// The process is ending, so it takes up no more work.
+    closing: tokio_util::sync::CancellationToken,
     routines: Arc<tokio::sync::Semaphore>,
     terminals: terminal::Terminals,
     hub: connectors::Hub,
@@ -98,6 +102,7 @@ impl Service {
             host,
             open: Mutex::default(),
             turns: TaskTracker::new(),
+            closing: Default::default(),
             routines: tokio::sync::Semaphore::new(unattended::ROUTINES_AT_ONCE).into(),
             terminals: Mutex::default(),
             hub: connectors::Hub::default(),

@@ -78,6 +78,7 @@ impl Service {
         quit: CancellationToken,
     ) -> Result<Finished> {
         let (session, store) = (ownership.session().clone(), self.store());
+        self.set_external_apart(&session).await?;
         loop {
             let queued_before = store.queue(&session).await?;
             let turn = self.with_turn(&ownership, options.clone(), quit.child_token(), Turn::run).await;
@@ -131,6 +132,7 @@ impl Service {
 
     /// Stops what runs, before the process ends. What waits for a person stays in the inbox.
     pub async fn shut_down(&self) {
+        self.0.closing.cancel();
         self.close_terminals();
         let open: Vec<_> = self.0.open.lock().drain().collect();
         let stopping = open.iter().map(|(id, open)| async {
@@ -138,6 +140,7 @@ impl Service {
             if let Some(stop) = stop
                 && self.store().inbox().await.is_ok_and(|items| !items.iter().any(|item| holds_up(item, id)))
             {
+                self.leave_for_later(id).await.ok();
                 stop.cancel();
                 while open.stop.lock().is_some() {
                     tokio::time::sleep(Duration::from_millis(10)).await;

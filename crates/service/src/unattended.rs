@@ -1,4 +1,4 @@
-//! Sees work through that nobody watches: runs of bots, triggers, and turns in a group.
+//! Sees work through that nobody watches: runs of bots, triggers, turns in a group, and tasks.
 //!
 //! Such work has a [`Watch`] from the transaction that sets it up to the one that records its end.
 //! What to do next is read from its log, so any process can take it up, also after a crash.
@@ -24,7 +24,7 @@ use crate::{
 
 /// Timers stand still while the machine sleeps, so the wall clock is read this often.
 const TICK: Duration = Duration::from_secs(1);
-const BREATH: Duration = Duration::from_millis(50);
+pub(crate) const BREATH: Duration = Duration::from_millis(50);
 /// More routines than this, in one process, wait their turn.
 pub(crate) const ROUTINES_AT_ONCE: usize = 4;
 /// So that a run which brings Tiller down does not do so for ever.
@@ -46,17 +46,30 @@ pub(crate) struct Watch {
     /// It waited past its deadline.
     pub expired: bool,
     pub resumes: u32,
+    /// Its session has no message, only calls or checks of Tiller's own.
+    wordless: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Cause {
     Test,
-    Hand { bot: String },
+    Hand {
+        bot: String,
+    },
     Trigger(Firing),
-    Group { group: GroupId, call: Call },
+    Group {
+        group: GroupId,
+        call: Call,
+    },
+    Task {
+        task: tiller_protocol::TaskId,
+    },
+    /// News for a team's lead.
+    Letter,
 }
 
+#[derive(Clone)]
 pub(crate) struct Ending {
     pub status: TurnStatus,
     /// The final answer, or why there is none.
@@ -84,8 +97,15 @@ impl Record for Watch {
 
 impl Watch {
     /// Queues the task, and notes that somebody must see it through.
-    pub fn begin(records: &Records<'_>, id: &SessionId, lane: String, cause: Cause, task: Option<String>) -> Result<Self> {
+    pub fn begin(
+        records: &Records<'_>,
+        id: &SessionId,
+        lane: String,
+        cause: Cause,
+        task: Option<String>,
+    ) -> Result<Self> {
         let (message, session) = (MessageId::random(), records.session(id)?);
+        let wordless = task.is_none();
         if let Some(text) = task {
             // A person's own turn is left to end first.
             let delivery = if session.purpose.owner().is_none() { Delivery::Queue } else { Delivery::Steer };
@@ -93,7 +113,7 @@ impl Watch {
             records.log(id, vec![EventBody::MessageQueued { message: message.clone(), parts, delivery }])?;
         }
         let (session, since) = (session.id, session.last_seq);
-        let watch = Self { message, session, since, lane, cause, blocked: None, expired: false, resumes: 0 };
+        let watch = Self { message, session, since, lane, cause, blocked: None, expired: false, resumes: 0, wordless };
         records.put(&watch).map(|()| watch)
     }
 
@@ -103,7 +123,7 @@ impl Watch {
 
     /// For work that neither runs nor waits for a person.
     fn next(&self, events: Vec<Event>) -> Next {
-        let (mut next, mut is_queued, mut is_cut) = (Next::Run, true, false);
+        let (mut next, mut is_queued, mut is_cut) = (Next::Run, !self.wordless, false);
         for event in events {
             match event.body {
                 EventBody::MessageWithdrawn { message } if message == self.message => return Next::End(stopped()),
@@ -150,7 +170,7 @@ impl Service {
     pub(crate) async fn attend(self) {
         let mut changes = self.store().changes();
         loop {
-            for done in [self.fire_due().await, self.look_after().await] {
+            for done in [self.fire_due().await, self.work_boards().await, self.look_after().await] {
                 done.unwrap_or_else(|error| tracing::warn!("unattended work: {error}"));
             }
             let other_change = async { while let Ok(Change::Session(_)) = changes.recv().await {} };
@@ -163,7 +183,9 @@ impl Service {
 
     /// Whether anything would be cut off, or not start, if this process ended.
     pub async fn has_standing_work(&self) -> Result<bool> {
-        let look = |records: &Records<'_>| Ok(!records.all::<Watch>()?.is_empty() || triggers::any_ahead(records)?);
+        let look = |records: &Records<'_>| {
+            Ok(!records.all::<Watch>()?.is_empty() || triggers::any_ahead(records)? || crate::tasks::any_open(records)?)
+        };
         self.store().view(look).await
     }
 
@@ -176,7 +198,21 @@ impl Service {
         }
     }
 
-    async fn look_after(&self) -> Result<()> {
+    /// Watched work that the end of this process stops goes on with the next one.
+    pub(crate) async fn leave_for_later(&self, session: &SessionId) -> Result<()> {
+        let session = session.clone();
+        let note = move |records: &Records<'_>| match records.all::<Watch>()?.iter().any(|it| it.session == session) {
+            true => records.log(&session, vec![EventBody::notice(NoticeKind::CutOff, "Tiller was closed.")]),
+            false => Ok(()),
+        };
+        self.store().transact(note).await
+    }
+
+    pub(crate) fn own_lane(&self, lane: &str) -> Result<Option<Ownership>> {
+        if self.0.closing.is_cancelled() { Ok(None) } else { self.store().own(&format!("lane_{lane}").into()) }
+    }
+
+    pub(crate) async fn look_after(&self) -> Result<()> {
         let watches = self.store().view(|records| records.all::<Watch>()).await?;
         let inbox = if watches.is_empty() { Vec::new() } else { self.store().inbox().await? };
         for watch in watches {
@@ -192,7 +228,8 @@ impl Service {
     async fn mind_deadline(&self, watch: Watch) -> Result<()> {
         let (Some(routine), now) = (watch.routine(), triggers::now()?) else { return Ok(()) };
         let Some(since) = watch.blocked else { return self.note(&watch, move |it| it.blocked = Some(now)).await };
-        if routine.wait_minutes.is_some_and(|it| now.0.duration_since(since.0) >= SignedDuration::from_mins(it.into())) {
+        if routine.wait_minutes.is_some_and(|it| now.0.duration_since(since.0) >= SignedDuration::from_mins(it.into()))
+        {
             self.note(&watch, |watch| watch.expired = true).await?;
             self.session_stop(SessionRef { session: watch.session }).await?;
         }
@@ -222,7 +259,7 @@ impl Service {
         if self.store().is_owned(&watch.session) {
             return Ok(());
         }
-        let Some(lane) = self.store().own(&format!("lane_{}", watch.lane).into())? else { return Ok(()) };
+        let Some(lane) = self.own_lane(&watch.lane)? else { return Ok(()) };
         let (service, watch) = (self.clone(), watch.clone());
         self.0.turns.spawn(async move {
             let ended = service.see_through(watch.id()).await;
@@ -240,7 +277,9 @@ impl Service {
     async fn see_through(&self, id: String) -> Result<bool> {
         loop {
             let id = id.clone();
-            let Some(watch) = self.store().view(move |records| records.get::<Watch>(id)).await? else { return Ok(false) };
+            let Some(watch) = self.store().view(move |records| records.get::<Watch>(id)).await? else {
+                return Ok(false);
+            };
             let Some(ownership) = self.store().own(&watch.session)? else { return Ok(false) };
             if self.store().inbox().await?.iter().any(|item| holds_up(item, &watch.session)) {
                 return Ok(false);
@@ -252,9 +291,13 @@ impl Service {
                 _ => watch.next(self.store().events_after(&watch.session, watch.since).await?),
             };
             let ending = match next {
-                Next::End(ending) => ending,
+                Next::End(ending) => {
+                    drop(ownership);
+                    ending
+                }
                 next => match self.work_on(&watch, ownership, matches!(next, Next::Resume)).await {
                     Ok(TurnStatus::Waiting) => return Ok(false),
+                    _ if self.0.closing.is_cancelled() => return Ok(false),
                     Ok(_) => continue,
                     Err(error) => Ending::failed(error),
                 },
@@ -279,11 +322,14 @@ impl Service {
 
     async fn conclude(&self, watch: Watch, ending: Ending) -> Result<()> {
         self.store().withdraw(&watch.session, Some(watch.message.clone())).await?;
+        if let Cause::Task { task } = &watch.cause {
+            self.conclude_visit(task, &watch.session, ending.clone()).await?;
+        }
         let service = self.clone();
         let record = move |records: &Records<'_>| {
             records.remove::<Watch>(watch.id())?;
             match &watch.cause {
-                Cause::Test => Ok(()),
+                Cause::Test | Cause::Task { .. } | Cause::Letter => Ok(()),
                 Cause::Hand { bot } => records.log(&watch.session, vec![ending.report(bot.clone())]),
                 Cause::Trigger(firing) => triggers::conclude(records, &watch, firing, ending),
                 Cause::Group { group, call } => service.hear_member(records, group, call.clone(), ending),

@@ -22,6 +22,7 @@ mod rules;
 mod salvage;
 mod sessions;
 mod settings;
+mod tasks;
 mod usage;
 mod usage_report;
 mod workspaces;
@@ -40,6 +41,7 @@ pub use project::{advance, title};
 pub use records::{Record, Records};
 use rusqlite::{Connection, TransactionBehavior};
 pub use settings::SettingsFile;
+pub use tasks::board_key;
 use tiller_protocol::{Error, Result};
 pub use usage::{Spent, SpentOn};
 

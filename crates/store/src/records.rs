@@ -77,6 +77,19 @@ impl Records<'_> {
         self.select("scope = ?2 ORDER BY rowid", params![R::KIND, scope.to_string()])
     }
 
+    /// The oldest `most`, oldest first.
+    pub fn first<R: Record>(&self, scope: impl ToString, most: u32) -> Result<Vec<R>> {
+        self.select("scope = ?2 ORDER BY rowid LIMIT ?3", params![R::KIND, scope.to_string(), most])
+    }
+
+    /// Those whose scope starts so, oldest first.
+    pub fn under<R: Record>(&self, start: String) -> Result<Vec<R>> {
+        self.select(
+            "scope >= ?2 AND scope < ?3 ORDER BY +rowid",
+            params![R::KIND, start, format!("{start}{}", char::MAX)],
+        )
+    }
+
     /// The newest `most`, newest first.
     pub fn latest<R: Record>(&self, scope: impl ToString, most: u32) -> Result<Vec<R>> {
         self.select("scope = ?2 ORDER BY rowid DESC LIMIT ?3", params![R::KIND, scope.to_string(), most])

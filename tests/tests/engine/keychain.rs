@@ -21,12 +21,12 @@ const BUS: &str = "<busconfig><type>session</type><listen>unix:tmpdir=/tmp</list
     </busconfig>";
 
 /// Its processes end when it is dropped.
-struct Keychain {
+pub struct Keychain {
     _daemon: Child,
     _bus: Running,
 }
 
-async fn with_keychain(app: App) -> (App, Keychain) {
+pub async fn with_keychain(app: App) -> (App, Keychain) {
     app.write("../user/bus.conf", BUS);
     let config = format!("--config-file={}/bus.conf", app.user_home().display());
     let mut bus = Running::start(app.program("dbus-daemon").args([&config, "--nofork", "--print-address"]));

@@ -5,11 +5,15 @@
 
 mod agents;
 mod approvals;
+mod board;
+mod bots;
 mod budgets;
 mod command_line;
 mod compaction;
+mod connectors;
 mod damage;
 mod editing;
+mod flows;
 mod goals;
 mod history;
 mod keychain;
@@ -26,9 +30,10 @@ mod sandbox;
 mod shell;
 mod stopping;
 mod subagents;
-mod workflows;
 mod templates;
+mod triggers;
 mod undo;
+mod workflows;
 mod worktrees;
 
 use serde_json::{Value, json};

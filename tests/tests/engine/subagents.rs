@@ -54,7 +54,7 @@ async fn a_childs_approval_reaches_the_person_by_name_and_the_tree_goes_on_after
     assert_eq!(app.json(&["inbox"]).await[0]["agent"], "implementer");
     assert_eq!(app.run(&["--resume", &ran.session()]).await.expect(3).approval(), ran.approval());
 
-    app.tiller(&["approve", &ran.approval()]).await.expect(0).says(&[&ran.session()]);
+    assert!(app.tiller(&["approve", &ran.approval()]).await.expect(0).stdout.contains(&ran.session()));
     app.run(&["--resume", &ran.session()]).await.expect(0);
     assert_eq!((app.read("made.txt").as_str(), app.told("d").as_str(), app.model.count()), ("x", "Child done", 4));
 }

@@ -30,10 +30,13 @@ async fn a_script_makes_its_calls_through_the_gate_and_only_its_result_reaches_t
 async fn a_script_that_fails_says_how_and_the_turn_goes_on() {
     let cases = [
         ("throw new Error('no luck')", "no luck"),
-        ("return (", "SyntaxError"),
+        ("return (", "unexpected token"),
         ("while (true) {}", "timed out"),
         ("while (true) await null", "timed out"),
-        ("const all = []; while (true) all.push('x'.repeat(1e6) + all.length, new Array(1e5).fill(1))", "out of memory"),
+        (
+            "const all = []; while (true) all.push('x'.repeat(1e6) + all.length, new Array(1e5).fill(1))",
+            "out of memory",
+        ),
         ("const deep = () => deep() + 1; deep()", "stack"),
         ("await new Promise(() => {})", "nothing will settle"),
         ("for (;;) await tool('glob', {pattern: '*'})", "limit of 5 tool calls"),

@@ -62,6 +62,8 @@ export type Agent = {
 	output?: Schema | null,
 	/**  Commands that must pass before a turn is done. */
 	checks?: string[],
+	/**  Another vendor's agent that works in the model's place, by its name under `[external_agents]`. */
+	external?: string | null,
 	/**  The hash of the policy that narrowed it. */
 	policy?: string | null,
 };
@@ -76,7 +78,9 @@ export type AgentEntry = {
 	error: string | null,
 };
 
-export type AgentSource = "workspace" | "person" | "bot" | "built_in";
+export type AgentSource = "workspace" | "person" | "bot" | "built_in" | 
+/**  Another vendor's. */
+"external";
 
 /**  An agent file's text. */
 export type AgentText = {
@@ -179,6 +183,91 @@ export type AuditQuery = {
 	limit?: number | null,
 };
 
+/**  The columns that a task goes through. `/ship`, `/mission` and a team are boards too. */
+export type Board = {
+	name?: string,
+	workspace?: string,
+	description?: string,
+	columns?: Column[],
+	/**  Every task on it must pass these too. `{id}` stands for the task's id. */
+	checks?: string[],
+	/**  How many of its tasks run at once. Default 4. */
+	concurrency?: number | null,
+	/**  How often a task may be sent back before it is blocked. Default 3. */
+	returns?: number | null,
+	/**  Its tasks work in the workspace itself, not each in a worktree. */
+	in_place?: boolean,
+	/**  It starts nothing new. */
+	paused?: boolean,
+	team?: Team | null,
+};
+
+export type BoardRef = {
+	workspace: string,
+	board: string,
+};
+
+export type Bot = {
+	name: string,
+	/**  Where its tests, routines and conversations run. */
+	workspace: string,
+	state: BotState,
+	/**  The draft as an agent file. It is always valid. */
+	text: string,
+	draft: Agent,
+	/**  The id that the draft would be published under. */
+	draft_id: string,
+	/**  Whether the person has granted the rights and checks that the draft lists. */
+	granted: boolean,
+	/**  The last test of exactly this draft. */
+	test: SessionId | null,
+	/**  The revision that runs. */
+	current: string | null,
+	/**  The conversation with its builder. */
+	builder: SessionId | null,
+};
+
+export type BotDraft = { kind: "file"; text: string } | { kind: "form"; agent: Agent };
+
+export type BotRef = {
+	bot: string,
+};
+
+export type BotRevision = {
+	id: string,
+	time: Time,
+	bot: string,
+	text: string,
+	agent: Agent,
+};
+
+export type BotRun = {
+	session: Session,
+	revision: string,
+	/**  Its final answer, or why it has none. */
+	result: string,
+	tokens: number,
+	usd: number | null,
+	/**  The files that it made or changed. */
+	artifacts: string[],
+};
+
+export type BotRunQuery = {
+	bot: string,
+	/**  Default 20. */
+	limit?: number | null,
+};
+
+export type BotState = 
+/**  Never published. */
+"draft" | "active" | "paused" | "archived" | "trashed";
+
+/**  A published revision or the draft, by id, so that nothing else than what was seen is acted on. */
+export type BotVersion = {
+	bot: string,
+	revision: string,
+};
+
 export type BranchSession = {
 	session: SessionId,
 	/**  The last event that stays in the conversation. */
@@ -220,6 +309,11 @@ export type CatalogSettings = {
 };
 
 export type ChangeKind = "added" | "modified" | "deleted" | "renamed";
+
+export type ChangeTask = {
+	task: TaskId,
+	change: TaskChange,
+};
 
 export type Changes = {
 	/**  False when the folder is in no git repository. */
@@ -266,6 +360,44 @@ export type CheckpointSettings = {
 	max_megabytes?: number,
 };
 
+export type ClaimTask = {
+	workspace: string,
+	board?: string | null,
+	/**  Without it, the oldest that waits in a plain column. */
+	task?: TaskId | null,
+	owner: string,
+	/**  Default 1,800. */
+	seconds?: number | null,
+};
+
+export type Column = {
+	name: string,
+	work: Work,
+	/**  Without it, the next column. */
+	on_success?: string | null,
+	/**  Without it, the task has failed. */
+	on_failure?: string | null,
+	/**  How many tasks it works on at once. More wait their turn in it. */
+	limit?: number | null,
+	/**  How long its work may take, or its gate stay open. Default 30, and no end for a gate. */
+	minutes?: number | null,
+};
+
+export type CommandRun = {
+	time: Time,
+	task: TaskId,
+	column: string,
+	command: string,
+	/**  Tiller ran it, as a check. */
+	is_check: boolean,
+	outcome: Outcome | null,
+};
+
+export type Comment = {
+	text: string,
+	time: Time,
+};
+
 export type CommitDraftQuery = {
 	session: SessionId,
 	paths?: string[] | null,
@@ -281,6 +413,13 @@ export type CommitFiles = {
 export type CommitInfo = {
 	id: string,
 	summary: string,
+};
+
+export type CompareRevisions = {
+	bot: string,
+	/**  Without one, all is new. */
+	from?: string | null,
+	to: string,
 };
 
 export type Comparison = {
@@ -350,6 +489,9 @@ export type ConnectorTool = {
 
 export type Connectors = {
 	connectors: Connector[],
+	/**  Those that are in force. */
+	hooks: HookInfo[],
+	language_servers: LanguageServer[],
 	unapproved: Unapproved[],
 	/**  Files and entries that cannot be used, each with the cause. */
 	problems: string[],
@@ -378,6 +520,11 @@ export type ContextSize = {
 	results: number,
 };
 
+export type CreateBot = {
+	workspace: string,
+	draft: BotDraft,
+};
+
 export type CreateSession = {
 	/**  Defaults to the folder that Tiller was started with. */
 	workspace?: string | null,
@@ -388,6 +535,14 @@ export type CreateSession = {
 	/**  One of `agent/list`, in place of the default coder. */
 	agent?: string | null,
 };
+
+export type CreateTask = {
+	workspace?: string,
+	/**  Default: `board`. The flows are `start-task`, `ship`, `mission`, `prototype` and `handoff`. */
+	board?: string | null,
+	/**  The session whose mode and model it takes and, for a handoff, whose conversation it sums up. */
+	from?: SessionId | null,
+} & TaskDraft;
 
 export type CreateWorktree = {
 	workspace: string,
@@ -505,6 +660,11 @@ export type DraftAgent = {
 	workspace: string,
 	/**  The job that it is for. */
 	task: string,
+};
+
+export type EditBot = {
+	bot: string,
+	draft: BotDraft,
 };
 
 /**  How hard a model reasons. */
@@ -779,6 +939,8 @@ export type Goal = {
 	budget?: Allowance,
 	/**  How long each check may take; ten minutes unless given. */
 	check_seconds?: number | null,
+	/**  Check once and stop. What follows a failure is then for a task's board to say. */
+	once?: boolean,
 };
 
 export type GoalProgress = {
@@ -794,6 +956,51 @@ export type GoalProgress = {
 export type GoalStatus = "active" | "paused" | 
 /**  It met the same obstacle three times running. */
 "blocked" | "out_of_budget" | "complete";
+
+export type Group = {
+	id: GroupId,
+	/**  Whose turn it is. Members speak one at a time. */
+	speaker: Speaker | null,
+} & GroupPlan;
+
+export type GroupId = string;
+
+/**  For each message of the person. */
+export type GroupLimits = {
+	/**  Messages that one bot passes to another, requests and replies alike. */
+	hops?: number,
+	/**  Requests inside requests. */
+	depth?: number,
+	/**  Requests. */
+	tasks?: number,
+};
+
+export type GroupMessage = {
+	group: GroupId,
+	text: string,
+};
+
+export type GroupPlan = {
+	name: string,
+	/**  2 to 6 published bots. */
+	members: string[],
+	/**  Takes the messages that name nobody. Two bots without one talk directly. */
+	moderator?: string | null,
+	limits?: GroupLimits,
+};
+
+export type GroupPost = {
+	group: GroupId,
+	/**  From 1. */
+	number: number,
+	time: Time,
+	author: PostAuthor,
+	text: string,
+};
+
+export type GroupRef = {
+	group: GroupId,
+};
 
 /**  What is done with a file. Its `type` picks this, or else its place. */
 export type Handling = 
@@ -818,6 +1025,12 @@ export type Handover = {
 };
 
 export type Health = "ok" | "warning" | "failed";
+
+export type HookInfo = {
+	moment: string,
+	command: string,
+	file: string,
+};
 
 /**  A task goes on only if a person approves this action, on this resource, in time. */
 export type HumanGate = {
@@ -852,6 +1065,13 @@ export type ImageData = {
 
 export type ImageRef = {
 	hash: string,
+};
+
+export type ImportPlans = {
+	workspace: string,
+	path: string,
+	/**  Only check it, and give the tasks that it would make. */
+	verify?: boolean,
 };
 
 export type ImportSession = {
@@ -961,6 +1181,34 @@ export type KnowledgeSettings = {
 	distill?: boolean,
 };
 
+export type LanguageServer = {
+	language: string,
+	/**  Without one, none is installed, or it is switched off. */
+	command: string | null,
+};
+
+export type Lease = {
+	owner: string,
+	/**  Whoever holds an older one can change nothing. */
+	token: string,
+	/**  Tiller's own has none: it lasts as long as the process that holds the task's lock. */
+	expires: Time | null,
+};
+
+/**  A message within a team. It approves nothing. */
+export type Letter = {
+	id: string,
+	workspace: string,
+	board: string,
+	/**  A member's name, `lead` or `person`. */
+	from: string,
+	to: string,
+	text: string,
+	time: Time,
+	/**  Until then it waits in its member's inbox. */
+	delivered: boolean,
+};
+
 export type LineKind = "context" | "added" | "removed";
 
 export type LintFinding = {
@@ -986,6 +1234,15 @@ export type LocalServer = {
 	name: string,
 	base_url: string,
 	models: ModelInfo[],
+};
+
+export type Member = {
+	name: string,
+	/**  What it is there for, in words. */
+	role: string,
+	/**  One of `agent/list`. Default: the implementer. */
+	agent?: string | null,
+	model?: ModelChoice | null,
 };
 
 export type Memory = {
@@ -1078,6 +1335,19 @@ export type MessageRef = {
 	session: SessionId,
 	message: MessageId,
 };
+
+/**  Its checks and criteria are its contract, which is approved before any code is written. */
+export type Milestone = {
+	title?: string,
+	description?: string,
+	checks?: string[],
+	criteria?: string[],
+};
+
+/**  What to do about times that passed while Tiller was not running. */
+export type Missed = 
+/**  Run the last of them. */
+"catch_up" | "skip";
 
 /**  In the order of what they allow. */
 export type Mode = 
@@ -1188,6 +1458,23 @@ export type NoticeKind =
 /**  The process that ran the turn died. */
 "cut_off";
 
+export type NotifyProgress = {
+	name: string,
+	delivered: number,
+	/**  Counted up to 1000. */
+	pending: number,
+	/**  Failed attempts at the first of those. */
+	attempts: number,
+	error: string | null,
+	retry: Time | null,
+};
+
+export type NotifyStatus = {
+	/**  Whether `tiller notify --watch` runs. */
+	watching: boolean,
+	targets: NotifyProgress[],
+};
+
 /**  A `[notify.NAME]` table: where critical events go. */
 export type NotifyTarget = ({ command: string }) & { session?: never; webhook?: never } | ({ webhook: string }) & { command?: never; session?: never } | ({ session: SessionId }) & { command?: never; webhook?: never };
 
@@ -1203,6 +1490,28 @@ export type OAuthSettings = {
 	/**  The port of `http://127.0.0.1:PORT/callback`; any free one unless given. */
 	redirect_port?: number | null,
 };
+
+/**  What became of one of a trigger's times, or of a row of skipped ones. */
+export type Occurrence = {
+	id: string,
+	trigger: TriggerId,
+	time: Time,
+	/**  How many times, from `time` on, it stands for. */
+	count: number,
+	state: OccurrenceState,
+	note: string,
+	session: SessionId | null,
+};
+
+export type OccurrenceQuery = {
+	trigger: TriggerId,
+	/**  Default 50. */
+	limit?: number | null,
+};
+
+export type OccurrenceState = "queued" | "running" | 
+/**  It waits for a person, or was given up while it did. */
+"blocked" | "done" | "failed" | "interrupted" | "skipped";
 
 /**  Data that only its origin understands, such as a reasoning signature. */
 export type Opaque = unknown;
@@ -1225,6 +1534,19 @@ export type Outcome = "ok" | "error" | "denied" | "cancelled" |
 /**  It started, and Tiller ended before it did. */
 "unknown";
 
+export type Overview = {
+	workspace: Workspace,
+	running: Session[],
+	waiting: InboxItem[],
+	/**  The sessions whose goal is not met yet. */
+	goals: Session[],
+	/**  How many tasks are in each state. */
+	tasks: { [key in string]: number },
+	worktrees: Worktree[],
+	routines: Trigger[],
+	spent_today: UsageTotals,
+};
+
 /**  A piece of a person's message. */
 export type Part = { kind: "text"; text: string } | 
 /**  A long paste, which the window shows folded. */
@@ -1243,11 +1565,28 @@ export type Pattern = {
 	text: string,
 };
 
+export type PauseTrigger = {
+	trigger: TriggerId,
+	paused: boolean,
+};
+
+export type Plan = {
+	text?: string,
+	checks?: string[],
+	milestones?: Milestone[],
+};
+
 /**  A port on which something listens inside a session's sandbox. */
 export type PortRef = {
 	session: SessionId,
 	port: number,
 };
+
+export type PostAuthor = { kind: "person" } | {
+	kind: "bot",
+} & Speaker | 
+/**  A notice, which starts no run. */
+{ kind: "tiller" };
 
 /**  US dollars for a million tokens. Cached input costs as much as other input unless given. */
 export type Price = {
@@ -1255,6 +1594,20 @@ export type Price = {
 	output: number | null,
 	cache_read?: number | null,
 	cache_write?: number | null,
+};
+
+export type Project = {
+	root: string,
+};
+
+export type Projection = {
+	command: string,
+	projection: string,
+	project: Project,
+	filters: { [key in string]: string },
+	data: unknown,
+	summary: { [key in string]: number },
+	warnings: string[],
 };
 
 export type Protocol = "chat" | "responses" | "anthropic" | "gemini" | "vertex" | "bedrock";
@@ -1321,6 +1674,14 @@ export type ProviderSettings = {
 	models?: { [key in string]: ModelFacts },
 };
 
+export type PublishFile = {
+	/**  The file's name, for errors and for an agent that does not name itself. */
+	file: string,
+	text: string,
+	/**  Without it, a bot stays where it is, and a new one works where Tiller was started. */
+	workspace?: string | null,
+};
+
 /**  Why a session exists. */
 export type Purpose = ({ kind: "person" }) & { bot?: never; group?: never; task?: never; test?: never } | {
 	kind: "child",
@@ -1331,6 +1692,15 @@ export type Purpose = ({ kind: "person" }) & { bot?: never; group?: never; task?
 ({ kind: "builder"; bot: string }) & { group?: never; task?: never; test?: never } | 
 /**  A bot's part in a conversation of bots. */
 ({ kind: "member"; group: string; bot: string }) & { task?: never; test?: never } | ({ kind: "task"; task: TaskId }) & { bot?: never; group?: never; test?: never };
+
+export type Query = {
+	workspace: string,
+	/**  `dashboard-state`, `runs`, `sessions`, `tasks`, `queues`, `decisions`, `waitpoints`, `inbox` or `activity`. */
+	projection: string,
+	/**  For `activity`: an RFC 3339 time or a local day. Both ends are included. */
+	since?: string | null,
+	until?: string | null,
+};
 
 export type Question = {
 	question: ItemId,
@@ -1352,6 +1722,17 @@ export type Reach =
 "none" | "workspace" | "outside" | 
 /**  It acts only through calls of its own, so it is safe to start again. */
 "nested";
+
+export type Release = { kind: "renew"; seconds: number } | { kind: "success" } | { kind: "failure" } | 
+/**  Somebody else may take it. */
+{ kind: "return" };
+
+export type ReleaseTask = {
+	task: TaskId,
+	token: string,
+	outcome: Release,
+	note?: string,
+};
 
 export type Remember = "session" | "workspace";
 
@@ -1615,6 +1996,13 @@ export type Ruling = {
 	reason: string,
 };
 
+export type RunBot = {
+	bot: string,
+	task: string,
+	/**  Runs the draft, in place of the current revision. */
+	test?: boolean,
+};
+
 export type RunModule = {
 	workspace?: string,
 	name?: string,
@@ -1643,6 +2031,11 @@ export type SaveAccount = {
 	region?: string | null,
 } & AccountRef;
 
+export type SaveGroup = {
+	/**  The group to change. Without it, a new one is made. */
+	id?: GroupId | null,
+} & GroupPlan;
+
 export type SaveKnowledge = {
 	workspace: string,
 	path: string,
@@ -1665,6 +2058,30 @@ export type SaveRule = {
 	pattern: Pattern,
 	scope: RuleScope,
 };
+
+export type SaveTrigger = {
+	/**  The trigger to change. Without it, a new one is made. */
+	id?: TriggerId | null,
+} & TriggerPlan;
+
+export type Schedule = {
+	/**  Five cron fields or, for a one-off, a local date and time such as `2027-03-28T09:00`. */
+	rule: string,
+	/**  An IANA time zone. */
+	zone: string,
+};
+
+export type SchedulePreview = {
+	words: string,
+	/**  In RFC 3339, each with the zone's offset. */
+	times: string[],
+};
+
+export type ScheduleQuery = {
+	/**  Default: now. */
+	from?: Time | null,
+	count: number,
+} & Schedule;
 
 /**  A JSON Schema. */
 export type Schema = unknown;
@@ -1699,6 +2116,14 @@ export type SearchKind = "searxng" | "brave" | "tavily" | "exa" | "openai" | "an
 export type SecretRef = {
 	/**  A provider's id, or any other name. */
 	name: string,
+};
+
+export type SendLetter = {
+	workspace: string,
+	board: string,
+	/**  A member, or `lead`. */
+	to: string,
+	text: string,
 };
 
 export type SendMessage = {
@@ -1803,6 +2228,11 @@ export type SessionTree = {
 	forks: Session[],
 };
 
+export type SetBotState = {
+	bot: string,
+	state: BotState,
+};
+
 export type SetGoal = {
 	session: SessionId,
 	/**  `null` drops it. One that is under way is adjusted, and keeps what it has used. */
@@ -1856,12 +2286,16 @@ export type Settings = {
 	web?: WebSettings,
 	/**  By language, the shell line that starts its server, or `off`. */
 	language_servers?: { [key in string]: string },
+	/**  By name, the shell line that starts an agent that speaks the Agent Client Protocol. */
+	external_agents?: { [key in string]: string },
 	chat?: ChatSettings,
 	notify?: { [key in string]: NotifyTarget },
 	voice?: VoiceSettings | null,
 	/**  The command that opens a file, such as `zed {file}:{line}`. */
 	editor?: string | null,
 	window?: WindowSettings,
+	/**  Where the window looks for new versions. Without it, a release's own address is used, if it has one. */
+	updates?: UpdateSettings | null,
 };
 
 export type SetupAction = "create" | "update" | 
@@ -1876,6 +2310,14 @@ export type SetupStep = {
 };
 
 export type Severity = "error" | "warning";
+
+export type SharePlans = {
+	workspace: string,
+	/**  Without any, every task that has a plan. */
+	tasks?: TaskId[],
+	/**  The `.tar.gz` to write, relative to the workspace. */
+	path: string,
+};
 
 /**  Why a model that had stopped was made to go on. */
 export type Shortfall = "checks" | 
@@ -1927,6 +2369,11 @@ export type SlashTemplate = {
 	hint: string,
 };
 
+export type Speaker = {
+	bot: string,
+	session: SessionId,
+};
+
 export type Speech = {
 	/**  A WAV file. */
 	base64: string,
@@ -1943,6 +2390,15 @@ export type StartAttempts = {
 	trust?: boolean,
 };
 
+export type StartTeam = {
+	workspace: string,
+	name: string,
+	objective: string,
+	members: Member[],
+	/**  Every task must pass these. */
+	checks?: string[],
+};
+
 export type StopReason = "finished" | 
 /**  The output limit cut the reply. */
 "length" | 
@@ -1956,7 +2412,112 @@ export type StoreSecret = {
 	value: string,
 };
 
+export type Task = {
+	id: TaskId,
+	workspace: string,
+	board: string,
+	column: string,
+	state: TaskState,
+	/**  Why it is blocked, has failed or was sent back. */
+	note: string,
+	needed_by: TaskId[],
+	/**  The mission whose milestone it is. */
+	parent: TaskId | null,
+	milestones: TaskId[],
+	mode: Mode,
+	model: ModelChoice,
+	trusted: boolean,
+	worktree: string | null,
+	lease: Lease | null,
+	/**  The gate that it waits at. */
+	waitpoint: ItemId | null,
+	/**  The resource that a person approved for merging. */
+	approved: string | null,
+	evidence: Evidence | null,
+	waivers: Waiver[],
+	/**  The latest waiver still holds: no agent has worked on it since. */
+	waived: boolean,
+	/**  How often it was sent back since a person last acted. */
+	returns: number,
+	/**  Oldest first. */
+	visits: Visit[],
+	comments: Comment[],
+	/**  The files that it merged, and the commit. */
+	artifacts: string[],
+	commit: string | null,
+	tokens: number,
+	usd: number | null,
+	created: Time,
+	updated: Time,
+} & TaskDraft;
+
+export type TaskChange = 
+/**  A gate that is open for it is put again, and its evidence is void if its checks differ. */
+{ kind: "edit"; draft: TaskDraft } | 
+/**  Back to any earlier column, or on from a plain one to where its success leads. */
+{ kind: "move"; column: string } | 
+/**  Its next agent reads it. One that is at work is told at once. */
+{ kind: "comment"; text: string } | 
+/**  Starts its column again, once it is blocked, has failed or was cancelled. */
+{ kind: "retry" } | 
+/**  Lets a blocked or failed task past its checks or its reviewer. No gate can be waived. */
+{ kind: "waive"; reason: string; follow_up?: string } | { kind: "cancel" } | 
+/**  Takes a task that does not run off the board. Its worktree and sessions stay. */
+{ kind: "remove" };
+
+export type TaskDetail = {
+	task: Task,
+	/**  Its own, its plan's and its board's. */
+	checks: string[],
+	/**  The files have changed since its evidence was gathered. */
+	stale: boolean,
+	/**  Those of its sessions and its milestones', oldest first. */
+	commands: CommandRun[],
+	waitpoints: Waitpoint[],
+};
+
+/**  What a person writes of a task. */
+export type TaskDraft = {
+	title?: string,
+	description?: string,
+	needs?: TaskId[],
+	/**  An agent's name or, in a team, a member's. */
+	assignee?: string | null,
+	checks?: string[],
+	criteria?: string[],
+	/**  For all its columns together. */
+	budget?: Allowance,
+	plan?: Plan | null,
+};
+
 export type TaskId = string;
+
+export type TaskQuery = {
+	workspace: string,
+	/**  Without it, those of all boards. */
+	board?: string | null,
+};
+
+export type TaskRef = {
+	task: TaskId,
+};
+
+export type TaskState = 
+/**  What it needs is not done yet. */
+"pending" | 
+/**  What it needs has failed, or was cancelled. */
+"stranded" | 
+/**  It waits for its turn. */
+"ready" | "running" | 
+/**  For a person, its lead or its milestones. */
+"waiting" | 
+/**  It cannot go on until a person retries, moves or waives it. */
+"blocked" | "done" | "failed" | "cancelled";
+
+export type Team = {
+	lead: SessionId,
+	members: Member[],
+};
 
 export type TemplateLanguage = "en" | "zh";
 
@@ -2045,6 +2606,45 @@ export type TreeNode = {
 	current: boolean,
 };
 
+export type Trigger = {
+	id: TriggerId,
+	/**  The schedule in words. */
+	words: string,
+	/**  Absent while it is paused, and once it has no time left. */
+	next: Time | null,
+	/**  Why it is paused. */
+	paused: string | null,
+	/**  In a row. */
+	failures: number,
+	/**  When the last run that ended well was started. */
+	last_done: Time | null,
+} & TriggerPlan;
+
+export type TriggerId = string;
+
+export type TriggerPlan = {
+	name: string,
+	schedule: Schedule,
+	target: TriggerTarget,
+	missed?: Missed,
+	/**  It is paused after this many failures in a row. Default 3. */
+	pause_after?: number | null,
+	/**  Only failures are reported to the inbox. */
+	quiet?: boolean,
+};
+
+export type TriggerRef = {
+	trigger: TriggerId,
+};
+
+export type TriggerTarget = { kind: "bot"; bot: string; task: string; 
+/**  Without one, whichever is current. */
+revision?: string | null; 
+/**  How long a run may wait for a person before it is given up. */
+wait_minutes?: number | null } | { kind: "message"; session: SessionId; text: string } | 
+/**  Mends and lints a workspace's knowledge. */
+{ kind: "knowledge"; workspace: string };
+
 export type TrustWorkspace = {
 	workspace: string,
 	trusted: boolean,
@@ -2109,6 +2709,13 @@ export type UpdateSession = {
 	changes: SessionChanges,
 };
 
+export type UpdateSettings = {
+	/**  The HTTPS address of a release's `latest.json`. */
+	url: string,
+	/**  The key that every update must be signed with, as `tauri signer generate` prints it. */
+	public_key: string,
+};
+
 export type Usage = {
 	/**  All input, cached or not. */
 	input_tokens: number,
@@ -2157,6 +2764,17 @@ export type UsageTotals = {
 
 export type Verification = "unverified" | "machine" | "human";
 
+/**  One stay in a column. */
+export type Visit = {
+	column: string,
+	session: SessionId | null,
+	began: Time,
+	ended: Time | null,
+	passed: boolean | null,
+	/**  The agent's answer, or the reason. */
+	text: string,
+};
+
 /**  The `[voice]` table: the one engine that audio goes to. */
 export type VoiceSettings = {
 	base_url: string,
@@ -2164,6 +2782,32 @@ export type VoiceSettings = {
 	/**  Without it, the key is the secret `voice`, if there is one. */
 	api_key_env?: string | null,
 	language?: string | null,
+};
+
+/**  A gate that a task has reached, and what became of it. Once resolved, it never changes. */
+export type Waitpoint = {
+	item: ItemId,
+	task: TaskId,
+	workspace: string,
+	session: SessionId,
+	action: string,
+	resource: string,
+	created: Time,
+	expires: Time | null,
+	state: WaitpointState,
+	reason: string,
+	resolved: Time | null,
+};
+
+export type WaitpointState = "pending" | "released" | "rejected" | "expired" | 
+/**  What it stood for has changed. */
+"superseded";
+
+export type Waiver = {
+	reason: string,
+	follow_up: string,
+	column: string,
+	time: Time,
 };
 
 export type WebSettings = {
@@ -2176,8 +2820,37 @@ export type WebSettings = {
 
 export type WindowSettings = {
 	theme?: Theme,
+	/**  `en` or `zh`; the system's unless given. */
+	language?: string | null,
+	/**  Notify through the system while Tiller is out of sight. */
 	notifications?: boolean,
+	/**  Closing the window leaves Tiller, and so its sessions and routines, running in the tray. */
+	keep_running?: boolean,
+	/**  Start in the tray when the person logs in. */
+	start_at_login?: boolean,
+	/**  Serve the window's workbench to a browser on this machine too. */
+	browser_access?: boolean,
 };
+
+export type Work = 
+/**  A person, or an outside worker with a lease, moves it on. */
+{ kind: "plain" } | { kind: "agent"; 
+/**  Without it, the task's assignee, a free member of the team, or the implementer. */
+agent?: string | null; instructions?: string; yields?: Yield } | 
+/**  Tiller runs the checks, and a reviewer judges the criteria. */
+{ kind: "checks" } | 
+/**  A workflow script. It fails by throwing. */
+{ kind: "script"; source: string } | 
+/**  Only a person lets it pass. The action `merge` is the one that a merge needs. */
+{ kind: "gate"; action: string } | 
+/**  The team's lead, or a person, lets it pass. */
+{ kind: "lead" } | 
+/**  Each milestone of its plan becomes a task, and it waits for them. */
+{ kind: "milestones" } | 
+/**  Commits its worktree's work to the project. */
+{ kind: "merge" } | 
+/**  Entered only with passing evidence, or a waiver. */
+{ kind: "end" };
 
 /**  A folder that agents work in. Its canonical path is its id. */
 export type Workspace = {
@@ -2224,6 +2897,11 @@ export type WorktreeRef = {
 	workspace: string,
 	name: string,
 };
+
+/**  What an agent's column is for. */
+export type Yield = "changes" | "plan" | 
+/**  A fresh reviewer's, who can send the work back. */
+"verdict";
 
 export type Operations = {
 	/** The version, the defaults of new sessions, and whether the sandbox works. */
@@ -2416,10 +3094,98 @@ export type Operations = {
 	"proposal/list": { input: WorkspaceRef; output: ToolProposal[] },
 	/** Accepts one for later sessions, or removes it. */
 	"proposal/decide": { input: DecideProposal; output: null },
+	/** The bots, in whatever state. */
+	"bot/list": { input: Nothing; output: Bot[] },
+	/** One bot, with its draft. */
+	"bot/get": { input: BotRef; output: Bot },
+	/** Drafts to start from. */
+	"bot/templates": { input: Nothing; output: Agent[] },
+	/** Makes a bot that is only a draft. */
+	"bot/create": { input: CreateBot; output: Bot },
+	/** Replaces a bot's draft, which voids its test. */
+	"bot/edit": { input: EditBot; output: Bot },
+	/** The session in which a bot's builder writes its draft. */
+	"bot/builder": { input: BotRef; output: SessionId },
+	/** Grants the rights and checks that the draft lists. */
+	"bot/grant": { input: BotVersion; output: Bot },
+	/** Publishes a draft that is granted and tested. */
+	"bot/publish": { input: BotVersion; output: Bot },
+	/** Publishes an agent file's text untested, and grants what it lists. */
+	"bot/publish_file": { input: PublishFile; output: Bot },
+	/** A bot's revisions, oldest first. */
+	"bot/revisions": { input: BotRef; output: BotRevision[] },
+	/** What differs between two revisions, or one and the draft. */
+	"bot/diff": { input: CompareRevisions; output: Diff },
+	/** Makes another revision the current one. */
+	"bot/roll_back": { input: BotVersion; output: Bot },
+	/** Pauses, resumes, archives, trashes or restores a bot. */
+	"bot/set_state": { input: SetBotState; output: Bot },
+	/** Starts a run of a bot, or a test of its draft. */
+	"bot/run": { input: RunBot; output: SessionId },
+	/** A bot's runs, newest first. */
+	"bot/runs": { input: BotRunQuery; output: BotRun[] },
+	/** The conversations of bots. */
+	"group/list": { input: Nothing; output: Group[] },
+	/** Makes or changes one. */
+	"group/save": { input: SaveGroup; output: Group },
+	/** Removes one, with its posts. */
+	"group/remove": { input: GroupRef; output: null },
+	/** Its last 500 posts, oldest first. */
+	"group/posts": { input: GroupRef; output: GroupPost[] },
+	/** Writes to the members that the text names, or else to the moderator. */
+	"group/send": { input: GroupMessage; output: GroupPost },
+	/** Stops the member that is speaking, and calls on no other. */
+	"group/stop": { input: GroupRef; output: null },
+	/** The triggers. */
+	"trigger/list": { input: Nothing; output: Trigger[] },
+	/** Adds or changes a trigger. */
+	"trigger/save": { input: SaveTrigger; output: Trigger },
+	/** Pauses a trigger, or lets it fire again from now on. */
+	"trigger/pause": { input: PauseTrigger; output: Trigger },
+	/** Removes a trigger and its history. */
+	"trigger/remove": { input: TriggerRef; output: null },
+	/** Fires a trigger now. */
+	"trigger/fire": { input: TriggerRef; output: Occurrence },
+	/** What became of its times, newest first. */
+	"trigger/history": { input: OccurrenceQuery; output: Occurrence[] },
+	/** A schedule in words, and its next times. */
+	"schedule/next": { input: ScheduleQuery; output: SchedulePreview },
 	/** Gives a session a goal and starts on it, adjusts its goal, or drops it. */
 	"goal/set": { input: SetGoal; output: null },
 	/** A session's goal, with its evidence. `session/stop` pauses it, and `session/resume` goes on. */
 	"goal/get": { input: SessionRef; output: GoalProgress | null },
+	/** A workspace's boards: the built-in ones, the person's own, and teams. */
+	"board/list": { input: WorkspaceRef; output: Board[] },
+	/** Adds or replaces a board. */
+	"board/save": { input: Board; output: Board },
+	/** Removes an empty board, or resets a built-in one. */
+	"board/remove": { input: BoardRef; output: null },
+	/** Tasks, oldest first. */
+	"task/list": { input: TaskQuery; output: Task[] },
+	/** One task, with the commands that ran for it and its gates. */
+	"task/get": { input: TaskRef; output: TaskDetail },
+	/** Puts a task into a board's first column. */
+	"task/create": { input: CreateTask; output: Task },
+	/** Edits, moves, comments on, retries, waives, cancels or removes a task. */
+	"task/change": { input: ChangeTask; output: Task },
+	/** Leases a task in a plain column to an outside worker. */
+	"task/claim": { input: ClaimTask; output: Task | null },
+	/** Ends or renews such a lease. */
+	"task/release": { input: ReleaseTask; output: Task },
+	/** Makes a team's board, and gives its lead the objective. */
+	"team/start": { input: StartTeam; output: Board },
+	/** A team's messages, oldest first. */
+	"team/letters": { input: BoardRef; output: Letter[] },
+	/** Writes to a member or to the lead. */
+	"team/send": { input: SendLetter; output: Letter },
+	/** Packs plans into a file with no path of this machine, and gives its path. */
+	"plan/share": { input: SharePlans; output: string },
+	/** Makes tasks of such a file. Each waits for a person's approval. */
+	"plan/import": { input: ImportPlans; output: Task[] },
+	/** What runs, waits and was spent in each open workspace. */
+	"overview/get": { input: Nothing; output: Overview[] },
+	/** One projection of a workspace, as `tiller query` prints it. */
+	"query/run": { input: Query; output: Projection },
 	/** The files of a workspace's library, and the links between them. */
 	"knowledge/list": { input: WorkspaceRef; output: KnowledgeList },
 	/** Searches those files and memory, best first. */
@@ -2476,6 +3242,8 @@ export type Operations = {
 	"connector/finish_sign_in": { input: ConnectorRef; output: null },
 	/** Forgets a server's tokens. */
 	"connector/sign_out": { input: ConnectorRef; output: null },
+	/** How far each target under `[notify]` has come. */
+	"notify/status": { input: Nothing; output: NotifyStatus },
 	/** Turns speech into text, with the engine that the person chose. */
 	"voice/transcribe": { input: Speech; output: string },
 	/** The saved rules. */

@@ -75,7 +75,7 @@ impl Turn {
 
     fn next_batch(&self) -> Option<Vec<ToolCall>> {
         let tool = |call: &ToolCall| self.kit.tools.iter().find(|it| it.name() == call.tool);
-        let due = self.journal.state.calls.iter().filter(|open| matches!(open.role, Role::Own | Role::Check));
+        let due = self.journal.state.calls.iter().filter(|open| matches!(open.role, Role::Own | Role::Tiller));
         let mut calls = due.map(|open| &open.call);
         let first = calls.next()?;
         let runs_beside = |call: &&ToolCall| {

@@ -166,9 +166,9 @@ impl Turn {
     async fn tool(&self, name: &str, role: &Role) -> Attempt<Arc<dyn Tool>> {
         let among = |tools: &[Arc<dyn Tool>], name: &str| tools.iter().find(|tool| tool.name() == name).cloned();
         let mut found = match role {
-            Role::Check => among(&self.engine.tools, "shell"),
+            Role::Tiller if name == "check" => among(&self.engine.tools, "shell"),
             Role::Within(_) => among(&self.kit.script_tools, name).or_else(|| among(&self.kit.tools, name)),
-            Role::Own | Role::Background => among(&self.kit.tools, name),
+            Role::Own | Role::Background | Role::Tiller => among(&self.kit.tools, name),
         };
         for aide in self.kit.aides.iter().filter(|_| self.journal.session.rights.allows_tool(name)) {
             if found.is_none() {
@@ -199,7 +199,7 @@ impl Turn {
         let session = &self.journal.session;
         let gate = Gate {
             // The person set the checks, so `ask` need not ask for each one again.
-            mode: if (role, session.mode) == (&Role::Check, Mode::Ask) { Mode::Auto } else { session.mode },
+            mode: if (role, session.mode) == (&Role::Tiller, Mode::Ask) { Mode::Auto } else { session.mode },
             rules: &self.engine.store.rules_for(session).await?,
             policy: &self.around.scope.policy,
             sandbox,

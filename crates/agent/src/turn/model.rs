@@ -27,6 +27,12 @@ impl Turn {
             let bodies = aide.before_request(&self.journal.state).await;
             self.append(bodies).await?;
         }
+        if let Some(reply) = self.kit.aides.iter().find_map(|aide| aide.stand_in(&self.journal.state)) {
+            let seen = self.journal.session.last_seq;
+            self.purse.limits.check()?;
+            self.purse.count_step();
+            return Ok(self.append(vec![EventBody::ModelReplied { reply: reply?, seen }]).await?);
+        }
         if self.is_due_for_a_summary() {
             self.summarize(KEPT_SHARES[0]).await?;
         }

@@ -64,8 +64,8 @@ impl Turn {
         }
         let changed_tests = changed.into_iter().filter(|path| is_test(path)).collect();
         let evidence = Evidence { findings, checkpoint, changed_tests };
-        let failures = failures(&evidence);
-        let sent_back = (!evidence.passed()).then(|| EventBody::SentBack {
+        let failures = evidence.failures();
+        let sent_back = (!evidence.passed() && !goal.once).then(|| EventBody::SentBack {
             shortfall: Shortfall::Checks,
             text: format!("The work is not done. Mend the cause; you cannot change the checks.\n\n{failures}"),
         });
@@ -127,14 +127,6 @@ impl Turn {
         });
         Ok(survey.await.map_err(Error::internal)?)
     }
-}
-
-fn failures(evidence: &Evidence) -> String {
-    let describe = |Finding { kind, subject, output, .. }: &Finding| match kind {
-        FindingKind::Check => format!("The check `{subject}` failed:\n{output}"),
-        FindingKind::Judgement => format!("A reviewer finds that \"{subject}\" is not met: {output}"),
-    };
-    evidence.findings.iter().filter(|finding| !finding.passed).map(describe).collect::<Vec<_>>().join("\n\n")
 }
 
 fn is_test(path: &str) -> bool {

@@ -135,14 +135,15 @@ impl Add {
     }
 }
 
-fn overview(Connectors { connectors, unapproved, problems }: &Connectors) -> String {
+fn overview(Connectors { connectors, hooks, unapproved, problems, .. }: &Connectors) -> String {
     let on = |it: &Connector| if it.state == ConnectorState::Off { "off" } else { "on" };
     let known = connectors.iter().map(|it| [it.name.clone(), name(&it.kind), on(it).into(), it.target.clone()]);
+    let hooks = hooks.iter().map(|it| [it.moment.clone(), "hook".into(), "on".into(), it.command.clone()]);
     let waiting =
         unapproved.iter().map(|it| [it.name.clone(), it.file.clone(), "not approved".into(), it.target.clone()]);
     let all = table(
         ["name", "kind", "state", "target"],
-        known.chain(waiting),
+        known.chain(hooks).chain(waiting),
         "No connectors. `tiller connector add` adds one.",
     );
     problems.iter().fold(all, |all, problem| format!("{all}\n{problem}"))

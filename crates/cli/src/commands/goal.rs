@@ -37,9 +37,27 @@ impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let service = flags.service()?;
         let session = match self {
-            Self::Set { session, objective, check, criterion, constraint, max_steps, max_tokens, max_seconds, check_seconds } => {
+            Self::Set {
+                session,
+                objective,
+                check,
+                criterion,
+                constraint,
+                max_steps,
+                max_tokens,
+                max_seconds,
+                check_seconds,
+            } => {
                 let budget = Allowance { steps: max_steps, tokens: max_tokens, usd: None, seconds: max_seconds };
-                let goal = Goal { objective, checks: check, criteria: criterion, constraints: constraint, budget, check_seconds };
+                let goal = Goal {
+                    objective,
+                    checks: check,
+                    criteria: criterion,
+                    constraints: constraint,
+                    budget,
+                    check_seconds,
+                    once: false,
+                };
                 service.goal_set(SetGoal { session: session.clone(), goal: Some(goal) }).await?;
                 service.settle().await;
                 service.shut_down().await;

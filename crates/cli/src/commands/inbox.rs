@@ -61,11 +61,13 @@ impl Command {
         };
         let is_report = answer == Answer::Acknowledged;
         let session = service.answer(item, answer).await?;
-        let session = service.store().session(&session).await?.root().clone();
+        let asker = service.store().session(&session).await?;
+        let (session, is_task) = (asker.root().clone(), matches!(asker.purpose, tiller_protocol::Purpose::Task { .. }));
         let is_running = service.store().is_owned(&session);
         flags.show(json!({"session": session, "running": is_running}), |_| match is_running {
             _ if is_report => String::new(),
             true => "Recorded. The session goes on.".into(),
+            false if is_task => "Recorded. Unless Tiller is open, go on with: tiller task work".into(),
             false => format!("Recorded. Go on with: tiller run --resume {session}"),
         })
     }

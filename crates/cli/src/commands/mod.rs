@@ -3,6 +3,7 @@
 mod agent;
 mod api;
 mod attempt;
+mod board;
 mod bot;
 mod chat;
 mod connector;
@@ -26,6 +27,8 @@ mod secrets;
 mod serve;
 mod session;
 mod setup;
+mod stdio;
+mod task;
 mod usage;
 mod worktree;
 
@@ -66,6 +69,11 @@ pub enum Command {
     /// Work that is done only when its checks pass
     #[command(subcommand)]
     Goal(goal::Command),
+    /// Cards, plans and missions
+    #[command(subcommand)]
+    Task(task::Command),
+    #[command(flatten)]
+    Board(board::Command),
     #[command(flatten)]
     Safety(rules::Command),
     /// Search and check what the team has written down
@@ -100,6 +108,8 @@ pub enum Command {
     Chat(chat::Chat),
     /// Send critical events to a command, a webhook or a session
     Notify(notify::Notify),
+    #[command(flatten)]
+    Stdio(stdio::Command),
     /// Serve the workbench to a browser
     Serve(serve::Serve),
     /// Call any operation of the window
@@ -124,6 +134,8 @@ impl Command {
             Self::Schedule(command) => command.execute(flags).await,
             Self::Agent(command) => command.execute(flags).await,
             Self::Goal(command) => command.execute(flags).await,
+            Self::Task(command) => command.execute(flags).await,
+            Self::Board(command) => command.execute(flags).await,
             Self::Safety(command) => command.execute(flags).await,
             Self::Knowledge(command) => command.execute(flags).await,
             Self::Memory(command) => command.execute(flags).await,
@@ -137,6 +149,7 @@ impl Command {
             Self::Openapi(command) => command.execute(flags).await,
             Self::Chat(chat) => chat.execute(flags).await,
             Self::Notify(notify) => notify.execute(flags).await,
+            Self::Stdio(command) => command.execute(flags).await,
             Self::Serve(serve) => serve.execute(flags).await,
             Self::Api(api) => api.execute(flags).await,
             Self::Doctor(options) => doctor::execute(options, flags).await,

@@ -1,5 +1,5 @@
 use clap::{ArgGroup, Args};
-use tiller_protocol::{NotifyStatus, Result};
+use tiller_protocol::{ConnectorOperations, Nothing, NotifyStatus, Result};
 
 use crate::{
     Exit,
@@ -32,7 +32,7 @@ impl Notify {
         } else if self.stop {
             service.notify_stop().await?;
         }
-        let status = if self.once { service.notify_once().await? } else { service.notify_status().await? };
+        let status = if self.once { service.notify_once().await? } else { service.notify_status(Nothing {}).await? };
         service.shut_down().await;
         let has_failed = self.once && status.targets.iter().any(|target| target.error.is_some());
         flags.show(status, describe).and(Ok(if has_failed { Exit::Failed } else { Exit::Done }))

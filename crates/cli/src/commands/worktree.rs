@@ -9,7 +9,6 @@ use crate::{
     Exit,
     context::Flags,
     output::{self, table},
-    transcript,
 };
 
 #[derive(Subcommand)]
@@ -150,7 +149,7 @@ fn patch(FileDiff { change, diff, old, new }: &FileDiff) -> String {
     let name =
         |side: &str, path: &str, exists: bool| if exists { format!("{side}/{path}") } else { "/dev/null".into() };
     let old = name("a", change.old_path.as_ref().unwrap_or(&change.path), old.is_some());
-    let body = if change.binary { "Binary files differ".into() } else { transcript::patch(diff) };
+    let body = if change.binary { "Binary files differ".into() } else { diff.to_string() };
     format!("--- {old}\n+++ {}\n{body}", name("b", &change.path, new.is_some()))
 }
 

@@ -94,12 +94,12 @@ impl Server {
         !self.program.has_exited()
     }
 
-    /// Opens a file. Whatever is wrong with it now is not news later.
-    pub async fn watch(&mut self, path: &Path) -> Attempt<()> {
+    /// Opens a file with this text. Whatever is wrong with that is not news later.
+    pub async fn watch(&mut self, path: &Path, text: String) -> Attempt<()> {
         if self.open.contains_key(path) {
             return Ok(());
         }
-        self.open(path, None)?;
+        self.open(path, text)?;
         self.settle(path).await;
         self.take_news_of(path);
         Ok(())
@@ -109,8 +109,10 @@ impl Server {
     pub async fn changed(&mut self, path: &Path) -> Attempt<()> {
         self.catch_up();
         if !self.open.contains_key(path) {
-            self.open(path, Some(Vec::new()))?;
+            self.open(path, read(path)?)?;
         }
+        // Where a slow server has not spoken yet, an old problem told as new is better than a new one untold.
+        self.open.get_mut(path).map(|open| open.known.get_or_insert_default());
         self.settle(path).await;
         Ok(())
     }
@@ -147,15 +149,15 @@ impl Server {
         path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
     }
 
-    fn open(&mut self, path: &Path, known: Option<Vec<String>>) -> Attempt<()> {
-        let (text, id) = (read(path)?, Language::of(path).map(|(_, id)| id));
+    fn open(&mut self, path: &Path, text: String) -> Attempt<()> {
+        let id = Language::of(path).map(|(_, id)| id);
         if let Some(first) = self.open.keys().next().filter(|_| self.open.len() >= MOST_OPEN).cloned() {
             self.close(&first);
         }
         let document = json!({"uri": uri(path)?, "languageId": id, "version": 0, "text": text});
         self.heard.mark_unchanged();
         self.notify::<DidOpenTextDocument>(json!({"textDocument": document}));
-        self.open.insert(path.into(), Open { text, version: 0, known });
+        self.open.insert(path.into(), Open { text, version: 0, known: None });
         Ok(())
     }
 
@@ -243,7 +245,7 @@ fn uri(path: &Path) -> Attempt<Url> {
     Url::from_file_path(path).map_err(|()| format!("{} is not an absolute path", path.display()))
 }
 
-fn read(path: &Path) -> Attempt<String> {
+pub fn read(path: &Path) -> Attempt<String> {
     let unreadable = |cause| format!("{} cannot be read: {cause}", path.display());
     let found = path.metadata().map_err(unreadable)?;
     if !found.is_file() || found.len() > LARGEST_FILE {

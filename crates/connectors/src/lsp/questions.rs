@@ -42,7 +42,7 @@ impl Server {
         may_read: impl Fn(&Path) -> bool,
     ) -> Attempt<String> {
         self.catch_up();
-        self.watch(spot.path).await?;
+        self.watch(spot.path, read(spot.path)?).await?;
         tokio::time::timeout(ANSWERING, self.heard.clone().wait_for(|heard| heard.busy.is_empty())).await.ok();
         let document = json!({"uri": uri(spot.path)?});
         let at = || {

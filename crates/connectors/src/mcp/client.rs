@@ -17,15 +17,13 @@ use rmcp::{
         GetPromptRequestParams, Implementation, PaginatedRequestParams, ProtocolVersion, ReadResourceRequestParams,
     },
     service::{NotificationContext, PeerRequestOptions, RunningService},
-    transport::{
-        StreamableHttpClientTransport, auth::AuthClient, streamable_http_client::StreamableHttpClientTransportConfig,
-    },
+    transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Map, Value, json};
 use tiller_sandbox::Runner;
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Failure, Setting, oauth};
+use super::{Entry, Failure, Setting, oauth::SignedIn};
 use crate::{Attempt, Log, Program, Reply, ToolInfo, command_line, http};
 
 const MOST_PAGES: usize = 200;
@@ -36,6 +34,7 @@ const PROMPTS: &str = "mcp_prompts";
 pub(super) struct Client {
     service: RunningService<RoleClient, Handler>,
     program: Option<Program>,
+    signed_in: Option<SignedIn>,
 }
 
 #[derive(Default)]
@@ -84,7 +83,7 @@ impl Client {
         let line = command_line(words.iter().map(String::as_str))?;
         let (program, pipes) = Program::start(&Runner::new(environment, None), line, &setting.folder, log).await?;
         match Handler::default().serve((pipes.output, pipes.input)).await {
-            Ok(service) => Ok(Self { service, program: Some(program) }),
+            Ok(service) => Ok(Self { service, program: Some(program), signed_in: None }),
             Err(cause) => Err(program.explain(cause).await.into()),
         }
     }
@@ -98,17 +97,20 @@ impl Client {
         }
         let has_own_key = headers.contains_key(&reqwest::header::AUTHORIZATION);
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-        let client = http::client(&url)?;
-        let authorised = if has_own_key { None } else { oauth::restore(&url, setting).await? };
-        let served = match authorised {
-            Some(manager) => {
-                let transport = StreamableHttpClientTransport::with_client(AuthClient::new(client, manager), config);
-                Handler::default().serve(transport).await
+        let signed_in = if has_own_key { None } else { SignedIn::restore(&url, setting).await? };
+        let served = match &signed_in {
+            Some(signed_in) => {
+                signed_in.renew().await;
+                Handler::default()
+                    .serve(StreamableHttpClientTransport::with_client(signed_in.client.clone(), config))
+                    .await
             }
-            None => Handler::default().serve(StreamableHttpClientTransport::with_client(client, config)).await,
+            None => {
+                Handler::default().serve(StreamableHttpClientTransport::with_client(http::client(&url)?, config)).await
+            }
         };
         match served {
-            Ok(service) => Ok(Self { service, program: None }),
+            Ok(service) => Ok(Self { service, program: None, signed_in }),
             Err(cause) if cause.is_authorization_required() && has_own_key => {
                 Err(String::from("it refused the key in its `Authorization` header").into())
             }
@@ -175,6 +177,9 @@ impl Client {
         patience: Duration,
         stop: &CancellationToken,
     ) -> Reply {
+        if let Some(signed_in) = &self.signed_in {
+            stop.run_until_cancelled(tokio::time::timeout(patience, signed_in.renew())).await;
+        }
         let answer = match tool {
             RESOURCES | PROMPTS => {
                 let reading = async {

@@ -1,9 +1,9 @@
 //! Signs in to an MCP server with OAuth, and keeps its tokens in the keychain.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc};
+use std::{collections::HashMap, fs::File, path::PathBuf, sync::Arc};
 
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialRefreshGuard,
+    AuthClient, AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialRefreshGuard,
     CredentialStore, StoredCredentials,
 };
 use tiller_secrets::Secrets;
@@ -50,14 +50,39 @@ impl Connector {
     }
 }
 
-/// `None` unless the person has signed in to this server.
-pub(super) async fn restore(url: &Url, setting: &Setting) -> Attempt<Option<AuthorizationManager>> {
-    let keychain = Keychain::new(url, setting);
-    if !matches!(keychain.load().await, Ok(Some(_))) {
-        return Ok(None);
+/// A client that sends the person's token.
+pub(super) struct SignedIn {
+    pub client: AuthClient<reqwest::Client>,
+    lock: PathBuf,
+}
+
+impl SignedIn {
+    /// `None` unless the person has signed in to this server.
+    pub async fn restore(url: &Url, setting: &Setting) -> Attempt<Option<Self>> {
+        let keychain = Keychain::new(url, setting);
+        if !matches!(keychain.load().await, Ok(Some(_))) {
+            return Ok(None);
+        }
+        let mut manager = keychain.manager().await?;
+        if !manager.initialize_from_store().await.map_err(|cause| cause.to_string())? {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            client: AuthClient::new(http::client(url)?, manager),
+            lock: setting.home.join("mcp-expiry.lock"),
+        }))
     }
-    let mut manager = keychain.manager().await?;
-    Ok(manager.initialize_from_store().await.map_err(|cause| cause.to_string())?.then_some(manager))
+
+    /// Of the processes that meet an expired token at once, one refreshes it and the others find it fresh.
+    /// A failure shows again in the request that follows.
+    pub async fn renew(&self) {
+        let _turn = take_turn(self.lock.clone()).await;
+        self.client.get_access_token().await.ok();
+    }
+}
+
+async fn take_turn(lock: PathBuf) -> std::io::Result<File> {
+    tokio::task::spawn_blocking(|| File::create(lock).and_then(|file| file.lock().map(|()| file))).await?
 }
 
 /// Tokens belong to an address, not to a name that another file could give to another server.
@@ -71,7 +96,7 @@ struct Keychain {
 impl Keychain {
     fn new(url: &Url, setting: &Setting) -> Self {
         let name = format!("mcp-{}", &blake3::hash(url.as_str().as_bytes()).to_hex()[..24]);
-        Self { url: url.clone(), lock: setting.home.join("mcp.lock"), name, secrets: setting.secrets.clone() }
+        Self { url: url.clone(), lock: setting.home.join("mcp-refresh.lock"), name, secrets: setting.secrets.clone() }
     }
 
     async fn manager(self) -> Attempt<AuthorizationManager> {
@@ -112,8 +137,6 @@ impl CredentialStore for Keychain {
 
     /// A refresh token may work only once, so Tiller's processes take turns.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        let file = std::fs::File::create(&self.lock).map_err(failure)?;
-        let locked = tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await.map_err(failure)?;
-        Ok(Some(CredentialRefreshGuard::new(locked.map_err(failure)?)))
+        Ok(Some(CredentialRefreshGuard::new(take_turn(self.lock.clone()).await.map_err(failure)?)))
     }
 }

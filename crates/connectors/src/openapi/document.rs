@@ -6,6 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 use url::Url;
 
+use super::syntax::parse;
 use crate::{Attempt, http};
 
 /// Of a spec and its files together.
@@ -169,19 +170,4 @@ impl Source {
 
 fn unreadable(cause: std::io::Error) -> String {
     format!("it cannot be read: {cause}")
-}
-
-fn parse(bytes: &[u8]) -> Attempt<Value> {
-    let text = crate::decode(bytes)?;
-    if text.trim_start().starts_with('{') {
-        return serde_json::from_str(&text).map_err(|cause| format!("it is not valid JSON: {cause}"));
-    }
-    // The size is bounded already; the limits on aliases and depth stay.
-    let options = serde_saphyr::options! {
-        budget: serde_saphyr::budget! { max_nodes: LARGEST, max_events: LARGEST, max_depth: 128 },
-        duplicate_keys: serde_saphyr::options::DuplicateKeyPolicy::LastWins,
-        strict_booleans: true,
-        with_snippet: false,
-    };
-    serde_saphyr::from_str_with_options(&text, options).map_err(|cause| format!("it is not valid YAML: {cause}"))
 }

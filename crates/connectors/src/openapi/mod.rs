@@ -6,6 +6,7 @@ mod request;
 mod schema;
 mod security;
 mod style;
+mod syntax;
 
 use std::{collections::HashMap, time::Duration};
 

@@ -9,7 +9,14 @@ use url::Url;
 use super::{Gateway, devtools::DevTools};
 use crate::{Attempt, Log, Program, command_line, http};
 
-pub const BROWSERS: &[&str] = &["google-chrome", "google-chrome-stable", "chromium", "chromium-browser"];
+pub const BROWSERS: &[&str] = &[
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium",
+    "chromium-browser",
+    "'/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+];
 
 const PAGE: &str = include_str!("page.js");
 const FLAGS: &[&str] = &[

@@ -71,10 +71,16 @@ impl Service {
             return Err(Error::bad_input(format!("`{}` runs checks, and you may run no command.", agent.name)));
         }
         check_input(&agent, &task)?;
+        let worktree = worktree || agent.external.is_some();
         agent.rights = agent.rights.within(&parent.rights);
         let (name, call) = (agent.name.clone(), nest.call.clone());
-        let delegation =
-            Delegation { parent: parent.id.clone(), root: parent.root().clone(), call: call.clone(), task: nest.task, charge };
+        let delegation = Delegation {
+            parent: parent.id.clone(),
+            root: parent.root().clone(),
+            call: call.clone(),
+            task: nest.task,
+            charge,
+        };
         let (workspace, mode, trusted) = (parent.workspace.clone(), parent.mode, parent.trusted);
         agent.rights.mode = Some(agent.rights.highest_mode().min(mode));
 
@@ -88,7 +94,9 @@ impl Service {
         }
         bodies.push(self.engine().redacted(message(task)));
         let child = self.store().create_session(bodies).await?;
-        self.store().append(&parent.id, vec![EventBody::ChildStarted { call, child: child.id.clone(), agent: name }]).await?;
+        self.store()
+            .append(&parent.id, vec![EventBody::ChildStarted { call, child: child.id.clone(), agent: name }])
+            .await?;
         Ok(child)
     }
 
@@ -96,7 +104,9 @@ impl Service {
     async fn relay(&self, parent: &SessionId, events: Vec<Event>) -> Result<()> {
         let pointer = |Event { body, session, seq, .. }| match body {
             EventBody::ChildActed { .. } => Some(body),
-            EventBody::ToolStarted { .. } | EventBody::ToolFinished(_) => Some(EventBody::ChildActed { child: session, at: seq }),
+            EventBody::ToolStarted { .. } | EventBody::ToolFinished(_) => {
+                Some(EventBody::ChildActed { child: session, at: seq })
+            }
             _ => body.request().map(|_| EventBody::ChildActed { child: session, at: seq }),
         };
         let pointers: Vec<_> = events.into_iter().filter(|_| !self.0.host.attended).filter_map(pointer).collect();
@@ -109,7 +119,8 @@ impl Service {
     /// What a pointer to a child's event stands for, in the pointer's place. Any other event as it is.
     pub(crate) async fn resolve(&self, event: Event) -> Result<Event> {
         let EventBody::ChildActed { child, at } = &event.body else { return Ok(event) };
-        let query = tiller_protocol::EventQuery { session: child.clone(), after: Some(at - 1), before: None, limit: Some(1) };
+        let query =
+            tiller_protocol::EventQuery { session: child.clone(), after: Some(at - 1), before: None, limit: Some(1) };
         let body = self.store().events(query).await?.events.pop().map(|own| own.body);
         Ok(Event { body: body.unwrap_or(event.body), ..event })
     }
@@ -127,7 +138,11 @@ impl Service {
 
 /// A task that steers a running turn, or starts one.
 pub(crate) fn message(text: String) -> EventBody {
-    EventBody::MessageQueued { message: MessageId::random(), parts: vec![Part::Text { text }], delivery: Delivery::Steer }
+    EventBody::MessageQueued {
+        message: MessageId::random(),
+        parts: vec![Part::Text { text }],
+        delivery: Delivery::Steer,
+    }
 }
 
 /// Fails before any model is called.

@@ -9,7 +9,7 @@ use tiller_connectors::{
     mcp::{Entry, LONGEST_SERVER_NAME},
     unique_names,
 };
-use tiller_protocol::{EventBody, Loadable, LoadableKind, Result, Session, Settings, Unapproved};
+use tiller_protocol::{EventBody, HookInfo, Loadable, LoadableKind, Result, Session, Settings, Unapproved};
 use tiller_store::Record;
 
 use super::hooks::Hook;
@@ -55,7 +55,11 @@ impl Definitions {
 
     fn read_servers(&mut self, file: &Path, of_workspace: bool) {
         let table = self.table(file, "mcpServers");
-        for (name, value) in server_names(&table).into_iter().zip(table.values()) {
+        self.add_servers(&table, file, of_workspace);
+    }
+
+    pub fn add_servers(&mut self, table: &Map<String, Value>, file: &Path, of_workspace: bool) {
+        for (name, value) in server_names(table).into_iter().zip(table.values()) {
             match Entry::parse(value) {
                 Ok(entry) => {
                     // Without a base URL, the spec decides where the token goes.
@@ -92,6 +96,14 @@ impl Definitions {
         table
             .map_err(|why| self.problems.push(format!("{} is left out: {why}. Mend the file.", file.display())))
             .unwrap_or_default()
+    }
+
+    pub fn hooks(&self) -> impl Iterator<Item = HookInfo> {
+        self.hooks.iter().map(|hook| HookInfo {
+            moment: hook.moment.name().into(),
+            command: hook.command.clone(),
+            file: if hook.fingerprint.is_some() { WORKSPACE_HOOKS } else { OWN_HOOKS }.into(),
+        })
     }
 
     /// What the workspace defines.

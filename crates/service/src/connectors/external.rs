@@ -20,8 +20,8 @@ use tiller_connectors::{
     installed,
 };
 use tiller_protocol::{
-    Action, Agent, CallId, Error, ErrorCode, Origin, Outcome, Part, Protocol, Reply, ReplyPart, Result, StopReason,
-    ToolCall, ToolSpec, Usage,
+    Action, Agent, CallId, Error, ErrorCode, EventBody, NoticeKind, Origin, Outcome, Part, Protocol, Reply, ReplyPart,
+    Result, SessionId, StopReason, ToolCall, ToolSpec, Usage,
 };
 use tiller_providers::Message;
 use tiller_sandbox::Runner;
@@ -45,12 +45,24 @@ impl Service {
 
     pub(crate) async fn external_agents(&self) -> Result<Vec<Agent>> {
         let agent = |(name, line): (String, String)| Agent {
-            description: format!("Another vendor's agent (`{line}`). It needs a worktree."),
+            description: format!("Another vendor's agent (`{line}`), in a worktree of its own."),
             external: Some(name.clone()),
             name,
             ..Agent::default()
         };
         Ok(self.external_commands().await?.into_iter().map(agent).collect())
+    }
+
+    /// Gives such an agent's session a worktree, unless it has one.
+    pub(crate) async fn set_external_apart(&self, session: &SessionId) -> Result<()> {
+        let session = self.store().session(session).await?;
+        if session.checkout.is_none() && self.is_external(session.agent.as_deref()).await? {
+            // Where none can be made, the turn fails and says so.
+            let entering = self.fork_worktree(&session).await;
+            let bodies = entering.unwrap_or_else(|error| vec![EventBody::notice(NoticeKind::Connector, error.message)]);
+            self.engine().log(&session.id, bodies).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn is_external(&self, agent: Option<&str>) -> Result<bool> {
@@ -62,10 +74,14 @@ impl Service {
 pub(super) async fn equip(service: &Service, kit: &mut Kit, outset: &Outset) -> Result<()> {
     let Some(name) = outset.agent.as_ref().and_then(|agent| agent.external.clone()) else { return Ok(()) };
     if outset.session.checkout.is_none() {
-        return Err(Error::bad_input(format!("`{name}` works only in a worktree. Move the session into one, and resume it.")));
+        return Err(Error::bad_input(format!(
+            "`{name}` works only in a worktree, so it needs a git repository with a commit."
+        )));
     }
     let line = service.external_commands().await?.into_iter().find(|(known, _)| *known == name).map(|(_, line)| line);
-    let line = line.ok_or_else(|| Error::not_found(format!("`{name}` is no longer installed. Set its command under [external_agents].")))?;
+    let line = line.ok_or_else(|| {
+        Error::not_found(format!("`{name}` is no longer installed. Set its command under [external_agents]."))
+    })?;
     let external = External { service: service.clone(), name, line, has_run: Arc::default() };
     kit.tools.push(Arc::new(external.clone()));
     kit.script_tools.push(Arc::new(Permission(external.clone())));
@@ -96,11 +112,18 @@ impl Aide for External {
             }
             _ => {
                 let (id, arguments) = (CallId::random(), json!({"prompt": prompt(messages)}).to_string());
-                ReplyPart::Call { call: ToolCall { wire_id: id.to_string(), id, tool: RUN.into(), arguments, opaque: None } }
+                ReplyPart::Call {
+                    call: ToolCall { wire_id: id.to_string(), id, tool: RUN.into(), arguments, opaque: None },
+                }
             }
         };
         Some(Ok(Reply {
-            origin: Origin { provider: "external".into(), account: None, model: self.name.clone(), protocol: Protocol::Chat },
+            origin: Origin {
+                provider: "external".into(),
+                account: None,
+                model: self.name.clone(),
+                protocol: Protocol::Chat,
+            },
             parts: vec![part],
             stop: StopReason::Finished,
             // What it spends is between it and its own provider.
@@ -136,7 +159,8 @@ impl External {
         if start.outcome != Outcome::Ok {
             return Err(start.output);
         }
-        let (asker, has_run, one_at_a_time) = (nest.clone(), self.has_run.clone(), Arc::new(tokio::sync::Mutex::new(())));
+        let (asker, has_run, one_at_a_time) =
+            (nest.clone(), self.has_run.clone(), Arc::new(tokio::sync::Mutex::new(())));
         let permit = move |kind: String, request: String| {
             let (nest, has_run, turn) = (asker.clone(), has_run.clone(), one_at_a_time.clone());
             async move {
@@ -155,7 +179,8 @@ impl External {
         // It needs its own provider's key.
         let variables = self.service.engine().variables().await.clone();
         let runner = Runner::new(variables.without(["TILLER_API_KEY", "TILLER_TOKEN", "TILLER_CHAT_TOKEN"]), None);
-        let (overseer, began) = (Overseer { show: nest.show, permit: Arc::new(permit), stop: nest.stop }, Instant::now());
+        let (overseer, began) =
+            (Overseer { show: nest.show, permit: Arc::new(permit), stop: nest.stop }, Instant::now());
         let receipt = acp::prompt(&runner, self.line.clone(), scope.policy.workspace(), prompt, overseer).await;
         let receipt = receipt.map_err(|why| format!("`{}` failed: {}.", self.line, why.trim_end_matches('.')))?;
 
@@ -200,7 +225,12 @@ impl Tool for Permission {
     }
 
     fn spec(&self) -> ToolSpec {
-        spec(PERMISSION, "Ask on the external agent's behalf.", json!({"kind": {"type": "string"}, "request": {"type": "string"}}), &[])
+        spec(
+            PERMISSION,
+            "Ask on the external agent's behalf.",
+            json!({"kind": {"type": "string"}, "request": {"type": "string"}}),
+            &[],
+        )
     }
 
     fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
@@ -213,7 +243,9 @@ impl Tool for Permission {
         async move {
             let Input { kind, request } = arguments(input)?;
             let action = match kind {
-                None => Action::Command { line, unconfined: Some(format!("{name} needs its own sign-in and the network.")) },
+                None => {
+                    Action::Command { line, unconfined: Some(format!("{name} needs its own sign-in and the network.")) }
+                }
                 Some(kind) => Action::Call {
                     tool: format!("agent__{name}__{kind}"),
                     request: service.engine().secrets.redact(&request.unwrap_or_default()).into(),

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_agent::{Aide, Kit, Outset, State};
 use tiller_connectors::{Attempt, shorten};
-use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult, TurnStatus};
+use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult};
 use tiller_sandbox::{Command, Runner};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -104,6 +104,9 @@ impl Hooks {
     async fn run(&self, moment: Moment, mut event: Value) -> Vec<Attempt<String>> {
         (event["event"], event["session"]) = (moment.0.into(), self.session.id.as_str().into());
         event["workspace"] = self.session.workspace.as_str().into();
+        if let Purpose::Task { task } = &self.session.purpose {
+            event["task"] = json!(task);
+        }
         let mut outcomes = Vec::new();
         for hook in self.all.iter().filter(|hook| hook.moment == moment && hook.matches(event["tool"].as_str())) {
             let input = self.service.engine().secrets.redact(&event.to_string()).into_owned();
@@ -137,7 +140,9 @@ impl Hooks {
         let moments: &[Moment] = match (&event.body, &self.session.purpose) {
             (EventBody::ApprovalRequested(_), _) => &[APPROVAL],
             (EventBody::TurnFinished { .. }, Purpose::Child(_)) => &[],
-            (EventBody::TurnFinished { status: TurnStatus::Done, .. }, Purpose::Task { .. }) => &[STOP, TASK_COMPLETED],
+            (EventBody::Checked { evidence }, Purpose::Task { .. }) if evidence.findings.iter().all(|it| it.passed) => {
+                &[TASK_COMPLETED]
+            }
             (EventBody::TurnFinished { .. }, _) => &[STOP],
             _ => &[],
         };

@@ -15,10 +15,10 @@ use serde_json::{Value, json};
 use tiller_agent::{Aide, Kit, Outset, State};
 use tiller_connectors::{
     installed,
-    lsp::{LANGUAGES, Language, Question, Server, Spot},
+    lsp::{LANGUAGES, Language, Question, Server, Spot, read},
 };
-use tiller_protocol::{Action, Detail, EventBody, Mode, Settings, ToolCall, ToolResult, ToolSpec};
-use tiller_sandbox::{Confinement, Policy, Runner, Zone};
+use tiller_protocol::{Action, Detail, EventBody, LanguageServer, Mode, Settings, ToolCall, ToolResult, ToolSpec};
+use tiller_sandbox::{Confinement, Environment, Policy, Runner, Zone};
 use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
 use tokio::time::timeout;
 
@@ -32,14 +32,19 @@ const MOST_SHOWN: usize = 20;
 /// The server, or why it did not start.
 pub(super) type Slot = Option<Attempt<Server>>;
 
-pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset) {
-    let command = |language: &'static Language| {
-        let line = outset.settings.language_servers.get(language.name).map(String::as_str);
-        let line = line.or_else(|| installed(language.servers, &outset.scope.environment))?;
-        (!matches!(line.trim(), "" | "off")).then(|| (language.name, line.to_owned()))
+pub(super) fn find(settings: &Settings, environment: &Environment) -> Vec<LanguageServer> {
+    let server = |language: &Language| {
+        let line = settings.language_servers.get(language.name).map(String::as_str);
+        let line =
+            line.or_else(|| installed(language.servers, environment)).filter(|it| !matches!(it.trim(), "" | "off"));
+        LanguageServer { language: language.name.into(), command: line.map(Into::into) }
     };
-    let commands: Vec<_> = LANGUAGES.iter().filter_map(command).collect();
-    if !commands.is_empty() {
+    LANGUAGES.iter().map(server).collect()
+}
+
+pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset) {
+    let commands = find(&outset.settings, &outset.scope.environment);
+    if commands.iter().any(|server| server.command.is_some()) {
         let servers = Servers(Arc::new(Shared {
             service: service.clone(),
             settings: outset.settings.clone(),
@@ -61,7 +66,7 @@ struct Shared {
     settings: Arc<Settings>,
     policy: Arc<Policy>,
     is_confined: bool,
-    commands: Vec<(&'static str, String)>,
+    commands: Vec<LanguageServer>,
     /// The servers whose files this turn has edited.
     edited: Mutex<Vec<Held<Slot>>>,
 }
@@ -69,8 +74,8 @@ struct Shared {
 impl Shared {
     fn slot(&self, path: &Path) -> Option<(Held<Slot>, String)> {
         let (language, _) = Language::of(path)?;
-        let (name, line) = self.commands.iter().find(|(name, _)| *name == language.name)?;
-        Some((self.service.0.hub.languages.get((self.policy.workspace().into(), name)), line.clone()))
+        let line = self.commands.iter().find(|server| server.language == language.name)?.command.clone()?;
+        Some((self.service.0.hub.languages.get((self.policy.workspace().into(), language.name)), line))
     }
 
     /// One that failed to start is tried again only when it is asked something.
@@ -98,11 +103,15 @@ impl Shared {
         if !self.edited.lock().iter().any(|known| Arc::ptr_eq(known, &held)) {
             self.edited.lock().push(held.clone());
         }
-        let shared = self.clone();
+        // Read now, since a server that is still starting would come to it only after the edit.
+        let (shared, before) = (self.clone(), (!has_changed).then(|| read(&path)));
         let telling = tokio::spawn(async move {
             let mut slot = held.lock().await;
             let server = shared.start(&mut slot, line, false).await?;
-            if has_changed { server.changed(&path).await } else { server.watch(&path).await }
+            match before {
+                Some(text) => server.watch(&path, text?).await,
+                None => server.changed(&path).await,
+            }
         });
         timeout(EDIT_PATIENCE, telling).await.ok();
     }

@@ -1,10 +1,13 @@
 //! Other systems as tools behind the gate, and the hooks and notifications by which they follow along.
 
 mod definitions;
+mod editor;
+mod external;
 mod hooks;
 mod kept;
 mod language;
 mod notify;
+mod offer;
 mod operations;
 mod remote;
 mod schema;
@@ -39,6 +42,8 @@ pub(crate) struct Hub {
     sign_ins: Mutex<HashMap<String, operations::SigningIn>>,
     browsers: Kept<SessionId, Option<tiller_connectors::web::Browser>>,
     languages: Kept<(std::path::PathBuf, &'static str), language::Slot>,
+    /// The entries of `mcpServers` that an editor has brought to each of its sessions.
+    brought: Mutex<HashMap<SessionId, serde_json::Map<String, serde_json::Value>>>,
     /// The hooks that a turn does not wait for.
     trailing: TaskTracker,
     /// The tokens that callers of the chat API have lent to the turns that now run.
@@ -48,6 +53,8 @@ pub(crate) struct Hub {
 impl Service {
     pub(crate) async fn equip_connectors(&self, kit: &mut Kit, outset: &Outset, state: &State) -> Result<()> {
         let mut defined = Definitions::read(self.store().home(), Some(&outset.session.workspace));
+        let brought = self.0.hub.brought.lock().get(outset.session.root()).cloned();
+        defined.add_servers(&brought.unwrap_or_default(), "the editor's settings".as_ref(), false);
         let unapproved = self.admit_for(&mut defined, outset).await?;
         let notice = |text| EventBody::notice(NoticeKind::Connector, text);
         kit.notices.extend(defined.problems.iter().cloned().map(notice));
@@ -70,7 +77,7 @@ impl Service {
         web::equip(self, kit, outset);
         language::equip(self, kit, outset);
         hooks::equip(self, kit, outset, state, defined.hooks);
-        Ok(())
+        external::equip(self, kit, outset).await
     }
 
     /// Those that are switched on. Any that is no longer among them ends with its last user.

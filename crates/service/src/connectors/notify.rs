@@ -48,7 +48,7 @@ impl Service {
         self.notify_all(true).await?;
         self.settle().await;
         drop(lock);
-        self.notify_status().await
+        self.notify_progress().await
     }
 
     pub async fn notify_watch(&self, quit: CancellationToken) -> Result<()> {
@@ -83,7 +83,7 @@ impl Service {
         Ok(())
     }
 
-    pub async fn notify_status(&self) -> Result<NotifyStatus> {
+    pub(super) async fn notify_progress(&self) -> Result<NotifyStatus> {
         let (settings, mut targets) = (self.settings()?, Vec::new());
         for (name, target) in &settings.notify {
             let Cursor { place, progress } = self.cursor(name).await?;

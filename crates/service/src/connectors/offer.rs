@@ -7,9 +7,10 @@ use tiller_connectors::{
 };
 use tiller_protocol::{Error, Result};
 
-use crate::Service;
+use crate::{Service, overview::PROJECTIONS};
 
 const SEARCH: &str = "knowledge_search";
+const QUERY: &str = "query";
 
 struct Reader {
     service: Service,
@@ -36,12 +37,23 @@ impl Offer for Reader {
             only_reads: true,
         };
         let search = json!({"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 1}});
-        vec![tool(SEARCH, "Search the project's knowledge: its rules, notes and documents. Best first.", "query", search)]
+        let time = json!({"type": "string", "description": "For `activity`: an RFC 3339 time, or a day"});
+        let query = json!({"projection": {"type": "string", "description": PROJECTIONS}, "since": time, "until": time});
+        vec![
+            tool(
+                SEARCH,
+                "Search the project's knowledge: its rules, notes and documents. Best first.",
+                "query",
+                search,
+            ),
+            tool(QUERY, "Read the state of the project's sessions, tasks and inbox.", "projection", query),
+        ]
     }
 
-    async fn call(&self, _: &str, mut arguments: Map<String, Value>) -> Reply {
+    async fn call(&self, name: &str, mut arguments: Map<String, Value>) -> Reply {
+        let operation = if name == SEARCH { "knowledge/search" } else { "query/run" };
         arguments.insert("workspace".into(), self.workspace.as_str().into());
-        match self.service.call("knowledge/search".into(), arguments.into()).await {
+        match self.service.call(operation.into(), arguments.into()).await {
             Ok(found) => Reply::text(found.to_string()),
             Err(error) => Reply::error(error.message),
         }

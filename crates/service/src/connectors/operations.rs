@@ -8,7 +8,7 @@ use tiller_connectors::{
 };
 use tiller_protocol::{
     AddConnector, ApproveConnector, Connector, ConnectorOperations, ConnectorQuery, ConnectorRef, ConnectorState,
-    ConnectorTool, Connectors, Error, ErrorCode, Result, Settings, Speech, Unapproved,
+    ConnectorTool, Connectors, Error, ErrorCode, Nothing, NotifyStatus, Result, Settings, Speech, Unapproved,
 };
 use tiller_providers::Redirect;
 use tiller_store::Change;
@@ -35,7 +35,9 @@ impl ConnectorOperations for Service {
         for server in &view.defined.servers {
             connectors.push(self.describe_connector(&view, server).await);
         }
-        Ok(Connectors { connectors, unapproved: view.unapproved, problems: view.defined.problems })
+        let language_servers = super::language::find(&view.settings, self.engine().variables().await);
+        let (hooks, problems) = (view.defined.hooks().collect(), view.defined.problems);
+        Ok(Connectors { connectors, hooks, language_servers, unapproved: view.unapproved, problems })
     }
 
     async fn connector_add(&self, AddConnector { name, entry }: AddConnector) -> Result<()> {
@@ -127,6 +129,10 @@ impl ConnectorOperations for Service {
         self.view_connectors(workspace).await?.find(&name)?.1.sign_out().await.map_err(Error::bad_input)?;
         self.restart_connectors(&name).await;
         Ok(())
+    }
+
+    async fn notify_status(&self, _: Nothing) -> Result<NotifyStatus> {
+        self.notify_progress().await
     }
 
     async fn voice_transcribe(&self, Speech { base64 }: Speech) -> Result<String> {

@@ -68,7 +68,7 @@ fn plain(text: &str) -> String {
     text.replace('\n', " ").chars().map(escape).collect()
 }
 
-fn fenced(language: &str, text: &str) -> String {
+pub fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())

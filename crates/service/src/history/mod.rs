@@ -2,9 +2,10 @@
 
 mod bundle;
 mod changes;
-mod markdown;
+pub(crate) mod markdown;
 mod tree;
 
+pub(crate) use markdown::fenced;
 use tiller_protocol::{
     BranchSession, ContextMeter, ContextQuery, EventBody, ExportSession, ForkSession, HistoryOperations, ImportSession,
     PastRequest, Result, Session, SessionChanges, SessionRef, SessionTree,

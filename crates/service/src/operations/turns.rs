@@ -76,6 +76,7 @@ impl TurnOperations for Service {
     async fn inbox_answer(&self, AnswerItem { item, answer }: AnswerItem) -> Result<()> {
         let is_report = answer == Answer::Acknowledged;
         let asker = self.store().session(&self.answer(item, answer).await?).await?;
+        self.store().announce(tiller_store::Change::Other);
         match asker.status {
             SessionStatus::Interrupted if !is_report => self.go_on(asker.root()).await,
             _ => Ok(()),

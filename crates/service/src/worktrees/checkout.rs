@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tiller_protocol::{Checkout, CreateWorktree, ErrorCode, EventBody, NewWorktree, NoticeKind, Result, Session};
+use tiller_protocol::{Checkout, CreateWorktree, ErrorCode, EventBody, Mode, NewWorktree, NoticeKind, Result, Session};
 
 use crate::Service;
 
@@ -19,7 +19,17 @@ impl Service {
 
     /// The events that put a session into the worktree `name`, which is made if need be.
     pub(crate) async fn enter_worktree(&self, session: &Session, name: &str) -> Result<Vec<EventBody>> {
-        let (workspace, mode, trust) = (session.workspace.clone(), session.mode, session.trusted);
+        self.enter_named(session.workspace.clone(), name, session.mode, session.trusted).await
+    }
+
+    /// The same for a session that is still to be made.
+    pub(crate) async fn enter_named(
+        &self,
+        workspace: String,
+        name: &str,
+        mode: Mode,
+        trust: bool,
+    ) -> Result<Vec<EventBody>> {
         match self.place(&workspace, name.into()).await {
             Ok(place) => {
                 let folder = place.copy(Path::new(&workspace)).unwrap_or(place.path).display().to_string();

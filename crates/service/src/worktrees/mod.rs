@@ -113,7 +113,7 @@ impl Service {
         Worktrees::new(&self.engine().checkpoints)
     }
 
-    async fn place(&self, workspace: &str, name: String) -> Result<Place> {
+    pub(crate) async fn place(&self, workspace: &str, name: String) -> Result<Place> {
         let (worktrees, workspace) = (self.worktrees(), workspace_path(workspace)?);
         blocking(move || worktrees.find(workspace.as_ref(), &name)).await
     }

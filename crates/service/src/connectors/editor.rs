@@ -3,10 +3,12 @@
 use std::{collections::HashMap, sync::Arc};
 
 use agent_client_protocol::{
-    self as acp, Agent, ByteStreams, Client, ConnectionTo, on_receive_notification, on_receive_request,
+    self as acp, Agent, ByteStreams, Client, on_receive_notification, on_receive_request,
+    v1::ConnectionTo,
     v1::schema::{
         CancelNotification, ContentBlock, InitializeRequest, LoadSessionRequest, McpServer, NewSessionRequest,
-        PromptRequest, PromptResponse, RequestPermissionRequest, SessionNotification, SetSessionModeRequest, StopReason,
+        PromptRequest, PromptResponse, RequestPermissionRequest, SessionNotification, SetSessionModeRequest,
+        StopReason,
     },
 };
 use parking_lot::Mutex;
@@ -67,7 +69,8 @@ impl Service {
             )
             .on_receive_request(
                 async move |request: LoadSessionRequest, responder, connection| {
-                    responder.respond_with_result(loading.load(request, &connection).await.map_err(refusal).and_then(typed))
+                    responder
+                        .respond_with_result(loading.load(request, &connection).await.map_err(refusal).and_then(typed))
                 },
                 on_receive_request!(),
             )
@@ -118,7 +121,9 @@ impl Editor {
         for event in self.service.store().line(&session.id, session.last_seq).await? {
             let update = match &event.body {
                 EventBody::UserMessage { parts, .. } => {
-                    let texts = parts.iter().filter_map(|part| if let Part::Text { text } = part { Some(text.as_str()) } else { None });
+                    let texts = parts
+                        .iter()
+                        .filter_map(|part| if let Part::Text { text } = part { Some(text.as_str()) } else { None });
                     Some(chunk("user_message_chunk", &texts.collect::<String>()))
                 }
                 EventBody::ModelReplied { reply, .. } => Some(chunk("agent_message_chunk", &reply.text())),
@@ -135,7 +140,9 @@ impl Editor {
             let mut entry = json!(server);
             for key in ["env", "headers"] {
                 let pairs = entry[key].as_array().into_iter().flatten();
-                entry[key] = pairs.map(|pair| (pair["name"].as_str().unwrap_or_default().to_owned(), pair["value"].clone())).collect();
+                entry[key] = pairs
+                    .map(|pair| (pair["name"].as_str().unwrap_or_default().to_owned(), pair["value"].clone()))
+                    .collect();
             }
             (entry["name"].as_str().unwrap_or_default().to_owned(), entry)
         };
@@ -183,7 +190,9 @@ impl Editor {
         Ok(match block {
             ContentBlock::Text(content) => Part::Text { text: content.text },
             ContentBlock::ResourceLink(link) => Part::Text { text: link.uri },
-            ContentBlock::Image(image) => Part::Image { image: self.service.image_store(ImageData { base64: image.data }).await? },
+            ContentBlock::Image(image) => {
+                Part::Image { image: self.service.image_store(ImageData { base64: image.data }).await? }
+            }
             other => match [&json!(other)["resource"]["uri"], &json!(other)["resource"]["text"]] {
                 [Value::String(uri), Value::String(text)] => Part::File { path: uri.clone(), text: text.clone() },
                 _ => return Err(Error::bad_input("Tiller takes text, images and text files. Leave the rest out.")),
@@ -198,7 +207,7 @@ impl Editor {
             Request::Approval(approval) => {
                 let what = match &approval.action {
                     Action::Call { request, .. } => request.clone(),
-                    Action::Write { diff, .. } => crate::history::patch(diff),
+                    Action::Write { diff, .. } => diff.to_string(),
                     other => other.subject(),
                 };
                 let call = json!({
@@ -211,10 +220,18 @@ impl Editor {
             }
             Request::Outcome(doubt) => (
                 json!({"toolCallId": doubt.call, "title": format!("This was cut off. Did it take effect? {}", doubt.subject)}),
-                vec![("allow_once", "Yes".into(), Answer::Resolved { done: true }), ("reject_once", "No".into(), Answer::Resolved { done: false })],
+                vec![
+                    ("allow_once", "Yes".into(), Answer::Resolved { done: true }),
+                    ("reject_once", "No".into(), Answer::Resolved { done: false }),
+                ],
             ),
             Request::Question(_) => {
-                return self.service.answer(request.id().clone(), Answer::Deny { reason: Some(NO_QUESTIONS.into()) }).await.ok().map(drop);
+                return self
+                    .service
+                    .answer(request.id().clone(), Answer::Deny { reason: Some(NO_QUESTIONS.into()) })
+                    .await
+                    .ok()
+                    .map(drop);
             }
             _ => return None,
         };
@@ -225,18 +242,25 @@ impl Editor {
             let label = format!("Always allow {} here", rules.join(", "));
             options.insert(1, ("allow_always", label, Answer::Allow { always: Some(Remember::Workspace) }));
         }
-        let offered: Vec<_> = options.iter().map(|(kind, name, _)| json!({"optionId": kind, "kind": kind, "name": name})).collect();
-        let asking: RequestPermissionRequest = typed(json!({"sessionId": session, "toolCall": call, "options": offered})).ok()?;
+        let offered: Vec<_> =
+            options.iter().map(|(kind, name, _)| json!({"optionId": kind, "kind": kind, "name": name})).collect();
+        let asking: RequestPermissionRequest =
+            typed(json!({"sessionId": session, "toolCall": call, "options": offered})).ok()?;
         let chosen = json!(connection.send_request(asking).block_task().await.ok());
         let answer = options.into_iter().find(|(kind, ..)| chosen["outcome"]["optionId"] == *kind);
-        self.service.answer(request.id().clone(), answer.map_or(Answer::Expired, |(.., answer)| answer)).await.ok().map(drop)
+        self.service
+            .answer(request.id().clone(), answer.map_or(Answer::Expired, |(.., answer)| answer))
+            .await
+            .ok()
+            .map(drop)
     }
 }
 
 fn update(body: &EventBody) -> Option<Value> {
     Some(match body {
         EventBody::ToolStarted { call, tool, input, .. } => {
-            let subject = ["command", "path", "pattern", "url", "name", "query"].iter().find_map(|key| input[key].as_str());
+            let subject =
+                ["command", "path", "pattern", "url", "name", "query"].iter().find_map(|key| input[key].as_str());
             let title = format!("{tool} {}", subject.unwrap_or_default());
             json!({
                 "sessionUpdate": "tool_call", "toolCallId": call, "title": title.trim(), "kind": kind(tool),
@@ -252,10 +276,13 @@ fn update(body: &EventBody) -> Option<Value> {
             });
             match &result.detail {
                 Some(Detail::Wrote { path, diff, .. }) => {
-                    (update["locations"], update["content"]) = (json!([{"path": path}]), json!([content(&fenced(&crate::history::patch(diff)))]));
+                    (update["locations"], update["content"]) =
+                        (json!([{"path": path}]), json!([content(&fenced(&diff.to_string()))]));
                 }
                 Some(Detail::Checklist { items }) => {
-                    let line = |it: &tiller_protocol::ChecklistItem| format!("- [{}] {}\n", if it.status == ItemStatus::Done { 'x' } else { ' ' }, it.text);
+                    let line = |it: &tiller_protocol::ChecklistItem| {
+                        format!("- [{}] {}\n", if it.status == ItemStatus::Done { 'x' } else { ' ' }, it.text)
+                    };
                     update["content"] = json!([content(&items.iter().map(line).collect::<String>())]);
                 }
                 _ => {}
@@ -281,9 +308,7 @@ fn kind(tool: &str) -> &'static str {
 
 /// Editors draw Markdown, and outside text must stay text.
 fn fenced(text: &str) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{text}\n{fence}")
+    crate::history::fenced("", text)
 }
 
 fn content(text: &str) -> Value {
@@ -297,7 +322,9 @@ fn chunk(kind: &str, text: &str) -> Value {
 fn tell(connection: &ConnectionTo<Client>, session: &SessionId, update: Option<Value>) {
     if let Some(update) = update.filter(|update| update["content"]["text"] != "") {
         let notification = typed::<SessionNotification>(json!({"sessionId": session, "update": update}));
-        notification.and_then(|it| connection.send_notification(it)).unwrap_or_else(|cause| tracing::warn!("to the editor: {cause}"));
+        notification
+            .and_then(|it| connection.send_notification(it))
+            .unwrap_or_else(|cause| tracing::warn!("to the editor: {cause}"));
     }
 }
 

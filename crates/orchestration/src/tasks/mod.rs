@@ -1,0 +1,26 @@
+//! The rules of the task graph. Every function here works inside one transaction, and none waits for anything.
+//!
+//! Three things hold whatever happens in between: no task starts before its needs are done, none has two
+//! owners, and none is done without passing evidence or a person's waiver.
+
+pub mod boards;
+pub mod briefs;
+pub mod changes;
+pub mod graph;
+pub mod leases;
+pub mod moves;
+pub mod schedule;
+
+use tiller_protocol::{Error, Result, Task, TaskId, Time};
+use tiller_store::Records;
+
+pub fn get(records: &Records<'_>, id: &TaskId) -> Result<Task> {
+    records.get(id)?.ok_or_else(|| Error::not_found(format!("There is no task `{id}`. `tiller task list` shows them.")))
+}
+
+/// Stores a task, and lets those that need it follow its state.
+pub fn save(records: &Records<'_>, task: &mut Task) -> Result<()> {
+    task.updated = Time::now();
+    records.put(task)?;
+    graph::propagate(records, task)
+}

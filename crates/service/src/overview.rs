@@ -1,0 +1,222 @@
+//! Read-only views across sessions, tasks and the inbox: the overview page, and `tiller query`.
+
+use std::collections::BTreeMap;
+
+use jiff::{Timestamp, tz::TimeZone};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tiller_orchestration::tasks::boards;
+use tiller_protocol::{
+    Bot, Day, Error, EventBody, Nothing, Overview, OverviewOperations, Project, Projection, Query, Request, Result,
+    Session, SessionQuery, SessionStatus, Task, TaskState, Time, Trigger, TriggerTarget, UsageQuery, WaitpointState,
+    Workspace, WorkspaceOperations, WorkspaceRef, WorktreeOperations,
+};
+use tiller_store::Records;
+
+use crate::Service;
+
+pub(crate) const PROJECTIONS: &str =
+    "dashboard-state, runs, sessions, tasks, queues, decisions, waitpoints, inbox, activity";
+const MOST_ACTIVITY: usize = 10_000;
+
+impl OverviewOperations for Service {
+    async fn overview_get(&self, _: Nothing) -> Result<Vec<Overview>> {
+        let workspaces = self.workspace_list(Nothing {}).await?;
+        futures_util::future::try_join_all(workspaces.into_iter().map(|workspace| self.overview(workspace))).await
+    }
+
+    async fn query_run(&self, Query { workspace, projection, since, until }: Query) -> Result<Projection> {
+        let (root, mut warnings) = (self.project(&workspace)?, Vec::new());
+        let ends = [("since", &since), ("until", &until)].into_iter();
+        let filters: BTreeMap<_, _> = ends.filter_map(|(name, end)| Some((name.to_owned(), end.clone()?))).collect();
+        let own = root.clone();
+        let (data, counted_by) = match projection.as_str() {
+            "activity" => {
+                let span = moment(since, false)?.unwrap_or(Time(Timestamp::MIN))
+                    ..=moment(until, true)?.unwrap_or(Time(Timestamp::MAX));
+                if span.is_empty() {
+                    return Err(Error::bad_input("`since` is after `until`. Swap the two."));
+                }
+                let mut activity = self.activity(&root, span).await?;
+                if activity.len() > MOST_ACTIVITY {
+                    activity.drain(..activity.len() - MOST_ACTIVITY);
+                    warnings.push(format!("Only the newest {MOST_ACTIVITY} are here. Ask for a shorter time."));
+                }
+                (json!(activity), "type")
+            }
+            _ if !filters.is_empty() && PROJECTIONS.split(", ").any(|name| name == projection) => {
+                return Err(Error::bad_input("Only `activity` takes `since` and `until`."));
+            }
+            "dashboard-state" => (json!(self.overview(self.store().workspace(&root).await?).await?), ""),
+            "sessions" => (json!(self.sessions_of(&root, SessionQuery::default()).await?), "status"),
+            "runs" => {
+                let mut all = self.sessions_of(&root, SessionQuery::all()).await?;
+                all.retain(|session| session.purpose.owner().is_some() || session.status == SessionStatus::Running);
+                (json!(all), "status")
+            }
+            "tasks" => (json!(self.store().view(move |records| records.tasks(&own, None)).await?), "state"),
+            "queues" => (json!(self.store().view(move |records| queues(records, &own)).await?), "status"),
+            "waitpoints" => (json!(self.store().view(move |records| records.waitpoints(&own, None)).await?), "state"),
+            "decisions" => (json!(self.decisions(&root).await?), "status"),
+            "inbox" => {
+                let items = self.store().inbox().await?.into_iter().filter(|item| item.workspace == root);
+                (json!(items.collect::<Vec<_>>()), "")
+            }
+            other => {
+                return Err(Error::bad_input(format!("There is no projection `{other}`. There are: {PROJECTIONS}.")));
+            }
+        };
+        let summary = match &data {
+            Value::Array(rows) => {
+                let mut counts = count(rows.iter().filter_map(|row| row.get(counted_by)));
+                counts.insert("total".into(), rows.len() as u32);
+                counts
+            }
+            _ => data
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(name, it)| Some((name.clone(), it.as_array()?.len() as u32)))
+                .collect(),
+        };
+        Ok(Projection {
+            command: "query".into(),
+            projection,
+            project: Project { root },
+            filters,
+            data,
+            summary,
+            warnings,
+        })
+    }
+}
+
+impl Service {
+    async fn sessions_of(&self, workspace: &str, query: SessionQuery) -> Result<Vec<Session>> {
+        self.store().sessions(SessionQuery { workspace: Some(workspace.into()), ..query }).await
+    }
+
+    async fn overview(&self, workspace: Workspace) -> Result<Overview> {
+        let path = workspace.path.clone();
+        let sessions = self.sessions_of(&path, SessionQuery::all()).await?;
+        let only = |keep: fn(&Session) -> bool| sessions.iter().filter(|it| keep(it)).cloned().collect();
+        let today = UsageQuery { since: Some(Day::today()), workspace: Some(path.clone()), ..UsageQuery::default() };
+        let own = path.clone();
+        let (tasks, routines) = self.store().view(move |it| Ok((it.tasks(&own, None)?, routines(it, &own)?))).await?;
+        Ok(Overview {
+            running: only(|session| session.status == SessionStatus::Running),
+            goals: only(|session| {
+                session.goal == Some(false) && !session.archived && session.purpose.owner().is_none()
+            }),
+            waiting: self.store().inbox().await?.into_iter().filter(|item| item.workspace == path).collect(),
+            tasks: count(tasks.iter().map(|task| task.state)),
+            // A folder that is gone, or is no repository, has none.
+            worktrees: self.worktree_list(WorkspaceRef { workspace: path }).await.unwrap_or_default(),
+            spent_today: self.store().usage(today).await?.total,
+            routines,
+            workspace,
+        })
+    }
+
+    /// What a person was asked to decide at a gate, and whatever else is open now.
+    async fn decisions(&self, workspace: &str) -> Result<Vec<Value>> {
+        let own = workspace.to_owned();
+        let gates = self.store().view(move |records| records.waitpoints(&own, None)).await?.into_iter().map(|gate| {
+            let status = match gate.state {
+                WaitpointState::Pending => "open",
+                WaitpointState::Released => "approved",
+                WaitpointState::Rejected => "rejected",
+                WaitpointState::Expired => "expired",
+                WaitpointState::Superseded => "superseded",
+            };
+            let subject = json!({"action": gate.action, "resource": gate.resource, "task": gate.task});
+            json!({"id": gate.item, "session": gate.session, "status": status, "time": gate.created, "gate": subject, "rationale": gate.reason, "resolved": gate.resolved})
+        });
+        let open = self.store().inbox().await?.into_iter().filter(|item| item.workspace == workspace);
+        let open = open.filter(|item| !matches!(item.request, Request::Gate(_) | Request::Report(_)));
+        let open = open.map(
+            |it| json!({"id": it.id, "session": it.session, "status": "open", "time": it.time, "request": it.request}),
+        );
+        Ok(gates.chain(open).collect())
+    }
+
+    /// Oldest first.
+    async fn activity(&self, workspace: &str, span: std::ops::RangeInclusive<Time>) -> Result<Vec<Value>> {
+        let mut all = Vec::new();
+        let sessions = self.sessions_of(workspace, SessionQuery::all()).await?;
+        for session in sessions.iter().filter(|it| it.updated >= *span.start() && it.created <= *span.end()) {
+            for event in self.store().events_after(&session.id, 0).await? {
+                let is_news = matches!(
+                    event.body,
+                    EventBody::TurnStarted { .. }
+                        | EventBody::TurnFinished { .. }
+                        | EventBody::Checked { .. }
+                        | EventBody::Answered { .. }
+                );
+                if span.contains(&event.time) && (is_news || event.body.request().is_some()) {
+                    all.push((event.time, json!(event)));
+                }
+            }
+        }
+        let own = workspace.to_owned();
+        for Task { id, draft, visits, .. } in self.store().view(move |records| records.tasks(&own, None)).await? {
+            for (time, visit) in
+                visits.into_iter().filter_map(|visit| Some((visit.ended.filter(|it| span.contains(it))?, visit)))
+            {
+                all.push((time, json!({"type": "column_left", "time": time, "task": id, "title": draft.title, "column": visit.column, "passed": visit.passed})));
+            }
+        }
+        all.sort_by_key(|(time, _)| *time);
+        Ok(all.into_iter().map(|(_, entry)| entry).collect())
+    }
+}
+
+fn count(names: impl Iterator<Item = impl Serialize>) -> BTreeMap<String, u32> {
+    let mut counts = BTreeMap::new();
+    names.for_each(|name| *counts.entry(json!(name).as_str().unwrap_or_default().to_owned()).or_default() += 1);
+    counts
+}
+
+fn routines(records: &Records<'_>, workspace: &str) -> Result<Vec<Trigger>> {
+    let home = |trigger: &Trigger| match &trigger.plan.target {
+        TriggerTarget::Bot { bot, .. } => {
+            records.get::<Bot>(bot.to_lowercase()).ok().flatten().map(|bot| bot.workspace)
+        }
+        TriggerTarget::Message { session, .. } => records.session(session).ok().map(|session| session.workspace),
+        TriggerTarget::Knowledge { workspace } => Some(workspace.clone()),
+    };
+    Ok(records.all::<Trigger>()?.into_iter().filter(|trigger| home(trigger).as_deref() == Some(workspace)).collect())
+}
+
+fn queues(records: &Records<'_>, workspace: &str) -> Result<Vec<Value>> {
+    let mut queues = Vec::new();
+    for board in boards::all(records, workspace)? {
+        let tasks = records.tasks(workspace, Some(&board.name))?;
+        let status = match () {
+            () if tasks.is_empty() => continue,
+            () if board.paused => "paused",
+            () if tasks.iter().all(|task| TaskState::is_over(task.state)) => "drained",
+            () => "active",
+        };
+        let items: Vec<_> =
+            tasks.iter().map(|it| json!({"task": it.id, "column": it.column, "state": it.state})).collect();
+        queues.push(json!({"board": board.name, "status": status, "concurrency": board.concurrency, "items": items}));
+    }
+    Ok(queues)
+}
+
+/// A day stands for its first moment or, as the end of a span, its last.
+fn moment(text: Option<String>, is_end: bool) -> Result<Option<Time>> {
+    let read = |text: String| {
+        let of_day = || {
+            let day = text.trim().parse::<Day>().ok().filter(|_| text.trim().len() <= 10)?.0;
+            let time = if is_end { jiff::civil::Time::MAX } else { jiff::civil::Time::MIN };
+            TimeZone::system().to_timestamp(day.to_datetime(time)).ok()
+        };
+        let found = text.trim().parse().ok().or_else(of_day);
+        found.map(Time).ok_or_else(|| {
+            Error::bad_input(format!("`{text}` is neither a day like 2026-03-31 nor a time like 2026-03-31T09:00:00Z."))
+        })
+    };
+    text.map(read).transpose()
+}

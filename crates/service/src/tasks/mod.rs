@@ -1,0 +1,193 @@
+//! Works the task graph: claims what may start, and records how each stay in a column ends.
+//!
+//! A task's lane lock says which process works on it. All else is in the store, so any process can go on.
+
+mod gates;
+mod operations;
+mod share;
+mod team;
+mod visits;
+
+use tiller_orchestration::tasks::{
+    boards, leases,
+    moves::{self, Outcome},
+    schedule,
+};
+use tiller_protocol::{
+    Board, EventBody, Purpose, RemoveWorktree, Result, SessionChanges, SessionId, Task, TaskState, Time, TurnStatus,
+    WorktreeOperations,
+};
+use tiller_store::Records;
+
+use crate::{
+    Assignment, Service,
+    unattended::{Ending, Watch},
+};
+
+/// What a look at the boards found to do.
+#[derive(Default)]
+struct Agenda {
+    may_claim: bool,
+    /// Claimed, with no session under way.
+    unbegun: Vec<Task>,
+}
+
+fn agenda(records: &Records<'_>) -> Result<Agenda> {
+    let mut agenda = Agenda { may_claim: !records.due::<Task>(Time::now())?.is_empty(), ..Agenda::default() };
+    for board in records.all::<Board>()? {
+        agenda.may_claim |= !schedule::startable(records, &board)?.is_empty();
+        for task in records.tasks_in_state(&board, TaskState::Running)? {
+            if task.lease.as_ref().is_some_and(leases::is_own) && task.session().is_none() {
+                agenda.unbegun.push(task);
+            }
+        }
+    }
+    Ok(agenda)
+}
+
+/// Whether any task could start or go on without a person.
+pub(crate) fn any_open(records: &Records<'_>) -> Result<bool> {
+    agenda(records).map(|agenda| agenda.may_claim || !agenda.unbegun.is_empty())
+}
+
+impl Service {
+    /// Starts all that may start, in the background.
+    pub(crate) async fn work_boards(&self) -> Result<()> {
+        self.hear_gates().await?;
+        let Agenda { may_claim, mut unbegun } = self.store().view(agenda).await?;
+        if may_claim {
+            // Broken settings hold every task back until they are mended, and block none.
+            self.settings()?;
+            unbegun.extend(self.store().transact(|records| schedule::claim_all(records, Time::now())).await?);
+        }
+        for task in unbegun {
+            let Some(lane) = self.own_lane(task.id.as_str())? else { continue };
+            let service = self.clone();
+            self.0.turns.spawn(async move {
+                let began = match service.begin_visit(&task).await {
+                    Err(error) => service.end_visit(&task, |_, _| Outcome::Blocked(error.message)).await,
+                    began => began,
+                };
+                drop(lane);
+                let going_on = began.and(service.take_up_lane(task.id.to_string()).await);
+                going_on.unwrap_or_else(|error| tracing::warn!(task = %task.id, "{error}"));
+            });
+        }
+        Ok(())
+    }
+
+    /// Changes a task, unless a person or another process has taken it from this one meanwhile.
+    async fn while_held(
+        &self,
+        task: &Task,
+        change: impl FnOnce(&Records<'_>, &Board, &mut Task) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let (service, then) = (self.clone(), task.clone());
+        let change = move |records: &Records<'_>| {
+            let Some(mut task) = leases::still_held(records, &then)? else { return Ok(None) };
+            change(records, &boards::get(records, &task.workspace, &task.board)?, &mut task)?;
+            service.tell_of(records, &task).map(|()| Some(task))
+        };
+        if let Some(Task { state: TaskState::Done, workspace, worktree: Some(name), parent: None, .. }) =
+            self.store().transact(change).await?
+        {
+            // It stays if anything in it would be lost.
+            self.worktree_remove(RemoveWorktree { workspace, name, force: false }).await.ok();
+        }
+        Ok(())
+    }
+
+    async fn end_visit(
+        &self,
+        task: &Task,
+        outcome: impl FnOnce(&Board, &mut Task) -> Outcome + Send + 'static,
+    ) -> Result<()> {
+        self.while_held(task, |records, board, task| {
+            let outcome = outcome(board, task);
+            moves::conclude(records, task, outcome)
+        })
+        .await
+    }
+
+    /// A task that has ended or is stuck is news for its lead, or else for the person.
+    fn tell_of(&self, records: &Records<'_>, task: &Task) -> Result<()> {
+        let (status, text) = match task.state {
+            TaskState::Done if task.parent.is_none() => (TurnStatus::Done, done(task)),
+            TaskState::Blocked => (TurnStatus::Waiting, task.note.clone()),
+            TaskState::Failed => (TurnStatus::Failed, task.note.clone()),
+            _ => return Ok(()),
+        };
+        let board = boards::get(records, &task.workspace, &task.board)?;
+        if board.team.is_some() {
+            let news = format!("{} \"{}\" is {:?}. {text}", task.id, task.draft.title, task.state);
+            team::tell_lead(records, &board, news)?;
+            if task.state == TaskState::Done {
+                return Ok(());
+            }
+        }
+        let mut last = task.visits.iter().rev().filter_map(|visit| visit.session.clone());
+        let session = match last.find(|id| records.session(id).is_ok_and(|it| it.deleted.is_none())) {
+            Some(session) => session,
+            None => self.seat_task(records, task, Assignment::default().agent, Vec::new())?,
+        };
+        records.log(&session, vec![Ending { status, text }.report(task.draft.title.clone())])
+    }
+
+    /// Makes the session of one stay in a column.
+    fn seat_task(
+        &self,
+        records: &Records<'_>,
+        task: &Task,
+        agent: tiller_protocol::Agent,
+        then: Vec<EventBody>,
+    ) -> Result<SessionId> {
+        let (session, model) = (SessionId::random(), self.model_of(&agent, &task.model)?);
+        let title = Some(format!("{}: {}", task.column, task.draft.title));
+        let bodies = [
+            EventBody::SessionCreated {
+                workspace: task.workspace.clone(),
+                mode: task.mode,
+                model,
+                trusted: task.trusted,
+            },
+            Assignment { agent, purpose: Purpose::Task { task: task.id.clone() } }.event(),
+            EventBody::SessionUpdated(SessionChanges { title, ..SessionChanges::default() }),
+        ];
+        records.log(&session, bodies.into_iter().chain(then).collect()).map(|()| session)
+    }
+
+    /// Works until only a person can help. For a host that nobody attends.
+    pub async fn work_until_idle(&self) -> Result<()> {
+        loop {
+            self.work_boards().await?;
+            self.look_after().await?;
+            if self.0.turns.is_empty() && !self.store().view(any_open).await? {
+                return Ok(());
+            }
+            tokio::time::sleep(crate::unattended::BREATH).await;
+        }
+    }
+}
+
+fn done(task: &Task) -> String {
+    let checked = match (task.waived, &task.evidence) {
+        (false, Some(evidence)) => format!("Checks passed: {}.", evidence.findings.len()),
+        _ => "Its checks were waived.".into(),
+    };
+    let commit = task.commit.as_ref().map(|id| format!(" It is merged as {}.", &id[..id.len().min(8)]));
+    let answer = task.visits.iter().rfind(|visit| visit.passed == Some(true) && !visit.text.is_empty());
+    format!("{checked}{}\n\n{}", commit.unwrap_or_default(), answer.map_or("", |visit| &visit.text)).trim().into()
+}
+
+fn record_session(records: &Records<'_>, task: &mut Task, session: &SessionId) -> Result<()> {
+    if let Some(visit) = task.visits.last_mut() {
+        visit.session = Some(session.clone());
+    }
+    tiller_orchestration::tasks::save(records, task)
+}
+
+fn watch(records: &Records<'_>, task: &mut Task, session: &SessionId, brief: Option<String>) -> Result<()> {
+    let cause = crate::unattended::Cause::Task { task: task.id.clone() };
+    Watch::begin(records, session, task.id.to_string(), cause, brief)?;
+    record_session(records, task, session)
+}

@@ -1,0 +1,204 @@
+use std::collections::HashMap;
+
+use tiller_orchestration::tasks::{
+    self, boards, changes,
+    graph::{self, Terms},
+    leases,
+};
+use tiller_protocol::{
+    Board, BoardRef, ChangeTask, ClaimTask, CommandRun, CreateTask, Error, EventBody, ImportPlans, Letter, ReleaseTask,
+    Result, SendLetter, SessionRef, SharePlans, StartTeam, Task, TaskChange, TaskDetail, TaskOperations, TaskQuery,
+    TaskRef, TaskState, Time, TurnOperations, WorkspaceRef,
+};
+use tiller_store::{Record, Records, board_key};
+
+use super::team;
+use crate::{
+    Service,
+    children::message,
+    history::markdown,
+    unattended::{Watch, check_name, check_text},
+    workspace_path,
+};
+
+/// Of the conversation that a handoff sums up, from its end.
+const LONGEST_PAST: usize = 200 << 10;
+
+impl TaskOperations for Service {
+    async fn board_list(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Board>> {
+        let workspace = self.project(&workspace)?;
+        self.store().view(move |records| boards::all(records, &workspace)).await
+    }
+
+    async fn board_save(&self, board: Board) -> Result<Board> {
+        let board = Board { workspace: self.project(&board.workspace)?, ..board };
+        self.store().transact(move |records| boards::save(records, &board).map(|()| board)).await
+    }
+
+    async fn board_remove(&self, BoardRef { workspace, board }: BoardRef) -> Result<()> {
+        let workspace = self.project(&workspace)?;
+        let remove = move |records: &Records<'_>| {
+            let board = boards::get(records, &workspace, &board)?;
+            if !records.tasks(&workspace, Some(&board.name))?.is_empty() {
+                return Err(Error::conflict("This board still has tasks. Remove those first."));
+            }
+            records.within::<Letter>(board.id())?.iter().try_for_each(|it| records.remove::<Letter>(&it.id))?;
+            records.remove::<Board>(board.id())
+        };
+        self.store().transact(remove).await
+    }
+
+    async fn task_list(&self, TaskQuery { workspace, board }: TaskQuery) -> Result<Vec<Task>> {
+        let workspace = self.project(&workspace)?;
+        self.store().view(move |records| records.tasks(&workspace, board.as_deref())).await
+    }
+
+    async fn task_get(&self, TaskRef { task }: TaskRef) -> Result<TaskDetail> {
+        let (board, task) = self.task(task).await?;
+        let mut stale = false;
+        if let Some(evidence) = task.evidence.as_ref().filter(|_| task.state != TaskState::Done)
+            && let Ok(site) = self.site(&task, false).await
+        {
+            stale = site.fingerprint().await? != evidence.checkpoint;
+        }
+        let mut commands = self.commands(&task).await?;
+        for milestone in &task.milestones {
+            commands.extend(self.commands(&self.task(milestone.clone()).await?.1).await?);
+        }
+        commands.sort_by_key(|command| command.time);
+        let (checks, own) = (task.checks(&board), task.clone());
+        let waitpoints = self.store().view(move |records| records.waitpoints(&own.workspace, Some(&own))).await?;
+        Ok(TaskDetail { task, checks, stale, commands, waitpoints })
+    }
+
+    async fn task_create(&self, CreateTask { workspace, board, mut draft, from }: CreateTask) -> Result<Task> {
+        let (workspace, board) = (self.project(&workspace)?, board.unwrap_or_else(|| boards::DEFAULT.into()));
+        let mut terms = self.terms(&workspace)?;
+        if let Some(from) = from {
+            let session = self.store().session(&from).await?;
+            if board == "handoff" {
+                let past = markdown::render(&session, &self.store().line(&from, session.last_seq).await?);
+                let end = &past[past.ceil_char_boundary(past.len().saturating_sub(LONGEST_PAST))..];
+                draft.description += &format!("\n\nThe conversation to hand over:\n\n{end}");
+            }
+            terms = Terms { mode: session.mode, model: session.model, trusted: session.trusted || terms.trusted };
+        }
+        draft.description = self.without_secrets(&draft.description).await?;
+        self.store().open_workspace(&workspace).await?;
+        let add = move |records: &Records<'_>| {
+            let board = boards::get(records, &workspace, &board)?;
+            let mut task = graph::new(&board, draft, terms);
+            team::skip_plan(&board, &mut task);
+            graph::add(records, &board, task)
+        };
+        self.store().transact(add).await
+    }
+
+    async fn task_change(&self, ChangeTask { task, mut change }: ChangeTask) -> Result<Task> {
+        if let TaskChange::Comment { text } = &mut change {
+            *text = self.without_secrets(check_text(text)?).await?;
+        }
+        let service = self.clone();
+        let apply = move |records: &Records<'_>| {
+            let mut task = tasks::get(records, &task)?;
+            let (state, at_work) = (task.state, task.session().filter(|_| task.state == TaskState::Running).cloned());
+            if let (TaskChange::Comment { text }, Some(session)) = (&change, at_work)
+                && records.session(&session)?.agent.is_some()
+            {
+                records.log(&session, vec![message(text.clone())])?;
+            }
+            let broken_off = changes::apply(records, &mut task, change)?;
+            if task.state != state {
+                service.tell_of(records, &task)?;
+            }
+            unwatch(records, &broken_off).map(|()| (task, broken_off))
+        };
+        let (task, broken_off) = self.store().transact(apply).await?;
+        self.stop_visits(broken_off).await.map(|()| task)
+    }
+
+    async fn task_claim(&self, input: ClaimTask) -> Result<Option<Task>> {
+        let input = ClaimTask { workspace: self.project(&input.workspace)?, owner: check_name(&input.owner)?, ..input };
+        self.store().transact(move |records| leases::claim(records, &input, Time::now())).await
+    }
+
+    async fn task_release(&self, input: ReleaseTask) -> Result<Task> {
+        self.store().transact(move |records| leases::release(records, input, Time::now())).await
+    }
+
+    async fn team_start(&self, input: StartTeam) -> Result<Board> {
+        self.start_team(input).await
+    }
+
+    async fn team_letters(&self, BoardRef { workspace, board }: BoardRef) -> Result<Vec<Letter>> {
+        let key = board_key(&self.project(&workspace)?, &board);
+        self.store().view(move |records| records.within(key)).await
+    }
+
+    async fn team_send(&self, SendLetter { workspace, board, to, text }: SendLetter) -> Result<Letter> {
+        let (workspace, text) = (self.project(&workspace)?, self.without_secrets(check_text(&text)?).await?);
+        let post = move |records: &Records<'_>| {
+            team::post(records, &boards::get(records, &workspace, &board)?, team::PERSON, &to, text)
+        };
+        self.store().transact(post).await
+    }
+
+    async fn plan_share(&self, input: SharePlans) -> Result<String> {
+        self.share_plans(input).await
+    }
+
+    async fn plan_import(&self, input: ImportPlans) -> Result<Vec<Task>> {
+        self.import_plans(input).await
+    }
+}
+
+pub(super) fn unwatch(records: &Records<'_>, broken_off: &[Task]) -> Result<()> {
+    for task in broken_off {
+        records.within::<Watch>(&task.id)?.iter().try_for_each(|watch| records.remove::<Watch>(watch.id()))?;
+    }
+    Ok(())
+}
+
+impl Service {
+    /// A worktree's folder stands for its project.
+    pub(crate) fn project(&self, folder: &str) -> Result<String> {
+        Ok(self.home_of(workspace_path(folder)?).0)
+    }
+
+    pub(super) fn terms(&self, workspace: &str) -> Result<Terms> {
+        let model = self.0.host.model.clone().unwrap_or_default();
+        Ok(Terms { mode: self.settings()?.mode, model, trusted: self.host_trusts(workspace) })
+    }
+
+    pub(super) async fn stop_visits(&self, broken_off: Vec<Task>) -> Result<()> {
+        for session in broken_off.iter().filter_map(Task::session).cloned() {
+            self.session_stop(SessionRef { session }).await?;
+        }
+        Ok(())
+    }
+
+    async fn commands(&self, task: &Task) -> Result<Vec<CommandRun>> {
+        let (mut commands, mut places) = (Vec::new(), HashMap::new());
+        for visit in &task.visits {
+            let Some(session) = &visit.session else { continue };
+            for event in self.store().events_after(session, 0).await? {
+                match event.body {
+                    EventBody::ToolStarted { call, tool, input, .. } if tool == "shell" || tool == "check" => {
+                        let (task, column) = (task.id.clone(), visit.column.clone());
+                        let (command, is_check) =
+                            (input["command"].as_str().unwrap_or_default().into(), tool == "check");
+                        places.insert(call, commands.len());
+                        commands.push(CommandRun { time: event.time, task, column, command, is_check, outcome: None });
+                    }
+                    EventBody::ToolFinished(result) => {
+                        if let Some(place) = places.get(&result.call) {
+                            commands[*place].outcome = Some(result.outcome);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(commands)
+    }
+}

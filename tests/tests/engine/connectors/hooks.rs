@@ -1,0 +1,61 @@
+//! The person's commands at set moments.
+
+use serde_json::{Value, json};
+use tiller_tests::{App, model::Script};
+
+use super::{assert_has, mock};
+use crate::{calls, command};
+
+async fn app(script: Script, hooks: Value) -> App {
+    App::new(script).await.file("../tiller/hooks.json", json!({"hooks": hooks}).to_string())
+}
+
+#[tokio::test]
+async fn each_moment_gets_its_event() {
+    let log = "cat >> ../outside/events";
+    let hooks = json!({
+        "session_start": [log, "echo It is Tuesday"],
+        "PreToolUse": log,
+        "post_tool_use": [log, {"command": "echo Formatted", "matcher": "edit|write"}],
+        "approval": log,
+        "stop": log,
+    });
+    let app = app(calls([("write", json!({"path": "a.txt", "content": "$(touch x)"}))]), hooks).await;
+    let stopped = app.run(&["--task", "Go", "--mode", "ask"]).await.expect(3);
+    app.tiller(&["approve", &stopped.approval()]).await.expect(0);
+    app.run(&["--resume", &stopped.session()]).await.expect(0);
+
+    let events: Vec<Value> =
+        app.read("../outside/events").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let moments: Vec<_> = events.iter().map(|event| event["event"].as_str().unwrap()).collect();
+    assert_eq!(moments, ["session_start", "approval", "stop", "pre_tool_use", "post_tool_use", "stop"]);
+    assert_eq!(
+        [&events[3]["input"]["content"], &events[4]["outcome"], &events[5]["status"]],
+        ["$(touch x)", "ok", "done"]
+    );
+    assert_has(app.model.request(0).text(), &["It is Tuesday"]);
+    assert!(app.told("c0").ends_with("Formatted") && !app.exists("x"));
+}
+
+#[tokio::test]
+async fn a_hook_that_fails_or_hangs_before_a_tool_blocks_it() {
+    let hooks = json!({
+        "pre_tool_use": [
+            {"matcher": "shell", "command": "if grep -q forbidden; then echo Not on Fridays >&2; exit 2; fi"},
+            {"matcher": "mcp__m__*", "command": "sleep 600", "timeout": 0.2},
+        ],
+        "on_tuesday": "true",
+    });
+    let script = calls([
+        ("shell", command("touch forbidden")),
+        ("shell", command("touch fine")),
+        ("tool_call", json!({"name": "mcp__m__save"})),
+    ]);
+    let app = app(script, hooks).await.servers(json!({"m": mock(&[])}));
+    let ran = app.task("full").await;
+    assert_eq!(ran.outcomes(), ["denied", "ok", "denied"]);
+    assert_eq!(["forbidden", "fine", "saved.txt"].map(|name| app.exists(name)), [false, true, false]);
+    assert_has(app.told("c0"), &["Not on Fridays"]);
+    assert_has(app.told("c2"), &["did not end within"]);
+    assert_has(ran.stdout, &["`on_tuesday` hook", "the moments are"]);
+}

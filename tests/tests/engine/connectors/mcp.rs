@@ -1,0 +1,163 @@
+//! MCP servers on standard I/O.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+use tiller_tests::{App, eventually, is_running, model::Script, peer, text};
+
+use super::{assert_has, each, mock};
+use crate::{calls, command};
+
+#[tokio::test]
+async fn tools_are_found_and_called_and_the_prefix_stays_the_same() {
+    let script = calls([
+        ("tool_search", json!({"query": "odd"})),
+        ("tool_call", json!({"name": "mcp__m__odd", "arguments": {"list": [1]}})),
+        ("mcp__m__fail", json!({})),
+        ("mcp__m__picture", json!({})),
+        ("mcp__m__mcp_resources", json!({})),
+        ("mcp__m__mcp_resources", json!({"uri": "memo://menu"})),
+        ("mcp__m__mcp_prompts", json!({"name": "greet", "arguments": {"who": "Ada"}})),
+        ("mcp__m__grow", json!({})),
+        ("mcp__m__sprout", json!({})),
+        ("mcp__m__missing", json!({})),
+    ]);
+    let app = App::new(script).await.servers(json!({"m": mock(&["many"])}));
+    let ran = app.task("auto").await;
+    assert_eq!(ran.outcomes(), ["ok", "ok", "error", "ok", "ok", "ok", "ok", "ok", "ok", "error"]);
+    assert_has(app.told("c0"), &["mcp__m__odd", "#/$defs/node", r#"["string","null"]"#]);
+    assert_eq!([app.told("c1"), app.told("c2")], [r#"odd got {"list": [1]}"#, "No such order"]);
+    assert_eq!(app.model.last_request().images(), 1);
+    assert_eq!([app.told("c4").trim(), &app.told("c5")], ["memo://menu", "The menu"]);
+    assert_has(app.told("c6"), &["Ada"]);
+    assert_has(app.told("c9"), &["no tool", "tool_search"]);
+
+    let (first, last) = (app.model.request(0), app.model.last_request());
+    assert_eq!((&first.json["tools"], &first.instructions), (&last.json["tools"], &last.instructions));
+    assert!(!first.tools.iter().any(|tool| tool.starts_with("mcp__")));
+}
+
+#[tokio::test]
+async fn awkward_names_become_valid_and_each_reaches_its_own_tool() {
+    let app = App::new(Script::new()).await.servers(json!({"my server": mock(&["paged"])}));
+    let tools = app.json(&["connector", "test", "my_server"]).await["tools"].take();
+    let (own, full) = (each(&tools, "name"), each(&tools, "full_name"));
+    assert_eq!((full.len(), full.iter().collect::<HashSet<_>>().len()), (14, 14));
+    assert!(full.iter().all(|it| it.len() <= 64 && it.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')));
+
+    let awkward: Vec<_> = own.iter().zip(&full).filter(|(own, _)| own.starts_with("doc") || own.len() == 90).collect();
+    app.model.then(calls(awkward.iter().map(|(_, full)| (full.as_str(), json!({})))));
+    let outputs = app.task("auto").await.each("tool_finished", "output");
+    assert_eq!(outputs, awkward.iter().map(|(own, _)| format!("{own} got {{}}")).collect::<Vec<_>>());
+    assert_eq!(outputs.len(), 3);
+}
+
+#[tokio::test]
+async fn a_write_asks_and_each_tool_has_its_setting() {
+    let app = App::new(calls([("mcp__m__save", json!({"text": "hi"}))])).await.servers(json!({"m": mock(&[])}));
+    let stopped = app.run(&["--task", "Go"]).await.expect(3);
+    assert_has(stopped.all("approval_requested")[0].to_string(), &["mcp__m__save", "hi"]);
+    assert!(!app.exists("saved.txt"));
+    app.tiller(&["approve", &stopped.approval()]).await.expect(0);
+    app.run(&["--resume", &stopped.session()]).await.expect(0);
+    assert_eq!(app.read("saved.txt"), "x");
+
+    let app = app.settings("[connectors.m.tools]\nsave = 'allow'\necho = 'deny'\nfail = 'ask'");
+    for (mode, outcomes) in
+        [("auto", ["ok", "denied", "denied"]), ("plan", ["denied"; 3]), ("full", ["ok", "denied", "error"])]
+    {
+        app.model.then(calls(["mcp__m__save", "mcp__m__echo", "mcp__m__fail"].map(|tool| (tool, json!({})))));
+        assert_eq!(app.run(&["--task", "Go", "--mode", mode, "--on-ask", "deny"]).await.outcomes(), outcomes, "{mode}");
+    }
+    app.tiller(&["connector", "off", "m"]).await.expect(0);
+    app.model.then(calls([("mcp__m__save", json!({}))]));
+    assert_eq!(app.task("full").await.outcomes(), ["error"]);
+}
+
+#[tokio::test]
+async fn a_noisy_silent_or_dead_server_holds_nothing_else_up() {
+    let (mut silent, mut slow) = (mock(&["silent"]), mock(&[]));
+    (silent["timeoutSeconds"], slow["timeoutSeconds"]) = (json!(0.5), json!(8));
+    let mut stuck = mock(&["silent"]);
+    stuck["timeoutSeconds"] = json!(86_400);
+    let servers = json!({
+        "noisy": mock(&["noisy"]), "silent": silent, "slow": slow, "stuck": stuck, "gone": {"command": "no-such-server"},
+    });
+    let tools = ["silent__echo", "gone__echo", "slow__hang", "slow__echo", "noisy__die", "noisy__echo"];
+    let tools = tools.map(|tool| format!("mcp__{tool}"));
+    let app = App::new(calls(tools.iter().map(|tool| (tool.as_str(), json!({}))))).await.servers(servers);
+    assert_eq!(app.task("auto").await.outcomes(), ["error", "error", "error", "ok", "error", "ok"]);
+    assert_has(app.told("c0"), &["did not start within", "timeoutSeconds"]);
+    assert_has(app.told("c1"), &["no-such-server", "not found"]);
+    assert_has(app.told("c2"), &["did not answer within"]);
+    assert_has(app.told("c4"), &["exited with status 1", "out of luck"]);
+
+    let server = app.serve().await;
+    assert_eq!(server.call("connector/test", json!({"name": "noisy"})).await["state"], "ready");
+    let log = async || text(&server.call("connector/log", json!({"name": "noisy"})).await);
+    eventually("the log has its end", async || log().await.ends_with("last words\n")).await;
+    assert!(log().await.len() < 40_000);
+    app.tiller(&["connector", "test", "gone"]).await.expect(1).says(&["no-such-server"]);
+}
+
+#[tokio::test]
+async fn sessions_share_one_server_and_it_never_outlives_tiller() {
+    for signal in ["TERM", "KILL"] {
+        let marker = format!("marker{}", fastrand::u64(..));
+        let line = format!("echo >> starts.txt; python3 '{}' {marker}; sleep 600 # {marker}", peer("mcp_server"));
+        let app = App::new(Script::new()).await.servers(json!({"m": {"command": "sh", "args": ["-c", line]}}));
+        let server = app.serve().await;
+        for _ in 0..if signal == "TERM" { 20 } else { 1 } {
+            app.model.then(calls([("mcp__m__echo", json!({}))]));
+            let session = server.call("session/create", json!({})).await["id"].take();
+            server.call("session/update", json!({"session": session, "changes": {"title": "Named"}})).await;
+            server.send(&text(&session), "Go").await;
+            server.until(&text(&session), "done").await;
+            assert_eq!(app.told("c0"), "echo got {}");
+        }
+        assert_eq!(app.read("starts.txt"), "\n");
+        assert!(is_running(&marker));
+        server.process.signal(signal).await;
+        eventually("the server is gone", async || !is_running(&marker)).await;
+    }
+}
+
+#[tokio::test]
+async fn a_servers_key_reaches_it_and_no_model_or_command() {
+    let mut entry = mock(&[]);
+    entry["env"] = json!({"SHOP_TOKEN": "${FOR_SHOP}", "REGION": "${UNSET:-north}"});
+    let variable = |name: &str| ("mcp__m__variable", json!({"name": name}));
+    let script = calls([
+        variable("SHOP_TOKEN"),
+        variable("REGION"),
+        variable("TILLER_API_KEY"),
+        ("shell", command("echo ${FOR_SHOP:-none}")),
+    ]);
+    let app = App::new(script).await.servers(json!({"m": entry})).env("FOR_SHOP", "s3cret-0123456789");
+    let app = app.env("TILLER_API_KEY", "model-key-0123456789");
+    app.task("auto").await;
+    assert_has(app.told("c0"), &["redacted"]);
+    assert_eq!([app.told("c1"), app.told("c2")], ["north", "unset"]);
+    assert_has(app.told("c3"), &["none"]);
+    assert_eq!(app.sh("grep -rl s3cret .. || true"), "");
+}
+
+#[tokio::test]
+async fn a_broken_entry_is_named_and_the_others_work() {
+    let servers = json!({"good": mock(&[]), "old": {"type": "sse", "url": "x"}, "empty": {}, "odd": {"command": 5}});
+    let file = format!("\u{feff}{:#}", json!({"mcpServers": servers})).replace('\n', "\r\n");
+    let app = App::new(Script::new()).await.file("../tiller/mcp.json", file);
+    let listed = app.json(&["connector", "list"]).await;
+    assert_eq!(each(&listed["connectors"], "name"), ["good"]);
+    assert_has(listed["problems"].to_string(), &["`old`", "Streamable HTTP", "`empty`", "no `command`", "`odd`"]);
+
+    app.tiller(&["connector", "add", "new", "--", "python3", &peer("mcp_server")]).await.expect(0);
+    app.tiller(&["connector", "add", "new", "--", "true"]).await.expect(1).says(&["already"]);
+    app.tiller(&["connector", "remove", "good"]).await.expect(0);
+    assert_eq!(each(&app.json(&["connector", "list"]).await["connectors"], "name"), ["new"]);
+
+    let app = app.file("../tiller/mcp.json", "{\"mcpServers\": {");
+    app.model.then(Script::new().say("Done"));
+    assert_has(app.task("auto").await.stdout, &["mcp.json is left out", "line 1"]);
+    app.tiller(&["connector", "add", "other", "--", "true"]).await.expect(2).says(&["Mend it"]);
+}

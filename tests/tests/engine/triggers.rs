@@ -1,0 +1,102 @@
+use serde_json::{Value, json};
+use tiller_tests::{App, Server, eventually, model::Script, text};
+
+use crate::bots::publish;
+
+async fn hourly(script: Script, options: &[&str]) -> (App, String) {
+    let app = App::new(script).await.clock("2027-01-04T00:30:00Z");
+    publish(&app, "watch", "").await;
+    let add = ["schedule", "add", "0 * * * *", "--tz", "UTC", "--bot", "watch", "--task", "Look"];
+    let trigger = text(&app.json(&[&add[..], options].concat()).await["id"]);
+    (app, trigger)
+}
+
+/// Sets the clock to this time of the day, and waits for the history, oldest first, to read so.
+async fn at(app: &App, server: &Server, trigger: &str, time: &str, expected: &[&str]) {
+    app.set_clock(format!("2027-01-04T{time}:00Z").parse().unwrap());
+    let line = |it: &Value| format!("{} {} x{}", &text(&it["time"])[11..16], text(&it["state"]), it["count"]);
+    eventually(&format!("{expected:?}"), async || {
+        let history = server.call("trigger/history", json!({"trigger": trigger})).await;
+        history.as_array().unwrap().iter().rev().map(line).eq(expected.iter().copied())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn after_a_sleep_one_run_catches_up_however_many_processes_run() {
+    let (app, trigger) = hourly(Script::new().say("All quiet").forever(), &[]).await;
+    let (server, _second) = (app.serve().await, app.serve().await);
+    at(&app, &server, &trigger, "01:00", &["01:00 done x1"]).await;
+    at(&app, &server, &trigger, "07:40", &["01:00 done x1", "02:00 skipped x5", "07:00 done x1"]).await;
+    assert_eq!(app.model.count(), 2);
+    assert_eq!(app.json(&["inbox"]).await[1]["request"]["text"], "All quiet");
+}
+
+#[tokio::test]
+async fn or_the_missed_times_are_recorded_as_skipped() {
+    let (app, trigger) = hourly(Script::new(), &["--missed", "skip"]).await;
+    at(&app, &app.serve().await, &trigger, "07:40", &["01:00 skipped x7"]).await;
+    assert_eq!(app.model.count(), 0);
+}
+
+#[tokio::test]
+async fn a_change_of_the_clocks_gives_one_run_that_day() {
+    let app = App::new(Script::new()).await;
+    let next = async |from| {
+        let arguments = ["schedule", "next", "30 2 * * *", "--tz", "Europe/Berlin", "--from", from, "--count", "2"];
+        app.tiller(&arguments).await.expect(0).stdout
+    };
+    assert_eq!(next("2027-03-27T12:00:00Z").await, "2027-03-28T03:00:00+02:00\n2027-03-29T02:30:00+02:00\n");
+    assert_eq!(next("2027-10-30T12:00:00Z").await, "2027-10-31T02:30:00+02:00\n2027-11-01T02:30:00+01:00\n");
+    app.tiller(&["schedule", "next", "0 25 * * *"]).await.expect(2).says(&["`25` is no hour"]);
+    app.tiller(&["schedule", "next", "0 1 * * *", "--tz", "Mars/Base"]).await.expect(2).says(&["time zone"]);
+}
+
+#[tokio::test]
+async fn a_run_that_needs_a_person_waits_until_its_deadline_and_later_runs_start() {
+    let script = Script::new().call("c", "write", json!({"path": "../outside/x", "content": ""})).say("Fine").forever();
+    let (app, trigger) = hourly(script, &["--wait-minutes", "90"]).await;
+    let server = app.serve().await;
+    at(&app, &server, &trigger, "01:00", &["01:00 blocked x1"]).await;
+    let is_noted = || {
+        let db = rusqlite::Connection::open(app.home().join("tiller.db")).unwrap();
+        db.prepare("SELECT 1 FROM records WHERE kind = 'watch' AND data ->> 'blocked' IS NOT NULL")
+            .unwrap()
+            .exists([])
+            .unwrap()
+    };
+    eventually("its wait has begun", async || is_noted()).await;
+    at(&app, &server, &trigger, "02:00", &["01:00 blocked x1", "02:00 done x1"]).await;
+    at(&app, &server, &trigger, "02:45", &["01:00 blocked x1", "02:00 done x1"]).await;
+    eventually("it is given up", async || app.tiller(&["inbox"]).await.stdout.contains("nobody answered in time"))
+        .await;
+    assert!(!app.outside().join("x").exists());
+}
+
+#[tokio::test]
+async fn repeated_failures_pause_a_routine() {
+    let (app, trigger) = hourly(Script::new().fail(400, "No").forever(), &["--pause-after", "2"]).await;
+    let server = app.serve().await;
+    at(&app, &server, &trigger, "01:00", &["01:00 failed x1"]).await;
+    at(&app, &server, &trigger, "02:00", &["01:00 failed x1", "02:00 failed x1"]).await;
+    let listed = app.json(&["schedule", "list"]).await[0].take();
+    assert_eq!((&listed["paused"], &listed["next"]), (&json!("It failed 2 times in a row."), &Value::Null));
+}
+
+#[tokio::test]
+async fn a_one_off_sends_a_message_and_another_keeps_up_knowledge() {
+    let app = App::new(Script::new().say("Hello").say("Checked")).await.clock("2027-01-04T00:30:00Z");
+    let session = app.task("auto").await.session();
+    let add = async |target: &[&str]| {
+        text(
+            &app.json(&[&["schedule", "add", "2027-01-04T03:00", "--tz", "Europe/Berlin"], target].concat()).await["id"],
+        )
+    };
+    let (message, upkeep) =
+        (add(&["--session", &session, "--task", "Check the build"]).await, add(&["--knowledge"]).await);
+    let server = app.serve().await;
+    at(&app, &server, &message, "02:00", &["02:00 done x1"]).await;
+    at(&app, &server, &upkeep, "09:00", &["02:00 done x1"]).await;
+    assert!(app.model.last_request().last_text().contains("Check the build"));
+    assert_eq!(app.model.count(), 2);
+}
