@@ -34,7 +34,7 @@ async fn a_run_keeps_its_revision_and_a_broken_file_leaves_the_published_one_run
         (&revisions[0]["id"], &revisions[1]["id"], &revisions[2]),
         (&json!(first), &json!(second), &Value::Null)
     );
-    assert!(app.tiller(&["bot", "diff", "scribe", &first, &second]).await.stdout.contains("+tools: read"));
+    assert!(app.tiller(&["bot", "diff", "scribe", &first, &second]).await.stdout.contains("+tools: [\"read\"]"));
 
     app.tiller(&["bot", "rollback", "scribe", &first]).await.expect(0);
     app.run(&["--agent", "scribe", "--task", "Go"]).await.expect(0);

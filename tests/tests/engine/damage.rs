@@ -136,6 +136,12 @@ async fn a_database_of_every_format_opens_whole() {
         assert!(covers(&app.json(&["session", "show", session]).await, &events));
         assert_eq!(app.api("session/context", json!({"session": session, "step": 2})).await["exact"], true);
         assert_eq!(app.home().join(format!("backups/format-{before}.db")).exists(), format() > before);
+        assert_eq!(app.json(&["bot", "revisions", "reviewer-bot"]).await.as_array().unwrap().len(), 1);
+        assert_eq!(app.json(&["schedule", "list"]).await[0]["schedule"]["rule"], "0 9 * * *");
+        let task: String = rusqlite::Connection::open(&path)
+            .and_then(|db| db.query_row("SELECT id FROM records WHERE kind = 'task'", [], |row| row.get(0)))
+            .unwrap();
+        assert_eq!(app.json(&["task", "show", &task]).await["waitpoints"][0]["state"], "pending");
         app.model.then(Script::new().say("Still here"));
         app.run(&["--resume", session, "--workspace", ".", "--task", "And now?"]).await.expect(0);
         formats.push((before, format()));

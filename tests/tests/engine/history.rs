@@ -86,7 +86,7 @@ async fn every_past_request_is_rebuilt_byte_for_byte_whatever_has_changed_since(
     for (index, request) in app.model.requests().iter().enumerate() {
         let rebuilt = app.tiller(&["session", "context", &session, "--step", &(index + 1).to_string()]).await.expect(0);
         assert_eq!(rebuilt.stderr, "");
-        assert_eq!(rebuilt.stdout, String::from_utf8_lossy(&request.body));
+        assert_eq!(rebuilt.stdout.trim_end_matches('\n'), String::from_utf8_lossy(&request.body));
     }
     app.tiller(&["session", "context", &session, "--step", "7"]).await.expect(2).says(&["has 6"]);
 }

@@ -94,7 +94,9 @@ impl Command {
             Self::List { deleted } => {
                 let query = SessionQuery { workspace: flags.named_workspace()?, deleted, ..SessionQuery::all() };
                 let mut sessions = service.session_list(query).await?;
-                sessions.retain(|session| *session.root() == session.id);
+                // A subagent is reached through its parent, and a task's sessions through `tiller task show`.
+                sessions
+                    .retain(|it| *it.root() == it.id && !matches!(it.purpose, tiller_protocol::Purpose::Task { .. }));
                 flags.show(sessions, |sessions| list(sessions))
             }
             Self::Show { session } => {

@@ -209,6 +209,9 @@ fn describe(TaskDetail { task, checks, stale, commands, .. }: &TaskDetail) -> St
     parts.extend(stale.then(|| "The files have changed since these checks ran.".into()));
     parts.extend(task.waivers.iter().map(|waiver| format!("Waived in {}: {}", waiver.column, waiver.reason)));
     parts.extend(task.comments.iter().map(|comment| format!("Comment: {}", comment.text)));
+    let stays =
+        task.visits.iter().filter_map(|visit| Some([visit.column.clone(), visit.session.as_ref()?.to_string()]));
+    parts.push(table(["column", "session"], stays, ""));
     let rows = commands
         .iter()
         .map(|run| [format!("{:.0}", run.time.0), run.column.clone(), name(&run.outcome), run.command.clone()]);
