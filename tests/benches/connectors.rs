@@ -105,7 +105,8 @@ async fn weigh_a_large_server() {
     app.task("auto").await;
     let app = app.servers(json!({"large": {"command": "python3", "args": [peer("mcp_server"), "many"]}}));
     assert_eq!(app.task("auto").await.outcomes(), ["ok", "ok"]);
-    let tools = app.json(&["connector", "test", "large"]).await["tools"].as_array().map_or(0, Vec::len);
+    let listed = app.json(&["connector", "test", "large"]).await["tools"].take();
+    let tools = listed.as_array().into_iter().flatten().filter(|tool| !text(&tool["name"]).starts_with("mcp_")).count();
 
     let requests = app.model.requests();
     let added = requests[1].body.len() - requests[0].body.len();

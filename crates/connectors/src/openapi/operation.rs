@@ -120,7 +120,13 @@ impl<'a> Declared<'a> {
         };
         for parameter in &declared {
             let (name, location) = (word(&parameter["name"]), word(&parameter["in"]));
-            let Some(place) = Place::named(location) else { continue };
+            let place = match Place::named(location) {
+                Some(place) => place,
+                None if self.is_swagger() && matches!(location, "body" | "formData") => continue,
+                None => {
+                    return Err(format!("its parameter `{name}` is in `{location}`, which is no place in a request"));
+                }
+            };
             let mut schemes = operation.security.iter().flatten();
             if schemes.any(|it| it.place == place && it.field.eq_ignore_ascii_case(name))
                 || (place == Place::Header && OWN_HEADERS.contains(&name.to_lowercase().as_str()))

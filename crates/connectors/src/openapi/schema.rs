@@ -147,6 +147,7 @@ impl Converter<'_> {
             }
             _ if ONE_SCHEMA.contains(&key) => (key, self.schema(value)),
             (_, Value::Number(_)) if NUMBERS.contains(&key) => (key, value.clone()),
+            (_, Value::String(text)) if NUMBERS.contains(&key) => (key, Value::Number(text.trim().parse().ok()?)),
             (_, Value::String(_)) if TEXTS.contains(&key) => (key, value.clone()),
             ("type", Value::String(_) | Value::Array(_))
             | ("enum", Value::Array(_))

@@ -54,7 +54,9 @@ async fn a_reference_stays_in_the_specs_folder_and_the_other_operations_work() {
     let other = Site::start(|_| Json(json!({"type": "string"}))).await;
     let references = ["parts/pet.yaml", "../private.yaml", "link.yaml", &other.url, "#/missing", "loop.yaml"];
     let app = App::new(Script::new()).await.file("private.yaml", "description: private words");
-    app.write("api/spec.json", posting(&references.map(|it| json!({"$ref": it}))).to_string());
+    let mut spec = posting(&references.map(|it| json!({"$ref": it})));
+    spec["paths"]["/slip"] = json!({"get": {"parameters": [{"name": "id", "in": "qeury"}]}});
+    app.write("api/spec.json", spec.to_string());
     app.write(
         "api/parts/pet.yaml",
         "\u{feff}type: string\r\nenum: [yes, no]\r\nminimum: -9223372036854776000\r\n200: ~\r\n",
@@ -62,8 +64,9 @@ async fn a_reference_stays_in_the_specs_folder_and_the_other_operations_work() {
     app.write("api/loop.yaml", "$ref: loop.yaml");
     app.sh("ln -s ../private.yaml api/link.yaml");
     let ran = app.tiller(&["openapi", "tools", "api/spec.json", "--json"]).await;
-    let tools =
-        ran.says(&["op1", "op2", "op3", "outside the spec's own folder", "does not exist", "back to itself"]).json();
+    let tools = ran
+        .says(&["op1", "op2", "op3", "outside the spec's own folder", "does not exist", "back to itself", "`qeury`"])
+        .json();
     assert_eq!(each(&tools, "name"), ["op0"]);
     assert_eq!(tools[0]["inputSchema"]["properties"]["body"]["enum"], json!(["yes", "no"]));
     assert!(other.visits().is_empty());
