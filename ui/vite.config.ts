@@ -32,7 +32,7 @@ export default defineConfig({
   plugins: [react(), tailwind()],
   resolve: { alias: { "@": here("src") } },
   // The content security policy allows no font from a `data:` URL.
-  build: { assetsInlineLimit: 0, chunkSizeWarningLimit: 1000, reportCompressedSize: false },
+  build: { assetsInlineLimit: 0, chunkSizeWarningLimit: 1300, reportCompressedSize: false },
   worker: { format: "es" },
   server: {
     fs: { allow: [".", "../icons"] },

@@ -97,7 +97,7 @@ test("always allow saves the rule it showed, which Settings edits and revokes", 
     { pattern: { text: shown }, scope: { kind: "workspace" } },
   ]);
 
-  await app.sidebar.getByRole("link", { name: "Audit" }).click();
+  await app.open("Audit");
   await page.getByText("By a rule").first().waitFor();
   await page.getByRole("radio", { name: "Asked" }).click();
   await expect.poll(() => page.getByRole("main").getByRole("listitem").count()).toBe(1);

@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync } from "node:fs";
 import { delimiter } from "node:path";
 import { expect, test } from "vitest";
-import { button, inWindow, labelled, saying } from "./support/faces";
+import { button, inWindow, labelled, menuItem, saying } from "./support/faces";
 import { connectedTo, Machine } from "./support/machine";
 import { Model } from "./support/model";
 import { installed, Program } from "./support/processes";
@@ -50,7 +50,8 @@ test("the window notifies, opens links outside, has a terminal and saves a downl
   await tiller.enter(`//textarea[contains(@class, "xterm")]`, "echo tide-$((6 * 7))");
   await tiller.sees(`//*[@role="tabpanel"]${saying("tide-42")}`);
 
-  await tiller.click(`//a[.="Usage"]`);
+  await tiller.click(button("More"));
+  await tiller.click(menuItem("Usage"));
   await tiller.click(button("Export CSV"));
   const saved = () => readdirSync(`${home}/Downloads`).find((name) => name.endsWith(".csv"));
   await expect

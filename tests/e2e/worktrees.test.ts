@@ -1,10 +1,8 @@
 import { expect, test } from "vitest";
-import { button, inWindow, labelled, saying } from "./support/faces";
+import { button, inWindow, labelled, menuItem, saying } from "./support/faces";
 import { CYCLE, editTides, FORMAT, MARGIN, TIDES, tidesWith } from "./support/files";
 import { connectedTo, Machine } from "./support/machine";
 import { calls, Model, shell } from "./support/model";
-
-const menuItem = (name: string): string => `//*[@role="menuitem"][normalize-space()="${name}"]`;
 
 test("three worktrees at once: one is merged by hunk, one thrown away; a turn is rewound", async () => {
   const model = await Model.start([]);
@@ -17,6 +15,9 @@ test("three worktrees at once: one is merged by hunk, one thrown away; a turn is
   const go = (title: string) =>
     tiller.click(`${labelled("Sidebar")}//*[self::a or self::button][contains(., "${title}")]`);
   await tiller.click(button("Trust"));
+
+  await tiller.click(button("More"));
+  await tiller.click(menuItem("Worktrees"));
 
   const read = () => calls(["read", { path: "src/tides.js" }]);
   const work = {

@@ -1,11 +1,15 @@
 import type { BrowserContextOptions, Locator, Page } from "playwright-core";
+import { type Answering, answeringModel } from "./answering";
 import { openPage } from "./chromium";
+import { inspect } from "./inspect";
 import { connectedTo, Machine } from "./machine";
 import { Model, type Step } from "./model";
 import { Server } from "./server";
 
 type Setup = {
   steps?: Step[];
+  /** Answers in place of the scripted model. */
+  answer?: Answering;
   files?: Record<string, string>;
   /** The start of `config.toml`. */
   settings?: string;
@@ -19,6 +23,7 @@ export class App {
   readonly composer: Locator;
   readonly transcript: Locator;
   readonly sidebar: Locator;
+  readonly dialog: Locator;
 
   private constructor(
     readonly machine: Machine,
@@ -28,12 +33,15 @@ export class App {
   ) {
     this.composer = page.getByRole("textbox", { name: "Message", exact: true });
     this.transcript = page.getByRole("region", { name: "Transcript" });
+    this.dialog = page.getByRole("dialog");
     this.sidebar = page.getByRole("navigation", { name: "Sidebar" });
   }
 
-  static async start({ steps = [], files, settings = "", env, browser }: Setup = {}): Promise<App> {
+  static async start(setup: Setup = {}): Promise<App> {
+    const { steps = [], answer, files, settings = "", env, browser } = setup;
     const model = await Model.start(steps);
-    const machine = new Machine(files, `${settings}\n${connectedTo(model)}`);
+    const url = answer ? await answeringModel(answer) : model.url;
+    const machine = new Machine(files, `${settings}\n${connectedTo({ url })}`);
     Object.assign(machine.env, env);
     const server = await Server.start(machine);
     await server.call("workspace/open", { workspace: machine.project });
@@ -63,6 +71,40 @@ export class App {
     await this.send(task);
   }
 
+  /** Opens a page that the sidebar still keeps under More. */
+  async open(page: string): Promise<void> {
+    await this.sidebar.getByRole("button", { name: "More", exact: true }).click();
+    await this.page.getByRole("menuitem", { name: new RegExp(`^${page}`) }).click();
+  }
+
+  /** Picks an item of the menu that a button opens. */
+  async pick(button: string, item: string): Promise<void> {
+    await this.page.getByRole("main").getByRole("button", { name: button }).click();
+    await this.page.getByRole("menuitem", { name: item }).click();
+  }
+
+  /** Fills in the open dialog's fields by their labels, and presses one of its buttons. */
+  async submit(button: string, fields: Record<string, string> = {}): Promise<void> {
+    for (const [label, text] of Object.entries(fields)) await this.field(label).fill(text);
+    const dialog = await this.dialog.elementHandle();
+    await this.dialog.getByRole("button", { name: button, exact: true }).click();
+    await dialog?.waitForElementState("hidden");
+  }
+
+  field(label: string): Locator {
+    return this.dialog.getByLabel(new RegExp(`^${label}`)).filter({ visible: true });
+  }
+
+  /** Picks one of a page's tabs, or of any other choices that are all in sight. */
+  async tab(name: string): Promise<void> {
+    await this.page.getByRole("radio", { name }).click();
+  }
+
+  /** Waits for a text anywhere in the window. */
+  async sees(text: string | RegExp): Promise<void> {
+    await this.page.getByText(text).filter({ visible: true }).first().waitFor();
+  }
+
   button(name: string): Locator {
     return this.page.getByRole("button", { name, exact: true });
   }
@@ -70,6 +112,10 @@ export class App {
   /** Waits for a text in the transcript. */
   async shows(text: string | RegExp): Promise<void> {
     await this.transcript.getByText(text).first().waitFor();
+  }
+
+  inspect(name: string): Promise<void> {
+    return inspect(this.page, name);
   }
 
   /** The id of the session on screen. */

@@ -24,6 +24,8 @@ function launch(): Promise<Browser> {
     args: [
       "--disable-gpu",
       "--disable-quic",
+      // A microphone that beeps.
+      "--use-fake-device-for-media-stream",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
   });

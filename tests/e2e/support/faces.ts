@@ -20,6 +20,8 @@ export type Face = {
 
 export const button = (name: string): string =>
   `//button[not(@disabled)][normalize-space()="${name}" or @aria-label="${name}"]`;
+export const menuItem = (name: string): string =>
+  `//*[@role="menuitem"][starts-with(normalize-space(), "${name}")]`;
 export const labelled = (name: string): string => `//*[@aria-label="${name}"]`;
 export const saying = (text: string): string =>
   `//*[contains(., "${text}")][not(*[contains(., "${text}")])]`;

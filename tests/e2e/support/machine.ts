@@ -11,12 +11,11 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import type { Model } from "./model";
 
 /** Tests look for no model server but their own, and a failing one fails at once. */
 const BASE_SETTINGS = "[catalog]\ndiscover = []\n\n[routing]\nretries = 0\n";
 
-export function connectedTo(model: Model): string {
+export function connectedTo(model: { url: string }): string {
   return `[providers.local]\nprotocol = "chat"\nbase_url = "${model.url}"\n\n[roles]\ndefault = ["local/scripted"]\n`;
 }
 

@@ -53,6 +53,9 @@ export function useOperation<Name extends Operation>(
   return useQuery({ ...operationQuery(name, input), ...options });
 }
 
+/** Options for an answer that sums up many sessions: it is read again as any of their logs grows. */
+export const LIVE = { meta: { live: true } };
+
 /** Reads queries again. A first read that is under way may be out of date, so another follows it. */
 export async function reread(filters: QueryFilters): Promise<void> {
   const underWay = queryClient.getQueryCache().findAll({ ...filters, fetchStatus: "fetching" });

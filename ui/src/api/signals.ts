@@ -24,8 +24,11 @@ export function onSignal(listener: Listener): () => void {
 const rereadGrown = coalesce(() => {
   const sessions = new Set<unknown>(grown);
   grown.clear();
-  const predicate = ({ queryKey: [name, input] }: Query): boolean =>
-    name !== "session/get" && sessions.has((input as { session?: unknown } | undefined)?.session);
+  const predicate = ({ queryKey: [name, input], meta }: Query): boolean => {
+    const { session, owner } = (input ?? {}) as { session?: unknown; owner?: unknown };
+    const named = name !== "session/get" && (sessions.has(session) || sessions.has(owner));
+    return named || meta?.live === true;
+  };
   return reread({ predicate });
 }, REREAD_PAUSE_MS);
 
@@ -35,6 +38,7 @@ const rereadAll = coalesce(refresh);
 function sessionChanged(session: Session): void {
   rememberSession(session);
   grown.add(session.id);
+  if (session.purpose?.kind === "child") grown.add(session.purpose.parent);
   rereadGrown();
   if (session.waiting > 0 || waiting.get(session.id) !== 0) rereadInbox();
   waiting.set(session.id, session.waiting);

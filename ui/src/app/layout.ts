@@ -10,6 +10,8 @@ type Layout = {
   panelTab: string;
   /** The workspaces whose sessions are hidden. */
   folded: string[];
+  /** The pages that have been opened, which the sidebar keeps in sight. */
+  met: string[];
   /** Where the sidebar and the panel would cover the page, they open only on request. */
   drawer: boolean;
   overlay: boolean;
@@ -29,6 +31,7 @@ export const useLayout = create<Layout>()(
       panelWidth: PANEL_WIDTH,
       panelTab: "changes",
       folded: [],
+      met: [],
       drawer: false,
       overlay: false,
     }),

@@ -1,6 +1,13 @@
 import type { LucideIcon } from "lucide-react";
 import type { ComponentType } from "react";
-import type { CreateSession, Event, Session, ToolResult, Workspace } from "@/api/generated";
+import type {
+  CreateSession,
+  Event,
+  Session,
+  SessionId,
+  ToolResult,
+  Workspace,
+} from "@/api/generated";
 
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 
@@ -13,11 +20,16 @@ export type SessionProps = { session: Session };
 export type Page = Ordered & {
   id: string;
   Component: ComponentType<{ param?: string }>;
+  /** The page that the sidebar marks while this one is open. */
+  within?: string;
   /** Lists the page in the sidebar and the palette. */
   nav?: {
     label: string;
     icon: LucideIcon;
-    place: "top" | "bottom";
+    /** A page under "more" takes its place in the sidebar once it has been opened. */
+    place: "top" | "more" | "bottom";
+    /** What it is for, for whoever has not met it. */
+    hint?: string;
     keys?: string;
     Badge?: ComponentType;
   };
@@ -27,7 +39,8 @@ export type Page = Ordered & {
 export type Panel = Ordered & {
   id: string;
   label: string;
-  when?(session: Session): boolean;
+  /** A hook that hides the tab while it has nothing to show. */
+  useShown?(session: Session): boolean;
   Component: ComponentType<SessionProps>;
 };
 
@@ -97,18 +110,24 @@ export function eventRow<Type extends Event["type"]>(
 /** A call's arguments, empty if the model wrote no JSON object, and its result once it has one. */
 export type ToolProps = {
   session: Session;
+  tool: string;
   input: Record<string, unknown>;
   result?: ToolResult;
+  /** The subagent that the call launched. */
+  child?: SessionId;
 };
 
 /** Draws the calls of one tool. Tools that have none show their name, arguments and output. */
 export type ToolView = Ordered & {
+  /** A name that ends in `*` stands for all that start with the rest. */
   tool: string;
   icon: LucideIcon;
   /** The row's one line, such as "Edited" and "auth.rs". */
   describe(props: ToolProps): { verb: string; object: string };
   /** Runs of calls that only look fold into one row. */
   folds?: "read" | "search";
+  /** What it prints stays in sight while it runs. */
+  live?: boolean;
   /** What the row opens to, in place of the output. */
   Body?: ComponentType<ToolProps>;
 };
@@ -146,6 +165,8 @@ type Contributions = {
   banners: Slot<SessionProps>;
   /** Docked above a session's composer. */
   docks: Slot<SessionProps>;
+  /** Beside the composer's Send button. */
+  composerButtons: Slot<{ target: ComposerTarget }>;
   /** In a session's header, after its title. */
   sessionHeader: Slot<SessionProps>;
   /** `MenuItem`s in a session's menu. */

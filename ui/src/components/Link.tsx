@@ -1,5 +1,6 @@
 import type { MouseEvent, ReactNode } from "react";
 import { host } from "@/api/transport";
+import { href as addressOf } from "@/app/navigation";
 import { toastError } from "./Toasts";
 
 /** Opens in the system's browser. Anything but a web or mail address stays plain text. */
@@ -22,6 +23,24 @@ export function ExternalLink(props: { href?: string; children?: ReactNode }): Re
       onAuxClick={open}
     >
       {children}
+    </a>
+  );
+}
+
+/** Leads to another page of the window. */
+export function PageLink(props: {
+  page: string;
+  param?: string;
+  onClick?(): void;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <a
+      href={addressOf(props.page, props.param)}
+      className="text-accent hover:underline"
+      onClick={props.onClick}
+    >
+      {props.children}
     </a>
   );
 }

@@ -5,15 +5,16 @@ import { keysFor } from "@/app/actions";
 import { toggleSidebar, useSidebar } from "@/app/layout";
 import { common } from "@/lib/strings";
 import { IconButton } from "./Button";
+import { Chevron } from "./Chevron";
 
 /** The top line of every page. It offers the sidebar while that is hidden. */
-export function PageHeader({
-  title,
-  children,
-}: {
+export function PageHeader(props: {
   title: string;
+  /** The page that this one is a part of. */
+  within?: { label: string; href: string; onClick?(): void };
   children?: ReactNode;
 }): ReactNode {
+  const { title, within, children } = props;
   const sidebar = useSidebar();
   return (
     <header className="flex h-11 shrink-0 items-center gap-2 border-b pr-2.5 pl-4">
@@ -26,9 +27,30 @@ export function PageHeader({
           onClick={toggleSidebar}
         />
       )}
+      {within && (
+        <>
+          <a
+            href={within.href}
+            onClick={within.onClick}
+            className="max-w-40 shrink-0 truncate text-muted hover:text-ink"
+          >
+            {within.label}
+          </a>
+          <Chevron open={false} className="-mx-1" />
+        </>
+      )}
       <h1 className="min-w-12 truncate font-medium">{title}</h1>
       {children}
     </header>
+  );
+}
+
+/** The line under the header that holds a page's tabs or tools. */
+export function Toolbar({ children }: { children: ReactNode }): ReactNode {
+  return (
+    <div className="flex shrink-0 items-center justify-between gap-2 overflow-x-auto border-b px-4 py-2">
+      {children}
+    </div>
   );
 }
 
@@ -72,19 +94,34 @@ export function Rows({ children }: { children: ReactNode }): ReactNode {
 export function Row(props: {
   icon?: ReactNode;
   title: ReactNode;
+  /** Makes the whole row a link. */
+  href?: string;
   description?: ReactNode;
   children?: ReactNode;
 }): ReactNode {
   return (
-    <li className="flex min-h-11 flex-wrap items-center gap-x-4 gap-y-2 py-2">
+    <li className="relative flex min-h-11 flex-wrap items-center gap-x-4 gap-y-2 py-2">
       <div className="flex min-w-0 flex-1 basis-44 gap-2.5">
         {props.icon && <span className="pt-0.5">{props.icon}</span>}
         <div className="min-w-0 wrap-anywhere">
-          <div className="font-medium">{props.title}</div>
+          <div className="font-medium">
+            {props.href ? (
+              <a
+                href={props.href}
+                className="after:absolute after:-inset-x-2 after:inset-y-0 after:rounded-control hover:after:bg-hover"
+              >
+                {props.title}
+              </a>
+            ) : (
+              props.title
+            )}
+          </div>
           {props.description && <div className="text-detail text-muted">{props.description}</div>}
         </div>
       </div>
-      {props.children && <div className="flex max-w-full items-center gap-2">{props.children}</div>}
+      {props.children && (
+        <div className="relative flex max-w-full items-center gap-2">{props.children}</div>
+      )}
     </li>
   );
 }

@@ -1,7 +1,7 @@
 import { clsx } from "clsx";
 import { type ComponentProps, type ReactNode, useState } from "react";
 import { change } from "@/api/client";
-import { common } from "@/lib/strings";
+import { parseNumber } from "@/lib/fields";
 import { Input } from "./Form";
 import { toastError } from "./Toasts";
 
@@ -47,21 +47,14 @@ export function SettingInput(props: SettingProps & { parse?(text: string): unkno
 export function NumberSetting(
   props: SettingProps & { least?: number; decimal?: boolean },
 ): ReactNode {
-  const { least = 0, decimal, className = "w-28", ...setting } = props;
-
-  function parse(text: string): number {
-    const digits = text.replace(/[\s_$]|,(?=\d{3}\b)/g, "");
-    const pattern = decimal ? /^\d*\.?\d+$/ : /^\d+$/;
-    if (pattern.test(digits) && Number(digits) >= least) return Number(digits);
-    throw new Error(common(decimal ? "badNumber" : "badWholeNumber", { text, least }));
-  }
+  const { least, decimal, className = "w-28", ...setting } = props;
 
   return (
     <SettingInput
       {...setting}
       inputMode={decimal ? "decimal" : "numeric"}
       className={clsx("text-right tabular-nums", className)}
-      parse={parse}
+      parse={(text) => parseNumber(text, least, decimal)}
     />
   );
 }

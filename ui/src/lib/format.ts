@@ -57,6 +57,15 @@ export function formatCost(usd: number): string {
   return (usd > 0 && usd < 0.1 ? cents : dollars).format(usd);
 }
 
+/** `12.4K tokens · $0.03`, without what is nothing or unknown. */
+export function formatSpend(tokens: number, usd: number | null): string {
+  const parts = [
+    tokens > 0 && common("tokens", { tokens: formatCount(tokens) }),
+    usd && formatCost(usd),
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
 /** `31%` */
 export function formatShare(share: number): string {
   return percent.format(share);
@@ -81,6 +90,13 @@ export function formatDay(day: string): string {
 
 export function formatTime(time: string): string {
   return dateTime.format(new Date(time));
+}
+
+/** `Mon, Mar 31, 09:00` */
+export function formatAppointment(time: string, timeZone?: string): string {
+  const day = { weekday: "short", month: "short", day: "numeric" } as const;
+  const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
+  return new Date(time).toLocaleString(language, { ...day, ...clock, timeZone });
 }
 
 function everySecond(onTick: () => void): () => void {

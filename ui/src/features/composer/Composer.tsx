@@ -74,6 +74,7 @@ export function Composer({ target }: { target: ComposerTarget }): ReactNode {
           className="size-7"
           onClick={() => chooser.current?.click()}
         />
+        <Slots of={contributions("composerButtons")} with={{ target }} />
         {busy && ready && (
           <IconButton
             icon={ListEnd}

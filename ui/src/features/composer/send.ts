@@ -37,7 +37,7 @@ function namedFiles({ text, files }: Draft): string[] {
   return [...new Set(files)].filter(names);
 }
 
-async function createSession(target: ComposerTarget): Promise<Session> {
+export async function createSession(target: ComposerTarget): Promise<Session> {
   const options = { ...target.options, workspace: target.workspace };
   for (const { prepare } of contributions("preparers")) {
     Object.assign(options, await prepare(options));

@@ -4,11 +4,12 @@ import type { Approval } from "@/api/generated";
 import { knownSession } from "@/api/sessions";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
+import { Fact, Facts } from "@/components/Facts";
 import { Menu, MenuItem } from "@/components/Menu";
 import { common } from "@/lib/strings";
 import { baseName } from "@/lib/text";
 import { ActionView } from "./ActionView";
-import { Card, type CardProps, DenyForm, Fact, Facts, SessionLink, useAnswer } from "./Card";
+import { Card, type CardProps, DenyForm, SessionLink, useAnswer } from "./Card";
 import { t } from "./strings";
 
 export function titleOfApproval({ action, confined }: Approval): string {
@@ -72,7 +73,8 @@ export function ApprovalCard({
           </span>
         </Fact>
         <Fact name={t("who")}>
-          {item.agent && `${t("who.agent", { agent: item.agent })} `}
+          {item.agent &&
+            `${t(item.root === item.session ? "who.agent" : "who.subagent", { agent: item.agent })} `}
           <SessionLink item={item} />
         </Fact>
         {always.length > 0 && (

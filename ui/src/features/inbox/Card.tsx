@@ -14,6 +14,8 @@ export type CardProps = {
   item: InboxItem;
   /** At the end of the title's line. */
   aside?: ReactNode;
+  /** The page around it already shows what it is about. */
+  brief?: boolean;
 };
 
 /** Answers an item once: the card stays still until the engine has taken it away. */
@@ -28,7 +30,8 @@ export function useAnswer(item: InboxItem): { sent: boolean; send(answer: Answer
   };
 }
 
-export function DenyForm({ onDeny }: { onDeny(answer: Answer): void }): ReactNode {
+export function DenyForm(props: { verb?: string; onDeny(answer: Answer): void }): ReactNode {
+  const { verb = t("deny"), onDeny } = props;
   const [reason, setReason] = useState("");
   return (
     <Form
@@ -42,7 +45,7 @@ export function DenyForm({ onDeny }: { onDeny(answer: Answer): void }): ReactNod
         value={reason}
         onChange={(event) => setReason(event.target.value)}
       />
-      <Button type="submit">{t("deny")}</Button>
+      <Button type="submit">{verb}</Button>
     </Form>
   );
 }
@@ -83,19 +86,6 @@ export function Card(props: {
       </div>
       {footer}
     </section>
-  );
-}
-
-export function Facts({ children }: { children: ReactNode }): ReactNode {
-  return <dl className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-0.5">{children}</dl>;
-}
-
-export function Fact({ name, children }: { name: string; children: ReactNode }): ReactNode {
-  return (
-    <>
-      <dt className="text-muted">{name}</dt>
-      <dd className="min-w-0 wrap-anywhere">{children}</dd>
-    </>
   );
 }
 

@@ -1,34 +1,49 @@
 import { Stamp } from "lucide-react";
 import type { ReactNode } from "react";
 import type { HumanGate } from "@/api/generated";
+import { titleOf } from "@/api/sessions";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
+import { Fact, Facts } from "@/components/Facts";
+import { PageLink } from "@/components/Link";
 import { formatTime } from "@/lib/format";
-import { Card, type CardProps, DenyForm, Fact, Facts, SessionLink, useAnswer } from "./Card";
+import { Card, type CardProps, DenyForm, useAnswer } from "./Card";
 import { t } from "./strings";
 
+export function titleOfGate({ action }: HumanGate): string {
+  return action === "merge" || action === "plan" ? t(`gate.${action}`) : t("gate", { action });
+}
+
 /** A task that goes on only if a person approves its next action. */
-export function GateCard({ item, gate, aside }: CardProps & { gate: HumanGate }): ReactNode {
+export function GateCard({ item, gate, aside, brief }: CardProps & { gate: HumanGate }): ReactNode {
   const { sent, send } = useAnswer(item);
   const footer = (
     <fieldset disabled={sent} className="flex min-w-0 flex-wrap items-center justify-end gap-2">
-      <DenyForm onDeny={send} />
+      <DenyForm verb={t("gate.deny")} onDeny={send} />
       <Button variant="filled" onClick={() => send({ kind: "allow" })}>
         {t("gate.approve")}
       </Button>
     </fieldset>
   );
   return (
-    <Card icon={Stamp} title={t("gate", { action: gate.action })} aside={aside} footer={footer}>
-      <p className="whitespace-pre-wrap wrap-anywhere">
-        <Exact text={gate.text} />
-      </p>
-      <Facts>
-        <Fact name={t("who")}>
-          <SessionLink item={item} />
-        </Fact>
-        {gate.expires && <Fact name={t("gate.expires")}>{formatTime(gate.expires)}</Fact>}
-      </Facts>
+    <Card icon={Stamp} title={titleOfGate(gate)} aside={aside} footer={footer}>
+      {!brief && (
+        <p className="rounded-control bg-panel px-3 py-2 whitespace-pre-wrap wrap-anywhere">
+          <Exact text={gate.text} />
+        </p>
+      )}
+      {(!brief || gate.expires) && (
+        <Facts>
+          {!brief && (
+            <Fact name={t("gate.card")}>
+              <PageLink page="task" param={gate.task}>
+                {titleOf({ title: item.session_title })}
+              </PageLink>
+            </Fact>
+          )}
+          {gate.expires && <Fact name={t("gate.expires")}>{formatTime(gate.expires)}</Fact>}
+        </Facts>
+      )}
     </Card>
   );
 }

@@ -28,7 +28,7 @@ export function InboxPage(): ReactNode {
                     item={item}
                     aside={
                       <>
-                        {item.request.kind !== "approval" && (
+                        {(item.request.kind === "question" || item.request.kind === "outcome") && (
                           <span className="max-w-48 truncate pr-2">
                             <SessionLink item={item} />
                           </span>

@@ -3,7 +3,7 @@ import type { InboxItem } from "@/api/generated";
 import { subjectOf } from "./ActionView";
 import { ApprovalCard, titleOfApproval } from "./ApprovalCard";
 import type { CardProps } from "./Card";
-import { GateCard } from "./GateCard";
+import { GateCard, titleOfGate } from "./GateCard";
 import { OutcomeCard } from "./OutcomeCard";
 import { QuestionCard } from "./QuestionCard";
 import { ReportCard } from "./ReportCard";
@@ -35,7 +35,7 @@ export function summaryOf({ request, workspace }: InboxItem): string {
     case "outcome":
       return `${t("outcome")} ${request.subject}`;
     case "gate":
-      return t("gate", { action: request.action });
+      return titleOfGate(request);
     case "report":
       return request.title;
   }

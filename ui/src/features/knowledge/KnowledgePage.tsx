@@ -3,6 +3,7 @@ import { useOperation } from "@/api/client";
 import type { Workspace } from "@/api/generated";
 import { Button } from "@/components/Button";
 import { Segmented } from "@/components/Form";
+import { Toolbar } from "@/components/Page";
 import { Banner } from "@/components/States";
 import { WorkspacePage } from "@/components/WorkspacePage";
 import { askTrust } from "@/features/workspaces/TrustDialog";
@@ -36,7 +37,7 @@ function Project({ workspace }: { workspace: Workspace }): ReactNode {
           {t("untrusted")}
         </Banner>
       )}
-      <div className="flex shrink-0 flex-wrap items-center justify-between gap-2 border-b px-4 py-2">
+      <Toolbar>
         <Segmented
           label={t("title")}
           value={tab}
@@ -49,7 +50,7 @@ function Project({ workspace }: { workspace: Workspace }): ReactNode {
         <Button variant="ghost" onClick={() => openSetUp(workspace.path)}>
           {t("setUp.open")}
         </Button>
-      </div>
+      </Toolbar>
       <View workspace={workspace.path} />
     </>
   );

@@ -58,7 +58,7 @@ export function Memories({ workspace }: { workspace: string }): ReactNode {
   );
 }
 
-function MemoryRow({ workspace, memory }: { workspace: string; memory: Memory }): ReactNode {
+export function MemoryRow({ workspace, memory }: { workspace: string; memory: Memory }): ReactNode {
   const { id, status, stale, source, scope, title, content } = memory;
   const left = Date.parse(memory.expires) - Date.now();
   const review = (next: MemoryStatus): void =>

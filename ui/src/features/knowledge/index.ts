@@ -38,7 +38,7 @@ export default {
       id: "knowledge",
       order: 15,
       Component: lazy(() => import("./KnowledgePage")),
-      nav: { label: t("title"), icon: BookOpen, place: "bottom" },
+      nav: { label: t("title"), hint: t("nav"), icon: BookOpen, place: "more" },
     },
   ],
   settings: [

@@ -31,7 +31,7 @@ export default {
       id: "modules",
       order: 16,
       Component: ModulesPage,
-      nav: { label: t("title"), icon: Blocks, place: "bottom" },
+      nav: { label: t("title"), hint: t("nav"), icon: Blocks, place: "more" },
     },
   ],
   slashCommands: [

@@ -14,7 +14,7 @@ export default {
       id: "audit",
       order: 80,
       Component: AuditPage,
-      nav: { label: t("audit"), icon: ScrollText, place: "bottom" },
+      nav: { label: t("audit"), hint: t("nav"), icon: ScrollText, place: "more" },
     },
   ],
   settings: [

@@ -1,20 +1,18 @@
 import { Archive, PanelRight } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Session } from "@/api/generated";
-import { titleOf, updateSession, useSession } from "@/api/sessions";
+import { titleOf, useSession } from "@/api/sessions";
 import { keysFor } from "@/app/actions";
 import { togglePanel, usePanel } from "@/app/layout";
 import { navigate } from "@/app/navigation";
-import { type ComposerTarget, contributions, type SessionProps } from "@/app/registry";
+import { contributions, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { Button, IconButton } from "@/components/Button";
 import { PageHeader } from "@/components/Page";
-import { Banner, Boundary, EmptyState, Loaded } from "@/components/States";
-import { Composer } from "@/features/composer/Composer";
-import { Transcript } from "@/features/transcript/Transcript";
+import { Banner, EmptyState, Loaded } from "@/components/States";
 import { common } from "@/lib/strings";
 import { baseName } from "@/lib/text";
 import { restoreSession, shelfOf } from "./archive";
+import { Conversation } from "./Conversation";
 import { SessionMenu } from "./SessionMenu";
 import { SidePanel } from "./SidePanel";
 import { t } from "./strings";
@@ -28,15 +26,6 @@ export function SessionPage({ param = "" }: { param?: string }): ReactNode {
   return (
     <Loaded query={query}>{(session) => <SessionView key={session.id} session={session} />}</Loaded>
   );
-}
-
-function targetOf(session: Session): ComposerTarget {
-  return {
-    session,
-    workspace: session.workspace,
-    options: { mode: session.mode, model: session.model },
-    setOptions: ({ mode, model }) => updateSession(session.id, { mode, model }),
-  };
 }
 
 function SessionView({ session }: SessionProps): ReactNode {
@@ -74,15 +63,7 @@ function SessionView({ session }: SessionProps): ReactNode {
           </Banner>
         )}
         <Slots of={contributions("banners")} with={{ session }} />
-        <Boundary>
-          <Transcript session={session} />
-        </Boundary>
-        <div className="column flex max-h-[80%] shrink-0 flex-col gap-2 px-2! pb-3 sm:px-3!">
-          <Slots of={contributions("docks")} with={{ session }} />
-          <Boundary>
-            <Composer target={targetOf(session)} />
-          </Boundary>
-        </div>
+        <Conversation session={session} />
       </div>
       <SidePanel session={session} />
     </div>

@@ -13,7 +13,8 @@ export function SidePanel({ session }: SessionProps): ReactNode {
   const side = usePanel();
   const width = useLayout((layout) => layout.panelWidth);
   const chosen = useLayout((layout) => layout.panelTab);
-  const panels = contributions("panels").filter(({ when }) => when?.(session) ?? true);
+  // biome-ignore lint/correctness/useHookAtTopLevel: the list of panels never changes
+  const panels = contributions("panels").filter(({ useShown }) => useShown?.(session) ?? true);
   const panel = panels.find(({ id }) => id === chosen) ?? panels[0];
   if (!panel) return null;
   return (

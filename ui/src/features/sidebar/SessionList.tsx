@@ -18,22 +18,9 @@ import { Slots } from "@/app/Slots";
 import { StatusIcon } from "@/components/Status";
 import { renameSession } from "@/features/session/RenameDialog";
 import { SessionMenu } from "@/features/session/SessionMenu";
+import { DRAG, SILENT_DRAG } from "@/lib/drag";
 import { formatAge, useNow } from "@/lib/format";
 import { t } from "./strings";
-
-const DRAG = { activationConstraint: { distance: 6 } };
-
-// The menu moves a session by keyboard, so dragging says nothing to a screen reader.
-const silent = (): undefined => undefined;
-const QUIET = {
-  screenReaderInstructions: { draggable: "" },
-  announcements: {
-    onDragStart: silent,
-    onDragOver: silent,
-    onDragEnd: silent,
-    onDragCancel: silent,
-  },
-};
 
 export function SessionList({ sessions }: { sessions: Session[] }): ReactNode {
   const mouse = useSensor(MouseSensor, DRAG);
@@ -44,7 +31,7 @@ export function SessionList({ sessions }: { sessions: Session[] }): ReactNode {
     <DndContext
       sensors={[mouse]}
       collisionDetection={closestCenter}
-      accessibility={QUIET}
+      accessibility={SILENT_DRAG}
       onDragEnd={drop}
     >
       <SortableContext items={sessions} strategy={verticalListSortingStrategy}>

@@ -4,12 +4,11 @@ import { useOperation } from "@/api/client";
 import { useSessions } from "@/api/sessions";
 import { keysFor, runAction } from "@/app/actions";
 import { toggleSidebar } from "@/app/layout";
-import { href, useRoute } from "@/app/navigation";
-import { contributions } from "@/app/registry";
 import { IconButton } from "@/components/Button";
 import { Loaded } from "@/components/States";
 import { Keys } from "@/components/Tooltip";
 import { chooseWorkspace } from "@/features/workspaces/open";
+import { MorePages, PageLinks } from "./PageLinks";
 import { t } from "./strings";
 import { WorkspaceGroup } from "./WorkspaceGroup";
 
@@ -64,27 +63,9 @@ export function Sidebar(): ReactNode {
         </Loaded>
       </div>
       <div className="flex flex-col gap-px p-2">
+        <MorePages />
         <PageLinks place="bottom" />
       </div>
     </nav>
-  );
-}
-
-function PageLinks({ place }: { place: "top" | "bottom" }): ReactNode {
-  const current = useRoute((route) => route.page);
-  return contributions("pages").map(
-    ({ id, nav }) =>
-      nav?.place === place && (
-        <a
-          key={id}
-          href={href(id)}
-          aria-current={id === current ? "page" : undefined}
-          className="nav-row"
-        >
-          <nav.icon className="text-muted" />
-          <span className="flex-1 truncate">{nav.label}</span>
-          {nav.Badge && <nav.Badge />}
-        </a>
-      ),
   );
 }

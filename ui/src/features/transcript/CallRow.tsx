@@ -14,7 +14,7 @@ import { formatDuration } from "@/lib/format";
 import { Elapsed } from "./Elapsed";
 import { useFold } from "./folds";
 import { Line } from "./Line";
-import { type Call, inputOf } from "./rows";
+import { type Call, inputOf, viewOf } from "./rows";
 import { t } from "./strings";
 
 const NOTABLE_MS = 100;
@@ -22,8 +22,8 @@ const LINE_CHARACTERS = 300;
 
 type Shared = { session: Session; log: Log };
 
-function viewOf(call: Call): ToolView | undefined {
-  return contributions("toolViews").find(({ tool }) => tool === call.tool);
+function viewFor(call: Call): ToolView | undefined {
+  return viewOf(call.tool, contributions("toolViews"));
 }
 
 function hasFailed({ result }: Call): boolean {
@@ -39,7 +39,7 @@ export function CallsRow({ calls, ...shared }: Shared & { calls: Call[] }): Reac
   const lines = calls.map((call) => <CallLine key={call.id} call={call} {...shared} />);
   if (calls.length === 1) return lines;
 
-  const reads = calls.filter((call) => viewOf(call)?.folds === "read").length;
+  const reads = calls.filter((call) => viewFor(call)?.folds === "read").length;
   const [read, searched] = [t("run.read", { count: reads }), calls.length - reads];
   const summary = !reads
     ? t("run.searched", { count: searched })
@@ -62,12 +62,14 @@ export function CallsRow({ calls, ...shared }: Shared & { calls: Call[] }): Reac
   );
 }
 
-function CallLine({ call, session, log }: Shared & { call: Call }): ReactNode {
-  const { result, started } = call;
-  const view = viewOf(call);
-  const props: ToolProps = { session, input: inputOf(call.arguments), result };
-  const { verb, object } = view?.describe(props) ?? { verb: t("called"), object: call.tool };
-  const [open, toggle] = useFold(call.id, hasFailed(call));
+/** `returned` draws the later moment at which a background call's result reached the model. */
+export function CallLine(line: Shared & { call: Call; returned?: boolean }): ReactNode {
+  const { call, session, log, returned } = line;
+  const { result, started, tool, child } = call;
+  const view = viewFor(call);
+  const props: ToolProps = { session, tool, input: inputOf(call.arguments), result, child };
+  const { verb, object } = view?.describe(props) ?? { verb: t("called"), object: tool };
+  const [open, toggle] = useFold(returned ? `returned:${call.id}` : call.id, hasFailed(call));
   const waits = !result && call.waiting > 0;
   const running = !result && !waits && started !== undefined && isBusy(session);
   const Icon = view?.icon ?? Wrench;
@@ -79,25 +81,37 @@ function CallLine({ call, session, log }: Shared & { call: Call }): ReactNode {
     end = <span className="text-needs">{t("waits")}</span>;
   } else if (running) {
     icon = <Spinner className="text-accent" />;
-    end = <Elapsed since={started} />;
+    end = (
+      <>
+        {call.background && <span>{t("background")}</span>}
+        <Elapsed since={started} />
+      </>
+    );
   }
   const brief = object.slice(0, LINE_CHARACTERS).replaceAll("\n", " ");
   return (
-    <Line
-      icon={icon}
-      verb={verb}
-      object={brief && <Exact text={brief} />}
-      end={end}
-      open={open}
-      onToggle={toggle}
-    >
-      {!view && <CodeBlock code={JSON.stringify(props.input, null, 2)} language="json" />}
-      {view?.Body ? <view.Body {...props} /> : result?.output && <Output text={result.output} />}
-      {running && <LiveOutput log={log} />}
-      {result?.images.map((image) => (
-        <StoredImage key={image.hash} image={image} />
-      ))}
-    </Line>
+    <>
+      <Line
+        icon={icon}
+        verb={returned ? t("returned") : verb}
+        object={brief && <Exact text={brief} />}
+        end={end}
+        open={open}
+        onToggle={toggle}
+      >
+        {!view && <CodeBlock code={JSON.stringify(props.input, null, 2)} language="json" />}
+        {view?.Body ? <view.Body {...props} /> : result?.output && <Output text={result.output} />}
+        {running && !view?.live && !child && <LiveOutput log={log} />}
+        {result?.images.map((image) => (
+          <StoredImage key={image.hash} image={image} />
+        ))}
+      </Line>
+      {running && view?.live && (
+        <div className="pb-1 pl-6 empty:hidden">
+          <LiveOutput log={log} />
+        </div>
+      )}
+    </>
   );
 }
 

@@ -2,7 +2,7 @@ import { memo, type ReactNode } from "react";
 import type { Session } from "@/api/generated";
 import type { Log } from "@/api/log";
 import { Boundary } from "@/components/States";
-import { CallsRow } from "./CallRow";
+import { CallLine, CallsRow } from "./CallRow";
 import { MessageRow } from "./MessageRow";
 import { Receipt } from "./Receipt";
 import { ReplyRow } from "./ReplyRow";
@@ -18,7 +18,13 @@ function draw({ row, session, log }: RowProps): ReactNode {
     case "reply":
       return <ReplyRow id={`${session.id}:${row.key}`} reply={row.event?.reply} log={log} />;
     case "calls":
-      return <CallsRow calls={row.calls} session={session} log={log} />;
+      return (
+        <div className={row.calls[0]?.inner ? "ml-2 border-l pl-4" : undefined}>
+          <CallsRow calls={row.calls} session={session} log={log} />
+        </div>
+      );
+    case "returned":
+      return <CallLine returned call={row.call} session={session} log={log} />;
     case "receipt":
       return <Receipt asked={row.asked} answer={row.answer} />;
     case "end":

@@ -20,18 +20,22 @@ const GUESSED_HEIGHTS: Record<Row["kind"], number> = {
   message: 72,
   reply: 64,
   calls: 28,
+  returned: 28,
   receipt: 24,
   end: 36,
   event: 32,
 };
 
-export function Transcript({ session }: SessionProps): ReactNode {
+export function Transcript({
+  session,
+  label = t("title"),
+}: SessionProps & { label?: string }): ReactNode {
   const log = useLog(session.id);
   const events = useStore(log.store, (state) => state.events);
   const error = useStore(log.store, (state) => state.error);
   if (!events) return error ? <ErrorState error={error} onRetry={log.catchUp} /> : <Loading />;
   if (session.status === "new") return <EmptyState>{t("empty")}</EmptyState>;
-  return <Scroller session={session} log={log} events={events} />;
+  return <Scroller session={session} log={log} events={events} label={label} />;
 }
 
 function useRows(log: Log, events: Event[], running: boolean): Row[] {
@@ -46,8 +50,13 @@ function useRows(log: Log, events: Event[], running: boolean): Row[] {
   );
 }
 
-function Scroller(props: { session: Session; log: Log; events: Event[] }): ReactNode {
-  const { session, log, events } = props;
+function Scroller(props: {
+  session: Session;
+  log: Log;
+  events: Event[];
+  label: string;
+}): ReactNode {
+  const { session, log, events, label } = props;
   // The status changes before the events are read, and the reply must not vanish in between.
   const behind = session.last_seq > (events.at(-1)?.seq ?? 0);
   const rows = useRows(log, events, session.status === "running" || behind);
@@ -81,7 +90,7 @@ function Scroller(props: { session: Session; log: Log; events: Event[] }): React
     <div className="relative min-h-0 flex-1">
       <section
         ref={scroller}
-        aria-label={t("title")}
+        aria-label={label}
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
         tabIndex={0}
         className="h-full overflow-x-hidden overflow-y-auto -outline-offset-2 [overflow-anchor:none]"

@@ -1,4 +1,4 @@
-import type { Answer, CallId, Event, ItemId, ToolResult } from "@/api/generated";
+import type { Answer, CallId, Event, ItemId, SessionId, ToolResult } from "@/api/generated";
 import type { EventOf, EventRow, ToolView } from "@/app/registry";
 
 /** One tool call, gathered from the events that speak of it. */
@@ -12,6 +12,11 @@ export type Call = {
   /** How many of its approvals and questions wait. */
   waiting: number;
   result?: ToolResult;
+  /** A script made it. */
+  inner?: boolean;
+  child?: SessionId;
+  /** The model went on without it, and was given its result later, as a receipt. */
+  background?: boolean;
 };
 
 export type Asked = EventOf<"approval_requested" | "question_asked" | "outcome_asked">;
@@ -25,6 +30,7 @@ export type Row = { key: string } & (
   | { kind: "message"; event: EventOf<"user_message"> }
   | { kind: "reply"; event?: EventOf<"model_replied"> }
   | { kind: "calls"; calls: Call[] }
+  | { kind: "returned"; call: Call }
   | { kind: "receipt"; asked: Asked; answer: Answer }
   | { kind: "end"; event: EventOf<"turn_finished">; began?: string }
   | { kind: "event"; event: Event; view: EventRow }
@@ -43,10 +49,9 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
   let began: string | undefined;
   let replyAfter: number | undefined;
 
-  const folds = (call: Call): boolean =>
-    views.tools.some((it) => it.tool === call.tool && it.folds);
-
   function addCall(call: Call): void {
+    const folds = ({ tool, inner }: Call): boolean =>
+      inner === call.inner && viewOf(tool, views.tools)?.folds !== undefined;
     calls.set(call.id, call);
     const last = rows.at(-1);
     if (last?.kind === "calls" && folds(call) && last.calls.every(folds)) last.calls.push(call);
@@ -80,7 +85,13 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
         break;
       }
       case "call_made":
-        addCall({ ...event.call, waiting: 0 });
+        addCall({ ...event.call, waiting: 0, inner: event.within !== null });
+        break;
+      case "child_started":
+        update(event.call, () => ({ child: event.child }));
+        break;
+      case "backgrounded":
+        update(event.call, () => ({ background: true }));
         break;
       case "tool_started":
         if (!calls.has(event.call)) {
@@ -89,9 +100,12 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
         }
         update(event.call, () => ({ started: event.time }));
         break;
-      case "tool_finished":
+      case "tool_finished": {
         update(event.call, () => ({ result: event }));
+        const call = calls.get(event.call);
+        if (call?.background) rows.push({ key, kind: "returned", call });
         break;
+      }
       case "approval_requested":
       case "question_asked":
       case "outcome_asked":
@@ -120,6 +134,12 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
     });
   }
   return { rows, next: { key: `reply:${replyAfter}`, kind: "reply" } };
+}
+
+export function viewOf(tool: string, views: ToolView[]): ToolView | undefined {
+  return views.find((view) =>
+    view.tool.endsWith("*") ? tool.startsWith(view.tool.slice(0, -1)) : view.tool === tool,
+  );
 }
 
 /** A call's arguments, or none if the model wrote no JSON object. */

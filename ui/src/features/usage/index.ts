@@ -10,7 +10,7 @@ export default {
       id: "usage",
       order: 60,
       Component: UsagePage,
-      nav: { label: t("title"), icon: ChartColumn, place: "bottom" },
+      nav: { label: t("title"), hint: t("nav"), icon: ChartColumn, place: "more" },
     },
   ],
   slashCommands: [

@@ -75,7 +75,7 @@ export default {
       id: "worktrees",
       order: 30,
       Component: WorktreesPage,
-      nav: { label: t("title"), icon: GitBranch, place: "bottom" },
+      nav: { label: t("title"), hint: t("nav"), icon: GitBranch, place: "more" },
     },
   ],
   preparers: [makeWorktree],

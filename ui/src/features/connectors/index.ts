@@ -1,0 +1,55 @@
+import { Braces, Cable, Globe, Handshake, MousePointerClick, Search } from "lucide-react";
+import { lazy } from "react";
+import type { Feature, ToolProps, ToolView } from "@/app/registry";
+import { textArgument } from "@/features/tools/Bodies";
+import { RequestBody } from "./RequestBody";
+import { t } from "./strings";
+
+type Verb = "fetch" | "search" | "browser" | "lsp" | "find" | "external" | "permission";
+
+function describe(verb: Verb, ...names: string[]): ToolView["describe"] {
+  return (props) => ({
+    verb: t(`tool.${verb}`),
+    object: names
+      .map((name) => String(props.input[name] ?? ""))
+      .filter(Boolean)
+      .join(" "),
+  });
+}
+
+/** `mcp__SERVER__TOOL`, called by that name or through `tool_call`. */
+function describeRemote(props: ToolProps): ReturnType<ToolView["describe"]> {
+  const name = props.tool === "tool_call" ? textArgument(props, "name") : props.tool;
+  const [, server, object] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
+  return { verb: server ?? t("tool.call"), object: object ?? name };
+}
+
+export default {
+  pages: [
+    {
+      id: "connectors",
+      order: 17,
+      Component: lazy(() => import("./ConnectorsPage")),
+      nav: { label: t("title"), hint: t("nav"), icon: Cable, place: "more" },
+    },
+  ],
+  toolViews: [
+    { tool: "web_fetch", icon: Globe, describe: describe("fetch", "url") },
+    { tool: "web_search", icon: Globe, describe: describe("search", "query") },
+    {
+      tool: "browser",
+      icon: MousePointerClick,
+      describe: describe("browser", "action", "url", "element"),
+    },
+    { tool: "lsp", icon: Braces, describe: describe("lsp", "action", "symbol", "path") },
+    { tool: "tool_search", icon: Search, describe: describe("find", "query") },
+    { tool: "tool_call", icon: Cable, describe: describeRemote, Body: RequestBody },
+    { tool: "mcp__*", icon: Cable, describe: describeRemote, Body: RequestBody },
+    { tool: "external_agent", icon: Handshake, live: true, describe: describe("external") },
+    {
+      tool: "external_permission",
+      icon: Handshake,
+      describe: describe("permission", "request"),
+    },
+  ],
+} satisfies Feature;

@@ -1,0 +1,108 @@
+import { BadgeCheck, CircleCheck, Target } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Session } from "@/api/generated";
+import { rememberSession } from "@/api/sessions";
+import { showPanel } from "@/app/layout";
+import { currentSession, navigate } from "@/app/navigation";
+import {
+  type ComposerTarget,
+  type EventOf,
+  eventRow,
+  type Feature,
+  type SessionProps,
+} from "@/app/registry";
+import { EventLine } from "@/components/EventLine";
+import { MenuItem } from "@/components/Menu";
+import { createSession } from "@/features/composer/send";
+import { CommandBody, textArgument } from "@/features/tools/Bodies";
+import { editGoal } from "./GoalDialog";
+import { GoalPanel } from "./GoalPanel";
+import { t } from "./strings";
+
+function showOrSet({ id, goal }: Session): void {
+  if (goal === false) showPanel("goal");
+  else editGoal(async () => id, {});
+}
+
+function setFromComposer(target: ComposerTarget, objective: string): void {
+  let { session } = target;
+  if (session && !objective) return void showOrSet(session);
+  async function sessionFor(): Promise<string> {
+    session ??= await createSession(target);
+    rememberSession(session);
+    if (currentSession() !== session.id) navigate("session", session.id);
+    return session.id;
+  }
+  editGoal(sessionFor, { objective });
+}
+
+function Passed({ event, session }: SessionProps & { event: EventOf<"checked"> }): ReactNode {
+  const { findings, changed_tests } = event.evidence;
+  const judged = findings.filter(({ kind }) => kind === "judgement").length;
+  const ran = findings.length - judged;
+  const words = [
+    ran > 0 && t("row.passed", { count: ran }),
+    judged > 0 && t("row.judged", { count: judged }),
+    changed_tests.length > 0 &&
+      t("changedTests", { count: changed_tests.length, files: changed_tests.join(", ") }),
+  ];
+  const show = { label: t("evidence"), run: () => showPanel("goal") };
+  return (
+    <EventLine
+      icon={CircleCheck}
+      tone={changed_tests.length > 0 ? "needs" : "done"}
+      action={session.goal !== null && currentSession() === session.id && show}
+    >
+      {words.filter(Boolean).join(" · ")}
+    </EventLine>
+  );
+}
+
+export default {
+  panels: [
+    {
+      id: "goal",
+      label: t("title"),
+      order: 20,
+      useShown: ({ goal }) => goal !== null,
+      Component: GoalPanel,
+    },
+  ],
+  eventRows: [
+    eventRow("goal_set", ({ event }) => (
+      <EventLine icon={Target}>{t(event.goal ? "row.set" : "row.dropped")}</EventLine>
+    )),
+    eventRow("checked", Passed, ({ evidence }) => evidence.findings.every(({ passed }) => passed)),
+  ],
+  toolViews: [
+    {
+      tool: "check",
+      icon: BadgeCheck,
+      describe: (props) => ({ verb: t("row.check"), object: textArgument(props, "command") }),
+      Body: CommandBody,
+    },
+  ],
+  sessionMenu: [
+    {
+      id: "goal",
+      order: 5,
+      Component: ({ session }) => (
+        <MenuItem icon={Target} onSelect={() => showOrSet(session)}>
+          {t(session.goal === false ? "show" : "set.open")}
+        </MenuItem>
+      ),
+    },
+  ],
+  actions: [
+    {
+      id: "goal.set",
+      label: t("set"),
+      icon: Target,
+      when: Boolean,
+      run: (session) => session && showOrSet(session),
+    },
+  ],
+  slashCommands: [
+    { name: "goal", argument: t("argument"), description: t("command"), run: setFromComposer },
+  ],
+} satisfies Feature;

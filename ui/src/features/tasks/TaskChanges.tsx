@@ -1,0 +1,51 @@
+import type { ReactNode } from "react";
+import { LIVE, useOperation } from "@/api/client";
+import type { Task, WorktreeRef } from "@/api/generated";
+import { Section } from "@/components/Page";
+import { ChangedFile, FileList, Totals } from "@/features/changes/ChangedFile";
+import { diffsOf } from "@/features/worktrees/MergeDialog";
+import { t } from "./strings";
+
+const OPEN_AT_FIRST = 5;
+
+/** What a task has changed in its worktree or, once that is merged, the files' names. */
+export function TaskChanges({ task }: { task: Task }): ReactNode {
+  const { workspace, worktree, artifacts } = task;
+  if (artifacts.length > 0) {
+    return (
+      <Section title={t("changes")}>
+        <p className="code wrap-anywhere">{artifacts.join(", ")}</p>
+      </Section>
+    );
+  }
+  return worktree && <Unmerged worktree={{ workspace, name: worktree }} />;
+}
+
+function Unmerged({ worktree }: { worktree: WorktreeRef }): ReactNode {
+  const files = useOperation("worktree/changes", worktree, { ...LIVE, staleTime: 0 }).data?.files;
+  if (!files?.length) return null;
+  const source = diffsOf(worktree);
+  return (
+    <Section
+      title={t("changes")}
+      action={
+        <span className="text-muted">
+          <Totals files={files} />
+        </span>
+      }
+    >
+      <div className="overflow-clip rounded-control border">
+        <FileList files={files}>
+          {(file, index) => (
+            <ChangedFile
+              key={file.path}
+              file={file}
+              source={(path, context) => ({ ...source(path, context), ...LIVE })}
+              openAtFirst={index < OPEN_AT_FIRST}
+            />
+          )}
+        </FileList>
+      </div>
+    </Section>
+  );
+}

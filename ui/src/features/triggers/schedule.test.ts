@@ -1,0 +1,15 @@
+import { expect, test } from "vitest";
+import { ruleOf, timingOf } from "./schedule";
+
+test.each([
+  ["0 * * * *", "hourly"],
+  ["5 0 * * *", "daily"],
+  ["30 9 * * 1-5", "weekdays"],
+  ["0 18 * * 0", "weekly"],
+  ["2027-03-28T09:00", "once"],
+  ["*/10 9-17 1 * *", "cron"],
+])("the rule %s is shown as %s, and comes back unchanged", (rule, rhythm) => {
+  const timing = timingOf(rule, "2027-01-01");
+  expect(timing.rhythm).toBe(rhythm);
+  expect(ruleOf(timing)).toBe(rule);
+});
