@@ -56,7 +56,7 @@ pub fn request(request: &Request) -> String {
                 question.options.iter().enumerate().map(|(index, option)| format!("\n  {}. {option}", index + 1));
             question.text.clone() + &options.collect::<String>()
         }
-        Request::Gate(gate) => format!("Approve to {}:\n{}", gate.action, gate.text),
+        Request::Gate(gate) => format!("The task waits for your approval ({}):\n{}", gate.action, gate.text),
         Request::Report(report) => format!("{} ({})\n{}", report.title, name(&report.status), report.text),
         Request::Outcome(doubt) => {
             format!("Tiller ended while this ran, and it may have had effects: {}", doubt.subject)

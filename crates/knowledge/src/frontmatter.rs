@@ -26,6 +26,8 @@ pub fn parse(text: &str) -> Document {
         let error = is_unclosed.then(|| "its closing `---` line is missing".into());
         return Document { has_frontmatter: is_unclosed, error, body: text.into(), ..Document::default() };
     };
+    // Text that was copied from a web page has no-break spaces, which YAML takes for letters.
+    let source = &source.replace('\u{a0}', " ");
     // People leave out the quotes around a sentence with a colon in it, and other tools let them.
     let value = yaml(source).or_else(|error| yaml(&quote_sentences(source)).map_err(|_| error));
     let (fields, error) = match value {

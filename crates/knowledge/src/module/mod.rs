@@ -19,7 +19,7 @@ pub const PREFIX: &str = "module:";
 const LARGEST_INPUT: usize = 1 << 20;
 const READING: &[&str] = &["read", "glob", "grep"];
 const WRITING: &[&str] = &["write", "edit", "delete"];
-const RUNNING: &[&str] = &["shell", "jobs"];
+const RUNNING: &[&str] = &["shell", "job"];
 const NETWORK: &[&str] = &["web*", "browser*", "mcp__*", "tool_search"];
 
 #[derive(Clone)]

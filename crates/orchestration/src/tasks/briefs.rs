@@ -80,9 +80,17 @@ pub fn hear(board: &Board, task: &mut Task, yields: Yield, answer: String) -> Ou
     heard.unwrap_or_else(|cause| Outcome::Blocked(format!("The agent's answer cannot be read: {cause}.")))
 }
 
+/// As a Markdown code span that nothing in it can close.
+fn code(text: impl AsRef<str>) -> String {
+    let text = text.as_ref().replace('\n', " ⏎ ");
+    match text.matches('`').count() {
+        0 => format!("`{text}`"),
+        ticks => format!("{fence} {text} {fence}", fence = "`".repeat(ticks + 1)),
+    }
+}
+
 /// What a person decides on at a gate, as Markdown.
 pub fn case(board: &Board, task: &Task, changed: &[String]) -> String {
-    let code = |text: &String| format!("`` {} ``", text.replace('\n', " "));
     let mut parts = vec![task.draft.description.clone()];
     match (&task.evidence, &task.draft.plan) {
         (Some(evidence), _) => {
