@@ -65,6 +65,8 @@ pub(crate) struct OpenCall {
     pub answer: Option<Answer>,
     pub started: Option<Reach>,
     pub subject: String,
+    /// How many lines of progress it has logged.
+    pub progress: u32,
 }
 
 /// Who gets a call's result.
@@ -82,7 +84,7 @@ pub(crate) enum Role {
 
 impl OpenCall {
     fn new(call: ToolCall, role: Role, maybe_cut: bool) -> Self {
-        Self { call, role, maybe_cut, asked: None, answer: None, started: None, subject: String::new() }
+        Self { call, role, maybe_cut, asked: None, answer: None, started: None, subject: String::new(), progress: 0 }
     }
 }
 
@@ -117,6 +119,7 @@ impl State {
             EventBody::CallMade { call, within } => {
                 self.calls.push(OpenCall::new(call, within.map_or(Role::Tiller, Role::Within), false));
             }
+            EventBody::Progressed { call, .. } => self.call_mut(&call).into_iter().for_each(|open| open.progress += 1),
             EventBody::Backgrounded { call, text } => {
                 if let Some(open) = self.call_mut(&call) {
                     open.role = Role::Background;

@@ -41,8 +41,8 @@
     tool,
     parallel,
     agent: (task, options = {}) => tool("agent", { ...options, task }),
-    phase: (name) => show(`# ${asText(name)}\n`),
-    log: (...parts) => show(`${parts.map(asText).join(" ")}\n`),
+    phase: (name) => show(`# ${asText(name)}`),
+    log: (...parts) => show(parts.map(asText).join(" ")),
   });
 
   const start = async (source, args) => {

@@ -14,6 +14,9 @@ use tiller_tools::{Attempt, Nest};
 use tokio::runtime::Handle;
 
 const PRELUDE: &str = include_str!("prelude.js");
+/// Of its progress. Later lines are dropped.
+const MOST_LINES: u32 = 1000;
+const LONGEST_LINE: usize = 1000;
 const STACK: usize = 1 << 20;
 
 pub struct Script {
@@ -127,8 +130,14 @@ impl Script {
                 asked.push(Asked { number, tool, input });
             }
         })?;
-        let show = nest.show.clone();
-        let show = Function::new(js.clone(), move |text: String| show(&text))?;
+        let (host, within, lines) = (nest.calls.clone(), nest.call.clone(), Cell::new(0));
+        let show = Function::new(js.clone(), move |mut text: String| {
+            lines.set(MOST_LINES.min(lines.get()) + 1);
+            if lines.get() <= MOST_LINES {
+                text.truncate(text.floor_char_boundary(LONGEST_LINE));
+                host.send(tiller_tools::Inner::Progress { within: within.clone(), number: lines.get(), text }).ok();
+            }
+        })?;
         let seed =
             blake3::hash(nest.call.as_str().as_bytes()).as_bytes()[..3].iter().fold(1, |n, it| n << 8 | i32::from(*it));
         let prelude: Function = js.eval(PRELUDE)?;

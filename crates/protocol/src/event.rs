@@ -79,6 +79,8 @@ wire! {
         ToolFinished(ToolResult),
         /// A call that no model made: a script's, `within` the call that runs it, or else a check.
         CallMade { call: ToolCall, within: Option<CallId> },
+        /// A line of a script's progress. One that starts with `# ` names a phase.
+        Progressed { call: CallId, text: String },
         /// The call goes on, and the model is told `text` meanwhile. Its result follows as a receipt.
         Backgrounded { call: CallId, text: String },
         /// A call of this session launched a child.

@@ -118,6 +118,14 @@ impl Records<'_> {
         self.attempt(|db| Ok(sessions::present(self.store.home(), sessions::get(db, id)?)))
     }
 
+    /// Takes a session's reports out of the inbox.
+    pub fn withdraw_reports(&self, session: &SessionId) -> Result<()> {
+        let sql = "SELECT id FROM inbox WHERE session = ? AND request ->> 'kind' = 'report'";
+        let items = self.attempt(|db| rows(db, sql, [session.as_str()], |row| Ok(row.get::<_, String>(0)?)))?;
+        let expire = |item: String| EventBody::Answered { item: item.into(), answer: tiller_protocol::Answer::Expired };
+        items.into_iter().try_for_each(|item| self.log(session, vec![expire(item)]))
+    }
+
     /// Appends to a session's log, or starts it, in this same transaction.
     pub fn log(&self, session: &SessionId, bodies: Vec<EventBody>) -> Result<()> {
         let events = self.attempt(|db| log::append(db, session, bodies))?;

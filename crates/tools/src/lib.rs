@@ -16,7 +16,7 @@ pub use bounded::{MOST_OUTPUT, bound};
 pub use files::{attach, walk};
 use futures_util::{FutureExt, future::BoxFuture};
 pub use gate::{Gate, Sandbox, Verdict};
-pub use nest::{InnerCall, Nest, NestedWork};
+pub use nest::{Inner, InnerCall, Nest, NestedWork};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -26,9 +26,20 @@ pub struct Nest {
     pub stop: CancellationToken,
     /// Shows its progress while it runs.
     pub show: Arc<dyn Fn(&str) + Send + Sync>,
-    pub calls: mpsc::UnboundedSender<InnerCall>,
+    pub calls: mpsc::UnboundedSender<Inner>,
     /// How often it has made each call.
     pub made: Arc<Mutex<HashMap<blake3::Hash, u32>>>,
+}
+
+/// What such a call asks of the loop.
+pub enum Inner {
+    Call(InnerCall),
+    /// Its `number`th line, so that a script which runs again logs none twice.
+    Progress {
+        within: CallId,
+        number: u32,
+        text: String,
+    },
 }
 
 pub struct InnerCall {
@@ -47,7 +58,7 @@ impl Nest {
         let id = CallId::from(format!("{}.{}.{time}", self.call, &asked.to_hex()[..12]));
         let call = ToolCall { id: id.clone(), wire_id: String::new(), tool: tool.into(), arguments, opaque: None };
         let (reply, result) = oneshot::channel();
-        self.calls.send(InnerCall { within: self.call.clone(), call, reply }).ok();
+        self.calls.send(Inner::Call(InnerCall { within: self.call.clone(), call, reply })).ok();
         result.map(|result| result.unwrap_or_else(|_| ToolResult::plain(id, Outcome::Cancelled, "The turn ended.")))
     }
 }

@@ -138,7 +138,8 @@ async fn false_claims_block_a_card_and_only_a_waiver_with_a_reason_gets_it_on() 
     work(&app, 3).await;
     app.tiller(&["task", "waive", &card, "--reason", "And the gate"]).await.expect(1);
     app.tiller(&["task", "move", &card, "Merging"]).await.expect(1).says(&["is a gate"]);
-    assert!(app.tiller(&["inbox"]).await.stdout.contains("The check is wrong"));
+    let inbox = app.tiller(&["inbox"]).await.stdout;
+    assert!(inbox.contains("The check is wrong") && !inbox.contains("3 times"));
 }
 
 #[tokio::test]

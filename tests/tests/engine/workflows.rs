@@ -53,14 +53,17 @@ async fn a_script_that_fails_says_how_and_the_turn_goes_on() {
 #[tokio::test]
 async fn a_script_that_waited_for_approval_repeats_nothing() {
     let script = r#"
+        phase("First");
         for (const _ of [1, 2]) await tool("shell", {command: "echo ran >> log"});
         await tool("shell", {command: `echo ${Math.random()} ${Date.now()} >> log`});
         await tool("write", {path: "../outside/x", content: ""});
+        log("Last", 1);
         return "all done";"#;
     let app = App::new(calls([workflow(script)])).await;
     let ran = app.run(&["--task", "Go"]).await.expect(3);
     app.tiller(&["approve", &ran.approval()]).await.expect(0);
-    app.run(&["--resume", &ran.session()]).await.expect(0);
+    let resumed = app.run(&["--resume", &ran.session()]).await.expect(0);
+    assert_eq!([ran.each("progressed", "text"), resumed.each("progressed", "text")], [["# First"], ["Last 1"]]);
     assert_eq!((app.read("log").lines().count(), app.told("c0").as_str()), (3, "all done"));
     assert!(app.outside().join("x").exists());
 }

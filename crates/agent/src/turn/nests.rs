@@ -8,7 +8,7 @@ use std::{
 };
 
 use tiller_protocol::{CallId, Delivery, Error, EventBody, Reach, ToolCall, ToolResult};
-use tiller_tools::{InnerCall, Nest, NestedWork, Output};
+use tiller_tools::{Inner, InnerCall, Nest, NestedWork, Output};
 use tokio::{
     sync::{mpsc, oneshot},
     task::JoinSet,
@@ -25,7 +25,7 @@ pub(super) struct Nests {
     suspended: HashSet<CallId>,
     /// The scripts that wait for a nested call of their own.
     callers: HashMap<CallId, oneshot::Sender<ToolResult>>,
-    calls: (mpsc::UnboundedSender<InnerCall>, mpsc::UnboundedReceiver<InnerCall>),
+    calls: (mpsc::UnboundedSender<Inner>, mpsc::UnboundedReceiver<Inner>),
     stop: CancellationToken,
 }
 
@@ -86,7 +86,11 @@ impl Turn {
                 return Ok(());
             }
             tokio::select! {
-                Some(inner) = self.nests.calls.1.recv() => self.serve(inner).await?,
+                biased;
+                Some(inner) = self.nests.calls.1.recv() => match inner {
+                    Inner::Call(call) => self.serve(call).await?,
+                    Inner::Progress { within, number, text } => self.log_progress(within, number, text).await?,
+                },
                 Some(ended) = self.nests.running.join_next() => self.settle(ended.map_err(Error::internal)?).await?,
                 () = self.stop.cancelled() => {}
             }
@@ -121,6 +125,11 @@ impl Turn {
     fn any_runs<'a>(&self, calls: impl Iterator<Item = &'a OpenCall>) -> Flow<bool> {
         let (waiting, running): (Vec<_>, Vec<_>) = calls.partition(|open| self.nests.suspended.contains(&open.call.id));
         if running.is_empty() && !waiting.is_empty() { Err(Halt::Waiting) } else { Ok(!running.is_empty()) }
+    }
+
+    async fn log_progress(&mut self, call: CallId, number: u32, text: String) -> Flow {
+        let is_new = self.journal.state.call(&call).is_some_and(|open| number > open.progress);
+        Ok(self.append(Vec::from_iter(is_new.then_some(EventBody::Progressed { call, text }))).await?)
     }
 
     async fn serve(&mut self, InnerCall { within, call, reply }: InnerCall) -> Flow {

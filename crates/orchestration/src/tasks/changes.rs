@@ -40,6 +40,9 @@ pub fn apply(records: &Records<'_>, task: &mut Task, change: TaskChange) -> Resu
             moves::halt(records, task, TaskState::Cancelled)?;
         }
     }
+    for session in before.visits.iter().filter_map(|visit| visit.session.as_ref()).filter(|_| is_stuck) {
+        records.withdraw_reports(session)?;
+    }
     let mut broken_off = Vec::new();
     for id in before.milestones.iter().filter(|_| before.state == TaskState::Waiting) {
         if let Some(mut milestone) = records.get::<Task>(id)?.filter(|it| !it.state.is_over()) {

@@ -124,7 +124,7 @@ impl Service {
                 }
                 moves::resolve(records, waitpoint, state, outcome.text())?;
                 moves::conclude(records, &mut task, outcome)?;
-                service.tell_of(records, &task)
+                service.tell_of(records, &mut task)
             })
             .await
     }

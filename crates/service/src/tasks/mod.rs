@@ -86,7 +86,7 @@ impl Service {
         let change = move |records: &Records<'_>| {
             let Some(mut task) = leases::still_held(records, &then)? else { return Ok(None) };
             change(records, &boards::get(records, &task.workspace, &task.board)?, &mut task)?;
-            service.tell_of(records, &task).map(|()| Some(task))
+            service.tell_of(records, &mut task).map(|()| Some(task))
         };
         if let Some(Task { state: TaskState::Done, workspace, worktree: Some(name), parent: None, .. }) =
             self.store().transact(change).await?
@@ -110,7 +110,7 @@ impl Service {
     }
 
     /// A task that has ended or is stuck is news for its lead, or else for the person.
-    fn tell_of(&self, records: &Records<'_>, task: &Task) -> Result<()> {
+    fn tell_of(&self, records: &Records<'_>, task: &mut Task) -> Result<()> {
         let (status, text) = match task.state {
             TaskState::Done if task.parent.is_none() => (TurnStatus::Done, done(task)),
             TaskState::Blocked => (TurnStatus::Waiting, task.note.clone()),
@@ -125,10 +125,14 @@ impl Service {
                 return Ok(());
             }
         }
-        let mut last = task.visits.iter().rev().filter_map(|visit| visit.session.clone());
-        let session = match last.find(|id| records.session(id).is_ok_and(|it| it.deleted.is_none())) {
+        let is_live = |id: &SessionId| records.session(id).is_ok_and(|it| it.deleted.is_none());
+        let last = task.visits.iter().rev().filter_map(|visit| visit.session.clone()).find(is_live);
+        let session = match last {
             Some(session) => session,
-            None => self.seat_task(records, task, Assignment::default().agent, Vec::new())?,
+            None => {
+                let session = self.seat_task(records, task, Default::default(), Vec::new())?;
+                record_session(records, task, &session).map(|()| session)?
+            }
         };
         records.log(&session, vec![Ending { status, text }.report(task.draft.title.clone())])
     }

@@ -109,7 +109,7 @@ impl TaskOperations for Service {
             }
             let broken_off = changes::apply(records, &mut task, change)?;
             if task.state != state {
-                service.tell_of(records, &task)?;
+                service.tell_of(records, &mut task)?;
             }
             unwatch(records, &broken_off).map(|()| (task, broken_off))
         };
