@@ -40,6 +40,7 @@ use tokio::sync::OnceCell;
 pub use turn::{Finished, OnAsk, Options, Turn};
 
 /// Tiller's own variables that hold a secret.
+const AGENT_OF: &str = "TILLER_AGENT_OF";
 const OWN_KEYS: &[&str] = &["TILLER_API_KEY", "TILLER_TOKEN", "TILLER_CHAT_TOKEN"];
 
 /// What all sessions of a process share.
@@ -106,6 +107,22 @@ impl Engine {
         let copies = whole.iter().filter(|(_, value)| self.secrets.redact(value) != *value);
         names.extend(copies.map(|(name, _)| name.to_owned()));
         whole.clone().without(names)
+    }
+
+    /// The same for an agent's commands, which are marked as such.
+    async fn agents_environment(&self, settings: &Settings) -> Environment {
+        self.environment(settings).await.with(AGENT_OF, self.store.home().to_string_lossy())
+    }
+
+    /// Refuses a `tiller` that one of this home's agents started. The sandbox hides the home from a confined
+    /// command anyway; this turns away an unconfined one that does not go out of its way to deceive.
+    pub fn check_person(&self) -> Result<()> {
+        match std::env::var_os(AGENT_OF).is_some_and(|home| self.store.home() == home) {
+            true => {
+                Err(tiller_protocol::Error::conflict("Only a person can decide this, and an agent ran this command."))
+            }
+            false => Ok(()),
+        }
     }
 
     /// From here on, the keys in the environment are redacted.

@@ -206,7 +206,24 @@ async fn an_agent_cannot_answer_a_gate() {
     work(&app, 3).await;
     let (tiller, home) = (tiller_tests::binary("tiller"), app.home());
     let line = format!("Run TILLER_HOME={} {} approve {}", home.display(), tiller.display(), gate(&app, &card).await);
-    assert_eq!(app.run(&["--task", &line]).await.expect(0).outcomes(), ["error"]);
+    for mode in ["auto", "full"] {
+        assert_eq!(app.run(&["--task", &line, "--mode", mode]).await.expect(0).outcomes(), ["error"]);
+    }
+    assert!(app.told("c").contains("Only a person"));
+    work(&app, 3).await;
+    assert_eq!(place(&app, &card).await, "waiting in Review");
+}
+
+#[tokio::test]
+async fn in_ask_mode_a_tasks_steps_and_checks_wait_in_the_inbox_and_then_go_on() {
+    let app = project(obey).await.settings(&format!("mode = \"ask\"\n{SETTINGS}"));
+    let card = begin(&app, &["Make a", "--check", "test -f a"]).await;
+    for tool in ["write", "check"] {
+        work(&app, 3).await;
+        let item = app.json(&["inbox"]).await[0].take();
+        assert_eq!(item["request"]["tool"], tool);
+        app.tiller(&["approve", &text(&item["id"])]).await.expect(0);
+    }
     work(&app, 3).await;
     assert_eq!(place(&app, &card).await, "waiting in Review");
 }

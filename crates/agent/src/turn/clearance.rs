@@ -197,9 +197,10 @@ impl Turn {
     async fn judge(&mut self, action: &Action, role: &Role) -> Flow<Verdict> {
         let sandbox = if matches!(action, Action::Command { .. }) { self.sandbox().await? } else { Sandbox::Missing };
         let session = &self.journal.session;
+        // The person set a goal's checks, so `ask` need not ask for each one again. A task's may be a model's.
+        let is_persons = *role == Role::Tiller && !matches!(session.purpose, tiller_protocol::Purpose::Task { .. });
         let gate = Gate {
-            // The person set the checks, so `ask` need not ask for each one again.
-            mode: if (role, session.mode) == (&Role::Tiller, Mode::Ask) { Mode::Auto } else { session.mode },
+            mode: if is_persons && session.mode == Mode::Ask { Mode::Auto } else { session.mode },
             rules: &self.engine.store.rules_for(session).await?,
             policy: &self.around.scope.policy,
             sandbox,

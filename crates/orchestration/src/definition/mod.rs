@@ -70,6 +70,7 @@ fn tool_name(name: &str) -> String {
         "ls" => "glob",
         "todo" | "todowrite" => "checklist",
         "askuserquestion" => "ask",
+        "skill" => "knowledge",
         "webfetch" => "web_fetch",
         "websearch" => "web_search",
         "task" | "agent" => "delegate",

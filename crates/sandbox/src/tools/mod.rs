@@ -19,6 +19,8 @@ const CACHES: &[(&str, &str)] = &[
     ("CARGO_HOME", "cargo"),
     ("npm_config_cache", "npm"),
     ("npm_package_config_node_gyp_devdir", "node-gyp"),
+    // nyc would write into the home folder.
+    ("SPAWN_WRAP_SHIM_ROOT", "spawn-wrap"),
     ("YARN_CACHE_FOLDER", "yarn"),
     ("YARN_GLOBAL_FOLDER", "yarn-global"),
     ("PNPM_HOME", "pnpm"),

@@ -91,6 +91,7 @@ impl TurnOperations for Service {
 impl Service {
     /// Records an answer, and starts nothing.
     pub async fn answer(&self, item: ItemId, mut answer: Answer) -> Result<SessionId> {
+        self.engine().check_person()?;
         if let Answer::Reply { text } | Answer::Deny { reason: Some(text) } = &mut answer {
             self.engine().learn_keys(&*self.settings()?).await;
             *text = self.engine().secrets.redact(text).into_owned();

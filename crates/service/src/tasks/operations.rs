@@ -31,6 +31,7 @@ impl TaskOperations for Service {
     }
 
     async fn board_save(&self, board: Board) -> Result<Board> {
+        self.engine().check_person()?;
         let board = Board { workspace: self.project(&board.workspace)?, ..board };
         self.store().transact(move |records| boards::save(records, &board).map(|()| board)).await
     }
@@ -95,6 +96,7 @@ impl TaskOperations for Service {
     }
 
     async fn task_change(&self, ChangeTask { task, mut change }: ChangeTask) -> Result<Task> {
+        self.engine().check_person()?;
         if let TaskChange::Comment { text } = &mut change {
             *text = self.without_secrets(check_text(text)?).await?;
         }
