@@ -1,41 +1,26 @@
-//! `tiller-desktop`: a window around the service. It has no logic of its own.
+//! `tiller-desktop`: a window, a tray icon and menus around the service. It has no logic of its own.
 
 #![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
 
-use std::{process::ExitCode, sync::Mutex};
+mod bridge;
+mod browser;
+mod dialogs;
+mod follow;
+mod launch;
+mod menus;
+mod notification;
+mod tray;
+mod updates;
+mod window;
+mod words;
 
-use serde_json::Value;
-use tauri::{
-    App, Manager, RunEvent, State, Wry,
-    async_runtime::{JoinHandle, block_on, spawn},
-    ipc::Channel,
-    plugin::{self, TauriPlugin},
-};
-use tauri_plugin_dialog::{DialogExt, MessageDialogKind};
-use tiller_protocol::{Error, Result, Signal};
-use tiller_service::{Host, Service, Setting, default_home, workspace_path};
+use std::process::ExitCode;
 
-/// The task that feeds the page. A reload replaces it.
-#[derive(Default)]
-struct Feed(Mutex<Option<JoinHandle<()>>>);
+use tauri::{AppHandle, Manager, RunEvent, async_runtime::block_on};
+use tiller_protocol::{Error, Result, Settings};
+use tiller_service::Service;
 
-#[tauri::command]
-async fn call(service: State<'_, Service>, operation: String, input: Option<Value>) -> Result<Value> {
-    service.call(operation, input.unwrap_or_default()).await
-}
-
-#[tauri::command]
-fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Channel<Vec<Signal>>) {
-    let mut signals = service.signals();
-    let task = spawn(async move {
-        while let Some(batch) = signals.next().await
-            && channel.send(batch).is_ok()
-        {}
-    });
-    if let Some(earlier) = feed.0.lock().ok().and_then(|mut feed| feed.replace(task)) {
-        earlier.abort();
-    }
-}
+use crate::launch::Launch;
 
 fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
@@ -52,66 +37,53 @@ fn main() -> ExitCode {
 
 /// `tiller` makes a lighter supervisor than this program, which loads a browser engine to start.
 fn command_beside() -> Option<std::path::PathBuf> {
-    Some(std::env::current_exe().ok()?.with_file_name("tiller")).filter(|path| path.is_file())
+    let command =
+        std::env::current_exe().ok()?.with_file_name("tiller").with_extension(std::env::consts::EXE_EXTENSION);
+    command.is_file().then_some(command)
 }
 
 fn run() -> Result<()> {
+    let launch = Launch::parse(std::env::args_os().skip(1))?;
     let mut context = tauri::generate_context!();
-    let mut builder = tauri::Builder::default().plugin(tauri_plugin_dialog::init());
-    match block_on(open()) {
-        Ok(service) => builder = builder.manage(service),
-        Err(error) => {
-            context.config_mut().app.windows.clear();
-            builder = builder.setup(move |app| {
-                explain(app, &error);
-                Ok(())
-            });
-        }
+    context.config_mut().identifier += &launch::home_suffix().unwrap_or_default();
+    let mut builder = tauri::Builder::default();
+    if !launch.updates {
+        builder = builder.plugin(tauri_plugin_single_instance::init(launch::again));
     }
-    let app = builder
-        .manage(Feed::default())
-        .plugin(keep_to_own_page())
+    let app = window::equip(builder)
+        .plugin(tauri_plugin_autostart::Builder::new().arg(launch::HIDDEN).build())
+        .plugin(tauri_plugin_dialog::init())
         .plugin(tauri_plugin_notification::init())
         .plugin(tauri_plugin_opener::init())
-        .invoke_handler(tauri::generate_handler![call, subscribe])
+        .plugin(tauri_plugin_updater::Builder::new().build())
+        .manage(bridge::Feed::default())
+        .manage(browser::Access::default())
+        .invoke_handler(tauri::generate_handler![
+            bridge::call,
+            bridge::subscribe,
+            browser::open_in_browser,
+            notification::notify,
+            window::ready
+        ])
+        .on_menu_event(|app, event| menus::choose(app, event.id().as_ref()))
+        .setup(move |app| {
+            launch.start(app.handle());
+            Ok(())
+        })
         .build(context)
         .map_err(|cause| {
             Error::internal(format!("The window cannot open: {cause}. `tiller serve` works in a browser."))
         })?;
-    app.run(|app, event| {
-        if let (RunEvent::Exit, Some(service)) = (event, app.try_state::<Service>()) {
-            block_on(service.shut_down());
-        }
+    app.run(|app, event| match (event, app.try_state::<Service>()) {
+        (RunEvent::Exit, Some(service)) => block_on(service.shut_down()),
+        #[cfg(target_os = "macos")]
+        (RunEvent::Reopen { .. }, _) => window::raise(app),
+        _ => {}
     });
     Ok(())
 }
 
-/// A dropped file or a link's context menu would put another page in the window, with no way back.
-/// A `blob:` is a download that the page itself made.
-fn keep_to_own_page() -> TauriPlugin<Wry> {
-    plugin::Builder::new("own-page")
-        .on_navigation(|_, url| {
-            matches!(url.scheme(), "tauri" | "blob") || (cfg!(windows) && url.host_str() == Some("tauri.localhost"))
-        })
-        .build()
-}
-
-/// A folder on the command line is opened as a workspace.
-async fn open() -> Result<Service> {
-    let workspace = std::env::args_os().nth(1).map(workspace_path).transpose()?;
-    let setting = Setting { from_desktop: true, ..Setting::default() };
-    let host = Host { attended: true, setting, workspace: workspace.clone(), ..Host::default() };
-    let service = Service::open(&default_home()?, host)?;
-    if let Some(folder) = workspace {
-        service.store().open_workspace(&folder).await?;
-    }
-    Ok(service)
-}
-
-/// A message in place of a blank window.
-fn explain(app: &App, error: &Error) {
-    eprintln!("tiller-desktop: {error}");
-    let handle = app.handle().clone();
-    let dialog = app.dialog().message(&error.message).title("Tiller cannot start");
-    dialog.kind(MessageDialogKind::Error).show(move |_| handle.exit(1));
+/// The defaults while the file is broken, which the page reports.
+fn settings(app: &AppHandle) -> std::sync::Arc<Settings> {
+    app.try_state::<Service>().and_then(|service| service.settings().ok()).unwrap_or_default()
 }

@@ -34,8 +34,13 @@ pub fn binary(name: &str) -> PathBuf {
 
 /// One of the programs in `tests/peers`, which stand in for other vendors' servers and agents.
 pub fn peer(name: &str) -> String {
-    let folder = std::env::var("CARGO_MANIFEST_DIR").expect("a run through Cargo");
-    format!("{folder}/peers/{name}.py")
+    source(&format!("tests/peers/{name}.py"))
+}
+
+/// A file of this repository.
+pub fn source(path: &str) -> String {
+    let package = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").expect("a run through Cargo"));
+    package.with_file_name(path).display().to_string()
 }
 
 impl App {

@@ -2,6 +2,7 @@
 
 mod app;
 mod clock;
+mod display;
 pub mod gauntlet;
 pub mod model;
 mod peer;
@@ -9,7 +10,7 @@ mod process;
 mod server;
 mod site;
 
-pub use app::{App, binary, peer};
+pub use app::{App, binary, peer, source};
 pub use peer::Peer;
 pub use process::{PATIENCE, Ran, Running, eventually, is_running, text};
 pub use server::{Server, TOKEN};

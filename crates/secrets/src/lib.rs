@@ -1,6 +1,7 @@
 //! Secrets: read from the environment or the system's keychain, and kept out of everything else.
 
 mod keychain;
+mod pieces;
 
 use std::{borrow::Cow, cmp::Reverse, fmt, sync::Arc};
 

@@ -17,6 +17,7 @@ use axum::{
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 use tiller_protocol::{Error, ErrorCode, Result};
+use tokio_util::sync::CancellationToken;
 
 use crate::{Service, Signals, chat::route as chat};
 
@@ -39,6 +40,8 @@ pub struct Server {
     pub host: String,
     /// Finds a file of the page by its path, which has no leading slash.
     pub page: fn(&str) -> Option<PageFile>,
+    /// Ends it, and the connections that it has.
+    pub closed: CancellationToken,
 }
 
 /// `TILLER_TOKEN`, or a new one.
@@ -65,8 +68,9 @@ impl Server {
     pub async fn serve(self, listener: tokio::net::TcpListener) -> std::io::Result<()> {
         self.service.engine().secrets.learn(&self.token);
         self.service.engine().secrets.learn(&chat_token().unwrap_or_default());
-        let server = Arc::new(self);
-        let answer = |State(server): State<Arc<Server>>, headers, body| chat::answer(server.service.clone(), headers, body);
+        let (closed, server) = (self.closed.clone(), Arc::new(self));
+        let answer =
+            |State(server): State<Arc<Server>>, headers, body| chat::answer(server.service.clone(), headers, body);
         let router = Router::new()
             .route("/health", get(Json(json!({"status": "ok"}))))
             .route("/api/{*operation}", post(operation))
@@ -78,7 +82,7 @@ impl Server {
             .layer(middleware::from_fn_with_state(server.clone(), admit))
             .with_state(server);
         let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-        axum::serve(listener, router).await
+        axum::serve(listener, router).with_graceful_shutdown(closed.cancelled_owned()).await
     }
 
     /// Another site can point a name of its own at this machine, but not an address or our name.
@@ -101,7 +105,8 @@ impl Server {
         let same = |given: &str, token: &str| bool::from(given.trim().as_bytes().ct_eq(token.as_bytes()));
         let bearer = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let mut protocols = text(headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
-        let opens = |given| same(given, &self.token) || (path == CHAT && chat_token().is_some_and(|it| same(given, &it)));
+        let opens =
+            |given| same(given, &self.token) || (path == CHAT && chat_token().is_some_and(|it| same(given, &it)));
         bearer.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && opens(given))
             || protocols.any(|given| same(given, &format!("token.{}", hex(self.token.as_bytes()))))
     }
@@ -159,8 +164,9 @@ pub(crate) fn status(code: ErrorCode) -> StatusCode {
 }
 
 async fn signals(State(server): State<Arc<Server>>, upgrade: WebSocketUpgrade) -> Response {
-    let signals = server.service.signals();
-    upgrade.protocols(["tiller"]).max_message_size(1024).on_upgrade(|socket| push(socket, signals))
+    let (signals, closed) = (server.service.signals(), server.closed.clone());
+    let feed = async move |socket| closed.run_until_cancelled(push(socket, signals)).await.unwrap_or_default();
+    upgrade.protocols(["tiller"]).max_message_size(1024).on_upgrade(|socket| async move { feed(socket).await })
 }
 
 async fn push(mut socket: WebSocket, mut signals: Signals) {

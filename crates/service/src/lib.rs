@@ -131,6 +131,11 @@ impl Service {
         })?
     }
 
+    /// Whether a turn is under way in this process.
+    pub fn is_working(&self) -> bool {
+        !self.0.turns.is_empty()
+    }
+
     pub fn store(&self) -> &Store {
         &self.0.engine.store
     }

@@ -1,5 +1,6 @@
-//! Sets up, runs, tests and benchmarks Tiller.
+//! Sets up, runs, tests, benchmarks and packs Tiller.
 
+mod bundle;
 mod setup;
 mod shell;
 
@@ -15,7 +16,10 @@ use crate::{
 const USAGE: &str = "\
 cargo xtask run [FOLDER]      install what is missing, build, and open Tiller
 cargo xtask test              the same set-up, then every check and test
-cargo xtask bench [NAME...]   all benchmarks, or the named ones, on release builds";
+cargo xtask bench [NAME...]   all benchmarks, or the named ones, on release builds
+cargo xtask bundle [--from DIR] [OPTION...]
+                              installers and an archive, of a release build or of the binaries in DIR;
+                              the options are those of `tauri bundle`";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -23,6 +27,13 @@ fn main() -> Result<()> {
         Some(("run", folder)) => open(folder.first()),
         Some(("test", [])) => test(),
         Some(("bench", names)) => bench(names),
+        Some(("bundle", [flag, folder, options @ ..])) if flag == "--from" => {
+            bundle::pack(folder.as_ref(), &binaries("bundle")?, options)
+        }
+        Some(("bundle", options)) => {
+            build(Purpose::Run, &["--release", "--bin", "tiller", "--bin", "tiller-desktop"])?;
+            bundle::pack(&binaries("release")?, &binaries("bundle")?, options)
+        }
         _ => bail!("Choose a task:\n{USAGE}"),
     }
 }
@@ -53,12 +64,46 @@ fn test() -> Result<()> {
         ("interface tests", npm(&["test"])),
         ("end-to-end tests", end_to_end),
     ];
-    let results: Vec<_> = checks.into_iter().map(|(name, mut check)| (name, run(&mut check).is_ok())).collect();
+    let results: Vec<_> =
+        checks.into_iter().chain(audits()?).map(|(name, mut check)| (name, run(&mut check).is_ok())).collect();
     for (name, passed) in &results {
         println!("{} {name}", if *passed { "passed" } else { "FAILED" });
     }
     ensure!(results.iter().all(|(_, passed)| *passed), "Some checks failed.");
     Ok(())
+}
+
+/// The checks whose programs are neither Cargo's nor npm's.
+fn audits() -> Result<Vec<(&'static str, Command)>> {
+    let audits: [(_, _, &[&str]); 3] = [
+        ("licences", "cargo-deny", &["--locked", "check", "licenses", "sources"]),
+        (
+            "workflows",
+            "actionlint",
+            &[".github/workflows/test.yml", ".github/workflows/release.yml", "workers/issue-fix/workflow.yml"],
+        ),
+        (
+            "shell scripts",
+            "shellcheck",
+            &[
+                "packaging/install.sh",
+                "packaging/check-deb.sh",
+                "workers/action/run.sh",
+                "workers/kubernetes/worker.sh",
+            ],
+        ),
+    ];
+    let path = setup::audit_tools(&audits.map(|(_, program, _)| program), &binaries("tools")?)?;
+    let command = |(name, program, arguments): (_, _, &[&str])| {
+        let Ok(found) = which::which_in(program, Some(&path), shell::root()) else {
+            eprintln!("Skipping the check of {name}: install {program}, or micromamba to have it installed.");
+            return None;
+        };
+        let mut command = Command::new(found);
+        command.args(arguments).env("PATH", &path).current_dir(shell::root());
+        Some((name, command))
+    };
+    Ok(audits.into_iter().filter_map(command).collect())
 }
 
 fn bench(names: &[String]) -> Result<()> {

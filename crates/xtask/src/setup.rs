@@ -1,6 +1,6 @@
 //! Installs what is missing, and says so first.
 
-use std::process::Command;
+use std::{ffi::OsString, path::Path, process::Command};
 
 use anyhow::{Result, ensure};
 
@@ -31,11 +31,13 @@ const TO_TEST: &[&str] = &[
     "xdotool",
     "gnome-keyring",
     "dbus-x11",
+    "libglib2.0-bin",
     "fonts-dejavu-core",
     "python3-venv",
     "procps",
     "openssh-client",
     "curl",
+    "python3",
 ];
 
 pub fn install(purpose: Purpose) -> Result<()> {
@@ -63,6 +65,21 @@ pub fn install(purpose: Purpose) -> Result<()> {
         run(&mut npm(&["ci", "--include=dev", "--no-audit", "--no-fund"]))?;
     }
     Ok(())
+}
+
+/// A PATH with these programs. Those that are missing come from conda-forge into `folder`, if micromamba is here.
+pub fn audit_tools(programs: &[&str], folder: &Path) -> Result<OsString> {
+    let usual = std::env::var_os("PATH").unwrap_or_default();
+    let path = std::env::join_paths(std::env::split_paths(&usual).chain([folder.join("bin")]))?;
+    if programs.iter().any(|it| which::which_in(it, Some(&path), root()).is_err()) && which::which("micromamba").is_ok()
+    {
+        eprintln!("Installing {} into {}.", programs.join(", "), folder.display());
+        run(Command::new("micromamba")
+            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+            .arg(folder)
+            .args(programs))?;
+    }
+    Ok(path)
 }
 
 fn is_installed(package: &str) -> bool {

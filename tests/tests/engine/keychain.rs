@@ -15,10 +15,6 @@ use tokio::{net::TcpListener, process::Child};
 
 const KEY: &str = "sk-stored-0123456789";
 const SETTINGS: &str = "providers.groq.base_url = '$URL'\ncatalog.refresh = false";
-/// It starts no service by itself, so no prompt can reach a person's screen.
-const BUS: &str = "<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen>
-    <policy context='default'><allow send_destination='*'/><allow receive_sender='*'/><allow own='*'/></policy>
-    </busconfig>";
 
 /// Its processes end when it is dropped.
 pub struct Keychain {
@@ -27,10 +23,7 @@ pub struct Keychain {
 }
 
 pub async fn with_keychain(app: App) -> (App, Keychain) {
-    app.write("../user/bus.conf", BUS);
-    let config = format!("--config-file={}/bus.conf", app.user_home().display());
-    let mut bus = Running::start(app.program("dbus-daemon").args([&config, "--nofork", "--print-address"]));
-    let app = app.env("DBUS_SESSION_BUS_ADDRESS", &bus.line().await.expect("the bus's address"));
+    let (app, bus) = app.with_bus().await;
 
     app.write("../user/password", "for tests");
     let daemon = app

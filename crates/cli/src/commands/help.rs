@@ -48,5 +48,9 @@ fn argument(argument: &Arg) -> Value {
         "summary": argument.get_help().map(ToString::to_string),
         "required": argument.is_required_set(),
         "takes_value": argument.get_action().takes_values(),
+        "value": argument.get_value_names().and_then(<[_]>::first).map(ToString::to_string),
+        "choices": argument.get_possible_values().iter().map(|choice| choice.get_name()).collect::<Vec<_>>(),
+        "default": argument.get_default_values().first().map(|value| value.to_string_lossy()),
+        "common": argument.is_global_set(),
     })
 }

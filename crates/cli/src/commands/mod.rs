@@ -27,6 +27,7 @@ mod secrets;
 mod serve;
 mod session;
 mod setup;
+mod shell;
 mod stdio;
 mod task;
 mod usage;
@@ -116,6 +117,8 @@ pub enum Command {
     Api(api::Api),
     /// Check what Tiller depends on
     Doctor(doctor::Doctor),
+    #[command(flatten)]
+    Shell(shell::Command),
     /// Describe the commands; with --json, the operations too
     Help(help::Help),
 }
@@ -153,6 +156,7 @@ impl Command {
             Self::Serve(serve) => serve.execute(flags).await,
             Self::Api(api) => api.execute(flags).await,
             Self::Doctor(options) => doctor::execute(options, flags).await,
+            Self::Shell(command) => command.execute(),
             Self::Help(help) => help.execute(&flags),
         }
     }

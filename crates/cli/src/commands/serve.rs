@@ -58,7 +58,7 @@ impl Serve {
         let url = http::page_url(address, &token);
         flags.show(json!({"url": url}), |_| url.clone())?;
 
-        let server = Server { service: service.clone(), token, host: self.host, page };
+        let server = Server { service: service.clone(), token, host: self.host, page, closed: Default::default() };
         tokio::select! {
             served = server.serve(listener) => served.map_err(Error::internal)?,
             () = interruption => service.shut_down().await,

@@ -1,0 +1,53 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: test-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
+
+      - if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - name: Every check and test
+        if: runner.os == 'Linux'
+        run: |
+          # Ubuntu keeps bubblewrap from making a sandbox otherwise.
+          sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+          cargo xtask test
+
+      # The window's and the page's tests need X11 and WebKitGTK.
+      - name: The Rust and interface tests
+        if: runner.os != 'Linux'
+        run: |
+          cargo build --workspace --all-targets --locked
+          cargo test --workspace --locked --no-fail-fast
+          npm test --prefix ui

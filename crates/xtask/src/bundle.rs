@@ -1,0 +1,104 @@
+//! Installers for this system, and an archive of the command alone.
+
+use std::{
+    env::consts::{ARCH, EXE_SUFFIX, OS},
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value, json};
+
+use crate::shell::{npm, read, root, run};
+
+const BUNDLER: &str = "@tauri-apps/cli@2.13.1";
+const LARGEST_DEB: u64 = 40_000_000;
+/// Each shell, with its file in the archive and the folder where Debian looks for that.
+const COMPLETIONS: &[(&str, &str, Option<&str>)] = &[
+    ("bash", "tiller", Some("/usr/share/bash-completion/completions")),
+    ("zsh", "_tiller", Some("/usr/share/zsh/vendor-completions")),
+    ("fish", "tiller.fish", Some("/usr/share/fish/vendor_completions.d")),
+    ("powershell", "tiller.ps1", None),
+];
+
+/// Packs the two programs in `binaries` into `out`. `options` are for Tauri's bundler.
+pub fn pack(binaries: &Path, out: &Path, options: &[String]) -> Result<()> {
+    fs::remove_dir_all(out).ok();
+    let stage = out.join("stage");
+    let command = gather(binaries, &stage.join("tiller"))?;
+    let machine = if ARCH == "x86_64" { "x64" } else { "arm64" };
+    run(Command::new("tar").args(["-czf", &format!("../tiller-{OS}-{machine}.tar.gz"), "tiller"]).current_dir(&stage))?;
+
+    // The bundler marks the binary that it packs, so it gets a copy, in a target folder of its own.
+    let (desktop, host) = (format!("tiller-desktop{EXE_SUFFIX}"), read("rustc", &["--print", "host-tuple"]));
+    fs::create_dir_all(stage.join("release"))?;
+    fs::copy(binaries.join(&desktop), stage.join("release").join(&desktop))?;
+    fs::copy(command, stage.join(format!("tiller-{host}{EXE_SUFFIX}")))?;
+    fs::write(stage.join("tauri.json"), settings(&stage).to_string())?;
+    let kind = match OS {
+        "macos" => "app,dmg",
+        "windows" => "nsis",
+        _ => "deb",
+    };
+    let mut bundler = npm(&["exec", "--yes", "--package", BUNDLER, "--", "tauri", "bundle", "--ci", "--bundles", kind]);
+    bundler.arg("--config").arg(stage.join("tauri.json")).args(options);
+    run(bundler.current_dir(root()).env("CARGO_TARGET_DIR", &stage))?;
+
+    for package in files(&stage.join("release/bundle"))?.iter().flat_map(|folder| files(folder)).flatten() {
+        let name = package.file_name().unwrap_or_default().to_string_lossy();
+        let ends = [".deb", ".AppImage", ".dmg", ".app.tar.gz", ".exe"];
+        if let Some(end) = ends.iter().find(|end| name.trim_end_matches(".sig").ends_with(*end)) {
+            let signature = if name.ends_with(".sig") { ".sig" } else { "" };
+            fs::rename(&package, out.join(format!("tiller-desktop-{OS}-{machine}{end}{signature}")))?;
+        }
+    }
+    fs::remove_dir_all(stage)?;
+    for package in files(out)? {
+        let size = package.metadata()?.len();
+        println!("{:6.1} MB  {}", size as f64 / 1e6, package.display());
+        ensure!(package.extension() != Some("deb".as_ref()) || size <= LARGEST_DEB, "The .deb is over 40 MB.");
+    }
+    Ok(())
+}
+
+/// The command with its licence, completions and man pages. Gives its path.
+fn gather(binaries: &Path, folder: &Path) -> Result<PathBuf> {
+    let name = format!("tiller{EXE_SUFFIX}");
+    let (source, command) = (binaries.join(&name), folder.join(&name));
+    fs::create_dir_all(folder.join("completions"))?;
+    fs::copy(&source, &command).with_context(|| format!("{} cannot be read", source.display()))?;
+    fs::copy(root().join("LICENSE"), folder.join("LICENSE"))?;
+    for (shell, file, _) in COMPLETIONS {
+        run(Command::new(&command)
+            .args(["completions", shell])
+            .stdout(fs::File::create(folder.join("completions").join(file))?))?;
+    }
+    run(Command::new(&command).arg("man").arg(folder.join("man")))?;
+    Ok(command)
+}
+
+/// What `tauri.conf.json` cannot say, since these files exist only here.
+fn settings(stage: &Path) -> Value {
+    let gathered = stage.join("tiller");
+    let mut extras = Map::from_iter([("/usr/share/doc/tiller/copyright".into(), json!(gathered.join("LICENSE")))]);
+    for (_, file, folder) in COMPLETIONS {
+        extras
+            .extend(folder.map(|folder| (format!("{folder}/{file}"), json!(gathered.join("completions").join(file)))));
+    }
+    extras.insert("/usr/share/man/man1".into(), json!(gathered.join("man")));
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    json!({
+        "bundle": {
+            "active": true,
+            "externalBin": [gathered],
+            "createUpdaterArtifacts": !variable("TAURI_SIGNING_PRIVATE_KEY").is_empty(),
+            "linux": {"deb": {"files": extras}},
+        },
+        "plugins": {"updater": {"pubkey": variable("TILLER_UPDATE_KEY")}},
+    })
+}
+
+fn files(folder: &Path) -> Result<Vec<PathBuf>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
+}

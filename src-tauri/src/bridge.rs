@@ -1,0 +1,58 @@
+//! The page's way to the service, and the shell's way to the page.
+
+use std::path::PathBuf;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+use tauri::{
+    AppHandle, Emitter, State,
+    async_runtime::{JoinHandle, spawn},
+    ipc::Channel,
+};
+use tiller_protocol::{Result, Signal};
+use tiller_service::Service;
+
+/// The task that feeds the page. A reload replaces it.
+#[derive(Default)]
+pub struct Feed(Mutex<Option<JoinHandle<()>>>);
+
+#[tauri::command]
+pub async fn call(service: State<'_, Service>, operation: String, input: Option<Value>) -> Result<Value> {
+    service.call(operation, input.unwrap_or_default()).await
+}
+
+#[tauri::command]
+pub fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Channel<Vec<Signal>>) {
+    let mut signals = service.signals();
+    let task = spawn(async move {
+        while let Some(batch) = signals.next().await
+            && channel.send(batch).is_ok()
+        {}
+    });
+    if let Some(earlier) = feed.0.lock().replace(task) {
+        earlier.abort();
+    }
+}
+
+/// What the person asked for outside the page.
+#[derive(Clone, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Shell {
+    Session { session: String },
+    Folder { path: PathBuf },
+    Files { files: Vec<DroppedFile> },
+    Action { action: String },
+}
+
+#[derive(Clone, Serialize)]
+pub struct DroppedFile {
+    pub name: String,
+    pub base64: String,
+}
+
+/// Brings the window forward, and has the page do it.
+pub fn send(app: &AppHandle, request: Shell) {
+    crate::window::raise(app);
+    app.emit("shell", request).unwrap_or_else(|cause| tracing::warn!("to the page: {cause}"));
+}

@@ -1,0 +1,56 @@
+//! The window's own workbench in a browser on this machine, for as long as its switch is on.
+
+use std::{net::Ipv4Addr, sync::OnceLock};
+
+use tauri::{AppHandle, Manager, async_runtime::spawn};
+use tauri_plugin_opener::OpenerExt;
+use tiller_protocol::{Error, Result, SetSetting};
+use tiller_service::{
+    Service,
+    http::{self, PageFile, Server},
+};
+use tokio::{net::TcpListener, sync::Mutex};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+static APP: OnceLock<AppHandle> = OnceLock::new();
+
+/// The page's address, while it is served.
+#[derive(Default)]
+pub struct Access(Mutex<Option<(String, DropGuard)>>);
+
+#[tauri::command]
+pub async fn open_in_browser(app: AppHandle) -> Result<()> {
+    let (service, access) = (app.state::<Service>(), app.state::<Access>());
+    let mut served = access.0.lock().await;
+    let path = ["window", "browser_access"].map(String::from).into();
+    service.store().set_setting(SetSetting { path, value: true.into() }).await?;
+    let (url, _) = match &mut *served {
+        Some(served) => served,
+        None => served.insert(serve(&app).await?),
+    };
+    app.opener().open_url(&*url, None::<&str>).map_err(|cause| {
+        Error::internal(format!("No browser could be opened: {cause}. `tiller serve` prints an address instead."))
+    })
+}
+
+pub async fn close(app: &AppHandle) {
+    // Asked again under the lock: it may have been switched on just now.
+    app.state::<Access>().0.lock().await.take_if(|_| !crate::settings(app).window.browser_access);
+}
+
+async fn serve(app: &AppHandle) -> Result<(String, DropGuard)> {
+    APP.get_or_init(|| app.clone());
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Error::internal)?;
+    let (address, token) = (listener.local_addr().map_err(Error::internal)?, http::token()?);
+    let (url, closed) = (http::page_url(address, &token), CancellationToken::new());
+    let (service, host) = (Service::clone(&app.state()), address.ip().to_string());
+    spawn(Server { service, token, host, page, closed: closed.clone() }.serve(listener));
+    Ok((url, closed.drop_guard()))
+}
+
+fn page(path: &str) -> Option<PageFile> {
+    let assets = APP.get()?.asset_resolver();
+    // It would answer any other path with the page too.
+    assets.iter().find(|(known, _)| known.trim_start_matches('/') == path)?;
+    assets.get(path.into()).map(|asset| PageFile { media_type: asset.mime_type, bytes: asset.bytes.into() })
+}

@@ -1,0 +1,92 @@
+//! What the command line asks for, at the first start and at every later one.
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use tauri::{
+    AppHandle, Manager,
+    async_runtime::{block_on, spawn},
+};
+use tiller_protocol::{Error, Result};
+use tiller_service::{Host, Service, Setting, default_home, workspace_path};
+
+use crate::{
+    bridge::{Shell, send},
+    dialogs, follow, menus, updates, window,
+};
+
+pub const HIDDEN: &str = "--hidden";
+const USAGE: &str = "Usage: tiller-desktop [FOLDER] [--hidden] [--update]. `tiller` is the command line.";
+
+#[derive(Default)]
+pub struct Launch {
+    folder: Option<PathBuf>,
+    /// Start in the tray.
+    hides: bool,
+    /// Install a newer version, if there is one, and exit.
+    pub updates: bool,
+}
+
+impl Launch {
+    pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Self> {
+        let mut launch = Self::default();
+        for argument in arguments {
+            match argument.to_string_lossy().as_ref() {
+                HIDDEN => launch.hides = true,
+                "--update" => launch.updates = true,
+                other if other.starts_with("--") || launch.folder.is_some() => return Err(Error::bad_input(USAGE)),
+                _ => launch.folder = Some(argument.into()),
+            }
+        }
+        Ok(launch)
+    }
+
+    pub fn start(self, app: &AppHandle) {
+        match self.open(app) {
+            Err(error) if self.updates => updates::finish(Err(error)),
+            Err(error) => dialogs::cannot_start(app, &error),
+            Ok(()) => {}
+        }
+    }
+
+    fn open(&self, app: &AppHandle) -> Result<()> {
+        app.manage(block_on(self.service())?);
+        if self.updates {
+            spawn(updates::install_and_exit(app.clone()));
+            return Ok(());
+        }
+        menus::show_bar(app).map_err(Error::internal)?;
+        window::create(app, self.hides).map_err(Error::internal)?;
+        spawn(follow::run(app.clone()));
+        spawn(updates::watch(app.clone()));
+        Ok(())
+    }
+
+    async fn service(&self) -> Result<Service> {
+        let workspace = self.folder.as_ref().map(workspace_path).transpose()?;
+        let setting = Setting { from_desktop: true, ..Setting::default() };
+        let host = Host { attended: !self.updates, setting, workspace: workspace.clone(), ..Host::default() };
+        let service = Service::open(&default_home()?, host)?;
+        if let Some(folder) = workspace {
+            service.store().open_workspace(&folder).await?;
+        }
+        Ok(service)
+    }
+}
+
+/// A second start has handed its command line over, and ended.
+pub fn again(app: &AppHandle, arguments: Vec<String>, folder: String) {
+    match Launch::parse(arguments.into_iter().skip(1).map(Into::into)).unwrap_or_default() {
+        Launch { folder: Some(path), .. } => send(app, Shell::Folder { path: Path::new(&folder).join(path) }),
+        Launch { hides: false, .. } => window::raise(app),
+        _ => {}
+    }
+}
+
+/// Tells a `TILLER_HOME` from the usual home, so that each has one instance and one remembered window.
+pub fn home_suffix() -> Option<String> {
+    let home = std::path::absolute(std::env::var_os("TILLER_HOME").filter(|home| !home.is_empty())?).ok()?;
+    Some(format!(".h{}", &blake3::hash(home.as_os_str().as_encoded_bytes()).to_hex()[..12]))
+}

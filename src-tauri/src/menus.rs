@@ -1,0 +1,75 @@
+//! The menu bar, and what every menu's items do.
+
+use tauri::{
+    AppHandle, Wry,
+    async_runtime::spawn,
+    menu::{Menu, MenuItem, SubmenuBuilder},
+};
+
+use crate::{
+    bridge::{Shell, send},
+    browser, dialogs, updates, window,
+    words::{self, Language, Phrase},
+};
+
+const IS_MAC: bool = cfg!(target_os = "macos");
+/// Before a session's id, in an item that leads to it.
+pub const SESSION: &str = "session:";
+
+pub fn show_bar(app: &AppHandle) -> tauri::Result<()> {
+    let language = Language::of(app);
+    let item = |id: &str, text: Phrase, key: Option<&str>| MenuItem::with_id(app, id, language.say(text), true, key);
+    // Elsewhere the page handles these keys itself, and leaves them to its terminal.
+    let action = |id, text, key| item(id, text, IS_MAC.then_some(key));
+    let menu = |text| SubmenuBuilder::<Wry, _>::new(app, language.say(text));
+
+    let (settings, quit) =
+        (action("settings", words::SETTINGS, "Cmd+,")?, item("quit", words::QUIT, Some("CmdOrCtrl+Q"))?);
+    let close = item("close", words::CLOSE, Some(if IS_MAC { "Cmd+W" } else { "Ctrl+Shift+W" }))?;
+    let file = menu(words::FILE)
+        .item(&action("new_session", words::NEW_SESSION, "Cmd+N")?)
+        .item(&item("open_folder", words::OPEN_FOLDER, None)?)
+        .separator();
+    let view = menu(words::VIEW)
+        .item(&action("inbox", words::INBOX, "Cmd+I")?)
+        .item(&action("palette", words::PALETTE, "Cmd+K")?)
+        .separator()
+        .item(&item("browser", words::BROWSER, None)?);
+    let mut help = menu(words::HELP).item(&action("shortcuts", words::SHORTCUTS, "Cmd+/")?);
+    if updates::source(app).is_some() {
+        help = help.item(&item("update", words::UPDATE, None)?);
+    }
+    let menus = if IS_MAC {
+        let own = SubmenuBuilder::new(app, "Tiller").about(None).separator().item(&settings).separator();
+        // Without these items, their keys do nothing on a Mac.
+        let edit = menu(words::EDIT).undo().redo().separator().cut().copy().paste().select_all();
+        let view = view.separator().minimize().fullscreen();
+        vec![own.hide().hide_others().separator().item(&quit), file.item(&close), edit, view, help]
+    } else {
+        vec![file.item(&settings).separator().item(&close).item(&quit), view, help]
+    };
+    let bar = Menu::new(app)?;
+    for menu in menus {
+        bar.append(&menu.build()?)?;
+    }
+    app.set_menu(bar).map(drop)
+}
+
+pub fn choose(app: &AppHandle, id: &str) {
+    match (id, id.strip_prefix(SESSION)) {
+        (_, Some(session)) => send(app, Shell::Session { session: session.into() }),
+        ("show", _) => window::raise(app),
+        ("close", _) => window::close(app),
+        ("quit", _) => dialogs::quit(app),
+        ("update", _) => drop(spawn(updates::offer(app.clone()))),
+        ("browser", _) => {
+            let app = app.clone();
+            spawn(async move {
+                if let Err(error) = browser::open_in_browser(app.clone()).await {
+                    dialogs::tell(&app, words::BROWSER, &error.message);
+                }
+            });
+        }
+        (action, _) => send(app, Shell::Action { action: action.into() }),
+    }
+}

@@ -1,0 +1,82 @@
+//! The tray icon, which shows what waits for the person.
+
+use tauri::{
+    AppHandle, Manager,
+    image::Image,
+    menu::{MenuBuilder, MenuItem},
+    tray::TrayIconBuilder,
+};
+use tiller_protocol::InboxItem;
+
+use crate::{
+    menus,
+    words::{self, Language},
+};
+
+const ID: &str = "tiller";
+const MOST_NAMED: usize = 5;
+const LONGEST_TITLE: usize = 48;
+const AMBER: [u8; 4] = [245, 158, 11, 255];
+
+#[derive(Clone, PartialEq)]
+pub struct Waiting {
+    count: usize,
+    /// Each with its title.
+    sessions: Vec<(String, String)>,
+}
+
+impl Waiting {
+    pub fn of(inbox: &[InboxItem]) -> Self {
+        let mut sessions: Vec<(String, String)> = Vec::new();
+        for item in inbox {
+            if sessions.len() < MOST_NAMED && sessions.iter().all(|(id, _)| id != item.root.as_str()) {
+                sessions.push((item.root.to_string(), item.session_title.chars().take(LONGEST_TITLE).collect()));
+            }
+        }
+        Self { count: inbox.len(), sessions }
+    }
+}
+
+pub fn show(app: &AppHandle, waiting: &Waiting, language: Language) -> tauri::Result<()> {
+    let is_due = waiting.count > 0;
+    let summary = language.fill(if is_due { words::WAITING } else { words::NOTHING_WAITS }, waiting.count);
+    let mut menu = MenuBuilder::new(app).item(&MenuItem::with_id(app, "inbox", &summary, is_due, None::<&str>)?);
+    for (session, title) in &waiting.sessions {
+        // A single one would mark the item's key.
+        menu = menu.text(format!("{}{session}", menus::SESSION), title.replace('&', "&&"));
+    }
+    let items = [
+        ("show", words::SHOW),
+        ("new_session", words::NEW_SESSION),
+        ("browser", words::BROWSER),
+        ("quit", words::QUIT),
+    ];
+    let menu =
+        items.into_iter().fold(menu.separator(), |menu, (id, text)| menu.text(id, language.say(text))).build()?;
+
+    let icon = tauri::include_image!("../icons/32x32.png");
+    let icon = if is_due { with_dot(&icon) } else { icon };
+    let tray = match app.tray_by_id(ID) {
+        Some(tray) => tray.set_menu(Some(menu)).and(tray.set_icon(Some(icon))).map(|()| tray)?,
+        None => TrayIconBuilder::with_id(ID).icon(icon).menu(&menu).build(app)?,
+    };
+    // Each system has only some of these.
+    tray.set_tooltip(Some(summary)).ok();
+    tray.set_title(Some(if is_due { waiting.count.to_string() } else { String::new() })).ok();
+    for window in app.webview_windows().values() {
+        window.set_badge_count(is_due.then_some(waiting.count as i64)).ok();
+    }
+    Ok(())
+}
+
+fn with_dot(icon: &Image) -> Image<'static> {
+    let (mut pixels, width) = (icon.rgba().to_vec(), icon.width() as usize);
+    let radius = width / 4;
+    for (index, pixel) in pixels.chunks_exact_mut(4).enumerate() {
+        let (x, y) = ((index % width).abs_diff(width - radius), (index / width).abs_diff(radius));
+        if x * x + y * y < radius * radius {
+            pixel.copy_from_slice(&AMBER);
+        }
+    }
+    Image::new_owned(pixels, icon.width(), icon.height())
+}

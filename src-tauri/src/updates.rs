@@ -1,0 +1,89 @@
+//! Signed updates. Nothing is asked of any server until both an address and a key are set.
+
+use std::time::Duration;
+
+use tauri::AppHandle;
+use tauri_plugin_updater::{Update, UpdaterExt};
+use tiller_protocol::{Error, Result, UpdateSettings};
+
+use crate::{
+    dialogs,
+    words::{self, Language},
+};
+
+const FIRST_LOOK: Duration = Duration::from_secs(60);
+const BETWEEN_LOOKS: Duration = Duration::from_secs(24 * 3600);
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// The person's, or else the one that this release was built with.
+pub fn source(app: &AppHandle) -> Option<UpdateSettings> {
+    let built_in = || {
+        let (url, public_key) = option_env!("TILLER_UPDATE_URL").zip(option_env!("TILLER_UPDATE_KEY"))?;
+        Some(UpdateSettings { url: url.into(), public_key: public_key.into() })
+    };
+    crate::settings(app).updates.clone().or_else(built_in).filter(|it| !it.url.is_empty() && !it.public_key.is_empty())
+}
+
+pub async fn watch(app: AppHandle) {
+    tokio::time::sleep(FIRST_LOOK).await;
+    loop {
+        if let Ok(Some(update)) = find(&app).await {
+            propose(&app, update).await;
+        }
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+    }
+}
+
+/// For a person who asked, and so is told of every outcome.
+pub async fn offer(app: AppHandle) {
+    match find(&app).await {
+        Ok(Some(update)) => propose(&app, update).await,
+        Ok(None) => dialogs::tell(&app, words::UPDATES, Language::of(&app).say(words::UP_TO_DATE)),
+        Err(error) => dialogs::tell(&app, words::UPDATES, &error.message),
+    }
+}
+
+pub async fn install_and_exit(app: AppHandle) {
+    finish(match find(&app).await {
+        Ok(Some(update)) => install(&update).await.map(|()| format!("Tiller {} is installed.", update.version)),
+        other => other.map(|_| words::UP_TO_DATE[0].into()),
+    })
+}
+
+pub fn finish(outcome: Result<String>) -> ! {
+    match &outcome {
+        Ok(said) => println!("{said}"),
+        Err(error) => eprintln!("tiller-desktop: {error}"),
+    }
+    std::process::exit(outcome.is_err().into())
+}
+
+async fn propose(app: &AppHandle, update: Update) {
+    let news = Language::of(app).fill(words::AVAILABLE, &update.version);
+    if dialogs::confirm(app, words::UPDATES, &news, words::INSTALL).await {
+        match install(&update).await {
+            Ok(()) => app.request_restart(),
+            Err(error) => dialogs::tell(app, words::UPDATES, &error.message),
+        }
+    }
+}
+
+async fn find(app: &AppHandle) -> Result<Option<Update>> {
+    let unset = || Error::bad_input("Updates are off. Set `url` and `public_key` under [updates] in config.toml.");
+    let UpdateSettings { url, public_key } = source(app).ok_or_else(unset)?;
+    // It fails only when another part of Tiller has already done this.
+    #[expect(deprecated, reason = "the other provider is a large C library")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let look = async {
+        let updater = app.updater_builder().endpoints(vec![url.parse()?])?.pubkey(public_key).timeout(PATIENCE);
+        updater.build()?.check().await
+    };
+    look.await
+        .map_err(|cause| Error::internal(format!("{url} names no update: {cause}. Check [updates], or try later.")))
+}
+
+async fn install(update: &Update) -> Result<()> {
+    update.download_and_install(|_, _| {}, || {}).await.map_err(|cause| {
+        Error::internal(format!("The update was not installed: {cause}. Try later, or download it yourself."))
+    })
+}
