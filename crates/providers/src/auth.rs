@@ -12,8 +12,8 @@ pub(crate) use aws::AWS_KEY_VARIABLES;
 use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
-use reqwest::{Method, RequestBuilder, header::HeaderValue};
 pub use redirect::Redirect;
+use reqwest::{Method, RequestBuilder, header::HeaderValue};
 pub(crate) use sign_in::SignIns;
 use tiller_protocol::{AccountRef, AccountSettings, KeySource, Protocol, Result};
 
@@ -123,7 +123,10 @@ impl Providers {
     /// From a key file, or from the environment.
     fn given_key(&self, target: &Target<'_>) -> Option<String> {
         let name = if target.is_endpoint() { "TILLER_API_KEY".into() } else { target.id.to_string() };
-        self.secrets.lent(&name).map(|key| key.expose().into()).or_else(|| self.environment.first(target.key_variables()))
+        self.secrets
+            .lent(&name)
+            .map(|key| key.expose().into())
+            .or_else(|| self.environment.first(target.key_variables()))
     }
 
     pub(crate) async fn credential(&self, target: &Target<'_>) -> Result<Credential, Failure> {
@@ -265,6 +268,9 @@ async fn run(command: &[impl AsRef<str>]) -> Result<String, Failure> {
     let program = words.next().unwrap_or_default();
     let failed = |why: &str| Failure::new(Fault::NoKey, shorten(&format!("`{program}` failed: {why}")));
     let mut command = tokio::process::Command::new(which::which(program).map_err(|_| failed("it is not installed"))?);
+    // CREATE_NO_WINDOW
+    #[cfg(windows)]
+    command.creation_flags(0x0800_0000);
     let output = command.args(words).stdin(Stdio::null()).kill_on_drop(true).output();
     let output = tokio::time::timeout(COMMAND_TIMEOUT, output).await.map_err(|_| failed("it did not end"))?;
     let output = output.map_err(|cause| failed(&cause.to_string()))?;

@@ -15,8 +15,11 @@ use crate::{backup, failure::Attempt, owner::lock_file, salvage};
 
 pub const FILE: &str = "tiller.db";
 /// The format's version is the number of these that have run. One that is released never changes.
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/0001_log.sql"), include_str!("../migrations/0002_records.sql"), include_str!("../migrations/0003_memory.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_log.sql"),
+    include_str!("../migrations/0002_records.sql"),
+    include_str!("../migrations/0003_memory.sql"),
+];
 const BUSY_PATIENCE: Duration = Duration::from_secs(60);
 const CLOSE_PATIENCE: Duration = Duration::from_secs(10);
 const IDLE_READERS: usize = 2;
@@ -66,7 +69,8 @@ impl Database {
             backup::take(&writer, home, &format!("format-{found}"))?;
             migrate(&writer)?;
         }
-        in_use.unlock()?;
+        // Windows calls it an error if the file was not locked.
+        in_use.unlock().ok();
         in_use.lock_shared()?;
         let (writer, readers) = (Mutex::new(writer), Mutex::default());
         Ok(Self { path, writer, readers, repaired, is_new, _in_use: in_use })
@@ -136,7 +140,7 @@ fn user_version(db: &Connection) -> Attempt<usize> {
 
 fn wait_until_alone(in_use: &File, done_to_it: &str) -> Attempt<()> {
     let deadline = Instant::now() + CLOSE_PATIENCE;
-    in_use.unlock()?;
+    in_use.unlock().ok();
     loop {
         match in_use.try_lock() {
             Ok(()) => return Ok(()),

@@ -68,8 +68,10 @@ enum Durability {
 /// `TILLER_HOME`, or Tiller's folder among the platform's application data.
 pub fn default_home() -> Result<PathBuf> {
     let chosen = std::env::var_os("TILLER_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    // On Windows, `tiller` there is the folder that the installer puts the programs in.
+    let name = if cfg!(windows) { "tiller-home" } else { "tiller" };
     chosen
-        .or_else(|| Some(dirs::data_local_dir()?.join("tiller")))
+        .or_else(|| Some(dirs::data_local_dir()?.join(name)))
         .ok_or_else(|| Error::bad_input("There is no home folder to keep data in. Set TILLER_HOME."))
 }
 

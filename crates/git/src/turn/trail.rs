@@ -28,13 +28,24 @@ pub(super) enum Mark {
     Alive,
 }
 
-pub(super) struct TrailWriter(Lock);
+pub(super) struct TrailWriter {
+    file: fs::File,
+    /// On a file of its own, since on Windows nobody else can read a file that is locked.
+    _live: Lock,
+    lock_path: std::path::PathBuf,
+}
+
+impl Drop for TrailWriter {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.lock_path);
+    }
+}
 
 impl TrailWriter {
     pub fn create(checkpoints: &Checkpoints, id: &str) -> Result<Self> {
-        let file = checkpoints.file(&name(id))?;
-        file.lock().or_fail("lock a checkpoint")?;
-        Ok(Self(Lock(file)))
+        let live = checkpoints.file(&lock_name(id))?;
+        live.lock().or_fail("lock a checkpoint")?;
+        Ok(Self { _live: Lock(live), file: checkpoints.file(&name(id))?, lock_path: checkpoints.path(&lock_name(id)) })
     }
 
     pub fn write(&mut self, marks: &[Mark]) -> io::Result<()> {
@@ -43,7 +54,7 @@ impl TrailWriter {
             serde_json::to_writer(&mut lines, &(time, mark))?;
             lines.push(b'\n');
         }
-        self.0.0.write_all(&lines)
+        self.file.write_all(&lines)
     }
 }
 
@@ -91,10 +102,19 @@ impl Trail {
     }
 
     pub(super) fn is_live(checkpoints: &Checkpoints, id: &str) -> Result<bool> {
-        Ok(checkpoints.file(&name(id))?.try_lock_shared().is_err())
+        let path = checkpoints.path(&lock_name(id));
+        match fs::File::open(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
+            opened => Ok(opened.or_fail_at("open", &path)?.try_lock_shared().is_err()),
+        }
     }
 }
 
 fn name(id: &str) -> String {
     format!("trails/{id}")
+}
+
+/// One that a crash left behind is pruned with the trails.
+fn lock_name(id: &str) -> String {
+    format!("trails/{id}-live")
 }

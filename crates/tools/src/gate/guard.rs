@@ -31,7 +31,7 @@ pub fn forbids(run: &Line, policy: &Policy) -> Option<&'static str> {
 
 /// The home folder, one that holds it, or a part of the system.
 pub fn is_vital(path: &Path) -> bool {
-    let home = std::env::home_dir().map(|home| home.canonicalize().unwrap_or(home));
+    let home = std::env::home_dir().map(|home| dunce::canonicalize(&home).unwrap_or(home));
     path.parent().is_none()
         || home.is_some_and(|home| home.starts_with(path))
         || SYSTEM.iter().any(|it| path == Path::new(it))
