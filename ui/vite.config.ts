@@ -35,7 +35,7 @@ export default defineConfig({
   build: { assetsInlineLimit: 0, chunkSizeWarningLimit: 1300, reportCompressedSize: false },
   worker: { format: "es" },
   server: {
-    fs: { allow: [".", "../icons"] },
+    fs: { allow: [".", "../icons", "../crates"] },
     proxy: { "/api/": proxy, "/signals": { ...proxy, ws: true } },
   },
   test: {

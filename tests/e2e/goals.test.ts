@@ -55,6 +55,8 @@ test("a workflow shows its progress and its calls, and a script is kept only onc
   });
   await app.send("Count the files");
   await app.shows("until [ -e go ]");
+  await app.transcript.getByText("Counting", { exact: true }).waitFor();
+  await app.shows("one file read");
   await app.inspect("workflow");
   app.machine.write("go", "");
 

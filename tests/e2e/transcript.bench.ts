@@ -1,13 +1,12 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import type { Page } from "playwright-core";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
+import { serve } from "./support/answering";
 import { App } from "./support/app";
 import { prose } from "./support/history";
 import type { Server } from "./support/server";
+import { longestStall, printFigures } from "./support/stall";
 
 const SHORT = 50;
 const LONG = 5000;
@@ -23,16 +22,14 @@ async function forgetfulModel(beforeReply: () => Promise<void>): Promise<string>
     choices: [{ delta: { content: `${prose(2)}${LAST_ANSWER}` }, finish_reason: "stop" }],
     usage: { prompt_tokens: 100, completion_tokens: 100 },
   };
-  const server = createServer(async (request, response) => {
+  const origin = await serve(async (request, response) => {
     await once(request.resume(), "end");
     if (request.method !== "POST") return response.writeHead(404).end();
     await beforeReply();
     response.writeHead(200, { "Content-Type": "text/event-stream" });
     response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
   });
-  onTestFinished(() => server.close().closeAllConnections());
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+  return `${origin}/v1`;
 }
 
 /** A session made by the real loop: half its messages are questions, and some hold an image. */
@@ -100,24 +97,6 @@ async function timeToOpen(app: App, session: string): Promise<number> {
   );
 }
 
-/** The longest that the page's thread was kept from a 4 ms timer while `work` ran. */
-async function longestStall(page: Page, work: () => Promise<void>): Promise<number> {
-  const watch = await page.evaluateHandle(() => {
-    const state = { last: performance.now(), longest: 0, timer: 0 };
-    state.timer = window.setInterval(() => {
-      const now = performance.now();
-      state.longest = Math.max(state.longest, now - state.last);
-      state.last = now;
-    }, 4);
-    return state;
-  });
-  await work();
-  return watch.evaluate(({ timer, longest }) => {
-    clearInterval(timer);
-    return longest;
-  });
-}
-
 /** Streams a long reply. It waits on the engine, since looking at the page would load it. */
 async function stream({ server, model }: App, session: string): Promise<void> {
   const code = `\`\`\`rust\n${'let tide = table.at(now).expect("a tide");\n'.repeat(40)}\`\`\`\n\n`;
@@ -178,9 +157,7 @@ test("a long session opens as fast as a short one, and streams without a stall",
     "longest stall, scrolling up meanwhile (ms)": scrolling,
     "longest stall, in another session (ms)": elsewhere,
   };
-  for (const [name, value] of Object.entries(figures)) {
-    process.stdout.write(`${name.padEnd(54)}${value.toFixed(2).padStart(8)}\n`);
-  }
+  printFigures(figures);
   expect(opening.long / opening.short).toBeLessThanOrEqual(1.5);
   expect(Math.max(following, scrolling, elsewhere)).toBeLessThanOrEqual(100);
 });

@@ -57,4 +57,9 @@ test("the window notifies, opens links outside, has a terminal and saves a downl
   await expect
     .poll(() => saved() && machine.read(`${home}/Downloads/${saved()}`))
     .toContain("local/scripted");
+
+  await tiller.click(`//a[.="Settings"]`);
+  await tiller.click(`//a[.="Window"]`);
+  await tiller.click(button("Open in a browser"));
+  await expect.poll(() => machine.read(`${home}/opened`)).toContain("http://127.0.0.1:");
 });

@@ -9,6 +9,7 @@ import { App } from "./app/App";
 import { listenForKeys } from "./app/actions";
 import { startNavigation } from "./app/navigation";
 import { type Feature, install } from "./app/registry";
+import { loadCatalog } from "./engine";
 import { language } from "./lib/i18n";
 import { watchTyping } from "./lib/typing";
 
@@ -23,6 +24,9 @@ watchTyping();
 listenForKeys();
 startNavigation();
 followEngine();
+
+// Without its catalog, the engine's messages are still there in English.
+await loadCatalog().catch(reportError);
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

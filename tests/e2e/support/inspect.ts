@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { AxeResults } from "axe-core";
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
+import { PATIENCE_MS } from "./chromium";
 
 declare const axe: { run(options: object): Promise<AxeResults> } | undefined;
 
@@ -49,5 +50,5 @@ export async function inspect(page: Page, name: string): Promise<void> {
   const folder = process.env.TILLER_PICTURES_DIR;
   if (folder) await takePictures(page, join(folder, name));
   // A page that is still filling in may be looked at halfway, so a fault counts once it lasts.
-  await expect.poll(() => seriousFaults(page), { message: name }).toEqual([]);
+  await expect.poll(() => seriousFaults(page), { message: name, timeout: PATIENCE_MS }).toEqual([]);
 }

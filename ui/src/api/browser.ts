@@ -1,6 +1,6 @@
 import { common } from "@/lib/strings";
 import { ApiError } from "./error";
-import type { Host } from "./transport";
+import type { Host, ShellRequest } from "./transport";
 
 const TOKEN_KEY = "tiller.token";
 const RECONNECT_MS = 1000;
@@ -55,6 +55,7 @@ export function browserHost(): Host {
   takeToken();
   // A restarted server's address differs only in its fragment, which loads no new page.
   addEventListener("hashchange", () => takeToken() && location.reload());
+  const listeners = new Set<(request: ShellRequest) => void>();
   const canNotify = "Notification" in window;
   return {
     native: false,
@@ -65,12 +66,16 @@ export function browserHost(): Host {
     },
     allowNotifications: async () =>
       canNotify && (await Notification.requestPermission()) === "granted",
-    async notify(title, body, onClick) {
+    async notify(title, body, session) {
       if (!canNotify || Notification.permission !== "granted") return;
       new Notification(title, { body }).onclick = () => {
         window.focus();
-        onClick();
+        for (const listener of listeners) listener({ kind: "session", session });
       };
+    },
+    onRequest(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
     },
     async show() {},
   };

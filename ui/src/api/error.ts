@@ -1,3 +1,4 @@
+import { fromEngine } from "@/engine";
 import type { ErrorCode, Error as WireError } from "./generated";
 
 /** The engine's codes, and those of failing to reach it. */
@@ -7,7 +8,7 @@ export class ApiError extends Error {
   readonly code: FailureCode;
 
   constructor({ code, message }: Omit<WireError, "code"> & { code: FailureCode }) {
-    super(message);
+    super(fromEngine(message));
     this.code = code;
   }
 }

@@ -1,19 +1,10 @@
 import { Channel, invoke } from "@tauri-apps/api/core";
-import { getCurrentWindow } from "@tauri-apps/api/window";
+import { listen } from "@tauri-apps/api/event";
 import { open } from "@tauri-apps/plugin-dialog";
-import {
-  isPermissionGranted,
-  requestPermission,
-  sendNotification,
-} from "@tauri-apps/plugin-notification";
 import { openUrl } from "@tauri-apps/plugin-opener";
 import { ApiError } from "./error";
 import type { Signal, Error as WireError } from "./generated";
-import type { Host } from "./transport";
-
-async function allowNotifications(): Promise<boolean> {
-  return (await isPermissionGranted()) || (await requestPermission()) === "granted";
-}
+import type { Host, ShellRequest } from "./transport";
 
 export const tauriHost: Host = {
   native: true,
@@ -30,9 +21,12 @@ export const tauriHost: Host = {
   openUrl: (url) => openUrl(url),
   pickFolder: () => open({ directory: true }),
   pickFile: () => open(),
-  allowNotifications,
-  async notify(title, body) {
-    if (await allowNotifications()) sendNotification({ title, body });
+  allowNotifications: async () => true,
+  notify: (title, body, session) => invoke("notify", { title, body, session }),
+  onRequest(listener) {
+    const listening = listen<ShellRequest>("shell", ({ payload }) => listener(payload));
+    return () => void listening.then((stop) => stop());
   },
-  show: () => getCurrentWindow().show(),
+  openInBrowser: () => invoke("open_in_browser"),
+  show: () => invoke("ready"),
 };

@@ -1,7 +1,14 @@
 import { isTauri } from "@tauri-apps/api/core";
 import { browserHost } from "./browser";
-import type { Signal } from "./generated";
+import type { SessionId, Signal } from "./generated";
 import { tauriHost } from "./tauri";
+
+/** From a notification, a native menu, the tray, a drop, or a second launch. */
+export type ShellRequest =
+  | { kind: "session"; session: SessionId }
+  | { kind: "folder"; path: string }
+  | { kind: "files"; files: { name: string; base64: string }[] }
+  | { kind: "action"; action: string };
 
 /** All that differs between the window and a browser's page. */
 export type Host = {
@@ -15,7 +22,12 @@ export type Host = {
   pickFile?(): Promise<string | null>;
   /** Asks for leave to notify. A browser wants this to follow a click or a key. */
   allowNotifications(): Promise<boolean>;
-  notify(title: string, body: string, onClick: () => void): Promise<void>;
+  /** A click on it comes back as a request for that session. */
+  notify(title: string, body: string, session: SessionId): Promise<void>;
+  /** Hears what the person asks for outside the page, until the returned function is called. */
+  onRequest(listener: (request: ShellRequest) => void): () => void;
+  /** Serves this workbench to a browser too, and opens it there. */
+  openInBrowser?(): Promise<void>;
   show(): Promise<void>;
 };
 

@@ -2,9 +2,10 @@ import { useLayoutEffect } from "react";
 import { useOperation } from "@/api/client";
 import { host } from "@/api/transport";
 import { toastError } from "@/components/Toasts";
+import { followLanguage } from "@/lib/i18n";
 import { useMedia } from "@/lib/media";
 
-/** Follows the chosen theme or the system's, and shows the window once that is known. */
+/** Follows the chosen theme and language or the system's, and shows the window once they are known. */
 export function useTheme(): void {
   const settings = useOperation("settings/get", {});
   const systemIsDark = useMedia("(prefers-color-scheme: dark)");
@@ -15,6 +16,11 @@ export function useTheme(): void {
   useLayoutEffect(() => {
     document.documentElement.dataset.theme = dark ? "dark" : "light";
   }, [dark]);
+
+  const language = settings.data && (settings.data.window?.language ?? null);
+  useLayoutEffect(() => {
+    if (language !== undefined) followLanguage(language);
+  }, [language]);
 
   useLayoutEffect(() => {
     if (known) host.show().catch(toastError);

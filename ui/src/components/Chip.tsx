@@ -1,5 +1,6 @@
 import { type LucideIcon, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { IconButton } from "./Button";
 import { Dialog } from "./Dialog";
@@ -28,7 +29,10 @@ export function TextChip(props: {
       )}
       {open && (
         <Dialog wide title={label} onClose={() => setOpen(false)}>
-          <pre className="code min-h-0 overflow-auto rounded-control bg-panel px-3 py-2">
+          <pre
+            ref={scrollable}
+            className="code min-h-0 overflow-auto rounded-control bg-panel px-3 py-2"
+          >
             {text}
           </pre>
         </Dialog>

@@ -1,6 +1,7 @@
 import { clsx } from "clsx";
 import { memo, type ReactNode } from "react";
 import { type Token, useHighlight } from "@/lib/highlight";
+import { scrollable } from "@/lib/scrollable";
 import { CopyButton } from "./Button";
 
 const Line = memo(function Line({ tokens }: { tokens: Token[] }): ReactNode {
@@ -19,7 +20,7 @@ export function CodeBlock(props: { code: string; language?: string; copy?: strin
   const lines = useHighlight(code, language);
   return (
     <div className="group/code relative rounded-control bg-panel">
-      <pre className="code overflow-x-auto px-3 py-2">
+      <pre ref={scrollable} className="code overflow-x-auto px-3 py-2">
         {lines.map((tokens, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: lines have only their place
           <Line key={index} tokens={tokens} />
@@ -37,6 +38,7 @@ export function CodeBlock(props: { code: string; language?: string; copy?: strin
 export function Output({ text, tail }: { text: string; tail?: boolean }): ReactNode {
   return (
     <div
+      ref={scrollable}
       className={clsx(
         "flex max-h-60 overflow-y-auto rounded-control bg-panel",
         tail ? "flex-col-reverse" : "flex-col",

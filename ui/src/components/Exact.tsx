@@ -7,6 +7,11 @@ function escaped(character: string): string {
   return `\\u{${character.codePointAt(0)?.toString(16).toUpperCase()}}`;
 }
 
+/** The same for a text that is drawn some other way. */
+export function spelledOut(text: string): string {
+  return text.replace(new RegExp(INVISIBLE, "gu"), escaped);
+}
+
 /** Text that a person must judge, with every invisible character spelled out. */
 export function Exact({ text }: { text: string }): ReactNode {
   return text.split(INVISIBLE).map((piece, index) =>

@@ -1,20 +1,41 @@
 import { Lexer } from "marked";
-import { isValidElement, memo, type ReactNode, useRef } from "react";
+import { createContext, isValidElement, memo, type ReactNode, use, useRef } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import remend from "remend";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { CodeBlock } from "./Code";
 import { ExternalLink } from "./Link";
 
 const PLUGINS = [remarkGfm];
 
+/** Says what opens a link that is no web address. Without an answer, such a link is plain text. */
+export const LocalLinks = createContext<(href: string) => (() => void) | undefined>(
+  () => undefined,
+);
+
+function Link({ href = "", children }: { href?: string; children?: ReactNode }): ReactNode {
+  const open = use(LocalLinks)(href);
+  if (!open) return <ExternalLink href={href}>{children}</ExternalLink>;
+  return (
+    <button
+      type="button"
+      className="text-accent underline underline-offset-2 select-text"
+      onClick={open}
+    >
+      {children}
+    </button>
+  );
+}
+
 const COMPONENTS: Components = {
-  a: ({ href, children }) => <ExternalLink href={href}>{children}</ExternalLink>,
+  a: ({ href, children }) => <Link href={href}>{children}</Link>,
   // Fetching an image would tell its server whatever the model put into the address.
   img: ({ src, alt }) => (
     <ExternalLink href={src}>{common("remoteImage", { name: alt || src || "" })}</ExternalLink>
   ),
+  table: ({ children }) => <table ref={scrollable}>{children}</table>,
   pre({ children }) {
     if (!isValidElement<{ className?: string; children?: string }>(children)) return children;
     const { className, children: code = "" } = children.props;

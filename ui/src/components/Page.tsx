@@ -3,6 +3,7 @@ import { PanelLeft } from "lucide-react";
 import type { ReactNode } from "react";
 import { keysFor } from "@/app/actions";
 import { toggleSidebar, useSidebar } from "@/app/layout";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { IconButton } from "./Button";
 import { Chevron } from "./Chevron";
@@ -57,7 +58,7 @@ export function Toolbar({ children }: { children: ReactNode }): ReactNode {
 /** What scrolls under the header: a column of sections. */
 export function PageBody({ wide, children }: { wide?: boolean; children: ReactNode }): ReactNode {
   return (
-    <div className="relative min-h-0 min-w-0 flex-1 overflow-y-auto">
+    <div ref={scrollable} className="relative min-h-0 min-w-0 flex-1 overflow-y-auto">
       <div className={clsx("column flex min-h-full flex-col gap-8 py-6", wide && "max-w-280!")}>
         {children}
       </div>

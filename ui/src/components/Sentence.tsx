@@ -1,18 +1,21 @@
 import type { ReactNode } from "react";
+import { fromEngine } from "@/engine";
 
 /** A message from the engine, in which backticks mark what a person would type. */
 export function Sentence({ text }: { text: string }): ReactNode {
-  return text.split(/`([^`\n]+)`/).map((piece, index) =>
-    index % 2 === 0 ? (
-      piece
-    ) : (
-      <code
-        // biome-ignore lint/suspicious/noArrayIndexKey: pieces have only their place
-        key={index}
-        className="inline-block max-w-full rounded-chip bg-hover px-1 font-mono text-[0.92em]"
-      >
-        {piece}
-      </code>
-    ),
-  );
+  return fromEngine(text)
+    .split(/`([^`\n]+)`/)
+    .map((piece, index) =>
+      index % 2 === 0 ? (
+        piece
+      ) : (
+        <code
+          // biome-ignore lint/suspicious/noArrayIndexKey: pieces have only their place
+          key={index}
+          className="inline-block max-w-full rounded-chip bg-hover px-1 font-mono text-[0.92em]"
+        >
+          {piece}
+        </code>
+      ),
+    );
 }

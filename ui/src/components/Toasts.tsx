@@ -30,9 +30,9 @@ export function toast(text: string, action?: Message["action"], subject?: string
 }
 
 /** Takes back the news of something that the person now has before them. */
-export function retractToasts(subject: string): void {
+export function retractToasts(isSeen: (subject: string) => boolean): void {
   useToasts.setState(({ messages }) => ({
-    messages: messages.filter((m) => m.subject !== subject),
+    messages: messages.filter(({ subject }) => !subject || !isSeen(subject)),
   }));
 }
 

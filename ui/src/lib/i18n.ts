@@ -22,8 +22,27 @@ function resources(): Resource {
   return languages;
 }
 
+/** Each in its own name. */
+export const LANGUAGES: Record<string, string> = { en: "English", zh: "简体中文" };
+
+/** The setting arrives after the first strings are needed, so the page keeps a copy of it. */
+const CHOSEN = "tiller.language";
+
+function languageFor(chosen: string | null): string {
+  const wanted = [chosen ?? "", ...navigator.languages].map((tag) => tag.split("-")[0] ?? "");
+  return wanted.find((each) => each in LANGUAGES) ?? "en";
+}
+
+export const language: string = languageFor(localStorage.getItem(CHOSEN));
+
+/** Takes note of the setting, and loads the page again if it speaks another language. */
+export function followLanguage(chosen: string | null): void {
+  localStorage.setItem(CHOSEN, chosen ?? "");
+  if (languageFor(chosen) !== language) location.reload();
+}
+
 void i18next.init({
-  lng: navigator.language,
+  lng: language,
   fallbackLng: "en",
   resources: resources(),
   initAsync: false,
@@ -31,8 +50,6 @@ void i18next.init({
   // React escapes what it shows.
   interpolation: { escapeValue: false },
 });
-
-export const language: string = i18next.resolvedLanguage ?? "en";
 
 /** The `t` of one namespace, which takes only the keys of its English file. */
 export function translator<Strings>(namespace: string): Translate<Strings> {

@@ -17,6 +17,7 @@ import { diffsOf, mergeWorktree } from "@/features/worktrees/MergeDialog";
 import { removeWorktree } from "@/features/worktrees/remove";
 import { coalesce } from "@/lib/coalesce";
 import { formatCount, formatDuration } from "@/lib/format";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
@@ -101,7 +102,10 @@ function Column({ attempt, task }: { attempt: Attempt; task: string }): ReactNod
             </div>
           ))}
         </dl>
-        <div className="h-20 overflow-y-auto text-muted [&_.markdown]:text-control">
+        <div
+          ref={scrollable}
+          className="h-20 overflow-y-auto text-muted [&_.markdown]:text-control"
+        >
           <Markdown text={text} />
         </div>
       </header>

@@ -13,9 +13,11 @@ import { clsx } from "clsx";
 import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { Column, Task } from "@/api/generated";
 import { Tooltip } from "@/components/Tooltip";
+import { fromEngine } from "@/engine";
 import { changeTask } from "@/features/tasks/change";
 import { DRAG, SILENT_DRAG } from "@/lib/drag";
 import { formatNumber } from "@/lib/format";
+import { scrollable } from "@/lib/scrollable";
 import { Card, CardFace, useCursor } from "./Card";
 import { t } from "./strings";
 import { destinations, type FullBoard, nextColumn } from "./view";
@@ -76,8 +78,7 @@ export function Columns({ board, tasks }: { board: FullBoard; tasks: Task[] }): 
       <div className="flex min-h-0 min-w-0 flex-1 flex-col">
         <section
           aria-label={t("columns")}
-          // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-          tabIndex={0}
+          ref={scrollable}
           className="relative flex min-h-0 flex-1 gap-2 overflow-x-auto px-3 pt-3 -outline-offset-2"
           onKeyDown={step}
         >
@@ -130,7 +131,7 @@ function Stack(props: {
   return (
     <section
       ref={setNodeRef}
-      aria-label={name}
+      aria-label={fromEngine(name)}
       className={clsx(
         "flex max-w-80 min-w-44 flex-1 basis-0 flex-col rounded-dialog transition-colors",
         isOver && !closed ? "bg-selected" : "bg-panel",
@@ -141,7 +142,7 @@ function Stack(props: {
         <Tooltip label={t(`work.${work.kind}`)}>
           <Icon role="img" aria-label={t(`work.${work.kind}`)} className="text-muted" />
         </Tooltip>
-        <h2 className="truncate font-medium">{name}</h2>
+        <h2 className="truncate font-medium">{fromEngine(name)}</h2>
         <span className="text-detail whitespace-nowrap text-muted tabular-nums">
           {limit
             ? t("limited", { cards: tasks.length, limit })

@@ -6,6 +6,7 @@ import { useSession } from "@/api/sessions";
 import { Button } from "@/components/Button";
 import { EmptyState, Loaded } from "@/components/States";
 import { Conversation } from "@/features/session/Conversation";
+import { scrollable } from "@/lib/scrollable";
 import type { BotProps } from "./state";
 import { t } from "./strings";
 import { showTab } from "./view";
@@ -34,7 +35,10 @@ export function Builder({ bot }: BotProps): ReactNode {
           <h2 className="font-medium">{t("file")}</h2>
           <Button onClick={() => showTab(bot.name, "draft")}>{t("builder.next")}</Button>
         </header>
-        <pre className="code min-h-0 overflow-y-auto px-4 pb-4 whitespace-pre-wrap wrap-anywhere">
+        <pre
+          ref={scrollable}
+          className="code min-h-0 overflow-y-auto px-4 pb-4 whitespace-pre-wrap wrap-anywhere"
+        >
           {bot.text}
         </pre>
       </section>

@@ -4,6 +4,7 @@ import type { Agent } from "@/api/generated";
 import { openDialog } from "@/components/Dialog";
 import { Field, Input, Select, TextArea } from "@/components/Form";
 import { FieldRow, FormDialog } from "@/components/FormDialog";
+import { fromEngine } from "@/engine";
 import { useFields } from "@/lib/fields";
 import { common } from "@/lib/strings";
 import { editDraft } from "./DraftDialog";
@@ -50,7 +51,7 @@ function NewBotDialog({ onClose }: { onClose(): void }): ReactNode {
       submit={create}
       onClose={onClose}
     >
-      <Field label={t("start")} hint={template?.description}>
+      <Field label={t("start")} hint={fromEngine(template?.description ?? "")}>
         <Select
           label={t("start")}
           value={start}

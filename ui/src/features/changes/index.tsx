@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { showPanel } from "@/app/layout";
 import { type EventOf, eventRow, type Feature } from "@/app/registry";
 import { EventLine } from "@/components/EventLine";
+import { fromEngine } from "@/engine";
 import { ChangesPanel } from "./ChangesPanel";
 import { commit } from "./CommitDialog";
 import { editReview } from "./review";
@@ -15,7 +16,7 @@ function FilesChanged({ event }: { event: EventOf<"files_changed"> }): ReactNode
   if (record.kind === "failed") {
     return (
       <EventLine icon={FileDiff} tone="needs">
-        {t("unrecorded", { reason: record.reason })}
+        {t("unrecorded", { reason: fromEngine(record.reason) })}
       </EventLine>
     );
   }

@@ -30,17 +30,21 @@ export function base64Of(file: Blob): Promise<string> {
   });
 }
 
-async function attachImage(key: string, file: File): Promise<void> {
-  const { name } = file;
-  if (!file.type.startsWith("image/")) throw new Error(t("notAnImage", { name }));
-  if (file.size > MAX_IMAGE_MB << 20)
-    throw new Error(t("imageTooLarge", { name, limit: MAX_IMAGE_MB }));
-  const image = await call("image/store", { base64: await base64Of(file) });
+export async function attachImage(key: string, base64: string): Promise<void> {
+  const image = await call("image/store", { base64 });
   editDraft(key, ({ images }) => ({
     images: [...images.filter(({ hash }) => hash !== image.hash), image],
   }));
 }
 
+async function attachFile(key: string, file: File): Promise<void> {
+  const { name } = file;
+  if (!file.type.startsWith("image/")) throw new Error(t("notAnImage", { name }));
+  if (file.size > MAX_IMAGE_MB << 20)
+    throw new Error(t("imageTooLarge", { name, limit: MAX_IMAGE_MB }));
+  await attachImage(key, await base64Of(file));
+}
+
 export async function attachImages(key: string, files: File[]): Promise<void> {
-  for (const file of files) await attachImage(key, file).catch(toastError);
+  for (const file of files) await attachFile(key, file).catch(toastError);
 }

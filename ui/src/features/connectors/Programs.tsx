@@ -15,6 +15,12 @@ import { common } from "@/lib/strings";
 import { t } from "./strings";
 
 const OFF = "off";
+const NAMES: Record<string, string> = {
+  rust: "Rust",
+  typescript: "TypeScript",
+  python: "Python",
+  go: "Go",
+};
 
 export function LanguageServers({ servers }: { servers: LanguageServer[] }): ReactNode {
   const chosen = useSettings().language_servers ?? {};
@@ -25,7 +31,7 @@ export function LanguageServers({ servers }: { servers: LanguageServer[] }): Rea
           const path = ["language_servers", language];
           const on = chosen[language] !== OFF;
           return (
-            <Row key={language} title={<span className="capitalize">{language}</span>}>
+            <Row key={language} title={NAMES[language] ?? language}>
               {on && (
                 <SettingInput
                   aria-label={t("languages.command", { language })}

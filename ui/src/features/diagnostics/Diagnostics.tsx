@@ -17,7 +17,9 @@ import { Sentence } from "@/components/Sentence";
 import { Loaded } from "@/components/States";
 import { TONES } from "@/components/Status";
 import { toast, toastError } from "@/components/Toasts";
+import { fromEngine } from "@/engine";
 import { formatTime } from "@/lib/format";
+import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
 const LOOKS = {
@@ -103,7 +105,7 @@ function CheckRow({ check: { name, health, detail, mend } }: { check: Check }): 
   return (
     <Row
       icon={<Icon role="img" aria-label={t(health)} className={tone} />}
-      title={<span className="block first-letter:uppercase">{name}</span>}
+      title={<span className="block first-letter:uppercase">{fromEngine(name)}</span>}
       description={description}
     />
   );
@@ -123,7 +125,7 @@ function ChoiceRow({
         <CircleCheck className="mt-0.5 text-muted" />
       )}
       <span className="min-w-0 flex-1 wrap-anywhere">
-        {reason ?? t("answered", { route: `${owner}/${origin?.model}` })}
+        {reason ? fromEngine(reason) : t("answered", { route: `${owner}/${origin?.model}` })}
       </span>
       <a
         href={href("session", session)}
@@ -147,7 +149,10 @@ function Report({ onClose }: { onClose(): void }): ReactNode {
       <Loaded query={report}>
         {(text) => (
           <>
-            <pre className="code min-h-0 overflow-y-auto rounded-control bg-panel px-3 py-2 whitespace-pre-wrap wrap-anywhere">
+            <pre
+              ref={scrollable}
+              className="code min-h-0 overflow-y-auto rounded-control bg-panel px-3 py-2 whitespace-pre-wrap wrap-anywhere"
+            >
               {text}
             </pre>
             <DialogActions>

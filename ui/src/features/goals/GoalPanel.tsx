@@ -10,6 +10,7 @@ import { Loaded } from "@/components/States";
 import { Badge, type Tone } from "@/components/Status";
 import { stop } from "@/features/composer/send";
 import { formatTime } from "@/lib/format";
+import { scrollable } from "@/lib/scrollable";
 import { Findings } from "./Findings";
 import { editGoal } from "./GoalDialog";
 import { t } from "./strings";
@@ -56,7 +57,10 @@ function Part({ title, children }: { title: string; children: ReactNode }): Reac
 function Progress({ progress }: { progress: GoalProgress }): ReactNode {
   const { goal, status, used, evidence, checked, stale } = progress;
   return (
-    <div className="relative flex min-h-0 flex-1 flex-col gap-5 overflow-y-auto p-4">
+    <div
+      ref={scrollable}
+      className="relative flex min-h-0 flex-1 flex-col gap-5 overflow-y-auto p-4"
+    >
       <header className="flex items-start gap-3">
         <h2 className="min-w-0 flex-1 text-prose whitespace-pre-wrap wrap-anywhere">
           {goal.objective}

@@ -17,6 +17,7 @@ import { EmptyState, Loaded } from "@/components/States";
 import { StatusIcon } from "@/components/Status";
 import { Dock } from "@/features/inbox/Dock";
 import { formatTime } from "@/lib/format";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { editGroup } from "./GroupDialog";
 import { t } from "./strings";
@@ -84,8 +85,7 @@ function Room({ group }: { group: Group }): ReactNode {
             // A reversed column stays at its end as it grows.
             <section
               aria-label={t("posts")}
-              // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-              tabIndex={0}
+              ref={scrollable}
               className="relative flex min-h-0 flex-1 flex-col-reverse overflow-y-auto -outline-offset-2"
             >
               <div className="column mb-auto flex flex-col gap-4 py-6">

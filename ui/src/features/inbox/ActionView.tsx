@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Action } from "@/api/generated";
 import { DiffStat, DiffView } from "@/components/DiffView";
 import { Exact } from "@/components/Exact";
+import { scrollable } from "@/lib/scrollable";
 import { relativePath } from "@/lib/text";
 
 export function subjectOf(action: Action, workspace: string): string {
@@ -52,7 +53,9 @@ export function ActionView({
         {subject}
         {action.kind === "write" && <DiffStat {...action.diff} />}
       </div>
-      <div className="max-h-[32vh] overflow-y-auto">{particulars}</div>
+      <div ref={scrollable} className="max-h-[32vh] overflow-y-auto">
+        {particulars}
+      </div>
     </div>
   );
 }

@@ -6,6 +6,7 @@ import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
 import { Fact, Facts } from "@/components/Facts";
 import { Menu, MenuItem } from "@/components/Menu";
+import { fromEngine } from "@/engine";
 import { common } from "@/lib/strings";
 import { baseName } from "@/lib/text";
 import { ActionView } from "./ActionView";
@@ -58,7 +59,7 @@ export function ApprovalCard({
       <ActionView action={action} workspace={checkout?.folder ?? item.workspace} />
       <Facts>
         <Fact name={t("why")}>
-          <Exact text={approval.reason} />
+          <Exact text={fromEngine(approval.reason)} />
         </Fact>
         {action.kind === "command" &&
           action.unconfined &&

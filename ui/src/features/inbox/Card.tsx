@@ -8,6 +8,7 @@ import { Button } from "@/components/Button";
 import { Form, Input } from "@/components/Form";
 import { toastError } from "@/components/Toasts";
 import { focusComposer } from "@/features/composer/send";
+import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
 export type CardProps = {
@@ -81,7 +82,10 @@ export function Card(props: {
           {aside}
         </span>
       </header>
-      <div className="flex min-h-0 flex-col gap-2.5 overflow-y-auto *:shrink-0 empty:hidden">
+      <div
+        ref={scrollable}
+        className="flex min-h-0 flex-col gap-2.5 overflow-y-auto *:shrink-0 empty:hidden"
+      >
         {children}
       </div>
       {footer}

@@ -3,9 +3,11 @@ import type { ReactNode } from "react";
 import type { HumanGate } from "@/api/generated";
 import { titleOf } from "@/api/sessions";
 import { Button } from "@/components/Button";
-import { Exact } from "@/components/Exact";
+import { spelledOut } from "@/components/Exact";
 import { Fact, Facts } from "@/components/Facts";
 import { PageLink } from "@/components/Link";
+import { Markdown } from "@/components/Markdown";
+import { fromEngine } from "@/engine";
 import { formatTime } from "@/lib/format";
 import { Card, type CardProps, DenyForm, useAnswer } from "./Card";
 import { t } from "./strings";
@@ -27,11 +29,7 @@ export function GateCard({ item, gate, aside, brief }: CardProps & { gate: Human
   );
   return (
     <Card icon={Stamp} title={titleOfGate(gate)} aside={aside} footer={footer}>
-      {!brief && (
-        <p className="rounded-control bg-panel px-3 py-2 whitespace-pre-wrap wrap-anywhere">
-          <Exact text={gate.text} />
-        </p>
-      )}
+      {!brief && <Markdown text={spelledOut(fromEngine(gate.text))} />}
       {(!brief || gate.expires) && (
         <Facts>
           {!brief && (

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { InboxItem } from "@/api/generated";
+import { fromEngine } from "@/engine";
 import { subjectOf } from "./ActionView";
 import { ApprovalCard, titleOfApproval } from "./ApprovalCard";
 import type { CardProps } from "./Card";
@@ -37,6 +38,6 @@ export function summaryOf({ request, workspace }: InboxItem): string {
     case "gate":
       return titleOfGate(request);
     case "report":
-      return request.title;
+      return fromEngine(request.text).trim().split("\n")[0] || request.title;
   }
 }

@@ -4,6 +4,7 @@ import type { Question } from "@/api/generated";
 import { Button } from "@/components/Button";
 import { Form, Input } from "@/components/Form";
 import { Markdown } from "@/components/Markdown";
+import { fromEngine } from "@/engine";
 import { Card, type CardProps, useAnswer } from "./Card";
 import { t } from "./strings";
 
@@ -14,6 +15,8 @@ export function QuestionCard({
 }: CardProps & { question: Question }): ReactNode {
   const [text, setText] = useState("");
   const { sent, send } = useAnswer(item);
+  // A goal that is blocked asks in Tiller's words. All other questions are a model's.
+  const worded = (said: string): string => (question.call === "goal" ? fromEngine(said) : said);
   const footer = (
     <Form className="flex gap-2" onSubmit={() => send({ kind: "reply", text: text.trim() })}>
       <Input
@@ -33,7 +36,7 @@ export function QuestionCard({
   );
   return (
     <Card icon={MessageCircleQuestion} title={t("question")} aside={aside} footer={footer}>
-      <Markdown text={question.text} />
+      <Markdown text={worded(question.text)} />
       <div className="flex flex-wrap gap-2 empty:hidden">
         {[...new Set(question.options)].map((option) => (
           <Button
@@ -42,7 +45,7 @@ export function QuestionCard({
             className="h-auto! min-h-7 shrink! py-0.75 text-left whitespace-normal!"
             onClick={() => send({ kind: "reply", text: option })}
           >
-            {option}
+            {worded(option)}
           </Button>
         ))}
       </div>

@@ -1,19 +1,33 @@
 import { FileText } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Report } from "@/api/generated";
+import { useSession } from "@/api/sessions";
 import { Button } from "@/components/Button";
+import { PageLink } from "@/components/Link";
 import { Markdown } from "@/components/Markdown";
+import { fromEngine } from "@/engine";
 import { common } from "@/lib/strings";
-import { Card, type CardProps, SessionLink, useAnswer } from "./Card";
+import { Card, type CardProps, useAnswer } from "./Card";
 import { t } from "./strings";
 
 /** The result of work that nobody watched. */
 export function ReportCard({ item, report, aside }: CardProps & { report: Report }): ReactNode {
   const { sent, send } = useAnswer(item);
+  const { purpose } = useSession(item.session).data ?? {};
+  const isAnswer = purpose?.kind === "bot" && report.status === "done";
   const footer = (
     <div className="flex items-center gap-2">
       <p className="min-w-0 flex-1 truncate text-muted">
-        {common(`status.${report.status}`)} · <SessionLink item={item} />
+        {common(`status.${report.status}`)} ·{" "}
+        {purpose?.kind === "task" ? (
+          <PageLink page="task" param={purpose.task}>
+            {t("gate.card")}
+          </PageLink>
+        ) : (
+          <PageLink page="session" param={item.session}>
+            {common("transcript")}
+          </PageLink>
+        )}
       </p>
       <Button disabled={sent} onClick={() => send({ kind: "acknowledged" })}>
         {t("report.read")}
@@ -22,7 +36,7 @@ export function ReportCard({ item, report, aside }: CardProps & { report: Report
   );
   return (
     <Card icon={FileText} title={report.title} aside={aside} footer={footer}>
-      <Markdown text={report.text} />
+      <Markdown text={isAnswer ? report.text : fromEngine(report.text)} />
     </Card>
   );
 }

@@ -4,10 +4,11 @@ import { act, useChange, useOperation } from "@/api/client";
 import type { KnowledgeEntry, KnowledgeList } from "@/api/generated";
 import { Button, IconButton } from "@/components/Button";
 import { Form, TextArea } from "@/components/Form";
-import { Markdown } from "@/components/Markdown";
+import { LocalLinks, Markdown } from "@/components/Markdown";
 import { PageBody } from "@/components/Page";
 import { ErrorText, Loaded } from "@/components/States";
 import { Badge } from "@/components/Status";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { StandingBadge } from "./Standing";
 import { t } from "./strings";
@@ -36,6 +37,13 @@ export function FileView({
     library.links.flatMap(
       (link) => (link[near] === place && library.entries[link[near ? 0 : 1]]) || [],
     );
+  function opener(href: string): (() => void) | undefined {
+    const placeOf = (relative: string, from = "") =>
+      URL.canParse(relative, `file:///${from}`) &&
+      new URL(relative, `file:///${from}`).href.replace(/#.*/, "");
+    const target = library.entries.find((entry) => placeOf(entry.path) === placeOf(href, path));
+    return target && (() => select(workspace, target.path));
+  }
   return (
     <>
       <Bar path={path}>
@@ -67,7 +75,9 @@ export function FileView({
           <PageBody>
             <Facts entry={entry} />
             <article className="text-prose">
-              <Markdown text={bodyOf(text)} />
+              <LocalLinks value={opener}>
+                <Markdown text={bodyOf(text)} />
+              </LocalLinks>
             </article>
             <Links workspace={workspace} title={t("linksTo")} entries={ends(0)} />
             <Links workspace={workspace} title={t("linkedFrom")} entries={ends(1)} />
@@ -165,7 +175,7 @@ function Editor({ workspace, path, edit }: Props & { edit: Edit }): ReactNode {
           value={edit.text}
           onChange={({ target }) => setEdit(workspace, path, { ...edit, text: target.value })}
         />
-        <section aria-label={t("preview")} className="overflow-y-auto text-prose">
+        <section aria-label={t("preview")} ref={scrollable} className="overflow-y-auto text-prose">
           <Markdown text={bodyOf(preview)} />
         </section>
       </div>

@@ -6,6 +6,7 @@ import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Checkbox, Segmented } from "@/components/Form";
 import { ErrorText, Loaded } from "@/components/States";
+import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
 const HOSTS = {
@@ -115,7 +116,11 @@ function RollBack({ workspace, steps, onClose }: Props & { steps: SetupStep[] })
 function Steps({ steps }: { steps: SetupStep[] }): ReactNode {
   if (steps.length === 0) return <p className="text-muted">{t("setUp.nothing")}</p>;
   return (
-    <ul aria-label={t("preview")} className="max-h-48 shrink-0 divide-y overflow-y-auto border-y">
+    <ul
+      aria-label={t("preview")}
+      ref={scrollable}
+      className="max-h-48 shrink-0 divide-y overflow-y-auto border-y"
+    >
       {steps.map(({ path, action }) => (
         <li key={path} className="flex items-center gap-2 py-1">
           <span className="code flex-1 wrap-anywhere">{path}</span>

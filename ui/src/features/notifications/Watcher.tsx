@@ -15,6 +15,21 @@ import { t } from "./strings";
 const ENDINGS: SessionStatus[] = ["done", "failed", "budget"];
 const BODY_CHARACTERS = 200;
 
+/** Whether the page on screen shows by itself what a session waits for. */
+function isInSight(session: SessionId): boolean {
+  const { page, param } = useRoute.getState();
+  const purpose = knownSession(session)?.purpose;
+  if (page === "inbox" || page === "overview" || currentSession() === session) return true;
+  return purpose?.kind === "task" && page === "task" && param === purpose.task;
+}
+
+/** A task's session is met on its card. */
+export function openSession(session: SessionId): void {
+  const purpose = knownSession(session)?.purpose;
+  if (purpose?.kind === "task") navigate("task", purpose.task);
+  else navigate("session", session);
+}
+
 /**
  * Tells the person that a session needs them or has finished: the system does when the window is
  * out of sight, a toast when only the session is, and a screen reader always.
@@ -28,10 +43,10 @@ export function Watcher(): ReactNode {
   const tell = useEffectEvent((session: SessionId, title: string, news: string) => {
     const body = news.slice(0, BODY_CHARACTERS);
     const text = t("news", { title, body });
-    const open = (): void => navigate("session", session);
+    const open = (): void => openSession(session);
     if (!document.hasFocus()) {
-      if (wanted) host.notify(title, body, open).catch(toastError);
-    } else if (currentSession() !== session && useRoute.getState().page !== "inbox") {
+      if (wanted) host.notify(title, body, session).catch(toastError);
+    } else if (!isInSight(session)) {
       return toast(text, { label: t("open"), run: open }, session);
     }
     announce(text);
@@ -58,10 +73,7 @@ export function Watcher(): ReactNode {
     document.title = inbox.length > 0 ? t("title.waiting", { count: inbox.length }) : t("title");
   }, [inbox]);
 
-  const shown = useRoute(({ page, param }) => page === "session" && param);
-  useEffect(() => {
-    if (shown) retractToasts(shown);
-  }, [shown]);
+  useEffect(() => useRoute.subscribe(() => retractToasts(isInSight)), []);
 
   // A browser asks for leave only after a click or a key, and sending a task is the natural one.
   useEffect(

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { RewindPreview, Skipped } from "@/api/generated";
 import { Exact } from "@/components/Exact";
+import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
 type Item = { what: string; why: string };
@@ -43,7 +44,7 @@ export function Lasting(props: Pick<RewindPreview, "skipped" | "commits" | "outs
 
 function Items({ items }: { items: Item[] }): ReactNode {
   return (
-    <ul className="max-h-32 overflow-y-auto">
+    <ul ref={scrollable} className="max-h-32 overflow-y-auto">
       {items.map(({ what, why }) => (
         <li key={what} className="flex items-baseline gap-4">
           <span className="code min-w-0 flex-1 wrap-anywhere">

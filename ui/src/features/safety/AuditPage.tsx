@@ -11,7 +11,9 @@ import { Input, Segmented, Select } from "@/components/Form";
 import { PageBody, PageHeader, Rows } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
 import { Badge, type Tone } from "@/components/Status";
+import { fromEngine } from "@/engine";
 import { formatTime } from "@/lib/format";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { relativePath } from "@/lib/text";
 import { t } from "./strings";
@@ -118,11 +120,11 @@ function Entry({ entry }: { entry: AuditEntry }): ReactNode {
         <Badge tone={TONES[entry.decision]}>{t(`decision.${entry.decision}`)}</Badge>
       </span>
       <div className="min-w-0 flex-1 wrap-anywhere">
-        <p className="code max-h-30 overflow-y-auto whitespace-pre-wrap">
+        <p ref={scrollable} className="code max-h-30 overflow-y-auto whitespace-pre-wrap">
           <span className="text-muted">{entry.tool}</span>{" "}
           <Exact text={relativePath(entry.subject, entry.workspace)} />
         </p>
-        <p className="text-detail text-muted">{`${t(`by.${entry.by}`)} · ${entry.reason}`}</p>
+        <p className="text-detail text-muted">{`${t(`by.${entry.by}`)} · ${fromEngine(entry.reason)}`}</p>
       </div>
       <div className="flex shrink-0 flex-col text-detail text-muted sm:w-44 sm:items-end">
         <time dateTime={entry.time} className="leading-5 tabular-nums">

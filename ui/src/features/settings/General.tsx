@@ -8,6 +8,7 @@ import { Segmented, Switch } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
 import { toastError } from "@/components/Toasts";
 import { MODES } from "@/features/composer/ModePicker";
+import { LANGUAGES } from "@/lib/i18n";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
@@ -39,6 +40,18 @@ export function General(): ReactNode {
               value={window.theme ?? "system"}
               choices={THEMES.map((value) => ({ value, label: t(`theme.${value}`) }))}
               onChange={(value) => setSetting(["window", "theme"], value)}
+            />
+          </Row>
+          <Row title={t("language")}>
+            <Segmented
+              label={t("language")}
+              value={window.language ?? "system"}
+              choices={Object.entries({ system: t("theme.system"), ...LANGUAGES }).map(
+                ([value, label]) => ({ value, label }),
+              )}
+              onChange={(value) =>
+                setSetting(["window", "language"], value === "system" ? null : value)
+              }
             />
           </Row>
           <Row title={t("notifications")} description={t("notifications.hint")}>

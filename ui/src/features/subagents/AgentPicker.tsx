@@ -4,6 +4,7 @@ import { useOperation } from "@/api/client";
 import type { ComposerTarget } from "@/app/registry";
 import { Button } from "@/components/Button";
 import { Menu, MenuItem } from "@/components/Menu";
+import { fromEngine } from "@/engine";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
@@ -32,7 +33,7 @@ export function AgentPicker({ target }: { target: ComposerTarget }): ReactNode {
           <MenuItem
             key={`${source} ${name}`}
             checked={options.agent === name}
-            hint={error ?? description}
+            hint={fromEngine(error ?? description)}
             onSelect={() => setOptions({ agent: name })}
           >
             {name}

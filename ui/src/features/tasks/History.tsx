@@ -7,6 +7,7 @@ import { PageLink } from "@/components/Link";
 import { Row, Rows, Section } from "@/components/Page";
 import { Sentence } from "@/components/Sentence";
 import { Badge } from "@/components/Status";
+import { fromEngine } from "@/engine";
 import { formatTime } from "@/lib/format";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -38,7 +39,7 @@ export function History({ detail: { task, commands } }: { detail: TaskDetail }):
           <Row
             key={`${visit.began} ${visit.column}`}
             icon={<Mark of={markOf(visit)} />}
-            title={visit.column}
+            title={fromEngine(visit.column)}
             description={
               visit.text && (
                 <span className="line-clamp-2">
@@ -76,7 +77,7 @@ function Command({ run: { command, outcome, is_check, column } }: { run: Command
       <code className="code min-w-0 flex-1 wrap-anywhere">
         <Exact text={command} />
       </code>
-      <Badge>{is_check ? t("commands.check") : column}</Badge>
+      <Badge>{is_check ? t("commands.check") : fromEngine(column)}</Badge>
     </li>
   );
 }

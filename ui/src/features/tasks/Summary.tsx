@@ -8,9 +8,11 @@ import { Fact, Facts } from "@/components/Facts";
 import { PageLink } from "@/components/Link";
 import { Markdown } from "@/components/Markdown";
 import { Sentence } from "@/components/Sentence";
+import { fromEngine } from "@/engine";
 import type { FullBoard } from "@/features/board/view";
 import { ItemCard } from "@/features/inbox/ItemCard";
 import { formatSpend } from "@/lib/format";
+import { scrollable } from "@/lib/scrollable";
 import { changeTask, isStuck } from "./change";
 import { t } from "./strings";
 import { TaskStatus } from "./TaskStatus";
@@ -32,7 +34,7 @@ export function Summary({ task, board }: { task: Task; board: FullBoard }): Reac
       ))}
       {(isStuck(task) || task.state === "stranded") && <Stuck task={task} />}
       {description && (
-        <div className="max-h-96 overflow-y-auto">
+        <div ref={scrollable} className="max-h-96 overflow-y-auto">
           <Markdown text={description} />
         </div>
       )}
@@ -76,7 +78,7 @@ function Way({ task, board }: { task: Task; board: FullBoard }): ReactNode {
               place === 0 && name !== task.column && "pl-0",
             )}
           >
-            {name}
+            {fromEngine(name)}
           </span>
         </li>
       ))}
@@ -90,7 +92,7 @@ function Stuck({ task }: { task: Task }): ReactNode {
       role="status"
       className="flex flex-col gap-2 rounded-dialog border border-needs/50 bg-raised p-3"
     >
-      <p className="max-h-40 overflow-y-auto whitespace-pre-wrap wrap-anywhere">
+      <p ref={scrollable} className="max-h-40 overflow-y-auto whitespace-pre-wrap wrap-anywhere">
         <Sentence text={task.note || t(`state.${task.state}`)} />
       </p>
       {isStuck(task) && (

@@ -8,6 +8,7 @@ import { confirmRemoval } from "@/components/FormDialog";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
 import { PageBody, PageHeader, Section } from "@/components/Page";
 import { Loaded } from "@/components/States";
+import { fromEngine } from "@/engine";
 import { useBoards } from "@/features/board/boards";
 import {
   chooseBoard,
@@ -75,6 +76,7 @@ function OnBoard({ detail }: { detail: TaskDetail }): ReactNode {
 function Evidence({ detail: { task, checks, stale } }: { detail: TaskDetail }): ReactNode {
   const { criteria = [], evidence, waivers } = task;
   const none = checks.length + criteria.length === 0;
+  if (none && task.plan?.milestones?.length) return null;
   return (
     <Section title={common("checks")} description={none ? t("checks.none") : undefined}>
       <div className="-mt-1 flex flex-col gap-1 empty:hidden">
@@ -82,7 +84,8 @@ function Evidence({ detail: { task, checks, stale } }: { detail: TaskDetail }): 
         {!none && <Findings goal={{ checks, criteria }} evidence={evidence} />}
         {waivers.map(({ time, column, reason, follow_up }) => (
           <p key={time} className="text-needs wrap-anywhere">
-            {t("waived", { column, reason })} {follow_up && t("waived.followUp", { follow_up })}
+            {t("waived", { column: fromEngine(column), reason })}{" "}
+            {follow_up && t("waived.followUp", { follow_up })}
           </p>
         ))}
       </div>
@@ -123,7 +126,7 @@ function Controls({ task, board }: { task: Task; board: FullBoard }): ReactNode 
                   icon={to === next ? ArrowRight : ArrowLeft}
                   onSelect={() => changeTask(task, { kind: "move", column: to.name })}
                 >
-                  {t("move", { column: to.name })}
+                  {t("move", { column: fromEngine(to.name) })}
                 </MenuItem>
               ))}
               <MenuSeparator />

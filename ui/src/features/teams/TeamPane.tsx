@@ -7,6 +7,7 @@ import { Select } from "@/components/Form";
 import { NoteForm } from "@/components/NoteForm";
 import { StatusIcon } from "@/components/Status";
 import type { FullBoard } from "@/features/board/view";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
@@ -47,8 +48,7 @@ export function TeamPane(props: { board: FullBoard; team: Team; tasks: Task[] })
       </ul>
       <section
         aria-label={t("letters")}
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-        tabIndex={0}
+        ref={scrollable}
         className="flex min-h-0 flex-1 flex-col-reverse overflow-y-auto -outline-offset-2"
       >
         <div className="mb-auto flex flex-col gap-3 p-4">

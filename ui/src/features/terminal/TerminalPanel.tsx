@@ -10,6 +10,7 @@ import { Exact } from "@/components/Exact";
 import { Banner, Boundary } from "@/components/States";
 import { Spinner } from "@/components/Status";
 import { toastError } from "@/components/Toasts";
+import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
 const Screen = lazy(() => import("./Screen"));
@@ -85,7 +86,11 @@ export function TerminalPanel({ session }: SessionProps): ReactNode {
 
 function JobOutput({ job: { command, tail, running, exit_code } }: { job: Job }): ReactNode {
   return (
-    <section aria-label={command} className="flex min-h-0 flex-col-reverse overflow-y-auto">
+    <section
+      aria-label={command}
+      ref={scrollable}
+      className="flex min-h-0 flex-col-reverse overflow-y-auto"
+    >
       <pre className="code px-3 py-2 whitespace-pre-wrap wrap-anywhere">
         <span className="block text-muted">
           $ <Exact text={command} />

@@ -4,6 +4,7 @@ import type { ChecklistItem, ItemStatus } from "@/api/generated";
 import type { ToolProps } from "@/app/registry";
 import { CodeBlock, Output } from "@/components/Code";
 import { DiffView } from "@/components/DiffView";
+import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
 const FITS_ON_THE_LINE = 48;
@@ -20,7 +21,7 @@ export function checklistOf({ result }: ToolProps): ChecklistItem[] {
 export function ChangeBody({ result }: ToolProps): ReactNode {
   if (result?.detail?.kind !== "wrote") return result && <Output text={result.output} />;
   return (
-    <div className="max-h-96 overflow-y-auto rounded-control border">
+    <div ref={scrollable} className="max-h-96 overflow-y-auto rounded-control border">
       <DiffView diff={result.detail.diff} path={result.detail.path} />
     </div>
   );

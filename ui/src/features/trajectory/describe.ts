@@ -71,6 +71,7 @@ export function gistOf(event: Event): string {
     case "gate_reached":
     case "reported":
     case "backgrounded":
+    case "progressed":
     case "sent_back":
       return event.text;
     case "compacted":

@@ -6,6 +6,7 @@ import { Slots } from "@/app/Slots";
 import { CopyButton } from "@/components/Button";
 import { TextChip } from "@/components/Chip";
 import { StoredImage } from "@/components/StoredImage";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { countLines, textOf } from "@/lib/text";
 import { t } from "./strings";
@@ -18,7 +19,10 @@ export function MessageRow(props: SessionProps & { event: EventOf<"user_message"
     <article aria-label={t("you")} className="group/message relative pt-4 pb-3">
       <div className="-mx-3 flex flex-col gap-2 rounded-dialog bg-panel px-3 py-2 max-sm:-mx-1">
         {text && (
-          <p className="max-h-96 overflow-y-auto text-prose whitespace-pre-wrap wrap-anywhere">
+          <p
+            ref={scrollable}
+            className="max-h-96 overflow-y-auto text-prose whitespace-pre-wrap wrap-anywhere"
+          >
             {text}
           </p>
         )}

@@ -6,18 +6,13 @@ import { FieldRow } from "@/components/FormDialog";
 import { ErrorText } from "@/components/States";
 import type { Fields } from "@/lib/fields";
 import { formatAppointment } from "@/lib/format";
-import { language } from "@/lib/i18n";
 import { useSettled } from "@/lib/settled";
-import { RHYTHMS, ruleOf, type Timing } from "./schedule";
+import { dayName, RHYTHMS, ruleOf, type Timing, wordsOf } from "./schedule";
 import { t } from "./strings";
 
 const TIMES_SHOWN = 3;
 
-/** Monday first, under cron's numbers. The first of January 2023 was a Sunday. */
-const DAYS = [1, 2, 3, 4, 5, 6, 0].map((day) => ({
-  value: String(day),
-  label: new Date(2023, 0, 1 + day).toLocaleDateString(language, { weekday: "long" }),
-}));
+const DAYS = [..."1234560"].map((value) => ({ value, label: dayName(value) }));
 
 export function ScheduleFields({
   fields,
@@ -90,7 +85,7 @@ function Preview({ rule, zone }: { rule: string; zone: string }): ReactNode {
       <ErrorText error={error} />
       {data && !error && (
         <>
-          <p className="font-medium">{data.words}</p>
+          <p className="font-medium">{wordsOf({ rule, zone }, data.words)}</p>
           <p className="text-muted">
             {data.times.length === 0
               ? t("noTimes")

@@ -15,6 +15,7 @@ import { Badge, type Tone } from "@/components/Status";
 import { toast } from "@/components/Toasts";
 import { formatAppointment } from "@/lib/format";
 import { common } from "@/lib/strings";
+import { wordsOf } from "./schedule";
 import { t } from "./strings";
 import { editTrigger } from "./TriggerDialog";
 
@@ -29,7 +30,8 @@ export function TriggerRows({ triggers }: { triggers: Trigger[] }): ReactNode {
 }
 
 function TriggerRow({ trigger }: { trigger: Trigger }): ReactNode {
-  const { id, name, words, next, paused, failures } = trigger;
+  const { id, name, next, paused, failures } = trigger;
+  const words = wordsOf(trigger.schedule, trigger.words);
   const reference = { trigger: id };
   const description = (
     <>
@@ -90,7 +92,11 @@ const TONES: Partial<Record<OccurrenceState, Tone>> = {
 function HistoryDialog({ trigger, onClose }: { trigger: Trigger; onClose(): void }): ReactNode {
   const history = useOperation("trigger/history", { trigger: trigger.id }, LIVE);
   return (
-    <Dialog title={trigger.name} description={trigger.words} onClose={onClose}>
+    <Dialog
+      title={trigger.name}
+      description={wordsOf(trigger.schedule, trigger.words)}
+      onClose={onClose}
+    >
       <Loaded query={history}>
         {(all) =>
           all.length === 0 ? (

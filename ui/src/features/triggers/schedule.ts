@@ -1,3 +1,7 @@
+import type { Schedule } from "@/api/generated";
+import { language } from "@/lib/i18n";
+import { t } from "./strings";
+
 export const RHYTHMS = ["hourly", "daily", "weekdays", "weekly", "once", "cron"] as const;
 export type Rhythm = (typeof RHYTHMS)[number];
 
@@ -27,4 +31,16 @@ export function timingOf(rule: string, today: string): Timing {
   return days === "1-5"
     ? { ...timed, rhythm: "weekdays" }
     : { ...timed, rhythm: "weekly", day: days };
+}
+
+/** `day` is cron's number for it. The first of January 2023 was a Sunday. */
+export function dayName(day: string): string {
+  return new Date(2023, 0, 1 + Number(day)).toLocaleDateString(language, { weekday: "long" });
+}
+
+/** A schedule in the person's language. Only the engine can word a cron rule of their own. */
+export function wordsOf({ rule, zone }: Schedule, enginesWords: string): string {
+  const { rhythm, time, day, date } = timingOf(rule, "");
+  if (rhythm === "cron") return enginesWords;
+  return t(`words.${rhythm}`, { time, day: dayName(day), date, zone });
 }

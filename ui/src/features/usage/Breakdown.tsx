@@ -5,6 +5,7 @@ import { titleOf } from "@/api/sessions";
 import { href } from "@/app/navigation";
 import { Button } from "@/components/Button";
 import { formatDay, formatNumber } from "@/lib/format";
+import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { baseName } from "@/lib/text";
 import { METRICS, type Metric, show } from "./metrics";
@@ -33,7 +34,7 @@ export function Breakdown(props: { rows: UsageRow[]; by: UsageGroup; metric: Met
     by === "day" ? props.rows.toReversed() : props.rows.toSorted((a, b) => size(b) - size(a));
   const top = rows.reduce((most, row) => Math.max(most, size(row)), Number.MIN_VALUE);
   return (
-    <div className="overflow-x-auto">
+    <div ref={scrollable} className="overflow-x-auto">
       <table className="w-full min-w-160 table-fixed tabular-nums">
         <thead>
           <tr className="h-7 border-b text-detail text-muted *:font-normal">

@@ -1,8 +1,9 @@
+import { clsx } from "clsx";
 import { Workflow } from "lucide-react";
 import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
 import type { Workspace } from "@/api/generated";
-import type { Feature, ToolProps } from "@/app/registry";
+import { type EventOf, eventRow, type Feature, type ToolProps } from "@/app/registry";
 import { CodeBlock, Output } from "@/components/Code";
 import { openDialog } from "@/components/Dialog";
 import { MenuItem } from "@/components/Menu";
@@ -31,12 +32,27 @@ function ProposalsItem({ workspace: { path } }: { workspace: Workspace }): React
   );
 }
 
+/** A line that a script wrote, among its calls. One that starts with `# ` begins a phase. */
+function Progress({ event: { text } }: { event: EventOf<"progressed"> }): ReactNode {
+  const phase = text.startsWith("# ");
+  return (
+    <p
+      className={clsx(
+        "ml-2 border-l py-1 pl-4 whitespace-pre-wrap wrap-anywhere",
+        phase ? "font-medium" : "text-muted",
+      )}
+    >
+      {(phase ? text.slice(2) : text).trimEnd()}
+    </p>
+  );
+}
+
 export default {
+  eventRows: [eventRow("progressed", Progress)],
   toolViews: [
     {
       tool: "workflow",
       icon: Workflow,
-      live: true,
       describe: () => ({ verb: t("workflow"), object: "" }),
       Body: ScriptBody,
     },
@@ -54,7 +70,6 @@ export default {
     {
       tool: "dyn__*",
       icon: Workflow,
-      live: true,
       describe: ({ tool }) => ({ verb: t("script"), object: tool.replace(/^dyn__|_\w{8}$/g, "") }),
     },
   ],

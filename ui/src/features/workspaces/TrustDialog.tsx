@@ -15,6 +15,7 @@ import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Exact } from "@/components/Exact";
 import { ErrorText, Loaded } from "@/components/States";
+import { scrollable } from "@/lib/scrollable";
 import { relativePath } from "@/lib/text";
 import { t } from "./strings";
 
@@ -44,7 +45,10 @@ function TrustDialog({ workspace, onClose }: { workspace: Workspace; onClose(): 
         {(list) => (
           <div className="flex flex-col gap-2">
             <p>{t(list.length > 0 ? "trust.loads" : "trust.nothing")}</p>
-            <ul className="max-h-56 divide-y overflow-y-auto border-y empty:hidden">
+            <ul
+              ref={scrollable}
+              className="max-h-56 divide-y overflow-y-auto border-y empty:hidden"
+            >
               {list.map((loadable) => {
                 const Icon = ICONS[loadable.kind];
                 return (

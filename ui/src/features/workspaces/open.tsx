@@ -5,7 +5,7 @@ import { openDialog } from "@/components/Dialog";
 import { toastError } from "@/components/Toasts";
 import { FolderDialog } from "./FolderDialog";
 
-async function openWorkspace(workspace: string): Promise<void> {
+export async function openWorkspace(workspace: string): Promise<void> {
   const { path } = await change("workspace/open", { workspace });
   navigate("home", path);
 }

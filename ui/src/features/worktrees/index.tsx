@@ -1,6 +1,7 @@
 import { GitBranch, GitMerge, List, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Session, WorktreeRef } from "@/api/generated";
+import { isPersons } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
 import { eventRow, type Feature, type SessionProps } from "@/app/registry";
 import { Button } from "@/components/Button";
@@ -96,11 +97,15 @@ export default {
     },
   ],
   eventRows: [
-    eventRow("checked_out", ({ event: { checkout } }) => (
-      <EventLine icon={GitBranch}>
-        {checkout ? t("entered", { name: checkout.worktree }) : t("left")}
-      </EventLine>
-    )),
+    eventRow(
+      "checked_out",
+      ({ event: { checkout }, session }) =>
+        (checkout || isPersons(session)) && (
+          <EventLine icon={GitBranch}>
+            {checkout ? t("entered", { name: checkout.worktree }) : t("left")}
+          </EventLine>
+        ),
+    ),
   ],
   actions: [
     {

@@ -1,0 +1,92 @@
+import type { Page } from "playwright-core";
+import { expect, test } from "vitest";
+import { App } from "./support/app";
+import { setTheme } from "./support/inspect";
+import { showcase } from "./support/showcase";
+
+const settled = (page: Page) =>
+  page.getByRole("status", { name: "Loading" }).first().waitFor({ state: "detached" });
+
+/** Opens each page under More in turn, by keyboard alone, and gives its name. */
+async function* morePages({ page, sidebar }: App): AsyncGenerator<string> {
+  const more = sidebar.getByRole("button", { name: "More", exact: true });
+  while (await more.isVisible()) {
+    await more.press("Enter");
+    const item = page.getByRole("menuitem").and(page.locator(":focus"));
+    const name = (await item.innerText()).split("\n")[0] ?? "";
+    await item.press("Enter");
+    await page.getByRole("heading", { level: 1, name }).waitFor();
+    await sidebar.getByRole("link", { name }).waitFor();
+    await page.getByRole("menu").waitFor({ state: "detached" });
+    yield name;
+  }
+}
+
+test("a newcomer sees sessions and the Inbox, and a page stays in sight once it is met", async () => {
+  const app = await App.start();
+  const links = () => app.sidebar.getByRole("link").allInnerTexts();
+  expect(await links()).toEqual(["Inbox", "Settings"]);
+  await app.inspect("start");
+  await app.open("Board");
+  await app.sees("No cards yet.");
+  await app.page.reload();
+  await expect.poll(links).toEqual(["Inbox", "Board", "Settings"]);
+  await app.button("Hide Board under More").press("Enter");
+  await expect.poll(links).toEqual(["Inbox", "Settings"]);
+});
+
+test.each(["light", "dark"] as const)(
+  "axe-core finds no serious fault on any page, in %s",
+  { timeout: 600_000 },
+  async (theme) => {
+    const app = await showcase();
+    const { page } = app;
+    async function look(name: string): Promise<void> {
+      await setTheme(page, theme);
+      await settled(page);
+      await app.inspect(`page-${name.replace(/\W+/g, "-")}`);
+    }
+    for (const tab of await page.getByRole("tab").all()) {
+      await tab.click();
+      await look(await tab.innerText());
+    }
+    await page.keyboard.press("Control+k");
+    await look("palette");
+    await page.keyboard.press("Escape");
+    await app.sidebar.getByRole("link", { name: "Inbox" }).click();
+    await look("Inbox");
+    for await (const name of morePages(app)) await look(name);
+
+    await app.sidebar.getByRole("link", { name: "Settings" }).click();
+    const sections = page.getByRole("navigation", { name: "Settings" }).getByRole("link");
+    await sections.first().waitFor();
+    for (const section of await sections.all()) {
+      await section.click();
+      await look(`settings ${await section.innerText()}`);
+    }
+  },
+);
+
+test("a page that cannot be read says so, and can try again", async () => {
+  const app = await App.start();
+  const { page } = app;
+  const met: string[] = [];
+  const failing = /\/api\/(?!app\/|settings\/|workspace\/|session\/)/;
+  await page.route(failing, (route) =>
+    route.fulfill({ status: 500, json: { code: "storage", message: "The disk is gone." } }),
+  );
+  for await (const name of morePages(app)) {
+    const error = page.getByRole("main").getByText("The disk is gone.").first();
+    await error.waitFor();
+    met.push(name);
+  }
+  expect(met).toEqual(
+    expect.arrayContaining(["Board", "Bots", "Connectors", "Knowledge", "Usage"]),
+  );
+
+  await app.sidebar.getByRole("link", { name: "Bots" }).click();
+  await app.button("Try again").waitFor();
+  await page.unroute(failing);
+  await app.button("Try again").click();
+  await app.button("New bot").waitFor();
+});
