@@ -16,7 +16,7 @@ export const useCursor = create<{ card?: TaskId }>(() => ({}));
 
 /** `start` is the column that a person sends it on to. */
 export const Card = memo(function Card({ task, start }: { task: Task; start?: string }): ReactNode {
-  const { id, title = "" } = task;
+  const { id } = task;
   const { setNodeRef, listeners, isDragging } = useDraggable({
     id,
     disabled: task.state === "done",
@@ -39,19 +39,28 @@ export const Card = memo(function Card({ task, start }: { task: Task; start?: st
       >
         <CardFace task={task} parked={start !== undefined} className="hover:border-input" />
       </button>
-      {start && (
-        <IconButton
-          icon={Play}
-          label={t("start", { title })}
-          className="absolute right-1 bottom-1"
-          onClick={() => changeTask(task, { kind: "move", column: start })}
-        />
-      )}
+      {start && <Start task={task} column={start} />}
     </div>
   );
 });
 
-export function CardFace(props: { task: Task; parked?: boolean; className?: string }): ReactNode {
+// Every card in sight is drawn again as a drag begins and ends, so what is inside it is not.
+const Start = memo(function Start({ task, column }: { task: Task; column: string }): ReactNode {
+  return (
+    <IconButton
+      icon={Play}
+      label={t("start", { title: task.title ?? "" })}
+      className="absolute right-1 bottom-1"
+      onClick={() => changeTask(task, { kind: "move", column })}
+    />
+  );
+});
+
+export const CardFace = memo(function CardFace(props: {
+  task: Task;
+  parked?: boolean;
+  className?: string;
+}): ReactNode {
   const { task, parked, className } = props;
   const { title, assignee, returns, comments, usd, evidence } = task;
   const findings = evidence?.findings ?? [];
@@ -95,7 +104,7 @@ export function CardFace(props: { task: Task; parked?: boolean; className?: stri
       </span>
     </span>
   );
-}
+});
 
 function Count(props: { icon: ReactNode; label: string; count: number }): ReactNode {
   return (

@@ -10,7 +10,16 @@ import {
 } from "@dnd-kit/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { clsx } from "clsx";
-import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import {
+  type KeyboardEvent,
+  type ReactNode,
+  useCallback,
+  useDeferredValue,
+  useEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
 import type { Column, Task } from "@/api/generated";
 import { Tooltip } from "@/components/Tooltip";
 import { fromEngine } from "@/engine";
@@ -31,7 +40,9 @@ const STEPS: Record<string, [across: number, down: number]> = {
   ArrowDown: [0, 1],
 };
 
-export function Columns({ board, tasks }: { board: FullBoard; tasks: Task[] }): ReactNode {
+export function Columns(props: { board: FullBoard; tasks: Task[] }): ReactNode {
+  const { board } = props;
+  const tasks = useDeferredValue(props.tasks);
   const { columns } = board;
   const stacks = useMemo(
     () => columns.map(({ name }) => tasks.filter(({ column }) => column === name)),
@@ -117,9 +128,10 @@ function Stack(props: {
   const virtualizer = useVirtualizer({
     count: tasks.length,
     getScrollElement: () => scroller.current,
-    getItemKey: (index) => tasks[index]?.id ?? index,
+    getItemKey: useCallback((index: number) => tasks[index]?.id ?? index, [tasks]),
     estimateSize: () => GUESSED_HEIGHT,
     overscan: 2,
+    useFlushSync: false,
   });
   const cursor = useCursor(({ card }) => tasks.findIndex(({ id }) => id === card));
   useEffect(() => {
