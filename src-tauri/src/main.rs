@@ -53,7 +53,6 @@ fn run() -> Result<()> {
     let app = window::equip(builder)
         .plugin(tauri_plugin_autostart::Builder::new().arg(launch::HIDDEN).build())
         .plugin(tauri_plugin_dialog::init())
-        .plugin(tauri_plugin_notification::init())
         .plugin(tauri_plugin_opener::init())
         .plugin(tauri_plugin_updater::Builder::new().build())
         .manage(bridge::Feed::default())
