@@ -84,7 +84,7 @@ impl TaskOperations for Service {
             }
             terms = Terms { mode: session.mode, model: session.model, trusted: session.trusted || terms.trusted };
         }
-        draft.description = self.without_secrets(&draft.description).await?;
+        self.redact(&mut draft).await?;
         self.store().open_workspace(&workspace).await?;
         let add = move |records: &Records<'_>| {
             let board = boards::get(records, &workspace, &board)?;
@@ -97,8 +97,10 @@ impl TaskOperations for Service {
 
     async fn task_change(&self, ChangeTask { task, mut change }: ChangeTask) -> Result<Task> {
         self.engine().check_person()?;
-        if let TaskChange::Comment { text } = &mut change {
-            *text = self.without_secrets(check_text(text)?).await?;
+        match &mut change {
+            TaskChange::Comment { text } => *text = self.without_secrets(check_text(text)?).await?,
+            TaskChange::Edit { draft } => self.redact(draft).await?,
+            _ => {}
         }
         let service = self.clone();
         let apply = move |records: &Records<'_>| {
@@ -165,6 +167,11 @@ impl Service {
     /// A worktree's folder stands for its project.
     pub(crate) fn project(&self, folder: &str) -> Result<String> {
         Ok(self.home_of(workspace_path(folder)?).0)
+    }
+
+    async fn redact(&self, draft: &mut tiller_protocol::TaskDraft) -> Result<()> {
+        let text = self.without_secrets(&serde_json::to_string(draft).map_err(Error::internal)?).await?;
+        serde_json::from_str(&text).map(|clean| *draft = clean).map_err(Error::internal)
     }
 
     pub(super) fn terms(&self, workspace: &str) -> Result<Terms> {
