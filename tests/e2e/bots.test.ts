@@ -165,3 +165,50 @@ test("two bots talk in a group, and can be stopped", async () => {
   await page.getByRole("link", { name: "Release" }).waitFor();
   await app.inspect("bots");
 });
+
+test("a session starts with a bot as its agent, and is sent a scheduled message", async () => {
+  const app = await App.start({ steps: [{ text: "Nothing is new." }, { text: "Still nothing." }] });
+  await app.server.call("bot/publish_file", {
+    file: "bot.md",
+    text: REVIEWER,
+    workspace: app.machine.project,
+  });
+  await app.pick("Default agent", "reviewer-bot");
+  await app.send("Look now");
+  await app.shows("Nothing is new.");
+  expect((await app.model.requests())[0]).toContain("Review the commits since your last run.");
+
+  await app.composer.fill("/schedule Look again");
+  await app.composer.press("Enter");
+  await app.field("When").selectOption("cron");
+  await app.field("Cron rule").fill("0 0 1 1");
+  await app.dialog.getByRole("alert").getByText("4 fields").waitFor();
+  await app.submit("Save", { "Cron rule": "0 0 1 1 *" });
+  await app.open("Bots");
+  await app.pick("More for Look now", "Run now");
+  await app.page.getByRole("link", { name: "reviewer-bot" }).click();
+  await app.tab("Runs");
+  await app.sees("Still nothing.");
+});
+
+test("what a bot remembers is on its own page", async () => {
+  const app = await App.start({
+    steps: [
+      calls(["remember", { content: "Reviewed up to the first commit." }]),
+      { text: "Noted." },
+    ],
+  });
+  const text = REVIEWER.replace("tools: read, shell", "memory: true");
+  await app.server.call("bot/publish_file", {
+    file: "bot.md",
+    text,
+    workspace: app.machine.project,
+  });
+  await app.goTo("bot/reviewer-bot");
+  await app.button("Run").click();
+  await app.submit("Start");
+  await app.sees("Noted.");
+  await app.tab("Memory");
+  await app.sees("for reviewer-bot alone");
+  await app.sees("Reviewed up to the first commit.");
+});

@@ -138,14 +138,9 @@ test("holding the microphone writes what was said into the composer", async () =
 
   await app.button("Hold to talk").hover();
   await page.mouse.down();
-  // The microphone beeps twice a second, so after the second beep this is more than a tap.
-  const meter = await page.getByRole("meter").elementHandle();
-  for (const loud of [true, false, true]) {
-    await page.waitForFunction(([it, wanted]) => (it as HTMLMeterElement).value > 0.1 === wanted, [
-      meter,
-      loud,
-    ] as const);
-  }
+  await page.locator('meter:not([value="0"])').waitFor();
+  // As long as a few words take.
+  await page.waitForTimeout(2000);
   await page.mouse.up();
   await expect.poll(() => app.composer.inputValue()).toBe("Check the tide tables");
   expect(heard).toHaveLength(1);

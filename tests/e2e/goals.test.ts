@@ -1,6 +1,9 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { App } from "./support/app";
 import { calls, shell } from "./support/model";
+import { binary } from "./support/processes";
 
 test("a goal is paused, adjusted and met; its evidence goes stale with the files", async () => {
   const app = await App.start({
@@ -66,4 +69,25 @@ test("a workflow shows its progress and its calls, and a script is kept only onc
   await app.button("Allow once").click();
   await app.shows("Kept.");
   expect((await app.model.requests()).at(-1)).toContain("Defined. Call it as dyn__count_");
+});
+
+test("a script that a headless run proposed is read and accepted in the workspace's menu", async () => {
+  const define = calls([
+    "tool_define",
+    { name: "count", description: "Counts", script: "return 6 * 7;" },
+  ]);
+  const app = await App.start({ steps: [define, { text: "Proposed." }] });
+  const { env, project } = app.machine;
+  await promisify(execFile)(binary("tiller"), ["run", "--task", "Make a tool"], {
+    env,
+    cwd: project,
+  });
+  await app.button("More for harbor").press("Enter");
+  await app.page.getByRole("menuitem", { name: "Proposed tools" }).click();
+  await app.dialog.getByText("return 6 * 7;").waitFor();
+  await app.button("Accept").click();
+  await app.button("Accept").waitFor({ state: "detached" });
+  expect(await app.server.call("proposal/list", { workspace: project })).toMatchObject([
+    { accepted: true },
+  ]);
 });

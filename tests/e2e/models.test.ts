@@ -129,17 +129,21 @@ test("a budget pauses the work until it is raised, and the meter compacts the co
   await app.button("Continue").click();
   await app.shows("The table holds.");
 
-  await model.add({ text: "You are welcome." }, { text: "The log agrees with the table." });
+  await model.add(
+    { text: "You are welcome.", usage: [41_000, 10] },
+    { text: "The log agrees with the table." },
+  );
   await app.send("Thanks", "Alt+Enter");
   await app.shows("You are welcome.");
   const meter = page.getByRole("button", { name: /^Context: \d+%/ });
   const share = async () => Number.parseInt(await meter.innerText(), 10);
-  const before = await share();
+  // The meter follows the reported usage a moment after the transcript.
+  await expect.poll(share).toBeGreaterThanOrEqual(40);
   await meter.click();
   await page.getByText(/of 100K tokens/).waitFor();
   await app.button("Compact now").click();
   await app.shows(/Summarized \d+ earlier message/);
-  await expect.poll(share).toBeLessThan(before);
+  await expect.poll(share).toBeLessThan(40);
 
   await page.keyboard.press("Escape");
   await app.goTo("usage");

@@ -3,7 +3,7 @@ import { delimiter } from "node:path";
 import { expect, test } from "vitest";
 import { button, inWindow, labelled, menuItem, saying } from "./support/faces";
 import { connectedTo, Machine } from "./support/machine";
-import { Model } from "./support/model";
+import { Model, shell } from "./support/model";
 import { installed, Program } from "./support/processes";
 
 /** A message bus that starts no service. */
@@ -62,4 +62,46 @@ test("the window notifies, opens links outside, has a terminal and saves a downl
   await tiller.click(`//a[.="Window"]`);
   await tiller.click(button("Open in a browser"));
   await expect.poll(() => machine.read(`${home}/opened`)).toContain("http://127.0.0.1:");
+});
+
+test("in the window, a card is merged once approved, and a bot is published and scheduled", async () => {
+  const model = await Model.start([
+    shell("echo Dover > ports.txt"),
+    { text: "Listed." },
+    { text: "No new commit." },
+  ]);
+  const machine = new Machine({}, connectedTo(model));
+  const tiller = await inWindow(machine, [machine.project]);
+  const field = (label: string): string =>
+    `//label[span[.="${label}"]]/*[self::input or self::textarea]`;
+  await tiller.click(button("Trust"));
+
+  await tiller.click(button("More"));
+  await tiller.click(menuItem("Board"));
+  await tiller.click(button("New card"));
+  await tiller.enter(field("Checks"), "test -s ports.txt");
+  await tiller.enter(field("Title"), "List the ports");
+  await tiller.click(button("Start List the ports"));
+  await tiller.click(`${labelled("Review")}//button[contains(., "Needs you")]`);
+  await tiller.sees(labelled("ports.txt") + saying("Dover"));
+  await tiller.click(button("Approve"));
+  await expect.poll(() => machine.read("ports.txt")).toBe("Dover\n");
+
+  await tiller.click(button("More"));
+  await tiller.click(menuItem("Bots"));
+  await tiller.click(button("New bot"));
+  await tiller.click(`//option[@value="commit-reviewer"]`);
+  for (const name of [
+    "Create",
+    "Grant these rights",
+    "Run a test",
+    "Start",
+    "Publish",
+    "Schedule it",
+    "New routine",
+  ])
+    await tiller.click(button(name));
+  await tiller.sees(saying("Next: "));
+  await tiller.click(button("Save"));
+  await tiller.sees(`//main${saying("Monday to Friday at 09:00")}`);
 });

@@ -80,7 +80,8 @@ export class App {
   /** Picks an item of the menu that a button opens. */
   async pick(button: string, item: string): Promise<void> {
     await this.page.getByRole("main").getByRole("button", { name: button }).click();
-    await this.page.getByRole("menuitem", { name: item }).click();
+    const named = (role: "menuitem" | "menuitemradio") => this.page.getByRole(role, { name: item });
+    await named("menuitem").or(named("menuitemradio")).click();
   }
 
   /** Fills in the open dialog's fields by their labels, and presses one of its buttons. */

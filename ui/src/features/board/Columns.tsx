@@ -40,6 +40,17 @@ const STEPS: Record<string, [across: number, down: number]> = {
   ArrowDown: [0, 1],
 };
 
+/** Counts up to `most`, one a frame. */
+function useOneByOne(most: number): number {
+  const [count, setCount] = useState(0);
+  useEffect(() => {
+    if (count >= most) return;
+    const frame = requestAnimationFrame(() => setCount(count + 1));
+    return () => cancelAnimationFrame(frame);
+  }, [count, most]);
+  return count;
+}
+
 export function Columns(props: { board: FullBoard; tasks: Task[] }): ReactNode {
   const { board } = props;
   const tasks = useDeferredValue(props.tasks);
@@ -48,6 +59,8 @@ export function Columns(props: { board: FullBoard; tasks: Task[] }): ReactNode {
     () => columns.map(({ name }) => tasks.filter(({ column }) => column === name)),
     [columns, tasks],
   );
+  // A screen full of cards at once would stall the page.
+  const drawn = useOneByOne(columns.length);
   const [dragged, setDragged] = useState<Task>();
   const sensors = useSensors(useSensor(MouseSensor, DRAG));
   const open = dragged && destinations(board, dragged.column);
@@ -99,6 +112,7 @@ export function Columns(props: { board: FullBoard; tasks: Task[] }): ReactNode {
               board={board}
               column={column}
               tasks={stacks[place] ?? []}
+              drawn={place < drawn}
               closed={open?.includes(column) === false && dragged?.column !== column.name}
             />
           ))}
@@ -119,14 +133,15 @@ function Stack(props: {
   board: FullBoard;
   column: Column;
   tasks: Task[];
+  drawn: boolean;
   closed: boolean;
 }): ReactNode {
-  const { board, column, tasks, closed } = props;
+  const { board, column, tasks, drawn, closed } = props;
   const { name, work, limit } = column;
   const { setNodeRef, isOver } = useDroppable({ id: name });
   const scroller = useRef<HTMLDivElement>(null);
   const virtualizer = useVirtualizer({
-    count: tasks.length,
+    count: drawn ? tasks.length : 0,
     getScrollElement: () => scroller.current,
     getItemKey: useCallback((index: number) => tasks[index]?.id ?? index, [tasks]),
     estimateSize: () => GUESSED_HEIGHT,
@@ -135,8 +150,8 @@ function Stack(props: {
   });
   const cursor = useCursor(({ card }) => tasks.findIndex(({ id }) => id === card));
   useEffect(() => {
-    if (cursor >= 0) virtualizer.scrollToIndex(cursor);
-  }, [cursor, virtualizer]);
+    if (drawn && cursor >= 0) virtualizer.scrollToIndex(cursor);
+  }, [drawn, cursor, virtualizer]);
 
   const Icon = WORK_ICONS[work.kind];
   const start = work.kind === "plain" ? nextColumn(board, name)?.name : undefined;

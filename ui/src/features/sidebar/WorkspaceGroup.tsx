@@ -1,5 +1,5 @@
 import { Ellipsis, Plus } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useCallback, useState } from "react";
 import type { Session, Workspace } from "@/api/generated";
 import { useLayout } from "@/app/layout";
 import { navigate, useRoute } from "@/app/navigation";
@@ -14,6 +14,20 @@ import { t } from "./strings";
 
 const SHOWN_AT_FIRST = 8;
 const SHOWN_MORE = 50;
+const ROW_HEIGHT = 29;
+
+/** Keeps room for rows until they are scrolled to, so that many workspaces do not slow the start. */
+function OnceInSight({ height, children }: { height: number; children: ReactNode }): ReactNode {
+  const [seen, setSeen] = useState(false);
+  const watch = useCallback((room: HTMLElement | null) => {
+    const observer = new IntersectionObserver((entries) => {
+      if (entries.some(({ isIntersecting }) => isIntersecting)) setSeen(true);
+    });
+    if (room) observer.observe(room);
+    return () => observer.disconnect();
+  }, []);
+  return seen ? children : <div ref={watch} style={{ height }} />;
+}
 
 export function WorkspaceGroup(props: { workspace: Workspace; sessions: Session[] }): ReactNode {
   const { workspace, sessions } = props;
@@ -62,7 +76,11 @@ export function WorkspaceGroup(props: { workspace: Workspace; sessions: Session[
           />
         )}
       </div>
-      {open && <SessionList sessions={shown} />}
+      {open && (
+        <OnceInSight height={shown.length * ROW_HEIGHT}>
+          <SessionList sessions={shown} />
+        </OnceInSight>
+      )}
       {open && shown.length < sessions.length && (
         <button
           type="button"

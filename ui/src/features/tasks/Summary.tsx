@@ -22,8 +22,10 @@ import { waive } from "./WaiveDialog";
 export function Summary({ task, board }: { task: Task; board: FullBoard }): ReactNode {
   const { description, needs = [], parent, assignee, worktree, commit, lease } = task;
   const sessions = task.visits.map(({ session }) => session);
-  const waiting = (useOperation("inbox/list", {}).data ?? []).filter(
-    ({ root, request }) => sessions.includes(root) && request.kind !== "report",
+  const waiting = (useOperation("inbox/list", {}).data ?? []).filter(({ root, request }) =>
+    request.kind === "gate"
+      ? request.item === task.waitpoint
+      : request.kind !== "report" && sessions.includes(root),
   );
   const spend = formatSpend(task.tokens, task.usd);
   return (
