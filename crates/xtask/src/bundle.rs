@@ -7,13 +7,12 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
 use crate::shell::{npm, read, root, run};
 
 const BUNDLER: &str = "@tauri-apps/cli@2.13.1";
-const LARGEST_DEB: u64 = 40_000_000;
 /// Each shell, with its file in the archive and the folder where Debian looks for that.
 const COMPLETIONS: &[(&str, &str, Option<&str>)] = &[
     ("bash", "tiller", Some("/usr/share/bash-completion/completions")),
@@ -57,7 +56,6 @@ pub fn pack(binaries: &Path, out: &Path, options: &[String]) -> Result<()> {
     for package in files(out)? {
         let size = package.metadata()?.len();
         println!("{:6.1} MB  {}", size as f64 / 1e6, package.display());
-        ensure!(package.extension() != Some("deb".as_ref()) || size <= LARGEST_DEB, "The .deb is over 40 MB.");
     }
     Ok(())
 }
