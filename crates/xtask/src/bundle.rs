@@ -52,10 +52,27 @@ pub fn pack(binaries: &Path, out: &Path, options: &[String]) -> Result<()> {
             fs::rename(&package, out.join(format!("tiller-desktop-{OS}-{machine}{end}{signature}")))?;
         }
     }
+    let deb = out.join(format!("tiller-desktop-{OS}-{machine}.deb"));
+    if deb.exists() {
+        shrink(&deb, &stage)?;
+    }
     fs::remove_dir_all(stage)?;
     for package in files(out)? {
         let size = package.metadata()?.len();
         println!("{:6.1} MB  {}", size as f64 / 1e6, package.display());
+    }
+    Ok(())
+}
+
+/// The two programs share most of their code. A dictionary that spans both halves the size that gzip gives.
+fn shrink(deb: &Path, scratch: &Path) -> Result<()> {
+    let repack = r#"ar x "$0"; gzip -d data.tar.gz
+        xz -T1 --x86 --lzma2=dict=128MiB,mode=fast,mf=hc4,nice=32,depth=4 data.tar
+        rm "$0"; ar rcD "$0" debian-binary control.tar.gz data.tar.xz"#;
+    run(Command::new("sh").args(["-ec", repack]).arg(deb).current_dir(scratch))?;
+    if deb.with_added_extension("sig").exists() {
+        let sign = ["exec", "--yes", "--package", BUNDLER, "--", "tauri", "signer", "sign", "--app-version"];
+        run(npm(&sign).arg(env!("CARGO_PKG_VERSION")).arg(deb))?;
     }
     Ok(())
 }
