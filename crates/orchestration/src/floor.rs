@@ -31,7 +31,9 @@ pub fn check(GroupPlan { members, moderator, limits, .. }: &GroupPlan) -> Result
     let why = match moderator {
         _ if !(2..=6).contains(&members.len()) => "A group has 2 to 6 bots. Add or remove some.",
         _ if members.iter().enumerate().any(is_twice) => "A bot is listed twice. List each once.",
-        _ if members.iter().any(|it| it.eq_ignore_ascii_case(EVERYONE)) => "`everyone` means all members. Leave it out.",
+        _ if members.iter().any(|it| it.eq_ignore_ascii_case(EVERYONE)) => {
+            "`everyone` means all members. Leave it out."
+        }
         None if members.len() > 2 => "More than two bots need a moderator. Name one of them.",
         Some(moderator) if !members.contains(moderator) => "The moderator is no member. Name one of the members.",
         _ if limits.hops > HIGHEST.hops || limits.depth > HIGHEST.depth || limits.tasks > HIGHEST.tasks => {

@@ -4,8 +4,8 @@
 //! changed here changes the meaning of stored shapes: add a field instead.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use serde_json::Value;
+use serde_json::json;
 use tiller_protocol::{Effort, Opaque, Reply};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

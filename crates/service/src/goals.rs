@@ -50,7 +50,12 @@ impl GoalOperations for Service {
         let (folder, ran_on) = (session.folder().to_owned(), evidence.as_ref().map(|it| it.checkpoint.clone()));
         let stale = blocking(move || Ok(ran_on.is_some_and(|then| then != tiller_git::fingerprint(&folder)))).await?;
         let tiller_agent::Used { steps, tokens, usd, time } = pursuit.used;
-        let used = Allowance { steps: Some(steps), tokens: Some(tokens), usd: Some(usd), seconds: Some(time.as_secs() as u32) };
+        let used = Allowance {
+            steps: Some(steps),
+            tokens: Some(tokens),
+            usd: Some(usd),
+            seconds: Some(time.as_secs() as u32),
+        };
         Ok(Some(GoalProgress { goal, status, used, evidence, checked, stale }))
     }
 }
@@ -69,6 +74,7 @@ pub(crate) fn goal_events(goal: Goal) -> Result<Vec<EventBody>> {
         return Err(Error::bad_input(format!("A goal has up to {MOST_ENTRIES} checks, and none of them is empty.")));
     }
     let told = lists.iter().filter(|(_, list)| !list.is_empty());
-    let text = told.map(|(heading, list)| format!("{heading}:\n- {}", list.join("\n- "))).collect::<Vec<_>>().join("\n");
+    let text =
+        told.map(|(heading, list)| format!("{heading}:\n- {}", list.join("\n- "))).collect::<Vec<_>>().join("\n");
     Ok(vec![EventBody::GoalSet { goal: Some(goal) }, EventBody::Reminder { text }])
 }

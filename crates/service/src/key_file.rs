@@ -24,7 +24,8 @@ impl Service {
         }
         let text = std::fs::File::open(path).and_then(|file| std::io::read_to_string(file.take(LONGEST)));
         let text = text.map_err(|cause| refuse(format!("cannot be read: {cause}")))?;
-        std::fs::remove_file(path).map_err(|cause| refuse(format!("cannot be deleted, so nothing was run: {cause}")))?;
+        std::fs::remove_file(path)
+            .map_err(|cause| refuse(format!("cannot be deleted, so nothing was run: {cause}")))?;
 
         let text = text.trim_start_matches('\u{feff}').trim();
         let keys: BTreeMap<String, Credential> = match model {

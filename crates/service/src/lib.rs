@@ -120,15 +120,17 @@ impl Service {
     }
 
     /// Runs an operation to its end, even if the caller goes away. A panic costs only this call.
-    pub async fn call(&self, operation: String, input: Value) -> Result<Value> {
+    ///
+    /// It is no `async fn`, so that the operations are compiled here once, and not in each program again.
+    #[inline(never)]
+    pub fn call(&self, operation: String, input: Value) -> impl Future<Output = Result<Value>> + use<> {
         let service = self.clone();
         let running = tokio::spawn(async move {
             let output = tiller_protocol::dispatch(&service, &operation, input).await;
             output.inspect_err(|error| tracing::info!(operation, code = ?error.code, "refused"))
         });
-        running.await.map_err(|_| {
-            Error::internal("Tiller hit a fault of its own. Its log, in TILLER_HOME/logs, has the details.")
-        })?
+        let fault = || Error::internal("Tiller hit a fault of its own. Its log, in TILLER_HOME/logs, has the details.");
+        async move { running.await.map_err(|_| fault())? }
     }
 
     /// Whether a turn is under way in this process.

@@ -14,8 +14,8 @@ use tiller_knowledge::{
     one_line,
 };
 use tiller_protocol::{
-    CallId, Detail, ErrorCode, EventBody, ModuleList, ModuleOperations, ModuleQuery, ModuleRun, Outcome, Purpose, Result, RunModule,
-    SessionChanges, SessionId, ToolSpec, TurnStatus,
+    CallId, Detail, ErrorCode, EventBody, ModuleList, ModuleOperations, ModuleQuery, ModuleRun, Outcome, Purpose,
+    Result, RunModule, SessionChanges, SessionId, ToolSpec, TurnStatus,
 };
 use tiller_tools::{Attempt, Nest, Output, Prepared, Scope, Tool, arguments, spec};
 use tokio_util::sync::CancellationToken;
@@ -67,8 +67,11 @@ impl Service {
     async fn modules(&self, workspace: &str, trust: bool) -> Result<(Modules, Option<String>)> {
         let place = self.library_place(workspace, trust || self.trusts(workspace).await?)?;
         blocking(move || {
-            let own = tiller_knowledge::module::PROJECT_FOLDERS.into_iter().find(|folder| place.locate(folder).exists());
-            let notice = |folder| format!("This workspace is not trusted, so its {folder} was left out. Trust it, or pass --trust.");
+            let own =
+                tiller_knowledge::module::PROJECT_FOLDERS.into_iter().find(|folder| place.locate(folder).exists());
+            let notice = |folder| {
+                format!("This workspace is not trusted, so its {folder} was left out. Trust it, or pass --trust.")
+            };
             Ok((Modules::find(&place), own.filter(|_| !place.is_trusted).map(notice)))
         })
         .await
@@ -89,7 +92,10 @@ impl<'a> Runner<'a> {
                 Caller::Agent { .. } => (info.agent_invocable, "agent_invocable"),
             };
             if !is_open {
-                return Err(Fault::new(Code::PermissionDenied, format!("`{name}` cannot be run this way: its `{key}` is false.")));
+                return Err(Fault::new(
+                    Code::PermissionDenied,
+                    format!("`{name}` cannot be run this way: its `{key}` is false."),
+                ));
             }
             check_calls(self.modules, module, &mut Vec::new())?;
             Ok((module, module.accept(input)?))
@@ -101,7 +107,13 @@ impl<'a> Runner<'a> {
     }
 
     /// `shared` holds the results of the calls that were made already.
-    async fn run(&mut self, module: &Module, input: &Value, shared: &mut Vec<(Call, Value)>, is_top: bool) -> Result<Value> {
+    async fn run(
+        &mut self,
+        module: &Module,
+        input: &Value,
+        shared: &mut Vec<(Call, Value)>,
+        is_top: bool,
+    ) -> Result<Value> {
         let (mut own, mut results) = (Vec::new(), Vec::new());
         let known = if module.forks() { &mut own } else { shared };
         for call in module.calls(input) {
@@ -111,19 +123,24 @@ impl<'a> Runner<'a> {
             }
             let mut apart = Vec::new();
             let mut envelope = match self.modules.get(&call.module) {
-                Ok(child) => Box::pin(self.run(child, &call.input, if module.forks() { &mut apart } else { known }, false)).await?,
+                Ok(child) => {
+                    Box::pin(self.run(child, &call.input, if module.forks() { &mut apart } else { known }, false))
+                        .await?
+                }
                 Err(fault) => fault.envelope(),
             };
             if envelope["ok"] != true {
                 let why = envelope["error"]["message"].as_str().unwrap_or_default();
-                envelope["error"]["message"] = format!("`{}` called `{}`, which failed: {why}", module.name, call.module).into();
+                envelope["error"]["message"] =
+                    format!("`{}` called `{}`, which failed: {why}", module.name, call.module).into();
                 return Ok(envelope);
             }
             results.push(envelope["data"].clone());
             known.push((call, envelope["data"].take()));
         }
         if self.sessions.len() >= MOST_SESSIONS {
-            return Ok(Fault::new(Code::TooDeep, format!("One run makes at most {MOST_SESSIONS} calls. Make fewer.")).envelope());
+            return Ok(Fault::new(Code::TooDeep, format!("One run makes at most {MOST_SESSIONS} calls. Make fewer."))
+                .envelope());
         }
         let finished = self.session(module, module.task(input, &results), is_top).await?;
         self.is_waiting = finished.status == TurnStatus::Waiting;
@@ -135,7 +152,11 @@ impl<'a> Runner<'a> {
         let (session, finished) = match &self.caller {
             Caller::Agent { outset, nest } => {
                 // Each child is known by a call of its own, so that a resumed run finds the ones that are done.
-                let call = if is_top { nest.call.clone() } else { CallId::from(format!("{}.{}", nest.call, self.sessions.len())) };
+                let call = if is_top {
+                    nest.call.clone()
+                } else {
+                    CallId::from(format!("{}.{}", nest.call, self.sessions.len()))
+                };
                 let errand = Errand { agent, task, model: outset.session.model.clone(), worktree: false, charge: None };
                 let (child, finished) = service.run_child(outset, &Nest { call, ..(*nest).clone() }, errand).await?;
                 (Some(child.id), finished)
@@ -147,13 +168,20 @@ impl<'a> Runner<'a> {
                     model: asked.model.clone().or_else(|| service.0.host.model.clone()),
                     trust: asked.trust,
                     assignment: Some(Assignment { agent, purpose: Purpose::Person }),
-                    options: Options { on_ask: if service.0.host.attended { OnAsk::Wait } else { OnAsk::Deny }, ..Options::default() },
+                    options: Options {
+                        on_ask: if service.0.host.attended { OnAsk::Wait } else { OnAsk::Deny },
+                        ..Options::default()
+                    },
                     ..Run::default()
                 };
                 let mut session = None;
                 let finished = service.run(run, quit.clone(), |event| session = Some(event.session.clone())).await?;
                 if let Some(session) = &session {
-                    let named = SessionChanges { title: Some(module.name.clone()), archived: Some(!is_top), ..SessionChanges::default() };
+                    let named = SessionChanges {
+                        title: Some(module.name.clone()),
+                        archived: Some(!is_top),
+                        ..SessionChanges::default()
+                    };
                     service.engine().log(session, vec![EventBody::SessionUpdated(named)]).await?;
                 }
                 (session, finished)
@@ -189,14 +217,19 @@ impl ModuleTool {
     /// `None` if there is no module that an agent may choose. A child launches no children.
     pub fn new(service: &Service, outset: &Outset, modules: Modules) -> Option<Self> {
         let is_useful = modules.found.iter().any(|module| module.describe("".as_ref()).agent_invocable);
-        (is_useful && !matches!(outset.session.purpose, Purpose::Child(_)))
-            .then(|| Self { service: service.clone(), outset: outset.clone().into(), modules: modules.into() })
+        (is_useful && !matches!(outset.session.purpose, Purpose::Child(_))).then(|| Self {
+            service: service.clone(),
+            outset: outset.clone().into(),
+            modules: modules.into(),
+        })
     }
 
     pub fn catalog(&self) -> String {
-        let infos = self.modules.found.iter().map(|module| module.describe("".as_ref())).filter(|info| info.agent_invocable);
+        let infos =
+            self.modules.found.iter().map(|module| module.describe("".as_ref())).filter(|info| info.agent_invocable);
         let lines = infos.take(MOST_LISTED).map(|info| {
-            let keys: Vec<_> = info.input["properties"].as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
+            let keys: Vec<_> =
+                info.input["properties"].as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
             format!("- {}({}): {}\n", info.name, one_line(&keys.join(", "), 160), one_line(&info.responsibility, 200))
         });
         format!("Modules, which `module` runs:\n{}\n", lines.collect::<String>())
@@ -221,7 +254,11 @@ impl Tool for ModuleTool {
         }
         async {
             let (Input { name, input }, Self { service, outset, modules }) = (arguments(input)?, self.clone());
-            let input = input.as_str().and_then(|text| serde_json::from_str(text).ok()).filter(Value::is_object).unwrap_or(input);
+            let input = input
+                .as_str()
+                .and_then(|text| serde_json::from_str(text).ok())
+                .filter(Value::is_object)
+                .unwrap_or(input);
             Ok(Prepared::nested(None, |nest| async move {
                 let mut runner = Runner::new(&service, &modules, Caller::Agent { outset: &outset, nest: &nest });
                 let mut envelope = match runner.start(&name, input).await {

@@ -37,7 +37,11 @@ impl Service {
     pub(crate) async fn equip_with_scripts(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
         let (limits, session) = (outset.settings.scripts, outset.session.clone());
         let proposer = (outset.heritage.on_ask != OnAsk::Wait).then(|| (self.clone(), session.clone()));
-        kit.tools.extend([Arc::new(Workflow(limits)) as _, Arc::new(Define { proposer }) as _, Arc::new(Undefine) as _]);
+        kit.tools.extend([
+            Arc::new(Workflow(limits)) as _,
+            Arc::new(Define { proposer }) as _,
+            Arc::new(Undefine) as _,
+        ]);
         let accepted = self.proposals(session.workspace).await?.into_iter().filter(|proposal| proposal.accepted);
         kit.tools.extend(accepted.map(|proposal| Arc::new(Defined(proposal.tool, limits)) as _));
         kit.aides.push(Arc::new(Kept(limits)));
@@ -49,13 +53,21 @@ impl Service {
         Ok(all.into_iter().map(|proposal| proposal.0).collect())
     }
 
-    pub(crate) async fn decide_proposal(&self, DecideProposal { workspace, name, accept }: DecideProposal) -> Result<()> {
+    pub(crate) async fn decide_proposal(
+        &self,
+        DecideProposal { workspace, name, accept }: DecideProposal,
+    ) -> Result<()> {
         let id = format!("{name} {}", workspace_path(workspace)?);
-        let missing = move || Error::not_found(format!("No script is proposed as `{name}`. `tiller agent tools` lists them."));
+        let missing =
+            move || Error::not_found(format!("No script is proposed as `{name}`. `tiller agent tools` lists them."));
         self.store()
             .transact(move |records| {
                 let Proposal(proposal) = records.get(&id)?.ok_or_else(missing)?;
-                if accept { records.put(&Proposal(ToolProposal { accepted: true, ..proposal })) } else { records.remove::<Proposal>(id) }
+                if accept {
+                    records.put(&Proposal(ToolProposal { accepted: true, ..proposal }))
+                } else {
+                    records.remove::<Proposal>(id)
+                }
             })
             .await
     }
@@ -97,7 +109,8 @@ impl Tool for Workflow {
         struct Input {
             script: String,
         }
-        let script = |Input { script }| Script { source: script, args: json!({}), limits: self.0, bars: bars_workflows };
+        let script =
+            |Input { script }| Script { source: script, args: json!({}), limits: self.0, bars: bars_workflows };
         ready(arguments(input).map(script).and_then(run)).boxed()
     }
 }
@@ -132,16 +145,21 @@ impl Tool for Define {
             let Some((service, session)) = self.proposer.clone() else {
                 let action = Action::Define { name: name.clone(), source: Some(tool.source.clone()) };
                 let text = format!("Defined. Call it as {name}, directly or from a workflow.");
-                return Prepared::new(Some(action), |_| ready(Ok(Output::new(text, Detail::Defined { name, tool: Some(tool) }))));
+                return Prepared::new(Some(action), |_| {
+                    ready(Ok(Output::new(text, Detail::Defined { name, tool: Some(tool) })))
+                });
             };
             Prepared::new(None, move |_| async move {
-                let proposal = Proposal(ToolProposal { workspace: session.workspace, session: session.id, tool, accepted: false });
+                let proposal =
+                    Proposal(ToolProposal { workspace: session.workspace, session: session.id, tool, accepted: false });
                 let saved = service.store().transact(move |records| match records.get::<Proposal>(proposal.id())? {
                     Some(_) => Ok(()),
                     None => records.put(&proposal),
                 });
                 saved.await.map_err(|error| error.message)?;
-                let text = format!("Nobody is here to approve it, so {name} is a proposal for later sessions. Go on without it.");
+                let text = format!(
+                    "Nobody is here to approve it, so {name} is a proposal for later sessions. Go on without it."
+                );
                 Ok(Output::new(text, None))
             })
         }))
@@ -161,14 +179,19 @@ fn definition(input: Value) -> Attempt<ScriptTool> {
     }
     let Input { name, description, parameters, script } = arguments(input)?;
     if !is_name(&name) || !name.is_ascii() || name.len() > 48 || script.len() > LONGEST_SOURCE {
-        return Err(format!("A name has up to 48 letters, digits, `-` and `_`, and a script up to {LONGEST_SOURCE} bytes."));
+        return Err(format!(
+            "A name has up to 48 letters, digits, `-` and `_`, and a script up to {LONGEST_SOURCE} bytes."
+        ));
     }
     let parameters = match parameters {
-        Some(Value::String(text)) if !text.is_empty() => serde_json::from_str(&text).map_err(|cause| cause.to_string())?,
+        Some(Value::String(text)) if !text.is_empty() => {
+            serde_json::from_str(&text).map_err(|cause| cause.to_string())?
+        }
         Some(schema @ Value::Object(_)) => schema,
         _ => json!({"type": "object", "properties": {}}),
     };
-    tiller_agent::schema::check(&Schema(parameters.clone())).map_err(|why| format!("`parameters` is no schema: {why}"))?;
+    tiller_agent::schema::check(&Schema(parameters.clone()))
+        .map_err(|why| format!("`parameters` is no schema: {why}"))?;
     let hash = blake3::hash(format!("{description}\n{parameters}\n{script}").as_bytes()).to_hex();
     let name = format!("{PREFIX}{name}_{}", &hash[..8]);
     Ok(ScriptTool { spec: ToolSpec { name, description, parameters }, source: script })

@@ -1,7 +1,9 @@
 //! The rules that a person saved.
 
 use rusqlite::Connection;
-use tiller_protocol::{Error, Pattern, Purpose, Result, Rule, RuleEffect, RuleId, RuleKind, RuleScope, SaveRule, Session, Time};
+use tiller_protocol::{
+    Error, Pattern, Purpose, Result, Rule, RuleEffect, RuleId, RuleKind, RuleScope, SaveRule, Session, Time,
+};
 
 use crate::{
     Store,

@@ -23,9 +23,13 @@ fn offered(app: &App) -> Vec<String> {
 #[tokio::test]
 async fn a_tool_that_is_not_listed_is_neither_offered_nor_run_even_in_full_mode() {
     let app = App::new(commands(&["touch made"])).await;
-    let app = app.file("a.md", "\u{feff}---\r\nName: looker\r\nTools: Read, Grep\r\nmodel: sonnet\r\n---\r\nOnly look.\r\n");
+    let app =
+        app.file("a.md", "\u{feff}---\r\nName: looker\r\nTools: Read, Grep\r\nmodel: sonnet\r\n---\r\nOnly look.\r\n");
     let ran = app.run(&["--task", "Go", "--agent", "a.md", "--mode", "full"]).await.expect(0);
-    assert_eq!((offered(&app), ran.outcomes(), app.exists("made")), (vec!["read".into(), "grep".into()], vec!["error".into()], false));
+    assert_eq!(
+        (offered(&app), ran.outcomes(), app.exists("made")),
+        (vec!["read".into(), "grep".into()], vec!["error".into()], false)
+    );
     assert!(String::from_utf8_lossy(&app.model.request(0).body).contains("Only look."));
 
     app.write("a.md", "---\nname: looker\ntools: shell\n---\nRun.");
@@ -43,7 +47,8 @@ async fn paths_bind_file_tools_and_commands() {
         ("shell", command("touch d")),
         ("shell", json!({"command": "touch e", "unconfined": "please"})),
     ]);
-    let app = App::new(script).await.file("docs/keep", "").file("a.md", "---\nname: writer\npaths: [docs/]\n---\nWrite.");
+    let app =
+        App::new(script).await.file("docs/keep", "").file("a.md", "---\nname: writer\npaths: [docs/]\n---\nWrite.");
     let ran = app.run(&["--task", "Go", "--agent", "a.md", "--mode", "full"]).await.expect(0);
     assert_eq!(ran.outcomes(), ["ok", "denied", "ok", "error", "denied"]);
     assert_eq!(["docs/a", "b", "docs/c", "d", "e"].map(|name| app.exists(name)), [true, false, true, false, false]);
@@ -64,7 +69,11 @@ async fn a_workspaces_agent_needs_trust_and_a_broken_file_hides_no_other() {
 async fn a_policy_only_narrows_and_is_locked_for_the_session() {
     let app = App::new(commands(&["touch made"]).say("Again")).await.file("a.yaml", DCP);
     let app = app.file("strict.json", "{}").file("open.json", r#"{"allowShell": true}"#);
-    let session = app.run(&["--task", "Go", "--agent", "a.yaml", "--policy", "strict.json", "--mode", "full"]).await.expect(0).session();
+    let session = app
+        .run(&["--task", "Go", "--agent", "a.yaml", "--policy", "strict.json", "--mode", "full"])
+        .await
+        .expect(0)
+        .session();
     assert_eq!((offered(&app), app.exists("made")), (vec!["read".into(), "write".into()], false));
     app.run(&["--resume", &session, "--task", "More", "--policy", "open.json"]).await.expect(2).says(&["locked"]);
     app.run(&["--resume", &session, "--task", "More"]).await.expect(0);
@@ -92,7 +101,8 @@ async fn input_is_checked_before_any_request_and_output_may_be_mended_twice() {
 
 #[tokio::test]
 async fn an_agents_time_limit_ends_its_command() {
-    let app = App::new(commands(&["sleep 600"])).await.file("a.md", "---\nname: brief\nlimits: {seconds: 1}\n---\nHurry.");
+    let app =
+        App::new(commands(&["sleep 600"])).await.file("a.md", "---\nname: brief\nlimits: {seconds: 1}\n---\nHurry.");
     app.run(&["--task", "Go", "--agent", "a.md"]).await.expect(4).says(&["1 seconds"]);
 }
 

@@ -68,9 +68,7 @@ async fn a_check_that_hangs_fails_and_only_adjusting_lifts_a_goals_budget() {
     let app = App::new(Script::new().say("Done!").forever()).await;
     let server = app.serve().await;
     let session = text(&server.call("session/create", json!({})).await["id"]);
-    let goal = |check: &str, steps: u32| {
-        json!({"session": session, "goal": {"objective": "Go", "checks": [check], "check_seconds": 1, "budget": {"steps": steps}}})
-    };
+    let goal = |check: &str, steps: u32| json!({"session": session, "goal": {"objective": "Go", "checks": [check], "check_seconds": 1, "budget": {"steps": steps}}});
     server.call("goal/set", goal("sleep 600", 1)).await;
     server.until(&session, "budget").await;
     let progress = server.call("goal/get", json!({"session": session})).await;

@@ -20,6 +20,7 @@ mod install;
 mod keychain;
 mod knowledge;
 mod library;
+mod manual;
 mod memory;
 mod modules;
 mod network;

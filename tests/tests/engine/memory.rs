@@ -21,7 +21,8 @@ async fn list(app: &App) -> Value {
 
 #[tokio::test]
 async fn what_a_model_infers_is_a_candidate_until_a_person_accepts_it() {
-    let claim = json!({"content": "Staging deploys need the VPN", "status": "active", "source": {"kind": "user_stated"}});
+    let claim =
+        json!({"content": "Staging deploys need the VPN", "status": "active", "source": {"kind": "user_stated"}});
     let app = App::new(Script::new().call("c1", "remember", claim).say("Done")).await;
     app.task("auto").await;
     let record = list(&app).await[0].clone();
@@ -82,7 +83,9 @@ async fn memory_follows_a_project_and_no_other() {
     add(&app, &["Of the repository"]).await;
     add(&app, &["Of the plain folder", "--workspace", "../outside/plain"]).await;
     app.sh("git worktree add -q ../outside/tree && git clone -q . ../outside/clone && mv ../outside/plain ../outside/moved");
-    let seen = async |name: &str| each(&app.json(&["memory", "list", "--workspace", &format!("../outside/{name}")]).await, "content");
+    let seen = async |name: &str| {
+        each(&app.json(&["memory", "list", "--workspace", &format!("../outside/{name}")]).await, "content")
+    };
     assert_eq!([seen("tree").await, seen("clone").await], [["Of the repository"]; 2]);
     assert_eq!(seen("other").await, [""; 0]);
     if app.outside().metadata().unwrap().created().is_ok() {
@@ -97,7 +100,9 @@ async fn secrets_and_bad_records_are_refused() {
         app.tiller(&["memory", "add", content]).await.expect(2).says(&["secret"]);
     }
     let long = "x".repeat(5_001);
-    for arguments in [&[" "][..], &[&long], &["A", "--days", "0"], &["A", "--file", "../outside/a"], &["A", "--parent", "mem_none"]] {
+    for arguments in
+        [&[" "][..], &[&long], &["A", "--days", "0"], &["A", "--file", "../outside/a"], &["A", "--parent", "mem_none"]]
+    {
         app.tiller(&[&["memory", "add"], arguments].concat()).await.expect(2);
     }
     assert_eq!(list(&app).await, json!([]));

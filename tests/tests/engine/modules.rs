@@ -14,7 +14,10 @@ fn schema() -> Value {
 }
 
 fn module(app: &App, name: &str, manifest: &str, prompt: &str) {
-    app.write(&format!("cognitive/modules/{name}/module.yaml"), format!("name: {name}\nresponsibility: Judges\n{manifest}"));
+    app.write(
+        &format!("cognitive/modules/{name}/module.yaml"),
+        format!("name: {name}\nresponsibility: Judges\n{manifest}"),
+    );
     app.write(&format!("cognitive/modules/{name}/prompt.md"), prompt);
     app.write(&format!("cognitive/modules/{name}/schema.json"), schema().to_string());
 }
@@ -31,21 +34,35 @@ async fn run(app: &App, arguments: &[&str], status: i32) -> Value {
 #[tokio::test]
 async fn three_layouts_are_found_on_the_search_paths_and_the_first_wins() {
     let bare = json!({"verdict": "no", "confidence": 0.7, "rationale": {"why": "Because"}}).to_string();
-    let app = App::new(Script::new().say(&bare).say(&bare)).await.env("COGNITIVE_MODULES_PATH", "../nowhere:../outside");
+    let app =
+        App::new(Script::new().say(&bare).say(&bare)).await.env("COGNITIVE_MODULES_PATH", "../nowhere:../outside");
     module(&app, "new", "", "Judge");
     module(&app, "broken", "excludes: [", "Judge");
-    for (name, content) in [("one/MODULE.md", "---\nname: one\n---\nV1 $0"), ("new/MODULE.md", "Hidden"), ("new/schema.json", "{}")] {
+    for (name, content) in
+        [("one/MODULE.md", "---\nname: one\n---\nV1 $0"), ("new/MODULE.md", "Hidden"), ("new/schema.json", "{}")]
+    {
         app.write(&format!("../user/.cognitive/modules/{name}"), content);
     }
     app.write("../user/.cognitive/modules/one/schema.json", json!({"output": {"required": ["verdict"]}}).to_string());
     let output = json!({"$id": "zero/output", "properties": {"verdict": {"$ref": "#/$defs/v"}}, "$defs": {"v": {"type": "string"}}}).to_string();
-    for (name, content) in [("module.md", "---\nname: zero\n---\n"), ("prompt.txt", "V0"), ("input.schema.json", "{}"), ("output.schema.json", &output)] {
+    for (name, content) in [
+        ("module.md", "---\nname: zero\n---\n"),
+        ("prompt.txt", "V0"),
+        ("input.schema.json", "{}"),
+        ("output.schema.json", &output),
+    ] {
         app.write(&format!("../outside/zero/{name}"), content);
     }
     let listing = app.tiller(&["module", "list", "--trust", "--json"]).await.says(&["broken", "module.yaml"]).json();
-    assert_eq!((each(&listing, "name"), each(&listing, "layout")), (["new", "one", "zero"].map(String::from).into(), ["v2.2", "v1", "v0"].map(String::from).into()));
+    assert_eq!(
+        (each(&listing, "name"), each(&listing, "layout")),
+        (["new", "one", "zero"].map(String::from).into(), ["v2.2", "v1", "v0"].map(String::from).into())
+    );
     for name in ["one", "zero"] {
-        assert_eq!(run(&app, &[name, "--args", "first second"], 0).await["meta"], json!({"confidence": 0.7, "risk": "medium", "explain": "Because"}));
+        assert_eq!(
+            run(&app, &[name, "--args", "first second"], 0).await["meta"],
+            json!({"confidence": 0.7, "risk": "medium", "explain": "Because"})
+        );
     }
     assert!(sent(&app, 0).contains("V1 first\\n"));
 }
@@ -57,8 +74,11 @@ async fn what_is_wrong_beforehand_calls_no_model() {
     module(&app, "hidden", "invocation: {user_invocable: false}", "Judge");
     module(&app, "ping", "", "@call:pong");
     module(&app, "pong", "", "@call:judge @call:ping");
-    (0..7).for_each(|n| module(&app, &format!("m{n}"), "", &if n < 6 { format!("@call:m{}", n + 1) } else { "End".into() }));
-    let cases = [("judge", 2, "E1001"), ("none", 2, "E4006"), ("hidden", 2, "E4007"), ("ping", 1, "E4004"), ("m0", 1, "E4005")];
+    (0..7).for_each(|n| {
+        module(&app, &format!("m{n}"), "", &if n < 6 { format!("@call:m{}", n + 1) } else { "End".into() })
+    });
+    let cases =
+        [("judge", 2, "E1001"), ("none", 2, "E4006"), ("hidden", 2, "E4007"), ("ping", 1, "E4004"), ("m0", 1, "E4005")];
     for (name, status, code) in cases {
         assert_eq!(run(&app, &[name, "--input", r#"{"count": "three"}"#], status).await["error"]["code"], code);
     }
@@ -70,10 +90,14 @@ async fn a_reply_is_repaired_here_mended_by_the_model_or_refused() {
     let app = App::new(Script::new()).await;
     module(&app, "judge", "enums: {strategy: extensible}\noverflow: {max_items: 0}", "Judge");
     let data = json!({"verdict": {"custom": "maybe", "reason": "Unclear"}, "rationale": "R", "changes": [{"risk": "low"}, {"risk": "high"}]});
-    let sloppy = json!({"ok": true, "version": "2.2", "partial_data": null, "meta": {"explain": "é".repeat(300)}, "data": data});
+    let sloppy =
+        json!({"ok": true, "version": "2.2", "partial_data": null, "meta": {"explain": "é".repeat(300)}, "data": data});
     app.model.then(Script::new().say(format!("```json\n{sloppy}\n```")));
     let repaired = run(&app, &["judge", "--args", "x"], 0).await;
-    assert_eq!(repaired, json!({"ok": true, "meta": {"explain": "é".repeat(280), "confidence": 0.5, "risk": "high"}, "data": data}));
+    assert_eq!(
+        repaired,
+        json!({"ok": true, "meta": {"explain": "é".repeat(280), "confidence": 0.5, "risk": "high"}, "data": data})
+    );
     assert_eq!(app.model.count(), 1);
 
     app.model.then(Script::new().say("Yes!").say(good("R")));
@@ -89,7 +113,10 @@ async fn a_reply_is_repaired_here_mended_by_the_model_or_refused() {
     for (reply, times, code) in cases {
         app.model.then((0..times).fold(Script::new(), |script, _| script.say(&reply)));
         let failure = run(&app, &["judge", "--args", "x"], 1).await;
-        assert_eq!((text(&failure["error"]["code"]), failure["partial_data"].is_object()), (code.into(), code.starts_with("E3")));
+        assert_eq!(
+            (text(&failure["error"]["code"]), failure["partial_data"].is_object()),
+            (code.into(), code.starts_with("E3"))
+        );
     }
 }
 
@@ -108,7 +135,11 @@ async fn only_the_prompt_makes_calls_and_never_a_persons_text() {
 #[tokio::test]
 async fn the_gate_keeps_a_modules_constraints() {
     let write = json!({"path": "made.txt", "content": "x"});
-    let app = App::new(Script::new().call("c1", "write", write.clone()).say(good("R")).call("c2", "write", write).say(good("R"))).await.settings("mode = 'full'");
+    let app = App::new(
+        Script::new().call("c1", "write", write.clone()).say(good("R")).call("c2", "write", write).say(good("R")),
+    )
+    .await
+    .settings("mode = 'full'");
     module(&app, "pure", "", "Judge");
     module(&app, "writer", "constraints: {no_side_effects: false}", "Judge");
     run(&app, &["pure", "--args", "x"], 0).await;
@@ -120,7 +151,12 @@ async fn the_gate_keeps_a_modules_constraints() {
 #[tokio::test]
 async fn the_agent_runs_a_module_as_a_child() {
     let call = |name| json!({"name": name, "input": "{\"count\": 2}"});
-    let script = Script::new().call("c1", "module", call("outer")).say(good("Inner")).say(good("Outer")).call("c2", "module", call("private")).say("Done");
+    let script = Script::new()
+        .call("c1", "module", call("outer"))
+        .say(good("Inner"))
+        .say(good("Outer"))
+        .call("c2", "module", call("private"))
+        .say("Done");
     let app = App::new(script).await;
     module(&app, "outer", "", "@call:private");
     module(&app, "private", "invocation: {agent_invocable: false}", "Judge");

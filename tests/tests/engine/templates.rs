@@ -15,7 +15,10 @@ async fn a_set_up_previews_first_and_spares_what_a_person_wrote() {
     assert_eq!(app.json(&["init", "--host", "all", "--apply"]).await, preview);
     let anchor = text(&app.json(&["export-anchor"]).await);
     assert_eq!(app.sh("grep -rl tiller:anchor:v1 . | wc -l").trim(), "11");
-    assert_eq!((app.read("AGENTS.md"), app.read("CLAUDE.md")), ("Mine".into(), format!("Mine too\n\n{anchor}\n").replace('\n', "\r\n")));
+    assert_eq!(
+        (app.read("AGENTS.md"), app.read("CLAUDE.md")),
+        ("Mine".into(), format!("Mine too\n\n{anchor}\n").replace('\n', "\r\n"))
+    );
     assert!(app.exists(".claude/skills/keep-knowledge/SKILL.md"));
     assert_eq!(app.json(&["knowledge", "lint"]).await, json!([]));
     assert_eq!(each(&app.json(&["update"]).await, "action"), ["keep"]);
@@ -50,7 +53,10 @@ fn bundle() -> Value {
 
 #[tokio::test]
 async fn a_bundle_is_planned_as_of_a_day() {
-    let app = App::new(Script::new()).await.file("b/bundle.json", bundle().to_string()).file(".agents/skills/s/SKILL.md", "S");
+    let app = App::new(Script::new())
+        .await
+        .file("b/bundle.json", bundle().to_string())
+        .file(".agents/skills/s/SKILL.md", "S");
     let plan = async |day: &str| app.json(&["materials", "plan", "b", "--as-of", day]).await["changes"].clone();
     let (early, late) = (plan("2026-05-31").await, plan("2026-06-01").await);
     assert_eq!(each(&early, "status"), ["eligible_for_experiment", "ready_for_research_review"]);

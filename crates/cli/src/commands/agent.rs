@@ -55,7 +55,9 @@ impl Command {
                 let draft = flags.service()?.agent_draft(DraftAgent { workspace, task }).await?;
                 flags.show(draft, |draft| draft.text.trim_end().into())
             }
-            Self::Tools => flags.show(flags.service()?.proposal_list(WorkspaceRef { workspace }).await?, |all| tools(all)),
+            Self::Tools => {
+                flags.show(flags.service()?.proposal_list(WorkspaceRef { workspace }).await?, |all| tools(all))
+            }
             Self::Accept { tool } => decide(tool, true).await,
             Self::Reject { tool } => decide(tool, false).await,
         }
@@ -72,5 +74,9 @@ fn tools(proposals: &[ToolProposal]) -> String {
         let state = if *accepted { "accepted" } else { "proposed" };
         format!("{} ({state}): {}\n{}", tool.spec.name, tool.spec.description, tool.source)
     };
-    if proposals.is_empty() { "None is proposed.".into() } else { proposals.iter().map(entry).collect::<Vec<_>>().join("\n\n") }
+    if proposals.is_empty() {
+        "None is proposed.".into()
+    } else {
+        proposals.iter().map(entry).collect::<Vec<_>>().join("\n\n")
+    }
 }

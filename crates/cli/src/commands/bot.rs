@@ -77,7 +77,9 @@ impl Command {
                 let bot = service.bot_roll_back(BotVersion { bot: name, revision }).await?;
                 flags.show(bot, |bot| bot.current.clone().unwrap_or_default())
             }
-            Self::Runs { name, limit } => flags.show(service.bot_runs(BotRunQuery { bot: name, limit }).await?, |all| runs(all)),
+            Self::Runs { name, limit } => {
+                flags.show(service.bot_runs(BotRunQuery { bot: name, limit }).await?, |all| runs(all))
+            }
             Self::Pause { name } | Self::Restore { name } => set(name, BotState::Paused).await,
             Self::Resume { name } => set(name, BotState::Active).await,
             Self::Archive { name } => set(name, BotState::Archived).await,
@@ -87,7 +89,9 @@ impl Command {
 }
 
 fn list(bots: &[Bot]) -> String {
-    let row = |it: &Bot| [it.name.clone(), name(&it.state), it.current.clone().unwrap_or_default(), it.draft.description.clone()];
+    let row = |it: &Bot| {
+        [it.name.clone(), name(&it.state), it.current.clone().unwrap_or_default(), it.draft.description.clone()]
+    };
     let none = "There is no bot. `tiller bot publish FILE` makes one.";
     table(["name", "state", "revision", "description"], bots.iter().map(row), none)
 }
@@ -101,7 +105,15 @@ fn revisions(revisions: &[BotRevision], current: Option<String>) -> String {
 fn runs(runs: &[BotRun]) -> String {
     let row = |BotRun { session, revision, tokens, usd, .. }: &BotRun| {
         let (id, time) = (session.id.to_string(), format!("{:.0}", session.created.0));
-        [id, time, name(&session.status), revision.clone(), tokens.to_string(), format!("{usd:.4}"), session.title.clone()]
+        [
+            id,
+            time,
+            name(&session.status),
+            revision.clone(),
+            tokens.to_string(),
+            format!("{usd:.4}"),
+            session.title.clone(),
+        ]
     };
     table(["session", "time", "status", "revision", "tokens", "usd", "title"], runs.iter().map(row), "It has not run.")
 }

@@ -59,13 +59,17 @@ impl Command {
                 flags.show(service.group_save(save).await?, |group| group.id.to_string())
             }
             Self::Send { group, text } => send(&flags, &service, find(&service, group).await?.group, text).await,
-            Self::Show { group } => flags.show(service.group_posts(find(&service, group).await?).await?, |all| posts(all)),
+            Self::Show { group } => {
+                flags.show(service.group_posts(find(&service, group).await?).await?, |all| posts(all))
+            }
             Self::Stop { group } => {
                 service.group_stop(find(&service, group).await?).await?;
                 service.settle().await;
                 flags.show((), |()| String::new())
             }
-            Self::Remove { group } => flags.show(service.group_remove(find(&service, group).await?).await?, |()| String::new()),
+            Self::Remove { group } => {
+                flags.show(service.group_remove(find(&service, group).await?).await?, |()| String::new())
+            }
         }
     }
 }
@@ -84,7 +88,9 @@ async fn send(flags: &Flags, service: &Service, group: GroupId, text: String) ->
     answers.retain(|post| post.number > sent.number);
     flags.show(answers, |answers| posts(answers))?;
     let groups = service.group_list(Nothing {}).await?;
-    let Some(speaker) = groups.into_iter().find(|it| it.id == group).and_then(|it| it.speaker) else { return Ok(Exit::Done) };
+    let Some(speaker) = groups.into_iter().find(|it| it.id == group).and_then(|it| it.speaker) else {
+        return Ok(Exit::Done);
+    };
     if service.store().session(&speaker.session).await?.waiting > 0 {
         output::note(format_args!("{} needs a person: `tiller inbox` shows what for.", speaker.bot));
         return Ok(Exit::NeedsPerson);
@@ -97,7 +103,11 @@ fn list(groups: &[Group]) -> String {
     let row = |Group { id, plan, .. }: &Group| {
         [id.to_string(), plan.name.clone(), plan.members.join(", "), plan.moderator.clone().unwrap_or_default()]
     };
-    table(["id", "name", "members", "moderator"], groups.iter().map(row), "There is no group. `tiller group create` makes one.")
+    table(
+        ["id", "name", "members", "moderator"],
+        groups.iter().map(row),
+        "There is no group. `tiller group create` makes one.",
+    )
 }
 
 fn posts(posts: &[GroupPost]) -> String {

@@ -4,7 +4,9 @@ use std::{
 };
 
 use clap::{Args, Subcommand};
-use tiller_protocol::{Error, KnowledgeHit, KnowledgeOperations, KnowledgeRef, LintFinding, Result, Severity, Standing, WorkspaceRef};
+use tiller_protocol::{
+    Error, KnowledgeHit, KnowledgeOperations, KnowledgeRef, LintFinding, Result, Severity, Standing, WorkspaceRef,
+};
 use tiller_service::Service;
 
 use crate::{
@@ -55,16 +57,24 @@ impl Command {
         match self {
             Self::Search(search) => search.execute(&service, &workspace, &flags).await,
             Self::List => flags.show(service.knowledge_list(WorkspaceRef { workspace }).await?.entries, |entries| {
-                let rows = entries.iter().map(|it| [it.path.clone(), name(&it.handling), name(&it.status), it.title.clone()]);
-                table(["path", "handling", "status", "title"], rows, "There is no knowledge here. `tiller init` sets some up.")
+                let rows =
+                    entries.iter().map(|it| [it.path.clone(), name(&it.handling), name(&it.status), it.title.clone()]);
+                table(
+                    ["path", "handling", "status", "title"],
+                    rows,
+                    "There is no knowledge here. `tiller init` sets some up.",
+                )
             }),
             Self::Lint { fix } => lint(&service, WorkspaceRef { workspace }, fix, &flags).await,
             Self::Verify { path } => {
                 let path = path.trim_start_matches("./").into();
-                flags.show(service.knowledge_verify(KnowledgeRef { workspace, path }).await?.entry, |it| format!("Verified {}.", it.path))
+                flags.show(service.knowledge_verify(KnowledgeRef { workspace, path }).await?.entry, |it| {
+                    format!("Verified {}.", it.path)
+                })
             }
             Self::Embed { query } => {
-                let count = service.embed(&service.reader(&workspace, false).await?, &query.unwrap_or_default()).await?;
+                let count =
+                    service.embed(&service.reader(&workspace, false).await?, &query.unwrap_or_default()).await?;
                 flags.show(count, |count| format!("Texts embedded: {count}."))
             }
         }
@@ -99,12 +109,27 @@ fn listing(hits: &[KnowledgeHit]) -> String {
 
 async fn lint(service: &Service, workspace: WorkspaceRef, fix: bool, flags: &Flags) -> Result<Exit> {
     if fix {
-        service.knowledge_mend(workspace.clone()).await?.iter().for_each(|path| output::note(format_args!("Wrote {path}")));
+        service
+            .knowledge_mend(workspace.clone())
+            .await?
+            .iter()
+            .for_each(|path| output::note(format_args!("Wrote {path}")));
     }
     let health = service.knowledge_lint(workspace).await?;
     flags.show(&health.findings, |findings| {
-        let line = |LintFinding { path, rule, severity, message, .. }: &LintFinding| format!("{path}: {} [{rule}] {message}\n", name(severity));
-        format!("{}Health: {} of 100. Files: {}.", findings.iter().map(line).collect::<String>(), health.score, health.files)
+        let line = |LintFinding { path, rule, severity, message, .. }: &LintFinding| {
+            format!("{path}: {} [{rule}] {message}\n", name(severity))
+        };
+        format!(
+            "{}Health: {} of 100. Files: {}.",
+            findings.iter().map(line).collect::<String>(),
+            health.score,
+            health.files
+        )
     })?;
-    Ok(if health.findings.iter().any(|finding| finding.severity == Severity::Error) { Exit::Failed } else { Exit::Done })
+    Ok(if health.findings.iter().any(|finding| finding.severity == Severity::Error) {
+        Exit::Failed
+    } else {
+        Exit::Done
+    })
 }

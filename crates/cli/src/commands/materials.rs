@@ -34,18 +34,26 @@ impl Command {
         match self {
             Self::Plan(Bundle { bundle, as_of }) => {
                 let (service, day) = (flags.service()?, as_of.unwrap_or_else(Day::today).0);
-                let (reader, settings) = (service.reader(&flags.workspace()?, false).await?, service.store().home().join("config.toml"));
-                flags.show(reader.with(move |library| materials::plan(&bundle, day, &settings, library)).await?, |plan| {
-                    let lines = |Planned { change_id, status, gaps, .. }: &Planned| {
-                        format!("{change_id}: {status}{}", gaps.iter().flat_map(|gap| ["\n  ", gap]).collect::<String>())
-                    };
-                    plan.changes.iter().map(lines).collect::<Vec<_>>().join("\n")
-                })
+                let (reader, settings) =
+                    (service.reader(&flags.workspace()?, false).await?, service.store().home().join("config.toml"));
+                flags.show(
+                    reader.with(move |library| materials::plan(&bundle, day, &settings, library)).await?,
+                    |plan| {
+                        let lines = |Planned { change_id, status, gaps, .. }: &Planned| {
+                            format!(
+                                "{change_id}: {status}{}",
+                                gaps.iter().flat_map(|gap| ["\n  ", gap]).collect::<String>()
+                            )
+                        };
+                        plan.changes.iter().map(lines).collect::<Vec<_>>().join("\n")
+                    },
+                )
             }
             Self::Impact { bundle: Bundle { bundle, as_of }, changed } => {
                 let impact = materials::impact(&bundle, as_of.unwrap_or_else(Day::today).0, &changed)?;
                 flags.show(impact, |Impact { affected_materials, affected_changes, .. }| {
-                    let [materials, changes] = [affected_materials, affected_changes].map(|ids| Vec::from_iter(ids.clone()).join(", "));
+                    let [materials, changes] =
+                        [affected_materials, affected_changes].map(|ids| Vec::from_iter(ids.clone()).join(", "));
                     format!("Materials to review again: {materials}\nChanges to evaluate again: {changes}")
                 })
             }

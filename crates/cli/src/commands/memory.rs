@@ -60,22 +60,33 @@ impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let (service, workspace) = (flags.service()?, flags.workspace()?);
         let one = |memory: Memory| flags.show(memory, |memory| memory.id.to_string());
-        let review = |id: String, status| service.memory_review(ReviewMemory { workspace: workspace.clone(), id: id.into(), status });
+        let review = |id: String, status| {
+            service.memory_review(ReviewMemory { workspace: workspace.clone(), id: id.into(), status })
+        };
         let save = |draft, replaces| service.memory_save(SaveMemory { workspace: workspace.clone(), replaces, draft });
         match self {
-            Self::List => flags.show(service.memory_list(WorkspaceRef { workspace: workspace.clone() }).await?, |all| listing(all)),
+            Self::List => flags
+                .show(service.memory_list(WorkspaceRef { workspace: workspace.clone() }).await?, |all| listing(all)),
             Self::Add(Add { content, kind, title, tags, files, parents, days }) => {
                 let (title, parents) = (title.unwrap_or_default(), parents.into_iter().map(Into::into).collect());
                 one(save(MemoryDraft { kind, title, content, tags, files, parents, days }, None).await?)
             }
             Self::Edit { id, content } => {
-                let Memory { id, revision, kind, title, content: old, tags, files, parents, .. } = service.store().memory(&id.into()).await?;
+                let Memory { id, revision, kind, title, content: old, tags, files, parents, .. } =
+                    service.store().memory(&id.into()).await?;
                 let title = if old.starts_with(title.trim_end_matches('…')) { String::new() } else { title };
-                let (files, parents) = (files.into_iter().map(|it| it.path).collect(), parents.into_iter().map(|it| it.id).collect());
-                one(save(MemoryDraft { kind, title, content, tags, files, parents, days: None }, Some(MemoryRevision { id, revision })).await?)
+                let (files, parents) =
+                    (files.into_iter().map(|it| it.path).collect(), parents.into_iter().map(|it| it.id).collect());
+                one(save(
+                    MemoryDraft { kind, title, content, tags, files, parents, days: None },
+                    Some(MemoryRevision { id, revision }),
+                )
+                .await?)
             }
             Self::Show { id } => flags.show(service.memory_history(MemoryRef { id: id.into() }).await?, |revisions| {
-                let text = |it: &Memory| format!("Revision {}, {}, {}\n{}\n", it.revision, name(&it.status), it.updated, it.content);
+                let text = |it: &Memory| {
+                    format!("Revision {}, {}, {}\n{}\n", it.revision, name(&it.status), it.updated, it.content)
+                };
                 revisions.iter().map(text).collect::<Vec<_>>().join("\n")
             }),
             Self::Accept { id } => one(review(id, MemoryStatus::Active).await?),
@@ -91,12 +102,16 @@ impl Command {
                     let rest = match delete_sessions {
                         _ if sessions.is_empty() => String::new(),
                         true => format!("\nDeleted sessions, which are erased after 30 days: {list}."),
-                        false => format!("\nThe logs of these sessions still hold it: {list}. `tiller session delete` removes one."),
+                        false => format!(
+                            "\nThe logs of these sessions still hold it: {list}. `tiller session delete` removes one."
+                        ),
                     };
                     format!("Records erased: {}.{rest}", erased.len())
                 })
             }
-            Self::Distill { session } => flags.show(service.memory_distill(SessionRef { session: session.into() }).await?, |all| listing(all)),
+            Self::Distill { session } => {
+                flags.show(service.memory_distill(SessionRef { session: session.into() }).await?, |all| listing(all))
+            }
         }
     }
 }
@@ -107,6 +122,8 @@ fn listing(memories: &[Memory]) -> String {
         MemoryStatus::Active if memory.stale.is_some() => "stale".into(),
         status => name(&status),
     };
-    let row = |it: &Memory| [it.id.to_string(), name(&it.kind), state(it), it.expires.0.strftime("%F").to_string(), it.title.clone()];
+    let row = |it: &Memory| {
+        [it.id.to_string(), name(&it.kind), state(it), it.expires.0.strftime("%F").to_string(), it.title.clone()]
+    };
     table(["id", "kind", "state", "expires", "title"], memories.iter().map(row), "No memories.")
 }

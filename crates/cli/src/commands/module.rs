@@ -51,14 +51,22 @@ impl Command {
             }),
             Self::Show { name } => {
                 let module = list().await?.into_iter().find(|module| module.name.eq_ignore_ascii_case(&name));
-                let module = module.ok_or_else(|| Error::not_found(format!("There is no module `{name}`. `tiller module list` shows them.")))?;
-                flags.show(module, |it| format!("{} {}: {}\n{}\n{:#}", it.name, it.version, it.responsibility, it.path, it.input))
+                let module = module.ok_or_else(|| {
+                    Error::not_found(format!("There is no module `{name}`. `tiller module list` shows them."))
+                })?;
+                flags.show(module, |it| {
+                    format!("{} {}: {}\n{}\n{:#}", it.name, it.version, it.responsibility, it.path, it.input)
+                })
             }
             Self::Run { name, input, args } => {
                 let input = match input {
-                    Some(text) => Value::Object(serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-                        Error::bad_input(format!("E1000: --input is no JSON object: {cause}. For free text, use --args."))
-                    })?),
+                    Some(text) => {
+                        Value::Object(serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
+                            Error::bad_input(format!(
+                                "E1000: --input is no JSON object: {cause}. For free text, use --args."
+                            ))
+                        })?)
+                    }
                     None => args.into(),
                 };
                 let (quit, interrupted) = (CancellationToken::new(), interruption()?);
@@ -67,13 +75,21 @@ impl Command {
                     interrupted.await;
                     stop.cancel();
                 });
-                let asked = RunModule { workspace: workspace.clone(), name, input, model: flags.model()?, trust: flags.trust };
+                let asked =
+                    RunModule { workspace: workspace.clone(), name, input, model: flags.model()?, trust: flags.trust };
                 let run = service.run_module(asked, quit.clone()).await;
                 service.shut_down().await;
                 let run = run?;
                 let exit = report(&run.envelope, &flags)?;
-                let is_refused = run.session.is_none() && REFUSALS.iter().any(|code| run.envelope["error"]["code"] == *code);
-                Ok(if quit.is_cancelled() { Exit::Interrupted } else if is_refused { Exit::BadInput } else { exit })
+                let is_refused =
+                    run.session.is_none() && REFUSALS.iter().any(|code| run.envelope["error"]["code"] == *code);
+                Ok(if quit.is_cancelled() {
+                    Exit::Interrupted
+                } else if is_refused {
+                    Exit::BadInput
+                } else {
+                    exit
+                })
             }
             Self::Check { file } => {
                 let name = file.display().to_string();
@@ -90,7 +106,9 @@ impl Command {
 
 fn report(envelope: &Value, flags: &Flags) -> Result<Exit> {
     flags.show(envelope, |envelope| format!("{envelope:#}"))?;
-    let Some((code, message)) = envelope["error"]["code"].as_str().zip(envelope["error"]["message"].as_str()) else { return Ok(Exit::Done) };
+    let Some((code, message)) = envelope["error"]["code"].as_str().zip(envelope["error"]["message"].as_str()) else {
+        return Ok(Exit::Done);
+    };
     output::note(format_args!("tiller: {code}: {message}"));
     Ok(Exit::Failed)
 }

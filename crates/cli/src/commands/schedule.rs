@@ -92,11 +92,13 @@ pub struct Add {
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let pause = async |trigger: String, paused| {
-            flags.show(flags.service()?.trigger_pause(PauseTrigger { trigger: trigger.into(), paused }).await?, standing)
+            flags
+                .show(flags.service()?.trigger_pause(PauseTrigger { trigger: trigger.into(), paused }).await?, standing)
         };
         match self {
             Self::Next { rule, from, count } => {
-                let preview = tiller_service::preview_schedule(ScheduleQuery { schedule: rule.schedule(), from, count })?;
+                let preview =
+                    tiller_service::preview_schedule(ScheduleQuery { schedule: rule.schedule(), from, count })?;
                 flags.show(preview.times, |times| times.join("\n"))
             }
             Self::Add(add) => {
@@ -111,9 +113,10 @@ impl Command {
             Self::Run { trigger } => run(&flags, trigger).await,
             Self::Pause { trigger } => pause(trigger, true).await,
             Self::Resume { trigger } => pause(trigger, false).await,
-            Self::Remove { trigger } => {
-                flags.show(flags.service()?.trigger_remove(TriggerRef { trigger: trigger.into() }).await?, |()| String::new())
-            }
+            Self::Remove { trigger } => flags
+                .show(flags.service()?.trigger_remove(TriggerRef { trigger: trigger.into() }).await?, |()| {
+                    String::new()
+                }),
         }
     }
 }
@@ -166,13 +169,22 @@ fn standing(trigger: &Trigger) -> String {
 fn list(triggers: &[Trigger]) -> String {
     let when = |it: &Trigger| format!("{} ({})", it.words, it.plan.schedule.zone);
     let row = |it: &Trigger| [it.id.to_string(), it.plan.name.clone(), when(it), standing(it)];
-    table(["id", "name", "when", "next"], triggers.iter().map(row), "There is no trigger. `tiller schedule add` makes one.")
+    table(
+        ["id", "name", "when", "next"],
+        triggers.iter().map(row),
+        "There is no trigger. `tiller schedule add` makes one.",
+    )
 }
 
 fn history(past: &[Occurrence]) -> String {
     let row = |it: &Occurrence| {
         let state = if it.count > 1 { format!("{} ({} times)", name(&it.state), it.count) } else { name(&it.state) };
-        [format!("{:.0}", it.time.0), state, it.session.as_ref().map(ToString::to_string).unwrap_or_default(), it.note.clone()]
+        [
+            format!("{:.0}", it.time.0),
+            state,
+            it.session.as_ref().map(ToString::to_string).unwrap_or_default(),
+            it.note.clone(),
+        ]
     };
     table(["time", "state", "session", "note"], past.iter().map(row), "It has not fired.")
 }

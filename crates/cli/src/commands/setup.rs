@@ -1,6 +1,8 @@
 use clap::{Args, Subcommand};
 use tiller_knowledge::setup::{anchor, host_names};
-use tiller_protocol::{KnowledgeOperations, Result, RollBackKnowledge, SetUpKnowledge, SetupAction, SetupStep, TemplateLanguage};
+use tiller_protocol::{
+    KnowledgeOperations, Result, RollBackKnowledge, SetUpKnowledge, SetupAction, SetupStep, TemplateLanguage,
+};
 
 use crate::{
     Exit,
@@ -48,13 +50,21 @@ impl Command {
                 let asked = SetUpKnowledge { workspace: flags.workspace()?, language: lang, hosts, apply };
                 (flags.service()?.knowledge_set_up(asked).await?, apply)
             }
-            Self::Rollback { apply } => {
-                (flags.service()?.knowledge_roll_back(RollBackKnowledge { workspace: flags.workspace()?, apply }).await?, apply)
-            }
+            Self::Rollback { apply } => (
+                flags
+                    .service()?
+                    .knowledge_roll_back(RollBackKnowledge { workspace: flags.workspace()?, apply })
+                    .await?,
+                apply,
+            ),
         };
         flags.show(steps, |steps| {
             let line = |SetupStep { path, action }: &SetupStep| {
-                format!("{:8}{path}{}\n", name(action), if *action == SetupAction::Keep { " (yours, so it stays as it is)" } else { "" })
+                format!(
+                    "{:8}{path}{}\n",
+                    name(action),
+                    if *action == SetupAction::Keep { " (yours, so it stays as it is)" } else { "" }
+                )
             };
             let end = match steps.iter().all(|step| step.action == SetupAction::Keep) {
                 true => "There is nothing to change.",

@@ -163,7 +163,8 @@ impl Service {
         let revision = super::runnable(records, &bot, None)?;
         // A session keeps its revision, so a newly published one gets a new session.
         let is_live = |seat: &Seat| records.session(&seat.session).is_ok_and(|session| session.deleted.is_none());
-        let (session, read) = match room.seats.remove(&bot.name).filter(|it| it.revision == revision.id && is_live(it)) {
+        let (session, read) = match room.seats.remove(&bot.name).filter(|it| it.revision == revision.id && is_live(it))
+        {
             Some(seat) => (seat.session, seat.read),
             None => {
                 let purpose = Purpose::Member { group: group.to_string(), bot: bot.name.clone() };
@@ -191,7 +192,8 @@ impl Service {
             );
             for member in &plan.members {
                 let bot = super::bot(records, member)?;
-                let description = super::runnable(records, &bot, None).map_or_else(|it| it.message, |it| it.agent.description);
+                let description =
+                    super::runnable(records, &bot, None).map_or_else(|it| it.message, |it| it.agent.description);
                 let part = if plan.moderator.as_ref() == Some(member) { " (moderator)" } else { "" };
                 text += &format!("- {member}{part}: {description}\n");
             }

@@ -82,7 +82,9 @@ impl Service {
             EventBody::SessionCreated { trusted: self.host_trusts(&workspace), workspace, mode: Mode::Auto, model },
             Assignment { agent, purpose }.event(),
         ];
-        bodies.extend(title.map(|title| EventBody::SessionUpdated(SessionChanges { title: Some(title), ..Default::default() })));
+        bodies.extend(
+            title.map(|title| EventBody::SessionUpdated(SessionChanges { title: Some(title), ..Default::default() })),
+        );
         records.log(&session, bodies)?;
         Ok(session)
     }

@@ -25,7 +25,8 @@ impl BotOperations for Service {
     }
 
     async fn bot_create(&self, CreateBot { workspace, draft }: CreateBot) -> Result<Bot> {
-        let bot = drafts::new_bot(self.home_of(workspace_path(workspace)?).0, self.read_draft("The draft", draft).await?);
+        let bot =
+            drafts::new_bot(self.home_of(workspace_path(workspace)?).0, self.read_draft("The draft", draft).await?);
         let create = move |records: &Records<'_>| match super::bot(records, &bot.name) {
             Ok(Bot { name, .. }) => Err(Error::conflict(format!(
                 "There is a bot `{name}` already, perhaps archived or in the trash. Choose another name."

@@ -64,7 +64,8 @@ impl Service {
         let mut artifacts = Vec::new();
         if changed_files {
             // Its checkpoints may have been pruned, or its folder removed.
-            let changes = self.review_list(ReviewQuery { session: session.id.clone(), scope: ReviewScope::Session }).await;
+            let changes =
+                self.review_list(ReviewQuery { session: session.id.clone(), scope: ReviewScope::Session }).await;
             artifacts.extend(changes.into_iter().flat_map(|changes| changes.files).map(|file| file.path));
         }
         let spent = self.store().spent(SpentOn::Session(session.id.clone())).await?;

@@ -68,7 +68,9 @@ impl Delegate {
     async fn agent(&self, name: Option<&str>) -> Result<Agent> {
         let Outset { session, is_trusted, .. } = &*self.outset;
         let mut agent = match name.filter(|name| !name.is_empty()) {
-            Some(name) => agents::pick(self.service.agents(session.folder(), *is_trusted).await?, name, session.folder())?.agent,
+            Some(name) => {
+                agents::pick(self.service.agents(session.folder(), *is_trusted).await?, name, session.folder())?.agent
+            }
             None => Agent { name: "subagent".into(), ..Agent::default() },
         };
         agent.instructions = format!("{}\n{SUBAGENT}", agent.instructions);
@@ -79,7 +81,8 @@ impl Delegate {
     fn admit(&self, nest: &Nest, agent: Agent, input: Input) -> Result<Errand> {
         let settings = self.service.settings()?;
         let usual = role_or(&settings, "execution", &self.outset.session.model);
-        let mut model = self.service.model_of(&agent, if agent.model.is_some() { &self.outset.session.model } else { &usual })?;
+        let mut model =
+            self.service.model_of(&agent, if agent.model.is_some() { &self.outset.session.model } else { &usual })?;
         let mut charge = None;
         if let Some(ledgers) = &self.ledgers {
             let mut ledgers = ledgers.lock();
@@ -104,7 +107,9 @@ impl Delegate {
         let is_apart = |child: &&Session| child.checkout != self.outset.session.checkout;
         let checkout = ran.as_ref().ok().map(|(child, _)| child).filter(is_apart).and_then(|it| it.checkout.clone());
         let mut output = receipt(ran)?;
-        output.text.extend(checkout.map(|it| format!("\n[Its changes are in the worktree `{}`, at {}.]", it.worktree, it.folder)));
+        output.text.extend(
+            checkout.map(|it| format!("\n[Its changes are in the worktree `{}`, at {}.]", it.worktree, it.folder)),
+        );
         Some(output)
     }
 }
@@ -112,7 +117,11 @@ impl Delegate {
 fn ending(ran: &Result<(Session, Finished)>) -> Ending {
     match ran {
         Ok((_, Finished { status: TurnStatus::Done, .. })) => Ending::Done,
-        Ok((_, Finished { error: Some(error), .. })) if matches!(error.code, ErrorCode::OverBudget | ErrorCode::FellShort) => Ending::Failed,
+        Ok((_, Finished { error: Some(error), .. }))
+            if matches!(error.code, ErrorCode::OverBudget | ErrorCode::FellShort) =>
+        {
+            Ending::Failed
+        }
         _ => Ending::Cut,
     }
 }
@@ -123,7 +132,17 @@ impl Tool for Delegate {
     }
 
     fn spec(&self) -> ToolSpec {
-        let hard = ["ambiguous", "cross_cutting", "conflicting", "novel", "untestable", "irreversible", "risky", "decision", "exceptional"];
+        let hard = [
+            "ambiguous",
+            "cross_cutting",
+            "conflicting",
+            "novel",
+            "untestable",
+            "irreversible",
+            "risky",
+            "decision",
+            "exceptional",
+        ];
         spec(
             self.name(),
             "Give a self-contained task to a subagent, which sees nothing else, and get its answer. A task allows only a few.",

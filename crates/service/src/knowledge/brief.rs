@@ -15,7 +15,11 @@ use tiller_protocol::{EventBody, Extent, GivenReason, Loadable, LoadableKind, No
 use tiller_providers::session_model;
 
 use super::{aide::Librarian, place, tool::Knowledge};
-use crate::{Service, blocking, memory::{Remember, own_scope}, modules::ModuleTool};
+use crate::{
+    Service, blocking,
+    memory::{Remember, own_scope},
+    modules::ModuleTool,
+};
 
 /// Past this many bytes, a rule is only named.
 const MOST_RULE_TEXT: usize = 64 << 10;
@@ -46,7 +50,8 @@ impl Service {
         let own_scope = own_scope(outset);
         let memories = self.memories_to_give(&session.workspace, session.folder(), own_scope.clone()).await?;
         let reader = self.reader_at(place(outset.scope.policy.clone(), outset.is_trusted), memories)?;
-        let (lender, listed) = (reader.clone(), agent.iter().flat_map(|agent| agent.knowledge.clone()).collect::<Vec<_>>());
+        let (lender, listed) =
+            (reader.clone(), agent.iter().flat_map(|agent| agent.knowledge.clone()).collect::<Vec<_>>());
         let brief = blocking(move || {
             let mut brief = Brief::of(&lender.place, &listed);
             if brief.has_library {
@@ -80,16 +85,23 @@ impl Service {
 
 impl Brief {
     fn of(place: &Place, listed: &[String]) -> Self {
-        let mut brief = Self { has_library: !place.roots().is_empty(), modules: Modules::find(place), ..Self::default() };
+        let mut brief =
+            Self { has_library: !place.roots().is_empty(), modules: Modules::find(place), ..Self::default() };
         if !place.is_trusted {
-            let why = |it: Loadable| format!("This workspace is not trusted, so its {} was left out. Trust it, or pass --trust.", it.path);
-            brief.notices.extend(loadable(place).into_iter().map(|it| EventBody::notice(NoticeKind::Untrusted, why(it))));
+            let why = |it: Loadable| {
+                format!("This workspace is not trusted, so its {} was left out. Trust it, or pass --trust.", it.path)
+            };
+            brief
+                .notices
+                .extend(loadable(place).into_iter().map(|it| EventBody::notice(NoticeKind::Untrusted, why(it))));
             return brief;
         }
         let (files, others): (Vec<_>, Vec<_>) = listed.iter().cloned().partition(|path| place.locate(path).is_file());
-        let is_inside = |path: &String| dunce::canonicalize(place.locate(path)).is_ok_and(|it| it.starts_with(&place.workspace));
+        let is_inside =
+            |path: &String| dunce::canonicalize(place.locate(path)).is_ok_and(|it| it.starts_with(&place.workspace));
         let files = files.into_iter().filter(|path| !Library::holds(path) && is_inside(path));
-        let Instructions { files, notices, .. } = Instructions::read(place, instructions::at_root(place).into_iter().chain(files).collect());
+        let Instructions { files, notices, .. } =
+            Instructions::read(place, instructions::at_root(place).into_iter().chain(files).collect());
         for (path, body) in files {
             let text = format!("The project's instructions, from {path}:\n{body}\n\n");
             brief.standing.push(&Page { entry: Entry::named(&path), body }, text, Extent::Full, GivenReason::Always);
@@ -98,17 +110,27 @@ impl Brief {
         for path in others.iter().filter(|path| !place.locate(path).exists()) {
             brief.tell(format!("The agent's definition lists {path}, which does not exist. Correct its `knowledge`."));
         }
-        brief.modules.broken.clone().into_iter().for_each(|(name, why)| brief.tell(format!("The module {name} was left out. {why}")));
+        brief
+            .modules
+            .broken
+            .clone()
+            .into_iter()
+            .for_each(|(name, why)| brief.tell(format!("The module {name} was left out. {why}")));
         brief
     }
 
     fn add_library(&mut self, library: &mut Library, listed: &[String]) {
         library.refresh();
-        let (mut always, rules): (Vec<_>, _) = library.rules().into_iter().partition(|rule| rule.entry.globs.is_empty());
+        let (mut always, rules): (Vec<_>, _) =
+            library.rules().into_iter().partition(|rule| rule.entry.globs.is_empty());
         if !listed.is_empty() {
-            let is_listed = |path: &&str| Library::holds(path) && listed.iter().any(|it| std::path::Path::new(path).starts_with(it.trim_start_matches("./")));
+            let is_listed = |path: &&str| {
+                Library::holds(path)
+                    && listed.iter().any(|it| std::path::Path::new(path).starts_with(it.trim_start_matches("./")))
+            };
             let pages = library.paths().into_iter().filter(is_listed).filter_map(|path| library.page(path));
-            let pages: Vec<_> = pages.filter(|page| always.iter().all(|rule| rule.entry.path != page.entry.path)).collect();
+            let pages: Vec<_> =
+                pages.filter(|page| always.iter().all(|rule| rule.entry.path != page.entry.path)).collect();
             always.extend(pages);
         }
         let (mut room, mut cut) = (MOST_RULE_TEXT, Vec::new());
@@ -123,7 +145,9 @@ impl Brief {
         }
         if !cut.is_empty() {
             let (most, cut) = (MOST_RULE_TEXT >> 10, one_line(&cut.join(", "), 500));
-            self.tell(format!("The rules are over {most} KB, so these were not given whole: {cut}. Give some of them globs."));
+            self.tell(format!(
+                "The rules are over {most} KB, so these were not given whole: {cut}. Give some of them globs."
+            ));
         }
         (self.rules, self.callables) = (rules, library.callables());
         let mut skipped = library.faulty();
@@ -140,21 +164,32 @@ impl Brief {
 }
 
 fn catalog(callables: &[Page]) -> String {
-    let offered = callables.iter().filter_map(|page| Some((&page.entry, page.entry.invocation.as_ref().filter(|it| it.by_model)?)));
+    let offered = callables
+        .iter()
+        .filter_map(|page| Some((&page.entry, page.entry.invocation.as_ref().filter(|it| it.by_model)?)));
     let is_long = offered.clone().map(|(entry, _)| entry.description.len()).sum::<usize>() > MOST_SKILL_TEXT;
     let mut text = String::new();
     for (entry, skill) in offered.take(MOST_SKILLS) {
-        let description = if is_long { one_line(&entry.description, SHORT_DESCRIPTION) } else { entry.description.clone() };
+        let description =
+            if is_long { one_line(&entry.description, SHORT_DESCRIPTION) } else { entry.description.clone() };
         writeln!(text, "- {}{}: {description}", skill.name, entry.label()).ok();
     }
-    if text.is_empty() { text } else { format!("Skills. When one fits the task, load it with `knowledge` first:\n{text}\n") }
+    if text.is_empty() {
+        text
+    } else {
+        format!("Skills. When one fits the task, load it with `knowledge` first:\n{text}\n")
+    }
 }
 
 /// What a workspace would give to a model once it is trusted, but for the instructions of its subfolders.
 pub(crate) fn loadable(place: &Place) -> Vec<Loadable> {
     let own = Place { home: None, is_trusted: true, ..place.clone() };
     let kind = |root: &str| if root.ends_with("skills") { LoadableKind::Skills } else { LoadableKind::Knowledge };
-    let others = [(LoadableKind::Modules, module::PROJECT_FOLDERS[0]), (LoadableKind::Modules, module::PROJECT_FOLDERS[1]), (LoadableKind::Knowledge, graphify::PATH)];
+    let others = [
+        (LoadableKind::Modules, module::PROJECT_FOLDERS[0]),
+        (LoadableKind::Modules, module::PROJECT_FOLDERS[1]),
+        (LoadableKind::Knowledge, graphify::PATH),
+    ];
     let roots = own.roots().into_iter().map(|(root, _)| (kind(root), root));
     let folders = roots.chain(others.into_iter().filter(|(_, path)| own.locate(path).exists()));
     let files = instructions::at_root(&own).into_iter().map(|path| Loadable { kind: LoadableKind::Instructions, path });

@@ -47,7 +47,8 @@ impl Service {
         let missing = reader.visit(move |stock| {
             stock.library.refresh();
             let vectors = stock.vectors.as_mut()?;
-            let query = Some(query).filter(|query| !query.is_empty() && !vectors.has(query) && !stock.library.paths().is_empty());
+            let query = Some(query)
+                .filter(|query| !query.is_empty() && !vectors.has(query) && !stock.library.paths().is_empty());
             Some(query.into_iter().chain(vectors.survey(&stock.library)).collect::<Vec<_>>())
         });
         let (missing, engine) = (missing.await?.unwrap_or_default(), self.engine());
@@ -57,10 +58,17 @@ impl Service {
             let role = ModelChoice::Role { role: EMBEDDING_ROLE.into() };
             let made = engine.providers.embed(&settings, &role, &clean, &mut Unwatched).await?;
             if !model.ends_with(&made.origin.model) {
-                return Err(Error::new(ErrorCode::NoModel, format!("{model} cannot be used. Mend the `embedding` role's first route.")));
+                return Err(Error::new(
+                    ErrorCode::NoModel,
+                    format!("{model} cannot be used. Mend the `embedding` role's first route."),
+                ));
             }
-            let added = reader.visit(move |stock| stock.vectors.as_mut().map(|vectors| vectors.add(&texts, made.vectors)));
-            added.await?.transpose().map_err(|cause| Error::new(ErrorCode::Storage, format!("Vectors cannot be cached: {cause}")))?;
+            let added =
+                reader.visit(move |stock| stock.vectors.as_mut().map(|vectors| vectors.add(&texts, made.vectors)));
+            added
+                .await?
+                .transpose()
+                .map_err(|cause| Error::new(ErrorCode::Storage, format!("Vectors cannot be cached: {cause}")))?;
         }
         Ok(missing.len())
     }

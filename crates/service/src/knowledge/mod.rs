@@ -14,9 +14,13 @@ use std::{
 };
 
 pub(crate) use brief::loadable;
-pub(crate) use sessions::spoken;
 use parking_lot::Mutex;
-use tiller_knowledge::{Library, Memories, Place, Search, Vectors, graphify::{self, CodeGraph}, index::Index};
+pub(crate) use sessions::spoken;
+use tiller_knowledge::{
+    Library, Memories, Place, Search, Vectors,
+    graphify::{self, CodeGraph},
+    index::Index,
+};
 use tiller_protocol::{KnowledgeHit, Memory, Mode, Result};
 use tiller_sandbox::{Policy, Zone};
 
@@ -106,7 +110,10 @@ impl Reader {
     }
 
     /// With the whole library, as it is now.
-    pub async fn with<T: Send + 'static>(&self, work: impl FnOnce(&mut Library) -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Library) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.visit(|stock| {
             stock.library.refresh_all();
             work(&mut stock.library)

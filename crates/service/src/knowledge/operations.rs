@@ -16,7 +16,10 @@ impl KnowledgeOperations for Service {
         self.reader(&workspace, false).await?.with(|library| Ok(library.list())).await
     }
 
-    async fn knowledge_search(&self, KnowledgeQuery { workspace, query, limit }: KnowledgeQuery) -> Result<Vec<KnowledgeHit>> {
+    async fn knowledge_search(
+        &self,
+        KnowledgeQuery { workspace, query, limit }: KnowledgeQuery,
+    ) -> Result<Vec<KnowledgeHit>> {
         let reader = self.reader(&workspace, false).await?;
         self.embed_soon(&reader, &query, Arc::default());
         blocking(move || Ok(reader.search(&query, limit.unwrap_or(DEFAULT_LIMIT) as usize))).await
@@ -26,13 +29,19 @@ impl KnowledgeOperations for Service {
         self.reader(&workspace, false).await?.with(move |library| library.file(&path)).await
     }
 
-    async fn knowledge_save(&self, SaveKnowledge { workspace, path, text, version }: SaveKnowledge) -> Result<KnowledgeFile> {
+    async fn knowledge_save(
+        &self,
+        SaveKnowledge { workspace, path, text, version }: SaveKnowledge,
+    ) -> Result<KnowledgeFile> {
         let reader = self.reader(&workspace, false).await?;
         self.announced(reader.with(move |library| library.save(&path, &text, version.as_deref())).await)
     }
 
     async fn knowledge_verify(&self, KnowledgeRef { workspace, path }: KnowledgeRef) -> Result<KnowledgeFile> {
-        let person = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "local".into());
+        let person = ["USER", "USERNAME"]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok())
+            .unwrap_or_else(|| "local".into());
         let reader = self.reader(&workspace, false).await?;
         self.announced(reader.with(move |library| library.verify(&path, &person)).await)
     }
@@ -52,14 +61,24 @@ impl KnowledgeOperations for Service {
             let invocation = entry.invocation.filter(|it| it.by_person)?;
             Some(SlashTemplate { name: invocation.name, description: entry.description, hint: invocation.hint })
         };
-        reader.with(move |library| Ok(commands::with_built_in(library.callables()).into_iter().filter_map(template).collect())).await
+        reader
+            .with(move |library| {
+                Ok(commands::with_built_in(library.callables()).into_iter().filter_map(template).collect())
+            })
+            .await
     }
 
-    async fn knowledge_set_up(&self, SetUpKnowledge { workspace, language, hosts, apply }: SetUpKnowledge) -> Result<Vec<SetupStep>> {
+    async fn knowledge_set_up(
+        &self,
+        SetUpKnowledge { workspace, language, hosts, apply }: SetUpKnowledge,
+    ) -> Result<Vec<SetupStep>> {
         self.set_up(workspace, apply, move |setup| setup.install(language, &hosts, apply)).await
     }
 
-    async fn knowledge_roll_back(&self, RollBackKnowledge { workspace, apply }: RollBackKnowledge) -> Result<Vec<SetupStep>> {
+    async fn knowledge_roll_back(
+        &self,
+        RollBackKnowledge { workspace, apply }: RollBackKnowledge,
+    ) -> Result<Vec<SetupStep>> {
         self.set_up(workspace, apply, move |setup| setup.roll_back(apply)).await
     }
 

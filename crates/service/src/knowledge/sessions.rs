@@ -14,7 +14,9 @@ const LONGEST_TEXT: usize = 512 << 10;
 pub(crate) fn spoken(event: &Event) -> Option<(&'static str, String)> {
     let text = |part: &Part| if let Part::Text { text } = part { Some(text.clone()) } else { None };
     match &event.body {
-        EventBody::UserMessage { parts, .. } => Some(("Person", parts.iter().filter_map(text).collect::<Vec<_>>().join("\n"))),
+        EventBody::UserMessage { parts, .. } => {
+            Some(("Person", parts.iter().filter_map(text).collect::<Vec<_>>().join("\n")))
+        }
         EventBody::ModelReplied { reply, .. } => Some(("Agent", reply.text())),
         _ => None,
     }
@@ -35,7 +37,14 @@ impl Service {
                 let mut body: String = events.iter().filter_map(spoken).map(|(_, text)| text + "\n").collect();
                 body.truncate(body.floor_char_boundary(LONGEST_TEXT));
                 let stored = Stored { record: session.id.to_string(), body };
-                Some(Doc { stamp, class: 1, title: session.title.clone(), summary: String::new(), tags: String::new(), stored })
+                Some(Doc {
+                    stamp,
+                    class: 1,
+                    title: session.title.clone(),
+                    summary: String::new(),
+                    tags: String::new(),
+                    stored,
+                })
             });
             let mut query = Query::new(&text);
             let ranked = query.search(&[index], ANY, MOST_HITS);

@@ -33,7 +33,8 @@ impl Tool for Knowledge {
 
     fn spec(&self) -> ToolSpec {
         let text = json!({"type": "string"});
-        let description = "Search the project's notes and memories with `query`, or `load` a skill by name or a result by path.";
+        let description =
+            "Search the project's notes and memories with `query`, or `load` a skill by name or a result by path.";
         spec(self.name(), description, json!({"query": text, "load": text, "arguments": text}), &[])
     }
 
@@ -62,10 +63,15 @@ impl Knowledge {
         let query = query.ok_or("Give a `query` to search for, or something to `load`.")?;
         let hits = stock.search(&query, |search| search.hits(&query, MOST_HITS, true));
         let line = |KnowledgeHit { path, title, r#type, snippet, status, .. }: &KnowledgeHit| {
-            let label = if *status == Standing::Stable { String::new() } else { format!(", {status:?}").to_lowercase() };
+            let label =
+                if *status == Standing::Stable { String::new() } else { format!(", {status:?}").to_lowercase() };
             format!("{path} ({type}{label}): {title}\n  {snippet}\n")
         };
-        let text = if hits.is_empty() { "Nothing matches. Try other words.".into() } else { hits.iter().map(line).collect::<String>() };
+        let text = if hits.is_empty() {
+            "Nothing matches. Try other words.".into()
+        } else {
+            hits.iter().map(line).collect::<String>()
+        };
         Ok(Output::new(text, Detail::Found { count: hits.len() as u32 }))
     }
 

@@ -4,7 +4,8 @@ use jiff::SignedDuration;
 use tiller_agent::Consultation;
 use tiller_knowledge::one_line;
 use tiller_protocol::{
-    Error, ErrorCode, EventBody, Memory, MemoryDraft, MemoryId, MemorySource, Result, Session, SessionQuery, SessionStatus, Time,
+    Error, ErrorCode, EventBody, Memory, MemoryDraft, MemoryId, MemorySource, Result, Session, SessionQuery,
+    SessionStatus, Time,
 };
 use tiller_providers::role_or;
 
@@ -27,7 +28,8 @@ impl Service {
             return Ok(());
         }
         for session in self.store().sessions(SessionQuery::default()).await? {
-            let is_due = session.status == SessionStatus::Done && RESTED.contains(&Time::now().0.duration_since(session.updated.0));
+            let is_due = session.status == SessionStatus::Done
+                && RESTED.contains(&Time::now().0.duration_since(session.updated.0));
             if is_due && let Err(error) = self.distill(&session).await {
                 tracing::warn!(session = %session.id, "distilling: {error}");
             }
@@ -37,7 +39,8 @@ impl Service {
 
     /// Reads each message once, so what was rejected or forgotten is not proposed again.
     pub(super) async fn distill(&self, session: &Session) -> Result<Vec<Memory>> {
-        let (seen, line) = (self.store().distilled(&session.id).await?, self.store().line(&session.id, session.last_seq).await?);
+        let (seen, line) =
+            (self.store().distilled(&session.id).await?, self.store().line(&session.id, session.last_seq).await?);
         let said: Vec<_> = line.iter().filter(|event| event.seq > seen).filter_map(spoken).collect();
         if said.is_empty() {
             return Ok(Vec::new());
@@ -51,11 +54,17 @@ impl Service {
 
         let list = reply.find('[').zip(reply.rfind(']')).and_then(|(start, end)| reply.get(start..=end));
         let drafts: Vec<MemoryDraft> = list.and_then(|list| serde_json::from_str(list).ok()).ok_or_else(|| {
-            Error::new(ErrorCode::Provider, "The model gave no list of memories. Choose another model for the `fast` role.")
+            Error::new(
+                ErrorCode::Provider,
+                "The model gave no list of memories. Choose another model for the `fast` role.",
+            )
         })?;
         // What it learned may repeat a memory that it was given, and must then be forgotten with it.
-        let given = line.iter().filter_map(|it| if let EventBody::KnowledgeGiven { items, .. } = &it.body { Some(items) } else { None });
-        let given: Vec<MemoryId> = given.flatten().filter_map(|it| Some(it.path.strip_prefix("memory:")?.to_owned().into())).collect();
+        let given = line
+            .iter()
+            .filter_map(|it| if let EventBody::KnowledgeGiven { items, .. } = &it.body { Some(items) } else { None });
+        let given: Vec<MemoryId> =
+            given.flatten().filter_map(|it| Some(it.path.strip_prefix("memory:")?.to_owned().into())).collect();
         let mut parents = Vec::new();
         for id in given {
             match self.store().memory(&id).await {

@@ -26,7 +26,8 @@ impl MemoryOperations for Service {
             None => None,
         };
         let workspace = workspace_path(workspace)?;
-        let origin = Origin { workspace: &workspace, folder: workspace.as_ref(), source: MemorySource::UserStated, scope: None };
+        let origin =
+            Origin { workspace: &workspace, folder: workspace.as_ref(), source: MemorySource::UserStated, scope: None };
         self.remember(origin, draft, old).await
     }
 
@@ -53,7 +54,9 @@ impl MemoryOperations for Service {
             all.extend(self.store().memory_revisions(&memory.id).await?);
         }
         let mut erased = vec![id];
-        let derives = |it: &Memory, erased: &[MemoryId]| !erased.contains(&it.id) && it.parents.iter().any(|it| erased.contains(&it.id));
+        let derives = |it: &Memory, erased: &[MemoryId]| {
+            !erased.contains(&it.id) && it.parents.iter().any(|it| erased.contains(&it.id))
+        };
         while let Some(child) = all.iter().find(|memory| derives(memory, &erased)) {
             erased.push(child.id.clone());
         }
@@ -81,7 +84,8 @@ impl MemoryOperations for Service {
 impl Service {
     pub(crate) async fn erase_expired_memories(&self) -> Result<()> {
         let all = self.store().memories(vec!["*".into()]).await?;
-        let expired: Vec<_> = all.into_iter().filter(|it| after(it.expires, GRACE_DAYS) < Time::now()).map(|it| it.id).collect();
+        let expired: Vec<_> =
+            all.into_iter().filter(|it| after(it.expires, GRACE_DAYS) < Time::now()).map(|it| it.id).collect();
         if expired.is_empty() { Ok(()) } else { self.store().forget(expired).await }
     }
 }

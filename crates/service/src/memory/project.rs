@@ -16,7 +16,8 @@ impl Service {
             return Ok(project);
         }
         let root = workspace.to_owned();
-        let history = blocking(move || Ok(tiller_git::origin(root.as_ref()).map(|origin| format!("git:{origin}")))).await?;
+        let history =
+            blocking(move || Ok(tiller_git::origin(root.as_ref()).map(|origin| format!("git:{origin}")))).await?;
         // Another repository at an old one's path is another project.
         let by_history = store.marked_project(history.clone().unwrap_or_else(|| path.clone())).await?;
         let fresh = || format!("project:{}", tiller_knowledge::version(format!("{history:?}{folder:?}{path}")));

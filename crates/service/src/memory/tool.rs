@@ -38,7 +38,11 @@ impl Tool for Remember {
                 let source = MemorySource::AgentInferred { session: session.id.clone() };
                 let origin = Origin { workspace: &session.workspace, folder: session.folder(), source, scope };
                 let memory = service.remember(origin, draft, None).await.map_err(|error| error.message)?;
-                let outcome = if memory.status == MemoryStatus::Active { "is kept" } else { "is a candidate until the person accepts it" };
+                let outcome = if memory.status == MemoryStatus::Active {
+                    "is kept"
+                } else {
+                    "is a candidate until the person accepts it"
+                };
                 Ok(Output::new(format!("{} {outcome}.", memory.path()), None))
             }))
         }

@@ -16,7 +16,8 @@ impl Service {
         let mended = self.knowledge_mend(WorkspaceRef { workspace: workspace.into() }).await?;
         let health = self.knowledge_lint(WorkspaceRef { workspace: workspace.into() }).await?;
         let (score, files, left) = (health.score, health.files, health.findings.len());
-        let mut text = format!("Health: {score} of 100. Files: {files}. Mended: {}. Findings left: {left}.\n", mended.len());
+        let mut text =
+            format!("Health: {score} of 100. Files: {files}. Mended: {}. Findings left: {left}.\n", mended.len());
         let findings = health.findings.iter().map(|it| format!("\n- `{}`: {}", it.path, it.message));
         text.extend(mended.iter().map(|it| format!("\n- Mended `{it}`")).chain(findings).take(MOST_LISTED));
         let is_sound = health.findings.iter().all(|finding| finding.severity != Severity::Error);

@@ -105,7 +105,14 @@ impl Service {
     }
 
     /// Sets up the work of one time, or records why there is none.
-    fn occur(&self, records: &Records<'_>, trigger: &mut Trigger, time: Time, now: Time, note: &str) -> Result<Occurrence> {
+    fn occur(
+        &self,
+        records: &Records<'_>,
+        trigger: &mut Trigger,
+        time: Time,
+        now: Time,
+        note: &str,
+    ) -> Result<Occurrence> {
         let mut occurrence = occurrence(trigger, time, OccurrenceState::Queued, note);
         if let Some(why) = hindrance(records, trigger)? {
             (occurrence.state, occurrence.note) = (OccurrenceState::Skipped, why.into());
@@ -122,7 +129,13 @@ impl Service {
         records.put(&occurrence).map(|()| occurrence)
     }
 
-    fn set_up_work(&self, records: &Records<'_>, trigger: &Trigger, occurrence: &Occurrence, began: Time) -> Result<Watch> {
+    fn set_up_work(
+        &self,
+        records: &Records<'_>,
+        trigger: &Trigger,
+        occurrence: &Occurrence,
+        began: Time,
+    ) -> Result<Watch> {
         let (id, occurrence) = (trigger.id.clone(), occurrence.id.clone());
         let mut firing = Firing { trigger: id, occurrence, began, is_routine: false, wait_minutes: None, upkeep: None };
         let (session, task) = match &trigger.plan.target {
@@ -132,7 +145,9 @@ impl Service {
                 check_input(&agent, task)?;
                 let purpose = Purpose::Bot { bot: bot.name.clone(), test: false };
                 let session = self.seat_bot(records, &bot, agent, purpose, Some(trigger.plan.name.clone()))?;
-                let last = trigger.last_done.map_or("None has ended well yet".into(), |it| format!("The last good one began at {it:.0}", it = it.0));
+                let last = trigger.last_done.map_or("None has ended well yet".into(), |it| {
+                    format!("The last good one began at {it:.0}", it = it.0)
+                });
                 let text = format!("This is a scheduled run, at {:.0}, and nobody is watching. {last}.", began.0);
                 records.log(&session, vec![EventBody::Reminder { text }])?;
                 (firing.is_routine, firing.wait_minutes) = (true, *wait_minutes);

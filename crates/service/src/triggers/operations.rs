@@ -1,7 +1,8 @@
 use tiller_orchestration::timetable::Timetable;
 use tiller_protocol::{
-    BotState, Error, Nothing, Occurrence, OccurrenceQuery, OccurrenceState, PauseTrigger, Result, SaveTrigger, SchedulePreview,
-    ScheduleQuery, SessionId, SessionStatus, Time, Trigger, TriggerId, TriggerOperations, TriggerRef, TriggerTarget,
+    BotState, Error, Nothing, Occurrence, OccurrenceQuery, OccurrenceState, PauseTrigger, Result, SaveTrigger,
+    SchedulePreview, ScheduleQuery, SessionId, SessionStatus, Time, Trigger, TriggerId, TriggerOperations, TriggerRef,
+    TriggerTarget,
 };
 use tiller_store::{Record, Records};
 
@@ -39,7 +40,15 @@ impl TriggerOperations for Service {
             let is_retimed = old.as_ref().is_none_or(|old| old.plan.schedule != plan.schedule);
             let mut trigger = match old {
                 Some(old) => Trigger { plan, words, ..old },
-                None => Trigger { id: TriggerId::random(), plan, words, next: None, paused: None, failures: 0, last_done: None },
+                None => Trigger {
+                    id: TriggerId::random(),
+                    plan,
+                    words,
+                    next: None,
+                    paused: None,
+                    failures: 0,
+                    last_done: None,
+                },
             };
             if is_retimed {
                 let next = first_time(records, &trigger, &timetable, now)?;

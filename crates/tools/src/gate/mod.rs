@@ -83,9 +83,10 @@ impl Gate<'_> {
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
             Action::Command { line, unconfined } => self.command(line, unconfined.as_deref()),
-            Action::Define { .. } => {
-                Verdict { reach: Reach::None, ..Verdict::ask("A person reads a script before it becomes a tool.", None) }
-            }
+            Action::Define { .. } => Verdict {
+                reach: Reach::None,
+                ..Verdict::ask("A person reads a script before it becomes a tool.", None)
+            },
             Action::Call { tool, only_reads, setting, .. } => self.call(tool, *only_reads, *setting),
             Action::Connect { host, port } => self.connect(host, *port, false),
         }

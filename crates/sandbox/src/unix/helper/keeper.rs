@@ -23,16 +23,25 @@ use crate::{
 /// What a shell gives for a command that it cannot run.
 const CANNOT_RUN: i32 = 126;
 
+/// Waits to be handed a command's socket, its output and perhaps its pipes.
+pub(super) fn stand_by(setup: &Setup, supervisor: UnixStream) -> io::Result<()> {
+    let family = Family::found()?;
+    // Without a controlling terminal, nothing can wait for a person to type.
+    rustix::process::setsid()?;
+    let mut attached = wire::receive(&supervisor)?.1.into_iter();
+    drop(supervisor);
+    let Some((socket, output)) = attached.next().zip(attached.next()) else { return Ok(()) };
+    keep(setup, family, socket.into(), output.into(), attached.next().zip(attached.next()))
+}
+
 /// Runs the command, and returns when all of its tree is gone.
-pub(super) fn keep(
+fn keep(
     setup: &Setup,
+    mut family: Family,
     socket: UnixStream,
     output: File,
     pipes: Option<(OwnedFd, OwnedFd)>,
 ) -> io::Result<()> {
-    let mut family = Family::found()?;
-    // Without a controlling terminal, nothing can wait for a person to type.
-    rustix::process::setsid()?;
     let Job { command, fixtures } = wire::read_line(&socket)?;
     let shell = match start_shell(setup, &command, &output, pipes) {
         Ok(shell) => shell,
@@ -63,7 +72,14 @@ pub(super) fn keep(
     }
 }
 
-pub(super) fn refuse(socket: &UnixStream, mut output: &File, error: &io::Error) {
+pub(super) fn refuse_job(attached: Vec<OwnedFd>, error: &io::Error) {
+    let mut attached = attached.into_iter();
+    if let Some((socket, output)) = attached.next().zip(attached.next()) {
+        refuse(&socket.into(), &output.into(), error);
+    }
+}
+
+fn refuse(socket: &UnixStream, mut output: &File, error: &io::Error) {
     _ = writeln!(output, "The command could not be started: {error}");
     report(socket, Exit { code: Some(CANNOT_RUN), survivors: false });
 }
