@@ -31,8 +31,16 @@ function endToEnd(name: string, files: string): TestProjectInlineConfiguration {
 export default defineConfig({
   plugins: [react(), tailwind()],
   resolve: { alias: { "@": here("src") } },
-  // The content security policy allows no font from a `data:` URL.
-  build: { assetsInlineLimit: 0, chunkSizeWarningLimit: 1300, reportCompressedSize: false },
+  build: {
+    // The content security policy allows no font from a `data:` URL.
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 1300,
+    reportCompressedSize: false,
+    // All that the first screen needs comes in one request.
+    rolldownOptions: {
+      output: { codeSplitting: { groups: [{ name: "index", tags: ["$initial"] }] } },
+    },
+  },
   worker: { format: "es" },
   server: {
     fs: { allow: [".", "../icons", "../crates"] },

@@ -2,10 +2,13 @@
 //!
 //! Both are started through WebKit's WebDriver, in turns, and are usable once it finds an element: in Tiller a
 //! session in the sidebar. Memory is the proportional set size of all their processes after ten idle seconds.
+//!
+//! With no graphics card, Tiller has WebKit draw without OpenGL. A second bare window does too, which leaves the cost
+//! of the page and the engine alone.
 
 use std::{
     borrow::Cow,
-    path::Path,
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -17,6 +20,7 @@ use tauri::{
 use tiller_tests::{App, Running, binary, eventually, model::Script, text};
 
 const BARE: &str = "--bare";
+const NO_GL: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
 const WORKSPACES: usize = 20;
 const SESSIONS: usize = 1000;
 const ROUNDS: usize = 5;
@@ -59,24 +63,29 @@ async fn compare() {
     let (app, _display) =
         App::new(Script::new().say("Session").forever()).await.settings(SETTINGS).with_display().await;
     let client = fill(&app).await;
-    let programs = [(std::env::current_exe().expect("this program"), Some(BARE)), (binary("tiller-desktop"), None)];
-    let mut figures = [Vec::new(), Vec::new()];
+    let this = std::env::current_exe().expect("this program");
+    let programs =
+        [(&this, Some(BARE), None), (&binary("tiller-desktop"), None, None), (&this, Some(BARE), Some(NO_GL))];
+    let mut figures = [Vec::new(), Vec::new(), Vec::new()];
     // The first round fills the system's caches.
     for round in 0..=ROUNDS {
-        for ((program, argument), figures) in programs.iter().zip(&mut figures) {
-            figures.extend(Some(measure(&app, &client, program, *argument).await).filter(|_| round > 0));
+        for (program, figures) in programs.iter().zip(&mut figures) {
+            figures.extend(Some(measure(&app, &client, *program).await).filter(|_| round > 0));
         }
     }
-    let [bare, tiller] = figures.map(|rounds| {
+    let [bare, tiller, plain] = figures.map(|rounds| {
         [0, 1].map(|figure| {
             let mut values: Vec<_> = rounds.iter().map(|round| round[figure]).collect();
             values.sort_by(f64::total_cmp);
             values[ROUNDS / 2]
         })
     });
-    println!("| median of {ROUNDS} | bare window | Tiller | times |\n|---|--:|--:|--:|");
-    println!("| seconds until usable | {:.2} | {:.2} | {:.2} |", bare[0], tiller[0], tiller[0] / bare[0]);
-    println!("| MiB when idle | {:.0} | {:.0} | {:.2} |", bare[1], tiller[1], tiller[1] / bare[1]);
+    println!("| median of {ROUNDS} | Tiller | bare window | times | bare, without OpenGL | times |");
+    println!("|---|--:|--:|--:|--:|--:|");
+    for (figure, (name, digits)) in [("seconds until usable", 2), ("MiB when idle", 0)].into_iter().enumerate() {
+        let beside = |other: f64| format!("{other:.digits$} | {:.2}", tiller[figure] / other);
+        println!("| {name} | {:.digits$} | {} | {} |", tiller[figure], beside(bare[figure]), beside(plain[figure]));
+    }
 }
 
 /// Each session has had a turn.
@@ -100,11 +109,13 @@ async fn fill(app: &App) -> reqwest::Client {
     server.client
 }
 
-async fn measure(app: &App, client: &reqwest::Client, program: &Path, argument: Option<&str>) -> [f64; 2] {
+/// A program, its argument, and a variable to switch on.
+type Launch<'a> = (&'a PathBuf, Option<&'a str>, Option<&'a str>);
+
+async fn measure(app: &App, client: &reqwest::Client, (program, argument, switch): Launch<'_>) -> [f64; 2] {
+    let switches = [("TAURI_WEBVIEW_AUTOMATION", "true")].into_iter().chain(switch.map(|name| (name, "1")));
     let port = std::net::TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr()).expect("a port").port();
-    let driver = Running::start(
-        app.program("WebKitWebDriver").arg(format!("--port={port}")).env("TAURI_WEBVIEW_AUTOMATION", "true"),
-    );
+    let driver = Running::start(app.program("WebKitWebDriver").arg(format!("--port={port}")).envs(switches));
     let root = format!("http://127.0.0.1:{port}");
     eventually("the driver listens", async || client.get(format!("{root}/status")).send().await.is_ok()).await;
     let post = async |path: &str, body: Value| {

@@ -4,18 +4,28 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tauri::{
-    AppHandle, Emitter, State,
+    AppHandle, Emitter, State, WebviewWindow,
     async_runtime::{JoinHandle, spawn},
     ipc::Channel,
 };
 use tiller_protocol::{Result, Signal};
-use tiller_service::Service;
+use tiller_service::{Service, Signals};
 
-/// The task that feeds the page. A reload replaces it.
-#[derive(Default)]
-pub struct Feed(Mutex<Option<JoinHandle<()>>>);
+/// The signals on their way to the page.
+pub struct Feed {
+    /// Kept from the start for the first page, which so misses none.
+    kept: Mutex<Option<Signals>>,
+    /// A reload replaces it.
+    task: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Feed {
+    pub fn new(service: &Service) -> Self {
+        Self { kept: Some(service.signals()).into(), task: None.into() }
+    }
+}
 
 #[tauri::command]
 pub async fn call(service: State<'_, Service>, operation: String, input: Option<Value>) -> Result<Value> {
@@ -24,14 +34,32 @@ pub async fn call(service: State<'_, Service>, operation: String, input: Option<
 
 #[tauri::command]
 pub fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Channel<Vec<Signal>>) {
-    let mut signals = service.signals();
+    let mut signals = feed.kept.lock().take().unwrap_or_else(|| {
+        let signals = service.signals();
+        channel.send(vec![Signal::Refresh]).ok();
+        signals
+    });
     let task = spawn(async move {
         while let Some(batch) = signals.next().await
             && channel.send(batch).is_ok()
         {}
     });
-    if let Some(earlier) = feed.0.lock().replace(task) {
+    if let Some(earlier) = feed.task.lock().replace(task) {
         earlier.abort();
+    }
+}
+
+/// Answers what the first screen would ask, while the page still loads. It asks for what comes too late.
+pub fn answer_ahead(service: &Service, window: &WebviewWindow) {
+    let plain = ["app/info", "settings/get", "workspace/list", "inbox/list"].map(|operation| (operation, json!({})));
+    for (operation, input) in plain.into_iter().chain([("session/list", json!({"archived": false}))]) {
+        let (service, window) = (service.clone(), window.clone());
+        spawn(async move {
+            let output = service.call(operation.into(), input.clone()).await.ok()?;
+            // JSON is parsed faster than the same text as a script.
+            let answer = Value::from(Value::from(vec![operation.into(), input, output]).to_string());
+            window.eval(format!("void (window.answeredAhead ??= []).push(JSON.parse({answer}))")).ok()
+        });
     }
 }
 

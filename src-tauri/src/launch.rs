@@ -13,7 +13,7 @@ use tiller_protocol::{Error, Result};
 use tiller_service::{Host, Service, Setting, default_home, workspace_path};
 
 use crate::{
-    bridge::{Shell, send},
+    bridge::{Feed, Shell, answer_ahead, send},
     dialogs, follow, menus, updates, window,
 };
 
@@ -52,13 +52,18 @@ impl Launch {
     }
 
     fn open(&self, app: &AppHandle) -> Result<()> {
-        app.manage(block_on(self.service())?);
         if self.updates {
+            app.manage(block_on(self.service())?);
             spawn(updates::install_and_exit(app.clone()));
             return Ok(());
         }
-        menus::show_bar(app).map_err(Error::internal)?;
-        window::create(app, self.hides).map_err(Error::internal)?;
+        // The browser engine's processes take longest to start, so all else is done while they do.
+        let window = window::create(app).map_err(Error::internal)?;
+        let service = block_on(self.service())?;
+        app.manage(Feed::new(&service));
+        answer_ahead(&service, &window);
+        app.manage(service);
+        menus::show_bar(app).and_then(|()| window::present(&window, self.hides)).map_err(Error::internal)?;
         spawn(follow::run(app.clone()));
         spawn(updates::watch(app.clone()));
         Ok(())

@@ -55,7 +55,6 @@ fn run() -> Result<()> {
         .plugin(tauri_plugin_dialog::init())
         .plugin(tauri_plugin_opener::init())
         .plugin(tauri_plugin_updater::Builder::new().build())
-        .manage(bridge::Feed::default())
         .manage(browser::Access::default())
         .invoke_handler(tauri::generate_handler![
             bridge::call,

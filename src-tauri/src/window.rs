@@ -8,10 +8,11 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tauri::{
-    AppHandle, Builder, DragDropEvent, Manager, State, WebviewWindowBuilder, WindowEvent, Wry,
-    webview::{PermissionKind, PermissionResponse},
+    AppHandle, Builder, DragDropEvent, Manager, State, WebviewWindow, WebviewWindowBuilder, WindowEvent, Wry,
+    webview::{Color, PermissionKind, PermissionResponse},
 };
 use tauri_plugin_window_state::{AppHandleExt, StateFlags};
+use tiller_protocol::Theme;
 
 use crate::{
     bridge::{DroppedFile, Shell, send},
@@ -23,6 +24,9 @@ const REMEMBERED: StateFlags = StateFlags::SIZE.union(StateFlags::POSITION).unio
 /// Just over what the composer takes, so that it refuses a larger file in its own words.
 const LARGEST_DROP: u64 = (20 << 20) + 1;
 const MOST_DROPPED: usize = 10;
+
+/// The page's `--color-canvas`, light and dark.
+const CANVAS: [Color; 2] = [Color(0xfc, 0xfc, 0xfb, 255), Color(0x14, 0x15, 0x17, 255)];
 
 /// Whether the window is to appear once its page is drawn.
 pub struct Awaited(AtomicBool);
@@ -47,14 +51,30 @@ pub fn equip(builder: Builder<Wry>) -> Builder<Wry> {
         })
 }
 
-pub fn create(app: &AppHandle, hides: bool) -> tauri::Result<()> {
-    app.manage(Awaited(AtomicBool::new(!hides)));
+pub fn create(app: &AppHandle) -> tauri::Result<WebviewWindow> {
     // A link's context menu would put another page in the window, with no way back. A `blob:` is a download
     // that the page itself made.
     let is_own = |url: &tauri::Url| {
         matches!(url.scheme(), "tauri" | "blob") || (cfg!(windows) && url.host_str() == Some("tauri.localhost"))
     };
-    WebviewWindowBuilder::from_config(app, &app.config().app.windows[0])?.on_navigation(is_own).build().map(drop)
+    WebviewWindowBuilder::from_config(app, &app.config().app.windows[0])?.on_navigation(is_own).build()
+}
+
+/// Has the window appear in its theme, unless it `hides`.
+pub fn present(window: &WebviewWindow, hides: bool) -> tauri::Result<()> {
+    // GTK gives a hidden page no size, so it would be drawn twice.
+    let at_once = cfg!(target_os = "linux") && !hides;
+    window.manage(Awaited(AtomicBool::new(!hides && !at_once)));
+    if !at_once {
+        return Ok(());
+    }
+    let is_dark = match crate::settings(window.app_handle()).window.theme {
+        Theme::System => window.theme()? == tauri::Theme::Dark,
+        chosen => chosen == Theme::Dark,
+    };
+    window.set_background_color(Some(CANVAS[usize::from(is_dark)]))?;
+    raise(window.app_handle());
+    Ok(())
 }
 
 #[tauri::command]

@@ -1,10 +1,10 @@
 import "./styles/index.css";
+
 import { QueryClientProvider } from "@tanstack/react-query";
-import { Tooltip } from "radix-ui";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/client";
-import { followEngine } from "./api/signals";
+import { firstAnswers } from "./api/start";
 import { App } from "./app/App";
 import { listenForKeys } from "./app/actions";
 import { startNavigation } from "./app/navigation";
@@ -23,17 +23,17 @@ document.documentElement.lang = language;
 watchTyping();
 listenForKeys();
 startNavigation();
-followEngine();
-
-// Without its catalog, the engine's messages are still there in English.
-await loadCatalog().catch(reportError);
+// With all of it here, the first screen is drawn and laid out once. It can do without any of it.
+await Promise.allSettled([
+  firstAnswers,
+  loadCatalog(),
+  document.fonts.load('1em "Inter Variable"'),
+]);
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>
-      <Tooltip.Provider delayDuration={500}>
-        <App />
-      </Tooltip.Provider>
+      <App />
     </QueryClientProvider>
   </StrictMode>,
 );

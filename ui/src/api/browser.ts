@@ -43,7 +43,10 @@ const call: Host["call"] = async (operation, input, signal) => {
 const subscribe: Host["subscribe"] = (onSignals, onConnection) => {
   const url = `${location.origin.replace(/^http/, "ws")}/signals`;
   const socket = new WebSocket(url, ["tiller", `token.${hex(token())}`]);
-  socket.onopen = () => onConnection(true);
+  socket.onopen = () => {
+    onConnection(true);
+    onSignals([{ kind: "refresh" }]);
+  };
   socket.onmessage = (message: MessageEvent<string>) => onSignals(JSON.parse(message.data));
   socket.onclose = () => {
     onConnection(false);

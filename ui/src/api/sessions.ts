@@ -34,12 +34,18 @@ function listWith(sessions: Session[], heard: Session): Session[] {
   );
 }
 
+export const sessionsQuery = {
+  queryKey: OPEN_KEY,
+  queryFn: () => readWithNews(call("session/list", OPEN), listWith),
+};
+
 /** The person's own sessions that are not archived: the pinned ones first, then by position. */
 export function useSessions(): UseQueryResult<Session[], ApiError> {
-  return useQuery({
-    queryKey: OPEN_KEY,
-    queryFn: () => readWithNews(call("session/list", OPEN), listWith),
-  });
+  return useQuery(sessionsQuery);
+}
+
+export function lastUsed(sessions: Session[]): Session | undefined {
+  return sessions.reduce((a, b) => (a && a.updated >= b.updated ? a : b), sessions[0]);
 }
 
 export function useSession(session: SessionId): UseQueryResult<Session, ApiError> {

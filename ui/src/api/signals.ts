@@ -54,10 +54,6 @@ function receive(signal: Signal): void {
 export function followEngine(): void {
   host.subscribe(
     (signals) => signals.forEach(receive),
-    (up) => {
-      useConnection.setState({ lost: !up });
-      // Whatever happened while nobody listened is found by asking again.
-      if (up) receive({ kind: "refresh" });
-    },
+    (up) => useConnection.setState({ lost: !up }),
   );
 }

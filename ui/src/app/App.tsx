@@ -5,6 +5,7 @@ import { OpenDialog } from "@/components/Dialog";
 import { SidePane } from "@/components/SidePane";
 import { Boundary, EmptyState, ErrorState } from "@/components/States";
 import { Toasts } from "@/components/Toasts";
+import { Tooltips } from "@/components/Tooltip";
 import { Sidebar } from "@/features/sidebar/Sidebar";
 import { common } from "@/lib/strings";
 import { Banners } from "./Banners";
@@ -43,6 +44,7 @@ export function App(): ReactNode {
       <Slots of={contributions("overlays")} with={{}} />
       <OpenDialog />
       <Toasts />
+      <Tooltips />
     </div>
   );
 }

@@ -12,8 +12,12 @@ export function href(page: string, param?: string): string {
 }
 
 function parse(hash: string): Route {
-  const [, page, param] = /^#\/([^/]+)(?:\/((?:[^%]|%[0-9a-f]{2})+))?$/i.exec(hash) ?? [];
-  return { page: page ?? "home", param: param && decodeURIComponent(param) };
+  const [, page = "home", param] = /^#\/([^/]+)(?:\/(.+))?$/.exec(hash) ?? [];
+  try {
+    return { page, param: param && decodeURIComponent(param) };
+  } catch {
+    return { page: "home" };
+  }
 }
 
 export const useRoute = create<Route>(() => ({ page: "home" }));

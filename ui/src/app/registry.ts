@@ -182,15 +182,18 @@ type Contributions = {
 /** What a folder under `features/` adds to the window: the default export of its `index.ts`. */
 export type Feature = { [Kind in keyof Contributions]?: Contributions[Kind][] };
 
-let installed: Feature[] = [];
+let installed: Feature = {};
 
 export function install(features: Feature[]): void {
-  installed = features;
+  const rank = ({ order }: Ordered): number => order ?? Number.MAX_SAFE_INTEGER;
+  const all: Record<string, Ordered[]> = {};
+  for (const [kind, added] of features.flatMap((feature) => Object.entries<Ordered[]>(feature))) {
+    all[kind] = [...(all[kind] ?? []), ...added];
+  }
+  for (const list of Object.values(all)) list.sort((a, b) => rank(a) - rank(b));
+  installed = all;
 }
 
 export function contributions<Kind extends keyof Contributions>(kind: Kind): Contributions[Kind][] {
-  const rank = ({ order }: Ordered): number => order ?? Number.MAX_SAFE_INTEGER;
-  return installed
-    .flatMap((feature): Contributions[Kind][] => feature[kind] ?? [])
-    .sort((a, b) => rank(a) - rank(b));
+  return installed[kind] ?? [];
 }

@@ -1,9 +1,12 @@
 import { useLayoutEffect } from "react";
 import { useOperation } from "@/api/client";
+import type { Theme } from "@/api/generated";
 import { host } from "@/api/transport";
 import { toastError } from "@/components/Toasts";
 import { followLanguage } from "@/lib/i18n";
 import { useMedia } from "@/lib/media";
+
+export const THEMES: Theme[] = ["system", "light", "dark"];
 
 /** Follows the chosen theme and language or the system's, and shows the window once they are known. */
 export function useTheme(): void {

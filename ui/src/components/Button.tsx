@@ -4,7 +4,7 @@ import { type ComponentProps, type ReactNode, useState } from "react";
 import { common } from "@/lib/strings";
 import { Spinner } from "./Status";
 import { toastError } from "./Toasts";
-import { Tooltip } from "./Tooltip";
+import { tooltip } from "./Tooltip";
 
 const VARIANTS = {
   filled: "bg-accent px-3 font-medium text-canvas outline-offset-2 enabled:hover:bg-accent/90",
@@ -47,19 +47,18 @@ type IconButtonProps = ComponentProps<"button"> & {
 export function IconButton(props: IconButtonProps): ReactNode {
   const { icon: Icon, label, keys, className, ...rest } = props;
   return (
-    <Tooltip label={label} keys={keys}>
-      <button
-        type="button"
-        aria-label={label}
-        className={clsx(
-          "inline-flex size-6 shrink-0 items-center justify-center rounded-control text-muted transition-colors enabled:hover:bg-selected enabled:hover:text-ink disabled:opacity-50 aria-expanded:bg-selected",
-          className,
-        )}
-        {...rest}
-      >
-        <Icon />
-      </button>
-    </Tooltip>
+    <button
+      {...tooltip(label, keys)}
+      type="button"
+      aria-label={label}
+      className={clsx(
+        "inline-flex size-6 shrink-0 items-center justify-center rounded-control text-muted transition-colors enabled:hover:bg-selected enabled:hover:text-ink disabled:opacity-50 aria-expanded:bg-selected",
+        className,
+      )}
+      {...rest}
+    >
+      <Icon />
+    </button>
   );
 }
 

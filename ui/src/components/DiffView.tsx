@@ -18,7 +18,7 @@ const LOOKS: Record<LineKind, { sign: string; line: string; word: string }> = {
   removed: { sign: "−", line: "bg-removed", word: "bg-removed-word" },
 };
 
-export function languageOf(path: string): string | undefined {
+function languageOf(path: string): string | undefined {
   return /\.(\w+)$/.exec(path)?.[1];
 }
 
@@ -198,7 +198,7 @@ function Cell(props: {
 }
 
 /** One line's text, cut wherever a token or a changed word begins or ends. */
-export function LineText({ line, tokens }: { line: DiffLine; tokens?: Token[] }): ReactNode {
+function LineText({ line, tokens }: { line: DiffLine; tokens?: Token[] }): ReactNode {
   const edges = line.marks.flat();
   const spans: ReactNode[] = [];
   let start = 0;

@@ -1,7 +1,7 @@
 import { clsx } from "clsx";
 import { ChevronDown } from "lucide-react";
 import { Switch as SwitchPrimitive, ToggleGroup } from "radix-ui";
-import type { ComponentProps, ReactNode } from "react";
+import type { ComponentProps, KeyboardEvent, ReactNode } from "react";
 
 const FIELD =
   "min-w-0 rounded-control border border-input bg-raised px-2 text-ink disabled:opacity-50";
@@ -19,6 +19,13 @@ export function Form(
       }}
     />
   );
+}
+
+/** An `onKeyDown` for a text of several lines, where Enter submits and Shift Enter breaks the line. */
+export function submitOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
+  if (event.key !== "Enter" || event.shiftKey) return;
+  event.preventDefault();
+  event.currentTarget.form?.requestSubmit();
 }
 
 export function Input({ className, ...props }: ComponentProps<"input">): ReactNode {
@@ -74,6 +81,16 @@ export function Select<Value extends string>(props: ChooserProps<Value>): ReactN
       </select>
       <ChevronDown className="pointer-events-none absolute top-1.5 right-1.5 text-muted" />
     </span>
+  );
+}
+
+export function SelectField<Value extends string>(
+  props: ChooserProps<Value> & { hint?: string },
+): ReactNode {
+  return (
+    <Field label={props.label} hint={props.hint}>
+      <Select {...props} />
+    </Field>
   );
 }
 

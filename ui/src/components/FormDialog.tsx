@@ -15,6 +15,8 @@ type FormDialogProps = {
   /** For what cannot be taken back: no button has the focus. */
   grave?: boolean;
   ready?: boolean;
+  /** Buttons at the start of the last line. */
+  aside?: ReactNode;
   /** What it throws is shown in place. Otherwise the dialog closes. */
   submit(): Promise<unknown>;
   onClose(): void;
@@ -22,16 +24,20 @@ type FormDialogProps = {
 };
 
 export function FormDialog(props: FormDialogProps): ReactNode {
-  const { verb = common("save"), grave, ready = true, submit, children, ...dialog } = props;
+  const { verb = common("save"), grave, ready = true, aside, submit, children, ...dialog } = props;
   const saving = useMutation({ mutationFn: submit, onSuccess: props.onClose, gcTime: 0 });
   return (
     <Dialog {...dialog} calm={grave}>
-      <Form className="flex min-h-0 flex-col gap-3" onSubmit={() => ready && saving.mutate()}>
+      <Form
+        className="flex min-h-0 flex-col gap-3"
+        onSubmit={() => ready && !saving.isPending && saving.mutate()}
+      >
         <div className="-m-1 flex min-h-0 flex-col gap-3 overflow-y-auto p-1 *:shrink-0 empty:hidden">
           {children}
         </div>
         <ErrorText error={saving.error} />
         <DialogActions>
+          {aside && <span className="mr-auto">{aside}</span>}
           <Button onClick={props.onClose}>{common("cancel")}</Button>
           <Button
             type="submit"

@@ -1,5 +1,5 @@
 import { Lexer } from "marked";
-import { createContext, isValidElement, memo, type ReactNode, use, useRef } from "react";
+import { createContext, isValidElement, memo, type ReactNode, use, useRef, useState } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import remend from "remend";
@@ -73,7 +73,10 @@ function splitBlocks(text: string, known: string[]): string[] {
 /** Raw HTML stays text. While `streaming`, only the last block is drawn again, its syntax closed. */
 export function Markdown({ text, streaming }: { text: string; streaming?: boolean }): ReactNode {
   const known = useRef<string[]>([]);
-  const blocks = splitBlocks(text.replaceAll("\r\n", "\n"), known.current);
+  // A text that comes whole is parsed in one go, which is quicker.
+  const [grows] = useState(streaming);
+  const blocks =
+    grows || streaming ? splitBlocks(text.replaceAll("\r\n", "\n"), known.current) : [text];
   known.current = blocks;
   return (
     <div className="markdown">

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode, Ref } from "react";
 import { Button } from "./Button";
-import { Form } from "./Form";
+import { Form, submitOnEnter } from "./Form";
 import { ErrorText } from "./States";
 
 /** Writes a plain message to something that is no session. Enter sends it. */
@@ -32,11 +32,7 @@ export function NoteForm(props: {
           className="block w-full resize-none px-3 pt-2 text-prose outline-none"
           value={text}
           onChange={(event) => onChange(event.target.value)}
-          onKeyDown={(event) => {
-            if (event.key !== "Enter" || event.shiftKey) return;
-            event.preventDefault();
-            submit();
-          }}
+          onKeyDown={submitOnEnter}
         />
         <div className="flex flex-wrap items-center gap-0.5 p-1.5">
           {children}

@@ -1,8 +1,10 @@
 import { clsx } from "clsx";
 import { type ComponentProps, type ReactNode, useState } from "react";
 import { change } from "@/api/client";
+import { setSetting } from "@/api/settings";
 import { parseNumber } from "@/lib/fields";
-import { Input } from "./Form";
+import { Input, Switch } from "./Form";
+import { Row } from "./Page";
 import { toastError } from "./Toasts";
 
 type SettingProps = Omit<ComponentProps<"input">, "value"> & {
@@ -56,5 +58,31 @@ export function NumberSetting(
       className={clsx("text-right tabular-nums", className)}
       parse={(text) => parseNumber(text, least, decimal)}
     />
+  );
+}
+
+type SettingRowProps = { title: string; description?: string; path: string[] };
+
+export function NumberRow(
+  props: SettingRowProps & { value?: number | null; least?: number },
+): ReactNode {
+  const { title, description, ...setting } = props;
+  return (
+    <Row title={title} description={description}>
+      <NumberSetting aria-label={title} className="w-20" {...setting} />
+    </Row>
+  );
+}
+
+/** `children` come before the switch. */
+export function SwitchRow(
+  props: SettingRowProps & { value?: boolean | null; children?: ReactNode },
+): ReactNode {
+  const { title, description, path, value, children } = props;
+  return (
+    <Row title={title} description={description}>
+      {children}
+      <Switch label={title} checked={value ?? false} onChange={(on) => setSetting(path, on)} />
+    </Row>
   );
 }

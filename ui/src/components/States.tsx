@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleAlert, type LucideIcon } from "lucide-react";
-import { type ReactNode, Suspense } from "react";
+import type { ReactNode } from "react";
 import { ErrorBoundary, type FallbackProps } from "react-error-boundary";
 import { messageOf } from "@/api/error";
 import { common } from "@/lib/strings";
@@ -87,7 +87,7 @@ function Crashed({ error, resetErrorBoundary }: FallbackProps): ReactNode {
 export function Boundary(props: { resetKeys?: unknown[]; children: ReactNode }): ReactNode {
   return (
     <ErrorBoundary FallbackComponent={Crashed} resetKeys={props.resetKeys}>
-      <Suspense fallback={<Loading />}>{props.children}</Suspense>
+      {props.children}
     </ErrorBoundary>
   );
 }

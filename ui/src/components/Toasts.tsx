@@ -42,6 +42,7 @@ export function toastError(error: unknown): undefined {
 
 export function Toasts(): ReactNode {
   const messages = useToasts((state) => state.messages);
+  if (messages.length === 0) return null;
   return (
     <Toast.Provider>
       {messages.map(({ text, failed, action }) => (

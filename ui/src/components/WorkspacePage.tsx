@@ -2,7 +2,8 @@ import { Folder } from "lucide-react";
 import { Fragment, type ReactNode, useEffect } from "react";
 import { useOperation } from "@/api/client";
 import type { Workspace } from "@/api/generated";
-import { useSessions } from "@/api/sessions";
+import { lastUsed, useSessions } from "@/api/sessions";
+import { asChoices, useUsableWorkspaces } from "@/api/workspaces";
 import { redirect } from "@/app/navigation";
 import { common } from "@/lib/strings";
 import { Select } from "./Form";
@@ -17,9 +18,9 @@ export function WorkspacePage(props: {
   children(workspace: Workspace): ReactNode;
 }): ReactNode {
   const query = useOperation("workspace/list", {});
-  const sessions = useSessions().data?.toSorted((a, b) => b.updated.localeCompare(a.updated));
-  const workspaces = query.data?.filter(({ missing }) => !missing) ?? [];
-  const wanted = props.param ?? sessions?.[0]?.workspace;
+  const sessions = useSessions().data;
+  const workspaces = useUsableWorkspaces();
+  const wanted = props.param ?? lastUsed(sessions ?? [])?.workspace;
   const workspace = workspaces.find(({ path }) => path === wanted) ?? workspaces[0];
   const unnamed = sessions && !props.param ? workspace?.path : undefined;
   // Work that goes on elsewhere must not switch the page under the person.
@@ -33,7 +34,7 @@ export function WorkspacePage(props: {
           <Select
             label={common("workspace")}
             value={workspace.path}
-            choices={workspaces.map(({ path, name }) => ({ value: path, label: name }))}
+            choices={asChoices(workspaces)}
             onChange={(path) => redirect(props.page, path)}
           />
         )}

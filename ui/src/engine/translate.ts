@@ -5,7 +5,7 @@
  */
 export type Catalog = Record<string, string | null>;
 
-export const HOLE = /\{(#?\w*)(?::[^{}]*)?\}/g;
+const HOLE = /\{(#?\w*)(?::[^{}]*)?\}/g;
 
 const DEEPEST = 6;
 const LONGEST_TEXT = 20_000;

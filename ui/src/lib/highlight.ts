@@ -1,3 +1,4 @@
+import { replaceEqualDeep } from "@tanstack/react-query";
 import { useEffect, useRef, useState } from "react";
 
 /** Draw it as `<span className="syntax" style={style}>`. */
@@ -38,7 +39,10 @@ export function useHighlight(code: string, language?: string): Token[][] {
     if (!language || code.length > MAX_CHARACTERS) return;
     let wanted = true;
     queue.current = queue.current.then(async () => {
-      if (wanted) setColoured(await highlight(code, language));
+      if (!wanted) return;
+      const lines = await highlight(code, language);
+      // A line that is as before stays the same object, and so is not drawn again.
+      setColoured((before) => replaceEqualDeep(before, lines));
     });
     return () => {
       wanted = false;

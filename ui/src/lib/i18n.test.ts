@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { LANGUAGES } from "./i18n";
+import { common } from "./strings";
 
 type Strings = Record<string, string>;
 
@@ -44,4 +45,12 @@ test("no component holds words of its own", () => {
   );
   expect(Object.keys(COMPONENTS).length).toBeGreaterThan(100);
   expect(found).toEqual([]);
+});
+
+test("a string takes its plural form, and what fills it stays as it is", () => {
+  expect([1, 1200].map((count) => common("paste", { count }))).toEqual([
+    "Pasted text, 1 line",
+    "Pasted text, 1,200 lines",
+  ]);
+  expect(common("moreFor", { name: "{{name}} $& <b>" })).toContain("{{name}} $& <b>");
 });

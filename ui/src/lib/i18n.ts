@@ -1,4 +1,4 @@
-import i18next, { type Resource, type ResourceKey } from "i18next";
+import { once } from "./once";
 
 type Singular<Key> = Key extends `${infer Stem}_${"one" | "other"}` ? Stem : Key;
 
@@ -6,21 +6,6 @@ export type Translate<Strings> = (
   key: Singular<keyof Strings & string>,
   values?: Record<string, string | number>,
 ) => string;
-
-/** Each `NAME/locales/LANGUAGE.json` is the namespace NAME. The shared strings are `common`. */
-function resources(): Resource {
-  const files = import.meta.glob<ResourceKey>("/src/**/locales/*.json", {
-    eager: true,
-    import: "default",
-  });
-  const languages: Resource = {};
-  for (const [path, strings] of Object.entries(files)) {
-    const [owner = "", , file = ""] = path.split("/").slice(-3);
-    const language = file.replace(".json", "");
-    languages[language] = { ...languages[language], [owner === "src" ? "common" : owner]: strings };
-  }
-  return languages;
-}
 
 /** Each in its own name. */
 export const LANGUAGES: Record<string, string> = { en: "English", zh: "简体中文" };
@@ -41,22 +26,31 @@ export function followLanguage(chosen: string | null): void {
   if (languageFor(chosen) !== language) location.reload();
 }
 
-void i18next.init({
-  lng: language,
-  fallbackLng: "en",
-  resources: resources(),
-  initAsync: false,
-  keySeparator: false,
-  // React escapes what it shows.
-  interpolation: { escapeValue: false },
-});
+/** Each file's strings, by its path. Only those who read another language load it. */
+const FILES: Record<string, Record<string, string>> = {
+  ...import.meta.glob("/src/**/locales/en.json", { eager: true, import: "default" }),
+  ...(language === "zh" && (await import("@/locales/zh")).default),
+};
 
-/** The `t` of one namespace, which takes only the keys of its English file. */
-export function translator<Strings>(namespace: string): Translate<Strings> {
-  return (key, values) =>
-    i18next.t(key, { ns: namespace, count: countOf(values), replace: values });
-}
+const HOLE = /\{\{(\w+)(, number)?\}\}/g;
+const numbers = once(() => new Intl.NumberFormat(language));
+const plurals = once(() => new Intl.PluralRules(language));
 
-function countOf(values?: Record<string, string | number>): number | undefined {
-  return typeof values?.count === "number" ? values.count : undefined;
+/**
+ * The `t` of a feature, or of the shared strings, which takes only the keys of its English file.
+ * The files are in i18next's format.
+ */
+export function translator<Strings>(feature: string): Translate<Strings> {
+  const folder = feature === "common" ? "/src" : `/src/features/${feature}`;
+  const strings = FILES[`${folder}/locales/${language}.json`] ?? {};
+  return (key, values) => {
+    const count = values?.count;
+    const form = typeof count === "number" && `${key}_other` in strings && plurals().select(count);
+    const text = strings[form ? `${key}_${form}` : key] ?? key;
+    if (!values) return text;
+    return text.replace(HOLE, (hole, name: string, isNumber?: string) => {
+      const value = values[name] ?? hole;
+      return isNumber && typeof value === "number" ? numbers().format(value) : String(value);
+    });
+  };
 }

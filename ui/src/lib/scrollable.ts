@@ -12,3 +12,8 @@ export function scrollable(element: HTMLElement | null): (() => void) | undefine
   for (const each of [element, element.lastElementChild]) if (each) observer.observe(each);
   return () => observer.disconnect();
 }
+
+/** A `ref` for something that must be in sight as it appears. */
+export function reveal(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: "nearest" });
+}

@@ -1,13 +1,13 @@
 import { Plus, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { useChange } from "@/api/client";
-import type { Comparison, ModelChoice } from "@/api/generated";
+import { change } from "@/api/client";
+import type { ModelChoice } from "@/api/generated";
 import { navigate } from "@/app/navigation";
 import type { ComposerTarget } from "@/app/registry";
 import { Button, IconButton } from "@/components/Button";
-import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
-import { Form, TextArea } from "@/components/Form";
-import { ErrorText } from "@/components/States";
+import { openDialog } from "@/components/Dialog";
+import { TextArea } from "@/components/Form";
+import { FormDialog } from "@/components/FormDialog";
 import { editDraft, useDraft } from "@/features/composer/drafts";
 import { draftKey } from "@/features/composer/send";
 import { ModelButton } from "@/features/providers/ModelPicker";
@@ -36,71 +36,69 @@ function AttemptsDialog({
   const starting = useStartingChoice();
   const first = options.model ?? starting;
   const [models, setModels] = useState<ModelChoice[]>([first, first]);
-  const start = useChange("attempt/start");
+  const task = [text, ...pastes].join("\n\n").trim();
 
-  function onSuccess({ id }: Comparison): void {
+  async function start(): Promise<void> {
+    const { id } = await change("attempt/start", {
+      workspace,
+      text: task,
+      models,
+      mode: options.mode,
+    });
     editDraft(key, () => ({ text: "", pastes: [] }));
     navigate("compare", comparisonParam(id, workspace));
-    onClose();
   }
-  const task = {
-    workspace,
-    text: [text, ...pastes].join("\n\n").trim(),
-    models,
-    mode: options.mode,
-  };
+  const add = models.length < MOST && (
+    <Button
+      variant="ghost"
+      icon={Plus}
+      className="-ml-2"
+      onClick={() => setModels([...models, first])}
+    >
+      {t("add")}
+    </Button>
+  );
 
   return (
-    <Dialog title={t("title")} description={t("hint")} onClose={onClose}>
-      <Form className="flex flex-col gap-3" onSubmit={() => start.mutate(task, { onSuccess })}>
-        <TextArea
-          autoFocus
-          rows={4}
-          aria-label={t("task")}
-          placeholder={t("task.placeholder")}
-          value={text}
-          onChange={(event) => editDraft(key, () => ({ text: event.target.value }))}
-        />
-        {images.length > 0 && <p className="text-needs">{t("noImages")}</p>}
-        <ol className="flex flex-col gap-2">
-          {models.map((model, index) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: an attempt has only its place
-            <li key={index} className="flex items-center gap-2">
-              <span className="w-20 text-muted">{t("attempt", { number: index + 1 })}</span>
-              <ModelButton
-                variant="outline"
-                roles
-                current={model}
-                onPick={(picked) => setModels(models.with(index, picked))}
+    <FormDialog
+      title={t("title")}
+      description={t("hint")}
+      verb={t("start", { count: models.length })}
+      ready={task !== ""}
+      aside={add}
+      submit={start}
+      onClose={onClose}
+    >
+      <TextArea
+        autoFocus
+        rows={4}
+        aria-label={t("task")}
+        placeholder={t("task.placeholder")}
+        value={text}
+        onChange={(event) => editDraft(key, () => ({ text: event.target.value }))}
+      />
+      {images.length > 0 && <p className="text-needs">{t("noImages")}</p>}
+      <ol className="flex flex-col gap-2">
+        {models.map((model, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: an attempt has only its place
+          <li key={index} className="flex items-center gap-2">
+            <span className="w-20 text-muted">{t("attempt", { number: index + 1 })}</span>
+            <ModelButton
+              variant="outline"
+              roles
+              current={model}
+              onPick={(picked) => setModels(models.with(index, picked))}
+            />
+            {models.length > 1 && (
+              <IconButton
+                icon={X}
+                label={common("remove")}
+                onClick={() => setModels(models.toSpliced(index, 1))}
               />
-              {models.length > 1 && (
-                <IconButton
-                  icon={X}
-                  label={common("remove")}
-                  onClick={() => setModels(models.toSpliced(index, 1))}
-                />
-              )}
-            </li>
-          ))}
-        </ol>
-        <ErrorText error={start.error} />
-        <DialogActions>
-          {models.length < MOST && (
-            <Button
-              variant="ghost"
-              icon={Plus}
-              className="mr-auto -ml-2"
-              onClick={() => setModels([...models, first])}
-            >
-              {t("add")}
-            </Button>
-          )}
-          <Button onClick={onClose}>{common("cancel")}</Button>
-          <Button type="submit" variant="filled" disabled={!task.text} busy={start.isPending}>
-            {t("start", { count: models.length })}
-          </Button>
-        </DialogActions>
-      </Form>
-    </Dialog>
+            )}
+          </li>
+        ))}
+      </ol>
+    </FormDialog>
   );
 }

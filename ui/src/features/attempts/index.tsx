@@ -1,14 +1,15 @@
 import { Split } from "lucide-react";
 import type { Feature } from "@/app/registry";
 import { Button } from "@/components/Button";
+import { deferred, deferredAction } from "@/components/deferred";
 import { editDraft } from "@/features/composer/drafts";
 import { draftKey } from "@/features/composer/send";
-import { trySeveralWays } from "./AttemptsDialog";
-import { ComparePage } from "./ComparePage";
 import { t } from "./strings";
 
+const trySeveralWays = deferredAction(() => import("./AttemptsDialog"), "trySeveralWays");
+
 export default {
-  pages: [{ id: "compare", Component: ComparePage }],
+  pages: [{ id: "compare", Component: deferred(() => import("./ComparePage"), "ComparePage") }],
   startOptions: [
     {
       id: "attempts",

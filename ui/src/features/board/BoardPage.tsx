@@ -29,7 +29,7 @@ import { Columns } from "./Columns";
 import { t } from "./strings";
 import { chooseBoard, type FullBoard, labelOf, useChosenBoards } from "./view";
 
-export default function BoardPage({ param }: { param?: string }): ReactNode {
+export function BoardPage({ param }: { param?: string }): ReactNode {
   return (
     <WorkspacePage page="board" param={param} title={t("title")}>
       {({ path }) => <Boards workspace={path} />}

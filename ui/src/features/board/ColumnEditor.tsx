@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { Work, Yield } from "@/api/generated";
 import { AgentSelect } from "@/components/AgentSelect";
 import { IconButton } from "@/components/Button";
-import { Field, Input, Select, TextArea } from "@/components/Form";
+import { Field, Input, Select, SelectField, TextArea } from "@/components/Form";
 import { FieldRow } from "@/components/FormDialog";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -30,17 +30,15 @@ export function ColumnEditor(props: {
     (kind) => kind !== "lead" || board.team,
   );
   const way = (outcome: "success" | "failure", among: TypedColumn[]): ReactNode => (
-    <Field label={t(`column.${outcome}`)}>
-      <Select
-        label={t(`column.${outcome}`)}
-        value={column[outcome]}
-        choices={[
-          { value: "", label: t(`column.${outcome}.usual`) },
-          ...among.map((it) => ({ value: it.key, label: it.name })),
-        ]}
-        onChange={(key) => set({ [outcome]: key })}
-      />
-    </Field>
+    <SelectField
+      label={t(`column.${outcome}`)}
+      value={column[outcome]}
+      choices={[
+        { value: "", label: t(`column.${outcome}.usual`) },
+        ...among.map((it) => ({ value: it.key, label: it.name })),
+      ]}
+      onChange={(key) => set({ [outcome]: key })}
+    />
   );
   const number = (field: "limit" | "minutes"): ReactNode => (
     <Field label={t(`column.${field}`)}>
@@ -136,14 +134,12 @@ function WorkFields(props: {
                 onChange={(agent) => onChange({ ...work, agent: agent || null })}
               />
             </Field>
-            <Field label={t("column.yields")}>
-              <Select
-                label={t("column.yields")}
-                value={work.yields ?? "changes"}
-                choices={YIELDS.map((value) => ({ value, label: t(`yields.${value}`) }))}
-                onChange={(yields) => onChange({ ...work, yields })}
-              />
-            </Field>
+            <SelectField
+              label={t("column.yields")}
+              value={work.yields ?? "changes"}
+              choices={YIELDS.map((value) => ({ value, label: t(`yields.${value}`) }))}
+              onChange={(yields) => onChange({ ...work, yields })}
+            />
           </FieldRow>
           <Field label={t("column.instructions")}>
             <TextArea

@@ -21,7 +21,7 @@ import {
   useState,
 } from "react";
 import type { Column, Task } from "@/api/generated";
-import { Tooltip } from "@/components/Tooltip";
+import { tooltip } from "@/components/Tooltip";
 import { fromEngine } from "@/engine";
 import { changeTask } from "@/features/tasks/change";
 import { DRAG, SILENT_DRAG } from "@/lib/drag";
@@ -166,9 +166,9 @@ function Stack(props: {
       )}
     >
       <header className="flex h-9 shrink-0 items-center gap-2 px-3">
-        <Tooltip label={t(`work.${work.kind}`)}>
+        <span {...tooltip(t(`work.${work.kind}`))}>
           <Icon role="img" aria-label={t(`work.${work.kind}`)} className="text-muted" />
-        </Tooltip>
+        </span>
         <h2 className="truncate font-medium">{fromEngine(name)}</h2>
         <span className="text-detail whitespace-nowrap text-muted tabular-nums">
           {limit

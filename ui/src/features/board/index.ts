@@ -1,6 +1,6 @@
 import { SquareKanban } from "lucide-react";
-import { lazy } from "react";
 import type { Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { t } from "./strings";
 
 export default {
@@ -8,7 +8,7 @@ export default {
     {
       id: "board",
       order: 12,
-      Component: lazy(() => import("./BoardPage")),
+      Component: deferred(() => import("./BoardPage"), "BoardPage"),
       nav: { label: t("title"), hint: t("nav"), icon: SquareKanban, place: "more" },
     },
   ],

@@ -4,7 +4,7 @@ import type { Board, Column } from "@/api/generated";
 import { navigate } from "@/app/navigation";
 import { t } from "./strings";
 
-export const USUAL_BOARD = "board";
+const USUAL_BOARD = "board";
 
 /** A board as the engine gives it, with every field filled in. */
 export type FullBoard = Required<Board>;

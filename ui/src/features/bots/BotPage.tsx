@@ -28,7 +28,7 @@ const VIEWS: Record<Tab, ComponentType<BotProps>> = {
   memory: BotMemory,
 };
 
-export default function BotPage({ param = "" }: { param?: string }): ReactNode {
+export function BotPage({ param = "" }: { param?: string }): ReactNode {
   const query = useOperation("bot/get", { bot: param });
   return (
     <>

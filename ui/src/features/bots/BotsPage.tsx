@@ -13,7 +13,7 @@ import { addBot } from "./NewBotDialog";
 import { isPutAway, StateBadge, setState } from "./state";
 import { t } from "./strings";
 
-export default function BotsPage(): ReactNode {
+export function BotsPage(): ReactNode {
   const bots = useOperation("bot/list", {});
   const { data: triggers = [] } = useOperation("trigger/list", {}, LIVE);
   const add = (

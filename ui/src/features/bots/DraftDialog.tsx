@@ -3,7 +3,7 @@ import { change, useOperation } from "@/api/client";
 import type { Agent, Bot, Mode, ModelChoice } from "@/api/generated";
 import { AllowanceFields, parseAllowance, typedAllowance } from "@/components/AllowanceFields";
 import { openDialog } from "@/components/Dialog";
-import { Checkbox, Field, Input, Select, TextArea } from "@/components/Form";
+import { Checkbox, Field, Input, SelectField, TextArea } from "@/components/Form";
 import { FieldRow, FormDialog, MoreFields } from "@/components/FormDialog";
 import { parseRoute } from "@/features/providers/model";
 import { COMMAS, entriesOf, useFields } from "@/lib/fields";
@@ -95,28 +95,24 @@ function DraftForm({ bot, onClose }: DialogProps): ReactNode {
         <TextArea rows={7} {...bind("instructions")} />
       </Field>
       <FieldRow>
-        <Field label={t("model")}>
-          <Select
-            label={t("model")}
-            value={values.model}
-            choices={[...models.add("")].map((value) => ({
-              value,
-              label: value || common("usual"),
-            }))}
-            onChange={(model) => set({ model })}
-          />
-        </Field>
-        <Field label={common("mode")}>
-          <Select<Mode | "">
-            label={common("mode")}
-            value={values.mode}
-            choices={[
-              ...[...modes].map((value) => ({ value, label: common(`mode.${value}`) })),
-              { value: "", label: common("usual") },
-            ]}
-            onChange={(mode) => set({ mode })}
-          />
-        </Field>
+        <SelectField
+          label={t("model")}
+          value={values.model}
+          choices={[...models.add("")].map((value) => ({
+            value,
+            label: value || common("usual"),
+          }))}
+          onChange={(model) => set({ model })}
+        />
+        <SelectField<Mode | "">
+          label={common("mode")}
+          value={values.mode}
+          choices={[
+            ...[...modes].map((value) => ({ value, label: common(`mode.${value}`) })),
+            { value: "", label: common("usual") },
+          ]}
+          onChange={(mode) => set({ mode })}
+        />
       </FieldRow>
       {list("tools")}
       <Checkbox checked={values.memory} onChange={(memory) => set({ memory })}>

@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
 import { change, useOperation } from "@/api/client";
 import type { Agent } from "@/api/generated";
+import { asChoices, useUsableWorkspaces } from "@/api/workspaces";
 import { openDialog } from "@/components/Dialog";
-import { Field, Input, Select, TextArea } from "@/components/Form";
+import { Field, Input, SelectField, TextArea } from "@/components/Form";
 import { FieldRow, FormDialog } from "@/components/FormDialog";
 import { fromEngine } from "@/engine";
 import { useFields } from "@/lib/fields";
@@ -24,7 +25,7 @@ export function addBot(): void {
 
 function NewBotDialog({ onClose }: { onClose(): void }): ReactNode {
   const { data: templates = [] } = useOperation("bot/templates", {});
-  const workspaces = (useOperation("workspace/list", {}).data ?? []).filter((it) => !it.missing);
+  const workspaces = useUsableWorkspaces();
   const { values, set, bind } = useFields({ start: CONVERSATION, name: "", job: "", path: "" });
   const { start, job } = values;
   const template = templates.find(({ name }) => name === start);
@@ -51,33 +52,30 @@ function NewBotDialog({ onClose }: { onClose(): void }): ReactNode {
       submit={create}
       onClose={onClose}
     >
-      <Field label={t("start")} hint={fromEngine(template?.description ?? "")}>
-        <Select
-          label={t("start")}
-          value={start}
-          choices={[
-            { value: CONVERSATION, label: t("start.conversation") },
-            { value: FORM, label: t("start.form") },
-            ...templates.map(({ name = "" }) => ({
-              value: name,
-              label: t("start.template", { name }),
-            })),
-          ]}
-          onChange={(chosen) => set({ start: chosen })}
-        />
-      </Field>
+      <SelectField
+        label={t("start")}
+        hint={fromEngine(template?.description ?? "")}
+        value={start}
+        choices={[
+          { value: CONVERSATION, label: t("start.conversation") },
+          { value: FORM, label: t("start.form") },
+          ...templates.map(({ name = "" }) => ({
+            value: name,
+            label: t("start.template", { name }),
+          })),
+        ]}
+        onChange={(chosen) => set({ start: chosen })}
+      />
       <FieldRow>
         <Field label={common("name")} hint={t("name.hint")}>
           <Input autoFocus placeholder={template?.name} {...bind("name")} />
         </Field>
-        <Field label={common("workspace")}>
-          <Select
-            label={common("workspace")}
-            value={workspace ?? ""}
-            choices={workspaces.map(({ path, name }) => ({ value: path, label: name }))}
-            onChange={(path) => set({ path })}
-          />
-        </Field>
+        <SelectField
+          label={common("workspace")}
+          value={workspace ?? ""}
+          choices={asChoices(workspaces)}
+          onChange={(path) => set({ path })}
+        />
       </FieldRow>
       {!template && (
         <Field label={t("job")}>

@@ -1,21 +1,22 @@
 import { Bot, FilePen, Plus } from "lucide-react";
-import { lazy } from "react";
 import type { Feature } from "@/app/registry";
 import { Button } from "@/components/Button";
+import { deferred, deferredAction } from "@/components/deferred";
 import { Banner } from "@/components/States";
-import { addBot } from "./NewBotDialog";
 import { t } from "./strings";
 import { showBot } from "./view";
+
+const addBot = deferredAction(() => import("./NewBotDialog"), "addBot");
 
 export default {
   pages: [
     {
       id: "bots",
       order: 13,
-      Component: lazy(() => import("./BotsPage")),
+      Component: deferred(() => import("./BotsPage"), "BotsPage"),
       nav: { label: t("title"), hint: t("nav"), icon: Bot, place: "more" },
     },
-    { id: "bot", within: "bots", Component: lazy(() => import("./BotPage")) },
+    { id: "bot", within: "bots", Component: deferred(() => import("./BotPage"), "BotPage") },
   ],
   actions: [{ id: "bot.new", label: t("add"), icon: Plus, run: addBot }],
   toolViews: [

@@ -10,6 +10,7 @@ import { Dialog, openDialog } from "@/components/Dialog";
 import { EmptyState, ErrorText, Loaded } from "@/components/States";
 import { Badge, StatusIcon } from "@/components/Status";
 import { formatAge, useNow } from "@/lib/format";
+import { reveal } from "@/lib/scrollable";
 import { fork } from "./moves";
 import { outline } from "./outline";
 import { t } from "./strings";
@@ -46,10 +47,6 @@ function TreeDialog({ session, onClose }: TreeProps): ReactNode {
       </Loaded>
     </Dialog>
   );
-}
-
-function reveal(row: HTMLElement | null): void {
-  row?.scrollIntoView({ block: "nearest" });
 }
 
 function Lines({ session, nodes, onClose }: TreeProps & Pick<SessionTree, "nodes">): ReactNode {

@@ -6,15 +6,16 @@ import { isBusy } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
 import { type EventOf, eventRow, type Feature, type SessionProps } from "@/app/registry";
 import { IconButton } from "@/components/Button";
-import { openDialog } from "@/components/Dialog";
+import { deferredAction } from "@/components/deferred";
 import { EventLine } from "@/components/EventLine";
 import { Menu, MenuItem } from "@/components/Menu";
 import { toastError } from "@/components/Toasts";
 import { type Draft, draftOf } from "@/features/composer/drafts";
-import { EditDialog } from "./EditDialog";
 import { fork, regenerate } from "./moves";
 import { t } from "./strings";
-import { showTree } from "./TreeDialog";
+
+const editMessage = deferredAction(() => import("./EditDialog"), "editMessage");
+const showTree = deferredAction(() => import("./TreeDialog"), "showTree");
 
 function hasBegun(session: Session | undefined): boolean {
   return session !== undefined && session.status !== "new";
@@ -45,10 +46,11 @@ function MessageActions({
   session,
   event,
 }: SessionProps & { event: EventOf<"user_message"> }): ReactNode {
-  const edit = (): void => openDialog((close) => <EditDialog event={event} onClose={close} />);
   return (
     <>
-      {!isBusy(session) && <IconButton icon={Pencil} label={t("edit")} onClick={edit} />}
+      {!isBusy(session) && (
+        <IconButton icon={Pencil} label={t("edit")} onClick={() => editMessage(event)} />
+      )}
       <ForkMenu
         session={session}
         label={t("fork.before")}

@@ -1,10 +1,12 @@
 import { Download, Upload } from "lucide-react";
 import { eventRow, type Feature } from "@/app/registry";
+import { deferredAction } from "@/components/deferred";
 import { EventLine } from "@/components/EventLine";
 import { MenuItem } from "@/components/Menu";
-import { exportSession } from "./ExportDialog";
-import { importSession } from "./ImportDialog";
 import { t } from "./strings";
+
+const exportSession = deferredAction(() => import("./ExportDialog"), "exportSession");
+const importSession = deferredAction(() => import("./ImportDialog"), "importSession");
 
 export default {
   sessionMenu: [

@@ -2,12 +2,13 @@ import { FileDiff, GitCommitHorizontal } from "lucide-react";
 import type { ReactNode } from "react";
 import { showPanel } from "@/app/layout";
 import { type EventOf, eventRow, type Feature } from "@/app/registry";
+import { deferred, deferredAction } from "@/components/deferred";
 import { EventLine } from "@/components/EventLine";
 import { fromEngine } from "@/engine";
-import { ChangesPanel } from "./ChangesPanel";
-import { commit } from "./CommitDialog";
 import { editReview } from "./review";
 import { t } from "./strings";
+
+const commit = deferredAction(() => import("./CommitDialog"), "commit");
 
 const show = (): void => showPanel("changes");
 
@@ -32,7 +33,14 @@ function FilesChanged({ event }: { event: EventOf<"files_changed"> }): ReactNode
 }
 
 export default {
-  panels: [{ id: "changes", label: t("title"), order: 10, Component: ChangesPanel }],
+  panels: [
+    {
+      id: "changes",
+      label: t("title"),
+      order: 10,
+      Component: deferred(() => import("./ChangesPanel"), "ChangesPanel"),
+    },
+  ],
   eventRows: [
     eventRow(
       "files_changed",

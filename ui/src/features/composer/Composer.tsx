@@ -5,7 +5,7 @@ import { isBusy } from "@/api/sessions";
 import { type ComposerTarget, contributions } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { Button, IconButton } from "@/components/Button";
-import { Tooltip } from "@/components/Tooltip";
+import { tooltip } from "@/components/Tooltip";
 import { Attachments } from "./Attachments";
 import { attachImages } from "./attach";
 import { isEmpty, useDraft } from "./drafts";
@@ -85,25 +85,22 @@ export function Composer({ target }: { target: ComposerTarget }): ReactNode {
           />
         )}
         {busy && session && (
-          <Tooltip label={t("stop.hint")} keys="escape">
-            <Button onClick={() => stop(session.id)}>
-              <Square className="size-2.5 fill-current" />
-              {t("stop")}
-            </Button>
-          </Tooltip>
+          <Button {...tooltip(t("stop.hint"), "escape")} onClick={() => stop(session.id)}>
+            <Square className="size-2.5 fill-current" />
+            {t("stop")}
+          </Button>
         )}
         {(!busy || ready) && (
-          <Tooltip label={t(busy ? "steer" : "send")} keys="enter">
-            <Button
-              variant="filled"
-              icon={ArrowUp}
-              aria-label={t(busy ? "steer" : "send")}
-              busy={uploads > 0}
-              disabled={!ready}
-              className="w-7 px-0!"
-              onClick={() => send("steer")}
-            />
-          </Tooltip>
+          <Button
+            {...tooltip(t(busy ? "steer" : "send"), "enter")}
+            variant="filled"
+            icon={ArrowUp}
+            aria-label={t(busy ? "steer" : "send")}
+            busy={uploads > 0}
+            disabled={!ready}
+            className="w-7 px-0!"
+            onClick={() => send("steer")}
+          />
         )}
       </div>
     </fieldset>

@@ -1,14 +1,11 @@
 import { FileText } from "lucide-react";
 import type { ReactNode } from "react";
+import { reveal } from "@/lib/scrollable";
 import { baseName, parentOf } from "@/lib/text";
 import { t } from "./strings";
 import type { Suggestion } from "./suggestions";
 
 export const LIST_ID = "suggestions";
-
-function reveal(option: HTMLElement | null): void {
-  option?.scrollIntoView({ block: "nearest" });
-}
 
 /** The focus stays in the text, which steers this list by its keys. */
 export function SuggestionList(props: {

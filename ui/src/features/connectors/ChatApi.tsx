@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { setSetting, useSettings } from "@/api/settings";
 import { AgentSelect } from "@/components/AgentSelect";
-import { Segmented, Switch } from "@/components/Form";
+import { Segmented } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
-import { NumberSetting } from "@/components/SettingInput";
+import { NumberRow, SwitchRow } from "@/components/SettingInput";
 import { MODES } from "@/features/composer/ModePicker";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -29,22 +29,13 @@ export function ChatApi({ workspace }: { workspace: string }): ReactNode {
             onChange={(value) => setSetting(["chat", "mode"], value)}
           />
         </Row>
-        <Row title={t("chat.phases")}>
-          <Switch
-            label={t("chat.phases")}
-            checked={phases}
-            onChange={(on) => setSetting(["chat", "phases"], on)}
-          />
-        </Row>
-        <Row title={t("chat.rate")}>
-          <NumberSetting
-            aria-label={t("chat.rate")}
-            className="w-20"
-            least={1}
-            path={["chat", "requests_per_minute"]}
-            value={requests_per_minute}
-          />
-        </Row>
+        <SwitchRow title={t("chat.phases")} path={["chat", "phases"]} value={phases} />
+        <NumberRow
+          title={t("chat.rate")}
+          least={1}
+          path={["chat", "requests_per_minute"]}
+          value={requests_per_minute}
+        />
       </Rows>
     </Section>
   );

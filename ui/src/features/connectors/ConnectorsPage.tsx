@@ -17,7 +17,7 @@ const TABS = ["servers", "web", "programs", "events", "chat"] as const;
 /** A server starts and stops outside any log. */
 const POLL_MS = 2000;
 
-export default function ConnectorsPage({ param }: { param?: string }): ReactNode {
+export function ConnectorsPage({ param }: { param?: string }): ReactNode {
   return (
     <WorkspacePage page="connectors" param={param} title={t("title")}>
       {({ path }) => <Tabs workspace={path} />}

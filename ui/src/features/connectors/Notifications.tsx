@@ -5,7 +5,7 @@ import { titleOf, useSessions } from "@/api/sessions";
 import { setSetting, useSettings } from "@/api/settings";
 import { Button, IconButton } from "@/components/Button";
 import { openDialog } from "@/components/Dialog";
-import { Field, Input, Select } from "@/components/Form";
+import { Field, Input, Select, SelectField } from "@/components/Form";
 import { FieldRow, FormDialog } from "@/components/FormDialog";
 import { Row, Rows, Section } from "@/components/Page";
 import { Sentence } from "@/components/Sentence";
@@ -87,14 +87,12 @@ function TargetDialog({ onClose }: { onClose(): void }): ReactNode {
         <Field label={common("name")}>
           <Input autoFocus {...bind("name")} />
         </Field>
-        <Field label={t("kind")}>
-          <Select
-            label={t("kind")}
-            value={kind}
-            choices={KINDS.map((value) => ({ value, label: t(`notify.${value}`) }))}
-            onChange={(chosen) => set({ kind: chosen, target: "" })}
-          />
-        </Field>
+        <SelectField
+          label={t("kind")}
+          value={kind}
+          choices={KINDS.map((value) => ({ value, label: t(`notify.${value}`) }))}
+          onChange={(chosen) => set({ kind: chosen, target: "" })}
+        />
       </FieldRow>
       <Field label={t(`notify.${kind}`)}>
         {kind === "session" ? (

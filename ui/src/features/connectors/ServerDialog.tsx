@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { act, change } from "@/api/client";
 import type { ConnectorKind } from "@/api/generated";
 import { openDialog } from "@/components/Dialog";
-import { Checkbox, Field, Input, Select, TextArea } from "@/components/Form";
+import { Checkbox, Field, Input, SelectField, TextArea } from "@/components/Form";
 import { FieldRow, FormDialog } from "@/components/FormDialog";
 import { useFields } from "@/lib/fields";
 import { common } from "@/lib/strings";
@@ -62,14 +62,12 @@ function ServerDialog({ workspace, onClose }: { workspace: string; onClose(): vo
         <Field label={common("name")}>
           <Input autoFocus {...bind("name")} />
         </Field>
-        <Field label={t("kind")}>
-          <Select
-            label={t("kind")}
-            value={kind}
-            choices={KINDS.map((value) => ({ value, label: t(`kind.${value}`) }))}
-            onChange={(chosen) => set({ kind: chosen })}
-          />
-        </Field>
+        <SelectField
+          label={t("kind")}
+          value={kind}
+          choices={KINDS.map((value) => ({ value, label: t(`kind.${value}`) }))}
+          onChange={(chosen) => set({ kind: chosen })}
+        />
       </FieldRow>
       <Field label={t(`target.${kind}`)}>
         <Input className="code" placeholder={EXAMPLES[kind]} {...bind("target")} />

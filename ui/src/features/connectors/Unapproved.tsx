@@ -5,7 +5,7 @@ import type { Connectors } from "@/api/generated";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
 import { Row, Rows, Section } from "@/components/Page";
-import { Sentence } from "@/components/Sentence";
+import { Problems } from "@/components/Problems";
 import { t } from "./strings";
 
 /** What is defined, and does not run: it waits for the person, or cannot be read. */
@@ -35,15 +35,7 @@ export function Unapproved({ workspace, all }: { workspace: string; all: Connect
           </Rows>
         </Section>
       )}
-      {problems.length > 0 && (
-        <Section title={t("problems")}>
-          {problems.map((problem) => (
-            <p key={problem} className="text-failed wrap-anywhere">
-              <Sentence text={problem} />
-            </p>
-          ))}
-        </Section>
-      )}
+      <Problems problems={problems} />
     </>
   );
 }

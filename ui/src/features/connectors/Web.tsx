@@ -5,10 +5,10 @@ import type { SearchEngine, SearchKind } from "@/api/generated";
 import { setSetting, useSettings } from "@/api/settings";
 import { Button, IconButton } from "@/components/Button";
 import { openDialog } from "@/components/Dialog";
-import { Field, Input, Select, Switch } from "@/components/Form";
+import { Field, Input, SelectField } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
 import { Row, Rows, Section } from "@/components/Page";
-import { SettingInput } from "@/components/SettingInput";
+import { SettingInput, SwitchRow } from "@/components/SettingInput";
 import { useFields } from "@/lib/fields";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -71,13 +71,7 @@ export function Web(): ReactNode {
       </Section>
       <Section title={t("browser")} description={t("browser.hint")}>
         <Rows>
-          <Row title={t("browser.on")}>
-            <Switch
-              label={t("browser.on")}
-              checked={browser}
-              onChange={(on) => setSetting(["web", "browser"], on)}
-            />
-          </Row>
+          <SwitchRow title={t("browser.on")} path={["web", "browser"]} value={browser} />
           <Row title={t("browser.command")}>
             <SettingInput
               aria-label={t("browser.command")}
@@ -127,17 +121,15 @@ function EngineDialog({
       submit={add}
       onClose={onClose}
     >
-      <Field label={t("search.engine")}>
-        <Select
-          label={t("search.engine")}
-          value={kind}
-          choices={Object.entries(NAMES).map(([value, label]) => ({
-            value: value as SearchKind,
-            label,
-          }))}
-          onChange={(chosen) => set({ kind: chosen })}
-        />
-      </Field>
+      <SelectField
+        label={t("search.engine")}
+        value={kind}
+        choices={Object.entries(NAMES).map(([value, label]) => ({
+          value: value as SearchKind,
+          label,
+        }))}
+        onChange={(chosen) => set({ kind: chosen })}
+      />
       {keyless && (
         <Field label={t("target.http")}>
           <Input placeholder="http://127.0.0.1:8888" {...bind("url")} />

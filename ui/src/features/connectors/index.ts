@@ -1,6 +1,6 @@
 import { Braces, Cable, Globe, Handshake, MousePointerClick, Search } from "lucide-react";
-import { lazy } from "react";
 import type { Feature, ToolProps, ToolView } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { textArgument } from "@/features/tools/Bodies";
 import { RequestBody } from "./RequestBody";
 import { t } from "./strings";
@@ -29,7 +29,7 @@ export default {
     {
       id: "connectors",
       order: 17,
-      Component: lazy(() => import("./ConnectorsPage")),
+      Component: deferred(() => import("./ConnectorsPage"), "ConnectorsPage"),
       nav: { label: t("title"), hint: t("nav"), icon: Cable, place: "more" },
     },
   ],

@@ -1,11 +1,13 @@
 import { FoldVertical } from "lucide-react";
 import type { ReactNode } from "react";
 import { type EventOf, eventRow, type Feature } from "@/app/registry";
-import { Markdown } from "@/components/Markdown";
+import { deferred } from "@/components/deferred";
 import { useFold } from "@/features/transcript/folds";
 import { Line } from "@/features/transcript/Line";
 import { canCompact, compact, Meter } from "./Meter";
 import { t } from "./strings";
+
+const Markdown = deferred(() => import("@/components/Markdown"), "Markdown");
 
 function Compacted({ event }: { event: EventOf<"compacted"> }): ReactNode {
   const [open, toggle] = useFold(`${event.session}:${event.seq}`);

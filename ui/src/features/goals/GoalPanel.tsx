@@ -25,7 +25,7 @@ const TONES: Record<GoalStatus, Tone> = {
 /** The person's own editor makes evidence stale too, and no log tells of that. */
 const POLL_MS = 5000;
 
-export function GoalBadge({ status }: { status: GoalStatus }): ReactNode {
+function GoalBadge({ status }: { status: GoalStatus }): ReactNode {
   return <Badge tone={TONES[status]}>{t(`status.${status}`)}</Badge>;
 }
 

@@ -11,13 +11,14 @@ import {
   type Feature,
   type SessionProps,
 } from "@/app/registry";
+import { deferred, deferredAction } from "@/components/deferred";
 import { EventLine } from "@/components/EventLine";
 import { MenuItem } from "@/components/Menu";
 import { createSession } from "@/features/composer/send";
 import { CommandBody, textArgument } from "@/features/tools/Bodies";
-import { editGoal } from "./GoalDialog";
-import { GoalPanel } from "./GoalPanel";
 import { t } from "./strings";
+
+const editGoal = deferredAction(() => import("./GoalDialog"), "editGoal");
 
 function showOrSet({ id, goal }: Session): void {
   if (goal === false) showPanel("goal");
@@ -65,7 +66,7 @@ export default {
       label: t("title"),
       order: 20,
       useShown: ({ goal }) => goal !== null,
-      Component: GoalPanel,
+      Component: deferred(() => import("./GoalPanel"), "GoalPanel"),
     },
   ],
   eventRows: [

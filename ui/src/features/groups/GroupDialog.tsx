@@ -3,7 +3,7 @@ import { change, useOperation } from "@/api/client";
 import type { Group } from "@/api/generated";
 import { navigate } from "@/app/navigation";
 import { openDialog } from "@/components/Dialog";
-import { Checkbox, Field, Input, Select } from "@/components/Form";
+import { Checkbox, Field, Input, SelectField } from "@/components/Form";
 import { FieldRow, FormDialog, MoreFields } from "@/components/FormDialog";
 import { optionalNumber, useFields } from "@/lib/fields";
 import { common } from "@/lib/strings";
@@ -67,17 +67,16 @@ function GroupDialog({ group, onClose }: { group?: Group; onClose(): void }): Re
         ))}
         {bots.length < 2 && <p className="py-1 text-muted">{t("tooFew")}</p>}
       </fieldset>
-      <Field label={t("moderator")} hint={t("moderator.hint")}>
-        <Select
-          label={t("moderator")}
-          value={moderator ?? ""}
-          choices={[
-            ...(direct ? [{ value: "", label: t("moderator.none") }] : []),
-            ...members.map((value) => ({ value, label: value })),
-          ]}
-          onChange={(chosen) => set({ moderator: chosen })}
-        />
-      </Field>
+      <SelectField
+        label={t("moderator")}
+        hint={t("moderator.hint")}
+        value={moderator ?? ""}
+        choices={[
+          ...(direct ? [{ value: "", label: t("moderator.none") }] : []),
+          ...members.map((value) => ({ value, label: value })),
+        ]}
+        onChange={(chosen) => set({ moderator: chosen })}
+      />
       <MoreFields label={t("limits")}>
         <FieldRow>
           {LIMITS.map((key) => (

@@ -22,7 +22,7 @@ import { common } from "@/lib/strings";
 import { editGroup } from "./GroupDialog";
 import { t } from "./strings";
 
-export default function GroupPage({ param }: { param?: string }): ReactNode {
+export function GroupPage({ param }: { param?: string }): ReactNode {
   const groups = useOperation("group/list", {});
   const group = groups.data?.find(({ id }) => id === param);
   return (

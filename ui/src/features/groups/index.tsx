@@ -1,13 +1,15 @@
 import { MessagesSquare } from "lucide-react";
-import { lazy } from "react";
 import { navigate } from "@/app/navigation";
 import type { Feature } from "@/app/registry";
 import { Button } from "@/components/Button";
+import { deferred } from "@/components/deferred";
 import { Banner } from "@/components/States";
 import { t } from "./strings";
 
 export default {
-  pages: [{ id: "group", within: "bots", Component: lazy(() => import("./GroupPage")) }],
+  pages: [
+    { id: "group", within: "bots", Component: deferred(() => import("./GroupPage"), "GroupPage") },
+  ],
   banners: [
     {
       id: "group",

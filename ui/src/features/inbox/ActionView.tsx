@@ -3,22 +3,7 @@ import type { Action } from "@/api/generated";
 import { DiffStat, DiffView } from "@/components/DiffView";
 import { Exact } from "@/components/Exact";
 import { scrollable } from "@/lib/scrollable";
-import { relativePath } from "@/lib/text";
-
-export function subjectOf(action: Action, workspace: string): string {
-  switch (action.kind) {
-    case "command":
-      return action.line;
-    case "connect":
-      return `${action.host}:${action.port}`;
-    case "call":
-      return action.tool;
-    case "define":
-      return action.name;
-    default:
-      return relativePath(action.path, workspace);
-  }
-}
+import { subjectOf } from "./summary";
 
 function particularsOf(action: Action): ReactNode {
   if (action.kind === "write") return <DiffView diff={action.diff} path={action.path} />;

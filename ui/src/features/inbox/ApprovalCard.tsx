@@ -12,11 +12,7 @@ import { baseName } from "@/lib/text";
 import { ActionView } from "./ActionView";
 import { Card, type CardProps, DenyForm, SessionLink, useAnswer } from "./Card";
 import { t } from "./strings";
-
-export function titleOfApproval({ action, confined }: Approval): string {
-  if (action.kind === "define" && action.source === null) return t("ask.undefine");
-  return t(action.kind === "command" && !confined ? "ask.unconfined" : `ask.${action.kind}`);
-}
+import { titleOfApproval } from "./summary";
 
 export function ApprovalCard({
   item,

@@ -5,9 +5,11 @@ import type { ItemId } from "@/api/generated";
 import { keysFor } from "@/app/actions";
 import type { SessionProps } from "@/app/registry";
 import { IconButton } from "@/components/Button";
+import { deferred } from "@/components/deferred";
 import { Keys } from "@/components/Tooltip";
-import { ItemCard } from "./ItemCard";
 import { t } from "./strings";
+
+const ItemCard = deferred(() => import("./ItemCard"), "ItemCard");
 
 /** What a session or its subagents wait for, one item at a time, above its composer. */
 export function Dock({ session }: SessionProps): ReactNode {

@@ -11,10 +11,7 @@ import { fromEngine } from "@/engine";
 import { formatTime } from "@/lib/format";
 import { Card, type CardProps, DenyForm, useAnswer } from "./Card";
 import { t } from "./strings";
-
-export function titleOfGate({ action }: HumanGate): string {
-  return action === "merge" || action === "plan" ? t(`gate.${action}`) : t("gate", { action });
-}
+import { titleOfGate } from "./summary";
 
 /** A task that goes on only if a person approves its next action. */
 export function GateCard({ item, gate, aside, brief }: CardProps & { gate: HumanGate }): ReactNode {

@@ -3,7 +3,6 @@ import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
 import { PageBody, PageHeader } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
-import { Badge } from "@/components/Status";
 import { formatAge, useNow } from "@/lib/format";
 import { SessionLink } from "./Card";
 import { ItemCard } from "./ItemCard";
@@ -45,9 +44,4 @@ export function InboxPage(): ReactNode {
       </Loaded>
     </>
   );
-}
-
-export function InboxBadge(): ReactNode {
-  const count = useOperation("inbox/list", {}).data?.length ?? 0;
-  return count > 0 && <Badge tone="needs">{count}</Badge>;
 }

@@ -1,14 +1,10 @@
 import type { ReactNode } from "react";
-import type { InboxItem } from "@/api/generated";
-import { fromEngine } from "@/engine";
-import { subjectOf } from "./ActionView";
-import { ApprovalCard, titleOfApproval } from "./ApprovalCard";
+import { ApprovalCard } from "./ApprovalCard";
 import type { CardProps } from "./Card";
-import { GateCard, titleOfGate } from "./GateCard";
+import { GateCard } from "./GateCard";
 import { OutcomeCard } from "./OutcomeCard";
 import { QuestionCard } from "./QuestionCard";
 import { ReportCard } from "./ReportCard";
-import { t } from "./strings";
 
 export function ItemCard(props: CardProps): ReactNode {
   const { request } = props.item;
@@ -23,21 +19,5 @@ export function ItemCard(props: CardProps): ReactNode {
       return <GateCard {...props} gate={request} />;
     case "report":
       return <ReportCard {...props} report={request} />;
-  }
-}
-
-/** An item in one line, for a notification or a screen reader. */
-export function summaryOf({ request, workspace }: InboxItem): string {
-  switch (request.kind) {
-    case "approval":
-      return `${titleOfApproval(request)} ${subjectOf(request.action, workspace)}`;
-    case "question":
-      return request.text;
-    case "outcome":
-      return `${t("outcome")} ${request.subject}`;
-    case "gate":
-      return titleOfGate(request);
-    case "report":
-      return fromEngine(request.text).trim().split("\n")[0] || request.title;
   }
 }

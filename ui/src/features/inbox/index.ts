@@ -1,8 +1,9 @@
 import { Inbox, ShieldAlert } from "lucide-react";
 import type { Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { typingHasPaused } from "@/lib/typing";
 import { Dock } from "./Dock";
-import { InboxBadge, InboxPage } from "./InboxPage";
+import { InboxBadge } from "./InboxBadge";
 import { t } from "./strings";
 
 function firstCard(): HTMLElement | null {
@@ -14,7 +15,7 @@ export default {
     {
       id: "inbox",
       order: 10,
-      Component: InboxPage,
+      Component: deferred(() => import("./InboxPage"), "InboxPage"),
       nav: { label: t("title"), icon: Inbox, place: "top", keys: "mod+i", Badge: InboxBadge },
     },
   ],

@@ -17,7 +17,7 @@ import { TABS, useView } from "./view";
 
 const VIEWS = { library: Library, graph: Graph, memory: Memories, health: Health };
 
-export default function KnowledgePage({ param }: { param?: string }): ReactNode {
+export function KnowledgePage({ param }: { param?: string }): ReactNode {
   return (
     <WorkspacePage page="knowledge" param={param} title={t("title")}>
       {(workspace) => <Project workspace={workspace} />}

@@ -1,8 +1,7 @@
 import type { ReactNode } from "react";
-import { setSetting, useSettings } from "@/api/settings";
-import { Switch } from "@/components/Form";
-import { Row, Rows, Section } from "@/components/Page";
-import { NumberSetting } from "@/components/SettingInput";
+import { useSettings } from "@/api/settings";
+import { Rows, Section } from "@/components/Page";
+import { NumberRow, SwitchRow } from "@/components/SettingInput";
 import { t } from "./strings";
 
 export function KnowledgeSettings(): ReactNode {
@@ -10,21 +9,18 @@ export function KnowledgeSettings(): ReactNode {
   return (
     <Section title={t("title")} description={t("settings.embeddings")}>
       <Rows>
-        <Row title={t("settings.share")} description={t("settings.share.hint")}>
-          <NumberSetting
-            aria-label={t("settings.share")}
-            className="w-20"
-            path={["knowledge", "share"]}
-            value={knowledge?.share}
-          />
-        </Row>
-        <Row title={t("settings.distill")} description={t("settings.distill.hint")}>
-          <Switch
-            label={t("settings.distill")}
-            checked={knowledge?.distill ?? false}
-            onChange={(on) => setSetting(["knowledge", "distill"], on)}
-          />
-        </Row>
+        <NumberRow
+          title={t("settings.share")}
+          description={t("settings.share.hint")}
+          path={["knowledge", "share"]}
+          value={knowledge?.share}
+        />
+        <SwitchRow
+          title={t("settings.distill")}
+          description={t("settings.distill.hint")}
+          path={["knowledge", "distill"]}
+          value={knowledge?.distill}
+        />
       </Rows>
     </Section>
   );

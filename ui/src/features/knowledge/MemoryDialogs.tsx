@@ -1,12 +1,14 @@
 import { type ReactNode, useState } from "react";
-import { useChange, useOperation } from "@/api/client";
+import { change, useChange, useOperation } from "@/api/client";
 import type { Memory, MemoryKind, SessionId } from "@/api/generated";
 import { knownSession, titleOf, updateSession } from "@/api/sessions";
 import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
-import { Field, Form, Input, Select, TextArea } from "@/components/Form";
+import { Field, Input, SelectField, TextArea } from "@/components/Form";
+import { FormDialog } from "@/components/FormDialog";
 import { Row, Rows } from "@/components/Page";
 import { ErrorText, Loaded } from "@/components/States";
+import { COMMAS, entriesOf } from "@/lib/fields";
 import { formatTime } from "@/lib/format";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -44,45 +46,39 @@ function Edit({
   const [content, setContent] = useState(memory?.content ?? "");
   const [kind, setKind] = useState(memory?.kind ?? "project");
   const [files, setFiles] = useState(memory?.files.map(({ path }) => path).join(", ") ?? "");
-  const save = useChange("memory/save");
 
-  function submit(): void {
+  function save(): Promise<unknown> {
     const draft = {
       kind,
       content,
       tags: memory?.tags,
       parents: memory?.parents.map(({ id }) => id),
-      files: files.split(",").flatMap((path) => path.trim() || []),
+      files: entriesOf(files, COMMAS),
     };
     const replaces = memory && { id: memory.id, revision: memory.revision };
-    save.mutate({ workspace, draft, replaces }, { onSuccess: onClose });
+    return change("memory/save", { workspace, draft, replaces });
   }
 
   return (
-    <Dialog title={t(memory ? "memory.edit" : "memory.add")} onClose={onClose}>
-      <Form className="flex flex-col gap-4" onSubmit={submit}>
-        <Field label={t("memory.content")}>
-          <TextArea rows={5} value={content} onChange={({ target }) => setContent(target.value)} />
-        </Field>
-        <Field label={t("memory.kind")}>
-          <Select
-            label={t("memory.kind")}
-            value={kind}
-            choices={KINDS.map((value) => ({ value, label: t(`kind.${value}`) }))}
-            onChange={setKind}
-          />
-        </Field>
-        <Field label={t("memory.files")} hint={t("memory.files.hint")}>
-          <Input value={files} onChange={({ target }) => setFiles(target.value)} />
-        </Field>
-        <ErrorText error={save.error} />
-        <DialogActions>
-          <Button type="submit" variant="filled" busy={save.isPending} disabled={!content.trim()}>
-            {common("save")}
-          </Button>
-        </DialogActions>
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={t(memory ? "memory.edit" : "memory.add")}
+      ready={content.trim() !== ""}
+      submit={save}
+      onClose={onClose}
+    >
+      <Field label={t("memory.content")}>
+        <TextArea rows={5} value={content} onChange={({ target }) => setContent(target.value)} />
+      </Field>
+      <SelectField
+        label={t("memory.kind")}
+        value={kind}
+        choices={KINDS.map((value) => ({ value, label: t(`kind.${value}`) }))}
+        onChange={setKind}
+      />
+      <Field label={t("memory.files")} hint={t("memory.files.hint")}>
+        <Input value={files} onChange={({ target }) => setFiles(target.value)} />
+      </Field>
+    </FormDialog>
   );
 }
 

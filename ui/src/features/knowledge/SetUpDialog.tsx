@@ -1,10 +1,11 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { useChange, useOperation } from "@/api/client";
+import { change, useChange, useOperation } from "@/api/client";
 import type { SetupStep, TemplateLanguage } from "@/api/generated";
 import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Checkbox, Segmented } from "@/components/Form";
+import { FormDialog } from "@/components/FormDialog";
 import { ErrorText, Loaded } from "@/components/States";
 import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
@@ -95,21 +96,16 @@ function SetUp({ workspace, onClose }: Props): ReactNode {
 }
 
 function RollBack({ workspace, steps, onClose }: Props & { steps: SetupStep[] }): ReactNode {
-  const apply = useChange("knowledge/roll_back");
   return (
-    <Dialog calm title={t("rollBack.title")} onClose={onClose}>
+    <FormDialog
+      grave
+      title={t("rollBack.title")}
+      verb={t("rollBack.apply")}
+      submit={() => change("knowledge/roll_back", { workspace, apply: true })}
+      onClose={onClose}
+    >
       <Steps steps={steps} />
-      <ErrorText error={apply.error} />
-      <DialogActions>
-        <Button
-          variant="danger"
-          busy={apply.isPending}
-          onClick={() => apply.mutate({ workspace, apply: true }, { onSuccess: onClose })}
-        >
-          {t("rollBack.apply")}
-        </Button>
-      </DialogActions>
-    </Dialog>
+    </FormDialog>
   );
 }
 

@@ -1,12 +1,11 @@
 import { BookOpen, Brain } from "lucide-react";
-import { lazy } from "react";
 import { act, call } from "@/api/client";
 import { navigate } from "@/app/navigation";
 import { type Completion, eventRow, type Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { toast } from "@/components/Toasts";
 import { bestMatches } from "@/lib/fuzzy";
 import { Given } from "./Given";
-import { KnowledgeSettings } from "./KnowledgeSettings";
 import { t } from "./strings";
 
 async function notes(workspace: string, query: string): Promise<Completion[]> {
@@ -37,12 +36,18 @@ export default {
     {
       id: "knowledge",
       order: 15,
-      Component: lazy(() => import("./KnowledgePage")),
+      Component: deferred(() => import("./KnowledgePage"), "KnowledgePage"),
       nav: { label: t("title"), hint: t("nav"), icon: BookOpen, place: "more" },
     },
   ],
   settings: [
-    { id: "knowledge", label: t("title"), icon: BookOpen, order: 35, Component: KnowledgeSettings },
+    {
+      id: "knowledge",
+      label: t("title"),
+      icon: BookOpen,
+      order: 35,
+      Component: deferred(() => import("./KnowledgeSettings"), "KnowledgeSettings"),
+    },
   ],
   eventRows: [eventRow("knowledge_given", Given)],
   completers: [

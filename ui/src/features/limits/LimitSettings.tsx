@@ -3,7 +3,7 @@ import { useOperation } from "@/api/client";
 import type { Budget } from "@/api/generated";
 import { useSettings } from "@/api/settings";
 import { Row, Rows, Section } from "@/components/Page";
-import { NumberSetting } from "@/components/SettingInput";
+import { NumberRow, NumberSetting } from "@/components/SettingInput";
 import { isConnected } from "@/features/providers/model";
 import { t } from "./strings";
 
@@ -43,15 +43,14 @@ export function LimitSettings(): ReactNode {
       <Section title={t("routing")} description={t("routing.hint")}>
         <Rows>
           {ROUTING.map(([key, least]) => (
-            <Row key={key} title={t(key)} description={t(`${key}.hint`)}>
-              <NumberSetting
-                aria-label={t(key)}
-                className="w-20"
-                path={["routing", key]}
-                value={routing?.[key]}
-                least={least}
-              />
-            </Row>
+            <NumberRow
+              key={key}
+              title={t(key)}
+              description={t(`${key}.hint`)}
+              path={["routing", key]}
+              value={routing?.[key]}
+              least={least}
+            />
           ))}
         </Rows>
       </Section>

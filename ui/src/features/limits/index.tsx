@@ -2,12 +2,20 @@ import { CirclePause, Gauge } from "lucide-react";
 import { navigate } from "@/app/navigation";
 import type { Feature } from "@/app/registry";
 import { Button } from "@/components/Button";
+import { deferred } from "@/components/deferred";
 import { Banner } from "@/components/States";
-import { LimitSettings } from "./LimitSettings";
 import { t } from "./strings";
 
 export default {
-  settings: [{ id: "limits", label: t("title"), icon: Gauge, order: 22, Component: LimitSettings }],
+  settings: [
+    {
+      id: "limits",
+      label: t("title"),
+      icon: Gauge,
+      order: 22,
+      Component: deferred(() => import("./LimitSettings"), "LimitSettings"),
+    },
+  ],
   banners: [
     {
       id: "budget",

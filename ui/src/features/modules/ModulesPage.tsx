@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
 import { Button } from "@/components/Button";
 import { PageBody, Row, Rows, Section } from "@/components/Page";
-import { Sentence } from "@/components/Sentence";
+import { Problems } from "@/components/Problems";
 import { EmptyState, Loaded } from "@/components/States";
 import { Badge } from "@/components/Status";
 import { WorkspacePage } from "@/components/WorkspacePage";
@@ -41,15 +41,7 @@ function Modules({ workspace, name }: { workspace: string; name: string }): Reac
                 </Rows>
               </Section>
             )}
-            {problems.length > 0 && (
-              <Section title={t("problems")}>
-                {problems.map((problem) => (
-                  <p key={problem} className="text-muted wrap-anywhere">
-                    <Sentence text={problem} />
-                  </p>
-                ))}
-              </Section>
-            )}
+            <Problems problems={problems} />
           </>
         )}
       </Loaded>

@@ -11,6 +11,7 @@ import { ErrorText } from "@/components/States";
 import { Badge } from "@/components/Status";
 import { fromEngine } from "@/engine";
 import { formatShare } from "@/lib/format";
+import { reveal } from "@/lib/scrollable";
 import { type FormField, FREE_TEXT, fieldsOf, inputOf, parse, record } from "./fields";
 import { t } from "./strings";
 
@@ -127,10 +128,6 @@ function Control(props: {
       )}
     </Field>
   );
-}
-
-function reveal(result: HTMLElement | null): void {
-  result?.scrollIntoView({ block: "nearest" });
 }
 
 function Result({

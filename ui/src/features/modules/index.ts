@@ -3,11 +3,12 @@ import { call } from "@/api/client";
 import type { ModuleInfo } from "@/api/generated";
 import { navigate } from "@/app/navigation";
 import type { ComposerTarget, Feature } from "@/app/registry";
+import { deferred, deferredAction } from "@/components/deferred";
 import { toastError } from "@/components/Toasts";
 import { bestMatches } from "@/lib/fuzzy";
-import { ModulesPage } from "./ModulesPage";
-import { openModule } from "./RunDialog";
 import { t } from "./strings";
+
+const openModule = deferredAction(() => import("./RunDialog"), "openModule");
 
 async function offered(workspace: string): Promise<ModuleInfo[]> {
   const { modules } = await call("module/list", { workspace });
@@ -30,7 +31,7 @@ export default {
     {
       id: "modules",
       order: 16,
-      Component: ModulesPage,
+      Component: deferred(() => import("./ModulesPage"), "ModulesPage"),
       nav: { label: t("title"), hint: t("nav"), icon: Blocks, place: "more" },
     },
   ],

@@ -8,7 +8,7 @@ import { host } from "@/api/transport";
 import { currentSession, navigate, useRoute } from "@/app/navigation";
 import { retractToasts, toast, toastError } from "@/components/Toasts";
 import { onSent } from "@/features/composer/send";
-import { summaryOf } from "@/features/inbox/ItemCard";
+import { summaryOf } from "@/features/inbox/summary";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 

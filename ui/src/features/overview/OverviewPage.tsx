@@ -7,7 +7,7 @@ import { href } from "@/app/navigation";
 import { PageBody, PageHeader, Section } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
 import { StatusIcon } from "@/components/Status";
-import { summaryOf } from "@/features/inbox/ItemCard";
+import { summaryOf } from "@/features/inbox/summary";
 import { StateLabel } from "@/features/tasks/TaskStatus";
 import { formatAppointment, formatSpend } from "@/lib/format";
 import { common } from "@/lib/strings";
@@ -27,7 +27,7 @@ const STATES: TaskState[] = [
   "done",
 ];
 
-export default function OverviewPage(): ReactNode {
+export function OverviewPage(): ReactNode {
   const query = useOperation("overview/get", {}, { staleTime: 0, refetchInterval: POLL_MS });
   return (
     <>

@@ -1,6 +1,6 @@
 import { LayoutDashboard } from "lucide-react";
-import { lazy } from "react";
 import type { Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { t } from "./strings";
 
 export default {
@@ -8,7 +8,7 @@ export default {
     {
       id: "overview",
       order: 11,
-      Component: lazy(() => import("./OverviewPage")),
+      Component: deferred(() => import("./OverviewPage"), "OverviewPage"),
       nav: { label: t("title"), hint: t("nav"), icon: LayoutDashboard, place: "more" },
     },
   ],

@@ -2,6 +2,7 @@ import { Folder, type LucideIcon, TextSearch } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useOperation } from "@/api/client";
 import { knownSessions, titleOf } from "@/api/sessions";
+import { useUsableWorkspaces } from "@/api/workspaces";
 import { allActions, isAvailable, keysOf, perform } from "@/app/actions";
 import { navigate } from "@/app/navigation";
 import { contributions } from "@/app/registry";
@@ -63,7 +64,7 @@ function useSaidEntries(search: string): Entry[] {
 }
 
 function useActionEntries(): Entry[] {
-  const { data: workspaces = [] } = useOperation("workspace/list", {});
+  const workspaces = useUsableWorkspaces();
   const actions = allActions()
     .filter((action) => action.id !== "palette.open" && isAvailable(action))
     .map((action): Entry => {
@@ -81,14 +82,12 @@ function useActionEntries(): Entry[] {
     icon: iconOf(icon),
     run: () => navigate("settings", id),
   }));
-  const starts = workspaces
-    .filter(({ missing }) => !missing)
-    .map(({ path, name }) => ({
-      id: path,
-      label: t("newIn", { name }),
-      icon: iconOf(Folder),
-      run: () => navigate("home", path),
-    }));
+  const starts = workspaces.map(({ path, name }) => ({
+    id: path,
+    label: t("newIn", { name }),
+    icon: iconOf(Folder),
+    run: () => navigate("home", path),
+  }));
   return [...actions, ...settings, ...starts];
 }
 

@@ -1,13 +1,9 @@
-import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { change, useOperation } from "@/api/client";
 import type { Protocol, Provider } from "@/api/generated";
 import { useSettings } from "@/api/settings";
-import { Button } from "@/components/Button";
-import { Dialog, DialogActions } from "@/components/Dialog";
-import { Field, Form, Input, Select } from "@/components/Form";
-import { ErrorText } from "@/components/States";
-import { common } from "@/lib/strings";
+import { Field, Input, SelectField } from "@/components/Form";
+import { FormDialog } from "@/components/FormDialog";
 import type { Named } from "./dialogs";
 import { t } from "./strings";
 
@@ -47,72 +43,61 @@ export function EndpointDialog({ editing, onSaved, onClose }: EndpointDialogProp
   const [protocol, setProtocol] = useState<Protocol>(editing?.protocol ?? "chat");
   const [key, setKey] = useState("");
 
-  const save = useMutation({
-    async mutationFn(): Promise<Named> {
-      const base_url = url.trim();
-      if (!/^https?:\/\//i.test(base_url) || !URL.canParse(base_url))
-        throw new Error(t("endpoint.badUrl"));
-      const name = title.trim() || new URL(base_url).host;
-      const id = editing?.id ?? idFor(name, taken);
-      if (key.trim()) await change("secret/store", { name: id, value: key.trim() });
-      const value = { name, protocol, base_url };
-      // An existing table is changed key by key, which keeps its other keys and its comments.
-      const changes = editing
-        ? Object.entries(value).map(([field, value]) => ({ path: ["providers", id, field], value }))
-        : [{ path: ["providers", id], value }];
-      for (const each of changes) await change("settings/set", each);
-      return { id, name };
-    },
-    onSuccess: (provider) => (settings.roles?.default?.length ? onClose() : onSaved(provider)),
-  });
+  async function save(): Promise<void> {
+    const base_url = url.trim();
+    if (!/^https?:\/\//i.test(base_url) || !URL.canParse(base_url))
+      throw new Error(t("endpoint.badUrl"));
+    const name = title.trim() || new URL(base_url).host;
+    const id = editing?.id ?? idFor(name, taken);
+    if (key.trim()) await change("secret/store", { name: id, value: key.trim() });
+    const value = { name, protocol, base_url };
+    // An existing table is changed key by key, which keeps its other keys and its comments.
+    const changes = editing
+      ? Object.entries(value).map(([field, value]) => ({ path: ["providers", id, field], value }))
+      : [{ path: ["providers", id], value }];
+    for (const each of changes) await change("settings/set", each);
+    if (!settings.roles?.default?.length) onSaved({ id, name });
+  }
 
   return (
-    <Dialog
+    <FormDialog
       title={editing?.name ?? t("addEndpoint")}
       description={t("endpoint.hint")}
+      verb={editing ? undefined : t("connect")}
+      ready={url.trim() !== ""}
+      submit={save}
       onClose={onClose}
     >
-      <Form className="flex flex-col gap-3" onSubmit={save.mutate}>
-        <Field label={t("endpoint.url")} hint={t("endpoint.url.hint")}>
+      <Field label={t("endpoint.url")} hint={t("endpoint.url.hint")}>
+        <Input
+          placeholder="http://127.0.0.1:8080/v1"
+          value={url}
+          onChange={(event) => setUrl(event.target.value)}
+        />
+      </Field>
+      <div className="grid gap-3 sm:grid-cols-2">
+        <Field label={t("endpoint.name")}>
           <Input
-            placeholder="http://127.0.0.1:8080/v1"
-            value={url}
-            onChange={(event) => setUrl(event.target.value)}
-          />
-        </Field>
-        <div className="grid gap-3 sm:grid-cols-2">
-          <Field label={t("endpoint.name")}>
-            <Input
-              placeholder={t("optional")}
-              value={title}
-              onChange={(event) => setTitle(event.target.value)}
-            />
-          </Field>
-          <Field label={t("endpoint.protocol")}>
-            <Select<Protocol>
-              label={t("endpoint.protocol")}
-              value={protocol}
-              choices={PROTOCOLS.map((value) => ({ value, label: t(`protocol.${value}`) }))}
-              onChange={setProtocol}
-            />
-          </Field>
-        </div>
-        <Field label={t("key")} hint={t("key.kept")}>
-          <Input
-            type="password"
             placeholder={t("optional")}
-            value={key}
-            onChange={(event) => setKey(event.target.value)}
+            value={title}
+            onChange={(event) => setTitle(event.target.value)}
           />
         </Field>
-        <ErrorText error={save.error} />
-        <DialogActions>
-          <Button onClick={onClose}>{common("cancel")}</Button>
-          <Button type="submit" variant="filled" disabled={!url.trim()} busy={save.isPending}>
-            {editing ? common("save") : t("connect")}
-          </Button>
-        </DialogActions>
-      </Form>
-    </Dialog>
+        <SelectField<Protocol>
+          label={t("endpoint.protocol")}
+          value={protocol}
+          choices={PROTOCOLS.map((value) => ({ value, label: t(`protocol.${value}`) }))}
+          onChange={setProtocol}
+        />
+      </div>
+      <Field label={t("key")} hint={t("key.kept")}>
+        <Input
+          type="password"
+          placeholder={t("optional")}
+          value={key}
+          onChange={(event) => setKey(event.target.value)}
+        />
+      </Field>
+    </FormDialog>
   );
 }

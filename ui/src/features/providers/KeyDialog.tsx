@@ -6,7 +6,7 @@ import type { Provider } from "@/api/generated";
 import { useSettings } from "@/api/settings";
 import { Button } from "@/components/Button";
 import { Dialog, DialogActions } from "@/components/Dialog";
-import { Field, Form, Input, Select } from "@/components/Form";
+import { Field, Form, Input, SelectField } from "@/components/Form";
 import { ErrorText } from "@/components/States";
 import { common } from "@/lib/strings";
 import { editOptions } from "./OptionsDialog";
@@ -86,14 +86,12 @@ export function KeyDialog({ provider, account, onSaved, onClose }: KeyDialogProp
           />
         </Field>
         {regions.length > 1 && (
-          <Field label={t("region")}>
-            <Select
-              label={t("region")}
-              value={region}
-              choices={[...new Set([...regions, region])].map((value) => ({ value, label: value }))}
-              onChange={setRegion}
-            />
-          </Field>
+          <SelectField
+            label={t("region")}
+            value={region}
+            choices={[...new Set([...regions, region])].map((value) => ({ value, label: value }))}
+            onChange={setRegion}
+          />
         )}
         {asksProject && (
           <Field label={t("project")} hint={t("project.hint")}>

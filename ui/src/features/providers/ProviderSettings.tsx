@@ -1,9 +1,9 @@
 import { Fragment, type ReactNode } from "react";
 import { useChange, useOperation } from "@/api/client";
-import { setSetting, useSettings } from "@/api/settings";
+import { useSettings } from "@/api/settings";
 import { Button } from "@/components/Button";
-import { Switch } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
+import { SwitchRow } from "@/components/SettingInput";
 import { ErrorText, Loaded } from "@/components/States";
 import { toastError } from "@/components/Toasts";
 import { formatDay } from "@/lib/format";
@@ -70,13 +70,12 @@ function Catalog(): ReactNode {
                 {t("catalog.refresh")}
               </Button>
             </Row>
-            <Row title={t("catalog.daily")} description={t("catalog.daily.hint")}>
-              <Switch
-                label={t("catalog.daily")}
-                checked={daily}
-                onChange={(on) => setSetting(["catalog", "refresh"], on)}
-              />
-            </Row>
+            <SwitchRow
+              title={t("catalog.daily")}
+              description={t("catalog.daily.hint")}
+              path={["catalog", "refresh"]}
+              value={daily}
+            />
           </Rows>
         )}
       </Loaded>

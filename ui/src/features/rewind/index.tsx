@@ -5,11 +5,13 @@ import type { Event, Session } from "@/api/generated";
 import { isBusy } from "@/api/sessions";
 import { type EventOf, eventRow, type Feature, type SessionProps } from "@/app/registry";
 import { Button, IconButton } from "@/components/Button";
+import { deferred, deferredAction } from "@/components/deferred";
 import { EventLine } from "@/components/EventLine";
 import { common } from "@/lib/strings";
-import { FileSettings } from "./FileSettings";
-import { rewind, undoRewind } from "./RewindDialog";
 import { t } from "./strings";
+
+const rewind = deferredAction(() => import("./RewindDialog"), "rewind");
+const undoRewind = deferredAction(() => import("./RewindDialog"), "undoRewind");
 
 function canRewind(session: Session | undefined): boolean {
   return session !== undefined && session.status !== "new" && !isBusy(session);
@@ -63,7 +65,13 @@ export default {
     eventRow("rewind_undone", () => <EventLine icon={Redo2}>{t("undone")}</EventLine>),
   ],
   settings: [
-    { id: "files", label: t("settings"), icon: Files, order: 40, Component: FileSettings },
+    {
+      id: "files",
+      label: t("settings"),
+      icon: Files,
+      order: 40,
+      Component: deferred(() => import("./FileSettings"), "FileSettings"),
+    },
   ],
   actions: [
     {

@@ -1,8 +1,16 @@
 import { Route } from "lucide-react";
 import type { Feature } from "@/app/registry";
-import { RoleSettings } from "./RoleSettings";
+import { deferred } from "@/components/deferred";
 import { t } from "./strings";
 
 export default {
-  settings: [{ id: "roles", label: t("title"), icon: Route, order: 21, Component: RoleSettings }],
+  settings: [
+    {
+      id: "roles",
+      label: t("title"),
+      icon: Route,
+      order: 21,
+      Component: deferred(() => import("./RoleSettings"), "RoleSettings"),
+    },
+  ],
 } satisfies Feature;

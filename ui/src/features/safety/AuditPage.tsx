@@ -4,6 +4,7 @@ import { type ReactNode, useState } from "react";
 import { call, useOperation } from "@/api/client";
 import type { AuditEntry, AuditQuery, Decision } from "@/api/generated";
 import { titleOf } from "@/api/sessions";
+import { asChoices } from "@/api/workspaces";
 import { href, navigate } from "@/app/navigation";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
@@ -94,10 +95,7 @@ function Filters(props: { chosen: AuditQuery; onChange(changes: AuditQuery): voi
       <Select
         label={t("audit.workspace")}
         value={chosen.workspace ?? ""}
-        choices={[
-          { value: "", label: t("audit.workspaces") },
-          ...workspaces.map(({ path, name }) => ({ value: path, label: name })),
-        ]}
+        choices={[{ value: "", label: t("audit.workspaces") }, ...asChoices(workspaces)]}
         onChange={(workspace) => onChange({ workspace: workspace || null })}
       />
       <Segmented<Decision | "all">

@@ -1,10 +1,9 @@
 import { type ReactNode, useState } from "react";
-import { useChange, useOperation } from "@/api/client";
+import { change, useOperation } from "@/api/client";
 import type { Rule, RuleEffect, RuleKind, RuleScope } from "@/api/generated";
-import { Button } from "@/components/Button";
-import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
-import { Field, Form, Input, Select } from "@/components/Form";
-import { ErrorText } from "@/components/States";
+import { openDialog } from "@/components/Dialog";
+import { Field, Input, SelectField } from "@/components/Form";
+import { FormDialog } from "@/components/FormDialog";
 import { common } from "@/lib/strings";
 import { describeScope, scopeId } from "./scope";
 import { t } from "./strings";
@@ -23,7 +22,6 @@ function RuleDialog({ rule, onClose }: { rule?: Rule; onClose(): void }): ReactN
   const [text, setText] = useState(rule?.pattern.text ?? "");
   const [scope, setScope] = useState(rule?.scope ?? EVERYWHERE);
   const { data: workspaces = [] } = useOperation("workspace/list", {});
-  const save = useChange("rule/save");
   const offered = [
     EVERYWHERE,
     ...workspaces.map(({ path }): RuleScope => ({ kind: "workspace", workspace: path })),
@@ -31,56 +29,43 @@ function RuleDialog({ rule, onClose }: { rule?: Rule; onClose(): void }): ReactN
   ];
   const scopes = new Map(offered.map((each) => [scopeId(each), each]));
 
-  const submit = (): void =>
-    save.mutate(
-      { id: rule?.id, effect, pattern: { kind, text: text.trim() }, scope },
-      { onSuccess: onClose },
-    );
+  const save = () =>
+    change("rule/save", { id: rule?.id, effect, pattern: { kind, text: text.trim() }, scope });
   return (
-    <Dialog title={t(rule ? "rule.edit" : "rule.add")} onClose={onClose}>
-      <Form className="flex flex-col gap-3" onSubmit={submit}>
-        <div className="grid grid-cols-[1fr_2fr] gap-3">
-          <Field label={t("rule.effect")}>
-            <Select
-              label={t("rule.effect")}
-              value={effect}
-              choices={EFFECTS.map((value) => ({ value, label: t(`effect.${value}`) }))}
-              onChange={setEffect}
-            />
-          </Field>
-          <Field label={t("rule.kind")}>
-            <Select
-              label={t("rule.kind")}
-              value={kind}
-              choices={KINDS.map((value) => ({ value, label: common(`rule.${value}`) }))}
-              onChange={setKind}
-            />
-          </Field>
-        </div>
-        <Field label={t("rule.pattern")} hint={t(`kind.${kind}.hint`)}>
-          <Input
-            autoFocus
-            className="code"
-            value={text}
-            onChange={(event) => setText(event.target.value)}
-          />
-        </Field>
-        <Field label={t("rule.scope")}>
-          <Select
-            label={t("rule.scope")}
-            value={scopeId(scope)}
-            choices={[...scopes].map(([value, each]) => ({ value, label: describeScope(each) }))}
-            onChange={(id) => setScope(scopes.get(id) ?? scope)}
-          />
-        </Field>
-        <ErrorText error={save.error} />
-        <DialogActions>
-          <Button onClick={onClose}>{common("cancel")}</Button>
-          <Button type="submit" variant="filled" disabled={!text.trim()} busy={save.isPending}>
-            {common("save")}
-          </Button>
-        </DialogActions>
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={t(rule ? "rule.edit" : "rule.add")}
+      ready={text.trim() !== ""}
+      submit={save}
+      onClose={onClose}
+    >
+      <div className="grid grid-cols-[1fr_2fr] gap-3">
+        <SelectField
+          label={t("rule.effect")}
+          value={effect}
+          choices={EFFECTS.map((value) => ({ value, label: t(`effect.${value}`) }))}
+          onChange={setEffect}
+        />
+        <SelectField
+          label={t("rule.kind")}
+          value={kind}
+          choices={KINDS.map((value) => ({ value, label: common(`rule.${value}`) }))}
+          onChange={setKind}
+        />
+      </div>
+      <Field label={t("rule.pattern")} hint={t(`kind.${kind}.hint`)}>
+        <Input
+          autoFocus
+          className="code"
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+        />
+      </Field>
+      <SelectField
+        label={t("rule.scope")}
+        value={scopeId(scope)}
+        choices={[...scopes].map(([value, each]) => ({ value, label: describeScope(each) }))}
+        onChange={(id) => setScope(scopes.get(id) ?? scope)}
+      />
+    </FormDialog>
   );
 }

@@ -1,10 +1,8 @@
 import { ListChecks, ScrollText, Shield } from "lucide-react";
 import { navigate } from "@/app/navigation";
 import type { Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { MenuItem } from "@/components/Menu";
-import { AuditPage } from "./AuditPage";
-import { RuleSettings } from "./RuleSettings";
-import { SandboxSettings } from "./SandboxSettings";
 import { SandboxWarning } from "./SandboxStatus";
 import { t } from "./strings";
 
@@ -13,13 +11,25 @@ export default {
     {
       id: "audit",
       order: 80,
-      Component: AuditPage,
+      Component: deferred(() => import("./AuditPage"), "AuditPage"),
       nav: { label: t("audit"), hint: t("nav"), icon: ScrollText, place: "more" },
     },
   ],
   settings: [
-    { id: "sandbox", label: t("sandbox"), icon: Shield, order: 50, Component: SandboxSettings },
-    { id: "rules", label: t("rules"), icon: ListChecks, order: 51, Component: RuleSettings },
+    {
+      id: "sandbox",
+      label: t("sandbox"),
+      icon: Shield,
+      order: 50,
+      Component: deferred(() => import("./SandboxSettings"), "SandboxSettings"),
+    },
+    {
+      id: "rules",
+      label: t("rules"),
+      icon: ListChecks,
+      order: 51,
+      Component: deferred(() => import("./RuleSettings"), "RuleSettings"),
+    },
   ],
   banners: [
     { id: "sandbox", Component: ({ session }) => session.mode !== "full" && <SandboxWarning /> },

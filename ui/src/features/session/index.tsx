@@ -4,11 +4,10 @@ import { knownSessions, updateSession } from "@/api/sessions";
 import { togglePanel } from "@/app/layout";
 import { navigate } from "@/app/navigation";
 import type { ComposerTarget, Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { MenuItem } from "@/components/Menu";
-import { ArchivePage } from "./ArchivePage";
 import { putAway } from "./archive";
 import { renameSession } from "./RenameDialog";
-import { SessionPage } from "./SessionPage";
 import { t } from "./strings";
 
 const inSession = ({ session }: ComposerTarget): boolean => session !== undefined;
@@ -22,8 +21,8 @@ function openNeighbour(session: Session | undefined, step: number): void {
 
 export default {
   pages: [
-    { id: "session", Component: SessionPage },
-    { id: "archive", Component: ArchivePage },
+    { id: "session", Component: deferred(() => import("./SessionPage"), "SessionPage") },
+    { id: "archive", Component: deferred(() => import("./ArchivePage"), "ArchivePage") },
   ],
   workspaceMenu: [
     {

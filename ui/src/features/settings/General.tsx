@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
-import type { Theme } from "@/api/generated";
 import { setSetting, useSettings } from "@/api/settings";
 import { host } from "@/api/transport";
+import { THEMES } from "@/app/theme";
 import { CopyButton } from "@/components/Button";
 import { Segmented, Switch } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
@@ -11,8 +11,6 @@ import { MODES } from "@/features/composer/ModePicker";
 import { LANGUAGES } from "@/lib/i18n";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
-
-export const THEMES: Theme[] = ["system", "light", "dark"];
 
 async function setNotifications(wanted: boolean): Promise<void> {
   setSetting(["window", "notifications"], wanted);

@@ -1,8 +1,8 @@
 import { Monitor, Moon, Settings, SlidersHorizontal, Sun } from "lucide-react";
 import { setSetting } from "@/api/settings";
 import type { Feature } from "@/app/registry";
-import { General, THEMES } from "./General";
-import { SettingsPage } from "./SettingsPage";
+import { THEMES } from "@/app/theme";
+import { deferred } from "@/components/deferred";
 import { t } from "./strings";
 
 const THEME_ICONS = { system: Monitor, light: Sun, dark: Moon };
@@ -11,12 +11,18 @@ export default {
   pages: [
     {
       id: "settings",
-      Component: SettingsPage,
+      Component: deferred(() => import("./SettingsPage"), "SettingsPage"),
       nav: { label: t("title"), icon: Settings, place: "bottom", keys: "mod+," },
     },
   ],
   settings: [
-    { id: "general", label: t("general"), icon: SlidersHorizontal, order: 10, Component: General },
+    {
+      id: "general",
+      label: t("general"),
+      icon: SlidersHorizontal,
+      order: 10,
+      Component: deferred(() => import("./General"), "General"),
+    },
   ],
   actions: THEMES.map((theme) => ({
     id: `theme.${theme}`,

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
-import { setSetting, useSettings } from "@/api/settings";
+import { useSettings } from "@/api/settings";
 import { host } from "@/api/transport";
 import { Button } from "@/components/Button";
-import { Switch } from "@/components/Form";
-import { Row, Rows, Section } from "@/components/Page";
+import { Rows, Section } from "@/components/Page";
+import { SwitchRow } from "@/components/SettingInput";
 import { toastError } from "@/components/Toasts";
 import { t } from "./strings";
 
@@ -15,16 +15,17 @@ export function WindowSettings(): ReactNode {
     <Section title={t("title")}>
       <Rows>
         {SWITCHES.map((key) => (
-          <Row key={key} title={t(key)} description={t(`${key}.hint`)}>
+          <SwitchRow
+            key={key}
+            title={t(key)}
+            description={t(`${key}.hint`)}
+            path={["window", key]}
+            value={window[key]}
+          >
             {key === "browser_access" && (
               <Button onClick={() => host.openInBrowser?.().catch(toastError)}>{t("open")}</Button>
             )}
-            <Switch
-              label={t(key)}
-              checked={window[key] ?? false}
-              onChange={(on) => setSetting(["window", key], on)}
-            />
-          </Row>
+          </SwitchRow>
         ))}
       </Rows>
     </Section>

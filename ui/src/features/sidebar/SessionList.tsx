@@ -1,47 +1,32 @@
-import {
-  closestCenter,
-  DndContext,
-  type DragEndEvent,
-  MouseSensor,
-  useSensor,
-} from "@dnd-kit/core";
-import { SortableContext, useSortable, verticalListSortingStrategy } from "@dnd-kit/sortable";
-import { CSS } from "@dnd-kit/utilities";
 import { clsx } from "clsx";
 import { Pin } from "lucide-react";
 import { memo, type ReactNode, useState } from "react";
 import type { Session } from "@/api/generated";
-import { moveSession, titleOf } from "@/api/sessions";
+import { titleOf } from "@/api/sessions";
 import { navigate, useRoute } from "@/app/navigation";
 import { contributions, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
+import { deferred } from "@/components/deferred";
 import { StatusIcon } from "@/components/Status";
 import { renameSession } from "@/features/session/RenameDialog";
 import { SessionMenu } from "@/features/session/SessionMenu";
-import { DRAG, SILENT_DRAG } from "@/lib/drag";
 import { formatAge, useNow } from "@/lib/format";
+import { useMet } from "@/lib/met";
 import { t } from "./strings";
 
+const Sorter = deferred(() => import("./Sorter"), "Sorter");
+
 export function SessionList({ sessions }: { sessions: Session[] }): ReactNode {
-  const mouse = useSensor(MouseSensor, DRAG);
-  const drop = ({ active, over }: DragEndEvent): void => {
-    if (over && over.id !== active.id) moveSession(String(active.id), String(over.id));
-  };
+  const [met, meeting] = useMet();
   return (
-    <DndContext
-      sensors={[mouse]}
-      collisionDetection={closestCenter}
-      accessibility={SILENT_DRAG}
-      onDragEnd={drop}
-    >
-      <SortableContext items={sessions} strategy={verticalListSortingStrategy}>
-        <ul className="flex flex-col gap-px">
-          {sessions.map((session) => (
-            <SessionRow key={session.id} session={session} />
-          ))}
-        </ul>
-      </SortableContext>
-    </DndContext>
+    <>
+      <ul {...meeting} className="flex flex-col gap-px">
+        {sessions.map((session) => (
+          <SessionRow key={session.id} session={session} />
+        ))}
+      </ul>
+      <div hidden>{met && <Sorter sessions={sessions} />}</div>
+    </>
   );
 }
 
@@ -49,16 +34,18 @@ const SessionRow = memo(function SessionRow({ session }: SessionProps): ReactNod
   const { id, status } = session;
   const current = useRoute(({ page, param }) => page === "session" && param === id);
   const [menu, setMenu] = useState(false);
-  const { setNodeRef, listeners, transform, transition, isDragging } = useSortable({ id });
+  const [met, meeting] = useMet();
   return (
     <li
-      ref={setNodeRef}
-      style={{ transform: CSS.Translate.toString(transform && { ...transform, x: 0 }), transition }}
-      className={clsx("group/row nav-row gap-0! p-0!", (current || isDragging) && "bg-selected!")}
+      data-session={id}
+      {...meeting}
+      className={clsx(
+        "group/row nav-row gap-0! p-0! data-dragged:bg-selected!",
+        current && "bg-selected!",
+      )}
     >
       <button
         type="button"
-        {...listeners}
         title={titleOf(session)}
         aria-current={current ? "page" : undefined}
         className="flex h-full min-w-0 flex-1 items-center gap-2 rounded-control px-2 text-left"
@@ -84,7 +71,7 @@ const SessionRow = memo(function SessionRow({ session }: SessionProps): ReactNod
         </span>
       </button>
       <span className="row-actions mr-0.5">
-        <SessionMenu session={session} open={menu} onOpenChange={setMenu} />
+        {(met || menu) && <SessionMenu session={session} open={menu} onOpenChange={setMenu} />}
       </span>
     </li>
   );

@@ -1,6 +1,7 @@
 import { FolderPlus, PanelLeft, Search, SquarePen } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useDeferredValue } from "react";
 import { useOperation } from "@/api/client";
+import type { Session } from "@/api/generated";
 import { useSessions } from "@/api/sessions";
 import { keysFor, runAction } from "@/app/actions";
 import { toggleSidebar } from "@/app/layout";
@@ -12,9 +13,21 @@ import { MorePages, PageLinks } from "./PageLinks";
 import { t } from "./strings";
 import { WorkspaceGroup } from "./WorkspaceGroup";
 
+/** So many workspaces can fill the sidebar. The others follow after its first frame. */
+const FIRST = 2;
+
+function byWorkspace(sessions: Session[]): Map<string, Session[]> {
+  const groups = new Map<string, Session[]>();
+  for (const session of sessions) {
+    if (!groups.get(session.workspace)?.push(session)) groups.set(session.workspace, [session]);
+  }
+  return groups;
+}
+
 export function Sidebar(): ReactNode {
   const workspaces = useOperation("workspace/list", {});
-  const sessions = useSessions().data ?? [];
+  const sessions = byWorkspace(useSessions().data ?? []);
+  const drawn = useDeferredValue(Number.POSITIVE_INFINITY, FIRST);
   const paletteKeys = keysFor("palette.open");
   return (
     <nav aria-label={t("title")} className="flex min-h-0 flex-1 flex-col">
@@ -51,13 +64,16 @@ export function Sidebar(): ReactNode {
             list.length === 0 ? (
               <p className="px-2 py-1 text-muted">{t("none")}</p>
             ) : (
-              list.map((workspace) => (
-                <WorkspaceGroup
-                  key={workspace.path}
-                  workspace={workspace}
-                  sessions={sessions.filter((session) => session.workspace === workspace.path)}
-                />
-              ))
+              list
+                .slice(0, drawn)
+                .map((workspace, index) => (
+                  <WorkspaceGroup
+                    key={workspace.path}
+                    workspace={workspace}
+                    sessions={sessions.get(workspace.path) ?? []}
+                    first={index < FIRST}
+                  />
+                ))
             )
           }
         </Loaded>

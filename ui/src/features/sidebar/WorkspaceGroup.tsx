@@ -7,6 +7,7 @@ import { contributions } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { IconButton } from "@/components/Button";
 import { Chevron } from "@/components/Chevron";
+import { Later } from "@/components/Later";
 import { Menu } from "@/components/Menu";
 import { Badge, StatusIcon } from "@/components/Status";
 import { SessionList } from "./SessionList";
@@ -17,8 +18,9 @@ const SHOWN_MORE = 50;
 const ROW_HEIGHT = 29;
 
 /** Keeps room for rows until they are scrolled to, so that many workspaces do not slow the start. */
-function OnceInSight({ height, children }: { height: number; children: ReactNode }): ReactNode {
-  const [seen, setSeen] = useState(false);
+function OnceInSight(props: { first: boolean; height: number; children: ReactNode }): ReactNode {
+  const { height, children } = props;
+  const [seen, setSeen] = useState(props.first);
   const watch = useCallback((room: HTMLElement | null) => {
     const observer = new IntersectionObserver((entries) => {
       if (entries.some(({ isIntersecting }) => isIntersecting)) setSeen(true);
@@ -29,8 +31,12 @@ function OnceInSight({ height, children }: { height: number; children: ReactNode
   return seen ? children : <div ref={watch} style={{ height }} />;
 }
 
-export function WorkspaceGroup(props: { workspace: Workspace; sessions: Session[] }): ReactNode {
-  const { workspace, sessions } = props;
+export function WorkspaceGroup(props: {
+  workspace: Workspace;
+  sessions: Session[];
+  first: boolean;
+}): ReactNode {
+  const { workspace, sessions, first } = props;
   const { path, name, missing } = workspace;
   const open = useLayout(({ folded }) => !folded.includes(path));
   const current = useRoute(({ param }) => param);
@@ -64,9 +70,11 @@ export function WorkspaceGroup(props: { workspace: Workspace; sessions: Session[
           {!open && liveliest && <StatusIcon status={liveliest} />}
         </button>
         <span className="row-actions">
-          <Menu trigger={<IconButton icon={Ellipsis} label={t("workspaceMenu", { name })} />}>
-            <Slots of={contributions("workspaceMenu")} with={{ workspace }} />
-          </Menu>
+          <Later>
+            <Menu trigger={<IconButton icon={Ellipsis} label={t("workspaceMenu", { name })} />}>
+              <Slots of={contributions("workspaceMenu")} with={{ workspace }} />
+            </Menu>
+          </Later>
         </span>
         {!missing && (
           <IconButton
@@ -77,7 +85,7 @@ export function WorkspaceGroup(props: { workspace: Workspace; sessions: Session[
         )}
       </div>
       {open && (
-        <OnceInSight height={shown.length * ROW_HEIGHT}>
+        <OnceInSight first={first} height={shown.length * ROW_HEIGHT}>
           <SessionList sessions={shown} />
         </OnceInSight>
       )}

@@ -1,14 +1,16 @@
 import { type ReactNode, useEffect } from "react";
 import { useOperation } from "@/api/client";
 import type { Session, Workspace } from "@/api/generated";
-import { useSessions } from "@/api/sessions";
+import { lastUsed, useSessions } from "@/api/sessions";
+import { deferred } from "@/components/deferred";
 import { PageHeader } from "@/components/Page";
 import { Loaded } from "@/components/States";
 import { useDefaultModel } from "@/features/providers/model";
 import { askTrust } from "@/features/workspaces/TrustDialog";
-import { FirstRun } from "./FirstRun";
 import { NewSession } from "./NewSession";
 import { t } from "./strings";
+
+const FirstRun = deferred(() => import("./FirstRun"), "FirstRun");
 
 /** The first of the `wanted` folders that is open, or else the one worked in last. */
 function workspaceFor(
@@ -17,7 +19,7 @@ function workspaceFor(
   wanted: unknown[],
 ): Workspace | undefined {
   const usable = open.filter(({ missing }) => !missing);
-  const recent = sessions.toSorted((a, b) => b.updated.localeCompare(a.updated))[0]?.workspace;
+  const recent = lastUsed(sessions)?.workspace;
   const found = [...wanted, recent].map((path) => usable.find((each) => each.path === path));
   return found.find(Boolean) ?? usable[0];
 }

@@ -3,7 +3,7 @@ import type { Tier } from "@/api/generated";
 import { setSetting, useSettings } from "@/api/settings";
 import { Segmented } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
-import { NumberSetting } from "@/components/SettingInput";
+import { NumberRow } from "@/components/SettingInput";
 import { t } from "./strings";
 
 const TIERS: Tier[] = ["economy", "strong", "frontier"];
@@ -20,14 +20,12 @@ export function SubagentSettings(): ReactNode {
       <Section title={t("title")} description={t("delegation.hint")}>
         <Rows>
           {DELEGATION.map((key) => (
-            <Row key={key} title={t(`delegation.${key}`)}>
-              <NumberSetting
-                aria-label={t(`delegation.${key}`)}
-                className="w-20"
-                path={["delegation", key]}
-                value={delegation?.[key]}
-              />
-            </Row>
+            <NumberRow
+              key={key}
+              title={t(`delegation.${key}`)}
+              path={["delegation", key]}
+              value={delegation?.[key]}
+            />
           ))}
         </Rows>
       </Section>
@@ -52,14 +50,12 @@ export function SubagentSettings(): ReactNode {
       <Section title={t("scripts")} description={t("scripts.hint")}>
         <Rows>
           {SCRIPTS.map((key) => (
-            <Row key={key} title={t(`scripts.${key}`)}>
-              <NumberSetting
-                aria-label={t(`scripts.${key}`)}
-                className="w-20"
-                path={["scripts", key]}
-                value={scripts?.[key]}
-              />
-            </Row>
+            <NumberRow
+              key={key}
+              title={t(`scripts.${key}`)}
+              path={["scripts", key]}
+              value={scripts?.[key]}
+            />
           ))}
         </Rows>
       </Section>

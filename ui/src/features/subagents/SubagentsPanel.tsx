@@ -1,10 +1,8 @@
 import { Maximize2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { create } from "zustand";
 import type { Session, SessionId } from "@/api/generated";
 import { titleOf, useSession } from "@/api/sessions";
 import { useSettings } from "@/api/settings";
-import { showPanel } from "@/app/layout";
 import { navigate } from "@/app/navigation";
 import type { SessionProps } from "@/app/registry";
 import { IconButton } from "@/components/Button";
@@ -12,16 +10,8 @@ import { PageLink } from "@/components/Link";
 import { Loaded } from "@/components/States";
 import { Badge, StatusIcon } from "@/components/Status";
 import { Transcript } from "@/features/transcript/Transcript";
-import { useChildren } from "./children";
+import { showSubagent, useChildren, useChosen } from "./children";
 import { t } from "./strings";
-
-/** For each session, the subagent whose transcript its panel shows. */
-const useChosen = create<Record<SessionId, SessionId>>(() => ({}));
-
-export function showSubagent(top: SessionId, child: SessionId): void {
-  useChosen.setState({ [top]: child });
-  showPanel("subagents");
-}
 
 export function SubagentsPanel({ session }: SessionProps): ReactNode {
   const children = useChildren(session.id);

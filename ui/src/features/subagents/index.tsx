@@ -6,15 +6,15 @@ import { showPanel } from "@/app/layout";
 import { currentSession, navigate } from "@/app/navigation";
 import type { Feature, SessionProps, ToolProps, ToolView } from "@/app/registry";
 import { Button } from "@/components/Button";
+import { deferred } from "@/components/deferred";
 import { PageLink } from "@/components/Link";
-import { Markdown } from "@/components/Markdown";
 import { Banner } from "@/components/States";
 import { textArgument } from "@/features/tools/Bodies";
 import { AgentPicker } from "./AgentPicker";
-import { useChildren } from "./children";
-import { SubagentSettings } from "./SubagentSettings";
-import { SubagentsPanel, showSubagent } from "./SubagentsPanel";
+import { showSubagent, useChildren } from "./children";
 import { t } from "./strings";
+
+const Markdown = deferred(() => import("@/components/Markdown"), "Markdown");
 
 function DelegationBody(props: ToolProps): ReactNode {
   const { session, child, result } = props;
@@ -78,11 +78,17 @@ export default {
       label: t("title"),
       order: 25,
       useShown: (session) => useChildren(session.id).length > 0,
-      Component: SubagentsPanel,
+      Component: deferred(() => import("./SubagentsPanel"), "SubagentsPanel"),
     },
   ],
   settings: [
-    { id: "subagents", label: t("title"), icon: Network, order: 23, Component: SubagentSettings },
+    {
+      id: "subagents",
+      label: t("title"),
+      icon: Network,
+      order: 23,
+      Component: deferred(() => import("./SubagentSettings"), "SubagentSettings"),
+    },
   ],
   toolViews: ["delegate", "agent"].map((tool) => ({ tool, ...delegation })),
   sessionHeader: [{ id: "subagents", order: 70, Component: Working }],

@@ -30,7 +30,7 @@ import { t } from "./strings";
 import { TaskChanges } from "./TaskChanges";
 import { TaskStatus } from "./TaskStatus";
 
-export default function TaskPage({ param = "" }: { param?: string }): ReactNode {
+export function TaskPage({ param = "" }: { param?: string }): ReactNode {
   const query = useOperation("task/get", { task: param }, { ...LIVE, staleTime: 0 });
   return (
     <>

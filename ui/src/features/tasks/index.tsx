@@ -1,17 +1,19 @@
 import { SquareKanban } from "lucide-react";
-import { lazy, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import { act, useOperation } from "@/api/client";
 import type { Task, TaskId } from "@/api/generated";
 import { titleOf } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
 import type { ComposerTarget, Feature, SlashCommand } from "@/app/registry";
 import { Button } from "@/components/Button";
+import { deferred, deferredAction } from "@/components/deferred";
 import { Banner } from "@/components/States";
 import { editDraft } from "@/features/composer/drafts";
 import { draftKey } from "@/features/composer/send";
-import { addCard } from "./CardDialog";
-import { sharePlans } from "./ShareDialog";
 import { t } from "./strings";
+
+const addCard = deferredAction(() => import("./CardDialog"), "addCard");
+const sharePlans = deferredAction(() => import("./ShareDialog"), "sharePlans");
 
 const FLOWS = ["start-task", "ship", "mission", "prototype", "handoff"] as const;
 const TITLE_CHARACTERS = 80;
@@ -49,7 +51,9 @@ function TaskBanner({ id }: { id: TaskId }): ReactNode {
 }
 
 export default {
-  pages: [{ id: "task", within: "board", Component: lazy(() => import("./TaskPage")) }],
+  pages: [
+    { id: "task", within: "board", Component: deferred(() => import("./TaskPage"), "TaskPage") },
+  ],
   banners: [
     {
       id: "task",

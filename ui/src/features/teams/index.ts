@@ -1,8 +1,10 @@
 import { Users } from "lucide-react";
 import type { Feature } from "@/app/registry";
+import { deferredAction } from "@/components/deferred";
 import { textArgument } from "@/features/tools/Bodies";
 import { t } from "./strings";
-import { startTeam } from "./TeamDialog";
+
+const startTeam = deferredAction(() => import("./TeamDialog"), "startTeam");
 
 export default {
   slashCommands: [

@@ -1,7 +1,7 @@
 import "@xterm/xterm/css/xterm.css";
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
-import { type ReactNode, use, useEffect, useRef } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import type { SessionId } from "@/api/generated";
 import { attach } from "./attach";
 import { currentTheme } from "./theme";
@@ -9,8 +9,8 @@ import { currentTheme } from "./theme";
 const SCROLLBACK_LINES = 10_000;
 const FONT_SIZE = 12.5;
 const fontFamily = getComputedStyle(document.body).getPropertyValue("--font-mono");
-/** The grid is measured once, so its font must be there first. */
-const fontLoaded = document.fonts.load(`${FONT_SIZE}px ${fontFamily}`).catch(() => []);
+// The grid is measured once, so its font must be there first.
+await document.fonts.load(`${FONT_SIZE}px ${fontFamily}`).catch(() => []);
 
 /** Ctrl J leaves the terminal, and Ctrl Shift C and V copy and paste. All else goes to the shell. */
 function isForShell(terminal: Terminal, event: KeyboardEvent): boolean {
@@ -29,8 +29,7 @@ type ScreenProps = {
   onEnd(error?: unknown): void;
 };
 
-export default function Screen({ session, onEnd }: ScreenProps): ReactNode {
-  use(fontLoaded);
+export function Screen({ session, onEnd }: ScreenProps): ReactNode {
   const holder = useRef<HTMLDivElement>(null);
 
   useEffect(() => {

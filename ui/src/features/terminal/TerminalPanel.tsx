@@ -1,11 +1,12 @@
 import { RotateCw, Square, SquareTerminal } from "lucide-react";
-import { lazy, type ReactNode, useCallback, useState } from "react";
+import { type ReactNode, useCallback, useState } from "react";
 import { act, call, useOperation } from "@/api/client";
 import { messageOf } from "@/api/error";
 import type { Job } from "@/api/generated";
 import { folderOf } from "@/api/sessions";
 import type { SessionProps } from "@/app/registry";
 import { Button, IconButton } from "@/components/Button";
+import { deferred } from "@/components/deferred";
 import { Exact } from "@/components/Exact";
 import { Banner, Boundary } from "@/components/States";
 import { Spinner } from "@/components/Status";
@@ -13,7 +14,7 @@ import { toastError } from "@/components/Toasts";
 import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
-const Screen = lazy(() => import("./Screen"));
+const Screen = deferred(() => import("./Screen"), "Screen");
 
 const TAB =
   "flex h-7 max-w-48 shrink-0 items-center gap-1.5 rounded-control px-2 text-muted hover:text-ink aria-pressed:text-ink aria-pressed:font-medium";

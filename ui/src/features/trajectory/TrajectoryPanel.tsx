@@ -13,7 +13,7 @@ import { t } from "./strings";
 import { TimelineView } from "./TimelineView";
 import { holds, traceOf } from "./trace";
 
-export default function TrajectoryPanel({ session }: SessionProps): ReactNode {
+export function TrajectoryPanel({ session }: SessionProps): ReactNode {
   return (
     <Loaded query={useAllEvents(session.id)}>{(events) => <Trajectory events={events} />}</Loaded>
   );

@@ -1,7 +1,7 @@
 import { ChartNoAxesGantt } from "lucide-react";
-import { lazy } from "react";
 import { showPanel } from "@/app/layout";
 import type { Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { t } from "./strings";
 
 const show = (): void => showPanel("trajectory");
@@ -12,7 +12,7 @@ export default {
       id: "trajectory",
       label: t("title"),
       order: 30,
-      Component: lazy(() => import("./TrajectoryPanel")),
+      Component: deferred(() => import("./TrajectoryPanel"), "TrajectoryPanel"),
     },
   ],
   actions: [

@@ -2,7 +2,7 @@ import type { Event } from "@/api/generated";
 import type { Seq } from "@/api/log";
 
 /** Where two overlap, as when a command asks for a host, the later one here counts. */
-export const LANES = ["own", "waiting", "decoding", "tools", "approvals"] as const;
+const LANES = ["own", "waiting", "decoding", "tools", "approvals"] as const;
 export type Lane = (typeof LANES)[number];
 
 /** In milliseconds. `seq` is the event that tells of it. */

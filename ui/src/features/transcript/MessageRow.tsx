@@ -5,6 +5,7 @@ import { contributions, type EventOf, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { CopyButton } from "@/components/Button";
 import { TextChip } from "@/components/Chip";
+import { Later } from "@/components/Later";
 import { StoredImage } from "@/components/StoredImage";
 import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
@@ -37,7 +38,9 @@ export function MessageRow(props: SessionProps & { event: EventOf<"user_message"
       </div>
       <div className="absolute top-1 right-0 flex rounded-control border bg-raised opacity-0 transition-opacity group-hover/message:opacity-100 focus-within:opacity-100 has-aria-expanded:opacity-100">
         <CopyButton text={text} />
-        <Slots of={contributions("messageActions")} with={props} />
+        <Later>
+          <Slots of={contributions("messageActions")} with={props} />
+        </Later>
       </div>
     </article>
   );

@@ -1,4 +1,5 @@
 import { memo, type ReactNode } from "react";
+import { shallow } from "zustand/shallow";
 import type { Session } from "@/api/generated";
 import type { Log } from "@/api/log";
 import { Boundary } from "@/components/States";
@@ -34,6 +35,11 @@ function draw({ row, session, log }: RowProps): ReactNode {
   }
 }
 
+/** Rows are built anew whenever the log grows, mostly from the same events. */
+function isSame({ row, ...rest }: RowProps, { row: next, ...others }: RowProps): boolean {
+  return shallow(row, next) && shallow(rest, others);
+}
+
 export const RowView = memo(function RowView(props: RowProps): ReactNode {
   return <Boundary>{draw(props)}</Boundary>;
-});
+}, isSame);

@@ -1,6 +1,6 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown } from "lucide-react";
-import { type ReactNode, useCallback, useEffect, useMemo, useRef } from "react";
+import { type ReactNode, useCallback, useDeferredValue, useEffect, useMemo, useRef } from "react";
 import { useStore } from "zustand";
 import type { Event, Session } from "@/api/generated";
 import { type Log, useLog } from "@/api/log";
@@ -18,7 +18,7 @@ import { Tail } from "./Tail";
 const ROWS_AHEAD = 12;
 const GUESSED_HEIGHTS: Record<Row["kind"], number> = {
   message: 72,
-  reply: 64,
+  reply: 120,
   calls: 28,
   returned: 28,
   receipt: 24,
@@ -60,6 +60,8 @@ function Scroller(props: {
   // The status changes before the events are read, and the reply must not vanish in between.
   const behind = session.last_seq > (events.at(-1)?.seq ?? 0);
   const rows = useRows(log, events, session.status === "running" || behind);
+  // Every row takes the session, so its changes are drawn in slices, between frames.
+  const settled = useDeferredValue(session);
   const more = useStore(log.store, (state) => state.more);
   const scroller = useRef<HTMLElement>(null);
   const guess = (index: number): number => GUESSED_HEIGHTS[rows[index]?.kind ?? "event"];
@@ -70,7 +72,7 @@ function Scroller(props: {
     getItemKey: useCallback((index: number) => rows[index]?.key ?? index, [rows]),
     estimateSize: guess,
     initialOffset: () => rows.reduce((sum, _, index) => sum + guess(index), 0),
-    overscan: 6,
+    overscan: 3,
     paddingStart: 8,
     // Older rows arrive above without moving the view. Following the end is `useFollow`'s job.
     anchorTo: "end",
@@ -105,7 +107,7 @@ function Scroller(props: {
                 className="absolute inset-x-0"
                 style={{ top: start }}
               >
-                <RowView row={rows[index] as Row} session={session} log={log} />
+                <RowView row={rows[index] as Row} session={settled} log={log} />
               </div>
             ))}
           </div>

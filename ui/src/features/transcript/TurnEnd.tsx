@@ -5,6 +5,7 @@ import { navigate } from "@/app/navigation";
 import { contributions, type EventOf, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { CopyButton } from "@/components/Button";
+import { Later } from "@/components/Later";
 import { Sentence } from "@/components/Sentence";
 import { formatCount, formatDuration, formatTime } from "@/lib/format";
 import { common } from "@/lib/strings";
@@ -46,7 +47,9 @@ export function TurnEnd(
         <span title={formatTime(event.time)}>{facts.filter(Boolean).join(" · ")}</span>
         <span className="flex items-center opacity-0 transition-opacity group-hover/end:opacity-100 focus-within:opacity-100 has-aria-expanded:opacity-100 pointer-coarse:opacity-100">
           {event.text && <CopyButton text={event.text} />}
-          <Slots of={contributions("turnActions")} with={{ event, session }} />
+          <Later>
+            <Slots of={contributions("turnActions")} with={{ event, session }} />
+          </Later>
         </span>
       </div>
     </div>

@@ -1,7 +1,7 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { type ReactNode, useId } from "react";
 import { useOperation } from "@/api/client";
-import { Field, Input, Select } from "@/components/Form";
+import { Field, Input, SelectField } from "@/components/Form";
 import { FieldRow } from "@/components/FormDialog";
 import { ErrorText } from "@/components/States";
 import type { Fields } from "@/lib/fields";
@@ -25,25 +25,21 @@ export function ScheduleFields({
   return (
     <>
       <FieldRow>
-        <Field label={t("rhythm")}>
-          <Select
-            label={t("rhythm")}
-            value={rhythm}
-            choices={RHYTHMS.map((value) => ({ value, label: t(`rhythm.${value}`) }))}
-            onChange={(next) =>
-              set({ rhythm: next, ...(rhythm !== "once" && { cron: ruleOf(values) }) })
-            }
-          />
-        </Field>
+        <SelectField
+          label={t("rhythm")}
+          value={rhythm}
+          choices={RHYTHMS.map((value) => ({ value, label: t(`rhythm.${value}`) }))}
+          onChange={(next) =>
+            set({ rhythm: next, ...(rhythm !== "once" && { cron: ruleOf(values) }) })
+          }
+        />
         {rhythm === "weekly" && (
-          <Field label={t("day")}>
-            <Select
-              label={t("day")}
-              value={values.day}
-              choices={DAYS}
-              onChange={(day) => set({ day })}
-            />
-          </Field>
+          <SelectField
+            label={t("day")}
+            value={values.day}
+            choices={DAYS}
+            onChange={(day) => set({ day })}
+          />
         )}
         {rhythm === "once" && (
           <Field label={t("date")}>

@@ -2,9 +2,11 @@ import { CalendarClock } from "lucide-react";
 import type { Session } from "@/api/generated";
 import { titleOf } from "@/api/sessions";
 import type { Feature } from "@/app/registry";
+import { deferredAction } from "@/components/deferred";
 import { MenuItem } from "@/components/Menu";
 import { t } from "./strings";
-import { addTrigger } from "./TriggerDialog";
+
+const addTrigger = deferredAction(() => import("./TriggerDialog"), "addTrigger");
 
 function scheduleMessage(session: Session, text = ""): void {
   addTrigger(titleOf(session), { kind: "message", session: session.id, text });

@@ -13,7 +13,7 @@ const twoDigits = (number: string): string => number.padStart(2, "0");
 export function ruleOf({ rhythm, time, day, date, cron }: Timing): string {
   if (rhythm === "cron") return cron.trim();
   if (rhythm === "hourly") return "0 * * * *";
-  if (rhythm === "once") return `${date}T${time}`;
+  if (rhythm === "once") return `${date}T${time.padStart(5, "0")}`;
   const [hour, minute] = time.split(":").map((part) => part.replace(/^0(?=\d)/, ""));
   return `${minute} ${hour} * * ${{ daily: "*", weekdays: "1-5", weekly: day }[rhythm]}`;
 }

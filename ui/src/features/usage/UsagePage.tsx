@@ -3,6 +3,7 @@ import { ChartColumn, Download } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { call, useOperation } from "@/api/client";
 import type { UsageGroup, UsageQuery, UsageTotals } from "@/api/generated";
+import { asChoices } from "@/api/workspaces";
 import { navigate } from "@/app/navigation";
 import { Button } from "@/components/Button";
 import { Segmented, Select } from "@/components/Form";
@@ -65,10 +66,7 @@ export function UsagePage({ param: session }: { param?: string }): ReactNode {
             <Select
               label={t("by.workspace")}
               value={workspace}
-              choices={[
-                { value: "", label: t("allWorkspaces") },
-                ...workspaces.map(({ path, name }) => ({ value: path, label: name })),
-              ]}
+              choices={[{ value: "", label: t("allWorkspaces") }, ...asChoices(workspaces)]}
               onChange={setWorkspace}
             />
           )}

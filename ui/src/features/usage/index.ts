@@ -1,15 +1,15 @@
 import { ChartColumn } from "lucide-react";
 import { navigate } from "@/app/navigation";
 import type { Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { t } from "./strings";
-import { UsagePage } from "./UsagePage";
 
 export default {
   pages: [
     {
       id: "usage",
       order: 60,
-      Component: UsagePage,
+      Component: deferred(() => import("./UsagePage"), "UsagePage"),
       nav: { label: t("title"), hint: t("nav"), icon: ChartColumn, place: "more" },
     },
   ],

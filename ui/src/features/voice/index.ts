@@ -1,10 +1,18 @@
 import { Mic } from "lucide-react";
 import type { Feature } from "@/app/registry";
+import { deferred } from "@/components/deferred";
 import { t } from "./strings";
 import { VoiceButton } from "./VoiceButton";
-import { VoiceSettings } from "./VoiceSettings";
 
 export default {
-  settings: [{ id: "voice", label: t("title"), icon: Mic, order: 36, Component: VoiceSettings }],
+  settings: [
+    {
+      id: "voice",
+      label: t("title"),
+      icon: Mic,
+      order: 36,
+      Component: deferred(() => import("./VoiceSettings"), "VoiceSettings"),
+    },
+  ],
   composerButtons: [{ id: "voice", Component: VoiceButton }],
 } satisfies Feature;

@@ -11,58 +11,32 @@ import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
 import type { Workspace, Worktree } from "@/api/generated";
 import { titleOf, useSessions } from "@/api/sessions";
-import { href, navigate, redirect } from "@/app/navigation";
+import { href, navigate } from "@/app/navigation";
 import { Button, IconButton } from "@/components/Button";
-import { Select } from "@/components/Form";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
-import { PageBody, PageHeader, Row, Rows, Section } from "@/components/Page";
+import { PageBody, Row, Rows, Section } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
 import { Badge } from "@/components/Status";
 import { toastError } from "@/components/Toasts";
+import { WorkspacePage } from "@/components/WorkspacePage";
 import { Comparisons } from "@/features/attempts/Comparisons";
 import { mergeWorktree, sessionIn } from "./MergeDialog";
 import { removeWorktree } from "./remove";
-import { wishWorktree } from "./start";
+import { startInWorktree } from "./start";
 import { t } from "./strings";
 
 /** Git tells nobody when a checkout changes. */
 const REFRESH_MS = 4000;
 
-export function startInWorktree(workspace: string): void {
-  wishWorktree(workspace);
-  navigate("home", workspace);
-}
-
 export function WorktreesPage({ param }: { param?: string }): ReactNode {
-  const query = useOperation("workspace/list", {});
-  const sessions = useSessions().data ?? [];
-  const workspaces = query.data?.filter(({ missing }) => !missing) ?? [];
-  const wanted = param ?? sessions.find(({ checkout }) => checkout)?.workspace;
-  const workspace = workspaces.find(({ path }) => path === wanted) ?? workspaces[0];
   return (
-    <>
-      <PageHeader title={t("title")}>
-        {workspace && workspaces.length > 1 && (
-          <Select
-            label={t("workspace")}
-            value={workspace.path}
-            choices={workspaces.map(({ path, name }) => ({ value: path, label: name }))}
-            onChange={(path) => redirect("worktrees", path)}
-          />
-        )}
-      </PageHeader>
-      <PageBody>
-        <Loaded query={query}>
-          {() =>
-            workspace ? (
-              <Project workspace={workspace} />
-            ) : (
-              <EmptyState icon={GitBranch}>{t("noWorkspace")}</EmptyState>
-            )
-          }
-        </Loaded>
-      </PageBody>
-    </>
+    <WorkspacePage page="worktrees" param={param} title={t("title")}>
+      {(workspace) => (
+        <PageBody>
+          <Project workspace={workspace} />
+        </PageBody>
+      )}
+    </WorkspacePage>
   );
 }
 

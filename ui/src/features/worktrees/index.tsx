@@ -5,13 +5,14 @@ import { isPersons } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
 import { eventRow, type Feature, type SessionProps } from "@/app/registry";
 import { Button } from "@/components/Button";
+import { deferred, deferredAction } from "@/components/deferred";
 import { EventLine } from "@/components/EventLine";
 import { Menu, MenuItem } from "@/components/Menu";
-import { mergeWorktree } from "./MergeDialog";
-import { removeWorktree } from "./remove";
-import { makeWorktree, WorktreeOption } from "./start";
+import { makeWorktree, startInWorktree, WorktreeOption } from "./start";
 import { t } from "./strings";
-import { startInWorktree, WorktreesPage } from "./WorktreesPage";
+
+const mergeWorktree = deferredAction(() => import("./MergeDialog"), "mergeWorktree");
+const removeWorktree = deferredAction(() => import("./remove"), "removeWorktree");
 
 function worktreeOf({ workspace, checkout }: Session): WorktreeRef | undefined {
   return checkout ? { workspace, name: checkout.worktree } : undefined;
@@ -75,7 +76,7 @@ export default {
     {
       id: "worktrees",
       order: 30,
-      Component: WorktreesPage,
+      Component: deferred(() => import("./WorktreesPage"), "WorktreesPage"),
       nav: { label: t("title"), hint: t("nav"), icon: GitBranch, place: "more" },
     },
   ],

@@ -1,12 +1,10 @@
 import type { ReactNode } from "react";
-import { act, useChange } from "@/api/client";
+import { act, change } from "@/api/client";
 import type { Removal, WorktreeRef } from "@/api/generated";
-import { Button } from "@/components/Button";
 import { Output } from "@/components/Code";
-import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
-import { ErrorText } from "@/components/States";
+import { openDialog } from "@/components/Dialog";
+import { FormDialog } from "@/components/FormDialog";
 import { toast } from "@/components/Toasts";
-import { common } from "@/lib/strings";
 import { t } from "./strings";
 
 function announce({ name }: WorktreeRef, { branch }: Removal): void {
@@ -23,33 +21,21 @@ export async function removeWorktree(worktree: WorktreeRef): Promise<void> {
 
 function RemoveDialog(props: { worktree: WorktreeRef; held: Removal; onClose(): void }): ReactNode {
   const { worktree, held, onClose } = props;
-  const remove = useChange("worktree/remove");
-  function onSuccess(removal: Removal): void {
-    announce(worktree, removal);
-    onClose();
-  }
+  const remove = async () =>
+    announce(worktree, await change("worktree/remove", { ...worktree, force: true }));
   return (
-    <Dialog
-      calm
+    <FormDialog
+      grave
       title={t("remove.title", { name: worktree.name })}
       description={t("remove.hint")}
+      verb={t("remove.force")}
+      submit={remove}
       onClose={onClose}
     >
       {held.commits > 0 && <p>{t("remove.commits", { count: held.commits })}</p>}
       <Paths title={t("remove.unmerged")} paths={held.unmerged} />
       <Paths title={t("remove.unsaved")} paths={held.unsaved} />
-      <ErrorText error={remove.error} />
-      <DialogActions>
-        <Button onClick={onClose}>{common("cancel")}</Button>
-        <Button
-          variant="danger"
-          busy={remove.isPending}
-          onClick={() => remove.mutate({ ...worktree, force: true }, { onSuccess })}
-        >
-          {t("remove.force")}
-        </Button>
-      </DialogActions>
-    </Dialog>
+    </FormDialog>
   );
 }
 

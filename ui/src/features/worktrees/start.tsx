@@ -2,11 +2,12 @@ import { GitBranch } from "lucide-react";
 import type { ReactNode } from "react";
 import { create } from "zustand";
 import { change } from "@/api/client";
+import { navigate } from "@/app/navigation";
 import type { ComposerTarget, Preparer } from "@/app/registry";
 import { Button } from "@/components/Button";
 import { Input } from "@/components/Form";
 import { toast } from "@/components/Toasts";
-import { Tooltip } from "@/components/Tooltip";
+import { tooltip } from "@/components/Tooltip";
 import { t } from "./strings";
 
 /** The new session of `workspace` gets a worktree. An empty `name` leaves it to the engine. */
@@ -15,8 +16,9 @@ const useWish = create<{ workspace?: string; name: string; preparing: boolean }>
   preparing: false,
 }));
 
-export function wishWorktree(workspace: string | undefined): void {
+export function startInWorktree(workspace: string): void {
   useWish.setState({ workspace });
+  navigate("home", workspace);
 }
 
 export const makeWorktree: Preparer = {
@@ -41,18 +43,18 @@ export function WorktreeOption({ target }: { target: ComposerTarget }): ReactNod
   const wanted = workspace === target.workspace;
   return (
     <>
-      <Tooltip label={t("option.hint")}>
-        <Button
-          variant="ghost"
-          icon={GitBranch}
-          aria-pressed={wanted}
-          busy={preparing}
-          className="aria-pressed:bg-accent/10 aria-pressed:text-accent!"
-          onClick={() => wishWorktree(wanted ? undefined : target.workspace)}
-        >
-          {t(preparing ? "option.preparing" : "option")}
-        </Button>
-      </Tooltip>
+      <Button
+        {...tooltip(t("option.hint"))}
+        aria-description={t("option.hint")}
+        variant="ghost"
+        icon={GitBranch}
+        aria-pressed={wanted}
+        busy={preparing}
+        className="aria-pressed:bg-accent/10 aria-pressed:text-accent!"
+        onClick={() => useWish.setState({ workspace: wanted ? undefined : target.workspace })}
+      >
+        {t(preparing ? "option.preparing" : "option")}
+      </Button>
       {wanted && !preparing && (
         <Input
           aria-label={t("name")}

@@ -1,0 +1,44 @@
+import type { Action, Approval, HumanGate, InboxItem } from "@/api/generated";
+import { fromEngine } from "@/engine";
+import { relativePath } from "@/lib/text";
+import { t } from "./strings";
+
+export function subjectOf(action: Action, workspace: string): string {
+  switch (action.kind) {
+    case "command":
+      return action.line;
+    case "connect":
+      return `${action.host}:${action.port}`;
+    case "call":
+      return action.tool;
+    case "define":
+      return action.name;
+    default:
+      return relativePath(action.path, workspace);
+  }
+}
+
+export function titleOfApproval({ action, confined }: Approval): string {
+  if (action.kind === "define" && action.source === null) return t("ask.undefine");
+  return t(action.kind === "command" && !confined ? "ask.unconfined" : `ask.${action.kind}`);
+}
+
+export function titleOfGate({ action }: HumanGate): string {
+  return action === "merge" || action === "plan" ? t(`gate.${action}`) : t("gate", { action });
+}
+
+/** An item in one line, for a notification or a screen reader. */
+export function summaryOf({ request, workspace }: InboxItem): string {
+  switch (request.kind) {
+    case "approval":
+      return `${titleOfApproval(request)} ${subjectOf(request.action, workspace)}`;
+    case "question":
+      return request.text;
+    case "outcome":
+      return `${t("outcome")} ${request.subject}`;
+    case "gate":
+      return titleOfGate(request);
+    case "report":
+      return fromEngine(request.text).trim().split("\n")[0] || request.title;
+  }
+}
