@@ -15,12 +15,15 @@ use crate::{
 };
 
 const PAUSE: Duration = Duration::from_millis(300);
+/// The tray would slow the window's start.
+const HEAD_START: Duration = Duration::from_secs(1);
 
 pub async fn run(app: AppHandle) -> Option<()> {
     let service = app.state::<Service>();
     let mut signals = service.signals();
     let bar_of = |app| (Language::of(app), updates::source(app).is_some());
     let (mut bar, mut in_tray, mut starts) = (bar_of(&app), None, None);
+    tokio::time::sleep(HEAD_START).await;
     loop {
         if std::mem::replace(&mut bar, bar_of(&app)) != bar {
             report("the menus", menus::show_bar(&app));
