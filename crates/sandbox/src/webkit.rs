@@ -14,14 +14,15 @@ pub fn should_disable_dmabuf(environment: &Environment, unfit_card: bool) -> boo
     environment.get(OPTION).is_none() && (unfit_card || wayland)
 }
 
-/// Turns the renderer off where it fails. Call it in `main` before any thread starts: it does
+/// Turns the renderer off where it fails. Call it in `main` before that starts a thread: it does
 /// nothing later, when changing the environment is no longer safe.
 #[allow(unsafe_code)]
 pub fn avoid_blank_window() {
-    let alone = std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1);
+    // WebKit starts its allocator's thread as it is loaded.
+    let alone = std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() <= 2);
     let unfit_card = Path::new("/sys/module/nvidia").exists() || !Path::new("/dev/dri").exists();
     if alone && should_disable_dmabuf(&Environment::inherited(), unfit_card) {
-        // SAFETY: there is no other thread that could read the environment meanwhile.
+        // SAFETY: the one other thread only frees memory, and does not read the environment.
         unsafe { std::env::set_var(OPTION, "1") };
     }
 }
