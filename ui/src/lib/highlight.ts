@@ -7,6 +7,8 @@ export type HighlightRequest = { id: number; code: string; language: string };
 export type HighlightReply = { id: number; lines: Token[][] | null };
 
 const MAX_CHARACTERS = 200_000;
+/** Between two colourings of code that grows. Without it, a stream keeps a core busy. */
+const PAUSE_MS = 150;
 const pending = new Map<number, (lines: Token[][] | null) => void>();
 let worker: Worker | undefined;
 let nextId = 0;
@@ -43,6 +45,7 @@ export function useHighlight(code: string, language?: string): Token[][] {
       const lines = await highlight(code, language);
       // A line that is as before stays the same object, and so is not drawn again.
       setColoured((before) => replaceEqualDeep(before, lines));
+      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
     });
     return () => {
       wanted = false;
