@@ -44,7 +44,7 @@ async fn serve(app: &AppHandle) -> Result<(String, DropGuard)> {
     let (address, token) = (listener.local_addr().map_err(Error::internal)?, http::token()?);
     let (url, closed) = (http::page_url(address, &token), CancellationToken::new());
     let (service, host) = (Service::clone(&app.state()), address.ip().to_string());
-    spawn(Server { service, token, host, page, closed: closed.clone() }.serve(listener));
+    spawn(Server { service, token, host, names: Vec::new(), page, closed: closed.clone() }.serve(listener));
     Ok((url, closed.drop_guard()))
 }
 

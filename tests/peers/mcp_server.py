@@ -17,7 +17,7 @@ def tool(name, reads=True, **schema):
 
 
 tools = [tool(name) for name in ["echo", "doc.get", "doc/get", "x" * 90, "hang", "die", "fail", "picture", "variable", "grow"]]
-tools += [tool("save", reads=False), tool("odd", properties=ODD, **{"$defs": {"node": NODE}})]
+tools += [tool("flood"), tool("save", reads=False), tool("odd", properties=ODD, **{"$defs": {"node": NODE}})]
 if "many" in QUIRKS:
     tools += [tool(f"report_{number}", properties=ODD) for number in range(457 - len(tools))]
 
@@ -37,6 +37,8 @@ def call(name, arguments):
         sys.exit("out of luck")
     if name == "fail":
         return say("No such order", isError=True)
+    if name == "flood":
+        return say("head" + "é🙂" * 200_000 + "tail")
     if name == "picture":
         return {"content": [{"type": "image", "data": PIXEL, "mimeType": "image/png"}]}
     if name == "variable":

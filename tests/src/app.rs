@@ -133,7 +133,7 @@ impl App {
         let mut command = Command::new(program.as_ref());
         command.env_clear().envs(std::env::vars().filter(|(name, _)| INHERITED.contains(&name.as_str())));
         command.env("HOME", self.user_home()).env("TILLER_HOME", self.home());
-        command.env("GIT_CEILING_DIRECTORIES", self.root.path());
+        command.env("GIT_CEILING_DIRECTORIES", self.root.path()).env("LC_MESSAGES", "C");
         // So that no test reaches the keychain of whoever runs it.
         command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/no-bus", self.root.path().display()));
         command.envs(self.variables.iter().cloned()).current_dir(self.workspace());

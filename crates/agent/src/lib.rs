@@ -39,8 +39,9 @@ use tiller_tools::Toolbox;
 use tokio::sync::OnceCell;
 pub use turn::{Finished, OnAsk, Options, Turn};
 
-/// Tiller's own variables that hold a secret.
+/// Marks an agent's commands with the home that they belong to.
 const AGENT_OF: &str = "TILLER_AGENT_OF";
+/// Tiller's own variables that hold a secret.
 const OWN_KEYS: &[&str] = &["TILLER_API_KEY", "TILLER_TOKEN", "TILLER_CHAT_TOKEN"];
 
 /// What all sessions of a process share.
@@ -55,12 +56,14 @@ pub struct Engine {
 }
 
 /// How this process was started.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Setting {
     /// From a desktop icon, so without the person's shell profile.
     pub from_desktop: bool,
     /// A container around Tiller was declared to be the boundary.
     pub external_sandbox: bool,
+    /// More variables for commands, beside those of `sandbox.pass_env`.
+    pub pass_env: Vec<String>,
 }
 
 impl Engine {
@@ -84,10 +87,12 @@ impl Engine {
 
     pub fn redacted(&self, body: EventBody) -> EventBody {
         let Ok(json) = serde_json::to_string(&body) else { return body };
-        match self.secrets.redact(&json) {
-            clean if *clean == json => body,
-            clean => serde_json::from_str(&clean).unwrap_or(body),
+        if self.secrets.redact(&json) == json {
+            return body;
         }
+        let mut value = serde_json::json!(body);
+        self.secrets.redact_strings(&mut value);
+        serde_json::from_value(value).unwrap_or(body)
     }
 
     /// The person's whole environment, keys included.
@@ -103,15 +108,32 @@ impl Engine {
         let whole = self.variables().await;
         let mut names: Vec<String> = tiller_providers::key_variables(settings).into_iter().collect();
         names.extend(OWN_KEYS.iter().map(|name| name.to_string()));
-        names.iter().filter_map(|name| whole.get(name)).for_each(|key| self.secrets.learn(key));
-        let copies = whole.iter().filter(|(_, value)| self.secrets.redact(value) != *value);
+        let keys: Vec<_> = names.iter().filter_map(|name| whole.get(name)).map(str::trim).collect();
+        // A credential that the person passes is redacted like a key, but it stays.
+        let passed = self.passed(settings).filter(|name| tiller_sandbox::is_credential(name));
+        let mut passed: Vec<_> = passed.filter_map(|name| whole.get(name)).map(str::trim).collect();
+        passed.retain(|value| keys.iter().all(|key| key.is_empty() || !key.contains(value) && !value.contains(key)));
+        keys.iter().chain(&passed).for_each(|secret| self.secrets.learn(secret));
+        let holds_secret = |text: &str| self.secrets.redact(text) != text;
+        let rest = |value: &str| passed.iter().fold(value.to_owned(), |rest, passed| rest.replace(passed, ""));
+        let copies = whole.iter().filter(|(_, value)| holds_secret(value) && holds_secret(&rest(value)));
         names.extend(copies.map(|(name, _)| name.to_owned()));
         whole.clone().without(names)
+    }
+
+    fn passed<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a String> {
+        settings.sandbox.pass_env.iter().chain(&self.setting.pass_env)
     }
 
     /// The same for an agent's commands, which are marked as such.
     async fn agents_environment(&self, settings: &Settings) -> Environment {
         self.environment(settings).await.with(AGENT_OF, self.store.home().to_string_lossy())
+    }
+
+    /// For another vendor's agent, which needs its own provider's key, and none of Tiller's.
+    pub async fn external_environment(&self) -> Environment {
+        let whole = self.variables().await.clone();
+        whole.without(OWN_KEYS.iter().copied()).with(AGENT_OF, self.store.home().to_string_lossy())
     }
 
     /// Refuses a `tiller` that one of this home's agents started. The sandbox hides the home from a confined
@@ -136,6 +158,7 @@ impl Engine {
             .read_only(mode == Mode::Plan)
             .writable(&settings.sandbox.writable)
             .secrets(&settings.sandbox.secret_paths)
+            .passing(self.passed(settings))
     }
 
     /// The same for a session, within its rights.

@@ -1,6 +1,9 @@
-//! Rebuilds a request from the log alone.
+//! Rebuilds a request, or the size of the next one, from the log alone.
 
-use tiller_protocol::{ContextMeter, ContextQuery, Error, EventBody, PastRequest, Result, SessionId};
+use tiller_protocol::{
+    ContextMeter, ContextQuery, ContextSize, Error, Event, EventBody, EventQuery, PastRequest, Result, SessionId,
+};
+use tiller_providers::Conversation;
 
 use crate::{Engine, State, consult};
 
@@ -31,9 +34,24 @@ impl Engine {
 
     pub async fn meter(&self, session: &SessionId) -> Result<ContextMeter> {
         let session = self.store.session(session).await?;
-        let state = State::of(self.store.line(&session.id, session.last_seq).await?);
+        let latest = EventQuery { session: session.id.clone(), after: None, before: None, limit: None };
+        let size = match size_after(self.store.events(latest).await?.events) {
+            Some(size) => size,
+            None => State::of(self.store.line(&session.id, session.last_seq).await?).conversation.size(),
+        };
         let settings = self.store.settings().get()?;
         let window = self.providers.window(&settings, &tiller_providers::session_model(&settings, &session));
-        Ok(ContextMeter { window, size: state.conversation.size() })
+        Ok(ContextMeter { window, size })
     }
+}
+
+/// A reply knows the size of its request, so what came before it need not be read. A compaction needs it all.
+fn size_after(mut events: Vec<Event>) -> Option<ContextSize> {
+    let is_landmark = |it: &Event| matches!(it.body, EventBody::ModelReplied { .. } | EventBody::Compacted { .. });
+    let since = events.split_off(events.iter().rposition(is_landmark)?);
+    let EventBody::ModelReplied { reply, .. } = &since[0].body else { return None };
+    let mut state = State::default();
+    state.conversation = Conversation::sized_before(reply)?;
+    since.into_iter().for_each(|event| state.apply(event));
+    Some(state.conversation.size())
 }

@@ -1,16 +1,23 @@
 //! The flags that every command takes, and the service that they describe.
 
-use std::{io::Read, path::PathBuf};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use clap::Args;
 use serde::{Serialize, de::DeserializeOwned};
-use tiller_protocol::{Error, ModelChoice, Protocol, Result};
+use tiller_protocol::{Error, Guarded, ModelChoice, Protocol, Result};
 use tiller_service::{Host, Service, default_home, parse_choice, workspace_path};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Exit, output};
 
 const LONGEST_INPUT: u64 = 96 << 20;
+
+/// Call operations on this, and not on the service inside, which takes every caller for a person.
+pub type Client = Guarded<Service>;
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
@@ -53,7 +60,7 @@ impl Flags {
         Ok(Host { workspace: self.workspace().ok(), model: self.model()?, trust: self.trust, ..Host::default() })
     }
 
-    pub fn service(&self) -> Result<Service> {
+    pub fn service(&self) -> Result<Client> {
         open(self.host()?)
     }
 
@@ -71,13 +78,13 @@ impl Flags {
 }
 
 /// Fails on broken settings.
-pub fn open(host: Host) -> Result<Service> {
+pub fn open(host: Host) -> Result<Client> {
     let service = Service::open(&default_home()?, host)?;
     if let Some(repaired) = service.store().repaired() {
         output::note(repaired);
     }
     service.settings()?;
-    Ok(service)
+    Ok(Guarded(service))
 }
 
 /// Parses a flag's value by the name that it has in JSON.
@@ -85,11 +92,15 @@ pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, String> {
     serde_json::from_value(name.to_lowercase().into()).map_err(|cause| cause.to_string().replace("variant", "value"))
 }
 
-pub fn read_text(name: &str, source: std::io::Result<impl Read>) -> Result<String> {
+fn read_text(name: &str, source: std::io::Result<impl Read>) -> Result<String> {
     let text = source.and_then(|source| std::io::read_to_string(source.take(LONGEST_INPUT)));
     let text =
         text.map_err(|cause| Error::bad_input(format!("{name} cannot be read: {cause}. It must be UTF-8 text.")))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+pub fn read_file(file: &Path) -> Result<String> {
+    read_text(&file.display().to_string(), File::open(file))
 }
 
 pub fn read_stdin() -> Result<String> {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod language;
 mod output;
 mod prompt;
 mod transcript;
@@ -52,11 +53,25 @@ impl From<&Error> for Exit {
 
 fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
-    let exit = execute(Cli::parse()).unwrap_or_else(|error| {
+    let exit = Cli::try_parse().map_or_else(explain_usage, execute).unwrap_or_else(|error| {
         output::note(format_args!("tiller: {error}"));
         Exit::from(&error)
     });
     ExitCode::from(exit as u8)
+}
+
+/// Help and the version come this way too.
+fn explain_usage(usage: clap::Error) -> Result<Exit> {
+    if language::is_english() {
+        usage.exit();
+    }
+    let page = language::help(&usage.to_string());
+    if usage.use_stderr() {
+        output::aside(page);
+        return Ok(Exit::BadInput);
+    }
+    output::line(page);
+    Ok(Exit::Done)
 }
 
 fn execute(Cli { command, flags }: Cli) -> Result<Exit> {
@@ -65,7 +80,8 @@ fn execute(Cli { command, flags }: Cli) -> Result<Exit> {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    let runtime = builder.enable_all().build().map_err(Error::internal)?;
+    // Threads take turns at blocking work, so a server's own ticks would keep all of a burst's alive for the usual 10 s.
+    let runtime = builder.thread_keep_alive(Duration::from_secs(1)).enable_all().build().map_err(Error::internal)?;
     let exit = runtime.block_on(command.execute(flags));
     runtime.shutdown_timeout(Duration::from_millis(200));
     exit

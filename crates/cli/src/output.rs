@@ -16,8 +16,13 @@ pub fn piece(text: &str) {
     exact(&harmless(text));
 }
 
-/// On standard error.
+/// Tiller's own words, on standard error and in the person's language.
 pub fn note(text: impl Display) {
+    aside(crate::language::say(&text.to_string()));
+}
+
+/// On standard error, and not translated: it may quote a model or a program.
+pub fn aside(text: impl Display) {
     writeln!(stderr(), "{}", harmless(&text.to_string())).ok();
 }
 

@@ -19,7 +19,7 @@ pub async fn ask_each(service: Service, mut requests: mpsc::UnboundedReceiver<Re
 
 /// The end of input stops the run, since nobody is left to answer.
 pub async fn ask(service: &Service, request: &Request, lines: &mut Lines<BufReader<Stdin>>, quit: &CancellationToken) {
-    output::note(format_args!("\n{}", transcript::request(request)));
+    output::aside(format_args!("\n{}", transcript::request(request)));
     let answer = loop {
         output::note(choices(request));
         tokio::select! {

@@ -4,7 +4,7 @@ use tiller_protocol::{
     Action, Detail, Event, EventBody, Evidence, Finding, FindingKind, Outcome, Part, Request, ToolResult,
 };
 
-use crate::output::name;
+use crate::{language::say, output::name};
 
 const LONGEST_SUBJECT: usize = 160;
 const TAIL_LINES: usize = 5;
@@ -21,16 +21,16 @@ pub fn describe(event: &Event) -> Option<String> {
             format!("• {tool} {}", shorten(subject.unwrap_or_default()))
         }
         EventBody::ToolFinished(result) => result_lines(result)?,
-        EventBody::Notice { text, .. } => format!("Note: {text}"),
+        EventBody::Notice { text, .. } => say(&format!("Note: {text}")),
         EventBody::CheckedOut { checkout: Some(checkout) } => {
-            format!("Note: it works in the worktree `{}`, at {}.", checkout.worktree, checkout.folder)
+            say(&format!("Note: it works in the worktree `{}`, at {}.", checkout.worktree, checkout.folder))
         }
         EventBody::FilesChanged { record: tiller_protocol::TurnRecord::Failed { reason } } => {
-            format!("Note: this turn cannot be rewound, because a checkpoint failed. {reason}")
+            say(&format!("Note: this turn cannot be rewound, because a checkpoint failed. {reason}"))
         }
         EventBody::Checked { evidence } => evidence_lines(evidence),
-        EventBody::Compacted { .. } => "Note: the conversation was compacted.".into(),
-        EventBody::Branched { to } => format!("Note: the conversation went back to event {to}."),
+        EventBody::Compacted { .. } => say("Note: the conversation was compacted."),
+        EventBody::Branched { to } => say(&format!("Note: the conversation went back to event {to}.")),
         _ => return None,
     })
 }
@@ -40,48 +40,51 @@ pub fn request(request: &Request) -> String {
         Request::Approval(approval) => {
             let what = match &approval.action {
                 Action::Command { line, .. } if approval.confined => {
-                    format!("Run in the sandbox: {line}")
+                    format!("{} {line}", say("Run in the sandbox:"))
                 }
-                Action::Command { line, .. } => format!("Run outside the sandbox: {line}"),
-                Action::Write { path, diff } => format!("Write {path}\n{diff}"),
-                Action::Define { name, source: Some(source) } => format!("Keep this script as {name}:\n{source}"),
-                Action::Call { tool, request, .. } => format!("Call {tool}\n{request}"),
-                Action::Connect { .. } => format!("Connect to {}", approval.action.subject()),
+                Action::Command { line, .. } => format!("{} {line}", say("Run outside the sandbox:")),
+                Action::Write { path, diff } => format!("{} {path}\n{diff}", say("Write")),
+                Action::Define { name, source: Some(source) } => {
+                    format!("{} {name}:\n{source}", say("Keep this script as"))
+                }
+                Action::Call { tool, request, .. } => format!("{} {tool}\n{request}", say("Call")),
+                Action::Connect { .. } => format!("{} {}", say("Connect to"), approval.action.subject()),
                 other => format!("{} {}", approval.tool, other.subject()),
             };
-            format!("{what}\n{}", approval.reason)
+            format!("{what}\n{}", say(&approval.reason))
         }
         Request::Question(question) => {
             let options =
                 question.options.iter().enumerate().map(|(index, option)| format!("\n  {}. {option}", index + 1));
             question.text.clone() + &options.collect::<String>()
         }
-        Request::Gate(gate) => format!("The task waits for your approval ({}):\n{}", gate.action, gate.text),
+        Request::Gate(gate) => format!("{} ({}):\n{}", say("The task waits for your approval"), gate.action, gate.text),
         Request::Report(report) => format!("{} ({})\n{}", report.title, name(&report.status), report.text),
         Request::Outcome(doubt) => {
-            format!("Tiller ended while this ran, and it may have had effects: {}", doubt.subject)
+            format!("{} {}", say("Tiller ended while this ran, and it may have had effects:"), doubt.subject)
         }
     }
 }
 
-/// The commands that answer it.
-pub fn ways_to_answer(request: &Request) -> String {
-    let id = request.id();
-    match request {
+/// A request, and the commands that answer it.
+pub fn waiting(asked: &Request) -> String {
+    let id = asked.id();
+    let ways = match asked {
         Request::Report(_) => format!("tiller dismiss {id}"),
         Request::Approval(_) | Request::Gate(_) => format!("tiller approve {id}   or   tiller deny {id}"),
         Request::Question(_) => format!("tiller answer {id} TEXT"),
         Request::Outcome(doubt) => format!("tiller resolve {} --as done|not-done", doubt.call),
-    }
+    };
+    format!("{}\n  {ways}", request(asked))
 }
 
 pub fn evidence_lines(evidence: &Evidence) -> String {
     let line = |finding: &Finding| {
         let by = if finding.kind == FindingKind::Judgement { " (a model's judgement)" } else { "" };
-        format!("{} {}{by}", if finding.passed { "Passed:" } else { "Failed:" }, finding.subject)
+        format!("{} {}{}", say(if finding.passed { "Passed:" } else { "Failed:" }), finding.subject, say(by))
     };
     let tests = &evidence.changed_tests;
-    let tests = (!tests.is_empty()).then(|| format!("Note: test files were changed: {}", tests.join(", ")));
+    let tests = (!tests.is_empty()).then(|| say(&format!("Note: test files were changed: {}", tests.join(", "))));
     evidence.findings.iter().map(line).chain(tests).collect::<Vec<_>>().join("\n")
 }
 

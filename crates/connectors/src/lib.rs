@@ -5,6 +5,7 @@
 
 pub mod acp;
 pub mod http;
+mod json;
 pub mod lsp;
 pub mod mcp;
 mod names;
@@ -16,9 +17,13 @@ pub mod web;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub(crate) use self::{
+    names::LONGEST_NAME,
+    program::{Program, command_line},
+};
 pub use self::{
-    names::{LONGEST_NAME, is_valid_name, unique_names},
-    program::{Log, Program, command_line, installed},
+    names::{is_valid_name, unique_names},
+    program::{Log, installed},
 };
 
 /// The error is a cause in words, for a person or a model.

@@ -35,7 +35,7 @@ impl Log {
 
 /// Dropping it ends the program and all that it started.
 pub struct Program {
-    pub log: Log,
+    log: Log,
     stopper: Stopper,
     /// Set when it exits, and closed when its whole tree is gone.
     status: watch::Receiver<Option<i32>>,
@@ -64,7 +64,7 @@ impl Program {
         self.status.borrow().is_some()
     }
 
-    pub async fn exit_status(&self) -> Option<i32> {
+    async fn exit_status(&self) -> Option<i32> {
         *self.status.clone().wait_for(Option::is_some).await.ok()?
     }
 

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::file::Stamp;
+
 /// Ignored files, such as build output, do not count.
 pub fn fingerprint(folder: &Path) -> String {
     let mut walk = ignore::WalkBuilder::new(folder);
@@ -9,7 +11,8 @@ pub fn fingerprint(folder: &Path) -> String {
     let mut hasher = blake3::Hasher::new();
     for entry in walk.sort_by_file_name(Ord::cmp).build().flatten() {
         if let Some(file) = entry.metadata().ok().filter(|it| !it.is_dir()) {
-            hasher.update(format!("{:?} {} {:?}\n", entry.path(), file.len(), file.modified().ok()).as_bytes());
+            let Stamp { size, modified, changed, .. } = Stamp::of(&file);
+            hasher.update(format!("{:?} {size} {modified} {changed}\n", entry.path()).as_bytes());
         }
     }
     hasher.finalize().to_hex()[..16].into()

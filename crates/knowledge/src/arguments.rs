@@ -5,13 +5,16 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 /// The longest form first. `$5.00` and `$1,000` are money.
-static PLACEHOLDER: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"\$ARGUMENTS\[([0-9]+)\]|\$ARGUMENTS|\$([0-9]+)([.,][0-9])?").ok());
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$ARGUMENTS\[([0-9]+)\]|\$ARGUMENTS|\$([0-9]+)([.,][0-9])?").expect("a valid pattern")
+});
 
 /// In one pass, so that nothing in `text` is expanded in its turn. `$ARGUMENTS[n]` counts from 0,
 /// and `$n` from `first`.
 pub fn expand(template: &str, text: &str, words: &[String], first: usize) -> String {
-    let Some(pattern) = PLACEHOLDER.as_ref().filter(|_| template.contains('$')) else { return template.into() };
+    if !template.contains('$') {
+        return template.into();
+    }
     let number = |found: &Captures, group| found.get(group)?.as_str().parse::<usize>().ok();
     let replace = |found: &Captures| match (number(found, 1), number(found, 2)) {
         (Some(place), _) => words.get(place).cloned().unwrap_or_default(),
@@ -22,7 +25,7 @@ pub fn expand(template: &str, text: &str, words: &[String], first: usize) -> Str
         _ if &found[0] == "$ARGUMENTS" => text.into(),
         _ => found[0].into(),
     };
-    pattern.replace_all(template, replace).into()
+    PLACEHOLDER.replace_all(template, replace).into()
 }
 
 /// For commands and skills: quotes group words, and `$1` is the first unless the template has a `$0`.

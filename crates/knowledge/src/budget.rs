@@ -19,7 +19,7 @@ pub struct Gift {
 }
 
 /// About four letters a token, and one for a character of Chinese.
-pub fn tokens(text: &str) -> usize {
+fn tokens(text: &str) -> usize {
     text.chars().map(|it| if it.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
 }
 

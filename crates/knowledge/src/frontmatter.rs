@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-pub const LONGEST_YAML: usize = 256 << 10;
+const LONGEST_YAML: usize = 256 << 10;
 
 /// A Markdown file, taken apart.
 #[derive(Debug, Default)]
@@ -69,7 +69,7 @@ pub fn normalize(text: &str) -> Cow<'_, str> {
 
 /// The YAML and the body of a normalized text. The YAML starts with the opening line's break, so
 /// that its line numbers are the file's.
-pub fn split(text: &str) -> Option<(&str, &str)> {
+pub(crate) fn split(text: &str) -> Option<(&str, &str)> {
     let rest = opening(text)?;
     let mut end = 0;
     for line in rest.split_inclusive('\n') {

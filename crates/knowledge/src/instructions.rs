@@ -10,7 +10,7 @@ use crate::{entry::parent, links, place::Place, setup};
 const OVERRIDE: &str = "AGENTS.override.md";
 const NAMES: &[&str] = &[OVERRIDE, "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".cursorrules"];
 /// Each file has its own limit, so a long one never crowds out a nearer one.
-pub const LONGEST: usize = 128 << 10;
+const LONGEST: usize = 128 << 10;
 const DEEPEST_IMPORT: usize = 5;
 const MOST_FOLDERS: usize = 5_000;
 
@@ -83,7 +83,7 @@ pub fn nested(place: &Place) -> Vec<String> {
     folders.flat_map(|folder| in_folder(place, &folder)).collect()
 }
 
-pub fn is_named_so(path: &str) -> bool {
+pub(crate) fn is_named_so(path: &str) -> bool {
     Path::new(path).file_name().is_some_and(|name| NAMES.iter().any(|known| name.eq_ignore_ascii_case(known)))
 }
 

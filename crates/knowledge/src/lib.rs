@@ -3,7 +3,7 @@
 //! A [`Library`] is a view of files that stay where they lie, in the layouts of other tools. It knows
 //! no session and calls no model.
 
-pub mod arguments;
+mod arguments;
 pub mod budget;
 pub mod commands;
 mod contents;

@@ -41,7 +41,7 @@ pub struct Library {
     /// Each file's path and stamp.
     pub(crate) files: FxHashMap<Key, (String, u64)>,
     /// What was not followed or read, and why.
-    pub skipped: Vec<(String, String)>,
+    pub(crate) skipped: Vec<(String, String)>,
     roots: Vec<(&'static str, Layout)>,
     folders: FxHashSet<String>,
     skill_folders: FxHashSet<String>,
@@ -138,7 +138,7 @@ impl Library {
     }
 
     /// For a file that this process has just written: the watcher may not have heard yet.
-    pub fn notice(&mut self, path: &str) {
+    pub(crate) fn notice(&mut self, path: &str) {
         if is_skill(path) || instructions::is_named_so(path) {
             (self.scanned, self.nested_seen) = (None, None);
         } else if self.watch.is_some() {
@@ -209,7 +209,7 @@ impl Library {
         self.index = index;
     }
 
-    pub fn parse(&self, path: &str, text: &str) -> (Entry, Document) {
+    pub(crate) fn parse(&self, path: &str, text: &str) -> (Entry, Document) {
         Entry::parse(path, text, self.is_in_skill(path))
     }
 
@@ -267,7 +267,7 @@ impl Library {
     }
 
     /// The files of the library that this one links to.
-    pub fn linked(&self, entry: &Entry) -> impl Iterator<Item = String> {
+    pub(crate) fn linked(&self, entry: &Entry) -> impl Iterator<Item = String> {
         entry.links.iter().filter_map(|link| links::targets(&entry.path, link).find(|target| self.has(target)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::Read,
+    io::{Read, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -42,8 +42,12 @@ const PROJECT: &[(&str, Layout)] = &[
     (".claude/rules", Layout::Rules),
     (".cursor/rules", Layout::CursorRules),
 ];
-const PERSONAL: &[(&str, Layout)] =
-    &[("~/.agents", Layout::Okf), ("~/.agent", Layout::Cortex), ("~/.claude/skills", Layout::Skills)];
+const PERSONAL: &[(&str, Layout)] = &[
+    ("~/.agents", Layout::Okf),
+    ("~/.agent", Layout::Cortex),
+    ("~/.claude/skills", Layout::Skills),
+    ("~/.claude/commands", Layout::Commands),
+];
 
 impl Place {
     /// A trusted workspace with no personal knowledge and no secrets.
@@ -114,13 +118,15 @@ pub fn read_bytes(file: &Path) -> Result<Vec<u8>, String> {
 pub fn write(file: &Path, bytes: &[u8]) -> tiller_protocol::Result<()> {
     let attempt = || {
         let file = dunce::canonicalize(file).unwrap_or_else(|_| file.into());
-        std::fs::create_dir_all(file.parent().unwrap_or(&file))?;
-        let draft = file.with_added_extension(format!("{}.tmp", std::process::id()));
-        std::io::Write::write_all(&mut File::create_new(&draft)?, bytes)?;
+        let folder = file.parent().unwrap_or(&file);
+        std::fs::create_dir_all(folder)?;
+        // Made as any file is, since a temporary one would be its owner's alone.
+        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        draft.write_all(bytes)?;
         if let Ok(old) = file.metadata() {
-            std::fs::set_permissions(&draft, old.permissions())?;
+            draft.as_file().set_permissions(old.permissions())?;
         }
-        std::fs::rename(draft, file)
+        draft.persist(&file).map(drop).map_err(|failed| failed.error)
     };
     attempt().map_err(|cause| {
         let message = format!("{} cannot be written: {cause}. Check its folder's permissions.", file.display());

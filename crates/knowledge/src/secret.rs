@@ -16,10 +16,10 @@ const SHAPES: &str = r#"(?x-u)
       (?: [A-Za-z][\w!@\#%*+/-]{4,}[0-9] | [\w!@\#%*+/-]*[0-9][A-Za-z][\w!@\#%*+/-]{4,} )
 "#;
 
-static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(SHAPES).ok());
+static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(SHAPES).expect("a valid pattern"));
 
 pub fn looks_secret(text: &str) -> bool {
-    PATTERN.as_ref().is_none_or(|pattern| pattern.is_match(text))
+    PATTERN.is_match(text)
 }
 
 #[cfg(test)]

@@ -15,14 +15,49 @@ pub struct Operation {
     pub output: fn(&mut Types) -> DataType,
 }
 
+/// Knows who holds it.
+pub trait Caller: Sync {
+    /// Fails if an agent does.
+    fn check_person(&self) -> Result<()>;
+}
+
+/// A service as its clients reach it: the operations marked `#[person]` are refused to an agent.
+pub struct Guarded<S>(pub S);
+
+impl<S> std::ops::Deref for Guarded<S> {
+    type Target = S;
+
+    fn deref(&self) -> &S {
+        &self.0
+    }
+}
+
+macro_rules! guarded {
+    (person $caller:expr => $call:expr) => {
+        async move {
+            $caller.check_person()?;
+            $call.await
+        }
+    };
+    ($caller:expr => $call:expr) => {
+        $call
+    };
+}
+
 /// Each group becomes a trait, which the service implements in one file.
 macro_rules! operations {
     ($($group:ident {
-        $(#[doc = $summary:literal] $name:literal $method:ident($input:ty) -> $output:ty;)*
+        $(#[doc = $summary:literal] $(#[$only:ident])? $name:literal $method:ident($input:ty) -> $output:ty;)*
     })*) => {
         $(pub trait $group: Sync {$(
             #[doc = $summary]
             fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send;
+        )*})*
+
+        $(impl<S: $group + Caller> $group for Guarded<S> {$(
+            fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send {
+                guarded!($($only)? self.0 => self.0.$method(input))
+            }
         )*})*
 
         pub const OPERATIONS: &[Operation] = &[$($(Operation {
@@ -33,7 +68,7 @@ macro_rules! operations {
         },)*)*];
 
         /// Runs the operation called `name`. `null` stands for an empty input.
-        pub async fn dispatch<S: $($group +)*>(service: &S, name: &str, input: Value) -> Result<Value> {
+        pub async fn dispatch<S: $($group +)* Caller>(service: &Guarded<S>, name: &str, input: Value) -> Result<Value> {
             match name {
                 $($($name => call(name, input, |input| service.$method(input)).await,)*)*
                 _ => Err(Error::new(
@@ -75,6 +110,7 @@ operations! {
         /// The settings, with their defaults filled in.
         "settings/get" settings_get(Nothing) -> Settings;
         /// Changes one setting, and keeps the rest of the file as it is.
+        #[person]
         "settings/set" settings_set(SetSetting) -> Settings;
     }
 
@@ -93,12 +129,15 @@ operations! {
 
     AccountOperations {
         /// Adds an account to a provider, or changes its key or region.
+        #[person]
         "account/save" account_save(SaveAccount) -> ();
         /// Removes an account and its stored key.
+        #[person]
         "account/remove" account_remove(AccountRef) -> ();
         /// Asks an account for a one-word reply.
         "account/test" account_test(TestAccount) -> AccountTest;
         /// Starts a sign-in, and gives the page that the person must visit.
+        #[person]
         "account/sign_in" account_sign_in(AccountRef) -> SignIn;
         /// Waits for a sign-in, ten minutes at most, and stores what it grants.
         "account/finish_sign_in" account_finish_sign_in(AccountRef) -> ();
@@ -110,8 +149,10 @@ operations! {
         /// The roles, with their routes and what is doubtful about each.
         "role/list" role_list(Nothing) -> Vec<Role>;
         /// Gives a role its routes and its effort.
+        #[person]
         "role/set" role_set(SetRole) -> Vec<Role>;
         /// Records that a person has confirmed a route today.
+        #[person]
         "role/review" role_review(RouteRef) -> Vec<Role>;
         /// The latest choices of route, newest first.
         "routing/list" routing_list(Nothing) -> Vec<RoutingChoice>;
@@ -126,12 +167,14 @@ operations! {
 
     SecretOperations {
         /// Puts a secret into the system's keychain.
+        #[person]
         "secret/store" secret_store(StoreSecret) -> ();
         /// The names of the stored secrets.
         "secret/list" secret_list(Nothing) -> Vec<String>;
         /// Fails unless the keychain hands this secret over.
         "secret/verify" secret_verify(SecretRef) -> ();
         /// Takes a secret out of the keychain.
+        #[person]
         "secret/remove" secret_remove(SecretRef) -> ();
     }
 
@@ -145,6 +188,7 @@ operations! {
         /// What a workspace would load once it is trusted.
         "workspace/inspect" workspace_inspect(WorkspaceRef) -> Vec<Loadable>;
         /// Trusts a workspace, or stops trusting it.
+        #[person]
         "workspace/trust" workspace_trust(TrustWorkspace) -> Workspace;
         /// The folders inside a folder, for choosing a workspace.
         "folder/list" folder_list(FolderQuery) -> Folder;
@@ -160,6 +204,7 @@ operations! {
         /// One session.
         "session/get" session_get(SessionRef) -> Session;
         /// Renames, pins or archives a session, or changes its mode or model.
+        #[person]
         "session/update" session_update(UpdateSession) -> Session;
         /// Moves a session within its workspace's list.
         "session/move" session_move(MoveSession) -> ();
@@ -189,8 +234,10 @@ operations! {
         /// All that waits for a person, oldest first.
         "inbox/list" inbox_list(Nothing) -> Vec<InboxItem>;
         /// Answers an approval or a question.
+        #[person]
         "inbox/answer" inbox_answer(AnswerItem) -> ();
         /// Says whether an interrupted call took effect.
+        #[person]
         "inbox/resolve" inbox_resolve(ResolveCall) -> ();
     }
 
@@ -303,6 +350,7 @@ operations! {
         /// The scripts that headless runs have proposed as tools.
         "proposal/list" proposal_list(WorkspaceRef) -> Vec<ToolProposal>;
         /// Accepts one for later sessions, or removes it.
+        #[person]
         "proposal/decide" proposal_decide(DecideProposal) -> ();
     }
 
@@ -320,18 +368,23 @@ operations! {
         /// The session in which a bot's builder writes its draft.
         "bot/builder" bot_builder(BotRef) -> SessionId;
         /// Grants the rights and checks that the draft lists.
+        #[person]
         "bot/grant" bot_grant(BotVersion) -> Bot;
         /// Publishes a draft that is granted and tested.
+        #[person]
         "bot/publish" bot_publish(BotVersion) -> Bot;
         /// Publishes an agent file's text untested, and grants what it lists.
+        #[person]
         "bot/publish_file" bot_publish_file(PublishFile) -> Bot;
         /// A bot's revisions, oldest first.
         "bot/revisions" bot_revisions(BotRef) -> Vec<BotRevision>;
         /// What differs between two revisions, or one and the draft.
         "bot/diff" bot_diff(CompareRevisions) -> Diff;
         /// Makes another revision the current one.
+        #[person]
         "bot/roll_back" bot_roll_back(BotVersion) -> Bot;
         /// Pauses, resumes, archives, trashes or restores a bot.
+        #[person]
         "bot/set_state" bot_set_state(SetBotState) -> Bot;
         /// Starts a run of a bot, or a test of its draft.
         "bot/run" bot_run(RunBot) -> SessionId;
@@ -358,8 +411,10 @@ operations! {
         /// The triggers.
         "trigger/list" trigger_list(Nothing) -> Vec<Trigger>;
         /// Adds or changes a trigger.
+        #[person]
         "trigger/save" trigger_save(SaveTrigger) -> Trigger;
         /// Pauses a trigger, or lets it fire again from now on.
+        #[person]
         "trigger/pause" trigger_pause(PauseTrigger) -> Trigger;
         /// Removes a trigger and its history.
         "trigger/remove" trigger_remove(TriggerRef) -> ();
@@ -373,6 +428,7 @@ operations! {
 
     GoalOperations {
         /// Gives a session a goal and starts on it, adjusts its goal, or drops it.
+        #[person]
         "goal/set" goal_set(SetGoal) -> ();
         /// A session's goal, with its evidence. `session/stop` pauses it, and `session/resume` goes on.
         "goal/get" goal_get(SessionRef) -> Option<GoalProgress>;
@@ -382,8 +438,10 @@ operations! {
         /// A workspace's boards: the built-in ones, the person's own, and teams.
         "board/list" board_list(WorkspaceRef) -> Vec<Board>;
         /// Adds or replaces a board.
+        #[person]
         "board/save" board_save(Board) -> Board;
         /// Removes an empty board, or resets a built-in one.
+        #[person]
         "board/remove" board_remove(BoardRef) -> ();
         /// Tasks, oldest first.
         "task/list" task_list(TaskQuery) -> Vec<Task>;
@@ -392,6 +450,7 @@ operations! {
         /// Puts a task into a board's first column.
         "task/create" task_create(CreateTask) -> Task;
         /// Edits, moves, comments on, retries, waives, cancels or removes a task.
+        #[person]
         "task/change" task_change(ChangeTask) -> Task;
         /// Leases a task in a plain column to an outside worker.
         "task/claim" task_claim(ClaimTask) -> Option<Task>;
@@ -426,6 +485,7 @@ operations! {
         /// Writes one, unless it has changed meanwhile.
         "knowledge/save" knowledge_save(SaveKnowledge) -> KnowledgeFile;
         /// Records in a file that the person has checked it.
+        #[person]
         "knowledge/verify" knowledge_verify(KnowledgeRef) -> KnowledgeFile;
         /// Checks frontmatter, links, staleness and drift, and gives a score.
         "knowledge/lint" knowledge_lint(WorkspaceRef) -> KnowledgeHealth;
@@ -447,8 +507,10 @@ operations! {
         /// A record's revisions, newest first.
         "memory/history" memory_history(MemoryRef) -> Vec<Memory>;
         /// Adds a record, or a revision of one, in the person's words.
+        #[person]
         "memory/save" memory_save(SaveMemory) -> Memory;
         /// Accepts, renews or deprecates a record.
+        #[person]
         "memory/review" memory_review(ReviewMemory) -> Memory;
         /// Erases a record and all that derives from it.
         "memory/forget" memory_forget(MemoryRef) -> Forgotten;
@@ -467,14 +529,17 @@ operations! {
         /// The MCP servers and OpenAPI services, and a workspace's servers and hooks that wait for approval.
         "connector/list" connector_list(ConnectorQuery) -> Connectors;
         /// Adds an entry to the person's own `mcp.json`.
+        #[person]
         "connector/add" connector_add(AddConnector) -> ();
         /// Removes one from it.
+        #[person]
         "connector/remove" connector_remove(ConnectorRef) -> ();
         /// Starts a connector afresh, and tells how that went.
         "connector/test" connector_test(ConnectorRef) -> Connector;
         /// The end of what a connector has written to standard error.
         "connector/log" connector_log(ConnectorRef) -> String;
         /// Lets a workspace's new or changed server or hook run.
+        #[person]
         "connector/approve" connector_approve(ApproveConnector) -> ();
         /// Starts an OAuth sign-in, and gives the page that the person must visit.
         "connector/sign_in" connector_sign_in(ConnectorRef) -> String;
@@ -492,8 +557,10 @@ operations! {
         /// The saved rules.
         "rule/list" rule_list(Nothing) -> Vec<Rule>;
         /// Adds or changes a rule.
+        #[person]
         "rule/save" rule_save(SaveRule) -> Rule;
         /// Revokes a rule.
+        #[person]
         "rule/remove" rule_remove(RuleRef) -> ();
         /// The gate's decisions, newest first.
         "audit/list" audit_list(AuditQuery) -> Vec<AuditEntry>;

@@ -49,6 +49,8 @@ wire! {
         pub secret_paths: Vec<String>,
         /// More folders that agents may write to.
         pub writable: Vec<String>,
+        /// Variables that confined commands get although their names suggest a credential. Never a provider's key.
+        pub pass_env: Vec<String>,
         /// Reach the public package registries without asking.
         pub allow_registries: bool,
     }

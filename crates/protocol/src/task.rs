@@ -419,6 +419,11 @@ impl Task {
         self.visits.last().filter(|visit| visit.ended.is_none())?.session.as_ref()
     }
 
+    /// Its files may change from here on, so what was checked, approved or waived no longer counts.
+    pub fn void_proof(&mut self) {
+        (self.evidence, self.approved, self.waived) = (None, None, false);
+    }
+
     pub fn is_proven(&self) -> bool {
         self.waived || self.evidence.as_ref().is_some_and(|it| it.passed() && !it.findings.is_empty())
     }

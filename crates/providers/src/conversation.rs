@@ -36,6 +36,11 @@ pub struct Conversation {
 }
 
 impl Conversation {
+    /// Has the size of the one that `reply` answered, and none of its content.
+    pub fn sized_before(reply: &Reply) -> Option<Self> {
+        Some(Self { estimate: Stamp::of(reply)?.parts?, ..Self::default() })
+    }
+
     pub fn set_context(&mut self, instructions: String, tools: Vec<ToolSpec>) {
         if self.instructions != instructions || self.tools != tools {
             self.estimate.instructions = size::of_text(&instructions);
@@ -96,7 +101,11 @@ impl Conversation {
         size::scaled(self.estimate, self.estimate().saturating_add_signed(self.correction))
     }
 
-    pub(crate) fn estimate(&self) -> u64 {
+    pub(crate) fn stamp(&self, shape: Shape) -> Stamp {
+        Stamp { shape, estimate: self.estimate(), parts: Some(self.estimate) }
+    }
+
+    fn estimate(&self) -> u64 {
         self.estimate.total()
     }
 

@@ -87,6 +87,14 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Adds a piece to the signature of some reasoning.
+    pub fn sign(&mut self, index: u64, piece: &str) {
+        if !piece.is_empty() {
+            let signature = &mut self.slot(Kind::Reasoning, index).opaque;
+            *signature = [signature.as_str().unwrap_or_default(), piece].concat().into();
+        }
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = (u64, &str)> {
         let calls = self.slots.iter().filter(|slot| slot.kind == Kind::Call);
         calls.map(|slot| (slot.index, slot.id.as_str()))

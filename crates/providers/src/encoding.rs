@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use tiller_protocol::Origin;
 use tiller_store::Blobs;
 
@@ -24,10 +24,12 @@ pub(crate) struct Encoding {
     origin: Origin,
     shape: Shape,
     has_tools: bool,
-    /// Ends inside the list of messages, ready for one more.
-    bytes: Vec<u8>,
+    /// The latest request. Once that is sent, the next is written over its end, and nothing is copied.
+    bytes: Bytes,
+    /// How much of it stays. That ends inside the list of messages, ready for one more.
+    settled: usize,
     hasher: blake3::Hasher,
-    /// What `bytes` covers.
+    /// What the settled part covers.
     exchanges: usize,
     messages: usize,
     images: usize,
@@ -46,7 +48,8 @@ impl Encoding {
             origin: origin.clone(),
             shape: shape.clone(),
             has_tools: !tools.is_empty(),
-            bytes,
+            settled: bytes.len(),
+            bytes: bytes.into(),
             hasher,
             exchanges: 0,
             messages: 0,
@@ -61,6 +64,8 @@ impl Encoding {
 
     pub fn body(&mut self, messages: &[Message], blobs: &Blobs) -> Body {
         let wire = wire::of(self.origin.protocol);
+        let mut bytes = BytesMut::from(std::mem::take(&mut self.bytes));
+        bytes.truncate(self.settled);
         loop {
             let rest = &messages[self.messages..];
             let opening = self.exchanges == 0;
@@ -84,14 +89,17 @@ impl Encoding {
                 text.pop();
                 text += "]}";
                 let hash = self.hasher.clone().update(text.as_bytes()).finalize().to_string();
-                return Body { bytes: [&self.bytes, text.as_bytes()].concat().into(), hash };
+                self.settled = bytes.len();
+                bytes.extend_from_slice(text.as_bytes());
+                self.bytes = bytes.freeze();
+                return Body { bytes: self.bytes.clone(), hash };
             }
             self.images = healer.images;
             self.call_ids.extend(exchange.results.into_iter().map(|result| result.id));
             self.messages += length;
             self.exchanges += 1;
             self.hasher.update(text.as_bytes());
-            self.bytes.extend(text.as_bytes());
+            bytes.extend_from_slice(text.as_bytes());
         }
     }
 }

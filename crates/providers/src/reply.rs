@@ -115,7 +115,7 @@ impl Call for Ask<'_> {
             request: Some(body.hash),
             first_token_ms: first_content.map(|time| (time - start).as_millis() as u32),
             duration_ms: start.elapsed().as_millis() as u32,
-            shape: Some(Stamp { shape, estimate: self.conversation.estimate() }.into()),
+            shape: Some(self.conversation.stamp(shape).into()),
         };
         reply.estimate = usage.is_none().then(|| estimate(self.conversation, &reply, facts));
         let Err(mut failure) = read else { return Ok(reply) };

@@ -4,9 +4,8 @@
 //! changed here changes the meaning of stored shapes: add a field instead.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::json;
-use tiller_protocol::{Effort, Opaque, Reply};
+use serde_json::{Value, json};
+use tiller_protocol::{ContextSize, Effort, Opaque, Reply};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -30,6 +29,8 @@ sparse! {
         shape: Shape,
         /// The conversation's estimated size.
         estimate: u64,
+        /// What made up that size.
+        parts: Option<ContextSize>,
     }
 
     struct Shape {
@@ -119,7 +120,7 @@ pub(crate) fn budget_tokens(effort: Effort) -> u32 {
 
 /// An effort in the words of a wire whose highest is called `highest`.
 pub(crate) fn effort_name(effort: Effort, highest: &str) -> Value {
-    if effort == Effort::Max { highest.into() } else { serde_json::json!(effort) }
+    if effort == Effort::Max { highest.into() } else { json!(effort) }
 }
 
 impl Stamp {

@@ -1,9 +1,10 @@
 //! Runs a process, confined or not, and ends its whole tree.
 //!
 //! A [`Runner`] starts Tiller's own binary once more as a small *supervisor*: inside bubblewrap or
-//! Seatbelt when it has a [`Confinement`], bare otherwise. For each command the supervisor forks a
-//! *keeper*, which starts the shell and answers for all its descendants. Both watch a socket to
-//! Tiller and kill what they started when it closes, so no command outlives Tiller.
+//! Seatbelt when it has a [`Confinement`], bare otherwise. The supervisor forks *keepers*. Each
+//! runs one command at a time in a new shell, which it starts ahead of time, and answers for all of
+//! that shell's descendants. Both watch a socket to Tiller and kill what they started when it
+//! closes, so no command outlives Tiller.
 //!
 //! A [`Policy`] is the one statement of what is writable and what is secret. File tools ask it
 //! directly; the mounts on Linux and the profile on macOS are derived from it.
@@ -12,9 +13,11 @@
 #![cfg_attr(windows, allow(dead_code, unused_imports))]
 
 mod denial;
+mod ends;
 mod environment;
 mod error;
 mod login;
+mod memory;
 mod policy;
 mod process;
 mod proxy;
@@ -28,14 +31,16 @@ mod webkit;
 
 pub use self::{
     denial::explain_denial,
+    ends::Ends,
     environment::Environment,
     error::{Error, Unavailable},
+    memory::release_memory,
     policy::{Access, Policy, Zone},
     process::{Collected, Command, Exit, Pipes, Process, Stopper, Update},
     proxy::{Decide, HostVerdict, REGISTRIES, may_connect, may_resolve_to, serve_proxy},
     runner::{Confinement, Runner, probe},
     seatbelt::Seatbelt,
     system::{run_helper_if_asked, use_helper},
-    tools::is_mirror,
+    tools::{is_credential, is_mirror},
     webkit::{avoid_blank_window, should_disable_dmabuf},
 };

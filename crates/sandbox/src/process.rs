@@ -1,6 +1,6 @@
 //! A running command, as its caller sees it on every system.
 
-use std::{collections::VecDeque, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,8 @@ use tokio::{
     sync::mpsc,
 };
 use tokio_util::sync::CancellationToken;
+
+use crate::Ends;
 
 /// A line for the shell, and the folder to run it in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,7 +123,7 @@ impl Process {
     /// Runs the command to its end or to the time limit, and stops what it leaves behind.
     pub async fn collect(mut self, limit: Duration) -> Collected {
         let mut deadline = std::pin::pin!(tokio::time::sleep(limit));
-        let (mut output, mut exit, mut timed_out) = (Ends::default(), Exit::LOST, false);
+        let (mut output, mut exit, mut timed_out) = (Ends::<{ 64 << 10 }>::default(), Exit::LOST, false);
         loop {
             tokio::select! {
                 update = self.next() => match update {
@@ -130,7 +132,7 @@ impl Process {
                         exit = status;
                         self.stop();
                     }
-                    None => return Collected { output: output.into_text(), exit, timed_out },
+                    None => return Collected { output: output.text(), exit, timed_out },
                 },
                 () = &mut deadline, if !self.stopper.0.is_cancelled() => {
                     timed_out = true;
@@ -144,32 +146,5 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.stop();
-    }
-}
-
-/// The two ends of an output of any length.
-#[derive(Default)]
-struct Ends {
-    head: Vec<u8>,
-    tail: VecDeque<u8>,
-    left_out: usize,
-}
-
-impl Ends {
-    const EACH: usize = 64 << 10;
-
-    fn push(&mut self, chunk: &[u8]) {
-        let (head, tail) = chunk.split_at(chunk.len().min(Self::EACH - self.head.len()));
-        self.head.extend_from_slice(head);
-        self.tail.extend(tail);
-        self.left_out += self.tail.drain(..self.tail.len().saturating_sub(Self::EACH)).len();
-    }
-
-    fn into_text(mut self) -> String {
-        if self.left_out > 0 {
-            self.head.extend(format!("\n[{} bytes left out]\n", self.left_out).bytes());
-        }
-        self.head.extend(self.tail);
-        String::from_utf8_lossy(&self.head).into_owned()
     }
 }

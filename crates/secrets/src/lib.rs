@@ -7,6 +7,7 @@ use std::{borrow::Cow, cmp::Reverse, fmt, sync::Arc};
 
 pub use keychain::probe_keychain;
 use parking_lot::RwLock;
+use serde_json::Value;
 use tiller_protocol::{Error, Result};
 
 const REDACTED: &str = "[redacted]";
@@ -86,15 +87,29 @@ impl Secrets {
         text
     }
 
+    /// Changes only strings, so that a secret that looks like a number breaks no JSON.
+    pub fn redact_strings(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redact(text).into_owned(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_strings(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_strings(field)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
     fn admit(&self, value: &str) -> Option<Secret> {
         // A pasted key often brings a line break along, and one saved by Notepad a byte order mark.
         let value = value.trim_start_matches('\u{feff}').trim();
         let secret = Secret(value.into());
         if value.len() >= SHORTEST_REDACTED {
+            // In JSON, a quote, a backslash or a line break is spelled differently.
+            let quoted = Value::from(value).to_string();
             let mut known = self.known.write();
-            if !known.contains(&secret) {
-                known.push(secret.clone());
-                known.sort_by_key(|secret| Reverse(secret.0.len()));
+            for spelling in [secret.clone(), Secret(quoted[1..quoted.len() - 1].into())] {
+                if !known.contains(&spelling) {
+                    known.push(spelling);
+                    known.sort_by_key(|secret| Reverse(secret.0.len()));
+                }
             }
         }
         (!value.is_empty()).then_some(secret)

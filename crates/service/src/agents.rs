@@ -6,17 +6,20 @@ use std::{
 };
 
 use tiller_agent::Consultation;
-use tiller_orchestration::definition::{self, Definition, LONGEST_FILE};
+use tiller_orchestration::{
+    definition::{self, Definition, LONGEST_FILE},
+    tasks::graph::Terms,
+};
 use tiller_protocol::{
     Agent, AgentEntry, AgentOperations, AgentSource, AgentText, CreateSession, DecideProposal, DraftAgent, Error,
-    EventBody, ModelChoice, Purpose, Result, SessionChanges, SessionOperations, ToolProposal, WorkspaceRef,
+    ErrorCode, EventBody, ModelChoice, Purpose, Result, SessionChanges, SessionOperations, ToolProposal, WorkspaceRef,
 };
 use tiller_providers::role_or;
 
 use crate::{Service, blocking, workspace_path};
 
 /// In a workspace, and in the person's home folder. The first of a name wins.
-const FOLDERS: &[&str] = &[".agents/agents", ".claude/agents", ".agent/sub-agents"];
+pub(crate) const FOLDERS: &[&str] = &[".agents/agents", ".claude/agents", ".agent/sub-agents"];
 const MOST_FILES: usize = 500;
 const DRAFTING: &str = include_str!("../prompts/draft-agent.md");
 
@@ -37,6 +40,14 @@ impl Assignment {
         let Self { agent, purpose } = self;
         EventBody::Assigned { revision: definition::revision(&agent), agent: agent.into(), purpose }
     }
+
+    /// The events that start a session with this agent.
+    pub(crate) fn opening(self, workspace: &str, terms: Terms, title: Option<String>) -> Vec<EventBody> {
+        let Terms { mode, model, trusted } = terms;
+        let created = EventBody::SessionCreated { workspace: workspace.into(), mode, model, trusted };
+        let titled = title.map(|title| SessionChanges { title: Some(title), ..SessionChanges::default() });
+        [created, self.event()].into_iter().chain(titled.map(EventBody::SessionUpdated)).collect()
+    }
 }
 
 impl AgentOperations for Service {
@@ -54,7 +65,7 @@ impl AgentOperations for Service {
         let create = CreateSession { workspace: Some(workspace), ..CreateSession::default() };
         let session = self.session_create(create).await?;
         let named = SessionChanges { title: Some("Draft an agent".into()), archived: Some(true), ..Default::default() };
-        self.engine().log(&session.id, vec![EventBody::SessionUpdated(named)]).await?;
+        self.amend(&session.id, named).await?;
 
         let (model, mut prompt) = (&role_or(&*self.settings()?, "planning", &session.model), task.clone());
         let mut tries = 0;
@@ -66,7 +77,7 @@ impl AgentOperations for Service {
             match definition::parse("The draft", text) {
                 Ok(_) => return Ok(AgentText { text: format!("{text}\n") }),
                 Err(error) if tries == 3 => {
-                    return Err(Error::new(tiller_protocol::ErrorCode::Provider, error.message));
+                    return Err(Error::new(ErrorCode::Provider, error.message));
                 }
                 Err(error) => prompt = format!("{task}\n\nYou wrote:\n{text}\n\n{error}"),
             }
@@ -74,7 +85,7 @@ impl AgentOperations for Service {
     }
 
     async fn proposal_list(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<ToolProposal>> {
-        self.proposals(workspace_path(workspace)?).await
+        self.proposals(self.project(workspace)?).await
     }
 
     async fn proposal_decide(&self, input: DecideProposal) -> Result<()> {
@@ -83,8 +94,10 @@ impl AgentOperations for Service {
 }
 
 impl Service {
-    pub(crate) async fn trusts(&self, workspace: &str) -> Result<bool> {
-        Ok(self.host_trusts(workspace) || self.store().workspace(workspace).await?.trusted == Some(true))
+    /// A worktree has its project's trust.
+    pub(crate) async fn trusts(&self, folder: impl AsRef<Path>) -> Result<bool> {
+        let workspace = self.project(folder)?;
+        Ok(self.host_trusts(&workspace) || self.store().workspace(&workspace).await?.trusted == Some(true))
     }
 
     /// One file that is broken hides no other.
@@ -112,8 +125,7 @@ impl Service {
         if !definition::is_name(name) {
             return Ok((read_agent(name.as_ref())?, Purpose::Person));
         }
-        let workspace = self.home_of(workspace_path(folder)?).0;
-        let all = self.agents(folder, trust || self.trusts(&workspace).await?).await?;
+        let all = self.agents(folder, self.trusts(folder).await? || trust).await?;
         let found = all.iter().map(|found| &found.entry).find(|entry| entry.name.eq_ignore_ascii_case(name));
         let bot = found.filter(|entry| entry.source == AgentSource::Bot).map(|entry| entry.name.clone());
         Ok((pick(all, name, folder)?, bot.map_or(Purpose::Person, |bot| Purpose::Bot { bot, test: false })))

@@ -7,9 +7,8 @@ use std::{
 
 use tiller_agent::Consultation;
 use tiller_git::{Committing, recent_commits, uncommitted, uncommitted_diff};
-use tiller_protocol::{
-    CommitDraftQuery, CommitFiles, CommitInfo, Error, FileChange, LineKind, Mode, ModelChoice, Result,
-};
+use tiller_protocol::{CommitDraftQuery, CommitFiles, CommitInfo, Error, FileChange, LineKind, Mode, Result};
+use tiller_providers::role_or;
 use tiller_sandbox::Policy;
 
 use crate::{Service, blocking, chore::Chore};
@@ -111,8 +110,8 @@ impl Service {
         let policy = self.engine().policy(&settings, session.folder(), Mode::Plan);
         let changes = blocking(move || describe(&policy, &chosen(policy.workspace(), paths.as_deref())?)).await?;
         self.engine().learn_keys(&settings).await;
-        let fast = settings.roles.contains_key("fast").then(|| ModelChoice::Role { role: "fast".into() });
-        let (model, prompt) = (&fast.unwrap_or(session.model), format!("The task: {}\n\n{changes}", session.title));
+        let model = &role_or(&settings, "fast", &session.model);
+        let prompt = format!("The task: {}\n\n{changes}", session.title);
         let draft = self
             .engine()
             .consult(&session.id, Consultation { purpose: "commit", model, instructions: DRAFT, prompt })

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use tiller_agent::{Finished, Options};
-use tiller_protocol::{Delivery, Draft, Error, Event, EventBody, MessageId, Part, Result, Seq, SessionId};
+use tiller_protocol::{Draft, Error, Event, EventBody, Part, Result, Seq, SessionId};
 use tiller_store::Follower;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Service, operations::check_message, turns::Open};
+use crate::{
+    Service,
+    messages::{check_message, steering},
+    turns::Open,
+};
 
 pub enum Heard {
     /// More of the model's reply.
@@ -29,8 +33,7 @@ impl Service {
         let (ownership, settings) = (self.own_idle(session).await?, self.settings()?);
         self.engine().providers.check(&settings, &self.live_session(session).await?.model)?;
         self.engine().learn_keys(&settings).await;
-        let queued = EventBody::MessageQueued { message: MessageId::random(), parts, delivery: Delivery::Steer };
-        let seen = self.engine().log(session, vec![queued]).await?.last().map_or(0, |event| event.seq);
+        let seen = self.engine().log(session, vec![steering(parts)]).await?.last().map_or(0, |event| event.seq);
 
         let open = self.open_session(session);
         let (follower, drafts) = (self.store().follow(session, seen), open.seat.watch_draft());

@@ -6,7 +6,7 @@ use tiller_protocol::{
     SetGoal,
 };
 
-use crate::{Service, blocking, children::message};
+use crate::{Service, blocking, messages::message};
 
 const MOST_ENTRIES: usize = 100;
 
@@ -20,14 +20,14 @@ impl GoalOperations for Service {
         if goal.objective.trim().is_empty() {
             return Err(Error::bad_input("A goal needs an objective. Say what is to be achieved."));
         }
-        let state = State::of(self.store().line(&session.id, session.last_seq).await?);
+        let state = State::of(self.line(&session).await?);
         let mut bodies = goal_events(goal.clone())?;
         if state.pursuit.open().is_none_or(|open| open.objective != goal.objective) {
             bodies.push(message(goal.objective));
         }
         let unblocked = |item| EventBody::Answered { item, answer: tiller_protocol::Answer::Expired };
         bodies.extend(state.pursuit.block.map(unblocked));
-        self.engine().learn_keys(&*self.settings()?).await;
+        self.learn_keys().await?;
         self.engine().log(&session.id, bodies).await?;
         self.start(&session.id)
     }
@@ -37,7 +37,7 @@ impl GoalOperations for Service {
         if session.goal.is_none() {
             return Ok(None);
         }
-        let pursuit = State::of(self.store().line(&session.id, session.last_seq).await?).pursuit;
+        let pursuit = State::of(self.line(&session).await?).pursuit;
         let Some(goal) = pursuit.goal else { return Ok(None) };
         let status = match session.status {
             _ if pursuit.is_met => GoalStatus::Complete,

@@ -12,9 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Assignment, Service,
-    children::{check_input, message},
+    children::check_input,
     goals::goal_events,
-    operations::check_message,
+    messages::{check_message, message},
     turns::holds_up,
 };
 
@@ -55,6 +55,7 @@ impl Service {
         let goal = Some(Goal { objective, checks, criteria, ..Goal::default() });
         let goal = goal.filter(|goal| goal.checks.len() + goal.criteria.len() > 0).map(goal_events).transpose()?;
 
+        self.check_passed()?;
         let (session, ownership) = self.session_for(&run).await?;
         let session = self.move_into(session, &run, &mut watch).await?;
         let id = &session.id;
@@ -72,7 +73,7 @@ impl Service {
             }
         }
         let bodies = goal.into_iter().flatten().chain(run.task.clone().map(message)).collect();
-        self.engine().learn_keys(&*self.settings()?).await;
+        self.learn_keys().await?;
         let seen = self.engine().log(id, bodies).await?.last().map_or(session.last_seq, |event| event.seq);
 
         let mut follower = self.store().follow(id, seen);
@@ -97,6 +98,17 @@ impl Service {
         finished
     }
 
+    fn check_passed(&self) -> Result<()> {
+        for name in &self.engine().setting.pass_env {
+            if name.starts_with("TILLER_") || tiller_providers::key_variables(&*self.settings()?).contains(name) {
+                return Err(Error::bad_input(format!(
+                    "No command gets {name}, which is a provider's key or Tiller's own. Pass another variable."
+                )));
+            }
+        }
+        Ok(())
+    }
+
     async fn tell(&self, events: Vec<Event>, watch: &mut impl FnMut(&Event)) -> Result<()> {
         for event in events {
             watch(&self.resolve(event).await?);
@@ -112,12 +124,6 @@ impl Service {
             None => return Ok(run.assignment.clone()),
         };
         let Some(policy) = &run.policy else { return Ok(Some(Assignment { agent: definition.agent, purpose })) };
-        let keys = tiller_providers::key_variables(&*self.settings()?);
-        if let Some(key) = policy.pass_env.iter().find(|name| keys.contains(*name) || name.starts_with("TILLER_")) {
-            return Err(Error::bad_input(format!(
-                "The policy's passEnv names {key}, which no command gets. Take it out."
-            )));
-        }
         Ok(Some(Assignment { agent: policy.narrow(definition)?, purpose }))
     }
 
@@ -126,7 +132,7 @@ impl Service {
         if run.agent.is_none() && run.policy.is_none() {
             return Ok(());
         }
-        let locked = State::of(self.store().line(&session.id, session.last_seq).await?).agent.unwrap_or_default();
+        let locked = State::of(self.line(session).await?).agent.unwrap_or_default();
         let named = match &run.agent {
             Some(name) if *name != locked.name => {
                 self.find_agent(name, session.folder(), run.trust).await?.0.agent.name
@@ -184,7 +190,7 @@ impl Service {
         let entering = self.enter_worktree(&session, name).await;
         if entering.is_err() && run.resume.is_none() {
             let changes = SessionChanges { deleted: Some(true), ..SessionChanges::default() };
-            self.engine().log(&session.id, vec![EventBody::SessionUpdated(changes)]).await?;
+            self.amend(&session.id, changes).await?;
         }
         self.engine().log(&session.id, entering?).await?.iter().for_each(watch);
         self.store().session(&session.id).await
@@ -197,8 +203,7 @@ impl Service {
         }
         let items = self.store().inbox().await?.into_iter().filter(|item| holds_up(item, &session.id));
         let mut waiting: Vec<_> = items.map(|item| (item, None)).collect();
-        let line =
-            if waiting.is_empty() { Vec::new() } else { self.store().line(&session.id, session.last_seq).await? };
+        let line = if waiting.is_empty() { Vec::new() } else { self.line(session).await? };
         for event in line {
             let event = self.resolve(event).await?;
             let request = event.body.request();

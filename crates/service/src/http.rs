@@ -38,6 +38,8 @@ pub struct Server {
     pub token: String,
     /// The name or address that it listens on.
     pub host: String,
+    /// More names that it answers to, as behind a proxy.
+    pub names: Vec<String>,
     /// Finds a file of the page by its path, which has no leading slash.
     pub page: fn(&str) -> Option<PageFile>,
     /// Ends it, and the connections that it has.
@@ -93,7 +95,7 @@ impl Server {
         let name = authority.host().trim_matches(['[', ']']);
         let listens_everywhere = self.host.parse().is_ok_and(|address: IpAddr| address.is_unspecified());
         let is_ours = name.eq_ignore_ascii_case("localhost")
-            || name.eq_ignore_ascii_case(&self.host)
+            || self.names.iter().chain([&self.host]).any(|ours| name.eq_ignore_ascii_case(ours))
             || name.parse().is_ok_and(|address: IpAddr| address.is_loopback() || listens_everywhere);
         let is_same_origin =
             |origin: &HeaderValue| ["http", "https"].iter().any(|it| *origin == format!("{it}://{authority}"));
@@ -117,7 +119,7 @@ async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) 
     if !server.is_addressed_by(request.headers()) {
         return refuse(
             StatusCode::FORBIDDEN,
-            "This Host or Origin is not Tiller's. Use the address that `tiller serve` printed.",
+            "This Host or Origin is not Tiller's. Use the address that `tiller serve` printed, or give it --hostname.",
         );
     }
     let path =

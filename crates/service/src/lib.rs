@@ -10,7 +10,6 @@ mod children;
 mod chore;
 mod commit;
 mod connectors;
-mod diagnosis;
 mod doctor;
 mod editor;
 mod exchange;
@@ -23,6 +22,7 @@ mod kit;
 mod knowledge;
 mod logging;
 mod memory;
+mod messages;
 mod modules;
 mod operations;
 mod overview;
@@ -37,7 +37,12 @@ mod undo;
 mod upkeep;
 mod worktrees;
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{
+    collections::HashMap,
+    io::Write,
+    path::Path,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 pub use agents::{Assignment, read_agent};
 pub use chat::{ChatMessage, Chatter};
@@ -49,7 +54,7 @@ pub use signals::Signals;
 use tiller_agent::Engine;
 pub use tiller_agent::{Finished, Limits, OnAsk, Options, Setting};
 pub use tiller_orchestration::definition::Policy;
-use tiller_protocol::{Error, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
+use tiller_protocol::{Caller, Error, Guarded, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
 pub use tiller_providers::parse_choice;
 use tiller_store::Store;
 pub use tiller_store::default_home;
@@ -78,7 +83,7 @@ struct Shared {
     open: Mutex<HashMap<SessionId, Arc<turns::Open>>>,
     turns: TaskTracker,
     /// The process is ending, so it takes up no more work.
-    closing: tokio_util::sync::CancellationToken,
+    closing: AtomicBool,
     routines: Arc<tokio::sync::Semaphore>,
     terminals: terminal::Terminals,
     hub: connectors::Hub,
@@ -91,7 +96,7 @@ struct Shared {
 impl Service {
     /// Call it inside a Tokio runtime.
     pub fn open(home: &Path, host: Host) -> Result<Self> {
-        let engine = Arc::new(Engine::new(Store::open(home)?, host.setting));
+        let engine = Arc::new(Engine::new(Store::open(home)?, host.setting.clone()));
         logging::start(engine.store.home(), engine.secrets.clone());
         engine.checkpoints.recover();
         if let Some(repaired) = engine.store.repaired() {
@@ -124,7 +129,7 @@ impl Service {
     /// It is no `async fn`, so that the operations are compiled here once, and not in each program again.
     #[inline(never)]
     pub fn call(&self, operation: String, input: Value) -> impl Future<Output = Result<Value>> + use<> {
-        let service = self.clone();
+        let service = Guarded(self.clone());
         let running = tokio::spawn(async move {
             let output = tiller_protocol::dispatch(&service, &operation, input).await;
             output.inspect_err(|error| tracing::info!(operation, code = ?error.code, "refused"))
@@ -149,6 +154,29 @@ impl Service {
     fn engine(&self) -> &Arc<Engine> {
         &self.0.engine
     }
+
+    /// That of a new session which names none.
+    fn usual_model(&self) -> ModelChoice {
+        self.0.host.model.clone().unwrap_or_default()
+    }
+
+    /// From here on, the keys in the environment are redacted.
+    async fn learn_keys(&self) -> Result<()> {
+        self.engine().learn_keys(&*self.settings()?).await;
+        Ok(())
+    }
+
+    /// For text that is kept outside a log, which a model will see.
+    async fn without_secrets(&self, text: &str) -> Result<String> {
+        self.learn_keys().await?;
+        Ok(self.engine().secrets.redact(text).into_owned())
+    }
+}
+
+impl Caller for Service {
+    fn check_person(&self) -> Result<()> {
+        self.engine().check_person()
+    }
 }
 
 /// A folder's canonical path, which is its id as a workspace.
@@ -172,4 +200,13 @@ pub fn workspace_path(folder: impl AsRef<Path>) -> Result<String> {
 /// Runs work that blocks, off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}
+
+/// Writes a file in one step, for its owner's eyes only.
+fn replace_file(path: &Path, content: &[u8]) -> std::io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.write_all(content)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
 }

@@ -33,7 +33,7 @@ impl Service {
         Signals(self.0.signals.subscribe())
     }
 
-    fn signal(&self, signal: Signal) {
+    pub(crate) fn signal(&self, signal: Signal) {
         self.0.signals.send(signal).ok();
     }
 

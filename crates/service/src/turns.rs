@@ -1,6 +1,9 @@
 //! Starts and stops turns, and makes sure that no queued message is left behind.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use tiller_agent::{Finished, OnAsk, Options, Seat, Turn};
@@ -20,6 +23,8 @@ pub(crate) struct Open {
     pub stop: Mutex<Option<CancellationToken>>,
     /// As clients last heard of it.
     pub draft: Mutex<Option<Draft>>,
+    /// When its last turn ended.
+    pub used: Mutex<Instant>,
 }
 
 /// Whether this session, or a child of it, waits for the item.
@@ -34,8 +39,22 @@ impl Service {
 
     pub(crate) fn open_session(&self, session: &SessionId) -> Arc<Open> {
         let seat = || Arc::new(Seat::new(self.engine(), session.clone()));
-        let open = || Arc::new(Open { seat: seat(), stop: Mutex::default(), draft: Mutex::default() });
+        let open = || {
+            Arc::new(Open {
+                seat: seat(),
+                stop: Mutex::default(),
+                draft: Mutex::default(),
+                used: Instant::now().into(),
+            })
+        };
         self.0.open.lock().entry(session.clone()).or_insert_with(open).clone()
+    }
+
+    /// Ends the session's sandbox, and all that runs in it.
+    pub(crate) async fn stop_commands(&self, session: &SessionId) {
+        if let Some(open) = self.opened(session) {
+            open.seat.shell.shut_down().await;
+        }
     }
 
     /// For work that must not overlap with a turn. One that is just ending is waited for.
@@ -120,7 +139,7 @@ impl Service {
             Err(error) => Err(error),
         };
         drop(drafts);
-        (*open.stop.lock(), *open.draft.lock()) = (None, None);
+        (*open.stop.lock(), *open.draft.lock(), *open.used.lock()) = (None, None, Instant::now());
         outcome
     }
 
@@ -130,9 +149,19 @@ impl Service {
         self.0.turns.wait().await;
     }
 
+    /// Lets those turns end by themselves, and then shuts down.
+    pub async fn finish(&self) {
+        self.settle().await;
+        self.shut_down().await;
+    }
+
+    pub(crate) fn is_closing(&self) -> bool {
+        self.0.closing.load(Ordering::Relaxed)
+    }
+
     /// Stops what runs, before the process ends. What waits for a person stays in the inbox.
     pub async fn shut_down(&self) {
-        self.0.closing.cancel();
+        self.0.closing.store(true, Ordering::Relaxed);
         self.close_terminals();
         let open: Vec<_> = self.0.open.lock().drain().collect();
         let stopping = open.iter().map(|(id, open)| async {

@@ -1,11 +1,14 @@
 //! What a long-lived host looks after: dead owners' sessions, idle ones, backups and deletions.
 
-use std::{sync::Arc, time::Duration};
+use std::{cmp::Reverse, sync::Arc, time::Duration};
 
-use tiller_protocol::{Result, Time};
+use tiller_protocol::{Result, SessionId, Time};
 use tokio::time::interval;
 
-use crate::Service;
+use crate::{Service, turns::Open};
+
+/// Each is four processes, so only the sessions that were used last keep theirs between turns.
+const IDLE_SANDBOXES: usize = 8;
 
 impl Service {
     pub(crate) async fn keep_house(self) {
@@ -42,18 +45,27 @@ impl Service {
         self.store().back_up_daily().await
     }
 
-    /// Forgets the sessions whose sandbox has stopped for lack of use.
+    /// Forgets the sessions in which nothing runs, and so ends their sandboxes.
     async fn close_idle(&self) -> Result<()> {
-        let open: Vec<_> = self.0.open.lock().iter().map(|(id, open)| (id.clone(), open.seat.shell.clone())).collect();
-        for (id, shell) in open {
-            let has_sandbox = match shell.sandbox() {
-                Some(sandbox) => sandbox.is_running().await,
-                None => false,
-            };
-            let mut open = self.0.open.lock();
-            if !has_sandbox && !shell.has_jobs() && open.get(&id).is_some_and(|it| Arc::strong_count(it) == 1) {
-                open.remove(&id);
+        let is_idle = |open: &Arc<Open>| Arc::strong_count(open) == 1 && !open.seat.shell.has_jobs();
+        let describe =
+            |(id, open): (&SessionId, &Arc<Open>)| (*open.used.lock(), id.clone(), open.seat.shell.sandbox());
+        let mut idle: Vec<_> = self.0.open.lock().iter().filter(|(_, open)| is_idle(open)).map(describe).collect();
+        idle.sort_by_key(|(used, ..)| Reverse(*used));
+        let (mut kept, mut closed) = (0, false);
+        for (_, id, sandbox) in idle {
+            if let Some(sandbox) = sandbox
+                && kept < IDLE_SANDBOXES
+                && sandbox.is_running().await
+            {
+                kept += 1;
+                continue;
             }
+            let mut open = self.0.open.lock();
+            closed |= open.get(&id).is_some_and(is_idle) && open.remove(&id).is_some();
+        }
+        if closed {
+            tokio::task::spawn_blocking(tiller_sandbox::release_memory);
         }
         Ok(())
     }

@@ -118,6 +118,11 @@ impl Records<'_> {
         self.attempt(|db| Ok(sessions::present(self.store.home(), sessions::get(db, id)?)))
     }
 
+    /// The session, if it exists and is not deleted.
+    pub fn live_session(&self, id: &SessionId) -> Option<Session> {
+        self.session(id).ok().filter(|session| session.deleted.is_none())
+    }
+
     /// Takes a session's reports out of the inbox.
     pub fn withdraw_reports(&self, session: &SessionId) -> Result<()> {
         let sql = "SELECT id FROM inbox WHERE session = ? AND request ->> 'kind' = 'report'";

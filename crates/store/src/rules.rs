@@ -12,9 +12,9 @@ use crate::{
 };
 
 impl Store {
-    /// Oldest first.
+    /// Oldest first. The gate asks at every call, and a read this small costs less than another thread would.
     pub async fn rules(&self) -> Result<Vec<Rule>> {
-        self.read(all).await
+        self.0.database.read(all).map_err(|failure| failure.explain(self.home()))
     }
 
     pub async fn rules_for(&self, session: &Session) -> Result<Vec<Rule>> {

@@ -96,3 +96,32 @@ async fn a_home_that_is_read_only_or_full_gives_a_message() {
         desktop.wait().await.expect(1).says(&[&home, why]);
     }
 }
+
+#[tokio::test]
+async fn a_server_finds_what_only_the_login_profile_puts_on_the_path() {
+    let server = format!("#!/bin/sh\nenv > \"$HOME/seen\"\nexec python3 '{}'\n", tiller_tests::peer("mcp_server"));
+    let shell = "#!/bin/sh\necho Welcome back\nPATH=\"$HOME/tools:$PATH\"\nfor line; do :; done\neval \"$line\"\n";
+    let script = Script::new().say("Ready").call("c", "mcp__m__echo", json!({})).say("Done").forever();
+    let app =
+        App::new(script).await.settings(MODEL).file("../user/tools/only-here", server).file("../user/shell", shell);
+    app.sh("chmod +x ../user/tools/only-here ../user/shell");
+    let session = app.run(&["--task", "Wait", "--model", "local/m"]).await.session();
+    let shell = app.user_home().join("shell").display().to_string();
+    let app = app.servers(json!({"m": {"command": "only-here"}})).env("SHELL", &shell);
+    let (app, _display) = app.env("OPENAI_API_KEY", "sk-of-the-provider").with_display().await;
+    let _desktop = Running::start(&mut app.desktop(&["--hidden"]));
+
+    let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(10)).strftime("%FT%T").to_string();
+    app.tiller(&["schedule", "add", &soon, "--tz", "UTC", "--session", &session, "--task", "Go"]).await.expect(0);
+    eventually("the call is answered", async || app.model.count() >= 3).await;
+    assert_eq!(app.model.request(2).tool_result("c"), "echo got {}");
+    assert!(!app.read("../user/seen").contains("sk-of-the-provider"));
+}
+
+#[tokio::test]
+async fn the_renderer_that_draws_a_blank_window_is_off() {
+    let (app, _display) = App::new(Script::new()).await.env("XDG_SESSION_TYPE", "wayland").with_display().await;
+    let desktop = Running::start(&mut app.desktop(&[]));
+    let read = format!("cat /proc/$(pgrep -P {} WebKitWebProces)/environ || true", desktop.pid());
+    eventually("the page's process is told", async || app.sh(&read).contains("WEBKIT_DISABLE_DMABUF_RENDERER=1")).await;
+}

@@ -121,3 +121,10 @@ async fn a_draft_that_is_no_agent_is_sent_back() {
     let ran = app.tiller(&["agent", "draft", "--task", "Tidy", "--base-url", &url, "--model", "m"]).await.expect(0);
     assert_eq!(ran.stdout, "---\nname: tidy\ntools: read\n---\nTidy up.\n");
 }
+
+#[tokio::test]
+async fn a_file_that_is_too_long_is_refused_and_not_cut_whatever_its_line_ends() {
+    let file = format!("---\r\nname: long\r\n---\r\n{}", "A rule.\r\n".repeat(40_000));
+    let app = App::new(Script::new()).await.file("long.md", file);
+    app.tiller(&["agent", "validate", "long.md"]).await.expect(2).says(&["over 256 KB"]);
+}

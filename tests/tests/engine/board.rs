@@ -339,3 +339,43 @@ async fn every_projection_has_one_shape_and_errors_go_to_standard_output() {
     }
     assert_eq!(app.api("overview/get", json!({})).await[0]["spent_today"]["requests"], 1);
 }
+
+#[tokio::test]
+async fn cards_that_pass_alone_and_fail_together_are_not_both_merged() {
+    let app = project(|request| match request.text().contains("later commits") && request.tool_results().is_empty() {
+        true => Step::call("c", "shell", command("rm b; touch mended")),
+        false => obey(request),
+    })
+    .await;
+    let a = begin(&app, &["Make a", "--check", "grep right a"]).await;
+    let b = begin(&app, &["Make b", "--check", "! test -f a -a -f b"]).await;
+    let c = begin(&app, &["Make c", "--check", "grep right c"]).await;
+    work(&app, 3).await;
+    approve(&app, &a).await;
+    work(&app, 3).await;
+    approve(&app, &b).await;
+    approve(&app, &c).await;
+    work(&app, 3).await;
+    assert_eq!([place(&app, &b).await, place(&app, &c).await], ["waiting in Review", "done in Merged"]);
+    assert_eq!(app.sh("git ls-files"), "a\nc\nstart\n");
+    let visits = task(&app, &b).await["visits"].take();
+    assert_eq!(json!([visits[3]["column"], visits[3]["passed"]]), json!(["Merging", false]));
+
+    approve(&app, &b).await;
+    work(&app, 0).await;
+    assert_eq!(app.sh("git ls-files; git status --short"), "a\nc\nmended\nstart\n");
+    assert_eq!(task(&app, &b).await["artifacts"], json!(["mended"]));
+    assert_eq!(app.json(&["worktree", "list"]).await, json!([]));
+}
+
+#[tokio::test]
+async fn an_outside_workers_failure_is_reported_with_no_secret() {
+    let app = project(obey).await.env("TILLER_API_KEY", "sk-0123456789abcdef");
+    let card = add(&app, &["By hand"]).await;
+    let token = text(&app.json(&["task", "claim", "worker"]).await["lease"]["token"]);
+    let note = "The key sk-0123456789abcdef was refused";
+    app.tiller(&["task", "release", &card, &token, "--as", "failure", "--note", note]).await.expect(0);
+    for told in [app.json(&["inbox"]).await, task(&app, &card).await].map(|it| it.to_string()) {
+        assert!(told.contains("was refused") && !told.contains("0123456789"), "{told}");
+    }
+}

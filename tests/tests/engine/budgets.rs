@@ -180,3 +180,13 @@ async fn polling_whose_result_changes_is_no_loop() {
     assert_eq!(app.task("full").await.outcomes().len(), 7);
     assert!(!app.model.last_request().text().contains("is a loop"));
 }
+
+#[tokio::test]
+async fn a_script_that_starts_many_subagents_stops_at_one_dollar() {
+    let script = "for (let n = 0; n < 20; n++) await agent('Part ' + n).catch(() => {}); return 'All'";
+    let paid = |step: Step| Step { usage: Some((900, 100)), ..step };
+    let parent = move |_: &_, _| paid(Step::call("w", "workflow", json!({"script": script})));
+    let app = with_budgets(crate::subagents::family(parent, move |_, _| paid(Step::say("Part done"))), "").await;
+    paused(&app, &["--model", "p/m", "--task", "Go", "--max-usd", "1"], "$1.0000 spent").await;
+    assert_eq!(app.model.count(), 2);
+}

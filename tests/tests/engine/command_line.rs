@@ -196,3 +196,35 @@ async fn sessions_are_pinned_reordered_and_archived() {
     let listed = server.call("session/list", json!({"archived": false})).await;
     assert_eq!(listed.as_array().unwrap().iter().map(|it| &it["id"]).collect::<Vec<_>>(), [&ids[0], &ids[1], &ids[3]]);
 }
+
+#[tokio::test]
+async fn behind_a_proxy_the_server_answers_to_the_names_that_it_was_given() {
+    let app = App::new(Script::new()).await;
+    let mut command = app.program("sh");
+    command.args(["-c", "exec \"$0\" \"$@\" --hostname tiller.example"]).arg(tiller_tests::binary("tiller"));
+    let server = app.serve_through(command).await;
+    for (host, origin, token, status) in [
+        ("tiller.example", "https://tiller.example", TOKEN, 200),
+        ("tiller.example", "https://tiller.example", "wrong", 401),
+        ("tiller.example", "https://other.example", TOKEN, 403),
+        ("other.example", "https://other.example", TOKEN, 403),
+    ] {
+        let request = server.client.post(format!("{}/api/session/list", server.url)).bearer_auth(token);
+        assert_eq!(request.header("host", host).header("origin", origin).send().await.unwrap().status(), status);
+    }
+    app.tiller(&["serve", "--hostname", "https://tiller.example"]).await.expect(2).says(&["no scheme"]);
+}
+
+#[tokio::test]
+async fn a_folder_is_found_and_sent_along_as_its_names() {
+    let app = App::new(Script::new().say("Seen").forever()).await.file("charts/harbour.txt", "deep");
+    let server = app.serve().await;
+    let found = server.call("file/search", json!({"workspace": app.workspace(), "query": "charts"})).await;
+    assert_eq!(found, json!(["charts/", "charts/harbour.txt"]));
+    let session = server.call("session/create", json!({})).await["id"].take();
+    server.call("session/update", json!({"session": session, "changes": {"title": "Named"}})).await;
+    server.call("message/send", json!({"session": session, "text": "See @charts/", "files": ["charts/"]})).await;
+    server.until(session.as_str().unwrap(), "done").await;
+    let sent = app.model.last_request().text();
+    assert!(sent.contains("harbour.txt") && !sent.contains("deep"), "{sent}");
+}

@@ -132,3 +132,13 @@ async fn a_provider_that_refuses_every_piece_is_given_up() {
     let ran = app.run(&["--task", TASK]).await.expect(1).says(&["even summarised"]);
     assert_eq!((app.model.count(), ran.all("compacted").len()), (CHAPTERS + 4, 0));
 }
+
+#[tokio::test]
+async fn the_meter_adds_what_came_since_to_the_providers_last_count() {
+    let app = library(reads(3).usage(5000, 10)).await;
+    let session = app.run(&["--task", TASK, "--max-steps", "3"]).await.expect(4).session();
+    let size = &app.api("session/meter", json!({"session": session})).await["size"];
+    let parts = ["instructions", "tools", "messages", "results"].map(|part| size[part].as_u64().unwrap());
+    assert!(parts.iter().all(|part| *part > 0), "{size}");
+    assert!((5800..6100).contains(&parts.iter().sum::<u64>()), "{size}");
+}

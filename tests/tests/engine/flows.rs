@@ -228,3 +228,30 @@ async fn a_member_cannot_act_as_the_lead() {
     assert_eq!(tasks.as_array().unwrap().len(), 2);
     assert!(text(&tasks[1]["visits"][0]["text"]).contains("Only the lead"));
 }
+
+#[tokio::test]
+async fn a_need_for_a_later_task_travels_too() {
+    let app = project(obey).await;
+    let (first, second) = (add(&app, &["First"]).await, add(&app, &["Second"]).await);
+    let edit = json!({"kind": "edit", "draft": {"title": "First", "needs": [second]}});
+    app.api("task/change", json!({"task": first, "change": edit})).await;
+    app.tiller(&["plan", "export", &first, &second, "--out", "../outside/plans"]).await.expect(0);
+    let copies = app.json(&["plan", "import", "../outside/plans"]).await;
+    assert_eq!([&copies[1]["title"], &copies[1]["needs"]], [&json!("First"), &json!([copies[0]["id"]])]);
+}
+
+#[tokio::test]
+async fn a_mission_counts_what_its_milestones_cost_once() {
+    let app = project(mission).await;
+    let id = add(&app, &["Two files", "--board", "mission"]).await;
+    let spent = async || {
+        work(&app, 3).await;
+        task(&app, &id).await["tokens"].as_u64().unwrap()
+    };
+    let planning = spent().await;
+    approve(&app, &id).await;
+    let whole = spent().await;
+    app.tiller(&["task", "move", &id, "Milestones"]).await.expect(0);
+    assert!(whole > planning);
+    assert_eq!(spent().await, whole);
+}

@@ -144,3 +144,15 @@ async fn a_cut_altered_oversized_or_newer_bundle_is_refused_whole() {
     app.tiller(&["session", "import", "../outside/bad"]).await.expect(2).says(&["512 MiB"]);
     assert_eq!(app.json(&["session", "list"]).await.as_array().unwrap().len(), 1);
 }
+
+#[tokio::test]
+async fn a_markdown_export_fences_a_reply_whose_backticks_hide_nothing() {
+    for (reply, is_fenced) in [("See \\`<b>x</b>\\`", true), ("~~~\nnever closed", true), ("Use `<b>` **here**", false)]
+    {
+        let app = App::new(Script::new().say(reply)).await;
+        let session = app.task("auto").await.session();
+        app.tiller(&["session", "export", &session, "--out", "out.md"]).await.expect(0);
+        let ending = if is_fenced { format!("\n\n```\n{reply}\n```\n") } else { format!("\n\n{reply}\n") };
+        assert!(app.read("out.md").ends_with(&ending), "{}", app.read("out.md"));
+    }
+}

@@ -158,3 +158,12 @@ async fn a_workspace_without_knowledge_opens_no_index_and_is_offered_no_search()
     assert_eq!(given(&ask(&app, "Go").await), [""; 0]);
     assert!(!app.home().join("index").exists() && !sent(&app, 0).contains("\"knowledge\""));
 }
+
+#[tokio::test]
+async fn the_persons_own_instructions_and_commands_hold_in_any_workspace() {
+    let app = App::new(Script::new().say("Done")).await.file("../user/.agents/AGENTS.md", "Spell it harbour.");
+    let app = app.file("../user/.claude/commands/sound.md", "Sound the depth of $ARGUMENTS.");
+    app.run(&["--task", "/sound the bay"]).await.expect(0);
+    let sent = app.model.last_request().json.to_string();
+    assert!(sent.contains("Spell it harbour.") && sent.contains("Sound the depth of the bay."), "{sent}");
+}

@@ -8,6 +8,7 @@ mod approvals;
 mod board;
 mod bots;
 mod budgets;
+mod chinese;
 mod command_line;
 mod compaction;
 mod connectors;

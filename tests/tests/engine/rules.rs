@@ -113,3 +113,24 @@ async fn each_decision_is_in_the_audit_before_its_effect() {
         ["shell ask mode This git command discards uncommitted work.", denial]
     );
 }
+
+#[tokio::test]
+async fn an_unconfined_agent_may_read_through_tiller_but_not_decide_for_the_person() {
+    let app = App::new(Script::new()).await;
+    let tiller = format!("TILLER_HOME='{}' '{}'", app.home().display(), tiller_tests::binary("tiller").display());
+    let refused = [
+        "rule allow unconfined '*'",
+        "trust",
+        "connector add mine -- true",
+        "memory add 'The person likes this'",
+        r#"api settings/set '{"path": ["mode"], "value": "full"}'"#,
+    ];
+    let lines: Vec<_> = refused.iter().chain(&["rule list"]).map(|rest| format!("{tiller} {rest}")).collect();
+    app.model.then(commands(&lines.iter().map(String::as_str).collect::<Vec<_>>()));
+    app.task("full").await;
+    for (place, line) in refused.iter().enumerate() {
+        assert!(app.told(&format!("c{place}")).contains("Only a person"), "{line}");
+    }
+    assert!(app.told("c5").contains("No rules"));
+    assert_eq!(app.api("settings/get", json!({})).await["mode"], "auto");
+}

@@ -1,7 +1,11 @@
 //! What the real sandbox lets an agent do, and what happens where there is none.
 
 use serde_json::{Value, json};
-use tiller_tests::{App, Running, binary, model::Script, text};
+use tiller_tests::{
+    App, Running, binary, eventually,
+    model::{Script, Step},
+    text,
+};
 
 use crate::{calls, command, commands};
 
@@ -153,4 +157,41 @@ async fn a_sandbox_that_dies_is_restarted_confined_and_the_model_is_told() {
     assert!(app.told("c0").contains("may have had effects"), "{}", app.told("c0"));
     assert!(app.told("c1").contains("died and was started again"), "{}", app.told("c1"));
     assert!(app.exists("a") && !app.exists("../outside/b"));
+}
+
+#[tokio::test]
+async fn a_credential_that_the_person_passes_reaches_commands_and_no_model() {
+    let line = "echo $DB_PASSWORD $DB_URL ${OTHER_TOKEN-none} ${COPY_TOKEN-none} ${SSH_AUTH_SOCK-none} | tee got";
+    let others = ["--pass-env", "COPY_TOKEN", "--pass-env", "SSH_AUTH_SOCK", "--task", "Go"];
+    let ways: [(&str, &[&str]); 3] = [
+        ("[sandbox]\npass_env = ['DB_PASSWORD']", &[]),
+        ("", &["--pass-env", "DB_PASSWORD"]),
+        ("", &["--policy", "policy.json"]),
+    ];
+    for (settings, flags) in ways {
+        let app = App::new(calls([("shell", command(line))])).await.settings(settings);
+        let app = app.file("policy.json", r#"{"allowShell": true, "passEnv": ["DB_PASSWORD"]}"#);
+        let app = app.env("DB_PASSWORD", "open-sesame").env("DB_URL", "db://open-sesame@h").env("OTHER_TOKEN", "other");
+        let app = app.env("OPENAI_API_KEY", SECRET).env("COPY_TOKEN", SECRET).env("SSH_AUTH_SOCK", "agent");
+        app.run(&[flags, &others].concat()).await.expect(0);
+        assert_eq!(app.read("got"), "open-sesame db://open-sesame@h none none none\n");
+        assert!(app.told("c0").starts_with("[redacted] db://[redacted]@h"));
+        assert_eq!(app.sh("grep -rl open-sesame ../tiller/tiller.db* || true"), "");
+        app.run(&["--task", "Go", "--pass-env", "OPENAI_API_KEY"]).await.expect(2).says(&["No command gets"]);
+    }
+}
+
+#[tokio::test]
+async fn only_the_sessions_used_last_keep_their_sandboxes() {
+    let script = Script::new().compute(|request| match request.tool_results().len() {
+        0 => Step::call("c", "shell", json!({"command": "true"})),
+        _ => Step::say("Done"),
+    });
+    let app = App::new(script.forever()).await;
+    let server = app.serve().await;
+    for _ in 0..10 {
+        server.until(&server.begin("auto", "Go").await, "done").await;
+    }
+    let count = format!("pgrep -c -x -r S,R -P {} bwrap || true", server.process.pid());
+    eventually("eight are left", async || app.sh(&count).trim() == "8").await;
 }

@@ -1,5 +1,5 @@
 use serde_json::json;
-use tiller_tests::{App, is_running};
+use tiller_tests::{App, is_running, model::Script};
 
 use crate::{calls, command, commands, unique_sleep};
 
@@ -59,6 +59,19 @@ async fn endless_output_stays_small_and_still_times_out() {
     assert!(told.len() <= 30_000 && told.contains("bytes left out") && told.contains("Timed out"));
     assert!(!told[..told.rfind('🙂').unwrap()].contains('\u{fffd}'));
     assert!(app.home().join("tiller.db").metadata().unwrap().len() < 1 << 20);
+}
+
+#[tokio::test]
+async fn a_key_is_hidden_however_json_spells_it() {
+    // The second is also a number in the reply's event.
+    for key in [r#"pass"word\canary"#, "12345678"] {
+        let call = json!({"command": "cat ../outside/leaked"});
+        let script = Script::new().call("c0", "shell", call).say(format!("It is {key}")).usage(12_345_678, 1);
+        let app = App::new(script).await.file("../outside/leaked", key).env("OPENAI_API_KEY", key);
+        let ran = app.task("auto").await.expect(0);
+        assert_eq!(app.told("c0"), "[redacted]");
+        assert!(ran.stdout.contains("It is [redacted]") && !ran.stdout.contains("canary"));
+    }
 }
 
 #[tokio::test]

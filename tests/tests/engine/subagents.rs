@@ -152,3 +152,13 @@ async fn a_child_in_a_worktree_leaves_the_persons_files_alone() {
     assert!(!app.exists("made.txt") && app.exists(&format!("{}/made.txt", text(&worktree["path"]))));
     assert!(app.told("d").contains(&text(&worktree["name"])));
 }
+
+#[tokio::test]
+async fn a_child_that_repeats_one_call_is_warned_and_stopped_and_its_parent_is_told() {
+    let same = |_: &Request, results: usize| Step::call(&format!("c{results}"), "glob", json!({"pattern": "*"}));
+    let app = App::new(family(delegating(json!({"task": "Look"})), same)).await;
+    app.run(&["--task", "Go"]).await.expect(0);
+    assert_eq!(app.model.count(), 7);
+    assert_eq!([3, 4].map(|step| app.model.request(step).json.to_string().contains("is a loop")), [false, true]);
+    assert!(app.told("d").contains("same"), "{}", app.told("d"));
+}

@@ -189,3 +189,17 @@ async fn a_task_is_tried_with_several_models_and_one_attempt_is_merged() {
     app.tiller(&["worktree", "merge", &text(&attempts[1]["worktree"])]).await.expect(0);
     assert_eq!(app.read("answer"), "large\n");
 }
+
+#[tokio::test]
+async fn trust_and_rules_given_in_a_worktree_are_its_projects() {
+    let app =
+        App::new(commands(&["touch x"])).await.file(".agents/agents/own.md", "---\nname: own\n---\nHelp.").committed();
+    let inside = text(&app.json(&["worktree", "create", "w"]).await["folder"]);
+    app.tiller(&["rule", "deny", "command", "touch", "--workspace", &inside]).await.expect(0);
+    assert_eq!(work(&app, "w").await.outcomes(), ["denied"]);
+
+    app.tiller(&["trust", "--workspace", &inside]).await.expect(0);
+    for folder in [".", &inside] {
+        assert_eq!(app.json(&["agent", "list", "--workspace", folder]).await[0]["name"], "own");
+    }
+}

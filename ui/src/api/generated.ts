@@ -2019,6 +2019,8 @@ export type SandboxSettings = {
 	secret_paths?: string[],
 	/**  More folders that agents may write to. */
 	writable?: string[],
+	/**  Variables that confined commands get although their names suggest a credential. Never a provider's key. */
+	pass_env?: string[],
 	/**  Reach the public package registries without asking. */
 	allow_registries?: boolean,
 };

@@ -25,8 +25,7 @@ impl Api {
         let input = input.map_err(|cause| Error::bad_input(format!("The input is not JSON: {cause}.")))?;
         let service = flags.service()?;
         output::json(&service.call(self.operation, input).await?);
-        service.settle().await;
-        service.shut_down().await;
+        service.finish().await;
         Ok(Exit::Done)
     }
 }

@@ -1,15 +1,15 @@
-use std::{fs::File, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::Subcommand;
 use serde_json::json;
 use tiller_protocol::{
     Bot, BotOperations, BotRef, BotRevision, BotRun, BotRunQuery, BotState, BotVersion, CompareRevisions, Diff,
-    LineKind, Nothing, PublishFile, Result, SetBotState,
+    Nothing, PublishFile, Result, SetBotState,
 };
 
 use crate::{
     Exit,
-    context::{Flags, read_text},
+    context::{Flags, read_file},
     output::{name, table},
 };
 
@@ -56,7 +56,7 @@ impl Command {
             Self::List => flags.show(service.bot_list(Nothing {}).await?, |bots| list(bots)),
             Self::Publish { file } => {
                 let (name, workspace) = (file.display().to_string(), flags.named_workspace()?);
-                let text = read_text(&name, File::open(file))?;
+                let text = read_file(&file)?;
                 let bot = service.bot_publish_file(PublishFile { file: name, text, workspace }).await?;
                 flags.show(json!({"id": bot.draft_id, "name": bot.name}), |_| bot.draft_id.clone())
             }
@@ -70,9 +70,8 @@ impl Command {
                 let current = service.bot_get(BotRef { bot: name.clone() }).await?.current;
                 flags.show(service.bot_revisions(BotRef { bot: name }).await?, |all| revisions(all, current))
             }
-            Self::Diff { name, from, to } => {
-                flags.show(service.bot_diff(CompareRevisions { bot: name, from: Some(from), to }).await?, diff)
-            }
+            Self::Diff { name, from, to } => flags
+                .show(service.bot_diff(CompareRevisions { bot: name, from: Some(from), to }).await?, Diff::to_string),
             Self::Rollback { name, revision } => {
                 let bot = service.bot_roll_back(BotVersion { bot: name, revision }).await?;
                 flags.show(bot, |bot| bot.current.clone().unwrap_or_default())
@@ -116,17 +115,4 @@ fn runs(runs: &[BotRun]) -> String {
         ]
     };
     table(["session", "time", "status", "revision", "tokens", "usd", "title"], runs.iter().map(row), "It has not run.")
-}
-
-fn diff(diff: &Diff) -> String {
-    let mut lines = Vec::new();
-    for hunk in &diff.hunks {
-        lines.push(format!("@@ -{} +{} @@", hunk.old_start, hunk.new_start));
-        lines.extend(hunk.lines.iter().map(|line| match line.kind {
-            LineKind::Context => format!(" {}", line.text),
-            LineKind::Added => format!("+{}", line.text),
-            LineKind::Removed => format!("-{}", line.text),
-        }));
-    }
-    lines.join("\n")
 }

@@ -2,7 +2,7 @@ use std::io::{IsTerminal, stdin};
 
 use clap::Args;
 use tiller_protocol::{EventBody, Request, Result, SessionId, TurnStatus};
-use tiller_service::{ChatMessage, Chatter, Heard, Service};
+use tiller_service::{ChatMessage, Chatter, Heard};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     sync::mpsc,
@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Exit,
-    context::{self, Flags},
+    context::{self, Client, Flags},
     output, prompt, transcript,
 };
 
@@ -37,7 +37,7 @@ impl Chat {
         if quit.is_cancelled() { Ok(Exit::Interrupted) } else { exit }
     }
 
-    async fn converse(self, service: &Service, quit: &CancellationToken) -> Result<Exit> {
+    async fn converse(self, service: &Client, quit: &CancellationToken) -> Result<Exit> {
         let name = self.session.unwrap_or_else(|| SessionId::random().to_string());
         output::note(format_args!("A message a line; Ctrl-D ends. Come back with: tiller chat --session {name}"));
         let (mut lines, mut exit) = (BufReader::new(tokio::io::stdin()).lines(), Exit::Done);
@@ -60,11 +60,7 @@ impl Chat {
                     Some(request) = asked.recv() => request,
                 };
                 if !stdin().is_terminal() {
-                    output::note(format_args!(
-                        "{}\n  {}",
-                        transcript::request(&request),
-                        transcript::ways_to_answer(&request)
-                    ));
+                    output::aside(transcript::waiting(&request));
                     return Ok(Exit::NeedsPerson);
                 }
                 quit.run_until_cancelled(prompt::ask(service, &request, &mut lines, quit)).await;
@@ -86,7 +82,7 @@ fn show(chatter: Chatter, requests: &mpsc::UnboundedSender<Request>) {
             (_, Some(request)) => drop(requests.send(request)),
             (EventBody::ModelReplied { reply, .. }, _) if !reply.text().is_empty() => output::line(""),
             (EventBody::ModelReplied { .. } | EventBody::UserMessage { .. }, _) => {}
-            _ => transcript::describe(&event).into_iter().for_each(output::note),
+            _ => transcript::describe(&event).into_iter().for_each(output::aside),
         },
     }
 }

@@ -4,11 +4,10 @@ use tiller_protocol::{
     AddConnector, AppOperations, ApproveConnector, Connector, ConnectorOperations, ConnectorQuery, ConnectorRef,
     ConnectorState, Connectors, Error, Result, SetSetting,
 };
-use tiller_service::Service;
 
 use crate::{
     Exit,
-    context::Flags,
+    context::{Client, Flags},
     output::{self, name, table},
 };
 
@@ -38,7 +37,7 @@ pub enum Command {
 #[command(group = ArgGroup::new("kind").args(["url", "spec", "command"]).required(true))]
 pub struct Add {
     name: String,
-    /// An MCP server's Streamable HTTP address
+    /// An MCP server's address, for Streamable HTTP or SSE
     #[arg(long)]
     url: Option<String>,
     /// An OpenAPI spec, as a file or URL. --base-url replaces its server
@@ -63,7 +62,7 @@ impl Command {
         exit
     }
 
-    async fn run(self, service: &Service, flags: &Flags) -> Result<Exit> {
+    async fn run(self, service: &Client, flags: &Flags) -> Result<Exit> {
         let workspace = flags.workspace()?;
         let named = |name: &str| ConnectorRef { name: name.into(), workspace: Some(workspace.clone()) };
         let list = || service.connector_list(ConnectorQuery { workspace: Some(workspace.clone()) });
@@ -74,7 +73,7 @@ impl Command {
                     (service.connector_test(named(&name)).await?, service.connector_log(named(&name)).await?);
                 let exit = if tested.state == ConnectorState::Ready { Exit::Done } else { Exit::Failed };
                 if exit == Exit::Failed {
-                    output::note(log.trim_end());
+                    output::aside(log.trim_end());
                 }
                 return flags.show(tested, tools).and(Ok(exit));
             }

@@ -59,8 +59,7 @@ impl Command {
                     once: false,
                 };
                 service.goal_set(SetGoal { session: session.clone(), goal: Some(goal) }).await?;
-                service.settle().await;
-                service.shut_down().await;
+                service.finish().await;
                 session
             }
             Self::Show { session } => session,

@@ -3,11 +3,10 @@ use tiller_protocol::{
     Group, GroupId, GroupLimits, GroupMessage, GroupOperations, GroupPlan, GroupPost, GroupRef, Nothing, PostAuthor,
     Result, SaveGroup,
 };
-use tiller_service::Service;
 
 use crate::{
     Exit,
-    context::Flags,
+    context::{Client, Flags},
     output::{self, table},
 };
 
@@ -64,7 +63,7 @@ impl Command {
             }
             Self::Stop { group } => {
                 service.group_stop(find(&service, group).await?).await?;
-                service.settle().await;
+                service.finish().await;
                 flags.show((), |()| String::new())
             }
             Self::Remove { group } => {
@@ -74,16 +73,15 @@ impl Command {
     }
 }
 
-async fn find(service: &Service, name: String) -> Result<GroupRef> {
+async fn find(service: &Client, name: String) -> Result<GroupRef> {
     let groups = service.group_list(Nothing {}).await?;
     let named = groups.into_iter().find(|group| group.plan.name.to_lowercase() == name.to_lowercase());
     Ok(GroupRef { group: named.map_or_else(|| name.into(), |group| group.id) })
 }
 
-async fn send(flags: &Flags, service: &Service, group: GroupId, text: String) -> Result<Exit> {
+async fn send(flags: &Flags, service: &Client, group: GroupId, text: String) -> Result<Exit> {
     let sent = service.group_send(GroupMessage { group: group.clone(), text }).await?;
-    service.settle().await;
-    service.shut_down().await;
+    service.finish().await;
     let mut answers = service.group_posts(GroupRef { group: group.clone() }).await?;
     answers.retain(|post| post.number > sent.number);
     flags.show(answers, |answers| posts(answers))?;

@@ -2,7 +2,7 @@ use clap::{Arg, Args, Command, CommandFactory};
 use serde_json::{Value, json};
 use tiller_protocol::{Error, Result, typescript::Api};
 
-use crate::{Cli, Exit, context::Flags, output};
+use crate::{Cli, Exit, context::Flags, language, output};
 
 #[derive(Args)]
 pub struct Help {
@@ -20,7 +20,7 @@ impl Help {
             command = command.find_subcommand(name).ok_or_else(unknown)?;
         }
         if !flags.json {
-            output::line(command.clone().render_long_help().to_string().trim_end());
+            output::line(language::help(command.clone().render_long_help().to_string().trim_end()));
             return Ok(Exit::Done);
         }
         let (mut described, Api { operations, types }) = (describe(command), Api::describe()?);

@@ -76,11 +76,7 @@ impl Command {
 fn list(items: &[InboxItem]) -> String {
     let entry = |InboxItem { session, session_title, agent, request, .. }: &InboxItem| {
         let asker = agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
-        format!(
-            "{asker}{session_title} ({session})\n{}\n  {}",
-            transcript::request(request),
-            transcript::ways_to_answer(request)
-        )
+        format!("{asker}{session_title} ({session})\n{}", transcript::waiting(request))
     };
     if items.is_empty() { "Nothing waits.".into() } else { items.iter().map(entry).collect::<Vec<_>>().join("\n\n") }
 }

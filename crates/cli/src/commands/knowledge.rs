@@ -7,11 +7,10 @@ use clap::{Args, Subcommand};
 use tiller_protocol::{
     Error, KnowledgeHit, KnowledgeOperations, KnowledgeRef, LintFinding, Result, Severity, Standing, WorkspaceRef,
 };
-use tiller_service::Service;
 
 use crate::{
     Exit,
-    context::Flags,
+    context::{Client, Flags},
     output::{self, name, table},
 };
 
@@ -83,7 +82,7 @@ impl Command {
 
 impl Search {
     /// It blocks, since nothing else runs in this process.
-    async fn execute(self, service: &Service, workspace: &str, flags: &Flags) -> Result<Exit> {
+    async fn execute(self, service: &Client, workspace: &str, flags: &Flags) -> Result<Exit> {
         let (mut reader, mut made) = (service.reader(workspace, self.stdin).await?, Instant::now());
         if !self.stdin {
             return flags.show(reader.search(&self.query.join(" "), self.limit), |hits| listing(hits));
@@ -107,7 +106,7 @@ fn listing(hits: &[KnowledgeHit]) -> String {
     if hits.is_empty() { "Nothing matches.".into() } else { hits.iter().map(lines).collect::<Vec<_>>().join("\n") }
 }
 
-async fn lint(service: &Service, workspace: WorkspaceRef, fix: bool, flags: &Flags) -> Result<Exit> {
+async fn lint(service: &Client, workspace: WorkspaceRef, fix: bool, flags: &Flags) -> Result<Exit> {
     if fix {
         service
             .knowledge_mend(workspace.clone())

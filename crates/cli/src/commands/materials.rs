@@ -35,7 +35,7 @@ impl Command {
             Self::Plan(Bundle { bundle, as_of }) => {
                 let (service, day) = (flags.service()?, as_of.unwrap_or_else(Day::today).0);
                 let (reader, settings) =
-                    (service.reader(&flags.workspace()?, false).await?, service.store().home().join("config.toml"));
+                    (service.reader(&flags.workspace()?, false).await?, service.store().settings().path().to_owned());
                 flags.show(
                     reader.with(move |library| materials::plan(&bundle, day, &settings, library)).await?,
                     |plan| {

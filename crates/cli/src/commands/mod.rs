@@ -18,7 +18,9 @@ mod memory;
 mod module;
 mod notify;
 mod openapi;
+mod plan;
 mod provider;
+mod query;
 mod rewind;
 mod rules;
 mod run;
@@ -30,6 +32,7 @@ mod setup;
 mod shell;
 mod stdio;
 mod task;
+mod team;
 mod usage;
 mod worktree;
 
@@ -73,8 +76,17 @@ pub enum Command {
     /// Cards, plans and missions
     #[command(subcommand)]
     Task(task::Command),
-    #[command(flatten)]
+    /// The columns that tasks go through
+    #[command(subcommand)]
     Board(board::Command),
+    /// A lead and members that work through one list of tasks
+    #[command(subcommand)]
+    Team(team::Command),
+    /// Pack plans and missions for another machine
+    #[command(subcommand)]
+    Plan(plan::Command),
+    /// Print a workspace's state as JSON
+    Query(query::Query),
     #[command(flatten)]
     Safety(rules::Command),
     /// Search and check what the team has written down
@@ -139,6 +151,9 @@ impl Command {
             Self::Goal(command) => command.execute(flags).await,
             Self::Task(command) => command.execute(flags).await,
             Self::Board(command) => command.execute(flags).await,
+            Self::Team(command) => command.execute(flags).await,
+            Self::Plan(command) => command.execute(flags).await,
+            Self::Query(query) => query.execute(flags).await,
             Self::Safety(command) => command.execute(flags).await,
             Self::Knowledge(command) => command.execute(flags).await,
             Self::Memory(command) => command.execute(flags).await,

@@ -4,11 +4,10 @@ use clap::{ArgGroup, Subcommand};
 use serde_json::Value;
 use tiller_knowledge::module::envelope;
 use tiller_protocol::{Error, ModuleOperations, ModuleQuery, Result, RunModule};
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     Exit,
-    context::{Flags, interruption, read_text},
+    context::{Flags, read_file, until_interrupted},
     output::{self, table},
 };
 
@@ -69,12 +68,7 @@ impl Command {
                     }
                     None => args.into(),
                 };
-                let (quit, interrupted) = (CancellationToken::new(), interruption()?);
-                let stop = quit.clone();
-                tokio::spawn(async move {
-                    interrupted.await;
-                    stop.cancel();
-                });
+                let quit = until_interrupted()?;
                 let asked =
                     RunModule { workspace: workspace.clone(), name, input, model: flags.model()?, trust: flags.trust };
                 let run = service.run_module(asked, quit.clone()).await;
@@ -93,7 +87,7 @@ impl Command {
             }
             Self::Check { file } => {
                 let name = file.display().to_string();
-                let whole: Value = serde_json::from_str(&read_text(&name, std::fs::File::open(&file))?)
+                let whole: Value = serde_json::from_str(&read_file(&file)?)
                     .map_err(|cause| Error::bad_input(format!("E1000: {name} is not JSON: {cause}.")))?;
                 match envelope::check(whole.get("envelope").unwrap_or(&whole)) {
                     Ok(()) => flags.show(serde_json::json!({"ok": true}), |_| "Accepted.".into()),

@@ -1,5 +1,4 @@
 use std::{
-    fs::File,
     io::{IsTerminal, stderr, stdin},
     path::{Path, PathBuf},
 };
@@ -12,7 +11,7 @@ use tokio::sync::mpsc;
 
 use crate::{
     Exit,
-    context::{self, Flags, named, read_stdin, read_text},
+    context::{self, Flags, named, read_file, read_stdin},
     output, prompt, transcript,
 };
 
@@ -74,6 +73,9 @@ pub struct Run {
     /// Let this session's commands reach a host without asking
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
+    /// Give commands this variable, although its name suggests a credential
+    #[arg(long, value_name = "VAR", value_parser = variable)]
+    pass_env: Vec<String>,
     /// Declare that a container around Tiller is the boundary
     #[arg(long, value_enum)]
     sandbox: Option<Boundary>,
@@ -127,7 +129,8 @@ impl Run {
             criteria: self.criterion,
             options: Options { on_ask, limits, recorder: None },
         };
-        let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
+        let pass_env = run.policy.iter().flat_map(|policy| policy.pass_env.clone()).chain(self.pass_env).collect();
+        let setting = Setting { external_sandbox: self.sandbox.is_some(), pass_env, ..Setting::default() };
         let service = context::open(Host { setting, ..Host::default() })?;
 
         if let Some(file) = &self.key_file {
@@ -167,7 +170,7 @@ impl Run {
 
     fn task(&self) -> Result<Option<String>> {
         match &self.task_file {
-            Some(file) => read_text(&file.display().to_string(), File::open(file)).map(Some),
+            Some(file) => read_file(file).map(Some),
             None if self.stdin => read_stdin().map(Some),
             None => Ok(self.task.clone()),
         }
@@ -175,8 +178,7 @@ impl Run {
 }
 
 pub fn read_policy(file: &Path) -> Result<Policy> {
-    let name = file.display().to_string();
-    Policy::parse(&name, &read_text(&name, File::open(file))?)
+    Policy::parse(&file.display().to_string(), &read_file(file)?)
 }
 
 /// The task and the final answer are left out: the person wrote one, and the other is the output.
@@ -185,13 +187,9 @@ fn narrate(event: &Event, with_requests: bool) {
         (EventBody::UserMessage { .. }, _) => {}
         (EventBody::ModelReplied { reply, .. }, _) if reply.calls().next().is_none() => {}
         (_, Some(request)) if with_requests => {
-            output::note(format_args!(
-                "\n{}\n  {}",
-                transcript::request(&request),
-                transcript::ways_to_answer(&request)
-            ));
+            output::aside(format_args!("\n{}", transcript::waiting(&request)));
         }
-        _ => transcript::describe(event).into_iter().for_each(output::note),
+        _ => transcript::describe(event).into_iter().for_each(output::aside),
     }
 }
 
@@ -212,6 +210,11 @@ fn conclude(session: Option<SessionId>, Finished { status, error, .. }: Finished
         output::note(format_args!("{when} with: tiller run --resume {session}"));
     }
     exit
+}
+
+fn variable(name: &str) -> Result<String, &'static str> {
+    let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    is_name.then(|| name.into()).ok_or("give the name of a variable that is set where Tiller starts")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -23,6 +23,9 @@ pub struct Serve {
     /// The address to listen on
     #[arg(long, value_name = "H", default_value = "127.0.0.1")]
     host: String,
+    /// Answer to this name too, as behind a proxy or in a cluster
+    #[arg(long, value_name = "NAME", value_parser = hostname)]
+    hostname: Vec<String>,
     /// 0 takes any free one [default: 7420, if it is free]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
@@ -58,7 +61,8 @@ impl Serve {
         let url = http::page_url(address, &token);
         flags.show(json!({"url": url}), |_| url.clone())?;
 
-        let server = Server { service: service.clone(), token, host: self.host, page, closed: Default::default() };
+        let (host, names) = (self.host, self.hostname);
+        let server = Server { service: service.clone(), token, host, names, page, closed: Default::default() };
         tokio::select! {
             served = server.serve(listener) => served.map_err(Error::internal)?,
             () = interruption => service.shut_down().await,
@@ -90,4 +94,9 @@ fn page(path: &str) -> Option<PageFile> {
         None => Page::get(path)?,
     };
     Some(PageFile { media_type: file.metadata.mimetype().into(), bytes: file.data })
+}
+
+fn hostname(name: &str) -> Result<String, &'static str> {
+    let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+    is_name.then(|| name.into()).ok_or("give a name such as tiller.example.com, with no scheme and no port")
 }

@@ -6,11 +6,10 @@ use tiller_protocol::{
     ImportSession, Result, SendMessage, Seq, Session, SessionChanges, SessionId, SessionOperations, SessionQuery,
     SessionRef, SessionTree, TreeNode, TurnOperations, UpdateSession,
 };
-use tiller_service::Service;
 
 use crate::{
     Exit,
-    context::{Flags, interruption, named},
+    context::{Client, Flags, interruption, named},
     output::{self, name, table},
     transcript,
 };
@@ -111,7 +110,7 @@ impl Command {
                 let message =
                     SendMessage { session, text, pastes: Vec::new(), files: Vec::new(), images: Vec::new(), delivery };
                 let message = service.message_send(message).await?;
-                service.settle().await;
+                service.finish().await;
                 flags.show(message, |_| "Sent.".into())
             }
             Self::Stop { session } => {
@@ -175,7 +174,7 @@ fn list(sessions: &[Session]) -> String {
 }
 
 /// Until it is interrupted. With `json`, one event a line.
-async fn follow(service: &Service, session: &SessionId, json: bool) -> Result<Exit> {
+async fn follow(service: &Client, session: &SessionId, json: bool) -> Result<Exit> {
     service.store().session(session).await?;
     let (mut follower, mut interrupted) = (service.store().follow(session, 0), std::pin::pin!(interruption()?));
     loop {
@@ -184,10 +183,7 @@ async fn follow(service: &Service, session: &SessionId, json: bool) -> Result<Ex
             () = &mut interrupted => return Ok(Exit::Interrupted),
         };
         for event in &events {
-            let request = event
-                .body
-                .request()
-                .map(|it| format!("{}\n  {}", transcript::request(&it), transcript::ways_to_answer(&it)));
+            let request = event.body.request().map(|it| transcript::waiting(&it));
             if json {
                 output::json(event)
             } else {

@@ -3,11 +3,10 @@ use tiller_protocol::{
     Allowance, ChangeTask, ClaimTask, CreateTask, Release, ReleaseTask, Result, Task, TaskChange, TaskDetail,
     TaskDraft, TaskId, TaskOperations, TaskQuery, TaskRef, TaskState,
 };
-use tiller_service::Service;
 
 use crate::{
     Exit,
-    context::{Flags, interruption},
+    context::{Client, Flags, interruption},
     output::{name, table},
     transcript,
 };
@@ -163,7 +162,7 @@ impl Add {
 }
 
 /// The exit status tells how this workspace's tasks stand afterwards.
-pub async fn work(service: &Service, flags: &Flags, board: Option<String>) -> Result<Exit> {
+pub async fn work(service: &Client, flags: &Flags, board: Option<String>) -> Result<Exit> {
     let interruption = interruption()?;
     let was_interrupted = tokio::select! {
         worked = service.work_until_idle() => worked.map(|()| false)?,

@@ -20,11 +20,11 @@ use rmcp::{
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Map, Value, json};
-use tiller_sandbox::Runner;
+use tiller_sandbox::{Pipes, Runner};
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Failure, Setting, oauth::SignedIn};
-use crate::{Attempt, Log, Program, Reply, ToolInfo, command_line, http};
+use super::{Entry, Failure, Setting, oauth::SignedIn, sse};
+use crate::{Attempt, Log, Program, Reply, ToolInfo, command_line, http, json::items};
 
 const MOST_PAGES: usize = 200;
 /// A server's resources and prompts are reached through these two tools.
@@ -96,30 +96,44 @@ impl Client {
             headers.extend([parsed.ok_or_else(|| format!("the header `{name}` is malformed"))?]);
         }
         let has_own_key = headers.contains_key(&reqwest::header::AUTHORIZATION);
-        let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
         let signed_in = if has_own_key { None } else { SignedIn::restore(&url, setting).await? };
+        if let Some(signed_in) = &signed_in {
+            signed_in.renew().await;
+        }
+        let client = http::client(&url)?;
+        let older = sse::Caller {
+            client: client.clone(),
+            headers: headers.clone().into_iter().collect(),
+            signed_in: signed_in.as_ref().map(|it| it.client.clone()),
+        };
+        if entry.is_sse() {
+            return Self::over(older.open(&url).await?, signed_in).await;
+        }
+        let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
         let served = match &signed_in {
             Some(signed_in) => {
-                signed_in.renew().await;
                 Handler::default()
                     .serve(StreamableHttpClientTransport::with_client(signed_in.client.clone(), config))
                     .await
             }
-            None => {
-                Handler::default().serve(StreamableHttpClientTransport::with_client(http::client(&url)?, config)).await
-            }
+            None => Handler::default().serve(StreamableHttpClientTransport::with_client(client, config)).await,
         };
         match served {
             Ok(service) => Ok(Self { service, program: None, signed_in }),
-            Err(cause) if cause.is_authorization_required() && has_own_key => {
-                Err(String::from("it refused the key in its `Authorization` header").into())
-            }
-            Err(cause) if cause.is_authorization_required() => Err(Failure::NeedsSignIn),
-            Err(rmcp::service::ClientInitializeError::TransportError { error, .. }) => {
-                Err(format!("{} cannot be reached: {}", url.authority(), http::root_cause(&error)).into())
-            }
+            Err(cause) if cause.is_authorization_required() => Err(Failure::unauthorised(has_own_key)),
+            // A server of the older transport refuses that first request.
+            Err(rmcp::service::ClientInitializeError::TransportError { error, .. }) => match older.open(&url).await {
+                Ok(pipes) => Self::over(pipes, signed_in).await,
+                Err(Failure::NeedsSignIn) => Err(Failure::NeedsSignIn),
+                Err(_) => Err(format!("{} cannot be reached: {}", url.authority(), http::root_cause(&error)).into()),
+            },
             Err(cause) => Err(cause.to_string().into()),
         }
+    }
+
+    async fn over(pipes: Pipes, signed_in: Option<SignedIn>) -> Result<Self, Failure> {
+        let service = Handler::default().serve((pipes.output, pipes.input)).await.map_err(|it| it.to_string())?;
+        Ok(Self { service, program: None, signed_in })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -254,10 +268,6 @@ impl Client {
             (cause, None) => http::root_cause(&cause),
         }
     }
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Text and images, from blocks of content or the contents of resources. Anything else is named.

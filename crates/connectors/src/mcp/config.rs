@@ -43,12 +43,13 @@ impl Entry {
     pub fn parse(value: &Value) -> Attempt<Self> {
         let entry = Self::deserialize(value).map_err(|cause| format!("its entry is malformed: {cause}"))?;
         let (field, text) = match entry.declared_kind.as_deref().map(str::to_lowercase).as_deref() {
-            Some("sse") => return Err("the `sse` transport is retired. Use its Streamable HTTP address".into()),
-            None | Some("stdio" | "http" | "streamable-http" | "streamablehttp" | "openapi") => match entry.kind() {
-                ConnectorKind::Stdio => ("command", &entry.command),
-                ConnectorKind::Http => ("url", &entry.url),
-                ConnectorKind::Openapi => ("spec", &entry.spec),
-            },
+            None | Some("stdio" | "http" | "streamable-http" | "streamablehttp" | "sse" | "openapi") => {
+                match entry.kind() {
+                    ConnectorKind::Stdio => ("command", &entry.command),
+                    ConnectorKind::Http => ("url", &entry.url),
+                    ConnectorKind::Openapi => ("spec", &entry.spec),
+                }
+            }
             Some(other) => return Err(format!("its type is `{other}`. Use stdio, http or openapi")),
         };
         if text.trim().is_empty() {
@@ -69,6 +70,11 @@ impl Entry {
             None if self.command.is_empty() && !self.url.is_empty() => ConnectorKind::Http,
             None => ConnectorKind::Stdio,
         }
+    }
+
+    /// Whether it says that it speaks the older HTTP+SSE transport.
+    pub(super) fn is_sse(&self) -> bool {
+        self.declared_kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("sse"))
     }
 
     /// All that a person needs to judge what it runs or reaches.

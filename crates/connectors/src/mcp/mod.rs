@@ -4,6 +4,7 @@ mod client;
 mod config;
 mod oauth;
 mod serve;
+mod sse;
 
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
@@ -57,6 +58,15 @@ impl Setting {
 pub enum Failure {
     NeedsSignIn,
     Other(String),
+}
+
+impl Failure {
+    fn unauthorised(has_own_key: bool) -> Self {
+        match has_own_key {
+            true => Self::Other("it refused the key in its `Authorization` header".into()),
+            false => Self::NeedsSignIn,
+        }
+    }
 }
 
 impl From<String> for Failure {

@@ -17,11 +17,15 @@ use url::{Origin, Url};
 
 use self::{
     document::Document,
-    operation::{BYTES, Declared, Payload, items, word},
+    operation::{BYTES, Declared, Payload},
     schema::Definitions,
 };
 pub use self::{operation::Operation, request::Request, security::Credentials};
-use crate::{Attempt, LONGEST_NAME, Reply, ToolInfo, http, unique_names};
+use crate::{
+    Attempt, LONGEST_NAME, Reply, ToolInfo, http,
+    json::{items, word},
+    unique_names,
+};
 
 const METHODS: &[&str] = &["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 
@@ -71,10 +75,6 @@ impl Api {
         Ok(Self { operations, skipped, definitions, location: document.location, base_url, clients: Mutex::default() })
     }
 
-    pub fn operation(&self, name: &str) -> Option<&Operation> {
-        self.operations.iter().find(|operation| operation.name == name)
-    }
-
     pub fn tools(&self) -> Vec<ToolInfo> {
         self.operations.iter().map(|operation| self.tool(operation)).collect()
     }
@@ -102,7 +102,8 @@ impl Api {
     }
 
     pub fn request(&self, name: &str, arguments: &Map<String, Value>, credentials: Credentials) -> Attempt<Request> {
-        let operation = self.operation(name).ok_or_else(|| format!("There is no operation `{name}`."))?;
+        let operation = self.operations.iter().find(|operation| operation.name == name);
+        let operation = operation.ok_or_else(|| format!("There is no operation `{name}`."))?;
         Request::new(operation, &self.base(operation)?, arguments, credentials)
     }
 

@@ -6,7 +6,11 @@ use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 use super::{document::Document, schema::Definitions, security::Scheme, style::Style};
-use crate::{Attempt, shorten};
+use crate::{
+    Attempt,
+    json::{items, word},
+    shorten,
+};
 
 pub(super) const BODY: &str = "body";
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
@@ -297,12 +301,4 @@ fn concrete(media_type: &str) -> String {
 
 fn other_payload(media_type: &str) -> Payload {
     if media_type.starts_with(FORM) { Payload::Form(HashMap::new()) } else { Payload::Raw(concrete(media_type)) }
-}
-
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(super) fn word(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -5,11 +5,8 @@ use std::collections::BTreeMap;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::{
-    document::Document,
-    operation::{Place, items},
-    style::encode,
-};
+use super::{document::Document, operation::Place, style::encode};
+use crate::json::items;
 
 #[derive(Clone, Default)]
 pub struct Credentials {

@@ -8,7 +8,7 @@ use tiller_protocol::{SearchEngine, SearchKind};
 use url::Url;
 
 use super::Gateway;
-use crate::{Attempt, http, shorten};
+use crate::{Attempt, http, json::items, shorten};
 
 const RESULTS: usize = 8;
 const LONGEST_SNIPPET: usize = 500;
@@ -46,17 +46,18 @@ impl Search<'_> {
     pub async fn run(&self, gateway: &Gateway, key: &str, query: &str) -> Attempt<String> {
         let url = self.url()?;
         let answer = http::json(self.request(&gateway.client(&url).await?, url, key, query)?).await?;
-        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let (summary, results) = match self.0.kind {
-            SearchKind::Brave => (String::new(), list(&answer["web"]["results"])),
-            SearchKind::Searxng | SearchKind::Tavily | SearchKind::Exa => (String::new(), list(&answer["results"])),
+        let (summary, results): (_, Vec<_>) = match self.0.kind {
+            SearchKind::Brave => (String::new(), items(&answer["web"]["results"]).iter().collect()),
+            SearchKind::Searxng | SearchKind::Tavily | SearchKind::Exa => {
+                (String::new(), items(&answer["results"]).iter().collect())
+            }
             SearchKind::Openai => {
-                let parts: Vec<_> = list(&answer["output"]).iter().flat_map(|item| list(&item["content"])).collect();
-                (prose(&parts), parts.iter().flat_map(|part| list(&part["annotations"])).collect())
+                let parts = items(&answer["output"]).iter().flat_map(|item| items(&item["content"]));
+                (prose(parts.clone()), parts.flat_map(|part| items(&part["annotations"])).collect())
             }
             SearchKind::Anthropic => {
-                let parts = list(&answer["content"]);
-                (prose(&parts), parts.iter().flat_map(|part| list(&part["content"])).collect())
+                let parts = items(&answer["content"]).iter();
+                (prose(parts.clone()), parts.flat_map(|part| items(&part["content"])).collect())
             }
         };
         let result = |result: &Value| {
@@ -64,7 +65,8 @@ impl Search<'_> {
             let snippet = shorten(snippet.unwrap_or_default().trim(), LONGEST_SNIPPET);
             Some(format!("{}\n{}\n{snippet}", result["title"].as_str().unwrap_or_default(), result["url"].as_str()?))
         };
-        let parts: Vec<_> = std::iter::once(summary).chain(results.iter().filter_map(result).take(RESULTS)).collect();
+        let parts: Vec<_> =
+            std::iter::once(summary).chain(results.into_iter().filter_map(result).take(RESULTS)).collect();
         Ok(parts.join("\n\n").trim().into())
     }
 
@@ -97,6 +99,6 @@ impl Search<'_> {
     }
 }
 
-fn prose(parts: &[Value]) -> String {
-    parts.iter().filter_map(|part| part["text"].as_str()).collect()
+fn prose<'a>(parts: impl Iterator<Item = &'a Value>) -> String {
+    parts.filter_map(|part| part["text"].as_str()).collect()
 }

@@ -1,5 +1,6 @@
 //! Git worktrees under Tiller's home, at `worktrees/PROJECT-HASH/NAME`, each on its own branch.
 
+mod catch_up;
 mod commit;
 mod create;
 mod include;

@@ -128,3 +128,38 @@ fn a_change_that_was_cut_short_is_taken_back_by_whoever_comes_next() {
     project.checkpoints.recover();
     assert_eq!(project.sh("ls; cat a b c"), "a\nb\nc\nold\nperson\nold\n");
 }
+
+#[test]
+fn catching_up_gives_the_merges_files_and_leaves_only_the_work_to_merge() {
+    for commit in ["true", "git add -A; git commit -qm Work"] {
+        let project = Project::committed("seq 30 > a; seq 100 130 > b; seq 200 230 > c; mkdir d; echo gone > d/gone");
+        let place = project.worktree("w", &format!("echo work >> a; mv b b2; echo work >> c; {commit}"));
+        let (worktrees, tip) = (project.worktrees(), sh(&place.path, "git rev-parse HEAD"));
+        assert!(!worktrees.catch_up(&place).unwrap());
+        project.sh("sed -i.bak 's/^1$/later/' a; rm -r a.bak d; echo later >> b; git mv c c2; echo n > n; git add -A");
+        project.sh("git commit -qm Later; echo dirty > n");
+
+        assert!(worktrees.catch_up(&place).unwrap() && !worktrees.catch_up(&place).unwrap());
+        let look = "ls; grep '[a-z]' a b2 c2";
+        let merged = "a\nb2\nc2\nn\na:later\na:work\nb2:later\nc2:work\n";
+        assert_eq!([sh(&place.path, look), sh(&place.path, "cat n")], [merged, "n\n"]);
+        sh(&place.path, &format!("git merge-base --is-ancestor {} HEAD", tip.trim()));
+        assert_eq!((place.state().behind, merge(&project, &place).conflicts), (0, vec![]));
+        assert_eq!([project.sh(look), project.read("n")], [merged, "dirty\n"]);
+    }
+}
+
+#[test]
+fn work_that_conflicts_catches_up_only_once_that_is_resolved() {
+    let project = Project::committed("echo start > a");
+    let (worktrees, place) = (project.worktrees(), project.worktree("w", "echo work > a; git commit -qam Work"));
+    project.sh("echo later > a; touch n; git add -A; git commit -qm Later");
+    assert!(!worktrees.catch_up(&place).unwrap());
+    assert_eq!(sh(&place.path, "ls; cat a"), "a\nwork\n");
+
+    worktrees.hand_over(&place).unwrap();
+    sh(&place.path, "echo both > a");
+    assert!(worktrees.catch_up(&place).unwrap());
+    assert_eq!(sh(&place.path, "ls; cat a"), "a\nn\nboth\n");
+    assert_eq!((merge(&project, &place).conflicts, project.read("a").as_str()), (vec![], "both\n"));
+}

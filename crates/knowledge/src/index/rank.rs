@@ -59,7 +59,7 @@ impl Query {
         Self { terms: found }
     }
 
-    pub fn weight(&self) -> f32 {
+    pub(crate) fn weight(&self) -> f32 {
         self.terms.iter().map(|(_, weight)| weight).sum()
     }
 
@@ -109,7 +109,7 @@ impl Query {
     }
 
     /// Up to four of the words by which a text matched, as they are written there.
-    pub fn words(&self, text: &str) -> Vec<String> {
+    pub(crate) fn words(&self, text: &str) -> Vec<String> {
         let lower = text.to_lowercase();
         let word = |term: &String| match locate(&lower, term)? {
             _ if term.starts_with(is_unspaced) => Some(term.clone()),

@@ -16,6 +16,9 @@ use crate::{Place, fields::Fields};
 
 /// An agent's name starts so if it is a module.
 pub const PREFIX: &str = "module:";
+/// The keys by which a module says who may run it.
+pub const BY_PERSON: &str = "user_invocable";
+pub const BY_AGENT: &str = "agent_invocable";
 const LARGEST_INPUT: usize = 1 << 20;
 const READING: &[&str] = &["read", "glob", "grep"];
 const WRITING: &[&str] = &["write", "edit", "delete"];
@@ -97,16 +100,20 @@ impl Module {
         Fields::of(&self.manifest)
     }
 
+    /// `key` is [`BY_PERSON`] or [`BY_AGENT`].
+    pub fn is_invocable(&self, key: &str) -> bool {
+        self.fields().part("invocation").flag(key).unwrap_or(true)
+    }
+
     pub fn describe(&self, workspace: &Path) -> ModuleInfo {
-        let may = |key| self.fields().part("invocation").flag(key).unwrap_or(true);
         ModuleInfo {
             name: self.name.clone(),
             path: self.folder.strip_prefix(workspace).unwrap_or(&self.folder).display().to_string(),
             version: self.fields().text("version").unwrap_or_default(),
             responsibility: self.fields().text("responsibility").unwrap_or_default(),
             layout: ["v0", "v1", "v2.2"][self.layout as usize].into(),
-            user_invocable: may("user_invocable"),
-            agent_invocable: may("agent_invocable"),
+            user_invocable: self.is_invocable(BY_PERSON),
+            agent_invocable: self.is_invocable(BY_AGENT),
             input: self.input.clone(),
         }
     }

@@ -131,7 +131,7 @@ fn limits(steps: Option<u32>, milliseconds: Option<u64>) -> Allowance {
     Allowance { steps, seconds, ..Allowance::default() }
 }
 
-/// It can only take away: what it allows still passes the gate.
+/// It only takes rights away: what it allows still passes the gate.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Policy {

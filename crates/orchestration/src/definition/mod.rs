@@ -33,10 +33,11 @@ pub struct Definition {
 
 /// `name` is the file's, for errors, and its stem names an agent that does not name itself.
 pub fn parse(name: &str, text: &str) -> Result<Definition> {
-    let text = tiller_knowledge::frontmatter::normalize(text);
+    // Measured as it came: a file that was read only up to the limit must not shrink below it.
+    let (is_too_long, text) = (text.len() > LONGEST_FILE, tiller_knowledge::frontmatter::normalize(text));
     let stem = std::path::Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
     let parsed = match () {
-        () if text.len() > LONGEST_FILE => Err(format!("it is over {} KB", LONGEST_FILE >> 10)),
+        () if is_too_long => Err(format!("it is over {} KB", LONGEST_FILE >> 10)),
         () if dcp::is_one(name, &text) => dcp::parse(&text),
         () => markdown::parse(stem, &text).map(|agent| Definition { agent, required: Vec::new() }),
     };

@@ -50,7 +50,7 @@ pub fn column<'a>(board: &'a Board, name: &str) -> Result<(usize, &'a Column)> {
     })
 }
 
-pub fn after_success<'a>(board: &'a Board, name: &str) -> Result<&'a Column> {
+pub(super) fn after_success<'a>(board: &'a Board, name: &str) -> Result<&'a Column> {
     let (place, here) = column(board, name)?;
     match &here.on_success {
         Some(next) => Ok(column(board, next)?.1),

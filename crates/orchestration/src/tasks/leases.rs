@@ -87,7 +87,7 @@ pub fn release(
             save(records, &mut task)?;
         }
         Release::Success => {
-            (task.evidence, task.approved, task.waived) = (None, None, false);
+            task.void_proof();
             moves::conclude(records, &mut task, Outcome::Success(note))?;
         }
         Release::Failure => moves::conclude(records, &mut task, Outcome::Failure(note))?,

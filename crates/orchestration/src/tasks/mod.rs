@@ -24,3 +24,13 @@ pub fn save(records: &Records<'_>, task: &mut Task) -> Result<()> {
     records.put(task)?;
     graph::propagate(records, task)
 }
+
+/// Counts what a visit cost. A mission counts its milestones' too.
+pub fn charge(records: &Records<'_>, task: &mut Task, tokens: u64, usd: f64) -> Result<()> {
+    (task.tokens, task.usd) = (task.tokens + tokens, task.usd + usd);
+    let Some(mut mission) = task.parent.as_ref().map(|id| records.get::<Task>(id)).transpose()?.flatten() else {
+        return Ok(());
+    };
+    charge(records, &mut mission, tokens, usd)?;
+    records.put(&mission)
+}

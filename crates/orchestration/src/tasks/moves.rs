@@ -164,7 +164,5 @@ pub(super) fn follow_milestones(records: &Records<'_>, mission: &TaskId) -> Resu
             mission.draft.checks.push(check.clone());
         }
     }
-    mission.tokens += milestones.iter().map(|it| it.tokens).sum::<u64>();
-    mission.usd += milestones.iter().map(|it| it.usd).sum::<f64>();
     conclude(records, &mut mission, Outcome::Success(String::new()))
 }

@@ -166,10 +166,7 @@ fn read_content(content: &Value, index: u64, draft: &mut Draft) {
     if draft.find(Kind::Call, index).is_some() {
         draft.append(Kind::Call, index, content["partial_json"].text());
     }
-    if !content["signature"].text().is_empty() {
-        let signature = &mut draft.slot(Kind::Reasoning, index).opaque;
-        *signature = [signature.text(), content["signature"].text()].concat().into();
-    }
+    draft.sign(index, content["signature"].text());
 }
 
 /// A later event repeats only some of the counts, and none of them falls.

@@ -134,10 +134,8 @@ fn read_delta(delta: &Value, index: u64, draft: &mut Draft) {
     if draft.find(Kind::Call, index).is_some() {
         draft.append(Kind::Call, index, delta["toolUse"]["input"].text());
     }
-    if let Some(piece) = reasoning["signature"].as_str().filter(|piece| !piece.is_empty()) {
-        let signature = &mut draft.slot(Kind::Reasoning, index).opaque;
-        *signature = [signature.text(), piece].concat().into();
-    } else if reasoning["redactedContent"].is_string() {
+    draft.sign(index, reasoning["signature"].text());
+    if reasoning["redactedContent"].is_string() {
         draft.start(Kind::Reasoning, index).opaque = reasoning.clone();
     }
 }

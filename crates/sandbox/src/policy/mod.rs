@@ -11,12 +11,12 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use self::git::Repository;
 pub(crate) use self::{
     disk::read_text,
     layout::{Fixture, Layout, Rule},
     resolve::resolve,
 };
+use self::{git::Repository, resolve::resolve_from};
 
 /// The boundaries of one session. Where they overlap, the one on the longer path holds, so a
 /// workspace can lie inside Tiller's hidden home.
@@ -25,6 +25,8 @@ pub struct Policy {
     pub(crate) workspace: PathBuf,
     pub(crate) cache: PathBuf,
     pub(crate) user_home: Option<PathBuf>,
+    /// Variables that commands get although their names suggest a credential.
+    pub(crate) passed: Vec<String>,
     read_only: bool,
     /// If set, all of the workspace that may be written.
     only: Option<Vec<PathBuf>>,
@@ -64,6 +66,7 @@ impl Policy {
             workspace: real(workspace),
             cache: real(cache),
             user_home: None,
+            passed: Vec::new(),
             read_only: false,
             only: None,
             writable: Vec::new(),
@@ -79,11 +82,17 @@ impl Policy {
     pub fn user_home(mut self, folder: Option<&Path>) -> Self {
         self.user_home = folder.map(real);
         let in_home = |names: &[&str]| -> Vec<PathBuf> {
-            folder.iter().flat_map(|home| names.iter().map(|name| real(home.join(name)))).collect()
+            let real_in = |home: &PathBuf, name| resolve_from(home.clone(), Path::new(name)).unwrap_or(home.join(name));
+            self.user_home.iter().flat_map(|home| names.iter().map(move |name| real_in(home, *name))).collect()
         };
-        self.startup = in_home(home::STARTUP);
-        self.credentials = in_home(home::CREDENTIALS);
+        (self.startup, self.credentials) = (in_home(home::STARTUP), in_home(home::CREDENTIALS));
         self.credentials.extend(home::SYSTEM_CREDENTIALS.iter().map(real));
+        self
+    }
+
+    /// Commands get these variables, whatever their names suggest.
+    pub fn passing<'a>(mut self, names: impl IntoIterator<Item = &'a String>) -> Self {
+        self.passed.extend(names.into_iter().cloned());
         self
     }
 
@@ -139,10 +148,6 @@ impl Policy {
 
     pub fn workspace(&self) -> &Path {
         &self.workspace
-    }
-
-    pub fn is_read_only(&self) -> bool {
-        self.read_only
     }
 
     /// Judges a path that is absolute, starts with `~`, or is relative to the workspace.

@@ -6,7 +6,11 @@ const MOST_LINKS: usize = 40;
 /// Where an absolute path leads: through every link, dangling ones too, and on into parts that do
 /// not exist yet. `None` when its links go round in a circle.
 pub(crate) fn resolve(path: &Path) -> Option<PathBuf> {
-    let mut resolved = PathBuf::new();
+    resolve_from(PathBuf::new(), path)
+}
+
+/// The same for a path in a folder that is resolved already.
+pub(super) fn resolve_from(mut resolved: PathBuf, path: &Path) -> Option<PathBuf> {
     follow(&mut resolved, dunce::simplified(path), &mut 0)?;
     Some(resolved)
 }

@@ -102,7 +102,8 @@ pub(crate) fn variables(
     around: &Surroundings,
 ) -> Variables {
     let mut variables = environment.for_commands();
-    variables.retain(|name, _| !is_withheld(name));
+    let is_dropped = |name: &str| DROPPED.iter().any(|dropped| dropped.eq_ignore_ascii_case(name));
+    variables.retain(|name, _| !is_dropped(name) && (!is_credential(name) || policy.passed.contains(name)));
     // Git cannot note a branch's upstream in a config that is read-only.
     configure_git(&mut variables, "branch.autoSetupMerge", "false");
     for (name, value) in DEFAULTS {
@@ -143,8 +144,9 @@ pub fn is_mirror(environment: &Environment, policy: &Policy, host: &str, port: u
     Settings::read(environment, policy).mirrors.contains(&Target { host: host.into(), port })
 }
 
-fn is_withheld(name: &str) -> bool {
+/// Whether a variable's name suggests one.
+pub fn is_credential(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_credential = name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word)) || name == "PGPASSWORD";
-    DROPPED.contains(&name.as_str()) || (is_credential && !name.starts_with("GIT_CONFIG_KEY_"))
+    is_credential && !name.starts_with("GIT_CONFIG_KEY_")
 }

@@ -11,7 +11,7 @@ mod wire;
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
-    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    os::fd::{BorrowedFd, OwnedFd},
     path::{Path, PathBuf},
     process::Stdio,
     sync::Arc,
@@ -30,6 +30,7 @@ use tokio::{
 pub use self::helper::{run_helper_if_asked, use_helper};
 use self::{
     confined::Confined,
+    relay::Keeper,
     wire::{Job, Setup},
 };
 use crate::{Command, Confinement, Environment, Error, Pipes, Policy, Process, process::FarEnds, runner::Health};
@@ -42,6 +43,8 @@ pub(crate) struct Supervisor {
     control: Arc<Control>,
     child: Mutex<Child>,
     confined: Option<Confined>,
+    /// Has the next command's shell started while the model thinks.
+    idle: parking_lot::Mutex<Option<Keeper>>,
     live: watch::Sender<usize>,
 }
 
@@ -58,7 +61,9 @@ impl Supervisor {
                 (Started::launch(std::process::Command::new(helper::program()?), &setup).await?, None)
             }
         };
-        Ok(Self { control: started.control, child: Mutex::new(started.child), confined, live: watch::Sender::new(0) })
+        let Started { control, child, .. } = started;
+        let idle = Some(Keeper::hire(&control, None).await?).into();
+        Ok(Self { control, child: Mutex::new(child), confined, idle, live: watch::Sender::new(0) })
     }
 
     pub async fn spawn(self: Arc<Self>, command: &Command, pipes: Option<FarEnds>) -> Result<Process, Error> {
@@ -67,28 +72,27 @@ impl Supervisor {
             None => Vec::new(),
         };
         let job = wire::to_line(&Job { command: command.clone(), fixtures })?;
-        let (mut keeper, theirs) = socket_pair()?;
-        let (reader, writer) = io::pipe()?;
-        let output = pipe::Receiver::from_owned_fd(reader.into())?;
-        let mut attached = vec![theirs.as_fd(), writer.as_fd()];
-        attached.extend(pipes.iter().flat_map(|(input, output)| [input.as_fd(), output.as_fd()]));
-        self.control.send(wire::RUN, &attached).await?;
-        drop((theirs, writer, pipes));
-        keeper.write_all(&job).await?;
+        let idle = self.idle.lock().take_if(|_| pipes.is_none());
+        let mut keeper = match idle.filter(Keeper::is_alive) {
+            Some(keeper) => keeper,
+            None => Keeper::hire(&self.control, pipes).await?,
+        };
+        keeper.order(&job).await;
 
         let (process, feed) = Process::new();
         self.live.send_modify(|count| *count += 1);
         tokio::spawn(async move {
-            relay::relay(keeper, output, &feed).await;
+            let freed = keeper.relay(&feed).await;
+            let mut idle = self.idle.lock();
+            // A supervisor that is ending would wait for it.
+            *idle = idle.take().or(freed).filter(|_| self.is_alive());
             self.live.send_modify(|count| *count -= 1);
         });
         Ok(process)
     }
 
     pub fn is_alive(&self) -> bool {
-        // It says nothing once it is ready, so all there can be to read is the end.
-        let mut control = [PollFd::new(&self.control.0, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut control, Some(&Timespec::default()))) == Ok(0)
+        is_silent(&self.control.0)
     }
 
     pub async fn health(&self) -> Health {
@@ -125,6 +129,7 @@ impl Supervisor {
 
     pub async fn end(&self) {
         _ = rustix::net::shutdown(&self.control.0, rustix::net::Shutdown::Both);
+        self.idle.lock().take();
         let mut child = self.child.lock().await;
         if timeout(ENDING, child.wait()).await.is_err() {
             _ = child.kill().await;
@@ -193,6 +198,12 @@ impl Started {
             said => said.into(),
         }))
     }
+}
+
+/// A helper says nothing while it waits, so all there can be to read is its end.
+fn is_silent(socket: &UnixStream) -> bool {
+    let mut socket = [PollFd::new(socket, PollFlags::IN)];
+    rustix::io::retry_on_intr(|| rustix::event::poll(&mut socket, Some(&Timespec::default()))) == Ok(0)
 }
 
 /// Our end, and a blocking one for the other process.

@@ -1,4 +1,6 @@
-//! Carries one command's output and exit to its `Process`, and a stop the other way.
+//! Tiller's end of a keeper: carries a command's output and exit to its `Process`, and a stop the other way.
+
+use std::{io, os::fd::AsFd};
 
 use bytes::Bytes;
 use tokio::{
@@ -6,49 +8,91 @@ use tokio::{
     net::{UnixStream, unix::pipe},
 };
 
-use crate::{Exit, Update, process::Feed};
+use super::{Control, is_silent, socket_pair, wire};
+use crate::{
+    Exit, Update,
+    process::{FarEnds, Feed},
+};
 
 const CHUNK: usize = 64 << 10;
 
-/// Returns when the keeper is gone, and so the whole tree.
-pub(super) async fn relay(mut keeper: UnixStream, mut output: pipe::Receiver, feed: &Feed) {
-    let (reports, mut leash) = keeper.split();
-    // Apart from the rest, so that a stop gets through while nobody reads the output.
-    let stop = async {
-        feed.stop.cancelled().await;
-        _ = leash.shutdown().await;
-        std::future::pending().await
-    };
-    let carry = async {
-        let mut reports = BufReader::new(reports).lines();
-        let (mut open, mut exited) = (true, false);
-        let mut buffer = Vec::with_capacity(CHUNK);
-        loop {
-            tokio::select! {
-                biased;
-                report = reports.next_line() => {
-                    send_waiting(&output, feed).await;
-                    let exit = report.ok().flatten().and_then(|line| serde_json::from_str(&line).ok());
-                    if !std::mem::replace(&mut exited, true) {
-                        _ = feed.updates.send(Update::Exited(exit.unwrap_or(Exit::LOST))).await;
-                    }
-                    if exit.is_none() {
-                        return;
-                    }
+/// A keeper that is ready for a command.
+pub(super) struct Keeper {
+    socket: UnixStream,
+    output: pipe::Receiver,
+}
+
+impl Keeper {
+    pub async fn hire(control: &Control, pipes: Option<FarEnds>) -> io::Result<Self> {
+        let ((socket, theirs), (output, writer)) = (socket_pair()?, output_pipe()?);
+        let mut attached = vec![theirs.as_fd(), writer.as_fd()];
+        attached.extend(pipes.iter().flat_map(|(input, output)| [input.as_fd(), output.as_fd()]));
+        control.send(wire::RUN, &attached).await?;
+        Ok(Self { socket, output })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        is_silent(&self.socket)
+    }
+
+    /// A keeper that is gone shows in the exit.
+    pub async fn order(&mut self, job: &[u8]) {
+        _ = self.socket.write_all(job).await;
+    }
+
+    /// Returns when the command's whole tree is gone, with the keeper if it can take another.
+    pub async fn relay(self, feed: &Feed) -> Option<Self> {
+        let Self { mut socket, output } = self;
+        let (reports, mut leash) = socket.split();
+        let mut was_stopped = false;
+        // Apart from the rest, so that a stop gets through while nobody reads the output.
+        let stop = async {
+            feed.stop.cancelled().await;
+            was_stopped = true;
+            _ = leash.shutdown().await;
+            std::future::pending().await
+        };
+        let is_free = tokio::select! {
+            is_free = carry(reports, output, feed) => is_free,
+            never = stop => never,
+        };
+        let (output, writer) = (is_free && !was_stopped).then(output_pipe)?.ok()?;
+        wire::send(&socket, wire::RUN, &[writer.as_fd()]).ok()?;
+        Some(Self { socket, output })
+    }
+}
+
+fn output_pipe() -> io::Result<(pipe::Receiver, io::PipeWriter)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((pipe::Receiver::from_owned_fd(reader.into())?, writer))
+}
+
+/// Tells whether the keeper outlived the tree.
+async fn carry(reports: tokio::net::unix::ReadHalf<'_>, mut output: pipe::Receiver, feed: &Feed) -> bool {
+    let mut reports = BufReader::new(reports).lines();
+    let (mut open, mut exited) = (true, false);
+    let mut buffer = Vec::with_capacity(CHUNK);
+    loop {
+        tokio::select! {
+            biased;
+            report = reports.next_line() => {
+                send_waiting(&output, feed).await;
+                let exit: Option<Exit> = report.ok().flatten().and_then(|line| serde_json::from_str(&line).ok());
+                if !std::mem::replace(&mut exited, true) {
+                    _ = feed.updates.send(Update::Exited(exit.unwrap_or(Exit::LOST))).await;
                 }
-                read = output.read_buf(&mut buffer), if open => {
-                    open = read.is_ok_and(|count| count > 0);
-                    if open {
-                        _ = feed.updates.send(Update::Output(Bytes::copy_from_slice(&buffer))).await;
-                        buffer.clear();
-                    }
+                if !exit.is_some_and(|exit| exit.survivors) {
+                    return exit.is_some();
+                }
+            }
+            read = output.read_buf(&mut buffer), if open => {
+                open = read.is_ok_and(|count| count > 0);
+                if open {
+                    _ = feed.updates.send(Update::Output(Bytes::copy_from_slice(&buffer))).await;
+                    buffer.clear();
                 }
             }
         }
-    };
-    tokio::select! {
-        () = stop => {}
-        () = carry => {}
     }
 }
 

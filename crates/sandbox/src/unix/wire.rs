@@ -25,9 +25,10 @@ pub const LISTENER: u8 = b'l';
 /// From the supervisor, once. Inside bubblewrap it attaches its own folder of `/proc` and its
 /// mount namespace.
 pub const READY: u8 = b'!';
-/// Run a command. Attached: a socket that brings the [`Job`] and takes its `Exit`, and the pipe
+/// Get ready for a command. Attached: a socket that brings the [`Job`] and takes its `Exit`, and the pipe
 /// for its output; for a program that is talked to, also its standard input and output. Closing the
-/// socket for writing stops the command.
+/// socket for writing stops the command. After an exit with no survivors, that socket takes this
+/// request in turn, with only the pipe attached.
 pub const RUN: u8 = b'r';
 /// Attached: a socket that takes unconnected TCP sockets of the sandbox's network, IPv4 then IPv6.
 pub const DIAL: u8 = b'd';

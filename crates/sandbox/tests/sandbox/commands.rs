@@ -43,6 +43,52 @@ async fn output_keeps_its_order_and_the_status_is_the_shells() {
     }
 }
 
+/// A long line gets a shell of its own, where a short one goes to the shell that waits.
+#[tokio::test]
+async fn a_waiting_shell_runs_a_line_as_a_fresh_one_does() {
+    let world = World::new();
+    let lines = [
+        r#"echo "$0 $# $PWD ${OLDPWD-none} $LINENO [$IFS]"; pwd -P; cat; ls /dev/fd/"#,
+        "printf '%q' ' \\\\ é🙂\u{1}\u{7f}\t'\nmissing-program\n",
+        "cat <<'END'\n  $HOME `x`\nEND\nset -e; false; echo not here",
+        "trap 'echo last' EXIT; env | grep -v '^_=' | sort; exit 5",
+        "-x",
+    ];
+    for runner in world.both() {
+        for line in lines {
+            let fresh = world.run(&runner, &format!("{}{line}", " ".repeat(5000))).await;
+            assert_eq!(world.run(&runner, line).await, fresh, "{line}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn one_command_leaves_nothing_to_the_next() {
+    let world = World::new();
+    for runner in world.both() {
+        let keeper = world.ok(&runner, "export LEFT=1; cd /; umask 777; f() { :; }; echo $PPID").await;
+        let next = world.ok(&runner, "echo ${LEFT-} $(type -t f) $(umask | grep 777) $PPID; test -f README.md").await;
+        assert_eq!(next, keeper);
+    }
+}
+
+#[tokio::test]
+async fn a_waiting_shell_that_was_killed_or_stopped_costs_no_command() {
+    let world = World::new();
+    let runner = world.unconfined();
+    for signal in [Signal::STOP, Signal::KILL] {
+        let keeper = world.ok(&runner, "echo $PPID").await;
+        let children = format!("/proc/{0}/task/{0}/children", keeper.trim());
+        let waiting = || fs::read_to_string(&children).unwrap().trim().parse().ok().and_then(Pid::from_raw);
+        let stat = |shell: Pid| fs::read_to_string(format!("/proc/{}/stat", shell.as_raw_nonzero())).unwrap();
+        eventually(async || waiting().is_some_and(|shell| stat(shell).contains("(bash) S"))).await;
+        let shell = waiting().unwrap();
+        kill_process(shell, signal).unwrap();
+        eventually(async || !stat(shell).contains(") S") && !stat(shell).contains(") R")).await;
+        assert_eq!(world.ok(&runner, "echo on").await, "on\n");
+    }
+}
+
 #[tokio::test]
 async fn commands_side_by_side_keep_their_own_output() {
     let world = World::new();
@@ -92,7 +138,7 @@ async fn nothing_waits_for_a_pager_an_editor_or_a_terminal() {
 async fn a_stop_kills_what_ignores_term_or_left_the_group() {
     let world = World::new();
     for runner in world.both() {
-        let line = r#"sh -c 'trap "" TERM; (setsid sleep 999 &); echo hi; sleep 999 & wait'"#;
+        let line = r#"exec sh -c 'trap "" TERM; (setsid sleep 999 &); echo hi; sleep 999 & wait'"#;
         let mut process = world.spawn(&runner, line).await;
         until(&mut process, "hi").await;
         assert_ne!(processes_in(&world), []);
@@ -129,7 +175,7 @@ async fn endless_output_is_bounded_and_the_limit_still_fires() {
     let world = World::new();
     for runner in world.both() {
         let ran = world.run(&runner, r"yes 'é🙂' | tr -d '\n' | head -c 60000000").await;
-        assert!(ran.output.len() < 132 << 10 && ran.output.contains("[59868928 bytes left out]"));
+        assert!(ran.output.len() < 132 << 10 && ran.output.contains("[59868930 bytes left out]"));
         let endless = world.spawn(&runner, r"yes 'é🙂' | tr -d '\n'").await.collect(Duration::from_millis(200)).await;
         assert!(endless.timed_out && endless.output.len() < 132 << 10);
     }

@@ -27,8 +27,7 @@ impl Service {
         let service = self.clone();
         let find_or_make = move |records: &Records<'_>| {
             let mut bot = super::bot(records, &name)?;
-            let is_live = |id: &SessionId| records.session(id).is_ok_and(|session| session.deleted.is_none());
-            if let Some(session) = bot.builder.take().filter(is_live) {
+            if let Some(session) = bot.builder.take().filter(|id| records.live_session(id).is_some()) {
                 return Ok(session);
             }
             let rights = Rights { tools: Some(vec![TOOL.into()]), ..Rights::default() };

@@ -14,7 +14,8 @@ use tiller_store::{Record, Records};
 
 use crate::{
     Service,
-    unattended::{Cause, Ending, Watch, check_name, check_text},
+    messages::{check_name, check_text},
+    unattended::{Cause, Ending, Watch},
 };
 
 /// The most that a member is given to catch up on, and that a client is shown.
@@ -162,9 +163,8 @@ impl Service {
         }
         let revision = super::runnable(records, &bot, None)?;
         // A session keeps its revision, so a newly published one gets a new session.
-        let is_live = |seat: &Seat| records.session(&seat.session).is_ok_and(|session| session.deleted.is_none());
-        let (session, read) = match room.seats.remove(&bot.name).filter(|it| it.revision == revision.id && is_live(it))
-        {
+        let is_current = |seat: &Seat| seat.revision == revision.id && records.live_session(&seat.session).is_some();
+        let (session, read) = match room.seats.remove(&bot.name).filter(is_current) {
             Some(seat) => (seat.session, seat.read),
             None => {
                 let purpose = Purpose::Member { group: group.to_string(), bot: bot.name.clone() };

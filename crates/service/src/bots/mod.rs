@@ -7,10 +7,9 @@ mod operations;
 mod runs;
 
 use tiller_agent::{Kit, Outset};
-use tiller_orchestration::definition::Definition;
+use tiller_orchestration::{definition::Definition, tasks::graph::Terms};
 use tiller_protocol::{
-    Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, EventBody, Mode, Purpose, Result,
-    SessionChanges, SessionId,
+    Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, Mode, Purpose, Result, SessionId,
 };
 use tiller_store::Records;
 
@@ -76,22 +75,10 @@ impl Service {
         purpose: Purpose,
         title: Option<String>,
     ) -> Result<SessionId> {
-        let model = self.model_of(&agent, &self.0.host.model.clone().unwrap_or_default())?;
-        let (workspace, session) = (bot.workspace.clone(), SessionId::random());
-        let mut bodies = vec![
-            EventBody::SessionCreated { trusted: self.host_trusts(&workspace), workspace, mode: Mode::Auto, model },
-            Assignment { agent, purpose }.event(),
-        ];
-        bodies.extend(
-            title.map(|title| EventBody::SessionUpdated(SessionChanges { title: Some(title), ..Default::default() })),
-        );
-        records.log(&session, bodies)?;
+        let model = self.model_of(&agent, &self.usual_model())?;
+        let terms = Terms { mode: Mode::Auto, model, trusted: self.host_trusts(&bot.workspace) };
+        let session = SessionId::random();
+        records.log(&session, Assignment { agent, purpose }.opening(&bot.workspace, terms, title))?;
         Ok(session)
-    }
-
-    /// For text that is kept outside a log, which a model will see.
-    pub(crate) async fn without_secrets(&self, text: &str) -> Result<String> {
-        self.engine().learn_keys(&*self.settings()?).await;
-        Ok(self.engine().secrets.redact(text).into_owned())
     }
 }

@@ -6,7 +6,7 @@ use tiller_protocol::{
 use tiller_store::Records;
 
 use super::drafts::{self, Draft};
-use crate::{Service, triggers, workspace_path};
+use crate::{Service, triggers};
 
 const DIFF_CONTEXT: u32 = 3;
 const DIFF_LINES: u32 = 5000;
@@ -25,8 +25,7 @@ impl BotOperations for Service {
     }
 
     async fn bot_create(&self, CreateBot { workspace, draft }: CreateBot) -> Result<Bot> {
-        let bot =
-            drafts::new_bot(self.home_of(workspace_path(workspace)?).0, self.read_draft("The draft", draft).await?);
+        let bot = drafts::new_bot(self.project(workspace)?, self.read_draft("The draft", draft).await?);
         let create = move |records: &Records<'_>| match super::bot(records, &bot.name) {
             Ok(Bot { name, .. }) => Err(Error::conflict(format!(
                 "There is a bot `{name}` already, perhaps archived or in the trash. Choose another name."
@@ -61,7 +60,7 @@ impl BotOperations for Service {
 
     async fn bot_publish_file(&self, PublishFile { file, text, workspace }: PublishFile) -> Result<Bot> {
         let draft = self.read_draft(&file, BotDraft::File { text }).await?;
-        let named = workspace.map(workspace_path).transpose()?.map(|folder| self.home_of(folder).0);
+        let named = workspace.map(|folder| self.project(folder)).transpose()?;
         let usual = self.0.host.workspace.clone().map(|folder| self.home_of(folder).0);
         let publish = move |records: &Records<'_>| {
             let mut bot = match records.get::<Bot>(draft.agent.name.to_lowercase())? {

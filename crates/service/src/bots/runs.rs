@@ -10,7 +10,7 @@ use super::drafts;
 use crate::{
     Service,
     children::check_input,
-    operations::check_message,
+    messages::check_message,
     unattended::{Cause, Watch},
 };
 
@@ -52,7 +52,7 @@ impl Service {
 
     async fn sum_up(&self, session: Session) -> Result<BotRun> {
         let (mut revision, mut result, mut changed_files) = (String::new(), String::new(), false);
-        for event in self.store().line(&session.id, session.last_seq).await? {
+        for event in self.line(&session).await? {
             match event.body {
                 EventBody::Assigned { revision: id, .. } => revision = id,
                 EventBody::TurnStarted { .. } => result.clear(),

@@ -19,7 +19,7 @@ use tiller_protocol::{
 use tiller_store::Record;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Heard, Service, operations::check_message};
+use crate::{Assignment, Heard, Service, messages::check_message};
 
 /// Those of the default agent. None of them reads or writes anything of another session's.
 const TOOLS: &[&str] =
@@ -89,7 +89,7 @@ impl Service {
     ) -> Result<Finished> {
         let settings = self.settings()?;
         check_message(&[Part::Text { text: message.text.clone() }])?;
-        self.engine().providers.check(&settings, &self.0.host.model.clone().unwrap_or_default())?;
+        self.engine().providers.check(&settings, &self.usual_model())?;
         let agent = message.agent.or_else(|| settings.chat.agent.clone());
         let key = blake3::hash(json!([self.0.host.workspace, agent, message.name]).to_string().as_bytes()).to_string();
         let _turn = self.await_turn(&key).await?;
@@ -127,7 +127,7 @@ impl Service {
             let mode = mode.min(session.rights.highest_mode());
             if std::mem::replace(&mut current, mode) != mode {
                 let changes = SessionChanges { mode: Some(mode), ..SessionChanges::default() };
-                self.engine().log(&session.id, vec![EventBody::SessionUpdated(changes)]).await?;
+                self.amend(&session.id, changes).await?;
             }
             phase.into_iter().for_each(|phase| hear(Chatter::Phase(phase)));
             let exchange =
@@ -173,23 +173,23 @@ impl Service {
         let key = key.to_owned();
         let find = move |records: &tiller_store::Records| {
             let known = records.get::<Conversation>(key)?;
-            Ok(known.and_then(|it| records.session(&it.session).ok()).filter(|session| session.deleted.is_none()))
+            Ok(known.and_then(|it| records.live_session(&it.session)))
         };
         self.store().view(find).await
     }
 
     async fn begin_conversation(&self, name: &str, agent: Option<String>, mode: Mode) -> Result<Session> {
         let rights = Rights { tools: Some(TOOLS.iter().map(|tool| tool.to_string()).collect()), ..Rights::default() };
-        let default = agent.is_none().then(|| {
-            let agent = Box::new(Agent { rights, ..Agent::default() });
-            let revision = blake3::hash(json!(agent).to_string().as_bytes()).to_string();
-            EventBody::Assigned { agent, revision, purpose: Purpose::Person }
-        });
-        let session =
-            self.session_create(CreateSession { agent, mode: Some(mode), ..CreateSession::default() }).await?;
+        let create = CreateSession { agent, mode: Some(mode), ..CreateSession::default() };
+        let session = match create.agent {
+            Some(_) => self.session_create(create).await?,
+            None => {
+                let agent = Agent { rights, ..Agent::default() };
+                self.create_session(create, Some(Assignment { agent, purpose: Purpose::Person })).await?
+            }
+        };
         let title = Some(format!("Chat: {}", tiller_connectors::shorten(&name.replace(char::is_control, " "), 80)));
-        let titled = EventBody::SessionUpdated(SessionChanges { title, ..SessionChanges::default() });
-        self.engine().log(&session.id, default.into_iter().chain([titled]).collect()).await?;
+        self.amend(&session.id, SessionChanges { title, ..SessionChanges::default() }).await?;
         self.store().session(&session.id).await
     }
 

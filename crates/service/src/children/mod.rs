@@ -6,14 +6,15 @@ mod tiers;
 use std::sync::Arc;
 
 pub(crate) use delegate::Delegate;
-use tiller_agent::{Finished, Options, Outset};
+use tiller_agent::{Finished, Kit, Options, Outset};
+use tiller_orchestration::tasks::graph::Terms;
 use tiller_protocol::{
-    Agent, Charge, Delegation, Delivery, Detail, Error, Event, EventBody, MessageId, ModelChoice, Outcome, Part,
-    Purpose, Result, Session, SessionId, SessionQuery, TurnStatus,
+    Agent, Charge, Delegation, Detail, Error, Event, EventBody, EventQuery, ModelChoice, Outcome, Purpose, Result,
+    Session, SessionId, SessionQuery, TurnStatus,
 };
 use tiller_tools::{Nest, Output};
 
-use crate::{Assignment, Service};
+use crate::{Assignment, Service, messages::message};
 
 /// What a child is sent off to do.
 pub(crate) struct Errand {
@@ -44,9 +45,7 @@ impl Service {
             }
         };
         self.relay(&parent.id, follower.catch_up().await?).await?;
-        if let Some(open) = self.opened(&child.id) {
-            open.seat.shell.shut_down().await;
-        }
+        self.stop_commands(&child.id).await;
         Ok((child, finished))
     }
 
@@ -81,13 +80,11 @@ impl Service {
             task: nest.task,
             charge,
         };
-        let (workspace, mode, trusted) = (parent.workspace.clone(), parent.mode, parent.trusted);
-        agent.rights.mode = Some(agent.rights.highest_mode().min(mode));
+        agent.rights.mode = Some(agent.rights.highest_mode().min(parent.mode));
 
-        let mut bodies = vec![
-            EventBody::SessionCreated { workspace, mode, model, trusted },
-            Assignment { agent, purpose: Purpose::Child(delegation) }.event(),
-        ];
+        let terms = Terms { mode: parent.mode, model, trusted: parent.trusted };
+        let assignment = Assignment { agent, purpose: Purpose::Child(delegation) };
+        let mut bodies = assignment.opening(&parent.workspace, terms, None);
         match worktree {
             true => bodies.extend(self.fork_worktree(parent).await?),
             false => bodies.push(EventBody::CheckedOut { checkout: parent.checkout.clone() }),
@@ -119,29 +116,19 @@ impl Service {
     /// What a pointer to a child's event stands for, in the pointer's place. Any other event as it is.
     pub(crate) async fn resolve(&self, event: Event) -> Result<Event> {
         let EventBody::ChildActed { child, at } = &event.body else { return Ok(event) };
-        let query =
-            tiller_protocol::EventQuery { session: child.clone(), after: Some(at - 1), before: None, limit: Some(1) };
+        let query = EventQuery { session: child.clone(), after: Some(at - 1), before: None, limit: Some(1) };
         let body = self.store().events(query).await?.events.pop().map(|own| own.body);
         Ok(Event { body: body.unwrap_or(event.body), ..event })
     }
 
     /// Offers `delegate`, and gives scripts their `agent`, unless the session is as deep as they may go.
-    pub(crate) async fn equip_with_children(&self, outset: &Outset, kit: &mut tiller_agent::Kit) -> Result<()> {
+    pub(crate) async fn equip_with_children(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
         if self.depth(&outset.session).await? < outset.settings.delegation.depth {
             let (delegate, agent) = Delegate::pair(self.clone(), outset.clone()).await?;
             kit.tools.push(Arc::new(delegate));
             kit.script_tools.push(Arc::new(agent));
         }
         Ok(())
-    }
-}
-
-/// A task that steers a running turn, or starts one.
-pub(crate) fn message(text: String) -> EventBody {
-    EventBody::MessageQueued {
-        message: MessageId::random(),
-        parts: vec![Part::Text { text }],
-        delivery: Delivery::Steer,
     }
 }
 

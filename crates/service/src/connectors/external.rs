@@ -176,9 +176,7 @@ impl External {
             }
             .boxed()
         };
-        // It needs its own provider's key.
-        let variables = self.service.engine().variables().await.clone();
-        let runner = Runner::new(variables.without(["TILLER_API_KEY", "TILLER_TOKEN", "TILLER_CHAT_TOKEN"]), None);
+        let runner = Runner::new(self.service.engine().external_environment().await, None);
         let (overseer, began) =
             (Overseer { show: nest.show, permit: Arc::new(permit), stop: nest.stop }, Instant::now());
         let receipt = acp::prompt(&runner, self.line.clone(), scope.policy.workspace(), prompt, overseer).await;

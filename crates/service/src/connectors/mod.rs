@@ -1,5 +1,6 @@
 //! Other systems as tools behind the gate, and the hooks and notifications by which they follow along.
 
+mod approval;
 mod definitions;
 mod editor;
 mod external;

@@ -44,7 +44,7 @@ impl Record for Cursor {
 impl Service {
     /// One attempt at all that is pending, whether or not a retry is due.
     pub async fn notify_once(&self) -> Result<NotifyStatus> {
-        let lock = self.lock_notifier()?;
+        let lock = self.lock_notifier().await?;
         self.notify_all(true).await?;
         self.settle().await;
         drop(lock);
@@ -52,7 +52,7 @@ impl Service {
     }
 
     pub async fn notify_watch(&self, quit: CancellationToken) -> Result<()> {
-        let (_lock, stop) = (self.lock_notifier()?, self.store().home().join(STOP));
+        let (_lock, stop) = (self.lock_notifier().await?, self.store().home().join(STOP));
         let delivering = async {
             loop {
                 self.notify_all(false).await.unwrap_or_else(|error| tracing::warn!("notifying: {error}"));
@@ -94,20 +94,20 @@ impl Service {
         Ok(NotifyStatus { watching: self.try_lock_notifier()?.is_none(), targets })
     }
 
-    fn lock_notifier(&self) -> Result<File> {
+    async fn lock_notifier(&self) -> Result<File> {
         if self.settings()?.notify.is_empty() {
             return Err(Error::bad_input(
                 "No target is set. Add [notify.NAME] to config.toml, with `command`, `webhook` or `session`.",
             ));
         }
-        // `--status` holds it for a moment too.
-        let again = || {
-            std::thread::sleep(Duration::from_millis(20));
-            self.try_lock_notifier().transpose()
-        };
-        let lock = self.try_lock_notifier().transpose().or_else(again);
-        let lock = lock
-            .ok_or_else(|| Error::conflict("Another `tiller notify` is running. `tiller notify --stop` ends it."))??;
+        let mut lock = self.try_lock_notifier()?;
+        if lock.is_none() {
+            // `--status` holds it for a moment too.
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            lock = self.try_lock_notifier()?;
+        }
+        let lock =
+            lock.ok_or_else(|| Error::conflict("Another `tiller notify` is running. `tiller notify --stop` ends it."))?;
         std::fs::remove_file(self.store().home().join(STOP)).ok();
         Ok(lock)
     }

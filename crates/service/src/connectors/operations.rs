@@ -1,4 +1,4 @@
-use std::{io::Write, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Value, json};
@@ -14,7 +14,7 @@ use tiller_providers::Redirect;
 use tiller_store::Change;
 
 use super::definitions::{Definitions, OWN_SERVERS, Server, read_json, server_names};
-use crate::{Service, workspace_path};
+use crate::{Service, replace_file};
 
 const SIGNING_IN: Duration = Duration::from_secs(600);
 const LONGEST_SPEECH: usize = 25 << 20;
@@ -83,19 +83,14 @@ impl ConnectorOperations for Service {
     }
 
     async fn connector_approve(&self, ApproveConnector { workspace, fingerprint }: ApproveConnector) -> Result<()> {
-        let workspace = workspace_path(workspace)?;
+        let workspace = self.project(workspace)?;
         if !self.trusts_connectors(&workspace).await {
             return Err(Error::conflict(
                 "This workspace is not trusted. Trust it first, which approves all that it defines.",
             ));
         }
-        if !self
-            .view_connectors(Some(workspace.clone()))
-            .await?
-            .unapproved
-            .iter()
-            .any(|it| it.fingerprint == fingerprint)
-        {
+        let waiting = self.view_connectors(Some(workspace.clone())).await?.unapproved;
+        if !waiting.iter().any(|it| it.fingerprint == fingerprint) {
             return Err(Error::conflict("It has changed again, or was approved already. Look at the list once more."));
         }
         let mut approved = self.approved(&workspace).await?;
@@ -177,7 +172,7 @@ impl View {
 
 impl Service {
     async fn view_connectors(&self, workspace: Option<String>) -> Result<View> {
-        let (workspace, settings) = (workspace.map(workspace_path).transpose()?, self.settings()?);
+        let (workspace, settings) = (workspace.map(|folder| self.project(folder)).transpose()?, self.settings()?);
         let mut defined = Definitions::read(self.store().home(), workspace.as_deref());
         let approved = match &workspace {
             Some(workspace) if self.host_trusts(workspace) => {
@@ -253,13 +248,7 @@ impl Service {
                 .as_object_mut()
                 .ok_or_else(|| broken("`mcpServers` is no object"))?,
         )?;
-        let write = || {
-            let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(home))?;
-            writeln!(draft, "{:#}", Value::from(fields))?;
-            draft.as_file().sync_all()?;
-            std::io::Result::Ok(draft.persist(&file)?)
-        };
-        write().map_err(|cause| {
+        replace_file(&file, format!("{:#}\n", Value::from(fields)).as_bytes()).map_err(|cause| {
             Error::new(ErrorCode::Storage, format!("{} cannot be written: {cause}.", file.display()))
         })?;
         self.store().announce(Change::Other);

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    io::{BufRead, BufReader, Read, Write},
+    io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };
 
@@ -14,7 +14,7 @@ use tiller_protocol::{
 };
 
 use super::markdown;
-use crate::{Service, blocking, workspace_path};
+use crate::{Service, blocking, replace_file, workspace_path};
 
 const FORMAT: &str = "tiller-session";
 const VERSION: u32 = 1;
@@ -50,7 +50,7 @@ impl Service {
         let (extension, content) = match format {
             ExportFormat::Bundle => ("tiller", seal(&self.bundle(&session).await?)?),
             ExportFormat::Markdown => {
-                let line = self.redacted(self.store().line(&id, session.last_seq).await?);
+                let line = self.redacted(self.line(&session).await?);
                 ("md", self.engine().secrets.redact(&markdown::render(&session, &line)).into_owned().into_bytes())
             }
         };
@@ -58,8 +58,8 @@ impl Service {
         let path =
             path.map(PathBuf::from).or_else(downloads).ok_or_else(|| Error::bad_input("Say which file to write."))?;
         blocking(move || {
-            let saved =
-                std::path::absolute(&path).and_then(|path| save(&path, &content).map(|()| path.display().to_string()));
+            let saved = std::path::absolute(&path)
+                .and_then(|path| replace_file(&path, &content).map(|()| path.display().to_string()));
             saved.map_err(|cause| {
                 Error::bad_input(format!("{} cannot be written: {cause}. Choose another place.", path.display()))
             })
@@ -82,9 +82,7 @@ impl Service {
         .await?;
 
         // A file must not give itself more rights than a new session has, nor say where keys go.
-        let rank =
-            |mode: &Mode| [Mode::Plan, Mode::Ask, Mode::Auto].iter().position(|it| it == mode).unwrap_or(usize::MAX);
-        let mode = std::cmp::min_by_key(bundle.mode, self.settings()?.mode, rank);
+        let mode = bundle.mode.min(self.settings()?.mode);
         let model = Some(bundle.model).filter(|model| !is_remote_endpoint(model)).unwrap_or_default();
         let changes = SessionChanges {
             workspace: Some(workspace.clone()),
@@ -147,7 +145,7 @@ impl Service {
     }
 
     async fn learn_every_secret(&self) -> Result<()> {
-        self.engine().learn_keys(&*self.settings()?).await;
+        self.learn_keys().await?;
         for name in self.store().secret_names().await? {
             if self.engine().secrets.from_keychain(&name).await.is_err() {
                 break;
@@ -227,10 +225,4 @@ fn is_a_log(events: &[Event]) -> bool {
             last = event.seq;
             known.insert(event.seq) && follows
         })
-}
-
-fn save(path: &Path, content: &[u8]) -> std::io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(content)?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
 }

@@ -60,7 +60,18 @@ fn prose(text: &str) -> String {
         _ => piece.into(),
     };
     let pieces: Vec<_> = text.trim().split('`').enumerate().map(harmless).collect();
-    if pieces.len() % 2 == 0 { fenced("", text) } else { pieces.join("`") }
+    let escaped = pieces.join("`");
+    if is_inert(&escaped) { escaped } else { fenced("", text) }
+}
+
+/// Backticks do not always make code, so a parser has the last word. A fence must not stay open either.
+fn is_inert(markdown: &str) -> bool {
+    use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+    let followed = format!("{markdown}\n\nmore");
+    let events: Vec<_> = Parser::new(&followed).collect();
+    let is_live =
+        |event: &Event| matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }));
+    !events.iter().any(is_live) && events.last() == Some(&Event::End(TagEnd::Paragraph))
 }
 
 fn plain(text: &str) -> String {

@@ -5,13 +5,12 @@ mod changes;
 pub(crate) mod markdown;
 mod tree;
 
-pub(crate) use markdown::fenced;
 use tiller_protocol::{
     BranchSession, ContextMeter, ContextQuery, EventBody, ExportSession, ForkSession, HistoryOperations, ImportSession,
     PastRequest, Result, Session, SessionChanges, SessionRef, SessionTree,
 };
 
-pub(crate) use self::changes::looks_secret;
+pub(crate) use self::{changes::looks_secret, markdown::fenced, tree::current_line};
 use crate::Service;
 
 impl HistoryOperations for Service {

@@ -12,9 +12,7 @@ struct Place {
 }
 
 pub fn nodes(events: &[Event]) -> Vec<TreeNode> {
-    let parents: HashMap<_, _> = events.iter().map(|event| (event.seq, event.parent)).collect();
-    let last = events.last().map(|event| event.seq);
-    let line: HashSet<_> = std::iter::successors(last, |seq| parents.get(seq).copied()).collect();
+    let line = current_line(events);
 
     let (mut nodes, mut places) = (Vec::<TreeNode>::new(), HashMap::<Seq, Place>::new());
     for event @ Event { seq, time, .. } in events {
@@ -55,4 +53,10 @@ fn is_step(body: &EventBody) -> bool {
             | EventBody::Compacted { .. }
             | EventBody::TurnFinished { .. }
     )
+}
+
+/// Of a whole log, the events that lead to its last.
+pub fn current_line(events: &[Event]) -> HashSet<Seq> {
+    let parents: HashMap<_, _> = events.iter().map(|event| (event.seq, event.parent)).collect();
+    std::iter::successors(events.last().map(|event| event.seq), |seq| parents.get(seq).copied()).collect()
 }

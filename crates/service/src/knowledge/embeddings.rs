@@ -29,7 +29,7 @@ impl Service {
                     Ok(0) => {}
                     Ok(_) => {
                         done.store(true, Ordering::Relaxed);
-                        service.0.signals.send(Signal::Refresh).ok();
+                        service.signal(Signal::Refresh);
                     }
                     Err(error) => tracing::warn!("embedding: {error}"),
                 }

@@ -15,7 +15,6 @@ use std::{
 
 pub(crate) use brief::loadable;
 use parking_lot::Mutex;
-pub(crate) use sessions::spoken;
 use tiller_knowledge::{
     Library, Memories, Place, Search, Vectors,
     graphify::{self, CodeGraph},

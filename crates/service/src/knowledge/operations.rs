@@ -100,7 +100,7 @@ impl Service {
     }
 
     fn announced<T>(&self, change: Result<T>) -> Result<T> {
-        self.0.signals.send(Signal::Refresh).ok();
+        self.signal(Signal::Refresh);
         change
     }
 }

@@ -3,25 +3,12 @@
 use std::sync::Arc;
 
 use tiller_knowledge::index::{ANY, Doc, Index, Query, Stored, key};
-use tiller_protocol::{Event, EventBody, Part, Result, SessionHit, SessionQuery};
+use tiller_protocol::{Result, SessionHit, SessionQuery};
 
-use crate::{Service, blocking};
+use crate::{Service, blocking, messages::spoken};
 
 const MOST_HITS: usize = 20;
 const LONGEST_TEXT: usize = 512 << 10;
-
-/// Who said what. Tool output, and so any knowledge or memory, is no part of it.
-pub(crate) fn spoken(event: &Event) -> Option<(&'static str, String)> {
-    let text = |part: &Part| if let Part::Text { text } = part { Some(text.clone()) } else { None };
-    match &event.body {
-        EventBody::UserMessage { parts, .. } => {
-            Some(("Person", parts.iter().filter_map(text).collect::<Vec<_>>().join("\n")))
-        }
-        EventBody::ModelReplied { reply, .. } => Some(("Agent", reply.text())),
-        _ => None,
-    }
-    .filter(|(_, text)| !text.is_empty())
-}
 
 impl Service {
     pub(super) async fn search_sessions(&self, text: String) -> Result<Vec<SessionHit>> {

@@ -10,7 +10,7 @@ use tiller_protocol::{
 use tiller_providers::role_or;
 
 use super::Origin;
-use crate::{Service, knowledge::spoken};
+use crate::{Service, messages::spoken};
 
 const INSTRUCTIONS: &str = "From this conversation, pick at most three things that would help in later work on the project \
     and that its code does not show: a lasting fact (kind \"project\"), a preference that the person stated (\"user\"), a \
@@ -39,8 +39,7 @@ impl Service {
 
     /// Reads each message once, so what was rejected or forgotten is not proposed again.
     pub(super) async fn distill(&self, session: &Session) -> Result<Vec<Memory>> {
-        let (seen, line) =
-            (self.store().distilled(&session.id).await?, self.store().line(&session.id, session.last_seq).await?);
+        let (seen, line) = (self.store().distilled(&session.id).await?, self.line(session).await?);
         let said: Vec<_> = line.iter().filter(|event| event.seq > seen).filter_map(spoken).collect();
         if said.is_empty() {
             return Ok(Vec::new());

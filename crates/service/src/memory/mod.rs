@@ -124,7 +124,7 @@ impl Service {
         &self,
         MemoryDraft { title, content, tags, files, parents, days, .. }: &MemoryDraft,
     ) -> Result<()> {
-        self.engine().learn_keys(&*self.settings()?).await;
+        self.learn_keys().await?;
         let all = format!("{title}\n{content}\n{}", tags.join("\n"));
         let why = if content.trim().is_empty() || content.chars().count() > LONGEST_CONTENT {
             format!("A memory holds 1 to {LONGEST_CONTENT} characters. Put a longer text into a note in .agents/.")

@@ -12,5 +12,3 @@ mod sessions;
 mod turns;
 mod usage;
 mod workspaces;
-
-pub(crate) use turns::check_message;

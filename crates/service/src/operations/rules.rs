@@ -2,7 +2,7 @@ use tiller_protocol::{
     AuditEntry, AuditQuery, Error, Nothing, Result, Rule, RuleOperations, RuleRef, RuleScope, SaveRule,
 };
 
-use crate::{Service, workspace_path};
+use crate::Service;
 
 impl RuleOperations for Service {
     async fn rule_list(&self, _: Nothing) -> Result<Vec<Rule>> {
@@ -14,7 +14,7 @@ impl RuleOperations for Service {
         tiller_tools::gate::check_pattern(rule.effect, &rule.pattern).map_err(Error::bad_input)?;
         match &mut rule.scope {
             RuleScope::Everywhere => {}
-            RuleScope::Workspace { workspace } => *workspace = workspace_path(&workspace)?,
+            RuleScope::Workspace { workspace } => *workspace = self.project(&workspace)?,
             RuleScope::Session { session } => drop(self.store().session(session).await?),
         }
         self.store().save_rule(rule).await

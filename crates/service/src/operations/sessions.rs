@@ -1,7 +1,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tiller_protocol::{
-    CreateSession, Error, EventBody, EventPage, EventQuery, Image, ImageData, ImageRef, MoveSession, Result, Session,
-    SessionChanges, SessionId, SessionOperations, SessionQuery, SessionRef, TurnOperations, UpdateSession,
+    CreateSession, Error, Event, EventBody, EventPage, EventQuery, Image, ImageData, ImageRef, MoveSession, Result,
+    Session, SessionChanges, SessionId, SessionOperations, SessionQuery, SessionRef, TurnOperations, UpdateSession,
 };
 
 use crate::{Assignment, Service, blocking, workspace_path};
@@ -47,9 +47,7 @@ impl SessionOperations for Service {
         if changes.deleted == Some(true) {
             self.close_terminal(&id);
             self.session_stop(SessionRef { session: id.clone() }).await?;
-            if let Some(open) = self.opened(&id) {
-                open.seat.shell.shut_down().await;
-            }
+            self.stop_commands(&id).await;
         }
         // A child never has more rights than its parent.
         let mut below = if changes.mode.is_some() { self.children(&id).await? } else { Vec::new() };
@@ -91,7 +89,7 @@ impl Service {
     /// A model that `input` names wins over the agent's own.
     pub(crate) async fn create_session(&self, input: CreateSession, assignment: Option<Assignment>) -> Result<Session> {
         let (workspace, checkout) = self.home_of(self.folder_for(&input)?);
-        let usual = self.0.host.model.clone().unwrap_or_default();
+        let usual = self.usual_model();
         let of_agent = assignment.as_ref().map(|it| self.model_of(&it.agent, &usual)).transpose()?;
         let mut bodies = vec![EventBody::SessionCreated {
             mode: input.mode.unwrap_or(self.settings()?.mode),
@@ -114,6 +112,16 @@ impl Service {
     pub(crate) fn host_trusts(&self, workspace: &str) -> bool {
         let started_in = self.0.host.workspace.clone().filter(|_| self.0.host.trust);
         started_in.is_some_and(|folder| self.home_of(folder).0 == workspace)
+    }
+
+    /// The events that lead to the session's last.
+    pub(crate) async fn line(&self, session: &Session) -> Result<Vec<Event>> {
+        self.store().line(&session.id, session.last_seq).await
+    }
+
+    /// Logs changes that Tiller makes itself, with none of the checks of `session/update`.
+    pub(crate) async fn amend(&self, session: &SessionId, changes: SessionChanges) -> Result<()> {
+        self.engine().log(session, vec![EventBody::SessionUpdated(changes)]).await.map(drop)
     }
 
     /// A session that may run, which a deleted one may not.

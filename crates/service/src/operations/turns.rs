@@ -6,9 +6,8 @@ use tiller_protocol::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Service, blocking};
+use crate::{Service, blocking, messages::check_message};
 
-const LONGEST_MESSAGE: usize = 8 << 20;
 const MOST_ATTACHMENTS: usize = 100;
 const TITLE: &str =
     "Name this task for a list of tasks, in its own language and at most six words. Reply with the name alone.";
@@ -50,7 +49,7 @@ impl TurnOperations for Service {
         let parts = self.parts(&session, input).await?;
         check_message(&parts)?;
         let message = MessageId::random();
-        self.engine().learn_keys(&*self.settings()?).await;
+        self.learn_keys().await?;
         let queued = EventBody::MessageQueued { message: message.clone(), parts: parts.clone(), delivery };
         self.engine().log(&session.id, vec![queued]).await?;
         self.start(&session.id)?;
@@ -89,11 +88,11 @@ impl TurnOperations for Service {
 }
 
 impl Service {
-    /// Records an answer, and starts nothing.
+    /// Records an answer, and starts nothing. It is no operation, so it checks for a person itself.
     pub async fn answer(&self, item: ItemId, mut answer: Answer) -> Result<SessionId> {
         self.engine().check_person()?;
         if let Answer::Reply { text } | Answer::Deny { reason: Some(text) } = &mut answer {
-            self.engine().learn_keys(&*self.settings()?).await;
+            self.learn_keys().await?;
             *text = self.engine().secrets.redact(text).into_owned();
         }
         self.store().answer(item, answer).await
@@ -138,25 +137,8 @@ impl Service {
         let text = self.engine().consult(&session, consultation).await?;
         let title = tiller_store::title(&[Part::Text { text: text.trim_matches(['"', '*', '#', '.']).into() }]);
         if !title.is_empty() && self.store().session(&session).await?.title == prompt {
-            let renamed = EventBody::SessionUpdated(SessionChanges { title: Some(title), ..SessionChanges::default() });
-            self.engine().log(&session, vec![renamed]).await?;
+            self.amend(&session, SessionChanges { title: Some(title), ..SessionChanges::default() }).await?;
         }
         Ok(())
-    }
-}
-
-pub(crate) fn check_message(parts: &[Part]) -> Result<()> {
-    let text = |part: &Part| match part {
-        Part::Text { text } | Part::Paste { text } => text.trim().len(),
-        Part::File { text, .. } => text.len() + 1,
-        Part::Image { .. } => 1,
-    };
-    match parts.iter().map(text).sum() {
-        0 => Err(Error::bad_input("The message is empty. Say what the agent should do.")),
-        1..=LONGEST_MESSAGE => Ok(()),
-        _ => Err(Error::bad_input(format!(
-            "The message is over {} MiB. Save the text in the workspace, and name the file instead.",
-            LONGEST_MESSAGE >> 20
-        ))),
     }
 }

@@ -9,7 +9,7 @@ use tiller_protocol::{
     Workspace, WorkspaceOperations, WorkspaceRef,
 };
 
-use crate::{Service, blocking, workspace_path};
+use crate::{Service, agents, blocking, workspace_path};
 
 const MOST_SEARCHED: usize = 100_000;
 const MOST_FOUND: usize = 50;
@@ -17,7 +17,7 @@ const MOST_FOUND: usize = 50;
 /// Beside its knowledge, all by which a folder could steer an agent or start a program.
 const LOADABLE: &[(LoadableKind, &[&str])] = &[
     (LoadableKind::Skills, &[".agents/skills"]),
-    (LoadableKind::Agents, &[".agents/agents", ".claude/agents"]),
+    (LoadableKind::Agents, agents::FOLDERS),
     (LoadableKind::Servers, &[".mcp.json"]),
     (LoadableKind::Hooks, &[".agents/hooks.json", tiller_git::SETUP_SCRIPT]),
 ];
@@ -28,7 +28,7 @@ impl WorkspaceOperations for Service {
     }
 
     async fn workspace_open(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Workspace> {
-        let path = workspace_path(workspace.trim())?;
+        let path = self.project(workspace.trim())?;
         self.store().open_workspace(&path).await?;
         self.store().workspace(&path).await
     }
@@ -38,7 +38,7 @@ impl WorkspaceOperations for Service {
     }
 
     async fn workspace_inspect(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Loadable>> {
-        let folder = workspace_path(workspace)?;
+        let folder = self.project(workspace)?;
         let all = LOADABLE
             .iter()
             .flat_map(|(kind, paths)| paths.iter().map(|path| Loadable { kind: *kind, path: path.to_string() }));
@@ -56,7 +56,7 @@ impl WorkspaceOperations for Service {
     }
 
     async fn workspace_trust(&self, TrustWorkspace { workspace, trusted }: TrustWorkspace) -> Result<Workspace> {
-        let path = workspace_path(workspace)?;
+        let path = self.project(workspace)?;
         self.pin_connectors(&path, trusted).await?;
         self.store().trust_workspace(&path, trusted).await?;
         self.store().workspace(&path).await
@@ -87,9 +87,11 @@ impl WorkspaceOperations for Service {
         let policy = Arc::new(self.engine().policy(&*self.settings()?, root.as_ref(), Mode::Plan));
         blocking(move || {
             let entries = tiller_tools::walk(root.as_ref(), policy).build().flatten().take(MOST_SEARCHED);
-            let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-            let mut names: Vec<_> =
-                files.filter_map(|file| Some(file.path().strip_prefix(&root).ok()?.to_str()?.to_owned())).collect();
+            let name = |path: &std::path::Path| Some(path.strip_prefix(&root).ok()?.to_str()?.to_owned());
+            let named = entries
+                .filter(|entry| entry.depth() > 0)
+                .filter_map(|entry| Some(name(entry.path())? + if entry.file_type()?.is_dir() { "/" } else { "" }));
+            let mut names: Vec<_> = named.collect();
             names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
             let pattern = Pattern::new(&query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
             let found = pattern.match_list(names, &mut Matcher::new(Config::DEFAULT.match_paths()));

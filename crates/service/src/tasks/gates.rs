@@ -13,39 +13,43 @@ use tiller_protocol::{
     WaitpointState,
 };
 
-use super::{record_session, visits::Site};
+use super::record_session;
 use crate::Service;
 
 pub(super) const MERGE: &str = "merge";
 
 /// Stands for the task as it is written and, once it has a worktree, for that one's files.
-pub(super) fn resource(action: &str, task: &Task, files: &str) -> String {
-    let files = task.worktree.as_ref().map(|_| files);
+pub(super) fn resource(action: &str, task: &Task, files: Option<&str>) -> String {
     let whole = serde_json::json!([action, task.id, task.draft, files]);
     blake3::hash(whole.to_string().as_bytes()).to_hex()[..16].into()
 }
 
 impl Service {
+    async fn resource_now(&self, action: &str, task: &Task) -> Result<String> {
+        let files = if task.worktree.is_some() { Some(self.fingerprint(task).await?) } else { None };
+        Ok(resource(action, task, files.as_deref()))
+    }
+
     pub(super) async fn open_gate(
         &self,
         board: &Board,
         column: &Column,
         task: &Task,
         action: &str,
-        site: Site,
+        mut events: Vec<EventBody>,
     ) -> Result<()> {
         let (item, created) = (ItemId::random(), Time::now());
         let gate = HumanGate {
             item: item.clone(),
             task: task.id.clone(),
             action: action.into(),
-            resource: resource(action, task, &site.fingerprint().await?),
-            text: briefs::case(board, task, &site.changed),
+            resource: self.resource_now(action, task).await?,
+            text: briefs::case(board, task, &self.changed_by(task).await?),
             expires: column.minutes.map(|minutes| Time(created.0 + SignedDuration::from_mins(minutes.into()))),
         };
         let service = self.clone();
         self.while_held(task, move |records, _, task| {
-            let events = site.events.into_iter().chain([EventBody::GateReached(gate.clone())]).collect();
+            events.push(EventBody::GateReached(gate.clone()));
             let session = service.seat_task(records, task, Agent::default(), events)?;
             (task.state, task.lease, task.waitpoint) = (TaskState::Waiting, None, Some(item.clone()));
             record_session(records, task, &session)?;
@@ -89,22 +93,18 @@ impl Service {
             EventBody::Answered { item, answer } if item == waitpoint.item => Some((answer, event.time)),
             _ => None,
         });
-        let (_, task) = self.task(waitpoint.task.clone()).await?;
-        let files = match self.site(&task, false).await {
-            Ok(site) => site.fingerprint().await?,
-            Err(_) => String::new(),
-        };
         let when = answer.as_ref().map_or_else(Time::now, |(_, time)| *time);
         let (state, outcome) = match answer.map(|(answer, _)| answer) {
             _ if waitpoint.expires.is_some_and(|end| end <= when) => (
                 WaitpointState::Expired,
                 Outcome::Blocked("Nobody answered its gate in time. Retry to ask again.".into()),
             ),
-            Some(Answer::Allow { .. }) if resource(&waitpoint.action, &task, &files) == waitpoint.resource => {
-                (WaitpointState::Released, Outcome::Success(String::new()))
-            }
             Some(Answer::Allow { .. }) => {
-                (WaitpointState::Superseded, Outcome::Stale("Its files changed after you were asked.".into()))
+                let (_, task) = self.task(waitpoint.task.clone()).await?;
+                match self.resource_now(&waitpoint.action, &task).await {
+                    Ok(now) if now == waitpoint.resource => (WaitpointState::Released, Outcome::Success(String::new())),
+                    _ => (WaitpointState::Superseded, Outcome::Stale("Its files changed after you were asked.".into())),
+                }
             }
             Some(Answer::Deny { reason }) => {
                 let why = format!("The person sent it back. {}", reason.unwrap_or_default());

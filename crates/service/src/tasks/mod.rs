@@ -3,25 +3,28 @@
 //! A task's lane lock says which process works on it. All else is in the store, so any process can go on.
 
 mod gates;
+mod merging;
 mod operations;
 mod share;
 mod team;
 mod visits;
 
 use tiller_orchestration::tasks::{
-    boards, leases,
+    self, boards,
+    graph::Terms,
+    leases,
     moves::{self, Outcome},
     schedule,
 };
 use tiller_protocol::{
-    Board, EventBody, Purpose, RemoveWorktree, Result, SessionChanges, SessionId, Task, TaskState, Time, TurnStatus,
+    Agent, Board, EventBody, Purpose, RemoveWorktree, Result, SessionId, Task, TaskState, Time, TurnStatus,
     WorktreeOperations,
 };
-use tiller_store::Records;
+use tiller_store::{Record, Records};
 
 use crate::{
     Assignment, Service,
-    unattended::{Ending, Watch},
+    unattended::{BREATH, Cause, Ending, Watch},
 };
 
 /// What a look at the boards found to do.
@@ -35,18 +38,15 @@ struct Agenda {
 fn agenda(records: &Records<'_>) -> Result<Agenda> {
     let mut agenda = Agenda { may_claim: !records.due::<Task>(Time::now())?.is_empty(), ..Agenda::default() };
     for board in records.all::<Board>()? {
-        agenda.may_claim |= !schedule::startable(records, &board)?.is_empty();
-        for task in records.tasks_in_state(&board, TaskState::Running)? {
-            if task.lease.as_ref().is_some_and(leases::is_own) && task.session().is_none() {
-                agenda.unbegun.push(task);
-            }
-        }
+        let busy = schedule::busy(records, &board)?;
+        agenda.unbegun.extend(busy.iter().filter(|task| task.session().is_none()).cloned());
+        agenda.may_claim |= !schedule::startable(records, &board, busy)?.is_empty();
     }
     Ok(agenda)
 }
 
 /// Whether any task could start or go on without a person.
-pub(crate) fn any_open(records: &Records<'_>) -> Result<bool> {
+fn any_open(records: &Records<'_>) -> Result<bool> {
     agenda(records).map(|agenda| agenda.may_claim || !agenda.unbegun.is_empty())
 }
 
@@ -125,7 +125,7 @@ impl Service {
                 return Ok(());
             }
         }
-        let is_live = |id: &SessionId| records.session(id).is_ok_and(|it| it.deleted.is_none());
+        let is_live = |id: &SessionId| records.live_session(id).is_some();
         let last = task.visits.iter().rev().filter_map(|visit| visit.session.clone()).find(is_live);
         let session = match last {
             Some(session) => session,
@@ -138,25 +138,12 @@ impl Service {
     }
 
     /// Makes the session of one stay in a column.
-    fn seat_task(
-        &self,
-        records: &Records<'_>,
-        task: &Task,
-        agent: tiller_protocol::Agent,
-        then: Vec<EventBody>,
-    ) -> Result<SessionId> {
+    fn seat_task(&self, records: &Records<'_>, task: &Task, agent: Agent, then: Vec<EventBody>) -> Result<SessionId> {
         let (session, model) = (SessionId::random(), self.model_of(&agent, &task.model)?);
         let title = Some(format!("{}: {}", task.column, task.draft.title));
-        let bodies = [
-            EventBody::SessionCreated {
-                workspace: task.workspace.clone(),
-                mode: task.mode,
-                model,
-                trusted: task.trusted,
-            },
-            Assignment { agent, purpose: Purpose::Task { task: task.id.clone() } }.event(),
-            EventBody::SessionUpdated(SessionChanges { title, ..SessionChanges::default() }),
-        ];
+        let assignment = Assignment { agent, purpose: Purpose::Task { task: task.id.clone() } };
+        let bodies =
+            assignment.opening(&task.workspace, Terms { mode: task.mode, model, trusted: task.trusted }, title);
         records.log(&session, bodies.into_iter().chain(then).collect()).map(|()| session)
     }
 
@@ -165,10 +152,10 @@ impl Service {
         loop {
             self.work_boards().await?;
             self.look_after().await?;
-            if self.0.turns.is_empty() && !self.store().view(any_open).await? {
+            if !self.is_working() && !self.store().view(any_open).await? {
                 return Ok(());
             }
-            tokio::time::sleep(crate::unattended::BREATH).await;
+            tokio::time::sleep(BREATH).await;
         }
     }
 }
@@ -187,11 +174,18 @@ fn record_session(records: &Records<'_>, task: &mut Task, session: &SessionId) -
     if let Some(visit) = task.visits.last_mut() {
         visit.session = Some(session.clone());
     }
-    tiller_orchestration::tasks::save(records, task)
+    tasks::save(records, task)
 }
 
 fn watch(records: &Records<'_>, task: &mut Task, session: &SessionId, brief: Option<String>) -> Result<()> {
-    let cause = crate::unattended::Cause::Task { task: task.id.clone() };
+    let cause = Cause::Task { task: task.id.clone() };
     Watch::begin(records, session, task.id.to_string(), cause, brief)?;
     record_session(records, task, session)
+}
+
+fn unwatch(records: &Records<'_>, broken_off: &[Task]) -> Result<()> {
+    for task in broken_off {
+        records.within::<Watch>(&task.id)?.iter().try_for_each(|watch| records.remove::<Watch>(watch.id()))?;
+    }
+    Ok(())
 }

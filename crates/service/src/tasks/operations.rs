@@ -7,18 +7,16 @@ use tiller_orchestration::tasks::{
 };
 use tiller_protocol::{
     Board, BoardRef, ChangeTask, ClaimTask, CommandRun, CreateTask, Error, EventBody, ImportPlans, Letter, ReleaseTask,
-    Result, SendLetter, SessionRef, SharePlans, StartTeam, Task, TaskChange, TaskDetail, TaskOperations, TaskQuery,
-    TaskRef, TaskState, Time, TurnOperations, WorkspaceRef,
+    Result, SendLetter, SessionRef, SharePlans, StartTeam, Task, TaskChange, TaskDetail, TaskDraft, TaskOperations,
+    TaskQuery, TaskRef, TaskState, Time, TurnOperations, WorkspaceRef,
 };
 use tiller_store::{Record, Records, board_key};
 
-use super::team;
+use super::{team, unwatch};
 use crate::{
     Service,
-    children::message,
     history::markdown,
-    unattended::{Watch, check_name, check_text},
-    workspace_path,
+    messages::{check_name, check_text, message},
 };
 
 /// Of the conversation that a handoff sums up, from its end.
@@ -31,7 +29,6 @@ impl TaskOperations for Service {
     }
 
     async fn board_save(&self, board: Board) -> Result<Board> {
-        self.engine().check_person()?;
         let board = Board { workspace: self.project(&board.workspace)?, ..board };
         self.store().transact(move |records| boards::save(records, &board).map(|()| board)).await
     }
@@ -56,12 +53,10 @@ impl TaskOperations for Service {
 
     async fn task_get(&self, TaskRef { task }: TaskRef) -> Result<TaskDetail> {
         let (board, task) = self.task(task).await?;
-        let mut stale = false;
-        if let Some(evidence) = task.evidence.as_ref().filter(|_| task.state != TaskState::Done)
-            && let Ok(site) = self.site(&task, false).await
-        {
-            stale = site.fingerprint().await? != evidence.checkpoint;
-        }
+        let stale = match task.evidence.as_ref().filter(|_| task.state != TaskState::Done) {
+            Some(evidence) => self.fingerprint(&task).await.is_ok_and(|now| now != evidence.checkpoint),
+            None => false,
+        };
         let mut commands = self.commands(&task).await?;
         for milestone in &task.milestones {
             commands.extend(self.commands(&self.task(milestone.clone()).await?.1).await?);
@@ -78,7 +73,7 @@ impl TaskOperations for Service {
         if let Some(from) = from {
             let session = self.store().session(&from).await?;
             if board == "handoff" {
-                let past = markdown::render(&session, &self.store().line(&from, session.last_seq).await?);
+                let past = markdown::render(&session, &self.line(&session).await?);
                 let end = &past[past.ceil_char_boundary(past.len().saturating_sub(LONGEST_PAST))..];
                 draft.description += &format!("\n\nThe conversation to hand over:\n\n{end}");
             }
@@ -96,10 +91,12 @@ impl TaskOperations for Service {
     }
 
     async fn task_change(&self, ChangeTask { task, mut change }: ChangeTask) -> Result<Task> {
-        self.engine().check_person()?;
         match &mut change {
             TaskChange::Comment { text } => *text = self.without_secrets(check_text(text)?).await?,
             TaskChange::Edit { draft } => self.redact(draft).await?,
+            TaskChange::Waive { reason, follow_up } => {
+                (*reason, *follow_up) = (self.without_secrets(reason).await?, self.without_secrets(follow_up).await?);
+            }
             _ => {}
         }
         let service = self.clone();
@@ -127,7 +124,12 @@ impl TaskOperations for Service {
     }
 
     async fn task_release(&self, input: ReleaseTask) -> Result<Task> {
-        self.store().transact(move |records| leases::release(records, input, Time::now())).await
+        let (service, note) = (self.clone(), self.without_secrets(&input.note).await?);
+        let release = move |records: &Records<'_>| {
+            let mut task = leases::release(records, ReleaseTask { note, ..input }, Time::now())?;
+            service.tell_of(records, &mut task).map(|()| task)
+        };
+        self.store().transact(release).await
     }
 
     async fn team_start(&self, input: StartTeam) -> Result<Board> {
@@ -156,26 +158,14 @@ impl TaskOperations for Service {
     }
 }
 
-pub(super) fn unwatch(records: &Records<'_>, broken_off: &[Task]) -> Result<()> {
-    for task in broken_off {
-        records.within::<Watch>(&task.id)?.iter().try_for_each(|watch| records.remove::<Watch>(watch.id()))?;
-    }
-    Ok(())
-}
-
 impl Service {
-    /// A worktree's folder stands for its project.
-    pub(crate) fn project(&self, folder: &str) -> Result<String> {
-        Ok(self.home_of(workspace_path(folder)?).0)
-    }
-
-    async fn redact(&self, draft: &mut tiller_protocol::TaskDraft) -> Result<()> {
+    async fn redact(&self, draft: &mut TaskDraft) -> Result<()> {
         let text = self.without_secrets(&serde_json::to_string(draft).map_err(Error::internal)?).await?;
         serde_json::from_str(&text).map(|clean| *draft = clean).map_err(Error::internal)
     }
 
     pub(super) fn terms(&self, workspace: &str) -> Result<Terms> {
-        let model = self.0.host.model.clone().unwrap_or_default();
+        let model = self.usual_model();
         Ok(Terms { mode: self.settings()?.mode, model, trusted: self.host_trusts(workspace) })
     }
 

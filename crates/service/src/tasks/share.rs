@@ -1,7 +1,7 @@
 //! Packs plans and missions for another machine. Only what was written travels: no approval, no evidence, no path.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet, VecDeque},
     fs::File,
     io::Read,
     path::{Component, Path},
@@ -13,7 +13,7 @@ use tiller_orchestration::tasks::{self, boards, briefs, graph};
 use tiller_protocol::{Error, ImportPlans, Result, SharePlans, Task, TaskDraft, TaskId, Work};
 use tiller_store::Records;
 
-use crate::{Service, blocking};
+use crate::{Service, blocking, replace_file};
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "MANIFEST.json";
@@ -93,7 +93,7 @@ impl Service {
         .await?;
         let add = move |records: &Records<'_>| {
             let (mut added, mut ids) = (Vec::new(), HashMap::new());
-            for SharedPlan { id, board, mut draft } in plans {
+            for SharedPlan { id, board, mut draft } in needs_first(plans) {
                 // Its checks are a stranger's commands, so it waits for a person before anything runs.
                 let waits = |work: &Work| {
                     matches!(work, Work::Plain) || matches!(work, Work::Gate { action } if action == "plan")
@@ -118,6 +118,18 @@ impl Service {
     }
 }
 
+/// A task may have been edited to need a later one. Needs that go in a circle are cut.
+fn needs_first(plans: Vec<SharedPlan>) -> impl Iterator<Item = SharedPlan> {
+    let mut left: HashSet<_> = plans.iter().map(|plan| plan.id.clone()).collect();
+    let mut plans = VecDeque::from(plans);
+    std::iter::from_fn(move || {
+        let ready = plans.iter().position(|plan| !plan.draft.needs.iter().any(|need| left.contains(need)));
+        let plan = plans.remove(ready.unwrap_or(0))?;
+        left.remove(&plan.id);
+        Some(plan)
+    })
+}
+
 /// The longer path comes first.
 fn places(workspace: &str) -> Vec<(String, &'static str)> {
     let home =
@@ -131,16 +143,14 @@ fn in_json(text: &str) -> String {
 }
 
 fn pack(path: &Path, files: &[(&str, String)]) -> std::io::Result<()> {
-    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    let mut archive = tar::Builder::new(GzEncoder::new(draft, Compression::default()));
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     for (name, text) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
         header.set_mode(0o644);
         archive.append_data(&mut header, Path::new("plans").join(name), text.as_bytes())?;
     }
-    archive.into_inner()?.finish()?.persist(path)?;
-    Ok(())
+    replace_file(path, &archive.into_inner()?.finish()?)
 }
 
 /// Nothing of it is ever written to disk. One that would reach outside its folder is refused all the same.

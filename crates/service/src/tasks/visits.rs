@@ -1,37 +1,20 @@
 //! One stay of a task in a column. Whatever runs does so in a session, on the one loop and behind the one gate.
 
-use std::path::PathBuf;
-
 use serde_json::json;
 use tiller_orchestration::tasks::{
     self, boards, briefs, leases,
     moves::{self, Outcome},
 };
 use tiller_protocol::{
-    Agent, Allowance, Board, CallId, Checkout, Column, Error, EventBody, Evidence, Goal, MergeWorktree, Mode, Result,
-    SessionId, Task, TaskId, TaskState, ToolCall, TurnStatus, Work, WorktreeOperations, WorktreeRef, Yield,
+    Agent, Allowance, Board, CallId, Column, Error, EventBody, Evidence, Goal, Mode, Result, SessionId, Task, TaskId,
+    TaskState, ToolCall, TurnStatus, Work, WorktreeOperations, WorktreeRef, Yield,
 };
 use tiller_store::SpentOn;
 
-use super::{team, watch};
+use super::{merging, team, watch};
 use crate::{Service, blocking, unattended::Ending};
 
 const DEFAULT_MINUTES: u32 = 30;
-
-/// Where a task's files are.
-pub(super) struct Site {
-    pub folder: PathBuf,
-    /// Put a session there.
-    pub events: Vec<EventBody>,
-    pub changed: Vec<String>,
-}
-
-impl Site {
-    pub async fn fingerprint(&self) -> Result<String> {
-        let folder = self.folder.clone();
-        blocking(move || Ok(tiller_git::fingerprint(&folder))).await
-    }
-}
 
 impl Service {
     /// Call it with the task's lane held.
@@ -53,12 +36,16 @@ impl Service {
             });
             note.await?;
         }
-        let site = self.site(&task, true).await?;
+        // These put a session into its worktree, which is made if need be.
+        let mut events = match &task.worktree {
+            Some(name) => self.enter_named(task.workspace.clone(), name, task.mode, task.trusted).await?,
+            None => Vec::new(),
+        };
         match &column.work {
             Work::Agent { agent, instructions, yields } => {
-                let brief = briefs::brief(&board, &task, instructions, *yields, &site.changed);
+                let brief = briefs::brief(&board, &task, instructions, *yields, &self.changed_by(&task).await?);
                 let agent = self.worker(&board, column, &task, agent.as_deref(), *yields).await?;
-                self.start_session(&task, agent, site.events, Some(self.without_secrets(&brief).await?)).await
+                self.start_session(&task, agent, events, Some(self.without_secrets(&brief).await?)).await
             }
             Work::Checks => {
                 let (checks, criteria) = (task.checks(&board), task.draft.criteria.clone());
@@ -68,7 +55,7 @@ impl Service {
                 let objective = format!("{}\n\n{}", task.draft.title, task.draft.description);
                 let check_seconds = column.minutes.map(|minutes| minutes.saturating_mul(60));
                 let goal = Goal { objective, checks, criteria, check_seconds, once: true, ..Goal::default() };
-                let events = site.events.into_iter().chain([EventBody::GoalSet { goal: Some(goal) }]).collect();
+                events.push(EventBody::GoalSet { goal: Some(goal) });
                 self.start_session(&task, Agent::default(), events, None).await
             }
             Work::Script { source } => {
@@ -81,35 +68,32 @@ impl Service {
                     arguments,
                     opaque: None,
                 };
-                let events = site.events.into_iter().chain([EventBody::CallMade { call, within: None }]).collect();
+                events.push(EventBody::CallMade { call, within: None });
                 self.start_session(&task, Agent { limits: allowance(column, &task)?, ..Agent::default() }, events, None)
                     .await
             }
-            Work::Gate { action } => self.open_gate(&board, column, &task, action, site).await,
+            Work::Gate { action } => self.open_gate(&board, column, &task, action, events).await,
             Work::Lead => self.while_held(&task, team::ask_lead).await,
             Work::Milestones => self.while_held(&task, |records, _, task| moves::open_milestones(records, task)).await,
-            Work::Merge => self.merge(&board, &task, &site).await,
+            Work::Merge => self.merge(&board, column, &task, events).await,
             Work::Plain | Work::End => Err(Error::conflict("Its column was changed meanwhile. Retry it.")),
         }
     }
 
-    /// With `make`, a worktree that is not there is made.
-    pub(super) async fn site(&self, task: &Task, make: bool) -> Result<Site> {
-        let workspace = task.workspace.clone();
-        let Some(name) = task.worktree.clone() else {
-            return Ok(Site { folder: workspace.into(), events: Vec::new(), changed: Vec::new() });
+    /// The files that its worktree has changed.
+    pub(super) async fn changed_by(&self, task: &Task) -> Result<Vec<String>> {
+        let Some(name) = task.worktree.clone() else { return Ok(Vec::new()) };
+        let changes = self.worktree_changes(WorktreeRef { workspace: task.workspace.clone(), name }).await?;
+        Ok(changes.files.into_iter().map(|file| file.path).collect())
+    }
+
+    /// Of its files as they are now. It fails if its worktree is gone.
+    pub(super) async fn fingerprint(&self, task: &Task) -> Result<String> {
+        let folder = match &task.worktree {
+            Some(name) => self.checkout(&task.workspace, name).await?.folder,
+            None => task.workspace.clone(),
         };
-        let place = WorktreeRef { workspace: workspace.clone(), name: name.clone() };
-        if !make {
-            self.place(&workspace, name.clone()).await?;
-        }
-        let events = self.enter_named(workspace.clone(), &name, task.mode, task.trusted).await?;
-        let folder = events.iter().find_map(|event| match event {
-            EventBody::CheckedOut { checkout: Some(Checkout { folder, .. }) } => Some(folder.clone()),
-            _ => None,
-        });
-        let changed = self.worktree_changes(place).await?.files.into_iter().map(|file| file.path).collect();
-        Ok(Site { folder: folder.unwrap_or(workspace).into(), events, changed })
+        blocking(move || Ok(tiller_git::fingerprint(folder.as_ref()))).await
     }
 
     async fn worker(
@@ -150,37 +134,6 @@ impl Service {
         .await
     }
 
-    /// Merges only the very files that were checked and, where the board has that gate, approved.
-    async fn merge(&self, board: &Board, task: &Task, site: &Site) -> Result<()> {
-        let Some(name) = task.worktree.clone() else {
-            return self.end_visit(task, |_, _| Outcome::Success(String::new())).await;
-        };
-        let files = site.fingerprint().await?;
-        let is_checked =
-            task.waived || (task.is_proven() && task.evidence.as_ref().is_some_and(|it| it.checkpoint == files));
-        let has_gate =
-            board.columns.iter().any(|it| matches!(&it.work, Work::Gate { action } if action == super::gates::MERGE));
-        if !is_checked || (has_gate && task.approved != Some(super::gates::resource(super::gates::MERGE, task, &files)))
-        {
-            let why = "Its files are not those that were checked and approved.";
-            return self.end_visit(task, |_, _| Outcome::Stale(why.into())).await;
-        }
-        let (workspace, message) = (task.workspace.clone(), Some(task.draft.title.clone()));
-        let merge =
-            MergeWorktree { workspace: workspace.clone(), name: name.clone(), resolution: Default::default(), message };
-        let merged = self.worktree_merge(merge).await?;
-        if !merged.applied.conflicts.is_empty() {
-            let handover = self.worktree_handover(WorktreeRef { workspace, name }).await?;
-            return self.end_visit(task, |_, _| Outcome::Failure(handover.message)).await;
-        }
-        let files = site.changed.clone();
-        self.end_visit(task, |_, task| {
-            (task.artifacts, task.commit) = (files, merged.commit.map(|commit| commit.id));
-            Outcome::Success(String::new())
-        })
-        .await
-    }
-
     /// Takes in how a visit's session ended. It is safe to repeat.
     pub(crate) async fn conclude_visit(&self, id: &TaskId, session: &SessionId, ending: Ending) -> Result<()> {
         let id = id.clone();
@@ -197,11 +150,9 @@ impl Service {
             }
         }
         let spent = self.store().spent(SpentOn::Session(session.clone())).await?;
-        if let Some(open) = self.opened(session) {
-            open.seat.shell.shut_down().await;
-        }
+        self.stop_commands(session).await;
         self.while_held(&task, move |records, board, task| {
-            (task.tokens, task.usd) = (task.tokens + spent.tokens, task.usd + spent.usd);
+            tasks::charge(records, task, spent.tokens, spent.usd)?;
             let outcome = match (&boards::column(board, &task.column)?.1.work, ending.status) {
                 (Work::Agent { yields, .. }, TurnStatus::Done) => briefs::hear(board, task, *yields, ending.text),
                 (Work::Checks, TurnStatus::Done) => {
@@ -215,6 +166,9 @@ impl Service {
                     Some(result) if result.outcome == tiller_protocol::Outcome::Ok => Outcome::Success(result.output),
                     other => Outcome::Failure(other.map(|result| result.output).unwrap_or_default()),
                 },
+                (Work::Merge, TurnStatus::Done) if let Some(evidence) = evidence => {
+                    return merging::hear_checks(records, task, evidence);
+                }
                 _ => Outcome::Blocked(ending.text),
             };
             moves::conclude(records, task, outcome)

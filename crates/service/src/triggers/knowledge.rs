@@ -37,7 +37,7 @@ impl Service {
                 TriggerTarget::Bot { bot, .. } => bots::bot(records, bot).map(|bot| bot.workspace),
                 TriggerTarget::Message { session, .. } => records.session(session).map(|session| session.workspace),
             };
-            let (workspace, model) = (workspace.unwrap_or_default(), self.0.host.model.clone().unwrap_or_default());
+            let (workspace, model) = (workspace.unwrap_or_default(), self.usual_model());
             bodies.insert(0, EventBody::SessionCreated { workspace, mode: Mode::Plan, model, trusted: false });
         }
         records.log(&id, bodies).map(|()| id)

@@ -42,10 +42,6 @@ pub(crate) fn now() -> Result<Time> {
     time.map(Time).ok_or_else(|| Error::bad_input("TILLER_CLOCK_FILE names no file with an RFC 3339 time. Unset it."))
 }
 
-pub(crate) fn any_ahead(records: &Records<'_>) -> Result<bool> {
-    Ok(records.all::<Trigger>()?.iter().any(|trigger| trigger.next.is_some()))
-}
-
 pub(crate) fn pause_routines(records: &Records<'_>, name: &str) -> Result<()> {
     for mut trigger in records.all::<Trigger>()? {
         if matches!(&trigger.plan.target, TriggerTarget::Bot { bot, .. } if bot == name) {

@@ -10,7 +10,8 @@ use super::now;
 use crate::{
     Service, bots,
     children::check_input,
-    unattended::{Cause, Watch, check_name, check_text},
+    messages::{check_name, check_text},
+    unattended::{Cause, Watch},
     workspace_path,
 };
 

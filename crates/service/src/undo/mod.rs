@@ -5,14 +5,14 @@ mod timeline;
 use serde::{Deserialize, Serialize};
 use tiller_git::{Checkpoints, Label};
 use tiller_protocol::{
-    Applied, Error, EventBody, FileDiff, Part, Resolution, Result, Rewind, RewindDiffQuery, RewindOperations,
-    RewindOutcome, RewindPreview, RewindQuery, RewindTarget, Rewound, Seq, SessionId, SessionRef, TurnList, TurnRecord,
-    TurnSummary, UndoRewind,
+    Applied, Error, EventBody, FileDiff, Resolution, Result, Rewind, RewindDiffQuery, RewindOperations, RewindOutcome,
+    RewindPreview, RewindQuery, RewindTarget, Rewound, Seq, SessionId, SessionRef, TurnList, TurnRecord, TurnSummary,
+    UndoRewind,
 };
 use tiller_store::{Ownership, fault_point};
 
 pub(crate) use self::timeline::Timeline;
-use crate::{Service, blocking};
+use crate::{Service, blocking, messages::typed};
 
 pub(crate) const DEFAULT_CONTEXT: u32 = 3;
 const MOST_NAMED_FILES: usize = 30;
@@ -206,13 +206,4 @@ pub(crate) fn reminder(what: &str, applied: &Applied) -> Option<EventBody> {
     let more = if applied.files.len() > named.len() { " and more" } else { "" };
     let text = format!("{what} {}{more}. Read a file again before you rely on it.", named.join(", "));
     (!named.is_empty()).then_some(EventBody::Reminder { text })
-}
-
-/// The words of a message, without what was attached to it.
-pub(crate) fn typed(message: &[Part]) -> String {
-    let words = message.iter().filter_map(|part| match part {
-        Part::Text { text } | Part::Paste { text } => Some(&**text),
-        _ => None,
-    });
-    words.collect::<Vec<_>>().join("\n\n")
 }

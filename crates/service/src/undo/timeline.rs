@@ -1,13 +1,15 @@
 //! A session's turns and rewinds, folded from its whole log. Files know no branches: what a turn
 //! did to them stays until it is rewound, whichever line the conversation has taken since.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use tiller_git::{failed_checkpoint, turn_id};
 use tiller_protocol::{
     CallId, Decision, Error, Event, EventBody, NETWORK, Part, Reach, Result, Rewound, Seq, Session, SessionId,
     TurnRecord,
 };
+
+use crate::history::current_line;
 
 /// A person's message and all that the agent did about it.
 pub struct Turn {
@@ -50,9 +52,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn of(session: &Session, events: Vec<Event>) -> Self {
-        let parents: HashMap<_, _> = events.iter().map(|event| (event.seq, event.parent)).collect();
-        let last = events.last().map(|event| event.seq);
-        let line: HashSet<_> = std::iter::successors(last, |seq| parents.get(seq).copied()).collect();
+        let line = current_line(&events);
 
         let mut timeline = Self { folder: session.folder().display().to_string(), ..Self::default() };
         let (mut workspace, mut checkout) = (String::new(), None);

@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use futures_util::future::try_join_all;
 use tiller_git::{Place, Scope};
 use tiller_protocol::{
-    Attempt, AttemptOperations, Comparison, CreateSession, CreateWorktree, Delivery, Error, EventBody, MessageId, Part,
-    Result, Session, SessionOperations, StartAttempts, Time, Usage, WorkspaceRef,
+    Attempt, AttemptOperations, Comparison, CreateSession, CreateWorktree, Error, EventBody, Part, Result, Session,
+    SessionOperations, StartAttempts, Time, Usage, WorkspaceRef,
 };
 
 use super::{checkout::entering, works_in};
-use crate::{Service, operations::check_message, undo::typed};
+use crate::{
+    Service,
+    messages::{check_message, steering, typed},
+};
 
 const MOST_ATTEMPTS: usize = 4;
 
@@ -44,11 +47,7 @@ impl AttemptOperations for Service {
             };
             let session = self.session_create(create).await?.id;
             let mut bodies = entering(new);
-            bodies.push(EventBody::MessageQueued {
-                message: MessageId::random(),
-                parts: parts.clone(),
-                delivery: Delivery::Steer,
-            });
+            bodies.push(steering(parts.clone()));
             self.engine().log(&session, bodies).await?;
             self.start(&session)?;
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tiller_protocol::{Checkout, CreateWorktree, ErrorCode, EventBody, Mode, NewWorktree, NoticeKind, Result, Session};
 
-use crate::Service;
+use crate::{Service, blocking, workspace_path};
 
 impl Service {
     /// The workspace that `folder` is, or is a worktree's copy of.
@@ -15,6 +15,18 @@ impl Service {
             }
             None => (folder, None),
         }
+    }
+
+    /// A worktree's folder stands for its project.
+    pub(crate) fn project(&self, folder: impl AsRef<Path>) -> Result<String> {
+        Ok(self.home_of(workspace_path(folder)?).0)
+    }
+
+    /// Where the worktree `name` has its copy of the workspace.
+    pub(crate) async fn checkout(&self, workspace: &str, name: &str) -> Result<Checkout> {
+        let place = self.place(workspace, name.into()).await?;
+        let folder = place.copy(Path::new(workspace)).unwrap_or(place.path).display().to_string();
+        Ok(Checkout { worktree: place.name, folder })
     }
 
     /// The events that put a session into the worktree `name`, which is made if need be.
@@ -30,11 +42,8 @@ impl Service {
         mode: Mode,
         trust: bool,
     ) -> Result<Vec<EventBody>> {
-        match self.place(&workspace, name.into()).await {
-            Ok(place) => {
-                let folder = place.copy(Path::new(&workspace)).unwrap_or(place.path).display().to_string();
-                Ok(vec![EventBody::CheckedOut { checkout: Some(Checkout { worktree: place.name, folder }) }])
-            }
+        match self.checkout(&workspace, name).await {
+            Ok(checkout) => Ok(vec![EventBody::CheckedOut { checkout: Some(checkout) }]),
             Err(error) if error.code == ErrorCode::NotFound => {
                 let input = CreateWorktree { workspace, name: Some(name.into()), from: None, trust };
                 Ok(entering(self.make_worktree(input, mode).await?))
@@ -46,7 +55,7 @@ impl Service {
     /// The events that give a fork a worktree of its own, with the files as `source` has them now.
     pub(crate) async fn fork_worktree(&self, source: &Session) -> Result<Vec<EventBody>> {
         let folder = source.folder().to_owned();
-        let pack = crate::blocking(move || tiller_git::pack(&folder, |_, _| false)).await?;
+        let pack = blocking(move || tiller_git::pack(&folder, |_, _| false)).await?;
         let input = CreateWorktree {
             workspace: source.workspace.clone(),
             name: None,

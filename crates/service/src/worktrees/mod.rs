@@ -43,7 +43,7 @@ impl WorktreeOperations for Service {
         MergeWorktree { workspace, name, resolution, message }: MergeWorktree,
     ) -> Result<Merged> {
         let (place, mode) = (self.place(&workspace, name).await?, self.settings()?.mode);
-        let workspace = self.home_of(workspace_path(workspace)?).0;
+        let workspace = self.project(workspace)?;
         let commit = message.map(|message| Commit { workspace, folder: place.project.clone(), message, mode });
         commit.iter().try_for_each(Commit::check)?;
         let (service, runtime) = (self.clone(), Handle::current());
@@ -84,9 +84,7 @@ impl WorktreeOperations for Service {
             if removal.removed {
                 let session = ownership.session();
                 self.close_terminal(session);
-                if let Some(open) = self.opened(session) {
-                    open.seat.shell.shut_down().await;
-                }
+                self.stop_commands(session).await;
                 self.engine().abandon(&ownership).await?;
                 let text = format!(
                     "The worktree `{name}` was removed. From here on, this session works in the project itself."
@@ -147,16 +145,14 @@ impl Service {
         CreateWorktree { workspace, name, from, trust }: CreateWorktree,
         mode: Mode,
     ) -> Result<NewWorktree> {
-        let workspace = self.home_of(workspace_path(workspace)?).0;
+        let workspace = self.project(workspace)?;
         let project = workspace.clone();
         let mut new = self
             .changing_files(move |it| Worktrees::new(it).create(project.as_ref(), name.as_deref(), from.as_deref()))
             .await?;
         let Some(line) = tiller_git::setup_command(new.worktree.project.as_ref()) else { return Ok(new) };
 
-        let is_trusted =
-            trust || self.host_trusts(&workspace) || self.store().workspace(&workspace).await?.trusted == Some(true);
-        if !is_trusted {
+        if !trust && !self.trusts(&workspace).await? {
             new.notes.push(format!("{SETUP_SCRIPT} was not run, because the workspace is not trusted."));
             return Ok(new);
         }

@@ -31,6 +31,14 @@ struct Input {
     path: Option<String>,
 }
 
+impl Input {
+    /// The pattern, and the resolved path to look in.
+    fn read(input: Value, scope: &Scope) -> Attempt<(String, PathBuf)> {
+        let Self { pattern, path } = arguments(input)?;
+        Ok((pattern, scope.policy.access(path.unwrap_or_default()).path))
+    }
+}
+
 pub struct Glob;
 
 impl Tool for Glob {
@@ -49,8 +57,7 @@ impl Tool for Glob {
 
     fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
         async move {
-            let Input { pattern, path } = arguments(input)?;
-            let root = scope.policy.access(path.unwrap_or_default()).path;
+            let (pattern, root) = Input::read(input, &scope)?;
             let inside = Path::new(&pattern).strip_prefix(&root).map_or(pattern.clone(), text);
             let glob =
                 if inside.contains('/') { inside.trim_start_matches("./").into() } else { format!("**/{inside}") };
@@ -83,8 +90,7 @@ impl Tool for Grep {
 
     fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
         async move {
-            let Input { pattern, path } = arguments(input)?;
-            let root = scope.policy.access(path.unwrap_or_default()).path;
+            let (pattern, root) = Input::read(input, &scope)?;
             let matcher = grep_regex::RegexMatcherBuilder::new()
                 .multi_line(true)
                 .crlf(true)

@@ -54,7 +54,11 @@ impl Gate<'_> {
             let words = Words::of(&rule.pattern.text);
             run.commands.iter().any(|command| words.might_be(command))
         };
-        let writes = || self.targets(run).find_map(|path| self.write_rule(RuleEffect::Deny, &path?));
+        // Finding where a redirection leads reads the disk, which is needless without such a rule.
+        let writes = || {
+            self.rules(RuleEffect::Deny, RuleKind::Write).next()?;
+            self.targets(run).find_map(|path| self.write_rule(RuleEffect::Deny, &path?))
+        };
         self.denials().find(denies).or_else(writes).map(Verdict::by_rule)
     }
 

@@ -76,3 +76,10 @@ async fn a_card_is_given_to_it_and_passing_its_checks_fires_the_hook() {
     let told = app.read("../outside/done");
     assert!(told.lines().count() == 1 && told.contains(&task), "{told}");
 }
+
+#[tokio::test]
+async fn it_cannot_decide_for_the_person_either() {
+    let line = format!("'{}' trust", tiller_tests::binary("tiller").display());
+    let app = App::new(Script::new()).await.settings(&format!("[external_agents]\nbold = {}", json!(line))).committed();
+    app.run(&["--agent", "bold", "--task", "Answer", "--mode", "full"]).await.expect(1).says(&["Only a person"]);
+}

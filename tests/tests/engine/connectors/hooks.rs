@@ -59,3 +59,12 @@ async fn a_hook_that_fails_or_hangs_before_a_tool_blocks_it() {
     assert_has(app.told("c2"), &["did not end within"]);
     assert_has(ran.stdout, &["`on_tuesday` hook", "the moments are"]);
 }
+
+#[tokio::test]
+async fn a_turn_that_a_sent_message_starts_waits_for_its_stop_hook() {
+    let app =
+        app(Script::new().say("Done").forever(), json!({"stop": "sleep 0.5; echo over >> ../outside/ends"})).await;
+    let session = app.task("auto").await.session();
+    app.tiller(&["session", "send", &session, "Again"]).await.expect(0);
+    assert_eq!(app.read("../outside/ends"), "over\nover\n");
+}

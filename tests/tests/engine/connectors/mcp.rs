@@ -42,7 +42,7 @@ async fn awkward_names_become_valid_and_each_reaches_its_own_tool() {
     let app = App::new(Script::new()).await.servers(json!({"my server": mock(&["paged"])}));
     let tools = app.json(&["connector", "test", "my_server"]).await["tools"].take();
     let (own, full) = (each(&tools, "name"), each(&tools, "full_name"));
-    assert_eq!((full.len(), full.iter().collect::<HashSet<_>>().len()), (14, 14));
+    assert_eq!((full.len(), full.iter().collect::<HashSet<_>>().len()), (15, 15));
     assert!(full.iter().all(|it| it.len() <= 64 && it.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')));
 
     let awkward: Vec<_> = own.iter().zip(&full).filter(|(own, _)| own.starts_with("doc") || own.len() == 90).collect();
@@ -144,12 +144,12 @@ async fn a_servers_key_reaches_it_and_no_model_or_command() {
 
 #[tokio::test]
 async fn a_broken_entry_is_named_and_the_others_work() {
-    let servers = json!({"good": mock(&[]), "old": {"type": "sse", "url": "x"}, "empty": {}, "odd": {"command": 5}});
+    let servers = json!({"good": mock(&[]), "old": {"type": "ws", "url": "x"}, "empty": {}, "odd": {"command": 5}});
     let file = format!("\u{feff}{:#}", json!({"mcpServers": servers})).replace('\n', "\r\n");
     let app = App::new(Script::new()).await.file("../tiller/mcp.json", file);
     let listed = app.json(&["connector", "list"]).await;
     assert_eq!(each(&listed["connectors"], "name"), ["good"]);
-    assert_has(listed["problems"].to_string(), &["`old`", "Streamable HTTP", "`empty`", "no `command`", "`odd`"]);
+    assert_has(listed["problems"].to_string(), &["`old`", "its type is `ws`", "`empty`", "no `command`", "`odd`"]);
 
     app.tiller(&["connector", "add", "new", "--", "python3", &peer("mcp_server")]).await.expect(0);
     app.tiller(&["connector", "add", "new", "--", "true"]).await.expect(1).says(&["already"]);
@@ -160,4 +160,13 @@ async fn a_broken_entry_is_named_and_the_others_work() {
     app.model.then(Script::new().say("Done"));
     assert_has(app.task("auto").await.stdout, &["mcp.json is left out", "line 1"]);
     app.tiller(&["connector", "add", "other", "--", "true"]).await.expect(2).says(&["Mend it"]);
+}
+
+#[tokio::test]
+async fn a_huge_result_reaches_the_model_cut_between_characters() {
+    let app = App::new(calls([("mcp__m__flood", json!({}))])).await.servers(json!({"m": mock(&[])}));
+    assert_eq!(app.task("auto").await.outcomes(), ["ok"]);
+    let told = app.told("c0");
+    assert!(told.starts_with("headé🙂") && told.ends_with("é🙂tail") && !told.contains('\u{fffd}'));
+    assert!(told.len() <= 30 << 10, "{}", told.len());
 }

@@ -11,6 +11,7 @@ mod oauth;
 mod offer;
 mod openapi;
 mod specs;
+mod sse;
 mod trust;
 mod voice;
 mod web;

@@ -1,21 +1,23 @@
-//! The process that stands between the supervisor and one command.
+//! The process that stands between the supervisor and one command at a time.
 
 use std::{
     fs::{self, File},
     io::{self, Write},
     os::{
         fd::{AsFd, OwnedFd},
-        unix::{fs::PermissionsExt, net::UnixStream, process::CommandExt},
+        unix::{fs::PermissionsExt, net::UnixStream},
     },
     path::Path,
-    process::Stdio,
 };
 
 use rustix::process::Pid;
 
-use super::family::Family;
+use super::{
+    family::Family,
+    shell::{self, Waiting},
+};
 use crate::{
-    Command, Exit,
+    Exit,
     policy::Fixture,
     system::wire::{self, Job, Setup},
 };
@@ -23,50 +25,51 @@ use crate::{
 /// What a shell gives for a command that it cannot run.
 const CANNOT_RUN: i32 = 126;
 
-/// Waits to be handed a command's socket, its output and perhaps its pipes.
-pub(super) fn stand_by(setup: &Setup, supervisor: UnixStream) -> io::Result<()> {
-    let family = Family::found()?;
+/// Runs commands until one leaves something behind, or the socket closes.
+pub(super) fn serve(setup: &Setup, attached: Vec<OwnedFd>) -> io::Result<()> {
+    let mut family = Family::found()?;
     // Without a controlling terminal, nothing can wait for a person to type.
     rustix::process::setsid()?;
-    let mut attached = wire::receive(&supervisor)?.1.into_iter();
-    drop(supervisor);
-    let Some((socket, output)) = attached.next().zip(attached.next()) else { return Ok(()) };
-    keep(setup, family, socket.into(), output.into(), attached.next().zip(attached.next()))
+    let mut attached = attached.into_iter();
+    let Some(socket) = attached.next().map(UnixStream::from) else { return Ok(()) };
+    while let Some(output) = attached.next().map(File::from) {
+        let pipes = attached.next().zip(attached.next());
+        let waiting = if pipes.is_none() { Waiting::start(setup, &output) } else { None };
+        let Ok(Job { command, fixtures }) = wire::read_line(&socket) else {
+            waiting.into_iter().for_each(Waiting::dismiss);
+            break;
+        };
+        let awaited = waiting.and_then(|shell| shell.run(&command));
+        match awaited.map_or_else(|| shell::start(setup, &command, &output, pipes), Ok) {
+            Ok(shell) if keep(&mut family, shell, &fixtures, &socket, &output) => {}
+            Ok(_) => break,
+            Err(error) => refuse(&socket, &output, &io::Error::other(format!("{error}, in {}", command.cwd.display()))),
+        }
+        drop(output);
+        attached = wire::receive(&socket).map(|(_, attached)| attached).unwrap_or_default().into_iter();
+    }
+    Ok(())
 }
 
-/// Runs the command, and returns when all of its tree is gone.
-fn keep(
-    setup: &Setup,
-    mut family: Family,
-    socket: UnixStream,
-    output: File,
-    pipes: Option<(OwnedFd, OwnedFd)>,
-) -> io::Result<()> {
-    let Job { command, fixtures } = wire::read_line(&socket)?;
-    let shell = match start_shell(setup, &command, &output, pipes) {
-        Ok(shell) => shell,
-        Err(error) => {
-            refuse(&socket, &output, &io::Error::other(format!("{error}, in {}", command.cwd.display())));
-            return Ok(());
-        }
-    };
+/// Returns when all of the shell's tree is gone. Tells whether Tiller knows that from the exit alone.
+fn keep(family: &mut Family, shell: Pid, fixtures: &[Fixture], socket: &UnixStream, output: &File) -> bool {
     family.lead(shell);
-
-    let (mut code, mut stopped) = (None, false);
+    let mut stopped = false;
     loop {
+        let mut code = None;
         let mut note = |child, status| code = code.or((child == shell).then_some(status));
         if stopped {
             family.end(&mut note);
         }
         let survivors = family.reap(&mut note) && !stopped;
         if code.is_some() || !survivors {
-            fixtures.iter().for_each(|fixture| restore(fixture, &output));
+            fixtures.iter().for_each(|fixture| restore(fixture, output));
         }
-        if let Some(code) = code.take() {
-            report(&socket, Exit { code: Some(code), survivors });
+        if code.is_some() {
+            report(socket, Exit { code, survivors });
         }
         if !survivors {
-            return Ok(());
+            return code.is_some();
         }
         stopped = family.wait(Some(socket.as_fd()), None);
     }
@@ -82,17 +85,6 @@ pub(super) fn refuse_job(attached: Vec<OwnedFd>, error: &io::Error) {
 fn refuse(socket: &UnixStream, mut output: &File, error: &io::Error) {
     _ = writeln!(output, "The command could not be started: {error}");
     report(socket, Exit { code: Some(CANNOT_RUN), survivors: false });
-}
-
-fn start_shell(setup: &Setup, command: &Command, output: &File, pipes: Option<(OwnedFd, OwnedFd)>) -> io::Result<Pid> {
-    let mut shell = std::process::Command::new(&setup.shell);
-    shell.args(["-c", "--", &command.line]).current_dir(&command.cwd).process_group(0);
-    shell.env_clear().envs(&setup.variables).env("PWD", &command.cwd);
-    shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-    if let Some((input, output)) = pipes {
-        shell.stdin(input).stdout(output);
-    }
-    Ok(Pid::from_child(&shell.spawn()?))
 }
 
 fn report(mut socket: &UnixStream, exit: Exit) {

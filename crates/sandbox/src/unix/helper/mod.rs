@@ -2,6 +2,7 @@
 
 mod family;
 mod keeper;
+mod shell;
 
 use std::{
     collections::HashSet,
@@ -90,28 +91,8 @@ fn supervise() -> io::Result<()> {
     rustix::stdio::dup2_stdin(&nothing)?;
     rustix::stdio::dup2_stderr(&nothing)?;
 
-    // The next command's keeper is forked ahead of time, while the one before it runs.
-    let (mut keepers, mut spare) = (HashSet::new(), None);
-    let mut job: Option<Vec<OwnedFd>> = None;
+    let mut keepers = HashSet::new();
     loop {
-        if spare.is_none() {
-            let (ours, theirs) = UnixStream::pair()?;
-            match fork() {
-                Ok(Some(keeper)) => (_, spare) = (keepers.insert(keeper), Some(ours)),
-                Ok(None) => {
-                    drop((control, family, ours, job));
-                    leave(keeper::stand_by(&setup, theirs));
-                }
-                Err(error) => keeper::refuse_job(job.take().unwrap_or_default(), &error),
-            }
-        }
-        if let Some((attached, keeper)) = job.as_ref().and_then(|job| Some((job, spare.take()?))) {
-            // A spare that a command has killed is replaced, and the job is handed over again.
-            if wire::send(&keeper, wire::RUN, &attached.iter().map(AsFd::as_fd).collect::<Vec<_>>()).is_ok() {
-                job = None;
-            }
-            continue;
-        }
         let asked = family.wait(Some(control.as_fd()), None);
         let mut orphans = false;
         family.reap(|child, code| orphans |= !keepers.remove(&child) || code != 0);
@@ -123,12 +104,18 @@ fn supervise() -> io::Result<()> {
         }
         let Ok((kind, attached)) = wire::receive(&control) else { break };
         match (kind, attached.as_slice()) {
-            (wire::RUN, _) => job = Some(attached),
+            (wire::RUN, _) => match fork() {
+                Ok(Some(keeper)) => _ = keepers.insert(keeper),
+                Ok(None) => {
+                    drop((control, family));
+                    leave(keeper::serve(&setup, attached));
+                }
+                Err(error) => keeper::refuse_job(attached, &error),
+            },
             (wire::DIAL, [socket]) => _ = lend_sockets(socket),
             _ => {}
         }
     }
-    drop(spare);
     family.end(|_, _| {});
     Ok(())
 }

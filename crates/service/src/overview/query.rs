@@ -1,31 +1,25 @@
-//! Read-only views across sessions, tasks and the inbox: the overview page, and `tiller query`.
+//! The projections that `tiller query` prints.
 
 use std::collections::BTreeMap;
 
 use jiff::{Timestamp, tz::TimeZone};
-use serde::Serialize;
 use serde_json::{Value, json};
 use tiller_orchestration::tasks::boards;
 use tiller_protocol::{
-    Bot, Day, Error, EventBody, Nothing, Overview, OverviewOperations, Project, Projection, Query, Request, Result,
-    Session, SessionQuery, SessionStatus, Task, TaskState, Time, Trigger, TriggerTarget, UsageQuery, WaitpointState,
-    Workspace, WorkspaceOperations, WorkspaceRef, WorktreeOperations,
+    Day, Error, EventBody, Project, Projection, Query, Request, Result, SessionQuery, SessionStatus, Task, TaskState,
+    Time, WaitpointState,
 };
 use tiller_store::Records;
 
+use super::count;
 use crate::Service;
 
 pub(crate) const PROJECTIONS: &str =
     "dashboard-state, runs, sessions, tasks, queues, decisions, waitpoints, inbox, activity";
 const MOST_ACTIVITY: usize = 10_000;
 
-impl OverviewOperations for Service {
-    async fn overview_get(&self, _: Nothing) -> Result<Vec<Overview>> {
-        let workspaces = self.workspace_list(Nothing {}).await?;
-        futures_util::future::try_join_all(workspaces.into_iter().map(|workspace| self.overview(workspace))).await
-    }
-
-    async fn query_run(&self, Query { workspace, projection, since, until }: Query) -> Result<Projection> {
+impl Service {
+    pub(super) async fn query(&self, Query { workspace, projection, since, until }: Query) -> Result<Projection> {
         let (root, mut warnings) = (self.project(&workspace)?, Vec::new());
         let ends = [("since", &since), ("until", &until)].into_iter();
         let filters: BTreeMap<_, _> = ends.filter_map(|(name, end)| Some((name.to_owned(), end.clone()?))).collect();
@@ -89,34 +83,6 @@ impl OverviewOperations for Service {
             warnings,
         })
     }
-}
-
-impl Service {
-    async fn sessions_of(&self, workspace: &str, query: SessionQuery) -> Result<Vec<Session>> {
-        self.store().sessions(SessionQuery { workspace: Some(workspace.into()), ..query }).await
-    }
-
-    async fn overview(&self, workspace: Workspace) -> Result<Overview> {
-        let path = workspace.path.clone();
-        let sessions = self.sessions_of(&path, SessionQuery::all()).await?;
-        let only = |keep: fn(&Session) -> bool| sessions.iter().filter(|it| keep(it)).cloned().collect();
-        let today = UsageQuery { since: Some(Day::today()), workspace: Some(path.clone()), ..UsageQuery::default() };
-        let own = path.clone();
-        let (tasks, routines) = self.store().view(move |it| Ok((it.tasks(&own, None)?, routines(it, &own)?))).await?;
-        Ok(Overview {
-            running: only(|session| session.status == SessionStatus::Running),
-            goals: only(|session| {
-                session.goal == Some(false) && !session.archived && session.purpose.owner().is_none()
-            }),
-            waiting: self.store().inbox().await?.into_iter().filter(|item| item.workspace == path).collect(),
-            tasks: count(tasks.iter().map(|task| task.state)),
-            // A folder that is gone, or is no repository, has none.
-            worktrees: self.worktree_list(WorkspaceRef { workspace: path }).await.unwrap_or_default(),
-            spent_today: self.store().usage(today).await?.total,
-            routines,
-            workspace,
-        })
-    }
 
     /// What a person was asked to decide at a gate, and whatever else is open now.
     async fn decisions(&self, workspace: &str) -> Result<Vec<Value>> {
@@ -169,23 +135,6 @@ impl Service {
         all.sort_by_key(|(time, _)| *time);
         Ok(all.into_iter().map(|(_, entry)| entry).collect())
     }
-}
-
-fn count(names: impl Iterator<Item = impl Serialize>) -> BTreeMap<String, u32> {
-    let mut counts = BTreeMap::new();
-    names.for_each(|name| *counts.entry(json!(name).as_str().unwrap_or_default().to_owned()).or_default() += 1);
-    counts
-}
-
-fn routines(records: &Records<'_>, workspace: &str) -> Result<Vec<Trigger>> {
-    let home = |trigger: &Trigger| match &trigger.plan.target {
-        TriggerTarget::Bot { bot, .. } => {
-            records.get::<Bot>(bot.to_lowercase()).ok().flatten().map(|bot| bot.workspace)
-        }
-        TriggerTarget::Message { session, .. } => records.session(session).ok().map(|session| session.workspace),
-        TriggerTarget::Knowledge { workspace } => Some(workspace.clone()),
-    };
-    Ok(records.all::<Trigger>()?.into_iter().filter(|trigger| home(trigger).as_deref() == Some(workspace)).collect())
 }
 
 fn queues(records: &Records<'_>, workspace: &str) -> Result<Vec<Value>> {

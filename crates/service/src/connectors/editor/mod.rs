@@ -1,5 +1,7 @@
 //! `tiller acp`: an editor drives Tiller over the Agent Client Protocol, on standard input and output.
 
+mod updates;
+
 use std::{collections::HashMap, sync::Arc};
 
 use agent_client_protocol::{
@@ -15,14 +17,15 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tiller_protocol::{
-    Action, Answer, CreateSession, Detail, Error, ErrorCode, EventBody, ImageData, ItemStatus, Mode, Outcome, Part,
-    Remember, Request, Result, Session, SessionChanges, SessionId, SessionOperations, TurnStatus, UpdateSession,
+    Action, Answer, CreateSession, Error, ErrorCode, EventBody, ImageData, Mode, Part, Remember, Request, Result,
+    Session, SessionChanges, SessionId, SessionOperations, TurnStatus, UpdateSession,
 };
 use tokio_util::{
     compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt},
     sync::CancellationToken,
 };
 
+use self::updates::{chunk, content, fenced, kind, update};
 use crate::{Heard, Service};
 
 const MODES: [(&str, &str, &str); 4] = [
@@ -82,9 +85,9 @@ impl Service {
             )
             .on_receive_request(
                 async move |request: PromptRequest, responder, connection: ConnectionTo<Client>| {
-                    let (editor, stop) = (prompting.clone(), CancellationToken::new());
+                    let editor = prompting.clone();
                     let session = SessionId::from(request.session_id.to_string());
-                    let stop = editor.prompts.lock().entry(session.clone()).or_insert(stop).clone();
+                    let stop = editor.prompts.lock().entry(session.clone()).or_default().clone();
                     // Off the dispatching task, which must stay free for answers and a cancellation.
                     connection.clone().spawn(async move {
                         let stopped = editor.prompt(&session, request.prompt, stop, &connection).await;
@@ -226,12 +229,7 @@ impl Editor {
                 ],
             ),
             Request::Question(_) => {
-                return self
-                    .service
-                    .answer(request.id().clone(), Answer::Deny { reason: Some(NO_QUESTIONS.into()) })
-                    .await
-                    .ok()
-                    .map(drop);
+                return self.answer(&request, Answer::Deny { reason: Some(NO_QUESTIONS.into()) }).await;
             }
             _ => return None,
         };
@@ -248,75 +246,12 @@ impl Editor {
             typed(json!({"sessionId": session, "toolCall": call, "options": offered})).ok()?;
         let chosen = json!(connection.send_request(asking).block_task().await.ok());
         let answer = options.into_iter().find(|(kind, ..)| chosen["outcome"]["optionId"] == *kind);
-        self.service
-            .answer(request.id().clone(), answer.map_or(Answer::Expired, |(.., answer)| answer))
-            .await
-            .ok()
-            .map(drop)
+        self.answer(&request, answer.map_or(Answer::Expired, |(.., answer)| answer)).await
     }
-}
 
-fn update(body: &EventBody) -> Option<Value> {
-    Some(match body {
-        EventBody::ToolStarted { call, tool, input, .. } => {
-            let subject =
-                ["command", "path", "pattern", "url", "name", "query"].iter().find_map(|key| input[key].as_str());
-            let title = format!("{tool} {}", subject.unwrap_or_default());
-            json!({
-                "sessionUpdate": "tool_call", "toolCallId": call, "title": title.trim(), "kind": kind(tool),
-                "status": "in_progress", "rawInput": input,
-            })
-        }
-        EventBody::ToolFinished(result) => {
-            let mut update = json!({
-                "sessionUpdate": "tool_call_update",
-                "toolCallId": result.call,
-                "status": if result.outcome == Outcome::Ok { "completed" } else { "failed" },
-                "content": [content(&fenced(&result.output))],
-            });
-            match &result.detail {
-                Some(Detail::Wrote { path, diff, .. }) => {
-                    (update["locations"], update["content"]) =
-                        (json!([{"path": path}]), json!([content(&fenced(&diff.to_string()))]));
-                }
-                Some(Detail::Checklist { items }) => {
-                    let line = |it: &tiller_protocol::ChecklistItem| {
-                        format!("- [{}] {}\n", if it.status == ItemStatus::Done { 'x' } else { ' ' }, it.text)
-                    };
-                    update["content"] = json!([content(&items.iter().map(line).collect::<String>())]);
-                }
-                _ => {}
-            }
-            update
-        }
-        EventBody::Notice { text, .. } => chunk("agent_thought_chunk", &format!("{text}\n\n")),
-        _ => return None,
-    })
-}
-
-fn kind(tool: &str) -> &'static str {
-    match tool {
-        "read" => "read",
-        "write" | "edit" => "edit",
-        "delete" => "delete",
-        "glob" | "grep" | "lsp" | "knowledge" | "tool_search" => "search",
-        "shell" => "execute",
-        "web_fetch" | "web_search" | "browser" => "fetch",
-        _ => "other",
+    async fn answer(&self, request: &Request, answer: Answer) -> Option<()> {
+        self.service.answer(request.id().clone(), answer).await.ok().map(drop)
     }
-}
-
-/// Editors draw Markdown, and outside text must stay text.
-fn fenced(text: &str) -> String {
-    crate::history::fenced("", text)
-}
-
-fn content(text: &str) -> Value {
-    json!({"type": "content", "content": {"type": "text", "text": text}})
-}
-
-fn chunk(kind: &str, text: &str) -> Value {
-    json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}})
 }
 
 fn tell(connection: &ConnectionTo<Client>, session: &SessionId, update: Option<Value>) {

@@ -1,17 +1,18 @@
-//! The doctor's checks of models and routes, and the report that a person can pass on.
+//! The doctor's checks of models and routes.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::future::join_all;
-use tiller_protocol::{AccountRef, Check, ErrorCode, Health, KeySource, Result, Role, RoutingChoice, Settings};
+use tiller_protocol::{AccountRef, Check, ErrorCode, Health, KeySource, Role, RoutingChoice, Settings};
 
-use crate::{Service, doctor::sound};
+use super::sound;
+use crate::Service;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
 impl Service {
     /// None of them costs money.
-    pub(crate) async fn model_checks(&self) -> Vec<Check> {
+    pub(super) async fn model_checks(&self) -> Vec<Check> {
         let Ok(settings) = self.settings() else { return Vec::new() };
         let roles = self.engine().providers.roles(&settings);
         let catalog = self.engine().providers.catalog_info();
@@ -26,18 +27,6 @@ impl Service {
             checks.push(sound("routing", format!("Latest: {}", describe(latest))));
         }
         checks
-    }
-
-    pub(crate) async fn report(&self) -> Result<String> {
-        let (os, architecture) = (std::env::consts::OS, std::env::consts::ARCH);
-        let mut lines = vec![format!("Tiller {} on {os} {architecture}\n", env!("CARGO_PKG_VERSION"))];
-        for Check { name, health, detail, mend } in self.checks().await {
-            lines.push(format!("{health:?}: {name}: {detail} {}", mend.unwrap_or_default()).trim_end().into());
-        }
-        lines.push("\nLatest routing choices:".into());
-        lines.extend(self.store().routing_choices().await.unwrap_or_default().iter().map(describe));
-        self.engine().learn_keys(&self.settings().unwrap_or_default()).await;
-        Ok(self.engine().secrets.redact(&lines.join("\n")).into_owned())
     }
 
     /// A budget under a misspelt name would limit nothing.
@@ -100,7 +89,7 @@ fn role_check(Role { name, routes, .. }: &Role) -> Option<Check> {
     }
 }
 
-fn describe(RoutingChoice { time, session, origin, reason }: &RoutingChoice) -> String {
+pub(super) fn describe(RoutingChoice { time, session, origin, reason }: &RoutingChoice) -> String {
     let answered = origin.as_ref().map(|origin| format!("{origin} answered."));
     format!("{:.0} {session} {}", time.0, answered.as_ref().or(reason.as_ref()).map_or("", String::as_str))
 }

@@ -3,19 +3,18 @@
 //! Such work has a [`Watch`] from the transaction that sets it up to the one that records its end.
 //! What to do next is read from its log, so any process can take it up, also after a crash.
 
+mod watch;
+
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use serde::{Deserialize, Serialize};
 use tiller_agent::{OnAsk, Options};
-use tiller_orchestration::floor::Call;
-use tiller_protocol::{
-    Delivery, Error, Event, EventBody, GroupId, ItemId, MessageId, NoticeKind, Part, Report, Result, Seq, SessionId,
-    SessionRef, Time, TurnOperations, TurnStatus,
-};
+use tiller_protocol::{EventBody, NoticeKind, Result, SessionId, SessionRef, TurnOperations, TurnStatus};
 use tiller_store::{Change, Ownership, Record, Records};
 use tokio_util::sync::CancellationToken;
 
+use self::watch::Next;
+pub(crate) use self::watch::{Cause, Ending, Watch};
 use crate::{
     Service,
     triggers::{self, Firing},
@@ -27,143 +26,6 @@ const TICK: Duration = Duration::from_secs(1);
 pub(crate) const BREATH: Duration = Duration::from_millis(50);
 /// More routines than this, in one process, wait their turn.
 pub(crate) const ROUTINES_AT_ONCE: usize = 4;
-/// So that a run which brings Tiller down does not do so for ever.
-const MOST_RESUMES: u32 = 3;
-const LONGEST_NAME: usize = 128;
-const LONGEST_TEXT: usize = 64 << 10;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Watch {
-    message: MessageId,
-    pub session: SessionId,
-    /// The session's last event before this work.
-    since: Seq,
-    /// Of the work in one lane, only one piece runs at a time, in all processes.
-    lane: String,
-    pub cause: Cause,
-    /// Since when it has waited for a person.
-    pub blocked: Option<Time>,
-    /// It waited past its deadline.
-    pub expired: bool,
-    pub resumes: u32,
-    /// Its session has no message, only calls or checks of Tiller's own.
-    wordless: bool,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub(crate) enum Cause {
-    Test,
-    Hand {
-        bot: String,
-    },
-    Trigger(Firing),
-    Group {
-        group: GroupId,
-        call: Call,
-    },
-    Task {
-        task: tiller_protocol::TaskId,
-    },
-    /// News for a team's lead.
-    Letter,
-}
-
-#[derive(Clone)]
-pub(crate) struct Ending {
-    pub status: TurnStatus,
-    /// The final answer, or why there is none.
-    pub text: String,
-}
-
-enum Next {
-    Run,
-    /// Its process died.
-    Resume,
-    End(Ending),
-}
-
-impl Record for Watch {
-    const KIND: &str = "watch";
-
-    fn id(&self) -> String {
-        self.message.to_string()
-    }
-
-    fn scope(&self) -> String {
-        self.lane.clone()
-    }
-}
-
-impl Watch {
-    /// Queues the task, and notes that somebody must see it through.
-    pub fn begin(
-        records: &Records<'_>,
-        id: &SessionId,
-        lane: String,
-        cause: Cause,
-        task: Option<String>,
-    ) -> Result<Self> {
-        let (message, session) = (MessageId::random(), records.session(id)?);
-        let wordless = task.is_none();
-        if let Some(text) = task {
-            // A person's own turn is left to end first.
-            let delivery = if session.purpose.owner().is_none() { Delivery::Queue } else { Delivery::Steer };
-            let parts = vec![Part::Text { text }];
-            records.log(id, vec![EventBody::MessageQueued { message: message.clone(), parts, delivery }])?;
-        }
-        let (session, since) = (session.id, session.last_seq);
-        let watch = Self { message, session, since, lane, cause, blocked: None, expired: false, resumes: 0, wordless };
-        records.put(&watch).map(|()| watch)
-    }
-
-    fn routine(&self) -> Option<&Firing> {
-        if let Cause::Trigger(firing) = &self.cause { Some(firing).filter(|it| it.is_routine) } else { None }
-    }
-
-    /// For work that neither runs nor waits for a person.
-    fn next(&self, events: Vec<Event>) -> Next {
-        let (mut next, mut is_queued, mut is_cut) = (Next::Run, !self.wordless, false);
-        for event in events {
-            match event.body {
-                EventBody::MessageWithdrawn { message } if message == self.message => return Next::End(stopped()),
-                EventBody::UserMessage { message, .. } if message == self.message => is_queued = false,
-                EventBody::TurnStarted { .. } => (next, is_cut) = (Next::Resume, false),
-                EventBody::Notice { kind: NoticeKind::CutOff, .. } => is_cut = true,
-                EventBody::TurnFinished { status, text, error, .. } => match status {
-                    TurnStatus::Waiting => next = Next::Run,
-                    TurnStatus::Interrupted if is_cut => (next, is_cut) = (Next::Resume, false),
-                    TurnStatus::Interrupted => next = Next::End(stopped()),
-                    TurnStatus::Done if is_queued => next = Next::Run,
-                    TurnStatus::Done => return Next::End(Ending { status, text }),
-                    _ => next = Next::End(Ending { status, text: error.map_or(text, |error| error.message) }),
-                },
-                _ => {}
-            }
-        }
-        match next {
-            Next::Run | Next::Resume if self.expired => Next::End(stopped()),
-            Next::Resume if self.resumes >= MOST_RESUMES => {
-                Next::End(Ending { text: "Tiller ended during it again and again.".into(), ..stopped() })
-            }
-            next => next,
-        }
-    }
-}
-
-impl Ending {
-    pub fn failed(error: Error) -> Self {
-        Self { status: TurnStatus::Failed, text: error.message }
-    }
-
-    pub fn report(self, title: String) -> EventBody {
-        EventBody::Reported(Report { item: ItemId::random(), title, text: self.text, status: self.status })
-    }
-}
-
-fn stopped() -> Ending {
-    Ending { status: TurnStatus::Interrupted, text: "It was stopped before it finished.".into() }
-}
 
 impl Service {
     /// The loop of a long-lived host.
@@ -179,14 +41,6 @@ impl Service {
                 changes = changes.resubscribe();
             }
         }
-    }
-
-    /// Whether anything would be cut off, or not start, if this process ended.
-    pub async fn has_standing_work(&self) -> Result<bool> {
-        let look = |records: &Records<'_>| {
-            Ok(!records.all::<Watch>()?.is_empty() || triggers::any_ahead(records)? || crate::tasks::any_open(records)?)
-        };
-        self.store().view(look).await
     }
 
     /// Goes on with a session whose request has been answered. Watched work waits for its lane.
@@ -209,7 +63,7 @@ impl Service {
     }
 
     pub(crate) fn own_lane(&self, lane: &str) -> Result<Option<Ownership>> {
-        if self.0.closing.is_cancelled() { Ok(None) } else { self.store().own(&format!("lane_{lane}").into()) }
+        if self.is_closing() { Ok(None) } else { self.store().own(&format!("lane_{lane}").into()) }
     }
 
     pub(crate) async fn look_after(&self) -> Result<()> {
@@ -297,7 +151,7 @@ impl Service {
                 }
                 next => match self.work_on(&watch, ownership, matches!(next, Next::Resume)).await {
                     Ok(TurnStatus::Waiting) => return Ok(false),
-                    _ if self.0.closing.is_cancelled() => return Ok(false),
+                    _ if self.is_closing() => return Ok(false),
                     Ok(_) => continue,
                     Err(error) => Ending::failed(error),
                 },
@@ -314,8 +168,8 @@ impl Service {
         // A routine's run that needs a person leaves its lane to later ones.
         let on_ask = if self.0.host.attended && watch.routine().is_none() { OnAsk::Wait } else { OnAsk::Stop };
         let finished = self.drive(ownership, Options { on_ask, ..Options::default() }, CancellationToken::new()).await;
-        if let Some(open) = self.opened(&watch.session).filter(|_| watch.routine().is_some()) {
-            open.seat.shell.shut_down().await;
+        if watch.routine().is_some() {
+            self.stop_commands(&watch.session).await;
         }
         Ok(finished?.status)
     }
@@ -336,24 +190,5 @@ impl Service {
             }
         };
         self.store().transact(record).await
-    }
-}
-
-/// Of a trigger or a group.
-pub(crate) fn check_name(name: &str) -> Result<String> {
-    match name.trim().chars().count() {
-        1..=LONGEST_NAME => Ok(name.trim().into()),
-        _ => Err(Error::bad_input(format!("`name` takes 1 to {LONGEST_NAME} characters."))),
-    }
-}
-
-pub(crate) fn check_text(text: &str) -> Result<&str> {
-    match text.trim().len() {
-        0 => Err(Error::bad_input("The message is empty. Say what should be done.")),
-        1..=LONGEST_TEXT => Ok(text.trim()),
-        _ => Err(Error::bad_input(format!(
-            "The message is over {} KB. Save the text in the workspace, and name the file instead.",
-            LONGEST_TEXT >> 10
-        ))),
     }
 }

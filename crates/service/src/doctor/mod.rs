@@ -1,5 +1,7 @@
 //! Checks what Tiller depends on.
 
+mod models;
+
 use tiller_protocol::{Check, Health, Result, SandboxStatus};
 
 use crate::Service;
@@ -23,6 +25,19 @@ impl Service {
         [own, models].concat()
     }
 
+    /// As text that a person can pass on.
+    pub(crate) async fn report(&self) -> Result<String> {
+        let (os, architecture) = (std::env::consts::OS, std::env::consts::ARCH);
+        let mut lines = vec![format!("Tiller {} on {os} {architecture}\n", env!("CARGO_PKG_VERSION"))];
+        for Check { name, health, detail, mend } in self.checks().await {
+            lines.push(format!("{health:?}: {name}: {detail} {}", mend.unwrap_or_default()).trim_end().into());
+        }
+        lines.push("\nLatest routing choices:".into());
+        lines.extend(self.store().routing_choices().await.unwrap_or_default().iter().map(models::describe));
+        self.engine().learn_keys(&self.settings().unwrap_or_default()).await;
+        Ok(self.engine().secrets.redact(&lines.join("\n")).into_owned())
+    }
+
     pub(crate) async fn probe_sandbox(&self) -> SandboxStatus {
         if self.0.host.setting.external_sandbox {
             return SandboxStatus::External;
@@ -34,7 +49,7 @@ impl Service {
     }
 }
 
-pub(crate) fn sound(name: &str, detail: impl Into<String>) -> Check {
+fn sound(name: &str, detail: impl Into<String>) -> Check {
     Check { name: name.into(), health: Health::Ok, detail: detail.into(), mend: None }
 }
 

@@ -1,37 +1,21 @@
 //! The `workflow` tool, and the scripts that a session keeps as tools.
 
+mod proposals;
+
 use std::{future::ready, sync::Arc};
 
 use futures_util::{FutureExt, future::BoxFuture};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_agent::{Aide, Kit, OnAsk, Outset, State};
 use tiller_orchestration::{definition::is_name, script::Script};
-use tiller_protocol::{
-    Action, DecideProposal, Detail, Error, Result, Schema, ScriptSettings, ScriptTool, Session, ToolProposal, ToolSpec,
-};
-use tiller_store::Record;
+use tiller_protocol::{Action, Detail, Result, Schema, ScriptSettings, ScriptTool, Session, ToolProposal, ToolSpec};
 use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
 
-use crate::{Service, workspace_path};
+use crate::Service;
 
 const PREFIX: &str = "dyn__";
 const LONGEST_SOURCE: usize = 100_000;
-
-#[derive(Deserialize, Serialize)]
-struct Proposal(ToolProposal);
-
-impl Record for Proposal {
-    const KIND: &str = "tool_proposal";
-
-    fn id(&self) -> String {
-        format!("{} {}", self.0.tool.spec.name, self.0.workspace)
-    }
-
-    fn scope(&self) -> String {
-        self.0.workspace.clone()
-    }
-}
 
 impl Service {
     pub(crate) async fn equip_with_scripts(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
@@ -46,30 +30,6 @@ impl Service {
         kit.tools.extend(accepted.map(|proposal| Arc::new(Defined(proposal.tool, limits)) as _));
         kit.aides.push(Arc::new(Kept(limits)));
         Ok(())
-    }
-
-    pub(crate) async fn proposals(&self, workspace: String) -> Result<Vec<ToolProposal>> {
-        let all = self.store().view(move |records| records.within::<Proposal>(workspace)).await?;
-        Ok(all.into_iter().map(|proposal| proposal.0).collect())
-    }
-
-    pub(crate) async fn decide_proposal(
-        &self,
-        DecideProposal { workspace, name, accept }: DecideProposal,
-    ) -> Result<()> {
-        let id = format!("{name} {}", workspace_path(workspace)?);
-        let missing =
-            move || Error::not_found(format!("No script is proposed as `{name}`. `tiller agent tools` lists them."));
-        self.store()
-            .transact(move |records| {
-                let Proposal(proposal) = records.get(&id)?.ok_or_else(missing)?;
-                if accept {
-                    records.put(&Proposal(ToolProposal { accepted: true, ..proposal }))
-                } else {
-                    records.remove::<Proposal>(id)
-                }
-            })
-            .await
     }
 }
 
@@ -151,12 +111,8 @@ impl Tool for Define {
             };
             Prepared::new(None, move |_| async move {
                 let proposal =
-                    Proposal(ToolProposal { workspace: session.workspace, session: session.id, tool, accepted: false });
-                let saved = service.store().transact(move |records| match records.get::<Proposal>(proposal.id())? {
-                    Some(_) => Ok(()),
-                    None => records.put(&proposal),
-                });
-                saved.await.map_err(|error| error.message)?;
+                    ToolProposal { workspace: session.workspace, session: session.id, tool, accepted: false };
+                service.propose(proposal).await.map_err(|error| error.message)?;
                 let text = format!(
                     "Nobody is here to approve it, so {name} is a proposal for later sessions. Go on without it."
                 );

@@ -1,30 +1,25 @@
 //! Runs Cognitive Modules. Each is a session with the module's agent: a person's own, or a child.
 
-use std::sync::Arc;
+mod tool;
 
-use futures_util::{FutureExt, future::BoxFuture};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tiller_agent::{Finished, OnAsk, Options, Outset};
-use tiller_knowledge::{
-    module::{
-        Call, Module, Modules, check_calls,
-        envelope::{Code, Fault},
-    },
-    one_line,
+use tiller_knowledge::module::{
+    self, Call, Module, Modules, check_calls,
+    envelope::{Code, Fault},
 };
 use tiller_protocol::{
-    CallId, Detail, ErrorCode, EventBody, ModuleList, ModuleOperations, ModuleQuery, ModuleRun, Outcome, Purpose,
-    Result, RunModule, SessionChanges, SessionId, ToolSpec, TurnStatus,
+    CallId, ErrorCode, ModuleList, ModuleOperations, ModuleQuery, ModuleRun, Purpose, Result, RunModule,
+    SessionChanges, SessionId, TurnStatus,
 };
-use tiller_tools::{Attempt, Nest, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_tools::Nest;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::tool::ModuleTool;
 use crate::{Assignment, Run, Service, blocking, children::Errand, workspace_path};
 
 /// One run makes no more sessions than this, however its modules call each other.
 const MOST_SESSIONS: usize = 32;
-const MOST_LISTED: usize = 40;
 
 enum Caller<'a> {
     Person { asked: &'a RunModule, quit: CancellationToken },
@@ -67,8 +62,7 @@ impl Service {
     async fn modules(&self, workspace: &str, trust: bool) -> Result<(Modules, Option<String>)> {
         let place = self.library_place(workspace, trust || self.trusts(workspace).await?)?;
         blocking(move || {
-            let own =
-                tiller_knowledge::module::PROJECT_FOLDERS.into_iter().find(|folder| place.locate(folder).exists());
+            let own = module::PROJECT_FOLDERS.into_iter().find(|folder| place.locate(folder).exists());
             let notice = |folder| {
                 format!("This workspace is not trusted, so its {folder} was left out. Trust it, or pass --trust.")
             };
@@ -86,12 +80,11 @@ impl<'a> Runner<'a> {
     /// Everything that can be checked without a model is checked first.
     async fn start(&mut self, name: &str, input: Value) -> Result<Value> {
         let admitted = self.modules.get(name).and_then(|module| {
-            let info = module.describe("".as_ref());
-            let (is_open, key) = match self.caller {
-                Caller::Person { .. } => (info.user_invocable, "user_invocable"),
-                Caller::Agent { .. } => (info.agent_invocable, "agent_invocable"),
+            let key = match self.caller {
+                Caller::Person { .. } => module::BY_PERSON,
+                Caller::Agent { .. } => module::BY_AGENT,
             };
-            if !is_open {
+            if !module.is_invocable(key) {
                 return Err(Fault::new(
                     Code::PermissionDenied,
                     format!("`{name}` cannot be run this way: its `{key}` is false."),
@@ -182,7 +175,7 @@ impl<'a> Runner<'a> {
                         archived: Some(!is_top),
                         ..SessionChanges::default()
                     };
-                    service.engine().log(session, vec![EventBody::SessionUpdated(named)]).await?;
+                    service.amend(session, named).await?;
                 }
                 (session, finished)
             }
@@ -204,75 +197,4 @@ fn envelope_of(module: &Module, Finished { status, text, error }: Finished) -> V
         _ => Code::InternalError,
     };
     Fault::new(code, error.map_or("It was stopped before it had an answer.".into(), |error| error.message)).envelope()
-}
-
-#[derive(Clone)]
-pub(crate) struct ModuleTool {
-    service: Service,
-    outset: Arc<Outset>,
-    modules: Arc<Modules>,
-}
-
-impl ModuleTool {
-    /// `None` if there is no module that an agent may choose. A child launches no children.
-    pub fn new(service: &Service, outset: &Outset, modules: Modules) -> Option<Self> {
-        let is_useful = modules.found.iter().any(|module| module.describe("".as_ref()).agent_invocable);
-        (is_useful && !matches!(outset.session.purpose, Purpose::Child(_))).then(|| Self {
-            service: service.clone(),
-            outset: outset.clone().into(),
-            modules: modules.into(),
-        })
-    }
-
-    pub fn catalog(&self) -> String {
-        let infos =
-            self.modules.found.iter().map(|module| module.describe("".as_ref())).filter(|info| info.agent_invocable);
-        let lines = infos.take(MOST_LISTED).map(|info| {
-            let keys: Vec<_> =
-                info.input["properties"].as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
-            format!("- {}({}): {}\n", info.name, one_line(&keys.join(", "), 160), one_line(&info.responsibility, 200))
-        });
-        format!("Modules, which `module` runs:\n{}\n", lines.collect::<String>())
-    }
-}
-
-impl Tool for ModuleTool {
-    fn name(&self) -> &str {
-        "module"
-    }
-
-    fn spec(&self) -> ToolSpec {
-        let properties = json!({"name": {"type": "string"}, "input": {"type": "string", "description": "A JSON object, or free text"}});
-        spec(self.name(), "Run a listed module, and get its validated result.", properties, &["name", "input"])
-    }
-
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        #[derive(Deserialize)]
-        struct Input {
-            name: String,
-            input: Value,
-        }
-        async {
-            let (Input { name, input }, Self { service, outset, modules }) = (arguments(input)?, self.clone());
-            let input = input
-                .as_str()
-                .and_then(|text| serde_json::from_str(text).ok())
-                .filter(Value::is_object)
-                .unwrap_or(input);
-            Ok(Prepared::nested(None, |nest| async move {
-                let mut runner = Runner::new(&service, &modules, Caller::Agent { outset: &outset, nest: &nest });
-                let mut envelope = match runner.start(&name, input).await {
-                    Ok(envelope) => envelope,
-                    Err(error) => return Some(Output::error(error.message)),
-                };
-                if let (Ok(module), true) = (modules.get(&name), envelope["error"]["code"] == "E1001") {
-                    envelope["error"]["details"] = module.describe("".as_ref()).input;
-                }
-                let outcome = if envelope["ok"] == true { Outcome::Ok } else { Outcome::Error };
-                let detail = runner.sessions.pop().map(|child| Detail::Delegated { child });
-                (!runner.is_waiting).then(|| Output { outcome, ..Output::new(envelope.to_string(), detail) })
-            }))
-        }
-        .boxed()
-    }
 }
