@@ -48,6 +48,8 @@ test("a bot is built in conversation, tested, published and scheduled; its resul
   await app.field("Time zone").fill("Europe/Berlin");
   await app.field("At").fill("07:30");
   await app.dialog.getByText(/^Next: .*07:30/).waitFor();
+  await app.dialog.locator("summary").click();
+  await app.dialog.getByText("Keep to this revision").click();
   await app.inspect("routine");
   await app.submit("Save");
   await app.sees(/07:30.* · next/);
@@ -57,6 +59,7 @@ test("a bot is built in conversation, tested, published and scheduled; its resul
   await model.add({ text: "No new commit." });
   const [routine] = await app.server.call("trigger/list", {});
   expect(routine?.schedule).toEqual({ rule: "30 7 * * 1-5", zone: "Europe/Berlin" });
+  expect(routine?.target).toMatchObject({ revision: expect.any(String) });
   await app.server.call("trigger/fire", { trigger: routine?.id ?? "" });
   await page.goto(app.server.url);
   await app.sidebar.getByRole("link", { name: "Inbox" }).click();

@@ -54,6 +54,13 @@ test("a secret path from Settings is kept from the model", async () => {
     .fill("notes.txt");
   await app.page.keyboard.press("Enter");
   await app.button("Remove notes.txt").waitFor();
+  await app.page
+    .getByRole("region", { name: "Variables for commands" })
+    .getByRole("textbox")
+    .fill("DB_PASSWORD");
+  await app.page.keyboard.press("Enter");
+  await app.button("Remove DB_PASSWORD").waitFor();
+  expect(app.machine.read(app.machine.settings)).toContain('pass_env = ["DB_PASSWORD"]');
   await app.page.getByRole("switch").click();
   await expect
     .poll(() => app.machine.read(app.machine.settings))

@@ -33,6 +33,9 @@ export function SandboxSettings(): ReactNode {
       <Section title={t("writable")} description={t("writable.hint")}>
         <PathList setting="writable" paths={sandbox.writable} prompt={t("writable.new")} />
       </Section>
+      <Section title={t("passed")} description={t("passed.hint")}>
+        <PathList setting="pass_env" paths={sandbox.pass_env} prompt={t("passed.new")} />
+      </Section>
     </>
   );
 }

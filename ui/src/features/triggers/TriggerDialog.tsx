@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { change } from "@/api/client";
+import { call, change } from "@/api/client";
 import type { SaveTrigger, TriggerTarget } from "@/api/generated";
 import { openDialog } from "@/components/Dialog";
 import { Checkbox, Field, Input, TextArea } from "@/components/Form";
@@ -27,21 +27,25 @@ function TriggerDialog({ trigger, onClose }: { trigger: SaveTrigger; onClose(): 
     text: target.kind === "bot" ? target.task : target.kind === "message" ? target.text : "",
     catchUp: trigger.missed !== "skip",
     quiet: trigger.quiet ?? false,
+    pinned: target.kind === "bot" && Boolean(target.revision),
     pauseAfter: String(trigger.pause_after ?? ""),
     wait: String((target.kind === "bot" && target.wait_minutes) || ""),
   });
 
-  function filledTarget(): TriggerTarget {
+  async function filledTarget(): Promise<TriggerTarget> {
     if (target.kind === "knowledge") return target;
     if (target.kind === "message") return { ...target, text: values.text };
-    return { ...target, task: values.text, wait_minutes: optionalNumber(values.wait, 1) };
+    const revision = values.pinned
+      ? (target.revision ?? (await call("bot/get", { bot: target.bot })).current)
+      : null;
+    return { ...target, task: values.text, revision, wait_minutes: optionalNumber(values.wait, 1) };
   }
   const save = async () =>
     change("trigger/save", {
       id,
       name: values.name,
       schedule: { rule: ruleOf(timing.values), zone: timing.values.zone.trim() },
-      target: filledTarget(),
+      target: await filledTarget(),
       missed: values.catchUp ? "catch_up" : "skip",
       pause_after: optionalNumber(values.pauseAfter, 1),
       quiet: values.quiet,
@@ -72,6 +76,11 @@ function TriggerDialog({ trigger, onClose }: { trigger: SaveTrigger; onClose(): 
           <Checkbox checked={values.quiet} onChange={(quiet) => set({ quiet })}>
             {t("quiet")}
           </Checkbox>
+          {target.kind === "bot" && (
+            <Checkbox checked={values.pinned} onChange={(pinned) => set({ pinned })}>
+              {t("pinned")}
+            </Checkbox>
+          )}
         </div>
         <FieldRow>
           <Field label={t("pauseAfter")}>
