@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { clsx } from "clsx";
 import { FoldVertical } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { create } from "zustand";
 import { act, operationQuery } from "@/api/client";
 import type { ContextMeter, Session, SessionId } from "@/api/generated";
@@ -42,9 +42,12 @@ export function Meter({ target: { session } }: { target: ComposerTarget }): Reac
 function SessionMeter({ session }: { session: Session }): ReactNode {
   const busy = isBusy(session);
   const compacting = useCompacting((all) => all[session.id]);
+  // A turn's start is not measured: the engine has the same conversation to send just then.
+  const [rested, setRested] = useState(session.last_seq);
+  if (!busy && rested !== session.last_seq) setRested(session.last_seq);
   const { data: meter } = useQuery({
     ...operationQuery("session/meter", { session: session.id }),
-    queryKey: ["session/meter", session.id, busy || session.last_seq],
+    queryKey: ["session/meter", session.id, rested],
     refetchInterval: busy && WHILE_BUSY_MS,
     placeholderData: keepPreviousData,
     gcTime: 0,
