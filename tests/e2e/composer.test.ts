@@ -104,3 +104,18 @@ test("a message that cannot be sent stays in the composer", async () => {
   await app.page.getByText("Tiller does not answer.").first().waitFor();
   expect(await app.composer.inputValue()).toBe("Keep me");
 });
+
+test("a button explains itself to the pointer and to the keyboard", async () => {
+  const app = await App.start();
+  const tooltip = app.page.getByRole("tooltip");
+  await app.button("New session").hover();
+  await expect.poll(() => tooltip.textContent()).toMatch(/^New session.*N$/);
+  await app.composer.hover();
+  await tooltip.waitFor({ state: "detached" });
+
+  await app.button("New session").focus();
+  await app.page.keyboard.press("Shift+Tab");
+  await expect.poll(() => tooltip.textContent()).toMatch(/sidebar.*B$/);
+  await app.page.keyboard.press("Escape");
+  await tooltip.waitFor({ state: "detached" });
+});
