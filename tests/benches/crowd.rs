@@ -21,8 +21,10 @@ async fn main() {
     });
     let app = App::new(script.forever()).await.file("a.txt", "a").committed();
     let server = app.serve().await;
-    println!("| round | seconds | steps that failed | MiB at the peak | MiB afterwards |\n|---|--:|--:|--:|--:|");
-    println!("| idle | | | | {:.0} |", memory(&server, "VmRSS"));
+    println!("| round | seconds | steps that failed | peak, MiB | afterwards | of that, not the program's file |");
+    println!("|---|--:|--:|--:|--:|--:|");
+    server.until(&server.begin("auto", "Go").await, "done").await;
+    println!("| one session | | | {} |", memory(&server).await);
     for round in 1..=ROUNDS {
         let start = Instant::now();
         let sessions = join_all((0..SESSIONS).map(|_| server.begin("auto", "Go"))).await;
@@ -34,17 +36,18 @@ async fn main() {
         for session in &sessions {
             failed += STEPS - server.events(session).await.iter().filter(|event| event["outcome"] == "ok").count();
         }
-        tokio::time::sleep(Duration::from_secs(15)).await;
-        let (peak, after) = (memory(&server, "VmHWM"), memory(&server, "VmRSS"));
-        println!("| {round} | {seconds:.1} | {failed} | {peak:.0} | {after:.0} |");
+        println!("| {round} | {seconds:.1} | {failed} | {} |", memory(&server).await);
         assert_eq!(failed, 0);
     }
     assert_eq!(app.sh("cat ../tiller/logs/* | grep -c -i -E 'locked|ERROR' || true").trim(), "0");
 }
 
-fn memory(server: &Server, field: &str) -> f64 {
+/// Three cells, once the server has come to rest.
+async fn memory(server: &Server) -> String {
+    tokio::time::sleep(Duration::from_secs(10)).await;
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.pid())).expect("Linux");
-    let value =
-        status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
-    value.expect("a size") / 1024.0
+    let size =
+        |field| status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse().ok());
+    let cell = |field| format!("{:.0}", size(field).map(|kibibytes: f64| kibibytes / 1024.0).expect("a size"));
+    ["VmHWM", "VmRSS", "RssAnon"].map(cell).join(" | ")
 }
