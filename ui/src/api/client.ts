@@ -60,8 +60,11 @@ export const LIVE = { meta: { live: true } };
 export async function reread(filters: QueryFilters): Promise<void> {
   const underWay = queryClient.getQueryCache().findAll({ ...filters, fetchStatus: "fetching" });
   const first = underWay.filter(({ state }) => state.data === undefined);
+  for (const { promise, queryKey } of first) {
+    const again = () => queryClient.invalidateQueries({ queryKey, exact: true });
+    void promise?.then(again, again);
+  }
   await queryClient.invalidateQueries(filters);
-  await queryClient.invalidateQueries({ predicate: (query) => first.includes(query) });
 }
 
 export function refresh(): Promise<void> {
