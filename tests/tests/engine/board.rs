@@ -258,7 +258,7 @@ async fn a_script_column_runs_through_the_gate_and_its_failure_strands_what_need
     let bad = begin(&app, &["Bad", "--check", "true"]).await;
     let later = begin(&app, &["Later", "--needs", &bad]).await;
     work(&app, 3).await;
-    assert_eq!(place(&app, &good).await, "waiting in Review");
+    assert_eq!(place(&app, &good).await, "waiting in Review", "{}", task(&app, &good).await);
     assert!(text(&task(&app, &bad).await["note"]).contains("no luck"));
     assert_eq!((place(&app, &later).await.as_str(), app.model.count()), ("stranded in Implementing", 0));
 

@@ -142,3 +142,18 @@ async fn the_meter_adds_what_came_since_to_the_providers_last_count() {
     assert!(parts.iter().all(|part| *part > 0), "{size}");
     assert!((5800..6100).contains(&parts.iter().sum::<u64>()), "{size}");
 }
+
+#[tokio::test]
+async fn a_message_sent_during_a_compaction_is_answered_before_the_command_ends() {
+    let app = library(reads(3).say("Read").say("Notes").held().say("Heard")).await;
+    let session = app.run(&["--task", TASK]).await.expect(0).session();
+    let meanwhile = async {
+        tiller_tests::eventually("the summary is asked for", async || app.model.count() == 5).await;
+        app.tiller(&["session", "send", &session, "And now?"]).await.expect(0);
+        app.model.release();
+    };
+    let compact = ["session", "compact", &session];
+    tokio::join!(app.tiller(&compact), meanwhile).0.expect(0);
+    assert_eq!(app.api("session/get", json!({"session": session})).await["status"], "done");
+    assert!(app.model.last_request().json.to_string().contains("And now?") && app.model.count() == 6);
+}

@@ -6,7 +6,7 @@ use tiller_protocol::{
 
 use crate::{
     Exit,
-    context::{Flags, named},
+    context::{Client, Flags, named},
     output,
 };
 
@@ -48,7 +48,15 @@ impl From<Conflicts> for Resolution {
 
 impl Rewind {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, session, resolution) = (flags.service()?, self.session, self.conflicts.into());
+        let service = flags.service()?;
+        let exit = self.rewind(&service, flags).await;
+        // A message that came meanwhile was left to this process.
+        service.finish().await;
+        exit
+    }
+
+    async fn rewind(self, service: &Client, flags: Flags) -> Result<Exit> {
+        let (session, resolution) = (self.session, self.conflicts.into());
         if self.undo {
             let applied = service.rewind_undo(UndoRewind { session, resolution }).await?;
             flags.show(&applied, |it| outcome(it, "The rewind is undone."))?;

@@ -120,7 +120,10 @@ impl Command {
                 })
             }
             Self::Compact { session } => {
-                flags.show(service.session_compact(SessionRef { session }).await?, |()| "Compacted.".into())
+                let compacted = service.session_compact(SessionRef { session }).await;
+                // A message that came meanwhile was left to this process.
+                service.finish().await;
+                flags.show(compacted?, |()| "Compacted.".into())
             }
             Self::Context { session, step } => {
                 let request = service.session_context(ContextQuery { session, step }).await?;
@@ -133,10 +136,11 @@ impl Command {
                 Ok(Exit::Done)
             }
             Self::Tree { session } => flags.show(service.session_tree(SessionRef { session }).await?, draw),
-            Self::Branch { session, to } => flags
-                .show(service.session_branch(BranchSession { session, to }).await?, |()| {
-                    format!("It goes on from event {to}.")
-                }),
+            Self::Branch { session, to } => {
+                let branched = service.session_branch(BranchSession { session, to }).await;
+                service.finish().await;
+                flags.show(branched?, |()| format!("It goes on from event {to}."))
+            }
             Self::Fork { session, at, worktree } => {
                 flags.show(service.session_fork(ForkSession { session, at, worktree }).await?, id)
             }
