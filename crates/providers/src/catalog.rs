@@ -76,6 +76,11 @@ impl Entry {
     }
 }
 
+/// Reads the catalog on another thread, for a caller that is about to wait for the disk.
+pub fn load_catalog_ahead() {
+    std::thread::Builder::new().spawn(|| LazyLock::force(&CATALOG).len()).ok();
+}
+
 /// Every variable that may hold a provider's key.
 pub fn key_variables(settings: &Settings) -> Vec<String> {
     let own = settings.providers.values().flat_map(|provider| {

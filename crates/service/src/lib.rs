@@ -96,6 +96,7 @@ struct Shared {
 impl Service {
     /// Call it inside a Tokio runtime.
     pub fn open(home: &Path, host: Host) -> Result<Self> {
+        tiller_providers::load_catalog_ahead();
         let engine = Arc::new(Engine::new(Store::open(home)?, host.setting.clone()));
         logging::start(engine.store.home(), engine.secrets.clone());
         engine.checkpoints.recover();

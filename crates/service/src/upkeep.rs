@@ -13,12 +13,18 @@ const IDLE_SANDBOXES: usize = 8;
 impl Service {
     pub(crate) async fn keep_house(self) {
         let (mut often, mut hourly) = (interval(Duration::from_secs(2)), interval(Duration::from_secs(3600)));
-        often.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        hourly.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut resting = interval(Duration::from_secs(8));
+        for timer in [&mut often, &mut resting, &mut hourly] {
+            timer.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        }
         loop {
             let done = tokio::select! {
                 biased;
                 _ = often.tick() => self.close_idle().await.and(self.recover_orphans().await),
+                _ = resting.tick() => {
+                    self.release_memory();
+                    Ok(())
+                }
                 _ = hourly.tick() => {
                     tokio::spawn(self.clone().distill_finished());
                     self.tidy().await
@@ -45,6 +51,17 @@ impl Service {
         self.store().back_up_daily().await
     }
 
+    /// What a burst of work has freed goes back to the system.
+    fn release_memory(&self) {
+        if !self.is_working() {
+            let store = self.store().clone();
+            tokio::task::spawn_blocking(move || {
+                store.shrink();
+                tiller_sandbox::release_memory();
+            });
+        }
+    }
+
     /// Forgets the sessions in which nothing runs, and so ends their sandboxes.
     async fn close_idle(&self) -> Result<()> {
         let is_idle = |open: &Arc<Open>| Arc::strong_count(open) == 1 && !open.seat.shell.has_jobs();
@@ -52,7 +69,7 @@ impl Service {
             |(id, open): (&SessionId, &Arc<Open>)| (*open.used.lock(), id.clone(), open.seat.shell.sandbox());
         let mut idle: Vec<_> = self.0.open.lock().iter().filter(|(_, open)| is_idle(open)).map(describe).collect();
         idle.sort_by_key(|(used, ..)| Reverse(*used));
-        let (mut kept, mut closed) = (0, false);
+        let mut kept = 0;
         for (_, id, sandbox) in idle {
             if let Some(sandbox) = sandbox
                 && kept < IDLE_SANDBOXES
@@ -62,10 +79,9 @@ impl Service {
                 continue;
             }
             let mut open = self.0.open.lock();
-            closed |= open.get(&id).is_some_and(is_idle) && open.remove(&id).is_some();
-        }
-        if closed {
-            tokio::task::spawn_blocking(tiller_sandbox::release_memory);
+            if open.get(&id).is_some_and(is_idle) {
+                open.remove(&id);
+            }
         }
         Ok(())
     }

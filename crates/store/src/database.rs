@@ -76,6 +76,14 @@ impl Database {
         Ok(Self { path, writer, readers, repaired, is_new, _in_use: in_use })
     }
 
+    /// Empties the page caches of the connections that nobody is using.
+    pub fn shrink(&self) {
+        let (writer, readers) = (self.writer.try_lock(), self.readers.lock());
+        for db in writer.as_deref().into_iter().chain(&*readers) {
+            db.release_memory().ok();
+        }
+    }
+
     /// Never waits for a write, nor for another read.
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> Attempt<T>) -> Attempt<T> {
         let idle = self.readers.lock().pop();

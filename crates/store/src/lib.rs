@@ -106,6 +106,11 @@ impl Store {
         self.0.database.repaired.as_deref()
     }
 
+    /// For a process at rest.
+    pub fn shrink(&self) {
+        self.0.database.shrink();
+    }
+
     async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Store) -> Attempt<T> + Send + 'static) -> Result<T> {
         let store = self.clone();
         let work = move || work(&store).map_err(|failure| failure.explain(store.home()));

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::shell::{root, run};
 
 /// A name's start outlasts a change of compiler or features, which its hash does not.
-const KEPT_OF_A_NAME: usize = 40;
+const KEPT_OF_A_NAME: usize = 56;
 
 /// `binaries` holds a `tiller` that has its symbols, and the scripted model.
 pub fn record(binaries: &Path, scratch: &Path) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The settings, boundaries and sandbox that a turn works under. A person may change them meanwhile.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt,
@@ -12,6 +12,9 @@ use tiller_tools::{Sandbox, Scope};
 
 use super::{Options, Turn};
 use crate::{Engine, Outset, Seat, instructions, journal::Journal};
+
+/// Lets the request leave before the sandbox's start takes this thread.
+const HEAD_START: Duration = Duration::from_millis(3);
 
 pub(super) struct Surroundings {
     pub settings: Arc<Settings>,
@@ -106,7 +109,8 @@ impl Turn {
     /// Starts the sandbox while the model thinks.
     pub(super) fn warm_up(&self) {
         if self.uses_sandbox() && self.around.started.peek().is_none() {
-            tokio::spawn(self.around.started.clone());
+            let started = self.around.started.clone();
+            tokio::spawn(tokio::time::sleep(HEAD_START).then(|()| started));
         }
     }
 
