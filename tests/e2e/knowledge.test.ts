@@ -41,6 +41,7 @@ test("the library is searched, followed, edited and checked, and a named note re
   await app.tab("Library");
   await app.button("New file").click();
   await app.submit("Write it", { Title: "Datum" });
+  await app.page.locator("main textarea:focus").waitFor();
   await page
     .getByRole("textbox", { name: "Text" })
     .fill(note("Datum", "The **lowest** astronomical tide."));

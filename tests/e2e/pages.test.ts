@@ -90,3 +90,18 @@ test("a page that cannot be read says so, and can try again", async () => {
   await app.button("Try again").click();
   await app.button("New bot").waitFor();
 });
+
+test("a dialog gives the focus back, also when a menu or the palette opened it", async () => {
+  const app = await App.start({ steps: [{ text: "Done." }] });
+  const { page } = app;
+  await app.send("Say it");
+  await app.composer.press("Control+k");
+  await page.getByRole("option", { name: "Rename the session" }).click();
+  await app.field("Title").press("Escape");
+  await app.composer.and(page.locator(":focus")).waitFor();
+
+  await app.open("Board");
+  await app.pick("More for this board", "New team");
+  await app.field("Name").press("Escape");
+  await app.button("More for this board").and(page.locator(":focus")).waitFor();
+});

@@ -31,10 +31,27 @@ type DialogProps = {
   children: ReactNode;
 };
 
+/** The openers of the latest dialog, which one that takes its place inherits. */
+let lastOpeners: (Element | null)[] = [];
+
+/** Where the focus may go back to, nearest first. A menu's item, or the palette, is gone by then. */
+function findOpeners(): (Element | null)[] {
+  const focused = document.activeElement;
+  const menuButton = focused?.closest("[role=menu]")?.getAttribute("aria-labelledby");
+  lastOpeners = [menuButton ? document.getElementById(menuButton) : focused, ...lastOpeners];
+  return lastOpeners;
+}
+
+function returnFocus(openers: (Element | null)[]): void {
+  if (!document.querySelector("[role=dialog]")) lastOpeners = [];
+  for (const opener of openers)
+    if (document.activeElement === document.body && opener instanceof HTMLElement) opener.focus();
+}
+
 /** A modal dialog, open for as long as it is mounted. */
 export function Dialog(props: DialogProps): ReactNode {
   const { title, description, wide, bare, calm, onClose, children } = props;
-  const [opener] = useState(document.activeElement);
+  const [openers] = useState(findOpeners);
   return (
     <Primitive.Root open onOpenChange={onClose}>
       <Primitive.Portal>
@@ -48,8 +65,7 @@ export function Dialog(props: DialogProps): ReactNode {
           }}
           onCloseAutoFocus={(event) => {
             event.preventDefault();
-            const unclaimed = document.activeElement === document.body;
-            if (unclaimed && opener instanceof HTMLElement) opener.focus();
+            returnFocus(openers);
           }}
           className={clsx(
             "floating fixed inset-x-3 top-[12vh] mx-auto flex max-h-[80vh] flex-col overflow-y-auto",

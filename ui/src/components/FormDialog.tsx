@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { reveal } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { Button } from "./Button";
 import { Dialog, DialogActions, openDialog } from "./Dialog";
@@ -85,7 +86,7 @@ export function MoreFields({
   children: ReactNode;
 }): ReactNode {
   return (
-    <details>
+    <details onToggle={({ currentTarget }) => reveal(currentTarget)}>
       <summary className="w-fit cursor-default rounded-control py-1 text-muted hover:text-ink">
         {label ?? common("moreOptions")}
       </summary>

@@ -53,11 +53,11 @@ export function ColumnEditor(props: {
 
   return (
     <li className="flex flex-col gap-3 py-1.5">
-      <div className="flex flex-wrap items-center gap-1">
+      <div className="flex flex-wrap items-center justify-end gap-1">
         <Input
           aria-label={t("column.name")}
           placeholder={t("column.name")}
-          className="mr-1 flex-1 basis-28"
+          className="flex-1 basis-full sm:mr-1 sm:basis-28"
           value={name}
           onChange={({ target }) => set({ name: target.value })}
         />

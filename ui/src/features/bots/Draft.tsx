@@ -40,7 +40,10 @@ export function Draft({ bot }: BotProps): ReactNode {
             const most = draft.limits?.[measure];
             return (
               typeof most === "number" && (
-                <Fact key={measure} name={common(`most.${measure}`)}>
+                <Fact
+                  key={measure}
+                  name={common(`most.${measure === "seconds" ? "time" : measure}`)}
+                >
                   {formatMeasure(measure, most)}
                 </Fact>
               )

@@ -103,7 +103,11 @@ function TargetDialog({ onClose }: { onClose(): void }): ReactNode {
             onChange={(chosen) => set({ target: chosen })}
           />
         ) : (
-          <Input className="code" {...bind("target")} />
+          <Input
+            className="code"
+            placeholder={kind === "webhook" ? "https://example.com/hook" : "./notify.sh"}
+            {...bind("target")}
+          />
         )}
       </Field>
     </FormDialog>

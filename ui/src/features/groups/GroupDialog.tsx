@@ -53,7 +53,7 @@ function GroupDialog({ group, onClose }: { group?: Group; onClose(): void }): Re
       <Field label={common("name")}>
         <Input autoFocus {...bind("name")} />
       </Field>
-      <fieldset>
+      <fieldset className="min-w-0">
         <legend className="font-medium">{t("members")}</legend>
         {bots.map((bot) => (
           <Checkbox

@@ -42,7 +42,7 @@ export function DenyForm(props: { verb?: string; onDeny(answer: Answer): void })
       <Input
         aria-label={t("reason")}
         placeholder={t("reason")}
-        className="w-0 flex-1"
+        className="w-0 flex-1 text-ellipsis"
         value={reason}
         onChange={(event) => setReason(event.target.value)}
       />

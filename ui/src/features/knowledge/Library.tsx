@@ -35,11 +35,11 @@ export function Library({ workspace }: { workspace: string }): ReactNode {
   return (
     <Loaded query={list}>
       {(library) => (
-        <div className="flex min-h-0 flex-1">
+        <div className="flex min-h-0 flex-1 max-md:flex-col">
           <nav
             aria-label={t("files")}
             className={clsx(
-              "flex w-72 shrink-0 flex-col border-r max-md:w-full",
+              "flex min-h-0 flex-col md:w-72 md:shrink-0 md:border-r",
               path && "max-md:hidden",
             )}
           >
@@ -62,7 +62,12 @@ export function Library({ workspace }: { workspace: string }): ReactNode {
               )}
             </div>
           </nav>
-          <div className={clsx("flex min-w-0 flex-1 flex-col", !path && "max-md:hidden")}>
+          <div
+            className={clsx(
+              "flex min-h-0 min-w-0 flex-1 flex-col",
+              !path && library.total > 0 && "max-md:hidden",
+            )}
+          >
             {path ? (
               <FileView key={path} workspace={workspace} path={path} library={library} />
             ) : library.total === 0 ? (

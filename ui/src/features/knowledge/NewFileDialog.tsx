@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from "react";
 import { useOperation } from "@/api/client";
-import { Button } from "@/components/Button";
-import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
-import { Field, Form, Input, Segmented } from "@/components/Form";
+import { openDialog } from "@/components/Dialog";
+import { Field, Input, Segmented } from "@/components/Form";
+import { FormDialog } from "@/components/FormDialog";
 import { ErrorText } from "@/components/States";
 import { t } from "./strings";
 import { select, setEdit } from "./view";
@@ -22,35 +22,35 @@ function NewFileDialog({ workspace, onClose }: { workspace: string; onClose(): v
     (entry) => entry.path === path,
   );
 
-  function start(): void {
+  async function start(): Promise<void> {
     const naming = type === "skill" ? `name: ${name}` : `title: ${JSON.stringify(title.trim())}`;
     setEdit(workspace, path, { text: `---\ntype: ${type}\n${naming}\ndescription: \n---\n\n` });
     select(workspace, path);
+    // The editor can take the focus only if the dialog goes as it comes.
     onClose();
   }
 
   return (
-    <Dialog title={t("new")} onClose={onClose}>
-      <Form className="flex flex-col gap-4" onSubmit={start}>
-        <Field label={t("new.title")} hint={name && path}>
-          <Input value={title} onChange={({ target }) => setTitle(target.value)} />
-        </Field>
-        <div className="flex flex-col items-start gap-1">
-          <Segmented
-            label={t("new.type")}
-            value={type}
-            choices={TYPES.map((value) => ({ value, label: t(`type.${value}`) }))}
-            onChange={setType}
-          />
-          <p className="text-detail text-muted">{t(`use.${type}`)}</p>
-        </div>
-        <ErrorText error={taken && t("new.taken")} />
-        <DialogActions>
-          <Button type="submit" variant="filled" disabled={!name || taken}>
-            {t("new.write")}
-          </Button>
-        </DialogActions>
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={t("new")}
+      verb={t("new.write")}
+      ready={name !== "" && !taken}
+      submit={start}
+      onClose={onClose}
+    >
+      <Field label={t("new.title")} hint={name && path}>
+        <Input value={title} onChange={({ target }) => setTitle(target.value)} />
+      </Field>
+      <div className="flex flex-col items-start gap-1">
+        <Segmented
+          label={t("new.type")}
+          value={type}
+          choices={TYPES.map((value) => ({ value, label: t(`type.${value}`) }))}
+          onChange={setType}
+        />
+        <p className="text-detail text-muted">{t(`use.${type}`)}</p>
+      </div>
+      <ErrorText error={taken && t("new.taken")} />
+    </FormDialog>
   );
 }

@@ -7,7 +7,9 @@ import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Checkbox, Segmented } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
 import { ErrorText, Loaded } from "@/components/States";
+import { language as spoken } from "@/lib/i18n";
 import { scrollable } from "@/lib/scrollable";
+import { common } from "@/lib/strings";
 import { t } from "./strings";
 
 const HOSTS = {
@@ -36,7 +38,7 @@ function changes(steps: SetupStep[] = []): boolean {
 }
 
 function SetUp({ workspace, onClose }: Props): ReactNode {
-  const [language, setLanguage] = useState<TemplateLanguage>("en");
+  const [language, setLanguage] = useState(LANGUAGES.find((each) => each === spoken) ?? "en");
   const [hosts, setHosts] = useState<string[]>([]);
   const asked = { workspace, language, hosts };
   const preview = useOperation("knowledge/set_up", asked, {
@@ -73,6 +75,7 @@ function SetUp({ workspace, onClose }: Props): ReactNode {
         {last.isSuccess && (
           <Button
             variant="ghost"
+            className="mr-auto"
             onClick={() =>
               openDialog((close) => (
                 <RollBack workspace={workspace} steps={last.data} onClose={close} />
@@ -82,6 +85,7 @@ function SetUp({ workspace, onClose }: Props): ReactNode {
             {t("rollBack.open")}
           </Button>
         )}
+        <Button onClick={onClose}>{common("cancel")}</Button>
         <Button
           variant="filled"
           busy={apply.isPending}

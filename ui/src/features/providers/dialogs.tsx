@@ -14,6 +14,15 @@ import { t } from "./strings";
 
 export type Named = Pick<Provider, "id" | "name">;
 
+/** These lead the list, so that most people need not search it. */
+const BEST_KNOWN = new Set(["anthropic", "openai", "google", "deepseek", "openrouter"]);
+
+function inListOrder(a: Named, b: Named): number {
+  return (
+    Number(BEST_KNOWN.has(b.id)) - Number(BEST_KNOWN.has(a.id)) || a.name.localeCompare(b.name)
+  );
+}
+
 export function addKey(): void {
   openDialog((close) => <ProviderDialog onClose={close} />);
 }
@@ -44,7 +53,7 @@ function ProviderDialog({ onClose }: { onClose(): void }): ReactNode {
           <Picker label={t("search")}>
             {providers
               .filter(({ key }) => key !== "not_needed")
-              .toSorted((a, b) => a.name.localeCompare(b.name))
+              .toSorted(inListOrder)
               .map((provider) => (
                 <PickerItem
                   key={provider.id}

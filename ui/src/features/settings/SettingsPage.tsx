@@ -14,7 +14,7 @@ export function SettingsPage({ param }: { param?: string }): ReactNode {
       <div className="flex min-h-0 flex-1 max-lg:flex-col">
         <nav
           aria-label={t("title")}
-          className="flex shrink-0 gap-px overflow-auto p-2 max-lg:border-b lg:w-48 lg:flex-col lg:pt-5"
+          className="flex shrink-0 gap-px overflow-auto p-2 max-lg:flex-wrap max-lg:border-b lg:w-48 lg:flex-col lg:pt-5"
         >
           {sections.map(({ id, label, icon: Icon }) => (
             <a
@@ -23,7 +23,7 @@ export function SettingsPage({ param }: { param?: string }): ReactNode {
               aria-current={id === section?.id ? "page" : undefined}
               className="nav-row"
             >
-              <Icon className="text-muted" />
+              <Icon className="text-muted max-sm:hidden" />
               {label}
             </a>
           ))}

@@ -13,3 +13,8 @@ test.each([
   expect(timing.rhythm).toBe(rhythm);
   expect(ruleOf(timing)).toBe(rule);
 });
+
+test("a one-off time typed as 9:00 is sent padded", () => {
+  const timing = timingOf("2027-03-28T18:00", "2027-01-01");
+  expect(ruleOf({ ...timing, time: "9:00" })).toBe("2027-03-28T09:00");
+});
