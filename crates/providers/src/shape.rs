@@ -69,6 +69,8 @@ sparse! {
         reasoning_with_calls: bool,
         /// Chat and Bedrock: a prompt is cached only up to a marker.
         cache_markers: bool,
+        /// Chat: `prompt_cache_key` is understood.
+        chat_cache_key: bool,
         /// Chat: the default output limit is small, so the model's own is asked for.
         output_limit: bool,
         /// Chat: `usage.cost` is in US dollars.

@@ -20,6 +20,11 @@ pub(crate) struct Head<'a> {
     pub shape: &'a Shape,
 }
 
+/// Requests that begin alike share a key, which leads them to the same cache.
+fn cache_key(instructions: &str) -> Value {
+    blake3::hash(instructions.as_bytes()).to_hex()[..32].into()
+}
+
 pub(crate) trait Wire: Sync {
     /// What follows the base URL.
     fn path(&self, model: &str) -> String;

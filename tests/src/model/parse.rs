@@ -99,7 +99,7 @@ fn textual_call(id: String, function: &Value) -> Result<Block> {
 fn chat(body: &Value, request: &mut Request) -> Result<()> {
     only(
         body,
-        "model stream stream_options max_tokens max_completion_tokens tools messages \
+        "model stream stream_options max_tokens max_completion_tokens prompt_cache_key tools messages \
          reasoning_effort reasoning thinking enable_thinking",
     )?;
     ensure!(body["stream"] == true, "this server only streams");

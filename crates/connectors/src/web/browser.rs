@@ -7,7 +7,7 @@ use tiller_sandbox::{Environment, Runner};
 use url::Url;
 
 use super::{Gateway, devtools::DevTools};
-use crate::{Attempt, Log, Program, command_line, http};
+use crate::{Attempt, Log, Program, command_line, http, shorten};
 
 pub const BROWSERS: &[&str] = &[
     "google-chrome",
@@ -19,6 +19,9 @@ pub const BROWSERS: &[&str] = &[
 ];
 
 const PAGE: &str = include_str!("page.js");
+const LONGEST_VALUE: usize = 20_000;
+/// An endless loop would hold the page for ever.
+const SCRIPT_MILLIS: u32 = 10_000;
 const FLAGS: &[&str] = &[
     "--headless",
     "--remote-debugging-pipe",
@@ -121,6 +124,11 @@ impl Browser {
         self.read_when_settled().await
     }
 
+    /// The script's last value as JSON, awaited if it is a promise.
+    pub async fn run_script(&mut self, script: &str) -> Attempt<String> {
+        Ok(shorten(&self.evaluate(script).await?.to_string(), LONGEST_VALUE))
+    }
+
     /// A PNG.
     pub async fn screenshot(&mut self) -> Attempt<Vec<u8>> {
         let shot = self.tools.call("Page.captureScreenshot", json!({})).await?;
@@ -133,8 +141,9 @@ impl Browser {
     }
 
     async fn evaluate(&mut self, expression: &str) -> Attempt<Value> {
-        let mut answer =
-            self.tools.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true})).await?;
+        let asked =
+            json!({"expression": expression, "returnByValue": true, "awaitPromise": true, "timeout": SCRIPT_MILLIS});
+        let mut answer = self.tools.call("Runtime.evaluate", asked).await?;
         match answer.get("exceptionDetails").map(|details| &details["exception"]) {
             Some(thrown) => Err(thrown["value"].as_str().or(thrown["description"].as_str()).unwrap_or_default().into()),
             None => Ok(answer["result"]["value"].take()),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tiller_protocol::{StopReason, Usage};
 
-use super::{Fields, Head, Wire, open_list};
+use super::{Fields, Head, Wire, cache_key, open_list};
 use crate::{
     draft::{Draft, Kind},
     exchange::{Content, Exchange, Said},
@@ -41,6 +41,9 @@ impl Wire for Chat {
         }
         if !tools.is_empty() {
             body["tools"] = tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
+        }
+        if let Some(instructions) = instructions.filter(|_| quirks.chat_cache_key) {
+            body["prompt_cache_key"] = cache_key(instructions);
         }
         let mut text = open_list(&body, "messages");
         if let Some(instructions) = instructions {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tiller_protocol::{StopReason, ToolSpec, Usage};
 
-use super::{Fields, Head, Wire, open_list};
+use super::{Fields, Head, Wire, cache_key, open_list};
 use crate::{
     draft::{Draft, Kind},
     exchange::{CallResult, Content, Exchange, Said},
@@ -34,7 +34,7 @@ impl Wire for Responses {
         }
         if let Some(instructions) = instructions {
             if shape.quirks.cache_key {
-                body["prompt_cache_key"] = blake3::hash(instructions.as_bytes()).to_hex()[..32].into();
+                body["prompt_cache_key"] = cache_key(instructions);
             }
             body["instructions"] = json!(instructions);
         }

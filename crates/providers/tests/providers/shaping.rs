@@ -68,6 +68,8 @@ async fn each_providers_prompt_cache_is_asked_for() {
         ("bedrock/anthropic.claude-opus-4-7", "cachePoint", 2),
         ("bedrock/deepseek.v3.2", "cachePoint", 0),
         ("openai/gpt-5", "prompt_cache_key", 1),
+        ("mistral/new", "prompt_cache_key", 1),
+        ("groq/new", "prompt_cache_key", 0),
     ];
     for (route, marker, count) in cases {
         assert_eq!(request(route, "").await.json.to_string().matches(marker).count(), count, "{route}");

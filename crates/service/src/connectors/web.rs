@@ -158,6 +158,7 @@ enum Step {
     Read,
     Click { element: u32 },
     Fill { element: u32, text: String },
+    Evaluate { script: String },
     Screenshot,
 }
 
@@ -179,6 +180,7 @@ impl Browse {
             Step::Read => browser.read().await?,
             Step::Click { element } => browser.click(element).await?,
             Step::Fill { element, text } => browser.fill(element, &text).await?,
+            Step::Evaluate { script } => browser.run_script(&script).await?,
             Step::Screenshot => {
                 return Ok(Reply {
                     images: vec![("image/png".into(), browser.screenshot().await?)],
@@ -196,10 +198,11 @@ impl Tool for Browse {
 
     fn spec(&self) -> ToolSpec {
         let properties = json!({
-            "action": {"type": "string", "enum": ["navigate", "read", "click", "fill", "screenshot"]},
+            "action": {"type": "string", "enum": ["navigate", "read", "click", "fill", "evaluate", "screenshot"]},
             "url": {"type": "string"},
             "element": {"type": "integer", "description": "Its number in the latest result"},
             "text": {"type": "string", "description": "End it with a line break to press Enter"},
+            "script": {"type": "string", "description": "JavaScript to evaluate in the page. You get its last value"},
         });
         spec(
             self.name(),

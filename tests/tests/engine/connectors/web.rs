@@ -102,6 +102,9 @@ async fn the_browser_reads_fills_in_clicks_and_loads_nothing_from_other_hosts() 
         json!({"action": "fill", "element": 1, "text": "tea"}),
         json!({"action": "click", "element": 9}),
         json!({"action": "click", "element": 2}),
+        json!({"action": "evaluate", "script": "Promise.resolve({query: location.search})"}),
+        json!({"action": "evaluate", "script": "missing()"}),
+        json!({"action": "evaluate", "script": "fetch('/away', {mode: 'no-cors'})"}),
         json!({"action": "screenshot"}),
         json!({"action": "navigate", "url": format!("{}/away", site.url)}),
     ];
@@ -112,6 +115,8 @@ async fn the_browser_reads_fills_in_clicks_and_loads_nothing_from_other_hosts() 
     assert_has(app.told("c0"), &["Shop", "Drawn by script", "[1] input text \"Name\"", "[2] button \"Find\""]);
     assert_has(app.told("c2"), &["no element 9"]);
     assert_has(app.told("c3"), &["Found q=tea"]);
+    assert_has(app.told("c4"), &[r#"{"query":"?q=tea"}"#]);
+    assert_has(app.told("c5"), &["missing is not defined"]);
     assert_eq!(app.model.last_request().images(), 1);
     assert!(other.visits().is_empty());
 }
