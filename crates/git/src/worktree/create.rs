@@ -40,7 +40,11 @@ impl Worktrees {
         }
         let group = place.path.with_file_name("");
         fs::create_dir_all(&group).or_fail_at("make", &group)?;
-        fs::write(group.join(PROJECT_FILE), &*project.top.to_string_lossy()).or_fail_at("write in", &group)?;
+        // Its other worktrees read this file at any time, and would find it empty while it is written.
+        let (pointer, top) = (group.join(PROJECT_FILE), project.top.to_string_lossy());
+        if fs::read_to_string(&pointer).ok().as_deref() != Some(&top) {
+            fs::write(&pointer, &*top).or_fail_at("write in", &group)?;
+        }
         self.checkpoints.open()?.forget(&place.record_id())?;
 
         let mut notes = Vec::new();

@@ -163,3 +163,15 @@ fn a_worktree_whose_status_cannot_be_read_counts_as_dirty() {
     assert!(remove(&project, &place, true).removed);
     assert_eq!(project.read("../trash/w/a"), "work\n");
 }
+
+#[test]
+fn a_worktree_is_found_while_others_are_made() {
+    let project = Project::committed("echo a > a");
+    let (worktrees, first) = (project.worktrees(), project.worktree("first", "true"));
+    std::thread::scope(|scope| {
+        let making = scope.spawn(|| (0..20).for_each(|_| drop(worktrees.create(&first.project, None, None).unwrap())));
+        while !making.is_finished() {
+            assert_eq!(worktrees.locate(&first.path).unwrap().project, first.project);
+        }
+    });
+}
