@@ -25,7 +25,7 @@ mod uncommitted;
 mod worktree;
 
 pub use diff::diff_text;
-pub use fingerprint::fingerprint;
+pub use fingerprint::{Fingerprint, fingerprint};
 pub use history::recent_commits;
 pub use identity::{changed_since, origin};
 pub use pack::{Content, Pack, PackedFile, pack};

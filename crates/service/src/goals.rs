@@ -48,7 +48,8 @@ impl GoalOperations for Service {
         };
         let (evidence, checked) = pursuit.evidence.unzip();
         let (folder, ran_on) = (session.folder().to_owned(), evidence.as_ref().map(|it| it.checkpoint.clone()));
-        let stale = blocking(move || Ok(ran_on.is_some_and(|then| then != tiller_git::fingerprint(&folder)))).await?;
+        let stale =
+            blocking(move || Ok(ran_on.is_some_and(|then| !tiller_git::Fingerprint::of(&folder).is(&then)))).await?;
         let tiller_agent::Used { steps, tokens, usd, time } = pursuit.used;
         let used = Allowance {
             steps: Some(steps),

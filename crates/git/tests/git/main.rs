@@ -3,6 +3,7 @@
 
 mod checkpoints;
 mod diffs;
+mod fingerprints;
 mod merges;
 mod packs;
 mod project;

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use jiff::SignedDuration;
+use tiller_git::Fingerprint;
 use tiller_orchestration::tasks::{
     self, briefs,
     moves::{self, Outcome},
@@ -24,10 +25,15 @@ pub(super) fn resource(action: &str, task: &Task, files: Option<&str>) -> String
     blake3::hash(whole.to_string().as_bytes()).to_hex()[..16].into()
 }
 
+/// Whether `stored` still stands for the task and its files.
+pub(super) fn stands_for(stored: &str, action: &str, task: &Task, files: Option<&Fingerprint>) -> bool {
+    let names = files.map_or([None; 2], |files| files.names().map(Some));
+    names.into_iter().any(|name| resource(action, task, name) == stored)
+}
+
 impl Service {
-    async fn resource_now(&self, action: &str, task: &Task) -> Result<String> {
-        let files = if task.worktree.is_some() { Some(self.fingerprint(task).await?) } else { None };
-        Ok(resource(action, task, files.as_deref()))
+    async fn own_files(&self, task: &Task) -> Result<Option<Fingerprint>> {
+        Ok(if task.worktree.is_some() { Some(self.fingerprint(task).await?) } else { None })
     }
 
     pub(super) async fn open_gate(
@@ -43,7 +49,7 @@ impl Service {
             item: item.clone(),
             task: task.id.clone(),
             action: action.into(),
-            resource: self.resource_now(action, task).await?,
+            resource: resource(action, task, self.own_files(task).await?.map(|files| files.name).as_deref()),
             text: briefs::case(board, task, &self.changed_by(task).await?),
             expires: column.minutes.map(|minutes| Time(created.0 + SignedDuration::from_mins(minutes.into()))),
         };
@@ -101,8 +107,10 @@ impl Service {
             ),
             Some(Answer::Allow { .. }) => {
                 let (_, task) = self.task(waitpoint.task.clone()).await?;
-                match self.resource_now(&waitpoint.action, &task).await {
-                    Ok(now) if now == waitpoint.resource => (WaitpointState::Released, Outcome::Success(String::new())),
+                match self.own_files(&task).await {
+                    Ok(files) if stands_for(&waitpoint.resource, &waitpoint.action, &task, files.as_ref()) => {
+                        (WaitpointState::Released, Outcome::Success(String::new()))
+                    }
                     _ => (WaitpointState::Superseded, Outcome::Stale("Its files changed after you were asked.".into())),
                 }
             }

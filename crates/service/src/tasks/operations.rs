@@ -54,7 +54,7 @@ impl TaskOperations for Service {
     async fn task_get(&self, TaskRef { task }: TaskRef) -> Result<TaskDetail> {
         let (board, task) = self.task(task).await?;
         let stale = match task.evidence.as_ref().filter(|_| task.state != TaskState::Done) {
-            Some(evidence) => self.fingerprint(&task).await.is_ok_and(|now| now != evidence.checkpoint),
+            Some(evidence) => self.fingerprint(&task).await.is_ok_and(|now| !now.is(&evidence.checkpoint)),
             None => false,
         };
         let mut commands = self.commands(&task).await?;
@@ -160,8 +160,10 @@ impl TaskOperations for Service {
 
 impl Service {
     async fn redact(&self, draft: &mut TaskDraft) -> Result<()> {
-        let text = self.without_secrets(&serde_json::to_string(draft).map_err(Error::internal)?).await?;
-        serde_json::from_str(&text).map(|clean| *draft = clean).map_err(Error::internal)
+        self.learn_keys().await?;
+        let mut fields = serde_json::json!(draft);
+        self.engine().secrets.redact_strings(&mut fields);
+        serde_json::from_value(fields).map(|clean| *draft = clean).map_err(Error::internal)
     }
 
     pub(super) fn terms(&self, workspace: &str) -> Result<Terms> {
