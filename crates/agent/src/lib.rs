@@ -113,6 +113,7 @@ impl Engine {
         let passed = self.passed(settings).filter(|name| tiller_sandbox::is_credential(name));
         let mut passed: Vec<_> = passed.filter_map(|name| whole.get(name)).map(str::trim).collect();
         passed.retain(|value| keys.iter().all(|key| key.is_empty() || !key.contains(value) && !value.contains(key)));
+        passed.retain(|value| !is_word(value));
         keys.iter().chain(&passed).for_each(|secret| self.secrets.learn(secret));
         let holds_secret = |text: &str| self.secrets.redact(text) != text;
         let rest = |value: &str| passed.iter().fold(value.to_owned(), |rest, passed| rest.replace(passed, ""));
@@ -175,4 +176,9 @@ impl Engine {
     pub async fn is_trusted(&self, session: &Session) -> Result<bool> {
         Ok(session.trusted || self.store.workspace(&session.workspace).await?.trusted == Some(true))
     }
+}
+
+/// A password such as `postgres` stands in code too, which its redaction would garble.
+fn is_word(value: &str) -> bool {
+    value.len() < 16 && value.bytes().all(|letter| letter.is_ascii_alphabetic())
 }

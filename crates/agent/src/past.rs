@@ -47,8 +47,13 @@ impl Engine {
 
 /// A reply knows the size of its request, so what came before it need not be read. A compaction needs it all.
 fn size_after(mut events: Vec<Event>) -> Option<ContextSize> {
-    let is_landmark = |it: &Event| matches!(it.body, EventBody::ModelReplied { .. } | EventBody::Compacted { .. });
-    let since = events.split_off(events.iter().rposition(is_landmark)?);
+    let is_landmark = |it: &Event| match &it.body {
+        EventBody::ModelReplied { reply, .. } => reply.usage.is_some_and(|usage| usage.input_tokens > 0),
+        body => matches!(body, EventBody::Compacted { .. }),
+    };
+    // Some providers count nothing.
+    let last_reply = || events.iter().rposition(|it| matches!(it.body, EventBody::ModelReplied { .. }));
+    let since = events.split_off(events.iter().rposition(is_landmark).or_else(last_reply)?);
     let EventBody::ModelReplied { reply, .. } = &since[0].body else { return None };
     let mut state = State::default();
     state.conversation = Conversation::sized_before(reply)?;

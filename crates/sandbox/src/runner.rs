@@ -72,6 +72,7 @@ struct Shared {
 struct State {
     supervisor: Option<Arc<Supervisor>>,
     notice: Option<&'static str>,
+    was_used: bool,
 }
 
 impl Runner {
@@ -122,6 +123,7 @@ impl Runner {
         let mut state = self.0.state.lock().await;
         let mut process = self.ready(&mut state).await?.spawn(&command, pipes).await?;
         process.notice = state.notice.take();
+        state.was_used = true;
         Ok(process)
     }
 
@@ -150,6 +152,11 @@ impl Runner {
     /// Whether a supervisor is up now.
     pub async fn is_running(&self) -> bool {
         self.running().await.is_some()
+    }
+
+    /// Whether it has run a command, which may have left something in its temp folder.
+    pub async fn was_used(&self) -> bool {
+        self.0.state.lock().await.was_used
     }
 
     /// Kills every command and waits until they are gone. The next one starts afresh.

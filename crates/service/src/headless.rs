@@ -40,6 +40,14 @@ pub struct Run {
     pub options: Options,
 }
 
+impl Run {
+    /// Whether it changes the rights or the goal of a session that exists.
+    fn alters_a_session(&self) -> bool {
+        let adds = [&self.allow_hosts, &self.checks, &self.criteria].iter().any(|list| !list.is_empty());
+        self.resume.is_some() && (adds || self.trust || self.mode.is_some() || self.workspace.is_some())
+    }
+}
+
 impl Service {
     /// `watch` is given each event as it is logged, after any that still wait from an earlier run.
     pub async fn run(&self, run: Run, quit: CancellationToken, mut watch: impl FnMut(&Event)) -> Result<Finished> {
@@ -55,7 +63,10 @@ impl Service {
         let goal = Some(Goal { objective, checks, criteria, ..Goal::default() });
         let goal = goal.filter(|goal| goal.checks.len() + goal.criteria.len() > 0).map(goal_events).transpose()?;
 
-        self.check_passed()?;
+        self.check_passed(&run)?;
+        if run.alters_a_session() {
+            self.engine().check_person()?;
+        }
         let (session, ownership) = self.session_for(&run).await?;
         let session = self.move_into(session, &run, &mut watch).await?;
         let id = &session.id;
@@ -98,8 +109,9 @@ impl Service {
         finished
     }
 
-    fn check_passed(&self) -> Result<()> {
-        for name in &self.engine().setting.pass_env {
+    /// A policy's names grant nothing, but a key among them is a mistake all the same.
+    fn check_passed(&self, run: &Run) -> Result<()> {
+        for name in self.engine().setting.pass_env.iter().chain(run.policy.iter().flat_map(|it| &it.pass_env)) {
             if name.starts_with("TILLER_") || tiller_providers::key_variables(&*self.settings()?).contains(name) {
                 return Err(Error::bad_input(format!(
                     "No command gets {name}, which is a provider's key or Tiller's own. Pass another variable."

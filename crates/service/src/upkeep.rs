@@ -7,7 +7,7 @@ use tokio::time::interval;
 
 use crate::{Service, turns::Open};
 
-/// Each is four processes, so only the sessions that were used last keep theirs between turns.
+/// Each is four processes, so few are kept between turns: the latest, and first those that ran a command.
 const IDLE_SANDBOXES: usize = 8;
 
 impl Service {
@@ -67,17 +67,19 @@ impl Service {
         let is_idle = |open: &Arc<Open>| Arc::strong_count(open) == 1 && !open.seat.shell.has_jobs();
         let describe =
             |(id, open): (&SessionId, &Arc<Open>)| (*open.used.lock(), id.clone(), open.seat.shell.sandbox());
-        let mut idle: Vec<_> = self.0.open.lock().iter().filter(|(_, open)| is_idle(open)).map(describe).collect();
-        idle.sort_by_key(|(used, ..)| Reverse(*used));
-        let mut kept = 0;
-        for (_, id, sandbox) in idle {
-            if let Some(sandbox) = sandbox
-                && kept < IDLE_SANDBOXES
-                && sandbox.is_running().await
-            {
-                kept += 1;
-                continue;
+        let idle: Vec<_> = self.0.open.lock().iter().filter(|(_, open)| is_idle(open)).map(describe).collect();
+        let (mut running, mut closing) = (Vec::new(), Vec::new());
+        for (used, id, sandbox) in idle {
+            match sandbox {
+                Some(sandbox) if sandbox.is_running().await => {
+                    running.push((Reverse((sandbox.was_used().await, used)), id))
+                }
+                _ => closing.push(id),
             }
+        }
+        running.sort();
+        closing.extend(running.into_iter().skip(IDLE_SANDBOXES).map(|(_, id)| id));
+        for id in closing {
             let mut open = self.0.open.lock();
             if open.get(&id).is_some_and(is_idle) {
                 open.remove(&id);

@@ -163,14 +163,10 @@ async fn a_sandbox_that_dies_is_restarted_confined_and_the_model_is_told() {
 async fn a_credential_that_the_person_passes_reaches_commands_and_no_model() {
     let line = "echo $DB_PASSWORD $DB_URL ${OTHER_TOKEN-none} ${COPY_TOKEN-none} ${SSH_AUTH_SOCK-none} | tee got";
     let others = ["--pass-env", "COPY_TOKEN", "--pass-env", "SSH_AUTH_SOCK", "--task", "Go"];
-    let ways: [(&str, &[&str]); 3] = [
-        ("[sandbox]\npass_env = ['DB_PASSWORD']", &[]),
-        ("", &["--pass-env", "DB_PASSWORD"]),
-        ("", &["--policy", "policy.json"]),
-    ];
+    let ways: [(&str, &[&str]); 2] =
+        [("[sandbox]\npass_env = ['DB_PASSWORD']", &[]), ("", &["--pass-env", "DB_PASSWORD"])];
     for (settings, flags) in ways {
         let app = App::new(calls([("shell", command(line))])).await.settings(settings);
-        let app = app.file("policy.json", r#"{"allowShell": true, "passEnv": ["DB_PASSWORD"]}"#);
         let app = app.env("DB_PASSWORD", "open-sesame").env("DB_URL", "db://open-sesame@h").env("OTHER_TOKEN", "other");
         let app = app.env("OPENAI_API_KEY", SECRET).env("COPY_TOKEN", SECRET).env("SSH_AUTH_SOCK", "agent");
         app.run(&[flags, &others].concat()).await.expect(0);
@@ -179,6 +175,28 @@ async fn a_credential_that_the_person_passes_reaches_commands_and_no_model() {
         assert_eq!(app.sh("grep -rl open-sesame ../tiller/tiller.db* || true"), "");
         app.run(&["--task", "Go", "--pass-env", "OPENAI_API_KEY"]).await.expect(2).says(&["No command gets"]);
     }
+}
+
+#[tokio::test]
+async fn a_policy_passes_nothing_and_a_passed_word_garbles_nothing() {
+    let app = App::new(calls([("shell", command("echo postgresql $DB_PASSWORD ${NPM_TOKEN-none} > got"))])).await;
+    let app = app.file("policy.json", r#"{"allowShell": true, "passEnv": ["NPM_TOKEN"]}"#);
+    let app = app.env("DB_PASSWORD", "postgres").env("NPM_TOKEN", "npm-0123456789");
+    app.run(&["--task", "Go", "--policy", "policy.json", "--pass-env", "DB_PASSWORD"]).await.expect(0);
+    assert_eq!(app.read("got"), "postgresql postgres none\n");
+}
+
+#[tokio::test]
+async fn an_agent_cannot_raise_a_sessions_rights_by_resuming_it() {
+    let app = App::new(Script::new().say("Done").forever()).await;
+    let session = app.run(&["--task", "Go"]).await.expect(0).session();
+    let home = app.sh("cd ../tiller && pwd");
+    let app = app.env("TILLER_AGENT_OF", home.trim());
+    for flags in [&["--mode", "full"][..], &["--trust"], &["--allow-host", "example.test"], &["--check", "true"]] {
+        let ran = app.run(&[&["--resume", &session, "--task", "Go"], flags].concat()).await;
+        ran.expect(1).says(&["Only a person"]);
+    }
+    assert_eq!(app.api("session/get", json!({"session": session})).await["mode"], "auto");
 }
 
 #[tokio::test]
@@ -194,4 +212,22 @@ async fn only_the_sessions_used_last_keep_their_sandboxes() {
     }
     let count = format!("pgrep -c -x -r S,R -P {} bwrap || true", server.process.pid());
     eventually("eight are left", async || app.sh(&count).trim() == "8").await;
+}
+
+#[tokio::test]
+async fn sessions_that_ran_no_command_do_not_cost_another_its_temp_folder() {
+    let script = Script::new().call("c0", "shell", command("echo kept > /tmp/note"));
+    let script = (0..10).fold(script, |script, _| script.say("Done"));
+    let app = App::new(script.call("c1", "shell", command("cat /tmp/note")).say("Done")).await;
+    let server = app.serve().await;
+    let first = server.begin("auto", "Go").await;
+    server.until(&first, "done").await;
+    for _ in 0..9 {
+        server.until(&server.begin("auto", "Go").await, "done").await;
+    }
+    // Upkeep comes round every two seconds.
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    server.send(&first, "Again").await;
+    eventually("it has read the note", async || app.model.count() == 13).await;
+    assert!(app.told("c1").contains("kept"), "{}", app.told("c1"));
 }

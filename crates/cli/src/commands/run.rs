@@ -129,8 +129,8 @@ impl Run {
             criteria: self.criterion,
             options: Options { on_ask, limits, recorder: None },
         };
-        let pass_env = run.policy.iter().flat_map(|policy| policy.pass_env.clone()).chain(self.pass_env).collect();
-        let setting = Setting { external_sandbox: self.sandbox.is_some(), pass_env, ..Setting::default() };
+        let setting =
+            Setting { external_sandbox: self.sandbox.is_some(), pass_env: self.pass_env, ..Setting::default() };
         let service = context::open(Host { setting, ..Host::default() })?;
 
         if let Some(file) = &self.key_file {

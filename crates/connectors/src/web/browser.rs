@@ -124,9 +124,10 @@ impl Browser {
         self.read_when_settled().await
     }
 
-    /// The script's last value as JSON, awaited if it is a promise.
+    /// The script's last value as JSON. As in a console, it may `await`, and declare a name again.
     pub async fn run_script(&mut self, script: &str) -> Attempt<String> {
-        Ok(shorten(&self.evaluate(script).await?.to_string(), LONGEST_VALUE))
+        let asked = json!({"expression": script, "replMode": true, "awaitPromise": true, "timeout": SCRIPT_MILLIS});
+        Ok(shorten(&self.value_of(asked).await?.to_string(), LONGEST_VALUE))
     }
 
     /// A PNG.
@@ -141,8 +142,11 @@ impl Browser {
     }
 
     async fn evaluate(&mut self, expression: &str) -> Attempt<Value> {
-        let asked =
-            json!({"expression": expression, "returnByValue": true, "awaitPromise": true, "timeout": SCRIPT_MILLIS});
+        self.value_of(json!({"expression": expression})).await
+    }
+
+    async fn value_of(&mut self, mut asked: Value) -> Attempt<Value> {
+        asked["returnByValue"] = true.into();
         let mut answer = self.tools.call("Runtime.evaluate", asked).await?;
         match answer.get("exceptionDetails").map(|details| &details["exception"]) {
             Some(thrown) => Err(thrown["value"].as_str().or(thrown["description"].as_str()).unwrap_or_default().into()),

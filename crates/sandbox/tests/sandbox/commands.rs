@@ -53,6 +53,7 @@ async fn a_waiting_shell_runs_a_line_as_a_fresh_one_does() {
         "cat <<'END'\n  $HOME `x`\nEND\nset -e; false; echo not here",
         "trap 'echo last' EXIT; env | grep -v '^_=' | sort; exit 5",
         "-x",
+        "cd /; printenv OLDPWD",
     ];
     for runner in world.both() {
         for line in lines {

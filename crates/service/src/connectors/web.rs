@@ -202,7 +202,7 @@ impl Tool for Browse {
             "url": {"type": "string"},
             "element": {"type": "integer", "description": "Its number in the latest result"},
             "text": {"type": "string", "description": "End it with a line break to press Enter"},
-            "script": {"type": "string", "description": "JavaScript to evaluate in the page. You get its last value"},
+            "script": {"type": "string", "description": "JavaScript for the page. You get its last value, so `await` a promise"},
         });
         spec(
             self.name(),

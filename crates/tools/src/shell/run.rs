@@ -30,7 +30,7 @@ impl Tool for Run {
     fn spec(&self) -> ToolSpec {
         spec(
             self.name(),
-            "Run a bash command in the workspace, with no input and no terminal. Each call is a new shell.",
+            "Run a bash command in the workspace, with no input and no terminal. Each call is a new shell. /tmp may be emptied between turns.",
             json!({
                 "command": {"type": "string"},
                 "timeout_ms": {"type": "integer", "description": "Default 600000"},

@@ -102,9 +102,9 @@ async fn the_browser_reads_fills_in_clicks_and_loads_nothing_from_other_hosts() 
         json!({"action": "fill", "element": 1, "text": "tea"}),
         json!({"action": "click", "element": 9}),
         json!({"action": "click", "element": 2}),
-        json!({"action": "evaluate", "script": "Promise.resolve({query: location.search})"}),
-        json!({"action": "evaluate", "script": "missing()"}),
-        json!({"action": "evaluate", "script": "fetch('/away', {mode: 'no-cors'})"}),
+        json!({"action": "evaluate", "script": "const query = location.search; await Promise.resolve({query})"}),
+        json!({"action": "evaluate", "script": "const query = 1; missing()"}),
+        json!({"action": "evaluate", "script": "await fetch('/away', {mode: 'no-cors'})"}),
         json!({"action": "screenshot"}),
         json!({"action": "navigate", "url": format!("{}/away", site.url)}),
     ];

@@ -16,8 +16,8 @@ use crate::{Command, system::wire::Setup};
 
 /// Reads a folder and a line, and runs the line as `bash -c` would. All on one line, so that errors count lines alike.
 const AWAIT_LINE: &str = "IFS= builtin read -rd '' PWD && IFS= builtin read -rd '' BASH_EXECUTION_STRING || exit; \
-                          exec </dev/null; builtin cd -- \"$PWD\" || exit 126; unset OLDPWD; SECONDS=0; \
-                          eval -- \"$BASH_EXECUTION_STRING\"";
+                          exec </dev/null; builtin cd -- \"$PWD\" || exit 126; unset OLDPWD; export OLDPWD; \
+                          SECONDS=0; eval -- \"$BASH_EXECUTION_STRING\"";
 /// Bash reads a pipe a byte at a time, and any pipe takes this much without blocking.
 const LONGEST_AWAITED: usize = 4096;
 
@@ -37,6 +37,8 @@ impl Waiting {
     pub fn run(mut self, Command { line, cwd }: &Command) -> Option<Pid> {
         let order = [cwd.as_os_str().as_bytes(), b"\0", line.as_bytes(), b"\0"].concat();
         let fits = order.len() <= LONGEST_AWAITED && !line.contains('\0') && cwd.is_dir();
+        // It returns at once only if it takes the shell's place, which `eval` does not let it.
+        let fits = fits && !line.contains("setsid");
         // Another command may have stopped or killed it meanwhile.
         let pid = Pid::from_child(&self.0);
         _ = kill_process(pid, Signal::CONT);
