@@ -1,4 +1,4 @@
-import type { Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { App } from "./support/app";
 import { setTheme } from "./support/inspect";
@@ -104,4 +104,50 @@ test("a dialog gives the focus back, also when a menu or the palette opened it",
   await app.pick("More for this board", "New team");
   await app.field("Name").press("Escape");
   await app.button("More for this board").and(page.locator(":focus")).waitFor();
+});
+
+test("a pane that covers the page takes the keys, so Esc closes it and the turn goes on", async () => {
+  const app = await App.start({
+    steps: [{ text: "Working on it.", held: true }],
+    browser: { viewport: { width: 420, height: 800 } },
+  });
+  const { page } = app;
+  await app.send("Start");
+  await app.shows("Working on it.");
+  for (const [opener, keys] of [
+    [app.composer, "Control+b"],
+    [app.composer, "Control+j"],
+    [app.button("Show the sidebar"), "Enter"],
+    [app.button("Show the side panel"), "Enter"],
+  ] as const) {
+    await opener.press(keys);
+    await page.locator("aside:focus").waitFor();
+    await page.keyboard.press("Escape");
+    await page.locator("aside").waitFor({ state: "detached" });
+    await opener.and(page.locator(":focus")).waitFor();
+  }
+  expect(await app.server.call("session/get", { session: app.session() })).toMatchObject({
+    status: "running",
+  });
+});
+
+test("a narrow window keeps every tab and the chosen usage figure in sight", async () => {
+  const app = await App.start({
+    steps: [{ text: "Done." }],
+    browser: { viewport: { width: 420, height: 800 } },
+  });
+  const { page } = app;
+  async function rightEdge(element: Locator): Promise<number> {
+    const { x = Infinity, width = 0 } = (await element.boundingBox()) ?? {};
+    return x + width;
+  }
+  await app.send("Say it");
+  await app.shows("Done.");
+  await app.goTo("connectors");
+  expect(await rightEdge(page.getByRole("radio", { name: "Chat API" }))).toBeLessThan(420);
+  await app.goTo("usage");
+  await page.getByText("The median wait").click();
+  expect(await rightEdge(page.getByRole("columnheader", { name: "First token" }))).toBeLessThan(
+    420,
+  );
 });

@@ -3,6 +3,7 @@ import { X } from "lucide-react";
 import { Dialog as Primitive } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { create } from "zustand";
+import { offerFocus } from "@/lib/focus";
 import { common } from "@/lib/strings";
 
 type Draw = (close: () => void) => ReactNode;
@@ -44,8 +45,7 @@ function findOpeners(): (Element | null)[] {
 
 function returnFocus(openers: (Element | null)[]): void {
   if (!document.querySelector("[role=dialog]")) lastOpeners = [];
-  for (const opener of openers)
-    if (document.activeElement === document.body && opener instanceof HTMLElement) opener.focus();
+  for (const opener of openers) offerFocus(opener);
 }
 
 /** A modal dialog, open for as long as it is mounted. */

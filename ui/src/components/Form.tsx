@@ -102,13 +102,13 @@ export function Segmented<Value extends string>(props: ChooserProps<Value>): Rea
       aria-label={props.label}
       value={props.value}
       onValueChange={(value: Value) => value && props.onChange(value)}
-      className="inline-flex h-7 shrink-0 rounded-control bg-selected p-0.5"
+      className="inline-flex max-w-full shrink-0 flex-wrap rounded-control bg-selected p-0.5"
     >
       {props.choices.map(({ value, label }) => (
         <ToggleGroup.Item
           key={value}
           value={value}
-          className="rounded-chip px-2.5 whitespace-nowrap text-muted transition-colors hover:text-ink data-[state=on]:bg-canvas data-[state=on]:text-ink"
+          className="h-6 rounded-chip px-2.5 whitespace-nowrap text-muted transition-colors hover:text-ink data-[state=on]:bg-canvas data-[state=on]:text-ink"
         >
           {label}
         </ToggleGroup.Item>

@@ -19,7 +19,7 @@ export function PageHeader(props: {
   const sidebar = useSidebar();
   return (
     <header className="flex h-11 shrink-0 items-center gap-2 border-b pr-2.5 pl-4">
-      {!sidebar.open && (
+      {(sidebar.floats || !sidebar.open) && (
         <IconButton
           icon={PanelLeft}
           label={common("showSidebar")}

@@ -1,6 +1,7 @@
 import { clsx } from "clsx";
-import type { KeyboardEvent, PointerEvent, ReactNode } from "react";
+import { type KeyboardEvent, type PointerEvent, type ReactNode, useEffect, useRef } from "react";
 import type { Side } from "@/app/layout";
+import { offerFocus } from "@/lib/focus";
 import { common } from "@/lib/strings";
 import { Boundary } from "./States";
 
@@ -18,6 +19,14 @@ const KEY_STEP = 16;
 /** A pane beside the page that can be resized, or, where there is no room, over it. */
 export function SidePane(props: SidePaneProps): ReactNode {
   const { open, floats, side, width, onClose, children } = props;
+  const pane = useRef<HTMLElement>(null);
+  // The keys must not stay with what it covers: there, Esc would stop the turn.
+  useEffect(() => {
+    const opener = document.activeElement;
+    if (!open || !floats || pane.current?.contains(opener)) return;
+    pane.current?.focus();
+    return () => offerFocus(opener);
+  }, [open, floats]);
   if (!open) return null;
 
   const closeOnEscape = (event: KeyboardEvent): void => {
@@ -36,10 +45,12 @@ export function SidePane(props: SidePaneProps): ReactNode {
         />
       )}
       <aside
+        ref={pane}
+        tabIndex={floats ? -1 : undefined}
         style={{ width }}
         onKeyDown={closeOnEscape}
         className={clsx(
-          "flex shrink-0 flex-col",
+          "flex shrink-0 flex-col outline-none",
           side === "left" ? "left-0 border-r bg-panel" : "right-0 border-l bg-canvas",
           floats ? "absolute inset-y-0 z-40 max-w-full shadow-float" : "relative max-w-[60%]",
         )}

@@ -160,7 +160,7 @@ function Stack(props: {
       ref={setNodeRef}
       aria-label={fromEngine(name)}
       className={clsx(
-        "flex max-w-80 min-w-44 flex-1 basis-0 flex-col rounded-dialog transition-colors",
+        "flex max-w-80 min-w-40 flex-1 basis-0 flex-col rounded-dialog transition-colors",
         isOver && !closed ? "bg-selected" : "bg-panel",
         closed && "opacity-50",
       )}

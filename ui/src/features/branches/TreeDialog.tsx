@@ -95,7 +95,7 @@ function Lines({ session, nodes, onClose }: TreeProps & Pick<SessionTree, "nodes
                 {node.text || t(node.retry ? "retry" : "noText")}
               </span>
               {node === here && <Badge tone="accent">{t("here")}</Badge>}
-              <span className="ml-auto pl-2 text-detail text-muted tabular-nums">
+              <span className="ml-auto shrink-0 pl-2 text-detail text-muted tabular-nums">
                 {formatAge(node.time, now)}
               </span>
             </button>

@@ -1,4 +1,4 @@
-import { Ellipsis, LogIn, LogOut, Plus, ScrollText, Trash2 } from "lucide-react";
+import { Cable, Ellipsis, LogIn, LogOut, Plus, ScrollText, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { act, change, useChange, useOperation } from "@/api/client";
 import type { Connector, ConnectorRef, ConnectorState } from "@/api/generated";
@@ -36,7 +36,12 @@ export function Servers(props: { workspace: string; connectors: Connector[] }): 
       {t("add")}
     </Button>
   );
-  if (connectors.length === 0) return <EmptyState action={add}>{t("servers.none")}</EmptyState>;
+  if (connectors.length === 0)
+    return (
+      <EmptyState icon={Cable} action={add}>
+        {t("servers.none")}
+      </EmptyState>
+    );
   return (
     <Section title={t("tab.servers")} description={t("servers.hint")} action={add}>
       <Rows>

@@ -27,27 +27,29 @@ export function ApprovalCard({
   const footer = (
     <fieldset disabled={sent} className="flex min-w-0 flex-wrap items-center justify-end gap-2">
       <DenyForm onDeny={send} />
-      {always.length > 0 && (
-        <Menu
-          align="end"
-          trigger={
-            <Button>
-              {t("always")}
-              <ChevronDown className="size-3.5 text-muted" />
-            </Button>
-          }
-        >
-          <MenuItem onSelect={() => send({ kind: "allow", always: "session" })}>
-            {t("always.session")}
-          </MenuItem>
-          <MenuItem onSelect={() => send({ kind: "allow", always: "workspace" })}>
-            {t("always.workspace", { name })}
-          </MenuItem>
-        </Menu>
-      )}
-      <Button variant="filled" onClick={() => send({ kind: "allow" })}>
-        {t("allow")}
-      </Button>
+      <div className="flex gap-2">
+        {always.length > 0 && (
+          <Menu
+            align="end"
+            trigger={
+              <Button>
+                {t("always")}
+                <ChevronDown className="size-3.5 text-muted" />
+              </Button>
+            }
+          >
+            <MenuItem onSelect={() => send({ kind: "allow", always: "session" })}>
+              {t("always.session")}
+            </MenuItem>
+            <MenuItem onSelect={() => send({ kind: "allow", always: "workspace" })}>
+              {t("always.workspace", { name })}
+            </MenuItem>
+          </Menu>
+        )}
+        <Button variant="filled" onClick={() => send({ kind: "allow" })}>
+          {t("allow")}
+        </Button>
+      </div>
     </fieldset>
   );
   return (

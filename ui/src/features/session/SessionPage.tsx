@@ -44,7 +44,7 @@ function SessionView({ session }: SessionProps): ReactNode {
           <Slots of={contributions("sessionHeader")} with={{ session }} />
           <span className="ml-auto flex gap-0.5">
             <SessionMenu session={session} />
-            {!panel.open && (
+            {(panel.floats || !panel.open) && (
               <IconButton
                 icon={PanelRight}
                 label={t("panel.show")}

@@ -13,6 +13,8 @@ import { t } from "./strings";
 
 const PAGE = 50;
 const FIGURE = "w-24 pl-3 text-right whitespace-nowrap";
+/** A narrow table keeps the name, the requests and the chosen metric. */
+const WIDE_ONLY = "max-md:hidden";
 
 function Name({ by, row: { key, label } }: { by: UsageGroup; row: UsageRow }): ReactNode {
   if (by === "day") return formatDay(key);
@@ -35,16 +37,15 @@ export function Breakdown(props: { rows: UsageRow[]; by: UsageGroup; metric: Met
   const top = rows.reduce((most, row) => Math.max(most, size(row)), Number.MIN_VALUE);
   return (
     <div ref={scrollable} className="overflow-x-auto">
-      <table className="w-full min-w-160 table-fixed tabular-nums">
+      <table className="w-full table-fixed md:min-w-160 tabular-nums">
         <thead>
           <tr className="h-7 border-b text-detail text-muted *:font-normal">
-            <th colSpan={2} className="text-left">
-              {t(`by.${by}`)}
-            </th>
+            <th className="text-left">{t(`by.${by}`)}</th>
+            <td className={WIDE_ONLY} />
             <th className={FIGURE}>{t("requests")}</th>
-            {METRICS.map(({ id }) => (
-              <th key={id} className={FIGURE}>
-                {t(`metric.${id}`)}
+            {METRICS.map((each) => (
+              <th key={each.id} className={clsx(FIGURE, each !== metric && WIDE_ONLY)}>
+                {t(`metric.${each.id}`)}
               </th>
             ))}
           </tr>
@@ -55,7 +56,7 @@ export function Breakdown(props: { rows: UsageRow[]; by: UsageGroup; metric: Met
               <td title={row.label} className="truncate pr-3">
                 <Name by={by} row={row} />
               </td>
-              <td>
+              <td className={WIDE_ONLY}>
                 <div
                   className="h-2 rounded-[2px] bg-accent"
                   style={{ width: `${(100 * size(row)) / top}%` }}
@@ -63,7 +64,10 @@ export function Breakdown(props: { rows: UsageRow[]; by: UsageGroup; metric: Met
               </td>
               <td className={clsx(FIGURE, "text-muted")}>{formatNumber(row.requests)}</td>
               {METRICS.map((each) => (
-                <td key={each.id} className={clsx(FIGURE, each !== metric && "text-muted")}>
+                <td
+                  key={each.id}
+                  className={clsx(FIGURE, each !== metric && ["text-muted", WIDE_ONLY])}
+                >
                   {show(each, row)}
                 </td>
               ))}
