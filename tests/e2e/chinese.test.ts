@@ -17,6 +17,8 @@ test("the page speaks the system's Chinese, the engine's words too, until Englis
   await inspect(page, "zh-approval");
   await button("拒绝").click();
   await page.getByText(/local (拒绝了|没有)密钥/).waitFor();
+  await page.getByRole("tab", { name: "轨迹" }).click();
+  await page.getByText("已询问 · 这条 git 命令会发布工作。").waitFor();
 
   await page.getByRole("link", { name: "设置", exact: true }).click();
   await page.getByRole("radio", { name: "English" }).click();

@@ -12,6 +12,8 @@ import {
   Wrench,
 } from "lucide-react";
 import type { Event, Reply } from "@/api/generated";
+import { fromEngine } from "@/engine";
+import { t as safety } from "@/features/safety/strings";
 import { common } from "@/lib/strings";
 import { textOf } from "@/lib/text";
 import type strings from "./locales/en.json";
@@ -66,7 +68,6 @@ export function gistOf(event: Event): string {
     case "context_set":
       return event.tools.map(({ name }) => name).join(", ");
     case "reminder":
-    case "notice":
     case "question_asked":
     case "gate_reached":
     case "reported":
@@ -74,12 +75,14 @@ export function gistOf(event: Event): string {
     case "progressed":
     case "sent_back":
       return event.text;
+    case "notice":
+      return fromEngine(event.text);
     case "compacted":
       return event.summary;
     case "gate_decided":
-      return `${event.decision}: ${event.reason}`;
+      return `${safety(`decision.${event.decision}`)} · ${fromEngine(event.reason)}`;
     case "approval_requested":
-      return event.reason;
+      return fromEngine(event.reason);
     case "answered":
       return event.answer.kind;
     case "tool_started":
@@ -87,7 +90,7 @@ export function gistOf(event: Event): string {
     case "tool_finished":
       return event.output;
     case "turn_finished":
-      return event.error?.message ?? common(`status.${event.status}`);
+      return event.error ? fromEngine(event.error.message) : common(`status.${event.status}`);
     default:
       return "";
   }
