@@ -74,7 +74,11 @@ test("Esc closes a menu first, then stops the turn and hands back what was queue
 
 test("a slash command runs, and is not sent", async () => {
   const app = await App.start();
-  await app.composer.pressSequentially("/plan");
+  await app.composer.pressSequentially("/");
+  await app.page.getByRole("listbox").waitFor();
+  const listed = await app.page.getByRole("option").allInnerTexts();
+  expect(listed.slice(0, 2).join()).toMatch(/^\/ask.*,\/auto/s);
+  await app.composer.pressSequentially("plan");
   await app.composer.press("Enter");
   await app.button("Mode: Plan").waitFor();
   expect(await app.composer.inputValue()).toBe("");

@@ -39,7 +39,8 @@ export function useSuggestions(target: ComposerTarget, trigger?: Trigger): Sugge
   if (trigger.sign === "#") return completions;
   if (trigger.sign === "@")
     return (files.data ?? []).slice(0, SHOWN).map((file) => ({ id: file, file }));
-  const commands = bestMatches(commandsFor(target), trigger.query, ({ name }) => name);
+  const known = commandsFor(target).toSorted((a, b) => a.name.localeCompare(b.name));
+  const commands = bestMatches(known, trigger.query, ({ name }) => name);
   return [...commands.map((command) => ({ id: command.name, command })), ...completions];
 }
 
