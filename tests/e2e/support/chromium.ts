@@ -46,7 +46,7 @@ export async function openPage(url: string, options: BrowserContextOptions = {})
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();
   const faults: string[] = [];
-  page.on("pageerror", (error) => faults.push(String(error.stack)));
+  page.on("pageerror", (error) => faults.push(error.stack || `${error.name}: ${error.message}`));
   page.on("console", (message) => {
     if (message.text().includes("Content Security Policy")) faults.push(message.text());
   });
