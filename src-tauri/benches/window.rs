@@ -23,7 +23,7 @@ const BARE: &str = "--bare";
 const NO_GL: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
 const WORKSPACES: usize = 20;
 const SESSIONS: usize = 1000;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 const SETTINGS: &str =
     "providers.local = { protocol = 'chat', base_url = '$URL' }\nroles.default = ['local/m']\ncatalog.refresh = false";
 

@@ -49,18 +49,30 @@ pub fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Ch
     }
 }
 
-/// Answers what the first screen would ask, while the page still loads. It asks for what comes too late.
-pub fn answer_ahead(service: &Service, window: &WebviewWindow) {
-    let plain = ["app/info", "settings/get", "workspace/list", "inbox/list"].map(|operation| (operation, json!({})));
-    for (operation, input) in plain.into_iter().chain([("session/list", json!({"archived": false}))]) {
-        let (service, window) = (service.clone(), window.clone());
-        spawn(async move {
-            let output = service.call(operation.into(), input.clone()).await.ok()?;
-            // JSON is parsed faster than the same text as a script.
-            let answer = Value::from(Value::from(vec![operation.into(), input, output]).to_string());
-            window.eval(format!("void (window.answeredAhead ??= []).push(JSON.parse({answer}))")).ok()
-        });
+/// What the first screen would ask, answered while the page still loads. It asks for what comes too late.
+pub struct FirstAnswers(Vec<JoinHandle<Option<String>>>);
+
+impl FirstAnswers {
+    pub fn ask(service: &Service) -> Self {
+        let plain =
+            ["app/info", "settings/get", "workspace/list", "inbox/list"].map(|operation| (operation, json!({})));
+        let asked = plain.into_iter().chain([("session/list", json!({"archived": false}))]);
+        Self(asked.map(|(operation, input)| spawn(answer_as_script(service.clone(), operation, input))).collect())
     }
+
+    pub fn hand_to(self, window: &WebviewWindow) {
+        for script in self.0 {
+            let window = window.clone();
+            spawn(async move { window.eval(script.await.ok()??).ok() });
+        }
+    }
+}
+
+async fn answer_as_script(service: Service, operation: &str, input: Value) -> Option<String> {
+    let output = service.call(operation.into(), input.clone()).await.ok()?;
+    // JSON is parsed faster than the same text as a script.
+    let answer = Value::from(Value::from(vec![operation.into(), input, output]).to_string());
+    Some(format!("void (window.answeredAhead ??= []).push(JSON.parse({answer}))"))
 }
 
 /// What the person asked for outside the page.

@@ -13,14 +13,14 @@ use tiller_protocol::{Error, Result};
 use tiller_service::{Host, Service, Setting, default_home, workspace_path};
 
 use crate::{
-    bridge::{Feed, Shell, answer_ahead, send},
+    bridge::{Feed, FirstAnswers, Shell, send},
     dialogs, follow, menus, updates, window,
 };
 
 pub const HIDDEN: &str = "--hidden";
 const USAGE: &str = "Usage: tiller-desktop [FOLDER] [--hidden] [--update]. `tiller` is the command line.";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Launch {
     folder: Option<PathBuf>,
     /// Start in the tray.
@@ -58,15 +58,21 @@ impl Launch {
             return Ok(());
         }
         // The browser engine's processes take longest to start, so all else is done while they do.
+        let starting = spawn(self.clone().start_engine(app.clone()));
         let window = window::create(app).map_err(Error::internal)?;
-        let service = block_on(self.service())?;
-        app.manage(Feed::new(&service));
-        answer_ahead(&service, &window);
-        app.manage(service);
+        block_on(starting).map_err(Error::internal)??.hand_to(&window);
         menus::show_bar(app).and_then(|()| window::present(&window, self.hides)).map_err(Error::internal)?;
         spawn(follow::run(app.clone()));
         spawn(updates::watch(app.clone()));
         Ok(())
+    }
+
+    async fn start_engine(self, app: AppHandle) -> Result<FirstAnswers> {
+        let service = self.service().await?;
+        app.manage(Feed::new(&service));
+        let answers = FirstAnswers::ask(&service);
+        app.manage(service);
+        Ok(answers)
     }
 
     async fn service(&self) -> Result<Service> {
