@@ -16,7 +16,7 @@ use crate::{commands::Command, context::Flags};
 
 /// A workbench for coding agents.
 #[derive(Parser)]
-#[command(name = "tiller", version, disable_help_subcommand = true, after_help = EXIT_STATUS)]
+#[command(name = "tiller", version, disable_help_subcommand = true, after_help = format!("{FIRST_STEPS}\n\n{EXIT_STATUS}"))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -24,6 +24,7 @@ struct Cli {
     flags: Flags,
 }
 
+const FIRST_STEPS: &str = "To begin, run `tiller doctor`, and then `tiller run \"Fix the failing test\"` in a project.";
 const EXIT_STATUS: &str =
     "Exit status: 0 done, 1 failed, 2 wrong usage or bad input, 3 needs a person, 4 out of budget, 130 interrupted.";
 

@@ -50,6 +50,7 @@ impl SettingsFile {
     fn text(&self) -> Result<String> {
         match std::fs::read_to_string(&self.path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(String::new()),
+            Err(cause) if cause.kind() == ErrorKind::InvalidData => Err(self.broken(None, "it is not UTF-8 text")),
             other => other.map_err(|cause| self.broken(None, &cause.to_string())),
         }
     }
@@ -63,10 +64,7 @@ impl SettingsFile {
 
     fn broken(&self, line: Option<usize>, cause: &str) -> Error {
         let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
-        let message = format!(
-            "{}{line}: {cause}. Mend the file and save it as UTF-8; Tiller has left it as it is.",
-            self.path.display()
-        );
+        let message = format!("{}{line}: {cause}. Mend the file; Tiller has left it as it is.", self.path.display());
         Error::new(ErrorCode::BadSettings, message)
     }
 

@@ -228,3 +228,11 @@ async fn a_folder_is_found_and_sent_along_as_its_names() {
     let sent = app.model.last_request().text();
     assert!(sent.contains("harbour.txt") && !sent.contains("deep"), "{sent}");
 }
+
+#[tokio::test]
+async fn a_task_needs_no_flag_but_is_given_once() {
+    let app = App::new(Script::new().say("Done")).await;
+    app.run(&["Fix the parser"]).await.expect(0);
+    assert!(app.model.last_request().text().contains("Fix the parser"));
+    app.run(&["Fix it", "--task", "Break it"]).await.expect(2).says(&["cannot be used with"]);
+}

@@ -16,12 +16,15 @@ use crate::{
 };
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("text").args(["task", "task_file", "stdin"]))]
-#[command(group = ArgGroup::new("work").args(["task", "task_file", "stdin", "resume"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("text").args(["task", "bare_task", "task_file", "stdin"]))]
+#[command(group = ArgGroup::new("work").args(["task", "bare_task", "task_file", "stdin", "resume"]).required(true).multiple(true))]
 pub struct Run {
     /// What the agent should do
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     task: Option<String>,
+    /// The same as --task
+    #[arg(value_name = "TASK")]
+    bare_task: Option<String>,
     /// Read the task from a file
     #[arg(long, value_name = "FILE")]
     task_file: Option<PathBuf>,
@@ -172,7 +175,7 @@ impl Run {
         match &self.task_file {
             Some(file) => read_file(file).map(Some),
             None if self.stdin => read_stdin().map(Some),
-            None => Ok(self.task.clone()),
+            None => Ok(self.task.clone().or_else(|| self.bare_task.clone())),
         }
     }
 }
