@@ -121,3 +121,21 @@ function withResolvers(): { promise: Promise<void>; resolve(): void } {
   });
   return { promise, resolve };
 }
+
+test("code stays plain while its colours cannot be loaded, and gets them afterwards", async () => {
+  const app = await App.start({
+    steps: ["ebb", "flood"].map((name) => ({ text: `\`\`\`rust\nfn ${name}() {}\n\`\`\`` })),
+  });
+  const { page, transcript } = app;
+  const coloured = transcript.locator(".syntax[style]");
+  const script = "**/highlight.worker-*";
+  await page.context().route(script, (route) => route.abort());
+  const refused = page.context().waitForEvent("requestfailed");
+  await app.send("Show the ebb");
+  await Promise.all([refused, app.shows("fn ebb() {}")]);
+  expect(await coloured.count()).toBe(0);
+
+  await page.context().unroute(script);
+  await app.send("And the flood");
+  await coloured.getByText("flood").waitFor();
+});

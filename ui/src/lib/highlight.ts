@@ -19,6 +19,13 @@ function startWorker(): Worker {
     pending.get(data.id)?.(data.lines);
     pending.delete(data.id);
   };
+  // Its script does not load while the server is away. Code stays plain until the next try.
+  started.onerror = () => {
+    started.terminate();
+    worker = undefined;
+    for (const resolve of pending.values()) resolve(null);
+    pending.clear();
+  };
   return started;
 }
 

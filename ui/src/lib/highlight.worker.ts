@@ -1,16 +1,15 @@
 import { createHighlighterCore } from "shiki/core";
 import { createJavaScriptRegexEngine } from "shiki/engine/javascript";
 import { bundledLanguages } from "shiki/langs";
+import dark from "shiki/themes/github-dark-default.mjs";
+import light from "shiki/themes/github-light-default.mjs";
 import type { HighlightReply, HighlightRequest, Token } from "./highlight";
 
 const themes = { light: "github-light-default", dark: "github-dark-default" };
 
 const highlighter = createHighlighterCore({
   engine: createJavaScriptRegexEngine({ forgiving: true }),
-  themes: [
-    import("shiki/themes/github-light-default.mjs"),
-    import("shiki/themes/github-dark-default.mjs"),
-  ],
+  themes: [light, dark],
 });
 
 async function tokenize({ code, language }: HighlightRequest): Promise<Token[][] | null> {
