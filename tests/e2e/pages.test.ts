@@ -50,7 +50,8 @@ test.each(["light", "dark"] as const)(
       await tab.click();
       await look(await tab.innerText());
     }
-    await page.keyboard.press("Control+k");
+    await app.composer.press("Control+k");
+    await page.getByRole("option", { name: "Rename the session" }).waitFor();
     await look("palette");
     await page.keyboard.press("Escape");
     await app.sidebar.getByRole("link", { name: "Inbox" }).click();
