@@ -31,6 +31,8 @@ function endToEnd(name: string, files: string): TestProjectInlineConfiguration {
 export default defineConfig({
   plugins: [react(), tailwind()],
   resolve: { alias: { "@": here("src") } },
+  // JSON is parsed faster than the same text as a script.
+  json: { stringify: true, namedExports: false },
   build: {
     // The content security policy allows no font from a `data:` URL.
     assetsInlineLimit: 0,

@@ -23,7 +23,8 @@ const BARE: &str = "--bare";
 const NO_GL: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
 const WORKSPACES: usize = 20;
 const SESSIONS: usize = 1000;
-const ROUNDS: usize = 9;
+/// Each figure with its digits, its rounds and the seconds that a round idles. Starts vary far more than memory does.
+const FIGURES: [(&str, usize, usize, u64); 2] = [("seconds until usable", 3, 41, 1), ("MiB when idle", 0, 5, 10)];
 const SETTINGS: &str =
     "providers.local = { protocol = 'chat', base_url = '$URL' }\nroles.default = ['local/m']\ncatalog.refresh = false";
 
@@ -66,25 +67,22 @@ async fn compare() {
     let this = std::env::current_exe().expect("this program");
     let programs =
         [(&this, Some(BARE), None), (&binary("tiller-desktop"), None, None), (&this, Some(BARE), Some(NO_GL))];
-    let mut figures = [Vec::new(), Vec::new(), Vec::new()];
-    // The first round fills the system's caches.
-    for round in 0..=ROUNDS {
-        for (program, figures) in programs.iter().zip(&mut figures) {
-            figures.extend(Some(measure(&app, &client, *program).await).filter(|_| round > 0));
-        }
-    }
-    let [bare, tiller, plain] = figures.map(|rounds| {
-        [0, 1].map(|figure| {
-            let mut values: Vec<_> = rounds.iter().map(|round| round[figure]).collect();
-            values.sort_by(f64::total_cmp);
-            values[ROUNDS / 2]
-        })
-    });
-    println!("| median of {ROUNDS} | Tiller | bare window | times | bare, without OpenGL | times |");
+    println!("| median | Tiller | bare window | times | bare, without OpenGL | times |");
     println!("|---|--:|--:|--:|--:|--:|");
-    for (figure, (name, digits)) in [("seconds until usable", 2), ("MiB when idle", 0)].into_iter().enumerate() {
-        let beside = |other: f64| format!("{other:.digits$} | {:.2}", tiller[figure] / other);
-        println!("| {name} | {:.digits$} | {} | {} |", tiller[figure], beside(bare[figure]), beside(plain[figure]));
+    for (figure, (name, digits, rounds, idle)) in FIGURES.into_iter().enumerate() {
+        let mut values = [Vec::new(), Vec::new(), Vec::new()];
+        // The first round fills the system's caches.
+        for round in 0..=rounds {
+            for (program, values) in programs.iter().zip(&mut values) {
+                values.extend(Some(measure(&app, &client, *program, idle).await[figure]).filter(|_| round > 0));
+            }
+        }
+        let [bare, tiller, plain] = values.map(|mut values| {
+            values.sort_by(f64::total_cmp);
+            values[rounds / 2]
+        });
+        let beside = |other: f64| format!("{other:.digits$} | {:.2}", tiller / other);
+        println!("| {name}, of {rounds} | {tiller:.digits$} | {} | {} |", beside(bare), beside(plain));
     }
 }
 
@@ -112,7 +110,7 @@ async fn fill(app: &App) -> reqwest::Client {
 /// A program, its argument, and a variable to switch on.
 type Launch<'a> = (&'a PathBuf, Option<&'a str>, Option<&'a str>);
 
-async fn measure(app: &App, client: &reqwest::Client, (program, argument, switch): Launch<'_>) -> [f64; 2] {
+async fn measure(app: &App, client: &reqwest::Client, (program, argument, switch): Launch<'_>, idle: u64) -> [f64; 2] {
     let switches = [("TAURI_WEBVIEW_AUTOMATION", "true")].into_iter().chain(switch.map(|name| (name, "1")));
     let port = std::net::TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr()).expect("a port").port();
     let driver = Running::start(app.program("WebKitWebDriver").arg(format!("--port={port}")).envs(switches));
@@ -130,7 +128,7 @@ async fn measure(app: &App, client: &reqwest::Client, (program, argument, switch
     eventually("it is usable", async || post(&find, wanted.clone()).await.get("error").is_none()).await;
     let seconds = start.elapsed().as_secs_f64();
 
-    tokio::time::sleep(Duration::from_secs(10)).await;
+    tokio::time::sleep(Duration::from_secs(idle)).await;
     let processes = descendants(app, &driver.pid().to_string());
     let mebibytes = processes.iter().filter_map(|pid| proportional_kibibytes(pid)).sum::<f64>() / 1024.0;
     app.sh(&format!("kill -KILL {} || true", processes.join(" ")));

@@ -50,21 +50,11 @@ pub fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Ch
 }
 
 /// What the first screen would ask, answered while the page still loads. It asks for what comes too late.
-pub struct FirstAnswers(Vec<JoinHandle<Option<String>>>);
-
-impl FirstAnswers {
-    pub fn ask(service: &Service) -> Self {
-        let plain =
-            ["app/info", "settings/get", "workspace/list", "inbox/list"].map(|operation| (operation, json!({})));
-        let asked = plain.into_iter().chain([("session/list", json!({"archived": false}))]);
-        Self(asked.map(|(operation, input)| spawn(answer_as_script(service.clone(), operation, input))).collect())
-    }
-
-    pub fn hand_to(self, window: &WebviewWindow) {
-        for script in self.0 {
-            let window = window.clone();
-            spawn(async move { window.eval(script.await.ok()??).ok() });
-        }
+pub fn answer_ahead(service: &Service, window: &WebviewWindow) {
+    let plain = ["app/info", "settings/get", "workspace/list", "inbox/list"].map(|operation| (operation, json!({})));
+    for (operation, input) in plain.into_iter().chain([("session/list", json!({"archived": false}))]) {
+        let (script, window) = (answer_as_script(service.clone(), operation, input), window.clone());
+        spawn(async move { window.eval(script.await?).ok() });
     }
 }
 

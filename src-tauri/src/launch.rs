@@ -13,7 +13,7 @@ use tiller_protocol::{Error, Result};
 use tiller_service::{Host, Service, Setting, default_home, workspace_path};
 
 use crate::{
-    bridge::{Feed, FirstAnswers, Shell, send},
+    bridge::{Feed, Shell, answer_ahead, send},
     dialogs, follow, menus, updates, window,
 };
 
@@ -53,29 +53,25 @@ impl Launch {
 
     fn open(&self, app: &AppHandle) -> Result<()> {
         if self.updates {
-            app.manage(block_on(self.service())?);
+            app.manage(block_on(self.clone().service())?);
             spawn(updates::install_and_exit(app.clone()));
             return Ok(());
         }
         // The browser engine's processes take longest to start, so all else is done while they do.
-        let starting = spawn(self.clone().start_engine(app.clone()));
+        let starting = spawn(self.clone().service());
         let window = window::create(app).map_err(Error::internal)?;
-        block_on(starting).map_err(Error::internal)??.hand_to(&window);
+        let service = block_on(starting).map_err(Error::internal)??;
+        app.manage(Feed::new(&service));
+        app.manage(service.clone());
         menus::show_bar(app).and_then(|()| window::present(&window, self.hides)).map_err(Error::internal)?;
+        // Any sooner, this would take a core from those processes.
+        answer_ahead(&service, &window);
         spawn(follow::run(app.clone()));
         spawn(updates::watch(app.clone()));
         Ok(())
     }
 
-    async fn start_engine(self, app: AppHandle) -> Result<FirstAnswers> {
-        let service = self.service().await?;
-        app.manage(Feed::new(&service));
-        let answers = FirstAnswers::ask(&service);
-        app.manage(service);
-        Ok(answers)
-    }
-
-    async fn service(&self) -> Result<Service> {
+    async fn service(self) -> Result<Service> {
         let workspace = self.folder.as_ref().map(workspace_path).transpose()?;
         let setting = Setting { from_desktop: true, ..Setting::default() };
         let host = Host { attended: !self.updates, setting, workspace: workspace.clone(), ..Host::default() };

@@ -2,6 +2,7 @@ import "./styles/index.css";
 
 import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
+import { flushSync } from "react-dom";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/client";
 import { firstAnswers } from "./api/start";
@@ -30,10 +31,14 @@ await Promise.allSettled([
   document.fonts.load('1em "Inter Variable"'),
 ]);
 
-createRoot(document.getElementById("root") as HTMLElement).render(
-  <StrictMode>
-    <QueryClientProvider client={queryClient}>
-      <App />
-    </QueryClientProvider>
-  </StrictMode>,
+const root = createRoot(document.getElementById("root") as HTMLElement);
+// In this task, so that nothing else gets in before the first screen.
+flushSync(() =>
+  root.render(
+    <StrictMode>
+      <QueryClientProvider client={queryClient}>
+        <App />
+      </QueryClientProvider>
+    </StrictMode>,
+  ),
 );

@@ -7,6 +7,7 @@ import { navigate, useRoute } from "@/app/navigation";
 import { contributions, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { deferred } from "@/components/deferred";
+import { Later } from "@/components/Later";
 import { StatusIcon } from "@/components/Status";
 import { renameSession } from "@/features/session/RenameDialog";
 import { SessionMenu } from "@/features/session/SessionMenu";
@@ -66,7 +67,9 @@ const SessionRow = memo(function SessionRow({ session }: SessionProps): ReactNod
           {status === "waiting" ? (
             <span className="text-needs">{t("asks")}</span>
           ) : (
-            <Age time={session.updated} />
+            <Later>
+              <Age time={session.updated} />
+            </Later>
           )}
         </span>
       </button>

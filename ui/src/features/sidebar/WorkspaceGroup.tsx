@@ -31,6 +31,10 @@ function OnceInSight(props: { first: boolean; height: number; children: ReactNod
   return seen ? children : <div ref={watch} style={{ height }} />;
 }
 
+function More({ count }: { count: number }): ReactNode {
+  return t("more", { count });
+}
+
 export function WorkspaceGroup(props: {
   workspace: Workspace;
   sessions: Session[];
@@ -95,7 +99,9 @@ export function WorkspaceGroup(props: {
           className="nav-row pl-8! text-muted"
           onClick={() => setLimit(limit + SHOWN_MORE)}
         >
-          {t("more", { count: sessions.length - shown.length })}
+          <Later>
+            <More count={sessions.length - shown.length} />
+          </Later>
         </button>
       )}
     </section>
