@@ -28,6 +28,7 @@ export class Machine {
     PATH: process.env.PATH,
     HOME: this.home,
     LANG: "C.UTF-8",
+    SHELL: "/bin/bash",
     TILLER_HOME: dirname(this.settings),
     TILLER_UI_DIR: process.env.TILLER_UI_DIR,
     DBUS_SESSION_BUS_ADDRESS: `unix:path=${this.home}/no-bus`,
