@@ -1,4 +1,4 @@
-//! Keeps the tray, the menus and the switches in step with the inbox and the settings.
+//! Keeps the tray, the menus, the theme and the switches in step with the inbox and the settings.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use tiller_service::Service;
 use crate::{
     browser, launch, menus,
     tray::{self, Waiting},
-    updates,
+    updates, window,
     words::Language,
 };
 
@@ -23,6 +23,7 @@ pub async fn run(app: AppHandle) -> Option<()> {
     let mut signals = service.signals();
     let bar_of = |app| (Language::of(app), updates::source(app).is_some());
     let (mut bar, mut in_tray, mut starts) = (bar_of(&app), None, None);
+    let mut theme = crate::settings(&app).window.theme;
     tokio::time::sleep(HEAD_START).await;
     loop {
         if std::mem::replace(&mut bar, bar_of(&app)) != bar {
@@ -33,6 +34,9 @@ pub async fn run(app: AppHandle) -> Option<()> {
             report("the tray", tray::show(&app, &now.0, now.1));
         }
         if let Ok(settings) = service.settings() {
+            if std::mem::replace(&mut theme, settings.window.theme) != theme {
+                report("the theme", window::set_theme(&app, theme));
+            }
             if starts.replace(settings.window.start_at_login) != starts {
                 report("starting at login", start_at_login(&app, settings.window.start_at_login));
             }

@@ -8,7 +8,7 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tauri::{
-    AppHandle, Builder, DragDropEvent, Manager, State, WebviewWindow, WebviewWindowBuilder, WindowEvent, Wry,
+    AppHandle, Builder, DragDropEvent, Manager, State, Webview, WebviewWindow, WebviewWindowBuilder, WindowEvent, Wry,
     webview::{Color, PermissionKind, PermissionResponse},
 };
 use tauri_plugin_window_state::{AppHandleExt, StateFlags};
@@ -62,19 +62,31 @@ pub fn create(app: &AppHandle) -> tauri::Result<WebviewWindow> {
 
 /// Has the window appear in its theme, unless it `hides`.
 pub fn present(window: &WebviewWindow, hides: bool) -> tauri::Result<()> {
+    let chosen = crate::settings(window.app_handle()).window.theme;
+    if chosen != Theme::System {
+        set_theme(window.app_handle(), chosen)?;
+    }
     // GTK gives a hidden page no size, so it would be drawn twice.
     let at_once = cfg!(target_os = "linux") && !hides;
     window.manage(Awaited(AtomicBool::new(!hides && !at_once)));
     if !at_once {
         return Ok(());
     }
-    let is_dark = match crate::settings(window.app_handle()).window.theme {
-        Theme::System => window.theme()? == tauri::Theme::Dark,
-        chosen => chosen == Theme::Dark,
-    };
-    window.set_background_color(Some(CANVAS[usize::from(is_dark)]))?;
+    // The window's own colour would show through the menu bar.
+    let page: &Webview = window.as_ref();
+    page.set_background_color(Some(CANVAS[usize::from(window.theme()? == tauri::Theme::Dark)]))?;
     raise(window.app_handle());
     Ok(())
+}
+
+/// For what is around the page: the title bar, the menus and the system's dialogs.
+pub fn set_theme(app: &AppHandle, theme: Theme) -> tauri::Result<()> {
+    let native = match theme {
+        Theme::System => None,
+        Theme::Light => Some(tauri::Theme::Light),
+        Theme::Dark => Some(tauri::Theme::Dark),
+    };
+    app.get_webview_window(MAIN).map_or(Ok(()), |window| window.set_theme(native))
 }
 
 #[tauri::command]

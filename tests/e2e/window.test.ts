@@ -105,3 +105,12 @@ test("in the window, a card is merged once approved, and a bot is published and 
   await tiller.click(button("Save"));
   await tiller.sees(`//main${saying("Monday to Friday at 09:00")}`);
 });
+
+test("the window's frame follows the chosen theme, and then the system's again", async () => {
+  const tiller = await inWindow(new Machine({}, '[window]\ntheme = "dark"\n'));
+  await expect.poll(tiller.hasDarkFrame).toBe(true);
+  await tiller.click(`//a[normalize-space()="Settings"]`);
+  await tiller.click(labelled("Theme") + button("System"));
+  await expect.poll(tiller.hasDarkFrame).toBe(false);
+  await tiller.sees(`/html[@data-theme="light"]`);
+});

@@ -100,7 +100,7 @@ async function launchWindow(
 export async function inWindow(
   machine: Machine,
   args: string[] = [],
-): Promise<Face & { lookAway(): Promise<unknown> }> {
+): Promise<Face & { lookAway(): Promise<unknown>; hasDarkFrame(): Promise<unknown> }> {
   const screen = ["-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp"];
   const display = await new Program(installed("Xvfb"), screen).printed(/^\d+$/);
   const env = {
@@ -157,6 +157,8 @@ export async function inWindow(
       }),
     // No window manager runs here that could take the focus away.
     lookAway: () => execute("document.hasFocus = () => false"),
+    // WebKit takes this from the window around the page.
+    hasDarkFrame: () => execute(`return matchMedia("(prefers-color-scheme: dark)").matches`),
     async kill() {
       // Only Tiller's own process, so that what it started has to end by itself.
       const parent = String(window.driver.child.pid);
