@@ -86,6 +86,8 @@ test("a page that cannot be read says so, and can try again", async () => {
   );
 
   await app.sidebar.getByRole("link", { name: "Bots" }).click();
+  // The page before has the same button.
+  await page.getByRole("heading", { level: 1, name: "Bots" }).waitFor();
   await app.button("Try again").waitFor();
   await page.unroute(failing);
   await app.button("Try again").click();
