@@ -4,6 +4,7 @@ import type { Event } from "@/api/generated";
 import type { Seq } from "@/api/log";
 import type { SessionProps } from "@/app/registry";
 import { EmptyState, Loaded } from "@/components/States";
+import { useNow } from "@/lib/format";
 import { common } from "@/lib/strings";
 import { EventList } from "./EventList";
 import { useAllEvents } from "./events";
@@ -15,15 +16,19 @@ import { holds, traceOf } from "./trace";
 
 export function TrajectoryPanel({ session }: SessionProps): ReactNode {
   return (
-    <Loaded query={useAllEvents(session.id)}>{(events) => <Trajectory events={events} />}</Loaded>
+    <Loaded query={useAllEvents(session.id)}>
+      {(events) => <Trajectory events={events} waits={session.waiting > 0} />}
+    </Loaded>
   );
 }
 
-function Trajectory({ events }: { events: Event[] }): ReactNode {
+function Trajectory({ events, waits }: { events: Event[]; waits: boolean }): ReactNode {
   const [search, setSearch] = useState("");
   const [selected, setSelected] = useState<Seq>();
   const trace = useMemo(() => traceOf(events), [events]);
-  const timeline = useMemo(() => timelineOf(events), [events]);
+  const clock = useNow(waits ? 1000 : undefined);
+  const now = waits ? clock : undefined;
+  const timeline = useMemo(() => timelineOf(events, now), [events, now]);
   const sought = useDeferredValue(search).trim().toLowerCase();
   const entries = useMemo(() => {
     const words = sought.split(/\s+/);

@@ -36,8 +36,8 @@ function turnsOf(events: Event[]): Event[][] {
   return turns;
 }
 
-/** What a turn is known to have waited for, by the clock. */
-function waitsOf(turn: Event[]): Span[] {
+/** What a turn is known to have waited for, by the clock. What has no answer yet lasts to `present`. */
+function waitsOf(turn: Event[], present: number): Span[] {
   const spans: Span[] = [];
   const started = new Map<string, number>();
   const asked = new Map<string, Event>();
@@ -96,9 +96,8 @@ function waitsOf(turn: Event[]): Span[] {
     }
     [since, retried] = [end, false];
   }
-  const end = timeOf(last);
   for (const request of asked.values())
-    spans.push({ lane: "approvals", start: timeOf(request), end, seq: request.seq });
+    spans.push({ lane: "approvals", start: timeOf(request), end: present, seq: request.seq });
   return spans;
 }
 
@@ -119,21 +118,27 @@ function partition(whole: Span, waits: Span[]): Span[] {
   }));
 }
 
-/** Accounts for every millisecond of every turn. Tiller's own time is what nothing else explains. */
-export function timelineOf(events: Event[]): Timeline {
+/**
+ * Accounts for every millisecond of every turn. Tiller's own time is what nothing else explains.
+ * `now` is given while the last turn waits for a person.
+ */
+export function timelineOf(events: Event[], now = 0): Timeline {
   const totals = { own: 0, waiting: 0, decoding: 0, tools: 0, approvals: 0 };
   const timeline: Timeline = { spans: [], turns: [], length: 0, totals };
-  for (const turn of turnsOf(events)) {
+  const turns = turnsOf(events);
+  for (const turn of turns) {
     const [first, last] = [turn[0], turn.at(-1)] as [Event, Event];
     const start = timeOf(first);
-    const whole: Span = { lane: "own", start, end: Math.max(start, timeOf(last)), seq: first.seq };
+    const goesOn = turn === turns.at(-1) && last.type !== "turn_finished";
+    const end = Math.max(start, timeOf(last), goesOn ? now : 0);
+    const whole: Span = { lane: "own", start, end, seq: first.seq };
     const shift = timeline.length - start;
-    for (const span of partition(whole, waitsOf(turn))) {
+    for (const span of partition(whole, waitsOf(turn, end))) {
       timeline.spans.push({ ...span, start: span.start + shift, end: span.end + shift });
       totals[span.lane] += span.end - span.start;
     }
     timeline.turns.push(timeline.length);
-    timeline.length += whole.end - start;
+    timeline.length += end - start;
   }
   return timeline;
 }
