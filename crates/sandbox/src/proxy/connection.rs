@@ -73,7 +73,7 @@ impl Proxy {
             return tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop);
         };
         let ((from_client, mut to_client), (mut from_server, mut to_server)) =
-            (tokio::io::split(client), tokio::io::split(server));
+            (tokio::io::split(&mut client), tokio::io::split(server));
         let ask = async {
             let mut from_client = BufReader::new(from_client);
             // A server may answer before it has read all; its answer still counts.
@@ -81,9 +81,11 @@ impl Proxy {
             tokio::io::copy_buf(&mut from_client, &mut tokio::io::sink()).await
         };
         tokio::select! {
-            asked = ask => asked.map(drop),
-            answered = tokio::io::copy(&mut from_server, &mut to_client) => answered.map(drop),
+            asked = ask => return asked.map(drop),
+            // Such a server resets the connection after its answer, which is no failure.
+            _ = tokio::io::copy(&mut from_server, &mut to_client) => {}
         }
+        close(client).await
     }
 
     /// Serves a client that believes it has reached a mirror on the person's own machine.
@@ -156,7 +158,11 @@ async fn answer(mut client: Stream, status: &str, text: &str) -> io::Result<()> 
     let length = text.len() + 1;
     let headers = format!("Content-Type: text/plain; charset=utf-8\r\nContent-Length: {length}\r\nConnection: close");
     client.write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}\n").as_bytes()).await?;
+    close(client).await
+}
+
+/// Closing with input unread would reset the connection, and the answer with it.
+async fn close(mut client: Stream) -> io::Result<()> {
     client.shutdown().await?;
-    // Closing with input unread would reset the connection, and the answer with it.
     timeout(CONNECTING, tokio::io::copy_buf(&mut client, &mut tokio::io::sink())).await?.map(drop)
 }

@@ -149,6 +149,16 @@ async fn bodies_arrive_whole_and_a_second_request_does_not() {
     assert!(!server.heard().contains("/two") && !server.heard().contains("other"));
 }
 
+#[tokio::test]
+async fn an_early_answer_reaches_a_command_that_is_still_sending() {
+    let (world, server) = (World::new(), Server::start().await);
+    let runner = always(HostVerdict::AllowNamed, &world, world.environment());
+    let head = format!(r"PUT http://127.0.0.1:{} HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n", server.port);
+    let upload = format!("printf '{head}' >&3; cat <&3; head -c 1000000 /dev/zero >&3");
+    let output = world.ok(&runner, &format!("exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; {upload}")).await;
+    assert!(output.ends_with("hello"), "{output}");
+}
+
 /// A documentation address, which needs no lookup. Only the test's own proxy ever hears of it.
 const FAR: &str = "192.0.2.1";
 
