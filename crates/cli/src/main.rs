@@ -9,7 +9,7 @@ mod transcript;
 
 use std::{process::ExitCode, time::Duration};
 
-use clap::Parser;
+use clap::{FromArgMatches, Parser};
 use tiller_protocol::{Error, ErrorCode, Result};
 
 use crate::{commands::Command, context::Flags};
@@ -54,7 +54,8 @@ impl From<&Error> for Exit {
 
 fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
-    let exit = Cli::try_parse().map_or_else(explain_usage, execute).unwrap_or_else(|error| {
+    let parsed = commands::help::root().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let exit = parsed.map_or_else(explain_usage, execute).unwrap_or_else(|error| {
         output::note(format_args!("tiller: {error}"));
         Exit::from(&error)
     });

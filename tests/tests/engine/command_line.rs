@@ -152,6 +152,21 @@ async fn help_lists_the_operations_that_api_runs() {
 }
 
 #[tokio::test]
+async fn help_lists_every_command_under_a_heading_in_both_languages() {
+    let mut app = App::new(Script::new()).await;
+    let commands = app.json(&["help"]).await["commands"].as_array().unwrap().clone();
+    for (locale, asked) in [("C", "--help"), ("C", "help"), ("zh_CN.UTF-8", "-h")] {
+        app = app.env("LC_ALL", locale);
+        let page = app.tiller(&[asked]).await.expect(0).stdout;
+        let listed =
+            |command: &serde_json::Value| page.contains(&format!("\n  {} ", command["name"].as_str().unwrap()));
+        let headings: Vec<_> = page.lines().filter(|line| line.ends_with([':', '：'])).collect();
+        assert!(commands.iter().all(listed) && headings.len() == 9, "{page}");
+        assert!(headings.iter().all(|heading| heading.is_ascii() == (locale == "C")), "{page}");
+    }
+}
+
+#[tokio::test]
 async fn the_server_checks_token_origin_and_host() {
     let app = App::new(Script::new()).await;
     let server = app.serve().await;

@@ -4,6 +4,35 @@ use tiller_protocol::{Error, Result, typescript::Api};
 
 use crate::{Cli, Exit, context::Flags, language, output};
 
+/// The command that opens each part of the list, and the part's heading.
+const HEADINGS: &[(&str, &str)] = &[
+    ("run", "Work:"),
+    ("agent", "Agents and bots:"),
+    ("goal", "Goals and tasks:"),
+    ("rule", "Safety:"),
+    ("knowledge", "Knowledge:"),
+    ("provider", "Models:"),
+    ("connector", "Connections:"),
+    ("doctor", "Tiller itself:"),
+];
+
+/// The whole command line, with its commands listed under headings, which clap has only for options.
+pub fn root() -> Command {
+    let root = Cli::command();
+    let (header, literal) = (root.get_styles().get_header(), root.get_styles().get_literal());
+    let width = root.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or_default();
+    let mut page = String::from("{about-with-newline}\n{usage-heading} {usage}\n");
+    for command in root.get_subcommands() {
+        let (name, about) = (command.get_name(), command.get_about().map(ToString::to_string).unwrap_or_default());
+        if let Some((_, heading)) = HEADINGS.iter().find(|(first, _)| *first == name) {
+            page += &format!("\n{header}{heading}{header:#}\n");
+        }
+        page += &format!("  {literal}{name:width$}{literal:#}  {about}\n");
+    }
+    page += &format!("\n{header}Options:{header:#}\n{{options}}{{after-help}}");
+    root.help_template(page)
+}
+
 #[derive(Args)]
 pub struct Help {
     /// Such as `session fork`
@@ -12,7 +41,7 @@ pub struct Help {
 
 impl Help {
     pub fn execute(self, flags: &Flags) -> Result<Exit> {
-        let mut root = Cli::command();
+        let mut root = root();
         root.build();
         let mut command = &root;
         for name in &self.command {

@@ -10,7 +10,7 @@ mod connector;
 mod doctor;
 mod goal;
 mod group;
-mod help;
+pub mod help;
 mod inbox;
 mod knowledge;
 mod materials;
