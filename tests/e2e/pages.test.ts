@@ -125,6 +125,8 @@ test("a pane that covers the page takes the keys, so Esc closes it and the turn 
   ] as const) {
     await opener.press(keys);
     await page.locator("aside:focus").waitFor();
+    await app.composer.focus();
+    expect(await page.locator("aside:focus").count()).toBe(1);
     await page.keyboard.press("Escape");
     await page.locator("aside").waitFor({ state: "detached" });
     await opener.and(page.locator(":focus")).waitFor();

@@ -36,7 +36,7 @@ export function App(): ReactNode {
       >
         <Sidebar />
       </SidePane>
-      <main className="flex min-w-0 flex-1 flex-col">
+      <main inert={sidebar.open && sidebar.floats} className="flex min-w-0 flex-1 flex-col">
         <Banners info={info.data} />
         <Slots of={contributions("appBanners")} with={{}} />
         <CurrentPage />

@@ -33,7 +33,7 @@ function SessionView({ session }: SessionProps): ReactNode {
   const shelf = shelfOf(session);
   return (
     <div className="relative flex min-h-0 flex-1">
-      <div className="flex min-w-0 flex-1 flex-col">
+      <div inert={panel.open && panel.floats} className="flex min-w-0 flex-1 flex-col">
         <PageHeader title={titleOf(session)}>
           <span
             title={session.workspace}
