@@ -20,7 +20,7 @@ export function installed(...names: string[]): string {
   const found = names
     .flatMap((name) => folders.map((folder) => join(folder, name)))
     .find(existsSync);
-  if (!found) throw new Error(`${names[0]} is not installed. \`cargo xtask test\` installs it.`);
+  if (!found) throw new Error(`Install ${names[0]}: it is not on the PATH.`);
   return found;
 }
 
