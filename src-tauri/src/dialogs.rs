@@ -11,7 +11,8 @@ use crate::words::{self, Language, Phrase};
 pub fn cannot_start(app: &AppHandle, error: &Error) {
     eprintln!("tiller-desktop: {error}");
     let dialog = app.dialog().message(&error.message).title(Language::of(app).say(words::CANNOT_START));
-    dialog.kind(MessageDialogKind::Error).show(|_| std::process::exit(1));
+    let app = app.clone();
+    dialog.kind(MessageDialogKind::Error).show(move |_| app.exit(1));
 }
 
 pub fn tell(app: &AppHandle, title: Phrase, text: &str) {

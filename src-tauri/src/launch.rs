@@ -45,7 +45,7 @@ impl Launch {
 
     pub fn start(self, app: &AppHandle) {
         match self.open(app) {
-            Err(error) if self.updates => updates::finish(Err(error)),
+            Err(error) if self.updates => updates::finish(app, Err(error)),
             Err(error) => dialogs::cannot_start(app, &error),
             Ok(()) => {}
         }

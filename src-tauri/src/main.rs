@@ -72,13 +72,26 @@ fn run() -> Result<()> {
         .map_err(|cause| {
             Error::internal(format!("The window cannot open: {cause}. `tiller serve` works in a browser."))
         })?;
-    app.run(|app, event| match (event, app.try_state::<Service>()) {
-        (RunEvent::Exit, Some(service)) => block_on(service.shut_down()),
+    let mut status = 0;
+    app.run(move |app, event| match event {
+        RunEvent::ExitRequested { code, .. } => status = code.unwrap_or_default(),
+        RunEvent::Exit => shut_down(app, status),
         #[cfg(target_os = "macos")]
-        (RunEvent::Reopen { .. }, _) => window::raise(app),
+        RunEvent::Reopen { .. } => window::raise(app),
         _ => {}
     });
     Ok(())
+}
+
+fn shut_down(app: &AppHandle, status: i32) {
+    if let Some(service) = app.try_state::<Service>() {
+        block_on(service.shut_down());
+    }
+    if cfg!(target_os = "linux") && status != tauri::RESTART_EXIT_CODE {
+        app.cleanup_before_exit();
+        #[cfg(target_os = "linux")]
+        tiller_sandbox::exit_at_once(status);
+    }
 }
 
 /// The defaults while the file is broken, which the page reports.

@@ -44,18 +44,19 @@ pub async fn offer(app: AppHandle) {
 }
 
 pub async fn install_and_exit(app: AppHandle) {
-    finish(match find(&app).await {
+    let outcome = match find(&app).await {
         Ok(Some(update)) => install(&update).await.map(|()| format!("Tiller {} is installed.", update.version)),
         other => other.map(|_| words::UP_TO_DATE[0].into()),
-    })
+    };
+    finish(&app, outcome);
 }
 
-pub fn finish(outcome: Result<String>) -> ! {
+pub fn finish(app: &AppHandle, outcome: Result<String>) {
     match &outcome {
         Ok(said) => println!("{said}"),
         Err(error) => eprintln!("tiller-desktop: {error}"),
     }
-    std::process::exit(outcome.is_err().into())
+    app.exit(outcome.is_err().into());
 }
 
 async fn propose(app: &AppHandle, update: Update) {

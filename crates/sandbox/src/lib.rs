@@ -29,6 +29,8 @@ mod system;
 mod tools;
 mod webkit;
 
+#[cfg(target_os = "linux")]
+pub use self::webkit::exit_at_once;
 pub use self::{
     denial::explain_denial,
     ends::Ends,

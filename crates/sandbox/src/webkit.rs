@@ -1,5 +1,4 @@
-//! WebKitGTK's DMABUF renderer draws a blank window with NVIDIA's driver and under Wayland.
-//! With no graphics card it emulates one, at twice the CPU time and 80 MB more.
+//! What the window needs of the system on Linux, before WebKitGTK starts and after it ends.
 
 use std::path::Path;
 
@@ -7,7 +6,8 @@ use crate::Environment;
 
 const OPTION: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
 
-/// Whether to turn the renderer off on Linux. The person's own choice always stands.
+/// The DMABUF renderer draws a blank window with NVIDIA's driver and under Wayland. With no graphics card
+/// it emulates one, at twice the CPU time and 80 MB more. The person's own choice always stands.
 pub fn should_disable_dmabuf(environment: &Environment, unfit_card: bool) -> bool {
     let wayland = environment.get("WAYLAND_DISPLAY").is_some_and(|display| !display.is_empty())
         || environment.get("XDG_SESSION_TYPE") == Some("wayland");
@@ -25,4 +25,13 @@ pub fn avoid_blank_window() {
         // SAFETY: the one other thread only frees memory, and does not read the environment.
         unsafe { std::env::set_var(OPTION, "1") };
     }
+}
+
+/// Skips the libraries' exit handlers. They free Xlib's lock under the toolkit's thread that reads keys,
+/// which would crash as Ctrl+Q is released.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn exit_at_once(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
 }

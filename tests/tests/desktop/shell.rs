@@ -98,6 +98,19 @@ async fn a_home_that_is_read_only_or_full_gives_a_message() {
 }
 
 #[tokio::test]
+async fn keys_that_are_released_while_it_quits_do_not_crash_it() {
+    // A busy machine, on which a program lives on for a moment after its libraries have cleaned up.
+    let linger = "#include <stdlib.h>\n#include <unistd.h>\nstatic void linger(int status, void *data) { sleep(1); }
+        __attribute__((constructor)) static void start(void) { on_exit(linger, 0); }";
+    let (app, _display) = App::new(Script::new()).await.file("linger.c", linger).with_display().await;
+    let library = app.sh("cc -shared -fPIC linger.c -o linger.so && printf %s \"$PWD/linger.so\"");
+    let desktop = Running::start(app.desktop(&[]).env("LD_PRELOAD", library));
+    let window = app.await_window("Tiller").await;
+    app.sh(&format!("xdotool windowfocus --sync {window} keydown ctrl+q sleep 0.8 keyup ctrl+q"));
+    desktop.wait().await.expect(0);
+}
+
+#[tokio::test]
 async fn a_server_finds_what_only_the_login_profile_puts_on_the_path() {
     let server = format!("#!/bin/sh\nenv > \"$HOME/seen\"\nexec python3 '{}'\n", tiller_tests::peer("mcp_server"));
     let shell = "#!/bin/sh\necho Welcome back\nPATH=\"$HOME/tools:$PATH\"\nfor line; do :; done\neval \"$line\"\n";
