@@ -53,6 +53,8 @@ test("three cards go through the board side by side, across a crash, and merge o
   await addCard(app, "Mend the tide", "sh test.sh");
   await addCard(app, "List the ports", "test -s ports.txt");
   await addCard(app, "Draw the chart", "grep -q high chart.txt", "Mend the tide");
+  await app.open("Overview");
+  await page.getByRole("link", { name: "Needs another card 1 To do 2" }).click();
 
   await cardIn(app, "Requirements", "Mend the tide").hover();
   await page.mouse.down();
@@ -71,7 +73,7 @@ test("three cards go through the board side by side, across a crash, and merge o
   await cardIn(app, "Implementing", "Draw the chart").getByText("Needs another card").waitFor();
   await app.inspect("board");
 
-  await app.open("Overview");
+  await app.sidebar.getByRole("link", { name: "Overview" }).click();
   await page.getByRole("link", { name: "Merge this work?" }).waitFor();
   await app.inspect("overview");
   await app.sidebar.getByRole("link", { name: "Board" }).click();

@@ -15,6 +15,8 @@ wire! {
         pub goals: Vec<Session>,
         /// How many tasks are in each state.
         pub tasks: BTreeMap<String, u32>,
+        /// How many of the waiting ones are for a person to start.
+        pub parked: u32,
         pub worktrees: Vec<Worktree>,
         pub routines: Vec<Trigger>,
         pub spent_today: UsageTotals,

@@ -1544,6 +1544,8 @@ export type Overview = {
 	goals: Session[],
 	/**  How many tasks are in each state. */
 	tasks: { [key in string]: number },
+	/**  How many of the waiting ones are for a person to start. */
+	parked: number,
 	worktrees: Worktree[],
 	routines: Trigger[],
 	spent_today: UsageTotals,

@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::json;
+use tiller_orchestration::tasks::boards;
 use tiller_protocol::{
-    Bot, Day, Nothing, Overview, OverviewOperations, Projection, Query, Result, Session, SessionQuery, SessionStatus,
-    Trigger, TriggerTarget, UsageQuery, Workspace, WorkspaceOperations, WorkspaceRef, WorktreeOperations,
+    Board, Bot, Day, Nothing, Overview, OverviewOperations, Projection, Query, Result, Session, SessionQuery,
+    SessionStatus, Task, TaskState, Trigger, TriggerTarget, UsageQuery, Work, Workspace, WorkspaceOperations,
+    WorkspaceRef, WorktreeOperations,
 };
 use tiller_store::Records;
 
@@ -37,7 +39,8 @@ impl Service {
         let only = |keep: fn(&Session) -> bool| sessions.iter().filter(|it| keep(it)).cloned().collect();
         let today = UsageQuery { since: Some(Day::today()), workspace: Some(path.clone()), ..UsageQuery::default() };
         let own = path.clone();
-        let (tasks, routines) = self.store().view(move |it| Ok((it.tasks(&own, None)?, routines(it, &own)?))).await?;
+        let read = move |it: &Records<'_>| Ok((it.tasks(&own, None)?, boards::all(it, &own)?, routines(it, &own)?));
+        let (tasks, boards, routines) = self.store().view(read).await?;
         Ok(Overview {
             running: only(|session| session.status == SessionStatus::Running),
             goals: only(|session| {
@@ -45,6 +48,7 @@ impl Service {
             }),
             waiting: self.store().inbox().await?.into_iter().filter(|item| item.workspace == path).collect(),
             tasks: count(tasks.iter().map(|task| task.state)),
+            parked: tasks.iter().filter(|task| is_parked(task, &boards)).count() as u32,
             // A folder that is gone, or is no repository, has none.
             worktrees: self.worktree_list(WorkspaceRef { workspace: path }).await.unwrap_or_default(),
             spent_today: self.store().usage(today).await?.total,
@@ -58,6 +62,12 @@ fn count(names: impl Iterator<Item = impl Serialize>) -> BTreeMap<String, u32> {
     let mut counts = BTreeMap::new();
     names.for_each(|name| *counts.entry(json!(name).as_str().unwrap_or_default().to_owned()).or_default() += 1);
     counts
+}
+
+fn is_parked(task: &Task, boards: &[Board]) -> bool {
+    let board = boards.iter().find(|board| board.name == task.board);
+    let column = board.and_then(|board| boards::column(board, &task.column).ok());
+    task.state == TaskState::Waiting && column.is_some_and(|(_, column)| column.work == Work::Plain)
 }
 
 fn routines(records: &Records<'_>, workspace: &str) -> Result<Vec<Trigger>> {

@@ -1,14 +1,14 @@
 import { Folder } from "lucide-react";
 import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
-import type { Overview, Session, TaskState } from "@/api/generated";
+import type { Overview, Session } from "@/api/generated";
 import { titleOf } from "@/api/sessions";
 import { href } from "@/app/navigation";
 import { PageBody, PageHeader, Section } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
 import { StatusIcon } from "@/components/Status";
 import { summaryOf } from "@/features/inbox/summary";
-import { StateLabel } from "@/features/tasks/TaskStatus";
+import { type Shown, StateLabel } from "@/features/tasks/TaskStatus";
 import { formatAppointment, formatSpend } from "@/lib/format";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -16,7 +16,7 @@ import { t } from "./strings";
 /** It asks git about every worktree, which is too much for each step of each session. */
 const POLL_MS = 3000;
 const SHOWN = 5;
-const STATES: TaskState[] = [
+const STATES: Shown[] = [
   "running",
   "waiting",
   "blocked",
@@ -24,6 +24,7 @@ const STATES: TaskState[] = [
   "failed",
   "ready",
   "pending",
+  "parked",
   "done",
 ];
 
@@ -64,7 +65,12 @@ function sessionEntry(session: Session): Entry {
 }
 
 function partsOf(overview: Overview): [title: string, entries: Entry[]][] {
-  const { workspace, waiting, running, goals, tasks, worktrees, routines } = overview;
+  const { workspace, waiting, running, goals, parked, worktrees, routines } = overview;
+  const tasks: Overview["tasks"] = {
+    ...overview.tasks,
+    parked,
+    waiting: (overview.tasks.waiting ?? 0) - parked,
+  };
   const states = STATES.filter((state) => tasks[state]);
   const cards = (
     <span className="flex flex-wrap gap-x-4">

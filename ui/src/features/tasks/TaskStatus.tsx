@@ -16,7 +16,7 @@ import { TONES, type Tone } from "@/components/Status";
 import { t } from "./strings";
 
 /** Two states say more than the engine's: it waits at a gate, or for a person to start it. */
-type Shown = TaskState | "gate" | "parked";
+export type Shown = TaskState | "gate" | "parked";
 
 const LOOKS: Record<Shown, [LucideIcon, Tone]> = {
   parked: [Circle, "muted"],
