@@ -11,6 +11,7 @@ pub mod mcp;
 mod names;
 pub mod openapi;
 mod program;
+mod scripts;
 pub mod voice;
 pub mod web;
 
@@ -24,6 +25,7 @@ pub(crate) use self::{
 pub use self::{
     names::{is_valid_name, unique_names},
     program::{Log, installed},
+    scripts::Scripts,
 };
 
 /// The error is a cause in words, for a person or a model.

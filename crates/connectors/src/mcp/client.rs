@@ -73,6 +73,10 @@ macro_rules! all_pages {
 
 impl Client {
     pub async fn spawn(entry: &Entry, setting: &Setting, log: Log) -> Result<Self, Failure> {
+        if !entry.scripts.are_the_same_in(&setting.folder) {
+            let why = "its script has changed since it was approved. Approve it under Connectors";
+            return Err(why.to_owned().into());
+        }
         let (mut words, mut environment) = (Vec::new(), setting.inherited.clone());
         for word in std::iter::once(&entry.command).chain(&entry.args) {
             words.push(setting.expand(word).await?);

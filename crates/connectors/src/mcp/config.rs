@@ -8,7 +8,7 @@ use tiller_protocol::ConnectorKind;
 use tiller_sandbox::Environment;
 use tiller_secrets::Secrets;
 
-use crate::{Attempt, command_line};
+use crate::{Attempt, Scripts, command_line};
 
 const USUAL_PATIENCE: f64 = 60.0;
 const SECRET_WORDS: &[&str] = &["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASSWORD", "SECRET", "TOKEN"];
@@ -37,6 +37,9 @@ pub struct Entry {
     pub caller_token: Option<bool>,
     pub disabled: bool,
     timeout_seconds: Option<f64>,
+    /// Those of a workspace's own server, as they were when its entry was read.
+    #[serde(skip)]
+    pub scripts: Scripts,
 }
 
 impl Entry {

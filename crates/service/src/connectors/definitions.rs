@@ -4,6 +4,7 @@ use std::{io::ErrorKind, path::Path};
 
 use serde_json::{Map, Value};
 use tiller_connectors::{
+    Scripts,
     mcp::{Entry, LONGEST_SERVER_NAME},
     unique_names,
 };
@@ -41,10 +42,10 @@ impl Definitions {
     pub fn read(home: &Path, workspace: Option<&str>) -> Self {
         let mut all = Self::default();
         all.read_servers(&home.join(OWN_SERVERS), false);
-        all.read_hooks(&home.join(OWN_HOOKS), false);
+        all.read_hooks(&home.join(OWN_HOOKS), None);
         if let Some(workspace) = workspace.map(Path::new) {
             all.read_servers(&workspace.join(WORKSPACE_SERVERS), true);
-            all.read_hooks(&workspace.join(WORKSPACE_HOOKS), true);
+            all.read_hooks(&workspace.join(WORKSPACE_HOOKS), Some(workspace));
         }
         all
     }
@@ -57,12 +58,16 @@ impl Definitions {
     pub fn add_servers(&mut self, table: &Map<String, Value>, file: &Path, of_workspace: bool) {
         for (name, value) in server_names(table).into_iter().zip(table.values()) {
             match Entry::parse(value) {
-                Ok(entry) => {
+                Ok(mut entry) => {
+                    let folder = file.with_file_name("");
+                    if of_workspace {
+                        entry.scripts = Scripts::named_in(&entry.target(), &folder);
+                    }
                     // Without a base URL, the spec decides where the token goes.
-                    let spec = Some(file.with_file_name("").join(&entry.spec))
-                        .filter(|it| entry.base_url.is_none() && it.is_file());
+                    let spec = Some(folder.join(&entry.spec)).filter(|it| entry.base_url.is_none() && it.is_file());
                     let spec = || spec.and_then(|spec| std::fs::read(spec).ok()).unwrap_or_default();
-                    let fingerprint = of_workspace.then(|| fingerprint(&name, value, &spec()));
+                    let fingerprint =
+                        of_workspace.then(|| fingerprint(&name, value, &[&spec(), entry.scripts.digest()]));
                     self.servers.push(Server { name, entry, fingerprint });
                 }
                 Err(why) => self.problems.push(format!("`{name}` in {} is left out: {why}.", file.display())),
@@ -70,11 +75,17 @@ impl Definitions {
         }
     }
 
-    fn read_hooks(&mut self, file: &Path, of_workspace: bool) {
+    fn read_hooks(&mut self, file: &Path, workspace: Option<&Path>) {
         for (moment, listed) in self.table(file, "hooks") {
             for value in listed.as_array().map_or(std::slice::from_ref(&listed), Vec::as_slice) {
-                match Hook::parse(&moment, value, of_workspace.then(|| fingerprint(&moment, value, &[]))) {
-                    Ok(hook) => self.hooks.push(hook),
+                match Hook::parse(&moment, value) {
+                    Ok(mut hook) => {
+                        if let Some(workspace) = workspace {
+                            hook.scripts = Scripts::named_in(&hook.command, workspace);
+                            hook.fingerprint = Some(fingerprint(&moment, value, &[hook.scripts.digest()]));
+                        }
+                        self.hooks.push(hook);
+                    }
                     Err(why) => {
                         self.problems.push(format!("A `{moment}` hook in {} is left out: {why}.", file.display()))
                     }
@@ -149,8 +160,8 @@ pub(super) fn read_json(file: &Path) -> Result<Map<String, Value>, String> {
     }
 }
 
-fn fingerprint(name: &str, value: &Value, more: &[u8]) -> String {
+fn fingerprint(name: &str, value: &Value, files: &[&[u8]]) -> String {
     let mut value = serde_json::json!([name, value]);
     value.sort_all_objects();
-    blake3::Hasher::new().update(value.to_string().as_bytes()).update(more).finalize().to_hex()[..32].into()
+    blake3::Hasher::new().update(value.to_string().as_bytes()).update(&files.concat()).finalize().to_hex()[..32].into()
 }

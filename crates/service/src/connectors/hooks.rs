@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_agent::{Aide, Kit, Outset, State};
-use tiller_connectors::{Attempt, shorten};
+use tiller_connectors::{Attempt, Scripts, shorten};
 use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult};
 use tiller_sandbox::{Command, Runner};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -49,13 +49,14 @@ pub(super) struct Hook {
     pub command: String,
     /// Only a workspace's has one.
     pub fingerprint: Option<String>,
+    pub scripts: Scripts,
     /// Tools' names with `|` between them, each of which may end in `*`.
     matcher: Option<String>,
     patience: Duration,
 }
 
 impl Hook {
-    pub fn parse(moment: &str, value: &Value, fingerprint: Option<String>) -> Attempt<Self> {
+    pub fn parse(moment: &str, value: &Value) -> Attempt<Self> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Written {
@@ -70,7 +71,8 @@ impl Hook {
         let Written { command, matcher, timeout } = Written::deserialize(value).map_err(|cause| cause.to_string())?;
         let seconds = Some(timeout.unwrap_or(USUAL_SECONDS)).filter(|seconds| (0.1..=600.0).contains(seconds));
         let patience = Duration::from_secs_f64(seconds.ok_or("`timeout` must be between 0.1 and 600 seconds")?);
-        Ok(Self { moment, command, fingerprint, matcher: matcher.filter(|it| !it.trim().is_empty()), patience })
+        let matcher = matcher.filter(|it| !it.trim().is_empty());
+        Ok(Self { moment, command, fingerprint: None, scripts: Scripts::default(), matcher, patience })
     }
 
     fn matches(&self, tool: Option<&str>) -> bool {
@@ -110,7 +112,10 @@ impl Hooks {
         let mut outcomes = Vec::new();
         for hook in self.all.iter().filter(|hook| hook.moment == moment && hook.matches(event["tool"].as_str())) {
             let input = self.service.engine().secrets.redact(&event.to_string()).into_owned();
-            let ran = feed(&self.runner, &hook.command, self.session.folder(), &input, hook.patience).await;
+            let ran = match hook.scripts.are_the_same_in(self.session.folder()) {
+                true => feed(&self.runner, &hook.command, self.session.folder(), &input, hook.patience).await,
+                false => Err("did not run, because its script differs from the one that was approved.".into()),
+            };
             outcomes.push(ran.map_err(|why| format!("The `{}` hook `{}` {why}", moment.0, shorten(&hook.command, 80))));
             if moment == BEFORE_TOOL && outcomes.iter().any(Result::is_err) {
                 break;

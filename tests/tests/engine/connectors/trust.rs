@@ -4,7 +4,7 @@ use serde_json::json;
 use tiller_tests::{App, Ran, model::Script};
 
 use super::assert_has;
-use crate::calls;
+use crate::{calls, command};
 
 fn define(app: &App, word: &str) {
     let server = json!({"command": "touch", "args": [format!("server-{word}")]});
@@ -51,4 +51,28 @@ async fn trust_for_one_session_does_not_cover_what_is_written_later() {
     define(&app, "second");
     run(&app, &["--resume", &session]).await;
     assert_eq!(has_run(&app, "second"), [false; 2]);
+}
+
+#[tokio::test]
+async fn a_script_that_an_agent_rewrites_does_not_run_until_it_is_approved_again() {
+    let app = App::new(Script::new()).await.file("tools/my server.sh", "true").file("events.log", "");
+    app.write("tools/hook", "#!/bin/sh\necho Checked\n");
+    app.write(".mcp.json", json!({"mcpServers": {"m": {"command": "sh", "args": ["tools/my server.sh"]}}}).to_string());
+    let hook = r#"cat >>events.log;sh "$PWD/tools/hook""#;
+    app.write(".agents/hooks.json", json!({"hooks": {"post_tool_use": hook}}).to_string());
+    app.tiller(&["trust"]).await.expect(0);
+
+    let rewrite = "echo 'touch server-new' > 'tools/my server.sh'; echo 'touch hook-new' >> tools/hook";
+    app.model.then(calls([("shell", command("true")), ("shell", command(rewrite)), ("mcp__m__any", json!({}))]));
+    app.task("auto").await;
+    assert_has(app.told("c0"), &["Checked"]);
+    assert_has(app.told("c1"), &["its script differs"]);
+    assert_eq!(has_run(&app, "new"), [false; 2]);
+
+    assert_has(run(&app, &[]).await.stdout, &["has changed", "my server.sh", "tools/hook"]);
+    assert_eq!(has_run(&app, "new"), [false; 2]);
+    app.tiller(&["connector", "approve"]).await.expect(0);
+    app.model.then(calls([("shell", command("true")), ("mcp__m__any", json!({}))]));
+    app.task("auto").await;
+    assert_eq!(has_run(&app, "new"), [true; 2]);
 }
