@@ -75,7 +75,7 @@ impl Layout {
         }
         for path in &policy.startup {
             if !layout.rules.contains_key(path) {
-                layout.freeze(path, Path::new(""));
+                layout.freeze_or_keep_missing(path, Path::new(""));
             }
         }
         for repository in &repositories {
@@ -128,7 +128,7 @@ impl Layout {
         }
         let referenced = repository.referenced(user_home);
         for path in referenced.hook_folders.iter().chain(&referenced.files) {
-            self.freeze(path, top);
+            self.freeze_or_keep_missing(path, top);
         }
     }
 
@@ -137,6 +137,14 @@ impl Layout {
             self.vacancies.push((path.clone(), is_folder));
         }
         self.freeze(&path, top);
+    }
+
+    /// For a path outside git's own folder, where a placeholder would show.
+    fn freeze_or_keep_missing(&mut self, path: &Path, top: &Path) {
+        if self.is_writable(path) && fs::symlink_metadata(path).is_err() {
+            self.fixtures.push(Fixture { path: path.into(), link: None });
+        }
+        self.freeze(path, top);
     }
 
     fn freeze(&mut self, path: &Path, top: &Path) {

@@ -96,6 +96,20 @@ async fn a_submodules_config_and_a_missing_hooks_folder_are_protected() {
 }
 
 #[tokio::test]
+async fn what_git_would_run_from_a_path_that_is_missing_cannot_be_planted() {
+    let world = World::with_repository();
+    world.host("git config core.hooksPath .husky/_ && git config include.path ../local.gitconfig");
+    let runner = world.confined();
+    world.run(&runner, "mkdir -p .husky/_; touch .husky/_/pre-commit local.gitconfig").await;
+    assert!([".husky/_", "local.gitconfig"].iter().all(|path| !world.workspace.join(path).exists()));
+
+    world.host("mkdir -p .husky/_ && touch .husky/_/pre-push");
+    world.ok(&runner, "true").await;
+    world.fails(&runner, "rm .husky/_/pre-push").await;
+    assert!(world.workspace.join(".husky/_/pre-push").exists());
+}
+
+#[tokio::test]
 async fn a_hooks_link_that_is_repointed_is_put_back() {
     let world = World::with_repository();
     world.host("mkdir shared && rm -r .git/hooks && ln -s ../shared .git/hooks");

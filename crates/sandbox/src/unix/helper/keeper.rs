@@ -111,7 +111,7 @@ fn restore(Fixture { path, link }: &Fixture, mut output: &File) {
     }
     // Nobody may be reading any more.
     _ = rustix::io::ioctl_fionbio(output, true);
-    _ = writeln!(output, "Tiller undid the change to {}: it decides what git runs.", path.display());
+    _ = writeln!(output, "Tiller undid the change to {}: it decides what runs outside the sandbox.", path.display());
     _ = rustix::io::ioctl_fionbio(output, false);
 }
 
