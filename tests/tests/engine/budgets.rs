@@ -3,7 +3,7 @@
 use serde_json::json;
 use tiller_tests::{
     App, Ran,
-    model::{Script, Step},
+    model::{Request, Script, Step},
 };
 
 use crate::{
@@ -161,6 +161,21 @@ async fn on_every_wire_a_repeated_call_is_warned_at_the_third_and_stopped_at_the
         assert_eq!(ran.outcomes().len(), 5, "{wire}");
         let warned = app.model.requests().into_iter().map(|it| it.last_text().contains("is a loop"));
         assert_eq!(warned.collect::<Vec<_>>(), [false, false, false, true, false], "{wire}");
+    }
+}
+
+#[tokio::test]
+async fn a_cycle_of_calls_is_warned_once_at_its_third_round_and_stopped_at_its_fifth() {
+    for length in 2..=4 {
+        let look = move |request: &Request| {
+            let step = request.tool_results().len();
+            Step::call(&format!("c{step}"), "glob", json!({"pattern": format!("*.{}", step % length)}))
+        };
+        let app = App::new(Script::new().compute(look).forever()).await;
+        let ran = app.run(&["--task", "Go", "--max-steps", "30"]).await.expect(1).says(&["Stopped a loop"]);
+        assert_eq!(ran.outcomes().len(), 5 * length);
+        let warnings = |step| app.model.request(step).json.to_string().matches("is a loop").count();
+        assert_eq!([3 * length - 1, 3 * length, 5 * length - 1].map(warnings), [0, 1, 1]);
     }
 }
 

@@ -1,19 +1,24 @@
-//! Notices a model that makes the same calls and gets the same results, step after step.
+//! Notices a model that makes the same calls and gets the same results, step after step or in a short cycle.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    collections::VecDeque,
+    hash::{DefaultHasher, Hash, Hasher},
+};
 
 use tiller_protocol::{Error, ErrorCode, EventBody, ToolCall};
 
 use super::{Flow, Turn};
 
-const WARN_AT: u32 = 3;
-const STOP_AT: u32 = 5;
+const WARN_AT: usize = 3;
+const STOP_AT: usize = 5;
+const LONGEST_CYCLE: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Repeats {
     step: Option<DefaultHasher>,
-    last: Option<u64>,
-    count: u32,
+    /// The latest first.
+    steps: VecDeque<Option<u64>>,
+    is_warned: bool,
 }
 
 impl Repeats {
@@ -23,23 +28,32 @@ impl Repeats {
             (&call.tool, &call.arguments, output).hash(self.step.get_or_insert_default());
         }
     }
+
+    /// How many times in a row the latest step, or the latest cycle of steps, has now been made.
+    fn end_step(&mut self) -> usize {
+        self.steps.push_front(self.step.take().map(|hasher| hasher.finish()));
+        self.steps.truncate(STOP_AT * LONGEST_CYCLE);
+        let rounds = |length: usize| {
+            let pairs = self.steps.iter().zip(self.steps.iter().skip(length));
+            1 + pairs.take_while(|(step, before)| step.is_some() && step == before).count() / length
+        };
+        (1..=LONGEST_CYCLE).map(rounds).max().unwrap_or(1)
+    }
 }
 
 impl Turn {
     pub(super) async fn watch_for_a_loop(&mut self) -> Flow {
-        let repeats = &mut self.repeats;
-        let step = repeats.step.take().map(|hasher| hasher.finish());
-        repeats.count = if step.is_some() && step == repeats.last { repeats.count + 1 } else { 1 };
-        repeats.last = step;
-        match repeats.count {
-            WARN_AT => {
-                let text = "You have repeated the same call three times with the same result. That is a loop: try \
+        let rounds = self.repeats.end_step();
+        let was_warned = std::mem::replace(&mut self.repeats.is_warned, rounds >= WARN_AT);
+        match rounds {
+            WARN_AT if !was_warned => {
+                let text = "You have repeated the same calls three times with the same results. That is a loop: try \
                             something else, or say what blocks you. At the fifth the turn is stopped.";
                 Ok(self.append(vec![EventBody::Reminder { text: text.into() }]).await?)
             }
             STOP_AT => {
-                let why = "Stopped a loop: the model repeated the same call five times with the same result. Tell it \
-                           what to try instead, or choose another model.";
+                let why = "Stopped a loop: the model repeated the same calls five times with the same results. Tell \
+                           it what to try instead, or choose another model.";
                 Err(Error::new(ErrorCode::FellShort, why).into())
             }
             _ => Ok(()),
