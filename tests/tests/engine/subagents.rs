@@ -103,6 +103,20 @@ async fn hard_work_goes_up_a_tier_and_clear_work_comes_back_down() {
 }
 
 #[tokio::test]
+async fn a_providers_failure_raises_no_tier_also_after_a_resume() {
+    let delegate = |script: Script, id| script.call(id, "delegate", json!({"task": id}));
+    let refused = |script, id| delegate(script, id).fail(400, "No");
+    let script = delegate(["a", "b"].into_iter().fold(Script::new(), refused).fail(400, "No"), "c");
+    let app = App::new(script.say("Child done").say("Done")).await.settings(
+        "[catalog]\ndiscover = []\n[providers.own]\nbase_url = \"$URL\"\n[roles]\ndefault = [\"own/small\"]\n\
+         [delegation.tiers]\n\"own/large\" = \"strong\"",
+    );
+    let session = app.run(&["--task", "Go", "--role", "default"]).await.expect(1).session();
+    app.run(&["--resume", &session, "--role", "default"]).await.expect(0);
+    assert_eq!((app.told("c").as_str(), &app.model.request(6).json["model"]), ("Child done", &json!("small")));
+}
+
+#[tokio::test]
 async fn a_whole_tree_draws_on_one_budget() {
     let busy = |_: &Request, results: usize| Step::call("c", "glob", json!({"pattern": format!("*{results}")}));
     let app = App::new(family(delegating(json!({"task": "Look"})), busy)).await;

@@ -6,9 +6,11 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Finished, Outset};
+use tiller_agent::Outset;
 use tiller_orchestration::ledger::{Difficulty, Ending, Entry, Ledger};
-use tiller_protocol::{Agent, ErrorCode, Purpose, Result, Seq, Session, SessionStatus, ToolSpec, TurnStatus};
+use tiller_protocol::{
+    Agent, Error, ErrorCode, Event, EventBody, EventQuery, Purpose, Result, Seq, Session, ToolSpec, TurnStatus,
+};
 use tiller_providers::role_or;
 use tiller_tools::{Attempt, Nest, Output, Prepared, Scope, Tool, arguments, spec};
 
@@ -17,6 +19,8 @@ use crate::{Service, agents};
 
 const SUBAGENT: &str = "Another agent gave you this task, and sees only your final answer. Make it complete and short.";
 const LONGEST_LIST: usize = 2000;
+/// Only a few notices can follow the end of a child's turn.
+const LAST_EVENTS: u32 = 16;
 
 #[derive(Clone)]
 pub(crate) struct Delegate {
@@ -50,15 +54,11 @@ impl Delegate {
         }
         let mut ledgers = Ledgers::new();
         for child in service.children(&outset.session.id).await? {
-            if let Purpose::Child(it) = child.purpose
+            if let Purpose::Child(it) = &child.purpose
                 && let Some(charge) = it.charge
             {
-                let ending = match child.status {
-                    SessionStatus::Done => Some(Ending::Done),
-                    SessionStatus::Failed | SessionStatus::Budget => Some(Ending::Failed),
-                    _ => Some(Ending::Cut),
-                };
-                ledgers.entry(it.task).or_default().entries.push(Entry { call: it.call, charge, ending });
+                let ending = Some(logged_ending(&service, &child).await?);
+                ledgers.entry(it.task).or_default().entries.push(Entry { call: it.call.clone(), charge, ending });
             }
         }
         let delegate = Self { service, outset: outset.into(), list, ledgers: Some(Arc::new(ledgers.into())) };
@@ -94,7 +94,7 @@ impl Delegate {
                 model = tiers::model(&settings, ledger.pick(&input.hard.unwrap_or_default()), usual);
             }
             let counted = *charge.insert(tiers::charge(&settings, &model));
-            ledger.reserve(&nest.call, counted, &settings.delegation).map_err(tiller_protocol::Error::conflict)?;
+            ledger.reserve(&nest.call, counted, &settings.delegation).map_err(Error::conflict)?;
         }
         Ok(Errand { agent, task: input.task, model, worktree: input.worktree.unwrap_or(false), charge })
     }
@@ -102,7 +102,8 @@ impl Delegate {
     async fn run(self, nest: Nest, errand: Result<Errand>) -> Option<Output> {
         let ran = async { self.service.run_child(&self.outset, &nest, errand?).await }.await;
         if let Some(ledgers) = &self.ledgers {
-            ledgers.lock().values_mut().for_each(|ledger| ledger.settle(&nest.call, ending(&ran)));
+            let ended = ran.as_ref().map_or(Ending::Cut, |(_, it)| ending(it.status, it.error.as_ref()));
+            ledgers.lock().values_mut().for_each(|ledger| ledger.settle(&nest.call, ended));
         }
         let is_apart = |child: &&Session| child.checkout != self.outset.session.checkout;
         let checkout = ran.as_ref().ok().map(|(child, _)| child).filter(is_apart).and_then(|it| it.checkout.clone());
@@ -114,16 +115,21 @@ impl Delegate {
     }
 }
 
-fn ending(ran: &Result<(Session, Finished)>) -> Ending {
-    match ran {
-        Ok((_, Finished { status: TurnStatus::Done, .. })) => Ending::Done,
-        Ok((_, Finished { error: Some(error), .. }))
-            if matches!(error.code, ErrorCode::OverBudget | ErrorCode::FellShort) =>
-        {
-            Ending::Failed
-        }
+fn ending(status: TurnStatus, error: Option<&Error>) -> Ending {
+    match (status, error.map(|error| error.code)) {
+        (TurnStatus::Done, _) => Ending::Done,
+        (_, Some(ErrorCode::OverBudget | ErrorCode::FellShort)) => Ending::Failed,
         _ => Ending::Cut,
     }
+}
+
+async fn logged_ending(service: &Service, child: &Session) -> Result<Ending> {
+    let query = EventQuery { session: child.id.clone(), after: None, before: None, limit: Some(LAST_EVENTS) };
+    let of_event = |event: &Event| match &event.body {
+        EventBody::TurnFinished { status, error, .. } => Some(ending(*status, error.as_ref())),
+        _ => None,
+    };
+    Ok(service.store().events(query).await?.events.iter().rev().find_map(of_event).unwrap_or(Ending::Cut))
 }
 
 impl Tool for Delegate {
