@@ -135,6 +135,7 @@ impl Service {
             None if run.policy.is_some() => Default::default(),
             None => return Ok(run.assignment.clone()),
         };
+        definition.check_required()?;
         let Some(policy) = &run.policy else { return Ok(Some(Assignment { agent: definition.agent, purpose })) };
         Ok(Some(Assignment { agent: policy.narrow(definition)?, purpose }))
     }

@@ -128,3 +128,13 @@ async fn a_file_that_is_too_long_is_refused_and_not_cut_whatever_its_line_ends()
     let app = App::new(Script::new()).await.file("long.md", file);
     app.tiller(&["agent", "validate", "long.md"]).await.expect(2).says(&["over 256 KB"]);
 }
+
+#[tokio::test]
+async fn a_required_capability_that_is_no_tool_is_refused_and_an_optional_one_drops_out() {
+    let app = App::new(Script::new().say("Done")).await;
+    app.write("a.yaml", DCP.replace("[read]", "[read, raed]"));
+    app.run(&["--task", "Go", "--agent", "a.yaml"]).await.expect(2).says(&["`raed`", "no such tool"]);
+    app.write("a.yaml", DCP.replace("[write, exec]", "[raed]"));
+    app.run(&["--task", "Go", "--agent", "a.yaml"]).await.expect(0);
+    assert_eq!((offered(&app), app.model.count()), (vec!["read".into()], 1));
+}

@@ -7,6 +7,10 @@ use tiller_protocol::{Agent, Allowance, Error, ModelChoice, Result, Rights, Sche
 
 use super::{Definition, is_name, tool_name};
 
+/// The tools that a capability can stand for, apart from a connector's.
+const TOOLS: &str = "ask browser checklist delegate delete dyn__* edit glob grep job knowledge lsp module read remember \
+                     shell tool_call tool_define tool_search tool_undefine web_fetch web_search workflow write";
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct File {
@@ -115,6 +119,18 @@ pub fn parse(text: &str) -> Result<Definition, String> {
         ..Agent::default()
     };
     Ok(Definition { agent, required: tools(&capabilities.required) })
+}
+
+impl Definition {
+    /// The format takes any name, so one that Tiller has no tool for is refused only when the agent starts.
+    pub fn check_required(&self) -> Result<()> {
+        let exists = |tool: &str| tool.starts_with("mcp__") || TOOLS.split(' ').any(|known| known == tool);
+        let Some(tool) = self.required.iter().find(|tool| !exists(tool)) else { return Ok(()) };
+        Err(Error::bad_input(format!(
+            "The agent `{}` requires `{tool}`, and Tiller has no such tool. Mend the name, or make it optional.",
+            self.agent.name
+        )))
+    }
 }
 
 fn tools(capabilities: &[impl AsRef<str>]) -> Vec<String> {
