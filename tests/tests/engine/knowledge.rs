@@ -107,6 +107,14 @@ async fn long_and_nested_instructions_and_a_loaded_skill_outlive_a_summary() {
 }
 
 #[tokio::test]
+async fn a_cut_in_long_instructions_is_shown_and_spares_the_next_file() {
+    let long = format!("ROOT-START\n{}ROOT-END", "A line of rules.\n".repeat(9_000));
+    let app = App::new(Script::new().say("Done")).await.file("AGENTS.md", long).file("CLAUDE.md", "NEXT-FILE");
+    assert!(ask(&app, "Go").await.stdout.contains("AGENTS.md is over 128 KB"));
+    assert_eq!(["ROOT-START", "ROOT-END", "NEXT-FILE"].map(|it| sent(&app, 0).contains(it)), [true, false, true]);
+}
+
+#[tokio::test]
 async fn a_slash_fills_a_template_and_a_hash_names_a_note() {
     let script = Script::new()
         .say("One")

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
-use tiller_tests::{App, Server, eventually, model::Script, text};
+use tiller_tests::{App, Server, eventually, is_running, model::Script, text};
 
-use crate::bots::publish;
+use crate::{bots::publish, command, unique_sleep};
 
 async fn hourly(script: Script, options: &[&str]) -> (App, String) {
     let app = App::new(script).await.clock("2027-01-04T00:30:00Z");
@@ -71,6 +71,21 @@ async fn a_run_that_needs_a_person_waits_until_its_deadline_and_later_runs_start
     eventually("it is given up", async || app.tiller(&["inbox"]).await.stdout.contains("nobody answered in time"))
         .await;
     assert!(!app.outside().join("x").exists());
+}
+
+#[tokio::test]
+async fn runs_never_overlap_and_one_that_is_stopped_is_no_success() {
+    let sleep = unique_sleep();
+    let (app, trigger) = hourly(Script::new().call("c", "shell", command(&sleep)).say("Fine"), &[]).await;
+    let server = app.serve().await;
+    at(&app, &server, &trigger, "01:00", &["01:00 running x1"]).await;
+    eventually("its command runs", async || is_running(&sleep)).await;
+    at(&app, &server, &trigger, "02:00", &["01:00 running x1", "02:00 skipped x1"]).await;
+
+    let session = server.call("trigger/history", json!({"trigger": trigger})).await[1]["session"].take();
+    server.call("session/stop", json!({"session": session})).await;
+    at(&app, &server, &trigger, "02:30", &["01:00 interrupted x1", "02:00 skipped x1"]).await;
+    at(&app, &server, &trigger, "03:00", &["01:00 interrupted x1", "02:00 skipped x1", "03:00 done x1"]).await;
 }
 
 #[tokio::test]
