@@ -60,6 +60,33 @@ async fn a_childs_approval_reaches_the_person_by_name_and_the_tree_goes_on_after
 }
 
 #[tokio::test]
+async fn a_childs_approval_and_another_sessions_both_outlast_a_kill_and_work_once() {
+    let append = |name: &str| command(&format!("echo ran >> {name}"));
+    let parent = move |request: &Request, results| match request.text().contains("Alone") {
+        true => doing("shell", append("alone"))(request, results),
+        false => delegating(json!({"task": "Make it", "agent": "implementer"}))(request, results),
+    };
+    let app = App::new(family(parent, doing("shell", append("child")))).await;
+    let server = app.serve().await;
+    let sessions = [server.begin("ask", "Together").await, server.begin("ask", "Alone").await];
+    eventually("both ask", async || app.json(&["inbox"]).await.as_array().unwrap().len() == 2).await;
+    server.process.kill().await;
+
+    let server = app.serve().await;
+    let inbox = server.call("inbox/list", json!({})).await;
+    assert_eq!(inbox.as_array().unwrap().len(), 2);
+    for item in inbox.as_array().unwrap() {
+        let answer = json!({"item": item["id"], "answer": {"kind": "allow"}});
+        server.call("inbox/answer", answer.clone()).await;
+        assert_ne!(server.try_call("inbox/answer", answer).await.0, 200);
+    }
+    for session in sessions {
+        server.until(&session, "done").await;
+    }
+    assert_eq!(app.sh("cat alone child"), "ran\nran\n");
+}
+
+#[tokio::test]
 async fn a_child_has_no_right_that_its_parent_lacks() {
     let write = doing("write", json!({"path": "made.txt", "content": "x"}));
     let app = App::new(family(delegating(json!({"task": "Make it", "agent": "bold"})), write)).await;

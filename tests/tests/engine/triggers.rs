@@ -89,6 +89,24 @@ async fn runs_never_overlap_and_one_that_is_stopped_is_no_success() {
 }
 
 #[tokio::test]
+async fn a_run_that_a_kill_cut_off_is_done_only_once_it_has_gone_on_and_repeats_no_command() {
+    let sleep = unique_sleep();
+    let script = Script::new().call("c", "shell", command(&format!("echo ran >> ledger; {sleep}"))).say("Fine").held();
+    let (app, trigger) = hourly(script, &[]).await;
+    let server = app.serve().await;
+    at(&app, &server, &trigger, "01:00", &["01:00 running x1"]).await;
+    eventually("its command runs", async || app.exists("ledger") && is_running(&sleep)).await;
+    server.process.kill().await;
+
+    let server = app.serve().await;
+    assert!(app.model.wait_for_request(1).await.tool_result("c").contains("may have had effects"));
+    at(&app, &server, &trigger, "01:30", &["01:00 running x1"]).await;
+    app.model.release();
+    at(&app, &server, &trigger, "01:40", &["01:00 done x1"]).await;
+    assert_eq!(app.read("ledger"), "ran\n");
+}
+
+#[tokio::test]
 async fn repeated_failures_pause_a_routine() {
     let (app, trigger) = hourly(Script::new().fail(400, "No").forever(), &["--pause-after", "2"]).await;
     let server = app.serve().await;

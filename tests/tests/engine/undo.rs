@@ -204,3 +204,24 @@ async fn the_window_previews_a_rewind_and_is_refused_one_while_a_turn_runs() {
     server.call("rewind/apply", from).await;
     assert_eq!(app.read("a"), LINES);
 }
+
+#[tokio::test]
+async fn a_kill_during_a_checkpoint_leaves_nested_repositories_alone_and_they_can_still_be_rewound() {
+    let app = App::new(Script::new().say("Thinking").held()).await;
+    app.sh("for r in api web; do git init -q $r; echo old > $r/f; git -C $r add f; done
+        for n in $(seq 12); do head -c 2000000 /dev/urandom > api/noise$n; done");
+    let repositories = || app.sh("find api/.git web/.git -type f | sort | xargs cksum");
+    let before = repositories();
+    let run = app.start(&["--task", "Go"]);
+    app.model.wait_for_request(0).await;
+    eventually("the checkpoint has begun", async || app.home().join("checkpoints/objects.db-wal").exists()).await;
+    run.kill().await;
+    assert_eq!(repositories(), before);
+
+    app.model.then(commands(&["echo new > api/f; rm web/f"]));
+    let session = text(&app.json(&["session", "list"]).await[0]["id"]);
+    app.run(&["--resume", &session]).await.expect(0);
+    assert!(!app.exists("web/f"));
+    app.tiller(&["rewind", &session]).await.expect(0);
+    assert_eq!(app.sh("cat api/f web/f"), "old\nold\n");
+}

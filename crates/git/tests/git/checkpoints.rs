@@ -150,6 +150,20 @@ fn pruning_drops_the_oldest_turns_and_spares_a_running_one() {
 }
 
 #[test]
+fn pruning_drops_what_a_checkpoint_that_was_cut_off_wrote_before_any_turn() {
+    let project = Project::plain("echo old > a");
+    let turn = project.turn("rm a");
+    let db = rusqlite::Connection::open(project.scratch.path().join("home/checkpoints/objects.db")).unwrap();
+    db.execute("INSERT INTO objects VALUES (randomblob(32), randomblob(3000000))", ()).unwrap();
+    drop(db);
+
+    project.checkpoints.prune(1 << 20).unwrap();
+    assert!(project.checkpoints.size() < 1 << 20);
+    project.rewind(&turn);
+    assert_eq!(project.read("a"), "old\n");
+}
+
+#[test]
 fn many_turns_share_one_new_store() {
     let first = Project::plain("");
     std::thread::scope(|scope| {
