@@ -86,11 +86,17 @@ test("an OpenAPI service, a search engine and a notification target are set up",
   await app.field("Kind").selectOption("openapi");
   await app.dialog.getByRole("checkbox").check();
   await app.inspect("connector-new");
+  await app.field("Token").fill(`\${PORTS_SECRET:-none}`);
+  await app.dialog.getByText("OAuth and mutual TLS").click();
+  await app.inspect("connector-access");
   await app.submit("Add", {
     Name: "ports",
     "URL or file": `${origin}/openapi.json`,
     "Base URL": origin,
+    "Token URL": `${origin}/token`,
+    "Client ID": "harbour",
   });
+  await app.page.getByText(`traded at ${origin}/token`).waitFor();
   await app.button("1 tool").click();
   await app.page.getByRole("combobox", { name: "listPorts" }).waitFor();
 

@@ -30,13 +30,12 @@ pub(crate) fn client(url: &Url) -> Attempt<Client> {
     builder(url).build().map_err(explain)
 }
 
-pub(crate) fn client_within_origin(url: &Url) -> Attempt<Client> {
+pub(crate) fn builder_within_origin(url: &Url) -> ClientBuilder {
     let origin = url.origin();
-    let policy = Policy::custom(move |attempt| {
+    builder(url).redirect(Policy::custom(move |attempt| {
         let goes_on = attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
         if goes_on { attempt.follow() } else { attempt.stop() }
-    });
-    builder(url).redirect(policy).build().map_err(explain)
+    }))
 }
 
 fn is_local(url: &Url) -> bool {

@@ -37,6 +37,7 @@ const TO_TEST: &[&str] = &[
     "procps",
     "openssh-client",
     "curl",
+    "openssl",
     "python3",
 ];
 

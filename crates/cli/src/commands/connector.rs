@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Value, json};
 use tiller_protocol::{
@@ -5,6 +7,7 @@ use tiller_protocol::{
     ConnectorState, Connectors, Error, Result, SetSetting,
 };
 
+use super::openapi::Access;
 use crate::{
     Exit,
     context::{Client, Flags},
@@ -16,7 +19,7 @@ pub enum Command {
     /// Your own and the workspace's, and those that wait for your approval
     List,
     /// Add one to mcp.json in Tiller's home
-    Add(Add),
+    Add(Box<Add>),
     /// Remove one from it
     Remove { name: String },
     /// Start one, and show its tools, or why it fails and its log
@@ -46,6 +49,8 @@ pub struct Add {
     /// The variable that holds the credential
     #[arg(long, value_name = "VAR", conflicts_with = "command")]
     token_env: Option<String>,
+    #[command(flatten)]
+    access: Access,
     /// An MCP server's command, after `--`
     #[arg(last = true)]
     command: Vec<String>,
@@ -115,18 +120,23 @@ impl Command {
 impl Add {
     fn entry(&self, flags: &Flags) -> Result<Value> {
         let token = self.token_env.as_ref().map(|variable| format!("${{{variable}}}"));
+        let Access { token_url, client_id, scope, certificate } = &self.access;
+        let whole = |file: &Path| std::path::absolute(file).map_err(|cause| Error::bad_input(cause.to_string()));
         let mut entry = match (&self.url, &self.spec) {
             (Some(url), _) => {
-                json!({"type": "http", "url": url, "headers": token.map(|it| json!({"Authorization": format!("Bearer {it}")}))})
+                let headers = token.map(|it| json!({"Authorization": format!("Bearer {it}")}));
+                json!({"type": "http", "url": url, "headers": headers, "clientId": client_id})
             }
-            (_, Some(spec)) if spec.contains("://") => {
-                json!({"type": "openapi", "spec": spec, "baseUrl": flags.base_url, "token": token})
-            }
-            (_, Some(file)) => {
-                let spec =
-                    std::path::absolute(file).map_err(|cause| Error::bad_input(format!("--spec {file}: {cause}.")))?;
-                json!({"type": "openapi", "spec": spec, "baseUrl": flags.base_url, "token": token})
-            }
+            (_, Some(spec)) => json!({
+                "type": "openapi",
+                "spec": if spec.contains("://") { json!(spec) } else { json!(whole(spec.as_ref())?) },
+                "baseUrl": flags.base_url,
+                "token": token,
+                "tokenUrl": token_url,
+                "clientId": client_id,
+                "scope": scope,
+                "certificate": certificate.as_deref().map(whole).transpose()?,
+            }),
             _ => json!({"command": self.command.first(), "args": self.command.get(1..)}),
         };
         entry.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Subcommand};
 use tiller_connectors::{
@@ -22,7 +22,25 @@ pub enum Command {
         /// The variable that holds the API's credential; as SCHEME=VAR, for that security scheme alone
         #[arg(long, value_name = "VAR")]
         token_env: Vec<String>,
+        #[command(flatten)]
+        access: Access,
     },
+}
+
+#[derive(Args)]
+pub struct Access {
+    /// Where an OAuth client gets the API's tokens. The credential is then the client's secret
+    #[arg(long, value_name = "URL", requires_all = ["spec", "client_id", "token_env"])]
+    pub token_url: Option<String>,
+    /// The OAuth client's ID
+    #[arg(long, value_name = "ID")]
+    pub client_id: Option<String>,
+    /// What its tokens are to allow, with spaces between
+    #[arg(long, requires = "token_url")]
+    pub scope: Option<String>,
+    /// A PEM file with a certificate and its private key, for an API that wants mutual TLS
+    #[arg(long, value_name = "FILE", requires = "spec")]
+    pub certificate: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -50,8 +68,14 @@ impl Command {
                     output::table(["tool", "method", "path"], rows, "The spec has no operations.")
                 })
             }
-            Self::Serve { spec, token_env } => {
-                let (credentials, api) = (credentials(&token_env)?, spec.load(&flags).await?);
+            Self::Serve { spec, token_env, access } => {
+                let (mut credentials, mut api) = (credentials(&token_env)?, spec.load(&flags).await?);
+                if let Some(url) = access.token_url {
+                    credentials.trade_at(&url, access.client_id, access.scope).map_err(Error::bad_input)?;
+                }
+                if let Some(file) = access.certificate {
+                    api.identify_with(&file).map_err(Error::bad_input)?;
+                }
                 // Its tools can still be listed.
                 api.check_servers().unwrap_or_else(output::note);
                 mcp::serve(ApiOffer { api, credentials, patience: PATIENCE }).await.map_err(Error::bad_input)?;

@@ -24,12 +24,17 @@ pub struct Entry {
     env: BTreeMap<String, Value>,
     pub url: String,
     pub headers: BTreeMap<String, String>,
-    /// For an authorisation server that registers no clients.
+    /// For an authorisation server that registers no clients, and for `token_url`.
     pub client_id: Option<String>,
     pub spec: String,
     pub base_url: Option<String>,
     pub token: Option<String>,
     pub tokens: BTreeMap<String, String>,
+    /// Where `token`, as an OAuth client's secret, is traded for the service's tokens.
+    pub token_url: Option<String>,
+    pub scope: Option<String>,
+    /// A PEM file, for mutual TLS.
+    pub certificate: Option<String>,
     pub tags: Vec<String>,
     pub methods: Vec<String>,
     pub paths: Vec<String>,
@@ -93,7 +98,9 @@ impl Entry {
             ConnectorKind::Openapi => {
                 let base = self.base_url.iter().map(|url| format!(" at {url}"));
                 let tokens = self.token.iter().chain(self.tokens.values()).map(|token| sends("token", token));
-                std::iter::once(self.spec.clone()).chain(base).chain(tokens).collect()
+                let issuer = self.token_url.iter().map(|url| format!(" traded at {url}"));
+                let certificate = self.certificate.iter().map(|file| sends("certificate", file));
+                std::iter::once(self.spec.clone()).chain(base).chain(tokens).chain(issuer).chain(certificate).collect()
             }
         }
     }

@@ -230,7 +230,7 @@ impl Live {
         let message = match &self.backend {
             Backend::Mcp(_) => Message::Tool(tool.name.clone(), arguments),
             Backend::Api(api, own) => {
-                let lent = token.map(|token| Credentials { token: Some(token), ..Credentials::default() });
+                let lent = token.map(|token| Credentials::new(Some(token)));
                 Message::Request(Box::new(api.request(&tool.name, &arguments, lent.unwrap_or_else(|| own.clone()))?))
             }
         };
@@ -247,12 +247,18 @@ async fn load_api(entry: &Entry, setting: &Setting) -> Attempt<Backend> {
         Some(text) => setting.expand(text).await.map(|text| Some(text.trim().to_owned()).filter(|it| !it.is_empty())),
         None => Ok(None),
     };
-    let mut credentials = Credentials { token: expand(&entry.token).await?, ..Credentials::default() };
+    let mut credentials = Credentials::new(expand(&entry.token).await?);
     for (scheme, token) in &entry.tokens {
         credentials.by_scheme.insert(scheme.clone(), setting.expand(token).await?.trim().into());
     }
+    if let Some(url) = expand(&entry.token_url).await? {
+        credentials.trade_at(&url, expand(&entry.client_id).await?, expand(&entry.scope).await?)?;
+    }
     let filter = Filter { tags: entry.tags.clone(), methods: entry.methods.clone(), paths: entry.paths.clone() };
-    let api = Api::load(&spec, expand(&entry.base_url).await?.as_deref(), &filter).await?;
+    let mut api = Api::load(&spec, expand(&entry.base_url).await?.as_deref(), &filter).await?;
+    if let Some(file) = expand(&entry.certificate).await? {
+        api.identify_with(&setting.origin.join(file))?;
+    }
     api.check_servers()?;
     Ok(Backend::Api(Box::new(api), credentials))
 }

@@ -133,7 +133,8 @@ impl Known {
 impl Source {
     fn of(spec: &str) -> Attempt<(Url, Self)> {
         if let Ok(url) = http::parse_url(spec) {
-            return Ok((url.clone(), Self::Origin(http::client_within_origin(&url)?, url.origin())));
+            let client = http::builder_within_origin(&url).build().map_err(http::explain)?;
+            return Ok((url.clone(), Self::Origin(client, url.origin())));
         }
         let path = dunce::canonicalize(spec).map_err(unreadable)?;
         let url = Url::from_file_path(&path).map_err(|()| "its path cannot be used")?;

@@ -1,6 +1,7 @@
 //! Swagger 2.0 and OpenAPI 3.0 and 3.1 as tools: one for each path and method.
 
 mod document;
+mod grant;
 mod operation;
 mod request;
 mod schema;
@@ -8,10 +9,10 @@ mod security;
 mod style;
 mod syntax;
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, path::Path, time::Duration};
 
 use parking_lot::Mutex;
-use reqwest::{Client, Method};
+use reqwest::{Client, ClientBuilder, Identity, Method, StatusCode};
 use serde_json::{Map, Value, json};
 use url::{Origin, Url};
 
@@ -45,6 +46,8 @@ pub struct Api {
     definitions: Definitions,
     location: Url,
     base_url: Option<Url>,
+    /// For mutual TLS.
+    identity: Option<Identity>,
     /// By whether they follow redirects, which only reads do.
     clients: Mutex<HashMap<(Origin, bool), Client>>,
 }
@@ -72,7 +75,18 @@ impl Api {
                 Err(why) => skipped.push(format!("{name} ({} {}) is left out: {why}.", declared.method, declared.path)),
             }
         }
-        Ok(Self { operations, skipped, definitions, location: document.location, base_url, clients: Mutex::default() })
+        let location = document.location;
+        Ok(Self { operations, skipped, definitions, location, base_url, identity: None, clients: Mutex::default() })
+    }
+
+    /// Shows the service this certificate. The file holds it and its private key, as PEM.
+    pub fn identify_with(&mut self, file: &Path) -> Attempt<()> {
+        let pem = std::fs::read(file).map_err(|cause| cause.to_string());
+        let identity = pem.and_then(|pem| Identity::from_pem(&pem).map_err(http::explain)).map_err(|why| {
+            format!("{} cannot be used: {why}. Give a PEM file with a certificate and its private key.", file.display())
+        })?;
+        self.identity = Some(identity);
+        Ok(())
     }
 
     pub fn tools(&self) -> Vec<ToolInfo> {
@@ -108,9 +122,24 @@ impl Api {
     }
 
     pub async fn send(&self, request: Request, patience: Duration) -> Reply {
-        match self.client(&request.url, request.only_reads()) {
-            Ok(client) => request.send(&client, patience).await,
-            Err(why) => Reply::error(why),
+        self.exchange(request, patience).await.unwrap_or_else(Reply::error)
+    }
+
+    async fn exchange(&self, request: Request, patience: Duration) -> Attempt<Reply> {
+        let client = self.client(&request.url, request.only_reads())?;
+        let Some(grant) = request.grant() else { return Ok(request.send(&client, patience).await?.1) };
+        let issuer = self.client(&grant.url, false)?;
+        let token = async |refused| {
+            let why = |why| format!("{} gave no token: {why}. Check the client's id and secret.", grant.url);
+            grant.token(&issuer, refused, patience).await.map_err(|cause| request.credentials.redact(why(cause)))
+        };
+        let first = token(None).await?;
+        match request.bearing(&first).send(&client, patience).await? {
+            // A token can be revoked early. What was refused for that has had no effect.
+            (StatusCode::UNAUTHORIZED, _) => {
+                Ok(request.bearing(&token(Some(&first)).await?).send(&client, patience).await?.1)
+            }
+            (_, reply) => Ok(reply),
         }
     }
 
@@ -119,7 +148,9 @@ impl Api {
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }
-        let client = if follows { http::client_within_origin(url) } else { http::client(url) }?;
+        let builder = if follows { http::builder_within_origin(url) } else { http::builder(url) };
+        let client =
+            self.identity.iter().cloned().fold(builder, ClientBuilder::identity).build().map_err(http::explain)?;
         Ok(clients.entry(key).or_insert(client).clone())
     }
 

@@ -1,10 +1,10 @@
 //! From a tool's arguments to the request, which is shown exactly as it is then sent.
 
-use std::{fmt, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::{
-    Client, Method, RequestBuilder,
+    Client, Method, RequestBuilder, StatusCode,
     header::{CONTENT_TYPE, HeaderName, HeaderValue, LOCATION},
     multipart,
 };
@@ -13,24 +13,28 @@ use url::Url;
 
 use super::{
     Credentials,
+    grant::Grant,
     operation::{BODY, FORM, Operation, Payload, Place},
+    security::Scheme,
     style::{Style, encode, text},
 };
 use crate::{Attempt, Reply, http};
 
 const LONGEST_REPLY: usize = 256 << 10;
 
+#[derive(Clone)]
 pub struct Request {
     method: Method,
     pub(super) url: Url,
     headers: Vec<(String, String)>,
     cookies: Vec<String>,
     body: Option<Body>,
+    security: Vec<Vec<Scheme>>,
     /// Added as it is sent, and never shown.
-    secrets: Vec<(Place, String, String)>,
-    credentials: Credentials,
+    pub(super) credentials: Credentials,
 }
 
+#[derive(Clone)]
 enum Body {
     Whole(String),
     /// Text, or a `data:` URL.
@@ -77,26 +81,35 @@ impl Request {
             operation.payload.as_ref().zip(given).map(|(payload, given)| Body::new(payload, given, &mut headers));
         let body = body.transpose()?;
         headers.iter().try_for_each(|(name, value)| header(name, value).map(drop))?;
-        let secrets = credentials.apply(&operation.security).into_iter();
-        let secrets = secrets.map(|(scheme, value)| (scheme.place, scheme.field.clone(), value)).collect();
-        Ok(Self { method: operation.method.clone(), url, headers, cookies, body, secrets, credentials })
+        let (method, security) = (operation.method.clone(), operation.security.clone());
+        Ok(Self { method, url, headers, cookies, body, security, credentials })
     }
 
     pub fn only_reads(&self) -> bool {
         self.method.is_safe()
     }
 
-    pub(super) async fn send(self, client: &Client, patience: Duration) -> Reply {
+    /// Where its token is to come from, if it needs one that Tiller obtains.
+    pub(super) fn grant(&self) -> Option<Arc<Grant>> {
+        let is_awaited = self.credentials.apply(&self.security).iter().any(|(_, value)| value.is_none());
+        self.credentials.grant.clone().filter(|_| is_awaited)
+    }
+
+    pub(super) fn bearing(&self, token: &str) -> Self {
+        let mut request = self.clone();
+        request.credentials.token = Some(token.into());
+        request
+    }
+
+    pub(super) async fn send(self, client: &Client, patience: Duration) -> Attempt<(StatusCode, Reply)> {
         let (credentials, origin) = (self.credentials.clone(), self.url.origin().ascii_serialization());
         let exchange = async {
             let response = self.build(client)?.timeout(patience).send().await.map_err(http::explain)?;
             let (status, location) = (response.status(), response.headers().get(LOCATION).cloned());
             Attempt::Ok((status, location, http::Body::read(response, LONGEST_REPLY).await?))
         };
-        let (status, location, body) = match exchange.await {
-            Ok(answer) => answer,
-            Err(why) => return Reply::error(credentials.redact(format!("The request to {origin} failed: {why}."))),
-        };
+        let (status, location, body) =
+            exchange.await.map_err(|why| credentials.redact(format!("The request to {origin} failed: {why}.")))?;
         let (mut lines, mut images) = (Vec::new(), Vec::new());
         if !status.is_success() || body.bytes.is_empty() {
             lines.push(format!("HTTP {status}"));
@@ -113,16 +126,18 @@ impl Request {
         lines.extend(
             body.is_cut.then(|| format!("[The reply is cut off at {} KB. Ask for less.]", LONGEST_REPLY >> 10)),
         );
-        Reply { text: credentials.redact(lines.join("\n").trim_end().into()), images, is_error: !status.is_success() }
+        let text = credentials.redact(lines.join("\n").trim_end().into());
+        Ok((status, Reply { text, images, is_error: !status.is_success() }))
     }
 
     fn build(self, client: &Client) -> Attempt<RequestBuilder> {
-        let Self { method, mut url, mut headers, mut cookies, body, secrets, .. } = self;
-        for (place, field, value) in secrets {
+        let Self { method, mut url, mut headers, mut cookies, body, security, credentials } = self;
+        for (Scheme { place, field, .. }, value) in credentials.apply(&security) {
+            let Some(value) = value else { continue };
             match place {
-                Place::Query => _ = url.query_pairs_mut().append_pair(&field, &value),
+                Place::Query => _ = url.query_pairs_mut().append_pair(field, &value),
                 Place::Cookie => cookies.push(format!("{field}={value}")),
-                _ => headers.push((field, value)),
+                _ => headers.push((field.clone(), value)),
             }
         }
         headers.extend((!cookies.is_empty()).then(|| ("Cookie".into(), cookies.join("; "))));
@@ -216,7 +231,8 @@ impl fmt::Display for Request {
         write!(out, "{} {}", self.method, self.url)?;
         self.headers.iter().try_for_each(|(name, value)| write!(out, "\n{name}: {value}"))?;
         self.cookies.iter().try_for_each(|cookie| write!(out, "\ncookie: {cookie}"))?;
-        self.secrets.iter().try_for_each(|(_, field, _)| write!(out, "\n{field}: [the credential]"))?;
+        let secrets = self.credentials.apply(&self.security);
+        secrets.iter().try_for_each(|(scheme, _)| write!(out, "\n{}: [the credential]", scheme.field))?;
         match &self.body {
             None => Ok(()),
             Some(Body::Whole(text) | Body::Raw(text)) => write!(out, "\n\n{text}"),

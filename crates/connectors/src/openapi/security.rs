@@ -1,18 +1,23 @@
 //! Where a credential goes: where the operation's security scheme says, and nowhere else.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::{document::Document, operation::Place, style::encode};
-use crate::json::items;
+use super::{document::Document, grant::Grant, operation::Place, style::encode};
+use crate::{
+    Attempt,
+    json::{items, word},
+};
 
 #[derive(Clone, Default)]
 pub struct Credentials {
     /// For any scheme that has none of its own.
     pub token: Option<String>,
     pub by_scheme: BTreeMap<String, String>,
+    /// With one, `token` is what it gave, and suits only a scheme that takes a bearer's token.
+    pub(super) grant: Option<Arc<Grant>>,
 }
 
 #[derive(Clone)]
@@ -35,15 +40,19 @@ impl Scheme {
     /// The ways in which an operation may be authorised. All schemes of one way apply together.
     pub fn ways(document: &Document, operation: &Value) -> Vec<Vec<Self>> {
         let listed = operation.get("security").unwrap_or(&document.root["security"]);
-        let way = |entry: &Value| entry.as_object()?.keys().map(|name| Self::named(document, name)).collect();
+        let declared = |name: &String| {
+            let (old, new) = (&document.root["securityDefinitions"], &document.root["components"]["securitySchemes"]);
+            document.resolve(old.get(name).unwrap_or(&new[name])).unwrap_or(&Value::Null)
+        };
+        // A certificate belongs to the connection, and not to a request.
+        let is_sent = |name: &&String| !word(&declared(name)["type"]).eq_ignore_ascii_case("mutualTLS");
+        let way =
+            |entry: &Value| entry.as_object()?.keys().filter(is_sent).map(|it| Self::new(it, declared(it))).collect();
         items(listed).iter().filter_map(way).filter(|way: &Vec<_>| !way.is_empty()).collect()
     }
 
-    fn named(document: &Document, name: &str) -> Option<Self> {
-        let root = &document.root;
-        let declared = root["securityDefinitions"].get(name).unwrap_or(&root["components"]["securitySchemes"][name]);
-        let declared = document.resolve(declared).ok()?;
-        let word = |key: &str| declared[key].as_str().unwrap_or_default().to_lowercase();
+    fn new(name: &str, declared: &Value) -> Option<Self> {
+        let word = |key: &str| word(&declared[key]).to_lowercase();
         let (place, field, kind) = match (word("type").as_str(), word("scheme").as_str()) {
             ("apikey", _) => (Place::named(&word("in"))?, declared["name"].as_str()?, Kind::Key),
             ("basic", _) | ("http", "basic") => (Place::Header, "Authorization", Kind::Basic),
@@ -85,11 +94,26 @@ fn split(token: &str) -> (Option<Kind>, &str) {
 }
 
 impl Credentials {
-    /// The schemes of the way that these credentials suit best, each with its value.
-    pub(super) fn apply<'a>(&self, ways: &'a [Vec<Scheme>]) -> Vec<(&'a Scheme, String)> {
+    pub fn new(token: Option<String>) -> Self {
+        Self { token, ..Self::default() }
+    }
+
+    /// Takes its token for an OAuth client's secret, which from here on goes to `token_url` alone.
+    pub fn trade_at(&mut self, token_url: &str, client_id: Option<String>, scope: Option<String>) -> Attempt<()> {
+        let client = client_id.zip(self.token.take());
+        let (id, secret) = client.ok_or("A token URL needs a client ID, and the client's secret as the token.")?;
+        self.grant = Some(Arc::new(Grant::new(token_url, id, secret, scope)?));
+        Ok(())
+    }
+
+    /// The schemes of the way that these credentials suit best, each with its value, unless the grant has yet to give it.
+    pub(super) fn apply<'a>(&self, ways: &'a [Vec<Scheme>]) -> Vec<(&'a Scheme, Option<String>)> {
         let fill = |scheme: &'a Scheme| match self.by_scheme.get(&scheme.name) {
-            Some(token) => Some((0, scheme, scheme.value(token))),
-            None => self.token.as_ref().map(|token| (scheme.rank(token), scheme, scheme.value(token))),
+            Some(token) => Some((0, scheme, Some(scheme.value(token)))),
+            None if self.grant.is_some() => {
+                (scheme.kind == Kind::Bearer).then(|| (1, scheme, self.token.as_ref().map(|it| scheme.value(it))))
+            }
+            None => self.token.as_ref().map(|token| (scheme.rank(token), scheme, Some(scheme.value(token)))),
         };
         let filled = ways.iter().filter_map(|way| way.iter().map(fill).collect::<Option<Vec<_>>>());
         let best = filled.min_by_key(|way| (way.iter().filter(|it| it.0 > 0).count(), way.iter().map(|it| it.0).max()));
@@ -98,8 +122,9 @@ impl Credentials {
 
     /// An API may echo its credential, in any form in which it was sent.
     pub(super) fn redact(&self, mut text: String) -> String {
-        for token in self.token.iter().chain(self.by_scheme.values()) {
-            let bare = token.rsplit(' ').next().unwrap_or(token);
+        let traded = Vec::from_iter(self.grant.iter().flat_map(|grant| grant.secrets()));
+        let sent = self.token.iter().chain(self.by_scheme.values()).map(|it| (it, it.rsplit(' ').next().unwrap_or(it)));
+        for (token, bare) in sent.chain(traded.iter().map(|it| (it, it.as_str()))) {
             if bare.len() >= 4 {
                 for form in [BASE64_STANDARD.encode(token), encode(bare), bare.into()] {
                     text = text.replace(&form, "[redacted]");

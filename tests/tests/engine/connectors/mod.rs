@@ -1,5 +1,6 @@
 //! Other systems, each played by a server of the test's own.
 
+mod access;
 mod agents;
 mod chat;
 mod editor;

@@ -3,7 +3,7 @@ import { act, change } from "@/api/client";
 import type { ConnectorKind } from "@/api/generated";
 import { openDialog } from "@/components/Dialog";
 import { Checkbox, Field, Input, SelectField, TextArea } from "@/components/Form";
-import { FieldRow, FormDialog } from "@/components/FormDialog";
+import { FieldRow, FormDialog, MoreFields } from "@/components/FormDialog";
 import { useFields } from "@/lib/fields";
 import { common } from "@/lib/strings";
 import { entryOf } from "./entry";
@@ -30,6 +30,10 @@ function ServerDialog({ workspace, onClose }: { workspace: string; onClose(): vo
     baseUrl: "",
     tags: "",
     readsOnly: false,
+    tokenUrl: "",
+    clientId: "",
+    scope: "",
+    certificate: "",
   });
   const { kind } = values;
   const name = values.name.trim();
@@ -94,6 +98,22 @@ function ServerDialog({ workspace, onClose }: { workspace: string; onClose(): vo
           <Checkbox checked={values.readsOnly} onChange={(readsOnly) => set({ readsOnly })}>
             {t("readsOnly")}
           </Checkbox>
+          <MoreFields label={t("access")}>
+            <Field label={t("tokenUrl")} hint={t("tokenUrl.hint")}>
+              <Input {...bind("tokenUrl")} />
+            </Field>
+            <FieldRow>
+              <Field label={t("clientId")}>
+                <Input {...bind("clientId")} />
+              </Field>
+              <Field label={t("scope")}>
+                <Input {...bind("scope")} />
+              </Field>
+            </FieldRow>
+            <Field label={t("certificate")} hint={t("certificate.hint")}>
+              <Input {...bind("certificate")} />
+            </Field>
+          </MoreFields>
         </>
       )}
     </FormDialog>

@@ -10,6 +10,10 @@ export type Typed = {
   baseUrl: string;
   tags: string;
   readsOnly: boolean;
+  tokenUrl: string;
+  clientId: string;
+  scope: string;
+  certificate: string;
 };
 
 /** A command's words. Quotes keep spaces; a backslash is itself, as Windows paths need. */
@@ -38,11 +42,16 @@ export function entryOf(typed: Typed, token?: string): object {
   if (typed.kind === "http") {
     return { type: "http", url: target, headers: token && { Authorization: `Bearer ${token}` } };
   }
+  const given = (text: string): string | undefined => text.trim() || undefined;
   return {
     type: "openapi",
     spec: target,
-    baseUrl: typed.baseUrl.trim() || undefined,
+    baseUrl: given(typed.baseUrl),
     token,
+    tokenUrl: given(typed.tokenUrl),
+    clientId: given(typed.clientId),
+    scope: given(typed.scope),
+    certificate: given(typed.certificate),
     tags: entriesOf(typed.tags, COMMAS),
     methods: typed.readsOnly ? ["GET"] : undefined,
   };
