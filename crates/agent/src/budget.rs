@@ -143,7 +143,9 @@ impl Purse {
     }
 
     pub async fn admit(&self, budgets: &Budgets, origin: &Origin) -> Result<()> {
-        self.turn.adjust(Allowance { tokens: budgets.turn.tokens, usd: budgets.turn.usd, ..Allowance::default() });
+        let mut others = self.limits.0.iter().filter(|limit| !Arc::ptr_eq(limit, &self.turn));
+        let steps = others.all(|limit| limit.allowance.lock().steps.is_none()).then_some(budgets.steps);
+        self.turn.adjust(Allowance { steps, tokens: budgets.turn.tokens, usd: budgets.turn.usd, seconds: None });
         self.limits.check()?;
 
         let raise = "Raise it under [budgets] in the settings, then resume.";

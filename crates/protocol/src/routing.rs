@@ -34,9 +34,10 @@ wire! {
     }
 
     /// The `[budgets]` table. Each is checked before every request.
-    #[derive(Default)]
     #[serde(default, deny_unknown_fields)]
     pub struct Budgets {
+        /// Of a turn with its subagents, unless its command, agent or goal has a limit of its own.
+        pub steps: u32,
         /// Counts from when the turn started or was resumed.
         pub turn: Budget,
         pub session: Budget,
@@ -94,6 +95,13 @@ wire! {
 impl Budget {
     pub fn is_set(&self) -> bool {
         self.tokens.is_some() || self.usd.is_some()
+    }
+}
+
+impl Default for Budgets {
+    fn default() -> Self {
+        let none = Budget::default();
+        Self { steps: 1000, turn: none, session: none, day: none, providers: BTreeMap::new() }
     }
 }
 

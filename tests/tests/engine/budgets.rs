@@ -58,6 +58,17 @@ async fn a_commands_limit_pauses_after_the_last_steps_tools_and_counts_anew_on_r
 }
 
 #[tokio::test]
+async fn calls_that_all_differ_meet_the_turns_step_limit_unless_the_command_has_its_own() {
+    let app = with_budgets(works(true), "").await;
+    assert_eq!(app.api("settings/get", json!({})).await["budgets"]["steps"], 1000);
+    app.api("settings/set", json!({"path": ["budgets", "steps"], "value": 3})).await;
+    let session = paused(&app, &["--task", "Go"], "The turn's limit of 3 steps").await.session();
+    assert_eq!(app.model.count(), 3);
+    paused(&app, &["--resume", &session, "--max-steps", "5"], "limit of 5 steps").await;
+    assert_eq!(app.model.count(), 8);
+}
+
+#[tokio::test]
 async fn a_limit_of_nothing_sends_nothing_and_a_wrong_one_is_refused() {
     let app = with_budgets(works(true), "").await;
     paused(&app, &["--model", "p/m", "--task", "Go", "--max-usd", "0"], "used up").await;

@@ -282,6 +282,8 @@ export type Budget = {
 
 /**  The `[budgets]` table. Each is checked before every request. */
 export type Budgets = {
+	/**  Of a turn with its subagents, unless its command, agent or goal has a limit of its own. */
+	steps?: number,
 	/**  Counts from when the turn started or was resumed. */
 	turn?: Budget,
 	session?: Budget,

@@ -38,6 +38,13 @@ export function LimitSettings(): ReactNode {
               budget={budgets?.providers?.[id]}
             />
           ))}
+          <NumberRow
+            title={t("steps")}
+            description={t("steps.hint")}
+            path={["budgets", "steps"]}
+            value={budgets?.steps}
+            least={1}
+          />
         </Rows>
       </Section>
       <Section title={t("routing")} description={t("routing.hint")}>
