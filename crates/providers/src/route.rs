@@ -12,6 +12,8 @@ use crate::{
     target::{Target, parse_url},
 };
 
+/// What caching a token for an hour costs, against reading it once.
+const HOUR_CACHE_FACTOR: f64 = 2.0;
 const DEFAULT_ROLE: &str = "default";
 /// A model that chats cannot stand in for this one.
 pub const EMBEDDING_ROLE: &str = "embedding";
@@ -184,13 +186,14 @@ impl Providers {
     pub(crate) fn route<'s>(&self, target: Target<'s>, model: &str, effort: Option<Effort>) -> Result<Route<'s>> {
         target.base_url()?;
         let AccountRef { provider, account } = target.id.clone();
-        Ok(Route {
-            origin: Origin { provider, account, model: model.into(), protocol: target.protocol },
-            quirks: target.quirks(model)?,
-            facts: self.model_facts(&target, model),
-            effort,
-            target,
-        })
+        let (quirks, mut facts) = (target.quirks(model)?, self.model_facts(&target, model));
+        if quirks.hour_cache {
+            for price in facts.price.iter_mut().chain(&mut facts.long_price) {
+                price.cache_write = Some(price.input * HOUR_CACHE_FACTOR);
+            }
+        }
+        let origin = Origin { provider, account, model: model.into(), protocol: target.protocol };
+        Ok(Route { origin, quirks, facts, effort, target })
     }
 
     pub(crate) fn model_facts(&self, target: &Target, model: &str) -> ModelFacts {

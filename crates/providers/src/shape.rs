@@ -81,6 +81,8 @@ sparse! {
         cache_key: bool,
         /// Anthropic: a call's arguments are held back unless they are asked to stream.
         eager_tool_input: bool,
+        /// Anthropic: a prompt stays cached for an hour, and costs more to cache.
+        hour_cache: bool,
         /// Bedrock: a result may be marked as failed.
         result_status: bool,
         effort: EffortStyle,

@@ -34,13 +34,13 @@ impl Wire for Anthropic {
         }
         if let Some(instructions) = instructions {
             let mut block = text_block(instructions);
-            mark_for_cache(&mut block);
+            mark_for_cache(&mut block, shape);
             body["system"] = json!([block]);
         }
         open_list(&body, "messages")
     }
 
-    fn messages(&self, exchange: &Exchange, _: &Shape) -> Vec<Value> {
+    fn messages(&self, exchange: &Exchange, shape: &Shape) -> Vec<Value> {
         let mut messages = Vec::new();
         if !exchange.said.is_empty() {
             let content: Value = exchange.said.iter().map(said_block).collect();
@@ -52,7 +52,7 @@ impl Wire for Anthropic {
         });
         let mut content: Vec<_> = exchange.results.iter().map(result_block).chain(heard).collect();
         if let Some(last) = content.last_mut().filter(|_| exchange.last) {
-            mark_for_cache(last);
+            mark_for_cache(last, shape);
         }
         messages.push(json!({"role": "user", "content": content}));
         messages
@@ -120,8 +120,11 @@ fn tool(ToolSpec { name, description, parameters }: &ToolSpec, shape: &Shape) ->
     tool
 }
 
-fn mark_for_cache(block: &mut Value) {
+fn mark_for_cache(block: &mut Value, shape: &Shape) {
     block["cache_control"] = json!({"type": "ephemeral"});
+    if shape.quirks.hour_cache {
+        block["cache_control"]["ttl"] = "1h".into();
+    }
 }
 
 fn text_block(text: &str) -> Value {

@@ -126,3 +126,17 @@ async fn the_size_follows_the_providers_count_through_a_restart_but_not_a_compac
     reopened.replace(rig.conversation.messages()[2..].into());
     assert!(reopened.size().total() < 100);
 }
+
+#[tokio::test]
+async fn an_hours_cache_is_asked_for_only_when_chosen_and_costs_twice_the_input() {
+    let usual = request("anthropic/claude-haiku-4-5", "").await;
+    assert!(!usual.json.to_string().contains("ttl"));
+    let long = request("anthropic/claude-haiku-4-5", "quirks.hour_cache = true").await;
+    assert_eq!(long.json.to_string().matches(r#""ttl":"1h""#).count(), 2);
+
+    let price = |more: &str| {
+        let rig = Rig::new(&format!("[providers.anthropic]\nmodels.m.price = {{ input = 3, output = 15 }}\n{more}"));
+        rig.providers.facts(&rig.settings, &choice("anthropic/m")).price.unwrap().cache_write
+    };
+    assert_eq!([price(""), price("quirks.hour_cache = true")], [None, Some(6.0)]);
+}
