@@ -101,6 +101,11 @@ impl Conversation {
         size::scaled(self.estimate, self.estimate().saturating_add_signed(self.correction))
     }
 
+    /// Its size, unless the provider last counted less than was estimated, as one that drops messages does.
+    pub(crate) fn most_tokens(&self) -> u64 {
+        self.estimate().saturating_add_signed(self.correction.max(0))
+    }
+
     pub(crate) fn stamp(&self, shape: Shape) -> Stamp {
         Stamp { shape, estimate: self.estimate(), parts: Some(self.estimate) }
     }

@@ -26,6 +26,7 @@ mod reply;
 mod roles;
 mod route;
 mod schema;
+mod served;
 mod shape;
 mod size;
 mod stream;
@@ -96,6 +97,7 @@ pub struct Providers {
     sign_ins: auth::SignIns,
     limits: limits::Limits,
     breaker: breaker::Breaker,
+    windows: served::Windows,
 }
 
 impl Providers {
@@ -110,6 +112,7 @@ impl Providers {
             sign_ins: auth::SignIns::default(),
             limits: limits::Limits::default(),
             breaker: breaker::Breaker::default(),
+            windows: served::Windows::default(),
         }
     }
 

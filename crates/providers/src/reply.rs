@@ -100,7 +100,7 @@ impl Call for Ask<'_> {
         let mut report = |progress: Progress<'_>| watcher.progress(progress);
         let mut draft = Draft::new(&mut report);
         let start = Instant::now();
-        let read = stream::read(request, wire, patience, &mut draft).await;
+        let mut read = stream::read(request, wire, patience, &mut draft).await;
         let (usage, reported) = (draft.usage, draft.cost_usd.filter(|_| quirks.reports_cost));
         let cost_usd = reported.or_else(|| cost(facts, usage?));
         let has_begun = usage.is_some() || draft.growth > 0;
@@ -118,6 +118,10 @@ impl Call for Ask<'_> {
             shape: Some(self.conversation.stamp(shape).into()),
         };
         reply.estimate = usage.is_none().then(|| estimate(self.conversation, &reply, facts));
+        if quirks.drops_overflow && read.is_ok() {
+            read =
+                self.providers.check_all_was_read(route, credential, self.conversation.most_tokens()).await.and(read);
+        }
         let Err(mut failure) = read else { return Ok(reply) };
         if has_begun {
             let (parts, stop) = (Vec::new(), StopReason::Interrupted);

@@ -199,6 +199,8 @@ impl Providers {
     pub(crate) fn model_facts(&self, target: &Target, model: &str) -> ModelFacts {
         let known = target.facts_name().and_then(|name| self.facts.of(name, model));
         let free = || ModelFacts { price: target.entry.local.then(Price::default), ..Default::default() };
-        overlay(target.own.models.get(model).cloned().unwrap_or_default(), known.unwrap_or_else(free))
+        let facts = overlay(target.own.models.get(model).cloned().unwrap_or_default(), known.unwrap_or_else(free));
+        let context_tokens = facts.context_tokens.into_iter().chain(self.windows.of(&target.id, model)).min();
+        ModelFacts { context_tokens, ..facts }
     }
 }

@@ -77,6 +77,8 @@ sparse! {
         reports_cost: bool,
         /// A 400 without a word means that the conversation is too long.
         silent_overflow: bool,
+        /// What does not fit is dropped, and the window is told only in Ollama's `/api/ps`.
+        drops_overflow: bool,
         /// Responses: `prompt_cache_key` is understood.
         cache_key: bool,
         /// Anthropic: a call's arguments are held back unless they are asked to stream.

@@ -106,6 +106,8 @@ type Compute = dyn Fn(&Request) -> Step + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Script {
     entries: VecDeque<Entry>,
+    /// What `/api/ps` tells, as Ollama's does.
+    pub(super) window: Option<u32>,
 }
 
 /// Each of these adds a step.
@@ -204,6 +206,10 @@ impl Script {
 
     pub fn held(self) -> Self {
         self.with(|step| step.held = true)
+    }
+
+    pub fn window(self, tokens: u32) -> Self {
+        Self { window: Some(tokens), ..self }
     }
 
     pub fn forever(self) -> Self {

@@ -157,6 +157,10 @@ async fn handle(
         let (data, models) = (json!([{"id": "scripted"}]), json!([{"name": "models/scripted"}]));
         return Json(json!({"data": data, "models": models})).into_response();
     }
+    if uri.path() == "/api/ps" {
+        let loaded = json!({"name": "scripted:latest", "context_length": shared.script.lock().window});
+        return Json(json!({"models": [{"name": "other", "context_length": 1}, loaded]})).into_response();
+    }
     if let Some(answer) = embeddings::answer(uri.path(), &body) {
         return Json(answer).into_response();
     }

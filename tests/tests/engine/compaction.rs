@@ -1,12 +1,14 @@
 //! A conversation that outgrows the model's window.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::json;
 use tiller_tests::{
     App,
     model::{Request, Script, Step},
 };
 
-use crate::providers::{WIRES, on_wire};
+use crate::providers::{WIRES, notices, on_wire};
 
 const TASK: &str = "Read every chapter, and change none";
 const CHAPTERS: usize = 8;
@@ -156,4 +158,37 @@ async fn a_message_sent_during_a_compaction_is_answered_before_the_command_ends(
     tokio::join!(app.tiller(&compact), meanwhile).0.expect(0);
     assert_eq!(app.api("session/get", json!({"session": session})).await["status"], "done");
     assert!(app.model.last_request().json.to_string().contains("And now?") && app.model.count() == 6);
+}
+
+const OLLAMA: &str = "providers.ollama.base_url = '$URL'";
+
+#[tokio::test]
+async fn a_server_that_would_drop_the_task_is_asked_for_its_window_which_is_kept_to() {
+    let next = AtomicUsize::new(0);
+    let answer = move |request: &Request| match is_for_a_summary(request) {
+        true => Step::say("The notes"),
+        false => match next.fetch_add(1, Ordering::Relaxed) {
+            CHAPTERS => Step::say("Done"),
+            chapter => Step::call(&format!("c{chapter}"), "read", json!({"path": format!("{chapter}.txt")})),
+        },
+    };
+    let answer = move |request: &Request| Step { no_usage: true, ..answer(request) };
+    let app = library(Script::new().compute(answer).forever().window(8192)).await.settings(OLLAMA);
+    let ran = app.run(&["--model", "ollama/scripted", "--task", TASK]).await.expect(0);
+    assert!(!ran.all("compacted").is_empty() && ran.all("model_abandoned").is_empty());
+    let [cramped] = &notices(&ran, "limit")[..] else { panic!("{}", ran.stdout) };
+    assert!(cramped.contains("8192 tokens") && cramped.contains("OLLAMA_CONTEXT_LENGTH"), "{cramped}");
+}
+
+#[tokio::test]
+async fn a_reply_to_a_conversation_that_the_server_cut_runs_nothing() {
+    let answer = |request: &Request| match is_for_a_summary(request) {
+        true => Step::say("The notes"),
+        false => Step::call("c", "write", json!({"path": "guessed.txt", "content": ""})),
+    };
+    let app = App::new(Script::new().compute(answer).forever().window(4096)).await.settings(OLLAMA);
+    let task = "Many words. ".repeat(2000);
+    let ran = app.run(&["--model", "ollama/scripted", "--task", &task]).await;
+    ran.expect(1).says(&["reads 4096 tokens", "OLLAMA_CONTEXT_LENGTH"]);
+    assert!(!app.exists("guessed.txt"));
 }

@@ -12,6 +12,8 @@ use tokio::sync::mpsc;
 use super::{Flow, Halt, Turn, summary::STILL_TOO_LONG};
 use crate::{Engine, Seat, budget::Purse};
 
+/// A smaller window cannot hold the instructions, the tools and one long result.
+const CRAMPED: u32 = 10_000;
 /// The share of the window at which the conversation is compacted unasked.
 const NEARLY_FULL: f64 = 0.85;
 /// The share of the conversation that such a compaction must free to be worth its price.
@@ -33,8 +35,8 @@ impl Turn {
             self.purse.count_step();
             return Ok(self.append(vec![EventBody::ModelReplied { reply: reply?, seen }]).await?);
         }
-        if self.is_due_for_a_summary() {
-            self.summarize(KEPT_SHARES[0]).await?;
+        if let Some(window) = self.engine.providers.window(&self.around.settings, &self.model()) {
+            self.make_room(window).await?;
         }
         let mut shares = KEPT_SHARES.into_iter();
         loop {
@@ -55,12 +57,25 @@ impl Turn {
         session_model(&self.around.settings, &self.journal.session)
     }
 
-    fn is_due_for_a_summary(&self) -> bool {
-        let window = self.engine.providers.window(&self.around.settings, &self.model());
+    async fn make_room(&mut self, window: u32) -> Flow {
+        if window < CRAMPED {
+            let text = format!(
+                "The model's window is only {window} tokens, so it will soon forget what it read. Raise it on its \
+                 server, in Ollama with OLLAMA_CONTEXT_LENGTH, or choose another model."
+            );
+            self.mention(NoticeKind::Limit, text).await?;
+        }
+        if self.is_due_for_a_summary(window) {
+            self.summarize(KEPT_SHARES[0]).await?;
+        }
+        Ok(())
+    }
+
+    fn is_due_for_a_summary(&self, window: u32) -> bool {
         let size = self.journal.state.conversation.size();
         let (total, said) = (size.total() as f64, (size.messages + size.results) as f64);
         // No summary shrinks the instructions, the tools or the person's requests.
-        window.is_some_and(|window| total > f64::from(window) * NEARLY_FULL)
+        total > f64::from(window) * NEARLY_FULL
             && said * self.journal.state.compactable(KEPT_SHARES[0]) > total * LEAST_GAIN
     }
 
