@@ -96,7 +96,7 @@ test("an OpenAPI service, a search engine and a notification target are set up",
     "Token URL": `${origin}/token`,
     "Client ID": "harbour",
   });
-  await app.page.getByText(`traded at ${origin}/token`).waitFor();
+  await app.page.getByText(`traded at: ${origin}/token client: harbour`).waitFor();
   await app.button("1 tool").click();
   await app.page.getByRole("combobox", { name: "listPorts" }).waitFor();
 

@@ -41,7 +41,7 @@ pub enum Command {
 pub struct Add {
     name: String,
     /// An MCP server's address, for Streamable HTTP or SSE
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["token_url", "certificate"])]
     url: Option<String>,
     /// An OpenAPI spec, as a file or URL. --base-url replaces its server
     #[arg(long)]
@@ -52,7 +52,7 @@ pub struct Add {
     #[command(flatten)]
     access: Access,
     /// An MCP server's command, after `--`
-    #[arg(last = true)]
+    #[arg(last = true, conflicts_with = "Access")]
     command: Vec<String>,
 }
 

@@ -30,7 +30,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct Access {
     /// Where an OAuth client gets the API's tokens. The credential is then the client's secret
-    #[arg(long, value_name = "URL", requires_all = ["spec", "client_id", "token_env"])]
+    #[arg(long, value_name = "URL", requires_all = ["client_id", "token_env"])]
     pub token_url: Option<String>,
     /// The OAuth client's ID
     #[arg(long, value_name = "ID")]
@@ -39,7 +39,7 @@ pub struct Access {
     #[arg(long, requires = "token_url")]
     pub scope: Option<String>,
     /// A PEM file with a certificate and its private key, for an API that wants mutual TLS
-    #[arg(long, value_name = "FILE", requires = "spec")]
+    #[arg(long, value_name = "FILE")]
     pub certificate: Option<PathBuf>,
 }
 
@@ -70,9 +70,7 @@ impl Command {
             }
             Self::Serve { spec, token_env, access } => {
                 let (mut credentials, mut api) = (credentials(&token_env)?, spec.load(&flags).await?);
-                if let Some(url) = access.token_url {
-                    credentials.trade_at(&url, access.client_id, access.scope).map_err(Error::bad_input)?;
-                }
+                credentials.trade_at(access.token_url, access.client_id, access.scope).map_err(Error::bad_input)?;
                 if let Some(file) = access.certificate {
                     api.identify_with(&file).map_err(Error::bad_input)?;
                 }

@@ -63,6 +63,9 @@ impl Entry {
         if text.trim().is_empty() {
             return Err(format!("its entry has no `{field}`"));
         }
+        if entry.kind() != ConnectorKind::Openapi && (entry.token_url.is_some() || entry.certificate.is_some()) {
+            return Err("`tokenUrl` and `certificate` are only for an OpenAPI service".into());
+        }
         if entry.timeout_seconds.is_some_and(|seconds| !(0.1..=86_400.0).contains(&seconds)) {
             return Err("`timeoutSeconds` must be between 0.1 and 86400".into());
         }
@@ -98,11 +101,19 @@ impl Entry {
             ConnectorKind::Openapi => {
                 let base = self.base_url.iter().map(|url| format!(" at {url}"));
                 let tokens = self.token.iter().chain(self.tokens.values()).map(|token| sends("token", token));
-                let issuer = self.token_url.iter().map(|url| format!(" traded at {url}"));
-                let certificate = self.certificate.iter().map(|file| sends("certificate", file));
-                std::iter::once(self.spec.clone()).chain(base).chain(tokens).chain(issuer).chain(certificate).collect()
+                let access = self.access().map(|(name, text)| sends(name, text));
+                std::iter::once(self.spec.clone()).chain(base).chain(tokens).chain(access).collect()
             }
         }
+    }
+
+    /// What else an OpenAPI service is reached with, and can take a `${…}` there.
+    fn access(&self) -> impl Iterator<Item = (&str, &String)> {
+        let oauth = [("traded at", &self.token_url), ("client", &self.client_id), ("scope", &self.scope)];
+        oauth
+            .into_iter()
+            .chain([("certificate", &self.certificate)])
+            .filter_map(|(name, it)| Some((name, it.as_ref()?)))
     }
 
     /// For its start, and for each call.
@@ -120,7 +131,8 @@ impl Entry {
     pub fn learn_secrets(&self, environment: &Environment, secrets: &Secrets) {
         let headers = self.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
         let tokens = self.token.iter().chain(self.tokens.values()).map(|token| ("token", token.clone()));
-        let others = self.args.iter().chain([&self.url, &self.spec]).map(|text| ("", text.clone()));
+        let others = self.args.iter().chain([&self.url, &self.spec]).chain(self.access().map(|(_, text)| text));
+        let others = others.map(|text| ("", text.clone()));
         for (name, text) in self.variables().chain(headers).chain(tokens).chain(others) {
             let holes = pieces(&text).filter_map(|(_, hole)| hole.map(|hole| split_default(hole).0));
             for variable in holes.filter(|variable| is_secret(name) || is_secret(variable)) {

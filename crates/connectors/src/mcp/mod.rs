@@ -251,9 +251,11 @@ async fn load_api(entry: &Entry, setting: &Setting) -> Attempt<Backend> {
     for (scheme, token) in &entry.tokens {
         credentials.by_scheme.insert(scheme.clone(), setting.expand(token).await?.trim().into());
     }
-    if let Some(url) = expand(&entry.token_url).await? {
-        credentials.trade_at(&url, expand(&entry.client_id).await?, expand(&entry.scope).await?)?;
-    }
+    credentials.trade_at(
+        expand(&entry.token_url).await?,
+        expand(&entry.client_id).await?,
+        expand(&entry.scope).await?,
+    )?;
     let filter = Filter { tags: entry.tags.clone(), methods: entry.methods.clone(), paths: entry.paths.clone() };
     let mut api = Api::load(&spec, expand(&entry.base_url).await?.as_deref(), &filter).await?;
     if let Some(file) = expand(&entry.certificate).await? {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use reqwest::Client;
+use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -11,6 +12,7 @@ use crate::{Attempt, http};
 
 /// A token is given up this long before its end, so that it does not run out on the way.
 const MARGIN: Duration = Duration::from_secs(30);
+const LONGEST_ANSWER: usize = 256 << 10;
 
 pub struct Grant {
     pub(super) url: Url,
@@ -49,7 +51,14 @@ impl Grant {
         let scope = self.scope.as_deref().map(|scope| ("scope", scope));
         let form = Vec::from_iter([("grant_type", "client_credentials")].into_iter().chain(scope));
         let request = client.post(self.url.clone()).basic_auth(encode(&self.client_id), Some(encode(&self.secret)));
-        let answer = http::json(request.header("Accept", "application/json").form(&form).timeout(patience)).await?;
+        let response = request.header("Accept", "application/json").form(&form).timeout(patience).send().await;
+        let response = response.map_err(http::explain)?;
+        let (status, body) = (response.status(), http::Body::read(response, LONGEST_ANSWER).await?);
+        if !status.is_success() {
+            // Whole, since an echo of the secret that was cut could not be redacted.
+            return Err(format!("it answered {status}: {}", body.text().trim()));
+        }
+        let answer: Value = serde_json::from_slice(&body.bytes).unwrap_or_default();
         let life = text(&answer["expires_in"]).parse().ok().map(Duration::from_secs);
         Ok(Held {
             token: answer["access_token"].as_str().ok_or("its answer has no `access_token`")?.into(),

@@ -25,7 +25,7 @@ pub use self::{operation::Operation, request::Request, security::Credentials};
 use crate::{
     Attempt, LONGEST_NAME, Reply, ToolInfo, http,
     json::{items, word},
-    unique_names,
+    shorten, unique_names,
 };
 
 const METHODS: &[&str] = &["get", "put", "post", "delete", "options", "head", "patch", "trace"];
@@ -130,8 +130,10 @@ impl Api {
         let Some(grant) = request.grant() else { return Ok(request.send(&client, patience).await?.1) };
         let issuer = self.client(&grant.url, false)?;
         let token = async |refused| {
-            let why = |why| format!("{} gave no token: {why}. Check the client's id and secret.", grant.url);
-            grant.token(&issuer, refused, patience).await.map_err(|cause| request.credentials.redact(why(cause)))
+            grant.token(&issuer, refused, patience).await.map_err(|cause| {
+                let (origin, cause) = (grant.url.origin().ascii_serialization(), request.credentials.redact(cause));
+                format!("{origin} gave no token: {}. Check the client's ID and secret.", shorten(&cause, 300))
+            })
         };
         let first = token(None).await?;
         match request.bearing(&first).send(&client, patience).await? {

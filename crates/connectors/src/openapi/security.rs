@@ -98,11 +98,15 @@ impl Credentials {
         Self { token, ..Self::default() }
     }
 
-    /// Takes its token for an OAuth client's secret, which from here on goes to `token_url` alone.
-    pub fn trade_at(&mut self, token_url: &str, client_id: Option<String>, scope: Option<String>) -> Attempt<()> {
-        let client = client_id.zip(self.token.take());
-        let (id, secret) = client.ok_or("A token URL needs a client ID, and the client's secret as the token.")?;
-        self.grant = Some(Arc::new(Grant::new(token_url, id, secret, scope)?));
+    /// Given any part of an OAuth client, takes the token for its secret, which then goes to `url` alone.
+    pub fn trade_at(&mut self, url: Option<String>, client_id: Option<String>, scope: Option<String>) -> Attempt<()> {
+        if url.is_none() && client_id.is_none() && scope.is_none() {
+            return Ok(());
+        }
+        let (Some(url), Some(id), Some(secret)) = (url, client_id, self.token.take()) else {
+            return Err("An OAuth client needs a token URL, a client ID, and its secret as the token.".into());
+        };
+        self.grant = Some(Arc::new(Grant::new(&url, id, secret, scope)?));
         Ok(())
     }
 

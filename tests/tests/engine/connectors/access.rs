@@ -52,7 +52,7 @@ async fn a_token_is_obtained_when_first_needed_and_kept_and_neither_it_nor_the_s
     let add = ["connector", "add", "shop", "--spec", "shop.json", "--base-url", &api.url, "--token-env", "SECRET"];
     app.tiller(&[&add[..], &["--token-url", &issuer.url]].concat()).await.expect(2).says(&["--client-id"]);
     app.tiller(&[&add[..], &["--token-url", &issuer.url, "--client-id", "till"]].concat()).await.expect(0);
-    assert_has(app.tiller(&["connector", "list"]).await.stdout, &[&issuer.url]);
+    assert_has(app.tiller(&["connector", "list"]).await.stdout, &[&issuer.url, "client: till"]);
 
     let ran = app.task("auto").await;
     assert_eq!(ran.each("tool_finished", "output"), ["For", "For Bearer [redacted]", "For Bearer [redacted]"]);
@@ -97,12 +97,34 @@ async fn a_token_that_is_refused_is_replaced_once() {
 #[tokio::test]
 async fn a_client_that_is_refused_is_told_why_without_its_secret() {
     let api = Site::start(|_| "ok").await;
-    let echo = |visit: &tiller_tests::Visit| format!("invalid_client: {SECRET} in {}", visit.header("authorization"));
+    let echo = |visit: &tiller_tests::Visit| {
+        format!("{} invalid_client: {SECRET} in {}", "x".repeat(222), visit.header("authorization"))
+    };
     let issuer = Site::start(move |visit| (StatusCode::UNAUTHORIZED, echo(visit))).await;
     let (_app, mut peer) = serve(&api, &issuer).await;
     let (is_error, text) = peer.call("getOrder", json!({"id": 1})).await;
     assert_has(text, &[&issuer.url, "invalid_client: [redacted] in Basic [redacted]"]);
     assert!(is_error && api.visits().is_empty());
+}
+
+#[tokio::test]
+async fn half_an_oauth_client_is_refused_so_that_its_secret_is_never_sent_as_a_token() {
+    let api = Site::start(|_| "ok").await;
+    let app = App::new(Script::new()).await.file("shop.json", shop_with_oauth().to_string()).env("SECRET", SECRET);
+    let client = ["--token-env", "SECRET", "--client-id", "till"];
+    let for_mcp = ["connector", "add", "shop", "--url", &api.url, "--token-url", &api.url];
+    app.tiller(&[&for_mcp[..], &client].concat()).await.expect(2).says(&["--token-url"]);
+    let serve = ["openapi", "serve", "shop.json", "--base-url", &api.url];
+    app.tiller(&[&serve[..], &client].concat()).await.expect(2).says(&["needs a token URL"]);
+
+    let spec = app.path("shop.json");
+    let app = app.servers(json!({
+        "unset": {"spec": spec, "baseUrl": api.url, "token": "${SECRET}", "clientId": "till", "tokenUrl": "${NONE:-}"},
+        "mcp": {"url": api.url, "tokenUrl": api.url},
+    }));
+    app.tiller(&["connector", "test", "unset"]).await.expect(1).says(&["needs a token URL"]);
+    assert_has(app.json(&["connector", "list"]).await["problems"].to_string(), &["only for an OpenAPI service"]);
+    assert!(api.visits().is_empty());
 }
 
 #[tokio::test]
