@@ -102,7 +102,7 @@ impl Conversation {
     }
 
     /// Its size, unless the provider last counted less than was estimated, as one that drops messages does.
-    pub(crate) fn most_tokens(&self) -> u64 {
+    pub(crate) fn uncut_tokens(&self) -> u64 {
         self.estimate().saturating_add_signed(self.correction.max(0))
     }
 

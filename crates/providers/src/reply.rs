@@ -95,7 +95,7 @@ impl Call for Ask<'_> {
         let (wire, shape) = (wire::of(origin.protocol), self.shape(route));
         let body = self.conversation.body(origin, &shape, self.providers.store.blobs());
         let path = wire.path(&origin.model);
-        let request = self.providers.request(target, credential, Method::POST, &path, body.bytes)?;
+        let request = self.providers.request(target, credential, Method::POST, &path, body.bytes.clone())?;
 
         let mut report = |progress: Progress<'_>| watcher.progress(progress);
         let mut draft = Draft::new(&mut report);
@@ -119,8 +119,8 @@ impl Call for Ask<'_> {
         };
         reply.estimate = usage.is_none().then(|| estimate(self.conversation, &reply, facts));
         if quirks.drops_overflow && read.is_ok() {
-            read =
-                self.providers.check_all_was_read(route, credential, self.conversation.most_tokens()).await.and(read);
+            let tokens = self.conversation.uncut_tokens().saturating_sub(size::most_excess(&body.bytes));
+            read = self.providers.check_all_was_read(route, credential, tokens).await.and(read);
         }
         let Err(mut failure) = read else { return Ok(reply) };
         if has_begun {

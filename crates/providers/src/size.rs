@@ -14,6 +14,12 @@ pub(crate) fn of_text(text: &str) -> u64 {
     (ascii.div_ceil(4) + text.chars().count() - ascii) as u64
 }
 
+/// By how much the estimate of this UTF-8 may be too high: a good tokenizer puts two Chinese characters in a token.
+pub(crate) fn most_excess(text: &[u8]) -> u64 {
+    const FIRST_OF_SEVERAL_BYTES: u8 = 0xc0;
+    text.iter().filter(|byte| **byte >= FIRST_OF_SEVERAL_BYTES).count() as u64 / 2
+}
+
 pub(crate) fn of_tool(tool: &ToolSpec) -> u64 {
     OVERHEAD + of_text(&tool.name) + of_text(&tool.description) + of_text(&tool.parameters.to_string())
 }

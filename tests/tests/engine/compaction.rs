@@ -192,3 +192,10 @@ async fn a_reply_to_a_conversation_that_the_server_cut_runs_nothing() {
     ran.expect(1).says(&["reads 4096 tokens", "OLLAMA_CONTEXT_LENGTH"]);
     assert!(!app.exists("guessed.txt"));
 }
+
+#[tokio::test]
+async fn chinese_that_fits_is_not_taken_for_cut() {
+    let app = App::new(Script::new().say("Done").usage(22_770, 1).window(32_768)).await.settings(OLLAMA);
+    app.run(&["--model", "ollama/scripted", "--task", &"备份数据库".repeat(6400)]).await.expect(0);
+    assert_eq!(app.model.count(), 1);
+}
