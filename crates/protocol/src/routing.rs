@@ -36,7 +36,7 @@ wire! {
     /// The `[budgets]` table. Each is checked before every request.
     #[serde(default, deny_unknown_fields)]
     pub struct Budgets {
-        /// Of a turn with its subagents, unless its command, agent or goal has a limit of its own.
+        /// Of a turn with its subagents, unless the command, or the session's agent or goal, limits steps.
         pub steps: u32,
         /// Counts from when the turn started or was resumed.
         pub turn: Budget,

@@ -282,7 +282,7 @@ export type Budget = {
 
 /**  The `[budgets]` table. Each is checked before every request. */
 export type Budgets = {
-	/**  Of a turn with its subagents, unless its command, agent or goal has a limit of its own. */
+	/**  Of a turn with its subagents, unless the command, or the session's agent or goal, limits steps. */
 	steps?: number,
 	/**  Counts from when the turn started or was resumed. */
 	turn?: Budget,
