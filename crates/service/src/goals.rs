@@ -20,6 +20,7 @@ impl GoalOperations for Service {
         if goal.objective.trim().is_empty() {
             return Err(Error::bad_input("A goal needs an objective. Say what is to be achieved."));
         }
+        self.finish_recovery().await;
         let state = State::of(self.line(&session).await?);
         let mut bodies = goal_events(goal.clone())?;
         if state.pursuit.open().is_none_or(|open| open.objective != goal.objective) {

@@ -57,13 +57,14 @@ impl Service {
         }
     }
 
-    /// For work that must not overlap with a turn. One that is just ending is waited for.
+    /// For work that must not overlap with a turn. One that is just ending, or being recovered, is waited for.
     pub(crate) async fn own_idle(&self, session: &SessionId) -> Result<Ownership> {
         self.store().session(session).await?;
         for _ in 0..10 {
             if let Some(ownership) = self.store().own(session)? {
                 return Ok(ownership);
             }
+            drop(self.store().own_recovery().await?);
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         Err(Error::conflict(format!(

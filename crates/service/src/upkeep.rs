@@ -36,6 +36,7 @@ impl Service {
 
     /// Writes down where each dead owner's turn got to, so that the person can go on with it.
     pub async fn recover_orphans(&self) -> Result<()> {
+        let _alone = self.store().own_recovery().await?;
         for session in self.store().orphans().await? {
             if let Some(ownership) = self.store().own(&session)? {
                 tracing::info!(%session, "recovering");
@@ -43,6 +44,11 @@ impl Service {
             }
         }
         Ok(())
+    }
+
+    /// Comes before anything is left to a session's owner, since one that only recovers it would not act on that.
+    pub(crate) async fn finish_recovery(&self) {
+        self.recover_orphans().await.unwrap_or_else(|error| tracing::warn!("recovering: {error}"));
     }
 
     pub(crate) async fn tidy(&self) -> Result<()> {

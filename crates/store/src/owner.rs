@@ -10,6 +10,8 @@ use tiller_protocol::{Result, SessionId};
 
 use crate::{Store, failure::Failure};
 
+const RECOVERY: &str = "recovery";
+
 /// The right to run a session's turn, until it is dropped.
 #[derive(Debug)]
 pub struct Ownership {
@@ -35,6 +37,16 @@ impl Store {
     pub fn own(&self, session: &SessionId) -> Result<Option<Ownership>> {
         let lock = acquire(self.home(), session).map_err(|cause| Failure::Io(cause).explain(self.home()))?;
         Ok(lock.map(|lock| Ownership { lock, session: session.clone() }))
+    }
+
+    /// Waits until no other task or process is recovering sessions, and keeps them from it.
+    pub async fn own_recovery(&self) -> Result<Ownership> {
+        self.blocking(|store| {
+            let lock = lock_file(store.home(), RECOVERY)?;
+            lock.lock()?;
+            Ok(Ownership { lock, session: RECOVERY.to_owned().into() })
+        })
+        .await
     }
 
     pub fn is_owned(&self, session: &SessionId) -> bool {

@@ -20,6 +20,7 @@ impl TurnOperations for Service {
     async fn session_resume(&self, SessionRef { session }: SessionRef) -> Result<()> {
         self.live_session(&session).await?;
         self.settings()?;
+        self.finish_recovery().await;
         self.start(&session)
     }
 
@@ -29,7 +30,10 @@ impl TurnOperations for Service {
         // This needs no write, so it works on a full disk too.
         if let Some(stop) = self.opened(&session).and_then(|open| open.stop.lock().clone()) {
             stop.cancel();
-        } else if let Some(ownership) = self.store().own(&session)? {
+            return queued;
+        }
+        self.finish_recovery().await;
+        if let Some(ownership) = self.store().own(&session)? {
             self.engine().abandon(&ownership).await?;
             self.release(ownership).await?;
         } else {
@@ -51,6 +55,7 @@ impl TurnOperations for Service {
         let message = MessageId::random();
         self.learn_keys().await?;
         let queued = EventBody::MessageQueued { message: message.clone(), parts: parts.clone(), delivery };
+        self.finish_recovery().await;
         self.engine().log(&session.id, vec![queued]).await?;
         self.start(&session.id)?;
         if session.title.is_empty() && self.0.host.attended && self.settings()?.roles.contains_key("fast") {
@@ -73,6 +78,7 @@ impl TurnOperations for Service {
     }
 
     async fn inbox_answer(&self, AnswerItem { item, answer }: AnswerItem) -> Result<()> {
+        self.finish_recovery().await;
         let is_report = answer == Answer::Acknowledged;
         let asker = self.store().session(&self.answer(item, answer).await?).await?;
         self.store().announce(tiller_store::Change::Other);
