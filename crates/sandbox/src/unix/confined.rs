@@ -20,6 +20,8 @@ use crate::{
     tools::Settings,
 };
 
+const MOST_RETRIES: u32 = 5;
+
 pub(super) struct Confined {
     policy: Policy,
     sandbox: Sandbox,
@@ -48,11 +50,19 @@ impl Confined {
             return Err(Error::NoFolder(policy.workspace.clone()));
         }
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&policy.cache)?;
-        let snapshot = Snapshot::take(policy).await?;
         let settings = Settings::read(environment, policy);
-        let setup = Setup { shell, confined: true, files: settings.files.clone(), ..Setup::default() };
-        let plan = Plan { environment, policy, layout: &snapshot.layout, settings: &settings, setup };
-        let (sandbox, mut started) = Sandbox::start(plan).await?;
+        let mut retries = 0..MOST_RETRIES;
+        let (snapshot, (sandbox, mut started)) = loop {
+            let snapshot = Snapshot::take(policy).await?;
+            let files = settings.files.clone();
+            let setup = Setup { shell: shell.clone(), confined: true, files, ..Setup::default() };
+            let plan = Plan { environment, policy, layout: &snapshot.layout, settings: &settings, setup };
+            match Sandbox::start(plan).await {
+                // A path went before it was mounted, such as the worktree of a task that has just ended.
+                Err(_) if snapshot.is_stale() && retries.next().is_some() => {}
+                started => break (snapshot, started?),
+            }
+        };
 
         let upstream = Upstream::new(environment, settings.proxy.as_deref());
         let proxy = Arc::new(Proxy { decide: decide.clone(), upstream, mirrors: settings.mirrors });

@@ -1,5 +1,7 @@
 //! What a confined command can and cannot do to files.
 
+use std::time::Duration;
+
 use tiller_sandbox::{Confinement, Runner, explain_denial};
 
 use crate::{
@@ -52,6 +54,21 @@ async fn a_linked_worktree_in_tillers_home_commits_but_cannot_touch_hooks() {
         world.fails(&runner, &line).await;
     }
     world.fails(&runner, "cat ../../config.toml").await;
+}
+
+#[tokio::test]
+async fn a_worktree_removed_while_the_sandbox_starts_does_not_stop_it() {
+    let world = World::with_repository();
+    for delay in 0..25 {
+        world.host(&format!("git worktree add -q ../topic{delay}"));
+        let folder = world.workspace.join(format!(".git/worktrees/topic{delay}"));
+        let removal = std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(delay));
+            std::fs::remove_dir_all(folder).ok();
+        });
+        world.fails(&world.confined(), "touch .git/hooks/x").await;
+        removal.join().unwrap();
+    }
 }
 
 #[tokio::test]
