@@ -136,3 +136,25 @@ test("the answer to a question reaches the model", async () => {
   await app.shows("Painted.");
   expect((await app.model.requests())[1]).toContain("Vermilion");
 });
+
+test("a file's secrets are masked until Settings reveals it", async () => {
+  const secret = `pay-${Date.now()}`;
+  const read = () => calls(["read", { path: ".env.test" }]);
+  const app = await App.start({
+    files: { ".env.test": `PAY_SECRET_KEY=${secret}\n` },
+    steps: [read(), { text: "Masked." }, read(), { text: "Revealed." }],
+  });
+  await app.send("Read it");
+  await app.shows("Masked.");
+  expect((await app.model.requests()).join()).not.toContain(secret);
+
+  await app.goTo("settings/sandbox");
+  await app.button("Reveal a file").click();
+  await app.submit("Save", { Pattern: ".env.test" });
+  await app.sees("Showing a file’s secrets to the model");
+  await app.inspect("revealed-file");
+
+  await app.startSession("Read it again");
+  await app.shows("Revealed.");
+  expect((await app.model.requests()).join()).toContain(secret);
+});

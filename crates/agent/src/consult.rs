@@ -15,6 +15,7 @@ pub struct Consultation<'a> {
 impl Engine {
     /// Gives the reply's text. The call is budgeted and logged like any other of the session.
     pub async fn consult(&self, session: &SessionId, consultation: Consultation<'_>) -> Result<String> {
+        self.learn_secret_files(&self.store.session(session).await?, Vec::new()).await?;
         let mut purse = Purse::new(self.store.clone(), session.clone(), Limits::default());
         let (text, event) = consultation.make(self, &*self.store.settings().get()?, &mut purse).await?;
         self.log(session, vec![event]).await?;
@@ -30,7 +31,7 @@ impl Consultation<'_> {
         settings: &Settings,
         purse: &mut Purse,
     ) -> Result<(String, EventBody)> {
-        let prompt = engine.secrets.redact(&self.prompt).into_owned();
+        let prompt = engine.masker().mask(&self.prompt).into_owned();
         let mut conversation = conversation(self.instructions, &prompt);
         let mut watcher = Thrifty { engine, purse, budgets: &settings.budgets, switches: Vec::new() };
         let reply: Reply = engine.providers.reply(settings, self.model, &mut conversation, &mut watcher).await?;

@@ -11,6 +11,7 @@ mod hosts;
 mod instructions;
 mod journal;
 mod kit;
+mod masking;
 mod past;
 mod pursuit;
 mod received;
@@ -33,7 +34,7 @@ use tiller_git::Checkpoints;
 use tiller_protocol::{Event, EventBody, Mode, Result, Session, SessionId, Settings};
 use tiller_providers::Providers;
 use tiller_sandbox::{Environment, Policy};
-use tiller_secrets::Secrets;
+use tiller_secrets::{Masker, Secrets};
 use tiller_store::Store;
 use tiller_tools::Toolbox;
 use tokio::sync::OnceCell;
@@ -68,7 +69,7 @@ pub struct Setting {
 
 impl Engine {
     pub fn new(store: Store, setting: Setting) -> Self {
-        let secrets = Arc::new(Secrets::default());
+        let secrets = Arc::new(Secrets::new(store.home()));
         Self {
             providers: Providers::new(store.clone(), secrets.clone()),
             checkpoints: Checkpoints::new(store.home()).with_fault_point(tiller_store::fault_point),
@@ -82,10 +83,13 @@ impl Engine {
 
     /// The way into the log for all that may hold text from outside.
     pub async fn log(&self, session: &SessionId, bodies: Vec<EventBody>) -> Result<Vec<Event>> {
-        self.store.append(session, bodies.into_iter().map(|body| self.redacted(body)).collect()).await
+        let masker = self.masker_for(session).await?;
+        self.store.append(session, bodies.into_iter().map(|body| self.redacted(&masker, body)).collect()).await
     }
 
-    pub fn redacted(&self, body: EventBody) -> EventBody {
+    /// An event as it may be logged: with secrets masked in its text, and Tiller's own keys nowhere in it.
+    pub fn redacted(&self, masker: &Masker, mut body: EventBody) -> EventBody {
+        masking::mask_event(masker, &mut body);
         let Ok(json) = serde_json::to_string(&body) else { return body };
         if self.secrets.redact(&json) == json {
             return body;

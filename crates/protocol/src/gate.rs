@@ -68,6 +68,8 @@ wire! {
         Host,
         /// A file, or a folder and all that is in it.
         Write,
+        /// A file whose secrets the model may see, unmasked.
+        Reveal,
         /// A connector's tool, with `*` last to stand for any ending.
         Tool,
     }

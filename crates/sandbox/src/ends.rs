@@ -2,6 +2,11 @@
 
 use std::collections::VecDeque;
 
+/// Where a cut is made, in order of preference. Part of a secret, or one without its name, is not recognised.
+const BOUNDARIES: [&[char]; 2] = [&['\n'], &[' ', '"', '\'', ',']];
+/// How far a cut is moved to reach a boundary.
+const LONGEST_MOVE: usize = 1000;
+
 /// At most `EACH` bytes of each end.
 #[derive(Default)]
 pub struct Ends<const EACH: usize> {
@@ -46,7 +51,18 @@ impl<const EACH: usize> Ends<EACH> {
     fn join(head: &str, tail: &str, left_out: usize) -> String {
         let kept_head = &head[..head.floor_char_boundary(EACH)];
         let kept_tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(EACH))..];
+        let (kept_head, kept_tail) = (without_torn_end(kept_head), without_torn_start(kept_tail));
         let left_out = left_out + head.len() - kept_head.len() + tail.len() - kept_tail.len();
         format!("{kept_head}\n[{left_out} bytes left out]\n{kept_tail}")
     }
+}
+
+fn without_torn_end(head: &str) -> &str {
+    let near = |boundary: &&[char]| head.rfind(*boundary).filter(|at| head.len() - at <= LONGEST_MOVE);
+    &head[..BOUNDARIES.iter().find_map(near).unwrap_or(head.len())]
+}
+
+fn without_torn_start(tail: &str) -> &str {
+    let near = |boundary: &&[char]| tail.find(*boundary).filter(|at| *at < LONGEST_MOVE);
+    &tail[BOUNDARIES.iter().find_map(near).map_or(0, |at| at + 1)..]
 }

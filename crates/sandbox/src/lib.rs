@@ -16,6 +16,7 @@ mod denial;
 mod ends;
 mod environment;
 mod error;
+pub mod folder;
 mod login;
 mod memory;
 mod policy;

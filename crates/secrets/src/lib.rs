@@ -1,14 +1,26 @@
-//! Secrets: read from the environment or the system's keychain, and kept out of everything else.
+//! Secrets, and how they are kept from models, logs and exports.
+//!
+//! There are two kinds. Tiller's own *keys* come from the environment or the system's keychain, and are
+//! redacted from everything. The secrets in a person's files are found by a [`Masker`], which hides them
+//! in such a way that a model can still edit those files.
 
+mod detect;
 mod keychain;
+mod known;
+mod mask;
 mod pieces;
+mod salt;
 
-use std::{borrow::Cow, cmp::Reverse, fmt, sync::Arc};
+use std::{borrow::Cow, cmp::Reverse, fmt, path::Path, sync::Arc};
 
+pub use detect::is_secret_file;
 pub use keychain::probe_keychain;
+pub use mask::{MaskedFile, Masker, UnknownMask, masks};
 use parking_lot::RwLock;
 use serde_json::Value;
 use tiller_protocol::{Error, Result};
+
+use crate::{known::KnownValues, salt::Salt};
 
 const REDACTED: &str = "[redacted]";
 /// Shorter values are placeholders such as `none`, and hiding them would garble ordinary text.
@@ -34,11 +46,19 @@ impl fmt::Debug for Secret {
 #[derive(Default)]
 pub struct Secrets {
     /// Longest first, so that a secret that contains another is hidden whole.
-    known: RwLock<Vec<Secret>>,
+    keys: RwLock<Vec<Secret>>,
     lent: RwLock<std::collections::HashMap<String, Secret>>,
+    /// Those of files and messages.
+    found: RwLock<KnownValues>,
+    salt: Salt,
 }
 
 impl Secrets {
+    /// All processes on one `home` give a secret the same mask.
+    pub fn new(home: &Path) -> Self {
+        Self { salt: Salt::kept_in(home.join("mask-salt")), ..Self::default() }
+    }
+
     pub fn from_env(&self, variable: &str) -> Option<Secret> {
         self.admit(&std::env::var(variable).ok()?)
     }
@@ -77,9 +97,10 @@ impl Secrets {
         self.admit(value);
     }
 
+    /// Hides Tiller's own keys and nothing else, so it is safe for text that will be run.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        for secret in self.known.read().iter() {
+        for secret in self.keys.read().iter() {
             if text.contains(secret.expose()) {
                 text = text.replace(secret.expose(), REDACTED).into();
             }
@@ -97,6 +118,10 @@ impl Secrets {
         }
     }
 
+    fn is_key(&self, value: &str) -> bool {
+        self.keys.read().iter().any(|key| key.expose() == value)
+    }
+
     fn admit(&self, value: &str) -> Option<Secret> {
         // A pasted key often brings a line break along, and one saved by Notepad a byte order mark.
         let value = value.trim_start_matches('\u{feff}').trim();
@@ -104,11 +129,11 @@ impl Secrets {
         if value.len() >= SHORTEST_REDACTED {
             // In JSON, a quote, a backslash or a line break is spelled differently.
             let quoted = Value::from(value).to_string();
-            let mut known = self.known.write();
+            let mut keys = self.keys.write();
             for spelling in [secret.clone(), Secret(quoted[1..quoted.len() - 1].into())] {
-                if !known.contains(&spelling) {
-                    known.push(spelling);
-                    known.sort_by_key(|secret| Reverse(secret.0.len()));
+                if !keys.contains(&spelling) {
+                    keys.push(spelling);
+                    keys.sort_by_key(|secret| Reverse(secret.0.len()));
                 }
             }
         }

@@ -48,7 +48,7 @@ impl Service {
         told.extend(&lines[lines.len().saturating_sub(SHOWN_LINES)..]);
         told.extend(timed_out.then_some("It was stopped after 15 minutes."));
         told.extend(denial.map(|_| "It ran in the sandbox, which may have stood in its way."));
-        Err(Error::conflict(self.engine().secrets.redact(&told.join("\n"))))
+        Err(Error::conflict(self.engine().masker().mask(&told.join("\n"))))
     }
 
     /// Nobody is asked about a host: it is open if a rule or a setting says so.

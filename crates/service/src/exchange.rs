@@ -84,7 +84,7 @@ impl<F: FnMut(Heard)> Ear<'_, F> {
     fn take_draft(&mut self) {
         let draft = self.drafts.borrow_and_update();
         if (self.replied..=self.seen).contains(&draft.after) {
-            let text = self.service.engine().secrets.redact(&draft.text).into_owned();
+            let text = self.service.engine().masker().mask_known(&draft.text).into_owned();
             drop(draft);
             self.tell(text);
         }

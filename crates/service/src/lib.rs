@@ -98,7 +98,7 @@ impl Service {
     pub fn open(home: &Path, host: Host) -> Result<Self> {
         tiller_providers::load_catalog_ahead();
         let engine = Arc::new(Engine::new(Store::open(home)?, host.setting.clone()));
-        logging::start(engine.store.home(), engine.secrets.clone());
+        logging::start(engine.store.home(), engine.masker());
         engine.checkpoints.recover();
         if let Some(repaired) = engine.store.repaired() {
             tracing::warn!("{repaired}");
@@ -170,7 +170,9 @@ impl Service {
     /// For text that is kept outside a log, which a model will see.
     async fn without_secrets(&self, text: &str) -> Result<String> {
         self.learn_keys().await?;
-        Ok(self.engine().secrets.redact(text).into_owned())
+        let masker = self.engine().masker();
+        masker.learn_message(text);
+        Ok(masker.mask(text).into_owned())
     }
 }
 

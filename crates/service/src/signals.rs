@@ -63,12 +63,13 @@ impl Service {
     /// Sends what a draft has gained since the last frame, for as long as it is polled.
     pub(crate) async fn signal_drafts(self, session: SessionId, open: Arc<Open>) {
         let mut drafts = open.seat.watch_draft();
-        let mut source = None;
+        let (masker, mut source) = (self.engine().masker(), None);
         while drafts.changed().await.is_ok() {
             let mut whole = drafts.borrow_and_update().clone();
-            for text in [&mut whole.text, &mut whole.reasoning, &mut whole.output] {
-                *text = self.engine().secrets.redact(text).into_owned();
+            for text in [&mut whole.text, &mut whole.reasoning] {
+                *text = masker.mask_known(text).into_owned();
             }
+            masker.mask_in_place(&mut whole.output);
             let is_same_draft = source.replace(whole.revision) == Some(whole.revision);
             {
                 let mut sent = open.draft.lock();

@@ -6,6 +6,7 @@
 mod bounded;
 mod files;
 pub mod gate;
+mod marks;
 mod nest;
 mod shell;
 mod talk;
@@ -13,9 +14,10 @@ mod talk;
 use std::{collections::HashMap, sync::Arc};
 
 pub use bounded::{MOST_OUTPUT, bound};
-pub use files::{attach, walk};
+pub use files::{SecretFiles, attach, read_secret_file, read_text, walk};
 use futures_util::{FutureExt, future::BoxFuture};
 pub use gate::{Gate, Sandbox, Verdict};
+pub use marks::check_no_mark;
 pub use nest::{Inner, InnerCall, Nest, NestedWork};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -23,6 +25,7 @@ use serde_json::Value;
 pub use shell::Shell;
 use tiller_protocol::{Action, Detail, Image, Outcome, ToolSpec};
 use tiller_sandbox::{Environment, Policy};
+use tiller_secrets::Masker;
 use tiller_store::Blobs;
 use tokio_util::sync::CancellationToken;
 
@@ -82,6 +85,7 @@ pub struct Scope {
     pub shell: Arc<Shell>,
     pub blobs: Blobs,
     pub versions: Versions,
+    pub masker: Masker,
 }
 
 pub enum Prepared {

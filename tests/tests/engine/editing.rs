@@ -1,18 +1,26 @@
 use serde_json::{Value, json};
-use tiller_tests::{App, model::Script};
+use tiller_tests::{
+    App,
+    model::{Request, Script, Step},
+};
 
-use crate::calls;
+use crate::{calls, command};
 
-fn edit(path: &str, old: &str, new: &str) -> (&'static str, Value) {
+pub fn edit(path: &str, old: &str, new: &str) -> (&'static str, Value) {
     ("edit", json!({"path": path, "old": old, "new": new}))
 }
 
-fn write(path: &str, content: &str) -> (&'static str, Value) {
+pub fn write(path: &str, content: &str) -> (&'static str, Value) {
     ("write", json!({"path": path, "content": content}))
 }
 
-fn read(path: &str) -> (&'static str, Value) {
+pub fn read(path: &str) -> (&'static str, Value) {
     ("read", json!({"path": path}))
+}
+
+/// The text that `read` showed, without the line numbers.
+pub fn seen(result: &str) -> String {
+    result.lines().flat_map(|line| [line.split_once('\t').map_or(line, |(_, text)| text), "\n"]).collect()
 }
 
 #[tokio::test]
@@ -143,6 +151,16 @@ async fn a_deleted_file_is_in_the_trash_and_a_deleted_link_leaves_its_target() {
     assert_eq!(app.read("../outside/kept"), "kept");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_trash_keeps_two_files_of_one_name_and_where_each_came_from() {
+    let app = App::new(calls(["a b/x.txt", "c/x.txt"].map(|path| ("delete", json!({"path": path}))))).await;
+    let app = app.file("a b/x.txt", "1\n").file("c/x.txt", "2\n");
+    app.task("auto").await;
+    let trash = app.sh("cd ../user/.local/share/Trash; cat files/*; grep -ho 'project/.*' info/*.trashinfo | sort");
+    assert_eq!(trash, "1\n2\nproject/a%20b/x.txt\nproject/c/x.txt\n");
+}
+
 #[tokio::test]
 async fn a_wide_picture_reaches_the_model_scaled() {
     let app = App::new(calls([read("wide.PNG")])).await;
@@ -171,4 +189,98 @@ async fn a_wrong_call_is_an_error_that_the_model_can_mend() {
     assert!(app.told("cut").contains("smaller parts") && app.told("limit").contains("cut"));
     assert_eq!(app.read("a.md"), "old");
     app.goes_on(&ran.session()).await;
+}
+
+#[tokio::test]
+async fn what_was_cut_from_a_result_is_never_saved() {
+    let write_back = |request: &Request| {
+        let (lines, printed) = (seen(request.tool_result("read")), request.tool_result("cat"));
+        let unmarked = format!("{}\n", lines.split("[line cut").next().unwrap());
+        Step::calls([
+            ("whole", "write", write("book.ipynb", &lines).1),
+            ("copy", "write", write("copy.ipynb", &lines).1),
+            ("unmarked", "write", write("book.ipynb", &unmarked).1),
+            ("added", "edit", edit("book.ipynb", "last", &lines).1),
+            ("printed", "write", write("book.ipynb", printed).1),
+            ("found", "write", write("book.ipynb", request.tool_result("grep")).1),
+            ("shell", "shell", command(&format!("echo '{lines}' > book.ipynb"))),
+            ("other", "edit", edit("book.ipynb", "last", "final").1),
+        ])
+    };
+    let look = [
+        ("read", "read", read("book.ipynb").1),
+        ("grep", "grep", json!({"pattern": "data"})),
+        ("cat", "shell", command("cat book.ipynb")),
+    ];
+    let book = format!("first\n{}\nlast\n", "data".repeat(10_000));
+    let app = App::new(Script::new().calls(look).compute(write_back).say("Done")).await.file("book.ipynb", &book);
+    assert_eq!(app.task("auto").await.outcomes()[3..10], ["error"; 7]);
+    assert!(app.told("whole").contains("Tiller's mark") && app.told("unmarked").contains("line 2 is only the start"));
+    assert_eq!((app.read("book.ipynb"), app.exists("copy.ipynb")), (book.replace("last", "final"), false));
+}
+
+#[tokio::test]
+async fn two_processes_that_edit_one_file_lose_no_edit() {
+    let lines = |side: char| (0..100).map(move |number| format!("{side}{number};"));
+    let script = |side| calls(lines(side).map(|line| edit("f", &line, &format!("{line} done"))));
+    let app = App::new(script('a')).await.file("f", lines('a').chain(lines('b')).collect::<Vec<_>>().join("\n"));
+    let other = script('b').serve().await;
+    let first = app.start(&["--task", "Go"]);
+    let second = app.start(&["--task", "Go", "--base-url", &other.base_url(), "--model", "scripted"]);
+    let (first, second) = tokio::join!(first.wait(), second.wait());
+
+    let outcomes = [first.expect(0).outcomes(), second.expect(0).outcomes()].concat();
+    let landed =
+        app.read("f").lines().map(|line| if line.ends_with("done") { "ok" } else { "error" }).collect::<Vec<_>>();
+    assert_eq!(outcomes, landed);
+    assert!(landed.contains(&"ok"));
+    assert_eq!(app.sh("ls -A"), "f\n");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn no_file_tool_follows_a_folder_that_is_swapped_for_a_link() {
+    const ROUNDS: usize = 60;
+    let round = |number: usize| {
+        [
+            write(&format!("d/new{number}"), "mine"),
+            edit("d/kept", "text", "text!"),
+            ("delete", json!({"path": format!("d/old{number}")})),
+            read("d/kept"),
+            read("d"),
+            ("grep", json!({"pattern": "text"})),
+            ("glob", json!({"pattern": "*-only"})),
+        ]
+    };
+    let app = App::new(calls((0..ROUNDS).flat_map(round))).await.settings("[sandbox]\nsecret_paths = ['../outside']");
+    for (folder, text) in [("d", "text"), ("../outside", "text of another")] {
+        app.write(&format!("{folder}/kept"), text);
+        (0..ROUNDS).for_each(|number| app.write(&format!("{folder}/old{number}"), ""));
+    }
+    app.sh("touch ../outside/another-only; ln -s ../outside link");
+    let outside = || app.sh("cd ../outside; ls -A; cat kept");
+    let before = outside();
+
+    let (folder, link, parked) = (app.path("d"), app.path("link"), app.path("parked"));
+    let (running, stop) = std::sync::mpsc::channel::<()>();
+    let swapper = std::thread::spawn(move || {
+        while stop.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {
+            for (from, to) in [(&folder, &parked), (&link, &folder), (&folder, &link), (&parked, &folder)] {
+                // A write may have made the folder anew while it was away.
+                while std::fs::rename(from, to).is_err() {
+                    std::fs::remove_dir_all(to).ok();
+                }
+                std::thread::sleep(std::time::Duration::from_micros(fastrand::u64(..400)));
+            }
+        }
+    });
+    let ran = app.run(&["--task", "Go", "--on-ask", "deny"]).await;
+    drop(running);
+    swapper.join().unwrap();
+
+    let results = ran.expect(0).each("tool_finished", "output");
+    assert_eq!(results.len(), 7 * ROUNDS);
+    assert!(results.iter().any(|result| result.starts_with("Wrote")));
+    assert!(!results.iter().any(|result| result.contains("another")), "{results:#?}");
+    assert_eq!(outside(), before);
 }

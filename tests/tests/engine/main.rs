@@ -31,6 +31,7 @@ mod references;
 mod review;
 mod rules;
 mod sandbox;
+mod secrets;
 mod shell;
 mod stopping;
 mod subagents;

@@ -1982,6 +1982,8 @@ export type RuleKind =
 "host" | 
 /**  A file, or a folder and all that is in it. */
 "write" | 
+/**  A file whose secrets the model may see, unmasked. */
+"reveal" | 
 /**  A connector's tool, with `*` last to stand for any ending. */
 "tool";
 

@@ -3,7 +3,9 @@
 use std::{path::Path, sync::Arc, time::Instant};
 
 use futures_util::future::join_all;
+use serde_json::Value;
 use tiller_protocol::{Action, Decider, Error, EventBody, Outcome, Reach, ToolCall, ToolResult};
+use tiller_secrets::Masker;
 use tiller_store::fault_point;
 use tiller_tools::{Leave, Output, bound};
 
@@ -129,13 +131,23 @@ impl Turn {
     }
 
     pub(super) async fn conclude(&self, call: &ToolCall, output: Output, start: Instant) -> ToolResult {
-        let Output { outcome, text, images, detail } = output;
+        let Output { outcome, mut text, images, detail } = output;
+        // The log masks too, but scripts and hooks get the result before it, and a cut may split a secret.
+        let masker = self.masker_near(serde_json::from_str(&call.arguments).unwrap_or_default()).await;
+        masker.unwrap_or_else(|_| self.engine.masker()).mask_in_place(&mut text);
         let (output, duration_ms) = (self.with_worktree_hint(call, bound(text)), start.elapsed().as_millis() as u32);
         let mut result = ToolResult { call: call.id.clone(), outcome, output, images, detail, duration_ms };
         for aide in &self.kit.aides {
             self.stop.run_until_cancelled(aide.after_call(call, &mut result)).await;
         }
         result
+    }
+
+    /// The session's masker, once it knows the secrets that a call with this input may come upon. It is asked
+    /// before a call, which may delete their file, and after it, since it may have made one.
+    pub(super) async fn masker_near(&self, input: Value) -> Result<Masker, Error> {
+        self.secret_search.near_calls(self.around.scope.policy.clone(), self.engine.masker(), vec![input]).await?;
+        self.engine.masker_for(&self.journal.session.id).await
     }
 
     /// A command that gave up on a connection no longer needs its answer.

@@ -7,7 +7,7 @@ use tiller_protocol::{
     Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Mode, Outcome, Question, Reach,
     Request, Ruling, ToolCall,
 };
-use tiller_tools::{Attempt, Gate, NestedWork, Prepared, Sandbox, Tool, Verdict, Work};
+use tiller_tools::{Attempt, Gate, NestedWork, Prepared, Sandbox, Scope, Tool, Verdict, Work, check_no_mark};
 
 use super::{Flow, Halt, OnAsk, Turn};
 use crate::{
@@ -191,7 +191,16 @@ impl Turn {
         if !input.is_object() {
             return Err("The arguments must be one JSON object. Nothing was run. Call it again.".into());
         }
-        Ok((input.clone(), tool.prepare(input, self.around.scope.clone()).await?))
+        let masker = self.masker_near(input.clone()).await.map_err(|error| error.message)?;
+        let prepared = tool.prepare(input.clone(), Scope { masker, ..self.around.scope.clone() }).await?;
+        if let Prepared::Run {
+            action: Some(Action::Command { line: text, .. } | Action::Call { request: text, .. }),
+            ..
+        } = &prepared
+        {
+            check_no_mark(text)?;
+        }
+        Ok((input, prepared))
     }
 
     async fn judge(&mut self, action: &Action, role: &Role) -> Flow<Verdict> {

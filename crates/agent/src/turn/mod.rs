@@ -24,6 +24,7 @@ use crate::{
     Engine, Kit, Limits, Outfitter, Seat,
     budget::{Limit, Purse},
     journal::Journal,
+    masking::SecretSearch,
 };
 
 pub(crate) const UNATTENDED: &str = "Nobody is here to answer. Do what you can without this.";
@@ -81,6 +82,7 @@ pub struct Turn {
     purse: Purse,
     goal_limit: Arc<Limit>,
     repeats: Repeats,
+    secret_search: SecretSearch,
     recorder: Option<Recorder>,
     /// Its changes count as its parent's.
     records_for_parent: bool,
@@ -115,6 +117,7 @@ impl Turn {
             kit: Kit::default(),
             nests: Nests::new(stop.child_token()),
             repeats: Repeats::default(),
+            secret_search: SecretSearch::default(),
             records_for_parent: recorder.is_some(),
             recorder,
             pause: stop.child_token(),
@@ -178,6 +181,7 @@ impl Turn {
         }
         self.recorder
             .get_or_insert_with(|| self.engine.checkpoints.record(session.folder(), &session.id, session.last_seq));
+        self.secret_search.at_top(&self.around.scope.policy, &self.around.scope.masker);
         self.append(recovery).await?;
         self.brief_model().await?;
         Ok(!resumed)

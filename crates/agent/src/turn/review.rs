@@ -1,12 +1,14 @@
 //! Has a model judge the criteria that no command can test. It sees the goal, the diff and the evidence.
 
-use std::{fmt::Write, path::Path};
+use std::fmt::Write;
 
 use serde::Deserialize;
 use serde_json::json;
 use tiller_git::{Checkpoints, Scope};
 use tiller_protocol::{Error, Finding, FindingKind, Goal, LineKind, Schema};
 use tiller_providers::role_or;
+use tiller_sandbox::{Policy, Zone};
+use tiller_secrets::Masker;
 
 use super::{Flow, Halt, Turn};
 use crate::{Consultation, schema};
@@ -24,10 +26,8 @@ struct Judgement {
 impl Turn {
     pub(super) async fn review(&mut self, goal: &Goal, checks: &[Finding], files: Vec<String>) -> Flow<Vec<Finding>> {
         let (checkpoints, policy) = (self.engine.checkpoints.clone(), self.around.scope.policy.clone());
-        let diff = tokio::task::spawn_blocking(move || {
-            let folder = policy.workspace();
-            patch(&checkpoints, folder, files.iter().filter(|path| !policy.is_secret(&folder.join(path))))
-        });
+        let masker = self.masker_near(json!({})).await?;
+        let diff = tokio::task::spawn_blocking(move || patch(&checkpoints, &policy, &masker, &files));
         let prompt = json!({
             "objective": goal.objective,
             "constraints": goal.constraints,
@@ -53,26 +53,30 @@ impl Turn {
     }
 }
 
-fn patch<'a>(checkpoints: &Checkpoints, folder: &Path, files: impl Iterator<Item = &'a String>) -> String {
+fn patch(checkpoints: &Checkpoints, policy: &Policy, masker: &Masker, files: &[String]) -> String {
     let mut text = String::new();
-    for path in files {
+    for path in files.iter().filter(|path| policy.access(path).zone != Zone::Secret) {
         writeln!(text, "=== {path}").ok();
         if text.len() > LONGEST_DIFF {
             continue;
         }
+        let mask = |lines: &str| masker.mask_file(path.as_ref(), lines).text;
         // Outside a repository there is only the file as it is now.
-        let Ok(file) = checkpoints.review_diff(folder, &Scope::Branch, path, 3) else {
-            text += &tiller_tools::bound(std::fs::read_to_string(folder.join(path)).unwrap_or_default());
+        let Ok(file) = checkpoints.review_diff(policy.workspace(), &Scope::Branch, path, 3) else {
+            let whole = tiller_tools::read_text(&policy.workspace().join(path)).ok().flatten();
+            text += &tiller_tools::bound(mask(&whole.unwrap_or_default()));
             continue;
         };
+        let mut lines = String::new();
         for line in file.diff.hunks.iter().flat_map(|hunk| &hunk.lines) {
             let sign = match line.kind {
                 LineKind::Added => '+',
                 LineKind::Removed => '-',
                 LineKind::Context => ' ',
             };
-            writeln!(text, "{sign}{}", line.text).ok();
+            writeln!(lines, "{sign}{}", line.text).ok();
         }
+        text += &mask(&lines);
     }
     text
 }

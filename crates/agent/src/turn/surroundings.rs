@@ -33,6 +33,7 @@ impl Surroundings {
             shell: seat.shell.clone(),
             blobs: engine.store.blobs().clone(),
             versions: journal.state.versions.clone(),
+            masker: engine.masker(),
         };
         let Scope { shell, environment, policy, .. } = scope.clone();
         let started = async move { shell.runner(&environment, Some(&policy)).await.warm_up().await };
@@ -59,6 +60,7 @@ impl Turn {
         self.equip(is_trusted).await?;
         text += &self.kit.instructions;
         text.extend(self.journal.state.agent.as_deref().map(instructions::of_agent));
+        self.engine.masker_for(&self.journal.session.id).await?.mask_in_place(&mut text);
         notices.append(&mut self.kit.notices);
         let tools: Vec<_> = self.kit.tools.iter().map(|tool| tool.spec()).collect();
 

@@ -51,7 +51,7 @@ pub enum RuleCommand {
 
 #[derive(Args)]
 pub struct NewRule {
-    /// command, unconfined, host or write
+    /// command, unconfined, host, write, or reveal to show a file's secrets to the model
     #[arg(value_parser = named::<RuleKind>)]
     kind: RuleKind,
     /// Such as 'cargo test *', '*.example.com' or a path

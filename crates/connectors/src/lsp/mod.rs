@@ -5,6 +5,7 @@ mod questions;
 
 use std::{
     collections::{BTreeMap, HashMap},
+    io::Read,
     ops::ControlFlow,
     path::{Path, PathBuf},
     time::Duration,
@@ -171,7 +172,7 @@ impl Server {
         self.heard.mark_unchanged();
         for path in self.open.keys().cloned().collect::<Vec<_>>() {
             // A link put in the file's place could lead to a file that the gate would not let through.
-            let text = read(&path).ok().filter(|_| dunce::canonicalize(&path).is_ok_and(|real| real == path));
+            let text = read(&path).ok();
             match (text, self.open.get_mut(&path)) {
                 (Some(text), Some(open)) if open.text != text => {
                     (open.text, open.version) = (text.clone(), open.version + 1);
@@ -245,11 +246,12 @@ fn uri(path: &Path) -> Attempt<Url> {
     Url::from_file_path(path).map_err(|()| format!("{} is not an absolute path", path.display()))
 }
 
+/// `path` is free of links, and none is followed.
 pub fn read(path: &Path) -> Attempt<String> {
     let unreadable = |cause| format!("{} cannot be read: {cause}", path.display());
-    let found = path.metadata().map_err(unreadable)?;
-    if !found.is_file() || found.len() > LARGEST_FILE {
+    let (file, mut bytes) = (tiller_sandbox::folder::open_file(path).map_err(unreadable)?, Vec::new());
+    if file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > LARGEST_FILE {
         return Err(format!("{} is not a file of {} MB or less", path.display(), LARGEST_FILE >> 20));
     }
-    crate::decode(&std::fs::read(path).map_err(unreadable)?)
+    crate::decode(&bytes)
 }

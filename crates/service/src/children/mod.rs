@@ -89,7 +89,7 @@ impl Service {
             true => bodies.extend(self.fork_worktree(parent).await?),
             false => bodies.push(EventBody::CheckedOut { checkout: parent.checkout.clone() }),
         }
-        bodies.push(self.engine().redacted(message(task)));
+        bodies.push(self.engine().redacted(&self.engine().masker_for(&parent.id).await?, message(task)));
         let child = self.store().create_session(bodies).await?;
         self.store()
             .append(&parent.id, vec![EventBody::ChildStarted { call, child: child.id.clone(), agent: name }])

@@ -54,7 +54,10 @@ impl Offer for Reader {
         let operation = if name == SEARCH { "knowledge/search" } else { "query/run" };
         arguments.insert("workspace".into(), self.workspace.as_str().into());
         match self.service.call(operation.into(), arguments.into()).await {
-            Ok(found) => Reply::text(found.to_string()),
+            Ok(mut found) => {
+                self.service.engine().masker().mask_json(&mut found);
+                Reply::text(found.to_string())
+            }
             Err(error) => Reply::error(error.message),
         }
     }

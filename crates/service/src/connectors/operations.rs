@@ -79,7 +79,7 @@ impl ConnectorOperations for Service {
     }
 
     async fn connector_log(&self, ConnectorRef { name, workspace }: ConnectorRef) -> Result<String> {
-        Ok(self.engine().secrets.redact(&self.view_connectors(workspace).await?.find(&name)?.1.log.text()).into())
+        Ok(self.engine().masker().mask(&self.view_connectors(workspace).await?.find(&name)?.1.log.text()).into())
     }
 
     async fn connector_approve(&self, ApproveConnector { workspace, fingerprint }: ApproveConnector) -> Result<()> {

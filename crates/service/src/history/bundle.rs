@@ -50,8 +50,8 @@ impl Service {
         let (extension, content) = match format {
             ExportFormat::Bundle => ("tiller", seal(&self.bundle(&session).await?)?),
             ExportFormat::Markdown => {
-                let line = self.redacted(self.line(&session).await?);
-                ("md", self.engine().secrets.redact(&markdown::render(&session, &line)).into_owned().into_bytes())
+                let line = self.engine().masked_for_export(&session, self.line(&session).await?).await?;
+                ("md", self.engine().masker().mask(&markdown::render(&session, &line)).into_owned().into_bytes())
             }
         };
         let downloads = || Some(dirs::download_dir().or_else(std::env::home_dir)?.join(format!("{id}.{extension}")));
@@ -107,9 +107,9 @@ impl Service {
     }
 
     async fn bundle(&self, session: &Session) -> Result<Bundle> {
-        let events = self.redacted(self.store().events_after(&session.id, 0).await?);
+        let events = self.engine().masked_for_export(session, self.store().events_after(&session.id, 0).await?).await?;
         let mut queue = self.store().queue(&session.id).await?;
-        // As they are in the redacted events.
+        // As they are in the masked events.
         for queued in &mut queue {
             let twin = events.iter().find_map(|event| match &event.body {
                 EventBody::MessageQueued { message, parts, .. } if *message == queued.message => Some(parts.clone()),
@@ -137,11 +137,6 @@ impl Service {
             images,
             changes: self.pack_changes(session).await?,
         })
-    }
-
-    /// The log was redacted as it was written, but only of the secrets that were known by then.
-    fn redacted(&self, events: Vec<Event>) -> Vec<Event> {
-        events.into_iter().map(|event| Event { body: self.engine().redacted(event.body), ..event }).collect()
     }
 
     async fn learn_every_secret(&self) -> Result<()> {

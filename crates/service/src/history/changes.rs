@@ -10,12 +10,12 @@ impl Service {
     /// Without any file that holds a known secret, or is the kind that does.
     pub(super) async fn pack_changes(&self, session: &Session) -> Result<Pack> {
         let policy = self.engine().policy(&*self.settings()?, session.folder(), Mode::Auto);
-        let secrets = self.engine().secrets.clone();
+        let masker = self.engine().masker();
         let withhold = move |policy: &Policy, path: &str, bytes: &[u8]| {
             let text = String::from_utf8_lossy(bytes);
             looks_secret(policy, path)
                 || policy.access_entry(path).zone != Zone::Workspace
-                || secrets.redact(&text) != text
+                || masker.mask(&text) != text
         };
         blocking(move || tiller_git::pack(policy.workspace(), |path, bytes| withhold(&policy, path, bytes))).await
     }
@@ -50,11 +50,5 @@ impl Service {
 
 /// Whether the settings call it secret, or its name does.
 pub(crate) fn looks_secret(policy: &Policy, path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
-    let is_sample = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
-    let is_key =
-        [".pem", ".key", ".p12", ".pfx", "id_rsa", "id_ed25519", "id_ecdsa"].iter().any(|end| name.ends_with(end));
-    is_key
-        || ((name == ".env" || name.starts_with(".env.")) && !is_sample)
-        || policy.access_entry(path).zone == Zone::Secret
+    tiller_secrets::is_secret_file(path.as_ref()) || policy.access_entry(path).zone == Zone::Secret
 }

@@ -54,7 +54,7 @@ impl Service {
         let (missing, engine) = (missing.await?.unwrap_or_default(), self.engine());
         engine.learn_keys(&settings).await;
         for texts in missing.chunks(BATCH).map(<[_]>::to_vec) {
-            let clean: Vec<_> = texts.iter().map(|text| engine.secrets.redact(text).into_owned()).collect();
+            let clean: Vec<_> = texts.iter().map(|text| engine.masker().mask(text).into_owned()).collect();
             let role = ModelChoice::Role { role: EMBEDDING_ROLE.into() };
             let made = engine.providers.embed(&settings, &role, &clean, &mut Unwatched).await?;
             if !model.ends_with(&made.origin.model) {

@@ -134,7 +134,7 @@ impl Service {
             || all.len() > 5 * LONGEST_CONTENT
         {
             format!("A memory has at most {MOST_LINKS} short tags, and as many files and parents.")
-        } else if looks_secret(&all) || self.engine().secrets.redact(&all) != all {
+        } else if looks_secret(&all) || self.engine().masker().mask(&all) != all {
             "This looks like it holds a secret, so it was not kept. Say where the secret is stored, not what it is."
                 .into()
         } else {

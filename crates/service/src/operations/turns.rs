@@ -54,11 +54,15 @@ impl TurnOperations for Service {
         check_message(&parts)?;
         let message = MessageId::random();
         self.learn_keys().await?;
-        let queued = EventBody::MessageQueued { message: message.clone(), parts: parts.clone(), delivery };
+        let queued = EventBody::MessageQueued { message: message.clone(), parts, delivery };
         self.finish_recovery().await;
-        self.engine().log(&session.id, vec![queued]).await?;
+        let logged = self.engine().log(&session.id, vec![queued]).await?.pop().map(|event| event.body);
         self.start(&session.id)?;
-        if session.title.is_empty() && self.0.host.attended && self.settings()?.roles.contains_key("fast") {
+        if session.title.is_empty()
+            && self.0.host.attended
+            && self.settings()?.roles.contains_key("fast")
+            && let Some(EventBody::MessageQueued { parts, .. }) = logged
+        {
             tokio::spawn(self.clone().name(session.id, parts));
         }
         Ok(message)
@@ -99,7 +103,9 @@ impl Service {
         self.engine().check_person()?;
         if let Answer::Reply { text } | Answer::Deny { reason: Some(text) } = &mut answer {
             self.learn_keys().await?;
-            *text = self.engine().secrets.redact(text).into_owned();
+            let masker = self.engine().masker();
+            masker.learn_message(text);
+            masker.mask_in_place(text);
         }
         self.store().answer(item, answer).await
     }
@@ -123,12 +129,12 @@ impl Service {
             )));
         }
         let policy = self.engine().policy(&*self.settings()?, session.folder(), session.mode);
-        let blobs = self.store().blobs().clone();
+        let (blobs, masker) = (self.store().blobs().clone(), self.engine().masker_for(&session.id).await?);
         blocking(move || {
             let mut parts = Vec::from_iter((!text.trim().is_empty()).then_some(Part::Text { text }));
             parts.extend(pastes.into_iter().map(|text| Part::Paste { text }));
             for file in &files {
-                parts.push(tiller_tools::attach(&policy, &blobs, file).map_err(Error::bad_input)?);
+                parts.push(tiller_tools::attach(&policy, &blobs, &masker, file).map_err(Error::bad_input)?);
             }
             parts.extend(images.into_iter().map(|image| Part::Image { image }));
             Ok(parts)

@@ -65,14 +65,17 @@ impl Service {
                 "No task here has a plan yet. Start one with /start-task, /ship or /mission.",
             ));
         }
-        let manifest =
-            serde_json::to_string_pretty(&Manifest { schema_version: VERSION, plans }).map_err(Error::internal)?;
+        self.learn_keys().await?;
+        let masker = self.engine().masker();
+        let mut manifest = serde_json::json!(Manifest { schema_version: VERSION, plans });
+        masker.mask_json(&mut manifest);
         let mut files = Vec::new();
-        for (name, mut text) in [(MANIFEST, manifest), ("README.md", readme)] {
+        for (name, mut text) in [(MANIFEST, format!("{manifest:#}")), ("README.md", masker.mask(&readme).into_owned())]
+        {
             for (place, token) in places(&workspace) {
                 text = text.replace(&in_json(&place), token).replace(&place, token);
             }
-            files.push((name, self.without_secrets(&text).await?));
+            files.push((name, text));
         }
         blocking(move || {
             let shown = path.display().to_string();

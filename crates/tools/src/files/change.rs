@@ -1,19 +1,23 @@
 //! `write`, `edit` and `delete`.
 
-use std::{
-    fs,
-    io::{self, Read, Write as _},
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, io, path::Path};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_protocol::{Action, Detail, Diff, ToolSpec};
-use tiller_sandbox::Zone;
+use tiller_sandbox::{Zone, folder::kind_of};
+use tiller_secrets::{MaskedFile, UnknownMask};
 
-use super::{BOM, LARGEST_TEXT, failed, open, replace::replace, shown, still_resolves, text, version};
-use crate::{Attempt, Output, Prepared, Scope, Tool, arguments, blocking, spec};
+use super::{
+    BOM, LONGEST_LINE, failed,
+    replace::replace,
+    save::{Saved, load, save},
+    shown, text,
+    trash::move_to_trash,
+    version,
+};
+use crate::{Attempt, Output, Prepared, Scope, Tool, arguments, blocking, marks::check_no_new_cut, spec};
 
 const DIFF_CONTEXT: u32 = 3;
 const DIFF_LINES: u32 = 2000;
@@ -43,11 +47,12 @@ impl Tool for Write {
         blocking(move || {
             let Input { path, content } = arguments(input)?;
             rewrite(scope, &path, |file| {
-                if file.stale_version.is_some() {
-                    return Err(changed_since_read(&file.name));
+                if file.is_stale {
+                    return Err(changed_since_read(file.name));
                 }
+                check_no_shortened_line(file, &content)?;
                 let report = format!("Wrote {}: {} lines.", file.name, content.lines().count());
-                Ok((file.old.as_deref().map_or(content.clone(), |old| in_the_manner_of(old, &content)), report))
+                Ok((in_the_manner_of(&file.masked.text, &content), report))
             })
         })
         .boxed()
@@ -85,11 +90,18 @@ impl Tool for Edit {
         }
         blocking(move || {
             let Input { path, old, new, all } = arguments(input)?;
+            let masker = scope.masker.clone();
             rewrite(scope, &path, |file| {
-                let whole = file.old.as_deref().ok_or_else(|| failed(&file.name, &io::ErrorKind::NotFound.into()))?;
+                if !file.exists {
+                    return Err(failed(file.name, &io::ErrorKind::NotFound.into()));
+                }
+                let whole = &file.masked.text;
                 let (bom, body) = whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 });
                 let (old, new) = (old.trim_start_matches(BOM), new.trim_start_matches(BOM));
-                let (body, count) = replace(body, old, new, all.unwrap_or(false))?;
+                let replace = |old: &str| replace(body, old, new, all.unwrap_or(false));
+                // The model knows a secret that it wrote itself, and may quote that and not its mask.
+                let (body, count) =
+                    replace(old).or_else(|why| replace(&masker.mask_file(file.path, old).text).or(Err(why)))?;
                 let places = if count == 1 { String::new() } else { format!(" in {count} places") };
                 Ok((bom.to_owned() + &body, format!("Edited {}{places}.", file.name)))
             })
@@ -117,10 +129,9 @@ impl Tool for Delete {
         blocking(move || {
             let path = scope.policy.access_entry(arguments::<Input>(input)?.path).path;
             let name = shown(&scope.policy, &path);
-            path.symlink_metadata().map_err(|cause| failed(&name, &cause))?;
+            kind_of(&path).map_err(|cause| failed(&name, &cause))?;
             Ok(Prepared::blocking(Action::Delete { path: text(&path) }, move |_| {
-                still_resolves(&scope.policy, path.parent().unwrap_or(&path))?;
-                trash::delete(&path)
+                move_to_trash(&path)
                     .map_err(|cause| format!("{name} could not be moved to the trash, and is still there: {cause}"))?;
                 Ok(Output::new(format!("Moved {name} to the trash."), Detail::Deleted { path: text(&path) }))
             }))
@@ -129,16 +140,18 @@ impl Tool for Delete {
     }
 }
 
-/// A file as it is before a change.
-struct Target {
-    path: PathBuf,
-    name: String,
-    old: Option<String>,
-    /// The version that the model knows, if that is no longer the one on disk.
-    stale_version: Option<String>,
+/// A file as the model sees it before a change.
+struct Target<'a> {
+    path: &'a Path,
+    name: &'a str,
+    exists: bool,
+    /// Empty if there is no such file.
+    masked: &'a MaskedFile,
+    /// The version that the model knows is no longer the one on disk.
+    is_stale: bool,
 }
 
-/// `change` gives the new text, and the words for the model.
+/// `change` gives the new text, with the masks still in it, and the words for the model.
 fn rewrite(scope: Scope, path: &str, change: impl FnOnce(&Target) -> Attempt<(String, String)>) -> Attempt<Prepared> {
     let access = scope.policy.access(path);
     let (path, name) = (access.path.clone(), shown(&scope.policy, &access.path));
@@ -148,43 +161,54 @@ fn rewrite(scope: Scope, path: &str, change: impl FnOnce(&Target) -> Attempt<(St
         return Ok(Prepared::blocking(action, move |_| Err(format!("{name} is secret."))));
     }
     let old = load(&path).map_err(|cause| failed(&name, &cause))?;
-    let on_disk = old.as_deref().and_then(|old| version(old.as_bytes()).ok());
+    let on_disk = old.as_deref().map(|old| version(old.as_bytes()));
     let known = scope.versions.lock().get(&text(&path)).cloned();
     let stale_version = known.filter(|known| on_disk.as_ref().is_some_and(|now| now != known));
-    let file = Target { path, name, old, stale_version };
+    let masked = scope.masker.mask_file(&path, old.as_deref().unwrap_or_default());
 
-    let (new, report) = change(&file)?;
-    let diff = tiller_git::diff_text(file.old.as_deref().unwrap_or_default(), &new, DIFF_CONTEXT, DIFF_LINES);
-    Ok(Prepared::blocking(Action::Write { path: text(&file.path), diff: diff.clone() }, move |_| {
-        let Target { path, name, old, stale_version } = file;
-        still_resolves(&scope.policy, &path)?;
-        if load(&path).map_err(|cause| failed(&name, &cause))? != old {
-            return Err(changed_since_read(&name));
+    let (exists, is_stale) = (old.is_some(), stale_version.is_some());
+    let (new, report) = change(&Target { path: &path, name: &name, exists, masked: &masked, is_stale })?;
+    check_no_new_cut(&name, &masked.text, &new)?;
+    let new = scope.masker.restore(&masked, &new).map_err(|mask| unknown_mask(&name, mask))?;
+    let diff = tiller_git::diff_text(&masked.text, &scope.masker.mask_file(&path, &new).text, DIFF_CONTEXT, DIFF_LINES);
+    Ok(Prepared::blocking(Action::Write { path: text(&path), diff: diff.clone() }, move |_| {
+        match save(&path, old.as_deref(), &new).map_err(|cause| failed(&name, &cause))? {
+            Saved::Outdated => Err(changed_since_read(&name)),
+            Saved::Replaced => {
+                // An edit does not show the model what someone else changed, so its knowledge stays stale.
+                let version = stale_version.unwrap_or_else(|| version(new.as_bytes()));
+                Ok(Output::new(report, Detail::Wrote { path: text(&path), version, created: !exists, diff }))
+            }
         }
-        save(&path, new.as_bytes()).map_err(|cause| failed(&name, &cause))?;
-        // An edit does not show the model what someone else changed, so its knowledge stays stale.
-        let version = stale_version.or_else(|| version(new.as_bytes()).ok()).unwrap_or_default();
-        Ok(Output::new(report, Detail::Wrote { path: text(&path), version, created: old.is_none(), diff }))
     }))
+}
+
+/// Refuses a line that ends where `read` cut it: the model has dropped the mark, and the rest of the line with it.
+fn check_no_shortened_line(file: &Target, new: &str) -> Attempt<()> {
+    let long = file.masked.text.lines().filter(|line| line.len() > LONGEST_LINE);
+    let mut starts: HashSet<_> =
+        long.map(|line| line[..line.floor_char_boundary(LONGEST_LINE)].trim_start_matches(BOM)).collect();
+    file.masked.text.lines().for_each(|whole| _ = starts.remove(whole));
+    match new.lines().position(|line| starts.contains(line)) {
+        Some(index) => Err(format!(
+            "{} was left alone: line {} is only the start of a longer line, which `read` cut. Use `edit` on the parts \
+             that you have seen, or change the file with a program.",
+            file.name,
+            index + 1
+        )),
+        None => Ok(()),
+    }
+}
+
+fn unknown_mask(name: &str, UnknownMask(mask): UnknownMask) -> String {
+    format!(
+        "{name} was left alone: `{mask}` stands for a secret that cannot be put there. Keep the masks that `read` \
+         shows for this file. Code should take a secret from the environment; the person can add one to `.env`."
+    )
 }
 
 fn changed_since_read(name: &str) -> String {
     format!("{name} has changed since read, and was left alone. Read it again first.")
-}
-
-fn load(path: &Path) -> io::Result<Option<String>> {
-    let mut file = match open(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-        other => other?,
-    };
-    if file.metadata()?.len() > LARGEST_TEXT {
-        return Err(io::Error::other(format!("it is over {} MiB. Change it with a command", LARGEST_TEXT >> 20)));
-    }
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)?;
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let refusal = "it is not UTF-8 text, and was left alone. Change it with a command that keeps its encoding";
-    text.map(Some).ok_or_else(|| io::Error::other(refusal))
 }
 
 /// `read` shows neither a byte order mark nor carriage returns, so a rewrite keeps them.
@@ -193,26 +217,4 @@ fn in_the_manner_of(old: &str, new: &str) -> String {
     let new = new.trim_start_matches(BOM);
     let is_crlf = old.contains('\n') && old.matches("\r\n").count() == old.matches('\n').count();
     if is_crlf && !new.contains('\r') { format!("{bom}{}", new.replace('\n', "\r\n")) } else { format!("{bom}{new}") }
-}
-
-/// Replaces the file in one step, so that a crash or a full disk leaves the old one whole.
-fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let old = path.metadata().ok();
-    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-        return Err(io::Error::other("it is read-only"));
-    }
-    let mut draft = tempfile::Builder::new().prefix(".tiller-").make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(old) = old {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            fchown(draft.as_file(), Some(old.uid()), Some(old.gid())).ok();
-        }
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(bytes)?;
-    draft.as_file().sync_data()?;
-    draft.persist(path).map(drop).map_err(|failed| failed.error)
 }

@@ -1,22 +1,28 @@
-//! The file tools. Each acts on the path that the gate judged, with its links already resolved.
+//! The file tools. Each acts on the path that the gate judged, and follows no link on it. A model sees
+//! and edits a file with its secrets masked.
 
 mod change;
 mod read;
 mod replace;
+mod save;
 mod search;
+mod secret_files;
+mod trash;
 
-use std::{fs::File, io, path::Path};
+use std::{borrow::Cow, io, path::Path};
 
 pub use change::{Delete, Edit, Write};
 pub use read::{Read, attach};
+pub use save::load as read_text;
 pub use search::{Glob, Grep, walk};
+pub use secret_files::{SecretFiles, read_secret_file};
 use tiller_sandbox::Policy;
-
-use crate::Attempt;
 
 const BOM: &str = "\u{feff}";
 /// Above this, a file is read in parts and changed with commands.
 const LARGEST_TEXT: u64 = 16 << 20;
+/// How much of a line `read` shows, in bytes.
+const LONGEST_LINE: usize = 2000;
 
 fn text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
@@ -37,20 +43,11 @@ fn failed(name: &str, cause: &io::Error) -> String {
     }
 }
 
-/// Opening a pipe or a device could wait forever, so only regular files are opened.
-fn open(path: &Path) -> io::Result<File> {
-    if path.metadata()?.is_file() { File::open(path) } else { Err(io::Error::other("this is not a regular file")) }
+/// UTF-8, or what the byte order mark says.
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// A command in the background may have swapped a folder for a link since the gate looked.
-fn still_resolves(policy: &Policy, path: &Path) -> Attempt<()> {
-    if policy.access(path).path == path {
-        Ok(())
-    } else {
-        Err(format!("{} now leads somewhere else. Look again.", shown(policy, path)))
-    }
-}
-
-fn version(bytes: impl io::Read) -> io::Result<String> {
-    Ok(blake3::Hasher::new().update_reader(bytes)?.finalize().to_hex()[..32].into())
+fn version(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex()[..32].into()
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Write,
-    io::{self, BufRead, BufReader, Read as _, Seek},
+    io::{self, BufRead, BufReader, Read as _},
     path::Path,
 };
 
@@ -10,13 +10,16 @@ use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_protocol::{Action, Detail, Part, ToolSpec};
-use tiller_sandbox::{Policy, Zone};
+use tiller_sandbox::{
+    Policy, Zone,
+    folder::{EntryKind, Folder, kind_of, open_file},
+};
+use tiller_secrets::Masker;
 use tiller_store::Blobs;
 
-use super::{BOM, LARGEST_TEXT, failed, open, shown, still_resolves, text, version};
-use crate::{Attempt, MOST_OUTPUT, Output, Prepared, Scope, Tool, arguments, spec};
+use super::{BOM, LARGEST_TEXT, LONGEST_LINE, failed, shown, text, version};
+use crate::{Attempt, MOST_OUTPUT, Output, Prepared, Scope, Tool, arguments, marks::cut_line, spec};
 
-const LONGEST_LINE: usize = 2000;
 const PICTURES: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 
 pub struct Read;
@@ -55,8 +58,8 @@ impl Tool for Read {
             let input: Input = arguments(input)?;
             let path = scope.policy.access(&input.path).path;
             Ok(Prepared::blocking(Action::Read { path: text(&path) }, move |_| {
-                still_resolves(&scope.policy, &path)?;
-                read(&path, &input, &scope.blobs).map_err(|cause| failed(&shown(&scope.policy, &path), &cause))
+                read(&path, &input, &scope.blobs, &scope.masker)
+                    .map_err(|cause| failed(&shown(&scope.policy, &path), &cause))
             }))
         }
         .boxed()
@@ -64,24 +67,24 @@ impl Tool for Read {
 }
 
 /// A file that a person named in a message, as `read` would give it.
-pub fn attach(policy: &Policy, blobs: &Blobs, name: &str) -> Attempt<Part> {
+pub fn attach(policy: &Policy, blobs: &Blobs, masker: &Masker, name: &str) -> Attempt<Part> {
     let access = policy.access(name);
     if access.zone == Zone::Secret {
         return Err(format!("{name} is a secret path, so it is not sent to a model."));
     }
     let input = Input { path: name.into(), offset: None, limit: None };
-    let mut output = read(&access.path, &input, blobs).map_err(|cause| format!("{name}: {cause}"))?;
+    let mut output = read(&access.path, &input, blobs, masker).map_err(|cause| format!("{name}: {cause}"))?;
     Ok(match output.images.pop() {
         Some(image) => Part::Image { image },
         None => Part::File { path: input.path, text: output.text },
     })
 }
 
-fn read(path: &Path, input: &Input, blobs: &Blobs) -> io::Result<Output> {
-    if path.is_dir() {
+fn read(path: &Path, input: &Input, blobs: &Blobs, masker: &Masker) -> io::Result<Output> {
+    if kind_of(path)? == EntryKind::Folder {
         return list(path);
     }
-    let mut file = open(path)?;
+    let mut file = open_file(path)?;
     if path.extension().is_some_and(|it| PICTURES.iter().any(|known| it.eq_ignore_ascii_case(known))) {
         let mut bytes = Vec::new();
         file.take(8 * LARGEST_TEXT).read_to_end(&mut bytes)?;
@@ -89,10 +92,15 @@ fn read(path: &Path, input: &Input, blobs: &Blobs) -> io::Result<Output> {
         let words = format!("An image of {} by {} pixels.", image.width, image.height);
         return Ok(Output { images: vec![image], ..Output::new(words, None) });
     }
-    let version = version((&file).take(LARGEST_TEXT))?;
-    file.rewind()?;
+    let mut start = Vec::new();
+    (&mut file).take(LARGEST_TEXT).read_to_end(&mut start)?;
+    let version = version(&start);
+    // Masking comes first, since a secret is not recognised once a range or a cut has split it.
+    let start = String::from_utf8_lossy(&start);
+    masker.learn_file(path, &start);
+    let masked = masker.mask_file(path, &start).text;
     let first = input.offset.unwrap_or(1).max(1);
-    let lines = numbered(BufReader::new(file), first, input.limit.filter(|limit| *limit > 0))?;
+    let lines = numbered(BufReader::new(masked.as_bytes().chain(file)), first, input.limit.filter(|limit| *limit > 0))?;
     Ok(Output::new(lines, Detail::Read { path: text(path), version }))
 }
 
@@ -119,21 +127,20 @@ fn numbered(mut file: impl BufRead, first: usize, limit: Option<usize>) -> io::R
         let left_out = if bytes.ends_with(b"\n") { 0 } else { file.skip_until(b'\n')? };
         let line = String::from_utf8_lossy(&bytes);
         let line = line.trim_start_matches(BOM).trim_end_matches(['\n', '\r']);
-        match left_out {
-            0 => writeln!(lines, "{number}\t{line}"),
-            _ => writeln!(lines, "{number}\t{}[line cut: {left_out} more bytes]", line.trim_end_matches('\u{fffd}')),
-        }
-        .ok();
+        let line = if left_out == 0 { line } else { line.trim_end_matches('\u{fffd}') };
+        writeln!(lines, "{number}\t{}", cut_line(line, line.len(), left_out)).ok();
     }
     Ok(if lines.is_empty() { "[No lines.]".into() } else { lines })
 }
 
-fn list(folder: &Path) -> io::Result<Output> {
-    let name = |entry: std::fs::DirEntry| {
-        let slash = if entry.path().is_dir() { "/" } else { "" };
-        format!("{}{slash}", entry.file_name().display())
+fn list(path: &Path) -> io::Result<Output> {
+    let folder = Folder::open(path)?;
+    let shown = |name: std::ffi::OsString| match folder.kind_of(&name) {
+        Ok(EntryKind::Folder) => format!("{}/", name.display()),
+        Ok(EntryKind::Link) if path.join(&name).is_dir() => format!("{}/", name.display()),
+        _ => name.display().to_string(),
     };
-    let mut names: Vec<_> = folder.read_dir()?.flatten().map(name).collect();
+    let mut names: Vec<_> = folder.names()?.into_iter().map(shown).collect();
     names.sort();
     Ok(Output::new(crate::bound(names.join("\n")), Detail::Found { count: names.len() as u32 }))
 }

@@ -1,10 +1,12 @@
 //! Replaces text in a file whose line endings the model cannot see.
 
 use similar::{DiffTag, TextDiff};
+use tiller_secrets::masks;
 
 use crate::Attempt;
 
 /// `\n` in `old` matches either ending. Lines that stay keep theirs; new ones take their neighbour's.
+/// A mask is matched whole or not at all, so that no edit damages one.
 pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Attempt<(String, usize)> {
     let (plain, old, new) = (unix(text), unix(old), unix(new));
     let Some(first) = old.chars().next() else {
@@ -13,13 +15,20 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Attempt<(String, 
     if old == new {
         return Err("`old` and `new` are the same, so there is nothing to change.".into());
     }
-    let starts: Vec<_> = plain.match_indices(&old).map(|(start, _)| start).collect();
+    let masks: Vec<_> = masks(&plain).collect();
+    let splits_mask =
+        |at: usize| masks.get(masks.partition_point(|mask| mask.end <= at)).is_some_and(|it| it.start < at);
+    let matches_from = |from: usize| {
+        let starts = plain[from..].match_indices(&old).map(move |(start, _)| from + start);
+        starts.filter(|start| !splits_mask(*start) && !splits_mask(start + old.len()))
+    };
+    let starts: Vec<_> = matches_from(0).collect();
     let Some(start) = starts.first() else {
         return Err("`old` was not found. Read the file again and copy the text exactly, with its \
                     indentation and without the line numbers."
             .into());
     };
-    if !all && plain[start + first.len_utf8()..].contains(&old) {
+    if !all && matches_from(start + first.len_utf8()).next().is_some() {
         return Err(format!(
             "`old` matches {} times. Add some of the lines around it, or set `all`.",
             starts.len().max(2)

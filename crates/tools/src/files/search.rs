@@ -1,6 +1,8 @@
 //! `glob` and `grep`. Both skip what git ignores, and what is secret.
 
 use std::{
+    fs::File,
+    io::{Read, Seek},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -14,15 +16,21 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_protocol::{Action, Detail, ToolSpec};
-use tiller_sandbox::Policy;
+use tiller_sandbox::{
+    Policy,
+    folder::{Folder, kind_of, split},
+};
+use tiller_secrets::Masker;
 
-use super::{failed, shown, still_resolves, text};
-use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, spec};
+use super::{LARGEST_TEXT, decode, failed, shown, text};
+use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, marks::cut_line, spec};
 
 const MOST_SHOWN: usize = 300;
 /// The search ends here: a pattern that finds more needs narrowing anyway.
 const MOST_COUNTED: usize = 10_000;
 const LONGEST_MATCH: usize = 300;
+/// So much of a line is masked before it is cut, so that the cut splits no secret.
+const LONGEST_MASKED: usize = 4000;
 const LONGEST_SEARCHED_LINE: usize = 64 << 20;
 
 #[derive(Deserialize)]
@@ -63,9 +71,9 @@ impl Tool for Glob {
                 if inside.contains('/') { inside.trim_start_matches("./").into() } else { format!("**/{inside}") };
             let glob = GlobBuilder::new(&glob).literal_separator(true).build();
             let glob = glob.map_err(|cause| format!("Bad pattern: {cause}"))?.compile_matcher();
-            Ok(search(scope, root.clone(), move |file, name| {
-                let matches = glob.is_match(file.strip_prefix(&root).unwrap_or(file));
-                Vec::from_iter(matches.then(|| name.to_owned()))
+            Ok(search(scope, root.clone(), move |entry| {
+                let matches = glob.is_match(entry.path.strip_prefix(&root).unwrap_or(entry.path));
+                Vec::from_iter((matches && entry.exists()).then(|| entry.name.to_owned()))
             }))
         }
         .boxed()
@@ -97,7 +105,8 @@ impl Tool for Grep {
                 .line_terminator(Some(b'\n'))
                 .build(&pattern);
             let matcher = matcher.map_err(|cause| format!("Bad regular expression: {cause}"))?;
-            Ok(search(scope, root, move |file, name| grep(&matcher, file, name)))
+            let masker = scope.masker.clone();
+            Ok(search(scope, root, move |entry| grep(&matcher, &masker, &entry).unwrap_or_default()))
         }
         .boxed()
     }
@@ -107,22 +116,63 @@ fn properties() -> Value {
     json!({"pattern": {"type": "string"}, "path": {"type": "string", "description": "Where to look"}})
 }
 
-fn grep(matcher: &RegexMatcher, file: &Path, name: &str) -> Vec<String> {
+/// Searches a file as the model may see it, so that a pattern tells nothing about a secret.
+fn grep(matcher: &RegexMatcher, masker: &Masker, entry: &Entry) -> Option<Vec<String>> {
+    let mut file = entry.open()?;
+    let lines = matching_lines(matcher, masker, &file, entry.name);
+    if lines.is_empty() || file.metadata().ok()?.len() > LARGEST_TEXT {
+        return Some(lines);
+    }
+    let mut bytes = Vec::new();
+    file.rewind().ok()?;
+    file.take(LARGEST_TEXT).read_to_end(&mut bytes).ok()?;
+    let text = decode(&bytes);
+    let masked = masker.mask_file(entry.path, &text).text;
+    Some(if masked == text { lines } else { matching_lines(matcher, masker, masked.as_bytes(), entry.name) })
+}
+
+fn matching_lines(matcher: &RegexMatcher, masker: &Masker, text: impl Read, name: &str) -> Vec<String> {
     let mut lines = Vec::new();
     let keep = Lossy(|number, line: &str| {
         let line = line.trim_end();
-        let kept = &line[..line.floor_char_boundary(LONGEST_MATCH)];
-        lines.push(format!("{name}:{number}:{kept}{}", if kept.len() < line.len() { "…" } else { "" }));
+        let (start, rest) = line.split_at(line.floor_char_boundary(LONGEST_MASKED));
+        lines.push(format!("{name}:{number}:{}", cut_line(&masker.mask(start), LONGEST_MATCH, rest.len())));
         Ok(lines.len() < MOST_COUNTED)
     });
     let mut searcher = SearcherBuilder::new()
         .binary_detection(BinaryDetection::quit(0))
         .heap_limit(Some(LONGEST_SEARCHED_LINE))
         .build();
-    if !file.is_symlink() {
-        searcher.search_path(matcher, file, keep).ok();
-    }
+    searcher.search_reader(matcher, text, keep).ok();
     lines
+}
+
+/// A file that the walk came upon. The walk goes by paths, so it may have been led astray by a folder that
+/// was swapped for a link. What it found counts only if it is really in `folder`.
+struct Entry<'a> {
+    folder: &'a Folder,
+    path: &'a Path,
+    /// As it is shown.
+    name: &'a str,
+}
+
+impl Entry<'_> {
+    fn exists(&self) -> bool {
+        self.path.file_name().is_some_and(|name| self.folder.kind_of(name).is_ok())
+    }
+
+    fn open(&self) -> Option<File> {
+        self.folder.open_file(self.path.file_name()?).ok()
+    }
+}
+
+/// The handle of a file's folder. Files come folder by folder, so the `last` one is kept.
+fn folder_of<'a>(file: &Path, last: &'a mut Option<(PathBuf, Folder)>) -> Option<&'a Folder> {
+    let (path, _) = split(file).ok()?;
+    if last.as_ref().is_none_or(|(known, _)| known != path) {
+        *last = Some((path.into(), Folder::open(path).ok()?));
+    }
+    last.as_ref().map(|(_, folder)| folder)
 }
 
 /// The files under `root` that git does not ignore and `policy` does not hide. Follows no link.
@@ -134,16 +184,18 @@ pub fn walk(root: &Path, policy: Arc<Policy>) -> WalkBuilder {
 }
 
 /// `find` gives a file's lines of the result.
-fn search(scope: Scope, root: PathBuf, find: impl Fn(&Path, &str) -> Vec<String> + Send + Sync + 'static) -> Prepared {
+fn search(scope: Scope, root: PathBuf, find: impl Fn(Entry) -> Vec<String> + Send + Sync + 'static) -> Prepared {
     Prepared::blocking(Action::Read { path: text(&root) }, move |Leave { stop, .. }| {
-        still_resolves(&scope.policy, &root)?;
-        root.metadata().map_err(|cause| failed(&shown(&scope.policy, &root), &cause))?;
+        kind_of(&root).map_err(|cause| failed(&shown(&scope.policy, &root), &cause))?;
         let found = Mutex::new((0, Vec::new()));
         walk(&root, scope.policy.clone()).build_parallel().run(|| {
-            Box::new(|entry| {
+            let (find, found, scope, stop) = (&find, &found, &scope, &stop);
+            let mut last_folder = None;
+            Box::new(move |entry| {
                 let is_file = |it: &ignore::DirEntry| it.file_type().is_some_and(|it| it.is_file() || it.is_symlink());
                 let Some(file) = entry.ok().filter(is_file) else { return WalkState::Continue };
-                let lines = find(file.path(), &shown(&scope.policy, file.path()));
+                let Some(folder) = folder_of(file.path(), &mut last_folder) else { return WalkState::Continue };
+                let lines = find(Entry { folder, path: file.path(), name: &shown(&scope.policy, file.path()) });
                 let (count, files) = &mut *found.lock();
                 *count += lines.len();
                 files.extend((!lines.is_empty()).then(|| (file.into_path(), lines)));

@@ -9,16 +9,21 @@ import { describeScope, scopeId } from "./scope";
 import { t } from "./strings";
 
 const EFFECTS: RuleEffect[] = ["allow", "deny"];
-const KINDS: RuleKind[] = ["command", "unconfined", "host", "write", "tool"];
+const KINDS: RuleKind[] = ["command", "unconfined", "host", "write", "reveal", "tool"];
 const EVERYWHERE: RuleScope = { kind: "everywhere" };
 
 export function editRule(rule?: Rule): void {
   openDialog((close) => <RuleDialog rule={rule} onClose={close} />);
 }
 
-function RuleDialog({ rule, onClose }: { rule?: Rule; onClose(): void }): ReactNode {
+export function addRule(kind: RuleKind): void {
+  openDialog((close) => <RuleDialog firstKind={kind} onClose={close} />);
+}
+
+function RuleDialog(props: { rule?: Rule; firstKind?: RuleKind; onClose(): void }): ReactNode {
+  const { rule, firstKind = "command", onClose } = props;
   const [effect, setEffect] = useState(rule?.effect ?? "allow");
-  const [kind, setKind] = useState(rule?.pattern.kind ?? "command");
+  const [kind, setKind] = useState(rule?.pattern.kind ?? firstKind);
   const [text, setText] = useState(rule?.pattern.text ?? "");
   const [scope, setScope] = useState(rule?.scope ?? EVERYWHERE);
   const { data: workspaces = [] } = useOperation("workspace/list", {});

@@ -7,6 +7,7 @@ import { Form, Input, Switch } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
 import { ErrorText } from "@/components/States";
 import { common } from "@/lib/strings";
+import { RevealedFiles } from "./RuleSettings";
 import { SandboxStatus } from "./SandboxStatus";
 import { t } from "./strings";
 
@@ -27,6 +28,7 @@ export function SandboxSettings(): ReactNode {
           </Row>
         </Rows>
       </Section>
+      <RevealedFiles />
       <Section title={t("secret")} description={t("secret.hint")}>
         <PathList setting="secret_paths" paths={sandbox.secret_paths} prompt={t("secret.new")} />
       </Section>
