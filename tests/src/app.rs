@@ -12,6 +12,7 @@ use tokio::process::Command;
 use crate::{
     Ran, Running,
     model::{Model, Script},
+    scratch,
 };
 
 /// What the commands inherit of this machine's environment.
@@ -45,10 +46,7 @@ pub fn source(path: &str) -> String {
 
 impl App {
     pub async fn new(script: Script) -> Self {
-        // Not under /tmp, which the sandbox replaces: a write that escaped would not be seen there.
-        let beside = binary("tiller").with_file_name("test-homes");
-        std::fs::create_dir_all(&beside).expect("a folder for tests");
-        let root = tempfile::Builder::new().prefix("t").tempdir_in(beside).expect("a temporary folder");
+        let root = scratch::folder();
         for folder in ["project", "user", "tiller", "outside"] {
             std::fs::create_dir(root.path().join(folder)).expect("a folder");
         }

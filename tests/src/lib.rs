@@ -7,6 +7,7 @@ pub mod gauntlet;
 pub mod model;
 mod peer;
 mod process;
+pub mod scratch;
 mod server;
 mod site;
 

@@ -1,16 +1,8 @@
 import { execFileSync } from "node:child_process";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished, vi } from "vitest";
+import { scratchFolder } from "./scratch";
 
 /** Tests look for no model server but their own, and a failing one fails at once. */
 const BASE_SETTINGS = "[catalog]\ndiscover = []\n\n[routing]\nretries = 0\n";
@@ -21,7 +13,7 @@ export function connectedTo(model: { url: string }): string {
 
 /** A person's machine: a home with no keys and no keychain, and one project in git. */
 export class Machine {
-  readonly home: string = realpathSync(mkdtempSync(join(tmpdir(), "tiller-e2e-")));
+  readonly home: string = scratchFolder();
   readonly project: string = join(this.home, "code/harbor");
   readonly settings: string = join(this.home, "tiller/config.toml");
   readonly env: NodeJS.ProcessEnv = {

@@ -10,7 +10,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use tiller_sandbox::{Command, Confinement, Error, Exit, Runner, Update, probe};
 
-use crate::support::{World, eventually, until, use_helper};
+use crate::support::{World, eventually, scratch, until, use_helper};
 
 /// The processes that run in this world's workspace.
 fn processes_in(world: &World) -> Vec<Pid> {
@@ -258,7 +258,7 @@ async fn nothing_outlives_a_killed_tiller() {
     }
     for part in ["confined", "unconfined"] {
         let mut tiller = std::process::Command::new("bash");
-        tiller.args(["-c", &again("nothing_outlives_a_killed_tiller", part)]).env("CARGO_TARGET_TMPDIR", &world.root);
+        tiller.args(["-c", &again("nothing_outlives_a_killed_tiller", part)]).env(scratch::VARIABLE, &world.root);
         let mut tiller = tiller.current_dir(&world.workspace).stdout(Stdio::piped()).spawn().unwrap();
         let mut said = BufReader::new(tiller.stdout.take().unwrap()).lines();
         assert!(said.any(|line| line.unwrap().ends_with("running")));
@@ -285,7 +285,7 @@ async fn where_namespaces_are_blocked_nothing_runs_and_the_probe_says_why() {
     let path = format!("{}:{programs}", world.environment().get("PATH").unwrap());
     let helper = std::env::vars().filter(|(name, _)| name.starts_with("CARGO_BIN_EXE"));
     let environment = helper.fold(world.environment(), |all, (name, value)| all.with(&name, value));
-    let environment = environment.with("PATH", path).with("CARGO_TARGET_TMPDIR", "/tmp");
+    let environment = environment.with("PATH", path).with(scratch::VARIABLE, world.workspace.display().to_string());
     let runner = Runner::new(environment, Some(Confinement::offline(world.policy())));
     let line = again("where_namespaces_are_blocked_nothing_runs_and_the_probe_says_why", "inside");
     assert!(world.ok(&runner, &line).await.contains("1 passed"));

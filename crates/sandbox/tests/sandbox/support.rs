@@ -1,5 +1,8 @@
 //! A small machine of a test's own: a home with credentials, a project, and a folder beside it.
 
+#[path = "../../../../tests/src/scratch.rs"]
+pub mod scratch;
+
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -24,11 +27,8 @@ pub struct World {
 impl World {
     pub fn new() -> Self {
         use_helper();
-        // Not in /tmp, which a sandbox hides whole: that would pass many a test for nothing.
-        let base = env::var_os("CARGO_TARGET_TMPDIR").unwrap_or(env!("CARGO_TARGET_TMPDIR").into());
-        fs::create_dir_all(&base).unwrap();
-        let folder = tempfile::tempdir_in(base).unwrap();
-        let root = dunce::canonicalize(folder.path()).unwrap();
+        let folder = scratch::folder();
+        let root = folder.path().to_owned();
         let world = Self { _folder: folder, workspace: root.join("project"), home: root.join("home"), root };
         for secret in [".ssh/id_test", ".aws/credentials", ".netrc", ".tiller/config.toml"] {
             world.write(world.home.join(secret), CANARY);
