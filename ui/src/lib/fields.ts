@@ -39,11 +39,34 @@ export function entriesOf(text: string, separator: RegExp = /\n/): string[] {
 
 export const COMMAS = /[,，\n]/;
 
+const PLAIN = /^\d*\.?\d+$/;
+const GROUPED = /^[1-9]\d{0,2}(?:[,\s_]\d{3})+(?:\.\d+)?$/;
+const ONE_COMMA = /^\d*,\d+$/;
+
+/**
+ * The number in a text, or NaN. Much of the world writes a decimal comma, so one comma that could
+ * be that is an error.
+ */
+export function readNumber(text: string, decimal: boolean): number {
+  const digits = text
+    .normalize("NFKC")
+    .trim()
+    .replace(/^\$\s*|\s*\$$/, "");
+  const isGrouped = GROUPED.test(digits);
+  if (ONE_COMMA.test(digits) && (decimal || !isGrouped)) {
+    const [point, whole] = [digits.replace(",", "."), digits.replace(",", "")].map(Number);
+    const key = decimal ? "ambiguousNumber" : "ambiguousWholeNumber";
+    throw new Error(common(key, { text, point: String(point), whole: String(whole) }));
+  }
+  return isGrouped || PLAIN.test(digits) ? Number(digits.replace(/[,\s_]/g, "")) : Number.NaN;
+}
+
 /** Reads a number as a person writes it, or throws an error that says how to. */
 export function parseNumber(text: string, least = 0, decimal = false): number {
-  const digits = text.replace(/[\s_$]|,(?=\d{3}\b)/g, "");
-  const pattern = decimal ? /^\d*\.?\d+$/ : /^\d+$/;
-  if (pattern.test(digits) && Number(digits) >= least) return Number(digits);
+  const number = readNumber(text, decimal);
+  // As a whole number, `1.000` is more likely a thousand than one.
+  const fits = decimal || (Number.isSafeInteger(number) && !text.normalize("NFKC").includes("."));
+  if (fits && Number.isFinite(number) && number >= least) return number;
   throw new Error(common(decimal ? "badNumber" : "badWholeNumber", { text, least }));
 }
 

@@ -114,8 +114,7 @@ function Control(props: {
         />
       ) : field.control === "number" ? (
         <Input
-          type="number"
-          step="any"
+          inputMode="decimal"
           value={value}
           onChange={({ target }) => onChange(target.value)}
         />

@@ -1,3 +1,4 @@
+import { readNumber } from "@/lib/fields";
 import { t } from "./strings";
 
 export const FREE_TEXT = "$ARGUMENTS";
@@ -59,7 +60,8 @@ export function inputOf(
     if (!text.trim()) return [];
     if (control === "text") return [[name, text]];
     if (control === "lines") return [[name, text.split("\n").flatMap((line) => line.trim() || [])]];
-    return [[name, control === "number" ? Number(text) : parse(name, text)]];
+    const number = control === "number" ? readNumber(text, true) : Number.NaN;
+    return [[name, Number.isNaN(number) ? parse(name, text) : number]];
   });
   return Object.fromEntries(filled);
 }

@@ -1,11 +1,13 @@
+import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { useChange, useOperation } from "@/api/client";
+import { change, useOperation } from "@/api/client";
 import type { ModelFacts, Provider } from "@/api/generated";
 import { useSettings } from "@/api/settings";
 import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Field, Form, Input } from "@/components/Form";
 import { ErrorText } from "@/components/States";
+import { optionalNumber, useFields } from "@/lib/fields";
 import { common } from "@/lib/strings";
 import { ModelList } from "./ModelList";
 import { t } from "./strings";
@@ -56,13 +58,22 @@ function FactsForm({ provider, model, onClose }: FactsProps & { model: string })
     { staleTime: "static", gcTime: 0 },
   ).data?.find(({ id }) => id === model);
   const known = figuresOf(listed);
-  const [figures, setFigures] = useState(figuresOf(own));
-  const save = useChange("settings/set");
+  const saved = figuresOf(own);
+  const { values, bind } = useFields({
+    context: String(saved.context ?? ""),
+    output: String(saved.output ?? ""),
+    inputPrice: String(saved.inputPrice ?? ""),
+    outputPrice: String(saved.outputPrice ?? ""),
+  });
+  const save = useMutation({ mutationFn: submit, onSuccess: onClose, gcTime: 0 });
 
-  function submit(): void {
-    const { context, output, inputPrice, outputPrice } = figures;
+  async function submit(): Promise<void> {
+    const context = optionalNumber(values.context, 1);
+    const output = optionalNumber(values.output, 1);
+    const inputPrice = optionalNumber(values.inputPrice, 0, true);
+    const outputPrice = optionalNumber(values.outputPrice, 0, true);
     // A price is whole or absent, so the half that was not typed stays as it is known.
-    const price = (inputPrice ?? outputPrice ?? null) !== null && {
+    const price = (inputPrice ?? outputPrice) !== null && {
       ...(own?.price ?? listed?.price),
       input: inputPrice ?? known.inputPrice ?? 0,
       output: outputPrice ?? known.outputPrice ?? 0,
@@ -70,28 +81,20 @@ function FactsForm({ provider, model, onClose }: FactsProps & { model: string })
     const facts = { ...own, context_tokens: context, output_tokens: output, price: price || null };
     const value: object = JSON.parse(JSON.stringify(facts, (_, it) => it ?? undefined));
     const path = ["providers", provider.id, "models", model];
-    save.mutate(
-      { path, value: Object.keys(value).length > 0 ? value : null },
-      { onSuccess: onClose },
-    );
+    await change("settings/set", { path, value: Object.keys(value).length > 0 ? value : null });
   }
 
   return (
-    <Form className="flex flex-col gap-3" onSubmit={submit}>
+    <Form className="flex flex-col gap-3" onSubmit={() => save.mutate()}>
       <div className="grid gap-3 sm:grid-cols-2">
         {FIELDS.map((field, index) => (
           <Field key={field} label={t(`facts.${field}`)}>
             <Input
               autoFocus={index === 0}
-              type="number"
-              min={field.endsWith("Price") ? 0 : 1}
-              step={field.endsWith("Price") ? "any" : 1}
+              inputMode={field.endsWith("Price") ? "decimal" : "numeric"}
               placeholder={String(known[field] ?? common("unknown"))}
               className="tabular-nums"
-              defaultValue={figures[field] ?? ""}
-              onChange={({ target }) =>
-                setFigures({ ...figures, [field]: target.value ? target.valueAsNumber : null })
-              }
+              {...bind(field)}
             />
           </Field>
         ))}
