@@ -168,6 +168,10 @@ test("a mission's plan is edited, shared and approved, and its milestones run", 
   await app.command("proposal-share");
   await app.submit("Pack");
   await app.command("proposal-share");
+  await app.dialog.getByRole("button", { name: "Pack" }).click();
+  await app.sees("plans.tar.gz exists.");
+  await app.submit("Replace");
+  await app.command("proposal-share");
   await app.tab("Unpack");
   await app.submit("Unpack");
   await cardIn(app, "Approval", "Chart the coast").waitFor();

@@ -85,9 +85,9 @@ test("the trajectory shows each request as sent, and a bundle moves the session"
 
   const bundle = `${machine.home}/tides.tiller`;
   await app.command("export");
-  await page.getByLabel("Save as").fill(bundle);
-  await app.button("Export").click();
-  await page.getByRole("dialog").getByText(bundle).waitFor();
+  const download = page.waitForEvent("download");
+  await app.button("Download").click();
+  await (await download).saveAs(bundle);
   await app.button("Done").click();
 
   const other = await App.start({ files, steps: [{ text: "Going on here." }] });

@@ -30,7 +30,7 @@ session=$(tiller session list --json | sed -n 's/^\[{"id":"\([^"]*\)".*/\1/p')
 if [ -n "$session" ]; then
   # Files that the agent committed travel as changes too.
   git reset --quiet "$base"
-  tiller session export "$session" --format bundle --out "$result.new"
+  tiller session export "$session" --format bundle --force --out "$result.new"
   mv "$result.new" "$result.tiller"
 fi
 if [ "$status" = 0 ]; then

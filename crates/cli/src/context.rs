@@ -9,7 +9,7 @@ use std::{
 use clap::Args;
 use serde::{Serialize, de::DeserializeOwned};
 use tiller_protocol::{Error, Guarded, ModelChoice, Protocol, Result};
-use tiller_service::{Host, Service, default_home, parse_choice, workspace_path};
+use tiller_service::{Host, Service, default_home, expand_home, parse_choice, workspace_path};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Exit, output};
@@ -90,6 +90,21 @@ pub fn open(host: Host) -> Result<Client> {
 /// Parses a flag's value by the name that it has in JSON.
 pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, String> {
     serde_json::from_value(name.to_lowercase().into()).map_err(|cause| cause.to_string().replace("variant", "value"))
+}
+
+/// Parses an amount of US dollars.
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
+    if text.contains(',') {
+        return Err("a comma in an amount is ambiguous. Write it as 0.50 or as 1500");
+    }
+    let amount = text.trim().trim_start_matches('$').parse().ok();
+    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or("give an amount such as 2.50")
+}
+
+/// A file that is named on the command line, as the service needs it.
+pub fn whole_path(file: &Path) -> Result<String> {
+    let path = std::path::absolute(expand_home(file)).map_err(|cause| Error::bad_input(cause.to_string()))?;
+    Ok(path.display().to_string())
 }
 
 fn read_text(name: &str, source: std::io::Result<impl Read>) -> Result<String> {

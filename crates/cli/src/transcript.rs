@@ -18,7 +18,9 @@ pub fn describe(event: &Event) -> Option<String> {
         }
         EventBody::ToolStarted { tool, input, .. } => {
             let subject = ["command", "pattern", "path", "action", "task"].iter().find_map(|key| input[key].as_str());
-            format!("• {tool} {}", shorten(subject.unwrap_or_default()))
+            let folder = input["workdir"].as_str().filter(|folder| !folder.is_empty());
+            let folder = folder.map(|folder| format!("{folder} › ")).unwrap_or_default();
+            format!("• {tool} {folder}{}", shorten(subject.unwrap_or_default()))
         }
         EventBody::ToolFinished(result) => result_lines(result)?,
         EventBody::Notice { text, .. } => say(&format!("Note: {text}")),
@@ -39,10 +41,12 @@ pub fn request(request: &Request) -> String {
     match request {
         Request::Approval(approval) => {
             let what = match &approval.action {
-                Action::Command { line, .. } if approval.confined => {
-                    format!("{} {line}", say("Run in the sandbox:"))
+                command @ Action::Command { .. } if approval.confined => {
+                    format!("{} {}", say("Run in the sandbox:"), command.subject())
                 }
-                Action::Command { line, .. } => format!("{} {line}", say("Run outside the sandbox:")),
+                command @ Action::Command { .. } => {
+                    format!("{} {}", say("Run outside the sandbox:"), command.subject())
+                }
                 Action::Write { path, diff } => format!("{} {path}\n{diff}", say("Write")),
                 Action::Define { name, source: Some(source) } => {
                     format!("{} {name}:\n{source}", say("Keep this script as"))

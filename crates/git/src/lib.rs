@@ -28,7 +28,7 @@ pub use diff::diff_text;
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use history::recent_commits;
 pub use identity::{changed_since, origin};
-pub use pack::{Content, Pack, PackedFile, pack};
+pub use pack::{Commits, Content, Pack, PackedFile, pack};
 pub use plan::Label;
 pub use review::Scope;
 pub use rewind::failed_checkpoint;

@@ -1,20 +1,25 @@
-//! Uncommitted changes as a value, to carry them to another checkout.
+//! A session's work on files as a value, to carry it to another checkout.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Applied, Error, Resolution, Result};
+use tiller_protocol::{Applied, CommitInfo, Error, Resolution, Result};
 
+use crate::changeset::{Change, Changeset};
 use crate::checkout::Checkout;
 use crate::error::OrFail;
 use crate::file::{self, Found, LINK, Version, git_mode};
 use crate::merge::Style;
 use crate::plan::{Label, Plan};
-use crate::store::{Checkpoints, Limits};
+use crate::rewind::History;
+use crate::store::{Checkpoints, State, Store};
+use crate::worktree::Worktrees;
 
 const MOST_BYTES: usize = 64 << 20;
+const LARGEST_FILE: u64 = 32 << 20;
 
 /// Each file comes with what it was before, so it applies three-way, and with no git at all.
 #[derive(Default, Serialize, Deserialize)]
@@ -22,8 +27,21 @@ pub struct Pack {
     /// The commit that the changes were made on.
     pub base: Option<String>,
     pub files: Vec<PackedFile>,
-    /// What changed and is not here: withheld or huge files, and nested repositories.
+    #[serde(default)]
+    pub commits: Option<Commits>,
+    /// What changed and is not here: withheld, ignored or huge files, and nested repositories.
     pub left_out: Vec<String>,
+    /// The record of some turn could not be read, so more may be missing.
+    #[serde(default)]
+    pub is_unrecorded: bool,
+}
+
+/// The part of the changes that was committed. A checkout that has `head` needs only the rest.
+#[derive(Serialize, Deserialize)]
+pub struct Commits {
+    pub head: String,
+    /// As they are at `head`.
+    pub files: BTreeMap<String, Option<Content>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,53 +51,46 @@ pub struct PackedFile {
     pub after: Option<Content>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct Content {
     pub base64: String,
     pub mode: u32,
 }
 
 /// The uncommitted changes under `folder`. Ignored files never go in, nor does a file for which
-/// `withhold` says yes to either version. Outside a repository, the pack is empty.
+/// `withhold` says yes to any version. Outside a repository, the pack is empty.
 pub fn pack(folder: &Path, withhold: impl Fn(&str, &[u8]) -> bool) -> Result<Pack> {
-    if git2::Repository::discover(folder).is_err() {
-        return Ok(Pack::default());
+    let mut packer = Packer::new(withhold);
+    if Repository::discover(folder).is_ok() {
+        let checkout = Checkout::open(folder)?;
+        let head = checkout.base;
+        packer.add_checkout(checkout, head)?;
     }
-    let checkout = Checkout::open(folder)?;
-    let mut pack = Pack { base: checkout.base.map(|base| base.to_string()), ..Pack::default() };
-    let (nested, changed): (Vec<_>, Vec<_>) = checkout.changed()?.into_iter().partition(|it| it.repository);
-    pack.left_out.extend(nested.into_iter().map(|it| it.path));
-    let paths: std::collections::BTreeSet<_> =
-        changed.into_iter().flat_map(|it| it.old_path.into_iter().chain([it.path])).collect();
-    let base = checkout.export(checkout.base, &paths)?;
-    let mut size = 0;
-    for path in paths {
-        let sides = [base.path(), &checkout.folder].map(|root| file::find(root, &path, Limits::default().file));
-        let unfit = |side: &Found| match side {
-            Found::File { bytes, .. } => withhold(&path, bytes),
-            other => matches!(other, Found::Opaque),
-        };
-        if sides.iter().any(unfit) || checkout.refuse_filtered(&path, "pack").is_err() {
-            pack.left_out.push(path);
-            continue;
-        }
-        let [before, after] = sides.map(|side| {
-            let Found::File { bytes, mode } = side else { return None };
-            size += bytes.len();
-            Some(Content { base64: BASE64_STANDARD.encode(bytes), mode: git_mode(mode) })
-        });
-        if size > MOST_BYTES {
-            return Err(Error::bad_input(format!(
-                "The uncommitted changes are over {} MiB. Commit or ignore the large files first.",
-                MOST_BYTES >> 20
-            )));
-        }
-        pack.files.push(PackedFile { path, before, after });
-    }
-    Ok(pack)
+    Ok(packer.finish())
 }
 
 impl Checkpoints {
+    /// As [`pack`], but all the work under `folder`, committed or not. `records` are the turns that did it,
+    /// oldest first: they tell which commits are theirs and, outside a repository, which files.
+    pub fn pack_work(&self, folder: &Path, records: &[String], withhold: impl Fn(&str, &[u8]) -> bool) -> Result<Pack> {
+        let (store, mut packer) = (self.open()?, Packer::new(withhold));
+        let recorded = recorded(&store, records);
+        packer.pack.is_unrecorded = recorded.is_err();
+        let recorded = recorded.unwrap_or_default();
+        if Repository::discover(folder).is_ok() {
+            let checkout = Checkout::open(folder)?;
+            let start = match Worktrees::new(self).locate(folder) {
+                Some(place) => Checkout::open(folder)?.since_fork_from(&Checkout::open(&place.project)?)?.base,
+                None => start_of(&checkout, &recorded.commits),
+            };
+            packer.add_ignored(&checkout, &recorded);
+            packer.add_checkout(checkout, start)?;
+        } else {
+            packer.add_recorded(&store, recorded);
+        }
+        Ok(packer.finish())
+    }
+
     /// Applies all of a pack inside `folder`, or refuses it and changes nothing.
     pub fn unpack(&self, folder: &Path, pack: &Pack) -> Result<Applied> {
         let root = dunce::canonicalize(folder).or_fail_at("open", folder)?;
@@ -87,11 +98,13 @@ impl Checkpoints {
         let (store, resolution) = (self.open()?, Resolution::default());
         let mut plan = Plan::new(&store, &root, &resolution, Style::Git);
         let mut seen = HashSet::new();
+        let commits = pack.commits.as_ref().filter(|commits| commits.are_in(&root));
         for PackedFile { path, before, after } in &pack.files {
+            let before = commits.and_then(|commits| commits.files.get(path)).unwrap_or(before);
             let damaged = || Error::bad_input(format!("The change to {path} is damaged."));
             let version = |Content { base64, mode }: &Content| {
                 let bytes = BASE64_STANDARD.decode(base64).map_err(|_| damaged())?;
-                if !matches!(*mode, 0o644 | 0o755 | LINK) || bytes.len() as u64 > self.limits.file {
+                if !matches!(*mode, 0o644 | 0o755 | LINK) || bytes.len() > MOST_BYTES {
                     return Err(damaged());
                 }
                 Ok(Version { id: store.put(&bytes)?, mode: *mode })
@@ -116,5 +129,128 @@ impl Checkpoints {
             "The changes do not apply to {}, so no file was changed. {advice}",
             paths.join(", ")
         )))
+    }
+}
+
+struct Packer<W> {
+    pack: Pack,
+    withhold: W,
+    size: usize,
+}
+
+impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
+    fn new(withhold: W) -> Self {
+        Self { pack: Pack::default(), withhold, size: 0 }
+    }
+
+    fn finish(mut self) -> Pack {
+        self.pack.left_out.sort();
+        self.pack.left_out.dedup();
+        self.pack
+    }
+
+    /// Adds all that differs from the commit `start`.
+    fn add_checkout(&mut self, mut checkout: Checkout, start: Option<Oid>) -> Result<()> {
+        let head = checkout.base;
+        let mut changed = checkout.changed()?;
+        if start != head {
+            checkout.base = start;
+            changed.extend(checkout.changed()?);
+        }
+        let (nested, changed): (Vec<_>, Vec<_>) = changed.into_iter().partition(|it| it.repository);
+        self.pack.left_out.extend(nested.into_iter().map(|it| it.path));
+        let paths: BTreeSet<_> = changed.into_iter().flat_map(|it| it.old_path.into_iter().chain([it.path])).collect();
+
+        let (at_start, at_head) = (checkout.export(start, &paths)?, checkout.export(head, &paths)?);
+        let mut committed = BTreeMap::new();
+        for path in paths {
+            let versions = [at_start.path(), at_head.path(), &checkout.folder];
+            let mut versions = versions.map(|root| file::find(root, &path, LARGEST_FILE));
+            if checkout.refuse_filtered(&path, "pack").is_err() {
+                versions[0] = Found::Opaque;
+            }
+            let Some([before, at_head, after]) = self.admit(&path, versions) else { continue };
+            if at_head != before {
+                committed.insert(path.clone(), at_head);
+            }
+            self.pack.files.push(PackedFile { path, before, after });
+        }
+        self.pack.base = start.map(|id| id.to_string());
+        self.pack.commits = head.filter(|_| start != head).map(|id| Commits { head: id.to_string(), files: committed });
+        Ok(())
+    }
+
+    /// Names the files that the turns changed and git does not show.
+    fn add_ignored(&mut self, checkout: &Checkout, recorded: &Changeset) {
+        let is_ignored = |path: &&String| {
+            let full = file::relative(&checkout.top, &checkout.folder.join(path)).unwrap_or_default();
+            let is_tracked = || checkout.index().is_ok_and(|index| index.get_path(full.as_ref(), 0).is_some());
+            file::check_path(path).is_ok() && checkout.repo.is_path_ignored(&full).unwrap_or(false) && !is_tracked()
+        };
+        self.pack.left_out.extend(recorded.files.iter().map(|change| &change.path).filter(is_ignored).cloned());
+    }
+
+    fn add_recorded(&mut self, store: &Store, recorded: Changeset) {
+        let read = |version: Option<Version>| match version.map(|it| (store.get(it.id), it.mode)) {
+            None => Found::Nothing,
+            Some((Ok(bytes), mode)) if bytes.len() as u64 <= LARGEST_FILE => Found::File { bytes, mode },
+            Some(_) => Found::Opaque,
+        };
+        for Change { path, before, after, .. } in recorded.files {
+            if let Some([before, after]) = self.admit(&path, [before, after].map(read)) {
+                self.pack.files.push(PackedFile { path, before, after });
+            }
+        }
+        self.pack.left_out.extend(recorded.skipped.into_iter().filter(|it| it.changed).map(|it| it.path));
+    }
+
+    /// All versions of a file or, with its path noted as left out, none.
+    fn admit<const N: usize>(&mut self, path: &str, versions: [Found; N]) -> Option<[Option<Content>; N]> {
+        let mut contents = BTreeSet::new();
+        let is_fit = versions.iter().all(|version| match version {
+            Found::File { bytes, .. } => !contents.insert(bytes) || !(self.withhold)(path, bytes),
+            other => !matches!(other, Found::Opaque),
+        });
+        let size = self.size + contents.iter().map(|bytes| bytes.len()).sum::<usize>();
+        if !is_fit || size > MOST_BYTES || file::check_path(path).is_err() {
+            self.pack.left_out.push(path.into());
+            return None;
+        }
+        self.size = size;
+        Some(versions.map(|version| {
+            let Found::File { bytes, mode } = version else { return None };
+            Some(Content { base64: BASE64_STANDARD.encode(bytes), mode: git_mode(mode) })
+        }))
+    }
+}
+
+/// What is left of the turns' changes, with their commits, newest first.
+fn recorded(store: &Store, records: &[String]) -> Result<Changeset> {
+    let mut all = History::load(store, records)?.remains(store)?;
+    for id in records.iter().rev() {
+        if let Some(State::Done(changes)) = store.settled(id)?.map(|record| record.state) {
+            all.commits.extend(changes.commits);
+            all.skipped.extend(changes.skipped);
+        }
+    }
+    Ok(all)
+}
+
+/// Where the checkout stood before `commits`, which are newest first. `None` is before the very first commit.
+fn start_of(checkout: &Checkout, commits: &[CommitInfo]) -> Option<Oid> {
+    let (repo, head) = (&checkout.repo, checkout.base?);
+    let Some(oldest) = commits.iter().rev().find_map(|it| repo.find_commit(it.id.parse().ok()?).ok()) else {
+        return Some(head);
+    };
+    repo.merge_base(oldest.parent_id(0).ok()?, head).ok()
+}
+
+impl Commits {
+    fn are_in(&self, folder: &Path) -> bool {
+        let has_head = || {
+            let (checkout, head) = (Checkout::open(folder).ok()?, self.head.parse().ok()?);
+            Some(checkout.repo.merge_base(checkout.base?, head).ok()? == head)
+        };
+        has_head().unwrap_or(false)
     }
 }

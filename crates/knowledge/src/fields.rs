@@ -2,6 +2,7 @@
 
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::{Map, Value};
+use tiller_protocol::spelling;
 
 #[derive(Clone, Copy)]
 pub struct Fields<'a>(pub Option<&'a Map<String, Value>>);
@@ -16,6 +17,15 @@ impl<'a> Fields<'a> {
             name.bytes().filter(|it| !b"-_ ".contains(it)).map(|it| it.to_ascii_lowercase())
         }
         self.0?.iter().find(|(name, value)| !value.is_null() && letters(name).eq(letters(key))).map(|(_, value)| value)
+    }
+
+    /// A key that is a slip away from one of `known`, which is itself absent. Other tools' keys are let pass.
+    pub fn misspelt(self, known: &[&str]) -> Option<String> {
+        let is_absent = |likely: &&str| self.get(likely).is_none();
+        let mut given = self.0?.iter().filter(|(_, value)| !value.is_null());
+        let (key, likely) =
+            given.find_map(|(key, _)| Some((key, spelling::misspelt(key, known).filter(is_absent)?)))?;
+        Some(spelling::unknown(key, &[likely]))
     }
 
     pub fn part(self, key: &str) -> Self {

@@ -147,6 +147,9 @@ fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
         "type",
         "It has no `type`, so it is read as a note. Add `type: note`.",
     );
+    if let Some(why) = fields.misspelt(&["alwaysApply", "disable-model-invocation", "stale_after", "user-invocable"]) {
+        check(true, "key", &format!("A key has no effect: {why}."));
+    }
     let status = fields.word("status");
     let is_known = matches!(status.as_str(), "" | "draft" | "stable" | "deprecated" | "active");
     check(!is_known, "status", &format!("`status: {status}` is read as stable. Use draft, stable or deprecated."));

@@ -153,6 +153,8 @@ wire! {
         pub path: Option<String>,
         /// Why its file cannot be used.
         pub error: Option<String>,
+        /// Names the keys of its file that are another product's, and have no effect here.
+        pub warning: Option<String>,
     }
 
     #[derive(Copy, Eq)]

@@ -12,6 +12,9 @@ wire! {
         pub mode: Option<Mode>,
         #[serde(default)]
         pub trust: bool,
+        /// One of `agent/list`, in place of the default coder.
+        #[serde(default)]
+        pub agent: Option<String>,
     }
 
     pub struct Comparison {

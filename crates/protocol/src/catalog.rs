@@ -22,6 +22,7 @@ wire! {
 
     /// US dollars for a million tokens. Cached input costs as much as other input unless given.
     #[derive(Copy, Default)]
+    #[serde(deny_unknown_fields)]
     pub struct Price {
         pub input: f64,
         pub output: f64,

@@ -19,7 +19,7 @@ wire! {
         pub error: Option<String>,
         /// Known once it has started.
         pub tools: Vec<ConnectorTool>,
-        /// The operations that could not be converted, each with the cause.
+        /// The operations that could not be converted, and the settings that match no tool, each with the cause.
         pub skipped: Vec<String>,
     }
 
@@ -111,7 +111,7 @@ wire! {
 
     /// A `[connectors.NAME]` table.
     #[derive(Default)]
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct ConnectorSettings {
         pub enabled: Option<bool>,
         /// By the name that the server gives each.
@@ -119,7 +119,7 @@ wire! {
     }
 
     #[derive(Default)]
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct WebSettings {
         /// Tried in order.
         pub search: Vec<SearchEngine>,
@@ -128,6 +128,7 @@ wire! {
         pub browser_command: Option<String>,
     }
 
+    #[serde(deny_unknown_fields)]
     pub struct SearchEngine {
         pub kind: SearchKind,
         #[serde(default)]
@@ -151,7 +152,7 @@ wire! {
     }
 
     /// The `[chat]` table: how `POST /v1/chat` and `tiller chat` answer.
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct ChatSettings {
         pub agent: Option<String>,
         pub mode: Mode,
@@ -186,6 +187,7 @@ wire! {
     }
 
     /// The `[voice]` table: the one engine that audio goes to.
+    #[serde(deny_unknown_fields)]
     pub struct VoiceSettings {
         pub base_url: String,
         pub model: String,

@@ -136,6 +136,8 @@ wire! {
         Checkpoint,
         /// A connector or a hook was left out, or failed.
         Connector,
+        /// A setting has no effect.
+        Settings,
         /// The process that ran the turn died.
         CutOff,
     }

@@ -28,7 +28,13 @@ wire! {
         Write { path: String, diff: Diff },
         Delete { path: String },
         /// `unconfined` is the model's reason for wanting to leave the sandbox.
-        Command { line: String, unconfined: Option<String> },
+        Command {
+            line: String,
+            unconfined: Option<String>,
+            /// The folder that it starts in, unless that is the session's own.
+            #[serde(default)]
+            workdir: Option<String>,
+        },
         Connect { host: String, port: u16 },
         /// A tool of another system. `request` is exactly what is sent, and `setting` the person's for it.
         Call { tool: String, request: String, only_reads: bool, setting: Option<Decision> },
@@ -156,7 +162,8 @@ impl Action {
     pub fn subject(&self) -> String {
         match self {
             Self::Read { path } | Self::Write { path, .. } | Self::Delete { path } => path.clone(),
-            Self::Command { line, .. } => line.clone(),
+            Self::Command { line, workdir: None, .. } => line.clone(),
+            Self::Command { line, workdir: Some(workdir), .. } => format!("{line} (in {workdir})"),
             Self::Define { name, .. } => name.clone(),
             Self::Call { tool, .. } => tool.clone(),
             Self::Connect { host, port } => format!("{host}:{port}"),

@@ -66,13 +66,36 @@ wire! {
         pub session: SessionId,
         #[serde(default)]
         pub format: ExportFormat,
-        /// The file to write. Without it, one in the downloads folder.
+        /// The file to write: absolute, or under `~`. Without it, one in the downloads folder.
         #[serde(default)]
         pub path: Option<String>,
+        /// Replace the file if it exists.
+        #[serde(default)]
+        pub force: bool,
+    }
+
+    pub struct Exported {
+        pub path: String,
+        /// What a bundle leaves out of the session's work, in sentences.
+        pub omissions: Vec<String>,
+    }
+
+    pub struct DownloadSession {
+        pub session: SessionId,
+        #[serde(default)]
+        pub format: ExportFormat,
+    }
+
+    /// An export that the client saves itself.
+    pub struct SessionDownload {
+        pub text: String,
+        /// What a bundle leaves out of the session's work, in sentences.
+        pub omissions: Vec<String>,
     }
 
     pub struct ImportSession {
         pub workspace: String,
+        /// Absolute, or under `~`.
         pub path: String,
     }
 }

@@ -5,7 +5,7 @@ use specta_typescript::Number;
 use crate::{SessionId, wire};
 
 wire! {
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct KnowledgeSettings {
         /// The percentage of the model's window that retrieved knowledge may take in one turn.
         pub share: u32,

@@ -29,6 +29,7 @@ mod routing;
 mod session;
 mod settings;
 mod signal;
+pub mod spelling;
 mod task;
 mod terminal;
 mod tool;

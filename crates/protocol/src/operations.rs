@@ -252,9 +252,11 @@ operations! {
         "session/context" session_context(ContextQuery) -> PastRequest;
         /// What fills the model's window.
         "session/meter" session_meter(SessionRef) -> ContextMeter;
-        /// Writes a session to a file, and gives its path.
-        "session/export" session_export(ExportSession) -> String;
-        /// Reads a bundle into a workspace, with its uncommitted changes.
+        /// Writes a session to a file.
+        "session/export" session_export(ExportSession) -> Exported;
+        /// Gives what such a file would hold, and writes nothing.
+        "session/download" session_download(DownloadSession) -> SessionDownload;
+        /// Reads a bundle into a workspace, with its changes to files.
         "session/import" session_import(ImportSession) -> Session;
     }
 

@@ -98,6 +98,15 @@ impl Budget {
     }
 }
 
+impl Budgets {
+    /// Each budget, with the name of its table under `[budgets]`.
+    pub fn all(&self) -> impl Iterator<Item = (String, Budget)> {
+        let spans = [("turn", self.turn), ("session", self.session), ("day", self.day)];
+        let providers = self.providers.iter().map(|(id, budget)| (format!("providers.{id}"), *budget));
+        spans.into_iter().map(|(name, budget)| (name.to_owned(), budget)).chain(providers)
+    }
+}
+
 impl Default for Budgets {
     fn default() -> Self {
         let none = Budget::default();

@@ -7,7 +7,7 @@ use crate::{Budgets, CatalogSettings, CheckpointSettings, Day, Effort, Mode, Pro
 wire! {
     /// The contents of `config.toml`.
     #[derive(Default)]
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct Settings {
         /// The mode of new sessions.
         pub mode: Mode,
@@ -43,7 +43,7 @@ wire! {
     }
 
     #[derive(Default)]
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct SandboxSettings {
         /// More paths that no agent may read: absolute, under `~`, or relative to each workspace.
         pub secret_paths: Vec<String>,
@@ -55,7 +55,7 @@ wire! {
         pub allow_registries: bool,
     }
 
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct WindowSettings {
         pub theme: Theme,
         /// `en` or `zh`; the system's unless given.
@@ -70,6 +70,7 @@ wire! {
         pub browser_access: bool,
     }
 
+    #[serde(deny_unknown_fields)]
     pub struct UpdateSettings {
         /// The HTTPS address of a release's `latest.json`.
         pub url: String,

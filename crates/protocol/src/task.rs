@@ -44,7 +44,7 @@ wire! {
         pub minutes: Option<u32>,
     }
 
-    #[serde(tag = "kind", rename_all = "snake_case")]
+    #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
     pub enum Work {
         /// A person, or an outside worker with a lease, moves it on.
         Plain,
@@ -84,11 +84,13 @@ wire! {
         Verdict,
     }
 
+    #[serde(deny_unknown_fields)]
     pub struct Team {
         pub lead: SessionId,
         pub members: Vec<Member>,
     }
 
+    #[serde(deny_unknown_fields)]
     pub struct Member {
         pub name: String,
         /// What it is there for, in words.
@@ -313,6 +315,8 @@ wire! {
         pub draft: TaskDraft,
         /// The session whose mode and model it takes and, for a handoff, whose conversation it sums up.
         pub from: Option<SessionId>,
+        /// Without it, the mode of `from`, or else that of new sessions.
+        pub mode: Option<Mode>,
     }
 
     pub struct ChangeTask {
@@ -379,6 +383,9 @@ wire! {
         /// Every task must pass these.
         #[serde(default)]
         pub checks: Vec<String>,
+        /// Without it, the mode of new sessions.
+        #[serde(default)]
+        pub mode: Option<Mode>,
     }
 
     pub struct SendLetter {
@@ -396,6 +403,9 @@ wire! {
         pub tasks: Vec<TaskId>,
         /// The `.tar.gz` to write, relative to the workspace.
         pub path: String,
+        /// Replace the file if it exists.
+        #[serde(default)]
+        pub force: bool,
     }
 
     pub struct ImportPlans {

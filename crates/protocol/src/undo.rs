@@ -175,7 +175,7 @@ wire! {
         pub can_undo: bool,
     }
 
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct CheckpointSettings {
         /// Past this size, the oldest checkpoints are pruned.
         pub max_megabytes: u32,

@@ -81,6 +81,11 @@ pub fn load_catalog_ahead() {
     std::thread::Builder::new().spawn(|| LazyLock::force(&CATALOG).len()).ok();
 }
 
+/// The built-in providers and the person's own.
+pub fn provider_ids(settings: &Settings) -> Vec<&str> {
+    CATALOG.keys().chain(settings.providers.keys()).map(String::as_str).collect()
+}
+
 /// Every variable that may hold a provider's key.
 pub fn key_variables(settings: &Settings) -> Vec<String> {
     let own = settings.providers.values().flat_map(|provider| {

@@ -14,7 +14,6 @@ use std::{
 
 use parking_lot::Mutex;
 use reqwest::Method;
-use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tiller_protocol::{CatalogInfo, Day, Error, ErrorCode, ModelFacts, ModelInfo, Price, Result, Usage};
 
@@ -127,19 +126,26 @@ fn has_modality(model: &Value, direction: &str, modality: &str) -> bool {
     model["modalities"][direction].items().iter().any(|it| it == modality)
 }
 
+/// The catalog's costs have more fields than a price in the settings may.
+fn read_price(cost: &Value) -> Option<Price> {
+    let [input, output, cache_read, cache_write] =
+        ["input", "output", "cache_read", "cache_write"].map(|field| cost[field].as_f64());
+    Some(Price { input: input?, output: output?, cache_read, cache_write })
+}
+
 fn read_model(model: &Value) -> ModelFacts {
     let (limit, cost) = (&model["limit"], &model["cost"]);
     // Of several tiers, the dearest counts from the first threshold: a budget errs on the safe side.
     let (long_price, long_after_tokens) = match (cost["tiers"].items(), &cost["context_over_200k"]) {
         ([], Value::Null) => (None, None),
-        ([], price) => (Price::deserialize(price).ok(), Some(200_000)),
-        (tiers @ [.., last], _) => (Price::deserialize(last).ok(), tiers[0]["tier"]["size"].size()),
+        ([], price) => (read_price(price), Some(200_000)),
+        (tiers @ [.., last], _) => (read_price(last), tiers[0]["tier"]["size"].size()),
     };
     ModelFacts {
         name: model["name"].as_str().map(Into::into),
         context_tokens: limit["input"].size().or(limit["context"].size()),
         output_tokens: limit["output"].size(),
-        price: Price::deserialize(cost).ok(),
+        price: read_price(cost),
         long_price,
         long_after_tokens,
         images: Some(has_modality(model, "input", "image")),

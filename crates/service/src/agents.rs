@@ -12,7 +12,8 @@ use tiller_orchestration::{
 };
 use tiller_protocol::{
     Agent, AgentEntry, AgentOperations, AgentSource, AgentText, CreateSession, DecideProposal, DraftAgent, Error,
-    ErrorCode, EventBody, ModelChoice, Purpose, Result, SessionChanges, SessionOperations, ToolProposal, WorkspaceRef,
+    ErrorCode, EventBody, ModelChoice, NoticeKind, Purpose, Result, SessionChanges, SessionId, SessionOperations,
+    ToolProposal, WorkspaceRef,
 };
 use tiller_providers::role_or;
 
@@ -131,6 +132,12 @@ impl Service {
         Ok((pick(all, name, folder)?, bot.map_or(Purpose::Person, |bot| Purpose::Bot { bot, test: false })))
     }
 
+    /// Tells a new session of the keys in its agent's file that have no effect.
+    pub(crate) async fn warn_of_unused_keys(&self, session: &SessionId, definition: &Definition) -> Result<()> {
+        let Some(warning) = definition.warning() else { return Ok(()) };
+        self.engine().log(session, vec![EventBody::notice(NoticeKind::Settings, warning)]).await.map(drop)
+    }
+
     /// The model of an agent that works for a session on `inherited`.
     pub(crate) fn model_of(&self, agent: &Agent, inherited: &ModelChoice) -> Result<ModelChoice> {
         Ok(match &agent.model {
@@ -177,12 +184,13 @@ fn read(path: &Path, source: AgentSource) -> Found {
         Err(_) => (path.file_stem().unwrap_or_default().to_string_lossy().into(), String::new()),
     };
     let error = definition.as_ref().err().map(|error| error.message.clone());
-    Found { entry: AgentEntry { name, description, source, path: Some(path.display().to_string()), error }, definition }
+    let (path, warning) = (Some(path.display().to_string()), definition.as_ref().ok().and_then(Definition::warning));
+    Found { entry: AgentEntry { name, description, source, path, error, warning }, definition }
 }
 
 /// One that has no file.
 fn given(agent: Agent, source: AgentSource) -> Found {
     let (name, description) = (agent.name.clone(), agent.description.clone());
-    let entry = AgentEntry { name, description, source, path: None, error: None };
-    Found { entry, definition: Ok(Definition { agent, required: Vec::new() }) }
+    let entry = AgentEntry { name, description, source, path: None, error: None, warning: None };
+    Found { entry, definition: Ok(agent.into()) }
 }

@@ -87,6 +87,11 @@ impl Service {
         self.learn_keys().await?;
         let seen = self.engine().log(id, bodies).await?.last().map_or(session.last_seq, |event| event.seq);
 
+        if let (Some(name), None) = (&run.agent, &run.resume) {
+            let (definition, _) = self.find_agent(name, session.workspace.as_ref(), run.trust).await?;
+            self.warn_of_unused_keys(id, &definition).await?;
+        }
+
         let mut follower = self.store().follow(id, seen);
         let tidying = (!self.store().is_new()).then(|| self.tidy());
         let mut driving = std::pin::pin!(async {

@@ -27,6 +27,7 @@ mod modules;
 mod operations;
 mod overview;
 mod scripts;
+mod settings;
 mod signals;
 mod tasks;
 mod terminal;
@@ -35,11 +36,11 @@ mod turns;
 mod unattended;
 mod undo;
 mod upkeep;
+mod user_file;
 mod worktrees;
 
 use std::{
     collections::HashMap,
-    io::Write,
     path::Path,
     sync::{Arc, atomic::AtomicBool},
 };
@@ -61,6 +62,7 @@ pub use tiller_store::default_home;
 use tokio::sync::{OnceCell, broadcast};
 use tokio_util::task::TaskTracker;
 pub use triggers::preview as preview_schedule;
+pub use user_file::expand_home;
 
 /// The program that holds the service.
 #[derive(Clone, Default)]
@@ -185,12 +187,8 @@ impl Caller for Service {
 /// A folder's canonical path, which is its id as a workspace.
 pub fn workspace_path(folder: impl AsRef<Path>) -> Result<String> {
     let folder = folder.as_ref();
-    let expanded = match (folder.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => folder.into(),
-    };
     let refuse = |why: &str| Error::bad_input(format!("{} {why}. Choose another folder.", folder.display()));
-    let path = dunce::canonicalize(expanded).map_err(|cause| match cause.kind() {
+    let path = dunce::canonicalize(expand_home(folder)).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::NotFound => refuse("does not exist"),
         _ => refuse(&format!("cannot be opened: {cause}")),
     })?;
@@ -203,13 +201,4 @@ pub fn workspace_path(folder: impl AsRef<Path>) -> Result<String> {
 /// Runs work that blocks, off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
-}
-
-/// Writes a file in one step, for its owner's eyes only.
-fn replace_file(path: &Path, content: &[u8]) -> std::io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(content)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
 }

@@ -10,7 +10,7 @@ use std::{
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
-use tiller_protocol::{Error, ErrorCode, Result, SetSetting, Settings};
+use tiller_protocol::{Error, ErrorCode, Result, SetSetting, Settings, spelling};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::{Change, Store, blobs, owner::lock_file};
@@ -49,17 +49,17 @@ impl SettingsFile {
 
     fn text(&self) -> Result<String> {
         match std::fs::read_to_string(&self.path) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(String::new()),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => match self.path.is_symlink() {
+                true => Err(self.broken(None, "it is a link to a file that is missing")),
+                false => Ok(String::new()),
+            },
             Err(cause) if cause.kind() == ErrorKind::InvalidData => Err(self.broken(None, "it is not UTF-8 text")),
             other => other.map_err(|cause| self.broken(None, &cause.to_string())),
         }
     }
 
     fn parse(&self, text: &str) -> Result<Settings> {
-        toml_edit::de::from_str(text).map_err(|error| {
-            let before = |offset: usize| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-            self.broken(error.span().map(|span| before(span.start) + 1), error.message().trim())
-        })
+        read(text).map_err(|Fault { line, cause }| self.broken(line, &cause))
     }
 
     fn broken(&self, line: Option<usize>, cause: &str) -> Error {
@@ -81,7 +81,7 @@ impl SettingsFile {
         }
         put(table, key, value).map_err(|cause| refuse(&cause.to_string()))?;
         let edited = document.to_string();
-        toml_edit::de::from_str::<Settings>(&edited).map_err(|error| refuse(error.message().trim()))?;
+        read(&edited).map_err(|fault| refuse(&fault.cause))?;
         Ok(edited)
     }
 }
@@ -100,6 +100,25 @@ impl Store {
         })
         .await
     }
+}
+
+struct Fault {
+    line: Option<usize>,
+    cause: String,
+}
+
+fn read(text: &str) -> Result<Settings, Fault> {
+    let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+    let settings: Settings = toml_edit::de::from_str(text).map_err(|error| Fault {
+        line: error.span().map(|span| line_at(span.start)),
+        cause: spelling::explain(error.message().trim()),
+    })?;
+    // TOML has `nan`, which no spending would ever reach.
+    let is_no_amount = |usd: f64| usd.is_nan() || usd < 0.0;
+    if let Some((name, _)) = settings.budgets.all().find(|(_, budget)| budget.usd.is_some_and(is_no_amount)) {
+        return Err(Fault { line: None, cause: format!("`budgets.{name}.usd` must be an amount of 0 or more") });
+    }
+    Ok(settings)
 }
 
 fn put(table: &mut dyn TableLike, key: &str, value: &Value) -> Result<(), toml_edit::ser::Error> {

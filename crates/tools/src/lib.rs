@@ -8,6 +8,7 @@ mod files;
 pub mod gate;
 mod marks;
 mod nest;
+mod schema;
 mod shell;
 mod talk;
 
@@ -20,6 +21,7 @@ pub use gate::{Gate, Sandbox, Verdict};
 pub use marks::check_no_mark;
 pub use nest::{Inner, InnerCall, Nest, NestedWork};
 use parking_lot::Mutex;
+pub use schema::check_arguments;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use shell::Shell;
@@ -49,6 +51,11 @@ pub trait Tool: Send + Sync {
 
     /// It only leads to other tools, and holds those to the session's rights itself.
     fn keeps_to_rights(&self) -> bool {
+        false
+    }
+
+    /// It passes all of its arguments on. Any other tool is called only with those that its `spec` lists.
+    fn takes_any_argument(&self) -> bool {
         false
     }
 

@@ -139,6 +139,8 @@ async fn a_plan_travels_with_no_path_and_no_approval() {
     work(&app, 3).await;
     let file = app.outside().join("plans.tar.gz").display().to_string();
     app.tiller(&["plan", "export", "--out", &file]).await.expect(0);
+    app.tiller(&["plan", "export", "--out", &file]).await.expect(1).says(&["exists", "--force"]);
+    app.tiller(&["plan", "export", "--out", &file, "--force"]).await.expect(0);
     let unpacked = app.sh(&format!("tar xzOf {file}"));
     assert!(unpacked.contains("@ROOT@/start") && !unpacked.contains(&here));
 
@@ -218,7 +220,7 @@ async fn a_member_cannot_act_as_the_lead() {
     let app = team(|request| match request.tool_results().len() {
         _ if request.instructions.contains("\"checks\"") => say(json!({"text": "So", "checks": []})),
         0 => Step::calls([
-            ("own", "team", json!({"action": "create", "title": "More", "checks": ["true"]})),
+            ("own", "team", json!({"action": "create", "text": "More"})),
             ("w", "shell", command("touch a b")),
         ]),
         _ => Step::say(request.tool_result("own")),

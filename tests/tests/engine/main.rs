@@ -5,6 +5,7 @@
 
 mod agents;
 mod approvals;
+mod arguments;
 mod board;
 mod bots;
 mod budgets;
@@ -14,6 +15,7 @@ mod compaction;
 mod connectors;
 mod damage;
 mod editing;
+mod exports;
 mod flows;
 mod goals;
 mod history;
@@ -32,6 +34,7 @@ mod review;
 mod rules;
 mod sandbox;
 mod secrets;
+mod settings;
 mod shell;
 mod stopping;
 mod subagents;

@@ -23,8 +23,9 @@ async fn list(app: &App) -> Value {
 async fn what_a_model_infers_is_a_candidate_until_a_person_accepts_it() {
     let claim =
         json!({"content": "Staging deploys need the VPN", "status": "active", "source": {"kind": "user_stated"}});
-    let app = App::new(Script::new().call("c1", "remember", claim).say("Done")).await;
-    app.task("auto").await;
+    let plain = json!({"content": claim["content"]});
+    let app = App::new(Script::new().call("c1", "remember", claim).call("c2", "remember", plain).say("Done")).await;
+    assert_eq!(app.task("auto").await.outcomes(), ["error", "ok"]);
     let record = list(&app).await[0].clone();
     assert_eq!((&record["status"], &record["source"]["kind"]), (&json!("candidate"), &json!("agent_inferred")));
     assert!(!is_given(&app, "Deploy to staging", "the VPN").await);

@@ -210,10 +210,10 @@ async fn the_doctor_checks_each_part_and_its_report_holds_no_secret() {
         let check = checks.as_array().unwrap().iter().find(|check| check["name"] == name);
         text(&check.unwrap_or_else(|| panic!("no {name} in {checks}"))["health"])
     };
-    for name in ["settings", "database", "git", "provider first", "role default", "routing"] {
+    for name in ["database", "git", "provider first", "role default", "routing"] {
         assert_eq!(health(name), "ok", "{name}");
     }
-    assert_eq!(health("budget frist"), "warning");
+    assert_eq!(health("settings"), "warning");
     assert_ne!(health("sandbox"), "failed");
 
     let report = app.tiller(&["doctor", "--report"]).await.expect(0).stdout;

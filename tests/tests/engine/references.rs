@@ -143,7 +143,8 @@ async fn the_page_of_settings_is_current() {
     let rows = Types(definitions.collect()).rows("", "Settings", "", &app.api("settings/get", json!({})).await);
     let page = format!(
         "# Settings\n\nThey are in `config.toml`, in [Tiller's home](install.md#your-data). Edit it by hand, or under Settings in \
-         the window,\nwhich keeps your comments. `NAME` stands for a name of your choice, and `[]` for each table of a list.\n\n\
+         the window,\nwhich keeps your comments. `NAME` stands for a name of your choice, and `[]` for each table of a list. Any \
+         other key\nis [an error](safety.md#mistakes-in-settings-and-calls).\n\n\
          | key | value | default | |\n|---|---|---|---|\n{rows}"
     );
     assert!(page.contains("| `window.theme` | `system`, `light`, `dark` | `\"system\"` |"), "{page}");

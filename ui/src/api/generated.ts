@@ -31,7 +31,9 @@ export type AccountTest = {
 /**  What a call would do. Paths are absolute, with every link resolved. */
 export type Action = { kind: "read"; path: string } | { kind: "write"; path: string; diff: Diff } | { kind: "delete"; path: string } | 
 /**  `unconfined` is the model's reason for wanting to leave the sandbox. */
-{ kind: "command"; line: string; unconfined: string | null } | { kind: "connect"; host: string; port: number } | 
+{ kind: "command"; line: string; unconfined: string | null; 
+/**  The folder that it starts in, unless that is the session's own. */
+workdir?: string | null } | { kind: "connect"; host: string; port: number } | 
 /**  A tool of another system. `request` is exactly what is sent, and `setting` the person's for it. */
 { kind: "call"; tool: string; request: string; only_reads: boolean; setting: Decision | null } | 
 /**  Keeps a script as a tool of the session or, without `source`, drops it. */
@@ -76,6 +78,8 @@ export type AgentEntry = {
 	path: string | null,
 	/**  Why its file cannot be used. */
 	error: string | null,
+	/**  Names the keys of its file that are another product's, and have no effect here. */
+	warning: string | null,
 };
 
 export type AgentSource = "workspace" | "person" | "bot" | "built_in" | 
@@ -452,7 +456,7 @@ export type Connector = {
 	error: string | null,
 	/**  Known once it has started. */
 	tools: ConnectorTool[],
-	/**  The operations that could not be converted, each with the cause. */
+	/**  The operations that could not be converted, and the settings that match no tool, each with the cause. */
 	skipped: string[],
 };
 
@@ -544,6 +548,8 @@ export type CreateTask = {
 	board?: string | null,
 	/**  The session whose mode and model it takes and, for a handoff, whose conversation it sums up. */
 	from?: SessionId | null,
+	/**  Without it, the mode of `from`, or else that of new sessions. */
+	mode?: Mode | null,
 } & TaskDraft;
 
 export type CreateWorktree = {
@@ -641,6 +647,11 @@ export type Doubt = {
 	tool: string,
 	/**  The command or path. */
 	subject: string,
+};
+
+export type DownloadSession = {
+	session: SessionId,
+	format?: ExportFormat,
 };
 
 /**
@@ -818,8 +829,16 @@ export type ExportFormat =
 export type ExportSession = {
 	session: SessionId,
 	format?: ExportFormat,
-	/**  The file to write. Without it, one in the downloads folder. */
+	/**  The file to write: absolute, or under `~`. Without it, one in the downloads folder. */
 	path?: string | null,
+	/**  Replace the file if it exists. */
+	force?: boolean,
+};
+
+export type Exported = {
+	path: string,
+	/**  What a bundle leaves out of the session's work, in sentences. */
+	omissions: string[],
 };
 
 export type Extent = "line" | "overview" | "full";
@@ -1080,6 +1099,7 @@ export type ImportPlans = {
 
 export type ImportSession = {
 	workspace: string,
+	/**  Absolute, or under `~`. */
 	path: string,
 };
 
@@ -1459,6 +1479,8 @@ export type NoticeKind =
 "checkpoint" | 
 /**  A connector or a hook was left out, or failed. */
 "connector" | 
+/**  A setting has no effect. */
+"settings" | 
 /**  The process that ran the turn died. */
 "cut_off";
 
@@ -2193,6 +2215,13 @@ export type SessionChanges = {
 	deleted?: boolean | null,
 };
 
+/**  An export that the client saves itself. */
+export type SessionDownload = {
+	text: string,
+	/**  What a bundle leaves out of the session's work, in sentences. */
+	omissions: string[],
+};
+
 export type SessionHit = {
 	session: SessionId,
 	title: string,
@@ -2327,6 +2356,8 @@ export type SharePlans = {
 	tasks?: TaskId[],
 	/**  The `.tar.gz` to write, relative to the workspace. */
 	path: string,
+	/**  Replace the file if it exists. */
+	force?: boolean,
 };
 
 /**  Why a model that had stopped was made to go on. */
@@ -2398,6 +2429,8 @@ export type StartAttempts = {
 	models: ModelChoice[],
 	mode?: Mode | null,
 	trust?: boolean,
+	/**  One of `agent/list`, in place of the default coder. */
+	agent?: string | null,
 };
 
 export type StartTeam = {
@@ -2407,6 +2440,8 @@ export type StartTeam = {
 	members: Member[],
 	/**  Every task must pass these. */
 	checks?: string[],
+	/**  Without it, the mode of new sessions. */
+	mode?: Mode | null,
 };
 
 export type StopReason = "finished" | 
@@ -3026,9 +3061,11 @@ export type Operations = {
 	"session/context": { input: ContextQuery; output: PastRequest },
 	/** What fills the model's window. */
 	"session/meter": { input: SessionRef; output: ContextMeter },
-	/** Writes a session to a file, and gives its path. */
-	"session/export": { input: ExportSession; output: string },
-	/** Reads a bundle into a workspace, with its uncommitted changes. */
+	/** Writes a session to a file. */
+	"session/export": { input: ExportSession; output: Exported },
+	/** Gives what such a file would hold, and writes nothing. */
+	"session/download": { input: DownloadSession; output: SessionDownload },
+	/** Reads a bundle into a workspace, with its changes to files. */
 	"session/import": { input: ImportSession; output: Session },
 	/** A session's background commands. */
 	"job/list": { input: SessionRef; output: Job[] },

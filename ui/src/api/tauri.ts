@@ -1,6 +1,6 @@
 import { Channel, invoke } from "@tauri-apps/api/core";
 import { listen } from "@tauri-apps/api/event";
-import { open } from "@tauri-apps/plugin-dialog";
+import { open, save } from "@tauri-apps/plugin-dialog";
 import { openUrl } from "@tauri-apps/plugin-opener";
 import { ApiError } from "./error";
 import type { Signal, Error as WireError } from "./generated";
@@ -22,6 +22,7 @@ export const tauriHost: Host = {
   openUrl: (url) => openUrl(url),
   pickFolder: () => open({ directory: true }),
   pickFile: () => open(),
+  pickFileToSave: (defaultPath) => save({ defaultPath }),
   allowNotifications: async () => true,
   notify: (title, body, session) => invoke("notify", { title, body, session }),
   onRequest(listener) {

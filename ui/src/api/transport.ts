@@ -23,6 +23,8 @@ export type Host = {
   /** The system's folder dialog, where there is one. */
   pickFolder?(): Promise<string | null>;
   pickFile?(): Promise<string | null>;
+  /** The system's dialog for saving, which asks before it gives a file that exists. */
+  pickFileToSave?(name: string): Promise<string | null>;
   /** Asks for leave to notify. A browser wants this to follow a click or a key. */
   allowNotifications(): Promise<boolean>;
   /** A click on it comes back as a request for that session. */

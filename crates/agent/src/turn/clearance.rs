@@ -7,7 +7,9 @@ use tiller_protocol::{
     Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Mode, Outcome, Question, Reach,
     Request, Ruling, ToolCall,
 };
-use tiller_tools::{Attempt, Gate, NestedWork, Prepared, Sandbox, Scope, Tool, Verdict, Work, check_no_mark};
+use tiller_tools::{
+    Attempt, Gate, NestedWork, Prepared, Sandbox, Scope, Tool, Verdict, Work, check_arguments, check_no_mark,
+};
 
 use super::{Flow, Halt, OnAsk, Turn};
 use crate::{
@@ -53,18 +55,25 @@ impl Clearance {
 impl Turn {
     pub(super) async fn clear(&mut self, call: &ToolCall) -> Flow<Clearance> {
         let mut clearance = self.pass_gate(call).await?;
-        if let Next::Run(cleared) = &mut clearance.next {
-            for aide in &self.kit.aides {
-                if let Some(why) =
-                    self.stop.run_until_cancelled(aide.before_call(call, &cleared.input)).await.ok_or(Halt::Stopped)?
-                {
-                    let ruling =
-                        cleared.action.as_ref().map(|it| ruling(call, it, Decision::Deny, Decider::Rule, &why));
-                    return Ok(Clearance::end(ruling, Outcome::Denied, format!("Denied. {why}")));
-                }
+        let (input, action) = match &mut clearance.next {
+            Next::Run(cleared) => (&cleared.input, cleared.action.as_ref()),
+            Next::Nest { input, .. } if !self.has_started(call) => (&*input, None),
+            Next::Nest { .. } | Next::End(..) => return Ok(clearance),
+        };
+        for aide in &self.kit.aides {
+            if let Some(why) =
+                self.stop.run_until_cancelled(aide.before_call(call, input)).await.ok_or(Halt::Stopped)?
+            {
+                let ruling = action.map(|it| ruling(call, it, Decision::Deny, Decider::Rule, &why));
+                return Ok(Clearance::end(ruling, Outcome::Denied, format!("Denied. {why}")));
             }
         }
         Ok(clearance)
+    }
+
+    /// A nested call is cleared again whenever its turn resumes.
+    fn has_started(&self, call: &ToolCall) -> bool {
+        self.journal.state.call(&call.id).is_some_and(|open| open.started.is_some())
     }
 
     /// Starts over after each wait, since files, rules and the mode may all have changed.
@@ -77,6 +86,10 @@ impl Turn {
             };
             if let Some(ended) = self.ended_by_answer(&open) {
                 return Ok(ended);
+            }
+            // The settings hold guards, and what a person is adding to them is not known while they are broken.
+            if let (Err(error), None) = (self.engine.store.settings().get(), &open.started) {
+                return Ok(Clearance::end(None, Outcome::Denied, format!("Denied. {error}")));
             }
             let (ruling, request) = match self
                 .stop
@@ -188,8 +201,10 @@ impl Turn {
             true => format!("{CUT} (Its JSON is incomplete.)"),
             false => format!("The arguments are not valid JSON: {cause}. Nothing was run. Call it again."),
         })?;
-        if !input.is_object() {
-            return Err("The arguments must be one JSON object. Nothing was run. Call it again.".into());
+        let given =
+            input.as_object().ok_or("The arguments must be one JSON object. Nothing was run. Call it again.")?;
+        if let (Value::Object(schema), false) = (tool.spec().parameters, tool.takes_any_argument()) {
+            check_arguments(&schema, given)?;
         }
         let masker = self.masker_near(input.clone()).await.map_err(|error| error.message)?;
         let prepared = tool.prepare(input.clone(), Scope { masker, ..self.around.scope.clone() }).await?;

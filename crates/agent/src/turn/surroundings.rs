@@ -42,7 +42,7 @@ impl Surroundings {
 }
 
 impl Turn {
-    /// Takes in a change of mode or settings. A file that is broken halfway through an edit changes nothing.
+    /// Takes in a change of mode or settings. While the file is broken the old ones stay, and no call passes.
     pub(super) async fn look_around(&mut self) -> Result<()> {
         let settings = self.engine.store.settings().get().unwrap_or_else(|_| self.around.settings.clone());
         let mode = self.journal.session.mode;

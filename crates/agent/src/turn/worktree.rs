@@ -8,7 +8,7 @@ use tiller_protocol::ToolCall;
 use super::Turn;
 
 impl Turn {
-    /// `text`, and the name of the worktree's copy if the call's `path` lies in the main checkout.
+    /// `text`, and the name of the worktree's copy if the call's `path` or `workdir` lies in the main checkout.
     pub(super) fn with_worktree_hint(&self, call: &ToolCall, text: String) -> String {
         match self.worktree_hint(call) {
             Some(hint) => format!("{text}\n{hint}"),
@@ -20,7 +20,7 @@ impl Turn {
         let session = &self.journal.session;
         let folder = Path::new(&session.checkout.as_ref()?.folder);
         let input: Value = serde_json::from_str(&call.arguments).ok()?;
-        let path = self.around.scope.policy.access_entry(input["path"].as_str()?).path;
+        let path = self.around.scope.policy.access_entry(input["path"].as_str().or(input["workdir"].as_str())?).path;
         let inner = path.strip_prefix(&session.workspace).ok().filter(|_| !path.starts_with(folder))?;
         Some(format!(
             "That path is in the main checkout. This session works in a worktree, whose copy is {}.",

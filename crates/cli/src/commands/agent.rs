@@ -7,7 +7,7 @@ use super::run::read_policy;
 use crate::{
     Exit,
     context::Flags,
-    output::{name, table},
+    output::{self, name, table},
 };
 
 #[derive(Subcommand)]
@@ -45,6 +45,7 @@ impl Command {
             Self::List => flags.show(flags.service()?.agent_list(WorkspaceRef { workspace }).await?, |all| list(all)),
             Self::Validate { file, policy } => {
                 let definition = tiller_service::read_agent(&file)?;
+                definition.warning().into_iter().for_each(output::note);
                 let agent = match policy {
                     Some(policy) => read_policy(&policy)?.narrow(definition)?,
                     None => definition.agent,
@@ -66,6 +67,7 @@ impl Command {
 
 fn list(agents: &[AgentEntry]) -> String {
     let row = |it: &AgentEntry| [it.name.clone(), name(&it.source), it.error.clone().unwrap_or(it.description.clone())];
+    agents.iter().filter_map(|it| it.warning.as_ref()).for_each(output::note);
     table(["name", "from", "description"], agents.iter().map(row), "")
 }
 

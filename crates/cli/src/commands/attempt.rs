@@ -46,7 +46,8 @@ impl Command {
             with.iter().map(parse).collect::<Result<_>>()?
         };
         let interruption = context::interruption()?;
-        let start = StartAttempts { workspace: workspace.clone(), text: task, models, mode, trust: flags.trust };
+        let start =
+            StartAttempts { workspace: workspace.clone(), text: task, models, mode, trust: flags.trust, agent: None };
         let started = service.attempt_start(start).await?;
         let exit = tokio::select! {
             () = service.settle() => Exit::Done,

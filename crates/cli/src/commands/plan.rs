@@ -1,10 +1,13 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use tiller_protocol::{Error, ImportPlans, Result, SharePlans, TaskId, TaskOperations};
+use tiller_protocol::{ImportPlans, Result, SharePlans, TaskId, TaskOperations};
 
 use super::task;
-use crate::{Exit, context::Flags};
+use crate::{
+    Exit,
+    context::{Flags, whole_path},
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -13,6 +16,9 @@ pub enum Command {
         tasks: Vec<TaskId>,
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
+        /// Replace the file if it exists
+        #[arg(long)]
+        force: bool,
     },
     /// Make tasks of such a file. Each waits for your approval
     Import { file: PathBuf },
@@ -23,15 +29,14 @@ pub enum Command {
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let (service, workspace) = (flags.service()?, flags.workspace()?);
-        let whole =
-            |path: &PathBuf| std::path::absolute(path).map(|it| it.display().to_string()).map_err(Error::internal);
         match &self {
-            Self::Export { tasks, out } => {
-                let share = SharePlans { workspace, tasks: tasks.clone(), path: whole(out)? };
+            Self::Export { tasks, out, force } => {
+                let share = SharePlans { workspace, tasks: tasks.clone(), path: whole_path(out)?, force: *force };
                 flags.show(service.plan_share(share).await?, String::clone)
             }
             Self::Import { file } | Self::Verify { file } => {
-                let import = ImportPlans { workspace, path: whole(file)?, verify: matches!(self, Self::Verify { .. }) };
+                let import =
+                    ImportPlans { workspace, path: whole_path(file)?, verify: matches!(self, Self::Verify { .. }) };
                 flags.show(service.plan_import(import).await?, |all| task::list(all))
             }
         }

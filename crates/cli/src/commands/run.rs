@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 use crate::{
     Exit,
-    context::{self, Flags, named, read_file, read_stdin},
+    context::{self, Flags, dollars, named, read_file, read_stdin},
     output, prompt, transcript,
 };
 
@@ -218,9 +218,4 @@ fn conclude(session: Option<SessionId>, Finished { status, error, .. }: Finished
 fn variable(name: &str) -> Result<String, &'static str> {
     let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
     is_name.then(|| name.into()).ok_or("give the name of a variable that is set where Tiller starts")
-}
-
-fn dollars(text: &str) -> Result<f64, &'static str> {
-    let amount = text.trim_start_matches('$').parse().ok();
-    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or("give an amount such as 2.50")
 }

@@ -9,7 +9,7 @@ use tiller_protocol::{
 
 use crate::{
     Exit,
-    context::{Client, Flags, interruption, named},
+    context::{Client, Flags, interruption, named, whole_path},
     output::{self, name, table},
     transcript,
 };
@@ -63,7 +63,7 @@ pub enum Command {
         #[arg(long)]
         worktree: bool,
     },
-    /// Write a session, its images and its uncommitted changes to a file
+    /// Write a session, its images and its changes to files to one file
     Export {
         session: SessionId,
         #[arg(long, value_name = "FILE")]
@@ -71,6 +71,9 @@ pub enum Command {
         /// bundle or markdown [default: markdown for a .md file]
         #[arg(long, value_parser = named::<ExportFormat>)]
         format: Option<ExportFormat>,
+        /// Replace the file if it exists
+        #[arg(long)]
+        force: bool,
     },
     /// Read a bundle into the workspace, and print the session's id
     Import { file: PathBuf },
@@ -144,14 +147,16 @@ impl Command {
             Self::Fork { session, at, worktree } => {
                 flags.show(service.session_fork(ForkSession { session, at, worktree }).await?, id)
             }
-            Self::Export { session, out, format } => {
+            Self::Export { session, out, format, force } => {
                 let is_markdown = out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
                 let format = format.unwrap_or(if is_markdown { ExportFormat::Markdown } else { ExportFormat::Bundle });
-                let export = ExportSession { session, format, path: Some(out.display().to_string()) };
-                flags.show(service.session_export(export).await?, String::clone)
+                let export = ExportSession { session, format, path: Some(whole_path(&out)?), force };
+                let exported = service.session_export(export).await?;
+                exported.omissions.iter().for_each(output::note);
+                flags.show(exported.path, String::clone)
             }
             Self::Import { file } => {
-                let import = ImportSession { workspace: flags.workspace()?, path: file.display().to_string() };
+                let import = ImportSession { workspace: flags.workspace()?, path: whole_path(&file)? };
                 flags.show(service.session_import(import).await?, id)
             }
             Self::Rename { session, title } => {

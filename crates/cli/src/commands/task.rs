@@ -6,7 +6,7 @@ use tiller_protocol::{
 
 use crate::{
     Exit,
-    context::{Client, Flags, interruption},
+    context::{Client, Flags, dollars, interruption},
     output::{name, table},
     transcript,
 };
@@ -88,7 +88,7 @@ pub struct Add {
     from: Option<tiller_protocol::SessionId>,
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", value_parser = dollars)]
     max_usd: Option<f64>,
 }
 
@@ -157,7 +157,7 @@ impl Add {
         } = self;
         let budget = Allowance { tokens: max_tokens, usd: max_usd, ..Allowance::default() };
         let draft = TaskDraft { title, description, needs, assignee, checks, criteria, budget, plan: None };
-        CreateTask { workspace, board, draft, from }
+        CreateTask { workspace, board, draft, from, mode: None }
     }
 }
 

@@ -30,7 +30,7 @@ impl Command {
         match self {
             Self::Start { name, objective, member, check } => {
                 let board = service
-                    .team_start(StartTeam { workspace, name, objective, members: member, checks: check })
+                    .team_start(StartTeam { workspace, name, objective, members: member, checks: check, mode: None })
                     .await?;
                 task::work(&service, &flags, Some(board.name)).await
             }

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::Deserialize;
-use serde_json::Value;
-use tiller_protocol::ConnectorKind;
+use serde_json::{Map, Value};
+use tiller_protocol::{ConnectorKind, spelling};
 use tiller_sandbox::Environment;
 use tiller_secrets::Secrets;
 
@@ -12,6 +12,37 @@ use crate::{Attempt, Scripts, command_line};
 
 const USUAL_PATIENCE: f64 = 60.0;
 const SECRET_WORDS: &[&str] = &["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASSWORD", "SECRET", "TOKEN"];
+
+const COMMON_KEYS: &[&str] = &["type", "disabled", "timeoutSeconds"];
+const STDIO_KEYS: &[&str] = &["command", "args", "env"];
+const HTTP_KEYS: &[&str] = &["url", "headers", "clientId"];
+const OPENAPI_KEYS: &[&str] = &[
+    "spec",
+    "baseUrl",
+    "token",
+    "tokens",
+    "tokenUrl",
+    "clientId",
+    "scope",
+    "certificate",
+    "tags",
+    "methods",
+    "paths",
+    "callerToken",
+];
+/// Other products' keys that limit nothing, so that an entry which has them is safe to run without them.
+const FOREIGN_KEYS: &[&str] = &[
+    "alwaysAllow",
+    "autoApprove",
+    "description",
+    "headersHelper",
+    "name",
+    "oauth",
+    "timeout",
+    "transport",
+    "transportType",
+    "trust",
+];
 
 /// Its texts are as written: `${…}` is filled in when it starts.
 #[derive(Clone, Default, Deserialize, PartialEq)]
@@ -45,11 +76,15 @@ pub struct Entry {
     /// Those of a workspace's own server, as they were when its entry was read.
     #[serde(skip)]
     pub scripts: Scripts,
+    /// The keys that have no effect: another product's, or those of another kind of connector.
+    #[serde(skip)]
+    pub unused: Vec<String>,
 }
 
 impl Entry {
     pub fn parse(value: &Value) -> Attempt<Self> {
-        let entry = Self::deserialize(value).map_err(|cause| format!("its entry is malformed: {cause}"))?;
+        let mut entry = Self::deserialize(value).map_err(|cause| format!("its entry is malformed: {cause}"))?;
+        entry.unused = unused_keys(value, entry.kind())?;
         let (field, text) = match entry.declared_kind.as_deref().map(str::to_lowercase).as_deref() {
             None | Some("stdio" | "http" | "streamable-http" | "streamablehttp" | "sse" | "openapi") => {
                 match entry.kind() {
@@ -143,6 +178,27 @@ impl Entry {
             }
         }
     }
+}
+
+/// Fails on a key that is not known at all, since it may be a misspelt limit such as `methods`.
+fn unused_keys(entry: &Value, kind: ConnectorKind) -> Attempt<Vec<String>> {
+    let used = match kind {
+        ConnectorKind::Stdio => STDIO_KEYS,
+        ConnectorKind::Http => HTTP_KEYS,
+        ConnectorKind::Openapi => OPENAPI_KEYS,
+    };
+    let (used, all) = ([COMMON_KEYS, used].concat(), [COMMON_KEYS, STDIO_KEYS, HTTP_KEYS, OPENAPI_KEYS].concat());
+    let mut unused = Vec::new();
+    for (key, value) in entry.as_object().into_iter().flatten().filter(|(key, _)| !used.contains(&key.as_str())) {
+        if !all.contains(&key.as_str()) && !FOREIGN_KEYS.contains(&key.as_str()) {
+            return Err(spelling::unknown(key, if spelling::misspelt(key, &all).is_some() { &all } else { &used }));
+        }
+        let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty);
+        if !is_empty {
+            unused.push(key.clone());
+        }
+    }
+    Ok(unused)
 }
 
 fn is_secret(name: &str) -> bool {

@@ -4,8 +4,15 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Layout, Module, schema};
-use crate::{Place, frontmatter};
+use super::{BY_AGENT, BY_PERSON, Layout, Module, schema};
+use crate::{Place, fields::Fields, frontmatter};
+
+/// The parts of a manifest that limit a module, each with its keys.
+const LIMITS: [(&str, &[&str]); 3] = [
+    ("policies", &["network", "filesystem_write", "side_effects", "code_execution"]),
+    ("tools", &["policy", "allowed", "denied"]),
+    ("invocation", &[BY_PERSON, BY_AGENT]),
+];
 
 struct Folder<'a> {
     place: &'a Place,
@@ -35,6 +42,7 @@ pub fn load(place: &Place, name: &str, path: &Path) -> Result<Option<Module>, St
         constraints.extend(folder.yaml("constraints.yaml")?.as_object().cloned().unwrap_or_default());
         manifest["constraints"] = constraints.into();
     }
+    check_limits(Fields::of(&manifest))?;
     let (input, data, meta) = if layout == Layout::V0 {
         let whole = |name| folder.json(name).and_then(|it| schema::part(&json!({"whole": it}), &["whole"], name));
         (whole("input.schema.json")?, whole("output.schema.json")?, json!({}))
@@ -48,6 +56,15 @@ pub fn load(place: &Place, name: &str, path: &Path) -> Result<Option<Module>, St
         schema::open_enums(&mut module.data);
     }
     Ok(Some(module))
+}
+
+/// The format lets a manifest have any key, so only a near miss of one that sets a limit is refused.
+fn check_limits(manifest: Fields) -> Result<(), String> {
+    let within = || LIMITS.iter().find_map(|(part, keys)| manifest.part(part).misspelt(keys));
+    match manifest.misspelt(&LIMITS.map(|(part, _)| part)).or_else(within) {
+        Some(why) => Err(format!("Its manifest has a fault: {why}. Mend it.")),
+        None => Ok(()),
+    }
 }
 
 impl Folder<'_> {

@@ -3,13 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tiller_knowledge::frontmatter;
-use tiller_protocol::{Agent, Allowance, Error, ModelChoice, Result, Rights, Schema};
+use tiller_protocol::{Agent, Allowance, Error, ModelChoice, Result, Rights, Schema, spelling};
 
-use super::{Definition, is_name, tool_name};
-
-/// The tools that a capability can stand for, apart from a connector's.
-const TOOLS: &str = "ask browser checklist delegate delete dyn__* edit glob grep job knowledge lsp module read remember \
-                     shell tool_call tool_define tool_search tool_undefine web_fetch web_search workflow write";
+use super::{
+    Definition, is_name, is_tool,
+    tools::{check_denied, tool_name},
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -81,7 +80,8 @@ pub fn is_one(name: &str, text: &str) -> bool {
 
 pub fn parse(text: &str) -> Result<Definition, String> {
     frontmatter::yaml(text)?;
-    let first_line = |error: serde_saphyr::Error| error.to_string().lines().next().unwrap_or_default().to_owned();
+    let first_line =
+        |error: serde_saphyr::Error| spelling::explain(error.to_string().lines().next().unwrap_or_default());
     let File { api_version, kind, metadata, spec } = serde_saphyr::from_str(text).map_err(first_line)?;
     let Spec { objective, instructions, success_criteria, capabilities, execution, output } = spec;
     let names = [&*capabilities.required, &capabilities.optional].concat();
@@ -118,14 +118,13 @@ pub fn parse(text: &str) -> Result<Definition, String> {
         output: (output.format == Format::Json).then(shape),
         ..Agent::default()
     };
-    Ok(Definition { agent, required: tools(&capabilities.required) })
+    Ok(Definition { agent, required: tools(&capabilities.required), unused: Vec::new() })
 }
 
 impl Definition {
     /// The format takes any name, so one that Tiller has no tool for is refused only when the agent starts.
     pub fn check_required(&self) -> Result<()> {
-        let exists = |tool: &str| tool.starts_with("mcp__") || TOOLS.split(' ').any(|known| known == tool);
-        let Some(tool) = self.required.iter().find(|tool| !exists(tool)) else { return Ok(()) };
+        let Some(tool) = self.required.iter().find(|tool| !is_tool(tool)) else { return Ok(()) };
         Err(Error::bad_input(format!(
             "The agent `{}` requires `{tool}`, and Tiller has no such tool. Mend the name, or make it optional.",
             self.agent.name
@@ -165,15 +164,19 @@ pub struct Policy {
 impl Policy {
     /// `name` is the file's.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        serde_json::from_str(&frontmatter::normalize(text))
-            .map_err(|cause| Error::bad_input(format!("{name} is no valid policy: {cause}. Mend it, and try again.")))
+        let refuse = |cause| Error::bad_input(format!("{name} is no valid policy: {cause}. Mend it, and try again."));
+        let policy: Self =
+            serde_json::from_str(&frontmatter::normalize(text)).map_err(spelling::explain).map_err(refuse)?;
+        check_denied(&tools(&policy.denied_capabilities))
+            .map_err(|why| refuse(format!("`deniedCapabilities` {why}")))?;
+        Ok(policy)
     }
 
     pub fn hash(&self) -> String {
         blake3::hash(&serde_json::to_vec(self).unwrap_or_default()).to_hex()[..16].into()
     }
 
-    pub fn narrow(&self, Definition { mut agent, required }: Definition) -> Result<Agent> {
+    pub fn narrow(&self, Definition { mut agent, required, .. }: Definition) -> Result<Agent> {
         let switches: [(bool, &[&str]); 4] = [
             (self.allow_shell, &["exec", "task"]),
             (self.allow_mcp, &["mcp__*"]),

@@ -6,13 +6,49 @@ use std::path::{Component, Path};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tiller_knowledge::frontmatter;
-use tiller_protocol::{Agent, Allowance, Mode, ModelChoice, Pattern, RuleEffect, RuleKind, Schema};
+use tiller_protocol::{Agent, Allowance, Mode, ModelChoice, Pattern, RuleEffect, RuleKind, Schema, spelling};
 
-use super::{is_name, tool_name};
+use super::{
+    Definition, is_name,
+    tools::{check_denied, tool_name},
+};
 
 type Parsed<T> = Result<T, String>;
 
-pub fn parse(stem: &str, text: &str) -> Parsed<Agent> {
+/// As the manual spells them.
+const KEYS: &[&str] = &[
+    "name",
+    "description",
+    "role",
+    "model",
+    "tools",
+    "denied_tools",
+    "paths",
+    "hosts",
+    "mode",
+    "limits",
+    "knowledge",
+    "memory",
+    "input",
+    "output",
+    "checks",
+];
+/// Other spellings of those that [`set`] takes.
+const ALIASES: &str = "allowed_tools check disallowed_tools host input_schema max_seconds max_steps max_tokens max_turns \
+                       max_usd output_schema path permission permission_mode permission_profile seconds steps tokens \
+                       tool turns usd";
+/// Keys that other products' agent files have. Any other is refused, since it may be a misspelt limit.
+const FOREIGN_KEYS: &str = "author background category color effort examples hooks initial_prompt isolation license \
+                            mcp_servers metadata skills tags temperature title type version";
+
+/// What a key did.
+#[derive(PartialEq)]
+enum Effect {
+    Applied,
+    Unused,
+}
+
+pub fn parse(stem: &str, text: &str) -> Parsed<Definition> {
     let document = frontmatter::parse(text);
     if let Some(error) = document.error {
         return Err(format!("its frontmatter cannot be read: {error}"));
@@ -21,8 +57,13 @@ pub fn parse(stem: &str, text: &str) -> Parsed<Agent> {
         return Err("it does not start with frontmatter: a `---` line, `name:`, `description:` and `---`".into());
     }
     let mut agent = Agent { name: stem.into(), instructions: document.body.trim().into(), ..Agent::default() };
-    for (key, value) in document.fields.iter().filter(|(_, value)| !value.is_null()) {
-        set(&mut agent, &plain(key), value).map_err(|why| format!("`{key}`{} {why}", line_of(text, key)))?;
+    let mut unused = Vec::new();
+    for (key, value) in &document.fields {
+        let refuse = |why| format!("`{key}`{} {why}", line_of(text, key));
+        check_key(key).map_err(refuse)?;
+        if !value.is_null() && set(&mut agent, &plain(key), value).map_err(refuse)? == Effect::Unused {
+            unused.push(key.clone());
+        }
     }
     if !is_name(&agent.name) {
         return Err(format!("`name`{} takes 1 to 128 letters, digits, `-` and `_`", line_of(text, "name")));
@@ -30,29 +71,44 @@ pub fn parse(stem: &str, text: &str) -> Parsed<Agent> {
     if agent.instructions.is_empty() {
         return Err("it has no instructions after its frontmatter".into());
     }
-    Ok(agent)
+    Ok(Definition { agent, required: Vec::new(), unused })
 }
 
-/// Keys of other products that mean nothing here, such as `color`, are let pass.
-fn set(agent: &mut Agent, key: &str, value: &Value) -> Parsed<()> {
+fn check_key(key: &str) -> Parsed<()> {
+    let own: Vec<_> = KEYS.iter().copied().chain(ALIASES.split(' ')).collect();
+    if own.iter().copied().chain(FOREIGN_KEYS.split(' ')).any(|known| plain(known) == plain(key)) {
+        return Ok(());
+    }
+    Err(match spelling::likely(key, &own) {
+        Some(likely) => format!("is unknown, and `{likely}` is likely meant"),
+        None => format!("is unknown; the keys are {}", KEYS.join(", ")),
+    })
+}
+
+fn set(agent: &mut Agent, key: &str, value: &Value) -> Parsed<Effect> {
     let rights = &mut agent.rights;
     match key {
         "name" => agent.name = text(value)?,
         "description" => agent.description = text(value)?,
         "tools" | "tool" | "allowedtools" => rights.tools = Some(tools(value)?),
-        "disallowedtools" | "deniedtools" => rights.denied_tools = tools(value)?,
+        "disallowedtools" | "deniedtools" => {
+            rights.denied_tools.extend(tools(value)?);
+            check_denied(&rights.denied_tools)?;
+        }
         "paths" | "path" => rights.paths = Some(words(value)?.iter().map(|it| path(it)).collect::<Parsed<_>>()?),
         "hosts" | "host" => rights.hosts = Some(words(value)?.iter().map(|it| host(it)).collect::<Parsed<_>>()?),
-        "mode" => rights.mode = Some(mode(value)?),
+        "mode" => rights.mode = Some(mode(value)?.min(rights.mode.unwrap_or(Mode::Full))),
         "permission" | "permissionmode" | "permissionprofile" => {
-            let only_reads = ["plan", "readonly"].contains(&plain(&text(value)?).as_str());
-            rights.mode = only_reads.then_some(Mode::Plan).or(rights.mode);
+            if !["plan", "readonly"].contains(&plain(&text(value)?).as_str()) {
+                return Ok(Effect::Unused);
+            }
+            rights.mode = Some(Mode::Plan);
         }
         // Another product's alias, such as `sonnet`, names no route.
         "model" => {
-            if let Some((provider, model)) = text(value)?.split_once('/') {
-                agent.model = Some(ModelChoice::Named { provider: provider.into(), model: model.into() });
-            }
+            let route = text(value)?;
+            let Some((provider, model)) = route.split_once('/') else { return Ok(Effect::Unused) };
+            agent.model = Some(ModelChoice::Named { provider: provider.into(), model: model.into() });
         }
         "role" => drop(agent.model.get_or_insert(ModelChoice::Role { role: text(value)?.to_lowercase() })),
         "limits" => {
@@ -67,10 +123,10 @@ fn set(agent: &mut Agent, key: &str, value: &Value) -> Parsed<()> {
         "input" | "inputschema" => agent.input = Some(schema(value)?),
         "output" | "outputschema" => agent.output = Some(schema(value)?),
         "checks" | "check" => agent.checks = lines(value)?,
-        _ if key.starts_with("max") => drop(limit(&mut agent.limits, key, value)?),
-        _ => {}
+        _ if limit(&mut agent.limits, key, value)? => {}
+        _ => return Ok(Effect::Unused),
     }
-    Ok(())
+    Ok(Effect::Applied)
 }
 
 /// Says whether `key` is a limit.

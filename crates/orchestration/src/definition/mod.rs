@@ -2,10 +2,12 @@
 
 mod dcp;
 mod markdown;
+mod tools;
 mod write;
 
 pub use dcp::Policy;
 use tiller_protocol::{Agent, Error, Result};
+pub use tools::{is_tool, likely_tool};
 pub use write::write;
 
 pub const LONGEST_FILE: usize = 256 << 10;
@@ -29,6 +31,21 @@ pub struct Definition {
     pub agent: Agent,
     /// The tools without which it refuses to start.
     pub required: Vec<String>,
+    /// The keys of its file that are another product's, and have no effect here.
+    pub unused: Vec<String>,
+}
+
+impl Definition {
+    pub fn warning(&self) -> Option<String> {
+        let (name, keys) = (&self.agent.name, self.unused.join(", "));
+        (!keys.is_empty()).then(|| format!("The agent `{name}` has keys with no effect here: {keys}."))
+    }
+}
+
+impl From<Agent> for Definition {
+    fn from(agent: Agent) -> Self {
+        Self { agent, ..Self::default() }
+    }
 }
 
 /// `name` is the file's, for errors, and its stem names an agent that does not name itself.
@@ -39,17 +56,17 @@ pub fn parse(name: &str, text: &str) -> Result<Definition> {
     let parsed = match () {
         () if is_too_long => Err(format!("it is over {} KB", LONGEST_FILE >> 10)),
         () if dcp::is_one(name, &text) => dcp::parse(&text),
-        () => markdown::parse(stem, &text).map(|agent| Definition { agent, required: Vec::new() }),
+        () => markdown::parse(stem, &text),
     };
     parsed.map_err(|why| Error::bad_input(format!("{name} is no valid agent: {why}. Mend it, and try again.")))
 }
 
 pub fn built_in() -> impl Iterator<Item = Agent> {
-    BUILT_IN.iter().filter_map(|text| markdown::parse("", text).ok())
+    BUILT_IN.iter().filter_map(|text| markdown::parse("", text).ok()).map(|it| it.agent)
 }
 
 pub fn bot_templates() -> impl Iterator<Item = Agent> {
-    BOT_TEMPLATES.iter().filter_map(|text| markdown::parse("", text).ok())
+    BOT_TEMPLATES.iter().filter_map(|text| markdown::parse("", text).ok()).map(|it| it.agent)
 }
 
 /// A revision is named by its hash.
@@ -59,24 +76,4 @@ pub fn revision(agent: &Agent) -> String {
 
 pub fn is_name(name: &str) -> bool {
     (1..=128).contains(&name.chars().count()) && name.chars().all(|it| it.is_alphanumeric() || "_-".contains(it))
-}
-
-/// Tiller's name for a tool that another product calls something else.
-fn tool_name(name: &str) -> String {
-    let lower = name.to_lowercase();
-    let ours = match lower.as_str() {
-        "bash" | "exec" => "shell",
-        "bashoutput" | "killshell" => "job",
-        "multiedit" => "edit",
-        "ls" => "glob",
-        "todo" | "todowrite" => "checklist",
-        "askuserquestion" => "ask",
-        "skill" => "knowledge",
-        "webfetch" => "web_fetch",
-        "websearch" => "web_search",
-        "task" | "agent" => "delegate",
-        _ if lower.starts_with("mcp__") => name,
-        _ => &lower,
-    };
-    ours.into()
 }

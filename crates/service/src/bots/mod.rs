@@ -46,8 +46,9 @@ impl Service {
             let agent = runnable(records, &bot, None).map(|revision| revision.agent);
             let description = agent.as_ref().unwrap_or(&bot.draft).description.clone();
             let error = agent.as_ref().err().map(|error| error.message.clone());
-            let entry = AgentEntry { name: bot.name, description, source: AgentSource::Bot, path: None, error };
-            Found { entry, definition: agent.map(|agent| Definition { agent, required: Vec::new() }) }
+            let entry =
+                AgentEntry { name: bot.name, description, source: AgentSource::Bot, path: None, error, warning: None };
+            Found { entry, definition: agent.map(Definition::from) }
         };
         let look = move |records: &Records<'_>| {
             let bots = records.all::<Bot>()?.into_iter();

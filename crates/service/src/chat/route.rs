@@ -69,7 +69,7 @@ enum Piece {
 
 pub async fn answer(service: Service, headers: HeaderMap, body: Result<Bytes, BytesRejection>) -> Response {
     let refuse = |status, why: String| (status, Json(Error::bad_input(why))).into_response();
-    let most = service.settings().map_or(u32::MAX, |settings| settings.chat.requests_per_minute);
+    let most = service.settings().unwrap_or_default().chat.requests_per_minute;
     if let Err(seconds) = service.0.chats.rate.admit(most) {
         let why = format!("The chat API takes {most} requests a minute. Try again in {seconds} s.");
         return ([(header::RETRY_AFTER, seconds)], refuse(StatusCode::TOO_MANY_REQUESTS, why)).into_response();

@@ -1,22 +1,24 @@
 //! The files that define servers and hooks.
 
-use std::{io::ErrorKind, path::Path};
+use std::path::Path;
 
 use serde_json::{Map, Value};
 use tiller_connectors::{
-    Scripts,
+    Attempt, Scripts,
     mcp::{Entry, LONGEST_SERVER_NAME},
     unique_names,
 };
-use tiller_protocol::{HookInfo, Result, Settings, Unapproved};
+use tiller_protocol::{HookInfo, Settings, Unapproved};
 
-use super::hooks::Hook;
+use super::{
+    hooks::{Hook, Moment},
+    json_file::{Table, read_table},
+};
 
 pub(super) const OWN_SERVERS: &str = "mcp.json";
 const OWN_HOOKS: &str = "hooks.json";
 const WORKSPACE_SERVERS: &str = ".mcp.json";
 pub(super) const WORKSPACE_HOOKS: &str = ".agents/hooks.json";
-const LARGEST_FILE: u64 = 1 << 20;
 
 pub(super) struct Server {
     pub name: String,
@@ -35,7 +37,17 @@ impl Server {
 pub(super) struct Definitions {
     pub servers: Vec<Server>,
     pub hooks: Vec<Hook>,
-    pub problems: Vec<String>,
+    /// The workspace's guards that wait for approval.
+    pub unapproved_guards: Vec<Hook>,
+    broken_guards: Vec<BrokenGuard>,
+    problems: Vec<String>,
+}
+
+/// A fault in a file of hooks that may have taken a guard out of force.
+struct BrokenGuard {
+    file: String,
+    why: String,
+    of_workspace: bool,
 }
 
 impl Definitions {
@@ -51,14 +63,25 @@ impl Definitions {
     }
 
     fn read_servers(&mut self, file: &Path, of_workspace: bool) {
-        let table = self.table(file, "mcpServers");
-        self.add_servers(&table, file, of_workspace);
+        let faults = match read_table(file, "mcpServers") {
+            Ok(Table { entries, unknown }) => {
+                self.add_servers(&entries, file, of_workspace);
+                unknown
+            }
+            Err(why) => vec![why],
+        };
+        let file = file.display();
+        self.problems.extend(faults.iter().map(|why| format!("{file} has a fault: {why}. Mend the file.")));
     }
 
     pub fn add_servers(&mut self, table: &Map<String, Value>, file: &Path, of_workspace: bool) {
         for (name, value) in server_names(table).into_iter().zip(table.values()) {
             match Entry::parse(value) {
                 Ok(mut entry) => {
+                    if !entry.unused.is_empty() {
+                        let (file, keys) = (file.display(), entry.unused.join(", "));
+                        self.problems.push(format!("`{name}` in {file} has keys with no effect here: {keys}."));
+                    }
                     let folder = file.with_file_name("");
                     if of_workspace {
                         entry.scripts = Scripts::named_in(&entry.target(), &folder);
@@ -76,33 +99,60 @@ impl Definitions {
     }
 
     fn read_hooks(&mut self, file: &Path, workspace: Option<&Path>) {
-        for (moment, listed) in self.table(file, "hooks") {
+        let broken = |why| BrokenGuard { file: file.display().to_string(), why, of_workspace: workspace.is_some() };
+        let table = match read_table(file, "hooks") {
+            Ok(Table { entries, unknown }) => {
+                self.broken_guards.extend(unknown.into_iter().map(broken));
+                entries
+            }
+            Err(why) => return self.broken_guards.push(broken(why)),
+        };
+        for (name, listed) in table {
+            let moment = match Moment::parse(&name) {
+                Ok(moment) => moment,
+                // It may be a misspelling of the moment that guards calls.
+                Err(why) => {
+                    self.broken_guards.push(broken(why));
+                    continue;
+                }
+            };
             for value in listed.as_array().map_or(std::slice::from_ref(&listed), Vec::as_slice) {
-                match Hook::parse(&moment, value) {
-                    Ok(mut hook) => {
-                        if let Some(workspace) = workspace {
-                            hook.scripts = Scripts::named_in(&hook.command, workspace);
-                            hook.fingerprint = Some(fingerprint(&moment, value, &[hook.scripts.digest()]));
-                        }
-                        self.hooks.push(hook);
-                    }
+                match self.add_hook(moment, &name, value, workspace) {
+                    Ok(()) => {}
+                    Err(why) if moment.is_guard() => self.broken_guards.push(broken(why)),
                     Err(why) => {
-                        self.problems.push(format!("A `{moment}` hook in {} is left out: {why}.", file.display()))
+                        self.problems.push(format!("A `{name}` hook in {} has a fault: {why}.", file.display()))
                     }
                 }
             }
         }
     }
 
-    fn table(&mut self, file: &Path, key: &str) -> Map<String, Value> {
-        let table = read_json(file).and_then(|mut fields| match fields.remove(key) {
-            Some(Value::Object(table)) => Ok(table),
-            None if fields.is_empty() => Ok(Map::new()),
-            _ => Err(format!("it has no object `{key}`")),
-        });
-        table
-            .map_err(|why| self.problems.push(format!("{} is left out: {why}. Mend the file.", file.display())))
-            .unwrap_or_default()
+    /// `name` is the moment as the file spells it. A hook whose only fault is its matcher is still added.
+    fn add_hook(&mut self, moment: Moment, name: &str, value: &Value, workspace: Option<&Path>) -> Attempt<()> {
+        let mut hook = Hook::parse(moment, value)?;
+        if let Some(workspace) = workspace {
+            hook.scripts = Scripts::named_in(&hook.command, workspace);
+            hook.fingerprint = Some(fingerprint(name, value, &[hook.scripts.digest()]));
+        }
+        let checked = hook.matcher.check();
+        self.hooks.push(hook);
+        checked
+    }
+
+    /// Why no call may run. A workspace that is not trusted guards nothing, so its file blocks nothing.
+    pub fn blocks(&self, is_trusted: bool) -> impl Iterator<Item = String> {
+        let blocking = self.broken_guards.iter().filter(move |guard| is_trusted || !guard.of_workspace);
+        blocking.map(|BrokenGuard { file, why, .. }| {
+            format!("Every call is blocked, because {file} has a fault: {why}. Mend the file, then send a message.")
+        })
+    }
+
+    /// All that a person should know of the files.
+    pub fn problems(&self, is_trusted: bool) -> Vec<String> {
+        let idle = self.broken_guards.iter().filter(|guard| !is_trusted && guard.of_workspace);
+        let idle = idle.map(|BrokenGuard { file, why, .. }| format!("{file} has a fault: {why}. Mend the file."));
+        self.blocks(is_trusted).chain(idle).chain(self.problems.iter().cloned()).collect()
     }
 
     pub fn hooks(&self) -> impl Iterator<Item = HookInfo> {
@@ -132,7 +182,8 @@ impl Definitions {
         let mut left_out = self.foreign();
         left_out.retain(|it| !approved.contains(&it.fingerprint));
         let stays = |fingerprint: &Option<String>| fingerprint.as_ref().is_none_or(|it| approved.contains(it));
-        self.hooks.retain(|hook| stays(&hook.fingerprint));
+        let unapproved = self.hooks.extract_if(.., |hook| !stays(&hook.fingerprint));
+        self.unapproved_guards = unapproved.filter(|hook| hook.moment.is_guard()).collect();
         self.servers.retain(|server| stays(&server.fingerprint));
         self.servers.sort_by(|a, b| (&a.name, a.fingerprint.is_none()).cmp(&(&b.name, b.fingerprint.is_none())));
         self.servers.dedup_by(|a, b| a.name == b.name);
@@ -143,21 +194,6 @@ impl Definitions {
 /// The name of each entry, as it stands in its tools' names.
 pub(super) fn server_names(table: &Map<String, Value>) -> Vec<String> {
     unique_names(&table.keys().map(|name| (name.clone(), name.clone())).collect::<Vec<_>>(), LONGEST_SERVER_NAME)
-}
-
-/// A missing or empty file is an empty object.
-pub(super) fn read_json(file: &Path) -> Result<Map<String, Value>, String> {
-    let bytes = match file.metadata() {
-        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(Map::new()),
-        Ok(found) if !found.is_file() || found.len() > LARGEST_FILE => {
-            return Err("it is not a file of 1 MB or less".into());
-        }
-        _ => std::fs::read(file).map_err(|cause| cause.to_string())?,
-    };
-    match tiller_connectors::decode(&bytes)?.trim() {
-        "" => Ok(Map::new()),
-        text => serde_json::from_str(text).map_err(|cause| format!("it is not a JSON object: {cause}")),
-    }
 }
 
 fn fingerprint(name: &str, value: &Value, files: &[&[u8]]) -> String {

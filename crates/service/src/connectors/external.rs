@@ -27,6 +27,7 @@ use tiller_providers::Message;
 use tiller_sandbox::Runner;
 use tiller_tools::{Attempt, Nest, Output, Prepared, Scope, Tool, arguments, spec};
 
+use super::grants::Grantee;
 use crate::Service;
 
 const RUN: &str = "external_agent";
@@ -82,6 +83,8 @@ pub(super) async fn equip(service: &Service, kit: &mut Kit, outset: &Outset) -> 
     let line = line.ok_or_else(|| {
         Error::not_found(format!("`{name}` is no longer installed. Set its command under [external_agents]."))
     })?;
+    let revoked = service.revoke_if_replaced(Grantee::ExternalAgent(&name), &outset.session.workspace, &line).await?;
+    kit.notices.extend(revoked.map(|text| EventBody::notice(NoticeKind::Connector, text)));
     let external = External { service: service.clone(), name, line, has_run: Arc::default() };
     kit.tools.push(Arc::new(external.clone()));
     kit.script_tools.push(Arc::new(Permission(external.clone())));
@@ -242,10 +245,11 @@ impl Tool for Permission {
             let Input { kind, request } = arguments(input)?;
             let action = match kind {
                 None => {
-                    Action::Command { line, unconfined: Some(format!("{name} needs its own sign-in and the network.")) }
+                    let unconfined = Some(format!("{name} needs its own sign-in and the network."));
+                    Action::Command { line, unconfined, workdir: None }
                 }
                 Some(kind) => Action::Call {
-                    tool: format!("agent__{name}__{kind}"),
+                    tool: Grantee::ExternalAgent(&name).prefix() + &kind,
                     request: service.engine().secrets.redact(&request.unwrap_or_default()).into(),
                     only_reads: false,
                     setting: None,

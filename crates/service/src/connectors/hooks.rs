@@ -16,12 +16,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_agent::{Aide, Kit, Outset, State};
 use tiller_connectors::{Attempt, Scripts, shorten};
-use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult};
+use tiller_orchestration::definition::{is_tool, likely_tool};
+use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult, spelling};
 use tiller_sandbox::{Command, Runner};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::remote;
+use super::{definitions::Definitions, remote};
 use crate::Service;
 
 const USUAL_SECONDS: f64 = 10.0;
@@ -42,6 +43,45 @@ impl Moment {
     pub fn name(self) -> &'static str {
         self.0
     }
+
+    pub fn parse(name: &str) -> Attempt<Self> {
+        let plain = |name: &str| name.replace('_', "").to_lowercase();
+        let moment = MOMENTS.into_iter().find(|known| plain(known.0) == plain(name));
+        moment.ok_or_else(|| spelling::unknown(name, &MOMENTS.map(Self::name)))
+    }
+
+    /// Whether its hooks can refuse a call.
+    pub fn is_guard(self) -> bool {
+        self == BEFORE_TOOL
+    }
+}
+
+/// Tools' names, each of which may end in `*`. With none, it matches every tool.
+#[derive(Default)]
+pub(super) struct Matcher(Vec<String>);
+
+impl Matcher {
+    fn parse(text: &str) -> Self {
+        Self(text.split('|').map(str::trim).filter(|name| !name.is_empty()).map(str::to_lowercase).collect())
+    }
+
+    /// Fails on a name that no call will ever have.
+    pub fn check(&self) -> Attempt<()> {
+        match self.0.iter().find(|name| !is_tool(name)).map(|name| (name, likely_tool(name))) {
+            None => Ok(()),
+            Some((name, Some(likely))) => {
+                Err(format!("its matcher `{name}` is no tool, and `{likely}` is likely meant"))
+            }
+            Some((name, None)) => Err(format!("its matcher `{name}` is no tool; write names as in `shell|mcp__*`")),
+        }
+    }
+
+    fn matches(&self, tool: &str) -> bool {
+        let tool = tool.to_lowercase();
+        let covers =
+            |name: &String| *name == tool || name.strip_suffix('*').is_some_and(|start| tool.starts_with(start));
+        self.0.is_empty() || self.0.iter().any(covers)
+    }
 }
 
 pub(super) struct Hook {
@@ -50,13 +90,12 @@ pub(super) struct Hook {
     /// Only a workspace's has one.
     pub fingerprint: Option<String>,
     pub scripts: Scripts,
-    /// Tools' names with `|` between them, each of which may end in `*`.
-    matcher: Option<String>,
+    pub matcher: Matcher,
     patience: Duration,
 }
 
 impl Hook {
-    pub fn parse(moment: &str, value: &Value) -> Attempt<Self> {
+    pub fn parse(moment: Moment, value: &Value) -> Attempt<Self> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Written {
@@ -64,25 +103,32 @@ impl Hook {
             matcher: Option<String>,
             timeout: Option<f64>,
         }
-        let plain = |name: &str| name.replace('_', "").to_lowercase();
-        let moment = MOMENTS.into_iter().find(|known| plain(known.0) == plain(moment));
-        let moment = moment.ok_or_else(|| format!("the moments are {}", MOMENTS.map(Moment::name).join(", ")))?;
         let value = if value.is_string() { &json!({"command": value}) } else { value };
-        let Written { command, matcher, timeout } = Written::deserialize(value).map_err(|cause| cause.to_string())?;
+        let Written { command, matcher, timeout } = Written::deserialize(value).map_err(spelling::explain)?;
+        if command.trim().is_empty() {
+            return Err("`command` is empty".into());
+        }
         let seconds = Some(timeout.unwrap_or(USUAL_SECONDS)).filter(|seconds| (0.1..=600.0).contains(seconds));
         let patience = Duration::from_secs_f64(seconds.ok_or("`timeout` must be between 0.1 and 600 seconds")?);
-        let matcher = matcher.filter(|it| !it.trim().is_empty());
+        let matcher = Matcher::parse(&matcher.unwrap_or_default());
         Ok(Self { moment, command, fingerprint: None, scripts: Scripts::default(), matcher, patience })
-    }
-
-    fn matches(&self, tool: Option<&str>) -> bool {
-        let (Some(matcher), Some(tool)) = (&self.matcher, tool.map(str::to_lowercase)) else { return true };
-        let covers = |name: &str| name == tool || name.strip_suffix('*').is_some_and(|start| tool.starts_with(start));
-        matcher.to_lowercase().split('|').map(str::trim).any(covers)
     }
 }
 
-pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset, state: &State, all: Vec<Hook>) {
+pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset, state: &State, defined: Definitions) {
+    let mut blocks: Vec<_> = defined.blocks(outset.is_trusted).map(|why| (Matcher::default(), why)).collect();
+    for Hook { command, matcher, .. } in defined.unapproved_guards.into_iter().filter(|_| outset.is_trusted) {
+        let why = format!(
+            "The hook `{}` guards this call, and is new or has changed. Approve it under Connectors, or with \
+             `tiller connector approve`.",
+            shorten(&command, 80)
+        );
+        blocks.push((matcher, why));
+    }
+    if !blocks.is_empty() {
+        kit.aides.push(Arc::new(Blocks(blocks)));
+    }
+    let all = defined.hooks;
     if all.is_empty() {
         return;
     }
@@ -92,6 +138,25 @@ pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset, state: &S
     service.0.hub.trailing.spawn(hooks.clone().follow(over.clone()));
     let is_new = AtomicBool::new(state.task == 0 && outset.session.root() == &outset.session.id);
     kit.aides.push(Arc::new(Inline { hooks, is_new, inputs: Mutex::default(), _over: over.drop_guard() }));
+}
+
+/// Stands in for the guards that cannot run, and refuses each call that they would have seen.
+struct Blocks(Vec<(Matcher, String)>);
+
+impl Aide for Blocks {
+    fn before_call<'a>(&'a self, call: &'a ToolCall, input: &'a Value) -> BoxFuture<'a, Option<String>> {
+        let (tool, _) = called(call, input);
+        let block = self.0.iter().find(|(matcher, _)| matcher.matches(tool));
+        std::future::ready(block.map(|(_, why)| why.clone())).boxed()
+    }
+}
+
+/// The tool that a call is for and its arguments, also where `tool_call` carries them.
+fn called<'a>(call: &'a ToolCall, input: &'a Value) -> (&'a str, &'a Value) {
+    match call.tool.as_str() {
+        remote::CALL => (input["name"].as_str().unwrap_or(remote::CALL), &input["arguments"]),
+        tool => (tool, input),
+    }
 }
 
 struct Hooks {
@@ -110,7 +175,8 @@ impl Hooks {
             event["task"] = json!(task);
         }
         let mut outcomes = Vec::new();
-        for hook in self.all.iter().filter(|hook| hook.moment == moment && hook.matches(event["tool"].as_str())) {
+        let is_for = |hook: &Hook| event["tool"].as_str().is_none_or(|tool| hook.matcher.matches(tool));
+        for hook in self.all.iter().filter(|hook| hook.moment == moment && is_for(hook)) {
             let input = self.service.engine().secrets.redact(&event.to_string()).into_owned();
             let ran = match hook.scripts.are_the_same_in(self.session.folder()) {
                 true => feed(&self.runner, &hook.command, self.session.folder(), &input, hook.patience).await,
@@ -189,10 +255,8 @@ impl Aide for Inline {
 
     fn before_call<'a>(&'a self, call: &'a ToolCall, input: &'a Value) -> BoxFuture<'a, Option<String>> {
         async move {
-            let event = match call.tool.as_str() {
-                remote::CALL => json!({"call": call.id, "tool": input["name"], "input": input["arguments"]}),
-                tool => json!({"call": call.id, "tool": tool, "input": input}),
-            };
+            let (tool, input) = called(call, input);
+            let event = json!({"call": call.id, "tool": tool, "input": input});
             let objection = self.hooks.run(BEFORE_TOOL, event.clone()).await.into_iter().find_map(Result::err);
             self.inputs.lock().extend(objection.is_none().then(|| (call.id.clone(), event)));
             objection

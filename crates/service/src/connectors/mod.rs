@@ -4,7 +4,9 @@ mod approval;
 mod definitions;
 mod editor;
 mod external;
+mod grants;
 mod hooks;
+mod json_file;
 mod kept;
 mod language;
 mod notify;
@@ -23,7 +25,7 @@ use tiller_connectors::{
     Reply,
     mcp::{self, Connector},
 };
-use tiller_protocol::{EventBody, NoticeKind, Outcome, Result, SessionId, Settings};
+use tiller_protocol::{EventBody, NoticeKind, Outcome, Result, SessionId, Settings, spelling};
 use tiller_secrets::Secret;
 use tiller_store::{Blobs, Change};
 use tiller_tools::Output;
@@ -33,7 +35,7 @@ use self::{
     definitions::{Definitions, Server},
     kept::Kept,
 };
-use crate::Service;
+use crate::{Service, settings::unmatched};
 
 /// What all sessions of a process share. Nothing in it starts until it is configured and needed.
 #[derive(Default)]
@@ -58,7 +60,10 @@ impl Service {
         defined.add_servers(&brought.unwrap_or_default(), "the editor's settings".as_ref(), false);
         let unapproved = self.admit_for(&mut defined, outset).await?;
         let notice = |text| EventBody::notice(NoticeKind::Connector, text);
-        kit.notices.extend(defined.problems.iter().cloned().map(notice));
+        kit.notices.extend(defined.problems(outset.is_trusted).into_iter().map(notice));
+        kit.notices.extend(misspelt_connectors(&outset.settings, &defined.servers).into_iter().map(notice));
+        let revoked = self.revoke_from_replaced(&outset.session.workspace, &defined.servers).await?;
+        kit.notices.extend(revoked.into_iter().map(notice));
         kit.notices.extend(unapproved.iter().map(|it| match outset.is_trusted {
             true => notice(format!(
                 "`{}` in {} is new or has changed, so it was left out: {}. Approve it under Connectors, or with \
@@ -77,8 +82,15 @@ impl Service {
         remote::equip(self, kit, outset, connectors).await?;
         web::equip(self, kit, outset);
         language::equip(self, kit, outset);
-        hooks::equip(self, kit, outset, state, defined.hooks);
+        hooks::equip(self, kit, outset, state, defined);
         external::equip(self, kit, outset).await
+    }
+
+    /// Whether the person's own files block calls, and all that is wrong with them.
+    pub(crate) fn own_connector_problems(&self) -> (bool, Vec<String>) {
+        let defined = Definitions::read(self.store().home(), None);
+        let blocks_calls = defined.blocks(false).next().is_some();
+        (blocks_calls, defined.problems(false))
     }
 
     /// Those that are switched on. Any that is no longer among them ends with its last user.
@@ -145,6 +157,13 @@ impl Service {
         join_all(hub.browsers.drain().into_iter().flatten().map(|browser| browser.close())).await;
         hub.languages.drain();
     }
+}
+
+/// A `[connectors.NAME]` table that matches nothing here may be for another workspace, so only a near miss is named.
+fn misspelt_connectors(settings: &Settings, servers: &[Server]) -> Vec<String> {
+    let known: Vec<_> = servers.iter().map(|server| server.name.as_str()).collect();
+    let near = settings.connectors.keys().filter(|name| spelling::misspelt(name, &known).is_some());
+    unmatched("connectors", near, &known)
 }
 
 fn output(reply: Reply, blobs: &Blobs) -> Output {

@@ -51,6 +51,10 @@ impl Offer for Reader {
     }
 
     async fn call(&self, name: &str, mut arguments: Map<String, Value>) -> Reply {
+        let mut called = self.tools().into_iter().filter(|tool| tool.name == name);
+        if let Err(why) = called.try_for_each(|tool| tiller_tools::check_arguments(&tool.schema, &arguments)) {
+            return Reply::error(why);
+        }
         let operation = if name == SEARCH { "knowledge/search" } else { "query/run" };
         arguments.insert("workspace".into(), self.workspace.as_str().into());
         match self.service.call(operation.into(), arguments.into()).await {

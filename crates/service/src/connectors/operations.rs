@@ -13,8 +13,14 @@ use tiller_protocol::{
 use tiller_providers::Redirect;
 use tiller_store::Change;
 
-use super::definitions::{Definitions, OWN_SERVERS, Server, read_json, server_names};
-use crate::{Service, replace_file};
+use super::{
+    definitions::{Definitions, OWN_SERVERS, Server, server_names},
+    grants::Grantee,
+    json_file::read_json,
+    misspelt_connectors,
+    remote::unmatched_tools,
+};
+use crate::{Service, user_file::replace_file};
 
 const SIGNING_IN: Duration = Duration::from_secs(600);
 const LONGEST_SPEECH: usize = 25 << 20;
@@ -25,6 +31,7 @@ pub(super) struct SigningIn(mcp::SignIn, Redirect);
 struct View {
     defined: Definitions,
     unapproved: Vec<Unapproved>,
+    problems: Vec<String>,
     running: Vec<Arc<mcp::Connector>>,
     settings: Arc<Settings>,
 }
@@ -36,8 +43,8 @@ impl ConnectorOperations for Service {
             connectors.push(self.describe_connector(&view, server).await);
         }
         let language_servers = super::language::find(&view.settings, self.engine().variables().await);
-        let (hooks, problems) = (view.defined.hooks().collect(), view.defined.problems);
-        Ok(Connectors { connectors, hooks, language_servers, unapproved: view.unapproved, problems })
+        let View { defined, unapproved, problems, .. } = view;
+        Ok(Connectors { connectors, hooks: defined.hooks().collect(), language_servers, unapproved, problems })
     }
 
     async fn connector_add(&self, AddConnector { name, entry }: AddConnector) -> Result<()> {
@@ -65,7 +72,7 @@ impl ConnectorOperations for Service {
             key.and_then(|key| table.shift_remove(&key)).map(drop).ok_or_else(missing)
         })?;
         self.0.hub.running.lock().retain(|(_, running), _| *running != name);
-        Ok(())
+        self.revoke_all(Grantee::Connector(&name)).await
     }
 
     async fn connector_test(&self, ConnectorRef { name, workspace }: ConnectorRef) -> Result<Connector> {
@@ -172,18 +179,24 @@ impl View {
 
 impl Service {
     async fn view_connectors(&self, workspace: Option<String>) -> Result<View> {
-        let (workspace, settings) = (workspace.map(|folder| self.project(folder)).transpose()?, self.settings()?);
+        let workspace = workspace.map(|folder| self.project(folder)).transpose()?;
         let mut defined = Definitions::read(self.store().home(), workspace.as_deref());
         let approved = match &workspace {
             Some(workspace) if self.host_trusts(workspace) => {
-                defined.foreign().into_iter().map(|it| it.fingerprint).collect()
+                Some(defined.foreign().into_iter().map(|it| it.fingerprint).collect())
             }
-            Some(workspace) if self.trusts_connectors(workspace).await => self.approved(workspace).await?,
-            _ => Vec::new(),
+            Some(workspace) if self.trusts_connectors(workspace).await => Some(self.approved(workspace).await?),
+            _ => None,
         };
-        let unapproved = defined.keep(&approved);
+        let mut problems = defined.problems(approved.is_some());
+        let unapproved = defined.keep(&approved.unwrap_or_default());
         let folder = workspace.unwrap_or_else(|| self.store().home().display().to_string());
-        Ok(View { running: self.connectors(&folder, &defined.servers, &settings).await, defined, unapproved, settings })
+        // Before the person sees the list, so that what they allow from it is not taken for a leftover.
+        problems.extend(self.revoke_from_replaced(&folder, &defined.servers).await?);
+        let settings = self.settings()?;
+        problems.extend(misspelt_connectors(&settings, &defined.servers));
+        let running = self.connectors(&folder, &defined.servers, &settings).await;
+        Ok(View { defined, unapproved, problems, running, settings })
     }
 
     async fn trusts_connectors(&self, workspace: &str) -> bool {
@@ -212,6 +225,8 @@ impl Service {
             read_only: tool.own.only_reads,
             setting: view.settings.connectors.get(&server.name).and_then(|own| own.tools.get(&tool.own.name)).copied(),
         });
+        let skipped =
+            live.map(|live| [live.skipped(), &unmatched_tools(&view.settings, &server.name, &listed)].concat());
         Connector {
             name: server.name.clone(),
             of_workspace: server.fingerprint.is_some(),
@@ -220,7 +235,7 @@ impl Service {
             state,
             error: error.map(redact),
             tools: tools.collect(),
-            skipped: live.map(|live| live.skipped().into()).unwrap_or_default(),
+            skipped: skipped.unwrap_or_default(),
         }
     }
 

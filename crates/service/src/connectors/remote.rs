@@ -1,7 +1,7 @@
 //! The tools of MCP servers and OpenAPI services. A request offers only a way to find them and a way to
 //! call them, so its prefix is the same however many there are and whenever they start.
 
-use std::{cmp::Reverse, sync::Arc, time::Duration};
+use std::{cmp::Reverse, collections::HashSet, sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt,
@@ -15,11 +15,11 @@ use tiller_connectors::{
     mcp::{Connector, Listed, prefix},
     shorten,
 };
-use tiller_protocol::{Action, ConnectorKind, Decision, EventBody, NoticeKind, Result, Rights, ToolSpec};
-use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_protocol::{Action, ConnectorKind, Decision, EventBody, NoticeKind, Result, Rights, Settings, ToolSpec};
+use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, check_arguments, spec};
 
 use super::{cancelled, output, schema};
-use crate::{Service, chat::Loan};
+use crate::{Service, chat::Loan, settings::unmatched};
 
 /// A search waits this long for servers that are starting.
 const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
@@ -64,7 +64,7 @@ struct Remotes {
 
 impl Remotes {
     fn setting(&self, connector: &Connector, tool: &Listed) -> Option<Decision> {
-        let settings = self.service.settings().ok()?;
+        let Ok(settings) = self.service.settings() else { return Some(Decision::Deny) };
         let own = settings.connectors.get(&connector.name)?;
         // Switched off since the turn began.
         if own.enabled == Some(false) { Some(Decision::Deny) } else { own.tools.get(&tool.own.name).copied() }
@@ -78,6 +78,10 @@ impl Remotes {
         let live = connector.connect().await.map_err(|why| format!("`{}` is unavailable: {why}.", connector.name))?;
         let tools = live.tools().await;
         let tool = tools.iter().find(|tool| tool.name == name).ok_or_else(unknown)?;
+        // An API's request checks its own arguments, and its body is the service's to judge.
+        if connector.entry.kind() != ConnectorKind::Openapi {
+            check_arguments(&tool.own.schema, &arguments)?;
+        }
         let token = match &self.loan {
             _ if !self.borrowers.contains(&connector.name) => None,
             Loan::None => None,
@@ -229,6 +233,11 @@ impl Tool for Call {
         true
     }
 
+    /// They are checked against the tool's own schema, which is known only once its server has started.
+    fn takes_any_argument(&self) -> bool {
+        self.1.is_some()
+    }
+
     fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
         async move {
             let (name, given) = match &self.1 {
@@ -250,7 +259,7 @@ impl Tool for Call {
 struct Unlisted {
     remotes: Arc<Remotes>,
     /// The connectors whose start this turn has looked at.
-    reported: Mutex<Vec<String>>,
+    reported: Mutex<HashSet<String>>,
 }
 
 impl Aide for Unlisted {
@@ -260,17 +269,33 @@ impl Aide for Unlisted {
     }
 
     fn before_request<'a>(&'a self, state: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
-        let (mut reported, mut texts) = (self.reported.lock(), Vec::new());
-        for connector in &self.remotes.connectors {
-            let name = &connector.name;
-            let Some(started) = connector.state().flatten().filter(|_| !reported.contains(name)) else { continue };
-            reported.push(name.clone());
-            match started {
-                Ok(live) => texts.extend(live.skipped().iter().take(10).map(|line| format!("`{name}`: {line}"))),
-                Err(why) => texts.push(format!("`{name}` is unavailable: {why}.")),
+        async move {
+            let mut texts = Vec::new();
+            for connector in &self.remotes.connectors {
+                let name = &connector.name;
+                let Some(started) = connector.state().flatten() else { continue };
+                if !self.reported.lock().insert(name.clone()) {
+                    continue;
+                }
+                match started {
+                    Ok(live) => {
+                        texts.extend(live.skipped().iter().take(10).map(|line| format!("`{name}`: {line}")));
+                        let settings = self.remotes.service.settings().unwrap_or_default();
+                        texts.extend(unmatched_tools(&settings, name, &live.tools().await));
+                    }
+                    Err(why) => texts.push(format!("`{name}` is unavailable: {why}.")),
+                }
             }
+            let news = texts.into_iter().filter(|text| !state.notices.contains(text));
+            news.map(|text| EventBody::notice(NoticeKind::Connector, text)).collect()
         }
-        let news = texts.into_iter().filter(|text| !state.notices.contains(text));
-        std::future::ready(news.map(|text| EventBody::notice(NoticeKind::Connector, text)).collect()).boxed()
+        .boxed()
     }
+}
+
+/// A warning for each key under `[connectors.NAME.tools]` that names none of the connector's tools.
+pub(super) fn unmatched_tools(settings: &Settings, connector: &str, tools: &[Listed]) -> Vec<String> {
+    let known: Vec<_> = tools.iter().map(|tool| tool.own.name.as_str()).collect();
+    let set = settings.connectors.get(connector).into_iter().flat_map(|own| own.tools.keys());
+    unmatched(&format!("connectors.{connector}.tools"), set, &known)
 }

@@ -214,9 +214,11 @@ impl Tool for Browse {
 
     fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
         async {
+            let has_url = input["url"].as_str().is_some_and(|url| !url.trim().is_empty());
             let (step, browse): (Step, _) = (arguments(input)?, self.clone());
             let url = match &step {
                 Step::Navigate { url } => parse_url(url)?,
+                _ if has_url => return Err("Only `navigate` takes `url`. The other actions use the open page.".into()),
                 _ => {
                     let held = self.service.0.hub.browsers.get(self.session.clone());
                     let url = held.lock().await.as_ref().and_then(|browser| browser.url.clone());

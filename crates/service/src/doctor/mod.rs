@@ -14,9 +14,8 @@ impl Service {
             self.store().check(),
             self.model_checks()
         );
-        let settings = self.settings().map(|_| self.store().settings().path().display().to_string());
         let own = vec![
-            check("settings", settings, Health::Failed),
+            self.settings_check(),
             check("database", database, Health::Failed),
             sandbox_check(sandbox),
             check("keychain", keychain.map(|()| "It answers.".into()), Health::Warning),

@@ -18,7 +18,6 @@ impl Service {
         let catalog = self.engine().providers.catalog_info();
         let mut checks = self.provider_checks(&settings).await;
         checks.extend(roles.iter().filter_map(role_check));
-        checks.extend(self.budget_checks(&settings));
         checks.push(sound(
             "catalog",
             format!("Sizes and prices of {} models, from {}.", catalog.models, catalog.updated),
@@ -27,16 +26,6 @@ impl Service {
             checks.push(sound("routing", format!("Latest: {}", describe(latest))));
         }
         checks
-    }
-
-    /// A budget under a misspelt name would limit nothing.
-    fn budget_checks(&self, settings: &Settings) -> Vec<Check> {
-        let check = |provider: &String| {
-            let id = AccountRef { provider: provider.clone(), account: None };
-            let error = self.engine().providers.check_account(settings, &id, None).err()?;
-            Some(Check { health: Health::Warning, ..sound(&format!("budget {id}"), error.message) })
-        };
-        settings.budgets.providers.keys().filter_map(check).collect()
     }
 
     /// A provider is asked only if the settings name it. A key that merely lies about is not sent.

@@ -3,18 +3,22 @@
 use std::{
     collections::{BTreeMap, HashSet},
     io::{BufRead, BufReader, Read},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::{
-    Doubt, Error, Event, EventBody, ExportFormat, ExportSession, Image, ImportSession, ItemId, MessageId, Mode,
-    ModelChoice, Part, QueuedMessage, Request, Result, Session, SessionChanges,
+    Doubt, DownloadSession, Error, Event, EventBody, ExportFormat, ExportSession, Exported, Image, ImportSession,
+    ItemId, MessageId, Mode, ModelChoice, NoticeKind, Part, QueuedMessage, Request, Result, Session, SessionChanges,
+    SessionDownload,
 };
 
-use super::markdown;
-use crate::{Service, blocking, replace_file, workspace_path};
+use super::{
+    changes::{ImportedChanges, omissions},
+    markdown,
+};
+use crate::{Service, blocking, user_file, workspace_path};
 
 const FORMAT: &str = "tiller-session";
 const VERSION: u32 = 1;
@@ -44,27 +48,37 @@ struct Bundle {
 }
 
 impl Service {
-    pub(super) async fn export(&self, ExportSession { session: id, format, path }: ExportSession) -> Result<String> {
-        let session = self.store().session(&id).await?;
+    pub(super) async fn export(
+        &self,
+        ExportSession { session, format, path, force }: ExportSession,
+    ) -> Result<Exported> {
+        let extension = if format == ExportFormat::Bundle { "tiller" } else { "md" };
+        let path = match path {
+            Some(path) => user_file::locate(&path)?,
+            None => user_file::in_downloads(&format!("{session}.{extension}"))?,
+        };
+        let SessionDownload { text, omissions } = self.download(DownloadSession { session, format }).await?;
+        let path = blocking(move || user_file::save(&path, text.as_bytes(), force)).await?;
+        Ok(Exported { path, omissions })
+    }
+
+    pub(super) async fn download(
+        &self,
+        DownloadSession { session, format }: DownloadSession,
+    ) -> Result<SessionDownload> {
+        let session = self.store().session(&session).await?;
         self.learn_every_secret().await?;
-        let (extension, content) = match format {
-            ExportFormat::Bundle => ("tiller", seal(&self.bundle(&session).await?)?),
+        Ok(match format {
+            ExportFormat::Bundle => {
+                let bundle = self.bundle(&session).await?;
+                SessionDownload { text: seal(&bundle)?, omissions: omissions(&bundle.changes) }
+            }
             ExportFormat::Markdown => {
                 let line = self.engine().masked_for_export(&session, self.line(&session).await?).await?;
-                ("md", self.engine().masker().mask(&markdown::render(&session, &line)).into_owned().into_bytes())
+                let text = self.engine().masker().mask(&markdown::render(&session, &line)).into_owned();
+                SessionDownload { text, omissions: Vec::new() }
             }
-        };
-        let downloads = || Some(dirs::download_dir().or_else(std::env::home_dir)?.join(format!("{id}.{extension}")));
-        let path =
-            path.map(PathBuf::from).or_else(downloads).ok_or_else(|| Error::bad_input("Say which file to write."))?;
-        blocking(move || {
-            let saved = std::path::absolute(&path)
-                .and_then(|path| replace_file(&path, &content).map(|()| path.display().to_string()));
-            saved.map_err(|cause| {
-                Error::bad_input(format!("{} cannot be written: {cause}. Choose another place.", path.display()))
-            })
         })
-        .await
     }
 
     pub(super) async fn import(&self, ImportSession { workspace, path }: ImportSession) -> Result<Session> {
@@ -73,7 +87,7 @@ impl Service {
         let bundle = blocking(move || {
             let refuse =
                 |why: String| Error::bad_input(format!("{path} was not imported, and nothing was changed: {why}."));
-            let bundle = unseal(path.as_ref()).map_err(refuse)?;
+            let bundle = unseal(&user_file::locate(&path)?).map_err(refuse)?;
             for image in bundle.images.values() {
                 blobs.write(&BASE64_STANDARD.decode(image).map_err(|_| refuse("an image in it is damaged".into()))?)?;
             }
@@ -92,7 +106,8 @@ impl Service {
         };
         let mut then = vec![EventBody::Imported, EventBody::SessionUpdated(changes)];
         then.extend(checkout.is_some().then_some(EventBody::CheckedOut { checkout }));
-        then.extend(self.unpack_changes(&folder, bundle.changes).await?);
+        then.extend(omissions(&bundle.changes).into_iter().map(|text| EventBody::notice(NoticeKind::Checkpoint, text)));
+        let record = self.unpack_changes(&folder, bundle.changes).await?;
         then.extend(
             bundle.doubts.into_iter().map(|doubt| EventBody::OutcomeAsked(Doubt { item: ItemId::random(), ..doubt })),
         );
@@ -103,7 +118,12 @@ impl Service {
         };
         then.extend(bundle.queue.into_iter().map(queued));
         self.store().open_workspace(&workspace).await?;
-        self.store().copy_session(bundle.events, then).await
+        let session = self.store().copy_session(bundle.events, then).await?;
+        if let Some(record) = record {
+            let imported = ImportedChanges { session: session.id.clone(), record };
+            self.store().transact(move |records| records.put(&imported)).await?;
+        }
+        Ok(session)
     }
 
     async fn bundle(&self, session: &Session) -> Result<Bundle> {
@@ -165,13 +185,13 @@ fn is_remote_endpoint(model: &ModelChoice) -> bool {
     !url::Url::parse(base_url).is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")))
 }
 
-fn seal(bundle: &Bundle) -> Result<Vec<u8>> {
-    let body = serde_json::to_vec(bundle).map_err(Error::internal)?;
+fn seal(bundle: &Bundle) -> Result<String> {
+    let body = serde_json::to_string(bundle).map_err(Error::internal)?;
     let header = Header {
         format: FORMAT.into(),
         version: VERSION,
         bytes: body.len() as u64,
-        blake3: blake3::hash(&body).to_string(),
+        blake3: blake3::hash(body.as_bytes()).to_string(),
     };
     if header.bytes > LARGEST {
         return Err(Error::bad_input(format!(
@@ -179,7 +199,7 @@ fn seal(bundle: &Bundle) -> Result<Vec<u8>> {
             LARGEST >> 20
         )));
     }
-    Ok([serde_json::to_vec(&header).map_err(Error::internal)?, body].join(&b'\n'))
+    Ok([serde_json::to_string(&header).map_err(Error::internal)?, body].join("\n"))
 }
 
 fn unseal(path: &Path) -> Result<Bundle, String> {

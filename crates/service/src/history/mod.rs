@@ -6,8 +6,9 @@ pub(crate) mod markdown;
 mod tree;
 
 use tiller_protocol::{
-    BranchSession, ContextMeter, ContextQuery, EventBody, ExportSession, ForkSession, HistoryOperations, ImportSession,
-    PastRequest, Result, Session, SessionChanges, SessionRef, SessionTree,
+    BranchSession, ContextMeter, ContextQuery, DownloadSession, EventBody, ExportSession, Exported, ForkSession,
+    HistoryOperations, ImportSession, PastRequest, Result, Session, SessionChanges, SessionDownload, SessionRef,
+    SessionTree,
 };
 
 pub(crate) use self::{changes::looks_secret, markdown::fenced, tree::current_line};
@@ -65,8 +66,12 @@ impl HistoryOperations for Service {
         self.engine().meter(&session).await
     }
 
-    async fn session_export(&self, input: ExportSession) -> Result<String> {
+    async fn session_export(&self, input: ExportSession) -> Result<Exported> {
         self.export(input).await
+    }
+
+    async fn session_download(&self, input: DownloadSession) -> Result<SessionDownload> {
+        self.download(input).await
     }
 
     async fn session_import(&self, input: ImportSession) -> Result<Session> {

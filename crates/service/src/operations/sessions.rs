@@ -12,7 +12,9 @@ impl SessionOperations for Service {
     async fn session_create(&self, input: CreateSession) -> Result<Session> {
         let Some(name) = &input.agent else { return self.create_session(input, None).await };
         let (definition, purpose) = self.find_agent(name, self.folder_for(&input)?.as_ref(), input.trust).await?;
-        self.create_session(input, Some(Assignment { agent: definition.agent, purpose })).await
+        let session = self.create_session(input, Some(Assignment { agent: definition.agent.clone(), purpose })).await?;
+        self.warn_of_unused_keys(&session.id, &definition).await?;
+        Ok(session)
     }
 
     async fn session_list(&self, query: SessionQuery) -> Result<Vec<Session>> {

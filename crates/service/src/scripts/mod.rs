@@ -130,7 +130,6 @@ fn definition(input: Value) -> Attempt<ScriptTool> {
         name: String,
         description: String,
         parameters: Option<Value>,
-        #[serde(alias = "implementation")]
         script: String,
     }
     let Input { name, description, parameters, script } = arguments(input)?;
@@ -186,6 +185,11 @@ impl Tool for Defined {
 
     fn spec(&self) -> ToolSpec {
         self.0.spec.clone()
+    }
+
+    /// A script that declares no parameters gets whatever it is given.
+    fn takes_any_argument(&self) -> bool {
+        self.0.spec.parameters["properties"] == json!({})
     }
 
     fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {

@@ -67,7 +67,7 @@ impl TaskOperations for Service {
         Ok(TaskDetail { task, checks, stale, commands, waitpoints })
     }
 
-    async fn task_create(&self, CreateTask { workspace, board, mut draft, from }: CreateTask) -> Result<Task> {
+    async fn task_create(&self, CreateTask { workspace, board, mut draft, from, mode }: CreateTask) -> Result<Task> {
         let (workspace, board) = (self.project(&workspace)?, board.unwrap_or_else(|| boards::DEFAULT.into()));
         let mut terms = self.terms(&workspace)?;
         if let Some(from) = from {
@@ -79,6 +79,7 @@ impl TaskOperations for Service {
             }
             terms = Terms { mode: session.mode, model: session.model, trusted: session.trusted || terms.trusted };
         }
+        terms.mode = mode.unwrap_or(terms.mode);
         self.redact(&mut draft).await?;
         self.store().open_workspace(&workspace).await?;
         let add = move |records: &Records<'_>| {

@@ -13,7 +13,7 @@ use tiller_orchestration::tasks::{self, boards, briefs, graph};
 use tiller_protocol::{Error, ImportPlans, Result, SharePlans, Task, TaskDraft, TaskId, Work};
 use tiller_store::Records;
 
-use crate::{Service, blocking, replace_file};
+use crate::{Service, blocking, expand_home, user_file};
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "MANIFEST.json";
@@ -38,10 +38,10 @@ struct SharedPlan {
 impl Service {
     pub(super) async fn share_plans(
         &self,
-        SharePlans { workspace, tasks: chosen, path }: SharePlans,
+        SharePlans { workspace, tasks: chosen, path, force }: SharePlans,
     ) -> Result<String> {
         let workspace = self.project(&workspace)?;
-        let (path, own) = (Path::new(&workspace).join(path), workspace.clone());
+        let (path, own) = (Path::new(&workspace).join(expand_home(path.as_ref())), workspace.clone());
         let gather = self.store().view(move |records| {
             chosen.iter().try_for_each(|id| tasks::get(records, id).map(drop))?;
             let mut all = records.tasks(&own, None)?;
@@ -77,17 +77,13 @@ impl Service {
             }
             files.push((name, text));
         }
-        blocking(move || {
-            let shown = path.display().to_string();
-            pack(&path, &files).map_err(|cause| Error::bad_input(format!("{shown} cannot be written: {cause}.")))?;
-            Ok(shown)
-        })
-        .await
+        blocking(move || user_file::save(&path, &pack(&files).map_err(Error::internal)?, force)).await
     }
 
     pub(super) async fn import_plans(&self, ImportPlans { workspace, path, verify }: ImportPlans) -> Result<Vec<Task>> {
         let workspace = self.project(&workspace)?;
-        let (path, places, terms) = (Path::new(&workspace).join(path), places(&workspace), self.terms(&workspace)?);
+        let (path, places, terms) =
+            (Path::new(&workspace).join(expand_home(path.as_ref())), places(&workspace), self.terms(&workspace)?);
         let Manifest { plans, .. } = blocking(move || {
             let refuse =
                 |why| Error::bad_input(format!("{} was not imported: {why}. Ask for it again.", path.display()));
@@ -145,7 +141,7 @@ fn in_json(text: &str) -> String {
     quoted[1..quoted.len() - 1].into()
 }
 
-fn pack(path: &Path, files: &[(&str, String)]) -> std::io::Result<()> {
+fn pack(files: &[(&str, String)]) -> std::io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     for (name, text) in files {
         let mut header = tar::Header::new_gnu();
@@ -153,7 +149,7 @@ fn pack(path: &Path, files: &[(&str, String)]) -> std::io::Result<()> {
         header.set_mode(0o644);
         archive.append_data(&mut header, Path::new("plans").join(name), text.as_bytes())?;
     }
-    replace_file(path, &archive.into_inner()?.finish()?)
+    archive.into_inner()?.finish()
 }
 
 /// Nothing of it is ever written to disk. One that would reach outside its folder is refused all the same.

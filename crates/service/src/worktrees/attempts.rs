@@ -20,7 +20,7 @@ const MOST_ATTEMPTS: usize = 4;
 impl AttemptOperations for Service {
     async fn attempt_start(
         &self,
-        StartAttempts { workspace, text, models, mode, trust }: StartAttempts,
+        StartAttempts { workspace, text, models, mode, trust, agent }: StartAttempts,
     ) -> Result<Comparison> {
         if !(1..=MOST_ATTEMPTS).contains(&models.len()) {
             return Err(Error::bad_input(format!("Choose 1 to {MOST_ATTEMPTS} models. One may come more than once.")));
@@ -28,6 +28,10 @@ impl AttemptOperations for Service {
         let (settings, parts) = (self.settings()?, vec![Part::Text { text }]);
         check_message(&parts)?;
         models.iter().try_for_each(|model| self.engine().providers.check(&settings, model))?;
+        // Before any worktree is made.
+        if let Some(name) = &agent {
+            self.find_agent(name, workspace.as_ref(), trust).await?;
+        }
         self.engine().learn_keys(&settings).await;
 
         let (id, mode) =
@@ -43,7 +47,7 @@ impl AttemptOperations for Service {
                 mode: Some(mode),
                 model: Some(model),
                 trust,
-                agent: None,
+                agent: agent.clone(),
             };
             let session = self.session_create(create).await?.id;
             let mut bodies = entering(new);

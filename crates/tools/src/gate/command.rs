@@ -1,27 +1,29 @@
 //! Judges a shell line: every command, substitution and redirection in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tiller_protocol::{Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind};
 
 use super::{
     FULL, Gate, Sandbox, Verdict, git, guard,
     pattern::{self, Words},
-    syntax::{Line, Simple},
+    secret,
+    syntax::{Line, Simple, Word},
     wrappers,
 };
 
 impl Gate<'_> {
-    pub(super) fn command(&self, text: &str, unconfined: Option<&str>) -> Verdict {
+    /// `folder` is where the line starts.
+    pub(super) fn command(&self, text: &str, folder: &Path, unconfined: Option<&str>) -> Verdict {
         let confined = self.mode != Mode::Full && unconfined.is_none() && self.sandbox == Sandbox::Ready;
         let reach = if confined { Reach::Workspace } else { Reach::Outside };
-        Verdict { confined, reach, ..self.line(&Line::parse(text), unconfined) }
+        Verdict { confined, reach, ..self.line(&Line::parse(text), folder, unconfined) }
     }
 
-    fn line(&self, line: &Line, unconfined: Option<&str>) -> Verdict {
+    fn line(&self, line: &Line, folder: &Path, unconfined: Option<&str>) -> Verdict {
         // What really runs: `sudo git push` and `sh -c 'git push'` are both `git push`.
         let run = wrappers::reveal(line);
-        if let Some(refusal) = self.refusal(&run) {
+        if let Some(refusal) = self.refusal(&run, folder) {
             return refusal;
         }
         let may_hide_denied = !run.understood && self.denials().next().is_some();
@@ -33,21 +35,27 @@ impl Gate<'_> {
             (Mode::Full, ..) if !may_hide_denied => Verdict::allow(FULL),
             (Mode::Plan, ..) if !may_hide_denied => Verdict::allow("It runs with the workspace read-only."),
             (_, Some(why), _) => {
-                self.by_rules(line, RuleKind::Unconfined, format!("It would run outside the sandbox: {why}"))
+                self.by_rules(line, folder, RuleKind::Unconfined, format!("It would run outside the sandbox: {why}"))
             }
             (Mode::Ask | Mode::Auto, _, Sandbox::Missing) => self.by_rules(
                 line,
+                folder,
                 RuleKind::Unconfined,
                 "There is no sandbox here, so it would run unconfined.".into(),
             ),
             _ if !run.understood => Verdict::ask("Tiller cannot tell what this line runs.", None),
-            (Mode::Ask, ..) => self.by_rules(line, RuleKind::Command, "Ask mode asks before each command.".into()),
-            _ => self.in_auto(&run),
+            (Mode::Ask, ..) => {
+                self.by_rules(line, folder, RuleKind::Command, "Ask mode asks before each command.".into())
+            }
+            _ => self.in_auto(&run, folder),
         }
     }
 
-    fn refusal(&self, run: &Line) -> Option<Verdict> {
-        if let Some(why) = guard::forbids(run, self.policy) {
+    fn refusal(&self, run: &Line, folder: &Path) -> Option<Verdict> {
+        if folder != self.policy.workspace() && self.policy.is_secret(folder) {
+            return Some(secret(folder));
+        }
+        if let Some(why) = guard::forbids(run, folder, self.policy) {
             return Some(Verdict::guard(why));
         }
         let denies = |rule: &&Rule| {
@@ -57,20 +65,18 @@ impl Gate<'_> {
         // Finding where a redirection leads reads the disk, which is needless without such a rule.
         let writes = || {
             self.rules(RuleEffect::Deny, RuleKind::Write).next()?;
-            self.targets(run).find_map(|path| self.write_rule(RuleEffect::Deny, &path?))
+            self.targets(run, folder).find_map(|path| self.write_rule(RuleEffect::Deny, &path?))
         };
         self.denials().find(denies).or_else(writes).map(Verdict::by_rule)
     }
 
     /// The sandbox is the judge of paths, so only what destroys or publishes history asks.
-    fn in_auto(&self, run: &Line) -> Verdict {
-        let risky: Vec<_> = run
-            .commands
-            .iter()
-            .filter_map(|command| Some((command, git::risk(command, self.policy.workspace())?)))
-            .collect();
-        let open: Vec<_> = risky.iter().filter(|(it, _)| self.allowing(RuleKind::Command, it).is_none()).collect();
-        match (open.first(), risky.first().and_then(|(it, _)| self.allowing(RuleKind::Command, it))) {
+    fn in_auto(&self, run: &Line, folder: &Path) -> Verdict {
+        let risky: Vec<_> =
+            run.commands.iter().filter_map(|command| Some((command, git::risk(command, folder)?))).collect();
+        let open: Vec<_> =
+            risky.iter().filter(|(it, _)| self.allowing(RuleKind::Command, it, folder).is_none()).collect();
+        match (open.first(), risky.first().and_then(|(it, _)| self.allowing(RuleKind::Command, it, folder))) {
             (Some((_, why)), _) => Verdict::ask(*why, open.iter().map(|(it, _)| pattern::exact(RuleKind::Command, it))),
             (None, Some(rule)) => Verdict::by_rule(rule),
             (None, None) if self.sandbox == Sandbox::External => {
@@ -81,15 +87,18 @@ impl Gate<'_> {
     }
 
     /// Passes only if a rule covers each of its parts.
-    fn by_rules(&self, line: &Line, kind: RuleKind, reason: String) -> Verdict {
+    fn by_rules(&self, line: &Line, folder: &Path, kind: RuleKind, reason: String) -> Verdict {
         if !line.understood || line.computes {
             return Verdict::ask(reason, None);
         }
         // Outside the sandbox, the folder decides what `make` runs.
         let is_free = |command: &Simple| kind == RuleKind::Command && command.texts().next() == Some("cd");
-        let open = line.commands.iter().filter(|it| !is_free(it) && self.allowing(kind, it).is_none());
+        let entering = (folder != self.policy.workspace())
+            .then(|| Simple(vec![Word::literal("cd"), Word::literal(folder.to_string_lossy())]));
+        let commands = entering.iter().chain(&line.commands);
+        let open = commands.filter(|it| !is_free(it) && self.allowing(kind, it, folder).is_none());
         let mut lacking: Vec<_> = open.map(|command| pattern::suggest(kind, command)).collect();
-        for target in self.targets(line) {
+        for target in self.targets(line, folder) {
             let Some(path) = target else { return Verdict::ask(reason, None) };
             if self.write_rule(RuleEffect::Allow, &path).is_none() {
                 lacking.push(Pattern { kind: RuleKind::Write, text: path.display().to_string() });
@@ -103,8 +112,8 @@ impl Gate<'_> {
         Verdict::ask(reason, lacking)
     }
 
-    fn allowing(&self, kind: RuleKind, command: &Simple) -> Option<&Rule> {
-        let is_risky = |command: &Simple| git::risk(command, self.policy.workspace()).is_some();
+    fn allowing(&self, kind: RuleKind, command: &Simple, folder: &Path) -> Option<&Rule> {
+        let is_risky = |command: &Simple| git::risk(command, folder).is_some();
         self.rules(RuleEffect::Allow, kind).find(|rule| {
             let words = Words::of(&rule.pattern.text);
             // `git checkout *` was saved for a harmless checkout, and says nothing of a forced one.
@@ -117,11 +126,11 @@ impl Gate<'_> {
     }
 
     /// The files that its redirections write. `None` for one that is known only as it runs.
-    fn targets(&self, line: &Line) -> impl Iterator<Item = Option<PathBuf>> {
+    fn targets(&self, line: &Line, folder: &Path) -> impl Iterator<Item = Option<PathBuf>> {
         let moves = line.commands.iter().any(|command| matches!(command.program(), "cd" | "pushd"));
         line.writes.iter().map(move |word| {
             let is_known = word.is_literal && (!moves || word.text.starts_with('/'));
-            is_known.then(|| self.policy.access(&word.text).path)
+            is_known.then(|| self.policy.access(guard::relative_to(folder, &word.text)).path)
         })
     }
 }

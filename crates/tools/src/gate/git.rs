@@ -22,11 +22,15 @@ pub fn subcommand<'a>(mut arguments: &'a [&'a str]) -> &'a [&'a str] {
     }
 }
 
-pub fn risk(command: &Simple, workspace: &Path) -> Option<&'static str> {
+/// `folder` is where the command runs.
+pub fn risk(command: &Simple, folder: &Path) -> Option<&'static str> {
     let all = command.arguments();
     match command.program() {
         "git" => {}
-        "rm" => return all.iter().any(|path| is_history(path)).then_some(FORGETS),
+        "rm" => {
+            let mut paths = all.iter().filter(|word| !word.starts_with('-'));
+            return paths.any(|path| is_history(&folder.join(path))).then_some(FORGETS);
+        }
         _ => return None,
     }
     let (name, arguments) = subcommand(&all).split_first()?;
@@ -56,7 +60,7 @@ pub fn risk(command: &Simple, workspace: &Path) -> Option<&'static str> {
             let operands: Vec<_> = arguments.iter().filter(|it| !it.starts_with('-')).collect();
             let names_files = arguments.contains(&"--")
                 || operands.len() > 1
-                || operands.iter().any(|it| it.contains('*') || workspace.join(it).exists());
+                || operands.iter().any(|it| it.contains('*') || folder.join(it).exists());
             let is_routine = short("bB") || ["--orphan", "--ours", "--theirs"].into_iter().any(long);
             when(short("B"), FORGETS).or(when(forced || (names_files && !is_routine), DISCARDS))
         }
@@ -75,6 +79,6 @@ pub fn risk(command: &Simple, workspace: &Path) -> Option<&'static str> {
     }
 }
 
-fn is_history(path: &str) -> bool {
-    !path.ends_with(".lock") && path.split('/').any(|part| part == ".git")
+fn is_history(path: &Path) -> bool {
+    path.extension().is_none_or(|it| it != "lock") && path.iter().any(|part| part == ".git")
 }

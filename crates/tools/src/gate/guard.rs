@@ -14,11 +14,11 @@ const DISKS: &[&str] = &["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdi
 const SYSTEM: &[&str] = &["/bin", "/boot", "/etc", "/home", "/lib", "/usr", "/var", "/System", "/Users"];
 const POWER: &[&str] = &["shutdown", "reboot", "halt", "poweroff", "kexec"];
 
-pub fn forbids(run: &Line, policy: &Policy) -> Option<&'static str> {
+pub fn forbids(run: &Line, folder: &Path, policy: &Policy) -> Option<&'static str> {
     if run.writes.iter().any(|target| is_disk(&target.text)) {
         return Some(WIPES_DISK);
     }
-    let mut folder = policy.workspace().to_owned();
+    let mut folder = folder.to_owned();
     run.commands.iter().find_map(|command| {
         let place = |word: &str| locate(word, &folder, policy);
         if command.program() == "cd" {
@@ -82,6 +82,10 @@ fn is_disk(path: &str) -> bool {
 fn locate(word: &str, from: &Path, policy: &Policy) -> PathBuf {
     let word = word.replace("${HOME}", "~").replace("$HOME", "~");
     let word = word.strip_suffix('*').filter(|rest| rest.is_empty() || rest.ends_with('/')).unwrap_or(&word);
-    let path = if word.starts_with('~') { PathBuf::from(word) } else { from.join(word) };
-    policy.access_entry(path).path
+    policy.access_entry(relative_to(from, word)).path
+}
+
+/// The path that a word names in `folder`. A `~` is left for the policy to expand.
+pub fn relative_to(folder: &Path, word: &str) -> PathBuf {
+    if word.starts_with('~') { word.into() } else { folder.join(word) }
 }

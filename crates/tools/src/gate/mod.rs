@@ -82,7 +82,10 @@ impl Gate<'_> {
             Action::Read { path } => Verdict { reach: Reach::None, ..self.read(&self.policy.access(path)) },
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
-            Action::Command { line, unconfined } => self.command(line, unconfined.as_deref()),
+            Action::Command { line, unconfined, workdir } => {
+                let folder = workdir.as_ref().map_or(self.policy.workspace(), Path::new);
+                self.command(line, folder, unconfined.as_deref())
+            }
             Action::Define { .. } => Verdict {
                 reach: Reach::None,
                 ..Verdict::ask("A person reads a script before it becomes a tool.", None)

@@ -1,12 +1,16 @@
 //! `shell`: runs one line, and reports how it ended.
 
-use std::{fmt::Write, time::Duration};
+use std::{
+    fmt::Write,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_protocol::{Action, Detail, Outcome, ToolSpec};
-use tiller_sandbox::{Command, Exit, Process, Update, explain_denial};
+use tiller_sandbox::{Command, Exit, Policy, Process, Update, explain_denial};
 
 use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, spec};
 
@@ -17,6 +21,7 @@ pub struct Run;
 #[derive(Deserialize)]
 struct Input {
     command: String,
+    workdir: Option<String>,
     timeout_ms: Option<u64>,
     background: Option<bool>,
     unconfined: Option<String>,
@@ -33,6 +38,7 @@ impl Tool for Run {
             "Run a bash command in the workspace, with no input and no terminal. Each call is a new shell. /tmp may be emptied between turns.",
             json!({
                 "command": {"type": "string"},
+                "workdir": {"type": "string", "description": "Default: the workspace"},
                 "timeout_ms": {"type": "integer", "description": "Default 600000"},
                 "background": {"type": "boolean", "description": "Return at once with a job number, for servers and watchers"},
                 "unconfined": {"type": "string", "description": "Why it must run outside the sandbox. The person is asked."},
@@ -49,16 +55,28 @@ impl Tool for Run {
             }
             // Some models fill in every optional argument.
             let unconfined = input.unconfined.clone().filter(|reason| !reason.trim().is_empty());
-            let action = Action::Command { line: input.command.clone(), unconfined };
-            Ok(Prepared::new(Some(action), move |leave| run(input, scope, leave)))
+            let folder = starting_folder(&scope.policy, input.workdir.as_deref())?;
+            let workdir = (folder != scope.policy.workspace()).then(|| folder.display().to_string());
+            let action = Action::Command { line: input.command.clone(), unconfined, workdir };
+            Ok(Prepared::new(Some(action), async move |leave| run(input, &folder, scope, leave).await))
         }
         .boxed()
     }
 }
 
-async fn run(input: Input, scope: Scope, leave: Leave) -> Attempt<Output> {
+/// With every link resolved, so that the gate judges the folder in which the command really starts.
+fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Attempt<PathBuf> {
+    let Some(workdir) = workdir.filter(|it| !it.trim().is_empty()) else { return Ok(policy.workspace().into()) };
+    let folder = policy.access(workdir).path;
+    if !folder.is_dir() {
+        return Err(format!("`workdir` is {workdir}, which is no folder. Nothing was run."));
+    }
+    Ok(folder)
+}
+
+async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt<Output> {
     let runner = scope.shell.runner(&scope.environment, leave.confined.then_some(&*scope.policy)).await;
-    let command = Command::new(&input.command, scope.policy.workspace());
+    let command = Command::new(&input.command, folder);
     let mut process = runner.spawn(command).await.map_err(|error| error.to_string())?;
     let mut notes = Vec::from_iter(process.notice().map(String::from));
 

@@ -44,7 +44,7 @@ async fn a_hook_that_fails_or_hangs_before_a_tool_blocks_it() {
             {"matcher": "shell", "command": "if grep -q forbidden; then echo Not on Fridays >&2; exit 2; fi"},
             {"matcher": "mcp__m__*", "command": "sleep 600", "timeout": 0.2},
         ],
-        "on_tuesday": "true",
+        "stop": {"comand": "true"},
     });
     let script = calls([
         ("shell", command("touch forbidden")),
@@ -57,7 +57,7 @@ async fn a_hook_that_fails_or_hangs_before_a_tool_blocks_it() {
     assert_eq!(["forbidden", "fine", "saved.txt"].map(|name| app.exists(name)), [false, true, false]);
     assert_has(app.told("c0"), &["Not on Fridays"]);
     assert_has(app.told("c2"), &["did not end within"]);
-    assert_has(ran.stdout, &["`on_tuesday` hook", "the moments are"]);
+    assert_has(ran.stdout, &["`stop` hook", "`command` is likely"]);
 }
 
 #[tokio::test]
@@ -67,4 +67,55 @@ async fn a_turn_that_a_sent_message_starts_waits_for_its_stop_hook() {
     let session = app.task("auto").await.session();
     app.tiller(&["session", "send", &session, "Again"]).await.expect(0);
     assert_eq!(app.read("../outside/ends"), "over\nover\n");
+}
+
+#[tokio::test]
+async fn a_file_of_hooks_with_a_fault_blocks_every_call_until_it_is_mended() {
+    let cases = [
+        (r#"{"hooks": {"pre_tool_use": "false",}}"#, "trailing comma"),
+        (r#"{"hook": {"pre_tool_use": "false"}}"#, "`hooks` is likely"),
+        (r#"{"hooks": {}, "pre_tool_use": "false"}"#, "`pre_tool_use` is unknown"),
+        (r#"{"hooks": {"pre_tool": "false"}}"#, "`pre_tool_use` is likely"),
+        (r#"{"hooks": {"pre_tool_use": {"command": "false", "matches": "shell"}}}"#, "`matcher` is likely"),
+        (r#"{"hooks": {"pre_tool_use": {"command": "false", "matcher": "Bash"}}}"#, "`shell` is likely"),
+        (r#"{"hooks": {"pre_tool_use": {"command": "false", "matcher": ".*"}}}"#, "is no tool"),
+        (r#"{"hooks": {"pre_tool_use": "false", "pre_tool_use": "true"}}"#, "given twice"),
+    ];
+    let app = App::new(Script::new()).await;
+    let attempt = async || {
+        app.model.then(calls([("shell", command("touch made")), ("workflow", json!({"script": "return 1"}))]));
+        app.task("full").await.outcomes()
+    };
+    for (file, why) in cases {
+        app.write("../tiller/hooks.json", file);
+        assert_eq!(attempt().await, ["denied", "denied"], "{file}");
+        assert_has(app.told("c0"), &["hooks.json", why]);
+    }
+    assert_has(app.tiller(&["doctor"]).await.expect(1).stdout, &["Every call is blocked"]);
+    app.sh("ln -sf ../outside/unmounted.json ../tiller/hooks.json");
+    assert_eq!(attempt().await, ["denied", "denied"]);
+    assert!(!app.exists("made"));
+
+    app.write("../outside/unmounted.json", "\u{feff}{\"$schema\": \"\",\r\n\"hooks\": {\"PreToolUse\": \"true\"}}\r\n");
+    assert_eq!(attempt().await, ["ok", "ok"]);
+}
+
+#[tokio::test]
+async fn a_workspaces_guard_that_is_broken_or_rewritten_blocks_once_the_workspace_is_trusted() {
+    let app = App::new(Script::new()).await.file(".agents/hooks.json", "{,}").file("guard.sh", "true");
+    let attempt = async || {
+        app.model.then(calls([("shell", command("true")), ("read", json!({"path": "guard.sh"}))]));
+        app.task("auto").await.outcomes()
+    };
+    assert_eq!(attempt().await, ["ok", "ok"]);
+    app.tiller(&["trust"]).await.expect(0);
+    assert_eq!(attempt().await, ["denied", "denied"]);
+
+    let hooks = json!({"hooks": {"pre_tool_use": {"matcher": "shell", "command": "sh guard.sh"}}});
+    app.write(".agents/hooks.json", hooks.to_string());
+    app.tiller(&["connector", "approve"]).await.expect(0);
+    assert_eq!(attempt().await, ["ok", "ok"]);
+    app.write("guard.sh", "exit 0");
+    assert_eq!(attempt().await, ["denied", "ok"]);
+    assert_has(app.told("c0"), &["sh guard.sh", "tiller connector approve"]);
 }

@@ -158,7 +158,7 @@ async fn a_broken_entry_is_named_and_the_others_work() {
 
     let app = app.file("../tiller/mcp.json", "{\"mcpServers\": {");
     app.model.then(Script::new().say("Done"));
-    assert_has(app.task("auto").await.stdout, &["mcp.json is left out", "line 1"]);
+    assert_has(app.task("auto").await.stdout, &["mcp.json has a fault", "line 1"]);
     app.tiller(&["connector", "add", "other", "--", "true"]).await.expect(2).says(&["Mend it"]);
 }
 

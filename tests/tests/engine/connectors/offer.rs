@@ -15,7 +15,8 @@ async fn other_tools_can_search_and_query_this_workspace_alone() {
     assert!(tools.as_array().unwrap().iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
 
     let elsewhere = json!({"query": "canary", "workspace": app.outside()});
-    assert_has(peer.call("knowledge_search", elsewhere).await.1, &["deploys.md", "Tuesdays"]);
+    assert_has(peer.call("knowledge_search", elsewhere).await.1, &["no argument `workspace`"]);
+    assert_has(peer.call("knowledge_search", json!({"query": "canary"})).await.1, &["deploys.md", "Tuesdays"]);
     let (is_error, why) = peer.call("knowledge_search", json!({})).await;
     assert!(is_error && why.contains("query"), "{why}");
     assert_has(peer.call("query", json!({"projection": "sessions"})).await.1, &[&session]);

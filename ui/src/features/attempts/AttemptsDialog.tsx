@@ -44,6 +44,7 @@ function AttemptsDialog({
       text: task,
       models,
       mode: options.mode,
+      agent: options.agent,
     });
     editDraft(key, () => ({ text: "", pastes: [] }));
     navigate("compare", comparisonParam(id, workspace));

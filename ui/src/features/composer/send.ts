@@ -5,6 +5,7 @@ import { navigate } from "@/app/navigation";
 import { type ComposerTarget, contributions, type SlashCommand } from "@/app/registry";
 import { toastError } from "@/components/Toasts";
 import { type Draft, draftOf, EMPTY, editDraft, NEW_SESSION, restoreDraft } from "./drafts";
+import { clearStartOptions } from "./startOptions";
 
 export const COMPOSER_ID = "composer";
 
@@ -42,7 +43,9 @@ export async function createSession(target: ComposerTarget): Promise<Session> {
   for (const { prepare } of contributions("preparers")) {
     Object.assign(options, await prepare(options));
   }
-  return call("session/create", options);
+  const session = await call("session/create", options);
+  clearStartOptions();
+  return session;
 }
 
 /** Runs the draft as a command, or sends it. If that fails, it returns to the composer. */

@@ -8,7 +8,7 @@ import { Fact, Facts } from "@/components/Facts";
 import { Menu, MenuItem } from "@/components/Menu";
 import { fromEngine } from "@/engine";
 import { common } from "@/lib/strings";
-import { baseName } from "@/lib/text";
+import { baseName, relativePath } from "@/lib/text";
 import { ActionView } from "./ActionView";
 import { Card, type CardProps, DenyForm, SessionLink, useAnswer } from "./Card";
 import { t } from "./strings";
@@ -71,6 +71,11 @@ export function ApprovalCard({
             {checkout ? t("where.worktree", { name, worktree: checkout.worktree }) : name}
           </span>
         </Fact>
+        {action.kind === "command" && action.workdir && (
+          <Fact name={t("workdir")}>
+            <Exact text={relativePath(action.workdir, checkout?.folder ?? item.workspace)} />
+          </Fact>
+        )}
         <Fact name={t("who")}>
           {item.agent &&
             `${t(item.root === item.session ? "who.agent" : "who.subagent", { agent: item.agent })} `}

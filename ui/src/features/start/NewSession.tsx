@@ -1,23 +1,24 @@
 import { ChevronDown, Folder, FolderPlus } from "lucide-react";
-import { type ReactNode, useState } from "react";
-import type { CreateSession, Workspace } from "@/api/generated";
+import type { ReactNode } from "react";
+import type { Workspace } from "@/api/generated";
 import { redirect } from "@/app/navigation";
 import { type ComposerTarget, contributions } from "@/app/registry";
 import { Slots } from "@/app/Slots";
 import { Button } from "@/components/Button";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
 import { Composer } from "@/features/composer/Composer";
+import { useStartOptions } from "@/features/composer/startOptions";
 import { SandboxWarning } from "@/features/safety/SandboxStatus";
 import { chooseWorkspace } from "@/features/workspaces/open";
 import { t } from "./strings";
 
 export function NewSession(props: { workspace: Workspace; workspaces: Workspace[] }): ReactNode {
   const { workspace, workspaces } = props;
-  const [options, setOptions] = useState<CreateSession>({});
+  const options = useStartOptions();
   const target: ComposerTarget = {
     workspace: workspace.path,
     options,
-    setOptions: (changes) => setOptions((before) => ({ ...before, ...changes })),
+    setOptions: (changes) => useStartOptions.setState(changes),
   };
   const trigger = (
     <Button variant="ghost" icon={Folder} title={workspace.path}>

@@ -29,11 +29,13 @@ export function AgentPicker({ target }: { target: ComposerTarget }): ReactNode {
         >
           {common("usualAgent")}
         </MenuItem>
-        {data.map(({ name, description, error, source }) => (
+        {data.map(({ name, description, error, warning, source }) => (
           <MenuItem
             key={`${source} ${name}`}
             checked={options.agent === name}
-            hint={fromEngine(error ?? description)}
+            hint={[error ?? description, warning]
+              .flatMap((it) => (it ? fromEngine(it) : []))
+              .join(" ")}
             onSelect={() => setOptions({ agent: name })}
           >
             {name}

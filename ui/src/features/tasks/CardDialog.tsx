@@ -1,7 +1,7 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { change, useOperation } from "@/api/client";
-import type { Task, TaskDraft, TaskId } from "@/api/generated";
+import type { Mode, Task, TaskDraft, TaskId } from "@/api/generated";
 import { AgentSelect } from "@/components/AgentSelect";
 import { AllowanceFields, parseAllowance, typedAllowance } from "@/components/AllowanceFields";
 import { IconButton } from "@/components/Button";
@@ -16,9 +16,14 @@ import { t } from "./strings";
 
 type Place = { workspace: string; board: string };
 
-export function addCard(workspace: string, board: string, onAdded?: (task: Task) => void): void {
+export function addCard(
+  workspace: string,
+  board: string,
+  onAdded?: (task: Task) => void,
+  mode?: Mode | null,
+): void {
   openDialog((close) => (
-    <CardDialog workspace={workspace} board={board} onAdded={onAdded} onClose={close} />
+    <CardDialog workspace={workspace} board={board} mode={mode} onAdded={onAdded} onClose={close} />
   ));
 }
 
@@ -30,9 +35,9 @@ export function editCard(task: Task): void {
 }
 
 function CardDialog(
-  props: Place & { task?: Task; onAdded?(task: Task): void; onClose(): void },
+  props: Place & { task?: Task; mode?: Mode | null; onAdded?(task: Task): void; onClose(): void },
 ): ReactNode {
-  const { workspace, task, onAdded, onClose } = props;
+  const { workspace, task, mode, onAdded, onClose } = props;
   const board = useBoards(workspace).data?.find(({ name }) => name === props.board);
   const { values, set, bind } = useFields({
     title: task?.title ?? "",
@@ -57,7 +62,7 @@ function CardDialog(
     if (task) {
       await change("task/change", { task: task.id, change: { kind: "edit", draft } });
     } else {
-      const added = await change("task/create", { workspace, board: props.board, ...draft });
+      const added = await change("task/create", { workspace, board: props.board, mode, ...draft });
       onAdded?.(added);
     }
   }

@@ -1,5 +1,6 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { change } from "@/api/client";
+import { ApiError } from "@/api/error";
 import { openDialog } from "@/components/Dialog";
 import { Field, Input, Segmented } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
@@ -21,10 +22,20 @@ function ShareDialog({ workspace, onClose }: { workspace: string; onClose(): voi
   });
   const { way } = values;
   const path = values.path.trim();
-  async function run(): Promise<void> {
-    if (way === "pack") {
-      return toast(t("share.packed", { path: await change("plan/share", { workspace, path }) }));
+  // The file that the person was told exists. Only a second press replaces it.
+  const [existing, setExisting] = useState<string>();
+  const force = way === "pack" && existing === path;
+
+  async function pack(): Promise<void> {
+    try {
+      toast(t("share.packed", { path: await change("plan/share", { workspace, path, force }) }));
+    } catch (error) {
+      if (!(error instanceof ApiError && error.code === "conflict")) throw error;
+      setExisting(path);
+      throw new Error(t("share.exists", { path }));
     }
+  }
+  async function unpack(): Promise<void> {
     const tasks = await change("plan/import", { workspace, path });
     toast(t("share.unpacked", { count: tasks.length }));
     if (tasks[0]) showBoard(tasks[0].workspace, tasks[0].board);
@@ -32,9 +43,9 @@ function ShareDialog({ workspace, onClose }: { workspace: string; onClose(): voi
   return (
     <FormDialog
       title={t("share")}
-      verb={t(`share.${way}`)}
+      verb={t(force ? "share.replace" : `share.${way}`)}
       ready={path !== ""}
-      submit={run}
+      submit={way === "pack" ? pack : unpack}
       onClose={onClose}
     >
       <div>

@@ -22,9 +22,9 @@ const show = ({ id }: Task): void => navigate("task", id);
 
 /** A flow is a card on the board of that name. If it cannot be made, the command comes back. */
 async function startFlow(board: string, target: ComposerTarget, text: string): Promise<void> {
-  const { workspace, session } = target;
+  const { workspace, session, options } = target;
   const handsOver = board === "handoff" && session;
-  if (!text && !handsOver) return addCard(workspace, board, show);
+  if (!text && !handsOver) return addCard(workspace, board, show, options.mode);
   const start = [...(text.split("\n")[0] ?? "")].slice(0, TITLE_CHARACTERS).join("");
   const title = handsOver ? t("handoff", { title: titleOf(session) }) : start;
   const description = title === text ? "" : text;
@@ -34,6 +34,7 @@ async function startFlow(board: string, target: ComposerTarget, text: string): P
     title,
     description,
     from: session?.id,
+    mode: options.mode,
   });
   if (task) show(task);
   else editDraft(draftKey(target), (draft) => ({ text: draft.text || `/${board} ${text}` }));

@@ -1,7 +1,7 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { change } from "@/api/client";
-import type { Member } from "@/api/generated";
+import type { Member, Mode } from "@/api/generated";
 import { Button, IconButton } from "@/components/Button";
 import { openDialog } from "@/components/Dialog";
 import { Field, Input, TextArea } from "@/components/Form";
@@ -13,12 +13,19 @@ import { entriesOf, useFields } from "@/lib/fields";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
-export function startTeam(workspace: string, objective = ""): void {
-  openDialog((close) => <TeamDialog workspace={workspace} objective={objective} onClose={close} />);
+export function startTeam(workspace: string, objective = "", mode?: Mode | null): void {
+  openDialog((close) => (
+    <TeamDialog workspace={workspace} objective={objective} mode={mode} onClose={close} />
+  ));
 }
 
-function TeamDialog(props: { workspace: string; objective: string; onClose(): void }): ReactNode {
-  const { workspace, objective, onClose } = props;
+function TeamDialog(props: {
+  workspace: string;
+  objective: string;
+  mode?: Mode | null;
+  onClose(): void;
+}): ReactNode {
+  const { workspace, objective, mode, onClose } = props;
   const usual = useStartingChoice();
   const { values, set, bind } = useFields({
     name: "",
@@ -33,7 +40,7 @@ function TeamDialog(props: { workspace: string; objective: string; onClose(): vo
   const name = values.name.trim();
 
   async function start(): Promise<void> {
-    const team = { ...values, workspace, name, checks: entriesOf(values.checks) };
+    const team = { ...values, workspace, name, mode, checks: entriesOf(values.checks) };
     const board = await change("team/start", team);
     showBoard(board.workspace ?? workspace, name);
   }

@@ -12,7 +12,7 @@ export default {
       name: "team",
       argument: t("argument"),
       description: t("command"),
-      run: ({ workspace }, objective) => startTeam(workspace, objective),
+      run: ({ workspace, options }, objective) => startTeam(workspace, objective, options.mode),
     },
   ],
   toolViews: [

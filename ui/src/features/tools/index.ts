@@ -30,7 +30,13 @@ function describe(verb: Verb, object: (props: ToolProps) => string): ToolView["d
 const path = (props: ToolProps): string =>
   relativePath(textArgument(props, "path"), folderOf(props.session));
 const pattern = (props: ToolProps): string => textArgument(props, "pattern");
-const command = (props: ToolProps): string => textArgument(props, "command");
+const command = (props: ToolProps): string =>
+  [
+    relativePath(textArgument(props, "workdir"), folderOf(props.session)),
+    textArgument(props, "command"),
+  ]
+    .filter(Boolean)
+    .join(" › ");
 const question = (props: ToolProps): string => textArgument(props, "question");
 const values = ({ input }: ToolProps): string => Object.values(input).slice(0, 2).join(" ");
 

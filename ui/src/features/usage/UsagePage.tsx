@@ -10,6 +10,7 @@ import { Segmented, Select } from "@/components/Form";
 import { PageBody, PageHeader } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
 import { toast, toastError } from "@/components/Toasts";
+import { download } from "@/lib/download";
 import { formatCount } from "@/lib/format";
 import { Breakdown } from "./Breakdown";
 import { DayChart } from "./DayChart";
@@ -21,12 +22,9 @@ const RANGES = ["7", "30", "90", "all"] as const;
 const GROUPS: UsageGroup[] = ["model", "workspace", "session", "day"];
 
 async function exportCsv(query: UsageQuery): Promise<void> {
-  const csv = await call("usage/export", query);
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([csv], { type: "text/csv" }));
-  link.download = `tiller-usage-by-${query.by}-${addDays(0)}.csv`;
-  link.click();
-  toast(t("exported", { name: link.download }));
+  const name = `tiller-usage-by-${query.by}-${addDays(0)}.csv`;
+  download(name, await call("usage/export", query), "text/csv");
+  toast(t("exported", { name }));
 }
 
 /** What models were used for, in all sessions or in one. */

@@ -1,36 +1,41 @@
 import { GitBranch } from "lucide-react";
 import type { ReactNode } from "react";
 import { create } from "zustand";
+import { persist } from "zustand/middleware";
 import { change } from "@/api/client";
 import { navigate } from "@/app/navigation";
-import type { ComposerTarget, Preparer } from "@/app/registry";
+import type { Preparer } from "@/app/registry";
 import { Button } from "@/components/Button";
 import { Input } from "@/components/Form";
 import { toast } from "@/components/Toasts";
 import { tooltip } from "@/components/Tooltip";
 import { t } from "./strings";
 
-/** The new session of `workspace` gets a worktree. An empty `name` leaves it to the engine. */
-const useWish = create<{ workspace?: string; name: string; preparing: boolean }>(() => ({
-  name: "",
-  preparing: false,
-}));
+type Wish = { wanted: boolean; name: string; preparing: boolean };
+
+/** Whether the new session gets a worktree, in any folder. An empty `name` leaves it to the engine. */
+const useWish = create<Wish>()(
+  persist((): Wish => ({ wanted: false, name: "", preparing: false }), {
+    name: "tiller.startWorktree",
+    partialize: ({ wanted, name }) => ({ wanted, name }),
+  }),
+);
 
 export function startInWorktree(workspace: string): void {
-  useWish.setState({ workspace });
+  useWish.setState({ wanted: true });
   navigate("home", workspace);
 }
 
 export const makeWorktree: Preparer = {
   async prepare({ workspace, trust }) {
     const wish = useWish.getState();
-    if (wish.workspace !== workspace) return {};
+    if (!wish.wanted) return {};
     useWish.setState({ preparing: true });
     try {
       const name = wish.name.trim() || null;
       const { folder, notes } = await change("worktree/create", { workspace, name, trust });
       for (const note of notes) toast(note);
-      useWish.setState({ workspace: undefined, name: "" });
+      useWish.setState({ wanted: false, name: "" });
       return { workspace: folder };
     } finally {
       useWish.setState({ preparing: false });
@@ -38,9 +43,8 @@ export const makeWorktree: Preparer = {
   },
 };
 
-export function WorktreeOption({ target }: { target: ComposerTarget }): ReactNode {
-  const { workspace, name, preparing } = useWish();
-  const wanted = workspace === target.workspace;
+export function WorktreeOption(): ReactNode {
+  const { wanted, name, preparing } = useWish();
   return (
     <>
       <Button
@@ -51,7 +55,7 @@ export function WorktreeOption({ target }: { target: ComposerTarget }): ReactNod
         aria-pressed={wanted}
         busy={preparing}
         className="aria-pressed:bg-accent/10 aria-pressed:text-accent!"
-        onClick={() => useWish.setState({ workspace: wanted ? undefined : target.workspace })}
+        onClick={() => useWish.setState({ wanted: !wanted })}
       >
         {t(preparing ? "option.preparing" : "option")}
       </Button>

@@ -147,7 +147,11 @@ impl Editor {
                     .map(|pair| (pair["name"].as_str().unwrap_or_default().to_owned(), pair["value"].clone()))
                     .collect();
             }
-            (entry["name"].as_str().unwrap_or_default().to_owned(), entry)
+            let name = entry["name"].as_str().unwrap_or_default().to_owned();
+            if let Some(fields) = entry.as_object_mut() {
+                fields.retain(|key, _| !matches!(key.as_str(), "name" | "_meta"));
+            }
+            (name, entry)
         };
         self.service.0.hub.brought.lock().insert(session.id.clone(), servers.iter().map(entry).collect::<Map<_, _>>());
         let modes = MODES.map(|(id, name, description)| json!({"id": id, "name": name, "description": description}));

@@ -44,7 +44,7 @@ impl Record for Leads {
 impl Service {
     pub(super) async fn start_team(
         &self,
-        StartTeam { workspace, name, objective, members, checks }: StartTeam,
+        StartTeam { workspace, name, objective, members, checks, mode }: StartTeam,
     ) -> Result<Board> {
         let (workspace, objective) = (self.project(&workspace)?, self.without_secrets(check_text(&objective)?).await?);
         let is_fit = |(place, Member { name, agent, .. }): (usize, &Member)| {
@@ -59,6 +59,7 @@ impl Service {
         let (mut terms, lead) = (self.terms(&workspace)?, SessionId::random());
         let roster: String = members.iter().map(|member| format!("\n- {}: {}", member.name, member.role)).collect();
         let agent = Agent { name: LEAD.into(), instructions: format!("{LEADING}{roster}"), ..Agent::default() };
+        terms.mode = mode.unwrap_or(terms.mode);
         terms.model = role_or(&*self.settings()?, "planning", &terms.model);
         let assignment = Assignment { agent, purpose: Purpose::Person };
         let opening = assignment.opening(&workspace, terms, Some(format!("Team {name}")));

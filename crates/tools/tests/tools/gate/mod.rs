@@ -4,6 +4,7 @@ mod commands;
 mod files;
 mod hosts;
 mod rules;
+mod workdir;
 
 use std::{fs, path::PathBuf};
 
@@ -68,11 +69,11 @@ impl Desk {
     }
 
     fn line(&self, line: &str) -> Verdict {
-        self.gate().judge(&Action::Command { line: line.into(), unconfined: None })
+        self.gate().judge(&Action::Command { line: line.into(), unconfined: None, workdir: None })
     }
 
     fn unconfined(&self, line: &str) -> Verdict {
-        self.gate().judge(&Action::Command { line: line.into(), unconfined: Some("why".into()) })
+        self.gate().judge(&Action::Command { line: line.into(), unconfined: Some("why".into()), workdir: None })
     }
 
     #[track_caller]
