@@ -214,3 +214,25 @@ test("a team's lead writes the list, and the person steers a member", async () =
   work.release();
   await expect.poll(() => app.machine.read("ports.txt")).toBe("Calais\n");
 });
+
+test("a card that is approved on another branch waits, and goes there only when asked to", async () => {
+  const app = await App.start({
+    answer: ({ replies }) => doing(replies, "echo Dover > ports.txt"),
+  });
+  const { machine, server } = app;
+  const card = { workspace: machine.project, title: "List the ports", checks: ["true"] };
+  const { id } = await server.call("task/create", card);
+  await server.call("task/change", { task: id, change: { kind: "move", column: "Implementing" } });
+  await app.goTo(`task/${id}`);
+  await app.button("Approve").waitFor();
+
+  machine.git("switch", "--quiet", "--create", "release");
+  await app.button("Approve").click();
+  await app.sees(/is checked out/);
+  await app.button("Merge into release instead").waitFor();
+  await app.inspect("card-on-another-branch");
+  await app.button("Merge into release instead").click();
+  await app.button("Approve").click();
+  await app.button("Undo history").waitFor();
+  expect(machine.git("log", "--format=%s", "main..release")).toBe("List the ports\n");
+});

@@ -60,13 +60,17 @@ impl Checkout {
             .map_err(|_| Error::bad_input(format!("{} has no commit yet. Make the first one.", self.top.display())))
     }
 
-    pub fn since_fork_from(mut self, project: &Self) -> Result<Self> {
-        let base = self.repo.merge_base(self.head()?, project.head()?).map_err(|_| {
+    /// `start` is the commit that this branch began on. If the project lacks it, because it is on
+    /// another branch or was reset, the commits up to there are still no part of this branch's work.
+    pub fn since_fork_from(mut self, project: &Self, start: Option<Oid>) -> Result<Self> {
+        let tip = self.head()?;
+        let shared = self.repo.merge_base(tip, project.head()?).map_err(|_| {
             Error::conflict(
                 "The worktree and the project have no commit in common. Check out the branch that it came from.",
             )
         })?;
-        self.base = Some(base);
+        let holds = |commit, other| commit == other || self.repo.graph_descendant_of(commit, other).unwrap_or(false);
+        self.base = start.filter(|&start| holds(start, shared) && holds(tip, start)).or(Some(shared));
         Ok(self)
     }
 
@@ -153,7 +157,8 @@ impl Checkout {
         flags & IndexEntryExtendedFlag::SKIP_WORKTREE.bits() != 0 && !self.folder.join(path).exists()
     }
 
-    fn full(&self, path: &str) -> String {
+    /// `path`, from the root of the working tree.
+    pub fn full(&self, path: &str) -> String {
         format!("{}{path}", self.prefix)
     }
 

@@ -14,6 +14,8 @@ const WORD_BUDGET: Duration = Duration::from_millis(250);
 const LONGEST_LINE: usize = 4000;
 /// In a longer run of changed lines, marks would be noise.
 const LONGEST_MARKED_RUN: usize = 200;
+/// In a run of changed lines with more pairs than this, no old line is matched with a new one by likeness.
+const MOST_PAIRS: usize = 2500;
 
 /// The diff of two texts, with `context` lines around each change and at most `max_lines` lines.
 pub fn diff_text(old: &str, new: &str, context: u32, max_lines: u32) -> Diff {
@@ -85,6 +87,32 @@ impl<'a> LineDiff<'a> {
         edits
     }
 
+    /// The edits, with each line that was rewritten as an edit of its own.
+    pub fn line_edits(&self) -> Vec<Edit<'_>> {
+        let mut parts = Vec::new();
+        for edit in self.edits() {
+            self.split(edit, &mut parts);
+        }
+        parts
+    }
+
+    /// Splits around the two lines that are most alike or, if none are, line by line where the counts agree.
+    fn split<'e>(&self, Edit { old, new }: Edit<'e>, parts: &mut Vec<Edit<'e>>) {
+        let rewritten = |from: usize, to: usize| Edit { old: from..from + 1, new: &new[to..=to] };
+        let compared = if old.len() * new.len() <= MOST_PAIRS { old.clone() } else { 0..0 };
+        let pairs = compared.flat_map(|from| (0..new.len()).map(move |to| (from, to)));
+        let best = pairs.map(|(from, to)| (likeness(self.old[from], new[to]), from, to)).max();
+        match best {
+            Some((50.., from, to)) => {
+                self.split(Edit { old: old.start..from, new: &new[..to] }, parts);
+                parts.push(rewritten(from, to));
+                self.split(Edit { old: from + 1..old.end, new: &new[to + 1..] }, parts);
+            }
+            _ if old.len() == new.len() => parts.extend(old.zip(0..).map(|(from, to)| rewritten(from, to))),
+            _ => parts.push(Edit { old, new }),
+        }
+    }
+
     /// The old version after `edits`, which are in order and do not overlap.
     pub fn old_with<'b>(&'b self, edits: &[Edit<'b>]) -> Vec<&'b [u8]> {
         let (mut lines, mut next) = (Vec::new(), 0);
@@ -134,6 +162,14 @@ impl<'a> LineDiff<'a> {
             lines: self.lines(group).take(max_lines).map(line).collect(),
         }
     }
+}
+
+/// How much of two lines their common start and end make up, in percent.
+fn likeness(a: &[u8], b: &[u8]) -> usize {
+    let (a, b) = (a.trim_ascii(), b.trim_ascii());
+    let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    200 * (start + end) / (a.len() + b.len()).max(1)
 }
 
 fn shown(line: &[u8]) -> String {

@@ -11,9 +11,10 @@ use crate::changeset::{Changeset, FolderChange};
 use crate::error::OrFail;
 use crate::file::{self, Found, LINK, Version};
 use crate::store::{Checkpoints, Id, Lock, Record, State, Store};
+use crate::undoable::MergeNote;
 
 impl Checkpoints {
-    /// Takes back any rewind, merge or revert that a kill cut short.
+    /// Takes back any rewind, merge or revert that a kill cut short. A merge whose commit was made stays.
     pub fn recover(&self) {
         for marker in fs::read_dir(self.path("journal")).into_iter().flatten().flatten() {
             let recover = || {
@@ -24,8 +25,8 @@ impl Checkpoints {
                 if file.try_lock().is_err() {
                     return Ok(());
                 }
-                if let Some(Record { root, state: State::Applying(changes), .. }) = store.record(&id)? {
-                    store.roll_back(&root, &id, &changes)?;
+                if let Some(record) = store.record(&id)? {
+                    store.conclude(record)?;
                 }
                 let _ = fs::remove_file(marker.path());
                 Ok::<_, Error>(())
@@ -53,11 +54,23 @@ impl Store {
         let outcome = self.write_files(&record.root, &record.id, &changes, false).and_then(|()| then());
         record.state = State::Done(changes);
         let outcome = outcome.and_then(|()| self.save(&record));
-        if let (Err(_), State::Done(changes)) = (&outcome, &record.state) {
-            self.roll_back(&record.root, &record.id, changes)?;
+        if outcome.is_err()
+            && let Some(stored) = self.record(&record.id)?
+        {
+            self.conclude(stored)?;
         }
         let _ = fs::remove_file(self.checkpoints.path(&name));
         outcome.map(|()| record.summary())
+    }
+
+    /// Ends a change that did not run to its end. A merge's commit is its point of no return.
+    fn conclude(&self, record: Record) -> Result<()> {
+        let commit = MergeNote::of(&record).commit;
+        let State::Applying(changes) = record.state else { return Ok(()) };
+        if commit.map_or(Ok(false), |commit| commit.recover(&record.root))? {
+            return self.save(&Record { state: State::Done(changes), ..record });
+        }
+        self.roll_back(&record.root, &record.id, &changes)
     }
 
     fn roll_back(&self, root: &Path, id: &str, changes: &Changeset) -> Result<()> {

@@ -6,6 +6,7 @@
 
 mod changeset;
 mod checkout;
+mod commit;
 mod diff;
 mod error;
 mod file;
@@ -22,8 +23,10 @@ mod snapshot;
 mod store;
 mod turn;
 mod uncommitted;
+mod undoable;
 mod worktree;
 
+pub use commit::{Committer, Committing, commit_files};
 pub use diff::diff_text;
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use history::recent_commits;
@@ -34,5 +37,5 @@ pub use review::Scope;
 pub use rewind::failed_checkpoint;
 pub use store::{Checkpoints, Limits};
 pub use turn::{Call, Recorder, turn_id};
-pub use uncommitted::{branch, uncommitted, uncommitted_diff};
-pub use worktree::{Committer, Committing, Place, SETUP_SCRIPT, WITHOUT_UNCOMMITTED, Worktrees, setup_command};
+pub use uncommitted::{branch, require_branch, uncommitted, uncommitted_diff};
+pub use worktree::{Place, SETUP_SCRIPT, WITHOUT_UNCOMMITTED, Worktrees, setup_command};

@@ -11,9 +11,12 @@ use crate::store::Store;
 /// The first line of a conflict that was handed to a worktree.
 pub(crate) const MARKER: &str = "<<<<<<< project";
 
+/// The base, ours and theirs.
+pub(crate) type Sides = [Option<Version>; 3];
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Style {
-    /// Only changes to the same lines conflict. Taking a change back needs no more caution.
+    /// Only changes to the same lines conflict.
     Lines,
     /// Changes to neighbouring lines conflict too.
     Git,
@@ -21,78 +24,173 @@ pub(crate) enum Style {
 
 pub(crate) enum Merge {
     Clean(Option<Version>),
-    /// For text, a draft: with their lines where the two collide or, in git's style, with markers.
+    /// `overwritten` has their lines where the two sides clash, and our other changes. If the file
+    /// is not text on both sides, it is theirs.
     Conflict {
-        draft: Option<Version>,
+        overwritten: Option<Version>,
     },
 }
 
+impl Merge {
+    /// The result, with any conflict overwritten.
+    pub fn forced(self) -> Option<Version> {
+        let (Self::Clean(version) | Self::Conflict { overwritten: version }) = self;
+        version
+    }
+}
+
+/// What two versions share if they differ in permissions at most.
+pub(crate) fn content(side: Option<Version>) -> Option<impl PartialEq> {
+    side.map(|it| (it.id, it.mode == LINK))
+}
+
 /// Brings the change from `base` to `theirs` into `ours`.
-pub(crate) fn three_way(store: &Store, [base, ours, theirs]: [Option<Version>; 3], style: Style) -> Result<Merge> {
-    let content = |side: Option<Version>| side.map(|it| (it.id, it.mode == LINK));
-    let mode = |theirs: Version| match (base, ours) {
-        (Some(base), Some(ours)) if base.mode == theirs.mode => ours.mode,
-        _ => theirs.mode,
-    };
+pub(crate) fn three_way(store: &Store, sides: Sides, style: Style) -> Result<Merge> {
+    let [base, ours, theirs] = sides;
+    let mode = merged_mode(sides);
     if base == theirs || ours == theirs {
         return Ok(Merge::Clean(ours));
     }
     if content(base) == content(ours) || content(ours) == content(theirs) {
-        return Ok(Merge::Clean(theirs.map(|it| Version { mode: mode(it), ..it })));
+        return Ok(Merge::Clean(theirs.map(|it| Version { mode, ..it })));
     }
-    let plain = |side: Option<Version>| side.filter(|it| it.mode != LINK);
-    let (Some(ours), Some(theirs)) = (plain(ours), plain(theirs)) else {
-        return Ok(Merge::Conflict { draft: None });
-    };
-    let mode = mode(theirs);
-    if base.is_some_and(|base| base.id == theirs.id) {
+    if let (Some(ours), Some(_)) = (regular(ours), regular(theirs))
+        && content(base) == content(theirs)
+    {
         return Ok(Merge::Clean(Some(Version { mode, ..ours })));
     }
-    let base = plain(base).map_or(Ok(Vec::new()), |base| store.get(base.id))?;
-    let (ours, theirs) = (store.get(ours.id)?, store.get(theirs.id)?);
-    if [&base, &ours, &theirs].into_iter().any(|bytes| is_binary(bytes)) {
-        return Ok(Merge::Conflict { draft: None });
-    }
+    let Some(texts) = Texts::load(store, sides)? else {
+        return Ok(Merge::Conflict { overwritten: theirs });
+    };
     let (text, clean) = match style {
-        Style::Lines => by_lines(&base, &ours, &theirs),
-        Style::Git => like_git([&base, &ours, &theirs])?,
+        Style::Lines => texts.by_lines(),
+        Style::Git => match texts.like_git()? {
+            (text, true) => (text, true),
+            (_, false) => (texts.by_lines().0, false),
+        },
     };
     let merged = Some(Version { id: store.put(&text)?, mode });
-    Ok(if clean { Merge::Clean(merged) } else { Merge::Conflict { draft: merged } })
+    Ok(if clean { Merge::Clean(merged) } else { Merge::Conflict { overwritten: merged } })
 }
 
-fn like_git(sides: [&[u8]; 3]) -> Result<(Vec<u8>, bool)> {
-    let [base, ours, theirs] = sides.map(|bytes| {
-        let mut input = MergeFileInput::new();
-        input.content(bytes);
-        input
-    });
-    let mut options = MergeFileOptions::new();
-    options.our_label("project").ancestor_label("base").their_label("worktree").style_diff3(true);
-    let merged = git2::merge_file(&base, &ours, &theirs, Some(&mut options)).or_fail("merge")?;
-    Ok((merged.content().to_vec(), merged.is_automergeable()))
+/// The merge, with git's markers around each conflict. `None` unless the file is text on both sides.
+pub(crate) fn with_markers(store: &Store, sides: Sides) -> Result<Option<Version>> {
+    let Some(texts) = Texts::load(store, sides)? else { return Ok(None) };
+    Ok(Some(Version { id: store.put(&texts.like_git()?.0)?, mode: merged_mode(sides) }))
 }
 
-fn by_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> (Vec<u8>, bool) {
-    let (ours, theirs) = (LineDiff::new(base, ours), LineDiff::new(base, theirs));
-    let their_edits = theirs.edits();
-    let mut edits = their_edits.clone();
-    let mut clean = true;
-    for edit in ours.edits() {
-        let near = &their_edits[their_edits.partition_point(|it| it.old.end < edit.old.start)..];
-        let mut near = near.iter().take_while(|it| it.old.start <= edit.old.end);
-        match near.find(|it| collide(it, &edit)) {
-            Some(theirs) => clean &= *theirs == edit,
-            None => edits.push(edit),
-        }
+/// The base, with only those of our changes that are to lines which they changed too. `None`
+/// unless the file is text on both sides.
+pub(crate) fn overlap(store: &Store, sides: Sides) -> Result<Option<Version>> {
+    let [base, _, theirs] = sides;
+    let (Some(texts), Some(Version { mode, .. })) = (Texts::load(store, sides)?, regular(base).or(theirs)) else {
+        return Ok(None);
+    };
+    Ok(Some(Version { id: store.put(&texts.overlap())?, mode }))
+}
+
+fn regular(side: Option<Version>) -> Option<Version> {
+    side.filter(|it| it.mode != LINK)
+}
+
+fn merged_mode(sides: Sides) -> u32 {
+    match sides.map(|side| side.map(|it| it.mode)) {
+        [base, Some(ours), theirs] if base == theirs => ours,
+        [.., theirs] => theirs.unwrap_or_default(),
     }
-    edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
-    let lines = ours.old_with(&edits);
-    // One side took the last line's ending away, and the other went on after it.
-    clean &= lines.iter().rev().skip(1).all(|line| line.ends_with(b"\n"));
-    (lines.concat(), clean)
+}
+
+struct Texts {
+    base: Vec<u8>,
+    ours: Vec<u8>,
+    theirs: Vec<u8>,
+}
+
+impl Texts {
+    fn load(store: &Store, sides: Sides) -> Result<Option<Self>> {
+        let [base, Some(ours), Some(theirs)] = sides.map(regular) else { return Ok(None) };
+        let base = base.map_or(Ok(Vec::new()), |base| store.get(base.id))?;
+        let (ours, theirs) = (store.get(ours.id)?, store.get(theirs.id)?);
+        let binary = [&base, &ours, &theirs].into_iter().any(|bytes| is_binary(bytes));
+        Ok((!binary).then_some(Self { base, ours, theirs }))
+    }
+
+    /// The merged text, and whether it is free of markers.
+    fn like_git(&self) -> Result<(Vec<u8>, bool)> {
+        let [base, ours, theirs] = [&self.base, &self.ours, &self.theirs].map(|bytes| {
+            let mut input = MergeFileInput::new();
+            input.content(bytes);
+            input
+        });
+        let mut options = MergeFileOptions::new();
+        options.our_label("project").ancestor_label("base").their_label("worktree").style_diff3(true);
+        let merged = git2::merge_file(&base, &ours, &theirs, Some(&mut options)).or_fail("merge")?;
+        Ok((merged.content().to_vec(), merged.is_automergeable()))
+    }
+
+    /// The merged text, with their lines where the two clash, and whether they clash nowhere.
+    fn by_lines(&self) -> (Vec<u8>, bool) {
+        let (ours, theirs) = (LineDiff::new(&self.base, &self.ours), LineDiff::new(&self.base, &self.theirs));
+        let theirs = TheirEdits::of(&theirs);
+        let mut edits = theirs.whole.clone();
+        let mut clean = true;
+        for edit in ours.line_edits() {
+            match theirs.relation(&edit) {
+                Relation::Apart => edits.push(edit),
+                Relation::Same => {}
+                Relation::Clash => clean = false,
+            }
+        }
+        edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
+        (ours.old_with(&edits).concat(), clean)
+    }
+
+    fn overlap(&self) -> Vec<u8> {
+        let (ours, theirs) = (LineDiff::new(&self.base, &self.ours), LineDiff::new(&self.base, &self.theirs));
+        let theirs = TheirEdits::of(&theirs);
+        let mut edits = ours.line_edits();
+        edits.retain(|edit| theirs.relation(edit) != Relation::Apart);
+        ours.old_with(&edits).concat()
+    }
+}
+
+/// How one of our edits stands to theirs.
+#[derive(PartialEq)]
+enum Relation {
+    Apart,
+    Same,
+    Clash,
+}
+
+struct TheirEdits<'a> {
+    whole: Vec<Edit<'a>>,
+    by_line: Vec<Edit<'a>>,
+}
+
+impl<'a> TheirEdits<'a> {
+    fn of(diff: &'a LineDiff) -> Self {
+        Self { whole: diff.edits(), by_line: diff.line_edits() }
+    }
+
+    fn relation(&self, ours: &Edit) -> Relation {
+        if touching(&self.by_line, ours).iter().any(|theirs| theirs.old == ours.old && theirs.new == ours.new) {
+            return Relation::Same;
+        }
+        let mut near = touching(&self.whole, ours).iter().chain(touching(&self.by_line, ours));
+        if near.any(|theirs| collide(theirs, ours)) { Relation::Clash } else { Relation::Apart }
+    }
+}
+
+/// Those of `edits`, which are in order, that overlap `edit` or lie next to it.
+fn touching<'e, 'a>(edits: &'e [Edit<'a>], edit: &Edit) -> &'e [Edit<'a>] {
+    let rest = &edits[edits.partition_point(|it| it.old.end < edit.old.start)..];
+    &rest[..rest.partition_point(|it| it.old.start <= edit.old.end)]
 }
 
 fn collide(a: &Edit, b: &Edit) -> bool {
-    a.old == b.old || (a.old.start < b.old.end && b.old.start < a.old.end)
+    // One side ends the file with no line ending, and the other goes on after that line.
+    let runs_on = |last: &Edit, next: &Edit| {
+        last.new.last().is_some_and(|line| !line.ends_with(b"\n")) && next.old.start >= last.old.end
+    };
+    a.old == b.old || (a.old.start < b.old.end && b.old.start < a.old.end) || runs_on(a, b) || runs_on(b, a)
 }

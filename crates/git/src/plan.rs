@@ -32,8 +32,6 @@ pub(crate) struct Plan<'a> {
     root: PathBuf,
     resolution: &'a Resolution,
     style: Style,
-    /// Where text conflicts, take the merge's draft and not the whole of their file.
-    pub drafts: bool,
     files: BTreeMap<String, Slot>,
     /// Folders that are to exist, with their modes, or to go once they are empty.
     folders: BTreeMap<String, Option<u32>>,
@@ -51,7 +49,7 @@ struct Slot {
 impl<'a> Plan<'a> {
     pub fn new(store: &'a Store, root: &Path, resolution: &'a Resolution, style: Style) -> Self {
         let (files, folders, conflicts) = Default::default();
-        Self { store, root: root.into(), resolution, style, drafts: false, files, folders, conflicts }
+        Self { store, root: root.into(), resolution, style, files, folders, conflicts }
     }
 
     /// What `path` would hold after the plan so far.
@@ -78,23 +76,38 @@ impl<'a> Plan<'a> {
         self.resolution.keep.iter().any(|kept| kept == path)
     }
 
-    /// Brings in the change from `base` to `theirs`.
+    /// Brings in the change from `base` to `theirs`. Overwriting a conflict replaces only the lines that clash.
     pub fn merge(&mut self, path: &str, base: Option<Version>, theirs: Option<Version>) -> Result<()> {
+        self.merge_as(self.style, path, base, theirs).map(drop)
+    }
+
+    /// The same in another style. Tells whether the two sides clash.
+    pub fn merge_as(
+        &mut self,
+        style: Style,
+        path: &str,
+        base: Option<Version>,
+        theirs: Option<Version>,
+    ) -> Result<bool> {
         if self.keeps(path) || base == theirs {
-            return Ok(());
+            return Ok(false);
         }
         let slot = *self.slot(path)?;
         if slot.opaque {
             self.conflict(path, ConflictReason::Blocked);
-            return Ok(());
+            return Ok(false);
         }
-        match three_way(self.store, [base, slot.target, theirs], self.style)? {
-            Merge::Clean(merged) => self.set(path, merged),
-            Merge::Conflict { draft } => {
-                self.conflict(path, ConflictReason::Overlap);
-                self.set(path, draft.filter(|_| self.drafts).or(theirs))
-            }
+        let merge = three_way(self.store, [base, slot.target, theirs], style)?;
+        let clashed = matches!(merge, Merge::Conflict { .. });
+        if clashed {
+            self.conflict(path, ConflictReason::Overlap);
         }
+        self.set(path, merge.forced())?;
+        Ok(clashed)
+    }
+
+    pub fn has_conflicts(&self) -> bool {
+        !self.conflicts.is_empty()
     }
 
     /// Notes a conflict, unless the person has settled it.

@@ -87,8 +87,7 @@ impl History {
     /// What is left of the changes in the files: from how they would be without, to how they are.
     pub fn remains(&self, store: &Store) -> Result<Changeset> {
         let resolution = Resolution::default();
-        let mut plan = Plan::new(store, &self.root, &resolution, Style::Lines);
-        plan.drafts = true;
+        let plan = Plan::new(store, &self.root, &resolution, Style::Lines);
         let (mut changes, _) = self.reverse_into(plan)?.finish();
         for change in &mut changes.files {
             std::mem::swap(&mut change.before, &mut change.after);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use git2::Repository;
-use tiller_protocol::{Changes, Diff, Result};
+use tiller_protocol::{Changes, Diff, Error, Result};
 
 use crate::checkout::Checkout;
 
@@ -12,6 +12,19 @@ pub fn branch(folder: &Path) -> Option<String> {
     let repo = Repository::discover(folder).ok()?;
     let head = repo.find_reference("HEAD").ok()?;
     Some(head.symbolic_target().ok()??.strip_prefix("refs/heads/")?.to_owned())
+}
+
+/// Fails unless `wanted` is the branch that is checked out at `folder`.
+pub fn require_branch(folder: &Path, wanted: &str) -> Result<()> {
+    match branch(folder) {
+        Some(current) if current == wanted => Ok(()),
+        Some(current) => Err(Error::conflict(format!(
+            "This is meant for the branch `{wanted}`, but `{current}` is checked out. Switch to `{wanted}`, and try again."
+        ))),
+        None => Err(Error::conflict(format!(
+            "This is meant for the branch `{wanted}`, but no branch is checked out. Switch to `{wanted}`, and try again."
+        ))),
+    }
 }
 
 /// The files under `folder` that differ from the last commit, untracked ones too.

@@ -1,6 +1,6 @@
 //! Changes to files, and their diffs.
 
-use crate::{Seq, SessionId, wire};
+use crate::{Seq, SessionId, Time, wire};
 
 wire! {
     #[derive(Copy, Eq)]
@@ -121,12 +121,50 @@ wire! {
         pub context: Option<u32>,
     }
 
+    /// A change that the person had made to their files, and can take back at any later time.
+    pub struct Undoable {
+        pub record: String,
+        pub kind: UndoableKind,
+        pub time: Time,
+        /// The worktree that was merged, or in which the revert was made.
+        pub worktree: Option<String>,
+        /// How many files it changed.
+        pub files: u32,
+        /// The first few of them.
+        pub paths: Vec<String>,
+        pub undone: bool,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum UndoableKind {
+        /// A merge into the files, with no commit.
+        Merge,
+        /// The project's lines that a merge replaced.
+        Overwrite,
+        Revert,
+    }
+
+    pub struct UndoableRef {
+        pub record: String,
+    }
+
+    pub struct UndoableDiffQuery {
+        pub record: String,
+        pub path: String,
+        #[serde(default)]
+        pub context: Option<u32>,
+    }
+
     pub struct CommitFiles {
         pub session: SessionId,
         pub message: String,
         /// Only these files. Without them, every uncommitted change.
         #[serde(default)]
         pub paths: Option<Vec<String>>,
+        /// The branch that it is meant for. If another is checked out, nothing is committed.
+        #[serde(default)]
+        pub branch: Option<String>,
     }
 
     pub struct CommitDraftQuery {

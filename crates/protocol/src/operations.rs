@@ -278,8 +278,16 @@ operations! {
         "review/diff" review_diff(ReviewDiffQuery) -> FileDiff;
         /// Takes back the change to one file, or one hunk of it.
         "review/revert" review_revert(Revert) -> Applied;
-        /// Takes back a revert or a merge.
+        /// A project's merges, overwrites and reverts that can be undone, newest first.
+        "changes/list" changes_list(WorkspaceRef) -> Vec<Undoable>;
+        /// The files that one of them changed.
+        "changes/files" changes_files(UndoableRef) -> Vec<FileChange>;
+        /// The diff of one such file.
+        "changes/diff" changes_diff(UndoableDiffQuery) -> FileDiff;
+        /// Takes back a merge, an overwrite or a revert.
         "changes/undo" changes_undo(UndoChange) -> Applied;
+        /// Makes one that was undone again.
+        "changes/redo" changes_redo(UndoChange) -> Applied;
         /// Asks a model for a commit message.
         "commit/draft" commit_draft(CommitDraftQuery) -> String;
         /// Commits as the person, with their hooks.

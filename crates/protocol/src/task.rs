@@ -168,6 +168,9 @@ wire! {
         pub model: ModelChoice,
         pub trusted: bool,
         pub worktree: Option<String>,
+        /// The branch that it began on. It is merged into no other.
+        #[serde(default)]
+        pub branch: Option<String>,
         pub lease: Option<Lease>,
         /// The gate that it waits at.
         pub waitpoint: Option<ItemId>,
@@ -334,6 +337,8 @@ wire! {
         Comment { text: String },
         /// Starts its column again, once it is blocked, has failed or was cancelled.
         Retry,
+        /// Makes it merge into another branch. A merge that was approved is asked about again.
+        Retarget { branch: String },
         /// Lets a blocked or failed task past its checks or its reviewer. No gate can be waived.
         Waive {
             reason: String,

@@ -10,6 +10,8 @@ wire! {
         pub branch: String,
         /// The checkout that it merges into.
         pub project: String,
+        /// The branch that is checked out there now.
+        pub project_branch: Option<String>,
         /// Commits that the project's HEAD lacks, and the other way round.
         pub ahead: u32,
         pub behind: u32,
@@ -65,6 +67,9 @@ wire! {
         /// With a message, the work is also committed, without the person's uncommitted changes.
         #[serde(default)]
         pub message: Option<String>,
+        /// The branch that it is meant for. If the project is on another, nothing is merged.
+        #[serde(default)]
+        pub branch: Option<String>,
     }
 
     pub struct UndoMerge {
@@ -77,6 +82,8 @@ wire! {
     pub struct Merged {
         pub applied: Applied,
         pub commit: Option<CommitInfo>,
+        /// The record of the project's lines that it replaced. `changes/undo` brings back only those.
+        pub overwrite: Option<String>,
         /// Submodules and nested repositories, which a merge of files cannot bring along.
         pub left_out: Vec<String>,
     }

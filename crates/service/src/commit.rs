@@ -10,6 +10,7 @@ use tiller_git::{Committing, recent_commits, uncommitted, uncommitted_diff};
 use tiller_protocol::{CommitDraftQuery, CommitFiles, CommitInfo, Error, FileChange, LineKind, Mode, Result};
 use tiller_providers::role_or;
 use tiller_sandbox::Policy;
+use tokio::runtime::Handle;
 
 use crate::{Service, blocking, chore::Chore};
 
@@ -19,15 +20,8 @@ const LONGEST_PROMPT: usize = 24 << 10;
 const DRAFT: &str = "Write the commit message for these changes, in the style and language of the recent ones: a short \
                      subject and, only if it adds something, a body that says why. Reply with the message alone.";
 
-const COMMIT: &str =
-    r#"commit() { git commit --quiet --no-gpg-sign --cleanup=whitespace --message "$TILLER_MESSAGE" "$@"; }"#;
-/// With paths of its own, a commit leaves the rest of what is staged alone. Git must know of the
-/// new files among them, and forgets them again if the commit fails.
-const COMMIT_PATHS: &str = r#"new=$(mktemp) || exit
-trap 'rm -f "$new"' EXIT
-on_new() { [ ! -s "$new" ] || git --literal-pathspecs "$@" --pathspec-from-file="$new" --pathspec-file-nul; }
-git ls-files -z --others --exclude-standard -- "$@" >"$new" && on_new add --intent-to-add || exit
-commit -- "$@" || { on_new rm --cached --force --quiet; exit 1; }"#;
+const COMMIT: &str = r#"git commit --quiet --no-gpg-sign --cleanup=whitespace --message "$TILLER_MESSAGE""#;
+const ADD: &str = r#"git update-index --add --remove --replace -z --stdin <"$TILLER_PATHS""#;
 /// Keys are out of the sandbox's reach, so the commit is signed afterwards, by commands that run
 /// none of the project's code. If that fails, the commit is taken back.
 const SIGN: &str = r#"git() { command git -c core.hooksPath=/dev/null "$@"; }
@@ -55,54 +49,57 @@ impl Commit {
             }
         }
     }
+
+    async fn checkout(&self) -> Result<Committing> {
+        let folder = self.folder.clone();
+        blocking(move || Committing::at(&folder)).await
+    }
 }
 
 impl Service {
     pub(crate) async fn commit_files(
         &self,
-        CommitFiles { session, message, paths }: CommitFiles,
+        CommitFiles { session, message, paths, branch }: CommitFiles,
     ) -> Result<CommitInfo> {
         let session = self.store().session(&session).await?;
         let folder = session.folder().to_owned();
-        let commit = Commit { workspace: session.workspace, folder: folder.clone(), message, mode: session.mode };
+        let commit = Commit { workspace: session.workspace, folder, message, mode: session.mode };
         commit.check()?;
-        let (all, here) = (paths.is_none(), folder.clone());
-        let files = blocking(move || chosen(&here, paths.as_deref())).await?;
-
-        let script = format!("set -- {}\n{COMMIT_PATHS}", if all { ".".into() } else { pathspecs(&files) });
-        let committed = self.git_commit(&commit, &script, None).await;
-        self.store().announce(tiller_store::Change::Other);
-        committed?;
-        blocking(move || {
-            recent_commits(&folder).into_iter().next().ok_or_else(|| Error::internal("The commit is gone."))
+        let (service, runtime) = (self.clone(), Handle::current());
+        self.changing_files(move |_| {
+            branch.iter().try_for_each(|branch| tiller_git::require_branch(&commit.folder, branch))?;
+            let files = chosen(&commit.folder, paths.as_deref())?;
+            let paths: Vec<_> =
+                files.into_iter().flat_map(|file| file.old_path.into_iter().chain([file.path])).collect();
+            let add = |index: &Path, list: &Path| {
+                runtime.block_on(service.run_git(&commit, ADD, index, ("TILLER_PATHS", list.display().to_string())))
+            };
+            let mut committer = |index: &Path| runtime.block_on(service.commit_index(&commit, index));
+            tiller_git::commit_files(&commit.folder, &paths, add, &mut committer)
         })
         .await
     }
 
     /// Commits what the file `index` holds.
     pub(crate) async fn commit_index(&self, commit: &Commit, index: &Path) -> Result<()> {
-        self.git_commit(commit, "commit", Some(index)).await
-    }
-
-    async fn git_commit(
-        &self,
-        Commit { workspace, folder, message, mode }: &Commit,
-        script: &str,
-        index: Option<&Path>,
-    ) -> Result<()> {
-        let here = folder.clone();
-        let Committing { top, signed } = blocking(move || Committing::at(&here)).await?;
-        let mut variables = vec![("TILLER_MESSAGE", message.replace("\r\n", "\n"))];
-        variables.extend(index.map(|index| ("GIT_INDEX_FILE", index.display().to_string())));
-        let line = format!("cd {} || exit\n{COMMIT}\n{script}", quote(&folder.to_string_lossy()));
-        // Where there is no sandbox, the window has said so, and the person asked for this command.
-        let confined = self.confines(*mode) && tiller_sandbox::probe().await.is_ok();
-        self.run_chore(Chore { workspace, folder: &top, line, variables, confined }, "Nothing was committed.").await?;
+        self.run_git(commit, COMMIT, index, ("TILLER_MESSAGE", commit.message.replace("\r\n", "\n"))).await?;
+        let Committing { top, signed } = commit.checkout().await?;
         if signed {
-            let sign = Chore { workspace, folder: &top, line: SIGN.into(), variables: Vec::new(), confined: false };
+            let (workspace, line) = (&commit.workspace, SIGN.into());
+            let sign = Chore { workspace, folder: &top, line, variables: Vec::new(), confined: false };
             self.run_chore(sign, "Nothing was committed, because the commit could not be signed.").await?;
         }
         Ok(())
+    }
+
+    /// Runs `line` at the checkout's root, on the index in the file `index`.
+    async fn run_git(&self, commit: &Commit, line: &str, index: &Path, input: (&'static str, String)) -> Result<()> {
+        let top = commit.checkout().await?.top;
+        let variables = vec![("GIT_INDEX_FILE", index.display().to_string()), input];
+        // Where there is no sandbox, the window has said so, and the person asked for this command.
+        let confined = self.confines(commit.mode) && tiller_sandbox::probe().await.is_ok();
+        let chore = Chore { workspace: &commit.workspace, folder: &top, line: line.into(), variables, confined };
+        self.run_chore(chore, "Nothing was committed.").await
     }
 
     pub(crate) async fn draft_commit(&self, CommitDraftQuery { session, paths }: CommitDraftQuery) -> Result<String> {
@@ -119,16 +116,6 @@ impl Service {
         let unfenced = draft.strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
         Ok(unfenced.unwrap_or(&draft).trim().into())
     }
-}
-
-fn pathspecs(files: &[FileChange]) -> String {
-    let paths = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
-    paths.map(|path| quote(&format!(":(literal){path}"))).collect::<Vec<_>>().join(" ")
-}
-
-/// No path holds a NUL, which alone cannot be quoted.
-fn quote(path: &str) -> String {
-    shlex::try_quote(path).unwrap_or_default().into()
 }
 
 /// The uncommitted changes to `paths`, or all of them.

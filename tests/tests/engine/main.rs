@@ -40,6 +40,7 @@ mod stopping;
 mod subagents;
 mod templates;
 mod triggers;
+mod uncommitted_edits;
 mod undo;
 mod workers;
 mod workflows;

@@ -414,6 +414,8 @@ export type CommitFiles = {
 	message: string,
 	/**  Only these files. Without them, every uncommitted change. */
 	paths?: string[] | null,
+	/**  The branch that it is meant for. If another is checked out, nothing is committed. */
+	branch?: string | null,
 };
 
 export type CommitInfo = {
@@ -1344,11 +1346,15 @@ export type MergeWorktree = {
 	resolution?: Resolution,
 	/**  With a message, the work is also committed, without the person's uncommitted changes. */
 	message?: string | null,
+	/**  The branch that it is meant for. If the project is on another, nothing is merged. */
+	branch?: string | null,
 };
 
 export type Merged = {
 	applied: Applied,
 	commit: CommitInfo | null,
+	/**  The record of the project's lines that it replaced. `changes/undo` brings back only those. */
+	overwrite: string | null,
 	/**  Submodules and nested repositories, which a merge of files cannot bring along. */
 	left_out: string[],
 };
@@ -2473,6 +2479,8 @@ export type Task = {
 	model: ModelChoice,
 	trusted: boolean,
 	worktree: string | null,
+	/**  The branch that it began on. It is merged into no other. */
+	branch?: string | null,
 	lease: Lease | null,
 	/**  The gate that it waits at. */
 	waitpoint: ItemId | null,
@@ -2505,6 +2513,8 @@ export type TaskChange =
 { kind: "comment"; text: string } | 
 /**  Starts its column again, once it is blocked, has failed or was cancelled. */
 { kind: "retry" } | 
+/**  Makes it merge into another branch. A merge that was approved is asked about again. */
+{ kind: "retarget"; branch: string } | 
 /**  Lets a blocked or failed task past its checks or its reviewer. No gate can be waived. */
 { kind: "waive"; reason: string; follow_up?: string } | { kind: "cancel" } | 
 /**  Takes a task that does not run off the board. Its worktree and sessions stay. */
@@ -2749,6 +2759,36 @@ export type UndoRewind = {
 	resolution?: Resolution,
 };
 
+/**  A change that the person had made to their files, and can take back at any later time. */
+export type Undoable = {
+	record: string,
+	kind: UndoableKind,
+	time: Time,
+	/**  The worktree that was merged, or in which the revert was made. */
+	worktree: string | null,
+	/**  How many files it changed. */
+	files: number,
+	/**  The first few of them. */
+	paths: string[],
+	undone: boolean,
+};
+
+export type UndoableDiffQuery = {
+	record: string,
+	path: string,
+	context?: number | null,
+};
+
+export type UndoableKind = 
+/**  A merge into the files, with no commit. */
+"merge" | 
+/**  The project's lines that a merge replaced. */
+"overwrite" | "revert";
+
+export type UndoableRef = {
+	record: string,
+};
+
 export type UpdateSession = {
 	session: SessionId,
 	changes: SessionChanges,
@@ -2918,6 +2958,8 @@ export type Worktree = {
 	branch: string,
 	/**  The checkout that it merges into. */
 	project: string,
+	/**  The branch that is checked out there now. */
+	project_branch: string | null,
 	/**  Commits that the project's HEAD lacks, and the other way round. */
 	ahead: number,
 	behind: number,
@@ -3081,8 +3123,16 @@ export type Operations = {
 	"review/diff": { input: ReviewDiffQuery; output: FileDiff },
 	/** Takes back the change to one file, or one hunk of it. */
 	"review/revert": { input: Revert; output: Applied },
-	/** Takes back a revert or a merge. */
+	/** A project's merges, overwrites and reverts that can be undone, newest first. */
+	"changes/list": { input: WorkspaceRef; output: Undoable[] },
+	/** The files that one of them changed. */
+	"changes/files": { input: UndoableRef; output: FileChange[] },
+	/** The diff of one such file. */
+	"changes/diff": { input: UndoableDiffQuery; output: FileDiff },
+	/** Takes back a merge, an overwrite or a revert. */
 	"changes/undo": { input: UndoChange; output: Applied },
+	/** Makes one that was undone again. */
+	"changes/redo": { input: UndoChange; output: Applied },
 	/** Asks a model for a commit message. */
 	"commit/draft": { input: CommitDraftQuery; output: string },
 	/** Commits as the person, with their hooks. */

@@ -5,6 +5,7 @@ mod api;
 mod attempt;
 mod board;
 mod bot;
+mod changes;
 mod chat;
 mod connector;
 mod doctor;
@@ -55,6 +56,9 @@ pub enum Command {
     /// Checkouts of their own for agents, and merging their work back
     #[command(subcommand)]
     Worktree(worktree::Command),
+    /// List merges, overwrites and reverts, and undo any of them
+    #[command(subcommand)]
+    Changes(changes::Command),
     /// Try one task several ways at once
     #[command(subcommand)]
     Attempt(attempt::Command),
@@ -143,6 +147,7 @@ impl Command {
             Self::Session(command) => command.execute(flags).await,
             Self::Rewind(rewind) => rewind.execute(flags).await,
             Self::Worktree(command) => command.execute(flags).await,
+            Self::Changes(command) => command.execute(flags).await,
             Self::Attempt(command) => command.execute(flags).await,
             Self::Bot(command) => command.execute(flags).await,
             Self::Group(command) => command.execute(flags).await,

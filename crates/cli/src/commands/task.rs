@@ -30,6 +30,8 @@ pub enum Command {
     Comment { task: TaskId, text: String },
     /// Start a task's column again
     Retry { task: TaskId },
+    /// Make a task merge into the branch that is checked out now, not the one that it began on
+    Retarget { task: TaskId, branch: String },
     /// Let a blocked task past its checks or its reviewer
     Waive {
         task: TaskId,
@@ -131,6 +133,7 @@ impl Command {
             Self::Move { task, column } => (task, TaskChange::Move { column }),
             Self::Comment { task, text } => (task, TaskChange::Comment { text }),
             Self::Retry { task } => (task, TaskChange::Retry),
+            Self::Retarget { task, branch } => (task, TaskChange::Retarget { branch }),
             Self::Waive { task, reason, follow_up } => (task, TaskChange::Waive { reason, follow_up }),
             Self::Cancel { task } => (task, TaskChange::Cancel),
             Self::Remove { task } => (task, TaskChange::Remove),
@@ -200,6 +203,7 @@ fn standing(task: &Task) -> String {
 
 fn describe(TaskDetail { task, checks, stale, commands, .. }: &TaskDetail) -> String {
     let mut parts = vec![standing(task), task.draft.description.clone()];
+    parts.extend(task.branch.iter().map(|branch| format!("Branch: {branch}")));
     parts.extend(task.draft.plan.iter().map(|plan| format!("Plan:\n{}", plan.text)));
     match &task.evidence {
         Some(evidence) => parts.push(transcript::evidence_lines(evidence)),

@@ -85,8 +85,13 @@ impl Command {
                 Ok(conclude(&applied))
             }
             Self::Merge { name, commit, conflicts, .. } => {
-                let merge =
-                    MergeWorktree { workspace, name: name.clone(), resolution: conflicts.into(), message: commit };
+                let merge = MergeWorktree {
+                    workspace,
+                    name: name.clone(),
+                    resolution: conflicts.into(),
+                    message: commit,
+                    branch: None,
+                };
                 let merged = service.worktree_merge(merge).await?;
                 let done = match &merged.commit {
                     Some(commit) => format!("Merged, and committed as {:.8}.", commit.id),
@@ -94,6 +99,11 @@ impl Command {
                     None => format!("Merged. To take that back: tiller worktree merge {name} --undo"),
                 };
                 flags.show(&merged, |it| outcome(&it.applied, &done))?;
+                if let Some(record) = &merged.overwrite {
+                    output::note(format_args!(
+                        "It replaced some of your lines. To bring them back: tiller changes undo {record}"
+                    ));
+                }
                 merged
                     .left_out
                     .iter()
@@ -145,7 +155,7 @@ fn list(worktrees: &[Worktree]) -> String {
     )
 }
 
-fn patch(FileDiff { change, diff, old, new }: &FileDiff) -> String {
+pub fn patch(FileDiff { change, diff, old, new }: &FileDiff) -> String {
     let name =
         |side: &str, path: &str, exists: bool| if exists { format!("{side}/{path}") } else { "/dev/null".into() };
     let old = name("a", change.old_path.as_ref().unwrap_or(&change.path), old.is_some());

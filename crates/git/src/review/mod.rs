@@ -90,7 +90,7 @@ impl Checkpoints {
     fn checkout(&self, folder: &Path, scope: &Scope) -> Result<Checkout> {
         let checkout = Checkout::open(folder)?;
         match (scope, Worktrees::new(self).locate(folder)) {
-            (Scope::Branch, Some(place)) => checkout.since_fork_from(&Checkout::open(&place.project)?),
+            (Scope::Branch, Some(place)) => checkout.since_fork_from(&Checkout::open(&place.project)?, place.start()),
             (Scope::Branch, None) => Ok(checkout.since_main_line()),
             _ => Ok(checkout),
         }

@@ -91,6 +91,16 @@ impl Store {
             .or_fail("read the checkpoints")
     }
 
+    /// The id, root and time of each finished record of a merge or a revert, newest first.
+    pub fn lasting(&self) -> Result<Vec<(String, PathBuf, i64)>> {
+        let select = "SELECT id, root, time FROM records
+            WHERE open = 0 AND (id GLOB 'merge-*' OR id GLOB 'revert-*') ORDER BY time DESC";
+        let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get::<_, String>(1)?.into(), row.get(2)?));
+        (self.db.lock().prepare(select))
+            .and_then(|mut rows| rows.query_map((), read)?.collect())
+            .or_fail("read the checkpoints")
+    }
+
     pub(super) fn write(&self, statement: &str, values: impl Params) -> Result<()> {
         self.db.lock().execute(statement, values).map(drop).or_fail("write a checkpoint")
     }

@@ -18,7 +18,7 @@ impl Worktrees {
     pub fn catch_up(&self, place: &Place) -> Result<bool> {
         let _alone = self.checkpoints.lock_root(&place.path)?;
         let project = Checkout::open(&place.project)?;
-        let (own, head) = (place.open()?.since_fork_from(&project)?, project.head()?);
+        let (own, head) = (place.open()?.since_fork_from(&project, place.start())?, project.head()?);
         let mut paths = changed_since(&own, head).or_fail("read the changes")?;
         if paths.is_empty() {
             return Ok(false);
@@ -29,9 +29,9 @@ impl Worktrees {
         let renamed = work.files.iter().filter(|file| file.origin.as_ref().is_some_and(|it| paths.contains(it)));
         paths.extend(Vec::from_iter(renamed.map(|file| file.path.clone())));
 
-        let export = project.export(Some(head), work.files.iter().map(|file| &file.home).chain(&paths))?;
+        let export = project.export(Some(head), work.paths().chain(&paths))?;
         let mut merged = Plan::new(&store, export.path(), &resolution, Style::Git);
-        work.merge_into(&store, &mut merged)?;
+        work.merge_into_head(&store, &mut merged)?;
         let mut plan = Plan::new(&store, &place.path, &resolution, Style::Git);
         let is_huge =
             |root: &Path, path| matches!(file::find(root, path, store.checkpoints.limits.file), Found::Opaque);
@@ -45,7 +45,7 @@ impl Worktrees {
         }
         plan.drop_emptied_folders();
         let mut settled = work.settled;
-        settled.files.retain(|path, _| !paths.contains(path));
+        paths.iter().for_each(|path| settled.forget(path));
         if let Some(blocked) = plan.apply(Label::random("catch-up"), || place.settle(&store, settled))?.conflicts.pop()
         {
             return Err(Error::conflict(format!(
@@ -55,6 +55,7 @@ impl Worktrees {
         }
         // The branch comes last. Without the files, it would make the work look like an undoing of those commits.
         join(&own.repo, head).or_fail("prepare the commit")?;
+        place.set_start(Some(head))?;
         Ok(true)
     }
 }

@@ -70,6 +70,9 @@ impl Worktrees {
             }
             return Err(cause).or_fail("make the worktree");
         }
+        if is_new {
+            place.set_start(branch.get().target().filter(|&start| Some(start) == project.base))?;
+        }
         drop(alone);
 
         if let Err(error) = copy_included(&project, &place.path) {

@@ -1,14 +1,18 @@
-//! Merging a worktree back, and handing its conflicts to the agent there.
+//! Merging a worktree back.
 
-use std::fmt::Write;
+use tiller_protocol::{Applied, Error, Merged, Resolution, Result};
 
-use tiller_protocol::{Applied, ConflictReason, Error, Handover, Merged, Resolution, Result};
-
-use super::commit::{Committer, PendingCommit};
-use super::work::{Agreed, How};
+use super::commit::prepare_commit;
+use super::settled::{Agreed, Agreements, How};
+use super::trial::{Outcome, Trial};
+use super::work::Work;
 use super::{Place, Worktrees};
-use crate::merge::{Merge, Style, three_way};
-use crate::plan::{Label, Plan};
+use crate::changeset::Change;
+use crate::commit::{Committer, PendingCommit};
+use crate::merge::{Style, content, three_way};
+use crate::plan::Plan;
+use crate::store::Store;
+use crate::undoable::MergeNote;
 
 impl Worktrees {
     /// Brings the worktree's work into the project's files and, with a committer, into a commit.
@@ -18,90 +22,77 @@ impl Worktrees {
         let _alone = self.checkpoints.lock_root(&place.project)?;
         let store = self.checkpoints.open()?;
         let work = place.work(&store)?;
-        let mut plan = Plan::new(&store, &place.project, resolution, Style::Git);
-        let met = work.merge_into(&store, &mut plan)?;
-
-        let mut settled = work.settled.clone();
-        for (file, [_, ours]) in work.files.iter().zip(met) {
-            let replaced = plan.get(&file.home)?.map(|it| it.id) != ours.map(|it| it.id);
-            let how = if replaced { How::Replaced(ours.map(|it| it.id)) } else { How::Kept };
-            if replaced || settled.files.get(&file.path).is_none_or(|agreed| agreed.version != file.now) {
-                settled.files.insert(file.path.clone(), Agreed { version: file.now, how });
-            }
-        }
-        let pending = committer.map(|it| PendingCommit::prepare(&store, place, &work, resolution, it)).transpose()?;
-        for conflict in pending.iter().flat_map(|pending| &pending.conflicts) {
+        let Trial { mut plan, commit: changes, commit_conflicts, outcomes } =
+            Trial::new(&store, place, &work, resolution)?;
+        for conflict in commit_conflicts.iter().filter(|_| committer.is_some()) {
             plan.conflict(&conflict.path, conflict.reason);
         }
+        let commits = committer.is_some() && !plan.has_conflicts();
+        let mut pending = commits.then(|| prepare_commit(&store, place, &work, changes)).transpose()?;
+        let intent = pending.as_mut().map(PendingCommit::intent).transpose()?.filter(|intent| !intent.is_empty());
+        let label = MergeNote { worktree: Some(place.name.clone()), commit: intent }.label()?;
 
-        let (label, mut commit) = (Label::random("merge"), None);
-        let id = label.id.clone();
+        let mut settled = work.settled.clone();
+        settled.add_merge(&label.id, agreements(&store, &work, &outcomes, &mut plan, commits)?);
+        let replaced = replaced_lines(&store, &work, &outcomes, &mut plan)?;
+
+        let (id, mut commit, mut overwrite) = (label.id.clone(), None, None);
+        // The commit comes last: once it is made, recovery has nothing left to finish but the record.
         let applied = plan.apply(label, || {
-            commit = pending.map(PendingCommit::commit).transpose()?.flatten();
+            place.settle(&store, settled)?;
+            if !replaced.is_empty() {
+                overwrite = Some(store.save_overwrite(&id, &place.project, &place.name, replaced)?);
+            }
+            if let Some((pending, committer)) = pending.zip(committer) {
+                commit = pending.commit(committer)?;
+            }
             Ok(())
         })?;
-        if applied.conflicts.is_empty() {
-            settled.merge = if applied.files.is_empty() { settled.merge } else { Some(id) };
-            place.settle(&store, settled)?;
-        }
-        Ok(Merged { applied, commit, left_out: work.left_out })
+        Ok(Merged { applied, commit, overwrite, left_out: work.left_out })
     }
 
     /// Takes the last merge out of the project's files. A commit stays.
     pub fn undo_merge(&self, place: &Place, resolution: &Resolution) -> Result<Applied> {
-        let merge = place.settled(&self.checkpoints.open()?)?.merge;
+        let store = self.checkpoints.open()?;
+        let settled = place.settled(&store)?;
         let none = || Error::not_found(format!("There is no merge of `{}` to undo.", place.name));
-        self.checkpoints.rewind(&[merge.ok_or_else(none)?], resolution, None)
+        self.checkpoints.undo(settled.last_merge(&store)?.ok_or_else(none)?, resolution)
     }
+}
 
-    /// Writes the merge's conflicts into the worktree's files, with markers. The project is not
-    /// touched. Once they are resolved there, the merge goes through.
-    pub fn hand_over(&self, place: &Place) -> Result<Handover> {
-        let _alone = self.checkpoints.lock_root(&place.path)?;
-        let (store, resolution) = (self.checkpoints.open()?, Resolution::default());
-        let work = place.work(&store)?;
-        let mut trial = Plan::new(&store, &place.project, &resolution, Style::Git);
-        let met = work.merge_into(&store, &mut trial)?;
-        let (_, conflicts) = trial.finish();
-        if conflicts.is_empty() {
-            return Err(Error::conflict("Nothing conflicts any more. Merge again."));
+/// What the merge settles that was not settled before.
+fn agreements(store: &Store, work: &Work, outcomes: &[Outcome], plan: &mut Plan, commits: bool) -> Result<Agreements> {
+    let mut all = Agreements::new();
+    for (file, Outcome { head, file: met }) in work.files.iter().zip(outcomes) {
+        let replaced = content(plan.get(&file.home)?) != content(met.ours);
+        if !replaced && work.agreed.get(&file.path).is_some_and(|agreed| agreed.version == file.now) {
+            continue;
         }
-
-        let mut message = String::from("Your work conflicts with changes that were made in the project meanwhile.\n\n");
-        let mut plan = Plan::new(&store, &place.path, &resolution, Style::Git);
-        let mut settled = work.settled.clone();
-        for (file, [base, ours]) in work.files.iter().zip(met) {
-            let Some(conflict) = conflicts.iter().find(|it| it.path == file.home) else { continue };
-            let advice = match (conflict.reason, three_way(&store, [base, ours, file.now], Style::Git)?) {
-                (ConflictReason::Blocked, _) => {
-                    "the project has a folder, a link or a huge file in its way. Use another name."
-                }
-                (ConflictReason::Markers, _) => "it still has conflict markers.",
-                (_, Merge::Conflict { draft: draft @ Some(_) }) => {
-                    plan.set(&file.path, draft)?;
-                    "it now has conflict markers, with the project's lines first and yours last."
-                }
-                _ if ours.is_none() => "the project deleted it. Delete it too, unless it is still needed.",
-                _ if file.now.is_none() => {
-                    plan.set(&file.path, ours)?;
-                    "you deleted it and the project changed it, so the project's version is back. Delete it again if its changes are not needed."
-                }
-                _ => {
-                    let _ = writeln!(
-                        message,
-                        "- {}: both sides changed it, and it is not text. Leave it for the person to choose.",
-                        file.path
-                    );
-                    continue;
-                }
-            };
-            if conflict.reason == ConflictReason::Overlap {
-                settled.files.insert(file.path.clone(), Agreed { version: ours, how: How::HandedOver });
-            }
-            let _ = writeln!(message, "- {}: {advice}", file.path);
+        let how = if replaced { How::Replaced(met.ours.map(|it| it.id)) } else { How::Kept };
+        let mut agreed = Agreed { version: file.now, how, head: None };
+        if !commits || plan.keeps(&file.home) {
+            agreed = agreed.with_head_base(store, [file.base, head.ours, head.base]);
         }
-        message += "\nResolve each so that both changes keep their purpose, remove every marker, and run the checks. Change only files in this worktree.";
-        plan.apply(Label::random("handover"), || place.settle(&store, settled))?;
-        Ok(Handover { conflicts, message })
+        all.insert(file.path.clone(), agreed);
     }
+    Ok(all)
+}
+
+/// The project's lines that give way, because they are overwritten or were handed over: each
+/// change leads from the merged file with those lines to the merged file without them.
+fn replaced_lines(store: &Store, work: &Work, outcomes: &[Outcome], plan: &mut Plan) -> Result<Vec<Change>> {
+    let mut changes = Vec::new();
+    for (file, Outcome { head, file: met }) in work.files.iter().zip(outcomes) {
+        let base = match work.agreed.get(&file.path) {
+            Some(Agreed { how: How::HandedOverUncommitted, .. }) => head.ours,
+            _ if met.clashed => met.base,
+            _ => continue,
+        };
+        let after = plan.get(&file.home)?;
+        let before = three_way(store, [base, after, met.ours], Style::Lines)?.forced();
+        if content(before) != content(after) {
+            changes.push(Change { path: file.home.clone(), before, after, shared: false });
+        }
+    }
+    Ok(changes)
 }

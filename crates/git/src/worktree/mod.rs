@@ -3,20 +3,25 @@
 mod catch_up;
 mod commit;
 mod create;
+mod fork;
+mod hand_over;
 mod include;
 mod merge;
 mod remove;
+mod settled;
+mod trial;
 mod work;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use git2::Oid;
 use tiller_protocol::{Error, Result, Worktree};
 
-pub use self::commit::{Committer, Committing};
 pub use self::create::{SETUP_SCRIPT, WITHOUT_UNCOMMITTED, setup_command};
-pub(crate) use self::work::Settled;
+pub(crate) use self::settled::Settled;
 use crate::checkout::Checkout;
+use crate::error::OrFail;
 use crate::store::{Checkpoints, Id, Lock};
 use crate::uncommitted::branch;
 
@@ -117,6 +122,7 @@ impl Place {
             path: self.path.display().to_string(),
             branch: if checkout.is_some() { branch(&self.path).unwrap_or_default() } else { self.branch() },
             project: self.project.display().to_string(),
+            project_branch: branch(&self.project),
             ahead: ahead as u32,
             behind: behind as u32,
             dirty: !clean && !missing,
@@ -135,6 +141,26 @@ impl Place {
     /// The worktree's copy of a path in the project.
     pub fn copy(&self, path: &Path) -> Option<PathBuf> {
         Some(self.path.iter().chain(path.strip_prefix(&self.project).ok()?).collect())
+    }
+
+    /// The commit of the project that it began on, or last caught up with. It is not known for one
+    /// that was made from another revision.
+    pub(crate) fn start(&self) -> Option<Oid> {
+        fs::read_to_string(self.start_file()).ok()?.trim().parse().ok()
+    }
+
+    fn set_start(&self, commit: Option<Oid>) -> Result<()> {
+        let file = self.start_file();
+        match commit {
+            Some(commit) => fs::write(&file, commit.to_string()).or_fail_at("write", &file),
+            None if file.exists() => fs::remove_file(&file).or_fail_at("remove", &file),
+            None => Ok(()),
+        }
+    }
+
+    /// Beside the worktree, where its commands cannot write.
+    fn start_file(&self) -> PathBuf {
+        self.path.with_file_name(format!(".{}.start", self.name))
     }
 
     fn branch(&self) -> String {

@@ -7,13 +7,12 @@ use git2::{BranchType, IndexAddOption, Oid, Repository, Signature};
 use tiller_protocol::{Error, Removal, Resolution, Result};
 
 use super::include::ignored;
+use super::trial::Trial;
 use super::work::Work;
 use super::{Place, Worktrees};
 use crate::checkout::Checkout;
 use crate::error::OrFail;
 use crate::file::{self, Found};
-use crate::merge::Style;
-use crate::plan::Plan;
 use crate::store::{Limits, Store};
 
 /// Ignored folders that a build or an install makes again.
@@ -83,6 +82,9 @@ impl Worktrees {
                 removal.branch.get_or_insert(place.branch());
             }
         }
+        if removal.branch.is_none() {
+            place.set_start(None)?;
+        }
         Ok(Removal { removed: true, ..removal })
     }
 }
@@ -98,7 +100,7 @@ impl Place {
     fn survey(&self, store: &Store, project: &Checkout) -> Result<Survey> {
         let (own, mut work) = (self.open()?, self.work(store)?);
         let unmerged = self.unmerged(store, &work)?;
-        work.settled = Default::default();
+        work.agreed.clear();
         let save = !unmerged.is_empty() || !self.unmerged(store, &work)?.is_empty();
         let distance = own.repo.graph_ahead_behind(own.head()?, project.head()?).or_fail("compare the branches")?;
         let commits = if unmerged.is_empty() { 0 } else { distance.0 as u32 };
@@ -115,9 +117,7 @@ impl Place {
 
     fn unmerged(&self, store: &Store, work: &Work) -> Result<Vec<String>> {
         let resolution = Resolution::default();
-        let mut plan = Plan::new(store, &self.project, &resolution, Style::Git);
-        work.merge_into(store, &mut plan)?;
-        let (changes, conflicts) = plan.finish();
+        let (changes, conflicts) = Trial::new(store, self, work, &resolution)?.plan.finish();
         let paths = changes.files.into_iter().map(|it| it.path).chain(conflicts.into_iter().map(|it| it.path));
         Ok(paths.collect::<std::collections::BTreeSet<_>>().into_iter().collect())
     }

@@ -10,4 +10,5 @@ mod project;
 mod property;
 mod review;
 mod rewind;
+mod uncommitted_edits;
 mod worktrees;

@@ -89,8 +89,9 @@ fn code(text: impl AsRef<str>) -> String {
     }
 }
 
-/// What a person decides on at a gate, as Markdown.
-pub fn case(board: &Board, task: &Task, changed: &[String]) -> String {
+/// What a person decides on at a gate, as Markdown. `handed_over` are the files in which its agent
+/// was given the person's uncommitted lines to resolve.
+pub fn case(board: &Board, task: &Task, changed: &[String], handed_over: &[String]) -> String {
     let mut parts = vec![task.draft.description.clone()];
     match (&task.evidence, &task.draft.plan) {
         (Some(evidence), _) => {
@@ -125,9 +126,11 @@ pub fn case(board: &Board, task: &Task, changed: &[String]) -> String {
         (None, None) => {}
     }
     parts.extend(task.waivers.iter().map(|waiver| format!("Waived in {}: {}", waiver.column, waiver.reason)));
-    let files: Vec<_> = changed.iter().take(20).map(code).collect();
-    let more =
-        if changed.len() > files.len() { format!(" and {} more", changed.len() - files.len()) } else { String::new() };
-    parts.extend((!files.is_empty()).then(|| format!("Files: {}{more}", files.join(", "))));
+    let list = |paths: &[String]| (!paths.is_empty()).then(|| paths.iter().map(code).collect::<Vec<_>>().join(", "));
+    parts.extend(task.branch.iter().map(|branch| format!("It merges into the branch {}.", code(branch))));
+    parts.extend(list(changed).map(|files| format!("Files: {files}")));
+    parts.extend(list(handed_over).map(|files| {
+        format!("It clashed with your uncommitted lines in {files}. Its resolution is committed in their place, and Undo history can bring them back.")
+    }));
     parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

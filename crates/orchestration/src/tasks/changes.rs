@@ -29,6 +29,7 @@ pub fn apply(records: &Records<'_>, task: &mut Task, change: TaskChange) -> Resu
         }
         TaskChange::Edit { draft } => edit(records, &board, task, *draft)?,
         TaskChange::Move { column } => move_to(records, &board, task, &column)?,
+        TaskChange::Retarget { branch } => retarget(records, &board, task, branch)?,
         TaskChange::Retry if is_stuck => restart(records, &board, task, &before.column, "Retried.")?,
         TaskChange::Waive { reason, follow_up } if is_stuck => waive(records, &board, task, reason, follow_up)?,
         TaskChange::Retry | TaskChange::Waive { .. } => {
@@ -73,6 +74,16 @@ fn edit(records: &Records<'_>, board: &Board, task: &mut Task, draft: TaskDraft)
     match task.state {
         TaskState::Failed | TaskState::Cancelled => save(records, task),
         _ => restart(records, board, task, &column, "Edited."),
+    }
+}
+
+fn retarget(records: &Records<'_>, board: &Board, task: &mut Task, branch: String) -> Result<()> {
+    task.branch = Some(branch);
+    task.approved = None;
+    let column = task.column.clone();
+    match task.state {
+        TaskState::Failed | TaskState::Cancelled => save(records, task),
+        _ => restart(records, board, task, &column, "Its branch was changed."),
     }
 }
 

@@ -36,6 +36,7 @@ pub fn new(board: &Board, draft: TaskDraft, Terms { mode, model, trusted }: Term
         model,
         trusted,
         worktree: None,
+        branch: None,
         lease: None,
         waitpoint: None,
         approved: None,

@@ -139,8 +139,8 @@ pub fn open_milestones(records: &Records<'_>, mission: &mut Task) -> Result<()> 
             plan: None,
         };
         let terms = Terms { mode: mission.mode, model: mission.model.clone(), trusted: mission.trusted };
-        let (parent, worktree) = (Some(mission.id.clone()), mission.worktree.clone());
-        let task = graph::add(records, &board, Task { parent, worktree, ..graph::new(&board, draft, terms) })?;
+        let (parent, worktree, branch) = (Some(mission.id.clone()), mission.worktree.clone(), mission.branch.clone());
+        let task = graph::add(records, &board, Task { parent, worktree, branch, ..graph::new(&board, draft, terms) })?;
         mission.milestones.push(task.id);
     }
     halt(records, mission, TaskState::Waiting)?;

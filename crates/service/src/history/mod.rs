@@ -17,9 +17,9 @@ use crate::Service;
 impl HistoryOperations for Service {
     async fn session_branch(&self, BranchSession { session, to }: BranchSession) -> Result<()> {
         let ownership = self.own_idle(&session).await?;
-        self.store().line(&session, to).await?;
+        let checkout = self.checkout_after_branching(&session, to).await?;
         self.engine().abandon(&ownership).await?;
-        self.store().append(&session, vec![EventBody::Branched { to }]).await?;
+        self.store().append(&session, [EventBody::Branched { to }].into_iter().chain(checkout).collect()).await?;
         self.release(ownership).await
     }
 

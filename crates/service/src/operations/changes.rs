@@ -1,17 +1,37 @@
 use tiller_git::Scope;
 use tiller_protocol::{
-    Applied, ChangeOperations, Changes, CommitDraftQuery, CommitFiles, CommitInfo, FileDiff, OpenFile, Result, Revert,
-    ReviewDiffQuery, ReviewQuery, ReviewScope, Session, TurnRecord, UndoChange,
+    Applied, ChangeOperations, Changes, CommitDraftQuery, CommitFiles, CommitInfo, FileChange, FileDiff, OpenFile,
+    Result, Revert, ReviewDiffQuery, ReviewQuery, ReviewScope, Session, TurnRecord, UndoChange, Undoable,
+    UndoableDiffQuery, UndoableRef, WorkspaceRef,
 };
 
 use crate::{
     Service,
     undo::{DEFAULT_CONTEXT, reminder},
+    workspace_path,
 };
 
 impl ChangeOperations for Service {
+    async fn changes_list(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Undoable>> {
+        let workspace = workspace_path(workspace)?;
+        self.with_checkpoints(move |checkpoints| checkpoints.undoable(workspace.as_ref())).await
+    }
+
+    async fn changes_files(&self, UndoableRef { record }: UndoableRef) -> Result<Vec<FileChange>> {
+        self.with_checkpoints(move |checkpoints| checkpoints.undoable_files(&record)).await
+    }
+
+    async fn changes_diff(&self, UndoableDiffQuery { record, path, context }: UndoableDiffQuery) -> Result<FileDiff> {
+        let context = context.unwrap_or(DEFAULT_CONTEXT);
+        self.with_checkpoints(move |checkpoints| checkpoints.undoable_diff(&record, &path, context)).await
+    }
+
     async fn changes_undo(&self, UndoChange { record, resolution }: UndoChange) -> Result<Applied> {
-        self.changing_files(move |checkpoints| checkpoints.rewind(&[record], &resolution, None)).await
+        self.changing_files(move |checkpoints| checkpoints.undo(&record, &resolution)).await
+    }
+
+    async fn changes_redo(&self, UndoChange { record, resolution }: UndoChange) -> Result<Applied> {
+        self.changing_files(move |checkpoints| checkpoints.redo(&record, &resolution)).await
     }
 
     async fn review_list(&self, ReviewQuery { session, scope }: ReviewQuery) -> Result<Changes> {
@@ -71,7 +91,7 @@ impl Service {
         outcome
     }
 
-    async fn scope(&self, session: &Session, scope: ReviewScope) -> Result<Scope> {
+    pub(crate) async fn scope(&self, session: &Session, scope: ReviewScope) -> Result<Scope> {
         let event = match scope {
             ReviewScope::Uncommitted => return Ok(Scope::Uncommitted),
             ReviewScope::Branch => return Ok(Scope::Branch),

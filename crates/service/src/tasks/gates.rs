@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use jiff::SignedDuration;
-use tiller_git::Fingerprint;
+use tiller_git::{Fingerprint, Worktrees};
 use tiller_orchestration::tasks::{
     self, briefs,
     moves::{self, Outcome},
@@ -36,6 +36,13 @@ impl Service {
         Ok(if task.worktree.is_some() { Some(self.fingerprint(task).await?) } else { None })
     }
 
+    /// The files in which its agent was handed the person's uncommitted lines.
+    async fn handed_to(&self, task: &Task) -> Result<Vec<String>> {
+        let Some(name) = task.worktree.clone() else { return Ok(Vec::new()) };
+        let place = self.place(&task.workspace, name).await?;
+        self.with_checkpoints(move |checkpoints| Worktrees::new(checkpoints).handed_uncommitted(&place)).await
+    }
+
     pub(super) async fn open_gate(
         &self,
         board: &Board,
@@ -50,7 +57,7 @@ impl Service {
             task: task.id.clone(),
             action: action.into(),
             resource: resource(action, task, self.own_files(task).await?.map(|files| files.name).as_deref()),
-            text: briefs::case(board, task, &self.changed_by(task).await?),
+            text: briefs::case(board, task, &self.changed_by(task).await?, &self.handed_to(task).await?),
             expires: column.minutes.map(|minutes| Time(created.0 + SignedDuration::from_mins(minutes.into()))),
         };
         let service = self.clone();

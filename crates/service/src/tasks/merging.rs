@@ -15,7 +15,7 @@ use super::{
     gates::{MERGE, resource, stands_for},
     watch,
 };
-use crate::Service;
+use crate::{Service, blocking};
 
 impl Service {
     /// Merges only the very files that were checked and, where the board has that gate, approved.
@@ -42,27 +42,56 @@ impl Service {
             let why = "Its files are not those that were checked and approved.";
             return self.end_visit(task, |_, _| Outcome::Stale(why.into())).await;
         }
-        let (workspace, checks) = (task.workspace.clone(), task.checks(board));
-        if !task.waived && !checks.is_empty() {
-            let place = self.place(&workspace, name.clone()).await?;
+        if let Some(branch) = task.branch.clone() {
+            let project = task.workspace.clone();
+            blocking(move || tiller_git::require_branch(project.as_ref(), &branch)).await?;
+        }
+        if !task.waived && !task.checks(board).is_empty() {
+            let place = self.place(&task.workspace, name.clone()).await?;
             if self.changing_files(move |checkpoints| Worktrees::new(checkpoints).catch_up(&place)).await? {
                 return self.check_again(board, column, task, events).await;
             }
         }
 
-        let (changed, message) = (self.changed_by(task).await?, Some(task.draft.title.clone()));
-        let merge =
-            MergeWorktree { workspace: workspace.clone(), name: name.clone(), resolution: Default::default(), message };
+        let changed = self.changed_by(task).await?;
+        let merge = MergeWorktree {
+            workspace: task.workspace.clone(),
+            name: name.clone(),
+            resolution: Default::default(),
+            message: Some(task.draft.title.clone()),
+            branch: task.branch.clone(),
+        };
         let merged = self.worktree_merge(merge).await?;
         if !merged.applied.conflicts.is_empty() {
-            let handover = self.worktree_handover(WorktreeRef { workspace, name }).await?;
-            return self.end_visit(task, |_, _| Outcome::Failure(handover.message)).await;
+            let outcome = self.send_back(task, name, has_gate).await?;
+            return self.end_visit(task, |_, _| outcome).await;
         }
+        let told = merged.overwrite.map(|record| {
+            format!("It replaced some of your uncommitted lines. Undo history or `tiller changes undo {record}` brings them back.")
+        });
         self.end_visit(task, |_, task| {
-            (task.artifacts, task.commit) = (changed, merged.commit.map(|commit| commit.id));
-            Outcome::Success(String::new())
+            task.artifacts = changed;
+            task.commit = merged.commit.map(|commit| commit.id);
+            Outcome::Success(told.unwrap_or_default())
         })
         .await
+    }
+
+    /// Hands a merge's conflicts to the task's agent. The person's uncommitted lines go there only
+    /// if a gate will show the person what became of them.
+    async fn send_back(&self, task: &Task, name: String, has_gate: bool) -> Result<Outcome> {
+        if !has_gate {
+            let place = self.place(&task.workspace, name.clone()).await?;
+            let clashes = self.with_checkpoints(move |it| Worktrees::new(it).uncommitted_clashes(&place)).await?;
+            if !clashes.is_empty() {
+                return Ok(Outcome::Blocked(format!(
+                    "It clashes with your uncommitted edits to {}. Commit or stash them, and retry.",
+                    clashes.join(", ")
+                )));
+            }
+        }
+        let handover = self.worktree_handover(WorktreeRef { workspace: task.workspace.clone(), name }).await?;
+        Ok(Outcome::Failure(handover.message))
     }
 
     /// The task's own changes are the same as before it caught up, so an approval of them holds.

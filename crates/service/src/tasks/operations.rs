@@ -14,7 +14,7 @@ use tiller_store::{Record, Records, board_key};
 
 use super::{team, unwatch};
 use crate::{
-    Service,
+    Service, blocking,
     history::markdown,
     messages::{check_name, check_text, message},
 };
@@ -97,6 +97,10 @@ impl TaskOperations for Service {
             TaskChange::Edit { draft } => self.redact(draft).await?,
             TaskChange::Waive { reason, follow_up } => {
                 (*reason, *follow_up) = (self.without_secrets(reason).await?, self.without_secrets(follow_up).await?);
+            }
+            TaskChange::Retarget { branch } => {
+                let (project, branch) = (self.task(task.clone()).await?.1.workspace, branch.clone());
+                blocking(move || tiller_git::require_branch(project.as_ref(), &branch)).await?;
             }
             _ => {}
         }

@@ -49,7 +49,7 @@ impl Service {
             let mut readme = "# Plans\n\nImport them with `tiller plan import FILE`.\n".to_owned();
             for task in &all {
                 let plan = Task { evidence: None, waivers: Vec::new(), ..task.clone() };
-                let case = briefs::case(&boards::get(records, &own, &task.board)?, &plan, &[]);
+                let case = briefs::case(&boards::get(records, &own, &task.board)?, &plan, &[], &[]);
                 readme += &format!("\n## {}\n\n{case}\n", task.draft.title);
             }
             Ok((

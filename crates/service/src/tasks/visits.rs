@@ -29,9 +29,17 @@ impl Service {
         // A plan needs no files of its own, and a worktree that is made later starts from a later commit.
         let is_early = matches!(column.work, Work::Agent { yields: Yield::Plan, .. } | Work::Gate { .. } | Work::Lead);
         if task.worktree.is_none() && !board.in_place && !is_early {
-            let name = task.worktree.insert(worktree_name(&task)).clone();
+            task.worktree = Some(worktree_name(&task));
+        }
+        if task.worktree.is_some() && task.branch.is_none() {
+            let project = task.workspace.clone();
+            task.branch = blocking(move || Ok(tiller_git::branch(project.as_ref()))).await?;
+        }
+        if (&task.worktree, &task.branch) != (&then.worktree, &then.branch) {
+            let (worktree, branch) = (task.worktree.clone(), task.branch.clone());
             let note = self.while_held(then, |records, _, task| {
-                task.worktree = Some(name);
+                task.worktree = worktree;
+                task.branch = branch;
                 records.put(task)
             });
             note.await?;
@@ -84,7 +92,7 @@ impl Service {
     pub(super) async fn changed_by(&self, task: &Task) -> Result<Vec<String>> {
         let Some(name) = task.worktree.clone() else { return Ok(Vec::new()) };
         let changes = self.worktree_changes(WorktreeRef { workspace: task.workspace.clone(), name }).await?;
-        Ok(changes.files.into_iter().map(|file| file.path).collect())
+        Ok(changes.files.into_iter().flat_map(|file| file.old_path.into_iter().chain([file.path])).collect())
     }
 
     /// Of its files as they are now. It fails if its worktree is gone.

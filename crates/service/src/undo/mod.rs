@@ -140,6 +140,9 @@ impl Service {
             }),
             RewindTarget::Both => None,
         });
+        if leaves {
+            bodies.extend(self.checkout_after_branching(&session, turn.parent).await?);
+        }
         self.engine().log(&session, bodies).await?;
         Ok(RewindOutcome { applied, prompt: leaves.then(|| typed(&turn.message)) })
     }
@@ -161,8 +164,12 @@ impl Service {
             let back = (rewound.target != RewindTarget::Files).then(|| EventBody::Branched { to: rewind - 2 });
             let told = reminder("The person undid the rewind, so your changes are back in", &applied)
                 .filter(|_| back.is_none());
+            let checkout = match back {
+                Some(EventBody::Branched { to }) => self.checkout_after_branching(session, to).await?,
+                _ => Vec::new(),
+            };
             let bodies = back.into_iter().chain([step.event(rewound.target, applied.record.clone())]).chain(told);
-            self.engine().log(session, bodies.collect()).await?;
+            self.engine().log(session, bodies.chain(checkout).collect()).await?;
         }
         Ok(applied)
     }

@@ -2,7 +2,11 @@
 
 use std::path::Path;
 
-use tiller_protocol::{Checkout, CreateWorktree, ErrorCode, EventBody, Mode, NewWorktree, NoticeKind, Result, Session};
+use tiller_git::{Scope, Worktrees};
+use tiller_protocol::{
+    Checkout, CreateWorktree, ErrorCode, EventBody, Mode, NewWorktree, NoticeKind, Result, ReviewScope, Seq, Session,
+    SessionId,
+};
 
 use crate::{Service, blocking, workspace_path};
 
@@ -71,8 +75,52 @@ impl Service {
         let folder = new.folder.clone();
         let carried = self.with_checkpoints(move |checkpoints| checkpoints.unpack(folder.as_ref(), &pack)).await;
         new.notes.extend(carried.err().map(|error| error.message));
+
+        let turns = match self.scope(source, ReviewScope::Session).await? {
+            Scope::Records(records) => records,
+            _ => Vec::new(),
+        };
+        let place = self.place(&source.workspace, new.worktree.name.clone()).await?;
+        let source = source.folder().to_owned();
+        self.with_checkpoints(move |checkpoints| Worktrees::new(checkpoints).forked(&place, &source, &turns)).await?;
         Ok(entering(new))
     }
+
+    /// The events to log after a session goes back to the event `to`, so that it works where its
+    /// transcript then says. What began in a worktree never goes on in the project itself: if that
+    /// worktree was removed, it is made again.
+    pub(crate) async fn checkout_after_branching(&self, session: &SessionId, to: Seq) -> Result<Vec<EventBody>> {
+        let session = self.store().session(session).await?;
+        let shown = self.store().line(&session.id, to).await?.into_iter().rev().find_map(|event| match event.body {
+            EventBody::CheckedOut { checkout } => Some(checkout),
+            EventBody::Imported => Some(None),
+            _ => None,
+        });
+        let (mut bodies, folder) = match (shown.flatten(), &session.checkout) {
+            (shown, now) if shown == *now => return Ok(Vec::new()),
+            (Some(Checkout { worktree, .. }), None) => {
+                // Another session's worktree may have that name by now.
+                let is_free = self.place(&session.workspace, worktree.clone()).await.is_err();
+                let (workspace, trust) = (session.workspace.clone(), session.trusted);
+                let input = CreateWorktree { workspace, name: is_free.then_some(worktree), from: None, trust };
+                let new = self.make_worktree(input, session.mode).await?;
+                let folder = new.folder.clone();
+                (entering(new), folder)
+            }
+            (_, now) => (vec![EventBody::CheckedOut { checkout: now.clone() }], session.folder().display().to_string()),
+        };
+        let text =
+            format!("This session now works in the worktree at {folder}. Read a file again before you rely on it.");
+        bodies.push(EventBody::Reminder { text });
+        Ok(bodies)
+    }
+}
+
+/// The events that take a session out of the worktree `name`, which was removed.
+pub(super) fn leaving(name: &str) -> Vec<EventBody> {
+    let text = format!("The worktree `{name}` was removed. From here on, this session works in the project itself.");
+    let notice = EventBody::notice(NoticeKind::Checkpoint, &text);
+    vec![EventBody::CheckedOut { checkout: None }, notice, EventBody::Reminder { text }]
 }
 
 pub(super) fn entering(NewWorktree { worktree, folder, notes }: NewWorktree) -> Vec<EventBody> {

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use tiller_git::{Checkpoints, Committer, Place, SETUP_SCRIPT, Scope, Worktrees};
 use tiller_protocol::{
-    Applied, Changes, CreateWorktree, Error, EventBody, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree,
-    NoticeKind, Removal, RemoveWorktree, Result, Session, SessionQuery, SessionRef, UndoMerge, WorkspaceRef, Worktree,
-    WorktreeDiffQuery, WorktreeOperations, WorktreeRef,
+    Applied, Changes, CreateWorktree, Error, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree, Removal,
+    RemoveWorktree, Result, Session, SessionQuery, SessionRef, UndoMerge, WorkspaceRef, Worktree, WorktreeDiffQuery,
+    WorktreeOperations, WorktreeRef,
 };
 use tokio::runtime::Handle;
 
@@ -40,7 +40,7 @@ impl WorktreeOperations for Service {
 
     async fn worktree_merge(
         &self,
-        MergeWorktree { workspace, name, resolution, message }: MergeWorktree,
+        MergeWorktree { workspace, name, resolution, message, branch }: MergeWorktree,
     ) -> Result<Merged> {
         let (place, mode) = (self.place(&workspace, name).await?, self.settings()?.mode);
         let workspace = self.project(workspace)?;
@@ -48,6 +48,7 @@ impl WorktreeOperations for Service {
         commit.iter().try_for_each(Commit::check)?;
         let (service, runtime) = (self.clone(), Handle::current());
         self.changing_files(move |checkpoints| {
+            branch.iter().try_for_each(|branch| tiller_git::require_branch(&place.project, branch))?;
             let mut committer =
                 commit.map(|commit| move |index: &Path| runtime.block_on(service.commit_index(&commit, index)));
             Worktrees::new(checkpoints).merge(&place, &resolution, committer.as_mut().map(|it| it as Committer))
@@ -86,13 +87,7 @@ impl WorktreeOperations for Service {
                 self.close_terminal(session);
                 self.stop_commands(session).await;
                 self.engine().abandon(&ownership).await?;
-                let text = format!(
-                    "The worktree `{name}` was removed. From here on, this session works in the project itself."
-                );
-                let told = [EventBody::notice(NoticeKind::Checkpoint, &text), EventBody::Reminder { text }];
-                self.engine()
-                    .log(session, [EventBody::CheckedOut { checkout: None }].into_iter().chain(told).collect())
-                    .await?;
+                self.engine().log(session, checkout::leaving(&name)).await?;
             }
             self.release(ownership).await?;
         }

@@ -1,4 +1,4 @@
-import { Columns2, FileDiff, GitCommitHorizontal, Rows2 } from "lucide-react";
+import { Columns2, FileClock, FileDiff, GitCommitHorizontal, Rows2 } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { operationQuery, queryClient, useOperation } from "@/api/client";
 import type { ReviewScope, SessionId } from "@/api/generated";
@@ -14,6 +14,7 @@ import { ReviewedFile } from "./ReviewedFile";
 import { useReview, useReviews } from "./review";
 import { ScopeMenu } from "./ScopeMenu";
 import { t } from "./strings";
+import { showUndoHistory } from "./UndoHistoryButton";
 
 const OPEN_AT_FIRST = 5;
 
@@ -56,6 +57,11 @@ export function ChangesPanel({ session }: SessionProps): ReactNode {
         <span className="ml-auto text-muted">
           {changes.data?.files.length ? <Totals files={changes.data.files} /> : null}
         </span>
+        <IconButton
+          icon={FileClock}
+          label={t("history")}
+          onClick={() => showUndoHistory(session.workspace)}
+        />
         <IconButton
           icon={split ? Rows2 : Columns2}
           label={t(split ? "unified" : "split")}

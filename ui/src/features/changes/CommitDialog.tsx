@@ -22,14 +22,23 @@ export function commit(session: SessionId): void {
 
 function CommitDialog({ session, onClose }: CommitProps): ReactNode {
   const changes = useOperation("review/list", { session }, { staleTime: 0, gcTime: 0 });
+  // Only the files that were there at first start out ticked.
+  const [first, setFirst] = useState<string[]>();
+  if (changes.data && !first) setFirst(changes.data.files.map(({ path }) => path));
   const branch = changes.data?.branch;
   const title = branch ? t("commit.to", { branch }) : t("commit");
   return (
     <Dialog title={title} description={t("commit.hint")} onClose={onClose}>
       <Loaded query={changes}>
         {({ files, repository }) =>
-          files.length > 0 ? (
-            <CommitForm session={session} files={files} onClose={onClose} />
+          first && files.length > 0 ? (
+            <CommitForm
+              session={session}
+              branch={branch}
+              files={files}
+              first={first}
+              onClose={onClose}
+            />
           ) : (
             <EmptyState>{t(repository ? "none.uncommitted" : "noRepository")}</EmptyState>
           )
@@ -39,17 +48,21 @@ function CommitDialog({ session, onClose }: CommitProps): ReactNode {
   );
 }
 
-function CommitForm({ session, files, onClose }: CommitProps & { files: FileChange[] }): ReactNode {
-  const [leftOut, setLeftOut] = useState<string[]>([]);
+type FormProps = CommitProps & { branch?: string | null; files: FileChange[]; first: string[] };
+
+function CommitForm({ session, branch, files, first, onClose }: FormProps): ReactNode {
+  const [ticked, setTicked] = useState(() => new Set(first));
   const [typed, setTyped] = useState<string>();
   const draft = useMutation({
-    mutationFn: (paths?: string[]) => call("commit/draft", { session, paths }),
+    mutationFn: (paths: string[]) => call("commit/draft", { session, paths }),
   });
   const { mutate: askForDraft } = draft;
-  useEffect(() => askForDraft(undefined), [askForDraft]);
+  useEffect(() => {
+    if (first.length > 0) askForDraft(first);
+  }, [askForDraft, first]);
   const create = useChange("commit/create");
 
-  const paths = files.map(({ path }) => path).filter((path) => !leftOut.includes(path));
+  const paths = files.map(({ path }) => path).filter((path) => ticked.has(path));
   const message = typed ?? draft.data ?? "";
   const [reason, ...printed] = create.error?.message.split("\n") ?? [];
 
@@ -61,7 +74,7 @@ function CommitForm({ session, files, onClose }: CommitProps & { files: FileChan
   return (
     <Form
       className="flex min-h-0 flex-col gap-3"
-      onSubmit={() => create.mutate({ session, message, paths }, { onSuccess })}
+      onSubmit={() => create.mutate({ session, message, paths, branch }, { onSuccess })}
     >
       <TextArea
         autoFocus
@@ -77,9 +90,9 @@ function CommitForm({ session, files, onClose }: CommitProps & { files: FileChan
           {({ path, added, removed }) => (
             <Checkbox
               key={path}
-              checked={!leftOut.includes(path)}
+              checked={ticked.has(path)}
               onChange={(on) =>
-                setLeftOut(on ? leftOut.filter((it) => it !== path) : [...leftOut, path])
+                setTicked(new Set(on ? [...paths, path] : paths.filter((it) => it !== path)))
               }
             >
               <span className="flex-1 truncate">{path}</span>

@@ -68,26 +68,37 @@ export function withConflicts(known: FileConflict[], found: FileConflict[]): Fil
 
 type Undo = (resolution: Resolution) => Promise<Applied>;
 
-/** Takes something back, and asks about each file that has changed since. */
-export async function undo(apply: Undo): Promise<void> {
+type Direction = "undo" | "redo";
+
+/** Takes something back, or its undoing, and asks about each file that has changed since. */
+export async function undo(apply: Undo, direction: Direction = "undo"): Promise<void> {
   const conflicts = (await apply({}).catch(toastError))?.conflicts;
-  if (conflicts?.length === 0) toast(t("undone"));
+  const verb = direction === "undo" ? common("undo") : t("redo");
+  if (conflicts?.length === 0) toast(t(direction === "undo" ? "undone" : "redone"));
   else if (conflicts)
-    openDialog((close) => <UndoDialog apply={apply} first={conflicts} onClose={close} />);
+    openDialog((close) => (
+      <UndoDialog verb={verb} apply={apply} first={conflicts} onClose={close} />
+    ));
 }
 
 /** Says what was done to files, with the way back. */
 export function offerUndo(text: string, { record }: Applied): void {
-  if (record?.kind !== "kept") {
-    toast(text);
-    return;
-  }
-  const run = () => undo((resolution) => change("changes/undo", { record: record.id, resolution }));
+  if (record?.kind === "kept") offerToUndo(text, record.id);
+  else toast(text);
+}
+
+export function offerToUndo(text: string, record: string): void {
+  const run = () => undo((resolution) => change("changes/undo", { record, resolution }));
   toast(text, { label: common("undo"), run });
 }
 
-function UndoDialog(props: { apply: Undo; first: FileConflict[]; onClose(): void }): ReactNode {
-  const { apply, first, onClose } = props;
+function UndoDialog(props: {
+  verb: string;
+  apply: Undo;
+  first: FileConflict[];
+  onClose(): void;
+}): ReactNode {
+  const { verb, apply, first, onClose } = props;
   const [conflicts, setConflicts] = useState(first);
   const { list, resolution } = useChoices(conflicts);
   const again = useMutation({
@@ -96,7 +107,7 @@ function UndoDialog(props: { apply: Undo; first: FileConflict[]; onClose(): void
       found.length > 0 ? setConflicts(withConflicts(conflicts, found)) : onClose(),
   });
   return (
-    <Dialog calm title={common("undo")} description={t("undo.conflicts")} onClose={onClose}>
+    <Dialog calm title={verb} description={t("undo.conflicts")} onClose={onClose}>
       {list}
       <ErrorText error={again.error} />
       <DialogActions>
@@ -107,7 +118,7 @@ function UndoDialog(props: { apply: Undo; first: FileConflict[]; onClose(): void
           busy={again.isPending}
           onClick={() => resolution && again.mutate(resolution)}
         >
-          {common("undo")}
+          {verb}
         </Button>
       </DialogActions>
     </Dialog>

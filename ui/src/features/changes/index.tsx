@@ -1,4 +1,4 @@
-import { FileDiff, GitCommitHorizontal } from "lucide-react";
+import { FileClock, FileDiff, GitCommitHorizontal } from "lucide-react";
 import type { ReactNode } from "react";
 import { showPanel } from "@/app/layout";
 import { type EventOf, eventRow, type Feature } from "@/app/registry";
@@ -7,6 +7,7 @@ import { EventLine } from "@/components/EventLine";
 import { fromEngine } from "@/engine";
 import { editReview } from "./review";
 import { t } from "./strings";
+import { showUndoHistory } from "./UndoHistoryButton";
 
 const commit = deferredAction(() => import("./CommitDialog"), "commit");
 
@@ -56,6 +57,13 @@ export default {
       icon: GitCommitHorizontal,
       when: Boolean,
       run: (session) => session && commit(session.id),
+    },
+    {
+      id: "changes.history",
+      label: t("history.action"),
+      icon: FileClock,
+      when: Boolean,
+      run: (session) => session && showUndoHistory(session.workspace),
     },
   ],
   slashCommands: [

@@ -11,6 +11,7 @@ import { Sentence } from "@/components/Sentence";
 import { fromEngine } from "@/engine";
 import type { FullBoard } from "@/features/board/view";
 import { ItemCard } from "@/features/inbox/ItemCard";
+import { useProjectBranch } from "@/features/worktrees/branch";
 import { formatSpend } from "@/lib/format";
 import { scrollable } from "@/lib/scrollable";
 import { changeTask, isStuck } from "./change";
@@ -20,7 +21,7 @@ import { waive } from "./WaiveDialog";
 
 /** Where a task stands, what it waits for, and what it is about. */
 export function Summary({ task, board }: { task: Task; board: FullBoard }): ReactNode {
-  const { description, needs = [], parent, assignee, worktree, commit, lease } = task;
+  const { description, needs = [], parent, assignee, worktree, branch, commit, lease } = task;
   const sessions = task.visits.map(({ session }) => session);
   const waiting = (useOperation("inbox/list", {}).data ?? []).filter(({ root, request }) =>
     request.kind === "gate"
@@ -56,6 +57,7 @@ export function Summary({ task, board }: { task: Task; board: FullBoard }): Reac
         {assignee && <Fact name={t("assignee")}>{assignee}</Fact>}
         {lease?.expires && <Fact name={t("lease")}>{lease.owner}</Fact>}
         {worktree && !commit && <Fact name={t("worktree")}>{worktree}</Fact>}
+        {branch && <Fact name={t("branch")}>{branch}</Fact>}
         {commit && <Fact name={t("commit")}>{commit.slice(0, 10)}</Fact>}
         {spend && <Fact name={t("spend")}>{spend}</Fact>}
       </Facts>
@@ -98,12 +100,24 @@ function Stuck({ task }: { task: Task }): ReactNode {
         <Sentence text={task.note || t(`state.${task.state}`)} />
       </p>
       {isStuck(task) && (
-        <div className="flex justify-end gap-2">
+        <div className="flex flex-wrap justify-end gap-2">
+          {task.state === "blocked" && task.branch && <Retarget task={task} />}
           {task.state !== "cancelled" && <Button onClick={() => waive(task)}>{t("waive")}</Button>}
           <Button onClick={() => changeTask(task, { kind: "retry" })}>{t("retry")}</Button>
         </div>
       )}
     </div>
+  );
+}
+
+/** Offers the branch that is checked out, if the task began on another. */
+function Retarget({ task }: { task: Task }): ReactNode {
+  const branch = useProjectBranch(task.workspace);
+  if (!branch || branch === task.branch) return null;
+  return (
+    <Button onClick={() => changeTask(task, { kind: "retarget", branch })}>
+      {t("retarget", { branch })}
+    </Button>
   );
 }
 

@@ -3,6 +3,7 @@ import { LIVE, useOperation } from "@/api/client";
 import type { Task, WorktreeRef } from "@/api/generated";
 import { Section } from "@/components/Page";
 import { ChangedFile, FileList, Totals } from "@/features/changes/ChangedFile";
+import { UndoHistoryButton } from "@/features/changes/UndoHistoryButton";
 import { diffsOf } from "@/features/worktrees/MergeDialog";
 import { t } from "./strings";
 
@@ -13,7 +14,7 @@ export function TaskChanges({ task }: { task: Task }): ReactNode {
   const { workspace, worktree, artifacts } = task;
   if (artifacts.length > 0) {
     return (
-      <Section title={t("changes")}>
+      <Section title={t("changes")} action={<UndoHistoryButton workspace={workspace} />}>
         <p className="code wrap-anywhere">{artifacts.join(", ")}</p>
       </Section>
     );

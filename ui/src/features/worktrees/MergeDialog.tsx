@@ -9,9 +9,10 @@ import { Form, Segmented, TextArea } from "@/components/Form";
 import { EmptyState, ErrorText, Loaded } from "@/components/States";
 import { toast, toastError } from "@/components/Toasts";
 import { type DiffSource, Preview, Totals } from "@/features/changes/ChangedFile";
-import { offerUndo, useChoices, withConflicts } from "@/features/changes/conflicts";
+import { offerToUndo, offerUndo, useChoices, withConflicts } from "@/features/changes/conflicts";
 import { common } from "@/lib/strings";
 import { baseName } from "@/lib/text";
+import { useProjectBranch } from "./branch";
 import { t } from "./strings";
 
 type MergeProps = { worktree: WorktreeRef; onClose(): void };
@@ -42,19 +43,20 @@ async function handOver(worktree: WorktreeRef): Promise<void> {
 function MergeDialog(props: MergeProps & { summary: string }): ReactNode {
   const { worktree, onClose } = props;
   const changes = useOperation("worktree/changes", worktree, { gcTime: 0 });
+  const branch = useProjectBranch(worktree.workspace);
   const names = { name: worktree.name, project: baseName(worktree.workspace) };
   return (
     <Dialog
       wide
       calm
-      title={t("merge.title", names)}
+      title={branch ? t("merge.title.branch", { ...names, branch }) : t("merge.title", names)}
       description={t("merge.hint")}
       onClose={onClose}
     >
       <Loaded query={changes}>
         {({ files }) =>
           files.length > 0 ? (
-            <MergeForm {...props} files={files} />
+            <MergeForm {...props} branch={branch} files={files} />
           ) : (
             <EmptyState>{t("merge.none")}</EmptyState>
           )
@@ -64,8 +66,10 @@ function MergeDialog(props: MergeProps & { summary: string }): ReactNode {
   );
 }
 
-function MergeForm(props: MergeProps & { summary: string; files: FileChange[] }): ReactNode {
-  const { worktree, summary, files, onClose } = props;
+function MergeForm(
+  props: MergeProps & { summary: string; branch?: string; files: FileChange[] },
+): ReactNode {
+  const { worktree, summary, branch, files, onClose } = props;
   const [way, setWay] = useState<"apply" | "commit">("apply");
   const [text, setText] = useState(summary);
   const [conflicts, setConflicts] = useState<FileConflict[]>([]);
@@ -73,14 +77,19 @@ function MergeForm(props: MergeProps & { summary: string; files: FileChange[] })
   const message = way === "commit" ? text.trim() : null;
 
   const merge = useMutation({
-    mutationFn: () => change("worktree/merge", { ...worktree, resolution, message }),
-    onSuccess({ applied, commit, left_out }) {
+    mutationFn: () => change("worktree/merge", { ...worktree, resolution, message, branch }),
+    onSuccess({ applied, commit, overwrite, left_out }) {
       if (applied.conflicts.length > 0)
         return setConflicts(withConflicts(conflicts, applied.conflicts));
-      const facts = { name: worktree.name, count: applied.files.length };
-      // Undoing would take back the files and leave the commit.
-      if (commit) toast(t("merged.commit", { ...facts, id: commit.id.slice(0, 7) }));
-      else offerUndo(t("merged", facts), applied);
+      const facts = {
+        name: worktree.name,
+        count: applied.files.length,
+        id: commit?.id.slice(0, 7) ?? "",
+      };
+      // A commit stays, so of such a merge only the lines that it replaced can come back.
+      if (!commit) offerUndo(t("merged", facts), applied);
+      else if (overwrite) offerToUndo(t("merged.overwrite", facts), overwrite);
+      else toast(t("merged.commit", facts));
       if (left_out.length > 0) toastError(t("merged.leftOut", { paths: left_out.join(", ") }));
       onClose();
     },

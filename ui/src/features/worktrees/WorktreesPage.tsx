@@ -20,6 +20,7 @@ import { Badge } from "@/components/Status";
 import { toastError } from "@/components/Toasts";
 import { WorkspacePage } from "@/components/WorkspacePage";
 import { Comparisons } from "@/features/attempts/Comparisons";
+import { UndoHistoryButton } from "@/features/changes/UndoHistoryButton";
 import { mergeWorktree, sessionIn } from "./MergeDialog";
 import { removeWorktree } from "./remove";
 import { startInWorktree } from "./start";
@@ -47,9 +48,12 @@ function Project({ workspace: { path, name } }: { workspace: Workspace }): React
     { staleTime: 0, refetchInterval: REFRESH_MS },
   );
   const start = (
-    <Button icon={Plus} onClick={() => startInWorktree(path)}>
-      {t("new")}
-    </Button>
+    <div className="flex flex-wrap justify-center gap-2">
+      <UndoHistoryButton workspace={path} />
+      <Button icon={Plus} onClick={() => startInWorktree(path)}>
+        {t("new")}
+      </Button>
+    </div>
   );
   return (
     <Loaded query={list}>

@@ -128,6 +128,6 @@ pub(super) fn skip_plan(board: &Board, task: &mut Task) {
 pub(super) fn ask_lead(records: &Records<'_>, board: &Board, task: &mut Task) -> Result<()> {
     (task.state, task.lease) = (TaskState::Waiting, None);
     tasks::save(records, task)?;
-    let plan = briefs::case(board, task, &[]);
+    let plan = briefs::case(board, task, &[], &[]);
     tell_lead(records, board, format!("Approve or reject the plan for {} \"{}\":\n\n{plan}", task.id, task.draft.title))
 }
