@@ -80,7 +80,9 @@ impl Checkpoints {
         if Repository::discover(folder).is_ok() {
             let checkout = Checkout::open(folder)?;
             let start = match Worktrees::new(self).locate(folder) {
-                Some(place) => Checkout::open(folder)?.since_fork_from(&Checkout::open(&place.project)?)?.base,
+                Some(place) => {
+                    Checkout::open(folder)?.since_fork_from(&Checkout::open(&place.project)?, place.start())?.base
+                }
                 None => start_of(&checkout, &recorded.commits),
             };
             packer.add_ignored(&checkout, &recorded);
