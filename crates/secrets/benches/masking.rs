@@ -16,12 +16,12 @@ use tiller_secrets::Masker;
 
 const PACKAGES: [&str; 3] = ["axum", "reqwest", "tokio"];
 const SOURCE: &str = "bash c cc cjs cpp cs css go h hpp html java js jsx kt mjs php py rb rs sh sql swift ts tsx vue";
-/// Each, repeated, makes one of the searches start again and again.
+/// Each, repeated, makes one of the searches start again and again. `#` is the number of the repeat.
 const HARD_TEXTS: &[&str] = &[
     "let total = price * count;\n",
     "API_TOKEN=",
     "API_TOKEN=\"a ",
-    "DB_PASSWORD=a1b2c3d4\n",
+    "DB_PASSWORD=a1b2c3d#\n",
     "sk-",
     "x://a:",
     "-----END PRIVATE KEY",
@@ -39,9 +39,9 @@ fn main() -> Result<()> {
         changed.extend(changed_files(repository)?);
     }
 
-    println!("\n| a `.env` that repeats | 1 MB, ms | 8 MB, ms | times |\n|---|--:|--:|--:|");
+    println!("\n| a `.env` that repeats | 128 KB, ms | 1 MB, ms | times |\n|---|--:|--:|--:|");
     for piece in HARD_TEXTS {
-        let [small, large] = [1 << 20, 8 << 20].map(|size| time_to_mask(&piece.repeat(size / piece.len())));
+        let [small, large] = [128 << 10, 1 << 20].map(|size| time_to_mask(&repeat(piece, size)));
         let times = large.div_duration_f64(small);
         println!("| `{}` | {} | {} | {times:.1} |", piece.trim_end(), small.as_millis(), large.as_millis());
     }
@@ -70,6 +70,10 @@ fn changed_files(repository: &Path) -> Result<Vec<PathBuf>> {
     let (name, speed) = (repository.file_name().unwrap_or_default(), megabytes / start.elapsed().as_secs_f64());
     println!("| {} | {} | {megabytes:.1} | {} | {speed:.0} |", name.display(), texts.len(), changed.len());
     Ok(changed)
+}
+
+fn repeat(piece: &str, size: usize) -> String {
+    (0..size / piece.len()).map(|number| piece.replace('#', &format!("{number:06}"))).collect()
 }
 
 fn time_to_mask(text: &str) -> Duration {

@@ -18,6 +18,8 @@ use crate::{
 
 const OPENING: &str = "[redacted:";
 const DIGITS: usize = 12;
+/// Secrets are remembered only from this much of a text, since each stays in memory.
+const LONGEST_LEARNED: usize = 1 << 20;
 
 /// Masks text for one session, which may have been allowed to see some secrets.
 #[derive(Clone)]
@@ -62,9 +64,9 @@ impl Masker {
         self.learn(text, detect::in_text(text));
     }
 
-    fn learn(&self, text: &str, spans: Vec<Span>) {
-        let mut found = self.secrets.found.write();
-        spans.into_iter().filter(|span| !is_masked(text, span)).for_each(|span| found.add(text, span));
+    fn learn(&self, text: &str, mut spans: Vec<Span>) {
+        spans.retain(|span| span.end <= LONGEST_LEARNED && !is_masked(text, span));
+        self.secrets.found.write().add(text, spans);
     }
 
     /// Masks the secrets that are known, and whatever has the shape of one.

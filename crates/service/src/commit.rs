@@ -150,7 +150,9 @@ fn describe(policy: &Policy, files: &[FileChange]) -> Result<String> {
             };
             writeln!(patch, "{sign}{}", line.text).ok();
         }
-        text += &patch[..patch.floor_char_boundary(LONGEST_PROMPT / readable.len())];
+        // Whole lines only, since half a secret is not recognised.
+        let fitting = &patch[..patch.floor_char_boundary(LONGEST_PROMPT / readable.len())];
+        text += fitting.trim_end_matches(|it| it != '\n');
     }
     text.truncate(text.floor_char_boundary(2 * LONGEST_PROMPT));
     Ok(text)

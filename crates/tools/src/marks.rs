@@ -21,7 +21,7 @@ pub fn cut_line(line: &str, longest: usize, unread: usize) -> String {
     }
 }
 
-/// Refuses a new version of a file that holds the mark of a cut more often than the old one.
+/// Refuses a new version of a file that has gained the mark of a cut.
 pub fn check_no_new_cut(name: &str, old: &str, new: &str) -> Attempt<()> {
     let mut marks: Vec<_> = cuts(old).collect();
     marks.sort_unstable();

@@ -18,7 +18,7 @@ const NAMES: &[&str] = &[
     "local.settings.json",
 ];
 const STARTS: &[&str] = &[".env.", ".env-", ".env_", ".envrc", ".dev.vars."];
-const ENDS: &[&str] = &[".env", ".env~", ".key", ".secret", ".secrets", ".tfvars", ".tfvars.json", ".tfstate"];
+const ENDS: &[&str] = &[".env", ".env~", ".key", ".secret", ".secrets", ".tfvars", ".tfvars.json"];
 /// With one of the [`FORMATS`], as in `secrets.prod.yaml`.
 const STEMS: &[&str] = &["credentials", "secret", "secrets", "client_secret", "service-account", "service_account"];
 const FORMATS: &[&str] = &["cfg", "conf", "ini", "json", "properties", "toml", "txt", "yaml", "yml"];

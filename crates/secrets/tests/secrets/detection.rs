@@ -152,6 +152,18 @@ fn a_learned_secret_is_masked_anywhere_but_a_plain_word_only_beside_its_name() {
 }
 
 #[test]
+fn a_known_secret_is_masked_beside_another_and_in_utf16() {
+    let (masker, secret) = (masker(), format!("abc-{}", random(8)));
+    let json = format!(r#"{{"token":"{secret}","password":"abc","secret":"grün"}}"#);
+    masker.learn_file("secrets.json".as_ref(), &json);
+    assert_eq!(outline(&masker.mask(&json)), r##"{"token":"#","password":"#","secret":"#"}"##);
+    assert_eq!(outline(&masker.mask(&format!(r#"","password":"{secret}"#))), r##"","password":"#"##);
+    let utf16: Vec<_> = json.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let printed = outline(&masker.mask(&String::from_utf8_lossy(&utf16))).replace('\0', "");
+    assert_eq!(printed, r##"{"token":"#","password":"#","secret":"#"}"##);
+}
+
+#[test]
 fn revealing_a_file_uncovers_its_secrets_but_no_others_and_no_key() {
     let (secrets, [own, other, key]) = (Arc::new(Secrets::default()), [20, 21, 22].map(random));
     secrets.learn(&key);

@@ -118,7 +118,11 @@ impl Service {
         };
         then.extend(bundle.queue.into_iter().map(queued));
         self.store().open_workspace(&workspace).await?;
-        let session = self.store().copy_session(bundle.events, then).await?;
+        // An older Tiller made its bundles without masking.
+        let masker = self.engine().masker();
+        let mask = |body| self.engine().redacted(&masker, body);
+        let events = bundle.events.into_iter().map(|event| Event { body: mask(event.body), ..event }).collect();
+        let session = self.store().copy_session(events, then.into_iter().map(mask).collect()).await?;
         if let Some(record) = record {
             let imported = ImportedChanges { session: session.id.clone(), record };
             self.store().transact(move |records| records.put(&imported)).await?;
