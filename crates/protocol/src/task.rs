@@ -318,7 +318,7 @@ wire! {
         pub draft: TaskDraft,
         /// The session whose mode and model it takes and, for a handoff, whose conversation it sums up.
         pub from: Option<SessionId>,
-        /// Without it, the mode of `from`, or else that of new sessions.
+        /// The highest mode that it may take from `from` or from the settings.
         pub mode: Option<Mode>,
     }
 
@@ -388,7 +388,7 @@ wire! {
         /// Every task must pass these.
         #[serde(default)]
         pub checks: Vec<String>,
-        /// Without it, the mode of new sessions.
+        /// The highest mode that it may take from the settings.
         #[serde(default)]
         pub mode: Option<Mode>,
     }

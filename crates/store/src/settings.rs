@@ -109,16 +109,32 @@ struct Fault {
 
 fn read(text: &str) -> Result<Settings, Fault> {
     let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-    let settings: Settings = toml_edit::de::from_str(text).map_err(|error| Fault {
-        line: error.span().map(|span| line_at(span.start)),
-        cause: spelling::explain(error.message().trim()),
-    })?;
+    let settings: Settings = match toml_edit::de::from_str(text) {
+        Ok(settings) => settings,
+        Err(error) => {
+            if let Some(lowered) = with_choice_in_lower_case(text, &error) {
+                return read(&lowered);
+            }
+            let line = error.span().map(|span| line_at(span.start));
+            return Err(Fault { line, cause: spelling::explain(error.message().trim()) });
+        }
+    };
     // TOML has `nan`, which no spending would ever reach.
     let is_no_amount = |usd: f64| usd.is_nan() || usd < 0.0;
     if let Some((name, _)) = settings.budgets.all().find(|(_, budget)| budget.usd.is_some_and(is_no_amount)) {
         return Err(Fault { line: None, cause: format!("`budgets.{name}.usd` must be an amount of 0 or more") });
     }
     Ok(settings)
+}
+
+/// The text with the value that `error` refuses in lower case, if that is a choice such as `"Ask"`.
+fn with_choice_in_lower_case(text: &str, error: &toml_edit::de::Error) -> Option<String> {
+    let span = error.span().filter(|_| error.message().starts_with("unknown variant"))?;
+    let value = text.get(span.clone())?;
+    let word = value.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])?;
+    let lowered = value.to_ascii_lowercase();
+    let is_choice = error.message().contains(&format!("`{}`", word.to_ascii_lowercase()));
+    (is_choice && lowered != value).then(|| [&text[..span.start], &lowered, &text[span.end..]].concat())
 }
 
 fn put(table: &mut dyn TableLike, key: &str, value: &Value) -> Result<(), toml_edit::ser::Error> {

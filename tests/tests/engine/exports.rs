@@ -90,10 +90,10 @@ async fn a_bundle_holds_the_work_of_a_folder_with_no_git_from_machine_to_machine
 
 #[tokio::test]
 async fn what_a_bundle_leaves_out_is_named_on_both_sides() {
-    let work = "cp ../outside/settings .env; cp .env prod.env; echo 1 > data; echo new > b";
+    let work = "cp ../outside/settings .env; cp .env notes.txt; echo 1 > data; echo new > b";
     for (has_git, commit, named) in [
-        (true, "git add -A; git commit -qm work", "changes to .env, data, prod.env."),
-        (false, "true", "changes to .env, prod.env."),
+        (true, "git add -A; git commit -qm work", "changes to .env, data, notes.txt."),
+        (false, "true", "changes to .env, notes.txt."),
     ] {
         let app =
             project(commands(&[work, commit])).await.file("../outside/settings", "PAY_SECRET_KEY=made-up-4f9a2c71\n");
@@ -103,7 +103,7 @@ async fn what_a_bundle_leaves_out_is_named_on_both_sides() {
 
         let other = project(Script::new()).await;
         let imported = import(&other, &app).await;
-        assert_eq!([".env", "prod.env", "b"].map(|name| other.exists(name)), [false, false, true]);
+        assert_eq!([".env", "notes.txt", "b"].map(|name| other.exists(name)), [false, false, true]);
         assert!(other.tiller(&["session", "show", &imported]).await.stdout.contains(named));
     }
 }

@@ -89,6 +89,7 @@ async fn an_agents_misspelt_limit_is_refused() {
         ("max_step: 3", "`max_steps` is likely"),
         ("readonly: true", "the keys are name,"),
         ("denied_tools: [shel]", "`shell` is likely"),
+        ("denied_tools: write，shell", "only ASCII letters"),
         ("max_usd: 0,500", "takes a number"),
     ];
     for (line, words) in cases {
@@ -148,8 +149,18 @@ async fn a_misspelt_key_of_a_board_a_module_or_a_skill_is_named() {
 }
 
 #[tokio::test]
-async fn a_card_takes_the_mode_that_was_chosen_for_it() {
+async fn a_card_keeps_to_the_mode_that_was_chosen_and_never_rises_by_it() {
     let app = App::new(Script::new()).await.committed();
-    let card = app.api("task/create", json!({"workspace": app.workspace(), "title": "Look", "mode": "plan"})).await;
-    assert_eq!(card["mode"], "plan");
+    for (chosen, taken) in [("plan", "plan"), ("full", "auto")] {
+        let card = app.api("task/create", json!({"workspace": app.workspace(), "title": "Look", "mode": chosen})).await;
+        assert_eq!(card["mode"], taken);
+    }
+}
+
+#[tokio::test]
+async fn a_choice_is_read_in_any_letter_case_and_left_as_it_was_written() {
+    let app = App::new(Script::new()).await.settings("mode = 'ASK'\n[connectors.m.tools]\nSave = \"Deny\"\n");
+    let settings = app.api("settings/set", json!({"path": ["editor"], "value": "zed"})).await;
+    assert_eq!([&settings["mode"], &settings["connectors"]["m"]["tools"]["Save"]], ["ask", "deny"]);
+    assert!(app.read("../tiller/config.toml").contains("mode = 'ASK'"));
 }

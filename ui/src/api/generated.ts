@@ -550,7 +550,7 @@ export type CreateTask = {
 	board?: string | null,
 	/**  The session whose mode and model it takes and, for a handoff, whose conversation it sums up. */
 	from?: SessionId | null,
-	/**  Without it, the mode of `from`, or else that of new sessions. */
+	/**  The highest mode that it may take from `from` or from the settings. */
 	mode?: Mode | null,
 } & TaskDraft;
 
@@ -2446,7 +2446,7 @@ export type StartTeam = {
 	members: Member[],
 	/**  Every task must pass these. */
 	checks?: string[],
-	/**  Without it, the mode of new sessions. */
+	/**  The highest mode that it may take from the settings. */
 	mode?: Mode | null,
 };
 

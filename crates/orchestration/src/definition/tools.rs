@@ -12,9 +12,8 @@ const FAMILIES: [&str; 2] = ["mcp__", "dyn__"];
 /// Whether a name, which may end in `*`, can stand for any tool.
 pub fn is_tool(name: &str) -> bool {
     let (start, is_open) = name.strip_suffix('*').map_or((name, false), |start| (start, true));
-    let is_plain = start.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
     let covers = |known: &str| known == start || (is_open && known.starts_with(start));
-    is_plain && (TOOLS.split(' ').chain(FAMILIES).any(covers) || FAMILIES.iter().any(|it| start.starts_with(it)))
+    is_plain(start) && (TOOLS.split(' ').chain(FAMILIES).any(covers) || FAMILIES.iter().any(|it| start.starts_with(it)))
 }
 
 /// The tool that was likely meant by a name which is none.
@@ -25,10 +24,19 @@ pub fn likely_tool(name: &str) -> Option<String> {
 
 /// Fails on a misspelt name, which would deny nothing. One that is near no tool is taken for another product's.
 pub(super) fn check_denied(names: &[String]) -> Result<(), String> {
-    match names.iter().filter(|name| !is_tool(name)).find_map(|name| Some((name, likely_tool(name)?))) {
-        Some((name, likely)) => Err(format!("has `{name}`, which is no tool; `{likely}` is likely meant")),
-        None => Ok(()),
+    for name in names.iter().filter(|name| !is_tool(name)) {
+        if let Some(likely) = likely_tool(name) {
+            return Err(format!("has `{name}`, which is no tool; `{likely}` is likely meant"));
+        }
+        if !is_plain(name.trim_end_matches('*')) {
+            return Err(format!("has `{name}`, but a tool's name has only ASCII letters, digits, `-` and `_`"));
+        }
     }
+    Ok(())
+}
+
+fn is_plain(name: &str) -> bool {
+    name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it))
 }
 
 /// Tiller's name for a tool that another product calls something else.

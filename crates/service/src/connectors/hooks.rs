@@ -97,7 +97,7 @@ pub(super) struct Hook {
 impl Hook {
     pub fn parse(moment: Moment, value: &Value) -> Attempt<Self> {
         #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
+        #[serde(deny_unknown_fields, expecting = "a command, or an object with a `command`")]
         struct Written {
             command: String,
             matcher: Option<String>,

@@ -6,9 +6,9 @@ use tiller_orchestration::tasks::{
     leases,
 };
 use tiller_protocol::{
-    Board, BoardRef, ChangeTask, ClaimTask, CommandRun, CreateTask, Error, EventBody, ImportPlans, Letter, ReleaseTask,
-    Result, SendLetter, SessionRef, SharePlans, StartTeam, Task, TaskChange, TaskDetail, TaskDraft, TaskOperations,
-    TaskQuery, TaskRef, TaskState, Time, TurnOperations, WorkspaceRef,
+    Board, BoardRef, ChangeTask, ClaimTask, CommandRun, CreateTask, Error, EventBody, ImportPlans, Letter, Mode,
+    ReleaseTask, Result, SendLetter, SessionRef, SharePlans, StartTeam, Task, TaskChange, TaskDetail, TaskDraft,
+    TaskOperations, TaskQuery, TaskRef, TaskState, Time, TurnOperations, WorkspaceRef,
 };
 use tiller_store::{Record, Records, board_key};
 
@@ -79,7 +79,7 @@ impl TaskOperations for Service {
             }
             terms = Terms { mode: session.mode, model: session.model, trusted: session.trusted || terms.trusted };
         }
-        terms.mode = mode.unwrap_or(terms.mode);
+        terms.mode = terms.mode.min(mode.unwrap_or(Mode::Full));
         self.redact(&mut draft).await?;
         self.store().open_workspace(&workspace).await?;
         let add = move |records: &Records<'_>| {

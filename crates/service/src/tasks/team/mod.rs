@@ -12,7 +12,8 @@ use tiller_orchestration::{
     tasks::{self, boards, briefs},
 };
 use tiller_protocol::{
-    Agent, Board, Error, Member, Purpose, Result, SessionId, StartTeam, Task, TaskDraft, TaskState, Team, Work, Yield,
+    Agent, Board, Error, Member, Mode, Purpose, Result, SessionId, StartTeam, Task, TaskDraft, TaskState, Team, Work,
+    Yield,
 };
 use tiller_providers::role_or;
 use tiller_store::{Record, Records};
@@ -59,7 +60,7 @@ impl Service {
         let (mut terms, lead) = (self.terms(&workspace)?, SessionId::random());
         let roster: String = members.iter().map(|member| format!("\n- {}: {}", member.name, member.role)).collect();
         let agent = Agent { name: LEAD.into(), instructions: format!("{LEADING}{roster}"), ..Agent::default() };
-        terms.mode = mode.unwrap_or(terms.mode);
+        terms.mode = terms.mode.min(mode.unwrap_or(Mode::Full));
         terms.model = role_or(&*self.settings()?, "planning", &terms.model);
         let assignment = Assignment { agent, purpose: Purpose::Person };
         let opening = assignment.opening(&workspace, terms, Some(format!("Team {name}")));
