@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use git2::{Oid, Repository};
+use git2::{Commit, Oid, Repository};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::Result;
 
@@ -57,9 +57,11 @@ impl Intent {
         differences(repo, self.parent(), Some(tip)).is_ok_and(|changed| !changed.is_disjoint(&self.paths))
     }
 
-    /// Whether a commit on the current branch with this parent is where it was meant to go.
-    pub(super) fn began_at(&self, repo: &Repository, parent: Option<Oid>) -> bool {
-        self.parent() == parent && self.reference == current_reference(repo)
+    /// The commit of `tree`, if it was made where it was meant to go.
+    pub(super) fn find_commit<'r>(&self, repo: &'r Repository, tree: Oid) -> Option<Commit<'r>> {
+        let tip = repo.find_commit(repo.refname_to_id(&self.reference).ok()?).ok();
+        let mut line = std::iter::successors(tip, |commit| commit.parent(0).ok());
+        line.find(|commit| commit.parent_id(0).ok() == self.parent()).filter(|commit| commit.tree_id() == tree)
     }
 
     pub(super) fn unstage(&self, repo: &Repository) -> Result<()> {

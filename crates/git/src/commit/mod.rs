@@ -11,7 +11,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use git2::{DiffOptions, Index, Oid, RepositoryState};
+use git2::{Commit, DiffOptions, Index, Oid, RepositoryState};
 use tempfile::TempDir;
 use tiller_protocol::{CommitInfo, Error, Result};
 
@@ -174,30 +174,34 @@ impl PendingCommit {
         let repo = &self.checkout.repo;
         restage(repo, &self.restaged).or_fail("update git's index")?;
 
-        let outcome = committer(&self.index_file()).and_then(|()| self.verify(&intent, tree, &left_out));
-        // Git also fails when it is stopped in a `post-commit` hook, so the branch has the last word.
-        if let Err(error) = outcome
-            && !intent.has_landed(repo)
-        {
-            intent.unstage(repo)?;
-            return Err(error);
+        match committer(&self.index_file()).and_then(|()| self.verify(&intent, tree, &left_out)) {
+            Ok(made) => Ok(Some(made)),
+            // Git also fails when it is stopped in a `post-commit` hook, so the branch has the last word.
+            Err(_) if intent.has_landed(repo) => Ok(Some(describe(&self.head()?))),
+            Err(error) => intent.unstage(repo).and(Err(error)),
         }
-        let head = repo.find_commit(self.checkout.head()?).or_fail("read the commit")?;
-        Ok(Some(describe(&head)))
     }
 
     /// Takes the commit back unless it is the one that was prepared, give or take what a hook did to
     /// files that hold nothing which was left out. The checkout's index follows such a hook.
-    fn verify(&self, intent: &Intent, tree: Oid, left_out: &BTreeSet<String>) -> Result<()> {
+    ///
+    /// The person may have worked on while a hook ran, so only a commit of git's index is ever taken back.
+    fn verify(&self, intent: &Intent, prepared: Oid, left_out: &BTreeSet<String>) -> Result<CommitInfo> {
         let (repo, doing) = (&self.checkout.repo, "read the commit");
-        let made = repo.find_commit(self.checkout.head()?).or_fail(doing)?;
-        let parent = made.parent_id(0).ok();
-        if made.tree_id() == tree && !intent.began_at(repo, parent) {
-            move_head(repo, parent).or_fail("take the commit back")?;
+        let tree = Index::open(&self.index_file()).and_then(|mut index| index.write_tree_to(repo)).or_fail(doing)?;
+        let head = self.head()?;
+        let Some(made) = intent.find_commit(repo, tree) else {
+            if head.tree_id() != tree {
+                return Ok(describe(&head));
+            }
+            move_head(repo, head.parent_id(0).ok()).or_fail("take the commit back")?;
             return Err(Error::conflict("Nothing was committed, because the branch changed meanwhile. Try again."));
+        };
+        if made.id() != head.id() {
+            return Ok(describe(&made));
         }
 
-        let by_hooks = differences(repo, Some(tree), Some(made.tree_id())).or_fail(doing)?;
+        let by_hooks = differences(repo, Some(prepared), Some(tree)).or_fail(doing)?;
         let taken: Vec<_> = by_hooks.intersection(left_out).map(String::as_str).collect();
         if !taken.is_empty() {
             move_head(repo, self.checkout.base).or_fail("take the commit back")?;
@@ -208,7 +212,12 @@ impl PendingCommit {
         }
         let follow =
             |path: &String| Restage::new(path, Entry::at(&self.index, path), Entry::in_commit(repo, made.id(), path));
-        restage(repo, &Vec::from_iter(by_hooks.iter().map(follow))).or_fail("update git's index")
+        restage(repo, &Vec::from_iter(by_hooks.iter().map(follow))).or_fail("update git's index")?;
+        Ok(describe(&made))
+    }
+
+    fn head(&self) -> Result<Commit<'_>> {
+        self.checkout.repo.find_commit(self.checkout.head()?).or_fail("read the commit")
     }
 
     fn index_file(&self) -> PathBuf {

@@ -227,6 +227,22 @@ fn a_commit_that_the_person_makes_meanwhile_is_not_reversed() {
 }
 
 #[test]
+fn what_the_person_does_while_a_post_commit_hook_runs_stays() {
+    for meanwhile in ["git commit -qam Mine", "git commit -qa --amend -m Mine", "git switch -qc topic"] {
+        let (project, place) = clash(&[50]);
+        let mut tip = String::new();
+        let mut committer = |index: &Path| {
+            git_commit(&project, index);
+            tip = project.sh(&format!("{meanwhile}; git rev-parse HEAD"));
+            Ok(())
+        };
+        project.worktrees().merge(&place, &Resolution::default(), Some(&mut committer)).unwrap();
+        assert_eq!(project.sh("git rev-parse HEAD; git diff --cached"), tip, "{meanwhile}");
+        assert_eq!(edited(&project)[2], "agent20 mine50");
+    }
+}
+
+#[test]
 fn commit_index_and_files_agree_whenever_a_merge_is_cut_short() {
     for is_committed in [true, false] {
         let (project, place) = clash(&[40]);
