@@ -215,6 +215,23 @@ test("a team's lead writes the list, and the person steers a member", async () =
   await expect.poll(() => app.machine.read("ports.txt")).toBe("Calais\n");
 });
 
+test("a card's page says that its merge takes the place of the person's lines", async () => {
+  const app = await App.start({
+    files: { "tide.txt": "low\n" },
+    answer: ({ replies }) => doing(replies, "echo high > tide.txt"),
+  });
+  const { machine, server } = app;
+  machine.write("tide.txt", "rising\n");
+  const card = { workspace: machine.project, title: "Mend the tide", checks: ["true"] };
+  const { id } = await server.call("task/create", card);
+  await server.call("task/change", { task: id, change: { kind: "move", column: "Implementing" } });
+  await app.goTo(`task/${id}`);
+  await app.button("Approve").click();
+  await app.sees("It clashed with your uncommitted lines in tide.txt.");
+  await app.inspect("card-that-clashed");
+  expect(machine.read("tide.txt")).toBe("rising\n");
+});
+
 test("a card that is approved on another branch waits, and goes there only when asked to", async () => {
   const app = await App.start({
     answer: ({ replies }) => doing(replies, "echo Dover > ports.txt"),

@@ -38,4 +38,4 @@ pub use rewind::failed_checkpoint;
 pub use store::{Checkpoints, Limits};
 pub use turn::{Call, Recorder, turn_id};
 pub use uncommitted::{branch, require_branch, uncommitted, uncommitted_diff};
-pub use worktree::{Place, SETUP_SCRIPT, WITHOUT_UNCOMMITTED, Worktrees, setup_command};
+pub use worktree::{Place, SETUP_SCRIPT, UncommittedClash, WITHOUT_UNCOMMITTED, Worktrees, setup_command};

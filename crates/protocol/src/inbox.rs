@@ -42,6 +42,9 @@ wire! {
         /// Stands for exactly what is approved: a plan's text, or the files of a change.
         pub resource: String,
         pub text: String,
+        /// The files in which the work takes the place of uncommitted lines of the person's. `text` names them too.
+        #[serde(default)]
+        pub handed_over: Vec<String>,
         pub expires: Option<Time>,
     }
 

@@ -128,6 +128,23 @@ async fn with_no_gate_a_card_that_clashes_waits_for_the_person() {
 }
 
 #[tokio::test]
+async fn a_card_never_gets_an_untracked_file_of_the_persons() {
+    let app = project(Script::new().compute(resolving).forever()).await.file("notes", "mine\n");
+    let card = card(&app, "echo agent > notes").await;
+    work(&app, 3).await;
+    approve(&app, &card).await;
+    work(&app, 3).await;
+    assert_eq!(place(&app, &card).await, "blocked in Merging");
+
+    let worktree = text(&task(&app, &card).await["worktree"]);
+    app.tiller(&["worktree", "merge", &worktree, "--force", "--commit", "Notes"]).await.expect(0);
+    app.tiller(&["task", "retry", &card]).await.expect(0);
+    work(&app, 0).await;
+    undo(&app, "overwrite").await;
+    assert_eq!(app.sh("git show HEAD:notes; cat notes"), "agent\nmine\n");
+}
+
+#[tokio::test]
 async fn a_card_goes_to_the_branch_that_it_began_on_unless_it_is_retargeted() {
     for target in ["main", "older"] {
         let app = project(Script::new().compute(obey).forever()).await;

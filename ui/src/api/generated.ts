@@ -1066,6 +1066,8 @@ export type HumanGate = {
 	/**  Stands for exactly what is approved: a plan's text, or the files of a change. */
 	resource: string,
 	text: string,
+	/**  The files in which the work takes the place of uncommitted lines of the person's. `text` names them too. */
+	handed_over?: string[],
 	expires: Time | null,
 };
 

@@ -13,6 +13,13 @@ use crate::merge::{Style, overlap, with_markers};
 use crate::plan::{Label, Plan};
 use crate::store::Store;
 
+/// A file in which the work clashes with the person's uncommitted edits.
+pub struct UncommittedClash {
+    pub path: String,
+    /// It is new, deleted or not text, so the clash cannot be narrowed to some lines.
+    pub is_whole_file: bool,
+}
+
 impl Worktrees {
     /// Writes the merge's conflicts into the worktree's files, with markers. Of the person's
     /// uncommitted edits, only the lines that clash go there. The project is not touched. Once the
@@ -61,13 +68,16 @@ impl Worktrees {
         Ok(Handover { conflicts, message })
     }
 
-    /// The files in which the work clashes with the person's uncommitted edits.
-    pub fn uncommitted_clashes(&self, place: &Place) -> Result<Vec<String>> {
+    pub fn uncommitted_clashes(&self, place: &Place) -> Result<Vec<UncommittedClash>> {
         let (store, resolution) = (self.checkpoints.open()?, Resolution::default());
         let work = place.work(&store)?;
         let outcomes = Trial::new(&store, place, &work, &resolution)?.outcomes;
         let clashes = work.files.iter().zip(outcomes).filter(|(_, outcome)| is_uncommitted_clash(outcome));
-        Ok(clashes.map(|(file, _)| file.home.clone()).collect())
+        let describe = |(file, Outcome { file: met, .. }): (&WorkFile, Outcome)| {
+            let is_whole_file = met.base.is_none() || overlap(&store, [met.base, met.ours, file.now])?.is_none();
+            Ok(UncommittedClash { path: file.home.clone(), is_whole_file })
+        };
+        clashes.map(describe).collect()
     }
 
     /// The files in which the worktree was handed some of the person's uncommitted lines.

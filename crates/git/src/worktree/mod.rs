@@ -19,6 +19,7 @@ use git2::Oid;
 use tiller_protocol::{Error, Result, Worktree};
 
 pub use self::create::{SETUP_SCRIPT, WITHOUT_UNCOMMITTED, setup_command};
+pub use self::hand_over::UncommittedClash;
 pub(crate) use self::settled::Settled;
 use crate::checkout::Checkout;
 use crate::error::OrFail;

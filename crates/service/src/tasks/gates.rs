@@ -52,12 +52,14 @@ impl Service {
         mut events: Vec<EventBody>,
     ) -> Result<()> {
         let (item, created) = (ItemId::random(), Time::now());
+        let handed_over = self.handed_to(task).await?;
         let gate = HumanGate {
             item: item.clone(),
             task: task.id.clone(),
             action: action.into(),
             resource: resource(action, task, self.own_files(task).await?.map(|files| files.name).as_deref()),
-            text: briefs::case(board, task, &self.changed_by(task).await?, &self.handed_to(task).await?),
+            text: briefs::case(board, task, &self.changed_by(task).await?, &handed_over),
+            handed_over,
             expires: column.minutes.map(|minutes| Time(created.0 + SignedDuration::from_mins(minutes.into()))),
         };
         let service = self.clone();

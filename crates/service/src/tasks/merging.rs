@@ -78,17 +78,16 @@ impl Service {
     }
 
     /// Hands a merge's conflicts to the task's agent. The person's uncommitted lines go there only
-    /// if a gate will show the person what became of them.
+    /// if a gate will show the person what became of them, and a whole file of theirs never does.
     async fn send_back(&self, task: &Task, name: String, has_gate: bool) -> Result<Outcome> {
-        if !has_gate {
-            let place = self.place(&task.workspace, name.clone()).await?;
-            let clashes = self.with_checkpoints(move |it| Worktrees::new(it).uncommitted_clashes(&place)).await?;
-            if !clashes.is_empty() {
-                return Ok(Outcome::Blocked(format!(
-                    "It clashes with your uncommitted edits to {}. Commit or stash them, and retry.",
-                    clashes.join(", ")
-                )));
-            }
+        let place = self.place(&task.workspace, name.clone()).await?;
+        let clashes = self.with_checkpoints(move |it| Worktrees::new(it).uncommitted_clashes(&place)).await?;
+        let held: Vec<_> = clashes.into_iter().filter(|it| it.is_whole_file || !has_gate).map(|it| it.path).collect();
+        if !held.is_empty() {
+            return Ok(Outcome::Blocked(format!(
+                "It clashes with your uncommitted edits to {}. Commit or stash them, and retry.",
+                held.join(", ")
+            )));
         }
         let handover = self.worktree_handover(WorktreeRef { workspace: task.workspace.clone(), name }).await?;
         Ok(Outcome::Failure(handover.message))

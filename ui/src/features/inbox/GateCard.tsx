@@ -27,6 +27,11 @@ export function GateCard({ item, gate, aside, brief }: CardProps & { gate: Human
   return (
     <Card icon={Stamp} title={titleOfGate(gate)} aside={aside} footer={footer}>
       {!brief && <Markdown text={spelledOut(fromEngine(gate.text))} />}
+      {brief && gate.handed_over?.length ? (
+        <p className="wrap-anywhere">
+          {t("gate.handedOver", { files: gate.handed_over.join(", ") })}
+        </p>
+      ) : null}
       {(!brief || gate.expires) && (
         <Facts>
           {!brief && (
