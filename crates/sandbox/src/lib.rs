@@ -8,14 +8,18 @@
 //!
 //! A [`Policy`] is the one statement of what is writable and what is secret. File tools ask it
 //! directly; the mounts on Linux and the profile on macOS are derived from it.
+//!
+//! On Linux, a [`FileObserver`] sees each change that a confined command makes to a file, before it happens.
 
-// Windows confines nothing, so much of the policy goes unused there.
-#![cfg_attr(windows, allow(dead_code, unused_imports))]
+// Windows confines nothing and macOS intercepts nothing, so much goes unused there.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
+mod caller;
 mod denial;
 mod ends;
 mod environment;
 mod error;
+mod file_call;
 pub mod folder;
 mod login;
 mod memory;
@@ -33,10 +37,12 @@ mod webkit;
 #[cfg(target_os = "linux")]
 pub use self::webkit::exit_at_once;
 pub use self::{
+    caller::Caller,
     denial::explain_denial,
     ends::Ends,
     environment::Environment,
     error::{Error, Unavailable},
+    file_call::{CallVerdict, FileCall, FileObserver, FileOperation},
     memory::release_memory,
     policy::{Access, Policy, Zone},
     process::{Collected, Command, Exit, Pipes, Process, Stopper, Update},

@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
 use crate::{
-    Collected, Command, Environment, Error, HostVerdict, Pipes, Policy, Process, Unavailable,
+    Collected, Command, Environment, Error, FileObserver, HostVerdict, Pipes, Policy, Process, Unavailable,
     process::FarEnds,
     proxy::Decide,
     system::{Supervisor, near_ends},
@@ -37,6 +37,7 @@ pub(crate) enum Health {
 pub struct Confinement {
     pub(crate) policy: Policy,
     pub(crate) decide: Decide,
+    pub(crate) observer: Option<FileObserver>,
 }
 
 impl Confinement {
@@ -47,7 +48,12 @@ impl Confinement {
     where
         F: Future<Output = HostVerdict> + Send + 'static,
     {
-        Self { policy, decide: Arc::new(move |host, port| decide(host, port).boxed()) }
+        Self { policy, decide: Arc::new(move |host, port| decide(host, port).boxed()), observer: None }
+    }
+
+    /// Where the system allows it, `observer` sees each change to a file first: see [`Runner::is_observed`].
+    pub fn observed_by(self, observer: FileObserver) -> Self {
+        Self { observer: Some(observer), ..self }
     }
 
     /// With no network at all.
@@ -100,6 +106,15 @@ impl Runner {
         }
         self.ready(&mut state).await?;
         Ok(())
+    }
+
+    /// Whether the observer sees its commands' changes to files. It starts the sandbox to find out.
+    pub async fn is_observed(&self) -> bool {
+        let mut state = self.0.state.lock().await;
+        match &state.supervisor {
+            Some(supervisor) => supervisor.is_observed(),
+            None => self.ready(&mut state).await.is_ok_and(|supervisor| supervisor.is_observed()),
+        }
     }
 
     /// Runs a line in bash (`sh` where there is none), with empty input and no terminal.

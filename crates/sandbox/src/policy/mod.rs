@@ -14,7 +14,7 @@ use globset::{GlobBuilder, GlobMatcher};
 pub(crate) use self::{
     disk::read_text,
     layout::{Fixture, Layout, Rule},
-    resolve::resolve,
+    resolve::{MOST_LINKS, resolve},
 };
 use self::{git::Repository, resolve::resolve_from};
 

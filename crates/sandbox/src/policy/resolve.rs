@@ -1,7 +1,7 @@
 use std::path::{Component, Path, PathBuf};
 
 /// Linux gives up after as many.
-const MOST_LINKS: usize = 40;
+pub(crate) const MOST_LINKS: usize = 40;
 
 /// Where an absolute path leads: through every link, dangling ones too, and on into parts that do
 /// not exist yet. `None` when its links go round in a circle.

@@ -14,7 +14,7 @@ use tokio::{net::TcpListener, sync::Mutex, task::JoinSet};
 
 use super::{Started, os::Sandbox, wire::Setup};
 use crate::{
-    Confinement, Environment, Error, Policy,
+    Confinement, Environment, Error, FileObserver, Policy,
     policy::{Fixture, Layout, Rule},
     proxy::{Proxy, Upstream, accept_each},
     tools::Settings,
@@ -25,10 +25,25 @@ const MOST_RETRIES: u32 = 5;
 pub(super) struct Confined {
     policy: Policy,
     sandbox: Sandbox,
+    pub observation: Option<Arc<Observation>>,
     /// `None` once the sandbox has fallen behind the disk for good.
     enforced: Mutex<Option<Snapshot>>,
     forwarded: Mutex<BTreeMap<u16, SocketAddr>>,
     servers: parking_lot::Mutex<JoinSet<()>>,
+}
+
+/// Who is to see the sandbox's changes to files, and which.
+pub(super) struct Observation {
+    pub observer: FileObserver,
+    layout: Layout,
+    cache: PathBuf,
+}
+
+impl Observation {
+    /// Whether a change to `path` can succeed, and would be to a file of the person's.
+    pub fn covers(&self, path: &Path) -> bool {
+        !path.starts_with(&self.cache) && self.layout.is_writable(path)
+    }
 }
 
 /// All that a system needs to start a sandbox.
@@ -43,7 +58,7 @@ pub(super) struct Plan<'a> {
 impl Confined {
     pub async fn start(
         environment: &Environment,
-        Confinement { policy, decide }: &Confinement,
+        Confinement { policy, decide, observer }: &Confinement,
         shell: PathBuf,
     ) -> Result<(Started, Self), Error> {
         if !policy.workspace.is_dir() {
@@ -55,7 +70,13 @@ impl Confined {
         let (snapshot, (sandbox, mut started)) = loop {
             let snapshot = Snapshot::take(policy).await?;
             let files = settings.files.clone();
-            let setup = Setup { shell: shell.clone(), confined: true, files, ..Setup::default() };
+            let setup = Setup {
+                shell: shell.clone(),
+                confined: true,
+                intercept: observer.is_some(),
+                files,
+                ..Setup::default()
+            };
             let plan = Plan { environment, policy, layout: &snapshot.layout, settings: &settings, setup };
             match Sandbox::start(plan).await {
                 // A path went before it was mounted, such as the worktree of a task that has just ended.
@@ -80,8 +101,14 @@ impl Confined {
                 None => servers.spawn(accept_each(listener, move |client| proxy.clone().serve(client))),
             };
         }
+        let observation = observer.clone().map(|observer| {
+            Arc::new(Observation { observer, layout: snapshot.layout.clone(), cache: policy.cache.clone() })
+        });
         let (enforced, servers) = (Mutex::new(Some(snapshot)), servers.into());
-        Ok((started, Self { policy: policy.clone(), sandbox, enforced, forwarded: Mutex::default(), servers }))
+        Ok((
+            started,
+            Self { policy: policy.clone(), sandbox, observation, enforced, forwarded: Mutex::default(), servers },
+        ))
     }
 
     /// Whether all is protected that should be. A file that is replaced from outside, as git does

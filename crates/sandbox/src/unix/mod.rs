@@ -46,6 +46,7 @@ pub(crate) struct Supervisor {
     /// Has the next command's shell started while the model thinks.
     idle: parking_lot::Mutex<Option<Keeper>>,
     live: watch::Sender<usize>,
+    is_observed: bool,
 }
 
 impl Supervisor {
@@ -62,8 +63,32 @@ impl Supervisor {
             }
         };
         let Started { control, child, .. } = started;
-        let idle = Some(Keeper::hire(&control, None).await?).into();
-        Ok(Self { control, child: Mutex::new(child), confined, idle, live: watch::Sender::new(0) })
+        let observation = confined.as_ref().and_then(|confined| confined.observation.clone());
+        let first = Keeper::hire(&control, None, observation).await?;
+        Ok(Self {
+            control,
+            child: Mutex::new(child),
+            confined,
+            is_observed: first.is_observed,
+            idle: Some(first).into(),
+            live: watch::Sender::new(0),
+        })
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self.is_observed
+    }
+
+    async fn another_keeper(&self, pipes: Option<FarEnds>) -> io::Result<Keeper> {
+        let observation = self.confined.as_ref().and_then(|confined| confined.observation.clone());
+        let keeper = Keeper::hire(&self.control, pipes, observation).await?;
+        // The caller counts on the observer, and has taken no checkpoint.
+        if self.is_observed && !keeper.is_observed {
+            return Err(io::Error::other(
+                "its changes to files could not be watched, perhaps as too many files are open",
+            ));
+        }
+        Ok(keeper)
     }
 
     pub async fn spawn(self: Arc<Self>, command: &Command, pipes: Option<FarEnds>) -> Result<Process, Error> {
@@ -75,7 +100,7 @@ impl Supervisor {
         let idle = self.idle.lock().take_if(|_| pipes.is_none());
         let mut keeper = match idle.filter(Keeper::is_alive) {
             Some(keeper) => keeper,
-            None => Keeper::hire(&self.control, pipes).await?,
+            None => self.another_keeper(pipes).await?,
         };
         keeper.order(&job).await;
 

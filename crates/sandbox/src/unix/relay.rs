@@ -1,6 +1,6 @@
 //! Tiller's end of a keeper: carries a command's output and exit to its `Process`, and a stop the other way.
 
-use std::{io, os::fd::AsFd};
+use std::{io, os::fd::AsFd, sync::Arc};
 
 use bytes::Bytes;
 use tokio::{
@@ -8,7 +8,7 @@ use tokio::{
     net::{UnixStream, unix::pipe},
 };
 
-use super::{Control, is_silent, socket_pair, wire};
+use super::{Control, confined::Observation, is_silent, os, receive, socket_pair, wire};
 use crate::{
     Exit, Update,
     process::{FarEnds, Feed},
@@ -20,15 +20,27 @@ const CHUNK: usize = 64 << 10;
 pub(super) struct Keeper {
     socket: UnixStream,
     output: pipe::Receiver,
+    /// Its commands' changes to files reach the observer.
+    pub is_observed: bool,
 }
 
 impl Keeper {
-    pub async fn hire(control: &Control, pipes: Option<FarEnds>) -> io::Result<Self> {
+    pub async fn hire(
+        control: &Control,
+        pipes: Option<FarEnds>,
+        observation: Option<Arc<Observation>>,
+    ) -> io::Result<Self> {
         let ((socket, theirs), (output, writer)) = (socket_pair()?, output_pipe()?);
         let mut attached = vec![theirs.as_fd(), writer.as_fd()];
         attached.extend(pipes.iter().flat_map(|(input, output)| [input.as_fd(), output.as_fd()]));
         control.send(wire::RUN, &attached).await?;
-        Ok(Self { socket, output })
+        // With our copy of the keeper's end closed, a keeper that dies ends the wait below.
+        drop(theirs);
+        let is_observed = match observation {
+            Some(observation) => observe(&socket, observation).await?,
+            None => false,
+        };
+        Ok(Self { socket, output, is_observed })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -42,7 +54,7 @@ impl Keeper {
 
     /// Returns when the command's whole tree is gone, with the keeper if it can take another.
     pub async fn relay(self, feed: &Feed) -> Option<Self> {
-        let Self { mut socket, output } = self;
+        let Self { mut socket, output, is_observed } = self;
         let (reports, mut leash) = socket.split();
         let mut was_stopped = false;
         // Apart from the rest, so that a stop gets through while nobody reads the output.
@@ -58,7 +70,18 @@ impl Keeper {
         };
         let (output, writer) = (is_free && !was_stopped).then(output_pipe)?.ok()?;
         wire::send(&socket, wire::RUN, &[writer.as_fd()]).ok()?;
-        Some(Self { socket, output })
+        Some(Self { socket, output, is_observed })
+    }
+}
+
+/// Takes the listener that a new keeper sends. Tells whether its commands can be observed.
+async fn observe(socket: &UnixStream, observation: Arc<Observation>) -> io::Result<bool> {
+    let (wire::READY, mut attached) = receive(socket).await? else {
+        return Err(io::Error::other("the system has no room for another process"));
+    };
+    match attached.pop() {
+        Some(listener) => os::intercept::serve(listener, observation).await,
+        None => Ok(false),
     }
 }
 

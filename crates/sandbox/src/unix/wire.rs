@@ -40,6 +40,8 @@ pub struct Setup {
     pub shell: PathBuf,
     pub variables: Variables,
     pub confined: bool,
+    /// Each keeper then begins with [`READY`], and attaches the listener for its commands' calls if it can get one.
+    pub intercept: bool,
     /// Loopback ports inside, on which Tiller wants to answer.
     pub listen: Vec<u16>,
     /// Settings for package managers. They go into the cache, where a command may have left links,

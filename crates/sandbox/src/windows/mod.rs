@@ -103,6 +103,10 @@ impl Supervisor {
 
     pub async fn survey(&self) {}
 
+    pub fn is_observed(&self) -> bool {
+        false
+    }
+
     pub fn activity(&self) -> watch::Receiver<usize> {
         self.live.subscribe()
     }

@@ -8,6 +8,7 @@ use std::{
         unix::{fs::PermissionsExt, net::UnixStream},
     },
     path::Path,
+    thread,
 };
 
 use rustix::process::Pid;
@@ -19,7 +20,10 @@ use super::{
 use crate::{
     Exit,
     policy::Fixture,
-    system::wire::{self, Job, Setup},
+    system::{
+        os::intercept,
+        wire::{self, Job, Setup},
+    },
 };
 
 /// What a shell gives for a command that it cannot run.
@@ -27,27 +31,60 @@ const CANNOT_RUN: i32 = 126;
 
 /// Runs commands until one leaves something behind, or the socket closes.
 pub(super) fn serve(setup: &Setup, attached: Vec<OwnedFd>) -> io::Result<()> {
-    let mut family = Family::found()?;
     // Without a controlling terminal, nothing can wait for a person to type.
     rustix::process::setsid()?;
+    let mut fixtures = Vec::new();
+    if !setup.intercept {
+        return run_commands(setup, attached, &mut fixtures);
+    }
+    // Once Tiller is dead, an intercepted thread can change no file. So commands start from a second thread, and this
+    // one stays free to put the fixtures back.
+    let outcome = thread::scope(|scope| {
+        let commands = thread::Builder::new().spawn_scoped(scope, || run_commands(setup, attached, &mut fixtures))?;
+        commands.join().map_err(|_| io::Error::other("the keeper failed"))?
+    });
+    for fixture in &fixtures {
+        restore(fixture);
+    }
+    outcome
+}
+
+/// `fixtures` is left with the last command's, unless they are known to be in place.
+fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixture>) -> io::Result<()> {
+    let mut family = Family::found()?;
     let mut attached = attached.into_iter();
     let Some(socket) = attached.next().map(UnixStream::from) else { return Ok(()) };
+    if setup.intercept {
+        hand_over_listener(&socket)?;
+    }
     while let Some(output) = attached.next().map(File::from) {
         let pipes = attached.next().zip(attached.next());
         let waiting = if pipes.is_none() { Waiting::start(setup, &output) } else { None };
-        let Ok(Job { command, fixtures }) = wire::read_line(&socket) else {
+        let Ok(Job { command, fixtures: protected }) = wire::read_line(&socket) else {
             waiting.into_iter().for_each(Waiting::dismiss);
             break;
         };
+        *fixtures = protected;
         let awaited = waiting.and_then(|shell| shell.run(&command));
         match awaited.map_or_else(|| shell::start(setup, &command, &output, pipes), Ok) {
-            Ok(shell) if keep(&mut family, shell, &fixtures, &socket, &output) => {}
+            Ok(shell) if keep(&mut family, shell, fixtures, &socket, &output) => {}
             Ok(_) => break,
             Err(error) => refuse(&socket, &output, &io::Error::other(format!("{error}, in {}", command.cwd.display()))),
         }
         drop(output);
-        attached = wire::receive(&socket).map(|(_, attached)| attached).unwrap_or_default().into_iter();
+        let Ok((_, next)) = wire::receive(&socket) else { break };
+        // Tiller lives, so the fixtures were put back. What is in their place later is the person's.
+        fixtures.clear();
+        attached = next.into_iter();
     }
+    Ok(())
+}
+
+fn hand_over_listener(socket: &UnixStream) -> io::Result<()> {
+    let Some(listener) = intercept::install() else { return wire::send(socket, wire::READY, &[]) };
+    wire::send(socket, wire::READY, &[listener.as_fd()])?;
+    drop(listener);
+    intercept::send_probe();
     Ok(())
 }
 
@@ -63,7 +100,11 @@ fn keep(family: &mut Family, shell: Pid, fixtures: &[Fixture], socket: &UnixStre
         }
         let survivors = family.reap(&mut note) && !stopped;
         if code.is_some() || !survivors {
-            fixtures.iter().for_each(|fixture| restore(fixture, output));
+            for fixture in fixtures {
+                if restore(fixture) {
+                    report_restored(fixture, output);
+                }
+            }
         }
         if code.is_some() {
             report(socket, Exit { code, survivors });
@@ -91,15 +132,15 @@ fn report(mut socket: &UnixStream, exit: Exit) {
     _ = wire::to_line(&exit).and_then(|line| socket.write_all(&line));
 }
 
-/// What is in the way is moved aside and not deleted, in case it was the person's.
-fn restore(Fixture { path, link }: &Fixture, mut output: &File) {
+/// Tells whether it had changed. What is in the way is moved aside and not deleted, in case it was the person's.
+fn restore(Fixture { path, link }: &Fixture) -> bool {
     let exists = || fs::symlink_metadata(path).is_ok();
     // A command that hides the folder from us must not keep its file by that.
     if fs::symlink_metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
         unlock_folder_of(path);
     }
     if link.as_ref().map_or(!exists(), |target| path.read_link().is_ok_and(|now| now == *target)) {
-        return;
+        return false;
     }
     unlock_folder_of(path);
     let mut names = (1..).map(|count| path.with_extension(format!("refused-{count}")));
@@ -109,6 +150,10 @@ fn restore(Fixture { path, link }: &Fixture, mut output: &File) {
     if let Some(target) = link {
         _ = std::os::unix::fs::symlink(target, path);
     }
+    true
+}
+
+fn report_restored(Fixture { path, .. }: &Fixture, mut output: &File) {
     // Nobody may be reading any more.
     _ = rustix::io::ioctl_fionbio(output, true);
     _ = writeln!(output, "Tiller undid the change to {}: it decides what runs outside the sandbox.", path.display());

@@ -2,6 +2,7 @@
 
 pub(super) mod amend;
 mod bubblewrap;
+pub(super) mod intercept;
 mod network;
 mod processes;
 mod seccomp;

@@ -33,7 +33,7 @@ const REFUSED: &[libc::c_long] = &[
 ];
 
 /// x86-64 has a second number for each call.
-const ALIASES: &[libc::c_long] = if cfg!(target_arch = "x86_64") { &[0, 0x4000_0000] } else { &[0] };
+pub(super) const ALIASES: &[libc::c_long] = if cfg!(target_arch = "x86_64") { &[0, 0x4000_0000] } else { &[0] };
 const SOCKET_TYPE_BITS: u64 = 0xf;
 
 pub(super) fn install() -> Result<(), seccompiler::Error> {

@@ -93,3 +93,20 @@ impl Sandbox {
 pub(super) fn settle(_confined: bool) -> io::Result<Vec<OwnedFd>> {
     Ok(Vec::new())
 }
+
+/// macOS shows a process's calls only to a system extension that Apple has entitled.
+pub(super) mod intercept {
+    use std::{io, os::fd::OwnedFd, sync::Arc};
+
+    use crate::system::confined::Observation;
+
+    pub fn install() -> Option<OwnedFd> {
+        None
+    }
+
+    pub fn send_probe() {}
+
+    pub async fn serve(_: OwnedFd, _: Arc<Observation>) -> io::Result<bool> {
+        Ok(false)
+    }
+}

@@ -1,0 +1,107 @@
+//! The thread behind an intercepted call, and when it is done with a file. Only Linux has callers.
+
+use std::{
+    fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    /// As Tiller's own namespace numbers it.
+    thread: u32,
+    is_released: Arc<AtomicBool>,
+}
+
+impl Caller {
+    pub(crate) fn new(thread: u32) -> Self {
+        Self { thread, is_released: Arc::default() }
+    }
+
+    /// Notes that the call has had its answer.
+    pub(crate) fn release(&self) {
+        self.is_released.store(true, Ordering::Release);
+    }
+
+    /// Whether the call is known to be over. The kernel does not report that, but a released thread neither sleeps
+    /// nor exits until then.
+    pub fn has_returned(&self) -> bool {
+        self.is_released.load(Ordering::Acquire)
+            && match status(self.thread) {
+                Ok(fields) => fields.starts_with(['S', 'Z', 'X']),
+                Err(cause) => cause.kind() == ErrorKind::NotFound,
+            }
+    }
+
+    /// The confined process that may still write `file` with no further call: the caller, or one that it left its
+    /// descriptor to. A program of the person's that has the file open does not count.
+    pub fn writer_of(&self, file: &Path) -> Option<Self> {
+        if has_no_writer(file) {
+            return None;
+        }
+        let mut candidates = std::iter::once(self.thread).chain(std::iter::once_with(confined_processes).flatten());
+        let thread = candidates.find(|process| has_open(*process, file))?;
+        Some(Self { thread, is_released: Arc::new(true.into()) })
+    }
+}
+
+fn proc(process: u32, name: &str) -> PathBuf {
+    format!("/proc/{process}/{name}").into()
+}
+
+/// The fields of `stat` from the state on. The program's name comes before them, in brackets, and may hold anything.
+fn status(process: u32) -> std::io::Result<String> {
+    let stat = fs::read(proc(process, "stat"))?;
+    Ok(String::from_utf8_lossy(&stat).rsplit(") ").next().unwrap_or_default().into())
+}
+
+/// Tiller's descendants that are in a sandbox.
+fn confined_processes() -> impl Iterator<Item = u32> {
+    let tiller = std::process::id();
+    let namespace = |process| fs::read_link(proc(process, "ns/pid")).ok();
+    let own = namespace(tiller);
+    let parent = |process: &u32| status(*process).ok()?.split(' ').nth(1)?.parse().ok();
+    let all =
+        fs::read_dir("/proc").into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    all.filter(move |process| namespace(*process).is_some_and(|theirs| Some(theirs) != own))
+        .filter(move |process| std::iter::successors(Some(*process), parent).any(|ancestor| ancestor == tiller))
+}
+
+fn has_open(process: u32, file: &Path) -> bool {
+    let mut descriptors = fs::read_dir(proc(process, "fd")).into_iter().flatten().flatten();
+    let is_mapped =
+        |maps: Vec<u8>| maps.split(|byte| *byte == b'\n').any(|it| it.ends_with(file.as_os_str().as_encoded_bytes()));
+    descriptors.any(|descriptor| fs::read_link(descriptor.path()).is_ok_and(|target| target == file))
+        || fs::read(proc(process, "maps")).is_ok_and(is_mapped)
+}
+
+/// The quick answer for nearly every file: the kernel grants a read lease only while nobody can write.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn has_no_writer(path: &Path) -> bool {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{Mode, OFlags};
+
+    const F_SETSIG: libc::c_int = 10;
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let Ok(file) = rustix::fs::open(path, flags, Mode::empty()) else { return false };
+    // SAFETY: these commands take a number, and touch no memory.
+    let control = |command, number: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, number) } == 0;
+    // A writer that comes during the lease raises a signal, which by default would be the fatal SIGIO.
+    let is_leased = control(F_SETSIG, libc::SIGURG) && control(libc::F_SETLEASE, libc::F_RDLCK);
+    if is_leased {
+        // Closing is not enough while a child that is just starting shares the descriptor.
+        control(libc::F_SETLEASE, libc::F_UNLCK);
+    }
+    is_leased
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_no_writer(_path: &Path) -> bool {
+    false
+}

@@ -1,0 +1,61 @@
+//! A confined command's changes to files, seen before they happen.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use futures_util::future::BoxFuture;
+
+use crate::Caller;
+
+/// A system call that is about to change a file which outlives the sandbox. It may still fail.
+#[derive(Clone, Debug)]
+pub struct FileCall {
+    pub operation: FileOperation,
+    pub caller: Caller,
+}
+
+/// Paths are absolute. Their links are resolved as far as the call itself follows them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileOperation {
+    /// Opens a file for writing, or cuts it short. The file may not exist yet.
+    Write(PathBuf),
+    /// Makes a file, a folder or a link, and fails if the name is taken.
+    Create(PathBuf),
+    /// Removes a file, a link or an empty folder.
+    Remove(PathBuf),
+    SetMode(PathBuf, u32),
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    /// Swaps two entries.
+    Exchange(PathBuf, PathBuf),
+    /// Gives a file a second name, through which it can then be written.
+    HardLink {
+        from: PathBuf,
+        to: PathBuf,
+    },
+}
+
+impl FileOperation {
+    /// The paths that it names. One alone is given twice.
+    pub fn paths(&self) -> [&Path; 2] {
+        match self {
+            Self::Write(path) | Self::Create(path) | Self::Remove(path) | Self::SetMode(path, _) => [path, path],
+            Self::Rename { from, to } | Self::Exchange(from, to) | Self::HardLink { from, to } => [from, to],
+        }
+    }
+}
+
+pub enum CallVerdict {
+    Continue,
+    /// The call fails with `EPERM`.
+    Refuse,
+    /// The call waits for this future, and is then judged again. The future is dropped if the caller is killed.
+    Hold(BoxFuture<'static, ()>),
+}
+
+/// Judges each call on a thread that may block. The command's other changes wait meanwhile.
+pub type FileObserver = Arc<dyn Fn(&FileCall) -> CallVerdict + Send + Sync>;
