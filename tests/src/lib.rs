@@ -10,6 +10,8 @@ mod process;
 pub mod scratch;
 mod server;
 mod site;
+#[cfg(unix)]
+pub mod wreck;
 
 pub use app::{App, binary, peer, source};
 pub use peer::Peer;

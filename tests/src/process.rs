@@ -102,6 +102,13 @@ impl Ran {
         self
     }
 
+    /// The same for standard output.
+    #[track_caller]
+    pub fn prints(self, words: &[&str]) -> Self {
+        assert!(words.iter().all(|word| self.stdout.contains(word)), "{words:?} is not in: {}", self.stdout);
+        self
+    }
+
     #[track_caller]
     pub fn json(self) -> Value {
         serde_json::from_str(&self.expect(0).stdout).expect("one JSON value")

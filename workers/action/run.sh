@@ -21,6 +21,8 @@ as_file --task-file "$INPUT_TASK" task
 as_file --key-file "$INPUT_API_KEY" key
 unset INPUT_API_KEY
 if [ "$INPUT_TRUST" = true ]; then arguments+=(--trust); fi
+# The checkout is a copy, so a file that no rewind could bring back is no reason to ask.
+tiller rule allow unsaved . >/dev/null
 if [ -n "$INPUT_RESUME" ]; then
   resumed=$(tiller session import "$INPUT_RESUME")
   option --resume "$resumed"

@@ -12,6 +12,8 @@ cd checkout
 [ -s "$result.base" ] || git rev-parse HEAD >"$result.base"
 base=$(cat "$result.base")
 git checkout --quiet --detach "$base"
+# The checkout is a copy, so a file that no rewind could bring back is no reason to ask.
+tiller rule allow unsaved . >/dev/null
 
 if [ -e "$result.tiller" ]; then
   session=$(tiller session import "$result.tiller")

@@ -5,9 +5,9 @@
 //! not know which client is watching.
 
 mod budget;
+mod command_gate;
 mod compact;
 mod consult;
-mod hosts;
 mod instructions;
 mod journal;
 mod kit;

@@ -3,32 +3,36 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use tiller_git::Recorder;
 use tiller_protocol::{Draft, Seq, SessionId};
 use tiller_store::Change;
 use tiller_tools::Shell;
 use tokio::sync::watch;
 
-use crate::{Engine, hosts::Hosts};
+use crate::{Engine, command_gate::CommandGate};
 
 /// A command's output is shown as it comes, but only this much of its end.
 const LONGEST_OUTPUT: usize = 64 << 10;
 
 pub struct Seat {
     pub shell: Arc<Shell>,
-    pub(crate) hosts: Arc<Hosts>,
+    pub(crate) gate: Arc<CommandGate>,
+    pub(crate) recorder: Recorder,
     /// Its text only grows until `revision` changes.
     pub(crate) draft: watch::Sender<Draft>,
 }
 
 impl Seat {
     pub fn new(engine: &Arc<Engine>, session: SessionId) -> Self {
-        let hosts = Arc::new(Hosts::new(engine.clone(), session));
-        let (gate, store) = (hosts.clone(), engine.store.clone());
+        let recorder = engine.checkpoints.recorder();
+        let gate = Arc::new(CommandGate::new(engine.clone(), session, recorder.clone()));
+        let (for_hosts, for_files, store) = (gate.clone(), gate.clone(), engine.store.clone());
         let shell = Shell::new(
-            move |host, port| gate.clone().decide(host, port).boxed(),
+            move |host, port| for_hosts.clone().connect(host, port).boxed(),
+            Arc::new(move |call| for_files.change(call)),
             move || store.announce(Change::Other),
         );
-        Self { shell: Arc::new(shell), hosts, draft: watch::Sender::default() }
+        Self { shell: Arc::new(shell), gate, recorder, draft: watch::Sender::default() }
     }
 
     pub fn watch_draft(&self) -> watch::Receiver<Draft> {

@@ -7,7 +7,7 @@ use std::{
 
 use tiller_protocol::{
     Action, Agent, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage, Reach, Reply,
-    Request, ScriptTool, Seq, StopReason, ToolCall, ToolResult, TurnStatus,
+    Request, RuleKind, ScriptTool, Seq, StopReason, ToolCall, ToolResult, TurnStatus, UNSAVED,
 };
 use tiller_providers::{Conversation, Message};
 use tiller_tools::Versions;
@@ -42,8 +42,10 @@ pub struct State {
     pub(crate) calls: Vec<OpenCall>,
     /// What waits for a person.
     pub(crate) waiting: Vec<Request>,
-    /// Connections that were allowed after the command that wanted them had ended.
-    pub(crate) late_grants: Vec<(String, u16)>,
+    /// What was allowed after the command that wanted it had ended.
+    pub(crate) late_grants: Vec<Action>,
+    /// The person has let a command run although its checkpoint was incomplete.
+    pub(crate) accepts_uncovered: bool,
     pub(crate) versions: Versions,
     pub(crate) needs_reply: bool,
     pub(crate) stop_requested: bool,
@@ -157,6 +159,7 @@ impl State {
                 self.recall_situation();
             }
             EventBody::GateDecided(ruling) => match self.call_mut(&ruling.call) {
+                _ if ruling.tool == UNSAVED => {}
                 Some(open) if ruling.tool != NETWORK => open.subject = ruling.subject,
                 Some(open) if ruling.decision == tiller_protocol::Decision::Allow => {
                     open.started = open.started.and(Some(Reach::Outside));
@@ -234,6 +237,10 @@ impl State {
         let Some(request) = self.waiting.extract_if(.., |it| it.id() == item).next() else {
             return;
         };
+        if let (Request::Approval(approval), Answer::Allow { .. }) = (&request, &answer) {
+            let names_losses = approval.always.iter().any(|pattern| pattern.kind == RuleKind::Unsaved);
+            self.accepts_uncovered |= names_losses && matches!(approval.action, Action::Command { .. });
+        }
         if let Some(open) = request.call().and_then(|call| self.call_mut(call)) {
             if open.asked.as_ref() == Some(&request) {
                 open.answer = Some(answer);
@@ -248,9 +255,13 @@ impl State {
             }
             (Request::Question(_), Answer::Reply { text }) => format!("The person says: {text}"),
             (Request::Approval(approval), Answer::Allow { .. }) => {
-                let Action::Connect { host, port } = approval.action else { return };
-                self.late_grants.push((host.clone(), port));
-                format!("The person allowed commands to reach {host}.")
+                let aside = match &approval.action {
+                    Action::Connect { host, .. } => format!("The person allowed commands to reach {host}."),
+                    Action::Unsaved { path, .. } => format!("The person allowed the next command to change {path}."),
+                    _ => return,
+                };
+                self.late_grants.push(approval.action);
+                aside
             }
             (Request::Approval(approval), Answer::Deny { reason }) => {
                 format!("The person denied access to {}. {}", approval.action.subject(), reason.unwrap_or_default())

@@ -1,4 +1,4 @@
-//! What checkpoints cost, beside git on the same trees.
+//! What checkpoints cost where commands are not observed, beside git on the same trees.
 
 use std::error::Error;
 use std::fs;
@@ -60,14 +60,16 @@ fn measure(files: usize) -> Result<[Duration; 6]> {
         ],
     )?;
     let started = Instant::now();
-    let recorder = checkpoints.record(&root, &session, 1);
-    recorder.wait();
+    let recorder = checkpoints.recorder();
+    recorder.begin(&root, &session, 1, u64::MAX);
+    recorder.checkpoint();
     let first = started.elapsed();
 
     let mut steps = Vec::new();
     for step in 0..STEPS {
         let started = Instant::now();
-        let call = recorder.call(None);
+        recorder.checkpoint();
+        let call = recorder.unobserved_call();
         let opening = started.elapsed();
         fs::write(path(step), "// changed\n")?;
         let started = Instant::now();
@@ -79,8 +81,9 @@ fn measure(files: usize) -> Result<[Duration; 6]> {
 
     let (mut later, mut status, mut reading) = (Vec::new(), Vec::new(), Vec::new());
     for run in 0..RUNS {
-        let recorder = checkpoints.record(&root, &session, 2 + run);
-        let call = recorder.call(None);
+        recorder.begin(&root, &session, 2 + run, u64::MAX);
+        recorder.checkpoint();
+        let call = recorder.unobserved_call();
         (0..10).try_for_each(|n| fs::write(path(n * files / 10), format!("// run {run}\n")))?;
         drop(call);
         later.push(timed(|| match recorder.finish() {
@@ -92,7 +95,9 @@ fn measure(files: usize) -> Result<[Duration; 6]> {
     }
     for run in 0..RUNS {
         let started = Instant::now();
-        checkpoints.record(&root, &session, 100 + run).finish();
+        recorder.begin(&root, &session, 100 + run, u64::MAX);
+        recorder.prepare_checkpoint();
+        recorder.finish();
         reading.push(started.elapsed());
         std::thread::sleep(Duration::from_millis(300));
     }

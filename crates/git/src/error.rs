@@ -31,21 +31,14 @@ impl<T> OrFail<T> for std::io::Result<T> {
 
 impl<T> OrFail<T> for rusqlite::Result<T> {
     fn or_fail(self, doing: impl Display) -> Result<T> {
-        self.map_err(|cause| {
-            let advice = match cause.sqlite_error_code() {
-                Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => {
-                    " Delete the folder `checkpoints` in Tiller's home to start afresh."
-                }
-                _ => "",
-            };
-            Error::new(ErrorCode::Storage, format!("Cannot {doing}: {cause}.{advice}"))
-        })
+        self.map_err(|cause| Error::new(ErrorCode::Storage, format!("Cannot {doing}: {cause}.")))
     }
 }
 
 /// What is missing from the store says nothing about the files, so nothing can be made of it.
 pub(crate) fn gone() -> Error {
-    Error::not_found(
+    Error::new(
+        ErrorCode::Storage,
         "The checkpoint is gone: it was pruned, deleted or damaged. No file was changed. \
          Raise `checkpoints.max_megabytes` to keep checkpoints for longer.",
     )

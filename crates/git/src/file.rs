@@ -12,11 +12,42 @@ use crate::store::Id;
 
 /// The mode of a symbolic link, whose content is its target. Any other mode is permissions.
 pub(crate) const LINK: u32 = 0o120_000;
+const FOLDER: u32 = 0o040_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Version {
     pub id: Id,
     pub mode: u32,
+}
+
+impl Version {
+    const NO_CONTENT: Id = Id([0; 32]);
+
+    /// A trail treats a folder as one more thing that a path can hold. A record lists folders apart.
+    pub fn folder(mode: u32) -> Self {
+        Self { id: Self::NO_CONTENT, mode: FOLDER | mode }
+    }
+
+    /// One side of a change to a file's permissions alone, whatever its content.
+    pub fn mode_only(mode: u32) -> Self {
+        Self { id: Self::NO_CONTENT, mode }
+    }
+
+    /// Stands for a file that was not read. It equals another only while the file is unchanged.
+    pub fn unread(stamp: &Stamp) -> Self {
+        let Stamp { size, modified, changed, identity, mode } = *stamp;
+        let id = Id::of([size, modified as u64, changed as u64, identity].map(u64::to_le_bytes).as_flattened());
+        Self { id, mode }
+    }
+
+    /// The permissions, if it is a folder.
+    pub fn folder_mode(self) -> Option<u32> {
+        (self.mode & FOLDER != 0).then_some(self.mode & !FOLDER)
+    }
+
+    pub fn is_mode_only(self) -> bool {
+        self.id == Self::NO_CONTENT && self.folder_mode().is_none()
+    }
 }
 
 /// What tells that a file has not changed, without reading it. Times are in nanoseconds.
@@ -50,11 +81,16 @@ impl Stamp {
     pub fn at(path: &Path) -> Option<Self> {
         fs::symlink_metadata(path).ok().map(|file| Self::of(&file))
     }
+}
 
-    /// How far behind the clock this file system's times can be.
-    pub fn tick(&self) -> i64 {
-        if self.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 }
-    }
+/// How far behind the clock the times can be of a file system that gave this one.
+pub(crate) fn clock_lag(time: i64) -> i64 {
+    if time % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 }
+}
+
+/// When `path` last changed or, if it is gone, the folder that it left.
+pub(crate) fn last_change(path: &Path) -> i64 {
+    path.ancestors().find_map(Stamp::at).unwrap_or_default().changed
 }
 
 pub(crate) fn now() -> i64 {
@@ -70,16 +106,40 @@ pub(crate) fn read(path: &Path, stamp: &Stamp, max_bytes: u64) -> io::Result<Vec
     if stamp.mode == LINK {
         return Ok(fs::read_link(path)?.into_os_string().into_encoded_bytes());
     }
-    let mut options = File::options();
-    // It may have become a link or a pipe since.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOFOLLOW | libc::O_NONBLOCK);
     let mut bytes = Vec::with_capacity(stamp.size.min(max_bytes) as usize + 1);
-    options.read(true).open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > max_bytes {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     Ok(bytes)
+}
+
+/// The version of a regular file of any size, which is read in parts and not stored.
+pub(crate) fn hash(path: &Path) -> io::Result<Version> {
+    let file = open(path)?;
+    let mode = Stamp::of(&file.metadata()?).mode;
+    let hash = blake3::Hasher::new().update_reader(file)?.finalize();
+    Ok(Version { id: Id(hash.into()), mode })
+}
+
+/// Opens a regular file for reading.
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    // It may have become a link or a pipe since it was looked at.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    let file = options.read(true).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::ErrorKind::InvalidInput.into()) }
+}
+
+#[cfg(unix)]
+pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+pub(crate) fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
+    Ok(())
 }
 
 /// What a path in a workspace holds.
@@ -129,6 +189,11 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
 pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
     let parts = path.strip_prefix(root).ok()?.iter().map(|part| part.to_str());
     Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
+}
+
+/// `path` as the records of `root` name it: relative if it lies inside, and otherwise absolute.
+pub(crate) fn record_name(root: &Path, path: &Path) -> Option<String> {
+    relative(root, path).or_else(|| Some(path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")))
 }
 
 /// Refuses a path that would lead out of the workspace, or into a `.git`.

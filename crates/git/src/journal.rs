@@ -2,16 +2,19 @@
 //! whoever comes next can take back one that was cut short.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use tiller_protocol::{Error, Result, TurnRecord};
 
 use crate::changeset::{Changeset, FolderChange};
 use crate::error::OrFail;
-use crate::file::{self, Found, LINK, Version};
-use crate::store::{Checkpoints, Id, Lock, Record, State, Store};
+use crate::file::{self, Found, LINK, Stamp, Version};
+use crate::store::{Checkpoints, Id, Lock, Record, Sharing, State, Store};
 use crate::undoable::MergeNote;
+
+/// Past this many files, one sync of the whole disk is quicker than one for each.
+const MOST_SINGLE_SYNCS: usize = 64;
 
 impl Checkpoints {
     /// Takes back any rewind, merge or revert that a kill cut short. A merge whose commit was made stays.
@@ -49,6 +52,9 @@ impl Store {
         if !self.checkpoints.path(&name).exists() {
             return self.apply(record, then);
         }
+        if let State::Applying(changes) = &record.state {
+            self.keep_large_files(&record.root, changes)?;
+        }
         self.save(&record)?;
         let State::Applying(changes) = record.state else { return Ok(record.summary()) };
         let outcome = self.write_files(&record.root, &record.id, &changes, false).and_then(|()| then());
@@ -73,6 +79,18 @@ impl Store {
         self.roll_back(&record.root, &record.id, &changes)
     }
 
+    /// A plan has only hashed these. They are about to be replaced, so a link is enough to keep them.
+    fn keep_large_files(&self, root: &Path, changes: &Changeset) -> Result<()> {
+        for change in &changes.files {
+            let path = root.join(&change.path);
+            let is_large = Stamp::at(&path).is_some_and(|stamp| stamp.size > self.checkpoints.limits.file);
+            if is_large && change.before.is_some_and(|before| change.after.is_none_or(|after| after.id != before.id)) {
+                self.put_large(&path, Sharing::Link)?;
+            }
+        }
+        Ok(())
+    }
+
     fn roll_back(&self, root: &Path, id: &str, changes: &Changeset) -> Result<()> {
         for change in &changes.files {
             let _ = fs::remove_file(staging(&root.join(&change.path), id));
@@ -89,7 +107,8 @@ impl Store {
             let holds = match file::find(root, path, self.checkpoints.limits.file) {
                 Found::File { bytes, mode } => version == Some(Version { id: Id::of(&bytes), mode }),
                 Found::Nothing => version.is_none() && file::obstacle(root, path).is_none(),
-                Found::Folder | Found::Opaque => false,
+                Found::Opaque => version.is_some() && file::hash(&root.join(path)).ok() == version,
+                Found::Folder => false,
             };
             if holds || back {
                 return Ok(holds);
@@ -104,6 +123,11 @@ impl Store {
         folders.sort_by_key(|folder| &folder.path);
         let reachable = |folder: &&&FolderChange| file::obstacle(root, &folder.path).is_none();
 
+        let modes = changes.folder_modes.iter().map(|it| (&it.path, if back { it.before } else { it.after }));
+        // A folder stays open to its owner until all is written in it.
+        for (path, mode) in modes.clone() {
+            set_folder_mode(root, path, mode | 0o700);
+        }
         for (path, from, _) in files.clone().filter(|(_, _, to)| to.is_none()) {
             if holds(path, from)? {
                 fs::remove_file(root.join(path)).or_fail(format_args!("remove {path}"))?;
@@ -116,14 +140,51 @@ impl Store {
         for folder in folders.iter().filter(|it| it.made != back).filter(reachable) {
             make_folder(&root.join(&folder.path), folder.mode);
         }
+        // Only a file that takes another's place must be on disk before it does.
+        let syncs_at_end = cfg!(target_os = "linux") && changes.files.len() > MOST_SINGLE_SYNCS;
         for (path, from, to) in files {
-            if let Some(to) = to
-                && holds(path, from)?
-            {
-                replace(&root.join(path), id, &self.get(to.id)?, to.mode).or_fail(format_args!("write {path}"))?;
+            let Some(to) = to else { continue };
+            if !holds(path, from)? {
+                continue;
+            }
+            match from {
+                Some(from) if from.id == to.id && from.mode != LINK && to.mode != LINK => {
+                    file::set_mode(&root.join(path), to.mode).or_fail(format_args!("write {path}"))?;
+                }
+                _ => self.replace(&root.join(path), id, to, from.is_some() || !syncs_at_end)?,
             }
         }
+        // A folder with no mode of its own has got the usual one.
+        let made = folders.iter().rev().filter(|it| it.made != back && it.mode != 0o777).map(|it| (&it.path, it.mode));
+        for (path, mode) in made.chain(modes.rev()) {
+            set_folder_mode(root, path, mode);
+        }
+        #[cfg(target_os = "linux")]
+        if syncs_at_end {
+            File::open(root).and_then(|root| Ok(rustix::fs::syncfs(root)?)).or_fail_at("write", root)?;
+        }
         Ok(())
+    }
+
+    /// No one ever sees half a file.
+    fn replace(&self, path: &Path, id: &str, version: Version, syncs: bool) -> Result<()> {
+        let staged = staging(path, id);
+        path.parent().map_or(Ok(()), fs::create_dir_all).or_fail_at("write", path)?;
+        let written = if version.mode == LINK {
+            link(&self.get(version.id)?, &staged)
+        } else {
+            let file = self.write_to(version.id, &staged)?;
+            file::set_mode(&staged, version.mode).and_then(|()| if syncs { file.sync_data() } else { Ok(()) })
+        };
+        written.and_then(|()| fs::rename(staged, path)).or_fail_at("write", path)
+    }
+}
+
+/// If it fails, so does the first file that needs it, with a better message.
+fn set_folder_mode(root: &Path, path: &str, mode: u32) {
+    let folder = root.join(path);
+    if file::obstacle(root, path).is_none() && fs::symlink_metadata(&folder).is_ok_and(|found| found.is_dir()) {
+        let _ = file::set_mode(&folder, mode);
     }
 }
 
@@ -137,22 +198,6 @@ fn make_folder(path: &Path, mode: u32) {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, mode | 0o700);
     let _ = (builder.create(path), mode);
-}
-
-/// No one ever sees half a file.
-fn replace(path: &Path, id: &str, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let staged = staging(path, id);
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    if mode == LINK {
-        link(bytes, &staged)?;
-    } else {
-        let mut file = File::create_new(&staged)?;
-        #[cfg(unix)]
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
-        file.write_all(bytes)?;
-        file.sync_data()?;
-    }
-    fs::rename(staged, path)
 }
 
 #[cfg(unix)]

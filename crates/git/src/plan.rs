@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{Applied, ConflictReason, FileConflict, Resolution, Result};
+use tiller_protocol::{Applied, ConflictReason, FileConflict, Resolution, Result, SkipReason, Skipped};
 
-use crate::changeset::{Change, Changeset, FolderChange};
+use crate::changeset::{Change, Changeset, FolderChange, ModeChange};
 use crate::file::{self, Found, Stamp, Version, join, parents};
 use crate::merge::{Merge, Style, three_way};
 use crate::review::describe;
@@ -32,7 +32,12 @@ pub(crate) struct Plan<'a> {
     root: PathBuf,
     resolution: &'a Resolution,
     style: Style,
+    /// Its paths come from Tiller's own records, so they may name a large file, git's own, or one outside the root.
+    pub is_rewind: bool,
+    /// What a rewind cannot bring back.
+    pub lost: Vec<Skipped>,
     files: BTreeMap<String, Slot>,
+    folder_modes: BTreeMap<String, u32>,
     /// Folders that are to exist, with their modes, or to go once they are empty.
     folders: BTreeMap<String, Option<u32>>,
     conflicts: BTreeMap<String, ConflictReason>,
@@ -48,8 +53,23 @@ struct Slot {
 
 impl<'a> Plan<'a> {
     pub fn new(store: &'a Store, root: &Path, resolution: &'a Resolution, style: Style) -> Self {
-        let (files, folders, conflicts) = Default::default();
-        Self { store, root: root.into(), resolution, style, files, folders, conflicts }
+        Self {
+            store,
+            root: root.into(),
+            resolution,
+            style,
+            is_rewind: false,
+            lost: Vec::new(),
+            files: BTreeMap::new(),
+            folder_modes: BTreeMap::new(),
+            folders: BTreeMap::new(),
+            conflicts: BTreeMap::new(),
+        }
+    }
+
+    /// What `path` holds on disk.
+    pub fn now(&mut self, path: &str) -> Result<Option<Version>> {
+        Ok(self.slot(path)?.now)
     }
 
     /// What `path` would hold after the plan so far.
@@ -60,6 +80,34 @@ impl<'a> Plan<'a> {
     pub fn set(&mut self, path: &str, target: Option<Version>) -> Result<()> {
         self.slot(path)?.target = target;
         Ok(())
+    }
+
+    /// [`Plan::set`] with a version from an old record. If the store no longer has it, that is noted instead.
+    pub fn restore(&mut self, path: &str, target: Option<Version>) -> Result<bool> {
+        let now = self.now(path)?;
+        if let Some(target) = target
+            && now.is_none_or(|now| now.id != target.id)
+            && !self.store.has(target.id)?
+        {
+            self.note_lost(path, SkipReason::Missing);
+            return Ok(false);
+        }
+        self.set(path, target).map(|()| true)
+    }
+
+    pub fn note_lost(&mut self, path: &str, reason: SkipReason) {
+        self.lost.push(Skipped { path: path.into(), reason, changed: true });
+    }
+
+    /// Changes the permissions of a folder that has `from`, or is to have them.
+    pub fn change_folder_mode(&mut self, path: &str, from: u32, to: u32) {
+        match (self.folders.get_mut(path), Stamp::at(&self.root.join(path))) {
+            (Some(Some(mode)), None) if *mode == from => *mode = to,
+            (_, Some(now)) if *self.folder_modes.get(path).unwrap_or(&now.mode) == from => {
+                self.folder_modes.insert(path.into(), to);
+            }
+            _ => {}
+        }
     }
 
     pub fn set_folder(&mut self, path: &str, mode: Option<u32>) {
@@ -129,7 +177,13 @@ impl<'a> Plan<'a> {
             if opaque || (target.is_some() && !self.make_room(&path)) {
                 self.conflict(&path, ConflictReason::Blocked);
             } else {
-                changes.files.push(Change { path, before: now, after: target, shared: false });
+                changes.files.push(Change {
+                    path,
+                    before: now,
+                    after: target,
+                    shared: false,
+                    evidence: Evidence::Seen,
+                });
             }
         }
         for (path, wanted) in self.folders {
@@ -142,6 +196,11 @@ impl<'a> Plan<'a> {
                 _ => {}
             }
         }
+        for (path, after) in self.folder_modes {
+            let found = fs::symlink_metadata(self.root.join(&path)).ok().filter(|it| it.is_dir());
+            let before = found.map(|found| Stamp::of(&found).mode).filter(|before| *before != after);
+            changes.folder_modes.extend(before.map(|before| ModeChange { path, before, after }));
+        }
         let conflicts = self.conflicts.into_iter().map(|(path, reason)| FileConflict { path, reason });
         (changes, conflicts.collect())
     }
@@ -153,9 +212,9 @@ impl<'a> Plan<'a> {
         if !conflicts.is_empty() {
             return Ok(Applied { conflicts, ..Applied::default() });
         }
-        let files = describe(store, &changes.files)?;
+        let files = describe(store, &changes.shown())?;
         let record = store.apply(Record { id, root, note, state: State::Applying(changes) }, then)?;
-        Ok(Applied { conflicts, files, record })
+        Ok(Applied { files, record, ..Applied::default() })
     }
 
     fn slot(&mut self, path: &str) -> Result<&mut Slot> {
@@ -164,10 +223,16 @@ impl<'a> Plan<'a> {
             Entry::Occupied(slot) => return Ok(slot.into_mut()),
             Entry::Vacant(vacant) => vacant,
         };
-        file::check_path(path)?;
+        if !self.is_rewind {
+            file::check_path(path)?;
+        }
         let found = file::find(&self.root, path, self.store.checkpoints.limits.file);
-        let now = self.store.keep(&found)?;
-        Ok(vacant.insert(Slot { now, target: now, opaque: matches!(found, Found::Opaque) }))
+        let now = match found {
+            // A large file is stored only once the plan is applied.
+            Found::Opaque if self.is_rewind => file::hash(&self.root.join(path)).ok(),
+            _ => self.store.keep(&found)?,
+        };
+        Ok(vacant.insert(Slot { now, target: now, opaque: now.is_none() && matches!(found, Found::Opaque) }))
     }
 
     /// Whether a file can stand at `path`, once the plan has removed what it removes.

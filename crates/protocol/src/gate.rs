@@ -1,9 +1,11 @@
 //! What the gate is asked, what it answers, and the rules that it follows.
 
-use crate::{CallId, Diff, RuleId, SessionId, Time, wire};
+use crate::{CallId, Diff, RuleId, SessionId, SkipReason, Time, wire};
 
 /// Stands in for a tool's name where a running command, not a call, wants to reach a host.
 pub const NETWORK: &str = "network";
+/// The same, where it is about to make a change that no rewind could take back.
+pub const UNSAVED: &str = "unsaved";
 
 wire! {
     /// In the order of what they allow.
@@ -36,6 +38,8 @@ wire! {
             workdir: Option<String>,
         },
         Connect { host: String, port: u16 },
+        /// Changes or deletes a file of which no copy can be kept.
+        Unsaved { path: String, why: SkipReason },
         /// A tool of another system. `request` is exactly what is sent, and `setting` the person's for it.
         Call { tool: String, request: String, only_reads: bool, setting: Option<Decision> },
         /// Keeps a script as a tool of the session or, without `source`, drops it.
@@ -74,6 +78,8 @@ wire! {
         Host,
         /// A file, or a folder and all that is in it.
         Write,
+        /// The same, to be changed even where no copy can be kept for a rewind.
+        Unsaved,
         /// A file whose secrets the model may see, unmasked.
         Reveal,
         /// A connector's tool, with `*` last to stand for any ending.
@@ -161,7 +167,9 @@ impl Action {
     /// The action in one line.
     pub fn subject(&self) -> String {
         match self {
-            Self::Read { path } | Self::Write { path, .. } | Self::Delete { path } => path.clone(),
+            Self::Read { path } | Self::Write { path, .. } | Self::Delete { path } | Self::Unsaved { path, .. } => {
+                path.clone()
+            }
             Self::Command { line, workdir: None, .. } => line.clone(),
             Self::Command { line, workdir: Some(workdir), .. } => format!("{line} (in {workdir})"),
             Self::Define { name, .. } => name.clone(),

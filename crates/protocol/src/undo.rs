@@ -11,7 +11,7 @@ wire! {
         Failed { reason: String },
     }
 
-    /// A file or folder that checkpoints leave out. A rewind never touches it.
+    /// A file or folder of which there is no copy. A rewind never touches it. `.` stands for a whole turn's files.
     pub struct Skipped {
         pub path: String,
         pub reason: SkipReason,
@@ -22,15 +22,60 @@ wire! {
     #[derive(Copy, Eq)]
     #[serde(rename_all = "snake_case")]
     pub enum SkipReason {
-        /// An ignored folder, or a large ignored file.
-        Ignored,
+        /// Tools make it again, as they do `node_modules`.
+        Rebuildable,
         TooLarge,
         /// The checkpoint ran out of time or room before it got there.
         OverLimit,
-        /// A `.git` that was made or removed.
-        Repository,
-        /// No permission, a name that is not UTF-8, or no regular file.
+        DiskFull,
+        /// No permission, or a name that is not UTF-8.
         Unreadable,
+        /// It has another name outside the workspace.
+        HardLinked,
+        /// The checkpoints could not be written.
+        StoreFailed,
+        /// Its copy was pruned or damaged.
+        Missing,
+        /// Only in records of version 0.1.0, which left out ignored folders and large ignored files.
+        Ignored,
+        /// Only in records of version 0.1.0, which left out every `.git`.
+        Repository,
+    }
+
+    /// A file that changed while a command ran which Tiller could not watch, so that it may be someone else's change.
+    pub struct Uncertain {
+        pub path: String,
+        /// The rewind takes it back unless told to keep it. Otherwise it does so only if told to overwrite it.
+        pub rewound: bool,
+    }
+
+    /// Something that a rewind does to a git repository.
+    pub struct Repair {
+        /// Its git folder.
+        pub repository: String,
+        pub kind: RepairKind,
+        /// The branch or tag, for the kinds that have one.
+        pub name: Option<String>,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum RepairKind {
+        /// Commits and file contents come back.
+        Objects,
+        /// A branch or a tag comes back, or goes back to where it was.
+        Ref,
+        /// A new branch keeps commits that would be left without one.
+        SideBranch,
+        Stash,
+        /// What was checked out is so again.
+        Head,
+        /// What was staged is so again.
+        Index,
+        /// Its settings, hooks, reflogs or other files come back.
+        Files,
+        /// The turn made the repository, and it goes.
+        Removed,
     }
 
     pub struct FileConflict {
@@ -68,6 +113,9 @@ wire! {
         /// When there is any, no file was changed.
         pub conflicts: Vec<FileConflict>,
         pub files: Vec<FileChange>,
+        pub repairs: Vec<Repair>,
+        /// What a rewind could not bring back.
+        pub lost: Vec<Skipped>,
         /// Rewinding this undoes it. Absent after a conflict.
         pub record: Option<TurnRecord>,
     }
@@ -82,6 +130,8 @@ wire! {
         /// What the rewind would do, with the conflicts overwritten.
         pub files: Vec<FileChange>,
         pub conflicts: Vec<FileConflict>,
+        pub repairs: Vec<Repair>,
+        pub uncertain: Vec<Uncertain>,
         /// Those that changed come first.
         pub skipped: Vec<Skipped>,
         /// Commits made during the turns. They stay.
@@ -131,6 +181,9 @@ wire! {
         pub turns: Vec<Seq>,
         /// What the rewind did to files.
         pub record: Option<TurnRecord>,
+        /// What it could not bring back.
+        #[serde(default)]
+        pub lost: Vec<Skipped>,
     }
 
     #[derive(Default)]
@@ -177,8 +230,36 @@ wire! {
 
     #[serde(default, deny_unknown_fields)]
     pub struct CheckpointSettings {
-        /// Past this size, the oldest checkpoints are pruned.
+        /// Past this size, the oldest checkpoints are pruned. A turn that would destroy more than this asks first.
         pub max_megabytes: u32,
+    }
+}
+
+impl Skipped {
+    /// The path that stands for all of a turn's files.
+    pub const EVERYTHING: &str = ".";
+
+    /// Whether the turn changed something here that neither a rewind nor a tool brings back.
+    pub fn is_lost(&self) -> bool {
+        self.changed && self.reason != SkipReason::Rebuildable
+    }
+}
+
+impl SkipReason {
+    /// A few words, to stand in brackets after a path.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Rebuildable => "tools rebuild it",
+            Self::TooLarge => "too large to keep",
+            Self::OverLimit => "past the checkpoint's limits",
+            Self::DiskFull => "the disk is too full",
+            Self::Unreadable => "unreadable",
+            Self::HardLinked => "hard-linked from outside the workspace",
+            Self::StoreFailed => "the checkpoints cannot be written",
+            Self::Missing => "its copy was pruned or damaged",
+            Self::Ignored => "ignored",
+            Self::Repository => "a git folder",
+        }
     }
 }
 

@@ -91,7 +91,7 @@ impl Store {
 fn durability(bodies: &[EventBody]) -> Durability {
     let matters = bodies.iter().any(|body| match body {
         EventBody::ToolStarted { reach, .. } => *reach != Reach::None,
-        EventBody::GateDecided(ruling) => ruling.tool == tiller_protocol::NETWORK,
+        EventBody::GateDecided(ruling) => [tiller_protocol::NETWORK, tiller_protocol::UNSAVED].contains(&&*ruling.tool),
         EventBody::MessageQueued { .. } | EventBody::TurnFinished { .. } => true,
         _ => false,
     });

@@ -139,8 +139,7 @@ async fn a_turn_that_was_killed_is_rewound_in_nested_repositories_too() {
     eventually("the command runs", async || app.exists("started")).await;
     let session = run.kill().await.session();
 
-    // The last instant before a kill cannot be told from the person's next save, so it may need `--force`.
-    app.tiller(&["rewind", &session, "--force"]).await.expect(0);
+    app.tiller(&["rewind", &session]).await.expect(0);
     assert_eq!((app.sh("ls; cat api/a web/a"), repositories()), ("api\nweb\napiweb".into(), before));
 }
 
@@ -152,7 +151,7 @@ async fn a_rewind_names_what_it_cannot_take_back() {
     app.write("target/out", "built\n");
     app.tiller(&["rule", "allow", "unconfined", "touch *"]).await.expect(0);
     let session = app.task("auto").await.session();
-    let named = ["target (ignored)", "commit stays", "Change a", "touch ../outside/x"];
+    let named = ["tools rebuild it: target", "commit stays", "Change a", "touch ../outside/x"];
     app.tiller(&["rewind", &session]).await.expect(0).says(&named);
     assert_eq!(app.sh("cat a target/out; git log -1 --format=%s"), "oldbuilt\nx\nChange a\n");
 }
@@ -162,12 +161,11 @@ async fn a_checkpoint_that_is_gone_or_failed_refuses_the_rewind() {
     let app = App::new(commands(&["touch first"])).await.file("a", "a");
     let session = app.task("auto").await.session();
     app.sh("rm -r ../tiller/checkpoints");
-    app.tiller(&["rewind", &session, "--force"]).await.expect(2).says(&["checkpoint is gone"]);
+    app.tiller(&["rewind", &session, "--force"]).await.expect(1).says(&["checkpoint is gone"]);
 
     app.sh("rm -rf ../tiller/checkpoints; touch ../tiller/checkpoints");
     turn(&app, &session, "Again", "touch second").await;
-    let refused = app.tiller(&["rewind", &session, "--force"]).await.says(&["checkpoint"]);
-    assert_ne!(refused.status, Some(0));
+    app.tiller(&["rewind", &session, "--force"]).await.expect(1).says(&["checkpoint"]);
     assert_eq!(app.sh("ls"), "a\nfirst\nsecond\n");
 }
 
@@ -179,8 +177,11 @@ async fn old_checkpoints_are_pruned_to_the_size_that_is_set() {
     for _ in 0..5 {
         turn(&app, &session, "Again", noise).await;
     }
-    app.tiller(&["rewind", &session, "--turns", "6"]).await.expect(2).says(&["checkpoint is gone"]);
     app.tiller(&["rewind", &session]).await.expect(0);
+    app.tiller(&["rewind", &session, "--turns", "5"])
+        .await
+        .expect(1)
+        .prints(&["Not brought back: the changes of a whole turn"]);
 }
 
 #[tokio::test]
@@ -212,7 +213,7 @@ async fn a_kill_during_a_checkpoint_leaves_nested_repositories_alone_and_they_ca
         for n in $(seq 12); do head -c 2000000 /dev/urandom > api/noise$n; done");
     let repositories = || app.sh("find api/.git web/.git -type f | sort | xargs cksum");
     let before = repositories();
-    let run = app.start(&["--task", "Go"]);
+    let run = app.start(&["--task", "Go", "--mode", "full"]);
     app.model.wait_for_request(0).await;
     eventually("the checkpoint has begun", async || app.home().join("checkpoints/objects.db-wal").exists()).await;
     run.kill().await;

@@ -34,6 +34,8 @@ export type Action = { kind: "read"; path: string } | { kind: "write"; path: str
 { kind: "command"; line: string; unconfined: string | null; 
 /**  The folder that it starts in, unless that is the session's own. */
 workdir?: string | null } | { kind: "connect"; host: string; port: number } | 
+/**  Changes or deletes a file of which no copy can be kept. */
+{ kind: "unsaved"; path: string; why: SkipReason } | 
 /**  A tool of another system. `request` is exactly what is sent, and `setting` the person's for it. */
 { kind: "call"; tool: string; request: string; only_reads: boolean; setting: Decision | null } | 
 /**  Keeps a script as a tool of the session or, without `source`, drops it. */
@@ -133,6 +135,9 @@ export type Applied = {
 	/**  When there is any, no file was changed. */
 	conflicts: FileConflict[],
 	files: FileChange[],
+	repairs: Repair[],
+	/**  What a rewind could not bring back. */
+	lost: Skipped[],
 	/**  Rewinding this undoes it. Absent after a conflict. */
 	record: TurnRecord | null,
 };
@@ -362,7 +367,7 @@ export type Checkout = {
 };
 
 export type CheckpointSettings = {
-	/**  Past this size, the oldest checkpoints are pruned. */
+	/**  Past this size, the oldest checkpoints are pruned. A turn that would destroy more than this asks first. */
 	max_megabytes?: number,
 };
 
@@ -1792,6 +1797,31 @@ export type RemoveWorktree = {
 	force?: boolean,
 };
 
+/**  Something that a rewind does to a git repository. */
+export type Repair = {
+	/**  Its git folder. */
+	repository: string,
+	kind: RepairKind,
+	/**  The branch or tag, for the kinds that have one. */
+	name: string | null,
+};
+
+export type RepairKind = 
+/**  Commits and file contents come back. */
+"objects" | 
+/**  A branch or a tag comes back, or goes back to where it was. */
+"ref" | 
+/**  A new branch keeps commits that would be left without one. */
+"side_branch" | "stash" | 
+/**  What was checked out is so again. */
+"head" | 
+/**  What was staged is so again. */
+"index" | 
+/**  Its settings, hooks, reflogs or other files come back. */
+"files" | 
+/**  The turn made the repository, and it goes. */
+"removed";
+
 export type Reply = {
 	origin: Origin,
 	parts: ReplyPart[],
@@ -1909,6 +1939,8 @@ export type RewindPreview = {
 	/**  What the rewind would do, with the conflicts overwritten. */
 	files: FileChange[],
 	conflicts: FileConflict[],
+	repairs: Repair[],
+	uncertain: Uncertain[],
 	/**  Those that changed come first. */
 	skipped: Skipped[],
 	/**  Commits made during the turns. They stay. */
@@ -1934,6 +1966,8 @@ export type Rewound = {
 	turns: number[],
 	/**  What the rewind did to files. */
 	record: TurnRecord | null,
+	/**  What it could not bring back. */
+	lost?: Skipped[],
 };
 
 /**  The most that a session may do, in any mode. What is absent is not limited. */
@@ -2012,6 +2046,8 @@ export type RuleKind =
 "host" | 
 /**  A file, or a folder and all that is in it. */
 "write" | 
+/**  The same, to be changed even where no copy can be kept for a rewind. */
+"unsaved" | 
 /**  A file whose secrets the model may see, unmasked. */
 "reveal" | 
 /**  A connector's tool, with `*` last to stand for any ending. */
@@ -2394,16 +2430,24 @@ export type Signal =
 { kind: "refresh" };
 
 export type SkipReason = 
-/**  An ignored folder, or a large ignored file. */
-"ignored" | "too_large" | 
+/**  Tools make it again, as they do `node_modules`. */
+"rebuildable" | "too_large" | 
 /**  The checkpoint ran out of time or room before it got there. */
-"over_limit" | 
-/**  A `.git` that was made or removed. */
-"repository" | 
-/**  No permission, a name that is not UTF-8, or no regular file. */
-"unreadable";
+"over_limit" | "disk_full" | 
+/**  No permission, or a name that is not UTF-8. */
+"unreadable" | 
+/**  It has another name outside the workspace. */
+"hard_linked" | 
+/**  The checkpoints could not be written. */
+"store_failed" | 
+/**  Its copy was pruned or damaged. */
+"missing" | 
+/**  Only in records of version 0.1.0, which left out ignored folders and large ignored files. */
+"ignored" | 
+/**  Only in records of version 0.1.0, which left out every `.git`. */
+"repository";
 
-/**  A file or folder that checkpoints leave out. A rewind never touches it. */
+/**  A file or folder of which there is no copy. A rewind never touches it. `.` stands for a whole turn's files. */
 export type Skipped = {
 	path: string,
 	reason: SkipReason,
@@ -2741,6 +2785,13 @@ export type Unapproved = {
 	file: string,
 	name: string,
 	target: string,
+};
+
+/**  A file that changed while a command ran which Tiller could not watch, so that it may be someone else's change. */
+export type Uncertain = {
+	path: string,
+	/**  The rewind takes it back unless told to keep it. Otherwise it does so only if told to overwrite it. */
+	rewound: boolean,
 };
 
 /**  Takes back a revert or a merge. */

@@ -1,6 +1,6 @@
 //! Runs a reply's calls: reads side by side, all else in order, and each only once it is in the log.
 
-use std::{path::Path, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use tiller_store::fault_point;
 use tiller_tools::{Leave, Output, bound};
 
 use super::{
-    Flow, Halt, Turn,
+    Flow, Turn,
     clearance::{Clearance, Cleared, Next},
 };
 
@@ -37,9 +37,9 @@ impl Turn {
         for call in batch {
             let Clearance { ruling, next } = self.clear(call).await?;
             if let (Next::Run(cleared), Some(Decider::Person)) = (&next, ruling.as_ref().map(|it| it.by))
-                && let Some(Action::Connect { host, port }) = &cleared.action
+                && let Some(connection @ Action::Connect { .. }) = &cleared.action
             {
-                granted.push((host.clone(), *port));
+                granted.push(connection.clone());
             }
             let is_new = self.journal.state.call(&call.id).is_some_and(|open| open.started.is_none());
             before.extend(self.journal.state.expiry(&call.id));
@@ -49,7 +49,6 @@ impl Turn {
             match next {
                 Next::Run(cleared) => {
                     before.push(started(cleared.input.clone(), cleared.reach));
-                    self.await_checkpoint(cleared.reach).await?;
                     steps.push((call, Ok(cleared)));
                 }
                 Next::Nest { input, background, work } => {
@@ -71,7 +70,7 @@ impl Turn {
         fault_point();
         self.append(results.iter().cloned().map(EventBody::ToolFinished).collect()).await?;
         self.check_stop()?;
-        self.expire_connections(batch).await?;
+        self.expire_questions(batch).await?;
         Ok(results)
     }
 
@@ -88,46 +87,36 @@ impl Turn {
         Some(std::iter::once(first).chain(calls.take_while(runs_beside)).take(MOST_AT_ONCE).cloned().collect())
     }
 
-    /// The first write waits until the files are recorded as they were.
-    async fn await_checkpoint(&self, reach: Reach) -> Flow {
-        if let Some(recorder) = self.recorder.clone().filter(|it| reach != Reach::None && !it.is_ready()) {
-            let ready = tokio::task::spawn_blocking(move || recorder.wait());
-            self.stop.run_until_cancelled(ready).await.ok_or(Halt::Stopped)?.map_err(Error::internal)?;
-        }
-        Ok(())
-    }
-
     /// A call that was not cleared comes with its output.
-    async fn perform(
-        &self,
-        call: &ToolCall,
-        step: Result<Box<Cleared>, Output>,
-        granted: &[(String, u16)],
-    ) -> ToolResult {
-        let Cleared { action, work, confined, reach, .. } = match step {
+    async fn perform(&self, call: &ToolCall, step: Result<Box<Cleared>, Output>, granted: &[Action]) -> ToolResult {
+        let Cleared { action, work, confined, recorded, .. } = match step {
             Ok(cleared) => *cleared,
             Err(Output { outcome, text, .. }) => {
                 return ToolResult::plain(call.id.clone(), outcome, self.with_worktree_hint(call, bound(text)));
             }
         };
-        let file = match &action {
-            Some(Action::Write { path, .. } | Action::Delete { path }) => Some(Path::new(path)),
-            _ => None,
-        };
-        if matches!(action, Some(Action::Command { .. } | Action::Connect { .. })) {
-            self.seat.hosts.begin(call.id.clone(), self.on_ask, self.pause.clone(), granted.to_vec());
+        let is_command = matches!(action, Some(Action::Command { .. } | Action::Connect { .. }));
+        if is_command {
+            self.seat.gate.begin(call.id.clone(), self.on_ask, self.pause.clone(), granted);
             self.seat.restart_draft(self.journal.session.last_seq, None);
         }
         let seat = self.seat.clone();
         let leave = Leave { confined, stop: self.pause.clone(), show: Arc::new(move |text| seat.show_output(text)) };
-        let _recording = self.recorder.as_ref().filter(|_| reach != Reach::None).map(|recorder| recorder.call(file));
 
         let start = Instant::now();
         let mut output = work(leave).await.unwrap_or_else(Output::error);
         if output.outcome == Outcome::Cancelled && !self.stop.is_cancelled() {
-            output.text += "\n[It needed a host that the person must allow first. Run it again once they have.]";
+            output.text += "\n[It needed something that the person must allow first. Run it again once they have.]";
         }
-        self.conclude(call, output, start).await
+        if let Some(refusal) = is_command.then(|| self.seat.gate.take_refusal()).flatten() {
+            output.text += &format!("\n[{refusal}]");
+        }
+        // What a hook then does to the same files, such as formatting them, belongs to the call.
+        let result = self.conclude(call, output, start).await;
+        if let Some(recorded) = recorded {
+            self.stop_recording(recorded, result.detail.as_ref()).await;
+        }
+        result
     }
 
     pub(super) async fn conclude(&self, call: &ToolCall, output: Output, start: Instant) -> ToolResult {
@@ -150,8 +139,8 @@ impl Turn {
         self.engine.masker_for(&self.journal.session.id).await
     }
 
-    /// A command that gave up on a connection no longer needs its answer.
-    async fn expire_connections(&mut self, batch: &[ToolCall]) -> Flow {
+    /// A command that gave up on a connection or a change no longer needs its answer.
+    async fn expire_questions(&mut self, batch: &[ToolCall]) -> Flow {
         let state = &self.journal.state;
         if state.waiting.is_empty() || self.seat.shell.jobs().iter().any(|job| job.running) {
             return Ok(());

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde_json::Value;
 use tiller_protocol::{
     Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Mode, Outcome, Question, Reach,
-    Request, Ruling, ToolCall,
+    Request, Rule, Ruling, ToolCall,
 };
 use tiller_tools::{
     Attempt, Gate, NestedWork, Prepared, Sandbox, Scope, Tool, Verdict, Work, check_arguments, check_no_mark,
 };
 
-use super::{Flow, Halt, OnAsk, Turn};
+use super::{Flow, Halt, OnAsk, Turn, recording::Recorded};
 use crate::{
     recover::NOT_RUN,
     state::{OpenCall, Role},
@@ -44,6 +44,7 @@ pub(super) struct Cleared {
     pub work: Work,
     pub confined: bool,
     pub reach: Reach,
+    pub recorded: Option<Recorded>,
 }
 
 impl Clearance {
@@ -107,7 +108,8 @@ impl Turn {
                     return Ok(Clearance { ruling: None, next: Next::Nest { input, background, work } });
                 }
                 Ok((input, Prepared::Run { action: None, work })) => {
-                    let cleared = Cleared { input, action: None, work, confined: true, reach: Reach::None };
+                    let cleared =
+                        Cleared { input, action: None, work, confined: true, reach: Reach::None, recorded: None };
                     return Ok(Clearance { ruling: None, next: Next::Run(Box::new(cleared)) });
                 }
                 Ok((input, Prepared::Run { action: Some(action), work })) => {
@@ -121,6 +123,13 @@ impl Turn {
                         (verdict.decision, verdict.by) = (Decision::Allow, Decider::Person);
                         verdict.reason = "The person allowed it.".into();
                     }
+                    let mut recorded = None;
+                    if verdict.decision == Decision::Allow {
+                        match self.start_recording(&action, &verdict).await? {
+                            Ok(started) => recorded = started,
+                            Err(objection) => verdict = Verdict { confined: verdict.confined, ..objection },
+                        }
+                    }
                     let Verdict { decision, by, reason, confined, reach, always } = verdict;
                     let ruling = Some(ruling(call, &action, decision, by, &reason));
                     match decision {
@@ -128,7 +137,7 @@ impl Turn {
                             return Ok(Clearance::end(ruling, Outcome::Denied, format!("Denied. {reason}")));
                         }
                         Decision::Allow => {
-                            let cleared = Cleared { input, action: Some(action), work, confined, reach };
+                            let cleared = Cleared { input, action: Some(action), work, confined, reach, recorded };
                             return Ok(Clearance { ruling, next: Next::Run(Box::new(cleared)) });
                         }
                         Decision::Ask => {
@@ -223,14 +232,15 @@ impl Turn {
         let session = &self.journal.session;
         // The person set a goal's checks, so `ask` need not ask for each one again. A task's may be a model's.
         let is_persons = *role == Role::Tiller && !matches!(session.purpose, tiller_protocol::Purpose::Task { .. });
-        let gate = Gate {
-            mode: if is_persons && session.mode == Mode::Ask { Mode::Auto } else { session.mode },
-            rules: &self.engine.store.rules_for(session).await?,
-            policy: &self.around.scope.policy,
-            sandbox,
-            allow_registries: self.around.settings.sandbox.allow_registries,
-        };
+        let mode = if is_persons && session.mode == Mode::Ask { Mode::Auto } else { session.mode };
+        let rules = self.engine.store.rules_for(session).await?;
+        let gate = self.gate(mode, &rules, sandbox);
         Ok(gate.beyond(&session.rights, action).unwrap_or_else(|| gate.judge(action)))
+    }
+
+    pub(super) fn gate<'a>(&'a self, mode: Mode, rules: &'a [Rule], sandbox: Sandbox) -> Gate<'a> {
+        let allow_registries = self.around.settings.sandbox.allow_registries;
+        Gate { mode, rules, policy: &self.around.scope.policy, sandbox, allow_registries }
     }
 }
 

@@ -4,6 +4,7 @@ mod calls;
 mod clearance;
 mod model;
 mod nests;
+mod recording;
 mod repeats;
 mod review;
 mod summary;
@@ -83,7 +84,7 @@ pub struct Turn {
     goal_limit: Arc<Limit>,
     repeats: Repeats,
     secret_search: SecretSearch,
-    recorder: Option<Recorder>,
+    recorder: Recorder,
     /// Its changes count as its parent's.
     records_for_parent: bool,
     stop: CancellationToken,
@@ -109,6 +110,9 @@ impl Turn {
         purse.limit_to(journal.state.agent.as_ref().map(|agent| agent.limits).unwrap_or_default());
         let (pursuit, adjust) = (&journal.state.pursuit, "Adjust the goal's budget to go on.");
         let (budget, used) = pursuit.open().map(|goal| (goal.budget, pursuit.used)).unwrap_or_default();
+        let records_for_parent = recorder.is_some();
+        let recorder = recorder.unwrap_or_else(|| seat.recorder.clone());
+        seat.gate.record_with(recorder.clone());
         Ok(Self {
             around: Surroundings::new(&engine, &seat, &journal, store.settings().get()?).await,
             goal_limit: purse.limits.add("The goal's", adjust, budget, used),
@@ -118,7 +122,7 @@ impl Turn {
             nests: Nests::new(stop.child_token()),
             repeats: Repeats::default(),
             secret_search: SecretSearch::default(),
-            records_for_parent: recorder.is_some(),
+            records_for_parent,
             recorder,
             pause: stop.child_token(),
             _listener: AbortOnDropHandle::new(listener),
@@ -179,11 +183,14 @@ impl Turn {
                 format!("{folder} was moved or deleted. Put it back, or resume with --workspace set to its new place.");
             return Err(Error::not_found(why).into());
         }
-        self.recorder
-            .get_or_insert_with(|| self.engine.checkpoints.record(session.folder(), &session.id, session.last_seq));
+        if !self.records_for_parent {
+            let budget = u64::from(self.around.settings.checkpoints.max_megabytes) << 20;
+            self.recorder.begin(session.folder(), &session.id, session.last_seq, budget);
+        }
         self.secret_search.at_top(&self.around.scope.policy, &self.around.scope.masker);
         self.append(recovery).await?;
         self.brief_model().await?;
+        self.prepare_checkpoint();
         Ok(!resumed)
     }
 
@@ -255,7 +262,8 @@ impl Turn {
         let state = &self.journal.state;
         let text = state.last_text.clone();
         let mut bodies = if was_stopped { state.cancellation() } else { Vec::new() };
-        if let Some(recorder) = self.recorder.take().filter(|_| !self.records_for_parent) {
+        if !self.records_for_parent {
+            let recorder = self.recorder.clone();
             let record = tokio::task::spawn_blocking(move || recorder.finish()).await.map_err(Error::internal)?;
             bodies.extend(record.map(|record| EventBody::FilesChanged { record }));
         }

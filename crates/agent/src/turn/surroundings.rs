@@ -14,7 +14,7 @@ use super::{Options, Turn};
 use crate::{Engine, Outset, Seat, instructions, journal::Journal};
 
 /// Lets the request leave before the sandbox's start takes this thread.
-const HEAD_START: Duration = Duration::from_millis(3);
+pub(super) const HEAD_START: Duration = Duration::from_millis(3);
 
 pub(super) struct Surroundings {
     pub settings: Arc<Settings>,
@@ -38,6 +38,16 @@ impl Surroundings {
         let Scope { shell, environment, policy, .. } = scope.clone();
         let started = async move { shell.runner(&environment, Some(&policy)).await.warm_up().await };
         Self { settings, scope, mode, started: started.boxed().shared() }
+    }
+
+    /// Whether Tiller sees each change that a confined command makes, or it can make none.
+    pub fn is_observed(&self) -> impl Future<Output = bool> + use<> {
+        let (Scope { shell, environment, policy, .. }, started) = (self.scope.clone(), self.started.clone());
+        let is_read_only = self.mode == Mode::Plan;
+        async move {
+            is_read_only
+                || (started.await.is_ok() && shell.runner(&environment, Some(&policy)).await.is_observed().await)
+        }
     }
 }
 
@@ -95,7 +105,7 @@ impl Turn {
             heritage: Options {
                 on_ask: self.on_ask,
                 limits: self.purse.limits.clone(),
-                recorder: self.recorder.clone(),
+                recorder: Some(self.recorder.clone()),
             },
         };
         self.kit = self.outfitter.kit(&outset, state).await?;
@@ -126,7 +136,7 @@ impl Turn {
         Ok(Sandbox::Missing)
     }
 
-    fn uses_sandbox(&self) -> bool {
+    pub(super) fn uses_sandbox(&self) -> bool {
         self.around.mode != Mode::Full && !self.engine.setting.external_sandbox
     }
 

@@ -1,14 +1,18 @@
 use clap::Args;
 use tiller_protocol::{
-    Applied, ChangeKind, ConflictReason, Error, FileChange, Resolution, Result, RewindOperations, RewindPreview,
-    RewindQuery, RewindTarget, SessionId, SessionRef, UndoRewind,
+    Applied, ChangeKind, ConflictReason, Error, FileChange, Repair, RepairKind, Resolution, Result, RewindOperations,
+    RewindPreview, RewindQuery, RewindTarget, SessionId, SessionRef, Skipped, UndoRewind,
 };
 
 use crate::{
     Exit,
     context::{Client, Flags, named},
+    language::say,
     output,
 };
+
+/// How many paths one line names.
+const MOST_NAMED: usize = 20;
 
 #[derive(Args)]
 pub struct Rewind {
@@ -25,6 +29,9 @@ pub struct Rewind {
     /// Take back the last rewind
     #[arg(long, conflicts_with_all = ["turns", "what", "dry_run"])]
     undo: bool,
+    /// Also take back this file, which changed while only a background job ran
+    #[arg(long, value_name = "PATH")]
+    include: Vec<String>,
     #[command(flatten)]
     conflicts: Conflicts,
 }
@@ -56,7 +63,7 @@ impl Rewind {
     }
 
     async fn rewind(self, service: &Client, flags: Flags) -> Result<Exit> {
-        let (session, resolution) = (self.session, self.conflicts.into());
+        let (session, resolution) = (self.session, Resolution { overwrite: self.include, ..self.conflicts.into() });
         if self.undo {
             let applied = service.rewind_undo(UndoRewind { session, resolution }).await?;
             flags.show(&applied, |it| outcome(it, "The rewind is undone."))?;
@@ -79,56 +86,108 @@ impl Rewind {
             _ => service.rewind_preview(RewindQuery { session: session.clone(), from }).await?,
         };
         if self.dry_run {
-            return flags.show(preview, |preview| {
-                let conflicts =
-                    preview.conflicts.iter().map(|it| format!("Conflict in {}: {}", it.path, reason(it.reason)));
-                preview
-                    .files
-                    .iter()
-                    .map(file_line)
-                    .chain(conflicts)
-                    .chain(lasting(preview))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            });
+            return flags.show(preview, describe);
         }
 
-        let done = format!("Rewound. To take that back: tiller rewind {session} --undo");
-        let rewound = service.rewind_apply(tiller_protocol::Rewind { session, from, target, resolution }).await?;
-        flags.show(&rewound, |it| outcome(&it.applied, &done))?;
+        let rewind = tiller_protocol::Rewind { session: session.clone(), from, target, resolution };
+        let rewound = service.rewind_apply(rewind).await?;
         if rewound.applied.conflicts.is_empty() {
-            lasting(&preview).for_each(output::note);
+            uncertain(&preview).chain(lasting(&preview)).for_each(output::note);
         }
+        let done = match rewound.applied.lost[..] {
+            [] => say(&format!("Rewound. To take that back: tiller rewind {session} --undo")),
+            _ => say(&format!("Rewound in part. To take that back: tiller rewind {session} --undo")),
+        };
+        flags.show(&rewound, |it| outcome(&it.applied, &done))?;
         Ok(conclude(&rewound.applied))
     }
 }
 
-/// What no rewind takes back.
-fn lasting(RewindPreview { skipped, commits, outside, .. }: &RewindPreview) -> impl Iterator<Item = String> {
-    let skipped = skipped.iter().map(|it| {
-        let why = output::name(&it.reason).replace('_', " ");
-        format!(
-            "{}: {} ({why})",
-            if it.changed { "Changed, and not in the checkpoint" } else { "Not in the checkpoint" },
-            it.path
-        )
-    });
-    let commits = commits.iter().map(|it| format!("This commit stays: {:.8} {}", it.id, it.summary));
-    skipped
-        .chain(commits)
-        .chain(outside.iter().map(|call| format!("What this did outside the workspace stays: {call}")))
+/// A preview. Files that may be someone else's stand apart, and what cannot come back is last.
+fn describe(preview: &RewindPreview) -> String {
+    let is_certain = |file: &&FileChange| !preview.uncertain.iter().any(|it| it.path == file.path);
+    let (certain, others): (Vec<_>, Vec<_>) = preview.files.iter().partition(is_certain);
+    let mut lines: Vec<_> = certain.into_iter().map(file_line).collect();
+    if !others.is_empty() {
+        lines.push(say(
+            "These changed while a command ran that Tiller could not watch. If one is yours, add --keep PATH:",
+        ));
+        lines.extend(others.into_iter().map(file_line));
+    }
+    lines.extend(preview.repairs.iter().map(repair_line));
+    lines.extend(preview.conflicts.iter().map(|it| format!("Conflict in {}: {}", it.path, reason(it.reason))));
+    lines.extend(uncertain(preview).chain(lasting(preview)));
+    let lost: Vec<_> = preview.skipped.iter().filter(|it| it.is_lost()).cloned().collect();
+    lines.extend((!lost.is_empty()).then(|| say(&format!("Cannot be brought back: {}", name_lost(&lost)))));
+    lines.join("\n")
 }
 
-/// The files that changed, then `done`. Nothing after a conflict.
+/// The files that a rewind leaves alone, although a job of the turn's may have changed them.
+fn uncertain(preview: &RewindPreview) -> impl Iterator<Item = String> {
+    let left: Vec<_> = preview.uncertain.iter().filter(|it| !it.rewound).map(|it| it.path.clone()).collect();
+    let line =
+        |names| say(&format!("Changed while a background job ran, and left as it is without --include PATH: {names}"));
+    name_some(left).map(line).into_iter()
+}
+
+/// What no rewind takes back, though nothing is known to be lost by it.
+fn lasting(RewindPreview { skipped, commits, outside, .. }: &RewindPreview) -> impl Iterator<Item = String> {
+    let paths = |changed| {
+        name_some(
+            skipped.iter().filter(|it| !it.is_lost() && it.changed == changed).map(|it| it.path.clone()).collect(),
+        )
+    };
+    let rebuildable = paths(true).map(|names| say(&format!("Left as it is, since tools rebuild it: {names}")));
+    let uncovered = paths(false).map(|names| say(&format!("Not in the checkpoint: {names}")));
+    let commits = commits.iter().map(|it| format!("This commit stays: {:.8} {}", it.id, it.summary));
+    let outside = outside.iter().map(|call| format!("What this did outside the workspace stays: {call}"));
+    rebuildable.into_iter().chain(uncovered).chain(commits).chain(outside)
+}
+
+/// The files that changed, then `done`, and last what did not come back. Nothing after a conflict.
 pub fn outcome(applied: &Applied, done: &str) -> String {
-    let done = applied.conflicts.is_empty().then(|| done.to_owned());
-    applied.files.iter().map(file_line).chain(done).collect::<Vec<_>>().join("\n")
+    let mut lines: Vec<_> = applied.files.iter().map(file_line).collect();
+    lines.extend(applied.repairs.iter().map(repair_line));
+    lines.extend(applied.conflicts.is_empty().then(|| done.to_owned()));
+    lines.extend((!applied.lost.is_empty()).then(|| say(&format!("Not brought back: {}", name_lost(&applied.lost)))));
+    lines.join("\n")
+}
+
+fn name_lost(lost: &[Skipped]) -> String {
+    let name = |Skipped { path, reason, .. }: &Skipped| {
+        let path = if path == Skipped::EVERYTHING { say("the changes of a whole turn") } else { path.clone() };
+        format!("{path} ({})", say(reason.describe()))
+    };
+    name_some(lost.iter().map(name).collect()).unwrap_or_default()
+}
+
+fn name_some(mut names: Vec<String>) -> Option<String> {
+    if names.len() > MOST_NAMED {
+        let more = names.split_off(MOST_NAMED).len();
+        names.push(say(&format!("and {more} more, which --json lists")));
+    }
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+fn repair_line(Repair { repository, kind, name }: &Repair) -> String {
+    let name = name.as_deref().unwrap_or_default();
+    let what = match kind {
+        RepairKind::Objects => say("lost commits and contents come back"),
+        RepairKind::Ref => say(&format!("`{name}` is back where it was")),
+        RepairKind::SideBranch => say(&format!("the new branch `{name}` keeps commits that would have none")),
+        RepairKind::Stash => say("the stashes are as they were"),
+        RepairKind::Head => say("what was checked out is so again"),
+        RepairKind::Index => say("what was staged is so again"),
+        RepairKind::Files => say("its other files come back"),
+        RepairKind::Removed => say("the turn made this repository, and it goes"),
+    };
+    format!("{repository}: {what}")
 }
 
 /// Names the conflicts, which need a person.
 pub fn conclude(applied: &Applied) -> Exit {
     if applied.conflicts.is_empty() {
-        return Exit::Done;
+        return if applied.lost.is_empty() { Exit::Done } else { Exit::Failed };
     }
     output::note("tiller: no file was changed, because these conflict:");
     applied.conflicts.iter().for_each(|it| output::note(format_args!("  {}: {}", it.path, reason(it.reason))));

@@ -51,7 +51,7 @@ pub enum RuleCommand {
 
 #[derive(Args)]
 pub struct NewRule {
-    /// command, unconfined, host, write, or reveal to show a file's secrets to the model
+    /// command, unconfined, host, write, unsaved for changes that no rewind takes back, or reveal for a file's secrets
     #[arg(value_parser = named::<RuleKind>)]
     kind: RuleKind,
     /// Such as 'cargo test *', '*.example.com' or a path

@@ -60,7 +60,10 @@ impl Pair {
     }
 
     fn load(store: &Store, Link { from, to }: &Link) -> Result<Self> {
-        let side = |it: Version| Ok::<_, Error>(Side::new(store.get(it.id)?, it.mode));
+        let side = |Version { id, mode }| {
+            let unread = || Side { bytes: None, size: store.large_size(id).unwrap_or(0), mode };
+            Ok::<_, Error>(store.find(id)?.map_or_else(unread, |bytes| Side::new(bytes, mode)))
+        };
         Ok(Self {
             path: to.path.clone(),
             old_path: (from.path != to.path).then(|| from.path.clone()),

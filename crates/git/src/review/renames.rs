@@ -42,7 +42,7 @@ pub(super) fn link<'a>(store: &Store, changes: &'a [Change]) -> Result<Vec<Link<
     let compare = (1..=MOST_PAIRS).contains(&(deleted.len() * added.len()));
     let hasher = RandomState::new();
     let lines = |id| -> Result<HashSet<u64>> {
-        let bytes = if compare { store.get(id)? } else { Vec::new() };
+        let bytes = if compare { store.find(id)?.unwrap_or_default() } else { Vec::new() };
         let lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
         Ok(lines.map(|line| hasher.hash_one(line)).collect())
     };

@@ -1,36 +1,40 @@
 //! How two checkpoints differ.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
-use tiller_protocol::{Result, SkipReason};
+use tiller_protocol::SkipReason;
 
 use super::{Entry, Folder, Node};
-use crate::file::{Stamp, Version, join, parents};
+use crate::file::{Version, join, parents};
 use crate::store::{Id, Store};
 
 pub(crate) struct Difference {
     pub path: String,
-    pub kind: Kind,
-    /// Of the entry in the later checkpoint or, if it is gone, of the folder that it left.
-    pub stamp: Stamp,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+    /// When the entry last changed or, if it is gone, the folder that it left.
+    pub changed: i64,
+    /// Why it cannot be taken back.
+    pub unsaved: Option<SkipReason>,
 }
 
-pub(crate) enum Kind {
-    File {
-        before: Option<Version>,
-        after: Option<Version>,
-    },
-    Folder {
-        mode: u32,
-        made: bool,
-    },
-    /// It changed, and one of the two left it out.
-    Skipped(SkipReason),
-}
-
-pub(crate) fn compare(store: &Store, before: Id, after: Id, root: Stamp) -> Result<Vec<Difference>> {
-    let mut walk = Walk { store, found: Vec::new(), vanished: HashMap::new(), appeared: Vec::new() };
-    walk.folder("", Some(before), Some(after), root)?;
+/// `folder` is what the records of `root` call the checkpoints' top, and `changed` is when that last changed.
+/// Without `after`, it is gone.
+pub(crate) fn compare(
+    store: &Store,
+    root: &Path,
+    folder: &str,
+    before: Id,
+    after: Option<Id>,
+    changed: i64,
+) -> Vec<Difference> {
+    let mut walk = Walk { store, root, found: Vec::new(), vanished: HashMap::new(), appeared: Vec::new() };
+    if after.is_none() {
+        let before = Some(Version::folder(0o777));
+        walk.found.push(Difference { path: folder.into(), before, after: None, changed, unsaved: None });
+    }
+    walk.folder(folder, Some(before), after, changed);
 
     // What was left out and then renamed is not new: to remove it would lose it.
     let mut moved = HashMap::new();
@@ -40,15 +44,14 @@ pub(crate) fn compare(store: &Store, before: Id, after: Id, root: Stamp) -> Resu
     let mut found = walk.found;
     found.retain(|it| !parents(&it.path).any(|parent| moved.contains_key(parent)));
     for difference in &mut found {
-        if let Some(&reason) = moved.get(&difference.path) {
-            difference.kind = Kind::Skipped(reason);
-        }
+        difference.unsaved = moved.get(&difference.path).copied().or(difference.unsaved);
     }
-    Ok(found)
+    found
 }
 
 struct Walk<'a> {
     store: &'a Store,
+    root: &'a Path,
     found: Vec<Difference>,
     /// The identities of skipped entries that are no longer where they were.
     vanished: HashMap<u64, SkipReason>,
@@ -56,55 +59,75 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn folder(&mut self, path: &str, before: Option<Id>, after: Option<Id>, stamp: Stamp) -> Result<()> {
+    fn folder(&mut self, path: &str, before: Option<Id>, after: Option<Id>, changed: i64) {
         let load = |id: Option<Id>| id.map_or(Ok(Folder::default()), |id| Folder::load(self.store, id));
-        let (before, after) = (load(before)?, load(after)?);
+        let (Ok(before), Ok(after)) = (load(before), load(after)) else {
+            return self.report_unknown(path, changed, SkipReason::Missing);
+        };
         let names: BTreeSet<_> = before.entries.iter().chain(&after.entries).map(|it| &it.name).collect();
         for name in names {
-            self.entry(join(path, name), before.get(name), after.get(name), stamp)?;
+            let (before, after) = (before.get(name), after.get(name));
+            if before != after {
+                self.entry(join(path, name), before, after, changed);
+            }
         }
-        Ok(())
     }
 
-    fn entry(&mut self, path: String, before: Option<&Entry>, after: Option<&Entry>, outer: Stamp) -> Result<()> {
-        let stamp = after.map_or(outer, |entry| entry.stamp);
-        let mut report = |kind| self.found.push(Difference { path: path.clone(), kind, stamp });
-
-        if let Some(reason) = [before, after].into_iter().flatten().find_map(|it| it.node.skipped()) {
-            if before.map(|it| it.stamp) != after.map(|it| it.stamp) {
-                report(Kind::Skipped(reason));
+    fn entry(&mut self, path: String, before: Option<&Entry>, after: Option<&Entry>, outer_changed: i64) {
+        let changed = after.map_or(outer_changed, |entry| entry.stamp.changed);
+        let identity =
+            |entry: Option<&Entry>| entry.map(|entry| entry.stamp.identity).filter(|identity| *identity != 0);
+        let is_unchanged = before.map(|it| it.stamp) == after.map(|it| it.stamp);
+        if let Some(identity) = identity(after).filter(|now| Some(*now) != identity(before)) {
+            self.appeared.push((path.clone(), identity));
+        }
+        match (before.map(|it| it.node), after.map(|it| it.node)) {
+            (Some(Node::Skipped(SkipReason::Repository)), Some(_)) => return,
+            (Some(Node::Skipped(_) | Node::Shared(_)), _) if is_unchanged => return,
+            (Some(Node::Skipped(reason)), _) => {
+                self.vanished
+                    .extend(identity(before).filter(|was| Some(*was) != identity(after)).map(|was| (was, reason)));
+                let [before, after] = [before, after].map(|entry| entry.map(|entry| Version::unread(&entry.stamp)));
+                return self.found.push(Difference { path, before, after, changed, unsaved: Some(reason) });
             }
-            let left = before.filter(|it| it.node.skipped().is_some() && it.stamp.identity != 0);
-            if let Some(left) = left.filter(|it| it.stamp.identity != stamp.identity) {
-                self.vanished.insert(left.stamp.identity, reason);
+            (_, Some(Node::Skipped(reason))) if reason == SkipReason::Unreadable || self.root.join(&path).is_dir() => {
+                return self.report_unknown(&path, changed, reason);
             }
-            return Ok(());
+            _ => {}
         }
 
-        let (old, new) = (before.and_then(version), after.and_then(version));
+        let (mut old, new, mut unsaved) = (before.map(version), after.map(version), None);
+        if let Some(Entry { node: Node::Shared(shared), stamp, .. }) = before {
+            match self.store.adopt(*shared, stamp) {
+                Some(id) => old = Some(Version { id, mode: stamp.mode }),
+                None => unsaved = Some(SkipReason::Missing),
+            }
+        }
         if old != new {
-            report(Kind::File { before: old, after: new });
+            self.found.push(Difference { path: path.clone(), before: old, after: new, changed, unsaved });
         }
         let (old, new) = (before.and_then(tree), after.and_then(tree));
-        if let (Some((_, mode)), None) | (None, Some((_, mode))) = (old, new) {
-            report(Kind::Folder { mode, made: new.is_some() });
-        }
-        if let (None, Some(after)) = (before, after) {
-            self.appeared.push((path.clone(), after.stamp.identity));
-        }
         if old != new {
-            self.folder(&path, old.map(|(id, _)| id), new.map(|(id, _)| id), stamp)?;
+            self.folder(&path, old, new, changed);
         }
-        Ok(())
+    }
+
+    /// Something is at `path` now, and there is no telling how it differs from what was.
+    fn report_unknown(&mut self, path: &str, changed: i64, reason: SkipReason) {
+        let after = Some(Version::folder(0));
+        self.found.push(Difference { path: path.into(), before: None, after, changed, unsaved: Some(reason) });
     }
 }
 
-fn version(entry: &Entry) -> Option<Version> {
-    let Node::File(id) = entry.node else { return None };
-    Some(Version { id, mode: entry.stamp.mode })
+fn version(Entry { node, stamp, .. }: &Entry) -> Version {
+    match node {
+        Node::File(id) => Version { id: *id, mode: stamp.mode },
+        Node::Folder(_) => Version::folder(stamp.mode),
+        Node::Shared(_) | Node::Skipped(_) => Version::unread(stamp),
+    }
 }
 
-fn tree(entry: &Entry) -> Option<(Id, u32)> {
+fn tree(entry: &Entry) -> Option<Id> {
     let Node::Folder(id) = entry.node else { return None };
-    Some((id, entry.stamp.mode))
+    Some(id)
 }

@@ -1,5 +1,7 @@
 //! One folder of a checkpoint, and its stored form.
 
+use std::collections::BTreeMap;
+
 use tiller_protocol::{Result, SkipReason};
 
 use crate::error::gone;
@@ -12,7 +14,7 @@ pub(crate) struct Folder {
     pub entries: Vec<Entry>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Entry {
     pub name: String,
     pub node: Node,
@@ -25,22 +27,21 @@ pub(crate) struct Entry {
 pub(crate) enum Node {
     File(Id),
     Folder(Id),
-    /// `index` tells which state of git's index had no tracked file in it.
-    IgnoredFolder {
-        index: i64,
-    },
+    /// A link to the file or a clone of it, which was not read: see [`Store::share`].
+    Shared(Id),
     Skipped(SkipReason),
 }
 
-impl Node {
-    pub fn skipped(self) -> Option<SkipReason> {
-        match self {
-            Self::File(_) | Self::Folder(_) => None,
-            Self::IgnoredFolder { .. } => Some(SkipReason::Ignored),
-            Self::Skipped(reason) => Some(reason),
-        }
-    }
-}
+/// The stored form of each reason.
+const REASONS: [(u8, SkipReason); 7] = [
+    (b'r', SkipReason::Rebuildable),
+    (b'l', SkipReason::TooLarge),
+    (b'o', SkipReason::OverLimit),
+    (b'n', SkipReason::DiskFull),
+    (b'u', SkipReason::Unreadable),
+    (b'i', SkipReason::Ignored),
+    (b'g', SkipReason::Repository),
+];
 
 impl Folder {
     pub fn get(&self, name: &str) -> Option<&Entry> {
@@ -48,15 +49,31 @@ impl Folder {
         place.ok().map(|place| &self.entries[place])
     }
 
-    /// Whether the checkpoint `tree` knows what `path` holds, be it nothing.
-    pub fn covers(store: &Store, mut tree: Id, path: &str) -> Result<bool> {
-        for name in path.split('/') {
-            match Self::load(store, tree)?.get(name).map(|entry| entry.node) {
-                Some(Node::Folder(id)) => tree = id,
-                node => return Ok(node.and_then(Node::skipped).is_none()),
+    /// A copy of `tree` with some entries replaced. Each comes with the path of its folder, in parts.
+    pub fn patch(store: &Store, tree: Id, entries: Vec<(&[&str], Entry)>) -> Result<Id> {
+        let mut folder = Self::load(store, tree)?;
+        let mut deeper: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        for (path, entry) in entries {
+            match path.split_first() {
+                Some((name, rest)) => deeper.entry(name).or_default().push((rest, entry)),
+                None => {
+                    if let Some(known) = folder.get_mut(&entry.name) {
+                        *known = entry;
+                    }
+                }
             }
         }
-        Ok(true)
+        for (name, entries) in deeper {
+            if let Some(Entry { node: Node::Folder(id), .. }) = folder.get_mut(name) {
+                *id = Self::patch(store, *id, entries)?;
+            }
+        }
+        folder.save(store)
+    }
+
+    fn get_mut(&mut self, name: &str) -> Option<&mut Entry> {
+        let place = self.entries.binary_search_by(|entry| entry.name.as_str().cmp(name));
+        place.ok().map(|place| &mut self.entries[place])
     }
 
     pub fn save(&self, store: &Store) -> Result<Id> {
@@ -72,12 +89,8 @@ impl Folder {
             let (tag, payload): (u8, &[u8]) = match node {
                 Node::File(id) => (b'f', &id.0),
                 Node::Folder(id) => (b'd', &id.0),
-                Node::IgnoredFolder { index } => (b'x', &index.to_le_bytes()),
-                Node::Skipped(SkipReason::Ignored) => (b'i', &[]),
-                Node::Skipped(SkipReason::TooLarge) => (b'l', &[]),
-                Node::Skipped(SkipReason::OverLimit) => (b'o', &[]),
-                Node::Skipped(SkipReason::Repository) => (b'g', &[]),
-                Node::Skipped(SkipReason::Unreadable) => (b'u', &[]),
+                Node::Shared(id) => (b's', &id.0),
+                Node::Skipped(reason) => (REASONS.iter().find(|it| it.1 == *reason).map_or(b'u', |it| it.0), &[]),
             };
             bytes.extend([u8::from(*fresh), tag]);
             bytes.extend(payload);
@@ -109,13 +122,10 @@ fn decode(bytes: &mut &[u8]) -> Option<Entry> {
     let node = match tag {
         b'f' => Node::File(Id(take(bytes)?)),
         b'd' => Node::Folder(Id(take(bytes)?)),
-        b'x' => Node::IgnoredFolder { index: i64::from_le_bytes(take(bytes)?) },
-        b'i' => Node::Skipped(SkipReason::Ignored),
-        b'l' => Node::Skipped(SkipReason::TooLarge),
-        b'o' => Node::Skipped(SkipReason::OverLimit),
-        b'g' => Node::Skipped(SkipReason::Repository),
-        b'u' => Node::Skipped(SkipReason::Unreadable),
-        _ => return None,
+        b's' => Node::Shared(Id(take(bytes)?)),
+        // Version 0.1.0 wrote an ignored folder so, with the time of git's index.
+        b'x' => take::<8>(bytes).map(|_| Node::Skipped(SkipReason::Ignored))?,
+        _ => Node::Skipped(REASONS.iter().find(|it| it.0 == tag)?.1),
     };
     Some(Entry { name, node, stamp, fresh: fresh != 0 })
 }

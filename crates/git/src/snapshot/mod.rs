@@ -3,10 +3,10 @@
 
 mod compare;
 mod folder;
-mod ignores;
+mod keep;
 mod parallel;
 mod scan;
 
-pub(crate) use compare::{Difference, Kind, compare};
+pub(crate) use compare::{Difference, compare};
 pub(crate) use folder::{Entry, Folder, Node};
-pub(crate) use scan::Scan;
+pub(crate) use scan::{Checkpoint, Scan};

@@ -1,10 +1,14 @@
 //! The checkpoint store: one SQLite file of objects named by their hash, beside the records that
-//! refer to them. It is shared by all workspaces, so a worktree's files cost nothing twice.
+//! refer to them. Large objects are files beside it. It is shared by all workspaces, so a worktree's
+//! files cost nothing twice.
 
+mod damage;
+mod large;
 mod lock;
 mod objects;
 mod prune;
 mod records;
+mod space;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -15,6 +19,9 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tiller_protocol::{Error, ErrorCode, Result};
 
+pub use self::damage::StoreHealth;
+use self::damage::is_damage;
+pub(crate) use self::large::Sharing;
 pub(crate) use self::lock::Lock;
 pub(crate) use self::objects::Id;
 use self::objects::Pending;
@@ -49,7 +56,7 @@ pub struct Checkpoints {
     pub(crate) fault_point: fn(),
 }
 
-/// What one checkpoint may cost. What does not fit is left out, and named.
+/// What one checkpoint may cost. The person is asked about what does not fit.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub time: Duration,
@@ -57,8 +64,8 @@ pub struct Limits {
     pub entries: u64,
     /// Bytes read from files that changed since the checkpoint before.
     pub bytes: u64,
+    /// The largest file to read. It is also the largest that the database holds.
     pub file: u64,
-    pub ignored_file: u64,
     /// Folders to watch during a turn. It is a budget that the person's editor draws on too; past
     /// it, file times alone tell whose a change is.
     pub watches: usize,
@@ -66,14 +73,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            time: Duration::from_secs(4),
-            entries: 250_000,
-            bytes: 1 << 30,
-            file: 32 << 20,
-            ignored_file: 1 << 20,
-            watches: 20_000,
-        }
+        Self { time: Duration::from_secs(4), entries: 250_000, bytes: 1 << 30, file: 32 << 20, watches: 20_000 }
     }
 }
 
@@ -119,16 +119,11 @@ impl Checkpoints {
         self.lock(&Id::of(root.as_os_str().as_encoded_bytes()).to_string())
     }
 
-    /// Nothing is pruned while this is held.
-    pub(crate) fn pin(&self) -> Result<Lock> {
-        let pin = self.file("locks/prune")?;
-        pin.lock_shared().or_fail("lock the checkpoints")?;
-        Ok(Lock(pin))
-    }
-
     /// The store starts out pinned.
     pub(crate) fn open(&self) -> Result<Store> {
-        let pin = self.pin()?;
+        let pin = self.file("locks/prune")?;
+        pin.lock_shared().or_fail("lock the checkpoints")?;
+        let pin = Lock(pin);
         let db = Mutex::new(self.connect()?);
         Ok(Store { db, pending: Mutex::default(), checkpoints: self.clone(), pin })
     }
@@ -136,20 +131,32 @@ impl Checkpoints {
     fn connect(&self) -> Result<Connection> {
         let doing = "open the checkpoints";
         let _alone = self.lock("schema")?;
-        let db = Connection::open(self.path("objects.db")).or_fail(doing)?;
+        let mut db = Connection::open(self.path("objects.db")).or_fail(doing)?;
         db.busy_timeout(Duration::from_secs(30)).or_fail(doing)?;
-        match db.pragma_query_value(None, "user_version", |row| row.get(0)).or_fail(doing)? {
-            0 => db.execute_batch(SCHEMA).or_fail(doing)?,
-            VERSION => {}
-            _ => {
-                let message = "The checkpoints were written by a newer Tiller. Update this one.";
-                return Err(Error::new(ErrorCode::Storage, message));
+        let version = match set_up(&db) {
+            Err(cause) if is_damage(&cause) => {
+                self.repair(&mut db)?;
+                set_up(&db)
             }
+            outcome => outcome,
+        };
+        if version.or_fail(doing)? != VERSION {
+            let message = "The checkpoints were written by a newer Tiller. Update this one.";
+            return Err(Error::new(ErrorCode::Storage, message));
         }
-        let tuning = "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304";
-        db.execute_batch(tuning).or_fail(doing)?;
+        self.restore_salvage(&db)?;
         Ok(db)
     }
+}
+
+/// Gives a new database its tables, and tells the format's version.
+fn set_up(db: &Connection) -> rusqlite::Result<u32> {
+    let version = || db.pragma_query_value(None, "user_version", |row| row.get(0));
+    if version()? == 0 {
+        db.execute_batch(SCHEMA)?;
+    }
+    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304")?;
+    version()
 }
 
 pub(crate) struct Store {
@@ -163,5 +170,24 @@ impl Store {
     /// Lets pruning go on. From here on, only what a record refers to is sure to stay.
     pub fn unpin(&self) {
         let _ = self.pin.0.unlock();
+    }
+
+    /// Holds pruning off again.
+    pub fn pin(&self) {
+        let _ = self.pin.0.lock_shared();
+    }
+
+    /// Runs `work`. If it meets damage, the database is repaired and it runs once more.
+    fn with_db<T>(&self, doing: &str, mut work: impl FnMut(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let mut db = self.db.lock();
+        let outcome = match work(&mut db) {
+            Err(cause) if is_damage(&cause) => {
+                let _alone = self.checkpoints.lock("schema")?;
+                self.checkpoints.repair(&mut db)?;
+                work(&mut db)
+            }
+            outcome => outcome,
+        };
+        outcome.or_fail(doing)
     }
 }

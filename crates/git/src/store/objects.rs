@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use rusqlite::{OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::Result;
 
 use super::Store;
-use crate::error::{OrFail, gone};
+use crate::error::gone;
 use crate::file::{Found, Version};
 
 /// Objects are written in batches of this many bytes, so other writers get their turn.
@@ -73,34 +73,45 @@ impl Store {
     }
 
     pub fn get(&self, id: Id) -> Result<Vec<u8>> {
-        let pending = self.pending.lock().objects.get(&id).cloned();
-        let packed = match pending {
-            Some(packed) => Some(packed),
-            None => self
-                .db
-                .lock()
-                .prepare_cached("SELECT data FROM objects WHERE id = ?")
-                .and_then(|mut select| select.query_row([id.0], |row| row.get(0)).optional())
-                .or_fail("read a checkpoint")?,
-        };
-        let bytes = packed.and_then(|packed| lz4_flex::decompress_size_prepended(&packed).ok());
-        bytes.filter(|bytes| Id::of(bytes) == id).ok_or_else(gone)
+        self.find(id)?.ok_or_else(gone)
     }
 
+    /// `None` for an object that is large, missing or damaged. A damaged one is dropped.
+    pub fn find(&self, id: Id) -> Result<Option<Vec<u8>>> {
+        let pending = self.pending.lock().objects.get(&id).cloned();
+        let stored = |db: &mut Connection| {
+            let mut select = db.prepare_cached("SELECT CAST(data AS BLOB) FROM objects WHERE id = ?")?;
+            select.query_row([id.0], |row| row.get::<_, Vec<u8>>(0)).optional()
+        };
+        let packed = if pending.is_some() { pending } else { self.with_db("read a checkpoint", stored)? };
+        let Some(packed) = packed else { return Ok(None) };
+        let bytes = lz4_flex::decompress_size_prepended(&packed).ok().filter(|bytes| Id::of(bytes) == id);
+        if bytes.is_none() {
+            self.drop_damaged(id);
+        }
+        Ok(bytes)
+    }
+
+    /// Whether the object is there and whole, whatever its size.
+    pub fn has(&self, id: Id) -> Result<bool> {
+        Ok(self.find(id)?.is_some() || self.has_large(id))
+    }
+
+    /// An object that is there already is written again if it differs, which mends a damaged one.
     pub fn flush(&self) -> Result<()> {
-        let mut db = self.db.lock();
-        let Pending { objects, .. } = std::mem::take(&mut *self.pending.lock());
-        if objects.is_empty() {
+        const INSERT: &str =
+            "INSERT INTO objects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET data = ?2 WHERE data != ?2";
+        if self.pending.lock().objects.is_empty() {
             return Ok(());
         }
-        let mut write = || {
+        let mut objects = HashMap::new();
+        self.with_db("write a checkpoint", |db| {
+            objects.extend(std::mem::take(&mut *self.pending.lock()).objects);
             let batch = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for (id, packed) in &objects {
-                let mut insert = batch.prepare_cached("INSERT OR IGNORE INTO objects VALUES (?, ?)")?;
-                insert.execute((id.0, packed))?;
+                batch.prepare_cached(INSERT)?.execute((id.0, packed))?;
             }
             batch.commit()
-        };
-        write().or_fail("write a checkpoint")
+        })
     }
 }

@@ -1,32 +1,33 @@
-//! Keeping the store within its size.
+//! Keeping the store within its size, and its disk from filling.
 
 use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::Connection;
 use tiller_protocol::Result;
 
+use super::large::{LARGE, SCRATCH, SHARED};
 use super::{Checkpoints, Id, State, Store};
 use crate::error::OrFail;
+use crate::file::now;
 use crate::snapshot::{Folder, Node};
 use crate::turn::Trail;
 
-/// A finished turn's trail only matters to the turns that ran beside it.
-const TRAIL_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// How long a project's latest turn that is larger than the whole store is kept beside it.
+const OVERSIZED_LIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// Holds the store's size after it was last pruned.
+const LAST_PRUNE: &str = "pruned";
 
 impl Checkpoints {
-    /// The bytes that the objects take on disk.
-    pub fn size(&self) -> u64 {
-        let size = |name| fs::metadata(self.path(name)).map_or(0, |file| file.len());
-        size("objects.db") + size("objects.db-wal")
-    }
-
-    /// Once the store is larger than `max_bytes`, drops what nothing refers to, and then the oldest
-    /// checkpoints. A running turn keeps its own. While the store is busy, it does nothing.
+    /// Once the store is larger than `max_bytes` or its disk is full, drops what nothing refers to, and then the oldest
+    /// turns. Running turns, merges and reverts stay. While the store is busy, it does nothing.
     pub fn prune(&self, max_bytes: u64) -> Result<()> {
         self.drop_old_trails()?;
-        if self.size() <= max_bytes {
+        let is_disk_full = self.room() == 0 && self.size() > 0;
+        if !is_disk_full && !self.is_due(max_bytes) {
             return Ok(());
         }
         let store = self.open()?;
@@ -35,42 +36,41 @@ impl Checkpoints {
             return Ok(());
         }
         // Leave some room, or every turn from here on would prune.
-        let room = max_bytes / 4 * 3;
-        let mut marks = Marks { store: &store, live: HashSet::new(), bytes: 0 };
-        let mut full = false;
-        let roots = roots(&store.db.lock()).or_fail("prune the checkpoints")?;
-        for Root { key, tree, open } in roots {
-            let mut found = Vec::new();
-            let before = marks.bytes;
-            match tree {
-                // It only saves time, so it goes alone when it does not fit.
-                Some(tree) => marks.tree(tree, &mut found),
-                None if full => {}
-                None => marks.record(&key, &mut found),
-            }
-            if open || (marks.bytes <= room && (tree.is_some() || !full)) {
-                continue;
-            }
-            marks.bytes = before;
-            for id in &found {
-                marks.live.remove(id);
-            }
-            if tree.is_some() {
-                store.write("DELETE FROM latest WHERE root = ?", [&key])?;
-            } else {
-                full = true;
-                store.forget(&key)?;
-            }
+        let room = if self.size() > max_bytes { max_bytes / 4 * 3 } else { max_bytes };
+        let mut marks = Marks { store: &store, live: HashSet::new(), found: Vec::new(), bytes: 0 };
+        let dropped_records = marks.keep_records(room)?;
+        let dropped_trees = marks.keep_latest(if is_disk_full { 0 } else { room })?;
+
+        // Files go first: on a full disk, the database needs their room to delete anything.
+        let _ = fs::remove_dir_all(self.path(SCRATCH));
+        sweep_files(&self.path(LARGE), &marks.live);
+        sweep_files(&self.path(SHARED), &marks.live);
+        for id in dropped_records {
+            store.forget(&id)?;
         }
-        sweep(&mut store.db.lock(), &marks.live).or_fail("prune the checkpoints")
+        for root in dropped_trees {
+            store.write("DELETE FROM latest WHERE root = ?", [&root])?;
+        }
+        store.with_db("prune the checkpoints", |db| sweep_rows(db, &marks.live))?;
+        fs::write(self.path(LAST_PRUNE), self.size().to_string()).or_fail("prune the checkpoints")
     }
 
+    /// What must stay can be larger than `max_bytes`, so the store has to have grown as well. Links and clones count
+    /// for nothing, but hold on to deleted files, so they are swept daily.
+    fn is_due(&self, max_bytes: u64) -> bool {
+        let (size, note) = (self.size(), self.path(LAST_PRUNE));
+        let last_size = fs::read_to_string(&note).ok().and_then(|size| size.parse().ok()).unwrap_or(0_u64);
+        let is_stale = age(&note).is_none_or(|age| age > DAY);
+        let has_grown = last_size <= max_bytes || size > last_size + max_bytes / 4;
+        (size > max_bytes && (has_grown || is_stale)) || (is_stale && self.path(SHARED).exists())
+    }
+
+    /// A finished turn's trail only matters to the turns that ran beside it.
     fn drop_old_trails(&self) -> Result<()> {
         for trail in fs::read_dir(self.path("trails")).into_iter().flatten().flatten() {
-            let age = trail.metadata().and_then(|file| file.modified()).map(|time| time.elapsed());
-            if matches!(age, Ok(Ok(age)) if age > TRAIL_LIFE) {
-                let id = trail.file_name().to_string_lossy().into_owned();
-                let record = self.open()?.settled(&id)?;
+            if age(&trail.path()).is_some_and(|age| age > DAY) {
+                let name = trail.file_name().to_string_lossy().into_owned();
+                let record = self.open()?.settled(Trail::record_of(&name))?;
                 if record.is_none_or(|record| record.summary().is_some()) {
                     let _ = fs::remove_file(trail.path());
                 }
@@ -80,47 +80,110 @@ impl Checkpoints {
     }
 }
 
-/// A record, or a workspace's latest tree.
-struct Root {
-    key: String,
-    tree: Option<Id>,
-    open: bool,
+fn age(path: &Path) -> Option<Duration> {
+    fs::metadata(path).and_then(|file| file.modified()).ok()?.elapsed().ok()
 }
 
-/// Those that matter most come first: what is open, then records, which cannot be made again.
-fn roots(db: &Connection) -> rusqlite::Result<Vec<Root>> {
-    let mut select = db.prepare(
-        "SELECT id, NULL, open, 1 AS rank, time FROM records
-         UNION ALL SELECT root, tree, 0, 0, time FROM latest
-         ORDER BY open DESC, rank DESC, time DESC",
-    )?;
-    let roots = select.query_map((), |row| {
-        Ok(Root { key: row.get(0)?, tree: row.get::<_, Option<_>>(1)?.map(Id), open: row.get(2)? })
-    })?;
-    roots.collect()
-}
-
-fn sweep(db: &mut Connection, live: &HashSet<Id>) -> rusqlite::Result<()> {
-    let batch = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-    let ids: Vec<[u8; 32]> =
-        (batch.prepare("SELECT id FROM objects")?).query_map((), |row| row.get(0))?.collect::<Result<_, _>>()?;
-    for id in ids.into_iter().filter(|id| !live.contains(&Id(*id))) {
-        batch.prepare_cached("DELETE FROM objects WHERE id = ?")?.execute([id])?;
+fn sweep_files(folder: &Path, live: &HashSet<Id>) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if !Id::try_from(entry.file_name().to_string_lossy().into_owned()).is_ok_and(|id| live.contains(&id)) {
+            let _ = fs::remove_file(entry.path());
+        }
     }
-    batch.commit()?;
-    db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+    let _ = fs::remove_dir(folder);
+}
+
+fn sweep_rows(db: &mut Connection, live: &HashSet<Id>) -> rusqlite::Result<()> {
+    /// A small transaction needs little room, which a full disk may still have.
+    const BATCH: usize = 1000;
+    let mut dead: Vec<[u8; 32]> = db
+        .prepare("SELECT id FROM objects WHERE length(id) = 32")?
+        .query_map((), |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    dead.retain(|id| !live.contains(&Id(*id)));
+    for ids in dead.chunks(BATCH) {
+        let batch = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        for id in ids {
+            batch.prepare_cached("DELETE FROM objects WHERE id = ?")?.execute([id])?;
+        }
+        batch.commit()?;
+    }
+    while db.pragma_query_value(None, "freelist_count", |row| row.get::<_, i64>(0))? > 0 && can_shrink(db)? {
+        db.pragma(None, "incremental_vacuum", 256, |_| Ok(()))?;
+        db.pragma_update(None, "wal_checkpoint", "TRUNCATE")?;
+    }
     db.pragma_update(None, "wal_checkpoint", "TRUNCATE")
 }
 
+/// A database that was repaired may have lost the setting. It then uses its free pages again instead.
+fn can_shrink(db: &Connection) -> rusqlite::Result<bool> {
+    db.pragma_query_value(None, "auto_vacuum", |row| Ok(row.get::<_, u8>(0)? != 0))
+}
+
+/// The objects that are to stay.
 struct Marks<'a> {
     store: &'a Store,
     live: HashSet<Id>,
+    /// Those that the record or tree at hand has added.
+    found: Vec<Id>,
     bytes: u64,
 }
 
 impl Marks<'_> {
+    /// Marks the newest records that fit in `room`, and gives the ids of the others.
+    fn keep_records(&mut self, room: u64) -> Result<Vec<String>> {
+        let select =
+            "SELECT id, root, time, octet_length(state), open OR id GLOB 'merge-*' OR id GLOB 'revert-*' AS stays
+            FROM records ORDER BY stays DESC, time DESC";
+        let records: Vec<(String, String, i64, u32, bool)> = self.store.with_db("prune the checkpoints", |db| {
+            db.prepare(select)?.query_map((), |row| row.try_into())?.collect()
+        })?;
+        let (mut dropped, mut has_oversized) = (Vec::new(), HashSet::new());
+        for (id, root, time, length, stays) in records {
+            let before = self.bytes;
+            self.found.clear();
+            self.bytes += u64::from(length);
+            let stays = self.record(&id)? || stays;
+            // A turn that is larger than the store must not push all others out, nor be lost as soon as it ends.
+            let is_recent = now() - time < OVERSIZED_LIFE.as_nanos() as i64;
+            if self.bytes - before > room && (stays || (is_recent && has_oversized.insert(root))) {
+                self.bytes = before;
+            } else if !stays && self.bytes > room {
+                self.unmark(before);
+                dropped.push(id);
+            }
+        }
+        Ok(dropped)
+    }
+
+    /// The same for the workspaces' latest checkpoints, which only save time. It gives the roots of the others.
+    fn keep_latest(&mut self, room: u64) -> Result<Vec<String>> {
+        let select = "SELECT root, tree FROM latest ORDER BY time DESC";
+        let trees: Vec<(String, [u8; 32])> = self.store.with_db("prune the checkpoints", |db| {
+            db.prepare(select)?.query_map((), |row| row.try_into())?.collect()
+        })?;
+        let mut dropped = Vec::new();
+        for (root, tree) in trees {
+            let before = self.bytes;
+            self.found.clear();
+            self.tree(Id(tree));
+            if self.bytes > room {
+                self.unmark(before);
+                dropped.push(root);
+            }
+        }
+        Ok(dropped)
+    }
+
+    fn unmark(&mut self, bytes: u64) {
+        self.bytes = bytes;
+        for id in self.found.drain(..) {
+            self.live.remove(&id);
+        }
+    }
+
     /// Whether the object is new to the marks.
-    fn object(&mut self, id: Id, found: &mut Vec<Id>) -> bool {
+    fn object(&mut self, id: Id) -> bool {
         const ROW: u64 = 100;
         if !self.live.insert(id) {
             return false;
@@ -128,38 +191,42 @@ impl Marks<'_> {
         let length: rusqlite::Result<u32> = (self.store.db.lock())
             .prepare_cached("SELECT length(data) FROM objects WHERE id = ?")
             .and_then(|mut select| select.query_row([id.0], |row| row.get(0)));
-        self.bytes += ROW + u64::from(length.unwrap_or(0));
-        found.push(id);
+        self.bytes += ROW + length.ok().map(u64::from).or_else(|| self.store.large_size(id)).unwrap_or(0);
+        self.found.push(id);
         true
     }
 
-    fn tree(&mut self, id: Id, found: &mut Vec<Id>) {
-        if !self.object(id, found) {
+    fn tree(&mut self, id: Id) {
+        if !self.object(id) {
             return;
         }
         for entry in Folder::load(self.store, id).unwrap_or_default().entries {
             match entry.node {
-                Node::Folder(id) => self.tree(id, found),
-                Node::File(id) => drop(self.object(id, found)),
-                _ => {}
+                Node::Folder(id) => self.tree(id),
+                Node::File(id) | Node::Shared(id) => drop(self.object(id)),
+                Node::Skipped(_) => {}
             }
         }
     }
 
-    fn record(&mut self, id: &str, found: &mut Vec<Id>) {
-        let versions: Vec<_> = match self.store.record(id).ok().flatten().map(|found| found.state) {
-            Some(State::Recording { tree, .. }) => {
-                self.tree(tree, found);
-                Trail::read(&self.store.checkpoints, id).kept.into_values().flatten().collect()
+    /// Tells whether it is the state of a worktree, which later merges need.
+    fn record(&mut self, id: &str) -> Result<bool> {
+        let Some(record) = self.store.record(id)? else { return Ok(false) };
+        let versions: Vec<_> = match &record.state {
+            State::Recording { tree, .. } => {
+                let trail = Trail::read(&self.store.checkpoints, id, *tree);
+                trail.trees().for_each(|tree| self.tree(tree));
+                trail.versions().collect()
             }
-            Some(State::Applying(changes) | State::Done(changes)) => {
+            State::Applying(changes) | State::Done(changes) => {
                 changes.files.iter().flat_map(|file| [file.before, file.after]).flatten().collect()
             }
-            Some(State::Settled(settled)) => settled.versions().collect(),
-            Some(State::Failed(_)) | None => Vec::new(),
+            State::Settled(settled) => settled.versions().collect(),
+            State::Failed(_) => Vec::new(),
         };
         for version in versions {
-            self.object(version.id, found);
+            self.object(version.id);
         }
+        Ok(matches!(record.state, State::Settled(_)) && record.root.is_dir())
     }
 }

@@ -2,15 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::{OptionalExtension, Params};
+use rusqlite::{Connection, OptionalExtension, Params};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::{Error, Result, TurnRecord};
 
 use super::{Id, Store};
 use crate::changeset::Changeset;
-use crate::error::{OrFail, gone};
 use crate::file::now;
 use crate::worktree::Settled;
+
+/// Where and when a record was last written.
+pub(crate) struct Listed {
+    pub id: String,
+    pub root: PathBuf,
+    pub time: i64,
+}
 
 pub(crate) struct Record {
     pub id: String,
@@ -25,7 +31,8 @@ pub(crate) struct Record {
 pub(crate) enum State {
     /// A turn runs, or was cut off. `head` is the commit that it started on.
     Recording {
-        tree: Id,
+        /// The checkpoint of a turn that version 0.1.0 began. Later ones are in the trail.
+        tree: Option<Id>,
         head: Option<String>,
     },
     /// Files are being changed, or some were when Tiller was killed.
@@ -39,7 +46,7 @@ pub(crate) enum State {
 impl Record {
     pub fn summary(&self) -> Option<TurnRecord> {
         match &self.state {
-            State::Done(changes) => Some(TurnRecord::Kept { id: self.id.clone(), files: changes.files.len() as u32 }),
+            State::Done(changes) => Some(TurnRecord::Kept { id: self.id.clone(), files: changes.file_count() }),
             State::Failed(reason) => Some(TurnRecord::Failed { reason: reason.clone() }),
             State::Recording { .. } | State::Applying(_) | State::Settled(_) => None,
         }
@@ -49,8 +56,8 @@ impl Record {
 impl Store {
     pub fn latest(&self, root: &Path) -> Result<Option<Id>> {
         let select = "SELECT tree FROM latest WHERE root = ?";
-        let tree = self.db.lock().query_row(select, [root.to_string_lossy()], |row| row.get(0));
-        Ok(tree.optional().or_fail("read a checkpoint")?.map(Id))
+        let tree = |db: &mut Connection| db.query_row(select, [root.to_string_lossy()], |row| row.get(0)).optional();
+        Ok(self.with_db("read a checkpoint", tree)?.map(Id))
     }
 
     pub fn set_latest(&self, root: &Path, tree: Id) -> Result<()> {
@@ -76,19 +83,27 @@ impl Store {
     pub fn record(&self, id: &str) -> Result<Option<Record>> {
         let select = "SELECT root, note, state FROM records WHERE id = ?";
         let row: Option<(String, String, String)> =
-            (self.db.lock()).query_row(select, [id], |row| row.try_into()).optional().or_fail("read a checkpoint")?;
+            self.with_db("read a checkpoint", |db| db.query_row(select, [id], |row| row.try_into()).optional())?;
         let Some((root, note, state)) = row else { return Ok(None) };
-        let state = serde_json::from_str(&state).map_err(|_| gone())?;
+        let Ok(state) = serde_json::from_str(&state) else {
+            self.checkpoints.note_damage("The record of a change could not be read.");
+            return Ok(None);
+        };
         Ok(Some(Record { id: id.to_owned(), root: root.into(), note, state }))
     }
 
-    /// The ids of the records of `root` that are open, or were still open at `time`.
-    pub fn open_since(&self, root: &Path, time: i64) -> Result<Vec<String>> {
-        let select = "SELECT id FROM records WHERE root = ?1 AND open = 1
-            UNION ALL SELECT id FROM records WHERE root = ?1 AND open = 0 AND time >= ?2";
-        (self.db.lock().prepare(select))
-            .and_then(|mut ids| ids.query_map((root.to_string_lossy(), time), |row| row.get(0))?.collect())
-            .or_fail("read the checkpoints")
+    /// The records that are open, or were still open at `time`, of `root` and of folders in or around it.
+    pub fn overlapping(&self, root: &Path, time: i64) -> Result<Vec<Listed>> {
+        // Both conditions are answered from the index alone.
+        let select = "SELECT id, root, time FROM records WHERE rowid IN
+            (SELECT rowid FROM records INDEXED BY records_by_root WHERE open = 1 OR time >= ?)";
+        let listed = |row: &rusqlite::Row| {
+            Ok(Listed { id: row.get(0)?, root: row.get::<_, String>(1)?.into(), time: row.get(2)? })
+        };
+        let mut records: Vec<_> =
+            self.with_db("read the checkpoints", |db| db.prepare(select)?.query_map([time], listed)?.collect())?;
+        records.retain(|record: &Listed| record.root.starts_with(root) || root.starts_with(&record.root));
+        Ok(records)
     }
 
     /// The id, root and time of each finished record of a merge or a revert, newest first.
@@ -96,12 +111,10 @@ impl Store {
         let select = "SELECT id, root, time FROM records
             WHERE open = 0 AND (id GLOB 'merge-*' OR id GLOB 'revert-*') ORDER BY time DESC";
         let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get::<_, String>(1)?.into(), row.get(2)?));
-        (self.db.lock().prepare(select))
-            .and_then(|mut rows| rows.query_map((), read)?.collect())
-            .or_fail("read the checkpoints")
+        self.with_db("read the checkpoints", |db| db.prepare(select)?.query_map((), read)?.collect())
     }
 
-    pub(super) fn write(&self, statement: &str, values: impl Params) -> Result<()> {
-        self.db.lock().execute(statement, values).map(drop).or_fail("write a checkpoint")
+    pub(super) fn write(&self, statement: &str, values: impl Params + Clone) -> Result<()> {
+        self.with_db("write a checkpoint", |db| db.execute(statement, values.clone()).map(drop))
     }
 }

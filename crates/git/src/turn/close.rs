@@ -1,88 +1,210 @@
-//! Making a turn's record from its first checkpoint and its trail.
+//! Making a turn's record from its trail.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tiller_protocol::{Error, Result, SkipReason, Skipped};
+use tiller_protocol::{Result, SkipReason, Skipped};
 
-use super::blame::{Owner, Suspect};
-use super::trail::Trail;
-use crate::changeset::{Change, Changeset, FolderChange};
-use crate::file::{self, Found, Stamp, Version};
+use super::blame::{Inquiry, Others, SLACK};
+use super::tracker::Found;
+use super::trail::{Segment, Trail};
+use crate::changeset::{Change, Changeset, FolderChange, ModeChange};
+use crate::error::gone;
+use crate::file::{self, LINK, Version, now};
 use crate::history::commits_since;
-use crate::snapshot::{Difference, Kind, Scan, compare};
+use crate::repository;
+use crate::snapshot::{Scan, compare};
 use crate::store::{Id, Record, State, Store};
 
-/// A record names this many of the things that were left out.
+/// A record names this many of the things that were left out and not lost.
 const MOST_SKIPPED: usize = 200;
+
+type History = BTreeMap<String, Vec<Segment>>;
 
 impl Store {
     /// A record, closed first if its turn was cut off.
     pub fn settled(&self, id: &str) -> Result<Option<Record>> {
         let record = self.record(id)?;
-        if !matches!(record, Some(Record { state: State::Recording { .. }, .. })) {
-            return Ok(record);
-        }
-        if Trail::is_live(&self.checkpoints, id)? {
+        if !matches!(record, Some(Record { state: State::Recording { .. }, .. }))
+            || Trail::is_live(&self.checkpoints, id)?
+        {
             return Ok(record);
         }
         let _alone = self.checkpoints.lock("settle")?;
-        let Some(mut record) = self.record(id)? else { return Ok(None) };
-        self.close(&mut record, None)?;
-        Ok(Some(record))
-    }
-
-    pub(super) fn close(&self, record: &mut Record, failure: Option<Error>) -> Result<()> {
-        let State::Recording { tree, head } = &record.state else { return Ok(()) };
-        let changes = failure.map_or_else(|| self.changes(&record.id, &record.root, *tree, head.as_deref()), Err);
-        record.state = changes.map_or_else(|error| State::Failed(error.message), State::Done);
-        self.save(record)
-    }
-
-    fn changes(&self, id: &str, root: &Path, before: Id, head: Option<&str>) -> Result<Changeset> {
-        let trail = Trail::read(&self.checkpoints, id);
+        let record = self.record(id)?;
+        let Some(Record { root, state: State::Recording { tree, head }, .. }) = &record else { return Ok(record) };
+        let trail = Trail::read(&self.checkpoints, id, *tree);
         if trail.last == 0 {
-            return Err(crate::error::gone());
+            return self.forget(id).map(|()| None);
         }
-        let Some(first) = trail.calls.first() else { return Ok(Changeset::default()) };
-        let (after, left_out) = Scan::closing(self, root, before)?;
-        let mut differences = compare(self, before, after, Stamp::at(root).unwrap_or_default())?;
-        differences.retain(|difference| !trail.kept.contains_key(&difference.path));
-        for (path, &before) in &trail.kept {
-            differences.extend(self.kept(root, path, before)?);
+        self.close(id, root, head.as_deref(), trail).map(Some)
+    }
+
+    /// What an open record would say if it were closed now.
+    pub fn changes_so_far(&self, Record { id, root, state, .. }: &Record) -> Result<Changeset> {
+        let State::Recording { tree, head } = state else { return Err(gone()) };
+        let trail = Trail { last: now(), ..Trail::read(&self.checkpoints, id, *tree) };
+        self.changes(id, root, head.as_deref(), trail)
+    }
+
+    pub(super) fn close(&self, id: &str, root: &Path, head: Option<&str>, trail: Trail) -> Result<Record> {
+        let state = State::Done(self.changes(id, root, head, trail)?);
+        let record = Record { id: id.into(), root: root.into(), note: String::new(), state };
+        self.save(&record).map(|()| record)
+    }
+
+    fn changes(&self, id: &str, root: &Path, head: Option<&str>, mut trail: Trail) -> Result<Changeset> {
+        let mut changes = Changeset::default();
+        self.settle_segments(root, &mut trail);
+        let (unobserved, uncovered) = self.unobserved_changes(id, root, &trail)?;
+        let first_checkpoint = trail.intervals.first().map_or(i64::MAX, |interval| interval.start);
+        if trail.calls.first().is_some_and(|call| call.start < first_checkpoint) {
+            changes.skipped.push(Skipped {
+                path: Skipped::EVERYTHING.into(),
+                reason: SkipReason::StoreFailed,
+                changed: true,
+            });
         }
 
-        let others = self.open_since(root, first.start)?.into_iter().filter(|other| other != id);
-        let beside: Vec<_> = others.map(|other| Trail::read(&self.checkpoints, &other)).collect();
-        let commits = commits_since(root, head, trail.last);
-        let mut changes = Changeset { commits, ..Changeset::default() };
-        for Difference { path, kind, stamp } in differences {
-            let gone = matches!(kind, Kind::File { after: None, .. } | Kind::Folder { made: false, .. });
-            let owner = Suspect { path: &path, stamp, gone }.owner(&trail, &beside);
-            match kind {
-                _ if owner == Owner::Others => {}
-                Kind::Skipped(reason) => changes.skipped.push(Skipped { path, reason, changed: true }),
-                Kind::File { before, after } => {
-                    changes.files.push(Change { path, before, after, shared: owner == Owner::Shared });
+        let mut history = trail.segments;
+        for (path, segments) in unobserved {
+            let all = history.entry(path).or_default();
+            all.extend(segments);
+            all.sort_by_key(|segment| segment.span.start);
+        }
+        let mut rebuildable = BTreeSet::from_iter(trail.rebuildable);
+        let mut room = self.result_room();
+        for (path, mut segments) in history {
+            self.read_result(root, &path, &mut segments, &mut room);
+            for segment in coalesce(&path, segments) {
+                match segment.unsaved {
+                    Some(SkipReason::Rebuildable) => drop(rebuildable.insert(path.clone())),
+                    _ => changes.add(&path, segment),
                 }
-                Kind::Folder { mode, made } => changes.folders.push(FolderChange { path, mode, made }),
             }
         }
-        changes.skipped.truncate(MOST_SKIPPED);
-        let unchanged = left_out.into_iter().filter(|(path, _)| !changes.skipped.iter().any(|it| it.path == *path));
-        let unchanged = unchanged.map(|(path, reason)| Skipped { path, reason, changed: false });
-        changes.skipped.extend(unchanged.take(MOST_SKIPPED).collect::<Vec<_>>());
+
+        let rebuildable =
+            rebuildable.into_iter().map(|path| Skipped { path, reason: SkipReason::Rebuildable, changed: true });
+        changes.skipped.extend(rebuildable.take(MOST_SKIPPED));
+        changes.skipped.extend(uncovered.into_iter().take(MOST_SKIPPED));
+        // The person may have committed meanwhile, which is no change of the turn's to any file of git's.
+        if changes.files.iter().any(|change| repository::holds(&change.path)) {
+            changes.commits = commits_since(root, head, trail.last);
+        }
         Ok(changes)
     }
 
-    /// What became of a file that was kept beside the checkpoint.
-    fn kept(&self, root: &Path, path: &str, before: Option<Version>) -> Result<Option<Difference>> {
-        let kind = match file::find(root, path, self.checkpoints.limits.file) {
-            Found::File { bytes, mode } => Kind::File { before, after: Some(Version { id: self.put(&bytes)?, mode }) },
-            Found::Nothing | Found::Folder => Kind::File { before, after: None },
-            Found::Opaque => Kind::Skipped(SkipReason::TooLarge),
+    /// Gives each path that a tracker was still following its present state, and reads the files that it put off.
+    pub(super) fn settle_segments(&self, root: &Path, trail: &mut Trail) {
+        let mut room = self.result_room();
+        for (path, segments) in &mut trail.segments {
+            if let Some(last) = segments.last_mut().filter(|last| last.span.end.is_none()) {
+                let found = Found::within(root, path, &root.join(path));
+                last.after = found.unread();
+                // Tiller was killed, and the file changed well after that.
+                last.shared = matches!(found, Found::File(stamp) if stamp.changed > trail.last + SLACK);
+            }
+            self.read_result(root, path, segments, &mut room);
+        }
+    }
+
+    /// Names the last version of a path by its content, if it was known only by its stamp and still has that.
+    fn read_result(&self, root: &Path, path: &str, segments: &mut [Segment], room: &mut u64) {
+        let Some(last) = segments.last_mut().filter(|last| last.after.is_some() && last.unsaved.is_none()) else {
+            return;
         };
-        let same = matches!(kind, Kind::File { before, after } if before == after);
-        let stamp = Stamp::at(&root.join(path)).unwrap_or_default();
-        Ok((!same).then(|| Difference { path: path.into(), kind, stamp }))
+        let file = root.join(path);
+        let Found::File(stamp) = Found::at(&file) else { return };
+        if last.after != Some(Version::unread(&stamp)) || repository::is_object(path) {
+            return;
+        }
+        let largest = self.checkpoints.limits.file.min(*room);
+        let stored = || {
+            let bytes =
+                (stamp.size <= largest || stamp.mode == LINK).then(|| file::read(&file, &stamp, largest).ok())??;
+            Some(Version { id: self.put(&bytes).ok()?, mode: stamp.mode })
+        };
+        let stored = stored().inspect(|_| *room = room.saturating_sub(stamp.size));
+        last.after = stored.or_else(|| file::hash(&file).ok()).or(last.after);
+    }
+
+    /// How many bytes of files as the turn left them may be stored as it closes.
+    fn result_room(&self) -> u64 {
+        self.checkpoints.limits.bytes.min(self.checkpoints.room() / 2)
+    }
+
+    /// The turn's share of how its checkpoints differ, and what the last of them has no copy of.
+    fn unobserved_changes(&self, id: &str, root: &Path, trail: &Trail) -> Result<(History, Vec<Skipped>)> {
+        let (mut history, mut uncovered) = (History::new(), Vec::new());
+        let (Some(first), Some(last)) = (trail.intervals.first(), trail.intervals.last()) else {
+            return Ok((history, uncovered));
+        };
+        let mut final_trees: Vec<(String, Id)> = Vec::new();
+        for (name, tree) in last.trees.iter().filter(|(name, _)| root.join(name).is_dir()) {
+            let folder: std::path::PathBuf = root.join(name).components().collect();
+            let checkpoint = Scan::take(self, root, &folder, Some(*tree), &|_| {})?;
+            final_trees.push((name.clone(), checkpoint.tree));
+            uncovered.extend(checkpoint.uncovered);
+        }
+        let others = Others::since(self, id, root, first.start)?;
+
+        let ends = trail.intervals.iter().skip(1).map(|next| (next.start, &next.trees)).chain([(now(), &final_trees)]);
+        for (interval, (end, later_trees)) in trail.intervals.iter().zip(ends) {
+            let inquiry = Inquiry { root, trail, interval, end, others: &others };
+            for (name, before) in &interval.trees {
+                let after = later_trees.iter().find(|(other, _)| other == name).map(|(_, tree)| *tree);
+                // No checkpoint has the time of its own top.
+                let changed = file::last_change(&root.join(name)).min(end);
+                for difference in compare(self, root, name, *before, after, changed) {
+                    let parts = inquiry.own_parts(&difference);
+                    history.entry(difference.path).or_default().extend(parts);
+                }
+            }
+        }
+        Ok((history, uncovered))
+    }
+}
+
+/// Joins the segments that nobody came between, and drops those that changed nothing. Git's files keep each state.
+fn coalesce(path: &str, segments: Vec<Segment>) -> Vec<Segment> {
+    let mut joined: Vec<Segment> = Vec::new();
+    for next in segments {
+        let follows = |last: &&mut Segment| {
+            last.after == next.before && !last.shared && !next.shared && last.evidence.is_as_sure_as(next.evidence)
+        };
+        match joined.last_mut().filter(follows).filter(|_| !repository::holds(path)) {
+            Some(last) => {
+                // Once the first state is saved, nothing that comes after it can be lost, unless it came from elsewhere.
+                last.unsaved = last.unsaved.or(next.unsaved.filter(|_| next.before.is_none()));
+                last.after = next.after;
+                last.evidence = last.evidence.max(next.evidence);
+            }
+            None => joined.push(next),
+        }
+    }
+    joined.retain(|segment| segment.before != segment.after);
+    joined
+}
+
+impl Changeset {
+    fn add(&mut self, path: &str, Segment { before, after, shared, unsaved, evidence, .. }: Segment) {
+        let path = path.to_owned();
+        if let Some(reason) = unsaved {
+            let path = if path.is_empty() { Skipped::EVERYTHING.into() } else { path };
+            return self.skipped.push(Skipped { path, reason, changed: evidence.is_rewound(after) });
+        }
+        let folder = |path: &String, mode, made| FolderChange { path: path.clone(), mode, made };
+        match [before, after].map(|side| side.and_then(Version::folder_mode)) {
+            _ if !evidence.is_rewound(after) => {}
+            [Some(before), Some(after)] => self.folder_modes.push(ModeChange { path: path.clone(), before, after }),
+            [Some(mode), None] => self.folders.push(folder(&path, mode, false)),
+            [None, Some(mode)] => self.folders.push(folder(&path, mode, true)),
+            [None, None] => {}
+        }
+        let [before, after] = [before, after].map(|side| side.filter(|version| version.folder_mode().is_none()));
+        if before != after {
+            self.files.push(Change { path, before, after, shared, evidence });
+        }
     }
 }

@@ -1,277 +1,314 @@
-//! Recording one turn, on a thread of its own.
+//! A session's recorder: it knows which record is open, and keeps it up to date from a thread of its own.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::thread::{self, Thread};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use tiller_protocol::{Error, Result, Seq, SessionId, TurnRecord};
+use tiller_protocol::{Seq, SessionId, Skipped, TurnRecord};
+use tiller_sandbox::FileCall;
 
-use super::blame::reaches;
-use super::trail::{Mark, TrailWriter};
-use super::turn_id;
-use super::watch::Watcher;
-use crate::error::OrFail;
-use crate::file::{self, Found, Version, relative};
-use crate::history::head;
-use crate::snapshot::{Folder, Scan};
-use crate::store::{Checkpoints, Id, Record, State, Store};
+use super::baseline::Baseline;
+use super::recording::{Recording, Target};
+use super::tracker::{OpenFile, Unsaved, Writer};
+use super::{later_id, turn_id};
+use crate::store::Checkpoints;
 
-/// How often a running call leaves a sign of life, which dates a kill.
-pub(super) const HEARTBEAT: Duration = Duration::from_millis(100);
-/// How long the watcher's events gather before they are noted again.
-const GATHER: Duration = Duration::from_millis(5);
+/// How soon after a command's change the file is read. A save of the person's within that time counts as the turn's.
+const TICK: Duration = Duration::from_millis(25);
+/// How often files are looked at that stay open.
+const SLOW_TICK: Duration = Duration::from_millis(250);
+/// How many files are read at a time. A command's calls wait meanwhile.
+const BATCH: usize = 16;
 
-impl Checkpoints {
-    /// Starts on the first checkpoint of a turn, and returns at once.
-    pub fn record(&self, workspace: &Path, session: &SessionId, turn: Seq) -> Recorder {
-        let id = turn_id(session, turn);
-        let shared = Arc::new(Shared::default());
-        let (checkpoints, workspace, theirs) = (self.clone(), workspace.to_owned(), shared.clone());
-        let work = move || {
-            let _ = theirs.opening.set(Turn::open(&checkpoints, &workspace, id).map(Arc::new));
-            let Some(Ok(turn)) = theirs.opening.get().cloned() else { return };
-            let recorder = Arc::downgrade(&theirs);
-            drop(theirs);
-            turn.follow(&recorder);
-        };
-        if let Err(cause) = thread::Builder::new().name("checkpoint".into()).spawn(work) {
-            let _ = shared.opening.set(Err(Error::internal(cause)));
-        }
-        Recorder(shared)
-    }
+/// Tells what a session's turns do to files. Its methods block, but for [`Recorder::begin`]. A turn that is never
+/// finished leaves enough to make its record later.
+#[derive(Clone)]
+pub struct Recorder(Arc<Owner>);
+
+/// Ends the open record when the last handle goes, whoever is still looking at it.
+struct Owner(Arc<Shared>);
+
+struct Shared {
+    checkpoints: Checkpoints,
+    turn: Mutex<Option<Arc<Turn>>>,
+    state: Mutex<State>,
+    follower: OnceLock<Option<Thread>>,
 }
 
-/// Tells what a turn does to files. Dropped without [`Recorder::finish`], it leaves what a kill
-/// would: enough to make the record later.
-#[derive(Clone)]
-pub struct Recorder(Arc<Shared>);
+struct Turn {
+    target: Target,
+    /// Its record has been opened.
+    has_written: AtomicBool,
+    prepared: Mutex<Option<Baseline>>,
+}
 
 #[derive(Default)]
-struct Shared {
-    opening: OnceLock<Result<Arc<Turn>>>,
-    /// Set when the turn first means to write.
-    armed: OnceLock<Result<Arc<Turn>>>,
+struct State {
+    recording: Option<Recording>,
+    /// Where the changes of background jobs go until a turn writes.
+    later: Option<Target>,
+    unobserved_jobs: usize,
 }
 
-/// A call that may write. It ends when this is dropped.
+/// A call or a job that may write. It ends when this is dropped, which blocks.
 #[must_use]
-pub struct Call(Option<(Arc<Turn>, u32)>);
+pub struct Call {
+    shared: Arc<Shared>,
+    kind: Kind,
+}
+
+enum Kind {
+    FileTool(PathBuf),
+    Observed,
+    Unobserved { record: String, number: u32 },
+    UnobservedJob,
+}
+
+impl Checkpoints {
+    pub fn recorder(&self) -> Recorder {
+        let shared = Shared {
+            checkpoints: self.clone(),
+            turn: Mutex::default(),
+            state: Mutex::default(),
+            follower: OnceLock::new(),
+        };
+        Recorder(Arc::new(Owner(Arc::new(shared))))
+    }
+}
 
 impl Recorder {
-    /// Whether [`Recorder::call`] would return without waiting.
-    pub fn is_ready(&self) -> bool {
-        self.0.armed.get().is_some()
+    /// Starts a turn, which may save `budget` bytes without asking. It has no record until it writes.
+    pub fn begin(&self, workspace: &Path, session: &SessionId, turn: Seq, budget: u64) {
+        let root = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
+        let target = Target { id: turn_id(session, turn), root, budget };
+        *self.shared().turn.lock() =
+            Some(Arc::new(Turn { target, has_written: false.into(), prepared: Mutex::default() }));
     }
 
-    /// Waits until the first checkpoint is safe on disk, or has failed.
-    pub fn wait(&self) {
-        self.armed();
+    /// Takes most of the time of [`Recorder::checkpoint`] ahead of it, on a thread of its own.
+    pub fn prepare_checkpoint(&self) {
+        let Some(turn) = self.shared().turn.lock().clone() else { return };
+        let checkpoints = self.shared().checkpoints.clone();
+        let prepare = move || {
+            let mut prepared = turn.prepared.lock();
+            if prepared.is_none() && !turn.has_written.load(Relaxed) {
+                *prepared = checkpoints.open().and_then(|store| Baseline::take(&store, &turn.target.root)).ok();
+            }
+        };
+        // If it fails, so does the checkpoint, which says so.
+        let _ = thread::Builder::new().name("checkpoint".into()).spawn(prepare);
     }
 
-    /// Notes that a call starts which may write `file` or, without one, anything.
-    pub fn call(&self, file: Option<&Path>) -> Call {
-        Call(self.armed().map(|turn| (turn.clone(), turn.start(file))))
+    /// Saves what a file tool is about to write or delete. With `may_lose`, it goes on past what cannot be saved.
+    pub fn file_tool(&self, path: &Path, may_lose: &dyn Fn(&Path) -> bool) -> Result<Call, Unsaved> {
+        let path = resolve_folders(path);
+        let call = self.call(Kind::FileTool(path.clone()));
+        let save = |recording: &mut Recording| {
+            recording.drain_watcher();
+            recording.tracker.before_tool(&path, Writer { caller: None, may_lose })
+        };
+        self.shared().in_turn(save).unwrap_or(Ok(())).map(|()| call)
     }
 
-    /// Takes the last checkpoint. `None` if no call could write.
-    pub fn finish(self) -> Option<TurnRecord> {
-        let finished = self.0.armed.get()?.clone().and_then(|turn| turn.finish());
-        finished.unwrap_or_else(|error| Some(TurnRecord::Failed { reason: error.message }))
+    /// Notes that a command starts whose changes come to [`Recorder::observe`].
+    pub fn observed_call(&self) -> Call {
+        self.shared().in_turn(|_| {});
+        self.call(Kind::Observed)
     }
 
-    fn armed(&self) -> Option<&Arc<Turn>> {
-        let arm = || self.0.opening.wait().clone().and_then(|turn| turn.arm().map(|()| turn));
-        self.0.armed.get_or_init(arm).as_ref().ok()
+    /// Saves what a confined process is about to change.
+    pub fn observe(
+        &self,
+        FileCall { operation, caller }: &FileCall,
+        may_lose: &dyn Fn(&Path) -> bool,
+    ) -> Result<(), Unsaved> {
+        let shared = self.shared();
+        let mut state = shared.state.lock();
+        if state.recording.is_none() {
+            shared.open_later(&mut state, Vec::new());
+        }
+        let Some(recording) = &mut state.recording else { return Ok(()) };
+        if recording.tracker.is_known_rebuildable(operation) {
+            return Ok(());
+        }
+        shared.wake();
+        recording
+            .pinned(|recording| recording.tracker.before_call(operation, Writer { caller: Some(caller), may_lose }))
+    }
+
+    /// Makes sure of a checkpoint for an unobserved call, and names what that has no copy of.
+    pub fn checkpoint(&self) -> Vec<Skipped> {
+        let turn = self.shared().turn.lock().clone();
+        let prepared = turn.and_then(|turn| turn.prepared.lock().take());
+        self.shared().in_turn(|recording| recording.checkpoint(prepared)).unwrap_or_default()
+    }
+
+    /// Notes that a call starts which may change anything. [`Recorder::checkpoint`] comes first.
+    pub fn unobserved_call(&self) -> Call {
+        let start = |recording: &mut Recording| (recording.id().to_owned(), recording.start_call());
+        let (record, number) = self.shared().in_turn(start).unwrap_or_default();
+        self.call(Kind::Unobserved { record, number })
+    }
+
+    /// Notes that such a call has left a job running.
+    pub fn unobserved_job(&self) -> Call {
+        let mut state = self.shared().state.lock();
+        state.unobserved_jobs += 1;
+        state.recording.iter_mut().for_each(|recording| recording.set_has_jobs(true));
+        self.call(Kind::UnobservedJob)
+    }
+
+    /// Ends the turn. `None` if no call of it could write.
+    pub fn finish(&self) -> Option<TurnRecord> {
+        let shared = self.shared();
+        let turn = shared.turn.lock().take().filter(|turn| turn.has_written.load(Relaxed))?;
+        let mut state = shared.state.lock();
+        let (record, open_files) = close(state.recording.take()?);
+        state.later = Some(Target { id: later_id(&turn.target.id), ..turn.target.clone() });
+        if !open_files.is_empty() || state.unobserved_jobs > 0 {
+            shared.open_later(&mut state, open_files);
+        }
+        Some(record)
+    }
+
+    fn shared(&self) -> &Arc<Shared> {
+        &self.0.0
+    }
+
+    fn call(&self, kind: Kind) -> Call {
+        Call { shared: self.shared().clone(), kind }
+    }
+}
+
+impl Shared {
+    /// Works on the turn's record, which from now on takes the changes of earlier jobs too.
+    fn in_turn<T>(self: &Arc<Self>, work: impl FnOnce(&mut Recording) -> T) -> Option<T> {
+        let turn = self.turn.lock().clone();
+        let mut state = self.state.lock();
+        if let Some(turn) = turn.filter(|turn| !turn.has_written.swap(true, Relaxed)) {
+            let open_files = state.recording.take().map(|earlier| close(earlier).1).unwrap_or_default();
+            self.open(&mut state, turn.target.clone(), open_files);
+        } else if state.recording.is_none() {
+            self.open_later(&mut state, Vec::new());
+        }
+        self.wake();
+        Some(state.recording.as_mut()?.pinned(work))
+    }
+
+    fn open_later(self: &Arc<Self>, state: &mut State, open_files: Vec<OpenFile>) {
+        if let Some(later) = state.later.take() {
+            self.open(state, later, open_files);
+            self.wake();
+        }
+    }
+
+    fn open(&self, state: &mut State, target: Target, open_files: Vec<OpenFile>) {
+        let has_jobs = state.unobserved_jobs > 0;
+        state.recording.insert(Recording::open(&self.checkpoints, target)).pinned(|recording| {
+            recording.tracker.take_over(open_files);
+            if has_jobs {
+                recording.checkpoint(None);
+                recording.set_has_jobs(true);
+            }
+        });
+    }
+
+    fn with_recording<T>(&self, work: impl FnOnce(&mut Recording) -> T) -> Option<T> {
+        Some(self.state.lock().recording.as_mut()?.pinned(work))
+    }
+
+    /// Settles the changes that are over, of those at least `age` old.
+    fn settle_due(&self, age: Duration) {
+        let due = self.with_recording(|recording| {
+            recording.drain_watcher();
+            recording.beat(false);
+            recording.tracker.due(age)
+        });
+        for names in due.unwrap_or_default().chunks(BATCH) {
+            self.with_recording(|recording| {
+                let written = names.iter().filter(|name| recording.tracker.settle_if_done(name)).count();
+                recording.beat(written > 0);
+            });
+        }
+    }
+
+    /// Without the thread, changes are settled as their commands end.
+    fn wake(self: &Arc<Self>) {
+        let start = || {
+            let shared = Arc::downgrade(self);
+            let follower = thread::Builder::new().name("recorder".into()).spawn(move || follow(&shared));
+            follower.ok().map(|follower| follower.thread().clone())
+        };
+        self.follower.get_or_init(start).iter().for_each(Thread::unpark);
+    }
+}
+
+fn follow(recorder: &Weak<Shared>) {
+    loop {
+        thread::sleep(TICK);
+        let Some(shared) = recorder.upgrade() else { return };
+        shared.settle_due(TICK);
+        let pace = shared.state.lock().recording.as_ref().map(|recording| (recording.is_busy(), recording.is_idle()));
+        drop(shared);
+        match pace {
+            Some((true, _)) => {}
+            Some((false, false)) => thread::park_timeout(SLOW_TICK),
+            Some((false, true)) | None => thread::park(),
+        }
+    }
+}
+
+fn close(mut recording: Recording) -> (TurnRecord, Vec<OpenFile>) {
+    recording.pinned(|recording| {
+        let open_files = recording.settle();
+        (recording.close(), open_files)
+    })
+}
+
+/// `path` with the links resolved in those of its folders that exist.
+fn resolve_folders(path: &Path) -> PathBuf {
+    let mut folders = path.ancestors().skip(1);
+    let resolved =
+        folders.find_map(|folder| Some(dunce::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?)));
+    resolved.unwrap_or_else(|| path.into())
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if let Some(mut recording) = self.0.state.lock().recording.take() {
+            recording.pinned(Recording::settle);
+        }
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Some(Ok(turn)) = self.armed.get() {
-            turn.notes.lock().trail = None;
-        }
+        self.follower.get().into_iter().flatten().for_each(Thread::unpark);
     }
 }
 
 impl Drop for Call {
     fn drop(&mut self) {
-        if let Some((turn, call)) = &self.0 {
-            let mut notes = turn.notes.lock();
-            turn.note(&mut notes, Some(Mark::End(*call)));
-            notes.running.retain(|(running, _)| running != call);
-        }
-    }
-}
-
-struct Turn {
-    id: String,
-    root: PathBuf,
-    store: Store,
-    watcher: Option<Watcher>,
-    notes: Mutex<Notes>,
-}
-
-struct Notes {
-    tree: Id,
-    /// There from the first write to the end of the turn.
-    trail: Option<TrailWriter>,
-    /// Something changed between the first checkpoint and the first write.
-    stale: bool,
-    calls: u32,
-    running: Vec<(u32, Option<String>)>,
-    /// Paths that the trail has, and whether as the turn's own.
-    noted: HashSet<(String, bool)>,
-    named: HashSet<String>,
-    blind: bool,
-    failure: Option<Error>,
-}
-
-impl Turn {
-    fn open(checkpoints: &Checkpoints, workspace: &Path, id: String) -> Result<Self> {
-        let root = dunce::canonicalize(workspace).or_fail_at("open", workspace)?;
-        checkpoints.recover();
-        let store = checkpoints.open()?;
-        // A turn that was cut off must be settled before this one blurs the files' times.
-        for earlier in store.open_since(&root, i64::MAX)? {
-            store.settled(&earlier)?;
-        }
-        let watcher = Watcher::new(&root, checkpoints.limits.watches);
-        let tree = Self::scan(&store, &root, watcher.as_ref())?;
-        store.unpin();
-        let notes = Mutex::new(Notes {
-            tree,
-            trail: None,
-            stale: false,
-            calls: 0,
-            running: Vec::new(),
-            noted: HashSet::new(),
-            named: HashSet::new(),
-            blind: false,
-            failure: None,
-        });
-        Ok(Self { id, root, store, watcher, notes })
-    }
-
-    fn scan(store: &Store, root: &Path, watcher: Option<&Watcher>) -> Result<Id> {
-        Scan::opening(store, root, &|folder| watcher.iter().for_each(|it| it.add(folder)))
-    }
-
-    /// Makes the first checkpoint the turn's, as late as can be: what the person saved while the
-    /// model was thinking then belongs to it.
-    fn arm(&self) -> Result<()> {
-        let _pinned = self.store.checkpoints.pin()?;
-        let mut notes = self.notes.lock();
-        self.note(&mut notes, None);
-        let pruned = self.store.latest(&self.root)? != Some(notes.tree);
-        if notes.stale || notes.blind || pruned {
-            notes.tree = Self::scan(&self.store, &self.root, self.watcher.as_ref())?;
-        }
-        let mut trail = TrailWriter::create(&self.store.checkpoints, &self.id)?;
-        let first = if notes.blind { Mark::Blind } else { Mark::Alive };
-        trail.write(&[first]).or_fail("write a checkpoint")?;
-        let state = State::Recording { tree: notes.tree, head: head(&self.root) };
-        let (id, root) = (self.id.clone(), self.root.clone());
-        self.store.save(&Record { id, root, note: String::new(), state })?;
-        notes.trail = Some(trail);
-        Ok(())
-    }
-
-    fn start(&self, file: Option<&Path>) -> u32 {
-        let mut notes = self.notes.lock();
-        // A file outside the workspace gets a name that nothing inside it has.
-        let path = file.map(|file| self.name(file).unwrap_or_else(|| "/".into()));
-        if let Some(path) = path.as_ref().filter(|path| *path != "/")
-            && notes.named.insert(path.clone())
-        {
-            match self.keep(notes.tree, path) {
-                Ok(kept) => self.note(&mut notes, kept),
-                Err(error) => notes.failure = Some(error),
+        match &self.kind {
+            Kind::Observed => self.shared.settle_due(Duration::ZERO),
+            Kind::FileTool(path) => drop(self.shared.with_recording(|recording| {
+                recording.drain_watcher();
+                recording.tracker.settle_tool(path);
+            })),
+            Kind::Unobserved { record, number } => drop(self.shared.with_recording(|recording| {
+                if recording.id() == record {
+                    recording.end_call(*number);
+                }
+            })),
+            Kind::UnobservedJob => {
+                let mut state = self.shared.state.lock();
+                state.unobserved_jobs -= 1;
+                let has_jobs = state.unobserved_jobs > 0;
+                state.recording.iter_mut().for_each(|recording| recording.set_has_jobs(has_jobs));
             }
         }
-        self.note(&mut notes, Some(Mark::Start(path.clone())));
-        let call = notes.calls;
-        notes.calls += 1;
-        notes.running.push((call, path));
-        call
-    }
-
-    /// The workspace's name for a file that may not exist yet.
-    fn name(&self, file: &Path) -> Option<String> {
-        let resolved = || {
-            let mut folders = file.ancestors().skip(1);
-            folders.find_map(|folder| Some(dunce::canonicalize(folder).ok()?.join(file.strip_prefix(folder).ok()?)))
-        };
-        relative(&self.root, &resolved()?)
-    }
-
-    /// Stores a file that the checkpoint left out, now that a call is about to write it.
-    fn keep(&self, tree: Id, path: &str) -> Result<Option<Mark>> {
-        if Folder::covers(&self.store, tree, path)? || file::check_path(path).is_err() {
-            return Ok(None);
-        }
-        let version = match file::find(&self.root, path, self.store.checkpoints.limits.file) {
-            Found::File { bytes, mode } => Some(Version { id: self.store.put(&bytes)?, mode }),
-            Found::Nothing => None,
-            Found::Folder | Found::Opaque => return Ok(None),
-        };
-        self.store.flush()?;
-        Ok(Some(Mark::Kept(path.into(), version)))
-    }
-
-    /// Adds to the trail what the watcher has seen, and then `last`.
-    fn note(&self, notes: &mut Notes, last: Option<Mark>) {
-        let mut marks = Vec::new();
-        let changed = |path: String| {
-            let ours = notes.running.iter().any(|(_, file)| reaches(file.as_deref(), &path));
-            if notes.trail.is_none() {
-                notes.stale = true;
-            } else if notes.noted.insert((path.clone(), ours)) {
-                marks.push(if ours { Mark::Ours(path) } else { Mark::Theirs(path) });
-            } else if marks.is_empty() {
-                marks.push(Mark::Alive);
-            }
-        };
-        if !self.watcher.as_ref().is_some_and(|watcher| watcher.drain(changed)) && !notes.blind {
-            notes.blind = true;
-            marks.push(Mark::Blind);
-        }
-        marks.extend(last);
-        if let Some(Err(error)) = notes.trail.as_mut().map(|trail| trail.write(&marks).or_fail("write a checkpoint")) {
-            notes.failure = Some(error);
-        }
-    }
-
-    /// Keeps the trail up to date until the recorder is gone.
-    fn follow(&self, recorder: &Weak<Shared>) {
-        let mut beat = Instant::now();
-        while recorder.strong_count() > 0 {
-            match &self.watcher {
-                Some(watcher) => watcher.wait(HEARTBEAT),
-                None => thread::sleep(HEARTBEAT),
-            }
-            let mut notes = self.notes.lock();
-            let due = !notes.running.is_empty() && beat.elapsed() >= HEARTBEAT;
-            self.note(&mut notes, due.then_some(Mark::Alive));
-            drop(notes);
-            if due {
-                beat = Instant::now();
-            }
-            thread::sleep(GATHER);
-        }
-    }
-
-    fn finish(&self) -> Result<Option<TurnRecord>> {
-        let _pinned = self.store.checkpoints.pin()?;
-        let mut notes = self.notes.lock();
-        self.note(&mut notes, Some(Mark::Alive));
-        let _running = notes.trail.take();
-        let Some(mut record) = self.store.record(&self.id)? else {
-            return Err(crate::error::gone());
-        };
-        self.store.close(&mut record, notes.failure.take())?;
-        Ok(record.summary())
     }
 }

@@ -7,10 +7,8 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 
 use crate::file::{join, relative};
@@ -50,11 +48,6 @@ impl Watcher {
         }
     }
 
-    /// Returns when there is something to drain.
-    pub fn wait(&self, longest: Duration) {
-        let _ = poll(&mut [PollFd::new(&self.queue, PollFlags::IN)], longest.try_into().ok().as_ref());
-    }
-
     /// Names what changed since the last time. False once anything has been missed.
     pub fn drain(&self, mut changed: impl FnMut(String)) -> bool {
         let mut buffer = [MaybeUninit::uninit(); 8192];
@@ -88,7 +81,7 @@ impl Watcher {
             watched.new += 1;
             watched.new
         };
-        if count <= MOST_NEW_FOLDERS && !folder.ends_with(".git") {
+        if count <= MOST_NEW_FOLDERS {
             self.add(&folder);
             for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
                 let inner = join(&path, &entry.file_name().to_string_lossy());

@@ -1,7 +1,6 @@
 //! Where no watcher reports in step with the changes, file times alone tell whose they are.
 
 use std::path::Path;
-use std::time::Duration;
 
 pub(super) enum Watcher {}
 
@@ -11,10 +10,6 @@ impl Watcher {
     }
 
     pub fn add(&self, _folder: &Path) {
-        match *self {}
-    }
-
-    pub fn wait(&self, _longest: Duration) {
         match *self {}
     }
 

@@ -91,7 +91,7 @@ fn replaced_lines(store: &Store, work: &Work, outcomes: &[Outcome], plan: &mut P
         let after = plan.get(&file.home)?;
         let before = three_way(store, [base, after, met.ours], Style::Lines)?.forced();
         if content(before) != content(after) {
-            changes.push(Change { path: file.home.clone(), before, after, shared: false });
+            changes.push(Change::new(file.home.clone(), before, after));
         }
     }
     Ok(changes)

@@ -8,6 +8,8 @@ mod merges;
 mod packs;
 mod project;
 mod property;
+mod released;
+mod repairs;
 mod review;
 mod rewind;
 mod uncommitted_edits;

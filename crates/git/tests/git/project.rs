@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-use tiller_git::{Checkpoints, Limits, Place, Recorder, Worktrees};
+use tiller_git::{Call, Checkpoints, Limits, Place, Recorder, Worktrees};
 use tiller_protocol::{Applied, ConflictReason, Resolution, SessionId, TurnRecord};
 
 pub struct Project {
@@ -54,11 +54,18 @@ impl Project {
 
     pub fn begin(&self) -> Recorder {
         self.turns.set(self.turns.get() + 1);
-        self.checkpoints.record(&self.root, &self.session, self.turns.get())
+        self.begin_in(&self.root, &self.session)
     }
 
+    pub fn begin_in(&self, folder: &Path, session: &SessionId) -> Recorder {
+        let recorder = self.checkpoints.recorder();
+        recorder.begin(folder, session, self.turns.get(), u64::MAX);
+        recorder
+    }
+
+    /// A command that nobody observes.
     pub fn call(&self, recorder: &Recorder, script: &str) {
-        let _call = recorder.call(None);
+        let _call = command(recorder);
         self.sh(script);
     }
 
@@ -96,6 +103,15 @@ impl Project {
         sh(&place.path, script);
         place
     }
+}
+
+pub fn command(recorder: &Recorder) -> Call {
+    recorder.checkpoint();
+    recorder.unobserved_call()
+}
+
+pub fn file_tool(recorder: &Recorder, path: &Path) -> Call {
+    recorder.file_tool(path, &|_| false).unwrap()
 }
 
 pub fn sh(folder: &Path, script: &str) -> String {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use crate::project::{Project, id, state};
+use crate::project::{Project, command, id, state};
 
 const SEEDS: u64 = 40;
 /// Both edit `shared`, each in their own half.
@@ -33,7 +33,7 @@ fn a_rewind_leaves_exactly_the_persons_changes() {
         for _ in 0..random.usize(1..4) {
             let recorder = project.begin();
             for _ in 0..random.usize(1..6) {
-                let call = recorder.call(None);
+                let call = command(&recorder);
                 (0..random.usize(1..4)).for_each(|_| change(&project.root, "agent", true, &mut random));
                 drop(call);
                 person(&mut random, false);

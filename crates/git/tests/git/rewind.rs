@@ -2,9 +2,9 @@ use std::fs;
 
 use tiller_git::{Label, Limits, turn_id};
 use tiller_protocol::ConflictReason::{Blocked, Overlap, Shared};
-use tiller_protocol::{ErrorCode, Resolution, SessionId};
+use tiller_protocol::{ErrorCode, Resolution, SessionId, SkipReason};
 
-use crate::project::{Project, conflicts, force, id};
+use crate::project::{Project, command, conflicts, file_tool, force, id};
 
 /// Longer than file times are coarse, for when they are all that tells changes apart.
 const PAUSE: &str = "sleep 0.05";
@@ -98,28 +98,59 @@ fn what_the_person_saves_between_calls_is_not_the_turns() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_file_that_both_touched_during_the_turn_is_a_conflict() {
+fn a_save_between_commands_is_kept_from_the_next_and_one_on_top_of_a_change_is_a_conflict() {
     let project = Project::plain("seq 9 > a; seq 9 > b; seq 9 > early; touch theirs");
     let recorder = project.begin();
     project.sh("echo person >> early");
     project.call(&recorder, "echo agent >> a; echo agent >> early");
-    project.sh("echo person >> a; echo person >> b; rm theirs");
-    project.call(&recorder, "echo agent >> b");
+    project.sh("echo new > mine; rm theirs");
+    project.call(&recorder, "echo agent >> b; rm mine");
+    project.sh("echo person >> b");
     let turn = id(recorder.finish());
 
     let applied = project.try_rewind(&[&turn], &Resolution::default());
-    assert_eq!(conflicts(&applied), [("a", Shared), ("b", Shared)]);
+    assert_eq!(conflicts(&applied), [("b", Shared)]);
     project.try_rewind(&[&turn], &force());
-    assert_eq!(project.sh("tail -qn1 a b early; ls"), "9\n9\nperson\na\nb\nearly\n");
+    assert_eq!(project.sh("cat mine; tail -qn1 a b early; ls"), "new\n9\n9\nperson\na\nb\nearly\nmine\n");
+}
+
+#[test]
+fn keeping_a_file_gives_the_persons_version_though_the_agent_deleted_it_later() {
+    let project = Project::plain("echo old > a");
+    let first = project.turn("echo agent > a");
+    project.sh("echo person > a");
+    let second = project.turn("rm a");
+
+    assert_eq!(conflicts(&project.try_rewind(&[&first, &second], &Resolution::default())), [("a", Overlap)]);
+    project.try_rewind(&[&first, &second], &Resolution { keep: vec!["a".into()], ..Resolution::default() });
+    assert_eq!(project.read("a"), "person\n");
+}
+
+#[test]
+fn what_changes_while_only_a_job_runs_is_listed_and_only_deletions_are_taken_back() {
+    let project = Project::plain("echo old > a; echo old > b; echo old > c");
+    let recorder = project.begin();
+    let start = command(&recorder);
+    let job = recorder.unobserved_job();
+    drop(start);
+    let turn = id(recorder.finish());
+    project.sh(&format!("{PAUSE}; rm a; echo new > b; echo new > c"));
+
+    let preview = project.checkpoints.preview(std::slice::from_ref(&turn)).unwrap();
+    let uncertain: Vec<_> = preview.uncertain.iter().map(|it| (&*it.path, it.rewound)).collect();
+    assert_eq!(uncertain, [("a", true), ("b", false), ("c", false)]);
+    project.try_rewind(&[&turn], &Resolution { overwrite: vec!["c".into()], ..Resolution::default() });
+    assert_eq!(project.sh("cat a b c"), "old\nnew\nold\n");
+    drop(job);
 }
 
 #[test]
 fn another_sessions_edit_during_a_long_command_stays() {
     let project = Project::plain("echo old > a; echo old > b");
-    let (recorder, other) = (project.begin(), project.checkpoints.record(&project.root, &SessionId::random(), 1));
-    let command = recorder.call(None);
+    let (recorder, other) = (project.begin(), project.begin_in(&project.root, &SessionId::random()));
+    let command = command(&recorder);
     project.sh("echo agent > a");
-    let edit = other.call(Some(&project.root.join("b")));
+    let edit = file_tool(&other, &project.root.join("b"));
     project.sh("echo other > b");
     drop((edit, command));
     let (turn, other) = (id(recorder.finish()), id(other.finish()));
@@ -133,8 +164,8 @@ fn another_sessions_edit_during_a_long_command_stays() {
 #[test]
 fn two_commands_at_once_cannot_be_told_apart() {
     let project = Project::plain("echo old > a");
-    let (recorder, other) = (project.begin(), project.checkpoints.record(&project.root, &SessionId::random(), 1));
-    let calls = (recorder.call(None), other.call(None));
+    let (recorder, other) = (project.begin(), project.begin_in(&project.root, &SessionId::random()));
+    let calls = (command(&recorder), command(&other));
     project.sh("echo new > a");
     drop(calls);
 
@@ -160,7 +191,7 @@ fn a_folder_that_the_turn_stopped_ignoring_or_renamed_survives() {
     let turn = project.turn(": > .gitignore; mv cache moved");
 
     project.rewind(&turn);
-    assert_eq!(project.sh("cat data/x moved/y"), "1\n2\n");
+    assert_eq!(project.sh("cat data/x cache/y; ls"), "1\n2\ncache\ndata\n");
 }
 
 #[test]
@@ -204,22 +235,23 @@ fn the_preview_tells_what_would_change_and_what_cannot() {
 }
 
 #[test]
-fn missing_data_refuses_the_rewind() {
-    let project = Project::plain("echo old > a; echo old > b");
-    let turn = [project.turn("echo new > a; rm b; touch n")];
-    let before = project.state();
+fn a_file_whose_copy_is_gone_is_named_and_the_others_come_back() {
+    let project = Project::plain("echo one > a; echo two > b; echo three > c");
+    let turn = project.turn("echo new > a; rm b c; touch n");
     let store = project.scratch.path().join("home/checkpoints");
-    let refused = || {
-        let error = project.checkpoints.rewind(&turn, &force(), None).unwrap_err();
-        assert!(error.message.contains("checkpoint is gone"), "{error}");
-        assert_eq!(project.state(), before);
-    };
-
     let db = rusqlite::Connection::open(store.join("objects.db")).unwrap();
-    db.execute("DELETE FROM objects WHERE id = ?", [blake3::hash(b"old\n").as_bytes()]).unwrap();
-    refused();
+    db.execute("DELETE FROM objects WHERE id = ?", [blake3::hash(b"one\n").as_bytes()]).unwrap();
+    db.execute("UPDATE objects SET data = x'00' WHERE id = ?", [blake3::hash(b"two\n").as_bytes()]).unwrap();
+
+    let lost = project.try_rewind(&[&turn], &force()).lost;
+    let lost: Vec<_> = lost.iter().map(|it| (&*it.path, it.reason)).collect();
+    assert_eq!(lost, [("a", SkipReason::Missing), ("b", SkipReason::Missing)]);
+    assert_eq!(project.sh("ls; cat a c"), "a\nc\nnew\nthree\n");
+    assert!(project.checkpoints.check().unwrap().damage.is_some());
+
     fs::remove_dir_all(store).unwrap();
-    refused();
+    let error = project.checkpoints.rewind(&[turn], &force(), None).unwrap_err();
+    assert!(error.message.contains("checkpoint is gone"), "{error}");
 }
 
 #[test]

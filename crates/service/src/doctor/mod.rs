@@ -2,21 +2,24 @@
 
 mod models;
 
+use tiller_git::{Checkpoints, StoreHealth};
 use tiller_protocol::{Check, Health, Result, SandboxStatus};
 
 use crate::Service;
 
 impl Service {
     pub(crate) async fn checks(&self) -> Vec<Check> {
-        let (sandbox, keychain, database, models) = tokio::join!(
+        let (sandbox, keychain, database, checkpoints, models) = tokio::join!(
             self.probe_sandbox(),
             tiller_secrets::probe_keychain(),
             self.store().check(),
+            self.with_checkpoints(Checkpoints::check),
             self.model_checks()
         );
         let own = vec![
             self.settings_check(),
             check("database", database, Health::Failed),
+            checkpoints_check(checkpoints),
             sandbox_check(sandbox),
             check("keychain", keychain.map(|()| "It answers.".into()), Health::Warning),
             git(),
@@ -55,6 +58,26 @@ fn sound(name: &str, detail: impl Into<String>) -> Check {
 /// An error's message already names the next step.
 fn check(name: &str, found: Result<String>, otherwise: Health) -> Check {
     found.map_or_else(|error| Check { health: otherwise, ..sound(name, error.message) }, |detail| sound(name, detail))
+}
+
+fn checkpoints_check(health: Result<StoreHealth>) -> Check {
+    let name = "checkpoints";
+    let warning =
+        |detail, mend: &str| Check { health: Health::Warning, mend: Some(mend.into()), ..sound(name, detail) };
+    match health {
+        Ok(StoreHealth { is_full: true, .. }) => warning(
+            "Their disk is nearly full, so whatever would destroy a file asks first.".into(),
+            "Free some space.",
+        ),
+        Ok(StoreHealth { damage: Some(damage), .. }) => {
+            warning(damage, "Nothing needs doing. A rewind names any file that it can no longer bring back.")
+        }
+        Ok(StoreHealth { bytes, .. }) => sound(name, format!("They take {} MB.", bytes >> 20)),
+        Err(error) => {
+            let mend = "Until that is mended, whatever would destroy a file asks first.";
+            Check { health: Health::Failed, ..warning(error.message, mend) }
+        }
+    }
 }
 
 fn sandbox_check(status: SandboxStatus) -> Check {

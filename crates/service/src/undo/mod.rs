@@ -2,6 +2,8 @@
 
 mod timeline;
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use tiller_git::{Checkpoints, Label};
 use tiller_protocol::{
@@ -16,6 +18,7 @@ use crate::{Service, blocking, messages::typed};
 
 pub(crate) const DEFAULT_CONTEXT: u32 = 3;
 const MOST_NAMED_FILES: usize = 30;
+const MOST_LOGGED_LOSSES: usize = 1000;
 
 /// A rewind or an undo. It is stored with its change to the files, so that one which a kill kept
 /// out of the log gets there later.
@@ -27,9 +30,10 @@ enum Step {
 }
 
 impl Step {
-    fn event(self, target: RewindTarget, record: Option<TurnRecord>) -> EventBody {
+    fn event(self, target: RewindTarget, applied: &Applied) -> EventBody {
+        let (record, lost) = (applied.record.clone(), applied.lost.iter().take(MOST_LOGGED_LOSSES).cloned().collect());
         match self {
-            Self::Rewind { from, turns } => EventBody::Rewound(Rewound { from, target, turns, record }),
+            Self::Rewind { from, turns } => EventBody::Rewound(Rewound { from, target, turns, record, lost }),
             Self::Undo { rewind } => EventBody::RewindUndone { rewind, record },
         }
     }
@@ -68,8 +72,18 @@ impl RewindOperations for Service {
     async fn rewind_preview(&self, RewindQuery { session, from }: RewindQuery) -> Result<RewindPreview> {
         let timeline = self.timeline(&session).await?;
         let runs = timeline.runs_from(timeline.turn_holding(from)?);
-        let (records, outside) = (timeline.records(&runs)?, runs.iter().flat_map(|run| run.outside.clone()).collect());
-        self.with_checkpoints(move |checkpoints| Ok(RewindPreview { outside, ..checkpoints.preview(&records)? })).await
+        let records = timeline.records(&runs)?;
+        let preview = self.with_checkpoints(move |checkpoints| checkpoints.preview(&records)).await?;
+        // What a file tool changed outside the workspace comes back too.
+        let is_rewound = |call: &String| {
+            let subject = call.split_once(' ').map_or("", |(_, subject)| subject);
+            preview
+                .files
+                .iter()
+                .any(|file| Path::new(&file.path).is_absolute() && Path::new(&file.path).starts_with(subject))
+        };
+        let outside = runs.iter().flat_map(|run| run.outside.clone()).filter(|call| !is_rewound(call)).collect();
+        Ok(RewindPreview { outside, ..preview })
     }
 
     async fn rewind_diff(&self, RewindDiffQuery { session, from, path, context }: RewindDiffQuery) -> Result<FileDiff> {
@@ -131,7 +145,7 @@ impl Service {
         self.engine().abandon(ownership).await?;
         let leaves = target != RewindTarget::Files;
         let mut bodies = Vec::from_iter(leaves.then_some(EventBody::Branched { to: turn.parent }));
-        bodies.push(step.event(target, applied.record.clone()));
+        bodies.push(step.event(target, &applied));
         bodies.extend(match target {
             RewindTarget::Files => reminder("The person rewound your recent changes to", &applied),
             RewindTarget::Conversation => Some(EventBody::Reminder {
@@ -168,7 +182,7 @@ impl Service {
                 Some(EventBody::Branched { to }) => self.checkout_after_branching(session, to).await?,
                 _ => Vec::new(),
             };
-            let bodies = back.into_iter().chain([step.event(rewound.target, applied.record.clone())]).chain(told);
+            let bodies = back.into_iter().chain([step.event(rewound.target, &applied)]).chain(told);
             self.engine().log(session, bodies.chain(checkout).collect()).await?;
         }
         Ok(applied)
@@ -198,7 +212,8 @@ impl Service {
         let id = next_step_id(session, &timeline);
         let Ok(Some((record, note))) = self.with_checkpoints(move |it| it.find(&id)).await else { return Ok(timeline) };
         let step: Step = serde_json::from_str(&note).map_err(Error::internal)?;
-        self.engine().log(session, vec![step.event(RewindTarget::Files, Some(record))]).await?;
+        let applied = Applied { record: Some(record), ..Applied::default() };
+        self.engine().log(session, vec![step.event(RewindTarget::Files, &applied)]).await?;
         self.timeline(session).await
     }
 }

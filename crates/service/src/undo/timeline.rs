@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use tiller_git::{failed_checkpoint, turn_id};
 use tiller_protocol::{
     CallId, Decision, Error, Event, EventBody, NETWORK, Part, Reach, Result, Rewound, Seq, Session, SessionId,
-    TurnRecord,
+    TurnRecord, UNSAVED,
 };
 
 use crate::history::current_line;
@@ -115,19 +115,19 @@ impl Timeline {
         self.runs.iter().filter(|run| run.turn >= turn.seq && !run.rewound).collect()
     }
 
-    /// The ids of their records. It fails if the changes of any are not known.
+    /// The ids of their records. It fails if any ran elsewhere, or none could be recorded.
     pub fn records(&self, runs: &[&Run]) -> Result<Vec<String>> {
-        let record = |run: &&Run| {
-            let id = run.record_id.clone()?;
-            Some(match &run.record {
-                _ if !self.ran_here(run) => Err(Error::conflict(
-                    "That turn ran in another folder or on another machine, so its files cannot be rewound here. The conversation can.",
-                )),
-                Some(TurnRecord::Failed { reason }) => Err(failed_checkpoint(reason)),
-                _ => Ok(id),
-            })
-        };
-        runs.iter().filter_map(record).collect()
+        let writers: Vec<_> = runs.iter().filter(|run| run.record_id.is_some()).collect();
+        if !writers.iter().all(|run| self.ran_here(run)) {
+            return Err(Error::conflict(
+                "That turn ran in another folder or on another machine, so its files cannot be rewound here. The conversation can.",
+            ));
+        }
+        let has_failed = |run: &&&Run| matches!(run.record, Some(TurnRecord::Failed { .. }));
+        match writers.first().and_then(|run| run.record.as_ref()) {
+            Some(TurnRecord::Failed { reason }) if writers.iter().all(has_failed) => Err(failed_checkpoint(reason)),
+            _ => Ok(writers.iter().filter_map(|run| run.record_id.clone()).collect()),
+        }
     }
 
     pub fn ran_here(&self, run: &Run) -> bool {
@@ -150,6 +150,7 @@ impl Run {
                     self.outside.push(said);
                 }
             }
+            EventBody::GateDecided(ruling) if ruling.tool == UNSAVED => {}
             EventBody::GateDecided(ruling) => drop(subjects.insert(ruling.call.clone(), ruling.subject.clone())),
             EventBody::ToolStarted { call, tool, reach, .. } => {
                 let subject = subjects.remove(call).unwrap_or_default();

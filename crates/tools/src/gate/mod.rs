@@ -7,9 +7,13 @@ mod guard;
 mod pattern;
 mod rights;
 mod syntax;
+mod unsaved;
 mod wrappers;
 
-use std::{net::IpAddr, path::Path};
+use std::{
+    net::IpAddr,
+    path::{Path, PathBuf},
+};
 
 pub use pattern::{check_pattern, names_host};
 use tiller_protocol::{Action, Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind};
@@ -92,6 +96,7 @@ impl Gate<'_> {
             },
             Action::Call { tool, only_reads, setting, .. } => self.call(tool, *only_reads, *setting),
             Action::Connect { host, port } => self.connect(host, *port, false),
+            Action::Unsaved { path, why } => self.unsaved(Path::new(path), *why),
         }
     }
 
@@ -175,11 +180,16 @@ impl Gate<'_> {
     }
 
     fn write_rule(&self, effect: RuleEffect, path: &Path) -> Option<&Rule> {
-        self.rules(effect, RuleKind::Write).find(|rule| match effect {
-            RuleEffect::Deny => path.starts_with(self.policy.access(&rule.pattern.text).path),
+        self.rules(effect, RuleKind::Write).find(|rule| path.starts_with(self.rule_path(rule)))
+    }
+
+    /// The file or folder that a rule names.
+    fn rule_path(&self, rule: &Rule) -> PathBuf {
+        match rule.effect {
+            RuleEffect::Deny => self.policy.access(&rule.pattern.text).path,
             // Not through a link: an agent could put one in the allowed file's place.
-            RuleEffect::Allow => path.starts_with(self.policy.access_entry(&rule.pattern.text).path),
-        })
+            RuleEffect::Allow => self.policy.access_entry(&rule.pattern.text).path,
+        }
     }
 }
 

@@ -114,14 +114,14 @@ pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Re
         }
         RuleKind::Tool => text.starts_with("mcp__") && !text.trim_end_matches('*').contains(['*', ' ']),
         RuleKind::Reveal => !text.trim().is_empty() && !text.contains('*') && !text.ends_with(['/', '\\']),
-        RuleKind::Write => !text.trim().is_empty() && !text.contains('*'),
+        RuleKind::Write | RuleKind::Unsaved => !text.trim().is_empty() && !text.contains('*'),
     };
     let form = match kind {
         RuleKind::Command | RuleKind::Unconfined => "one command, such as `npm test` or `cargo build *`",
         RuleKind::Host => "a host, such as `example.com`, `*.example.com` or `example.com:8080`",
         RuleKind::Tool => "a connector's tool, such as `mcp__notes__add` or `mcp__notes__*`",
         RuleKind::Reveal => "the path of one file, such as `.env.test`, with no wildcard",
-        RuleKind::Write => "the path of a file or folder, with no wildcard",
+        RuleKind::Write | RuleKind::Unsaved => "the path of a file or folder, with no wildcard",
     };
     is_sound.then_some(()).ok_or_else(|| format!("`{text}` is not {form}."))
 }

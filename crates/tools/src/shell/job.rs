@@ -60,6 +60,16 @@ impl Shell {
         Ok(())
     }
 
+    /// Ends when the job is gone.
+    pub fn job_end(&self, number: u32) -> impl Future<Output = ()> + use<> {
+        let ended = self.job(number).map(|job| job.ended.clone());
+        async move {
+            if let Ok(ended) = ended {
+                ended.cancelled().await;
+            }
+        }
+    }
+
     pub(super) fn adopt(&self, command: String, mut process: Process, exit_code: Option<i32>) -> u32 {
         let mut jobs = self.jobs.lock();
         let (number, seen) = (jobs.len() as u32 + 1, Mutex::new(Seen { exit_code, ..Seen::default() }));

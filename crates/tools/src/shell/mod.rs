@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 pub use job::Jobs;
 use parking_lot::Mutex;
 pub use run::Run;
-use tiller_sandbox::{Confinement, Environment, HostVerdict, Policy, Runner};
+use tiller_sandbox::{Confinement, Environment, FileObserver, HostVerdict, Policy, Runner};
 
 use self::job::Background;
 
@@ -18,6 +18,7 @@ type Hosts = Arc<dyn Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send +
 /// Lives as long as the session is open, across turns.
 pub struct Shell {
     hosts: Hosts,
+    observer: FileObserver,
     /// The unconfined runner, then the confined one.
     runners: Mutex<[Option<(Environment, Runner)>; 2]>,
     jobs: Mutex<Vec<Arc<Background>>>,
@@ -25,13 +26,15 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// `hosts` decides each connection that a confined command makes.
+    /// `hosts` decides each connection that a confined command makes, and `observer` sees each change to a file.
     pub fn new(
         hosts: impl Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send + Sync + 'static,
+        observer: FileObserver,
         job_changed: impl Fn() + Send + Sync + 'static,
     ) -> Self {
         Self {
             hosts: Arc::new(hosts),
+            observer,
             runners: Mutex::default(),
             jobs: Mutex::default(),
             job_changed: Arc::new(job_changed),
@@ -50,8 +53,9 @@ impl Shell {
                 return runner.clone();
             }
             let hosts = self.hosts.clone();
-            let confinement =
-                policy.map(|policy| Confinement::new(policy.clone(), move |host, port| hosts(host, port)));
+            let confinement = policy.map(|policy| {
+                Confinement::new(policy.clone(), move |host, port| hosts(host, port)).observed_by(self.observer.clone())
+            });
             let runner = Runner::new(environment.clone(), confinement);
             (runner.clone(), slot.replace((environment.clone(), runner)))
         };

@@ -20,6 +20,7 @@ import { EMPTY, restoreDraft } from "@/features/composer/drafts";
 import { common } from "@/lib/strings";
 import { Lasting } from "./Lasting";
 import { t } from "./strings";
+import { useUncertain } from "./uncertain";
 
 const TARGETS: RewindTarget[] = ["files", "conversation", "both"];
 
@@ -96,9 +97,15 @@ function Effect(props: RewindProps & { from: Seq; target: RewindTarget }): React
     { enabled: ofFiles, gcTime: 0 },
   );
   const [found, setFound] = useState<FileConflict[]>([]);
-  const { list, resolution } = useChoices(
-    ofFiles ? withConflicts(preview.data?.conflicts ?? [], found) : [],
+  const conflicts = ofFiles ? withConflicts(preview.data?.conflicts ?? [], found) : [];
+  const choices = useChoices(conflicts);
+  const uncertain = useUncertain(
+    preview.data?.uncertain.filter((it) => !conflicts.some(({ path }) => path === it.path)) ?? [],
   );
+  const resolution = choices.resolution && {
+    keep: [...(choices.resolution.keep ?? []), ...uncertain.keep],
+    overwrite: [...(choices.resolution.overwrite ?? []), ...uncertain.overwrite],
+  };
   const apply = useMutation({
     mutationFn: (resolution?: Resolution) =>
       change("rewind/apply", { session, from, target, resolution }),
@@ -109,7 +116,8 @@ function Effect(props: RewindProps & { from: Seq; target: RewindTarget }): React
     },
   });
   const { data } = preview;
-  const idle = target === "files" && data?.files.length === 0 && data.conflicts.length === 0;
+  const effects = data && [data.files, data.conflicts, data.repairs, uncertain.overwrite];
+  const idle = target === "files" && effects?.every(({ length }) => length === 0);
 
   return (
     <>
@@ -133,7 +141,8 @@ function Effect(props: RewindProps & { from: Seq; target: RewindTarget }): React
               ) : (
                 <p>{t("noFiles")}</p>
               )}
-              {list}
+              {choices.list}
+              {uncertain.list}
               <Lasting {...rest} />
             </>
           )}

@@ -1,4 +1,4 @@
-import { Files, History, Redo2 } from "lucide-react";
+import { Files, History, Redo2, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
 import type { Event, Session } from "@/api/generated";
@@ -8,6 +8,7 @@ import { Button, IconButton } from "@/components/Button";
 import { deferred, deferredAction } from "@/components/deferred";
 import { EventLine } from "@/components/EventLine";
 import { common } from "@/lib/strings";
+import { lostLine } from "./lost";
 import { t } from "./strings";
 
 const rewind = deferredAction(() => import("./RewindDialog"), "rewind");
@@ -42,14 +43,22 @@ function RewindButtons({ session }: SessionProps): ReactNode {
 
 function Rewound({ event, session }: SessionProps & { event: EventOf<"rewound"> }): ReactNode {
   const count = event.record?.kind === "kept" ? event.record.files : 0;
+  const lost = event.lost ?? [];
   // Undo takes back the newest rewind, so only a row that nothing has followed yet offers it.
   const isNewest = session.last_seq - event.seq <= FOLLOWING_NOTES;
   const list = useOperation("turn/list", { session: session.id }, { enabled: isNewest }).data;
   const action = { label: common("undo"), run: () => undoRewind(session.id) };
   return (
-    <EventLine icon={History} action={isNewest && list?.can_undo && action}>
-      {t(`rewound.${event.target}`, { count })}
-    </EventLine>
+    <>
+      <EventLine icon={History} action={isNewest && list?.can_undo && action}>
+        {t(`rewound.${event.target}`, { count })}
+      </EventLine>
+      {lost.length > 0 && (
+        <EventLine icon={TriangleAlert} tone="needs">
+          {lostLine(lost)}
+        </EventLine>
+      )}
+    </>
   );
 }
 

@@ -1,6 +1,7 @@
 import { Check, CornerDownRight, TimerOff, X } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Answer } from "@/api/generated";
+import { baseName } from "@/lib/text";
 import type { Asked } from "./rows";
 import { t } from "./strings";
 
@@ -40,6 +41,7 @@ export function Receipt({ asked, answer }: { asked: Asked; answer: Answer }): Re
       {action?.kind === "connect" && (
         <span className="text-ink">{`${action.host}:${action.port}`}</span>
       )}
+      {action?.kind === "unsaved" && <span className="text-ink">{baseName(action.path)}</span>}
       {wordsOf(answer)}
     </p>
   );

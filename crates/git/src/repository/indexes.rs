@@ -1,0 +1,53 @@
+//! What git's indexes say of a workspace's files. Each is read once, when it is first needed.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::file::{Stamp, relative};
+
+/// By work tree.
+#[derive(Default)]
+pub(crate) struct Indexes(Mutex<HashMap<PathBuf, Arc<Tracked>>>);
+
+/// The size of each tracked file and the second of its last change, as git last saw them.
+type Tracked = BTreeMap<Vec<u8>, (u32, i32)>;
+
+impl Indexes {
+    pub fn tracks_inside(&self, folder: &Path) -> bool {
+        let Some((tracked, name)) = self.around(folder) else { return false };
+        let prefix = format!("{name}/").into_bytes();
+        tracked.range(prefix.clone()..).next().is_some_and(|(path, _)| path.starts_with(&prefix))
+    }
+
+    /// Whether the file seems to be as git has it, so that git could bring it back.
+    pub fn is_clean(&self, file: &Path, stamp: &Stamp) -> bool {
+        let seen = (stamp.size as u32, (stamp.modified / 1_000_000_000) as i32);
+        self.around(file).is_some_and(|(tracked, name)| tracked.get(name.as_bytes()) == Some(&seen))
+    }
+
+    /// Reads the index of a work tree now, since it is about to be destroyed.
+    pub fn remember(&self, work_tree: &Path) {
+        self.0.lock().entry(work_tree.into()).or_insert_with(|| Arc::new(read(work_tree)));
+    }
+
+    /// The index of the work tree around `path`, and the name that `path` has in it.
+    fn around(&self, path: &Path) -> Option<(Arc<Tracked>, String)> {
+        let mut indexes = self.0.lock();
+        let work_tree = path.ancestors().skip(1).find(|it| indexes.contains_key(*it) || it.join(".git").exists())?;
+        let tracked = indexes.entry(work_tree.into()).or_insert_with(|| Arc::new(read(work_tree)));
+        Some((tracked.clone(), relative(work_tree, path)?))
+    }
+}
+
+/// It reads the one file, so it works in a repository that is half deleted.
+fn read(work_tree: &Path) -> Tracked {
+    let dot_git = work_tree.join(".git");
+    let link = fs::read_to_string(&dot_git).unwrap_or_default();
+    let git_folder = link.strip_prefix("gitdir:").map_or(dot_git, |folder| work_tree.join(folder.trim()));
+    let Ok(index) = git2::Index::open(&git_folder.join("index")) else { return Tracked::new() };
+    index.iter().map(|entry| (entry.path, (entry.file_size, entry.mtime.seconds()))).collect()
+}

@@ -1,0 +1,229 @@
+//! Plans what a rewind does to each git folder that the turns changed.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use tiller_protocol::{Repair, RepairKind, Result};
+use walkdir::WalkDir;
+
+use super::objects::Objects;
+use super::{is_object, outermost};
+use crate::changeset::{Change, Evidence};
+use crate::file::{Version, join, parents, relative};
+use crate::plan::Plan;
+use crate::store::Store;
+
+/// Each path's changes, oldest first.
+type Changes<'a> = BTreeMap<&'a str, Vec<&'a Change>>;
+
+/// Adds the repairs to `plan`, and names them. `changes` are those inside git folders, oldest first.
+pub(crate) fn mend(store: &Store, root: &Path, changes: &[&Change], plan: &mut Plan) -> Result<Vec<Repair>> {
+    let mut by_path = Changes::new();
+    for change in changes {
+        by_path.entry(&change.path).or_default().push(change);
+    }
+    let mut folders: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for path in by_path.keys() {
+        let Some(folder) = git_folder(root, path, &by_path) else { continue };
+        folders.entry(folder).or_default().push(&path[folder.len() + 1..]);
+    }
+
+    let mut repairs = Vec::new();
+    for (folder, names) in folders {
+        let common = folder.rsplit_once("/worktrees/").map_or(folder, |(common, _)| common);
+        let evidence = names.iter().flat_map(|name| &by_path[&*join(folder, name)]).map(|change| change.evidence).max();
+        let is_shared = Path::new(folder).is_absolute() || folder != common;
+        let mut mender = Mender {
+            store,
+            root,
+            plan,
+            changes: &by_path,
+            folder,
+            common,
+            names,
+            only_damage: evidence == Some(Evidence::DuringJob) || (evidence != Some(Evidence::Seen) && is_shared),
+            objects: OnceCell::new(),
+            repairs: &mut repairs,
+        };
+        mender.run()?;
+    }
+    Ok(repairs)
+}
+
+/// The innermost git folder around `path`: a repository's, a submodule's or a linked worktree's.
+fn git_folder<'a>(root: &Path, path: &'a str, changes: &Changes) -> Option<&'a str> {
+    let outer = outermost(path)?;
+    let has = |folder, name| {
+        let path = join(folder, name);
+        changes.contains_key(&*path) || root.join(path).is_file()
+    };
+    let mut inner = parents(path).rev().take_while(|folder| folder.len() > outer.len());
+    let is_nested = |folder: &str| ["/modules/", "/worktrees/"].iter().any(|it| folder[outer.len()..].starts_with(it));
+    let is_git_folder = |folder| has(folder, "HEAD") && (has(folder, "config") || has(folder, "commondir"));
+    Some(inner.find(|folder| is_nested(folder) && is_git_folder(folder)).unwrap_or(outer))
+}
+
+pub(super) struct Mender<'a, 'store> {
+    pub store: &'a Store,
+    root: &'a Path,
+    pub plan: &'a mut Plan<'store>,
+    changes: &'a Changes<'a>,
+    /// Holds `HEAD` and the index.
+    pub folder: &'a str,
+    /// Holds objects and refs. It is `folder`, but for a linked worktree.
+    pub common: &'a str,
+    /// The files of `folder` that changed.
+    pub names: Vec<&'a str>,
+    /// The changes may well be someone else's, so only what is missing or unreadable comes back.
+    pub only_damage: bool,
+    objects: OnceCell<Objects>,
+    repairs: &'a mut Vec<Repair>,
+}
+
+impl<'a> Mender<'a, '_> {
+    fn run(&mut self) -> Result<()> {
+        if self.history(&self.path("HEAD")).first().is_some_and(|change| change.before.is_none()) {
+            return self.remove_new_repository();
+        }
+        self.restore_objects()?;
+        self.mend_packed_refs()?;
+        self.mend_refs()?;
+        self.mend_stash()?;
+        let old_head = self.mend_head()?;
+        self.mend_index(old_head.as_deref())?;
+        for name in self.names.clone() {
+            let path = self.path(name);
+            match name {
+                "HEAD" | "index" | "packed-refs" | "logs/refs/stash" => {}
+                _ if name.starts_with("refs/") || is_object(&path) => {}
+                _ if name.starts_with("logs/") || name == "shallow" => self.restore_lines(&path)?,
+                // After a commit, the merge or rebase that these files tell of is over.
+                _ if is_operation_state(name) && (old_head.is_some() || self.only_damage) => {}
+                _ => self.restore_file(&path, is_operation_state(name))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A nested repository that the turns made goes with their other files, unless someone has worked in it since.
+    fn remove_new_repository(&mut self) -> Result<()> {
+        let top = self.root.join(self.folder);
+        let entries = WalkDir::new(&top).into_iter().flatten();
+        let entries: Vec<_> =
+            entries.filter_map(|it| Some((relative(self.root, it.path())?, it.file_type().is_dir()))).collect();
+        if !self.folder.ends_with("/.git") || self.only_damage || self.plan.keeps(self.folder) || entries.is_empty() {
+            return Ok(());
+        }
+        let refs = self.path("refs/");
+        for (path, _) in entries.iter().filter(|(path, is_folder)| !is_folder && path.starts_with(&refs)) {
+            if self.history(path).is_empty() || self.plan.now(path)? != self.left(path)? {
+                return Ok(());
+            }
+        }
+        for (path, is_folder) in entries {
+            if is_folder { self.plan.set_folder(&path, None) } else { self.plan.set(&path, None)? }
+        }
+        self.report(RepairKind::Removed, None);
+        Ok(())
+    }
+
+    /// Objects come back, and none is ever removed: the person's later commits may need them.
+    fn restore_objects(&mut self) -> Result<()> {
+        for (path, version) in self.lost_objects(self.folder) {
+            if self.plan.now(path)?.map(|now| now.id) != Some(version.id) && self.plan.restore(path, Some(version))? {
+                self.report(RepairKind::Objects, None);
+            }
+        }
+        Ok(())
+    }
+
+    fn lost_objects(&self, folder: &str) -> Vec<(&'a str, Version)> {
+        let original = |changes: &[&Change]| changes.iter().find_map(|change| change.before);
+        let inside = self.changes.iter().filter(|(path, _)| is_object(path) && path.starts_with(folder));
+        inside.filter_map(|(path, changes)| Some((*path, original(changes)?))).collect()
+    }
+
+    /// Takes back each change that nobody has built on.
+    fn restore_file(&mut self, path: &str, is_routine: bool) -> Result<()> {
+        for change in self.history(path).iter().rev() {
+            let current = self.plan.get(path)?;
+            if current.is_none() || (current == change.after && !self.only_damage) {
+                self.plan.restore(path, change.before)?;
+            }
+        }
+        if !is_routine {
+            self.report_if_changed(path, RepairKind::Files, None)?;
+        }
+        Ok(())
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        join(self.folder, name)
+    }
+
+    /// The turns' changes to a file, oldest first.
+    pub fn history(&self, path: &str) -> &'a [&'a Change] {
+        self.changes.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    /// Those that came after someone else's last change to it.
+    pub fn last_run(&self, path: &str) -> &'a [&'a Change] {
+        let history = self.history(path);
+        let start = history.windows(2).rposition(|pair| pair[0].after != pair[1].before);
+        &history[start.map_or(0, |place| place + 1)..]
+    }
+
+    /// What the file held when the turns took it over.
+    pub fn original(&mut self, path: &str) -> Result<Option<Version>> {
+        self.last_run(path).first().map_or_else(|| self.plan.now(path), |change| Ok(change.before))
+    }
+
+    /// What it held when they were done with it.
+    pub fn left(&mut self, path: &str) -> Result<Option<Version>> {
+        self.history(path).last().map_or_else(|| self.plan.now(path), |change| Ok(change.after))
+    }
+
+    /// Empty where there is no file, or no copy of it.
+    pub fn bytes(&self, version: Option<Version>) -> Result<Vec<u8>> {
+        Ok(version.map(|version| self.store.find(version.id)).transpose()?.flatten().unwrap_or_default())
+    }
+
+    pub fn write(&mut self, path: &str, bytes: &[u8]) -> Result<()> {
+        let known = self.original(path)?.or(self.plan.now(path)?);
+        let version = Version { id: self.store.put(bytes)?, mode: known.map_or(0o644, |known| known.mode) };
+        self.plan.set(path, Some(version))
+    }
+
+    /// The repository's objects as they will be after the rewind.
+    pub fn objects(&self) -> Result<&Objects> {
+        if let Some(objects) = self.objects.get() {
+            return Ok(objects);
+        }
+        let folder = join(self.common, "objects/");
+        let lost = self.lost_objects(&folder).into_iter().map(|(path, version)| (&path[folder.len()..], version.id));
+        let objects = Objects::open(self.store, &self.root.join(&folder), lost)?;
+        Ok(self.objects.get_or_init(|| objects))
+    }
+
+    pub fn report(&mut self, kind: RepairKind, name: Option<&str>) {
+        let repair = Repair { repository: self.folder.into(), kind, name: name.map(String::from) };
+        if name.is_some() || !self.repairs.contains(&repair) {
+            self.repairs.push(repair);
+        }
+    }
+
+    pub fn report_if_changed(&mut self, path: &str, kind: RepairKind, name: Option<&str>) -> Result<()> {
+        if self.plan.get(path)? != self.plan.now(path)? {
+            self.report(kind, name);
+        }
+        Ok(())
+    }
+}
+
+/// Whether it tells of the last operation or of one under way, as `MERGE_HEAD` and `rebase-merge` do.
+fn is_operation_state(name: &str) -> bool {
+    let first = name.split('/').next().unwrap_or(name);
+    matches!(first, "rebase-merge" | "rebase-apply" | "sequencer")
+        || first.bytes().all(|letter| letter.is_ascii_uppercase() || letter == b'_')
+}

@@ -1,0 +1,56 @@
+//! The files of git's own folder, and mending a repository that a turn has damaged.
+//!
+//! They are saved like any others, but are not simply put back: commits that the turn made stay, and so does whatever
+//! the person did in the repository since.
+
+mod index;
+mod indexes;
+mod logs;
+mod mend;
+mod objects;
+mod refs;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::indexes::Indexes;
+pub(crate) use self::mend::mend;
+
+/// Whether a record's `path` lies in a git folder.
+pub(crate) fn holds(path: &str) -> bool {
+    outermost(path).is_some()
+}
+
+/// Whether it is a file of git's that is named after its content, and so never changes.
+pub(crate) fn is_object(path: &str) -> bool {
+    let mut parts = path.rsplit('/');
+    let [name, folder, outer] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    let is_named_by_content = match (outer, folder) {
+        ("objects", "pack") => name.starts_with("pack-") || name.starts_with("loose-"),
+        ("objects", fan) if fan.len() == 2 => true,
+        (_, "commit-graphs") => name.ends_with(".graph"),
+        (_, "reftable") => name.ends_with(".ref"),
+        _ => name.starts_with("sharedindex.") || path.contains("/lfs/objects/"),
+    };
+    is_named_by_content && holds(path)
+}
+
+/// Whether it is a lock or a half-written file of git's, which must never come back.
+pub(crate) fn is_temporary(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_scratch = path.contains("/objects/") && (path.contains("/tmp_") || name.starts_with(".tmp-"));
+    (is_scratch || name.ends_with(".lock") || matches!(name, "gc.pid" | "packed-refs.new")) && holds(path)
+}
+
+/// The git folder that `workspace` works on, if it lies outside: that of a worktree's project, or of a subfolder's root.
+pub(crate) fn outer_git_folder(workspace: &Path) -> Option<PathBuf> {
+    let repo = git2::Repository::discover(workspace).ok()?;
+    dunce::canonicalize(repo.commondir()).ok().filter(|folder| !folder.starts_with(workspace))
+}
+
+/// The outermost git folder around `path`. Outside the workspace it can also be a worktree's bare repository.
+fn outermost(path: &str) -> Option<&str> {
+    let is_outside = Path::new(path).is_absolute();
+    let mut ends = path.match_indices(".git/").map(|(start, _)| start);
+    let start = ends.find(|&start| is_outside || start == 0 || path[..start].ends_with('/'))?;
+    Some(&path[..start + ".git".len()])
+}

@@ -1,0 +1,184 @@
+//! The records that a rewind takes back, and the plan that does so.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use tiller_protocol::{ConflictReason, Error, Repair, Resolution, Result, SkipReason, Skipped, Uncertain};
+
+use super::failed_checkpoint;
+use crate::changeset::{Change, Changeset, Evidence};
+use crate::error::gone;
+use crate::file::{self, Version};
+use crate::merge::Style;
+use crate::plan::Plan;
+use crate::repository;
+use crate::store::{Record, State, Store};
+use crate::turn::later_id;
+
+pub(crate) struct History {
+    pub root: PathBuf,
+    /// Oldest first.
+    pub changes: Vec<Changeset>,
+    /// Why one of the records is not among them.
+    unknown: Option<Error>,
+}
+
+impl History {
+    /// Fails if nothing is known of any of the records.
+    pub fn load(store: &Store, records: &[String]) -> Result<Self> {
+        let mut history = Self { root: PathBuf::new(), changes: Vec::new(), unknown: None };
+        for id in records {
+            match store.settled(id)? {
+                Some(Record { root, state: State::Done(changes), .. }) => history.push(root, changes)?,
+                Some(Record { state: State::Failed(reason), .. }) => history.unknown = Some(failed_checkpoint(&reason)),
+                Some(_) => return Err(Error::conflict("The turn is still running. Stop it first.")),
+                None => history.unknown = Some(gone()),
+            }
+            match store.settled(&later_id(id))? {
+                Some(Record { root, state: State::Done(changes), .. }) => history.push(root, changes)?,
+                Some(running) => history.push(running.root.clone(), store.changes_so_far(&running)?)?,
+                None => {}
+            }
+        }
+        let removed_root = history.changes.iter().flat_map(|it| &it.folders).any(|it| it.path.is_empty() && !it.made);
+        match &history.unknown {
+            Some(error) if history.changes.is_empty() => Err(error.clone()),
+            _ if history.changes.is_empty() || history.root.is_dir() || removed_root => Ok(history),
+            _ => Err(Error::not_found(format!("The turn ran in {}, which is gone.", history.root.display()))),
+        }
+    }
+
+    fn push(&mut self, root: PathBuf, changes: Changeset) -> Result<()> {
+        if !self.changes.is_empty() && root != self.root {
+            return Err(Error::bad_input("These turns ran in different folders. Rewind fewer at a time."));
+        }
+        self.root = root;
+        self.changes.push(changes);
+        Ok(())
+    }
+
+    /// The plan that takes everything back, and what it does to repositories.
+    pub fn reversal<'a>(&self, store: &'a Store, resolution: &'a Resolution) -> Result<(Plan<'a>, Vec<Repair>)> {
+        let mut plan = self.reverse_files(store, resolution)?;
+        let (modes, contents): (Vec<_>, Vec<_>) = (self.files().filter(|change| repository::holds(&change.path)))
+            .partition(|change| change.before.is_some_and(Version::is_mode_only));
+        let repairs = repository::mend(store, &self.root, &contents, &mut plan)?;
+        for change in modes.into_iter().rev() {
+            take_back(store, &mut plan, change)?;
+        }
+        Ok((plan, repairs))
+    }
+
+    /// What is left of the changes in the workspace's files: from how they would be without, to how they are.
+    pub fn remains(&self, store: &Store) -> Result<Changeset> {
+        self.unknown.clone().map_or(Ok(()), Err)?;
+        let resolution = Resolution::default();
+        let (mut changes, _) = self.reverse_files(store, &resolution)?.finish();
+        changes.files.retain(|change| file::check_path(&change.path).is_ok());
+        for change in &mut changes.files {
+            std::mem::swap(&mut change.before, &mut change.after);
+        }
+        Ok(changes)
+    }
+
+    /// All that has no copy, each path once. `lost` is what the plan has found missing. What changed comes first.
+    pub fn skipped(&self, lost: Vec<Skipped>) -> Vec<Skipped> {
+        let whole_turn = Skipped { path: Skipped::EVERYTHING.into(), reason: SkipReason::Missing, changed: true };
+        let recorded = self.changes.iter().flat_map(|changes| changes.skipped.clone());
+        let mut skipped: Vec<_> = recorded.chain(lost).chain(self.unknown.as_ref().map(|_| whole_turn)).collect();
+        skipped.sort_by(|a, b| (&a.path, b.is_lost()).cmp(&(&b.path, a.is_lost())));
+        skipped.dedup_by(|a, b| a.path == b.path);
+        skipped.sort_by_key(|skipped| (!skipped.is_lost(), !skipped.changed));
+        skipped
+    }
+
+    /// The files whose changes may be someone else's.
+    pub fn uncertain(&self) -> Vec<Uncertain> {
+        let mut paths = BTreeMap::new();
+        for change in self.files().filter(|it| it.evidence != Evidence::Seen && !repository::holds(&it.path)) {
+            *paths.entry(&change.path).or_default() |= change.evidence.is_rewound(change.after);
+        }
+        paths.into_iter().map(|(path, rewound)| Uncertain { path: path.clone(), rewound }).collect()
+    }
+
+    fn files(&self) -> impl DoubleEndedIterator<Item = &Change> {
+        self.changes.iter().flat_map(|changes| &changes.files)
+    }
+
+    /// What a file held when someone last saved lines that conflict, if the turns changed it again after that.
+    fn last_version_of_others(&self, store: &Store, path: &str) -> Result<Option<Option<Version>>> {
+        let resolution = Resolution::default();
+        let mut trial = Plan::new(store, &self.root, &resolution, Style::Lines);
+        trial.is_rewind = true;
+        for (place, change) in self.files().rev().filter(|change| change.path == path).enumerate() {
+            let theirs = trial.get(path)?;
+            take_back(store, &mut trial, change)?;
+            if trial.has_conflicts() {
+                return Ok((place > 0).then_some(theirs));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Plans all but the files of git's own folders.
+    fn reverse_files<'a>(&self, store: &'a Store, resolution: &'a Resolution) -> Result<Plan<'a>> {
+        let mut plan = Plan::new(store, &self.root, resolution, Style::Lines);
+        plan.is_rewind = true;
+        for path in &resolution.keep {
+            if let Some(version) = self.last_version_of_others(store, path)? {
+                plan.restore(path, version)?;
+            }
+        }
+        for change in self.files().rev().filter(|change| !repository::holds(&change.path)) {
+            if change.evidence.is_rewound(change.after) || resolution.overwrite.contains(&change.path) {
+                take_back(store, &mut plan, change)?;
+            }
+        }
+        for changes in self.changes.iter().rev() {
+            // Git needs some of its folders even when they are empty.
+            let folders = changes.folders.iter().filter(|it| !it.made || !repository::holds(&format!("{}/", it.path)));
+            for folder in folders.rev() {
+                plan.set_folder(&folder.path, (!folder.made).then_some(folder.mode));
+            }
+            for change in changes.folder_modes.iter().rev() {
+                plan.change_folder_mode(&change.path, change.after, change.before);
+            }
+        }
+        Ok(plan)
+    }
+}
+
+/// Plans the reverse of one change, around whatever has happened to the file since.
+fn take_back(store: &Store, plan: &mut Plan, Change { path, before, after, shared, .. }: &Change) -> Result<()> {
+    if plan.keeps(path) {
+        return Ok(());
+    }
+    let current = plan.get(path)?;
+    if let (Some(before), Some(after)) = (before.filter(|before| before.is_mode_only()), after) {
+        let restored =
+            current.filter(|current| current.mode == after.mode).map(|it| Version { mode: before.mode, ..it });
+        return plan.set(path, restored.or(current));
+    }
+    if current == *before {
+        return Ok(());
+    }
+    if *shared {
+        plan.conflict(path, ConflictReason::Shared);
+    }
+    if current.is_some() && current.map(|it| it.id) == after.map(|it| it.id) {
+        // A mode that someone has set since stays, unless the change had set it too.
+        let mode =
+            |before: Version| current.filter(|_| after.is_some_and(|it| it.mode == before.mode)).unwrap_or(before).mode;
+        return plan.restore(path, before.map(|before| Version { mode: mode(before), ..before })).map(drop);
+    }
+    for version in [*before, *after, current].into_iter().flatten() {
+        // A file that is large, or whose copy is gone, cannot be merged.
+        if store.find(version.id)?.is_none() {
+            if plan.restore(path, *before)? && current != *after {
+                plan.conflict(path, ConflictReason::Overlap);
+            }
+            return Ok(());
+        }
+    }
+    plan.merge(path, *after, *before)
+}

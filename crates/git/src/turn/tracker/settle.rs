@@ -1,0 +1,126 @@
+//! Notes how the turn left each file, as soon as it is done with it. What changes after that is someone else's.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tiller_sandbox::Caller;
+
+use super::{Found, Mark, Tracker, Writer};
+use crate::file::{self, LINK, Version};
+use crate::repository;
+
+/// A larger file is not read until the turn ends, so that a command which writes it again and again is not slowed.
+const LARGEST_READ_AT_ONCE: u64 = 1 << 20;
+
+/// A file that a background job keeps open.
+pub(in crate::turn) struct OpenFile {
+    file: PathBuf,
+    caller: Caller,
+}
+
+impl Tracker {
+    pub fn is_pending(&self, name: &str) -> bool {
+        self.pending.contains_key(name)
+    }
+
+    pub fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    /// Whether all that is pending is files that some process keeps open.
+    pub fn is_quiet(&self) -> bool {
+        self.pending.values().all(|pending| pending.open.is_some())
+    }
+
+    /// The paths whose last call by a command is at least `age` old.
+    pub fn due(&self, age: Duration) -> Vec<String> {
+        let due =
+            self.pending.iter().filter(|(_, pending)| pending.caller.is_some() && pending.called.elapsed() >= age);
+        due.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Settles a path if its call has had its effect, and no confined process has it open. Otherwise it tells whether
+    /// the file has been written since the last look.
+    pub fn settle_if_done(&mut self, name: &str) -> bool {
+        let Some(pending) = self.pending.get_mut(name) else { return false };
+        let Some(caller) = &pending.caller else { return false };
+        let now = Found::at(&pending.file);
+        if now == pending.found && pending.open.is_none() && !caller.has_returned() {
+            return false;
+        }
+        let open = match Found::at(&pending.file) {
+            Found::File(stamp) if stamp.mode != LINK && !pending.is_replaced(now) => {
+                caller.writer_of(&pending.file).map(|writer| (writer, stamp.identity))
+            }
+            _ => None,
+        };
+        let Some((writer, identity)) = open else {
+            self.settle(name);
+            return false;
+        };
+        pending.caller = Some(writer);
+        pending.open = Some(identity);
+        std::mem::replace(&mut pending.found, now) != now
+    }
+
+    /// Settles what a file tool has changed at `path`.
+    pub fn settle_tool(&mut self, path: &std::path::Path) {
+        let is_its = |pending: &super::Pending| pending.file.starts_with(path) || path.starts_with(&pending.file);
+        let own = self.pending.iter().filter(|(_, pending)| pending.caller.is_none() && is_its(pending));
+        for name in own.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            self.settle(&name);
+        }
+    }
+
+    /// Settles everything, and gives the files that may still be written.
+    pub fn settle_all(&mut self) -> Vec<OpenFile> {
+        let mut open = Vec::new();
+        for name in self.pending.keys().cloned().collect::<Vec<_>>() {
+            self.settle_if_done(&name);
+            let still = self
+                .pending
+                .get(&name)
+                .and_then(|it| Some(OpenFile { file: it.file.clone(), caller: it.caller.clone()? }));
+            open.extend(still);
+            self.settle(&name);
+        }
+        open
+    }
+
+    /// Goes on with the files that an earlier record left open. A write to them cannot be held, so nobody is asked.
+    pub fn take_over(&mut self, open: Vec<OpenFile>) {
+        for OpenFile { file, caller } in open {
+            let _ = self.save(&file, Writer { caller: Some(&caller), may_lose: &|_| true });
+        }
+    }
+
+    pub(super) fn settle(&mut self, name: &str) {
+        let Some(pending) = self.pending.remove(name) else { return };
+        let found = Found::within(&self.root, name, &pending.file);
+        let is_saved = self.paths.get(name).is_some_and(|tracked| tracked.unsaved.is_none());
+        let version = is_saved.then(|| self.read_result(name, &pending.file, found)).flatten().or(found.unread());
+        let shared = pending.is_replaced(found);
+        self.mark(&Mark::Settled { path: name.into(), version, shared });
+        if shared {
+            self.paths.remove(name);
+        } else if let Some(tracked) = self.paths.get_mut(name) {
+            tracked.left = version;
+        }
+    }
+
+    /// Stores a file as the turn left it, if that is worth the time and the room.
+    fn read_result(&mut self, name: &str, file: &std::path::Path, found: Found) -> Option<Version> {
+        let (Found::File(stamp), Ok(ledger)) = (found, &self.ledger) else { return None };
+        let largest = match repository::holds(name) {
+            true if repository::is_object(name) => return None,
+            true => ledger.store.checkpoints.limits.file,
+            false => LARGEST_READ_AT_ONCE,
+        };
+        if stamp.size > largest.min(self.result_budget).min(ledger.store.checkpoints.room()) {
+            return None;
+        }
+        let id = ledger.store.put(&file::read(file, &stamp, largest).ok()?).ok()?;
+        self.result_budget -= stamp.size;
+        Some(Version { id, mode: stamp.mode })
+    }
+}
