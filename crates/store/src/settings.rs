@@ -63,8 +63,11 @@ impl SettingsFile {
     }
 
     fn broken(&self, line: Option<usize>, cause: &str) -> Error {
-        let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
-        let message = format!("{}{line}: {cause}. Mend the file; Tiller has left it as it is.", self.path.display());
+        let path = self.path.display();
+        let message = match line {
+            Some(line) => format!("{path}, line {line}: {cause}. Mend the file; Tiller has left it as it is."),
+            None => format!("{path} has a fault: {cause}. Mend the file; Tiller has left it as it is."),
+        };
         Error::new(ErrorCode::BadSettings, message)
     }
 

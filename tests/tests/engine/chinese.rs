@@ -62,3 +62,12 @@ async fn help_errors_and_requests_follow_the_locale_and_a_command_stays_as_it_is
     assert!(app.json(&["inbox"]).await.to_string().is_ascii());
     app.env("LC_ALL", "C").tiller(&["help", "nothing"]).await.expect(2).says(&["There is no command"]);
 }
+
+#[tokio::test]
+async fn a_misspelt_key_is_named_in_chinese_with_its_line() {
+    let app = App::new(Script::new()).await.env("LC_MESSAGES", "zh_CN.UTF-8");
+    app.write("a.md", "---\nname: a\ndenied_tool: shell\n---\nWork.");
+    app.tiller(&["agent", "validate", "a.md"]).await.expect(2).says(&["第 3 行", "可能应为 `denied_tools`"]);
+    let app = app.settings("[sandbox]\nsecret_path = []");
+    app.tiller(&["session", "list"]).await.expect(2).says(&["第 2 行", "可能应为 `secret_paths`"]);
+}

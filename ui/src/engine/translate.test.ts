@@ -17,6 +17,7 @@ test.each([
   ],
   ["local failed at http://a (Bad. Very bad).", "local（http://a）出错：Bad. Very bad。"],
   ["The person sent it back.", "已被用户退回。"],
+  ["`max_usd` on line 3 takes a number above 0", "第 3 行的 `max_usd` 应为大于 0 的数"],
   ["Checks passed: 2. It is merged as abc.", "通过的检查：2。已合并为 abc。"],
   ["Nothing was committed.\nhook: $& said no", "没有提交任何内容。\nhook: $& said no"],
   ["Something that Tiller never says.", "Something that Tiller never says."],

@@ -29,6 +29,8 @@ function fill({ words }: Pattern, text: string, lax: boolean): string[] | undefi
     const beforeLastHole = place === words.length - 2 && words.at(-1) === "";
     const exact = (beforeLastHole ? word.trimEnd() : word).replace(/[^\w\s]/g, "\\$&");
     if (isLast) return exact;
+    // With only a space between the last two holes, the first holds one word.
+    if (beforeLastHole && word === " ") return `(?: |$)${ANYTHING}`;
     if (beforeLastHole) return `${exact}\\s*${ANYTHING}`;
     return exact + (lax || (place === 0 && word === "") ? ANYTHING : WITHIN_A_SENTENCE);
   });

@@ -61,6 +61,11 @@ fn pieces<'a>(words: &[String], text: &'a str, opens: bool, lax: bool) -> Option
         [] => text.is_empty().then(Vec::new),
         [last] if last.is_empty() => Some(vec![text.trim_start()]),
         [last] => text.strip_suffix(last.as_str()).filter(|piece| fits(piece)).map(|piece| vec![piece]),
+        // With only a space between the last two holes, the first holds one word.
+        [space, last] if space == " " && last.is_empty() => {
+            let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
+            Some(vec![word, rest])
+        }
         [word, later @ ..] => {
             let mut places = text.match_indices(sought(word, later)).take_while(|(place, _)| fits(&text[..*place]));
             places.find_map(|(place, word)| {
