@@ -177,13 +177,7 @@ impl<'a> Plan<'a> {
             if opaque || (target.is_some() && !self.make_room(&path)) {
                 self.conflict(&path, ConflictReason::Blocked);
             } else {
-                changes.files.push(Change {
-                    path,
-                    before: now,
-                    after: target,
-                    shared: false,
-                    evidence: Evidence::Seen,
-                });
+                changes.files.push(Change::new(path, now, target));
             }
         }
         for (path, wanted) in self.folders {
