@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tiller_protocol::{Event, EventBody, Result, Session};
 use tiller_store::Ownership;
 
-use crate::{Engine, State};
+use crate::{Engine, State, masking::SecretSearch};
 
 pub(crate) struct Journal {
     engine: Arc<Engine>,
@@ -17,6 +17,14 @@ impl Journal {
     pub async fn open(engine: Arc<Engine>, ownership: &Ownership) -> Result<Self> {
         let session = engine.store.session(ownership.session()).await?;
         let state = State::of(engine.store.line(&session.id, session.last_seq).await?);
+        Ok(Self { engine, session, state })
+    }
+
+    /// For a turn, whose state goes to a model.
+    pub async fn open_masked(engine: Arc<Engine>, ownership: &Ownership, search: &SecretSearch) -> Result<Self> {
+        let session = engine.store.session(ownership.session()).await?;
+        let line = engine.store.line(&session.id, session.last_seq).await?;
+        let state = engine.masked_state(&session, line, search).await?;
         Ok(Self { engine, session, state })
     }
 

@@ -1,18 +1,21 @@
 //! Keeps the secrets of a person's files out of the log, and so from every model, and out of exports.
 
-use std::{path::Path, sync::Arc};
+use std::{borrow::Cow, collections::HashMap, path::Path, sync::Arc};
 
 use parking_lot::Mutex;
 use serde_json::Value;
 use tiller_protocol::{
-    Detail, Error, Event, EventBody, Part, ReplyPart, Result, Rule, RuleEffect, RuleKind, Session, SessionId,
-    ToolResult,
+    Answer, Detail, Error, Event, EventBody, Part, Reply, ReplyPart, Result, Rule, RuleEffect, RuleKind, Session,
+    SessionId, ToolResult,
 };
 use tiller_sandbox::{Policy, Zone};
 use tiller_secrets::Masker;
 use tiller_tools::{SecretFiles, read_secret_file};
 
-use crate::Engine;
+use crate::{Engine, State};
+
+/// How many of a session's latest calls are searched for the paths of secret files when it is resumed.
+const MOST_PAST_CALLS: usize = 200;
 
 impl Engine {
     /// For text that belongs to no session, or leaves it. No rule reveals anything to it.
@@ -43,23 +46,38 @@ impl Engine {
         Ok(masker)
     }
 
-    /// A session's events for an export. They may be from before Tiller masked anything, hold what a rule
-    /// revealed, or be the model's own words, so every text in them is masked.
+    /// A session's events for use outside it, masked with the secrets of its files too.
     pub async fn masked_for_export(&self, session: &Session, events: Vec<Event>) -> Result<Vec<Event>> {
+        self.learn_secret_files(session, call_inputs(&events).cloned().collect()).await?;
+        self.mask_events(events).await
+    }
+
+    /// Masks every text in these events. They may be from before Tiller masked anything, hold what a rule
+    /// revealed, or be the model's own words.
+    pub async fn mask_events(&self, events: Vec<Event>) -> Result<Vec<Event>> {
         let masker = self.masker();
-        events.iter().for_each(|event| learn_from_past(&masker, &event.body));
-        let inputs = events.iter().filter_map(|event| match &event.body {
-            EventBody::ToolStarted { input, .. } => Some(input.clone()),
-            _ => None,
-        });
-        self.learn_secret_files(session, inputs.collect()).await?;
-        let mask = move |event: Event| {
-            let mut body = serde_json::to_value(&event.body)?;
-            masker.mask_json(&mut body);
-            Ok(Event { body: serde_json::from_value(body)?, ..event })
+        let mask_all = move || {
+            events.iter().for_each(|event| learn_from_past(&masker, &event.body));
+            events.into_iter().map(|event| mask_every_text(&masker, event)).collect::<serde_json::Result<_>>()
         };
-        let masked = tokio::task::spawn_blocking(|| events.into_iter().map(mask).collect::<serde_json::Result<_>>());
-        masked.await.map_err(Error::internal)?.map_err(Error::internal)
+        tokio::task::spawn_blocking(mask_all).await.map_err(Error::internal)?.map_err(Error::internal)
+    }
+
+    /// The state that a turn starts from. The log may hold secrets: from before Tiller masked anything, under a
+    /// rule that is gone, or found only later. They are masked here, and the log stays as it is.
+    pub(crate) async fn masked_state(
+        &self,
+        session: &Session,
+        line: Vec<Event>,
+        search: &SecretSearch,
+    ) -> Result<State> {
+        if !line.iter().any(|event| matches!(event.body, EventBody::UserMessage { .. })) {
+            return Ok(State::of(line));
+        }
+        let inputs = call_inputs(&line).rev().take(MOST_PAST_CALLS).cloned().collect();
+        search.near_calls(Arc::new(self.reading_policy(session)), self.masker(), inputs).await?;
+        let masker = self.masker_for(&session.id).await?;
+        tokio::task::spawn_blocking(move || fold_masked(&masker, line)).await.map_err(Error::internal)
     }
 
     /// Outside a turn, learns the secrets of a session's files, and of those near what these calls named.
@@ -100,10 +118,29 @@ impl SecretSearch {
     }
 }
 
-/// Masks the text that came from outside. What is to be run, such as a call's arguments or a goal's checks,
-/// must stay as it is; a model cannot have put a secret there that it was never shown.
+/// Masks an event for the log. What is to be run, such as a call's arguments or a goal's checks, must stay as
+/// it is; a model cannot have put a secret there that it was never shown.
 pub(crate) fn mask_event(masker: &Masker, body: &mut EventBody) {
-    let mask = |text: &mut String| masker.mask_in_place(text);
+    mask_outside_text(masker, body);
+    // Another vendor's agent reads files by itself, and may quote them.
+    if let EventBody::ModelReplied { reply, .. } | EventBody::ModelConsulted { reply, .. } = body {
+        for part in &mut reply.parts {
+            if let ReplyPart::Text { text, .. } = part {
+                *text = masker.mask_known(text).into_owned();
+            }
+        }
+    }
+}
+
+/// Masks the text that came from outside the model, and says whether it held a secret.
+fn mask_outside_text(masker: &Masker, body: &mut EventBody) -> bool {
+    let mut held_secret = false;
+    let mut mask = |text: &mut String| {
+        if let Cow::Owned(masked) = masker.mask(text) {
+            *text = masked;
+            held_secret = true;
+        }
+    };
     match body {
         EventBody::MessageQueued { parts, .. } | EventBody::UserMessage { parts, .. } => {
             for part in parts {
@@ -121,6 +158,7 @@ pub(crate) fn mask_event(masker: &Masker, body: &mut EventBody) {
         | EventBody::ToolFinished(ToolResult { output: text, .. })
         | EventBody::Progressed { text, .. }
         | EventBody::Backgrounded { text, .. }
+        | EventBody::Answered { answer: Answer::Reply { text } | Answer::Deny { reason: Some(text) }, .. }
         | EventBody::SentBack { text, .. } => mask(text),
         EventBody::SessionUpdated(changes) => changes.title.iter_mut().for_each(mask),
         EventBody::Assigned { agent, .. } => mask(&mut agent.instructions),
@@ -129,16 +167,62 @@ pub(crate) fn mask_event(masker: &Masker, body: &mut EventBody) {
             goal.criteria.iter_mut().chain(&mut goal.constraints).for_each(mask);
         }
         EventBody::TurnFinished { error: Some(error), .. } => mask(&mut error.message),
-        // Another vendor's agent reads files by itself, and may quote them.
-        EventBody::ModelReplied { reply, .. } | EventBody::ModelConsulted { reply, .. } => {
-            for part in &mut reply.parts {
-                if let ReplyPart::Text { text, .. } = part {
-                    *text = masker.mask_known(text).into_owned();
-                }
-            }
-        }
         _ => {}
     }
+    held_secret
+}
+
+/// Masks a reply of a model that may have been shown secrets.
+fn mask_reply(masker: &Masker, reply: &mut Reply) {
+    reply.parts.retain_mut(|part| {
+        match part {
+            ReplyPart::Text { text, .. } => masker.mask_in_place(text),
+            ReplyPart::Call { call } => masker.mask_embedded_json(&mut call.arguments),
+            // Providers sign reasoning, or keep a copy in its opaque data, so it stays whole or not at all.
+            ReplyPart::Reasoning { text, .. } => return masker.mask(text) == *text,
+        }
+        true
+    });
+}
+
+fn mask_every_text(masker: &Masker, mut event: Event) -> serde_json::Result<Event> {
+    if let EventBody::ModelReplied { reply, .. } | EventBody::ModelConsulted { reply, .. } = &mut event.body {
+        mask_reply(masker, reply);
+    }
+    let mut body = serde_json::to_value(&event.body)?;
+    masker.mask_json(&mut body);
+    Ok(Event { body: serde_json::from_value(body)?, ..event })
+}
+
+/// The model's replies are masked only once it has been shown a secret, so that a log that holds none gives
+/// the same requests as before, which providers have cached.
+fn fold_masked(masker: &Masker, line: Vec<Event>) -> State {
+    line.iter().for_each(|event| learn_from_past(masker, &event.body));
+    let mut state = State::default();
+    let mut was_shown_secret = false;
+    let mut real_arguments = HashMap::new();
+    for mut event in line {
+        was_shown_secret |= mask_outside_text(masker, &mut event.body);
+        if was_shown_secret && let EventBody::ModelReplied { reply, .. } = &mut event.body {
+            real_arguments.extend(reply.calls().map(|call| (call.id.clone(), call.arguments.clone())));
+            mask_reply(masker, reply);
+        }
+        state.apply(event);
+    }
+    // A call that has yet to run must run as it was written.
+    for open in &mut state.calls {
+        if let Some(arguments) = real_arguments.remove(&open.call.id) {
+            open.call.arguments = arguments;
+        }
+    }
+    state
+}
+
+fn call_inputs(events: &[Event]) -> impl DoubleEndedIterator<Item = &Value> {
+    events.iter().filter_map(|event| match &event.body {
+        EventBody::ToolStarted { input, .. } => Some(input),
+        _ => None,
+    })
 }
 
 /// An event may hold a secret file that has changed or gone since.

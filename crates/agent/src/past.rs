@@ -1,34 +1,52 @@
-//! Rebuilds a request, or the size of the next one, from the log alone.
+//! Rebuilds a request, or the size of the next one, from the log.
 
 use tiller_protocol::{
-    ContextMeter, ContextQuery, ContextSize, Error, Event, EventBody, EventQuery, PastRequest, Result, SessionId,
+    ContextMeter, ContextQuery, ContextSize, Error, Event, EventBody, EventQuery, PastRequest, Reply, Result, Seq,
+    Session, SessionId,
 };
 use tiller_providers::Conversation;
 
-use crate::{Engine, State, consult};
+use crate::{Engine, State, consult, masking::SecretSearch};
 
 impl Engine {
     pub async fn past_request(&self, ContextQuery { session, step }: ContextQuery) -> Result<PastRequest> {
-        self.store.session(&session).await?;
-        let mut calls = self.store.events_after(&session, 0).await?;
+        let session = self.store.session(&session).await?;
+        let mut calls = self.store.events_after(&session.id, 0).await?;
         calls.retain(|it| matches!(it.body, EventBody::ModelReplied { .. } | EventBody::ModelConsulted { .. }));
         let count = calls.len();
         let call = step.checked_sub(1).and_then(|index| calls.into_iter().nth(index as usize));
         let missing =
             || Error::not_found(format!("There is no step {step}. Steps count from 1, and this session has {count}."));
         let call = call.ok_or_else(missing)?;
-        let (conversation, reply) = match call.body {
-            EventBody::ModelReplied { reply, seen } => {
-                let mut state = State::of(self.store.line(&session, seen).await?);
-                state.take_asides(seen);
-                (state.conversation, reply)
-            }
+        match call.body {
+            EventBody::ModelReplied { reply, seen } => self.rebuild_step(&session, &reply, seen).await,
             EventBody::ModelConsulted { instructions, prompt, reply, .. } => {
-                (consult::conversation(&instructions, &prompt), reply)
+                self.rebuild(&consult::conversation(&instructions, &prompt), &reply)
             }
-            _ => return Err(missing()),
+            _ => Err(missing()),
+        }
+    }
+
+    /// A request held the log as it is, unless its turn found secrets there and masked them.
+    async fn rebuild_step(&self, session: &Session, reply: &Reply, seen: Seq) -> Result<PastRequest> {
+        let rebuild = |mut state: State| {
+            state.take_asides(seen);
+            self.rebuild(&state.conversation, reply)
         };
-        let rebuilt = self.providers.rebuild(&conversation, &reply)?;
+        let as_logged = rebuild(State::of(self.store.line(&session.id, seen).await?))?;
+        if as_logged.exact {
+            return Ok(as_logged);
+        }
+        let mut line = self.store.line(&session.id, seen).await?;
+        let start = line.iter().rposition(|event| matches!(event.body, EventBody::TurnStarted { .. }));
+        let turn = line.split_off(start.unwrap_or_default());
+        let mut state = self.masked_state(session, line, &SecretSearch::default()).await?;
+        turn.into_iter().for_each(|event| state.apply(event));
+        rebuild(state)
+    }
+
+    fn rebuild(&self, conversation: &Conversation, reply: &Reply) -> Result<PastRequest> {
+        let rebuilt = self.providers.rebuild(conversation, reply)?;
         Ok(PastRequest { body: rebuilt.body, exact: rebuilt.exact })
     }
 

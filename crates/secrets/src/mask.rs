@@ -97,8 +97,8 @@ impl Masker {
         }
     }
 
-    /// A call's arguments are JSON in a string, where escapes hide the lines of a file.
-    fn mask_embedded_json(&self, text: &mut String) {
+    /// Masks text that may be JSON, such as a call's arguments, where escapes hide the lines of a file.
+    pub fn mask_embedded_json(&self, text: &mut String) {
         if let Some(inner) = text.starts_with('{').then(|| serde_json::from_str::<Value>(text).ok()).flatten() {
             let mut masked = inner.clone();
             self.mask_json(&mut masked);
@@ -179,7 +179,7 @@ pub fn masks(text: &str) -> impl Iterator<Item = Span> {
     })
 }
 
-/// Text passes several doors on its way out, and is masked only at the first.
+/// A text may be masked more than once, and a mask must not be taken for a secret.
 fn is_masked(text: &str, span: &Span) -> bool {
     text[span.clone()].contains(&OPENING[..OPENING.len() - 1])
 }

@@ -102,7 +102,8 @@ impl Turn {
         Options { on_ask, limits, recorder }: Options,
         stop: CancellationToken,
     ) -> Result<Self> {
-        let journal = Journal::open(engine.clone(), ownership).await?;
+        let secret_search = SecretSearch::default();
+        let journal = Journal::open_masked(engine.clone(), ownership, &secret_search).await?;
         let (store, session) = (&engine.store, &journal.session);
         let listener = tokio::spawn(stop_on_request(store.follow(&session.id, session.last_seq), stop.clone()));
         let mut purse = Purse::new(store.clone(), session.id.clone(), limits);
@@ -121,7 +122,7 @@ impl Turn {
             kit: Kit::default(),
             nests: Nests::new(stop.child_token()),
             repeats: Repeats::default(),
-            secret_search: SecretSearch::default(),
+            secret_search,
             records_for_parent,
             recorder,
             pause: stop.child_token(),

@@ -74,7 +74,7 @@ impl Service {
                 SessionDownload { text: seal(&bundle)?, omissions: omissions(&bundle.changes) }
             }
             ExportFormat::Markdown => {
-                let line = self.engine().masked_for_export(&session, self.line(&session).await?).await?;
+                let line = self.masked_line(&session).await?;
                 let text = self.engine().masker().mask(&markdown::render(&session, &line)).into_owned();
                 SessionDownload { text, omissions: Vec::new() }
             }
@@ -119,10 +119,10 @@ impl Service {
         then.extend(bundle.queue.into_iter().map(queued));
         self.store().open_workspace(&workspace).await?;
         // An older Tiller made its bundles without masking.
+        let events = self.engine().mask_events(bundle.events).await?;
         let masker = self.engine().masker();
-        let mask = |body| self.engine().redacted(&masker, body);
-        let events = bundle.events.into_iter().map(|event| Event { body: mask(event.body), ..event }).collect();
-        let session = self.store().copy_session(events, then.into_iter().map(mask).collect()).await?;
+        let then = then.into_iter().map(|body| self.engine().redacted(&masker, body)).collect();
+        let session = self.store().copy_session(events, then).await?;
         if let Some(record) = record {
             let imported = ImportedChanges { session: session.id.clone(), record };
             self.store().transact(move |records| records.put(&imported)).await?;

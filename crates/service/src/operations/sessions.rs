@@ -121,6 +121,11 @@ impl Service {
         self.store().line(&session.id, session.last_seq).await
     }
 
+    /// The same with every secret masked, for use outside the session.
+    pub(crate) async fn masked_line(&self, session: &Session) -> Result<Vec<Event>> {
+        self.engine().masked_for_export(session, self.line(session).await?).await
+    }
+
     /// Logs changes that Tiller makes itself, with none of the checks of `session/update`.
     pub(crate) async fn amend(&self, session: &SessionId, changes: SessionChanges) -> Result<()> {
         self.engine().log(session, vec![EventBody::SessionUpdated(changes)]).await.map(drop)
