@@ -48,7 +48,7 @@ impl Seat {
         self.draft.send_modify(|draft| {
             draft.output += text;
             if draft.output.len() > LONGEST_OUTPUT {
-                draft.output.drain(..draft.output.ceil_char_boundary(draft.output.len() - LONGEST_OUTPUT / 4));
+                draft.output = tiller_secrets::cut::tail(&draft.output, LONGEST_OUTPUT / 4).into();
                 draft.revision += 1;
             }
         });

@@ -102,7 +102,9 @@ impl Body {
     pub fn text(&self) -> String {
         let charset = self.media_type.as_ref().and_then(|it| it.get_param(mime::CHARSET));
         let encoding = charset.and_then(|name| encoding_rs::Encoding::for_label(name.as_str().as_bytes()));
-        encoding.unwrap_or(encoding_rs::UTF_8).decode(&self.bytes).0.into_owned()
+        let text = encoding.unwrap_or(encoding_rs::UTF_8).decode(&self.bytes).0;
+        // The last word of a body that was cut may be part of a secret.
+        tiller_secrets::cut::head(&text, text.len().saturating_sub(self.is_cut.into())).into()
     }
 }
 

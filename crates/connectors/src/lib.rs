@@ -17,6 +17,7 @@ pub mod web;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
+use tiller_secrets::cut;
 
 pub(crate) use self::{
     names::LONGEST_NAME,
@@ -61,7 +62,7 @@ impl Reply {
 }
 
 pub fn shorten(text: &str, longest: usize) -> String {
-    if text.len() <= longest { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(longest)]) }
+    if text.len() <= longest { text.into() } else { format!("{}…", cut::head(text, longest)) }
 }
 
 /// A file's text: UTF-8, or what its byte order mark says.

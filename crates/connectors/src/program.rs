@@ -4,6 +4,7 @@ use std::{collections::VecDeque, path::Path, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tiller_sandbox::{Command, Pipes, Runner, Stopper, Update};
+use tiller_secrets::cut;
 use tokio::sync::watch;
 
 use crate::Attempt;
@@ -22,13 +23,14 @@ impl Log {
     }
 
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(self.0.lock().make_contiguous()).into_owned()
+        cut::tail(&String::from_utf8_lossy(self.0.lock().make_contiguous()), LONGEST_LOG).into()
     }
 
     fn push(&self, chunk: &[u8]) {
         let mut kept = self.0.lock();
         kept.extend(chunk);
-        let excess = kept.len().saturating_sub(LONGEST_LOG);
+        // The extra byte tells `text` whether the log starts within a word.
+        let excess = kept.len().saturating_sub(LONGEST_LOG + 1);
         kept.drain(..excess);
     }
 }
@@ -81,7 +83,7 @@ impl Program {
             return symptom.to_string();
         };
         let log = self.log.text();
-        let end = log[log.ceil_char_boundary(log.len().saturating_sub(LAST_WORDS))..].trim();
+        let end = cut::tail(&log, LAST_WORDS).trim();
         format!("it exited with status {status}{}{end}", if end.is_empty() { "" } else { ": " })
     }
 }

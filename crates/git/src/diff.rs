@@ -178,7 +178,7 @@ fn shown(line: &[u8]) -> String {
     if text.len() <= LONGEST_LINE {
         return text.into_owned();
     }
-    format!("{}…", &text[..text.floor_char_boundary(LONGEST_LINE)])
+    format!("{}…", tiller_secrets::cut::head(&text, LONGEST_LINE))
 }
 
 fn mark_words(lines: &mut [DiffLine], deadline: Instant) {

@@ -107,7 +107,7 @@ fn overview(body: &str) -> String {
     for line in body.lines() {
         let is_opening = spent < OVERVIEW * 2 / 3;
         if is_opening || (line.starts_with('#') && spent < OVERVIEW) {
-            let line = &line[..line.floor_char_boundary(OVERVIEW)];
+            let line = tiller_secrets::cut::head(line, OVERVIEW);
             text.extend([line, "\n"]);
             spent += tokens(line) + 1;
         }

@@ -19,7 +19,7 @@ const MOST_EDGES: usize = 400;
 
 /// The file as it should be, if it has a generated part that is out of date.
 pub fn renewed(library: &Library) -> Option<String> {
-    let old = place::read(&library.place.locate(PATH)).ok()?;
+    let old = library.place.read(PATH).ok()?;
     let (before, rest) = old.split_once(START)?;
     let new = format!("{before}{START}\n{}{END}{}", listing(library), rest.split_once(END)?.1);
     (new != old).then_some(new)

@@ -9,7 +9,7 @@ use crate::{
     entry::parent,
     fields::Fields,
     frontmatter, links,
-    place::{self, LARGEST_FILE, is_markdown, root_of, version},
+    place::{LARGEST_FILE, is_markdown, root_of, version},
     scan::is_hidden,
 };
 
@@ -41,12 +41,12 @@ impl Library {
             )));
         } else if edited.is_none() && file.symlink_metadata().is_ok() {
             return Err(Error::conflict(format!("{path} exists. Choose another name.")));
-        } else if edited.is_some() && place::read(&file).ok().map(version).as_deref() != edited {
+        } else if edited.is_some() && self.place.read(path).ok().map(version).as_deref() != edited {
             return Err(Error::conflict(format!(
                 "{path} changed while you edited it. Copy your text, and open it again."
             )));
         }
-        place::rewrite(&file, text)?;
+        self.place.rewrite(path, text)?;
         self.notice(path);
         self.refresh_all();
         self.file(path)
@@ -85,14 +85,14 @@ impl Library {
                     .replace(&format!("]({link})"), &format!("]({}{anchor})", links::relative(parent(&path), target)));
             }
             if text != old {
-                place::rewrite(&self.place.locate(&path), &text)?;
+                self.place.rewrite(&path, &text)?;
                 self.notice(&path);
                 written.push(path);
             }
         }
         self.refresh();
         if let Some(text) = contents::renewed(self).or_else(|| contents::created(self)) {
-            place::rewrite(&self.place.locate(contents::PATH), &text)?;
+            self.place.rewrite(contents::PATH, &text)?;
             self.notice(contents::PATH);
             written.push(contents::PATH.into());
         }

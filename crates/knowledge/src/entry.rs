@@ -214,7 +214,7 @@ fn verification(fields: Fields) -> Verification {
 /// At most `longest` bytes of a text, on one line.
 pub fn one_line(text: &str, longest: usize) -> String {
     let text = text.trim();
-    let end = text.floor_char_boundary(longest);
+    let end = tiller_secrets::cut::head(text, longest).len();
     let mut line = String::with_capacity(end + 3);
     for word in text[..end].split_ascii_whitespace() {
         line.extend([if line.is_empty() { "" } else { " " }, word]);

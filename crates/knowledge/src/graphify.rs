@@ -1,10 +1,16 @@
 //! A Graphify graph of the code, if the project has one: which files belong with which.
 
-use std::{collections::BTreeMap, io::BufReader, path::Path};
+use std::{
+    collections::BTreeMap,
+    io::{BufReader, Read},
+    path::Path,
+};
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::Place;
 
 pub const PATH: &str = "graphify-out/graph.json";
 const LARGEST: u64 = 64 << 20;
@@ -35,18 +41,17 @@ struct Link {
 
 impl CodeGraph {
     /// The error says why a graph that is there cannot be used.
-    pub fn read(workspace: &Path) -> Result<Option<Self>, String> {
-        let path = workspace.join(PATH);
-        match path.metadata() {
+    pub fn read(place: &Place) -> Result<Option<Self>, String> {
+        match place.locate(PATH).metadata() {
             Ok(facts) if facts.len() > LARGEST => return Err(format!("it is over {} MB", LARGEST >> 20)),
             Ok(facts) if facts.is_file() => {}
             _ => return Ok(None),
         }
-        let file = std::fs::File::open(path).map_err(|cause| cause.to_string())?;
+        let file = place.open(PATH)?.take(LARGEST);
         let Written { nodes, links } =
             serde_json::from_reader(BufReader::new(file)).map_err(|cause| cause.to_string())?;
         let name = |file: &str| {
-            crate::links::join("", Path::new(file).strip_prefix(workspace).map_or(Some(file), Path::to_str)?)
+            crate::links::join("", Path::new(file).strip_prefix(&place.workspace).map_or(Some(file), Path::to_str)?)
         };
         let files: FxHashMap<_, _> =
             nodes.iter().filter_map(|node| Some((&node.id, name(node.source_file.as_ref()?)?))).collect();

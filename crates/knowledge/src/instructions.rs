@@ -42,7 +42,7 @@ impl Instructions {
             return;
         }
         if text.len() > LONGEST {
-            text.truncate(text.floor_char_boundary(LONGEST));
+            text.truncate(tiller_secrets::cut::head(&text, LONGEST).len());
             self.notices.push(format!("{path} is over {} KB. The model was given its start.", LONGEST >> 10));
         }
         let imports: Vec<_> = imports(&text).iter().filter_map(|import| links::join(parent(&path), import)).collect();

@@ -196,14 +196,15 @@ impl Library {
     fn sync(&mut self, suspects: Option<Vec<Key>>) {
         let mut index = std::mem::take(&mut self.index);
         index.sync(&self.files, suspects, |path, stamp| {
-            let read = place::read(&self.place.locate(path));
+            let read = self.place.read(path);
             let (mut entry, document) = self.parse(path, read.as_deref().unwrap_or_default());
             entry.is_faulty |= read.is_err();
             let text = read.unwrap_or_default();
             if text.is_empty() {
                 entry.handling = Handling::Resource;
             }
-            let body = if document.error.is_some() { text } else { document.body };
+            let mut body = if document.error.is_some() { text } else { document.body };
+            self.place.masker.mask_in_place(&mut body);
             Some(Page { entry, body }.into_doc(stamp))
         });
         self.index = index;

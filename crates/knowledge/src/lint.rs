@@ -35,7 +35,7 @@ impl Library {
         let mut findings: Vec<_> = paths.par_iter().flat_map_iter(|path| self.lint_file(path)).collect();
         findings.extend(self.skipped.iter().map(|(path, why)| skipped(path, why)));
         findings.extend(self.name_clashes());
-        let graph = self.place.is_trusted.then(|| CodeGraph::read(&self.place.workspace).err()).flatten();
+        let graph = self.place.is_trusted.then(|| CodeGraph::read(&self.place).err()).flatten();
         findings.extend(graph.map(|why| skipped(graphify::PATH, &why)));
         if contents::renewed(self).is_some() {
             let message = "It does not list the files as they are now. `tiller knowledge lint --fix` rewrites it.";
@@ -53,7 +53,7 @@ impl Library {
     }
 
     fn lint_file(&self, path: &str) -> Vec<LintFinding> {
-        let text = match crate::place::read(&self.place.locate(path)) {
+        let text = match self.place.read(path) {
             Ok(text) => text,
             Err(why) => return vec![skipped(path, &why)],
         };

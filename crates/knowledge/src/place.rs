@@ -1,11 +1,19 @@
-//! Where knowledge lies, and the one way to read a file of it.
+//! Where knowledge lies, and the one way to read or write a file of it.
+//!
+//! A path is resolved once, checked, and then opened with no link followed, so a command that swaps a link in
+//! meanwhile cannot lead Tiller to another file.
 
 use std::{
+    ffi::OsString,
     fs::File,
-    io::{Read, Write},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
+
+use tiller_protocol::{Error, ErrorCode};
+use tiller_sandbox::folder::{self, Folder};
+use tiller_secrets::Masker;
 
 use crate::frontmatter::normalize;
 
@@ -20,6 +28,8 @@ pub struct Place {
     pub is_trusted: bool,
     /// Whether no model may see this path, once its links are followed.
     pub is_secret: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
+    /// Masks what is indexed, before any snippet is cut from it.
+    pub masker: Masker,
 }
 
 /// How the files under a folder are to be understood.
@@ -52,7 +62,13 @@ const PERSONAL: &[(&str, Layout)] = &[
 impl Place {
     /// A trusted workspace with no personal knowledge and no secrets.
     pub fn of(workspace: impl Into<PathBuf>) -> Self {
-        Self { workspace: workspace.into(), home: None, is_trusted: true, is_secret: Arc::new(|_| false) }
+        Self {
+            workspace: workspace.into(),
+            home: None,
+            is_trusted: true,
+            is_secret: Arc::new(|_| false),
+            masker: Masker::new(Arc::default()),
+        }
     }
 
     /// The folders of knowledge that exist, the project's first.
@@ -74,10 +90,42 @@ impl Place {
         Some(file.strip_prefix(&self.workspace).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 
-    /// For text that a model will see.
+    /// The text of a file, normalized. The error completes "It was skipped: ".
     pub fn read(&self, path: &str) -> Result<String, String> {
+        match String::from_utf8_lossy(&self.read_bytes(path)?) {
+            text if text.contains('\0') => Err("it is not UTF-8 text".into()),
+            text => Ok(normalize(&text).into_owned()),
+        }
+    }
+
+    pub(crate) fn read_bytes(&self, path: &str) -> Result<Vec<u8>, String> {
+        read_whole(self.open(path)?)
+    }
+
+    pub(crate) fn open(&self, path: &str) -> Result<File, String> {
+        open(&self.checked(path).map_err(|cause| cause.to_string())?)
+    }
+
+    /// Writes `text` with the line ends and the byte order mark that the file has now.
+    pub fn rewrite(&self, path: &str, text: &str) -> tiller_protocol::Result<()> {
+        let attempt = || {
+            let real = self.checked(path)?;
+            let old = open(&real).and_then(read_whole).unwrap_or_default();
+            let mark = if old.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+            let line_end = if old.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+            replace(&real, format!("{mark}{}", normalize(text).replace('\n', line_end)).as_bytes())
+        };
+        attempt().map_err(|cause| unwritable(&self.locate(path), &cause))
+    }
+
+    /// Where a path leads, unless that is secret.
+    fn checked(&self, path: &str) -> io::Result<PathBuf> {
         let file = self.locate(path);
-        if (self.is_secret)(&file) { Err("it leads to a secret path".into()) } else { read(&file) }
+        let real = resolve(&file)?;
+        if (self.is_secret)(&real) || (file != real && (self.is_secret)(&file)) {
+            return Err(io::Error::other("it leads to a secret path"));
+        }
+        Ok(real)
     }
 }
 
@@ -93,53 +141,63 @@ pub fn is_markdown(name: &str) -> bool {
         .is_some_and(|(_, end)| ["md", "mdc", "markdown"].iter().any(|it| end.eq_ignore_ascii_case(it)))
 }
 
-/// The text of a file, normalized. The error completes "It was skipped: ".
-pub fn read(file: &Path) -> Result<String, String> {
-    let bytes = read_bytes(file)?;
-    match String::from_utf8_lossy(&bytes) {
-        text if text.contains('\0') => Err("it is not UTF-8 text".into()),
-        text => Ok(normalize(&text).into_owned()),
-    }
-}
-
+/// For a file that the person names, or whose bytes no model sees.
 pub fn read_bytes(file: &Path) -> Result<Vec<u8>, String> {
-    let facts = file.metadata().map_err(|cause| cause.to_string())?;
-    if !facts.is_file() {
-        return Err("it is no ordinary file".into());
-    } else if facts.len() > LARGEST_FILE {
-        return Err(format!("it is over {} MB", LARGEST_FILE >> 20));
-    }
-    let mut bytes = Vec::with_capacity(facts.len() as usize + 1);
-    File::open(file).and_then(|it| it.take(LARGEST_FILE).read_to_end(&mut bytes)).map_err(|cause| cause.to_string())?;
-    Ok(bytes)
+    read_whole(open(&resolve(file).map_err(|cause| cause.to_string())?)?)
 }
 
 /// Replaces a file in one step. A link stays a link, and the file keeps its permissions.
 pub fn write(file: &Path, bytes: &[u8]) -> tiller_protocol::Result<()> {
-    let attempt = || {
-        let file = dunce::canonicalize(file).unwrap_or_else(|_| file.into());
-        let folder = file.parent().unwrap_or(&file);
-        std::fs::create_dir_all(folder)?;
-        // Made as any file is, since a temporary one would be its owner's alone.
-        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        draft.write_all(bytes)?;
-        if let Ok(old) = file.metadata() {
-            draft.as_file().set_permissions(old.permissions())?;
+    resolve(file).and_then(|real| replace(&real, bytes)).map_err(|cause| unwritable(file, &cause))
+}
+
+/// The absolute path with no link in it. Its last parts need not exist.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    match dunce::canonicalize(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            let path = std::path::absolute(path)?;
+            let (parent, name) = path.parent().zip(path.file_name()).ok_or(cause)?;
+            Ok(resolve(parent)?.join(name))
         }
-        draft.persist(&file).map(drop).map_err(|failed| failed.error)
-    };
-    attempt().map_err(|cause| {
-        let message = format!("{} cannot be written: {cause}. Check its folder's permissions.", file.display());
-        tiller_protocol::Error::new(tiller_protocol::ErrorCode::Storage, message)
+        other => other,
+    }
+}
+
+fn open(real: &Path) -> Result<File, String> {
+    folder::open_file(real).map_err(|cause| match real.metadata() {
+        Ok(facts) if !facts.is_file() => "it is no ordinary file".into(),
+        _ => cause.to_string(),
     })
 }
 
-/// Writes `text` with the line ends and the byte order mark that the file has now.
-pub fn rewrite(file: &Path, text: &str) -> tiller_protocol::Result<()> {
-    let old = read_bytes(file).unwrap_or_default();
-    let mark = if old.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
-    let line_end = if old.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
-    write(file, format!("{mark}{}", normalize(text).replace('\n', line_end)).as_bytes())
+fn read_whole(file: File) -> Result<Vec<u8>, String> {
+    let size = file.metadata().map_err(|cause| cause.to_string())?.len();
+    if size > LARGEST_FILE {
+        return Err(format!("it is over {} MB", LARGEST_FILE >> 20));
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(LARGEST_FILE).read_to_end(&mut bytes).map_err(|cause| cause.to_string())?;
+    Ok(bytes)
+}
+
+fn replace(real: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (parent, name) = folder::split(real)?;
+    let folder = Folder::create(parent)?;
+    let draft_name = OsString::from(format!(".{:016x}.tmp", fastrand::u64(..)));
+    let mut draft = folder.create_file(&draft_name)?;
+    let mut save = || {
+        if let Ok(old) = folder.open_file(name) {
+            draft.set_permissions(old.metadata()?.permissions())?;
+        }
+        draft.write_all(bytes)?;
+        folder.rename(&draft_name, name)
+    };
+    save().inspect_err(|_| drop(folder.remove_file(&draft_name)))
+}
+
+fn unwritable(file: &Path, cause: &io::Error) -> Error {
+    let message = format!("{} cannot be written: {cause}. Check its folder's permissions.", file.display());
+    Error::new(ErrorCode::Storage, message)
 }
 
 /// A short hash that tells one text from another.

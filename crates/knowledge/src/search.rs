@@ -55,8 +55,10 @@ impl Search<'_> {
         let mut query = Query::new(text);
         let mut found = self.find(&mut query, if for_model { !DEPRECATED } else { ANY }, limit.min(MOST_FOUND), 0.0);
         found.retain(|it| !for_model || self.library.may_give(&it.page));
+        // More secrets may be known now than when a page was indexed.
+        let snippet = |text: &str| query.snippet(&self.library.place.masker.mask(text));
         let hit = |Found { page: Page { entry, body }, score, .. }| KnowledgeHit {
-            snippet: query.snippet(if body.trim().is_empty() { &entry.description } else { &body }),
+            snippet: snippet(if body.trim().is_empty() { &entry.description } else { &body }),
             status: entry.standing(),
             path: entry.path,
             title: entry.title,

@@ -70,7 +70,7 @@ impl Vectors {
 
     /// As much of a text as is embedded.
     pub fn text(whole: &str) -> String {
-        whole[..whole.floor_char_boundary(LONGEST_TEXT)].trim().into()
+        tiller_secrets::cut::head(whole, LONGEST_TEXT).trim().into()
     }
 
     pub fn has(&self, text: &str) -> bool {

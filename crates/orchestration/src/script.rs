@@ -134,7 +134,7 @@ impl Script {
         let show = Function::new(js.clone(), move |mut text: String| {
             lines.set(MOST_LINES.min(lines.get()) + 1);
             if lines.get() <= MOST_LINES {
-                text.truncate(text.floor_char_boundary(LONGEST_LINE));
+                text.truncate(tiller_secrets::cut::head(&text, LONGEST_LINE).len());
                 host.send(tiller_tools::Inner::Progress { within: within.clone(), number: lines.get(), text }).ok();
             }
         })?;

@@ -204,7 +204,7 @@ fn message(json: &Value) -> Option<&str> {
 
 pub(crate) fn shorten(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    line[..line.floor_char_boundary(LONGEST_DETAIL)].trim_end_matches(['.', ':']).into()
+    tiller_secrets::cut::head(&line, LONGEST_DETAIL).trim_end_matches(['.', ':', ' ']).into()
 }
 
 fn retry_after(headers: &HeaderMap, json: &Value) -> Option<Duration> {

@@ -38,6 +38,8 @@ const SIGNS: &[(&[&str], &str)] = &[
     ),
 ];
 
+const LONGEST_QUOTE: usize = 200;
+
 /// Advice for the model when a confined command's failure looks like a denial. It is a guess from
 /// text that anyone can print, so it must never start a retry by itself.
 pub fn explain_denial(exit: Exit, output: &str) -> Option<String> {
@@ -47,7 +49,10 @@ pub fn explain_denial(exit: Exit, output: &str) -> Option<String> {
         .iter()
         .find_map(|(words, boundary)| Some((words.iter().find_map(|word| find_word(&lower, word))?, boundary)))?;
     let start = output[..at].rfind('\n').map_or(0, |newline| newline + 1);
-    let line: String = output[start..].lines().next()?.trim().chars().take(200).collect();
+    let mut line = output[start..].lines().next()?.trim();
+    if line.len() > LONGEST_QUOTE {
+        line = crate::ends::without_torn_end(&line[..line.floor_char_boundary(LONGEST_QUOTE)]);
+    }
     Some(format!(
         "The sandbox may have blocked this: \"{line}\". {boundary} The command may be half done. \
          Prefer a way that stays inside; if there is none, call `shell` again with `unconfined` set \

@@ -4,6 +4,7 @@
 //! redacted from everything. The secrets in a person's files are found by a [`Masker`], which hides them
 //! in such a way that a model can still edit those files.
 
+pub mod cut;
 mod detect;
 mod keychain;
 mod known;
@@ -11,7 +12,7 @@ mod mask;
 mod pieces;
 mod salt;
 
-use std::{borrow::Cow, cmp::Reverse, fmt, path::Path, sync::Arc};
+use std::{borrow::Cow, cmp::Reverse, collections::HashMap, fmt, path::Path, sync::Arc};
 
 pub use detect::is_secret_file;
 pub use keychain::probe_keychain;
@@ -47,7 +48,7 @@ impl fmt::Debug for Secret {
 pub struct Secrets {
     /// Longest first, so that a secret that contains another is hidden whole.
     keys: RwLock<Vec<Secret>>,
-    lent: RwLock<std::collections::HashMap<String, Secret>>,
+    lent: RwLock<HashMap<String, Secret>>,
     /// Those of files and messages.
     found: RwLock<KnownValues>,
     salt: Salt,

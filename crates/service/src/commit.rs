@@ -154,6 +154,6 @@ fn describe(policy: &Policy, files: &[FileChange]) -> Result<String> {
         let fitting = &patch[..patch.floor_char_boundary(LONGEST_PROMPT / readable.len())];
         text += fitting.trim_end_matches(|it| it != '\n');
     }
-    text.truncate(text.floor_char_boundary(2 * LONGEST_PROMPT));
+    text.truncate(tiller_secrets::cut::head(&text, 2 * LONGEST_PROMPT).len());
     Ok(text)
 }

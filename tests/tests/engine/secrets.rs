@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 use tiller_tests::{
-    App,
+    App, Site,
     model::{Request, Script, Step},
+    peer,
 };
 
 use crate::{
@@ -25,10 +26,15 @@ fn env_file(secret: &str) -> String {
 }
 
 #[track_caller]
-fn assert_nowhere(app: &App, secret: &str) {
-    for request in app.model.requests() {
+fn assert_unsent(app: &App, first_request: usize, secret: &str) {
+    for request in &app.model.requests()[first_request..] {
         assert!(!request.json.to_string().contains(secret), "{}", request.json);
     }
+}
+
+#[track_caller]
+fn assert_nowhere(app: &App, secret: &str) {
+    assert_unsent(app, 0, secret);
     assert_eq!(app.sh(&format!("grep -rlsF -e '{secret}' ../tiller/tiller.db* ../tiller/logs ../exports; true")), "");
 }
 
@@ -255,4 +261,185 @@ async fn a_rule_reveals_one_file_to_the_model_but_not_to_an_export() {
     app.model.then(look());
     app.task("auto").await;
     assert!(!app.model.last_request().json.to_string().contains(&shown));
+}
+
+#[tokio::test]
+async fn a_hook_s_output_is_masked_before_it_is_cut() {
+    let (token, phrase) = (token(), format!("{} and {}", made_up(), made_up()));
+    let printed = [("token", 7980, &token), ("phrase", 7980, &phrase), ("unread", 15_980, &token)];
+    let app = App::new(commands(&["true"])).await.file(".env", format!("PAY_SECRET='{phrase}'\n"));
+    for (name, start, secret) in printed {
+        let filler = if name == "unread" { " " } else { "x" };
+        app.write(name, format!("{} {secret}\n", filler.repeat(start)));
+    }
+    let hooks = printed.map(|(name, ..)| json!({"command": format!("cat {name}")}));
+    app.write("../tiller/hooks.json", json!({"hooks": {"post_tool_use": hooks}}).to_string());
+    app.task("auto").await;
+    assert_eq!(app.told("c0").matches(&"x".repeat(7980)).count(), 2);
+    assert_nowhere(&app, &token[..12]);
+    assert_nowhere(&app, &phrase[..13]);
+}
+
+#[tokio::test]
+async fn knowledge_is_masked_before_it_is_cut() {
+    let (token, password) = (token(), made_up());
+    let app = App::new(calls([("knowledge", json!({"query": "pelican"}))])).await;
+    app.write(".agents/snippet.md", format!("pelican {} {token}\n", "x".repeat(170)));
+    app.write(".agents/lines.md", format!("pelican\nDB_PASSWORD={password}\nPORT=1\n"));
+    app.write("AGENTS.md", format!("{}{token}\n", "x ".repeat((64 << 10) - 10)));
+    app.run(&["--task", "Go", "--trust"]).await.expect(0);
+    assert!(app.told("c0").contains("snippet.md") && app.told("c0").contains("lines.md"), "{}", app.told("c0"));
+    assert_nowhere(&app, &token[..12]);
+    assert_nowhere(&app, &password);
+}
+
+#[tokio::test]
+async fn what_a_connector_or_a_page_gives_back_is_masked_before_it_is_cut() {
+    let (secret, token) = (made_up(), token());
+    let page = format!("{} {token} end", "x".repeat(23_980));
+    let site = Site::start(move |_| page.clone()).await;
+    let steps = [
+        ("mcp__m__variable", json!({"name": "FOR_SHOP"})),
+        ("mcp__dying__echo", json!({})),
+        ("web_fetch", json!({"url": site.url})),
+        ("web_fetch", json!({"url": site.url, "offset": 24_000})),
+    ];
+    let server = format!("FOR_SHOP=$(cat answer) exec python3 '{}'", peer("mcp_server"));
+    let servers = json!({
+        "m": {"command": "sh", "args": ["-c", server]},
+        "dying": {"command": "sh", "args": ["-c", "cat last-words >&2; exit 1"]},
+    });
+    let app = App::new(calls(steps)).await.servers(servers).file(".env", env_file(&secret));
+    app.write("answer", format!("{secret} {token}"));
+    app.write("last-words", format!("{token} {}", "y".repeat(580)));
+    app.run(&["--task", "Go", "--mode", "full", "--allow-host", site.address()]).await.expect(0);
+    assert_eq!(app.told("c0").matches("[redacted:").count(), 2, "{}", app.told("c0"));
+    assert!(app.told("c1").contains("yyyy") && app.told("c3").ends_with(" end"), "{}", app.told("c1"));
+    [&secret, &token[..12], &token[28..]].iter().for_each(|part| assert_nowhere(&app, part));
+}
+
+#[tokio::test]
+async fn a_script_s_progress_a_provider_s_error_and_a_diff_are_cut_between_words() {
+    let token = token();
+    let script = "log('x'.repeat(980) + ' ghp_' + 'REST'); return 1".replace("REST", &token[4..]);
+    let refusal = format!("{} {token}", "x".repeat(580));
+    let script = Script::new().call("c0", "workflow", json!({"script": script})).fail(400, refusal);
+    let app = App::new(script).await.file("a", "").committed();
+    let session = app.run(&["--task", "Go", "--mode", "auto"]).await.expect(1).session();
+    app.write("a", format!("{} {token}\n", "x".repeat(3980)));
+    app.model.then(Script::new().say("Fill a"));
+    app.api("commit/draft", json!({"session": session})).await;
+    assert!(app.model.last_request().text().contains("xxxx"));
+    assert_nowhere(&app, &token[..12]);
+}
+
+/// A session whose log holds these secrets unmasked, as those of the first release do. It ends with a call that
+/// quotes one and waits for approval.
+async fn session_that_saw(secret: &str, token: &str) -> (App, String, String) {
+    let script = Script::new()
+        .call("c0", "shell", command("cut -d= -f2 pay/.env"))
+        .call("c1", "shell", command(&format!("echo {secret} {token} > used.log")))
+        .reasoning(&format!("It is {secret}"))
+        .text(&format!("{} pelican {token} {secret}", "x".repeat(1970)));
+    let app = App::new(script).await.file("pay/.env", format!("{}GH={token}\n", env_file(secret)));
+    let rule: Value = app.json(&["rule", "allow", "reveal", "pay/.env"]).await;
+    app.tiller(&["rule", "allow", "command", "cut -d= -f2 pay/.env"]).await.expect(0);
+    let asked = app.run(&["--task", "Go", "--mode", "ask"]).await.expect(3);
+    assert!(app.told("c0").contains(secret) && app.told("c0").contains(token));
+    app.tiller(&["rule", "remove", rule["id"].as_str().unwrap()]).await.expect(0);
+    (app, asked.session(), asked.approval())
+}
+
+#[tokio::test]
+async fn a_log_that_holds_secrets_goes_on_masked_and_stays_whole() {
+    let (secret, token) = (made_up(), token());
+    let (app, session, approval) = session_that_saw(&secret, &token).await;
+    app.tiller(&["approve", &approval]).await.expect(0);
+    app.model.then(Script::new().say("Done"));
+    app.run(&["--resume", &session]).await.expect(0);
+    assert_eq!(app.read("used.log"), format!("{secret} {token}\n"));
+    assert!(app.told("c0").contains("3000\n[redacted:"), "{}", app.told("c0"));
+    assert!(app.json(&["session", "show", &session]).await.to_string().contains(&format!("3000\\n{secret}")));
+    for step in 1..=3 {
+        assert_eq!(app.api("session/context", json!({"session": session, "step": step})).await["exact"], true);
+    }
+
+    let fork = app.tiller(&["session", "fork", &session]).await.expect(0);
+    app.goes_on(fork.stdout.trim()).await;
+    app.model.then(Script::new().say("[]").say("The notes"));
+    app.tiller(&["memory", "distill", &session]).await.expect(0);
+    app.tiller(&["session", "compact", &session]).await.expect(0);
+    assert_eq!(app.model.count(), 6);
+    [&secret, &token[..12]].iter().for_each(|part| assert_unsent(&app, 2, part));
+
+    let found = app.api("session/search", json!({"query": "pelican"})).await.to_string();
+    let card = app.json(&["task", "add", "Hand over", "--board", "handoff", "--from", &session]).await.to_string();
+    assert!(found.contains("pelican [redacted:") && !found.contains(&token[..12]), "{found}");
+    assert!(card.contains("pelican [redacted:") && !card.contains(&secret), "{card}");
+}
+
+#[tokio::test]
+async fn a_notification_is_masked() {
+    let token = token();
+    let (app, ..) = session_that_saw(&made_up(), &token).await;
+    app.model.then(commands(&[&format!("touch {token}")]));
+    app.run(&["--task", "Go", "--mode", "ask"]).await.expect(3);
+    let app = app.settings("[notify]\nfile.command = 'cat >> ../outside/events'\n");
+    app.tiller(&["notify", "--once"]).await.expect(0);
+    let events = app.read("../outside/events");
+    assert!(events.contains("touch [redacted:") && !events.contains(&token), "{events}");
+}
+
+#[tokio::test]
+async fn a_bundle_that_holds_secrets_is_masked_as_it_is_imported() {
+    let (secret, token) = (made_up(), token());
+    let script = Script::new().call("c0", "read", read(".env").1).call("c1", "shell", command("echo SEEN GITHUB"));
+    let app = App::new(script.say("It is SEEN")).await.file(".env", "PORT=3000\n");
+    export(&app, &app.task("auto").await.session()).await;
+
+    // The first release exported what was said as it was.
+    let bundle = app.read("../exports/all.tiller");
+    let (header, body) = bundle.split_once('\n').unwrap();
+    let body = body.replace("PORT=3000", "PAY_SECRET_KEY=SEEN").replace("SEEN", &secret).replace("GITHUB", &token);
+    let mut header: Value = serde_json::from_str(header).unwrap();
+    header["bytes"] = body.len().into();
+    header["blake3"] = blake3::hash(body.as_bytes()).to_string().into();
+    app.write("../outside/old.tiller", format!("{header}\n{body}"));
+
+    let imported = app.tiller(&["session", "import", "../outside/old.tiller"]).await.expect(0);
+    app.goes_on(imported.stdout.trim()).await;
+    assert!(app.model.last_request().json.to_string().contains("It is [redacted:"));
+    [secret, token].iter().for_each(|secret| assert_nowhere(&app, secret));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_appears_after_the_check_leads_knowledge_nowhere() {
+    use std::{fs, os::unix::fs::symlink, sync::Arc};
+
+    use tiller_knowledge::Place;
+
+    for (swapped, target) in [("notes", "private"), ("notes/a.md", "private/a.md")] {
+        for is_write in [false, true] {
+            let folder = tempfile::tempdir().unwrap();
+            let root = folder.path().canonicalize().unwrap();
+            for name in ["notes", "private"] {
+                fs::create_dir(root.join(name)).unwrap();
+                fs::write(root.join(name).join("a.md"), name).unwrap();
+            }
+            let (link, target, aside) = (root.join(swapped), root.join(target), root.join("aside"));
+            let swap_and_pass = move |_: &std::path::Path| {
+                fs::rename(&link, &aside).unwrap();
+                symlink(&target, &link).unwrap();
+                false
+            };
+            let place = Place { is_secret: Arc::new(swap_and_pass), ..Place::of(&root) };
+            if is_write {
+                place.rewrite("notes/a.md", "changed").ok();
+                assert_eq!(fs::read_to_string(root.join("private/a.md")).unwrap(), "private");
+            } else {
+                assert!(place.read("notes/a.md").unwrap_err().contains("leads somewhere else"));
+            }
+        }
+    }
 }

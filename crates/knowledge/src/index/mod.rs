@@ -17,7 +17,7 @@ use tantivy::TantivyDocument;
 use self::layer::{Layer, Segment};
 
 /// Change it with the schema, the terms or the records.
-const FORMAT: &str = "1";
+const FORMAT: &str = "2";
 const MOST_IN_MEMORY: usize = 32;
 
 pub type Key = u64;

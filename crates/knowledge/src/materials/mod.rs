@@ -54,9 +54,7 @@ pub fn plan(file: &Path, as_of: Date, settings: &Path, library: &crate::Library)
         let gaps: BTreeSet<_> =
             materials.iter().flat_map(of_material).chain(change_gaps(change, &materials).map(String::from)).collect();
         let candidate_files = candidates(change.target, settings, library);
-        let hash = |path: &String| {
-            Some((path.clone(), check::sha256(&crate::place::read_bytes(&library.place.locate(path)).ok()?)))
-        };
+        let hash = |path: &String| Some((path.clone(), check::sha256(&library.place.read_bytes(path).ok()?)));
         Planned {
             change_id: change.id.clone(),
             target: change.target,

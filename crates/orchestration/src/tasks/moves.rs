@@ -29,7 +29,7 @@ pub enum Outcome {
 impl Outcome {
     pub fn text(&self) -> &str {
         let (Self::Success(text) | Self::Failure(text) | Self::Blocked(text) | Self::Stale(text)) = self;
-        &text[..text.floor_char_boundary(LONGEST_NOTE)]
+        tiller_secrets::cut::head(text, LONGEST_NOTE)
     }
 }
 

@@ -49,7 +49,7 @@ impl Delegate {
         for found in service.agents(outset.session.folder(), outset.is_trusted).await? {
             let (name, description) = (found.entry.name, found.entry.description);
             if found.definition.is_ok() && list.len() < LONGEST_LIST {
-                list += &format!("\n{name}: {}", &description[..description.floor_char_boundary(160)]);
+                list += &format!("\n{name}: {}", tiller_secrets::cut::head(&description, 160));
             }
         }
         let mut ledgers = Ledgers::new();

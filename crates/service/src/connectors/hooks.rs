@@ -19,6 +19,7 @@ use tiller_connectors::{Attempt, Scripts, shorten};
 use tiller_orchestration::definition::{is_tool, likely_tool};
 use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult, spelling};
 use tiller_sandbox::{Command, Runner};
+use tiller_secrets::{Masker, cut};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -27,6 +28,8 @@ use crate::Service;
 
 const USUAL_SECONDS: f64 = 10.0;
 const LONGEST_SAYING: usize = 8000;
+/// How much of a hook's output is read and masked.
+const LONGEST_READ: usize = 2 * LONGEST_SAYING;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Moment(&'static str);
@@ -178,8 +181,10 @@ impl Hooks {
         let is_for = |hook: &Hook| event["tool"].as_str().is_none_or(|tool| hook.matcher.matches(tool));
         for hook in self.all.iter().filter(|hook| hook.moment == moment && is_for(hook)) {
             let input = self.service.engine().secrets.redact(&event.to_string()).into_owned();
+            let engine = self.service.engine();
+            let masker = engine.masker_for(&self.session.id).await.unwrap_or_else(|_| engine.masker());
             let ran = match hook.scripts.are_the_same_in(self.session.folder()) {
-                true => feed(&self.runner, &hook.command, self.session.folder(), &input, hook.patience).await,
+                true => feed(&self.runner, &hook.command, self.session.folder(), &input, hook.patience, &masker).await,
                 false => Err("did not run, because its script differs from the one that was approved.".into()),
             };
             outcomes.push(ran.map_err(|why| format!("The `{}` hook `{}` {why}", moment.0, shorten(&hook.command, 80))));
@@ -277,13 +282,14 @@ impl Aide for Inline {
     }
 }
 
-/// Runs a line with this input, and gives its output. A failure is the end of a sentence about it.
+/// Runs a line with this input, and gives its output, masked. A failure is the end of a sentence about it.
 pub(super) async fn feed(
     runner: &Runner,
     line: &str,
     folder: &Path,
     input: &str,
     patience: Duration,
+    masker: &Masker,
 ) -> Attempt<String> {
     let (process, pipes) =
         runner.attach(Command::new(line, folder)).await.map_err(|it| format!("did not start: {it}"))?;
@@ -291,12 +297,13 @@ pub(super) async fn feed(
     // It need not read its input.
     let write = async move { sink.write_all(format!("{input}\n").as_bytes()).await.ok() };
     let read = async {
-        (&mut source).take(2 * LONGEST_SAYING as u64).read_to_end(&mut printed).await.ok();
+        (&mut source).take(LONGEST_READ as u64 + 1).read_to_end(&mut printed).await.ok();
         tokio::io::copy(&mut source, &mut tokio::io::sink()).await.ok();
     };
     let (ran, ..) = tokio::join!(process.collect(patience), write, read);
     let printed = String::from_utf8_lossy(&printed);
-    let said = shorten(format!("{}\n{}", ran.output.trim(), printed.trim()).trim(), LONGEST_SAYING);
+    let printed = masker.mask(cut::head(&printed, LONGEST_READ));
+    let said = shorten(format!("{}\n{}", masker.mask(ran.output.trim()), printed.trim()).trim(), LONGEST_SAYING);
     match ran.exit.code {
         _ if ran.timed_out => Err(format!("did not end within {patience:?}.")),
         Some(0) => Ok(shorten(printed.trim(), LONGEST_SAYING)),

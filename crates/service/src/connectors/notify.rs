@@ -164,11 +164,13 @@ impl Service {
     async fn deliver(&self, settings: &Settings, target: &NotifyTarget, event: &Event) -> Attempt<()> {
         let session = self.store().session(&event.session).await.map_err(|error| error.message)?;
         let id = format!("{}:{}", event.session, event.seq);
-        let payload = json!({"id": id, "title": session.title, "workspace": session.workspace, "event": event});
+        let mut payload = json!({"id": id, "title": session.title, "workspace": session.workspace, "event": event});
+        let masker = self.engine().masker();
+        masker.mask_json(&mut payload);
         match target {
             NotifyTarget::Command(line) => {
                 let runner = Runner::new(self.engine().environment(settings).await, None);
-                let ran = feed(&runner, line, self.store().home(), &payload.to_string(), PATIENCE).await;
+                let ran = feed(&runner, line, self.store().home(), &payload.to_string(), PATIENCE, &masker).await;
                 ran.map(drop).map_err(|why| format!("The command {why}"))
             }
             NotifyTarget::Webhook(url) => {

@@ -76,7 +76,7 @@ impl Tool for Fetch {
             let url = parse_url(&url)?;
             Ok(reach(&url.clone(), scope, async move |scope| {
                 let (url, mut reply) = fetch(&gateway(&scope).await?, url).await?;
-                let page = &reply.text;
+                let page = scope.masker.mask(&reply.text).into_owned();
                 let start = page.floor_char_boundary(offset.unwrap_or(0));
                 let end = page.floor_char_boundary(start + PART);
                 let more =

@@ -49,7 +49,8 @@ impl Service {
         }
         let own_scope = own_scope(outset);
         let memories = self.memories_to_give(&session.workspace, session.folder(), own_scope.clone()).await?;
-        let reader = self.reader_at(place(outset.scope.policy.clone(), outset.is_trusted), memories)?;
+        let reader =
+            self.reader_at(place(outset.scope.policy.clone(), self.engine().masker(), outset.is_trusted), memories)?;
         let (lender, listed) =
             (reader.clone(), agent.iter().flat_map(|agent| agent.knowledge.clone()).collect::<Vec<_>>());
         let brief = blocking(move || {

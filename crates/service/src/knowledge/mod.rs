@@ -22,6 +22,7 @@ use tiller_knowledge::{
 };
 use tiller_protocol::{KnowledgeHit, Memory, Mode, Result};
 use tiller_sandbox::{Policy, Zone};
+use tiller_secrets::Masker;
 
 use crate::{Service, blocking, workspace_path};
 
@@ -70,7 +71,8 @@ impl Service {
     }
 
     pub(crate) fn library_place(&self, workspace: &str, is_trusted: bool) -> Result<Place> {
-        Ok(place(Arc::new(self.engine().policy(&*self.settings()?, workspace.as_ref(), Mode::Plan)), is_trusted))
+        let policy = self.engine().policy(&*self.settings()?, workspace.as_ref(), Mode::Plan);
+        Ok(place(Arc::new(policy), self.engine().masker(), is_trusted))
     }
 
     fn reader_at(&self, place: Place, memories: Vec<Memory>) -> Result<Reader> {
@@ -90,11 +92,12 @@ impl Service {
     }
 }
 
-pub(crate) fn place(policy: Arc<Policy>, is_trusted: bool) -> Place {
+pub(crate) fn place(policy: Arc<Policy>, masker: Masker, is_trusted: bool) -> Place {
     Place {
         workspace: policy.workspace().into(),
         home: std::env::home_dir(),
         is_secret: Arc::new(move |path| policy.access(path).zone == Zone::Secret),
+        masker,
         is_trusted,
     }
 }
@@ -157,8 +160,8 @@ impl Stock {
         let place = &self.library.place;
         let file = Some(place.locate(graphify::PATH)).filter(|_| place.is_trusted)?;
         let modified = file.metadata().and_then(|it| it.modified()).ok();
-        if modified != self.graph.0 && !(place.is_secret)(&file) {
-            self.graph = (modified, CodeGraph::read(&place.workspace).ok().flatten());
+        if modified != self.graph.0 {
+            self.graph = (modified, CodeGraph::read(place).ok().flatten());
         }
         self.graph.1.as_ref()
     }

@@ -73,8 +73,8 @@ impl TaskOperations for Service {
         if let Some(from) = from {
             let session = self.store().session(&from).await?;
             if board == "handoff" {
-                let past = markdown::render(&session, &self.line(&session).await?);
-                let end = &past[past.ceil_char_boundary(past.len().saturating_sub(LONGEST_PAST))..];
+                let past = markdown::render(&session, &self.masked_line(&session).await?);
+                let end = tiller_secrets::cut::tail(&past, LONGEST_PAST);
                 draft.description += &format!("\n\nThe conversation to hand over:\n\n{end}");
             }
             terms = Terms { mode: session.mode, model: session.model, trusted: session.trusted || terms.trusted };

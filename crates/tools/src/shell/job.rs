@@ -42,7 +42,7 @@ impl Shell {
                 command: job.command.clone(),
                 running: !job.ended.is_cancelled(),
                 exit_code: seen.exit_code,
-                tail: String::from_utf8_lossy(seen.tail.make_contiguous()).into_owned(),
+                tail: tiller_secrets::cut::tail(&String::from_utf8_lossy(seen.tail.make_contiguous()), TAIL).into(),
             }
         };
         self.jobs.lock().iter().map(describe).collect()
@@ -86,7 +86,8 @@ impl Shell {
                     Update::Output(chunk) => {
                         seen.unread.push(&chunk);
                         seen.tail.extend(&chunk[..]);
-                        seen.tail.drain(..seen.tail.len().saturating_sub(TAIL));
+                        // The extra byte shows whether the tail starts within a word.
+                        seen.tail.drain(..seen.tail.len().saturating_sub(TAIL + 1));
                     }
                 }
             }
