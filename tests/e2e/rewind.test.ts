@@ -20,7 +20,7 @@ test("what cannot be saved asks first, and the rewind says what it mended and wh
 
   await app.command("rewind");
   const part = (name: string) => app.dialog.getByRole("region", { name });
-  await part("What is mended in git").getByText("idea is back where it was").waitFor();
+  await part("What is mended in git").getByText("“idea” is back where it was").waitFor();
   await part("What cannot be brought back").getByText("video.mp4").waitFor();
   await app.inspect("rewind-with-loss");
   await app.submit("Rewind");
@@ -45,6 +45,7 @@ test("a file that may be the person's own change can be left out of a rewind", a
   await app.command("rewind");
   const doubts = app.dialog.getByRole("region", { name: "These may be your own changes" });
   await doubts.getByRole("checkbox", { name: "b.txt" }).uncheck();
+  await app.dialog.getByText("2 files").waitFor();
   await app.inspect("rewind-uncertain");
   await app.submit("Rewind");
   await app.shows("Rewound 2 files");

@@ -59,11 +59,14 @@ pub(crate) fn is_marker(file: &Path) -> bool {
     MARKERS.iter().any(|(marker, word)| file.ends_with(marker) && folder.contains(word))
 }
 
+/// Whether git ignores the folder for its own sake, and not as a part of a folder of data.
 fn is_ignored(folder: &Path) -> bool {
     let ask = || {
         let repo = Repository::discover(folder.parent()?).ok()?;
         let inside = folder.strip_prefix(repo.workdir()?).ok()?;
-        repo.is_path_ignored(inside.join("")).ok()
+        let ignores =
+            |folder: &Path| !folder.as_os_str().is_empty() && repo.is_path_ignored(folder.join("")) == Ok(true);
+        Some(ignores(inside) && !ignores(inside.parent()?))
     };
     ask().unwrap_or(false)
 }

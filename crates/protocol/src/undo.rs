@@ -25,7 +25,7 @@ wire! {
         /// Tools make it again, as they do `node_modules`.
         Rebuildable,
         TooLarge,
-        /// The checkpoint ran out of time or room before it got there.
+        /// The turn's checkpoint ran out of time or room before it got there.
         OverLimit,
         DiskFull,
         /// No permission, or a name that is not UTF-8.
@@ -72,6 +72,8 @@ wire! {
         Head,
         /// What was staged is so again.
         Index,
+        /// A merge or a rebase that the turn left unfinished is given up.
+        Abandoned,
         /// Its settings, hooks, reflogs or other files come back.
         Files,
         /// The turn made the repository, and it goes.

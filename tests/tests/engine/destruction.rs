@@ -81,6 +81,7 @@ async fn every_way_to_reach_a_file_is_seen() {
         "ln -s src/main.py /tmp/way; ln -s \"$PWD\" /tmp/root; echo x > /tmp/root/src/../a.txt".to_owned(),
         "exec 3< a.txt; echo x > /proc/self/fd/3".into(),
         "ln a.txt other; echo x > other".into(),
+        "mkdir node_modules; ln a.txt node_modules/a; echo x > node_modules/a; rm -r node_modules".into(),
         "rm -r src; ln -s ../outside src; touch n".into(),
         "mv src lib; echo x > lib/main.py; mkdir src".into(),
         python("os.unlink('main.py', dir_fd=os.open('src', os.O_RDONLY))"),

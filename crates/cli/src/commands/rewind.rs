@@ -178,7 +178,8 @@ fn repair_line(Repair { repository, kind, name }: &Repair) -> String {
         RepairKind::Stash => say("the stashes are as they were"),
         RepairKind::Head => say("what was checked out is so again"),
         RepairKind::Index => say("what was staged is so again"),
-        RepairKind::Files => say("its other files come back"),
+        RepairKind::Abandoned => say("the unfinished merge or rebase is given up"),
+        RepairKind::Files => say("its reflogs and settings come back"),
         RepairKind::Removed => say("the turn made this repository, and it goes"),
     };
     format!("{repository}: {what}")

@@ -16,7 +16,7 @@ type Entries = BTreeMap<(Vec<u8>, u16), IndexEntry>;
 
 impl Mender<'_, '_> {
     /// `old_head` is the commit that `HEAD` began on, if it has moved on since.
-    pub fn mend_index(&mut self, old_head: Option<&str>) -> Result<()> {
+    pub fn mend_index(&mut self, old_head: Option<&str>, abandons_operation: bool) -> Result<()> {
         let path = self.path("index");
         let (Some(first), Some(last)) = (self.history(&path).first(), self.history(&path).last()) else {
             return Ok(());
@@ -25,11 +25,13 @@ impl Mender<'_, '_> {
         let readable_now = self.entries(now)?;
         if old_head.is_none() && !self.only_damage {
             self.take_back_staging(&path)?;
+        } else if abandons_operation {
+            self.reset_to_head(&path)?;
         } else if readable_now.is_none() {
             self.restore_last_readable(&path)?;
         }
         if let Some(old_head) = old_head.filter(|_| !self.only_damage) {
-            let left = if readable_now.is_some() { last.after } else { self.plan.get(&path)? };
+            let left = if readable_now.is_some() && !abandons_operation { last.after } else { self.plan.get(&path)? };
             self.merge_entries(&path, left, first.before, Some(old_head))?;
         }
 
@@ -54,6 +56,14 @@ impl Mender<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    fn reset_to_head(&mut self, path: &str) -> Result<()> {
+        let commit = self.planned_commit()?.unwrap_or_default();
+        let Some(tree) = self.objects()?.tree(&commit) else { return Ok(()) };
+        let bytes = self.build_index(|index| index.read_tree(&tree))?;
+        drop(tree);
+        self.write(path, &bytes)
     }
 
     fn restore_last_readable(&mut self, path: &str) -> Result<()> {
@@ -99,12 +109,16 @@ impl Mender<'_, '_> {
             };
         }
 
+        let bytes = self.build_index(|index| merged.values().try_for_each(|entry| index.add(entry)))?;
+        self.write(path, &bytes)
+    }
+
+    fn build_index(&self, fill: impl FnOnce(&mut Index) -> Result<(), git2::Error>) -> Result<Vec<u8>> {
         let (scratch, doing) = (self.store.scratch()?, "write git's index");
         let file = scratch.path().join("index");
         let mut index = Index::open(&file).or_fail(doing)?;
-        merged.values().try_for_each(|entry| index.add(entry)).or_fail(doing)?;
-        index.write().or_fail(doing)?;
-        self.write(path, &fs::read(file).or_fail(doing)?)
+        fill(&mut index).and_then(|()| index.write()).or_fail(doing)?;
+        fs::read(file).or_fail(doing)
     }
 
     /// `None` if there is no index, or libgit2 cannot read it.

@@ -6,6 +6,7 @@ use tiller_protocol::{RepairKind, Result};
 
 use super::mend::Mender;
 use super::refs::{STASH, is_id};
+use crate::changeset::Evidence;
 
 impl Mender<'_, '_> {
     /// Lines that the turns removed come back. Those that they added stay, as their commits do.
@@ -51,6 +52,11 @@ impl Mender<'_, '_> {
             let later = merged.iter().filter(|line| !was.contains(key(line)) && !is_dropped(line));
             merged = earlier.chain(later).cloned().collect();
         }
+        // A commit that was made and destroyed between two checkpoints is in neither.
+        if self.history(path).iter().any(|change| change.evidence != Evidence::Seen) {
+            let objects = self.objects()?;
+            merged.retain(|line| ids(line).all(|id| objects.has(id)));
+        }
         if path.ends_with(STASH) {
             link(&mut merged);
         }
@@ -71,6 +77,12 @@ fn lines(text: &[u8]) -> Vec<Vec<u8>> {
     let is_whole =
         |line: &&[u8]| line.ends_with(b"\n") && line.split(u8::is_ascii_whitespace).next().is_some_and(is_id);
     text.split_inclusive(|byte| *byte == b'\n').filter(is_whole).map(Vec::from).collect()
+}
+
+/// The objects that a line names.
+fn ids(line: &[u8]) -> impl Iterator<Item = &str> {
+    let words = line.split(u8::is_ascii_whitespace).take(2);
+    words.filter(|word| is_id(word) && word.iter().any(|digit| *digit != b'0')).filter_map(|id| str::from_utf8(id).ok())
 }
 
 /// Makes each line begin with the id that the one before it led to. Git finds `stash@{1}` by that.

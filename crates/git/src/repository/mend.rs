@@ -14,6 +14,10 @@ use crate::file::{Version, join, parents, relative};
 use crate::plan::Plan;
 use crate::store::Store;
 
+/// The files by which git knows that an operation is under way.
+const OPERATIONS: [&str; 6] =
+    ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START", "rebase-merge/head-name", "rebase-apply/last"];
+
 /// Each path's changes, oldest first.
 type Changes<'a> = BTreeMap<&'a str, Vec<&'a Change>>;
 
@@ -90,18 +94,53 @@ impl<'a> Mender<'a, '_> {
         self.mend_packed_refs()?;
         self.mend_refs()?;
         self.mend_stash()?;
-        let old_head = self.mend_head()?;
-        self.mend_index(old_head.as_deref())?;
+        let abandons_operation = self.has_unfinished_operation()?;
+        let old_head = self.mend_head(abandons_operation)?;
+        self.mend_index(old_head.as_deref(), abandons_operation)?;
+        // After a commit, the merge or rebase that led to it is over.
+        let keeps_state = self.only_damage || (old_head.is_some() && !abandons_operation);
         for name in self.names.clone() {
             let path = self.path(name);
             match name {
                 "HEAD" | "index" | "packed-refs" | "logs/refs/stash" => {}
                 _ if name.starts_with("refs/") || is_object(&path) => {}
                 _ if name.starts_with("logs/") || name == "shallow" => self.restore_lines(&path)?,
-                // After a commit, the merge or rebase that these files tell of is over.
-                _ if is_operation_state(name) && (old_head.is_some() || self.only_damage) => {}
-                _ => self.restore_file(&path, is_operation_state(name))?,
+                _ if is_operation_state(name) => self.restore_state(name, keeps_state)?,
+                _ => {
+                    self.restore_file(&path)?;
+                    self.report_if_changed(&path, RepairKind::Files, None)?;
+                }
             }
+        }
+        if abandons_operation {
+            self.report(RepairKind::Abandoned, None);
+        }
+        Ok(())
+    }
+
+    /// Whether the turns began a merge, a rebase or the like, and it still stands as they left it.
+    fn has_unfinished_operation(&mut self) -> Result<bool> {
+        let mut is_unfinished = false;
+        for path in OPERATIONS.map(|name| self.path(name)) {
+            if self.original(&path)?.is_some() {
+                return Ok(false);
+            }
+            let now = self.plan.now(&path)?;
+            is_unfinished |= now.is_some() && now == self.left(&path)?;
+        }
+        Ok(is_unfinished && !self.only_damage)
+    }
+
+    fn restore_state(&mut self, name: &str, keeps_state: bool) -> Result<()> {
+        let path = self.path(name);
+        if !keeps_state {
+            self.restore_file(&path)?;
+        }
+        // To git, even an empty folder means that the operation is under way.
+        if let Some((folder, _)) = name.split_once('/')
+            && self.plan.get(&path)?.is_none()
+        {
+            self.plan.set_folder(&self.path(folder), None);
         }
         Ok(())
     }
@@ -145,15 +184,12 @@ impl<'a> Mender<'a, '_> {
     }
 
     /// Takes back each change that nobody has built on.
-    fn restore_file(&mut self, path: &str, is_routine: bool) -> Result<()> {
+    fn restore_file(&mut self, path: &str) -> Result<()> {
         for change in self.history(path).iter().rev() {
             let current = self.plan.get(path)?;
             if current.is_none() || (current == change.after && !self.only_damage) {
                 self.plan.restore(path, change.before)?;
             }
-        }
-        if !is_routine {
-            self.report_if_changed(path, RepairKind::Files, None)?;
         }
         Ok(())
     }

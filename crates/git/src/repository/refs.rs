@@ -57,7 +57,8 @@ impl Mender<'_, '_> {
         let now = self.value(&path, When::Now, now.get(name))?;
         let Some(old) = old else {
             // A ref that the turns made stays, unless git cannot read it.
-            return if now.is_none() { self.plan.set(&path, None) } else { Ok(()) };
+            let is_sound = now.map(|now| self.objects().map(|objects| objects.has(&now))).transpose()? == Some(true);
+            return if is_sound { Ok(()) } else { self.plan.set(&path, None) };
         };
         if left.as_ref() == Some(&old) || now.as_ref() == Some(&old) {
             return Ok(());
@@ -109,7 +110,7 @@ impl Mender<'_, '_> {
 
     /// `HEAD` goes back with the files, unless it is on commits that the turns added. If it ends on another commit
     /// than it began on, this gives the first, which is empty in a repository that had none.
-    pub fn mend_head(&mut self) -> Result<Option<String>> {
+    pub fn mend_head(&mut self, abandons_operation: bool) -> Result<Option<String>> {
         let path = self.path("HEAD");
         let original = self.original(&path)?;
         let old_commit = self.head_commit(When::Original)?;
@@ -121,11 +122,19 @@ impl Mender<'_, '_> {
             }
         }
         let is_untouched = self.plan.now(&path)? == self.left(&path)?;
-        if is_untouched && !self.only_damage && !self.is_on_new_commits(old_commit.as_deref())? {
+        if is_untouched
+            && !self.only_damage
+            && (abandons_operation || !self.is_on_new_commits(old_commit.as_deref())?)
+        {
             self.plan.restore(&path, original)?;
         }
         self.report_if_changed(&path, RepairKind::Head, None)?;
         Ok((self.head_commit(When::Planned)? != old_commit).then(|| old_commit.unwrap_or_default()))
+    }
+
+    /// The commit that `HEAD` is on after the plan so far.
+    pub fn planned_commit(&mut self) -> Result<Option<String>> {
+        self.head_commit(When::Planned)
     }
 
     fn is_on_new_commits(&mut self, old_commit: Option<&str>) -> Result<bool> {
@@ -210,5 +219,9 @@ fn parse_packed(bytes: &[u8]) -> Option<Packed> {
         let (id, name) = line.split_once(' ')?;
         (is_id(id.as_bytes()) && is_name(name)).then(|| (name.to_owned(), id.to_owned()))
     };
-    text.strip_suffix('\n')?.lines().filter(|line| !line.starts_with(['#', '^'])).map(entry).collect()
+    let mut lines = text.strip_suffix('\n')?.split('\n').peekable();
+    lines.next_if(|first| first.starts_with("# pack-refs with:"));
+    // Such a line gives the commit of the tag before it.
+    let is_peeled = |line: &str| line.strip_prefix('^').is_some_and(|id| is_id(id.as_bytes()));
+    lines.filter(|line| !is_peeled(line)).map(entry).collect()
 }

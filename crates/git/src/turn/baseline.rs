@@ -24,7 +24,7 @@ pub(super) struct Baseline {
     scanned: Instant,
     scan_time: Duration,
     watcher: Option<Watcher>,
-    /// The watcher has seen a change that is in neither the checkpoint nor the trail.
+    /// The watcher has seen something that the next command could destroy, and of which there is no copy.
     is_stale: bool,
     is_blind: bool,
     /// The paths that the trail has, and whether as the turn's own.
@@ -102,7 +102,8 @@ impl Baseline {
             if !is_call_running && tracked(&path) {
                 return;
             }
-            self.is_stale |= !is_call_running;
+            // The commits that a command makes are to outlast what the next one does.
+            self.is_stale |= !is_call_running || path.contains(".git/refs/heads/");
             if self.noted.insert((path.clone(), is_call_running)) {
                 marks.push(if is_call_running { Mark::Ours(path) } else { Mark::Theirs(path) });
             }

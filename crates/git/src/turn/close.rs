@@ -173,7 +173,8 @@ fn coalesce(path: &str, segments: Vec<Segment>) -> Vec<Segment> {
         let follows = |last: &&mut Segment| {
             last.after == next.before && !last.shared && !next.shared && last.evidence.is_as_sure_as(next.evidence)
         };
-        match joined.last_mut().filter(follows).filter(|_| !repository::holds(path)) {
+        let is_state_of_git = repository::holds(path) && next.before.is_some_and(|it| it.folder_mode().is_none());
+        match joined.last_mut().filter(follows).filter(|_| !is_state_of_git) {
             Some(last) => {
                 // Once the first state is saved, nothing that comes after it can be lost, unless it came from elsewhere.
                 last.unsaved = last.unsaved.or(next.unsaved.filter(|_| next.before.is_none()));

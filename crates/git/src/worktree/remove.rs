@@ -13,29 +13,12 @@ use super::{Place, Worktrees};
 use crate::checkout::Checkout;
 use crate::error::OrFail;
 use crate::file::{self, Found};
+use crate::rebuildable::is_rebuildable;
+use crate::repository::Indexes;
 use crate::store::{Limits, Store};
 
-/// Ignored folders that a build or an install makes again.
-const BUILD_OUTPUT: &[&str] = &[
-    ".gradle",
-    ".mypy_cache",
-    ".next",
-    ".nuxt",
-    ".parcel-cache",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".svelte-kit",
-    ".tox",
-    ".turbo",
-    ".venv",
-    "__pycache__",
-    "build",
-    "coverage",
-    "dist",
-    "node_modules",
-    "target",
-    "venv",
-];
+/// In a worktree, which began without them, these ignored folders are a build's too.
+const BUILD_OUTPUT: &[&str] = &["build", "coverage", "dist", "target", "venv"];
 
 impl Worktrees {
     /// While the worktree holds work that the project lacks, it stays, and the result says what.
@@ -129,6 +112,7 @@ impl Place {
             (Found::Nothing | Found::File { mode: file::LINK, .. }, _) => false,
             (Found::File { bytes, .. }, Found::File { bytes: original, .. }) => bytes != original,
             (Found::Folder, _) if BUILD_OUTPUT.iter().any(|name| Path::new(path).ends_with(name)) => false,
+            (Found::Folder, _) if is_rebuildable(&self.path.join(path), &Indexes::default()) => false,
             (Found::Folder, _) => fs::read_dir(self.path.join(path)).map_or(true, |entries| {
                 entries.flatten().any(|it| self.is_precious(&file::join(path, &it.file_name().to_string_lossy())))
             }),

@@ -62,7 +62,7 @@ fn a_change_that_keeps_size_and_time_is_seen() {
 
 #[test]
 fn only_what_tools_rebuild_is_left_out() {
-    let folders = "node_modules web/node_modules target docs/target .venv venv env cache out build data";
+    let folders = "node_modules web/node_modules target docs/target .venv venv env cache out build data data/target";
     let project = Project::committed(&format!(
         "printf 'data\nbuild\nout\n' > .gitignore; touch Cargo.toml; mkdir -p {folders}; echo old > web/node_modules/a"
     ));
@@ -72,7 +72,10 @@ fn only_what_tools_rebuild_is_left_out() {
     let left_out: Vec<_> = skipped(&project, &turn).into_iter().map(|(path, _)| path).collect();
     assert_eq!(left_out, [".venv", "cache", "node_modules", "target", "venv"]);
     assert_eq!(project.try_rewind(&[&turn], &Resolution::default()).lost, []);
-    assert_eq!(project.sh("cat web/node_modules/a docs/target/a env/a out/a build/a data/a"), "old\n".repeat(6));
+    assert_eq!(
+        project.sh("cat web/node_modules/a docs/target/a env/a out/a build/a data/a data/target/a"),
+        "old\n".repeat(7)
+    );
 }
 
 #[test]

@@ -38,6 +38,8 @@ fn whatever_is_done_to_it_the_repository_is_as_it_was() {
         "git stash drop -q; git add -A",
         "git checkout -q --detach; git read-tree --empty",
         "mv .git moved",
+        "git pack-refs --all; sed -i 1s/pack/junk/ .git/packed-refs",
+        "echo new > a; git checkout -qb new; git commit -qam New; rm -rf .git/objects/*",
     ];
     for (wreck, packed) in wrecks.iter().flat_map(|wreck| [(wreck, false), (wreck, true)]) {
         let project = busy();
@@ -63,6 +65,34 @@ fn commits_that_the_turn_made_stay_and_what_the_person_had_staged_comes_back() {
         project.sh("git log -1 --format=%s%d; cat a b; git show :b"),
         "Agent (HEAD -> work)\n2\nunstaged\nstaged\n"
     );
+}
+
+#[test]
+fn an_operation_that_the_turn_left_unfinished_is_given_up() {
+    let operations =
+        ["git rebase other", "git merge other", "git cherry-pick other", "git switch -q other; git rebase main"];
+    for (operation, commits) in operations.iter().flat_map(|operation| [(operation, false), (operation, true)]) {
+        let project = Project::committed("echo 1 > a; echo 1 > b");
+        project.sh("git switch -qc other; touch c; git add c; git commit -qm C; echo other > a; git commit -qam Other
+            git switch -q main; touch d; git add d; git commit -qm D; echo main > a; git commit -qam Main");
+        let commit = if commits { "echo 2 > b; git commit -qam Agent" } else { "" };
+        let turn = project.turn(&format!("{commit}\n{operation} || true"));
+        assert!(repairs(&project, &turn).contains(&RepairKind::Abandoned), "{operation}");
+
+        let status = project.sh("git status --short --branch; ls .git | grep -c 'rebase\\|MERGE_HEAD\\|PICK' || true");
+        assert_eq!(status, if commits { "## main\n M b\n0\n" } else { "## main\n0\n" }, "{operation}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_commit_outlasts_a_later_command_that_destroys_the_objects() {
+    let project = Project::committed("echo 1 > a");
+    let recorder = project.begin();
+    project.call(&recorder, "echo 2 > a; git commit -qam Agent");
+    project.call(&recorder, "rm -rf .git/objects");
+    project.rewind(&id(recorder.finish()));
+    assert_eq!(project.sh("git fsck --no-dangling 2>&1; git log --format=%s"), "Agent\nStart\n");
 }
 
 #[test]

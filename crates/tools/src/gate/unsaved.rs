@@ -12,9 +12,10 @@ const MOST_NAMED: usize = 5;
 impl Gate<'_> {
     pub(super) fn unsaved(&self, path: &Path, why: SkipReason) -> Verdict {
         self.unsaved_rule(path).map(Verdict::by_rule).unwrap_or_else(|| {
-            let (shown, why) = (path.display(), why.describe());
-            let reason =
-                format!("No rewind could bring {shown} back ({why}). Your answer goes for the rest of this call.");
+            let (shown, why) = (path.strip_prefix(self.policy.workspace()).unwrap_or(path).display(), why.describe());
+            let reason = format!(
+                "No rewind could bring {shown} back ({why}). Your answer also covers any other such file of this call."
+            );
             Verdict::ask(reason, Some(rule_for(path)))
         })
     }

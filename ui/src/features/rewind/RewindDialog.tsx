@@ -116,14 +116,15 @@ function Effect(props: RewindProps & { from: Seq; target: RewindTarget }): React
     },
   });
   const { data } = preview;
-  const effects = data && [data.files, data.conflicts, data.repairs, uncertain.overwrite];
+  const files = data?.files.filter(({ path }) => !uncertain.keep.includes(path)) ?? [];
+  const effects = data && [files, data.conflicts, data.repairs, uncertain.overwrite];
   const idle = target === "files" && effects?.every(({ length }) => length === 0);
 
   return (
     <>
       {ofFiles && (
         <Loaded query={preview}>
-          {({ files, ...rest }) => (
+          {(rest) => (
             <>
               {files.length > 0 ? (
                 <section aria-label={t("preview")} className="flex min-h-16 flex-col gap-2">

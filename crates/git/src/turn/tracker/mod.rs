@@ -44,9 +44,10 @@ pub(super) struct Tracker {
     root: PathBuf,
     /// After a failure it still tells what would be lost.
     pub ledger: Result<Ledger>,
-    /// How many more bytes it may save of files as they were.
+    /// How many bytes it may save of files as they were, and how many it has.
     budget: u64,
-    /// The same for files as the turn left them, which are only needed to merge and to show.
+    saved: u64,
+    /// How many more it may store of files as the turn left them, which are only needed to merge and to show.
     result_budget: u64,
     /// By their names in the record.
     paths: HashMap<String, Tracked>,
@@ -121,6 +122,7 @@ impl Tracker {
             root,
             ledger,
             budget,
+            saved: 0,
             result_budget: budget,
             paths: HashMap::new(),
             pending: HashMap::new(),
@@ -210,6 +212,9 @@ impl Tracker {
         if stamp.size > self.budget {
             return Err(SkipReason::TooLarge);
         }
+        if self.saved + stamp.size > self.budget {
+            return Err(SkipReason::OverLimit);
+        }
         if stamp.size > store.checkpoints.room() {
             return Err(SkipReason::DiskFull);
         }
@@ -223,7 +228,7 @@ impl Tracker {
         let id = id
             .inspect_err(|error| tracing::warn!(%error, "cannot save a file"))
             .map_err(|_| SkipReason::StoreFailed)?;
-        self.budget -= stamp.size;
+        self.saved += stamp.size;
         Ok(Version { id, mode: stamp.mode })
     }
 

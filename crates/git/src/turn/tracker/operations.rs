@@ -15,10 +15,11 @@ type Saving = Result<(), Unsaved>;
 impl Tracker {
     /// The quick answer for most of a build's or an install's calls: they need nothing.
     pub fn is_known_rebuildable(&self, operation: &FileOperation) -> bool {
-        operation.paths().into_iter().all(|path| {
+        let is_inside = operation.paths().into_iter().all(|path| {
             let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str).unwrap_or_default();
             parents(inside).any(|folder| self.folders.get(folder) == Some(&true))
-        })
+        });
+        is_inside && !matches!(operation, FileOperation::Write(file) if matches!(hard_links(file), Some((_, 2..))))
     }
 
     /// Gets ready for a command's system call.
@@ -30,10 +31,8 @@ impl Tracker {
                 self.before_rename(other, one, writer)
             }
             FileOperation::HardLink { from, to } => self.before_link(from, to, writer),
-            FileOperation::Write(file)
-            | FileOperation::Create(file)
-            | FileOperation::Remove(file)
-            | FileOperation::SetMode(file, _)
+            FileOperation::Write(file) => self.before_write(file, writer),
+            FileOperation::Create(file) | FileOperation::Remove(file) | FileOperation::SetMode(file, _)
                 if self.is_rebuildable(file) =>
             {
                 Ok(())
@@ -41,7 +40,6 @@ impl Tracker {
             // It fails where something is, as `mkdir -p` counts on.
             FileOperation::Create(file) if Found::at(file) != Found::Nothing => Ok(()),
             FileOperation::Create(file) | FileOperation::Remove(file) => self.save(file, writer).map(drop),
-            FileOperation::Write(file) => self.before_write(file, writer),
             FileOperation::SetMode(file, mode) => self.before_mode(file, mode & 0o777, writer),
         }
     }
@@ -59,7 +57,10 @@ impl Tracker {
 
     /// A write in place changes the file under each of its names.
     fn before_write(&mut self, file: &Path, writer: Writer) -> Saving {
-        self.save(file, writer)?;
+        let is_rebuildable = self.is_rebuildable(file);
+        if !is_rebuildable {
+            self.save(file, writer)?;
+        }
         let Some((identity, count)) = hard_links(file).filter(|(_, count)| *count > 1) else { return Ok(()) };
         let mut names = self.hard_link_names().get(&identity).cloned().unwrap_or_default();
         names.retain(|name| hard_links(name).is_some_and(|(other, _)| other == identity));
@@ -70,18 +71,18 @@ impl Tracker {
             }
         }
         let is_new = self.paths.get(&self.name(file)).is_some_and(|tracked| tracked.is_new);
-        if (names.len() as u64) < count && !is_new && !(writer.may_lose)(file) {
+        if (names.len() as u64) < count && !is_new && !is_rebuildable && !(writer.may_lose)(file) {
             return Err(Unsaved { path: file.into(), reason: SkipReason::HardLinked });
         }
         Ok(())
     }
 
     fn before_link(&mut self, from: &Path, to: &Path, writer: Writer) -> Saving {
-        if self.is_rebuildable(to) || Found::at(to) != Found::Nothing {
-            return Ok(());
-        }
         if let (Some(known), Some((identity, _))) = (&mut self.hard_links, hard_links(from)) {
             known.entry(identity).or_default().extend([from.into(), to.into()]);
+        }
+        if self.is_rebuildable(to) || Found::at(to) != Found::Nothing {
+            return Ok(());
         }
         // A link changes the stamp by which the turn knows a large file for its own.
         if self.paths.contains_key(&self.name(from)) {
