@@ -146,7 +146,10 @@ pub async fn wreck_and_rewind(mode: &str, seed: u64) -> Outcome {
         save(step);
         app.model.release();
         if pauses {
-            eventually("the command pauses", async || app.exists(&format!("node_modules/{step}"))).await;
+            eventually(&format!("the command of seed {seed} pauses"), async || {
+                app.exists(&format!("node_modules/{step}"))
+            })
+            .await;
             eventually("its changes are noted", async || is_settled(&app.home())).await;
             save(step);
             app.write(&format!("../outside/go{step}"), "");

@@ -22,6 +22,7 @@ mod repository;
 mod review;
 mod rewind;
 mod snapshot;
+mod sqlite;
 mod store;
 mod turn;
 mod uncommitted;

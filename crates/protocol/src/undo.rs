@@ -42,7 +42,7 @@ wire! {
         Repository,
     }
 
-    /// A file that changed while a command ran which Tiller could not watch, so that it may be someone else's change.
+    /// A file or a git folder that changed while a command ran which Tiller could not watch, so that it may be someone else's change.
     pub struct Uncertain {
         pub path: String,
         /// The rewind takes it back unless told to keep it. Otherwise it does so only if told to overwrite it.
@@ -94,6 +94,8 @@ wire! {
         Shared,
         /// It still holds the markers of a conflict that was handed to the worktree.
         Markers,
+        /// It is a database that a program has open.
+        InUse,
         /// A folder, a link or a huge file is in the way. It cannot be overwritten.
         Blocked,
     }

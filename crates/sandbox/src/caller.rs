@@ -37,10 +37,15 @@ impl Caller {
             }
     }
 
+    /// The same, given that `next` has made a later call.
+    pub fn has_returned_before(&self, next: &Self) -> bool {
+        self.thread == next.thread || self.has_returned()
+    }
+
     /// The confined process that may still write `file` with no further call: the caller, or one that it left its
     /// descriptor to. A program of the person's that has the file open does not count.
     pub fn writer_of(&self, file: &Path) -> Option<Self> {
-        if has_no_writer(file) {
+        if is_open_for_writing(file) == Some(false) {
             return None;
         }
         let mut candidates = std::iter::once(self.thread).chain(std::iter::once_with(confined_processes).flatten());
@@ -79,29 +84,33 @@ fn has_open(process: u32, file: &Path) -> bool {
         || fs::read(proc(process, "maps")).is_ok_and(is_mapped)
 }
 
-/// The quick answer for nearly every file: the kernel grants a read lease only while nobody can write.
+/// Whether any process has the file open or mapped for writing. `None` where the system does not tell.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-fn has_no_writer(path: &Path) -> bool {
+pub fn is_open_for_writing(path: &Path) -> Option<bool> {
     use std::os::fd::AsRawFd;
 
     use rustix::fs::{Mode, OFlags};
 
     const F_SETSIG: libc::c_int = 10;
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let Ok(file) = rustix::fs::open(path, flags, Mode::empty()) else { return false };
+    let file = rustix::fs::open(path, flags, Mode::empty()).ok()?;
     // SAFETY: these commands take a number, and touch no memory.
-    let control = |command, number: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, number) } == 0;
-    // A writer that comes during the lease raises a signal, which by default would be the fatal SIGIO.
-    let is_leased = control(F_SETSIG, libc::SIGURG) && control(libc::F_SETLEASE, libc::F_RDLCK);
-    if is_leased {
+    let control = |command, number: libc::c_int| match unsafe { libc::fcntl(file.as_raw_fd(), command, number) } {
+        -1 => Err(std::io::Error::last_os_error()),
+        _ => Ok(()),
+    };
+    // The kernel grants a read lease only while there is no writer. One that comes during the lease raises a signal,
+    // which by default would be the fatal SIGIO.
+    control(F_SETSIG, libc::SIGURG).ok()?;
+    match control(libc::F_SETLEASE, libc::F_RDLCK) {
         // Closing is not enough while a child that is just starting shares the descriptor.
-        control(libc::F_SETLEASE, libc::F_UNLCK);
+        Ok(()) => control(libc::F_SETLEASE, libc::F_UNLCK).ok().map(|()| false),
+        Err(refusal) => (refusal.kind() == ErrorKind::WouldBlock).then_some(true),
     }
-    is_leased
 }
 
 #[cfg(not(target_os = "linux"))]
-fn has_no_writer(_path: &Path) -> bool {
-    false
+pub fn is_open_for_writing(_path: &Path) -> Option<bool> {
+    None
 }

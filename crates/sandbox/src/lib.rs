@@ -37,7 +37,7 @@ mod webkit;
 #[cfg(target_os = "linux")]
 pub use self::webkit::exit_at_once;
 pub use self::{
-    caller::Caller,
+    caller::{Caller, is_open_for_writing},
     denial::explain_denial,
     ends::Ends,
     environment::Environment,

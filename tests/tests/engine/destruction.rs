@@ -108,6 +108,27 @@ async fn a_branch_that_is_destroyed_comes_back_with_the_commits_that_the_turn_ha
     );
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_database_goes_back_with_its_log_once_no_program_has_it_open() {
+    for mode in ["auto", "full"] {
+        let delete =
+            "python3 -c \"import sqlite3; sqlite3.connect('dev.db', isolation_level=None).execute('DELETE FROM t')\"";
+        let app = App::new(commands(&[delete])).await;
+        let open = || rusqlite::Connection::open(app.path("dev.db")).unwrap();
+        open().execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t (a); INSERT INTO t VALUES (1)").unwrap();
+        let persons_app = open();
+        persons_app.execute_batch("CREATE TABLE u (a)").unwrap();
+        let session = app.task(mode).await.session();
+        app.tiller(&["rewind", &session]).await.expect(3).says(&["has this database open"]);
+
+        drop(persons_app);
+        app.tiller(&["rewind", &session]).await.expect(3).says(&["  dev.db: "]);
+        app.tiller(&["rewind", &session, "--force"]).await.expect(0);
+        assert_eq!(open().query_row("SELECT count(*) FROM t LEFT JOIN u", (), |row| row.get(0)), Ok(1), "{mode}");
+    }
+}
+
 #[tokio::test]
 async fn a_worktree_session_cannot_destroy_its_projects_history_either() {
     for mode in ["auto", "full"] {

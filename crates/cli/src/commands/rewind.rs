@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use clap::Args;
 use tiller_protocol::{
     Applied, ChangeKind, ConflictReason, Error, FileChange, Repair, RepairKind, Resolution, Result, RewindOperations,
@@ -105,16 +107,17 @@ impl Rewind {
 
 /// A preview. Files that may be someone else's stand apart, and what cannot come back is last.
 fn describe(preview: &RewindPreview) -> String {
-    let is_certain = |file: &&FileChange| !preview.uncertain.iter().any(|it| it.path == file.path);
-    let (certain, others): (Vec<_>, Vec<_>) = preview.files.iter().partition(is_certain);
-    let mut lines: Vec<_> = certain.into_iter().map(file_line).collect();
+    let doubtful: HashSet<_> = preview.uncertain.iter().map(|it| &it.path).collect();
+    let files = preview.files.iter().map(|file| (&file.path, file_line(file)));
+    let repairs = preview.repairs.iter().map(|repair| (&repair.repository, repair_line(repair)));
+    let (others, certain): (Vec<_>, Vec<_>) = files.chain(repairs).partition(|(path, _)| doubtful.contains(path));
+    let mut lines: Vec<_> = certain.into_iter().map(|(_, line)| line).collect();
     if !others.is_empty() {
         lines.push(say(
             "These changed while a command ran that Tiller could not watch. If one is yours, add --keep PATH:",
         ));
-        lines.extend(others.into_iter().map(file_line));
+        lines.extend(others.into_iter().map(|(_, line)| line));
     }
-    lines.extend(preview.repairs.iter().map(repair_line));
     lines.extend(preview.conflicts.iter().map(|it| format!("Conflict in {}: {}", it.path, reason(it.reason))));
     lines.extend(uncertain(preview).chain(lasting(preview)));
     let lost: Vec<_> = preview.skipped.iter().filter(|it| it.is_lost()).cloned().collect();
@@ -210,6 +213,7 @@ fn reason(reason: ConflictReason) -> &'static str {
         ConflictReason::Overlap => "both sides changed the same part",
         ConflictReason::Shared => "someone else may have saved it too while the turn ran",
         ConflictReason::Markers => "it still has conflict markers in the worktree",
+        ConflictReason::InUse => "a program has this database open, and should be stopped first",
         ConflictReason::Blocked => "a folder, a link or a huge file is in the way, which even --force leaves alone",
     }
 }

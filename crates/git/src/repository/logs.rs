@@ -23,7 +23,9 @@ impl Mender<'_, '_> {
             return Ok(());
         }
         let (current, is_packed) = self.planned_stash()?;
-        let lines = self.merge_lines(&log, !self.only_damage && !is_packed)?;
+        // A stash that may be the person's can be the only copy of their work.
+        let is_seen = self.history(&log).iter().all(|change| change.evidence == Evidence::Seen);
+        let lines = self.merge_lines(&log, is_seen && !self.only_damage && !is_packed)?;
         let newest = lines.last().and_then(|line| line.split(|byte| *byte == b' ').nth(1));
         match newest {
             Some(id) if current.as_ref().map(String::as_bytes) == Some(id) => {}

@@ -21,13 +21,20 @@ const OPERATIONS: [&str; 6] =
 /// Each path's changes, oldest first.
 type Changes<'a> = BTreeMap<&'a str, Vec<&'a Change>>;
 
-/// Adds the repairs to `plan`, and names them. `changes` are those inside git folders, oldest first.
-pub(crate) fn mend(store: &Store, root: &Path, changes: &[&Change], plan: &mut Plan) -> Result<Vec<Repair>> {
+/// Adds the repairs to `plan`, and names them. `changes` are those inside git folders, oldest first, and `new`
+/// names the git folders that the turns made.
+pub(crate) fn mend(
+    store: &Store,
+    root: &Path,
+    changes: &[&Change],
+    new: &[&str],
+    plan: &mut Plan,
+) -> Result<Vec<Repair>> {
     let mut by_path = Changes::new();
     for change in changes {
         by_path.entry(&change.path).or_default().push(change);
     }
-    let mut folders: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let mut folders: BTreeMap<&str, Vec<&str>> = new.iter().map(|folder| (*folder, Vec::new())).collect();
     for path in by_path.keys() {
         let Some(folder) = git_folder(root, path, &by_path) else { continue };
         folders.entry(folder).or_default().push(&path[folder.len() + 1..]);
@@ -38,6 +45,9 @@ pub(crate) fn mend(store: &Store, root: &Path, changes: &[&Change], plan: &mut P
         let common = folder.rsplit_once("/worktrees/").map_or(folder, |(common, _)| common);
         let evidence = names.iter().flat_map(|name| &by_path[&*join(folder, name)]).map(|change| change.evidence).max();
         let is_shared = Path::new(folder).is_absolute() || folder != common;
+        let is_doubtful =
+            evidence == Some(Evidence::DuringJob) || (evidence == Some(Evidence::DuringCommand) && is_shared);
+        let only_damage = is_doubtful || plan.keeps(folder);
         let mut mender = Mender {
             store,
             root,
@@ -46,11 +56,11 @@ pub(crate) fn mend(store: &Store, root: &Path, changes: &[&Change], plan: &mut P
             folder,
             common,
             names,
-            only_damage: evidence == Some(Evidence::DuringJob) || (evidence != Some(Evidence::Seen) && is_shared),
+            only_damage,
             objects: OnceCell::new(),
             repairs: &mut repairs,
         };
-        mender.run()?;
+        if new.contains(&folder) { mender.remove_new_repository()? } else { mender.run()? }
     }
     Ok(repairs)
 }
@@ -87,8 +97,9 @@ pub(super) struct Mender<'a, 'store> {
 
 impl<'a> Mender<'a, '_> {
     fn run(&mut self) -> Result<()> {
+        // The workspace's own repository stays if the turns made it, and so does a worktree's or a submodule's.
         if self.history(&self.path("HEAD")).first().is_some_and(|change| change.before.is_none()) {
-            return self.remove_new_repository();
+            return Ok(());
         }
         self.restore_objects()?;
         self.mend_packed_refs()?;
@@ -151,7 +162,7 @@ impl<'a> Mender<'a, '_> {
         let entries = WalkDir::new(&top).into_iter().flatten();
         let entries: Vec<_> =
             entries.filter_map(|it| Some((relative(self.root, it.path())?, it.file_type().is_dir()))).collect();
-        if !self.folder.ends_with("/.git") || self.only_damage || self.plan.keeps(self.folder) || entries.is_empty() {
+        if self.only_damage || entries.is_empty() {
             return Ok(());
         }
         let refs = self.path("refs/");

@@ -1,7 +1,7 @@
 //! The records that a rewind takes back, and the plan that does so.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use tiller_protocol::{ConflictReason, Error, Repair, Resolution, Result, SkipReason, Skipped, Uncertain};
 
@@ -12,6 +12,7 @@ use crate::file::{self, Version};
 use crate::merge::Style;
 use crate::plan::Plan;
 use crate::repository;
+use crate::sqlite;
 use crate::store::{Record, State, Store};
 use crate::turn::later_id;
 
@@ -62,7 +63,12 @@ impl History {
         let mut plan = self.reverse_files(store, resolution)?;
         let (modes, contents): (Vec<_>, Vec<_>) = (self.files().filter(|change| repository::holds(&change.path)))
             .partition(|change| change.before.is_some_and(Version::is_mode_only));
-        let repairs = repository::mend(store, &self.root, &contents, &mut plan)?;
+        let repairs = repository::mend(store, &self.root, &contents, &self.new_repositories(), &mut plan)?;
+        for Change { path, .. } in self.files().filter(|change| !repository::holds(&change.path)) {
+            if sqlite::is_in_use(&self.root, path) && plan.get(path)? != plan.now(path)? {
+                plan.conflict(path, ConflictReason::InUse);
+            }
+        }
         for change in modes.into_iter().rev() {
             take_back(store, &mut plan, change)?;
         }
@@ -92,13 +98,27 @@ impl History {
         skipped
     }
 
-    /// The files whose changes may be someone else's.
-    pub fn uncertain(&self) -> Vec<Uncertain> {
+    /// The files, and the git folders among `repairs`, whose changes may be someone else's.
+    pub fn uncertain(&self, repairs: &[Repair]) -> Vec<Uncertain> {
         let mut paths = BTreeMap::new();
+        for folder in repairs.iter().map(|repair| &repair.repository).collect::<BTreeSet<_>>() {
+            let is_guess =
+                |it: &Change| it.evidence == Evidence::DuringCommand && Path::new(&it.path).starts_with(folder);
+            paths.extend(self.files().any(is_guess).then_some((folder, true)));
+        }
         for change in self.files().filter(|it| it.evidence != Evidence::Seen && !repository::holds(&it.path)) {
             *paths.entry(&change.path).or_default() |= change.evidence.is_rewound(change.after);
         }
         paths.into_iter().map(|(path, rewound)| Uncertain { path: path.clone(), rewound }).collect()
+    }
+
+    /// The git folders of the nested repositories that the turns made.
+    fn new_repositories(&self) -> Vec<&str> {
+        let mut first_changes = BTreeMap::new();
+        for folder in self.changes.iter().flat_map(|changes| &changes.folders).filter(|it| it.path.ends_with("/.git")) {
+            first_changes.entry(&*folder.path).or_insert(folder.made);
+        }
+        first_changes.into_iter().filter_map(|(path, made)| made.then_some(path)).collect()
     }
 
     fn files(&self) -> impl DoubleEndedIterator<Item = &Change> {
@@ -162,6 +182,9 @@ fn take_back(store: &Store, plan: &mut Plan, Change { path, before, after, share
     if current == *before {
         return Ok(());
     }
+    if sqlite::is_log_index(path) && (current != *after || (before.is_some() && after.is_some())) {
+        return Ok(());
+    }
     if *shared {
         plan.conflict(path, ConflictReason::Shared);
     }
@@ -172,8 +195,8 @@ fn take_back(store: &Store, plan: &mut Plan, Change { path, before, after, share
         return plan.restore(path, before.map(|before| Version { mode: mode(before), ..before })).map(drop);
     }
     for version in [*before, *after, current].into_iter().flatten() {
-        // A file that is large, or whose copy is gone, cannot be merged.
-        if store.find(version.id)?.is_none() {
+        // No merge is possible for a database that goes with its log, a large file, or one whose copy is gone.
+        if before == after || store.find(version.id)?.is_none() {
             if plan.restore(path, *before)? && current != *after {
                 plan.conflict(path, ConflictReason::Overlap);
             }

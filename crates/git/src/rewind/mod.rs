@@ -25,8 +25,9 @@ impl Checkpoints {
         let (mut plan, repairs) = history.reversal(&store, &resolution)?;
         let skipped = history.skipped(std::mem::take(&mut plan.lost));
         let (changes, conflicts) = plan.finish();
-        let changed: HashSet<_> = changes.files.iter().map(|change| &change.path).collect();
-        let mut uncertain = history.uncertain();
+        let repaired = repairs.iter().map(|repair| &repair.repository);
+        let changed: HashSet<_> = changes.files.iter().map(|change| &change.path).chain(repaired).collect();
+        let mut uncertain = history.uncertain(&repairs);
         uncertain.retain(|file| !file.rewound || changed.contains(&file.path));
         Ok(RewindPreview {
             files: describe(&store, &changes.shown())?,

@@ -14,6 +14,7 @@ use crate::file::{self, LINK, Version, now};
 use crate::history::commits_since;
 use crate::repository;
 use crate::snapshot::{Scan, compare};
+use crate::sqlite;
 use crate::store::{Id, Record, State, Store};
 
 /// A record names this many of the things that were left out and not lost.
@@ -74,6 +75,9 @@ impl Store {
         }
         let mut rebuildable = BTreeSet::from_iter(trail.rebuildable);
         let mut room = self.result_room();
+        let first_states: BTreeMap<_, _> = (history.keys().filter_map(|path| sqlite::database_of_log(path)))
+            .map(|database| (database.to_owned(), history.get(database).and_then(|all| all.first()).cloned()))
+            .collect();
         for (path, mut segments) in history {
             self.read_result(root, &path, &mut segments, &mut room);
             for segment in coalesce(&path, segments) {
@@ -82,6 +86,9 @@ impl Store {
                     _ => changes.add(&path, segment),
                 }
             }
+        }
+        for (database, first) in first_states {
+            self.add_database(root, database, first, &mut changes);
         }
 
         let rebuildable =
@@ -93,6 +100,22 @@ impl Store {
             changes.commits = commits_since(root, head, trail.last);
         }
         Ok(changes)
+    }
+
+    /// If only its log has changed, a database is recorded as it is. The log can go back only together with that.
+    fn add_database(&self, root: &Path, path: String, first: Option<Segment>, changes: &mut Changeset) {
+        let log = changes.files.iter().find(|change| sqlite::database_of_log(&change.path) == Some(&path));
+        let Some(&Change { evidence, .. }) = log.filter(|_| changes.files.iter().all(|change| change.path != path))
+        else {
+            return;
+        };
+        let version = match first {
+            Some(first) => first.before,
+            None => self.keep(&file::find(root, &path, self.checkpoints.limits.file)).ok().flatten(),
+        };
+        if version.is_some() {
+            changes.files.push(Change { path, before: version, after: version, shared: false, evidence });
+        }
     }
 
     /// Gives each path that a tracker was still following its present state, and reads the files that it put off.

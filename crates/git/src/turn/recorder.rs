@@ -16,7 +16,7 @@ use super::tracker::{OpenFile, Unsaved, Writer};
 use super::{later_id, turn_id};
 use crate::store::Checkpoints;
 
-/// How soon after a command's change the file is read. A save of the person's within that time counts as the turn's.
+/// How soon after a command's last change the file is read. A save of the person's within that time counts as the turn's.
 const TICK: Duration = Duration::from_millis(25);
 /// How often files are looked at that stay open.
 const SLOW_TICK: Duration = Duration::from_millis(250);
@@ -233,6 +233,7 @@ impl Shared {
                 recording.beat(written > 0);
             });
         }
+        self.with_recording(|recording| recording.flush());
     }
 
     /// Without the thread, changes are settled as their commands end.
@@ -297,6 +298,7 @@ impl Drop for Call {
             Kind::FileTool(path) => drop(self.shared.with_recording(|recording| {
                 recording.drain_watcher();
                 recording.tracker.settle_tool(path);
+                recording.flush();
             })),
             Kind::Unobserved { record, number } => drop(self.shared.with_recording(|recording| {
                 if recording.id() == record {

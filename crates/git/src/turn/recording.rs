@@ -53,16 +53,19 @@ impl Recording {
         }
     }
 
-    /// Runs `work` while nothing is pruned, and then writes out the objects that it has stored.
+    /// Runs `work` while nothing is pruned.
     pub fn pinned<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         self.tracker.ledger.iter().for_each(|ledger| ledger.store.pin());
         let outcome = work(self);
-        if let Ok(Ledger { store, .. }) = &self.tracker.ledger {
-            // Only files as the turn left them are still unwritten, and a rewind can do without those.
-            let _ = store.flush();
-            store.unpin();
-        }
+        self.tracker.ledger.iter().for_each(|ledger| ledger.store.unpin());
         outcome
+    }
+
+    /// Writes out the files as the turn left them. If that fails, a rewind cannot merge them, but still brings them back.
+    pub fn flush(&self) {
+        if let Ok(Ledger { store, .. }) = &self.tracker.ledger {
+            let _ = store.flush();
+        }
     }
 
     /// Makes sure of a checkpoint that has the files as they are, and names what it lacks.
@@ -149,6 +152,7 @@ impl Recording {
         self.drain_watcher();
         self.set_has_jobs(false);
         let open = self.tracker.settle_all();
+        self.flush();
         self.tracker.mark(&Mark::Alive);
         open
     }

@@ -26,7 +26,7 @@ fn repairs(project: &Project, turn: &str) -> Vec<RepairKind> {
 fn whatever_is_done_to_it_the_repository_is_as_it_was() {
     let wrecks = [
         "rm -rf .git",
-        "rm -rf .git; git init -q; git add -A; git stash -q 2>/dev/null || true",
+        "rm -rf .git; git init -q; git add -A",
         "find . -type f -delete",
         "chmod -R u+w .git; find .git -type f -exec sh -c 'echo junk > $0' {} \\;",
         "chmod -R u+w .git; find .git -type f -exec sh -c ': > $0' {} \\;",
@@ -34,7 +34,7 @@ fn whatever_is_done_to_it_the_repository_is_as_it_was() {
         "git branch -qD idea; git tag -d v1; git stash clear; git reflog expire --expire=now --all; git gc -q --prune=now",
         "git pack-refs --all; git update-ref -d refs/heads/idea",
         "git reset -q --hard HEAD~",
-        "git stash -q; git checkout -q idea",
+        "git checkout -qf idea",
         "git stash drop -q; git add -A",
         "git checkout -q --detach; git read-tree --empty",
         "mv .git moved",
@@ -47,12 +47,7 @@ fn whatever_is_done_to_it_the_repository_is_as_it_was() {
         let before = project.sh(DESCRIBE);
         let turn = project.turn(wreck);
         repairs(&project, &turn);
-        let after = project.sh(DESCRIBE);
-        // A stash that the turn made stays only in a repository whose stash is packed.
-        assert!(
-            after == before || (packed && wreck.contains("git stash -q;")),
-            "{wreck}, packed: {packed}\n{after}\n{before}"
-        );
+        assert_eq!(project.sh(DESCRIBE), before, "{wreck}, packed: {packed}");
     }
 }
 
@@ -116,6 +111,18 @@ fn what_the_person_did_in_the_repository_since_stays() {
         "Mine\nIdea\nA  p\n"
     );
     assert_eq!(project.sh("git show stash@{0}:a stash@{1}:a; git fsck --no-dangling 2>&1"), "more\nstashed\n");
+}
+
+#[test]
+fn what_may_be_the_persons_use_of_git_is_listed_and_can_be_kept() {
+    let project = Project::committed("echo 1 > a");
+    project.sh("echo mine > a");
+    let turn = project.turn("git stash -q; git switch -qc mine");
+    let uncertain = project.checkpoints.preview(std::slice::from_ref(&turn)).unwrap().uncertain;
+    assert_eq!(uncertain.iter().map(|it| &*it.path).collect::<Vec<_>>(), [".git", "a"]);
+
+    project.try_rewind(&[&turn], &Resolution { keep: vec![".git".into()], ..Resolution::default() });
+    assert_eq!(project.sh("git branch --show-current; git show stash:a"), "mine\nmine\n");
 }
 
 #[test]

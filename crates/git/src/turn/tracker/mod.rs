@@ -52,6 +52,8 @@ pub(super) struct Tracker {
     /// By their names in the record.
     paths: HashMap<String, Tracked>,
     pending: HashMap<String, Pending>,
+    /// The paths that a command's last call named.
+    last_call: [PathBuf; 2],
     /// Whether each folder is rebuildable. The first answer holds for the turn, since deleting a folder deletes its marker.
     folders: HashMap<String, bool>,
     indexes: Indexes,
@@ -60,12 +62,14 @@ pub(super) struct Tracker {
 }
 
 /// A path that the turn has changed.
+#[derive(Clone, Copy)]
 struct Tracked {
     /// Nothing of anyone else's was ever there.
     is_new: bool,
     unsaved: Option<SkipReason>,
     /// How its last change left it.
     left: Option<Version>,
+    changes: u32,
 }
 
 /// A change that may not be over.
@@ -126,6 +130,7 @@ impl Tracker {
             result_budget: budget,
             paths: HashMap::new(),
             pending: HashMap::new(),
+            last_call: Default::default(),
             folders: HashMap::new(),
             indexes: Indexes::default(),
             hard_links: None,
@@ -167,21 +172,23 @@ impl Tracker {
 
     /// Starts a segment of the trail with what `file` holds now.
     fn begin(&mut self, name: &str, file: &Path, found: Found, writer: Writer) -> Result<(), Unsaved> {
-        let earlier = self.paths.get(name).map(|tracked| (tracked.is_new, tracked.unsaved, tracked.left));
+        let earlier = self.paths.get(name).copied();
         let (version, mut unsaved) = match (found, earlier) {
             // It is as the turn left it, so the copy from before that is all a rewind needs.
-            (Found::File(_), Some((_, unsaved, left))) if left == found.unread() && !repository::holds(name) => {
+            (Found::File(_), Some(Tracked { unsaved, left, .. }))
+                if left == found.unread() && !repository::holds(name) =>
+            {
                 (left, unsaved)
             }
             (Found::File(stamp), _) if file.to_str().is_some() => {
-                match self.copy(file, &stamp, earlier.and_then(|it| it.2)) {
+                match self.copy(file, &stamp, earlier.and_then(|it| it.left)) {
                     Ok(version) => (Some(version), None),
                     Err(reason) => (found.unread(), Some(reason)),
                 }
             }
             _ => (found.unread(), file.to_str().is_none().then_some(SkipReason::Unreadable)),
         };
-        let is_new = earlier.map_or(version.is_none(), |(is_new, _, left)| is_new && left == version);
+        let is_new = earlier.map_or(version.is_none(), |it| it.is_new && it.left == version);
         let is_at_risk = !is_new && matches!(found, Found::File(_)) && !(writer.may_lose)(file);
         if let Some(reason) = unsaved.filter(|_| is_at_risk) {
             return Err(Unsaved { path: file.into(), reason });
@@ -195,7 +202,8 @@ impl Tracker {
         }
         // A folder or a missing file loses nothing, whatever else is wrong with it.
         unsaved = unsaved.filter(|_| !matches!(found, Found::Folder { .. }));
-        self.paths.insert(name.into(), Tracked { is_new, unsaved, left: version });
+        let changes = earlier.map_or(0, |it| it.changes) + 1;
+        self.paths.insert(name.into(), Tracked { is_new, unsaved, left: version, changes });
         Ok(())
     }
 
@@ -207,7 +215,7 @@ impl Tracker {
         let bytes = (stamp.size <= largest_in_memory).then(|| file::read(file, stamp, largest_in_memory));
         let bytes = bytes.transpose().map_err(unreadable)?;
         if let Some(known) = known.filter(|known| bytes.as_ref().is_some_and(|bytes| Id::of(bytes) == known.id)) {
-            return Ok(Version { mode: stamp.mode, ..known });
+            return store.flush().map(|()| Version { mode: stamp.mode, ..known }).map_err(|_| SkipReason::StoreFailed);
         }
         if stamp.size > self.budget {
             return Err(SkipReason::TooLarge);

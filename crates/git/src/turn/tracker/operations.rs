@@ -24,6 +24,9 @@ impl Tracker {
 
     /// Gets ready for a command's system call.
     pub fn before_call(&mut self, operation: &FileOperation, writer: Writer) -> Saving {
+        if let Some(caller) = writer.caller {
+            self.settle_last_call(operation, caller);
+        }
         match operation {
             FileOperation::Rename { from, to } => self.before_rename(from, to, writer),
             FileOperation::Exchange(one, other) => {

@@ -1,16 +1,19 @@
 //! Notes how the turn left each file, as soon as it is done with it. What changes after that is someone else's.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tiller_sandbox::Caller;
+use tiller_sandbox::{Caller, FileOperation};
 
-use super::{Found, Mark, Tracker, Writer};
+use super::{Found, Mark, Pending, Tracker, Writer};
 use crate::file::{self, LINK, Version};
 use crate::repository;
 
 /// A larger file is not read until the turn ends, so that a command which writes it again and again is not slowed.
 const LARGEST_READ_AT_ONCE: u64 = 1 << 20;
+
+/// A file that is changed more often than this is read only as time passes, since each read makes its command wait.
+const MOST_EAGER_SETTLES: u32 = 8;
 
 /// A file that a background job keeps open.
 pub(in crate::turn) struct OpenFile {
@@ -42,13 +45,37 @@ impl Tracker {
     /// Settles a path if its call has had its effect, and no confined process has it open. Otherwise it tells whether
     /// the file has been written since the last look.
     pub fn settle_if_done(&mut self, name: &str) -> bool {
+        let has_happened = |pending: &Pending| {
+            let is_changed = || Found::at(&pending.file) != pending.found;
+            pending
+                .caller
+                .as_ref()
+                .is_some_and(|caller| pending.open.is_some() || is_changed() || caller.has_returned())
+        };
+        self.pending.get(name).is_some_and(has_happened) && self.settle_unless_open(name)
+    }
+
+    /// Settles what the last call changed, now that `next` is about to change other paths. Whoever sees that happen can
+    /// then save those files at once.
+    pub(super) fn settle_last_call(&mut self, operation: &FileOperation, next: &Caller) {
+        let paths = operation.paths();
+        for file in std::mem::replace(&mut self.last_call, paths.map(PathBuf::from)) {
+            let name = self.name(&file);
+            let is_over = |pending: &Pending| {
+                pending.open.is_none() && pending.caller.as_ref().is_some_and(|caller| caller.has_returned_before(next))
+            };
+            let is_busy = self.paths.get(&name).is_some_and(|tracked| tracked.changes > MOST_EAGER_SETTLES);
+            if !paths.contains(&&*file) && !is_busy && self.pending.get(&name).is_some_and(is_over) {
+                self.settle_unless_open(&name);
+            }
+        }
+    }
+
+    fn settle_unless_open(&mut self, name: &str) -> bool {
         let Some(pending) = self.pending.get_mut(name) else { return false };
         let Some(caller) = &pending.caller else { return false };
         let now = Found::at(&pending.file);
-        if now == pending.found && pending.open.is_none() && !caller.has_returned() {
-            return false;
-        }
-        let open = match Found::at(&pending.file) {
+        let open = match now {
             Found::File(stamp) if stamp.mode != LINK && !pending.is_replaced(now) => {
                 caller.writer_of(&pending.file).map(|writer| (writer, stamp.identity))
             }
@@ -64,8 +91,8 @@ impl Tracker {
     }
 
     /// Settles what a file tool has changed at `path`.
-    pub fn settle_tool(&mut self, path: &std::path::Path) {
-        let is_its = |pending: &super::Pending| pending.file.starts_with(path) || path.starts_with(&pending.file);
+    pub fn settle_tool(&mut self, path: &Path) {
+        let is_its = |pending: &Pending| pending.file.starts_with(path) || path.starts_with(&pending.file);
         let own = self.pending.iter().filter(|(_, pending)| pending.caller.is_none() && is_its(pending));
         for name in own.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             self.settle(&name);
@@ -109,7 +136,7 @@ impl Tracker {
     }
 
     /// Stores a file as the turn left it, if that is worth the time and the room.
-    fn read_result(&mut self, name: &str, file: &std::path::Path, found: Found) -> Option<Version> {
+    fn read_result(&mut self, name: &str, file: &Path, found: Found) -> Option<Version> {
         let (Found::File(stamp), Ok(ledger)) = (found, &self.ledger) else { return None };
         let largest = match repository::holds(name) {
             true if repository::is_object(name) => return None,
