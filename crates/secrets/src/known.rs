@@ -1,6 +1,9 @@
 //! The secrets that were found in files and messages, so that they are masked in any other text too.
 
-use std::{collections::HashMap, sync::OnceLock};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::OnceLock,
+};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
@@ -9,12 +12,19 @@ use crate::detect::{Span, is_distinctive};
 /// How much of the text before a weak password is searched for with it.
 const LONGEST_CONTEXT: usize = 48;
 
+/// What can stand between a name and its value.
+const SEPARATORS: &[u8] = b" \t\"'`\\:=>,|]";
+const LONGEST_GAP: usize = 64;
+
 /// The two kinds are searched for apart, since a match of one would hide a match of the other that overlaps it.
 #[derive(Default)]
 pub struct KnownValues {
     distinctive: Needles,
     /// A value such as `postgres` stands in code too, so it is known only together with what precedes it.
     weak: Needles,
+    /// The names of such values, which a program may print in a syntax of its own, and the values of each.
+    names: Needles,
+    named: HashMap<String, HashSet<String>>,
 }
 
 impl KnownValues {
@@ -32,6 +42,10 @@ impl KnownValues {
                 if context.contains(char::is_alphabetic) {
                     self.weak.insert(context, value);
                 }
+                if let Some(name) = assigned_name(context) {
+                    self.names.insert("", name);
+                    self.named.entry(name.into()).or_default().insert(value.into());
+                }
             }
             previous_end = secret.end;
         }
@@ -48,7 +62,19 @@ impl KnownValues {
 
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Span> + 'a {
         let is_whole = |span: &Span| !text[span.end..].starts_with(char::is_alphanumeric);
-        self.distinctive.find(text).chain(self.weak.find(text).filter(is_whole))
+        let after_names = self.names.find(text).flat_map(|name| self.values_after(text, name));
+        self.distinctive.find(text).chain(self.weak.find(text).chain(after_names).filter(is_whole))
+    }
+
+    /// Finds `"NAME": "value"`, `('NAME', 'value')`, `NAME => value` and their like.
+    fn values_after<'a>(&'a self, text: &'a str, name: Span) -> impl Iterator<Item = Span> + 'a {
+        let gap = text[name.end..].bytes().take(LONGEST_GAP).take_while(|byte| SEPARATORS.contains(byte)).count();
+        let values = self.named.get(&text[name.clone()]).into_iter().flatten();
+        // A value may itself begin with such a character.
+        values.filter_map(move |value| {
+            let start = (name.end + 1..=name.end + gap).find(|start| text[*start..].starts_with(value))?;
+            Some(start..start + value.len())
+        })
     }
 }
 
@@ -81,6 +107,14 @@ impl Needles {
         let matches = searcher.into_iter().flat_map(move |searcher| searcher.find_iter(text));
         matches.map(move |found| found.start() + self.starts[&text[found.range()]]..found.end())
     }
+}
+
+/// The name that `context` assigns to, unless it is the start of a URL or of a sentence.
+fn assigned_name(context: &str) -> Option<&str> {
+    let assignment =
+        context.trim_end_matches([' ', '"', '\'']).strip_suffix(['=', ':']).filter(|_| !context.contains("://"))?;
+    let mut words = assignment.trim_end_matches([' ', '"', '\'']).rsplit(|it: char| !it.is_alphanumeric() && it != '_');
+    words.next().filter(|name| !name.is_empty())
 }
 
 /// How a text reads when a command prints it from a file in UTF-16, as PowerShell writes them.

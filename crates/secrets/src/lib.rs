@@ -6,6 +6,7 @@
 
 pub mod cut;
 mod detect;
+mod fingerprints;
 mod keychain;
 mod known;
 mod mask;
@@ -21,7 +22,7 @@ use parking_lot::RwLock;
 use serde_json::Value;
 use tiller_protocol::{Error, Result};
 
-use crate::{known::KnownValues, salt::Salt};
+use crate::{fingerprints::Fingerprints, known::KnownValues, salt::Salt};
 
 const REDACTED: &str = "[redacted]";
 /// Shorter values are placeholders such as `none`, and hiding them would garble ordinary text.
@@ -51,13 +52,16 @@ pub struct Secrets {
     lent: RwLock<HashMap<String, Secret>>,
     /// Those of files and messages.
     found: RwLock<KnownValues>,
+    /// Those that earlier processes have found.
+    fingerprints: Fingerprints,
     salt: Salt,
 }
 
 impl Secrets {
     /// All processes on one `home` give a secret the same mask.
     pub fn new(home: &Path) -> Self {
-        Self { salt: Salt::kept_in(home.join("mask-salt")), ..Self::default() }
+        let fingerprints = Fingerprints::kept_in(home.join("mask-fingerprints"));
+        Self { salt: Salt::kept_in(home.join("mask-salt")), fingerprints, ..Self::default() }
     }
 
     pub fn from_env(&self, variable: &str) -> Option<Secret> {

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::{
     REDACTED, Secrets,
-    detect::{self, Span, is_secret_file},
+    detect::{self, Span, is_distinctive, is_secret_file},
 };
 
 const OPENING: &str = "[redacted:";
@@ -49,10 +49,11 @@ impl Masker {
     pub fn reveal(&mut self, path: &Path, text: &str) {
         let mut spans = detect::in_file(path, text);
         spans.extend(self.secrets.found.read().find(text));
+        spans.extend(self.secrets.fingerprints.find(text, &self.secrets.salt));
         Arc::make_mut(&mut self.revealed).extend(spans.into_iter().map(|span| text[span].to_owned()));
     }
 
-    /// From now on, the secrets in this file are masked in any text of this process.
+    /// From now on, the secrets in this file are masked in any text.
     pub fn learn_file(&self, path: &Path, text: &str) {
         if is_secret_file(path) {
             self.learn(text, detect::in_file(path, text));
@@ -66,6 +67,9 @@ impl Masker {
 
     fn learn(&self, text: &str, mut spans: Vec<Span>) {
         spans.retain(|span| span.end <= LONGEST_LEARNED && !is_masked(text, span));
+        for secret in spans.iter().map(|span| &text[span.clone()]).filter(|secret| is_distinctive(secret)) {
+            self.secrets.fingerprints.add(secret, &self.secrets.salt);
+        }
         self.secrets.found.write().add(text, spans);
     }
 
@@ -150,6 +154,7 @@ impl Masker {
     /// What to hide of a text: in order, and without overlaps.
     fn hidden(&self, text: &str, mut spans: Vec<Span>) -> Vec<Span> {
         spans.extend(self.secrets.found.read().find(text));
+        spans.extend(self.secrets.fingerprints.find(text, &self.secrets.salt));
         spans.retain(|span| !is_masked(text, span) && !self.revealed.contains(&text[span.clone()]));
         for key in self.secrets.keys.read().iter() {
             spans.extend(text.match_indices(key.expose()).map(|(start, key)| start..start + key.len()));

@@ -44,7 +44,7 @@ pub fn in_file(path: &Path, text: &str) -> Vec<Span> {
 }
 
 /// The longest stretches of bytes that all pass `test`, which must pass ASCII only or everything else too.
-fn runs(text: &str, test: impl Fn(u8) -> bool) -> impl Iterator<Item = Span> {
+pub fn runs(text: &str, test: impl Fn(u8) -> bool) -> impl Iterator<Item = Span> {
     let (bytes, mut end) = (text.as_bytes(), 0);
     std::iter::from_fn(move || {
         let start = end + bytes[end..].iter().position(|byte| test(*byte))?;

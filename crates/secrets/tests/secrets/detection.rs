@@ -184,3 +184,34 @@ fn json_is_masked_inside_a_calls_arguments_but_not_in_opaque_data() {
     assert_eq!(outline(value["arguments"].as_str().unwrap()), r##"{"content":"PORT=3000\nDB_PASSWORD=#\n"}"##);
     assert_eq!(value["opaque"], token);
 }
+
+#[test]
+fn a_weak_password_is_masked_beside_its_name_in_any_syntax() {
+    let masker = tiller_secrets::Masker::new(Default::default());
+    masker.learn_file(".env".as_ref(), "export DB_PASSWORD=\"walrus\"\n");
+    let printed = [
+        r#"{"DB_PASSWORD": "walrus"}"#,
+        r#"{\"DB_PASSWORD\":\"walrus\"}"#,
+        "[('DB_PASSWORD', 'walrus')]",
+        "[DB_PASSWORD] => walrus",
+        "| DB_PASSWORD   | walrus |",
+    ];
+    for text in printed {
+        assert!(!masker.mask(text).contains("walrus"), "{text}");
+    }
+    let code = "let walrus = env(DB_PASSWORD, walruses);";
+    assert_eq!(masker.mask(code), code);
+}
+
+#[test]
+fn a_secret_stays_masked_in_a_later_process_and_is_not_stored() {
+    let home = tempfile::tempdir().unwrap();
+    let start = || tiller_secrets::Masker::new(tiller_secrets::Secrets::new(home.path()).into());
+    let (first, secret) = (start(), ["-Zq8v", "Lm2Xw9Tk4", "Rb7!"].join("."));
+    first.learn_file(".env".as_ref(), &format!("A_SECRET={secret}\n"));
+
+    let copy = format!("k = \"{secret}\"");
+    assert!(!start().mask(&copy).contains("Lm2"));
+    assert_eq!(start().mask(&copy), first.mask(&copy));
+    assert!(!std::fs::read_to_string(home.path().join("mask-fingerprints")).unwrap().contains("Lm2"));
+}
