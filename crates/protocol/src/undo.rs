@@ -42,7 +42,7 @@ wire! {
         Repository,
     }
 
-    /// A file or a git folder that changed while a command ran which Tiller could not watch, so that it may be someone else's change.
+    /// A file or a git folder whose change may be someone else's.
     pub struct Uncertain {
         pub path: String,
         /// The rewind takes it back unless told to keep it. Otherwise it does so only if told to overwrite it.
@@ -76,7 +76,7 @@ wire! {
         Abandoned,
         /// Its settings, hooks, reflogs or other files come back.
         Files,
-        /// The turn made the repository, and it goes.
+        /// The turn made the repository or the worktree, and it goes.
         Removed,
     }
 

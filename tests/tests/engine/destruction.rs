@@ -209,7 +209,7 @@ async fn a_container_that_has_taken_the_listener_gets_checkpoints() {
     };
     let session = run().await.expect(0).session();
     assert!(!app.exists("data/a") && !app.exists("../outside/escaped"));
-    app.tiller(&["rewind", &session, "--dry-run"]).await.expect(0).prints(&["could not watch"]);
+    app.tiller(&["rewind", &session, "--dry-run"]).await.expect(0).prints(&["cannot tell whose"]);
     app.tiller(&["rewind", &session]).await.expect(0);
     assert_eq!(app.sh(DESCRIBE), before);
 }

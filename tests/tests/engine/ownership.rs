@@ -38,6 +38,18 @@ async fn the_persons_saves_stay_also_in_a_file_that_the_command_changes() {
     );
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_file_that_changes_long_after_a_command_opened_it_is_listed_apart() {
+    let app = project().await;
+    app.model.then(commands(&["{ sleep 0.5; touch started; until [ -e ../outside/go ]; do sleep 0.01; done; } >> b"]));
+    let run = app.start(&["--task", "Go"]);
+    eventually("the file is open", async || app.exists("started")).await;
+    app.sh("echo mine >> b; touch ../outside/go");
+    let session = run.wait().await.expect(0).session();
+    app.tiller(&["rewind", &session, "--dry-run"]).await.expect(0).prints(&["add --keep PATH:\nM b\n"]);
+}
+
 #[tokio::test]
 async fn where_tiller_cannot_tell_the_preview_lists_the_files_apart() {
     let app = project().await;

@@ -91,9 +91,16 @@ impl Rewind {
             return flags.show(preview, describe);
         }
 
+        let kept = resolution.keep.clone();
         let rewind = tiller_protocol::Rewind { session: session.clone(), from, target, resolution };
         let rewound = service.rewind_apply(rewind).await?;
         if rewound.applied.conflicts.is_empty() {
+            let guesses = preview.uncertain.iter().filter(|it| it.rewound && !kept.contains(&it.path));
+            if let Some(names) = name_some(guesses.map(|it| it.path.clone()).collect()) {
+                output::note(format_args!(
+                    "Tiller could not tell whose these changes were. If one was yours, use --undo and then --keep PATH: {names}"
+                ));
+            }
             uncertain(&preview).chain(lasting(&preview)).for_each(output::note);
         }
         let done = match rewound.applied.lost[..] {
@@ -113,9 +120,7 @@ fn describe(preview: &RewindPreview) -> String {
     let (others, certain): (Vec<_>, Vec<_>) = files.chain(repairs).partition(|(path, _)| doubtful.contains(path));
     let mut lines: Vec<_> = certain.into_iter().map(|(_, line)| line).collect();
     if !others.is_empty() {
-        lines.push(say(
-            "These changed while a command ran that Tiller could not watch. If one is yours, add --keep PATH:",
-        ));
+        lines.push(say("Tiller cannot tell whose these changes are. If one is yours, add --keep PATH:"));
         lines.extend(others.into_iter().map(|(_, line)| line));
     }
     lines.extend(preview.conflicts.iter().map(|it| format!("Conflict in {}: {}", it.path, reason(it.reason))));
@@ -140,7 +145,7 @@ fn lasting(RewindPreview { skipped, commits, outside, .. }: &RewindPreview) -> i
             skipped.iter().filter(|it| !it.is_lost() && it.changed == changed).map(|it| it.path.clone()).collect(),
         )
     };
-    let rebuildable = paths(true).map(|names| say(&format!("Left as it is, since tools rebuild it: {names}")));
+    let rebuildable = paths(true).map(|names| say(&format!("Not rewound, since tools rebuild it: {names}")));
     let uncovered = paths(false).map(|names| say(&format!("Not in the checkpoint: {names}")));
     let commits = commits.iter().map(|it| format!("This commit stays: {:.8} {}", it.id, it.summary));
     let outside = outside.iter().map(|call| format!("What this did outside the workspace stays: {call}"));
@@ -183,7 +188,7 @@ fn repair_line(Repair { repository, kind, name }: &Repair) -> String {
         RepairKind::Index => say("what was staged is so again"),
         RepairKind::Abandoned => say("the unfinished merge or rebase is given up"),
         RepairKind::Files => say("its reflogs and settings come back"),
-        RepairKind::Removed => say("the turn made this repository, and it goes"),
+        RepairKind::Removed => say("removed with the files that it belongs to"),
     };
     format!("{repository}: {what}")
 }

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::objects::Objects;
 use super::{is_object, outermost};
 use crate::changeset::{Change, Evidence};
-use crate::file::{Version, join, parents, relative};
+use crate::file::{Version, join, parents, record_name};
 use crate::plan::Plan;
 use crate::store::Store;
 
@@ -40,14 +40,21 @@ pub(crate) fn mend(
         folders.entry(folder).or_default().push(&path[folder.len() + 1..]);
     }
 
+    // Other checkouts use the same git folder, and Tiller itself makes and removes worktrees there.
+    let own = git2::Repository::discover(root).ok().filter(|_| !folders.is_empty());
+    let own_folder = own.as_ref().and_then(|repo| record_name(root, &dunce::canonicalize(repo.path()).ok()?));
+    let own_branch = own.and_then(|repo| Some(repo.find_reference("HEAD").ok()?.symbolic_target().ok()??.to_owned()));
+
     let mut repairs = Vec::new();
     for (folder, names) in folders {
         let common = folder.rsplit_once("/worktrees/").map_or(folder, |(common, _)| common);
         let evidence = names.iter().flat_map(|name| &by_path[&*join(folder, name)]).map(|change| change.evidence).max();
-        let is_shared = Path::new(folder).is_absolute() || folder != common;
+        let is_shared = (Path::new(folder).is_absolute() || folder != common) && own_folder.as_deref() != Some(folder);
         let is_doubtful =
             evidence == Some(Evidence::DuringJob) || (evidence == Some(Evidence::DuringCommand) && is_shared);
         let only_damage = is_doubtful || plan.keeps(folder);
+        let trusted_branch =
+            own_branch.as_deref().filter(|_| evidence != Some(Evidence::DuringJob) && !plan.keeps(folder));
         let mut mender = Mender {
             store,
             root,
@@ -57,6 +64,7 @@ pub(crate) fn mend(
             common,
             names,
             only_damage,
+            trusted_branch,
             objects: OnceCell::new(),
             repairs: &mut repairs,
         };
@@ -91,13 +99,15 @@ pub(super) struct Mender<'a, 'store> {
     pub names: Vec<&'a str>,
     /// The changes may well be someone else's, so only what is missing or unreadable comes back.
     pub only_damage: bool,
+    /// The workspace's own branch, whose moves are the turn's even so.
+    pub trusted_branch: Option<&'a str>,
     objects: OnceCell<Objects>,
     repairs: &'a mut Vec<Repair>,
 }
 
 impl<'a> Mender<'a, '_> {
     fn run(&mut self) -> Result<()> {
-        // The workspace's own repository stays if the turns made it, and so does a worktree's or a submodule's.
+        // The workspace's own repository stays if the turns made it, and so does a submodule's.
         if self.history(&self.path("HEAD")).first().is_some_and(|change| change.before.is_none()) {
             return Ok(());
         }
@@ -156,13 +166,13 @@ impl<'a> Mender<'a, '_> {
         Ok(())
     }
 
-    /// A nested repository that the turns made goes with their other files, unless someone has worked in it since.
+    /// A nested repository or a worktree that the turns made goes with their other files, unless someone has worked in it since.
     fn remove_new_repository(&mut self) -> Result<()> {
         let top = self.root.join(self.folder);
         let entries = WalkDir::new(&top).into_iter().flatten();
         let entries: Vec<_> =
-            entries.filter_map(|it| Some((relative(self.root, it.path())?, it.file_type().is_dir()))).collect();
-        if self.only_damage || entries.is_empty() {
+            entries.filter_map(|it| Some((record_name(self.root, it.path())?, it.file_type().is_dir()))).collect();
+        if entries.is_empty() || self.plan.keeps(self.folder) || !self.loses_its_files()? {
             return Ok(());
         }
         let refs = self.path("refs/");
@@ -176,6 +186,17 @@ impl<'a> Mender<'a, '_> {
         }
         self.report(RepairKind::Removed, None);
         Ok(())
+    }
+
+    /// Whether the files that this git folder belongs to go, or have gone.
+    fn loses_its_files(&mut self) -> Result<bool> {
+        if self.folder == self.common {
+            return Ok(!self.only_damage);
+        }
+        let link = self.plan.now(&self.path("gitdir"))?;
+        let link = self.root.join(self.folder).join(String::from_utf8_lossy(&self.bytes(link)?).trim_end());
+        let is_gone = !link.exists();
+        record_name(self.root, &link).map_or(Ok(false), |link| Ok(is_gone || self.plan.get(&link)?.is_none()))
     }
 
     /// Objects come back, and none is ever removed: the person's later commits may need them.

@@ -34,6 +34,14 @@ pub(crate) fn is_object(path: &str) -> bool {
     is_named_by_content && holds(path)
 }
 
+/// Whether `folder` is the git folder of a nested repository or of a linked worktree.
+pub(crate) fn is_inner(folder: &str) -> bool {
+    let is_worktree = |(outer, _): (&str, &str)| {
+        outer.strip_suffix("/worktrees").is_some_and(|common| outermost(folder) == Some(common))
+    };
+    (folder.ends_with("/.git") && Path::new(folder).is_relative()) || folder.rsplit_once('/').is_some_and(is_worktree)
+}
+
 /// Whether it is a lock or a half-written file of git's, which must never come back.
 pub(crate) fn is_temporary(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);

@@ -87,7 +87,8 @@ impl Mender<'_, '_> {
         if has_only_grown || name.starts_with("refs/remotes/") {
             return Ok(now);
         }
-        let (winner, loser) = if is_untouched && !self.only_damage { (old, now) } else { (now, old) };
+        let is_turns = !self.only_damage || self.trusted_branch == Some(name);
+        let (winner, loser) = if is_untouched && is_turns { (old, now) } else { (now, old) };
         if is_branch && self.objects()?.contains(&winner, &loser) == Some(false) {
             let side = format!("{SIDE_BRANCHES}/{loser:.8}");
             self.write(&join(self.common, &side), format!("{loser}\n").as_bytes())?;

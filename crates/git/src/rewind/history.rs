@@ -112,10 +112,12 @@ impl History {
         paths.into_iter().map(|(path, rewound)| Uncertain { path: path.clone(), rewound }).collect()
     }
 
-    /// The git folders of the nested repositories that the turns made.
+    /// The git folders of the nested repositories and the worktrees that the turns made.
     fn new_repositories(&self) -> Vec<&str> {
         let mut first_changes = BTreeMap::new();
-        for folder in self.changes.iter().flat_map(|changes| &changes.folders).filter(|it| it.path.ends_with("/.git")) {
+        for folder in
+            self.changes.iter().flat_map(|changes| &changes.folders).filter(|it| repository::is_inner(&it.path))
+        {
             first_changes.entry(&*folder.path).or_insert(folder.made);
         }
         first_changes.into_iter().filter_map(|(path, made)| made.then_some(path)).collect()

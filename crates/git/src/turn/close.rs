@@ -95,9 +95,10 @@ impl Store {
             rebuildable.into_iter().map(|path| Skipped { path, reason: SkipReason::Rebuildable, changed: true });
         changes.skipped.extend(rebuildable.take(MOST_SKIPPED));
         changes.skipped.extend(uncovered.into_iter().take(MOST_SKIPPED));
-        // The person may have committed meanwhile, which is no change of the turn's to any file of git's.
-        if changes.files.iter().any(|change| repository::holds(&change.path)) {
-            changes.commits = commits_since(root, head, trail.last);
+        // Unless the turn has moved a branch or `HEAD`, new commits are the person's.
+        let is_ref = |path: &str| repository::holds(path) && (path.contains("/refs/heads/") || path.ends_with("/HEAD"));
+        if changes.files.iter().any(|change| is_ref(&change.path)) {
+            changes.commits = commits_since(root, head, trail.first..=trail.last);
         }
         Ok(changes)
     }

@@ -31,6 +31,8 @@ pub(super) enum Mark {
         version: Option<Version>,
         shared: bool,
     },
+    /// That change came while the file had long been open, so it may be someone else's.
+    Doubtful(String),
     /// Only the permissions of a file changed.
     Mode {
         path: String,
@@ -112,6 +114,8 @@ pub(crate) struct Trail {
     pub(super) calls: Vec<Span>,
     pub(super) jobs: Vec<Span>,
     pub(super) blind: bool,
+    /// When it was begun.
+    pub(super) first: i64,
     /// The last moment at which the turn is known to have run.
     pub(super) last: i64,
 }
@@ -165,6 +169,9 @@ impl Trail {
     }
 
     fn apply(&mut self, time: i64, mark: Mark) {
+        if self.first == 0 {
+            self.first = time;
+        }
         self.last = time;
         let span = Span { start: time, end: None };
         match mark {
@@ -178,6 +185,11 @@ impl Trail {
             Mark::Unsaved(path, reason) => {
                 if let Some(segment) = self.unsettled(&path) {
                     segment.unsaved = Some(reason);
+                }
+            }
+            Mark::Doubtful(path) => {
+                if let Some(segment) = self.unsettled(&path).filter(|segment| segment.before.is_some()) {
+                    segment.evidence = Evidence::DuringCommand;
                 }
             }
             Mark::Settled { path, version, shared } => {

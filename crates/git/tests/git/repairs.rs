@@ -14,7 +14,7 @@ fn busy() -> Project {
 }
 
 const DESCRIBE: &str = "git fsck --no-dangling 2>&1; git for-each-ref; git symbolic-ref HEAD; git stash list
-    git ls-files -s; git status --short; git diff";
+    git worktree list; git ls-files -s; git status --short; git diff";
 
 fn repairs(project: &Project, turn: &str) -> Vec<RepairKind> {
     let applied = project.try_rewind(&[turn], &Resolution::default());
@@ -38,6 +38,7 @@ fn whatever_is_done_to_it_the_repository_is_as_it_was() {
         "git stash drop -q; git add -A",
         "git checkout -q --detach; git read-tree --empty",
         "mv .git moved",
+        "git worktree add -q inner idea",
         "git pack-refs --all; sed -i 1s/pack/junk/ .git/packed-refs",
         "echo new > a; git checkout -qb new; git commit -qam New; rm -rf .git/objects/*",
     ];
@@ -165,6 +166,20 @@ fn a_submodule_and_a_worktrees_project_are_mended_too() {
         project.sh("git show idea:c; git stash list | wc -l").split_whitespace().collect::<Vec<_>>(),
         ["idea", "1"]
     );
+}
+
+#[test]
+fn the_branch_of_a_subfolder_or_a_worktree_goes_back() {
+    let project = busy();
+    project.sh("mkdir sub");
+    for folder in [project.root.join("sub"), project.worktree("fix", "").path] {
+        let recorder = project.begin_in(&folder, &tiller_protocol::SessionId::random());
+        let call = crate::project::command(&recorder);
+        sh(&folder, "git reset -q HEAD~");
+        drop(call);
+        project.rewind(&id(recorder.finish()));
+        assert_eq!(sh(&folder, "git log -1 --format=%s"), "Second\n");
+    }
 }
 
 #[test]

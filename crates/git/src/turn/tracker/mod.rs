@@ -81,6 +81,8 @@ struct Pending {
     found: Found,
     /// The identity of the file that a process keeps open.
     open: Option<u64>,
+    /// It has changed long after that call.
+    is_doubtful: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -164,8 +166,9 @@ impl Tracker {
         if let Some(reason) = unsaved.filter(|_| found != Found::Nothing && !(writer.may_lose)(file)) {
             return Err(Unsaved { path: file.into(), reason });
         }
-        let pending =
-            Pending { file: file.into(), caller: writer.caller.cloned(), called: Instant::now(), found, open: None };
+        let is_doubtful = self.pending.get(&name).is_some_and(|earlier| earlier.is_doubtful);
+        let (file, caller) = (file.into(), writer.caller.cloned());
+        let pending = Pending { file, caller, called: Instant::now(), found, open: None, is_doubtful };
         self.pending.insert(name, pending);
         Ok(unsaved)
     }

@@ -15,6 +15,9 @@ const LARGEST_READ_AT_ONCE: u64 = 1 << 20;
 /// A file that is changed more often than this is read only as time passes, since each read makes its command wait.
 const MOST_EAGER_SETTLES: u32 = 8;
 
+/// For how long after its call a write to an open file is taken for the caller's. No call shows who made a later one.
+const SURE_FOR: Duration = Duration::from_millis(250);
+
 /// A file that a background job keeps open.
 pub(in crate::turn) struct OpenFile {
     file: PathBuf,
@@ -75,6 +78,7 @@ impl Tracker {
         let Some(pending) = self.pending.get_mut(name) else { return false };
         let Some(caller) = &pending.caller else { return false };
         let now = Found::at(&pending.file);
+        pending.is_doubtful |= pending.open.is_some() && now != pending.found && pending.called.elapsed() > SURE_FOR;
         let open = match now {
             Found::File(stamp) if stamp.mode != LINK && !pending.is_replaced(now) => {
                 caller.writer_of(&pending.file).map(|writer| (writer, stamp.identity))
@@ -127,6 +131,9 @@ impl Tracker {
         let is_saved = self.paths.get(name).is_some_and(|tracked| tracked.unsaved.is_none());
         let version = is_saved.then(|| self.read_result(name, &pending.file, found)).flatten().or(found.unread());
         let shared = pending.is_replaced(found);
+        if pending.is_doubtful {
+            self.mark(&Mark::Doubtful(name.into()));
+        }
         self.mark(&Mark::Settled { path: name.into(), version, shared });
         if shared {
             self.paths.remove(name);
