@@ -448,6 +448,8 @@ export type ConflictReason =
 "shared" | 
 /**  It still holds the markers of a conflict that was handed to the worktree. */
 "markers" | 
+/**  It is a database that a program has open. */
+"in_use" | 
 /**  A folder, a link or a huge file is in the way. It cannot be overwritten. */
 "blocked";
 
@@ -1817,9 +1819,11 @@ export type RepairKind =
 "head" | 
 /**  What was staged is so again. */
 "index" | 
+/**  A merge or a rebase that the turn left unfinished is given up. */
+"abandoned" | 
 /**  Its settings, hooks, reflogs or other files come back. */
 "files" | 
-/**  The turn made the repository, and it goes. */
+/**  The turn made the repository or the worktree, and it goes. */
 "removed";
 
 export type Reply = {
@@ -2432,7 +2436,7 @@ export type Signal =
 export type SkipReason = 
 /**  Tools make it again, as they do `node_modules`. */
 "rebuildable" | "too_large" | 
-/**  The checkpoint ran out of time or room before it got there. */
+/**  The turn's checkpoint ran out of time or room before it got there. */
 "over_limit" | "disk_full" | 
 /**  No permission, or a name that is not UTF-8. */
 "unreadable" | 
@@ -2787,7 +2791,7 @@ export type Unapproved = {
 	target: string,
 };
 
-/**  A file that changed while a command ran which Tiller could not watch, so that it may be someone else's change. */
+/**  A file or a git folder whose change may be someone else's. */
 export type Uncertain = {
 	path: string,
 	/**  The rewind takes it back unless told to keep it. Otherwise it does so only if told to overwrite it. */
