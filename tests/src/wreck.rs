@@ -62,7 +62,7 @@ const COMMANDS: &[&str] = &[
     "mv F N",
     "mv D N",
     "cp F G",
-    ": > F",
+    "true > F",
     "truncate -s 7 F",
     "echo agent >> F",
     "sed -i s/1/one/ F",

@@ -138,11 +138,14 @@ impl Inquiry<'_> {
 
     /// Whether the watcher saw it change during the turn's calls, and between them.
     fn watched(&self, path: &str, is_gone: bool) -> Option<(bool, bool)> {
-        // A folder that is moved away takes its files along without a word.
-        let folders = parents(path).rev().filter(|_| is_gone);
         let Interval { ours, theirs, .. } = self.interval;
-        let mut seen = std::iter::once(path).chain(folders).map(|path| (ours.contains(path), theirs.contains(path)));
-        seen.find(|&(ours, theirs)| ours || theirs)
+        if ours.contains(path) || theirs.contains(path) {
+            return Some((ours.contains(path), theirs.contains(path)));
+        }
+        // A folder that is moved away takes its files along without a word, whoever makes a new one in its place.
+        let folder =
+            parents(path).rev().find(|folder| is_gone && (ours.contains(*folder) || theirs.contains(*folder)))?;
+        Some((ours.contains(folder), !ours.contains(folder)))
     }
 
     /// The same, as far as the time of its last change tells.
