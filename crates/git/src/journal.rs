@@ -194,9 +194,9 @@ fn staging(path: &Path, id: &str) -> PathBuf {
 
 /// If it fails, so does the first file that needs it, with a better message.
 fn make_folder(path: &Path, mode: u32) {
-    let mut builder = fs::DirBuilder::new();
+    let builder = &mut fs::DirBuilder::new();
     #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, mode | 0o700);
+    std::os::unix::fs::DirBuilderExt::mode(builder, mode | 0o700);
     let _ = (builder.create(path), mode);
 }
 

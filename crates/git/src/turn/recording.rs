@@ -1,6 +1,7 @@
 //! One record while it is open.
 
 use std::path::PathBuf;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use tiller_protocol::{Result, SkipReason, Skipped, TurnRecord};
@@ -150,6 +151,10 @@ impl Recording {
     /// Completes the trail, and gives the files that jobs keep open.
     pub fn settle(&mut self) -> Vec<OpenFile> {
         self.drain_watcher();
+        if let Some(baseline) = self.baseline.take() {
+            // Closing a watcher takes the kernel tens of milliseconds, which the turn need not wait for.
+            let _ = thread::Builder::new().spawn(move || drop(baseline));
+        }
         self.set_has_jobs(false);
         let open = self.tracker.settle_all();
         self.flush();
