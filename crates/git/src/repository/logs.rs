@@ -54,10 +54,11 @@ impl Mender<'_, '_> {
             let later = merged.iter().filter(|line| !was.contains(key(line)) && !is_dropped(line));
             merged = earlier.chain(later).cloned().collect();
         }
-        // A commit that was made and destroyed between two checkpoints is in neither.
-        if self.history(path).iter().any(|change| change.evidence != Evidence::Seen) {
-            let objects = self.objects()?;
-            merged.retain(|line| ids(line).all(|id| objects.has(id)));
+        // Git logs even the id in a damaged ref, and a commit made and destroyed between two checkpoints is in neither.
+        if let Some(first) = self.history(path).first() {
+            let (original, objects) = (lines(&self.bytes(first.before)?), self.objects()?);
+            let original: HashSet<_> = original.iter().map(|line| key(line)).collect();
+            merged.retain(|line| original.contains(key(line)) || ids(line).all(|id| objects.has(id)));
         }
         if path.ends_with(STASH) {
             link(&mut merged);
