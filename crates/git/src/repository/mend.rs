@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::objects::Objects;
 use super::{is_object, outermost};
 use crate::changeset::{Change, Evidence};
-use crate::file::{Version, join, parents, record_name};
+use crate::file::{LINK, Version, join, parents, record_name};
 use crate::plan::Plan;
 use crate::store::Store;
 
@@ -258,7 +258,7 @@ impl<'a> Mender<'a, '_> {
     }
 
     pub fn write(&mut self, path: &str, bytes: &[u8]) -> Result<()> {
-        let known = self.original(path)?.or(self.plan.now(path)?);
+        let known = [self.original(path)?, self.plan.now(path)?].into_iter().flatten().find(|it| it.mode != LINK);
         let version = Version { id: self.store.put(bytes)?, mode: known.map_or(0o644, |known| known.mode) };
         self.plan.set(path, Some(version))
     }

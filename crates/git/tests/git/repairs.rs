@@ -38,6 +38,7 @@ fn whatever_is_done_to_it_the_repository_is_as_it_was() {
         "git stash drop -q; git add -A",
         "git checkout -q --detach; git read-tree --empty",
         "mv .git moved",
+        "ln -sf nowhere .git/refs/heads/main",
         "echo 0123456789abcdef0123456789abcdef01234567 > .git/refs/heads/main; git checkout -qf idea || true",
         "git worktree add -q inner idea",
         "git pack-refs --all; sed -i 1s/pack/junk/ .git/packed-refs",
