@@ -62,11 +62,9 @@ impl Watcher {
             };
             let folder = self.watched.lock().folders.get(&event.wd()).map(|it| join(it, name));
             let Some(path) = folder else { continue };
-            if !kind.contains(ReadFlags::ISDIR) {
-                changed(path);
-            } else if kind.intersects(ReadFlags::CREATE | ReadFlags::MOVED_TO) {
+            if kind.contains(ReadFlags::ISDIR) && kind.intersects(ReadFlags::CREATE | ReadFlags::MOVED_TO) {
                 self.adopt(path, &mut changed);
-            } else if !kind.contains(ReadFlags::ATTRIB) {
+            } else {
                 changed(path);
             }
         }

@@ -115,6 +115,17 @@ fn a_save_between_commands_is_kept_from_the_next_and_one_on_top_of_a_change_is_a
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_folders_mode_goes_back_though_the_person_has_saved_a_file_in_it() {
+    let project = Project::plain("mkdir -m 755 notes");
+    let recorder = project.begin();
+    project.call(&recorder, "chmod 700 notes");
+    project.sh(&format!("{PAUSE}; touch notes/mine"));
+    project.rewind(&id(recorder.finish()));
+    assert_eq!(project.sh("stat -c %a notes; ls notes"), "755\nmine\n");
+}
+
+#[test]
 fn keeping_a_file_gives_the_persons_version_though_the_agent_deleted_it_later() {
     let project = Project::plain("echo old > a");
     let first = project.turn("echo agent > a");
