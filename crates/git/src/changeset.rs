@@ -39,9 +39,9 @@ pub(crate) enum Evidence {
     /// Tiller made it, or saw the turn's process make it.
     #[default]
     Seen,
-    /// It happened while one of the turn's unobserved commands ran, or while its process had the file open.
+    /// The change happened while one of the turn's unobserved commands ran, or its process had the file open.
     DuringCommand,
-    /// It happened while only a background job ran.
+    /// The change happened while only a background job ran.
     DuringJob,
 }
 

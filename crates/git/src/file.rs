@@ -125,7 +125,7 @@ pub(crate) fn hash(path: &Path) -> io::Result<Version> {
 /// Opens a regular file for reading.
 pub(crate) fn open(path: &Path) -> io::Result<File> {
     let mut options = File::options();
-    // It may have become a link or a pipe since it was looked at.
+    // The file may have become a link or a pipe since it was looked at.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOFOLLOW | libc::O_NONBLOCK);
     let file = options.read(true).open(path)?;

@@ -180,7 +180,7 @@ impl Store {
     }
 }
 
-/// If it fails, so does the first file that needs it, with a better message.
+/// A failure shows, with a better message, at the first file that needs the new mode.
 fn set_folder_mode(root: &Path, path: &str, mode: u32) {
     let folder = root.join(path);
     if file::obstacle(root, path).is_none() && fs::symlink_metadata(&folder).is_ok_and(|found| found.is_dir()) {

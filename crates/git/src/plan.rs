@@ -32,7 +32,7 @@ pub(crate) struct Plan<'a> {
     root: PathBuf,
     resolution: &'a Resolution,
     style: Style,
-    /// Its paths come from Tiller's own records, so they may name a large file, git's own, or one outside the root.
+    /// A rewind's paths come from Tiller's own records, so they may name a large file, git's own, or one outside the root.
     pub is_rewind: bool,
     /// What a rewind cannot bring back.
     pub lost: Vec<Skipped>,

@@ -43,7 +43,7 @@ impl Indexes {
     }
 }
 
-/// It reads the one file, so it works in a repository that is half deleted.
+/// Only the index file is read, so this works in a repository that is half deleted.
 fn read(work_tree: &Path) -> Tracked {
     let dot_git = work_tree.join(".git");
     let link = fs::read_to_string(&dot_git).unwrap_or_default();

@@ -30,7 +30,7 @@ pub(crate) struct Scan<'a> {
     store: &'a Store,
     home: PathBuf,
     most_entries: u64,
-    /// It follows another of the same turn, so it covers the same folders, whatever they look like now.
+    /// This scan follows another of the same turn, so it covers the same folders, whatever they look like now.
     is_repeat: bool,
     /// Hears of each folder before it is read.
     entering: &'a (dyn Fn(&Path) + Sync),
@@ -127,10 +127,10 @@ impl<'a> Scan<'a> {
         });
 
         for entry in &entries {
-            match entry.node {
-                Node::Skipped(SkipReason::Rebuildable) => {}
-                Node::Skipped(reason) => drop(self.uncovered.lock().insert(join(name, &entry.name), reason)),
-                _ => {}
+            if let Node::Skipped(reason) = entry.node
+                && reason != SkipReason::Rebuildable
+            {
+                self.uncovered.lock().insert(join(name, &entry.name), reason);
             }
         }
         Ok(match last {

@@ -10,6 +10,7 @@ use rusqlite::{Connection, ErrorCode};
 use tiller_protocol::Result;
 
 use super::large::LARGE;
+use super::prune::age;
 use super::{Checkpoints, Id, SCHEMA, Store, set_up};
 use crate::error::OrFail;
 
@@ -40,8 +41,7 @@ impl Checkpoints {
     pub fn check(&self) -> Result<StoreHealth> {
         self.open()?.check()?;
         let note = self.path(NOTE);
-        let age = fs::metadata(&note).and_then(|file| file.modified()).map(|time| time.elapsed().unwrap_or_default());
-        let damage = fs::read_to_string(&note).ok().filter(|_| age.is_ok_and(|age| age < NOTE_LIFE));
+        let damage = fs::read_to_string(&note).ok().filter(|_| age(&note).is_some_and(|age| age < NOTE_LIFE));
         Ok(StoreHealth { bytes: self.size(), is_full: self.room() == 0, damage })
     }
 

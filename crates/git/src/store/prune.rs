@@ -26,8 +26,9 @@ impl Checkpoints {
     /// turns. Running turns, merges and reverts stay. While the store is busy, it does nothing.
     pub fn prune(&self, max_bytes: u64) -> Result<()> {
         self.drop_old_trails()?;
-        let is_disk_full = self.room() == 0 && self.size() > 0;
-        if !is_disk_full && !self.is_due(max_bytes) {
+        let size = self.size();
+        let is_disk_full = self.room() == 0 && size > 0;
+        if !is_disk_full && !self.is_due(size, max_bytes) {
             return Ok(());
         }
         let store = self.open()?;
@@ -57,8 +58,8 @@ impl Checkpoints {
 
     /// What must stay can be larger than `max_bytes`, so the store has to have grown as well. Links and clones count
     /// for nothing, but hold on to deleted files, so they are swept daily.
-    fn is_due(&self, max_bytes: u64) -> bool {
-        let (size, note) = (self.size(), self.path(LAST_PRUNE));
+    fn is_due(&self, size: u64, max_bytes: u64) -> bool {
+        let note = self.path(LAST_PRUNE);
         let last_size = fs::read_to_string(&note).ok().and_then(|size| size.parse().ok()).unwrap_or(0_u64);
         let is_stale = age(&note).is_none_or(|age| age > DAY);
         let has_grown = last_size <= max_bytes || size > last_size + max_bytes / 4;
@@ -80,8 +81,8 @@ impl Checkpoints {
     }
 }
 
-fn age(path: &Path) -> Option<Duration> {
-    fs::metadata(path).and_then(|file| file.modified()).ok()?.elapsed().ok()
+pub(super) fn age(path: &Path) -> Option<Duration> {
+    Some(fs::metadata(path).and_then(|file| file.modified()).ok()?.elapsed().unwrap_or_default())
 }
 
 fn sweep_files(folder: &Path, live: &HashSet<Id>) {
@@ -203,7 +204,9 @@ impl Marks<'_> {
         for entry in Folder::load(self.store, id).unwrap_or_default().entries {
             match entry.node {
                 Node::Folder(id) => self.tree(id),
-                Node::File(id) | Node::Shared(id) => drop(self.object(id)),
+                Node::File(id) | Node::Shared(id) => {
+                    self.object(id);
+                }
                 Node::Skipped(_) => {}
             }
         }

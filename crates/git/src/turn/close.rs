@@ -81,9 +81,10 @@ impl Store {
         for (path, mut segments) in history {
             self.read_result(root, &path, &mut segments, &mut room);
             for segment in coalesce(&path, segments) {
-                match segment.unsaved {
-                    Some(SkipReason::Rebuildable) => drop(rebuildable.insert(path.clone())),
-                    _ => changes.add(&path, segment),
+                if segment.unsaved == Some(SkipReason::Rebuildable) {
+                    rebuildable.insert(path.clone());
+                } else {
+                    changes.add(&path, segment);
                 }
             }
         }

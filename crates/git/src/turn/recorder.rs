@@ -11,7 +11,7 @@ use tiller_protocol::{Seq, SessionId, Skipped, TurnRecord};
 use tiller_sandbox::FileCall;
 
 use super::baseline::Baseline;
-use super::recording::{Recording, Target};
+use super::recording::{Activity, Recording, Target};
 use super::tracker::{OpenFile, Unsaved, Writer};
 use super::{later_id, turn_id};
 use crate::store::Checkpoints;
@@ -98,7 +98,7 @@ impl Recorder {
                 *prepared = checkpoints.open().and_then(|store| Baseline::take(&store, &turn.target.root)).ok();
             }
         };
-        // If it fails, so does the checkpoint, which says so.
+        // Without this thread, `checkpoint` does the whole scan itself.
         let _ = thread::Builder::new().name("checkpoint".into()).spawn(prepare);
     }
 
@@ -157,7 +157,7 @@ impl Recorder {
     pub fn unobserved_job(&self) -> Call {
         let mut state = self.shared().state.lock();
         state.unobserved_jobs += 1;
-        state.recording.iter_mut().for_each(|recording| recording.set_has_jobs(true));
+        state.note_jobs();
         self.call(Kind::UnobservedJob)
     }
 
@@ -183,12 +183,22 @@ impl Recorder {
     }
 }
 
+impl State {
+    /// Tells the open record whether unobserved jobs run.
+    fn note_jobs(&mut self) {
+        if let Some(recording) = &mut self.recording {
+            recording.set_has_jobs(self.unobserved_jobs > 0);
+        }
+    }
+}
+
 impl Shared {
     /// Works on the turn's record, which from now on takes the changes of earlier jobs too.
     fn in_turn<T>(self: &Arc<Self>, work: impl FnOnce(&mut Recording) -> T) -> Option<T> {
         let turn = self.turn.lock().clone();
         let mut state = self.state.lock();
-        if let Some(turn) = turn.filter(|turn| !turn.has_written.swap(true, Relaxed)) {
+        if let Some(turn) = turn.filter(|turn| !turn.has_written.load(Relaxed)) {
+            turn.has_written.store(true, Relaxed);
             let open_files = state.recording.take().map(|earlier| close(earlier).1).unwrap_or_default();
             self.open(&mut state, turn.target.clone(), open_files);
         } else if state.recording.is_none() {
@@ -224,13 +234,16 @@ impl Shared {
     fn settle_due(&self, age: Duration) {
         let due = self.with_recording(|recording| {
             recording.drain_watcher();
-            recording.beat(false);
+            recording.heartbeat(false);
             recording.tracker.due(age)
         });
         for names in due.unwrap_or_default().chunks(BATCH) {
             self.with_recording(|recording| {
-                let written = names.iter().filter(|name| recording.tracker.settle_if_done(name)).count();
-                recording.beat(written > 0);
+                let mut is_writing = false;
+                for name in names {
+                    is_writing |= recording.tracker.settle_if_done(name);
+                }
+                recording.heartbeat(is_writing);
             });
         }
         self.with_recording(|recording| recording.flush());
@@ -252,12 +265,12 @@ fn follow(recorder: &Weak<Shared>) {
         thread::sleep(TICK);
         let Some(shared) = recorder.upgrade() else { return };
         shared.settle_due(TICK);
-        let pace = shared.state.lock().recording.as_ref().map(|recording| (recording.is_busy(), recording.is_idle()));
+        let activity = shared.state.lock().recording.as_ref().map_or(Activity::Idle, Recording::activity);
         drop(shared);
-        match pace {
-            Some((true, _)) => {}
-            Some((false, false)) => thread::park_timeout(SLOW_TICK),
-            Some((false, true)) | None => thread::park(),
+        match activity {
+            Activity::Busy => {}
+            Activity::Waiting => thread::park_timeout(SLOW_TICK),
+            Activity::Idle => thread::park(),
         }
     }
 }
@@ -295,21 +308,24 @@ impl Drop for Call {
     fn drop(&mut self) {
         match &self.kind {
             Kind::Observed => self.shared.settle_due(Duration::ZERO),
-            Kind::FileTool(path) => drop(self.shared.with_recording(|recording| {
-                recording.drain_watcher();
-                recording.tracker.settle_tool(path);
-                recording.flush();
-            })),
-            Kind::Unobserved { record, number } => drop(self.shared.with_recording(|recording| {
-                if recording.id() == record {
-                    recording.end_call(*number);
-                }
-            })),
+            Kind::FileTool(path) => {
+                self.shared.with_recording(|recording| {
+                    recording.drain_watcher();
+                    recording.tracker.settle_tool(path);
+                    recording.flush();
+                });
+            }
+            Kind::Unobserved { record, number } => {
+                self.shared.with_recording(|recording| {
+                    if recording.id() == record {
+                        recording.end_call(*number);
+                    }
+                });
+            }
             Kind::UnobservedJob => {
                 let mut state = self.shared.state.lock();
                 state.unobserved_jobs -= 1;
-                let has_jobs = state.unobserved_jobs > 0;
-                state.recording.iter_mut().for_each(|recording| recording.set_has_jobs(has_jobs));
+                state.note_jobs();
             }
         }
     }

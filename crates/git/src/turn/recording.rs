@@ -26,6 +26,16 @@ pub(super) struct Target {
     pub budget: u64,
 }
 
+/// How often a recording has to be looked at.
+pub(super) enum Activity {
+    /// Changes are under way.
+    Busy,
+    /// A watcher, a job or an open file may bring one at any time.
+    Waiting,
+    /// Nothing can change until the next call.
+    Idle,
+}
+
 pub(super) struct Recording {
     checkpoints: Checkpoints,
     target: Target,
@@ -126,7 +136,7 @@ impl Recording {
     }
 
     /// Leaves a sign of life if one is due. `is_writing` says that an open file has just changed.
-    pub fn beat(&mut self, is_writing: bool) {
+    pub fn heartbeat(&mut self, is_writing: bool) {
         let elapsed = self.last_beat.elapsed();
         if ((is_writing || self.running > 0) && elapsed >= HEARTBEAT) || (self.has_jobs && elapsed >= JOB_HEARTBEAT) {
             self.tracker.mark(&Mark::Alive);
@@ -134,14 +144,14 @@ impl Recording {
         }
     }
 
-    /// Whether changes are under way, which have to be looked at often.
-    pub fn is_busy(&self) -> bool {
-        self.running > 0 || !self.tracker.is_quiet()
-    }
-
-    /// Whether there is nothing to look at until the next call.
-    pub fn is_idle(&self) -> bool {
-        self.baseline.is_none() && !self.has_jobs && !self.tracker.has_pending()
+    pub fn activity(&self) -> Activity {
+        if self.running > 0 || !self.tracker.is_quiet() {
+            Activity::Busy
+        } else if self.baseline.is_some() || self.has_jobs || self.tracker.has_pending() {
+            Activity::Waiting
+        } else {
+            Activity::Idle
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -175,7 +185,7 @@ impl Recording {
             Ok(Some(Record { state: State::Recording { head, .. }, .. })) => head,
             _ => None,
         };
-        // If it fails, the record stays open, and whoever next needs it tries again from the trail.
+        // If closing fails, the record stays open, and whoever next needs it tries again from the trail.
         let closed = store.close(id, root, head.as_deref(), trail);
         let closed = closed.inspect_err(|error| tracing::warn!(%error, "cannot finish the record of a turn"));
         closed

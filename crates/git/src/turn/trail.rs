@@ -88,10 +88,11 @@ impl TrailWriter {
         serde_json::to_writer(&mut self.unwritten, &(now(), mark))?;
         self.unwritten.push(b'\n');
         while !self.unwritten.is_empty() {
-            match self.file.write(&self.unwritten)? {
-                0 => return Err(io::ErrorKind::WriteZero.into()),
-                written => drop(self.unwritten.drain(..written)),
+            let written = self.file.write(&self.unwritten)?;
+            if written == 0 {
+                return Err(io::ErrorKind::WriteZero.into());
             }
+            self.unwritten.drain(..written);
         }
         Ok(())
     }

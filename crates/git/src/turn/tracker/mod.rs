@@ -81,7 +81,7 @@ struct Pending {
     found: Found,
     /// The identity of the file that a process keeps open.
     open: Option<u64>,
-    /// It has changed long after that call.
+    /// The file has changed long after that call.
     is_doubtful: bool,
 }
 
@@ -177,7 +177,7 @@ impl Tracker {
     fn begin(&mut self, name: &str, file: &Path, found: Found, writer: Writer) -> Result<(), Unsaved> {
         let earlier = self.paths.get(name).copied();
         let (version, mut unsaved) = match (found, earlier) {
-            // It is as the turn left it, so the copy from before that is all a rewind needs.
+            // The file is as the turn left it, so the copy from before that is all a rewind needs.
             (Found::File(_), Some(Tracked { unsaved, left, .. }))
                 if left == found.unread() && !repository::holds(name) =>
             {

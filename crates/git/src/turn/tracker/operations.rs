@@ -40,7 +40,7 @@ impl Tracker {
             {
                 Ok(())
             }
-            // It fails where something is, as `mkdir -p` counts on.
+            // The call fails where something is, as `mkdir -p` counts on.
             FileOperation::Create(file) if Found::at(file) != Found::Nothing => Ok(()),
             FileOperation::Create(file) | FileOperation::Remove(file) => self.save(file, writer).map(drop),
             FileOperation::SetMode(file, mode) => self.before_mode(file, mode & 0o777, writer),
@@ -126,7 +126,7 @@ impl Tracker {
                 continue;
             }
             self.save(&target, writer)?;
-            // It will be the only copy, which a rewind must not remove.
+            // The target will be the only copy, which a rewind must not remove.
             if let Some(reason) = unsaved {
                 self.give_up(&target, reason, Writer { may_lose: &|_| true, ..writer })?;
             }
@@ -152,7 +152,7 @@ impl Tracker {
                     self.save(folder, writer)?;
                     self.give_up(folder, SkipReason::Unreadable, writer)?;
                 }
-                // It is gone.
+                // The entry is gone.
                 Err(_) => {}
             }
         }
