@@ -48,7 +48,7 @@ fn clauses(rule: Rule) -> &'static [(&'static str, &'static str)] {
     const STAYS: (&str, &str) = ("deny file-write-unlink", "literal");
     match rule {
         Rule::Writable => &[("allow file-read* file-write*", "subpath"), STAYS],
-        Rule::Readable => &[("allow file-read*", "subpath")],
+        Rule::Readable | Rule::Layered => &[("allow file-read*", "subpath")],
         Rule::Pinned => &[STAYS],
         Rule::Frozen => &[("deny file-write*", "subpath")],
         Rule::Hidden | Rule::Blank => &[("deny file-read* file-write*", "subpath")],

@@ -15,6 +15,8 @@ pub(crate) enum Rule {
     Writable,
     /// Visible, though a folder around it may not be.
     Readable,
+    /// A write succeeds, but only in the project's layer: the person's own file stays as it is.
+    Layered,
     /// Writable within, but it cannot be moved or removed.
     Pinned,
     /// Read-only within a writable folder.

@@ -43,7 +43,7 @@ pub fn run() -> io::Result<()> {
 fn apply(path: &Path, rule: Rule) -> io::Result<()> {
     let target = CString::new(path.as_os_str().as_bytes())?;
     match rule {
-        Rule::Writable | Rule::Readable => {
+        Rule::Writable | Rule::Readable | Rule::Layered => {
             return Err(io::Error::other("a folder of the workspace was replaced"));
         }
         // It lies in a folder that the sandbox does not see.

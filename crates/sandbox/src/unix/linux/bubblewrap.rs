@@ -57,7 +57,7 @@ pub(super) fn command(environment: &Environment, policy: &Policy, layout: &Layou
             Mount::Private => command.arg("--tmpfs"),
             Mount::Link(target) => command.arg("--symlink").arg(target),
             Mount::Rule(Rule::Writable | Rule::Pinned) => command.arg("--bind").arg(&path),
-            Mount::Rule(Rule::Readable | Rule::Frozen) => command.arg("--ro-bind").arg(&path),
+            Mount::Rule(Rule::Readable | Rule::Frozen | Rule::Layered) => command.arg("--ro-bind").arg(&path),
             Mount::Rule(Rule::Hidden | Rule::Blank) if path.is_dir() => {
                 sealed.push(path.clone());
                 command.arg("--tmpfs")
