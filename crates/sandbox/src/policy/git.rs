@@ -28,9 +28,33 @@ impl Repository {
             resolve(&work_tree.join(read_text(&dot_git)?.strip_prefix("gitdir:")?.trim()))?
         };
         let worktrees = git_dir.parent().filter(|parent| parent.ends_with("worktrees"));
-        let linked = worktrees.filter(|_| git_dir.join("commondir").is_file());
-        let common_dir = linked.and_then(Path::parent).unwrap_or(&git_dir).to_owned();
+        let linked = worktrees.filter(|folder| *folder != work_tree && git_dir.join("commondir").is_file());
+        let common_dir = linked.and_then(Path::parent).filter(|folder| folder.join("config").is_file());
+        let common_dir = common_dir.unwrap_or(&git_dir).to_owned();
         git_dir.join("HEAD").exists().then(|| Self { work_tree: work_tree.into(), git_dir, common_dir })
+    }
+
+    /// Whether `.git` is the git folder itself, and neither a link nor a file that names it.
+    pub fn has_own_git_folder(&self) -> bool {
+        self.git_dir == self.work_tree.join(".git")
+    }
+
+    /// Whether it was made by `git worktree add`.
+    pub fn is_linked(&self) -> bool {
+        self.git_dir != self.common_dir
+    }
+
+    /// The work tree that a linked one was added to. A bare repository stands for its own.
+    pub fn main_checkout(&self) -> PathBuf {
+        if !self.is_linked() {
+            return self.work_tree.clone();
+        }
+        let around = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git")).map(Path::to_owned);
+        let of_submodule = || {
+            let named = values(&self.common_dir.join("config"), "core", "worktree").pop()?;
+            resolve(&self.common_dir.join(named))
+        };
+        around.or_else(of_submodule).unwrap_or_else(|| self.common_dir.clone())
     }
 
     /// Whether the git folder names this work tree in turn. A command can write a `.git` file that
@@ -46,7 +70,9 @@ impl Repository {
     /// The folders that hold hooks and config: this repository's, and its submodules'.
     pub fn stores(&self) -> Vec<PathBuf> {
         let mut stores = vec![self.common_dir.clone()];
-        submodule_stores(&self.common_dir.join("modules"), MOST_DEPTH, &mut stores);
+        for git_dir in self.worktrees().iter().chain([&self.common_dir]) {
+            submodule_stores(&git_dir.join("modules"), MOST_DEPTH, &mut stores);
+        }
         stores
     }
 

@@ -42,6 +42,8 @@ pub(crate) struct Layout {
     pub fixtures: Vec<Fixture>,
     /// What git would read from its own folder, were it there; `true` for a folder.
     pub vacancies: Vec<(PathBuf, bool)>,
+    /// The read-only mounts that the person's approval makes writable: the checkout around the workspace.
+    pub gated: Vec<PathBuf>,
 }
 
 impl Layout {
@@ -56,15 +58,11 @@ impl Layout {
         layout.rules.extend(policy.secrets.iter().cloned().chain(matched).map(|path| (path, Rule::Hidden)));
 
         let open = if policy.read_only { Rule::Readable } else { Rule::Writable };
-        let lent = repositories.iter().filter(|repository| {
-            // A git folder that commands can write proves nothing by pointing back.
-            repository.work_tree == policy.workspace
-                && !policy.commands_write(&repository.git_dir)
-                && repository.points_back()
-        });
-        for root in policy.roots().chain(lent.map(|repository| &repository.common_dir)) {
-            layout.rules.entry(root.clone()).or_insert(if policy.withholds(root) { Rule::Readable } else { open });
+        for root in policy.roots() {
+            let is_withheld = policy.withholds(root) || (policy.git_only && *root == policy.workspace);
+            layout.rules.entry(root.clone()).or_insert(if is_withheld { Rule::Readable } else { open });
         }
+        let is_gated = layout.add_checkouts(policy, open);
         for path in policy.only.iter().flatten().filter(|path| path.exists() && !policy.is_secret(path)) {
             layout.rules.entry(path.clone()).or_insert(open);
         }
@@ -83,6 +81,9 @@ impl Layout {
         for repository in &repositories {
             layout.protect(repository, policy.user_home.as_deref());
         }
+        if is_gated {
+            layout.gate(&policy.checkout);
+        }
         layout
     }
 
@@ -93,6 +94,37 @@ impl Layout {
 
     pub fn is_writable(&self, path: &Path) -> bool {
         matches!(self.rule_at(path), Some(Rule::Writable | Rule::Pinned))
+    }
+
+    /// Adds what git needs beyond the workspace. Tells whether the checkout was added as writable only so that it
+    /// is protected like a workspace, and must be [gated](Self::gate) after that.
+    fn add_checkouts(&mut self, policy: &Policy, open: Rule) -> bool {
+        let rule = if policy.only.is_some() { Rule::Readable } else { open };
+        let is_added = !self.rules.contains_key(&policy.checkout) && !self.is_writable(&policy.checkout);
+        if is_added {
+            self.rules.insert(policy.checkout.clone(), rule);
+            self.pin_folders_around(&policy.workspace, &policy.checkout);
+        }
+        if let Some(folder) = policy.git_folder().filter(|folder| is_added || !self.is_writable(folder)) {
+            self.rules.entry(folder).or_insert(rule);
+        }
+        // Hooks and links lead there, and it may lie in a folder that the sandbox replaces, such as `/tmp`.
+        if self.rule_at(&policy.main_checkout).is_none() {
+            self.rules.insert(policy.main_checkout.clone(), Rule::Readable);
+        }
+        is_added && rule == Rule::Writable
+    }
+
+    /// Makes a writable folder read-only until the person approves, with the folders that are pinned in it.
+    fn gate(&mut self, root: &Path) {
+        let is_part = |path: &&PathBuf| {
+            let mut rules = path.ancestors().filter_map(|folder| self.rules.get_key_value(folder));
+            rules.find(|(_, rule)| **rule != Rule::Pinned).is_some_and(|(folder, _)| folder == root)
+        };
+        self.gated = self.rules.keys().filter(is_part).cloned().collect();
+        for path in &self.gated {
+            self.rules.insert(path.clone(), if path == root { Rule::Readable } else { Rule::Frozen });
+        }
     }
 
     fn drop_needless_masks(&mut self) {

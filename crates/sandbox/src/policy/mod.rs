@@ -1,5 +1,6 @@
 //! What may be written and what may not be seen: one value for file tools and for every sandbox.
 
+mod checkout;
 mod disk;
 mod git;
 mod home;
@@ -23,11 +24,16 @@ use self::{git::Repository, resolve::resolve_from};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Policy {
     pub(crate) workspace: PathBuf,
+    checkout: PathBuf,
+    main_checkout: PathBuf,
+    tiller_home: PathBuf,
     pub(crate) cache: PathBuf,
     pub(crate) user_home: Option<PathBuf>,
     /// Variables that commands get although their names suggest a credential.
     pub(crate) passed: Vec<String>,
     read_only: bool,
+    /// Of the checkout, only its git folder may be written.
+    git_only: bool,
     /// If set, all of the workspace that may be written.
     only: Option<Vec<PathBuf>>,
     writable: Vec<PathBuf>,
@@ -62,15 +68,20 @@ pub enum Zone {
 impl Policy {
     /// `cache` is for this workspace's build caches. It is made when a sandbox first needs it.
     pub fn new(workspace: impl AsRef<Path>, tiller_home: impl AsRef<Path>, cache: impl AsRef<Path>) -> Self {
+        let (workspace, tiller_home) = (real(workspace), real(tiller_home));
         let policy = Self {
-            workspace: real(workspace),
+            checkout: workspace.clone(),
+            main_checkout: workspace.clone(),
+            workspace,
             cache: real(cache),
             user_home: None,
             passed: Vec::new(),
             read_only: false,
+            git_only: false,
             only: None,
             writable: Vec::new(),
-            secrets: vec![real(tiller_home)],
+            secrets: vec![tiller_home.clone()],
+            tiller_home,
             patterns: Vec::new(),
             credentials: Vec::new(),
             startup: Vec::new(),
@@ -87,7 +98,7 @@ impl Policy {
         };
         (self.startup, self.credentials) = (in_home(home::STARTUP), in_home(home::CREDENTIALS));
         self.credentials.extend(home::SYSTEM_CREDENTIALS.iter().map(real));
-        self
+        self.find_checkouts()
     }
 
     /// Commands get these variables, whatever their names suggest.
@@ -99,6 +110,12 @@ impl Policy {
     /// Commands may then write only to temporary folders and the cache.
     pub fn read_only(mut self, read_only: bool) -> Self {
         self.read_only = read_only;
+        self
+    }
+
+    /// Commands may then write to the git folder, and not to the workspace's files.
+    pub fn git_only(mut self, git_only: bool) -> Self {
+        self.git_only = git_only;
         self
     }
 
@@ -131,7 +148,7 @@ impl Policy {
     }
 
     /// More secret paths, spelled like writable folders. A relative one is also a pattern as in
-    /// `.gitignore`: `.env` and `*.pem` match at any depth of the workspace.
+    /// `.gitignore`: `.env` and `*.pem` match at any depth of the workspace and its checkouts.
     pub fn secrets(mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         for path in paths {
             let path = path.as_ref();
@@ -143,7 +160,7 @@ impl Policy {
                 self.patterns.extend(Pattern::new(path));
             }
         }
-        self
+        self.find_checkouts()
     }
 
     pub fn workspace(&self) -> &Path {
@@ -177,7 +194,7 @@ impl Policy {
     pub fn is_secret(&self, path: &Path) -> bool {
         let hidden = longest_around(self.secrets.iter().chain(&self.credentials), path);
         // `/proc` holds the environments of Tiller and of every other process.
-        (hidden.is_some() && hidden >= longest_around(self.roots(), path))
+        (hidden.is_some() && hidden >= longest_around(self.roots().chain([&self.checkout]), path))
             || path.starts_with("/proc")
             || self.matches_pattern(path)
     }
@@ -187,6 +204,7 @@ impl Policy {
             return Zone::Secret;
         }
         match longest_around(self.roots(), path) {
+            None if path.starts_with(&self.checkout) && self.runs_later(&self.checkout, path) => Zone::Protected,
             None => Zone::Outside,
             Some(root) if self.runs_later(root, path) => Zone::Protected,
             Some(_) if path.starts_with(&self.workspace) => Zone::Workspace,
@@ -195,7 +213,8 @@ impl Policy {
     }
 
     fn runs_later(&self, root: &Path, path: &Path) -> bool {
-        let within = || path.ancestors().take_while(|folder| folder.starts_with(root));
+        let within =
+            || path.ancestors().take_while(|folder| folder.starts_with(root) || folder.starts_with(&self.checkout));
         let run_by = |repository: Repository| {
             let found = repository.referenced(self.user_home.as_deref());
             let own = [repository.git_dir, repository.common_dir];
@@ -208,7 +227,7 @@ impl Policy {
 
     /// Whether confined commands of this workspace can have put something at a resolved path.
     pub(crate) fn commands_write(&self, path: &Path) -> bool {
-        self.roots().chain([&self.cache]).any(|root| path.starts_with(root))
+        self.roots().chain([&self.checkout, &self.cache]).any(|root| path.starts_with(root))
     }
 
     fn roots(&self) -> impl Iterator<Item = &PathBuf> {
@@ -216,9 +235,11 @@ impl Policy {
     }
 
     fn matches_pattern(&self, path: &Path) -> bool {
-        let Ok(inside) = path.strip_prefix(&self.workspace) else { return false };
-        let parts = || inside.ancestors().filter(|part| !part.as_os_str().is_empty());
-        self.patterns.iter().any(|pattern| parts().any(|part| pattern.0.is_match(part)))
+        // The folders that lead to the workspace are never secret by their names.
+        let parts = || path.ancestors().take_while(|part| !self.workspace.starts_with(part));
+        let bases = [&self.workspace, &self.checkout, &self.main_checkout];
+        let names = || parts().flat_map(|part| bases.iter().filter_map(move |base| part.strip_prefix(base).ok()));
+        self.patterns.iter().any(|pattern| names().any(|name| pattern.0.is_match(name)))
     }
 
     fn locate(&self, path: &Path) -> PathBuf {

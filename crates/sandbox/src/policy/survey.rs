@@ -1,6 +1,9 @@
-//! Looks through a workspace for what needs protecting.
+//! Looks through a workspace and its checkouts for what needs protecting.
 
-use std::{collections::VecDeque, path::PathBuf};
+use std::{
+    collections::VecDeque,
+    path::{Path, PathBuf},
+};
 
 use super::{Policy, disk::entries};
 
@@ -21,7 +24,22 @@ pub(super) struct Survey {
 impl Survey {
     pub fn of(policy: &Policy) -> Self {
         let mut found = Self { work_trees: policy.roots().cloned().collect(), ..Self::default() };
-        let mut queue = VecDeque::from([(policy.workspace.clone(), 0)]);
+        found.search(policy, &policy.workspace);
+        if policy.checkout != policy.workspace {
+            found.work_trees.push(policy.checkout.clone());
+            found.search(policy, &policy.checkout);
+        }
+        if policy.main_checkout != policy.checkout && !policy.patterns.is_empty() {
+            // Commands cannot write there, so only its secrets matter.
+            let mut main = Self::default();
+            main.search(policy, &policy.main_checkout);
+            found.secrets.extend(main.secrets);
+        }
+        found
+    }
+
+    fn search(&mut self, policy: &Policy, top: &Path) {
+        let mut queue = VecDeque::from([(top.to_owned(), 0)]);
         let mut seen = 0;
         while let Some((folder, depth)) = queue.pop_front() {
             seen += 1;
@@ -31,15 +49,16 @@ impl Survey {
             for entry in entries(&folder) {
                 let name = entry.file_name();
                 if name == ".git" && depth > 0 {
-                    found.work_trees.push(folder.clone());
+                    self.work_trees.push(folder.clone());
                 } else if !policy.patterns.is_empty() && policy.matches_pattern(&entry.path()) {
-                    found.secrets.push(entry.path());
-                } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !SKIPPED.iter().any(|skip| name == *skip)
+                    self.secrets.push(entry.path());
+                } else if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !SKIPPED.iter().any(|skip| name == *skip)
+                    && entry.path() != policy.workspace
                 {
                     queue.push_back((entry.path(), depth + 1));
                 }
             }
         }
-        found
     }
 }

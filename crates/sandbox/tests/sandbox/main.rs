@@ -12,4 +12,6 @@ mod network;
 mod policy;
 #[cfg(target_os = "linux")]
 mod sets;
+#[cfg(target_os = "linux")]
+mod subfolders;
 mod support;
