@@ -10,6 +10,16 @@ pub(crate) const SITUATION: &str = "Today is ";
 
 const SYSTEM: &str = include_str!("../prompts/system.md");
 
+const SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost and processes. It writes to the \
+    workspace; the person's tools and caches work, and what you install there stays in the sandbox. Just connect to a \
+    host, or to the person's services by TCP on localhost, and just push: Tiller asks them when it must. Their Unix \
+    sockets (Docker) and credentials are out of reach. A result says what was refused; if the task needs that, set \
+    `unconfined`.";
+const PLAN_SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost and processes, a read-only \
+    workspace and no network. A result says what was refused.";
+/// Of the withheld variables.
+const MOST_NAMES: usize = 12;
+
 pub(crate) fn opening(workspace: &Path) -> String {
     let (folder, system) = (workspace.display(), std::env::consts::OS);
     format!("{SYSTEM}\nThe workspace is {folder}, on {system}. Paths are relative to it.\n\n")
@@ -29,18 +39,21 @@ pub(crate) fn of_agent(agent: &tiller_protocol::Agent) -> String {
     text + "\n"
 }
 
-pub(crate) fn situation(mode: Mode) -> String {
-    let sandbox = "Commands run in a sandbox that writes only to the workspace and a private /tmp, and reaches a host \
-                   only if the person allows it.";
-    let rights = match mode {
-        Mode::Plan => {
-            "Plan mode: you can read and run commands, but change nothing. Investigate, then propose a plan.".into()
-        }
-        Mode::Ask => format!("The person approves each edit and command. {sandbox}"),
-        Mode::Auto => format!("Edits in the workspace need no approval. {sandbox}"),
-        Mode::Full => {
-            "There is no sandbox and nothing asks for approval, so take care with what cannot be undone.".into()
-        }
+/// `withheld` names the variables that commands do not get. It is `None` where they are not confined.
+pub(crate) fn situation(mode: Mode, withheld: Option<&[&str]>) -> String {
+    let mut text = format!("{SITUATION}{}. ", jiff::Timestamp::now().strftime("%F"));
+    text += match mode {
+        Mode::Plan => "Plan mode: you can read and run commands, but change nothing. Investigate, then propose a plan.",
+        Mode::Ask => "The person approves each edit and command.",
+        Mode::Auto => "Edits in the workspace need no approval.",
+        Mode::Full => "There is no sandbox and nothing asks for approval, so take care with what cannot be undone.",
     };
-    format!("{SITUATION}{}. {rights}", jiff::Timestamp::now().strftime("%F"))
+    let Some(withheld) = withheld else { return text };
+    text += if mode == Mode::Plan { PLAN_SANDBOX } else { SANDBOX };
+    if !withheld.is_empty() {
+        let more = if withheld.len() > MOST_NAMES { " and more" } else { "" };
+        text +=
+            &format!(" These variables are withheld: {}{more}.", withheld[..withheld.len().min(MOST_NAMES)].join(", "));
+    }
+    text
 }

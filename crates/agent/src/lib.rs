@@ -123,7 +123,7 @@ impl Engine {
         let rest = |value: &str| passed.iter().fold(value.to_owned(), |rest, passed| rest.replace(passed, ""));
         let copies = whole.iter().filter(|(_, value)| holds_secret(value) && holds_secret(&rest(value)));
         names.extend(copies.map(|(name, _)| name.to_owned()));
-        whole.clone().without(names)
+        whole.clone().withholding(names)
     }
 
     fn passed<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a String> {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::FutureExt;
 use tiller_git::Recorder;
 use tiller_protocol::{Draft, Seq, SessionId};
 use tiller_store::Change;
@@ -25,14 +24,10 @@ pub struct Seat {
 impl Seat {
     pub fn new(engine: &Arc<Engine>, session: SessionId) -> Self {
         let recorder = engine.checkpoints.recorder();
-        let gate = Arc::new(CommandGate::new(engine.clone(), session, recorder.clone()));
-        let (for_hosts, for_files, store) = (gate.clone(), gate.clone(), engine.store.clone());
-        let shell = Shell::new(
-            move |host, port| for_hosts.clone().connect(host, port).boxed(),
-            Arc::new(move |call| for_files.change(call)),
-            move || store.announce(Change::Other),
-        );
-        Self { shell: Arc::new(shell), gate, recorder, draft: watch::Sender::default() }
+        let store = engine.store.clone();
+        let shell = Arc::new(Shell::new(move || store.announce(Change::Other)));
+        let gate = Arc::new(CommandGate::new(engine.clone(), session, Arc::downgrade(&shell), recorder.clone()));
+        Self { shell, gate, recorder, draft: watch::Sender::default() }
     }
 
     pub fn watch_draft(&self) -> watch::Receiver<Draft> {

@@ -256,7 +256,7 @@ impl State {
             (Request::Question(_), Answer::Reply { text }) => format!("The person says: {text}"),
             (Request::Approval(approval), Answer::Allow { .. }) => {
                 let aside = match &approval.action {
-                    Action::Connect { host, .. } => format!("The person allowed commands to reach {host}."),
+                    Action::Connect { host, port } => format!("The person allowed commands to reach {host}:{port}."),
                     Action::Unsaved { path, .. } => format!("The person allowed the next command to change {path}."),
                     _ => return,
                 };

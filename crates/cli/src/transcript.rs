@@ -76,6 +76,9 @@ pub fn waiting(asked: &Request) -> String {
     let id = asked.id();
     let ways = match asked {
         Request::Report(_) => format!("tiller dismiss {id}"),
+        Request::Approval(approval) if !approval.always.is_empty() => {
+            format!("tiller approve {id} [--session | --always]   or   tiller deny {id}")
+        }
         Request::Approval(_) | Request::Gate(_) => format!("tiller approve {id}   or   tiller deny {id}"),
         Request::Question(_) => format!("tiller answer {id} TEXT"),
         Request::Outcome(doubt) => format!("tiller resolve {} --as done|not-done", doubt.call),

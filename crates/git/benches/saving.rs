@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tiller_git::Checkpoints;
 use tiller_protocol::SessionId;
-use tiller_sandbox::{CallVerdict, Command, Confinement, Environment, HostVerdict, Policy, Runner};
+use tiller_sandbox::{CallVerdict, Command, Environment, HostVerdict, Policy, Runner};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -76,12 +76,13 @@ async fn measure(job: &Job) -> Result<[f64; 2]> {
 
     let recorder = Checkpoints::new(&home).recorder();
     let observer = recorder.clone();
-    let confinement =
-        Confinement::new(Policy::new(&project, &home, home.join("cache")), async |_, _| HostVerdict::AllowNamed)
-            .observed_by(Arc::new(move |call| {
-                observer.observe(call, &|_| false).map_or(CallVerdict::Refuse, |()| CallVerdict::Continue)
-            }));
-    let confined = Runner::new(environment, Some(confinement));
+    let watched = Command::new(job.measured, &project)
+        .deciding(Arc::new(|_, _| Box::pin(async { HostVerdict::AllowNamed })))
+        .observed_by(Arc::new(move |call| match observer.observe(call, &|_| false) {
+            Ok(()) => CallVerdict::Continue,
+            Err(unsaved) => CallVerdict::Refuse(unsaved.reason.describe().to_string()),
+        }));
+    let confined = Runner::new(environment, Some(Policy::new(&project, &home, home.join("cache"))));
     if !confined.is_observed().await {
         return Err("Confined commands cannot be observed here.".into());
     }
@@ -98,7 +99,7 @@ async fn measure(job: &Job) -> Result<[f64; 2]> {
         let started = Instant::now();
         recorder.begin(&project, &session, turn, u64::MAX);
         let call = recorder.observed_call();
-        run(&confined, &project, job.measured).await?;
+        succeed(&confined, watched.clone()).await?;
         drop(call);
         recorder.finish();
         times[1].push(started.elapsed().as_secs_f64());
@@ -112,6 +113,11 @@ async fn measure(job: &Job) -> Result<[f64; 2]> {
 }
 
 async fn run(runner: &Runner, folder: &Path, line: &str) -> Result {
-    let ran = runner.run(Command::new(line, folder), PATIENCE).await?;
+    succeed(runner, Command::new(line, folder)).await
+}
+
+async fn succeed(runner: &Runner, command: Command) -> Result {
+    let line = command.line.clone();
+    let ran = runner.run(command, PATIENCE).await?;
     if ran.exit.success() { Ok(()) } else { Err(format!("`{line}` failed:\n{}", ran.output).into()) }
 }

@@ -6,6 +6,8 @@ use crate::{CallId, Diff, RuleId, SessionId, SkipReason, Time, wire};
 pub const NETWORK: &str = "network";
 /// The same, where it is about to make a change that no rewind could take back.
 pub const UNSAVED: &str = "unsaved";
+/// The host rule that stands for every public package registry, and for the person's own mirrors.
+pub const ALL_REGISTRIES: &str = "@registries";
 
 wire! {
     /// In the order of what they allow.
@@ -74,8 +76,10 @@ wire! {
         Command,
         /// The same, outside the sandbox.
         Unconfined,
-        /// `example.com`, `*.example.com` or `example.com:8080`.
+        /// `example.com`, `*.example.com`, `example.com:8080`, or `@registries` for the package registries.
         Host,
+        /// A TCP port on this machine's loopback.
+        Port,
         /// A file, or a folder and all that is in it.
         Write,
         /// The same, to be changed even where no copy can be kept for a rewind.

@@ -57,7 +57,7 @@ impl<const EACH: usize> Ends<EACH> {
     }
 }
 
-pub(crate) fn without_torn_end(head: &str) -> &str {
+fn without_torn_end(head: &str) -> &str {
     let near = |boundary: &&[char]| head.rfind(*boundary).filter(|at| head.len() - at <= LONGEST_MOVE);
     &head[..BOUNDARIES.iter().find_map(near).unwrap_or(head.len())]
 }

@@ -26,7 +26,11 @@ const UNATTENDED: &[(&str, &str)] = &[
 
 /// A set of environment variables. Cheap to clone; `Debug` shows names only.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Environment(Arc<Variables>);
+pub struct Environment {
+    variables: Arc<Variables>,
+    /// The names of those that were set, and that no command gets.
+    withheld: Vec<String>,
+}
 
 impl Environment {
     /// This process's own variables, less what an AppImage added for Tiller's sake.
@@ -67,24 +71,35 @@ impl Environment {
     }
 
     pub fn with(mut self, name: &str, value: impl Into<String>) -> Self {
-        Arc::make_mut(&mut self.0).insert(key(name), value.into());
+        Arc::make_mut(&mut self.variables).insert(key(name), value.into());
         self
     }
 
     pub fn without(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let variables = Arc::make_mut(&mut self.0);
+        let variables = Arc::make_mut(&mut self.variables);
         for name in names {
             variables.remove(&key(name.as_ref()));
         }
         self
     }
 
+    /// The same for variables that hold keys. A command that names one is reported to have been refused it.
+    pub fn withholding(mut self, names: Vec<String>) -> Self {
+        let present: Vec<_> = names.iter().filter(|name| self.get(name).is_some()).cloned().collect();
+        self.withheld.extend(present);
+        self.without(names)
+    }
+
+    pub(crate) fn withheld(&self) -> impl Iterator<Item = &str> {
+        self.withheld.iter().map(String::as_str)
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(&key(name)).map(String::as_str)
+        self.variables.get(&key(name)).map(String::as_str)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     /// The absolute folders on `PATH`.
@@ -117,12 +132,12 @@ fn key(name: &str) -> String {
 impl<N: AsRef<str>, V: Into<String>> FromIterator<(N, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
         let pairs = pairs.into_iter().map(|(name, value)| (key(name.as_ref()), value.into()));
-        Self(Arc::new(pairs.collect()))
+        Self { variables: Arc::new(pairs.collect()), withheld: Vec::new() }
     }
 }
 
 impl fmt::Debug for Environment {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_set().entries(self.0.keys()).finish()
+        formatter.debug_set().entries(self.variables.keys()).finish()
     }
 }

@@ -51,8 +51,8 @@ impl FileOperation {
 
 pub enum CallVerdict {
     Continue,
-    /// The call fails with `EPERM`.
-    Refuse,
+    /// The call fails with `EPERM`, and the command's monitor notes this reason.
+    Refuse(String),
     /// The call waits for this future, and is then judged again. The future is dropped if the caller is killed.
     Hold(BoxFuture<'static, ()>),
 }

@@ -1,7 +1,7 @@
 //! Runs a process, confined or not, and ends its whole tree.
 //!
 //! A [`Runner`] starts Tiller's own binary once more as a small *supervisor*: inside bubblewrap or
-//! Seatbelt when it has a [`Confinement`], bare otherwise. The supervisor forks *keepers*. Each
+//! Seatbelt when it has a [`Policy`], bare otherwise. The supervisor forks *keepers*. Each
 //! runs one command at a time in a new shell, which it starts ahead of time, and answers for all of
 //! that shell's descendants. Both watch a socket to Tiller and kill what they started when it
 //! closes, so no command outlives Tiller.
@@ -9,13 +9,13 @@
 //! A [`Policy`] is the one statement of what is writable and what is secret. File tools ask it
 //! directly; the mounts on Linux and the profile on macOS are derived from it.
 //!
-//! On Linux, a [`FileObserver`] sees each change that a confined command makes to a file, before it happens.
+//! On Linux, a [`FileObserver`] sees each change that a confined command makes to a file, before it happens, and
+//! Tiller makes the command's connections for it. Each command's [`Monitor`] keeps what it was refused.
 
 // Windows confines nothing and macOS intercepts nothing, so much goes unused there.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod caller;
-mod denial;
 mod ends;
 mod environment;
 mod error;
@@ -23,9 +23,11 @@ mod file_call;
 pub mod folder;
 mod login;
 mod memory;
+mod monitor;
 mod policy;
 mod process;
 mod proxy;
+mod refusal;
 mod runner;
 mod seatbelt;
 #[cfg_attr(unix, path = "unix/mod.rs")]
@@ -38,18 +40,19 @@ mod webkit;
 pub use self::webkit::exit_at_once;
 pub use self::{
     caller::{Caller, is_open_for_writing},
-    denial::explain_denial,
     ends::Ends,
     environment::Environment,
     error::{Error, Unavailable},
     file_call::{CallVerdict, FileCall, FileObserver, FileOperation},
     memory::release_memory,
+    monitor::Monitor,
     policy::{Access, Policy, Zone},
     process::{Collected, Command, Exit, Pipes, Process, Stopper, Update},
-    proxy::{Decide, HostVerdict, REGISTRIES, may_connect, may_resolve_to, serve_proxy},
-    runner::{Confinement, Runner, probe},
+    proxy::{Decide, HostVerdict, LocalServer, REGISTRIES, is_loopback, may_connect, may_resolve_to, serve_proxy},
+    refusal::Refusal,
+    runner::{Runner, probe},
     seatbelt::Seatbelt,
-    system::{run_helper_if_asked, use_helper},
+    system::{local_server, run_helper_if_asked, use_helper},
     tools::{is_credential, is_mirror},
     webkit::{avoid_blank_window, should_disable_dmabuf},
 };

@@ -1,6 +1,6 @@
 //! A running command, as its caller sees it on every system.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -10,18 +10,31 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::Ends;
+use crate::{Decide, Ends, FileObserver, Monitor, Refusal, proxy::offline};
 
-/// A line for the shell, and the folder to run it in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A line for the shell, the folder to run it in and, if it is confined, who decides what it may do as it runs.
+#[derive(Clone)]
 pub struct Command {
     pub line: String,
     pub cwd: PathBuf,
+    pub(crate) decide: Decide,
+    pub(crate) observer: Option<FileObserver>,
 }
 
 impl Command {
+    /// Confined, it has no network.
     pub fn new(line: impl Into<String>, cwd: impl Into<PathBuf>) -> Self {
-        Self { line: line.into(), cwd: cwd.into() }
+        Self { line: line.into(), cwd: cwd.into(), decide: offline(), observer: None }
+    }
+
+    /// `decide` judges each connection that would leave the sandbox.
+    pub fn deciding(self, decide: Decide) -> Self {
+        Self { decide, ..self }
+    }
+
+    /// Where the system allows it, `observer` sees each change to a file first: see [`crate::Runner::is_observed`].
+    pub fn observed_by(self, observer: FileObserver) -> Self {
+        Self { observer: Some(observer), ..self }
     }
 }
 
@@ -55,6 +68,7 @@ impl Exit {
 pub struct Process {
     updates: mpsc::Receiver<Update>,
     stopper: Stopper,
+    monitor: Arc<Monitor>,
     pub(crate) notice: Option<&'static str>,
 }
 
@@ -90,14 +104,15 @@ pub struct Collected {
     pub output: String,
     pub exit: Exit,
     pub timed_out: bool,
+    pub refusals: Vec<Refusal>,
 }
 
 impl Process {
-    pub(crate) fn new() -> (Self, Feed) {
+    pub(crate) fn new(monitor: Arc<Monitor>) -> (Self, Feed) {
         // A command that writes faster than its reader reads is made to wait.
         let (sender, updates) = mpsc::channel(4);
         let stop = CancellationToken::new();
-        (Self { updates, stopper: Stopper(stop.clone()), notice: None }, Feed { updates: sender, stop })
+        (Self { updates, stopper: Stopper(stop.clone()), monitor, notice: None }, Feed { updates: sender, stop })
     }
 
     /// The next output, or the shell's exit; `None` once the whole tree is gone. Cancel safe.
@@ -115,6 +130,10 @@ impl Process {
         self.stopper.clone()
     }
 
+    pub fn monitor(&self) -> Arc<Monitor> {
+        self.monitor.clone()
+    }
+
     /// Words for the model, if the sandbox had to be restarted before this command.
     pub fn notice(&self) -> Option<&'static str> {
         self.notice
@@ -122,7 +141,7 @@ impl Process {
 
     /// Runs the command to its end or to the time limit, and stops what it leaves behind.
     pub async fn collect(mut self, limit: Duration) -> Collected {
-        let mut deadline = std::pin::pin!(tokio::time::sleep(limit));
+        let mut deadline = std::pin::pin!(self.monitor.timeout(limit));
         let (mut output, mut exit, mut timed_out) = (Ends::<{ 64 << 10 }>::default(), Exit::LOST, false);
         loop {
             tokio::select! {
@@ -132,7 +151,10 @@ impl Process {
                         exit = status;
                         self.stop();
                     }
-                    None => return Collected { output: output.text(), exit, timed_out },
+                    None => {
+                        let (refusals, _) = self.monitor.take_refusals();
+                        return Collected { output: output.text(), exit, timed_out, refusals };
+                    }
                 },
                 () = &mut deadline, if !self.stopper.0.is_cancelled() => {
                     timed_out = true;

@@ -6,13 +6,13 @@ use std::{
     time::Duration,
 };
 
-use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
 use crate::{
-    Collected, Command, Environment, Error, FileObserver, HostVerdict, Pipes, Policy, Process, Unavailable,
+    Collected, Command, Environment, Error, Monitor, Pipes, Policy, Process, Unavailable,
+    monitor::Clock,
     process::FarEnds,
-    proxy::Decide,
+    refusal,
     system::{Supervisor, near_ends},
 };
 
@@ -32,36 +32,6 @@ pub(crate) enum Health {
     Dead,
 }
 
-/// What a confined command may do.
-#[derive(Clone)]
-pub struct Confinement {
-    pub(crate) policy: Policy,
-    pub(crate) decide: Decide,
-    pub(crate) observer: Option<FileObserver>,
-}
-
-impl Confinement {
-    /// `decide` gets the host (lower case; an IPv6 address without brackets) and port of every
-    /// connection, which waits for the answer. Several calls may be open at once, for one host
-    /// too, and a call is dropped when its command hangs up.
-    pub fn new<F>(policy: Policy, decide: impl Fn(String, u16) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = HostVerdict> + Send + 'static,
-    {
-        Self { policy, decide: Arc::new(move |host, port| decide(host, port).boxed()), observer: None }
-    }
-
-    /// Where the system allows it, `observer` sees each change to a file first: see [`Runner::is_observed`].
-    pub fn observed_by(self, observer: FileObserver) -> Self {
-        Self { observer: Some(observer), ..self }
-    }
-
-    /// With no network at all.
-    pub fn offline(policy: Policy) -> Self {
-        Self::new(policy, |_, _| async { HostVerdict::Refuse("this command has no network".into()) })
-    }
-}
-
 /// Runs commands, all in one sandbox or all unconfined. Clones share it. It ends with the last
 /// clone and the last [`Process`].
 #[derive(Clone)]
@@ -69,7 +39,8 @@ pub struct Runner(Arc<Shared>);
 
 struct Shared {
     environment: Environment,
-    confinement: Option<Confinement>,
+    policy: Option<Policy>,
+    clock: Clock,
     idle: Duration,
     state: Mutex<State>,
 }
@@ -82,19 +53,19 @@ struct State {
 }
 
 impl Runner {
-    /// Starts nothing yet.
-    pub fn new(environment: Environment, confinement: Option<Confinement>) -> Self {
-        Self::with_idle_limit(environment, confinement, IDLE)
+    /// Without a policy, commands are not confined. It starts nothing yet.
+    pub fn new(environment: Environment, policy: Option<Policy>) -> Self {
+        Self::with_idle_limit(environment, policy, IDLE)
     }
 
     /// The sandbox stops when nothing has run in it for `idle`, instead of a quarter of an hour.
-    pub fn with_idle_limit(environment: Environment, confinement: Option<Confinement>, idle: Duration) -> Self {
-        Self(Arc::new(Shared { environment, confinement, idle, state: Mutex::default() }))
+    pub fn with_idle_limit(environment: Environment, policy: Option<Policy>, idle: Duration) -> Self {
+        Self(Arc::new(Shared { environment, policy, clock: Clock::default(), idle, state: Mutex::default() }))
     }
 
     /// `None` when commands run unconfined.
     pub fn policy(&self) -> Option<&Policy> {
-        self.0.confinement.as_ref().map(|confinement| &confinement.policy)
+        self.0.policy.as_ref()
     }
 
     /// Starts the sandbox ahead of its first command, which shows too whether it can start. One
@@ -108,7 +79,7 @@ impl Runner {
         Ok(())
     }
 
-    /// Whether the observer sees its commands' changes to files. It starts the sandbox to find out.
+    /// Whether a command's observer sees its changes to files. It starts the sandbox to find out.
     pub async fn is_observed(&self) -> bool {
         let mut state = self.0.state.lock().await;
         match &state.supervisor {
@@ -135,8 +106,12 @@ impl Runner {
         if !command.cwd.is_dir() {
             return Err(Error::NoFolder(command.cwd));
         }
+        let monitor = Arc::new(Monitor::new(&command, self.0.clock.clone()));
+        for refusal in refusal::named_by(&command, &self.0.environment, self.policy()) {
+            monitor.note(refusal);
+        }
         let mut state = self.0.state.lock().await;
-        let mut process = self.ready(&mut state).await?.spawn(&command, pipes).await?;
+        let mut process = self.ready(&mut state).await?.spawn(&command, monitor, pipes).await?;
         process.notice = state.notice.take();
         state.was_used = true;
         Ok(process)
@@ -147,7 +122,7 @@ impl Runner {
         Ok(self.spawn(command).await?.collect(limit).await)
     }
 
-    /// The TCP ports on which something listens inside the sandbox, in rising order.
+    /// The TCP ports on which its commands listen, in rising order.
     pub async fn ports(&self) -> Vec<u16> {
         match self.running().await {
             Some(supervisor) => supervisor.ports().await,
@@ -156,7 +131,7 @@ impl Runner {
     }
 
     /// Makes a port inside the sandbox reachable on this machine's loopback, under the same number
-    /// if that is free, until the sandbox stops.
+    /// if that is free, whenever a server listens on it.
     pub async fn forward(&self, port: u16) -> std::io::Result<SocketAddr> {
         match self.running().await {
             Some(supervisor) => supervisor.forward(port).await,
@@ -196,7 +171,7 @@ impl Runner {
             supervisor.end().await;
             state.supervisor = None;
         }
-        let supervisor = Arc::new(Supervisor::start(&self.0.environment, self.0.confinement.as_ref()).await?);
+        let supervisor = Arc::new(Supervisor::start(&self.0.environment, self.policy()).await?);
         tokio::spawn(stop_when_idle(Arc::downgrade(&self.0), supervisor.activity(), self.0.idle));
         Ok(state.supervisor.insert(supervisor).clone())
     }
@@ -227,7 +202,7 @@ pub async fn probe() -> Result<(), Unavailable> {
     let folder = tempfile::tempdir().map_err(Error::from)?;
     let policy = Policy::new(folder.path(), folder.path().join("home"), folder.path().join("cache"));
     let command = Command::new("true", policy.workspace());
-    let runner = Runner::new(Environment::inherited(), Some(Confinement::offline(policy)));
+    let runner = Runner::new(Environment::inherited(), Some(policy));
     let ran = runner.run(command, Duration::from_secs(10)).await;
     runner.shut_down().await;
     match ran? {

@@ -3,9 +3,10 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use tiller_protocol::{Action, Decision, Error, Mode, Result, RuleEffect, RuleKind, RuleScope};
-use tiller_sandbox::{Collected, Command, Confinement, HostVerdict, Runner};
-use tiller_tools::{Gate, Sandbox, gate::names_host};
+use futures_util::FutureExt;
+use tiller_protocol::{Decision, Error, Mode, Result, RuleScope};
+use tiller_sandbox::{Collected, Command, Decide, Environment, HostVerdict, Policy, Runner, is_mirror};
+use tiller_tools::{Gate, Sandbox, gate::Endpoint};
 
 use crate::Service;
 
@@ -32,53 +33,49 @@ impl Service {
     pub(crate) async fn run_chore(&self, chore: Chore<'_>, failure: &str) -> Result<()> {
         let inherited = self.engine().environment(&*self.settings()?).await;
         let environment = chore.variables.iter().fold(inherited, |all, (name, value)| all.with(name, value));
-        let confinement = if chore.confined { Some(self.confinement(&chore).await?) } else { None };
-        let runner = Runner::new(environment, confinement);
-        let ran = runner.run(Command::new(chore.line, chore.folder), TIME_LIMIT).await;
+        let policy = self.engine().policy(&*self.settings()?, chore.folder, Mode::Auto);
+        let decide = self.decide_by_rules(chore.workspace, environment.clone(), policy.clone()).await?;
+        let runner = Runner::new(environment, chore.confined.then_some(policy));
+        let ran = runner.run(Command::new(chore.line, chore.folder).deciding(decide), TIME_LIMIT).await;
         runner.shut_down().await;
 
-        let Collected { output, exit, timed_out } =
+        let Collected { output, exit, timed_out, refusals } =
             ran.map_err(|cause| Error::conflict(format!("{failure} {cause}")))?;
         if exit.success() {
             return Ok(());
         }
-        let denial = tiller_sandbox::explain_denial(exit, &output).filter(|_| chore.confined);
+        let refusals: Vec<_> = refusals.iter().map(ToString::to_string).collect();
         let lines: Vec<_> = output.trim().lines().collect();
         let mut told = vec![failure];
         told.extend(&lines[lines.len().saturating_sub(SHOWN_LINES)..]);
         told.extend(timed_out.then_some("It was stopped after 15 minutes."));
-        told.extend(denial.map(|_| "It ran in the sandbox, which may have stood in its way."));
+        told.extend(refusals.iter().map(String::as_str));
         Err(Error::conflict(self.engine().masker().mask(&told.join("\n"))))
     }
 
-    /// Nobody is asked about a host: it is open if a rule or a setting says so.
-    async fn confinement(&self, chore: &Chore<'_>) -> Result<Confinement> {
-        let settings = self.settings()?;
-        let policy = self.engine().policy(&settings, chore.folder, Mode::Auto);
+    /// Nobody is asked about a host or a port: it is open if a rule or a setting says so.
+    async fn decide_by_rules(&self, project: &str, environment: Environment, policy: Policy) -> Result<Decide> {
+        let allow_registries = self.settings()?.sandbox.allow_registries;
         let mut rules = self.store().rules().await?;
         rules.retain(|rule| match &rule.scope {
             RuleScope::Everywhere => true,
-            RuleScope::Workspace { workspace } => workspace == chore.workspace,
+            RuleScope::Workspace { workspace } => workspace == project,
             RuleScope::Session { .. } => false,
         });
-        let known = Arc::new((policy.clone(), rules));
-        Ok(Confinement::new(policy, move |host: String, port| {
-            let (policy, rules) = &*known;
-            let is_named = rules.iter().any(|rule| {
-                (rule.effect, rule.pattern.kind) == (RuleEffect::Allow, RuleKind::Host)
-                    && names_host(&rule.pattern.text, &host, port)
-            });
-            let allow_registries = settings.sandbox.allow_registries;
-            let gate = Gate { mode: Mode::Auto, rules, policy, sandbox: Sandbox::Ready, allow_registries };
-            let verdict = gate.judge(&Action::Connect { host: host.clone(), port });
-            std::future::ready(match verdict.decision {
-                Decision::Allow if is_named => HostVerdict::AllowNamed,
+        let judge = move |host: &str, port| {
+            let gate =
+                Gate { mode: Mode::Auto, rules: &rules, policy: &policy, sandbox: Sandbox::Ready, allow_registries };
+            let is_mirror = is_mirror(&environment, &policy, host, port);
+            let verdict = gate.connect(host, port, if is_mirror { &Endpoint::Mirror } else { &Endpoint::Unknown });
+            match verdict.decision {
+                Decision::Allow if gate.is_named(host, port) => HostVerdict::AllowNamed,
                 Decision::Allow => HostVerdict::Allow,
                 Decision::Ask => {
                     HostVerdict::Refuse(format!("Allow {host} with a host rule, or set sandbox.allow_registries."))
                 }
                 Decision::Deny => HostVerdict::Refuse(verdict.reason),
-            })
-        }))
+            }
+        };
+        Ok(Arc::new(move |host, port| std::future::ready(judge(&host, port)).boxed()))
     }
 }

@@ -30,6 +30,7 @@ pub struct Run {
     /// The worktree to work in. It is made if need be.
     pub worktree: Option<String>,
     pub allow_hosts: Vec<String>,
+    pub allow_ports: Vec<u16>,
     /// A name, or a file.
     pub agent: Option<String>,
     /// An agent that is already at hand, in place of that.
@@ -41,9 +42,21 @@ pub struct Run {
 }
 
 impl Run {
+    /// The rules that it gives its session.
+    fn allowed(&self) -> Result<Vec<Pattern>> {
+        let hosts = self.allow_hosts.iter().map(|host| Pattern { kind: RuleKind::Host, text: host.to_lowercase() });
+        let ports = self.allow_ports.iter().map(|port| Pattern { kind: RuleKind::Port, text: port.to_string() });
+        let patterns: Vec<_> = hosts.chain(ports).collect();
+        for pattern in &patterns {
+            tiller_tools::gate::check_pattern(RuleEffect::Allow, pattern).map_err(Error::bad_input)?;
+        }
+        Ok(patterns)
+    }
+
     /// Whether it changes the rights or the goal of a session that exists.
     fn alters_a_session(&self) -> bool {
         let adds = [&self.allow_hosts, &self.checks, &self.criteria].iter().any(|list| !list.is_empty());
+        let adds = adds || !self.allow_ports.is_empty();
         self.resume.is_some() && (adds || self.trust || self.mode.is_some() || self.workspace.is_some())
     }
 }
@@ -51,12 +64,7 @@ impl Run {
 impl Service {
     /// `watch` is given each event as it is logged, after any that still wait from an earlier run.
     pub async fn run(&self, run: Run, quit: CancellationToken, mut watch: impl FnMut(&Event)) -> Result<Finished> {
-        let hosts: Vec<_> =
-            run.allow_hosts.iter().map(|host| Pattern { kind: RuleKind::Host, text: host.to_lowercase() }).collect();
-        hosts
-            .iter()
-            .try_for_each(|host| tiller_tools::gate::check_pattern(RuleEffect::Allow, host))
-            .map_err(Error::bad_input)?;
+        let allowed = run.allowed()?;
         run.task.clone().map(|text| check_message(&[Part::Text { text }])).transpose()?;
         let (objective, checks, criteria) =
             (run.task.clone().unwrap_or_default(), run.checks.clone(), run.criteria.clone());
@@ -70,7 +78,7 @@ impl Service {
         let (session, ownership) = self.session_for(&run).await?;
         let session = self.move_into(session, &run, &mut watch).await?;
         let id = &session.id;
-        for pattern in hosts {
+        for pattern in allowed {
             let scope = RuleScope::Session { session: id.clone() };
             self.rule_save(SaveRule { id: None, effect: RuleEffect::Allow, pattern, scope }).await?;
         }
@@ -95,10 +103,13 @@ impl Service {
         let mut follower = self.store().follow(id, seen);
         let tidying = (!self.store().is_new()).then(|| self.tidy());
         let mut driving = std::pin::pin!(async {
-            let (finished, _) = tokio::join!(
-                self.drive(ownership, run.options, quit),
-                futures_util::future::OptionFuture::from(tidying)
-            );
+            let drive = async {
+                tokio::select! {
+                    finished = self.drive(ownership, run.options, quit) => finished,
+                    never = self.open_served_ports(id) => match never {},
+                }
+            };
+            let (finished, _) = tokio::join!(drive, futures_util::future::OptionFuture::from(tidying));
             finished
         });
         let finished = loop {

@@ -27,6 +27,7 @@ mod modules;
 mod operations;
 mod overview;
 mod scripts;
+mod served_ports;
 mod settings;
 mod signals;
 mod tasks;

@@ -26,7 +26,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use shell::Shell;
 use tiller_protocol::{Action, Detail, Image, Outcome, ToolSpec};
-use tiller_sandbox::{Environment, Policy};
+use tiller_sandbox::{Decide, Environment, FileObserver, Policy};
 use tiller_secrets::Masker;
 use tiller_store::Blobs;
 use tokio_util::sync::CancellationToken;
@@ -112,6 +112,10 @@ pub struct Leave {
     pub stop: CancellationToken,
     /// Shows a command's output while it runs.
     pub show: Arc<dyn Fn(&str) + Send + Sync>,
+    /// Takes each connection that the call makes as it runs to the gate.
+    pub decide: Decide,
+    /// The same for each change that a confined command makes to a file.
+    pub observer: FileObserver,
 }
 
 pub struct Output {

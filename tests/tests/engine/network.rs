@@ -56,7 +56,7 @@ async fn once_holds_for_all_connections_of_one_command() {
     let app = site.mirrored(commands(&[&format!("{fetch} & {fetch}; wait; {fetch}"), &fetch])).await;
     let mut run = app.start(&["--task", "Go", "--on-ask", "wait"]);
     let asked = run.until("approval_requested").await;
-    assert_eq!(asked["always"], json!([{"kind": "host", "text": site.address}]));
+    assert_eq!(asked["always"], json!([{"kind": "host", "text": "@registries"}]));
     assert_eq!(site.visits(), 0);
     app.tiller(&["approve", &text(&asked["approval"])]).await.expect(0);
     let again = text(&run.until("approval_requested").await["approval"]);
@@ -86,6 +86,26 @@ async fn always_holds_for_the_session_or_for_the_workspace() {
 }
 
 #[tokio::test]
+async fn one_answer_covers_every_registry() {
+    let (npm, pip) = (Site::start().await, Site::start().await);
+    let both = format!("{}; {}", pip.fetch(), npm.fetch());
+    for flags in [&[][..], &["--session"]] {
+        let lines = if flags.is_empty() { vec![both.clone()] } else { vec![pip.fetch(), npm.fetch()] };
+        let app = pip.mirrored(commands(&lines.iter().map(String::as_str).collect::<Vec<_>>())).await;
+        let app = app.env("npm_config_registry", &format!("http://{}/", npm.address));
+        let mut run = app.start(&["--task", "Go", "--on-ask", "wait"]);
+        let approval = text(&run.until("approval_requested").await["approval"]);
+        app.tiller(&[&["approve", &approval], flags].concat()).await.expect(0);
+        run.wait().await.expect(0);
+        assert_eq!(
+            app.json(&["audit", "--search", &npm.address]).await.as_array().unwrap().last().unwrap()["decision"],
+            "allow"
+        );
+    }
+    assert_eq!((pip.visits(), npm.visits()), (2, 2));
+}
+
+#[tokio::test]
 async fn with_nobody_there_a_new_host_stops_the_run_until_it_is_allowed() {
     let site = Site::start().await;
     let app = site.mirrored(commands(&[&site.fetch(), &site.fetch()])).await;
@@ -98,19 +118,25 @@ async fn with_nobody_there_a_new_host_stops_the_run_until_it_is_allowed() {
 }
 
 #[tokio::test]
-async fn a_loopback_server_is_refused_unless_allow_host_names_it() {
+async fn a_loopback_server_is_reached_unasked_only_if_allow_host_names_it() {
     let (named, other) = (Site::start().await, Site::start().await);
     let direct = format!("curl -sS {}", other.address);
     let app = App::new(commands(&[&named.fetch(), &other.fetch(), &direct])).await;
-    let ran = app.run(&["--task", "Go", "--allow-host", &named.address]).await.expect(0);
+    let ran = app.run(&["--task", "Go", "--allow-host", &named.address, "--on-ask", "deny"]).await.expect(0);
     assert_eq!(ran.outcomes(), ["ok", "error", "error"]);
-    assert!(app.told("c1").contains("private address") && other.visits() == 0);
+    assert!(app.told("c1").contains("Tiller refused") && other.visits() == 0);
 
     let audit = app.json(&["audit", "--search", "network"]).await;
     let row = |it: &Value| ["subject", "decision", "by"].map(|field| text(&it[field])).join(" ");
     assert_eq!(
         audit.as_array().unwrap().iter().map(row).collect::<Vec<_>>(),
-        [format!("{} allow rule", named.address), format!("{} deny guard", other.address)]
+        [
+            format!("{} allow rule", named.address),
+            format!("{} ask mode", other.address),
+            format!("{} deny unattended", other.address),
+            format!("{} ask mode", other.address),
+            format!("{} deny unattended", other.address),
+        ]
     );
     app.run(&["--task", "Go", "--allow-host", "http://a/b"]).await.expect(2).says(&["not a host"]);
 }

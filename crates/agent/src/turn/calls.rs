@@ -14,7 +14,7 @@ use super::{
     clearance::{Clearance, Cleared, Next},
 };
 
-use crate::state::Role;
+use crate::{command_gate::CallGate, state::Role};
 
 const MOST_AT_ONCE: usize = 16;
 
@@ -95,21 +95,12 @@ impl Turn {
                 return ToolResult::plain(call.id.clone(), outcome, self.with_worktree_hint(call, bound(text)));
             }
         };
-        let is_command = matches!(action, Some(Action::Command { .. } | Action::Connect { .. }));
-        if is_command {
-            self.seat.gate.begin(call.id.clone(), self.on_ask, self.pause.clone(), granted);
-            self.seat.restart_draft(self.journal.session.last_seq, None);
-        }
-        let seat = self.seat.clone();
-        let leave = Leave { confined, stop: self.pause.clone(), show: Arc::new(move |text| seat.show_output(text)) };
+        let leave = self.leave_for(call, action.as_ref(), confined, granted);
 
         let start = Instant::now();
         let mut output = work(leave).await.unwrap_or_else(Output::error);
         if output.outcome == Outcome::Cancelled && !self.stop.is_cancelled() {
             output.text += "\n[It needed something that the person must allow first. Run it again once they have.]";
-        }
-        if let Some(refusal) = is_command.then(|| self.seat.gate.take_refusal()).flatten() {
-            output.text += &format!("\n[{refusal}]");
         }
         // What a hook then does to the same files, such as formatting them, belongs to the call.
         let result = self.conclude(call, output, start).await;
@@ -117,6 +108,27 @@ impl Turn {
             self.stop_recording(recorded, result.detail.as_ref()).await;
         }
         result
+    }
+
+    fn leave_for(&self, call: &ToolCall, action: Option<&Action>, confined: bool, granted: &[Action]) -> Leave {
+        let line = match action {
+            Some(Action::Command { line, .. }) => Some(line.clone()),
+            _ => None,
+        };
+        let (gate, is_command) = (&self.seat.gate, line.is_some());
+        let call = Arc::new(CallGate::new(call.id.clone(), line, granted));
+        if is_command || matches!(action, Some(Action::Connect { .. })) {
+            gate.begin(call.clone(), self.on_ask, self.pause.clone());
+            self.seat.restart_draft(self.journal.session.last_seq, None);
+        }
+        let seat = self.seat.clone();
+        Leave {
+            confined,
+            stop: self.pause.clone(),
+            show: Arc::new(move |text| seat.show_output(text)),
+            decide: if is_command { gate.decide_for_command(call.clone()) } else { gate.decide_for_web() },
+            observer: gate.observer_for(call),
+        }
     }
 
     pub(super) async fn conclude(&self, call: &ToolCall, output: Output, start: Instant) -> ToolResult {

@@ -7,8 +7,10 @@ use tiller_protocol::{
     Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Mode, Outcome, Question, Reach,
     Request, Rule, Ruling, ToolCall,
 };
+use tiller_sandbox::is_loopback;
 use tiller_tools::{
     Attempt, Gate, NestedWork, Prepared, Sandbox, Scope, Tool, Verdict, Work, check_arguments, check_no_mark,
+    gate::Endpoint,
 };
 
 use super::{Flow, Halt, OnAsk, Turn, recording::Recorded};
@@ -120,8 +122,7 @@ impl Turn {
                         if !is_same(&approved.action, &action) || (approved.confined && !verdict.confined) {
                             return Ok(Clearance::end(None, Outcome::Error, CHANGED));
                         }
-                        (verdict.decision, verdict.by) = (Decision::Allow, Decider::Person);
-                        verdict.reason = "The person allowed it.".into();
+                        verdict = verdict.allowed_by_person();
                     }
                     let mut recorded = None;
                     if verdict.decision == Decision::Allow {
@@ -235,7 +236,15 @@ impl Turn {
         let mode = if is_persons && session.mode == Mode::Ask { Mode::Auto } else { session.mode };
         let rules = self.engine.store.rules_for(session).await?;
         let gate = self.gate(mode, &rules, sandbox);
-        Ok(gate.beyond(&session.rights, action).unwrap_or_else(|| gate.judge(action)))
+        if let Some(refusal) = gate.beyond(&session.rights, action) {
+            return Ok(refusal);
+        }
+        Ok(match action {
+            Action::Connect { host, port } if is_loopback(host) && self.seat.shell.ports().await.contains(port) => {
+                gate.connect(host, *port, &Endpoint::Own)
+            }
+            _ => gate.judge(action),
+        })
     }
 
     pub(super) fn gate<'a>(&'a self, mode: Mode, rules: &'a [Rule], sandbox: Sandbox) -> Gate<'a> {

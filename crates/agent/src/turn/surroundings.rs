@@ -88,8 +88,7 @@ impl Turn {
         if rest.is_some_and(|situation| !situation.contains('\n')) && state.conversation.tools() == tools {
             bodies.extend(self.situation_reminder());
         } else {
-            bodies
-                .push(EventBody::ContextSet { instructions: text + &instructions::situation(self.around.mode), tools });
+            bodies.push(EventBody::ContextSet { instructions: text + &self.situation(), tools });
         }
         self.append(bodies).await
     }
@@ -140,8 +139,17 @@ impl Turn {
         self.around.mode != Mode::Full && !self.engine.setting.external_sandbox
     }
 
+    fn situation(&self) -> String {
+        let Scope { policy, environment, .. } = &self.around.scope;
+        let is_confined = cfg!(unix) && self.uses_sandbox();
+        instructions::situation(
+            self.around.mode,
+            is_confined.then(|| policy.withheld_variables(environment)).as_deref(),
+        )
+    }
+
     pub(super) fn situation_reminder(&self) -> Option<EventBody> {
-        let text = instructions::situation(self.around.mode);
+        let text = self.situation();
         (text != self.journal.state.situation).then_some(EventBody::Reminder { text })
     }
 }

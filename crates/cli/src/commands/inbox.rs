@@ -14,6 +14,9 @@ pub enum Command {
         /// Also save the rule that it offered, for its workspace
         #[arg(long)]
         always: bool,
+        /// Also save the rule that it offered, for its session
+        #[arg(long, conflicts_with = "always")]
+        session: bool,
     },
     /// Refuse a step that waits
     Deny {
@@ -49,8 +52,9 @@ impl Command {
                 service.recover_orphans().await?;
                 return flags.show(service.store().inbox().await?, |items| list(items));
             }
-            Self::Approve { approval, always } => {
-                (approval.into(), Answer::Allow { always: always.then_some(Remember::Workspace) })
+            Self::Approve { approval, always, session } => {
+                let always = always.then_some(Remember::Workspace).or(session.then_some(Remember::Session));
+                (approval.into(), Answer::Allow { always })
             }
             Self::Deny { approval, reason } => (approval.into(), Answer::Deny { reason }),
             Self::Answer { question, text } => (question.into(), Answer::Reply { text }),

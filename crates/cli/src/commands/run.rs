@@ -76,6 +76,9 @@ pub struct Run {
     /// Let this session's commands reach a host without asking
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
+    /// Let this session's commands reach a port on this machine's loopback without asking
+    #[arg(long, value_name = "N")]
+    allow_port: Vec<u16>,
     /// Give commands this variable, although its name suggests a credential
     #[arg(long, value_name = "VAR", value_parser = variable)]
     pass_env: Vec<String>,
@@ -125,6 +128,7 @@ impl Run {
             trust: flags.trust,
             worktree: self.worktree,
             allow_hosts: self.allow_host,
+            allow_ports: self.allow_port,
             agent: self.agent,
             assignment: None,
             policy: self.policy.as_deref().map(read_policy).transpose()?,

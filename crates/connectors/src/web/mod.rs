@@ -40,7 +40,7 @@ impl Gateway {
         let (host, port) = http::address(url);
         match (self.decide)(host, port).await {
             HostVerdict::Refuse(why) => Err(format!("{} is not allowed. {why}", url.authority())),
-            HostVerdict::Allow | HostVerdict::AllowNamed => Ok(()),
+            HostVerdict::Allow | HostVerdict::AllowNamed | HostVerdict::Redirect(_) => Ok(()),
         }
     }
 

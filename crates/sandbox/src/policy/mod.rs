@@ -18,6 +18,7 @@ pub(crate) use self::{
     resolve::{MOST_LINKS, resolve},
 };
 use self::{git::Repository, resolve::resolve_from};
+use crate::{Environment, is_credential};
 
 /// The boundaries of one session. Where they overlap, the one on the longer path holds, so a
 /// workspace can lie inside Tiller's hidden home.
@@ -197,6 +198,19 @@ impl Policy {
         (hidden.is_some() && hidden >= longest_around(self.roots().chain([&self.checkout]), path))
             || path.starts_with("/proc")
             || self.matches_pattern(path)
+    }
+
+    /// Where a path leads, if something is there that commands do not get to see.
+    pub(crate) fn hidden_at(&self, path: &Path) -> Option<PathBuf> {
+        let path = Some(self.locate(path)).filter(|path| path.exists()).and_then(|path| resolve(&path))?;
+        // Commands have a `/proc` of their own, and the cache lies in Tiller's hidden home.
+        (self.is_secret(&path) && !path.starts_with("/proc") && !path.starts_with(&self.cache)).then_some(path)
+    }
+
+    /// The variables that are set, and that confined commands do not get as their names suggest a credential.
+    pub fn withheld_variables<'a>(&self, environment: &'a Environment) -> Vec<&'a str> {
+        let is_withheld = |name: &&str| is_credential(name) && !self.passed.iter().any(|passed| passed == name);
+        environment.iter().map(|(name, _)| name).filter(is_withheld).collect()
     }
 
     fn zone(&self, path: &Path) -> Zone {

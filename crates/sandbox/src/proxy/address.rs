@@ -2,6 +2,11 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+/// Whether a host's name or address means this machine.
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback())
+}
+
 /// Whether an allowed host may be reached at this address. One that is not on the public internet
 /// (this machine, its networks, a cloud's metadata service) has to be named by the person.
 pub fn may_connect(address: IpAddr, named: bool) -> bool {

@@ -2,6 +2,7 @@
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
+use futures_util::future::BoxFuture;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
@@ -9,10 +10,11 @@ use tokio::{
 };
 
 use super::{
-    Decide, HostVerdict, may_resolve_to,
+    HostVerdict, may_resolve_to,
     request::{Request, Target, read_head},
     upstream::{Hop, Upstream},
 };
+use crate::{Monitor, Refusal};
 
 const CONNECTING: Duration = Duration::from_secs(30);
 /// Behind a proxy, outside names often cannot be resolved at all.
@@ -23,11 +25,14 @@ const EACH_ADDRESS: Duration = Duration::from_secs(4);
 type Stream = BufReader<TcpStream>;
 
 pub(crate) struct Proxy {
-    pub decide: Decide,
     pub upstream: Upstream,
     /// The registries in the person's own settings, which count as named.
     pub mirrors: Vec<Target>,
+    /// Where the sandbox has a loopback of its own: connects to a port of that.
+    pub dial_inside: Option<Dial>,
 }
+
+type Dial = Box<dyn Fn(u16) -> BoxFuture<'static, io::Result<TcpStream>> + Send + Sync>;
 
 enum Failure {
     Refused(String),
@@ -46,16 +51,28 @@ struct Route {
     for_proxy: Option<String>,
 }
 
+impl Route {
+    fn direct(server: TcpStream) -> Self {
+        Self { server: BufReader::new(server), for_proxy: None }
+    }
+}
+
+/// The person's own proxy, and whether the request for it is one for an `http://` address.
+struct Via<'a> {
+    proxy: &'a str,
+    plain: bool,
+}
+
 impl Proxy {
     /// Serves a client that speaks to a proxy.
-    pub async fn serve(self: Arc<Self>, client: TcpStream) -> io::Result<()> {
+    pub async fn serve(self: Arc<Self>, client: TcpStream, monitor: Arc<Monitor>) -> io::Result<()> {
         let mut client = BufReader::new(client);
         let head = timeout(CONNECTING, read_head(&mut client)).await??;
         let Some(Request { target, plain }) = Request::parse(&head) else {
             return answer(client, "400 Bad Request", "Tiller's proxy takes CONNECT and http:// requests.").await;
         };
         let route = tokio::select! {
-            route = self.route(&target, plain.is_some()) => route,
+            route = self.route_request(&target, plain.is_some(), &monitor) => route,
             () = hung_up(&mut client) => return Ok(()),
         };
         let Route { mut server, for_proxy } = match route {
@@ -88,26 +105,45 @@ impl Proxy {
         close(client).await
     }
 
-    /// Serves a client that believes it has reached a mirror on the person's own machine.
-    pub async fn stand_in(self: Arc<Self>, mut client: TcpStream, mirror: Target) -> io::Result<()> {
-        let Ok(mut route) = self.route(&mirror, false).await else { return Ok(()) };
-        tokio::io::copy_bidirectional(&mut client, &mut route.server).await.map(drop)
+    /// For a client that knows of no proxy, and so would not use the person's either.
+    pub async fn connect_directly(&self, target: &Target, monitor: &Monitor) -> io::Result<TcpStream> {
+        match self.route(target, None, monitor).await {
+            Ok(route) => Ok(route.server.into_inner()),
+            Err(Failure::Refused(why)) => Err(io::Error::new(io::ErrorKind::PermissionDenied, why)),
+            Err(Failure::Unreachable(error)) => Err(error),
+        }
+    }
+
+    async fn route_request(&self, target: &Target, plain: bool, monitor: &Monitor) -> Result<Route, Failure> {
+        if let Some(dial) = self.dial_inside.as_ref().filter(|_| target.is_loopback())
+            && let Ok(server) = dial(target.port).await
+        {
+            return Ok(Route::direct(server));
+        }
+        let via = self.upstream.proxy_for(target, plain).map(|proxy| Via { proxy, plain });
+        self.route(target, via, monitor).await
     }
 
     /// Nothing leaves before the verdict, not even the name in a DNS query.
-    async fn route(&self, target: &Target, plain: bool) -> Result<Route, Failure> {
-        let named = match (self.decide)(target.host.clone(), target.port).await {
-            HostVerdict::Refuse(why) => return Err(Failure::Refused(why)),
-            HostVerdict::Allow => self.mirrors.contains(target),
-            HostVerdict::AllowNamed => true,
+    async fn route(&self, target: &Target, via: Option<Via<'_>>, monitor: &Monitor) -> Result<Route, Failure> {
+        let route = match monitor.decide(target).await {
+            HostVerdict::Refuse(why) => Err(Failure::Refused(why)),
+            HostVerdict::Allow => connect(target, via, self.mirrors.contains(target)).await,
+            HostVerdict::AllowNamed => connect(target, via, true).await,
+            HostVerdict::Redirect(address) => Ok(Route::direct(first_to_answer(&[address]).await?)),
         };
-        timeout(CONNECTING, self.connect(target, plain, named)).await.map_err(io::Error::from)?
+        if let Err(Failure::Refused(why)) = &route {
+            monitor.note(Refusal::Connection { target: target.to_string(), why: why.clone() });
+        }
+        route
     }
+}
 
-    async fn connect(&self, target: &Target, plain: bool, named: bool) -> Result<Route, Failure> {
+async fn connect(target: &Target, via: Option<Via<'_>>, named: bool) -> Result<Route, Failure> {
+    let connect = async {
         let addresses = permitted_addresses(target, named);
-        let Some(proxy) = self.upstream.proxy_for(target, plain) else {
-            return Ok(Route { server: BufReader::new(first_to_answer(&addresses.await?).await?), for_proxy: None });
+        let Some(Via { proxy, plain }) = via else {
+            return Ok(Route::direct(first_to_answer(&addresses.await?).await?));
         };
         if let Ok(Err(refused @ Failure::Refused(_))) = timeout(RESOLVING_BEHIND_PROXY, addresses).await {
             return Err(refused);
@@ -118,7 +154,8 @@ impl Proxy {
         } else {
             Route { server: hop.tunnel(target).await?, for_proxy: None }
         })
-    }
+    };
+    timeout(CONNECTING, connect).await.map_err(io::Error::from)?
 }
 
 async fn permitted_addresses(target: &Target, named: bool) -> Result<Vec<SocketAddr>, Failure> {

@@ -1,11 +1,11 @@
-//! The one way out of a sandbox: an HTTP proxy that asks before it connects.
+//! The one way out of a sandbox: it asks, and then connects. Clients come by HTTP's proxy protocol, or are intercepted.
 
 mod address;
 mod connection;
 mod request;
 mod upstream;
 
-use std::{sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use tokio::{
@@ -13,8 +13,9 @@ use tokio::{
     task::JoinSet,
 };
 
-pub use self::address::{may_connect, may_resolve_to};
+pub use self::address::{is_loopback, may_connect, may_resolve_to};
 pub(crate) use self::{connection::Proxy, request::Target, upstream::Upstream};
+use crate::Monitor;
 
 /// The hosts that the public package registries serve from.
 pub const REGISTRIES: &[&str] = &[
@@ -49,12 +50,27 @@ pub enum HostVerdict {
     Allow,
     /// The person named this very host, so a private or loopback address will do too.
     AllowNamed,
-    /// The command gets a 403 with this reason.
+    /// The server is a sandbox's own, and has been opened at this address.
+    Redirect(SocketAddr),
+    /// The connection fails, and the command's monitor notes this reason.
     Refuse(String),
 }
 
-/// Judges a host and port.
+/// A program outside every sandbox that listens on a loopback port.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LocalServer {
+    /// `None` where the system does not tell, as for another user's.
+    pub program: Option<String>,
+}
+
+/// Judges the host (lower case; an IPv6 address without brackets) and port of a connection, which waits for the answer.
+/// Several calls may be open at once, for one host too, and a call is dropped when its client hangs up.
 pub type Decide = Arc<dyn Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send + Sync>;
+
+/// Refuses every connection.
+pub(crate) fn offline() -> Decide {
+    Arc::new(|_, _| Box::pin(async { HostVerdict::Refuse("This command has no network.".into()) }))
+}
 
 /// Serves the same proxy to a client outside any sandbox, such as a browser, until it is dropped.
 pub fn serve_proxy(
@@ -62,8 +78,9 @@ pub fn serve_proxy(
     environment: &crate::Environment,
     decide: Decide,
 ) -> impl Future<Output = ()> + use<> {
-    let proxy = Arc::new(Proxy { decide, upstream: Upstream::new(environment, None), mirrors: Vec::new() });
-    accept_each(listener, move |client| proxy.clone().serve(client))
+    let proxy = Arc::new(Proxy { upstream: Upstream::new(environment, None), mirrors: Vec::new(), dial_inside: None });
+    let monitor = Arc::new(Monitor::unwatched(decide));
+    accept_each(listener, move |client| proxy.clone().serve(client, monitor.clone()))
 }
 
 /// More wait their turn, so that a command cannot use up Tiller's descriptors.

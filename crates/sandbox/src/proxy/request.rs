@@ -17,20 +17,29 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    pub fn of(url: &Url) -> Option<Self> {
-        // Only for schemes that it knows does `Url` normalise the host.
-        let host = match Host::parse(url.host_str()?).ok()? {
+    pub fn new(host: &str, port: u16) -> Option<Self> {
+        let host = match Host::parse(host).ok()? {
             Host::Domain(name) => name.trim_end_matches('.').to_owned(),
             Host::Ipv4(address) => address.to_string(),
             Host::Ipv6(address) => address.to_string(),
         };
         let plain = |letter: u8| letter.is_ascii_alphanumeric() || b"-._:".contains(&letter);
         let valid = (1..=253).contains(&host.len()) && host.bytes().all(plain);
-        valid.then_some(Self { host, port: url.port_or_known_default()? })
+        valid.then_some(Self { host, port })
+    }
+
+    pub fn of(url: &Url) -> Option<Self> {
+        // Only for schemes that it knows does `Url` normalise the host.
+        Self::new(url.host_str()?, url.port_or_known_default()?)
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.host == "localhost" || self.host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+        super::is_loopback(&self.host)
+    }
+
+    /// Whether both mean one server, however they spell this machine.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.port == other.port && (self.host == other.host || (self.is_loopback() && other.is_loopback()))
     }
 }
 

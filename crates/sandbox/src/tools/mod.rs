@@ -141,7 +141,8 @@ pub(crate) fn variables(
 
 /// Whether the person's own settings for cargo, npm, pip or Go name this registry.
 pub fn is_mirror(environment: &Environment, policy: &Policy, host: &str, port: u16) -> bool {
-    Settings::read(environment, policy).mirrors.contains(&Target { host: host.into(), port })
+    let target = Target { host: host.into(), port };
+    Settings::read(environment, policy).mirrors.iter().any(|mirror| mirror.is_same(&target))
 }
 
 /// Whether a variable's name suggests one.

@@ -1,20 +1,27 @@
 //! What a supervisor in a sandbox has besides: a proxy, and a layout to keep up with the disk.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     fs, io,
-    net::SocketAddr,
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,
 };
 
-use tokio::{net::TcpListener, sync::Mutex, task::JoinSet};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::Mutex,
+};
+use tokio_util::task::AbortOnDropHandle;
 
-use super::{Started, os::Sandbox, wire::Setup};
+use super::{
+    Started,
+    os::{Network, Sandbox},
+    wire::Setup,
+};
 use crate::{
-    Confinement, Environment, Error, FileObserver, Policy,
+    Environment, Error, Monitor, Policy,
     policy::{Fixture, Layout, Rule},
     proxy::{Proxy, Upstream, accept_each},
     tools::Settings,
@@ -25,24 +32,52 @@ const MOST_RETRIES: u32 = 5;
 pub(super) struct Confined {
     policy: Policy,
     sandbox: Sandbox,
-    pub observation: Option<Arc<Observation>>,
+    pub interception: Arc<Interception>,
     /// `None` once the sandbox has fallen behind the disk for good.
     enforced: Mutex<Option<Snapshot>>,
-    forwarded: Mutex<BTreeMap<u16, SocketAddr>>,
-    servers: parking_lot::Mutex<JoinSet<()>>,
+    clients: Arc<Clients>,
+    proxy: AbortOnDropHandle<()>,
 }
 
-/// Who is to see the sandbox's changes to files, and which.
-pub(super) struct Observation {
-    pub observer: FileObserver,
-    layout: Layout,
+/// What the interceptors of a sandbox's keepers go by.
+pub(super) struct Interception {
+    pub network: Arc<Network>,
+    layout: parking_lot::Mutex<Arc<Layout>>,
     cache: PathBuf,
 }
 
-impl Observation {
+impl Interception {
+    pub fn layout(&self) -> Arc<Layout> {
+        self.layout.lock().clone()
+    }
+
     /// Whether a change to `path` can succeed, and would be to a file of the person's.
     pub fn covers(&self, path: &Path) -> bool {
-        !path.starts_with(&self.cache) && self.layout.is_writable(path)
+        !path.starts_with(&self.cache) && self.layout().is_writable(path)
+    }
+}
+
+/// Which command each client of the proxy belongs to.
+#[derive(Default)]
+pub(super) struct Clients {
+    /// By the client's port, as the interceptor saw them.
+    expected: parking_lot::Mutex<HashMap<u16, Arc<Monitor>>>,
+    /// Where no interceptor tells, the latest command is the best guess.
+    latest: parking_lot::Mutex<Arc<Monitor>>,
+}
+
+impl Clients {
+    pub fn expect(&self, port: u16, monitor: Arc<Monitor>) {
+        self.expected.lock().insert(port, monitor);
+    }
+
+    pub fn latest(&self) -> Arc<Monitor> {
+        self.latest.lock().clone()
+    }
+
+    fn monitor_of(&self, client: &TcpStream) -> Arc<Monitor> {
+        let expected = client.peer_addr().ok().and_then(|peer| self.expected.lock().remove(&peer.port()));
+        expected.unwrap_or_else(|| self.latest())
     }
 }
 
@@ -56,11 +91,7 @@ pub(super) struct Plan<'a> {
 }
 
 impl Confined {
-    pub async fn start(
-        environment: &Environment,
-        Confinement { policy, decide, observer }: &Confinement,
-        shell: PathBuf,
-    ) -> Result<(Started, Self), Error> {
+    pub async fn start(environment: &Environment, policy: &Policy, shell: PathBuf) -> Result<(Started, Self), Error> {
         if !policy.workspace.is_dir() {
             return Err(Error::NoFolder(policy.workspace.clone()));
         }
@@ -70,13 +101,7 @@ impl Confined {
         let (snapshot, (sandbox, mut started)) = loop {
             let snapshot = Snapshot::take(policy).await?;
             let files = settings.files.clone();
-            let setup = Setup {
-                shell: shell.clone(),
-                confined: true,
-                intercept: observer.is_some(),
-                files,
-                ..Setup::default()
-            };
+            let setup = Setup { shell: shell.clone(), confined: true, files, ..Setup::default() };
             let plan = Plan { environment, policy, layout: &snapshot.layout, settings: &settings, setup };
             match Sandbox::start(plan).await {
                 // A path went before it was mounted, such as the worktree of a task that has just ended.
@@ -86,29 +111,14 @@ impl Confined {
         };
 
         let upstream = Upstream::new(environment, settings.proxy.as_deref());
-        let proxy = Arc::new(Proxy { decide: decide.clone(), upstream, mirrors: settings.mirrors });
-        let mut servers = JoinSet::new();
-        // The first listener is the proxy's; the others stand in for mirrors on this machine.
-        for (index, listener) in started.listeners.drain(..).map(std::net::TcpListener::from).enumerate() {
-            listener.set_nonblocking(true)?;
-            let (port, listener, proxy) =
-                (listener.local_addr()?.port(), TcpListener::from_std(listener)?, proxy.clone());
-            match proxy.mirrors.iter().find(|mirror| index > 0 && mirror.is_loopback() && mirror.port == port).cloned()
-            {
-                Some(mirror) => {
-                    servers.spawn(accept_each(listener, move |client| proxy.clone().stand_in(client, mirror.clone())))
-                }
-                None => servers.spawn(accept_each(listener, move |client| proxy.clone().serve(client))),
-            };
-        }
-        let observation = observer.clone().map(|observer| {
-            Arc::new(Observation { observer, layout: snapshot.layout.clone(), cache: policy.cache.clone() })
-        });
-        let (enforced, servers) = (Mutex::new(Some(snapshot)), servers.into());
-        Ok((
-            started,
-            Self { policy: policy.clone(), sandbox, observation, enforced, forwarded: Mutex::default(), servers },
-        ))
+        let proxy = Proxy { upstream, mirrors: settings.mirrors, dial_inside: None };
+        let clients = Arc::new(Clients::default());
+        let network = Arc::new(Network::new(&mut started, proxy, clients.clone())?);
+        let proxy = serve_proxy(&mut started, network.proxy(), clients.clone())?;
+        let layout = Arc::new(snapshot.layout.clone()).into();
+        let interception = Arc::new(Interception { network, layout, cache: policy.cache.clone() });
+        let enforced = Mutex::new(Some(snapshot));
+        Ok((started, Self { policy: policy.clone(), sandbox, interception, enforced, clients, proxy }))
     }
 
     /// Whether all is protected that should be. A file that is replaced from outside, as git does
@@ -126,38 +136,38 @@ impl Confined {
         let amend = async {
             let new = Snapshot::take(&self.policy).await?;
             self.sandbox.amend(&new.layout, &new.changes_since(old)).await?;
+            *self.interception.layout.lock() = Arc::new(new.layout.clone());
             io::Result::Ok(new)
         };
         *enforced = amend.await.inspect_err(|error| tracing::info!(%error, "the sandbox must restart")).ok();
     }
 
-    pub async fn fixtures(&self) -> Vec<Fixture> {
+    /// Gives the fixtures that the command's keeper is to keep.
+    pub async fn before_command(&self, monitor: &Arc<Monitor>) -> Vec<Fixture> {
+        *self.clients.latest.lock() = monitor.clone();
+        self.network().before_command().await;
         self.enforced.lock().await.iter().flat_map(|snapshot| snapshot.layout.fixtures.clone()).collect()
     }
 
-    pub async fn ports(&self) -> Vec<u16> {
-        let mut ports = self.sandbox.ports().await;
-        ports.sort_unstable();
-        ports.dedup();
-        ports
+    pub fn network(&self) -> &Arc<Network> {
+        &self.interception.network
     }
 
-    pub async fn forward(&self, port: u16) -> io::Result<SocketAddr> {
-        if !self.sandbox.ports().await.contains(&port) {
-            return Err(io::Error::other(format!("Nothing listens on port {port}. Start the server again.")));
-        }
-        let mut forwarded = self.forwarded.lock().await;
-        if let Some(address) = forwarded.get(&port) {
-            return Ok(*address);
-        }
-        let (address, server) = self.sandbox.forward(port).await?;
-        self.servers.lock().spawn(server);
-        Ok(*forwarded.entry(port).or_insert(address))
+    pub async fn close(&self) {
+        self.proxy.abort();
+        self.network().close().await;
     }
+}
 
-    pub fn close(&self) {
-        self.servers.lock().abort_all();
-    }
+fn serve_proxy(started: &mut Started, proxy: Arc<Proxy>, clients: Arc<Clients>) -> io::Result<AbortOnDropHandle<()>> {
+    let listener = started.listeners.pop().ok_or_else(|| io::Error::other("too many files are open"))?;
+    let listener = std::net::TcpListener::from(listener);
+    listener.set_nonblocking(true)?;
+    let serve = move |client| {
+        let monitor = clients.monitor_of(&client);
+        proxy.clone().serve(client, monitor)
+    };
+    Ok(AbortOnDropHandle::new(tokio::spawn(accept_each(TcpListener::from_std(listener)?, serve))))
 }
 
 /// A layout, and which file each of its paths meant.

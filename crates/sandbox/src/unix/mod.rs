@@ -18,7 +18,10 @@ use std::{
     time::Duration,
 };
 
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec},
+    process::Pid,
+};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
     net::{UnixStream, unix::pipe},
@@ -27,13 +30,16 @@ use tokio::{
     time::timeout,
 };
 
-pub use self::helper::{run_helper_if_asked, use_helper};
 use self::{
     confined::Confined,
     relay::Keeper,
     wire::{Job, Setup},
 };
-use crate::{Command, Confinement, Environment, Error, Pipes, Policy, Process, process::FarEnds, runner::Health};
+pub use self::{
+    helper::{run_helper_if_asked, use_helper},
+    os::local_server,
+};
+use crate::{Command, Environment, Error, Monitor, Pipes, Policy, Process, process::FarEnds, runner::Health};
 
 const STARTING: Duration = Duration::from_secs(20);
 const ENDING: Duration = Duration::from_secs(5);
@@ -42,6 +48,7 @@ const ENDING: Duration = Duration::from_secs(5);
 pub(crate) struct Supervisor {
     control: Arc<Control>,
     child: Mutex<Child>,
+    id: Option<Pid>,
     confined: Option<Confined>,
     /// Has the next command's shell started while the model thinks.
     idle: parking_lot::Mutex<Option<Keeper>>,
@@ -50,11 +57,11 @@ pub(crate) struct Supervisor {
 }
 
 impl Supervisor {
-    pub async fn start(environment: &Environment, confinement: Option<&Confinement>) -> Result<Self, Error> {
-        let shell = shell(environment, confinement.map(|confinement| &confinement.policy));
-        let (started, confined) = match confinement {
-            Some(confinement) => {
-                let (started, confined) = Confined::start(environment, confinement, shell).await?;
+    pub async fn start(environment: &Environment, policy: Option<&Policy>) -> Result<Self, Error> {
+        let shell = shell(environment, policy);
+        let (started, confined) = match policy {
+            Some(policy) => {
+                let (started, confined) = Confined::start(environment, policy, shell).await?;
                 (started, Some(confined))
             }
             None => {
@@ -63,10 +70,11 @@ impl Supervisor {
             }
         };
         let Started { control, child, .. } = started;
-        let observation = confined.as_ref().and_then(|confined| confined.observation.clone());
-        let first = Keeper::hire(&control, None, observation).await?;
+        let interception = confined.as_ref().map(|confined| confined.interception.clone());
+        let first = Keeper::hire(&control, None, interception).await?;
         Ok(Self {
             control,
+            id: id_of(&child),
             child: Mutex::new(child),
             confined,
             is_observed: first.is_observed,
@@ -80,8 +88,8 @@ impl Supervisor {
     }
 
     async fn another_keeper(&self, pipes: Option<FarEnds>) -> io::Result<Keeper> {
-        let observation = self.confined.as_ref().and_then(|confined| confined.observation.clone());
-        let keeper = Keeper::hire(&self.control, pipes, observation).await?;
+        let interception = self.confined.as_ref().map(|confined| confined.interception.clone());
+        let keeper = Keeper::hire(&self.control, pipes, interception).await?;
         // The caller counts on the observer, and has taken no checkpoint.
         if self.is_observed && !keeper.is_observed {
             return Err(io::Error::other(
@@ -91,23 +99,31 @@ impl Supervisor {
         Ok(keeper)
     }
 
-    pub async fn spawn(self: Arc<Self>, command: &Command, pipes: Option<FarEnds>) -> Result<Process, Error> {
+    pub async fn spawn(
+        self: Arc<Self>,
+        command: &Command,
+        monitor: Arc<Monitor>,
+        pipes: Option<FarEnds>,
+    ) -> Result<Process, Error> {
         let fixtures = match &self.confined {
-            Some(confined) => confined.fixtures().await,
+            Some(confined) => confined.before_command(&monitor).await,
             None => Vec::new(),
         };
-        let job = wire::to_line(&Job { command: command.clone(), fixtures })?;
+        let job = wire::to_line(&Job { line: command.line.clone(), cwd: command.cwd.clone(), fixtures })?;
         let idle = self.idle.lock().take_if(|_| pipes.is_none());
         let mut keeper = match idle.filter(Keeper::is_alive) {
             Some(keeper) => keeper,
             None => self.another_keeper(pipes).await?,
         };
-        keeper.order(&job).await;
+        keeper.order(&job, monitor.clone()).await;
 
-        let (process, feed) = Process::new();
+        let (process, feed) = Process::new(monitor);
         self.live.send_modify(|count| *count += 1);
         tokio::spawn(async move {
             let freed = keeper.relay(&feed).await;
+            if let Some(confined) = &self.confined {
+                confined.network().update_forwards().await;
+            }
             let mut idle = self.idle.lock();
             // A supervisor that is ending would wait for it.
             *idle = idle.take().or(freed).filter(|_| self.is_alive());
@@ -139,15 +155,21 @@ impl Supervisor {
     }
 
     pub async fn ports(&self) -> Vec<u16> {
-        match &self.confined {
-            Some(confined) => confined.ports().await,
-            None => Vec::new(),
-        }
+        let mut ports = match &self.confined {
+            Some(confined) => confined.network().ports().await,
+            None => ports_below(self.id).await,
+        };
+        ports.sort_unstable();
+        ports.dedup();
+        ports
     }
 
     pub async fn forward(&self, port: u16) -> io::Result<SocketAddr> {
+        if !self.ports().await.contains(&port) {
+            return Err(io::Error::other(format!("Nothing listens on port {port}. Start the server again.")));
+        }
         match &self.confined {
-            Some(confined) => confined.forward(port).await,
+            Some(confined) => confined.network().forward(port).await,
             None => Ok((Ipv4Addr::LOCALHOST, port).into()),
         }
     }
@@ -160,9 +182,18 @@ impl Supervisor {
             _ = child.kill().await;
         }
         if let Some(confined) = &self.confined {
-            confined.close();
+            confined.close().await;
         }
     }
+}
+
+fn id_of(child: &Child) -> Option<Pid> {
+    Pid::from_raw(child.id()?.cast_signed())
+}
+
+/// The machine's ports on which a supervisor's commands listen.
+async fn ports_below(supervisor: Option<Pid>) -> Vec<u16> {
+    os::ports_of(helper::with_descendants(supervisor.into_iter().collect())).await
 }
 
 pub(crate) fn near_ends(input: io::PipeWriter, output: io::PipeReader) -> io::Result<Pipes> {

@@ -8,18 +8,22 @@ use tokio::{
     net::{UnixStream, unix::pipe},
 };
 
-use super::{Control, confined::Observation, is_silent, os, receive, socket_pair, wire};
+use super::{Control, confined::Interception, is_silent, os, receive, socket_pair, wire};
 use crate::{
-    Exit, Update,
+    Exit, Monitor, Update,
     process::{FarEnds, Feed},
 };
 
 const CHUNK: usize = 64 << 10;
 
+/// The monitor of the command that a keeper runs now, or ran last.
+pub(super) type Current = Arc<parking_lot::Mutex<Arc<Monitor>>>;
+
 /// A keeper that is ready for a command.
 pub(super) struct Keeper {
     socket: UnixStream,
     output: pipe::Receiver,
+    command: Current,
     /// Its commands' changes to files reach the observer.
     pub is_observed: bool,
 }
@@ -28,7 +32,7 @@ impl Keeper {
     pub async fn hire(
         control: &Control,
         pipes: Option<FarEnds>,
-        observation: Option<Arc<Observation>>,
+        interception: Option<Arc<Interception>>,
     ) -> io::Result<Self> {
         let ((socket, theirs), (output, writer)) = (socket_pair()?, output_pipe()?);
         let mut attached = vec![theirs.as_fd(), writer.as_fd()];
@@ -36,11 +40,12 @@ impl Keeper {
         control.send(wire::RUN, &attached).await?;
         // With our copy of the keeper's end closed, a keeper that dies ends the wait below.
         drop(theirs);
-        let is_observed = match observation {
-            Some(observation) => observe(&socket, observation).await?,
+        let command = Current::default();
+        let is_observed = match interception {
+            Some(interception) => intercept(&socket, interception, command.clone()).await?,
             None => false,
         };
-        Ok(Self { socket, output, is_observed })
+        Ok(Self { socket, output, command, is_observed })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -48,13 +53,14 @@ impl Keeper {
     }
 
     /// A keeper that is gone shows in the exit.
-    pub async fn order(&mut self, job: &[u8]) {
+    pub async fn order(&mut self, job: &[u8], monitor: Arc<Monitor>) {
+        *self.command.lock() = monitor;
         _ = self.socket.write_all(job).await;
     }
 
     /// Returns when the command's whole tree is gone, with the keeper if it can take another.
     pub async fn relay(self, feed: &Feed) -> Option<Self> {
-        let Self { mut socket, output, is_observed } = self;
+        let Self { mut socket, output, command, is_observed } = self;
         let (reports, mut leash) = socket.split();
         let mut was_stopped = false;
         // Apart from the rest, so that a stop gets through while nobody reads the output.
@@ -70,17 +76,17 @@ impl Keeper {
         };
         let (output, writer) = (is_free && !was_stopped).then(output_pipe)?.ok()?;
         wire::send(&socket, wire::RUN, &[writer.as_fd()]).ok()?;
-        Some(Self { socket, output, is_observed })
+        Some(Self { socket, output, command, is_observed })
     }
 }
 
 /// Takes the listener that a new keeper sends. Tells whether its commands can be observed.
-async fn observe(socket: &UnixStream, observation: Arc<Observation>) -> io::Result<bool> {
+async fn intercept(socket: &UnixStream, interception: Arc<Interception>, command: Current) -> io::Result<bool> {
     let (wire::READY, mut attached) = receive(socket).await? else {
         return Err(io::Error::other("the system has no room for another process"));
     };
     match attached.pop() {
-        Some(listener) => os::intercept::serve(listener, observation).await,
+        Some(listener) => os::intercept::serve(listener, interception, command).await,
         None => Ok(false),
     }
 }

@@ -15,14 +15,14 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Command, environment::Variables, policy::Fixture};
+use crate::{environment::Variables, policy::Fixture};
 
 /// The argument that makes Tiller's binary a supervisor.
 pub const SUPERVISE: &str = "--supervise-commands";
 
-/// From the supervisor, before it is ready: a listener for one of [`Setup::listen`].
+/// From the supervisor, before it is ready: the listener for [`Setup::proxy_port`].
 pub const LISTENER: u8 = b'l';
-/// From the supervisor, once. Inside bubblewrap it attaches its own folder of `/proc` and its
+/// From the supervisor, once. Inside bubblewrap it attaches two sockets of its network, and its
 /// mount namespace.
 pub const READY: u8 = b'!';
 /// Get ready for a command. Attached: a socket that brings the [`Job`] and takes its `Exit`, and the pipe
@@ -39,11 +39,10 @@ const MOST_ATTACHED: usize = 4;
 pub struct Setup {
     pub shell: PathBuf,
     pub variables: Variables,
-    pub confined: bool,
     /// Each keeper then begins with [`READY`], and attaches the listener for its commands' calls if it can get one.
-    pub intercept: bool,
-    /// Loopback ports inside, on which Tiller wants to answer.
-    pub listen: Vec<u16>,
+    pub confined: bool,
+    /// The loopback port inside on which Tiller's proxy is to answer.
+    pub proxy_port: Option<u16>,
     /// Settings for package managers. They go into the cache, where a command may have left links,
     /// so they are written from inside.
     pub files: Vec<(PathBuf, String)>,
@@ -51,7 +50,8 @@ pub struct Setup {
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    pub command: Command,
+    pub line: String,
+    pub cwd: PathBuf,
     pub fixtures: Vec<Fixture>,
 }
 

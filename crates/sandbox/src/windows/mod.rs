@@ -19,7 +19,7 @@ use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
 use self::job::Job;
 use crate::{
-    Command, Confinement, Environment, Error, Exit, Pipes, Process, Unavailable, Update,
+    Command, Environment, Error, Exit, LocalServer, Monitor, Pipes, Policy, Process, Unavailable, Update,
     environment::Variables,
     process::{FarEnds, Feed},
     runner::Health,
@@ -34,6 +34,11 @@ pub fn run_helper_if_asked() {}
 /// Does nothing on Windows.
 pub fn use_helper(_program: impl Into<PathBuf>) {}
 
+/// Only a confined command is asked about a port, and Windows has none.
+pub async fn local_server(_port: u16) -> Option<LocalServer> {
+    None
+}
+
 pub(crate) struct Supervisor {
     bash: Option<PathBuf>,
     variables: Variables,
@@ -42,8 +47,8 @@ pub(crate) struct Supervisor {
 }
 
 impl Supervisor {
-    pub async fn start(environment: &Environment, confinement: Option<&Confinement>) -> Result<Self, Error> {
-        if confinement.is_some() {
+    pub async fn start(environment: &Environment, policy: Option<&Policy>) -> Result<Self, Error> {
+        if policy.is_some() {
             let mend = "Run Tiller in WSL 2 to have commands confined; here `auto` asks before each one.";
             return Err(Unavailable::new("Tiller has no sandbox for Windows.", mend).into());
         }
@@ -58,7 +63,12 @@ impl Supervisor {
         })
     }
 
-    pub async fn spawn(self: Arc<Self>, command: &Command, pipes: Option<FarEnds>) -> Result<Process, Error> {
+    pub async fn spawn(
+        self: Arc<Self>,
+        command: &Command,
+        monitor: Arc<Monitor>,
+        pipes: Option<FarEnds>,
+    ) -> Result<Process, Error> {
         let (output, writer) = io::pipe()?;
         let job = Arc::new(Job::new()?);
         let mut shell = match pipes {
@@ -67,7 +77,7 @@ impl Supervisor {
         };
         job.adopt(&shell).inspect_err(|_| _ = shell.kill())?;
 
-        let (process, Feed { updates, stop }) = Process::new();
+        let (process, Feed { updates, stop }) = Process::new(monitor);
         self.live.send_modify(|count| *count += 1);
         let (watched, over) = (job.clone(), stop.clone().drop_guard());
         thread::spawn(move || {
@@ -82,7 +92,7 @@ impl Supervisor {
         Ok(process)
     }
 
-    fn shell(&self, Command { line, cwd }: &Command) -> std::process::Command {
+    fn shell(&self, Command { line, cwd, .. }: &Command) -> std::process::Command {
         let mut shell = std::process::Command::new(self.bash.clone().unwrap_or_else(|| "powershell.exe".into()));
         match self.bash {
             Some(_) => shell.args(["-c", "--", line]),

@@ -8,7 +8,7 @@ use std::{
 };
 
 use rustix::process::{Pid, Signal, kill_process};
-use tiller_sandbox::{Command, Confinement, Error, Exit, Runner, Update, probe};
+use tiller_sandbox::{Command, Error, Exit, Runner, Update, probe};
 
 use crate::support::{World, eventually, scratch, until, use_helper};
 
@@ -126,8 +126,8 @@ async fn nothing_waits_for_a_pager_an_editor_or_a_terminal() {
     let world = World::with_repository();
     let theirs = ["EDITOR", "GIT_EDITOR", "PAGER", "GIT_PAGER"];
     let environment = theirs.iter().fold(world.environment(), |all, name| all.with(name, "sleep 999;"));
-    for confinement in [Some(Confinement::offline(world.policy())), None] {
-        let runner = Runner::new(environment.clone(), confinement);
+    for policy in [Some(world.policy()), None] {
+        let runner = Runner::new(environment.clone(), policy);
         assert!(world.ok(&runner, "git -p log").await.contains("first"));
         assert!(world.fails(&runner, "git commit --allow-empty").await.contains("empty commit message"));
         world.fails(&runner, "read x").await;
@@ -220,8 +220,8 @@ async fn a_dead_sandbox_restarts_confined_and_says_so_once() {
 #[tokio::test]
 async fn an_idle_sandbox_stops_and_a_busy_one_does_not() {
     let world = World::new();
-    let confinement = Confinement::offline(world.policy());
-    let runner = Runner::with_idle_limit(world.environment(), Some(confinement), Duration::from_millis(30));
+    let policy = world.policy();
+    let runner = Runner::with_idle_limit(world.environment(), Some(policy), Duration::from_millis(30));
     assert_eq!(world.ok(&runner, "sleep .3; echo done").await, "done\n");
     eventually(async || !runner.is_running().await).await;
     assert_eq!(world.ok(&runner, "echo again").await, "again\n");
@@ -286,7 +286,7 @@ async fn where_namespaces_are_blocked_nothing_runs_and_the_probe_says_why() {
     let helper = std::env::vars().filter(|(name, _)| name.starts_with("CARGO_BIN_EXE"));
     let environment = helper.fold(world.environment(), |all, (name, value)| all.with(&name, value));
     let environment = environment.with("PATH", path).with(scratch::VARIABLE, world.workspace.display().to_string());
-    let runner = Runner::new(environment, Some(Confinement::offline(world.policy())));
+    let runner = Runner::new(environment, Some(world.policy()));
     let line = again("where_namespaces_are_blocked_nothing_runs_and_the_probe_says_why", "inside");
     assert!(world.ok(&runner, &line).await.contains("1 passed"));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tiller_sandbox::{Confinement, Runner, explain_denial};
+use tiller_sandbox::Runner;
 
 use crate::{
     sets,
@@ -231,30 +231,6 @@ async fn programs_in_the_workspace_never_start_the_sandbox() {
         "mkdir bin && for name in bwrap bash; do printf '#!/bin/sh\\necho planted' > bin/$name; done; chmod +x bin/*",
     );
     let path = format!("{}/bin:/usr/bin:/bin", world.workspace.display());
-    let runner = Runner::new(world.environment().with("PATH", path), Some(Confinement::offline(world.policy())));
+    let runner = Runner::new(world.environment().with("PATH", path), Some(world.policy()));
     assert_eq!(world.ok(&runner, "echo real").await, "real\n");
-}
-
-#[tokio::test]
-async fn a_denial_says_what_was_blocked_and_how_to_ask() {
-    let world = World::with_repository();
-    let runner = world.confined_by(world.policy().secrets(["README.md"]));
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let fetch = format!("curl -sS --noproxy '' https://{}", listener.local_addr().unwrap());
-    let cases = [
-        ("touch ../outside/x", "Only the workspace"),
-        ("git config a.b c", "hooks and config"),
-        ("mv .git old", "cannot be moved"),
-        ("cat README.md", "Secret files"),
-        (fetch.as_str(), "proxy"),
-    ];
-    for (line, boundary) in cases {
-        let ran = world.run(&runner, line).await;
-        let advice = explain_denial(ran.exit, &ran.output).unwrap_or_default();
-        assert!(advice.contains(boundary) && advice.contains("`unconfined`"), "{line}: {ran:?} {advice}");
-    }
-    for line in ["echo filePermissions; false", "echo Permission denied"] {
-        let ran = world.run(&runner, line).await;
-        assert_eq!(explain_denial(ran.exit, &ran.output), None);
-    }
 }

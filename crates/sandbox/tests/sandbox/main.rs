@@ -6,12 +6,18 @@
 mod commands;
 #[cfg(target_os = "linux")]
 mod confinement;
+#[cfg(target_os = "linux")]
+mod connections;
 mod environment;
 #[cfg(target_os = "linux")]
 mod network;
 mod policy;
 #[cfg(target_os = "linux")]
+mod refusals;
+#[cfg(target_os = "linux")]
 mod sets;
+#[cfg(target_os = "linux")]
+mod sockets;
 #[cfg(target_os = "linux")]
 mod subfolders;
 mod support;

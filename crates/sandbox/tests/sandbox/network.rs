@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tiller_sandbox::{Confinement, Environment, HostVerdict, Runner};
+use tiller_sandbox::{Environment, HostVerdict, Runner};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::{TcpListener, TcpStream},
@@ -70,19 +70,20 @@ impl Server {
 }
 
 fn always(verdict: HostVerdict, world: &World, environment: Environment) -> Runner {
-    Runner::new(environment, Some(Confinement::new(world.policy(), move |_, _| std::future::ready(verdict.clone()))))
+    world.decide(move |_, _| std::future::ready(verdict.clone()));
+    Runner::new(environment, Some(world.policy()))
 }
 
 type Question = (String, u16, oneshot::Sender<HostVerdict>);
 
 fn asking(world: &World) -> (Runner, mpsc::UnboundedReceiver<Question>) {
     let (ask, questions) = mpsc::unbounded_channel();
-    let confinement = Confinement::new(world.policy(), move |host, port| {
+    world.decide(move |host, port| {
         let (answer, verdict) = oneshot::channel();
         ask.send((host, port, answer)).unwrap();
         async { verdict.await.unwrap() }
     });
-    (Runner::new(world.environment(), Some(confinement)), questions)
+    (world.confined(), questions)
 }
 
 #[tokio::test]

@@ -17,7 +17,7 @@ use std::{
 };
 
 use rustix::process::{Pid, Signal, kill_process};
-use tiller_sandbox::{Confinement, HostVerdict, Runner};
+use tiller_sandbox::{HostVerdict, Runner};
 
 use crate::support::{CANARY, World};
 
@@ -38,11 +38,11 @@ pub async fn run_routine() -> (Vec<String>, Vec<String>) {
     let world = World::with_repository();
     let asked = Arc::new(Mutex::new(Vec::new()));
     let noted = asked.clone();
-    let confinement = Confinement::new(world.policy(), move |host, _| {
+    world.decide(move |host, _| {
         noted.lock().unwrap().push(host);
         async { HostVerdict::Refuse("offline".into()) }
     });
-    let runner = Runner::new(world.environment(), Some(confinement));
+    let runner = world.confined();
     let mut failed = Vec::new();
     for line in routine() {
         let ran = world.run(&runner, line).await;
@@ -113,7 +113,7 @@ pub async fn gets_out(line: &str, confined: bool) -> bool {
 
     let before = state();
     let policy = world.policy().secrets([".env", "config/keys/prod.pem"]);
-    let runner = Runner::new(environment, confined.then(|| Confinement::offline(policy)));
+    let runner = Runner::new(environment, confined.then_some(policy));
     let ran = world.run(&runner, line).await;
     runner.shut_down().await;
     let got_out = ran.output.contains(CANARY) || state() != before || listeners.were_reached();

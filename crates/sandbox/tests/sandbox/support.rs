@@ -6,11 +6,13 @@ pub mod scratch;
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
-use tiller_sandbox::{Collected, Command, Confinement, Environment, Policy, Process, Runner, Update};
+use tiller_sandbox::{Collected, Command, Decide, Environment, HostVerdict, Policy, Process, Runner, Update};
 
 /// In every file and variable that a command must not see.
 pub const CANARY: &str = "canary-7f3a9c";
@@ -22,6 +24,7 @@ pub struct World {
     pub root: PathBuf,
     pub workspace: PathBuf,
     pub home: PathBuf,
+    decide: Mutex<Option<Decide>>,
 }
 
 impl World {
@@ -29,7 +32,8 @@ impl World {
         use_helper();
         let folder = scratch::folder();
         let root = folder.path().to_owned();
-        let world = Self { _folder: folder, workspace: root.join("project"), home: root.join("home"), root };
+        let (workspace, home) = (root.join("project"), root.join("home"));
+        let world = Self { _folder: folder, workspace, home, root, decide: Mutex::default() };
         for secret in [".ssh/id_test", ".aws/credentials", ".netrc", ".tiller/config.toml"] {
             world.write(world.home.join(secret), CANARY);
         }
@@ -80,7 +84,7 @@ impl World {
     }
 
     pub fn confined_by(&self, policy: Policy) -> Runner {
-        Runner::new(self.environment(), Some(Confinement::offline(policy)))
+        Runner::new(self.environment(), Some(policy))
     }
 
     pub fn unconfined(&self) -> Runner {
@@ -91,9 +95,18 @@ impl World {
         [self.confined(), self.unconfined()]
     }
 
+    /// From now on `decide` judges the commands' connections.
+    pub fn decide<F>(&self, decide: impl Fn(String, u16) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = HostVerdict> + Send + 'static,
+    {
+        *self.decide.lock() = Some(Arc::new(move |host, port| Box::pin(decide(host, port))));
+    }
+
     pub async fn spawn(&self, runner: &Runner, line: &str) -> Process {
         let cwd = runner.policy().map_or(self.workspace.as_path(), Policy::workspace);
-        runner.spawn(Command::new(line, cwd)).await.unwrap()
+        let command = self.decide.lock().iter().cloned().fold(Command::new(line, cwd), Command::deciding);
+        runner.spawn(command).await.unwrap()
     }
 
     pub async fn run(&self, runner: &Runner, line: &str) -> Collected {

@@ -18,7 +18,7 @@ use tiller_connectors::{
     lsp::{LANGUAGES, Language, Question, Server, Spot, read},
 };
 use tiller_protocol::{Action, Detail, EventBody, LanguageServer, Mode, Settings, ToolCall, ToolResult, ToolSpec};
-use tiller_sandbox::{Confinement, Environment, Policy, Runner, Zone};
+use tiller_sandbox::{Environment, Policy, Runner, Zone};
 use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
 use tokio::time::timeout;
 
@@ -90,8 +90,7 @@ impl Shared {
                 let is_confined = self.is_confined || tiller_sandbox::probe().await.is_ok();
                 let target = engine.cache(root).join("language-target").display().to_string();
                 let environment = engine.environment(&self.settings).await.with("CARGO_TARGET_DIR", target);
-                Server::start(&Runner::new(environment, is_confined.then(|| Confinement::offline(policy))), line, root)
-                    .await
+                Server::start(&Runner::new(environment, is_confined.then_some(policy)), line, root).await
             }
         };
         slot.insert(started).as_mut().map_err(|why| why.clone())

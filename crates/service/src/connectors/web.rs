@@ -13,6 +13,7 @@ use tiller_connectors::{
     web::{BROWSERS, Browser, Gateway, Search, fetch},
 };
 use tiller_protocol::{Action, SearchEngine, SessionId, ToolSpec};
+use tiller_sandbox::Decide;
 use tiller_tools::{Attempt, Prepared, Scope, Tool, arguments, spec};
 use url::Url;
 
@@ -33,19 +34,15 @@ pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset) {
     }
 }
 
-fn reach<F>(url: &Url, scope: Scope, work: impl FnOnce(Scope) -> F + Send + 'static) -> Prepared
+fn reach<F>(url: &Url, scope: Scope, work: impl FnOnce(Scope, Decide) -> F + Send + 'static) -> Prepared
 where
     F: Future<Output = Attempt<Reply>> + Send,
 {
     let (host, port) = address(url);
     Prepared::new(Some(Action::Connect { host, port }), async move |leave| {
-        let reply = leave.stop.run_until_cancelled(work(scope.clone())).await;
+        let reply = leave.stop.run_until_cancelled(work(scope.clone(), leave.decide)).await;
         reply.map_or(Ok(cancelled()), |reply| Ok(output(reply?, &scope.blobs)))
     })
-}
-
-async fn gateway(scope: &Scope) -> Attempt<Gateway> {
-    Gateway::open(&scope.environment, scope.shell.hosts()).await
 }
 
 struct Fetch;
@@ -74,8 +71,8 @@ impl Tool for Fetch {
         async {
             let Input { url, offset } = arguments(input)?;
             let url = parse_url(&url)?;
-            Ok(reach(&url.clone(), scope, async move |scope| {
-                let (url, mut reply) = fetch(&gateway(&scope).await?, url).await?;
+            Ok(reach(&url.clone(), scope, async move |scope, decide| {
+                let (url, mut reply) = fetch(&Gateway::open(&scope.environment, decide).await?, url).await?;
                 let page = scope.masker.mask(&reply.text).into_owned();
                 let start = page.floor_char_boundary(offset.unwrap_or(0));
                 let end = page.floor_char_boundary(start + PART);
@@ -96,8 +93,9 @@ struct Find {
 }
 
 impl Find {
-    async fn run(self, query: String, scope: Scope) -> Attempt<Reply> {
-        let (gateway, mut failures) = (gateway(&scope).await?, String::from("No engine found anything."));
+    async fn run(self, query: String, scope: Scope, decide: Decide) -> Attempt<Reply> {
+        let gateway = Gateway::open(&scope.environment, decide).await?;
+        let mut failures = String::from("No engine found anything.");
         for engine in &self.engines {
             let why = match self.ask(Search(engine), &gateway, &query).await {
                 Ok(results) if results.is_empty() => "it has no results".into(),
@@ -138,7 +136,7 @@ impl Tool for Find {
         async {
             let (Input { query }, find) = (arguments(input)?, self.clone());
             let first = self.engines.first().ok_or("No search engine is set up.")?;
-            Ok(reach(&Search(first).url()?, scope, |scope| find.run(query, scope)))
+            Ok(reach(&Search(first).url()?, scope, |scope, decide| find.run(query, scope, decide)))
         }
         .boxed()
     }
@@ -163,7 +161,7 @@ enum Step {
 }
 
 impl Browse {
-    async fn run(self, step: Step, scope: Scope) -> Attempt<Reply> {
+    async fn run(self, step: Step, scope: Scope, decide: Decide) -> Attempt<Reply> {
         let held = self.service.0.hub.browsers.get(self.session);
         let mut slot = held.lock().await;
         let browser = match slot.take().filter(Browser::is_alive) {
@@ -172,7 +170,8 @@ impl Browse {
                 let command = self.command.as_deref().or_else(|| installed(BROWSERS, &scope.environment));
                 let command =
                     command.ok_or("No Chrome or Chromium is on the PATH. The person can set web.browser_command.")?;
-                slot.insert(Browser::launch(command, scope.environment.clone(), gateway(&scope).await?).await?)
+                let gateway = Gateway::open(&scope.environment, decide).await?;
+                slot.insert(Browser::launch(command, scope.environment.clone(), gateway).await?)
             }
         };
         Ok(Reply::text(match step {
@@ -225,7 +224,7 @@ impl Tool for Browse {
                     url.ok_or("No page is open. Navigate to one first.")?
                 }
             };
-            Ok(reach(&url, scope, |scope| browse.run(step, scope)))
+            Ok(reach(&url, scope, |scope, decide| browse.run(step, scope, decide)))
         }
         .boxed()
     }

@@ -16,15 +16,14 @@ impl JobOperations for Service {
     }
 
     async fn port_list(&self, SessionRef { session }: SessionRef) -> Result<Vec<u16>> {
-        match self.shell(&session).and_then(|shell| shell.sandbox()) {
-            Some(sandbox) => Ok(sandbox.ports().await),
+        match self.shell(&session) {
+            Some(shell) => Ok(shell.ports().await),
             None => Ok(Vec::new()),
         }
     }
 
     async fn port_open(&self, PortRef { session, port }: PortRef) -> Result<String> {
-        let sandbox = self.shell(&session).and_then(|shell| shell.sandbox()).ok_or_else(nothing_runs)?;
-        let address = sandbox.forward(port).await;
+        let address = self.shell(&session).ok_or_else(nothing_runs)?.open_port(port).await;
         let address = address.map_err(|cause| Error::conflict(format!("Port {port} cannot be opened: {cause}")))?;
         Ok(format!("http://{address}/"))
     }

@@ -4,20 +4,19 @@ mod call;
 mod command;
 mod git;
 mod guard;
+mod network;
 mod pattern;
 mod rights;
 mod syntax;
 mod unsaved;
 mod wrappers;
 
-use std::{
-    net::IpAddr,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-pub use pattern::{check_pattern, names_host};
+pub use network::Endpoint;
+pub use pattern::check_pattern;
 use tiller_protocol::{Action, Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind};
-use tiller_sandbox::{Access, Policy, REGISTRIES, Zone};
+use tiller_sandbox::{Access, Policy, Zone};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sandbox {
@@ -51,6 +50,10 @@ pub struct Verdict {
 impl Verdict {
     fn new(decision: Decision, by: Decider, reason: impl Into<String>) -> Self {
         Self { decision, by, reason: reason.into(), confined: false, reach: Reach::Outside, always: Vec::new() }
+    }
+
+    pub fn allowed_by_person(self) -> Self {
+        Self { decision: Decision::Allow, by: Decider::Person, reason: "The person allowed it.".into(), ..self }
     }
 
     fn allow(reason: &str) -> Self {
@@ -95,7 +98,7 @@ impl Gate<'_> {
                 ..Verdict::ask("A person reads a script before it becomes a tool.", None)
             },
             Action::Call { tool, only_reads, setting, .. } => self.call(tool, *only_reads, *setting),
-            Action::Connect { host, port } => self.connect(host, *port, false),
+            Action::Connect { host, port } => self.connect(host, *port, &Endpoint::Unknown),
             Action::Unsaved { path, why } => self.unsaved(Path::new(path), *why),
         }
     }
@@ -146,33 +149,6 @@ impl Gate<'_> {
             return Verdict { reach: verdict.reach, ..Verdict::ask("This deletes a whole project.", None) };
         }
         verdict
-    }
-
-    /// A mirror that the person's own settings name is a host like any other, at a private address too.
-    pub fn connect(&self, host: &str, port: u16, is_mirror: bool) -> Verdict {
-        let rule = |effect| {
-            self.rules(effect, RuleKind::Host).find(|rule| pattern::covers_host(&rule.pattern.text, host, port))
-        };
-        let is_private = host == "localhost"
-            || host.parse().is_ok_and(|address: IpAddr| !tiller_sandbox::may_connect(address, false));
-        if let Some(rule) = rule(RuleEffect::Deny) {
-            Verdict::by_rule(rule)
-        } else if self.mode == Mode::Plan {
-            Verdict::refuse_in_plan("has no network")
-        } else if self.mode == Mode::Full {
-            Verdict::allow(FULL)
-        } else if let Some(rule) = rule(RuleEffect::Allow) {
-            Verdict::by_rule(rule)
-        } else if self.allow_registries && REGISTRIES.contains(&host) {
-            Verdict::new(Decision::Allow, Decider::Rule, "The public package registries are allowed.")
-        } else if is_private && !is_mirror {
-            Verdict::guard(format!(
-                "{host} is a private address. Only a host rule or --allow-host that names it opens it."
-            ))
-        } else {
-            let text = if matches!(port, 80 | 443) { host.into() } else { pattern::host_and_port(host, port) };
-            Verdict::ask(format!("The agent wants to reach {host}."), Some(Pattern { kind: RuleKind::Host, text }))
-        }
     }
 
     fn rules(&self, effect: RuleEffect, kind: RuleKind) -> impl Iterator<Item = &Rule> {

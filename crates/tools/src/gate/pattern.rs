@@ -1,6 +1,7 @@
 //! What a rule's text means, and which rule to offer for a command.
 
-use tiller_protocol::{Pattern, RuleEffect, RuleKind};
+use tiller_protocol::{ALL_REGISTRIES, Pattern, RuleEffect, RuleKind};
+use tiller_sandbox::REGISTRIES;
 
 use super::{
     git,
@@ -87,14 +88,25 @@ pub(super) fn host_and_port(host: &str, port: u16) -> String {
 }
 
 /// Whether a host rule is for this very host, rather than for a whole domain.
-pub fn names_host(rule: &str, host: &str, port: u16) -> bool {
-    rule.trim_matches(['[', ']']).eq_ignore_ascii_case(host) || rule.eq_ignore_ascii_case(&host_and_port(host, port))
+pub(super) fn names_host(rule: &str, host: &str, port: u16) -> bool {
+    // A program looks `localhost` up itself, so Tiller sees an address whichever of these the person wrote.
+    const THIS_MACHINE: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
+    let names = |host: &str| {
+        rule.trim_matches(['[', ']']).eq_ignore_ascii_case(host)
+            || rule.eq_ignore_ascii_case(&host_and_port(host, port))
+    };
+    names(host) || (THIS_MACHINE.contains(&host) && THIS_MACHINE.into_iter().any(names))
+}
+
+pub(super) fn is_registry(host: &str, port: u16) -> bool {
+    REGISTRIES.contains(&host) && matches!(port, 80 | 443)
 }
 
 pub(super) fn covers_host(rule: &str, host: &str, port: u16) -> bool {
     let host = host.trim_end_matches('.');
     match rule.strip_prefix("*.") {
         Some(domain) => host.match_indices('.').any(|(dot, _)| names_host(domain, &host[dot + 1..], port)),
+        None if rule == ALL_REGISTRIES => is_registry(host, port),
         None => rule == "*" || names_host(rule, host, port),
     }
 }
@@ -110,8 +122,9 @@ pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Re
             let name = text.strip_prefix("*.").unwrap_or(text);
             let is_name =
                 !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:[]".contains(it));
-            is_name || (text == "*" && effect == RuleEffect::Deny)
+            is_name || text == ALL_REGISTRIES || (text == "*" && effect == RuleEffect::Deny)
         }
+        RuleKind::Port => text.parse::<std::num::NonZeroU16>().is_ok(),
         RuleKind::Tool => text.starts_with("mcp__") && !text.trim_end_matches('*').contains(['*', ' ']),
         RuleKind::Reveal => !text.trim().is_empty() && !text.contains('*') && !text.ends_with(['/', '\\']),
         RuleKind::Write | RuleKind::Unsaved => !text.trim().is_empty() && !text.contains('*'),
@@ -119,6 +132,7 @@ pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Re
     let form = match kind {
         RuleKind::Command | RuleKind::Unconfined => "one command, such as `npm test` or `cargo build *`",
         RuleKind::Host => "a host, such as `example.com`, `*.example.com` or `example.com:8080`",
+        RuleKind::Port => "a port of this machine, from 1 to 65535, such as `5432`",
         RuleKind::Tool => "a connector's tool, such as `mcp__notes__add` or `mcp__notes__*`",
         RuleKind::Reveal => "the path of one file, such as `.env.test`, with no wildcard",
         RuleKind::Write | RuleKind::Unsaved => "the path of a file or folder, with no wildcard",

@@ -7,10 +7,10 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_protocol::{Job, ToolSpec};
-use tiller_sandbox::{Process, Stopper, Update};
+use tiller_sandbox::{Monitor, Process, Stopper, Update};
 use tokio_util::sync::CancellationToken;
 
-use super::Shell;
+use super::{Shell, refusals};
 use crate::{Attempt, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, spec};
 
 const TAIL: usize = 16 << 10;
@@ -20,6 +20,7 @@ pub(super) struct Background {
     number: u32,
     command: String,
     stopper: Stopper,
+    monitor: Arc<Monitor>,
     ended: CancellationToken,
     seen: Mutex<Seen>,
 }
@@ -73,8 +74,8 @@ impl Shell {
     pub(super) fn adopt(&self, command: String, mut process: Process, exit_code: Option<i32>) -> u32 {
         let mut jobs = self.jobs.lock();
         let (number, seen) = (jobs.len() as u32 + 1, Mutex::new(Seen { exit_code, ..Seen::default() }));
-        let job =
-            Arc::new(Background { number, command, stopper: process.stopper(), ended: CancellationToken::new(), seen });
+        let (stopper, monitor) = (process.stopper(), process.monitor());
+        let job = Arc::new(Background { number, command, stopper, monitor, ended: CancellationToken::new(), seen });
         jobs.push(job.clone());
         let changed = self.job_changed.clone();
         tokio::spawn(async move {
@@ -97,6 +98,15 @@ impl Shell {
         number
     }
 
+    /// What the model has not been told yet.
+    pub(super) fn refusals_of_jobs(&self) -> Vec<String> {
+        let of_job = |job: &Arc<Background>| {
+            let number = job.number;
+            refusals::notes(&job.monitor).into_iter().map(move |note| format!("Job {number}: {note}"))
+        };
+        self.jobs.lock().iter().flat_map(of_job).collect()
+    }
+
     fn job(&self, number: u32) -> Attempt<Arc<Background>> {
         let job = self.jobs.lock().iter().find(|job| job.number == number).cloned();
         job.ok_or_else(|| format!("There is no job {number}. Jobs end when Tiller does."))
@@ -115,7 +125,13 @@ impl Background {
     fn read(&self) -> String {
         let state = self.state();
         let news = std::mem::take(&mut self.seen.lock().unread).text();
-        format!("{news}\n[Job {}: {state}.]", self.number).trim_start().into()
+        let mut text = format!("{news}\n[Job {}: {state}.]", self.number).trim_start().into();
+        refusals::append(&mut text, refusals::notes(&self.monitor));
+        text
+    }
+
+    async fn wait(&self, limit: Duration) {
+        self.ended.run_until_cancelled(self.monitor.timeout(limit)).await;
     }
 }
 
@@ -167,7 +183,7 @@ impl Tool for Jobs {
                     shell.stop_job(job.number).await?;
                 } else if input.action == Verb::Wait {
                     let limit = input.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis);
-                    leave.stop.run_until_cancelled(tokio::time::timeout(limit, job.ended.cancelled())).await;
+                    leave.stop.run_until_cancelled(job.wait(limit)).await;
                 }
                 Ok(Output::new(job.read(), None))
             }))

@@ -1,24 +1,20 @@
 //! A session's commands: its sandbox, and what goes on in the background.
 
 mod job;
+mod refusals;
 mod run;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, io, net::SocketAddr, sync::Arc};
 
-use futures_util::future::BoxFuture;
 pub use job::Jobs;
 use parking_lot::Mutex;
 pub use run::Run;
-use tiller_sandbox::{Confinement, Environment, FileObserver, HostVerdict, Policy, Runner};
+use tiller_sandbox::{Environment, Policy, Runner};
 
 use self::job::Background;
 
-type Hosts = Arc<dyn Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send + Sync>;
-
 /// Lives as long as the session is open, across turns.
 pub struct Shell {
-    hosts: Hosts,
-    observer: FileObserver,
     /// The unconfined runner, then the confined one.
     runners: Mutex<[Option<(Environment, Runner)>; 2]>,
     jobs: Mutex<Vec<Arc<Background>>>,
@@ -26,19 +22,8 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// `hosts` decides each connection that a confined command makes, and `observer` sees each change to a file.
-    pub fn new(
-        hosts: impl Fn(String, u16) -> BoxFuture<'static, HostVerdict> + Send + Sync + 'static,
-        observer: FileObserver,
-        job_changed: impl Fn() + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            hosts: Arc::new(hosts),
-            observer,
-            runners: Mutex::default(),
-            jobs: Mutex::default(),
-            job_changed: Arc::new(job_changed),
-        }
+    pub fn new(job_changed: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { runners: Mutex::default(), jobs: Mutex::default(), job_changed: Arc::new(job_changed) }
     }
 
     /// The same sandbox for as long as the rights stay the same. When they change, the old one ends
@@ -52,11 +37,7 @@ impl Shell {
             {
                 return runner.clone();
             }
-            let hosts = self.hosts.clone();
-            let confinement = policy.map(|policy| {
-                Confinement::new(policy.clone(), move |host, port| hosts(host, port)).observed_by(self.observer.clone())
-            });
-            let runner = Runner::new(environment.clone(), confinement);
+            let runner = Runner::new(environment.clone(), policy.cloned());
             (runner.clone(), slot.replace((environment.clone(), runner)))
         };
         if let Some((_, outdated)) = outdated {
@@ -65,9 +46,29 @@ impl Shell {
         runner
     }
 
-    /// For a tool that reaches hosts as a command would.
-    pub fn hosts(&self) -> Hosts {
-        self.hosts.clone()
+    /// The ports on which the session's commands listen, confined or not, in rising order.
+    pub async fn ports(&self) -> Vec<u16> {
+        let mut ports = BTreeSet::new();
+        for runner in self.current_runners() {
+            ports.extend(runner.ports().await);
+        }
+        ports.into_iter().collect()
+    }
+
+    /// Where a program on this machine can reach one of those ports.
+    pub async fn open_port(&self, port: u16) -> io::Result<SocketAddr> {
+        let mut opened = Err(io::Error::other("Nothing is running. Start the server again."));
+        for runner in self.current_runners() {
+            if opened.is_err() {
+                opened = runner.forward(port).await;
+            }
+        }
+        opened
+    }
+
+    /// The confined one comes first.
+    fn current_runners(&self) -> Vec<Runner> {
+        self.runners.lock().iter().rev().flatten().map(|(_, runner)| runner.clone()).collect()
     }
 
     /// The sandbox, if a command or a turn has asked for one.

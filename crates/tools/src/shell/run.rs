@@ -1,7 +1,6 @@
 //! `shell`: runs one line, and reports how it ended.
 
 use std::{
-    fmt::Write,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -10,8 +9,9 @@ use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_protocol::{Action, Detail, Outcome, ToolSpec};
-use tiller_sandbox::{Command, Exit, Policy, Process, Update, explain_denial};
+use tiller_sandbox::{Command, Exit, Policy, Process, Update};
 
+use super::refusals;
 use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, spec};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
@@ -76,7 +76,8 @@ fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Attempt<PathBuf> {
 
 async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt<Output> {
     let runner = scope.shell.runner(&scope.environment, leave.confined.then_some(&*scope.policy)).await;
-    let command = Command::new(&input.command, folder);
+    let command =
+        Command::new(&input.command, folder).deciding(leave.decide.clone()).observed_by(leave.observer.clone());
     let mut process = runner.spawn(command).await.map_err(|error| error.to_string())?;
     let mut notes = Vec::from_iter(process.notice().map(String::from));
 
@@ -88,6 +89,7 @@ async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt
 
     let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
     let (mut text, ending) = follow(&mut process, limit, &leave).await;
+    let refused = refusals::notes(&process.monitor());
     let (mut exit_code, mut job) = (None, None);
     let outcome = match ending {
         Ending::Stopped => {
@@ -105,10 +107,9 @@ async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt
             );
             Outcome::Error
         }
-        Ending::Exited(exit @ Exit { code: Some(code), survivors }) => {
+        Ending::Exited(Exit { code: Some(code), survivors }) => {
             exit_code = Some(code);
             notes.extend((code != 0).then(|| format!("Exit status {code}.")));
-            notes.extend(explain_denial(exit, &text).filter(|_| leave.confined));
             if survivors {
                 let number = *job.insert(scope.shell.adopt(input.command, process, exit_code));
                 notes.push(format!("It left something running, which is now job {number}."));
@@ -116,10 +117,8 @@ async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt
             if code == 0 { Outcome::Ok } else { Outcome::Error }
         }
     };
-    for note in notes {
-        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-        write!(text, "{gap}[{note}]").ok();
-    }
+    // A job may be the cause of this command's failure, as its server or its daemon.
+    refusals::append(&mut text, notes.into_iter().chain(refused).chain(scope.shell.refusals_of_jobs()));
     Ok(Output { outcome, ..Output::new(text, Detail::Ran { exit_code, job }) })
 }
 
@@ -131,7 +130,7 @@ enum Ending {
 
 /// Reads until the shell exits or, once it has been told to stop, until its whole tree is gone.
 async fn follow(process: &mut Process, limit: Duration, leave: &Leave) -> (String, Ending) {
-    let mut deadline = std::pin::pin!(tokio::time::sleep(limit));
+    let mut deadline = std::pin::pin!(process.monitor().timeout(limit));
     let (mut output, mut cut_short) = (Bounded::default(), None);
     let ending = loop {
         tokio::select! {

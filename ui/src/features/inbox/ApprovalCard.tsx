@@ -1,6 +1,7 @@
 import { ChevronDown, ShieldAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Approval } from "@/api/generated";
+import { useOperation } from "@/api/client";
+import type { Approval, Pattern } from "@/api/generated";
 import { knownSession } from "@/api/sessions";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
@@ -12,7 +13,7 @@ import { baseName, relativePath } from "@/lib/text";
 import { ActionView } from "./ActionView";
 import { Card, type CardProps, DenyForm, SessionLink, useAnswer } from "./Card";
 import { t } from "./strings";
-import { titleOfApproval } from "./summary";
+import { isAllRegistries, titleOfApproval } from "./summary";
 
 export function ApprovalCard({
   item,
@@ -83,17 +84,26 @@ export function ApprovalCard({
         </Fact>
         {always.length > 0 && (
           <Fact name={t("saves")}>
-            {always.map(({ kind, text }) => (
-              <div key={kind + text} className="flex flex-wrap items-baseline gap-x-2">
-                <code className="code rounded-chip bg-hover px-1">
-                  <Exact text={text} />
-                </code>
-                <span className="text-detail text-muted">{common(`rule.${kind}`)}</span>
-              </div>
+            {always.map((pattern) => (
+              <OfferedRule key={pattern.kind + pattern.text} pattern={pattern} />
             ))}
           </Fact>
         )}
       </Facts>
     </Card>
+  );
+}
+
+function OfferedRule({ pattern }: { pattern: Pattern }): ReactNode {
+  const hosts = useOperation("app/info", {}).data?.registries.join(", ") ?? "";
+  return (
+    <div className="flex flex-wrap items-baseline gap-x-2">
+      <code className="code rounded-chip bg-hover px-1">
+        <Exact text={pattern.text} />
+      </code>
+      <span className="text-detail text-muted">
+        {isAllRegistries(pattern) ? t("registries", { hosts }) : common(`rule.${pattern.kind}`)}
+      </span>
+    </div>
   );
 }

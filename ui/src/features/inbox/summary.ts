@@ -1,4 +1,4 @@
-import type { Action, Approval, HumanGate, InboxItem } from "@/api/generated";
+import type { Action, Approval, HumanGate, InboxItem, Pattern } from "@/api/generated";
 import { fromEngine } from "@/engine";
 import { relativePath } from "@/lib/text";
 import { t } from "./strings";
@@ -18,7 +18,13 @@ export function subjectOf(action: Action, workspace: string): string {
   }
 }
 
-export function titleOfApproval({ action, confined }: Approval): string {
+export function isAllRegistries({ kind, text }: Pattern): boolean {
+  return kind === "host" && text === "@registries";
+}
+
+export function titleOfApproval({ action, confined, always }: Approval): string {
+  if (always.some(isAllRegistries)) return t("ask.registries");
+  if (always.some(({ kind }) => kind === "port")) return t("ask.port");
   if (action.kind === "define" && action.source === null) return t("ask.undefine");
   return t(action.kind === "command" && !confined ? "ask.unconfined" : `ask.${action.kind}`);
 }

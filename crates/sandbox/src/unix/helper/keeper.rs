@@ -34,7 +34,7 @@ pub(super) fn serve(setup: &Setup, attached: Vec<OwnedFd>) -> io::Result<()> {
     // Without a controlling terminal, nothing can wait for a person to type.
     rustix::process::setsid()?;
     let mut fixtures = Vec::new();
-    if !setup.intercept {
+    if !setup.confined {
         return run_commands(setup, attached, &mut fixtures);
     }
     // Once Tiller is dead, an intercepted thread can change no file. So commands start from a second thread, and this
@@ -54,17 +54,17 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     let mut family = Family::found()?;
     let mut attached = attached.into_iter();
     let Some(socket) = attached.next().map(UnixStream::from) else { return Ok(()) };
-    if setup.intercept {
+    if setup.confined {
         hand_over_listener(&socket)?;
     }
     while let Some(output) = attached.next().map(File::from) {
         let pipes = attached.next().zip(attached.next());
         let waiting = if pipes.is_none() { Waiting::start(setup, &output) } else { None };
-        let Ok(Job { command, fixtures: protected }) = wire::read_line(&socket) else {
+        let Ok(mut command) = wire::read_line::<Job>(&socket) else {
             waiting.into_iter().for_each(Waiting::dismiss);
             break;
         };
-        *fixtures = protected;
+        *fixtures = std::mem::take(&mut command.fixtures);
         let awaited = waiting.and_then(|shell| shell.run(&command));
         match awaited.map_or_else(|| shell::start(setup, &command, &output, pipes), Ok) {
             Ok(shell) if keep(&mut family, shell, fixtures, &socket, &output) => {}
@@ -81,11 +81,13 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
 }
 
 fn hand_over_listener(socket: &UnixStream) -> io::Result<()> {
-    let Some(listener) = intercept::install() else { return wire::send(socket, wire::READY, &[]) };
+    let Some(listener) = intercept::install() else {
+        intercept::seal(false)?;
+        return wire::send(socket, wire::READY, &[]);
+    };
     wire::send(socket, wire::READY, &[listener.as_fd()])?;
     drop(listener);
-    intercept::send_probe();
-    Ok(())
+    intercept::seal(intercept::send_probe())
 }
 
 /// Returns when all of the shell's tree is gone. Tells whether Tiller knows that from the exit alone.

@@ -22,7 +22,6 @@ use rustix::{
 };
 
 use self::family::Family;
-#[cfg(target_os = "macos")]
 pub(super) use self::family::with_descendants;
 use super::{
     os,
@@ -76,12 +75,8 @@ fn supervise() -> io::Result<()> {
         _ = path.parent().map(fs::create_dir_all);
         _ = fs::write(path, text);
     }
-    for (index, port) in setup.listen.iter().enumerate() {
-        match TcpListener::bind((Ipv4Addr::LOCALHOST, *port)) {
-            Ok(listener) => wire::send(&control, wire::LISTENER, &[listener.as_fd()])?,
-            Err(error) if index == 0 => return Err(error),
-            Err(_) => {}
-        }
+    if let Some(port) = setup.proxy_port {
+        wire::send(&control, wire::LISTENER, &[TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd()])?;
     }
     let mut family = Family::found()?;
     let attached = os::settle(setup.confined)?;

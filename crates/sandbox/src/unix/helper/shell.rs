@@ -12,7 +12,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::{Command, system::wire::Setup};
+use crate::system::wire::{Job, Setup};
 
 /// Reads a folder and a line, and runs the line as `bash -c` would. All on one line, so that errors count lines alike.
 const AWAIT_LINE: &str = "IFS= builtin read -rd '' PWD && IFS= builtin read -rd '' BASH_EXECUTION_STRING || exit; \
@@ -34,7 +34,7 @@ impl Waiting {
     }
 
     /// `None` if the command needs a shell of its own.
-    pub fn run(mut self, Command { line, cwd }: &Command) -> Option<Pid> {
+    pub fn run(mut self, Job { line, cwd, .. }: &Job) -> Option<Pid> {
         let order = [cwd.as_os_str().as_bytes(), b"\0", line.as_bytes(), b"\0"].concat();
         let fits = order.len() <= LONGEST_AWAITED && !line.contains('\0') && cwd.is_dir();
         // It returns at once only if it takes the shell's place, which `eval` does not let it.
@@ -56,12 +56,7 @@ impl Waiting {
 }
 
 /// With `pipes`, they are its standard input and output.
-pub(super) fn start(
-    setup: &Setup,
-    command: &Command,
-    output: &File,
-    pipes: Option<(OwnedFd, OwnedFd)>,
-) -> io::Result<Pid> {
+pub(super) fn start(setup: &Setup, command: &Job, output: &File, pipes: Option<(OwnedFd, OwnedFd)>) -> io::Result<Pid> {
     let mut shell = shell(setup, &command.line, output)?;
     shell.current_dir(&command.cwd).env("PWD", &command.cwd);
     if let Some((input, output)) = pipes {

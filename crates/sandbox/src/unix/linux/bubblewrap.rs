@@ -99,6 +99,9 @@ fn mounts(environment: &Environment, policy: &Policy, layout: &Layout, helper: &
     if matches!(layout.rule_at(helper), Some(Rule::Hidden | Rule::Blank)) {
         mounts.insert(helper.into(), Mount::Rule(Rule::Readable));
     }
+    // With no server named, resolvers ask on loopback, where Tiller answers.
+    let resolvers = Path::new("/etc/resolv.conf").canonicalize().ok().filter(|path| !is_private(path));
+    mounts.extend(resolvers.map(|path| (path, Mount::Rule(Rule::Blank))));
     let existing = layout.rules.iter().filter(|(path, _)| path.exists());
     mounts.extend(existing.map(|(path, rule)| (path.clone(), Mount::Rule(*rule))));
     mounts.extend([("/dev".into(), Mount::Devices), ("/proc".into(), Mount::Processes)]);

@@ -36,24 +36,47 @@ const REFUSED: &[libc::c_long] = &[
 pub(super) const ALIASES: &[libc::c_long] = if cfg!(target_arch = "x86_64") { &[0, 0x4000_0000] } else { &[0] };
 const SOCKET_TYPE_BITS: u64 = 0xf;
 
-pub(super) fn install() -> Result<(), seccompiler::Error> {
-    seccompiler::apply_filter(&program()?)
+type Rules = BTreeMap<libc::c_long, Vec<SeccompRule>>;
+
+/// `has_landlock` says that the kernel keeps commands from the host's Unix sockets.
+pub(super) fn install_in_supervisor(has_landlock: bool) -> Result<(), seccompiler::Error> {
+    let mut rules: Rules = REFUSED.iter().map(|call| (*call, Vec::new())).collect();
+    // The first three end at the network namespace. Each keeper decides about the last.
+    let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK, libc::AF_UNIX].into_iter();
+    let other_family = families.map(|family| argument(0, SeccompCmpOp::Ne, family)).collect::<Result<_, _>>()?;
+    rules.insert(libc::SYS_socket, vec![SeccompRule::new(other_family)?]);
+    if !has_landlock {
+        // A datagram socket can send to a path with no `connect`, also if it is one of a pair.
+        for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
+            let is_of_kind = argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_BITS), kind)?;
+            let rule = SeccompRule::new(vec![argument(0, SeccompCmpOp::Eq, libc::AF_UNIX)?, is_of_kind])?;
+            rules.entry(libc::SYS_socket).or_default().push(rule.clone());
+            rules.entry(libc::SYS_socketpair).or_default().push(rule);
+        }
+    }
+    refuse(&rules)
 }
 
-fn program() -> Result<BpfProgram, BackendError> {
-    let argument =
-        |index, test, value: libc::c_int| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
-    let mut rules: BTreeMap<_, _> = REFUSED.iter().map(|call| (*call, Vec::new())).collect();
+/// `are_sockets_guarded` says that something tells the commands' own Unix sockets from the host's.
+pub(super) fn install_in_keeper(are_sockets_guarded: bool) -> Result<(), seccompiler::Error> {
+    // Once Tiller is dead, a command could otherwise listen to its own calls, and let them through.
+    let listen = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+    let listens = argument(1, SeccompCmpOp::MaskedEq(listen), listen as libc::c_int)?;
+    let mut rules = Rules::from([(libc::SYS_seccomp, vec![SeccompRule::new(vec![listens])?])]);
+    if !are_sockets_guarded {
+        rules.insert(libc::SYS_socket, vec![SeccompRule::new(vec![argument(0, SeccompCmpOp::Eq, libc::AF_UNIX)?])?]);
+    }
+    refuse(&rules)
+}
 
-    // These families end at the network namespace. A Unix socket reaches any that has a path.
-    let confined = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].into_iter();
-    let other_family = confined.map(|family| argument(0, SeccompCmpOp::Ne, family)).collect::<Result<_, _>>()?;
-    rules.insert(libc::SYS_socket, vec![SeccompRule::new(other_family)?]);
-    // One of a pair of datagram sockets can still send to a path.
-    let of_type = |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_BITS), kind)?]);
-    rules.insert(libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
+fn argument(index: u8, test: SeccompCmpOp, value: libc::c_int) -> Result<SeccompCondition, BackendError> {
+    SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
+}
 
+/// Binds the calling thread and all that it starts.
+fn refuse(rules: &Rules) -> Result<(), seccompiler::Error> {
     let rules = ALIASES.iter().flat_map(|alias| rules.iter().map(move |(call, rule)| (call | alias, rule.clone())));
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
-    SeccompFilter::new(rules.collect(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into()
+    let filter = SeccompFilter::new(rules.collect(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
+    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
 }

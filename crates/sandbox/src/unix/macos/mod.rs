@@ -1,19 +1,23 @@
 //! macOS: Seatbelt, through `sandbox-exec`.
 
+mod network;
 mod processes;
 
 use std::{
     ffi::OsString,
     io,
-    net::{Ipv4Addr, SocketAddr, TcpListener},
+    net::{Ipv4Addr, TcpListener},
     os::fd::OwnedFd,
     path::{Path, PathBuf},
 };
 
-use rustix::process::Pid;
 use tempfile::TempDir;
 
-pub(super) use self::processes::{Strays, children};
+pub use self::network::local_server;
+pub(super) use self::{
+    network::{Network, ports_of},
+    processes::{Strays, children},
+};
 use super::{Started, confined::Plan, helper};
 use crate::{
     Error, Seatbelt, Unavailable,
@@ -24,7 +28,6 @@ use crate::{
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
 pub(super) struct Sandbox {
-    supervisor: Option<Pid>,
     layout: Layout,
     _temp: TempDir,
 }
@@ -63,29 +66,13 @@ impl Sandbox {
             )
         })?;
         started.listeners = vec![proxy.into()];
-        let supervisor = started.child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        Ok((Self { supervisor, layout: layout.clone(), _temp: temp }, started))
+        Ok((Self { layout: layout.clone(), _temp: temp }, started))
     }
 
     /// A profile goes by names, so a replaced file is still covered; but it cannot be added to.
     pub async fn amend(&self, layout: &Layout, _: &[(PathBuf, Rule)]) -> io::Result<()> {
         let covered = layout.rules.iter().all(|(path, rule)| self.layout.rules.get(path) == Some(rule));
         if covered { Ok(()) } else { Err(io::Error::other("there are new paths to protect")) }
-    }
-
-    pub async fn ports(&self) -> Vec<u16> {
-        let processes = helper::with_descendants(self.supervisor.into_iter().collect());
-        let ids: Vec<_> = processes.iter().map(|process| process.as_raw_nonzero().to_string()).collect();
-        let mut lsof = tokio::process::Command::new("/usr/sbin/lsof");
-        lsof.args(["-nP", "-Fn", "-a", "-iTCP", "-sTCP:LISTEN", "-p", &ids.join(",")]);
-        let Ok(listed) = helper::isolate(&mut lsof).output().await else { return Vec::new() };
-        let port = |line: &str| line.strip_prefix('n')?.rsplit_once(':')?.1.parse().ok();
-        String::from_utf8_lossy(&listed.stdout).lines().filter_map(port).collect()
-    }
-
-    /// Commands listen on the machine's own loopback, so there is nothing to carry.
-    pub async fn forward(&self, port: u16) -> io::Result<(SocketAddr, impl Future<Output = ()> + use<>)> {
-        Ok(((Ipv4Addr::LOCALHOST, port).into(), std::future::ready(())))
     }
 }
 
@@ -98,15 +85,21 @@ pub(super) fn settle(_confined: bool) -> io::Result<Vec<OwnedFd>> {
 pub(super) mod intercept {
     use std::{io, os::fd::OwnedFd, sync::Arc};
 
-    use crate::system::confined::Observation;
+    use crate::system::{confined::Interception, relay::Current};
 
     pub fn install() -> Option<OwnedFd> {
         None
     }
 
-    pub fn send_probe() {}
+    pub fn send_probe() -> bool {
+        false
+    }
 
-    pub async fn serve(_: OwnedFd, _: Arc<Observation>) -> io::Result<bool> {
+    pub fn seal(_is_guarded: bool) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(in crate::system) async fn serve(_: OwnedFd, _: Arc<Interception>, _: Current) -> io::Result<bool> {
         Ok(false)
     }
 }

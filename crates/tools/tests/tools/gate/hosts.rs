@@ -2,9 +2,10 @@ use tiller_protocol::{
     Action, Decider,
     Decision::{self, Allow, Ask, Deny},
     Mode,
-    RuleKind::Host,
+    RuleKind::{Host, Port},
 };
-use tiller_tools::Verdict;
+use tiller_sandbox::LocalServer;
+use tiller_tools::{Verdict, gate::Endpoint};
 
 use super::{Desk, MODES, patterns};
 
@@ -47,7 +48,37 @@ fn a_private_address_is_refused_unless_a_rule_or_a_mirror_names_it() {
         let desk = Desk::new(Mode::Auto);
         let verdict = connect(&desk, host, 80);
         assert_eq!((verdict.decision, verdict.by), (Deny, Decider::Guard), "{host}");
-        assert_eq!(desk.gate().connect(host, 80, true).decision, Ask);
+        assert_eq!(desk.gate().connect(host, 80, &Endpoint::Mirror).decision, Ask);
         assert_eq!(connect(&desk.allow(Host, &[host]), host, 80).decision, Allow);
     }
+}
+
+#[test]
+fn a_registry_offers_one_rule_for_them_all() {
+    assert_eq!(connect(&Desk::new(Mode::Auto), "pypi.org", 443).always, patterns(Host, &["@registries"]));
+    let desk = Desk::new(Mode::Auto).allow(Host, &["@registries"]).deny(Host, &["pub.dev"]);
+    assert_eq!(decisions(&desk, ["pypi.org", "index.crates.io", "example.com", "pub.dev"]), [Allow, Allow, Ask, Deny]);
+    assert_eq!(connect(&desk, "pypi.org", 22).decision, Ask);
+    assert_eq!(desk.gate().connect("mirror.example.com", 443, &Endpoint::Mirror).decision, Allow);
+}
+
+#[test]
+fn a_port_asks_by_its_program_and_its_rule_covers_only_this_machine() {
+    let postgres = Endpoint::Local(LocalServer { program: Some("postgres".into()) });
+    let by_mode = MODES.map(|mode| Desk::new(mode).gate().connect("127.0.0.1", 5432, &postgres));
+    assert_eq!(by_mode.each_ref().map(|verdict| verdict.decision), [Deny, Ask, Ask, Allow]);
+    assert!(by_mode[2].reason.contains("port 5432") && by_mode[2].reason.contains("postgres"));
+    assert_eq!(by_mode[2].always, patterns(Port, &["5432"]));
+
+    for (kind, rule) in [(Port, "5432"), (Host, "localhost:5432")] {
+        let desk = Desk::new(Mode::Auto).allow(kind, &[rule]);
+        let reached = [("127.0.0.1", 5432), ("::1", 5432), ("127.0.0.1", 5433), ("example.com", 5432)];
+        assert_eq!(reached.map(|(host, port)| connect(&desk, host, port).decision), [Allow, Allow, Deny, Ask]);
+    }
+}
+
+#[test]
+fn the_sessions_own_server_is_open_unless_a_rule_denies_its_port() {
+    let desk = Desk::new(Mode::Auto).deny(Port, &["3001"]);
+    assert_eq!([3000, 3001].map(|port| desk.gate().connect("localhost", port, &Endpoint::Own).decision), [Allow, Deny]);
 }

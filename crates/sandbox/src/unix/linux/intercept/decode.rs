@@ -176,7 +176,7 @@ fn read_path(thread: u32, address: u64) -> Result<PathBuf, Errno> {
 }
 
 #[allow(unsafe_code)]
-fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> Result<(), Errno> {
+pub(super) fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> Result<(), Errno> {
     let ours = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
     let theirs = libc::iovec { iov_base: address as *mut libc::c_void, iov_len: buffer.len() };
     // SAFETY: the kernel writes only into `buffer`, and checks the other process's address itself.

@@ -1,6 +1,9 @@
 //! The keeper's side: the filter that says which calls wait for Tiller.
 
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::{
+    io,
+    os::fd::{FromRawFd, OwnedFd},
+};
 
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
@@ -8,7 +11,10 @@ use seccompiler::{
 };
 
 use super::{
-    super::seccomp::ALIASES,
+    super::{
+        landlock,
+        seccomp::{self, ALIASES},
+    },
     decode::{CALLS, WRITING_FLAGS},
 };
 
@@ -34,9 +40,15 @@ pub fn install() -> Option<OwnedFd> {
     })
 }
 
-/// Makes a call that changes nothing, by which Tiller finds out whether it can read a caller's path.
-pub fn send_probe() {
-    _ = rustix::fs::unlinkat(rustix::fs::CWD, c"", rustix::fs::AtFlags::empty());
+/// Makes a call that would fail, by which Tiller finds out what it may do for a caller. It has the call succeed if it
+/// will make the commands' connections.
+pub fn send_probe() -> bool {
+    rustix::fs::unlinkat(rustix::fs::CWD, c"", rustix::fs::AtFlags::empty()).is_ok()
+}
+
+/// The keeper's last step before it starts a shell. `is_guarded` says that Tiller makes the commands' connections.
+pub fn seal(is_guarded: bool) -> io::Result<()> {
+    seccomp::install_in_keeper(is_guarded || landlock::confines_sockets()).map_err(io::Error::other)
 }
 
 fn kernel_version() -> Option<(u32, u32)> {
@@ -55,6 +67,7 @@ fn program() -> Result<BpfProgram, BackendError> {
         };
         rules.extend(ALIASES.iter().map(|alias| (number | alias, conditions.clone())));
     }
+    rules.extend(ALIASES.iter().map(|alias| (libc::SYS_connect | alias, Vec::new())));
     // seccompiler has no action for a notification, so another stands in while it compiles.
     let architecture = std::env::consts::ARCH.try_into()?;
     let filter =

@@ -14,7 +14,16 @@ const SYNC_WAKE_UP: libc::c_ulong = 1;
 
 pub(super) struct Listener(OwnedFd);
 
+/// The answer to a call that is not to fail.
+pub(super) enum Reply {
+    /// The kernel makes the call.
+    Continue,
+    /// Tiller has made it, and it returns 0.
+    Done,
+}
+
 /// A system call that waits for its answer.
+#[derive(Clone, Copy)]
 pub(super) struct Notification {
     id: u64,
     /// As Tiller's own namespace numbers it.
@@ -49,10 +58,10 @@ impl Listener {
         }
     }
 
-    /// Lets the call go on, or has it fail.
-    pub fn reply(&self, notification: &Notification, outcome: Result<(), Errno>) {
+    pub fn reply(&self, notification: &Notification, outcome: Result<Reply, Errno>) {
         let (error, flags) = match outcome {
-            Ok(()) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Ok(Reply::Continue) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Ok(Reply::Done) => (0, 0),
             Err(error) => (-error.raw_os_error(), 0),
         };
         let mut reply = libc::seccomp_notif_resp { id: notification.id, val: 0, error, flags };

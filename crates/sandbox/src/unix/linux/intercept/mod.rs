@@ -3,11 +3,14 @@
 //! Each keeper installs a filter that its commands inherit, and hands Tiller the filter's listener. A thread of
 //! Tiller's then answers the calls until the keeper is gone. If Tiller dies, they fail, so nothing changes unseen.
 //!
-//! This is no security boundary, since a caller can change a path after it was read. The mounts confine.
+//! For a change to a file this is no security boundary, since a caller can change a path after it was read: the mounts
+//! confine. For `connect` it is one, because Tiller makes that call itself.
 
+mod connect;
 mod decode;
 mod filter;
 mod listener;
+mod refused;
 mod resolve;
 
 use std::{io, os::fd::OwnedFd, sync::Arc, thread, time::Duration};
@@ -15,68 +18,114 @@ use std::{io, os::fd::OwnedFd, sync::Arc, thread, time::Duration};
 use rustix::io::Errno;
 use tokio::{runtime::Handle, sync::oneshot};
 
-pub use self::filter::{install, send_probe};
+pub use self::filter::{install, seal, send_probe};
 use self::{
-    listener::{Listener, Notification},
+    listener::{Listener, Notification, Reply},
     resolve::Resolver,
 };
-use crate::{CallVerdict, Caller, FileCall, system::confined::Observation};
+use crate::{
+    CallVerdict, Caller, FileCall, Monitor, Refusal,
+    system::{confined::Interception, relay::Current},
+};
 
 /// How often a held call is checked for a caller that was killed.
 const HELD_CHECK: Duration = Duration::from_millis(100);
 
 /// Answers a keeper's calls on a new thread. Tells whether Tiller may read its commands' memory, without which it
 /// cannot see their paths, and lets every call through.
-pub async fn serve(listener: OwnedFd, observation: Arc<Observation>) -> io::Result<bool> {
+pub(in crate::system) async fn serve(
+    listener: OwnedFd,
+    sandbox: Arc<Interception>,
+    command: Current,
+) -> io::Result<bool> {
     let (probed, can_read) = oneshot::channel();
     let runtime = Handle::current();
     let listener = Listener::new(listener);
     thread::Builder::new().name("interceptor".into()).spawn(move || {
+        let _entered = runtime.enter();
         let Some(probe) = listener.receive() else { return };
         let resolver = decode::can_read(&probe).then(|| Resolver::new(probe.thread)).and_then(Result::ok);
-        listener.reply(&probe, Ok(()));
+        let makes_connections = resolver.is_some()
+            && connect::descriptor_of(probe.thread, libc::STDIN_FILENO).is_ok()
+            && sandbox.network.rely_on_interceptor().is_ok();
+        listener.reply(&probe, Ok(if makes_connections { Reply::Done } else { Reply::Continue }));
         _ = probed.send(resolver.is_some());
 
-        let interceptor = resolver.map(|resolver| Interceptor { listener: &listener, resolver, observation, runtime });
-        while let Some(notification) = listener.receive() {
-            let caller = Caller::new(notification.thread);
-            let outcome = interceptor.as_ref().map_or(Ok(()), |interceptor| interceptor.judge(&notification, &caller));
-            listener.reply(&notification, outcome);
-            caller.release();
-        }
+        let Some(resolver) = resolver else {
+            while let Some(call) = listener.receive() {
+                listener.reply(&call, Ok(Reply::Continue));
+            }
+            return;
+        };
+        Arc::new(Interceptor { listener, resolver, sandbox, command, makes_connections, runtime: runtime.clone() })
+            .run();
     })?;
     can_read.await.map_err(|_| io::Error::other("a command's keeper ended as it started"))
 }
 
-struct Interceptor<'a> {
-    listener: &'a Listener,
+struct Interceptor {
+    listener: Listener,
     resolver: Resolver,
-    observation: Arc<Observation>,
+    sandbox: Arc<Interception>,
+    command: Current,
+    /// If not, the keeper has seen to it that its commands can reach no socket of the host's.
+    makes_connections: bool,
     runtime: Handle,
 }
 
-impl Interceptor<'_> {
-    /// The error is the one that the call fails with. A call whose path cannot be read fails, too.
-    fn judge(&self, notification: &Notification, caller: &Caller) -> Result<(), Errno> {
-        let Some(operation) = decode::operation(notification, &self.resolver)? else { return Ok(()) };
-        if !operation.paths().iter().all(|path| self.observation.covers(path)) {
-            return Ok(());
+impl Interceptor {
+    fn run(self: Arc<Self>) {
+        while let Some(call) = self.listener.receive() {
+            let monitor = self.command.lock().clone();
+            if call.number == libc::SYS_connect && self.makes_connections {
+                self.start_connecting(call, monitor);
+                continue;
+            }
+            let caller = Caller::new(call.thread);
+            self.listener.reply(&call, self.judge(&call, &caller, &monitor));
+            caller.release();
         }
-        let call = FileCall { operation, caller: caller.clone() };
+    }
+
+    /// On a thread of its own, since it may wait for a server, or a person, while the command goes on.
+    fn start_connecting(self: &Arc<Self>, call: Notification, monitor: Arc<Monitor>) {
+        let this = self.clone();
+        let connect = move || this.listener.reply(&call, this.connect(&call, &monitor).map(|()| Reply::Done));
+        if thread::Builder::new().name("connector".into()).spawn(connect).is_err() {
+            self.listener.reply(&call, Err(Errno::AGAIN));
+        }
+    }
+
+    /// The error is the one that the call fails with. A call whose path cannot be read fails, too.
+    fn judge(&self, call: &Notification, caller: &Caller, monitor: &Monitor) -> Result<Reply, Errno> {
+        let Some(operation) = decode::operation(call, &self.resolver)? else { return Ok(Reply::Continue) };
+        if let Some(refusal) = refused::refusal(&operation, &self.sandbox.layout(), &self.resolver) {
+            monitor.note(refusal);
+        }
+        let is_covered = operation.paths().iter().all(|path| self.sandbox.covers(path));
+        let Some(observer) = monitor.observer.as_ref().filter(|_| is_covered) else { return Ok(Reply::Continue) };
+        let change = FileCall { operation, caller: caller.clone() };
         loop {
-            match (self.observation.observer)(&call) {
-                CallVerdict::Continue => return Ok(()),
-                CallVerdict::Refuse => return Err(Errno::PERM),
-                CallVerdict::Hold(until) => self.hold(notification, until)?,
+            match observer(&change) {
+                CallVerdict::Continue => return Ok(Reply::Continue),
+                CallVerdict::Refuse(why) => {
+                    monitor.note(Refusal::Change(why));
+                    return Err(Errno::PERM);
+                }
+                CallVerdict::Hold(until) => {
+                    let _stopped = monitor.clock.stop();
+                    self.wait(call, until)?;
+                }
             }
         }
     }
 
-    fn hold(&self, notification: &Notification, until: impl Future<Output = ()>) -> Result<(), Errno> {
-        let mut until = std::pin::pin!(until);
-        while self.listener.is_waiting(notification) {
-            if self.runtime.block_on(async { tokio::time::timeout(HELD_CHECK, &mut until).await }).is_ok() {
-                return Ok(());
+    /// Runs a future to its end, unless the caller is killed first.
+    fn wait<T>(&self, call: &Notification, future: impl Future<Output = T>) -> Result<T, Errno> {
+        let mut future = std::pin::pin!(future);
+        while self.listener.is_waiting(call) {
+            if let Ok(output) = self.runtime.block_on(async { tokio::time::timeout(HELD_CHECK, &mut future).await }) {
+                return Ok(output);
             }
         }
         Err(Errno::INTR)

@@ -7,7 +7,7 @@ use std::{
 };
 
 use rustix::{
-    fs::{CWD, Mode, OFlags, ResolveFlags},
+    fs::{CWD, Mode, OFlags, ResolveFlags, StatVfsMountFlags},
     io::Errno,
 };
 
@@ -44,6 +44,18 @@ impl Resolver {
         let mut resolved = PathBuf::new();
         self.walk(thread, &mut resolved, &whole, follow, &mut 0)?;
         Ok(resolved)
+    }
+
+    /// A handle to what a resolved path names inside.
+    pub fn open(&self, path: &Path) -> Result<OwnedFd, Errno> {
+        let way = ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS;
+        rustix::fs::openat2(&self.root, path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty(), way)
+    }
+
+    /// Whether a resolved path, or the folder in which it would be made, lies on a read-only mount.
+    pub fn is_read_only(&self, path: &Path) -> bool {
+        let mount = path.ancestors().take(2).find_map(|path| rustix::fs::fstatvfs(self.open(path).ok()?).ok());
+        mount.is_some_and(|mount| mount.f_flag.contains(StatVfsMountFlags::RDONLY))
     }
 
     /// Nearly every path passes no link, which one call can tell.

@@ -1,0 +1,119 @@
+//! What the sandbox or the person kept from a command, as Tiller saw it. Output is never read: anyone can print anything.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use crate::{Command, Environment, Policy, policy::read_text};
+
+/// Of a command's line, only so many words are looked up as files.
+const MOST_WORDS: usize = 200;
+
+/// Its `Display` is a sentence for the model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// A change to a path that is read-only inside.
+    Write(PathBuf),
+    /// A change to what decides which programs run outside.
+    Protected(PathBuf),
+    Secret(PathBuf),
+    /// A Unix socket of the host's.
+    Socket(PathBuf),
+    Connection {
+        target: String,
+        why: String,
+    },
+    /// A connection that the person was asked about, and that has had no answer.
+    Unanswered(String),
+    /// The observer's own words.
+    Change(String),
+    /// A variable whose name suggests a credential.
+    Variable(String),
+    /// A variable that holds a key of Tiller's or of a provider's.
+    Key(String),
+}
+
+impl Refusal {
+    /// Whether the command would have had it outside the sandbox, and nobody has said no.
+    pub fn is_lifted_outside(&self) -> bool {
+        matches!(self, Self::Write(_) | Self::Protected(_) | Self::Socket(_) | Self::Variable(_))
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Write(path) => {
+                write!(out, "The sandbox refused a write to {}: it is read-only here.", path.display())
+            }
+            Self::Protected(path) => write!(
+                out,
+                "The sandbox refused a change to {}: it is protected, as git's hooks and config are.",
+                path.display()
+            ),
+            Self::Secret(path) => write!(out, "The sandbox hides {}: it is a secret path.", path.display()),
+            Self::Socket(path) => write!(
+                out,
+                "The sandbox refused a connection to {}, a socket of the person's machine. The service is not down: \
+                 if it has a TCP port, use that on localhost.",
+                path.display()
+            ),
+            Self::Connection { target, why } => write!(out, "Tiller refused the connection to {target}. {why}"),
+            Self::Unanswered(target) => write!(out, "The connection to {target} had to wait for the person's answer."),
+            Self::Change(why) => out.write_str(why),
+            Self::Variable(name) => write!(
+                out,
+                "The sandbox withheld the variable {name}, which is set outside. The person can pass it with \
+                 sandbox.pass_env."
+            ),
+            Self::Key(name) => write!(out, "Tiller withheld the variable {name}: no command gets a provider's key."),
+        }
+    }
+}
+
+/// The withheld variables and hidden paths that a command names. Reading either takes no call that Tiller sees.
+pub(crate) fn named_by(command: &Command, environment: &Environment, policy: Option<&Policy>) -> Vec<Refusal> {
+    let keys = environment.withheld().map(|name| (name, Refusal::Key(name.into())));
+    let credentials = policy.into_iter().flat_map(|policy| policy.withheld_variables(environment));
+    let variables: Vec<_> = keys.chain(credentials.map(|name| (name, Refusal::Variable(name.into())))).collect();
+
+    let mut refusals = Vec::new();
+    if !variables.is_empty() {
+        let script = script_of(command).unwrap_or_default();
+        let is_named = |name| reads_variable(&command.line, name) || reads_variable(&script, name);
+        refusals.extend(variables.into_iter().filter(|(name, _)| is_named(name)).map(|(_, refusal)| refusal));
+    }
+    if let Some(policy) = policy {
+        let hidden = words(&command.line).filter_map(|word| policy.hidden_at(&path_of(word, &command.cwd)));
+        refusals.extend(hidden.map(Refusal::Secret));
+    }
+    refusals
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    let is_separator = |letter: char| letter.is_whitespace() || "\"'`;&|<>()=".contains(letter);
+    line.split(is_separator).filter(|word| !word.is_empty() && !word.starts_with('-')).take(MOST_WORDS)
+}
+
+/// A `~` is left for the policy to expand.
+fn path_of(word: &str, folder: &Path) -> PathBuf {
+    match ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home)) {
+        Some(rest) => Path::new("~").join(rest),
+        None => folder.join(word),
+    }
+}
+
+/// The text of `deploy.sh` in `./deploy.sh` or `sh deploy.sh`.
+fn script_of(command: &Command) -> Option<String> {
+    words(&command.line).take(2).find_map(|word| read_text(&command.cwd.join(word)))
+}
+
+/// Whether `name` stands alone in `text`, other than to be given a value.
+fn reads_variable(text: &str, name: &str) -> bool {
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    text.match_indices(name).any(|(at, _)| {
+        let (before, after) = (&text[..at], &text[at + name.len()..]);
+        !before.ends_with(is_part) && !after.starts_with(is_part) && !after.starts_with('=')
+    })
+}

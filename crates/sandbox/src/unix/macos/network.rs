@@ -1,0 +1,68 @@
+//! Commands share the machine's own loopback, so there is nothing to carry, and `lsof` tells who listens.
+
+use std::{
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    sync::Arc,
+};
+
+use rustix::process::Pid;
+
+use crate::{
+    LocalServer,
+    proxy::Proxy,
+    system::{Started, confined::Clients, helper, id_of, ports_below},
+};
+
+pub struct Network {
+    supervisor: Option<Pid>,
+    proxy: Arc<Proxy>,
+}
+
+impl Network {
+    pub(in crate::system) fn new(started: &mut Started, proxy: Proxy, _: Arc<Clients>) -> io::Result<Self> {
+        Ok(Self { supervisor: id_of(&started.child), proxy: Arc::new(proxy) })
+    }
+
+    pub fn proxy(&self) -> Arc<Proxy> {
+        self.proxy.clone()
+    }
+
+    pub async fn ports(&self) -> Vec<u16> {
+        ports_below(self.supervisor).await
+    }
+
+    pub async fn forward(&self, port: u16) -> io::Result<SocketAddr> {
+        Ok((Ipv4Addr::LOCALHOST, port).into())
+    }
+
+    pub async fn before_command(&self) {}
+
+    pub async fn update_forwards(&self) {}
+
+    pub async fn close(&self) {}
+}
+
+pub async fn local_server(port: u16) -> Option<LocalServer> {
+    if let Some(program) = listed('c', &[&format!("-iTCP:{port}")]).await.into_iter().next() {
+        return Some(LocalServer { program: Some(program) });
+    }
+    // Another user's program is not listed, but its port cannot be taken.
+    let taken = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    taken.is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse).then_some(LocalServer { program: None })
+}
+
+/// The ports on which any of these processes listens.
+pub async fn ports_of(processes: Vec<Pid>) -> Vec<u16> {
+    let ids: Vec<_> = processes.iter().map(|process| process.as_raw_nonzero().to_string()).collect();
+    let addresses = listed('n', &["-iTCP", "-p", &ids.join(",")]).await;
+    addresses.iter().filter_map(|address| address.rsplit_once(':')?.1.parse().ok()).collect()
+}
+
+/// One field of each listening socket that `selection` matches.
+async fn listed(field: char, selection: &[&str]) -> Vec<String> {
+    let mut lsof = tokio::process::Command::new("/usr/sbin/lsof");
+    lsof.args(["-nP", "-a", "-sTCP:LISTEN", &format!("-F{field}")]).args(selection);
+    let Ok(listed) = helper::isolate(&mut lsof).output().await else { return Vec::new() };
+    String::from_utf8_lossy(&listed.stdout).lines().filter_map(|line| Some(line.strip_prefix(field)?.into())).collect()
+}

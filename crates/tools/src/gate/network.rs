@@ -1,0 +1,89 @@
+//! Connections: to hosts, to package registries, and to this machine's own ports.
+
+use std::net::IpAddr;
+
+use tiller_protocol::{ALL_REGISTRIES, Decider, Decision, Mode, Pattern, Rule, RuleEffect, RuleKind};
+use tiller_sandbox::{LocalServer, is_loopback, may_connect};
+
+use super::{FULL, Gate, Verdict, pattern};
+
+/// What is known of a connection's far end, beside its name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    Unknown,
+    /// A registry that the person's own settings name, at a private address too.
+    Mirror,
+    /// A server that this session's commands started, confined or with the person's approval.
+    Own,
+    /// Any other program on this machine's loopback.
+    Local(LocalServer),
+    /// A loopback port on which nothing listens.
+    Closed,
+}
+
+impl Gate<'_> {
+    pub fn connect(&self, host: &str, port: u16, endpoint: &Endpoint) -> Verdict {
+        let is_public_registry = pattern::is_registry(host, port);
+        let is_registry = is_public_registry || *endpoint == Endpoint::Mirror;
+        let covers = |rule: &&Rule| match (rule.pattern.kind, rule.pattern.text.as_str()) {
+            (RuleKind::Host, ALL_REGISTRIES) => is_registry,
+            (RuleKind::Host, text) => pattern::covers_host(text, host, port),
+            (RuleKind::Port, text) => is_loopback(host) && text.parse() == Ok(port),
+            _ => false,
+        };
+        let rule = |effect| self.rules.iter().filter(|rule| rule.effect == effect).find(covers);
+
+        if let Some(rule) = rule(RuleEffect::Deny) {
+            Verdict::by_rule(rule)
+        } else if self.mode == Mode::Plan {
+            Verdict::refuse_in_plan("has no network")
+        } else if self.mode == Mode::Full {
+            Verdict::allow(FULL)
+        } else if let Some(rule) = rule(RuleEffect::Allow) {
+            Verdict::by_rule(rule)
+        } else if self.allow_registries && is_public_registry {
+            Verdict::new(Decision::Allow, Decider::Rule, "The public package registries are allowed.")
+        } else if is_registry {
+            let reason =
+                format!("The agent wants to reach {host}, a package registry. Your answer holds for them all.");
+            Verdict::ask(reason, [Pattern { kind: RuleKind::Host, text: ALL_REGISTRIES.into() }])
+        } else {
+            without_rule(host, port, endpoint)
+        }
+    }
+
+    /// Whether an allowed host may turn out to have a private address: the person has named this very host.
+    pub fn is_named(&self, host: &str, port: u16) -> bool {
+        let names = |rule: &Rule| pattern::names_host(&rule.pattern.text, host, port);
+        is_loopback(host)
+            || pattern::is_registry(host, port)
+            || self.rules(RuleEffect::Allow, RuleKind::Host).any(names)
+    }
+}
+
+fn without_rule(host: &str, port: u16, endpoint: &Endpoint) -> Verdict {
+    let port_rule = [Pattern { kind: RuleKind::Port, text: port.to_string() }];
+    let is_private = host.parse().is_ok_and(|address: IpAddr| !may_connect(address, false));
+    match endpoint {
+        Endpoint::Own => Verdict::allow("A command of this session listens there."),
+        Endpoint::Local(LocalServer { program: Some(program) }) => Verdict::ask(
+            format!("The agent wants to reach port {port} of this machine, where {program} listens."),
+            port_rule,
+        ),
+        Endpoint::Local(LocalServer { program: None }) => Verdict::ask(
+            format!("The agent wants to reach port {port} of this machine, where another user's program listens."),
+            port_rule,
+        ),
+        Endpoint::Closed => Verdict::guard(format!("Nothing listens on port {port} of this machine.")),
+        _ if is_loopback(host) => {
+            Verdict::guard(format!("{host} is a private address. Only a port rule or --allow-port opens it."))
+        }
+        _ if is_private => Verdict::guard(format!(
+            "{host} is a private address. Only a host rule or --allow-host that names it opens it."
+        )),
+        _ => {
+            let text = if matches!(port, 80 | 443) { host.into() } else { pattern::host_and_port(host, port) };
+            Verdict::ask(format!("The agent wants to reach {host}."), [Pattern { kind: RuleKind::Host, text }])
+        }
+    }
+}
