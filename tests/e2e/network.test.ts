@@ -37,7 +37,9 @@ test("a service of this machine is asked about by its port, its program and the 
   const app = await App.start({ steps: [shell(line), shell(line), { text: "Read twice." }] });
   await app.send("Read the table");
   const card = app.page.getByRole("region", { name: "Connect to this port of your machine?" });
-  await card.getByText(new RegExp(`port ${port} of this machine, where .+ listens.*${line}`)).waitFor();
+  await card
+    .getByText(new RegExp(`port ${port} of this machine, where .+ listens.*${line}`))
+    .waitFor();
   await card.getByText("Port of this machine", { exact: true }).waitFor();
   await app.button("Always allow").click();
   await app.page.getByRole("menuitem", { name: "In this session" }).click();

@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -9,8 +10,9 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::{
-    Command, Decide, FileObserver, HostVerdict, Refusal,
+    Command, Decide, Environment, FileObserver, HostVerdict, Policy, Refusal,
     proxy::{Target, offline},
+    refusal,
 };
 
 /// A command that is refused ever new paths has made its point by then.
@@ -22,6 +24,8 @@ pub struct Monitor {
     decide: Decide,
     pub(crate) observer: Option<FileObserver>,
     pub(crate) clock: Clock,
+    /// Those that its line spells out. Whoever wrote that means these very files, and not a tool's cache.
+    pub(crate) named_paths: Vec<PathBuf>,
     seen: Mutex<Seen>,
 }
 
@@ -34,13 +38,19 @@ struct Seen {
 }
 
 impl Monitor {
-    pub(crate) fn new(command: &Command, clock: Clock) -> Self {
-        Self { decide: command.decide.clone(), observer: command.observer.clone(), clock, seen: Mutex::default() }
+    pub(crate) fn new(command: &Command, environment: &Environment, policy: Option<&Policy>, clock: Clock) -> Self {
+        let named_paths = policy.map(|policy| refusal::paths_in(command, policy)).unwrap_or_default();
+        let observer = command.observer.clone();
+        let monitor = Self { observer, clock, named_paths, ..Self::unwatched(command.decide.clone()) };
+        for refusal in refusal::named_by(command, environment, policy) {
+            monitor.note(refusal);
+        }
+        monitor
     }
 
     /// For clients that are no command's.
     pub(crate) fn unwatched(decide: Decide) -> Self {
-        Self { decide, observer: None, clock: Clock::default(), seen: Mutex::default() }
+        Self { decide, observer: None, clock: Clock::default(), named_paths: Vec::new(), seen: Mutex::default() }
     }
 
     /// What was refused since the last call, each once, and how many more refusals found no room.

@@ -18,6 +18,8 @@ pub enum Refusal {
     /// A change to what decides which programs run outside.
     Protected(PathBuf),
     Secret(PathBuf),
+    /// A change that succeeded, but that the person does not get.
+    Layered(PathBuf),
     /// A Unix socket of the host's.
     Socket(PathBuf),
     Connection {
@@ -37,7 +39,7 @@ pub enum Refusal {
 impl Refusal {
     /// Whether the command would have had it outside the sandbox, and nobody has said no.
     pub fn is_lifted_outside(&self) -> bool {
-        matches!(self, Self::Write(_) | Self::Protected(_) | Self::Socket(_) | Self::Variable(_))
+        matches!(self, Self::Write(_) | Self::Protected(_) | Self::Layered(_) | Self::Socket(_) | Self::Variable(_))
     }
 }
 
@@ -53,6 +55,9 @@ impl fmt::Display for Refusal {
                 path.display()
             ),
             Self::Secret(path) => write!(out, "The sandbox hides {}: it is a secret path.", path.display()),
+            Self::Layered(path) => {
+                write!(out, "The change to {} stays in the sandbox: the person does not see it.", path.display())
+            }
             Self::Socket(path) => write!(
                 out,
                 "The sandbox refused a connection to {}, a socket of the person's machine. The service is not down: \
@@ -89,6 +94,14 @@ pub(crate) fn named_by(command: &Command, environment: &Environment, policy: Opt
         refusals.extend(hidden.map(Refusal::Secret));
     }
     refusals
+}
+
+/// The paths that a command's line spells out from the root or from the home folder.
+pub(crate) fn paths_in(command: &Command, policy: &Policy) -> Vec<PathBuf> {
+    words(&command.line)
+        .filter(|word| word.starts_with(['/', '~', '$']))
+        .map(|word| policy.locate(&path_of(word, &command.cwd)))
+        .collect()
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {

@@ -12,7 +12,6 @@ use crate::{
     Collected, Command, Environment, Error, Monitor, Pipes, Policy, Process, Unavailable,
     monitor::Clock,
     process::FarEnds,
-    refusal,
     system::{Supervisor, near_ends},
 };
 
@@ -106,10 +105,7 @@ impl Runner {
         if !command.cwd.is_dir() {
             return Err(Error::NoFolder(command.cwd));
         }
-        let monitor = Arc::new(Monitor::new(&command, self.0.clock.clone()));
-        for refusal in refusal::named_by(&command, &self.0.environment, self.policy()) {
-            monitor.note(refusal);
-        }
+        let monitor = Arc::new(Monitor::new(&command, &self.0.environment, self.policy(), self.0.clock.clone()));
         let mut state = self.0.state.lock().await;
         let mut process = self.ready(&mut state).await?.spawn(&command, monitor, pipes).await?;
         process.notice = state.notice.take();

@@ -53,7 +53,7 @@ async fn the_prompt_says_what_the_sandbox_is_in_each_mode() {
     for (mode, parts) in cases {
         let app = App::new(commands(&[])).await.env("DEPLOY_TOKEN", "a-value-for-deploying");
         app.run(&["--task", "Go", "--mode", mode]).await.expect(0);
-        let prompt = app.model.request(1).instructions;
+        let prompt = app.model.request(0).instructions;
         assert!(parts.iter().all(|part| prompt.contains(part)) && !prompt.contains("a-value"), "{prompt}");
     }
 }

@@ -33,7 +33,7 @@ async fn auto_builds_and_commits_without_asking_and_is_told_what_was_blocked() {
     assert!(ran.all("approval_requested").is_empty());
     assert!(app.sh("git log -1 topic").contains("second"));
     assert_eq!(app.sh("ls ../outside; cat tried"), "x\n", "it ran once, and only inside");
-    for (call, boundary) in [("c1", "Only the workspace"), ("c2", "hooks and config"), ("c3", "cannot be moved")] {
+    for (call, boundary) in [("c1", "outside/tried"), ("c2", "hooks/pre-commit"), ("c3", ".git: it is protected")] {
         let told = app.told(call);
         assert!(told.contains(boundary) && told.contains("`unconfined`"), "{told}");
     }

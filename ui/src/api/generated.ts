@@ -2046,8 +2046,10 @@ export type RuleKind =
 "command" | 
 /**  The same, outside the sandbox. */
 "unconfined" | 
-/**  `example.com`, `*.example.com` or `example.com:8080`. */
+/**  `example.com`, `*.example.com`, `example.com:8080`, or `@registries` for the package registries. */
 "host" | 
+/**  A TCP port on this machine's loopback. */
+"port" | 
 /**  A file, or a folder and all that is in it. */
 "write" | 
 /**  The same, to be changed even where no copy can be kept for a rewind. */

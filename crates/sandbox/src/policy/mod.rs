@@ -256,7 +256,7 @@ impl Policy {
         self.patterns.iter().any(|pattern| names().any(|name| pattern.0.is_match(name)))
     }
 
-    fn locate(&self, path: &Path) -> PathBuf {
+    pub(crate) fn locate(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix("~"), &self.user_home) {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.workspace.join(path),

@@ -43,7 +43,7 @@ pub(super) struct Confined {
 pub(super) struct Interception {
     pub network: Arc<Network>,
     layout: parking_lot::Mutex<Arc<Layout>>,
-    cache: PathBuf,
+    pub policy: Policy,
 }
 
 impl Interception {
@@ -53,7 +53,7 @@ impl Interception {
 
     /// Whether a change to `path` can succeed, and would be to a file of the person's.
     pub fn covers(&self, path: &Path) -> bool {
-        !path.starts_with(&self.cache) && self.layout().is_writable(path)
+        !path.starts_with(&self.policy.cache) && self.layout().is_writable(path)
     }
 }
 
@@ -116,7 +116,7 @@ impl Confined {
         let network = Arc::new(Network::new(&mut started, proxy, clients.clone())?);
         let proxy = serve_proxy(&mut started, network.proxy(), clients.clone())?;
         let layout = Arc::new(snapshot.layout.clone()).into();
-        let interception = Arc::new(Interception { network, layout, cache: policy.cache.clone() });
+        let interception = Arc::new(Interception { network, layout, policy: policy.clone() });
         let enforced = Mutex::new(Some(snapshot));
         Ok((started, Self { policy: policy.clone(), sandbox, interception, enforced, clients, proxy }))
     }

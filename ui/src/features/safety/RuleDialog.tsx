@@ -9,7 +9,16 @@ import { describeScope, scopeId } from "./scope";
 import { t } from "./strings";
 
 const EFFECTS: RuleEffect[] = ["allow", "deny"];
-const KINDS: RuleKind[] = ["command", "unconfined", "host", "port", "write", "unsaved", "reveal", "tool"];
+const KINDS: RuleKind[] = [
+  "command",
+  "unconfined",
+  "host",
+  "port",
+  "write",
+  "unsaved",
+  "reveal",
+  "tool",
+];
 const EVERYWHERE: RuleScope = { kind: "everywhere" };
 
 export function editRule(rule?: Rule): void {

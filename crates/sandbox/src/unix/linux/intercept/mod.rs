@@ -99,9 +99,7 @@ impl Interceptor {
     /// The error is the one that the call fails with. A call whose path cannot be read fails, too.
     fn judge(&self, call: &Notification, caller: &Caller, monitor: &Monitor) -> Result<Reply, Errno> {
         let Some(operation) = decode::operation(call, &self.resolver)? else { return Ok(Reply::Continue) };
-        if let Some(refusal) = refused::refusal(&operation, &self.sandbox.layout(), &self.resolver) {
-            monitor.note(refusal);
-        }
+        self.note_refusal(&operation, monitor)?;
         let is_covered = operation.paths().iter().all(|path| self.sandbox.covers(path));
         let Some(observer) = monitor.observer.as_ref().filter(|_| is_covered) else { return Ok(Reply::Continue) };
         let change = FileCall { operation, caller: caller.clone() };

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use rustix::fs::Access;
+use rustix::{fs::Access, io::Errno};
 
-use super::resolve::Resolver;
+use super::Interceptor;
 use crate::{
-    FileOperation, Refusal,
+    FileOperation, Monitor, Refusal,
     policy::{Layout, Rule},
 };
 
@@ -24,30 +24,52 @@ enum Effect {
     Remove,
 }
 
-pub(super) fn refusal(operation: &FileOperation, layout: &Layout, resolver: &Resolver) -> Option<Refusal> {
-    let judge = |path, effect| refusal_at(path, effect, layout, resolver);
-    match operation {
-        FileOperation::Write(path) | FileOperation::SetMode(path, _) => judge(path, Effect::Write),
-        FileOperation::Create(path) | FileOperation::HardLink { to: path, .. } => judge(path, Effect::Create),
-        FileOperation::Remove(path) => judge(path, Effect::Remove),
-        FileOperation::Rename { from, to } | FileOperation::Exchange(from, to) => {
-            judge(from, Effect::Remove).or_else(|| judge(to, Effect::Replace))
+impl Interceptor {
+    /// Fails for the one change that no mount would refuse, and that must not seem to succeed.
+    pub(super) fn note_refusal(&self, operation: &FileOperation, monitor: &Monitor) -> Result<(), Errno> {
+        let layout = self.sandbox.layout();
+        if let FileOperation::Write(path) = operation
+            && self.is_document_in_home(path, &layout)
+        {
+            monitor.note(Refusal::Write(path.clone()));
+            return Err(Errno::ROFS);
         }
+        let judge = |path, effect| self.refusal_at(path, effect, &layout, monitor);
+        let refusal = match operation {
+            FileOperation::Write(path) | FileOperation::SetMode(path, _) => judge(path, Effect::Write),
+            FileOperation::Create(path) | FileOperation::HardLink { to: path, .. } => judge(path, Effect::Create),
+            FileOperation::Remove(path) => judge(path, Effect::Remove),
+            FileOperation::Rename { from, to } | FileOperation::Exchange(from, to) => {
+                judge(from, Effect::Remove).or_else(|| judge(to, Effect::Replace))
+            }
+        };
+        refusal.into_iter().for_each(|refusal| monitor.note(refusal));
+        Ok(())
     }
-}
 
-fn refusal_at(path: &Path, effect: Effect, layout: &Layout, resolver: &Resolver) -> Option<Refusal> {
-    let unlinks_mount = matches!(effect, Effect::Remove | Effect::Replace) && layout.rules.contains_key(path);
-    let refusal = match layout.rule_at(path) {
-        Some(Rule::Hidden | Rule::Blank) => Refusal::Secret,
-        Some(Rule::Frozen) => Refusal::Protected,
-        Some(Rule::Writable | Rule::Pinned) if unlinks_mount => Refusal::Protected,
-        Some(Rule::Writable | Rule::Pinned) => return None,
-        _ if path.starts_with("/dev") || path.starts_with("/proc") || !resolver.is_read_only(path) => return None,
-        _ => Refusal::Write,
-    };
-    let is_optional = path.iter().any(|part| OPTIONAL.iter().any(|name| part == *name));
-    (!is_optional && works_outside(path, effect)).then(|| refusal(path.into()))
+    /// No tool keeps a cache in a file such as `~/report.txt`, and in the layer the person would never find it.
+    fn is_document_in_home(&self, path: &Path, layout: &Layout) -> bool {
+        path.parent() == self.sandbox.policy.user_home.as_deref()
+            && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+            && layout.rule_at(path) == Some(Rule::Layered)
+    }
+
+    fn refusal_at(&self, path: &Path, effect: Effect, layout: &Layout, monitor: &Monitor) -> Option<Refusal> {
+        let unlinks_mount = matches!(effect, Effect::Remove | Effect::Replace) && layout.rules.contains_key(path);
+        let is_named = || monitor.named_paths.iter().any(|named| named == path);
+        let refusal = match layout.rule_at(path) {
+            Some(Rule::Hidden | Rule::Blank) => Refusal::Secret,
+            Some(Rule::Frozen) => Refusal::Protected,
+            Some(Rule::Writable | Rule::Pinned) if unlinks_mount => Refusal::Protected,
+            Some(Rule::Writable | Rule::Pinned) => return None,
+            _ if path.starts_with("/dev") || path.starts_with("/proc") => return None,
+            _ if self.resolver.is_read_only(path) => Refusal::Write,
+            Some(Rule::Layered) if is_named() => Refusal::Layered,
+            _ => return None,
+        };
+        let is_optional = path.iter().any(|part| OPTIONAL.iter().any(|name| part == *name));
+        (!is_optional && works_outside(path, effect)).then(|| refusal(path.into()))
+    }
 }
 
 /// What fails anyway, such as making a folder that is there, is not the sandbox's doing.
