@@ -8,6 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::{Error, Result};
 
+use crate::error::OrFail;
 use crate::store::Id;
 
 /// The mode of a symbolic link, whose content is its target. Any other mode is permissions.
@@ -140,6 +141,15 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 #[cfg(not(unix))]
 pub(crate) fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
     Ok(())
+}
+
+/// A temporary folder that only its owner can enter, at a path with no link in it.
+pub(crate) fn temp_folder() -> Result<tempfile::TempDir> {
+    let make = || {
+        let folder = tempfile::tempdir_in(dunce::canonicalize(std::env::temp_dir())?)?;
+        set_mode(folder.path(), 0o700).map(|()| folder)
+    };
+    make().or_fail("make a temporary folder")
 }
 
 /// What a path in a workspace holds.

@@ -4,8 +4,10 @@
 //! (a rewind, a merge, a revert, an import) first makes a plan, applies it as a whole through one
 //! journal, and leaves a record of the same kind, so each can be rewound in its turn.
 
+mod branch;
 mod changeset;
 mod checkout;
+mod cli;
 mod commit;
 mod diff;
 mod error;
@@ -25,20 +27,20 @@ mod snapshot;
 mod sqlite;
 mod store;
 mod turn;
-mod uncommitted;
 mod undoable;
 mod worktree;
 
-pub use commit::{Committer, Committing, commit_files};
+pub use branch::{branch, require_branch};
+pub use cli::{Job, Sandbox};
+pub use commit::{Committer, Committing};
 pub use diff::diff_text;
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use history::recent_commits;
 pub use identity::{changed_since, origin};
-pub use pack::{Commits, Content, Pack, PackedFile, pack};
+pub use pack::{Commits, Content, Pack, PackedFile};
 pub use plan::Label;
 pub use review::Scope;
 pub use rewind::failed_checkpoint;
 pub use store::{Checkpoints, Limits, StoreHealth};
 pub use turn::{Call, Recorder, Unsaved, turn_id};
-pub use uncommitted::{branch, require_branch, uncommitted, uncommitted_diff};
 pub use worktree::{Place, SETUP_SCRIPT, UncommittedClash, WITHOUT_UNCOMMITTED, Worktrees, setup_command};

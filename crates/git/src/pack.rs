@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::{Applied, CommitInfo, Error, Resolution, Result};
 
 use crate::changeset::{Change, Changeset};
-use crate::checkout::Checkout;
+use crate::checkout::{Changed, Checkout};
+use crate::cli::{Oid, Repo};
 use crate::error::OrFail;
 use crate::file::{self, Found, LINK, Version, git_mode};
 use crate::merge::Style;
@@ -57,32 +57,28 @@ pub struct Content {
     pub mode: u32,
 }
 
-/// The uncommitted changes under `folder`. Ignored files never go in, nor does a file for which
-/// `withhold` says yes to any version. Outside a repository, the pack is empty.
-pub fn pack(folder: &Path, withhold: impl Fn(&str, &[u8]) -> bool) -> Result<Pack> {
-    let mut packer = Packer::new(withhold);
-    if Repository::discover(folder).is_ok() {
-        let checkout = Checkout::open(folder)?;
-        let head = checkout.base;
-        packer.add_checkout(checkout, head)?;
-    }
-    Ok(packer.finish())
-}
-
 impl Checkpoints {
-    /// As [`pack`], but all the work under `folder`, committed or not. `records` are the turns that did it,
+    /// The uncommitted changes under `folder`. Ignored files never go in, nor does a file for which
+    /// `withhold` says yes to any version. Outside a repository, the pack is empty.
+    pub fn pack(&self, folder: &Path, withhold: impl Fn(&str, &[u8]) -> bool) -> Result<Pack> {
+        let mut packer = Packer::new(withhold);
+        if let Some(checkout) = Checkout::find(folder, &self.sandbox)? {
+            let head = checkout.base;
+            packer.add_checkout(checkout, head)?;
+        }
+        Ok(packer.finish())
+    }
+
+    /// As [`Self::pack`], but all the work under `folder`, committed or not. `records` are the turns that did it,
     /// oldest first: they tell which commits are theirs and, outside a repository, which files.
     pub fn pack_work(&self, folder: &Path, records: &[String], withhold: impl Fn(&str, &[u8]) -> bool) -> Result<Pack> {
         let (store, mut packer) = (self.open()?, Packer::new(withhold));
         let recorded = recorded(&store, records);
         packer.pack.is_unrecorded = recorded.is_err();
         let recorded = recorded.unwrap_or_default();
-        if Repository::discover(folder).is_ok() {
-            let checkout = Checkout::open(folder)?;
+        if let Some(checkout) = Checkout::find(folder, &self.sandbox)? {
             let start = match Worktrees::new(self).locate(folder) {
-                Some(place) => {
-                    Checkout::open(folder)?.since_fork_from(&Checkout::open(&place.project)?, place.start())?.base
-                }
+                Some(place) => place.open()?.since_fork_from(&place.project_checkout()?, place.start())?.base,
                 None => start_of(&checkout, &recorded.commits),
             };
             packer.add_ignored(&checkout, &recorded);
@@ -161,16 +157,18 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
         }
         let (nested, changed): (Vec<_>, Vec<_>) = changed.into_iter().partition(|it| it.repository);
         self.pack.left_out.extend(nested.into_iter().map(|it| it.path));
-        let paths: BTreeSet<_> = changed.into_iter().flat_map(|it| it.old_path.into_iter().chain([it.path])).collect();
+        let paths: BTreeSet<_> = changed.into_iter().flat_map(Changed::into_paths).collect();
+        // What a filter hides from the repository, as git-crypt does, must not leave it in a bundle.
+        let filtered = checkout.filtered(paths.iter().map(|path| checkout.full(path)), None)?;
+        let (filtered, paths): (Vec<_>, Vec<_>) =
+            paths.into_iter().partition(|path| filtered.contains_key(&checkout.full(path)));
+        self.pack.left_out.extend(filtered);
 
         let (at_start, at_head) = (checkout.export(start, &paths)?, checkout.export(head, &paths)?);
-        let mut committed = BTreeMap::new();
+        let (now, mut committed) = (checkout.files(&paths)?, BTreeMap::new());
         for path in paths {
-            let versions = [at_start.path(), at_head.path(), &checkout.folder];
-            let mut versions = versions.map(|root| file::find(root, &path, LARGEST_FILE));
-            if checkout.refuse_filtered(&path, "pack").is_err() {
-                versions[0] = Found::Opaque;
-            }
+            let versions = [at_start.path(), at_head.path(), now.root_of(&path)];
+            let versions = versions.map(|root| file::find(root, &path, LARGEST_FILE));
             let Some([before, at_head, after]) = self.admit(&path, versions) else { continue };
             if at_head != before {
                 committed.insert(path.clone(), at_head);
@@ -184,12 +182,11 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
 
     /// Names the files that the turns changed and git does not show.
     fn add_ignored(&mut self, checkout: &Checkout, recorded: &Changeset) {
-        let is_ignored = |path: &&String| {
-            let full = file::relative(&checkout.top, &checkout.folder.join(path)).unwrap_or_default();
-            let is_tracked = || checkout.index().is_ok_and(|index| index.get_path(full.as_ref(), 0).is_some());
-            file::check_path(path).is_ok() && checkout.repo.is_path_ignored(&full).unwrap_or(false) && !is_tracked()
-        };
-        self.pack.left_out.extend(recorded.files.iter().map(|change| &change.path).filter(is_ignored).cloned());
+        let paths = recorded.files.iter().map(|change| &change.path).filter(|path| file::check_path(path).is_ok());
+        let ignored = checkout.repo.ignored_among(&Vec::from_iter(paths.map(|path| checkout.full(path))));
+        let (index, prefix) = (checkout.index().unwrap_or_default(), checkout.full(""));
+        let untracked = ignored.iter().filter(|path| index.get(path).is_none());
+        self.pack.left_out.extend(untracked.filter_map(|path| Some(path.strip_prefix(&prefix)?.to_owned())));
     }
 
     fn add_recorded(&mut self, store: &Store, recorded: Changeset) {
@@ -241,17 +238,17 @@ fn recorded(store: &Store, records: &[String]) -> Result<Changeset> {
 /// Where the checkout stood before `commits`, which are newest first. `None` is before the very first commit.
 fn start_of(checkout: &Checkout, commits: &[CommitInfo]) -> Option<Oid> {
     let (repo, head) = (&checkout.repo, checkout.base?);
-    let Some(oldest) = commits.iter().rev().find_map(|it| repo.find_commit(it.id.parse().ok()?).ok()) else {
+    let Some(oldest) = commits.iter().rev().find_map(|it| repo.commit(it.id.parse().ok()?)) else {
         return Some(head);
     };
-    repo.merge_base(oldest.parent_id(0).ok()?, head).ok()
+    repo.merge_base(oldest.first_parent?, head)
 }
 
 impl Commits {
     fn are_in(&self, folder: &Path) -> bool {
         let has_head = || {
-            let (checkout, head) = (Checkout::open(folder).ok()?, self.head.parse().ok()?);
-            Some(checkout.repo.merge_base(checkout.base?, head).ok()? == head)
+            let repo = Repo::around(folder)?;
+            Some(repo.contains(repo.opened_at?, self.head.parse().ok()?))
         };
         has_head().unwrap_or(false)
     }

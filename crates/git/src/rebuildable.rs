@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use git2::Repository;
-
+use crate::cli::Repo;
+use crate::file::{parents, relative};
 use crate::repository::Indexes;
 
 /// Folders that only ever hold what a package manager or a build put there.
@@ -62,11 +62,10 @@ pub(crate) fn is_marker(file: &Path) -> bool {
 /// Whether git ignores the folder for its own sake, and not as a part of a folder of data.
 fn is_ignored(folder: &Path) -> bool {
     let ask = || {
-        let repo = Repository::discover(folder.parent()?).ok()?;
-        let inside = folder.strip_prefix(repo.workdir()?).ok()?;
-        let ignores =
-            |folder: &Path| !folder.as_os_str().is_empty() && repo.is_path_ignored(folder.join("")) == Ok(true);
-        Some(ignores(inside) && !ignores(inside.parent()?))
+        let repo = Repo::around(folder.parent()?)?;
+        let own = relative(&repo.top, folder)?;
+        let asked: Vec<_> = parents(&own).next_back().into_iter().chain([&*own]).map(|it| format!("{it}/")).collect();
+        Some(repo.ignored_among(&asked) == [format!("{own}/")])
     };
     ask().unwrap_or(false)
 }

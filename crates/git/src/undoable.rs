@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tiller_protocol::{Applied, Error, FileChange, FileDiff, Resolution, Result, Time, Undoable, UndoableKind};
 
 use crate::changeset::{Change, Changeset};
-use crate::checkout::Checkout;
+use crate::cli::Repo;
 use crate::commit::Intent;
 use crate::error::OrFail;
 use crate::plan::Label;
@@ -162,7 +162,5 @@ fn kind_of(id: &str) -> Option<UndoableKind> {
 
 /// The root of the checkout that `folder` lies in or, with no git, the folder itself.
 fn project_root(folder: &Path) -> Result<PathBuf> {
-    Checkout::open(folder)
-        .map(|checkout| checkout.top)
-        .or_else(|_| dunce::canonicalize(folder).or_fail_at("open", folder))
+    Repo::around(folder).map_or_else(|| dunce::canonicalize(folder).or_fail_at("open", folder), |repo| Ok(repo.top))
 }

@@ -31,9 +31,19 @@ impl Service {
 
     /// If it fails, the error is `failure` and the end of its output.
     pub(crate) async fn run_chore(&self, chore: Chore<'_>, failure: &str) -> Result<()> {
+        self.run_chore_within(chore, |policy| policy, failure).await
+    }
+
+    /// The same, with the policy of its folder changed by `bound`.
+    pub(crate) async fn run_chore_within(
+        &self,
+        chore: Chore<'_>,
+        bound: impl FnOnce(Policy) -> Policy,
+        failure: &str,
+    ) -> Result<()> {
         let inherited = self.engine().environment(&*self.settings()?).await;
         let environment = chore.variables.iter().fold(inherited, |all, (name, value)| all.with(name, value));
-        let policy = self.engine().policy(&*self.settings()?, chore.folder, Mode::Auto);
+        let policy = bound(self.engine().policy(&*self.settings()?, chore.folder, Mode::Auto));
         let decide = self.decide_by_rules(chore.workspace, environment.clone(), policy.clone()).await?;
         let runner = Runner::new(environment, chore.confined.then_some(policy));
         let ran = runner.run(Command::new(chore.line, chore.folder).deciding(decide), TIME_LIMIT).await;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use tiller_agent::Consultation;
-use tiller_git::{Committing, recent_commits, uncommitted, uncommitted_diff};
+use tiller_git::{Checkpoints, Committing, Scope, recent_commits};
 use tiller_protocol::{CommitDraftQuery, CommitFiles, CommitInfo, Error, FileChange, LineKind, Mode, Result};
 use tiller_providers::role_or;
 use tiller_sandbox::Policy;
@@ -65,17 +65,18 @@ impl Service {
         let folder = session.folder().to_owned();
         let commit = Commit { workspace: session.workspace, folder, message, mode: session.mode };
         commit.check()?;
+        self.copy_hooks(&commit.folder).await;
         let (service, runtime) = (self.clone(), Handle::current());
-        self.changing_files(move |_| {
+        self.changing_files(move |checkpoints| {
             branch.iter().try_for_each(|branch| tiller_git::require_branch(&commit.folder, branch))?;
-            let files = chosen(&commit.folder, paths.as_deref())?;
+            let files = chosen(checkpoints, &commit.folder, paths.as_deref())?;
             let paths: Vec<_> =
                 files.into_iter().flat_map(|file| file.old_path.into_iter().chain([file.path])).collect();
             let add = |index: &Path, list: &Path| {
                 runtime.block_on(service.run_git(&commit, ADD, index, ("TILLER_PATHS", list.display().to_string())))
             };
             let mut committer = |index: &Path| runtime.block_on(service.commit_index(&commit, index));
-            tiller_git::commit_files(&commit.folder, &paths, add, &mut committer)
+            checkpoints.commit_files(&commit.folder, &paths, add, &mut committer)
         })
         .await
     }
@@ -105,7 +106,9 @@ impl Service {
     pub(crate) async fn draft_commit(&self, CommitDraftQuery { session, paths }: CommitDraftQuery) -> Result<String> {
         let (session, settings) = (self.store().session(&session).await?, self.settings()?);
         let policy = self.engine().policy(&settings, session.folder(), Mode::Plan);
-        let changes = blocking(move || describe(&policy, &chosen(policy.workspace(), paths.as_deref())?)).await?;
+        let describe =
+            move |it: &Checkpoints| describe(it, &policy, &chosen(it, policy.workspace(), paths.as_deref())?);
+        let changes = self.with_checkpoints(describe).await?;
         self.engine().learn_keys(&settings).await;
         let model = &role_or(&settings, "fast", &session.model);
         let prompt = format!("The task: {}\n\n{changes}", session.title);
@@ -119,14 +122,14 @@ impl Service {
 }
 
 /// The uncommitted changes to `paths`, or all of them.
-fn chosen(folder: &Path, paths: Option<&[String]>) -> Result<Vec<FileChange>> {
-    let mut files = uncommitted(folder)?.files;
+fn chosen(checkpoints: &Checkpoints, folder: &Path, paths: Option<&[String]>) -> Result<Vec<FileChange>> {
+    let mut files = checkpoints.review(folder, &Scope::Uncommitted)?.files;
     files.retain(|file| paths.is_none_or(|paths| paths.contains(&file.path)));
     if files.is_empty() { Err(Error::conflict("There is nothing to commit.")) } else { Ok(files) }
 }
 
 /// Every file by name, then as many of their diffs as fit. What agents may not read stays out.
-fn describe(policy: &Policy, files: &[FileChange]) -> Result<String> {
+fn describe(checkpoints: &Checkpoints, policy: &Policy, files: &[FileChange]) -> Result<String> {
     const MOST_DIFFS: usize = 30;
     let (folder, mut text) = (policy.workspace(), String::from("Recent commits:\n"));
     for commit in recent_commits(folder).iter().take(10) {
@@ -142,7 +145,8 @@ fn describe(policy: &Policy, files: &[FileChange]) -> Result<String> {
     let readable: Vec<_> = files.iter().filter(|file| !file.binary && !is_secret(file)).take(MOST_DIFFS).collect();
     for file in &readable {
         let mut patch = format!("\n{}:\n", file.path);
-        for line in uncommitted_diff(folder, &file.path, 2)?.hunks.iter().flat_map(|hunk| &hunk.lines) {
+        let diff = checkpoints.review_diff(folder, &Scope::Uncommitted, &file.path, 2)?.diff;
+        for line in diff.hunks.iter().flat_map(|hunk| &hunk.lines) {
             let sign = match line.kind {
                 LineKind::Context => ' ',
                 LineKind::Added => '+',

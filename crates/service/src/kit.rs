@@ -12,6 +12,7 @@ impl Outfitter for Service {
             let mut kit = Kit::default();
             let warnings = settings::warnings(&outset.settings);
             kit.notices.extend(warnings.into_iter().map(|text| EventBody::notice(NoticeKind::Settings, text)));
+            self.equip_checkout(outset, &mut kit).await;
             self.equip_with_knowledge(outset, &mut kit).await?;
             self.equip_with_children(outset, &mut kit).await?;
             self.equip_with_scripts(outset, &mut kit).await?;

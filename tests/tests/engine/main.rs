@@ -34,6 +34,7 @@ mod providers;
 mod recovery;
 mod references;
 mod refusals;
+mod repositories;
 mod review;
 mod rules;
 mod sandbox;

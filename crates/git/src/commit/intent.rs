@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use git2::{Commit, Oid, Repository};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::Result;
 
 use super::differences;
 use super::staging::{Restage, restage};
 use crate::checkout::Checkout;
-use crate::error::OrFail;
+use crate::cli::{Commit, Oid, Repo, current_branch, no_sandbox};
 
 pub(super) const SCRATCH_PREFIX: &str = "tiller-commit-";
 
@@ -31,7 +30,8 @@ impl Intent {
     pub(super) fn new(checkout: &Checkout, scratch: &Path, paths: BTreeSet<String>, restaged: Vec<Restage>) -> Self {
         let scratch = scratch.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let parent = checkout.base.map(|head| head.to_string());
-        Self { reference: current_reference(&checkout.repo), parent, scratch, paths, restaged }
+        let reference = current_branch(&checkout.folder).unwrap_or_else(|| "HEAD".into());
+        Self { reference, parent, scratch, paths, restaged }
     }
 
     /// Whether it would change no file.
@@ -41,39 +41,34 @@ impl Intent {
 
     /// Cleans up after a commit that was cut short, and tells whether it had been made.
     pub fn recover(&self, root: &Path) -> Result<bool> {
-        let Ok(repo) = Repository::open(root) else { return Ok(false) };
-        let _ = fs::remove_dir_all(repo.path().join(&self.scratch));
-        let landed = self.has_landed(&repo);
+        let Ok(checkout) = Checkout::open(root, &no_sandbox()) else { return Ok(false) };
+        let _ = fs::remove_dir_all(checkout.repo.git_dir.join(&self.scratch));
+        let landed = self.has_landed(&checkout);
         if !landed {
-            self.unstage(&repo)?;
+            self.unstage(&checkout)?;
         }
         Ok(landed)
     }
 
     /// Whether the branch has the changes. The person may have committed them after a kill, since
     /// they were staged.
-    pub(super) fn has_landed(&self, repo: &Repository) -> bool {
-        let Ok(tip) = repo.refname_to_id(&self.reference) else { return false };
-        differences(repo, self.parent(), Some(tip)).is_ok_and(|changed| !changed.is_disjoint(&self.paths))
+    pub(super) fn has_landed(&self, checkout: &Checkout) -> bool {
+        let Some(tip) = checkout.repo.resolve(&self.reference) else { return false };
+        differences(checkout, self.parent(), Some(tip)).is_ok_and(|changed| !changed.is_disjoint(&self.paths))
     }
 
     /// The commit of `tree`, if it was made where it was meant to go.
-    pub(super) fn find_commit<'r>(&self, repo: &'r Repository, tree: Oid) -> Option<Commit<'r>> {
-        let tip = repo.find_commit(repo.refname_to_id(&self.reference).ok()?).ok();
-        let mut line = std::iter::successors(tip, |commit| commit.parent(0).ok());
-        line.find(|commit| commit.parent_id(0).ok() == self.parent()).filter(|commit| commit.tree_id() == tree)
+    pub(super) fn find_commit(&self, repo: &Repo, tree: Oid) -> Option<Commit> {
+        let since = self.parent().map(|parent| format!("^{parent}"));
+        let line = repo.commits(["--first-parent".into(), self.reference.clone()].into_iter().chain(since)).ok()?;
+        line.into_iter().find(|commit| commit.first_parent == self.parent()).filter(|commit| commit.tree == tree)
     }
 
-    pub(super) fn unstage(&self, repo: &Repository) -> Result<()> {
-        restage(repo, &Vec::from_iter(self.restaged.iter().map(Restage::reversed))).or_fail("update git's index")
+    pub(super) fn unstage(&self, checkout: &Checkout) -> Result<()> {
+        restage(checkout, &Vec::from_iter(self.restaged.iter().map(Restage::reversed)))
     }
 
     fn parent(&self) -> Option<Oid> {
         self.parent.as_ref()?.parse().ok()
     }
-}
-
-fn current_reference(repo: &Repository) -> String {
-    let branch = || Some(repo.find_reference("HEAD").ok()?.symbolic_target().ok()??.to_owned());
-    branch().unwrap_or_else(|| "HEAD".into())
 }

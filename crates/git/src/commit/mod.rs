@@ -3,26 +3,24 @@
 //! Git makes the commit, from an index of its own. The checkout's index takes the same files just
 //! before, so the branch, the index and the files agree at whichever instant Tiller is killed.
 
+mod blobs;
 mod intent;
 mod staging;
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use git2::{Commit, DiffOptions, Index, Oid, RepositoryState};
 use tempfile::TempDir;
 use tiller_protocol::{CommitInfo, Error, Result};
 
+pub(crate) use self::blobs::is_attributes;
 pub(crate) use self::intent::Intent;
-pub(crate) use self::staging::Entry;
 use self::staging::{Restage, restage};
-use crate::checkout::Checkout;
+use crate::checkout::{Changed, Checkout};
+use crate::cli::{Commit, Entry, Index, Oid, ScratchIndex, git, no_sandbox};
 use crate::error::OrFail;
-use crate::file::{LINK, Version};
-use crate::history::describe;
-use crate::store::Store;
+use crate::store::Checkpoints;
 
 const PREPARING: &str = "prepare the commit";
 
@@ -40,57 +38,52 @@ pub struct Committing {
 
 impl Committing {
     pub fn at(folder: &Path) -> Result<Self> {
-        let Checkout { repo, top, .. } = Checkout::open(folder)?;
-        let signed = repo.config().and_then(|config| config.get_bool("commit.gpgSign"));
-        Ok(Self { top, signed: signed.unwrap_or(false) })
+        let repo = Checkout::open(folder, &no_sandbox())?.repo;
+        Ok(Self { signed: repo.config()?.is_on("commit.gpgsign"), top: repo.top })
     }
 }
 
-/// Commits `paths`, which are relative to `folder`, as they are on disk. One whose removal is staged
-/// is committed as removed, and stays on disk.
-///
-/// `add` gets an index and a file of NUL-separated paths from the checkout's root, and has git read
-/// those into that index: only git can run filters such as LFS.
-pub fn commit_files(
-    folder: &Path,
-    paths: &[String],
-    add: impl FnOnce(&Path, &Path) -> Result<()>,
-    committer: Committer,
-) -> Result<CommitInfo> {
-    let checkout = Checkout::open(folder)?;
-    let paths: Vec<_> = paths.iter().map(|path| checkout.full(path)).collect();
-    let mut pending = PendingCommit::begin(checkout)?;
-    let mut on_disk = String::new();
-    for path in &paths {
-        let staged = pending.staged(path);
-        let is_untracked_now = staged.is_none() && pending.committed(path).is_some();
+impl Checkpoints {
+    /// Commits `paths`, which are relative to `folder`, as they are on disk. One whose removal is staged
+    /// is committed as removed, and stays on disk.
+    ///
+    /// `add` gets an index and a file of NUL-separated paths from the checkout's root, and has git read
+    /// those into that index, with the filters that they need.
+    pub fn commit_files(
+        &self,
+        folder: &Path,
+        paths: &[String],
+        add: impl FnOnce(&Path, &Path) -> Result<()>,
+        committer: Committer,
+    ) -> Result<CommitInfo> {
+        let checkout = Checkout::open(folder, &self.sandbox)?;
+        let paths: Vec<_> = paths.iter().map(|path| checkout.full(path)).collect();
+        let mut pending = PendingCommit::begin(checkout)?;
+        let is_untracked_now = |path: &&String| pending.staged(path).is_none() && pending.committed(path).is_some();
+        let on_disk: String = paths.iter().filter(|path| !is_untracked_now(path)).flat_map(|it| [it, "\0"]).collect();
         // The staged entry carries the mode, for a checkout that ignores the one on disk.
-        staging::put(&mut pending.index, path, staged.map(Entry::unflagged).as_ref()).or_fail(PREPARING)?;
-        if !is_untracked_now {
-            on_disk.extend([path, "\0"]);
-        }
-    }
-    let (index, list) = (pending.index_file(), pending.scratch.path().join("paths"));
-    fs::write(&list, on_disk).or_fail(PREPARING)?;
-    pending.index.write().or_fail(PREPARING)?;
-    add(&index, &list)?;
-    pending.index.read(true).or_fail(PREPARING)?;
+        pending.set(paths.iter().map(|path| (&**path, pending.staged(path).map(Entry::unflagged))).collect())?;
+        let list = pending.index.folder().join("paths");
+        fs::write(&list, on_disk).or_fail(PREPARING)?;
+        add(&pending.index.file(), &list)?;
+        pending.reload()?;
 
-    for path in pending.changed_paths()? {
-        let entry = Entry::at(&pending.index, &path);
-        pending.stage(&path, entry);
+        for path in pending.changed_paths()? {
+            pending.stage(&path, pending.held.get(&path));
+        }
+        pending.commit(committer)?.ok_or_else(|| Error::conflict("There is nothing to commit."))
     }
-    pending.commit(committer)?.ok_or_else(|| Error::conflict("There is nothing to commit."))
 }
 
 /// Paths are relative to the checkout's root.
 pub(crate) struct PendingCommit {
     checkout: Checkout,
-    /// Inside the git folder, which a confined git can write to.
-    scratch: TempDir,
-    /// What the commit is to hold.
-    index: Index,
-    /// The checkout's own index, as it was at the start.
+    /// What the commit is to hold. It lies inside the git folder, which a confined git can write to.
+    index: ScratchIndex,
+    /// The entries of `index`.
+    held: Index,
+    /// Those of `HEAD`, and of the checkout's own index, as they were at the start.
+    committed: Index,
     staged: Index,
     restaged: Vec<Restage>,
 }
@@ -98,40 +91,37 @@ pub(crate) struct PendingCommit {
 impl PendingCommit {
     /// One that changes nothing so far.
     pub fn begin(checkout: Checkout) -> Result<Self> {
-        use RepositoryState::{CherryPick, CherryPickSequence, Merge, Revert, RevertSequence};
+        let checkout = checkout.whole();
         let staged = checkout.index()?;
         // Git would take the commit for the end of that operation.
-        let concludes =
-            matches!(checkout.repo.state(), Merge | Revert | RevertSequence | CherryPick | CherryPickSequence);
-        if concludes || staged.has_conflicts() {
+        if checkout.repo.is_concluding() || staged.has_conflicts() {
             return Err(unfinished_operation());
         }
-        let scratch = TempDir::with_prefix_in(intent::SCRATCH_PREFIX, checkout.repo.path()).or_fail(PREPARING)?;
-        let file = scratch.path().join("index");
+        let scratch = TempDir::with_prefix_in(intent::SCRATCH_PREFIX, &checkout.repo.git_dir).or_fail(PREPARING)?;
         // The copy brings the files' times along, so that git need not read every file again.
-        if let Some(own) = staged.path().filter(|own| own.exists()) {
-            fs::copy(own, &file).or_fail(PREPARING)?;
-        }
-        let mut index = Index::open(&file).or_fail(PREPARING)?;
-        match checkout.base {
-            Some(head) => checkout.repo.find_commit(head).and_then(|head| index.read_tree(&head.tree()?)),
-            None => index.clear(),
-        }
-        .or_fail(PREPARING)?;
-        Ok(Self { checkout, scratch, index, staged, restaged: Vec::new() })
+        let index = ScratchIndex::in_folder(scratch).copy_of(&checkout.repo.index_file())?;
+        let reset = checkout.base.map_or(git("read-tree --empty"), |head| git("read-tree --reset").arg(head));
+        checkout.run(reset.on(&index), PREPARING)?;
+        let committed = checkout.isolated()?.read_index(Some(&index)).or_fail(PREPARING)?;
+        Ok(Self { checkout, index, held: committed.clone(), committed, staged, restaged: Vec::new() })
     }
 
     pub fn committed(&self, path: &str) -> Option<Entry> {
-        Entry::in_commit(&self.checkout.repo, self.checkout.base?, path)
+        self.committed.get(path)
     }
 
     pub fn staged(&self, path: &str) -> Option<Entry> {
-        Entry::at(&self.staged, path)
+        self.staged.get(path)
     }
 
-    /// Puts a version of a file into the commit.
-    pub fn set(&mut self, path: &str, entry: Option<&Entry>) -> Result<()> {
-        staging::put(&mut self.index, path, entry).or_fail(PREPARING)
+    /// Puts versions of files into the commit.
+    pub fn set(&mut self, files: Vec<(&str, Option<Entry>)>) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let changes = files.into_iter().map(|(path, entry)| (path, 0, entry));
+        self.checkout.isolated()?.update_index(Some(&self.index), changes).or_fail(PREPARING)?;
+        self.reload()
     }
 
     /// Says what the checkout's index is to hold once the commit is made.
@@ -139,46 +129,25 @@ impl PendingCommit {
         self.restaged.push(Restage::new(path, self.staged(path), entry));
     }
 
-    /// Gives git a file's content, with its line endings converted as `git add` would.
-    pub fn add_file(&self, store: &Store, path: &str, version: Version) -> Result<Entry> {
-        self.checkout.refuse_filtered(path, "commit")?;
-        self.add_blob(store, version, (version.mode != LINK).then_some(Path::new(path)))
-    }
-
-    pub fn add_blob(&self, store: &Store, version: Version, filtered_as: Option<&Path>) -> Result<Entry> {
-        let mut blob = self.checkout.repo.blob_writer(filtered_as).or_fail(PREPARING)?;
-        blob.write_all(&store.get(version.id)?).or_fail(PREPARING)?;
-        Ok(Entry::new(blob.commit().or_fail(PREPARING)?, version.mode))
-    }
-
-    /// Copies an entry's blob into the store, where it can be merged.
-    pub fn load_blob(&self, store: &Store, entry: Option<&Entry>) -> Result<Option<Version>> {
-        let Some(entry) = entry else { return Ok(None) };
-        let blob = self.checkout.repo.find_blob(entry.id).or_fail(PREPARING)?;
-        Ok(Some(Version { id: store.put(blob.content())?, mode: entry.file_mode() }))
-    }
-
-    pub fn intent(&mut self) -> Result<Intent> {
-        let paths = self.changed_paths()?;
-        Ok(Intent::new(&self.checkout, self.scratch.path(), paths, self.restaged.clone()))
+    pub fn intent(&self) -> Result<Intent> {
+        Ok(Intent::new(&self.checkout, self.index.folder(), self.changed_paths()?, self.restaged.clone()))
     }
 
     /// `None` if there is nothing to commit. If it fails, the index is as it was.
-    pub fn commit(mut self, committer: Committer) -> Result<Option<CommitInfo>> {
+    pub fn commit(self, committer: Committer) -> Result<Option<CommitInfo>> {
         let intent = self.intent()?;
         if intent.paths.is_empty() {
             return Ok(None);
         }
-        let (tree, left_out) = (self.tree()?, self.left_out().or_fail("read the changes")?);
-        self.index.write().or_fail(PREPARING)?;
-        let repo = &self.checkout.repo;
-        restage(repo, &self.restaged).or_fail("update git's index")?;
+        let (checkout, tree) = (&self.checkout, self.tree()?);
+        let left_out = checkout.changed_from(&self.index, tree)?.into_iter().flat_map(Changed::into_paths).collect();
+        restage(checkout, &self.restaged)?;
 
-        match committer(&self.index_file()).and_then(|()| self.verify(&intent, tree, &left_out)) {
+        match committer(&self.index.file()).and_then(|()| self.verify(&intent, tree, &left_out)) {
             Ok(made) => Ok(Some(made)),
             // Git also fails when it is stopped in a `post-commit` hook, so the branch has the last word.
-            Err(_) if intent.has_landed(repo) => Ok(Some(describe(&self.head()?))),
-            Err(error) => intent.unstage(repo).and(Err(error)),
+            Err(_) if intent.has_landed(checkout) => Ok(Some(self.head()?.describe())),
+            Err(error) => intent.unstage(checkout).and(Err(error)),
         }
     }
 
@@ -187,57 +156,56 @@ impl PendingCommit {
     ///
     /// The person may have worked on while a hook ran, so only a commit of git's index is ever taken back.
     fn verify(&self, intent: &Intent, prepared: Oid, left_out: &BTreeSet<String>) -> Result<CommitInfo> {
-        let (repo, doing) = (&self.checkout.repo, "read the commit");
-        let tree = Index::open(&self.index_file()).and_then(|mut index| index.write_tree_to(repo)).or_fail(doing)?;
-        let head = self.head()?;
-        let Some(made) = intent.find_commit(repo, tree) else {
-            if head.tree_id() != tree {
-                return Ok(describe(&head));
+        let (checkout, tree, head) = (&self.checkout, self.tree()?, self.head()?);
+        let Some(made) = intent.find_commit(&checkout.repo, tree) else {
+            if head.tree != tree {
+                return Ok(head.describe());
             }
-            move_head(repo, head.parent_id(0).ok()).or_fail("take the commit back")?;
+            self.take_back_to(head.first_parent)?;
             return Err(Error::conflict("Nothing was committed, because the branch changed meanwhile. Try again."));
         };
-        if made.id() != head.id() {
-            return Ok(describe(&made));
+        if made.id != head.id {
+            return Ok(made.describe());
         }
 
-        let by_hooks = differences(repo, Some(prepared), Some(tree)).or_fail(doing)?;
+        let by_hooks = differences(checkout, Some(prepared), Some(tree))?;
         let taken: Vec<_> = by_hooks.intersection(left_out).map(String::as_str).collect();
         if !taken.is_empty() {
-            move_head(repo, self.checkout.base).or_fail("take the commit back")?;
+            self.take_back_to(checkout.base)?;
             return Err(Error::conflict(format!(
                 "Nothing was committed, because a hook added your uncommitted changes to {}. Commit or stash those, and try again.",
                 taken.join(", ")
             )));
         }
-        let follow =
-            |path: &String| Restage::new(path, Entry::at(&self.index, path), Entry::in_commit(repo, made.id(), path));
-        restage(repo, &Vec::from_iter(by_hooks.iter().map(follow))).or_fail("update git's index")?;
-        Ok(describe(&made))
+        let by_hooks = Vec::from_iter(by_hooks);
+        let entries = checkout.entries_in(Some(made.id), &by_hooks)?;
+        let follow = |path: &String| Restage::new(path, self.held.get(path), entries.get(path).copied());
+        restage(checkout, &Vec::from_iter(by_hooks.iter().map(follow)))?;
+        Ok(made.describe())
     }
 
-    fn head(&self) -> Result<Commit<'_>> {
-        self.checkout.repo.find_commit(self.checkout.head()?).or_fail("read the commit")
+    /// Moves the current branch. With no commit, it is unborn again.
+    fn take_back_to(&self, commit: Option<Oid>) -> Result<()> {
+        self.checkout.repo.set_ref("HEAD", commit, "commit: taken back").or_fail("take the commit back")
     }
 
-    fn index_file(&self) -> PathBuf {
-        self.scratch.path().join("index")
+    /// As it is now.
+    fn head(&self) -> Result<Commit> {
+        let head = self.checkout.repo.commits(["-1".into(), "HEAD".into()])?.pop();
+        head.ok_or_else(|| Error::conflict("Nothing was committed, because the branch changed meanwhile. Try again."))
     }
 
-    fn tree(&mut self) -> Result<Oid> {
-        self.index.write_tree_to(&self.checkout.repo).or_fail(PREPARING)
+    fn reload(&mut self) -> Result<()> {
+        self.held = self.checkout.isolated()?.read_index(Some(&self.index)).or_fail(PREPARING)?;
+        Ok(())
     }
 
-    fn changed_paths(&mut self) -> Result<BTreeSet<String>> {
-        let (tree, repo) = (self.tree()?, &self.checkout.repo);
-        differences(repo, self.checkout.base, Some(tree)).or_fail(PREPARING)
+    fn tree(&self) -> Result<Oid> {
+        self.checkout.isolated()?.write_tree(&self.index).or_fail(PREPARING)
     }
 
-    /// The files that are not on disk as the commit is to hold them.
-    fn left_out(&self) -> Result<BTreeSet<String>, git2::Error> {
-        let mut options = DiffOptions::new();
-        options.include_untracked(true).recurse_untracked_dirs(true);
-        Ok(paths_of(&self.checkout.repo.diff_index_to_workdir(Some(&self.index), Some(&mut options))?))
+    fn changed_paths(&self) -> Result<BTreeSet<String>> {
+        differences(&self.checkout, self.checkout.base, Some(self.tree()?))
     }
 }
 
@@ -246,21 +214,6 @@ pub(crate) fn unfinished_operation() -> Error {
 }
 
 /// The files that differ between two trees or commits.
-fn differences(repo: &git2::Repository, old: Option<Oid>, new: Option<Oid>) -> Result<BTreeSet<String>, git2::Error> {
-    let tree = |id: Option<Oid>| id.map(|id| repo.find_object(id, None)?.peel_to_tree()).transpose();
-    Ok(paths_of(&repo.diff_tree_to_tree(tree(old)?.as_ref(), tree(new)?.as_ref(), None)?))
-}
-
-fn paths_of(diff: &git2::Diff) -> BTreeSet<String> {
-    let paths = diff.deltas().filter_map(|delta| delta.new_file().path_bytes());
-    paths.map(|path| String::from_utf8_lossy(path).trim_end_matches('/').to_owned()).collect()
-}
-
-/// Moves the current branch, and neither the index nor a file. With no commit, it is unborn again.
-fn move_head(repo: &git2::Repository, commit: Option<Oid>) -> Result<(), git2::Error> {
-    let mut branch = repo.head()?;
-    match commit {
-        Some(commit) => branch.set_target(commit, "commit: taken back").map(drop),
-        None => branch.delete(),
-    }
+fn differences(checkout: &Checkout, old: Option<Oid>, new: Option<Oid>) -> Result<BTreeSet<String>> {
+    Ok(checkout.differences(old, new)?.into_iter().map(|changed| changed.path).collect())
 }

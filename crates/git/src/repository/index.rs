@@ -1,18 +1,19 @@
 //! Bringing back what was staged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
 
-use git2::{Index, IndexEntry};
 use tiller_protocol::{RepairKind, Result};
 
 use super::mend::Mender;
+use crate::cli::{Entry, ScratchIndex};
 use crate::error::OrFail;
 use crate::file::Version;
 
 /// By path and stage.
-type Entries = BTreeMap<(Vec<u8>, u16), IndexEntry>;
+type Entries = BTreeMap<(Vec<u8>, u8), Entry>;
+
+const WRITING: &str = "write git's index";
 
 impl Mender<'_, '_> {
     /// `old_head` is the commit that `HEAD` began on, if it has moved on since.
@@ -60,10 +61,8 @@ impl Mender<'_, '_> {
 
     fn reset_to_head(&mut self, path: &str) -> Result<()> {
         let commit = self.planned_commit()?.unwrap_or_default();
-        let Some(tree) = self.objects()?.tree(&commit) else { return Ok(()) };
-        let bytes = self.build_index(|index| index.read_tree(&tree))?;
-        drop(tree);
-        self.write(path, &bytes)
+        let Some(index) = self.objects()?.index_of(&commit) else { return Ok(()) };
+        self.write(path, &fs::read(index.file()).or_fail(WRITING)?)
     }
 
     fn restore_last_readable(&mut self, path: &str) -> Result<()> {
@@ -95,13 +94,13 @@ impl Mender<'_, '_> {
         keys.dedup();
         keys.retain(|key| is_same(merged.get(key), base.get(key)) && !is_same(merged.get(key), wanted.get(key)));
         if let Some(commit) = staged_over.filter(|_| !keys.is_empty()) {
-            let tree = self.objects()?.tree(commit);
-            let committed = |name: &[u8]| tree.as_ref()?.get_path(Path::new(str::from_utf8(name).ok()?)).ok();
-            keys.retain(|key| key.1 == 0 && committed(&key.0).map(|it| it.id()) != wanted.get(key).map(|it| it.id));
+            let committed = self.objects()?.files_of(commit).unwrap_or_default().entries;
+            keys.retain(|key| key.1 == 0 && committed.get(key).map(|it| it.id) != wanted.get(key).map(|it| it.id));
         }
         if keys.is_empty() {
             return Ok(());
         }
+        let paths: BTreeSet<_> = keys.iter().map(|(path, _)| path.clone()).collect();
         for key in keys {
             match wanted.remove(&key) {
                 Some(entry) => merged.insert(key, entry),
@@ -109,33 +108,29 @@ impl Mender<'_, '_> {
             };
         }
 
-        let bytes = self.build_index(|index| merged.values().try_for_each(|entry| index.add(entry)))?;
-        self.write(path, &bytes)
+        let index = self.scratch_index(planned)?;
+        let kept = merged.iter().filter(|((path, _), _)| paths.contains(path));
+        let kept = kept.map(|((path, stage), entry)| (path, *stage, Some(*entry)));
+        let changes = paths.iter().map(|path| (path, 0, None)).chain(kept);
+        self.objects()?.git.update_index(Some(&index), changes).or_fail(WRITING)?;
+        self.write(path, &fs::read(index.file()).or_fail(WRITING)?)
     }
 
-    fn build_index(&self, fill: impl FnOnce(&mut Index) -> Result<(), git2::Error>) -> Result<Vec<u8>> {
-        let (scratch, doing) = (self.store.scratch()?, "write git's index");
-        let file = scratch.path().join("index");
-        let mut index = Index::open(&file).or_fail(doing)?;
-        fill(&mut index).and_then(|()| index.write()).or_fail(doing)?;
-        fs::read(file).or_fail(doing)
-    }
-
-    /// `None` if there is no index, or libgit2 cannot read it.
+    /// `None` if there is no index, or git cannot read it.
     fn entries(&self, version: Option<Version>) -> Result<Option<Entries>> {
-        let bytes = self.bytes(version)?;
-        if bytes.is_empty() {
+        if version.is_none() {
             return Ok(None);
         }
-        let scratch = self.store.scratch()?;
-        let file = scratch.path().join("index");
-        fs::write(&file, bytes).or_fail("read git's index")?;
-        let keyed = |entry: IndexEntry| ((entry.path.clone(), entry.flags >> 12 & 3), entry);
-        Ok(Index::open(&file).ok().map(|index| index.iter().map(keyed).collect()))
+        Ok(self.objects()?.git.read_index(Some(&self.scratch_index(version)?)).ok().map(|index| index.entries))
+    }
+
+    fn scratch_index(&self, version: Option<Version>) -> Result<ScratchIndex> {
+        let index = ScratchIndex::new()?;
+        fs::write(index.file(), self.bytes(version)?).or_fail("read git's index")?;
+        Ok(index)
     }
 }
 
-fn is_same(one: Option<&IndexEntry>, other: Option<&IndexEntry>) -> bool {
-    let content = |entry: &IndexEntry| (entry.id, entry.mode, entry.flags_extended);
-    one.map(content) == other.map(content)
+fn is_same(one: Option<&Entry>, other: Option<&Entry>) -> bool {
+    one.map(Entry::state) == other.map(Entry::state)
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::cli::{Isolated, Repo};
 use crate::file::{Stamp, relative};
 
 /// By work tree.
@@ -43,11 +44,14 @@ impl Indexes {
     }
 }
 
-/// Only the index file is read, so this works in a repository that is half deleted.
+/// Libgit2 reads only the index file, so it works in a repository that is half deleted. Git reads the other formats.
 fn read(work_tree: &Path) -> Tracked {
     let dot_git = work_tree.join(".git");
     let link = fs::read_to_string(&dot_git).unwrap_or_default();
     let git_folder = link.strip_prefix("gitdir:").map_or(dot_git, |folder| work_tree.join(folder.trim()));
-    let Ok(index) = git2::Index::open(&git_folder.join("index")) else { return Tracked::new() };
-    index.iter().map(|entry| (entry.path, (entry.file_size, entry.mtime.seconds()))).collect()
+    let by_git = || Some(Isolated::of(&Repo::around(work_tree)?).ok()?.read_index(None).ok()?.stamps);
+    match git2::Index::open(&git_folder.join("index")) {
+        Ok(index) => index.iter().map(|entry| (entry.path, (entry.file_size, entry.mtime.seconds()))).collect(),
+        Err(_) => by_git().unwrap_or_default(),
+    }
 }

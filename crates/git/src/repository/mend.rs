@@ -1,16 +1,19 @@
 //! Plans what a rewind does to each git folder that the turns changed.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use tiller_protocol::{Repair, RepairKind, Result};
 use walkdir::WalkDir;
 
 use super::objects::Objects;
+use super::refs::{When, is_id};
+use super::reftable::{LIST, Stack};
 use super::{is_object, outermost};
 use crate::changeset::{Change, Evidence};
-use crate::file::{LINK, Version, join, parents, record_name};
+use crate::cli::{ObjectFormat, Repo, current_branch};
+use crate::file::{self, Found, LINK, Version, join, parents, record_name};
 use crate::plan::Plan;
 use crate::store::Store;
 
@@ -41,9 +44,9 @@ pub(crate) fn mend(
     }
 
     // Other checkouts use the same git folder, and Tiller itself makes and removes worktrees there.
-    let own = git2::Repository::discover(root).ok().filter(|_| !folders.is_empty());
-    let own_folder = own.as_ref().and_then(|repo| record_name(root, &dunce::canonicalize(repo.path()).ok()?));
-    let own_branch = own.and_then(|repo| Some(repo.find_reference("HEAD").ok()?.symbolic_target().ok()??.to_owned()));
+    let own = if folders.is_empty() { None } else { Repo::around(root) };
+    let own_folder = own.as_ref().and_then(|repo| record_name(root, &repo.git_dir));
+    let own_branch = own.and_then(|repo| current_branch(&repo.top));
 
     let mut repairs = Vec::new();
     for (folder, names) in folders {
@@ -66,6 +69,9 @@ pub(crate) fn mend(
             only_damage,
             trusted_branch,
             objects: OnceCell::new(),
+            has_reftable: by_path.contains_key(&*join(common, LIST)) || root.join(common).join(LIST).exists(),
+            stacks: HashMap::new(),
+            planned_stack: None,
             repairs: &mut repairs,
         };
         if new.contains(&folder) { mender.remove_new_repository()? } else { mender.run()? }
@@ -102,6 +108,10 @@ pub(super) struct Mender<'a, 'store> {
     /// The workspace's own branch, whose moves are the turn's even so.
     pub trusted_branch: Option<&'a str>,
     objects: OnceCell<Objects>,
+    pub has_reftable: bool,
+    /// The stacks that have been read, by git folder, and what this folder's is to become.
+    pub stacks: HashMap<(String, When), Option<Stack>>,
+    pub planned_stack: Option<Stack>,
     repairs: &'a mut Vec<Repair>,
 }
 
@@ -114,15 +124,26 @@ impl<'a> Mender<'a, '_> {
         self.restore_objects()?;
         self.mend_packed_refs()?;
         self.mend_refs()?;
-        self.mend_stash()?;
-        let abandons_operation = self.has_unfinished_operation()?;
+        let mut abandons_operation = self.has_unfinished_operation()?;
+        if self.has_reftable {
+            self.mend_stack_stashes()?;
+            abandons_operation |= self.abandon_in_stack()?;
+        } else {
+            self.mend_stash()?;
+        }
         let old_head = self.mend_head(abandons_operation)?;
         self.mend_index(old_head.as_deref(), abandons_operation)?;
+        if self.has_reftable {
+            self.write_stack()?;
+        }
         // After a commit, the merge or rebase that led to it is over.
         let keeps_state = self.only_damage || (old_head.is_some() && !abandons_operation);
         for name in self.names.clone() {
             let path = self.path(name);
             match name {
+                _ if name.starts_with("reftable/") => {}
+                // With a reftable, these only tell older versions of git to keep out.
+                "HEAD" | "refs/heads" if self.has_reftable => self.restore_file(&path)?,
                 "HEAD" | "index" | "packed-refs" | "logs/refs/stash" => {}
                 _ if name.starts_with("refs/") || is_object(&path) => {}
                 _ if name.starts_with("logs/") || name == "shallow" => self.restore_lines(&path)?,
@@ -175,8 +196,10 @@ impl<'a> Mender<'a, '_> {
         if entries.is_empty() || self.plan.keeps(self.folder) || !self.loses_its_files()? {
             return Ok(());
         }
-        let refs = self.path("refs/");
-        for (path, _) in entries.iter().filter(|(path, is_folder)| !is_folder && path.starts_with(&refs)) {
+        let (refs, list) = (self.path("refs/"), self.path(LIST));
+        for (path, _) in
+            entries.iter().filter(|(path, is_folder)| !is_folder && (path.starts_with(&refs) || *path == list))
+        {
             if self.history(path).is_empty() || self.plan.now(path)? != self.left(path)? {
                 return Ok(());
             }
@@ -211,7 +234,8 @@ impl<'a> Mender<'a, '_> {
 
     fn lost_objects(&self, folder: &str) -> Vec<(&'a str, Version)> {
         let original = |changes: &[&Change]| changes.iter().find_map(|change| change.before);
-        let inside = self.changes.iter().filter(|(path, _)| is_object(path) && path.starts_with(folder));
+        let is_lost = |path: &str| is_object(path) && path.starts_with(folder) && !path.ends_with(".ref");
+        let inside = self.changes.iter().filter(|(path, _)| is_lost(path));
         inside.filter_map(|(path, changes)| Some((*path, original(changes)?))).collect()
     }
 
@@ -270,8 +294,30 @@ impl<'a> Mender<'a, '_> {
         }
         let folder = join(self.common, "objects/");
         let lost = self.lost_objects(&folder).into_iter().map(|(path, version)| (&path[folder.len()..], version.id));
-        let objects = Objects::open(self.store, &self.root.join(&folder), lost)?;
+        let format = ObjectFormat::of_config(&self.before_and_now("config")?);
+        let objects = Objects::open(self.store, format, &self.root.join(&folder), lost)?;
+        // Git stops at the commits of a shallow clone whose parents it never had.
+        let shallow = self.before_and_now("shallow")?;
+        let ends: Vec<_> = shallow.split(|byte| *byte == b'\n').filter(|line| is_id(line)).collect();
+        if !ends.is_empty() {
+            objects.git.write("shallow", ends.join(&b'\n'))?;
+        }
+        objects.git.copy_shared_indexes(&self.root.join(self.folder))?;
+        let shared_indexes = self.path("sharedindex.");
+        for (path, version) in self.lost_objects(&shared_indexes) {
+            objects.git.write(&path[self.folder.len() + 1..], self.bytes(Some(version))?)?;
+        }
         Ok(self.objects.get_or_init(|| objects))
+    }
+
+    /// The lines that a file of the common folder had before the turns, and those that it has now.
+    fn before_and_now(&self, name: &str) -> Result<Vec<u8>> {
+        let path = join(self.common, name);
+        let before = self.bytes(self.history(&path).first().and_then(|change| change.before))?;
+        Ok(match file::find(self.root, &path, self.store.checkpoints.limits.file) {
+            Found::File { bytes, .. } => [before, bytes].join(&b'\n'),
+            _ => before,
+        })
     }
 
     pub fn report(&mut self, kind: RepairKind, name: Option<&str>) {

@@ -9,11 +9,14 @@ mod logs;
 mod mend;
 mod objects;
 mod refs;
+pub(crate) mod reftable;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::indexes::Indexes;
 pub(crate) use self::mend::mend;
+use crate::cli::Repo;
+use crate::file::{self, Found, parents};
 
 /// Whether a record's `path` lies in a git folder.
 pub(crate) fn holds(path: &str) -> bool {
@@ -49,16 +52,23 @@ pub(crate) fn is_temporary(path: &str) -> bool {
     (is_scratch || name.ends_with(".lock") || matches!(name, "gc.pid" | "packed-refs.new")) && holds(path)
 }
 
-/// The git folder that `workspace` works on, if it lies outside: that of a worktree's project, or of a subfolder's root.
-pub(crate) fn outer_git_folder(workspace: &Path) -> Option<PathBuf> {
-    let repo = git2::Repository::discover(workspace).ok()?;
-    dunce::canonicalize(repo.commondir()).ok().filter(|folder| !folder.starts_with(workspace))
+/// What a checkpoint covers beside `workspace`: the rest of its checkout, and its git folder if that lies elsewhere.
+pub(crate) fn surroundings(workspace: &Path, checkout: &Path) -> Vec<PathBuf> {
+    let repo = if workspace.join(".git").is_dir() { None } else { Repo::around(workspace) };
+    let git_folder = repo.map(|repo| repo.common_dir).filter(|folder| !folder.starts_with(checkout));
+    (checkout != workspace).then(|| checkout.to_owned()).into_iter().chain(git_folder).collect()
 }
 
-/// The outermost git folder around `path`. Outside the workspace it can also be a worktree's bare repository.
+/// The outermost git folder around `path`. Outside the workspace it can also be a worktree's bare repository,
+/// under any name.
 fn outermost(path: &str) -> Option<&str> {
     let is_outside = Path::new(path).is_absolute();
-    let mut ends = path.match_indices(".git/").map(|(start, _)| start);
-    let start = ends.find(|&start| is_outside || start == 0 || path[..start].ends_with('/'))?;
-    Some(&path[..start + ".git".len()])
+    let is_bare = |folder: &Path| {
+        let has_name = folder.extension().is_some_and(|it| it == "git") && !folder.join(".git").exists();
+        let config = || file::find(folder, "config", 1 << 20);
+        let says_so = |text: &[u8]| String::from_utf8_lossy(text).contains("repositoryformatversion");
+        has_name || (folder.join("hooks").is_dir() && matches!(config(), Found::File { bytes, .. } if says_so(&bytes)))
+    };
+    let is_named_so = |folder: &str| folder.rsplit('/').next() == Some(".git");
+    parents(path).find(|folder| is_named_so(folder) || (is_outside && !folder.is_empty() && is_bare(Path::new(folder))))
 }

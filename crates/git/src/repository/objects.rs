@@ -1,24 +1,33 @@
 //! Reading a repository's commits before its lost objects are back, since a preview may change nothing.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use git2::{Odb, Oid, Repository, Tree};
 use tempfile::TempDir;
 use tiller_protocol::Result;
 
+use crate::cli::{Index, Isolated, ObjectFormat, Oid, ScratchIndex, git};
 use crate::error::OrFail;
 use crate::store::{Id, Store};
 
 pub(super) struct Objects {
-    repo: Repository,
+    pub git: Isolated,
+    /// What [`Self::has`] has answered. A reflog names each commit many times.
+    known: RefCell<HashMap<String, bool>>,
     /// Holds the lost objects.
     _scratch: TempDir,
 }
 
 impl Objects {
     /// `folder` is the repository's `objects`, and `lost` has paths inside it.
-    pub fn open<'a>(store: &Store, folder: &Path, lost: impl Iterator<Item = (&'a str, Id)>) -> Result<Self> {
+    pub fn open<'a>(
+        store: &Store,
+        format: ObjectFormat,
+        folder: &Path,
+        lost: impl Iterator<Item = (&'a str, Id)>,
+    ) -> Result<Self> {
         let (scratch, doing) = (store.scratch()?, "read the repository's history");
         let mut packs = Vec::new();
         for (name, id) in lost {
@@ -37,44 +46,38 @@ impl Objects {
             }
         }
 
-        let odb = Odb::new().or_fail(doing)?;
-        for folder in [scratch.path(), folder].into_iter().filter(|folder| folder.is_dir()) {
-            // A damaged folder may be refused, and the other may still have what is needed.
-            let _ = odb.add_disk_alternate(&folder.to_string_lossy());
-        }
-        Ok(Self { repo: Repository::from_odb(odb).or_fail(doing)?, _scratch: scratch })
+        let info = scratch.path().join("info");
+        fs::create_dir_all(&info).or_fail(doing)?;
+        fs::write(info.join("alternates"), folder.as_os_str().as_encoded_bytes()).or_fail(doing)?;
+        let objects = std::path::absolute(scratch.path()).or_fail(doing)?;
+        Ok(Self { git: Isolated::over_objects(format, &objects)?, known: RefCell::default(), _scratch: scratch })
     }
 
-    /// An id of a kind that libgit2 cannot read is taken on trust.
+    /// What is no id, such as the target of a symbolic ref, is taken on trust.
     pub fn has(&self, id: &str) -> bool {
-        id.parse::<Oid>().ok().is_none_or(|id| self.repo.find_object(id, None).is_ok())
+        let is_sound = || self.git.run(&git("rev-parse -q --verify").arg(format_args!("{id}^{{object}}"))).is_ok();
+        id.parse::<Oid>().is_err() || *self.known.borrow_mut().entry(id.into()).or_insert_with(is_sound)
     }
 
     /// Whether `ancestor` is `commit`, or in its history. `None` if that cannot be read.
     pub fn contains(&self, commit: &str, ancestor: &str) -> Option<bool> {
-        let (commit, ancestor) = (commit.parse().ok()?, ancestor.parse().ok()?);
+        let (commit, ancestor): (Oid, Oid) = (commit.parse().ok()?, ancestor.parse().ok()?);
         if commit == ancestor {
             return Some(true);
         }
-        // A plain walk, since it can stop short of where a shallow clone's history ends.
-        let mut walk = vec![self.repo.find_commit(commit).ok()?];
-        let oldest = self.repo.find_commit(ancestor).ok()?.time().seconds() - CLOCK_SKEW;
-        let mut seen = std::collections::HashSet::new();
-        while let Some(commit) = walk.pop() {
-            if commit.parent_ids().any(|parent| parent == ancestor) {
-                return Some(true);
-            }
-            let parents =
-                commit.parent_ids().filter(|id| seen.insert(*id)).filter_map(|id| self.repo.find_commit(id).ok());
-            walk.extend(parents.filter(|parent| parent.time().seconds() >= oldest));
+        match self.git.run(&git("merge-base --is-ancestor").args([ancestor, commit])) {
+            Ok(_) => Some(true),
+            Err(failure) => (failure.status == Some(1)).then_some(false),
         }
-        Some(false)
     }
 
-    pub fn tree(&self, commit: &str) -> Option<Tree<'_>> {
-        self.repo.find_commit(commit.parse().ok()?).ok()?.tree().ok()
+    /// An index that holds the files of `commit`.
+    pub fn index_of(&self, commit: &str) -> Option<ScratchIndex> {
+        let index = ScratchIndex::new().ok()?;
+        self.git.run(&git("read-tree").arg(commit.parse::<Oid>().ok()?).on(&index)).ok().map(|_| index)
+    }
+
+    pub fn files_of(&self, commit: &str) -> Option<Index> {
+        self.git.read_index(Some(&self.index_of(commit)?)).ok()
     }
 }
-
-/// By how many seconds a commit may seem older than its parent.
-const CLOCK_SKEW: i64 = 24 * 60 * 60;

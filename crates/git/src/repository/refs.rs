@@ -15,8 +15,8 @@ const SIDE_BRANCHES: &str = "refs/heads/tiller-rewound";
 type Packed = BTreeMap<String, String>;
 
 /// A moment of a file, from the view of the turns that are rewound.
-#[derive(Clone, Copy)]
-enum When {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum When {
     Original,
     Left,
     Now,
@@ -40,7 +40,8 @@ impl Mender<'_, '_> {
         let [original, left, now, planned] =
             [When::Original, When::Left, When::Now, When::Planned].map(|it| self.packed(it));
         let packed = [original?, left?, now?, planned?];
-        let loose = self.names.iter().filter(|name| name.starts_with("refs/")).map(|name| name.to_string());
+        let loose = self.names.iter().filter(|name| name.starts_with("refs/") && !self.has_reftable);
+        let loose = loose.map(|name| name.to_string());
         let unpacked =
             packed[0].iter().filter(|(name, id)| packed[1].get(*name) != Some(id)).map(|(name, _)| name.clone());
         let names: BTreeSet<_> = loose.chain(unpacked.filter(|_| self.folder == self.common)).collect();
@@ -74,7 +75,7 @@ impl Mender<'_, '_> {
             return Ok(());
         }
         if self.value(&path, When::Planned, planned.get(name))?.as_ref() != Some(&wanted) {
-            self.write(&path, format!("{wanted}\n").as_bytes())?;
+            self.set_ref(self.folder, name, wanted)?;
             self.report(RepairKind::Ref, Some(short(name)));
         }
         Ok(())
@@ -91,10 +92,21 @@ impl Mender<'_, '_> {
         let (winner, loser) = if is_untouched && is_turns { (old, now) } else { (now, old) };
         if is_branch && self.objects()?.contains(&winner, &loser) == Some(false) {
             let side = format!("{SIDE_BRANCHES}/{loser:.8}");
-            self.write(&join(self.common, &side), format!("{loser}\n").as_bytes())?;
-            self.report_if_changed(&join(self.common, &side), RepairKind::SideBranch, Some(short(&side)))?;
+            let is_new = self.branch_commit(&side, When::Now)?.as_ref() != Some(&loser);
+            self.set_ref(self.common, &side, loser)?;
+            if is_new {
+                self.report(RepairKind::SideBranch, Some(short(&side)));
+            }
         }
         Ok(winner)
+    }
+
+    fn set_ref(&mut self, folder: &str, name: &str, value: String) -> Result<()> {
+        if self.has_reftable {
+            self.plan_stack()?.refs.insert(name.into(), value);
+            return Ok(());
+        }
+        self.write(&join(folder, name), format!("{value}\n").as_bytes())
     }
 
     /// The last commit that the turns added to a branch before they destroyed it, or else `old`.
@@ -112,9 +124,30 @@ impl Mender<'_, '_> {
     /// `HEAD` goes back with the files, unless it is on commits that the turns added. If it ends on another commit
     /// than it began on, this gives the first, which is empty in a repository that had none.
     pub fn mend_head(&mut self, abandons_operation: bool) -> Result<Option<String>> {
+        let old_commit = self.head_commit(When::Original)?;
+        if self.has_reftable {
+            self.mend_head_in_stack(abandons_operation, old_commit.as_deref())?;
+        } else {
+            self.mend_head_file(abandons_operation, old_commit.as_deref())?;
+        }
+        Ok((self.head_commit(When::Planned)? != old_commit).then(|| old_commit.unwrap_or_default()))
+    }
+
+    fn mend_head_in_stack(&mut self, abandons_operation: bool, old_commit: Option<&str>) -> Result<()> {
+        let path = self.path("HEAD");
+        let [original, left, now] = [When::Original, When::Left, When::Now].map(|when| self.value(&path, when, None));
+        let (original, left, now) = (original?, left?, now?);
+        let goes_back = now.is_none() || (now == left && self.head_goes_back(abandons_operation, old_commit)?);
+        if let Some(original) = original.filter(|original| goes_back && now.as_ref() != Some(original)) {
+            self.set_ref(self.folder, "HEAD", original)?;
+            self.report(RepairKind::Head, None);
+        }
+        Ok(())
+    }
+
+    fn mend_head_file(&mut self, abandons_operation: bool, old_commit: Option<&str>) -> Result<()> {
         let path = self.path("HEAD");
         let original = self.original(&path)?;
-        let old_commit = self.head_commit(When::Original)?;
         if self.value(&path, When::Now, None)?.is_none() {
             for change in self.last_run(&path) {
                 if parse_ref(&self.bytes(change.before)?).is_some() {
@@ -123,14 +156,15 @@ impl Mender<'_, '_> {
             }
         }
         let is_untouched = self.plan.now(&path)? == self.left(&path)?;
-        if is_untouched
-            && !self.only_damage
-            && (abandons_operation || !self.is_on_new_commits(old_commit.as_deref())?)
-        {
+        if is_untouched && self.head_goes_back(abandons_operation, old_commit)? {
             self.plan.restore(&path, original)?;
         }
-        self.report_if_changed(&path, RepairKind::Head, None)?;
-        Ok((self.head_commit(When::Planned)? != old_commit).then(|| old_commit.unwrap_or_default()))
+        self.report_if_changed(&path, RepairKind::Head, None)
+    }
+
+    /// For a `HEAD` that is as the turns left it.
+    fn head_goes_back(&mut self, abandons_operation: bool, old_commit: Option<&str>) -> Result<bool> {
+        Ok(!self.only_damage && (abandons_operation || !self.is_on_new_commits(old_commit)?))
     }
 
     /// The commit that `HEAD` is on after the plan so far.
@@ -170,18 +204,25 @@ impl Mender<'_, '_> {
 
     /// What a ref holds: its own file decides, if it has one. `None` if it is missing, or git could not read it.
     fn value(&mut self, path: &str, when: When, packed: Option<&String>) -> Result<Option<String>> {
-        Ok(match self.version(path, when)? {
+        if self.has_reftable && path == self.path("HEAD") {
+            return Ok(self.stack(self.folder, when)?.refs.remove("HEAD"));
+        }
+        Ok(match self.version(path, when)?.filter(|_| !self.has_reftable) {
             None => packed.cloned(),
             loose => parse_ref(&self.bytes(loose)?),
         })
     }
 
+    /// The refs that have no file of their own, which in a reftable is all of them.
     fn packed(&mut self, when: When) -> Result<Packed> {
+        if self.has_reftable {
+            return Ok(self.stack(self.common, when)?.refs.into_iter().filter(|(name, _)| is_name(name)).collect());
+        }
         let version = self.version(&join(self.common, "packed-refs"), when)?;
         Ok(parse_packed(&self.bytes(version)?).unwrap_or_default())
     }
 
-    fn version(&mut self, path: &str, when: When) -> Result<Option<Version>> {
+    pub fn version(&mut self, path: &str, when: When) -> Result<Option<Version>> {
         match when {
             When::Original => self.original(path),
             When::Left => self.left(path),

@@ -8,6 +8,7 @@ use std::path::Path;
 use tiller_protocol::{Applied, Changes, Error, FileDiff, Hunk, Resolution, Result};
 
 pub(crate) use self::pair::{Pair, Side, describe, unchanged};
+use crate::branch::branch;
 use crate::checkout::Checkout;
 use crate::error::OrFail;
 use crate::file::Version;
@@ -15,7 +16,6 @@ use crate::merge::Style;
 use crate::plan::{Label, Plan};
 use crate::rewind::History;
 use crate::store::Checkpoints;
-use crate::uncommitted::{branch, uncommitted};
 use crate::worktree::Worktrees;
 
 pub enum Scope {
@@ -28,14 +28,17 @@ pub enum Scope {
 
 impl Checkpoints {
     pub fn review(&self, folder: &Path, scope: &Scope) -> Result<Changes> {
-        let repository = git2::Repository::discover(folder).is_ok();
+        let checkout = Checkout::find(folder, &self.sandbox);
+        let repository = matches!(checkout, Ok(Some(_)));
         let files = match scope {
             Scope::Records(records) => {
                 let store = self.open()?;
                 describe(&store, &History::load(&store, records)?.remains(&store)?.files)?
             }
-            Scope::Branch if repository => self.checkout(folder, scope)?.changes()?,
-            _ => return uncommitted(folder),
+            _ => match checkout? {
+                Some(checkout) => self.with_base(checkout, scope)?.changes()?,
+                None => Vec::new(),
+            },
         };
         Ok(Changes { repository, branch: branch(folder), files })
     }
@@ -49,9 +52,6 @@ impl Checkpoints {
         let root = dunce::canonicalize(folder).or_fail_at("open", folder)?;
         let _alone = self.lock_root(&root)?;
         let pair = self.pair(&root, scope, path)?;
-        if !matches!(scope, Scope::Records(_)) && pair.old.is_some() {
-            Checkout::open(&root)?.refuse_filtered(path, "revert")?;
-        }
         let (store, resolution) = (self.open()?, Resolution::default());
         let version = |side: &Side| {
             let too_large = || Error::bad_input(format!("{path} is too large to revert safely. Use git."));
@@ -81,16 +81,15 @@ impl Checkpoints {
 
     fn pair(&self, folder: &Path, scope: &Scope, path: &str) -> Result<Pair> {
         let Scope::Records(records) = scope else {
-            return self.checkout(folder, scope)?.pair(path);
+            return self.with_base(Checkout::open(folder, &self.sandbox)?, scope)?.pair(path);
         };
         let store = self.open()?;
         Pair::among(&store, &History::load(&store, records)?.remains(&store)?.files, path)
     }
 
-    fn checkout(&self, folder: &Path, scope: &Scope) -> Result<Checkout> {
-        let checkout = Checkout::open(folder)?;
-        match (scope, Worktrees::new(self).locate(folder)) {
-            (Scope::Branch, Some(place)) => checkout.since_fork_from(&Checkout::open(&place.project)?, place.start()),
+    fn with_base(&self, checkout: Checkout, scope: &Scope) -> Result<Checkout> {
+        match (scope, Worktrees::new(self).locate(&checkout.folder)) {
+            (Scope::Branch, Some(place)) => checkout.since_fork_from(&place.project_checkout()?, place.start()),
             (Scope::Branch, None) => Ok(checkout.since_main_line()),
             _ => Ok(checkout),
         }

@@ -28,7 +28,8 @@ pub(crate) struct Checkpoint {
 
 pub(crate) struct Scan<'a> {
     store: &'a Store,
-    home: PathBuf,
+    /// Tiller's home, and the workspace, which has a checkpoint of its own.
+    left_out: [PathBuf; 2],
     most_entries: u64,
     /// This scan follows another of the same turn, so it covers the same folders, whatever they look like now.
     is_repeat: bool,
@@ -42,7 +43,7 @@ pub(crate) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    /// Takes a checkpoint of `folder`, which is `workspace` or its git folder. `earlier` is the turn's last one.
+    /// Takes a checkpoint of `folder`, which is `workspace`, its checkout or its git folder. `earlier` is the turn's last one.
     pub fn take(
         store: &Store,
         workspace: &Path,
@@ -58,7 +59,7 @@ impl<'a> Scan<'a> {
         let (home, indexes) = (store.checkpoints.home(), Indexes::default());
         let scan = Scan {
             store,
-            home: dunce::canonicalize(home).unwrap_or_else(|_| home.into()),
+            left_out: [dunce::canonicalize(home).unwrap_or_else(|_| home.into()), workspace.into()],
             most_entries: limits.entries,
             is_repeat: earlier.is_some(),
             entering,
@@ -162,8 +163,8 @@ impl<'a> Scan<'a> {
         if repository::holds(&format!("{name}/")) {
             listing.retain(|(entry, _)| !repository::is_temporary(&join(name, &entry.name)));
         }
-        if self.home.parent() == Some(path) {
-            listing.retain(|(entry, _)| !self.home.ends_with(&entry.name));
+        for folder in self.left_out.iter().filter(|folder| folder.parent() == Some(path)) {
+            listing.retain(|(entry, _)| !folder.ends_with(&entry.name));
         }
         self.entries.fetch_add(listing.len() as u64, Relaxed);
         listing.sort_unstable_by(|(a, _), (b, _)| a.name.cmp(&b.name));

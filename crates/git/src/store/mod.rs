@@ -26,6 +26,7 @@ pub(crate) use self::lock::Lock;
 pub(crate) use self::objects::Id;
 use self::objects::Pending;
 pub(crate) use self::records::{Record, State};
+use crate::cli::{Sandbox, no_sandbox};
 use crate::error::OrFail;
 
 const VERSION: u32 = 1;
@@ -54,6 +55,7 @@ pub struct Checkpoints {
     home: Arc<Path>,
     pub(crate) limits: Limits,
     pub(crate) fault_point: fn(),
+    pub(crate) sandbox: Sandbox,
 }
 
 /// What one checkpoint may cost. The person is asked about what does not fit.
@@ -79,7 +81,7 @@ impl Default for Limits {
 
 impl Checkpoints {
     pub fn new(home: &Path) -> Self {
-        Self { home: home.into(), limits: Limits::default(), fault_point: || {} }
+        Self { home: home.into(), limits: Limits::default(), fault_point: || {}, sandbox: no_sandbox() }
     }
 
     pub fn with_limits(self, limits: Limits) -> Self {
@@ -89,6 +91,11 @@ impl Checkpoints {
     /// `fault_point` is called before each file of a change is touched, where a test may crash.
     pub fn with_fault_point(self, fault_point: fn()) -> Self {
         Self { fault_point, ..self }
+    }
+
+    /// Without one, whatever needs a filter, a hook or a fetch is refused.
+    pub fn with_sandbox(self, sandbox: Sandbox) -> Self {
+        Self { sandbox, ..self }
     }
 
     pub(crate) fn home(&self) -> &Path {

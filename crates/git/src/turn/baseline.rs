@@ -5,20 +5,21 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use tiller_protocol::{Result, Skipped};
+use tiller_sandbox::Policy;
 
 use super::trail::Mark;
 use super::watch::Watcher;
 use crate::file::record_name;
-use crate::repository::outer_git_folder;
+use crate::repository::{self, surroundings};
 use crate::snapshot::{Checkpoint, Scan};
-use crate::store::{Id, Store};
+use crate::store::{Checkpoints, Id, Store};
 
 /// With no watcher, only a scan finds what the person saved. One is due after this many times as long as the last took.
 const SCAN_SPACING: u32 = 10;
 
 pub(super) struct Baseline {
     root: PathBuf,
-    /// The workspace, and its git folder if that lies outside.
+    /// The workspace, the rest of its checkout, and its git folder if that lies elsewhere.
     trees: Vec<(PathBuf, Option<Id>)>,
     pub uncovered: Vec<Skipped>,
     scanned: Instant,
@@ -31,10 +32,17 @@ pub(super) struct Baseline {
     noted: HashSet<(String, bool)>,
 }
 
+impl Checkpoints {
+    /// The root of the project's checkout if `workspace` is a subfolder of one, or else the workspace.
+    pub(super) fn checkout_of(&self, workspace: &Path) -> PathBuf {
+        Policy::new(workspace, self.home(), self.home()).checkout().into()
+    }
+}
+
 impl Baseline {
     /// The store must be pinned.
     pub fn take(store: &Store, root: &Path) -> Result<Self> {
-        let folders = std::iter::once(root.to_owned()).chain(outer_git_folder(root));
+        let folders = std::iter::once(root.to_owned()).chain(surroundings(root, &store.checkpoints.checkout_of(root)));
         let mut baseline = Self {
             root: root.into(),
             trees: folders.map(|folder| (folder, None)).collect(),
@@ -81,6 +89,8 @@ impl Baseline {
             *tree = Some(taken);
             uncovered.extend(left_out);
         }
+        // Nobody is asked about the rest of the checkout. A rewind still names what was lost there.
+        uncovered.retain(|it| Path::new(&it.path).is_relative() || repository::holds(&format!("{}/", it.path)));
         self.uncovered = uncovered;
         self.scan_time = started.elapsed();
         self.scanned = Instant::now();

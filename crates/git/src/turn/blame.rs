@@ -22,10 +22,10 @@ pub(super) struct Others {
 }
 
 impl Others {
-    /// The records other than `id` that overlap `root`, and were open at `time` or since.
-    pub fn since(store: &Store, id: &str, root: &Path, time: i64) -> Result<Self> {
+    /// The records other than `id` that overlap the checkout around `root`, and were open at `time` or since.
+    pub fn since(store: &Store, id: &str, root: &Path, checkout: &Path, time: i64) -> Result<Self> {
         let mut others = Self::default();
-        for other in store.overlapping(root, time)?.into_iter().filter(|other| other.id != id) {
+        for other in store.overlapping(checkout, time)?.into_iter().filter(|other| other.id != id) {
             let mut trail = Trail::read(&store.checkpoints, &other.id, None);
             let mut segments = Vec::new();
             if trail.last > 0 {

@@ -12,7 +12,7 @@ use crate::changeset::{Change, Changeset, FolderChange, ModeChange};
 use crate::error::gone;
 use crate::file::{self, LINK, Version, now};
 use crate::history::commits_since;
-use crate::repository;
+use crate::repository::{self, reftable};
 use crate::snapshot::{Scan, compare};
 use crate::sqlite;
 use crate::store::{Id, Record, State, Store};
@@ -92,12 +92,17 @@ impl Store {
             self.add_database(root, database, first, &mut changes);
         }
 
+        self.add_reftables(root, &mut changes);
+
         let rebuildable =
             rebuildable.into_iter().map(|path| Skipped { path, reason: SkipReason::Rebuildable, changed: true });
         changes.skipped.extend(rebuildable.take(MOST_SKIPPED));
         changes.skipped.extend(uncovered.into_iter().take(MOST_SKIPPED));
         // Unless the turn has moved a branch or `HEAD`, new commits are the person's.
-        let is_ref = |path: &str| repository::holds(path) && (path.contains("/refs/heads/") || path.ends_with("/HEAD"));
+        let is_ref = |path: &str| {
+            reftable::is_list(path)
+                || (repository::holds(path) && (path.contains("/refs/heads/") || path.ends_with("/HEAD")))
+        };
         if changes.files.iter().any(|change| is_ref(&change.path)) {
             changes.commits = commits_since(root, head, trail.first..=trail.last);
         }
@@ -117,6 +122,23 @@ impl Store {
         };
         if version.is_some() {
             changes.files.push(Change { path, before: version, after: version, shared: false, evidence });
+        }
+    }
+
+    /// Records as they are the tables of a reftable that the turn changed. Git's next write may merge them away.
+    fn add_reftables(&self, root: &Path, changes: &mut Changeset) {
+        let mut tables = BTreeMap::new();
+        for change in changes.files.iter().filter(|change| reftable::is_list(&change.path)) {
+            for list in change.before.iter().chain(&change.after).filter_map(|it| self.find(it.id).ok().flatten()) {
+                tables.extend(reftable::tables(&change.path, &list).map(|path| (path, change.evidence)));
+            }
+        }
+        changes.files.retain(|change| change.before.is_some() || !tables.contains_key(&change.path));
+        for (path, evidence) in tables {
+            let version = self.keep(&file::find(root, &path, self.checkpoints.limits.file)).ok().flatten();
+            if version.is_some() {
+                changes.files.push(Change { path, before: version, after: version, shared: false, evidence });
+            }
         }
     }
 
@@ -172,7 +194,7 @@ impl Store {
             final_trees.push((name.clone(), checkpoint.tree));
             uncovered.extend(checkpoint.uncovered);
         }
-        let others = Others::since(self, id, root, first.start)?;
+        let others = Others::since(self, id, root, &self.checkpoints.checkout_of(root), first.start)?;
 
         let ends = trail.intervals.iter().skip(1).map(|next| (next.start, &next.trees)).chain([(now(), &final_trees)]);
         for (interval, (end, later_trees)) in trail.intervals.iter().zip(ends) {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use git2::{Commit, FileMode, Oid, Repository, ResetType, Signature};
 use tiller_protocol::{Error, Resolution, Result};
 
 use super::{Place, Worktrees};
 use crate::checkout::Checkout;
+use crate::cli::{Oid, git};
 use crate::error::OrFail;
 use crate::file::{self, Found};
 use crate::merge::Style;
@@ -17,9 +17,10 @@ impl Worktrees {
     /// Tells whether it did. It changes nothing if the project has nothing new, or if a merge would conflict.
     pub fn catch_up(&self, place: &Place) -> Result<bool> {
         let _alone = self.checkpoints.lock_root(&place.path)?;
-        let project = Checkout::open(&place.project)?;
+        let project = place.project_checkout()?;
         let (own, head) = (place.open()?.since_fork_from(&project, place.start())?, project.head()?);
-        let mut paths = changed_since(&own, head).or_fail("read the changes")?;
+        let differences = own.differences(own.base, Some(head))?.into_iter();
+        let mut paths: BTreeSet<_> = differences.filter(|it| !it.repository).map(|it| it.path).collect();
         if paths.is_empty() {
             return Ok(false);
         }
@@ -54,32 +55,29 @@ impl Worktrees {
             )));
         }
         // The branch comes last. Without the files, it would make the work look like an undoing of those commits.
-        join(&own.repo, head).or_fail("prepare the commit")?;
+        join(&own, head)?;
         place.set_start(Some(head))?;
         Ok(true)
     }
 }
 
-/// The files that differ between the checkout's base and `head`, but for submodules.
-fn changed_since(own: &Checkout, head: Oid) -> Result<BTreeSet<String>, git2::Error> {
-    let tree = |commit| own.repo.find_commit(commit)?.tree();
-    let diff = own.repo.diff_tree_to_tree(own.base.map(tree).transpose()?.as_ref(), Some(&tree(head)?), None)?;
-    let files = diff.deltas().filter(|it| ![it.old_file().mode(), it.new_file().mode()].contains(&FileMode::Commit));
-    Ok(files.filter_map(|it| Some(str::from_utf8(it.new_file().path_bytes()?).ok()?.to_owned())).collect())
-}
-
 /// Makes `head` an ancestor of the worktree's branch, which keeps its own commits. No file changes.
-fn join(repo: &Repository, head: Oid) -> Result<(), git2::Error> {
-    let (tip, head) = (repo.head()?.peel_to_commit()?, repo.find_commit(head)?);
-    let joined = if repo.graph_descendant_of(head.id(), tip.id())? { head } else { merge_commit(repo, &tip, &head)? };
-    repo.reset(joined.as_object(), ResetType::Mixed, None)
+fn join(own: &Checkout, head: Oid) -> Result<()> {
+    let (tip, doing) = (own.head()?, "prepare the commit");
+    let joined = if own.repo.contains(head, tip) { head } else { merge_commit(own, tip, head)? };
+    own.run(git("read-tree --reset").arg(joined), doing)?;
+    own.repo.set_ref("HEAD", Some(joined), "catch up with the project").or_fail(doing)
 }
 
-fn merge_commit<'a>(repo: &'a Repository, tip: &Commit, head: &Commit) -> Result<Commit<'a>, git2::Error> {
-    let mut index = repo.merge_commits(tip, head, None)?;
-    // Such a conflict was resolved in the files, where the work then stays uncommitted.
-    let tree = if index.has_conflicts() { head.tree_id() } else { index.write_tree_to(repo)? };
-    let author = repo.signature().or_else(|_| Signature::now("Tiller", "tiller@localhost"))?;
-    let message = "Catch up with the project";
-    repo.find_commit(repo.commit(None, &author, &author, message, &repo.find_tree(tree)?, &[tip, head])?)
+fn merge_commit(own: &Checkout, tip: Oid, head: Oid) -> Result<Oid> {
+    let doing = "prepare the commit";
+    // To merge what a filter has stored, line by line, would give something that it never made.
+    let base = own.repo.merge_base(tip, head);
+    let is_filtered = !own.filtered(own.differences(base, Some(tip))?.iter().map(|it| &it.path), None)?.is_empty();
+    let merge = git("merge-tree --write-tree").args([tip, head]);
+    let merged = if is_filtered { None } else { own.isolated()?.run(&merge).ok() };
+    // Without a clean merge, the work stays in the files as uncommitted changes.
+    let tree = merged.map_or_else(|| own.repo.run(&git("rev-parse").arg(format_args!("{head}^{{tree}}"))), Ok);
+    let tree = tree.and_then(Oid::printed).or_fail(doing)?;
+    own.repo.commit_tree(tree, &[tip, head], "Catch up with the project").or_fail(doing)
 }

@@ -1,40 +1,38 @@
 //! The commit of a merge, and what becomes of the person's staged changes beside it.
 
-use git2::RepositoryState;
 use tiller_protocol::{Error, Result};
 
 use super::Place;
 use super::work::Work;
 use crate::changeset::Change;
-use crate::checkout::Checkout;
-use crate::commit::{Entry, PendingCommit, unfinished_operation};
+use crate::cli::Entry;
+use crate::commit::{PendingCommit, is_attributes, unfinished_operation};
 use crate::file;
 use crate::merge::{Merge, Style, content, overlap, three_way};
 use crate::store::Store;
 
 /// `changes` are what the merge does to the project's HEAD. No file has been changed yet.
-pub(super) fn prepare_commit(
-    store: &Store,
-    place: &Place,
-    work: &Work,
-    mut changes: Vec<Change>,
-) -> Result<PendingCommit> {
-    let project = Checkout::open(&place.project)?;
-    if project.repo.state() != RepositoryState::Clean {
+pub(super) fn prepare_commit(store: &Store, place: &Place, work: &Work, changes: Vec<Change>) -> Result<PendingCommit> {
+    let (project, own) = (place.project_checkout()?, place.open()?);
+    if project.repo.is_rebasing_or_bisecting() {
         return Err(unfinished_operation());
     }
     let mut pending = PendingCommit::begin(project)?;
-    // Removals go first, since a file may take a folder's place.
-    changes.sort_by_key(|change| change.after.is_some());
-    for Change { path, after, .. } in changes {
-        let new = after.map(|after| pending.add_file(store, &path, after)).transpose()?;
-        pending.set(&path, new.as_ref())?;
-        // Where the person has staged a rename, the work goes to the new name.
-        let renamed = work.files.iter().find(|file| file.path == path && file.home != path).map(|file| &file.home);
-        let staged_as = renamed.filter(|home| pending.staged(home).is_some()).unwrap_or(&path);
-        let sides = [pending.committed(&path), pending.staged(staged_as), new];
-        let entry = merge_staged(store, place, &pending, staged_as, sides)?;
-        pending.stage(staged_as, entry);
+    // Attributes go first, since they say how the other files are stored.
+    let (attributes, others): (Vec<_>, Vec<_>) = changes.iter().partition(|change| is_attributes(&change.path));
+    for changes in [attributes, others] {
+        let files: Vec<_> = changes.iter().filter_map(|change| Some((&*change.path, change.after?))).collect();
+        let added = pending.add_files(store, &files, &own)?;
+        let entries: Vec<_> = changes.iter().map(|change| (&*change.path, added.get(&change.path).copied())).collect();
+        pending.set(entries.clone())?;
+        for (path, new) in entries {
+            // Where the person has staged a rename, the work goes to the new name.
+            let renamed = work.files.iter().find(|file| file.path == path && file.home != path).map(|file| &*file.home);
+            let staged_as = renamed.filter(|home| pending.staged(home).is_some()).unwrap_or(path);
+            let sides = [pending.committed(path), pending.staged(staged_as), new];
+            let entry = merge_staged(store, place, &pending, staged_as, sides)?;
+            pending.stage(staged_as, entry);
+        }
     }
     Ok(pending)
 }
@@ -53,6 +51,11 @@ fn merge_staged(
     if staged.is_none() {
         return Ok(None);
     }
+    if pending.is_filtered(path)? {
+        return Err(Error::conflict(format!(
+            "{path} has staged changes, and git keeps it through a filter. Commit or unstage them first."
+        )));
+    }
     let load = |entry: Option<Entry>| pending.load_blob(store, entry.as_ref());
     let sides = [load(committed)?, load(staged)?, load(new)?];
     let merged = three_way(store, sides, Style::Lines)?;
@@ -60,7 +63,8 @@ fn merge_staged(
         // Staged lines may give way only if the file has them too, from which they can be brought back.
         let clashing = overlap(store, sides)?.or(sides[1]);
         let on_disk = store.keep(&file::find(&place.project, path, store.checkpoints.limits.file))?;
-        let on_disk = load(on_disk.map(|version| pending.add_file(store, path, version)).transpose()?)?;
+        let on_disk = Vec::from_iter(on_disk.map(|version| (path, version)));
+        let on_disk = load(pending.add_files(store, &on_disk, &place.open()?)?.remove(path))?;
         let with_them = three_way(store, [sides[0], on_disk, clashing], Style::Lines)?;
         if !matches!(with_them, Merge::Clean(version) if content(version) == content(on_disk)) {
             return Err(Error::conflict(format!(
@@ -68,5 +72,5 @@ fn merge_staged(
             )));
         }
     }
-    merged.forced().map(|version| pending.add_blob(store, version, None)).transpose()
+    merged.forced().map(|version| pending.add_blob(store, version)).transpose()
 }

@@ -3,14 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use git2::{Branch, BranchType, WorktreeAddOptions};
 use tiller_protocol::{Error, NewWorktree, Result};
 
 use super::include::copy_included;
 use super::{PROJECT_FILE, Place, Worktrees, check_name};
 use crate::checkout::Checkout;
+use crate::cli::{Oid, git};
 use crate::error::OrFail;
 use crate::file::{self, Found};
+use crate::journal::link;
 
 /// In the project: a shell script that readies a new worktree.
 pub const SETUP_SCRIPT: &str = ".agents/worktree-setup.sh";
@@ -41,43 +42,37 @@ impl Worktrees {
         let group = place.path.with_file_name("");
         fs::create_dir_all(&group).or_fail_at("make", &group)?;
         // Its other worktrees read this file at any time, and would find it empty while it is written.
-        let (pointer, top) = (group.join(PROJECT_FILE), project.top.to_string_lossy());
+        let (pointer, top) = (group.join(PROJECT_FILE), project.folder.to_string_lossy());
         if fs::read_to_string(&pointer).ok().as_deref() != Some(&top) {
             fs::write(&pointer, &*top).or_fail_at("write in", &group)?;
         }
         self.checkpoints.open()?.forget(&place.record_id())?;
 
         let mut notes = Vec::new();
-        let kept = project.repo.find_branch(&place.branch(), BranchType::Local).ok();
-        let is_new = kept.is_none();
-        let mut branch = match (kept, from) {
+        let start = match (project.repo.branch_tip(&place.branch()), from) {
             (Some(_), Some(_)) => {
                 return Err(Error::conflict(format!("The branch {} exists. Choose another name.", place.branch())));
             }
-            (Some(kept), None) => {
+            (Some(_), None) => {
                 notes.push(format!("It goes on from the branch {}, which was there.", place.branch()));
-                kept
+                None
             }
-            (None, from) => new_branch(&project, &place, from)?,
+            (None, Some(start)) => {
+                let unknown = || Error::bad_input(format!("There is no branch or commit `{start}`."));
+                Some(project.repo.resolve(start).ok_or_else(unknown)?)
+            }
+            (None, None) => Some(project.head()?),
         };
-        let mut options = WorktreeAddOptions::new();
-        options.reference(Some(branch.get()));
-        if let Err(cause) = project.repo.worktree(&place.git_name(), &place.path, Some(&options)) {
-            let _ = fs::remove_dir_all(&place.path);
-            let _ = fs::remove_dir_all(place.git_folder(&project));
-            if is_new {
-                let _ = branch.delete();
-            }
-            return Err(cause).or_fail("make the worktree");
-        }
-        if is_new {
-            place.set_start(branch.get().target().filter(|&start| Some(start) == project.base))?;
+        let made = place.register(&project, start).and_then(|()| place.populate(&project));
+        let own = made.inspect_err(|_| place.discard(&project, start.is_some()))?;
+        if start.is_some() {
+            place.set_start(start.filter(|&start| Some(start) == project.base))?;
         }
         drop(alone);
 
-        if let Err(error) = copy_included(&project, &place.path) {
-            notes.push(error.message);
-        }
+        notes.extend(copy_included(&project, &place.path).err().map(|error| error.message));
+        notes.extend(place.copy_hooks().unwrap_or_else(|error| Some(error.message)));
+        notes.extend(place.run_post_checkout(&own).err().map(|error| error.message));
         notes.extend(caveats(&project, &place));
         let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
         let original = self.locate(&workspace).map_or(workspace.clone(), |it| it.original(&workspace));
@@ -90,7 +85,7 @@ impl Worktrees {
         let mut number = 1;
         loop {
             let place = self.place(project, &format!("work-{number}"));
-            if !place.is_taken(project) && project.repo.find_branch(&place.branch(), BranchType::Local).is_err() {
+            if !place.is_taken(project) && project.repo.branch_tip(&place.branch()).is_none() {
                 return place;
             }
             number += 1;
@@ -100,21 +95,41 @@ impl Worktrees {
 
 impl Place {
     fn is_taken(&self, project: &Checkout) -> bool {
-        self.path.exists() || self.git_folder(project).exists()
+        self.path.exists() || self.git_folder(project).is_some()
     }
-}
 
-fn new_branch<'a>(project: &'a Checkout, place: &Place, from: Option<&str>) -> Result<Branch<'a>> {
-    let start = from.map_or_else(|| project.head().map(|head| head.to_string()), |from| Ok(from.into()))?;
-    let commit = project.repo.revparse_single(&start).and_then(|it| it.peel_to_commit());
-    let commit = commit.map_err(|_| Error::bad_input(format!("There is no branch or commit `{start}`.")))?;
-    project.repo.branch(&place.branch(), &commit, false).or_fail(format_args!("make the branch {}", place.branch()))
+    /// Registers the worktree with git, and leaves it empty. With `start`, its branch is made there.
+    fn register(&self, project: &Checkout, start: Option<Oid>) -> Result<()> {
+        let (add, path) = (git("worktree add --quiet --no-checkout"), self.path.display());
+        let call = match start {
+            Some(start) => add.args(["--no-track", "-b", &self.branch()]).arg(path).arg(start),
+            None => add.arg(path).arg(self.branch()),
+        };
+        project.repo.run(&call).map(drop).or_fail("make the worktree")
+    }
+
+    fn populate(&self, project: &Checkout) -> Result<Checkout> {
+        let own = self.open()?;
+        // Git-crypt looks for its keys in each worktree's own git folder.
+        let keys = project.repo.git_dir.join("git-crypt");
+        if keys.is_dir() {
+            let _ = link(keys.as_os_str().as_encoded_bytes(), &own.repo.git_dir.join("git-crypt"));
+        }
+        own.populate().map(|()| own)
+    }
+
+    /// Removes what a failed attempt has left.
+    fn discard(&self, project: &Checkout, has_new_branch: bool) {
+        let _ = self.git_folder(project).map(fs::remove_dir_all);
+        let _ = fs::remove_dir_all(&self.path);
+        if has_new_branch {
+            let _ = project.repo.set_ref(&format!("refs/heads/{}", self.branch()), None, "its worktree failed");
+        }
+    }
 }
 
 /// How the worktree differs from what the person sees in the project.
 fn caveats(project: &Checkout, place: &Place) -> impl Iterator<Item = String> {
-    let attributes = fs::read_to_string(place.path.join(".gitattributes")).unwrap_or_default();
-    let sparse = project.repo.config().and_then(|config| config.get_bool("core.sparseCheckout"));
     let dirty = project.changed().is_ok_and(|changed| !changed.is_empty());
     [
         (dirty, WITHOUT_UNCOMMITTED),
@@ -122,8 +137,6 @@ fn caveats(project: &Checkout, place: &Place) -> impl Iterator<Item = String> {
             place.path.join(".gitmodules").exists(),
             "Its submodules are not checked out: `git submodule update --init` does that.",
         ),
-        (attributes.contains("filter=lfs"), "Its Git LFS files are pointers: `git lfs checkout` fills them in."),
-        (sparse.unwrap_or(false), "The project is a sparse checkout; the worktree has every file."),
     ]
     .into_iter()
     .filter(|(holds, _)| *holds)

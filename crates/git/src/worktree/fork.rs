@@ -38,7 +38,7 @@ impl Worktrees {
 
 /// The files that the turns changed, as they would be without them. Paths start at the checkout's root.
 fn without_turns(store: &Store, source: &Path, turns: &[String]) -> Result<HashMap<String, Option<Version>>> {
-    let checkout = Checkout::open(source)?;
+    let checkout = Checkout::open(source, &store.checkpoints.sandbox)?;
     let changes = History::load(store, turns)?.remains(store)?.files;
     let as_in_git = |version: Version| Version { mode: git_mode(version.mode), ..version };
     Ok(changes.into_iter().map(|change| (checkout.full(&change.path), change.before.map(as_in_git))).collect())

@@ -5,7 +5,6 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use git2::StatusOptions;
 use ignore::gitignore::Gitignore;
 use tiller_protocol::Result;
 
@@ -16,20 +15,12 @@ use crate::journal::link;
 
 const LIST: &str = ".worktreeinclude";
 
-/// Ignored files, and ignored folders as a whole.
-pub(super) fn ignored(checkout: &Checkout) -> Result<Vec<String>> {
-    let mut options = StatusOptions::new();
-    options.include_ignored(true).include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
-    let statuses = checkout.repo.statuses(Some(&mut options)).or_fail("list the ignored files")?;
-    let ignored = statuses.iter().filter(|entry| entry.status().is_ignored());
-    Ok(ignored.map(|entry| String::from_utf8_lossy(entry.path_bytes()).trim_end_matches('/').into()).collect())
-}
-
 pub(super) fn copy_included(project: &Checkout, to: &Path) -> Result<()> {
-    let list = project.top.join(LIST);
+    let list = project.folder.join(LIST);
     let Ok(text) = fs::read_to_string(&list) else { return Ok(()) };
-    let copier = Copier { from: &project.top, to, wanted: Gitignore::new(&list).0, text: &text };
-    ignored(project)?
+    let copier = Copier { from: &project.folder, to, wanted: Gitignore::new(&list).0, text: &text };
+    project
+        .ignored()?
         .iter()
         .try_for_each(|path| copier.copy(path).or_fail(format_args!("copy {path} into the worktree")))
 }

@@ -28,8 +28,8 @@ impl Worktrees {
             plan.conflict(&conflict.path, conflict.reason);
         }
         let commits = committer.is_some() && !plan.has_conflicts();
-        let mut pending = commits.then(|| prepare_commit(&store, place, &work, changes)).transpose()?;
-        let intent = pending.as_mut().map(PendingCommit::intent).transpose()?.filter(|intent| !intent.is_empty());
+        let pending = commits.then(|| prepare_commit(&store, place, &work, changes)).transpose()?;
+        let intent = pending.as_ref().map(PendingCommit::intent).transpose()?.filter(|intent| !intent.is_empty());
         let label = MergeNote { worktree: Some(place.name.clone()), commit: intent }.label()?;
 
         let mut settled = work.settled.clone();

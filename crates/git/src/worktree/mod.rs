@@ -5,6 +5,7 @@ mod commit;
 mod create;
 mod fork;
 mod hand_over;
+mod hooks;
 mod include;
 mod merge;
 mod remove;
@@ -15,16 +16,17 @@ mod work;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git2::Oid;
 use tiller_protocol::{Error, Result, Worktree};
 
 pub use self::create::{SETUP_SCRIPT, WITHOUT_UNCOMMITTED, setup_command};
 pub use self::hand_over::UncommittedClash;
 pub(crate) use self::settled::Settled;
+use crate::branch::branch;
 use crate::checkout::Checkout;
+use crate::cli::{Oid, Repo, Sandbox};
 use crate::error::OrFail;
+use crate::file::{self, Found};
 use crate::store::{Checkpoints, Id, Lock};
-use crate::uncommitted::branch;
 
 /// Beside a project's worktrees: the path of the project.
 const PROJECT_FILE: &str = ".project";
@@ -42,6 +44,7 @@ pub struct Place {
     pub path: PathBuf,
     /// The root of the checkout that it was made from, and merges into.
     pub project: PathBuf,
+    sandbox: Sandbox,
 }
 
 impl Worktrees {
@@ -56,14 +59,14 @@ impl Worktrees {
         let mut parts = folder.strip_prefix(&all).ok()?.iter();
         let (group, name) = (all.join(parts.next()?), parts.next()?.to_str()?);
         let project = fs::read_to_string(group.join(PROJECT_FILE)).ok()?.into();
-        Some(Place { name: name.into(), path: group.join(name), project })
+        Some(Place { name: name.into(), path: group.join(name), project, sandbox: self.checkpoints.sandbox.clone() })
     }
 
     pub fn find(&self, workspace: &Path, name: &str) -> Result<Place> {
         check_name(name)?;
         let project = self.project(workspace)?;
         let place = self.place(&project, name);
-        if !place.exists_in(&project) {
+        if place.git_folder(&project).is_none() {
             return Err(Error::not_found(format!("There is no worktree `{name}`. `tiller worktree list` names them.")));
         }
         Ok(place)
@@ -71,14 +74,12 @@ impl Worktrees {
 
     /// By name. Outside a repository there are none.
     pub fn list(&self, workspace: &Path) -> Result<Vec<Place>> {
-        if self.locate(workspace).is_none() && git2::Repository::discover(workspace).is_err() {
+        if self.locate(workspace).is_none() && Repo::discover(workspace)?.is_none() {
             return Ok(Vec::new());
         }
         let project = self.project(workspace)?;
-        let entries = fs::read_dir(project.repo.commondir().join("worktrees")).into_iter().flatten().flatten();
-        let folders = entries.filter_map(|entry| fs::read_to_string(entry.path().join("gitdir")).ok());
-        let places = folders.filter_map(|dot_git| self.locate(Path::new(dot_git.trim_end()).parent()?));
-        let mut places: Vec<_> = places.filter(|place| place.project == project.top).collect();
+        let places = linked_worktrees(&project).filter_map(|(_, folder)| self.locate(&folder));
+        let mut places: Vec<_> = places.filter(|place| place.project == project.folder).collect();
         places.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(places)
     }
@@ -90,20 +91,21 @@ impl Worktrees {
 
     fn project(&self, workspace: &Path) -> Result<Checkout> {
         match self.locate(workspace) {
-            Some(place) => Checkout::open(&place.project),
-            None => Checkout::open(&Checkout::open(workspace)?.top),
+            Some(place) => place.project_checkout(),
+            None => Checkout::open(workspace, &self.checkpoints.sandbox).map(Checkout::whole),
         }
     }
 
     fn place(&self, project: &Checkout, name: &str) -> Place {
-        let hash = Id::of(project.top.as_os_str().as_encoded_bytes()).to_string();
-        let group = format!("{}-{}", project.top.file_name().unwrap_or_default().display(), &hash[..8]);
-        Place { name: name.into(), path: self.folder().join(group).join(name), project: project.top.clone() }
+        let hash = Id::of(project.folder.as_os_str().as_encoded_bytes()).to_string();
+        let group = format!("{}-{}", project.folder.file_name().unwrap_or_default().display(), &hash[..8]);
+        let (path, sandbox) = (self.folder().join(group).join(name), project.sandbox.clone());
+        Place { name: name.into(), path, project: project.folder.clone(), sandbox }
     }
 
     /// One worktree of a repository is made or removed at a time.
     fn lock(&self, project: &Checkout) -> Result<Lock> {
-        self.checkpoints.lock_root(project.repo.commondir())
+        self.checkpoints.lock_root(&project.repo.common_dir)
     }
 }
 
@@ -112,8 +114,8 @@ impl Place {
     pub fn state(&self) -> Worktree {
         let checkout = self.open().ok();
         let distance = || {
-            let (own, project) = (checkout.as_ref()?, Checkout::open(&self.project).ok()?);
-            own.repo.graph_ahead_behind(own.base?, project.base?).ok()
+            let (own, project) = (checkout.as_ref()?, Repo::around(&self.project)?);
+            own.repo.distance(own.base?, project.opened_at?).ok()
         };
         let (ahead, behind) = distance().unwrap_or_default();
         let missing = !self.path.exists();
@@ -124,8 +126,8 @@ impl Place {
             branch: if checkout.is_some() { branch(&self.path).unwrap_or_default() } else { self.branch() },
             project: self.project.display().to_string(),
             project_branch: branch(&self.project),
-            ahead: ahead as u32,
-            behind: behind as u32,
+            ahead,
+            behind,
             dirty: !clean && !missing,
             missing,
             sessions: Vec::new(),
@@ -168,25 +170,19 @@ impl Place {
         format!("tiller/{}", self.name)
     }
 
-    /// Its name among the repository's worktrees, where the person may have their own.
-    fn git_name(&self) -> String {
-        format!("tiller-{}", self.name)
+    pub(crate) fn project_checkout(&self) -> Result<Checkout> {
+        Checkout::open(&self.project, &self.sandbox)
     }
 
-    fn git_folder(&self, project: &Checkout) -> PathBuf {
-        project.repo.commondir().join("worktrees").join(self.git_name())
-    }
-
-    fn exists_in(&self, project: &Checkout) -> bool {
-        let dot_git = fs::read_to_string(self.git_folder(project).join("gitdir")).unwrap_or_default();
-        Path::new(dot_git.trim_end()).parent() == Some(&self.path)
+    /// Git chooses its name, since the person may have worktrees of their own.
+    fn git_folder(&self, project: &Checkout) -> Option<PathBuf> {
+        linked_worktrees(project).find(|(_, folder)| *folder == self.path).map(|(git_folder, _)| git_folder)
     }
 
     /// A command may have pointed its `.git` elsewhere, or removed it.
-    fn open(&self) -> Result<Checkout> {
-        let (own, project) = (Checkout::open(&self.path)?, Checkout::open(&self.project)?);
-        let real = |path: &Path| dunce::canonicalize(path).ok();
-        if own.top != self.path || real(own.repo.path()) != real(&self.git_folder(&project)) {
+    pub(crate) fn open(&self) -> Result<Checkout> {
+        let own = Checkout::open(&self.path, &self.sandbox)?;
+        if own.repo.top != self.path || Some(&own.repo.git_dir) != self.git_folder(&self.project_checkout()?).as_ref() {
             let path = self.path.display();
             return Err(Error::conflict(format!(
                 "{path} is no longer linked to its project. Run `git worktree repair` in the project."
@@ -194,6 +190,20 @@ impl Place {
         }
         Ok(own)
     }
+}
+
+/// The git folder and the root of each of the repository's linked worktrees.
+fn linked_worktrees(project: &Checkout) -> impl Iterator<Item = (PathBuf, PathBuf)> + use<> {
+    let entries = fs::read_dir(project.repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| {
+        let Found::File { bytes, .. } = file::find(&entry.path(), "gitdir", 64 << 10) else { return None };
+        // With `worktree.useRelativePaths`, it starts at the git folder. The worktree itself may be gone.
+        let root = entry.path().join(str::from_utf8(&bytes).ok()?.trim_end()).parent()?.to_owned();
+        Some((
+            entry.path(),
+            dunce::canonicalize(root.parent()?).unwrap_or(root.parent()?.into()).join(root.file_name()?),
+        ))
+    })
 }
 
 fn check_name(name: &str) -> Result<()> {

@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use git2::{BranchType, IndexAddOption, Oid, Repository, Signature};
 use tiller_protocol::{Error, Removal, Resolution, Result};
 
-use super::include::ignored;
+use super::hooks::IGNORE_ALL;
 use super::trial::Trial;
 use super::work::Work;
 use super::{Place, Worktrees};
-use crate::checkout::Checkout;
+use crate::checkout::{Changed, Checkout};
+use crate::cli::{Oid, git};
 use crate::error::OrFail;
 use crate::file::{self, Found};
 use crate::rebuildable::is_rebuildable;
@@ -19,14 +19,17 @@ use crate::store::{Limits, Store};
 
 /// In a worktree, which began without them, these ignored folders are a build's too.
 const BUILD_OUTPUT: &[&str] = &["build", "coverage", "dist", "target", "venv"];
+const SAVING: &str = "save the worktree's work";
 
 impl Worktrees {
     /// While the worktree holds work that the project lacks, it stays, and the result says what.
     /// With `force`, that work is committed to its branch first, and the rest goes to `trash`.
     pub fn remove(&self, place: &Place, force: bool, trash: impl Fn(&Path) -> Result<()>) -> Result<Removal> {
-        let project = Checkout::open(&place.project)?;
+        let project = place.project_checkout()?;
         let _alone = self.lock(&project)?;
-        let git_folder = place.git_folder(&project);
+        let name = &place.name;
+        let unknown = || Error::not_found(format!("There is no worktree `{name}`. `tiller worktree list` names them."));
+        let git_folder = place.git_folder(&project).ok_or_else(unknown)?;
         if git_folder.join("locked").exists() {
             return Err(Error::conflict(format!("`{}` is locked. Run `git worktree unlock` on it first.", place.name)));
         }
@@ -52,16 +55,16 @@ impl Worktrees {
         if git_folder.join("modules").exists() {
             trash(&git_folder.join("modules"))?;
         }
-        removal.branch = place.keep_work(&project.repo, &git_folder, save).or_fail("save the worktree's work")?;
+        removal.branch = place.keep_work(&project, &git_folder, save)?;
         if place.path.exists() {
             fs::remove_dir_all(&place.path).or_fail_at("remove", &place.path)?;
         }
         fs::remove_dir_all(&git_folder).or_fail_at("remove", &git_folder)?;
         store.forget(&place.record_id())?;
 
-        if let Ok(mut own) = project.repo.find_branch(&place.branch(), BranchType::Local) {
-            let spare = own.get().target().is_some_and(|tip| holder(&project.repo, tip, &place.branch()).is_some());
-            if !spare || own.delete().is_err() {
+        if let Some(tip) = project.repo.branch_tip(&place.branch()) {
+            let spare = project.repo.is_on_a_branch(tip, Some(&place.branch()));
+            if !spare || project.repo.run(&git("branch --quiet -D").arg(place.branch())).is_err() {
                 removal.branch.get_or_insert(place.branch());
             }
         }
@@ -85,13 +88,12 @@ impl Place {
         let unmerged = self.unmerged(store, &work)?;
         work.agreed.clear();
         let save = !unmerged.is_empty() || !self.unmerged(store, &work)?.is_empty();
-        let distance = own.repo.graph_ahead_behind(own.head()?, project.head()?).or_fail("compare the branches")?;
-        let commits = if unmerged.is_empty() { 0 } else { distance.0 as u32 };
+        let commits = if unmerged.is_empty() { 0 } else { own.repo.distance(own.head()?, project.head()?)?.0 };
 
         let mut unsaved = work.left_out;
-        let submodules = own.index()?.iter().filter(|entry| entry.mode == 0o160_000).collect::<Vec<_>>();
-        let submodules = submodules.iter().map(|entry| String::from_utf8_lossy(&entry.path).into_owned());
-        unsaved.extend(ignored(&own)?.into_iter().chain(submodules).filter(|path| self.is_precious(path)));
+        let index = own.index()?;
+        let submodules = index.files().filter(|(_, entry)| entry.is_submodule()).map(|(path, _)| path.to_owned());
+        unsaved.extend(own.ignored()?.into_iter().chain(submodules).filter(|path| self.is_precious(path)));
         unsaved.retain(|path| self.path.join(path).exists());
         unsaved.sort();
         unsaved.dedup();
@@ -110,6 +112,7 @@ impl Place {
         let [own, original] = [&self.path, &self.project].map(|root| file::find(root, path, Limits::default().file));
         match (own, original) {
             (Found::Nothing | Found::File { mode: file::LINK, .. }, _) => false,
+            (Found::File { bytes, .. }, _) if bytes == IGNORE_ALL => false,
             (Found::File { bytes, .. }, Found::File { bytes: original, .. }) => bytes != original,
             (Found::Folder, _) if BUILD_OUTPUT.iter().any(|name| Path::new(path).ends_with(name)) => false,
             (Found::Folder, _) if is_rebuildable(&self.path.join(path), &Indexes::default()) => false,
@@ -122,52 +125,43 @@ impl Place {
 
     /// Leaves its commits, and with `save` its files, on a branch. Names that branch, unless there
     /// was nothing to do.
-    fn keep_work(&self, project: &Repository, git_folder: &Path, save: bool) -> Result<Option<String>, git2::Error> {
-        let head = fs::read_to_string(git_folder.join("HEAD")).unwrap_or_default();
-        let head = match head.trim().strip_prefix("ref: ") {
-            Some(branch) => project.refname_to_id(branch),
-            None => head.trim().parse(),
-        };
-        let Ok(mut tip) = head else { return Ok(None) };
+    fn keep_work(&self, project: &Checkout, git_folder: &Path, save: bool) -> Result<Option<String>> {
+        let (repo, git_name) = (&project.repo, git_folder.file_name().unwrap_or_default().display());
+        let Some(mut tip) = repo.resolve(&format!("worktrees/{git_name}/HEAD")) else { return Ok(None) };
         if save {
             tip = self.commit_files(tip)?;
         }
-        if holder(project, tip, "").is_some() {
+        if repo.is_on_a_branch(tip, None) {
             return Ok(None);
         }
         let mut name = self.branch();
         for number in 2.. {
-            let Ok(taken) = project.refname_to_id(&format!("refs/heads/{name}")) else { break };
+            let Some(taken) = repo.branch_tip(&name) else { break };
             // Another checkout may be on the branch, if this one has left it.
             let ours = crate::branch(&self.path).is_some_and(|branch| branch == name);
-            if ours && project.graph_descendant_of(tip, taken)? {
+            if ours && repo.contains(tip, taken) {
                 break;
             }
             name = format!("{}-{number}", self.branch());
         }
-        project.reference(&format!("refs/heads/{name}"), tip, true, "saved before its worktree was removed")?;
+        repo.set_ref(&format!("refs/heads/{name}"), Some(tip), "saved before its worktree was removed")
+            .or_fail(SAVING)?;
         Ok(Some(name))
     }
 
-    /// It needs no identity and runs no hook, so that nothing can stand in its way.
-    fn commit_files(&self, parent: Oid) -> Result<Oid, git2::Error> {
-        let repo = Repository::open(&self.path)?;
-        let mut index = repo.index()?;
-        index.add_all(["*"], IndexAddOption::DEFAULT, None)?;
-        let (tree, parent) = (repo.find_tree(index.write_tree()?)?, repo.find_commit(parent)?);
-        if tree.id() == parent.tree_id() {
-            return Ok(parent.id());
+    /// It runs no hook, so that none can stand in its way.
+    fn commit_files(&self, parent: Oid) -> Result<Oid> {
+        let own = self.open()?;
+        let changed = own.changed()?.into_iter().filter(|changed| !changed.repository);
+        let paths: Vec<_> = changed.flat_map(Changed::into_paths).collect();
+        let index = own.index_of(parent)?;
+        let add = git("update-index --add --remove --replace -z --stdin").input_fields(&paths).on(&index);
+        own.convert(add, &own.filtered(&paths, None)?, SAVING)?;
+        let tree = own.isolated()?.write_tree(&index).or_fail(SAVING)?;
+        if own.repo.commit(parent).is_some_and(|parent| parent.tree == tree) {
+            return Ok(parent);
         }
-        let author = repo.signature().or_else(|_| Signature::now("Tiller", "tiller@localhost"))?;
-        let message = format!("Save the work left in the worktree {}\n", self.name);
-        repo.commit(None, &author, &author, &message, &tree, &[&parent])
+        let message = format!("Save the work left in the worktree {}", self.name);
+        own.repo.commit_tree(tree, &[parent], &message).or_fail(SAVING)
     }
-}
-
-/// A local branch, other than `except`, that holds `commit`.
-fn holder(repo: &Repository, commit: Oid, except: &str) -> Option<Oid> {
-    let branches = repo.branches(Some(BranchType::Local)).ok()?.flatten().map(|(branch, _)| branch);
-    let mut tips =
-        branches.filter(|it| it.name_bytes().ok() != Some(except.as_bytes())).filter_map(|it| it.get().target());
-    tips.find(|&tip| tip == commit || repo.graph_descendant_of(tip, commit).unwrap_or(false))
 }

@@ -9,7 +9,6 @@ use super::Place;
 use super::settled::{Agreed, How};
 use super::work::{Work, WorkFile};
 use crate::changeset::Change;
-use crate::checkout::Checkout;
 use crate::file::Version;
 use crate::merge::{MARKER, Style, content};
 use crate::plan::Plan;
@@ -47,7 +46,7 @@ impl Outcome {
 
 impl<'a> Trial<'a> {
     pub fn new(store: &'a Store, place: &Place, work: &Work, resolution: &'a Resolution) -> Result<Self> {
-        let project = Checkout::open(&place.project)?;
+        let project = place.project_checkout()?;
         let export = project.export(project.base, work.paths())?;
         let mut commit = Plan::new(store, export.path(), resolution, Style::Git);
         let head = work.merge_into_head(store, &mut commit)?;

@@ -7,7 +7,6 @@ use tiller_protocol::{Error, Result};
 
 use super::Place;
 use super::settled::{Agreements, Settled};
-use crate::checkout::Checkout;
 use crate::file::{self, Found, Version, git_mode};
 use crate::store::Store;
 
@@ -33,7 +32,7 @@ pub(super) struct WorkFile {
 
 impl Place {
     pub(super) fn work(&self, store: &Store) -> Result<Work> {
-        let mut project = Checkout::open(&self.project)?;
+        let mut project = self.project_checkout()?;
         let own = self.open()?.since_fork_from(&project, self.start())?;
         let settled = self.settled(store)?;
         let mut work = Work { files: Vec::new(), left_out: Vec::new(), agreed: settled.agreements(store)?, settled };
@@ -49,11 +48,11 @@ impl Place {
             origins.insert(changed.path, changed.old_path);
         }
 
-        let base = own.export(own.base, origins.keys())?;
+        let (base, now) = (own.export(own.base, origins.keys())?, own.files(origins.keys())?);
         let find = |root: &Path, path: &str| file::find(root, path, store.checkpoints.limits.file);
         let keep = |found| Ok::<_, Error>(store.keep(&found)?.map(|it| Version { mode: git_mode(it.mode), ..it }));
         for (path, origin) in origins {
-            match (find(base.path(), &path), find(&self.path, &path)) {
+            match (find(base.path(), &path), find(now.root_of(&path), &path)) {
                 (Found::Opaque, _) | (_, Found::Opaque) => work.left_out.push(path),
                 (base, now) => {
                     work.files.push(WorkFile { home: path.clone(), path, base: keep(base)?, now: keep(now)?, origin })

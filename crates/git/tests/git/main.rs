@@ -4,6 +4,7 @@
 mod checkpoints;
 mod diffs;
 mod fingerprints;
+mod formats;
 mod merges;
 mod packs;
 mod project;

@@ -1,4 +1,4 @@
-use tiller_git::{Content, Pack, PackedFile, pack};
+use tiller_git::{Content, Pack, PackedFile};
 
 use crate::project::Project;
 
@@ -11,7 +11,7 @@ fn uncommitted_changes_travel_without_secrets() {
         echo key > .env; echo sk-secret > notes");
     there.sh("(echo 0; seq 20) > a");
 
-    let packed = pack(&here.root, |_, bytes| bytes.starts_with(b"sk-")).unwrap();
+    let packed = here.checkpoints.pack(&here.root, |_, bytes| bytes.starts_with(b"sk-")).unwrap();
     assert_eq!(packed.left_out, ["notes"]);
     let packed: Pack = serde_json::from_str(&serde_json::to_string(&packed).unwrap()).unwrap();
     there.checkpoints.unpack(&there.root, &packed).unwrap();
@@ -25,7 +25,8 @@ fn a_pack_that_does_not_apply_changes_nothing() {
     there.sh("echo there >> a");
     let before = there.state();
 
-    let error = there.checkpoints.unpack(&there.root, &pack(&here.root, |_, _| false).unwrap()).unwrap_err();
+    let error =
+        there.checkpoints.unpack(&there.root, &here.checkpoints.pack(&here.root, |_, _| false).unwrap()).unwrap_err();
     assert!(error.message.contains("do not apply to a,"), "{error}");
     assert_eq!(there.state(), before);
 }

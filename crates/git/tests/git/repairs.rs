@@ -6,17 +6,23 @@ use crate::project::{Project, id, sh};
 
 /// Two commits, an unpushed branch, a tag, a stash, a staged change and an unstaged one.
 fn busy() -> Project {
-    let project = Project::committed("echo 1 > a; echo 1 > b");
+    busy_in("")
+}
+
+/// The same, with these options of `git init`.
+pub fn busy_in(format: &str) -> Project {
+    let project = Project::plain(&format!("git init -qb main {format}; echo 1 > a; echo 1 > b"));
+    project.sh("git add -A; git commit -qm Start");
     project.sh("echo 2 > a; git commit -qam Second; git tag -am Release v1
         git checkout -qb idea; echo idea > c; git add c; git commit -qm Idea; git checkout -q main
         echo stashed > a; git stash -q; echo staged > b; git add b; echo unstaged > b");
     project
 }
 
-const DESCRIBE: &str = "git fsck --no-dangling 2>&1; git for-each-ref; git symbolic-ref HEAD; git stash list
+pub const DESCRIBE: &str = "git fsck --no-dangling 2>&1; git for-each-ref; git symbolic-ref HEAD; git stash list
     git worktree list; git ls-files -s; git status --short; git diff";
 
-fn repairs(project: &Project, turn: &str) -> Vec<RepairKind> {
+pub fn repairs(project: &Project, turn: &str) -> Vec<RepairKind> {
     let applied = project.try_rewind(&[turn], &Resolution::default());
     assert_eq!((applied.conflicts, applied.lost), (vec![], vec![]));
     applied.repairs.iter().map(|repair| repair.kind).collect()

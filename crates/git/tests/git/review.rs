@@ -85,20 +85,11 @@ fn whole_files_are_reverted_and_the_turn_can_still_be_rewound() {
 }
 
 #[test]
-fn a_file_in_git_lfs_is_never_replaced_by_its_pointer() {
-    let project = Project::committed("echo 'big filter=lfs' > .gitattributes; echo pointer > big");
-    project.sh("echo the real thing > big");
-    let error = project.checkpoints.revert(&project.root, &Scope::Uncommitted, "big", None).unwrap_err();
-    assert!(error.message.contains("`lfs` filter"), "{error}");
-}
-
-#[test]
 fn what_a_sparse_checkout_leaves_out_is_not_deleted() {
     let project = Project::committed("mkdir in out; echo 1 > in/a; echo 2 > out/b");
     project.sh("git sparse-checkout set in; echo 3 > in/a");
     assert_eq!(listed(&project, &Scope::Uncommitted), owned([("in/a", Modified)]));
 
     project.sh("git sparse-checkout reapply --sparse-index");
-    let error = project.checkpoints.review(&project.root, &Scope::Uncommitted).unwrap_err();
-    assert!(error.message.contains("--no-sparse-index"), "{error}");
+    assert_eq!(listed(&project, &Scope::Uncommitted), owned([("in/a", Modified)]));
 }

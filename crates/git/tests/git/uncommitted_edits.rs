@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use fastrand::Rng;
-use tiller_git::{Place, Scope, commit_files};
+use tiller_git::{Place, Scope};
 use tiller_protocol::ConflictReason::Overlap;
 use tiller_protocol::{CommitInfo, Merged, Resolution, Result, UndoableKind};
 
@@ -310,7 +310,7 @@ fn commit_chosen(project: &Project, folder: &str, paths: &[&str]) -> Result<Comm
         Ok(())
     };
     let paths: Vec<_> = paths.iter().map(|path| path.to_string()).collect();
-    commit_files(&project.root.join(folder), &paths, add, &mut committer)
+    project.checkpoints.commit_files(&project.root.join(folder), &paths, add, &mut committer)
 }
 
 #[test]

@@ -76,24 +76,24 @@ fn what_cannot_be_made_names_its_cause() {
 }
 
 #[test]
-fn a_detached_head_submodules_lfs_and_a_sparse_checkout_work_with_a_note() {
+fn a_detached_head_submodules_and_a_sparse_checkout_are_as_git_gives_them() {
     let project = Project::committed(
         "git init -q ../lib; git -C ../lib commit -qm Start --allow-empty
         git -c protocol.file.allow=always submodule -q add ../lib lib
-        echo 'big filter=lfs' > .gitattributes; mkdir in out; touch big in/a out/b",
+        mkdir in out; touch in/a out/b",
     );
     project.sh("git checkout -q --detach; git sparse-checkout set in");
 
     let new = project.worktrees().create(&project.root, Some("odd"), None).unwrap();
     let notes = new.notes.join(" ");
-    assert!(["submodules", "LFS", "sparse"].iter().all(|word| notes.contains(word)), "{notes}");
+    assert!(notes.contains("submodules"), "{notes}");
     assert!(!new.worktree.dirty);
 
     let place = project.worktrees().find(&project.root, "odd").unwrap();
     let merge = || project.worktrees().merge(&place, &Resolution::default(), None);
-    sh(&place.path, "echo 1 > in/a");
+    assert_eq!(sh(&place.path, "echo 1 > in/a; ls"), "in\nlib\n");
     assert_eq!(merge().unwrap().applied.files.len(), 1);
-    sh(&place.path, "echo 2 > out/b");
+    sh(&place.path, "git sparse-checkout add out; echo 2 > out/b");
     assert!(merge().unwrap_err().message.contains("sparse checkout"));
 }
 

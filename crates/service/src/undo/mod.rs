@@ -114,7 +114,7 @@ impl Service {
         &self,
         work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let checkpoints = self.engine().checkpoints.clone();
+        let checkpoints = self.checkpoints(None);
         blocking(move || work(&checkpoints)).await
     }
 

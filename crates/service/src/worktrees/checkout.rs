@@ -8,7 +8,7 @@ use tiller_protocol::{
     SessionId,
 };
 
-use crate::{Service, blocking, workspace_path};
+use crate::{Service, workspace_path};
 
 impl Service {
     /// The workspace that `folder` is, or is a worktree's copy of.
@@ -59,7 +59,7 @@ impl Service {
     /// The events that give a fork a worktree of its own, with the files as `source` has them now.
     pub(crate) async fn fork_worktree(&self, source: &Session) -> Result<Vec<EventBody>> {
         let folder = source.folder().to_owned();
-        let pack = blocking(move || tiller_git::pack(&folder, |_, _| false)).await?;
+        let pack = self.with_checkpoints(move |checkpoints| checkpoints.pack(&folder, |_, _| false)).await?;
         let input = CreateWorktree {
             workspace: source.workspace.clone(),
             name: None,

@@ -2,6 +2,8 @@
 
 mod attempts;
 mod checkout;
+mod confined_git;
+mod equip;
 
 use std::path::Path;
 
@@ -103,7 +105,7 @@ impl WorktreeOperations for Service {
 
 impl Service {
     fn worktrees(&self) -> Worktrees {
-        Worktrees::new(&self.engine().checkpoints)
+        Worktrees::new(&self.checkpoints(None))
     }
 
     pub(crate) async fn place(&self, workspace: &str, name: String) -> Result<Place> {
@@ -141,10 +143,9 @@ impl Service {
         mode: Mode,
     ) -> Result<NewWorktree> {
         let workspace = self.project(workspace)?;
-        let project = workspace.clone();
-        let mut new = self
-            .changing_files(move |it| Worktrees::new(it).create(project.as_ref(), name.as_deref(), from.as_deref()))
-            .await?;
+        let (project, worktrees) = (workspace.clone(), Worktrees::new(&self.checkpoints(Some(&workspace))));
+        let mut new =
+            self.changing_files(move |_| worktrees.create(project.as_ref(), name.as_deref(), from.as_deref())).await?;
         let Some(line) = tiller_git::setup_command(new.worktree.project.as_ref()) else { return Ok(new) };
 
         if !trust && !self.trusts(&workspace).await? {

@@ -264,9 +264,10 @@ impl Tracker {
         if Path::new(&name).is_absolute() && repository::holds(&name) {
             return false;
         }
-        let mut folders =
-            file::parents(&name).take_while(|folder| !folder.ends_with(".git")).filter(|it| !it.is_empty());
-        if folders.any(|folder| self.is_rebuildable_folder(folder)) {
+        let folders = file::parents(&name).take_while(|folder| !folder.ends_with(".git"));
+        // Nor does it about the rest of its checkout.
+        let folders: Vec<_> = folders.filter(|folder| !self.root.starts_with(folder)).collect();
+        if folders.into_iter().any(|folder| self.is_rebuildable_folder(folder)) {
             return true;
         }
         let parent = name.rsplit_once('/').map(|(parent, _)| parent);

@@ -16,7 +16,7 @@ impl Tracker {
     /// The quick answer for most of a build's or an install's calls: they need nothing.
     pub fn is_known_rebuildable(&self, operation: &FileOperation) -> bool {
         let is_inside = operation.paths().into_iter().all(|path| {
-            let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str).unwrap_or_default();
+            let inside = path.strip_prefix(&self.root).unwrap_or(path).to_str().unwrap_or_default();
             parents(inside).any(|folder| self.folders.get(folder) == Some(&true))
         });
         is_inside && !matches!(operation, FileOperation::Write(file) if matches!(hard_links(file), Some((_, 2..))))
