@@ -28,7 +28,8 @@ impl Library {
     pub fn save(&mut self, path: &str, text: &str, edited: Option<&str>) -> Result<KnowledgeFile> {
         let (root, _, rest) = root_of(path);
         let is_plain = |part: &str| !part.is_empty() && !is_hidden(part) && !part.contains(['\\', ':', '\0']);
-        let may_be_new = !root.is_empty() && is_markdown(path) && rest.split('/').all(is_plain);
+        let may_be_new =
+            !root.is_empty() && self.place.reaches(path) && is_markdown(path) && rest.split('/').all(is_plain);
         let file = self.place.locate(path);
         if !(self.has(path) || may_be_new) || (self.place.is_secret)(&file) {
             return Err(Error::bad_input(format!(

@@ -9,7 +9,7 @@ use crate::{
     fields::Fields,
     frontmatter::{self, Document},
     links,
-    place::{Layout, is_markdown, root_of},
+    place::{Layout, Place, is_markdown, root_of},
 };
 
 /// What the index keeps of a file, beside its body.
@@ -134,9 +134,10 @@ impl Entry {
     }
 
     /// The first of these files that one of its globs matches.
-    pub fn first_match<'a>(&self, files: &'a [String]) -> Option<&'a String> {
+    pub fn first_match<'a>(&self, place: &Place, files: &'a [String]) -> Option<&'a String> {
         let mut globs = self.globs.iter().filter(|_| !files.is_empty()).filter_map(|glob| matcher(glob).ok());
-        globs.find_map(|glob| files.iter().find(|file| glob.is_match(file)))
+        let name = |file: &str| place.name_from(&self.path, file);
+        globs.find_map(|glob| files.iter().find(|file| name(file).is_some_and(|name| glob.is_match(name))))
     }
 
     pub fn describe(self) -> KnowledgeEntry {

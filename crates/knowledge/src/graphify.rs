@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     io::{BufReader, Read},
-    path::Path,
 };
 
 use rustc_hash::FxHashMap;
@@ -39,19 +38,26 @@ struct Link {
     target: Value,
 }
 
+/// The nearest graph: the workspace's own, or one further up in its checkout.
+pub fn path(place: &Place) -> Option<String> {
+    place.find(&[PATH]).next()
+}
+
 impl CodeGraph {
     /// The error says why a graph that is there cannot be used.
     pub fn read(place: &Place) -> Result<Option<Self>, String> {
-        match place.locate(PATH).metadata() {
+        let Some(path) = path(place) else { return Ok(None) };
+        match place.locate(&path).metadata() {
             Ok(facts) if facts.len() > LARGEST => return Err(format!("it is over {} MB", LARGEST >> 20)),
             Ok(facts) if facts.is_file() => {}
             _ => return Ok(None),
         }
-        let file = place.open(PATH)?.take(LARGEST);
+        let file = place.open(&path)?.take(LARGEST);
         let Written { nodes, links } =
             serde_json::from_reader(BufReader::new(file)).map_err(|cause| cause.to_string())?;
         let name = |file: &str| {
-            crate::links::join("", Path::new(file).strip_prefix(&place.workspace).map_or(Some(file), Path::to_str)?)
+            let name = crate::links::join("", &place.name(&place.base_of(&path).join(file))?);
+            place.reaches(&name).then_some(name)
         };
         let files: FxHashMap<_, _> =
             nodes.iter().filter_map(|node| Some((&node.id, name(node.source_file.as_ref()?)?))).collect();

@@ -45,9 +45,10 @@ impl Instructions {
             text.truncate(tiller_secrets::cut::head(&text, LONGEST).len());
             self.notices.push(format!("{path} is over {} KB. The model was given its start.", LONGEST >> 10));
         }
-        let imports: Vec<_> = imports(&text).iter().filter_map(|import| links::join(parent(&path), import)).collect();
+        let imports: Vec<_> = imports(&text).iter().map(|import| links::join(parent(&path), import)).collect();
         self.files.push((path, text));
-        for import in imports.into_iter().filter(|it| depth < DEEPEST_IMPORT && place.locate(it).is_file()) {
+        let is_followed = |it: &String| depth < DEEPEST_IMPORT && place.reaches(it) && place.locate(it).is_file();
+        for import in imports.into_iter().filter(is_followed) {
             self.add(place, import, depth + 1);
         }
     }
@@ -55,11 +56,9 @@ impl Instructions {
 
 /// Those that hold for the whole workspace: from the repository's root down, the nearest last.
 pub fn at_root(place: &Place) -> Vec<String> {
-    let above = place.workspace.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-    let mut paths: Vec<_> =
-        (0..=above).rev().flat_map(|up| in_folder(place, vec![".."; up].join("/").as_str())).collect();
-    paths.extend(in_folder(place, ".claude"));
-    paths
+    let folders =
+        place.levels().rev().flat_map(|level| [level.trim_end_matches('/').into(), format!("{level}.claude")]);
+    folders.flat_map(|folder: String| in_folder(place, &folder)).collect()
 }
 
 pub fn in_folder(place: &Place, folder: &str) -> Vec<String> {

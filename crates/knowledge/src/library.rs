@@ -42,7 +42,7 @@ pub struct Library {
     pub(crate) files: FxHashMap<Key, (String, u64)>,
     /// What was not followed or read, and why.
     pub(crate) skipped: Vec<(String, String)>,
-    roots: Vec<(&'static str, Layout)>,
+    roots: Vec<(String, Layout)>,
     folders: FxHashSet<String>,
     skill_folders: FxHashSet<String>,
     nested: Vec<String>,
@@ -155,7 +155,7 @@ impl Library {
     }
 
     fn scan(&mut self, instruction_files: Vec<String>) {
-        let roots = || self.roots.iter().map(|(root, _)| *root);
+        let roots = || self.roots.iter().map(|(root, _)| root.as_str());
         let mut scan = Scan::of(&self.place, roots());
         if self.follows && self.watch.is_none() && scan.files.len() >= FEWEST_WATCHED {
             self.watch =
@@ -166,7 +166,8 @@ impl Library {
         self.skill_folders =
             scan.files.iter().filter(|(it, _)| is_skill(it)).map(|(it, _)| parent(it).into()).collect();
         self.files = scan.files.into_iter().map(|(path, stamp)| self.stamped(path, stamp)).collect();
-        let is_shadowed = |path: &str| path.strip_prefix("~/").is_some_and(|same| self.files.contains_key(&key(same)));
+        let is_in_project = |same: &str| self.place.levels().any(|level| self.has(&format!("{level}{same}")));
+        let is_shadowed = |path: &str| path.strip_prefix("~/").is_some_and(is_in_project);
         let shadowed: Vec<_> = self.files.iter().filter(|(_, (path, _))| is_shadowed(path)).map(|it| *it.0).collect();
         for key in shadowed {
             self.files.remove(&key);
@@ -253,7 +254,7 @@ impl Library {
         self.pages(RULE)
     }
 
-    /// Skills and commands. Of two with one name, the project's wins.
+    /// Skills and commands. Of two with one name, the nearest wins.
     pub fn callables(&self) -> Vec<Page> {
         let (mut pages, mut names) = (self.pages(CALLABLE), FxHashSet::default());
         pages.retain(|page| page.entry.invocation.as_ref().is_some_and(|it| names.insert(it.name.clone())));
@@ -269,7 +270,10 @@ impl Library {
 
     /// The files of the library that this one links to.
     pub(crate) fn linked(&self, entry: &Entry) -> impl Iterator<Item = String> {
-        entry.links.iter().filter_map(|link| links::targets(&entry.path, link).find(|target| self.has(target)))
+        entry
+            .links
+            .iter()
+            .filter_map(|link| links::targets(&self.place, &entry.path, link).find(|target| self.has(target)))
     }
 
     pub fn list(&self) -> KnowledgeList {

@@ -3,7 +3,12 @@
 use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 
-use crate::{entry::parent, fields::Fields, frontmatter::Document, place::is_markdown};
+use crate::{
+    entry::parent,
+    fields::Fields,
+    frontmatter::Document,
+    place::{Place, is_markdown},
+};
 
 /// Those that stay on this machine: the body's, and the frontmatter's that name Markdown.
 pub fn written(document: &Document) -> Vec<String> {
@@ -36,24 +41,24 @@ pub fn is_local(link: &str) -> bool {
 }
 
 /// Where a link may lead, likeliest first. A bundle's root is not marked, so every folder above is tried.
-pub fn targets<'a>(from: &'a str, link: &str) -> impl Iterator<Item = String> + use<'a> {
+pub fn targets<'a>(place: &'a Place, from: &'a str, link: &str) -> impl Iterator<Item = String> + use<'a> {
     let link = percent_decode_str(link.split(['#', '?']).next().unwrap_or(link)).decode_utf8_lossy().into_owned();
     let folders = std::iter::successors(Some(parent(from)), |folder| (!folder.is_empty()).then(|| parent(folder)));
     let most = if link.starts_with("./") || link.starts_with("../") { 1 } else { usize::MAX };
-    folders.take(most).filter_map(move |folder| join(folder, &link))
+    folders.take(most).map(move |folder| join(folder, &link)).filter(|target| place.reaches(target))
 }
 
-/// `None` if it leads out of the workspace.
-pub fn join(folder: &str, link: &str) -> Option<String> {
+/// It starts with `..` if it leads out of the workspace.
+pub fn join(folder: &str, link: &str) -> String {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(link.split(['/', '\\'])) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()?),
+            ".." if parts.pop_if(|last| *last != "..").is_some() => {}
             name => parts.push(name),
         }
     }
-    Some(parts.join("/"))
+    parts.join("/")
 }
 
 /// A link from a file in `folder` to `path`.

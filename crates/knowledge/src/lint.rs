@@ -36,7 +36,7 @@ impl Library {
         findings.extend(self.skipped.iter().map(|(path, why)| skipped(path, why)));
         findings.extend(self.name_clashes());
         let graph = self.place.is_trusted.then(|| CodeGraph::read(&self.place).err()).flatten();
-        findings.extend(graph.map(|why| skipped(graphify::PATH, &why)));
+        findings.extend(graph.map(|why| skipped(&graphify::path(&self.place).unwrap_or_default(), &why)));
         if contents::renewed(self).is_some() {
             let message = "It does not list the files as they are now. `tiller knowledge lint --fix` rewrites it.";
             findings.push(LintFinding { mendable: true, ..warning(contents::PATH, "index", message) });
@@ -78,8 +78,10 @@ impl Library {
     }
 
     pub(crate) fn dead_links<'a>(&self, entry: &'a Entry) -> Vec<&'a String> {
-        let leaves = |link: &str| links::targets(&entry.path, link).next().is_none();
-        let lives = |link: &str| links::targets(&entry.path, link).any(|target| self.place.locate(&target).exists());
+        let leaves = |link: &str| links::targets(&self.place, &entry.path, link).next().is_none();
+        let lives = |link: &str| {
+            links::targets(&self.place, &entry.path, link).any(|target| self.place.locate(&target).exists())
+        };
         entry.links.iter().filter(|link| !leaves(link) && !lives(link)).collect()
     }
 
@@ -99,7 +101,8 @@ impl Library {
             .time("last_verified")
             .and_then(|it| it.checked_add(SignedDuration::from_hours(24 * i64::from(is_day))).ok());
         let verified = checks.chain(last).max().filter(|_| !entry.path.starts_with('~'))?;
-        let locate = |link: &str| links::targets(&entry.path, link).find(|it| self.place.locate(it).exists());
+        let locate =
+            |link: &str| links::targets(&self.place, &entry.path, link).find(|it| self.place.locate(it).exists());
         if let Some(gone) = fields.text("module_path").filter(|path| locate(path).is_none()) {
             return Some(format!("{gone} no longer exists. Update the note, or mark it deprecated."));
         }

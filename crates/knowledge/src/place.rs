@@ -15,13 +15,16 @@ use tiller_protocol::{Error, ErrorCode};
 use tiller_sandbox::folder::{self, Folder};
 use tiller_secrets::Masker;
 
-use crate::frontmatter::normalize;
+use crate::{frontmatter::normalize, links};
 
 pub const LARGEST_FILE: u64 = 2 << 20;
 
 #[derive(Clone)]
 pub struct Place {
     pub workspace: PathBuf,
+    /// The root of the git checkout that the workspace is a subfolder of, or else the workspace. Each folder up to
+    /// there has knowledge of its own, whose paths start with `../`.
+    pub checkout: PathBuf,
     /// The person's home folder.
     pub home: Option<PathBuf>,
     /// Without it, only the person's own knowledge is read.
@@ -62,8 +65,10 @@ const PERSONAL: &[(&str, Layout)] = &[
 impl Place {
     /// A trusted workspace with no personal knowledge and no secrets.
     pub fn of(workspace: impl Into<PathBuf>) -> Self {
+        let workspace = workspace.into();
         Self {
-            workspace: workspace.into(),
+            checkout: workspace.clone(),
+            workspace,
             home: None,
             is_trusted: true,
             is_secret: Arc::new(|_| false),
@@ -71,23 +76,55 @@ impl Place {
         }
     }
 
-    /// The folders of knowledge that exist, the project's first.
-    pub fn roots(&self) -> Vec<(&'static str, Layout)> {
+    /// The folders of knowledge that exist: the workspace's, then those above it, then the person's.
+    pub fn roots(&self) -> Vec<(String, Layout)> {
         let is_own = self.home.as_ref().is_some_and(|home| self.is_trusted || *home != self.workspace);
-        let known = PROJECT.iter().filter(|_| self.is_trusted).chain(PERSONAL.iter().filter(|_| is_own));
-        known.copied().filter(|(path, _)| self.locate(path).is_dir()).collect()
+        let at = |level: String| PROJECT.iter().map(move |(path, layout)| (format!("{level}{path}"), *layout));
+        let personal = PERSONAL.iter().filter(|_| is_own).map(|(path, layout)| (path.to_string(), *layout));
+        let known = self.levels().filter(|_| self.is_trusted).flat_map(at).chain(personal);
+        known.filter(|(path, _)| self.locate(path).is_dir()).collect()
+    }
+
+    /// The ways from the workspace to each folder up to the checkout's root: none, `../`, `../../` and so on.
+    pub fn levels(&self) -> impl DoubleEndedIterator<Item = String> + use<> {
+        let depth = self.workspace.strip_prefix(&self.checkout).map_or(0, |inner| inner.iter().count());
+        (0..=depth).map(|up| "../".repeat(up))
+    }
+
+    /// Each of these names at each level where it exists, the nearest first.
+    pub fn find<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = String> + 'a {
+        let paths = self.levels().flat_map(move |level| names.iter().map(move |name| format!("{level}{name}")));
+        paths.filter(|path| self.locate(path).exists())
+    }
+
+    /// Whether a path goes no further up than the checkout's root.
+    pub fn reaches(&self, path: &str) -> bool {
+        let path = format!("{path}/");
+        self.levels().any(|level| level == level_of(&path))
+    }
+
+    /// The folder of the level that a path is at.
+    pub(crate) fn base_of(&self, path: &str) -> &Path {
+        self.workspace.ancestors().take(level_of(path).matches('/').count() + 1).last().unwrap_or(&self.workspace)
+    }
+
+    /// What the knowledge at `from` calls `file`: a rule at the checkout's root has its globs start there.
+    pub(crate) fn name_from(&self, from: &str, file: &str) -> Option<String> {
+        let inner = slashed(self.workspace.strip_prefix(self.base_of(from)).ok()?)?;
+        Some(links::join(&inner, file)).filter(|name| level_of(name).is_empty())
     }
 
     pub fn locate(&self, path: &str) -> PathBuf {
         match (path.strip_prefix("~/"), &self.home) {
             (Some(rest), Some(home)) => home.join(rest),
-            _ => self.workspace.join(path),
+            _ => self.base_of(path).join(path.trim_start_matches("../")),
         }
     }
 
-    /// The name of a file of the workspace, with `/` on every system.
+    /// The name of a file of the checkout, from the workspace and with `/` on every system.
     pub fn name(&self, file: &Path) -> Option<String> {
-        Some(file.strip_prefix(&self.workspace).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+        let from = |level: String| Some(format!("{level}{}", slashed(file.strip_prefix(self.base_of(&level)).ok()?)?));
+        self.levels().find_map(from)
     }
 
     /// The text of a file, normalized. The error completes "It was skipped: ".
@@ -130,10 +167,22 @@ impl Place {
 }
 
 /// The folder of knowledge that a path is in, its layout, and the rest of the path.
-pub fn root_of(path: &str) -> (&'static str, Layout, &str) {
-    let inside =
-        |(root, layout): &(&'static str, Layout)| Some((*root, *layout, path.strip_prefix(root)?.strip_prefix('/')?));
-    PROJECT.iter().chain(PERSONAL).find_map(inside).unwrap_or(("", Layout::Instructions, path))
+pub fn root_of(path: &str) -> (&str, Layout, &str) {
+    let inside = |start: usize, (root, layout): &(&str, Layout)| {
+        let rest = path[start..].strip_prefix(root)?.strip_prefix('/')?;
+        Some((&path[..start + root.len()], *layout, rest))
+    };
+    let project = PROJECT.iter().find_map(|root| inside(level_of(path).len(), root));
+    project.or_else(|| PERSONAL.iter().find_map(|root| inside(0, root))).unwrap_or(("", Layout::Instructions, path))
+}
+
+/// The `../` that a path starts with, however many.
+pub fn level_of(path: &str) -> &str {
+    &path[..path.len() - path.trim_start_matches("../").len()]
+}
+
+fn slashed(path: &Path) -> Option<String> {
+    Some(path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
 }
 
 pub fn is_markdown(name: &str) -> bool {

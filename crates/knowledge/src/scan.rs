@@ -29,7 +29,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn of(place: &Place, roots: impl Iterator<Item = &'static str>) -> Self {
+    pub fn of<'a>(place: &Place, roots: impl Iterator<Item = &'a str>) -> Self {
         let mut scan = Self::default();
         roots.for_each(|root| scan.follow(place, root.into()));
         let mut links = std::mem::take(&mut scan.links);
@@ -61,7 +61,7 @@ impl Scan {
     }
 
     fn folder(&mut self, path: String, real: PathBuf) {
-        if path.matches('/').count() > DEEPEST || self.visited.len() >= MOST_FOLDERS {
+        if path.trim_start_matches("../").matches('/').count() > DEEPEST || self.visited.len() >= MOST_FOLDERS {
             let why = format!("it is over {DEEPEST} folders deep, or past the first {MOST_FOLDERS} folders");
             return self.skipped.push((path, why));
         } else if !self.visited.insert(real.clone()) {

@@ -81,7 +81,8 @@ impl Search<'_> {
     pub fn about(&self, file: &str) -> Vec<Found> {
         let files = [file.to_owned()];
         let ranked = Query::new(file).search(&[&self.library.index, &self.memories.0], NOTE, 2 * MOST_RELEVANT);
-        let names_it = |page: &Page| page.body.contains(file) || page.entry.first_match(&files).is_some();
+        let names_it =
+            |page: &Page| page.body.contains(file) || page.entry.first_match(&self.library.place, &files).is_some();
         let found = ranked.into_iter().filter_map(|it| {
             let page = Page::of(it.stored).filter(|page| names_it(page) && self.library.may_give(page))?;
             Some(Found { page, score: it.score, reason: Some(GivenReason::Touched { file: file.into() }) })

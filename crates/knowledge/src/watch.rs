@@ -17,8 +17,8 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn start(place: &Place, roots: impl Iterator<Item = &'static str>) -> notify::Result<Self> {
-        let roots: Vec<_> = roots.map(|root| (root, place.locate(root))).collect();
+    pub fn start<'a>(place: &Place, roots: impl Iterator<Item = &'a str>) -> notify::Result<Self> {
+        let roots: Vec<_> = roots.map(|root| (root.to_owned(), place.locate(root))).collect();
         let changed = Arc::new(Mutex::new(Some(FxHashSet::default())));
         let (heard, named) = (changed.clone(), roots.clone());
         let hear = move |event: notify::Result<Event>, files: &mut FxHashSet<String>| {

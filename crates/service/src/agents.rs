@@ -103,8 +103,8 @@ impl Service {
 
     /// One file that is broken hides no other.
     pub(crate) async fn agents(&self, folder: &Path, is_trusted: bool) -> Result<Vec<Found>> {
-        let own = is_trusted.then(|| (folder.to_owned(), AgentSource::Workspace));
-        let roots: Vec<_> = own.into_iter().chain(std::env::home_dir().map(|it| (it, AgentSource::Person))).collect();
+        let own = self.enclosing(folder).into_iter().filter(|_| is_trusted).map(|it| (it, AgentSource::Workspace));
+        let roots: Vec<_> = own.chain(std::env::home_dir().map(|it| (it, AgentSource::Person))).collect();
         // A bot comes first, so that editing the file it was published from changes nothing.
         let mut all = self.bots_as_agents().await?;
         let external = self.external_agents().await?.into_iter().map(|agent| given(agent, AgentSource::External));
@@ -129,7 +129,10 @@ impl Service {
         let all = self.agents(folder, self.trusts(folder).await? || trust).await?;
         let found = all.iter().map(|found| &found.entry).find(|entry| entry.name.eq_ignore_ascii_case(name));
         let bot = found.filter(|entry| entry.source == AgentSource::Bot).map(|entry| entry.name.clone());
-        Ok((pick(all, name, folder)?, bot.map_or(Purpose::Person, |bot| Purpose::Bot { bot, test: false })))
+        Ok((
+            pick(all, name, &self.enclosing(folder))?,
+            bot.map_or(Purpose::Person, |bot| Purpose::Bot { bot, test: false }),
+        ))
     }
 
     /// Tells a new session of the keys in its agent's file that have no effect.
@@ -148,12 +151,15 @@ impl Service {
     }
 }
 
-pub(crate) fn pick(all: Vec<Found>, name: &str, folder: &Path) -> Result<Definition> {
+pub(crate) fn pick(all: Vec<Found>, name: &str, folders: &[PathBuf]) -> Result<Definition> {
     let names = all.iter().map(|found| found.entry.name.clone()).collect::<Vec<_>>().join(", ");
     if let Some(found) = all.into_iter().find(|found| found.entry.name.eq_ignore_ascii_case(name)) {
         return found.definition;
     }
-    let is_withheld = agent_files(folder).any(|path| path.file_stem().is_some_and(|stem| stem == name));
+    let is_withheld = folders
+        .iter()
+        .flat_map(|folder| agent_files(folder))
+        .any(|path| path.file_stem().is_some_and(|stem| stem == name));
     Err(Error::not_found(match is_withheld {
         true => format!("The agent `{name}` is this workspace's own, which is not trusted. Trust it, or pass --trust."),
         false => format!("There is no agent `{name}`. The agents are: {names}."),

@@ -42,7 +42,7 @@ mod worktrees;
 
 use std::{
     collections::HashMap,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, atomic::AtomicBool},
 };
 
@@ -56,7 +56,7 @@ pub use signals::Signals;
 use tiller_agent::Engine;
 pub use tiller_agent::{Finished, Limits, OnAsk, Options, Setting};
 pub use tiller_orchestration::definition::Policy;
-use tiller_protocol::{Caller, Error, Guarded, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
+use tiller_protocol::{Caller, Error, Guarded, Mode, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
 pub use tiller_providers::parse_choice;
 use tiller_store::Store;
 pub use tiller_store::default_home;
@@ -145,6 +145,12 @@ impl Service {
     /// Whether a turn is under way in this process.
     pub fn is_working(&self) -> bool {
         !self.0.turns.is_empty()
+    }
+
+    /// A workspace, and each folder above it up to the root of its checkout. All of them can define things for it.
+    fn enclosing(&self, workspace: impl AsRef<Path>) -> Vec<PathBuf> {
+        let policy = self.engine().policy(&self.settings().unwrap_or_default(), workspace.as_ref(), Mode::Plan);
+        policy.workspace().ancestors().take_while(|it| it.starts_with(policy.checkout())).map(PathBuf::from).collect()
     }
 
     pub fn store(&self) -> &Store {

@@ -43,6 +43,7 @@ mod settings;
 mod shell;
 mod stopping;
 mod subagents;
+mod subfolders;
 mod templates;
 mod triggers;
 mod uncommitted_edits;

@@ -56,7 +56,7 @@ pub const PROJECT_FOLDERS: [&str; 2] = ["cognitive/modules", ".cognitive/modules
 /// In order: the first that has a name wins.
 fn search_paths(place: &Place) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    paths.extend(PROJECT_FOLDERS.iter().filter(|_| place.is_trusted).map(|it| place.locate(it)));
+    paths.extend(place.find(&PROJECT_FOLDERS).filter(|_| place.is_trusted).map(|it| place.locate(&it)));
     paths.extend(place.home.iter().map(|home| home.join(".cognitive/modules")));
     paths.push("/usr/local/share/cognitive/modules".into());
     paths.extend(std::env::var_os("COGNITIVE_MODULES_PATH").iter().flat_map(std::env::split_paths));

@@ -69,7 +69,12 @@ impl Delegate {
         let Outset { session, is_trusted, .. } = &*self.outset;
         let mut agent = match name.filter(|name| !name.is_empty()) {
             Some(name) => {
-                agents::pick(self.service.agents(session.folder(), *is_trusted).await?, name, session.folder())?.agent
+                agents::pick(
+                    self.service.agents(session.folder(), *is_trusted).await?,
+                    name,
+                    &self.service.enclosing(session.folder()),
+                )?
+                .agent
             }
             None => Agent { name: "subagent".into(), ..Agent::default() },
         };

@@ -1,6 +1,6 @@
 //! The files that define servers and hooks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use tiller_connectors::{
@@ -25,6 +25,21 @@ pub(super) struct Server {
     pub entry: Entry,
     /// Only a workspace's has one.
     pub fingerprint: Option<String>,
+    pub level: Level,
+}
+
+/// How many folders above the workspace a file lies. What it defines runs in that folder.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Level(usize);
+
+impl Level {
+    pub fn folder(self, workspace: &Path) -> &Path {
+        workspace.ancestors().nth(self.0).unwrap_or(workspace)
+    }
+
+    fn path(self, name: &str) -> String {
+        format!("{}{name}", "../".repeat(self.0))
+    }
 }
 
 impl Server {
@@ -51,21 +66,22 @@ struct BrokenGuard {
 }
 
 impl Definitions {
-    pub fn read(home: &Path, workspace: Option<&str>) -> Self {
+    /// `folders` are the workspace and those above it in its checkout, the nearest first.
+    pub fn read(home: &Path, folders: &[PathBuf]) -> Self {
         let mut all = Self::default();
-        all.read_servers(&home.join(OWN_SERVERS), false);
+        all.read_servers(&home.join(OWN_SERVERS), None);
         all.read_hooks(&home.join(OWN_HOOKS), None);
-        if let Some(workspace) = workspace.map(Path::new) {
-            all.read_servers(&workspace.join(WORKSPACE_SERVERS), true);
-            all.read_hooks(&workspace.join(WORKSPACE_HOOKS), Some(workspace));
+        for (level, folder) in (0..).map(Level).zip(folders) {
+            all.read_servers(&folder.join(WORKSPACE_SERVERS), Some(level));
+            all.read_hooks(&folder.join(WORKSPACE_HOOKS), Some((level, folder)));
         }
         all
     }
 
-    fn read_servers(&mut self, file: &Path, of_workspace: bool) {
+    fn read_servers(&mut self, file: &Path, level: Option<Level>) {
         let faults = match read_table(file, "mcpServers") {
             Ok(Table { entries, unknown }) => {
-                self.add_servers(&entries, file, of_workspace);
+                self.add_servers(&entries, file, level);
                 unknown
             }
             Err(why) => vec![why],
@@ -74,7 +90,8 @@ impl Definitions {
         self.problems.extend(faults.iter().map(|why| format!("{file} has a fault: {why}. Mend the file.")));
     }
 
-    pub fn add_servers(&mut self, table: &Map<String, Value>, file: &Path, of_workspace: bool) {
+    /// The person's own have no `level`.
+    pub fn add_servers(&mut self, table: &Map<String, Value>, file: &Path, level: Option<Level>) {
         for (name, value) in server_names(table).into_iter().zip(table.values()) {
             match Entry::parse(value) {
                 Ok(mut entry) => {
@@ -83,22 +100,22 @@ impl Definitions {
                         self.problems.push(format!("`{name}` in {file} has keys with no effect here: {keys}."));
                     }
                     let folder = file.with_file_name("");
-                    if of_workspace {
+                    if level.is_some() {
                         entry.scripts = Scripts::named_in(&entry.target(), &folder);
                     }
                     // Without a base URL, the spec decides where the token goes.
                     let spec = Some(folder.join(&entry.spec)).filter(|it| entry.base_url.is_none() && it.is_file());
                     let spec = || spec.and_then(|spec| std::fs::read(spec).ok()).unwrap_or_default();
                     let fingerprint =
-                        of_workspace.then(|| fingerprint(&name, value, &[&spec(), entry.scripts.digest()]));
-                    self.servers.push(Server { name, entry, fingerprint });
+                        level.map(|level| fingerprint(&level.path(&name), value, &[&spec(), entry.scripts.digest()]));
+                    self.servers.push(Server { name, entry, fingerprint, level: level.unwrap_or_default() });
                 }
                 Err(why) => self.problems.push(format!("`{name}` in {} is left out: {why}.", file.display())),
             }
         }
     }
 
-    fn read_hooks(&mut self, file: &Path, workspace: Option<&Path>) {
+    fn read_hooks(&mut self, file: &Path, workspace: Option<(Level, &Path)>) {
         let broken = |why| BrokenGuard { file: file.display().to_string(), why, of_workspace: workspace.is_some() };
         let table = match read_table(file, "hooks") {
             Ok(Table { entries, unknown }) => {
@@ -129,11 +146,18 @@ impl Definitions {
     }
 
     /// `name` is the moment as the file spells it. A hook whose only fault is its matcher is still added.
-    fn add_hook(&mut self, moment: Moment, name: &str, value: &Value, workspace: Option<&Path>) -> Attempt<()> {
+    fn add_hook(
+        &mut self,
+        moment: Moment,
+        name: &str,
+        value: &Value,
+        workspace: Option<(Level, &Path)>,
+    ) -> Attempt<()> {
         let mut hook = Hook::parse(moment, value)?;
-        if let Some(workspace) = workspace {
-            hook.scripts = Scripts::named_in(&hook.command, workspace);
-            hook.fingerprint = Some(fingerprint(name, value, &[hook.scripts.digest()]));
+        if let Some((level, folder)) = workspace {
+            hook.level = level;
+            hook.scripts = Scripts::named_in(&hook.command, folder);
+            hook.fingerprint = Some(fingerprint(&level.path(name), value, &[hook.scripts.digest()]));
         }
         let checked = hook.matcher.check();
         self.hooks.push(hook);
@@ -159,25 +183,26 @@ impl Definitions {
         self.hooks.iter().map(|hook| HookInfo {
             moment: hook.moment.name().into(),
             command: hook.command.clone(),
-            file: if hook.fingerprint.is_some() { WORKSPACE_HOOKS } else { OWN_HOOKS }.into(),
+            file: if hook.fingerprint.is_some() { hook.level.path(WORKSPACE_HOOKS) } else { OWN_HOOKS.into() },
         })
     }
 
     /// What the workspace defines.
     pub fn foreign(&self) -> Vec<Unapproved> {
-        let item = |fingerprint: &Option<String>, file: &str, name: &str, target: String| {
-            Some(Unapproved { fingerprint: fingerprint.clone()?, file: file.into(), name: name.into(), target })
+        let item = |fingerprint: &Option<String>, file: String, name: &str, target: String| {
+            Some(Unapproved { fingerprint: fingerprint.clone()?, file, name: name.into(), target })
         };
-        let servers =
-            self.servers.iter().filter_map(|it| item(&it.fingerprint, WORKSPACE_SERVERS, &it.name, it.entry.target()));
-        let hooks = self
-            .hooks
+        let servers = self
+            .servers
             .iter()
-            .filter_map(|it| item(&it.fingerprint, WORKSPACE_HOOKS, it.moment.name(), it.command.clone()));
+            .filter_map(|it| item(&it.fingerprint, it.level.path(WORKSPACE_SERVERS), &it.name, it.entry.target()));
+        let hooks = self.hooks.iter().filter_map(|it| {
+            item(&it.fingerprint, it.level.path(WORKSPACE_HOOKS), it.moment.name(), it.command.clone())
+        });
         servers.chain(hooks).collect()
     }
 
-    /// Drops what is not approved, and gives it back. Of two servers with one name, the workspace's stays.
+    /// Drops what is not approved, and gives it back. Of two servers with one name, the nearest stays.
     pub fn keep(&mut self, approved: &[String]) -> Vec<Unapproved> {
         let mut left_out = self.foreign();
         left_out.retain(|it| !approved.contains(&it.fingerprint));

@@ -23,7 +23,10 @@ use tiller_secrets::{Masker, cut};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{definitions::Definitions, remote};
+use super::{
+    definitions::{Definitions, Level},
+    remote,
+};
 use crate::Service;
 
 const USUAL_SECONDS: f64 = 10.0;
@@ -93,6 +96,7 @@ pub(super) struct Hook {
     /// Only a workspace's has one.
     pub fingerprint: Option<String>,
     pub scripts: Scripts,
+    pub level: Level,
     pub matcher: Matcher,
     patience: Duration,
 }
@@ -114,7 +118,15 @@ impl Hook {
         let seconds = Some(timeout.unwrap_or(USUAL_SECONDS)).filter(|seconds| (0.1..=600.0).contains(seconds));
         let patience = Duration::from_secs_f64(seconds.ok_or("`timeout` must be between 0.1 and 600 seconds")?);
         let matcher = Matcher::parse(&matcher.unwrap_or_default());
-        Ok(Self { moment, command, fingerprint: None, scripts: Scripts::default(), matcher, patience })
+        Ok(Self {
+            moment,
+            command,
+            fingerprint: None,
+            scripts: Scripts::default(),
+            level: Level::default(),
+            matcher,
+            patience,
+        })
     }
 }
 
@@ -183,8 +195,9 @@ impl Hooks {
             let input = self.service.engine().secrets.redact(&event.to_string()).into_owned();
             let engine = self.service.engine();
             let masker = engine.masker_for(&self.session.id).await.unwrap_or_else(|_| engine.masker());
-            let ran = match hook.scripts.are_the_same_in(self.session.folder()) {
-                true => feed(&self.runner, &hook.command, self.session.folder(), &input, hook.patience, &masker).await,
+            let folder = hook.level.folder(self.session.folder());
+            let ran = match hook.scripts.are_the_same_in(folder) {
+                true => feed(&self.runner, &hook.command, folder, &input, hook.patience, &masker).await,
                 false => Err("did not run, because its script differs from the one that was approved.".into()),
             };
             outcomes.push(ran.map_err(|why| format!("The `{}` hook `{}` {why}", moment.0, shorten(&hook.command, 80))));

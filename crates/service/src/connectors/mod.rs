@@ -55,9 +55,9 @@ pub(crate) struct Hub {
 
 impl Service {
     pub(crate) async fn equip_connectors(&self, kit: &mut Kit, outset: &Outset, state: &State) -> Result<()> {
-        let mut defined = Definitions::read(self.store().home(), Some(&outset.session.workspace));
+        let mut defined = Definitions::read(self.store().home(), &self.enclosing(&outset.session.workspace));
         let brought = self.0.hub.brought.lock().get(outset.session.root()).cloned();
-        defined.add_servers(&brought.unwrap_or_default(), "the editor's settings".as_ref(), false);
+        defined.add_servers(&brought.unwrap_or_default(), "the editor's settings".as_ref(), None);
         let unapproved = self.admit_for(&mut defined, outset).await?;
         let notice = |text| EventBody::notice(NoticeKind::Connector, text);
         kit.notices.extend(defined.problems(outset.is_trusted).into_iter().map(notice));
@@ -88,7 +88,7 @@ impl Service {
 
     /// Whether the person's own files block calls, and all that is wrong with them.
     pub(crate) fn own_connector_problems(&self) -> (bool, Vec<String>) {
-        let defined = Definitions::read(self.store().home(), None);
+        let defined = Definitions::read(self.store().home(), &[]);
         let blocks_calls = defined.blocks(false).next().is_some();
         (blocks_calls, defined.problems(false))
     }
@@ -103,9 +103,10 @@ impl Service {
 
         let mut connectors = Vec::new();
         for server in wanted {
+            let folder = server.level.folder(workspace.as_ref());
             let setting = mcp::Setting {
-                folder: workspace.into(),
-                origin: if server.fingerprint.is_some() { workspace.into() } else { self.store().home().into() },
+                folder: folder.into(),
+                origin: if server.fingerprint.is_some() { folder.into() } else { self.store().home().into() },
                 home: self.store().home().into(),
                 variables: variables.clone(),
                 inherited: self.engine().environment(settings).await,

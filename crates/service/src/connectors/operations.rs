@@ -180,7 +180,8 @@ impl View {
 impl Service {
     async fn view_connectors(&self, workspace: Option<String>) -> Result<View> {
         let workspace = workspace.map(|folder| self.project(folder)).transpose()?;
-        let mut defined = Definitions::read(self.store().home(), workspace.as_deref());
+        let folders = workspace.as_ref().map(|workspace| self.enclosing(workspace)).unwrap_or_default();
+        let mut defined = Definitions::read(self.store().home(), &folders);
         let approved = match &workspace {
             Some(workspace) if self.host_trusts(workspace) => {
                 Some(defined.foreign().into_iter().map(|it| it.fingerprint).collect())

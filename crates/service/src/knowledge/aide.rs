@@ -169,7 +169,7 @@ impl Aide for Librarian {
 
 impl Sources {
     fn has_graph(&self) -> bool {
-        self.reader.place.is_trusted && self.reader.place.locate(graphify::PATH).exists()
+        self.reader.place.is_trusted && graphify::path(&self.reader.place).is_some()
     }
 
     fn find(&self, errand: Errand) -> Finds {
@@ -186,7 +186,7 @@ impl Sources {
             finds.notices.extend(notices);
         }
         for rule in &self.rules {
-            let file = rule.entry.first_match(&errand.files);
+            let file = rule.entry.first_match(place, &errand.files);
             finds.rules.extend(file.map(|file| (rule.clone(), "Rule", GivenReason::Touched { file: file.clone() })));
         }
         for (name, arguments) in errand.messages.iter().filter_map(|message| commands::slash(message)) {

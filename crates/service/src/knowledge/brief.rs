@@ -54,6 +54,10 @@ impl Service {
         let (lender, listed) =
             (reader.clone(), agent.iter().flat_map(|agent| agent.knowledge.clone()).collect::<Vec<_>>());
         let brief = blocking(move || {
+            // An agent of the checkout's root lists paths that start there.
+            let nearest =
+                |path: String| lender.place.find(&[path.trim_start_matches("./")]).next().unwrap_or(path.clone());
+            let listed: Vec<_> = listed.into_iter().map(nearest).collect();
             let mut brief = Brief::of(&lender.place, &listed);
             if brief.has_library {
                 lender.lend(|stock| brief.add_library(&mut stock.library, &listed));
@@ -99,7 +103,7 @@ impl Brief {
         }
         let (files, others): (Vec<_>, Vec<_>) = listed.iter().cloned().partition(|path| place.locate(path).is_file());
         let is_inside =
-            |path: &String| dunce::canonicalize(place.locate(path)).is_ok_and(|it| it.starts_with(&place.workspace));
+            |path: &String| dunce::canonicalize(place.locate(path)).is_ok_and(|it| it.starts_with(&place.checkout));
         let files = files.into_iter().filter(|path| !Library::holds(path) && is_inside(path));
         let Instructions { files, notices, .. } =
             Instructions::read(place, instructions::at_root(place).into_iter().chain(files).collect());
@@ -186,13 +190,9 @@ fn catalog(callables: &[Page]) -> String {
 pub(crate) fn loadable(place: &Place) -> Vec<Loadable> {
     let own = Place { home: None, is_trusted: true, ..place.clone() };
     let kind = |root: &str| if root.ends_with("skills") { LoadableKind::Skills } else { LoadableKind::Knowledge };
-    let others = [
-        (LoadableKind::Modules, module::PROJECT_FOLDERS[0]),
-        (LoadableKind::Modules, module::PROJECT_FOLDERS[1]),
-        (LoadableKind::Knowledge, graphify::PATH),
-    ];
-    let roots = own.roots().into_iter().map(|(root, _)| (kind(root), root));
-    let folders = roots.chain(others.into_iter().filter(|(_, path)| own.locate(path).exists()));
+    let modules = own.find(&module::PROJECT_FOLDERS).map(|path| (LoadableKind::Modules, path));
+    let roots = own.roots().into_iter().map(|(root, _)| (kind(&root), root));
+    let folders = roots.chain(modules).chain(graphify::path(&own).map(|path| (LoadableKind::Knowledge, path)));
     let files = instructions::at_root(&own).into_iter().map(|path| Loadable { kind: LoadableKind::Instructions, path });
-    files.chain(folders.map(|(kind, path)| Loadable { kind, path: path.into() })).collect()
+    files.chain(folders.map(|(kind, path)| Loadable { kind, path })).collect()
 }

@@ -95,6 +95,7 @@ impl Service {
 pub(crate) fn place(policy: Arc<Policy>, masker: Masker, is_trusted: bool) -> Place {
     Place {
         workspace: policy.workspace().into(),
+        checkout: policy.checkout().into(),
         home: std::env::home_dir(),
         is_secret: Arc::new(move |path| policy.access(path).zone == Zone::Secret),
         masker,
@@ -136,6 +137,7 @@ impl Reader {
             vectors: None,
             graph: (None, None),
         });
+        stock.library.place.checkout.clone_from(&self.place.checkout);
         stock.library.place.is_secret = self.place.is_secret.clone();
         stock.memories.sync(&self.memories);
         if stock.vectors.as_ref().map(|vectors| &vectors.model) != self.embedder.as_ref() {
@@ -158,7 +160,7 @@ impl Stock {
 
     fn graph(&mut self) -> Option<&CodeGraph> {
         let place = &self.library.place;
-        let file = Some(place.locate(graphify::PATH)).filter(|_| place.is_trusted)?;
+        let file = place.locate(&graphify::path(place).filter(|_| place.is_trusted)?);
         let modified = file.metadata().and_then(|it| it.modified()).ok();
         if modified != self.graph.0 {
             self.graph = (modified, CodeGraph::read(place).ok().flatten());

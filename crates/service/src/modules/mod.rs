@@ -62,7 +62,7 @@ impl Service {
     async fn modules(&self, workspace: &str, trust: bool) -> Result<(Modules, Option<String>)> {
         let place = self.library_place(workspace, trust || self.trusts(workspace).await?)?;
         blocking(move || {
-            let own = module::PROJECT_FOLDERS.into_iter().find(|folder| place.locate(folder).exists());
+            let own = place.find(&module::PROJECT_FOLDERS).next();
             let notice = |folder| {
                 format!("This workspace is not trusted, so its {folder} was left out. Trust it, or pass --trust.")
             };

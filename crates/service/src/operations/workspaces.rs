@@ -39,11 +39,10 @@ impl WorkspaceOperations for Service {
 
     async fn workspace_inspect(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Loadable>> {
         let folder = self.project(workspace)?;
-        let all = LOADABLE
-            .iter()
-            .flat_map(|(kind, paths)| paths.iter().map(|path| Loadable { kind: *kind, path: path.to_string() }));
-        let others: Vec<_> = all.filter(|it| Path::new(&folder).join(&it.path).exists()).collect();
         let place = self.library_place(&folder, true)?;
+        let found =
+            LOADABLE.iter().flat_map(|&(kind, paths)| place.find(paths).map(move |path| Loadable { kind, path }));
+        let others: Vec<_> = found.collect();
         let mut present = blocking(move || {
             let nested = tiller_knowledge::instructions::nested(&place).into_iter();
             let nested = nested.map(|path| Loadable { kind: LoadableKind::Instructions, path });

@@ -44,9 +44,10 @@ impl SecretFiles {
         self.search(policy, policy.workspace(), ONE_FOLDER);
     }
 
-    /// Looks through the workspace, and above it as dotenv libraries do. Only the first call takes time.
+    /// Looks through the workspace and its checkout, and above them as dotenv libraries do. Only the first call takes time.
     pub fn search_workspace(&mut self, policy: &Policy) {
         if self.search_once(policy, policy.workspace(), WORKSPACE) {
+            self.search_once(policy, policy.checkout(), WORKSPACE);
             policy.workspace().ancestors().for_each(|folder| self.add(folder.join(".env")));
         }
     }
