@@ -159,7 +159,7 @@ impl State {
                 self.recall_situation();
             }
             EventBody::GateDecided(ruling) => match self.call_mut(&ruling.call) {
-                _ if ruling.tool == UNSAVED => {}
+                _ if [UNSAVED, crate::command_gate::CHECKOUT].contains(&&*ruling.tool) => {}
                 Some(open) if ruling.tool != NETWORK => open.subject = ruling.subject,
                 Some(open) if ruling.decision == tiller_protocol::Decision::Allow => {
                     open.started = open.started.and(Some(Reach::Outside));
@@ -257,7 +257,9 @@ impl State {
             (Request::Approval(approval), Answer::Allow { .. }) => {
                 let aside = match &approval.action {
                     Action::Connect { host, port } => format!("The person allowed commands to reach {host}:{port}."),
-                    Action::Unsaved { path, .. } => format!("The person allowed the next command to change {path}."),
+                    Action::Unsaved { path, .. } | Action::Write { path, .. } | Action::Delete { path } => {
+                        format!("The person allowed the next command to change {path}.")
+                    }
                     _ => return,
                 };
                 self.late_grants.push(approval.action);

@@ -22,6 +22,12 @@ impl Caller {
         Self { thread, is_released: Arc::default() }
     }
 
+    /// Its program's name and arguments, as it says itself.
+    pub fn arguments(&self) -> Vec<String> {
+        let line = fs::read(proc(self.thread, "cmdline")).unwrap_or_default();
+        String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
+    }
+
     /// Notes that the call has had its answer.
     pub(crate) fn release(&self) {
         self.is_released.store(true, Ordering::Release);

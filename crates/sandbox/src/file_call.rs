@@ -14,6 +14,16 @@ use crate::Caller;
 pub struct FileCall {
     pub operation: FileOperation,
     pub caller: Caller,
+    pub beyond: Option<Beyond>,
+}
+
+/// How a call bears on the rest of the checkout, where the workspace is a subfolder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Beyond {
+    /// It changes these paths there. To let it go on is to approve of that.
+    Paths(Vec<PathBuf>),
+    /// It locks git's index, as git does before it rewrites files.
+    IndexLock { workspace: PathBuf },
 }
 
 /// Paths are absolute. Their links are resolved as far as the call itself follows them.

@@ -43,7 +43,7 @@ pub use self::{
     ends::Ends,
     environment::Environment,
     error::{Error, Unavailable},
-    file_call::{CallVerdict, FileCall, FileObserver, FileOperation},
+    file_call::{Beyond, CallVerdict, FileCall, FileObserver, FileOperation},
     memory::release_memory,
     monitor::Monitor,
     policy::{Access, Policy, Zone},

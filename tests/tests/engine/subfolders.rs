@@ -50,6 +50,85 @@ async fn the_roots_files_are_read_in_every_mode_and_its_secrets_are_not() {
     }
 }
 
+/// The branch `other` differs inside the workspace, before it and after it.
+fn with_branch(app: App) -> App {
+    app.sh("git switch -qc other; for file in base.json packages/*/main.js; do echo other > $file; done");
+    app.sh("git commit -qam other; git switch -q main; git clone -q --bare . ../outside/origin");
+    app.sh("git remote add origin ../outside/origin");
+    app
+}
+
+const STATE: &str = "git status --short --branch; git stash list; cat base.json packages/*/main.js";
+
+#[tokio::test]
+async fn git_asks_before_it_changes_any_file_and_a_rewind_takes_back_a_yes() {
+    for (line, mine) in [
+        ("git switch other", ""),
+        ("git merge other", ""),
+        ("git rebase other", ""),
+        ("git cherry-pick other", ""),
+        ("git pull --ff-only origin other", ""),
+        ("git stash", "echo mine | tee -a base.json packages/api/main.js packages/web/main.js"),
+    ] {
+        let app = with_branch(monorepo(commands(&[line])).await);
+        app.sh(mine);
+        let before = app.sh(STATE);
+        assert_eq!(run(&app, &[&["--on-ask", "deny"]]).await.expect(0).outcomes(), ["error"], "{line}");
+        assert!(app.told("c0").contains("stopped git before it changed any file"), "{line}: {}", app.told("c0"));
+        assert_eq!(app.sh(STATE), before, "{line}");
+
+        app.model.then(Script::new().call("c", "shell", command(line)));
+        let ran = run(&app, &[]).await.expect(3);
+        assert_eq!(app.sh(STATE), before, "{line}");
+        app.tiller(&["approve", &ran.approval()]).await.expect(0);
+        app.model.then(commands(&[line]));
+        app.run(&["--resume", &ran.session()]).await.expect(0);
+        assert_eq!(app.sh("git status --short"), "", "{line}: {}", app.told("c0"));
+        assert_eq!(app.read("base.json"), if mine.is_empty() { "other\n" } else { "base\n" }, "{line}");
+
+        app.tiller(&["rewind", &ran.session()]).await.expect(0);
+        let files = "cat base.json packages/*/main.js";
+        assert!(before.ends_with(&app.sh(files)), "{line}: {}", app.sh(STATE));
+    }
+}
+
+#[tokio::test]
+async fn an_install_at_the_root_asks_once_and_its_rule_holds_in_worktrees() {
+    let install =
+        "cd ../.. && mkdir -p node_modules/x && touch node_modules/x/y && echo 1 > lock.new && mv lock.new lock";
+    let app = monorepo(Script::new().call("c", "shell", command(install))).await;
+    let ran = run(&app, &[]).await.expect(3);
+    assert!(!app.exists("node_modules") && ran.stdout.contains("outside the workspace"), "{}", ran.stdout);
+    app.tiller(&["approve", &ran.approval(), "--always"]).await.expect(0);
+    app.sh("git config core.hooksPath tools/hooks; mkdir -p tools/hooks; git init -q packages/nested");
+    app.tiller(&["rule", "deny", "write", "../web", "--workspace", API]).await.expect(0);
+
+    for worktree in WITH_AND_WITHOUT {
+        app.model.then(commands(&[install, "echo x > ../web/main.js"]));
+        assert_eq!(run(&app, &[worktree]).await.expect(0).outcomes()[0], "ok", "{}", app.told("c0"));
+    }
+    assert_eq!(app.sh("cat lock packages/web/main.js"), "1\nweb\n");
+
+    let attempts =
+        ["mv tools moved", "mv packages moved", "mv .git moved", "touch .git/hooks/x packages/nested/.git/hooks/x"];
+    let attempts = attempts.map(|attempt| format!("cd ../.. && touch opened && {attempt}"));
+    app.model.then(commands(&attempts.each_ref().map(String::as_str)));
+    assert_eq!(run(&app, &[]).await.expect(0).outcomes(), ["error"; 4]);
+    assert!(app.exists("opened") && !app.exists("moved") && !app.exists("packages/nested/.git/hooks/x"));
+}
+
+#[tokio::test]
+async fn the_checkout_is_read_only_again_for_the_next_command() {
+    let mode =
+        "awk -v root=$(git rev-parse --show-toplevel) '$5 == root { print substr($6, 1, 2) }' /proc/self/mountinfo";
+    let first = format!("{mode}; sh -c 'echo 1 > ../../lock'; {mode}");
+    let app = monorepo(commands(&[&first, mode, "sh -c 'echo 1 > ../../other'"])).await;
+    app.tiller(&["rule", "allow", "write", "../../lock", "--workspace", API]).await.expect(0);
+    run(&app, &[&["--on-ask", "deny"]]).await.expect(0);
+    assert!(app.told("c0").contains("ro\nrw") && app.told("c1").starts_with("ro"), "{}", app.told("c1"));
+    assert!(app.exists("lock") && !app.exists("other") && app.told("c2").contains("outside the workspace"));
+}
+
 async fn with_knowledge(script: Script) -> App {
     let hooks = json!({"hooks": {"pre_tool_use": [{"command": "sh guard.sh"}]}});
     let app = App::new(script)

@@ -7,15 +7,16 @@ use std::{
 
 use futures_util::FutureExt;
 use tiller_git::Unsaved;
-use tiller_protocol::{Action, Decision, Result, UNSAVED};
+use tiller_protocol::{Action, Decision, Result, RuleKind, UNSAVED};
 use tiller_sandbox::{CallVerdict, FileCall, FileObserver};
+use tiller_tools::Verdict;
 
 use super::{CallGate, CommandGate};
 
 const BY_RULE: &str = "A rule denies it.";
 
-/// Whether what lies at or under each path may be lost, or else why not. The first that matches decides.
-pub(super) type Losses = Vec<(PathBuf, std::result::Result<(), String>)>;
+/// Whether a change at or under each path is allowed, or else why not. The first that matches decides.
+pub(super) type Outcomes = Vec<(PathBuf, std::result::Result<(), String>)>;
 
 impl CommandGate {
     pub fn observer_for(self: &Arc<Self>, call: Arc<CallGate>) -> FileObserver {
@@ -25,6 +26,9 @@ impl CommandGate {
 
     /// Has the files saved that are about to change. It blocks.
     fn change(self: &Arc<Self>, call: &Arc<CallGate>, change: &FileCall) -> CallVerdict {
+        if let Some(verdict) = self.hold_beyond(call, change) {
+            return verdict;
+        }
         let recorder = self.recorder.lock().clone();
         let Err(unsaved) = recorder.observe(change, &|path| call.loss(path) == Some(Ok(()))) else {
             return CallVerdict::Continue;
@@ -50,25 +54,31 @@ impl CommandGate {
         }
     }
 
-    async fn judge_loss(&self, call: &CallGate, Unsaved { path, reason }: Unsaved) -> Result<Losses> {
+    async fn judge_loss(&self, call: &CallGate, Unsaved { path, reason }: Unsaved) -> Result<Outcomes> {
         let context = self.context().await?;
         let action = Action::Unsaved { path: path.to_string_lossy().into(), why: reason };
         let verdict = context.gate().judge(&action);
         // A rule is logged for its first file alone, and a person's answer goes for all that no rule covers.
         let covered = if verdict.decision == Decision::Ask { PathBuf::new() } else { path };
         let verdict = self.settle(call, &context, UNSAVED, action, verdict).await?;
-
-        let outcome = |is_allowed: bool, why: &str| if is_allowed { Ok(()) } else { Err(why.to_owned()) };
-        let rules = context.gate().unsaved_rules().into_iter();
-        let mut losses: Losses = rules.map(|(path, is_allowed)| (path, outcome(is_allowed, BY_RULE))).collect();
-        losses.push((covered, outcome(verdict.decision == Decision::Allow, &verdict.reason)));
-        Ok(losses)
+        Ok(with_rules(context.gate().path_rules(RuleKind::Unsaved), covered, &verdict))
     }
 }
 
 impl CallGate {
-    /// `None` if it has not been decided.
     fn loss(&self, path: &Path) -> Option<std::result::Result<(), String>> {
-        self.losses.lock().iter().find(|(covered, _)| path.starts_with(covered)).map(|(_, outcome)| outcome.clone())
+        outcome_at(&self.losses.lock(), path)
     }
+}
+
+/// `None` if it has not been decided.
+pub(super) fn outcome_at(outcomes: &Outcomes, path: &Path) -> Option<std::result::Result<(), String>> {
+    outcomes.iter().find(|(covered, _)| path.starts_with(covered)).map(|(_, outcome)| outcome.clone())
+}
+
+/// What the rules say, and then the verdict for what it has `covered`.
+pub(super) fn with_rules(rules: Vec<(PathBuf, bool)>, covered: PathBuf, verdict: &Verdict) -> Outcomes {
+    let outcome = |is_allowed: bool, why: &str| if is_allowed { Ok(()) } else { Err(why.to_owned()) };
+    let ruled = rules.into_iter().map(|(path, is_allowed)| (path, outcome(is_allowed, BY_RULE)));
+    ruled.chain([(covered, outcome(verdict.decision == Decision::Allow, &verdict.reason))]).collect()
 }

@@ -3,6 +3,7 @@
 //!
 //! A command in the background may do so while no turn runs, so this writes to the log like any other client.
 
+mod checkout;
 mod connections;
 mod losses;
 
@@ -22,7 +23,8 @@ use tiller_tools::{Gate, Sandbox, Shell, Verdict};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use self::losses::Losses;
+pub(crate) use self::checkout::CHECKOUT;
+use self::losses::Outcomes;
 use crate::{Engine, OnAsk, turn::UNATTENDED};
 
 /// How much of a command a question quotes.
@@ -57,8 +59,10 @@ pub(crate) struct CallGate {
     granted: Vec<Action>,
     /// By the rules that the question offered.
     answers: Mutex<HashMap<Vec<Pattern>, Arc<OnceCell<Verdict>>>>,
-    losses: Mutex<Losses>,
-    /// Held while a loss is decided, so that a command asks one question.
+    losses: Mutex<Outcomes>,
+    /// For its changes to the rest of the checkout.
+    beyond: Mutex<Outcomes>,
+    /// Held while a change is decided, so that a command asks one question.
     deciding: tokio::sync::Mutex<()>,
 }
 
@@ -172,7 +176,15 @@ impl CallGate {
             _ => None,
         };
         let losses = Mutex::new(granted.iter().filter_map(may_be_lost).collect());
-        Self { id, line, granted: granted.into(), answers: Mutex::default(), losses, deciding: Default::default() }
+        Self {
+            id,
+            line,
+            granted: granted.into(),
+            answers: Mutex::default(),
+            losses,
+            beyond: Mutex::default(),
+            deciding: Default::default(),
+        }
     }
 
     fn naming_command(&self, reason: &str) -> String {

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use tiller_git::{Call, Recorder, Unsaved};
-use tiller_protocol::{Action, Decider, Decision, Detail, Error, Mode, NoticeKind, Reach, Skipped};
+use tiller_protocol::{Action, Decider, Decision, Detail, Error, Mode, NoticeKind, Reach, RuleKind, Skipped};
 use tiller_tools::{Sandbox, Verdict};
 
 use super::{Flow, Halt, Turn};
@@ -68,7 +68,7 @@ impl Turn {
     ) -> Flow<Result<Option<Recorded>, Objection>> {
         let rules = self.engine.store.rules_for(&self.journal.session).await?;
         let gate = self.gate(self.journal.session.mode, &rules, Sandbox::Missing);
-        let losses = gate.unsaved_rules();
+        let losses = gate.path_rules(RuleKind::Unsaved);
         let may_lose = move |file: &std::path::Path| {
             losses
                 .iter()

@@ -122,7 +122,7 @@ impl Recorder {
     /// Saves what a confined process is about to change.
     pub fn observe(
         &self,
-        FileCall { operation, caller }: &FileCall,
+        FileCall { operation, caller, .. }: &FileCall,
         may_lose: &dyn Fn(&Path) -> bool,
     ) -> Result<(), Unsaved> {
         let shared = self.shared();

@@ -96,6 +96,11 @@ impl Layout {
         matches!(self.rule_at(path), Some(Rule::Writable | Rule::Pinned))
     }
 
+    pub fn is_gated(&self, path: &Path) -> bool {
+        let mount = path.ancestors().find(|folder| self.rules.contains_key(*folder));
+        mount.is_some_and(|mount| self.gated.iter().any(|gated| gated == mount))
+    }
+
     /// Adds what git needs beyond the workspace. Tells whether the checkout was added as writable only so that it
     /// is protected like a workspace, and must be [gated](Self::gate) after that.
     fn add_checkouts(&mut self, policy: &Policy, open: Rule) -> bool {

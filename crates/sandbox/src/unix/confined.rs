@@ -44,6 +44,8 @@ pub(super) struct Interception {
     pub network: Arc<Network>,
     layout: parking_lot::Mutex<Arc<Layout>>,
     pub policy: Policy,
+    #[cfg(target_os = "linux")]
+    pub gated: super::os::gated::GatedMounts,
 }
 
 impl Interception {
@@ -116,7 +118,13 @@ impl Confined {
         let network = Arc::new(Network::new(&mut started, proxy, clients.clone())?);
         let proxy = serve_proxy(&mut started, network.proxy(), clients.clone())?;
         let layout = Arc::new(snapshot.layout.clone()).into();
-        let interception = Arc::new(Interception { network, layout, policy: policy.clone() });
+        let interception = Arc::new(Interception {
+            network,
+            layout,
+            policy: policy.clone(),
+            #[cfg(target_os = "linux")]
+            gated: sandbox.gated_mounts()?,
+        });
         let enforced = Mutex::new(Some(snapshot));
         Ok((started, Self { policy: policy.clone(), sandbox, interception, enforced, clients, proxy }))
     }
@@ -146,6 +154,8 @@ impl Confined {
     pub async fn before_command(&self, monitor: &Arc<Monitor>) -> Vec<Fixture> {
         *self.clients.latest.lock() = monitor.clone();
         self.network().before_command().await;
+        #[cfg(target_os = "linux")]
+        self.interception.gated.close().await;
         self.enforced.lock().await.iter().flat_map(|snapshot| snapshot.layout.fixtures.clone()).collect()
     }
 

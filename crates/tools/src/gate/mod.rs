@@ -159,6 +159,33 @@ impl Gate<'_> {
         self.rules(effect, RuleKind::Write).find(|rule| path.starts_with(self.rule_path(rule)))
     }
 
+    /// For a running command's change outside the workspace, in the checkout that this is a subfolder of.
+    pub fn change_checkout(&self, path: &Path) -> Verdict {
+        let verdict = self.change(&self.policy.access_entry(path));
+        if verdict.decision != Decision::Ask {
+            return verdict;
+        }
+        // As a relative path, the rule holds for the root of each worktree too.
+        let inner = self.policy.workspace().strip_prefix(self.policy.checkout()).unwrap_or(Path::new(""));
+        let text = inner.iter().map(|_| "..").collect::<Vec<_>>().join("/");
+        let shown = path.display();
+        let reason = format!(
+            "{shown} is in this repository, but outside the workspace. Your answer covers the rest of the checkout, \
+             for this command."
+        );
+        Verdict::ask(reason, Some(Pattern { kind: RuleKind::Write, text }))
+    }
+
+    /// The paths that rules of a kind cover, each with whether it is allowed. The first that holds a file decides.
+    pub fn path_rules(&self, kind: RuleKind) -> Vec<(PathBuf, bool)> {
+        self.ordered_path_rules(kind).map(|(path, rule)| (path, rule.effect == RuleEffect::Allow)).collect()
+    }
+
+    fn ordered_path_rules(&self, kind: RuleKind) -> impl Iterator<Item = (PathBuf, &Rule)> {
+        let rules = [RuleEffect::Deny, RuleEffect::Allow].into_iter().flat_map(move |effect| self.rules(effect, kind));
+        rules.map(|rule| (self.rule_path(rule), rule))
+    }
+
     /// The file or folder that a rule names.
     fn rule_path(&self, rule: &Rule) -> PathBuf {
         match rule.effect {

@@ -47,19 +47,8 @@ impl Gate<'_> {
         }
     }
 
-    /// The paths that rules cover, each with whether it may be lost. The first that holds a file decides.
-    pub fn unsaved_rules(&self) -> Vec<(PathBuf, bool)> {
-        self.ordered_unsaved_rules().map(|(path, rule)| (path, rule.effect == RuleEffect::Allow)).collect()
-    }
-
     fn unsaved_rule(&self, path: &Path) -> Option<&Rule> {
-        self.ordered_unsaved_rules().find(|(covered, _)| path.starts_with(covered)).map(|(_, rule)| rule)
-    }
-
-    fn ordered_unsaved_rules(&self) -> impl Iterator<Item = (PathBuf, &Rule)> {
-        let rules =
-            [RuleEffect::Deny, RuleEffect::Allow].into_iter().flat_map(|effect| self.rules(effect, RuleKind::Unsaved));
-        rules.map(|rule| (self.rule_path(rule), rule))
+        self.ordered_path_rules(RuleKind::Unsaved).find(|(covered, _)| path.starts_with(covered)).map(|(_, rule)| rule)
     }
 }
 

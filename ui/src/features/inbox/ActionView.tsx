@@ -6,7 +6,9 @@ import { scrollable } from "@/lib/scrollable";
 import { subjectOf } from "./summary";
 
 function particularsOf(action: Action): ReactNode {
-  if (action.kind === "write") return <DiffView diff={action.diff} path={action.path} />;
+  if (action.kind === "write") {
+    return action.diff.hunks.length > 0 && <DiffView diff={action.diff} path={action.path} />;
+  }
   const text = action.kind === "call" ? action.request : action.kind === "define" && action.source;
   return (
     text && (

@@ -22,7 +22,8 @@ export function isAllRegistries({ kind, text }: Pattern): boolean {
   return kind === "host" && text === "@registries";
 }
 
-export function titleOfApproval({ action, confined, always }: Approval): string {
+export function titleOfApproval({ action, confined, always, tool }: Approval): string {
+  if (tool === "checkout") return t("ask.checkout");
   if (always.some(isAllRegistries)) return t("ask.registries");
   if (always.some(({ kind }) => kind === "port")) return t("ask.port");
   if (action.kind === "define" && action.source === null) return t("ask.undefine");

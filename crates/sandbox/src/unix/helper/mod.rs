@@ -37,6 +37,8 @@ pub fn run_helper_if_asked() {
         Some(wire::SUPERVISE) => supervise(),
         #[cfg(target_os = "linux")]
         Some(os::amend::ARGUMENT) => os::amend::run(),
+        #[cfg(target_os = "linux")]
+        Some(os::gated::ARGUMENT) => os::gated::run(),
         _ => return,
     };
     if let Err(error) = &outcome {

@@ -63,7 +63,7 @@ fn apply(path: &Path, rule: Rule) -> io::Result<()> {
 }
 
 #[allow(unsafe_code)]
-fn mount(source: &CStr, target: &CStr, flags: libc::c_ulong) -> io::Result<()> {
+pub(super) fn mount(source: &CStr, target: &CStr, flags: libc::c_ulong) -> io::Result<()> {
     // SAFETY: the strings outlive the call. A bind ignores the type.
     match unsafe { libc::mount(source.as_ptr(), target.as_ptr(), c"tmpfs".as_ptr(), flags, null()) } {
         0 => Ok(()),
@@ -73,7 +73,7 @@ fn mount(source: &CStr, target: &CStr, flags: libc::c_ulong) -> io::Result<()> {
 
 /// The user namespace that a namespace belongs to.
 #[allow(unsafe_code)]
-fn owner_of(namespace: &impl AsRawFd) -> io::Result<OwnedFd> {
+pub(super) fn owner_of(namespace: &impl AsRawFd) -> io::Result<OwnedFd> {
     // SAFETY: this request takes no argument, and gives a new descriptor that nobody else owns.
     match unsafe { libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS) } {
         -1 => Err(io::Error::last_os_error()),

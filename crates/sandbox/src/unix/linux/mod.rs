@@ -2,6 +2,7 @@
 
 pub(super) mod amend;
 mod bubblewrap;
+pub(super) mod gated;
 pub(super) mod intercept;
 mod landlock;
 mod network;
@@ -49,6 +50,10 @@ impl Sandbox {
         let mut started = Started::launch(command, &setup).await.map_err(|error| bubblewrap::diagnose(&error))?;
         let mounts = started.attached.pop().ok_or_else(|| io::Error::other("too many files are open"))?;
         Ok((Self { mounts }, started))
+    }
+
+    pub fn gated_mounts(&self) -> io::Result<gated::GatedMounts> {
+        self.mounts.try_clone().map(gated::GatedMounts::new)
     }
 
     /// Protects further paths while commands go on running.

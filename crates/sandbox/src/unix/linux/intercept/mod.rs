@@ -6,6 +6,7 @@
 //! For a change to a file this is no security boundary, since a caller can change a path after it was read: the mounts
 //! confine. For `connect` it is one, because Tiller makes that call itself.
 
+mod beyond;
 mod connect;
 mod decode;
 mod filter;
@@ -24,7 +25,7 @@ use self::{
     resolve::Resolver,
 };
 use crate::{
-    CallVerdict, Caller, FileCall, Monitor, Refusal,
+    Beyond, CallVerdict, Caller, FileCall, Monitor, Refusal,
     system::{confined::Interception, relay::Current},
 };
 
@@ -99,13 +100,23 @@ impl Interceptor {
     /// The error is the one that the call fails with. A call whose path cannot be read fails, too.
     fn judge(&self, call: &Notification, caller: &Caller, monitor: &Monitor) -> Result<Reply, Errno> {
         let Some(operation) = decode::operation(call, &self.resolver)? else { return Ok(Reply::Continue) };
+        let beyond = self.beyond(&operation)?;
+        if matches!(beyond, Some(Beyond::Paths(_))) {
+            return self.pass_gate(call, &FileCall { operation, caller: caller.clone(), beyond }, monitor);
+        }
         self.note_refusal(&operation, monitor)?;
-        let is_covered = operation.paths().iter().all(|path| self.sandbox.covers(path));
-        let Some(observer) = monitor.observer.as_ref().filter(|_| is_covered) else { return Ok(Reply::Continue) };
-        let change = FileCall { operation, caller: caller.clone() };
+        if operation.paths().iter().all(|path| self.sandbox.covers(path)) {
+            self.observe(call, &FileCall { operation, caller: caller.clone(), beyond }, monitor)?;
+        }
+        Ok(Reply::Continue)
+    }
+
+    /// Returns once the observer lets a change go ahead.
+    fn observe(&self, call: &Notification, change: &FileCall, monitor: &Monitor) -> Result<(), Errno> {
+        let Some(observer) = &monitor.observer else { return Ok(()) };
         loop {
-            match observer(&change) {
-                CallVerdict::Continue => return Ok(Reply::Continue),
+            match observer(change) {
+                CallVerdict::Continue => return Ok(()),
                 CallVerdict::Refuse(why) => {
                     monitor.note(Refusal::Change(why));
                     return Err(Errno::PERM);
