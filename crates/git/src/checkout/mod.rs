@@ -30,15 +30,16 @@ pub(crate) struct Checkout {
 
 impl Checkout {
     pub fn open(folder: &Path, sandbox: &Sandbox) -> Result<Self> {
+        folder.metadata().or_fail_at("open", folder)?;
         Self::find(folder, sandbox)?.ok_or_else(|| {
             let folder = folder.display();
             Error::bad_input(format!("{folder} is not in a git checkout. Run `git init` there, and commit."))
         })
     }
 
-    /// `None` outside a repository.
+    /// `None` outside a repository, and for a folder that is gone.
     pub fn find(folder: &Path, sandbox: &Sandbox) -> Result<Option<Self>> {
-        let folder = dunce::canonicalize(folder).or_fail_at("open", folder)?;
+        let Ok(folder) = dunce::canonicalize(folder) else { return Ok(None) };
         let Some(repo) = Repo::discover(&folder)? else { return Ok(None) };
         let Some(inner) = relative(&repo.top, &folder) else { return Ok(None) };
         let prefix = if inner.is_empty() { inner } else { inner + "/" };
