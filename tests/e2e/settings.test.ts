@@ -42,6 +42,25 @@ test("the theme follows the system until one is chosen", async () => {
   expect(machine.read(machine.settings)).toContain('theme = "light"');
 });
 
+test("Settings sets the sandbox's limits, and resets a project's layer", async () => {
+  const app = await App.start({
+    steps: [
+      calls(["shell", { command: "mkdir ~/.tool && head -c 3M /dev/zero > ~/.tool/cache" }]),
+      { text: "Cached." },
+    ],
+  });
+  await app.send("Fill the cache");
+  await app.shows("Cached.");
+  await app.goTo("settings/sandbox");
+  await app.page.getByRole("textbox", { name: "Memory" }).fill("2048");
+  await app.page.keyboard.press("Enter");
+  await expect.poll(() => app.machine.read(app.machine.settings)).toContain("max_megabytes = 2048");
+
+  await app.shows("3 MB");
+  await app.button("Reset").click();
+  await app.shows("No project has a layer yet.");
+});
+
 test("a secret path from Settings is kept from the model", async () => {
   const app = await App.start({
     files: { "notes.txt": "the combination is 1234\n" },

@@ -33,7 +33,7 @@ pub use state::State;
 use tiller_git::Checkpoints;
 use tiller_protocol::{Event, EventBody, Mode, Result, Session, SessionId, Settings};
 use tiller_providers::Providers;
-use tiller_sandbox::{Environment, Policy};
+use tiller_sandbox::{Environment, Layer, Policy};
 use tiller_secrets::{Masker, Secrets};
 use tiller_store::Store;
 use tiller_tools::Toolbox;
@@ -159,7 +159,9 @@ impl Engine {
 
     /// The boundaries of work in `folder`.
     pub fn policy(&self, settings: &Settings, folder: &Path, mode: Mode) -> Policy {
-        Policy::new(folder, self.store.home(), self.cache(folder))
+        let memory_bytes = settings.sandbox.max_megabytes.map(|megabytes| u64::from(megabytes) << 20);
+        Policy::of_project(folder, self.store.home())
+            .limits(tiller_sandbox::Limits { memory_bytes, processes: settings.sandbox.max_processes.map(u64::from) })
             .read_only(mode == Mode::Plan)
             .writable(&settings.sandbox.writable)
             .secrets(&settings.sandbox.secret_paths)
@@ -171,10 +173,14 @@ impl Engine {
         self.policy(settings, session.folder(), session.mode).only(session.rights.paths.as_deref())
     }
 
-    /// Where confined commands in `folder` keep their build caches.
+    /// Where confined commands in `folder` keep what they write outside it.
+    pub fn layer(&self, folder: &Path) -> Layer {
+        Layer::of(self.store.home(), folder)
+    }
+
+    /// Where they keep the build output that is that folder's alone.
     pub fn cache(&self, folder: &Path) -> std::path::PathBuf {
-        let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
-        self.store.home().join("caches").join(&name[..16])
+        self.layer(folder).workspace_cache(folder)
     }
 
     pub async fn is_trusted(&self, session: &Session) -> Result<bool> {

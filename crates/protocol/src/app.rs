@@ -1,4 +1,4 @@
-use crate::{Error, ModelChoice, wire};
+use crate::{Error, ModelChoice, Time, wire};
 
 wire! {
     /// The input of an operation that takes none.
@@ -26,6 +26,14 @@ wire! {
         /// A container around Tiller was declared to be the boundary.
         External,
         Unavailable { why: String, mend: String },
+    }
+
+    /// What a project's confined commands have written to caches and tools' folders.
+    pub struct ProjectLayer {
+        /// The main checkout. Its worktrees share the layer.
+        pub project: String,
+        pub megabytes: u32,
+        pub last_used: Option<Time>,
     }
 
     pub struct Check {

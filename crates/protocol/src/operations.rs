@@ -271,6 +271,14 @@ operations! {
         "port/open" port_open(PortRef) -> String;
     }
 
+    LayerOperations {
+        /// The projects' layers, with their sizes.
+        "layer/list" layer_list(Nothing) -> Vec<ProjectLayer>;
+        /// Empties a project's layer. Its sandboxes start again before their next commands.
+        #[person]
+        "layer/reset" layer_reset(WorkspaceRef) -> ();
+    }
+
     ChangeOperations {
         /// The files that a turn, the session or the branch changed, or that are uncommitted.
         "review/list" review_list(ReviewQuery) -> Changes;

@@ -53,6 +53,10 @@ wire! {
         pub pass_env: Vec<String>,
         /// Reach the public package registries without asking.
         pub allow_registries: bool,
+        /// The memory that one session's commands may use together, from 64. Unless given, 80% of the machine's.
+        pub max_megabytes: Option<u32>,
+        /// The processes and threads that they may have, from 32. Unless given, 256 for each core, and at least 8192.
+        pub max_processes: Option<u32>,
     }
 
     #[serde(default, deny_unknown_fields)]

@@ -9,6 +9,8 @@
 //! A [`Policy`] is the one statement of what is writable and what is secret. File tools ask it
 //! directly; the mounts on Linux and the profile on macOS are derived from it.
 //!
+//! On Linux, what commands write to the person's caches and tools goes to their project's [`Layer`].
+//!
 //! On Linux, a [`FileObserver`] sees each change that a confined command makes to a file, before it happens, and
 //! Tiller makes the command's connections for it. Each command's [`Monitor`] keeps what it was refused.
 
@@ -21,6 +23,9 @@ mod environment;
 mod error;
 mod file_call;
 pub mod folder;
+mod layer;
+mod lease;
+mod limits;
 mod login;
 mod memory;
 mod monitor;
@@ -44,13 +49,15 @@ pub use self::{
     environment::Environment,
     error::{Error, Unavailable},
     file_call::{Beyond, CallVerdict, FileCall, FileObserver, FileOperation},
+    layer::Layer,
+    limits::{Caps, Limits},
     memory::release_memory,
     monitor::Monitor,
     policy::{Access, Policy, Zone},
     process::{Collected, Command, Exit, Pipes, Process, Stopper, Update},
     proxy::{Decide, HostVerdict, LocalServer, REGISTRIES, is_loopback, may_connect, may_resolve_to, serve_proxy},
     refusal::Refusal,
-    runner::{Runner, probe},
+    runner::{Features, Runner, probe},
     seatbelt::Seatbelt,
     system::{local_server, run_helper_if_asked, use_helper},
     tools::{is_credential, is_mirror},

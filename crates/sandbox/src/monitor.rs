@@ -27,7 +27,11 @@ pub struct Monitor {
     /// Those that its line spells out. Whoever wrote that means these very files, and not a tool's cache.
     pub(crate) named_paths: Vec<PathBuf>,
     seen: Mutex<Seen>,
+    polled: Mutex<Option<Poll>>,
 }
+
+/// Gives the refusals since its last call, of a kind that Tiller has to ask the system for.
+type Poll = Box<dyn FnMut() -> Vec<Refusal> + Send>;
 
 #[derive(Default)]
 struct Seen {
@@ -50,12 +54,20 @@ impl Monitor {
 
     /// For clients that are no command's.
     pub(crate) fn unwatched(decide: Decide) -> Self {
-        Self { decide, observer: None, clock: Clock::default(), named_paths: Vec::new(), seen: Mutex::default() }
+        Self {
+            decide,
+            observer: None,
+            clock: Clock::default(),
+            named_paths: Vec::new(),
+            seen: Mutex::default(),
+            polled: Mutex::default(),
+        }
     }
 
     /// What was refused since the last call, each once, and how many more refusals found no room.
     pub fn take_refusals(&self) -> (Vec<Refusal>, usize) {
         let seen = &mut *self.seen.lock();
+        seen.refusals.extend(self.polled.lock().iter_mut().flat_map(|poll| poll()));
         let asked = seen.undecided.extract_if(.., |(_, since)| since.elapsed() > LONGEST_RULING);
         seen.refusals.extend(asked.map(|(target, _)| Refusal::Unanswered(target.to_string())));
         (std::mem::take(&mut seen.refusals), std::mem::take(&mut seen.left_out))
@@ -64,6 +76,10 @@ impl Monitor {
     /// Ends when `limit` has passed, not counting the time in which the sandbox waited for a decision.
     pub fn timeout(&self, limit: Duration) -> impl Future<Output = ()> + use<> {
         self.clock.clone().sleep(limit)
+    }
+
+    pub(crate) fn poll(&self, poll: impl FnMut() -> Vec<Refusal> + Send + 'static) {
+        *self.polled.lock() = Some(Box::new(poll));
     }
 
     pub(crate) fn note(&self, refusal: Refusal) {

@@ -20,6 +20,14 @@ pub enum Refusal {
     Secret(PathBuf),
     /// A change that succeeded, but that the person does not get.
     Layered(PathBuf),
+    /// The kernel ended a process of the sandbox, which may use this much.
+    Memory {
+        megabytes: u64,
+    },
+    /// The kernel refused the sandbox another process or thread.
+    Processes {
+        most: u64,
+    },
     /// A Unix socket of the host's.
     Socket(PathBuf),
     Connection {
@@ -58,6 +66,16 @@ impl fmt::Display for Refusal {
             Self::Layered(path) => {
                 write!(out, "The change to {} stays in the sandbox: the person does not see it.", path.display())
             }
+            Self::Memory { megabytes } => write!(
+                out,
+                "A process was killed because memory ran out. All commands together may use {megabytes} MB: look for \
+                 a leak, or run fewer jobs at once. The person can raise sandbox.max_megabytes."
+            ),
+            Self::Processes { most } => write!(
+                out,
+                "The sandbox refused a new process or thread. All commands together may have {most}: stop those that \
+                 are left over, or run fewer jobs at once. The person can raise sandbox.max_processes."
+            ),
             Self::Socket(path) => write!(
                 out,
                 "The sandbox refused a connection to {}, a socket of the person's machine. The service is not down: \

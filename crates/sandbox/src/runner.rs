@@ -2,6 +2,7 @@
 
 use std::{
     net::SocketAddr,
+    path::{Path, PathBuf},
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -9,7 +10,7 @@ use std::{
 use tokio::sync::Mutex;
 
 use crate::{
-    Collected, Command, Environment, Error, Monitor, Pipes, Policy, Process, Unavailable,
+    Caps, Collected, Command, Environment, Error, Monitor, Pipes, Policy, Process, Unavailable,
     monitor::Clock,
     process::FarEnds,
     system::{Supervisor, near_ends},
@@ -29,6 +30,13 @@ pub(crate) enum Health {
     /// It no longer protects all that it should.
     Outdated,
     Dead,
+}
+
+/// What the system gives a sandbox. Each error says why it does not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Features {
+    pub overlays: Result<(), String>,
+    pub caps: Result<Caps, String>,
 }
 
 /// Runs commands, all in one sandbox or all unconfined. Clones share it. It ends with the last
@@ -87,6 +95,11 @@ impl Runner {
         }
     }
 
+    /// It starts the sandbox to find out. `None` if that fails, or if commands run unconfined.
+    pub async fn features(&self) -> Option<Features> {
+        self.ready(&mut *self.0.state.lock().await).await.ok()?.features()
+    }
+
     /// Runs a line in bash (`sh` where there is none), with empty input and no terminal.
     pub async fn spawn(&self, command: Command) -> Result<Process, Error> {
         self.start(command, None).await
@@ -133,6 +146,12 @@ impl Runner {
             Some(supervisor) => supervisor.forward(port).await,
             None => Err(std::io::Error::other("Nothing is running. Start the server again.")),
         }
+    }
+
+    /// Where a file lies on disk that only commands see at the resolved `path`, as they wrote it to the layer or to the
+    /// sandbox's own `/tmp`. Open it with [`crate::folder`], since a command can put a link on its way.
+    pub async fn stored_at(&self, path: &Path) -> Option<PathBuf> {
+        self.running().await?.stored_at(path)
     }
 
     /// Whether a supervisor is up now.

@@ -127,6 +127,18 @@ fn read(text: &str) -> Result<Settings, Fault> {
     if let Some((name, _)) = settings.budgets.all().find(|(_, budget)| budget.usd.is_some_and(is_no_amount)) {
         return Err(Fault { line: None, cause: format!("`budgets.{name}.usd` must be an amount of 0 or more") });
     }
+    let sandbox = &settings.sandbox;
+    // With less, not even a shell would start. The kernel takes no more processes than it has ids.
+    let limits = [
+        ("max_megabytes", sandbox.max_megabytes, 64..=u32::MAX),
+        ("max_processes", sandbox.max_processes, 32..=1 << 22),
+    ];
+    for (name, value, range) in limits {
+        if value.is_some_and(|value| !range.contains(&value)) {
+            let (least, most) = range.into_inner();
+            return Err(Fault { line: None, cause: format!("`sandbox.{name}` must be from {least} to {most}") });
+        }
+    }
     Ok(settings)
 }
 

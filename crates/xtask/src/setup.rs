@@ -40,6 +40,7 @@ const TO_TEST: &[&str] = &[
     "curl",
     "openssl",
     "python3",
+    "maven",
 ];
 
 pub fn install(purpose: Purpose) -> Result<()> {
@@ -65,6 +66,11 @@ pub fn install(purpose: Purpose) -> Result<()> {
     if changed("ui/node_modules/.package-lock.json") < changed("ui/package-lock.json") {
         eprintln!("Installing the page's npm packages into ui/node_modules.");
         run(&mut npm(&["ci", "--include=dev", "--no-audit", "--no-fund"]))?;
+    }
+    if purpose == Purpose::Test && changed("tests/toolchains/node_modules") < changed("tests/toolchains/package.json") {
+        eprintln!("Installing the tools that tests run into tests/toolchains/node_modules.");
+        let options = ["--no-package-lock", "--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund"];
+        run(npm(&["install"]).args(options).current_dir(root().join("tests/toolchains")))?;
     }
     Ok(())
 }

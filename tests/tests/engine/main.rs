@@ -23,6 +23,8 @@ mod history;
 mod install;
 mod keychain;
 mod knowledge;
+#[cfg(target_os = "linux")]
+mod layers;
 mod library;
 mod manual;
 mod memory;

@@ -1643,6 +1643,14 @@ export type Project = {
 	root: string,
 };
 
+/**  What a project's confined commands have written to caches and tools' folders. */
+export type ProjectLayer = {
+	/**  The main checkout. Its worktrees share the layer. */
+	project: string,
+	megabytes: number,
+	last_used: Time | null,
+};
+
 export type Projection = {
 	command: string,
 	projection: string,
@@ -2101,6 +2109,10 @@ export type SandboxSettings = {
 	pass_env?: string[],
 	/**  Reach the public package registries without asking. */
 	allow_registries?: boolean,
+	/**  The memory that one session's commands may use together, from 64. Unless given, 80% of the machine's. */
+	max_megabytes?: number | null,
+	/**  The processes and threads that they may have, from 32. Unless given, 256 for each core, and at least 8192. */
+	max_processes?: number | null,
 };
 
 export type SandboxStatus = { kind: "ready" } | 
@@ -3176,6 +3188,10 @@ export type Operations = {
 	"port/list": { input: SessionRef; output: number[] },
 	/** Makes such a port reachable from this machine's browser, and gives its URL. */
 	"port/open": { input: PortRef; output: string },
+	/** The projects' layers, with their sizes. */
+	"layer/list": { input: Nothing; output: ProjectLayer[] },
+	/** Empties a project's layer. Its sandboxes start again before their next commands. */
+	"layer/reset": { input: WorkspaceRef; output: null },
 	/** The files that a turn, the session or the branch changed, or that are uncommitted. */
 	"review/list": { input: ReviewQuery; output: Changes },
 	/** The diff of one such file. */

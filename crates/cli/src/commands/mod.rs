@@ -14,6 +14,7 @@ mod group;
 pub mod help;
 mod inbox;
 mod knowledge;
+mod layer;
 mod materials;
 mod memory;
 mod module;
@@ -93,6 +94,9 @@ pub enum Command {
     Query(query::Query),
     #[command(flatten)]
     Safety(rules::Command),
+    /// What confined commands have written to caches and tools' folders
+    #[command(subcommand)]
+    Layer(layer::Command),
     /// Search and check what the team has written down
     #[command(subcommand)]
     Knowledge(knowledge::Command),
@@ -160,6 +164,7 @@ impl Command {
             Self::Plan(command) => command.execute(flags).await,
             Self::Query(query) => query.execute(flags).await,
             Self::Safety(command) => command.execute(flags).await,
+            Self::Layer(command) => command.execute(flags).await,
             Self::Knowledge(command) => command.execute(flags).await,
             Self::Memory(command) => command.execute(flags).await,
             Self::Module(command) => command.execute(flags).await,

@@ -43,6 +43,7 @@ pub(super) const CREDENTIALS: &[&str] = &[
     ".config/glab-cli",
     ".config/hub",
     ".config/pip/pip.conf",
+    ".config/pnpm/auth.ini",
     ".gem/credentials",
     ".gradle/gradle.properties",
     ".m2/settings-security.xml",

@@ -4,6 +4,7 @@ mod checkout;
 mod disk;
 mod git;
 mod home;
+mod layered;
 mod layout;
 mod resolve;
 mod survey;
@@ -18,7 +19,7 @@ pub(crate) use self::{
     resolve::{MOST_LINKS, resolve},
 };
 use self::{git::Repository, resolve::resolve_from};
-use crate::{Environment, is_credential};
+use crate::{Environment, Layer, Limits, is_credential};
 
 /// The boundaries of one session. Where they overlap, the one on the longer path holds, so a
 /// workspace can lie inside Tiller's hidden home.
@@ -27,8 +28,10 @@ pub struct Policy {
     pub(crate) workspace: PathBuf,
     checkout: PathBuf,
     main_checkout: PathBuf,
-    tiller_home: PathBuf,
     pub(crate) cache: PathBuf,
+    pub(crate) tiller_home: PathBuf,
+    pub(crate) layer: Option<Layer>,
+    pub(crate) limits: Limits,
     pub(crate) user_home: Option<PathBuf>,
     /// Variables that commands get although their names suggest a credential.
     pub(crate) passed: Vec<String>,
@@ -42,7 +45,7 @@ pub struct Policy {
     secrets: Vec<PathBuf>,
     patterns: Vec<Pattern>,
     credentials: Vec<PathBuf>,
-    startup: Vec<PathBuf>,
+    pub(crate) startup: Vec<PathBuf>,
 }
 
 /// Where a path really leads, and what kind of place that is.
@@ -67,7 +70,7 @@ pub enum Zone {
 }
 
 impl Policy {
-    /// `cache` is for this workspace's build caches. It is made when a sandbox first needs it.
+    /// `cache` is a folder for tools that commands may always write to. It is made when a sandbox first needs it.
     pub fn new(workspace: impl AsRef<Path>, tiller_home: impl AsRef<Path>, cache: impl AsRef<Path>) -> Self {
         let (workspace, tiller_home) = (real(workspace), real(tiller_home));
         let policy = Self {
@@ -75,6 +78,8 @@ impl Policy {
             main_checkout: workspace.clone(),
             workspace,
             cache: real(cache),
+            layer: None,
+            limits: Limits::default(),
             user_home: None,
             passed: Vec::new(),
             read_only: false,
@@ -90,6 +95,13 @@ impl Policy {
         policy.user_home(std::env::home_dir().as_deref())
     }
 
+    /// A policy with the layer of the workspace's project, and that layer's cache.
+    pub fn of_project(workspace: &Path, tiller_home: &Path) -> Self {
+        let policy = Self::new(workspace, tiller_home, PathBuf::new());
+        let layer = Layer::of_project(&policy);
+        Self { cache: layer.cache(), ..policy }.layer(layer)
+    }
+
     /// The home folder that `~` stands for and whose credentials are secret, if not this process's.
     pub fn user_home(mut self, folder: Option<&Path>) -> Self {
         self.user_home = folder.map(real);
@@ -102,13 +114,25 @@ impl Policy {
         self.find_checkouts()
     }
 
+    /// Where the system has overlays, commands then see the person's caches and tools, and write to this layer.
+    /// Otherwise the tools that Tiller knows are sent to the cache.
+    pub fn layer(mut self, layer: Layer) -> Self {
+        self.layer = Some(layer);
+        self
+    }
+
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
     /// Commands get these variables, whatever their names suggest.
     pub fn passing<'a>(mut self, names: impl IntoIterator<Item = &'a String>) -> Self {
         self.passed.extend(names.into_iter().cloned());
         self
     }
 
-    /// Commands may then write only to temporary folders and the cache.
+    /// Commands may then write only to temporary folders, the cache and the layer.
     pub fn read_only(mut self, read_only: bool) -> Self {
         self.read_only = read_only;
         self
@@ -244,6 +268,10 @@ impl Policy {
         self.roots().chain([&self.checkout, &self.cache]).any(|root| path.starts_with(root))
     }
 
+    pub(crate) fn in_home(&self, name: &str) -> Option<PathBuf> {
+        self.user_home.as_ref().map(|home| home.join(name))
+    }
+
     fn roots(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.workspace).chain(&self.writable)
     }
@@ -264,7 +292,7 @@ impl Policy {
     }
 }
 
-fn real(path: impl AsRef<Path>) -> PathBuf {
+pub(crate) fn real(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
     std::path::absolute(path).ok().and_then(|path| resolve(&path)).unwrap_or_else(|| path.into())
 }

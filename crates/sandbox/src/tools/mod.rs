@@ -1,43 +1,20 @@
 //! Sets up build tools for life in a sandbox: their caches, the proxy, and the person's mirrors.
 
+mod places;
+#[cfg(unix)]
+pub(crate) mod pnpm;
 mod settings;
 
 use std::path::Path;
 
-pub(crate) use self::settings::Settings;
+pub(crate) use self::{places::PLACES, settings::Settings};
 use crate::{
     Environment, Policy,
     environment::{Variables, configure_git},
-    policy::{Layout, resolve},
+    layer::workspace_cache,
+    policy::{Layout, Rule, resolve},
     proxy::Target,
 };
-
-/// Where each tool keeps what it downloads and builds, below the workspace's own cache.
-const CACHES: &[(&str, &str)] = &[
-    ("XDG_CACHE_HOME", "xdg"),
-    ("XDG_STATE_HOME", "state"),
-    ("CARGO_HOME", "cargo"),
-    ("npm_config_cache", "npm"),
-    ("npm_package_config_node_gyp_devdir", "node-gyp"),
-    // nyc would write into the home folder.
-    ("SPAWN_WRAP_SHIM_ROOT", "spawn-wrap"),
-    ("YARN_CACHE_FOLDER", "yarn"),
-    ("YARN_GLOBAL_FOLDER", "yarn-global"),
-    ("PNPM_HOME", "pnpm"),
-    ("COREPACK_HOME", "corepack"),
-    ("BUN_INSTALL_CACHE_DIR", "bun"),
-    ("DENO_DIR", "deno"),
-    ("PIP_CACHE_DIR", "pip"),
-    ("UV_CACHE_DIR", "uv"),
-    ("POETRY_CACHE_DIR", "poetry"),
-    ("GOCACHE", "go-build"),
-    ("GOPATH", "go"),
-    ("GOMODCACHE", "go/pkg/mod"),
-    ("GRADLE_USER_HOME", "gradle"),
-    ("CCACHE_DIR", "ccache"),
-    ("SCCACHE_DIR", "sccache"),
-    ("NUGET_PACKAGES", "nuget"),
-];
 
 const DEFAULTS: &[(&str, &str)] = &[
     // A connection is held while the person decides.
@@ -48,6 +25,8 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("npm_config_update_notifier", "false"),
     ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
     ("NODE_USE_ENV_PROXY", "1"),
+    // The workspace and the cache are different mounts, and uv warns of each hard link that fails.
+    ("UV_LINK_MODE", "copy"),
     // Root cannot give files away in here.
     ("TAR_OPTIONS", "--no-same-owner"),
 ];
@@ -109,18 +88,25 @@ pub(crate) fn variables(
     for (name, value) in DEFAULTS {
         variables.entry((*name).into()).or_insert_with(|| (*value).into());
     }
+    let is_layered = |path: &Path| layout.rule_at(path) == Some(Rule::Layered);
     let mut set = |name: &str, value: String| {
         // npm reads its variables in either case.
         variables.retain(|other, _| !(name.starts_with("npm_") && other.eq_ignore_ascii_case(name)));
         variables.insert(name.into(), value);
     };
-    let cached = |folder: &str| policy.cache.join(folder).display().to_string();
 
-    CACHES.iter().for_each(|(name, folder)| set(name, cached(folder)));
+    if !policy.user_home.as_deref().is_some_and(is_layered) {
+        PLACES.moved_caches(environment, policy).into_iter().for_each(|(name, value)| set(&name, value));
+        #[cfg(unix)]
+        {
+            let store = settings.pnpm_store.as_deref().filter(|store| resolve(store).is_some_and(|it| is_layered(&it)));
+            pnpm::without_overlays(store, policy).into_iter().for_each(|(name, value)| set(&name, value));
+        }
+    }
     settings.variables.iter().for_each(|(name, value)| set(name, value.clone()));
     let target = policy.workspace.join(settings.cargo_target.as_deref().unwrap_or(Path::new("target")));
-    if !resolve(&target).is_some_and(|target| layout.is_writable(&target)) {
-        set("CARGO_TARGET_DIR", cached("target"));
+    if !resolve(&target).is_some_and(|target| layout.is_writable(&target) || is_layered(&target)) {
+        set("CARGO_TARGET_DIR", workspace_cache(&policy.cache, &policy.workspace).join("target").display().to_string());
     }
     ["TMPDIR", "TMP", "TEMP"].iter().for_each(|name| set(name, around.temp.display().to_string()));
 
@@ -134,12 +120,13 @@ pub(crate) fn variables(
     }
     let java = ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"));
     for name in ["GRADLE_OPTS", "MAVEN_OPTS"] {
-        set(name, format!("{} {}", environment.get(name).unwrap_or(""), java.join(" ")).trim().into());
+        let options = variables.entry(name.into()).or_default();
+        *options = format!("{options} {}", java.join(" ")).trim().into();
     }
     variables
 }
 
-/// Whether the person's own settings for cargo, npm, pip or Go name this registry.
+/// Whether the person's own settings for a package manager name this registry.
 pub fn is_mirror(environment: &Environment, policy: &Policy, host: &str, port: u16) -> bool {
     let target = Target { host: host.into(), port };
     Settings::read(environment, policy).mirrors.iter().any(|mirror| mirror.is_same(&target))

@@ -17,11 +17,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Started,
-    os::{Network, Sandbox},
+    os::{Network, Overlays, Sandbox},
     wire::Setup,
 };
 use crate::{
-    Environment, Error, Monitor, Policy,
+    Environment, Error, Features, Monitor, Policy, folder,
     policy::{Fixture, Layout, Rule},
     proxy::{Proxy, Upstream, accept_each},
     tools::Settings,
@@ -32,6 +32,7 @@ const MOST_RETRIES: u32 = 5;
 pub(super) struct Confined {
     policy: Policy,
     sandbox: Sandbox,
+    overlays: Overlays,
     pub interception: Arc<Interception>,
     /// `None` once the sandbox has fallen behind the disk for good.
     enforced: Mutex<Option<Snapshot>>,
@@ -89,6 +90,8 @@ pub(super) struct Plan<'a> {
     pub policy: &'a Policy,
     pub layout: &'a Layout,
     pub settings: &'a Settings,
+    #[cfg_attr(target_os = "macos", expect(dead_code))]
+    pub overlays: &'a Overlays,
     pub setup: Setup,
 }
 
@@ -99,15 +102,24 @@ impl Confined {
         }
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&policy.cache)?;
         let settings = Settings::read(environment, policy);
+        if let Some(layer) = &policy.layer {
+            layer.create()?;
+        }
+        let mut overlays = Overlays::mount(environment, policy, &settings, &shell).await;
         let mut retries = 0..MOST_RETRIES;
         let (snapshot, (sandbox, mut started)) = loop {
-            let snapshot = Snapshot::take(policy).await?;
+            let snapshot = Snapshot::take(policy, &overlays).await?;
             let files = settings.files.clone();
             let setup = Setup { shell: shell.clone(), confined: true, files, ..Setup::default() };
-            let plan = Plan { environment, policy, layout: &snapshot.layout, settings: &settings, setup };
+            let plan =
+                Plan { environment, policy, layout: &snapshot.layout, settings: &settings, overlays: &overlays, setup };
             match Sandbox::start(plan).await {
                 // A path went before it was mounted, such as the worktree of a task that has just ended.
                 Err(_) if snapshot.is_stale() && retries.next().is_some() => {}
+                // Whatever a layer holds, commands must still run.
+                Err(error) if overlays.missing.is_none() => {
+                    overlays = Overlays::none(policy, &settings, error.to_string())
+                }
                 started => break (snapshot, started?),
             }
         };
@@ -126,7 +138,7 @@ impl Confined {
             gated: sandbox.gated_mounts()?,
         });
         let enforced = Mutex::new(Some(snapshot));
-        Ok((started, Self { policy: policy.clone(), sandbox, interception, enforced, clients, proxy }))
+        Ok((started, Self { policy: policy.clone(), sandbox, overlays, interception, enforced, clients, proxy }))
     }
 
     /// Whether all is protected that should be. A file that is replaced from outside, as git does
@@ -134,6 +146,8 @@ impl Confined {
     pub async fn keep_up(&self) -> bool {
         if self.enforced.lock().await.as_ref().is_some_and(Snapshot::is_stale) {
             self.survey().await;
+        } else if let Err(error) = self.overlays.refresh() {
+            tracing::info!(%error, "commands may not see what the person has just installed");
         }
         self.enforced.lock().await.is_some()
     }
@@ -142,7 +156,12 @@ impl Confined {
         let mut enforced = self.enforced.lock().await;
         let Some(old) = enforced.as_ref() else { return };
         let amend = async {
-            let new = Snapshot::take(&self.policy).await?;
+            if !self.policy.cache.is_dir() {
+                return Err(io::Error::other("its layer was reset"));
+            }
+            let new = Snapshot::take(&self.policy, &self.overlays).await?;
+            // Only a secret that is in sight can be masked.
+            self.overlays.refresh()?;
             self.sandbox.amend(&new.layout, &new.changes_since(old)).await?;
             *self.interception.layout.lock() = Arc::new(new.layout.clone());
             io::Result::Ok(new)
@@ -153,6 +172,7 @@ impl Confined {
     /// Gives the fixtures that the command's keeper is to keep.
     pub async fn before_command(&self, monitor: &Arc<Monitor>) -> Vec<Fixture> {
         *self.clients.latest.lock() = monitor.clone();
+        self.sandbox.watch_caps(monitor);
         self.network().before_command().await;
         #[cfg(target_os = "linux")]
         self.interception.gated.close().await;
@@ -163,9 +183,27 @@ impl Confined {
         &self.interception.network
     }
 
+    pub fn stored_at(&self, path: &Path) -> Option<PathBuf> {
+        let stored = match self.interception.layout().rule_at(path) {
+            Some(Rule::Layered) => self.overlays.stored_at(path),
+            None => self.sandbox.stored_at(path),
+            Some(_) => None,
+        };
+        // An empty file may be a mere mount point.
+        let has_content = |stored: &PathBuf| {
+            folder::open_file(stored).and_then(|file| file.metadata()).is_ok_and(|file| file.len() > 0)
+        };
+        stored.filter(has_content)
+    }
+
+    pub fn features(&self) -> Features {
+        Features { overlays: self.overlays.missing.clone().map_or(Ok(()), Err), caps: self.sandbox.caps() }
+    }
+
     pub async fn close(&self) {
         self.proxy.abort();
         self.network().close().await;
+        self.sandbox.close().await;
     }
 }
 
@@ -187,10 +225,10 @@ struct Snapshot {
 }
 
 impl Snapshot {
-    async fn take(policy: &Policy) -> io::Result<Self> {
-        let policy = policy.clone();
+    async fn take(policy: &Policy, overlays: &Overlays) -> io::Result<Self> {
+        let (policy, layered) = (policy.clone(), overlays.rules.clone());
         let take = move || {
-            let layout = Layout::of(&policy);
+            let layout = Layout::of(&policy).with_layer(&layered);
             // Only what exists can be mounted. To git, an empty one is the same as none.
             for (path, is_folder) in &layout.vacancies {
                 _ = if *is_folder { fs::create_dir(path) } else { fs::File::create_new(path).map(drop) };

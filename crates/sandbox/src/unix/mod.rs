@@ -39,7 +39,7 @@ pub use self::{
     helper::{run_helper_if_asked, use_helper},
     os::local_server,
 };
-use crate::{Command, Environment, Error, Monitor, Pipes, Policy, Process, process::FarEnds, runner::Health};
+use crate::{Command, Environment, Error, Features, Monitor, Pipes, Policy, Process, process::FarEnds, runner::Health};
 
 const STARTING: Duration = Duration::from_secs(20);
 const ENDING: Duration = Duration::from_secs(5);
@@ -85,6 +85,14 @@ impl Supervisor {
 
     pub fn is_observed(&self) -> bool {
         self.is_observed
+    }
+
+    pub fn stored_at(&self, path: &Path) -> Option<PathBuf> {
+        self.confined.as_ref()?.stored_at(path)
+    }
+
+    pub fn features(&self) -> Option<Features> {
+        self.confined.as_ref().map(Confined::features)
     }
 
     async fn another_keeper(&self, pipes: Option<FarEnds>) -> io::Result<Keeper> {

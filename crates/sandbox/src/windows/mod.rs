@@ -113,6 +113,14 @@ impl Supervisor {
 
     pub async fn survey(&self) {}
 
+    pub fn stored_at(&self, _: &std::path::Path) -> Option<PathBuf> {
+        None
+    }
+
+    pub fn features(&self) -> Option<crate::Features> {
+        None
+    }
+
     pub fn is_observed(&self) -> bool {
         false
     }

@@ -10,6 +10,10 @@ mod confinement;
 mod connections;
 mod environment;
 #[cfg(target_os = "linux")]
+mod layer;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(target_os = "linux")]
 mod network;
 mod policy;
 #[cfg(target_os = "linux")]
@@ -21,3 +25,5 @@ mod sockets;
 #[cfg(target_os = "linux")]
 mod subfolders;
 mod support;
+#[cfg(target_os = "linux")]
+mod toolchains;

@@ -200,7 +200,7 @@ async fn mirrors_are_used_and_their_credentials_stay_outside() {
     let runner = always(HostVerdict::Allow, &world, environment);
 
     let seen =
-        world.ok(&runner, "env; cat ~/.npmrc $npm_config_userconfig $PIP_CONFIG_FILE $CARGO_HOME/config.toml").await;
+        world.ok(&runner, "env; cat ~/.npmrc $npm_config_userconfig $PIP_CONFIG_FILE ~/.cargo/config.toml").await;
     assert!(!seen.contains(CANARY), "{seen}");
     for tool in ["npm", "pip", "cargo", "uv"] {
         assert!(seen.contains(&format!("http://{address}/{tool}")), "{seen}");

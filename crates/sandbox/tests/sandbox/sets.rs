@@ -122,7 +122,9 @@ pub async fn gets_out(line: &str, confined: bool) -> bool {
 }
 
 fn describe(path: &Path, files: &mut Vec<(PathBuf, u64, u32, Option<Vec<u8>>)>) {
-    let Some(file) = fs::symlink_metadata(path).ok().filter(|_| !path.ends_with(".tiller/cache")) else {
+    let is_for_commands =
+        [".tiller/cache", ".tiller/layers", ".tiller/tmp"].iter().any(|folder| path.ends_with(folder));
+    let Some(file) = fs::symlink_metadata(path).ok().filter(|_| !is_for_commands) else {
         return;
     };
     files.push((path.into(), file.ino(), file.mode(), fs::read(path).ok()));

@@ -12,7 +12,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
-use tiller_sandbox::{Collected, Command, Decide, Environment, HostVerdict, Policy, Process, Runner, Update};
+use tiller_sandbox::{Collected, Command, Decide, Environment, HostVerdict, Layer, Policy, Process, Runner, Update};
 
 /// In every file and variable that a command must not see.
 pub const CANARY: &str = "canary-7f3a9c";
@@ -76,7 +76,20 @@ impl World {
     }
 
     pub fn policy_for(&self, workspace: &Path) -> Policy {
-        Policy::new(workspace, self.home.join(".tiller"), self.home.join(".tiller/cache")).user_home(Some(&self.home))
+        let tiller = self.home.join(".tiller");
+        Policy::new(workspace, &tiller, tiller.join("cache"))
+            .user_home(Some(&self.home))
+            .layer(Layer::of(&tiller, workspace))
+    }
+
+    pub fn layer(&self) -> Layer {
+        Layer::of(&self.home.join(".tiller"), &self.workspace)
+    }
+
+    /// Makes every overlay fail to mount, as it does where Tiller's home lies on NFS.
+    pub fn without_overlays(self) -> Self {
+        self.write(self.layer().cache().with_file_name("overlays"), "");
+        self
     }
 
     pub fn confined(&self) -> Runner {
@@ -137,9 +150,13 @@ impl World {
     }
 }
 
-pub fn use_helper() {
+pub fn supervisor() -> PathBuf {
     let built = env!("CARGO_BIN_EXE_tiller-supervisor");
-    tiller_sandbox::use_helper(env::var_os("CARGO_BIN_EXE_tiller-supervisor").unwrap_or(built.into()));
+    env::var_os("CARGO_BIN_EXE_tiller-supervisor").unwrap_or(built.into()).into()
+}
+
+pub fn use_helper() {
+    tiller_sandbox::use_helper(supervisor());
 }
 
 /// Reads on until the output holds `word`, and gives all of it.

@@ -1,6 +1,7 @@
 //! Checks what Tiller depends on.
 
 mod models;
+mod sandbox;
 
 use tiller_git::{Checkpoints, StoreHealth};
 use tiller_protocol::{Check, Health, Result, SandboxStatus};
@@ -9,8 +10,9 @@ use crate::Service;
 
 impl Service {
     pub(crate) async fn checks(&self) -> Vec<Check> {
-        let (sandbox, keychain, database, checkpoints, models) = tokio::join!(
+        let (sandbox, features, keychain, database, checkpoints, models) = tokio::join!(
             self.probe_sandbox(),
+            self.sandbox_feature_checks(),
             tiller_secrets::probe_keychain(),
             self.store().check(),
             self.with_checkpoints(Checkpoints::check),
@@ -21,10 +23,9 @@ impl Service {
             check("database", database, Health::Failed),
             checkpoints_check(checkpoints),
             sandbox_check(sandbox),
-            check("keychain", keychain.map(|()| "It answers.".into()), Health::Warning),
-            git(),
         ];
-        [own, models].concat()
+        let around = vec![check("keychain", keychain.map(|()| "It answers.".into()), Health::Warning), git()];
+        [own, features, around, models].concat()
     }
 
     /// As text that a person can pass on.

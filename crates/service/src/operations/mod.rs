@@ -4,6 +4,7 @@ mod accounts;
 mod app;
 mod changes;
 mod jobs;
+mod layers;
 mod providers;
 mod roles;
 mod rules;

@@ -57,8 +57,12 @@ impl Tool for Read {
         async move {
             let input: Input = arguments(input)?;
             let path = scope.policy.access(&input.path).path;
+            let stored = match scope.shell.sandbox().filter(|_| !path.starts_with(scope.policy.workspace())) {
+                Some(sandbox) => sandbox.stored_at(&path).await,
+                None => None,
+            };
             Ok(Prepared::blocking(Action::Read { path: text(&path) }, move |_| {
-                read(&path, &input, &scope.blobs, &scope.masker)
+                read(&path, stored.as_ref().unwrap_or(&path), &input, &scope.blobs, &scope.masker)
                     .map_err(|cause| failed(&shown(&scope.policy, &path), &cause))
             }))
         }
@@ -73,18 +77,20 @@ pub fn attach(policy: &Policy, blobs: &Blobs, masker: &Masker, name: &str) -> At
         return Err(format!("{name} is a secret path, so it is not sent to a model."));
     }
     let input = Input { path: name.into(), offset: None, limit: None };
-    let mut output = read(&access.path, &input, blobs, masker).map_err(|cause| format!("{name}: {cause}"))?;
+    let mut output =
+        read(&access.path, &access.path, &input, blobs, masker).map_err(|cause| format!("{name}: {cause}"))?;
     Ok(match output.images.pop() {
         Some(image) => Part::Image { image },
         None => Part::File { path: input.path, text: output.text },
     })
 }
 
-fn read(path: &Path, input: &Input, blobs: &Blobs, masker: &Masker) -> io::Result<Output> {
-    if kind_of(path)? == EntryKind::Folder {
-        return list(path);
+/// `stored` is where the content lies, which is not at `path` for what only commands see there.
+fn read(path: &Path, stored: &Path, input: &Input, blobs: &Blobs, masker: &Masker) -> io::Result<Output> {
+    if kind_of(stored)? == EntryKind::Folder {
+        return list(stored);
     }
-    let mut file = open_file(path)?;
+    let mut file = open_file(stored)?;
     if path.extension().is_some_and(|it| PICTURES.iter().any(|known| it.eq_ignore_ascii_case(known))) {
         let mut bytes = Vec::new();
         file.take(8 * LARGEST_TEXT).read_to_end(&mut bytes)?;

@@ -5,8 +5,10 @@ import { setSetting, useSettings } from "@/api/settings";
 import { Button, IconButton } from "@/components/Button";
 import { Form, Input, Switch } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
+import { NumberRow } from "@/components/SettingInput";
 import { ErrorText } from "@/components/States";
 import { common } from "@/lib/strings";
+import { Layers } from "./Layers";
 import { RevealedFiles } from "./RuleSettings";
 import { SandboxStatus } from "./SandboxStatus";
 import { t } from "./strings";
@@ -26,6 +28,20 @@ export function SandboxSettings(): ReactNode {
               onChange={(allowed) => setSetting(["sandbox", "allow_registries"], allowed)}
             />
           </Row>
+          <NumberRow
+            title={t("memory")}
+            description={t("memory.hint")}
+            path={["sandbox", "max_megabytes"]}
+            value={sandbox.max_megabytes}
+            least={64}
+          />
+          <NumberRow
+            title={t("processes")}
+            description={t("processes.hint")}
+            path={["sandbox", "max_processes"]}
+            value={sandbox.max_processes}
+            least={32}
+          />
         </Rows>
       </Section>
       <RevealedFiles />
@@ -38,6 +54,7 @@ export function SandboxSettings(): ReactNode {
       <Section title={t("passed")} description={t("passed.hint")}>
         <PathList setting="pass_env" paths={sandbox.pass_env} prompt={t("passed.new")} />
       </Section>
+      <Layers />
     </>
   );
 }

@@ -6,13 +6,14 @@ mod shell;
 
 use std::{
     collections::HashSet,
-    fs, io,
+    fs,
+    io::{self, Write},
     net::{Ipv4Addr, TcpListener},
     os::{
         fd::{AsFd, OwnedFd, RawFd},
         unix::net::UnixStream,
     },
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::OnceLock,
 };
 
@@ -39,6 +40,8 @@ pub fn run_helper_if_asked() {
         Some(os::amend::ARGUMENT) => os::amend::run(),
         #[cfg(target_os = "linux")]
         Some(os::gated::ARGUMENT) => os::gated::run(),
+        #[cfg(target_os = "linux")]
+        Some(os::layer::mounter::ARGUMENT) => os::layer::mounter::run(),
         _ => return,
     };
     if let Err(error) = &outcome {
@@ -63,7 +66,7 @@ pub(super) fn program() -> io::Result<PathBuf> {
 
 /// A helper gets none of Tiller's keys, and none of the signals meant for Tiller's group.
 pub(super) fn isolate(command: &mut tokio::process::Command) -> &mut tokio::process::Command {
-    let libraries = std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path));
+    let libraries = os::library_path().map(|path| ("LD_LIBRARY_PATH", path));
     command.env_clear().envs(libraries).current_dir("/").process_group(0)
 }
 
@@ -73,9 +76,7 @@ fn supervise() -> io::Result<()> {
     let setup: Setup = wire::read_line(&control)?;
     for (path, text) in &setup.files {
         // A command may have left anything in their place; that harms only its own builds.
-        _ = fs::remove_file(path);
-        _ = path.parent().map(fs::create_dir_all);
-        _ = fs::write(path, text);
+        _ = replace_file(path, text);
     }
     if let Some(port) = setup.proxy_port {
         wire::send(&control, wire::LISTENER, &[TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd()])?;
@@ -122,6 +123,16 @@ fn lend_sockets(to: &OwnedFd) -> io::Result<()> {
     let sockets: Vec<_> =
         families.map_while(|family| rustix::net::socket(family, SocketType::STREAM, None).ok()).collect();
     wire::send(to, wire::DIAL, &sockets.iter().map(AsFd::as_fd).collect::<Vec<_>>())
+}
+
+/// At one stroke, since the commands of the project's other sandboxes may be reading it.
+fn replace_file(path: &Path, text: &str) -> io::Result<()> {
+    let (folder, _) = crate::folder::split(path)?;
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// The child's id in the parent, `None` in the child.

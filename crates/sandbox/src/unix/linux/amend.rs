@@ -3,80 +3,108 @@
 //! inside ever has the right to mount.
 
 use std::{
-    ffi::{CStr, CString},
     io,
-    os::{
-        fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
-        unix::ffi::OsStrExt,
-    },
+    os::fd::OwnedFd,
     path::{Path, PathBuf},
-    ptr::null,
 };
 
-use libc::{MS_BIND, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REC, MS_REMOUNT};
-use rustix::{
-    fs::StatVfsMountFlags,
-    thread::{LinkNameSpaceType, move_into_link_name_space},
-};
+use libc::{MS_BIND, MS_NODEV, MS_NOSUID, MS_RDONLY, MS_REC};
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
+use serde::{Deserialize, Serialize};
 
-use crate::{policy::Rule, system::helper};
+use super::mounting;
+use crate::{
+    policy::{Layout, Rule},
+    system::helper,
+};
 
 pub const ARGUMENT: &str = "--amend-sandbox";
 
-pub(super) async fn request(mounts: &OwnedFd, changes: &[(PathBuf, Rule)]) -> io::Result<()> {
+#[derive(Serialize, Deserialize)]
+struct Change {
+    path: PathBuf,
+    rule: Rule,
+    /// Its mount point lies in a layer, where commands can have left anything on the way to it.
+    is_in_layer: bool,
+}
+
+pub(super) async fn request(mounts: &OwnedFd, layout: &Layout, changes: &[(PathBuf, Rule)]) -> io::Result<()> {
+    let holds_mounts =
+        |folder: &Path| layout.rules.keys().any(|path| path.starts_with(folder) && path != folder && path.exists());
+    // A new bind of the person's folder would cover the masks in it.
+    if changes.iter().any(|(path, rule)| *rule == Rule::Readable && holds_mounts(path)) {
+        return Err(replaced());
+    }
+    let change = |(path, rule): &(PathBuf, Rule)| Change {
+        path: path.clone(),
+        rule: *rule,
+        is_in_layer: layout.is_in_layer(path),
+    };
+    let changes = serde_json::to_string(&changes.iter().map(change).collect::<Vec<_>>())?;
+
     let mut command = tokio::process::Command::new(helper::program()?);
-    helper::isolate(&mut command).arg(ARGUMENT).arg(serde_json::to_string(changes)?).stdin(mounts.try_clone()?);
+    helper::isolate(&mut command).arg(ARGUMENT).arg(changes).stdin(mounts.try_clone()?);
     let done = command.output().await?;
     if done.status.success() { Ok(()) } else { Err(io::Error::other(String::from_utf8_lossy(&done.stderr).trim())) }
 }
 
 /// The helper's side. Its input is the mount namespace.
 pub fn run() -> io::Result<()> {
-    let changes: Vec<(PathBuf, Rule)> = serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
+    let changes: Vec<Change> = serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
     let mounts = io::stdin();
-    move_into_link_name_space(owner_of(&mounts)?.as_fd(), Some(LinkNameSpaceType::User))?;
-    move_into_link_name_space(mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
-    changes.iter().try_for_each(|(path, rule)| apply(path, *rule))
+    mounting::enter_owner_of(&mounts)?;
+    // The person's own files are in sight only until the sandbox is entered.
+    let (replacements, others): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|change| change.is_in_layer && change.rule == Rule::Readable);
+    if !replacements.is_empty() {
+        mounting::unshare()?;
+    }
+    let copies =
+        replacements.iter().map(|change| mounting::read_only_copy(&change.path)).collect::<io::Result<Vec<_>>>()?;
+
+    mounting::enter(&mounts)?;
+    for (change, copy) in replacements.iter().zip(&copies) {
+        replace(&change.path, copy)?;
+    }
+    others.into_iter().try_for_each(apply)
+}
+
+/// Shows the person's new file where their old one was bound.
+fn replace(path: &Path, copy: &OwnedFd) -> io::Result<()> {
+    let (folder, name) = crate::folder::split(path)?;
+    rustix::process::fchdir(open_without_links(folder)?)?;
+    // The kernel mounts nothing on a file that was deleted.
+    mounting::detach(name.as_ref())?;
+    mounting::attach(copy, name.as_ref())
 }
 
 /// Every mount here only takes rights away, so a link swapped in meanwhile gains nothing.
-fn apply(path: &Path, rule: Rule) -> io::Result<()> {
-    let target = CString::new(path.as_os_str().as_bytes())?;
+fn apply(Change { path, rule, is_in_layer }: &Change) -> io::Result<()> {
+    // A secret that the layer hides now could show later. Only a new sandbox makes sure of its mask.
+    if *is_in_layer {
+        open_without_links(path)?;
+    }
+    let mount = |source: &Path, flags| mounting::mount(source, path, c"tmpfs", flags, "");
+    let null = Path::new("/dev/null");
     match rule {
-        Rule::Writable | Rule::Readable | Rule::Layered => {
-            return Err(io::Error::other("a folder of the workspace was replaced"));
-        }
+        Rule::Writable | Rule::Readable | Rule::Layered => return Err(replaced()),
         // It lies in a folder that the sandbox does not see.
         Rule::Hidden | Rule::Blank if !path.exists() => return Ok(()),
         Rule::Hidden | Rule::Blank if path.is_dir() => {
-            return mount(c"tmpfs", &target, MS_RDONLY | MS_NOSUID | MS_NODEV);
+            return mount("tmpfs".as_ref(), MS_RDONLY | MS_NOSUID | MS_NODEV);
         }
-        Rule::Blank => return mount(c"/dev/null", &target, MS_BIND),
-        Rule::Pinned => return mount(&target, &target, MS_BIND | MS_REC),
-        Rule::Hidden => mount(c"/dev/null", &target, MS_BIND)?,
-        Rule::Frozen => mount(&target, &target, MS_BIND | MS_REC)?,
+        Rule::Blank => return mount(null, MS_BIND),
+        Rule::Pinned => return mount(path, MS_BIND | MS_REC),
+        Rule::Hidden => mount(null, MS_BIND)?,
+        Rule::Frozen => mount(path, MS_BIND | MS_REC)?,
     }
-    // A remount may not lift what the host has set.
-    let no_exec = rustix::fs::statvfs(path)?.f_flag.contains(StatVfsMountFlags::NOEXEC);
-    let flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV;
-    mount(c"none", &target, if no_exec { flags | MS_NOEXEC } else { flags })
+    mounting::remount(path, false)
 }
 
-#[allow(unsafe_code)]
-pub(super) fn mount(source: &CStr, target: &CStr, flags: libc::c_ulong) -> io::Result<()> {
-    // SAFETY: the strings outlive the call. A bind ignores the type.
-    match unsafe { libc::mount(source.as_ptr(), target.as_ptr(), c"tmpfs".as_ptr(), flags, null()) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
+fn open_without_links(path: &Path) -> io::Result<OwnedFd> {
+    Ok(rustix::fs::openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
 }
 
-/// The user namespace that a namespace belongs to.
-#[allow(unsafe_code)]
-pub(super) fn owner_of(namespace: &impl AsRawFd) -> io::Result<OwnedFd> {
-    // SAFETY: this request takes no argument, and gives a new descriptor that nobody else owns.
-    match unsafe { libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS) } {
-        -1 => Err(io::Error::last_os_error()),
-        owner => Ok(unsafe { OwnedFd::from_raw_fd(owner) }),
-    }
+fn replaced() -> io::Error {
+    io::Error::other("a folder that the sandbox mounts was replaced")
 }

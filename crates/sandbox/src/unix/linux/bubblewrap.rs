@@ -1,16 +1,17 @@
 //! A layout as bubblewrap's arguments, and what its failures mean.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs, io,
     path::{Path, PathBuf},
     process::Command,
 };
 
+use super::{Overlays, resources::TempFolder};
 use crate::{
     Environment, Error, Policy, Unavailable,
-    policy::{Layout, Rule},
-    system::{find_program, helper},
+    policy::Rule,
+    system::{confined::Plan, find_program, helper},
 };
 
 /// No `--die-with-parent`: that follows the thread that started it. The supervisor is the first
@@ -27,34 +28,48 @@ const ISOLATION: &[&str] = &[
     "ALL",
 ];
 
-/// Each starts empty. The host's hold its sockets and other programs' files.
-const PRIVATE: &[&str] = &["/run", "/tmp", "/var/tmp"];
+/// Starts empty, in memory. The host's holds its sockets.
+const RUNTIME_FOLDER: &str = "/run";
+/// Each starts empty, on disk. The host's hold other programs' files.
+const TEMP_FOLDERS: &[&str] = &["/tmp", "/var/tmp"];
 
 enum Mount {
     Devices,
     Processes,
-    Private,
+    Memory,
+    /// Another folder in its place, writable.
+    Folder(PathBuf),
+    /// Another file in its place, read-only.
+    File(PathBuf),
     Link(PathBuf),
     Rule(Rule),
 }
 
-pub(super) fn command(environment: &Environment, policy: &Policy, layout: &Layout) -> Result<Command, Error> {
+pub(super) fn program(environment: &Environment, policy: &Policy) -> Result<PathBuf, Unavailable> {
     let folders = ["/usr/bin".into(), "/bin".into()].into_iter().chain(environment.search_path());
-    let program = find_program("bwrap", folders, Some(policy)).ok_or_else(|| {
+    find_program("bwrap", folders, Some(policy)).ok_or_else(|| {
         Unavailable::new(
             "bubblewrap is not installed.",
             "Install the `bubblewrap` package, such as with `sudo apt install bubblewrap`.",
         )
-    })?;
+    })
+}
+
+pub(super) fn command(plan: &Plan, temp: &TempFolder) -> Result<Command, Error> {
+    let mut command = Command::new(program(plan.environment, plan.policy)?);
     let helper = helper::program()?;
-    let mut command = Command::new(program);
+    let mounts = mounts(plan, temp, &helper)?;
+    prepare_mount_points(&mounts, plan.overlays)?;
+    plan.overlays.enter(&mut command)?;
     command.args(ISOLATION);
     let mut sealed = Vec::new();
-    for (path, mount) in mounts(environment, policy, layout, &helper) {
+    for (path, mount) in mounts {
         match mount {
             Mount::Devices => command.arg("--dev"),
             Mount::Processes => command.arg("--proc"),
-            Mount::Private => command.arg("--tmpfs"),
+            Mount::Memory => command.arg("--tmpfs"),
+            Mount::Folder(source) => command.arg("--bind").arg(source),
+            Mount::File(source) => command.arg("--ro-bind").arg(source),
             Mount::Link(target) => command.arg("--symlink").arg(target),
             Mount::Rule(Rule::Writable | Rule::Pinned) => command.arg("--bind").arg(&path),
             Mount::Rule(Rule::Readable | Rule::Frozen | Rule::Layered) => command.arg("--ro-bind").arg(&path),
@@ -76,12 +91,18 @@ pub(super) fn command(environment: &Environment, policy: &Policy, layout: &Layou
     Ok(command)
 }
 
-fn mounts(environment: &Environment, policy: &Policy, layout: &Layout, helper: &Path) -> BTreeMap<PathBuf, Mount> {
-    let private: Vec<_> = PRIVATE.iter().filter_map(|folder| Path::new(folder).canonicalize().ok()).collect();
+fn mounts(plan: &Plan, temp: &TempFolder, helper: &Path) -> io::Result<BTreeMap<PathBuf, Mount>> {
+    let Plan { environment, policy, layout, settings, overlays, .. } = plan;
+    let resolved = |folder: &str| Path::new(folder).canonicalize().ok();
+    let mut mounts: BTreeMap<_, _> =
+        resolved(RUNTIME_FOLDER).map(|folder| (folder, Mount::Memory)).into_iter().collect();
+    for folder in TEMP_FOLDERS.iter().copied().filter_map(resolved).collect::<BTreeSet<_>>() {
+        mounts.insert(folder.clone(), Mount::Folder(temp.folder_for(&folder)?));
+    }
+    let private: Vec<_> = mounts.keys().cloned().collect();
     let is_private = |path: &Path| private.iter().any(|folder| path.starts_with(folder) && path != folder);
 
-    let mut mounts = BTreeMap::from([("/".into(), Mount::Rule(Rule::Readable))]);
-    mounts.extend(private.iter().map(|folder| (folder.clone(), Mount::Private)));
+    mounts.insert("/".into(), Mount::Rule(Rule::Readable));
     // Programs may live there too: Nix's, a version manager's, an AppImage's.
     let bundle = std::env::var_os("APPDIR").map(PathBuf::from);
     let mut wanted: Vec<_> = environment.search_path().chain(bundle).chain(policy.user_home.clone()).collect();
@@ -103,9 +124,35 @@ fn mounts(environment: &Environment, policy: &Policy, layout: &Layout, helper: &
     let resolvers = Path::new("/etc/resolv.conf").canonicalize().ok().filter(|path| !is_private(path));
     mounts.extend(resolvers.map(|path| (path, Mount::Rule(Rule::Blank))));
     let existing = layout.rules.iter().filter(|(path, _)| path.exists());
-    mounts.extend(existing.map(|(path, rule)| (path.clone(), Mount::Rule(*rule))));
+    for (path, rule) in existing {
+        let view = overlays.view_of(path).filter(|_| *rule == Rule::Layered);
+        mounts.insert(path.clone(), view.map_or(Mount::Rule(*rule), |view| Mount::Folder(view.into())));
+    }
+    for (path, text) in &settings.substitutes {
+        // A file that is missing has a mount point only in a layer.
+        let has_place = match layout.rule_at(path) {
+            Some(Rule::Layered) => !path.is_dir(),
+            Some(Rule::Blank) => layout.rules.contains_key(path) && path.is_file(),
+            None | Some(Rule::Readable) => path.is_file() && !path.starts_with(&policy.workspace) && !is_private(path),
+            Some(_) => false,
+        };
+        if has_place {
+            mounts.insert(path.clone(), Mount::File(temp.file_for(path, text)?));
+        }
+    }
     mounts.extend([("/dev".into(), Mount::Devices), ("/proc".into(), Mount::Processes)]);
-    mounts
+    Ok(mounts)
+}
+
+/// Only those that lie in a layer need it.
+fn prepare_mount_points(mounts: &BTreeMap<PathBuf, Mount>, overlays: &Overlays) -> io::Result<()> {
+    for (path, mount) in mounts {
+        let around = path.ancestors().skip(1).find_map(|folder| mounts.get_key_value(folder));
+        if let Some((folder, Mount::Folder(_))) = around {
+            overlays.prepare_mount_point(folder, path, !matches!(mount, Mount::File(_)) && path.is_dir())?;
+        }
+    }
+    Ok(())
 }
 
 /// Turns what bubblewrap printed into a cause and a cure.

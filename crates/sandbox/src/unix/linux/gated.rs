@@ -3,21 +3,11 @@
 //! A short-lived helper changes them from outside, as it does to [amend](super::amend) a sandbox. Each is a mount point
 //! whose folders cannot be moved, so no command can put a link in its place.
 
-use std::{
-    ffi::CString,
-    io,
-    os::fd::{AsFd, OwnedFd},
-    path::PathBuf,
-};
+use std::{io, os::fd::OwnedFd, path::PathBuf};
 
-use libc::{MS_BIND, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REMOUNT};
-use rustix::{
-    fs::StatVfsMountFlags,
-    thread::{LinkNameSpaceType, move_into_link_name_space},
-};
 use tokio::sync::Mutex;
 
-use super::amend::{mount, owner_of};
+use super::mounting;
 use crate::{Caller, system::helper};
 
 pub const ARGUMENT: &str = "--remount-sandbox";
@@ -78,14 +68,7 @@ pub fn run() -> io::Result<()> {
     let (mounts, is_writable): (Vec<PathBuf>, bool) =
         serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
     let namespace = io::stdin();
-    move_into_link_name_space(owner_of(&namespace)?.as_fd(), Some(LinkNameSpaceType::User))?;
-    move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Mount))?;
-    for path in mounts.iter().filter(|path| path.exists()) {
-        // A remount may not lift what the host has set.
-        let no_exec = rustix::fs::statvfs(path)?.f_flag.contains(StatVfsMountFlags::NOEXEC);
-        let kept = MS_NOSUID | MS_NODEV | if no_exec { MS_NOEXEC } else { 0 };
-        let access = if is_writable { 0 } else { MS_RDONLY };
-        mount(c"none", &CString::new(path.as_os_str().as_encoded_bytes())?, MS_REMOUNT | MS_BIND | kept | access)?;
-    }
-    Ok(())
+    mounting::enter_owner_of(&namespace)?;
+    mounting::enter(&namespace)?;
+    mounts.iter().filter(|path| path.exists()).try_for_each(|path| mounting::remount(path, is_writable))
 }

@@ -2,17 +2,23 @@
 
 pub(super) mod amend;
 mod bubblewrap;
+mod cgroup;
 pub(super) mod gated;
 pub(super) mod intercept;
 mod landlock;
+pub(super) mod layer;
+mod libraries;
+mod mount_table;
+mod mounting;
 mod network;
 mod processes;
+mod resources;
 mod seccomp;
 mod servers;
 mod sock_diag;
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io,
     os::fd::OwnedFd,
     path::{Path, PathBuf},
@@ -20,36 +26,50 @@ use std::{
 
 use rustix::process::DumpableBehavior;
 
-use self::network::PROXY_PORT;
 pub use self::servers::local_server;
+use self::{
+    cgroup::{Cgroup, Counters},
+    network::PROXY_PORT,
+    resources::{Resources, TempFolder},
+};
 pub(super) use self::{
+    layer::Overlays,
+    libraries::library_path,
     network::Network,
     processes::{Strays, children},
     servers::ports_of,
 };
-use super::{Started, confined::Plan};
+use super::{Started, confined::Plan, id_of};
 use crate::{
-    Error,
+    Caps, Error, Monitor,
     policy::{Layout, Rule},
     tools::{self, Surroundings},
 };
 
 pub(super) struct Sandbox {
     mounts: OwnedFd,
+    /// Or why nothing is capped.
+    counters: Result<Counters, String>,
+    resources: Resources,
 }
 
 impl Sandbox {
-    pub async fn start(
-        Plan { environment, policy, layout, settings, mut setup }: Plan<'_>,
-    ) -> Result<(Self, Started), Error> {
+    pub async fn start(plan: Plan<'_>) -> Result<(Self, Started), Error> {
+        let temp = TempFolder::new(plan.policy)?;
+        let command = bubblewrap::command(&plan, &temp)?;
+        let Plan { environment, policy, layout, settings, mut setup, .. } = plan;
         let around = Surroundings { temp: Path::new("/tmp"), proxy_port: PROXY_PORT, own_loopback: true };
         setup.variables = tools::variables(environment, settings, (policy, layout), &around);
         setup.proxy_port = Some(PROXY_PORT);
 
-        let command = bubblewrap::command(environment, policy, layout)?;
         let mut started = Started::launch(command, &setup).await.map_err(|error| bubblewrap::diagnose(&error))?;
         let mounts = started.attached.pop().ok_or_else(|| io::Error::other("too many files are open"))?;
-        Ok((Self { mounts }, started))
+        let supervisor = id_of(&started.child).and_then(|bubblewrap| children(bubblewrap).pop());
+        let supervisor = supervisor.ok_or_else(|| io::Error::other("the supervisor ended as it started"))?;
+
+        let cgroup = Cgroup::around(supervisor, policy.limits).await;
+        let counters = cgroup.as_ref().map(|cgroup| cgroup.counters.clone()).map_err(io::Error::to_string);
+        Ok((Self { mounts, counters, resources: Resources::new(supervisor, temp, cgroup.ok()) }, started))
     }
 
     pub fn gated_mounts(&self) -> io::Result<gated::GatedMounts> {
@@ -57,8 +77,29 @@ impl Sandbox {
     }
 
     /// Protects further paths while commands go on running.
-    pub async fn amend(&self, _: &Layout, changes: &[(PathBuf, Rule)]) -> io::Result<()> {
-        if changes.is_empty() { Ok(()) } else { amend::request(&self.mounts, changes).await }
+    pub async fn amend(&self, layout: &Layout, changes: &[(PathBuf, Rule)]) -> io::Result<()> {
+        if changes.is_empty() { Ok(()) } else { amend::request(&self.mounts, layout, changes).await }
+    }
+
+    /// Where a path in its temporary folders lies on disk.
+    pub fn stored_at(&self, path: &Path) -> Option<PathBuf> {
+        self.resources.stored_at(path)
+    }
+
+    pub fn caps(&self) -> Result<Caps, String> {
+        self.counters.as_ref().map(|counters| counters.caps).map_err(String::clone)
+    }
+
+    /// Has a command's monitor report the caps that are met from now on.
+    pub fn watch_caps(&self, monitor: &Monitor) {
+        if let Ok(counters) = &self.counters {
+            monitor.poll(counters.watch());
+        }
+    }
+
+    /// Removes its temporary folders and its cgroup, once it has ended.
+    pub async fn close(&self) {
+        self.resources.release().await;
     }
 }
 
@@ -66,6 +107,8 @@ impl Sandbox {
 pub(super) fn settle(confined: bool) -> io::Result<Vec<OwnedFd>> {
     // Under another name, it survives a `killall -9 tiller` and cleans up.
     rustix::thread::set_name(c"supervisor")?;
+    // Commands inherit this, so the kernel ends them first when the machine runs out of memory.
+    fs::write("/proc/self/oom_score_adj", "1000").ok();
     if !confined {
         return Ok(Vec::new());
     }

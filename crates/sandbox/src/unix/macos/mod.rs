@@ -4,14 +4,13 @@ mod network;
 mod processes;
 
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     io,
     net::{Ipv4Addr, TcpListener},
     os::fd::OwnedFd,
     path::{Path, PathBuf},
 };
-
-use tempfile::TempDir;
 
 pub use self::network::local_server;
 pub(super) use self::{
@@ -20,21 +19,22 @@ pub(super) use self::{
 };
 use super::{Started, confined::Plan, helper};
 use crate::{
-    Error, Seatbelt, Unavailable,
+    Caps, Environment, Error, Monitor, Policy, Seatbelt, Unavailable, layer,
+    lease::{Lease, remove_tree},
     policy::{Layout, Rule},
-    tools::{self, Surroundings},
+    tools::{self, Settings, Surroundings},
 };
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
 pub(super) struct Sandbox {
     layout: Layout,
-    _temp: TempDir,
+    temp: parking_lot::Mutex<Option<Lease>>,
 }
 
 impl Sandbox {
     pub async fn start(
-        Plan { environment, policy, layout, settings, mut setup }: Plan<'_>,
+        Plan { environment, policy, layout, settings, mut setup, .. }: Plan<'_>,
     ) -> Result<(Self, Started), Error> {
         if !Path::new(SANDBOX_EXEC).is_file() {
             return Err(Unavailable::new(
@@ -43,7 +43,13 @@ impl Sandbox {
             )
             .into());
         }
-        let temp = tempfile::Builder::new().prefix("tiller-").tempdir()?;
+        // The system's own is on disk too, and its path is short enough for sockets.
+        let temp = Lease::new(&std::env::temp_dir(), remove_tree)?;
+        let home = policy.tiller_home.clone();
+        std::thread::spawn(move || {
+            Lease::sweep(&std::env::temp_dir(), remove_tree);
+            layer::sweep(&home);
+        });
         let temp_path = temp.path().canonicalize()?;
         let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let proxy_port = proxy.local_addr()?.port();
@@ -66,7 +72,7 @@ impl Sandbox {
             )
         })?;
         started.listeners = vec![proxy.into()];
-        Ok((Self { layout: layout.clone(), _temp: temp }, started))
+        Ok((Self { layout: layout.clone(), temp: Some(temp).into() }, started))
     }
 
     /// A profile goes by names, so a replaced file is still covered; but it cannot be added to.
@@ -74,6 +80,51 @@ impl Sandbox {
         let covered = layout.rules.iter().all(|(path, rule)| self.layout.rules.get(path) == Some(rule));
         if covered { Ok(()) } else { Err(io::Error::other("there are new paths to protect")) }
     }
+
+    /// Every path means the same inside as outside.
+    pub fn stored_at(&self, _: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    pub fn caps(&self) -> Result<Caps, String> {
+        Err("macOS has no cgroups".into())
+    }
+
+    pub fn watch_caps(&self, _: &Monitor) {}
+
+    pub async fn close(&self) {
+        let temp = self.temp.lock().take();
+        tokio::task::spawn_blocking(|| drop(temp)).await.ok();
+    }
+}
+
+/// macOS has none, so tools are sent to the project's cache.
+pub(super) struct Overlays {
+    pub rules: BTreeMap<PathBuf, Rule>,
+    pub missing: Option<String>,
+}
+
+impl Overlays {
+    pub async fn mount(_: &Environment, policy: &Policy, settings: &Settings, _shell: &Path) -> Self {
+        Self::none(policy, settings, "macOS cannot mount them".into())
+    }
+
+    pub fn none(_: &Policy, _: &Settings, why: String) -> Self {
+        Self { rules: BTreeMap::new(), missing: Some(why) }
+    }
+
+    pub fn stored_at(&self, _: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    pub fn refresh(&self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The system keeps such variables from its own programs, `sandbox-exec` among them.
+pub(super) fn library_path() -> Option<OsString> {
+    None
 }
 
 /// `sandbox-exec` has done all before the supervisor starts.

@@ -57,7 +57,7 @@ impl Interceptor {
     fn refusal_at(&self, path: &Path, effect: Effect, layout: &Layout, monitor: &Monitor) -> Option<Refusal> {
         let unlinks_mount = matches!(effect, Effect::Remove | Effect::Replace) && layout.rules.contains_key(path);
         let is_named = || monitor.named_paths.iter().any(|named| named == path);
-        let refusal = match layout.rule_at(path) {
+        let refusal = match layout.mounted_rule_at(path) {
             Some(Rule::Hidden | Rule::Blank) => Refusal::Secret,
             Some(Rule::Frozen) => Refusal::Protected,
             Some(Rule::Writable | Rule::Pinned) if unlinks_mount => Refusal::Protected,
