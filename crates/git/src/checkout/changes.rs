@@ -29,7 +29,7 @@ pub(crate) struct Changed {
 
 impl Checkout {
     pub fn changes(&self) -> Result<Vec<FileChange>> {
-        let changed = self.compare(self.index_copy()?, self.base, true)?;
+        let changed = self.compare(self.index_copy()?, self.base, &self.prefix, true)?;
         let converted = self.count_filtered_lines(&changed).unwrap_or_default();
         let describe = |Changed { path, old_path, kind, lines, .. }| {
             let lines = converted.get(&path).copied().unwrap_or(lines);
@@ -40,12 +40,12 @@ impl Checkout {
     }
 
     pub fn changed(&self) -> Result<Vec<Changed>> {
-        self.compare(self.index_copy()?, self.base, false)
+        self.compare(self.index_copy()?, self.base, &self.prefix, false)
     }
 
     /// The files that are not on disk as `index` has them. `tree` is what that holds.
     pub fn changed_from(&self, index: &ScratchIndex, tree: Oid) -> Result<Vec<Changed>> {
-        self.compare(ScratchIndex::new()?.copy_of(&index.file())?, Some(tree), false)
+        self.compare(ScratchIndex::new()?.copy_of(&index.file())?, Some(tree), &self.prefix, false)
     }
 
     /// What differs between two trees or commits. Paths start at the root.
@@ -55,7 +55,13 @@ impl Checkout {
     }
 
     pub fn pair(&self, path: &str) -> Result<Pair> {
-        let changed = self.changed()?.into_iter().find(|changed| changed.path == path);
+        let find = |all: Vec<Changed>| all.into_iter().find(|changed| changed.path == path);
+        file::check_path(path).map_err(|_| unchanged(path))?;
+        let changed = match find(self.compare(self.index_copy()?, self.base, &self.full(path), false)?) {
+            // Only the other files tell whether it was renamed.
+            Some(Changed { kind: ChangeKind::Added | ChangeKind::Deleted, .. }) => find(self.changed()?),
+            changed => changed,
+        };
         let changed = changed.ok_or_else(|| unchanged(path))?;
         if changed.repository {
             return Err(Error::bad_input(format!("{path} is a repository of its own. Open it as a workspace.")));
@@ -76,18 +82,19 @@ impl Checkout {
         ScratchIndex::new()?.copy_of(&self.repo.index_file())
     }
 
-    /// How the files differ from `base`, untracked ones too.
-    fn compare(&self, index: ScratchIndex, base: Option<Oid>, counts_lines: bool) -> Result<Vec<Changed>> {
+    /// How the files at or under `scope`, a path from the root, differ from `base`. Untracked ones count too.
+    fn compare(&self, index: ScratchIndex, base: Option<Oid>, scope: &str, counts_lines: bool) -> Result<Vec<Changed>> {
         let base = self.tree_or_empty(base);
-        let nested = self.add_untracked(&index, base)?;
+        let nested = self.add_untracked(&index, base, scope)?;
         let call = git(DIFF).args(["--raw", "-M", "--no-rename-empty"]).args(counts_lines.then_some("--numstat"));
-        let call = self.in_folder(call.arg(base)).on(&index).setting("core.bigFileThreshold", LARGEST_TEXT);
+        let call = within(call.arg(base), scope).on(&index).setting("core.bigFileThreshold", LARGEST_TEXT);
         let mut changed = parse(&self.run(call, READING)?);
-        self.drop_unchanged_filtered(&mut changed, &index, base)?;
+        self.drop_unchanged_filtered(&mut changed, &index, base, scope)?;
 
         changed.extend(nested.into_iter().map(|path| Changed::repository(path, ChangeKind::Added)));
-        changed
-            .extend(self.dirty_submodules()?.into_iter().map(|path| Changed::repository(path, ChangeKind::Modified)));
+        changed.extend(
+            self.dirty_submodules(scope)?.into_iter().map(|path| Changed::repository(path, ChangeKind::Modified)),
+        );
         for path in changed.iter_mut().flat_map(|it| it.old_path.iter_mut().chain([&mut it.path])) {
             *path = path.strip_prefix(&self.prefix).unwrap_or(path).into();
         }
@@ -97,8 +104,8 @@ impl Checkout {
     }
 
     /// Gives untracked files entries that git must compare with the disk. Names the nested repositories.
-    fn add_untracked(&self, index: &ScratchIndex, base: Oid) -> Result<Vec<String>> {
-        let list = |call: Call| self.run(self.in_folder(call).on(index), READING);
+    fn add_untracked(&self, index: &ScratchIndex, base: Oid, scope: &str) -> Result<Vec<String>> {
+        let list = |call: Call| self.run(within(call, scope).on(index), READING);
         let untracked = list(git("--literal-pathspecs ls-files -z --others --exclude-standard"))?;
         let (nested, mut files): (Vec<_>, Vec<_>) = fields(&untracked).partition(|path| path.ends_with(b"/"));
         if !files.is_empty() {
@@ -115,13 +122,19 @@ impl Checkout {
     }
 
     /// Without its filter, a file that was merely touched looks changed. If the filter fails, it stays so.
-    fn drop_unchanged_filtered(&self, changed: &mut Vec<Changed>, index: &ScratchIndex, base: Oid) -> Result<()> {
+    fn drop_unchanged_filtered(
+        &self,
+        changed: &mut Vec<Changed>,
+        index: &ScratchIndex,
+        base: Oid,
+        scope: &str,
+    ) -> Result<()> {
         let suspects = changed.iter().filter(|it| it.kind == ChangeKind::Modified && !it.repository);
         let filtered = self.filtered(suspects.map(|it| &it.path), None)?;
         if filtered.is_empty() {
             return Ok(());
         }
-        let call = self.in_folder(git(DIFF).args(["--name-only", "--no-renames", "--diff-filter=MT"]).arg(base));
+        let call = within(git(DIFF).args(["--name-only", "--no-renames", "--diff-filter=MT"]).arg(base), scope);
         match self.convert(call.on(index).setting("diff.autoRefreshIndex", true), &filtered, READING) {
             Ok(listed) => {
                 let differing: HashSet<_> = fields(&listed).collect();
@@ -145,7 +158,7 @@ impl Checkout {
     }
 
     /// Those that hold uncommitted changes, or cannot be read. Paths start at the root.
-    fn dirty_submodules(&self) -> Result<Vec<String>> {
+    fn dirty_submodules(&self, scope: &str) -> Result<Vec<String>> {
         if !self.repo.top.join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
@@ -157,12 +170,9 @@ impl Checkout {
             is_checked_out && !changed().is_ok_and(|changed| changed.is_empty())
         };
         let index = self.index()?;
-        let submodules = index.files().filter(|(path, entry)| entry.is_submodule() && path.starts_with(&self.prefix));
+        let submodules =
+            index.files().filter(|(path, entry)| entry.is_submodule() && Path::new(path).starts_with(scope));
         Ok(submodules.map(|(path, _)| path).filter(|path| is_dirty(path)).map(String::from).collect())
-    }
-
-    fn in_folder(&self, call: Call) -> Call {
-        call.arg("--").args(Some(&self.prefix).filter(|prefix| !prefix.is_empty()))
     }
 }
 
@@ -184,6 +194,10 @@ impl Changed {
         let (old, new) = (side(old_root, self.origin()), side(new_root, &self.path));
         Pair { path: self.path.clone(), old_path: self.old_path.clone(), old, new }
     }
+}
+
+fn within(call: Call, scope: &str) -> Call {
+    call.arg("--").args(Some(scope).filter(|scope| !scope.is_empty()))
 }
 
 /// Reads the records of `--raw -z`, and those of `--numstat` that may follow them.

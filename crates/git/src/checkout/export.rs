@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tiller_protocol::Result;
 
 use super::Checkout;
-use crate::cli::{Call, Entry, Oid, ScratchIndex, fields, git};
+use crate::cli::{Call, Entry, Index, Oid, ScratchIndex, fields, git};
 use crate::error::OrFail;
 
 /// How many paths go into one command line. Windows takes 32,000 characters.
@@ -39,13 +39,12 @@ impl Checkout {
     /// of Git LFS, stands for its real content.
     pub fn files(&self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Files> {
         let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-        let index = self.index()?;
-        let mut exported: BTreeSet<_> = paths.iter().filter(|path| self.is_left_out(&index, path)).cloned().collect();
-
-        let is_file = |path: &String| fs::symlink_metadata(self.repo.top.join(path)).is_ok_and(|found| found.is_file());
-        let tracked =
-            paths.iter().map(|path| self.full(path)).filter(|path| index.get(path).is_some() && is_file(path));
-        let filtered = Vec::from_iter(self.filtered(tracked, None)?.into_keys());
+        let is_file = |path: &String| fs::symlink_metadata(self.folder.join(path)).is_ok_and(|found| found.is_file());
+        let (present, absent): (Vec<_>, Vec<_>) = paths.into_iter().partition(is_file);
+        let filtered = Vec::from_iter(self.filtered(present.iter().map(|path| self.full(path)), None)?.into_keys());
+        // A large index takes long to list.
+        let index = if absent.is_empty() && filtered.is_empty() { Index::default() } else { self.index()? };
+        let mut exported: BTreeSet<_> = absent.into_iter().filter(|path| self.is_left_out(&index, path)).collect();
         let hashes = self.run_on_paths(git("hash-object --no-filters"), &filtered, EXPORTING)?;
         for (path, id) in filtered.iter().zip(String::from_utf8_lossy(&hashes).lines()) {
             if index.get(path).is_some_and(|entry| entry.id.as_str() == id) {
