@@ -56,9 +56,9 @@ test("Settings sets the sandbox's limits, and resets a project's layer", async (
   await app.page.keyboard.press("Enter");
   await expect.poll(() => app.machine.read(app.machine.settings)).toContain("max_megabytes = 2048");
 
-  await app.shows("3 MB");
+  await app.page.getByText("3 MB").waitFor();
   await app.button("Reset").click();
-  await app.shows("No project has a layer yet.");
+  await app.page.getByText("No project has a layer yet.").waitFor();
 });
 
 test("a secret path from Settings is kept from the model", async () => {
