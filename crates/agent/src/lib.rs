@@ -31,9 +31,9 @@ pub use received::Received;
 pub use seat::Seat;
 pub use state::State;
 use tiller_git::Checkpoints;
-use tiller_protocol::{Event, EventBody, Mode, Result, Session, SessionId, Settings};
+use tiller_protocol::{Event, EventBody, Mode, ModelChoice, Result, Session, SessionId, Settings};
 use tiller_providers::Providers;
-use tiller_sandbox::{Environment, Layer, Policy};
+use tiller_sandbox::{Environment, Layer, Policy, git::TOKEN_VARIABLES};
 use tiller_secrets::{Masker, Secrets};
 use tiller_store::Store;
 use tiller_tools::Toolbox;
@@ -109,19 +109,31 @@ impl Engine {
 
     /// What a child process inherits: no variable that holds a key, under whatever name.
     pub async fn environment(&self, settings: &Settings) -> Environment {
+        self.environment_beside(settings, None).await
+    }
+
+    /// The same where `model` is in use, whose provider the settings need not name.
+    async fn environment_beside(&self, settings: &Settings, model: Option<&ModelChoice>) -> Environment {
         let whole = self.variables().await;
-        let mut names: Vec<String> = tiller_providers::key_variables(settings).into_iter().collect();
+        let mut names = withheld_keys(settings, model);
         names.extend(OWN_KEYS.iter().map(|name| name.to_string()));
         let keys: Vec<_> = names.iter().filter_map(|name| whole.get(name)).map(str::trim).collect();
         // A credential that the person passes is redacted like a key, but it stays.
         let passed = self.passed(settings).filter(|name| tiller_sandbox::is_credential(name));
         let mut passed: Vec<_> = passed.filter_map(|name| whole.get(name)).map(str::trim).collect();
-        passed.retain(|value| keys.iter().all(|key| key.is_empty() || !key.contains(value) && !value.contains(key)));
-        passed.retain(|value| !is_word(value));
-        keys.iter().chain(&passed).for_each(|secret| self.secrets.learn(secret));
+        // So does a forge's token, under any name that keeps it out of the sandbox.
+        let mut tokens: Vec<_> = TOKEN_VARIABLES.iter().filter_map(|name| whole.get(name)).map(str::trim).collect();
+        let is_key =
+            |value: &str| keys.iter().any(|key| !key.is_empty() && (key.contains(value) || value.contains(key)));
+        passed.retain(|value| !is_key(value) && !is_word(value));
+        tokens.retain(|value| !is_key(value) && !is_word(value));
+        keys.iter().chain(&passed).chain(&tokens).for_each(|secret| self.secrets.learn(secret));
         let holds_secret = |text: &str| self.secrets.redact(text) != text;
-        let rest = |value: &str| passed.iter().fold(value.to_owned(), |rest, passed| rest.replace(passed, ""));
-        let copies = whole.iter().filter(|(_, value)| holds_secret(value) && holds_secret(&rest(value)));
+        let rest = |name: &str, value: &str| {
+            let staying = passed.iter().chain(tokens.iter().filter(|_| tiller_sandbox::is_credential(name)));
+            staying.fold(value.to_owned(), |rest, staying| rest.replace(staying, ""))
+        };
+        let copies = whole.iter().filter(|(name, value)| holds_secret(value) && holds_secret(&rest(name, value)));
         names.extend(copies.map(|(name, _)| name.to_owned()));
         whole.clone().withholding(names)
     }
@@ -131,8 +143,10 @@ impl Engine {
     }
 
     /// The same for an agent's commands, which are marked as such.
-    async fn agents_environment(&self, settings: &Settings) -> Environment {
-        self.environment(settings).await.with(AGENT_OF, self.store.home().to_string_lossy())
+    async fn agents_environment(&self, settings: &Settings, session: &Session) -> Environment {
+        self.environment_beside(settings, Some(&session.model))
+            .await
+            .with(AGENT_OF, self.store.home().to_string_lossy())
     }
 
     /// For another vendor's agent, which needs its own provider's key, and none of Tiller's.
@@ -186,6 +200,14 @@ impl Engine {
     pub async fn is_trusted(&self, session: &Session) -> Result<bool> {
         Ok(session.trusted || self.store.workspace(&session.workspace).await?.trusted == Some(true))
     }
+}
+
+/// The variables that hold a provider's key. A forge's token is one only if a provider in use takes it.
+pub fn withheld_keys(settings: &Settings, model: Option<&ModelChoice>) -> Vec<String> {
+    let in_use = tiller_providers::key_variables_in_use(settings, model);
+    let mut names = tiller_providers::key_variables(settings);
+    names.retain(|name| !TOKEN_VARIABLES.contains(&name.as_str()) || in_use.contains(name));
+    names
 }
 
 /// A password such as `postgres` stands in code too, which its redaction would garble.

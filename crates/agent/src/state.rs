@@ -159,7 +159,7 @@ impl State {
                 self.recall_situation();
             }
             EventBody::GateDecided(ruling) => match self.call_mut(&ruling.call) {
-                _ if [UNSAVED, crate::command_gate::CHECKOUT].contains(&&*ruling.tool) => {}
+                _ if [UNSAVED, tiller_protocol::HOOKS, crate::command_gate::CHECKOUT].contains(&&*ruling.tool) => {}
                 Some(open) if ruling.tool != NETWORK => open.subject = ruling.subject,
                 Some(open) if ruling.decision == tiller_protocol::Decision::Allow => {
                     open.started = open.started.and(Some(Reach::Outside));
@@ -260,6 +260,7 @@ impl State {
                     Action::Unsaved { path, .. } | Action::Write { path, .. } | Action::Delete { path } => {
                         format!("The person allowed the next command to change {path}.")
                     }
+                    Action::Remote { remote } => format!("The person allowed the next command this: `{remote}`."),
                     _ => return,
                 };
                 self.late_grants.push(approval.action);

@@ -53,6 +53,7 @@ pub fn request(request: &Request) -> String {
                 }
                 Action::Call { tool, request, .. } => format!("{} {tool}\n{request}", say("Call")),
                 Action::Connect { .. } => format!("{} {}", say("Connect to"), approval.action.subject()),
+                Action::Remote { remote } => format!("{} {remote}", say("With your credentials:")),
                 Action::Unsaved { path, .. } => format!("{} {path}", say("Change or delete for good:")),
                 other => format!("{} {}", approval.tool, other.subject()),
             };

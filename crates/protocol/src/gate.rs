@@ -6,6 +6,8 @@ use crate::{CallId, Diff, RuleId, SessionId, SkipReason, Time, wire};
 pub const NETWORK: &str = "network";
 /// The same, where it is about to make a change that no rewind could take back.
 pub const UNSAVED: &str = "unsaved";
+/// The same, where it has changed a hook that the person's git would run.
+pub const HOOKS: &str = "hooks";
 /// The host rule that stands for every public package registry, and for the person's own mirrors.
 pub const ALL_REGISTRIES: &str = "@registries";
 
@@ -38,7 +40,12 @@ wire! {
             /// The folder that it starts in, unless that is the session's own.
             #[serde(default)]
             workdir: Option<String>,
+            /// Where its git commands fetch from and push to, as far as that can be told beforehand.
+            #[serde(default)]
+            remotes: Vec<Remote>,
         },
+        /// What a running command wants done outside the sandbox, with the person's credentials.
+        Remote { remote: Remote },
         Connect { host: String, port: u16 },
         /// Changes or deletes a file of which no copy can be kept.
         Unsaved { path: String, why: SkipReason },
@@ -46,6 +53,22 @@ wire! {
         Call { tool: String, request: String, only_reads: bool, setting: Option<Decision> },
         /// Keeps a script as a tool of the session or, without `source`, drops it.
         Define { name: String, source: Option<String> },
+    }
+
+    #[derive(Eq)]
+    pub struct Remote {
+        pub kind: RemoteKind,
+        /// A repository's URL, with no password, or the line of a forge's command.
+        pub target: String,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum RemoteKind {
+        Fetch,
+        Push,
+        /// A call of `gh` or `glab`.
+        Forge,
     }
 
     #[derive(Copy, Eq)]
@@ -80,6 +103,8 @@ wire! {
         Host,
         /// A TCP port on this machine's loopback.
         Port,
+        /// `fetch` or `push`, and a git repository's URL, with `*` last to stand for any ending.
+        Remote,
         /// A file, or a folder and all that is in it.
         Write,
         /// The same, to be changed even where no copy can be kept for a rewind.
@@ -176,9 +201,20 @@ impl Action {
             }
             Self::Command { line, workdir: None, .. } => line.clone(),
             Self::Command { line, workdir: Some(workdir), .. } => format!("{line} (in {workdir})"),
+            Self::Remote { remote } => remote.to_string(),
             Self::Define { name, .. } => name.clone(),
             Self::Call { tool, .. } => tool.clone(),
             Self::Connect { host, port } => format!("{host}:{port}"),
+        }
+    }
+}
+
+impl std::fmt::Display for Remote {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.kind {
+            RemoteKind::Fetch => write!(out, "fetch {}", self.target),
+            RemoteKind::Push => write!(out, "push {}", self.target),
+            RemoteKind::Forge => out.write_str(&self.target),
         }
     }
 }

@@ -88,13 +88,28 @@ pub fn provider_ids(settings: &Settings) -> Vec<&str> {
 
 /// Every variable that may hold a provider's key.
 pub fn key_variables(settings: &Settings) -> Vec<String> {
-    let own = settings.providers.values().flat_map(|provider| {
-        let accounts = provider.accounts.values().flat_map(|account| &account.api_key_env);
-        provider.api_key_env.iter().chain(accounts)
-    });
-    let named = CATALOG.values().flat_map(Entry::all_keys).chain(own).map(String::as_str);
+    let named = CATALOG.values().flat_map(Entry::all_keys).chain(own_key_variables(settings)).map(String::as_str);
     let all: BTreeSet<_> = named.chain(AWS_KEY_VARIABLES).chain([ENDPOINT_KEY]).collect();
     all.into_iter().map(Into::into).collect()
+}
+
+/// Those of the providers that the settings or `model` name.
+pub fn key_variables_in_use(settings: &Settings, model: Option<&tiller_protocol::ModelChoice>) -> Vec<String> {
+    let chosen = match model {
+        Some(tiller_protocol::ModelChoice::Named { provider, .. }) => Some(provider),
+        _ => None,
+    };
+    let routes = settings.roles.values().flatten().chain(chosen);
+    let configured = settings.providers.iter().filter(|(_, provider)| provider.api_key_env.is_none()).map(|(id, _)| id);
+    let entries = routes.chain(configured).filter_map(|route| CATALOG.get(route.split(['/', ':']).next()?));
+    entries.flat_map(Entry::all_keys).chain(own_key_variables(settings)).cloned().collect()
+}
+
+fn own_key_variables(settings: &Settings) -> impl Iterator<Item = &String> {
+    settings.providers.values().flat_map(|provider| {
+        let accounts = provider.accounts.values().flat_map(|account| &account.api_key_env);
+        provider.api_key_env.iter().chain(accounts)
+    })
 }
 
 /// The catalog as a Markdown table, for the manual.

@@ -37,7 +37,7 @@ use std::sync::Arc;
 
 pub use accounts::check_name;
 pub use auth::Redirect;
-pub use catalog::{key_variables, load_catalog_ahead, provider_ids, provider_table};
+pub use catalog::{key_variables, key_variables_in_use, load_catalog_ahead, provider_ids, provider_table};
 pub use conversation::{Conversation, Message};
 pub use embed::Embeddings;
 pub use environment::Environment;

@@ -23,6 +23,7 @@ mod environment;
 mod error;
 mod file_call;
 pub mod folder;
+pub mod git;
 mod layer;
 mod lease;
 mod limits;

@@ -3,6 +3,7 @@
 use std::{
     fmt,
     path::PathBuf,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -11,6 +12,7 @@ use tokio::sync::watch;
 
 use crate::{
     Command, Decide, Environment, FileObserver, HostVerdict, Policy, Refusal,
+    git::Authority,
     proxy::{Target, offline},
     refusal,
 };
@@ -23,6 +25,7 @@ const LONGEST_RULING: Duration = Duration::from_secs(1);
 pub struct Monitor {
     decide: Decide,
     pub(crate) observer: Option<FileObserver>,
+    pub(crate) authority: Option<Arc<dyn Authority>>,
     pub(crate) clock: Clock,
     /// Those that its line spells out. Whoever wrote that means these very files, and not a tool's cache.
     pub(crate) named_paths: Vec<PathBuf>,
@@ -44,8 +47,8 @@ struct Seen {
 impl Monitor {
     pub(crate) fn new(command: &Command, environment: &Environment, policy: Option<&Policy>, clock: Clock) -> Self {
         let named_paths = policy.map(|policy| refusal::paths_in(command, policy)).unwrap_or_default();
-        let observer = command.observer.clone();
-        let monitor = Self { observer, clock, named_paths, ..Self::unwatched(command.decide.clone()) };
+        let (observer, authority) = (command.observer.clone(), command.authority.clone());
+        let monitor = Self { observer, authority, clock, named_paths, ..Self::unwatched(command.decide.clone()) };
         for refusal in refusal::named_by(command, environment, policy) {
             monitor.note(refusal);
         }
@@ -57,6 +60,7 @@ impl Monitor {
         Self {
             decide,
             observer: None,
+            authority: None,
             clock: Clock::default(),
             named_paths: Vec::new(),
             seen: Mutex::default(),

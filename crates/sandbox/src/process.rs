@@ -10,7 +10,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Decide, Ends, FileObserver, Monitor, Refusal, proxy::offline};
+use crate::{Decide, Ends, FileObserver, Monitor, Refusal, git::Authority, proxy::offline};
 
 /// A line for the shell, the folder to run it in and, if it is confined, who decides what it may do as it runs.
 #[derive(Clone)]
@@ -19,17 +19,23 @@ pub struct Command {
     pub cwd: PathBuf,
     pub(crate) decide: Decide,
     pub(crate) observer: Option<FileObserver>,
+    pub(crate) authority: Option<Arc<dyn Authority>>,
 }
 
 impl Command {
     /// Confined, it has no network.
     pub fn new(line: impl Into<String>, cwd: impl Into<PathBuf>) -> Self {
-        Self { line: line.into(), cwd: cwd.into(), decide: offline(), observer: None }
+        Self { line: line.into(), cwd: cwd.into(), decide: offline(), observer: None, authority: None }
     }
 
     /// `decide` judges each connection that would leave the sandbox.
     pub fn deciding(self, decide: Decide) -> Self {
         Self { decide, ..self }
+    }
+
+    /// `authority` decides what is done with the person's credentials. Without one, only commits and tags are signed.
+    pub fn authorized_by(self, authority: Arc<dyn Authority>) -> Self {
+        Self { authority: Some(authority), ..self }
     }
 
     /// Where the system allows it, `observer` sees each change to a file first: see [`crate::Runner::is_observed`].

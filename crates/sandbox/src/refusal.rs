@@ -36,6 +36,8 @@ pub enum Refusal {
     },
     /// A connection that the person was asked about, and that has had no answer.
     Unanswered(String),
+    /// Why a repository's new config was not kept, or what the broker would not do for git.
+    Git(String),
     /// The observer's own words.
     Change(String),
     /// A variable whose name suggests a credential.
@@ -84,7 +86,7 @@ impl fmt::Display for Refusal {
             ),
             Self::Connection { target, why } => write!(out, "Tiller refused the connection to {target}. {why}"),
             Self::Unanswered(target) => write!(out, "The connection to {target} had to wait for the person's answer."),
-            Self::Change(why) => out.write_str(why),
+            Self::Change(why) | Self::Git(why) => out.write_str(why),
             Self::Variable(name) => write!(
                 out,
                 "The sandbox withheld the variable {name}, which is set outside. The person can pass it with \

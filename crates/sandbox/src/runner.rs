@@ -154,6 +154,11 @@ impl Runner {
         self.running().await?.stored_at(path)
     }
 
+    /// What its commands see in the place of tracked hook folders, if there are any.
+    pub async fn hook_copies(&self) -> Option<Arc<crate::git::HookCopies>> {
+        self.running().await?.hook_copies()
+    }
+
     /// Whether a supervisor is up now.
     pub async fn is_running(&self) -> bool {
         self.running().await.is_some()

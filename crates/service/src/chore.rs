@@ -4,11 +4,12 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
+use tiller_git::HookWatch;
 use tiller_protocol::{Decision, Error, Mode, Result, RuleScope};
 use tiller_sandbox::{Collected, Command, Decide, Environment, HostVerdict, Policy, Runner, is_mirror};
 use tiller_tools::{Gate, Sandbox, gate::Endpoint};
 
-use crate::Service;
+use crate::{Service, blocking};
 
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 const SHOWN_LINES: usize = 40;
@@ -45,9 +46,17 @@ impl Service {
         let environment = chore.variables.iter().fold(inherited, |all, (name, value)| all.with(name, value));
         let policy = bound(self.engine().policy(&*self.settings()?, chore.folder, Mode::Auto));
         let decide = self.decide_by_rules(chore.workspace, environment.clone(), policy.clone()).await?;
+        let (home, folder) = (self.store().home().to_owned(), chore.folder.to_owned());
+        // Whatever hooks it commits are not the person's.
+        let hooks = blocking(move || Ok(HookWatch::start(&home, &folder))).await?;
         let runner = Runner::new(environment, chore.confined.then_some(policy));
         let ran = runner.run(Command::new(chore.line, chore.folder).deciding(decide), TIME_LIMIT).await;
         runner.shut_down().await;
+        blocking(move || {
+            drop(hooks);
+            Ok(())
+        })
+        .await?;
 
         let Collected { output, exit, timed_out, refusals } =
             ran.map_err(|cause| Error::conflict(format!("{failure} {cause}")))?;

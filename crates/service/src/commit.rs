@@ -20,18 +20,8 @@ const LONGEST_PROMPT: usize = 24 << 10;
 const DRAFT: &str = "Write the commit message for these changes, in the style and language of the recent ones: a short \
                      subject and, only if it adds something, a body that says why. Reply with the message alone.";
 
-const COMMIT: &str = r#"git commit --quiet --no-gpg-sign --cleanup=whitespace --message "$TILLER_MESSAGE""#;
+const COMMIT: &str = r#"git commit --quiet --cleanup=whitespace --message "$TILLER_MESSAGE""#;
 const ADD: &str = r#"git update-index --add --remove --replace -z --stdin <"$TILLER_PATHS""#;
-/// Keys are out of the sandbox's reach, so the commit is signed afterwards, by commands that run
-/// none of the project's code. If that fails, the commit is taken back.
-const SIGN: &str = r#"git() { command git -c core.hooksPath=/dev/null "$@"; }
-parents=$(git rev-parse 'HEAD^@' | sed 's/^/-p /')
-if signed=$(git cat-file commit HEAD | sed '1,/^$/d' | git commit-tree -S $parents 'HEAD^{tree}'); then
-    git update-ref -m 'commit: signed' HEAD "$signed"
-else
-    if [ -n "$parents" ]; then git update-ref HEAD 'HEAD^'; else git update-ref -d HEAD; fi
-    exit 1
-fi"#;
 
 pub(crate) struct Commit {
     pub workspace: String,
@@ -83,14 +73,7 @@ impl Service {
 
     /// Commits what the file `index` holds.
     pub(crate) async fn commit_index(&self, commit: &Commit, index: &Path) -> Result<()> {
-        self.run_git(commit, COMMIT, index, ("TILLER_MESSAGE", commit.message.replace("\r\n", "\n"))).await?;
-        let Committing { top, signed } = commit.checkout().await?;
-        if signed {
-            let (workspace, line) = (&commit.workspace, SIGN.into());
-            let sign = Chore { workspace, folder: &top, line, variables: Vec::new(), confined: false };
-            self.run_chore(sign, "Nothing was committed, because the commit could not be signed.").await?;
-        }
-        Ok(())
+        self.run_git(commit, COMMIT, index, ("TILLER_MESSAGE", commit.message.replace("\r\n", "\n"))).await
     }
 
     /// Runs `line` at the checkout's root, on the index in the file `index`.

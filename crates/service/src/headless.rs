@@ -128,7 +128,7 @@ impl Service {
     /// A policy's names grant nothing, but a key among them is a mistake all the same.
     fn check_passed(&self, run: &Run) -> Result<()> {
         for name in self.engine().setting.pass_env.iter().chain(run.policy.iter().flat_map(|it| &it.pass_env)) {
-            if name.starts_with("TILLER_") || tiller_providers::key_variables(&*self.settings()?).contains(name) {
+            if name.starts_with("TILLER_") || tiller_agent::withheld_keys(&*self.settings()?, None).contains(name) {
                 return Err(Error::bad_input(format!(
                     "No command gets {name}, which is a provider's key or Tiller's own. Pass another variable."
                 )));

@@ -26,7 +26,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use shell::Shell;
 use tiller_protocol::{Action, Detail, Image, Outcome, ToolSpec};
-use tiller_sandbox::{Decide, Environment, FileObserver, Policy};
+use tiller_sandbox::{Decide, Environment, FileObserver, Policy, git::Authority};
 use tiller_secrets::Masker;
 use tiller_store::Blobs;
 use tokio_util::sync::CancellationToken;
@@ -116,6 +116,8 @@ pub struct Leave {
     pub decide: Decide,
     /// The same for each change that a confined command makes to a file.
     pub observer: FileObserver,
+    /// The same for each use of the person's git credentials.
+    pub authority: Arc<dyn Authority>,
 }
 
 pub struct Output {

@@ -37,6 +37,7 @@ const TO_TEST: &[&str] = &[
     "procps",
     "tmux",
     "openssh-client",
+    "gnupg",
     "curl",
     "openssl",
     "python3",

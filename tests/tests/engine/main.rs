@@ -18,6 +18,7 @@ mod destruction;
 mod editing;
 mod exports;
 mod flows;
+mod git;
 mod goals;
 mod history;
 mod install;

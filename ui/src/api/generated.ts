@@ -33,7 +33,11 @@ export type Action = { kind: "read"; path: string } | { kind: "write"; path: str
 /**  `unconfined` is the model's reason for wanting to leave the sandbox. */
 { kind: "command"; line: string; unconfined: string | null; 
 /**  The folder that it starts in, unless that is the session's own. */
-workdir?: string | null } | { kind: "connect"; host: string; port: number } | 
+workdir?: string | null; 
+/**  Where its git commands fetch from and push to, as far as that can be told beforehand. */
+remotes?: Remote[] } | 
+/**  What a running command wants done outside the sandbox, with the person's credentials. */
+{ kind: "remote"; remote: Remote } | { kind: "connect"; host: string; port: number } | 
 /**  Changes or deletes a file of which no copy can be kept. */
 { kind: "unsaved"; path: string; why: SkipReason } | 
 /**  A tool of another system. `request` is exactly what is sent, and `setting` the person's for it. */
@@ -1787,6 +1791,16 @@ export type ReleaseTask = {
 
 export type Remember = "session" | "workspace";
 
+export type Remote = {
+	kind: RemoteKind,
+	/**  A repository's URL, with no password, or the line of a forge's command. */
+	target: string,
+};
+
+export type RemoteKind = "fetch" | "push" | 
+/**  A call of `gh` or `glab`. */
+"forge";
+
 export type Removal = {
 	/**  False when it was kept for the sake of what follows. */
 	removed: boolean,
@@ -2058,6 +2072,8 @@ export type RuleKind =
 "host" | 
 /**  A TCP port on this machine's loopback. */
 "port" | 
+/**  `fetch` or `push`, and a git repository's URL, with `*` last to stand for any ending. */
+"remote" | 
 /**  A file, or a folder and all that is in it. */
 "write" | 
 /**  The same, to be changed even where no copy can be kept for a rewind. */

@@ -1,11 +1,13 @@
-//! Takes to the gate what a confined command does while it runs: a connection, or a change that no rewind could take
-//! back. The sandbox holds each until it is decided.
+//! Takes to the gate what a confined command does while it runs: a connection, a use of the person's git credentials,
+//! or a change to a hook or one that no rewind could take back. The sandbox holds each until it is decided.
 //!
 //! A command in the background may do so while no turn runs, so this writes to the log like any other client.
 
 mod checkout;
 mod connections;
+mod hooks;
 mod losses;
+mod remotes;
 
 use std::{
     collections::HashMap,
@@ -15,16 +17,19 @@ use std::{
 use parking_lot::Mutex;
 use tiller_git::Recorder;
 use tiller_protocol::{
-    Action, Answer, Approval, CallId, Decider, Decision, EventBody, ItemId, Pattern, Result, Rule, Ruling, Seq,
+    Action, Answer, Approval, CallId, Decider, Decision, EventBody, ItemId, Pattern, Remote, Result, Rule, Ruling, Seq,
     Session, SessionId, Settings,
 };
 use tiller_sandbox::{HostVerdict, Policy};
-use tiller_tools::{Gate, Sandbox, Shell, Verdict};
+use tiller_tools::{
+    Gate, Sandbox, Shell, Verdict,
+    gate::{Grants, address_of},
+};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::checkout::CHECKOUT;
 use self::losses::Outcomes;
+pub(crate) use self::{checkout::CHECKOUT, hooks::WatchedHooks};
 use crate::{Engine, OnAsk, turn::UNATTENDED};
 
 /// How much of a command a question quotes.
@@ -59,6 +64,9 @@ pub(crate) struct CallGate {
     granted: Vec<Action>,
     /// By the rules that the question offered.
     answers: Mutex<HashMap<Vec<Pattern>, Arc<OnceCell<Verdict>>>>,
+    grants: Mutex<Grants>,
+    /// Held while a use of the person's credentials is decided.
+    denied_remotes: tokio::sync::Mutex<Vec<(Remote, Verdict)>>,
     losses: Mutex<Outcomes>,
     /// For its changes to the rest of the checkout.
     beyond: Mutex<Outcomes>,
@@ -181,10 +189,28 @@ impl CallGate {
             line,
             granted: granted.into(),
             answers: Mutex::default(),
+            grants: Mutex::default(),
+            denied_remotes: Default::default(),
             losses,
             beyond: Mutex::default(),
             deciding: Default::default(),
         }
+    }
+
+    /// Takes in what was allowed with the command itself. `is_approved` says that the person was shown it.
+    pub fn allowing(mut self, command: &Action, is_approved: bool) -> Self {
+        let mut grants = Grants::of(command, is_approved);
+        for action in &self.granted {
+            if let Action::Remote { remote } = action {
+                grants.add(remote.clone());
+            }
+        }
+        // Submodules and large files come from the same host.
+        if let (Action::Command { remotes, .. }, true) = (command, is_approved) {
+            let web = remotes.iter().filter(|remote| remote.target.starts_with("http"));
+            self.granted.extend(web.filter_map(address_of).map(|(host, port)| Action::Connect { host, port }));
+        }
+        Self { grants: Mutex::new(grants), ..self }
     }
 
     fn naming_command(&self, reason: &str) -> String {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use futures_util::future::join_all;
 use serde_json::Value;
-use tiller_protocol::{Action, Decider, Error, EventBody, Outcome, Reach, ToolCall, ToolResult};
+use tiller_protocol::{Action, Decider, Detail, Error, EventBody, Outcome, Reach, Remote, ToolCall, ToolResult};
 use tiller_secrets::Masker;
 use tiller_store::fault_point;
 use tiller_tools::{Leave, Output, bound};
@@ -14,7 +14,10 @@ use super::{
     clearance::{Clearance, Cleared, Next},
 };
 
-use crate::{command_gate::CallGate, state::Role};
+use crate::{
+    command_gate::{CallGate, WatchedHooks},
+    state::Role,
+};
 
 const MOST_AT_ONCE: usize = 16;
 
@@ -89,16 +92,28 @@ impl Turn {
 
     /// A call that was not cleared comes with its output.
     async fn perform(&self, call: &ToolCall, step: Result<Box<Cleared>, Output>, granted: &[Action]) -> ToolResult {
-        let Cleared { action, work, confined, recorded, .. } = match step {
+        let Cleared { action, work, confined, is_approved, recorded, .. } = match step {
             Ok(cleared) => *cleared,
             Err(Output { outcome, text, .. }) => {
                 return ToolResult::plain(call.id.clone(), outcome, self.with_worktree_hint(call, bound(text)));
             }
         };
-        let leave = self.leave_for(call, action.as_ref(), confined, granted);
+        let call_gate = Arc::new(match &action {
+            Some(command @ Action::Command { line, .. }) => {
+                CallGate::new(call.id.clone(), Some(line.clone()), granted).allowing(command, is_approved)
+            }
+            _ => CallGate::new(call.id.clone(), None, granted),
+        });
+        let leave = self.leave_for(call_gate.clone(), action.as_ref(), confined);
 
         let start = Instant::now();
-        let mut output = work(leave).await.unwrap_or_else(Output::error);
+        let running = async { work(leave).await.unwrap_or_else(Output::error) };
+        let mut output = match &action {
+            Some(Action::Command { remotes, .. }) if confined => {
+                self.watching_hooks(&call_gate, remotes, running).await
+            }
+            _ => running.await,
+        };
         if output.outcome == Outcome::Cancelled && !self.stop.is_cancelled() {
             output.text += "\n[It needed something that the person must allow first. Run it again once they have.]";
         }
@@ -110,13 +125,21 @@ impl Turn {
         result
     }
 
-    fn leave_for(&self, call: &ToolCall, action: Option<&Action>, confined: bool, granted: &[Action]) -> Leave {
-        let line = match action {
-            Some(Action::Command { line, .. }) => Some(line.clone()),
-            _ => None,
-        };
-        let (gate, is_command) = (&self.seat.gate, line.is_some());
-        let call = Arc::new(CallGate::new(call.id.clone(), line, granted));
+    /// Runs a confined command, and then settles what it did to the repository's hooks.
+    async fn watching_hooks(&self, call: &CallGate, remotes: &[Remote], run: impl Future<Output = Output>) -> Output {
+        let mut hooks = WatchedHooks::start(&self.around.scope).await;
+        let mut output = run.await;
+        for note in self.seat.gate.settle_hooks(call, &mut hooks, remotes, &self.pause).await {
+            output.text += &format!("\n[{note}]");
+            output.outcome = if self.pause.is_cancelled() { Outcome::Cancelled } else { Outcome::Error };
+        }
+        let job = if let Some(Detail::Ran { job, .. }) = output.detail { job } else { None };
+        hooks.end(job).await;
+        output
+    }
+
+    fn leave_for(&self, call: Arc<CallGate>, action: Option<&Action>, confined: bool) -> Leave {
+        let (gate, is_command) = (&self.seat.gate, matches!(action, Some(Action::Command { .. })));
         if is_command || matches!(action, Some(Action::Connect { .. })) {
             gate.begin(call.clone(), self.on_ask, self.pause.clone());
             self.seat.restart_draft(self.journal.session.last_seq, None);
@@ -127,6 +150,7 @@ impl Turn {
             stop: self.pause.clone(),
             show: Arc::new(move |text| seat.show_output(text)),
             decide: if is_command { gate.decide_for_command(call.clone()) } else { gate.decide_for_web() },
+            authority: gate.authority_for(call.clone()),
             observer: gate.observer_for(call),
         }
     }

@@ -45,6 +45,8 @@ pub(super) struct Cleared {
     pub action: Option<Action>,
     pub work: Work,
     pub confined: bool,
+    /// The person was shown the action, and allowed it.
+    pub is_approved: bool,
     pub reach: Reach,
     pub recorded: Option<Recorded>,
 }
@@ -110,8 +112,15 @@ impl Turn {
                     return Ok(Clearance { ruling: None, next: Next::Nest { input, background, work } });
                 }
                 Ok((input, Prepared::Run { action: None, work })) => {
-                    let cleared =
-                        Cleared { input, action: None, work, confined: true, reach: Reach::None, recorded: None };
+                    let cleared = Cleared {
+                        input,
+                        action: None,
+                        work,
+                        confined: true,
+                        is_approved: false,
+                        reach: Reach::None,
+                        recorded: None,
+                    };
                     return Ok(Clearance { ruling: None, next: Next::Run(Box::new(cleared)) });
                 }
                 Ok((input, Prepared::Run { action: Some(action), work })) => {
@@ -138,7 +147,9 @@ impl Turn {
                             return Ok(Clearance::end(ruling, Outcome::Denied, format!("Denied. {reason}")));
                         }
                         Decision::Allow => {
-                            let cleared = Cleared { input, action: Some(action), work, confined, reach, recorded };
+                            let is_approved = by == Decider::Person;
+                            let cleared =
+                                Cleared { input, action: Some(action), work, confined, is_approved, reach, recorded };
                             return Ok(Clearance { ruling, next: Next::Run(Box::new(cleared)) });
                         }
                         Decision::Ask => {

@@ -29,7 +29,7 @@ impl Surroundings {
         let mode = journal.session.mode;
         let scope = Scope {
             policy: Arc::new(engine.policy_for(&settings, &journal.session)),
-            environment: engine.agents_environment(&settings).await,
+            environment: engine.agents_environment(&settings, &journal.session).await,
             shell: seat.shell.clone(),
             blobs: engine.store.blobs().clone(),
             versions: journal.state.versions.clone(),
@@ -111,7 +111,13 @@ impl Turn {
         self.kit.tools.splice(..0, self.engine.tools.iter().cloned());
         self.kit.tools.retain(|tool| tool.keeps_to_rights() || session.rights.allows_tool(tool.name()));
         // The kit may have come upon keys that no command should inherit.
-        if !self.engine.agents_environment(&outset.settings).await.iter().eq(outset.scope.environment.iter()) {
+        if !self
+            .engine
+            .agents_environment(&outset.settings, &outset.session)
+            .await
+            .iter()
+            .eq(outset.scope.environment.iter())
+        {
             self.around = Surroundings::new(&self.engine, &self.seat, &self.journal, outset.settings).await;
         }
         Ok(())

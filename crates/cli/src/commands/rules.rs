@@ -51,7 +51,7 @@ pub enum RuleCommand {
 
 #[derive(Args)]
 pub struct NewRule {
-    /// command, unconfined, host, port, write, unsaved for changes that no rewind takes back, or reveal for a file's secrets
+    /// command, unconfined, host, port, remote, write, unsaved for changes that no rewind takes back, or reveal for a file's secrets
     #[arg(value_parser = named::<RuleKind>)]
     kind: RuleKind,
     /// Such as 'cargo test *', '*.example.com', 5432 or a path

@@ -207,11 +207,6 @@ impl Config {
         self.0.get(key).map(String::as_str)
     }
 
-    pub fn is_on(&self, key: &str) -> bool {
-        let is_off = |value: &str| ["", "0", "false", "no", "off"].iter().any(|off| value.eq_ignore_ascii_case(off));
-        self.get(key).is_some_and(|value| !is_off(value))
-    }
-
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }

@@ -32,14 +32,11 @@ pub type Committer<'a> = &'a mut dyn FnMut(&Path) -> Result<()>;
 pub struct Committing {
     /// The root of its checkout.
     pub top: PathBuf,
-    /// The person signs their commits.
-    pub signed: bool,
 }
 
 impl Committing {
     pub fn at(folder: &Path) -> Result<Self> {
-        let repo = Checkout::open(folder, &no_sandbox())?.repo;
-        Ok(Self { signed: repo.config()?.is_on("commit.gpgsign"), top: repo.top })
+        Ok(Self { top: Checkout::open(folder, &no_sandbox())?.repo.top })
     }
 }
 

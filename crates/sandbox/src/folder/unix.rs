@@ -46,6 +46,28 @@ impl Folder {
         self.open_at(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL).map(File::from)
     }
 
+    pub(crate) fn create_executable(&self, name: &OsStr) -> io::Result<File> {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        Ok(fs::openat(&self.0, name, flags, Mode::from_raw_mode(0o777))?.into())
+    }
+
+    pub(crate) fn is_executable(file: &File) -> io::Result<bool> {
+        Ok(Mode::from_raw_mode(fs::fstat(file)?.st_mode).contains(Mode::XUSR))
+    }
+
+    /// Opens a file to be read, and written in place.
+    pub(crate) fn update_file(&self, name: &OsStr) -> io::Result<File> {
+        self.open_at(name, OFlags::RDWR | OFlags::NONBLOCK | OFlags::NOCTTY).map(File::from)
+    }
+
+    pub(crate) fn create_link(&self, name: &OsStr, target: &[u8]) -> io::Result<()> {
+        Ok(fs::symlinkat(target, &self.0, name)?)
+    }
+
+    pub(crate) fn read_link(&self, name: &OsStr) -> io::Result<Vec<u8>> {
+        Ok(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
+    }
+
     pub fn kind_of(&self, name: &OsStr) -> io::Result<EntryKind> {
         Ok(match FileType::from_raw_mode(fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode) {
             FileType::RegularFile => EntryKind::File,

@@ -54,6 +54,29 @@ impl Folder {
         File::create_new(self.path.join(name))
     }
 
+    /// Windows has no such mode.
+    pub(crate) fn create_executable(&self, name: &OsStr) -> io::Result<File> {
+        self.create_file(name)
+    }
+
+    pub(crate) fn is_executable(_: &File) -> io::Result<bool> {
+        Ok(false)
+    }
+
+    /// Opens a file to be read, and written in place.
+    pub(crate) fn update_file(&self, name: &OsStr) -> io::Result<File> {
+        File::options().read(true).write(true).custom_flags(FILE_FLAG_OPEN_REPARSE_POINT).open(self.path.join(name))
+    }
+
+    /// That takes an administrator's rights.
+    pub(crate) fn create_link(&self, _name: &OsStr, _target: &[u8]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn read_link(&self, name: &OsStr) -> io::Result<Vec<u8>> {
+        Ok(self.path.join(name).read_link()?.into_os_string().into_encoded_bytes())
+    }
+
     pub fn kind_of(&self, name: &OsStr) -> io::Result<EntryKind> {
         Ok(match self.path.join(name).symlink_metadata()?.file_type() {
             kind if kind.is_symlink() => EntryKind::Link,

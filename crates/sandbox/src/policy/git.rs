@@ -6,6 +6,7 @@ use super::{
     disk::{entries, read_text},
     resolve::resolve,
 };
+use crate::git::tracked_hook_folder;
 
 /// Git's own limit on nested includes; it serves for nested submodules too.
 const MOST_DEPTH: usize = 10;
@@ -86,6 +87,11 @@ impl Repository {
         !values(&self.common_dir.join("config"), "extensions", "worktreeconfig").is_empty()
     }
 
+    /// Whether its own config names a hook folder, and not only the person's.
+    pub fn names_hook_folder(&self) -> bool {
+        !values(&self.common_dir.join("config"), "core", "hookspath").is_empty()
+    }
+
     /// What config and hooks bring in from elsewhere, often from the work tree.
     pub fn referenced(&self, user_home: Option<&Path>) -> Referenced {
         let locate = |base: &Path, value: &str| match value.strip_prefix("~/") {
@@ -99,7 +105,8 @@ impl Repository {
         for _ in 0..MOST_DEPTH {
             for config in std::mem::take(&mut configs) {
                 let hooks = values(&config, "core", "hookspath");
-                found.hook_folders.extend(hooks.iter().filter_map(|path| locate(&self.work_tree, path)));
+                let named = hooks.iter().filter_map(|path| locate(&self.work_tree, path));
+                found.hook_folders.extend(named.map(|folder| tracked_hook_folder(&folder).to_owned()));
                 let folder = config.parent().unwrap_or(&config);
                 for included in values(&config, "include", "path").iter().filter_map(|path| locate(folder, path)) {
                     if !found.files.contains(&included) {

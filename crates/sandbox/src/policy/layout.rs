@@ -9,6 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{Policy, git::Repository, resolve, survey::Survey};
+use crate::git::HookCopies;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Rule {
@@ -42,6 +43,8 @@ pub(crate) struct Layout {
     pub fixtures: Vec<Fixture>,
     /// What git would read from its own folder, were it there; `true` for a folder.
     pub vacancies: Vec<(PathBuf, bool)>,
+    /// The frozen hook folders of work trees. Where the system can mount one, a writable copy takes the place of each.
+    pub copied: Vec<PathBuf>,
     /// The read-only mounts that the person's approval makes writable: the checkout around the workspace.
     pub gated: Vec<PathBuf>,
 }
@@ -90,6 +93,10 @@ impl Layout {
     /// The rule that holds at a path.
     pub fn rule_at(&self, path: &Path) -> Option<Rule> {
         path.ancestors().find_map(|folder| self.rules.get(folder)).copied()
+    }
+
+    pub fn is_copied(&self, path: &Path) -> bool {
+        self.copied.iter().any(|folder| path.starts_with(folder))
     }
 
     pub fn is_writable(&self, path: &Path) -> bool {
@@ -146,6 +153,10 @@ impl Layout {
         } else {
             self.freeze(&dot_git, top);
         }
+        let referenced = repository.referenced(user_home);
+        for folder in &referenced.hook_folders {
+            self.copy_hooks(folder, repository);
+        }
         let (stores, worktrees) = (repository.stores(), repository.worktrees());
         for store in &stores {
             self.freeze_or_fill(store.join("config"), false, top);
@@ -165,9 +176,28 @@ impl Layout {
                 self.freeze_or_fill(folder.join("config.worktree"), false, top);
             }
         }
-        let referenced = repository.referenced(user_home);
         for path in referenced.hook_folders.iter().chain(&referenced.files) {
             self.freeze_or_keep_missing(path, top);
+        }
+    }
+
+    /// A switch of branch has to change a tracked hook folder, or to fill one that this branch lacks.
+    fn copy_hooks(&mut self, folder: &Path, repository: &Repository) {
+        let Ok(inside) = folder.strip_prefix(&repository.work_tree) else { return };
+        let has_place =
+            folder.is_dir() || (repository.names_hook_folder() && folder.parent().is_some_and(Path::is_dir));
+        // A copy would hold a secret file before its mask is there.
+        let holds_secret = self.rules.keys().any(|path| path.starts_with(folder) && self.rules[path] == Rule::Hidden);
+        let is_tracked =
+            !holds_secret && inside.iter().all(|part| part != ".git") && !folder.starts_with(&repository.common_dir);
+        if cfg!(target_os = "linux")
+            && is_tracked
+            && has_place
+            && self.is_writable(folder)
+            && HookCopies::can_copy(folder)
+        {
+            self.freeze_or_fill(folder.into(), true, &repository.work_tree);
+            self.copied.push(folder.into());
         }
     }
 

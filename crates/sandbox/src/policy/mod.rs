@@ -19,7 +19,10 @@ pub(crate) use self::{
     resolve::{MOST_LINKS, resolve},
 };
 use self::{git::Repository, resolve::resolve_from};
-use crate::{Environment, Layer, Limits, is_credential};
+use crate::{
+    Environment, Layer, Limits, is_credential,
+    lease::{Lease, remove_tree},
+};
 
 /// The boundaries of one session. Where they overlap, the one on the longer path holds, so a
 /// workspace can lie inside Tiller's hidden home.
@@ -188,6 +191,19 @@ impl Policy {
         self.find_checkouts()
     }
 
+    pub fn tiller_home(&self) -> &Path {
+        &self.tiller_home
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    /// A new folder that no command can see.
+    pub(crate) fn scratch_folder(&self) -> std::io::Result<Lease> {
+        Lease::new(&crate::layer::temp_folders(&self.tiller_home)?, remove_tree)
+    }
+
     pub fn workspace(&self) -> &Path {
         &self.workspace
     }
@@ -270,6 +286,13 @@ impl Policy {
 
     pub(crate) fn in_home(&self, name: &str) -> Option<PathBuf> {
         self.user_home.as_ref().map(|home| home.join(name))
+    }
+
+    /// The same for the commands of any session of the project, which may work in its main checkout.
+    pub(crate) fn agents_write(&self, path: &Path) -> bool {
+        self.commands_write(path)
+            || path.starts_with(&self.main_checkout)
+            || self.git_folder().is_some_and(|folder| path.starts_with(folder))
     }
 
     fn roots(&self) -> impl Iterator<Item = &PathBuf> {

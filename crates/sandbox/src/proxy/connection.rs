@@ -14,8 +14,11 @@ use super::{
     request::{Request, Target, read_head},
     upstream::{Hop, Upstream},
 };
+#[cfg(unix)]
+use crate::git::broker;
 use crate::{Monitor, Refusal};
 
+const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 const CONNECTING: Duration = Duration::from_secs(30);
 /// Behind a proxy, outside names often cannot be resolved at all.
 const RESOLVING_BEHIND_PROXY: Duration = Duration::from_secs(2);
@@ -30,6 +33,8 @@ pub(crate) struct Proxy {
     pub mirrors: Vec<Target>,
     /// Where the sandbox has a loopback of its own: connects to a port of that.
     pub dial_inside: Option<Dial>,
+    #[cfg(unix)]
+    pub broker: Option<broker::Broker>,
 }
 
 type Dial = Box<dyn Fn(u16) -> BoxFuture<'static, io::Result<TcpStream>> + Send + Sync>;
@@ -71,6 +76,14 @@ impl Proxy {
         let Some(Request { target, plain }) = Request::parse(&head) else {
             return answer(client, "400 Bad Request", "Tiller's proxy takes CONNECT and http:// requests.").await;
         };
+        #[cfg(unix)]
+        if let Some(broker) = self.broker.as_ref().filter(|_| target.host == broker::HOST) {
+            if plain.is_some() {
+                return broker.serve_http(head, client).await;
+            }
+            client.write_all(ESTABLISHED).await?;
+            return broker.serve_shim(client, &monitor).await;
+        }
         let route = tokio::select! {
             route = self.route_request(&target, plain.is_some(), &monitor) => route,
             () = hung_up(&mut client) => return Ok(()),
@@ -86,7 +99,7 @@ impl Proxy {
             }
         };
         let Some(plain) = plain else {
-            client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?;
+            client.write_all(ESTABLISHED).await?;
             return tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop);
         };
         let ((from_client, mut to_client), (mut from_server, mut to_server)) =

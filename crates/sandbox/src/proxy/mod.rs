@@ -78,7 +78,13 @@ pub fn serve_proxy(
     environment: &crate::Environment,
     decide: Decide,
 ) -> impl Future<Output = ()> + use<> {
-    let proxy = Arc::new(Proxy { upstream: Upstream::new(environment, None), mirrors: Vec::new(), dial_inside: None });
+    let proxy = Arc::new(Proxy {
+        upstream: Upstream::new(environment, None),
+        mirrors: Vec::new(),
+        dial_inside: None,
+        #[cfg(unix)]
+        broker: None,
+    });
     let monitor = Arc::new(Monitor::unwatched(decide));
     accept_each(listener, move |client| proxy.clone().serve(client, monitor.clone()))
 }

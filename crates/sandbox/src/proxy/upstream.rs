@@ -37,7 +37,7 @@ impl Upstream {
         Self { for_tunnels: proxy("https_proxy"), for_plain: proxy("http_proxy"), exceptions }
     }
 
-    pub(super) fn proxy_for(&self, target: &Target, plain: bool) -> Option<&str> {
+    pub fn proxy_for(&self, target: &Target, plain: bool) -> Option<&str> {
         let excepted = target.is_loopback() || self.exceptions.split([',', ' ']).any(|entry| covers(entry, target));
         if plain { &self.for_plain } else { &self.for_tunnels }.as_deref().filter(|_| !excepted)
     }

@@ -10,7 +10,7 @@ use std::path::Path;
 pub(crate) use self::{places::PLACES, settings::Settings};
 use crate::{
     Environment, Policy,
-    environment::{Variables, configure_git},
+    environment::Variables,
     layer::workspace_cache,
     policy::{Layout, Rule, resolve},
     proxy::Target,
@@ -83,8 +83,6 @@ pub(crate) fn variables(
     let mut variables = environment.for_commands();
     let is_dropped = |name: &str| DROPPED.iter().any(|dropped| dropped.eq_ignore_ascii_case(name));
     variables.retain(|name, _| !is_dropped(name) && (!is_credential(name) || policy.passed.contains(name)));
-    // Git cannot note a branch's upstream in a config that is read-only.
-    configure_git(&mut variables, "branch.autoSetupMerge", "false");
     for (name, value) in DEFAULTS {
         variables.entry((*name).into()).or_insert_with(|| (*value).into());
     }

@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     Environment, Error, Features, Monitor, Policy, folder,
+    git::{self, HookCopies, broker::Broker},
     policy::{Fixture, Layout, Rule},
     proxy::{Proxy, Upstream, accept_each},
     tools::Settings,
@@ -34,6 +35,7 @@ pub(super) struct Confined {
     sandbox: Sandbox,
     overlays: Overlays,
     pub interception: Arc<Interception>,
+    pub hook_copies: Option<Arc<HookCopies>>,
     /// `None` once the sandbox has fallen behind the disk for good.
     enforced: Mutex<Option<Snapshot>>,
     clients: Arc<Clients>,
@@ -92,6 +94,8 @@ pub(super) struct Plan<'a> {
     pub settings: &'a Settings,
     #[cfg_attr(target_os = "macos", expect(dead_code))]
     pub overlays: &'a Overlays,
+    #[cfg_attr(target_os = "macos", expect(dead_code))]
+    pub hook_copies: Option<&'a HookCopies>,
     pub setup: Setup,
 }
 
@@ -106,13 +110,22 @@ impl Confined {
             layer.create()?;
         }
         let mut overlays = Overlays::mount(environment, policy, &settings, &shell).await;
+        git::config::recover(policy);
         let mut retries = 0..MOST_RETRIES;
-        let (snapshot, (sandbox, mut started)) = loop {
+        let (snapshot, hook_copies, (sandbox, mut started)) = loop {
             let snapshot = Snapshot::take(policy, &overlays).await?;
+            let hook_copies = HookCopies::new(policy, &snapshot.layout.copied)?;
             let files = settings.files.clone();
             let setup = Setup { shell: shell.clone(), confined: true, files, ..Setup::default() };
-            let plan =
-                Plan { environment, policy, layout: &snapshot.layout, settings: &settings, overlays: &overlays, setup };
+            let plan = Plan {
+                environment,
+                policy,
+                layout: &snapshot.layout,
+                settings: &settings,
+                overlays: &overlays,
+                hook_copies: hook_copies.as_ref(),
+                setup,
+            };
             match Sandbox::start(plan).await {
                 // A path went before it was mounted, such as the worktree of a task that has just ended.
                 Err(_) if snapshot.is_stale() && retries.next().is_some() => {}
@@ -120,12 +133,13 @@ impl Confined {
                 Err(error) if overlays.missing.is_none() => {
                     overlays = Overlays::none(policy, &settings, error.to_string())
                 }
-                started => break (snapshot, started?),
+                started => break (snapshot, hook_copies.map(Arc::new), started?),
             }
         };
 
         let upstream = Upstream::new(environment, settings.proxy.as_deref());
-        let proxy = Proxy { upstream, mirrors: settings.mirrors, dial_inside: None };
+        let broker = Some(Broker::new(environment, policy));
+        let proxy = Proxy { upstream, mirrors: settings.mirrors, dial_inside: None, broker };
         let clients = Arc::new(Clients::default());
         let network = Arc::new(Network::new(&mut started, proxy, clients.clone())?);
         let proxy = serve_proxy(&mut started, network.proxy(), clients.clone())?;
@@ -138,7 +152,10 @@ impl Confined {
             gated: sandbox.gated_mounts()?,
         });
         let enforced = Mutex::new(Some(snapshot));
-        Ok((started, Self { policy: policy.clone(), sandbox, overlays, interception, enforced, clients, proxy }))
+        Ok((
+            started,
+            Self { policy: policy.clone(), sandbox, overlays, interception, hook_copies, enforced, clients, proxy },
+        ))
     }
 
     /// Whether all is protected that should be. A file that is replaced from outside, as git does
@@ -160,9 +177,16 @@ impl Confined {
                 return Err(io::Error::other("its layer was reset"));
             }
             let new = Snapshot::take(&self.policy, &self.overlays).await?;
+            let changes = new.changes_since(old);
+            let loses_copy = |folder: &PathBuf| folder.exists() && !new.layout.copied.contains(folder);
+            if old.layout.copied.iter().any(loses_copy)
+                || changes.iter().any(|(path, _)| new.layout.copied.contains(path))
+            {
+                return Err(io::Error::other("a hook folder needs a new copy, or may have none"));
+            }
             // Only a secret that is in sight can be masked.
             self.overlays.refresh()?;
-            self.sandbox.amend(&new.layout, &new.changes_since(old)).await?;
+            self.sandbox.amend(&new.layout, &changes).await?;
             *self.interception.layout.lock() = Arc::new(new.layout.clone());
             io::Result::Ok(new)
         };
@@ -176,6 +200,9 @@ impl Confined {
         self.network().before_command().await;
         #[cfg(target_os = "linux")]
         self.interception.gated.close().await;
+        if let Some(copies) = self.hook_copies.clone() {
+            _ = tokio::task::spawn_blocking(move || copies.refresh()).await;
+        }
         self.enforced.lock().await.iter().flat_map(|snapshot| snapshot.layout.fixtures.clone()).collect()
     }
 

@@ -30,6 +30,7 @@ use tokio::{
     time::timeout,
 };
 
+pub(crate) use self::helper::program as helper_program;
 use self::{
     confined::Confined,
     relay::Keeper,
@@ -39,7 +40,10 @@ pub use self::{
     helper::{run_helper_if_asked, use_helper},
     os::local_server,
 };
-use crate::{Command, Environment, Error, Features, Monitor, Pipes, Policy, Process, process::FarEnds, runner::Health};
+use crate::{
+    Command, Environment, Error, Features, Monitor, Pipes, Policy, Process, git::HookCopies, process::FarEnds,
+    runner::Health,
+};
 
 const STARTING: Duration = Duration::from_secs(20);
 const ENDING: Duration = Duration::from_secs(5);
@@ -138,6 +142,10 @@ impl Supervisor {
             self.live.send_modify(|count| *count -= 1);
         });
         Ok(process)
+    }
+
+    pub fn hook_copies(&self) -> Option<Arc<HookCopies>> {
+        self.confined.as_ref()?.hook_copies.clone()
     }
 
     pub fn is_alive(&self) -> bool {

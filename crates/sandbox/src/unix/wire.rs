@@ -15,7 +15,7 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{environment::Variables, policy::Fixture};
+use crate::{environment::Variables, git::shim::Shims, policy::Fixture};
 
 /// The argument that makes Tiller's binary a supervisor.
 pub const SUPERVISE: &str = "--supervise-commands";
@@ -35,7 +35,7 @@ pub const DIAL: u8 = b'd';
 
 const MOST_ATTACHED: usize = 4;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Setup {
     pub shell: PathBuf,
     pub variables: Variables,
@@ -46,6 +46,7 @@ pub struct Setup {
     /// Settings for package managers. They go into the cache, where a command may have left links,
     /// so they are written from inside.
     pub files: Vec<(PathBuf, String)>,
+    pub shims: Option<Shims>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -103,6 +103,10 @@ impl Supervisor {
         shell
     }
 
+    pub fn hook_copies(&self) -> Option<Arc<crate::git::HookCopies>> {
+        None
+    }
+
     pub fn is_alive(&self) -> bool {
         !self.ending.is_cancelled()
     }

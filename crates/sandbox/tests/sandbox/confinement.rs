@@ -122,7 +122,7 @@ async fn what_git_would_run_from_a_path_that_is_missing_cannot_be_planted() {
 
     world.host("mkdir -p .husky/_ && touch .husky/_/pre-push");
     world.ok(&runner, "true").await;
-    world.fails(&runner, "rm .husky/_/pre-push").await;
+    world.ok(&runner, "rm .husky/_/pre-push").await;
     assert!(world.workspace.join(".husky/_/pre-push").exists());
 }
 
@@ -131,7 +131,8 @@ async fn a_hooks_link_that_is_repointed_is_put_back() {
     let world = World::with_repository();
     world.host("mkdir shared && rm -r .git/hooks && ln -s ../shared .git/hooks");
     let runner = world.confined();
-    world.fails(&runner, "touch .git/hooks/x").await;
+    world.ok(&runner, "touch .git/hooks/x").await;
+    assert!(!world.workspace.join("shared/x").exists());
     assert!(world.ok(&runner, "rm .git/hooks && mkdir .git/hooks && touch .git/hooks/x").await.contains("undid"));
     assert_eq!(world.host("readlink .git/hooks"), "../shared\n");
 }

@@ -10,6 +10,8 @@ mod confinement;
 mod connections;
 mod environment;
 #[cfg(target_os = "linux")]
+mod git_config;
+#[cfg(target_os = "linux")]
 mod layer;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -40,12 +40,14 @@ async fn git_works_and_the_rest_of_the_checkout_is_only_read() {
         let line = format!("git switch -c new{number} && echo x > new && git add new && git commit -m second");
         world.ok(&runner, &line).await;
         assert_eq!(world.ok(&runner, "cat ../../base.json").await, "{}\n");
+        // That goes to a copy, so that a switch of branch can change it.
+        world.ok(&runner, "echo x > ../../.husky/pre-commit").await;
+        assert_eq!(world.read(root.join(".husky/pre-commit")), "");
         let (git, main) = (world.workspace.join(".git"), world.workspace.display());
         for line in [
             "touch ../../new",
             "touch ../new",
             "echo x > ../web/main.js",
-            "echo x > ../../.husky/pre-commit",
             "git config core.fsmonitor x",
             "mv ../../.git ../../moved",
             "cat ../web/key.pem",

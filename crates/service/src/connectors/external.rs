@@ -246,7 +246,7 @@ impl Tool for Permission {
             let action = match kind {
                 None => {
                     let unconfined = Some(format!("{name} needs its own sign-in and the network."));
-                    Action::Command { line, unconfined, workdir: None }
+                    Action::Command { line, unconfined, workdir: None, remotes: Vec::new() }
                 }
                 Some(kind) => Action::Call {
                     tool: Grantee::ExternalAgent(&name).prefix() + &kind,

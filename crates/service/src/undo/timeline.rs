@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use tiller_git::{failed_checkpoint, turn_id};
 use tiller_protocol::{
-    CallId, Decision, Error, Event, EventBody, NETWORK, Part, Reach, Result, Rewound, Seq, Session, SessionId,
+    CallId, Decision, Error, Event, EventBody, HOOKS, NETWORK, Part, Reach, Result, Rewound, Seq, Session, SessionId,
     TurnRecord, UNSAVED,
 };
 
@@ -150,7 +150,7 @@ impl Run {
                     self.outside.push(said);
                 }
             }
-            EventBody::GateDecided(ruling) if ruling.tool == UNSAVED => {}
+            EventBody::GateDecided(ruling) if ruling.tool == UNSAVED || ruling.tool == HOOKS => {}
             EventBody::GateDecided(ruling) => drop(subjects.insert(ruling.call.clone(), ruling.subject.clone())),
             EventBody::ToolStarted { call, tool, reach, .. } => {
                 let subject = subjects.remove(call).unwrap_or_default();

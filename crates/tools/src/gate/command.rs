@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind};
+use tiller_protocol::{Decider, Decision, Mode, Pattern, Reach, Remote, Rule, RuleEffect, RuleKind};
 
 use super::{
-    FULL, Gate, Sandbox, Verdict, git, guard,
+    FULL, Gate, Sandbox, Verdict, forge, git, guard,
     pattern::{self, Words},
     secret,
     syntax::{Line, Simple, Word},
@@ -14,16 +14,18 @@ use super::{
 
 impl Gate<'_> {
     /// `folder` is where the line starts.
-    pub(super) fn command(&self, text: &str, folder: &Path, unconfined: Option<&str>) -> Verdict {
+    pub(super) fn command(&self, text: &str, folder: &Path, unconfined: Option<&str>, remotes: &[Remote]) -> Verdict {
         let confined = self.mode != Mode::Full && unconfined.is_none() && self.sandbox == Sandbox::Ready;
         let reach = if confined { Reach::Workspace } else { Reach::Outside };
-        Verdict { confined, reach, ..self.line(&Line::parse(text), folder, unconfined) }
+        let line = Line::parse(text);
+        // What really runs: `sudo git push` and `sh -c 'git push'` are both `git push`.
+        let run = wrappers::reveal(&line);
+        let verdict = self.line(&line, &run, folder, unconfined);
+        Verdict { confined, reach, ..self.with_remotes(verdict, &run, remotes, confined) }
     }
 
-    fn line(&self, line: &Line, folder: &Path, unconfined: Option<&str>) -> Verdict {
-        // What really runs: `sudo git push` and `sh -c 'git push'` are both `git push`.
-        let run = wrappers::reveal(line);
-        if let Some(refusal) = self.refusal(&run, folder) {
+    fn line(&self, line: &Line, run: &Line, folder: &Path, unconfined: Option<&str>) -> Verdict {
+        if let Some(refusal) = self.refusal(run, folder) {
             return refusal;
         }
         let may_hide_denied = !run.understood && self.denials().next().is_some();
@@ -47,11 +49,11 @@ impl Gate<'_> {
             (Mode::Ask, ..) => {
                 self.by_rules(line, folder, RuleKind::Command, "Ask mode asks before each command.".into())
             }
-            _ => self.in_auto(&run, folder),
+            _ => self.in_auto(run, folder),
         }
     }
 
-    fn refusal(&self, run: &Line, folder: &Path) -> Option<Verdict> {
+    pub(super) fn refusal(&self, run: &Line, folder: &Path) -> Option<Verdict> {
         if folder != self.policy.workspace() && self.policy.is_secret(folder) {
             return Some(secret(folder));
         }
@@ -72,12 +74,17 @@ impl Gate<'_> {
 
     /// The sandbox is the judge of paths, so only what destroys or publishes history asks.
     fn in_auto(&self, run: &Line, folder: &Path) -> Verdict {
-        let risky: Vec<_> =
-            run.commands.iter().filter_map(|command| Some((command, git::risk(command, folder)?))).collect();
+        let risky: Vec<_> = run
+            .commands
+            .iter()
+            .filter_map(|command| Some((command, self.risk(RuleKind::Command, command, folder)?)))
+            .collect();
         let open: Vec<_> =
             risky.iter().filter(|(it, _)| self.allowing(RuleKind::Command, it, folder).is_none()).collect();
         match (open.first(), risky.first().and_then(|(it, _)| self.allowing(RuleKind::Command, it, folder))) {
-            (Some((_, why)), _) => Verdict::ask(*why, open.iter().map(|(it, _)| pattern::exact(RuleKind::Command, it))),
+            (Some((_, why)), _) => {
+                Verdict::ask(*why, open.iter().map(|(it, _)| pattern::suggest(RuleKind::Command, it)))
+            }
             (None, Some(rule)) => Verdict::by_rule(rule),
             (None, None) if self.sandbox == Sandbox::External => {
                 Verdict::allow("The container around Tiller confines it.")
@@ -112,12 +119,20 @@ impl Gate<'_> {
         Verdict::ask(reason, lacking)
     }
 
-    fn allowing(&self, kind: RuleKind, command: &Simple, folder: &Path) -> Option<&Rule> {
-        let is_risky = |command: &Simple| git::risk(command, folder).is_some();
+    /// Why a command asks in `auto`, if it does.
+    fn risk(&self, kind: RuleKind, command: &Simple, folder: &Path) -> Option<&'static str> {
+        let is_brokered = kind == RuleKind::Command && self.sandbox == Sandbox::Ready && forge::needs_login(command);
+        git::risk(command, folder, self.policy.workspace()).or(is_brokered.then_some(forge::USES_LOGIN))
+    }
+
+    pub(super) fn allowing(&self, kind: RuleKind, command: &Simple, folder: &Path) -> Option<&Rule> {
+        let is_risky = |command: &Simple| self.risk(kind, command, folder).is_some();
+        let names_server = forge::needs_login(command) && forge::names_server(command);
         self.rules(RuleEffect::Allow, kind).find(|rule| {
             let words = Words::of(&rule.pattern.text);
             // `git checkout *` was saved for a harmless checkout, and says nothing of a forced one.
-            words.cover(command) && (!is_risky(command) || words.are_all_of(command) || is_risky(&words.as_command()))
+            let is_meant = || words.are_all_of(command) || (is_risky(&words.as_command()) && !names_server);
+            words.cover(command) && (!is_risky(command) || is_meant())
         })
     }
 

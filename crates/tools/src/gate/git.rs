@@ -1,6 +1,6 @@
 //! The git commands that destroy or publish work. The sandbox cannot tell them from the others.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 use super::syntax::Simple;
 
@@ -23,7 +23,7 @@ pub fn subcommand<'a>(mut arguments: &'a [&'a str]) -> &'a [&'a str] {
 }
 
 /// `folder` is where the command runs.
-pub fn risk(command: &Simple, folder: &Path) -> Option<&'static str> {
+pub fn risk(command: &Simple, folder: &Path, workspace: &Path) -> Option<&'static str> {
     let all = command.arguments();
     match command.program() {
         "git" => {}
@@ -50,6 +50,9 @@ pub fn risk(command: &Simple, folder: &Path) -> Option<&'static str> {
         options().any(|word| word.len() > 2 && option.starts_with(word.split('=').next().unwrap_or(word)))
     };
     let (first, forced) = (arguments.first().copied().unwrap_or_default(), short("f") || long("--force"));
+    let operands = || arguments.iter().filter(|word| !word.starts_with('-'));
+    // A rewind takes back what a command does to the files that it names. To drop all changes is the person's choice.
+    let names_everything = || long("--pathspec-from-file") || operands().any(|it| is_everything(it, folder, workspace));
     let when = |is_risky: bool, why| is_risky.then_some(why);
     match *name {
         _ if first == "--help" || first == "-h" => None,
@@ -57,26 +60,39 @@ pub fn risk(command: &Simple, folder: &Path) -> Option<&'static str> {
         "reset" => when(long("--hard") || long("--merge"), DISCARDS),
         "clean" => when((!short("n") || short("e")) && !long("--dry-run"), DISCARDS),
         "checkout" => {
-            let operands: Vec<_> = arguments.iter().filter(|it| !it.starts_with('-')).collect();
-            let names_files = arguments.contains(&"--")
-                || operands.len() > 1
-                || operands.iter().any(|it| it.contains('*') || folder.join(it).exists());
             let is_routine = short("bB") || ["--orphan", "--ours", "--theirs"].into_iter().any(long);
-            when(short("B"), FORGETS).or(when(forced || (names_files && !is_routine), DISCARDS))
+            when(short("B"), FORGETS).or(when(forced || (names_everything() && !is_routine), DISCARDS))
         }
         "switch" => {
             when(forced || long("--discard-changes"), DISCARDS).or(when(short("C") || long("--force-create"), FORGETS))
         }
-        "restore" => when(!(short("S") || long("--staged")) || short("W") || long("--worktree"), DISCARDS),
+        "restore" => {
+            let changes_files = !(short("S") || long("--staged")) || short("W") || long("--worktree");
+            when(changes_files && names_everything(), DISCARDS)
+        }
         "worktree" => when(first == "remove" && forced, DISCARDS),
         "stash" => when(matches!(first, "drop" | "clear"), DISCARDS),
-        "branch" => when(short("dD") || long("--delete") || forced, FORGETS),
+        // Without force, git deletes only a branch that is merged.
+        "branch" => when(short("D") || forced, FORGETS),
         "tag" | "update-ref" => when(short("d") || long("--delete"), FORGETS),
         "reflog" => when(matches!(first, "expire" | "delete" | "drop"), FORGETS),
         "gc" => when(long("--prune"), FORGETS),
         "prune" | "filter-branch" | "filter-repo" => Some(FORGETS),
         _ => None,
     }
+}
+
+/// Whether a pathspec covers the whole workspace.
+fn is_everything(pathspec: &str, folder: &Path, workspace: &Path) -> bool {
+    let fixed = pathspec.trim_end_matches('*');
+    let mut path = folder.to_owned();
+    for part in Path::new(fixed).components() {
+        match part {
+            Component::ParentDir => _ = path.pop(),
+            part => path.push(part),
+        }
+    }
+    pathspec.starts_with(':') || workspace.starts_with(path)
 }
 
 fn is_history(path: &Path) -> bool {

@@ -2,21 +2,28 @@
 
 mod call;
 mod command;
+mod forge;
 mod git;
+mod grants;
 mod guard;
 mod network;
 mod pattern;
+mod remotes;
 mod rights;
 mod syntax;
+mod transfers;
 mod unsaved;
 mod wrappers;
 
 use std::path::{Path, PathBuf};
 
+pub use grants::{Grants, remote_of};
 pub use network::Endpoint;
 pub use pattern::check_pattern;
+pub use remotes::address_of;
 use tiller_protocol::{Action, Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind};
 use tiller_sandbox::{Access, Policy, Zone};
+pub use transfers::remotes_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sandbox {
@@ -89,10 +96,11 @@ impl Gate<'_> {
             Action::Read { path } => Verdict { reach: Reach::None, ..self.read(&self.policy.access(path)) },
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
-            Action::Command { line, unconfined, workdir } => {
+            Action::Command { line, unconfined, workdir, remotes } => {
                 let folder = workdir.as_ref().map_or(self.policy.workspace(), Path::new);
-                self.command(line, folder, unconfined.as_deref())
+                self.command(line, folder, unconfined.as_deref(), remotes)
             }
+            Action::Remote { remote } => self.remote(remote),
             Action::Define { .. } => Verdict {
                 reach: Reach::None,
                 ..Verdict::ask("A person reads a script before it becomes a tool.", None)
@@ -133,6 +141,12 @@ impl Gate<'_> {
             Verdict::ask("Ask mode asks before each edit.", Some(rule()))
         };
         Verdict { reach: if *zone == Zone::Workspace { Reach::Workspace } else { Reach::Outside }, ..verdict }
+    }
+
+    /// For a change that a command has made to its copy of a hook folder.
+    pub fn hook_change(&self, path: &Path) -> Verdict {
+        let zone = if self.policy.is_secret(path) { Zone::Secret } else { Zone::Protected };
+        self.change(&Access { path: path.into(), zone })
     }
 
     fn delete(&self, access: &Access) -> Verdict {

@@ -4,7 +4,7 @@ use tiller_protocol::{ALL_REGISTRIES, Pattern, RuleEffect, RuleKind};
 use tiller_sandbox::REGISTRIES;
 
 use super::{
-    git,
+    forge, git, remotes,
     syntax::{Line, Simple, Word},
 };
 
@@ -64,11 +64,15 @@ impl Words {
 }
 
 pub(super) fn exact(kind: RuleKind, command: &Simple) -> Pattern {
+    Pattern { kind, text: quoted(command) }
+}
+
+pub(super) fn quoted(command: &Simple) -> String {
     let quote = |word: &str| match word.chars().all(|it| it.is_alphanumeric() || "-_./=:,@%+~^".contains(it)) {
         true if !word.is_empty() => word.to_owned(),
         _ => format!("'{}'", word.replace('\'', r"'\''")),
     };
-    Pattern { kind, text: command.texts().map(quote).collect::<Vec<_>>().join(" ") }
+    command.texts().map(quote).collect::<Vec<_>>().join(" ")
 }
 
 /// The command itself, unless other arguments would not make it another kind of thing.
@@ -76,6 +80,7 @@ pub(super) fn suggest(kind: RuleKind, command: &Simple) -> Pattern {
     let is_routine = |name: &str, verb: &str| ROUTINES.iter().any(|(it, verbs)| *it == name && verbs.contains(&verb));
     let text = match command.texts().collect::<Vec<_>>()[..] {
         _ if kind != RuleKind::Command => return exact(kind, command),
+        _ if forge::needs_login(command) => return forge::suggest(command),
         [name, ..] if VIEWERS.contains(&name) => format!("{name} *"),
         [name, verb, ..] if is_routine(name, verb) => format!("{name} {verb} *"),
         _ => return exact(kind, command),
@@ -125,6 +130,7 @@ pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Re
             is_name || text == ALL_REGISTRIES || (text == "*" && effect == RuleEffect::Deny)
         }
         RuleKind::Port => text.parse::<std::num::NonZeroU16>().is_ok(),
+        RuleKind::Remote => remotes::is_rule(text),
         RuleKind::Tool => text.starts_with("mcp__") && !text.trim_end_matches('*').contains(['*', ' ']),
         RuleKind::Reveal => !text.trim().is_empty() && !text.contains('*') && !text.ends_with(['/', '\\']),
         RuleKind::Write | RuleKind::Unsaved => !text.trim().is_empty() && !text.contains('*'),
@@ -133,6 +139,7 @@ pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Re
         RuleKind::Command | RuleKind::Unconfined => "one command, such as `npm test` or `cargo build *`",
         RuleKind::Host => "a host, such as `example.com`, `*.example.com` or `example.com:8080`",
         RuleKind::Port => "a port of this machine, from 1 to 65535, such as `5432`",
+        RuleKind::Remote => "`fetch` or `push` and a URL, such as `push git@example.com:me/*`",
         RuleKind::Tool => "a connector's tool, such as `mcp__notes__add` or `mcp__notes__*`",
         RuleKind::Reveal => "the path of one file, such as `.env.test`, with no wildcard",
         RuleKind::Write | RuleKind::Unsaved => "the path of a file or folder, with no wildcard",

@@ -1,8 +1,8 @@
 //! What an agent's definition leaves out stays closed, whatever the mode, a rule or a person says.
 
-use tiller_protocol::{Action, Rights};
+use tiller_protocol::{Action, Remote, RemoteKind, Rights};
 
-use super::{Gate, Verdict, pattern::covers_host};
+use super::{Gate, Verdict, address_of, pattern::covers_host};
 
 impl Gate<'_> {
     /// The refusal, if `action` goes beyond `rights`.
@@ -19,6 +19,17 @@ impl Gate<'_> {
             Action::Command { unconfined: Some(_), .. } if rights.paths.is_some() || rights.hosts.is_some() => {
                 "This agent is limited to certain paths or hosts, so it cannot leave the sandbox.".into()
             }
+            Action::Command { remotes, .. } => {
+                let of_remote = |remote: &Remote| self.beyond(rights, &Action::Remote { remote: remote.clone() });
+                return remotes.iter().find_map(of_remote);
+            }
+            Action::Remote { remote } => match address_of(remote) {
+                Some((host, port)) => return self.beyond(rights, &Action::Connect { host, port }),
+                None if remote.kind != RemoteKind::Fetch && (rights.paths.is_some() || rights.hosts.is_some()) => {
+                    "This agent is limited to certain paths or hosts, so it cannot leave the sandbox.".into()
+                }
+                None => return None,
+            },
             _ => return None,
         };
         Some(Verdict::guard(why))

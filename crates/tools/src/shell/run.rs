@@ -12,7 +12,7 @@ use tiller_protocol::{Action, Detail, Outcome, ToolSpec};
 use tiller_sandbox::{Command, Exit, Policy, Process, Update};
 
 use super::refusals;
-use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, spec};
+use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, gate::remotes_of, spec};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -57,7 +57,8 @@ impl Tool for Run {
             let unconfined = input.unconfined.clone().filter(|reason| !reason.trim().is_empty());
             let folder = starting_folder(&scope.policy, input.workdir.as_deref())?;
             let workdir = (folder != scope.policy.workspace()).then(|| folder.display().to_string());
-            let action = Action::Command { line: input.command.clone(), unconfined, workdir };
+            let remotes = remotes_of(&input.command, &folder, &scope.environment, &scope.policy).await;
+            let action = Action::Command { line: input.command.clone(), unconfined, workdir, remotes };
             Ok(Prepared::new(Some(action), async move |leave| run(input, &folder, scope, leave).await))
         }
         .boxed()
@@ -76,8 +77,10 @@ fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Attempt<PathBuf> {
 
 async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt<Output> {
     let runner = scope.shell.runner(&scope.environment, leave.confined.then_some(&*scope.policy)).await;
-    let command =
-        Command::new(&input.command, folder).deciding(leave.decide.clone()).observed_by(leave.observer.clone());
+    let command = Command::new(&input.command, folder)
+        .deciding(leave.decide.clone())
+        .observed_by(leave.observer.clone())
+        .authorized_by(leave.authority.clone());
     let mut process = runner.spawn(command).await.map_err(|error| error.to_string())?;
     let mut notes = Vec::from_iter(process.notice().map(String::from));
 

@@ -9,6 +9,8 @@ export function subjectOf(action: Action, workspace: string): string {
       return action.line;
     case "connect":
       return `${action.host}:${action.port}`;
+    case "remote":
+      return action.remote.target;
     case "call":
       return action.tool;
     case "define":
@@ -27,6 +29,7 @@ export function titleOfApproval({ action, confined, always, tool }: Approval): s
   if (always.some(isAllRegistries)) return t("ask.registries");
   if (always.some(({ kind }) => kind === "port")) return t("ask.port");
   if (action.kind === "define" && action.source === null) return t("ask.undefine");
+  if (action.kind === "remote") return t(`ask.${action.remote.kind}`);
   return t(action.kind === "command" && !confined ? "ask.unconfined" : `ask.${action.kind}`);
 }
 

@@ -14,6 +14,7 @@ const KINDS: RuleKind[] = [
   "unconfined",
   "host",
   "port",
+  "remote",
   "write",
   "unsaved",
   "reveal",

@@ -41,6 +41,7 @@ export function Receipt({ asked, answer }: { asked: Asked; answer: Answer }): Re
       {action?.kind === "connect" && (
         <span className="text-ink">{`${action.host}:${action.port}`}</span>
       )}
+      {action?.kind === "remote" && <span className="text-ink">{action.remote.target}</span>}
       {action?.kind === "unsaved" && <span className="text-ink">{baseName(action.path)}</span>}
       {wordsOf(answer)}
     </p>

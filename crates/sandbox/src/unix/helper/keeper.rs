@@ -1,6 +1,7 @@
 //! The process that stands between the supervisor and one command at a time.
 
 use std::{
+    borrow::Cow,
     fs::{self, File},
     io::{self, Write},
     os::{
@@ -54,9 +55,12 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     let mut family = Family::found()?;
     let mut attached = attached.into_iter();
     let Some(socket) = attached.next().map(UnixStream::from) else { return Ok(()) };
-    if setup.confined {
-        hand_over_listener(&socket)?;
+    let mut setup = Cow::Borrowed(setup);
+    if setup.confined && !hand_over_listener(&socket)? {
+        let Setup { shims, variables, .. } = setup.to_mut();
+        shims.iter().for_each(|shims| shims.stand_in_for_git(variables));
     }
+    let setup = &*setup;
     while let Some(output) = attached.next().map(File::from) {
         let pipes = attached.next().zip(attached.next());
         let waiting = if pipes.is_none() { Waiting::start(setup, &output) } else { None };
@@ -80,14 +84,16 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     Ok(())
 }
 
-fn hand_over_listener(socket: &UnixStream) -> io::Result<()> {
+/// Tells whether Tiller answers calls for this keeper's commands.
+fn hand_over_listener(socket: &UnixStream) -> io::Result<bool> {
     let Some(listener) = intercept::install() else {
         intercept::seal(false)?;
-        return wire::send(socket, wire::READY, &[]);
+        return wire::send(socket, wire::READY, &[]).map(|()| false);
     };
     wire::send(socket, wire::READY, &[listener.as_fd()])?;
     drop(listener);
-    intercept::seal(intercept::send_probe())
+    let is_answered = intercept::send_probe();
+    intercept::seal(is_answered).map(|()| is_answered)
 }
 
 /// Returns when all of the shell's tree is gone. Tells whether Tiller knows that from the exit alone.

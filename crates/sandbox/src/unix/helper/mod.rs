@@ -31,9 +31,12 @@ use super::{
 
 static HELPER: OnceLock<PathBuf> = OnceLock::new();
 
-/// Becomes the supervisor and never returns, if this process was started as one. Call it first in
+/// Becomes the supervisor or a shim and never returns, if this process was started as one. Call it first in
 /// `main`, before any thread starts.
 pub fn run_helper_if_asked() {
+    if let Some(status) = crate::git::shim::run_if_named() {
+        std::process::exit(status);
+    }
     let outcome = match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
         Some(wire::SUPERVISE) => supervise(),
         #[cfg(target_os = "linux")]
@@ -56,7 +59,7 @@ pub fn use_helper(program: impl Into<PathBuf>) {
     HELPER.get_or_init(|| program.into());
 }
 
-pub(super) fn program() -> io::Result<PathBuf> {
+pub(crate) fn program() -> io::Result<PathBuf> {
     let program = HELPER.get().cloned().map_or_else(std::env::current_exe, Ok)?;
     // After an upgrade, Linux marks the old file's name so.
     let upgraded = program.to_str().and_then(|name| name.strip_suffix(" (deleted)"));
@@ -77,6 +80,9 @@ fn supervise() -> io::Result<()> {
     for (path, text) in &setup.files {
         // A command may have left anything in their place; that harms only its own builds.
         _ = replace_file(path, text);
+    }
+    if let Some(shims) = &setup.shims {
+        shims.install()?;
     }
     if let Some(port) = setup.proxy_port {
         wire::send(&control, wire::LISTENER, &[TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd()])?;

@@ -128,6 +128,9 @@ fn mounts(plan: &Plan, temp: &TempFolder, helper: &Path) -> io::Result<BTreeMap<
         let view = overlays.view_of(path).filter(|_| *rule == Rule::Layered);
         mounts.insert(path.clone(), view.map_or(Mount::Rule(*rule), |view| Mount::Folder(view.into())));
     }
+    for folder in layout.copied.iter().filter(|folder| folder.exists()) {
+        mounts.extend(plan.hook_copies.map(|copies| (folder.clone(), Mount::Folder(copies.copy_of(folder)))));
+    }
     for (path, text) in &settings.substitutes {
         // A file that is missing has a mount point only in a layer.
         let has_place = match layout.rule_at(path) {

@@ -42,9 +42,13 @@ pub(super) use self::{
 use super::{Started, confined::Plan, id_of};
 use crate::{
     Caps, Error, Monitor,
+    git::shim::Shims,
     policy::{Layout, Rule},
     tools::{self, Surroundings},
 };
+
+/// In the sandbox's own `/run`.
+const SHIMS: &str = "/run/tiller";
 
 pub(super) struct Sandbox {
     mounts: OwnedFd,
@@ -61,6 +65,8 @@ impl Sandbox {
         let around = Surroundings { temp: Path::new("/tmp"), proxy_port: PROXY_PORT, own_loopback: true };
         setup.variables = tools::variables(environment, settings, (policy, layout), &around);
         setup.proxy_port = Some(PROXY_PORT);
+        setup.shims = Shims::plan(environment, policy, Path::new(SHIMS), PROXY_PORT).await;
+        setup.shims.iter().for_each(|shims| shims.configure(&mut setup.variables));
 
         let mut started = Started::launch(command, &setup).await.map_err(|error| bubblewrap::diagnose(&error))?;
         let mounts = started.attached.pop().ok_or_else(|| io::Error::other("too many files are open"))?;

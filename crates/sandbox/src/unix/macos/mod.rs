@@ -19,7 +19,9 @@ pub(super) use self::{
 };
 use super::{Started, confined::Plan, helper};
 use crate::{
-    Caps, Environment, Error, Monitor, Policy, Seatbelt, Unavailable, layer,
+    Caps, Environment, Error, Monitor, Policy, Seatbelt, Unavailable,
+    git::shim::Shims,
+    layer,
     lease::{Lease, remove_tree},
     policy::{Layout, Rule},
     tools::{self, Settings, Surroundings},
@@ -55,6 +57,8 @@ impl Sandbox {
         let proxy_port = proxy.local_addr()?.port();
         let around = Surroundings { temp: &temp_path, proxy_port, own_loopback: false };
         setup.variables = tools::variables(environment, settings, (policy, layout), &around);
+        setup.shims = Shims::plan(environment, policy, &temp_path.join(".tiller"), proxy_port).await;
+        setup.shims.iter().for_each(|shims| shims.configure(&mut setup.variables));
 
         let seatbelt = Seatbelt::from_layout(layout, &temp_path, proxy_port);
         let mut command = std::process::Command::new(SANDBOX_EXEC);

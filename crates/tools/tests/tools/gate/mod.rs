@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod hosts;
+mod remotes;
 mod rules;
 mod workdir;
 
@@ -69,11 +70,16 @@ impl Desk {
     }
 
     fn line(&self, line: &str) -> Verdict {
-        self.gate().judge(&Action::Command { line: line.into(), unconfined: None, workdir: None })
+        self.gate().judge(&Action::Command { line: line.into(), unconfined: None, workdir: None, remotes: Vec::new() })
     }
 
     fn unconfined(&self, line: &str) -> Verdict {
-        self.gate().judge(&Action::Command { line: line.into(), unconfined: Some("why".into()), workdir: None })
+        self.gate().judge(&Action::Command {
+            line: line.into(),
+            unconfined: Some("why".into()),
+            workdir: None,
+            remotes: Vec::new(),
+        })
     }
 
     #[track_caller]

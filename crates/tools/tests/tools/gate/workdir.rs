@@ -9,7 +9,12 @@ use super::Desk;
 
 fn judge(desk: &Desk, line: &str, folder: &str, unconfined: Option<&str>) -> Verdict {
     let workdir = Some(desk.policy.access(folder).path.display().to_string());
-    desk.gate().judge(&Action::Command { line: line.into(), unconfined: unconfined.map(Into::into), workdir })
+    desk.gate().judge(&Action::Command {
+        line: line.into(),
+        unconfined: unconfined.map(Into::into),
+        workdir,
+        remotes: Vec::new(),
+    })
 }
 
 #[test]
@@ -19,8 +24,8 @@ fn relative_paths_start_from_it() {
     let cases = [
         ("echo x > dist/page", "web", Decision::Deny),
         ("echo x > web/dist/page", "docs", Decision::Allow),
-        ("git checkout src", "web", Decision::Ask),
-        ("git checkout README.md", "web", Decision::Allow),
+        ("git checkout ..", "web", Decision::Ask),
+        ("git checkout .", "web", Decision::Allow),
         ("rm -r objects", ".git", Decision::Ask),
         ("rm -f index.lock", ".git", Decision::Allow),
         ("rm -rf *", "/", Decision::Deny),

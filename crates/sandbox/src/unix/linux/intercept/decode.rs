@@ -124,6 +124,10 @@ pub(super) fn operation(notification: &Notification, resolver: &Resolver) -> Res
             At(index) => (arguments[index] as c_int, read_path(thread, arguments[index + 1])?),
             Descriptor(index) => (arguments[index] as c_int, PathBuf::new()),
         };
+        // An empty path names nothing, and least of all the working folder. Git removes one as it signs.
+        if folder == libc::AT_FDCWD && path.as_os_str().is_empty() {
+            return Err(Errno::NOENT);
+        }
         resolver.resolve(thread, folder, Path::new(&path), follow)
     };
     let has = |flags: Option<usize>, flag: u64| flags.is_some_and(|index| arguments[index] & flag != 0);

@@ -14,7 +14,7 @@ mod listener;
 mod refused;
 mod resolve;
 
-use std::{io, os::fd::OwnedFd, sync::Arc, thread, time::Duration};
+use std::{io, os::fd::OwnedFd, path::Path, sync::Arc, thread, time::Duration};
 
 use rustix::io::Errno;
 use tokio::{runtime::Handle, sync::oneshot};
@@ -25,7 +25,8 @@ use self::{
     resolve::Resolver,
 };
 use crate::{
-    Beyond, CallVerdict, Caller, FileCall, Monitor, Refusal,
+    Beyond, CallVerdict, Caller, FileCall, FileOperation, Monitor, Refusal,
+    git::config,
     system::{confined::Interception, relay::Current},
 };
 
@@ -100,6 +101,12 @@ impl Interceptor {
     /// The error is the one that the call fails with. A call whose path cannot be read fails, too.
     fn judge(&self, call: &Notification, caller: &Caller, monitor: &Monitor) -> Result<Reply, Errno> {
         let Some(operation) = decode::operation(call, &self.resolver)? else { return Ok(Reply::Continue) };
+        if let FileOperation::Rename { from, to } = &operation
+            && config::is_protected(&self.sandbox.layout(), to)
+            && *from == config::lock_of(to)
+        {
+            return self.store_config(call, caller, monitor, to);
+        }
         let beyond = self.beyond(&operation)?;
         if matches!(beyond, Some(Beyond::Paths(_))) {
             return self.pass_gate(call, &FileCall { operation, caller: caller.clone(), beyond }, monitor);
@@ -109,6 +116,22 @@ impl Interceptor {
             self.observe(call, &FileCall { operation, caller: caller.clone(), beyond }, monitor)?;
         }
         Ok(Reply::Continue)
+    }
+
+    /// Git is renaming a new config onto the read-only one. The call never goes on, so what is stored is what was checked.
+    fn store_config(
+        &self,
+        call: &Notification,
+        caller: &Caller,
+        monitor: &Monitor,
+        path: &Path,
+    ) -> Result<Reply, Errno> {
+        let write = FileCall { operation: FileOperation::Write(path.into()), caller: caller.clone(), beyond: None };
+        self.observe(call, &write, monitor)?;
+        config::commit_lock(&self.sandbox.policy, path).map(|()| Reply::Done).map_err(|failure| {
+            monitor.note(Refusal::Git(failure.describe(path)));
+            Errno::PERM
+        })
     }
 
     /// Returns once the observer lets a change go ahead.

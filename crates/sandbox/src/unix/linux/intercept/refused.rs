@@ -38,6 +38,8 @@ impl Interceptor {
         let refusal = match operation {
             FileOperation::Write(path) | FileOperation::SetMode(path, _) => judge(path, Effect::Write),
             FileOperation::Create(path) | FileOperation::HardLink { to: path, .. } => judge(path, Effect::Create),
+            // Git tries to remove each folder above a file that it has removed.
+            FileOperation::Remove(path) if layout.rules.contains_key(path) && is_full_folder(path) => None,
             FileOperation::Remove(path) => judge(path, Effect::Remove),
             FileOperation::Rename { from, to } | FileOperation::Exchange(from, to) => {
                 judge(from, Effect::Remove).or_else(|| judge(to, Effect::Replace))
@@ -59,6 +61,7 @@ impl Interceptor {
         let is_named = || monitor.named_paths.iter().any(|named| named == path);
         let refusal = match layout.mounted_rule_at(path) {
             Some(Rule::Hidden | Rule::Blank) => Refusal::Secret,
+            Some(Rule::Frozen) if layout.is_copied(path) => return None,
             Some(Rule::Frozen) => Refusal::Protected,
             Some(Rule::Writable | Rule::Pinned) if unlinks_mount => Refusal::Protected,
             Some(Rule::Writable | Rule::Pinned) => return None,
@@ -70,6 +73,10 @@ impl Interceptor {
         let is_optional = path.iter().any(|part| OPTIONAL.iter().any(|name| part == *name));
         (!is_optional && works_outside(path, effect)).then(|| refusal(path.into()))
     }
+}
+
+fn is_full_folder(path: &Path) -> bool {
+    path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
 }
 
 /// What fails anyway, such as making a folder that is there, is not the sandbox's doing.

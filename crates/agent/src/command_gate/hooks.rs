@@ -1,0 +1,174 @@
+//! Brings out of the sandbox what a command changed in a tracked hook folder: at once if that is a version of the
+//! person's own, and otherwise as the gate decides.
+
+use std::sync::Arc;
+
+use tiller_git::HookWatch;
+use tiller_protocol::{Action, Decision, Error, HOOKS, Remote, RemoteKind, Result};
+use tiller_sandbox::git::{Direction, HookChange, HookCopies, HookFile, RemoteName, Remotes, advertised_commits};
+use tiller_tools::Scope;
+use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
+
+use super::{CallGate, CommandGate};
+
+const DIFF_CONTEXT: u32 = 3;
+const DIFF_LINES: u32 = 2000;
+
+/// The hooks of one confined command's repository.
+pub(crate) struct WatchedHooks {
+    scope: Scope,
+    /// `None` where git's history cannot tell whose a version is. Each change then asks.
+    watch: Option<HookWatch>,
+}
+
+impl WatchedHooks {
+    pub async fn start(scope: &Scope) -> Self {
+        let policy = scope.policy.clone();
+        let watch = spawn_blocking(move || HookWatch::start(policy.tiller_home(), policy.workspace())).await;
+        Self { scope: scope.clone(), watch: watch.ok().flatten() }
+    }
+
+    /// A job that the command has left may write the repository for as long as it runs.
+    pub async fn end(self, job: Option<u32>) {
+        let Some(watch) = self.watch else { return };
+        let job_end = job.map(|job| self.scope.shell.job_end(job));
+        match job_end {
+            Some(end) => drop(tokio::spawn(async move {
+                end.await;
+                spawn_blocking(move || drop(watch));
+            })),
+            None => _ = spawn_blocking(move || drop(watch)).await,
+        }
+    }
+
+    async fn with_watch<T: Default + Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&HookWatch) -> T + Send + 'static,
+    ) -> T {
+        let Some(watch) = self.watch.take() else { return T::default() };
+        let Ok((outcome, watch)) = spawn_blocking(move || (work(&watch), watch)).await else { return T::default() };
+        self.watch = Some(watch);
+        outcome
+    }
+
+    /// What came from a remote of the person's own is theirs. After a push, it could be the command's own work.
+    async fn trust_fetched(&mut self, reached: &[Remote]) {
+        if reached.is_empty() || reached.iter().any(|remote| remote.kind != RemoteKind::Fetch) {
+            return;
+        }
+        let urls = self.with_watch(HookWatch::remotes_to_ask).await;
+        let Scope { environment, policy, .. } = self.scope.clone();
+        for url in urls {
+            let Ok(remotes) = Remotes::read(&environment, &policy, policy.workspace()).await else { return };
+            for destination in remotes.destinations(Direction::Fetch, &RemoteName::Given(url)).await {
+                if reached.iter().any(|remote| remote.target == destination.to_string())
+                    && let Ok(commits) = advertised_commits(&environment, &policy, &destination).await
+                {
+                    self.with_watch(move |watch| watch.trust_commits(&commits)).await;
+                }
+            }
+        }
+    }
+
+    /// Each with whether it leads to a version of the person's.
+    async fn changes(&mut self, copies: Option<Arc<HookCopies>>) -> Result<Vec<(HookChange, bool)>> {
+        let mut changes = self.with_watch(HookWatch::left_behind).await;
+        let policy = &self.scope.policy;
+        changes.retain(|change| change.path.starts_with(policy.workspace()) && !policy.withholds(&change.path));
+        if let Some(copies) = copies {
+            changes.retain(|change| !copies.covers(&change.path));
+            let copied = spawn_blocking(move || copies.changes()).await.map_err(Error::internal)?;
+            changes.extend(copied.map_err(|cause| Error::conflict(cause.to_string()))?);
+        }
+        let judged = changes.clone();
+        let verdicts: Vec<_> =
+            self.with_watch(move |watch| judged.iter().map(|it| watch.is_persons(it)).collect()).await;
+        Ok(changes.into_iter().zip(verdicts.into_iter().chain(std::iter::repeat(false))).collect())
+    }
+}
+
+impl CommandGate {
+    /// Gives a note for the model on each change that was not kept.
+    pub async fn settle_hooks(
+        &self,
+        call: &CallGate,
+        hooks: &mut WatchedHooks,
+        reached: &[Remote],
+        stop: &CancellationToken,
+    ) -> Vec<String> {
+        let copies = match hooks.scope.shell.sandbox() {
+            Some(sandbox) => sandbox.hook_copies().await,
+            None => None,
+        };
+        stop.run_until_cancelled(hooks.trust_fetched(reached)).await;
+        let changes = match hooks.changes(copies.clone()).await {
+            Ok(changes) => changes,
+            Err(error) => return vec![format!("No change to git's hooks is kept until this is mended: {error}.")],
+        };
+
+        let mut notes = Vec::new();
+        for (change, is_persons) in changes {
+            let bring_out = async {
+                if !is_persons {
+                    let answered = stop.run_until_cancelled(self.allow_hook(call, &change)).await;
+                    answered.ok_or_else(|| Error::conflict("Nobody has answered yet."))??;
+                }
+                self.apply_hook(&change).await
+            };
+            let Err(error) = bring_out.await else { continue };
+            if let Some(copies) = copies.as_ref().filter(|copies| copies.covers(&change.path)) {
+                // If it stays in the copy, it comes up again after the next command.
+                _ = copies.discard(&change);
+            }
+            notes.push(format!(
+                "{} is as it was before, since the person's git runs it outside the sandbox. {error} If it now differs \
+                 from HEAD, do not commit that; `git checkout -- FILE` asks again.",
+                change.path.display()
+            ));
+        }
+        notes
+    }
+
+    async fn allow_hook(&self, call: &CallGate, change: &HookChange) -> Result<()> {
+        let (context, path) = (self.context().await?, change.path.display().to_string());
+        let action = match change.new {
+            Some(_) => {
+                let diff = tiller_git::diff_text(&shown(&change.old), &shown(&change.new), DIFF_CONTEXT, DIFF_LINES);
+                Action::Write { path, diff }
+            }
+            None => Action::Delete { path },
+        };
+        let gate = context.gate();
+        let mut verdict =
+            gate.beyond(&context.session.rights, &action).unwrap_or_else(|| gate.hook_change(&change.path));
+        if verdict.decision == Decision::Ask && call.granted.contains(&action) {
+            verdict = verdict.allowed_by_person();
+        }
+        let verdict = self.settle(call, &context, HOOKS, action, verdict).await?;
+        if verdict.decision == Decision::Allow { Ok(()) } else { Err(Error::conflict(verdict.reason)) }
+    }
+
+    /// Has the file saved first, so that a rewind takes the change back.
+    async fn apply_hook(&self, change: &HookChange) -> Result<()> {
+        let (recorder, change) = (self.recorder.lock().clone(), change.clone());
+        let apply = move || {
+            let _recorded =
+                recorder.file_tool(&change.path, &|_| false).map_err(|it| it.reason.describe().to_owned())?;
+            change.apply().map_err(|cause| cause.to_string())
+        };
+        let applied = spawn_blocking(apply).await.map_err(Error::internal)?;
+        applied.map_err(|cause| Error::conflict(format!("It could not be changed: {cause}.")))
+    }
+}
+
+/// A file as its diff shows it, so that a new mode or a link is seen too.
+fn shown(file: &Option<HookFile>) -> String {
+    let Some(HookFile { mode, content }) = file else { return String::new() };
+    let text = String::from_utf8_lossy(content);
+    match *mode {
+        HookFile::LINK => format!("(a link to {text})\n"),
+        HookFile::EXECUTABLE => format!("(executable)\n{text}"),
+        _ => text.into(),
+    }
+}
