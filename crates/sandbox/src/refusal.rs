@@ -9,6 +9,7 @@ use crate::{Command, Environment, Policy, policy::read_text};
 
 /// Of a command's line, only so many words are looked up as files.
 const MOST_WORDS: usize = 200;
+const INTERPRETERS: &[&str] = &["bash", "bun", "node", "perl", "php", "python", "python3", "ruby", "sh", "tsx", "zsh"];
 
 /// Its `Display` is a sentence for the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -139,7 +140,10 @@ fn path_of(word: &str, folder: &Path) -> PathBuf {
 
 /// The text of `deploy.sh` in `./deploy.sh` or `sh deploy.sh`.
 fn script_of(command: &Command) -> Option<String> {
-    words(&command.line).take(2).find_map(|word| read_text(&command.cwd.join(word)))
+    let mut words = words(&command.line);
+    let program = words.next()?;
+    let script = if INTERPRETERS.contains(&program) { words.next()? } else { program.strip_prefix("./")? };
+    read_text(&command.cwd.join(script))
 }
 
 /// Whether `name` stands alone in `text`, other than to be given a value.

@@ -35,6 +35,7 @@ const TO_TEST: &[&str] = &[
     "fonts-dejavu-core",
     "python3-venv",
     "procps",
+    "redis-tools",
     "tmux",
     "openssh-client",
     "gnupg",

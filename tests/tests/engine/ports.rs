@@ -1,8 +1,11 @@
 //! This machine's services, played by loopback servers of the test's own, and a session's servers.
 
 use serde_json::json;
-use tiller_tests::{App, text};
-use tokio::{io::AsyncWriteExt, net::TcpListener};
+use tiller_tests::{App, Running, peer, text};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpListener,
+};
 
 use crate::{calls, command, commands};
 
@@ -167,4 +170,53 @@ async fn a_web_tool_reaches_the_sessions_own_server_and_asks_for_no_other() {
     let app = app.await;
     assert_eq!(app.run(&["--task", "Go"]).await.expect(0).outcomes(), ["ok", "ok", "ok", "denied"]);
     assert!(app.told("c2").ends_with("served") && app.told("c3").contains("--allow-port"));
+}
+
+#[tokio::test]
+async fn a_real_client_talks_to_an_allowed_service() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = listener.local_addr().unwrap().port().to_string();
+    let app = App::new(commands(&[&format!("redis-cli -p {port} ping")])).await;
+    let run = app.start(&["--task", "Go", "--allow-port", &port]);
+    let (mut client, _) = listener.accept().await.unwrap();
+    let mut request = [0; 14];
+    client.read_exact(&mut request).await.unwrap();
+    assert_eq!(&request, b"*1\r\n$4\r\nping\r\n");
+    client.write_all(b"+PONG\r\n").await.unwrap();
+    run.wait().await.expect(0);
+    assert_eq!(app.told("c0"), "PONG\n");
+}
+
+#[tokio::test]
+async fn a_browser_opens_the_sessions_server_with_no_question() {
+    let port = free_port().await;
+    let as_root = "$(test $(id -u) = 0 && echo --no-sandbox)";
+    let browse =
+        format!("chromium --headless {as_root} --user-data-dir=/tmp/p --dump-dom http://localhost:{port} 2>&-");
+    let app = App::new(calls([
+        ("shell", json!({"command": server(port), "background": true})),
+        ("shell", command(&visitor(port))),
+        ("shell", command(&browse)),
+    ]));
+    let app = app.await;
+    app.run(&["--task", "Go"]).await.expect(0);
+    assert!(app.told("c2").contains(">served</pre>"), "{}", app.told("c2"));
+}
+
+#[tokio::test]
+async fn where_a_container_has_taken_the_listener_a_port_still_asks_and_no_socket_is_reached() {
+    let (port, other) = (service().await, service().await);
+    let socket = "curl -sm 1 --unix-socket host.sock http://localhost";
+    let app = App::new(commands(&[&client(port), &client(other), socket])).await;
+    let hosts = std::os::unix::net::UnixListener::bind(app.path("host.sock")).unwrap();
+    hosts.set_nonblocking(true).unwrap();
+
+    let tiller = app.run_command(&["--task", "Go", "--allow-port", &port.to_string(), "--on-ask", "deny"]);
+    let mut outer = app.program("python3");
+    outer.arg(peer("take_listener")).arg(tiller.as_std().get_program()).args(tiller.as_std().get_args());
+    Running::start(&mut outer).wait().await.expect(0);
+    assert_eq!(app.told("c0"), "ready");
+    let refused = app.told("c1");
+    assert!(refused.contains(&format!("refused the connection to 127.0.0.1:{other}")) && !refused.contains("ready"));
+    assert!(hosts.accept().is_err());
 }

@@ -8,7 +8,7 @@ use futures_util::{
 };
 use tiller_protocol::{EventBody, Mode, NoticeKind, Result, Settings};
 use tiller_sandbox::Unavailable;
-use tiller_tools::{Sandbox, Scope};
+use tiller_tools::{Gate, Sandbox, Scope};
 
 use super::{Options, Turn};
 use crate::{Engine, Outset, Seat, instructions, journal::Journal};
@@ -27,8 +27,16 @@ pub(super) struct Surroundings {
 impl Surroundings {
     pub async fn new(engine: &Engine, seat: &Seat, journal: &Journal, settings: Arc<Settings>) -> Self {
         let mode = journal.session.mode;
+        let mut policy = engine.policy_for(&settings, &journal.session);
+        // Seatbelt cannot ask as a command connects. A change of these restarts the sandbox, so no other system gets them.
+        if cfg!(target_os = "macos") {
+            let rules = engine.store.rules_for(&journal.session).await.unwrap_or_default();
+            let gate = Gate { mode, rules: &rules, policy: &policy, sandbox: Sandbox::Ready, allow_registries: false };
+            let ports = gate.open_ports(&journal.session.rights);
+            policy = policy.ports(ports);
+        }
         let scope = Scope {
-            policy: Arc::new(engine.policy_for(&settings, &journal.session)),
+            policy: Arc::new(policy),
             environment: engine.agents_environment(&settings, &journal.session).await,
             shell: seat.shell.clone(),
             blobs: engine.store.blobs().clone(),

@@ -38,6 +38,7 @@ pub struct Policy {
     pub(crate) user_home: Option<PathBuf>,
     /// Variables that commands get although their names suggest a credential.
     pub(crate) passed: Vec<String>,
+    pub(crate) ports: Vec<u16>,
     read_only: bool,
     /// Of the checkout, only its git folder may be written.
     git_only: bool,
@@ -85,6 +86,7 @@ impl Policy {
             limits: Limits::default(),
             user_home: None,
             passed: Vec::new(),
+            ports: Vec::new(),
             read_only: false,
             git_only: false,
             only: None,
@@ -133,6 +135,11 @@ impl Policy {
     pub fn passing<'a>(mut self, names: impl IntoIterator<Item = &'a String>) -> Self {
         self.passed.extend(names.into_iter().cloned());
         self
+    }
+
+    /// Loopback ports that are open with no question. Only Seatbelt goes by them.
+    pub fn ports(self, ports: Vec<u16>) -> Self {
+        Self { ports, ..self }
     }
 
     /// Commands may then write only to temporary folders, the cache and the layer.

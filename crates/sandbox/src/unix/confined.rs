@@ -24,7 +24,7 @@ use crate::{
     Environment, Error, Features, Monitor, Policy, folder,
     git::{self, HookCopies, broker::Broker},
     policy::{Fixture, Layout, Rule},
-    proxy::{Proxy, Upstream, accept_each},
+    proxy::{Proxy, Upstream, accept_each, allow_more_descriptors},
     tools::Settings,
 };
 
@@ -141,7 +141,7 @@ impl Confined {
         let broker = Some(Broker::new(environment, policy));
         let proxy = Proxy { upstream, mirrors: settings.mirrors, dial_inside: None, broker };
         let clients = Arc::new(Clients::default());
-        let network = Arc::new(Network::new(&mut started, proxy, clients.clone())?);
+        let network = Arc::new(Network::new(&mut started, proxy, policy, clients.clone())?);
         let proxy = serve_proxy(&mut started, network.proxy(), clients.clone())?;
         let layout = Arc::new(snapshot.layout.clone()).into();
         let interception = Arc::new(Interception {
@@ -235,6 +235,7 @@ impl Confined {
 }
 
 fn serve_proxy(started: &mut Started, proxy: Arc<Proxy>, clients: Arc<Clients>) -> io::Result<AbortOnDropHandle<()>> {
+    allow_more_descriptors();
     let listener = started.listeners.pop().ok_or_else(|| io::Error::other("too many files are open"))?;
     let listener = std::net::TcpListener::from(listener);
     listener.set_nonblocking(true)?;

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink, path::PathBuf};
 
-use tiller_sandbox::{Seatbelt, Zone, may_connect, may_resolve_to};
+use tiller_sandbox::{Refusal, Seatbelt, Zone, may_connect, may_resolve_to};
 
 use crate::support::World;
 
@@ -117,6 +117,7 @@ fn the_seatbelt_profile_follows_the_policy() {
     let world = World::with_repository();
     world.write("service/.env", "");
     let policy = world.policy().user_home(None).secrets([".env", "../odd\") (allow default"]).writable(["../outside"]);
+    let policy = policy.ports(vec![5432]);
     let render = |Seatbelt { mut profile, paths }| {
         assert!(!profile.contains("allow default"));
         for (index, path) in paths.iter().enumerate() {
@@ -125,7 +126,7 @@ fn the_seatbelt_profile_follows_the_policy() {
             profile = profile.replace(&format!("(param \"P{index}\")"), &format!("<{shown}>"));
         }
         // Where those sort depends on where the test runs.
-        assert!(profile.contains("(deny file-read* file-write* (subpath <a system credential>))"));
+        assert!(profile.contains("(deny file-read* file-write* (subpath <a system credential>) (with"));
         profile.lines().filter(|line| !line.contains("<a system credential>")).collect::<Vec<_>>().join("\n")
     };
     let temp = world.root.join("temp");
@@ -134,4 +135,23 @@ fn the_seatbelt_profile_follows_the_policy() {
     let writable: Vec<_> =
         read_only.lines().filter_map(|line| line.strip_prefix("(allow file-read* file-write* (subpath ")).collect();
     assert_eq!(writable, ["<home/.tiller/cache>))", "<temp>))"]);
+}
+
+#[test]
+fn seatbelts_log_is_read_for_one_sandbox() {
+    let world = World::new();
+    let read = |denial: &str, proxy| {
+        let message =
+            format!("2 duplicate reports for Sandbox: Helper (GPU)(7) deny(1) {denial}\n{}", Seatbelt::tag(proxy));
+        Seatbelt::refusal(&message, 8080, &world.policy())
+    };
+    let hook = world.workspace.join(".git/hooks/pre commit");
+    assert_eq!(read("file-write-create /opt/a b", 8080), Some(Refusal::Write("/opt/a b".into())));
+    assert_eq!(read(&format!("file-write-data {}", hook.display()), 8080), Some(Refusal::Protected(hook)));
+    assert_eq!(read("network-outbound /run/d.sock", 8080), Some(Refusal::Socket("/run/d.sock".into())));
+    assert!(read("network-outbound remote:*:5432", 8080).unwrap().to_string().contains("to port 5432."));
+    assert_eq!(read("file-write-create /opt/a", 8081), None);
+    for routine in ["sysctl-read kern.x", "file-write-data /dev/tty", "network-outbound /private/var/run/syslog"] {
+        assert_eq!(read(routine, 8080), None);
+    }
 }

@@ -2,10 +2,12 @@
 
 use std::net::IpAddr;
 
-use tiller_protocol::{ALL_REGISTRIES, Decider, Decision, Mode, Pattern, Rule, RuleEffect, RuleKind};
+use tiller_protocol::{ALL_REGISTRIES, Action, Decider, Decision, Mode, Pattern, Rights, Rule, RuleEffect, RuleKind};
 use tiller_sandbox::{LocalServer, is_loopback, may_connect};
 
 use super::{FULL, Gate, Verdict, pattern};
+
+const BACKGROUND_HOSTS: &str = include_str!("background_hosts.txt");
 
 /// What is known of a connection's far end, beside its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +54,16 @@ impl Gate<'_> {
         }
     }
 
+    /// The ports of this machine that rules open to an agent with these rights.
+    pub fn open_ports(&self, rights: &Rights) -> Vec<u16> {
+        let is_open = |port: &u16| {
+            let action = Action::Connect { host: "localhost".into(), port: *port };
+            self.beyond(rights, &action).is_none() && self.judge(&action).decision == Decision::Allow
+        };
+        let named = self.rules(RuleEffect::Allow, RuleKind::Port).filter_map(|rule| rule.pattern.text.parse().ok());
+        named.filter(is_open).collect()
+    }
+
     /// Whether an allowed host may turn out to have a private address: the person has named this very host.
     pub fn is_named(&self, host: &str, port: u16) -> bool {
         let names = |rule: &Rule| pattern::names_host(&rule.pattern.text, host, port);
@@ -75,6 +87,9 @@ fn without_rule(host: &str, port: u16, endpoint: &Endpoint) -> Verdict {
             port_rule,
         ),
         Endpoint::Closed => Verdict::guard(format!("Nothing listens on port {port} of this machine.")),
+        _ if BACKGROUND_HOSTS.lines().any(|line| line == host) => Verdict::guard(format!(
+            "{host} serves a program's own updates or telemetry, which the work does not need. A host rule opens it."
+        )),
         _ if is_loopback(host) => {
             Verdict::guard(format!("{host} is a private address. Only a port rule or --allow-port opens it."))
         }

@@ -17,10 +17,10 @@ const TAIL: usize = 16 << 10;
 const DEFAULT_WAIT: Duration = Duration::from_secs(120);
 
 pub(super) struct Background {
-    number: u32,
+    pub number: u32,
     command: String,
     stopper: Stopper,
-    monitor: Arc<Monitor>,
+    pub monitor: Arc<Monitor>,
     ended: CancellationToken,
     seen: Mutex<Seen>,
 }
@@ -96,15 +96,6 @@ impl Shell {
             changed();
         });
         number
-    }
-
-    /// What the model has not been told yet.
-    pub(super) fn refusals_of_jobs(&self) -> Vec<String> {
-        let of_job = |job: &Arc<Background>| {
-            let number = job.number;
-            refusals::notes(&job.monitor).into_iter().map(move |note| format!("Job {number}: {note}"))
-        };
-        self.jobs.lock().iter().flat_map(of_job).collect()
     }
 
     fn job(&self, number: u32) -> Attempt<Arc<Background>> {

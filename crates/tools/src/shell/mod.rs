@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, io, net::SocketAddr, sync::Arc};
 pub use job::Jobs;
 use parking_lot::Mutex;
 pub use run::Run;
-use tiller_sandbox::{Environment, Policy, Runner};
+use tiller_sandbox::{Environment, Monitor, Policy, Runner};
 
 use self::job::Background;
 
@@ -18,12 +18,19 @@ pub struct Shell {
     /// The unconfined runner, then the confined one.
     runners: Mutex<[Option<(Environment, Runner)>; 2]>,
     jobs: Mutex<Vec<Arc<Background>>>,
+    /// Of the last command in the foreground. macOS may log a denial only after its result.
+    previous: Mutex<Option<Arc<Monitor>>>,
     job_changed: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl Shell {
     pub fn new(job_changed: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { runners: Mutex::default(), jobs: Mutex::default(), job_changed: Arc::new(job_changed) }
+        Self {
+            runners: Mutex::default(),
+            jobs: Mutex::default(),
+            previous: Mutex::default(),
+            job_changed: Arc::new(job_changed),
+        }
     }
 
     /// The same sandbox for as long as the rights stay the same. When they change, the old one ends

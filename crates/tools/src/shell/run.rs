@@ -92,7 +92,7 @@ async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt
 
     let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
     let (mut text, ending) = follow(&mut process, limit, &leave).await;
-    let refused = refusals::notes(&process.monitor());
+    let refused = scope.shell.refusal_notes(process.monitor());
     let (mut exit_code, mut job) = (None, None);
     let outcome = match ending {
         Ending::Stopped => {
@@ -120,8 +120,7 @@ async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt
             if code == 0 { Outcome::Ok } else { Outcome::Error }
         }
     };
-    // A job may be the cause of this command's failure, as its server or its daemon.
-    refusals::append(&mut text, notes.into_iter().chain(refused).chain(scope.shell.refusals_of_jobs()));
+    refusals::append(&mut text, notes.into_iter().chain(refused));
     Ok(Output { outcome, ..Output::new(text, Detail::Ran { exit_code, job }) })
 }
 

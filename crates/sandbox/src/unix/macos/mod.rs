@@ -1,5 +1,6 @@
 //! macOS: Seatbelt, through `sandbox-exec`.
 
+mod denials;
 mod network;
 mod processes;
 
@@ -60,7 +61,7 @@ impl Sandbox {
         setup.shims = Shims::plan(environment, policy, &temp_path.join(".tiller"), proxy_port).await;
         setup.shims.iter().for_each(|shims| shims.configure(&mut setup.variables));
 
-        let seatbelt = Seatbelt::from_layout(layout, &temp_path, proxy_port);
+        let seatbelt = Seatbelt::from_layout(layout, &temp_path, proxy_port).with_ports(&policy.ports);
         let mut command = std::process::Command::new(SANDBOX_EXEC);
         command.arg("-p").arg(&seatbelt.profile);
         for (index, path) in seatbelt.paths.iter().enumerate() {

@@ -7,9 +7,11 @@ use std::{
 };
 
 use rustix::process::Pid;
+use tokio_util::task::AbortOnDropHandle;
 
+use super::denials;
 use crate::{
-    LocalServer,
+    LocalServer, Policy,
     proxy::Proxy,
     system::{Started, confined::Clients, helper, id_of, ports_below},
 };
@@ -17,11 +19,20 @@ use crate::{
 pub struct Network {
     supervisor: Option<Pid>,
     proxy: Arc<Proxy>,
+    denials: AbortOnDropHandle<io::Result<()>>,
 }
 
 impl Network {
-    pub(in crate::system) fn new(started: &mut Started, proxy: Proxy, _: Arc<Clients>) -> io::Result<Self> {
-        Ok(Self { supervisor: id_of(&started.child), proxy: Arc::new(proxy) })
+    pub(in crate::system) fn new(
+        started: &mut Started,
+        proxy: Proxy,
+        policy: &Policy,
+        clients: Arc<Clients>,
+    ) -> io::Result<Self> {
+        let listener = started.listeners.first().ok_or(io::ErrorKind::NotConnected)?;
+        let port = SocketAddr::try_from(rustix::net::getsockname(listener)?)?.port();
+        let denials = AbortOnDropHandle::new(tokio::spawn(denials::follow(port, policy.clone(), clients)));
+        Ok(Self { supervisor: id_of(&started.child), proxy: Arc::new(proxy), denials })
     }
 
     pub fn proxy(&self) -> Arc<Proxy> {
@@ -40,7 +51,9 @@ impl Network {
 
     pub async fn update_forwards(&self) {}
 
-    pub async fn close(&self) {}
+    pub async fn close(&self) {
+        self.denials.abort();
+    }
 }
 
 pub async fn local_server(port: u16) -> Option<LocalServer> {

@@ -82,3 +82,21 @@ fn the_sessions_own_server_is_open_unless_a_rule_denies_its_port() {
     let desk = Desk::new(Mode::Auto).deny(Port, &["3001"]);
     assert_eq!([3000, 3001].map(|port| desk.gate().connect("localhost", port, &Endpoint::Own).decision), [Allow, Deny]);
 }
+
+#[test]
+fn a_browsers_own_traffic_is_refused_unasked_unless_a_rule_allows_it() {
+    let hosts = ["update.googleapis.com", "storage.googleapis.com"];
+    assert_eq!(decisions(&Desk::new(Mode::Auto), hosts), [Deny, Ask]);
+    assert_eq!(decisions(&Desk::new(Mode::Auto).allow(Host, &["*.googleapis.com"]), hosts), [Allow; 2]);
+}
+
+#[test]
+fn only_ports_that_the_gate_would_allow_are_opened_beforehand() {
+    let open = |mode, hosts: Option<&str>| {
+        let rights = tiller_protocol::Rights { hosts: hosts.map(|host| vec![host.into()]), ..Default::default() };
+        Desk::new(mode).allow(Port, &["1", "2", "3"]).deny(Port, &["2"]).gate().open_ports(&rights)
+    };
+    assert_eq!(open(Mode::Auto, None), [1, 3]);
+    assert_eq!(open(Mode::Auto, Some("localhost:3")), [3]);
+    assert!(open(Mode::Plan, None).is_empty());
+}

@@ -25,6 +25,7 @@ use tokio::{
 use self::{bridge::StandIns, forward::Forwards, names::Names};
 use super::sock_diag::{self, SockDiag, SocketFile};
 use crate::{
+    Policy,
     proxy::{Proxy, accept_each},
     system::{Control, Started, confined::Clients, receive, socket_pair, wire},
 };
@@ -54,7 +55,12 @@ pub(super) fn sockets() -> io::Result<[OwnedFd; 2]> {
 }
 
 impl Network {
-    pub(in crate::system) fn new(started: &mut Started, proxy: Proxy, clients: Arc<Clients>) -> io::Result<Self> {
+    pub(in crate::system) fn new(
+        started: &mut Started,
+        proxy: Proxy,
+        _: &Policy,
+        clients: Arc<Clients>,
+    ) -> io::Result<Self> {
         let [inside, name_socket] = <[OwnedFd; 2]>::try_from(std::mem::take(&mut started.attached))
             .map_err(|_| io::Error::other("too many files are open"))?;
         let lender = Lender(Arc::downgrade(&started.control));
