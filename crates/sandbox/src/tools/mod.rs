@@ -121,7 +121,16 @@ pub(crate) fn variables(
         let options = variables.entry(name.into()).or_default();
         *options = format!("{options} {}", java.join(" ")).trim().into();
     }
+    use_own_daemons(&mut variables, around.temp);
     variables
+}
+
+/// These tools would find the person's daemon, which builds outside the sandbox, and ask for its port.
+fn use_own_daemons(variables: &mut Variables, temp: &Path) {
+    let temp = temp.display();
+    *variables.entry("GRADLE_OPTS".into()).or_default() += &format!(" -Dorg.gradle.daemon.registry.base={temp}/gradle");
+    variables.insert("MVND_DAEMON_STORAGE".into(), format!("{temp}/mvnd"));
+    variables.insert("SCCACHE_SERVER_UDS".into(), format!("{temp}/sccache.sock"));
 }
 
 /// Whether the person's own settings for a package manager name this registry.
