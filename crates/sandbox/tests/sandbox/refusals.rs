@@ -60,3 +60,20 @@ async fn many_paths_are_counted_and_crowd_nothing_out() {
     assert_eq!((refusals.len(), left_out), (13, 38));
     assert!(matches!(refusals.last(), Some(Refusal::Protected(_))));
 }
+
+#[tokio::test]
+async fn a_file_that_the_line_names_in_the_home_folder_does_not_seem_to_reach_the_person() {
+    let world = World::new();
+    world.write(world.home.join(".cache/theirs"), "");
+    let runner = world.confined();
+    let at = |path: &str| world.home.join(path);
+    let cases = [
+        ("echo x > ~/report.txt", Some(Refusal::Write(at("report.txt")))),
+        ("mkdir -p ~/.local/bin; cp README.md ~/.local/bin/tool", Some(Refusal::Layered(at(".local/bin/tool")))),
+        ("rm $HOME/.cache/theirs", Some(Refusal::Layered(at(".cache/theirs")))),
+        ("cd; mkdir .tool; touch .tool/cache; du ~/.tool", None),
+    ];
+    for (line, refusal) in cases {
+        assert_eq!(world.run(&runner, line).await.refusals, Vec::from_iter(refusal), "{line}");
+    }
+}

@@ -42,6 +42,7 @@ pub(super) enum Call {
     },
     Truncate(Name),
     Create(Name),
+    MakeFolder(Name),
     Remove(Name),
     SetMode {
         file: Name,
@@ -64,7 +65,7 @@ pub(super) const CALLS: &[(c_long, Call)] = &[
     (libc::SYS_openat, Call::Open { file: At(0), flags: 2 }),
     (libc::SYS_openat2, Call::OpenHow { file: At(0), how: 2 }),
     (libc::SYS_truncate, Call::Truncate(Plain(0))),
-    (libc::SYS_mkdirat, Call::Create(At(0))),
+    (libc::SYS_mkdirat, Call::MakeFolder(At(0))),
     (libc::SYS_mknodat, Call::Create(At(0))),
     (libc::SYS_symlinkat, Call::Create(At(1))),
     (libc::SYS_unlinkat, Call::Remove(At(0))),
@@ -79,7 +80,7 @@ pub(super) const CALLS: &[(c_long, Call)] = &[
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_creat, Call::Truncate(Plain(0))),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_mkdir, Call::Create(Plain(0))),
+    (libc::SYS_mkdir, Call::MakeFolder(Plain(0))),
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_mknod, Call::Create(Plain(0))),
     #[cfg(target_arch = "x86_64")]
@@ -107,6 +108,10 @@ impl Call {
             _ => None,
         }
     }
+}
+
+pub(super) fn makes_folder(notification: &Notification) -> bool {
+    CALLS.iter().any(|(number, call)| *number == notification.number && matches!(call, Call::MakeFolder(_)))
 }
 
 /// Whether the path of the keeper's probe can be read.
@@ -149,7 +154,7 @@ pub(super) fn operation(notification: &Notification, resolver: &Resolver) -> Res
             return open(file, u64::from_ne_bytes(flags) as c_int);
         }
         Call::Truncate(file) => FileOperation::Write(locate(file, true)?),
-        Call::Create(file) => FileOperation::Create(locate(file, false)?),
+        Call::Create(file) | Call::MakeFolder(file) => FileOperation::Create(locate(file, false)?),
         Call::Remove(file) => FileOperation::Remove(locate(file, false)?),
         Call::SetMode { file, mode } => FileOperation::SetMode(locate(file, true)?, arguments[mode] as u32),
         Call::Rename { from, to, flags } if has(flags, libc::RENAME_EXCHANGE.into()) => {

@@ -111,7 +111,7 @@ impl Interceptor {
         if matches!(beyond, Some(Beyond::Paths(_))) {
             return self.pass_gate(call, &FileCall { operation, caller: caller.clone(), beyond }, monitor);
         }
-        self.note_refusal(&operation, monitor)?;
+        self.note_refusal(call, &operation, monitor)?;
         if operation.paths().iter().all(|path| self.sandbox.covers(path)) {
             self.observe(call, &FileCall { operation, caller: caller.clone(), beyond }, monitor)?;
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rustix::{fs::Access, io::Errno};
 
-use super::Interceptor;
+use super::{Interceptor, decode, listener::Notification};
 use crate::{
     FileOperation, Monitor, Refusal,
     policy::{Layout, Rule},
@@ -16,6 +16,7 @@ const OPTIONAL: &[&str] = &["__pycache__", "index.lock"];
 /// What an operation does to one of its paths.
 #[derive(Clone, Copy, PartialEq)]
 enum Effect {
+    MakeFolder,
     Create,
     /// Changes the file, or makes it.
     Write,
@@ -26,7 +27,12 @@ enum Effect {
 
 impl Interceptor {
     /// Fails for the one change that no mount would refuse, and that must not seem to succeed.
-    pub(super) fn note_refusal(&self, operation: &FileOperation, monitor: &Monitor) -> Result<(), Errno> {
+    pub(super) fn note_refusal(
+        &self,
+        call: &Notification,
+        operation: &FileOperation,
+        monitor: &Monitor,
+    ) -> Result<(), Errno> {
         let layout = self.sandbox.layout();
         if let FileOperation::Write(path) = operation
             && self.is_document_in_home(path, &layout)
@@ -37,6 +43,7 @@ impl Interceptor {
         let judge = |path, effect| self.refusal_at(path, effect, &layout, monitor);
         let refusal = match operation {
             FileOperation::Write(path) | FileOperation::SetMode(path, _) => judge(path, Effect::Write),
+            FileOperation::Create(path) if decode::makes_folder(call) => judge(path, Effect::MakeFolder),
             FileOperation::Create(path) | FileOperation::HardLink { to: path, .. } => judge(path, Effect::Create),
             // Git tries to remove each folder above a file that it has removed.
             FileOperation::Remove(path) if layout.rules.contains_key(path) && is_full_folder(path) => None,
@@ -67,7 +74,7 @@ impl Interceptor {
             Some(Rule::Writable | Rule::Pinned) => return None,
             _ if path.starts_with("/dev") || path.starts_with("/proc") => return None,
             _ if self.resolver.is_read_only(path) => Refusal::Write,
-            Some(Rule::Layered) if is_named() => Refusal::Layered,
+            Some(Rule::Layered) if is_named() && is_missed(path, effect) => return Some(Refusal::Layered(path.into())),
             _ => return None,
         };
         let is_optional = path.iter().any(|part| OPTIONAL.iter().any(|name| part == *name));
@@ -79,11 +86,20 @@ fn is_full_folder(path: &Path) -> bool {
     path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
 }
 
+/// Whether the person could miss a change that stays in the layer. A line may name a tool's new folder only to look at it.
+fn is_missed(path: &Path, effect: Effect) -> bool {
+    match effect {
+        Effect::MakeFolder => false,
+        Effect::Remove => path.symlink_metadata().is_ok(),
+        Effect::Create | Effect::Write | Effect::Replace => true,
+    }
+}
+
 /// What fails anyway, such as making a folder that is there, is not the sandbox's doing.
 fn works_outside(path: &Path, effect: Effect) -> bool {
     let may_write = |path: &Path| rustix::fs::access(path, Access::WRITE_OK).is_ok();
     match (effect, path.symlink_metadata().is_ok()) {
-        (Effect::Create, true) | (Effect::Remove, false) => false,
+        (Effect::MakeFolder | Effect::Create, true) | (Effect::Remove, false) => false,
         // `mv` tries this first, and then moves into the folder.
         (Effect::Replace, true) if path.is_dir() => false,
         (Effect::Write, true) => may_write(path),
