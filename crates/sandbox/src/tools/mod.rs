@@ -24,7 +24,6 @@ const DEFAULTS: &[(&str, &str)] = &[
     // These would ask for a host that nobody wanted.
     ("npm_config_update_notifier", "false"),
     ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
-    ("NODE_USE_ENV_PROXY", "1"),
     // The workspace and the cache are different mounts, and uv warns of each hard link that fails.
     ("UV_LINK_MODE", "copy"),
     // Root cannot give files away in here.
@@ -123,6 +122,11 @@ pub(crate) fn variables(
     }
     use_own_daemons(&mut variables, around.temp);
     variables
+}
+
+/// For commands whose only way out is the proxy. Node ignores that unless it is told, and some versions then warn.
+pub(crate) fn insist_on_proxy(variables: &mut Variables) {
+    variables.entry("NODE_USE_ENV_PROXY".into()).or_insert_with(|| "1".into());
 }
 
 /// These tools would find the person's daemon, which builds outside the sandbox, and ask for its port.

@@ -169,6 +169,13 @@ impl Confined {
         self.enforced.lock().await.is_some()
     }
 
+    /// Whether one of the person's credential files has been made or replaced, and so has no mask.
+    pub async fn has_new_credential(&self) -> bool {
+        let Some(snapshot) = &*self.enforced.lock().await else { return false };
+        let credentials = snapshot.layout.rules.iter().filter(|(_, rule)| **rule == Rule::Blank);
+        credentials.map(|(path, _)| path).any(|path| snapshot.files.get(path) != Some(&Identity::of(path)))
+    }
+
     pub async fn survey(&self) {
         let mut enforced = self.enforced.lock().await;
         let Some(old) = enforced.as_ref() else { return };

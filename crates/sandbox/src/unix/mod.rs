@@ -29,6 +29,7 @@ use tokio::{
     sync::{Mutex, watch},
     time::timeout,
 };
+use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::helper::program as helper_program;
 use self::{
@@ -46,6 +47,7 @@ use crate::{
 };
 
 const STARTING: Duration = Duration::from_secs(20);
+const CREDENTIAL_CHECK: Duration = Duration::from_millis(250);
 const ENDING: Duration = Duration::from_secs(5);
 
 /// Dropping it closes the control socket, at which the supervisor ends all that it started.
@@ -132,7 +134,9 @@ impl Supervisor {
         let (process, feed) = Process::new(monitor);
         self.live.send_modify(|count| *count += 1);
         tokio::spawn(async move {
+            let watcher = AbortOnDropHandle::new(tokio::spawn(self.clone().keep_credentials_hidden()));
             let freed = keeper.relay(&feed).await;
+            drop(watcher);
             if let Some(confined) = &self.confined {
                 confined.network().update_forwards().await;
             }
@@ -146,6 +150,18 @@ impl Supervisor {
 
     pub fn hook_copies(&self) -> Option<Arc<HookCopies>> {
         self.confined.as_ref()?.hook_copies.clone()
+    }
+
+    /// Runs beside a command. Git's credential store, for one, replaces its file at each push of the person's.
+    async fn keep_credentials_hidden(self: Arc<Self>) {
+        while let Some(confined) = &self.confined {
+            tokio::time::sleep(CREDENTIAL_CHECK).await;
+            if confined.has_new_credential().await {
+                // A task of its own, so that the command's end does not cut it off half done.
+                let this = self.clone();
+                _ = tokio::spawn(async move { this.survey().await }).await;
+            }
+        }
     }
 
     pub fn is_alive(&self) -> bool {

@@ -4,7 +4,7 @@ use std::{fs, time::SystemTime};
 
 use tiller_sandbox::{Layer, Runner, is_mirror};
 
-use crate::support::{CANARY, World, eventually, supervisor, until};
+use crate::support::{CANARY, PATIENCE, World, eventually, supervisor, until};
 
 /// Fails the test if the sandbox has fallen back to moved caches.
 async fn layered(runner: Runner) -> Runner {
@@ -236,4 +236,16 @@ fn the_mirrors_of_maven_and_others_are_known() {
     let is_known = |name: &&str| is_mirror(&world.environment(), &world.policy(), &format!("{name}.test"), 443);
     let known: Vec<_> = ["maven", "yarn", "go", "uv", "old", "schema"].into_iter().filter(is_known).collect();
     assert_eq!(known, ["maven", "yarn", "go", "uv"]);
+}
+
+#[tokio::test]
+async fn a_credential_that_is_replaced_is_hidden_again_while_a_job_runs() {
+    for world in [World::new(), World::new().without_overlays()] {
+        let watch = "echo up; until test -e replaced && test -c ~/.netrc; do sleep .05; done; cat ~/.netrc";
+        let mut job = world.spawn(&world.confined(), watch).await;
+        until(&mut job, "up").await;
+        world.host(&format!("echo {CANARY} > ~/new && mv ~/new ~/.netrc && touch replaced"));
+        let ran = job.collect(PATIENCE).await;
+        assert!(ran.exit.success() && !ran.output.contains(CANARY), "{ran:?}");
+    }
 }

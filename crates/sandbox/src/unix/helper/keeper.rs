@@ -25,6 +25,7 @@ use crate::{
         os::intercept,
         wire::{self, Job, Setup},
     },
+    tools,
 };
 
 /// What a shell gives for a command that it cannot run.
@@ -59,6 +60,7 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     if setup.confined && !hand_over_listener(&socket)? {
         let Setup { shims, variables, .. } = setup.to_mut();
         shims.iter().for_each(|shims| shims.stand_in_for_git(variables));
+        tools::insist_on_proxy(variables);
     }
     let setup = &*setup;
     while let Some(output) = attached.next().map(File::from) {
