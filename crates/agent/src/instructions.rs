@@ -10,7 +10,7 @@ pub(crate) const SITUATION: &str = "Today is ";
 
 const SYSTEM: &str = include_str!("../prompts/system.md");
 
-const SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost and processes. It writes to the \
+const SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost and processes, so make files in /tmp with the shell. It writes to the \
     workspace; the person's tools and caches work, and what you install there stays in the sandbox. Just connect to a \
     host, or to the person's services by TCP on localhost, and just push or call `gh`: Tiller asks them when it must. Their Unix \
     sockets (Docker) and credentials are out of reach. A result says what was refused; if the task needs that, set \

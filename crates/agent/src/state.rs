@@ -6,8 +6,8 @@ use std::{
 };
 
 use tiller_protocol::{
-    Action, Agent, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage, Reach, Reply,
-    Request, RuleKind, ScriptTool, Seq, StopReason, ToolCall, ToolResult, TurnStatus, UNSAVED,
+    ALL_REGISTRIES, Action, Agent, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage,
+    Reach, Reply, Request, RuleKind, ScriptTool, Seq, StopReason, ToolCall, ToolResult, TurnStatus, UNSAVED,
 };
 use tiller_providers::{Conversation, Message};
 use tiller_tools::Versions;
@@ -256,6 +256,9 @@ impl State {
             (Request::Question(_), Answer::Reply { text }) => format!("The person says: {text}"),
             (Request::Approval(approval), Answer::Allow { .. }) => {
                 let aside = match &approval.action {
+                    Action::Connect { .. } if approval.always.iter().any(|rule| rule.text == ALL_REGISTRIES) => {
+                        "The person allowed commands to reach the package registries.".into()
+                    }
                     Action::Connect { host, port } => format!("The person allowed commands to reach {host}:{port}."),
                     Action::Unsaved { path, .. } | Action::Write { path, .. } | Action::Delete { path } => {
                         format!("The person allowed the next command to change {path}.")

@@ -27,6 +27,8 @@ pub struct Monitor {
     pub(crate) observer: Option<FileObserver>,
     pub(crate) authority: Option<Arc<dyn Authority>>,
     pub(crate) clock: Clock,
+    /// Whether its agent could be allowed to run it outside the sandbox.
+    pub may_leave: bool,
     /// Those that its line spells out. Whoever wrote that means these very files, and not a tool's cache.
     pub(crate) named_paths: Vec<PathBuf>,
     seen: Mutex<Seen>,
@@ -48,7 +50,9 @@ impl Monitor {
     pub(crate) fn new(command: &Command, environment: &Environment, policy: Option<&Policy>, clock: Clock) -> Self {
         let named_paths = policy.map(|policy| refusal::paths_in(command, policy)).unwrap_or_default();
         let (observer, authority) = (command.observer.clone(), command.authority.clone());
-        let monitor = Self { observer, authority, clock, named_paths, ..Self::unwatched(command.decide.clone()) };
+        let may_leave = policy.is_some_and(Policy::may_be_left);
+        let monitor =
+            Self { may_leave, observer, authority, clock, named_paths, ..Self::unwatched(command.decide.clone()) };
         for refusal in refusal::named_by(command, environment, policy) {
             monitor.note(refusal);
         }
@@ -62,6 +66,7 @@ impl Monitor {
             observer: None,
             authority: None,
             clock: Clock::default(),
+            may_leave: false,
             named_paths: Vec::new(),
             seen: Mutex::default(),
             polled: Mutex::default(),

@@ -18,6 +18,8 @@ pub enum Refusal {
     Write(PathBuf),
     /// A change to what decides which programs run outside.
     Protected(PathBuf),
+    /// The removal of a worktree that is in use, or of its git folder.
+    Worktree(PathBuf),
     Secret(PathBuf),
     /// A change that succeeded, but that the person does not get.
     Layered(PathBuf),
@@ -50,7 +52,7 @@ pub enum Refusal {
 impl Refusal {
     /// Whether the command would have had it outside the sandbox, and nobody has said no.
     pub fn is_lifted_outside(&self) -> bool {
-        matches!(self, Self::Write(_) | Self::Protected(_) | Self::Layered(_) | Self::Socket(_) | Self::Variable(_))
+        matches!(self, Self::Write(_) | Self::Protected(_) | Self::Worktree(_) | Self::Socket(_) | Self::Variable(_))
     }
 }
 
@@ -65,9 +67,18 @@ impl fmt::Display for Refusal {
                 "The sandbox refused a change to {}: it is protected, as git's hooks and config are.",
                 path.display()
             ),
+            Self::Worktree(path) => write!(
+                out,
+                "Nothing in {} was deleted: that worktree exists, though the sandbox may not see it, and is protected.",
+                path.display()
+            ),
             Self::Secret(path) => write!(out, "The sandbox hides {}: it is a secret path.", path.display()),
             Self::Layered(path) => {
-                write!(out, "The change to {} stays in the sandbox: the person does not see it.", path.display())
+                write!(
+                    out,
+                    "The change to {} stays in the sandbox: the person does not see it. To change their file, set `unconfined`.",
+                    path.display()
+                )
             }
             Self::Memory { megabytes } => write!(
                 out,

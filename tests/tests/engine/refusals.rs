@@ -57,3 +57,24 @@ async fn the_prompt_says_what_the_sandbox_is_in_each_mode() {
         assert!(parts.iter().all(|part| prompt.contains(part)) && !prompt.contains("a-value"), "{prompt}");
     }
 }
+
+#[tokio::test]
+async fn a_plan_is_not_told_to_ask_for_what_it_cannot_have() {
+    let app = App::new(commands(&["touch new"])).await;
+    app.task("plan").await;
+    assert!(app.told("c0").contains("refused a write") && !app.told("c0").contains("unconfined"), "{}", app.told("c0"));
+}
+
+#[tokio::test]
+async fn a_header_in_gits_config_reaches_the_model_masked() {
+    let app =
+        App::new(commands(&["git config http.extraHeader; echo 'Authorization: Bearer YOUR_ACCESS_TOKEN'"])).await;
+    let app = app.committed();
+    app.sh("git config http.extraHeader 'AUTHORIZATION: basic bWU6bm90LWEtcmVhbC0x'");
+    app.task("auto").await;
+    assert!(
+        app.told("c0").contains("basic [redacted") && app.told("c0").contains("YOUR_ACCESS_TOKEN"),
+        "{}",
+        app.told("c0")
+    );
+}

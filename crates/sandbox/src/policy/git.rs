@@ -82,6 +82,15 @@ impl Repository {
         entries(&self.common_dir.join("worktrees")).map(|entry| entry.path()).collect()
     }
 
+    /// Less those that git would prune. Nobody runs git in one that is gone, such as in an earlier sandbox's `/tmp`.
+    pub fn live_worktrees(&self) -> Vec<PathBuf> {
+        let is_gone = |folder: &PathBuf| {
+            let is_missing = |link: String| !folder.join(link.trim()).exists();
+            !folder.join("locked").exists() && read_text(&folder.join("gitdir")).is_some_and(is_missing)
+        };
+        self.worktrees().into_iter().filter(|folder| !is_gone(folder)).collect()
+    }
+
     /// Whether git reads a `config.worktree` where it finds one.
     pub fn has_worktree_config(&self) -> bool {
         !values(&self.common_dir.join("config"), "extensions", "worktreeconfig").is_empty()

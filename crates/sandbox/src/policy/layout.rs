@@ -157,7 +157,7 @@ impl Layout {
         for folder in &referenced.hook_folders {
             self.copy_hooks(folder, repository);
         }
-        let (stores, worktrees) = (repository.stores(), repository.worktrees());
+        let (stores, worktrees) = (repository.stores(), repository.live_worktrees());
         for store in &stores {
             self.freeze_or_fill(store.join("config"), false, top);
             self.freeze_or_fill(store.join("hooks"), true, top);

@@ -164,6 +164,11 @@ impl Policy {
         self
     }
 
+    /// A plan, and an agent that is held to certain paths, run nothing outside the sandbox.
+    pub(crate) fn may_be_left(&self) -> bool {
+        !self.read_only && self.only.is_none()
+    }
+
     /// Whether a resolved path lies outside what [`Self::only`] left writable.
     pub fn withholds(&self, path: &Path) -> bool {
         self.only.as_ref().is_some_and(|only| longest_around(only, path).is_none())

@@ -1,5 +1,6 @@
 //! Sets up build tools for life in a sandbox: their caches, the proxy, and the person's mirrors.
 
+mod logins;
 mod places;
 #[cfg(unix)]
 pub(crate) mod pnpm;

@@ -68,7 +68,10 @@ impl Settings {
         #[cfg(unix)]
         settings.name_pnpm_store(environment, policy);
         for (name, word) in &PLACES.mirror_files {
-            settings.note_mirrors_in(&read(in_home(name)).unwrap_or_default(), word);
+            let Some((path, text)) = in_home(name).map(real).zip(read(in_home(name))) else { continue };
+            settings.note_mirrors_in(&text, word);
+            let copy = super::logins::stripped(&text).filter(|_| !policy.is_secret(&path));
+            settings.substitutes.extend(copy.map(|copy| (path, copy)));
         }
         let pip = [named("PIP_CONFIG_FILE"), in_home(".config/pip/pip.conf"), in_home(".pip/pip.conf")];
         if let Some(text) = pip.into_iter().chain([Some("/etc/pip.conf".into())]).find_map(read) {
@@ -192,9 +195,9 @@ fn cargo_target(folder: &Path) -> Option<PathBuf> {
 }
 
 /// Takes the user and password out of each web address in a text.
-fn without_logins(text: &str, mut found: impl FnMut(&Url)) -> String {
+pub(super) fn without_logins(text: &str, mut found: impl FnMut(&Url)) -> String {
     let mut clean = text.to_owned();
-    for word in text.split([' ', '\t', ',', '|', '"', '\'', '<', '>']) {
+    for word in text.split([' ', '\t', '\r', '\n', ',', '|', '"', '\'', '<', '>']) {
         let Some(address) = word.find("http").map(|start| &word[start..]) else { continue };
         let Ok(mut url) = Url::parse(address) else { continue };
         found(&url);

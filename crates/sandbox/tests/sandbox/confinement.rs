@@ -235,3 +235,19 @@ async fn programs_in_the_workspace_never_start_the_sandbox() {
     let runner = Runner::new(world.environment().with("PATH", path), Some(world.policy()));
     assert_eq!(world.ok(&runner, "echo real").await, "real\n");
 }
+
+#[tokio::test]
+async fn git_removes_a_worktree_whole_or_not_at_all() {
+    let world = World::with_repository();
+    world.host(
+        "git worktree add -q ~/.tiller/hidden && git worktree add -q older && git worktree add -q gone && rm -r gone",
+    );
+    let files = "find .git/worktrees/{hidden,older} older | sort";
+    let (runner, before) = (world.confined(), world.host(files));
+    let ran = world.run(&runner, "git worktree prune; git worktree remove older").await;
+    assert_eq!(world.host(files), before, "{ran:?}");
+    assert!(ran.refusals.contains(&tiller_sandbox::Refusal::Worktree(world.workspace.join("older"))), "{ran:?}");
+
+    world.ok(&runner, "git worktree add -q own && git worktree remove own && git gc -q").await;
+    assert_eq!(world.host("ls .git/worktrees"), "hidden\nolder\n");
+}

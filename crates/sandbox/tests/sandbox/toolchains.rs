@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::support::World;
+use crate::support::{CANARY, World};
 
 /// A package that `cargo xtask test` has installed.
 fn installed(path: &str) -> PathBuf {
@@ -149,4 +149,25 @@ async fn corepack_and_npm_install_programs_beside_a_node_of_the_persons() {
     world.ok(&runner, "corepack enable && npm install --global --offline ../outside/a.tgz").await;
     world.ok(&runner, "test -e ../node/bin/pnpm -a -e ../node/lib/node_modules/a/index.js").await;
     assert_eq!(world.host("find ../node"), before);
+}
+
+#[tokio::test]
+async fn settings_are_shown_without_their_logins() {
+    let world = World::new();
+    let maven = format!(
+        "<settings>\r\n<!-- see <servers> below -->\r\n<servers><server><password>{CANARY}</password></server></servers>\r\n\
+         <mirrors><mirror><url>https://me:{CANARY}@maven.example.test/</url></mirror></mirrors></settings>"
+    );
+    let files = [
+        (".m2/settings.xml", maven),
+        (".bundle/config", format!("---\nBUNDLE_GEMS__EXAMPLE__TEST: \"me:{CANARY}\"\nBUNDLE_JOBS: \"4\"\n")),
+        (".config/uv/uv.toml", format!("[[index]]\nurl = \"https://me:{CANARY}@uv.example.test/\"\n")),
+        (".config/pypoetry/auth.toml", format!("[pypi-token]\npypi = \"{CANARY}\"\n")),
+    ];
+    files.iter().for_each(|(name, text)| world.write(world.home.join(name), text));
+    let seen = world.ok(&world.confined(), &format!("cd; cat {}", files.map(|(name, _)| name).join(" "))).await;
+    assert!(!seen.contains(CANARY), "{seen}");
+    for kept in ["below -->\r\n<servers></servers>", "https://maven.example.test/", "BUNDLE_JOBS", "uv.example.test"] {
+        assert!(seen.contains(kept), "{seen}");
+    }
 }

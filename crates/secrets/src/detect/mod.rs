@@ -4,6 +4,7 @@
 //! to the log passes here, and compiling one would slow every launch.
 
 mod files;
+mod headers;
 mod names;
 mod private_keys;
 mod settings;
@@ -23,6 +24,7 @@ pub type Span = Range<usize>;
 pub fn in_text(text: &str) -> Vec<Span> {
     let mut spans = tokens::find(text);
     spans.extend(private_keys::find(text));
+    spans.extend(headers::find(text));
     spans.extend(urls::passwords(text).filter(|password| !password.is_example()).map(|password| password.span));
     spans.extend(settings::in_text(text));
     spans

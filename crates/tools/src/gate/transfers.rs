@@ -47,7 +47,11 @@ fn transfers(line: &str, folder: &Path, policy: &Policy) -> Vec<Transfer> {
     if !line.contains("git") && !line.contains("gh ") && !line.contains("glab ") {
         return Vec::new();
     }
-    let enter = |folder: &Path, word: &str| policy.access(relative_to(folder, word)).path;
+    // A folder that only the shell knows is mostly in the same repository, as with `cd "$(git rev-parse --show-toplevel)"`.
+    // If not, the transfer asks for its own place as it happens.
+    let enter = |folder: &Path, word: &str| {
+        if word.contains(['$', '`']) { folder.into() } else { policy.access(relative_to(folder, word)).path }
+    };
     let (mut current, mut new_urls, mut transfers) = (folder.to_owned(), Vec::new(), Vec::new());
     for command in wrappers::reveal(&Line::parse(line)).commands {
         let (all, mut folder) = (command.arguments(), current.clone());

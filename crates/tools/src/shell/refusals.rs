@@ -29,7 +29,8 @@ pub(super) fn notes(monitor: &Monitor) -> Vec<String> {
     let (refusals, left_out) = monitor.take_refusals();
     let mut notes: Vec<_> = refusals.iter().map(Refusal::to_string).collect();
     notes.extend((left_out > 0).then(|| format!("There were {left_out} more refusals of these kinds.")));
-    notes.extend(refusals.iter().any(Refusal::is_lifted_outside).then(|| WAY_OUT.into()));
+    let has_way_out = monitor.may_leave && refusals.iter().any(Refusal::is_lifted_outside);
+    notes.extend(has_way_out.then(|| WAY_OUT.into()));
     notes
 }
 

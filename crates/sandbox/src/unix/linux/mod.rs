@@ -96,7 +96,7 @@ impl Sandbox {
         self.counters.as_ref().map(|counters| counters.caps).map_err(String::clone)
     }
 
-    /// Has a command's monitor report the caps that are met from now on.
+    /// Has a command's monitor report the caps that are met.
     pub fn watch_caps(&self, monitor: &Monitor) {
         if let Ok(counters) = &self.counters {
             monitor.poll(counters.watch());

@@ -5,9 +5,11 @@ mod systemd;
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use rustix::process::Pid;
 
 use super::mount_table::MountTable;
@@ -34,6 +36,8 @@ pub(super) struct Counters {
     pub caps: Caps,
     memory: PathBuf,
     processes: PathBuf,
+    /// The counts of which some command has been told. They do not say whose process it was.
+    reported: Arc<Mutex<[u64; 2]>>,
 }
 
 impl Cgroup {
@@ -68,6 +72,7 @@ impl Cgroup {
                 caps,
                 memory: memory.path().join("memory.oom_control"),
                 processes: pids.path().join("pids.events"),
+                reported: Arc::default(),
             };
             Self { counters, leases: vec![memory, pids] }
         } else {
@@ -86,17 +91,23 @@ impl Cgroup {
 
 impl Counters {
     fn unified(folder: &Path, caps: Caps) -> Self {
-        Self { caps, memory: folder.join("memory.events"), processes: folder.join("pids.events") }
+        Self {
+            caps,
+            memory: folder.join("memory.events"),
+            processes: folder.join("pids.events"),
+            reported: Arc::default(),
+        }
     }
 
-    /// Each call of the result tells which caps were met since the call before, or since now.
+    /// Each call of the result tells which caps were met since any command was last told.
     pub fn watch(&self) -> impl FnMut() -> Vec<Refusal> + Send + use<> {
-        let (counters, mut before) = (self.clone(), self.read());
+        let counters = self.clone();
         move || {
             let Caps { memory_bytes, processes } = counters.caps;
             let refusals = [Refusal::Memory { megabytes: memory_bytes >> 20 }, Refusal::Processes { most: processes }];
             let now = counters.read();
-            let has_risen = std::mem::replace(&mut before, now).into_iter().zip(now).map(|(then, now)| now > then);
+            let before = std::mem::replace(&mut *counters.reported.lock(), now);
+            let has_risen = before.into_iter().zip(now).map(|(then, now)| now > then);
             refusals
                 .into_iter()
                 .zip(has_risen)

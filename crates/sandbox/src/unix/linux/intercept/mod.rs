@@ -13,6 +13,7 @@ mod filter;
 mod listener;
 mod refused;
 mod resolve;
+mod worktrees;
 
 use std::{io, os::fd::OwnedFd, path::Path, sync::Arc, thread, time::Duration};
 
@@ -110,6 +111,11 @@ impl Interceptor {
         let beyond = self.beyond(&operation)?;
         if matches!(beyond, Some(Beyond::Paths(_))) {
             return self.pass_gate(call, &FileCall { operation, caller: caller.clone(), beyond }, monitor);
+        }
+        let workspace = self.sandbox.policy.workspace();
+        if let Some(worktree) = worktrees::being_removed(&operation, caller, &self.sandbox.layout(), workspace) {
+            monitor.note(Refusal::Worktree(worktree.into()));
+            return Err(Errno::PERM);
         }
         self.note_refusal(call, &operation, monitor)?;
         if operation.paths().iter().all(|path| self.sandbox.covers(path)) {
