@@ -44,7 +44,7 @@ fn candidates() -> Vec<PathBuf> {
 }
 
 /// Creates the folder if it suits, and gives its real path.
-fn prepare(folder: &Path) -> Option<PathBuf> {
+pub fn prepare(folder: &Path) -> Option<PathBuf> {
     let folder = std::path::absolute(folder).ok()?;
     let existing = folder.ancestors().find_map(|it| dunce::canonicalize(it).ok())?;
     let is_hidden = HIDDEN.iter().any(|hidden| existing.starts_with(hidden));

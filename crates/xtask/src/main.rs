@@ -96,6 +96,7 @@ fn audits() -> Result<Vec<(&'static str, Command)>> {
             &[
                 "packaging/install.sh",
                 "packaging/check-deb.sh",
+                "tests/benches/projects/sources.sh",
                 "workers/action/run.sh",
                 "workers/kubernetes/worker.sh",
             ],
