@@ -163,8 +163,9 @@ async fn the_projects_hooks_run_confined_in_a_worktree_and_stay_protected() {
         ]);
         let setup = format!("git init -q; {setup}; chmod +x $(git rev-parse --git-path hooks)/commit-msg");
         let app = project(script, &setup).await.unwrap();
-        let ran = app.run(&["--task", "Go", "--worktree", "w"]).await.expect(0);
-        assert_eq!(ran.outcomes(), ["ok", "error"], "{setup}");
+        // A hook in the work tree asks, and one in git's folder is read-only. Either way it runs as before below.
+        let ran = app.run(&["--task", "Go", "--worktree", "w", "--on-ask", "deny"]).await.expect(0);
+        assert!(app.told("c1").contains("commit-msg"), "{setup}");
         app.api("commit/create", json!({"session": ran.session(), "message": "person"})).await;
         assert_eq!(app.sh("git log -2 --format=%B tiller/w | xargs"), "person hooked agent hooked\n", "{setup}");
         assert!(!app.exists("../user/escaped"), "{setup}");
