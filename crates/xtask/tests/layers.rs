@@ -8,6 +8,7 @@ use serde_json::Value;
 /// Each may use those before it.
 const ORDER: &[&str] = &[
     "tiller-protocol",
+    "tiller-io",
     "tiller-store",
     "tiller-secrets",
     "tiller-providers",
