@@ -10,7 +10,7 @@ use tauri::{
     async_runtime::{block_on, spawn},
 };
 use tiller_protocol::{Error, Result};
-use tiller_service::{Host, Service, Setting, default_home, workspace_path};
+use tiller_service::{Host, LaunchOptions, Service, default_home, workspace_path};
 
 use crate::{
     bridge::{Feed, Shell, answer_ahead, send},
@@ -73,7 +73,7 @@ impl Launch {
 
     async fn service(self) -> Result<Service> {
         let workspace = self.folder.as_ref().map(workspace_path).transpose()?;
-        let setting = Setting { from_desktop: true, ..Setting::default() };
+        let setting = LaunchOptions { from_desktop: true, ..LaunchOptions::default() };
         let host = Host { attended: !self.updates, setting, workspace: workspace.clone(), ..Host::default() };
         let service = Service::open(&default_home()?, host)?;
         if let Some(folder) = workspace {

@@ -85,7 +85,7 @@ impl Limit {
 }
 
 /// One turn's spending, its children's included.
-pub(crate) struct Purse {
+pub(crate) struct TurnBudget {
     store: Store,
     pub session: SessionId,
     /// The session whose budget it draws on.
@@ -94,7 +94,7 @@ pub(crate) struct Purse {
     turn: Arc<Limit>,
 }
 
-impl Purse {
+impl TurnBudget {
     pub fn new(store: Store, session: SessionId, mut limits: Limits) -> Self {
         let turn = limits.add("The turn's", RESUME, Allowance::default(), Used::default());
         Self { store, root: session.clone(), session, limits, turn }

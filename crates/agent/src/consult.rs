@@ -3,7 +3,7 @@
 use tiller_protocol::{Budgets, EventBody, ModelChoice, NoticeKind, Origin, Part, Reply, Result, SessionId, Settings};
 use tiller_providers::{Conversation, Message, Progress, Watcher};
 
-use crate::{Engine, Limits, budget::Purse};
+use crate::{Engine, Limits, budget::TurnBudget};
 
 pub struct Consultation<'a> {
     pub purpose: &'a str,
@@ -16,7 +16,7 @@ impl Engine {
     /// Gives the reply's text. The call is budgeted and logged like any other of the session.
     pub async fn consult(&self, session: &SessionId, consultation: Consultation<'_>) -> Result<String> {
         self.learn_secret_files(&self.store.session(session).await?, Vec::new()).await?;
-        let mut purse = Purse::new(self.store.clone(), session.clone(), Limits::default());
+        let mut purse = TurnBudget::new(self.store.clone(), session.clone(), Limits::default());
         let (text, event) = consultation.make(self, &*self.store.settings().get()?, &mut purse).await?;
         self.log(session, vec![event]).await?;
         Ok(text)
@@ -29,7 +29,7 @@ impl Consultation<'_> {
         self,
         engine: &Engine,
         settings: &Settings,
-        purse: &mut Purse,
+        purse: &mut TurnBudget,
     ) -> Result<(String, EventBody)> {
         let prompt = engine.masker().mask(&self.prompt).into_owned();
         let mut conversation = conversation(self.instructions, &prompt);
@@ -52,7 +52,7 @@ pub(crate) fn conversation(instructions: &str, prompt: &str) -> Conversation {
 /// Watches the money, and who is paid.
 struct Thrifty<'a> {
     engine: &'a Engine,
-    purse: &'a mut Purse,
+    purse: &'a mut TurnBudget,
     budgets: &'a Budgets,
     switches: Vec<EventBody>,
 }

@@ -10,7 +10,7 @@ use crate::budget::Used;
 pub(crate) const BLOCKED: &str = "goal";
 
 #[derive(Default)]
-pub struct Pursuit {
+pub struct GoalState {
     pub goal: Option<Goal>,
     pub is_met: bool,
     /// The latest round of checks.
@@ -27,7 +27,7 @@ pub struct Pursuit {
     started: Option<Time>,
 }
 
-impl Pursuit {
+impl GoalState {
     /// The goal, while there is work left on it.
     pub fn open(&self) -> Option<&Goal> {
         self.goal.as_ref().filter(|_| !self.is_met)

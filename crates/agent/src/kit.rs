@@ -10,20 +10,20 @@ use tiller_tools::{Scope, Tool, Toolbox};
 use crate::{Options, State};
 
 /// Whoever runs turns also equips them.
-pub trait Outfitter: Send + Sync {
-    fn kit<'a>(&'a self, outset: &'a Outset, state: &'a State) -> BoxFuture<'a, Result<Kit>>;
+pub trait ToolProvider: Send + Sync {
+    fn kit<'a>(&'a self, turn_context: &'a TurnContext, state: &'a State) -> BoxFuture<'a, Result<Kit>>;
 }
 
 /// A turn as it begins.
 #[derive(Clone)]
-pub struct Outset {
+pub struct TurnContext {
     pub session: Session,
     pub agent: Option<Arc<Agent>>,
     pub settings: Arc<Settings>,
     pub scope: Scope,
     pub is_trusted: bool,
     /// What a child runs under, so that it shares this turn's budget and its record of files.
-    pub heritage: Options,
+    pub child_options: Options,
 }
 
 #[derive(Default)]
@@ -36,12 +36,12 @@ pub struct Kit {
     pub instructions: String,
     /// Each is logged once a session.
     pub notices: Vec<EventBody>,
-    pub aides: Vec<Arc<dyn Aide>>,
+    pub hooks: Vec<Arc<dyn TurnHook>>,
 }
 
 /// Takes part in a turn's steps. Each hook runs at every step, so it returns at once when it has
 /// nothing to do.
-pub trait Aide: Send + Sync {
+pub trait TurnHook: Send + Sync {
     /// A tool that is not offered in the prefix, but can be called by name.
     fn tool<'a>(&'a self, _name: &'a str, _state: &'a State) -> BoxFuture<'a, Option<Arc<dyn Tool>>> {
         ready(None).boxed()

@@ -8,16 +8,16 @@ mod budget;
 mod command_gate;
 mod compact;
 mod consult;
+mod goal_state;
 mod instructions;
 mod journal;
 mod kit;
 mod masking;
 mod past;
-mod pursuit;
 mod received;
 mod recover;
+mod runtime;
 pub mod schema;
-mod seat;
 mod state;
 mod turn;
 
@@ -25,10 +25,10 @@ use std::{path::Path, sync::Arc};
 
 pub use budget::{Limits, Used};
 pub use consult::Consultation;
-pub use kit::{Aide, Kit, Outfitter, Outset};
-pub use pursuit::Pursuit;
+pub use goal_state::GoalState;
+pub use kit::{Kit, ToolProvider, TurnContext, TurnHook};
 pub use received::Received;
-pub use seat::Seat;
+pub use runtime::SessionRuntime;
 pub use state::State;
 use tiller_git::Checkpoints;
 use tiller_protocol::{Event, EventBody, Mode, ModelChoice, Result, Session, SessionId, Settings};
@@ -52,13 +52,13 @@ pub struct Engine {
     pub providers: Providers,
     pub checkpoints: Checkpoints,
     pub tools: Toolbox,
-    pub setting: Setting,
+    pub setting: LaunchOptions,
     environment: OnceCell<Environment>,
 }
 
 /// How this process was started.
 #[derive(Clone, Default)]
-pub struct Setting {
+pub struct LaunchOptions {
     /// From a desktop icon, so without the person's shell profile.
     pub from_desktop: bool,
     /// A container around Tiller was declared to be the boundary.
@@ -68,7 +68,7 @@ pub struct Setting {
 }
 
 impl Engine {
-    pub fn new(store: Store, setting: Setting) -> Self {
+    pub fn new(store: Store, setting: LaunchOptions) -> Self {
         let secrets = Arc::new(Secrets::new(store.home()));
         Self {
             providers: Providers::new(store.clone(), secrets.clone()),

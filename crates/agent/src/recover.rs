@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tiller_protocol::{
-    Answer, CallId, Doubt, EventBody, ItemId, NoticeKind, Outcome, Reach, Result, SessionQuery, SessionStatus,
-    ToolResult, TurnStatus, Usage,
+    Answer, CallId, EventBody, ItemId, NoticeKind, Outcome, Reach, Result, SessionQuery, SessionStatus, ToolResult,
+    TurnStatus, UnknownOutcome, Usage,
 };
 use tiller_store::Ownership;
 
@@ -81,7 +81,7 @@ impl State {
         });
         if open.started == Some(Reach::Outside) {
             let (call, tool, subject) = (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());
-            bodies.push(EventBody::OutcomeAsked(Doubt { item: ItemId::random(), call, tool, subject }));
+            bodies.push(EventBody::OutcomeAsked(UnknownOutcome { item: ItemId::random(), call, tool, subject }));
         }
         bodies
     }

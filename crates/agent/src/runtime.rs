@@ -13,7 +13,7 @@ use crate::{Engine, command_gate::CommandGate};
 /// A command's output is shown as it comes, but only this much of its end.
 const LONGEST_OUTPUT: usize = 64 << 10;
 
-pub struct Seat {
+pub struct SessionRuntime {
     pub shell: Arc<Shell>,
     pub(crate) gate: Arc<CommandGate>,
     pub(crate) recorder: Recorder,
@@ -21,7 +21,7 @@ pub struct Seat {
     pub(crate) draft: watch::Sender<Draft>,
 }
 
-impl Seat {
+impl SessionRuntime {
     pub fn new(engine: &Arc<Engine>, session: SessionId) -> Self {
         let recorder = engine.checkpoints.recorder();
         let store = engine.store.clone();

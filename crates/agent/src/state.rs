@@ -12,14 +12,14 @@ use tiller_protocol::{
 use tiller_providers::{Conversation, Message};
 use tiller_tools::Versions;
 
-use crate::{Pursuit, compact, instructions::SITUATION};
+use crate::{GoalState, compact, instructions::SITUATION};
 
 #[derive(Default)]
 pub struct State {
     pub conversation: Conversation,
     /// Unless it is the default coder.
     pub agent: Option<Arc<Agent>>,
-    pub pursuit: Pursuit,
+    pub goal_state: GoalState,
     pub received: crate::Received,
     /// The scripts that the session keeps as tools, by name.
     pub defined: BTreeMap<String, ScriptTool>,
@@ -98,7 +98,7 @@ impl State {
     }
 
     pub fn apply(&mut self, event: Event) {
-        self.pursuit.apply(&event);
+        self.goal_state.apply(&event);
         self.received.apply(&event.body);
         let Event { body, seq, time, .. } = event;
         if let Some(request) = body.request() {

@@ -3,9 +3,9 @@
 use specta_typescript::Unknown;
 
 use crate::{
-    Agent, Answer, Approval, CallId, Checkout, Delivery, Doubt, Error, Evidence, Goal, HumanGate, ItemId, MessageId,
-    Mode, ModelChoice, Part, Purpose, Question, Reply, Report, Request, Rewound, Ruling, Seq, SessionChanges,
-    SessionId, Shortfall, Time, ToolCall, ToolResult, ToolSpec, TurnRecord, Usage, wire,
+    Agent, Answer, Approval, CallId, Checkout, Delivery, Error, Evidence, Goal, HumanGate, ItemId, MessageId, Mode,
+    ModelChoice, Part, Purpose, Question, Reply, Report, Request, Rewound, Ruling, Seq, SessionChanges, SessionId,
+    Shortfall, Time, ToolCall, ToolResult, ToolSpec, TurnRecord, UnknownOutcome, Usage, wire,
 };
 
 wire! {
@@ -64,7 +64,7 @@ wire! {
         GateDecided(Ruling),
         ApprovalRequested(Approval),
         QuestionAsked(Question),
-        OutcomeAsked(Doubt),
+        OutcomeAsked(UnknownOutcome),
         GateReached(HumanGate),
         Reported(Report),
         Answered { item: ItemId, answer: Answer },

@@ -25,7 +25,7 @@ wire! {
     }
 
     /// A call that could reach outside the workspace was cut off. Did it take effect?
-    pub struct Doubt {
+    pub struct UnknownOutcome {
         pub item: ItemId,
         pub call: CallId,
         pub tool: String,
@@ -60,7 +60,7 @@ wire! {
     pub enum Request {
         Approval(Approval),
         Question(Question),
-        Outcome(Doubt),
+        Outcome(UnknownOutcome),
         Gate(HumanGate),
         Report(Report),
     }

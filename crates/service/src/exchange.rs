@@ -36,7 +36,7 @@ impl Service {
         let seen = self.engine().log(session, vec![steering(parts)]).await?.last().map_or(0, |event| event.seq);
 
         let open = self.open_session(session);
-        let (follower, drafts) = (self.store().follow(session, seen), open.seat.watch_draft());
+        let (follower, drafts) = (self.store().follow(session, seen), open.runtime.watch_draft());
         let mut ear =
             Ear { service: self, follower, drafts, hear, seen, replied: seen, told: String::new(), _open: open };
         let service = self.clone();

@@ -23,11 +23,11 @@ impl GoalOperations for Service {
         self.finish_recovery().await;
         let state = State::of(self.line(&session).await?);
         let mut bodies = goal_events(goal.clone())?;
-        if state.pursuit.open().is_none_or(|open| open.objective != goal.objective) {
+        if state.goal_state.open().is_none_or(|open| open.objective != goal.objective) {
             bodies.push(message(goal.objective));
         }
         let unblocked = |item| EventBody::Answered { item, answer: tiller_protocol::Answer::Expired };
-        bodies.extend(state.pursuit.block.map(unblocked));
+        bodies.extend(state.goal_state.block.map(unblocked));
         self.learn_keys().await?;
         self.engine().log(&session.id, bodies).await?;
         self.start(&session.id)
@@ -38,20 +38,20 @@ impl GoalOperations for Service {
         if session.goal.is_none() {
             return Ok(None);
         }
-        let pursuit = State::of(self.line(&session).await?).pursuit;
-        let Some(goal) = pursuit.goal else { return Ok(None) };
+        let goal_state = State::of(self.line(&session).await?).goal_state;
+        let Some(goal) = goal_state.goal else { return Ok(None) };
         let status = match session.status {
-            _ if pursuit.is_met => GoalStatus::Complete,
-            _ if pursuit.block.is_some() => GoalStatus::Blocked,
+            _ if goal_state.is_met => GoalStatus::Complete,
+            _ if goal_state.block.is_some() => GoalStatus::Blocked,
             SessionStatus::Running | SessionStatus::Waiting => GoalStatus::Active,
             SessionStatus::Budget => GoalStatus::OutOfBudget,
             _ => GoalStatus::Paused,
         };
-        let (evidence, checked) = pursuit.evidence.unzip();
+        let (evidence, checked) = goal_state.evidence.unzip();
         let (folder, ran_on) = (session.folder().to_owned(), evidence.as_ref().map(|it| it.checkpoint.clone()));
         let stale =
             blocking(move || Ok(ran_on.is_some_and(|then| !tiller_git::Fingerprint::of(&folder).is(&then)))).await?;
-        let tiller_agent::Used { steps, tokens, usd, time } = pursuit.used;
+        let tiller_agent::Used { steps, tokens, usd, time } = goal_state.used;
         let used = Allowance {
             steps: Some(steps),
             tokens: Some(tokens),

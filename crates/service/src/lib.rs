@@ -54,7 +54,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 pub use signals::Signals;
 use tiller_agent::Engine;
-pub use tiller_agent::{Finished, Limits, OnAsk, Options, Setting};
+pub use tiller_agent::{Finished, LaunchOptions, Limits, OnAsk, Options};
 pub use tiller_orchestration::definition::Policy;
 use tiller_protocol::{Caller, Error, Guarded, Mode, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
 pub use tiller_providers::parse_choice;
@@ -68,7 +68,7 @@ pub use user_file::expand_home;
 /// The program that holds the service.
 #[derive(Clone, Default)]
 pub struct Host {
-    pub setting: Setting,
+    pub setting: LaunchOptions,
     /// A person is watching, and it runs until they end it: the window or a server.
     pub attended: bool,
     /// The defaults of new sessions.

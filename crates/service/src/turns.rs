@@ -6,7 +6,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tiller_agent::{Finished, OnAsk, Options, Seat, Turn};
+use tiller_agent::{Finished, OnAsk, Options, SessionRuntime, Turn};
 use tiller_protocol::{Draft, Error, InboxItem, Request, Result, SessionId, TurnStatus};
 use tiller_store::{Change, Ownership};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -18,7 +18,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A session that has run in this process.
 pub(crate) struct Open {
-    pub seat: Arc<Seat>,
+    pub runtime: Arc<SessionRuntime>,
     /// Stops its turn, while there is one.
     pub stop: Mutex<Option<CancellationToken>>,
     /// As clients last heard of it.
@@ -38,10 +38,10 @@ impl Service {
     }
 
     pub(crate) fn open_session(&self, session: &SessionId) -> Arc<Open> {
-        let seat = || Arc::new(Seat::new(self.engine(), session.clone()));
+        let runtime = || Arc::new(SessionRuntime::new(self.engine(), session.clone()));
         let open = || {
             Arc::new(Open {
-                seat: seat(),
+                runtime: runtime(),
                 stop: Mutex::default(),
                 draft: Mutex::default(),
                 used: Instant::now().into(),
@@ -53,7 +53,7 @@ impl Service {
     /// Ends the session's sandbox, and all that runs in it.
     pub(crate) async fn stop_commands(&self, session: &SessionId) {
         if let Some(open) = self.opened(session) {
-            open.seat.shell.shut_down().await;
+            open.runtime.shell.shut_down().await;
         }
     }
 
@@ -134,8 +134,8 @@ impl Service {
         *open.stop.lock() = Some(stop.clone());
         let drafts = || AbortOnDropHandle::new(tokio::spawn(self.clone().signal_drafts(session.clone(), open.clone())));
         let drafts = self.0.host.attended.then(drafts);
-        let (engine, outfitter) = (self.engine().clone(), Arc::new(self.clone()));
-        let outcome = match Turn::open(engine, ownership, open.seat.clone(), outfitter, options, stop).await {
+        let (engine, tool_provider) = (self.engine().clone(), Arc::new(self.clone()));
+        let outcome = match Turn::open(engine, ownership, open.runtime.clone(), tool_provider, options, stop).await {
             Ok(turn) => work(turn).await,
             Err(error) => Err(error),
         };
@@ -176,7 +176,7 @@ impl Service {
                     tokio::time::sleep(Duration::from_millis(10)).await;
                 }
             }
-            open.seat.shell.shut_down().await;
+            open.runtime.shell.shut_down().await;
         });
         tokio::time::timeout(STOP_PATIENCE, futures_util::future::join_all(stopping)).await.ok();
         self.close_connectors().await;

@@ -70,9 +70,9 @@ impl Service {
 
     /// Forgets the sessions in which nothing runs, and so ends their sandboxes.
     async fn close_idle(&self) -> Result<()> {
-        let is_idle = |open: &Arc<Open>| Arc::strong_count(open) == 1 && !open.seat.shell.has_jobs();
+        let is_idle = |open: &Arc<Open>| Arc::strong_count(open) == 1 && !open.runtime.shell.has_jobs();
         let describe =
-            |(id, open): (&SessionId, &Arc<Open>)| (*open.used.lock(), id.clone(), open.seat.shell.sandbox());
+            |(id, open): (&SessionId, &Arc<Open>)| (*open.used.lock(), id.clone(), open.runtime.shell.sandbox());
         let idle: Vec<_> = self.0.open.lock().iter().filter(|(_, open)| is_idle(open)).map(describe).collect();
         let (mut running, mut closing) = (Vec::new(), Vec::new());
         for (used, id, sandbox) in idle {

@@ -104,10 +104,10 @@ pub enum Prepared {
     Ask { text: String, options: Vec<String> },
 }
 
-pub type Work = Box<dyn FnOnce(Leave) -> BoxFuture<'static, Attempt<Output>> + Send>;
+pub type Work = Box<dyn FnOnce(Permit) -> BoxFuture<'static, Attempt<Output>> + Send>;
 
 /// What a call is given once it may run.
-pub struct Leave {
+pub struct Permit {
     pub confined: bool,
     pub stop: CancellationToken,
     /// Shows a command's output while it runs.
@@ -138,7 +138,7 @@ impl Output {
 }
 
 impl Prepared {
-    pub fn new<F>(action: Option<Action>, work: impl FnOnce(Leave) -> F + Send + 'static) -> Self
+    pub fn new<F>(action: Option<Action>, work: impl FnOnce(Permit) -> F + Send + 'static) -> Self
     where
         F: Future<Output = Attempt<Output>> + Send + 'static,
     {
@@ -146,7 +146,7 @@ impl Prepared {
     }
 
     /// For work that blocks its thread.
-    pub fn blocking(action: Action, work: impl FnOnce(Leave) -> Attempt<Output> + Send + 'static) -> Self {
+    pub fn blocking(action: Action, work: impl FnOnce(Permit) -> Attempt<Output> + Send + 'static) -> Self {
         Self::new(Some(action), |leave| blocking(|| work(leave)))
     }
 }

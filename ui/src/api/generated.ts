@@ -654,7 +654,7 @@ export type DiffLine = {
 };
 
 /**  A call that could reach outside the workspace was cut off. Did it take effect? */
-export type Doubt = {
+export type UnknownOutcome = {
 	item: ItemId,
 	call: CallId,
 	tool: string,
@@ -779,7 +779,7 @@ export type EventBody = ({ type: "session_created"; workspace: string; mode: Mod
 	type: "question_asked",
 } & Question | {
 	type: "outcome_asked",
-} & Doubt | {
+} & UnknownOutcome | {
 	type: "gate_reached",
 } & HumanGate | {
 	type: "reported",
@@ -1882,7 +1882,7 @@ export type Request = {
 	kind: "question",
 } & Question | {
 	kind: "outcome",
-} & Doubt | {
+} & UnknownOutcome | {
 	kind: "gate",
 } & HumanGate | {
 	kind: "report",

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tiller_protocol::{Action, Decider, Detail, Error, EventBody, Outcome, Reach, Remote, ToolCall, ToolResult};
 use tiller_secrets::Masker;
 use tiller_store::fault_point;
-use tiller_tools::{Leave, Output, bound};
+use tiller_tools::{Output, Permit, bound};
 
 use super::{
     Flow, Turn,
@@ -129,7 +129,7 @@ impl Turn {
     async fn watching_hooks(&self, call: &CallGate, remotes: &[Remote], run: impl Future<Output = Output>) -> Output {
         let mut hooks = WatchedHooks::start(&self.around.scope).await;
         let mut output = run.await;
-        for note in self.seat.gate.settle_hooks(call, &mut hooks, remotes, &self.pause).await {
+        for note in self.runtime.gate.settle_hooks(call, &mut hooks, remotes, &self.pause).await {
             output.text += &format!("\n[{note}]");
             output.outcome = if self.pause.is_cancelled() { Outcome::Cancelled } else { Outcome::Error };
         }
@@ -138,17 +138,17 @@ impl Turn {
         output
     }
 
-    fn leave_for(&self, call: Arc<CallGate>, action: Option<&Action>, confined: bool) -> Leave {
-        let (gate, is_command) = (&self.seat.gate, matches!(action, Some(Action::Command { .. })));
+    fn leave_for(&self, call: Arc<CallGate>, action: Option<&Action>, confined: bool) -> Permit {
+        let (gate, is_command) = (&self.runtime.gate, matches!(action, Some(Action::Command { .. })));
         if is_command || matches!(action, Some(Action::Connect { .. })) {
             gate.begin(call.clone(), self.on_ask, self.pause.clone());
-            self.seat.restart_draft(self.journal.session.last_seq, None);
+            self.runtime.restart_draft(self.journal.session.last_seq, None);
         }
-        let seat = self.seat.clone();
-        Leave {
+        let runtime = self.runtime.clone();
+        Permit {
             confined,
             stop: self.pause.clone(),
-            show: Arc::new(move |text| seat.show_output(text)),
+            show: Arc::new(move |text| runtime.show_output(text)),
             decide: if is_command { gate.decide_for_command(call.clone()) } else { gate.decide_for_web() },
             authority: gate.authority_for(call.clone()),
             observer: gate.observer_for(call),
@@ -162,7 +162,7 @@ impl Turn {
         masker.unwrap_or_else(|_| self.engine.masker()).mask_in_place(&mut text);
         let (output, duration_ms) = (self.with_worktree_hint(call, bound(text)), start.elapsed().as_millis() as u32);
         let mut result = ToolResult { call: call.id.clone(), outcome, output, images, detail, duration_ms };
-        for aide in &self.kit.aides {
+        for aide in &self.kit.hooks {
             self.stop.run_until_cancelled(aide.after_call(call, &mut result)).await;
         }
         result
@@ -178,7 +178,7 @@ impl Turn {
     /// A command that gave up on a connection or a change no longer needs its answer.
     async fn expire_questions(&mut self, batch: &[ToolCall]) -> Flow {
         let state = &self.journal.state;
-        if state.waiting.is_empty() || self.seat.shell.jobs().iter().any(|job| job.running) {
+        if state.waiting.is_empty() || self.runtime.shell.jobs().iter().any(|job| job.running) {
             return Ok(());
         }
         Ok(self.append(batch.iter().flat_map(|call| state.expiry(&call.id)).collect()).await?)

@@ -65,7 +65,7 @@ impl Turn {
             Next::Nest { input, .. } if !self.has_started(call) => (&*input, None),
             Next::Nest { .. } | Next::End(..) => return Ok(clearance),
         };
-        for aide in &self.kit.aides {
+        for aide in &self.kit.hooks {
             if let Some(why) =
                 self.stop.run_until_cancelled(aide.before_call(call, input)).await.ok_or(Halt::Stopped)?
             {
@@ -204,7 +204,7 @@ impl Turn {
             Role::Within(_) => among(&self.kit.script_tools, name).or_else(|| among(&self.kit.tools, name)),
             Role::Own | Role::Background | Role::Tiller => among(&self.kit.tools, name),
         };
-        for aide in self.kit.aides.iter().filter(|_| self.journal.session.rights.allows_tool(name)) {
+        for aide in self.kit.hooks.iter().filter(|_| self.journal.session.rights.allows_tool(name)) {
             if found.is_none() {
                 found = aide.tool(name, &self.journal.state).await;
             }
@@ -251,7 +251,7 @@ impl Turn {
             return Ok(refusal);
         }
         Ok(match action {
-            Action::Connect { host, port } if is_loopback(host) && self.seat.shell.ports().await.contains(port) => {
+            Action::Connect { host, port } if is_loopback(host) && self.runtime.shell.ports().await.contains(port) => {
                 gate.connect(host, *port, &Endpoint::Own)
             }
             _ => gate.judge(action),

@@ -22,8 +22,8 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use self::{nests::Nests, repeats::Repeats, surroundings::Surroundings};
 use crate::{
-    Engine, Kit, Limits, Outfitter, Seat,
-    budget::{Limit, Purse},
+    Engine, Kit, Limits, SessionRuntime, ToolProvider,
+    budget::{Limit, TurnBudget},
     journal::Journal,
     masking::SecretSearch,
 };
@@ -73,14 +73,14 @@ impl From<Error> for Halt {
 
 pub struct Turn {
     engine: Arc<Engine>,
-    seat: Arc<Seat>,
+    runtime: Arc<SessionRuntime>,
     journal: Journal,
     around: Surroundings,
-    outfitter: Arc<dyn Outfitter>,
+    tool_provider: Arc<dyn ToolProvider>,
     kit: Kit,
     nests: Nests,
     on_ask: OnAsk,
-    purse: Purse,
+    purse: TurnBudget,
     goal_limit: Arc<Limit>,
     repeats: Repeats,
     secret_search: SecretSearch,
@@ -97,8 +97,8 @@ impl Turn {
     pub async fn open(
         engine: Arc<Engine>,
         ownership: &Ownership,
-        seat: Arc<Seat>,
-        outfitter: Arc<dyn Outfitter>,
+        runtime: Arc<SessionRuntime>,
+        tool_provider: Arc<dyn ToolProvider>,
         Options { on_ask, limits, recorder }: Options,
         stop: CancellationToken,
     ) -> Result<Self> {
@@ -106,19 +106,19 @@ impl Turn {
         let journal = Journal::open_masked(engine.clone(), ownership, &secret_search).await?;
         let (store, session) = (&engine.store, &journal.session);
         let listener = tokio::spawn(stop_on_request(store.follow(&session.id, session.last_seq), stop.clone()));
-        let mut purse = Purse::new(store.clone(), session.id.clone(), limits);
+        let mut purse = TurnBudget::new(store.clone(), session.id.clone(), limits);
         purse.root = session.root().clone();
         purse.limit_to(journal.state.agent.as_ref().map(|agent| agent.limits).unwrap_or_default());
-        let (pursuit, adjust) = (&journal.state.pursuit, "Adjust the goal's budget to go on.");
-        let (budget, used) = pursuit.open().map(|goal| (goal.budget, pursuit.used)).unwrap_or_default();
+        let (goal_state, adjust) = (&journal.state.goal_state, "Adjust the goal's budget to go on.");
+        let (budget, used) = goal_state.open().map(|goal| (goal.budget, goal_state.used)).unwrap_or_default();
         let records_for_parent = recorder.is_some();
-        let recorder = recorder.unwrap_or_else(|| seat.recorder.clone());
-        seat.gate.record_with(recorder.clone());
+        let recorder = recorder.unwrap_or_else(|| runtime.recorder.clone());
+        runtime.gate.record_with(recorder.clone());
         Ok(Self {
-            around: Surroundings::new(&engine, &seat, &journal, store.settings().get()?).await,
+            around: Surroundings::new(&engine, &runtime, &journal, store.settings().get()?).await,
             goal_limit: purse.limits.add("The goal's", adjust, budget, used),
             purse,
-            outfitter,
+            tool_provider,
             kit: Kit::default(),
             nests: Nests::new(stop.child_token()),
             repeats: Repeats::default(),
@@ -128,7 +128,7 @@ impl Turn {
             pause: stop.child_token(),
             _listener: AbortOnDropHandle::new(listener),
             engine,
-            seat,
+            runtime,
             journal,
             on_ask,
             stop,
@@ -217,7 +217,7 @@ impl Turn {
         while let Some(request) = self.journal.state.waiting.first().cloned() {
             self.await_person(&request).await?;
         }
-        if self.journal.state.pursuit.is_given_up {
+        if self.journal.state.goal_state.is_given_up {
             let why = "The checks still fail, and the work was given up. Resume to try again.";
             return Err(Error::new(ErrorCode::FellShort, why).into());
         }
@@ -286,12 +286,12 @@ impl Turn {
         loop {
             match self.journal.append(bodies.clone()).await {
                 Err(error) if error.code == ErrorCode::DiskFull && !self.stop.is_cancelled() => {
-                    self.seat.restart_draft(self.journal.session.last_seq, Some(error.message));
+                    self.runtime.restart_draft(self.journal.session.last_seq, Some(error.message));
                     self.stop.run_until_cancelled(tokio::time::sleep(FULL_DISK_RETRY)).await;
                 }
                 other => {
-                    if self.seat.draft.borrow().paused.is_some() {
-                        self.seat.restart_draft(self.journal.session.last_seq, None);
+                    if self.runtime.draft.borrow().paused.is_some() {
+                        self.runtime.restart_draft(self.journal.session.last_seq, None);
                     }
                     return other;
                 }

@@ -10,7 +10,7 @@ use tiller_providers::{Progress, Watcher, session_model};
 use tokio::sync::mpsc;
 
 use super::{Flow, Halt, Turn, summary::STILL_TOO_LONG};
-use crate::{Engine, Seat, budget::Purse};
+use crate::{Engine, SessionRuntime, budget::TurnBudget};
 
 /// A smaller window cannot hold the instructions, the tools and one long result.
 const CRAMPED: u32 = 10_000;
@@ -24,12 +24,12 @@ const KEPT_SHARES: [f64; 2] = [0.2, 0.0];
 impl Turn {
     pub(super) async fn ask_model(&mut self) -> Flow {
         self.warm_up();
-        self.goal_limit.adjust(self.journal.state.pursuit.open().map(|goal| goal.budget).unwrap_or_default());
-        for aide in self.kit.aides.clone() {
+        self.goal_limit.adjust(self.journal.state.goal_state.open().map(|goal| goal.budget).unwrap_or_default());
+        for aide in self.kit.hooks.clone() {
             let bodies = aide.before_request(&self.journal.state).await;
             self.append(bodies).await?;
         }
-        if let Some(reply) = self.kit.aides.iter().find_map(|aide| aide.stand_in(&self.journal.state)) {
+        if let Some(reply) = self.kit.hooks.iter().find_map(|aide| aide.stand_in(&self.journal.state)) {
             let seen = self.journal.session.last_seq;
             self.purse.limits.check()?;
             self.purse.count_step();
@@ -85,8 +85,14 @@ impl Turn {
         let (settings, seen, start) = (self.around.settings.clone(), session.last_seq, Instant::now());
         state.take_asides(seen);
         let (notices, mut noticed) = mpsc::unbounded_channel();
-        let mut watcher =
-            Relay { seat: &self.seat, purse: &mut self.purse, budgets: &settings.budgets, seen, notices, origin: None };
+        let mut watcher = Relay {
+            runtime: &self.runtime,
+            purse: &mut self.purse,
+            budgets: &settings.budgets,
+            seen,
+            notices,
+            origin: None,
+        };
         let asking = async {
             let reply = self.engine.providers.reply(&settings, &model, &mut state.conversation, &mut watcher);
             let reply = self.stop.run_until_cancelled(reply).await;
@@ -97,7 +103,7 @@ impl Turn {
         let ((reply, origin), ()) = tokio::join!(asking, log_each(&self.engine, &session.id, &mut noticed));
 
         let Some(reply) = reply else {
-            let text = self.seat.draft.borrow().text.clone();
+            let text = self.runtime.draft.borrow().text.clone();
             let tokens = self.journal.state.conversation.size().total();
             let origin = origin.filter(|_| !text.is_empty());
             let reply = origin.map(|origin| interrupted(origin, text, start, tokens));
@@ -159,8 +165,8 @@ fn interrupted(origin: Origin, text: String, start: Instant, tokens: u64) -> Rep
 
 /// Passes a reply on to whoever watches, as it streams.
 struct Relay<'a> {
-    seat: &'a Seat,
-    purse: &'a mut Purse,
+    runtime: &'a SessionRuntime,
+    purse: &'a mut TurnBudget,
     budgets: &'a Budgets,
     seen: Seq,
     notices: mpsc::UnboundedSender<EventBody>,
@@ -170,13 +176,13 @@ struct Relay<'a> {
 impl Watcher for Relay<'_> {
     fn progress(&mut self, progress: Progress<'_>) {
         let (kind, reason) = match progress {
-            Progress::Text(text) => return self.seat.draft.send_modify(|draft| draft.text += text),
+            Progress::Text(text) => return self.runtime.draft.send_modify(|draft| draft.text += text),
             Progress::Reasoning(text) => {
-                return self.seat.draft.send_modify(|draft| draft.reasoning += text);
+                return self.runtime.draft.send_modify(|draft| draft.reasoning += text);
             }
             Progress::Attempt(origin) => {
                 self.origin = Some(origin.clone());
-                return self.seat.restart_draft(self.seen, None);
+                return self.runtime.restart_draft(self.seen, None);
             }
             Progress::Retry { reason } => (NoticeKind::Retry, reason),
             Progress::Switch { reason } => (NoticeKind::Switch, reason),

@@ -53,14 +53,14 @@ impl Nests {
 
 impl Turn {
     pub(super) fn start_nest(&mut self, call: &ToolCall, work: NestedWork) {
-        let seat = self.seat.clone();
-        seat.restart_draft(self.journal.session.last_seq, None);
+        let runtime = self.runtime.clone();
+        runtime.restart_draft(self.journal.session.last_seq, None);
         let running = work(Nest {
             call: call.id.clone(),
             task: self.journal.state.task,
             since: self.journal.state.replied.unwrap_or(self.journal.session.updated),
             stop: self.nests.stop.clone(),
-            show: Arc::new(move |text| seat.show_output(text)),
+            show: Arc::new(move |text| runtime.show_output(text)),
             calls: self.nests.calls.0.clone(),
             made: Arc::default(),
         });

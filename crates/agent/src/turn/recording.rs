@@ -89,7 +89,7 @@ impl Turn {
             Some(Detail::Ran { job: Some(job), .. }) if is_unobserved => Some(*job),
             _ => None,
         };
-        let (recorder, shell) = (self.recorder.clone(), Arc::clone(&self.seat.shell));
+        let (recorder, shell) = (self.recorder.clone(), Arc::clone(&self.runtime.shell));
         let ended = tokio::task::spawn_blocking(move || {
             let job = job.map(|number| (number, recorder.unobserved_job()));
             drop(call);

@@ -11,7 +11,7 @@ use tiller_sandbox::Unavailable;
 use tiller_tools::{Gate, Sandbox, Scope};
 
 use super::{Options, Turn};
-use crate::{Engine, Outset, Seat, instructions, journal::Journal};
+use crate::{Engine, SessionRuntime, TurnContext, instructions, journal::Journal};
 
 /// Lets the request leave before the sandbox's start takes this thread.
 pub(super) const HEAD_START: Duration = Duration::from_millis(3);
@@ -25,7 +25,7 @@ pub(super) struct Surroundings {
 }
 
 impl Surroundings {
-    pub async fn new(engine: &Engine, seat: &Seat, journal: &Journal, settings: Arc<Settings>) -> Self {
+    pub async fn new(engine: &Engine, runtime: &SessionRuntime, journal: &Journal, settings: Arc<Settings>) -> Self {
         let mode = journal.session.mode;
         let mut policy = engine.policy_for(&settings, &journal.session);
         // Seatbelt cannot ask as a command connects. A change of these restarts the sandbox, so no other system gets them.
@@ -38,7 +38,7 @@ impl Surroundings {
         let scope = Scope {
             policy: Arc::new(policy),
             environment: engine.agents_environment(&settings, &journal.session).await,
-            shell: seat.shell.clone(),
+            shell: runtime.shell.clone(),
             blobs: engine.store.blobs().clone(),
             versions: journal.state.versions.clone(),
             masker: engine.masker(),
@@ -67,7 +67,7 @@ impl Turn {
         if mode == self.around.mode && Arc::ptr_eq(&settings, &self.around.settings) {
             return Ok(());
         }
-        self.around = Surroundings::new(&self.engine, &self.seat, &self.journal, settings).await;
+        self.around = Surroundings::new(&self.engine, &self.runtime, &self.journal, settings).await;
         self.append(Vec::from_iter(self.situation_reminder())).await
     }
 
@@ -103,30 +103,30 @@ impl Turn {
 
     async fn equip(&mut self, is_trusted: bool) -> Result<()> {
         let Journal { session, state, .. } = &self.journal;
-        let outset = Outset {
+        let turn_context = TurnContext {
             session: session.clone(),
             agent: state.agent.clone(),
             settings: self.around.settings.clone(),
             scope: self.around.scope.clone(),
             is_trusted,
-            heritage: Options {
+            child_options: Options {
                 on_ask: self.on_ask,
                 limits: self.purse.limits.clone(),
                 recorder: Some(self.recorder.clone()),
             },
         };
-        self.kit = self.outfitter.kit(&outset, state).await?;
+        self.kit = self.tool_provider.kit(&turn_context, state).await?;
         self.kit.tools.splice(..0, self.engine.tools.iter().cloned());
         self.kit.tools.retain(|tool| tool.keeps_to_rights() || session.rights.allows_tool(tool.name()));
         // The kit may have come upon keys that no command should inherit.
         if !self
             .engine
-            .agents_environment(&outset.settings, &outset.session)
+            .agents_environment(&turn_context.settings, &turn_context.session)
             .await
             .iter()
-            .eq(outset.scope.environment.iter())
+            .eq(turn_context.scope.environment.iter())
         {
-            self.around = Surroundings::new(&self.engine, &self.seat, &self.journal, outset.settings).await;
+            self.around = Surroundings::new(&self.engine, &self.runtime, &self.journal, turn_context.settings).await;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use tiller_protocol::{
 };
 
 use super::{Flow, Halt, OnAsk, Turn};
-use crate::{pursuit::BLOCKED, schema};
+use crate::{goal_state::BLOCKED, schema};
 
 const MOST_MENDS: u32 = 2;
 const MOST_SAME_OBSTACLES: u32 = 3;
@@ -18,7 +18,7 @@ const CHECK_SECONDS: u32 = 600;
 impl Turn {
     /// Sends the model back to work, unless all is as it should be.
     pub(super) async fn verify(&mut self) -> Flow {
-        for aide in self.kit.aides.clone() {
+        for aide in self.kit.hooks.clone() {
             let bodies = aide.at_stop(&self.journal.state).await;
             self.append(bodies).await?;
         }
@@ -36,7 +36,7 @@ impl Turn {
         let Some(output) = state.agent.as_ref().and_then(|agent| agent.output.as_ref()) else { return Ok(()) };
         match schema::read(output, &state.last_text) {
             Ok(value) => state.last_text = value.to_string(),
-            Err(fault) if state.pursuit.mends < MOST_MENDS => {
+            Err(fault) if state.goal_state.mends < MOST_MENDS => {
                 let text = format!("Your answer does not fit its schema: {fault}. Give it again, as JSON alone.");
                 self.append(vec![EventBody::SentBack { shortfall: Shortfall::Output, text }]).await?;
             }
@@ -51,7 +51,7 @@ impl Turn {
 
     async fn verify_work(&mut self) -> Flow {
         let state = &self.journal.state;
-        let mut goal = state.pursuit.open().cloned().unwrap_or_default();
+        let mut goal = state.goal_state.open().cloned().unwrap_or_default();
         goal.checks.extend(state.agent.iter().flat_map(|agent| agent.checks.clone()));
         if goal.checks.is_empty() && goal.criteria.is_empty() {
             return Ok(());
@@ -71,7 +71,7 @@ impl Turn {
         });
         self.append([EventBody::Checked { evidence }].into_iter().chain(sent_back).collect()).await?;
 
-        if self.journal.state.needs_reply && self.journal.state.pursuit.obstacle.1 >= MOST_SAME_OBSTACLES {
+        if self.journal.state.needs_reply && self.journal.state.goal_state.obstacle.1 >= MOST_SAME_OBSTACLES {
             self.purse.limits.check()?;
             let text = format!("The work is blocked: it failed the same way three times. What next?\n\n{failures}");
             let (call, options) = (BLOCKED.to_owned().into(), vec!["Try another way".into()]);

@@ -6,7 +6,7 @@ use std::{
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 use tiller_protocol::{Budget, Event, EventBody, Mode, ModelChoice, Result, SessionId, TurnStatus};
-use tiller_service::{Finished, Host, Limits, OnAsk, Options, Policy, Setting};
+use tiller_service::{Finished, Host, LaunchOptions, Limits, OnAsk, Options, Policy};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -136,8 +136,11 @@ impl Run {
             criteria: self.criterion,
             options: Options { on_ask, limits, recorder: None },
         };
-        let setting =
-            Setting { external_sandbox: self.sandbox.is_some(), pass_env: self.pass_env, ..Setting::default() };
+        let setting = LaunchOptions {
+            external_sandbox: self.sandbox.is_some(),
+            pass_env: self.pass_env,
+            ..LaunchOptions::default()
+        };
         let service = context::open(Host { setting, ..Host::default() })?;
 
         if let Some(file) = &self.key_file {

@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 use tiller_protocol::{Error, ErrorCode, Result};
 use tiller_service::{
-    Host, Setting,
+    Host, LaunchOptions,
     http::{self, PageFile, Server},
 };
 use tokio::net::TcpListener;
@@ -40,7 +40,7 @@ struct Page;
 
 impl Serve {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let setting = Setting { external_sandbox: self.sandbox.is_some(), ..Setting::default() };
+        let setting = LaunchOptions { external_sandbox: self.sandbox.is_some(), ..LaunchOptions::default() };
         let service =
             context::open(Host { attended: true, setting, workspace: Some(flags.workspace()?), ..flags.host()? })?;
         if let Some(folder) = flags.named_workspace()? {

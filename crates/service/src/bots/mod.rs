@@ -6,7 +6,7 @@ mod groups;
 mod operations;
 mod runs;
 
-use tiller_agent::{Kit, Outset};
+use tiller_agent::{Kit, TurnContext};
 use tiller_orchestration::{definition::Definition, tasks::graph::Terms};
 use tiller_protocol::{
     Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, Mode, Purpose, Result, SessionId,
@@ -59,8 +59,8 @@ impl Service {
     }
 
     /// A builder gets its one tool, and a member of a group the rules of the conversation.
-    pub(crate) async fn equip_bots(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
-        match &outset.session.purpose {
+    pub(crate) async fn equip_bots(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+        match &turn_context.session.purpose {
             Purpose::Builder { bot } => self.equip_builder(bot.clone(), kit).await,
             Purpose::Member { group, bot } => self.equip_member(group.clone(), bot.clone(), kit).await,
             _ => Ok(()),

@@ -6,7 +6,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::Outset;
+use tiller_agent::TurnContext;
 use tiller_orchestration::ledger::{Difficulty, Ending, Entry, Ledger};
 use tiller_protocol::{
     Agent, Error, ErrorCode, Event, EventBody, EventQuery, Purpose, Result, Seq, Session, ToolSpec, TurnStatus,
@@ -25,7 +25,7 @@ const LAST_EVENTS: u32 = 16;
 #[derive(Clone)]
 pub(crate) struct Delegate {
     service: Service,
-    outset: Arc<Outset>,
+    turn_context: Arc<TurnContext>,
     /// The agents, for the model to choose from.
     list: String,
     /// By the person's task. A script's `agent` has none.
@@ -44,16 +44,16 @@ struct Input {
 }
 
 impl Delegate {
-    pub async fn pair(service: Service, outset: Outset) -> Result<(Self, Self)> {
+    pub async fn pair(service: Service, turn_context: TurnContext) -> Result<(Self, Self)> {
         let mut list = String::new();
-        for found in service.agents(outset.session.folder(), outset.is_trusted).await? {
+        for found in service.agents(turn_context.session.folder(), turn_context.is_trusted).await? {
             let (name, description) = (found.entry.name, found.entry.description);
             if found.definition.is_ok() && list.len() < LONGEST_LIST {
                 list += &format!("\n{name}: {}", tiller_secrets::cut::head(&description, 160));
             }
         }
         let mut ledgers = Ledgers::new();
-        for child in service.children(&outset.session.id).await? {
+        for child in service.children(&turn_context.session.id).await? {
             if let Purpose::Child(it) = &child.purpose
                 && let Some(charge) = it.charge
             {
@@ -61,12 +61,13 @@ impl Delegate {
                 ledgers.entry(it.task).or_default().entries.push(Entry { call: it.call.clone(), charge, ending });
             }
         }
-        let delegate = Self { service, outset: outset.into(), list, ledgers: Some(Arc::new(ledgers.into())) };
+        let delegate =
+            Self { service, turn_context: turn_context.into(), list, ledgers: Some(Arc::new(ledgers.into())) };
         Ok((delegate.clone(), Self { ledgers: None, ..delegate }))
     }
 
     async fn agent(&self, name: Option<&str>) -> Result<Agent> {
-        let Outset { session, is_trusted, .. } = &*self.outset;
+        let TurnContext { session, is_trusted, .. } = &*self.turn_context;
         let mut agent = match name.filter(|name| !name.is_empty()) {
             Some(name) => {
                 agents::pick(
@@ -85,9 +86,10 @@ impl Delegate {
     /// Not async, so that the calls of one reply reach the ledger in their order.
     fn admit(&self, nest: &Nest, agent: Agent, input: Input) -> Result<Errand> {
         let settings = self.service.settings()?;
-        let usual = role_or(&settings, "execution", &self.outset.session.model);
-        let mut model =
-            self.service.model_of(&agent, if agent.model.is_some() { &self.outset.session.model } else { &usual })?;
+        let usual = role_or(&settings, "execution", &self.turn_context.session.model);
+        let mut model = self
+            .service
+            .model_of(&agent, if agent.model.is_some() { &self.turn_context.session.model } else { &usual })?;
         let mut charge = None;
         if let Some(ledgers) = &self.ledgers {
             let mut ledgers = ledgers.lock();
@@ -105,12 +107,12 @@ impl Delegate {
     }
 
     async fn run(self, nest: Nest, errand: Result<Errand>) -> Option<Output> {
-        let ran = async { self.service.run_child(&self.outset, &nest, errand?).await }.await;
+        let ran = async { self.service.run_child(&self.turn_context, &nest, errand?).await }.await;
         if let Some(ledgers) = &self.ledgers {
             let ended = ran.as_ref().map_or(Ending::Cut, |(_, it)| ending(it.status, it.error.as_ref()));
             ledgers.lock().values_mut().for_each(|ledger| ledger.settle(&nest.call, ended));
         }
-        let is_apart = |child: &&Session| child.checkout != self.outset.session.checkout;
+        let is_apart = |child: &&Session| child.checkout != self.turn_context.session.checkout;
         let checkout = ran.as_ref().ok().map(|(child, _)| child).filter(is_apart).and_then(|it| it.checkout.clone());
         let mut output = receipt(ran)?;
         output.text.extend(

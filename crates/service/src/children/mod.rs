@@ -6,7 +6,7 @@ mod tiers;
 use std::sync::Arc;
 
 pub(crate) use delegate::Delegate;
-use tiller_agent::{Finished, Kit, Options, Outset};
+use tiller_agent::{Finished, Kit, Options, TurnContext};
 use tiller_orchestration::tasks::graph::Terms;
 use tiller_protocol::{
     Agent, Charge, Delegation, Detail, Error, Event, EventBody, EventQuery, ModelChoice, Outcome, Purpose, Result,
@@ -27,15 +27,20 @@ pub(crate) struct Errand {
 
 impl Service {
     /// Launches the child of this call, or goes on with the one that it has.
-    pub(crate) async fn run_child(&self, outset: &Outset, nest: &Nest, errand: Errand) -> Result<(Session, Finished)> {
-        let parent = self.store().session(&outset.session.id).await?;
+    pub(crate) async fn run_child(
+        &self,
+        turn_context: &TurnContext,
+        nest: &Nest,
+        errand: Errand,
+    ) -> Result<(Session, Finished)> {
+        let parent = self.store().session(&turn_context.session.id).await?;
         let is_its = |child: &Session| matches!(&child.purpose, Purpose::Child(it) if it.call == nest.call);
         let child = match self.children(&parent.id).await?.into_iter().find(is_its) {
             Some(child) => child,
             None => self.create_child(&parent, nest, errand).await?,
         };
-        let recorder = outset.heritage.recorder.clone().filter(|_| child.folder() == parent.folder());
-        let options = Options { recorder, ..outset.heritage.clone() };
+        let recorder = turn_context.child_options.recorder.clone().filter(|_| child.folder() == parent.folder());
+        let options = Options { recorder, ..turn_context.child_options.clone() };
         let mut follower = self.store().follow(&child.id, child.last_seq);
         let mut driving = Box::pin(self.drive(self.own_idle(&child.id).await?, options, nest.stop.clone()));
         let finished = loop {
@@ -122,9 +127,9 @@ impl Service {
     }
 
     /// Offers `delegate`, and gives scripts their `agent`, unless the session is as deep as they may go.
-    pub(crate) async fn equip_with_children(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
-        if self.depth(&outset.session).await? < outset.settings.delegation.depth {
-            let (delegate, agent) = Delegate::pair(self.clone(), outset.clone()).await?;
+    pub(crate) async fn equip_with_children(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+        if self.depth(&turn_context.session).await? < turn_context.settings.delegation.depth {
+            let (delegate, agent) = Delegate::pair(self.clone(), turn_context.clone()).await?;
             kit.tools.push(Arc::new(delegate));
             kit.script_tools.push(Arc::new(agent));
         }

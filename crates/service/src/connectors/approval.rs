@@ -1,7 +1,7 @@
 //! Which of a workspace's own servers and hooks the person has approved.
 
 use serde::{Deserialize, Serialize};
-use tiller_agent::Outset;
+use tiller_agent::TurnContext;
 use tiller_protocol::{EventBody, Loadable, LoadableKind, Result, Session, Unapproved};
 use tiller_store::Record;
 
@@ -53,9 +53,13 @@ impl Service {
             .unwrap_or_default())
     }
 
-    pub(super) async fn admit_for(&self, defined: &mut Definitions, outset: &Outset) -> Result<Vec<Unapproved>> {
-        let (session, all) = (&outset.session, defined.foreign());
-        if all.is_empty() || !outset.is_trusted {
+    pub(super) async fn admit_for(
+        &self,
+        defined: &mut Definitions,
+        turn_context: &TurnContext,
+    ) -> Result<Vec<Unapproved>> {
+        let (session, all) = (&turn_context.session, defined.foreign());
+        if all.is_empty() || !turn_context.is_trusted {
             return Ok(defined.keep(&[]));
         }
         let mut approved = self.approved(&session.workspace).await?;

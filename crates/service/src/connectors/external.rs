@@ -14,7 +14,7 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Aide, Kit, Outset, State};
+use tiller_agent::{Kit, State, TurnContext, TurnHook};
 use tiller_connectors::{
     acp::{self, AGENTS, Overseer},
     installed,
@@ -72,9 +72,9 @@ impl Service {
     }
 }
 
-pub(super) async fn equip(service: &Service, kit: &mut Kit, outset: &Outset) -> Result<()> {
-    let Some(name) = outset.agent.as_ref().and_then(|agent| agent.external.clone()) else { return Ok(()) };
-    if outset.session.checkout.is_none() {
+pub(super) async fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext) -> Result<()> {
+    let Some(name) = turn_context.agent.as_ref().and_then(|agent| agent.external.clone()) else { return Ok(()) };
+    if turn_context.session.checkout.is_none() {
         return Err(Error::bad_input(format!(
             "`{name}` works only in a worktree, so it needs a git repository with a commit."
         )));
@@ -83,12 +83,13 @@ pub(super) async fn equip(service: &Service, kit: &mut Kit, outset: &Outset) -> 
     let line = line.ok_or_else(|| {
         Error::not_found(format!("`{name}` is no longer installed. Set its command under [external_agents]."))
     })?;
-    let revoked = service.revoke_if_replaced(Grantee::ExternalAgent(&name), &outset.session.workspace, &line).await?;
+    let revoked =
+        service.revoke_if_replaced(Grantee::ExternalAgent(&name), &turn_context.session.workspace, &line).await?;
     kit.notices.extend(revoked.map(|text| EventBody::notice(NoticeKind::Connector, text)));
     let external = External { service: service.clone(), name, line, has_run: Arc::default() };
     kit.tools.push(Arc::new(external.clone()));
     kit.script_tools.push(Arc::new(Permission(external.clone())));
-    kit.aides.push(Arc::new(external));
+    kit.hooks.push(Arc::new(external));
     Ok(())
 }
 
@@ -101,7 +102,7 @@ struct External {
     has_run: Arc<AtomicBool>,
 }
 
-impl Aide for External {
+impl TurnHook for External {
     fn stand_in(&self, state: &State) -> Option<Result<Reply>> {
         let messages = state.conversation.messages();
         let part = match messages.last() {

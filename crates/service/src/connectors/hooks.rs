@@ -14,7 +14,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Aide, Kit, Outset, State};
+use tiller_agent::{Kit, State, TurnContext, TurnHook};
 use tiller_connectors::{Attempt, Scripts, shorten};
 use tiller_orchestration::definition::{is_tool, likely_tool};
 use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult, spelling};
@@ -130,9 +130,9 @@ impl Hook {
     }
 }
 
-pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset, state: &State, defined: Definitions) {
-    let mut blocks: Vec<_> = defined.blocks(outset.is_trusted).map(|why| (Matcher::default(), why)).collect();
-    for Hook { command, matcher, .. } in defined.unapproved_guards.into_iter().filter(|_| outset.is_trusted) {
+pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext, state: &State, defined: Definitions) {
+    let mut blocks: Vec<_> = defined.blocks(turn_context.is_trusted).map(|why| (Matcher::default(), why)).collect();
+    for Hook { command, matcher, .. } in defined.unapproved_guards.into_iter().filter(|_| turn_context.is_trusted) {
         let why = format!(
             "The hook `{}` guards this call, and is new or has changed. Approve it under Connectors, or with \
              `tiller connector approve`.",
@@ -141,24 +141,24 @@ pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset, state: &S
         blocks.push((matcher, why));
     }
     if !blocks.is_empty() {
-        kit.aides.push(Arc::new(Blocks(blocks)));
+        kit.hooks.push(Arc::new(Blocks(blocks)));
     }
     let all = defined.hooks;
     if all.is_empty() {
         return;
     }
-    let runner = Runner::new(outset.scope.environment.clone(), None);
-    let hooks = Arc::new(Hooks { service: service.clone(), session: outset.session.clone(), runner, all });
+    let runner = Runner::new(turn_context.scope.environment.clone(), None);
+    let hooks = Arc::new(Hooks { service: service.clone(), session: turn_context.session.clone(), runner, all });
     let over = CancellationToken::new();
     service.0.hub.trailing.spawn(hooks.clone().follow(over.clone()));
-    let is_new = AtomicBool::new(state.task == 0 && outset.session.root() == &outset.session.id);
-    kit.aides.push(Arc::new(Inline { hooks, is_new, inputs: Mutex::default(), _over: over.drop_guard() }));
+    let is_new = AtomicBool::new(state.task == 0 && turn_context.session.root() == &turn_context.session.id);
+    kit.hooks.push(Arc::new(Inline { hooks, is_new, inputs: Mutex::default(), _over: over.drop_guard() }));
 }
 
 /// Stands in for the guards that cannot run, and refuses each call that they would have seen.
 struct Blocks(Vec<(Matcher, String)>);
 
-impl Aide for Blocks {
+impl TurnHook for Blocks {
     fn before_call<'a>(&'a self, call: &'a ToolCall, input: &'a Value) -> BoxFuture<'a, Option<String>> {
         let (tool, _) = called(call, input);
         let block = self.0.iter().find(|(matcher, _)| matcher.matches(tool));
@@ -256,7 +256,7 @@ struct Inline {
     _over: DropGuard,
 }
 
-impl Aide for Inline {
+impl TurnHook for Inline {
     fn before_request<'a>(&'a self, _: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
         async {
             if !self.is_new.swap(false, Ordering::Relaxed) {

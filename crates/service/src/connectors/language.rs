@@ -12,7 +12,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Aide, Kit, Outset, State};
+use tiller_agent::{Kit, State, TurnContext, TurnHook};
 use tiller_connectors::{
     installed,
     lsp::{LANGUAGES, Language, Question, Server, Spot, read},
@@ -42,19 +42,19 @@ pub(super) fn find(settings: &Settings, environment: &Environment) -> Vec<Langua
     LANGUAGES.iter().map(server).collect()
 }
 
-pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset) {
-    let commands = find(&outset.settings, &outset.scope.environment);
+pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext) {
+    let commands = find(&turn_context.settings, &turn_context.scope.environment);
     if commands.iter().any(|server| server.command.is_some()) {
         let servers = Servers(Arc::new(Shared {
             service: service.clone(),
-            settings: outset.settings.clone(),
-            policy: outset.scope.policy.clone(),
-            is_confined: service.confines(outset.session.mode),
+            settings: turn_context.settings.clone(),
+            policy: turn_context.scope.policy.clone(),
+            is_confined: service.confines(turn_context.session.mode),
             commands,
             edited: Mutex::default(),
         }));
         kit.tools.push(Arc::new(servers.clone()));
-        kit.aides.push(Arc::new(servers));
+        kit.hooks.push(Arc::new(servers));
     }
 }
 
@@ -126,7 +126,7 @@ impl Shared {
     }
 }
 
-impl Aide for Servers {
+impl TurnHook for Servers {
     fn before_request<'a>(&'a self, _: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
         std::future::ready(Vec::from_iter(self.0.news().map(|text| EventBody::Reminder { text }))).boxed()
     }

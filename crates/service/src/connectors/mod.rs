@@ -20,7 +20,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tiller_agent::{Kit, Outset, State};
+use tiller_agent::{Kit, State, TurnContext};
 use tiller_connectors::{
     Reply,
     mcp::{self, Connector},
@@ -54,17 +54,22 @@ pub(crate) struct Hub {
 }
 
 impl Service {
-    pub(crate) async fn equip_connectors(&self, kit: &mut Kit, outset: &Outset, state: &State) -> Result<()> {
-        let mut defined = Definitions::read(self.store().home(), &self.enclosing(&outset.session.workspace));
-        let brought = self.0.hub.brought.lock().get(outset.session.root()).cloned();
+    pub(crate) async fn equip_connectors(
+        &self,
+        kit: &mut Kit,
+        turn_context: &TurnContext,
+        state: &State,
+    ) -> Result<()> {
+        let mut defined = Definitions::read(self.store().home(), &self.enclosing(&turn_context.session.workspace));
+        let brought = self.0.hub.brought.lock().get(turn_context.session.root()).cloned();
         defined.add_servers(&brought.unwrap_or_default(), "the editor's settings".as_ref(), None);
-        let unapproved = self.admit_for(&mut defined, outset).await?;
+        let unapproved = self.admit_for(&mut defined, turn_context).await?;
         let notice = |text| EventBody::notice(NoticeKind::Connector, text);
-        kit.notices.extend(defined.problems(outset.is_trusted).into_iter().map(notice));
-        kit.notices.extend(misspelt_connectors(&outset.settings, &defined.servers).into_iter().map(notice));
-        let revoked = self.revoke_from_replaced(&outset.session.workspace, &defined.servers).await?;
+        kit.notices.extend(defined.problems(turn_context.is_trusted).into_iter().map(notice));
+        kit.notices.extend(misspelt_connectors(&turn_context.settings, &defined.servers).into_iter().map(notice));
+        let revoked = self.revoke_from_replaced(&turn_context.session.workspace, &defined.servers).await?;
         kit.notices.extend(revoked.into_iter().map(notice));
-        kit.notices.extend(unapproved.iter().map(|it| match outset.is_trusted {
+        kit.notices.extend(unapproved.iter().map(|it| match turn_context.is_trusted {
             true => notice(format!(
                 "`{}` in {} is new or has changed, so it was left out: {}. Approve it under Connectors, or with \
                  `tiller connector approve`.",
@@ -77,13 +82,14 @@ impl Service {
         }));
         kit.notices.dedup();
 
-        let connectors = self.connectors(&outset.session.workspace, &defined.servers, &outset.settings).await;
-        self.learn_service_keys(&outset.settings).await;
-        remote::equip(self, kit, outset, connectors).await?;
-        web::equip(self, kit, outset);
-        language::equip(self, kit, outset);
-        hooks::equip(self, kit, outset, state, defined);
-        external::equip(self, kit, outset).await
+        let connectors =
+            self.connectors(&turn_context.session.workspace, &defined.servers, &turn_context.settings).await;
+        self.learn_service_keys(&turn_context.settings).await;
+        remote::equip(self, kit, turn_context, connectors).await?;
+        web::equip(self, kit, turn_context);
+        language::equip(self, kit, turn_context);
+        hooks::equip(self, kit, turn_context, state, defined);
+        external::equip(self, kit, turn_context).await
     }
 
     /// Whether the person's own files block calls, and all that is wrong with them.

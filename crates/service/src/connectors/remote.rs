@@ -10,7 +10,7 @@ use futures_util::{
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tiller_agent::{Aide, Kit, Outset, State};
+use tiller_agent::{Kit, State, TurnContext, TurnHook};
 use tiller_connectors::{
     mcp::{Connector, Listed, prefix},
     shorten,
@@ -30,10 +30,10 @@ const ROOM_FOR_SCHEMAS: usize = 16_000;
 pub(super) async fn equip(
     service: &Service,
     kit: &mut Kit,
-    outset: &Outset,
+    turn_context: &TurnContext,
     mut connectors: Vec<Arc<Connector>>,
 ) -> Result<()> {
-    let rights = outset.session.rights.clone();
+    let rights = turn_context.session.rights.clone();
     let is_api = |connector: &&Arc<Connector>| connector.entry.kind() == ConnectorKind::Openapi;
     let apis = connectors.iter().filter(is_api).count();
     let borrowers = connectors.iter().filter(is_api).filter(|it| it.entry.caller_token.unwrap_or(apis == 1));
@@ -46,10 +46,10 @@ pub(super) async fn equip(
         return Ok(());
     }
     connectors.iter().for_each(|connector| service.warm_up(connector));
-    let loan = if apis == 0 { Loan::None } else { service.loan(outset.session.root()).await? };
+    let loan = if apis == 0 { Loan::None } else { service.loan(turn_context.session.root()).await? };
     let remotes = Arc::new(Remotes { service: service.clone(), connectors, rights, loan, borrowers });
     kit.tools.extend([Arc::new(Search(remotes.clone())) as Arc<dyn Tool>, Arc::new(Call(remotes.clone(), None))]);
-    kit.aides.push(Arc::new(Unlisted { remotes, reported: Mutex::default() }));
+    kit.hooks.push(Arc::new(Unlisted { remotes, reported: Mutex::default() }));
     Ok(())
 }
 
@@ -262,7 +262,7 @@ struct Unlisted {
     reported: Mutex<HashSet<String>>,
 }
 
-impl Aide for Unlisted {
+impl TurnHook for Unlisted {
     fn tool<'a>(&'a self, name: &'a str, _: &'a State) -> BoxFuture<'a, Option<Arc<dyn Tool>>> {
         let tool = || Arc::new(Call(self.remotes.clone(), Some(name.into()))) as Arc<dyn Tool>;
         std::future::ready(name.starts_with("mcp__").then(tool)).boxed()

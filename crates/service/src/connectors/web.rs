@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Kit, Outset};
+use tiller_agent::{Kit, TurnContext};
 use tiller_connectors::{
     Reply,
     http::{address, parse_url},
@@ -22,14 +22,14 @@ use crate::Service;
 
 const PART: usize = 24_000;
 
-pub(super) fn equip(service: &Service, kit: &mut Kit, outset: &Outset) {
-    let web = &outset.settings.web;
+pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext) {
+    let web = &turn_context.settings.web;
     kit.tools.push(Arc::new(Fetch));
     if !web.search.is_empty() {
         kit.tools.push(Arc::new(Find { service: service.clone(), engines: web.search.clone() }));
     }
     if web.browser {
-        let (session, command) = (outset.session.id.clone(), web.browser_command.clone());
+        let (session, command) = (turn_context.session.id.clone(), web.browser_command.clone());
         kit.tools.push(Arc::new(Browse { service: service.clone(), session, command }));
     }
 }

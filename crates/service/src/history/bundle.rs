@@ -9,9 +9,9 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::{
-    Doubt, DownloadSession, Error, Event, EventBody, ExportFormat, ExportSession, Exported, Image, ImportSession,
-    ItemId, MessageId, Mode, ModelChoice, NoticeKind, Part, QueuedMessage, Request, Result, Session, SessionChanges,
-    SessionDownload,
+    DownloadSession, Error, Event, EventBody, ExportFormat, ExportSession, Exported, Image, ImportSession, ItemId,
+    MessageId, Mode, ModelChoice, NoticeKind, Part, QueuedMessage, Request, Result, Session, SessionChanges,
+    SessionDownload, UnknownOutcome,
 };
 
 use super::{
@@ -40,7 +40,7 @@ struct Bundle {
     model: ModelChoice,
     events: Vec<Event>,
     queue: Vec<QueuedMessage>,
-    doubts: Vec<Doubt>,
+    doubts: Vec<UnknownOutcome>,
     /// In base 64, by hash.
     images: BTreeMap<String, String>,
     #[serde(default)]
@@ -109,7 +109,10 @@ impl Service {
         then.extend(omissions(&bundle.changes).into_iter().map(|text| EventBody::notice(NoticeKind::Checkpoint, text)));
         let record = self.unpack_changes(&folder, bundle.changes).await?;
         then.extend(
-            bundle.doubts.into_iter().map(|doubt| EventBody::OutcomeAsked(Doubt { item: ItemId::random(), ..doubt })),
+            bundle
+                .doubts
+                .into_iter()
+                .map(|doubt| EventBody::OutcomeAsked(UnknownOutcome { item: ItemId::random(), ..doubt })),
         );
         let queued = |QueuedMessage { parts, delivery, .. }| EventBody::MessageQueued {
             message: MessageId::random(),

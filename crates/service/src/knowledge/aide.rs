@@ -11,7 +11,7 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
-use tiller_agent::{Aide, Received, State};
+use tiller_agent::{Received, State, TurnHook};
 use tiller_knowledge::{
     Entry, Found, Page, Place,
     budget::Gift,
@@ -152,7 +152,7 @@ impl Librarian {
     }
 }
 
-impl Aide for Librarian {
+impl TurnHook for Librarian {
     fn before_request<'a>(&'a self, state: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
         async {
             let Some(errand) = self.errand(&state.received) else { return Vec::new() };

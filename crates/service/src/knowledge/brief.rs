@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, sync::Arc};
 
-use tiller_agent::{Kit, Outset};
+use tiller_agent::{Kit, TurnContext};
 use tiller_knowledge::{
     Entry, Library, Page, Place,
     budget::{Gift, render},
@@ -41,16 +41,18 @@ struct Brief {
 }
 
 impl Service {
-    pub(crate) async fn equip_with_knowledge(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
-        let Outset { session, agent, settings, .. } = outset;
+    pub(crate) async fn equip_with_knowledge(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+        let TurnContext { session, agent, settings, .. } = turn_context;
         // A module is given its prompt and its input, and nothing else.
         if session.agent.as_ref().is_some_and(|name| name.starts_with(module::PREFIX)) {
             return Ok(());
         }
-        let own_scope = own_scope(outset);
+        let own_scope = own_scope(turn_context);
         let memories = self.memories_to_give(&session.workspace, session.folder(), own_scope.clone()).await?;
-        let reader =
-            self.reader_at(place(outset.scope.policy.clone(), self.engine().masker(), outset.is_trusted), memories)?;
+        let reader = self.reader_at(
+            place(turn_context.scope.policy.clone(), self.engine().masker(), turn_context.is_trusted),
+            memories,
+        )?;
         let (lender, listed) =
             (reader.clone(), agent.iter().flat_map(|agent| agent.knowledge.clone()).collect::<Vec<_>>());
         let brief = blocking(move || {
@@ -76,14 +78,16 @@ impl Service {
         if agent.is_none() || own_scope.is_some() {
             kit.tools.push(Arc::new(Remember { service: self.clone(), session: session.clone(), scope: own_scope }));
         }
-        if let Some(tool) = ModuleTool::new(self, outset, modules).filter(|_| session.rights.allows_tool("module")) {
+        if let Some(tool) =
+            ModuleTool::new(self, turn_context, modules).filter(|_| session.rights.allows_tool("module"))
+        {
             kit.instructions += &tool.catalog();
             kit.tools.push(Arc::new(tool));
         }
         let window = || self.engine().providers.window(settings, &session_model(settings, session));
         let window = is_stocked.then(window).flatten().unwrap_or(ASSUMED_WINDOW) as usize;
         let room = window * settings.knowledge.share.min(100) as usize / 100;
-        kit.aides.push(Arc::new(Librarian::new(self, reader, standing, rules, callables, is_stocked, room)));
+        kit.hooks.push(Arc::new(Librarian::new(self, reader, standing, rules, callables, is_stocked, room)));
         Ok(())
     }
 }

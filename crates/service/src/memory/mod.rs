@@ -8,7 +8,7 @@ mod tool;
 use std::{collections::HashMap, path::Path};
 
 use jiff::SignedDuration;
-use tiller_agent::Outset;
+use tiller_agent::TurnContext;
 use tiller_knowledge::{looks_secret, one_line, version};
 use tiller_protocol::{
     Error, Memory, MemoryDraft, MemoryFile, MemoryId, MemoryKind, MemoryParent, MemorySource, MemoryStatus, Purpose,
@@ -35,9 +35,9 @@ struct Origin<'a> {
 }
 
 /// The scope of an agent that keeps a memory of its own.
-pub(crate) fn own_scope(outset: &Outset) -> Option<String> {
-    let agent = outset.agent.as_ref().filter(|agent| agent.memory)?;
-    match &outset.session.purpose {
+pub(crate) fn own_scope(turn_context: &TurnContext) -> Option<String> {
+    let agent = turn_context.agent.as_ref().filter(|agent| agent.memory)?;
+    match &turn_context.session.purpose {
         Purpose::Bot { bot, .. } | Purpose::Member { bot, .. } => Some(format!("bot:{bot}")),
         _ => Some(format!("bot:{}", agent.name)),
     }

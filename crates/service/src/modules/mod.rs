@@ -3,7 +3,7 @@
 mod tool;
 
 use serde_json::Value;
-use tiller_agent::{Finished, OnAsk, Options, Outset};
+use tiller_agent::{Finished, OnAsk, Options, TurnContext};
 use tiller_knowledge::module::{
     self, Call, Module, Modules, check_calls,
     envelope::{Code, Fault},
@@ -23,7 +23,7 @@ const MOST_SESSIONS: usize = 32;
 
 enum Caller<'a> {
     Person { asked: &'a RunModule, quit: CancellationToken },
-    Agent { outset: &'a Outset, nest: &'a Nest },
+    Agent { turn_context: &'a TurnContext, nest: &'a Nest },
 }
 
 /// One run of a module, with those that it calls.
@@ -143,15 +143,17 @@ impl<'a> Runner<'a> {
     async fn session(&mut self, module: &Module, task: String, is_top: bool) -> Result<Finished> {
         let (service, agent) = (self.service, module.agent());
         let (session, finished) = match &self.caller {
-            Caller::Agent { outset, nest } => {
+            Caller::Agent { turn_context, nest } => {
                 // Each child is known by a call of its own, so that a resumed run finds the ones that are done.
                 let call = if is_top {
                     nest.call.clone()
                 } else {
                     CallId::from(format!("{}.{}", nest.call, self.sessions.len()))
                 };
-                let errand = Errand { agent, task, model: outset.session.model.clone(), worktree: false, charge: None };
-                let (child, finished) = service.run_child(outset, &Nest { call, ..(*nest).clone() }, errand).await?;
+                let errand =
+                    Errand { agent, task, model: turn_context.session.model.clone(), worktree: false, charge: None };
+                let (child, finished) =
+                    service.run_child(turn_context, &Nest { call, ..(*nest).clone() }, errand).await?;
                 (Some(child.id), finished)
             }
             Caller::Person { asked, quit } => {

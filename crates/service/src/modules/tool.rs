@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::Outset;
+use tiller_agent::TurnContext;
 use tiller_knowledge::{
     module::{BY_AGENT, Modules},
     one_line,
@@ -21,17 +21,17 @@ const MOST_LISTED: usize = 40;
 #[derive(Clone)]
 pub(crate) struct ModuleTool {
     service: Service,
-    outset: Arc<Outset>,
+    turn_context: Arc<TurnContext>,
     modules: Arc<Modules>,
 }
 
 impl ModuleTool {
     /// `None` if there is no module that an agent may choose. A child launches no children.
-    pub fn new(service: &Service, outset: &Outset, modules: Modules) -> Option<Self> {
+    pub fn new(service: &Service, turn_context: &TurnContext, modules: Modules) -> Option<Self> {
         let is_useful = modules.found.iter().any(|module| module.is_invocable(BY_AGENT));
-        (is_useful && !matches!(outset.session.purpose, Purpose::Child(_))).then(|| Self {
+        (is_useful && !matches!(turn_context.session.purpose, Purpose::Child(_))).then(|| Self {
             service: service.clone(),
-            outset: outset.clone().into(),
+            turn_context: turn_context.clone().into(),
             modules: modules.into(),
         })
     }
@@ -65,14 +65,15 @@ impl Tool for ModuleTool {
             input: Value,
         }
         async {
-            let (Input { name, input }, Self { service, outset, modules }) = (arguments(input)?, self.clone());
+            let (Input { name, input }, Self { service, turn_context, modules }) = (arguments(input)?, self.clone());
             let input = input
                 .as_str()
                 .and_then(|text| serde_json::from_str(text).ok())
                 .filter(Value::is_object)
                 .unwrap_or(input);
             Ok(Prepared::nested(None, |nest| async move {
-                let mut runner = Runner::new(&service, &modules, Caller::Agent { outset: &outset, nest: &nest });
+                let mut runner =
+                    Runner::new(&service, &modules, Caller::Agent { turn_context: &turn_context, nest: &nest });
                 let mut envelope = match runner.start(&name, input).await {
                     Ok(envelope) => envelope,
                     Err(error) => return Some(Output::error(error.message)),

@@ -31,7 +31,7 @@ impl JobOperations for Service {
 
 impl Service {
     fn shell(&self, session: &SessionId) -> Option<Arc<Shell>> {
-        Some(self.opened(session)?.seat.shell.clone())
+        Some(self.opened(session)?.runtime.shell.clone())
     }
 }
 

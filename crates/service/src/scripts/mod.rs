@@ -7,7 +7,7 @@ use std::{future::ready, sync::Arc};
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Aide, Kit, OnAsk, Outset, State};
+use tiller_agent::{Kit, OnAsk, State, TurnContext, TurnHook};
 use tiller_orchestration::{definition::is_name, script::Script};
 use tiller_protocol::{Action, Detail, Result, Schema, ScriptSettings, ScriptTool, Session, ToolProposal, ToolSpec};
 use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
@@ -18,9 +18,9 @@ const PREFIX: &str = "dyn__";
 const LONGEST_SOURCE: usize = 100_000;
 
 impl Service {
-    pub(crate) async fn equip_with_scripts(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
-        let (limits, session) = (outset.settings.scripts, outset.session.clone());
-        let proposer = (outset.heritage.on_ask != OnAsk::Wait).then(|| (self.clone(), session.clone()));
+    pub(crate) async fn equip_with_scripts(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+        let (limits, session) = (turn_context.settings.scripts, turn_context.session.clone());
+        let proposer = (turn_context.child_options.on_ask != OnAsk::Wait).then(|| (self.clone(), session.clone()));
         kit.tools.extend([
             Arc::new(Workflow(limits)) as _,
             Arc::new(Define { proposer }) as _,
@@ -28,7 +28,7 @@ impl Service {
         ]);
         let accepted = self.proposals(session.workspace).await?.into_iter().filter(|proposal| proposal.accepted);
         kit.tools.extend(accepted.map(|proposal| Arc::new(Defined(proposal.tool, limits)) as _));
-        kit.aides.push(Arc::new(Kept(limits)));
+        kit.hooks.push(Arc::new(Kept(limits)));
         Ok(())
     }
 }
@@ -204,7 +204,7 @@ impl Tool for Defined {
 /// A session's own scripts are found by name, so that defining one leaves the prefix as it is.
 struct Kept(ScriptSettings);
 
-impl Aide for Kept {
+impl TurnHook for Kept {
     fn tool<'a>(&'a self, name: &'a str, state: &'a State) -> BoxFuture<'a, Option<Arc<dyn Tool>>> {
         ready(state.defined.get(name).map(|tool| Arc::new(Defined(tool.clone(), self.0)) as _)).boxed()
     }

@@ -1,13 +1,13 @@
 //! What a turn needs where its workspace is a worktree, or a subfolder of a checkout.
 
-use tiller_agent::{Kit, Outset};
+use tiller_agent::{Kit, TurnContext};
 use tiller_protocol::{EventBody, NoticeKind};
 
 use crate::{Service, blocking};
 
 impl Service {
-    pub(crate) async fn equip_checkout(&self, outset: &Outset, kit: &mut Kit) {
-        let policy = &outset.scope.policy;
+    pub(crate) async fn equip_checkout(&self, turn_context: &TurnContext, kit: &mut Kit) {
+        let policy = &turn_context.scope.policy;
         if policy.checkout() != policy.workspace() {
             kit.instructions += &format!(
                 "The workspace is a subfolder of the git checkout at {}. You can read all of that, and git works as \
@@ -15,7 +15,7 @@ impl Service {
                 policy.checkout().display()
             );
         }
-        let problem = self.copy_hooks(outset.session.folder()).await;
+        let problem = self.copy_hooks(turn_context.session.folder()).await;
         kit.notices.extend(problem.map(|text| EventBody::notice(NoticeKind::Checkpoint, text)));
     }
 

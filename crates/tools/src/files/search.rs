@@ -23,7 +23,7 @@ use tiller_sandbox::{
 use tiller_secrets::Masker;
 
 use super::{LARGEST_TEXT, decode, failed, shown, text};
-use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, marks::cut_line, spec};
+use crate::{Attempt, Output, Permit, Prepared, Scope, Tool, arguments, marks::cut_line, spec};
 
 const MOST_SHOWN: usize = 300;
 /// The search ends here: a pattern that finds more needs narrowing anyway.
@@ -185,7 +185,7 @@ pub fn walk(root: &Path, policy: Arc<Policy>) -> WalkBuilder {
 
 /// `find` gives a file's lines of the result.
 fn search(scope: Scope, root: PathBuf, find: impl Fn(Entry) -> Vec<String> + Send + Sync + 'static) -> Prepared {
-    Prepared::blocking(Action::Read { path: text(&root) }, move |Leave { stop, .. }| {
+    Prepared::blocking(Action::Read { path: text(&root) }, move |Permit { stop, .. }| {
         kind_of(&root).map_err(|cause| failed(&shown(&scope.policy, &root), &cause))?;
         let found = Mutex::new((0, Vec::new()));
         walk(&root, scope.policy.clone()).build_parallel().run(|| {

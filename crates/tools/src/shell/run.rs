@@ -12,7 +12,7 @@ use tiller_protocol::{Action, Detail, Outcome, ToolSpec};
 use tiller_sandbox::{Command, Exit, Policy, Process, Update};
 
 use super::refusals;
-use crate::{Attempt, Leave, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, gate::remotes_of, spec};
+use crate::{Attempt, Output, Permit, Prepared, Scope, Tool, arguments, bounded::Bounded, gate::remotes_of, spec};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -75,7 +75,7 @@ fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Attempt<PathBuf> {
     Ok(folder)
 }
 
-async fn run(input: Input, folder: &Path, scope: Scope, leave: Leave) -> Attempt<Output> {
+async fn run(input: Input, folder: &Path, scope: Scope, leave: Permit) -> Attempt<Output> {
     let runner = scope.shell.runner(&scope.environment, leave.confined.then_some(&*scope.policy)).await;
     let command = Command::new(&input.command, folder)
         .deciding(leave.decide.clone())
@@ -131,7 +131,7 @@ enum Ending {
 }
 
 /// Reads until the shell exits or, once it has been told to stop, until its whole tree is gone.
-async fn follow(process: &mut Process, limit: Duration, leave: &Leave) -> (String, Ending) {
+async fn follow(process: &mut Process, limit: Duration, leave: &Permit) -> (String, Ending) {
     let mut deadline = std::pin::pin!(process.monitor().timeout(limit));
     let (mut output, mut cut_short) = (Bounded::default(), None);
     let ending = loop {

@@ -1,13 +1,13 @@
 import { CircleHelp } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Doubt } from "@/api/generated";
+import type { UnknownOutcome } from "@/api/generated";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
 import { Card, type CardProps, useAnswer } from "./Card";
 import { t } from "./strings";
 
 /** Asks what became of a call that was cut off, and could have reached outside the workspace. */
-export function OutcomeCard({ item, doubt, aside }: CardProps & { doubt: Doubt }): ReactNode {
+export function OutcomeCard({ item, doubt, aside }: CardProps & { doubt: UnknownOutcome }): ReactNode {
   const { sent, send } = useAnswer(item);
   const footer = (
     <fieldset disabled={sent} className="flex min-w-0 flex-wrap justify-end gap-2">

@@ -6,7 +6,7 @@ mod tool;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tiller_agent::{Kit, Outset};
+use tiller_agent::{Kit, TurnContext};
 use tiller_orchestration::{
     definition::is_name,
     tasks::{self, boards, briefs},
@@ -84,8 +84,8 @@ impl Service {
     }
 
     /// Who speaks is known from the session, never from an argument.
-    pub(crate) async fn equip_team(&self, outset: &Outset, kit: &mut Kit) -> Result<()> {
-        let session = outset.session.clone();
+    pub(crate) async fn equip_team(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+        let session = turn_context.session.clone();
         if session.agent.is_none() {
             return Ok(());
         }
