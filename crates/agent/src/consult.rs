@@ -16,8 +16,8 @@ impl Engine {
     /// Gives the reply's text. The call is budgeted and logged like any other of the session.
     pub async fn consult(&self, session: &SessionId, consultation: Consultation<'_>) -> Result<String> {
         self.learn_secret_files(&self.store.session(session).await?, Vec::new()).await?;
-        let mut purse = TurnBudget::new(self.store.clone(), session.clone(), Limits::default());
-        let (text, event) = consultation.make(self, &*self.store.settings().get()?, &mut purse).await?;
+        let mut budget = TurnBudget::new(self.store.clone(), session.clone(), Limits::default());
+        let (text, event) = consultation.make(self, &*self.store.settings().get()?, &mut budget).await?;
         self.log(session, vec![event]).await?;
         Ok(text)
     }
@@ -29,14 +29,14 @@ impl Consultation<'_> {
         self,
         engine: &Engine,
         settings: &Settings,
-        purse: &mut TurnBudget,
+        budget: &mut TurnBudget,
     ) -> Result<(String, EventBody)> {
-        let prompt = engine.masker().mask(&self.prompt).into_owned();
+        let prompt = engine.masker().await.mask(&self.prompt).into_owned();
         let mut conversation = conversation(self.instructions, &prompt);
-        let mut watcher = Thrifty { engine, purse, budgets: &settings.budgets, switches: Vec::new() };
+        let mut watcher = Thrifty { engine, budget, budgets: &settings.budgets, switches: Vec::new() };
         let reply: Reply = engine.providers.reply(settings, self.model, &mut conversation, &mut watcher).await?;
-        purse.count_step();
-        purse.pay(&reply);
+        budget.count_step();
+        budget.pay(&reply);
         let (purpose, instructions) = (self.purpose.into(), self.instructions.into());
         Ok((reply.text().trim().into(), EventBody::ModelConsulted { purpose, instructions, prompt, reply }))
     }
@@ -52,7 +52,7 @@ pub(crate) fn conversation(instructions: &str, prompt: &str) -> Conversation {
 /// Watches the money, and who is paid.
 struct Thrifty<'a> {
     engine: &'a Engine,
-    purse: &'a mut TurnBudget,
+    budget: &'a mut TurnBudget,
     budgets: &'a Budgets,
     switches: Vec<EventBody>,
 }
@@ -66,12 +66,12 @@ impl Watcher for Thrifty<'_> {
 
     async fn admit(&mut self, origin: &Origin) -> Result<()> {
         if !self.switches.is_empty() {
-            self.engine.log(&self.purse.session, std::mem::take(&mut self.switches)).await?;
+            self.engine.log(&self.budget.session, std::mem::take(&mut self.switches)).await?;
         }
-        self.purse.admit(self.budgets, origin).await
+        self.budget.admit(self.budgets, origin).await
     }
 
     async fn wasted(&mut self, reply: Reply) {
-        self.purse.write_off(reply).await;
+        self.budget.write_off(reply).await;
     }
 }

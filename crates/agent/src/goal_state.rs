@@ -2,12 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use tiller_protocol::{Answer, CallId, Event, EventBody, Evidence, Goal, ItemId, Shortfall, Time};
+use tiller_protocol::{Answer, Event, EventBody, Evidence, Goal, ItemId, Shortfall, Time};
 
 use crate::budget::Used;
-
-/// Stands in for a call in the question that a blocked goal asks.
-pub(crate) const BLOCKED: &str = "goal";
 
 #[derive(Default)]
 pub struct GoalState {
@@ -57,12 +54,12 @@ impl GoalState {
                 self.evidence = Some((evidence.clone(), *time));
             }
             EventBody::SentBack { shortfall: Shortfall::Output, .. } => self.mends += 1,
-            EventBody::QuestionAsked(question) if question.call == CallId::from(BLOCKED.to_owned()) => {
+            EventBody::QuestionAsked(question) if question.call.is_none() => {
                 self.block = Some(question.question.clone());
             }
             EventBody::Answered { item, answer } if self.block.as_ref() == Some(item) => {
                 (self.block, self.obstacle) = (None, (0, 0));
-                self.is_given_up = matches!(answer, Answer::Deny { .. });
+                self.is_given_up = matches!(answer, Answer::Deny { .. } | Answer::Unattended);
             }
             _ => {}
         }

@@ -4,10 +4,6 @@ use std::path::Path;
 
 use tiller_protocol::Mode;
 
-/// Starts the one line that may change during a session. It is the last line of the instructions at
-/// first, and a reminder after that, so that the prefix stays as it is.
-pub(crate) const SITUATION: &str = "Today is ";
-
 const SYSTEM: &str = include_str!("../prompts/system.md");
 
 const SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost and processes, so make files in /tmp with the shell. It writes to the \
@@ -39,9 +35,12 @@ pub(crate) fn of_agent(agent: &tiller_protocol::Agent) -> String {
     text + "\n"
 }
 
+/// The one line that may change during a session. It is the last line of the instructions at first, and a reminder
+/// after that, so that the prefix stays as it is.
+///
 /// `withheld` names the variables that commands do not get. It is `None` where they are not confined.
 pub(crate) fn situation(mode: Mode, withheld: Option<&[&str]>) -> String {
-    let mut text = format!("{SITUATION}{}. ", jiff::Timestamp::now().strftime("%F"));
+    let mut text = format!("Today is {}. ", jiff::Timestamp::now().strftime("%F"));
     text += match mode {
         Mode::Plan => "Plan mode: you can read and run commands, but change nothing. Investigate, then propose a plan.",
         Mode::Ask => "The person approves each edit and command.",

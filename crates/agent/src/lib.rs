@@ -11,13 +11,13 @@ mod consult;
 mod goal_state;
 mod instructions;
 mod journal;
-mod kit;
+mod knowledge_state;
 mod masking;
 mod past;
-mod received;
 mod recover;
 mod runtime;
 pub mod schema;
+mod setup;
 mod state;
 mod turn;
 
@@ -26,9 +26,10 @@ use std::{path::Path, sync::Arc};
 pub use budget::{Limits, Used};
 pub use consult::Consultation;
 pub use goal_state::GoalState;
-pub use kit::{Kit, ToolProvider, TurnContext, TurnHook};
-pub use received::Received;
+pub use knowledge_state::KnowledgeState;
+use parking_lot::Mutex;
 pub use runtime::SessionRuntime;
+pub use setup::{PendingCall, ToolProvider, TurnContext, TurnHook, TurnSetup};
 pub use state::State;
 use tiller_git::Checkpoints;
 use tiller_protocol::{Event, EventBody, Mode, ModelChoice, Result, Session, SessionId, Settings};
@@ -36,9 +37,9 @@ use tiller_providers::Providers;
 use tiller_sandbox::{Environment, Layer, Policy, git::TOKEN_VARIABLES};
 use tiller_secrets::{Masker, Secrets};
 use tiller_store::Store;
-use tiller_tools::Toolbox;
+use tiller_tools::Registry;
 use tokio::sync::OnceCell;
-pub use turn::{Finished, OnAsk, Options, Turn};
+pub use turn::{Finished, OnAsk, Turn, TurnOptions};
 
 /// Marks an agent's commands with the home that they belong to.
 const AGENT_OF: &str = "TILLER_AGENT_OF";
@@ -48,12 +49,14 @@ const OWN_KEYS: &[&str] = &["TILLER_API_KEY", "TILLER_TOKEN", "TILLER_CHAT_TOKEN
 /// What all sessions of a process share.
 pub struct Engine {
     pub store: Store,
-    pub secrets: Arc<Secrets>,
     pub providers: Providers,
     pub checkpoints: Checkpoints,
-    pub tools: Toolbox,
-    pub setting: LaunchOptions,
+    pub tools: Registry,
+    pub launch: LaunchOptions,
+    secrets: Arc<Secrets>,
     environment: OnceCell<Environment>,
+    /// The settings whose keys `secrets` has been told of.
+    keys_known_for: Mutex<Option<Arc<Settings>>>,
 }
 
 /// How this process was started.
@@ -68,16 +71,17 @@ pub struct LaunchOptions {
 }
 
 impl Engine {
-    pub fn new(store: Store, setting: LaunchOptions) -> Self {
+    pub fn new(store: Store, launch: LaunchOptions, tools: Registry) -> Self {
         let secrets = Arc::new(Secrets::new(store.home()));
         Self {
             providers: Providers::new(store.clone(), secrets.clone()),
             checkpoints: Checkpoints::new(store.home()).with_fault_point(tiller_store::fault_point),
-            tools: tiller_tools::built_in(),
+            keys_known_for: Mutex::default(),
+            tools,
             environment: OnceCell::new(),
             store,
             secrets,
-            setting,
+            launch,
         }
     }
 
@@ -102,7 +106,7 @@ impl Engine {
     /// The person's whole environment, keys included.
     pub async fn variables(&self) -> &Environment {
         let read = || async {
-            if self.setting.from_desktop { Environment::from_login_shell().await } else { Environment::inherited() }
+            if self.launch.from_desktop { Environment::from_login_shell().await } else { Environment::inherited() }
         };
         self.environment.get_or_init(read).await
     }
@@ -139,7 +143,7 @@ impl Engine {
     }
 
     fn passed<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a String> {
-        settings.sandbox.pass_env.iter().chain(&self.setting.pass_env)
+        settings.sandbox.pass_env.iter().chain(&self.launch.pass_env)
     }
 
     /// The same for an agent's commands, which are marked as such.
@@ -166,9 +170,25 @@ impl Engine {
         }
     }
 
-    /// From here on, the keys in the environment are redacted.
-    pub async fn learn_keys(&self, settings: &Settings) {
-        self.environment(settings).await;
+    /// The keychain, and what redacts Tiller's own keys. It knows each key that the settings find in the environment.
+    pub async fn secrets(&self) -> &Arc<Secrets> {
+        let settings = self.store.settings().get().unwrap_or_default();
+        let is_known = self.keys_known_for.lock().as_ref().is_some_and(|known| Arc::ptr_eq(known, &settings));
+        if !is_known {
+            self.environment(&settings).await;
+            *self.keys_known_for.lock() = Some(settings);
+        }
+        &self.secrets
+    }
+
+    /// Keeps a key for as long as this process lives. It wins over the environment and the keychain.
+    pub fn lend_key(&self, name: &str, key: &str) {
+        self.secrets.lend(name, key);
+    }
+
+    /// For Tiller's own log file, which cannot wait. It hides each key from the moment that anything has read it.
+    pub fn log_masker(&self) -> Masker {
+        Masker::new(self.secrets.clone())
     }
 
     /// The boundaries of work in `folder`.

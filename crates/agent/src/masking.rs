@@ -19,14 +19,14 @@ const MOST_PAST_CALLS: usize = 200;
 
 impl Engine {
     /// For text that belongs to no session, or leaves it. No rule reveals anything to it.
-    pub fn masker(&self) -> Masker {
-        Masker::new(self.secrets.clone())
+    pub async fn masker(&self) -> Masker {
+        Masker::new(self.secrets().await.clone())
     }
 
     /// Leaves unmasked the secrets of the files that the person's rules reveal to this session.
     pub async fn masker_for(&self, session: &SessionId) -> Result<Masker> {
         let is_reveal = |rule: &Rule| rule.pattern.kind == RuleKind::Reveal;
-        let mut masker = self.masker();
+        let mut masker = self.masker().await;
         if !self.store.rules().await?.iter().any(is_reveal) {
             return Ok(masker);
         }
@@ -55,7 +55,7 @@ impl Engine {
     /// Masks every text in these events. They may be from before Tiller masked anything, hold what a rule
     /// revealed, or be the model's own words.
     pub async fn mask_events(&self, events: Vec<Event>) -> Result<Vec<Event>> {
-        let masker = self.masker();
+        let masker = self.masker().await;
         let mask_all = move || {
             events.iter().for_each(|event| learn_from_past(&masker, &event.body));
             events.into_iter().map(|event| mask_every_text(&masker, event)).collect::<serde_json::Result<_>>()
@@ -75,7 +75,7 @@ impl Engine {
             return Ok(State::of(line));
         }
         let inputs = call_inputs(&line).rev().take(MOST_PAST_CALLS).cloned().collect();
-        search.near_calls(Arc::new(self.reading_policy(session)), self.masker(), inputs).await?;
+        search.near_calls(Arc::new(self.reading_policy(session)), self.masker().await, inputs).await?;
         let masker = self.masker_for(&session.id).await?;
         tokio::task::spawn_blocking(move || fold_masked(&masker, line)).await.map_err(Error::internal)
     }
@@ -83,7 +83,7 @@ impl Engine {
     /// Outside a turn, learns the secrets of a session's files, and of those near what these calls named.
     pub(crate) async fn learn_secret_files(&self, session: &Session, inputs: Vec<Value>) -> Result<()> {
         let policy = Arc::new(self.reading_policy(session));
-        SecretSearch::default().near_calls(policy, self.masker(), inputs).await
+        SecretSearch::default().near_calls(policy, self.masker().await, inputs).await
     }
 
     /// Settings that are broken halfway through an edit must not keep anything from being logged.
@@ -151,7 +151,7 @@ fn mask_outside_text(masker: &Masker, body: &mut EventBody) -> bool {
             }
         }
         EventBody::ContextSet { instructions: text, .. }
-        | EventBody::Reminder { text }
+        | EventBody::Reminder { text, .. }
         | EventBody::KnowledgeGiven { text, .. }
         | EventBody::Notice { text, .. }
         | EventBody::Compacted { summary: text, .. }

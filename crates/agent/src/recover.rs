@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tiller_protocol::{
-    Answer, CallId, EventBody, ItemId, NoticeKind, Outcome, Reach, Result, SessionQuery, SessionStatus, ToolResult,
+    Answer, CallId, Effect, EventBody, ItemId, NoticeKind, Outcome, Result, SessionQuery, SessionStatus, ToolResult,
     TurnStatus, UnknownOutcome, Usage,
 };
 use tiller_store::Ownership;
@@ -54,7 +54,7 @@ impl State {
     /// Once a call was cut off, those after it do not run: they may have counted on it. A script or a
     /// subagent stays open, and picks up where it was.
     pub(crate) fn recovery(&self) -> Vec<EventBody> {
-        let is_cut = |open: &OpenCall| open.started.is_some_and(|reach| reach != Reach::Nested);
+        let is_cut = |open: &OpenCall| open.started.is_some_and(|effect| effect != Effect::Nested);
         let breaks_the_row = self.calls.iter().any(|open| is_cut(open) && !matches!(open.role, Role::Within(_)));
         let closed = self.calls.iter().filter(|open| is_cut(open) || (breaks_the_row && open.started.is_none()));
         closed.flat_map(|open| self.close(open)).collect()
@@ -76,10 +76,10 @@ impl State {
         let mut bodies = self.expiry(&open.call.id);
         bodies.push(match open.started {
             None => result(open, Outcome::Cancelled, NOT_RUN),
-            Some(Reach::None) => result(open, Outcome::Cancelled, "Interrupted, with no effect. Call it again."),
+            Some(Effect::None) => result(open, Outcome::Cancelled, "Interrupted, with no effect. Call it again."),
             Some(_) => result(open, Outcome::Unknown, UNKNOWN),
         });
-        if open.started == Some(Reach::Outside) {
+        if open.started == Some(Effect::Outside) {
             let (call, tool, subject) = (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());
             bodies.push(EventBody::OutcomeAsked(UnknownOutcome { item: ItemId::random(), call, tool, subject }));
         }

@@ -6,13 +6,14 @@ use std::{
 };
 
 use tiller_protocol::{
-    ALL_REGISTRIES, Action, Agent, Answer, CallId, Detail, Event, EventBody, ItemId, NETWORK, Part, QueuedMessage,
-    Reach, Reply, Request, RuleKind, ScriptTool, Seq, StopReason, ToolCall, ToolResult, TurnStatus, UNSAVED,
+    ALL_REGISTRIES, Action, Agent, Answer, CallId, Detail, Effect, Event, EventBody, ItemId, NETWORK, Part,
+    QueuedMessage, ReminderKind, Reply, Request, ScriptTool, Seq, StopReason, ToolCall, ToolKind, ToolResult,
+    TurnStatus, UNSAVED,
 };
 use tiller_providers::{Conversation, Message};
 use tiller_tools::Versions;
 
-use crate::{GoalState, compact, instructions::SITUATION};
+use crate::{GoalState, compact, turn::UNATTENDED};
 
 #[derive(Default)]
 pub struct State {
@@ -20,7 +21,7 @@ pub struct State {
     /// Unless it is the default coder.
     pub agent: Option<Arc<Agent>>,
     pub goal_state: GoalState,
-    pub received: crate::Received,
+    pub knowledge: crate::KnowledgeState,
     /// The scripts that the session keeps as tools, by name.
     pub defined: BTreeMap<String, ScriptTool>,
     /// The event that holds the person's latest message.
@@ -65,7 +66,7 @@ pub(crate) struct OpenCall {
     pub maybe_cut: bool,
     pub asked: Option<Request>,
     pub answer: Option<Answer>,
-    pub started: Option<Reach>,
+    pub started: Option<Effect>,
     pub subject: String,
     /// How many lines of progress it has logged.
     pub progress: u32,
@@ -99,7 +100,7 @@ impl State {
 
     pub fn apply(&mut self, event: Event) {
         self.goal_state.apply(&event);
-        self.received.apply(&event.body);
+        self.knowledge.apply(&event.body);
         let Event { body, seq, time, .. } = event;
         if let Some(request) = body.request() {
             return self.ask(request);
@@ -137,9 +138,12 @@ impl State {
                 self.conversation.set_context(instructions, tools);
                 self.recall_situation();
             }
-            EventBody::Reminder { text } => {
-                if text.starts_with(SITUATION) {
-                    self.situation.clone_from(&text);
+            EventBody::Reminder { text, kind } => {
+                match kind {
+                    Some(ReminderKind::Situation) => self.situation.clone_from(&text),
+                    Some(ReminderKind::Other) => {}
+                    // It may have been either, so the model is told its situation again.
+                    None => self.situation.clear(),
                 }
                 self.asides.push((seq, text));
             }
@@ -153,7 +157,7 @@ impl State {
                 self.take_asides(seq);
                 let messages = self.conversation.messages();
                 let (messages, requests) = compact::apply(messages, &self.requests, &summary, replaced as usize);
-                self.asides.extend(self.received.lost(&messages).into_iter().map(|text| (seq, text)));
+                self.asides.extend(self.knowledge.lost(&messages).into_iter().map(|text| (seq, text)));
                 self.conversation.replace(messages);
                 self.requests = requests;
                 self.recall_situation();
@@ -162,16 +166,16 @@ impl State {
                 _ if [UNSAVED, tiller_protocol::HOOKS, crate::command_gate::CHECKOUT].contains(&&*ruling.tool) => {}
                 Some(open) if ruling.tool != NETWORK => open.subject = ruling.subject,
                 Some(open) if ruling.decision == tiller_protocol::Decision::Allow => {
-                    open.started = open.started.and(Some(Reach::Outside));
+                    open.started = open.started.and(Some(Effect::Outside));
                 }
                 _ => {}
             },
             EventBody::Answered { item, answer } => self.answer(&item, answer, seq),
-            EventBody::ToolStarted { call, tool, reach, .. } => {
+            EventBody::ToolStarted { call, effect, kind, .. } => {
                 if let Some(open) = self.call_mut(&call) {
-                    open.started = Some(reach);
+                    open.started = Some(effect);
                 }
-                if tool == "shell" {
+                if kind.is_none_or(|kind| kind == ToolKind::Execute) {
                     self.late_grants.clear();
                 }
             }
@@ -226,8 +230,10 @@ impl State {
 
     fn ask(&mut self, request: Request) {
         // A report or a task's gate is no business of the loop's.
-        let Some(call) = request.call() else { return };
-        if let Some(open) = self.call_mut(call).filter(|open| open.started.is_none()) {
+        if matches!(request, Request::Gate(_) | Request::Report(_)) {
+            return;
+        }
+        if let Some(open) = request.call().and_then(|call| self.call_mut(call)).filter(|open| open.started.is_none()) {
             (open.asked, open.answer) = (Some(request.clone()), None);
         }
         self.waiting.push(request);
@@ -238,8 +244,7 @@ impl State {
             return;
         };
         if let (Request::Approval(approval), Answer::Allow { .. }) = (&request, &answer) {
-            let names_losses = approval.always.iter().any(|pattern| pattern.kind == RuleKind::Unsaved);
-            self.accepts_uncovered |= names_losses && matches!(approval.action, Action::Command { .. });
+            self.accepts_uncovered |= approval.once_per_session;
         }
         if let Some(open) = request.call().and_then(|call| self.call_mut(call)) {
             if open.asked.as_ref() == Some(&request) {
@@ -271,6 +276,9 @@ impl State {
             }
             (Request::Approval(approval), Answer::Deny { reason }) => {
                 format!("The person denied access to {}. {}", approval.action.subject(), reason.unwrap_or_default())
+            }
+            (Request::Approval(approval), Answer::Unattended) => {
+                format!("Access to {} was denied. {UNATTENDED}", approval.action.subject())
             }
             _ => return,
         };

@@ -10,7 +10,7 @@ use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use rquickjs::{CatchResultExt, Context, Ctx, Function, Promise, Runtime};
 use serde_json::Value;
 use tiller_protocol::{Outcome, ScriptSettings, ToolResult};
-use tiller_tools::{Attempt, Nest};
+use tiller_tools::{NestedCall, ToolError};
 use tokio::runtime::Handle;
 
 const PRELUDE: &str = include_str!("prelude.js");
@@ -43,13 +43,13 @@ struct Clock {
 
 impl Script {
     /// What it returned, or why it did not.
-    pub async fn run(self, nest: Nest) -> Attempt<String> {
+    pub async fn run(self, nest: NestedCall) -> Result<String, ToolError> {
         let handle = Handle::current();
         let running = tokio::task::spawn_blocking(move || self.interpret(&nest, &handle));
         running.await.map_err(|panic| format!("The script failed: {panic}"))?
     }
 
-    fn interpret(&self, nest: &Nest, handle: &Handle) -> Attempt<String> {
+    fn interpret(&self, nest: &NestedCall, handle: &Handle) -> Result<String, ToolError> {
         let runtime = Runtime::new().map_err(|cause| cause.to_string())?;
         let context = Context::full(&runtime).map_err(|cause| cause.to_string())?;
         runtime.set_memory_limit((self.limits.megabytes as usize) << 20);
@@ -74,11 +74,11 @@ impl Script {
     fn converse(
         &self,
         js: Ctx<'_>,
-        nest: &Nest,
+        nest: &NestedCall,
         handle: &Handle,
         clock: &Cell<Clock>,
         is_over: &impl Fn() -> bool,
-    ) -> Attempt<String> {
+    ) -> Result<String, ToolError> {
         let asked = Rc::new(RefCell::new(Vec::new()));
         let (result, answer) = thrown(&js, self.start(&js, nest, asked.clone()))?;
         let (mut running, mut calls, mut agents) = (FuturesUnordered::new(), 0, 0);
@@ -119,7 +119,7 @@ impl Script {
     fn start<'js>(
         &self,
         js: &Ctx<'js>,
-        nest: &Nest,
+        nest: &NestedCall,
         asked: Rc<RefCell<Vec<Asked>>>,
     ) -> rquickjs::Result<(Promise<'js>, Function<'js>)> {
         // What is asked for lies outside the script's own memory, so it is bounded here.
@@ -135,7 +135,8 @@ impl Script {
             lines.set(MOST_LINES.min(lines.get()) + 1);
             if lines.get() <= MOST_LINES {
                 text.truncate(tiller_secrets::cut::head(&text, LONGEST_LINE).len());
-                host.send(tiller_tools::Inner::Progress { within: within.clone(), number: lines.get(), text }).ok();
+                host.send(tiller_tools::NestedRequest::Progress { within: within.clone(), number: lines.get(), text })
+                    .ok();
             }
         })?;
         let seed =
@@ -161,7 +162,7 @@ fn told(result: ToolResult) -> (bool, String) {
     (result.outcome == Outcome::Ok, result.output)
 }
 
-fn thrown<T>(js: &Ctx<'_>, result: rquickjs::Result<T>) -> Attempt<T> {
+fn thrown<T>(js: &Ctx<'_>, result: rquickjs::Result<T>) -> Result<T, ToolError> {
     result.catch(js).map_err(|error| match error {
         rquickjs::CaughtError::Value(value) => {
             let text = js.json_stringify(value).ok().flatten().and_then(|text| text.to_string().ok());

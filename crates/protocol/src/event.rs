@@ -46,7 +46,12 @@ wire! {
         /// The instructions and tools of every request from here on.
         ContextSet { instructions: String, tools: Vec<ToolSpec> },
         /// Something that Tiller tells the model.
-        Reminder { text: String },
+        Reminder {
+            text: String,
+            /// Logs of format 3 have none.
+            #[serde(default)]
+            kind: Option<ReminderKind>,
+        },
         /// Knowledge for the model. What is in the instructions has no `text` here. What `lasts` outlives a summary.
         KnowledgeGiven { items: Vec<crate::Given>, text: String, lasts: bool },
         /// Something that Tiller tells the person.
@@ -74,7 +79,11 @@ wire! {
             tool: String,
             #[specta(type = Unknown)]
             input: serde_json::Value,
-            reach: Reach,
+            #[serde(rename = "reach")]
+            effect: crate::Effect,
+            /// Logs of format 3 have none.
+            #[serde(default)]
+            kind: Option<crate::ToolKind>,
         },
         ToolFinished(ToolResult),
         /// A call that no model made: a script's, `within` the call that runs it, or else a check.
@@ -103,16 +112,12 @@ wire! {
         TurnFinished { status: TurnStatus, text: String, usage: Usage, error: Option<Error> },
     }
 
-    /// How far a call's effects can go.
     #[derive(Copy, Eq)]
     #[serde(rename_all = "snake_case")]
-    pub enum Reach {
-        /// It changes nothing.
-        None,
-        Workspace,
-        Outside,
-        /// It acts only through calls of its own, so it is safe to start again.
-        Nested,
+    pub enum ReminderKind {
+        /// The date and the mode. It replaces what the model was told of them before.
+        Situation,
+        Other,
     }
 
     #[derive(Copy, Eq)]
@@ -164,6 +169,11 @@ impl EventBody {
             Self::Reported(report) => Some(Request::Report(report.clone())),
             _ => None,
         }
+    }
+
+    /// A reminder that leaves the date and the mode as they are.
+    pub fn reminder(text: impl Into<String>) -> Self {
+        Self::Reminder { text: text.into(), kind: Some(ReminderKind::Other) }
     }
 
     pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {

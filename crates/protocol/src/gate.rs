@@ -53,6 +53,8 @@ wire! {
         Call { tool: String, request: String, only_reads: bool, setting: Option<Decision> },
         /// Keeps a script as a tool of the session or, without `source`, drops it.
         Define { name: String, source: Option<String> },
+        /// Changes what Tiller itself keeps, such as a memory or a task. `summary` is the start of the call's input.
+        Record { summary: String },
     }
 
     #[derive(Eq)]
@@ -172,7 +174,8 @@ wire! {
         /// Pass it as `before` to get older entries.
         pub cursor: u32,
         pub time: Time,
-        pub session: SessionId,
+        /// None for a command that Tiller runs for the person, such as a set-up script.
+        pub session: Option<SessionId>,
         pub session_title: String,
         pub workspace: String,
         #[serde(flatten)]
@@ -203,6 +206,7 @@ impl Action {
             Self::Command { line, workdir: Some(workdir), .. } => format!("{line} (in {workdir})"),
             Self::Remote { remote } => remote.to_string(),
             Self::Define { name, .. } => name.clone(),
+            Self::Record { summary } => summary.clone(),
             Self::Call { tool, .. } => tool.clone(),
             Self::Connect { host, port } => format!("{host}:{port}"),
         }

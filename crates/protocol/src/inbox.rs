@@ -14,11 +14,17 @@ wire! {
         pub confined: bool,
         /// What "always allow" would save. When empty, it is not on offer.
         pub always: Vec<Pattern>,
+        /// Once this is allowed, the session is not asked the like again.
+        #[serde(default)]
+        pub once_per_session: bool,
     }
 
     pub struct Question {
         pub question: ItemId,
-        pub call: CallId,
+        /// None where a blocked goal asks.
+        #[serde(deserialize_with = "real_call")]
+        #[specta(type = Option<CallId>)]
+        pub call: Option<CallId>,
         pub text: String,
         /// Suggested answers. The person may write another.
         pub options: Vec<String>,
@@ -96,6 +102,8 @@ wire! {
             #[serde(default)]
             reason: Option<String>,
         },
+        /// Refused by `--on-ask deny`, since nobody was there to answer.
+        Unattended,
         Reply { text: String },
         /// Says what became of a call whose outcome was unknown.
         Resolved { done: bool },
@@ -116,6 +124,12 @@ wire! {
     }
 }
 
+/// Logs of format 3 have the id `goal` in place of none.
+fn real_call<'de, D: serde::Deserializer<'de>>(stored: D) -> Result<Option<CallId>, D::Error> {
+    let call: Option<CallId> = serde::Deserialize::deserialize(stored)?;
+    Ok(call.filter(|call| call.as_str() != "goal"))
+}
+
 impl Request {
     pub fn id(&self) -> &ItemId {
         match self {
@@ -130,7 +144,7 @@ impl Request {
     pub fn call(&self) -> Option<&CallId> {
         match self {
             Self::Approval(approval) => Some(&approval.call),
-            Self::Question(question) => Some(&question.call),
+            Self::Question(question) => question.call.as_ref(),
             Self::Outcome(doubt) => Some(&doubt.call),
             Self::Gate(_) | Self::Report(_) => None,
         }
@@ -141,6 +155,7 @@ impl Request {
             (self, answer),
             (_, Answer::Expired)
                 | (Self::Approval(_) | Self::Gate(_), Answer::Allow { .. } | Answer::Deny { .. })
+                | (Self::Approval(_) | Self::Question(_), Answer::Unattended)
                 | (Self::Report(_), Answer::Acknowledged)
                 | (Self::Question(_), Answer::Reply { .. } | Answer::Deny { .. })
                 | (Self::Outcome(_), Answer::Resolved { .. })

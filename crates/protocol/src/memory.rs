@@ -3,7 +3,7 @@
 use crate::{MemoryId, SessionId, Time, wire};
 
 wire! {
-    #[derive(Copy, Default, Eq)]
+    #[derive(Copy, Default, Eq, schemars::JsonSchema)]
     #[serde(rename_all = "snake_case")]
     pub enum MemoryKind {
         /// About the person, in every project.

@@ -1,8 +1,38 @@
-//! What a tool call leaves behind.
+//! What a tool does, and what its calls leave behind.
 
 use crate::{CallId, Diff, Image, SessionId, wire};
 
 wire! {
+    /// What a call can change. After a crash, it decides what the model and the person are told.
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Effect {
+        /// Nothing, so it is safe to make the call again.
+        None,
+        /// What Tiller itself keeps, such as memories, tasks, drafts and jobs.
+        Records,
+        /// The workspace's files, which a rewind brings back.
+        Workspace,
+        /// Anything. If such a call is cut off, a person says what became of it.
+        Outside,
+        /// It acts only through calls of its own, so it is safe to start again.
+        Nested,
+    }
+
+    /// How editors and the window draw a tool's calls. The names are those of the Agent Client Protocol.
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum ToolKind {
+        Read,
+        Search,
+        Edit,
+        Delete,
+        /// It runs a command.
+        Execute,
+        Fetch,
+        Other,
+    }
+
     #[derive(Copy, Eq)]
     #[serde(rename_all = "snake_case")]
     pub enum Outcome {
@@ -48,12 +78,13 @@ wire! {
         pub source: String,
     }
 
+    #[derive(schemars::JsonSchema)]
     pub struct ChecklistItem {
         pub text: String,
         pub status: ItemStatus,
     }
 
-    #[derive(Copy, Eq)]
+    #[derive(Copy, Eq, schemars::JsonSchema)]
     #[serde(rename_all = "snake_case")]
     pub enum ItemStatus {
         Todo,

@@ -16,6 +16,7 @@ use tiller_protocol::{
     ToolProposal, WorkspaceRef,
 };
 use tiller_providers::role_or;
+use tiller_tools::Registry;
 
 use crate::{Service, blocking, workspace_path};
 
@@ -59,7 +60,7 @@ impl AgentOperations for Service {
     }
 
     async fn agent_validate(&self, AgentText { text }: AgentText) -> Result<Agent> {
-        Ok(definition::parse("The file", &text)?.agent)
+        Ok(definition::parse("The file", &text, &self.engine().tools)?.agent)
     }
 
     async fn agent_draft(&self, DraftAgent { workspace, task }: DraftAgent) -> Result<AgentText> {
@@ -69,13 +70,14 @@ impl AgentOperations for Service {
         self.amend(&session.id, named).await?;
 
         let (model, mut prompt) = (&role_or(&*self.settings()?, "planning", &session.model), task.clone());
+        let instructions = &DRAFTING.replace("{tools}", &self.engine().tools.general_names().join(", "));
         let mut tries = 0;
         loop {
-            let consultation = Consultation { purpose: "draft", model, instructions: DRAFTING, prompt };
+            let consultation = Consultation { purpose: "draft", model, instructions, prompt };
             let reply = self.engine().consult(&session.id, consultation).await?;
             let text = reply.find("---").map_or(&*reply, |start| &reply[start..]).trim_end_matches('`').trim();
             tries += 1;
-            match definition::parse("The draft", text) {
+            match definition::parse("The draft", text, &self.engine().tools) {
                 Ok(_) => return Ok(AgentText { text: format!("{text}\n") }),
                 Err(error) if tries == 3 => {
                     return Err(Error::new(ErrorCode::Provider, error.message));
@@ -109,9 +111,10 @@ impl Service {
         let mut all = self.bots_as_agents().await?;
         let external = self.external_agents().await?.into_iter().map(|agent| given(agent, AgentSource::External));
         let others = external.chain(definition::built_in().map(|agent| given(agent, AgentSource::BuiltIn)));
+        let engine = self.engine().clone();
         blocking(move || {
             let files = roots.iter().flat_map(|(root, source)| agent_files(root).map(|path| (path, *source)));
-            for found in files.map(|(path, source)| read(&path, source)).chain(others) {
+            for found in files.map(|(path, source)| read(&path, source, &engine.tools)).chain(others) {
                 if all.iter().all(|known| known.entry.name != found.entry.name) {
                     all.push(found);
                 }
@@ -124,7 +127,7 @@ impl Service {
     /// `name` may be a file's path too.
     pub async fn find_agent(&self, name: &str, folder: &Path, trust: bool) -> Result<(Definition, Purpose)> {
         if !definition::is_name(name) {
-            return Ok((read_agent(name.as_ref())?, Purpose::Person));
+            return Ok((read_agent(name.as_ref(), &self.engine().tools)?, Purpose::Person));
         }
         let all = self.agents(folder, self.trusts(folder).await? || trust).await?;
         let found = all.iter().map(|found| &found.entry).find(|entry| entry.name.eq_ignore_ascii_case(name));
@@ -176,15 +179,15 @@ pub(crate) fn agent_files(root: &Path) -> impl Iterator<Item = PathBuf> {
     entries.filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md")) && path.is_file())
 }
 
-pub fn read_agent(path: &Path) -> Result<Definition> {
+pub fn read_agent(path: &Path, tools: &Registry) -> Result<Definition> {
     let name = path.display().to_string();
     let text = std::fs::File::open(path).and_then(|file| std::io::read_to_string(file.take(LONGEST_FILE as u64 + 4)));
     let unreadable = |cause| Error::bad_input(format!("{name} cannot be read: {cause}. It must be UTF-8 text."));
-    definition::parse(&name, &text.map_err(unreadable)?)
+    definition::parse(&name, &text.map_err(unreadable)?, tools)
 }
 
-fn read(path: &Path, source: AgentSource) -> Found {
-    let definition = read_agent(path);
+fn read(path: &Path, source: AgentSource, tools: &Registry) -> Found {
+    let definition = read_agent(path, tools);
     let (name, description) = match &definition {
         Ok(Definition { agent, .. }) => (agent.name.clone(), agent.description.clone()),
         Err(_) => (path.file_stem().unwrap_or_default().to_string_lossy().into(), String::new()),

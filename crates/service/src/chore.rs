@@ -27,7 +27,7 @@ pub(crate) struct Chore<'a> {
 impl Service {
     /// Whether commands of this mode run in Tiller's own sandbox, where there is one.
     pub(crate) fn confines(&self, mode: Mode) -> bool {
-        mode != Mode::Full && !self.engine().setting.external_sandbox
+        mode != Mode::Full && !self.engine().launch.external_sandbox
     }
 
     /// If it fails, the error is `failure` and the end of its output.
@@ -69,7 +69,7 @@ impl Service {
         told.extend(&lines[lines.len().saturating_sub(SHOWN_LINES)..]);
         told.extend(timed_out.then_some("It was stopped after 15 minutes."));
         told.extend(refusals.iter().map(String::as_str));
-        Err(Error::conflict(self.engine().masker().mask(&told.join("\n"))))
+        Err(Error::conflict(self.engine().masker().await.mask(&told.join("\n"))))
     }
 
     /// Nobody is asked about a host or a port: it is open if a rule or a setting says so.

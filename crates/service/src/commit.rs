@@ -92,7 +92,6 @@ impl Service {
         let describe =
             move |it: &Checkpoints| describe(it, &policy, &chosen(it, policy.workspace(), paths.as_deref())?);
         let changes = self.with_checkpoints(describe).await?;
-        self.engine().learn_keys(&settings).await;
         let model = &role_or(&settings, "fast", &session.model);
         let prompt = format!("The task: {}\n\n{changes}", session.title);
         let draft = self

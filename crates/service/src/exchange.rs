@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tiller_agent::{Finished, Options};
+use tiller_agent::{Finished, TurnOptions};
 use tiller_protocol::{Draft, Error, Event, EventBody, Part, Result, Seq, SessionId};
 use tiller_store::Follower;
 use tokio::sync::watch;
@@ -32,15 +32,23 @@ impl Service {
         check_message(&parts)?;
         let (ownership, settings) = (self.own_idle(session).await?, self.settings()?);
         self.engine().providers.check(&settings, &self.live_session(session).await?.model)?;
-        self.engine().learn_keys(&settings).await;
         let seen = self.engine().log(session, vec![steering(parts)]).await?.last().map_or(0, |event| event.seq);
 
         let open = self.open_session(session);
         let (follower, drafts) = (self.store().follow(session, seen), open.runtime.watch_draft());
-        let mut ear =
-            Ear { service: self, follower, drafts, hear, seen, replied: seen, told: String::new(), _open: open };
+        let mut ear = Ear {
+            masker: self.engine().masker().await,
+            follower,
+            drafts,
+            hear,
+            seen,
+            replied: seen,
+            told: String::new(),
+            _open: open,
+        };
         let service = self.clone();
-        let mut driving = self.0.turns.spawn(async move { service.drive(ownership, Options::default(), quit).await });
+        let mut driving =
+            self.0.turns.spawn(async move { service.drive(ownership, TurnOptions::default(), quit).await });
         let finished = loop {
             tokio::select! {
                 finished = &mut driving => break finished,
@@ -56,8 +64,8 @@ impl Service {
 }
 
 /// Puts drafts and events into one order, with each piece of text once.
-struct Ear<'a, F> {
-    service: &'a Service,
+struct Ear<F> {
+    masker: tiller_secrets::Masker,
     follower: Follower,
     drafts: watch::Receiver<Draft>,
     hear: F,
@@ -69,7 +77,7 @@ struct Ear<'a, F> {
     _open: Arc<Open>,
 }
 
-impl<F: FnMut(Heard)> Ear<'_, F> {
+impl<F: FnMut(Heard)> Ear<F> {
     fn take(&mut self, events: Vec<Event>) {
         for event in events {
             self.seen = event.seq;
@@ -84,7 +92,7 @@ impl<F: FnMut(Heard)> Ear<'_, F> {
     fn take_draft(&mut self) {
         let draft = self.drafts.borrow_and_update();
         if (self.replied..=self.seen).contains(&draft.after) {
-            let text = self.service.engine().masker().mask_known(&draft.text).into_owned();
+            let text = self.masker.mask_known(&draft.text).into_owned();
             drop(draft);
             self.tell(text);
         }

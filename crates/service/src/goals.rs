@@ -14,7 +14,7 @@ impl GoalOperations for Service {
     async fn goal_set(&self, SetGoal { session, goal }: SetGoal) -> Result<()> {
         let session = self.live_session(&session).await?;
         let Some(goal) = goal else {
-            let told = EventBody::Reminder { text: "The person dropped the goal.".into() };
+            let told = EventBody::reminder("The person dropped the goal.");
             return self.engine().log(&session.id, vec![EventBody::GoalSet { goal: None }, told]).await.map(drop);
         };
         if goal.objective.trim().is_empty() {
@@ -28,7 +28,6 @@ impl GoalOperations for Service {
         }
         let unblocked = |item| EventBody::Answered { item, answer: tiller_protocol::Answer::Expired };
         bodies.extend(state.goal_state.block.map(unblocked));
-        self.learn_keys().await?;
         self.engine().log(&session.id, bodies).await?;
         self.start(&session.id)
     }
@@ -78,5 +77,5 @@ pub(crate) fn goal_events(goal: Goal) -> Result<Vec<EventBody>> {
     let told = lists.iter().filter(|(_, list)| !list.is_empty());
     let text =
         told.map(|(heading, list)| format!("{heading}:\n- {}", list.join("\n- "))).collect::<Vec<_>>().join("\n");
-    Ok(vec![EventBody::GoalSet { goal: Some(goal) }, EventBody::Reminder { text }])
+    Ok(vec![EventBody::GoalSet { goal: Some(goal) }, EventBody::reminder(text)])
 }

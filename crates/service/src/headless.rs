@@ -1,6 +1,6 @@
 //! `tiller run`: one session, driven in the foreground.
 
-use tiller_agent::{Finished, Options, State};
+use tiller_agent::{Finished, State, TurnOptions};
 use tiller_orchestration::definition::Policy;
 use tiller_protocol::{
     Answer, CreateSession, Error, Event, EventBody, Goal, InboxItem, Mode, ModelChoice, Part, Pattern, Request, Result,
@@ -38,7 +38,7 @@ pub struct Run {
     pub policy: Option<Policy>,
     pub checks: Vec<String>,
     pub criteria: Vec<String>,
-    pub options: Options,
+    pub options: TurnOptions,
 }
 
 impl Run {
@@ -92,7 +92,6 @@ impl Service {
             }
         }
         let bodies = goal.into_iter().flatten().chain(run.task.clone().map(message)).collect();
-        self.learn_keys().await?;
         let seen = self.engine().log(id, bodies).await?.last().map_or(session.last_seq, |event| event.seq);
 
         if let (Some(name), None) = (&run.agent, &run.resume) {
@@ -127,7 +126,7 @@ impl Service {
 
     /// A policy's names grant nothing, but a key among them is a mistake all the same.
     fn check_passed(&self, run: &Run) -> Result<()> {
-        for name in self.engine().setting.pass_env.iter().chain(run.policy.iter().flat_map(|it| &it.pass_env)) {
+        for name in self.engine().launch.pass_env.iter().chain(run.policy.iter().flat_map(|it| &it.pass_env)) {
             if name.starts_with("TILLER_") || tiller_agent::withheld_keys(&*self.settings()?, None).contains(name) {
                 return Err(Error::bad_input(format!(
                     "No command gets {name}, which is a provider's key or Tiller's own. Pass another variable."
@@ -151,9 +150,9 @@ impl Service {
             None if run.policy.is_some() => Default::default(),
             None => return Ok(run.assignment.clone()),
         };
-        definition.check_required()?;
+        definition.check_required(&self.engine().tools)?;
         let Some(policy) = &run.policy else { return Ok(Some(Assignment { agent: definition.agent, purpose })) };
-        Ok(Some(Assignment { agent: policy.narrow(definition)?, purpose }))
+        Ok(Some(Assignment { agent: policy.narrow(definition, &self.engine().tools)?, purpose }))
     }
 
     /// A session keeps the agent and the policy that it began with.

@@ -68,8 +68,8 @@ pub fn page_url(address: std::net::SocketAddr, token: &str) -> String {
 
 impl Server {
     pub async fn serve(self, listener: tokio::net::TcpListener) -> std::io::Result<()> {
-        self.service.engine().secrets.learn(&self.token);
-        self.service.engine().secrets.learn(&chat_token().unwrap_or_default());
+        self.service.engine().secrets().await.learn(&self.token);
+        self.service.engine().secrets().await.learn(&chat_token().unwrap_or_default());
         let (closed, server) = (self.closed.clone(), Arc::new(self));
         let answer =
             |State(server): State<Arc<Server>>, headers, body| chat::answer(server.service.clone(), headers, body);

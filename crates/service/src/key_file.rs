@@ -35,7 +35,7 @@ impl Service {
             Some(ModelChoice::Endpoint { .. }) => [("TILLER_API_KEY".into(), Credential { key: text.into() })].into(),
             _ => return Err(refuse("holds a key for no named provider. Give --model too".into())),
         };
-        keys.iter().for_each(|(name, Credential { key })| self.engine().secrets.lend(name, key));
+        keys.iter().for_each(|(name, Credential { key })| self.engine().lend_key(name, key));
         Ok(())
     }
 }

@@ -1,25 +1,47 @@
 //! Equips each turn with what the loop itself does not know of.
 
 use futures_util::{FutureExt, future::BoxFuture};
-use tiller_agent::{Kit, State, ToolProvider, TurnContext};
+use tiller_agent::{State, ToolProvider, TurnContext, TurnSetup};
 use tiller_protocol::{EventBody, NoticeKind, Result};
+use tiller_tools::Registry;
 
-use crate::{Service, settings};
+use crate::{Service, bots, children, connectors, knowledge, memory, modules, scripts, settings, tasks};
+
+/// Every tool of Tiller's.
+pub fn tool_registry() -> Registry {
+    let mut registry = Registry::built_in();
+    connectors::TOOLS.into_iter().for_each(|info| registry.declare(info));
+    registry.declare(knowledge::tool::KNOWLEDGE);
+    registry.declare(memory::REMEMBER);
+    registry.declare(modules::MODULE);
+    registry.declare(children::DELEGATE);
+    registry.declare(children::AGENT);
+    registry.declare(scripts::WORKFLOW);
+    registry.declare(scripts::DEFINE);
+    registry.declare(scripts::UNDEFINE);
+    registry.declare(scripts::DEFINED);
+    registry.declare(tasks::team::tool::TEAM);
+    registry.declare(bots::builder::EDIT_DRAFT);
+    registry
+}
 
 impl ToolProvider for Service {
-    fn kit<'a>(&'a self, turn_context: &'a TurnContext, state: &'a State) -> BoxFuture<'a, Result<Kit>> {
+    fn provide<'a>(
+        &'a self,
+        turn_context: &'a TurnContext,
+        state: &'a State,
+        kit: &'a mut TurnSetup,
+    ) -> BoxFuture<'a, Result<()>> {
         async move {
-            let mut kit = Kit::default();
             let warnings = settings::warnings(&turn_context.settings);
             kit.notices.extend(warnings.into_iter().map(|text| EventBody::notice(NoticeKind::Settings, text)));
-            self.equip_checkout(turn_context, &mut kit).await;
-            self.equip_with_knowledge(turn_context, &mut kit).await?;
-            self.equip_with_children(turn_context, &mut kit).await?;
-            self.equip_with_scripts(turn_context, &mut kit).await?;
-            self.equip_connectors(&mut kit, turn_context, state).await?;
-            self.equip_team(turn_context, &mut kit).await?;
-            self.equip_bots(turn_context, &mut kit).await?;
-            Ok(kit)
+            self.equip_checkout(turn_context, kit).await;
+            self.equip_with_knowledge(turn_context, kit).await?;
+            self.equip_with_children(turn_context, kit).await?;
+            self.equip_with_scripts(turn_context, kit).await?;
+            self.equip_connectors(kit, turn_context, state).await?;
+            self.equip_team(turn_context, kit).await?;
+            self.equip_bots(turn_context, kit).await
         }
         .boxed()
     }

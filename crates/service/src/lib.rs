@@ -50,11 +50,12 @@ pub use agents::{Assignment, read_agent};
 pub use chat::{ChatMessage, Chatter};
 pub use exchange::Heard;
 pub use headless::Run;
+pub use kit::tool_registry;
 use parking_lot::Mutex;
 use serde_json::Value;
 pub use signals::Signals;
 use tiller_agent::Engine;
-pub use tiller_agent::{Finished, LaunchOptions, Limits, OnAsk, Options};
+pub use tiller_agent::{Finished, LaunchOptions, Limits, OnAsk, TurnOptions};
 pub use tiller_orchestration::definition::Policy;
 use tiller_protocol::{Caller, Error, Guarded, Mode, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
 pub use tiller_providers::parse_choice;
@@ -100,8 +101,8 @@ impl Service {
     /// Call it inside a Tokio runtime.
     pub fn open(home: &Path, host: Host) -> Result<Self> {
         tiller_providers::load_catalog_ahead();
-        let engine = Arc::new(Engine::new(Store::open(home)?, host.setting.clone()));
-        logging::start(engine.store.home(), engine.masker());
+        let engine = Arc::new(Engine::new(Store::open(home)?, host.setting.clone(), tool_registry()));
+        logging::start(engine.store.home(), engine.log_masker());
         engine.checkpoints.recover();
         if let Some(repaired) = engine.store.repaired() {
             tracing::warn!("{repaired}");
@@ -170,16 +171,9 @@ impl Service {
         self.0.host.model.clone().unwrap_or_default()
     }
 
-    /// From here on, the keys in the environment are redacted.
-    async fn learn_keys(&self) -> Result<()> {
-        self.engine().learn_keys(&*self.settings()?).await;
-        Ok(())
-    }
-
     /// For text that is kept outside a log, which a model will see.
     async fn without_secrets(&self, text: &str) -> Result<String> {
-        self.learn_keys().await?;
-        let masker = self.engine().masker();
+        let masker = self.engine().masker().await;
         masker.learn_message(text);
         Ok(masker.mask(text).into_owned())
     }

@@ -63,7 +63,7 @@ impl Service {
     /// Sends what a draft has gained since the last frame, for as long as it is polled.
     pub(crate) async fn signal_drafts(self, session: SessionId, open: Arc<Open>) {
         let mut drafts = open.runtime.watch_draft();
-        let (masker, mut source) = (self.engine().masker(), None);
+        let (masker, mut source) = (self.engine().masker().await, None);
         while drafts.changed().await.is_ok() {
             let mut whole = drafts.borrow_and_update().clone();
             for text in [&mut whole.text, &mut whole.reasoning] {

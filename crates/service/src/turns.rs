@@ -6,7 +6,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tiller_agent::{Finished, OnAsk, Options, SessionRuntime, Turn};
+use tiller_agent::{Finished, OnAsk, SessionRuntime, Turn, TurnOptions};
 use tiller_protocol::{Draft, Error, InboxItem, Request, Result, SessionId, TurnStatus};
 use tiller_store::{Change, Ownership};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -84,7 +84,7 @@ impl Service {
     pub(crate) fn start(&self, session: &SessionId) -> Result<()> {
         if let Some(ownership) = self.store().own(session)? {
             let on_ask = if self.0.host.attended { OnAsk::Wait } else { OnAsk::Stop };
-            let (service, options) = (self.clone(), Options { on_ask, ..Options::default() });
+            let (service, options) = (self.clone(), TurnOptions { on_ask, ..TurnOptions::default() });
             self.0.turns.spawn(async move { service.drive(ownership, options, CancellationToken::new()).await.ok() });
         }
         Ok(())
@@ -94,7 +94,7 @@ impl Service {
     pub(crate) async fn drive(
         &self,
         mut ownership: Ownership,
-        options: Options,
+        options: TurnOptions,
         quit: CancellationToken,
     ) -> Result<Finished> {
         let (session, store) = (ownership.session().clone(), self.store());
@@ -126,7 +126,7 @@ impl Service {
     pub(crate) async fn with_turn<T, F: Future<Output = Result<T>>>(
         &self,
         ownership: &Ownership,
-        options: Options,
+        options: TurnOptions,
         stop: CancellationToken,
         work: impl FnOnce(Turn) -> F,
     ) -> Result<T> {
@@ -134,8 +134,8 @@ impl Service {
         *open.stop.lock() = Some(stop.clone());
         let drafts = || AbortOnDropHandle::new(tokio::spawn(self.clone().signal_drafts(session.clone(), open.clone())));
         let drafts = self.0.host.attended.then(drafts);
-        let (engine, tool_provider) = (self.engine().clone(), Arc::new(self.clone()));
-        let outcome = match Turn::open(engine, ownership, open.runtime.clone(), tool_provider, options, stop).await {
+        let (engine, providers) = (self.engine().clone(), vec![Arc::new(self.clone()) as _]);
+        let outcome = match Turn::open(engine, ownership, open.runtime.clone(), providers, options, stop).await {
             Ok(turn) => work(turn).await,
             Err(error) => Err(error),
         };

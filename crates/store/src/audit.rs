@@ -37,7 +37,7 @@ impl Store {
                     Ok(AuditEntry {
                         cursor: row.get(0)?,
                         time: time(row, 1)?,
-                        session: row.get::<_, String>(2)?.into(),
+                        session: row.get::<_, Option<String>>(2)?.map(Into::into),
                         session_title: row.get(3)?,
                         workspace: row.get(4)?,
                         ruling: json(row, 5)?,

@@ -1,7 +1,7 @@
 //! Appends to a session's log, and reads it back.
 
 use rusqlite::{Connection, Row, params};
-use tiller_protocol::{Error, Event, EventBody, EventPage, EventQuery, Reach, Result, Seq, Session, SessionId, Time};
+use tiller_protocol::{Effect, Error, Event, EventBody, EventPage, EventQuery, Result, Seq, Session, SessionId, Time};
 
 use crate::{
     Durability, Store,
@@ -90,7 +90,7 @@ impl Store {
 
 fn durability(bodies: &[EventBody]) -> Durability {
     let matters = bodies.iter().any(|body| match body {
-        EventBody::ToolStarted { reach, .. } => *reach != Reach::None,
+        EventBody::ToolStarted { effect, .. } => *effect != Effect::None,
         EventBody::GateDecided(ruling) => [tiller_protocol::NETWORK, tiller_protocol::UNSAVED].contains(&&*ruling.tool),
         EventBody::MessageQueued { .. } | EventBody::TurnFinished { .. } => true,
         _ => false,

@@ -2,7 +2,7 @@
 
 use tiller_secrets::masks;
 
-use crate::Attempt;
+use crate::ToolError;
 
 /// What stands before and after the number in each mark of a cut.
 const CUTS: &[(&str, &str)] = &[
@@ -22,7 +22,7 @@ pub fn cut_line(line: &str, longest: usize, unread: usize) -> String {
 }
 
 /// Refuses a new version of a file that has gained the mark of a cut.
-pub fn check_no_new_cut(name: &str, old: &str, new: &str) -> Attempt<()> {
+pub fn check_no_new_cut(name: &str, old: &str, new: &str) -> Result<(), ToolError> {
     let mut marks: Vec<_> = cuts(old).collect();
     marks.sort_unstable();
     let added = cuts(new).find(|mark| marks.binary_search(mark).is_err());
@@ -36,7 +36,7 @@ pub fn check_no_new_cut(name: &str, old: &str, new: &str) -> Attempt<()> {
 }
 
 /// Refuses a command, or a call to another system, that would pass a mark on as if it were the real text.
-pub fn check_no_mark(text: &str) -> Attempt<()> {
+pub fn check_no_mark(text: &str) -> Result<(), ToolError> {
     if let Some(mask) = masks(text).next() {
         return Err(format!(
             "Not run: `{}` stands for a secret that you were not shown. Have the command take the secret from its \

@@ -1,40 +1,58 @@
-//! Holds the names in a call's arguments to the tool's JSON Schema, so that none is dropped in silence.
+//! Makes the JSON Schema of a tool's input. Every request carries it, and Gemini refuses much of what schemars writes,
+//! so it keeps only the few keywords that all providers take.
 
-use serde_json::{Map, Value};
-use tiller_protocol::spelling;
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::{Map, Value, json};
+use tiller_protocol::ToolSpec;
 
-use crate::Attempt;
-
-/// With any of these, a schema may take more than its own `properties` list.
-const EXTENSIONS: &[&str] =
-    &["$ref", "allOf", "anyOf", "dependentSchemas", "if", "oneOf", "patternProperties", "unevaluatedProperties"];
-
-/// Fails on the first argument, at any depth, that `schema` does not list. Types are left to the tool.
-pub fn check_arguments(schema: &Map<String, Value>, arguments: &Map<String, Value>) -> Attempt<()> {
-    let Some((name, known)) = unlisted(schema, arguments) else { return Ok(()) };
-    let hint = spelling::likely(name, &known).map(|likely| format!(" Did you mean `{likely}`?")).unwrap_or_default();
-    let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-    Err(format!("There is no argument `{name}`.{hint} The arguments are: {known}. Nothing was run. Call it again."))
+pub(crate) fn input_schema<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let generated = settings.into_generator().into_root_schema_for::<T>();
+    let mut schema = plain(generated.as_value());
+    // The type's own doc comment is for programmers.
+    schema.shift_remove("description");
+    schema.entry("properties").or_insert_with(|| json!({}));
+    schema.entry("required").or_insert_with(|| json!([]));
+    schema.into()
 }
 
-/// A name that is not listed, and those that are listed in its place.
-fn unlisted<'a>(schema: &'a Map<String, Value>, given: &'a Map<String, Value>) -> Option<(&'a str, Vec<&'a str>)> {
-    let properties = schema.get("properties")?.as_object()?;
-    let takes_more = schema.get("additionalProperties").is_some_and(|more| more != false)
-        || EXTENSIONS.iter().any(|keyword| schema.contains_key(*keyword));
-    given.iter().find_map(|(name, value)| match properties.get(name) {
-        Some(schema) => unlisted_within(schema, value),
-        None if takes_more => None,
-        None => Some((name.as_str(), properties.keys().map(String::as_str).collect())),
-    })
-}
-
-fn unlisted_within<'a>(schema: &'a Value, value: &'a Value) -> Option<(&'a str, Vec<&'a str>)> {
-    match value {
-        Value::Array(items) => items.iter().find_map(|item| unlisted_within(&schema["items"], item)),
-        // Some servers describe a free-form object by an empty list of properties.
-        Value::Object(_) if schema["properties"].as_object().is_some_and(Map::is_empty) => None,
-        Value::Object(given) => unlisted(schema.as_object()?, given),
-        _ => None,
+fn plain(schema: &Value) -> Map<String, Value> {
+    let alternatives = ["anyOf", "oneOf", "allOf"].iter().find_map(|keyword| schema[*keyword].as_array());
+    let mut kept = alternatives.map(|all| merged(all)).unwrap_or_default();
+    for keyword in ["type", "enum", "const", "items", "properties", "required", "additionalProperties", "description"] {
+        let (keyword, value) = match (keyword, &schema[keyword]) {
+            (_, Value::Null) | ("additionalProperties", Value::Bool(false)) => continue,
+            ("type", Value::Array(types)) => ("type", json!(types.iter().find(|name| *name != "null"))),
+            ("enum", Value::Array(names)) => ("enum", names.iter().filter(|name| !name.is_null()).cloned().collect()),
+            ("const", name) => ("enum", json!([name])),
+            ("items", items) => ("items", plain(items).into()),
+            ("properties", Value::Object(fields)) => {
+                ("properties", fields.iter().map(|(name, field)| (name.clone(), Value::from(plain(field)))).collect())
+            }
+            ("description", Value::String(text)) => ("description", text.replace('\n', " ").into()),
+            (keyword, value) => (keyword, value.clone()),
+        };
+        kept.insert(keyword.into(), value);
     }
+    kept
+}
+
+/// Schemars writes a union for an `Option`, and for an enum whose variants have doc comments. Neither needs one.
+fn merged(alternatives: &[Value]) -> Map<String, Value> {
+    let is_null = |schema: &Value| schema["type"] == "null" || schema.get("const").is_some_and(Value::is_null);
+    let mut alternatives: Vec<_> = alternatives.iter().filter(|schema| !is_null(schema)).map(plain).collect();
+    if alternatives.len() == 1 {
+        return alternatives.remove(0);
+    }
+    let names: Option<Vec<_>> = alternatives.iter().map(|schema| schema.get("enum")?.as_array().cloned()).collect();
+    match names {
+        Some(names) => Map::from_iter([("type".into(), "string".into()), ("enum".into(), names.concat().into())]),
+        None => Map::from_iter([("anyOf".into(), alternatives.into())]),
+    }
+}
+
+/// For a [`DynTool`](crate::DynTool) whose input is one object with these properties.
+pub fn spec(name: &str, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
+    let parameters = json!({"type": "object", "properties": properties, "required": required});
+    ToolSpec { name: name.into(), description: description.into(), parameters }
 }

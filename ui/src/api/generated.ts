@@ -43,7 +43,9 @@ remotes?: Remote[] } |
 /**  A tool of another system. `request` is exactly what is sent, and `setting` the person's for it. */
 { kind: "call"; tool: string; request: string; only_reads: boolean; setting: Decision | null } | 
 /**  Keeps a script as a tool of the session or, without `source`, drops it. */
-{ kind: "define"; name: string; source: string | null };
+{ kind: "define"; name: string; source: string | null } | 
+/**  Changes what Tiller itself keeps, such as a memory or a task. `summary` is the start of the call's input. */
+{ kind: "record"; summary: string };
 
 export type AddConnector = {
 	name: string,
@@ -106,7 +108,9 @@ export type Allowance = {
 
 export type Answer = { kind: "allow"; always?: Remember | null } | 
 /**  Refuses an approval, or declines a question. The model is given the reason. */
-{ kind: "deny"; reason?: string | null } | { kind: "reply"; text: string } | 
+{ kind: "deny"; reason?: string | null } | 
+/**  Refused by `--on-ask deny`, since nobody was there to answer. */
+{ kind: "unattended" } | { kind: "reply"; text: string } | 
 /**  Says what became of a call whose outcome was unknown. */
 { kind: "resolved"; done: boolean } | 
 /**  A report was read. It approves nothing. */
@@ -157,6 +161,8 @@ export type Approval = {
 	confined: boolean,
 	/**  What "always allow" would save. When empty, it is not on offer. */
 	always: Pattern[],
+	/**  Once this is allowed, the session is not asked the like again. */
+	once_per_session?: boolean,
 };
 
 export type ApproveConnector = {
@@ -181,7 +187,8 @@ export type AuditEntry = {
 	/**  Pass it as `before` to get older entries. */
 	cursor: number,
 	time: Time,
-	session: SessionId,
+	/**  None for a command that Tiller runs for the person, such as a set-up script. */
+	session: SessionId | null,
 	session_title: string,
 	workspace: string,
 } & Ruling;
@@ -653,15 +660,6 @@ export type DiffLine = {
 	marks: ([number, number])[],
 };
 
-/**  A call that could reach outside the workspace was cut off. Did it take effect? */
-export type UnknownOutcome = {
-	item: ItemId,
-	call: CallId,
-	tool: string,
-	/**  The command or path. */
-	subject: string,
-};
-
 export type DownloadSession = {
 	session: SessionId,
 	format?: ExportFormat,
@@ -692,6 +690,19 @@ export type EditBot = {
 	bot: string,
 	draft: BotDraft,
 };
+
+/**  What a call can change. After a crash, it decides what the model and the person are told. */
+export type Effect = 
+/**  Nothing, so it is safe to make the call again. */
+"none" | 
+/**  What Tiller itself keeps, such as memories, tasks, drafts and jobs. */
+"records" | 
+/**  The workspace's files, which a rewind brings back. */
+"workspace" | 
+/**  Anything. If such a call is cut off, a person says what became of it. */
+"outside" | 
+/**  It acts only through calls of its own, so it is safe to start again. */
+"nested";
 
 /**  How hard a model reasons. */
 export type Effort = "low" | "medium" | "high" | "max";
@@ -756,7 +767,9 @@ export type EventBody = ({ type: "session_created"; workspace: string; mode: Mod
 /**  The instructions and tools of every request from here on. */
 ({ type: "context_set"; instructions: string; tools: ToolSpec[] }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Something that Tiller tells the model. */
-({ type: "reminder"; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "reminder"; text: string; 
+/**  Logs of format 3 have none. */
+kind?: ReminderKind | null }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Knowledge for the model. What is in the instructions has no `text` here. What `lasts` outlives a summary. */
 ({ type: "knowledge_given"; items: Given[]; text: string; lasts: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Something that Tiller tells the person. */
@@ -783,7 +796,9 @@ export type EventBody = ({ type: "session_created"; workspace: string; mode: Mod
 	type: "gate_reached",
 } & HumanGate | {
 	type: "reported",
-} & Report | ({ type: "answered"; item: ItemId; answer: Answer }) & { agent?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "tool_started"; call: CallId; tool: string; input: unknown; reach: Reach }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | {
+} & Report | ({ type: "answered"; item: ItemId; answer: Answer }) & { agent?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | ({ type: "tool_started"; call: CallId; tool: string; input: unknown; reach: Effect; 
+/**  Logs of format 3 have none. */
+kind?: ToolKind | null }) & { agent?: never; answer?: never; at?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; instructions?: never; item?: never; items?: never; lasts?: never; message?: never; mode?: never; model?: never; parts?: never; prompt?: never; purpose?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | {
 	type: "tool_finished",
 } & ToolResult | 
 /**  A call that no model made: a script's, `within` the call that runs it, or else a check. */
@@ -1759,7 +1774,8 @@ export type Query = {
 
 export type Question = {
 	question: ItemId,
-	call: CallId,
+	/**  None where a blocked goal asks. */
+	call: CallId | null,
 	text: string,
 	/**  Suggested answers. The person may write another. */
 	options: string[],
@@ -1770,13 +1786,6 @@ export type QueuedMessage = {
 	parts: Part[],
 	delivery: Delivery,
 };
-
-/**  How far a call's effects can go. */
-export type Reach = 
-/**  It changes nothing. */
-"none" | "workspace" | "outside" | 
-/**  It acts only through calls of its own, so it is safe to start again. */
-"nested";
 
 export type Release = { kind: "renew"; seconds: number } | { kind: "success" } | { kind: "failure" } | 
 /**  Somebody else may take it. */
@@ -1790,6 +1799,10 @@ export type ReleaseTask = {
 };
 
 export type Remember = "session" | "workspace";
+
+export type ReminderKind = 
+/**  The date and the mode. It replaces what the model was told of them before. */
+"situation" | "other";
 
 export type Remote = {
 	kind: RemoteKind,
@@ -2702,6 +2715,11 @@ export type ToolCall = {
 	opaque: Opaque | null,
 };
 
+/**  How editors and the window draw a tool's calls. The names are those of the Agent Client Protocol. */
+export type ToolKind = "read" | "search" | "edit" | "delete" | 
+/**  It runs a command. */
+"execute" | "fetch" | "other";
+
 /**  A script that a headless run wanted as a tool. Once accepted, its workspace's later sessions have it. */
 export type ToolProposal = {
 	workspace: string,
@@ -2874,6 +2892,15 @@ export type UndoableKind =
 
 export type UndoableRef = {
 	record: string,
+};
+
+/**  A call that could reach outside the workspace was cut off. Did it take effect? */
+export type UnknownOutcome = {
+	item: ItemId,
+	call: CallId,
+	tool: string,
+	/**  The command or path. */
+	subject: string,
 };
 
 export type UpdateSession = {

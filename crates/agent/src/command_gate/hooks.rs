@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tiller_git::HookWatch;
 use tiller_protocol::{Action, Decision, Error, HOOKS, Remote, RemoteKind, Result};
 use tiller_sandbox::git::{Direction, HookChange, HookCopies, HookFile, RemoteName, Remotes, advertised_commits};
-use tiller_tools::Scope;
+use tiller_tools::ToolContext;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
@@ -17,22 +17,22 @@ const DIFF_LINES: u32 = 2000;
 
 /// The hooks of one confined command's repository.
 pub(crate) struct WatchedHooks {
-    scope: Scope,
+    tool_context: ToolContext,
     /// `None` where git's history cannot tell whose a version is. Each change then asks.
     watch: Option<HookWatch>,
 }
 
 impl WatchedHooks {
-    pub async fn start(scope: &Scope) -> Self {
-        let policy = scope.policy.clone();
+    pub async fn start(tool_context: &ToolContext) -> Self {
+        let policy = tool_context.policy.clone();
         let watch = spawn_blocking(move || HookWatch::start(policy.tiller_home(), policy.workspace())).await;
-        Self { scope: scope.clone(), watch: watch.ok().flatten() }
+        Self { tool_context: tool_context.clone(), watch: watch.ok().flatten() }
     }
 
     /// A job that the command has left may write the repository for as long as it runs.
     pub async fn end(self, job: Option<u32>) {
         let Some(watch) = self.watch else { return };
-        let job_end = job.map(|job| self.scope.shell.job_end(job));
+        let job_end = job.map(|job| self.tool_context.shell.job_end(job));
         match job_end {
             Some(end) => drop(tokio::spawn(async move {
                 end.await;
@@ -58,7 +58,7 @@ impl WatchedHooks {
             return;
         }
         let urls = self.with_watch(HookWatch::remotes_to_ask).await;
-        let Scope { environment, policy, .. } = self.scope.clone();
+        let ToolContext { environment, policy, .. } = self.tool_context.clone();
         for url in urls {
             let Ok(remotes) = Remotes::read(&environment, &policy, policy.workspace()).await else { return };
             for destination in remotes.destinations(Direction::Fetch, &RemoteName::Given(url)).await {
@@ -74,7 +74,7 @@ impl WatchedHooks {
     /// Each with whether it leads to a version of the person's.
     async fn changes(&mut self, copies: Option<Arc<HookCopies>>) -> Result<Vec<(HookChange, bool)>> {
         let mut changes = self.with_watch(HookWatch::left_behind).await;
-        let policy = &self.scope.policy;
+        let policy = &self.tool_context.policy;
         changes.retain(|change| change.path.starts_with(policy.workspace()) && !policy.withholds(&change.path));
         if let Some(copies) = copies {
             changes.retain(|change| !copies.covers(&change.path));
@@ -97,7 +97,7 @@ impl CommandGate {
         reached: &[Remote],
         stop: &CancellationToken,
     ) -> Vec<String> {
-        let copies = match hooks.scope.shell.sandbox() {
+        let copies = match hooks.tool_context.shell.sandbox() {
             Some(sandbox) => sandbox.hook_copies().await,
             None => None,
         };

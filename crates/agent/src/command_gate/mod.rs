@@ -133,6 +133,7 @@ impl CommandGate {
             reason: call.naming_command(&verdict.reason),
             confined: true,
             always: verdict.always.clone(),
+            once_per_session: verdict.once_per_session,
         };
         // Apart from its answer, which is taken only for an item that is already in the inbox.
         self.engine.log(&self.session, vec![EventBody::ApprovalRequested(approval)]).await?;
@@ -144,15 +145,16 @@ impl CommandGate {
             OnAsk::Wait => {}
             OnAsk::Stop => pause.cancel(),
             OnAsk::Deny => {
-                let answer = Answer::Deny { reason: Some(UNATTENDED.into()) };
+                let answer = Answer::Unattended;
                 self.engine.log(&self.session, vec![EventBody::Answered { item: item.clone(), answer }]).await?;
             }
         }
 
-        let by = if on_ask == OnAsk::Deny { Decider::Unattended } else { Decider::Person };
-        let (decision, reason) = match self.answer(&item, context.session.last_seq).await? {
+        let answer = self.answer(&item, context.session.last_seq).await?;
+        let by = if answer == Answer::Unattended { Decider::Unattended } else { Decider::Person };
+        let (decision, reason) = match answer {
             Answer::Allow { .. } => (Decision::Allow, "The person allowed it.".into()),
-            Answer::Deny { reason: Some(reason) } if by == Decider::Unattended => (Decision::Deny, reason),
+            Answer::Unattended => (Decision::Deny, UNATTENDED.into()),
             Answer::Deny { reason } => {
                 (Decision::Deny, format!("The person denied it. {}", reason.unwrap_or_default()).trim_end().into())
             }

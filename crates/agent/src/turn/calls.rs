@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use futures_util::future::join_all;
 use serde_json::Value;
-use tiller_protocol::{Action, Decider, Detail, Error, EventBody, Outcome, Reach, Remote, ToolCall, ToolResult};
+use tiller_protocol::{Action, Decider, Detail, Effect, Error, EventBody, Outcome, Remote, ToolCall, ToolResult};
 use tiller_secrets::Masker;
 use tiller_store::fault_point;
 use tiller_tools::{Output, Permit, bound};
@@ -47,16 +47,22 @@ impl Turn {
             let is_new = self.journal.state.call(&call.id).is_some_and(|open| open.started.is_none());
             before.extend(self.journal.state.expiry(&call.id));
             before.extend(ruling.map(EventBody::GateDecided));
-            let started =
-                |input, reach| EventBody::ToolStarted { call: call.id.clone(), tool: call.tool.clone(), input, reach };
+            let kind = Some(self.engine.tools.kind(&call.tool));
+            let started = |input, effect| EventBody::ToolStarted {
+                call: call.id.clone(),
+                tool: call.tool.clone(),
+                input,
+                effect,
+                kind,
+            };
             match next {
                 Next::Run(cleared) => {
-                    before.push(started(cleared.input.clone(), cleared.reach));
+                    before.push(started(cleared.input.clone(), cleared.effect));
                     steps.push((call, Ok(cleared)));
                 }
-                Next::Nest { input, background, work } => {
+                Next::Nested { input, background, work } => {
                     if is_new {
-                        before.push(started(input, Reach::Nested));
+                        before.push(started(input, Effect::Nested));
                         before.extend(background.map(|text| EventBody::Backgrounded { call: call.id.clone(), text }));
                     }
                     nested.push((call, work));
@@ -78,14 +84,12 @@ impl Turn {
     }
 
     fn next_batch(&self) -> Option<Vec<ToolCall>> {
-        let tool = |call: &ToolCall| self.kit.tools.iter().find(|it| it.name() == call.tool);
+        let tool = |call: &ToolCall| self.setup.tools.iter().find(|it| it.name() == call.tool);
         let due = self.journal.state.calls.iter().filter(|open| matches!(open.role, Role::Own | Role::Tiller));
         let mut calls = due.map(|open| &open.call);
         let first = calls.next()?;
         let runs_beside = |call: &&ToolCall| {
-            tool(first).zip(tool(call)).is_some_and(|(one, other)| {
-                (one.only_reads() && other.only_reads()) || (one.runs_with_its_kind() && first.tool == call.tool)
-            })
+            tool(first).zip(tool(call)).is_some_and(|(one, other)| one.info().runs_beside(&other.info()))
         };
         Some(std::iter::once(first).chain(calls.take_while(runs_beside)).take(MOST_AT_ONCE).cloned().collect())
     }
@@ -127,7 +131,7 @@ impl Turn {
 
     /// Runs a confined command, and then settles what it did to the repository's hooks.
     async fn watching_hooks(&self, call: &CallGate, remotes: &[Remote], run: impl Future<Output = Output>) -> Output {
-        let mut hooks = WatchedHooks::start(&self.around.scope).await;
+        let mut hooks = WatchedHooks::start(&self.around.tool_context).await;
         let mut output = run.await;
         for note in self.runtime.gate.settle_hooks(call, &mut hooks, remotes, &self.pause).await {
             output.text += &format!("\n[{note}]");
@@ -159,11 +163,11 @@ impl Turn {
         let Output { outcome, mut text, images, detail } = output;
         // The log masks too, but scripts and hooks get the result before it, and a cut may split a secret.
         let masker = self.masker_near(serde_json::from_str(&call.arguments).unwrap_or_default()).await;
-        masker.unwrap_or_else(|_| self.engine.masker()).mask_in_place(&mut text);
+        masker.unwrap_or(self.engine.masker().await).mask_in_place(&mut text);
         let (output, duration_ms) = (self.with_worktree_hint(call, bound(text)), start.elapsed().as_millis() as u32);
         let mut result = ToolResult { call: call.id.clone(), outcome, output, images, detail, duration_ms };
-        for aide in &self.kit.hooks {
-            self.stop.run_until_cancelled(aide.after_call(call, &mut result)).await;
+        for hook in &self.setup.hooks {
+            self.stop.run_until_cancelled(hook.after_call(call, &mut result)).await;
         }
         result
     }
@@ -171,7 +175,9 @@ impl Turn {
     /// The session's masker, once it knows the secrets that a call with this input may come upon. It is asked
     /// before a call, which may delete their file, and after it, since it may have made one.
     pub(super) async fn masker_near(&self, input: Value) -> Result<Masker, Error> {
-        self.secret_search.near_calls(self.around.scope.policy.clone(), self.engine.masker(), vec![input]).await?;
+        self.secret_search
+            .near_calls(self.around.tool_context.policy.clone(), self.engine.masker().await, vec![input])
+            .await?;
         self.engine.masker_for(&self.journal.session.id).await
     }
 

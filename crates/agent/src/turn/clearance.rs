@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tiller_protocol::{
-    Action, Answer, Approval, Decider, Decision, Diff, EventBody, ItemId, LineKind, Mode, Outcome, Question, Reach,
+    Action, Answer, Approval, Decider, Decision, Diff, Effect, EventBody, ItemId, LineKind, Mode, Outcome, Question,
     Request, Rule, Ruling, ToolCall,
 };
 use tiller_sandbox::is_loopback;
 use tiller_tools::{
-    Attempt, Gate, NestedWork, Prepared, Sandbox, Scope, Tool, Verdict, Work, check_arguments, check_no_mark,
-    gate::Endpoint,
+    Check, DynTool, Gate, Intent, NestedWork, Prepared, Sandbox, ToolContext, ToolError, Verdict, Work,
+    check_arguments, check_no_mark, gate::Endpoint,
 };
 
-use super::{Flow, Halt, OnAsk, Turn, recording::Recorded};
+use super::{Flow, Halt, Turn, recording::Recorded};
 use crate::{
+    PendingCall,
     recover::NOT_RUN,
     state::{OpenCall, Role},
 };
@@ -31,7 +32,7 @@ pub(super) struct Clearance {
 
 pub(super) enum Next {
     Run(Box<Cleared>),
-    Nest {
+    Nested {
         input: Value,
         background: Option<String>,
         work: NestedWork,
@@ -47,7 +48,7 @@ pub(super) struct Cleared {
     pub confined: bool,
     /// The person was shown the action, and allowed it.
     pub is_approved: bool,
-    pub reach: Reach,
+    pub effect: Effect,
     pub recorded: Option<Recorded>,
 }
 
@@ -59,15 +60,18 @@ impl Clearance {
 
 impl Turn {
     pub(super) async fn clear(&mut self, call: &ToolCall) -> Flow<Clearance> {
-        let mut clearance = self.pass_gate(call).await?;
-        let (input, action) = match &mut clearance.next {
-            Next::Run(cleared) => (&cleared.input, cleared.action.as_ref()),
-            Next::Nest { input, .. } if !self.has_started(call) => (&*input, None),
-            Next::Nest { .. } | Next::End(..) => return Ok(clearance),
+        let clearance = self.pass_gate(call).await?;
+        let (input, effect, action) = match &clearance.next {
+            Next::Run(cleared) => (&cleared.input, cleared.effect, cleared.action.as_ref()),
+            Next::Nested { input, .. } if !self.has_started(call) => (input, Effect::Nested, None),
+            Next::Nested { .. } | Next::End(..) => return Ok(clearance),
         };
-        for aide in &self.kit.hooks {
-            if let Some(why) =
-                self.stop.run_until_cancelled(aide.before_call(call, input)).await.ok_or(Halt::Stopped)?
+        for hook in &self.setup.hooks {
+            if let Some(why) = self
+                .stop
+                .run_until_cancelled(hook.before_call(PendingCall { call, input, effect, action }))
+                .await
+                .ok_or(Halt::Stopped)?
             {
                 let ruling = action.map(|it| ruling(call, it, Decision::Deny, Decider::Rule, &why));
                 return Ok(Clearance::end(ruling, Outcome::Denied, format!("Denied. {why}")));
@@ -105,25 +109,36 @@ impl Turn {
                 Err(why) => return Ok(Clearance::end(None, Outcome::Error, why)),
                 Ok((_, Prepared::Ask { text, options })) => (
                     None,
-                    Request::Question(Question { question: ItemId::random(), call: call.id.clone(), text, options }),
+                    Request::Question(Question {
+                        question: ItemId::random(),
+                        call: Some(call.id.clone()),
+                        text,
+                        options,
+                    }),
                 ),
-                Ok((input, Prepared::Nest { background, work })) => {
+                Ok((input, Prepared::Nested { background, work })) => {
                     let background = background.filter(|_| open.role == Role::Own);
-                    return Ok(Clearance { ruling: None, next: Next::Nest { input, background, work } });
+                    return Ok(Clearance { ruling: None, next: Next::Nested { input, background, work } });
                 }
-                Ok((input, Prepared::Run { action: None, work })) => {
+                Ok((
+                    input,
+                    Prepared::Run { intent: intent @ (Intent::Declared | Intent::Look | Intent::Wait), work },
+                )) => {
+                    if matches!(intent, Intent::Wait) {
+                        self.repeats.exempt(&call.id);
+                    }
                     let cleared = Cleared {
                         input,
                         action: None,
                         work,
                         confined: true,
                         is_approved: false,
-                        reach: Reach::None,
+                        effect: Effect::None,
                         recorded: None,
                     };
                     return Ok(Clearance { ruling: None, next: Next::Run(Box::new(cleared)) });
                 }
-                Ok((input, Prepared::Run { action: Some(action), work })) => {
+                Ok((input, Prepared::Run { intent: Intent::Action(action), work })) => {
                     let mut verdict = self.judge(&action, &open.role).await?;
                     if let (Some(Request::Approval(approved)), Some(Answer::Allow { .. })) = (&open.asked, &open.answer)
                         && verdict.decision != Decision::Deny
@@ -140,7 +155,7 @@ impl Turn {
                             Err(objection) => verdict = Verdict { confined: verdict.confined, ..objection },
                         }
                     }
-                    let Verdict { decision, by, reason, confined, reach, always } = verdict;
+                    let Verdict { decision, by, reason, confined, effect, always, once_per_session } = verdict;
                     let ruling = Some(ruling(call, &action, decision, by, &reason));
                     match decision {
                         Decision::Deny => {
@@ -149,7 +164,7 @@ impl Turn {
                         Decision::Allow => {
                             let is_approved = by == Decider::Person;
                             let cleared =
-                                Cleared { input, action: Some(action), work, confined, is_approved, reach, recorded };
+                                Cleared { input, action: Some(action), work, confined, is_approved, effect, recorded };
                             return Ok(Clearance { ruling, next: Next::Run(Box::new(cleared)) });
                         }
                         Decision::Ask => {
@@ -157,7 +172,16 @@ impl Turn {
                             let (approval, call, tool) = (ItemId::random(), call.id.clone(), call.tool.clone());
                             (
                                 ruling,
-                                Request::Approval(Approval { approval, call, tool, action, reason, confined, always }),
+                                Request::Approval(Approval {
+                                    approval,
+                                    call,
+                                    tool,
+                                    action,
+                                    reason,
+                                    confined,
+                                    always,
+                                    once_per_session,
+                                }),
                             )
                         }
                     }
@@ -179,14 +203,14 @@ impl Turn {
                 Clearance::end(None, Outcome::Cancelled, "Not run: the request expired unanswered.")
             }
             (_, Answer::Reply { text }) => Clearance::end(None, Outcome::Ok, text),
-            (asked, Answer::Deny { reason }) => {
-                let is_unattended = self.on_ask == OnAsk::Deny && reason.as_deref() == Some(super::UNATTENDED);
-                let (by, said) = if is_unattended {
-                    (Decider::Unattended, "Denied.")
-                } else {
-                    (Decider::Person, "The person denied this.")
+            (asked, denial @ (Answer::Deny { .. } | Answer::Unattended)) => {
+                let (by, why) = match denial {
+                    Answer::Deny { reason: None } => (Decider::Person, "The person denied this.".to_owned()),
+                    Answer::Deny { reason: Some(reason) } => {
+                        (Decider::Person, format!("The person denied this. {reason}"))
+                    }
+                    _ => (Decider::Unattended, format!("Denied. {}", super::UNATTENDED)),
                 };
-                let why = format!("{said} {}", reason.as_deref().unwrap_or_default()).trim_end().to_owned();
                 let ruling = match asked {
                     Request::Approval(approval) => Some(ruling(&open.call, &approval.action, Decision::Deny, by, &why)),
                     _ => None,
@@ -197,25 +221,25 @@ impl Turn {
         })
     }
 
-    async fn tool(&self, name: &str, role: &Role) -> Attempt<Arc<dyn Tool>> {
-        let among = |tools: &[Arc<dyn Tool>], name: &str| tools.iter().find(|tool| tool.name() == name).cloned();
+    async fn tool(&self, name: &str, role: &Role) -> Result<Arc<dyn DynTool>, ToolError> {
+        let among = |tools: &[Arc<dyn DynTool>], name: &str| tools.iter().find(|tool| tool.name() == name).cloned();
         let mut found = match role {
-            Role::Tiller if name == "check" => among(&self.engine.tools, "shell"),
-            Role::Within(_) => among(&self.kit.script_tools, name).or_else(|| among(&self.kit.tools, name)),
-            Role::Own | Role::Background | Role::Tiller => among(&self.kit.tools, name),
+            Role::Tiller => among(&self.setup.tools, name).or_else(|| among(&[Arc::new(Check)], name)),
+            Role::Within(_) => among(&self.setup.script_tools, name).or_else(|| among(&self.setup.tools, name)),
+            Role::Own | Role::Background => among(&self.setup.tools, name),
         };
-        for aide in self.kit.hooks.iter().filter(|_| self.journal.session.rights.allows_tool(name)) {
+        for hook in self.setup.hooks.iter().filter(|_| self.journal.session.rights.allows_tool(name)) {
             if found.is_none() {
-                found = aide.tool(name, &self.journal.state).await;
+                found = hook.find_tool(name, &self.journal.state).await;
             }
         }
         found.ok_or_else(|| {
-            let names: Vec<_> = self.kit.tools.iter().map(|tool| tool.name()).collect();
+            let names: Vec<_> = self.setup.tools.iter().map(|tool| tool.name()).collect();
             format!("Unknown tool `{name}`. The tools are: {}.", names.join(", "))
         })
     }
 
-    async fn prepare(&self, OpenCall { call, maybe_cut, role, .. }: &OpenCall) -> Attempt<(Value, Prepared)> {
+    async fn prepare(&self, OpenCall { call, maybe_cut, role, .. }: &OpenCall) -> Result<(Value, Prepared), ToolError> {
         let tool = self.tool(&call.tool, role).await?;
         let arguments = if call.arguments.trim().is_empty() && !maybe_cut { "{}" } else { &call.arguments };
         let input: Value = serde_json::from_str(arguments).map_err(|cause| match cause.is_eof() {
@@ -228,9 +252,13 @@ impl Turn {
             check_arguments(&schema, given)?;
         }
         let masker = self.masker_near(input.clone()).await.map_err(|error| error.message)?;
-        let prepared = tool.prepare(input.clone(), Scope { masker, ..self.around.scope.clone() }).await?;
+        let mut prepared =
+            tool.prepare(input.clone(), ToolContext { masker, ..self.around.tool_context.clone() }).await?;
+        if let Prepared::Run { intent: intent @ Intent::Declared, .. } = &mut prepared {
+            *intent = tool.info().intent(&input);
+        }
         if let Prepared::Run {
-            action: Some(Action::Command { line: text, .. } | Action::Call { request: text, .. }),
+            intent: Intent::Action(Action::Command { line: text, .. } | Action::Call { request: text, .. }),
             ..
         } = &prepared
         {
@@ -260,7 +288,7 @@ impl Turn {
 
     pub(super) fn gate<'a>(&'a self, mode: Mode, rules: &'a [Rule], sandbox: Sandbox) -> Gate<'a> {
         let allow_registries = self.around.settings.sandbox.allow_registries;
-        Gate { mode, rules, policy: &self.around.scope.policy, sandbox, allow_registries }
+        Gate { mode, rules, policy: &self.around.tool_context.policy, sandbox, allow_registries }
     }
 }
 

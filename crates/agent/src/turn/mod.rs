@@ -3,7 +3,7 @@
 mod calls;
 mod clearance;
 mod model;
-mod nests;
+mod nested;
 mod recording;
 mod repeats;
 mod review;
@@ -20,9 +20,9 @@ use tiller_protocol::{Answer, Delivery, Error, ErrorCode, EventBody, NoticeKind,
 use tiller_store::{Follower, Ownership};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use self::{nests::Nests, repeats::Repeats, surroundings::Surroundings};
+use self::{nested::Nests, repeats::Repeats, surroundings::Surroundings};
 use crate::{
-    Engine, Kit, Limits, SessionRuntime, ToolProvider,
+    Engine, Limits, SessionRuntime, ToolProvider, TurnSetup,
     budget::{Limit, TurnBudget},
     journal::Journal,
     masking::SecretSearch,
@@ -42,7 +42,7 @@ pub enum OnAsk {
 }
 
 #[derive(Clone, Default)]
-pub struct Options {
+pub struct TurnOptions {
     pub on_ask: OnAsk,
     pub limits: Limits,
     /// A parent's record of its files, for a child that works on the same ones.
@@ -76,11 +76,11 @@ pub struct Turn {
     runtime: Arc<SessionRuntime>,
     journal: Journal,
     around: Surroundings,
-    tool_provider: Arc<dyn ToolProvider>,
-    kit: Kit,
+    providers: Vec<Arc<dyn ToolProvider>>,
+    setup: TurnSetup,
     nests: Nests,
     on_ask: OnAsk,
-    purse: TurnBudget,
+    budget: TurnBudget,
     goal_limit: Arc<Limit>,
     repeats: Repeats,
     secret_search: SecretSearch,
@@ -98,28 +98,28 @@ impl Turn {
         engine: Arc<Engine>,
         ownership: &Ownership,
         runtime: Arc<SessionRuntime>,
-        tool_provider: Arc<dyn ToolProvider>,
-        Options { on_ask, limits, recorder }: Options,
+        providers: Vec<Arc<dyn ToolProvider>>,
+        TurnOptions { on_ask, limits, recorder }: TurnOptions,
         stop: CancellationToken,
     ) -> Result<Self> {
         let secret_search = SecretSearch::default();
         let journal = Journal::open_masked(engine.clone(), ownership, &secret_search).await?;
         let (store, session) = (&engine.store, &journal.session);
         let listener = tokio::spawn(stop_on_request(store.follow(&session.id, session.last_seq), stop.clone()));
-        let mut purse = TurnBudget::new(store.clone(), session.id.clone(), limits);
-        purse.root = session.root().clone();
-        purse.limit_to(journal.state.agent.as_ref().map(|agent| agent.limits).unwrap_or_default());
+        let mut budget = TurnBudget::new(store.clone(), session.id.clone(), limits);
+        budget.root = session.root().clone();
+        budget.limit_to(journal.state.agent.as_ref().map(|agent| agent.limits).unwrap_or_default());
         let (goal_state, adjust) = (&journal.state.goal_state, "Adjust the goal's budget to go on.");
-        let (budget, used) = goal_state.open().map(|goal| (goal.budget, goal_state.used)).unwrap_or_default();
+        let (allowance, used) = goal_state.open().map(|goal| (goal.budget, goal_state.used)).unwrap_or_default();
         let records_for_parent = recorder.is_some();
         let recorder = recorder.unwrap_or_else(|| runtime.recorder.clone());
         runtime.gate.record_with(recorder.clone());
         Ok(Self {
             around: Surroundings::new(&engine, &runtime, &journal, store.settings().get()?).await,
-            goal_limit: purse.limits.add("The goal's", adjust, budget, used),
-            purse,
-            tool_provider,
-            kit: Kit::default(),
+            goal_limit: budget.limits.add("The goal's", adjust, allowance, used),
+            budget,
+            providers,
+            setup: TurnSetup::default(),
             nests: Nests::new(stop.child_token()),
             repeats: Repeats::default(),
             secret_search,
@@ -137,7 +137,7 @@ impl Turn {
 
     /// Fails only when the log cannot be written.
     pub async fn run(mut self) -> Result<Finished> {
-        let (stop, time) = (self.stop.clone(), self.purse.limits.time_left());
+        let (stop, time) = (self.stop.clone(), self.budget.limits.time_left());
         let timer = time.map(|time| tokio::spawn(tokio::time::sleep(time).map(move |()| stop.cancel())));
         let _timer = timer.map(AbortOnDropHandle::new);
         let ending = self.steps().await;
@@ -188,7 +188,7 @@ impl Turn {
             let budget = u64::from(self.around.settings.checkpoints.max_megabytes) << 20;
             self.recorder.begin(session.folder(), &session.id, session.last_seq, budget);
         }
-        self.secret_search.at_top(&self.around.scope.policy, &self.around.scope.masker);
+        self.secret_search.at_top(&self.around.tool_context.policy, &self.around.tool_context.masker);
         self.append(recovery).await?;
         self.brief_model().await?;
         self.prepare_checkpoint();
@@ -227,7 +227,7 @@ impl Turn {
     /// Returns when anything has been logged: the answer, or a change that may make it needless.
     async fn await_person(&mut self, request: &Request) -> Flow {
         self.check_stop()?;
-        let refusal = Answer::Deny { reason: Some(UNATTENDED.into()) };
+        let refusal = Answer::Unattended;
         match self.on_ask {
             OnAsk::Wait => self.stop.run_until_cancelled(self.journal.changed()).await.ok_or(Halt::Stopped)??,
             OnAsk::Deny if request.accepts(&refusal) => {
@@ -251,8 +251,8 @@ impl Turn {
     async fn finish(mut self, ending: Flow) -> Result<Finished> {
         let was_stopped = matches!(ending, Err(Halt::Stopped));
         let (status, error) = match ending {
-            Err(Halt::Stopped) if self.purse.limits.time_left() == Some(Duration::ZERO) => {
-                (TurnStatus::Budget, self.purse.limits.check().err())
+            Err(Halt::Stopped) if self.budget.limits.time_left() == Some(Duration::ZERO) => {
+                (TurnStatus::Budget, self.budget.limits.check().err())
             }
             Ok(()) => (TurnStatus::Done, None),
             Err(Halt::Stopped) => (TurnStatus::Interrupted, None),
@@ -271,7 +271,7 @@ impl Turn {
         bodies.push(EventBody::TurnFinished {
             status,
             text: text.clone(),
-            usage: self.purse.usage(),
+            usage: self.budget.usage(),
             error: error.clone(),
         });
         self.append(bodies).await?;

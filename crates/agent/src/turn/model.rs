@@ -25,14 +25,14 @@ impl Turn {
     pub(super) async fn ask_model(&mut self) -> Flow {
         self.warm_up();
         self.goal_limit.adjust(self.journal.state.goal_state.open().map(|goal| goal.budget).unwrap_or_default());
-        for aide in self.kit.hooks.clone() {
-            let bodies = aide.before_request(&self.journal.state).await;
+        for hook in self.setup.hooks.clone() {
+            let bodies = hook.before_request(&self.journal.state).await;
             self.append(bodies).await?;
         }
-        if let Some(reply) = self.kit.hooks.iter().find_map(|aide| aide.stand_in(&self.journal.state)) {
+        if let Some(reply) = self.setup.hooks.iter().find_map(|hook| hook.reply_instead(&self.journal.state)) {
             let seen = self.journal.session.last_seq;
-            self.purse.limits.check()?;
-            self.purse.count_step();
+            self.budget.limits.check()?;
+            self.budget.count_step();
             return Ok(self.append(vec![EventBody::ModelReplied { reply: reply?, seen }]).await?);
         }
         if let Some(window) = self.engine.providers.window(&self.around.settings, &self.model()) {
@@ -87,7 +87,7 @@ impl Turn {
         let (notices, mut noticed) = mpsc::unbounded_channel();
         let mut watcher = Relay {
             runtime: &self.runtime,
-            purse: &mut self.purse,
+            budget: &mut self.budget,
             budgets: &settings.budgets,
             seen,
             notices,
@@ -114,9 +114,9 @@ impl Turn {
     }
 
     async fn record(&mut self, reply: Reply, seen: Seq) -> Flow {
-        self.purse.count_step();
-        self.purse.pay(&reply);
-        let is_unpriced = self.purse.misses_price(&self.around.settings.budgets, &reply);
+        self.budget.count_step();
+        self.budget.pay(&reply);
+        let is_unpriced = self.budget.misses_price(&self.around.settings.budgets, &reply);
         let unpriced = is_unpriced.then(|| {
             format!(
                 "The cost of {} is unknown, so no budget in money can stop it. Set its price, or a budget in tokens.",
@@ -166,7 +166,7 @@ fn interrupted(origin: Origin, text: String, start: Instant, tokens: u64) -> Rep
 /// Passes a reply on to whoever watches, as it streams.
 struct Relay<'a> {
     runtime: &'a SessionRuntime,
-    purse: &'a mut TurnBudget,
+    budget: &'a mut TurnBudget,
     budgets: &'a Budgets,
     seen: Seq,
     notices: mpsc::UnboundedSender<EventBody>,
@@ -191,10 +191,10 @@ impl Watcher for Relay<'_> {
     }
 
     async fn admit(&mut self, origin: &Origin) -> Result<()> {
-        self.purse.admit(self.budgets, origin).await
+        self.budget.admit(self.budgets, origin).await
     }
 
     async fn wasted(&mut self, reply: Reply) {
-        self.purse.write_off(reply).await;
+        self.budget.write_off(reply).await;
     }
 }

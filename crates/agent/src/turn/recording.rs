@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use tiller_git::{Call, Recorder, Unsaved};
-use tiller_protocol::{Action, Decider, Decision, Detail, Error, Mode, NoticeKind, Reach, RuleKind, Skipped};
+use tiller_protocol::{Action, Decider, Decision, Detail, Effect, Error, Mode, NoticeKind, RuleKind, Skipped};
 use tiller_tools::{Sandbox, Verdict};
 
 use super::{Flow, Halt, Turn};
@@ -25,7 +25,7 @@ impl Turn {
         action: &Action,
         verdict: &Verdict,
     ) -> Flow<Result<Option<Recorded>, Objection>> {
-        if verdict.reach == Reach::None {
+        if matches!(verdict.effect, Effect::None | Effect::Records) {
             return Ok(Ok(None));
         }
         let is_approved = verdict.by == Decider::Person;

@@ -1,11 +1,11 @@
 //! Notices a model that makes the same calls and gets the same results, step after step or in a short cycle.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashSet, VecDeque},
     hash::{DefaultHasher, Hash, Hasher},
 };
 
-use tiller_protocol::{Error, ErrorCode, EventBody, ToolCall};
+use tiller_protocol::{CallId, Error, ErrorCode, EventBody, ToolCall};
 
 use super::{Flow, Turn};
 
@@ -19,12 +19,17 @@ pub(super) struct Repeats {
     /// The latest first.
     steps: VecDeque<Option<u64>>,
     is_warned: bool,
+    waits: HashSet<CallId>,
 }
 
 impl Repeats {
+    /// To wait on a quiet job again and again is no loop.
+    pub fn exempt(&mut self, call: &CallId) {
+        self.waits.insert(call.clone());
+    }
+
     pub fn see(&mut self, call: &ToolCall, output: &str) {
-        // Waiting on a quiet job again and again is patience.
-        if call.tool != "job" || !call.arguments.contains("wait") {
+        if !self.waits.remove(&call.id) {
             (&call.tool, &call.arguments, output).hash(self.step.get_or_insert_default());
         }
     }
@@ -49,7 +54,7 @@ impl Turn {
             WARN_AT if !was_warned => {
                 let text = "You have repeated the same calls three times with the same results. That is a loop: try \
                             something else, or say what blocks you. At the fifth the turn is stopped.";
-                Ok(self.append(vec![EventBody::Reminder { text: text.into() }]).await?)
+                Ok(self.append(vec![EventBody::reminder(text)]).await?)
             }
             STOP_AT => {
                 let why = "Stopped a loop: the model repeated the same calls five times with the same results. Tell \

@@ -25,7 +25,7 @@ struct Judgement {
 
 impl Turn {
     pub(super) async fn review(&mut self, goal: &Goal, checks: &[Finding], files: Vec<String>) -> Flow<Vec<Finding>> {
-        let (checkpoints, policy) = (self.engine.checkpoints.clone(), self.around.scope.policy.clone());
+        let (checkpoints, policy) = (self.engine.checkpoints.clone(), self.around.tool_context.policy.clone());
         let masker = self.masker_near(json!({})).await?;
         let diff = tokio::task::spawn_blocking(move || patch(&checkpoints, &policy, &masker, &files));
         let prompt = json!({
@@ -38,7 +38,7 @@ impl Turn {
         let (settings, prompt) = (self.around.settings.clone(), format!("{prompt:#}"));
         let model = &role_or(&settings, "review", &self.model());
         let consultation = Consultation { purpose: "review", model, instructions: INSTRUCTIONS, prompt };
-        let made = self.stop.run_until_cancelled(consultation.make(&self.engine, &settings, &mut self.purse));
+        let made = self.stop.run_until_cancelled(consultation.make(&self.engine, &settings, &mut self.budget));
         let (text, event) = made.await.ok_or(Halt::Stopped)??;
         self.append(vec![event]).await?;
 

@@ -44,7 +44,7 @@ impl Turn {
                 "The notes so far:\n{so_far}\n\nThe next part of the transcript:\n{next}\n\nNow write the new summary notes."
             );
             let consultation = Consultation { purpose: "summary", model: &model, instructions: INSTRUCTIONS, prompt };
-            let made = self.stop.run_until_cancelled(consultation.make(&self.engine, &settings, &mut self.purse));
+            let made = self.stop.run_until_cancelled(consultation.make(&self.engine, &settings, &mut self.budget));
             match made.await.ok_or(Halt::Stopped)? {
                 Ok((text, event)) => {
                     self.append(vec![event]).await?;

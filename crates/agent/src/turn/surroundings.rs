@@ -6,11 +6,11 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
-use tiller_protocol::{EventBody, Mode, NoticeKind, Result, Settings};
+use tiller_protocol::{Error, EventBody, Mode, NoticeKind, ReminderKind, Result, Settings};
 use tiller_sandbox::Unavailable;
-use tiller_tools::{Gate, Sandbox, Scope};
+use tiller_tools::{Gate, Sandbox, ToolContext};
 
-use super::{Options, Turn};
+use super::{Turn, TurnOptions};
 use crate::{Engine, SessionRuntime, TurnContext, instructions, journal::Journal};
 
 /// Lets the request leave before the sandbox's start takes this thread.
@@ -18,7 +18,7 @@ pub(super) const HEAD_START: Duration = Duration::from_millis(3);
 
 pub(super) struct Surroundings {
     pub settings: Arc<Settings>,
-    pub scope: Scope,
+    pub tool_context: ToolContext,
     mode: Mode,
     /// Starts the sandbox when it is first polled.
     started: Shared<BoxFuture<'static, Result<(), Unavailable>>>,
@@ -35,22 +35,23 @@ impl Surroundings {
             let ports = gate.open_ports(&journal.session.rights);
             policy = policy.ports(ports);
         }
-        let scope = Scope {
+        let tool_context = ToolContext {
             policy: Arc::new(policy),
             environment: engine.agents_environment(&settings, &journal.session).await,
             shell: runtime.shell.clone(),
             blobs: engine.store.blobs().clone(),
             versions: journal.state.versions.clone(),
-            masker: engine.masker(),
+            masker: engine.masker().await,
         };
-        let Scope { shell, environment, policy, .. } = scope.clone();
+        let ToolContext { shell, environment, policy, .. } = tool_context.clone();
         let started = async move { shell.runner(&environment, Some(&policy)).await.warm_up().await };
-        Self { settings, scope, mode, started: started.boxed().shared() }
+        Self { settings, tool_context, mode, started: started.boxed().shared() }
     }
 
     /// Whether Tiller sees each change that a confined command makes, or it can make none.
     pub fn is_observed(&self) -> impl Future<Output = bool> + use<> {
-        let (Scope { shell, environment, policy, .. }, started) = (self.scope.clone(), self.started.clone());
+        let (ToolContext { shell, environment, policy, .. }, started) =
+            (self.tool_context.clone(), self.started.clone());
         let is_read_only = self.mode == Mode::Plan;
         async move {
             is_read_only
@@ -74,17 +75,17 @@ impl Turn {
     /// Logs the instructions and tools if they have changed, and what the person should know of them.
     pub(super) async fn brief_model(&mut self) -> Result<()> {
         let is_trusted = self.engine.is_trusted(&self.journal.session).await?;
-        let (mut text, mut notices) = (instructions::opening(self.around.scope.policy.workspace()), Vec::new());
+        let (mut text, mut notices) = (instructions::opening(self.around.tool_context.policy.workspace()), Vec::new());
         self.equip(is_trusted).await?;
-        text += &self.kit.instructions;
+        text += &self.setup.instructions;
         text.extend(self.journal.state.agent.as_deref().map(instructions::of_agent));
         self.engine.masker_for(&self.journal.session.id).await?.mask_in_place(&mut text);
-        notices.append(&mut self.kit.notices);
-        let tools: Vec<_> = self.kit.tools.iter().map(|tool| tool.spec()).collect();
+        notices.append(&mut self.setup.notices);
+        let tools: Vec<_> = self.setup.tools.iter().map(|tool| tool.spec()).collect();
 
         let warnings = self.engine.providers.warnings(&self.around.settings, &self.model());
         notices.extend(warnings.into_iter().map(|warning| EventBody::notice(NoticeKind::Model, warning)));
-        if self.engine.setting.external_sandbox {
+        if self.engine.launch.external_sandbox {
             let external = "The sandbox is external: the container around Tiller is the boundary of its commands.";
             notices.push(EventBody::notice(NoticeKind::Sandbox, external));
         }
@@ -107,24 +108,30 @@ impl Turn {
             session: session.clone(),
             agent: state.agent.clone(),
             settings: self.around.settings.clone(),
-            scope: self.around.scope.clone(),
+            tool_context: self.around.tool_context.clone(),
             is_trusted,
-            child_options: Options {
+            child_options: TurnOptions {
                 on_ask: self.on_ask,
-                limits: self.purse.limits.clone(),
+                limits: self.budget.limits.clone(),
                 recorder: Some(self.recorder.clone()),
             },
         };
-        self.kit = self.tool_provider.kit(&turn_context, state).await?;
-        self.kit.tools.splice(..0, self.engine.tools.iter().cloned());
-        self.kit.tools.retain(|tool| tool.keeps_to_rights() || session.rights.allows_tool(tool.name()));
-        // The kit may have come upon keys that no command should inherit.
+        for provider in &self.providers {
+            provider.provide(&turn_context, state, &mut self.setup).await?;
+        }
+        let mut provided = self.setup.tools.iter().chain(&self.setup.script_tools);
+        if let Some(tool) = provided.find(|tool| self.engine.tools.info(tool.name()).is_none()) {
+            return Err(Error::internal(format!("the tool `{}` is not declared in the registry", tool.name())));
+        }
+        self.setup.tools.splice(..0, self.engine.tools.shared().iter().cloned());
+        self.setup.tools.retain(|tool| tool.info().checks_rights_itself || session.rights.allows_tool(tool.name()));
+        // The setup may have come upon keys that no command should inherit.
         if !self
             .engine
             .agents_environment(&turn_context.settings, &turn_context.session)
             .await
             .iter()
-            .eq(turn_context.scope.environment.iter())
+            .eq(turn_context.tool_context.environment.iter())
         {
             self.around = Surroundings::new(&self.engine, &self.runtime, &self.journal, turn_context.settings).await;
         }
@@ -141,7 +148,7 @@ impl Turn {
 
     pub(super) async fn sandbox(&mut self) -> Result<Sandbox> {
         if !self.uses_sandbox() {
-            return Ok(if self.engine.setting.external_sandbox { Sandbox::External } else { Sandbox::Missing });
+            return Ok(if self.engine.launch.external_sandbox { Sandbox::External } else { Sandbox::Missing });
         }
         let Err(unavailable) = self.around.started.clone().await else { return Ok(Sandbox::Ready) };
         let why = format!("Commands cannot be confined, so each one asks first. {unavailable}");
@@ -150,11 +157,11 @@ impl Turn {
     }
 
     pub(super) fn uses_sandbox(&self) -> bool {
-        self.around.mode != Mode::Full && !self.engine.setting.external_sandbox
+        self.around.mode != Mode::Full && !self.engine.launch.external_sandbox
     }
 
     fn situation(&self) -> String {
-        let Scope { policy, environment, .. } = &self.around.scope;
+        let ToolContext { policy, environment, .. } = &self.around.tool_context;
         let is_confined = cfg!(unix) && self.uses_sandbox();
         instructions::situation(
             self.around.mode,
@@ -164,6 +171,7 @@ impl Turn {
 
     pub(super) fn situation_reminder(&self) -> Option<EventBody> {
         let text = self.situation();
-        (text != self.journal.state.situation).then_some(EventBody::Reminder { text })
+        (text != self.journal.state.situation)
+            .then_some(EventBody::Reminder { text, kind: Some(ReminderKind::Situation) })
     }
 }

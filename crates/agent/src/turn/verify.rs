@@ -7,9 +7,10 @@ use tiller_protocol::{
     CallId, Error, ErrorCode, EventBody, Evidence, Finding, FindingKind, Goal, ItemId, Outcome, Question, Shortfall,
     ToolCall, ToolResult,
 };
+use tiller_tools::{Check, Tool};
 
 use super::{Flow, Halt, OnAsk, Turn};
-use crate::{goal_state::BLOCKED, schema};
+use crate::schema;
 
 const MOST_MENDS: u32 = 2;
 const MOST_SAME_OBSTACLES: u32 = 3;
@@ -18,13 +19,7 @@ const CHECK_SECONDS: u32 = 600;
 impl Turn {
     /// Sends the model back to work, unless all is as it should be.
     pub(super) async fn verify(&mut self) -> Flow {
-        for aide in self.kit.hooks.clone() {
-            let bodies = aide.at_stop(&self.journal.state).await;
-            self.append(bodies).await?;
-        }
-        if !self.journal.state.needs_reply {
-            self.verify_output().await?;
-        }
+        self.verify_output().await?;
         if !self.journal.state.needs_reply {
             self.verify_work().await?;
         }
@@ -72,10 +67,10 @@ impl Turn {
         self.append([EventBody::Checked { evidence }].into_iter().chain(sent_back).collect()).await?;
 
         if self.journal.state.needs_reply && self.journal.state.goal_state.obstacle.1 >= MOST_SAME_OBSTACLES {
-            self.purse.limits.check()?;
+            self.budget.limits.check()?;
             let text = format!("The work is blocked: it failed the same way three times. What next?\n\n{failures}");
-            let (call, options) = (BLOCKED.to_owned().into(), vec!["Try another way".into()]);
-            let question = Question { question: ItemId::random(), call, text, options };
+            let options = vec!["Try another way".into()];
+            let question = Question { question: ItemId::random(), call: None, text, options };
             self.append(vec![EventBody::QuestionAsked(question)]).await?;
             if self.on_ask != OnAsk::Wait {
                 return Err(Halt::Waiting);
@@ -93,7 +88,8 @@ impl Turn {
             let input = json!({"command": command, "timeout_ms": timeout_ms});
             if self.check_result(&input).is_none() {
                 let (id, arguments) = (CallId::random(), input.to_string());
-                let call = ToolCall { id, wire_id: String::new(), tool: "check".into(), arguments, opaque: None };
+                let call =
+                    ToolCall { id, wire_id: String::new(), tool: Check::INFO.name.into(), arguments, opaque: None };
                 self.append(vec![EventBody::CallMade { call, within: None }]).await?;
                 self.run_calls().await?;
             }
@@ -117,7 +113,8 @@ impl Turn {
 
     /// The fingerprint of the files, and those that differ from the project's own.
     async fn survey(&self) -> Flow<(String, Vec<String>)> {
-        let (checkpoints, folder) = (self.engine.checkpoints.clone(), self.around.scope.policy.workspace().to_owned());
+        let (checkpoints, folder) =
+            (self.engine.checkpoints.clone(), self.around.tool_context.policy.workspace().to_owned());
         let inner = |path: &String| Some(Path::new(path).strip_prefix(&folder).ok()?.to_str()?.replace('\\', "/"));
         let mut changed: BTreeSet<_> = self.journal.state.written.iter().filter_map(inner).collect();
         let survey = tokio::task::spawn_blocking(move || {

@@ -20,7 +20,8 @@ impl Turn {
         let session = &self.journal.session;
         let folder = Path::new(&session.checkout.as_ref()?.folder);
         let input: Value = serde_json::from_str(&call.arguments).ok()?;
-        let path = self.around.scope.policy.access_entry(input["path"].as_str().or(input["workdir"].as_str())?).path;
+        let path =
+            self.around.tool_context.policy.access_entry(input["path"].as_str().or(input["workdir"].as_str())?).path;
         let inner = path.strip_prefix(&session.workspace).ok().filter(|_| !path.starts_with(folder))?;
         Some(format!(
             "That path is in the main checkout. This session works in a worktree, whose copy is {}.",

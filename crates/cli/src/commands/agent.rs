@@ -44,10 +44,10 @@ impl Command {
         match self {
             Self::List => flags.show(flags.service()?.agent_list(WorkspaceRef { workspace }).await?, |all| list(all)),
             Self::Validate { file, policy } => {
-                let definition = tiller_service::read_agent(&file)?;
+                let definition = tiller_service::read_agent(&file, &tiller_service::tool_registry())?;
                 definition.warning().into_iter().for_each(output::note);
                 let agent = match policy {
-                    Some(policy) => read_policy(&policy)?.narrow(definition)?,
+                    Some(policy) => read_policy(&policy)?.narrow(definition, &tiller_service::tool_registry())?,
                     None => definition.agent,
                 };
                 flags.show(agent, |agent| format!("`{}` is valid.", agent.name))

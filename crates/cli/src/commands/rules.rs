@@ -115,7 +115,7 @@ fn audit(entries: &[AuditEntry]) -> String {
     let row = |AuditEntry { time, session, ruling: it, .. }: &AuditEntry| {
         [
             format!("{:.0}", time.0),
-            session.to_string(),
+            session.as_ref().map_or("-".into(), ToString::to_string),
             name(&it.decision),
             name(&it.by),
             it.tool.clone(),

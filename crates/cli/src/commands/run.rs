@@ -6,7 +6,7 @@ use std::{
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 use tiller_protocol::{Budget, Event, EventBody, Mode, ModelChoice, Result, SessionId, TurnStatus};
-use tiller_service::{Finished, Host, LaunchOptions, Limits, OnAsk, Options, Policy};
+use tiller_service::{Finished, Host, LaunchOptions, Limits, OnAsk, Policy, TurnOptions};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -134,7 +134,7 @@ impl Run {
             policy: self.policy.as_deref().map(read_policy).transpose()?,
             checks: self.check,
             criteria: self.criterion,
-            options: Options { on_ask, limits, recorder: None },
+            options: TurnOptions { on_ask, limits, recorder: None },
         };
         let setting = LaunchOptions {
             external_sandbox: self.sandbox.is_some(),
@@ -188,7 +188,7 @@ impl Run {
 }
 
 pub fn read_policy(file: &Path) -> Result<Policy> {
-    Policy::parse(&file.display().to_string(), &read_file(file)?)
+    Policy::parse(&file.display().to_string(), &read_file(file)?, &tiller_service::tool_registry())
 }
 
 /// The task and the final answer are left out: the person wrote one, and the other is the output.

@@ -4,11 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tiller_knowledge::frontmatter;
 use tiller_protocol::{Agent, Allowance, Error, ModelChoice, Result, Rights, Schema, spelling};
+use tiller_tools::Registry;
 
-use super::{
-    Definition, is_name, is_tool,
-    tools::{check_denied, tool_name},
-};
+use super::{Definition, is_name, tools::check_denied};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -78,7 +76,7 @@ pub fn is_one(name: &str, text: &str) -> bool {
     name.ends_with(".yaml") || name.ends_with(".yml") || text.lines().take(5).any(|it| it.starts_with("apiVersion:"))
 }
 
-pub fn parse(text: &str) -> Result<Definition, String> {
+pub fn parse(text: &str, registry: &Registry) -> Result<Definition, String> {
     frontmatter::yaml(text)?;
     let first_line =
         |error: serde_saphyr::Error| spelling::explain(error.to_string().lines().next().unwrap_or_default());
@@ -113,18 +111,18 @@ pub fn parse(text: &str) -> Result<Definition, String> {
         description: metadata.description.unwrap_or_default(),
         instructions: told,
         model: Some(ModelChoice::Role { role: execution.model_role.unwrap_or_else(|| "execution".into()) }),
-        rights: Rights { tools: Some(tools(&names)), ..Rights::default() },
+        rights: Rights { tools: Some(tools(&names, registry)), ..Rights::default() },
         limits: limits(Some(steps), execution.max_wall_clock_ms),
         output: (output.format == Format::Json).then(shape),
         ..Agent::default()
     };
-    Ok(Definition { agent, required: tools(&capabilities.required), unused: Vec::new() })
+    Ok(Definition { agent, required: tools(&capabilities.required, registry), unused: Vec::new() })
 }
 
 impl Definition {
     /// The format takes any name, so one that Tiller has no tool for is refused only when the agent starts.
-    pub fn check_required(&self) -> Result<()> {
-        let Some(tool) = self.required.iter().find(|tool| !is_tool(tool)) else { return Ok(()) };
+    pub fn check_required(&self, registry: &Registry) -> Result<()> {
+        let Some(tool) = self.required.iter().find(|tool| !registry.is_tool(tool)) else { return Ok(()) };
         Err(Error::bad_input(format!(
             "The agent `{}` requires `{tool}`, and Tiller has no such tool. Mend the name, or make it optional.",
             self.agent.name
@@ -132,11 +130,11 @@ impl Definition {
     }
 }
 
-fn tools(capabilities: &[impl AsRef<str>]) -> Vec<String> {
+fn tools(capabilities: &[impl AsRef<str>], registry: &Registry) -> Vec<String> {
     let names = |capability: &str| match capability {
         "task" => vec!["job".into()],
         "dynamic-tools" => ["tool_define", "tool_undefine", "dyn__*"].map(String::from).into(),
-        other => vec![tool_name(other)],
+        other => vec![registry.canonical_name(other)],
     };
     capabilities.iter().flat_map(|capability| names(capability.as_ref())).collect()
 }
@@ -163,11 +161,11 @@ pub struct Policy {
 
 impl Policy {
     /// `name` is the file's.
-    pub fn parse(name: &str, text: &str) -> Result<Self> {
+    pub fn parse(name: &str, text: &str, registry: &Registry) -> Result<Self> {
         let refuse = |cause| Error::bad_input(format!("{name} is no valid policy: {cause}. Mend it, and try again."));
         let policy: Self =
             serde_json::from_str(&frontmatter::normalize(text)).map_err(spelling::explain).map_err(refuse)?;
-        check_denied(&tools(&policy.denied_capabilities))
+        check_denied(&tools(&policy.denied_capabilities, registry), registry)
             .map_err(|why| refuse(format!("`deniedCapabilities` {why}")))?;
         Ok(policy)
     }
@@ -176,17 +174,17 @@ impl Policy {
         blake3::hash(&serde_json::to_vec(self).unwrap_or_default()).to_hex()[..16].into()
     }
 
-    pub fn narrow(&self, Definition { mut agent, required, .. }: Definition) -> Result<Agent> {
+    pub fn narrow(&self, Definition { mut agent, required, .. }: Definition, registry: &Registry) -> Result<Agent> {
         let switches: [(bool, &[&str]); 4] = [
             (self.allow_shell, &["exec", "task"]),
             (self.allow_mcp, &["mcp__*"]),
             (self.allow_code_orchestration, &["workflow"]),
             (self.allow_dynamic_tools, &["dynamic-tools"]),
         ];
-        let switched_off = switches.iter().filter(|(is_on, _)| !is_on).flat_map(|(_, names)| tools(names));
+        let switched_off = switches.iter().filter(|(is_on, _)| !is_on).flat_map(|(_, names)| tools(names, registry));
         let rights = Rights {
-            tools: self.allowed_capabilities.as_deref().map(tools),
-            denied_tools: switched_off.chain(tools(&self.denied_capabilities)).collect(),
+            tools: self.allowed_capabilities.as_deref().map(|names| tools(names, registry)),
+            denied_tools: switched_off.chain(tools(&self.denied_capabilities, registry)).collect(),
             ..Rights::default()
         };
         if let Some(tool) = required.iter().find(|tool| !rights.allows_tool(tool)) {

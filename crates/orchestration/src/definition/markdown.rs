@@ -7,11 +7,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tiller_knowledge::frontmatter;
 use tiller_protocol::{Agent, Allowance, Mode, ModelChoice, Pattern, RuleEffect, RuleKind, Schema, spelling};
+use tiller_tools::Registry;
 
-use super::{
-    Definition, is_name,
-    tools::{check_denied, tool_name},
-};
+use super::{Definition, is_name, tools::check_denied};
 
 type Parsed<T> = Result<T, String>;
 
@@ -48,7 +46,7 @@ enum Effect {
     Unused,
 }
 
-pub fn parse(stem: &str, text: &str) -> Parsed<Definition> {
+pub fn parse(stem: &str, text: &str, registry: &Registry) -> Parsed<Definition> {
     let document = frontmatter::parse(text);
     if let Some(error) = document.error {
         return Err(format!("its frontmatter cannot be read: {error}"));
@@ -61,7 +59,7 @@ pub fn parse(stem: &str, text: &str) -> Parsed<Definition> {
     for (key, value) in &document.fields {
         let refuse = |why| format!("`{key}`{} {why}", line_of(text, key));
         check_key(key).map_err(refuse)?;
-        if !value.is_null() && set(&mut agent, &plain(key), value).map_err(refuse)? == Effect::Unused {
+        if !value.is_null() && set(&mut agent, &plain(key), value, registry).map_err(refuse)? == Effect::Unused {
             unused.push(key.clone());
         }
     }
@@ -85,15 +83,15 @@ fn check_key(key: &str) -> Parsed<()> {
     })
 }
 
-fn set(agent: &mut Agent, key: &str, value: &Value) -> Parsed<Effect> {
+fn set(agent: &mut Agent, key: &str, value: &Value, registry: &Registry) -> Parsed<Effect> {
     let rights = &mut agent.rights;
     match key {
         "name" => agent.name = text(value)?,
         "description" => agent.description = text(value)?,
-        "tools" | "tool" | "allowedtools" => rights.tools = Some(tools(value)?),
+        "tools" | "tool" | "allowedtools" => rights.tools = Some(tools(value, registry)?),
         "disallowedtools" | "deniedtools" => {
-            rights.denied_tools.extend(tools(value)?);
-            check_denied(&rights.denied_tools)?;
+            rights.denied_tools.extend(tools(value, registry)?);
+            check_denied(&rights.denied_tools, registry)?;
         }
         "paths" | "path" => rights.paths = Some(words(value)?.iter().map(|it| path(it)).collect::<Parsed<_>>()?),
         "hosts" | "host" => rights.hosts = Some(words(value)?.iter().map(|it| host(it)).collect::<Parsed<_>>()?),
@@ -167,12 +165,12 @@ fn words(value: &Value) -> Parsed<Vec<String>> {
     Ok(joined.split(',').map(str::trim).filter(|word| !word.is_empty()).map(String::from).collect())
 }
 
-fn tools(value: &Value) -> Parsed<Vec<String>> {
+fn tools(value: &Value, registry: &Registry) -> Parsed<Vec<String>> {
     let joined = words(value)?.join(" ");
     if joined.contains('(') {
         return Err("takes whole tools, not parts such as `Bash(git:*)`; rules limit commands".into());
     }
-    Ok(joined.split_whitespace().map(tool_name).collect())
+    Ok(joined.split_whitespace().map(|name| registry.canonical_name(name)).collect())
 }
 
 fn path(path: &str) -> Parsed<String> {

@@ -7,7 +7,7 @@ mod write;
 
 pub use dcp::Policy;
 use tiller_protocol::{Agent, Error, Result};
-pub use tools::{is_tool, likely_tool};
+use tiller_tools::Registry;
 pub use write::write;
 
 pub const LONGEST_FILE: usize = 256 << 10;
@@ -49,24 +49,29 @@ impl From<Agent> for Definition {
 }
 
 /// `name` is the file's, for errors, and its stem names an agent that does not name itself.
-pub fn parse(name: &str, text: &str) -> Result<Definition> {
+pub fn parse(name: &str, text: &str, registry: &Registry) -> Result<Definition> {
     // Measured as it came: a file that was read only up to the limit must not shrink below it.
     let (is_too_long, text) = (text.len() > LONGEST_FILE, tiller_knowledge::frontmatter::normalize(text));
     let stem = std::path::Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
     let parsed = match () {
         () if is_too_long => Err(format!("it is over {} KB", LONGEST_FILE >> 10)),
-        () if dcp::is_one(name, &text) => dcp::parse(&text),
-        () => markdown::parse(stem, &text),
+        () if dcp::is_one(name, &text) => dcp::parse(&text, registry),
+        () => markdown::parse(stem, &text, registry),
     };
     parsed.map_err(|why| Error::bad_input(format!("{name} is no valid agent: {why}. Mend it, and try again.")))
 }
 
 pub fn built_in() -> impl Iterator<Item = Agent> {
-    BUILT_IN.iter().filter_map(|text| markdown::parse("", text).ok()).map(|it| it.agent)
+    shipped(BUILT_IN)
 }
 
 pub fn bot_templates() -> impl Iterator<Item = Agent> {
-    BOT_TEMPLATES.iter().filter_map(|text| markdown::parse("", text).ok()).map(|it| it.agent)
+    shipped(BOT_TEMPLATES)
+}
+
+/// Tiller's own files use its own names for tools, so they need no aliases.
+fn shipped(files: &[&str]) -> impl Iterator<Item = Agent> {
+    files.iter().filter_map(|text| markdown::parse("", text, &Registry::default()).ok()).map(|it| it.agent)
 }
 
 /// A revision is named by its hash.

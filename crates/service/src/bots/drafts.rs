@@ -18,10 +18,9 @@ impl Service {
             BotDraft::File { text } => tiller_knowledge::frontmatter::normalize(&text).into_owned(),
             BotDraft::Form { agent } => definition::write(&agent),
         };
-        self.learn_keys().await?;
         // Its checks are run as they are written, so only keys are taken out. The log masks its instructions.
-        let text = self.engine().secrets.redact(&text).into_owned();
-        Ok(Draft { agent: definition::parse(file, &text)?.agent, text })
+        let text = self.engine().secrets().await.redact(&text).into_owned();
+        Ok(Draft { agent: definition::parse(file, &text, &self.engine().tools)?.agent, text })
     }
 
     /// All of the change or none.

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tiller_agent::Kit;
+use tiller_agent::TurnSetup;
 use tiller_orchestration::floor::{self, Call, Floor};
 use tiller_protocol::{
     Error, Group, GroupId, GroupMessage, GroupOperations, GroupPost, GroupRef, Nothing, PostAuthor, Purpose, Result,
@@ -181,7 +181,7 @@ impl Service {
         Ok(Speaker { bot: bot.name, session })
     }
 
-    pub(super) async fn equip_member(&self, group: String, name: String, kit: &mut Kit) -> Result<()> {
+    pub(super) async fn equip_member(&self, group: String, name: String, kit: &mut TurnSetup) -> Result<()> {
         let describe = move |records: &Records<'_>| {
             let Some(Room { group: Group { plan, .. }, .. }) = records.get(group)? else { return Ok(String::new()) };
             let mut text = format!(

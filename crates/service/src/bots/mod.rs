@@ -1,12 +1,12 @@
 //! Bots: their drafts, revisions and runs.
 
-mod builder;
+pub(crate) mod builder;
 mod drafts;
 mod groups;
 mod operations;
 mod runs;
 
-use tiller_agent::{Kit, TurnContext};
+use tiller_agent::{TurnContext, TurnSetup};
 use tiller_orchestration::{definition::Definition, tasks::graph::Terms};
 use tiller_protocol::{
     Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, Mode, Purpose, Result, SessionId,
@@ -59,7 +59,7 @@ impl Service {
     }
 
     /// A builder gets its one tool, and a member of a group the rules of the conversation.
-    pub(crate) async fn equip_bots(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+    pub(crate) async fn equip_bots(&self, turn_context: &TurnContext, kit: &mut TurnSetup) -> Result<()> {
         match &turn_context.session.purpose {
             Purpose::Builder { bot } => self.equip_builder(bot.clone(), kit).await,
             Purpose::Member { group, bot } => self.equip_member(group.clone(), bot.clone(), kit).await,

@@ -21,9 +21,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Assignment, Heard, Service, messages::check_message};
 
-/// Those of the default agent. None of them reads or writes anything of another session's.
-const TOOLS: &[&str] =
-    &["read", "glob", "grep", "write", "edit", "delete", "shell", "lsp", "web_*", "knowledge", "mcp__*"];
 const PLAN: &str = "First make a short plan for this. Look up what you need, and change nothing yet.";
 const EXECUTE: &str = "Carry out your plan now.";
 const REVIEW: &str = "Review what was done against what was asked, by reading the present state. Then give your final \
@@ -179,7 +176,7 @@ impl Service {
     }
 
     async fn begin_conversation(&self, name: &str, agent: Option<String>, mode: Mode) -> Result<Session> {
-        let rights = Rights { tools: Some(TOOLS.iter().map(|tool| tool.to_string()).collect()), ..Rights::default() };
+        let rights = Rights { tools: Some(self.engine().tools.general_names()), ..Rights::default() };
         let create = CreateSession { agent, mode: Some(mode), ..CreateSession::default() };
         let session = match create.agent {
             Some(_) => self.session_create(create).await?,

@@ -9,10 +9,13 @@ use serde_json::{Value, json};
 use tiller_agent::TurnContext;
 use tiller_orchestration::ledger::{Difficulty, Ending, Entry, Ledger};
 use tiller_protocol::{
-    Agent, Error, ErrorCode, Event, EventBody, EventQuery, Purpose, Result, Seq, Session, ToolSpec, TurnStatus,
+    Agent, Effect, Error, ErrorCode, Event, EventBody, EventQuery, Purpose, Result, Seq, Session, ToolKind, ToolSpec,
+    TurnStatus,
 };
 use tiller_providers::role_or;
-use tiller_tools::{Attempt, Nest, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_tools::{
+    Concurrency, DynTool, NestedCall, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec,
+};
 
 use super::{Errand, receipt, tiers};
 use crate::{Service, agents};
@@ -84,7 +87,7 @@ impl Delegate {
     }
 
     /// Not async, so that the calls of one reply reach the ledger in their order.
-    fn admit(&self, nest: &Nest, agent: Agent, input: Input) -> Result<Errand> {
+    fn admit(&self, nest: &NestedCall, agent: Agent, input: Input) -> Result<Errand> {
         let settings = self.service.settings()?;
         let usual = role_or(&settings, "execution", &self.turn_context.session.model);
         let mut model = self
@@ -106,7 +109,7 @@ impl Delegate {
         Ok(Errand { agent, task: input.task, model, worktree: input.worktree.unwrap_or(false), charge })
     }
 
-    async fn run(self, nest: Nest, errand: Result<Errand>) -> Option<Output> {
+    async fn run(self, nest: NestedCall, errand: Result<Errand>) -> Option<Output> {
         let ran = async { self.service.run_child(&self.turn_context, &nest, errand?).await }.await;
         if let Some(ledgers) = &self.ledgers {
             let ended = ran.as_ref().map_or(Ending::Cut, |(_, it)| ending(it.status, it.error.as_ref()));
@@ -139,9 +142,14 @@ async fn logged_ending(service: &Service, child: &Session) -> Result<Ending> {
     Ok(service.store().events(query).await?.events.iter().rev().find_map(of_event).unwrap_or(Ending::Cut))
 }
 
-impl Tool for Delegate {
-    fn name(&self) -> &str {
-        if self.ledgers.is_some() { "delegate" } else { "agent" }
+pub(crate) const DELEGATE: ToolInfo = ToolInfo::new("delegate", Effect::Nested, ToolKind::Other)
+    .aliases(&["task", "agent"])
+    .concurrency(Concurrency::WithSameTool);
+pub(crate) const AGENT: ToolInfo = ToolInfo::new("agent", Effect::Nested, ToolKind::Other);
+
+impl DynTool for Delegate {
+    fn info(&self) -> ToolInfo {
+        if self.ledgers.is_some() { DELEGATE } else { AGENT }
     }
 
     fn spec(&self) -> ToolSpec {
@@ -170,11 +178,7 @@ impl Tool for Delegate {
         )
     }
 
-    fn runs_with_its_kind(&self) -> bool {
-        true
-    }
-
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         async move {
             let input: Input = arguments(input)?;
             if input.task.trim().is_empty() {

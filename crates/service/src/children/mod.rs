@@ -5,14 +5,14 @@ mod tiers;
 
 use std::sync::Arc;
 
-pub(crate) use delegate::Delegate;
-use tiller_agent::{Finished, Kit, Options, TurnContext};
+pub(crate) use delegate::{AGENT, DELEGATE, Delegate};
+use tiller_agent::{Finished, TurnContext, TurnOptions, TurnSetup};
 use tiller_orchestration::tasks::graph::Terms;
 use tiller_protocol::{
     Agent, Charge, Delegation, Detail, Error, Event, EventBody, EventQuery, ModelChoice, Outcome, Purpose, Result,
     Session, SessionId, SessionQuery, TurnStatus,
 };
-use tiller_tools::{Nest, Output};
+use tiller_tools::{NestedCall, Output};
 
 use crate::{Assignment, Service, messages::message};
 
@@ -30,7 +30,7 @@ impl Service {
     pub(crate) async fn run_child(
         &self,
         turn_context: &TurnContext,
-        nest: &Nest,
+        nest: &NestedCall,
         errand: Errand,
     ) -> Result<(Session, Finished)> {
         let parent = self.store().session(&turn_context.session.id).await?;
@@ -40,7 +40,7 @@ impl Service {
             None => self.create_child(&parent, nest, errand).await?,
         };
         let recorder = turn_context.child_options.recorder.clone().filter(|_| child.folder() == parent.folder());
-        let options = Options { recorder, ..turn_context.child_options.clone() };
+        let options = TurnOptions { recorder, ..turn_context.child_options.clone() };
         let mut follower = self.store().follow(&child.id, child.last_seq);
         let mut driving = Box::pin(self.drive(self.own_idle(&child.id).await?, options, nest.stop.clone()));
         let finished = loop {
@@ -69,7 +69,7 @@ impl Service {
         Ok(depth)
     }
 
-    async fn create_child(&self, parent: &Session, nest: &Nest, errand: Errand) -> Result<Session> {
+    async fn create_child(&self, parent: &Session, nest: &NestedCall, errand: Errand) -> Result<Session> {
         let Errand { mut agent, task, model, worktree, charge } = errand;
         if !agent.checks.is_empty() && !parent.rights.allows_tool("shell") {
             return Err(Error::bad_input(format!("`{}` runs checks, and you may run no command.", agent.name)));
@@ -127,7 +127,7 @@ impl Service {
     }
 
     /// Offers `delegate`, and gives scripts their `agent`, unless the session is as deep as they may go.
-    pub(crate) async fn equip_with_children(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+    pub(crate) async fn equip_with_children(&self, turn_context: &TurnContext, kit: &mut TurnSetup) -> Result<()> {
         if self.depth(&turn_context.session).await? < turn_context.settings.delegation.depth {
             let (delegate, agent) = Delegate::pair(self.clone(), turn_context.clone()).await?;
             kit.tools.push(Arc::new(delegate));

@@ -26,15 +26,18 @@ impl Record for Approved {
 impl Service {
     /// Each command and address that trusting the workspace would let run.
     pub(crate) fn loadable_connectors(&self, workspace: &str) -> impl Iterator<Item = Loadable> + use<> {
-        Definitions::read(self.store().home(), &self.enclosing(workspace)).foreign().into_iter().map(|it| Loadable {
-            kind: if it.file.ends_with(WORKSPACE_HOOKS) { LoadableKind::Hooks } else { LoadableKind::Servers },
-            path: format!("{}, {}: {}", it.file, it.name, it.target),
-        })
+        Definitions::read(&self.engine().tools, self.store().home(), &self.enclosing(workspace))
+            .foreign()
+            .into_iter()
+            .map(|it| Loadable {
+                kind: if it.file.ends_with(WORKSPACE_HOOKS) { LoadableKind::Hooks } else { LoadableKind::Servers },
+                path: format!("{}, {}: {}", it.file, it.name, it.target),
+            })
     }
 
     /// Trust covers the servers and hooks as they are when it is given.
     pub(crate) async fn pin_connectors(&self, workspace: &str, is_trusted: bool) -> Result<()> {
-        let now = Definitions::read(self.store().home(), &self.enclosing(workspace)).foreign();
+        let now = Definitions::read(&self.engine().tools, self.store().home(), &self.enclosing(workspace)).foreign();
         self.approve(workspace, now.into_iter().filter(|_| is_trusted).map(|it| it.fingerprint).collect()).await
     }
 

@@ -9,6 +9,7 @@ use tiller_connectors::{
     unique_names,
 };
 use tiller_protocol::{HookInfo, Settings, Unapproved};
+use tiller_tools::Registry;
 
 use super::{
     hooks::{Hook, Moment},
@@ -67,13 +68,13 @@ struct BrokenGuard {
 
 impl Definitions {
     /// `folders` are the workspace and those above it in its checkout, the nearest first.
-    pub fn read(home: &Path, folders: &[PathBuf]) -> Self {
+    pub fn read(tools: &Registry, home: &Path, folders: &[PathBuf]) -> Self {
         let mut all = Self::default();
         all.read_servers(&home.join(OWN_SERVERS), None);
-        all.read_hooks(&home.join(OWN_HOOKS), None);
+        all.read_hooks(tools, &home.join(OWN_HOOKS), None);
         for (level, folder) in (0..).map(Level).zip(folders) {
             all.read_servers(&folder.join(WORKSPACE_SERVERS), Some(level));
-            all.read_hooks(&folder.join(WORKSPACE_HOOKS), Some((level, folder)));
+            all.read_hooks(tools, &folder.join(WORKSPACE_HOOKS), Some((level, folder)));
         }
         all
     }
@@ -115,7 +116,7 @@ impl Definitions {
         }
     }
 
-    fn read_hooks(&mut self, file: &Path, workspace: Option<(Level, &Path)>) {
+    fn read_hooks(&mut self, tools: &Registry, file: &Path, workspace: Option<(Level, &Path)>) {
         let broken = |why| BrokenGuard { file: file.display().to_string(), why, of_workspace: workspace.is_some() };
         let table = match read_table(file, "hooks") {
             Ok(Table { entries, unknown }) => {
@@ -134,7 +135,7 @@ impl Definitions {
                 }
             };
             for value in listed.as_array().map_or(std::slice::from_ref(&listed), Vec::as_slice) {
-                match self.add_hook(moment, &name, value, workspace) {
+                match self.add_hook(tools, moment, &name, value, workspace) {
                     Ok(()) => {}
                     Err(why) if moment.is_guard() => self.broken_guards.push(broken(why)),
                     Err(why) => {
@@ -148,6 +149,7 @@ impl Definitions {
     /// `name` is the moment as the file spells it. A hook whose only fault is its matcher is still added.
     fn add_hook(
         &mut self,
+        tools: &Registry,
         moment: Moment,
         name: &str,
         value: &Value,
@@ -159,7 +161,7 @@ impl Definitions {
             hook.scripts = Scripts::named_in(&hook.command, folder);
             hook.fingerprint = Some(fingerprint(&level.path(name), value, &[hook.scripts.digest()]));
         }
-        let checked = hook.matcher.check();
+        let checked = hook.matcher.check(tools);
         self.hooks.push(hook);
         checked
     }

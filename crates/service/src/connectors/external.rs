@@ -14,18 +14,18 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Kit, State, TurnContext, TurnHook};
+use tiller_agent::{State, TurnContext, TurnHook, TurnSetup};
 use tiller_connectors::{
     acp::{self, AGENTS, Overseer},
     installed,
 };
 use tiller_protocol::{
-    Action, Agent, CallId, Error, ErrorCode, EventBody, NoticeKind, Origin, Outcome, Part, Protocol, Reply, ReplyPart,
-    Result, SessionId, StopReason, ToolCall, ToolSpec, Usage,
+    Action, Agent, CallId, Effect, Error, ErrorCode, EventBody, NoticeKind, Origin, Outcome, Part, Protocol, Reply,
+    ReplyPart, Result, SessionId, StopReason, ToolCall, ToolKind, ToolSpec, Usage,
 };
 use tiller_providers::Message;
 use tiller_sandbox::Runner;
-use tiller_tools::{Attempt, Nest, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_tools::{DynTool, NestedCall, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 
 use super::grants::Grantee;
 use crate::Service;
@@ -72,7 +72,7 @@ impl Service {
     }
 }
 
-pub(super) async fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext) -> Result<()> {
+pub(super) async fn equip(service: &Service, kit: &mut TurnSetup, turn_context: &TurnContext) -> Result<()> {
     let Some(name) = turn_context.agent.as_ref().and_then(|agent| agent.external.clone()) else { return Ok(()) };
     if turn_context.session.checkout.is_none() {
         return Err(Error::bad_input(format!(
@@ -103,7 +103,7 @@ struct External {
 }
 
 impl TurnHook for External {
-    fn stand_in(&self, state: &State) -> Option<Result<Reply>> {
+    fn reply_instead(&self, state: &State) -> Option<Result<Reply>> {
         let messages = state.conversation.messages();
         let part = match messages.last() {
             Some(Message::Result(result)) if result.outcome == Outcome::Ok => {
@@ -158,7 +158,7 @@ fn prompt(messages: &[Message]) -> String {
 }
 
 impl External {
-    async fn run(self, prompt: String, scope: Scope, nest: Nest) -> Attempt<Output> {
+    async fn run(self, prompt: String, scope: ToolContext, nest: NestedCall) -> Result<Output, ToolError> {
         let start = nest.call(PERMISSION, &json!({})).await;
         if start.outcome != Outcome::Ok {
             return Err(start.output);
@@ -198,22 +198,22 @@ impl External {
     }
 }
 
-impl Tool for External {
-    fn name(&self) -> &str {
-        RUN
+pub(crate) const EXTERNAL_AGENT: ToolInfo =
+    ToolInfo::new(RUN, Effect::Nested, ToolKind::Other).checking_rights_itself();
+
+impl DynTool for External {
+    fn info(&self) -> ToolInfo {
+        EXTERNAL_AGENT
     }
 
     fn spec(&self) -> ToolSpec {
         spec(RUN, "Give the task to the external agent.", json!({"prompt": {"type": "string"}}), &["prompt"])
     }
 
-    fn keeps_to_rights(&self) -> bool {
-        true
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, scope: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         let (external, prompt) = (self.clone(), input["prompt"].as_str().unwrap_or_default().to_owned());
-        let work = async move |nest: Nest| Some(external.run(prompt, scope, nest).await.unwrap_or_else(Output::error));
+        let work =
+            async move |nest: NestedCall| Some(external.run(prompt, scope, nest).await.unwrap_or_else(Output::error));
         std::future::ready(Ok(Prepared::nested(None, work))).boxed()
     }
 }
@@ -221,9 +221,11 @@ impl Tool for External {
 /// Takes the agent's start, and then each thing that it asks to do, to the gate.
 struct Permission(External);
 
-impl Tool for Permission {
-    fn name(&self) -> &str {
-        PERMISSION
+pub(crate) const EXTERNAL_PERMISSION: ToolInfo = ToolInfo::new(PERMISSION, Effect::Outside, ToolKind::Other);
+
+impl DynTool for Permission {
+    fn info(&self) -> ToolInfo {
+        EXTERNAL_PERMISSION
     }
 
     fn spec(&self) -> ToolSpec {
@@ -235,7 +237,7 @@ impl Tool for Permission {
         )
     }
 
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         #[derive(Deserialize)]
         struct Input {
             kind: Option<String>,
@@ -251,12 +253,12 @@ impl Tool for Permission {
                 }
                 Some(kind) => Action::Call {
                     tool: Grantee::ExternalAgent(&name).prefix() + &kind,
-                    request: service.engine().secrets.redact(&request.unwrap_or_default()).into(),
+                    request: service.engine().secrets().await.redact(&request.unwrap_or_default()).into(),
                     only_reads: false,
                     setting: None,
                 },
             };
-            Ok(Prepared::new(Some(action), async move |_| {
+            Ok(Prepared::action(action, async move |_| {
                 has_run.store(true, Ordering::SeqCst);
                 Ok(Output::new("Allowed.", None))
             }))

@@ -14,12 +14,12 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Kit, State, TurnContext, TurnHook};
+use tiller_agent::{PendingCall, State, TurnContext, TurnHook, TurnSetup};
 use tiller_connectors::{Attempt, Scripts, shorten};
-use tiller_orchestration::definition::{is_tool, likely_tool};
 use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult, spelling};
 use tiller_sandbox::{Command, Runner};
 use tiller_secrets::{Masker, cut};
+use tiller_tools::Registry;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -72,8 +72,8 @@ impl Matcher {
     }
 
     /// Fails on a name that no call will ever have.
-    pub fn check(&self) -> Attempt<()> {
-        match self.0.iter().find(|name| !is_tool(name)).map(|name| (name, likely_tool(name))) {
+    pub fn check(&self, tools: &Registry) -> Attempt<()> {
+        match self.0.iter().find(|name| !tools.is_tool(name)).map(|name| (name, tools.likely_tool(name))) {
             None => Ok(()),
             Some((name, Some(likely))) => {
                 Err(format!("its matcher `{name}` is no tool, and `{likely}` is likely meant"))
@@ -130,7 +130,13 @@ impl Hook {
     }
 }
 
-pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext, state: &State, defined: Definitions) {
+pub(super) fn equip(
+    service: &Service,
+    kit: &mut TurnSetup,
+    turn_context: &TurnContext,
+    state: &State,
+    defined: Definitions,
+) {
     let mut blocks: Vec<_> = defined.blocks(turn_context.is_trusted).map(|why| (Matcher::default(), why)).collect();
     for Hook { command, matcher, .. } in defined.unapproved_guards.into_iter().filter(|_| turn_context.is_trusted) {
         let why = format!(
@@ -147,7 +153,7 @@ pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext
     if all.is_empty() {
         return;
     }
-    let runner = Runner::new(turn_context.scope.environment.clone(), None);
+    let runner = Runner::new(turn_context.tool_context.environment.clone(), None);
     let hooks = Arc::new(Hooks { service: service.clone(), session: turn_context.session.clone(), runner, all });
     let over = CancellationToken::new();
     service.0.hub.trailing.spawn(hooks.clone().follow(over.clone()));
@@ -159,7 +165,7 @@ pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext
 struct Blocks(Vec<(Matcher, String)>);
 
 impl TurnHook for Blocks {
-    fn before_call<'a>(&'a self, call: &'a ToolCall, input: &'a Value) -> BoxFuture<'a, Option<String>> {
+    fn before_call<'a>(&'a self, PendingCall { call, input, .. }: PendingCall<'a>) -> BoxFuture<'a, Option<String>> {
         let (tool, _) = called(call, input);
         let block = self.0.iter().find(|(matcher, _)| matcher.matches(tool));
         std::future::ready(block.map(|(_, why)| why.clone())).boxed()
@@ -192,9 +198,9 @@ impl Hooks {
         let mut outcomes = Vec::new();
         let is_for = |hook: &Hook| event["tool"].as_str().is_none_or(|tool| hook.matcher.matches(tool));
         for hook in self.all.iter().filter(|hook| hook.moment == moment && is_for(hook)) {
-            let input = self.service.engine().secrets.redact(&event.to_string()).into_owned();
+            let input = self.service.engine().secrets().await.redact(&event.to_string()).into_owned();
             let engine = self.service.engine();
-            let masker = engine.masker_for(&self.session.id).await.unwrap_or_else(|_| engine.masker());
+            let masker = engine.masker_for(&self.session.id).await.unwrap_or(engine.masker().await);
             let folder = hook.level.folder(self.session.folder());
             let ran = match hook.scripts.are_the_same_in(folder) {
                 true => feed(&self.runner, &hook.command, folder, &input, hook.patience, &masker).await,
@@ -263,7 +269,7 @@ impl TurnHook for Inline {
                 return Vec::new();
             }
             let tell = |outcome: Attempt<String>| match outcome {
-                Ok(text) => (!text.is_empty()).then_some(EventBody::Reminder { text }),
+                Ok(text) => (!text.is_empty()).then_some(EventBody::reminder(text)),
                 Err(why) => Some(EventBody::notice(NoticeKind::Connector, why)),
             };
             self.hooks.run(SESSION_START, json!({})).await.into_iter().filter_map(tell).collect()
@@ -271,10 +277,13 @@ impl TurnHook for Inline {
         .boxed()
     }
 
-    fn before_call<'a>(&'a self, call: &'a ToolCall, input: &'a Value) -> BoxFuture<'a, Option<String>> {
+    fn before_call<'a>(
+        &'a self,
+        PendingCall { call, input, effect, .. }: PendingCall<'a>,
+    ) -> BoxFuture<'a, Option<String>> {
         async move {
             let (tool, input) = called(call, input);
-            let event = json!({"call": call.id, "tool": tool, "input": input});
+            let event = json!({"call": call.id, "tool": tool, "effect": effect, "input": input});
             let objection = self.hooks.run(BEFORE_TOOL, event.clone()).await.into_iter().find_map(Result::err);
             self.inputs.lock().extend(objection.is_none().then(|| (call.id.clone(), event)));
             objection

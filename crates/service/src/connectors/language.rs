@@ -12,14 +12,16 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Kit, State, TurnContext, TurnHook};
+use tiller_agent::{PendingCall, State, TurnContext, TurnHook, TurnSetup};
 use tiller_connectors::{
     installed,
     lsp::{LANGUAGES, Language, Question, Server, Spot, read},
 };
-use tiller_protocol::{Action, Detail, EventBody, LanguageServer, Mode, Settings, ToolCall, ToolResult, ToolSpec};
+use tiller_protocol::{
+    Action, Detail, Effect, EventBody, LanguageServer, Mode, Settings, ToolCall, ToolKind, ToolResult, ToolSpec,
+};
 use tiller_sandbox::{Environment, Policy, Runner, Zone};
-use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_tools::{DynTool, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 use tokio::time::timeout;
 
 use super::{cancelled, kept::Held};
@@ -30,7 +32,7 @@ const EDIT_PATIENCE: Duration = Duration::from_secs(5);
 const MOST_SHOWN: usize = 20;
 
 /// The server, or why it did not start.
-pub(super) type Slot = Option<Attempt<Server>>;
+pub(super) type Slot = Option<Result<Server, ToolError>>;
 
 pub(super) fn find(settings: &Settings, environment: &Environment) -> Vec<LanguageServer> {
     let server = |language: &Language| {
@@ -42,13 +44,13 @@ pub(super) fn find(settings: &Settings, environment: &Environment) -> Vec<Langua
     LANGUAGES.iter().map(server).collect()
 }
 
-pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext) {
-    let commands = find(&turn_context.settings, &turn_context.scope.environment);
+pub(super) fn equip(service: &Service, kit: &mut TurnSetup, turn_context: &TurnContext) {
+    let commands = find(&turn_context.settings, &turn_context.tool_context.environment);
     if commands.iter().any(|server| server.command.is_some()) {
         let servers = Servers(Arc::new(Shared {
             service: service.clone(),
             settings: turn_context.settings.clone(),
-            policy: turn_context.scope.policy.clone(),
+            policy: turn_context.tool_context.policy.clone(),
             is_confined: service.confines(turn_context.session.mode),
             commands,
             edited: Mutex::default(),
@@ -79,7 +81,7 @@ impl Shared {
     }
 
     /// One that failed to start is tried again only when it is asked something.
-    async fn start<'a>(&self, slot: &'a mut Slot, line: String, insists: bool) -> Attempt<&'a mut Server> {
+    async fn start<'a>(&self, slot: &'a mut Slot, line: String, insists: bool) -> Result<&'a mut Server, ToolError> {
         slot.take_if(|started| started.as_ref().map_or(insists, |server| !server.is_alive()));
         let started = match slot.take() {
             Some(started) => started,
@@ -128,13 +130,13 @@ impl Shared {
 
 impl TurnHook for Servers {
     fn before_request<'a>(&'a self, _: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
-        std::future::ready(Vec::from_iter(self.0.news().map(|text| EventBody::Reminder { text }))).boxed()
+        std::future::ready(Vec::from_iter(self.0.news().map(EventBody::reminder))).boxed()
     }
 
-    fn before_call<'a>(&'a self, call: &'a ToolCall, input: &'a Value) -> BoxFuture<'a, Option<String>> {
-        async {
-            let path = input["path"].as_str().filter(|_| matches!(call.tool.as_str(), "edit" | "write"))?;
-            self.0.tell(Some(self.0.policy.access(path).path).filter(|path| path.is_file())?, false).await;
+    fn before_call<'a>(&'a self, call: PendingCall<'a>) -> BoxFuture<'a, Option<String>> {
+        async move {
+            let Action::Write { path, .. } = call.action? else { return None };
+            self.0.tell(Some(PathBuf::from(path)).filter(|path| path.is_file())?, false).await;
             None
         }
         .boxed()
@@ -151,9 +153,11 @@ impl TurnHook for Servers {
     }
 }
 
-impl Tool for Servers {
-    fn name(&self) -> &str {
-        "lsp"
+pub(crate) const LSP: ToolInfo = ToolInfo::new("lsp", Effect::None, ToolKind::Search).general();
+
+impl DynTool for Servers {
+    fn info(&self) -> ToolInfo {
+        LSP
     }
 
     fn spec(&self) -> ToolSpec {
@@ -168,11 +172,7 @@ impl Tool for Servers {
         spec(self.name(), description, properties, &["action", "path"])
     }
 
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, scope: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         #[derive(Deserialize)]
         struct Input {
             action: Question,
@@ -184,7 +184,7 @@ impl Tool for Servers {
             let (Input { action, path, symbol, line }, shared) = (arguments(input)?, self.0.clone());
             let file = scope.policy.access(&path).path;
             let (held, command) = shared.slot(&file).ok_or(format!("No language server is installed for {path}."))?;
-            Ok(Prepared::new(Some(Action::Read { path: file.display().to_string() }), async move |leave| {
+            Ok(Prepared::action(Action::Read { path: file.display().to_string() }, async move |leave| {
                 let asking = async {
                     let (mut slot, spot) = (held.lock().await, Spot { path: &file, symbol: symbol.as_deref(), line });
                     let may_read = |path: &Path| scope.policy.access(path).zone != Zone::Secret;

@@ -20,7 +20,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tiller_agent::{Kit, State, TurnContext};
+use tiller_agent::{State, TurnContext, TurnSetup};
 use tiller_connectors::{
     Reply,
     mcp::{self, Connector},
@@ -28,7 +28,7 @@ use tiller_connectors::{
 use tiller_protocol::{EventBody, NoticeKind, Outcome, Result, SessionId, Settings, spelling};
 use tiller_secrets::Secret;
 use tiller_store::{Blobs, Change};
-use tiller_tools::Output;
+use tiller_tools::{Output, ToolInfo};
 use tokio_util::task::TaskTracker;
 
 use self::{
@@ -36,6 +36,18 @@ use self::{
     kept::Kept,
 };
 use crate::{Service, settings::unmatched};
+
+pub(crate) const TOOLS: [ToolInfo; 9] = [
+    language::LSP,
+    web::FETCH,
+    web::SEARCH,
+    web::BROWSER,
+    remote::SEARCH,
+    remote::TOOL_CALL,
+    remote::MCP,
+    external::EXTERNAL_AGENT,
+    external::EXTERNAL_PERMISSION,
+];
 
 /// What all sessions of a process share. Nothing in it starts until it is configured and needed.
 #[derive(Default)]
@@ -56,11 +68,15 @@ pub(crate) struct Hub {
 impl Service {
     pub(crate) async fn equip_connectors(
         &self,
-        kit: &mut Kit,
+        kit: &mut TurnSetup,
         turn_context: &TurnContext,
         state: &State,
     ) -> Result<()> {
-        let mut defined = Definitions::read(self.store().home(), &self.enclosing(&turn_context.session.workspace));
+        let mut defined = Definitions::read(
+            &self.engine().tools,
+            self.store().home(),
+            &self.enclosing(&turn_context.session.workspace),
+        );
         let brought = self.0.hub.brought.lock().get(turn_context.session.root()).cloned();
         defined.add_servers(&brought.unwrap_or_default(), "the editor's settings".as_ref(), None);
         let unapproved = self.admit_for(&mut defined, turn_context).await?;
@@ -94,7 +110,7 @@ impl Service {
 
     /// Whether the person's own files block calls, and all that is wrong with them.
     pub(crate) fn own_connector_problems(&self) -> (bool, Vec<String>) {
-        let defined = Definitions::read(self.store().home(), &[]);
+        let defined = Definitions::read(&self.engine().tools, self.store().home(), &[]);
         let blocks_calls = defined.blocks(false).next().is_some();
         (blocks_calls, defined.problems(false))
     }
@@ -102,7 +118,8 @@ impl Service {
     /// Those that are switched on. Any that is no longer among them ends with its last user.
     async fn connectors(&self, workspace: &str, servers: &[Server], settings: &Settings) -> Vec<Arc<Connector>> {
         let variables = self.engine().variables().await;
-        servers.iter().for_each(|it| it.entry.learn_secrets(variables, &self.engine().secrets));
+        let secrets = self.engine().secrets().await;
+        servers.iter().for_each(|it| it.entry.learn_secrets(variables, secrets));
         let wanted: Vec<_> = servers.iter().filter(|server| server.is_on(settings)).collect();
         let is_wanted = |it: &Connector| wanted.iter().any(|server| server.name == it.name && server.entry == it.entry);
         self.0.hub.running.lock().retain(|(owner, _), connector| owner != workspace || is_wanted(connector));
@@ -116,7 +133,7 @@ impl Service {
                 home: self.store().home().into(),
                 variables: variables.clone(),
                 inherited: self.engine().environment(settings).await,
-                secrets: self.engine().secrets.clone(),
+                secrets: self.engine().secrets().await.clone(),
             };
             let new = || Arc::new(Connector::new(server.name.clone(), server.entry.clone(), setting));
             let key = (workspace.into(), server.name.clone());
@@ -139,14 +156,15 @@ impl Service {
     /// So that no command inherits the key of a search or speech engine.
     async fn learn_service_keys(&self, settings: &Settings) {
         let variables = self.engine().variables().await;
+        let secrets = self.engine().secrets().await;
         let engines: Vec<_> = settings.web.search.iter().map(tiller_connectors::web::Search).collect();
         let names = engines.iter().filter_map(|engine| Some(engine.key_names()?.1));
         let names = names.chain(settings.voice.as_ref().and_then(|voice| voice.api_key_env.as_deref()));
-        names.filter_map(|name| variables.get(name)).for_each(|key| self.engine().secrets.learn(key));
+        names.filter_map(|name| variables.get(name)).for_each(|key| secrets.learn(key));
     }
 
     async fn service_key(&self, secret: &str, variable: Option<&str>) -> Option<String> {
-        let secrets = &self.engine().secrets;
+        let secrets = self.engine().secrets().await;
         let variables = self.engine().variables().await;
         match variable.and_then(|name| variables.get(name)).filter(|key| !key.trim().is_empty()) {
             Some(key) => Some(key.trim().to_owned()).inspect(|key| secrets.learn(key)),

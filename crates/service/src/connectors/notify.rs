@@ -142,7 +142,7 @@ impl Service {
                 let progress = &mut cursor.progress;
                 if let Err(why) = self.deliver(settings, target, event).await {
                     let backoff = 2u64.saturating_pow(progress.attempts).min(LONGEST_BACKOFF_SECONDS);
-                    progress.error = Some(self.engine().secrets.redact(&why).into());
+                    progress.error = Some(self.engine().secrets().await.redact(&why).into());
                     (progress.attempts, progress.retry) =
                         (progress.attempts + 1, Some(Time(Time::now().0 + Duration::from_secs(backoff))));
                     return save(cursor).await;
@@ -165,7 +165,7 @@ impl Service {
         let session = self.store().session(&event.session).await.map_err(|error| error.message)?;
         let id = format!("{}:{}", event.session, event.seq);
         let mut payload = json!({"id": id, "title": session.title, "workspace": session.workspace, "event": event});
-        let masker = self.engine().masker();
+        let masker = self.engine().masker().await;
         masker.mask_json(&mut payload);
         match target {
             NotifyTarget::Command(line) => {
@@ -174,7 +174,7 @@ impl Service {
                 ran.map(drop).map_err(|why| format!("The command {why}"))
             }
             NotifyTarget::Webhook(url) => {
-                let url = expand(url, self.engine().variables().await, &self.engine().secrets).await?;
+                let url = expand(url, self.engine().variables().await, self.engine().secrets().await).await?;
                 http::post(&url, &payload, PATIENCE).await.map_err(|why| format!("The webhook failed: {why}"))
             }
             NotifyTarget::Session(session) => {

@@ -59,7 +59,7 @@ impl Offer for Reader {
         arguments.insert("workspace".into(), self.workspace.as_str().into());
         match self.service.call(operation.into(), arguments.into()).await {
             Ok(mut found) => {
-                self.service.engine().masker().mask_json(&mut found);
+                self.service.engine().masker().await.mask_json(&mut found);
                 Reply::text(found.to_string())
             }
             Err(error) => Reply::error(error.message),

@@ -86,7 +86,7 @@ impl ConnectorOperations for Service {
     }
 
     async fn connector_log(&self, ConnectorRef { name, workspace }: ConnectorRef) -> Result<String> {
-        Ok(self.engine().masker().mask(&self.view_connectors(workspace).await?.find(&name)?.1.log.text()).into())
+        Ok(self.engine().masker().await.mask(&self.view_connectors(workspace).await?.find(&name)?.1.log.text()).into())
     }
 
     async fn connector_approve(&self, ApproveConnector { workspace, fingerprint }: ApproveConnector) -> Result<()> {
@@ -147,10 +147,11 @@ impl ConnectorOperations for Service {
             BASE64_STANDARD.decode(base64).ok().filter(|wav| wav.starts_with(b"RIFF") && wav.len() <= LONGEST_SPEECH);
         let wav = wav.ok_or_else(|| Error::bad_input("Speech must be a WAV file of 25 MB or less, in base 64."))?;
         let key = self.service_key("voice", engine.api_key_env.as_deref()).await;
+        let secrets = self.engine().secrets().await;
         tiller_connectors::voice::transcribe(engine, key.as_deref(), wav).await.map_err(|why| {
             let why =
                 format!("The speech engine at {} failed: {why}. Check it under Settings, Voice.", engine.base_url);
-            Error::new(ErrorCode::Provider, self.engine().secrets.redact(&why))
+            Error::new(ErrorCode::Provider, secrets.redact(&why))
         })
     }
 }
@@ -181,7 +182,7 @@ impl Service {
     async fn view_connectors(&self, workspace: Option<String>) -> Result<View> {
         let workspace = workspace.map(|folder| self.project(folder)).transpose()?;
         let folders = workspace.as_ref().map(|workspace| self.enclosing(workspace)).unwrap_or_default();
-        let mut defined = Definitions::read(self.store().home(), &folders);
+        let mut defined = Definitions::read(&self.engine().tools, self.store().home(), &folders);
         let approved = match &workspace {
             Some(workspace) if self.host_trusts(workspace) => {
                 Some(defined.foreign().into_iter().map(|it| it.fingerprint).collect())
@@ -205,7 +206,8 @@ impl Service {
     }
 
     async fn describe_connector(&self, view: &View, server: &Server) -> Connector {
-        let redact = |text: String| self.engine().secrets.redact(&text).into_owned();
+        let secrets = self.engine().secrets().await;
+        let redact = |text: String| secrets.redact(&text).into_owned();
         let running = view.running.iter().find(|connector| connector.name == server.name);
         let (state, error, live) = match running.map(|connector| connector.state()) {
             None => (ConnectorState::Off, None, None),

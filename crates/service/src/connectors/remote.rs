@@ -10,13 +10,15 @@ use futures_util::{
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tiller_agent::{Kit, State, TurnContext, TurnHook};
+use tiller_agent::{State, TurnContext, TurnHook, TurnSetup};
 use tiller_connectors::{
     mcp::{Connector, Listed, prefix},
     shorten,
 };
-use tiller_protocol::{Action, ConnectorKind, Decision, EventBody, NoticeKind, Result, Rights, Settings, ToolSpec};
-use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, check_arguments, spec};
+use tiller_protocol::{
+    Action, ConnectorKind, Decision, Effect, EventBody, NoticeKind, Result, Rights, Settings, ToolKind, ToolSpec,
+};
+use tiller_tools::{DynTool, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, check_arguments, spec};
 
 use super::{cancelled, output, schema};
 use crate::{Service, chat::Loan, settings::unmatched};
@@ -29,7 +31,7 @@ const ROOM_FOR_SCHEMAS: usize = 16_000;
 
 pub(super) async fn equip(
     service: &Service,
-    kit: &mut Kit,
+    kit: &mut TurnSetup,
     turn_context: &TurnContext,
     mut connectors: Vec<Arc<Connector>>,
 ) -> Result<()> {
@@ -48,7 +50,7 @@ pub(super) async fn equip(
     connectors.iter().for_each(|connector| service.warm_up(connector));
     let loan = if apis == 0 { Loan::None } else { service.loan(turn_context.session.root()).await? };
     let remotes = Arc::new(Remotes { service: service.clone(), connectors, rights, loan, borrowers });
-    kit.tools.extend([Arc::new(Search(remotes.clone())) as Arc<dyn Tool>, Arc::new(Call(remotes.clone(), None))]);
+    kit.tools.extend([Arc::new(Search(remotes.clone())) as Arc<dyn DynTool>, Arc::new(Call(remotes.clone(), None))]);
     kit.hooks.push(Arc::new(Unlisted { remotes, reported: Mutex::default() }));
     Ok(())
 }
@@ -70,7 +72,12 @@ impl Remotes {
         if own.enabled == Some(false) { Some(Decision::Deny) } else { own.tools.get(&tool.own.name).copied() }
     }
 
-    async fn prepare(&self, name: &str, arguments: Map<String, Value>, scope: Scope) -> Attempt<Prepared> {
+    async fn prepare(
+        &self,
+        name: &str,
+        arguments: Map<String, Value>,
+        scope: ToolContext,
+    ) -> Result<Prepared, ToolError> {
         let owners = self.connectors.iter().filter(|connector| name.starts_with(&prefix(&connector.name)));
         let unknown = || format!("There is no tool `{name}`. Find the right one with `tool_search`.");
         let connector =
@@ -93,11 +100,11 @@ impl Remotes {
         let call = live.prepare(&tool.own, arguments, token)?;
         let action = Action::Call {
             tool: name.into(),
-            request: self.service.engine().secrets.redact(&call.to_string()).into(),
+            request: self.service.engine().secrets().await.redact(&call.to_string()).into(),
             only_reads: tool.own.only_reads,
             setting: self.setting(connector, tool),
         };
-        Ok(Prepared::new(Some(action), async move |leave| {
+        Ok(Prepared::action(action, async move |leave| {
             let reply = call.make(&leave.stop).await;
             Ok(if reply.is_error && leave.stop.is_cancelled() { cancelled() } else { output(reply, &scope.blobs) })
         }))
@@ -110,7 +117,7 @@ impl Remotes {
                 Some(Err(why)) => Err(why),
                 _ => connector.connect().await,
             };
-            Attempt::Ok(started.map_err(|why| format!("is unavailable: {why}"))?.tools().await)
+            Ok::<_, ToolError>(started.map_err(|why| format!("is unavailable: {why}"))?.tools().await)
         };
         let lists = join_all(self.connectors.iter().map(|it| tokio::time::timeout(SEARCH_PATIENCE, list(it)))).await;
         let lists: Vec<_> = lists.into_iter().map(|list| list.unwrap_or(Err("is still starting".into()))).collect();
@@ -169,9 +176,12 @@ fn score(tool: &Listed, query: &str, wanted: &[String]) -> u32 {
 
 struct Search(Arc<Remotes>);
 
-impl Tool for Search {
-    fn name(&self) -> &str {
-        "tool_search"
+pub(crate) const SEARCH: ToolInfo =
+    ToolInfo::new("tool_search", Effect::None, ToolKind::Search).checking_rights_itself();
+
+impl DynTool for Search {
+    fn info(&self) -> ToolInfo {
+        SEARCH
     }
 
     fn spec(&self) -> ToolSpec {
@@ -188,15 +198,7 @@ impl Tool for Search {
         )
     }
 
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn keeps_to_rights(&self) -> bool {
-        true
-    }
-
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         #[derive(Deserialize)]
         struct Input {
             query: String,
@@ -204,7 +206,7 @@ impl Tool for Search {
         let remotes = self.0.clone();
         async {
             let Input { query } = arguments(input)?;
-            Ok(Prepared::new(None, async move |leave| {
+            Ok(Prepared::new(async move |leave| {
                 let found = leave.stop.run_until_cancelled(remotes.search(&query)).await;
                 Ok(found.map_or_else(cancelled, |text| Output::new(text, None)))
             }))
@@ -218,7 +220,14 @@ struct Call(Arc<Remotes>, Option<String>);
 
 pub(super) const CALL: &str = "tool_call";
 
-impl Tool for Call {
+pub(crate) const TOOL_CALL: ToolInfo = ToolInfo::new(CALL, Effect::Outside, ToolKind::Other).checking_rights_itself();
+pub(crate) const MCP: ToolInfo = ToolInfo::new("mcp__*", Effect::Outside, ToolKind::Other).general();
+
+impl DynTool for Call {
+    fn info(&self) -> ToolInfo {
+        if self.1.is_some() { MCP } else { TOOL_CALL }
+    }
+
     fn name(&self) -> &str {
         self.1.as_deref().unwrap_or(CALL)
     }
@@ -229,16 +238,12 @@ impl Tool for Call {
         spec(CALL, "Call a tool that `tool_search` found.", properties, &["name"])
     }
 
-    fn keeps_to_rights(&self) -> bool {
-        true
-    }
-
     /// They are checked against the tool's own schema, which is known only once its server has started.
     fn takes_any_argument(&self) -> bool {
         self.1.is_some()
     }
 
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, scope: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         async move {
             let (name, given) = match &self.1 {
                 Some(name) => (name.as_str(), input.clone()),
@@ -263,8 +268,8 @@ struct Unlisted {
 }
 
 impl TurnHook for Unlisted {
-    fn tool<'a>(&'a self, name: &'a str, _: &'a State) -> BoxFuture<'a, Option<Arc<dyn Tool>>> {
-        let tool = || Arc::new(Call(self.remotes.clone(), Some(name.into()))) as Arc<dyn Tool>;
+    fn find_tool<'a>(&'a self, name: &'a str, _: &'a State) -> BoxFuture<'a, Option<Arc<dyn DynTool>>> {
+        let tool = || Arc::new(Call(self.remotes.clone(), Some(name.into()))) as Arc<dyn DynTool>;
         std::future::ready(name.starts_with("mcp__").then(tool)).boxed()
     }
 

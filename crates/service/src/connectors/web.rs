@@ -5,16 +5,16 @@ use std::sync::Arc;
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Kit, TurnContext};
+use tiller_agent::{TurnContext, TurnSetup};
 use tiller_connectors::{
     Reply,
     http::{address, parse_url},
     installed,
     web::{BROWSERS, Browser, Gateway, Search, fetch},
 };
-use tiller_protocol::{Action, SearchEngine, SessionId, ToolSpec};
+use tiller_protocol::{Action, Effect, SearchEngine, SessionId, ToolKind, ToolSpec};
 use tiller_sandbox::Decide;
-use tiller_tools::{Attempt, Prepared, Scope, Tool, arguments, spec};
+use tiller_tools::{DynTool, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 use url::Url;
 
 use super::{cancelled, output};
@@ -22,7 +22,7 @@ use crate::Service;
 
 const PART: usize = 24_000;
 
-pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext) {
+pub(super) fn equip(service: &Service, kit: &mut TurnSetup, turn_context: &TurnContext) {
     let web = &turn_context.settings.web;
     kit.tools.push(Arc::new(Fetch));
     if !web.search.is_empty() {
@@ -34,12 +34,12 @@ pub(super) fn equip(service: &Service, kit: &mut Kit, turn_context: &TurnContext
     }
 }
 
-fn reach<F>(url: &Url, scope: Scope, work: impl FnOnce(Scope, Decide) -> F + Send + 'static) -> Prepared
+fn reach<F>(url: &Url, scope: ToolContext, work: impl FnOnce(ToolContext, Decide) -> F + Send + 'static) -> Prepared
 where
-    F: Future<Output = Attempt<Reply>> + Send,
+    F: Future<Output = Result<Reply, ToolError>> + Send,
 {
     let (host, port) = address(url);
-    Prepared::new(Some(Action::Connect { host, port }), async move |leave| {
+    Prepared::action(Action::Connect { host, port }, async move |leave| {
         let reply = leave.stop.run_until_cancelled(work(scope.clone(), leave.decide)).await;
         reply.map_or(Ok(cancelled()), |reply| Ok(output(reply?, &scope.blobs)))
     })
@@ -47,9 +47,12 @@ where
 
 struct Fetch;
 
-impl Tool for Fetch {
-    fn name(&self) -> &str {
-        "web_fetch"
+pub(crate) const FETCH: ToolInfo =
+    ToolInfo::new("web_fetch", Effect::Outside, ToolKind::Fetch).aliases(&["webfetch"]).general();
+
+impl DynTool for Fetch {
+    fn info(&self) -> ToolInfo {
+        FETCH
     }
 
     fn spec(&self) -> ToolSpec {
@@ -62,7 +65,7 @@ impl Tool for Fetch {
         )
     }
 
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, scope: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         #[derive(Deserialize)]
         struct Input {
             url: String,
@@ -93,7 +96,7 @@ struct Find {
 }
 
 impl Find {
-    async fn run(self, query: String, scope: Scope, decide: Decide) -> Attempt<Reply> {
+    async fn run(self, query: String, scope: ToolContext, decide: Decide) -> Result<Reply, ToolError> {
         let gateway = Gateway::open(&scope.environment, decide).await?;
         let mut failures = String::from("No engine found anything.");
         for engine in &self.engines {
@@ -107,7 +110,7 @@ impl Find {
         Err(failures)
     }
 
-    async fn ask(&self, search: Search<'_>, gateway: &Gateway, query: &str) -> Attempt<String> {
+    async fn ask(&self, search: Search<'_>, gateway: &Gateway, query: &str) -> Result<String, ToolError> {
         let key = match search.key_names() {
             Some((secret, variable)) => {
                 let key = self.service.service_key(secret, Some(variable)).await;
@@ -119,16 +122,19 @@ impl Find {
     }
 }
 
-impl Tool for Find {
-    fn name(&self) -> &str {
-        "web_search"
+pub(crate) const SEARCH: ToolInfo =
+    ToolInfo::new("web_search", Effect::Outside, ToolKind::Fetch).aliases(&["websearch"]).general();
+
+impl DynTool for Find {
+    fn info(&self) -> ToolInfo {
+        SEARCH
     }
 
     fn spec(&self) -> ToolSpec {
         spec(self.name(), "Search the web.", json!({"query": {"type": "string"}}), &["query"])
     }
 
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, scope: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         #[derive(Deserialize)]
         struct Input {
             query: String,
@@ -161,7 +167,7 @@ enum Step {
 }
 
 impl Browse {
-    async fn run(self, step: Step, scope: Scope, decide: Decide) -> Attempt<Reply> {
+    async fn run(self, step: Step, scope: ToolContext, decide: Decide) -> Result<Reply, ToolError> {
         let held = self.service.0.hub.browsers.get(self.session);
         let mut slot = held.lock().await;
         let browser = match slot.take().filter(Browser::is_alive) {
@@ -190,9 +196,11 @@ impl Browse {
     }
 }
 
-impl Tool for Browse {
-    fn name(&self) -> &str {
-        "browser"
+pub(crate) const BROWSER: ToolInfo = ToolInfo::new("browser", Effect::Outside, ToolKind::Fetch);
+
+impl DynTool for Browse {
+    fn info(&self) -> ToolInfo {
+        BROWSER
     }
 
     fn spec(&self) -> ToolSpec {
@@ -211,7 +219,7 @@ impl Tool for Browse {
         )
     }
 
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, scope: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         async {
             let has_url = input["url"].as_str().is_some_and(|url| !url.trim().is_empty());
             let (step, browse): (Step, _) = (arguments(input)?, self.clone());

@@ -37,8 +37,7 @@ impl Service {
         }
         lines.push("\nLatest routing choices:".into());
         lines.extend(self.store().routing_choices().await.unwrap_or_default().iter().map(models::describe));
-        self.engine().learn_keys(&self.settings().unwrap_or_default()).await;
-        Ok(self.engine().masker().mask(&lines.join("\n")).into_owned())
+        Ok(self.engine().masker().await.mask(&lines.join("\n")).into_owned())
     }
 
     pub(crate) async fn probe_sandbox(&self) -> SandboxStatus {

@@ -75,7 +75,7 @@ impl Service {
             }
             ExportFormat::Markdown => {
                 let line = self.masked_line(&session).await?;
-                let text = self.engine().masker().mask(&markdown::render(&session, &line)).into_owned();
+                let text = self.engine().masker().await.mask(&markdown::render(&session, &line)).into_owned();
                 SessionDownload { text, omissions: Vec::new() }
             }
         })
@@ -123,7 +123,7 @@ impl Service {
         self.store().open_workspace(&workspace).await?;
         // An older Tiller made its bundles without masking.
         let events = self.engine().mask_events(bundle.events).await?;
-        let masker = self.engine().masker();
+        let masker = self.engine().masker().await;
         let then = then.into_iter().map(|body| self.engine().redacted(&masker, body)).collect();
         let session = self.store().copy_session(events, then).await?;
         if let Some(record) = record {
@@ -167,9 +167,8 @@ impl Service {
     }
 
     async fn learn_every_secret(&self) -> Result<()> {
-        self.learn_keys().await?;
         for name in self.store().secret_names().await? {
-            if self.engine().secrets.from_keychain(&name).await.is_err() {
+            if self.engine().secrets().await.from_keychain(&name).await.is_err() {
                 break;
             }
         }

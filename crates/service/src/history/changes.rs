@@ -30,7 +30,7 @@ impl Service {
     /// Without any file that holds a known secret, or is the kind that does.
     pub(super) async fn pack_changes(&self, session: &Session) -> Result<Pack> {
         let policy = self.engine().policy(&*self.settings()?, session.folder(), Mode::Auto);
-        let masker = self.engine().masker();
+        let masker = self.engine().masker().await;
         let withhold = move |policy: &Policy, path: &str, bytes: &[u8]| {
             let text = String::from_utf8_lossy(bytes);
             looks_secret(policy, path)

@@ -11,7 +11,7 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
-use tiller_agent::{Received, State, TurnHook};
+use tiller_agent::{KnowledgeState, State, TurnHook};
 use tiller_knowledge::{
     Entry, Found, Page, Place,
     budget::Gift,
@@ -95,7 +95,7 @@ impl Librarian {
         }
     }
 
-    fn errand(&self, received: &Received) -> Option<Errand> {
+    fn errand(&self, received: &KnowledgeState) -> Option<Errand> {
         let (mut progress, place) = (self.progress.lock(), &self.sources.reader.place);
         let seen = progress.touched.replace(received.touched.len());
         let is_embedded = self.is_embedded.swap(false, Ordering::Relaxed);
@@ -120,7 +120,7 @@ impl Librarian {
         Some(Errand { messages, files, news, folders, task })
     }
 
-    fn give(&self, finds: Finds, received: &Received) -> Vec<EventBody> {
+    fn give(&self, finds: Finds, received: &KnowledgeState) -> Vec<EventBody> {
         let mut progress = self.progress.lock();
         let is_new =
             |page: &Page| received.had(&page.entry.path, &version(&page.body)) != Some(tiller_protocol::Extent::Full);
@@ -155,13 +155,13 @@ impl Librarian {
 impl TurnHook for Librarian {
     fn before_request<'a>(&'a self, state: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
         async {
-            let Some(errand) = self.errand(&state.received) else { return Vec::new() };
+            let Some(errand) = self.errand(&state.knowledge) else { return Vec::new() };
             let sources = self.sources.clone();
             let finds = match sources.is_stocked || !errand.folders.is_empty() || sources.has_graph() {
                 true => blocking(move || Ok(sources.find(errand))).await.unwrap_or_default(),
                 false => sources.find(errand),
             };
-            self.give(finds, &state.received)
+            self.give(finds, &state.knowledge)
         }
         .boxed()
     }

@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, sync::Arc};
 
-use tiller_agent::{Kit, TurnContext};
+use tiller_agent::{TurnContext, TurnSetup};
 use tiller_knowledge::{
     Entry, Library, Page, Place,
     budget::{Gift, render},
@@ -41,7 +41,7 @@ struct Brief {
 }
 
 impl Service {
-    pub(crate) async fn equip_with_knowledge(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+    pub(crate) async fn equip_with_knowledge(&self, turn_context: &TurnContext, kit: &mut TurnSetup) -> Result<()> {
         let TurnContext { session, agent, settings, .. } = turn_context;
         // A module is given its prompt and its input, and nothing else.
         if session.agent.as_ref().is_some_and(|name| name.starts_with(module::PREFIX)) {
@@ -50,7 +50,7 @@ impl Service {
         let own_scope = own_scope(turn_context);
         let memories = self.memories_to_give(&session.workspace, session.folder(), own_scope.clone()).await?;
         let reader = self.reader_at(
-            place(turn_context.scope.policy.clone(), self.engine().masker(), turn_context.is_trusted),
+            place(turn_context.tool_context.policy.clone(), self.engine().masker().await, turn_context.is_trusted),
             memories,
         )?;
         let (lender, listed) =

@@ -52,9 +52,9 @@ impl Service {
             Some(query.into_iter().chain(vectors.survey(&stock.library)).collect::<Vec<_>>())
         });
         let (missing, engine) = (missing.await?.unwrap_or_default(), self.engine());
-        engine.learn_keys(&settings).await;
+        let masker = engine.masker().await;
         for texts in missing.chunks(BATCH).map(<[_]>::to_vec) {
-            let clean: Vec<_> = texts.iter().map(|text| engine.masker().mask(text).into_owned()).collect();
+            let clean: Vec<_> = texts.iter().map(|text| masker.mask(text).into_owned()).collect();
             let role = ModelChoice::Role { role: EMBEDDING_ROLE.into() };
             let made = engine.providers.embed(&settings, &role, &clean, &mut Unwatched).await?;
             if !model.ends_with(&made.origin.model) {

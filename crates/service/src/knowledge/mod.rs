@@ -5,7 +5,7 @@ mod brief;
 mod embeddings;
 mod operations;
 mod sessions;
-mod tool;
+pub(crate) mod tool;
 
 use std::{
     path::{Path, PathBuf},
@@ -66,13 +66,13 @@ impl Service {
     pub async fn reader(&self, workspace: &str, follows: bool) -> Result<Reader> {
         let workspace = workspace_path(workspace)?;
         let memories = self.memories_to_give(&workspace, Path::new(&workspace), None).await?;
-        let reader = self.reader_at(self.library_place(&workspace, true)?, memories)?;
+        let reader = self.reader_at(self.library_place(&workspace, true).await?, memories)?;
         Ok(Reader { follows: follows || reader.follows, ..reader })
     }
 
-    pub(crate) fn library_place(&self, workspace: &str, is_trusted: bool) -> Result<Place> {
+    pub(crate) async fn library_place(&self, workspace: &str, is_trusted: bool) -> Result<Place> {
         let policy = self.engine().policy(&*self.settings()?, workspace.as_ref(), Mode::Plan);
-        Ok(place(Arc::new(policy), self.engine().masker(), is_trusted))
+        Ok(place(Arc::new(policy), self.engine().masker().await, is_trusted))
     }
 
     fn reader_at(&self, place: Place, memories: Vec<Memory>) -> Result<Reader> {

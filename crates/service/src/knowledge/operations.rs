@@ -56,7 +56,8 @@ impl KnowledgeOperations for Service {
 
     async fn knowledge_commands(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<SlashTemplate>> {
         let workspace = workspace_path(workspace)?;
-        let reader = self.reader_at(self.library_place(&workspace, self.trusts(&workspace).await?)?, Vec::new())?;
+        let reader =
+            self.reader_at(self.library_place(&workspace, self.trusts(&workspace).await?).await?, Vec::new())?;
         let template = |Page { entry, .. }| {
             let invocation = entry.invocation.filter(|it| it.by_person)?;
             Some(SlashTemplate { name: invocation.name, description: entry.description, hint: invocation.hint })

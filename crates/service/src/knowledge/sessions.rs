@@ -15,7 +15,7 @@ impl Service {
     pub(super) async fn search_sessions(&self, text: String) -> Result<Vec<SessionHit>> {
         let sessions = self.store().sessions(SessionQuery::all()).await?;
         let (index, cache, store) = (Arc::clone(&self.0.shelves.sessions), self.index_folder(), self.store().clone());
-        let (runtime, masker) = (tokio::runtime::Handle::current(), self.engine().masker());
+        let (runtime, masker) = (tokio::runtime::Handle::current(), self.engine().masker().await);
         blocking(move || {
             let wanted = sessions.iter().map(|it| (key(it.id.as_str()), (it, u64::from(it.last_seq)))).collect();
             let mut index = index.lock();

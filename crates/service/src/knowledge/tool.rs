@@ -6,8 +6,8 @@ use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_knowledge::{Page, budget::render, commands};
-use tiller_protocol::{Detail, Extent, KnowledgeHit, Standing, ToolSpec};
-use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_protocol::{Detail, Effect, Extent, KnowledgeHit, Standing, ToolKind, ToolSpec};
+use tiller_tools::{DynTool, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 
 use super::{Reader, Stock};
 
@@ -26,9 +26,12 @@ struct Input {
     arguments: Option<String>,
 }
 
-impl Tool for Knowledge {
-    fn name(&self) -> &str {
-        "knowledge"
+pub(crate) const KNOWLEDGE: ToolInfo =
+    ToolInfo::new("knowledge", Effect::None, ToolKind::Search).aliases(&["skill"]).general();
+
+impl DynTool for Knowledge {
+    fn info(&self) -> ToolInfo {
+        KNOWLEDGE
     }
 
     fn spec(&self) -> ToolSpec {
@@ -38,14 +41,10 @@ impl Tool for Knowledge {
         spec(self.name(), description, json!({"query": text, "load": text, "arguments": text}), &[])
     }
 
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         async {
             let (input, tool): (Input, _) = (arguments(input)?, self.clone());
-            Ok(Prepared::new(None, |_| async move {
+            Ok(Prepared::new(|_| async move {
                 let answer = tool.reader.clone().visit(move |stock| tool.answer(stock, input)).await;
                 answer.map_err(|error| error.message)?
             }))
@@ -55,7 +54,7 @@ impl Tool for Knowledge {
 }
 
 impl Knowledge {
-    fn answer(&self, stock: &mut Stock, Input { query, load, arguments }: Input) -> Attempt<Output> {
+    fn answer(&self, stock: &mut Stock, Input { query, load, arguments }: Input) -> Result<Output, ToolError> {
         stock.library.refresh();
         if let Some(name) = load.filter(|name| !name.is_empty()) {
             return self.load(stock, name.trim(), &arguments.unwrap_or_default());
@@ -75,7 +74,7 @@ impl Knowledge {
         Ok(Output::new(text, Detail::Found { count: hits.len() as u32 }))
     }
 
-    fn load(&self, stock: &Stock, name: &str, arguments: &str) -> Attempt<Output> {
+    fn load(&self, stock: &Stock, name: &str, arguments: &str) -> Result<Output, ToolError> {
         let memory = || self.reader.memories.iter().find(|memory| memory.path() == name).map(Page::of_memory);
         let page = commands::find(&self.callables, name).cloned().or_else(|| stock.library.page(name)).or_else(memory);
         let page = page.ok_or_else(|| format!("There is no skill or note `{name}`. Search with `query`."))?;

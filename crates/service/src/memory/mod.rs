@@ -14,7 +14,7 @@ use tiller_protocol::{
     Error, Memory, MemoryDraft, MemoryFile, MemoryId, MemoryKind, MemoryParent, MemorySource, MemoryStatus, Purpose,
     Result, Time,
 };
-pub(crate) use tool::Remember;
+pub(crate) use tool::{REMEMBER, Remember};
 
 use crate::{Service, blocking};
 
@@ -124,7 +124,6 @@ impl Service {
         &self,
         MemoryDraft { title, content, tags, files, parents, days, .. }: &MemoryDraft,
     ) -> Result<()> {
-        self.learn_keys().await?;
         let all = format!("{title}\n{content}\n{}", tags.join("\n"));
         let why = if content.trim().is_empty() || content.chars().count() > LONGEST_CONTENT {
             format!("A memory holds 1 to {LONGEST_CONTENT} characters. Put a longer text into a note in .agents/.")
@@ -134,7 +133,7 @@ impl Service {
             || all.len() > 5 * LONGEST_CONTENT
         {
             format!("A memory has at most {MOST_LINKS} short tags, and as many files and parents.")
-        } else if looks_secret(&all) || self.engine().masker().mask(&all) != all {
+        } else if looks_secret(&all) || self.engine().masker().await.mask(&all) != all {
             "This looks like it holds a secret, so it was not kept. Say where the secret is stored, not what it is."
                 .into()
         } else {

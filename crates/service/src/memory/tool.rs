@@ -2,8 +2,8 @@
 
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::{Value, json};
-use tiller_protocol::{MemoryDraft, MemorySource, MemoryStatus, Session, ToolSpec};
-use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_protocol::{Effect, MemoryDraft, MemorySource, MemoryStatus, Session, ToolKind, ToolSpec};
+use tiller_tools::{DynTool, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 
 use super::Origin;
 use crate::Service;
@@ -15,9 +15,11 @@ pub(crate) struct Remember {
     pub scope: Option<String>,
 }
 
-impl Tool for Remember {
-    fn name(&self) -> &str {
-        "remember"
+pub(crate) const REMEMBER: ToolInfo = ToolInfo::new("remember", Effect::Records, ToolKind::Other);
+
+impl DynTool for Remember {
+    fn info(&self) -> ToolInfo {
+        REMEMBER
     }
 
     fn spec(&self) -> ToolSpec {
@@ -31,10 +33,10 @@ impl Tool for Remember {
         )
     }
 
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         async {
             let (draft, Self { service, session, scope }): (MemoryDraft, _) = (arguments(input)?, self.clone());
-            Ok(Prepared::new(None, |_| async move {
+            Ok(Prepared::new(|_| async move {
                 let source = MemorySource::AgentInferred { session: session.id.clone() };
                 let origin = Origin { workspace: &session.workspace, folder: session.folder(), source, scope };
                 let memory = service.remember(origin, draft, None).await.map_err(|error| error.message)?;

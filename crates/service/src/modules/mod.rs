@@ -3,7 +3,7 @@
 mod tool;
 
 use serde_json::Value;
-use tiller_agent::{Finished, OnAsk, Options, TurnContext};
+use tiller_agent::{Finished, OnAsk, TurnContext, TurnOptions};
 use tiller_knowledge::module::{
     self, Call, Module, Modules, check_calls,
     envelope::{Code, Fault},
@@ -12,10 +12,10 @@ use tiller_protocol::{
     CallId, ErrorCode, ModuleList, ModuleOperations, ModuleQuery, ModuleRun, Purpose, Result, RunModule,
     SessionChanges, SessionId, TurnStatus,
 };
-use tiller_tools::Nest;
+use tiller_tools::NestedCall;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::tool::ModuleTool;
+pub(crate) use self::tool::{MODULE, ModuleTool};
 use crate::{Assignment, Run, Service, blocking, children::Errand, workspace_path};
 
 /// One run makes no more sessions than this, however its modules call each other.
@@ -23,7 +23,7 @@ const MOST_SESSIONS: usize = 32;
 
 enum Caller<'a> {
     Person { asked: &'a RunModule, quit: CancellationToken },
-    Agent { turn_context: &'a TurnContext, nest: &'a Nest },
+    Agent { turn_context: &'a TurnContext, nest: &'a NestedCall },
 }
 
 /// One run of a module, with those that it calls.
@@ -60,7 +60,7 @@ impl Service {
 
     /// With a notice, if the workspace's own are left out.
     async fn modules(&self, workspace: &str, trust: bool) -> Result<(Modules, Option<String>)> {
-        let place = self.library_place(workspace, trust || self.trusts(workspace).await?)?;
+        let place = self.library_place(workspace, trust || self.trusts(workspace).await?).await?;
         blocking(move || {
             let own = place.find(&module::PROJECT_FOLDERS).next();
             let notice = |folder| {
@@ -153,7 +153,7 @@ impl<'a> Runner<'a> {
                 let errand =
                     Errand { agent, task, model: turn_context.session.model.clone(), worktree: false, charge: None };
                 let (child, finished) =
-                    service.run_child(turn_context, &Nest { call, ..(*nest).clone() }, errand).await?;
+                    service.run_child(turn_context, &NestedCall { call, ..(*nest).clone() }, errand).await?;
                 (Some(child.id), finished)
             }
             Caller::Person { asked, quit } => {
@@ -163,9 +163,9 @@ impl<'a> Runner<'a> {
                     model: asked.model.clone().or_else(|| service.0.host.model.clone()),
                     trust: asked.trust,
                     assignment: Some(Assignment { agent, purpose: Purpose::Person }),
-                    options: Options {
+                    options: TurnOptions {
                         on_ask: if service.0.host.attended { OnAsk::Wait } else { OnAsk::Deny },
-                        ..Options::default()
+                        ..TurnOptions::default()
                     },
                     ..Run::default()
                 };

@@ -10,8 +10,8 @@ use tiller_knowledge::{
     module::{BY_AGENT, Modules},
     one_line,
 };
-use tiller_protocol::{Detail, Outcome, Purpose, ToolSpec};
-use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_protocol::{Detail, Effect, Outcome, Purpose, ToolKind, ToolSpec};
+use tiller_tools::{DynTool, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 
 use super::{Caller, Runner};
 use crate::Service;
@@ -48,9 +48,11 @@ impl ModuleTool {
     }
 }
 
-impl Tool for ModuleTool {
-    fn name(&self) -> &str {
-        "module"
+pub(crate) const MODULE: ToolInfo = ToolInfo::new("module", Effect::Nested, ToolKind::Other);
+
+impl DynTool for ModuleTool {
+    fn info(&self) -> ToolInfo {
+        MODULE
     }
 
     fn spec(&self) -> ToolSpec {
@@ -58,7 +60,7 @@ impl Tool for ModuleTool {
         spec(self.name(), "Run a listed module, and get its validated result.", properties, &["name", "input"])
     }
 
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         #[derive(Deserialize)]
         struct Input {
             name: String,

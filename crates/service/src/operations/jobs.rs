@@ -7,7 +7,8 @@ use crate::Service;
 
 impl JobOperations for Service {
     async fn job_list(&self, SessionRef { session }: SessionRef) -> Result<Vec<Job>> {
-        let redact = |job: Job| Job { tail: self.engine().masker().mask(&job.tail).into_owned(), ..job };
+        let masker = self.engine().masker().await;
+        let redact = |job: Job| Job { tail: masker.mask(&job.tail).into_owned(), ..job };
         Ok(self.shell(&session).iter().flat_map(|shell| shell.jobs()).map(redact).collect())
     }
 

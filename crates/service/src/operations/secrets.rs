@@ -4,7 +4,7 @@ use crate::Service;
 
 impl SecretOperations for Service {
     async fn secret_store(&self, StoreSecret { name, value }: StoreSecret) -> Result<()> {
-        self.engine().secrets.store(&name, &value).await?;
+        self.engine().secrets().await.store(&name, &value).await?;
         self.engine().providers.forget(&AccountRef::parse(&name));
         self.store().remember_secret(&name).await
     }
@@ -19,11 +19,11 @@ impl SecretOperations for Service {
                 "The keychain has no secret `{name}`. Store it: `tiller secrets store {name} --stdin`."
             ))
         };
-        self.engine().secrets.from_keychain(&name).await?.map(drop).ok_or_else(missing)
+        self.engine().secrets().await.from_keychain(&name).await?.map(drop).ok_or_else(missing)
     }
 
     async fn secret_remove(&self, SecretRef { name }: SecretRef) -> Result<()> {
-        self.engine().secrets.remove(&name).await?;
+        self.engine().secrets().await.remove(&name).await?;
         self.store().forget_secret(&name).await
     }
 }

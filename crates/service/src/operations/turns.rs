@@ -1,4 +1,4 @@
-use tiller_agent::{Consultation, Options, Turn};
+use tiller_agent::{Consultation, Turn, TurnOptions};
 use tiller_protocol::{
     Answer, AnswerItem, CallId, Draft, Error, EventBody, InboxItem, ItemId, MessageId, MessageRef, ModelChoice,
     Nothing, Part, QueuedMessage, ResolveCall, Result, SendMessage, Session, SessionChanges, SessionId, SessionRef,
@@ -44,7 +44,8 @@ impl TurnOperations for Service {
 
     async fn session_compact(&self, SessionRef { session }: SessionRef) -> Result<()> {
         let ownership = self.own_idle(&session).await?;
-        let compacted = self.with_turn(&ownership, Options::default(), CancellationToken::new(), Turn::compact).await;
+        let compacted =
+            self.with_turn(&ownership, TurnOptions::default(), CancellationToken::new(), Turn::compact).await;
         self.release(ownership).await.and(compacted)
     }
 
@@ -53,7 +54,6 @@ impl TurnOperations for Service {
         let parts = self.parts(&session, input).await?;
         check_message(&parts)?;
         let message = MessageId::random();
-        self.learn_keys().await?;
         let queued = EventBody::MessageQueued { message: message.clone(), parts, delivery };
         self.finish_recovery().await;
         let logged = self.engine().log(&session.id, vec![queued]).await?.pop().map(|event| event.body);
@@ -102,8 +102,7 @@ impl Service {
     pub async fn answer(&self, item: ItemId, mut answer: Answer) -> Result<SessionId> {
         self.engine().check_person()?;
         if let Answer::Reply { text } | Answer::Deny { reason: Some(text) } = &mut answer {
-            self.learn_keys().await?;
-            let masker = self.engine().masker();
+            let masker = self.engine().masker().await;
             masker.learn_message(text);
             masker.mask_in_place(text);
         }

@@ -39,7 +39,7 @@ impl WorkspaceOperations for Service {
 
     async fn workspace_inspect(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Loadable>> {
         let folder = self.project(workspace)?;
-        let place = self.library_place(&folder, true)?;
+        let place = self.library_place(&folder, true).await?;
         let found =
             LOADABLE.iter().flat_map(|&(kind, paths)| place.find(paths).map(move |path| Loadable { kind, path }));
         let others: Vec<_> = found.collect();

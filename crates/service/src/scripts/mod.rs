@@ -7,10 +7,12 @@ use std::{future::ready, sync::Arc};
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{Kit, OnAsk, State, TurnContext, TurnHook};
+use tiller_agent::{OnAsk, State, TurnContext, TurnHook, TurnSetup};
 use tiller_orchestration::{definition::is_name, script::Script};
-use tiller_protocol::{Action, Detail, Result, Schema, ScriptSettings, ScriptTool, Session, ToolProposal, ToolSpec};
-use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_protocol::{
+    Action, Detail, Effect, Result, Schema, ScriptSettings, ScriptTool, Session, ToolKind, ToolProposal, ToolSpec,
+};
+use tiller_tools::{DynTool, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 
 use crate::Service;
 
@@ -18,7 +20,7 @@ const PREFIX: &str = "dyn__";
 const LONGEST_SOURCE: usize = 100_000;
 
 impl Service {
-    pub(crate) async fn equip_with_scripts(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+    pub(crate) async fn equip_with_scripts(&self, turn_context: &TurnContext, kit: &mut TurnSetup) -> Result<()> {
         let (limits, session) = (turn_context.settings.scripts, turn_context.session.clone());
         let proposer = (turn_context.child_options.on_ask != OnAsk::Wait).then(|| (self.clone(), session.clone()));
         kit.tools.extend([
@@ -33,7 +35,7 @@ impl Service {
     }
 }
 
-fn run(script: Script) -> Attempt<Prepared> {
+fn run(script: Script) -> Result<Prepared, ToolError> {
     if script.source.len() > LONGEST_SOURCE {
         return Err(format!("A script has up to {LONGEST_SOURCE} bytes."));
     }
@@ -48,9 +50,11 @@ fn bars_workflows(tool: &str) -> Option<&'static str> {
 
 struct Workflow(ScriptSettings);
 
-impl Tool for Workflow {
-    fn name(&self) -> &str {
-        "workflow"
+pub(crate) const WORKFLOW: ToolInfo = ToolInfo::new("workflow", Effect::Nested, ToolKind::Other);
+
+impl DynTool for Workflow {
+    fn info(&self) -> ToolInfo {
+        WORKFLOW
     }
 
     fn spec(&self) -> ToolSpec {
@@ -64,7 +68,7 @@ impl Tool for Workflow {
         )
     }
 
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         #[derive(Deserialize)]
         struct Input {
             script: String,
@@ -80,9 +84,11 @@ struct Define {
     proposer: Option<(Service, Session)>,
 }
 
-impl Tool for Define {
-    fn name(&self) -> &str {
-        "tool_define"
+pub(crate) const DEFINE: ToolInfo = ToolInfo::new("tool_define", Effect::Records, ToolKind::Other);
+
+impl DynTool for Define {
+    fn info(&self) -> ToolInfo {
+        DEFINE
     }
 
     fn spec(&self) -> ToolSpec {
@@ -99,17 +105,17 @@ impl Tool for Define {
         )
     }
 
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         ready(definition(input).map(|tool| {
             let name = tool.spec.name.clone();
             let Some((service, session)) = self.proposer.clone() else {
                 let action = Action::Define { name: name.clone(), source: Some(tool.source.clone()) };
                 let text = format!("Defined. Call it as {name}, directly or from a workflow.");
-                return Prepared::new(Some(action), |_| {
+                return Prepared::action(action, |_| {
                     ready(Ok(Output::new(text, Detail::Defined { name, tool: Some(tool) })))
                 });
             };
-            Prepared::new(None, move |_| async move {
+            Prepared::new(move |_| async move {
                 let proposal =
                     ToolProposal { workspace: session.workspace, session: session.id, tool, accepted: false };
                 service.propose(proposal).await.map_err(|error| error.message)?;
@@ -124,7 +130,7 @@ impl Tool for Define {
 }
 
 /// Its name ends in a hash of all that it is, so that what was approved cannot change under it.
-fn definition(input: Value) -> Attempt<ScriptTool> {
+fn definition(input: Value) -> Result<ScriptTool, ToolError> {
     #[derive(Deserialize)]
     struct Input {
         name: String,
@@ -154,23 +160,25 @@ fn definition(input: Value) -> Attempt<ScriptTool> {
 
 struct Undefine;
 
-impl Tool for Undefine {
-    fn name(&self) -> &str {
-        "tool_undefine"
+pub(crate) const UNDEFINE: ToolInfo = ToolInfo::new("tool_undefine", Effect::Records, ToolKind::Other);
+
+impl DynTool for Undefine {
+    fn info(&self) -> ToolInfo {
+        UNDEFINE
     }
 
     fn spec(&self) -> ToolSpec {
         spec(self.name(), "Drop such a tool.", json!({"name": {"type": "string"}}), &["name"])
     }
 
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         #[derive(Deserialize)]
         struct Input {
             name: String,
         }
         ready(arguments(input).map(|Input { name }| {
             let action = Action::Define { name: name.clone(), source: None };
-            Prepared::new(Some(action), |_| ready(Ok(Output::new("It is gone.", Detail::Defined { name, tool: None }))))
+            Prepared::action(action, |_| ready(Ok(Output::new("It is gone.", Detail::Defined { name, tool: None }))))
         }))
         .boxed()
     }
@@ -178,7 +186,13 @@ impl Tool for Undefine {
 
 struct Defined(ScriptTool, ScriptSettings);
 
-impl Tool for Defined {
+pub(crate) const DEFINED: ToolInfo = ToolInfo::new("dyn__*", Effect::Nested, ToolKind::Other);
+
+impl DynTool for Defined {
+    fn info(&self) -> ToolInfo {
+        DEFINED
+    }
+
     fn name(&self) -> &str {
         &self.0.spec.name
     }
@@ -192,7 +206,7 @@ impl Tool for Defined {
         self.0.spec.parameters["properties"] == json!({})
     }
 
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         let Self(tool, limits) = self;
         let bars = |tool: &str| bars_workflows(if tool.starts_with(PREFIX) { "workflow" } else { tool });
         let args = tiller_agent::schema::read(&Schema(tool.spec.parameters.clone()), &input.to_string());
@@ -205,7 +219,7 @@ impl Tool for Defined {
 struct Kept(ScriptSettings);
 
 impl TurnHook for Kept {
-    fn tool<'a>(&'a self, name: &'a str, state: &'a State) -> BoxFuture<'a, Option<Arc<dyn Tool>>> {
+    fn find_tool<'a>(&'a self, name: &'a str, state: &'a State) -> BoxFuture<'a, Option<Arc<dyn DynTool>>> {
         ready(state.defined.get(name).map(|tool| Arc::new(Defined(tool.clone(), self.0)) as _)).boxed()
     }
 }

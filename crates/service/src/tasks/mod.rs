@@ -6,7 +6,7 @@ mod gates;
 mod merging;
 mod operations;
 mod share;
-mod team;
+pub(crate) mod team;
 mod visits;
 
 use tiller_orchestration::tasks::{

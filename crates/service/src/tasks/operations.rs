@@ -165,9 +165,8 @@ impl TaskOperations for Service {
 
 impl Service {
     async fn redact(&self, draft: &mut TaskDraft) -> Result<()> {
-        self.learn_keys().await?;
         let mut fields = serde_json::json!(draft);
-        self.engine().secrets.redact_strings(&mut fields);
+        self.engine().secrets().await.redact_strings(&mut fields);
         serde_json::from_value(fields).map(|clean| *draft = clean).map_err(Error::internal)
     }
 

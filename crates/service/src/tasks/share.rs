@@ -65,8 +65,7 @@ impl Service {
                 "No task here has a plan yet. Start one with /start-task, /ship or /mission.",
             ));
         }
-        self.learn_keys().await?;
-        let masker = self.engine().masker();
+        let masker = self.engine().masker().await;
         let mut manifest = serde_json::json!(Manifest { schema_version: VERSION, plans });
         masker.mask_json(&mut manifest);
         let mut files = Vec::new();

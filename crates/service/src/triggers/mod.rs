@@ -145,7 +145,7 @@ impl Service {
                     format!("The last good one began at {it:.0}", it = it.0)
                 });
                 let text = format!("This is a scheduled run, at {:.0}, and nobody is watching. {last}.", began.0);
-                records.log(&session, vec![EventBody::Reminder { text }])?;
+                records.log(&session, vec![EventBody::reminder(text)])?;
                 (firing.is_routine, firing.wait_minutes) = (true, *wait_minutes);
                 (session, Some(task.clone()))
             }

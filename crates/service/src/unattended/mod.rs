@@ -8,7 +8,7 @@ mod watch;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use tiller_agent::{OnAsk, Options};
+use tiller_agent::{OnAsk, TurnOptions};
 use tiller_protocol::{EventBody, NoticeKind, Result, SessionId, SessionRef, TurnOperations, TurnStatus};
 use tiller_store::{Change, Ownership, Record, Records};
 use tokio_util::sync::CancellationToken;
@@ -167,7 +167,8 @@ impl Service {
         }
         // A routine's run that needs a person leaves its lane to later ones.
         let on_ask = if self.0.host.attended && watch.routine().is_none() { OnAsk::Wait } else { OnAsk::Stop };
-        let finished = self.drive(ownership, Options { on_ask, ..Options::default() }, CancellationToken::new()).await;
+        let finished =
+            self.drive(ownership, TurnOptions { on_ask, ..TurnOptions::default() }, CancellationToken::new()).await;
         if watch.routine().is_some() {
             self.stop_commands(&watch.session).await;
         }

@@ -148,10 +148,9 @@ impl Service {
         bodies.push(step.event(target, &applied));
         bodies.extend(match target {
             RewindTarget::Files => reminder("The person rewound your recent changes to", &applied),
-            RewindTarget::Conversation => Some(EventBody::Reminder {
-                text: "The person took back a later part of this conversation. The files keep what was done in it."
-                    .into(),
-            }),
+            RewindTarget::Conversation => Some(EventBody::reminder(
+                "The person took back a later part of this conversation. The files keep what was done in it.",
+            )),
             RewindTarget::Both => None,
         });
         if leaves {
@@ -227,5 +226,5 @@ pub(crate) fn reminder(what: &str, applied: &Applied) -> Option<EventBody> {
     let named: Vec<_> = applied.files.iter().take(MOST_NAMED_FILES).map(|file| &*file.path).collect();
     let more = if applied.files.len() > named.len() { " and more" } else { "" };
     let text = format!("{what} {}{more}. Read a file again before you rely on it.", named.join(", "));
-    (!named.is_empty()).then_some(EventBody::Reminder { text })
+    (!named.is_empty()).then_some(EventBody::reminder(text))
 }

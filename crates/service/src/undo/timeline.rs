@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use tiller_git::{failed_checkpoint, turn_id};
 use tiller_protocol::{
-    CallId, Decision, Error, Event, EventBody, HOOKS, NETWORK, Part, Reach, Result, Rewound, Seq, Session, SessionId,
+    CallId, Decision, Effect, Error, Event, EventBody, HOOKS, NETWORK, Part, Result, Rewound, Seq, Session, SessionId,
     TurnRecord, UNSAVED,
 };
 
@@ -26,7 +26,7 @@ pub struct Run {
     /// Its turn's `seq`.
     pub turn: Seq,
     pub rewound: bool,
-    /// Its calls that could reach outside the workspace.
+    /// Its calls that could effect outside the workspace.
     pub outside: Vec<String>,
     /// Absent if it never wrote, or was cut off.
     pub record: Option<TurnRecord>,
@@ -152,12 +152,12 @@ impl Run {
             }
             EventBody::GateDecided(ruling) if ruling.tool == UNSAVED || ruling.tool == HOOKS => {}
             EventBody::GateDecided(ruling) => drop(subjects.insert(ruling.call.clone(), ruling.subject.clone())),
-            EventBody::ToolStarted { call, tool, reach, .. } => {
+            EventBody::ToolStarted { call, tool, effect, .. } => {
                 let subject = subjects.remove(call).unwrap_or_default();
-                if *reach != Reach::None {
+                if !matches!(effect, Effect::None | Effect::Records) {
                     self.record_id.get_or_insert_with(|| turn_id(session, self.seq));
                 }
-                self.outside.extend((*reach == Reach::Outside).then(|| format!("{tool} {subject}")));
+                self.outside.extend((*effect == Effect::Outside).then(|| format!("{tool} {subject}")));
             }
             EventBody::FilesChanged { record } => {
                 self.record_id.get_or_insert_with(|| turn_id(session, self.seq));

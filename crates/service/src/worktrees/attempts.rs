@@ -32,7 +32,6 @@ impl AttemptOperations for Service {
         if let Some(name) = &agent {
             self.find_agent(name, workspace.as_ref(), trust).await?;
         }
-        self.engine().learn_keys(&settings).await;
 
         let (id, mode) =
             (format!("try-{:05x}", getrandom::u32().map_err(Error::internal)? >> 12), mode.unwrap_or(settings.mode));

@@ -111,7 +111,7 @@ impl Service {
         };
         let text =
             format!("This session now works in the worktree at {folder}. Read a file again before you rely on it.");
-        bodies.push(EventBody::Reminder { text });
+        bodies.push(EventBody::reminder(text));
         Ok(bodies)
     }
 }
@@ -120,7 +120,7 @@ impl Service {
 pub(super) fn leaving(name: &str) -> Vec<EventBody> {
     let text = format!("The worktree `{name}` was removed. From here on, this session works in the project itself.");
     let notice = EventBody::notice(NoticeKind::Checkpoint, &text);
-    vec![EventBody::CheckedOut { checkout: None }, notice, EventBody::Reminder { text }]
+    vec![EventBody::CheckedOut { checkout: None }, notice, EventBody::reminder(text)]
 }
 
 pub(super) fn entering(NewWorktree { worktree, folder, notes }: NewWorktree) -> Vec<EventBody> {

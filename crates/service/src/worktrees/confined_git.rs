@@ -22,7 +22,7 @@ impl Service {
         let Job { checkout, line, scratch, writes_files, runs_project_code, failure } = job;
         let workspace = workspace.map_or_else(|| self.project(&checkout), Ok)?;
         let confined =
-            !self.engine().setting.external_sandbox && (runs_project_code || tiller_sandbox::probe().await.is_ok());
+            !self.engine().launch.external_sandbox && (runs_project_code || tiller_sandbox::probe().await.is_ok());
         let chore = Chore { workspace: &workspace, folder: &checkout, line, variables: Vec::new(), confined };
         let bound = |policy: Policy| policy.git_only(!writes_files).writable(scratch);
         self.run_chore_within(chore, bound, &failure).await

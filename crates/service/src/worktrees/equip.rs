@@ -1,13 +1,13 @@
 //! What a turn needs where its workspace is a worktree, or a subfolder of a checkout.
 
-use tiller_agent::{Kit, TurnContext};
+use tiller_agent::{TurnContext, TurnSetup};
 use tiller_protocol::{EventBody, NoticeKind};
 
 use crate::{Service, blocking};
 
 impl Service {
-    pub(crate) async fn equip_checkout(&self, turn_context: &TurnContext, kit: &mut Kit) {
-        let policy = &turn_context.scope.policy;
+    pub(crate) async fn equip_checkout(&self, turn_context: &TurnContext, kit: &mut TurnSetup) {
+        let policy = &turn_context.tool_context.policy;
         if policy.checkout() != policy.workspace() {
             kit.instructions += &format!(
                 "The workspace is a subfolder of the git checkout at {}. You can read all of that, and git works as \

@@ -2,10 +2,9 @@
 
 use std::{collections::HashSet, io, path::Path};
 
-use futures_util::{FutureExt, future::BoxFuture};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tiller_protocol::{Action, Detail, Diff, ToolSpec};
+use tiller_protocol::{Action, Detail, Diff, Effect, ToolKind};
 use tiller_sandbox::{Zone, folder::kind_of};
 use tiller_secrets::{MaskedFile, UnknownMask};
 
@@ -17,118 +16,98 @@ use super::{
     trash::move_to_trash,
     version,
 };
-use crate::{Attempt, Output, Prepared, Scope, Tool, arguments, blocking, marks::check_no_new_cut, spec};
+use crate::{Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, marks::check_no_new_cut, prepared::blocking};
 
 const DIFF_CONTEXT: u32 = 3;
 const DIFF_LINES: u32 = 2000;
 
 pub struct Write;
 
+#[derive(Deserialize, JsonSchema)]
+pub struct WriteInput {
+    path: String,
+    content: String,
+}
+
 impl Tool for Write {
-    fn name(&self) -> &str {
-        "write"
-    }
+    const INFO: ToolInfo = ToolInfo::new("write", Effect::Workspace, ToolKind::Edit).general();
+    const DESCRIPTION: &str =
+        "Create a file, with any missing folders, or replace all of one. To change part of a file, use edit.";
+    type Input = WriteInput;
 
-    fn spec(&self) -> ToolSpec {
-        spec(
-            self.name(),
-            "Create a file, with any missing folders, or replace all of one. To change part of a file, use edit.",
-            json!({"path": {"type": "string"}, "content": {"type": "string"}}),
-            &["path", "content"],
-        )
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        #[derive(Deserialize)]
-        struct Input {
-            path: String,
-            content: String,
-        }
-        blocking(move || {
-            let Input { path, content } = arguments(input)?;
-            rewrite(scope, &path, |file| {
-                if file.is_stale {
-                    return Err(changed_since_read(file.name));
-                }
-                check_no_shortened_line(file, &content)?;
-                let report = format!("Wrote {}: {} lines.", file.name, content.lines().count());
-                Ok((in_the_manner_of(&file.masked.text, &content), report))
-            })
-        })
-        .boxed()
+    async fn prepare(
+        &self,
+        WriteInput { path, content }: WriteInput,
+        context: ToolContext,
+    ) -> Result<Prepared, ToolError> {
+        let write = move |file: &Target| {
+            if file.is_stale {
+                return Err(changed_since_read(file.name));
+            }
+            check_no_shortened_line(file, &content)?;
+            let report = format!("Wrote {}: {} lines.", file.name, content.lines().count());
+            Ok((keeping_bom_and_line_endings(&file.masked.text, &content), report))
+        };
+        blocking(move || rewrite(context, &path, write)).await
     }
 }
 
 pub struct Edit;
 
+#[derive(Deserialize, JsonSchema)]
+pub struct EditInput {
+    path: String,
+    old: String,
+    new: String,
+    all: Option<bool>,
+}
+
 impl Tool for Edit {
-    fn name(&self) -> &str {
-        "edit"
-    }
+    const INFO: ToolInfo = ToolInfo::new("edit", Effect::Workspace, ToolKind::Edit).aliases(&["multiedit"]).general();
+    const DESCRIPTION: &str =
+        "Replace `old` by `new` in a file. `old` must match exactly, and only once unless `all` is set.";
+    type Input = EditInput;
 
-    fn spec(&self) -> ToolSpec {
-        spec(
-            self.name(),
-            "Replace `old` by `new` in a file. `old` must match exactly, and only once unless `all` is set.",
-            json!({
-                "path": {"type": "string"},
-                "old": {"type": "string"},
-                "new": {"type": "string"},
-                "all": {"type": "boolean"},
-            }),
-            &["path", "old", "new"],
-        )
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        #[derive(Deserialize)]
-        struct Input {
-            path: String,
-            old: String,
-            new: String,
-            all: Option<bool>,
-        }
-        blocking(move || {
-            let Input { path, old, new, all } = arguments(input)?;
-            let masker = scope.masker.clone();
-            rewrite(scope, &path, |file| {
-                if !file.exists {
-                    return Err(failed(file.name, &io::ErrorKind::NotFound.into()));
-                }
-                let whole = &file.masked.text;
-                let (bom, body) = whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 });
-                let (old, new) = (old.trim_start_matches(BOM), new.trim_start_matches(BOM));
-                let replace = |old: &str| replace(body, old, new, all.unwrap_or(false));
-                // The model knows a secret that it wrote itself, and may quote that and not its mask.
-                let (body, count) =
-                    replace(old).or_else(|why| replace(&masker.mask_file(file.path, old).text).or(Err(why)))?;
-                let places = if count == 1 { String::new() } else { format!(" in {count} places") };
-                Ok((bom.to_owned() + &body, format!("Edited {}{places}.", file.name)))
-            })
-        })
-        .boxed()
+    async fn prepare(
+        &self,
+        EditInput { path, old, new, all }: EditInput,
+        context: ToolContext,
+    ) -> Result<Prepared, ToolError> {
+        let masker = context.masker.clone();
+        let edit = move |file: &Target| {
+            if !file.exists {
+                return Err(failed(file.name, &io::ErrorKind::NotFound.into()));
+            }
+            let whole = &file.masked.text;
+            let (bom, body) = whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 });
+            let old = old.trim_start_matches(BOM);
+            let replace = |old: &str| replace(body, old, new.trim_start_matches(BOM), all.unwrap_or(false));
+            // The model knows a secret that it wrote itself, and may quote that and not its mask.
+            let (body, count) =
+                replace(old).or_else(|why| replace(&masker.mask_file(file.path, old).text).or(Err(why)))?;
+            let places = if count == 1 { String::new() } else { format!(" in {count} places") };
+            Ok((bom.to_owned() + &body, format!("Edited {}{places}.", file.name)))
+        };
+        blocking(move || rewrite(context, &path, edit)).await
     }
 }
 
 pub struct Delete;
 
+#[derive(Deserialize, JsonSchema)]
+pub struct DeleteInput {
+    path: String,
+}
+
 impl Tool for Delete {
-    fn name(&self) -> &str {
-        "delete"
-    }
+    const INFO: ToolInfo = ToolInfo::new("delete", Effect::Workspace, ToolKind::Delete).general();
+    const DESCRIPTION: &str = "Move a file or folder to the trash.";
+    type Input = DeleteInput;
 
-    fn spec(&self) -> ToolSpec {
-        spec(self.name(), "Move a file or folder to the trash.", json!({"path": {"type": "string"}}), &["path"])
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        #[derive(Deserialize)]
-        struct Input {
-            path: String,
-        }
+    async fn prepare(&self, input: DeleteInput, context: ToolContext) -> Result<Prepared, ToolError> {
         blocking(move || {
-            let path = scope.policy.access_entry(arguments::<Input>(input)?.path).path;
-            let name = shown(&scope.policy, &path);
+            let path = context.policy.access_entry(input.path).path;
+            let name = shown(&context.policy, &path);
             kind_of(&path).map_err(|cause| failed(&name, &cause))?;
             Ok(Prepared::blocking(Action::Delete { path: text(&path) }, move |_| {
                 move_to_trash(&path)
@@ -136,7 +115,7 @@ impl Tool for Delete {
                 Ok(Output::new(format!("Moved {name} to the trash."), Detail::Deleted { path: text(&path) }))
             }))
         })
-        .boxed()
+        .await
     }
 }
 
@@ -152,9 +131,13 @@ struct Target<'a> {
 }
 
 /// `change` gives the new text, with the masks still in it, and the words for the model.
-fn rewrite(scope: Scope, path: &str, change: impl FnOnce(&Target) -> Attempt<(String, String)>) -> Attempt<Prepared> {
-    let access = scope.policy.access(path);
-    let (path, name) = (access.path.clone(), shown(&scope.policy, &access.path));
+fn rewrite(
+    context: ToolContext,
+    path: &str,
+    change: impl FnOnce(&Target) -> Result<(String, String), ToolError>,
+) -> Result<Prepared, ToolError> {
+    let access = context.policy.access(path);
+    let (path, name) = (access.path.clone(), shown(&context.policy, &access.path));
     if access.zone == Zone::Secret {
         // The gate refuses this. Neither a diff nor a failed match may tell what is in the file.
         let action = Action::Write { path: text(&path), diff: Diff::default() };
@@ -162,15 +145,16 @@ fn rewrite(scope: Scope, path: &str, change: impl FnOnce(&Target) -> Attempt<(St
     }
     let old = load(&path).map_err(|cause| failed(&name, &cause))?;
     let on_disk = old.as_deref().map(|old| version(old.as_bytes()));
-    let known = scope.versions.lock().get(&text(&path)).cloned();
+    let known = context.versions.lock().get(&text(&path)).cloned();
     let stale_version = known.filter(|known| on_disk.as_ref().is_some_and(|now| now != known));
-    let masked = scope.masker.mask_file(&path, old.as_deref().unwrap_or_default());
+    let masked = context.masker.mask_file(&path, old.as_deref().unwrap_or_default());
 
     let (exists, is_stale) = (old.is_some(), stale_version.is_some());
     let (new, report) = change(&Target { path: &path, name: &name, exists, masked: &masked, is_stale })?;
     check_no_new_cut(&name, &masked.text, &new)?;
-    let new = scope.masker.restore(&masked, &new).map_err(|mask| unknown_mask(&name, mask))?;
-    let diff = tiller_git::diff_text(&masked.text, &scope.masker.mask_file(&path, &new).text, DIFF_CONTEXT, DIFF_LINES);
+    let new = context.masker.restore(&masked, &new).map_err(|mask| unknown_mask(&name, mask))?;
+    let diff =
+        tiller_git::diff_text(&masked.text, &context.masker.mask_file(&path, &new).text, DIFF_CONTEXT, DIFF_LINES);
     Ok(Prepared::blocking(Action::Write { path: text(&path), diff: diff.clone() }, move |_| {
         match save(&path, old.as_deref(), &new).map_err(|cause| failed(&name, &cause))? {
             Saved::Outdated => Err(changed_since_read(&name)),
@@ -184,7 +168,7 @@ fn rewrite(scope: Scope, path: &str, change: impl FnOnce(&Target) -> Attempt<(St
 }
 
 /// Refuses a line that ends where `read` cut it: the model has dropped the mark, and the rest of the line with it.
-fn check_no_shortened_line(file: &Target, new: &str) -> Attempt<()> {
+fn check_no_shortened_line(file: &Target, new: &str) -> Result<(), ToolError> {
     let long = file.masked.text.lines().filter(|line| line.len() > LONGEST_LINE);
     let mut starts: HashSet<_> =
         long.map(|line| line[..line.floor_char_boundary(LONGEST_LINE)].trim_start_matches(BOM)).collect();
@@ -212,7 +196,7 @@ fn changed_since_read(name: &str) -> String {
 }
 
 /// `read` shows neither a byte order mark nor carriage returns, so a rewrite keeps them.
-fn in_the_manner_of(old: &str, new: &str) -> String {
+fn keeping_bom_and_line_endings(old: &str, new: &str) -> String {
     let bom = if old.starts_with(BOM) || new.starts_with(BOM) { BOM } else { "" };
     let new = new.trim_start_matches(BOM);
     let is_crlf = old.contains('\n') && old.matches("\r\n").count() == old.matches('\n').count();

@@ -6,10 +6,9 @@ use std::{
     path::Path,
 };
 
-use futures_util::{FutureExt, future::BoxFuture};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tiller_protocol::{Action, Detail, Part, ToolSpec};
+use tiller_protocol::{Action, Detail, Effect, Part, ToolKind};
 use tiller_sandbox::{
     Policy, Zone,
     folder::{EntryKind, Folder, kind_of, open_file},
@@ -18,60 +17,42 @@ use tiller_secrets::Masker;
 use tiller_store::Blobs;
 
 use super::{BOM, LARGEST_TEXT, LONGEST_LINE, failed, shown, text, version};
-use crate::{Attempt, MOST_OUTPUT, Output, Prepared, Scope, Tool, arguments, marks::cut_line, spec};
+use crate::{Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::MOST_OUTPUT, marks::cut_line};
 
 const PICTURES: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 
 pub struct Read;
 
-#[derive(Deserialize)]
-struct Input {
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
     path: String,
+    /// First line, from 1
     offset: Option<usize>,
+    /// How many lines
     limit: Option<usize>,
 }
 
 impl Tool for Read {
-    fn name(&self) -> &str {
-        "read"
-    }
+    const INFO: ToolInfo = ToolInfo::new("read", Effect::None, ToolKind::Read).general();
+    const DESCRIPTION: &str =
+        "Read a text file, with a number and a tab before each line; or see an image; or list a folder.";
+    type Input = Input;
 
-    fn spec(&self) -> ToolSpec {
-        spec(
-            self.name(),
-            "Read a text file, with a number and a tab before each line; or see an image; or list a folder.",
-            json!({
-                "path": {"type": "string"},
-                "offset": {"type": "integer", "description": "First line, from 1"},
-                "limit": {"type": "integer", "description": "How many lines"},
-            }),
-            &["path"],
-        )
-    }
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        async move {
-            let input: Input = arguments(input)?;
-            let path = scope.policy.access(&input.path).path;
-            let stored = match scope.shell.sandbox().filter(|_| !path.starts_with(scope.policy.workspace())) {
-                Some(sandbox) => sandbox.stored_at(&path).await,
-                None => None,
-            };
-            Ok(Prepared::blocking(Action::Read { path: text(&path) }, move |_| {
-                read(&path, stored.as_ref().unwrap_or(&path), &input, &scope.blobs, &scope.masker)
-                    .map_err(|cause| failed(&shown(&scope.policy, &path), &cause))
-            }))
-        }
-        .boxed()
+    async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
+        let path = context.policy.access(&input.path).path;
+        let stored = match context.shell.sandbox().filter(|_| !path.starts_with(context.policy.workspace())) {
+            Some(sandbox) => sandbox.stored_at(&path).await,
+            None => None,
+        };
+        Ok(Prepared::blocking(Action::Read { path: text(&path) }, move |_| {
+            read(&path, stored.as_ref().unwrap_or(&path), &input, &context.blobs, &context.masker)
+                .map_err(|cause| failed(&shown(&context.policy, &path), &cause))
+        }))
     }
 }
 
 /// A file that a person named in a message, as `read` would give it.
-pub fn attach(policy: &Policy, blobs: &Blobs, masker: &Masker, name: &str) -> Attempt<Part> {
+pub fn attach(policy: &Policy, blobs: &Blobs, masker: &Masker, name: &str) -> Result<Part, ToolError> {
     let access = policy.access(name);
     if access.zone == Zone::Secret {
         return Err(format!("{name} is a secret path, so it is not sent to a model."));

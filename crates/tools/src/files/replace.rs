@@ -3,11 +3,11 @@
 use similar::{DiffTag, TextDiff};
 use tiller_secrets::masks;
 
-use crate::Attempt;
+use crate::ToolError;
 
 /// `\n` in `old` matches either ending. Lines that stay keep theirs; new ones take their neighbour's.
 /// A mask is matched whole or not at all, so that no edit damages one.
-pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Attempt<(String, usize)> {
+pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, usize), ToolError> {
     let (plain, old, new) = (unix(text), unix(old), unix(new));
     let Some(first) = old.chars().next() else {
         return Err("`old` is empty. Use `write` to make a file.".into());

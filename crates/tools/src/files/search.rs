@@ -7,15 +7,14 @@ use std::{
     sync::Arc,
 };
 
-use futures_util::{FutureExt, future::BoxFuture};
 use globset::GlobBuilder;
 use grep_regex::RegexMatcher;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks::Lossy};
 use ignore::{WalkBuilder, WalkState};
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tiller_protocol::{Action, Detail, ToolSpec};
+use tiller_protocol::{Action, Detail, Effect, ToolKind};
 use tiller_sandbox::{
     Policy,
     folder::{Folder, kind_of, split},
@@ -23,7 +22,7 @@ use tiller_sandbox::{
 use tiller_secrets::Masker;
 
 use super::{LARGEST_TEXT, decode, failed, shown, text};
-use crate::{Attempt, Output, Permit, Prepared, Scope, Tool, arguments, marks::cut_line, spec};
+use crate::{Output, Permit, Prepared, Tool, ToolContext, ToolError, ToolInfo, marks::cut_line};
 
 const MOST_SHOWN: usize = 300;
 /// The search ends here: a pattern that finds more needs narrowing anyway.
@@ -33,87 +32,52 @@ const LONGEST_MATCH: usize = 300;
 const LONGEST_MASKED: usize = 4000;
 const LONGEST_SEARCHED_LINE: usize = 64 << 20;
 
-#[derive(Deserialize)]
-struct Input {
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
     pattern: String,
+    /// Where to look
     path: Option<String>,
-}
-
-impl Input {
-    /// The pattern, and the resolved path to look in.
-    fn read(input: Value, scope: &Scope) -> Attempt<(String, PathBuf)> {
-        let Self { pattern, path } = arguments(input)?;
-        Ok((pattern, scope.policy.access(path.unwrap_or_default()).path))
-    }
 }
 
 pub struct Glob;
 
 impl Tool for Glob {
-    fn name(&self) -> &str {
-        "glob"
-    }
+    const INFO: ToolInfo = ToolInfo::new("glob", Effect::None, ToolKind::Search).aliases(&["ls"]).general();
+    const DESCRIPTION: &str =
+        "Find files by name, such as `src/**/*.rs`. A pattern with no slash matches at any depth.";
+    type Input = Input;
 
-    fn spec(&self) -> ToolSpec {
-        let about = "Find files by name, such as `src/**/*.rs`. A pattern with no slash matches at any depth.";
-        spec(self.name(), about, properties(), &["pattern"])
-    }
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        async move {
-            let (pattern, root) = Input::read(input, &scope)?;
-            let inside = Path::new(&pattern).strip_prefix(&root).map_or(pattern.clone(), text);
-            let glob =
-                if inside.contains('/') { inside.trim_start_matches("./").into() } else { format!("**/{inside}") };
-            let glob = GlobBuilder::new(&glob).literal_separator(true).build();
-            let glob = glob.map_err(|cause| format!("Bad pattern: {cause}"))?.compile_matcher();
-            Ok(search(scope, root.clone(), move |entry| {
-                let matches = glob.is_match(entry.path.strip_prefix(&root).unwrap_or(entry.path));
-                Vec::from_iter((matches && entry.exists()).then(|| entry.name.to_owned()))
-            }))
-        }
-        .boxed()
+    async fn prepare(&self, Input { pattern, path }: Input, context: ToolContext) -> Result<Prepared, ToolError> {
+        let root = context.policy.access(path.unwrap_or_default()).path;
+        let inside = Path::new(&pattern).strip_prefix(&root).map_or(pattern.clone(), text);
+        let glob = if inside.contains('/') { inside.trim_start_matches("./").into() } else { format!("**/{inside}") };
+        let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+        let glob = glob.map_err(|cause| format!("Bad pattern: {cause}"))?.compile_matcher();
+        Ok(search(context, root.clone(), move |entry| {
+            let matches = glob.is_match(entry.path.strip_prefix(&root).unwrap_or(entry.path));
+            if matches && entry.exists() { vec![entry.name.to_owned()] } else { Vec::new() }
+        }))
     }
 }
 
 pub struct Grep;
 
 impl Tool for Grep {
-    fn name(&self) -> &str {
-        "grep"
-    }
+    const INFO: ToolInfo = ToolInfo::new("grep", Effect::None, ToolKind::Search).general();
+    const DESCRIPTION: &str = "Find lines by regular expression, as `file:line:text`. Start with (?i) to ignore case.";
+    type Input = Input;
 
-    fn spec(&self) -> ToolSpec {
-        let about = "Find lines by regular expression, as `file:line:text`. Start with (?i) to ignore case.";
-        spec(self.name(), about, properties(), &["pattern"])
+    async fn prepare(&self, Input { pattern, path }: Input, context: ToolContext) -> Result<Prepared, ToolError> {
+        let root = context.policy.access(path.unwrap_or_default()).path;
+        let matcher = grep_regex::RegexMatcherBuilder::new()
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .build(&pattern);
+        let matcher = matcher.map_err(|cause| format!("Bad regular expression: {cause}"))?;
+        let masker = context.masker.clone();
+        Ok(search(context, root, move |entry| grep(&matcher, &masker, &entry).unwrap_or_default()))
     }
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        async move {
-            let (pattern, root) = Input::read(input, &scope)?;
-            let matcher = grep_regex::RegexMatcherBuilder::new()
-                .multi_line(true)
-                .crlf(true)
-                .line_terminator(Some(b'\n'))
-                .build(&pattern);
-            let matcher = matcher.map_err(|cause| format!("Bad regular expression: {cause}"))?;
-            let masker = scope.masker.clone();
-            Ok(search(scope, root, move |entry| grep(&matcher, &masker, &entry).unwrap_or_default()))
-        }
-        .boxed()
-    }
-}
-
-fn properties() -> Value {
-    json!({"pattern": {"type": "string"}, "path": {"type": "string", "description": "Where to look"}})
 }
 
 /// Searches a file as the model may see it, so that a pattern tells nothing about a secret.
@@ -184,18 +148,22 @@ pub fn walk(root: &Path, policy: Arc<Policy>) -> WalkBuilder {
 }
 
 /// `find` gives a file's lines of the result.
-fn search(scope: Scope, root: PathBuf, find: impl Fn(Entry) -> Vec<String> + Send + Sync + 'static) -> Prepared {
+fn search(
+    context: ToolContext,
+    root: PathBuf,
+    find: impl Fn(Entry) -> Vec<String> + Send + Sync + 'static,
+) -> Prepared {
     Prepared::blocking(Action::Read { path: text(&root) }, move |Permit { stop, .. }| {
-        kind_of(&root).map_err(|cause| failed(&shown(&scope.policy, &root), &cause))?;
+        kind_of(&root).map_err(|cause| failed(&shown(&context.policy, &root), &cause))?;
         let found = Mutex::new((0, Vec::new()));
-        walk(&root, scope.policy.clone()).build_parallel().run(|| {
-            let (find, found, scope, stop) = (&find, &found, &scope, &stop);
+        walk(&root, context.policy.clone()).build_parallel().run(|| {
+            let (find, found, context, stop) = (&find, &found, &context, &stop);
             let mut last_folder = None;
             Box::new(move |entry| {
                 let is_file = |it: &ignore::DirEntry| it.file_type().is_some_and(|it| it.is_file() || it.is_symlink());
                 let Some(file) = entry.ok().filter(is_file) else { return WalkState::Continue };
                 let Some(folder) = folder_of(file.path(), &mut last_folder) else { return WalkState::Continue };
-                let lines = find(Entry { folder, path: file.path(), name: &shown(&scope.policy, file.path()) });
+                let lines = find(Entry { folder, path: file.path(), name: &shown(&context.policy, file.path()) });
                 let (count, files) = &mut *found.lock();
                 *count += lines.len();
                 files.extend((!lines.is_empty()).then(|| (file.into_path(), lines)));

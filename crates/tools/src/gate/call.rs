@@ -1,6 +1,6 @@
 //! Calls to another system's tools.
 
-use tiller_protocol::{Decider, Decision, Mode, Pattern, Reach, RuleEffect, RuleKind};
+use tiller_protocol::{Decider, Decision, Effect, Mode, Pattern, RuleEffect, RuleKind};
 
 use super::{FULL, Gate, Verdict};
 
@@ -31,6 +31,6 @@ impl Gate<'_> {
                 Some(Pattern { kind: RuleKind::Tool, text: tool.into() }),
             )
         };
-        Verdict { reach: if only_reads { Reach::None } else { Reach::Outside }, ..verdict }
+        Verdict { effect: if only_reads { Effect::None } else { Effect::Outside }, ..verdict }
     }
 }

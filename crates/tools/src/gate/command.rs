@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{Decider, Decision, Mode, Pattern, Reach, Remote, Rule, RuleEffect, RuleKind};
+use tiller_protocol::{Decider, Decision, Effect, Mode, Pattern, Remote, Rule, RuleEffect, RuleKind};
 
 use super::{
     FULL, Gate, Sandbox, Verdict, forge, git, guard,
@@ -16,12 +16,12 @@ impl Gate<'_> {
     /// `folder` is where the line starts.
     pub(super) fn command(&self, text: &str, folder: &Path, unconfined: Option<&str>, remotes: &[Remote]) -> Verdict {
         let confined = self.mode != Mode::Full && unconfined.is_none() && self.sandbox == Sandbox::Ready;
-        let reach = if confined { Reach::Workspace } else { Reach::Outside };
+        let effect = if confined { Effect::Workspace } else { Effect::Outside };
         let line = Line::parse(text);
         // What really runs: `sudo git push` and `sh -c 'git push'` are both `git push`.
         let run = wrappers::reveal(&line);
         let verdict = self.line(&line, &run, folder, unconfined);
-        Verdict { confined, reach, ..self.with_remotes(verdict, &run, remotes, confined) }
+        Verdict { confined, effect, ..self.with_remotes(verdict, &run, remotes, confined) }
     }
 
     fn line(&self, line: &Line, run: &Line, folder: &Path, unconfined: Option<&str>) -> Verdict {

@@ -21,7 +21,7 @@ pub use grants::{Grants, remote_of};
 pub use network::Endpoint;
 pub use pattern::check_pattern;
 pub use remotes::address_of;
-use tiller_protocol::{Action, Decider, Decision, Mode, Pattern, Reach, Rule, RuleEffect, RuleKind};
+use tiller_protocol::{Action, Decider, Decision, Effect, Mode, Pattern, Rule, RuleEffect, RuleKind};
 use tiller_sandbox::{Access, Policy, Zone};
 pub use transfers::remotes_of;
 
@@ -49,14 +49,24 @@ pub struct Verdict {
     pub reason: String,
     /// Whether a command runs in the sandbox, if it runs.
     pub confined: bool,
-    pub reach: Reach,
+    pub effect: Effect,
     /// The rules that would let this pass from now on.
     pub always: Vec<Pattern>,
+    /// Once the person has allowed this, the session is not asked the like again.
+    pub once_per_session: bool,
 }
 
 impl Verdict {
     fn new(decision: Decision, by: Decider, reason: impl Into<String>) -> Self {
-        Self { decision, by, reason: reason.into(), confined: false, reach: Reach::Outside, always: Vec::new() }
+        Self {
+            decision,
+            by,
+            reason: reason.into(),
+            confined: false,
+            effect: Effect::Outside,
+            always: Vec::new(),
+            once_per_session: false,
+        }
     }
 
     pub fn allowed_by_person(self) -> Self {
@@ -93,7 +103,7 @@ const FULL: &str = "Full mode runs everything.";
 impl Gate<'_> {
     pub fn judge(&self, action: &Action) -> Verdict {
         match action {
-            Action::Read { path } => Verdict { reach: Reach::None, ..self.read(&self.policy.access(path)) },
+            Action::Read { path } => Verdict { effect: Effect::None, ..self.read(&self.policy.access(path)) },
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
             Action::Command { line, unconfined, workdir, remotes } => {
@@ -102,9 +112,12 @@ impl Gate<'_> {
             }
             Action::Remote { remote } => self.remote(remote),
             Action::Define { .. } => Verdict {
-                reach: Reach::None,
+                effect: Effect::None,
                 ..Verdict::ask("A person reads a script before it becomes a tool.", None)
             },
+            Action::Record { .. } => {
+                Verdict { effect: Effect::Records, ..Verdict::allow("It changes only Tiller's own records.") }
+            }
             Action::Call { tool, only_reads, setting, .. } => self.call(tool, *only_reads, *setting),
             Action::Connect { host, port } => self.connect(host, *port, &Endpoint::Unknown),
             Action::Unsaved { path, why } => self.unsaved(Path::new(path), *why),
@@ -140,7 +153,7 @@ impl Gate<'_> {
         } else {
             Verdict::ask("Ask mode asks before each edit.", Some(rule()))
         };
-        Verdict { reach: if *zone == Zone::Workspace { Reach::Workspace } else { Reach::Outside }, ..verdict }
+        Verdict { effect: if *zone == Zone::Workspace { Effect::Workspace } else { Effect::Outside }, ..verdict }
     }
 
     /// For a change that a command has made to its copy of a hook folder.
@@ -160,7 +173,7 @@ impl Gate<'_> {
         let verdict = self.change(access);
         let holds_history = access.path == self.policy.workspace() || access.path.join(".git").exists();
         if holds_history && verdict.decision == Decision::Allow && self.mode != Mode::Full {
-            return Verdict { reach: verdict.reach, ..Verdict::ask("This deletes a whole project.", None) };
+            return Verdict { effect: verdict.effect, ..Verdict::ask("This deletes a whole project.", None) };
         }
         verdict
     }

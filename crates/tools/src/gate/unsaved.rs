@@ -41,10 +41,11 @@ impl Gate<'_> {
         let reason = format!(
             "Tiller cannot watch this command, and has no copy of {names} ({why}). No rewind could bring that back. You are asked once in a session."
         );
-        match open.len() {
+        let verdict = match open.len() {
             ..=MOST_NAMED => Verdict::ask(reason, open.iter().map(|(_, path)| rule_for(path))),
             _ => Verdict::ask(reason, Some(rule_for(workspace))),
-        }
+        };
+        Verdict { once_per_session: true, ..verdict }
     }
 
     fn unsaved_rule(&self, path: &Path) -> Option<&Rule> {

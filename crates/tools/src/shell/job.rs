@@ -2,16 +2,15 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tiller_protocol::{Job, ToolSpec};
+use tiller_protocol::{Effect, Job, ToolKind};
 use tiller_sandbox::{Monitor, Process, Stopper, Update};
 use tokio_util::sync::CancellationToken;
 
 use super::{Shell, refusals};
-use crate::{Attempt, Output, Prepared, Scope, Tool, arguments, bounded::Bounded, spec};
+use crate::{Intent, Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::Bounded};
 
 const TAIL: usize = 16 << 10;
 const DEFAULT_WAIT: Duration = Duration::from_secs(120);
@@ -54,7 +53,7 @@ impl Shell {
     }
 
     /// Returns once it is gone.
-    pub async fn stop_job(&self, number: u32) -> Attempt<()> {
+    pub async fn stop_job(&self, number: u32) -> Result<(), ToolError> {
         let job = self.job(number)?;
         job.stopper.stop();
         job.ended.cancelled().await;
@@ -98,7 +97,7 @@ impl Shell {
         number
     }
 
-    fn job(&self, number: u32) -> Attempt<Arc<Background>> {
+    fn job(&self, number: u32) -> Result<Arc<Background>, ToolError> {
         let job = self.jobs.lock().iter().find(|job| job.number == number).cloned();
         job.ok_or_else(|| format!("There is no job {number}. Jobs end when Tiller does."))
     }
@@ -128,14 +127,15 @@ impl Background {
 
 pub struct Jobs;
 
-#[derive(Deserialize)]
-struct Input {
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
     action: Verb,
     job: Option<u32>,
+    /// For wait. Default 120000
     timeout_ms: Option<u64>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Verb {
     List,
@@ -145,41 +145,36 @@ enum Verb {
 }
 
 impl Tool for Jobs {
-    fn name(&self) -> &str {
-        "job"
-    }
+    const INFO: ToolInfo =
+        ToolInfo::new("job", Effect::Records, ToolKind::Other).aliases(&["bashoutput", "killshell"]).general();
+    const DESCRIPTION: &str = "List background commands, read one's new output, wait for its end, or stop it.";
+    type Input = Input;
 
-    fn spec(&self) -> ToolSpec {
-        spec(
-            self.name(),
-            "List background commands, read one's new output, wait for its end, or stop it.",
-            json!({
-                "action": {"type": "string", "enum": ["list", "read", "wait", "stop"]},
-                "job": {"type": "integer"},
-                "timeout_ms": {"type": "integer", "description": "For wait. Default 120000"},
-            }),
-            &["action"],
-        )
-    }
-
-    fn prepare(&self, input: Value, Scope { shell, .. }: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        async move {
-            let input: Input = arguments(input)?;
-            Ok(Prepared::new(None, move |leave| async move {
-                if input.action == Verb::List {
-                    return Ok(Output::new(list(&shell), None));
-                }
-                let job = shell.job(input.job.ok_or("Say which `job`.")?)?;
-                if input.action == Verb::Stop {
-                    shell.stop_job(job.number).await?;
-                } else if input.action == Verb::Wait {
+    async fn prepare(&self, input: Input, ToolContext { shell, .. }: ToolContext) -> Result<Prepared, ToolError> {
+        let intent = match input.action {
+            Verb::List | Verb::Read => Intent::Look,
+            Verb::Wait => Intent::Wait,
+            Verb::Stop => Intent::Declared,
+        };
+        Ok(Prepared::with_intent(intent, move |permit| async move {
+            let named = || shell.job(input.job.ok_or("Say which `job`.")?);
+            let text = match input.action {
+                Verb::List => list(&shell),
+                Verb::Read => named()?.read(),
+                Verb::Wait => {
+                    let job = named()?;
                     let limit = input.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis);
-                    leave.stop.run_until_cancelled(job.wait(limit)).await;
+                    permit.stop.run_until_cancelled(job.wait(limit)).await;
+                    job.read()
                 }
-                Ok(Output::new(job.read(), None))
-            }))
-        }
-        .boxed()
+                Verb::Stop => {
+                    let job = named()?;
+                    shell.stop_job(job.number).await?;
+                    job.read()
+                }
+            };
+            Ok(Output::new(text, None))
+        }))
     }
 }
 

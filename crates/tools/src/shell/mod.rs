@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, io, net::SocketAddr, sync::Arc};
 
 pub use job::Jobs;
 use parking_lot::Mutex;
-pub use run::Run;
+pub use run::{Check, Run};
 use tiller_sandbox::{Environment, Monitor, Policy, Runner};
 
 use self::job::Background;

@@ -5,68 +5,67 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{FutureExt, future::BoxFuture};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tiller_protocol::{Action, Detail, Outcome, ToolSpec};
+use tiller_protocol::{Action, Detail, Effect, Outcome, ToolKind};
 use tiller_sandbox::{Command, Exit, Policy, Process, Update};
 
 use super::refusals;
-use crate::{Attempt, Output, Permit, Prepared, Scope, Tool, arguments, bounded::Bounded, gate::remotes_of, spec};
+use crate::{Output, Permit, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::Bounded, gate::remotes_of};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub struct Run;
 
-#[derive(Deserialize)]
-struct Input {
+/// A goal's or an agent's check. Tiller makes these calls itself, so no model is offered the tool.
+pub struct Check;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
     command: String,
+    /// Default: the workspace
     workdir: Option<String>,
+    /// Default 600000
     timeout_ms: Option<u64>,
+    /// Return at once with a job number, for servers and watchers
     background: Option<bool>,
+    /// Why it must run outside the sandbox. The person is asked.
     unconfined: Option<String>,
 }
 
 impl Tool for Run {
-    fn name(&self) -> &str {
-        "shell"
-    }
+    const INFO: ToolInfo =
+        ToolInfo::new("shell", Effect::Workspace, ToolKind::Execute).aliases(&["bash", "exec"]).general();
+    const DESCRIPTION: &str = "Run a bash command in the workspace, with no input and no terminal. Each call is a new \
+                               shell. /tmp may be emptied between turns.";
+    type Input = Input;
 
-    fn spec(&self) -> ToolSpec {
-        spec(
-            self.name(),
-            "Run a bash command in the workspace, with no input and no terminal. Each call is a new shell. /tmp may be emptied between turns.",
-            json!({
-                "command": {"type": "string"},
-                "workdir": {"type": "string", "description": "Default: the workspace"},
-                "timeout_ms": {"type": "integer", "description": "Default 600000"},
-                "background": {"type": "boolean", "description": "Return at once with a job number, for servers and watchers"},
-                "unconfined": {"type": "string", "description": "Why it must run outside the sandbox. The person is asked."},
-            }),
-            &["command"],
-        )
-    }
-
-    fn prepare(&self, input: Value, scope: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
-        async move {
-            let input: Input = arguments(input)?;
-            if input.command.trim().is_empty() || input.command.contains('\0') {
-                return Err("`command` is empty, or holds a NUL character.".into());
-            }
-            // Some models fill in every optional argument.
-            let unconfined = input.unconfined.clone().filter(|reason| !reason.trim().is_empty());
-            let folder = starting_folder(&scope.policy, input.workdir.as_deref())?;
-            let workdir = (folder != scope.policy.workspace()).then(|| folder.display().to_string());
-            let remotes = remotes_of(&input.command, &folder, &scope.environment, &scope.policy).await;
-            let action = Action::Command { line: input.command.clone(), unconfined, workdir, remotes };
-            Ok(Prepared::new(Some(action), async move |leave| run(input, &folder, scope, leave).await))
+    async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
+        if input.command.trim().is_empty() || input.command.contains('\0') {
+            return Err("`command` is empty, or holds a NUL character.".into());
         }
-        .boxed()
+        // Some models fill in every optional argument.
+        let unconfined = input.unconfined.clone().filter(|reason| !reason.trim().is_empty());
+        let folder = starting_folder(&context.policy, input.workdir.as_deref())?;
+        let workdir = (folder != context.policy.workspace()).then(|| folder.display().to_string());
+        let remotes = remotes_of(&input.command, &folder, &context.environment, &context.policy).await;
+        let action = Action::Command { line: input.command.clone(), unconfined, workdir, remotes };
+        Ok(Prepared::action(action, async move |permit| run(input, &folder, context, permit).await))
+    }
+}
+
+impl Tool for Check {
+    const INFO: ToolInfo = ToolInfo::new("check", Effect::Workspace, ToolKind::Execute);
+    const DESCRIPTION: &str = Run::DESCRIPTION;
+    type Input = Input;
+
+    async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
+        Run.prepare(input, context).await
     }
 }
 
 /// With every link resolved, so that the gate judges the folder in which the command really starts.
-fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Attempt<PathBuf> {
+fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Result<PathBuf, ToolError> {
     let Some(workdir) = workdir.filter(|it| !it.trim().is_empty()) else { return Ok(policy.workspace().into()) };
     let folder = policy.access(workdir).path;
     if !folder.is_dir() {
@@ -75,24 +74,24 @@ fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Attempt<PathBuf> {
     Ok(folder)
 }
 
-async fn run(input: Input, folder: &Path, scope: Scope, leave: Permit) -> Attempt<Output> {
-    let runner = scope.shell.runner(&scope.environment, leave.confined.then_some(&*scope.policy)).await;
+async fn run(input: Input, folder: &Path, context: ToolContext, permit: Permit) -> Result<Output, ToolError> {
+    let runner = context.shell.runner(&context.environment, permit.confined.then_some(&*context.policy)).await;
     let command = Command::new(&input.command, folder)
-        .deciding(leave.decide.clone())
-        .observed_by(leave.observer.clone())
-        .authorized_by(leave.authority.clone());
+        .deciding(permit.decide.clone())
+        .observed_by(permit.observer.clone())
+        .authorized_by(permit.authority.clone());
     let mut process = runner.spawn(command).await.map_err(|error| error.to_string())?;
     let mut notes = Vec::from_iter(process.notice().map(String::from));
 
     if input.background.unwrap_or(false) {
-        let job = scope.shell.adopt(input.command, process, None);
+        let job = context.shell.adopt(input.command, process, None);
         notes.push(format!("Started as job {job}. Use the job tool to read, wait for or stop it."));
         return Ok(Output::new(notes.join("\n"), Detail::Ran { exit_code: None, job: Some(job) }));
     }
 
     let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
-    let (mut text, ending) = follow(&mut process, limit, &leave).await;
-    let refused = scope.shell.refusal_notes(process.monitor());
+    let (mut text, ending) = follow(&mut process, limit, &permit).await;
+    let refused = context.shell.refusal_notes(process.monitor());
     let (mut exit_code, mut job) = (None, None);
     let outcome = match ending {
         Ending::Stopped => {
@@ -114,7 +113,7 @@ async fn run(input: Input, folder: &Path, scope: Scope, leave: Permit) -> Attemp
             exit_code = Some(code);
             notes.extend((code != 0).then(|| format!("Exit status {code}.")));
             if survivors {
-                let number = *job.insert(scope.shell.adopt(input.command, process, exit_code));
+                let number = *job.insert(context.shell.adopt(input.command, process, exit_code));
                 notes.push(format!("It left something running, which is now job {number}."));
             }
             if code == 0 { Outcome::Ok } else { Outcome::Error }
@@ -131,7 +130,7 @@ enum Ending {
 }
 
 /// Reads until the shell exits or, once it has been told to stop, until its whole tree is gone.
-async fn follow(process: &mut Process, limit: Duration, leave: &Permit) -> (String, Ending) {
+async fn follow(process: &mut Process, limit: Duration, permit: &Permit) -> (String, Ending) {
     let mut deadline = std::pin::pin!(process.monitor().timeout(limit));
     let (mut output, mut cut_short) = (Bounded::default(), None);
     let ending = loop {
@@ -139,14 +138,14 @@ async fn follow(process: &mut Process, limit: Duration, leave: &Permit) -> (Stri
             update = process.next() => match update {
                 Some(Update::Output(chunk)) => {
                     output.push(&chunk);
-                    (leave.show)(&String::from_utf8_lossy(&chunk));
+                    (permit.show)(&String::from_utf8_lossy(&chunk));
                 }
                 Some(Update::Exited(exit)) if cut_short.is_none() => break Ending::Exited(exit),
                 Some(Update::Exited(_)) => {}
                 None => break cut_short.unwrap_or(Ending::Exited(Exit { code: None, survivors: false })),
             },
             () = &mut deadline, if cut_short.is_none() => cut_short = Some(Ending::TimedOut),
-            () = leave.stop.cancelled(), if cut_short.is_none() => cut_short = Some(Ending::Stopped),
+            () = permit.stop.cancelled(), if cut_short.is_none() => cut_short = Some(Ending::Stopped),
         }
         if cut_short.is_some() {
             process.stop();

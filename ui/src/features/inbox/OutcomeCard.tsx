@@ -7,7 +7,11 @@ import { Card, type CardProps, useAnswer } from "./Card";
 import { t } from "./strings";
 
 /** Asks what became of a call that was cut off, and could have reached outside the workspace. */
-export function OutcomeCard({ item, doubt, aside }: CardProps & { doubt: UnknownOutcome }): ReactNode {
+export function OutcomeCard({
+  item,
+  doubt,
+  aside,
+}: CardProps & { doubt: UnknownOutcome }): ReactNode {
   const { sent, send } = useAnswer(item);
   const footer = (
     <fieldset disabled={sent} className="flex min-w-0 flex-wrap justify-end gap-2">

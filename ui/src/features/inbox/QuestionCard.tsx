@@ -16,7 +16,7 @@ export function QuestionCard({
   const [text, setText] = useState("");
   const { sent, send } = useAnswer(item);
   // A goal that is blocked asks in Tiller's words. All other questions are a model's.
-  const worded = (said: string): string => (question.call === "goal" ? fromEngine(said) : said);
+  const worded = (said: string): string => (question.call === null ? fromEngine(said) : said);
   const footer = (
     <Form className="flex gap-2" onSubmit={() => send({ kind: "reply", text: text.trim() })}>
       <Input

@@ -15,6 +15,8 @@ export function subjectOf(action: Action, workspace: string): string {
       return action.tool;
     case "define":
       return action.name;
+    case "record":
+      return action.summary;
     default:
       return relativePath(action.path, workspace);
   }
@@ -29,6 +31,7 @@ export function titleOfApproval({ action, confined, always, tool }: Approval): s
   if (always.some(isAllRegistries)) return t("ask.registries");
   if (always.some(({ kind }) => kind === "port")) return t("ask.port");
   if (action.kind === "define" && action.source === null) return t("ask.undefine");
+  if (action.kind === "record") return t("ask.call");
   if (action.kind === "remote") return t(`ask.${action.remote.kind}`);
   return t(action.kind === "command" && !confined ? "ask.unconfined" : `ask.${action.kind}`);
 }

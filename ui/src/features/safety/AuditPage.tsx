@@ -128,9 +128,13 @@ function Entry({ entry }: { entry: AuditEntry }): ReactNode {
         <time dateTime={entry.time} className="leading-5 tabular-nums">
           {formatTime(entry.time)}
         </time>
-        <a href={href("session", entry.session)} className="max-w-full truncate hover:underline">
-          {titleOf({ title: entry.session_title })}
-        </a>
+        {entry.session === null ? (
+          t("audit.chore")
+        ) : (
+          <a href={href("session", entry.session)} className="max-w-full truncate hover:underline">
+            {titleOf({ title: entry.session_title })}
+          </a>
+        )}
       </div>
     </li>
   );

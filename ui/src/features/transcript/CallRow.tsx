@@ -1,4 +1,4 @@
-import { CircleAlert, Files, Wrench } from "lucide-react";
+import { CircleAlert, Files } from "lucide-react";
 import type { ReactNode } from "react";
 import { useStore } from "zustand";
 import type { Session, ToolResult } from "@/api/generated";
@@ -14,6 +14,7 @@ import { formatDuration } from "@/lib/format";
 import { Elapsed } from "./Elapsed";
 import { useFold } from "./folds";
 import { Line } from "./Line";
+import { describePlainly, iconOf } from "./plainView";
 import { type Call, inputOf, viewOf } from "./rows";
 import { t } from "./strings";
 
@@ -68,11 +69,11 @@ export function CallLine(line: Shared & { call: Call; returned?: boolean }): Rea
   const { result, started, tool, child } = call;
   const view = viewFor(call);
   const props: ToolProps = { session, tool, input: inputOf(call.arguments), result, child };
-  const { verb, object } = view?.describe(props) ?? { verb: t("called"), object: tool };
+  const { verb, object } = view?.describe(props) ?? describePlainly(props);
   const [open, toggle] = useFold(returned ? `returned:${call.id}` : call.id, hasFailed(call));
   const waits = !result && call.waiting > 0;
   const running = !result && !waits && started !== undefined && isBusy(session);
-  const Icon = view?.icon ?? Wrench;
+  const Icon = view?.icon ?? iconOf(call.kind);
 
   let icon = <Icon className={hasFailed(call) ? "text-failed" : undefined} />;
   let end = result && <Result result={result} />;

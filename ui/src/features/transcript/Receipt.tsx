@@ -8,6 +8,7 @@ import { t } from "./strings";
 const ICONS = {
   allow: Check,
   deny: X,
+  unattended: X,
   reply: CornerDownRight,
   resolved: CornerDownRight,
   acknowledged: Check,
@@ -20,6 +21,8 @@ function wordsOf(answer: Answer): string {
       return t(`receipt.${answer.always ?? "once"}`);
     case "deny":
       return answer.reason ? t("receipt.reason", { reason: answer.reason }) : t("receipt.denied");
+    case "unattended":
+      return t("receipt.unattended");
     case "reply":
       return t("receipt.reply", { text: answer.text });
     case "resolved":

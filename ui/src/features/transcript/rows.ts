@@ -1,4 +1,12 @@
-import type { Answer, CallId, Event, ItemId, SessionId, ToolResult } from "@/api/generated";
+import type {
+  Answer,
+  CallId,
+  Event,
+  ItemId,
+  SessionId,
+  ToolKind,
+  ToolResult,
+} from "@/api/generated";
 import type { EventOf, EventRow, ToolView } from "@/app/registry";
 
 /** One tool call, gathered from the events that speak of it. */
@@ -9,6 +17,8 @@ export type Call = {
   arguments: string;
   /** When it began to run. A call that was denied or malformed never did. */
   started?: string;
+  /** Known once it has begun. A tool that has no view of its own is drawn by this. */
+  kind?: ToolKind | null;
   /** How many of its approvals and questions wait. */
   waiting: number;
   result?: ToolResult;
@@ -58,8 +68,8 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
     else rows.push({ key: call.id, kind: "calls", calls: [call] });
   }
 
-  function update(id: CallId, changes: (call: Call) => Partial<Call>): void {
-    const call = calls.get(id);
+  function update(id: CallId | null, changes: (call: Call) => Partial<Call>): void {
+    const call = id === null ? undefined : calls.get(id);
     if (call) Object.assign(call, changes(call));
   }
 
@@ -98,7 +108,7 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
           const { call: id, tool, input } = event;
           addCall({ id, tool, arguments: JSON.stringify(input), waiting: 0 });
         }
-        update(event.call, () => ({ started: event.time }));
+        update(event.call, () => ({ started: event.time, kind: event.kind }));
         break;
       case "tool_finished": {
         update(event.call, () => ({ result: event }));

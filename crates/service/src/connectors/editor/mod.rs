@@ -25,7 +25,7 @@ use tokio_util::{
     sync::CancellationToken,
 };
 
-use self::updates::{chunk, content, fenced, kind, update};
+use self::updates::{chunk, content, fenced, update};
 use crate::{Heard, Service};
 
 const MODES: [(&str, &str, &str); 4] = [
@@ -130,7 +130,7 @@ impl Editor {
                     Some(chunk("user_message_chunk", &texts.collect::<String>()))
                 }
                 EventBody::ModelReplied { reply, .. } => Some(chunk("agent_message_chunk", &reply.text())),
-                other => update(other),
+                other => update(other, &self.service.engine().tools),
             };
             tell(connection, &session.id, update);
         }
@@ -181,7 +181,7 @@ impl Editor {
             Heard::Text(text) => tell(connection, session, Some(chunk("agent_message_chunk", &text))),
             Heard::Event(event) => match event.body.request() {
                 Some(request) => drop(tokio::spawn(self.clone().ask(session.clone(), request, connection.clone()))),
-                None => tell(connection, session, update(&event.body)),
+                None => tell(connection, session, update(&event.body, &self.service.engine().tools)),
             },
         };
         let finished = self.service.exchange(session, parts, stop, hear).await?;
@@ -220,7 +220,7 @@ impl Editor {
                 let call = json!({
                     "toolCallId": approval.call,
                     "title": format!("{} {}", approval.tool, approval.action.subject()),
-                    "kind": kind(&approval.tool),
+                    "kind": self.service.engine().tools.kind(&approval.tool),
                     "content": [content(&approval.reason), content(&fenced(&what))],
                 });
                 (call, vec![("allow_once", "Allow".into(), allow), ("reject_once", "Deny".into(), deny)])

@@ -2,15 +2,16 @@
 
 use serde_json::{Value, json};
 use tiller_protocol::{ChecklistItem, Detail, EventBody, ItemStatus, Outcome};
+use tiller_tools::Registry;
 
-pub(super) fn update(body: &EventBody) -> Option<Value> {
+pub(super) fn update(body: &EventBody, tools: &Registry) -> Option<Value> {
     Some(match body {
         EventBody::ToolStarted { call, tool, input, .. } => {
             let subject =
                 ["command", "path", "pattern", "url", "name", "query"].iter().find_map(|key| input[key].as_str());
             let title = format!("{tool} {}", subject.unwrap_or_default());
             json!({
-                "sessionUpdate": "tool_call", "toolCallId": call, "title": title.trim(), "kind": kind(tool),
+                "sessionUpdate": "tool_call", "toolCallId": call, "title": title.trim(), "kind": tools.kind(tool),
                 "status": "in_progress", "rawInput": input,
             })
         }
@@ -39,18 +40,6 @@ pub(super) fn update(body: &EventBody) -> Option<Value> {
         EventBody::Notice { text, .. } => chunk("agent_thought_chunk", &format!("{text}\n\n")),
         _ => return None,
     })
-}
-
-pub(super) fn kind(tool: &str) -> &'static str {
-    match tool {
-        "read" => "read",
-        "write" | "edit" => "edit",
-        "delete" => "delete",
-        "glob" | "grep" | "lsp" | "knowledge" | "tool_search" => "search",
-        "shell" => "execute",
-        "web_fetch" | "web_search" | "browser" => "fetch",
-        _ => "other",
-    }
 }
 
 /// Editors draw Markdown, and outside text must stay text.

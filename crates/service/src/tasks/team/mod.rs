@@ -1,12 +1,12 @@
 //! A team is a board with a lead and members. The lead writes the list, and members claim from it.
 
 mod letters;
-mod tool;
+pub(crate) mod tool;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tiller_agent::{Kit, TurnContext};
+use tiller_agent::{TurnContext, TurnSetup};
 use tiller_orchestration::{
     definition::is_name,
     tasks::{self, boards, briefs},
@@ -84,7 +84,7 @@ impl Service {
     }
 
     /// Who speaks is known from the session, never from an argument.
-    pub(crate) async fn equip_team(&self, turn_context: &TurnContext, kit: &mut Kit) -> Result<()> {
+    pub(crate) async fn equip_team(&self, turn_context: &TurnContext, kit: &mut TurnSetup) -> Result<()> {
         let session = turn_context.session.clone();
         if session.agent.is_none() {
             return Ok(());

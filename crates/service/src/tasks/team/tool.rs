@@ -9,10 +9,11 @@ use tiller_orchestration::tasks::{
     moves::{self, Outcome},
 };
 use tiller_protocol::{
-    Board, Error, Mode, Result, Session, Task, TaskChange, TaskDraft, TaskId, TaskState, ToolSpec, Work,
+    Board, Effect, Error, Mode, Result, Session, Task, TaskChange, TaskDraft, TaskId, TaskState, ToolKind, ToolSpec,
+    Work,
 };
 use tiller_store::Records;
-use tiller_tools::{Attempt, Output, Prepared, Scope, Tool, arguments, spec};
+use tiller_tools::{DynTool, Intent, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 
 use super::{LEAD, post, skip_plan};
 use crate::{Service, messages::check_text, tasks::unwatch};
@@ -49,9 +50,11 @@ struct Input {
     plan_first: bool,
 }
 
-impl Tool for TeamTool {
-    fn name(&self) -> &str {
-        "team"
+pub(crate) const TEAM: ToolInfo = ToolInfo::new("team", Effect::Records, ToolKind::Other);
+
+impl DynTool for TeamTool {
+    fn info(&self) -> ToolInfo {
+        TEAM
     }
 
     fn spec(&self) -> ToolSpec {
@@ -80,10 +83,11 @@ impl Tool for TeamTool {
         )
     }
 
-    fn prepare(&self, input: Value, _: Scope) -> BoxFuture<'_, Attempt<Prepared>> {
+    fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         async {
             let (input, Self { service, seat }): (Input, _) = (arguments(input)?, self.clone());
-            Ok(Prepared::new(None, |_| async move {
+            let intent = if input.action == "list" { Intent::Look } else { Intent::Declared };
+            Ok(Prepared::with_intent(intent, |_| async move {
                 let acted = async {
                     let (text, broken_off) = service.store().transact(move |records| seat.act(records, input)).await?;
                     service.stop_visits(broken_off).await.map(|()| Output::new(text, None))

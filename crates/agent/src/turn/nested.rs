@@ -7,8 +7,8 @@ use std::{
     time::Instant,
 };
 
-use tiller_protocol::{CallId, Delivery, Error, EventBody, Reach, ToolCall, ToolResult};
-use tiller_tools::{Inner, InnerCall, Nest, NestedWork, Output};
+use tiller_protocol::{CallId, Delivery, Effect, Error, EventBody, ToolCall, ToolResult};
+use tiller_tools::{InnerCall, NestedCall, NestedRequest, NestedWork, Output};
 use tokio::{
     sync::{mpsc, oneshot},
     task::JoinSet,
@@ -25,7 +25,7 @@ pub(super) struct Nests {
     suspended: HashSet<CallId>,
     /// The scripts that wait for a nested call of their own.
     callers: HashMap<CallId, oneshot::Sender<ToolResult>>,
-    calls: (mpsc::UnboundedSender<Inner>, mpsc::UnboundedReceiver<Inner>),
+    calls: (mpsc::UnboundedSender<NestedRequest>, mpsc::UnboundedReceiver<NestedRequest>),
     stop: CancellationToken,
 }
 
@@ -55,7 +55,7 @@ impl Turn {
     pub(super) fn start_nest(&mut self, call: &ToolCall, work: NestedWork) {
         let runtime = self.runtime.clone();
         runtime.restart_draft(self.journal.session.last_seq, None);
-        let running = work(Nest {
+        let running = work(NestedCall {
             call: call.id.clone(),
             task: self.journal.state.task,
             since: self.journal.state.replied.unwrap_or(self.journal.session.updated),
@@ -88,8 +88,8 @@ impl Turn {
             tokio::select! {
                 biased;
                 Some(inner) = self.nests.calls.1.recv() => match inner {
-                    Inner::Call(call) => self.serve(call).await?,
-                    Inner::Progress { within, number, text } => self.log_progress(within, number, text).await?,
+                    NestedRequest::Call(call) => self.serve(call).await?,
+                    NestedRequest::Progress { within, number, text } => self.log_progress(within, number, text).await?,
                 },
                 Some(ended) = self.nests.running.join_next() => self.settle(ended.map_err(Error::internal)?).await?,
                 () = self.stop.cancelled() => {}
@@ -170,7 +170,7 @@ impl Turn {
         let state = &self.journal.state;
         let is_left = |open: &&OpenCall| {
             open.role == Role::Within(call.id.clone())
-                && !(open.started == Some(Reach::Nested) && self.nests.started.contains(&open.call.id))
+                && !(open.started == Some(Effect::Nested) && self.nests.started.contains(&open.call.id))
         };
         let mut bodies: Vec<_> = state.calls.iter().filter(is_left).flat_map(|open| state.close(open)).collect();
         bodies.push(EventBody::ToolFinished(result.clone()));

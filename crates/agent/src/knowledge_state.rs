@@ -9,7 +9,7 @@ use tiller_providers::Message;
 const MOST_LASTING: usize = 96 << 10;
 
 #[derive(Default)]
-pub struct Received {
+pub struct KnowledgeState {
     /// The person's messages that no knowledge has been looked up for.
     pub unanswered: Vec<String>,
     /// The files that were read, changed or attached, each once, in that order.
@@ -26,7 +26,7 @@ struct Had {
     lasts: bool,
 }
 
-impl Received {
+impl KnowledgeState {
     /// How much of this version of a file the model has.
     pub fn had(&self, path: &str, version: &str) -> Option<Extent> {
         self.had.get(path).filter(|had| had.version == version).map(|had| had.extent)
