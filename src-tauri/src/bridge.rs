@@ -36,7 +36,7 @@ pub async fn call(service: State<'_, Service>, operation: String, input: Option<
 pub fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Channel<Vec<Signal>>) {
     let mut signals = feed.kept.lock().take().unwrap_or_else(|| {
         let signals = service.signals();
-        channel.send(vec![Signal::Refresh]).ok();
+        channel.send(vec![Signal::everything_changed()]).ok();
         signals
     });
     let task = spawn(async move {

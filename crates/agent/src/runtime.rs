@@ -25,7 +25,7 @@ impl SessionRuntime {
     pub fn new(engine: &Arc<Engine>, session: SessionId) -> Self {
         let recorder = engine.checkpoints.recorder();
         let store = engine.store.clone();
-        let shell = Arc::new(Shell::new(move || store.announce(Change::Other)));
+        let shell = Arc::new(Shell::new(move || store.announce(Change::Topic(tiller_protocol::Topic::Jobs))));
         let gate = Arc::new(CommandGate::new(engine.clone(), session, Arc::downgrade(&shell), recorder.clone()));
         Self { shell, gate, recorder, draft: watch::Sender::default() }
     }

@@ -110,6 +110,13 @@ wire! {
         RewindUndone { rewind: Seq, record: Option<TurnRecord> },
 
         TurnFinished { status: TurnStatus, text: String, usage: Usage, error: Option<Error> },
+
+        /// An event that this version cannot read, such as one that a newer version wrote. Folds skip it,
+        /// and it is stored and exported as `original`, so that a version which knows it finds it whole.
+        Unknown {
+            #[specta(type = Unknown)]
+            original: serde_json::Value,
+        },
     }
 
     #[derive(Copy, Eq)]
@@ -159,6 +166,32 @@ wire! {
 }
 
 impl EventBody {
+    /// Reads an event's stored JSON. What cannot be read becomes [`Self::Unknown`].
+    pub fn from_stored(json: &str) -> Self {
+        match serde_json::from_str(json) {
+            Ok(Self::Unknown { .. }) | Err(_) => {
+                Self::from_stored_value(serde_json::from_str(json).unwrap_or_else(|_| json.into()))
+            }
+            Ok(known) => known,
+        }
+    }
+
+    fn from_stored_value(value: serde_json::Value) -> Self {
+        match serde::Deserialize::deserialize(&value) {
+            Ok(Self::Unknown { original }) => Self::from_stored_value(original),
+            Ok(known) => known,
+            Err(_) => Self::Unknown { original: value },
+        }
+    }
+
+    /// The JSON that [`Self::from_stored`] reads.
+    pub fn to_stored(&self) -> serde_json::Result<String> {
+        match self {
+            Self::Unknown { original } => serde_json::to_string(original),
+            known => serde_json::to_string(known),
+        }
+    }
+
     /// What this event puts into the inbox.
     pub fn request(&self) -> Option<Request> {
         match self {
@@ -190,5 +223,53 @@ impl From<Request> for EventBody {
             Request::Gate(gate) => Self::GateReached(gate),
             Request::Report(report) => Self::Reported(report),
         }
+    }
+}
+
+/// For `#[serde(with)]` on a list of events in a file that other versions write and read.
+/// It keeps an event that this version does not know in its original form.
+pub mod stored_events {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use serde_json::{Map, Value};
+
+    use crate::{Event, EventBody, Seq, SessionId, Time};
+
+    #[derive(Serialize, Deserialize)]
+    struct Stored<Body> {
+        #[serde(flatten)]
+        body: Body,
+        session: SessionId,
+        seq: Seq,
+        parent: Seq,
+        time: Time,
+    }
+
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Body<'a> {
+        Original(&'a Map<String, Value>),
+        Known(&'a EventBody),
+    }
+
+    pub fn serialize<S: Serializer>(events: &[Event], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(events.iter().map(|event| {
+            let body = match &event.body {
+                EventBody::Unknown { original: Value::Object(fields) } => Body::Original(fields),
+                known => Body::Known(known),
+            };
+            Stored { body, session: event.session.clone(), seq: event.seq, parent: event.parent, time: event.time }
+        }))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Event>, D::Error> {
+        let stored = Vec::<Stored<Map<String, Value>>>::deserialize(deserializer)?;
+        let read = |Stored { body, session, seq, parent, time }: Stored<Map<String, Value>>| Event {
+            body: EventBody::from_stored_value(body.into()),
+            session,
+            seq,
+            parent,
+            time,
+        };
+        Ok(stored.into_iter().map(read).collect())
     }
 }

@@ -58,7 +58,7 @@ ids! {
 
 wire! {
     /// A moment, in RFC 3339.
-    #[derive(Copy, Eq, PartialOrd, Ord)]
+    #[derive(Copy, Eq, Hash, PartialOrd, Ord)]
     #[serde(transparent)]
     pub struct Time(#[specta(type = String)] pub jiff::Timestamp);
 }

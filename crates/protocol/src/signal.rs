@@ -8,13 +8,13 @@ use crate::{Seq, Session, SessionId, wire};
 wire! {
     #[serde(tag = "kind", rename_all = "snake_case")]
     pub enum Signal {
-        /// A session was made, or its log grew. Its `waiting` tells when the inbox changed.
+        /// A session was made, or its log grew.
         Session { session: Box<Session> },
         /// Text that is on its way to the log, at most once a frame. A `fresh` draft replaces the one
         /// before. Any other extends it, if its revision is the next; if not, read `session/draft`.
         Draft { session: SessionId, fresh: bool, draft: Draft },
-        /// Anything else may have changed: workspaces, order, settings, rules, keys or jobs.
-        Refresh,
+        /// What was read about these topics is out of date.
+        Changed { topics: Vec<Topic> },
     }
 
     /// A reply or a command's output while it streams. It is obsolete once an event past `after`
@@ -30,4 +30,69 @@ wire! {
         /// Why the turn stands still, when the log cannot say so: the disk is full.
         pub paused: Option<String>,
     }
+}
+
+impl Signal {
+    /// For a client that may have missed signals.
+    pub fn everything_changed() -> Self {
+        Self::Changed { topics: Topic::ALL.to_vec() }
+    }
+}
+
+macro_rules! topics {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        wire! {
+            /// A kind of thing that can change.
+            #[derive(Copy, Eq, Hash, PartialOrd, Ord)]
+            #[serde(rename_all = "snake_case")]
+            pub enum Topic {
+                $($(#[$doc])* $name,)*
+            }
+        }
+
+        impl Topic {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+topics! {
+    /// Which workspaces are open or trusted.
+    Workspaces,
+    /// The order of sessions, or which are archived or deleted. Also stands for any session's log, when signals were missed.
+    Sessions,
+    /// A turn started or ended, or a conversation went back.
+    Turns,
+    /// A goal was set, or its checks ran.
+    Goals,
+    Inbox,
+    Rules,
+    /// The gate decided.
+    Audit,
+    /// A model was called.
+    Usage,
+    Secrets,
+    Settings,
+    /// Background commands, and the ports that they listen on.
+    Jobs,
+    /// Tasks, boards, their gates and teams' letters.
+    Tasks,
+    Bots,
+    Groups,
+    /// Triggers and their occurrences.
+    Triggers,
+    /// Which unattended work is under way.
+    Watches,
+    Memory,
+    Knowledge,
+    Connectors,
+    /// The scripts that were proposed as tools.
+    Proposals,
+    /// How far the targets under `[notify]` have come.
+    Notifications,
+    /// Tiller changed a workspace's files, or committed them.
+    Files,
+    Worktrees,
+    /// Something that Tiller kept was freed.
+    Storage,
 }

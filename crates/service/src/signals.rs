@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use tiller_protocol::{Draft, SessionId, Signal};
+use tiller_protocol::{Draft, SessionId, Signal, Topic};
 use tiller_store::Change;
 use tokio::sync::broadcast::{self, error::RecvError};
 
@@ -20,7 +20,7 @@ impl Signals {
         while batch.is_empty() || !self.0.is_empty() {
             batch.push(match self.0.recv().await {
                 Ok(signal) => signal,
-                Err(RecvError::Lagged(_)) => Signal::Refresh,
+                Err(RecvError::Lagged(_)) => Signal::everything_changed(),
                 Err(RecvError::Closed) => return None,
             });
         }
@@ -40,11 +40,13 @@ impl Service {
     pub(crate) async fn signal_changes(self) {
         let mut changes = self.store().changes();
         loop {
-            let (mut sessions, mut other) = (BTreeSet::new(), false);
-            while (sessions.is_empty() && !other) || !changes.is_empty() {
+            let mut sessions = BTreeSet::new();
+            let mut topics = BTreeSet::new();
+            while (sessions.is_empty() && topics.is_empty()) || !changes.is_empty() {
                 match changes.recv().await {
                     Ok(Change::Session(session)) => drop(sessions.insert(session)),
-                    Ok(Change::Other) | Err(RecvError::Lagged(_)) => other = true,
+                    Ok(Change::Topic(topic)) => drop(topics.insert(topic)),
+                    Err(RecvError::Lagged(_)) => topics.extend(Topic::ALL.iter().copied()),
                     Err(RecvError::Closed) => return,
                 }
             }
@@ -53,8 +55,8 @@ impl Service {
                     self.signal(Signal::Session { session: session.into() });
                 }
             }
-            if other {
-                self.signal(Signal::Refresh);
+            if !topics.is_empty() {
+                self.signal(Signal::Changed { topics: topics.into_iter().collect() });
             }
             tokio::time::sleep(FRAME).await;
         }

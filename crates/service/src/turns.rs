@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 use tiller_agent::{Finished, OnAsk, SessionRuntime, Turn, TurnOptions};
 use tiller_protocol::{Draft, Error, InboxItem, Request, Result, SessionId, TurnStatus};
-use tiller_store::{Change, Ownership};
+use tiller_store::Ownership;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::Service;
@@ -64,7 +64,7 @@ impl Service {
             if let Some(ownership) = self.store().own(session)? {
                 return Ok(ownership);
             }
-            drop(self.store().own_recovery().await?);
+            drop(self.store().lock("recovery").await?);
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         Err(Error::conflict(format!(
@@ -76,7 +76,6 @@ impl Service {
     pub(crate) async fn release(&self, ownership: Ownership) -> Result<()> {
         let session = ownership.session().clone();
         drop(ownership);
-        self.store().announce(Change::Session(session.clone()));
         if self.store().queue(&session).await?.is_empty() { Ok(()) } else { self.start(&session) }
     }
 
@@ -103,7 +102,6 @@ impl Service {
             let queued_before = store.queue(&session).await?;
             let turn = self.with_turn(&ownership, options.clone(), quit.child_token(), Turn::run).await;
             drop(ownership);
-            store.announce(Change::Session(session.clone()));
             let finished = turn.inspect_err(|error| tracing::error!(%session, "a turn broke off: {error}"))?;
             tracing::info!(%session, status = ?finished.status, error = finished.error.as_ref().map(|it| &it.message), "turn");
             self.prune_checkpoints().await.unwrap_or_else(|error| tracing::warn!("pruning: {error}"));

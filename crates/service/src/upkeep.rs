@@ -36,7 +36,7 @@ impl Service {
 
     /// Writes down where each dead owner's turn got to, so that the person can go on with it.
     pub async fn recover_orphans(&self) -> Result<()> {
-        let _alone = self.store().own_recovery().await?;
+        let _alone = self.store().lock("recovery").await?;
         for session in self.store().orphans().await? {
             if let Some(ownership) = self.store().own(&session)? {
                 tracing::info!(%session, "recovering");

@@ -1,19 +1,20 @@
 //! The gate's decisions, across all sessions.
 
-use rusqlite::{Connection, params};
-use tiller_protocol::{AuditEntry, AuditQuery, Decision, Event, Result, Ruling, SessionId};
+use rusqlite::params;
+use tiller_protocol::{AuditEntry, AuditQuery, Decision, Event, Result, Ruling, SessionId, Topic};
 
 use crate::{
     Store,
-    database::{execute, json, limit, micros, rows, time},
-    failure::Attempt,
+    database::{json, limit, micros, readable_rows, time},
+    error::StoreResult,
+    transaction::Transaction,
 };
 
 impl Store {
     /// Newest first.
     pub async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {
         self.read(move |db| {
-            rows(
+            readable_rows(
                 db,
                 "SELECT audit.id, time, session, data ->> 'title', workspace, ruling
                  FROM audit CROSS JOIN sessions ON sessions.id = session
@@ -49,10 +50,10 @@ impl Store {
     }
 }
 
-pub(crate) fn record(db: &Connection, event: &Event, ruling: &Ruling) -> Attempt<()> {
+pub(crate) fn record(db: &Transaction<'_>, event: &Event, ruling: &Ruling) -> StoreResult<()> {
     let data = serde_json::to_string(ruling)?;
-    execute(
-        db,
+    db.change(
+        Topic::Audit,
         "INSERT INTO audit (session, time, decision, ruling) VALUES (?, ?, ?, ?)",
         params![event.session.as_str(), micros(event.time), name(ruling.decision), data],
     )

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 use tiller_protocol::Result;
 
-use crate::{Store, failure::Attempt, owner::lock_file};
+use crate::{Store, error::StoreResult, locks};
 
 const KEPT_DAYS: usize = 3;
+/// Held while backups are made or changed.
+pub(crate) const LOCK: &str = "backup";
 const DAILY: &str = "daily-";
 
 impl Store {
@@ -15,11 +17,11 @@ impl Store {
     pub async fn back_up_daily(&self) -> Result<()> {
         self.blocking(|store| {
             let (home, name) = (store.home(), format!("{DAILY}{}", jiff::ZonedDateTime::now().date()));
-            let lock = lock_file(home, "backup")?;
-            if path(home, &name).exists() || lock.try_lock().is_err() {
+            let Some(_taking) = locks::try_lock(home, LOCK)? else { return Ok(()) };
+            if path(home, &name).exists() {
                 return Ok(());
             }
-            store.0.database.read(|db| take(db, home, &name))?;
+            store.0.database.with_reader(|db| take(db, home, &name))?;
             let is_daily = |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().starts_with(DAILY));
             for old in newest_first(home).into_iter().filter(is_daily).skip(KEPT_DAYS) {
                 std::fs::remove_file(old)?;
@@ -52,7 +54,7 @@ impl Store {
     }
 }
 
-pub(crate) fn take(db: &Connection, home: &Path, name: &str) -> Attempt<()> {
+pub(crate) fn take(db: &Connection, home: &Path, name: &str) -> StoreResult<()> {
     let path = path(home, name);
     let draft = path.with_file_name("unfinished");
     std::fs::create_dir_all(home.join("backups"))?;

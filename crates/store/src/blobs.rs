@@ -1,13 +1,13 @@
 //! Images and other large things, as files named by their hash.
 
 use std::{
-    io::{ErrorKind, Write},
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
 use tiller_protocol::{Error, Result};
 
-use crate::failure::{Attempt, Failure};
+use crate::error::StoreError;
 
 #[derive(Clone)]
 pub struct Blobs {
@@ -24,7 +24,7 @@ impl Blobs {
         let name = blake3::Hash::from_hex(hash).map_err(|_| missing())?.to_string();
         std::fs::read(self.home.join("blobs").join(name)).map_err(|cause| match cause.kind() {
             ErrorKind::NotFound => missing(),
-            _ => Failure::Io(cause).explain(&self.home),
+            _ => StoreError::Io(cause).explain(&self.home),
         })
     }
 
@@ -33,19 +33,8 @@ impl Blobs {
         let hash = blake3::hash(bytes).to_string();
         let path = self.home.join("blobs").join(&hash);
         if !path.exists() {
-            replace(&path, bytes).map_err(|failure| failure.explain(&self.home))?;
+            tiller_io::write_atomic(&path, bytes).map_err(|cause| StoreError::Io(cause).explain(&self.home))?;
         }
         Ok(hash)
     }
-}
-
-/// Writes a whole file or nothing.
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Attempt<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path).map_err(|failed| failed.error)?;
-    Ok(())
 }

@@ -1,11 +1,12 @@
 //! How bots, their conversations and triggers are filed among the records.
 
-use tiller_protocol::{Bot, BotRevision, GroupPost, Occurrence, Time, Trigger};
+use tiller_protocol::{Bot, BotRevision, GroupPost, Occurrence, Time, Topic, Trigger};
 
 use crate::Record;
 
 impl Record for Bot {
     const KIND: &str = "bot";
+    const TOPIC: Option<Topic> = Some(Topic::Bots);
 
     fn id(&self) -> String {
         self.name.to_lowercase()
@@ -14,6 +15,7 @@ impl Record for Bot {
 
 impl Record for BotRevision {
     const KIND: &str = "bot_revision";
+    const TOPIC: Option<Topic> = Some(Topic::Bots);
 
     fn id(&self) -> String {
         self.id.clone()
@@ -26,6 +28,7 @@ impl Record for BotRevision {
 
 impl Record for GroupPost {
     const KIND: &str = "group_post";
+    const TOPIC: Option<Topic> = Some(Topic::Groups);
 
     fn id(&self) -> String {
         format!("{}/{}", self.group, self.number)
@@ -38,6 +41,7 @@ impl Record for GroupPost {
 
 impl Record for Trigger {
     const KIND: &str = "trigger";
+    const TOPIC: Option<Topic> = Some(Topic::Triggers);
 
     fn id(&self) -> String {
         self.id.to_string()
@@ -50,6 +54,7 @@ impl Record for Trigger {
 
 impl Record for Occurrence {
     const KIND: &str = "occurrence";
+    const TOPIC: Option<Topic> = Some(Topic::Triggers);
 
     fn id(&self) -> String {
         self.id.clone()

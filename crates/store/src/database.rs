@@ -11,7 +11,11 @@ use rusqlite::{Connection, Row, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLO
 use serde::de::DeserializeOwned;
 use tiller_protocol::{Error, ErrorCode, Time};
 
-use crate::{backup, failure::Attempt, owner::lock_file, salvage};
+use crate::{
+    backup,
+    error::{StoreError, StoreResult},
+    locks, salvage,
+};
 
 pub const FILE: &str = "tiller.db";
 /// The format's version is the number of these that have run. One that is released never changes.
@@ -19,6 +23,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0001_log.sql"),
     include_str!("../migrations/0002_records.sql"),
     include_str!("../migrations/0003_memory.sql"),
+    include_str!("../migrations/0004_inbox_indexes.sql"),
 ];
 const BUSY_PATIENCE: Duration = Duration::from_secs(60);
 const CLOSE_PATIENCE: Duration = Duration::from_secs(10);
@@ -36,20 +41,19 @@ pub struct Database {
 }
 
 impl Database {
-    pub fn open(home: &Path) -> Attempt<Self> {
-        let opening = lock_file(home, "opening")?;
-        opening.lock()?;
-        let in_use = lock_file(home, "database")?;
+    pub fn open(home: &Path) -> StoreResult<Self> {
+        let _opening = locks::lock(home, "opening")?;
+        let in_use = locks::open(home, "database")?;
         let path = home.join(FILE);
         // SQLite takes a file that was cut to nothing for a new one.
         let is_blank = path.metadata().map_or(true, |file| file.len() == 0);
-        let made = home.join("locks").join("made");
+        let made = locks::path(home, "made");
         let is_new = is_blank && !(made.exists() && path.exists()) && backup::latest(home).is_none();
 
         let is_damaged = match is_blank {
             true => !is_new,
             false => match version(&path) {
-                Err(failure) if failure.is_damage() => true,
+                Err(error) if error.is_damage() => true,
                 other => other.map(|_| salvage::is_requested(home))?,
             },
         };
@@ -84,8 +88,16 @@ impl Database {
         }
     }
 
-    /// Never waits for a write, nor for another read.
-    pub fn read<T>(&self, query: impl FnOnce(&Connection) -> Attempt<T>) -> Attempt<T> {
+    /// Runs `query` in a read transaction. It never waits for a write, nor for another read.
+    pub fn read<T>(&self, query: impl FnOnce(&Connection) -> StoreResult<T>) -> StoreResult<T> {
+        self.with_reader(|db| {
+            let transaction = db.unchecked_transaction()?;
+            query(&transaction)
+        })
+    }
+
+    /// Lends a connection that is in no transaction.
+    pub fn with_reader<T>(&self, query: impl FnOnce(&Connection) -> StoreResult<T>) -> StoreResult<T> {
         let idle = self.readers.lock().pop();
         let db = idle.map_or_else(|| connect(&self.path), Ok)?;
         let value = query(&db);
@@ -97,16 +109,16 @@ impl Database {
     }
 }
 
-pub fn connect(path: &Path) -> Attempt<Connection> {
+pub fn connect(path: &Path) -> StoreResult<Connection> {
     let db = Connection::open(path)?;
     db.busy_timeout(BUSY_PATIENCE)?;
-    db.set_prepared_statement_cache_capacity(32);
+    db.set_prepared_statement_cache_capacity(48);
     db.execute_batch("PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608")?;
     Ok(db)
 }
 
 /// Builds the file under another name, so that a crash leaves no half-made database.
-pub fn create(path: &Path) -> Attempt<()> {
+pub fn create(path: &Path) -> StoreResult<()> {
     let draft = path.with_extension("new");
     File::create(&draft)?;
     let db = Connection::open(&draft)?;
@@ -118,14 +130,14 @@ pub fn create(path: &Path) -> Attempt<()> {
     Ok(std::fs::rename(draft, path)?)
 }
 
-fn migrate(db: &Connection) -> Attempt<()> {
+fn migrate(db: &Connection) -> StoreResult<()> {
     let steps = MIGRATIONS[user_version(db)?..].concat();
     let version = MIGRATIONS.len();
     Ok(db.execute_batch(&format!("BEGIN; {steps} PRAGMA user_version = {version}; COMMIT"))?)
 }
 
 /// Reads the format's version without changing a byte, and refuses a newer one.
-fn version(path: &Path) -> Attempt<usize> {
+fn version(path: &Path) -> StoreResult<usize> {
     let db = Connection::open(path)?;
     db.busy_timeout(BUSY_PATIENCE)?;
     db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -142,11 +154,11 @@ fn version(path: &Path) -> Attempt<usize> {
     Ok(found)
 }
 
-fn user_version(db: &Connection) -> Attempt<usize> {
+fn user_version(db: &Connection) -> StoreResult<usize> {
     Ok(db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize)
 }
 
-fn wait_until_alone(in_use: &File, done_to_it: &str) -> Attempt<()> {
+fn wait_until_alone(in_use: &File, done_to_it: &str) -> StoreResult<()> {
     let deadline = Instant::now() + CLOSE_PATIENCE;
     in_use.unlock().ok();
     loop {
@@ -170,20 +182,37 @@ pub fn rows<T>(
     db: &Connection,
     sql: &str,
     parameters: impl rusqlite::Params,
-    read: impl FnMut(&Row<'_>) -> Attempt<T>,
-) -> Attempt<Vec<T>> {
+    read: impl FnMut(&Row<'_>) -> StoreResult<T>,
+) -> StoreResult<Vec<T>> {
     db.prepare_cached(sql)?.query_and_then(parameters, read)?.collect()
 }
 
-pub fn execute(db: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Attempt<usize> {
+/// Like [`rows`], but leaves out a row whose JSON this version cannot read.
+pub fn readable_rows<T>(
+    db: &Connection,
+    sql: &str,
+    parameters: impl rusqlite::Params,
+    mut read: impl FnMut(&Row<'_>) -> StoreResult<T>,
+) -> StoreResult<Vec<T>> {
+    let found = rows(db, sql, parameters, |row| match read(row) {
+        Err(StoreError::Json(cause)) => {
+            tracing::warn!(kind = std::any::type_name::<T>(), "a stored row cannot be read, and is left out: {cause}");
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
+    })?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+pub fn execute(db: &Connection, sql: &str, parameters: impl rusqlite::Params) -> StoreResult<usize> {
     Ok(db.prepare_cached(sql)?.execute(parameters)?)
 }
 
-pub fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Attempt<T> {
+pub fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> StoreResult<T> {
     Ok(serde_json::from_str(row.get_ref(column)?.as_str().unwrap_or_default())?)
 }
 
-pub fn time(row: &Row<'_>, column: usize) -> Attempt<Time> {
+pub fn time(row: &Row<'_>, column: usize) -> StoreResult<Time> {
     Ok(Time(jiff::Timestamp::from_microsecond(row.get(column)?).unwrap_or_default()))
 }
 

@@ -3,46 +3,58 @@
 use rusqlite::{Connection, params};
 use tiller_protocol::{
     Answer, CallId, Error, Event, EventBody, InboxItem, ItemId, MessageId, QueuedMessage, Remember, Request, Result,
-    RuleEffect, RuleScope, SaveRule, Session, SessionId,
+    RuleEffect, RuleScope, SaveRule, Session, SessionId, Topic,
 };
 
 use crate::{
-    Change, Durability, Store,
-    database::{execute, json, micros, rows, time},
-    failure::Attempt,
+    Store,
+    database::{execute, json, micros, readable_rows, time},
+    error::StoreResult,
     log, rules,
+    transaction::{Durability, Transaction},
 };
 
 impl Store {
     /// Oldest first.
     pub async fn inbox(&self) -> Result<Vec<InboxItem>> {
-        self.read(|db| items(db, None)).await
+        self.read(|db| select(db, "true", [])).await
+    }
+
+    /// `None` once the item has been answered.
+    pub async fn inbox_item(&self, id: &ItemId) -> Result<Option<InboxItem>> {
+        let id = id.clone();
+        self.read(move |db| item(db, &id)).await
+    }
+
+    /// What a session waits for, oldest first: its own requests, and those of the tree that it is the root of.
+    /// A report holds nothing up, so there is none among them.
+    pub async fn requests_blocking(&self, session: &SessionId) -> Result<Vec<InboxItem>> {
+        let session = session.clone();
+        self.read(move |db| blocking(db, &session)).await
     }
 
     /// Records the one answer that an item gets, and the rules that it asks for, together.
-    pub async fn answer(&self, item: ItemId, answer: Answer) -> Result<SessionId> {
-        let saves_rules = matches!(answer, Answer::Allow { always: Some(_) });
-        let events = self.log(Durability::PowerLoss, move |db| {
-            let waiting = items(db, Some(&item))?.pop().ok_or_else(|| not_waiting(&item))?;
+    pub async fn answer(&self, id: ItemId, answer: Answer) -> Result<SessionId> {
+        self.write(Durability::PowerLoss, move |db| {
+            let waiting = item(db, &id)?.ok_or_else(|| not_waiting(&id))?;
             if !waiting.request.accepts(&answer) {
                 return Err(wrong_answer(&waiting.request).into());
             }
             if let Answer::Allow { always: Some(remember) } = answer {
                 save_rules(db, &waiting, remember)?;
             }
-            log::append(db, &waiting.session, vec![EventBody::Answered { item, answer }])
-        });
-        let session = events.await?.remove(0).session;
-        if saves_rules {
-            self.announce(Change::Other);
-        }
-        Ok(session)
+            log::append(db, &waiting.session, vec![EventBody::Answered { item: id, answer }])?;
+            Ok(waiting.session)
+        })
+        .await
     }
 
     /// The open question about this call's outcome.
-    pub async fn doubt_about(&self, call: &CallId) -> Result<Option<ItemId>> {
-        let is_it = |item: &InboxItem| matches!(&item.request, Request::Outcome(it) if it.call == *call);
-        Ok(self.inbox().await?.into_iter().find(is_it).map(|item| item.id))
+    pub async fn outcome_question(&self, call: &CallId) -> Result<Option<ItemId>> {
+        let call = call.to_string();
+        let clause = "request ->> 'kind' = 'outcome' AND request ->> 'call' = ?";
+        let found = self.read(move |db| select(db, clause, [call])).await?;
+        Ok(found.into_iter().next().map(|item| item.id))
     }
 
     /// Oldest first.
@@ -54,60 +66,66 @@ impl Store {
     /// Takes back one queued message or all of them, unless the loop was faster.
     pub async fn withdraw(&self, session: &SessionId, only: Option<MessageId>) -> Result<Vec<QueuedMessage>> {
         let session = session.clone();
-        self.blocking(move |store| {
-            let (taken, events) = store.write(Durability::Crash, |db| {
-                let mut taken = queue(db, &session)?;
-                taken.retain(|queued| only.as_ref().is_none_or(|only| *only == queued.message));
-                let ids = taken.iter().map(|queued| queued.message.clone());
-                let bodies = ids.map(|message| EventBody::MessageWithdrawn { message }).collect();
-                Ok((taken, log::append(db, &session, bodies)?))
-            })?;
-            store.publish(&events);
+        self.write(Durability::Crash, move |db| {
+            let mut taken = queue(db, &session)?;
+            taken.retain(|queued| only.as_ref().is_none_or(|only| *only == queued.message));
+            let withdraw = |queued: &QueuedMessage| EventBody::MessageWithdrawn { message: queued.message.clone() };
+            log::append(db, &session, taken.iter().map(withdraw).collect())?;
             Ok(taken)
         })
         .await
     }
 }
 
-pub(crate) fn project(db: &Connection, session: &mut Session, event: &Event) -> Attempt<()> {
-    let id = event.session.as_str();
-    if let Some(request) = event.body.request() {
-        execute(
-            db,
-            "INSERT OR IGNORE INTO inbox (id, session, time, request) VALUES (?, ?, ?, ?)",
-            params![request.id().as_str(), id, micros(event.time), serde_json::to_string(&request)?],
-        )?;
-        session.waiting = count_waiting(db, id)?;
-    }
-    match &event.body {
-        EventBody::Answered { item, .. } => {
-            execute(db, "DELETE FROM inbox WHERE id = ? AND session = ?", [item.as_str(), id])?;
-            session.waiting = count_waiting(db, id)?;
-        }
-        EventBody::MessageQueued { message, .. } => {
-            execute(db, "INSERT INTO queue VALUES (?, ?, ?)", params![id, message.as_str(), event.seq])?;
-        }
-        EventBody::UserMessage { message, .. } | EventBody::MessageWithdrawn { message } => {
-            execute(db, "DELETE FROM queue WHERE session = ? AND message = ?", [id, message.as_str()])?;
-        }
-        EventBody::Branched { .. } => {
-            execute(db, "DELETE FROM queue WHERE session = ?", [id])?;
-            execute(db, "DELETE FROM inbox WHERE session = ?", [id])?;
-            session.waiting = 0;
-        }
-        _ => {}
-    }
+/// Puts the request that `event` makes into the inbox.
+pub(crate) fn add(db: &Transaction<'_>, session: &mut Session, event: &Event) -> StoreResult<()> {
+    let Some(request) = event.body.request() else { return Ok(()) };
+    let data = serde_json::to_string(&request)?;
+    db.change(
+        Topic::Inbox,
+        "INSERT OR IGNORE INTO inbox (id, session, root, time, request) VALUES (?, ?, ?, ?, ?)",
+        params![request.id().as_str(), session.id.as_str(), session.root().as_str(), micros(event.time), data],
+    )?;
+    session.waiting = count_waiting(db, session.id.as_str())?;
     Ok(())
 }
 
+pub(crate) fn remove(db: &Transaction<'_>, session: &mut Session, item: &ItemId) -> StoreResult<()> {
+    db.change(Topic::Inbox, "DELETE FROM inbox WHERE id = ? AND session = ?", [item.as_str(), session.id.as_str()])?;
+    session.waiting = count_waiting(db, session.id.as_str())?;
+    Ok(())
+}
+
+/// Drops all of a session's requests and queued messages.
+pub(crate) fn clear(db: &Transaction<'_>, session: &mut Session) -> StoreResult<()> {
+    execute(db, "DELETE FROM queue WHERE session = ?", [session.id.as_str()])?;
+    db.change(Topic::Inbox, "DELETE FROM inbox WHERE session = ?", [session.id.as_str()])?;
+    session.waiting = 0;
+    Ok(())
+}
+
+pub(crate) fn enqueue(db: &Connection, event: &Event, message: &MessageId) -> StoreResult<()> {
+    execute(db, "INSERT INTO queue VALUES (?, ?, ?)", params![event.session.as_str(), message.as_str(), event.seq])?;
+    Ok(())
+}
+
+pub(crate) fn dequeue(db: &Connection, session: &SessionId, message: &MessageId) -> StoreResult<()> {
+    execute(db, "DELETE FROM queue WHERE session = ? AND message = ?", [session.as_str(), message.as_str()])?;
+    Ok(())
+}
+
+pub(crate) fn has_items(db: &Connection, session: &SessionId) -> StoreResult<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM inbox WHERE session = ?")?.exists([session.as_str()])?)
+}
+
 /// A report holds nothing up.
-fn count_waiting(db: &Connection, session: &str) -> Attempt<u32> {
+fn count_waiting(db: &Connection, session: &str) -> StoreResult<u32> {
     let sql = "SELECT count(*) FROM inbox WHERE session = ? AND request ->> 'kind' != 'report'";
     Ok(db.prepare_cached(sql)?.query_row([session], |row| row.get(0))?)
 }
 
-/// Another client has already withdrawn this message, or answered this item.
-pub(crate) fn is_overtaken(db: &Connection, session: &SessionId, body: &EventBody) -> Attempt<bool> {
+/// Whether another client has already withdrawn this message, or answered this item.
+pub(crate) fn is_overtaken(db: &Connection, session: &SessionId, body: &EventBody) -> StoreResult<bool> {
     let (sql, id) = match body {
         EventBody::UserMessage { message, .. } => {
             ("SELECT 1 FROM queue WHERE session = ? AND message = ?", message.as_str())
@@ -118,15 +136,25 @@ pub(crate) fn is_overtaken(db: &Connection, session: &SessionId, body: &EventBod
     Ok(!db.prepare_cached(sql)?.exists([session.as_str(), id])?)
 }
 
-fn items(db: &Connection, only: Option<&ItemId>) -> Attempt<Vec<InboxItem>> {
-    rows(
+pub(crate) fn item(db: &Connection, id: &ItemId) -> StoreResult<Option<InboxItem>> {
+    Ok(select(db, "inbox.id = ?", [id.as_str()])?.pop())
+}
+
+pub(crate) fn blocking(db: &Connection, session: &SessionId) -> StoreResult<Vec<InboxItem>> {
+    select(db, "(session = ?1 OR root = ?1) AND request ->> 'kind' != 'report'", [session.as_str()])
+}
+
+fn select(db: &Connection, clause: &str, parameters: impl rusqlite::Params) -> StoreResult<Vec<InboxItem>> {
+    readable_rows(
         db,
-        "SELECT request, time, data
-         FROM inbox CROSS JOIN sessions ON sessions.id = session
-         WHERE inbox.id = coalesce(?, inbox.id) AND NOT deleted ORDER BY time",
-        [only.map(ItemId::as_str)],
+        &format!(
+            "SELECT request, time, data FROM inbox CROSS JOIN sessions ON sessions.id = session
+             WHERE {clause} AND NOT deleted ORDER BY time"
+        ),
+        parameters,
         |row| {
-            let (request, session): (Request, Session) = (json(row, 0)?, json(row, 2)?);
+            let request: Request = json(row, 0)?;
+            let session: Session = json(row, 2)?;
             Ok(InboxItem {
                 id: request.id().clone(),
                 request,
@@ -141,12 +169,12 @@ fn items(db: &Connection, only: Option<&ItemId>) -> Attempt<Vec<InboxItem>> {
     )
 }
 
-fn queue(db: &Connection, session: &SessionId) -> Attempt<Vec<QueuedMessage>> {
+fn queue(db: &Connection, session: &SessionId) -> StoreResult<Vec<QueuedMessage>> {
     let sql = "SELECT data FROM queue CROSS JOIN events USING (session, seq) WHERE session = ? ORDER BY seq";
-    rows(db, sql, [session.as_str()], |row| json(row, 0))
+    readable_rows(db, sql, [session.as_str()], |row| json(row, 0))
 }
 
-fn save_rules(db: &Connection, item: &InboxItem, remember: Remember) -> Attempt<()> {
+fn save_rules(db: &Transaction<'_>, item: &InboxItem, remember: Remember) -> StoreResult<()> {
     let Request::Approval(approval) = &item.request else { return Ok(()) };
     if approval.always.is_empty() {
         return Err(Error::bad_input("No rule can cover this request. Allow it once instead.").into());
@@ -158,7 +186,6 @@ fn save_rules(db: &Connection, item: &InboxItem, remember: Remember) -> Attempt<
     for pattern in approval.always.iter().cloned() {
         rules::save(db, SaveRule { id: None, effect: RuleEffect::Allow, pattern, scope: scope.clone() })?;
     }
-    db.execute("UPDATE revision SET number = number + 1", [])?;
     Ok(())
 }
 
@@ -177,8 +204,8 @@ fn wrong_answer(request: &Request) -> Error {
             format!("That is an approval. Use `tiller approve {id}` or `deny`.")
         }
         Request::Question(_) => format!("That is a question. Use `tiller answer {id} TEXT`."),
-        Request::Outcome(doubt) => {
-            format!("That asks what happened. Use `tiller resolve {} --as done|not-done`.", doubt.call)
+        Request::Outcome(outcome) => {
+            format!("That asks what happened. Use `tiller resolve {} --as done|not-done`.", outcome.call)
         }
     })
 }

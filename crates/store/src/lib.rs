@@ -1,28 +1,36 @@
-//! Everything Tiller keeps: the log, its projections, blobs and settings.
+//! Everything that Tiller keeps in its database and beside it: each session's log, the tables that
+//! are derived from the log, records, blobs and settings.
+//!
+//! It does not know what an event means to a model, and it runs nothing. Checkpoints, worktrees and
+//! search indexes lie in the same home, but belong to other crates.
 //!
 //! Any number of processes may share one home. Any of them may append to any session, but only the
-//! one that holds a session's [`Ownership`] runs its turn.
+//! one that holds a session's [`Ownership`] runs its turn. Each hears of the others' writes as a
+//! [`Change`]. SQLite runs only on blocking threads.
 
+mod alerts;
 mod audit;
 mod backup;
 mod blobs;
 mod bots;
-mod critical;
+mod changes;
 mod database;
-mod failure;
+mod error;
 mod fault;
-mod follow;
 mod inbox;
+mod listener;
+mod locks;
 mod log;
+mod mailbox;
 mod memory;
-mod owner;
-mod project;
+mod projection;
 mod records;
 mod rules;
 mod salvage;
 mod sessions;
 mod settings;
 mod tasks;
+mod transaction;
 mod usage;
 mod usage_report;
 mod workspaces;
@@ -32,20 +40,20 @@ use std::{
     sync::Arc,
 };
 
+pub use alerts::LogPosition;
 pub use blobs::Blobs;
-pub use critical::Place;
+pub use changes::{Change, Follower};
 pub use fault::fault_point;
-pub use follow::{Change, Follower};
-pub use owner::Ownership;
-pub use project::{advance, title};
-pub use records::{Record, Records};
-use rusqlite::{Connection, TransactionBehavior};
+pub use locks::{Lock, Ownership};
+pub use projection::{advance, title};
+pub use records::{Record, RecordView, Records};
+use rusqlite::Connection;
 pub use settings::SettingsFile;
 pub use tasks::board_key;
 use tiller_protocol::{Error, Result};
 pub use usage::{Spent, SpentOn};
 
-use crate::{database::Database, failure::Attempt, follow::Watchers};
+use crate::{changes::Subscribers, database::Database, error::StoreResult, usage::RunningTotals};
 
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
@@ -55,14 +63,8 @@ struct Shared {
     database: Database,
     blobs: Blobs,
     settings: SettingsFile,
-    watchers: Watchers,
-}
-
-/// What a write must survive.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Durability {
-    Crash,
-    PowerLoss,
+    subscribers: Subscribers,
+    spending: RunningTotals,
 }
 
 /// `TILLER_HOME`, or Tiller's folder among the platform's application data.
@@ -78,13 +80,14 @@ pub fn default_home() -> Result<PathBuf> {
 impl Store {
     /// Makes, migrates or repairs the home as needed.
     pub fn open(home: &Path) -> Result<Self> {
-        let opened = make_private_folder(home).and_then(|home| Ok((Database::open(&home)?, home)));
-        let (database, home) = opened.map_err(|failure| failure.explain(home))?;
+        let home = make_private_folder(home).map_err(|error| error.explain(home))?;
+        let database = Database::open(&home).map_err(|error| error.explain(&home))?;
         Ok(Self(Arc::new(Shared {
             database,
             blobs: Blobs::new(&home),
             settings: SettingsFile::new(&home),
-            watchers: Watchers::default(),
+            subscribers: Subscribers::default(),
+            spending: RunningTotals::default(),
             home,
         })))
     }
@@ -106,54 +109,29 @@ impl Store {
         self.0.database.repaired.as_deref()
     }
 
-    /// For a process at rest.
+    /// Gives SQLite's caches back to the system. Meant for a process at rest.
     pub fn shrink(&self) {
         self.0.database.shrink();
     }
 
-    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Store) -> Attempt<T> + Send + 'static) -> Result<T> {
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store) -> StoreResult<T> + Send + 'static,
+    ) -> Result<T> {
         let store = self.clone();
-        let work = move || work(&store).map_err(|failure| failure.explain(store.home()));
-        tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+        tiller_io::blocking(move || work(&store).map_err(|error| error.explain(store.home()))).await
     }
 
+    /// Runs queries that all see one state of the database.
     async fn read<T: Send + 'static>(
         &self,
-        query: impl FnOnce(&Connection) -> Attempt<T> + Send + 'static,
+        query: impl FnOnce(&Connection) -> StoreResult<T> + Send + 'static,
     ) -> Result<T> {
         self.blocking(|store| store.0.database.read(query)).await
     }
-
-    /// A write that is no event.
-    async fn change<T: Send + 'static>(
-        &self,
-        change: impl FnOnce(&Connection) -> Attempt<T> + Send + 'static,
-    ) -> Result<T> {
-        self.blocking(|store| {
-            let value = store.write(Durability::PowerLoss, |db| {
-                db.execute("UPDATE revision SET number = number + 1", [])?;
-                change(db)
-            })?;
-            store.announce(Change::Other);
-            Ok(value)
-        })
-        .await
-    }
-
-    fn write<T>(&self, durability: Durability, write: impl FnOnce(&Connection) -> Attempt<T>) -> Attempt<T> {
-        let mut db = self.0.database.writer.lock();
-        let level = if durability == Durability::PowerLoss { "FULL" } else { "NORMAL" };
-        db.pragma_update(None, "synchronous", level)?;
-        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let value = write(&transaction)?;
-        fault_point();
-        transaction.commit()?;
-        fault_point();
-        Ok(value)
-    }
 }
 
-fn make_private_folder(path: &Path) -> Attempt<PathBuf> {
+fn make_private_folder(path: &Path) -> StoreResult<PathBuf> {
     std::fs::create_dir_all(path)?;
     #[cfg(unix)]
     std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;

@@ -4,12 +4,13 @@ use rusqlite::{Connection, Row, params};
 use tiller_protocol::{Effect, Error, Event, EventBody, EventPage, EventQuery, Result, Seq, Session, SessionId, Time};
 
 use crate::{
-    Durability, Store,
-    database::{execute, json, limit, micros, rows, time},
-    failure::Attempt,
+    Store,
+    database::{execute, limit, micros, rows, time},
+    error::StoreResult,
     inbox,
-    project::{self, Source},
+    projection::{self, Source},
     sessions,
+    transaction::{Durability, Transaction},
 };
 
 const DEFAULT_PAGE: u32 = 200;
@@ -26,7 +27,7 @@ impl Store {
     pub async fn copy_session(&self, past: Vec<Event>, then: Vec<EventBody>) -> Result<Session> {
         let id = SessionId::random();
         let copy = id.clone();
-        self.log(Durability::PowerLoss, move |db| {
+        self.write(Durability::PowerLoss, move |db| {
             let past: Vec<_> = past.into_iter().map(|event| Event { session: copy.clone(), ..event }).collect();
             insert(db, &past, Source::Copied)?;
             append(db, &copy, then)
@@ -38,7 +39,8 @@ impl Store {
     /// All of them or none. What precedes a side effect or answers a person is synced to disk.
     pub async fn append(&self, session: &SessionId, bodies: Vec<EventBody>) -> Result<Vec<Event>> {
         let session = session.clone();
-        self.log(durability(&bodies), move |db| append(db, &session, bodies)).await
+        let durability = bodies.iter().map(durability).max().unwrap_or(Durability::Crash);
+        self.write(durability, move |db| append(db, &session, bodies)).await
     }
 
     pub async fn events(&self, query: EventQuery) -> Result<EventPage> {
@@ -51,7 +53,7 @@ impl Store {
                 return Ok(EventPage { events, more });
             }
             let end = match query.before.filter(|before| *before <= last) {
-                Some(before) => line(db, &query.session, before, Some(1))?.pop().map_or(0, |it| it.parent),
+                Some(before) => line(db, &query.session, before, Some(1))?.pop().map_or(0, |event| event.parent),
                 None => last,
             };
             let events = line(db, &query.session, end, Some(most))?;
@@ -72,33 +74,57 @@ impl Store {
         let session = session.clone();
         self.read(move |db| line(db, &session, end, None)).await
     }
-
-    /// Writes events in one transaction, and tells whoever follows them.
-    pub(crate) async fn log(
-        &self,
-        durability: Durability,
-        write: impl FnOnce(&Connection) -> Attempt<Vec<Event>> + Send + 'static,
-    ) -> Result<Vec<Event>> {
-        self.blocking(move |store| {
-            let events = store.write(durability, write)?;
-            store.publish(&events);
-            Ok(events)
-        })
-        .await
-    }
 }
 
-fn durability(bodies: &[EventBody]) -> Durability {
-    let matters = bodies.iter().any(|body| match body {
+fn durability(body: &EventBody) -> Durability {
+    let must_be_synced = match body {
         EventBody::ToolStarted { effect, .. } => *effect != Effect::None,
+        // These rulings let a running command go on, so no `ToolStarted` follows them.
         EventBody::GateDecided(ruling) => [tiller_protocol::NETWORK, tiller_protocol::UNSAVED].contains(&&*ruling.tool),
         EventBody::MessageQueued { .. } | EventBody::TurnFinished { .. } => true,
-        _ => false,
-    });
-    if matters { Durability::PowerLoss } else { Durability::Crash }
+        EventBody::SessionCreated { .. }
+        | EventBody::SessionUpdated(_)
+        | EventBody::Assigned { .. }
+        | EventBody::CheckedOut { .. }
+        | EventBody::Branched { .. }
+        | EventBody::Forked { .. }
+        | EventBody::Imported
+        | EventBody::MessageWithdrawn { .. }
+        | EventBody::UserMessage { .. }
+        | EventBody::StopRequested
+        | EventBody::TurnStarted { .. }
+        | EventBody::ContextSet { .. }
+        | EventBody::Reminder { .. }
+        | EventBody::KnowledgeGiven { .. }
+        | EventBody::Notice { .. }
+        | EventBody::ModelReplied { .. }
+        | EventBody::ModelConsulted { .. }
+        | EventBody::ModelAbandoned { .. }
+        | EventBody::Compacted { .. }
+        | EventBody::ApprovalRequested(_)
+        | EventBody::QuestionAsked(_)
+        | EventBody::OutcomeAsked(_)
+        | EventBody::GateReached(_)
+        | EventBody::Reported(_)
+        | EventBody::Answered { .. }
+        | EventBody::ToolFinished(_)
+        | EventBody::CallMade { .. }
+        | EventBody::Progressed { .. }
+        | EventBody::Backgrounded { .. }
+        | EventBody::ChildStarted { .. }
+        | EventBody::ChildActed { .. }
+        | EventBody::GoalSet { .. }
+        | EventBody::Checked { .. }
+        | EventBody::SentBack { .. }
+        | EventBody::FilesChanged { .. }
+        | EventBody::Rewound(_)
+        | EventBody::RewindUndone { .. }
+        | EventBody::Unknown { .. } => false,
+    };
+    if must_be_synced { Durability::PowerLoss } else { Durability::Crash }
 }
 
-pub(crate) fn append(db: &Connection, session: &SessionId, bodies: Vec<EventBody>) -> Attempt<Vec<Event>> {
+pub(crate) fn append(db: &Transaction<'_>, session: &SessionId, bodies: Vec<EventBody>) -> StoreResult<Vec<Event>> {
     let last: Option<Seq> = db
         .prepare_cached("SELECT max(seq) FROM events WHERE session = ?")?
         .query_row([session.as_str()], |row| row.get(0))?;
@@ -117,26 +143,32 @@ pub(crate) fn append(db: &Connection, session: &SessionId, bodies: Vec<EventBody
         events.push(Event { body, session: session.clone(), seq: previous + 1, parent, time: now });
     }
     insert(db, &events, Source::Live)?;
+    db.publish(&events);
     Ok(events)
 }
 
 /// The events are all of one session.
-pub(crate) fn insert(db: &Connection, events: &[Event], source: Source) -> Attempt<()> {
+pub(crate) fn insert(db: &Transaction<'_>, events: &[Event], source: Source) -> StoreResult<()> {
     for Event { body, session, seq, parent, time } in events {
         execute(
             db,
             "INSERT INTO events (session, seq, parent, time, data) VALUES (?, ?, ?, ?, ?)",
-            params![session.as_str(), seq, parent, micros(*time), serde_json::to_string(body)?],
+            params![session.as_str(), seq, parent, micros(*time), body.to_stored()?],
         )?;
     }
-    project::apply(db, events, source)
+    projection::apply(db, events, source)
 }
 
 fn no_event(session: &SessionId, seq: Seq) -> Error {
     Error::not_found(format!("There is no event {seq}. `tiller session show {session}` lists them."))
 }
 
-pub(crate) fn events_after(db: &Connection, session: &SessionId, after: Seq, most: Option<u32>) -> Attempt<Vec<Event>> {
+pub(crate) fn events_after(
+    db: &Connection,
+    session: &SessionId,
+    after: Seq,
+    most: Option<u32>,
+) -> StoreResult<Vec<Event>> {
     rows(
         db,
         "SELECT session, seq, parent, time, data FROM events
@@ -147,7 +179,7 @@ pub(crate) fn events_after(db: &Connection, session: &SessionId, after: Seq, mos
 }
 
 /// Oldest first.
-fn line(db: &Connection, session: &SessionId, end: Seq, most: Option<u32>) -> Attempt<Vec<Event>> {
+fn line(db: &Connection, session: &SessionId, end: Seq, most: Option<u32>) -> StoreResult<Vec<Event>> {
     let mut events = rows(
         db,
         "WITH RECURSIVE line AS (
@@ -166,12 +198,12 @@ fn line(db: &Connection, session: &SessionId, end: Seq, most: Option<u32>) -> At
     Ok(events)
 }
 
-pub(crate) fn event(row: &Row<'_>) -> Attempt<Event> {
+pub(crate) fn event(row: &Row<'_>) -> StoreResult<Event> {
     Ok(Event {
         session: row.get::<_, String>(0)?.into(),
         seq: row.get(1)?,
         parent: row.get(2)?,
         time: time(row, 3)?,
-        body: json(row, 4)?,
+        body: EventBody::from_stored(row.get_ref(4)?.as_str().map_err(rusqlite::Error::from)?),
     })
 }

@@ -3,13 +3,14 @@
 use std::{collections::HashSet, fs::File, io::Write, path::Path};
 
 use rusqlite::{Connection, params};
-use tiller_protocol::{Error, Memory, MemoryId, Result, Seq, SessionId};
+use tiller_protocol::{Error, Memory, MemoryId, Result, Seq, SessionId, Topic};
 
 use crate::{
     Store, backup,
-    database::{execute, json, rows},
-    failure::Attempt,
-    owner::lock_file,
+    database::{execute, json, readable_rows, rows},
+    error::StoreResult,
+    locks,
+    transaction::Durability,
 };
 
 /// The ids that were forgotten, one a line. It is outside the database, so no older copy of that undoes it.
@@ -42,8 +43,8 @@ impl Store {
         let home = self.home().to_owned();
         let (restored, kept): (Vec<Memory>, _) = self
             .read(move |db| {
-                let found: Attempt<Vec<Vec<Memory>>> =
-                    keys.iter().map(|key| rows(db, sql, [key], |row| json(row, 0))).collect();
+                let found: StoreResult<Vec<Vec<Memory>>> =
+                    keys.iter().map(|key| readable_rows(db, sql, [key], |row| json(row, 0))).collect();
                 let forgotten = forgotten(&home);
                 Ok(found?.into_iter().flatten().partition(|memory| forgotten.contains(memory.id.as_str())))
             })
@@ -56,7 +57,7 @@ impl Store {
 
     /// Fails unless it is the next revision of its record.
     pub async fn save_memory(&self, memory: Memory) -> Result<Memory> {
-        self.change(move |db| {
+        self.write(Durability::PowerLoss, move |db| {
             let id = memory.id.as_str();
             let last: Option<u32> =
                 db.query_row("SELECT max(revision) FROM memory WHERE id = ?", [id], |row| row.get(0))?;
@@ -64,7 +65,7 @@ impl Store {
                 return Err(Error::conflict(format!("The memory `{id}` has changed meanwhile. Open it again.")).into());
             }
             let row = params![id, memory.revision, memory.scope, serde_json::to_string(&memory)?];
-            leaving_no_trace(db, || execute(db, "INSERT INTO memory VALUES (?, ?, ?, ?)", row))?;
+            leaving_no_trace(db, || db.change(Topic::Memory, "INSERT INTO memory VALUES (?, ?, ?, ?)", row))?;
             Ok(memory)
         })
         .await
@@ -73,17 +74,17 @@ impl Store {
     /// Erases every revision of these records: from the database, its write-ahead log and the backups.
     pub async fn forget(&self, ids: Vec<MemoryId>) -> Result<()> {
         let (list, doomed) = (self.home().join(FORGOTTEN), ids.clone());
-        self.change(move |db| {
+        self.write(Durability::PowerLoss, move |db| {
             let mut file = File::options().create(true).append(true).open(list)?;
             file.write_all(doomed.iter().flat_map(|id| ["\n", id.as_str()]).collect::<String>().as_bytes())?;
             file.sync_all()?;
+            db.announce([Topic::Memory]);
             erase(db, &doomed)
         })
         .await?;
         self.blocking(move |store| {
             store.0.database.writer.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
-            let taking = lock_file(store.home(), "backup")?;
-            taking.lock()?;
+            let _changing = locks::lock(store.home(), backup::LOCK)?;
             for path in backup::newest_first(store.home()) {
                 let taken = path.metadata()?.modified()?;
                 // One from before there was memory has no such table.
@@ -103,14 +104,19 @@ impl Store {
         self.read(move |db| rows(db, sql, [ids], |row| Ok(row.get::<_, String>(0)?.into()))).await
     }
 
-    pub async fn marked_project(&self, mark: String) -> Result<Option<String>> {
+    /// The project that is known by this key: its folder's identity, its first commit or its path.
+    pub async fn project_by_key(&self, key: String) -> Result<Option<String>> {
         let sql = "SELECT project FROM memory_projects WHERE mark = ?";
-        self.read(move |db| Ok(rows(db, sql, [mark], |row| Ok(row.get(0)?))?.pop())).await
+        self.read(move |db| Ok(rows(db, sql, [key], |row| Ok(row.get(0)?))?.pop())).await
     }
 
-    pub async fn mark_project(&self, project: String, marks: Vec<String>) -> Result<()> {
+    /// Records the keys by which a project is known again after a move, or in another checkout.
+    pub async fn set_project_keys(&self, project: String, keys: Vec<String>) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO memory_projects VALUES (?, ?)";
-        self.change(move |db| marks.iter().try_for_each(|mark| execute(db, sql, [mark, &project]).map(drop))).await
+        self.write(Durability::PowerLoss, move |db| {
+            keys.iter().try_for_each(|key| execute(db, sql, [key, &project]).map(drop))
+        })
+        .await
     }
 
     /// The last event that memories were distilled from.
@@ -121,7 +127,7 @@ impl Store {
 
     pub async fn set_distilled(&self, session: &SessionId, seq: Seq) -> Result<()> {
         let (sql, session) = ("INSERT OR REPLACE INTO memory_distilled VALUES (?, ?)", session.to_string());
-        self.change(move |db| execute(db, sql, params![session, seq]).map(drop)).await
+        self.write(Durability::PowerLoss, move |db| execute(db, sql, params![session, seq]).map(drop)).await
     }
 }
 
@@ -129,14 +135,14 @@ fn forgotten(home: &Path) -> HashSet<String> {
     std::fs::read_to_string(home.join(FORGOTTEN)).unwrap_or_default().lines().map(String::from).collect()
 }
 
-fn erase(db: &Connection, ids: &[MemoryId]) -> Attempt<()> {
+fn erase(db: &Connection, ids: &[MemoryId]) -> StoreResult<()> {
     leaving_no_trace(db, || {
         ids.iter().try_for_each(|id| execute(db, "DELETE FROM memory WHERE id = ?", [id.as_str()]).map(drop))
     })
 }
 
 /// SQLite otherwise leaves old bytes where a row was, also when an insert moves it.
-fn leaving_no_trace<T>(db: &Connection, write: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
+fn leaving_no_trace<T>(db: &Connection, write: impl FnOnce() -> StoreResult<T>) -> StoreResult<T> {
     db.execute_batch("PRAGMA secure_delete = ON")?;
     let done = write();
     db.execute_batch("PRAGMA secure_delete = OFF")?;

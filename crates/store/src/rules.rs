@@ -2,19 +2,20 @@
 
 use rusqlite::Connection;
 use tiller_protocol::{
-    Error, Pattern, Purpose, Result, Rule, RuleEffect, RuleId, RuleKind, RuleScope, SaveRule, Session, Time,
+    Error, Pattern, Purpose, Result, Rule, RuleEffect, RuleId, RuleKind, RuleScope, SaveRule, Session, Time, Topic,
 };
 
 use crate::{
     Store,
-    database::{execute, json, rows},
-    failure::Attempt,
+    database::{json, rows},
+    error::StoreResult,
+    transaction::{Durability, Transaction},
 };
 
 impl Store {
-    /// Oldest first. The gate asks at every call, and a read this small costs less than another thread would.
+    /// Oldest first. A rule that cannot be read is an error, since it may be one that denies.
     pub async fn rules(&self) -> Result<Vec<Rule>> {
-        self.0.database.read(all).map_err(|failure| failure.explain(self.home()))
+        self.read(all).await
     }
 
     pub async fn rules_for(&self, session: &Session) -> Result<Vec<Rule>> {
@@ -39,35 +40,35 @@ impl Store {
     }
 
     pub async fn save_rule(&self, rule: SaveRule) -> Result<Rule> {
-        self.change(|db| save(db, rule)).await
+        self.write(Durability::PowerLoss, |db| save(db, rule)).await
     }
 
     pub async fn remove_rule(&self, id: RuleId) -> Result<()> {
-        self.change(move |db| remove(db, &id)).await
+        self.write(Durability::PowerLoss, move |db| remove(db, &id)).await
     }
 }
 
-fn all(db: &Connection) -> Attempt<Vec<Rule>> {
+fn all(db: &Connection) -> StoreResult<Vec<Rule>> {
     let mut rules: Vec<Rule> = rows(db, "SELECT data FROM rules", [], |row| json(row, 0))?;
     rules.sort_by_key(|rule| rule.created);
     Ok(rules)
 }
 
-pub(crate) fn save(db: &Connection, SaveRule { id, effect, pattern, scope }: SaveRule) -> Attempt<Rule> {
+pub(crate) fn save(db: &Transaction<'_>, SaveRule { id, effect, pattern, scope }: SaveRule) -> StoreResult<Rule> {
     if let Some(replaced) = &id {
         remove(db, replaced)?;
     }
-    let is_twin = |it: &Rule| it.effect == effect && it.pattern == pattern && it.scope == scope;
+    let is_twin = |rule: &Rule| rule.effect == effect && rule.pattern == pattern && rule.scope == scope;
     if let Some(twin) = all(db)?.into_iter().find(is_twin) {
         return Ok(twin);
     }
     let rule = Rule { id: id.unwrap_or_else(RuleId::random), effect, pattern, scope, created: Time::now() };
-    execute(db, "INSERT INTO rules VALUES (?, ?)", [rule.id.as_str(), &serde_json::to_string(&rule)?])?;
+    db.change(Topic::Rules, "INSERT INTO rules VALUES (?, ?)", [rule.id.as_str(), &serde_json::to_string(&rule)?])?;
     Ok(rule)
 }
 
-fn remove(db: &Connection, id: &RuleId) -> Attempt<()> {
-    match execute(db, "DELETE FROM rules WHERE id = ?", [id.as_str()])? {
+fn remove(db: &Transaction<'_>, id: &RuleId) -> StoreResult<()> {
+    match db.change(Topic::Rules, "DELETE FROM rules WHERE id = ?", [id.as_str()])? {
         0 => Err(Error::not_found(format!("There is no rule `{id}`. `tiller rule list` shows them.")).into()),
         _ => Ok(()),
     }

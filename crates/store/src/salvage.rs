@@ -3,14 +3,15 @@
 use std::{collections::BTreeMap, path::Path};
 
 use rusqlite::{Connection, OpenFlags, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, types::Value};
-use tiller_protocol::{Event, EventBody, Mode, ModelChoice, Seq, SessionId};
+use tiller_protocol::{Event, EventBody, Seq, SessionId};
 
 use crate::{
     backup,
     database::{self, FILE, rows},
-    failure::Attempt,
+    error::StoreResult,
     log,
-    project::Source,
+    projection::{self, Source},
+    transaction::Transaction,
 };
 
 const REQUEST: &str = "repair-on-next-start";
@@ -18,7 +19,7 @@ const REQUEST: &str = "repair-on-next-start";
 const LONGEST_GAP: u32 = 100_000;
 
 /// The log, and the tables that come from it.
-const REBUILT: &[&str] = &["events", "sessions", "inbox", "queue", "audit", "usage", "revision"];
+const REBUILT: &[&str] = &["events", "sessions", "inbox", "queue", "audit", "usage"];
 
 type Logs = BTreeMap<SessionId, BTreeMap<Seq, Event>>;
 
@@ -31,7 +32,7 @@ pub fn is_requested(home: &Path) -> bool {
 }
 
 /// Says what it did. The damaged files stay in place until their successor is whole.
-pub fn repair(home: &Path) -> Attempt<String> {
+pub fn repair(home: &Path) -> StoreResult<String> {
     request(home);
     let aside = home.join("damaged").join(jiff::ZonedDateTime::now().strftime("%F-%H%M%S%.3f").to_string());
     std::fs::create_dir_all(&aside)?;
@@ -55,8 +56,9 @@ pub fn repair(home: &Path) -> Attempt<String> {
     for events in &logs {
         let is_seam = |it: &Event| matches!(it.body, EventBody::Forked { .. } | EventBody::Imported);
         let (copied, own) = events.split_at(events.iter().rposition(is_seam).unwrap_or(0));
-        log::insert(&transaction, copied, Source::Copied)?;
-        log::insert(&transaction, own, Source::Live)?;
+        let writing = Transaction::new(&transaction);
+        log::insert(&writing, copied, Source::Copied)?;
+        log::insert(&writing, own, Source::Live)?;
     }
     let tables =
         "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite%'";
@@ -130,18 +132,13 @@ fn mend(log: BTreeMap<Seq, Event>) -> Vec<Event> {
     };
     let mut events: Vec<_> = log.values().map(link).collect();
     if let Some(first) = events.first().filter(|first| first.seq > 1) {
-        let body = EventBody::SessionCreated {
-            workspace: String::new(),
-            mode: Mode::Ask,
-            model: ModelChoice::default(),
-            trusted: false,
-        };
+        let body = projection::placeholder_start();
         events.insert(0, Event { body, seq: 1, parent: 0, ..first.clone() });
     }
     events
 }
 
-fn whole_table(db: &Connection, table: &str) -> Attempt<Vec<Vec<Value>>> {
+fn whole_table(db: &Connection, table: &str) -> StoreResult<Vec<Vec<Value>>> {
     rows(db, &format!("SELECT * FROM {table}"), [], |row| {
         (0..row.as_ref().column_count()).map(|column| Ok(row.get(column)?)).collect()
     })

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use jiff::SignedDuration;
 use rusqlite::{Connection, Row, params};
-use tiller_protocol::{Error, MoveSession, Result, Session, SessionId, SessionQuery, SessionStatus, Time};
+use tiller_protocol::{Error, MoveSession, Result, Session, SessionId, SessionQuery, SessionStatus, Time, Topic};
 
 use crate::{
     Store,
-    database::{execute, json, limit, rows},
-    failure::Attempt,
-    owner,
+    database::{execute, json, limit, readable_rows, rows},
+    error::StoreResult,
+    locks,
+    transaction::Durability,
 };
 
 const RESTORABLE_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -18,7 +19,7 @@ const RESTORABLE_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
 impl Store {
     pub async fn session(&self, id: &SessionId) -> Result<Session> {
         let (id, home) = (id.clone(), self.home().to_owned());
-        self.read(move |db| Ok(present(&home, get(db, &id)?))).await
+        self.read(move |db| Ok(with_live_status(&home, get(db, &id)?))).await
     }
 
     pub async fn sessions(&self, query: SessionQuery) -> Result<Vec<Session>> {
@@ -43,14 +44,14 @@ impl Store {
         self.read(move |db| {
             let running = |row: &Row<'_>| Ok(SessionId::from(row.get::<_, String>(0)?));
             let mut ids = rows(db, "SELECT id FROM sessions WHERE running", [], running)?;
-            ids.retain(|id| !owner::is_owned(&home, id));
+            ids.retain(|id| !locks::is_owned(&home, id));
             Ok(ids)
         })
         .await
     }
 
     pub async fn move_session(&self, MoveSession { session, to }: MoveSession) -> Result<()> {
-        self.change(move |db| {
+        self.write(Durability::PowerLoss, move |db| {
             let (moved, target) = (get(db, &session)?, get(db, &to)?.position);
             let between = rows(
                 db,
@@ -66,7 +67,7 @@ impl Store {
                 ids.rotate_right(1)
             }
             for (id, position) in ids.iter().zip(positions) {
-                execute(db, "UPDATE sessions SET position = ? WHERE id = ?", params![position, id])?;
+                db.change(Topic::Sessions, "UPDATE sessions SET position = ? WHERE id = ?", params![position, id])?;
             }
             Ok(())
         })
@@ -80,12 +81,12 @@ impl Store {
         let mut due: Vec<_> = deleted.into_iter().filter(|session| session.deleted.is_some_and(is_due)).collect();
         while let Some(session) = due.pop() {
             due.extend(self.sessions(SessionQuery::owned_by(&session.id)).await?);
-            self.change(move |db| {
+            self.write(Durability::PowerLoss, move |db| {
                 let id = [session.id.as_str()];
                 for table in ["events", "inbox", "queue", "audit"] {
                     db.execute(&format!("DELETE FROM {table} WHERE session = ?"), id)?;
                 }
-                execute(db, "DELETE FROM sessions WHERE id = ?", id)
+                db.change(Topic::Sessions, "DELETE FROM sessions WHERE id = ?", id)
             })
             .await?;
         }
@@ -95,33 +96,33 @@ impl Store {
     async fn select(&self, clause: String, parameters: impl rusqlite::Params + Send + 'static) -> Result<Vec<Session>> {
         let home = self.home().to_owned();
         let sql = format!("SELECT data, position FROM sessions WHERE {clause}");
-        self.read(move |db| rows(db, &sql, parameters, |row| Ok(present(&home, session(row)?)))).await
+        self.read(move |db| readable_rows(db, &sql, parameters, |row| Ok(with_live_status(&home, session(row)?)))).await
     }
 }
 
 /// The log cannot record that a turn's owner died, so that is looked up as the session is read.
-pub(crate) fn present(home: &Path, mut session: Session) -> Session {
+pub(crate) fn with_live_status(home: &Path, mut session: Session) -> Session {
     session.status = match session.status {
         _ if session.waiting > 0 => SessionStatus::Waiting,
-        SessionStatus::Running if owner::is_owned(home, &session.id) => SessionStatus::Running,
+        SessionStatus::Running if locks::is_owned(home, &session.id) => SessionStatus::Running,
         SessionStatus::Running | SessionStatus::Waiting => SessionStatus::Interrupted,
         status => status,
     };
     session
 }
 
-pub(crate) fn get(db: &Connection, id: &SessionId) -> Attempt<Session> {
+pub(crate) fn get(db: &Connection, id: &SessionId) -> StoreResult<Session> {
     let found = rows(db, "SELECT data, position FROM sessions WHERE id = ?", [id.as_str()], session)?;
     let missing = || format!("There is no session `{id}`. `tiller session list` shows them.");
     Ok(found.into_iter().next().ok_or_else(|| Error::not_found(missing()))?)
 }
 
-fn session(row: &Row<'_>) -> Attempt<Session> {
+fn session(row: &Row<'_>) -> StoreResult<Session> {
     Ok(Session { position: row.get(1)?, ..json(row, 0)? })
 }
 
 /// Puts it at the top of the list.
-pub(crate) fn insert(db: &Connection, session: Session) -> Attempt<Session> {
+pub(crate) fn insert(db: &Connection, session: Session) -> StoreResult<Session> {
     execute(
         db,
         "INSERT INTO sessions (id, workspace, pinned, archived, deleted, running, position, data)
@@ -131,7 +132,7 @@ pub(crate) fn insert(db: &Connection, session: Session) -> Attempt<Session> {
     Ok(session)
 }
 
-pub(crate) fn update(db: &Connection, before: &Session, after: &Session) -> Attempt<()> {
+pub(crate) fn update(db: &Connection, before: &Session, after: &Session) -> StoreResult<()> {
     fn keys(it: &Session) -> (&str, &str, bool, bool, bool, bool, Option<&str>) {
         let running = it.status == SessionStatus::Running;
         let origin = it.forked_from.as_ref().map(|point| point.session.as_str());

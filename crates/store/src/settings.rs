@@ -10,21 +10,23 @@ use std::{
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
-use tiller_protocol::{Error, ErrorCode, Result, SetSetting, Settings, spelling};
+use tiller_protocol::{Error, ErrorCode, Result, SetSetting, Settings, Topic, spelling};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-use crate::{Change, Store, blobs, owner::lock_file};
+use crate::{Change, Store, locks};
 
 type Stamp = Option<(SystemTime, u64)>;
 
 pub struct SettingsFile {
     path: PathBuf,
     cached: Mutex<Option<(Stamp, Arc<Settings>)>>,
+    /// The state of the file that this process has last announced.
+    announced: Mutex<Stamp>,
 }
 
 impl SettingsFile {
     pub(crate) fn new(home: &Path) -> Self {
-        Self { path: home.join("config.toml"), cached: Mutex::default() }
+        Self { path: home.join("config.toml"), cached: Mutex::default(), announced: Mutex::default() }
     }
 
     pub fn path(&self) -> &Path {
@@ -42,13 +44,20 @@ impl SettingsFile {
         Ok(settings)
     }
 
-    pub(crate) fn stamp(&self) -> Stamp {
+    /// Whether the file has changed since this was last asked.
+    pub(crate) fn was_edited(&self) -> bool {
+        let mut announced = self.announced.lock();
+        let before = std::mem::replace(&mut *announced, self.stamp());
+        before != *announced
+    }
+
+    fn stamp(&self) -> Stamp {
         let file = self.path.metadata().ok()?;
         Some((file.modified().ok()?, file.len()))
     }
 
     fn text(&self) -> Result<String> {
-        match std::fs::read_to_string(&self.path) {
+        match tiller_io::read_text(&self.path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => match self.path.is_symlink() {
                 true => Err(self.broken(None, "it is a link to a file that is missing")),
                 false => Ok(String::new()),
@@ -92,13 +101,17 @@ impl SettingsFile {
 impl Store {
     pub async fn set_setting(&self, setting: SetSetting) -> Result<Arc<Settings>> {
         self.blocking(move |store| {
-            let (file, lock) = (store.settings(), lock_file(store.home(), "settings")?);
-            lock.lock()?;
-            // Through the link, for those who keep the file with their dotfiles.
-            let target = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
-            blobs::replace(&target, file.edited(&setting)?.as_bytes())?;
+            let _editing = locks::lock(store.home(), "settings")?;
+            let file = store.settings();
+            let edited = file.edited(&setting)?;
+            {
+                let mut announced = file.announced.lock();
+                tiller_io::write_atomic(&file.path, edited)?;
+                *announced = file.stamp();
+            }
             *file.cached.lock() = None;
-            store.announce(Change::Other);
+            // Other processes watch the file itself.
+            store.notify_subscribers(Change::Topic(Topic::Settings));
             Ok(file.get()?)
         })
         .await

@@ -1,23 +1,24 @@
 //! How boards and their tasks are filed.
 
-use tiller_protocol::{Board, Letter, Result, Task, TaskState, Time, Waitpoint, WaitpointState};
+use tiller_protocol::{Board, Letter, Result, Task, TaskState, Time, Topic, Waitpoint, WaitpointState};
 
-use crate::{Record, Records};
+use crate::{Record, RecordView};
 
 /// Sorts before any character of a name, so that a scope's parts can be searched by prefix.
-const APART: char = '\u{1}';
+const SEPARATOR: char = '\u{1}';
 
 pub fn board_key(workspace: &str, board: &str) -> String {
-    format!("{workspace}{APART}{board}{APART}")
+    format!("{workspace}{SEPARATOR}{board}{SEPARATOR}")
 }
 
 /// The tasks of one column in one state lie together, so a scheduler reads none that it cannot start.
-fn shelf(workspace: &str, board: &str, state: TaskState, column: &str) -> String {
-    format!("{}{state:?}{APART}{column}", board_key(workspace, board))
+fn column_key(workspace: &str, board: &str, state: TaskState, column: &str) -> String {
+    format!("{}{state:?}{SEPARATOR}{column}", board_key(workspace, board))
 }
 
 impl Record for Board {
     const KIND: &str = "board";
+    const TOPIC: Option<Topic> = Some(Topic::Tasks);
 
     fn id(&self) -> String {
         board_key(&self.workspace, &self.name)
@@ -30,13 +31,14 @@ impl Record for Board {
 
 impl Record for Task {
     const KIND: &str = "task";
+    const TOPIC: Option<Topic> = Some(Topic::Tasks);
 
     fn id(&self) -> String {
         self.id.to_string()
     }
 
     fn scope(&self) -> String {
-        shelf(&self.workspace, &self.board, self.state, &self.column)
+        column_key(&self.workspace, &self.board, self.state, &self.column)
     }
 
     fn due(&self) -> Option<Time> {
@@ -46,13 +48,14 @@ impl Record for Task {
 
 impl Record for Waitpoint {
     const KIND: &str = "waitpoint";
+    const TOPIC: Option<Topic> = Some(Topic::Tasks);
 
     fn id(&self) -> String {
         self.item.to_string()
     }
 
     fn scope(&self) -> String {
-        format!("{}{APART}{}", self.workspace, self.task)
+        format!("{}{SEPARATOR}{}", self.workspace, self.task)
     }
 
     fn due(&self) -> Option<Time> {
@@ -62,6 +65,7 @@ impl Record for Waitpoint {
 
 impl Record for Letter {
     const KIND: &str = "letter";
+    const TOPIC: Option<Topic> = Some(Topic::Tasks);
 
     fn id(&self) -> String {
         self.id.clone()
@@ -73,20 +77,20 @@ impl Record for Letter {
 }
 
 /// Each list has the oldest first.
-impl Records<'_> {
+impl RecordView<'_> {
     pub fn tasks(&self, workspace: &str, board: Option<&str>) -> Result<Vec<Task>> {
-        self.under(board.map_or_else(|| format!("{workspace}{APART}"), |board| board_key(workspace, board)))
+        self.under(board.map_or_else(|| format!("{workspace}{SEPARATOR}"), |board| board_key(workspace, board)))
     }
 
     pub fn tasks_in_state(&self, board: &Board, state: TaskState) -> Result<Vec<Task>> {
-        self.under(shelf(&board.workspace, &board.name, state, ""))
+        self.under(column_key(&board.workspace, &board.name, state, ""))
     }
 
     pub fn first_tasks(&self, board: &Board, state: TaskState, column: &str, most: u32) -> Result<Vec<Task>> {
-        self.first(shelf(&board.workspace, &board.name, state, column), most)
+        self.first(column_key(&board.workspace, &board.name, state, column), most)
     }
 
     pub fn waitpoints(&self, workspace: &str, task: Option<&Task>) -> Result<Vec<Waitpoint>> {
-        self.under(format!("{workspace}{APART}{}", task.map_or("", |task| task.id.as_str())))
+        self.under(format!("{workspace}{SEPARATOR}{}", task.map_or("", |task| task.id.as_str())))
     }
 }

@@ -10,8 +10,8 @@ use tiller_protocol::{
 
 use crate::{
     Store,
-    database::{json, rows, time},
-    failure::Attempt,
+    database::{json, readable_rows, rows, time},
+    error::StoreResult,
 };
 
 const LATEST_CHOICES: usize = 50;
@@ -72,11 +72,12 @@ impl Store {
     /// Newest first. Replies in a row from one route count once.
     pub async fn routing_choices(&self) -> Result<Vec<RoutingChoice>> {
         self.read(|db| {
-            let mut choices = rows(
+            let mut choices = readable_rows(
                 db,
                 "SELECT time, session, coalesce(data -> '$.reply.origin', 'null'), data ->> 'text'
                  FROM events
                  WHERE id > (SELECT max(id) FROM events) - ?
+                   AND json_valid(data)
                    AND (data ->> 'type' IN ('model_replied', 'model_consulted')
                         OR data ->> 'type' = 'notice' AND data ->> 'kind' IN ('retry', 'switch'))
                  ORDER BY id DESC",
@@ -95,7 +96,7 @@ impl Store {
 }
 
 impl Tally {
-    fn add(&mut self, call: &Row<'_>) -> Attempt<()> {
+    fn add(&mut self, call: &Row<'_>) -> StoreResult<()> {
         let count = |column| call.get::<_, Option<i64>>(column).map(|it| it.map(i64::cast_unsigned));
         let totals = &mut self.totals;
         totals.requests += 1;

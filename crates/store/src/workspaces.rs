@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use rusqlite::{Row, params};
-use tiller_protocol::{Result, Time, Workspace};
+use tiller_protocol::{Result, Time, Topic, Workspace};
 
 use crate::{
     Store,
-    database::{execute, micros, rows},
-    failure::Attempt,
+    database::{micros, rows},
+    error::StoreResult,
+    transaction::Durability,
 };
 
 impl Store {
@@ -31,19 +32,25 @@ impl Store {
     pub async fn open_workspace(&self, path: &str) -> Result<()> {
         let path = path.to_owned();
         let sql = "INSERT INTO workspaces (path, opened) VALUES (?1, ?2)
-                   ON CONFLICT DO UPDATE SET opened = coalesce(opened, ?2)";
-        self.change(move |db| execute(db, sql, params![path, micros(Time::now())])).await.map(drop)
+                   ON CONFLICT DO UPDATE SET opened = ?2 WHERE opened IS NULL";
+        self.write(Durability::PowerLoss, move |db| {
+            db.change(Topic::Workspaces, sql, params![path, micros(Time::now())])
+        })
+        .await
+        .map(drop)
     }
 
     pub async fn close_workspace(&self, path: &str) -> Result<()> {
-        self.execute("UPDATE workspaces SET opened = NULL WHERE path = ?", path).await
+        self.change_one(Topic::Workspaces, "UPDATE workspaces SET opened = NULL WHERE path = ?", path).await
     }
 
     pub async fn trust_workspace(&self, path: &str, trusted: bool) -> Result<()> {
         let path = path.to_owned();
         let sql = "INSERT INTO workspaces (path, trusted) VALUES (?1, ?2)
-                   ON CONFLICT DO UPDATE SET trusted = ?2";
-        self.change(move |db| execute(db, sql, params![path, trusted])).await.map(drop)
+                   ON CONFLICT DO UPDATE SET trusted = ?2 WHERE trusted IS NOT ?2";
+        self.write(Durability::PowerLoss, move |db| db.change(Topic::Workspaces, sql, params![path, trusted]))
+            .await
+            .map(drop)
     }
 
     /// Keychains cannot be listed, and asking one may prompt the person, so the names are kept here.
@@ -53,20 +60,21 @@ impl Store {
     }
 
     pub async fn remember_secret(&self, name: &str) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO secret_names VALUES (?)", name).await
+        // Announced even if the name is known, since its value is new.
+        self.change_one(Topic::Secrets, "INSERT OR REPLACE INTO secret_names VALUES (?)", name).await
     }
 
     pub async fn forget_secret(&self, name: &str) -> Result<()> {
-        self.execute("DELETE FROM secret_names WHERE name = ?", name).await
+        self.change_one(Topic::Secrets, "DELETE FROM secret_names WHERE name = ?", name).await
     }
 
-    async fn execute(&self, sql: &'static str, key: &str) -> Result<()> {
+    async fn change_one(&self, topic: Topic, sql: &'static str, key: &str) -> Result<()> {
         let key = key.to_owned();
-        self.change(move |db| execute(db, sql, [key])).await.map(drop)
+        self.write(Durability::PowerLoss, move |db| db.change(topic, sql, [key])).await.map(drop)
     }
 }
 
-fn from_row(row: &Row<'_>) -> Attempt<Workspace> {
+fn from_row(row: &Row<'_>) -> StoreResult<Workspace> {
     Ok(workspace(row.get(0)?, row.get(1)?))
 }
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use tiller_protocol::{Board, Column, Error, Result, Work};
-use tiller_store::{Records, board_key};
+use tiller_store::{RecordView, Records, board_key};
 
 use crate::definition::is_name;
 
@@ -25,7 +25,7 @@ pub fn for_a_team(workspace: &str) -> Board {
 }
 
 /// The built-in ones first, as this workspace has them.
-pub fn all(records: &Records<'_>, workspace: &str) -> Result<Vec<Board>> {
+pub fn all(records: &RecordView<'_>, workspace: &str) -> Result<Vec<Board>> {
     let mut all: Vec<_> = built_in(workspace).filter(|board| board.name != TEAM).collect();
     for own in records.within::<Board>(workspace)? {
         match all.iter_mut().find(|board| board.name == own.name) {
@@ -36,7 +36,7 @@ pub fn all(records: &Records<'_>, workspace: &str) -> Result<Vec<Board>> {
     Ok(all)
 }
 
-pub fn get(records: &Records<'_>, workspace: &str, name: &str) -> Result<Board> {
+pub fn get(records: &RecordView<'_>, workspace: &str, name: &str) -> Result<Board> {
     let own = records.get(board_key(workspace, name))?;
     let found = own.or_else(|| built_in(workspace).find(|board| board.name == name && name != TEAM));
     found.ok_or_else(|| Error::not_found(format!("There is no board `{name}`. `tiller board list` shows them.")))

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use tiller_protocol::{
     Board, ClaimTask, Error, Lease, MessageId, Release, ReleaseTask, Result, Task, TaskState, Time, Work,
 };
-use tiller_store::Records;
+use tiller_store::{RecordView, Records};
 
 use super::{
     boards, get,
@@ -24,7 +24,7 @@ pub fn is_own(lease: &Lease) -> bool {
 }
 
 /// The task, while it is still under the lease that it had as `then`.
-pub fn still_held(records: &Records<'_>, then: &Task) -> Result<Option<Task>> {
+pub fn still_held(records: &RecordView<'_>, then: &Task) -> Result<Option<Task>> {
     Ok(records.get::<Task>(&then.id)?.filter(|now| now.lease.is_some() && now.lease == then.lease))
 }
 

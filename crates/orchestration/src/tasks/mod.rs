@@ -12,9 +12,9 @@ pub mod moves;
 pub mod schedule;
 
 use tiller_protocol::{Error, Result, Task, TaskId, Time};
-use tiller_store::Records;
+use tiller_store::{RecordView, Records};
 
-pub fn get(records: &Records<'_>, id: &TaskId) -> Result<Task> {
+pub fn get(records: &RecordView<'_>, id: &TaskId) -> Result<Task> {
     records.get(id)?.ok_or_else(|| Error::not_found(format!("There is no task `{id}`. `tiller task list` shows them.")))
 }
 

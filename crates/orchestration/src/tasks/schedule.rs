@@ -1,7 +1,7 @@
 //! The one scheduler. What it reads depends on how much may start, not on how many tasks there are.
 
 use tiller_protocol::{Board, Column, Lease, Result, Task, TaskState, Time, Work, Yield};
-use tiller_store::Records;
+use tiller_store::{RecordView, Records};
 
 use super::{leases, moves, save};
 
@@ -10,14 +10,14 @@ const DEFAULT_CONCURRENCY: u32 = 4;
 const LOOK_AHEAD: u32 = 100;
 
 /// The tasks that Tiller itself is working on.
-pub fn busy(records: &Records<'_>, board: &Board) -> Result<Vec<Task>> {
+pub fn busy(records: &RecordView<'_>, board: &Board) -> Result<Vec<Task>> {
     let mut running = records.tasks_in_state(board, TaskState::Running)?;
     running.retain(|task| task.lease.as_ref().is_some_and(leases::is_own));
     Ok(running)
 }
 
 /// The tasks that may start now. Later columns come first, so that work is finished before more is begun.
-pub fn startable(records: &Records<'_>, board: &Board, mut busy: Vec<Task>) -> Result<Vec<Task>> {
+pub fn startable(records: &RecordView<'_>, board: &Board, mut busy: Vec<Task>) -> Result<Vec<Task>> {
     let mut start = Vec::new();
     for column in board.columns.iter().rev().filter(|_| !board.paused) {
         let mut room = board.concurrency.unwrap_or(DEFAULT_CONCURRENCY).saturating_sub(busy.len() as u32);

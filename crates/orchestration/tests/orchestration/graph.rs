@@ -13,7 +13,7 @@ use tiller_protocol::{
     Board, ClaimTask, Error, Evidence, Finding, FindingKind, Release, ReleaseTask, Result, Task, TaskChange, TaskDraft,
     TaskState, Time, Work,
 };
-use tiller_store::{Records, Store};
+use tiller_store::{RecordView, Records, Store};
 
 const HERE: &str = "/project";
 
@@ -93,7 +93,7 @@ fn step(records: &Records<'_>, board: &Board, world: &mut World, random: &mut Rn
     Ok(())
 }
 
-fn check(records: &Records<'_>, world: &World) -> Result<usize> {
+fn check(records: &RecordView<'_>, world: &World) -> Result<usize> {
     let all = records.tasks(HERE, None)?;
     for task in &all {
         let owners = world.held.iter().filter(|held| held.id == task.id && held.lease == task.lease).count();

@@ -10,7 +10,7 @@ use tiller_protocol::{
     Error, Group, GroupId, GroupMessage, GroupOperations, GroupPost, GroupRef, Nothing, PostAuthor, Purpose, Result,
     SaveGroup, SessionId, SessionRef, Speaker, Time, TurnOperations, TurnStatus,
 };
-use tiller_store::{Record, Records};
+use tiller_store::{Record, RecordView, Records};
 
 use crate::{
     Service,
@@ -40,6 +40,7 @@ struct Seat {
 
 impl Record for Room {
     const KIND: &str = "group";
+    const TOPIC: Option<tiller_protocol::Topic> = Some(tiller_protocol::Topic::Groups);
 
     fn id(&self) -> String {
         self.group.id.to_string()
@@ -47,7 +48,7 @@ impl Record for Room {
 }
 
 impl Room {
-    fn get(records: &Records<'_>, id: &GroupId) -> Result<Self> {
+    fn get(records: &RecordView<'_>, id: &GroupId) -> Result<Self> {
         let missing = || Error::not_found(format!("There is no group `{id}`. `tiller group list` shows them."));
         records.get(id)?.ok_or_else(missing)
     }
@@ -97,7 +98,7 @@ impl GroupOperations for Service {
     }
 
     async fn group_posts(&self, GroupRef { group }: GroupRef) -> Result<Vec<GroupPost>> {
-        let read = move |records: &Records<'_>| records.latest(Room::get(records, &group)?.id(), MOST_SHOWN);
+        let read = move |records: &RecordView<'_>| records.latest(Room::get(records, &group)?.id(), MOST_SHOWN);
         Ok(self.store().view(read).await?.into_iter().rev().collect())
     }
 
@@ -182,7 +183,7 @@ impl Service {
     }
 
     pub(super) async fn equip_member(&self, group: String, name: String, kit: &mut TurnSetup) -> Result<()> {
-        let describe = move |records: &Records<'_>| {
+        let describe = move |records: &RecordView<'_>| {
             let Some(Room { group: Group { plan, .. }, .. }) = records.get(group)? else { return Ok(String::new()) };
             let mut text = format!(
                 "\n\nYou are {name}, in a conversation with a person and other bots. Your final answer is posted to \

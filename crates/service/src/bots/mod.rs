@@ -11,16 +11,16 @@ use tiller_orchestration::{definition::Definition, tasks::graph::Terms};
 use tiller_protocol::{
     Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, Mode, Purpose, Result, SessionId,
 };
-use tiller_store::Records;
+use tiller_store::{RecordView, Records};
 
 use crate::{Assignment, Service, agents::Found};
 
-pub(crate) fn bot(records: &Records<'_>, name: &str) -> Result<Bot> {
+pub(crate) fn bot(records: &RecordView<'_>, name: &str) -> Result<Bot> {
     let missing = || Error::not_found(format!("There is no bot `{name}`. `tiller bot list` shows them."));
     records.get(name.to_lowercase())?.ok_or_else(missing)
 }
 
-pub(crate) fn revision(records: &Records<'_>, bot: &Bot, id: &str) -> Result<BotRevision> {
+pub(crate) fn revision(records: &RecordView<'_>, bot: &Bot, id: &str) -> Result<BotRevision> {
     let name = &bot.name;
     let missing = || format!("`{name}` has no revision `{id}`. `tiller bot revisions {name}` lists them.");
     let found = records.get::<BotRevision>(id)?.filter(|revision| revision.bot == *name);
@@ -28,7 +28,7 @@ pub(crate) fn revision(records: &Records<'_>, bot: &Bot, id: &str) -> Result<Bot
 }
 
 /// The pinned revision or else the current one, unless the bot may not run.
-pub(crate) fn runnable(records: &Records<'_>, bot: &Bot, pinned: Option<&str>) -> Result<BotRevision> {
+pub(crate) fn runnable(records: &RecordView<'_>, bot: &Bot, pinned: Option<&str>) -> Result<BotRevision> {
     let why = match (bot.state, pinned.or(bot.current.as_deref())) {
         (BotState::Active, Some(id)) => return revision(records, bot, id),
         (BotState::Active | BotState::Draft, _) => "is not published. Publish it first",
@@ -42,7 +42,7 @@ pub(crate) fn runnable(records: &Records<'_>, bot: &Bot, pinned: Option<&str>) -
 impl Service {
     /// The published bots that are not put away, as agents that can be named.
     pub(crate) async fn bots_as_agents(&self) -> Result<Vec<Found>> {
-        let found = |records: &Records<'_>, bot: Bot| {
+        let found = |records: &RecordView<'_>, bot: Bot| {
             let agent = runnable(records, &bot, None).map(|revision| revision.agent);
             let description = agent.as_ref().unwrap_or(&bot.draft).description.clone();
             let error = agent.as_ref().err().map(|error| error.message.clone());
@@ -50,7 +50,7 @@ impl Service {
                 AgentEntry { name: bot.name, description, source: AgentSource::Bot, path: None, error, warning: None };
             Found { entry, definition: agent.map(Definition::from) }
         };
-        let look = move |records: &Records<'_>| {
+        let look = move |records: &RecordView<'_>| {
             let bots = records.all::<Bot>()?.into_iter();
             let at_hand = bots.filter(|bot| matches!(bot.state, BotState::Active | BotState::Paused));
             Ok(at_hand.map(|bot| found(records, bot)).collect())

@@ -3,7 +3,7 @@ use tiller_protocol::{
     Agent, Bot, BotDraft, BotOperations, BotRef, BotRevision, BotRun, BotRunQuery, BotState, BotVersion,
     CompareRevisions, CreateBot, Diff, EditBot, Error, Nothing, PublishFile, Result, RunBot, SessionId, SetBotState,
 };
-use tiller_store::Records;
+use tiller_store::{RecordView, Records};
 
 use super::drafts::{self, Draft};
 use crate::{Service, triggers};
@@ -85,7 +85,7 @@ impl BotOperations for Service {
     }
 
     async fn bot_diff(&self, CompareRevisions { bot, from, to }: CompareRevisions) -> Result<Diff> {
-        let compare = move |records: &Records<'_>| {
+        let compare = move |records: &RecordView<'_>| {
             let bot = super::bot(records, &bot)?;
             // Both sides in one layout, so that only what differs in meaning shows.
             let text = |id: String| match id == bot.draft_id {

@@ -16,7 +16,7 @@ use tiller_protocol::{
     Agent, CreateSession, Error, EventBody, Mode, Part, Purpose, Result, Rights, Session, SessionChanges, SessionId,
     SessionOperations, SessionStatus, TurnStatus,
 };
-use tiller_store::Record;
+use tiller_store::{Record, RecordView};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Assignment, Heard, Service, messages::check_message};
@@ -66,6 +66,7 @@ struct Conversation {
 
 impl Record for Conversation {
     const KIND: &str = "chat_conversation";
+    const TOPIC: Option<tiller_protocol::Topic> = None;
 
     fn id(&self) -> String {
         self.key.clone()
@@ -168,7 +169,7 @@ impl Service {
     /// One whose session was deleted starts afresh.
     async fn conversation(&self, key: &str) -> Result<Option<Session>> {
         let key = key.to_owned();
-        let find = move |records: &tiller_store::Records| {
+        let find = move |records: &RecordView<'_>| {
             let known = records.get::<Conversation>(key)?;
             Ok(known.and_then(|it| records.live_session(&it.session)))
         };

@@ -17,6 +17,7 @@ struct Approved {
 
 impl Record for Approved {
     const KIND: &str = "approved_connectors";
+    const TOPIC: Option<tiller_protocol::Topic> = Some(tiller_protocol::Topic::Connectors);
 
     fn id(&self) -> String {
         self.holder.clone()

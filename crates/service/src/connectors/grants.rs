@@ -39,6 +39,7 @@ struct Targets {
 
 impl Record for Targets {
     const KIND: &str = "grantee_targets";
+    const TOPIC: Option<tiller_protocol::Topic> = None;
 
     fn id(&self) -> String {
         self.prefix.clone()

@@ -148,7 +148,7 @@ impl Service {
         if connector.state().is_some_and(|started| started.is_none()) {
             tokio::spawn(async move {
                 starting.await.ok();
-                store.announce(Change::Other);
+                store.announce(Change::Topic(tiller_protocol::Topic::Connectors));
             });
         }
     }

@@ -12,7 +12,7 @@ use tiller_protocol::{
     TurnOperations,
 };
 use tiller_sandbox::Runner;
-use tiller_store::{Place, Record};
+use tiller_store::{LogPosition, Record};
 use tokio_util::sync::CancellationToken;
 
 use super::hooks::feed;
@@ -29,12 +29,13 @@ const STOP: &str = "notify.stop";
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Cursor {
-    place: Place,
+    place: LogPosition,
     progress: NotifyProgress,
 }
 
 impl Record for Cursor {
     const KIND: &str = "notify_cursor";
+    const TOPIC: Option<tiller_protocol::Topic> = None;
 
     fn id(&self) -> String {
         self.progress.name.clone()
@@ -87,7 +88,7 @@ impl Service {
         let (settings, mut targets) = (self.settings()?, Vec::new());
         for (name, target) in &settings.notify {
             let Cursor { place, progress } = self.cursor(name).await?;
-            let (events, _) = self.store().critical_events(place, BATCH).await?;
+            let (events, _) = self.store().alerts(place, BATCH).await?;
             let pending = events.iter().filter(|(_, event)| concerns(&settings, target, event)).count() as u32;
             targets.push(NotifyProgress { pending, ..progress });
         }
@@ -120,7 +121,7 @@ impl Service {
     async fn cursor(&self, name: &str) -> Result<Cursor> {
         let progress =
             NotifyProgress { name: name.into(), delivered: 0, pending: 0, attempts: 0, error: None, retry: None };
-        let new = Cursor { place: Place::at(Time(Time::now().0 - BACKLOG)), progress };
+        let new = Cursor { place: LogPosition::at(Time(Time::now().0 - BACKLOG)), progress };
         self.store().view(move |records| Ok(records.get(new.id())?.unwrap_or(new))).await
     }
 
@@ -137,7 +138,7 @@ impl Service {
         }
         let save = |cursor: Cursor| self.store().transact(move |records| records.put(&cursor));
         loop {
-            let (events, end) = self.store().critical_events(cursor.place, BATCH).await?;
+            let (events, end) = self.store().alerts(cursor.place, BATCH).await?;
             for (place, event) in events.iter().filter(|(_, event)| concerns(settings, target, event)) {
                 let progress = &mut cursor.progress;
                 if let Err(why) = self.deliver(settings, target, event).await {

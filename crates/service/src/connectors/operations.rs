@@ -80,7 +80,7 @@ impl ConnectorOperations for Service {
         let (server, connector) = view.find(&name)?;
         connector.stop().await;
         self.warm_up(connector);
-        self.store().announce(Change::Other);
+        self.store().announce(Change::Topic(tiller_protocol::Topic::Connectors));
         connector.connect().await.ok();
         Ok(self.describe_connector(&view, server).await)
     }
@@ -247,7 +247,7 @@ impl Service {
         for connector in running {
             connector.stop().await;
         }
-        self.store().announce(Change::Other);
+        self.store().announce(Change::Topic(tiller_protocol::Topic::Connectors));
     }
 
     /// Changes the person's own file, and keeps all else that is in it.
@@ -269,7 +269,7 @@ impl Service {
         replace_file(&file, format!("{:#}\n", Value::from(fields)).as_bytes()).map_err(|cause| {
             Error::new(ErrorCode::Storage, format!("{} cannot be written: {cause}.", file.display()))
         })?;
-        self.store().announce(Change::Other);
+        self.store().announce(Change::Topic(tiller_protocol::Topic::Connectors));
         Ok(())
     }
 }

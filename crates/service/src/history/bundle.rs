@@ -38,6 +38,7 @@ struct Header {
 struct Bundle {
     mode: Mode,
     model: ModelChoice,
+    #[serde(with = "tiller_protocol::stored_events")]
     events: Vec<Event>,
     queue: Vec<QueuedMessage>,
     doubts: Vec<UnknownOutcome>,

@@ -20,6 +20,7 @@ pub(super) struct ImportedChanges {
 
 impl Record for ImportedChanges {
     const KIND: &str = "imported_changes";
+    const TOPIC: Option<tiller_protocol::Topic> = Some(tiller_protocol::Topic::Files);
 
     fn id(&self) -> String {
         self.session.to_string()

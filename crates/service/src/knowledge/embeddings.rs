@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use tiller_knowledge::Vectors;
-use tiller_protocol::{Error, ErrorCode, ModelChoice, Result, Settings, Signal};
+use tiller_protocol::{Error, ErrorCode, ModelChoice, Result, Settings, Topic};
 use tiller_providers::{EMBEDDING_ROLE, Unwatched};
 
 use super::Reader;
@@ -29,7 +29,7 @@ impl Service {
                     Ok(0) => {}
                     Ok(_) => {
                         done.store(true, Ordering::Relaxed);
-                        service.signal(Signal::Refresh);
+                        service.store().announce(tiller_store::Change::Topic(Topic::Knowledge));
                     }
                     Err(error) => tracing::warn!("embedding: {error}"),
                 }

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use tiller_knowledge::{Page, commands, setup::Setup};
 use tiller_protocol::{
     KnowledgeFile, KnowledgeHealth, KnowledgeHit, KnowledgeList, KnowledgeOperations, KnowledgeQuery, KnowledgeRef,
-    Result, RollBackKnowledge, SaveKnowledge, SessionHit, SessionSearch, SetUpKnowledge, SetupStep, Signal,
-    SlashTemplate, WorkspaceRef,
+    Result, RollBackKnowledge, SaveKnowledge, SessionHit, SessionSearch, SetUpKnowledge, SetupStep, SlashTemplate,
+    Topic, WorkspaceRef,
 };
 
 use crate::{Service, blocking, workspace_path};
@@ -101,7 +101,7 @@ impl Service {
     }
 
     fn announced<T>(&self, change: Result<T>) -> Result<T> {
-        self.signal(Signal::Refresh);
+        self.store().announce(tiller_store::Change::Topic(Topic::Knowledge));
         change
     }
 }

@@ -11,7 +11,7 @@ impl Service {
     /// write `renews` the marks: the folder may have become a repository since.
     pub(super) async fn project_scope(&self, workspace: &str, renews: bool) -> Result<String> {
         let (store, folder, path) = (self.store(), folder_mark(workspace.as_ref()), format!("path:{workspace}"));
-        let mut known = store.marked_project(folder.clone().unwrap_or_else(|| path.clone())).await?;
+        let mut known = store.project_by_key(folder.clone().unwrap_or_else(|| path.clone())).await?;
         if let Some(project) = known.take_if(|_| !renews) {
             return Ok(project);
         }
@@ -19,11 +19,11 @@ impl Service {
         let history =
             blocking(move || Ok(tiller_git::origin(root.as_ref()).map(|origin| format!("git:{origin}")))).await?;
         // Another repository at an old one's path is another project.
-        let by_history = store.marked_project(history.clone().unwrap_or_else(|| path.clone())).await?;
+        let by_history = store.project_by_key(history.clone().unwrap_or_else(|| path.clone())).await?;
         let fresh = || format!("project:{}", tiller_knowledge::version(format!("{history:?}{folder:?}{path}")));
         let project = known.or(by_history.clone()).unwrap_or_else(fresh);
         let marks = [folder, history.filter(|_| by_history.is_none()), Some(path)];
-        store.mark_project(project.clone(), marks.into_iter().flatten().collect()).await?;
+        store.set_project_keys(project.clone(), marks.into_iter().flatten().collect()).await?;
         Ok(project)
     }
 }

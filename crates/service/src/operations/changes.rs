@@ -87,7 +87,7 @@ impl Service {
         work: impl FnOnce(&tiller_git::Checkpoints) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let outcome = self.with_checkpoints(work).await;
-        self.store().announce(tiller_store::Change::Other);
+        self.store().announce(tiller_store::Change::Topic(tiller_protocol::Topic::Files));
         outcome
     }
 

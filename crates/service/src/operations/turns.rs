@@ -85,7 +85,6 @@ impl TurnOperations for Service {
         self.finish_recovery().await;
         let is_report = answer == Answer::Acknowledged;
         let asker = self.store().session(&self.answer(item, answer).await?).await?;
-        self.store().announce(tiller_store::Change::Other);
         match asker.status {
             SessionStatus::Interrupted if !is_report => self.go_on(asker.root()).await,
             _ => Ok(()),
@@ -114,7 +113,7 @@ impl Service {
         self.recover_orphans().await?;
         let missing =
             || Error::not_found(format!("`{call}` is no call with an unknown outcome. `tiller inbox` lists those."));
-        self.store().doubt_about(call).await?.ok_or_else(missing)
+        self.store().outcome_question(call).await?.ok_or_else(missing)
     }
 
     async fn parts(

@@ -12,7 +12,7 @@ use tiller_protocol::{
     SessionStatus, Task, TaskState, Trigger, TriggerTarget, UsageQuery, Work, Workspace, WorkspaceOperations,
     WorkspaceRef, WorktreeOperations,
 };
-use tiller_store::Records;
+use tiller_store::RecordView;
 
 pub(crate) use self::query::PROJECTIONS;
 use crate::Service;
@@ -39,7 +39,7 @@ impl Service {
         let only = |keep: fn(&Session) -> bool| sessions.iter().filter(|it| keep(it)).cloned().collect();
         let today = UsageQuery { since: Some(Day::today()), workspace: Some(path.clone()), ..UsageQuery::default() };
         let own = path.clone();
-        let read = move |it: &Records<'_>| Ok((it.tasks(&own, None)?, boards::all(it, &own)?, routines(it, &own)?));
+        let read = move |it: &RecordView<'_>| Ok((it.tasks(&own, None)?, boards::all(it, &own)?, routines(it, &own)?));
         let (tasks, boards, routines) = self.store().view(read).await?;
         Ok(Overview {
             running: only(|session| session.status == SessionStatus::Running),
@@ -70,7 +70,7 @@ fn is_parked(task: &Task, boards: &[Board]) -> bool {
     task.state == TaskState::Waiting && column.is_some_and(|(_, column)| column.work == Work::Plain)
 }
 
-fn routines(records: &Records<'_>, workspace: &str) -> Result<Vec<Trigger>> {
+fn routines(records: &RecordView<'_>, workspace: &str) -> Result<Vec<Trigger>> {
     let home = |trigger: &Trigger| match &trigger.plan.target {
         TriggerTarget::Bot { bot, .. } => {
             records.get::<Bot>(bot.to_lowercase()).ok().flatten().map(|bot| bot.workspace)

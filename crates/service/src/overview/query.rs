@@ -9,7 +9,7 @@ use tiller_protocol::{
     Day, Error, EventBody, Project, Projection, Query, Request, Result, SessionQuery, SessionStatus, Task, TaskState,
     Time, WaitpointState,
 };
-use tiller_store::Records;
+use tiller_store::RecordView;
 
 use super::count;
 use crate::Service;
@@ -137,7 +137,7 @@ impl Service {
     }
 }
 
-fn queues(records: &Records<'_>, workspace: &str) -> Result<Vec<Value>> {
+fn queues(records: &RecordView<'_>, workspace: &str) -> Result<Vec<Value>> {
     let mut queues = Vec::new();
     for board in boards::all(records, workspace)? {
         let tasks = records.tasks(workspace, Some(&board.name))?;

@@ -11,6 +11,7 @@ struct Proposal(ToolProposal);
 
 impl Record for Proposal {
     const KIND: &str = "tool_proposal";
+    const TOPIC: Option<tiller_protocol::Topic> = Some(tiller_protocol::Topic::Proposals);
 
     fn id(&self) -> String {
         format!("{} {}", self.0.tool.spec.name, self.0.workspace)

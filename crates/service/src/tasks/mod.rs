@@ -20,7 +20,7 @@ use tiller_protocol::{
     Agent, Board, EventBody, Purpose, RemoveWorktree, Result, SessionId, Task, TaskState, Time, TurnStatus,
     WorktreeOperations,
 };
-use tiller_store::{Record, Records};
+use tiller_store::{Record, RecordView, Records};
 
 use crate::{
     Assignment, Service,
@@ -35,7 +35,7 @@ struct Agenda {
     unbegun: Vec<Task>,
 }
 
-fn agenda(records: &Records<'_>) -> Result<Agenda> {
+fn agenda(records: &RecordView<'_>) -> Result<Agenda> {
     let mut agenda = Agenda { may_claim: !records.due::<Task>(Time::now())?.is_empty(), ..Agenda::default() };
     for board in records.all::<Board>()? {
         let busy = schedule::busy(records, &board)?;
@@ -46,7 +46,7 @@ fn agenda(records: &Records<'_>) -> Result<Agenda> {
 }
 
 /// Whether any task could start or go on without a person.
-fn any_open(records: &Records<'_>) -> Result<bool> {
+fn any_open(records: &RecordView<'_>) -> Result<bool> {
     agenda(records).map(|agenda| agenda.may_claim || !agenda.unbegun.is_empty())
 }
 

@@ -4,7 +4,7 @@ use tiller_protocol::{
     SchedulePreview, ScheduleQuery, SessionId, SessionStatus, Time, Trigger, TriggerId, TriggerOperations, TriggerRef,
     TriggerTarget,
 };
-use tiller_store::{Record, Records};
+use tiller_store::{Record, RecordView, Records};
 
 use super::now;
 use crate::{
@@ -102,7 +102,7 @@ impl TriggerOperations for Service {
     }
 
     async fn trigger_history(&self, OccurrenceQuery { trigger, limit }: OccurrenceQuery) -> Result<Vec<Occurrence>> {
-        let read = move |records: &Records<'_>| {
+        let read = move |records: &RecordView<'_>| {
             let mut past = records.latest::<Occurrence>(get(records, &trigger)?.id, limit.unwrap_or(DEFAULT_LIMIT))?;
             for watch in records.within::<Watch>(&trigger)? {
                 let Cause::Trigger(firing) = &watch.cause else { continue };
@@ -136,7 +136,7 @@ pub fn preview(ScheduleQuery { schedule, from, count }: ScheduleQuery) -> Result
     Ok(SchedulePreview { words: timetable.words(), times: times.collect() })
 }
 
-fn get(records: &Records<'_>, id: &TriggerId) -> Result<Trigger> {
+fn get(records: &RecordView<'_>, id: &TriggerId) -> Result<Trigger> {
     let missing = || Error::not_found(format!("There is no trigger `{id}`. `tiller schedule list` shows them."));
     records.get(id)?.ok_or_else(missing)
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use tiller_agent::{OnAsk, TurnOptions};
-use tiller_protocol::{EventBody, NoticeKind, Result, SessionId, SessionRef, TurnOperations, TurnStatus};
-use tiller_store::{Change, Ownership, Record, Records};
+use tiller_protocol::{EventBody, NoticeKind, Result, SessionId, SessionRef, Topic, TurnOperations, TurnStatus};
+use tiller_store::{Change, Lock, Ownership, Record, Records};
 use tokio_util::sync::CancellationToken;
 
 use self::watch::Next;
@@ -35,7 +35,9 @@ impl Service {
             for done in [self.fire_due().await, self.work_boards().await, self.look_after().await] {
                 done.unwrap_or_else(|error| tracing::warn!("unattended work: {error}"));
             }
-            let other_change = async { while let Ok(Change::Session(_)) = changes.recv().await {} };
+            let other_change = async {
+                while let Ok(Change::Session(_) | Change::Topic(Topic::Audit | Topic::Usage)) = changes.recv().await {}
+            };
             if tokio::time::timeout(TICK, other_change).await.is_ok() {
                 tokio::time::sleep(BREATH).await;
                 changes = changes.resubscribe();
@@ -62,8 +64,8 @@ impl Service {
         self.store().transact(note).await
     }
 
-    pub(crate) fn own_lane(&self, lane: &str) -> Result<Option<Ownership>> {
-        if self.is_closing() { Ok(None) } else { self.store().own(&format!("lane_{lane}").into()) }
+    pub(crate) fn own_lane(&self, lane: &str) -> Result<Option<Lock>> {
+        if self.is_closing() { Ok(None) } else { self.store().try_lock(&format!("lane {lane}")) }
     }
 
     pub(crate) async fn look_after(&self) -> Result<()> {

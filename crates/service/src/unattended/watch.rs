@@ -66,6 +66,7 @@ pub(super) enum Next {
 
 impl Record for Watch {
     const KIND: &str = "watch";
+    const TOPIC: Option<tiller_protocol::Topic> = Some(tiller_protocol::Topic::Watches);
 
     fn id(&self) -> String {
         self.message.to_string()

@@ -36,6 +36,7 @@ struct Leads {
 
 impl Record for Leads {
     const KIND: &str = "lead";
+    const TOPIC: Option<tiller_protocol::Topic> = Some(tiller_protocol::Topic::Tasks);
 
     fn id(&self) -> String {
         self.session.to_string()

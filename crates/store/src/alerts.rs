@@ -10,37 +10,37 @@ use crate::{
     log,
 };
 
-/// How far a reader has come.
+/// How far a reader has come in the events of all sessions.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct LogPosition {
     row: i64,
     time: Time,
 }
 
-impl Place {
+impl LogPosition {
     pub fn at(time: Time) -> Self {
         Self { row: 0, time }
     }
 }
 
 impl Store {
-    /// Requests for a person, and turns that failed or ran out of budget. The last place is past all of them.
-    pub async fn critical_events(&self, after: Place, most: u32) -> Result<(Vec<(Place, Event)>, Place)> {
+    /// Requests for a person, and turns that failed or ran out of budget. The last position is past all of them.
+    pub async fn alerts(&self, after: LogPosition, most: u32) -> Result<(Vec<(LogPosition, Event)>, LogPosition)> {
         self.read(move |db| {
             // A purge or a repair may renumber the rows. Then the time tells, which at worst repeats an event.
             let sql = "SELECT coalesce((SELECT id FROM events WHERE id = ?1 AND time = ?2),
                                        (SELECT min(id) - 1 FROM events WHERE time >= ?2), (SELECT max(id) FROM events), 0)";
             let start: i64 = db.query_row(sql, params![after.row, micros(after.time)], |row| row.get(0))?;
             let sql = "SELECT id, time FROM events ORDER BY id DESC LIMIT 1";
-            let end = rows(db, sql, [], |row| Ok(Place { row: row.get(0)?, time: time(row, 1)? }))?.pop().unwrap_or(after);
-            let sql = "SELECT session, seq, parent, time, data, id FROM events WHERE id > ? AND id <= ? AND (
+            let end = rows(db, sql, [], |row| Ok(LogPosition { row: row.get(0)?, time: time(row, 1)? }))?.pop().unwrap_or(after);
+            let sql = "SELECT session, seq, parent, time, data, id FROM events WHERE id > ? AND id <= ? AND json_valid(data) AND (
                          data ->> 'type' IN ('approval_requested', 'question_asked', 'outcome_asked', 'gate_reached', 'reported')
                          OR (data ->> 'type' = 'turn_finished' AND data ->> 'status' IN ('failed', 'budget')))
                        ORDER BY id LIMIT ?";
             let found = rows(db, sql, params![start, end.row, most], |row| {
-                Ok((Place { row: row.get(5)?, time: time(row, 3)? }, log::event(row)?))
+                Ok((LogPosition { row: row.get(5)?, time: time(row, 3)? }, log::event(row)?))
             })?;
-            let end = found.last().filter(|_| found.len() == most as usize).map_or(end, |(place, _)| *place);
+            let end = found.last().filter(|_| found.len() == most as usize).map_or(end, |(position, _)| *position);
             Ok((found, end))
         })
         .await

@@ -7,22 +7,23 @@ use tiller_protocol::{Error, ErrorCode};
 
 use crate::salvage;
 
-pub(crate) type Attempt<T> = Result<T, Failure>;
+pub(crate) type StoreResult<T> = Result<T, StoreError>;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Failure {
+pub(crate) enum StoreError {
     #[error(transparent)]
     Sql(#[from] rusqlite::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error("a record cannot be read: {0}")]
+    /// A stored value that this version cannot read. That is no damage: a newer version may have written it.
+    #[error(transparent)]
     Json(#[from] serde_json::Error),
     /// Already in a person's words.
     #[error(transparent)]
     Refused(#[from] Error),
 }
 
-impl Failure {
+impl StoreError {
     pub fn is_damage(&self) -> bool {
         match self {
             Self::Sql(error) => {
@@ -34,8 +35,7 @@ impl Failure {
                             | rusqlite::Error::Utf8Error(..)
                     )
             }
-            Self::Json(_) => true,
-            Self::Io(_) | Self::Refused(_) => false,
+            Self::Io(_) | Self::Json(_) | Self::Refused(_) => false,
         }
     }
 
@@ -61,6 +61,13 @@ impl Failure {
         let place = home.display();
         let (code, message) = match self {
             Self::Refused(error) => return error,
+            Self::Json(cause) => (
+                ErrorCode::Storage,
+                format!(
+                    "Something that is stored in {place} cannot be read ({cause}), and was left as it is. \
+                     A newer Tiller may have written it: update Tiller."
+                ),
+            ),
             _ if self.is_full_disk() => (
                 ErrorCode::DiskFull,
                 format!(
