@@ -1,5 +1,6 @@
 import { common } from "@/lib/strings";
 import { ApiError } from "./error";
+import { EVERY_TOPIC } from "./topics";
 import type { Host, ShellRequest } from "./transport";
 
 const TOKEN_KEY = "tiller.token";
@@ -45,7 +46,7 @@ const subscribe: Host["subscribe"] = (onSignals, onConnection) => {
   const socket = new WebSocket(url, ["tiller", `token.${hex(token())}`]);
   socket.onopen = () => {
     onConnection(true);
-    onSignals([{ kind: "refresh" }]);
+    onSignals([{ kind: "changed", topics: EVERY_TOPIC }]);
   };
   socket.onmessage = (message: MessageEvent<string>) => onSignals(JSON.parse(message.data));
   socket.onclose = () => {

@@ -10,6 +10,7 @@ import {
 import { toastError } from "@/components/Toasts";
 import type { ApiError } from "./error";
 import type { Operations } from "./generated";
+import type { QueryName } from "./topics";
 import { host } from "./transport";
 
 export type Operation = keyof Operations;
@@ -34,27 +35,21 @@ export function call<Name extends Operation>(
   return host.call(name, input, abandon) as Promise<Output<Name>>;
 }
 
-export function operationQuery<Name extends Operation>(
+export function operationQuery<Name extends QueryName>(
   name: Name,
   input: Input<Name>,
 ): QueryOptions<Name> {
   return { queryKey: [name, input], queryFn: () => call(name, input) };
 }
 
-/**
- * Reads an operation and keeps it fresh: after each change, and, when `input` names a session,
- * as that session's log grows. `staleTime: "static"` opts out.
- */
-export function useOperation<Name extends Operation>(
+/** Reads an operation, and again on each cause that `topics.ts` declares for it. */
+export function useOperation<Name extends QueryName>(
   name: Name,
   input: Input<Name>,
   options?: Omit<QueryOptions<Name>, "queryKey" | "queryFn">,
 ): UseQueryResult<Output<Name>, ApiError> {
   return useQuery({ ...operationQuery(name, input), ...options });
 }
-
-/** Options for an answer that sums up many sessions: it is read again as any of their logs grows. */
-export const LIVE = { meta: { live: true } };
 
 /** Reads queries again. A first read that is under way may be out of date, so another follows it. */
 export async function reread(filters: QueryFilters): Promise<void> {

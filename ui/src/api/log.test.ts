@@ -68,7 +68,7 @@ test("opens on the newest page, and reads older ones once each", async () => {
 
 test("misses no event that came while the connection was down", async () => {
   append("reminder", 450);
-  engine.send({ kind: "refresh" });
+  engine.send({ kind: "changed", topics: ["sessions"] });
   await settle();
   expect(numbers()).toEqual(engine.events.slice(100).map(({ seq }) => seq));
 });

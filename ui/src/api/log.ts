@@ -78,7 +78,7 @@ export class Log {
   }
 
   private receive(signal: Signal): void {
-    if (signal.kind === "refresh") {
+    if (signal.kind === "changed" && signal.topics.includes("sessions")) {
       this.catchUp();
       this.readDraft();
     } else if (signal.kind === "session" && signal.session.id === this.session) {

@@ -1,17 +1,18 @@
 import type { Query } from "@tanstack/react-query";
 import { create } from "zustand";
 import { coalesce } from "@/lib/coalesce";
-import { refresh, reread } from "./client";
-import type { Session, SessionId, Signal } from "./generated";
+import { queryClient, reread } from "./client";
+import type { Session, Signal } from "./generated";
 import { rememberSession } from "./sessions";
+import { type Cause, causesOf } from "./topics";
 import { host } from "./transport";
 
 type Listener = (signal: Signal) => void;
 
-const REREAD_PAUSE_MS = 250;
+/** The least time between two reads of one query, for the causes that come at every step. */
+const PAUSES_MS: Partial<Record<Cause, number>> = { log: 250, audit: 1000, usage: 2000 };
 const listeners = new Set<Listener>();
-const grown = new Set<SessionId>();
-const waiting = new Map<SessionId, number>();
+const rereaders = new WeakMap<Query, Map<number, () => void>>();
 
 export const useConnection = create<{ lost: boolean }>(() => ({ lost: false }));
 
@@ -21,33 +22,41 @@ export function onSignal(listener: Listener): () => void {
   return () => listeners.delete(listener);
 }
 
-const rereadGrown = coalesce(() => {
-  const sessions = new Set<unknown>(grown);
-  grown.clear();
-  const predicate = ({ queryKey: [name, input], meta }: Query): boolean => {
-    const { session, owner } = (input ?? {}) as { session?: unknown; owner?: unknown };
-    const named = name !== "session/get" && (sessions.has(session) || sessions.has(owner));
-    return named || meta?.live === true;
-  };
-  return reread({ predicate });
-}, REREAD_PAUSE_MS);
+function rereadSoon(query: Query, pauseMs: number): void {
+  const byPause = rereaders.get(query) ?? new Map<number, () => void>();
+  const again =
+    byPause.get(pauseMs) ??
+    coalesce(() => reread({ queryKey: query.queryKey, exact: true }), pauseMs);
+  byPause.set(pauseMs, again);
+  rereaders.set(query, byPause);
+  again();
+}
 
-const rereadInbox = coalesce(() => reread({ queryKey: ["inbox/list"] }));
-const rereadAll = coalesce(refresh);
+/** Reads again the queries that have declared one of these causes. */
+function outdate(happened: Cause[], concerns: (query: Query) => boolean = () => true): void {
+  for (const query of queryClient.getQueryCache().getAll().filter(concerns)) {
+    const causes = causesOf(query.queryKey[0], query.meta?.causes);
+    const pauses = happened.filter((cause) => causes.includes(cause)).map((c) => PAUSES_MS[c] ?? 0);
+    if (pauses.length > 0) rereadSoon(query, Math.min(...pauses));
+  }
+}
 
 function sessionChanged(session: Session): void {
   rememberSession(session);
-  grown.add(session.id);
-  if (session.purpose?.kind === "child") grown.add(session.purpose.parent);
-  rereadGrown();
-  if (session.waiting > 0 || waiting.get(session.id) !== 0) rereadInbox();
-  waiting.set(session.id, session.waiting);
+  const grown: unknown[] = [session.id];
+  if (session.purpose?.kind === "child") grown.push(session.purpose.parent);
+  outdate(["log"], ({ queryKey: [, input] }) => {
+    const named = (input ?? {}) as { session?: unknown; owner?: unknown };
+    return grown.includes(named.session) || grown.includes(named.owner);
+  });
 }
 
 function receive(signal: Signal): void {
   for (const listener of listeners) listener(signal);
   if (signal.kind === "session") sessionChanged(signal.session);
-  if (signal.kind === "refresh") rereadAll();
+  if (signal.kind !== "changed") return;
+  // `sessions` stands for every log too, when signals were missed.
+  outdate(signal.topics.includes("sessions") ? [...signal.topics, "log"] : signal.topics);
 }
 
 /** Keeps all that was read in step with the engine. */
@@ -56,4 +65,5 @@ export function followEngine(): void {
     (signals) => signals.forEach(receive),
     (up) => useConnection.setState({ lost: !up }),
   );
+  addEventListener("focus", () => outdate(["focus"]));
 }

@@ -1,6 +1,6 @@
 import { Bot as BotIcon, Plus } from "lucide-react";
 import type { ReactNode } from "react";
-import { LIVE, useOperation } from "@/api/client";
+import { useOperation } from "@/api/client";
 import type { Bot } from "@/api/generated";
 import { href } from "@/app/navigation";
 import { Button } from "@/components/Button";
@@ -15,7 +15,7 @@ import { t } from "./strings";
 
 export function BotsPage(): ReactNode {
   const bots = useOperation("bot/list", {});
-  const { data: triggers = [] } = useOperation("trigger/list", {}, LIVE);
+  const { data: triggers = [] } = useOperation("trigger/list", {});
   const add = (
     <Button icon={Plus} onClick={addBot}>
       {t("add")}

@@ -1,8 +1,9 @@
 import { Circle, CircleCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import { act, LIVE, useOperation } from "@/api/client";
+import { act, useOperation } from "@/api/client";
 import type { Agent, Session } from "@/api/generated";
 import { isBusy } from "@/api/sessions";
+import { alsoOn } from "@/api/topics";
 import { formatMeasure, MEASURES } from "@/components/AllowanceFields";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
@@ -65,7 +66,11 @@ function mark(done: boolean): ReactNode {
 /** The way from a draft to a revision. Only the next step's button is filled. */
 function Steps({ bot }: BotProps): ReactNode {
   const { name, granted, draft_id } = bot;
-  const { data: runs } = useOperation("session/list", { owner: `bot:${name}`, limit: 50 }, LIVE);
+  const { data: runs } = useOperation(
+    "session/list",
+    { owner: `bot:${name}`, limit: 50 },
+    alsoOn("turns"),
+  );
   const test = runs?.find(({ id }) => id === bot.test);
   const tested = test?.status === "done";
   const published = bot.current === draft_id;
@@ -132,7 +137,7 @@ function Steps({ bot }: BotProps): ReactNode {
 }
 
 function TestResult({ bot, test }: BotProps & { test: Session }): ReactNode {
-  const runs = useOperation("bot/runs", { bot: bot.name }, LIVE).data;
+  const runs = useOperation("bot/runs", { bot: bot.name }).data;
   const result = runs?.find(({ session }) => session.id === test.id)?.result;
   return (
     result && (

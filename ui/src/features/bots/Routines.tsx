@@ -1,6 +1,6 @@
 import { CalendarClock, Plus } from "lucide-react";
 import type { ReactNode } from "react";
-import { LIVE, useOperation } from "@/api/client";
+import { useOperation } from "@/api/client";
 import { Button } from "@/components/Button";
 import { PageBody, Section } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
@@ -10,7 +10,7 @@ import type { BotProps } from "./state";
 import { t } from "./strings";
 
 export function Routines({ bot: { name, current, draft } }: BotProps): ReactNode {
-  const triggers = useOperation("trigger/list", {}, LIVE);
+  const triggers = useOperation("trigger/list", {});
   const task = draft.input ? "{}" : t("task.usual");
   const add = current && (
     <Button icon={Plus} onClick={() => addTrigger(name, { kind: "bot", bot: name, task })}>

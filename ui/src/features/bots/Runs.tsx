@@ -1,7 +1,7 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { act, LIVE, useOperation } from "@/api/client";
+import { act, useOperation } from "@/api/client";
 import type { BotRun } from "@/api/generated";
 import { isBusy } from "@/api/sessions";
 import { Button } from "@/components/Button";
@@ -20,7 +20,7 @@ const PAGE = 20;
 
 export function Runs({ bot }: BotProps): ReactNode {
   const [limit, setLimit] = useState(PAGE);
-  const options = { ...LIVE, placeholderData: keepPreviousData };
+  const options = { placeholderData: keepPreviousData };
   const runs = useOperation("bot/runs", { bot: bot.name, limit }, options);
   return (
     <Loaded query={runs}>

@@ -13,8 +13,6 @@ import { formatCount, formatShare } from "@/lib/format";
 import { t } from "./strings";
 
 const NEARLY_FULL = 0.75;
-/** Measuring reads the whole conversation, so a running turn is not measured at every step. */
-const WHILE_BUSY_MS = 3000;
 const PARTS = [
   ["instructions", "bg-muted"],
   ["tools", "bg-edge"],
@@ -48,7 +46,6 @@ function SessionMeter({ session }: { session: Session }): ReactNode {
   const { data: meter } = useQuery({
     ...operationQuery("session/meter", { session: session.id }),
     queryKey: ["session/meter", session.id, rested],
-    refetchInterval: busy && WHILE_BUSY_MS,
     placeholderData: keepPreviousData,
     gcTime: 0,
   });

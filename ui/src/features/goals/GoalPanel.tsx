@@ -22,15 +22,13 @@ const TONES: Record<GoalStatus, Tone> = {
   out_of_budget: "needs",
   complete: "done",
 };
-/** The person's own editor makes evidence stale too, and no log tells of that. */
-const POLL_MS = 5000;
 
 function GoalBadge({ status }: { status: GoalStatus }): ReactNode {
   return <Badge tone={TONES[status]}>{t(`status.${status}`)}</Badge>;
 }
 
 export function GoalPanel({ session: { id: session } }: SessionProps): ReactNode {
-  const query = useOperation("goal/get", { session }, { staleTime: 0, refetchInterval: POLL_MS });
+  const query = useOperation("goal/get", { session }, { staleTime: 0 });
   return (
     <Loaded query={query}>
       {(progress) =>

@@ -13,8 +13,6 @@ import { formatAppointment, formatSpend } from "@/lib/format";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
-/** It asks git about every worktree, which is too much for each step of each session. */
-const POLL_MS = 3000;
 const SHOWN = 5;
 const STATES: Shown[] = [
   "running",
@@ -29,7 +27,7 @@ const STATES: Shown[] = [
 ];
 
 export function OverviewPage(): ReactNode {
-  const query = useOperation("overview/get", {}, { staleTime: 0, refetchInterval: POLL_MS });
+  const query = useOperation("overview/get", {}, { staleTime: 0 });
   return (
     <>
       <PageHeader title={t("title")} />

@@ -20,7 +20,6 @@ import { relativePath } from "@/lib/text";
 import { t } from "./strings";
 
 const PAGE = 100;
-const REFRESH_MS = 3000;
 const DECISIONS: Decision[] = ["allow", "ask", "deny"];
 const TONES: Record<Decision, Tone> = { allow: "muted", ask: "needs", deny: "failed" };
 
@@ -34,7 +33,6 @@ export function AuditPage({ param: session }: { param?: string }): ReactNode {
     initialPageParam: undefined as number | undefined,
     getNextPageParam: (last) => last[PAGE - 1]?.cursor,
     placeholderData: keepPreviousData,
-    refetchInterval: REFRESH_MS,
     gcTime: 0,
   });
   const filtered = Object.values(chosen).some(Boolean);

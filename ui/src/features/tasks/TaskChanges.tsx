@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
-import { LIVE, useOperation } from "@/api/client";
+import { useOperation } from "@/api/client";
 import type { Task, WorktreeRef } from "@/api/generated";
+import { alsoOn } from "@/api/topics";
 import { Section } from "@/components/Page";
 import { ChangedFile, FileList, Totals } from "@/features/changes/ChangedFile";
 import { UndoHistoryButton } from "@/features/changes/UndoHistoryButton";
@@ -22,8 +23,12 @@ export function TaskChanges({ task }: { task: Task }): ReactNode {
   return worktree && <Unmerged worktree={{ workspace, name: worktree }} />;
 }
 
+/** An agent may be at work in the worktree. */
+const EACH_STEP = alsoOn("usage", "turns");
+
 function Unmerged({ worktree }: { worktree: WorktreeRef }): ReactNode {
-  const files = useOperation("worktree/changes", worktree, { ...LIVE, staleTime: 0 }).data?.files;
+  const files = useOperation("worktree/changes", worktree, { ...EACH_STEP, staleTime: 0 }).data
+    ?.files;
   if (!files?.length) return null;
   const source = diffsOf(worktree);
   return (
@@ -41,7 +46,7 @@ function Unmerged({ worktree }: { worktree: WorktreeRef }): ReactNode {
             <ChangedFile
               key={file.path}
               file={file}
-              source={(path, context) => ({ ...source(path, context), ...LIVE })}
+              source={(path, context) => ({ ...source(path, context), ...EACH_STEP })}
               openAtFirst={index < OPEN_AT_FIRST}
             />
           )}

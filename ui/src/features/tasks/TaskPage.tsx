@@ -1,6 +1,6 @@
 import { ArrowLeft, ArrowRight, CircleSlash, Ellipsis, Pencil, Play, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { change, LIVE, useOperation } from "@/api/client";
+import { change, useOperation } from "@/api/client";
 import type { Task, TaskDetail } from "@/api/generated";
 import { href } from "@/app/navigation";
 import { Button, IconButton } from "@/components/Button";
@@ -31,7 +31,7 @@ import { TaskChanges } from "./TaskChanges";
 import { TaskStatus } from "./TaskStatus";
 
 export function TaskPage({ param = "" }: { param?: string }): ReactNode {
-  const query = useOperation("task/get", { task: param }, { ...LIVE, staleTime: 0 });
+  const query = useOperation("task/get", { task: param }, { staleTime: 0 });
   return (
     <>
       {!query.data && <PageHeader title={t("card")} />}

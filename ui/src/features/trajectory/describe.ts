@@ -65,6 +65,8 @@ export function gistOf(event: Event): string {
     case "model_replied":
     case "model_consulted":
       return said(event.reply);
+    case "unknown":
+      return JSON.stringify(event.original);
     case "context_set":
       return event.tools.map(({ name }) => name).join(", ");
     case "reminder":

@@ -1,6 +1,7 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { call, queryClient } from "@/api/client";
 import type { Event, SessionId } from "@/api/generated";
+import { alsoOn } from "@/api/topics";
 
 const PAGE_EVENTS = 1000;
 
@@ -17,5 +18,12 @@ export function useAllEvents(session: SessionId): UseQueryResult<Event[]> {
     }
     return events;
   }
-  return useQuery({ queryKey, queryFn, staleTime: 0, gcTime: 30_000, structuralSharing: false });
+  return useQuery({
+    ...alsoOn("log"),
+    queryKey,
+    queryFn,
+    staleTime: 0,
+    gcTime: 30_000,
+    structuralSharing: false,
+  });
 }

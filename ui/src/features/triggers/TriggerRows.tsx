@@ -1,6 +1,6 @@
 import { CalendarClock, Ellipsis, History, Pencil, Play, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { act, change, LIVE, useOperation } from "@/api/client";
+import { act, change, useOperation } from "@/api/client";
 import type { OccurrenceState, Trigger } from "@/api/generated";
 import { IconButton } from "@/components/Button";
 import { Dialog, openDialog } from "@/components/Dialog";
@@ -90,7 +90,7 @@ const TONES: Partial<Record<OccurrenceState, Tone>> = {
 };
 
 function HistoryDialog({ trigger, onClose }: { trigger: Trigger; onClose(): void }): ReactNode {
-  const history = useOperation("trigger/history", { trigger: trigger.id }, LIVE);
+  const history = useOperation("trigger/history", { trigger: trigger.id });
   return (
     <Dialog
       title={trigger.name}
