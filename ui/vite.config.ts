@@ -45,7 +45,7 @@ export default defineConfig({
   },
   worker: { format: "es" },
   server: {
-    fs: { allow: [".", "../icons", "../crates"] },
+    fs: { allow: [".", "../icons", "../locales"] },
     proxy: { "/api/": proxy, "/signals": { ...proxy, ws: true } },
   },
   test: {

@@ -10,7 +10,7 @@ use crate::words::{self, Language, Phrase};
 /// A message in place of a blank window.
 pub fn cannot_start(app: &AppHandle, error: &Error) {
     eprintln!("tiller-desktop: {error}");
-    let dialog = app.dialog().message(&error.message).title(Language::of(app).say(words::CANNOT_START));
+    let dialog = app.dialog().message(error.to_string()).title(Language::of(app).say(words::CANNOT_START));
     let app = app.clone();
     dialog.kind(MessageDialogKind::Error).show(move |_| app.exit(1));
 }

@@ -10,7 +10,6 @@ import { App } from "./app/App";
 import { listenForKeys } from "./app/actions";
 import { startNavigation } from "./app/navigation";
 import { type Feature, install } from "./app/registry";
-import { loadCatalog } from "./engine";
 import { language } from "./lib/i18n";
 import { watchTyping } from "./lib/typing";
 
@@ -25,11 +24,7 @@ watchTyping();
 listenForKeys();
 startNavigation();
 // With all of it here, the first screen is drawn and laid out once. It can do without any of it.
-await Promise.allSettled([
-  firstAnswers,
-  loadCatalog(),
-  document.fonts.load('1em "Inter Variable"'),
-]);
+await Promise.allSettled([firstAnswers, document.fonts.load('1em "Inter Variable"')]);
 
 const root = createRoot(document.getElementById("root") as HTMLElement);
 // In this task, so that nothing else gets in before the first screen.

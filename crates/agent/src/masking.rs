@@ -153,7 +153,6 @@ fn mask_outside_text(masker: &Masker, body: &mut EventBody) -> bool {
         EventBody::ContextSet { instructions: text, .. }
         | EventBody::Reminder { text, .. }
         | EventBody::KnowledgeGiven { text, .. }
-        | EventBody::Notice { text, .. }
         | EventBody::Compacted { summary: text, .. }
         | EventBody::ToolFinished(ToolResult { output: text, .. })
         | EventBody::Progressed { text, .. }
@@ -166,7 +165,11 @@ fn mask_outside_text(masker: &Masker, body: &mut EventBody) -> bool {
             mask(&mut goal.objective);
             goal.criteria.iter_mut().chain(&mut goal.constraints).for_each(mask);
         }
-        EventBody::TurnFinished { error: Some(error), .. } => mask(&mut error.message),
+        EventBody::Notice { text, .. } | EventBody::TurnFinished { error: Some(Error { message: text, .. }), .. } => {
+            let masked = text.masked(&|words| masker.mask(words));
+            held_secret = masked != *text;
+            *text = masked;
+        }
         _ => {}
     }
     held_secret

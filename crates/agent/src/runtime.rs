@@ -34,7 +34,7 @@ impl SessionRuntime {
         self.draft.subscribe()
     }
 
-    pub(crate) fn restart_draft(&self, after: Seq, paused: Option<String>) {
+    pub(crate) fn restart_draft(&self, after: Seq, paused: Option<tiller_protocol::Text>) {
         self.draft
             .send_modify(|draft| *draft = Draft { revision: draft.revision + 1, after, paused, ..Draft::default() });
     }

@@ -148,7 +148,7 @@ impl State {
                 self.asides.push((seq, text));
             }
             EventBody::KnowledgeGiven { text, .. } if !text.is_empty() => self.asides.push((seq, text)),
-            EventBody::Notice { text, .. } => drop(self.notices.insert(text)),
+            EventBody::Notice { text, .. } => drop(self.notices.insert(text.into())),
             EventBody::ModelReplied { reply, seen } => {
                 self.replied = Some(time);
                 self.reply(reply, seen);

@@ -27,7 +27,7 @@ pub fn aside(text: impl Display) {
 }
 
 pub fn json(value: &impl Serialize) {
-    exact(&(serde_json::to_string(value).unwrap_or_default() + "\n"));
+    exact(&(tiller_protocol::english_json(value).to_string() + "\n"));
 }
 
 /// For what a program reads, byte for byte.

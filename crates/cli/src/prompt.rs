@@ -64,7 +64,7 @@ fn understand(request: &Request, line: &str) -> Option<Answer> {
         (_, "") => return None,
         (Request::Question(question), _) => {
             let chosen = line.parse().ok().and_then(|number: usize| question.options.get(number.checked_sub(1)?));
-            Answer::Reply { text: chosen.map_or(line, String::as_str).into() }
+            Answer::Reply { text: chosen.map_or(line, |option| option).into() }
         }
         (Request::Approval(_) | Request::Gate(_), "n" | "no") => {
             Answer::Deny { reason: Some(rest.into()).filter(|_| !rest.is_empty()) }

@@ -62,7 +62,7 @@ pub fn request(request: &Request) -> String {
         Request::Question(question) => {
             let options =
                 question.options.iter().enumerate().map(|(index, option)| format!("\n  {}. {option}", index + 1));
-            question.text.clone() + &options.collect::<String>()
+            question.text.to_string() + &options.collect::<String>()
         }
         Request::Gate(gate) => format!("{} ({}):\n{}", say("The task waits for your approval"), gate.action, gate.text),
         Request::Report(report) => format!("{} ({})\n{}", report.title, name(&report.status), report.text),

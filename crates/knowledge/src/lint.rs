@@ -187,7 +187,7 @@ fn skipped(path: &str, why: &str) -> LintFinding {
     warning(path, "skipped", format!("It was skipped: {why}. Mend or remove it."))
 }
 
-fn warning(path: &str, rule: &str, message: impl Into<String>) -> LintFinding {
+fn warning(path: &str, rule: &str, message: impl Into<tiller_protocol::Text>) -> LintFinding {
     LintFinding {
         path: path.into(),
         rule: rule.into(),

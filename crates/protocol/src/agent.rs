@@ -2,7 +2,7 @@
 
 use specta_typescript::{Number, Unknown};
 
-use crate::{CallId, Mode, ModelChoice, Seq, SessionId, TaskId, wire};
+use crate::{CallId, Mode, ModelChoice, Seq, SessionId, TaskId, Text, wire};
 
 wire! {
     #[derive(Default)]
@@ -152,9 +152,9 @@ wire! {
         pub source: AgentSource,
         pub path: Option<String>,
         /// Why its file cannot be used.
-        pub error: Option<String>,
+        pub error: Option<Text>,
         /// Names the keys of its file that are another product's, and have no effect here.
-        pub warning: Option<String>,
+        pub warning: Option<Text>,
     }
 
     #[derive(Copy, Eq)]

@@ -1,4 +1,4 @@
-use crate::{Error, ModelChoice, Time, wire};
+use crate::{Error, ModelChoice, Text, Time, wire};
 
 wire! {
     /// The input of an operation that takes none.
@@ -11,7 +11,7 @@ wire! {
         /// Why the settings cannot be read, if they cannot.
         pub settings_error: Option<Error>,
         /// What was done about a damaged database as Tiller started.
-        pub repaired: Option<String>,
+        pub repaired: Option<Text>,
         /// The folder and the model that Tiller was started with.
         pub workspace: Option<String>,
         pub model: Option<ModelChoice>,
@@ -25,7 +25,7 @@ wire! {
         Ready,
         /// A container around Tiller was declared to be the boundary.
         External,
-        Unavailable { why: String, mend: String },
+        Unavailable { why: Text, mend: Text },
     }
 
     /// What a project's confined commands have written to caches and tools' folders.
@@ -37,11 +37,11 @@ wire! {
     }
 
     pub struct Check {
-        pub name: String,
+        pub name: Text,
         pub health: Health,
-        pub detail: String,
+        pub detail: Text,
         /// What to do about it.
-        pub mend: Option<String>,
+        pub mend: Option<Text>,
     }
 
     #[derive(Copy, Eq)]

@@ -2,7 +2,7 @@
 
 use specta_typescript::Number;
 
-use crate::{Agent, Session, SessionId, Time, wire};
+use crate::{Agent, Session, SessionId, Text, Time, wire};
 
 wire! {
     pub struct Bot {
@@ -111,7 +111,7 @@ wire! {
         pub session: Session,
         pub revision: String,
         /// Its final answer, or why it has none.
-        pub result: String,
+        pub result: Text,
         #[specta(type = Number)]
         pub tokens: u64,
         pub usd: f64,

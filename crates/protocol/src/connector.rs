@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use specta_typescript::Unknown;
 
-use crate::{Decision, Mode, SessionId, Time, wire};
+use crate::{Decision, Mode, SessionId, Text, Time, wire};
 
 wire! {
     /// An MCP server or an OpenAPI service.
@@ -16,11 +16,11 @@ wire! {
         /// The command, URL or spec.
         pub target: String,
         pub state: ConnectorState,
-        pub error: Option<String>,
+        pub error: Option<Text>,
         /// Known once it has started.
         pub tools: Vec<ConnectorTool>,
         /// The operations that could not be converted, and the settings that match no tool, each with the cause.
-        pub skipped: Vec<String>,
+        pub skipped: Vec<Text>,
     }
 
     #[derive(Copy, Eq)]
@@ -60,7 +60,7 @@ wire! {
         pub language_servers: Vec<LanguageServer>,
         pub unapproved: Vec<Unapproved>,
         /// Files and entries that cannot be used, each with the cause.
-        pub problems: Vec<String>,
+        pub problems: Vec<Text>,
     }
 
     pub struct HookInfo {
@@ -182,7 +182,7 @@ wire! {
         pub pending: u32,
         /// Failed attempts at the first of those.
         pub attempts: u32,
-        pub error: Option<String>,
+        pub error: Option<Text>,
         pub retry: Option<Time>,
     }
 

@@ -1,4 +1,4 @@
-use crate::wire;
+use crate::{Text, wire};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -8,7 +8,10 @@ wire! {
     #[error("{message}")]
     pub struct Error {
         pub code: ErrorCode,
-        pub message: String,
+        pub message: Text,
+        /// What lay behind an internal error, from the nearest cause to the root. Only the log gets it.
+        #[serde(skip)]
+        causes: Vec<String>,
     }
 
     #[derive(Copy, Eq)]
@@ -41,23 +44,33 @@ wire! {
 }
 
 impl Error {
-    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+    pub fn new(code: ErrorCode, message: impl Into<Text>) -> Self {
+        Self { code, message: message.into(), causes: Vec::new() }
     }
 
-    pub fn bad_input(message: impl Into<String>) -> Self {
+    pub fn bad_input(message: impl Into<Text>) -> Self {
         Self::new(ErrorCode::BadInput, message)
     }
 
-    pub fn not_found(message: impl Into<String>) -> Self {
+    pub fn not_found(message: impl Into<Text>) -> Self {
         Self::new(ErrorCode::NotFound, message)
     }
 
-    pub fn conflict(message: impl Into<String>) -> Self {
+    pub fn conflict(message: impl Into<Text>) -> Self {
         Self::new(ErrorCode::Conflict, message)
     }
 
-    pub fn internal(cause: impl std::fmt::Display) -> Self {
-        Self::new(ErrorCode::Internal, cause.to_string())
+    /// A fault of Tiller's own. `cause` is any error, or a [`Text`].
+    pub fn internal(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let cause = cause.into();
+        let message = cause.downcast_ref::<Text>().cloned().unwrap_or_else(|| Text::verbatim(cause.to_string()));
+        let causes = std::iter::successors(cause.source(), |cause| cause.source()).map(ToString::to_string).collect();
+        Self { code: ErrorCode::Internal, message, causes }
+    }
+
+    /// The message and every cause behind it, for the log.
+    pub fn with_causes(&self) -> String {
+        let causes = self.causes.iter().map(String::as_str);
+        std::iter::once(self.message.english()).chain(causes).collect::<Vec<_>>().join(": ")
     }
 }

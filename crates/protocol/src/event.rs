@@ -5,7 +5,7 @@ use specta_typescript::Unknown;
 use crate::{
     Agent, Answer, Approval, CallId, Checkout, Delivery, Error, Evidence, Goal, HumanGate, ItemId, MessageId, Mode,
     ModelChoice, Part, Purpose, Question, Reply, Report, Request, Rewound, Ruling, Seq, SessionChanges, SessionId,
-    Shortfall, Time, ToolCall, ToolResult, ToolSpec, TurnRecord, UnknownOutcome, Usage, wire,
+    Shortfall, Text, Time, ToolCall, ToolResult, ToolSpec, TurnRecord, UnknownOutcome, Usage, wire,
 };
 
 wire! {
@@ -55,7 +55,7 @@ wire! {
         /// Knowledge for the model. What is in the instructions has no `text` here. What `lasts` outlives a summary.
         KnowledgeGiven { items: Vec<crate::Given>, text: String, lasts: bool },
         /// Something that Tiller tells the person.
-        Notice { kind: NoticeKind, text: String },
+        Notice { kind: NoticeKind, text: Text },
         /// `seen` is the last event that its request was made from.
         ModelReplied { reply: Reply, seen: Seq },
         /// A model call beside the conversation, such as for a summary or a title.
@@ -209,7 +209,7 @@ impl EventBody {
         Self::Reminder { text: text.into(), kind: Some(ReminderKind::Other) }
     }
 
-    pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
+    pub fn notice(kind: NoticeKind, text: impl Into<Text>) -> Self {
         Self::Notice { kind, text: text.into() }
     }
 }

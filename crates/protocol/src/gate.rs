@@ -1,6 +1,6 @@
 //! What the gate is asked, what it answers, and the rules that it follows.
 
-use crate::{CallId, Diff, RuleId, SessionId, SkipReason, Time, wire};
+use crate::{CallId, Diff, RuleId, SessionId, SkipReason, Text, Time, wire};
 
 /// Stands in for a tool's name where a running command, not a call, wants to reach a host.
 pub const NETWORK: &str = "network";
@@ -167,7 +167,7 @@ wire! {
         pub subject: String,
         pub decision: Decision,
         pub by: Decider,
-        pub reason: String,
+        pub reason: Text,
     }
 
     pub struct AuditEntry {

@@ -1,6 +1,6 @@
 //! Conversations of bots.
 
-use crate::{GroupId, SessionId, Time, wire};
+use crate::{GroupId, SessionId, Text, Time, wire};
 
 wire! {
     pub struct GroupPlan {
@@ -62,7 +62,7 @@ wire! {
         pub number: u32,
         pub time: Time,
         pub author: PostAuthor,
-        pub text: String,
+        pub text: Text,
     }
 
     #[serde(tag = "kind", rename_all = "snake_case")]

@@ -1,6 +1,6 @@
 //! Moving around in a session's past, and taking it elsewhere.
 
-use crate::{Seq, Session, SessionId, Time, wire};
+use crate::{Seq, Session, SessionId, Text, Time, wire};
 
 wire! {
     pub struct BranchSession {
@@ -77,7 +77,7 @@ wire! {
     pub struct Exported {
         pub path: String,
         /// What a bundle leaves out of the session's work, in sentences.
-        pub omissions: Vec<String>,
+        pub omissions: Vec<Text>,
     }
 
     pub struct DownloadSession {
@@ -90,7 +90,7 @@ wire! {
     pub struct SessionDownload {
         pub text: String,
         /// What a bundle leaves out of the session's work, in sentences.
-        pub omissions: Vec<String>,
+        pub omissions: Vec<Text>,
     }
 
     pub struct ImportSession {

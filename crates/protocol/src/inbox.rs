@@ -1,6 +1,6 @@
 //! What waits for a person.
 
-use crate::{Action, CallId, ItemId, Pattern, SessionId, TaskId, Time, TurnStatus, wire};
+use crate::{Action, CallId, ItemId, Pattern, SessionId, TaskId, Text, Time, TurnStatus, wire};
 
 wire! {
     pub struct Approval {
@@ -9,7 +9,7 @@ wire! {
         pub tool: String,
         pub action: Action,
         /// Why the gate asks.
-        pub reason: String,
+        pub reason: Text,
         /// Whether an allowed command would run in the sandbox.
         pub confined: bool,
         /// What "always allow" would save. When empty, it is not on offer.
@@ -25,9 +25,9 @@ wire! {
         #[serde(deserialize_with = "real_call")]
         #[specta(type = Option<CallId>)]
         pub call: Option<CallId>,
-        pub text: String,
+        pub text: Text,
         /// Suggested answers. The person may write another.
-        pub options: Vec<String>,
+        pub options: Vec<Text>,
     }
 
     /// A call that could reach outside the workspace was cut off. Did it take effect?
@@ -47,7 +47,7 @@ wire! {
         pub action: String,
         /// Stands for exactly what is approved: a plan's text, or the files of a change.
         pub resource: String,
-        pub text: String,
+        pub text: Text,
         /// The files in which the work takes the place of uncommitted lines of the person's. `text` names them too.
         #[serde(default)]
         pub handed_over: Vec<String>,
@@ -58,7 +58,7 @@ wire! {
     pub struct Report {
         pub item: ItemId,
         pub title: String,
-        pub text: String,
+        pub text: Text,
         pub status: TurnStatus,
     }
 

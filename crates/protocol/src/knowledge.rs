@@ -2,7 +2,7 @@
 
 use specta_typescript::Number;
 
-use crate::{SessionId, wire};
+use crate::{SessionId, Text, wire};
 
 wire! {
     #[serde(default, deny_unknown_fields)]
@@ -124,7 +124,7 @@ wire! {
         pub path: String,
         pub rule: String,
         pub severity: Severity,
-        pub message: String,
+        pub message: Text,
         /// `knowledge/mend` would put it right.
         pub mendable: bool,
     }

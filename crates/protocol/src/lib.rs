@@ -2,6 +2,9 @@
 //!
 //! Events are stored as their JSON, so a field added to one needs `#[serde(default)]`.
 
+// `text!` names this crate as its users do.
+extern crate self as tiller_protocol;
+
 mod agent;
 mod app;
 mod attempt;
@@ -32,6 +35,7 @@ mod signal;
 pub mod spelling;
 mod task;
 mod terminal;
+pub mod text;
 mod tool;
 mod trigger;
 pub mod typescript;
@@ -69,6 +73,8 @@ pub use settings::*;
 pub use signal::*;
 pub use task::*;
 pub use terminal::*;
+pub use text::{CatalogMessage, JoinedText, Language, Text, TextArgument, english_json};
+pub use tiller_macros::{text, translations};
 pub use tool::*;
 pub use trigger::*;
 pub use undo::*;

@@ -1,6 +1,6 @@
 //! What is remembered from one session to the next.
 
-use crate::{MemoryId, SessionId, Time, wire};
+use crate::{MemoryId, SessionId, Text, Time, wire};
 
 wire! {
     #[derive(Copy, Default, Eq, schemars::JsonSchema)]
@@ -54,7 +54,7 @@ wire! {
         pub expires: Time,
         /// Why it may no longer hold. It is worked out as the record is read.
         #[serde(default)]
-        pub stale: Option<String>,
+        pub stale: Option<Text>,
     }
 
     pub struct MemoryFile {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use specta_typescript::Unknown;
 
-use crate::{ModelChoice, SessionId, wire};
+use crate::{ModelChoice, SessionId, Text, wire};
 
 wire! {
     pub struct ModuleInfo {
@@ -23,7 +23,7 @@ wire! {
     pub struct ModuleList {
         pub modules: Vec<ModuleInfo>,
         /// What was left out, and why.
-        pub problems: Vec<String>,
+        pub problems: Vec<Text>,
     }
 
     #[derive(Default)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use specta_typescript::Unknown;
 
-use crate::{ModelFacts, ModelInfo, wire};
+use crate::{ModelFacts, ModelInfo, Text, wire};
 
 wire! {
     #[derive(Copy, Default, Eq, Hash)]
@@ -107,7 +107,7 @@ wire! {
         /// It offers signing in through the browser.
         pub sign_in: bool,
         /// Why it cannot be used as it is set up.
-        pub problem: Option<String>,
+        pub problem: Option<Text>,
     }
 
     pub struct Account {

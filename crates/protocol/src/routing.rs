@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use specta_typescript::Number;
 
-use crate::{Day, Origin, SessionId, Time, wire};
+use crate::{Day, Origin, SessionId, Text, Time, wire};
 
 /// The roles that Tiller itself asks for.
 pub const ROLES: [&str; 7] = ["default", "planning", "execution", "review", "research", "fast", "embedding"];
@@ -68,7 +68,7 @@ wire! {
         pub route: String,
         pub reviewed: Option<Day>,
         /// It leads nowhere, its model is deprecated, or its review is old.
-        pub warning: Option<String>,
+        pub warning: Option<Text>,
     }
 
     pub struct SetRole {
@@ -88,7 +88,7 @@ wire! {
         pub time: Time,
         pub session: SessionId,
         pub origin: Option<Origin>,
-        pub reason: Option<String>,
+        pub reason: Option<Text>,
     }
 }
 

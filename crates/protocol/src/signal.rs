@@ -3,7 +3,7 @@
 //! A signal is only a hint. The truth is in the log, which a client reads by sequence number,
 //! so one that missed signals catches up by asking again.
 
-use crate::{Seq, Session, SessionId, wire};
+use crate::{Seq, Session, SessionId, Text, wire};
 
 wire! {
     #[serde(tag = "kind", rename_all = "snake_case")]
@@ -28,7 +28,7 @@ wire! {
         /// Of the running command.
         pub output: String,
         /// Why the turn stands still, when the log cannot say so: the disk is full.
-        pub paused: Option<String>,
+        pub paused: Option<Text>,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use specta_typescript::Number;
 
-use crate::{Allowance, Evidence, ItemId, Mode, ModelChoice, Outcome, SessionId, TaskId, Time, wire};
+use crate::{Allowance, Evidence, ItemId, Mode, ModelChoice, Outcome, SessionId, TaskId, Text, Time, wire};
 
 wire! {
     /// The columns that a task goes through. `/ship`, `/mission` and a team are boards too.
@@ -157,7 +157,7 @@ wire! {
         pub column: String,
         pub state: TaskState,
         /// Why it is blocked, has failed or was sent back.
-        pub note: String,
+        pub note: Text,
         #[serde(flatten)]
         pub draft: TaskDraft,
         pub needed_by: Vec<TaskId>,
@@ -230,7 +230,7 @@ wire! {
         pub ended: Option<Time>,
         pub passed: Option<bool>,
         /// The agent's answer, or the reason.
-        pub text: String,
+        pub text: Text,
     }
 
     pub struct Waiver {

@@ -1,6 +1,6 @@
 //! Time rules that start work.
 
-use crate::{SessionId, Time, TriggerId, wire};
+use crate::{SessionId, Text, Time, TriggerId, wire};
 
 wire! {
     pub struct Schedule {
@@ -60,7 +60,7 @@ wire! {
         /// Absent while it is paused, and once it has no time left.
         pub next: Option<Time>,
         /// Why it is paused.
-        pub paused: Option<String>,
+        pub paused: Option<Text>,
         /// In a row.
         pub failures: u32,
         /// When the last run that ended well was started.
@@ -99,7 +99,7 @@ wire! {
         /// How many times, from `time` on, it stands for.
         pub count: u32,
         pub state: OccurrenceState,
-        pub note: String,
+        pub note: Text,
         pub session: Option<SessionId>,
     }
 

@@ -1,6 +1,6 @@
 //! What a turn did to files, and taking it back.
 
-use crate::{FileChange, Seq, SessionId, wire};
+use crate::{FileChange, Seq, SessionId, Text, wire};
 
 wire! {
     /// What a turn, a rewind or a merge did to files. The versions are in the checkpoint store.
@@ -8,7 +8,7 @@ wire! {
     pub enum TurnRecord {
         Kept { id: String, files: u32 },
         /// A checkpoint failed, so this cannot be rewound.
-        Failed { reason: String },
+        Failed { reason: Text },
     }
 
     /// A file or folder of which there is no copy. A rewind never touches it. `.` stands for a whole turn's files.

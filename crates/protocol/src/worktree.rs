@@ -1,6 +1,6 @@
 //! Checkouts of their own for agents, and merging their work back.
 
-use crate::{Applied, CommitInfo, FileConflict, Resolution, SessionId, wire};
+use crate::{Applied, CommitInfo, FileConflict, Resolution, SessionId, Text, wire};
 
 wire! {
     pub struct Worktree {
@@ -30,7 +30,7 @@ wire! {
         /// The worktree's copy of the workspace, which may be a folder inside the repository.
         pub folder: String,
         /// What the person should know, such as that submodules are not checked out.
-        pub notes: Vec<String>,
+        pub notes: Vec<Text>,
     }
 
     pub struct CreateWorktree {

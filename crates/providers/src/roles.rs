@@ -15,7 +15,7 @@ impl Providers {
             route: route.clone(),
             reviewed: settings.reviewed.get(route).copied(),
             warning: match parse_route(route).and_then(|choice| self.check(settings, &choice)) {
-                Ok(()) => self.staleness(settings, route),
+                Ok(()) => self.staleness(settings, route).map(Into::into),
                 Err(error) => Some(error.message),
             },
         };

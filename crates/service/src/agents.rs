@@ -193,7 +193,8 @@ fn read(path: &Path, source: AgentSource, tools: &Registry) -> Found {
         Err(_) => (path.file_stem().unwrap_or_default().to_string_lossy().into(), String::new()),
     };
     let error = definition.as_ref().err().map(|error| error.message.clone());
-    let (path, warning) = (Some(path.display().to_string()), definition.as_ref().ok().and_then(Definition::warning));
+    let (path, warning) =
+        (Some(path.display().to_string()), definition.as_ref().ok().and_then(Definition::warning).map(Into::into));
     Found { entry: AgentEntry { name, description, source, path, error, warning }, definition }
 }
 

@@ -21,6 +21,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Service, Signals, chat::route as chat};
 
+/// The page sends this header, to get each message with its id and arguments. Scripts get strings, in English.
+const MESSAGE_IDS: &str = "tiller-message-ids";
 /// Holds the largest image that Tiller takes, in base 64.
 const LARGEST_BODY: usize = 96 << 20;
 const CHAT: &str = "/v1/chat";
@@ -146,13 +148,21 @@ async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) 
     next.run(request).await
 }
 
-async fn operation(State(server): State<Arc<Server>>, Path(name): Path<String>, body: Bytes) -> Response {
+async fn operation(
+    State(server): State<Arc<Server>>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let input = if body.trim_ascii().is_empty() { Ok(Value::Null) } else { serde_json::from_slice(&body) };
     let output = match input {
         Ok(input) => server.service.call(name, input).await,
         Err(cause) => Err(Error::bad_input(format!("The body is not JSON: {cause}."))),
     };
-    output.map_or_else(|error| (status(error.code), Json(error)).into_response(), |output| Json(output).into_response())
+    let (status, answer) =
+        output.map_or_else(|error| (status(error.code), json!(error)), |output| (StatusCode::OK, output));
+    let answer = if headers.contains_key(MESSAGE_IDS) { answer } else { tiller_protocol::english_json(&answer) };
+    (status, Json(answer)).into_response()
 }
 
 pub(crate) fn status(code: ErrorCode) -> StatusCode {

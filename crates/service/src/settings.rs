@@ -10,10 +10,11 @@ use crate::Service;
 impl Service {
     /// The doctor's view of `config.toml`, `mcp.json` and `hooks.json`.
     pub(crate) fn settings_check(&self) -> Check {
-        let check = |health, detail| Check { name: "settings".into(), health, detail, mend: None };
+        let check =
+            |health, detail: String| Check { name: "settings".into(), health, detail: detail.into(), mend: None };
         let settings = match self.settings() {
             Ok(settings) => settings,
-            Err(error) => return check(Health::Failed, error.message),
+            Err(error) => return check(Health::Failed, error.to_string()),
         };
         let (blocks_calls, problems) = self.own_connector_problems();
         let problems = [problems, warnings(&settings)].concat();

@@ -103,7 +103,7 @@ impl Service {
             let turn = self.with_turn(&ownership, options.clone(), quit.child_token(), Turn::run).await;
             drop(ownership);
             let finished = turn.inspect_err(|error| tracing::error!(%session, "a turn broke off: {error}"))?;
-            tracing::info!(%session, status = ?finished.status, error = finished.error.as_ref().map(|it| &it.message), "turn");
+            tracing::info!(%session, status = ?finished.status, error = finished.error.as_ref().map(tiller_protocol::Error::with_causes), "turn");
             self.prune_checkpoints().await.unwrap_or_else(|error| tracing::warn!("pruning: {error}"));
 
             // Whoever sent a message just now saw an owner, and left it to that one.

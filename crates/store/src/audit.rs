@@ -23,7 +23,8 @@ impl Store {
                    AND session = coalesce(?3, session)
                    AND decision = coalesce(?4, decision)
                    AND (?5 IS NULL OR instr(
-                       lower(concat_ws(' ', ruling ->> 'tool', ruling ->> 'subject', ruling ->> 'reason')),
+                       lower(concat_ws(' ', ruling ->> 'tool', ruling ->> 'subject',
+                                       coalesce(ruling ->> '$.reason.\"$english\"', ruling ->> 'reason'))),
                        lower(?5)))
                  ORDER BY audit.id DESC LIMIT ?6",
                 params![

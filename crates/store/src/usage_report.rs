@@ -74,7 +74,7 @@ impl Store {
         self.read(|db| {
             let mut choices = readable_rows(
                 db,
-                "SELECT time, session, coalesce(data -> '$.reply.origin', 'null'), data ->> 'text'
+                "SELECT time, session, coalesce(data -> '$.reply.origin', 'null'), coalesce(data -> 'text', 'null')
                  FROM events
                  WHERE id > (SELECT max(id) FROM events) - ?
                    AND json_valid(data)
@@ -84,7 +84,7 @@ impl Store {
                 [SEARCHED_EVENTS],
                 |row| {
                     let session = row.get::<_, String>(1)?.into();
-                    Ok(RoutingChoice { time: time(row, 0)?, session, origin: json(row, 2)?, reason: row.get(3)? })
+                    Ok(RoutingChoice { time: time(row, 0)?, session, origin: json(row, 2)?, reason: json(row, 3)? })
                 },
             )?;
             choices.dedup_by(|a, b| a.origin.is_some() && (&a.origin, &a.session) == (&b.origin, &b.session));

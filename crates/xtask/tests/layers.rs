@@ -7,6 +7,7 @@ use serde_json::Value;
 
 /// Each may use those before it.
 const ORDER: &[&str] = &[
+    "tiller-macros",
     "tiller-protocol",
     "tiller-io",
     "tiller-store",

@@ -26,7 +26,7 @@ async fn every_line_of_help_has_its_translation() {
 
 #[tokio::test]
 async fn every_error_and_note_of_the_command_has_its_translation() {
-    let known = [catalog("crates/cli/locales/messages.zh.json"), catalog("ui/src/engine/zh.json")];
+    let known = [catalog("crates/cli/locales/messages.zh.json"), catalog("crates/cli/locales/engine.zh.json")];
     let code =
         App::new(Script::new()).await.sh(&format!("find '{}' -name '*.rs' | xargs cat", source("crates/cli/src")));
     let literal = |after: &str| {

@@ -27,7 +27,12 @@ function hex(text: string): string {
 const call: Host["call"] = async (operation, input, signal) => {
   const response = await fetch(`/api/${operation}`, {
     method: "POST",
-    headers: { Authorization: `Bearer ${token()}`, "Content-Type": "application/json" },
+    headers: {
+      Authorization: `Bearer ${token()}`,
+      "Content-Type": "application/json",
+      // Without this, the engine's messages come as English strings.
+      "Tiller-Message-Ids": "1",
+    },
     body: JSON.stringify(input),
     signal,
   }).catch(() => {

@@ -1,4 +1,4 @@
-import { fromEngine } from "@/engine";
+import { localize } from "@/lib/localize";
 import type { ErrorCode, Error as WireError } from "./generated";
 
 /** The engine's codes, and those of failing to reach it. */
@@ -8,7 +8,7 @@ export class ApiError extends Error {
   readonly code: FailureCode;
 
   constructor({ code, message }: Omit<WireError, "code"> & { code: FailureCode }) {
-    super(fromEngine(message));
+    super(localize(message));
     this.code = code;
   }
 }

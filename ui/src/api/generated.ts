@@ -85,9 +85,9 @@ export type AgentEntry = {
 	source: AgentSource,
 	path: string | null,
 	/**  Why its file cannot be used. */
-	error: string | null,
+	error: Text | null,
 	/**  Names the keys of its file that are another product's, and have no effect here. */
-	warning: string | null,
+	warning: Text | null,
 };
 
 export type AgentSource = "workspace" | "person" | "bot" | "built_in" | 
@@ -129,7 +129,7 @@ export type AppInfo = {
 	/**  Why the settings cannot be read, if they cannot. */
 	settings_error: Error | null,
 	/**  What was done about a damaged database as Tiller started. */
-	repaired: string | null,
+	repaired: Text | null,
 	/**  The folder and the model that Tiller was started with. */
 	workspace: string | null,
 	model: ModelChoice | null,
@@ -156,7 +156,7 @@ export type Approval = {
 	tool: string,
 	action: Action,
 	/**  Why the gate asks. */
-	reason: string,
+	reason: Text,
 	/**  Whether an allowed command would run in the sandbox. */
 	confined: boolean,
 	/**  What "always allow" would save. When empty, it is not on offer. */
@@ -265,7 +265,7 @@ export type BotRun = {
 	session: Session,
 	revision: string,
 	/**  Its final answer, or why it has none. */
-	result: string,
+	result: Text,
 	tokens: number,
 	usd: number | null,
 	/**  The files that it made or changed. */
@@ -322,6 +322,13 @@ export type CatalogInfo = {
 	models: number,
 };
 
+/**  A message of the catalog. It carries its English, so that it still shows once its id has gone. */
+export type CatalogMessage = {
+	$english: string,
+	id: string,
+	args: { [key in string]: TextArgument },
+};
+
 export type CatalogSettings = {
 	/**  Fetch sizes and prices once a day, while hosted providers are in use. */
 	refresh?: boolean,
@@ -359,11 +366,11 @@ export type ChatSettings = {
 };
 
 export type Check = {
-	name: string,
+	name: Text,
 	health: Health,
-	detail: string,
+	detail: Text,
 	/**  What to do about it. */
-	mend: string | null,
+	mend: Text | null,
 };
 
 export type ChecklistItem = {
@@ -473,11 +480,11 @@ export type Connector = {
 	/**  The command, URL or spec. */
 	target: string,
 	state: ConnectorState,
-	error: string | null,
+	error: Text | null,
 	/**  Known once it has started. */
 	tools: ConnectorTool[],
 	/**  The operations that could not be converted, and the settings that match no tool, each with the cause. */
-	skipped: string[],
+	skipped: Text[],
 };
 
 export type ConnectorKind = "stdio" | "http" | "openapi";
@@ -520,7 +527,7 @@ export type Connectors = {
 	language_servers: LanguageServer[],
 	unapproved: Unapproved[],
 	/**  Files and entries that cannot be used, each with the cause. */
-	problems: string[],
+	problems: Text[],
 };
 
 /**  What the next request would hold. */
@@ -677,7 +684,7 @@ export type Draft = {
 	/**  Of the running command. */
 	output: string,
 	/**  Why the turn stands still, when the log cannot say so: the disk is full. */
-	paused: string | null,
+	paused: Text | null,
 };
 
 export type DraftAgent = {
@@ -710,7 +717,7 @@ export type Effort = "low" | "medium" | "high" | "max";
 /**  A failure as a client sees it: a code to act on, and words that name the cause and the next step. */
 export type Error = {
 	code: ErrorCode,
-	message: string,
+	message: Text,
 };
 
 export type ErrorCode = "bad_input" | "not_found" | "unknown_operation" | 
@@ -773,7 +780,7 @@ kind?: ReminderKind | null }) & { agent?: never; answer?: never; at?: never; cal
 /**  Knowledge for the model. What is in the instructions has no `text` here. What `lasts` outlives a summary. */
 ({ type: "knowledge_given"; items: Given[]; text: string; lasts: boolean }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; kind?: never; message?: never; mode?: never; model?: never; original?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  Something that Tiller tells the person. */
-({ type: "notice"; kind: NoticeKind; text: string }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; lasts?: never; message?: never; mode?: never; model?: never; original?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
+({ type: "notice"; kind: NoticeKind; text: Text }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; lasts?: never; message?: never; mode?: never; model?: never; original?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; reply?: never; resumed?: never; revision?: never; rewind?: never; seen?: never; shortfall?: never; status?: never; summary?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  `seen` is the last event that its request was made from. */
 ({ type: "model_replied"; reply: Reply; seen: number }) & { agent?: never; answer?: never; at?: never; call?: never; checkout?: never; child?: never; delivery?: never; error?: never; evidence?: never; from?: never; goal?: never; input?: never; instructions?: never; item?: never; items?: never; kind?: never; lasts?: never; message?: never; mode?: never; model?: never; original?: never; parts?: never; prompt?: never; purpose?: never; reach?: never; record?: never; replaced?: never; resumed?: never; revision?: never; rewind?: never; shortfall?: never; status?: never; summary?: never; text?: never; to?: never; tool?: never; tools?: never; trusted?: never; usage?: never; within?: never; workspace?: never } | 
 /**  A model call beside the conversation, such as for a summary or a title. */
@@ -871,7 +878,7 @@ export type ExportSession = {
 export type Exported = {
 	path: string,
 	/**  What a bundle leaves out of the session's work, in sentences. */
-	omissions: string[],
+	omissions: Text[],
 };
 
 export type Extent = "line" | "overview" | "full";
@@ -1051,7 +1058,7 @@ export type GroupPost = {
 	number: number,
 	time: Time,
 	author: PostAuthor,
-	text: string,
+	text: Text,
 };
 
 export type GroupRef = {
@@ -1096,7 +1103,7 @@ export type HumanGate = {
 	action: string,
 	/**  Stands for exactly what is approved: a plan's text, or the files of a change. */
 	resource: string,
-	text: string,
+	text: Text,
 	/**  The files in which the work takes the place of uncommitted lines of the person's. `text` names them too. */
 	handed_over?: string[],
 	expires: Time | null,
@@ -1169,6 +1176,12 @@ export type Job = {
 export type JobRef = {
 	session: SessionId,
 	job: number,
+};
+
+export type JoinedText = {
+	$english: string,
+	separator: Text,
+	parts: Text[],
 };
 
 export type KeySource = "environment" | "keychain" | 
@@ -1274,7 +1287,7 @@ export type LintFinding = {
 	path: string,
 	rule: string,
 	severity: Severity,
-	message: string,
+	message: Text,
 	/**  `knowledge/mend` would put it right. */
 	mendable: boolean,
 };
@@ -1321,7 +1334,7 @@ export type Memory = {
 	updated: Time,
 	expires: Time,
 	/**  Why it may no longer hold. It is worked out as the record is read. */
-	stale?: string | null,
+	stale?: Text | null,
 };
 
 export type MemoryDraft = {
@@ -1467,7 +1480,7 @@ export type ModuleInfo = {
 export type ModuleList = {
 	modules: ModuleInfo[],
 	/**  What was left out, and why. */
-	problems: string[],
+	problems: Text[],
 };
 
 export type ModuleQuery = {
@@ -1493,7 +1506,7 @@ export type NewWorktree = {
 	/**  The worktree's copy of the workspace, which may be a folder inside the repository. */
 	folder: string,
 	/**  What the person should know, such as that submodules are not checked out. */
-	notes: string[],
+	notes: Text[],
 };
 
 /**  The input of an operation that takes none. */
@@ -1530,7 +1543,7 @@ export type NotifyProgress = {
 	pending: number,
 	/**  Failed attempts at the first of those. */
 	attempts: number,
-	error: string | null,
+	error: Text | null,
 	retry: Time | null,
 };
 
@@ -1564,7 +1577,7 @@ export type Occurrence = {
 	/**  How many times, from `time` on, it stands for. */
 	count: number,
 	state: OccurrenceState,
-	note: string,
+	note: Text,
 	session: SessionId | null,
 };
 
@@ -1708,7 +1721,7 @@ export type Provider = {
 	/**  It offers signing in through the browser. */
 	sign_in: boolean,
 	/**  Why it cannot be used as it is set up. */
-	problem: string | null,
+	problem: Text | null,
 };
 
 export type ProviderRef = {
@@ -1781,9 +1794,9 @@ export type Question = {
 	question: ItemId,
 	/**  None where a blocked goal asks. */
 	call: CallId | null,
-	text: string,
+	text: Text,
 	/**  Suggested answers. The person may write another. */
-	options: string[],
+	options: Text[],
 };
 
 export type QueuedMessage = {
@@ -1890,7 +1903,7 @@ export type ReplyPart = { kind: "text"; text: string; opaque: Opaque | null } | 
 export type Report = {
 	item: ItemId,
 	title: string,
-	text: string,
+	text: Text,
 	status: TurnStatus,
 };
 
@@ -2042,7 +2055,7 @@ export type RouteInfo = {
 	route: string,
 	reviewed: Day | null,
 	/**  It leads nowhere, its model is deprecated, or its review is old. */
-	warning: string | null,
+	warning: Text | null,
 };
 
 export type RouteRef = {
@@ -2054,7 +2067,7 @@ export type RoutingChoice = {
 	time: Time,
 	session: SessionId,
 	origin: Origin | null,
-	reason: string | null,
+	reason: Text | null,
 };
 
 export type RoutingSettings = {
@@ -2115,7 +2128,7 @@ export type Ruling = {
 	subject: string,
 	decision: Decision,
 	by: Decider,
-	reason: string,
+	reason: Text,
 };
 
 export type RunBot = {
@@ -2151,7 +2164,7 @@ export type SandboxSettings = {
 
 export type SandboxStatus = { kind: "ready" } | 
 /**  A container around Tiller was declared to be the boundary. */
-{ kind: "external" } | { kind: "unavailable"; why: string; mend: string };
+{ kind: "external" } | { kind: "unavailable"; why: Text; mend: Text };
 
 export type SaveAccount = {
 	/**  Left as it is unless given. */
@@ -2315,7 +2328,7 @@ export type SessionChanges = {
 export type SessionDownload = {
 	text: string,
 	/**  What a bundle leaves out of the session's work, in sentences. */
-	omissions: string[],
+	omissions: Text[],
 };
 
 export type SessionHit = {
@@ -2568,7 +2581,7 @@ export type Task = {
 	column: string,
 	state: TaskState,
 	/**  Why it is blocked, has failed or was sent back. */
-	note: string,
+	note: Text,
 	needed_by: TaskId[],
 	/**  The mission whose milestone it is. */
 	parent: TaskId | null,
@@ -2702,6 +2715,13 @@ export type TestAccount = {
 	model?: string | null,
 } & AccountRef;
 
+/**  Words for a person. `Display` gives them in English, which is what models, logs and scripts get. */
+export type Text = 
+/**  Never translated: a name, a program's output, a model's words, or what an older release stored. */
+string | CatalogMessage | JoinedText;
+
+export type TextArgument = number | Text;
+
 export type Theme = "system" | "light" | "dark";
 
 /**  How capable, and how dear, a route is. */
@@ -2802,7 +2822,7 @@ export type Trigger = {
 	/**  Absent while it is paused, and once it has no time left. */
 	next: Time | null,
 	/**  Why it is paused. */
-	paused: string | null,
+	paused: Text | null,
 	/**  In a row. */
 	failures: number,
 	/**  When the last run that ended well was started. */
@@ -2849,7 +2869,7 @@ export type TurnList = {
 /**  What a turn, a rewind or a merge did to files. The versions are in the checkpoint store. */
 export type TurnRecord = { kind: "kept"; id: string; files: number } | 
 /**  A checkpoint failed, so this cannot be rewound. */
-{ kind: "failed"; reason: string };
+{ kind: "failed"; reason: Text };
 
 export type TurnStatus = "done" | "failed" | "waiting" | "budget" | "interrupted";
 
@@ -3007,7 +3027,7 @@ export type Visit = {
 	ended: Time | null,
 	passed: boolean | null,
 	/**  The agent's answer, or the reason. */
-	text: string,
+	text: Text,
 };
 
 /**  The `[voice]` table: the one engine that audio goes to. */

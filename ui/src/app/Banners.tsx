@@ -6,6 +6,7 @@ import { useConnection } from "@/api/signals";
 import { Button } from "@/components/Button";
 import { Banner } from "@/components/States";
 import { RecoveryOffer } from "@/features/session/RecoveryOffer";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 
 /** What is wrong with Tiller itself, above every page. */
@@ -21,7 +22,7 @@ export function Banners({ info }: { info: AppInfo }): ReactNode {
           tone="failed"
           action={<Button onClick={refresh}>{common("retry")}</Button>}
         >
-          {info.settings_error.message}
+          {localize(info.settings_error.message)}
         </Banner>
       )}
       {info.repaired && !noted && (
@@ -30,7 +31,7 @@ export function Banners({ info }: { info: AppInfo }): ReactNode {
           tone="needs"
           action={<Button onClick={() => setNoted(true)}>{common("close")}</Button>}
         >
-          {info.repaired}
+          {localize(info.repaired)}
         </Banner>
       )}
       <RecoveryOffer />

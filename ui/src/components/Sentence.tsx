@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
-import { fromEngine } from "@/engine";
+import type { Text } from "@/api/generated";
+import { localize } from "@/lib/localize";
 
 /** A message from the engine, in which backticks mark what a person would type. */
-export function Sentence({ text }: { text: string }): ReactNode {
-  return fromEngine(text)
+export function Sentence({ text }: { text: Text }): ReactNode {
+  return localize(text)
     .split(/`([^`\n]+)`/)
     .map((piece, index) =>
       index % 2 === 0 ? (

@@ -1,3 +1,4 @@
+import { formatter } from "./fluent";
 import { once } from "./once";
 
 type Singular<Key> = Key extends `${infer Stem}_${"one" | "other"}` ? Stem : Key;
@@ -31,6 +32,11 @@ const FILES: Record<string, Record<string, string>> = {
   ...import.meta.glob("/src/**/locales/en.json", { eager: true, import: "default" }),
   ...(language === "zh" && (await import("@/locales/zh")).default),
 };
+
+const chinese = language === "zh" ? await import("./chinese") : undefined;
+
+/** The engine's messages carry their English, which therefore needs no file. */
+export const engineMessages = formatter(language, Object.values(chinese?.engine ?? {}));
 
 const HOLE = /\{\{(\w+)(, number)?\}\}/g;
 const numbers = once(() => new Intl.NumberFormat(language));

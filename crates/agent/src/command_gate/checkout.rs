@@ -50,7 +50,9 @@ impl CommandGate {
         let _alone = call.deciding.lock().await;
         if outcome_at(&call.beyond.lock(), &path).is_none() {
             let decided = self.judge_beyond(&call, path).await;
-            call.beyond.lock().extend(decided.unwrap_or_else(|error| vec![(PathBuf::new(), Err(error.message))]));
+            call.beyond
+                .lock()
+                .extend(decided.unwrap_or_else(|error| vec![(PathBuf::new(), Err(error.message.into()))]));
         }
     }
 

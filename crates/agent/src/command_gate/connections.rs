@@ -31,7 +31,7 @@ impl CommandGate {
         let decided = tokio::spawn(async move {
             let judge = || async {
                 let verdict = self.judge_connection(&call, is_command, &host, port).await;
-                verdict.unwrap_or_else(|error| HostVerdict::Refuse(error.message))
+                verdict.unwrap_or_else(|error| HostVerdict::Refuse(error.message.into()))
             };
             verdict.get_or_init(judge).await.clone()
         });

@@ -50,7 +50,9 @@ impl CommandGate {
         let _alone = call.deciding.lock().await;
         if call.loss(&unsaved.path).is_none() {
             let decided = self.judge_loss(&call, unsaved).await;
-            call.losses.lock().extend(decided.unwrap_or_else(|error| vec![(PathBuf::new(), Err(error.message))]));
+            call.losses
+                .lock()
+                .extend(decided.unwrap_or_else(|error| vec![(PathBuf::new(), Err(error.message.into()))]));
         }
     }
 

@@ -117,7 +117,14 @@ impl CommandGate {
     ) -> Result<Verdict> {
         let ruling = |Verdict { decision, by, reason, .. }: &Verdict| {
             let (call, tool, subject) = (call.id.clone(), tool.into(), action.subject());
-            EventBody::GateDecided(Ruling { call, tool, subject, decision: *decision, by: *by, reason: reason.clone() })
+            EventBody::GateDecided(Ruling {
+                call,
+                tool,
+                subject,
+                decision: *decision,
+                by: *by,
+                reason: reason.clone().into(),
+            })
         };
         self.engine.log(&self.session, vec![ruling(&verdict)]).await?;
         if verdict.decision != Decision::Ask {
@@ -130,7 +137,7 @@ impl CommandGate {
             call: call.id.clone(),
             tool: tool.into(),
             action: action.clone(),
-            reason: call.naming_command(&verdict.reason),
+            reason: call.naming_command(&verdict.reason).into(),
             confined: true,
             always: verdict.always.clone(),
             once_per_session: verdict.once_per_session,

@@ -112,8 +112,8 @@ impl Turn {
                     Request::Question(Question {
                         question: ItemId::random(),
                         call: Some(call.id.clone()),
-                        text,
-                        options,
+                        text: text.into(),
+                        options: options.into_iter().map(Into::into).collect(),
                     }),
                 ),
                 Ok((input, Prepared::Nested { background, work })) => {
@@ -177,7 +177,7 @@ impl Turn {
                                     call,
                                     tool,
                                     action,
-                                    reason,
+                                    reason: reason.into(),
                                     confined,
                                     always,
                                     once_per_session,

@@ -44,7 +44,7 @@ impl Turn {
                 Err(Halt::Failed(mut error)) if error.code == ErrorCode::ContextFull => match shares.next() {
                     Some(share) => self.summarize(share).await?,
                     None => {
-                        error.message = format!("{STILL_TOO_LONG} {error}");
+                        error.message = format!("{STILL_TOO_LONG} {error}").into();
                         return Err(error.into());
                     }
                 },

@@ -91,7 +91,7 @@ impl Turn {
         }
         let state = &self.journal.state;
         let mut bodies = notices;
-        bodies.retain(|it| !matches!(it, EventBody::Notice { text, .. } if state.notices.contains(text)));
+        bodies.retain(|it| !matches!(it, EventBody::Notice { text, .. } if state.notices.contains(text.english())));
 
         let rest = state.conversation.instructions().strip_prefix(&text);
         if rest.is_some_and(|situation| !situation.contains('\n')) && state.conversation.tools() == tools {

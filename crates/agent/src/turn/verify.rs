@@ -70,7 +70,7 @@ impl Turn {
             self.budget.limits.check()?;
             let text = format!("The work is blocked: it failed the same way three times. What next?\n\n{failures}");
             let options = vec!["Try another way".into()];
-            let question = Question { question: ItemId::random(), call: None, text, options };
+            let question = Question { question: ItemId::random(), call: None, text: text.into(), options };
             self.append(vec![EventBody::QuestionAsked(question)]).await?;
             if self.on_ask != OnAsk::Wait {
                 return Err(Halt::Waiting);

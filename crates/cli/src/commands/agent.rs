@@ -66,7 +66,8 @@ impl Command {
 }
 
 fn list(agents: &[AgentEntry]) -> String {
-    let row = |it: &AgentEntry| [it.name.clone(), name(&it.source), it.error.clone().unwrap_or(it.description.clone())];
+    let row =
+        |it: &AgentEntry| [it.name.clone(), name(&it.source), it.error.as_deref().unwrap_or(&it.description).into()];
     agents.iter().filter_map(|it| it.warning.as_ref()).for_each(output::note);
     table(["name", "from", "description"], agents.iter().map(row), "")
 }

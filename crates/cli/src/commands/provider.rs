@@ -112,7 +112,7 @@ fn roles(roles: &[Role]) -> String {
     let rows = roles.iter().flat_map(|role| {
         role.routes.iter().map(|RouteInfo { route, reviewed, warning }| {
             let reviewed = reviewed.map_or("never".into(), |day| day.to_string());
-            [role.name.clone(), route.clone(), name(&role.effort), reviewed, warning.clone().unwrap_or_default()]
+            [role.name.clone(), route.clone(), name(&role.effort), reviewed, warning.clone().unwrap_or_default().into()]
         })
     });
     table(

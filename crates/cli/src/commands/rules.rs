@@ -120,7 +120,7 @@ fn audit(entries: &[AuditEntry]) -> String {
             name(&it.by),
             it.tool.clone(),
             it.subject.clone(),
-            it.reason.clone(),
+            it.reason.to_string(),
         ]
     };
     table(

@@ -182,7 +182,7 @@ fn history(past: &[Occurrence]) -> String {
             format!("{:.0}", it.time.0),
             state,
             it.session.as_ref().map(ToString::to_string).unwrap_or_default(),
-            it.note.clone(),
+            it.note.to_string(),
         ]
     };
     table(["time", "state", "session", "note"], past.iter().map(row), "It has not fired.")

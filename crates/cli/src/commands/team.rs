@@ -51,6 +51,6 @@ impl Command {
 fn member(text: &str) -> Result<Member, String> {
     let (who, role) = text.split_once('=').ok_or("write it as NAME=ROLE")?;
     let (name, model) = who.split_once('@').map_or((who, None), |(name, model)| (name, Some(model)));
-    let model = parse_choice(model, None, None).map_err(|error| error.message)?;
+    let model = parse_choice(model, None, None).map_err(|error| error.to_string())?;
     Ok(Member { name: name.trim().into(), role: role.trim().into(), agent: None, model })
 }

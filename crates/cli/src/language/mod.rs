@@ -14,7 +14,7 @@ static IS_CHINESE: LazyLock<bool> = LazyLock::new(|| {
 
 /// The engine's sentences are those that the window shows.
 static MESSAGES: LazyLock<Catalog> = LazyLock::new(|| {
-    Catalog::new(&[include_str!("../../../../ui/src/engine/zh.json"), include_str!("../../locales/messages.zh.json")])
+    Catalog::new(&[include_str!("../../locales/engine.zh.json"), include_str!("../../locales/messages.zh.json")])
 });
 static HELP: LazyLock<Catalog> = LazyLock::new(|| Catalog::new(&[include_str!("../../locales/help.zh.json")]));
 

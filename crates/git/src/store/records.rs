@@ -47,7 +47,7 @@ impl Record {
     pub fn summary(&self) -> Option<TurnRecord> {
         match &self.state {
             State::Done(changes) => Some(TurnRecord::Kept { id: self.id.clone(), files: changes.file_count() }),
-            State::Failed(reason) => Some(TurnRecord::Failed { reason: reason.clone() }),
+            State::Failed(reason) => Some(TurnRecord::Failed { reason: reason.into() }),
             State::Recording { .. } | State::Applying(_) | State::Settled(_) => None,
         }
     }

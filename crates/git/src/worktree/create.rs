@@ -54,7 +54,7 @@ impl Worktrees {
                 return Err(Error::conflict(format!("The branch {} exists. Choose another name.", place.branch())));
             }
             (Some(_), None) => {
-                notes.push(format!("It goes on from the branch {}, which was there.", place.branch()));
+                notes.push(format!("It goes on from the branch {}, which was there.", place.branch()).into());
                 None
             }
             (None, Some(start)) => {
@@ -71,9 +71,9 @@ impl Worktrees {
         drop(alone);
 
         notes.extend(copy_included(&project, &place.path).err().map(|error| error.message));
-        notes.extend(place.copy_hooks().unwrap_or_else(|error| Some(error.message)));
+        notes.extend(place.copy_hooks().map(|note| note.map(Into::into)).unwrap_or_else(|error| Some(error.message)));
         notes.extend(place.run_post_checkout(&own).err().map(|error| error.message));
-        notes.extend(caveats(&project, &place));
+        notes.extend(caveats(&project, &place).map(Into::into));
         let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
         let original = self.locate(&workspace).map_or(workspace.clone(), |it| it.original(&workspace));
         let folder = place.copy(&original).unwrap_or_else(|| place.path.clone());

@@ -85,7 +85,7 @@ fn a_detached_head_submodules_and_a_sparse_checkout_are_as_git_gives_them() {
     project.sh("git checkout -q --detach; git sparse-checkout set in");
 
     let new = project.worktrees().create(&project.root, Some("odd"), None).unwrap();
-    let notes = new.notes.join(" ");
+    let notes = tiller_protocol::Text::sentences(new.notes.clone());
     assert!(notes.contains("submodules"), "{notes}");
     assert!(!new.worktree.dirty);
 

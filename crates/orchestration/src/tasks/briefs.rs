@@ -24,7 +24,7 @@ pub fn brief(board: &Board, task: &Task, instructions: &str, yields: Yield, chan
         ("It must meet these criteria", list(&task.draft.criteria)),
         ("The person's comments", list(&comments)),
         ("These files have changed so far", list(changed)),
-        ("It came back for this reason", if yields == Yield::Verdict { String::new() } else { task.note.clone() }),
+        ("It came back for this reason", if yields == Yield::Verdict { String::new() } else { task.note.to_string() }),
         ("Your part", instructions.replace("{id}", task.id.as_str())),
     ];
     let parts = parts.iter().filter(|(_, text)| !text.trim().is_empty());
@@ -66,7 +66,7 @@ pub fn hear(board: &Board, task: &mut Task, yields: Yield, answer: String) -> Ou
         Yield::Plan => serde_json::from_str::<Plan>(&answer).map(|plan| {
             let draft = tiller_protocol::TaskDraft { plan: Some(plan), ..task.draft.clone() };
             let checked = super::graph::check(board, &draft).map(|()| task.draft = draft);
-            checked.map_or_else(|error| Outcome::Blocked(error.message), |()| Outcome::Success(String::new()))
+            checked.map_or_else(|error| Outcome::Blocked(error.message.into()), |()| Outcome::Success(String::new()))
         }),
         Yield::Verdict => {
             serde_json::from_str(&answer).map(|Verdict { must_fix, summary }| match must_fix.is_empty() {

@@ -37,7 +37,7 @@ pub fn apply(records: &Records<'_>, task: &mut Task, change: TaskChange) -> Resu
         }
         TaskChange::Cancel => {
             moves::leave(records, task, None, "Cancelled.")?;
-            task.note.clear();
+            task.note = Default::default();
             moves::halt(records, task, TaskState::Cancelled)?;
         }
     }

@@ -27,7 +27,7 @@ pub fn new(board: &Board, draft: TaskDraft, Terms { mode, model, trusted }: Term
         board: board.name.clone(),
         column: board.columns.first().map(|column| column.name.clone()).unwrap_or_default(),
         state: TaskState::Pending,
-        note: String::new(),
+        note: Default::default(),
         draft,
         needed_by: Vec::new(),
         parent: None,
@@ -140,14 +140,15 @@ fn has_come_to_nothing(task: &Task) -> bool {
 /// Gives a task that has not begun in its column the state that its needs allow.
 pub(super) fn line_up(records: &Records<'_>, board: &Board, task: &mut Task) -> Result<()> {
     if task.state == TaskState::Stranded {
-        task.note.clear();
+        task.note = Default::default();
     }
     let is_plain = boards::column(board, &task.column)?.1.work == Work::Plain;
     task.state = if is_plain { TaskState::Waiting } else { TaskState::Ready };
     for id in &task.draft.needs {
         let need = get(records, id)?;
         if has_come_to_nothing(&need) {
-            task.note = format!("It needs \"{}\", which will not be done unless you retry it.", need.draft.title);
+            task.note =
+                format!("It needs \"{}\", which will not be done unless you retry it.", need.draft.title).into();
             task.state = TaskState::Stranded;
             break;
         } else if need.state != TaskState::Done {

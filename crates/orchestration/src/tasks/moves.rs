@@ -43,7 +43,7 @@ pub fn conclude(records: &Records<'_>, task: &mut Task, outcome: Outcome) -> Res
         Outcome::Blocked(_) | Outcome::Stale(_) => None,
     };
     leave(records, task, passed, text)?;
-    task.note = if passed == Some(true) { String::new() } else { text.into() };
+    task.note = if passed == Some(true) { Default::default() } else { text.into() };
 
     let back = match outcome {
         Outcome::Success(_) => return enter(records, &board, task, &boards::after_success(&board, &column.name)?.name),
@@ -58,7 +58,7 @@ pub fn conclude(records: &Records<'_>, task: &mut Task, outcome: Outcome) -> Res
     // A person who sends work back needs no protection from doing so again.
     task.returns = if matches!(column.work, Work::Gate { .. }) && passed.is_some() { 0 } else { task.returns + 1 };
     if task.returns >= board.returns.unwrap_or(DEFAULT_RETURNS) {
-        task.note = format!("It has failed {} times running.\n\n{}", task.returns, task.note);
+        task.note = format!("It has failed {} times running.\n\n{}", task.returns, task.note).into();
         return halt(records, task, TaskState::Blocked);
     }
     enter(records, &board, task, back)
@@ -85,7 +85,7 @@ pub(super) fn halt(records: &Records<'_>, task: &mut Task, state: TaskState) -> 
 
 pub(super) fn arrive(task: &mut Task) {
     let (column, began) = (task.column.clone(), Time::now());
-    task.visits.push(Visit { column, session: None, began, ended: None, passed: None, text: String::new() });
+    task.visits.push(Visit { column, session: None, began, ended: None, passed: None, text: Default::default() });
 }
 
 /// Ends its visit, its lease and its gate. Whoever still works under them is no longer heard.

@@ -55,7 +55,13 @@ impl Room {
 
     fn post(&mut self, records: &Records<'_>, author: PostAuthor, text: String) -> Result<GroupPost> {
         self.posts += 1;
-        let post = GroupPost { group: self.group.id.clone(), number: self.posts, time: Time::now(), author, text };
+        let post = GroupPost {
+            group: self.group.id.clone(),
+            number: self.posts,
+            time: Time::now(),
+            author,
+            text: text.into(),
+        };
         records.put(&post).map(|()| post)
     }
 }
@@ -151,7 +157,7 @@ impl Service {
         {
             match self.call_on(records, &mut room, call) {
                 Ok(speaker) => room.group.speaker = Some(speaker),
-                Err(error) => drop(room.post(records, PostAuthor::Tiller, error.message)?),
+                Err(error) => drop(room.post(records, PostAuthor::Tiller, error.to_string())?),
             }
         }
         records.put(&room)
@@ -194,7 +200,7 @@ impl Service {
             for member in &plan.members {
                 let bot = super::bot(records, member)?;
                 let description =
-                    super::runnable(records, &bot, None).map_or_else(|it| it.message, |it| it.agent.description);
+                    super::runnable(records, &bot, None).map_or_else(|it| it.to_string(), |it| it.agent.description);
                 let part = if plan.moderator.as_ref() == Some(member) { " (moderator)" } else { "" };
                 text += &format!("- {member}{part}: {description}\n");
             }

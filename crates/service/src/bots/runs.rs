@@ -56,7 +56,7 @@ impl Service {
             match event.body {
                 EventBody::Assigned { revision: id, .. } => revision = id,
                 EventBody::TurnStarted { .. } => result.clear(),
-                EventBody::TurnFinished { text, error, .. } => result = error.map_or(text, |error| error.message),
+                EventBody::TurnFinished { text, error, .. } => result = error.map_or(text, |error| error.to_string()),
                 EventBody::FilesChanged { record: TurnRecord::Kept { files: 1.., .. } } => changed_files = true,
                 _ => {}
             }
@@ -69,6 +69,6 @@ impl Service {
             artifacts.extend(changes.into_iter().flat_map(|changes| changes.files).map(|file| file.path));
         }
         let spent = self.store().spent(SpentOn::Session(session.id.clone())).await?;
-        Ok(BotRun { session, revision, result, tokens: spent.tokens, usd: spent.usd, artifacts })
+        Ok(BotRun { session, revision, result: result.into(), tokens: spent.tokens, usd: spent.usd, artifacts })
     }
 }

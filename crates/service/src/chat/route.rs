@@ -104,7 +104,7 @@ pub async fn answer(service: Service, headers: HeaderMap, body: Result<Bytes, By
         first = pieces.recv().await;
     }
     let mut response = match first.unwrap_or_else(|| Piece::End(Err(Error::internal("The turn broke off.")))) {
-        Piece::End(Err(error)) => (status(error.code), Json(error)).into_response(),
+        Piece::End(Err(error)) => (status(error.code), Json(tiller_protocol::english_json(&error))).into_response(),
         Piece::End(Ok(whole)) if !streams => Json(whole).into_response(),
         first => {
             let all = stream::iter([first]).chain(stream::poll_fn(move |context| pieces.poll_recv(context)));
@@ -124,7 +124,7 @@ fn frame(piece: Piece) -> Option<Result<sse::Event, Infallible>> {
         Piece::Event("", _) => return None,
         Piece::Event(name, data) => (name, data),
         Piece::End(Ok(whole)) => ("turn_complete", whole),
-        Piece::End(Err(error)) => ("error", json!(error)),
+        Piece::End(Err(error)) => ("error", tiller_protocol::english_json(&error)),
     };
     Some(Ok(sse::Event::default().event(name).data(data.to_string())))
 }

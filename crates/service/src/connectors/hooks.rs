@@ -242,7 +242,9 @@ impl Hooks {
             _ => &[],
         };
         for moment in moments {
-            for why in self.run(*moment, json!(event.body)).await.into_iter().filter_map(Result::err) {
+            for why in
+                self.run(*moment, tiller_protocol::english_json(&event.body)).await.into_iter().filter_map(Result::err)
+            {
                 self.service
                     .engine()
                     .log(&self.session.id, vec![EventBody::notice(NoticeKind::Connector, why)])

@@ -165,7 +165,7 @@ impl Service {
     async fn deliver(&self, settings: &Settings, target: &NotifyTarget, event: &Event) -> Attempt<()> {
         let session = self.store().session(&event.session).await.map_err(|error| error.message)?;
         let id = format!("{}:{}", event.session, event.seq);
-        let mut payload = json!({"id": id, "title": session.title, "workspace": session.workspace, "event": event});
+        let mut payload = json!({"id": id, "title": session.title, "workspace": session.workspace, "event": tiller_protocol::english_json(event)});
         let masker = self.engine().masker().await;
         masker.mask_json(&mut payload);
         match target {
@@ -184,7 +184,7 @@ impl Service {
                 let (pastes, files, images) = Default::default();
                 let message =
                     SendMessage { session: session.clone(), text, pastes, files, images, delivery: Delivery::Queue };
-                self.message_send(message).await.map(drop).map_err(|error| error.message)
+                self.message_send(message).await.map(drop).map_err(|error| error.to_string())
             }
         }
     }

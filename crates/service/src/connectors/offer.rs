@@ -58,7 +58,8 @@ impl Offer for Reader {
         let operation = if name == SEARCH { "knowledge/search" } else { "query/run" };
         arguments.insert("workspace".into(), self.workspace.as_str().into());
         match self.service.call(operation.into(), arguments.into()).await {
-            Ok(mut found) => {
+            Ok(found) => {
+                let mut found = tiller_protocol::english_json(&found);
                 self.service.engine().masker().await.mask_json(&mut found);
                 Reply::text(found.to_string())
             }

@@ -44,7 +44,13 @@ impl ConnectorOperations for Service {
         }
         let language_servers = super::language::find(&view.settings, self.engine().variables().await);
         let View { defined, unapproved, problems, .. } = view;
-        Ok(Connectors { connectors, hooks: defined.hooks().collect(), language_servers, unapproved, problems })
+        Ok(Connectors {
+            connectors,
+            hooks: defined.hooks().collect(),
+            language_servers,
+            unapproved,
+            problems: problems.into_iter().map(Into::into).collect(),
+        })
     }
 
     async fn connector_add(&self, AddConnector { name, entry }: AddConnector) -> Result<()> {
@@ -236,9 +242,9 @@ impl Service {
             kind: server.entry.kind(),
             target: redact(server.entry.target()),
             state,
-            error: error.map(redact),
+            error: error.map(redact).map(Into::into),
             tools: tools.collect(),
-            skipped: skipped.unwrap_or_default(),
+            skipped: skipped.into_iter().flatten().map(Into::into).collect(),
         }
     }
 

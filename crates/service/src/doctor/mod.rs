@@ -46,12 +46,14 @@ impl Service {
         }
         match tiller_sandbox::probe().await {
             Ok(()) => SandboxStatus::Ready,
-            Err(tiller_sandbox::Unavailable { why, mend }) => SandboxStatus::Unavailable { why, mend },
+            Err(tiller_sandbox::Unavailable { why, mend }) => {
+                SandboxStatus::Unavailable { why: why.into(), mend: mend.into() }
+            }
         }
     }
 }
 
-fn sound(name: &str, detail: impl Into<String>) -> Check {
+fn sound(name: &str, detail: impl Into<tiller_protocol::Text>) -> Check {
     Check { name: name.into(), health: Health::Ok, detail: detail.into(), mend: None }
 }
 
@@ -63,7 +65,7 @@ fn check(name: &str, found: Result<String>, otherwise: Health) -> Check {
 fn checkpoints_check(health: Result<StoreHealth>) -> Check {
     let name = "checkpoints";
     let warning =
-        |detail, mend: &str| Check { health: Health::Warning, mend: Some(mend.into()), ..sound(name, detail) };
+        |detail: String, mend: &str| Check { health: Health::Warning, mend: Some(mend.into()), ..sound(name, detail) };
     match health {
         Ok(StoreHealth { is_full: true, .. }) => warning(
             "Their disk is nearly full, so whatever would destroy a file asks first.".into(),
@@ -75,7 +77,7 @@ fn checkpoints_check(health: Result<StoreHealth>) -> Check {
         Ok(StoreHealth { bytes, .. }) => sound(name, format!("They take {} MB.", bytes >> 20)),
         Err(error) => {
             let mend = "Until that is mended, whatever would destroy a file asks first.";
-            Check { health: Health::Failed, ..warning(error.message, mend) }
+            Check { health: Health::Failed, ..warning(error.to_string(), mend) }
         }
     }
 }

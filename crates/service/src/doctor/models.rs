@@ -55,8 +55,8 @@ impl Service {
             Ok(Ok(Some(models))) => (Health::Ok, format!("It answers. Models listed: {models}.")),
             Ok(Ok(None)) => (Health::Ok, format!("It has credentials. `tiller provider test {id}` tries them.")),
             // An outage passes, and is not a fault of the set-up.
-            Ok(Err(error)) if error.code == ErrorCode::Provider => (Health::Warning, error.message),
-            Ok(Err(error)) => (Health::Failed, error.message),
+            Ok(Err(error)) if error.code == ErrorCode::Provider => (Health::Warning, error.to_string()),
+            Ok(Err(error)) => (Health::Failed, error.to_string()),
             Err(_) => (Health::Warning, format!("It did not answer in {PATIENCE:?}. Check the network.")),
         };
         Check { health, ..sound(&format!("provider {id}"), detail) }
@@ -80,5 +80,5 @@ fn role_check(Role { name, routes, .. }: &Role) -> Option<Check> {
 
 pub(super) fn describe(RoutingChoice { time, session, origin, reason }: &RoutingChoice) -> String {
     let answered = origin.as_ref().map(|origin| format!("{origin} answered."));
-    format!("{:.0} {session} {}", time.0, answered.as_ref().or(reason.as_ref()).map_or("", String::as_str))
+    format!("{:.0} {session} {}", time.0, answered.as_deref().or(reason.as_deref()).unwrap_or_default())
 }

@@ -72,7 +72,10 @@ impl Service {
         Ok(match format {
             ExportFormat::Bundle => {
                 let bundle = self.bundle(&session).await?;
-                SessionDownload { text: seal(&bundle)?, omissions: omissions(&bundle.changes) }
+                SessionDownload {
+                    text: seal(&bundle)?,
+                    omissions: omissions(&bundle.changes).into_iter().map(Into::into).collect(),
+                }
             }
             ExportFormat::Markdown => {
                 let line = self.masked_line(&session).await?;

@@ -178,7 +178,7 @@ fn mark_stale(memories: &mut [Memory], folder: &Path) {
         let changed = files.find(|it| {
             hashes.entry(it.path.clone()).or_insert_with(|| hash(&folder.join(&it.path))).as_ref() != Some(&it.hash)
         });
-        memory.stale = changed.map(|file| format!("{} has changed", file.path));
+        memory.stale = changed.map(|file| format!("{} has changed", file.path).into());
     }
     let places: HashMap<_, _> = memories.iter().enumerate().map(|(place, it)| (it.id.clone(), place)).collect();
     let doubt = |memories: &[Memory], parent: &MemoryParent| {
@@ -194,6 +194,6 @@ fn mark_stale(memories: &mut [Memory], folder: &Path) {
         })
     };
     while let Some((place, why)) = next(memories) {
-        memories[place].stale = Some(why);
+        memories[place].stale = Some(why.into());
     }
 }

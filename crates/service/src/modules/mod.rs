@@ -40,7 +40,7 @@ impl ModuleOperations for Service {
     async fn module_list(&self, ModuleQuery { workspace, trust }: ModuleQuery) -> Result<ModuleList> {
         let workspace = workspace_path(workspace)?;
         let (Modules { found, broken }, withheld) = self.modules(&workspace, trust).await?;
-        let problems = withheld.into_iter().chain(broken.into_iter().map(|(_, why)| why)).collect();
+        let problems = withheld.into_iter().chain(broken.into_iter().map(|(_, why)| why)).map(Into::into).collect();
         Ok(ModuleList { modules: found.iter().map(|module| module.describe(workspace.as_ref())).collect(), problems })
     }
 

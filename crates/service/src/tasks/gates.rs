@@ -58,7 +58,7 @@ impl Service {
             task: task.id.clone(),
             action: action.into(),
             resource: resource(action, task, self.own_files(task).await?.map(|files| files.name).as_deref()),
-            text: briefs::case(board, task, &self.changed_by(task).await?, &handed_over),
+            text: briefs::case(board, task, &self.changed_by(task).await?, &handed_over).into(),
             handed_over,
             expires: column.minutes.map(|minutes| Time(created.0 + SignedDuration::from_mins(minutes.into()))),
         };

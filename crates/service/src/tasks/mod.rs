@@ -65,7 +65,7 @@ impl Service {
             let service = self.clone();
             self.0.turns.spawn(async move {
                 let began = match service.begin_visit(&task).await {
-                    Err(error) => service.end_visit(&task, |_, _| Outcome::Blocked(error.message)).await,
+                    Err(error) => service.end_visit(&task, |_, _| Outcome::Blocked(error.message.into())).await,
                     began => began,
                 };
                 drop(lane);
@@ -113,8 +113,8 @@ impl Service {
     fn tell_of(&self, records: &Records<'_>, task: &mut Task) -> Result<()> {
         let (status, text) = match task.state {
             TaskState::Done if task.parent.is_none() => (TurnStatus::Done, done(task)),
-            TaskState::Blocked => (TurnStatus::Waiting, task.note.clone()),
-            TaskState::Failed => (TurnStatus::Failed, task.note.clone()),
+            TaskState::Blocked => (TurnStatus::Waiting, task.note.to_string()),
+            TaskState::Failed => (TurnStatus::Failed, task.note.to_string()),
             _ => return Ok(()),
         };
         let board = boards::get(records, &task.workspace, &task.board)?;

@@ -54,7 +54,7 @@ pub(crate) fn pause_routines(records: &Records<'_>, name: &str) -> Result<()> {
 
 fn pause(trigger: &mut Trigger, why: String) {
     trigger.next = None;
-    trigger.paused.get_or_insert(why);
+    trigger.paused.get_or_insert(why.into());
 }
 
 fn occurrence(trigger: &Trigger, time: Time, state: OccurrenceState, note: &str) -> Occurrence {
@@ -75,7 +75,7 @@ impl Service {
             for mut trigger in records.due::<Trigger>(now)? {
                 match Timetable::new(&trigger.plan.schedule) {
                     Ok(timetable) => service.fire(records, &mut trigger, &timetable, now)?,
-                    Err(error) => pause(&mut trigger, error.message),
+                    Err(error) => pause(&mut trigger, error.message.into()),
                 }
                 records.put(&trigger)?;
             }
@@ -195,9 +195,9 @@ pub(crate) fn conclude(records: &Records<'_>, watch: &Watch, firing: &Firing, mu
                 occurrence.note = "Interrupted when Tiller ended, and resumed.".into();
             }
         }
-        OccurrenceState::Interrupted => occurrence.note.clone_from(&ending.text),
+        OccurrenceState::Interrupted => occurrence.note = ending.text.as_str().into(),
         _ => {
-            occurrence.note.clone_from(&ending.text);
+            occurrence.note = ending.text.as_str().into();
             ending = count_failure(&mut trigger, ending);
         }
     }

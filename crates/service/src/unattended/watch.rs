@@ -118,7 +118,7 @@ impl Watch {
                     TurnStatus::Interrupted => next = Next::End(stopped()),
                     TurnStatus::Done if is_queued => next = Next::Run,
                     TurnStatus::Done => return Next::End(Ending { status, text }),
-                    _ => next = Next::End(Ending { status, text: error.map_or(text, |error| error.message) }),
+                    _ => next = Next::End(Ending { status, text: error.map_or(text, |error| error.to_string()) }),
                 },
                 _ => {}
             }
@@ -135,11 +135,11 @@ impl Watch {
 
 impl Ending {
     pub fn failed(error: Error) -> Self {
-        Self { status: TurnStatus::Failed, text: error.message }
+        Self { status: TurnStatus::Failed, text: error.to_string() }
     }
 
     pub fn report(self, title: String) -> EventBody {
-        EventBody::Reported(Report { item: ItemId::random(), title, text: self.text, status: self.status })
+        EventBody::Reported(Report { item: ItemId::random(), title, text: self.text.into(), status: self.status })
     }
 }
 

@@ -67,10 +67,10 @@ impl Service {
             trust: source.trusted,
         };
         let mut new = self.make_worktree(input, source.mode).await?;
-        new.notes.retain(|note| note != tiller_git::WITHOUT_UNCOMMITTED);
+        new.notes.retain(|note| *note != tiller_git::WITHOUT_UNCOMMITTED);
         new.notes.extend(
             (!pack.left_out.is_empty())
-                .then(|| format!("Changes that did not come along: {}.", pack.left_out.join(", "))),
+                .then(|| format!("Changes that did not come along: {}.", pack.left_out.join(", ")).into()),
         );
         let folder = new.folder.clone();
         let carried = self.with_checkpoints(move |checkpoints| checkpoints.unpack(folder.as_ref(), &pack)).await;

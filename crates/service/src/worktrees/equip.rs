@@ -23,7 +23,7 @@ impl Service {
     pub(crate) async fn copy_hooks(&self, folder: &std::path::Path) -> Option<String> {
         let place = self.worktrees().locate(folder)?;
         let name = place.name.clone();
-        let note = blocking(move || place.copy_hooks()).await.unwrap_or_else(|error| Some(error.message))?;
+        let note = blocking(move || place.copy_hooks()).await.unwrap_or_else(|error| Some(error.to_string()))?;
         Some(format!("Worktree `{name}`: {note}"))
     }
 }

@@ -149,7 +149,7 @@ impl Service {
         let Some(line) = tiller_git::setup_command(new.worktree.project.as_ref()) else { return Ok(new) };
 
         if !trust && !self.trusts(&workspace).await? {
-            new.notes.push(format!("{SETUP_SCRIPT} was not run, because the workspace is not trusted."));
+            new.notes.push(format!("{SETUP_SCRIPT} was not run, because the workspace is not trusted.").into());
             return Ok(new);
         }
         let variables = vec![("TILLER_PROJECT", new.worktree.project.clone())];

@@ -18,11 +18,11 @@ import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
 import { Toolbar } from "@/components/Page";
 import { Banner, Loaded } from "@/components/States";
 import { WorkspacePage } from "@/components/WorkspacePage";
-import { fromEngine } from "@/engine";
 import { addCard } from "@/features/tasks/CardDialog";
 import { sharePlans } from "@/features/tasks/ShareDialog";
 import { startTeam } from "@/features/teams/TeamDialog";
 import { TeamPane } from "@/features/teams/TeamPane";
+import { localize } from "@/lib/localize";
 import { editBoard } from "./BoardDialog";
 import { useBoards } from "./boards";
 import { Columns } from "./Columns";
@@ -98,7 +98,7 @@ function Tools({ board, boards }: { board: FullBoard; boards: FullBoard[] }): Re
         choices={boards.map((each) => ({ value: each.name, label: labelOf(each) }))}
         onChange={(chosen) => chooseBoard(workspace, chosen)}
       />
-      <p className="w-0 flex-1 truncate text-muted">{fromEngine(board.description)}</p>
+      <p className="w-0 flex-1 truncate text-muted">{localize(board.description)}</p>
       <Button icon={Plus} onClick={() => addCard(workspace, name)}>
         {t("add")}
       </Button>

@@ -13,6 +13,7 @@ import { Markdown } from "@/components/Markdown";
 import { PageBody, Row, Rows, Section } from "@/components/Page";
 import { StatusIcon } from "@/components/Status";
 import { Dock } from "@/features/inbox/Dock";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { editDraft, editDraftFile, modelText } from "./DraftDialog";
 import { runBot } from "./RunDialog";
@@ -143,7 +144,7 @@ function TestResult({ bot, test }: BotProps & { test: Session }): ReactNode {
     result && (
       <div className="flex flex-col gap-1 rounded-control bg-panel px-3 py-2">
         <h3 className="text-detail text-muted">{t("test.result")}</h3>
-        <Markdown text={result} />
+        <Markdown text={localize(result)} />
       </div>
     )
   );

@@ -5,8 +5,8 @@ import { asChoices, useUsableWorkspaces } from "@/api/workspaces";
 import { openDialog } from "@/components/Dialog";
 import { Field, Input, SelectField, TextArea } from "@/components/Form";
 import { FieldRow, FormDialog } from "@/components/FormDialog";
-import { fromEngine } from "@/engine";
 import { useFields } from "@/lib/fields";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { editDraft } from "./DraftDialog";
 import { t } from "./strings";
@@ -54,7 +54,7 @@ function NewBotDialog({ onClose }: { onClose(): void }): ReactNode {
     >
       <SelectField
         label={t("start")}
-        hint={fromEngine(template?.description ?? "")}
+        hint={localize(template?.description ?? "")}
         value={start}
         choices={[
           { value: CONVERSATION, label: t("start.conversation") },

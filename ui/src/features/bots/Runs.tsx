@@ -10,8 +10,8 @@ import { Markdown } from "@/components/Markdown";
 import { PageBody, Rows } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
 import { Badge, StatusIcon } from "@/components/Status";
-import { fromEngine } from "@/engine";
 import { formatSpend, formatTime } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { type BotProps, shortRevision } from "./state";
 import { t } from "./strings";
@@ -70,7 +70,7 @@ function Run({ run }: { run: BotRun }): ReactNode {
         </PageLink>
       </div>
       <div className="flex flex-col gap-1 pl-6 empty:hidden">
-        {result && <Markdown text={session.status === "done" ? result : fromEngine(result)} />}
+        {result && <Markdown text={localize(result)} />}
         {artifacts.length > 0 && (
           <p className="text-detail text-muted wrap-anywhere">
             {t("artifacts", { count: artifacts.length, files: artifacts.join(", ") })}

@@ -8,6 +8,7 @@ import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Form, Segmented } from "@/components/Form";
 import { Sentence } from "@/components/Sentence";
 import { ErrorText } from "@/components/States";
+import { english } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { saveSession } from "./save";
 import { t } from "./strings";
@@ -32,7 +33,7 @@ function ExportDialog({ session, onClose }: { session: SessionId; onClose(): voi
           <CopyButton text={path} />
         </p>
         {omissions.map((omission) => (
-          <p key={omission} className="flex items-start gap-2 wrap-anywhere">
+          <p key={english(omission)} className="flex items-start gap-2 wrap-anywhere">
             <TriangleAlert className="mt-1 text-needs" />
             <span className="min-w-0 flex-1 py-0.5">
               <Sentence text={omission} />

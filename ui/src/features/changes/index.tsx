@@ -4,7 +4,7 @@ import { showPanel } from "@/app/layout";
 import { type EventOf, eventRow, type Feature } from "@/app/registry";
 import { deferred, deferredAction } from "@/components/deferred";
 import { EventLine } from "@/components/EventLine";
-import { fromEngine } from "@/engine";
+import { localize } from "@/lib/localize";
 import { editReview } from "./review";
 import { t } from "./strings";
 import { showUndoHistory } from "./UndoHistoryButton";
@@ -18,7 +18,7 @@ function FilesChanged({ event }: { event: EventOf<"files_changed"> }): ReactNode
   if (record.kind === "failed") {
     return (
       <EventLine icon={FileDiff} tone="needs">
-        {t("unrecorded", { reason: fromEngine(record.reason) })}
+        {t("unrecorded", { reason: localize(record.reason) })}
       </EventLine>
     );
   }

@@ -10,8 +10,8 @@ import { FieldRow, FormDialog } from "@/components/FormDialog";
 import { Row, Rows, Section } from "@/components/Page";
 import { Sentence } from "@/components/Sentence";
 import { Badge } from "@/components/Status";
-import { fromEngine } from "@/engine";
 import { useFields } from "@/lib/fields";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
@@ -38,7 +38,7 @@ export function Notifications(): ReactNode {
               {command ??
                 session ??
                 webhook?.replace(/^(\w+:\/\/)(?:[^/]*@)?([^/?]+).+$/, "$1$2/…")}
-              {progress?.error && <div className="text-failed">{fromEngine(progress.error)}</div>}
+              {progress?.error && <div className="text-failed">{localize(progress.error)}</div>}
             </>
           );
           return (

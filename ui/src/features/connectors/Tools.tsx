@@ -5,6 +5,7 @@ import { Button } from "@/components/Button";
 import { Input, Select } from "@/components/Form";
 import { Row } from "@/components/Page";
 import { Sentence } from "@/components/Sentence";
+import { english } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
@@ -52,7 +53,7 @@ export function Tools({ connector }: { connector: Connector }): ReactNode {
         </Button>
       )}
       {connector.skipped.map((why) => (
-        <p key={why} className="text-detail text-needs wrap-anywhere">
+        <p key={english(why)} className="text-detail text-needs wrap-anywhere">
           <Sentence text={why} />
         </p>
       ))}

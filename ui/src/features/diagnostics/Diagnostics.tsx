@@ -17,8 +17,8 @@ import { Sentence } from "@/components/Sentence";
 import { Loaded } from "@/components/States";
 import { TONES } from "@/components/Status";
 import { toast, toastError } from "@/components/Toasts";
-import { fromEngine } from "@/engine";
 import { formatTime } from "@/lib/format";
+import { english, localize } from "@/lib/localize";
 import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
@@ -61,9 +61,9 @@ export function Diagnostics(): ReactNode {
           {(all) => (
             <Rows>
               {all
-                .filter(({ name }) => name !== ROUTING_CHECK)
+                .filter(({ name }) => english(name) !== ROUTING_CHECK)
                 .map((check) => (
-                  <CheckRow key={check.name} check={check} />
+                  <CheckRow key={english(check.name)} check={check} />
                 ))}
             </Rows>
           )}
@@ -105,7 +105,7 @@ function CheckRow({ check: { name, health, detail, mend } }: { check: Check }): 
   return (
     <Row
       icon={<Icon role="img" aria-label={t(health)} className={tone} />}
-      title={<span className="block first-letter:uppercase">{fromEngine(name)}</span>}
+      title={<span className="block first-letter:uppercase">{localize(name)}</span>}
       description={description}
     />
   );
@@ -125,7 +125,7 @@ function ChoiceRow({
         <CircleCheck className="mt-0.5 text-muted" />
       )}
       <span className="min-w-0 flex-1 wrap-anywhere">
-        {reason ? fromEngine(reason) : t("answered", { route: `${owner}/${origin?.model}` })}
+        {reason ? localize(reason) : t("answered", { route: `${owner}/${origin?.model}` })}
       </span>
       <a
         href={href("session", session)}

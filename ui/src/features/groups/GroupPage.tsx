@@ -17,6 +17,7 @@ import { EmptyState, Loaded } from "@/components/States";
 import { StatusIcon } from "@/components/Status";
 import { Dock } from "@/features/inbox/Dock";
 import { formatTime } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { editGroup } from "./GroupDialog";
@@ -132,7 +133,7 @@ function Post({ post: { author, text, time } }: { post: GroupPost }): ReactNode 
         aria-label={common("you")}
         className="-mx-3 rounded-dialog bg-panel px-3 py-2 text-prose whitespace-pre-wrap wrap-anywhere max-sm:-mx-1"
       >
-        {text}
+        {localize(text)}
       </article>
     );
   }
@@ -145,7 +146,7 @@ function Post({ post: { author, text, time } }: { post: GroupPost }): ReactNode 
           {common("transcript")}
         </PageLink>
       </header>
-      <Markdown text={text} />
+      <Markdown text={localize(text)} />
     </article>
   );
 }

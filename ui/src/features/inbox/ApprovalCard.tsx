@@ -7,7 +7,7 @@ import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
 import { Fact, Facts } from "@/components/Facts";
 import { Menu, MenuItem } from "@/components/Menu";
-import { fromEngine } from "@/engine";
+import { english, localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { baseName, relativePath } from "@/lib/text";
 import { ActionView } from "./ActionView";
@@ -58,11 +58,11 @@ export function ApprovalCard({
       <ActionView action={action} workspace={checkout?.folder ?? item.workspace} />
       <Facts>
         <Fact name={t("why")}>
-          <Exact text={fromEngine(approval.reason)} />
+          <Exact text={localize(approval.reason)} />
         </Fact>
         {action.kind === "command" &&
           action.unconfined &&
-          !approval.reason.includes(action.unconfined) && (
+          !english(approval.reason).includes(action.unconfined) && (
             <Fact name={t("agentSays")}>
               <Exact text={action.unconfined} />
             </Fact>

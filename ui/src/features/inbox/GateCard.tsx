@@ -7,8 +7,8 @@ import { spelledOut } from "@/components/Exact";
 import { Fact, Facts } from "@/components/Facts";
 import { PageLink } from "@/components/Link";
 import { Markdown } from "@/components/Markdown";
-import { fromEngine } from "@/engine";
 import { formatTime } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { Card, type CardProps, DenyForm, useAnswer } from "./Card";
 import { t } from "./strings";
 import { titleOfGate } from "./summary";
@@ -26,7 +26,7 @@ export function GateCard({ item, gate, aside, brief }: CardProps & { gate: Human
   );
   return (
     <Card icon={Stamp} title={titleOfGate(gate)} aside={aside} footer={footer}>
-      {!brief && <Markdown text={spelledOut(fromEngine(gate.text))} />}
+      {!brief && <Markdown text={spelledOut(localize(gate.text))} />}
       {brief && gate.handed_over?.length ? (
         <p className="wrap-anywhere">
           {t("gate.handedOver", { files: gate.handed_over.join(", ") })}

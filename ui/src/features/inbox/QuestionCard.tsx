@@ -4,7 +4,7 @@ import type { Question } from "@/api/generated";
 import { Button } from "@/components/Button";
 import { Form, Input } from "@/components/Form";
 import { Markdown } from "@/components/Markdown";
-import { fromEngine } from "@/engine";
+import { english, localize } from "@/lib/localize";
 import { Card, type CardProps, useAnswer } from "./Card";
 import { t } from "./strings";
 
@@ -15,8 +15,7 @@ export function QuestionCard({
 }: CardProps & { question: Question }): ReactNode {
   const [text, setText] = useState("");
   const { sent, send } = useAnswer(item);
-  // A goal that is blocked asks in Tiller's words. All other questions are a model's.
-  const worded = (said: string): string => (question.call === null ? fromEngine(said) : said);
+  const options = new Map(question.options.map((option) => [english(option), option]));
   const footer = (
     <Form className="flex gap-2" onSubmit={() => send({ kind: "reply", text: text.trim() })}>
       <Input
@@ -36,16 +35,16 @@ export function QuestionCard({
   );
   return (
     <Card icon={MessageCircleQuestion} title={t("question")} aside={aside} footer={footer}>
-      <Markdown text={worded(question.text)} />
+      <Markdown text={localize(question.text)} />
       <div className="flex flex-wrap gap-2 empty:hidden">
-        {[...new Set(question.options)].map((option) => (
+        {[...options].map(([reply, option]) => (
           <Button
-            key={option}
+            key={reply}
             disabled={sent}
             className="h-auto! min-h-7 shrink! py-0.75 text-left whitespace-normal!"
-            onClick={() => send({ kind: "reply", text: option })}
+            onClick={() => send({ kind: "reply", text: reply })}
           >
-            {worded(option)}
+            {localize(option)}
           </Button>
         ))}
       </div>

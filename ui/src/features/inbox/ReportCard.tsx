@@ -5,7 +5,7 @@ import { useSession } from "@/api/sessions";
 import { Button } from "@/components/Button";
 import { PageLink } from "@/components/Link";
 import { Markdown } from "@/components/Markdown";
-import { fromEngine } from "@/engine";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { Card, type CardProps, useAnswer } from "./Card";
 import { t } from "./strings";
@@ -14,7 +14,6 @@ import { t } from "./strings";
 export function ReportCard({ item, report, aside }: CardProps & { report: Report }): ReactNode {
   const { sent, send } = useAnswer(item);
   const { purpose } = useSession(item.session).data ?? {};
-  const isAnswer = purpose?.kind === "bot" && report.status === "done";
   const footer = (
     <div className="flex items-center gap-2">
       <p className="min-w-0 flex-1 truncate text-muted">
@@ -36,7 +35,7 @@ export function ReportCard({ item, report, aside }: CardProps & { report: Report
   );
   return (
     <Card icon={FileText} title={report.title} aside={aside} footer={footer}>
-      <Markdown text={isAnswer ? report.text : fromEngine(report.text)} />
+      <Markdown text={localize(report.text)} />
     </Card>
   );
 }

@@ -1,5 +1,5 @@
 import type { Action, Approval, HumanGate, InboxItem, Pattern } from "@/api/generated";
-import { fromEngine } from "@/engine";
+import { localize } from "@/lib/localize";
 import { relativePath } from "@/lib/text";
 import { t } from "./strings";
 
@@ -46,12 +46,12 @@ export function summaryOf({ request, workspace }: InboxItem): string {
     case "approval":
       return `${titleOfApproval(request)} ${subjectOf(request.action, workspace)}`;
     case "question":
-      return request.text;
+      return localize(request.text);
     case "outcome":
       return `${t("outcome")} ${request.subject}`;
     case "gate":
       return titleOfGate(request);
     case "report":
-      return fromEngine(request.text).trim().split("\n")[0] || request.title;
+      return localize(request.text).trim().split("\n")[0] || request.title;
   }
 }

@@ -9,8 +9,8 @@ import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
 import { PageBody, Row, Rows, Section } from "@/components/Page";
 import { Loaded } from "@/components/States";
 import { Badge } from "@/components/Status";
-import { fromEngine } from "@/engine";
 import { formatDay } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { editMemory, forget, showRevisions } from "./MemoryDialogs";
 import { t } from "./strings";
@@ -84,7 +84,7 @@ export function MemoryRow({ workspace, memory }: { workspace: string; memory: Me
   const description = (
     <>
       {facts.filter(Boolean).join(" · ")}
-      {stale && <div className="text-needs">{t("memory.stale", { why: fromEngine(stale) })}</div>}
+      {stale && <div className="text-needs">{t("memory.stale", { why: localize(stale) })}</div>}
     </>
   );
   return (

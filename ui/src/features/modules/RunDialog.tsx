@@ -9,8 +9,8 @@ import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Field, Form, Input, Segmented, Select, TextArea } from "@/components/Form";
 import { ErrorText } from "@/components/States";
 import { Badge } from "@/components/Status";
-import { fromEngine } from "@/engine";
 import { formatShare } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { reveal } from "@/lib/scrollable";
 import { type FormField, FREE_TEXT, fieldsOf, inputOf, parse, record } from "./fields";
 import { t } from "./strings";
@@ -156,7 +156,7 @@ function Result({
           <p className="wrap-anywhere">{String(explain)}</p>
         </>
       ) : (
-        <ErrorText error={`${record(error).code}: ${fromEngine(String(record(error).message))}`} />
+        <ErrorText error={`${record(error).code}: ${localize(String(record(error).message))}`} />
       )}
       {payload !== undefined && (
         <CodeBlock language="json" code={JSON.stringify(payload, null, 2)} />

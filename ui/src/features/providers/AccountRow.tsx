@@ -19,8 +19,8 @@ import { Button, IconButton } from "@/components/Button";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
 import { Row } from "@/components/Page";
 import { ErrorText } from "@/components/States";
-import { fromEngine } from "@/engine";
 import { formatLatency } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { describeKey } from "./ConnectModel";
 import { addEndpoint, enterKey } from "./dialogs";
 import { editFacts } from "./FactsDialog";
@@ -45,7 +45,7 @@ export function AccountRow({ provider, account }: AccountProps): ReactNode {
     <>
       <p>{[key, (account ?? provider).region].filter(Boolean).join(" · ")}</p>
       {!account && provider.problem && !test.error && (
-        <p className="text-needs">{fromEngine(provider.problem)}</p>
+        <p className="text-needs">{localize(provider.problem)}</p>
       )}
       {test.data && <Passed test={test.data} />}
       <ErrorText error={test.error} />

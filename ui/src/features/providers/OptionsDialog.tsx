@@ -7,7 +7,7 @@ import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
 import { Field, Form, Input } from "@/components/Form";
 import { NumberSetting, SettingInput } from "@/components/SettingInput";
 import { ErrorText } from "@/components/States";
-import { fromEngine } from "@/engine";
+import { localize } from "@/lib/localize";
 import { t } from "./strings";
 
 const GRID = "grid gap-3 sm:grid-cols-2";
@@ -29,9 +29,7 @@ function OptionsDialog(props: { id: string; onDone?(): void; onClose(): void }):
   return (
     <Dialog calm title={provider.name} description={t("options.saved")} onClose={onClose}>
       <Fields provider={provider} />
-      {provider.problem && (
-        <p className="text-needs wrap-anywhere">{fromEngine(provider.problem)}</p>
-      )}
+      {provider.problem && <p className="text-needs wrap-anywhere">{localize(provider.problem)}</p>}
       <details open={Boolean(oauth)} className="border-t pt-3">
         <summary className="cursor-default font-medium">{t("options.oauth")}</summary>
         <OAuthForm key={JSON.stringify(oauth)} id={id} saved={oauth} />

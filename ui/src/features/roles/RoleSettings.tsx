@@ -6,10 +6,10 @@ import { Button, IconButton } from "@/components/Button";
 import { Form, Input, Select } from "@/components/Form";
 import { Section } from "@/components/Page";
 import { Loaded } from "@/components/States";
-import { fromEngine } from "@/engine";
 import { ModelPopover } from "@/features/providers/ModelPicker";
 import { parseRoute } from "@/features/providers/model";
 import { formatDay } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { t } from "./strings";
 
 const EFFORTS: Effort[] = ["low", "medium", "high", "max"];
@@ -173,9 +173,7 @@ function RouteRow(props: {
         <IconButton icon={X} label={t("remove")} onClick={() => onChange(others)} />
       </span>
       {warning && (
-        <p className="w-full pb-1 pl-7 text-detail text-needs wrap-anywhere">
-          {fromEngine(warning)}
-        </p>
+        <p className="w-full pb-1 pl-7 text-detail text-needs wrap-anywhere">{localize(warning)}</p>
       )}
     </li>
   );

@@ -12,8 +12,8 @@ import { Input, Segmented, Select } from "@/components/Form";
 import { PageBody, PageHeader, Rows } from "@/components/Page";
 import { EmptyState, Loaded } from "@/components/States";
 import { Badge, type Tone } from "@/components/Status";
-import { fromEngine } from "@/engine";
 import { formatTime } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { relativePath } from "@/lib/text";
@@ -120,7 +120,7 @@ function Entry({ entry }: { entry: AuditEntry }): ReactNode {
           <span className="text-muted">{entry.tool}</span>{" "}
           <Exact text={relativePath(entry.subject, entry.workspace)} />
         </p>
-        <p className="text-detail text-muted">{`${t(`by.${entry.by}`)} · ${fromEngine(entry.reason)}`}</p>
+        <p className="text-detail text-muted">{`${t(`by.${entry.by}`)} · ${localize(entry.reason)}`}</p>
       </div>
       <div className="flex shrink-0 flex-col text-detail text-muted sm:w-44 sm:items-end">
         <time dateTime={entry.time} className="leading-5 tabular-nums">

@@ -4,7 +4,7 @@ import { useOperation } from "@/api/client";
 import { navigate } from "@/app/navigation";
 import { Button } from "@/components/Button";
 import { Banner } from "@/components/States";
-import { fromEngine } from "@/engine";
+import { localize } from "@/lib/localize";
 import { t } from "./strings";
 
 /** Whether the sandbox works; if not, why, and how to mend it. */
@@ -22,9 +22,9 @@ export function SandboxStatus(): ReactNode {
       <div className="min-w-0 wrap-anywhere">
         <p className="font-medium">{t(`sandbox.${sandbox.kind}`)}</p>
         <p className="text-muted">
-          {broken ? fromEngine(sandbox.why) : t(`sandbox.${sandbox.kind}.hint`)}
+          {broken ? localize(sandbox.why) : t(`sandbox.${sandbox.kind}.hint`)}
         </p>
-        {broken && <p className="pt-1 whitespace-pre-wrap">{fromEngine(sandbox.mend)}</p>}
+        {broken && <p className="pt-1 whitespace-pre-wrap">{localize(sandbox.mend)}</p>}
       </div>
     </div>
   );

@@ -4,7 +4,7 @@ import { useOperation } from "@/api/client";
 import type { ComposerTarget } from "@/app/registry";
 import { Button } from "@/components/Button";
 import { Menu, MenuItem } from "@/components/Menu";
-import { fromEngine } from "@/engine";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
@@ -34,7 +34,7 @@ export function AgentPicker({ target }: { target: ComposerTarget }): ReactNode {
             key={`${source} ${name}`}
             checked={options.agent === name}
             hint={[error ?? description, warning]
-              .flatMap((it) => (it ? fromEngine(it) : []))
+              .flatMap((it) => (it ? localize(it) : []))
               .join(" ")}
             onSelect={() => setOptions({ agent: name })}
           >

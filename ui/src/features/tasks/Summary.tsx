@@ -8,11 +8,11 @@ import { Fact, Facts } from "@/components/Facts";
 import { PageLink } from "@/components/Link";
 import { Markdown } from "@/components/Markdown";
 import { Sentence } from "@/components/Sentence";
-import { fromEngine } from "@/engine";
 import type { FullBoard } from "@/features/board/view";
 import { ItemCard } from "@/features/inbox/ItemCard";
 import { useProjectBranch } from "@/features/worktrees/branch";
 import { formatSpend } from "@/lib/format";
+import { localize } from "@/lib/localize";
 import { scrollable } from "@/lib/scrollable";
 import { changeTask, isStuck } from "./change";
 import { t } from "./strings";
@@ -82,7 +82,7 @@ function Way({ task, board }: { task: Task; board: FullBoard }): ReactNode {
               place === 0 && name !== task.column && "pl-0",
             )}
           >
-            {fromEngine(name)}
+            {localize(name)}
           </span>
         </li>
       ))}

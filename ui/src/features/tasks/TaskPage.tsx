@@ -8,7 +8,6 @@ import { confirmRemoval } from "@/components/FormDialog";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
 import { PageBody, PageHeader, Section } from "@/components/Page";
 import { Loaded } from "@/components/States";
-import { fromEngine } from "@/engine";
 import { useBoards } from "@/features/board/boards";
 import {
   chooseBoard,
@@ -19,6 +18,7 @@ import {
   showBoard,
 } from "@/features/board/view";
 import { Findings } from "@/features/goals/Findings";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { editCard } from "./CardDialog";
 import { Comments } from "./Comments";
@@ -84,7 +84,7 @@ function Evidence({ detail: { task, checks, stale } }: { detail: TaskDetail }): 
         {!none && <Findings goal={{ checks, criteria }} evidence={evidence} />}
         {waivers.map(({ time, column, reason, follow_up }) => (
           <p key={time} className="text-needs wrap-anywhere">
-            {t("waived", { column: fromEngine(column), reason })}{" "}
+            {t("waived", { column: localize(column), reason })}{" "}
             {follow_up && t("waived.followUp", { follow_up })}
           </p>
         ))}
@@ -126,7 +126,7 @@ function Controls({ task, board }: { task: Task; board: FullBoard }): ReactNode 
                   icon={to === next ? ArrowRight : ArrowLeft}
                   onSelect={() => changeTask(task, { kind: "move", column: to.name })}
                 >
-                  {t("move", { column: fromEngine(to.name) })}
+                  {t("move", { column: localize(to.name) })}
                 </MenuItem>
               ))}
               <MenuSeparator />

@@ -4,8 +4,8 @@ import type { Task } from "@/api/generated";
 import { openDialog } from "@/components/Dialog";
 import { Field, Input, TextArea } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
-import { fromEngine } from "@/engine";
 import { useFields } from "@/lib/fields";
+import { localize } from "@/lib/localize";
 import { t } from "./strings";
 
 export function waive(task: Task): void {
@@ -16,7 +16,7 @@ function WaiveDialog({ task, onClose }: { task: Task; onClose(): void }): ReactN
   const { values, bind } = useFields({ reason: "", follow_up: "" });
   return (
     <FormDialog
-      title={t("waive.title", { column: fromEngine(task.column) })}
+      title={t("waive.title", { column: localize(task.column) })}
       description={t("waive.hint")}
       verb={t("waive.do")}
       ready={values.reason.trim() !== ""}

@@ -12,8 +12,8 @@ import {
   Wrench,
 } from "lucide-react";
 import type { Event, Reply } from "@/api/generated";
-import { fromEngine } from "@/engine";
 import { t as safety } from "@/features/safety/strings";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { textOf } from "@/lib/text";
 import type strings from "./locales/en.json";
@@ -70,21 +70,21 @@ export function gistOf(event: Event): string {
     case "context_set":
       return event.tools.map(({ name }) => name).join(", ");
     case "reminder":
-    case "question_asked":
-    case "gate_reached":
-    case "reported":
     case "backgrounded":
     case "progressed":
     case "sent_back":
       return event.text;
+    case "question_asked":
+    case "gate_reached":
+    case "reported":
     case "notice":
-      return fromEngine(event.text);
+      return localize(event.text);
     case "compacted":
       return event.summary;
     case "gate_decided":
-      return `${safety(`decision.${event.decision}`)} · ${fromEngine(event.reason)}`;
+      return `${safety(`decision.${event.decision}`)} · ${localize(event.reason)}`;
     case "approval_requested":
-      return fromEngine(event.reason);
+      return localize(event.reason);
     case "answered":
       return event.answer.kind;
     case "tool_started":
@@ -92,7 +92,7 @@ export function gistOf(event: Event): string {
     case "tool_finished":
       return event.output;
     case "turn_finished":
-      return event.error ? fromEngine(event.error.message) : common(`status.${event.status}`);
+      return event.error ? localize(event.error.message) : common(`status.${event.status}`);
     default:
       return "";
   }

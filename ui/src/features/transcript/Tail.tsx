@@ -5,7 +5,7 @@ import { act } from "@/api/client";
 import type { Log } from "@/api/log";
 import type { SessionProps } from "@/app/registry";
 import { Button } from "@/components/Button";
-import { fromEngine } from "@/engine";
+import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { Elapsed } from "./Elapsed";
 import { t } from "./strings";
@@ -19,7 +19,7 @@ export function Tail({ session, log }: SessionProps & { log: Log }): ReactNode {
     return (
       <p role="alert" className="flex gap-2 py-1 text-needs wrap-anywhere">
         <CirclePause className="mt-0.5" />
-        {fromEngine(paused)}
+        {localize(paused)}
       </p>
     );
   }

@@ -9,6 +9,7 @@ import { Button } from "@/components/Button";
 import { Input } from "@/components/Form";
 import { toast } from "@/components/Toasts";
 import { tooltip } from "@/components/Tooltip";
+import { localize } from "@/lib/localize";
 import { t } from "./strings";
 
 type Wish = { wanted: boolean; name: string; preparing: boolean };
@@ -34,7 +35,7 @@ export const makeWorktree: Preparer = {
     try {
       const name = wish.name.trim() || null;
       const { folder, notes } = await change("worktree/create", { workspace, name, trust });
-      for (const note of notes) toast(note);
+      for (const note of notes) toast(localize(note));
       useWish.setState({ wanted: false, name: "" });
       return { workspace: folder };
     } finally {

@@ -276,6 +276,6 @@ fn refusal(error: Error) -> acp::Error {
         ErrorCode::BadInput | ErrorCode::NotFound => acp::Error::invalid_params(),
         _ => acp::Error::internal_error(),
     };
-    refusal.message = error.message;
+    refusal.message = error.message.into();
     refusal
 }

@@ -92,7 +92,7 @@ impl DynTool for TeamTool {
                     let (text, broken_off) = service.store().transact(move |records| seat.act(records, input)).await?;
                     service.stop_visits(broken_off).await.map(|()| Output::new(text, None))
                 };
-                acted.await.map_err(|error| error.message)
+                acted.await.map_err(|error| error.to_string())
             }))
         }
         .boxed()
