@@ -31,8 +31,6 @@ function endToEnd(name: string, files: string): TestProjectInlineConfiguration {
 export default defineConfig({
   plugins: [react(), tailwind()],
   resolve: { alias: { "@": here("src") } },
-  // JSON is parsed faster than the same text as a script.
-  json: { stringify: true, namedExports: false },
   build: {
     // The content security policy allows no font from a `data:` URL.
     assetsInlineLimit: 0,
@@ -45,7 +43,7 @@ export default defineConfig({
   },
   worker: { format: "es" },
   server: {
-    fs: { allow: [".", "../icons", "../locales"] },
+    fs: { allow: [".", "../icons", "../locales", "../crates"] },
     proxy: { "/api/": proxy, "/signals": { ...proxy, ws: true } },
   },
   test: {

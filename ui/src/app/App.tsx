@@ -54,7 +54,7 @@ function CurrentPage(): ReactNode {
   const Component = contributions("pages").find(({ id }) => id === page)?.Component;
   if (!Component) {
     const home = <Button onClick={() => navigate("home")}>{common("home")}</Button>;
-    return <EmptyState action={home}>{common("noPage")}</EmptyState>;
+    return <EmptyState action={home}>{common("no-page")}</EmptyState>;
   }
   return (
     <Boundary key={page} resetKeys={[param]}>

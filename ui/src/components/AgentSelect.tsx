@@ -13,6 +13,6 @@ export function AgentSelect(props: {
   const { workspace, ...select } = props;
   const { data = [] } = useOperation("agent/list", { workspace });
   const names = new Set(["", ...data.filter((it) => !it.error).map((it) => it.name), props.value]);
-  const choices = [...names].map((value) => ({ value, label: value || common("usualAgent") }));
+  const choices = [...names].map((value) => ({ value, label: value || common("usual-agent") }));
   return <Select {...select} choices={choices} />;
 }

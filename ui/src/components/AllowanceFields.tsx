@@ -38,10 +38,10 @@ export function AllowanceFields(props: {
   return (
     <FieldRow>
       {MEASURES.map((measure) => (
-        <Field key={measure} label={common(`most.${measure}`)}>
+        <Field key={measure} label={common(`most-${measure}`)}>
           <Input
             inputMode="decimal"
-            placeholder={common("noLimit")}
+            placeholder={common("no-limit")}
             value={props.value[measure]}
             onChange={({ target }) => props.onChange({ ...props.value, [measure]: target.value })}
           />

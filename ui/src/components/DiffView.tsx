@@ -54,7 +54,7 @@ export function DiffView(props: DiffProps): ReactNode {
   if (held) {
     return (
       <div className="p-3 text-center">
-        <Button onClick={() => setAsked(true)}>{common("diff.load", { count: total })}</Button>
+        <Button onClick={() => setAsked(true)}>{common("diff-load", { count: total })}</Button>
       </div>
     );
   }
@@ -75,8 +75,8 @@ export function DiffView(props: DiffProps): ReactNode {
       {(diff.omitted > 0 || total === 0) && (
         <p className="px-3 py-2 font-sans text-detail text-muted">
           {diff.omitted > 0
-            ? common("diff.omitted", { count: diff.omitted })
-            : common("diff.empty")}
+            ? common("diff-omitted", { count: diff.omitted })
+            : common("diff-empty")}
         </p>
       )}
     </div>
@@ -135,7 +135,7 @@ function Fold({ count, onUnfold }: { count: number; onUnfold?(): void }): ReactN
       className="flex h-6 min-w-0 flex-1 items-center gap-2 pl-6 text-detail whitespace-nowrap text-muted enabled:hover:text-ink"
     >
       <UnfoldVertical className={clsx("mr-2 size-3.5", !onUnfold && "invisible")} />
-      {common("diff.folded", { count })}
+      {common("diff-folded", { count })}
     </button>
   );
 }
@@ -174,7 +174,7 @@ function Cell(props: {
           type="button"
           // Tab passes over unchanged lines.
           tabIndex={line.kind === "context" ? -1 : 0}
-          aria-label={common("diff.comment", { line: number })}
+          aria-label={common("diff-comment", { line: number })}
           className={clsx(gutter, "relative cursor-pointer hover:text-accent")}
           onClick={() => tools.onComment(line)}
         >
@@ -241,7 +241,7 @@ export function DiffStat({ added, removed }: { added: number; removed: number })
   return (
     <span
       role="img"
-      aria-label={common("diff.stat", { added, removed })}
+      aria-label={common("diff-stat", { added, removed })}
       className="inline-flex shrink-0 gap-1.5 text-detail tabular-nums"
     >
       {added > 0 && <span className="text-done">+{added}</span>}

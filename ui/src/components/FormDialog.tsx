@@ -88,7 +88,7 @@ export function MoreFields({
   return (
     <details onToggle={({ currentTarget }) => reveal(currentTarget)}>
       <summary className="w-fit cursor-default rounded-control py-1 text-muted hover:text-ink">
-        {label ?? common("moreOptions")}
+        {label ?? common("more-options")}
       </summary>
       <div className="flex flex-col gap-3 pt-2">{children}</div>
     </details>

@@ -33,7 +33,7 @@ const COMPONENTS: Components = {
   a: ({ href, children }) => <Link href={href}>{children}</Link>,
   // Fetching an image would tell its server whatever the model put into the address.
   img: ({ src, alt }) => (
-    <ExternalLink href={src}>{common("remoteImage", { name: alt || src || "" })}</ExternalLink>
+    <ExternalLink href={src}>{common("remote-image", { name: alt || src || "" })}</ExternalLink>
   ),
   table: ({ children }) => <table ref={scrollable}>{children}</table>,
   pre({ children }) {

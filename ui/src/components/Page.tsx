@@ -22,7 +22,7 @@ export function PageHeader(props: {
       {(sidebar.floats || !sidebar.open) && (
         <IconButton
           icon={PanelLeft}
-          label={common("showSidebar")}
+          label={common("show-sidebar")}
           keys={keysFor("sidebar.toggle")}
           className="-ml-1"
           onClick={toggleSidebar}

@@ -30,7 +30,7 @@ export function Picker(props: {
         />
       </div>
       <Command.List className="max-h-96 scroll-py-1 overflow-y-auto p-1">
-        <Command.Empty className="p-4 text-center text-muted">{common("noMatch")}</Command.Empty>
+        <Command.Empty className="p-4 text-center text-muted">{common("no-match")}</Command.Empty>
         {props.children}
       </Command.List>
     </Command>

@@ -41,7 +41,7 @@ const STATUSES: Record<SessionStatus, [LucideIcon, string]> = {
 /** A session's status as a shape, a colour and, for a screen reader, a word. */
 export function StatusIcon({ status }: { status: SessionStatus }): ReactNode {
   const [Icon, className] = STATUSES[status] ?? [Circle, TONES.muted];
-  return <Icon role="img" aria-label={common(`status.${status}`)} className={className} />;
+  return <Icon role="img" aria-label={common(`status-${status}`)} className={className} />;
 }
 
 export function Badge({

@@ -44,7 +44,7 @@ export function WorkspacePage(props: {
           workspace ? (
             <Fragment key={workspace.path}>{props.children(workspace)}</Fragment>
           ) : (
-            <EmptyState icon={Folder}>{common("noWorkspace")}</EmptyState>
+            <EmptyState icon={Folder}>{common("no-workspace")}</EmptyState>
           )
         }
       </Loaded>

@@ -55,7 +55,7 @@ export function readNumber(text: string, decimal: boolean): number {
   const isGrouped = GROUPED.test(digits);
   if (ONE_COMMA.test(digits) && (decimal || !isGrouped)) {
     const [point, whole] = [digits.replace(",", "."), digits.replace(",", "")].map(Number);
-    const key = decimal ? "ambiguousNumber" : "ambiguousWholeNumber";
+    const key = decimal ? "ambiguous-number" : "ambiguous-whole-number";
     throw new Error(common(key, { text, point: String(point), whole: String(whole) }));
   }
   return isGrouped || PLAIN.test(digits) ? Number(digits.replace(/[,\s_]/g, "")) : Number.NaN;
@@ -67,7 +67,7 @@ export function parseNumber(text: string, least = 0, decimal = false): number {
   // As a whole number, `1.000` is more likely a thousand than one.
   const fits = decimal || (Number.isSafeInteger(number) && !text.normalize("NFKC").includes("."));
   if (fits && Number.isFinite(number) && number >= least) return number;
-  throw new Error(common(decimal ? "badNumber" : "badWholeNumber", { text, least }));
+  throw new Error(common(decimal ? "bad-number" : "bad-whole-number", { text, least }));
 }
 
 /** The same, where an empty field means none. */

@@ -1,11 +1,17 @@
-import { formatter } from "./fluent";
-import { once } from "./once";
+import { type Format, formatter, type Values } from "./fluent";
+import type { Messages } from "./messages.generated";
 
-type Singular<Key> = Key extends `${infer Stem}_${"one" | "other"}` ? Stem : Key;
+/** The values that a message needs. Where the id is one of several, those of them all. */
+type Needs<Names> = [Names] extends [never]
+  ? [values?: Values]
+  : [values: Values & Record<Names & string, string | number>];
 
-export type Translate<Strings> = (
-  key: Singular<keyof Strings & string>,
-  values?: Record<string, string | number>,
+/** An id in `locales/en/window/FEATURE.ftl`, without the `FEATURE-` that it starts with. */
+export type Key<Feature extends keyof Messages> = keyof Messages[Feature] & string;
+
+export type Translate<Feature extends keyof Messages> = <Id extends Key<Feature>>(
+  key: Id,
+  ...values: Needs<Messages[Feature][Id]>
 ) => string;
 
 /** Each in its own name. */
@@ -27,36 +33,26 @@ export function followLanguage(chosen: string | null): void {
   if (languageFor(chosen) !== language) location.reload();
 }
 
-/** Each file's strings, by its path. Only those who read another language load it. */
-const FILES: Record<string, Record<string, string>> = {
-  ...import.meta.glob("/src/**/locales/en.json", { eager: true, import: "default" }),
-  ...(language === "zh" && (await import("@/locales/zh")).default),
-};
+const ENGLISH_FILES = import.meta.glob<string>("../../../locales/en/window/*.ftl", {
+  eager: true,
+  query: "?raw",
+  import: "default",
+});
 
 const chinese = language === "zh" ? await import("./chinese") : undefined;
 
+const WINDOW_FILES = { ...ENGLISH_FILES, ...chinese?.windowFiles };
+
 /** The engine's messages carry their English, which therefore needs no file. */
-export const engineMessages = formatter(language, Object.values(chinese?.engine ?? {}));
+export const engineMessages = formatter(language, Object.values(chinese?.engineFiles ?? {}));
 
-const HOLE = /\{\{(\w+)(, number)?\}\}/g;
-const numbers = once(() => new Intl.NumberFormat(language));
-const plurals = once(() => new Intl.PluralRules(language));
+/** One file of the window's messages, in English or in the person's language. */
+export function windowMessages(feature: keyof Messages, tag: string): Format {
+  return formatter(tag, [WINDOW_FILES[`../../../locales/${tag}/window/${feature}.ftl`] ?? ""]);
+}
 
-/**
- * The `t` of a feature, or of the shared strings, which takes only the keys of its English file.
- * The files are in i18next's format.
- */
-export function translator<Strings>(feature: string): Translate<Strings> {
-  const folder = feature === "common" ? "/src" : `/src/features/${feature}`;
-  const strings = FILES[`${folder}/locales/${language}.json`] ?? {};
-  return (key, values) => {
-    const count = values?.count;
-    const form = typeof count === "number" && `${key}_other` in strings && plurals().select(count);
-    const text = strings[form ? `${key}_${form}` : key] ?? key;
-    if (!values) return text;
-    return text.replace(HOLE, (hole, name: string, isNumber?: string) => {
-      const value = values[name] ?? hole;
-      return isNumber && typeof value === "number" ? numbers().format(value) : String(value);
-    });
-  };
+/** The `t` of a feature, or of the shared strings, which takes only the ids of its English file. */
+export function translator<Feature extends keyof Messages>(feature: Feature): Translate<Feature> {
+  const format = windowMessages(feature, language);
+  return (key, ...[values]) => format(`${feature}-${key}`, values) ?? key;
 }

@@ -1,5 +1,4 @@
-import type strings from "@/locales/en.json";
 import { translator } from "./i18n";
 
 /** The strings that the shell and several features share. */
-export const common = translator<typeof strings>("common");
+export const common = translator("common");

@@ -74,11 +74,11 @@ function AttemptsDialog({
         autoFocus
         rows={4}
         aria-label={t("task")}
-        placeholder={t("task.placeholder")}
+        placeholder={t("task-placeholder")}
         value={text}
         onChange={(event) => editDraft(key, () => ({ text: event.target.value }))}
       />
-      {images.length > 0 && <p className="text-needs">{t("noImages")}</p>}
+      {images.length > 0 && <p className="text-needs">{t("no-images")}</p>}
       <ol className="flex flex-col gap-2">
         {models.map((model, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: an attempt has only its place

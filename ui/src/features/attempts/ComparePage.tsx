@@ -76,7 +76,7 @@ function Column({ attempt, task }: { attempt: Attempt; task: string }): ReactNod
   const tokens = usage.input_tokens + usage.output_tokens;
   const busy = isBusy(session);
   const facts = {
-    [t("status")]: common(`status.${session.status}`),
+    [t("status")]: common(`status-${session.status}`),
     [t("time")]: formatDuration(duration_ms),
     [t("tokens")]: tokens > 0 ? formatCount(tokens) : busy ? "…" : common("unknown"),
   };
@@ -110,7 +110,7 @@ function Column({ attempt, task }: { attempt: Attempt; task: string }): ReactNod
         </div>
       </header>
       {files.length === 0 ? (
-        <EmptyState>{t(busy ? "noFilesYet" : "noFiles")}</EmptyState>
+        <EmptyState>{t(busy ? "no-files-yet" : "no-files")}</EmptyState>
       ) : (
         <div className="relative min-h-0 flex-1 overflow-y-auto">
           <FileList files={files}>

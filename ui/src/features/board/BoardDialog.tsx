@@ -64,7 +64,7 @@ function BoardDialog(props: { board: FullBoard; boards: FullBoard[]; onClose(): 
   return (
     <FormDialog
       wide
-      title={board.name ? labelOf(board) : t("new.title")}
+      title={board.name ? labelOf(board) : t("new-title")}
       ready={name !== ""}
       submit={save}
       onClose={onClose}
@@ -74,7 +74,7 @@ function BoardDialog(props: { board: FullBoard; boards: FullBoard[]; onClose(): 
           <Input autoFocus {...bind("name")} />
         </Field>
       )}
-      <Field label={t("sharedChecks")} hint={common("checks.hint")}>
+      <Field label={t("shared-checks")} hint={common("checks-hint")}>
         <TextArea rows={2} spellCheck={false} className="code" {...bind("checks")} />
       </Field>
       <fieldset className="min-w-0">
@@ -91,7 +91,7 @@ function BoardDialog(props: { board: FullBoard; boards: FullBoard[]; onClose(): 
           ))}
         </ol>
         <Button variant="ghost" icon={Plus} className="mt-1" onClick={addColumn}>
-          {t("column.add")}
+          {t("column-add")}
         </Button>
       </fieldset>
       <MoreFields>
@@ -102,12 +102,12 @@ function BoardDialog(props: { board: FullBoard; boards: FullBoard[]; onClose(): 
           <Field label={t("concurrency")}>
             <Input inputMode="numeric" placeholder="4" {...bind("concurrency")} />
           </Field>
-          <Field label={t("mostReturns")}>
+          <Field label={t("most-returns")}>
             <Input inputMode="numeric" placeholder="3" {...bind("returns")} />
           </Field>
         </FieldRow>
         <Checkbox checked={values.inPlace} onChange={(inPlace) => set({ inPlace })}>
-          {t("inPlace")}
+          {t("in-place")}
         </Checkbox>
       </MoreFields>
     </FormDialog>

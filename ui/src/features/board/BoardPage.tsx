@@ -22,7 +22,7 @@ import { addCard } from "@/features/tasks/CardDialog";
 import { sharePlans } from "@/features/tasks/ShareDialog";
 import { startTeam } from "@/features/teams/TeamDialog";
 import { TeamPane } from "@/features/teams/TeamPane";
-import { localize } from "@/lib/localize";
+import { descriptionOf } from "@/lib/builtin";
 import { editBoard } from "./BoardDialog";
 import { useBoards } from "./boards";
 import { Columns } from "./Columns";
@@ -85,7 +85,7 @@ function Cards({ board }: { board: FullBoard }): ReactNode {
 function Tools({ board, boards }: { board: FullBoard; boards: FullBoard[] }): ReactNode {
   const { workspace, name } = board;
   const remove = (): void =>
-    confirmRemoval(t("remove.title", { name: labelOf(board) }), t("remove.hint"), () =>
+    confirmRemoval(t("remove-title", { name: labelOf(board) }), t("remove-hint"), () =>
       change("board/remove", { workspace, board: name }),
     );
   const addBoard = (): void =>
@@ -98,7 +98,7 @@ function Tools({ board, boards }: { board: FullBoard; boards: FullBoard[] }): Re
         choices={boards.map((each) => ({ value: each.name, label: labelOf(each) }))}
         onChange={(chosen) => chooseBoard(workspace, chosen)}
       />
-      <p className="w-0 flex-1 truncate text-muted">{localize(board.description)}</p>
+      <p className="w-0 flex-1 truncate text-muted">{descriptionOf("board", board)}</p>
       <Button icon={Plus} onClick={() => addCard(workspace, name)}>
         {t("add")}
       </Button>
@@ -119,7 +119,7 @@ function Tools({ board, boards }: { board: FullBoard; boards: FullBoard[] }): Re
           {t("new")}
         </MenuItem>
         <MenuItem icon={Users} onSelect={() => startTeam(workspace)}>
-          {t("newTeam")}
+          {t("new-team")}
         </MenuItem>
         <MenuItem icon={PackageOpen} onSelect={() => sharePlans(workspace)}>
           {t("share")}

@@ -31,20 +31,20 @@ export function ColumnEditor(props: {
   );
   const way = (outcome: "success" | "failure", among: TypedColumn[]): ReactNode => (
     <SelectField
-      label={t(`column.${outcome}`)}
+      label={t(`column-${outcome}`)}
       value={column[outcome]}
       choices={[
-        { value: "", label: t(`column.${outcome}.usual`) },
+        { value: "", label: t(`column-${outcome}-usual`) },
         ...among.map((it) => ({ value: it.key, label: it.name })),
       ]}
       onChange={(key) => set({ [outcome]: key })}
     />
   );
   const number = (field: "limit" | "minutes"): ReactNode => (
-    <Field label={t(`column.${field}`)}>
+    <Field label={t(`column-${field}`)}>
       <Input
         inputMode="numeric"
-        placeholder={field === "limit" || work.kind === "gate" ? common("noLimit") : "30"}
+        placeholder={field === "limit" || work.kind === "gate" ? common("no-limit") : "30"}
         value={column[field]}
         onChange={({ target }) => set({ [field]: target.value })}
       />
@@ -55,16 +55,16 @@ export function ColumnEditor(props: {
     <li className="flex flex-col gap-3 py-1.5">
       <div className="flex flex-wrap items-center justify-end gap-1">
         <Input
-          aria-label={t("column.name")}
-          placeholder={t("column.name")}
+          aria-label={t("column-name")}
+          placeholder={t("column-name")}
           className="flex-1 basis-full sm:mr-1 sm:basis-28"
           value={name}
           onChange={({ target }) => set({ name: target.value })}
         />
         <Select
-          label={t("column.work")}
+          label={t("column-work")}
           value={work.kind}
-          choices={kinds.map((value) => ({ value, label: t(`work.${value}`) }))}
+          choices={kinds.map((value) => ({ value, label: t(`work-${value}`) }))}
           onChange={(kind) => {
             set({ work: newWork(kind) });
             setOpen(kind === "script" || open);
@@ -72,20 +72,20 @@ export function ColumnEditor(props: {
         />
         <IconButton
           icon={Settings2}
-          label={t("column.options", { name })}
+          label={t("column-options", { name })}
           aria-expanded={open}
           disabled={work.kind === "end"}
           onClick={() => setOpen(!open)}
         />
         <IconButton
           icon={ArrowUp}
-          label={t("column.earlier")}
+          label={t("column-earlier")}
           disabled={place === 0}
           onClick={() => onChange(others.toSpliced(place - 1, 0, column))}
         />
         <IconButton
           icon={ArrowDown}
-          label={t("column.later")}
+          label={t("column-later")}
           disabled={place === others.length}
           onClick={() => onChange(others.toSpliced(place + 1, 0, column))}
         />
@@ -135,13 +135,13 @@ function WorkFields(props: {
               />
             </Field>
             <SelectField
-              label={t("column.yields")}
+              label={t("column-yields")}
               value={work.yields ?? "changes"}
-              choices={YIELDS.map((value) => ({ value, label: t(`yields.${value}`) }))}
+              choices={YIELDS.map((value) => ({ value, label: t(`yields-${value}`) }))}
               onChange={(yields) => onChange({ ...work, yields })}
             />
           </FieldRow>
-          <Field label={t("column.instructions")}>
+          <Field label={t("column-instructions")}>
             <TextArea
               rows={2}
               value={work.instructions ?? ""}
@@ -152,7 +152,7 @@ function WorkFields(props: {
       );
     case "script":
       return (
-        <Field label={t("column.source")} hint={t("column.source.hint")}>
+        <Field label={t("column-source")} hint={t("column-source-hint")}>
           <TextArea
             rows={4}
             spellCheck={false}
@@ -164,7 +164,7 @@ function WorkFields(props: {
       );
     case "gate":
       return (
-        <Field label={t("column.action")} hint={t("column.action.hint")}>
+        <Field label={t("column-action")} hint={t("column-action-hint")}>
           <Input
             value={work.action}
             onChange={({ target }) => onChange({ ...work, action: target.value })}

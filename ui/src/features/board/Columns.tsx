@@ -23,9 +23,9 @@ import {
 import type { Column, Task } from "@/api/generated";
 import { tooltip } from "@/components/Tooltip";
 import { changeTask } from "@/features/tasks/change";
+import { columnName } from "@/lib/builtin";
 import { DRAG, SILENT_DRAG } from "@/lib/drag";
 import { formatNumber } from "@/lib/format";
-import { localize } from "@/lib/localize";
 import { scrollable } from "@/lib/scrollable";
 import { Card, CardFace, useCursor } from "./Card";
 import { t } from "./strings";
@@ -158,7 +158,7 @@ function Stack(props: {
   return (
     <section
       ref={setNodeRef}
-      aria-label={localize(name)}
+      aria-label={columnName(name)}
       className={clsx(
         "flex max-w-80 min-w-40 flex-1 basis-0 flex-col rounded-dialog transition-colors",
         isOver && !closed ? "bg-selected" : "bg-panel",
@@ -166,10 +166,10 @@ function Stack(props: {
       )}
     >
       <header className="flex h-9 shrink-0 items-center gap-2 px-3">
-        <span {...tooltip(t(`work.${work.kind}`))}>
-          <Icon role="img" aria-label={t(`work.${work.kind}`)} className="text-muted" />
+        <span {...tooltip(t(`work-${work.kind}`))}>
+          <Icon role="img" aria-label={t(`work-${work.kind}`)} className="text-muted" />
         </span>
-        <h2 className="truncate font-medium">{localize(name)}</h2>
+        <h2 className="truncate font-medium">{columnName(name)}</h2>
         <span className="text-detail whitespace-nowrap text-muted tabular-nums">
           {limit
             ? t("limited", { cards: tasks.length, limit })

@@ -14,7 +14,7 @@ export function BotMemory({ bot: { name, workspace, draft } }: BotProps): ReactN
       {(all) => {
         const own = all.filter(({ scope }) => scope.toLowerCase() === `bot:${name.toLowerCase()}`);
         return own.length === 0 ? (
-          <EmptyState icon={Brain}>{t(draft.memory ? "memory.none" : "memory.off")}</EmptyState>
+          <EmptyState icon={Brain}>{t(draft.memory ? "memory-none" : "memory-off")}</EmptyState>
         ) : (
           <PageBody>
             <Rows>

@@ -57,7 +57,7 @@ function Controls({ bot }: BotProps): ReactNode {
         {state !== "trashed" && (
           <Menu
             align="end"
-            trigger={<IconButton icon={Ellipsis} label={common("moreFor", { name })} />}
+            trigger={<IconButton icon={Ellipsis} label={common("more-for", { name })} />}
           >
             {state === "active" && (
               <MenuItem icon={Pause} onSelect={() => setState(bot, "paused")}>
@@ -89,14 +89,14 @@ function Tabs({ bot }: BotProps): ReactNode {
           icon={Archive}
           action={<Button onClick={() => setState(bot, "active")}>{t("restore")}</Button>}
         >
-          {t("putAway.banner")}
+          {t("put-away-banner")}
         </Banner>
       )}
       <Toolbar>
         <Segmented
           label={bot.name}
           value={tab}
-          choices={TABS.map((value) => ({ value, label: t(`tab.${value}`) }))}
+          choices={TABS.map((value) => ({ value, label: t(`tab-${value}`) }))}
           onChange={(next) => showTab(bot.name, next)}
         />
       </Toolbar>

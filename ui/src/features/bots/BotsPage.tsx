@@ -36,13 +36,13 @@ export function BotsPage(): ReactNode {
                 <BotRows bots={all.filter((bot) => !isPutAway(bot))} />
               </Section>
               {triggers.length > 0 && (
-                <Section title={t("tab.routines")} description={t("routines.hint")}>
+                <Section title={t("tab-routines")} description={t("routines-hint")}>
                   <TriggerRows triggers={triggers} />
                 </Section>
               )}
               <GroupSection />
               {all.some(isPutAway) && (
-                <Section title={t("putAway")}>
+                <Section title={t("put-away")}>
                   <BotRows bots={all.filter(isPutAway)} />
                 </Section>
               )}

@@ -14,7 +14,7 @@ import { showTab } from "./view";
 /** The conversation in which the draft is written, beside the draft. */
 export function Builder({ bot }: BotProps): ReactNode {
   const begin = (
-    <Button onClick={() => act("bot/builder", { bot: bot.name })}>{t("builder.begin")}</Button>
+    <Button onClick={() => act("bot/builder", { bot: bot.name })}>{t("builder-begin")}</Button>
   );
   return (
     <div className="flex min-h-0 flex-1">
@@ -23,7 +23,7 @@ export function Builder({ bot }: BotProps): ReactNode {
           <Talk builder={bot.builder} />
         ) : (
           <EmptyState icon={WandSparkles} action={begin}>
-            {t("builder.hint")}
+            {t("builder-hint")}
           </EmptyState>
         )}
       </div>
@@ -33,7 +33,7 @@ export function Builder({ bot }: BotProps): ReactNode {
       >
         <header className="flex h-11 shrink-0 items-center justify-between gap-2 px-4">
           <h2 className="font-medium">{t("file")}</h2>
-          <Button onClick={() => showTab(bot.name, "draft")}>{t("builder.next")}</Button>
+          <Button onClick={() => showTab(bot.name, "draft")}>{t("builder-next")}</Button>
         </header>
         <pre
           ref={scrollable}

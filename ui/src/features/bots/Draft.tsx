@@ -26,7 +26,7 @@ export function Draft({ bot }: BotProps): ReactNode {
   const edit = (
     <fieldset disabled={isPutAway(bot)} className="flex gap-2">
       <Button variant="ghost" onClick={() => editDraftFile(bot)}>
-        {t("editFile")}
+        {t("edit-file")}
       </Button>
       <Button onClick={() => editDraft(bot)}>{common("edit")}</Button>
     </fieldset>
@@ -44,7 +44,7 @@ export function Draft({ bot }: BotProps): ReactNode {
               typeof most === "number" && (
                 <Fact
                   key={measure}
-                  name={common(`most.${measure === "seconds" ? "time" : measure}`)}
+                  name={common(`most-${measure === "seconds" ? "time" : measure}`)}
                 >
                   {formatMeasure(measure, most)}
                 </Fact>
@@ -60,7 +60,7 @@ export function Draft({ bot }: BotProps): ReactNode {
 
 function mark(done: boolean): ReactNode {
   const Icon = done ? CircleCheck : Circle;
-  const label = t(done ? "step.done" : "step.open");
+  const label = t(done ? "step-done" : "step-open");
   return <Icon role="img" aria-label={label} className={done ? "text-done" : "text-muted"} />;
 }
 
@@ -78,9 +78,9 @@ function Steps({ bot }: BotProps): ReactNode {
   const version = { bot: name, revision: draft_id };
   return (
     <Section
-      title={t(published ? "steps.published" : "steps")}
+      title={t(published ? "steps-published" : "steps")}
       description={t(
-        published ? "steps.published.hint" : bot.current ? "steps.again" : "steps.hint",
+        published ? "steps-published-hint" : bot.current ? "steps-again" : "steps-hint",
       )}
     >
       <fieldset disabled={isPutAway(bot)} className="min-w-0">
@@ -95,7 +95,7 @@ function Steps({ bot }: BotProps): ReactNode {
           <Row
             icon={test && !tested ? <StatusIcon status={test.status} /> : mark(tested)}
             title={t("test")}
-            description={test ? common(`status.${test.status}`) : t("test.hint")}
+            description={test ? common(`status-${test.status}`) : t("test-hint")}
           >
             {test && (
               <PageLink page="session" param={test.id}>
@@ -107,14 +107,14 @@ function Steps({ bot }: BotProps): ReactNode {
               disabled={!granted || isBusy(test)}
               onClick={() => runBot(bot, true)}
             >
-              {t("test.run")}
+              {t("test-run")}
             </Button>
           </Row>
           <Row
             icon={mark(published)}
             title={t("publish")}
             description={
-              published ? t("publish.done", { id: shortRevision(draft_id) }) : t("publish.hint")
+              published ? t("publish-done", { id: shortRevision(draft_id) }) : t("publish-hint")
             }
           >
             {published ? (
@@ -143,7 +143,7 @@ function TestResult({ bot, test }: BotProps & { test: Session }): ReactNode {
   return (
     result && (
       <div className="flex flex-col gap-1 rounded-control bg-panel px-3 py-2">
-        <h3 className="text-detail text-muted">{t("test.result")}</h3>
+        <h3 className="text-detail text-muted">{t("test-result")}</h3>
         <Markdown text={localize(result)} />
       </div>
     )
@@ -155,13 +155,13 @@ function Rights({ agent: { rights = {}, checks = [] } }: { agent: Agent }): Reac
   const mode = !rights.mode || rights.mode === "full" ? "auto" : rights.mode;
   const list = (name: "tools" | "paths" | "hosts"): ReactNode => (
     <Fact name={t(name)}>
-      <Exact text={rights[name] ? rights[name].join(", ") || t("none") : t(`${name}.any`)} />
+      <Exact text={rights[name] ? rights[name].join(", ") || t("none") : t(`${name}-any`)} />
     </Fact>
   );
   return (
     <div className="pt-1 text-ink">
       <Facts>
-        <Fact name={common("mode")}>{common(`mode.${mode}.hint`)}</Fact>
+        <Fact name={common("mode")}>{common(`mode-${mode}-hint`)}</Fact>
         {list("tools")}
         {rights.denied_tools?.length ? (
           <Fact name={t("denied")}>{rights.denied_tools.join(", ")}</Fact>

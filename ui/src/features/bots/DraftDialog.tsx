@@ -81,8 +81,8 @@ function DraftForm({ bot, onClose }: DialogProps): ReactNode {
   const models = new Set([...roles.filter((role) => role !== "embedding"), modelText(draft.model)]);
   const modes = new Set([...MODES, ...(rights.mode ? [rights.mode] : [])]);
   const list = (name: "tools" | "paths" | "hosts"): ReactNode => (
-    <Field label={t(name)} hint={t(`${name}.hint`)}>
-      <Input placeholder={t(rights[name]?.length === 0 ? "none" : `${name}.any`)} {...bind(name)} />
+    <Field label={t(name)} hint={t(`${name}-hint`)}>
+      <Input placeholder={t(rights[name]?.length === 0 ? "none" : `${name}-any`)} {...bind(name)} />
     </Field>
   );
 
@@ -108,7 +108,7 @@ function DraftForm({ bot, onClose }: DialogProps): ReactNode {
           label={common("mode")}
           value={values.mode}
           choices={[
-            ...[...modes].map((value) => ({ value, label: common(`mode.${value}`) })),
+            ...[...modes].map((value) => ({ value, label: common(`mode-${value}`) })),
             { value: "", label: common("usual") },
           ]}
           onChange={(mode) => set({ mode })}
@@ -123,10 +123,10 @@ function DraftForm({ bot, onClose }: DialogProps): ReactNode {
           {list("paths")}
           {list("hosts")}
         </FieldRow>
-        <Field label={common("checks")} hint={common("checks.hint")}>
+        <Field label={common("checks")} hint={common("checks-hint")}>
           <TextArea rows={2} className="code" {...bind("checks")} />
         </Field>
-        <Field label={t("knowledge")} hint={t("knowledge.hint")}>
+        <Field label={t("knowledge")} hint={t("knowledge-hint")}>
           <Input {...bind("knowledge")} />
         </Field>
         <AllowanceFields value={values.limits} onChange={(limits) => set({ limits })} />

@@ -5,8 +5,8 @@ import { asChoices, useUsableWorkspaces } from "@/api/workspaces";
 import { openDialog } from "@/components/Dialog";
 import { Field, Input, SelectField, TextArea } from "@/components/Form";
 import { FieldRow, FormDialog } from "@/components/FormDialog";
+import { descriptionOf } from "@/lib/builtin";
 import { useFields } from "@/lib/fields";
-import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { editDraft } from "./DraftDialog";
 import { t } from "./strings";
@@ -33,7 +33,7 @@ function NewBotDialog({ onClose }: { onClose(): void }): ReactNode {
   const workspace = values.path || workspaces[0]?.path;
 
   async function create(): Promise<void> {
-    if (!workspace) throw new Error(common("noWorkspace"));
+    if (!workspace) throw new Error(common("no-workspace"));
     const described = { ...MODEST, description: job.trim().split("\n")[0], instructions: job };
     const agent = { ...(template ?? described), name };
     const bot = await change("bot/create", { workspace, draft: { kind: "form", agent } });
@@ -54,20 +54,20 @@ function NewBotDialog({ onClose }: { onClose(): void }): ReactNode {
     >
       <SelectField
         label={t("start")}
-        hint={localize(template?.description ?? "")}
+        hint={template ? descriptionOf("template", template) : ""}
         value={start}
         choices={[
-          { value: CONVERSATION, label: t("start.conversation") },
-          { value: FORM, label: t("start.form") },
+          { value: CONVERSATION, label: t("start-conversation") },
+          { value: FORM, label: t("start-form") },
           ...templates.map(({ name = "" }) => ({
             value: name,
-            label: t("start.template", { name }),
+            label: t("start-template", { name }),
           })),
         ]}
         onChange={(chosen) => set({ start: chosen })}
       />
       <FieldRow>
-        <Field label={common("name")} hint={t("name.hint")}>
+        <Field label={common("name")} hint={t("name-hint")}>
           <Input autoFocus placeholder={template?.name} {...bind("name")} />
         </Field>
         <SelectField
@@ -79,7 +79,7 @@ function NewBotDialog({ onClose }: { onClose(): void }): ReactNode {
       </FieldRow>
       {!template && (
         <Field label={t("job")}>
-          <TextArea rows={4} placeholder={t("job.example")} {...bind("job")} />
+          <TextArea rows={4} placeholder={t("job-example")} {...bind("job")} />
         </Field>
       )}
     </FormDialog>

@@ -19,7 +19,7 @@ export function Revisions({ bot }: BotProps): ReactNode {
     <Loaded query={revisions}>
       {(all) =>
         all.length === 0 ? (
-          <EmptyState icon={History}>{t("revisions.none")}</EmptyState>
+          <EmptyState icon={History}>{t("revisions-none")}</EmptyState>
         ) : (
           <PageBody>
             <Rows>
@@ -46,7 +46,7 @@ export function Revisions({ bot }: BotProps): ReactNode {
                         disabled={isPutAway(bot)}
                         onClick={() => act("bot/roll_back", { bot: name, revision: id })}
                       >
-                        {t("rollBack")}
+                        {t("roll-back")}
                       </Button>
                     )}
                   </Entry>

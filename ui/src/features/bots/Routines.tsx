@@ -11,10 +11,10 @@ import { t } from "./strings";
 
 export function Routines({ bot: { name, current, draft } }: BotProps): ReactNode {
   const triggers = useOperation("trigger/list", {});
-  const task = draft.input ? "{}" : t("task.usual");
+  const task = draft.input ? "{}" : t("task-usual");
   const add = current && (
     <Button icon={Plus} onClick={() => addTrigger(name, { kind: "bot", bot: name, task })}>
-      {t("routines.add")}
+      {t("routines-add")}
     </Button>
   );
   return (
@@ -23,11 +23,11 @@ export function Routines({ bot: { name, current, draft } }: BotProps): ReactNode
         const own = all.filter(({ target }) => target.kind === "bot" && target.bot === name);
         return own.length === 0 ? (
           <EmptyState icon={CalendarClock} action={add}>
-            {t(current ? "routines.hint" : "routines.unpublished")}
+            {t(current ? "routines-hint" : "routines-unpublished")}
           </EmptyState>
         ) : (
           <PageBody>
-            <Section title={t("tab.routines")} description={t("routines.hint")} action={add}>
+            <Section title={t("tab-routines")} description={t("routines-hint")} action={add}>
               <TriggerRows triggers={own} />
             </Section>
           </PageBody>

@@ -26,7 +26,7 @@ export function Runs({ bot }: BotProps): ReactNode {
     <Loaded query={runs}>
       {(all) =>
         all.length === 0 ? (
-          <EmptyState icon={Play}>{t("runs.none")}</EmptyState>
+          <EmptyState icon={Play}>{t("runs-none")}</EmptyState>
         ) : (
           <PageBody>
             <Rows>
@@ -49,7 +49,7 @@ export function Runs({ bot }: BotProps): ReactNode {
 function Run({ run }: { run: BotRun }): ReactNode {
   const { session, result, artifacts } = run;
   const facts = [
-    common(`status.${session.status}`),
+    common(`status-${session.status}`),
     formatSpend(run.tokens, run.usd),
     t("revision", { id: shortRevision(run.revision) }),
   ];

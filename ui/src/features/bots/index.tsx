@@ -32,7 +32,7 @@ export default {
             icon={Bot}
             action={<Button onClick={() => showBot(purpose.bot)}>{t("open")}</Button>}
           >
-            {t(purpose.test ? "banner.test" : `banner.${purpose.kind}`, { name: purpose.bot })}
+            {t(purpose.test ? "banner-test" : `banner-${purpose.kind}`, { name: purpose.bot })}
           </Banner>
         ),
     },

@@ -16,7 +16,7 @@ export function setState({ name }: Bot, state: BotState): void {
 
 export function StateBadge({ bot: { state } }: BotProps): ReactNode {
   const tone = state === "active" ? "done" : state === "paused" ? "needs" : "muted";
-  return <Badge tone={tone}>{t(`state.${state}`)}</Badge>;
+  return <Badge tone={tone}>{t(`state-${state}`)}</Badge>;
 }
 
 export function shortRevision(id: string): string {

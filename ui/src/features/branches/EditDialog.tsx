@@ -19,8 +19,8 @@ function EditDialog(props: { event: EventOf<"user_message">; onClose(): void }):
     <FormDialog
       wide
       title={t("edit")}
-      description={t("edit.hint")}
-      verb={t("edit.send")}
+      description={t("edit-hint")}
+      verb={t("edit-send")}
       ready={text.trim() !== "" || attached > 0}
       submit={() => resend(event, text)}
       onClose={onClose}
@@ -28,14 +28,14 @@ function EditDialog(props: { event: EventOf<"user_message">; onClose(): void }):
       <TextArea
         autoFocus
         rows={6}
-        aria-label={t("edit.text")}
+        aria-label={t("edit-text")}
         className="text-prose"
         value={text}
         onFocus={({ target }) => target.setSelectionRange(text.length, text.length)}
         onChange={({ target }) => setText(target.value)}
         onKeyDown={submitOnEnter}
       />
-      {attached > 0 && <p className="text-muted">{t("edit.attached", { count: attached })}</p>}
+      {attached > 0 && <p className="text-muted">{t("edit-attached", { count: attached })}</p>}
     </FormDialog>
   );
 }

@@ -27,7 +27,7 @@ export function showTree(session: SessionId): void {
 function TreeDialog({ session, onClose }: TreeProps): ReactNode {
   const query = useOperation("session/tree", { session }, { gcTime: 0 });
   return (
-    <Dialog wide calm title={t("tree")} description={t("tree.hint")} onClose={onClose}>
+    <Dialog wide calm title={t("tree")} description={t("tree-hint")} onClose={onClose}>
       <Loaded query={query}>
         {({ nodes, forked_from, forks }) => (
           <>
@@ -39,7 +39,7 @@ function TreeDialog({ session, onClose }: TreeProps): ReactNode {
             {nodes.length > 0 ? (
               <Lines session={session} nodes={nodes} onClose={onClose} />
             ) : (
-              <EmptyState>{t("tree.empty")}</EmptyState>
+              <EmptyState>{t("tree-empty")}</EmptyState>
             )}
             <Relatives title={t("forks")} sessions={forks} onClose={onClose} />
           </>
@@ -92,7 +92,7 @@ function Lines({ session, nodes, onClose }: TreeProps & Pick<SessionTree, "nodes
                 />
               )}
               <span className="mr-2 truncate">
-                {node.text || t(node.retry ? "retry" : "noText")}
+                {node.text || t(node.retry ? "retry" : "no-text")}
               </span>
               {node === here && <Badge tone="accent">{t("here")}</Badge>}
               <span className="ml-auto shrink-0 pl-2 text-detail text-muted tabular-nums">
@@ -101,7 +101,7 @@ function Lines({ session, nodes, onClose }: TreeProps & Pick<SessionTree, "nodes
             </button>
             <IconButton
               icon={GitFork}
-              label={t("fork.after")}
+              label={t("fork-after")}
               onClick={() => fork(session, { at: node.end }).then(onClose)}
             />
           </li>

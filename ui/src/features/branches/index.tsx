@@ -28,15 +28,15 @@ function ForkMenu({
 }: SessionProps & { label: string; at: Seq; draft?: Draft }): ReactNode {
   return (
     <Menu align="end" trigger={<IconButton icon={GitFork} label={label} />}>
-      <MenuItem icon={GitFork} hint={t("fork.hint")} onSelect={() => fork(session.id, from)}>
+      <MenuItem icon={GitFork} hint={t("fork-hint")} onSelect={() => fork(session.id, from)}>
         {t("fork")}
       </MenuItem>
       <MenuItem
         icon={GitBranch}
-        hint={t("fork.worktree.hint")}
+        hint={t("fork-worktree-hint")}
         onSelect={() => fork(session.id, { ...from, worktree: true })}
       >
-        {t("fork.worktree")}
+        {t("fork-worktree")}
       </MenuItem>
     </Menu>
   );
@@ -53,7 +53,7 @@ function MessageActions({
       )}
       <ForkMenu
         session={session}
-        label={t("fork.before")}
+        label={t("fork-before")}
         at={event.parent}
         draft={draftOf(event.parts)}
       />
@@ -74,7 +74,7 @@ function TurnActions({
           onClick={() => regenerate(event).catch(toastError)}
         />
       )}
-      <ForkMenu session={session} label={t("fork.after")} at={event.seq} />
+      <ForkMenu session={session} label={t("fork-after")} at={event.seq} />
     </>
   );
 }
@@ -98,7 +98,7 @@ export default {
     eventRow("branched", ({ session }) => (
       <EventLine
         icon={ListTree}
-        action={{ label: t("tree.show"), run: () => showTree(session.id) }}
+        action={{ label: t("tree-show"), run: () => showTree(session.id) }}
       >
         {t("branched")}
       </EventLine>
@@ -106,7 +106,7 @@ export default {
     eventRow("forked", ({ event }) => (
       <EventLine
         icon={GitFork}
-        action={{ label: t("origin.open"), run: () => navigate("session", event.from) }}
+        action={{ label: t("origin-open"), run: () => navigate("session", event.from) }}
       >
         {t("forked")}
       </EventLine>
@@ -115,14 +115,14 @@ export default {
   actions: [
     {
       id: "session.tree",
-      label: t("tree.show"),
+      label: t("tree-show"),
       icon: ListTree,
       when: hasBegun,
       run: (session) => session && showTree(session.id),
     },
     {
       id: "session.fork",
-      label: t("fork.action"),
+      label: t("fork-action"),
       icon: GitFork,
       when: hasBegun,
       run: (session) => session && fork(session.id),
@@ -131,13 +131,13 @@ export default {
   slashCommands: [
     {
       name: "tree",
-      description: t("tree.show"),
+      description: t("tree-show"),
       when: ({ session }) => hasBegun(session),
       run: ({ session }) => session && showTree(session.id),
     },
     {
       name: "fork",
-      description: t("fork.action"),
+      description: t("fork-action"),
       when: ({ session }) => hasBegun(session),
       run: ({ session }) => session && fork(session.id),
     },

@@ -34,7 +34,7 @@ async function messageBefore({ session, seq }: Event): Promise<Seq> {
     if (message) return message.seq;
     before = more ? events[0]?.seq : undefined;
   }
-  throw new Error(t("noMessage"));
+  throw new Error(t("no-message"));
 }
 
 /** Asks for another answer to the last message before `event`, on a new line. */

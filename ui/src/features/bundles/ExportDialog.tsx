@@ -42,7 +42,7 @@ function ExportDialog({ session, onClose }: { session: SessionId; onClose(): voi
         ))}
         <DialogActions>
           <Button autoFocus variant="filled" onClick={onClose}>
-            {t("export.done")}
+            {t("export-done")}
           </Button>
         </DialogActions>
       </Dialog>
@@ -55,16 +55,16 @@ function ExportDialog({ session, onClose }: { session: SessionId; onClose(): voi
           <Segmented
             label={t("format")}
             value={format}
-            choices={FORMATS.map((value) => ({ value, label: t(`format.${value}`) }))}
+            choices={FORMATS.map((value) => ({ value, label: t(`format-${value}`) }))}
             onChange={setFormat}
           />
         </div>
-        <p className="min-h-10 text-muted">{t(`format.${format}.hint`)}</p>
+        <p className="min-h-10 text-muted">{t(`format-${format}-hint`)}</p>
         <ErrorText error={run.error} />
         <DialogActions>
           <Button onClick={onClose}>{common("cancel")}</Button>
           <Button type="submit" variant="filled" busy={run.isPending}>
-            {t(host.pickFileToSave ? "export.save" : "export.download")}
+            {t(host.pickFileToSave ? "export-save" : "export-download")}
           </Button>
         </DialogActions>
       </Form>

@@ -34,14 +34,14 @@ function ImportDialog({ wanted, onClose }: { wanted?: string; onClose(): void })
   return (
     <FormDialog
       title={t("import")}
-      description={t("import.hint")}
-      verb={t("import.confirm")}
+      description={t("import-hint")}
+      verb={t("import-confirm")}
       ready={Boolean(path && workspace)}
-      aside={host.pickFile && <Button onClick={browse}>{t("import.browse")}</Button>}
+      aside={host.pickFile && <Button onClick={browse}>{t("import-browse")}</Button>}
       submit={run}
       onClose={onClose}
     >
-      <Field label={t("import.path")}>
+      <Field label={t("import-path")}>
         <Input
           autoFocus
           className="code"
@@ -51,14 +51,14 @@ function ImportDialog({ wanted, onClose }: { wanted?: string; onClose(): void })
       </Field>
       {workspace ? (
         <SelectField
-          label={t("import.workspace")}
-          hint={t("import.workspace.hint")}
+          label={t("import-workspace")}
+          hint={t("import-workspace-hint")}
           value={workspace}
           choices={asChoices(workspaces)}
           onChange={setChosen}
         />
       ) : (
-        <p className="text-muted">{t("import.noWorkspace")}</p>
+        <p className="text-muted">{t("import-no-workspace")}</p>
       )}
     </FormDialog>
   );

@@ -15,7 +15,7 @@ export default {
       order: 20,
       Component: ({ session }) => (
         <MenuItem icon={Upload} onSelect={() => exportSession(session.id)}>
-          {t("export.open")}
+          {t("export-open")}
         </MenuItem>
       ),
     },
@@ -27,7 +27,7 @@ export default {
       Component: ({ workspace }) =>
         !workspace.missing && (
           <MenuItem icon={Download} onSelect={() => importSession(workspace.path)}>
-            {t("import.open")}
+            {t("import-open")}
           </MenuItem>
         ),
     },

@@ -74,7 +74,7 @@ export function ChangesPanel({ session }: SessionProps): ReactNode {
       <Loaded query={changes}>
         {({ files }) =>
           files.length === 0 ? (
-            <EmptyState icon={FileDiff}>{t(`none.${scope.kind}`)}</EmptyState>
+            <EmptyState icon={FileDiff}>{t(`none-${scope.kind}`)}</EmptyState>
           ) : (
             <div key={JSON.stringify(scope)} className="relative min-h-0 flex-1 overflow-y-auto">
               <FileList files={files}>
@@ -98,7 +98,7 @@ export function ChangesPanel({ session }: SessionProps): ReactNode {
         <Slots of={contributions("reviewActions")} with={{ session }} />
         {uncommitted?.files.length ? (
           <Button icon={GitCommitHorizontal} onClick={() => commit(id)}>
-            {t("commit.open")}
+            {t("commit-open")}
           </Button>
         ) : null}
       </footer>

@@ -35,7 +35,7 @@ export function CommentEditor(props: {
         autoFocus
         rows={2}
         aria-label={t("comment")}
-        placeholder={t("comment.placeholder")}
+        placeholder={t("comment-placeholder")}
         value={text}
         onChange={(event) => setText(event.target.value)}
         onKeyDown={onKeyDown}
@@ -45,7 +45,7 @@ export function CommentEditor(props: {
           {common("cancel")}
         </Button>
         <Button type="submit" disabled={!text.trim()}>
-          {t("comment.add")}
+          {t("comment-add")}
         </Button>
       </div>
     </Form>
@@ -56,7 +56,7 @@ type CommentProps = { session: SessionId; comment: Comment };
 
 function RemoveButton({ session, comment }: CommentProps): ReactNode {
   const remove = (): void => setComment(session, { ...comment, text: "" });
-  return <IconButton icon={Trash2} label={t("comment.remove")} onClick={remove} />;
+  return <IconButton icon={Trash2} label={t("comment-remove")} onClick={remove} />;
 }
 
 export function LineComment(props: CommentProps & { onEdit(): void }): ReactNode {
@@ -66,7 +66,7 @@ export function LineComment(props: CommentProps & { onEdit(): void }): ReactNode
       <p className="min-w-0 flex-1 py-0.5 whitespace-pre-wrap wrap-anywhere">
         {props.comment.text}
       </p>
-      <IconButton icon={Pencil} label={t("comment.edit")} onClick={props.onEdit} />
+      <IconButton icon={Pencil} label={t("comment-edit")} onClick={props.onEdit} />
       <RemoveButton {...props} />
     </div>
   );
@@ -74,14 +74,14 @@ export function LineComment(props: CommentProps & { onEdit(): void }): ReactNode
 
 function placeOf({ path, line }: Comment): string {
   const place = `${path}:${numberOf(line)}`;
-  return line.kind === "removed" ? t("comment.removedLine", { place }) : place;
+  return line.kind === "removed" ? t("comment-removed-line", { place }) : place;
 }
 
 function messageOf(comments: Comment[]): string {
   const each = comments
     .toSorted((a, b) => a.path.localeCompare(b.path) || numberOf(a.line) - numberOf(b.line))
     .map((comment) => `${placeOf(comment)}\n> ${comment.line.text.trim()}\n${comment.text}`);
-  return [t("comments.message"), ...each].join("\n\n");
+  return [t("comments-message"), ...each].join("\n\n");
 }
 
 /** The comments that wait, also those whose lines have changed since, and the way to send them. */
@@ -116,7 +116,7 @@ export function PendingComments({ session }: { session: SessionId }): ReactNode 
         </ul>
       </Popover>
       <Button variant="filled" busy={send.isPending} onClick={() => send.mutate(comments)}>
-        {t("comments.send")}
+        {t("comments-send")}
       </Button>
     </div>
   );

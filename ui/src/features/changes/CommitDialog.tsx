@@ -26,9 +26,9 @@ function CommitDialog({ session, onClose }: CommitProps): ReactNode {
   const [first, setFirst] = useState<string[]>();
   if (changes.data && !first) setFirst(changes.data.files.map(({ path }) => path));
   const branch = changes.data?.branch;
-  const title = branch ? t("commit.to", { branch }) : t("commit");
+  const title = branch ? t("commit-to", { branch }) : t("commit");
   return (
-    <Dialog title={title} description={t("commit.hint")} onClose={onClose}>
+    <Dialog title={title} description={t("commit-hint")} onClose={onClose}>
       <Loaded query={changes}>
         {({ files, repository }) =>
           first && files.length > 0 ? (
@@ -40,7 +40,7 @@ function CommitDialog({ session, onClose }: CommitProps): ReactNode {
               onClose={onClose}
             />
           ) : (
-            <EmptyState>{t(repository ? "none.uncommitted" : "noRepository")}</EmptyState>
+            <EmptyState>{t(repository ? "none-uncommitted" : "no-repository")}</EmptyState>
           )
         }
       </Loaded>
@@ -79,8 +79,8 @@ function CommitForm({ session, branch, files, first, onClose }: FormProps): Reac
       <TextArea
         autoFocus
         rows={4}
-        aria-label={t("commit.message")}
-        placeholder={t(draft.isPending ? "commit.drafting" : "commit.message")}
+        aria-label={t("commit-message")}
+        placeholder={t(draft.isPending ? "commit-drafting" : "commit-message")}
         className="shrink-0"
         value={message}
         onChange={(event) => setTyped(event.target.value)}
@@ -102,7 +102,7 @@ function CommitForm({ session, branch, files, first, onClose }: FormProps): Reac
         </FileList>
       </div>
       <ErrorText
-        error={reason ?? (draft.error && t("commit.noDraft", { reason: draft.error.message }))}
+        error={reason ?? (draft.error && t("commit-no-draft", { reason: draft.error.message }))}
       />
       {printed.length > 0 && <Output text={printed.join("\n").trim()} />}
       <DialogActions>
@@ -114,7 +114,7 @@ function CommitForm({ session, branch, files, first, onClose }: FormProps): Reac
           disabled={paths.length === 0}
           onClick={() => draft.mutate(paths, { onSuccess: () => setTyped(undefined) })}
         >
-          {t("commit.draft")}
+          {t("commit-draft")}
         </Button>
         <Button onClick={onClose}>{common("cancel")}</Button>
         <Button
@@ -123,7 +123,7 @@ function CommitForm({ session, branch, files, first, onClose }: FormProps): Reac
           disabled={!message.trim() || paths.length === 0}
           busy={create.isPending}
         >
-          {t("commit.files", { count: paths.length })}
+          {t("commit-files", { count: paths.length })}
         </Button>
       </DialogActions>
     </Form>

@@ -62,8 +62,8 @@ export function ReviewedFile(
       context: diff.context,
     });
     const name = baseName(path);
-    if (applied?.conflicts.length) toastError(t("revert.conflict", { name }));
-    else if (applied) offerUndo(t(hunk ? "reverted.hunk" : "reverted", { name }), applied);
+    if (applied?.conflicts.length) toastError(t("revert-conflict", { name }));
+    else if (applied) offerUndo(t(hunk ? "reverted-hunk" : "reverted", { name }), applied);
   }
 
   function actions(hunk?: Hunk): ReactNode {
@@ -76,15 +76,15 @@ export function ReviewedFile(
         {file.kind !== "deleted" && (
           <IconButton
             icon={SquareArrowOutUpRight}
-            label={line ? t("open.line", { line }) : t("open")}
+            label={line ? t("open-line", { line }) : t("open")}
             className="*:size-3.5"
             onClick={() => call("file/open", { session, path, line }).catch(toastError)}
           />
         )}
-        <IconButton icon={Undo2} label={t(`revert.${part}`)} onClick={() => revert(hunk)} />
+        <IconButton icon={Undo2} label={t(`revert-${part}`)} onClick={() => revert(hunk)} />
         <IconButton
           icon={Check}
-          label={t(`keep.${part}`)}
+          label={t(`keep-${part}`)}
           aria-pressed={done}
           className={clsx(done && "bg-added text-done!")}
           onClick={() =>

@@ -24,7 +24,7 @@ export function ScopeMenu(
   const number = enabled ? turnOf(turns, scope.seq) + 1 : 0;
   const trigger = (
     <Button variant="ghost" className="min-w-0 shrink! font-medium text-ink!">
-      <span className="truncate">{t(`scope.${scope.kind}`, { number: number || "" })}</span>
+      <span className="truncate">{t(`scope-${scope.kind}`, { number: number || "" })}</span>
       <ChevronDown className="size-3.5 text-muted" />
     </Button>
   );
@@ -36,11 +36,11 @@ export function ScopeMenu(
       {kinds.map((kind) => (
         <MenuItem
           key={kind}
-          hint={t(`scope.${kind}.hint`, { branch: branch ?? "HEAD" })}
+          hint={t(`scope-${kind}-hint`, { branch: branch ?? "HEAD" })}
           checked={scope.kind === kind}
           onSelect={() => editReview(session, () => ({ scope: { kind } }))}
         >
-          {t(`scope.${kind}`)}
+          {t(`scope-${kind}`)}
         </MenuItem>
       ))}
       <Turns session={session} scope={scope} />
@@ -61,7 +61,7 @@ function Turns({ session, scope }: ScopeProps): ReactNode {
             onSelect={() => editReview(session, () => ({ scope: { kind: "turn", seq } }))}
           >
             <span className="flex max-w-80 gap-2">
-              <span className="shrink-0">{t("scope.turn", { number: index + 1 })}</span>
+              <span className="shrink-0">{t("scope-turn", { number: index + 1 })}</span>
               <span className="truncate text-muted">{prompt}</span>
             </span>
           </MenuItem>,

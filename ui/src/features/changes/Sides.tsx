@@ -8,7 +8,7 @@ function remarks({ change, old, new: now }: FileDiff): string[] {
   const runBit = old && now && old.executable !== now.executable;
   return [
     change.binary && !pictured && `${t("binary")} ${sizes.join(" → ")}`,
-    runBit && t(now.executable ? "executable" : "notExecutable"),
+    runBit && t(now.executable ? "executable" : "not-executable"),
     (now ?? old)?.link && t("link"),
   ].filter((remark) => typeof remark === "string");
 }

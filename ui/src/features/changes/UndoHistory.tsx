@@ -30,11 +30,11 @@ function UndoHistory({ workspace, onClose }: { workspace: string; onClose(): voi
   const query = useOperation("changes/list", { workspace }, { gcTime: 0 });
   const [limit, setLimit] = useState(PAGE);
   return (
-    <Dialog wide calm title={t("history")} description={t("history.hint")} onClose={onClose}>
+    <Dialog wide calm title={t("history")} description={t("history-hint")} onClose={onClose}>
       <Loaded query={query}>
         {(entries) =>
           entries.length === 0 ? (
-            <EmptyState icon={Undo2}>{t("history.none")}</EmptyState>
+            <EmptyState icon={Undo2}>{t("history-none")}</EmptyState>
           ) : (
             <div className="min-h-11 overflow-y-auto">
               <ul className="divide-y border-y">
@@ -56,12 +56,12 @@ function UndoHistory({ workspace, onClose }: { workspace: string; onClose(): voi
 }
 
 function titleOf({ kind, worktree }: Undoable): string {
-  return worktree ? t(`history.${kind}.named`, { worktree }) : t(`history.${kind}`);
+  return worktree ? t(`history-${kind}-named`, { worktree }) : t(`history-${kind}`);
 }
 
 function filesOf({ paths, files }: Undoable): string {
   const named = paths.slice(0, NAMED_FILES).join(", ");
-  return files > NAMED_FILES ? t("history.more", { named, count: files - NAMED_FILES }) : named;
+  return files > NAMED_FILES ? t("history-more", { named, count: files - NAMED_FILES }) : named;
 }
 
 function Entry({ entry }: { entry: Undoable }): ReactNode {
@@ -86,7 +86,7 @@ function Entry({ entry }: { entry: Undoable }): ReactNode {
           <span className="min-w-0 wrap-anywhere">
             <span className="flex flex-wrap items-center gap-x-2 font-medium">
               {titleOf(entry)}
-              {undone && <Badge>{t("history.undone")}</Badge>}
+              {undone && <Badge>{t("history-undone")}</Badge>}
             </span>
             <span className="block text-detail text-muted">
               {filesOf(entry)} · {formatTime(time)}

@@ -30,22 +30,22 @@ export function useChoices(conflicts: FileConflict[]): Choices {
 
   const list = conflicts.length > 0 && (
     <section aria-label={t("conflicts")} className="flex flex-col gap-2">
-      <h3 className="font-medium">{t("conflicts.count", { count: conflicts.length })}</h3>
+      <h3 className="font-medium">{t("conflicts-count", { count: conflicts.length })}</h3>
       <Rows>
         {conflicts.map((conflict) => (
           <Row
             key={conflict.path}
             icon={<TriangleAlert className="text-needs" />}
             title={conflict.path}
-            description={t(`conflict.${conflict.reason}`)}
+            description={t(`conflict-${conflict.reason}`)}
           >
             {conflict.reason !== "blocked" && (
               <Segmented<Verdict | "">
                 label={conflict.path}
                 value={verdictOf(conflict)}
                 choices={[
-                  { value: "keep", label: t("conflict.keep") },
-                  { value: "overwrite", label: t("conflict.overwrite") },
+                  { value: "keep", label: t("conflict-keep") },
+                  { value: "overwrite", label: t("conflict-overwrite") },
                 ]}
                 onChange={(verdict) =>
                   verdict && setChosen(new Map(chosen).set(conflict.path, verdict))
@@ -107,7 +107,7 @@ function UndoDialog(props: {
       found.length > 0 ? setConflicts(withConflicts(conflicts, found)) : onClose(),
   });
   return (
-    <Dialog calm title={verb} description={t("undo.conflicts")} onClose={onClose}>
+    <Dialog calm title={verb} description={t("undo-conflicts")} onClose={onClose}>
       {list}
       <ErrorText error={again.error} />
       <DialogActions>

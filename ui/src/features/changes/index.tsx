@@ -53,14 +53,14 @@ export default {
     { id: "changes.show", label: t("show"), icon: FileDiff, when: Boolean, run: show },
     {
       id: "changes.commit",
-      label: t("commit.action"),
+      label: t("commit-action"),
       icon: GitCommitHorizontal,
       when: Boolean,
       run: (session) => session && commit(session.id),
     },
     {
       id: "changes.history",
-      label: t("history.action"),
+      label: t("history-action"),
       icon: FileClock,
       when: Boolean,
       run: (session) => session && showUndoHistory(session.workspace),
@@ -70,7 +70,7 @@ export default {
     { name: "changes", description: t("show"), when: ({ session }) => Boolean(session), run: show },
     {
       name: "commit",
-      description: t("commit.action"),
+      description: t("commit-action"),
       when: ({ session }) => Boolean(session),
       run: ({ session }) => session && commit(session.id),
     },

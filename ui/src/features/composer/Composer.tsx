@@ -49,7 +49,7 @@ export function Composer({ target }: { target: ComposerTarget }): ReactNode {
       <Editor
         target={target}
         text={draft.text}
-        placeholder={t(busy ? "placeholder.busy" : session ? "placeholder" : "placeholder.new")}
+        placeholder={t(busy ? "placeholder-busy" : session ? "placeholder" : "placeholder-new")}
         onSubmit={send}
         onFiles={attach}
       />
@@ -85,7 +85,7 @@ export function Composer({ target }: { target: ComposerTarget }): ReactNode {
           />
         )}
         {busy && session && (
-          <Button {...tooltip(t("stop.hint"), "escape")} onClick={() => stop(session.id)}>
+          <Button {...tooltip(t("stop-hint"), "escape")} onClick={() => stop(session.id)}>
             <Square className="size-2.5 fill-current" />
             {t("stop")}
           </Button>

@@ -25,10 +25,10 @@ export function ModePicker({ target }: { target: ComposerTarget }): ReactNode {
     <Button
       variant="ghost"
       icon={ICONS[current]}
-      aria-label={`${common("mode")}: ${common(`mode.${current}`)}`}
+      aria-label={`${common("mode")}: ${common(`mode-${current}`)}`}
       className={current === "full" ? "text-needs!" : undefined}
     >
-      {common(`mode.${current}`)}
+      {common(`mode-${current}`)}
     </Button>
   );
   return (
@@ -37,11 +37,11 @@ export function ModePicker({ target }: { target: ComposerTarget }): ReactNode {
         <MenuItem
           key={mode}
           icon={ICONS[mode]}
-          hint={common(mode === "auto" && !confined ? "mode.auto.unconfined" : `mode.${mode}.hint`)}
+          hint={common(mode === "auto" && !confined ? "mode-auto-unconfined" : `mode-${mode}-hint`)}
           checked={mode === current}
           onSelect={() => target.setOptions({ mode })}
         >
-          {common(`mode.${mode}`)}
+          {common(`mode-${mode}`)}
         </MenuItem>
       ))}
     </Menu>

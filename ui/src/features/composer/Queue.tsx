@@ -17,7 +17,7 @@ export function Queue({ session: { id: session } }: SessionProps): ReactNode {
       {data.map(({ message, parts, delivery }) => (
         <li key={message} className="flex h-7 items-center gap-2 text-muted">
           {delivery === "queue" ? <ListEnd /> : <CornerDownRight />}
-          <span className="shrink-0">{t(`delivery.${delivery}`)}</span>
+          <span className="shrink-0">{t(`delivery-${delivery}`)}</span>
           <span className="flex-1 truncate text-ink">{textOf(parts) || t("attachments")}</span>
           <IconButton
             icon={Pencil}

@@ -15,7 +15,7 @@ export function isLong(text: string): boolean {
 
 export function attachPaste(key: string, text: string): void {
   if (text.length > MAX_PASTE_CHARACTERS) {
-    toastError(t("pasteTooLarge", { limit: MAX_PASTE_CHARACTERS }));
+    toastError(t("paste-too-large", { limit: MAX_PASTE_CHARACTERS }));
   } else {
     editDraft(key, ({ pastes }) => ({ pastes: [...pastes, text] }));
   }
@@ -39,9 +39,9 @@ export async function attachImage(key: string, base64: string): Promise<void> {
 
 async function attachFile(key: string, file: File): Promise<void> {
   const { name } = file;
-  if (!file.type.startsWith("image/")) throw new Error(t("notAnImage", { name }));
+  if (!file.type.startsWith("image/")) throw new Error(t("not-an-image", { name }));
   if (file.size > MAX_IMAGE_MB << 20)
-    throw new Error(t("imageTooLarge", { name, limit: MAX_IMAGE_MB }));
+    throw new Error(t("image-too-large", { name, limit: MAX_IMAGE_MB }));
   await attachImage(key, await base64Of(file));
 }
 

@@ -51,7 +51,7 @@ export function editDraft(key: string, edit: (draft: Draft) => Partial<Draft>): 
     if (isEmpty(draft)) localStorage.removeItem(PREFIX + key);
     else localStorage.setItem(PREFIX + key, JSON.stringify(draft));
   } catch {
-    toastError(t("draftTooLarge"));
+    toastError(t("draft-too-large"));
   }
 }
 

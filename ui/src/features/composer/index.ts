@@ -13,14 +13,14 @@ export default {
   slashCommands: MODES.map(
     (mode): SlashCommand => ({
       name: mode,
-      description: common(`mode.${mode}.hint`),
+      description: common(`mode-${mode}-hint`),
       run: (target) => target.setOptions({ mode }),
     }),
   ),
   actions: [
     {
       id: "session.stop",
-      label: t("stop.hint"),
+      label: t("stop-hint"),
       icon: Square,
       keys: "escape",
       when: isBusy,

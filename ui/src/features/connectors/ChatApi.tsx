@@ -11,7 +11,7 @@ import { t } from "./strings";
 export function ChatApi({ workspace }: { workspace: string }): ReactNode {
   const { agent, mode = "ask", phases = false, requests_per_minute } = useSettings().chat ?? {};
   return (
-    <Section title={t("tab.chat")} description={t("chat.hint")}>
+    <Section title={t("tab-chat")} description={t("chat-hint")}>
       <Rows>
         <Row title={common("agent")}>
           <AgentSelect
@@ -21,17 +21,17 @@ export function ChatApi({ workspace }: { workspace: string }): ReactNode {
             onChange={(name) => setSetting(["chat", "agent"], name || null)}
           />
         </Row>
-        <Row title={common("mode")} description={common(`mode.${mode}.hint`)}>
+        <Row title={common("mode")} description={common(`mode-${mode}-hint`)}>
           <Segmented
             label={common("mode")}
             value={mode}
-            choices={MODES.map((value) => ({ value, label: common(`mode.${value}`) }))}
+            choices={MODES.map((value) => ({ value, label: common(`mode-${value}`) }))}
             onChange={(value) => setSetting(["chat", "mode"], value)}
           />
         </Row>
-        <SwitchRow title={t("chat.phases")} path={["chat", "phases"]} value={phases} />
+        <SwitchRow title={t("chat-phases")} path={["chat", "phases"]} value={phases} />
         <NumberRow
-          title={t("chat.rate")}
+          title={t("chat-rate")}
           least={1}
           path={["chat", "requests_per_minute"]}
           value={requests_per_minute}

@@ -35,7 +35,7 @@ function Tabs({ workspace }: { workspace: string }): ReactNode {
         <Segmented
           label={t("title")}
           value={tab}
-          choices={TABS.map((value) => ({ value, label: t(`tab.${value}`) }))}
+          choices={TABS.map((value) => ({ value, label: t(`tab-${value}`) }))}
           onChange={setTab}
         />
       </Toolbar>

@@ -10,7 +10,7 @@ const EXAMPLE = `{ "hooks": { "pre_tool_use": [{ "matcher": "shell", "command": 
 
 export function Hooks({ hooks }: { hooks: HookInfo[] }): ReactNode {
   return (
-    <Section title={t("hooks")} description={t("hooks.hint")}>
+    <Section title={t("hooks")} description={t("hooks-hint")}>
       {hooks.length === 0 && <CodeBlock code={EXAMPLE} language="json" />}
       <Rows>
         {hooks.map(({ moment, command, file }) => (

@@ -24,11 +24,11 @@ export function Notifications(): ReactNode {
   const status = useOperation("notify/status", {}, { refetchInterval: POLL_MS }).data;
   const add = (
     <Button icon={Plus} onClick={() => openDialog((close) => <TargetDialog onClose={close} />)}>
-      {t("notify.add")}
+      {t("notify-add")}
     </Button>
   );
   return (
-    <Section title={t("notify")} description={t("notify.hint")} action={add}>
+    <Section title={t("notify")} description={t("notify-hint")} action={add}>
       <Rows>
         {targets.map(([name, { command, webhook, session }]) => {
           const progress = status?.targets.find((target) => target.name === name);
@@ -43,9 +43,9 @@ export function Notifications(): ReactNode {
           );
           return (
             <Row key={name} title={name} description={description}>
-              {progress && <Badge>{t("notify.delivered", { count: progress.delivered })}</Badge>}
+              {progress && <Badge>{t("notify-delivered", { count: progress.delivered })}</Badge>}
               {progress && progress.pending > 0 && (
-                <Badge tone="needs">{t("notify.pending", { count: progress.pending })}</Badge>
+                <Badge tone="needs">{t("notify-pending", { count: progress.pending })}</Badge>
               )}
               <IconButton
                 icon={X}
@@ -58,7 +58,7 @@ export function Notifications(): ReactNode {
       </Rows>
       {targets.length > 0 && status?.watching === false && (
         <p className="text-muted">
-          <Sentence text={t("notify.idle")} />
+          <Sentence text={t("notify-idle")} />
         </p>
       )}
     </Section>
@@ -77,7 +77,7 @@ function TargetDialog({ onClose }: { onClose(): void }): ReactNode {
   const target = values.target.trim() || (kind === "session" && sessions[0]?.id) || "";
   return (
     <FormDialog
-      title={t("notify.add")}
+      title={t("notify-add")}
       verb={common("add")}
       ready={name !== "" && target !== ""}
       submit={() => change("settings/set", { path: ["notify", name], value: { [kind]: target } })}
@@ -90,14 +90,14 @@ function TargetDialog({ onClose }: { onClose(): void }): ReactNode {
         <SelectField
           label={t("kind")}
           value={kind}
-          choices={KINDS.map((value) => ({ value, label: t(`notify.${value}`) }))}
+          choices={KINDS.map((value) => ({ value, label: t(`notify-${value}`) }))}
           onChange={(chosen) => set({ kind: chosen, target: "" })}
         />
       </FieldRow>
-      <Field label={t(`notify.${kind}`)}>
+      <Field label={t(`notify-${kind}`)}>
         {kind === "session" ? (
           <Select
-            label={t("notify.session")}
+            label={t("notify-session")}
             value={target}
             choices={sessions.map((session) => ({ value: session.id, label: titleOf(session) }))}
             onChange={(chosen) => set({ target: chosen })}

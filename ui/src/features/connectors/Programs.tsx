@@ -25,7 +25,7 @@ const NAMES: Record<string, string> = {
 export function LanguageServers({ servers }: { servers: LanguageServer[] }): ReactNode {
   const chosen = useSettings().language_servers ?? {};
   return (
-    <Section title={t("languages")} description={t("languages.hint")}>
+    <Section title={t("languages")} description={t("languages-hint")}>
       <Rows>
         {servers.map(({ language, command }) => {
           const path = ["language_servers", language];
@@ -34,8 +34,8 @@ export function LanguageServers({ servers }: { servers: LanguageServer[] }): Rea
             <Row key={language} title={NAMES[language] ?? language}>
               {on && (
                 <SettingInput
-                  aria-label={t("languages.command", { language })}
-                  placeholder={command ?? t("languages.missing")}
+                  aria-label={t("languages-command", { language })}
+                  placeholder={command ?? t("languages-missing")}
                   className="w-72"
                   path={path}
                   value={chosen[language]}
@@ -59,11 +59,11 @@ export function ExternalAgents({ workspace }: { workspace: string }): ReactNode 
   const { data: agents = [] } = useOperation("agent/list", { workspace });
   const add = (
     <Button icon={Plus} onClick={() => openDialog((close) => <AgentDialog onClose={close} />)}>
-      {t("agents.add")}
+      {t("agents-add")}
     </Button>
   );
   return (
-    <Section title={t("agents")} description={t("agents.hint")} action={add}>
+    <Section title={t("agents")} description={t("agents-hint")} action={add}>
       <Rows>
         {agents
           .filter(({ source }) => source === "external")
@@ -88,7 +88,7 @@ function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
   const [name, command] = [values.name.trim(), values.command.trim()];
   return (
     <FormDialog
-      title={t("agents.add")}
+      title={t("agents-add")}
       verb={common("add")}
       ready={name !== "" && command !== ""}
       submit={() => change("settings/set", { path: ["external_agents", name], value: command })}
@@ -97,7 +97,7 @@ function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
       <Field label={common("name")}>
         <Input autoFocus {...bind("name")} />
       </Field>
-      <Field label={t("target.stdio")} hint={t("agents.command")}>
+      <Field label={t("target-stdio")} hint={t("agents-command")}>
         <Input className="code" placeholder="opencode acp" {...bind("command")} />
       </Field>
     </FormDialog>

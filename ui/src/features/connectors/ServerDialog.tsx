@@ -56,7 +56,7 @@ function ServerDialog({ workspace, onClose }: { workspace: string; onClose(): vo
   return (
     <FormDialog
       title={t("add")}
-      description={t("add.hint")}
+      description={t("add-hint")}
       verb={common("add")}
       ready={name !== "" && values.target.trim() !== ""}
       submit={add}
@@ -69,48 +69,48 @@ function ServerDialog({ workspace, onClose }: { workspace: string; onClose(): vo
         <SelectField
           label={t("kind")}
           value={kind}
-          choices={KINDS.map((value) => ({ value, label: t(`kind.${value}`) }))}
+          choices={KINDS.map((value) => ({ value, label: t(`kind-${value}`) }))}
           onChange={(chosen) => set({ kind: chosen })}
         />
       </FieldRow>
-      <Field label={t(`target.${kind}`)}>
+      <Field label={t(`target-${kind}`)}>
         <Input className="code" placeholder={EXAMPLES[kind]} {...bind("target")} />
       </Field>
       {kind === "stdio" ? (
-        <Field label={t("variables")} hint={t("variables.hint")}>
+        <Field label={t("variables")} hint={t("variables-hint")}>
           <TextArea rows={2} spellCheck={false} className="code" {...bind("variables")} />
         </Field>
       ) : (
-        <Field label={t("token")} hint={t("token.hint")}>
+        <Field label={t("token")} hint={t("token-hint")}>
           <Input type="password" {...bind("token")} />
         </Field>
       )}
       {kind === "openapi" && (
         <>
           <FieldRow>
-            <Field label={t("baseUrl")}>
-              <Input placeholder={t("baseUrl.usual")} {...bind("baseUrl")} />
+            <Field label={t("base-url")}>
+              <Input placeholder={t("base-url-usual")} {...bind("baseUrl")} />
             </Field>
             <Field label={t("tags")}>
-              <Input placeholder={t("tags.usual")} {...bind("tags")} />
+              <Input placeholder={t("tags-usual")} {...bind("tags")} />
             </Field>
           </FieldRow>
           <Checkbox checked={values.readsOnly} onChange={(readsOnly) => set({ readsOnly })}>
-            {t("readsOnly")}
+            {t("reads-only")}
           </Checkbox>
           <MoreFields label={t("access")}>
-            <Field label={t("tokenUrl")} hint={t("tokenUrl.hint")}>
+            <Field label={t("token-url")} hint={t("token-url-hint")}>
               <Input {...bind("tokenUrl")} />
             </Field>
             <FieldRow>
-              <Field label={t("clientId")}>
+              <Field label={t("client-id")}>
                 <Input {...bind("clientId")} />
               </Field>
               <Field label={t("scope")}>
                 <Input {...bind("scope")} />
               </Field>
             </FieldRow>
-            <Field label={t("certificate")} hint={t("certificate.hint")}>
+            <Field label={t("certificate")} hint={t("certificate-hint")}>
               <Input {...bind("certificate")} />
             </Field>
           </MoreFields>

@@ -39,11 +39,11 @@ export function Servers(props: { workspace: string; connectors: Connector[] }): 
   if (connectors.length === 0)
     return (
       <EmptyState icon={Cable} action={add}>
-        {t("servers.none")}
+        {t("servers-none")}
       </EmptyState>
     );
   return (
-    <Section title={t("tab.servers")} description={t("servers.hint")} action={add}>
+    <Section title={t("tab-servers")} description={t("servers-hint")} action={add}>
       <Rows>
         {connectors.map((connector) => (
           <Server key={connector.name} workspace={workspace} connector={connector} />
@@ -55,10 +55,10 @@ export function Servers(props: { workspace: string; connectors: Connector[] }): 
 
 async function signIn(reference: ConnectorRef): Promise<void> {
   await host.openUrl(await change("connector/sign_in", reference));
-  toast(t("signIn.waiting"));
+  toast(t("sign-in-waiting"));
   await change("connector/finish_sign_in", reference);
   await change("connector/test", reference);
-  toast(t("signIn.done", { name: reference.name }));
+  toast(t("sign-in-done", { name: reference.name }));
 }
 
 function Server({ workspace, connector }: { workspace: string; connector: Connector }): ReactNode {
@@ -68,20 +68,20 @@ function Server({ workspace, connector }: { workspace: string; connector: Connec
   const test = useChange("connector/test");
   const on = state !== "off";
   const remove = (): void =>
-    confirmRemoval(t("remove", { name }), t("remove.hint"), () =>
+    confirmRemoval(t("remove", { name }), t("remove-hint"), () =>
       change("connector/remove", reference),
     );
   return (
     <li aria-label={name} className="flex flex-col gap-1 py-2.5">
       <div className="flex flex-wrap items-center gap-2">
         <h3 className="font-medium wrap-anywhere">{name}</h3>
-        <Badge tone={TONES[state]}>{t(`state.${state}`)}</Badge>
+        <Badge tone={TONES[state]}>{t(`state-${state}`)}</Badge>
         <span className="flex-1 text-detail text-muted">
-          {[t(`kind.${kind}`), of_workspace && t("ofWorkspace")].filter(Boolean).join(" · ")}
+          {[t(`kind-${kind}`), of_workspace && t("of-workspace")].filter(Boolean).join(" · ")}
         </span>
         {state === "needs_sign_in" && (
           <Button icon={LogIn} onClick={() => signIn(reference).catch(toastError)}>
-            {t("signIn")}
+            {t("sign-in")}
           </Button>
         )}
         <Button
@@ -98,7 +98,7 @@ function Server({ workspace, connector }: { workspace: string; connector: Connec
         />
         <Menu
           align="end"
-          trigger={<IconButton icon={Ellipsis} label={common("moreFor", { name })} />}
+          trigger={<IconButton icon={Ellipsis} label={common("more-for", { name })} />}
         >
           <MenuItem
             icon={ScrollText}
@@ -108,7 +108,7 @@ function Server({ workspace, connector }: { workspace: string; connector: Connec
           </MenuItem>
           {kind === "http" && state === "ready" && (
             <MenuItem icon={LogOut} onSelect={() => act("connector/sign_out", reference)}>
-              {t("signOut")}
+              {t("sign-out")}
             </MenuItem>
           )}
           {!of_workspace && (
@@ -143,10 +143,10 @@ function Server({ workspace, connector }: { workspace: string; connector: Connec
 function LogDialog({ of, onClose }: { of: ConnectorRef; onClose(): void }): ReactNode {
   const log = useOperation("connector/log", of, { gcTime: 0, refetchInterval: LOG_POLL_MS });
   return (
-    <Dialog wide title={t("log.title", { name: of.name })} onClose={onClose}>
+    <Dialog wide title={t("log-title", { name: of.name })} onClose={onClose}>
       <Loaded query={log}>
         {(text) =>
-          text.trim() ? <Output tail text={text} /> : <EmptyState>{t("log.none")}</EmptyState>
+          text.trim() ? <Output tail text={text} /> : <EmptyState>{t("log-none")}</EmptyState>
         }
       </Loaded>
     </Dialog>

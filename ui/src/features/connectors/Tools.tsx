@@ -24,8 +24,8 @@ export function Tools({ connector }: { connector: Connector }): ReactNode {
     <div className="flex flex-col gap-1 pl-4.5">
       {connector.tools.length > PAGE && (
         <Input
-          aria-label={t("tools.search")}
-          placeholder={t("tools.search")}
+          aria-label={t("tools-search")}
+          placeholder={t("tools-search")}
           value={search}
           onChange={(event) => setSearch(event.target.value)}
         />
@@ -37,8 +37,8 @@ export function Tools({ connector }: { connector: Connector }): ReactNode {
               label={name}
               value={setting ?? ""}
               choices={[
-                { value: "", label: t(read_only ? "decision.reads" : "decision.writes") },
-                ...DECISIONS.map((value) => ({ value, label: t(`decision.${value}`) })),
+                { value: "", label: t(read_only ? "decision-reads" : "decision-writes") },
+                ...DECISIONS.map((value) => ({ value, label: t(`decision-${value}`) })),
               ]}
               onChange={(chosen) =>
                 setSetting(["connectors", connector.name, "tools", name], chosen || null)

@@ -14,13 +14,13 @@ export function Unapproved({ workspace, all }: { workspace: string; all: Connect
   return (
     <>
       {unapproved.length > 0 && (
-        <Section title={t("unapproved")} description={t("unapproved.hint")}>
+        <Section title={t("unapproved")} description={t("unapproved-hint")}>
           <Rows>
             {unapproved.map(({ fingerprint, file, name, target }) => (
               <Row
                 key={fingerprint}
                 icon={<ShieldAlert className="text-needs" />}
-                title={t("unapproved.name", { name, file })}
+                title={t("unapproved-name", { name, file })}
                 description={
                   <code className="code text-ink whitespace-pre-wrap">
                     <Exact text={target} />

@@ -36,14 +36,14 @@ export function Web(): ReactNode {
       icon={Plus}
       onClick={() => openDialog((close) => <EngineDialog engines={search} onClose={close} />)}
     >
-      {t("search.add")}
+      {t("search-add")}
     </Button>
   );
   return (
     <>
       <Section
         title={t("search")}
-        description={t(search.length > 0 ? "search.hint" : "search.none")}
+        description={t(search.length > 0 ? "search-hint" : "search-none")}
         action={add}
       >
         <Rows>
@@ -59,7 +59,7 @@ export function Web(): ReactNode {
                 {index > 0 && (
                   <IconButton
                     icon={ArrowUp}
-                    label={t("search.earlier")}
+                    label={t("search-earlier")}
                     onClick={() => save(others.toSpliced(index - 1, 0, engine))}
                   />
                 )}
@@ -69,13 +69,13 @@ export function Web(): ReactNode {
           })}
         </Rows>
       </Section>
-      <Section title={t("browser")} description={t("browser.hint")}>
+      <Section title={t("browser")} description={t("browser-hint")}>
         <Rows>
-          <SwitchRow title={t("browser.on")} path={["web", "browser"]} value={browser} />
-          <Row title={t("browser.command")}>
+          <SwitchRow title={t("browser-on")} path={["web", "browser"]} value={browser} />
+          <Row title={t("browser-command")}>
             <SettingInput
-              aria-label={t("browser.command")}
-              placeholder={t("browser.usual")}
+              aria-label={t("browser-command")}
+              placeholder={t("browser-usual")}
               className="w-72"
               path={["web", "browser_command"]}
               value={browser_command}
@@ -115,14 +115,14 @@ function EngineDialog({
   }
   return (
     <FormDialog
-      title={t("search.add")}
+      title={t("search-add")}
       verb={common("add")}
       ready={engine.base_url !== "" && engine.model !== ""}
       submit={add}
       onClose={onClose}
     >
       <SelectField
-        label={t("search.engine")}
+        label={t("search-engine")}
         value={kind}
         choices={Object.entries(NAMES).map(([value, label]) => ({
           value: value as SearchKind,
@@ -131,19 +131,19 @@ function EngineDialog({
         onChange={(chosen) => set({ kind: chosen })}
       />
       {keyless && (
-        <Field label={t("target.http")}>
+        <Field label={t("target-http")}>
           <Input placeholder="http://127.0.0.1:8888" {...bind("url")} />
         </Field>
       )}
       {needsModel && (
-        <Field label={t("search.model")} hint={t("search.model.hint")}>
+        <Field label={t("search-model")} hint={t("search-model-hint")}>
           <Input {...bind("model")} />
         </Field>
       )}
       {!keyless && !needsModel && (
         <Field
-          label={t("search.key")}
-          hint={t("search.key.hint", { variable: `${kind.toUpperCase()}_API_KEY` })}
+          label={t("search-key")}
+          hint={t("search-key-hint", { variable: `${kind.toUpperCase()}_API_KEY` })}
         >
           <Input type="password" {...bind("key")} />
         </Field>

@@ -26,7 +26,7 @@ function variablesOf(text: string): Record<string, string> {
   return Object.fromEntries(
     entriesOf(text).map((line, index) => {
       const [, name, value] = /^(\w+)=(.*)$/.exec(line) ?? [];
-      if (!name) throw new Error(t("variables.bad", { line: index + 1 }));
+      if (!name) throw new Error(t("variables-bad", { line: index + 1 }));
       return [name, value ?? ""];
     }),
   );

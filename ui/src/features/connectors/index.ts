@@ -9,7 +9,7 @@ type Verb = "fetch" | "search" | "browser" | "lsp" | "find" | "external" | "perm
 
 function describe(verb: Verb, ...names: string[]): ToolView["describe"] {
   return (props) => ({
-    verb: t(`tool.${verb}`),
+    verb: t(`tool-${verb}`),
     object: names
       .map((name) => String(props.input[name] ?? ""))
       .filter(Boolean)
@@ -21,7 +21,7 @@ function describe(verb: Verb, ...names: string[]): ToolView["describe"] {
 function describeRemote(props: ToolProps): ReturnType<ToolView["describe"]> {
   const name = props.tool === "tool_call" ? textArgument(props, "name") : props.tool;
   const [, server, object] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
-  return { verb: server ?? t("tool.call"), object: object ?? name };
+  return { verb: server ?? t("tool-call"), object: object ?? name };
 }
 
 export default {

@@ -110,7 +110,7 @@ function Breakdown({
       <h2 className="flex justify-between gap-2">
         <span className="font-medium">{t("title")}</span>
         <span className="text-muted tabular-nums">
-          {window ? t("used.of", { used, window: formatCount(window) }) : t("used", { used })}
+          {window ? t("used-of", { used, window: formatCount(window) }) : t("used", { used })}
         </span>
       </h2>
       <div className="flex h-2 shrink-0 overflow-hidden rounded-full bg-hover">
@@ -123,13 +123,13 @@ function Breakdown({
           <div key={part} className="flex justify-between">
             <dt className="flex items-center gap-2">
               <span className={clsx("size-2 rounded-full", colour)} />
-              {t(`part.${part}`)}
+              {t(`part-${part}`)}
             </dt>
             <dd className="text-muted tabular-nums">{formatCount(size[part])}</dd>
           </div>
         ))}
       </dl>
-      <p className="text-detail text-muted">{t(window ? "hint" : "hint.unknown")}</p>
+      <p className="text-detail text-muted">{t(window ? "hint" : "hint-unknown")}</p>
     </>
   );
 }

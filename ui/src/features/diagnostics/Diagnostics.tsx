@@ -50,7 +50,7 @@ export function Diagnostics(): ReactNode {
         icon={ClipboardCopy}
         onClick={() => openDialog((close) => <Report onClose={close} />)}
       >
-        {t("report.open")}
+        {t("report-open")}
       </Button>
     </div>
   );
@@ -69,11 +69,11 @@ export function Diagnostics(): ReactNode {
           )}
         </Loaded>
       </Section>
-      <Section title={t("routing")} description={t("routing.hint")}>
+      <Section title={t("routing")} description={t("routing-hint")}>
         <Loaded query={choices}>
           {(all) =>
             all.length === 0 ? (
-              <p className="text-muted">{t("routing.none")}</p>
+              <p className="text-muted">{t("routing-none")}</p>
             ) : (
               <Rows>
                 {all.map((choice) => (
@@ -141,11 +141,11 @@ function Report({ onClose }: { onClose(): void }): ReactNode {
   const report = useOperation("app/report", {}, ON_REQUEST);
   async function copy(text: string): Promise<void> {
     await navigator.clipboard.writeText(text);
-    toast(t("report.copied"));
+    toast(t("report-copied"));
     onClose();
   }
   return (
-    <Dialog wide title={t("report")} description={t("report.hint")} onClose={onClose}>
+    <Dialog wide title={t("report")} description={t("report-hint")} onClose={onClose}>
       <Loaded query={report}>
         {(text) => (
           <>
@@ -157,7 +157,7 @@ function Report({ onClose }: { onClose(): void }): ReactNode {
             </pre>
             <DialogActions>
               <Button variant="filled" onClick={() => copy(text).catch(toastError)}>
-                {t("report.copy")}
+                {t("report-copy")}
               </Button>
             </DialogActions>
           </>

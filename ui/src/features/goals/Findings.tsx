@@ -31,7 +31,7 @@ export function Findings(props: { goal: Goal; evidence?: Evidence | null }): Rea
       {changed_tests.length > 0 && (
         <p className="flex gap-2 text-needs wrap-anywhere">
           <TriangleAlert className="mt-0.5" />
-          {t("changedTests", { count: changed_tests.length, files: changed_tests.join(", ") })}
+          {t("changed-tests", { count: changed_tests.length, files: changed_tests.join(", ") })}
         </p>
       )}
     </>

@@ -48,9 +48,9 @@ function GoalDialog(props: {
   }
   return (
     <FormDialog
-      title={t(props.adjusts ? "adjust.title" : "set")}
+      title={t(props.adjusts ? "adjust-title" : "set")}
       description={t("hint")}
-      verb={t(props.adjusts ? "adjust.save" : "start")}
+      verb={t(props.adjusts ? "adjust-save" : "start")}
       ready={objective.trim() !== "" && (checks + criteria).trim() !== ""}
       submit={save}
       onClose={props.onClose}
@@ -58,7 +58,7 @@ function GoalDialog(props: {
       <Field label={t("objective")}>
         <TextArea autoFocus rows={3} {...bind("objective")} />
       </Field>
-      <Field label={common("checks")} hint={common("checks.hint")}>
+      <Field label={common("checks")} hint={common("checks-hint")}>
         <TextArea
           rows={2}
           spellCheck={false}
@@ -67,11 +67,11 @@ function GoalDialog(props: {
           {...bind("checks")}
         />
       </Field>
-      <Field label={common("criteria")} hint={common("criteria.hint")}>
+      <Field label={common("criteria")} hint={common("criteria-hint")}>
         <TextArea rows={2} {...bind("criteria")} />
       </Field>
       <MoreFields label={t("more")}>
-        <Field label={t("constraints")} hint={t("constraints.hint")}>
+        <Field label={t("constraints")} hint={t("constraints-hint")}>
           <TextArea rows={2} {...bind("constraints")} />
         </Field>
         <AllowanceFields value={values.budget} onChange={(budget) => set({ budget })} />

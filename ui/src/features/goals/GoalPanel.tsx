@@ -24,7 +24,7 @@ const TONES: Record<GoalStatus, Tone> = {
 };
 
 function GoalBadge({ status }: { status: GoalStatus }): ReactNode {
-  return <Badge tone={TONES[status]}>{t(`status.${status}`)}</Badge>;
+  return <Badge tone={TONES[status]}>{t(`status-${status}`)}</Badge>;
 }
 
 export function GoalPanel({ session: { id: session } }: SessionProps): ReactNode {
@@ -69,7 +69,7 @@ function Progress({ progress }: { progress: GoalProgress }): ReactNode {
         <p className={stale ? "text-needs" : "text-muted"}>
           {checked
             ? t(stale ? "stale" : "checked", { time: formatTime(checked) })
-            : t("notChecked")}
+            : t("not-checked")}
         </p>
         <Findings goal={goal} evidence={evidence} />
       </Part>
@@ -89,7 +89,7 @@ function Progress({ progress }: { progress: GoalProgress }): ReactNode {
             const spent = formatMeasure(measure, amount);
             return (
               ((amount > 0 || most || measure === "steps") && (
-                <Fact key={measure} name={t(`used.${measure}`)}>
+                <Fact key={measure} name={t(`used-${measure}`)}>
                   {most ? t("of", { spent, most: formatMeasure(measure, most) }) : spent}
                 </Fact>
               )) ||

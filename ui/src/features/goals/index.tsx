@@ -42,10 +42,10 @@ function Passed({ event, session }: SessionProps & { event: EventOf<"checked"> }
   const judged = findings.filter(({ kind }) => kind === "judgement").length;
   const ran = findings.length - judged;
   const words = [
-    ran > 0 && t("row.passed", { count: ran }),
-    judged > 0 && t("row.judged", { count: judged }),
+    ran > 0 && t("row-passed", { count: ran }),
+    judged > 0 && t("row-judged", { count: judged }),
     changed_tests.length > 0 &&
-      t("changedTests", { count: changed_tests.length, files: changed_tests.join(", ") }),
+      t("changed-tests", { count: changed_tests.length, files: changed_tests.join(", ") }),
   ];
   const show = { label: t("evidence"), run: () => showPanel("goal") };
   return (
@@ -71,7 +71,7 @@ export default {
   ],
   eventRows: [
     eventRow("goal_set", ({ event }) => (
-      <EventLine icon={Target}>{t(event.goal ? "row.set" : "row.dropped")}</EventLine>
+      <EventLine icon={Target}>{t(event.goal ? "row-set" : "row-dropped")}</EventLine>
     )),
     eventRow("checked", Passed, ({ evidence }) => evidence.findings.every(({ passed }) => passed)),
   ],
@@ -79,7 +79,7 @@ export default {
     {
       tool: "check",
       icon: BadgeCheck,
-      describe: (props) => ({ verb: t("row.check"), object: textArgument(props, "command") }),
+      describe: (props) => ({ verb: t("row-check"), object: textArgument(props, "command") }),
       Body: CommandBody,
     },
   ],
@@ -89,7 +89,7 @@ export default {
       order: 5,
       Component: ({ session }) => (
         <MenuItem icon={Target} onSelect={() => showOrSet(session)}>
-          {t(session.goal === false ? "show" : "set.open")}
+          {t(session.goal === false ? "show" : "set-open")}
         </MenuItem>
       ),
     },

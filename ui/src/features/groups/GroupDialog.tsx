@@ -65,14 +65,14 @@ function GroupDialog({ group, onClose }: { group?: Group; onClose(): void }): Re
             <span className="truncate text-muted">{bot.draft.description}</span>
           </Checkbox>
         ))}
-        {bots.length < 2 && <p className="py-1 text-muted">{t("tooFew")}</p>}
+        {bots.length < 2 && <p className="py-1 text-muted">{t("too-few")}</p>}
       </fieldset>
       <SelectField
         label={t("moderator")}
-        hint={t("moderator.hint")}
+        hint={t("moderator-hint")}
         value={moderator ?? ""}
         choices={[
-          ...(direct ? [{ value: "", label: t("moderator.none") }] : []),
+          ...(direct ? [{ value: "", label: t("moderator-none") }] : []),
           ...members.map((value) => ({ value, label: value })),
         ]}
         onChange={(chosen) => set({ moderator: chosen })}
@@ -80,7 +80,7 @@ function GroupDialog({ group, onClose }: { group?: Group; onClose(): void }): Re
       <MoreFields label={t("limits")}>
         <FieldRow>
           {LIMITS.map((key) => (
-            <Field key={key} label={t(`limit.${key}`)}>
+            <Field key={key} label={t(`limit-${key}`)}>
               <Input inputMode="numeric" placeholder={common("usual")} {...bind(key)} />
             </Field>
           ))}

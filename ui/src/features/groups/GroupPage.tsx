@@ -47,12 +47,12 @@ export function GroupPage({ param }: { param?: string }): ReactNode {
 function GroupMenu({ group }: { group: Group }): ReactNode {
   const { id, name } = group;
   const remove = (): void =>
-    confirmRemoval(t("remove", { name }), t("remove.hint"), async () => {
+    confirmRemoval(t("remove", { name }), t("remove-hint"), async () => {
       await change("group/remove", { group: id });
       navigate("bots");
     });
   const trigger = (
-    <IconButton icon={Ellipsis} label={common("moreFor", { name })} className="ml-auto" />
+    <IconButton icon={Ellipsis} label={common("more-for", { name })} className="ml-auto" />
   );
   return (
     <Menu align="end" trigger={trigger}>

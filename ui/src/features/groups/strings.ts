@@ -1,4 +1,3 @@
 import { translator } from "@/lib/i18n";
-import type strings from "./locales/en.json";
 
-export const t = translator<typeof strings>("groups");
+export const t = translator("groups");

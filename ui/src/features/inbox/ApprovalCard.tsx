@@ -40,10 +40,10 @@ export function ApprovalCard({
             }
           >
             <MenuItem onSelect={() => send({ kind: "allow", always: "session" })}>
-              {t("always.session")}
+              {t("always-session")}
             </MenuItem>
             <MenuItem onSelect={() => send({ kind: "allow", always: "workspace" })}>
-              {t("always.workspace", { name })}
+              {t("always-workspace", { name })}
             </MenuItem>
           </Menu>
         )}
@@ -63,13 +63,13 @@ export function ApprovalCard({
         {action.kind === "command" &&
           action.unconfined &&
           !english(approval.reason).includes(action.unconfined) && (
-            <Fact name={t("agentSays")}>
+            <Fact name={t("agent-says")}>
               <Exact text={action.unconfined} />
             </Fact>
           )}
         <Fact name={t("where")}>
           <span title={checkout?.folder ?? item.workspace}>
-            {checkout ? t("where.worktree", { name, worktree: checkout.worktree }) : name}
+            {checkout ? t("where-worktree", { name, worktree: checkout.worktree }) : name}
           </span>
         </Fact>
         {action.kind === "command" && action.workdir && (
@@ -79,7 +79,7 @@ export function ApprovalCard({
         )}
         <Fact name={t("who")}>
           {item.agent &&
-            `${t(item.root === item.session ? "who.agent" : "who.subagent", { agent: item.agent })} `}
+            `${t(item.root === item.session ? "who-agent" : "who-subagent", { agent: item.agent })} `}
           <SessionLink item={item} />
         </Fact>
         {always.length > 0 && (
@@ -102,7 +102,7 @@ function OfferedRule({ pattern }: { pattern: Pattern }): ReactNode {
         <Exact text={pattern.text} />
       </code>
       <span className="text-detail text-muted">
-        {isAllRegistries(pattern) ? t("registries", { hosts }) : common(`rule.${pattern.kind}`)}
+        {isAllRegistries(pattern) ? t("registries", { hosts }) : common(`rule-${pattern.kind}`)}
       </span>
     </div>
   );

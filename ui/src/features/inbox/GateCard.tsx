@@ -18,9 +18,9 @@ export function GateCard({ item, gate, aside, brief }: CardProps & { gate: Human
   const { sent, send } = useAnswer(item);
   const footer = (
     <fieldset disabled={sent} className="flex min-w-0 flex-wrap items-center justify-end gap-2">
-      <DenyForm verb={t("gate.deny")} onDeny={send} />
+      <DenyForm verb={t("gate-deny")} onDeny={send} />
       <Button variant="filled" onClick={() => send({ kind: "allow" })}>
-        {t("gate.approve")}
+        {t("gate-approve")}
       </Button>
     </fieldset>
   );
@@ -29,19 +29,19 @@ export function GateCard({ item, gate, aside, brief }: CardProps & { gate: Human
       {!brief && <Markdown text={spelledOut(localize(gate.text))} />}
       {brief && gate.handed_over?.length ? (
         <p className="wrap-anywhere">
-          {t("gate.handedOver", { files: gate.handed_over.join(", ") })}
+          {t("gate-handed-over", { files: gate.handed_over.join(", ") })}
         </p>
       ) : null}
       {(!brief || gate.expires) && (
         <Facts>
           {!brief && (
-            <Fact name={t("gate.card")}>
+            <Fact name={t("gate-card")}>
               <PageLink page="task" param={gate.task}>
                 {titleOf({ title: item.session_title })}
               </PageLink>
             </Fact>
           )}
-          {gate.expires && <Fact name={t("gate.expires")}>{formatTime(gate.expires)}</Fact>}
+          {gate.expires && <Fact name={t("gate-expires")}>{formatTime(gate.expires)}</Fact>}
         </Facts>
       )}
     </Card>

@@ -15,8 +15,8 @@ export function OutcomeCard({
   const { sent, send } = useAnswer(item);
   const footer = (
     <fieldset disabled={sent} className="flex min-w-0 flex-wrap justify-end gap-2">
-      <Button onClick={() => send({ kind: "resolved", done: false })}>{t("outcome.no")}</Button>
-      <Button onClick={() => send({ kind: "resolved", done: true })}>{t("outcome.yes")}</Button>
+      <Button onClick={() => send({ kind: "resolved", done: false })}>{t("outcome-no")}</Button>
+      <Button onClick={() => send({ kind: "resolved", done: true })}>{t("outcome-yes")}</Button>
     </fieldset>
   );
   return (
@@ -24,7 +24,7 @@ export function OutcomeCard({
       <pre className="code rounded-control bg-panel px-3 py-2 whitespace-pre-wrap wrap-anywhere">
         <Exact text={doubt.subject} />
       </pre>
-      <p className="text-muted">{t("outcome.hint")}</p>
+      <p className="text-muted">{t("outcome-hint")}</p>
     </Card>
   );
 }

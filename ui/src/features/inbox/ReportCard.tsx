@@ -17,10 +17,10 @@ export function ReportCard({ item, report, aside }: CardProps & { report: Report
   const footer = (
     <div className="flex items-center gap-2">
       <p className="min-w-0 flex-1 truncate text-muted">
-        {common(`status.${report.status}`)} ·{" "}
+        {common(`status-${report.status}`)} ·{" "}
         {purpose?.kind === "task" ? (
           <PageLink page="task" param={purpose.task}>
-            {t("gate.card")}
+            {t("gate-card")}
           </PageLink>
         ) : (
           <PageLink page="session" param={item.session}>
@@ -29,7 +29,7 @@ export function ReportCard({ item, report, aside }: CardProps & { report: Report
         )}
       </p>
       <Button disabled={sent} onClick={() => send({ kind: "acknowledged" })}>
-        {t("report.read")}
+        {t("report-read")}
       </Button>
     </div>
   );

@@ -27,17 +27,17 @@ export function isAllRegistries({ kind, text }: Pattern): boolean {
 }
 
 export function titleOfApproval({ action, confined, always, tool }: Approval): string {
-  if (tool === "checkout") return t("ask.checkout");
-  if (always.some(isAllRegistries)) return t("ask.registries");
-  if (always.some(({ kind }) => kind === "port")) return t("ask.port");
-  if (action.kind === "define" && action.source === null) return t("ask.undefine");
-  if (action.kind === "record") return t("ask.call");
-  if (action.kind === "remote") return t(`ask.${action.remote.kind}`);
-  return t(action.kind === "command" && !confined ? "ask.unconfined" : `ask.${action.kind}`);
+  if (tool === "checkout") return t("ask-checkout");
+  if (always.some(isAllRegistries)) return t("ask-registries");
+  if (always.some(({ kind }) => kind === "port")) return t("ask-port");
+  if (action.kind === "define" && action.source === null) return t("ask-undefine");
+  if (action.kind === "record") return t("ask-call");
+  if (action.kind === "remote") return t(`ask-${action.remote.kind}`);
+  return t(action.kind === "command" && !confined ? "ask-unconfined" : `ask-${action.kind}`);
 }
 
 export function titleOfGate({ action }: HumanGate): string {
-  return action === "merge" || action === "plan" ? t(`gate.${action}`) : t("gate", { action });
+  return action === "merge" || action === "plan" ? t(`gate-${action}`) : t("gate", { action });
 }
 
 /** An item in one line, for a notification or a screen reader. */

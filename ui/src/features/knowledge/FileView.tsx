@@ -79,8 +79,8 @@ export function FileView({
                 <Markdown text={bodyOf(text)} />
               </LocalLinks>
             </article>
-            <Links workspace={workspace} title={t("linksTo")} entries={ends(0)} />
-            <Links workspace={workspace} title={t("linkedFrom")} entries={ends(1)} />
+            <Links workspace={workspace} title={t("links-to")} entries={ends(0)} />
+            <Links workspace={workspace} title={t("linked-from")} entries={ends(1)} />
           </PageBody>
         )}
       </Loaded>
@@ -101,10 +101,10 @@ function Facts({ entry }: { entry: KnowledgeEntry }): ReactNode {
   const { title, description, type, status, verification, tags, globs, handling } = entry;
   const use =
     status === "deprecated"
-      ? t("use.deprecated")
+      ? t("use-deprecated")
       : handling === "rule" && globs.length > 0
-        ? t("use.globs", { globs: globs.join(", ") })
-        : t(`use.${handling}`);
+        ? t("use-globs", { globs: globs.join(", ") })
+        : t(`use-${handling}`);
   return (
     <header className="flex flex-col gap-2 border-b pb-4">
       <h2 className="text-title font-semibold wrap-anywhere">{title}</h2>
@@ -113,7 +113,7 @@ function Facts({ entry }: { entry: KnowledgeEntry }): ReactNode {
         <Badge>{type}</Badge>
         <StandingBadge status={status} />
         {verification !== "unverified" && (
-          <Badge tone="done">{t(`verified.${verification}`)}</Badge>
+          <Badge tone="done">{t(`verified-${verification}`)}</Badge>
         )}
         <span className="text-detail text-muted">{tags.join(", ")}</span>
       </div>

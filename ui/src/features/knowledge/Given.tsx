@@ -14,15 +14,15 @@ import { showKnowledge } from "./view";
 function why(reason: GivenReason): string {
   switch (reason.kind) {
     case "touched":
-      return t("why.touched", { file: reason.file });
+      return t("why-touched", { file: reason.file });
     case "linked":
-      return t("why.linked", { from: baseName(reason.from) });
+      return t("why-linked", { from: baseName(reason.from) });
     case "relevant":
       return reason.words.length > 0
-        ? t("why.words", { words: reason.words.join(", ") })
-        : t("why.relevant");
+        ? t("why-words", { words: reason.words.join(", ") })
+        : t("why-relevant");
     default:
-      return t(`why.${reason.kind}`);
+      return t(`why-${reason.kind}`);
   }
 }
 
@@ -64,7 +64,7 @@ export function Given({
             )}
             <StandingBadge status={status} />
             <span className="text-detail text-muted">
-              {t(`extent.${extent}`)} · {why(reason)}
+              {t(`extent-${extent}`)} · {why(reason)}
             </span>
           </li>
         ))}

@@ -58,17 +58,17 @@ export function Graph({ workspace }: { workspace: string }): ReactNode {
 function Drawing({ workspace, library }: { workspace: string; library: KnowledgeList }): ReactNode {
   const { nodes, edges, hidden } = useMemo(() => picture(library), [library]);
   const [lit, setLit] = useState<Node>();
-  if (nodes.length === 0) return <EmptyState icon={Waypoints}>{t("graph.empty")}</EmptyState>;
+  if (nodes.length === 0) return <EmptyState icon={Waypoints}>{t("graph-empty")}</EmptyState>;
   const near = new Set(edges.filter((edge) => lit && edge.includes(lit)).flat());
   const size = {
     width: Math.max(...nodes.map(({ x }) => x)) + MARGIN.x,
     height: Math.max(...nodes.map(({ y }) => y)) + MARGIN.y,
   };
   return (
-    <section aria-label={t("tab.graph")} className="flex min-h-0 flex-1 flex-col overflow-auto">
+    <section aria-label={t("tab-graph")} className="flex min-h-0 flex-1 flex-col overflow-auto">
       {hidden > 0 && (
         <p className="sticky left-0 px-4 pt-2 text-detail text-muted">
-          {t("graph.hidden", { count: hidden })}
+          {t("graph-hidden", { count: hidden })}
         </p>
       )}
       <div className="relative m-auto shrink-0" style={size}>

@@ -19,8 +19,8 @@ export function Health({ workspace }: { workspace: string }): ReactNode {
     if (written)
       toast(
         written.length > 0
-          ? t("health.wrote", { paths: written.join(", ") })
-          : t("health.unchanged"),
+          ? t("health-wrote", { paths: written.join(", ") })
+          : t("health-unchanged"),
       );
   }
 
@@ -29,11 +29,11 @@ export function Health({ workspace }: { workspace: string }): ReactNode {
       <Loaded query={health}>
         {({ score, files, findings }) => (
           <Section
-            title={t("health.score", { score })}
-            description={`${t("health.files", { count: files })} ${t("health.findings", { count: findings.length })}`}
+            title={t("health-score", { score })}
+            description={`${t("health-files", { count: files })} ${t("health-findings", { count: findings.length })}`}
             action={
               <Button icon={Wrench} onClick={mend}>
-                {t("health.mend")}
+                {t("health-mend")}
               </Button>
             }
           >
@@ -43,11 +43,11 @@ export function Health({ workspace }: { workspace: string }): ReactNode {
                   key={path + message}
                   icon={
                     severity === "error" ? (
-                      <CircleX role="img" aria-label={t("health.error")} className="text-failed" />
+                      <CircleX role="img" aria-label={t("health-error")} className="text-failed" />
                     ) : (
                       <CircleAlert
                         role="img"
-                        aria-label={t("health.warning")}
+                        aria-label={t("health-warning")}
                         className="text-needs"
                       />
                     )
@@ -64,7 +64,7 @@ export function Health({ workspace }: { workspace: string }): ReactNode {
               ))}
             </Rows>
             {findings.length > SHOWN && (
-              <p className="text-muted">{t("health.more", { count: findings.length - SHOWN })}</p>
+              <p className="text-muted">{t("health-more", { count: findings.length - SHOWN })}</p>
             )}
           </Section>
         )}

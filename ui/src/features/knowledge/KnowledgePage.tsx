@@ -43,12 +43,12 @@ function Project({ workspace }: { workspace: Workspace }): ReactNode {
           value={tab}
           choices={TABS.map((value) => ({
             value,
-            label: value === "memory" && count > 0 ? t("tab.review", { count }) : t(`tab.${value}`),
+            label: value === "memory" && count > 0 ? t("tab-review", { count }) : t(`tab-${value}`),
           }))}
           onChange={(next) => useView.setState({ tab: next })}
         />
         <Button variant="ghost" onClick={() => openSetUp(workspace.path)}>
-          {t("setUp.open")}
+          {t("set-up-open")}
         </Button>
       </Toolbar>
       <View workspace={workspace.path} />

@@ -7,17 +7,17 @@ import { t } from "./strings";
 export function KnowledgeSettings(): ReactNode {
   const { knowledge } = useSettings();
   return (
-    <Section title={t("title")} description={t("settings.embeddings")}>
+    <Section title={t("title")} description={t("settings-embeddings")}>
       <Rows>
         <NumberRow
-          title={t("settings.share")}
-          description={t("settings.share.hint")}
+          title={t("settings-share")}
+          description={t("settings-share-hint")}
           path={["knowledge", "share"]}
           value={knowledge?.share}
         />
         <SwitchRow
-          title={t("settings.distill")}
-          description={t("settings.distill.hint")}
+          title={t("settings-distill")}
+          description={t("settings-distill-hint")}
           path={["knowledge", "distill"]}
           value={knowledge?.distill}
         />

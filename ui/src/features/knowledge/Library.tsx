@@ -27,7 +27,7 @@ export function Library({ workspace }: { workspace: string }): ReactNode {
   const empty = (
     <EmptyState
       icon={BookOpen}
-      action={<Button onClick={() => openSetUp(workspace)}>{t("setUp.first")}</Button>}
+      action={<Button onClick={() => openSetUp(workspace)}>{t("set-up-first")}</Button>}
     >
       {t("empty")}
     </EmptyState>
@@ -90,8 +90,8 @@ function Groups({ workspace, library }: { workspace: string; library: KnowledgeL
         const entries = library.entries.filter(({ handling }) => handling === group);
         if (entries.length === 0) return null;
         return (
-          <section key={group} aria-label={t(`group.${group}`)}>
-            <h2 className="px-2 pt-3 pb-1 text-detail text-muted">{t(`group.${group}`)}</h2>
+          <section key={group} aria-label={t(`group-${group}`)}>
+            <h2 className="px-2 pt-3 pb-1 text-detail text-muted">{t(`group-${group}`)}</h2>
             {entries.map((entry) => (
               <Item key={entry.path} workspace={workspace} file={entry} />
             ))}
@@ -113,7 +113,7 @@ function Hits({ workspace, search }: { workspace: string; search: string }): Rea
     <Loaded query={hits}>
       {(found) =>
         found.length === 0 ? (
-          <p className="p-2 text-muted">{common("noMatch")}</p>
+          <p className="p-2 text-muted">{common("no-match")}</p>
         ) : (
           found.map((hit) => <Item key={hit.path} workspace={workspace} file={hit} />)
         )

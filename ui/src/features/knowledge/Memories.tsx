@@ -28,7 +28,7 @@ export function Memories({ workspace }: { workspace: string }): ReactNode {
   );
   const add = (
     <Button icon={Plus} onClick={() => editMemory(workspace)}>
-      {t("memory.add")}
+      {t("memory-add")}
     </Button>
   );
   return (
@@ -40,13 +40,13 @@ export function Memories({ workspace }: { workspace: string }): ReactNode {
           return (
             <>
               {candidates.length > 0 && (
-                <Section title={t("memory.candidates")} description={t("memory.candidates.hint")}>
+                <Section title={t("memory-candidates")} description={t("memory-candidates-hint")}>
                   {rows(candidates)}
                 </Section>
               )}
               <Section
-                title={t("memory.kept")}
-                description={t(kept.length > 0 ? "memory.kept.hint" : "memory.none")}
+                title={t("memory-kept")}
+                description={t(kept.length > 0 ? "memory-kept-hint" : "memory-none")}
                 action={add}
               >
                 {rows(kept)}
@@ -65,10 +65,10 @@ export function MemoryRow({ workspace, memory }: { workspace: string; memory: Me
   const review = (next: MemoryStatus): void =>
     void act("memory/review", { workspace, id, status: next });
   const facts = [
-    t(`kind.${memory.kind}`),
-    t(`source.${source.kind}`),
-    scope.startsWith("bot:") && t("memory.bot", { name: scope.slice("bot:".length) }),
-    t(left > 0 ? "memory.expires" : "memory.expired", {
+    t(`kind-${memory.kind}`),
+    t(`source-${source.kind}`),
+    scope.startsWith("bot:") && t("memory-bot", { name: scope.slice("bot:".length) }),
+    t(left > 0 ? "memory-expires" : "memory-expired", {
       day: formatDay(memory.expires.slice(0, 10)),
     }),
     ...memory.files.map(({ path }) => path),
@@ -84,20 +84,20 @@ export function MemoryRow({ workspace, memory }: { workspace: string; memory: Me
   const description = (
     <>
       {facts.filter(Boolean).join(" · ")}
-      {stale && <div className="text-needs">{t("memory.stale", { why: localize(stale) })}</div>}
+      {stale && <div className="text-needs">{t("memory-stale", { why: localize(stale) })}</div>}
     </>
   );
   return (
     <Row title={text} description={description}>
-      {status === "deprecated" && <Badge>{t("standing.deprecated")}</Badge>}
+      {status === "deprecated" && <Badge>{t("standing-deprecated")}</Badge>}
       {status === "candidate" && (
         <Button variant="ghost" onClick={() => forget(memory)}>
-          {t("memory.reject")}
+          {t("memory-reject")}
         </Button>
       )}
       {(status !== "active" || stale || left < WARNING_MS) && (
         <Button onClick={() => review("active")}>
-          {t(status === "candidate" ? "memory.accept" : "memory.renew")}
+          {t(status === "candidate" ? "memory-accept" : "memory-renew")}
         </Button>
       )}
       <Menu align="end" trigger={<IconButton icon={Ellipsis} label={common("more")} />}>
@@ -105,21 +105,21 @@ export function MemoryRow({ workspace, memory }: { workspace: string; memory: Me
           {common("edit")}
         </MenuItem>
         <MenuItem icon={History} onSelect={() => showRevisions(memory)}>
-          {t("memory.revisions")}
+          {t("memory-revisions")}
         </MenuItem>
         {"session" in source && (
           <MenuItem icon={MessageSquare} onSelect={() => navigate("session", source.session)}>
-            {t("memory.session")}
+            {t("memory-session")}
           </MenuItem>
         )}
         <MenuSeparator />
         {status === "active" && (
           <MenuItem icon={Archive} onSelect={() => review("deprecated")}>
-            {t("memory.deprecate")}
+            {t("memory-deprecate")}
           </MenuItem>
         )}
         <MenuItem icon={Eraser} onSelect={() => forget(memory)}>
-          {t("forget.open")}
+          {t("forget-open")}
         </MenuItem>
       </Menu>
     </Row>

@@ -61,21 +61,21 @@ function Edit({
 
   return (
     <FormDialog
-      title={t(memory ? "memory.edit" : "memory.add")}
+      title={t(memory ? "memory-edit" : "memory-add")}
       ready={content.trim() !== ""}
       submit={save}
       onClose={onClose}
     >
-      <Field label={t("memory.content")}>
+      <Field label={t("memory-content")}>
         <TextArea rows={5} value={content} onChange={({ target }) => setContent(target.value)} />
       </Field>
       <SelectField
-        label={t("memory.kind")}
+        label={t("memory-kind")}
         value={kind}
-        choices={KINDS.map((value) => ({ value, label: t(`kind.${value}`) }))}
+        choices={KINDS.map((value) => ({ value, label: t(`kind-${value}`) }))}
         onChange={setKind}
       />
-      <Field label={t("memory.files")} hint={t("memory.files.hint")}>
+      <Field label={t("memory-files")} hint={t("memory-files-hint")}>
         <Input value={files} onChange={({ target }) => setFiles(target.value)} />
       </Field>
     </FormDialog>
@@ -85,7 +85,7 @@ function Edit({
 function Revisions({ memory, onClose }: Closing & { memory: Memory }): ReactNode {
   const history = useOperation("memory/history", { id: memory.id }, { gcTime: 0 });
   return (
-    <Dialog title={t("memory.revisions")} onClose={onClose}>
+    <Dialog title={t("memory-revisions")} onClose={onClose}>
       <Loaded query={history}>
         {(revisions) => (
           <Rows>
@@ -95,8 +95,8 @@ function Revisions({ memory, onClose }: Closing & { memory: Memory }): ReactNode
                 title={<span className="font-normal whitespace-pre-wrap">{content}</span>}
                 description={[
                   formatTime(updated),
-                  t(`status.${status}`),
-                  t(`source.${source.kind}`),
+                  t(`status-${status}`),
+                  t(`source-${source.kind}`),
                 ].join(" · ")}
               />
             ))}
@@ -117,13 +117,13 @@ function Forget({ memory, onClose }: Closing & { memory: Memory }): ReactNode {
       { onSuccess: ({ sessions }) => sessions.length === 0 && onClose() },
     );
   return (
-    <Dialog calm title={t("forget.title")} description={memory.title} onClose={onClose}>
-      <p>{t("forget.meaning")}</p>
+    <Dialog calm title={t("forget-title")} description={memory.title} onClose={onClose}>
+      <p>{t("forget-meaning")}</p>
       <ErrorText error={erase.error} />
       <DialogActions>
         <Button onClick={onClose}>{common("cancel")}</Button>
         <Button variant="danger" busy={erase.isPending} onClick={confirm}>
-          {t("forget.confirm")}
+          {t("forget-confirm")}
         </Button>
       </DialogActions>
     </Dialog>
@@ -139,8 +139,8 @@ function Holders({ sessions, onClose }: Closing & { sessions: SessionId[] }): Re
   return (
     <Dialog
       calm
-      title={t("forget.done")}
-      description={t("forget.holders", { count })}
+      title={t("forget-done")}
+      description={t("forget-holders", { count })}
       onClose={onClose}
     >
       <Rows>
@@ -149,9 +149,9 @@ function Holders({ sessions, onClose }: Closing & { sessions: SessionId[] }): Re
         ))}
       </Rows>
       <DialogActions>
-        <Button onClick={onClose}>{t("forget.keep", { count })}</Button>
+        <Button onClick={onClose}>{t("forget-keep", { count })}</Button>
         <Button variant="danger" onClick={remove}>
-          {t("forget.delete", { count })}
+          {t("forget-delete", { count })}
         </Button>
       </DialogActions>
     </Dialog>

@@ -33,24 +33,24 @@ function NewFileDialog({ workspace, onClose }: { workspace: string; onClose(): v
   return (
     <FormDialog
       title={t("new")}
-      verb={t("new.write")}
+      verb={t("new-write")}
       ready={name !== "" && !taken}
       submit={start}
       onClose={onClose}
     >
-      <Field label={t("new.title")} hint={name && path}>
+      <Field label={t("new-title")} hint={name && path}>
         <Input value={title} onChange={({ target }) => setTitle(target.value)} />
       </Field>
       <div className="flex flex-col items-start gap-1">
         <Segmented
-          label={t("new.type")}
+          label={t("new-type")}
           value={type}
-          choices={TYPES.map((value) => ({ value, label: t(`type.${value}`) }))}
+          choices={TYPES.map((value) => ({ value, label: t(`type-${value}`) }))}
           onChange={setType}
         />
-        <p className="text-detail text-muted">{t(`use.${type}`)}</p>
+        <p className="text-detail text-muted">{t(`use-${type}`)}</p>
       </div>
-      <ErrorText error={taken && t("new.taken")} />
+      <ErrorText error={taken && t("new-taken")} />
     </FormDialog>
   );
 }

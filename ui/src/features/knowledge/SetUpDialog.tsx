@@ -48,17 +48,17 @@ function SetUp({ workspace, onClose }: Props): ReactNode {
   const last = useOperation("knowledge/roll_back", { workspace }, { gcTime: 0 });
   const apply = useChange("knowledge/set_up");
   return (
-    <Dialog title={t("setUp.title")} description={t("setUp.hint")} onClose={onClose}>
+    <Dialog title={t("set-up-title")} description={t("set-up-hint")} onClose={onClose}>
       <div>
         <Segmented
-          label={t("setUp.language")}
+          label={t("set-up-language")}
           value={language}
-          choices={LANGUAGES.map((value) => ({ value, label: t(`language.${value}`) }))}
+          choices={LANGUAGES.map((value) => ({ value, label: t(`language-${value}`) }))}
           onChange={setLanguage}
         />
       </div>
       <fieldset className="grid grid-cols-3">
-        <legend className="font-medium">{t("setUp.hosts")}</legend>
+        <legend className="font-medium">{t("set-up-hosts")}</legend>
         {Object.entries(HOSTS).map(([host, name]) => (
           <Checkbox
             key={host}
@@ -82,7 +82,7 @@ function SetUp({ workspace, onClose }: Props): ReactNode {
               ))
             }
           >
-            {t("rollBack.open")}
+            {t("roll-back-open")}
           </Button>
         )}
         <Button onClick={onClose}>{common("cancel")}</Button>
@@ -92,7 +92,7 @@ function SetUp({ workspace, onClose }: Props): ReactNode {
           disabled={preview.isPlaceholderData || !changes(preview.data)}
           onClick={() => apply.mutate({ ...asked, apply: true }, { onSuccess: onClose })}
         >
-          {t("setUp.apply")}
+          {t("set-up-apply")}
         </Button>
       </DialogActions>
     </Dialog>
@@ -103,8 +103,8 @@ function RollBack({ workspace, steps, onClose }: Props & { steps: SetupStep[] })
   return (
     <FormDialog
       grave
-      title={t("rollBack.title")}
-      verb={t("rollBack.apply")}
+      title={t("roll-back-title")}
+      verb={t("roll-back-apply")}
       submit={() => change("knowledge/roll_back", { workspace, apply: true })}
       onClose={onClose}
     >
@@ -114,7 +114,7 @@ function RollBack({ workspace, steps, onClose }: Props & { steps: SetupStep[] })
 }
 
 function Steps({ steps }: { steps: SetupStep[] }): ReactNode {
-  if (steps.length === 0) return <p className="text-muted">{t("setUp.nothing")}</p>;
+  if (steps.length === 0) return <p className="text-muted">{t("set-up-nothing")}</p>;
   return (
     <ul
       aria-label={t("preview")}
@@ -124,7 +124,7 @@ function Steps({ steps }: { steps: SetupStep[] }): ReactNode {
       {steps.map(({ path, action }) => (
         <li key={path} className="flex items-center gap-2 py-1">
           <span className="code flex-1 wrap-anywhere">{path}</span>
-          <span className="text-detail text-muted">{t(`action.${action}`)}</span>
+          <span className="text-detail text-muted">{t(`action-${action}`)}</span>
         </li>
       ))}
     </ul>

@@ -5,5 +5,5 @@ import { t } from "./strings";
 
 export function StandingBadge({ status }: { status: Standing }): ReactNode {
   if (status === "stable") return null;
-  return <Badge tone={status === "stale" ? "needs" : "muted"}>{t(`standing.${status}`)}</Badge>;
+  return <Badge tone={status === "stale" ? "needs" : "muted"}>{t(`standing-${status}`)}</Badge>;
 }

@@ -61,10 +61,10 @@ export default {
   slashCommands: [
     {
       name: "remember",
-      argument: t("remember.argument"),
+      argument: t("remember-argument"),
       description: t("remember"),
       run: async ({ workspace }, content) => {
-        if (await act("memory/save", { workspace, draft: { content } })) toast(t("remember.done"));
+        if (await act("memory/save", { workspace, draft: { content } })) toast(t("remember-done"));
       },
     },
     {
@@ -79,13 +79,13 @@ export default {
       icon: BookOpen,
       describe: ({ input }) =>
         input.load
-          ? { verb: t("tool.loaded"), object: String(input.load) }
-          : { verb: t("tool.searched"), object: String(input.query ?? "") },
+          ? { verb: t("tool-loaded"), object: String(input.load) }
+          : { verb: t("tool-searched"), object: String(input.query ?? "") },
     },
     {
       tool: "remember",
       icon: Brain,
-      describe: ({ input }) => ({ verb: t("tool.remember"), object: String(input.content ?? "") }),
+      describe: ({ input }) => ({ verb: t("tool-remember"), object: String(input.content ?? "") }),
     },
   ],
 } satisfies Feature;

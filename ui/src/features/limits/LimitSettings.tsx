@@ -25,35 +25,35 @@ export function LimitSettings(): ReactNode {
   );
   return (
     <>
-      <Section title={t("budgets")} description={t("budgets.hint")}>
+      <Section title={t("budgets")} description={t("budgets-hint")}>
         <Rows>
           {SPANS.map((span) => (
-            <BudgetRow key={span} name={t(`span.${span}`)} path={[span]} budget={budgets?.[span]} />
+            <BudgetRow key={span} name={t(`span-${span}`)} path={[span]} budget={budgets?.[span]} />
           ))}
           {providers.map(({ id, name }) => (
             <BudgetRow
               key={id}
-              name={t("span.provider", { name })}
+              name={t("span-provider", { name })}
               path={["providers", id]}
               budget={budgets?.providers?.[id]}
             />
           ))}
           <NumberRow
             title={t("steps")}
-            description={t("steps.hint")}
+            description={t("steps-hint")}
             path={["budgets", "steps"]}
             value={budgets?.steps}
             least={1}
           />
         </Rows>
       </Section>
-      <Section title={t("routing")} description={t("routing.hint")}>
+      <Section title={t("routing")} description={t("routing-hint")}>
         <Rows>
           {ROUTING.map(([key, least]) => (
             <NumberRow
               key={key}
               title={t(key)}
-              description={t(`${key}.hint`)}
+              description={t(`${key}-hint`)}
               path={["routing", key]}
               value={routing?.[key]}
               least={least}
@@ -77,7 +77,7 @@ function BudgetRow({
   return (
     <Row title={name}>
       <NumberSetting
-        aria-label={t("tokens.label", { name })}
+        aria-label={t("tokens-label", { name })}
         placeholder={t("none")}
         path={["budgets", ...path, "tokens"]}
         value={budget?.tokens}
@@ -85,7 +85,7 @@ function BudgetRow({
       <span className="mr-2 text-muted">{t("tokens")}</span>
       <NumberSetting
         decimal
-        aria-label={t("usd.label", { name })}
+        aria-label={t("usd-label", { name })}
         placeholder={t("none")}
         className="w-20"
         path={["budgets", ...path, "usd"]}

@@ -75,9 +75,9 @@ function RunDialog({
         <ErrorText error={run.error} />
         <div className="flex justify-between gap-2">
           <Segmented
-            label={t("inputMode")}
+            label={t("input-mode")}
             value={mode}
-            choices={MODES.map((value) => ({ value, label: t(`mode.${value}`) }))}
+            choices={MODES.map((value) => ({ value, label: t(`mode-${value}`) }))}
             onChange={setMode}
           />
           <Button type="submit" variant="filled" busy={run.isPending}>
@@ -96,9 +96,9 @@ function Control(props: {
   onChange(value: string): void;
 }): ReactNode {
   const { field, value, onChange } = props;
-  const name = field.name === FREE_TEXT ? t("freeText") : field.name;
+  const name = field.name === FREE_TEXT ? t("free-text") : field.name;
   const label = field.required ? t("required", { name }) : name;
-  const how = (field.control === "lines" || field.control === "json") && t(`hint.${field.control}`);
+  const how = (field.control === "lines" || field.control === "json") && t(`hint-${field.control}`);
   const choices = field.choices.map((choice) => ({
     value: JSON.stringify(choice),
     label: typeof choice === "boolean" ? t(choice ? "yes" : "no") : String(choice),

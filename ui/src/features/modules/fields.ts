@@ -46,7 +46,7 @@ export function parse(name: string, text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new Error(t("badJson", { name }));
+    throw new Error(t("bad-json", { name }));
   }
 }
 

@@ -59,7 +59,7 @@ export function Watcher(): ReactNode {
         const { session } = signal;
         if (!isPersons(session)) return;
         if (!isBusy(knownSession(session.id)) || !ENDINGS.includes(session.status)) return;
-        tell(session.id, titleOf(session), common(`status.${session.status}`));
+        tell(session.id, titleOf(session), common(`status-${session.status}`));
       }),
     [],
   );
@@ -70,7 +70,7 @@ export function Watcher(): ReactNode {
     seen.current = new Set(inbox.map(({ id }) => id));
     for (const item of fresh)
       tell(item.root, titleOf({ title: item.session_title }), summaryOf(item));
-    document.title = inbox.length > 0 ? t("title.waiting", { count: inbox.length }) : t("title");
+    document.title = inbox.length > 0 ? t("title-waiting", { count: inbox.length }) : t("title");
   }, [inbox]);
 
   useEffect(() => useRoute.subscribe(() => retractToasts(isInSight)), []);

@@ -34,7 +34,7 @@ export function OverviewPage(): ReactNode {
       <Loaded query={query}>
         {(all) =>
           all.length === 0 ? (
-            <EmptyState icon={Folder}>{common("noWorkspace")}</EmptyState>
+            <EmptyState icon={Folder}>{common("no-workspace")}</EmptyState>
           ) : (
             <PageBody>
               {all.map((overview) => (

@@ -84,7 +84,7 @@ function useActionEntries(): Entry[] {
   }));
   const starts = workspaces.map(({ path, name }) => ({
     id: path,
-    label: t("newIn", { name }),
+    label: t("new-in", { name }),
     icon: iconOf(Folder),
     run: () => navigate("home", path),
   }));

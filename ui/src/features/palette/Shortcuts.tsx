@@ -6,9 +6,9 @@ import { t } from "./strings";
 
 export function Shortcuts({ onClose }: { onClose(): void }): ReactNode {
   const rows = [
-    { label: t("keys.send"), keys: "enter" },
-    { label: t("keys.queue"), keys: "alt+enter" },
-    { label: t("keys.newline"), keys: "shift+enter" },
+    { label: t("keys-send"), keys: "enter" },
+    { label: t("keys-queue"), keys: "alt+enter" },
+    { label: t("keys-newline"), keys: "shift+enter" },
     ...allActions().map((action) => ({ label: action.label, keys: keysOf(action) })),
   ];
   return (

@@ -34,7 +34,7 @@ type AccountProps = { provider: Provider; account?: Account };
 export function AccountRow({ provider, account }: AccountProps): ReactNode {
   const reference = { provider: provider.id, account: account?.name };
   const name = account
-    ? t("account.named", { provider: provider.name, name: account.name })
+    ? t("account-named", { provider: provider.name, name: account.name })
     : provider.name;
   const test = useMutation({ mutationFn: () => call("account/test", reference) });
   const ProviderIcon = provider.built_in && provider.key !== "not_needed" ? KeyRound : Server;
@@ -64,7 +64,7 @@ export function AccountRow({ provider, account }: AccountProps): ReactNode {
       description={description}
     >
       <Button
-        aria-label={t("test.label", { name })}
+        aria-label={t("test-label", { name })}
         busy={test.isPending}
         onClick={() => test.mutate()}
       >
@@ -72,16 +72,16 @@ export function AccountRow({ provider, account }: AccountProps): ReactNode {
       </Button>
       <Menu align="end" trigger={<IconButton icon={Ellipsis} label={t("menu", { name })} />}>
         <MenuItem icon={KeyRound} onSelect={() => enterKey(provider, account?.name)}>
-          {t("key.set")}
+          {t("key-set")}
         </MenuItem>
         {provider.sign_in && (
           <MenuItem icon={LogIn} onSelect={() => signIn(reference, name)}>
-            {t("signIn")}
+            {t("sign-in")}
           </MenuItem>
         )}
         {account ? (
           <MenuItem icon={Trash2} onSelect={() => act("account/remove", reference)}>
-            {t("account.remove")}
+            {t("account-remove")}
           </MenuItem>
         ) : (
           <ProviderItems provider={provider} />
@@ -96,7 +96,7 @@ function Passed({ test: { model, duration_ms } }: { test: AccountTest }): ReactN
   return (
     <p role="status" className="flex items-center gap-1 text-done">
       <CircleCheck className="size-3" />
-      {model ? t("test.answered", { model, time }) : t("test.listed", { time })}
+      {model ? t("test-answered", { model, time }) : t("test-listed", { time })}
     </p>
   );
 }
@@ -112,10 +112,10 @@ function ProviderItems({ provider }: AccountProps): ReactNode {
   return (
     <>
       <MenuItem icon={UserRoundPlus} onSelect={() => enterKey(provider, "")}>
-        {t("account.add")}
+        {t("account-add")}
       </MenuItem>
       <MenuItem icon={Pencil} onSelect={() => addEndpoint(provider)}>
-        {t("endpoint.edit")}
+        {t("endpoint-edit")}
       </MenuItem>
       <MenuItem icon={SlidersHorizontal} onSelect={() => editOptions(id)}>
         {t("options")}
@@ -126,12 +126,12 @@ function ProviderItems({ provider }: AccountProps): ReactNode {
       {(key === "keychain" || !built_in) && <MenuSeparator />}
       {key === "keychain" && (
         <MenuItem icon={Trash2} onSelect={() => act("secret/remove", { name: id })}>
-          {t("key.remove")}
+          {t("key-remove")}
         </MenuItem>
       )}
       {!built_in && (
         <MenuItem icon={Trash2} onSelect={() => removeProvider(provider)}>
-          {t("endpoint.remove")}
+          {t("endpoint-remove")}
         </MenuItem>
       )}
     </>

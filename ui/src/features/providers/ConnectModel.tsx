@@ -12,17 +12,17 @@ import { t } from "./strings";
 export function describeKey({ key, key_variables, base_url }: Provider): string {
   if (key === "not_needed") return base_url;
   const variable = key_variables.join(", ");
-  return key === "environment" && !variable ? t("key.variable") : t(`key.${key}`, { variable });
+  return key === "environment" && !variable ? t("key-variable") : t(`key-${key}`, { variable });
 }
 
 export function AddButtons(): ReactNode {
   return (
     <div className="flex flex-wrap gap-2">
       <Button icon={KeyRound} onClick={addKey}>
-        {t("addKey")}
+        {t("add-key")}
       </Button>
       <Button icon={Server} onClick={() => addEndpoint()}>
-        {t("addEndpoint")}
+        {t("add-endpoint")}
       </Button>
     </div>
   );

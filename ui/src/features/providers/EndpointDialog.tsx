@@ -46,7 +46,7 @@ export function EndpointDialog({ editing, onSaved, onClose }: EndpointDialogProp
   async function save(): Promise<void> {
     const base_url = url.trim();
     if (!/^https?:\/\//i.test(base_url) || !URL.canParse(base_url))
-      throw new Error(t("endpoint.badUrl"));
+      throw new Error(t("endpoint-bad-url"));
     const name = title.trim() || new URL(base_url).host;
     const id = editing?.id ?? idFor(name, taken);
     if (key.trim()) await change("secret/store", { name: id, value: key.trim() });
@@ -61,14 +61,14 @@ export function EndpointDialog({ editing, onSaved, onClose }: EndpointDialogProp
 
   return (
     <FormDialog
-      title={editing?.name ?? t("addEndpoint")}
-      description={t("endpoint.hint")}
+      title={editing?.name ?? t("add-endpoint")}
+      description={t("endpoint-hint")}
       verb={editing ? undefined : t("connect")}
       ready={url.trim() !== ""}
       submit={save}
       onClose={onClose}
     >
-      <Field label={t("endpoint.url")} hint={t("endpoint.url.hint")}>
+      <Field label={t("endpoint-url")} hint={t("endpoint-url-hint")}>
         <Input
           placeholder="http://127.0.0.1:8080/v1"
           value={url}
@@ -76,7 +76,7 @@ export function EndpointDialog({ editing, onSaved, onClose }: EndpointDialogProp
         />
       </Field>
       <div className="grid gap-3 sm:grid-cols-2">
-        <Field label={t("endpoint.name")}>
+        <Field label={t("endpoint-name")}>
           <Input
             placeholder={t("optional")}
             value={title}
@@ -84,13 +84,13 @@ export function EndpointDialog({ editing, onSaved, onClose }: EndpointDialogProp
           />
         </Field>
         <SelectField<Protocol>
-          label={t("endpoint.protocol")}
+          label={t("endpoint-protocol")}
           value={protocol}
-          choices={PROTOCOLS.map((value) => ({ value, label: t(`protocol.${value}`) }))}
+          choices={PROTOCOLS.map((value) => ({ value, label: t(`protocol-${value}`) }))}
           onChange={setProtocol}
         />
       </div>
-      <Field label={t("key")} hint={t("key.kept")}>
+      <Field label={t("key")} hint={t("key-kept")}>
         <Input
           type="password"
           placeholder={t("optional")}

@@ -13,6 +13,12 @@ import { ModelList } from "./ModelList";
 import { t } from "./strings";
 
 const FIELDS = ["context", "output", "inputPrice", "outputPrice"] as const;
+const LABELS = {
+  context: "facts-context",
+  output: "facts-output",
+  inputPrice: "facts-input-price",
+  outputPrice: "facts-output-price",
+} as const;
 type Figures = Record<(typeof FIELDS)[number], number | null | undefined>;
 type FactsProps = { provider: Provider; onClose(): void };
 
@@ -36,7 +42,7 @@ function FactsDialog(props: FactsProps): ReactNode {
   return (
     <Dialog
       title={model ?? t("facts")}
-      description={t(model ? "facts.hint" : "facts.choose")}
+      description={t(model ? "facts-hint" : "facts-choose")}
       onClose={onClose}
     >
       {model ? (
@@ -88,7 +94,7 @@ function FactsForm({ provider, model, onClose }: FactsProps & { model: string })
     <Form className="flex flex-col gap-3" onSubmit={() => save.mutate()}>
       <div className="grid gap-3 sm:grid-cols-2">
         {FIELDS.map((field, index) => (
-          <Field key={field} label={t(`facts.${field}`)}>
+          <Field key={field} label={t(LABELS[field])}>
             <Input
               autoFocus={index === 0}
               inputMode={field.endsWith("Price") ? "decimal" : "numeric"}

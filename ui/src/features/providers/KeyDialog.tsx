@@ -37,7 +37,7 @@ export function KeyDialog({ provider, account, onSaved, onClose }: KeyDialogProp
 
   async function saveAccount(key?: string): Promise<void> {
     if (isNew && accounts.some((it) => it.name === reference.account)) {
-      throw new Error(t("account.taken", { name: reference.account ?? "" }));
+      throw new Error(t("account-taken", { name: reference.account ?? "" }));
     }
     if (asksProject)
       await change("settings/set", { path: ["providers", id, "project"], value: project.trim() });
@@ -66,14 +66,14 @@ export function KeyDialog({ provider, account, onSaved, onClose }: KeyDialogProp
 
   const variable = account === undefined ? key_variables[0] : undefined;
   const hint =
-    variable && t(key === "environment" ? "key.overridden" : "key.alternative", { variable });
+    variable && t(key === "environment" ? "key-overridden" : "key-alternative", { variable });
   const complete = reference.account !== "" && (!asksProject || project.trim() !== "");
-  const heading = isNew ? t("account.title", { name }) : t("key.title", { name: account ?? name });
+  const heading = isNew ? t("account-title", { name }) : t("key-title", { name: account ?? name });
   return (
-    <Dialog title={heading} description={t("key.kept")} onClose={onClose}>
+    <Dialog title={heading} description={t("key-kept")} onClose={onClose}>
       <Form className="flex flex-col gap-3" onSubmit={save.mutate}>
         {isNew && (
-          <Field label={t("account")} hint={t("account.hint")}>
+          <Field label={t("account")} hint={t("account-hint")}>
             <Input autoFocus value={title} onChange={(event) => setTitle(event.target.value)} />
           </Field>
         )}
@@ -94,7 +94,7 @@ export function KeyDialog({ provider, account, onSaved, onClose }: KeyDialogProp
           />
         )}
         {asksProject && (
-          <Field label={t("project")} hint={t("project.hint")}>
+          <Field label={t("project")} hint={t("project-hint")}>
             <Input value={project} onChange={(event) => setProject(event.target.value)} />
           </Field>
         )}
@@ -103,11 +103,11 @@ export function KeyDialog({ provider, account, onSaved, onClose }: KeyDialogProp
           <span className="mr-auto flex gap-2">
             {provider.sign_in && (
               <Button disabled={!complete} busy={browse.isPending} onClick={() => browse.mutate()}>
-                {t("signIn")}
+                {t("sign-in")}
               </Button>
             )}
             {(protocol === "vertex" || protocol === "bedrock") && account === undefined && (
-              <Button onClick={() => editOptions(id, done)}>{t("key.cloud.use")}</Button>
+              <Button onClick={() => editOptions(id, done)}>{t("key-cloud-use")}</Button>
             )}
           </span>
           <Button onClick={onClose}>{common("cancel")}</Button>

@@ -36,7 +36,7 @@ export function ModelList(props: ModelListProps): ReactNode {
     })),
   });
   return (
-    <Picker filtered label={t("models.search")} search={search} onSearch={setSearch}>
+    <Picker filtered label={t("models-search")} search={search} onSearch={setSearch}>
       {!typed && first}
       {providers.map(({ id: provider, name }, index) => {
         const { data = [], error, isPending } = lists[index] ?? {};
@@ -64,15 +64,15 @@ export function ModelList(props: ModelListProps): ReactNode {
                 onSelect={() => onPick(provider, id)}
               >
                 <span className="flex-1 truncate">{id}</span>
-                {deprecated && <Badge tone="needs">{t("models.deprecated")}</Badge>}
+                {deprecated && <Badge tone="needs">{t("models-deprecated")}</Badge>}
                 {price && (
-                  <span title={t("models.price")} className="text-detail text-muted tabular-nums">
+                  <span title={t("models-price")} className="text-detail text-muted tabular-nums">
                     {formatCost(price.input ?? 0)} / {formatCost(price.output ?? 0)}
                   </span>
                 )}
                 {context_tokens ? (
                   <span
-                    title={t("models.window")}
+                    title={t("models-window")}
                     className="min-w-10 text-right text-detail text-muted tabular-nums"
                   >
                     {formatCount(context_tokens)}
@@ -85,7 +85,7 @@ export function ModelList(props: ModelListProps): ReactNode {
             ))}
             {models.length > SHOWN_EACH && (
               <p className="px-2 py-1 text-detail text-muted">
-                {t("models.more", { count: models.length - SHOWN_EACH })}
+                {t("models-more", { count: models.length - SHOWN_EACH })}
               </p>
             )}
           </PickerGroup>
@@ -97,7 +97,7 @@ export function ModelList(props: ModelListProps): ReactNode {
           .map(({ id, name }) => (
             <PickerItem key={id} value={`typed ${id}`} onSelect={() => onPick(id, typed)}>
               <Plus className="text-muted" />
-              <span className="truncate">{t("models.typed", { model: typed, name })}</span>
+              <span className="truncate">{t("models-typed", { model: typed, name })}</span>
             </PickerItem>
           ))}
       {!typed && children}

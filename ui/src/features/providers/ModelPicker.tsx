@@ -51,7 +51,7 @@ function RoleItems({ current, onPick }: PickProps): ReactNode {
   );
   if (roles.length === 0) return null;
   return (
-    <PickerGroup heading={t("models.roles")}>
+    <PickerGroup heading={t("models-roles")}>
       {roles.map(([role, [first = "", ...rest]]) => {
         const { model } = parseRoute(first);
         return (
@@ -62,7 +62,7 @@ function RoleItems({ current, onPick }: PickProps): ReactNode {
           >
             <span className="flex-1">{role}</span>
             <span className="truncate text-detail text-muted">
-              {rest.length > 0 ? t("models.fallbacks", { model, count: rest.length }) : model}
+              {rest.length > 0 ? t("models-fallbacks", { model, count: rest.length }) : model}
             </span>
             {current?.kind === "role" && current.role === role && <Check className="text-accent" />}
           </PickerItem>
@@ -79,9 +79,9 @@ export function ModelButton(
   const { variant, ...popover } = props;
   const settings = useSettings();
   const model = props.current && resolve(props.current, settings);
-  const name = model ? nameOf(model) : t("models.choose");
+  const name = model ? nameOf(model) : t("models-choose");
   const trigger = (
-    <Button variant={variant} aria-label={t("models.button", { name })} className="max-w-full">
+    <Button variant={variant} aria-label={t("models-button", { name })} className="max-w-full">
       <span className="max-w-56 truncate">{name}</span>
       <ChevronDown className="size-3.5" />
     </Button>

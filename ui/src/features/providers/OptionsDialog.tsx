@@ -27,11 +27,11 @@ function OptionsDialog(props: { id: string; onDone?(): void; onClose(): void }):
     onDone?.();
   }
   return (
-    <Dialog calm title={provider.name} description={t("options.saved")} onClose={onClose}>
+    <Dialog calm title={provider.name} description={t("options-saved")} onClose={onClose}>
       <Fields provider={provider} />
       {provider.problem && <p className="text-needs wrap-anywhere">{localize(provider.problem)}</p>}
       <details open={Boolean(oauth)} className="border-t pt-3">
-        <summary className="cursor-default font-medium">{t("options.oauth")}</summary>
+        <summary className="cursor-default font-medium">{t("options-oauth")}</summary>
         <OAuthForm key={JSON.stringify(oauth)} id={id} saved={oauth} />
       </details>
       <DialogActions>
@@ -74,7 +74,7 @@ function Fields({ provider }: { provider: Provider }): ReactNode {
         </Field>
       )}
       {provider.needs_project && (
-        <Field label={t("project")} hint={t("project.hint")}>
+        <Field label={t("project")} hint={t("project-hint")}>
           <SettingInput {...text("project")} />
         </Field>
       )}
@@ -84,20 +84,20 @@ function Fields({ provider }: { provider: Provider }): ReactNode {
         </Field>
       )}
       {protocol === "vertex" && (
-        <Field label={t("credentials")} hint={t("credentials.hint")}>
+        <Field label={t("credentials")} hint={t("credentials-hint")}>
           <SettingInput {...text("credentials_file")} />
         </Field>
       )}
-      <Field label={t("variable")} hint={t("variable.hint")}>
+      <Field label={t("variable")} hint={t("variable-hint")}>
         <SettingInput {...text("api_key_env")} placeholder={provider.key_variables[0]} />
       </Field>
-      <Field label={t("idle")} hint={t("idle.hint")}>
+      <Field label={t("idle")} hint={t("idle-hint")}>
         <NumberSetting {...limit("idle_timeout_ms")} placeholder={t("usual")} />
       </Field>
       <Field label={t("concurrency")}>
         <NumberSetting {...limit("concurrency")} placeholder={t("unlimited")} />
       </Field>
-      <Field label={t("rate")} hint={t("rate.hint")}>
+      <Field label={t("rate")} hint={t("rate-hint")}>
         <NumberSetting {...limit("requests_per_minute")} placeholder={t("unlimited")} />
       </Field>
     </div>
@@ -117,10 +117,10 @@ function OAuthForm({ id, saved }: { id: string; saved?: OAuthSettings | null }):
   const complete = value.client_id && value.token_url && (value.authorize_url ?? value.device_url);
   return (
     <Form className="flex flex-col gap-3 pt-1" onSubmit={() => save.mutate({ path, value })}>
-      <p className="text-muted">{t("oauth.hint")}</p>
+      <p className="text-muted">{t("oauth-hint")}</p>
       <div className={GRID}>
         {OAUTH_FIELDS.map((key) => (
-          <Field key={key} label={t(`oauth.${key}`)}>
+          <Field key={key} label={t(`oauth-${key}`)}>
             <Input
               value={typed[key] ?? ""}
               onChange={(event) => setTyped({ ...typed, [key]: event.target.value })}
@@ -131,11 +131,11 @@ function OAuthForm({ id, saved }: { id: string; saved?: OAuthSettings | null }):
       <ErrorText error={save.error} />
       <div className="flex gap-2">
         <Button type="submit" disabled={!complete} busy={save.isPending}>
-          {t("oauth.save")}
+          {t("oauth-save")}
         </Button>
         {saved && (
           <Button variant="ghost" onClick={() => save.mutate({ path, value: null })}>
-            {t("oauth.remove")}
+            {t("oauth-remove")}
           </Button>
         )}
       </div>

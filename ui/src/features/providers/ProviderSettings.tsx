@@ -22,7 +22,7 @@ export function ProviderSettings(): ReactNode {
         <Loaded query={providers}>
           {(all) => (
             <Rows>
-              <Row title={t("models.default")} description={t("models.default.hint")}>
+              <Row title={t("models-default")} description={t("models-default-hint")}>
                 <ModelButton
                   variant="outline"
                   current={resolve({ kind: "role", role: "default" }, settings)}
@@ -58,21 +58,21 @@ function Catalog(): ReactNode {
   const info = useOperation("catalog/info", {});
   const refresh = useChange("catalog/refresh");
   return (
-    <Section title={t("catalog")} description={t("catalog.hint")}>
+    <Section title={t("catalog")} description={t("catalog-hint")}>
       <Loaded query={info}>
         {({ models, updated }) => (
           <Rows>
             <Row
-              title={t("catalog.models", { count: models })}
-              description={t("catalog.updated", { day: formatDay(updated) })}
+              title={t("catalog-models", { count: models })}
+              description={t("catalog-updated", { day: formatDay(updated) })}
             >
               <Button busy={refresh.isPending} onClick={() => refresh.mutate({})}>
-                {t("catalog.refresh")}
+                {t("catalog-refresh")}
               </Button>
             </Row>
             <SwitchRow
-              title={t("catalog.daily")}
-              description={t("catalog.daily.hint")}
+              title={t("catalog-daily")}
+              description={t("catalog-daily-hint")}
               path={["catalog", "refresh"]}
               value={daily}
             />

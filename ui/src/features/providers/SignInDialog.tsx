@@ -47,13 +47,13 @@ function SignInDialog({ account, name, onDone, onClose }: SignInProps): ReactNod
   return (
     <Dialog
       calm
-      title={t("signIn.title", { name })}
-      description={t("signIn.hint")}
+      title={t("sign-in-title", { name })}
+      description={t("sign-in-hint")}
       onClose={onClose}
     >
       {step?.user_code && !error && (
         <div className="flex flex-col items-center gap-1 rounded-control bg-panel p-4">
-          <p className="text-muted">{t("signIn.code")}</p>
+          <p className="text-muted">{t("sign-in-code")}</p>
           <p className="flex items-center gap-2 font-mono text-title">
             {step.user_code}
             <CopyButton text={step.user_code} />
@@ -62,7 +62,7 @@ function SignInDialog({ account, name, onDone, onClose }: SignInProps): ReactNod
       )}
       {!error && (
         <p role="status" className="flex items-center gap-2 text-muted">
-          <Spinner /> {t("signIn.waiting")}
+          <Spinner /> {t("sign-in-waiting")}
         </p>
       )}
       <ErrorText error={error} />
@@ -70,7 +70,7 @@ function SignInDialog({ account, name, onDone, onClose }: SignInProps): ReactNod
         <Button onClick={onClose}>{common(error ? "close" : "cancel")}</Button>
         {step && !error && (
           <Button variant="filled" onClick={() => host.openUrl(step.url).catch(toastError)}>
-            {t("signIn.open")}
+            {t("sign-in-open")}
           </Button>
         )}
       </DialogActions>

@@ -47,7 +47,7 @@ export function chooseDefaultModel(provider: Named): void {
 function ProviderDialog({ onClose }: { onClose(): void }): ReactNode {
   const list = useOperation("provider/list", {});
   return (
-    <Dialog bare title={t("addKey")} onClose={onClose}>
+    <Dialog bare title={t("add-key")} onClose={onClose}>
       <Loaded query={list}>
         {(providers) => (
           <Picker label={t("search")}>
@@ -62,7 +62,7 @@ function ProviderDialog({ onClose }: { onClose(): void }): ReactNode {
                 >
                   <span className="flex-1">{provider.name}</span>
                   {provider.key !== "missing" && (
-                    <span className="text-detail text-muted">{t("hasKey")}</span>
+                    <span className="text-detail text-muted">{t("has-key")}</span>
                   )}
                 </PickerItem>
               ))}
@@ -76,7 +76,7 @@ function ProviderDialog({ onClose }: { onClose(): void }): ReactNode {
 function ModelDialog({ provider, onClose }: { provider: Named; onClose(): void }): ReactNode {
   const settings = useSettings();
   return (
-    <Dialog title={t("models.default")} description={t("models.default.hint")} onClose={onClose}>
+    <Dialog title={t("models-default")} description={t("models-default-hint")} onClose={onClose}>
       <div className="flex min-h-0 flex-col rounded-control border">
         <ModelList
           providers={[provider]}

@@ -9,16 +9,16 @@ export function FileSettings(): ReactNode {
   return (
     <Section title={t("settings")}>
       <Rows>
-        <Row title={t("size")} description={t("size.hint")}>
+        <Row title={t("size")} description={t("size-hint")}>
           <NumberSetting
             aria-label={t("size")}
             path={["checkpoints", "max_megabytes"]}
             value={checkpoints?.max_megabytes}
             least={1}
           />
-          <span className="text-muted">{t("size.unit")}</span>
+          <span className="text-muted">{t("size-unit")}</span>
         </Row>
-        <Row title={t("editor")} description={t("editor.hint")}>
+        <Row title={t("editor")} description={t("editor-hint")}>
           <SettingInput
             aria-label={t("editor")}
             placeholder="zed {file}:{line}"

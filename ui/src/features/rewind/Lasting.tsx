@@ -9,7 +9,7 @@ import { t } from "./strings";
 type Item = { what: string; why: string };
 
 function itemOf(skipped: Skipped): Item {
-  return { what: nameOf(skipped), why: t(`skipped.${skipped.reason}`) };
+  return { what: nameOf(skipped), why: t(`skipped-${skipped.reason}`) };
 }
 
 /** What a rewind mends in git, and what it cannot take back. */
@@ -19,7 +19,7 @@ export function Lasting(
   const { repairs, skipped, commits, outside } = props;
   const mended = repairs.map(({ repository, kind, name }) => ({
     what: repository,
-    why: t(`repair.${kind}`, { name: name ?? "" }),
+    why: t(`repair-${kind}`, { name: name ?? "" }),
   }));
   const staying = [
     ...commits.map(({ id, summary }) => ({

@@ -45,7 +45,7 @@ function RewindDialog({ event, ...props }: RewindProps & { event?: Seq }): React
             ? turns[turnOf(turns, event)]
             : turns.findLast(({ rewound, files }) => !rewound && files > 0);
           const from = (first ?? turns.at(-1))?.seq;
-          if (from === undefined) return <EmptyState>{t("noTurns")}</EmptyState>;
+          if (from === undefined) return <EmptyState>{t("no-turns")}</EmptyState>;
           return <Choose {...props} turns={turns} first={from} />;
         }}
       </Loaded>
@@ -76,12 +76,12 @@ function Choose({
         <Segmented
           label={t("target")}
           value={target}
-          choices={TARGETS.map((value) => ({ value, label: t(`target.${value}`) }))}
+          choices={TARGETS.map((value) => ({ value, label: t(`target-${value}`) }))}
           onChange={setTarget}
         />
       </div>
       <p className="text-muted">
-        {t(`effect.${target}`, { count: turns.filter(({ seq }) => seq >= from).length })}
+        {t(`effect-${target}`, { count: turns.filter(({ seq }) => seq >= from).length })}
       </p>
       <Effect key={from} {...props} from={from} target={target} />
     </>
@@ -140,7 +140,7 @@ function Effect(props: RewindProps & { from: Seq; target: RewindTarget }): React
                   />
                 </section>
               ) : (
-                <p>{t("noFiles")}</p>
+                <p>{t("no-files")}</p>
               )}
               {choices.list}
               {uncertain.list}

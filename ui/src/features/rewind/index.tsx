@@ -51,7 +51,7 @@ function Rewound({ event, session }: SessionProps & { event: EventOf<"rewound"> 
   return (
     <>
       <EventLine icon={History} action={isNewest && list?.can_undo && action}>
-        {t(`rewound.${event.target}`, { count })}
+        {t(`rewound-${event.target}`, { count })}
       </EventLine>
       {lost.length > 0 && (
         <EventLine icon={TriangleAlert} tone="needs">
@@ -71,7 +71,7 @@ export default {
   reviewActions: [{ id: "rewind", order: 10, Component: RewindButtons }],
   eventRows: [
     eventRow("rewound", Rewound),
-    eventRow("rewind_undone", () => <EventLine icon={Redo2}>{t("undone")}</EventLine>),
+    eventRow("rewind_undone", () => <EventLine icon={Redo2}>{t("was-undone")}</EventLine>),
   ],
   settings: [
     {

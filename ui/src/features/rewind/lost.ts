@@ -17,5 +17,5 @@ export function nameOf({ path }: Skipped): string {
 export function lostLine(lost: Skipped[]): string {
   const first = lost.slice(0, MOST_NAMED).map(nameOf).join(", ");
   const count = lost.length - MOST_NAMED;
-  return t("lost.line", { names: count > 0 ? t("lost.more", { names: first, count }) : first });
+  return t("lost-line", { names: count > 0 ? t("lost-more", { names: first, count }) : first });
 }

@@ -17,7 +17,7 @@ export function useUncertain(files: Uncertain[]): Ticks {
   const list = files.length > 0 && (
     <section aria-label={t("uncertain")} className="flex flex-col gap-1">
       <h3 className="font-medium">{t("uncertain")}</h3>
-      <p className="text-muted">{t("uncertain.hint")}</p>
+      <p className="text-muted">{t("uncertain-hint")}</p>
       <div ref={scrollable} className="max-h-32 overflow-y-auto">
         {files.map((file) => (
           <Checkbox

@@ -75,7 +75,7 @@ function RoleEditor({ role }: { role: Role }): ReactNode {
   }
   const trigger = (
     <Button variant="ghost" icon={Plus}>
-      {t(routes.length > 0 ? "addFallback" : "addModel")}
+      {t(routes.length > 0 ? "add-fallback" : "add-model")}
     </Button>
   );
   return (
@@ -83,15 +83,15 @@ function RoleEditor({ role }: { role: Role }): ReactNode {
       <header className="flex flex-wrap items-center gap-2">
         <div className="min-w-0 flex-1 basis-44">
           <h3 className="font-medium wrap-anywhere">{name}</h3>
-          <p className="text-detail text-muted">{t(known ? `role.${known}` : "role.own")}</p>
+          <p className="text-detail text-muted">{t(known ? `role-${known}` : "role-own")}</p>
         </div>
         {routes.length > 0 && name !== "embedding" && (
           <Select<Effort | "">
             label={t("effort")}
             value={effort ?? ""}
             choices={[
-              { value: "", label: t("effort.usual") },
-              ...EFFORTS.map((value) => ({ value, label: t(`effort.${value}`) })),
+              { value: "", label: t("effort-usual") },
+              ...EFFORTS.map((value) => ({ value, label: t(`effort-${value}`) })),
             ]}
             onChange={(chosen) => save({ effort: chosen || null })}
           />
@@ -141,7 +141,7 @@ function RouteRow(props: {
           label={t("account")}
           value={account}
           choices={[
-            { value: "", label: t("account.any") },
+            { value: "", label: t("account-any") },
             ...accounts.map((value) => ({ value, label: value })),
           ]}
           onChange={(chosen) =>

@@ -1,4 +1,3 @@
 import { translator } from "@/lib/i18n";
-import type strings from "./locales/en.json";
 
-export const t = translator<typeof strings>("roles");
+export const t = translator("roles");

@@ -41,7 +41,7 @@ export function AuditPage({ param: session }: { param?: string }): ReactNode {
       <PageHeader title={t("audit")}>
         {session && (
           <Button variant="ghost" onClick={() => navigate("audit")}>
-            {t("audit.sessions")}
+            {t("audit-sessions")}
           </Button>
         )}
       </PageHeader>
@@ -58,7 +58,7 @@ export function AuditPage({ param: session }: { param?: string }): ReactNode {
                 </Rows>
               ) : (
                 <EmptyState icon={ScrollText}>
-                  {filtered ? common("noMatch") : t("audit.empty")}
+                  {filtered ? common("no-match") : t("audit-empty")}
                 </EmptyState>
               )
             }
@@ -69,7 +69,7 @@ export function AuditPage({ param: session }: { param?: string }): ReactNode {
               busy={audit.isFetchingNextPage}
               onClick={() => audit.fetchNextPage()}
             >
-              {t("audit.older")}
+              {t("audit-older")}
             </Button>
           )}
         </div>
@@ -84,24 +84,24 @@ function Filters(props: { chosen: AuditQuery; onChange(changes: AuditQuery): voi
   return (
     <div className="flex flex-wrap gap-2">
       <Input
-        aria-label={t("audit.search")}
-        placeholder={t("audit.search")}
+        aria-label={t("audit-search")}
+        placeholder={t("audit-search")}
         className="flex-1 basis-56"
         value={chosen.text ?? ""}
         onChange={(event) => onChange({ text: event.target.value || null })}
       />
       <Select
-        label={t("audit.workspace")}
+        label={t("audit-workspace")}
         value={chosen.workspace ?? ""}
-        choices={[{ value: "", label: t("audit.workspaces") }, ...asChoices(workspaces)]}
+        choices={[{ value: "", label: t("audit-workspaces") }, ...asChoices(workspaces)]}
         onChange={(workspace) => onChange({ workspace: workspace || null })}
       />
       <Segmented<Decision | "all">
-        label={t("audit.decision")}
+        label={t("audit-decision")}
         value={chosen.decision ?? "all"}
         choices={[
-          { value: "all", label: t("audit.all") },
-          ...DECISIONS.map((value) => ({ value, label: t(`decision.${value}`) })),
+          { value: "all", label: t("audit-all") },
+          ...DECISIONS.map((value) => ({ value, label: t(`decision-${value}`) })),
         ]}
         onChange={(decision) => onChange({ decision: decision === "all" ? null : decision })}
       />
@@ -113,21 +113,21 @@ function Entry({ entry }: { entry: AuditEntry }): ReactNode {
   return (
     <li className="flex gap-x-3 gap-y-1 py-2 max-sm:flex-col">
       <span className="flex w-16 shrink-0">
-        <Badge tone={TONES[entry.decision]}>{t(`decision.${entry.decision}`)}</Badge>
+        <Badge tone={TONES[entry.decision]}>{t(`decision-${entry.decision}`)}</Badge>
       </span>
       <div className="min-w-0 flex-1 wrap-anywhere">
         <p ref={scrollable} className="code max-h-30 overflow-y-auto whitespace-pre-wrap">
           <span className="text-muted">{entry.tool}</span>{" "}
           <Exact text={relativePath(entry.subject, entry.workspace)} />
         </p>
-        <p className="text-detail text-muted">{`${t(`by.${entry.by}`)} · ${localize(entry.reason)}`}</p>
+        <p className="text-detail text-muted">{`${t(`by-${entry.by}`)} · ${localize(entry.reason)}`}</p>
       </div>
       <div className="flex shrink-0 flex-col text-detail text-muted sm:w-44 sm:items-end">
         <time dateTime={entry.time} className="leading-5 tabular-nums">
           {formatTime(entry.time)}
         </time>
         {entry.session === null ? (
-          t("audit.chore")
+          t("audit-chore")
         ) : (
           <a href={href("session", entry.session)} className="max-w-full truncate hover:underline">
             {titleOf({ title: entry.session_title })}

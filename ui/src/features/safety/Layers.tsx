@@ -14,11 +14,11 @@ const ON_REQUEST = { staleTime: "static", gcTime: 0 } as const;
 export function Layers(): ReactNode {
   const layers = useOperation("layer/list", {}, ON_REQUEST);
   return (
-    <Section title={t("layers")} description={t("layers.hint")}>
+    <Section title={t("layers")} description={t("layers-hint")}>
       <Loaded query={layers}>
         {(list) =>
           list.length === 0 ? (
-            <EmptyState>{t("layers.empty")}</EmptyState>
+            <EmptyState>{t("layers-empty")}</EmptyState>
           ) : (
             <Rows>
               {list.map((layer) => (
@@ -35,9 +35,9 @@ export function Layers(): ReactNode {
 function LayerRow({ layer, onReset }: { layer: ProjectLayer; onReset(): void }): ReactNode {
   const { project, megabytes, last_used } = layer;
   const reset = useChange("layer/reset");
-  const size = t("layer.size", { megabytes: formatNumber(megabytes) });
+  const size = t("layer-size", { megabytes: formatNumber(megabytes) });
   const onSuccess = (): void => {
-    toast(t("layer.emptied", { project }));
+    toast(t("layer-emptied", { project }));
     onReset();
   };
   return (
@@ -49,7 +49,7 @@ function LayerRow({ layer, onReset }: { layer: ProjectLayer; onReset(): void }):
         busy={reset.isPending}
         onClick={() => reset.mutate({ workspace: project }, { onSuccess, onError: toastError })}
       >
-        {t("layer.reset")}
+        {t("layer-reset")}
       </Button>
     </Row>
   );

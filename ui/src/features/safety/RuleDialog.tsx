@@ -48,26 +48,26 @@ function RuleDialog(props: { rule?: Rule; firstKind?: RuleKind; onClose(): void 
     change("rule/save", { id: rule?.id, effect, pattern: { kind, text: text.trim() }, scope });
   return (
     <FormDialog
-      title={t(rule ? "rule.edit" : "rule.add")}
+      title={t(rule ? "rule-edit" : "rule-add")}
       ready={text.trim() !== ""}
       submit={save}
       onClose={onClose}
     >
       <div className="grid grid-cols-[1fr_2fr] gap-3">
         <SelectField
-          label={t("rule.effect")}
+          label={t("rule-effect")}
           value={effect}
-          choices={EFFECTS.map((value) => ({ value, label: t(`effect.${value}`) }))}
+          choices={EFFECTS.map((value) => ({ value, label: t(`effect-${value}`) }))}
           onChange={setEffect}
         />
         <SelectField
-          label={t("rule.kind")}
+          label={t("rule-kind")}
           value={kind}
-          choices={KINDS.map((value) => ({ value, label: common(`rule.${value}`) }))}
+          choices={KINDS.map((value) => ({ value, label: common(`rule-${value}`) }))}
           onChange={setKind}
         />
       </div>
-      <Field label={t("rule.pattern")} hint={t(`kind.${kind}.hint`)}>
+      <Field label={t("rule-pattern")} hint={t(`kind-${kind}-hint`)}>
         <Input
           autoFocus
           className="code"
@@ -76,7 +76,7 @@ function RuleDialog(props: { rule?: Rule; firstKind?: RuleKind; onClose(): void 
         />
       </Field>
       <SelectField
-        label={t("rule.scope")}
+        label={t("rule-scope")}
         value={scopeId(scope)}
         choices={[...scopes].map(([value, each]) => ({ value, label: describeScope(each) }))}
         onChange={(id) => setScope(scopes.get(id) ?? scope)}

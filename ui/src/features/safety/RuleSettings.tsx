@@ -15,8 +15,8 @@ import { t } from "./strings";
 
 async function revoke({ id, effect, pattern, scope }: Rule): Promise<void> {
   if ((await act("rule/remove", { rule: id })) === undefined) return;
-  toast(t("rule.revoked", { text: pattern.text }), {
-    label: t("rule.undo"),
+  toast(t("rule-revoked", { text: pattern.text }), {
+    label: t("rule-undo"),
     run: () => act("rule/save", { effect, pattern, scope }),
   });
 }
@@ -25,12 +25,12 @@ export function RuleSettings(): ReactNode {
   const rules = useOperation("rule/list", {}, { staleTime: 0 });
   const add = (
     <Button icon={Plus} onClick={() => editRule()}>
-      {t("rule.add")}
+      {t("rule-add")}
     </Button>
   );
   return (
-    <Section title={t("rules")} description={t("rules.hint")} action={add}>
-      <Loaded query={rules}>{(list) => <RuleRows rules={list} empty={t("rules.empty")} />}</Loaded>
+    <Section title={t("rules")} description={t("rules-hint")} action={add}>
+      <Loaded query={rules}>{(list) => <RuleRows rules={list} empty={t("rules-empty")} />}</Loaded>
     </Section>
   );
 }
@@ -40,16 +40,16 @@ export function RevealedFiles(): ReactNode {
   const rules = useOperation("rule/list", {}, { staleTime: 0 });
   const add = (
     <Button icon={Eye} onClick={() => addRule("reveal")}>
-      {t("masked.reveal")}
+      {t("masked-reveal")}
     </Button>
   );
   return (
-    <Section title={t("masked")} description={t("masked.hint")} action={add}>
+    <Section title={t("masked")} description={t("masked-hint")} action={add}>
       <Loaded query={rules}>
         {(list) => (
           <RuleRows
             rules={list.filter((rule) => rule.pattern.kind === "reveal")}
-            empty={t("masked.empty")}
+            empty={t("masked-empty")}
           />
         )}
       </Loaded>
@@ -69,13 +69,13 @@ function RuleRows({ rules, empty }: { rules: Rule[]; empty: string }): ReactNode
               <Exact text={rule.pattern.text} />
             </code>
           }
-          description={`${common(`rule.${rule.pattern.kind}`)} · ${describeScope(rule.scope)}`}
+          description={`${common(`rule-${rule.pattern.kind}`)} · ${describeScope(rule.scope)}`}
         >
           <Badge tone={rule.effect === "allow" ? "done" : "failed"}>
-            {t(`effect.${rule.effect}`)}
+            {t(`effect-${rule.effect}`)}
           </Badge>
-          <IconButton icon={Pencil} label={t("rule.edit")} onClick={() => editRule(rule)} />
-          <IconButton icon={Trash2} label={t("rule.revoke")} onClick={() => revoke(rule)} />
+          <IconButton icon={Pencil} label={t("rule-edit")} onClick={() => editRule(rule)} />
+          <IconButton icon={Trash2} label={t("rule-revoke")} onClick={() => revoke(rule)} />
         </Row>
       ))}
     </Rows>

@@ -21,7 +21,7 @@ export function SandboxSettings(): ReactNode {
       <Section title={t("sandbox")}>
         <SandboxStatus />
         <Rows>
-          <Row title={t("registries")} description={t("registries.hint", { hosts })}>
+          <Row title={t("registries")} description={t("registries-hint", { hosts })}>
             <Switch
               label={t("registries")}
               checked={sandbox.allow_registries ?? false}
@@ -30,14 +30,14 @@ export function SandboxSettings(): ReactNode {
           </Row>
           <NumberRow
             title={t("memory")}
-            description={t("memory.hint")}
+            description={t("memory-hint")}
             path={["sandbox", "max_megabytes"]}
             value={sandbox.max_megabytes}
             least={64}
           />
           <NumberRow
             title={t("processes")}
-            description={t("processes.hint")}
+            description={t("processes-hint")}
             path={["sandbox", "max_processes"]}
             value={sandbox.max_processes}
             least={32}
@@ -45,14 +45,14 @@ export function SandboxSettings(): ReactNode {
         </Rows>
       </Section>
       <RevealedFiles />
-      <Section title={t("secret")} description={t("secret.hint")}>
-        <PathList setting="secret_paths" paths={sandbox.secret_paths} prompt={t("secret.new")} />
+      <Section title={t("secret")} description={t("secret-hint")}>
+        <PathList setting="secret_paths" paths={sandbox.secret_paths} prompt={t("secret-new")} />
       </Section>
-      <Section title={t("writable")} description={t("writable.hint")}>
-        <PathList setting="writable" paths={sandbox.writable} prompt={t("writable.new")} />
+      <Section title={t("writable")} description={t("writable-hint")}>
+        <PathList setting="writable" paths={sandbox.writable} prompt={t("writable-new")} />
       </Section>
-      <Section title={t("passed")} description={t("passed.hint")}>
-        <PathList setting="pass_env" paths={sandbox.pass_env} prompt={t("passed.new")} />
+      <Section title={t("passed")} description={t("passed-hint")}>
+        <PathList setting="pass_env" paths={sandbox.pass_env} prompt={t("passed-new")} />
       </Section>
       <Layers />
     </>
@@ -77,7 +77,7 @@ function PathList(props: { setting: string; paths?: string[]; prompt: string }):
             <span className="code flex-1 wrap-anywhere">{each}</span>
             <IconButton
               icon={X}
-              label={t("removePath", { path: each })}
+              label={t("remove-path", { path: each })}
               onClick={() => set.mutate({ path, value: paths.filter((other) => other !== each) })}
             />
           </li>

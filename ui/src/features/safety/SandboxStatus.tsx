@@ -20,9 +20,9 @@ export function SandboxStatus(): ReactNode {
         <ShieldCheck className="mt-0.5 text-done" />
       )}
       <div className="min-w-0 wrap-anywhere">
-        <p className="font-medium">{t(`sandbox.${sandbox.kind}`)}</p>
+        <p className="font-medium">{t(`sandbox-${sandbox.kind}`)}</p>
         <p className="text-muted">
-          {broken ? localize(sandbox.why) : t(`sandbox.${sandbox.kind}.hint`)}
+          {broken ? localize(sandbox.why) : t(`sandbox-${sandbox.kind}-hint`)}
         </p>
         {broken && <p className="pt-1 whitespace-pre-wrap">{localize(sandbox.mend)}</p>}
       </div>
@@ -32,10 +32,10 @@ export function SandboxStatus(): ReactNode {
 
 export function SandboxWarning(): ReactNode {
   if (useOperation("app/info", {}).data?.sandbox.kind !== "unavailable") return null;
-  const why = <Button onClick={() => navigate("settings", "sandbox")}>{t("sandbox.why")}</Button>;
+  const why = <Button onClick={() => navigate("settings", "sandbox")}>{t("sandbox-why")}</Button>;
   return (
     <Banner icon={ShieldAlert} tone="needs" action={why}>
-      {t("sandbox.unavailable")}
+      {t("sandbox-unavailable")}
     </Banner>
   );
 }

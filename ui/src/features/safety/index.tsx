@@ -39,7 +39,7 @@ export default {
       id: "audit",
       Component: ({ session }) => (
         <MenuItem icon={ScrollText} onSelect={() => navigate("audit", session.id)}>
-          {t("audit.session")}
+          {t("audit-session")}
         </MenuItem>
       ),
     },

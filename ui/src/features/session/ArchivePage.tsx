@@ -22,10 +22,10 @@ export function ArchivePage({ param: workspace }: { param?: string }): ReactNode
   const [shelf, setShelf] = useState<Shelf>("archived");
   return (
     <>
-      <PageHeader title={t("archivePage")}>
+      <PageHeader title={t("archive-page")}>
         <span className="flex-1 truncate text-muted">{workspace && baseName(workspace)}</span>
         <Segmented
-          label={t("archivePage")}
+          label={t("archive-page")}
           value={shelf}
           choices={SHELVES.map((value) => ({ value, label: t(value) }))}
           onChange={setShelf}
@@ -45,7 +45,7 @@ function Sessions({ shelf, workspace }: { shelf: Shelf; workspace?: string }): R
   );
   if (query.data?.length === 0) {
     return (
-      <EmptyState icon={shelf === "archived" ? Archive : Trash2}>{t(`${shelf}.empty`)}</EmptyState>
+      <EmptyState icon={shelf === "archived" ? Archive : Trash2}>{t(`${shelf}-empty`)}</EmptyState>
     );
   }
   return (

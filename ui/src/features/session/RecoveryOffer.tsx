@@ -36,9 +36,9 @@ export function RecoveryOffer(): ReactNode {
   const actions = (
     <>
       <Button icon={Play} onClick={resume}>
-        {t("recovery.resume", { count: offered.length })}
+        {t("recovery-resume", { count: offered.length })}
       </Button>
-      <IconButton icon={X} label={t("recovery.decline")} className="-mr-1.5" onClick={decline} />
+      <IconButton icon={X} label={t("recovery-decline")} className="-mr-1.5" onClick={decline} />
     </>
   );
   return (

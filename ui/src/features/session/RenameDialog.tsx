@@ -17,7 +17,7 @@ function RenameDialog({ session, onClose }: SessionProps & { onClose(): void }):
   const title = values.title.trim();
   return (
     <FormDialog
-      title={t("rename.action")}
+      title={t("rename-action")}
       ready={title !== ""}
       submit={() => change("session/update", { session: session.id, changes: { title } })}
       onClose={onClose}

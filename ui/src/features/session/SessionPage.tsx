@@ -47,7 +47,7 @@ function SessionView({ session }: SessionProps): ReactNode {
             {(panel.floats || !panel.open) && (
               <IconButton
                 icon={PanelRight}
-                label={t("panel.show")}
+                label={t("panel-show")}
                 keys={keysFor("panel.toggle")}
                 onClick={togglePanel}
               />
@@ -59,7 +59,7 @@ function SessionView({ session }: SessionProps): ReactNode {
             icon={Archive}
             action={<Button onClick={() => restoreSession(session)}>{t("restore")}</Button>}
           >
-            {t(`${shelf}.banner`)}
+            {t(`${shelf}-banner`)}
           </Banner>
         )}
         <Slots of={contributions("banners")} with={{ session }} />

@@ -48,7 +48,7 @@ export function SidePanel({ session }: SessionProps): ReactNode {
           </Tabs.List>
           <IconButton
             icon={PanelRight}
-            label={t("panel.hide")}
+            label={t("panel-hide")}
             keys={keysFor("panel.toggle")}
             onClick={togglePanel}
           />

@@ -20,7 +20,7 @@ export function restoreSession({ id }: Session): void {
 export async function putAway(session: Session, shelf: Shelf): Promise<void> {
   if (!(await act("session/update", { session: session.id, changes: { [shelf]: true } }))) return;
   if (currentSession() === session.id) navigate("home", session.workspace);
-  toast(t(`${shelf}.toast`, { title: titleOf(session) }), {
+  toast(t(`${shelf}-toast`, { title: titleOf(session) }), {
     label: t("undo"),
     run: () => updateSession(session.id, { [shelf]: false }),
   });

@@ -30,7 +30,7 @@ export default {
       order: 20,
       Component: ({ workspace }) => (
         <MenuItem icon={Archive} onSelect={() => navigate("archive", workspace.path)}>
-          {t("archivePage")}
+          {t("archive-page")}
         </MenuItem>
       ),
     },
@@ -38,7 +38,7 @@ export default {
   actions: [
     {
       id: "panel.toggle",
-      label: t("panel.toggle"),
+      label: t("panel-toggle"),
       icon: PanelRight,
       keys: "mod+j",
       when: Boolean,
@@ -46,7 +46,7 @@ export default {
     },
     {
       id: "session.rename",
-      label: t("rename.action"),
+      label: t("rename-action"),
       icon: Pencil,
       keys: "f2",
       when: Boolean,
@@ -54,14 +54,14 @@ export default {
     },
     {
       id: "session.pin",
-      label: t("pin.action"),
+      label: t("pin-action"),
       icon: Pin,
       when: Boolean,
       run: (session) => session && updateSession(session.id, { pinned: !session.pinned }),
     },
     {
       id: "session.archive",
-      label: t("archive.action"),
+      label: t("archive-action"),
       icon: Archive,
       when: (session) => session?.archived === false,
       run: (session) => session && putAway(session, "archived"),
@@ -82,20 +82,20 @@ export default {
       when: Boolean,
       run: (session) => openNeighbour(session, -1),
     },
-    { id: "archive.open", label: t("archivePage"), icon: Archive, run: () => navigate("archive") },
+    { id: "archive.open", label: t("archive-page"), icon: Archive, run: () => navigate("archive") },
   ],
   slashCommands: [
     {
       name: "rename",
-      argument: t("rename.argument"),
-      description: t("rename.action"),
+      argument: t("rename-argument"),
+      description: t("rename-action"),
       when: inSession,
       run: ({ session }, title) =>
         session && (title ? updateSession(session.id, { title }) : renameSession(session)),
     },
     {
       name: "archive",
-      description: t("archive.action"),
+      description: t("archive-action"),
       when: inSession,
       run: ({ session }) => session && putAway(session, "archived"),
     },

@@ -14,7 +14,7 @@ import { t } from "./strings";
 
 async function setNotifications(wanted: boolean): Promise<void> {
   setSetting(["window", "notifications"], wanted);
-  if (wanted && !(await host.allowNotifications())) toastError(t("notifications.blocked"));
+  if (wanted && !(await host.allowNotifications())) toastError(t("notifications-blocked"));
 }
 
 export function General(): ReactNode {
@@ -24,11 +24,11 @@ export function General(): ReactNode {
     <>
       <Section title={t("general")}>
         <Rows>
-          <Row title={t("mode")} description={common(`mode.${mode}.hint`)}>
+          <Row title={t("mode")} description={common(`mode-${mode}-hint`)}>
             <Segmented
               label={t("mode")}
               value={mode}
-              choices={MODES.map((value) => ({ value, label: common(`mode.${value}`) }))}
+              choices={MODES.map((value) => ({ value, label: common(`mode-${value}`) }))}
               onChange={(value) => setSetting(["mode"], value)}
             />
           </Row>
@@ -36,7 +36,7 @@ export function General(): ReactNode {
             <Segmented
               label={t("theme")}
               value={window.theme ?? "system"}
-              choices={THEMES.map((value) => ({ value, label: t(`theme.${value}`) }))}
+              choices={THEMES.map((value) => ({ value, label: t(`theme-${value}`) }))}
               onChange={(value) => setSetting(["window", "theme"], value)}
             />
           </Row>
@@ -44,7 +44,7 @@ export function General(): ReactNode {
             <Segmented
               label={t("language")}
               value={window.language ?? "system"}
-              choices={Object.entries({ system: t("theme.system"), ...LANGUAGES }).map(
+              choices={Object.entries({ system: t("theme-system"), ...LANGUAGES }).map(
                 ([value, label]) => ({ value, label }),
               )}
               onChange={(value) =>
@@ -52,7 +52,7 @@ export function General(): ReactNode {
               }
             />
           </Row>
-          <Row title={t("notifications")} description={t("notifications.hint")}>
+          <Row title={t("notifications")} description={t("notifications-hint")}>
             <Switch
               label={t("notifications")}
               checked={window.notifications ?? true}

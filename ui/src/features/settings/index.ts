@@ -26,7 +26,7 @@ export default {
   ],
   actions: THEMES.map((theme) => ({
     id: `theme.${theme}`,
-    label: t("theme.action", { name: t(`theme.${theme}`) }),
+    label: t("theme-action", { name: t(`theme-${theme}`) }),
     icon: THEME_ICONS[theme],
     run: () => setSetting(["window", "theme"], theme),
   })),

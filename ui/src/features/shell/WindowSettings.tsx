@@ -18,7 +18,7 @@ export function WindowSettings(): ReactNode {
           <SwitchRow
             key={key}
             title={t(key)}
-            description={t(`${key}.hint`)}
+            description={t(`${key}-hint`)}
             path={["window", key]}
             value={window[key]}
           >

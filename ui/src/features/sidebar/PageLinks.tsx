@@ -57,7 +57,7 @@ export function MorePages(): ReactNode {
   const trigger = (
     <button type="button" className="nav-row aria-expanded:bg-hover">
       <Ellipsis className="text-muted" />
-      {t("morePages")}
+      {t("more-pages")}
     </button>
   );
   return (
@@ -70,7 +70,7 @@ export function MorePages(): ReactNode {
             <span className="row-actions">
               <IconButton
                 icon={X}
-                label={t("putAway", { name: page.label })}
+                label={t("put-away", { name: page.label })}
                 onClick={() => setMet(page.id, false)}
               />
             </span>

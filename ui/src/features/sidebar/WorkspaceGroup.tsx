@@ -75,7 +75,7 @@ export function WorkspaceGroup(props: {
         </button>
         <span className="row-actions">
           <Later>
-            <Menu trigger={<IconButton icon={Ellipsis} label={t("workspaceMenu", { name })} />}>
+            <Menu trigger={<IconButton icon={Ellipsis} label={t("workspace-menu", { name })} />}>
               <Slots of={contributions("workspaceMenu")} with={{ workspace }} />
             </Menu>
           </Later>
@@ -83,7 +83,7 @@ export function WorkspaceGroup(props: {
         {!missing && (
           <IconButton
             icon={Plus}
-            label={t("newIn", { name })}
+            label={t("new-in", { name })}
             onClick={() => navigate("home", path)}
           />
         )}

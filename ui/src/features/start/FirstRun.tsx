@@ -23,28 +23,28 @@ export function FirstRun({
         <header className="flex flex-col gap-1">
           <img src={icon} alt="" className="mb-3 size-12" />
           <h2 className="text-title font-semibold tracking-tight">{t("welcome")}</h2>
-          <p className="text-prose text-muted">{t("welcome.hint")}</p>
+          <p className="text-prose text-muted">{t("welcome-hint")}</p>
         </header>
         <ol className="flex flex-col gap-6">
           <Step
             number={1}
             title={t("model")}
-            hint={t("model.hint")}
+            hint={t("model-hint")}
             result={model && nameOf(model)}
           >
             <ConnectModel />
           </Step>
-          <Step number={2} title={t("folder")} hint={t("folder.hint")} result={workspace?.path}>
+          <Step number={2} title={t("folder")} hint={t("folder-hint")} result={workspace?.path}>
             <Button
               variant={model ? "filled" : "outline"}
               icon={FolderPlus}
               className="self-start"
               onClick={chooseWorkspace}
             >
-              {t("folder.choose")}
+              {t("folder-choose")}
             </Button>
           </Step>
-          <Step number={3} title={t("task")} hint={t("task.hint")} />
+          <Step number={3} title={t("task")} hint={t("task-hint")} />
         </ol>
         <div className="border-t pt-4">
           <SandboxStatus />

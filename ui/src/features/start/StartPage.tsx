@@ -45,7 +45,7 @@ export function StartPage({ param }: { param?: string }): ReactNode {
 
   return (
     <>
-      <PageHeader title={t(model && workspace ? "title" : "firstRun")} />
+      <PageHeader title={t(model && workspace ? "title" : "first-run")} />
       {settled && (
         <Loaded query={workspaces}>
           {(all) =>

@@ -4,6 +4,7 @@ import { useOperation } from "@/api/client";
 import type { ComposerTarget } from "@/app/registry";
 import { Button } from "@/components/Button";
 import { Menu, MenuItem } from "@/components/Menu";
+import { descriptionOf } from "@/lib/builtin";
 import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
@@ -15,7 +16,7 @@ export function AgentPicker({ target }: { target: ComposerTarget }): ReactNode {
   const { data = [] } = useOperation("agent/list", { workspace }, { enabled: open, staleTime: 0 });
   const trigger = (
     <Button variant="ghost" icon={UserRoundCog}>
-      {options.agent ?? common("usualAgent")}
+      {options.agent ?? common("usual-agent")}
       <ChevronDown className="size-3.5" />
     </Button>
   );
@@ -24,16 +25,16 @@ export function AgentPicker({ target }: { target: ComposerTarget }): ReactNode {
       <div className="max-w-96">
         <MenuItem
           checked={!options.agent}
-          hint={t("agent.usual.hint")}
+          hint={t("agent-usual-hint")}
           onSelect={() => setOptions({ agent: null })}
         >
-          {common("usualAgent")}
+          {common("usual-agent")}
         </MenuItem>
         {data.map(({ name, description, error, warning, source }) => (
           <MenuItem
             key={`${source} ${name}`}
             checked={options.agent === name}
-            hint={[error ?? description, warning]
+            hint={[error ?? descriptionOf("agent", { name, description }), warning]
               .flatMap((it) => (it ? localize(it) : []))
               .join(" ")}
             onSelect={() => setOptions({ agent: name })}

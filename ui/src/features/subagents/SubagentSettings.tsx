@@ -17,12 +17,12 @@ export function SubagentSettings(): ReactNode {
   const routes = new Set([...working.flatMap(([, routes]) => routes), ...Object.keys(tiers)]);
   return (
     <>
-      <Section title={t("title")} description={t("delegation.hint")}>
+      <Section title={t("title")} description={t("delegation-hint")}>
         <Rows>
           {DELEGATION.map((key) => (
             <NumberRow
               key={key}
-              title={t(`delegation.${key}`)}
+              title={t(`delegation-${key}`)}
               path={["delegation", key]}
               value={delegation?.[key]}
             />
@@ -30,14 +30,14 @@ export function SubagentSettings(): ReactNode {
         </Rows>
       </Section>
       {routes.size > 0 && (
-        <Section title={t("tiers")} description={t("tiers.hint")}>
+        <Section title={t("tiers")} description={t("tiers-hint")}>
           <Rows>
             {[...routes].map((route) => (
               <Row key={route} title={route}>
                 <Segmented
                   label={route}
                   value={tiers[route] ?? "economy"}
-                  choices={TIERS.map((value) => ({ value, label: t(`tier.${value}`) }))}
+                  choices={TIERS.map((value) => ({ value, label: t(`tier-${value}`) }))}
                   onChange={(tier) =>
                     setSetting(["delegation", "tiers", route], tier === "economy" ? null : tier)
                   }
@@ -47,12 +47,12 @@ export function SubagentSettings(): ReactNode {
           </Rows>
         </Section>
       )}
-      <Section title={t("scripts")} description={t("scripts.hint")}>
+      <Section title={t("scripts")} description={t("scripts-hint")}>
         <Rows>
           {SCRIPTS.map((key) => (
             <NumberRow
               key={key}
-              title={t(`scripts.${key}`)}
+              title={t(`scripts-${key}`)}
               path={["scripts", key]}
               value={scripts?.[key]}
             />

@@ -57,7 +57,7 @@ function ChildRow({ child, top, chosen }: Place & { child: Session }): ReactNode
         <StatusIcon status={child.status} />
         <span className="max-w-32 shrink-0 truncate font-medium">{child.agent}</span>
         <span className="min-w-0 flex-1 truncate text-muted">{titleOf(child)}</span>
-        {tier !== "economy" && <Badge>{t(`tier.${tier}`)}</Badge>}
+        {tier !== "economy" && <Badge>{t(`tier-${tier}`)}</Badge>}
       </button>
       <span className="row-actions">
         <IconButton

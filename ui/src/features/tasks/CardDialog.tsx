@@ -70,19 +70,19 @@ function CardDialog(
   const plans = board?.columns.some(({ work }) => work.kind === "agent" && work.yields === "plan");
   const hint =
     shared > 0
-      ? t("checks.shared", { count: shared })
-      : t(plans ? "checks.planned" : "checks.needed");
+      ? t("checks-shared", { count: shared })
+      : t(plans ? "checks-planned" : "checks-needed");
 
   return (
     <FormDialog
       title={t(task ? "edit" : "add")}
-      description={task?.state === "running" ? t("edit.running") : undefined}
+      description={task?.state === "running" ? t("edit-running") : undefined}
       verb={task ? undefined : common("add")}
       ready={values.title.trim() !== ""}
       submit={save}
       onClose={onClose}
     >
-      <Field label={t("cardTitle")}>
+      <Field label={t("card-title")}>
         <Input autoFocus {...bind("title")} />
       </Field>
       <Field label={t("description")}>
@@ -105,7 +105,7 @@ function CardDialog(
               label={t("assignee")}
               value={values.assignee}
               choices={[
-                { value: "", label: t("assignee.free") },
+                { value: "", label: t("assignee-free") },
                 ...board.team.members.map(({ name }) => ({ value: name, label: name })),
               ]}
               onChange={(assignee) => set({ assignee })}
@@ -119,7 +119,7 @@ function CardDialog(
             />
           )}
         </Field>
-        <Field label={common("criteria")} hint={common("criteria.hint")}>
+        <Field label={common("criteria")} hint={common("criteria-hint")}>
           <TextArea rows={2} {...bind("criteria")} />
         </Field>
         <AllowanceFields value={values.budget} onChange={(budget) => set({ budget })} />
@@ -157,7 +157,7 @@ function Needs(
           label={t("needs")}
           value=""
           choices={[
-            { value: "", label: t("needs.add") },
+            { value: "", label: t("needs-add") },
             ...offered.map(({ id, title = "" }) => ({ value: id, label: title })),
           ]}
           onChange={(need) => onChange([...needs, need])}

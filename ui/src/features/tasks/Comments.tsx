@@ -9,7 +9,7 @@ import { t } from "./strings";
 export function Comments({ task }: { task: Task }): ReactNode {
   const [typed, setTyped] = useState("");
   return (
-    <Section title={t("comments")} description={t("comments.hint")}>
+    <Section title={t("comments")} description={t("comments-hint")}>
       {task.comments.map(({ text, time }) => (
         <article key={time} className="flex items-baseline gap-4">
           <p className="min-w-0 flex-1 text-prose whitespace-pre-wrap wrap-anywhere">{text}</p>
@@ -17,7 +17,7 @@ export function Comments({ task }: { task: Task }): ReactNode {
         </article>
       ))}
       <NoteForm
-        label={t("comment.write")}
+        label={t("comment-write")}
         verb={t("comment")}
         text={typed}
         onChange={setTyped}

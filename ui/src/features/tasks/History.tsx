@@ -7,8 +7,8 @@ import { PageLink } from "@/components/Link";
 import { Row, Rows, Section } from "@/components/Page";
 import { Sentence } from "@/components/Sentence";
 import { Badge } from "@/components/Status";
+import { columnName } from "@/lib/builtin";
 import { formatTime } from "@/lib/format";
-import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { t } from "./strings";
 
@@ -21,7 +21,7 @@ const MARKS = {
 
 function Mark({ of }: { of: keyof typeof MARKS }): ReactNode {
   const [Icon, tone] = MARKS[of];
-  return <Icon role="img" aria-label={t(`visit.${of}`)} className={tone} />;
+  return <Icon role="img" aria-label={t(`visit-${of}`)} className={tone} />;
 }
 
 function markOf({ ended, passed }: Visit): keyof typeof MARKS {
@@ -39,7 +39,7 @@ export function History({ detail: { task, commands } }: { detail: TaskDetail }):
           <Row
             key={`${visit.began} ${visit.column}`}
             icon={<Mark of={markOf(visit)} />}
-            title={localize(visit.column)}
+            title={columnName(visit.column)}
             description={
               visit.text && (
                 <span className="line-clamp-2">
@@ -77,7 +77,7 @@ function Command({ run: { command, outcome, is_check, column } }: { run: Command
       <code className="code min-w-0 flex-1 wrap-anywhere">
         <Exact text={command} />
       </code>
-      <Badge>{is_check ? t("commands.check") : localize(column)}</Badge>
+      <Badge>{is_check ? t("commands-check") : columnName(column)}</Badge>
     </li>
   );
 }

@@ -45,15 +45,15 @@ function PlanDialog({ task, onClose }: { task: Task; onClose(): void }): ReactNo
   return (
     <FormDialog
       wide
-      title={t("plan.edit")}
-      description={task.state === "running" ? t("edit.running") : undefined}
+      title={t("plan-edit")}
+      description={task.state === "running" ? t("edit-running") : undefined}
       submit={save}
       onClose={onClose}
     >
       <Field label={t("plan")}>
         <TextArea rows={planned.length > 0 ? 5 : 12} {...bind("text")} />
       </Field>
-      <Field label={common("checks")} hint={common("checks.hint")}>
+      <Field label={common("checks")} hint={common("checks-hint")}>
         <TextArea rows={2} spellCheck={false} className="code" {...bind("checks")} />
       </Field>
       {milestones.map((milestone, place) => {
@@ -72,7 +72,7 @@ function PlanDialog({ task, onClose }: { task: Task; onClose(): void }): ReactNo
           >
             <div className="flex items-center gap-2">
               <span className="font-medium">{label}</span>
-              <Input aria-label={t("cardTitle")} className="flex-1" {...field("title")} />
+              <Input aria-label={t("card-title")} className="flex-1" {...field("title")} />
               <IconButton
                 icon={X}
                 label={common("remove")}
@@ -103,7 +103,7 @@ function PlanDialog({ task, onClose }: { task: Task; onClose(): void }): ReactNo
           className="self-start"
           onClick={() => set({ milestones: [...milestones, typedMilestone({})] })}
         >
-          {t("milestone.add")}
+          {t("milestone-add")}
         </Button>
       )}
     </FormDialog>

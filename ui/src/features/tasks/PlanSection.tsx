@@ -12,7 +12,7 @@ export function PlanSection({ task }: { task: Task }): ReactNode {
   const { plan, milestones: begun } = task;
   if (!plan) return null;
   const edit = task.state !== "done" && begun.length === 0 && (
-    <Button onClick={() => editPlan(task)}>{t("plan.edit")}</Button>
+    <Button onClick={() => editPlan(task)}>{t("plan-edit")}</Button>
   );
   return (
     <Section title={t("plan")} action={edit}>

@@ -28,22 +28,22 @@ function ShareDialog({ workspace, onClose }: { workspace: string; onClose(): voi
 
   async function pack(): Promise<void> {
     try {
-      toast(t("share.packed", { path: await change("plan/share", { workspace, path, force }) }));
+      toast(t("share-packed", { path: await change("plan/share", { workspace, path, force }) }));
     } catch (error) {
       if (!(error instanceof ApiError && error.code === "conflict")) throw error;
       setExisting(path);
-      throw new Error(t("share.exists", { path }));
+      throw new Error(t("share-exists", { path }));
     }
   }
   async function unpack(): Promise<void> {
     const tasks = await change("plan/import", { workspace, path });
-    toast(t("share.unpacked", { count: tasks.length }));
+    toast(t("share-unpacked", { count: tasks.length }));
     if (tasks[0]) showBoard(tasks[0].workspace, tasks[0].board);
   }
   return (
     <FormDialog
       title={t("share")}
-      verb={t(force ? "share.replace" : `share.${way}`)}
+      verb={t(force ? "share-replace" : `share-${way}`)}
       ready={path !== ""}
       submit={way === "pack" ? pack : unpack}
       onClose={onClose}
@@ -52,12 +52,12 @@ function ShareDialog({ workspace, onClose }: { workspace: string; onClose(): voi
         <Segmented
           label={t("share")}
           value={way}
-          choices={WAYS.map((value) => ({ value, label: t(`share.${value}`) }))}
+          choices={WAYS.map((value) => ({ value, label: t(`share-${value}`) }))}
           onChange={(chosen) => set({ way: chosen })}
         />
       </div>
-      <p className="text-muted">{t(`share.${way}.hint`)}</p>
-      <Field label={t("share.path")}>
+      <p className="text-muted">{t(`share-${way}-hint`)}</p>
+      <Field label={t("share-path")}>
         <Input {...bind("path")} />
       </Field>
     </FormDialog>

@@ -11,8 +11,8 @@ import { Sentence } from "@/components/Sentence";
 import type { FullBoard } from "@/features/board/view";
 import { ItemCard } from "@/features/inbox/ItemCard";
 import { useProjectBranch } from "@/features/worktrees/branch";
+import { columnName } from "@/lib/builtin";
 import { formatSpend } from "@/lib/format";
-import { localize } from "@/lib/localize";
 import { scrollable } from "@/lib/scrollable";
 import { changeTask, isStuck } from "./change";
 import { t } from "./strings";
@@ -82,7 +82,7 @@ function Way({ task, board }: { task: Task; board: FullBoard }): ReactNode {
               place === 0 && name !== task.column && "pl-0",
             )}
           >
-            {localize(name)}
+            {columnName(name)}
           </span>
         </li>
       ))}
@@ -97,7 +97,7 @@ function Stuck({ task }: { task: Task }): ReactNode {
       className="flex flex-col gap-2 rounded-dialog border border-needs/50 bg-raised p-3"
     >
       <p ref={scrollable} className="max-h-40 overflow-y-auto whitespace-pre-wrap wrap-anywhere">
-        <Sentence text={task.note || t(`state.${task.state}`)} />
+        <Sentence text={task.note || t(`state-${task.state}`)} />
       </p>
       {isStuck(task) && (
         <div className="flex flex-wrap justify-end gap-2">

@@ -18,7 +18,7 @@ import {
   showBoard,
 } from "@/features/board/view";
 import { Findings } from "@/features/goals/Findings";
-import { localize } from "@/lib/localize";
+import { columnName } from "@/lib/builtin";
 import { common } from "@/lib/strings";
 import { editCard } from "./CardDialog";
 import { Comments } from "./Comments";
@@ -78,14 +78,14 @@ function Evidence({ detail: { task, checks, stale } }: { detail: TaskDetail }): 
   const none = checks.length + criteria.length === 0;
   if (none && task.plan?.milestones?.length) return null;
   return (
-    <Section title={common("checks")} description={none ? t("checks.none") : undefined}>
+    <Section title={common("checks")} description={none ? t("checks-none") : undefined}>
       <div className="-mt-1 flex flex-col gap-1 empty:hidden">
         {stale && <p className="text-needs">{t("stale")}</p>}
         {!none && <Findings goal={{ checks, criteria }} evidence={evidence} />}
         {waivers.map(({ time, column, reason, follow_up }) => (
           <p key={time} className="text-needs wrap-anywhere">
-            {t("waived", { column: localize(column), reason })}{" "}
-            {follow_up && t("waived.followUp", { follow_up })}
+            {t("waived", { column: columnName(column), reason })}{" "}
+            {follow_up && t("waived-follow-up", { follow_up })}
           </p>
         ))}
       </div>
@@ -98,7 +98,7 @@ function Controls({ task, board }: { task: Task; board: FullBoard }): ReactNode 
   const parked = board.columns.find(({ name }) => name === task.column)?.work.kind === "plain";
   const next = nextColumn(board, task.column);
   const remove = (): void =>
-    confirmRemoval(t("remove", { title }), t("remove.hint"), async () => {
+    confirmRemoval(t("remove", { title }), t("remove-hint"), async () => {
       await change("task/change", { task: id, change: { kind: "remove" } });
       showBoard(task.workspace, board.name);
     });
@@ -113,7 +113,7 @@ function Controls({ task, board }: { task: Task; board: FullBoard }): ReactNode 
         )}
         <Menu
           align="end"
-          trigger={<IconButton icon={Ellipsis} label={common("moreFor", { name: title })} />}
+          trigger={<IconButton icon={Ellipsis} label={common("more-for", { name: title })} />}
         >
           {state !== "done" && (
             <>
@@ -126,7 +126,7 @@ function Controls({ task, board }: { task: Task; board: FullBoard }): ReactNode 
                   icon={to === next ? ArrowRight : ArrowLeft}
                   onSelect={() => changeTask(task, { kind: "move", column: to.name })}
                 >
-                  {t("move", { column: localize(to.name) })}
+                  {t("move", { column: columnName(to.name) })}
                 </MenuItem>
               ))}
               <MenuSeparator />

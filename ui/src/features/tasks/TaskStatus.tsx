@@ -39,7 +39,7 @@ export function StateLabel({ state, children }: { state: Shown; children?: React
       className={clsx("inline-flex items-center gap-1 text-detail whitespace-nowrap", TONES[tone])}
     >
       <Icon className={clsx("size-3.5", state === "running" && "motion-safe:animate-spin")} />
-      {t(`state.${state}`)}
+      {t(`state-${state}`)}
       {children}
     </span>
   );

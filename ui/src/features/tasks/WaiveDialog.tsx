@@ -4,8 +4,8 @@ import type { Task } from "@/api/generated";
 import { openDialog } from "@/components/Dialog";
 import { Field, Input, TextArea } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
+import { columnName } from "@/lib/builtin";
 import { useFields } from "@/lib/fields";
-import { localize } from "@/lib/localize";
 import { t } from "./strings";
 
 export function waive(task: Task): void {
@@ -16,17 +16,17 @@ function WaiveDialog({ task, onClose }: { task: Task; onClose(): void }): ReactN
   const { values, bind } = useFields({ reason: "", follow_up: "" });
   return (
     <FormDialog
-      title={t("waive.title", { column: localize(task.column) })}
-      description={t("waive.hint")}
-      verb={t("waive.do")}
+      title={t("waive-title", { column: columnName(task.column) })}
+      description={t("waive-hint")}
+      verb={t("waive-do")}
       ready={values.reason.trim() !== ""}
       submit={() => change("task/change", { task: task.id, change: { kind: "waive", ...values } })}
       onClose={onClose}
     >
-      <Field label={t("waive.reason")}>
+      <Field label={t("waive-reason")}>
         <TextArea autoFocus rows={2} {...bind("reason")} />
       </Field>
-      <Field label={t("waive.followUp")}>
+      <Field label={t("waive-follow-up")}>
         <Input {...bind("follow_up")} />
       </Field>
     </FormDialog>

@@ -67,8 +67,8 @@ export default {
     ...FLOWS.map(
       (name): SlashCommand => ({
         name,
-        argument: t(name === "handoff" ? "argument.handoff" : "argument"),
-        description: t(`flow.${name}`),
+        argument: t(name === "handoff" ? "argument-handoff" : "argument"),
+        description: t(`flow-${name}`),
         run: (target, text) => startFlow(name, target, text),
       }),
     ),

@@ -32,8 +32,8 @@ function TeamDialog(props: {
     objective,
     checks: "",
     members: [
-      { name: "builder", role: t("role.builder") },
-      { name: "tester", role: t("role.tester") },
+      { name: "builder", role: t("role-builder") },
+      { name: "tester", role: t("role-tester") },
     ] as Member[],
   });
   const { members } = values;
@@ -61,7 +61,7 @@ function TeamDialog(props: {
       <Field label={t("objective")}>
         <TextArea rows={3} {...bind("objective")} />
       </Field>
-      <Field label={common("checks")} hint={t("checks.hint")}>
+      <Field label={common("checks")} hint={t("checks-hint")}>
         <TextArea rows={2} spellCheck={false} className="code" {...bind("checks")} />
       </Field>
       <fieldset className="flex min-w-0 flex-col gap-2">
@@ -73,15 +73,15 @@ function TeamDialog(props: {
             // biome-ignore lint/suspicious/noArrayIndexKey: a member's name changes as it is typed
             <div key={place} className="flex flex-wrap items-center gap-2">
               <Input
-                aria-label={t("member.name")}
-                placeholder={t("member.name")}
+                aria-label={t("member-name")}
+                placeholder={t("member-name")}
                 className="w-32"
                 value={member.name}
                 onChange={({ target }) => edit({ name: target.value })}
               />
               <Input
-                aria-label={t("member.role")}
-                placeholder={t("member.role")}
+                aria-label={t("member-role")}
+                placeholder={t("member-role")}
                 className="flex-1 basis-40"
                 value={member.role}
                 onChange={({ target }) => edit({ role: target.value })}
@@ -107,7 +107,7 @@ function TeamDialog(props: {
           className="self-start"
           onClick={() => set({ members: [...members, { name: "", role: "" }] })}
         >
-          {t("member.add")}
+          {t("member-add")}
         </Button>
       </fieldset>
     </FormDialog>

@@ -31,7 +31,7 @@ export function TeamPane(props: { board: FullBoard; team: Team; tasks: Task[] })
       className="flex shrink-0 flex-col max-lg:h-1/2 max-lg:border-t lg:w-80 lg:border-l"
     >
       <ul className="max-h-1/2 shrink-0 overflow-y-auto border-b p-2">
-        <Seat name={t("lead")} doing={t("lead.role")} session={team.lead} />
+        <Seat name={t("lead")} doing={t("lead-role")} session={team.lead} />
         {team.members.map(({ name, role }) => {
           const task = tasks.find(
             ({ assignee, state }) => assignee === name && state === "running",
@@ -52,7 +52,7 @@ export function TeamPane(props: { board: FullBoard; team: Team; tasks: Task[] })
         className="flex min-h-0 flex-1 flex-col-reverse overflow-y-auto -outline-offset-2"
       >
         <div className="mb-auto flex flex-col gap-3 p-4">
-          {letters.length === 0 && <p className="text-muted">{t("letters.none")}</p>}
+          {letters.length === 0 && <p className="text-muted">{t("letters-none")}</p>}
           {letters.map((letter) => (
             <LetterView key={letter.id} letter={letter} />
           ))}
@@ -108,7 +108,7 @@ function LetterView({ letter: { from, to, text, delivered } }: { letter: Letter 
   return (
     <article>
       <p className="text-detail text-muted">
-        {t(delivered ? "letter" : "letter.waiting", { from: nameOf(from), to: nameOf(to) })}
+        {t(delivered ? "letter" : "letter-waiting", { from: nameOf(from), to: nameOf(to) })}
       </p>
       <p className="whitespace-pre-wrap wrap-anywhere">{text}</p>
     </article>

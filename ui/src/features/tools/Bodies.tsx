@@ -54,7 +54,7 @@ export function ChecklistBody(props: ToolProps): ReactNode {
         return (
           // biome-ignore lint/suspicious/noArrayIndexKey: a logged list never changes
           <li key={index} className="flex gap-2 wrap-anywhere">
-            <Icon role="img" aria-label={t(`item.${status}`)} className={`mt-0.5 ${tone}`} />
+            <Icon role="img" aria-label={t(`item-${status}`)} className={`mt-0.5 ${tone}`} />
             <span className={status === "done" ? "text-muted" : undefined}>{text}</span>
           </li>
         );

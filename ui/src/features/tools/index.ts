@@ -23,7 +23,7 @@ type Verb =
 function describe(verb: Verb, object: (props: ToolProps) => string): ToolView["describe"] {
   return (props) => {
     const happened = props.result?.outcome === "ok" || props.result?.detail?.kind === "ran";
-    return { verb: t(happened ? `${verb}.done` : verb), object: object(props) };
+    return { verb: t(happened ? `${verb}-done` : verb), object: object(props) };
   };
 }
 

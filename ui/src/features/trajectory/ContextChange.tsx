@@ -32,16 +32,16 @@ export function ContextChange({ trace, event, onSelect }: ChangeProps): ReactNod
   const text = (it: Event): string =>
     it.type === "context_set" ? difference(trace, it) : gistOf(it);
   const label = (it: Event): string =>
-    it.type === "compacted" ? t("change.compacted", { count: it.replaced }) : nameOf(it);
+    it.type === "compacted" ? t("change-compacted", { count: it.replaced }) : nameOf(it);
   return (
     <>
       <p className="text-muted">
         {before
-          ? t("change.since", { number: trace.bySeq.get(before.seq)?.step ?? 0 })
-          : t("change.first")}{" "}
+          ? t("change-since", { number: trace.bySeq.get(before.seq)?.step ?? 0 })
+          : t("change-first")}{" "}
         {was !== undefined &&
           now !== undefined &&
-          t("change.tokens", { was: formatNumber(was), now: formatNumber(now) })}
+          t("change-tokens", { was: formatNumber(was), now: formatNumber(now) })}
       </p>
       <ul className="flex flex-col gap-1">
         {added.map((it) => (

@@ -33,27 +33,27 @@ function replyFacts({ origin, usage, cost_usd, first_token_ms }: Reply): Fact[] 
   const count = (tokens?: number): string =>
     tokens === undefined ? common("unknown") : formatNumber(tokens);
   return [
-    [t("fact.firstToken"), first_token_ms === null ? undefined : formatLatency(first_token_ms)],
-    [t("fact.model"), origin.model],
-    [t("fact.provider"), [origin.provider, origin.account].filter(Boolean).join(":")],
-    [t("fact.cost"), typeof cost_usd === "number" ? formatCost(cost_usd) : common("unknown")],
-    [t("fact.input"), count(usage?.input_tokens)],
-    [t("fact.cached"), count(usage?.cache_read_tokens)],
-    [t("fact.output"), count(usage?.output_tokens)],
+    [t("fact-first-token"), first_token_ms === null ? undefined : formatLatency(first_token_ms)],
+    [t("fact-model"), origin.model],
+    [t("fact-provider"), [origin.provider, origin.account].filter(Boolean).join(":")],
+    [t("fact-cost"), typeof cost_usd === "number" ? formatCost(cost_usd) : common("unknown")],
+    [t("fact-input"), count(usage?.input_tokens)],
+    [t("fact-cached"), count(usage?.cache_read_tokens)],
+    [t("fact-output"), count(usage?.output_tokens)],
   ];
 }
 
 function factsOf(event: Event): Fact[] {
   const duration = durationOf(event);
   const facts: Fact[] = [
-    [t("fact.time"), formatTime(event.time)],
-    [t("fact.duration"), duration === undefined ? undefined : formatLatency(duration)],
+    [t("fact-time"), formatTime(event.time)],
+    [t("fact-duration"), duration === undefined ? undefined : formatLatency(duration)],
   ];
   if (event.type === "model_replied" || event.type === "model_consulted")
     facts.push(...replyFacts(event.reply));
-  if (event.type === "model_consulted") facts.push([t("fact.purpose"), event.purpose]);
+  if (event.type === "model_consulted") facts.push([t("fact-purpose"), event.purpose]);
   if (event.type === "tool_finished")
-    facts.push([t("fact.outcome"), t(`outcome.${event.outcome}`)]);
+    facts.push([t("fact-outcome"), t(`outcome-${event.outcome}`)]);
   return facts.filter(([, value]) => value !== undefined);
 }
 
@@ -106,13 +106,13 @@ export function Inspector({ trace, entry: { event, step }, onSelect }: Inspector
             .filter(Boolean)
             .join(" · ")}
         </span>
-        <IconButton icon={X} label={t("inspector.close")} onClick={() => onSelect(undefined)} />
+        <IconButton icon={X} label={t("inspector-close")} onClick={() => onSelect(undefined)} />
       </header>
       <div className="shrink-0 overflow-x-auto px-4">
         <Segmented
           label={t("view")}
           value={tab}
-          choices={tabs.map((value) => ({ value, label: t(`tab.${value}`) }))}
+          choices={tabs.map((value) => ({ value, label: t(`tab-${value}`) }))}
           onChange={setWanted}
         />
       </div>

@@ -17,15 +17,15 @@ export function Request(step: ContextQuery): ReactNode {
 function Body({ body, exact }: PastRequest): ReactNode {
   const value: unknown = useMemo(() => JSON.parse(body), [body]);
   const copy = () =>
-    navigator.clipboard.writeText(body).then(() => toast(t("request.copied")), toastError);
+    navigator.clipboard.writeText(body).then(() => toast(t("request-copied")), toastError);
   return (
     <>
       <div className="flex items-center gap-2">
         {exact ? <CircleCheck className="text-done" /> : <TriangleAlert className="text-needs" />}
         <p className="min-w-0 flex-1 text-detail text-muted">
-          {t(exact ? "request.exact" : "request.inexact")}
+          {t(exact ? "request-exact" : "request-inexact")}
         </p>
-        <Button onClick={copy}>{t("request.copy")}</Button>
+        <Button onClick={copy}>{t("request-copy")}</Button>
       </div>
       <Json value={value} />
     </>

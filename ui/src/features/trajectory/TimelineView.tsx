@@ -116,7 +116,7 @@ export function TimelineView({ timeline, selected, onSelect }: TimelineProps): R
       <dl>
         {ROWS.map(([lane]) => (
           <div key={lane} className="flex h-5 items-center justify-between gap-3">
-            <dt className="text-muted">{t(`lane.${lane}`)}</dt>
+            <dt className="text-muted">{t(`lane-${lane}`)}</dt>
             <dd>{formatLatency(timeline.totals[lane])}</dd>
           </div>
         ))}
@@ -125,7 +125,7 @@ export function TimelineView({ timeline, selected, onSelect }: TimelineProps): R
       <svg
         ref={drawing}
         role="img"
-        aria-label={t("timeline.hint")}
+        aria-label={t("timeline-hint")}
         viewBox={`0 0 ${WIDTH} ${height}`}
         preserveAspectRatio="none"
         height={height}
@@ -150,19 +150,19 @@ export function TimelineView({ timeline, selected, onSelect }: TimelineProps): R
       <div className="-ml-1 flex pt-1">
         <IconButton
           icon={ZoomIn}
-          label={t("zoom.in")}
+          label={t("zoom-in")}
           disabled={view.length <= SHORTEST_MS}
           onClick={() => zoom(2, pivot)}
         />
         <IconButton
           icon={ZoomOut}
-          label={t("zoom.out")}
+          label={t("zoom-out")}
           disabled={!zoomed}
           onClick={() => zoom(0.5, 0.5)}
         />
         <IconButton
           icon={Maximize2}
-          label={t("zoom.all")}
+          label={t("zoom-all")}
           disabled={!zoomed}
           className="*:size-3.5"
           onClick={() => setZoomed(undefined)}

@@ -58,7 +58,7 @@ function Trajectory({ events, waits }: { events: Event[]; waits: boolean }): Rea
       {entries.length > 0 ? (
         <EventList trace={trace} entries={entries} selected={selected} onSelect={setSelected} />
       ) : (
-        <EmptyState>{common("noMatch")}</EmptyState>
+        <EmptyState>{common("no-match")}</EmptyState>
       )}
       {entry && <Inspector trace={trace} entry={entry} onSelect={setSelected} />}
     </>

@@ -16,7 +16,7 @@ import { t as safety } from "@/features/safety/strings";
 import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 import { textOf } from "@/lib/text";
-import type strings from "./locales/en.json";
+
 import { t } from "./strings";
 
 const ICONS: Partial<Record<Event["type"], LucideIcon>> = {
@@ -41,11 +41,8 @@ export function iconOf({ type }: Event): LucideIcon {
   return ICONS[type] ?? Dot;
 }
 
-/** An event that has no name here yet goes by the one in the log. */
 export function nameOf({ type }: Event): string {
-  const key = `event.${type}`;
-  const name = t(key as Extract<keyof typeof strings, `event.${string}`>);
-  return name === key ? type.replaceAll("_", " ") : name;
+  return t(`event-${type}`);
 }
 
 function said({ parts }: Reply): string {
@@ -82,7 +79,7 @@ export function gistOf(event: Event): string {
     case "compacted":
       return event.summary;
     case "gate_decided":
-      return `${safety(`decision.${event.decision}`)} · ${localize(event.reason)}`;
+      return `${safety(`decision-${event.decision}`)} · ${localize(event.reason)}`;
     case "approval_requested":
       return localize(event.reason);
     case "answered":
@@ -92,7 +89,7 @@ export function gistOf(event: Event): string {
     case "tool_finished":
       return event.output;
     case "turn_finished":
-      return event.error ? localize(event.error.message) : common(`status.${event.status}`);
+      return event.error ? localize(event.error.message) : common(`status-${event.status}`);
     default:
       return "";
   }

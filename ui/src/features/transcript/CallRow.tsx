@@ -41,11 +41,11 @@ export function CallsRow({ calls, ...shared }: Shared & { calls: Call[] }): Reac
   if (calls.length === 1) return lines;
 
   const reads = calls.filter((call) => viewFor(call)?.folds === "read").length;
-  const [read, searched] = [t("run.read", { count: reads }), calls.length - reads];
+  const [read, searched] = [t("run-read", { count: reads }), calls.length - reads];
   const summary = !reads
-    ? t("run.searched", { count: searched })
+    ? t("run-searched", { count: searched })
     : searched
-      ? t("run.both", { read, count: searched })
+      ? t("run-both", { read, count: searched })
       : read;
   const working = isBusy(shared.session) && calls.some(({ started, result }) => started && !result);
   return (
@@ -53,7 +53,7 @@ export function CallsRow({ calls, ...shared }: Shared & { calls: Call[] }): Reac
       icon={working ? <Spinner className="text-accent" /> : <Files />}
       verb={summary}
       end={
-        failures > 0 && <span className="text-failed">{t("run.failed", { count: failures })}</span>
+        failures > 0 && <span className="text-failed">{t("run-failed", { count: failures })}</span>
       }
       open={open}
       onToggle={toggle}
@@ -132,11 +132,11 @@ function Result({ result }: { result: ToolResult }): ReactNode {
 
 function Outcome({ result: { outcome, detail } }: { result: ToolResult }): ReactNode {
   if (outcome === "denied" || outcome === "cancelled")
-    return <span>{t(`outcome.${outcome}`)}</span>;
+    return <span>{t(`outcome-${outcome}`)}</span>;
   if (detail?.kind === "ran" && detail.exit_code) {
     return <span className="text-failed">{t("exit", { code: detail.exit_code })}</span>;
   }
-  if (outcome !== "ok") return <span className="text-failed">{t(`outcome.${outcome}`)}</span>;
+  if (outcome !== "ok") return <span className="text-failed">{t(`outcome-${outcome}`)}</span>;
   switch (detail?.kind) {
     case "wrote":
       return <DiffStat {...detail.diff} />;

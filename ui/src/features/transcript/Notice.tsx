@@ -21,5 +21,5 @@ export function Notice({ event }: { event: EventOf<"notice"> }): ReactNode {
 }
 
 export function SentBack({ event }: { event: EventOf<"sent_back"> }): ReactNode {
-  return <EventLine icon={RotateCw}>{t(`sentBack.${event.shortfall}`)}</EventLine>;
+  return <EventLine icon={RotateCw}>{t(`sent-back-${event.shortfall}`)}</EventLine>;
 }

@@ -18,19 +18,19 @@ const ICONS = {
 function wordsOf(answer: Answer): string {
   switch (answer.kind) {
     case "allow":
-      return t(`receipt.${answer.always ?? "once"}`);
+      return t(`receipt-${answer.always ?? "once"}`);
     case "deny":
-      return answer.reason ? t("receipt.reason", { reason: answer.reason }) : t("receipt.denied");
+      return answer.reason ? t("receipt-reason", { reason: answer.reason }) : t("receipt-denied");
     case "unattended":
-      return t("receipt.unattended");
+      return t("receipt-unattended");
     case "reply":
-      return t("receipt.reply", { text: answer.text });
+      return t("receipt-reply", { text: answer.text });
     case "resolved":
-      return t(answer.done ? "receipt.done" : "receipt.notDone");
+      return t(answer.done ? "receipt-done" : "receipt-not-done");
     case "acknowledged":
-      return t("receipt.read");
+      return t("receipt-read");
     case "expired":
-      return t("receipt.expired");
+      return t("receipt-expired");
   }
 }
 

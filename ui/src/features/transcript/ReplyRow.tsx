@@ -43,7 +43,7 @@ export const ReplyRow = memo(function ReplyRow(props: {
         </article>
       )}
       {(reply?.stop === "length" || reply?.stop === "refused") && (
-        <p className="pb-2 text-detail text-needs">{t(`stop.${reply.stop}`)}</p>
+        <p className="pb-2 text-detail text-needs">{t(`stop-${reply.stop}`)}</p>
       )}
     </>
   );

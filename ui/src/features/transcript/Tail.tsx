@@ -28,7 +28,7 @@ export function Tail({ session, log }: SessionProps & { log: Log }): ReactNode {
     return (
       <p className="flex h-7 items-center gap-2 text-muted">
         <span className="mx-1 size-2 rounded-full bg-accent motion-safe:animate-pulse" />
-        {common("status.running")}
+        {common("status-running")}
         {began && <Elapsed since={began} />}
       </p>
     );

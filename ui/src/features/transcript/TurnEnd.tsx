@@ -20,7 +20,7 @@ export function TurnEnd(
   const { error, usage } = event;
   const tokens = usage.input_tokens + usage.output_tokens;
   const facts = [
-    common(`status.${event.status}`),
+    common(`status-${event.status}`),
     began && formatDuration(Date.parse(event.time) - Date.parse(began)),
     tokens > 0 && t("tokens", { tokens: formatCount(tokens) }),
   ];

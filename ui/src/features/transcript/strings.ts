@@ -1,4 +1,3 @@
 import { translator } from "@/lib/i18n";
-import type strings from "./locales/en.json";
 
-export const t = translator<typeof strings>("transcript");
+export const t = translator("transcript");

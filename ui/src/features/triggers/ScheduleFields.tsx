@@ -28,7 +28,7 @@ export function ScheduleFields({
         <SelectField
           label={t("rhythm")}
           value={rhythm}
-          choices={RHYTHMS.map((value) => ({ value, label: t(`rhythm.${value}`) }))}
+          choices={RHYTHMS.map((value) => ({ value, label: t(`rhythm-${value}`) }))}
           onChange={(next) =>
             set({ rhythm: next, ...(rhythm !== "once" && { cron: ruleOf(values) }) })
           }
@@ -84,7 +84,7 @@ function Preview({ rule, zone }: { rule: string; zone: string }): ReactNode {
           <p className="font-medium">{wordsOf({ rule, zone }, data.words)}</p>
           <p className="text-muted">
             {data.times.length === 0
-              ? t("noTimes")
+              ? t("no-times")
               : t("times", { times: data.times.map(formatZoned).join(" · ") })}
           </p>
         </>

@@ -54,7 +54,7 @@ function TriggerDialog({ trigger, onClose }: { trigger: SaveTrigger; onClose(): 
   return (
     <FormDialog
       title={t(id ? "edit" : "add")}
-      description={t(`about.${target.kind}`)}
+      description={t(`about-${target.kind}`)}
       ready={target.kind === "knowledge" || values.text.trim() !== ""}
       submit={save}
       onClose={onClose}
@@ -63,7 +63,7 @@ function TriggerDialog({ trigger, onClose }: { trigger: SaveTrigger; onClose(): 
         <Input {...bind("name")} />
       </Field>
       {target.kind !== "knowledge" && (
-        <Field label={t(`text.${target.kind}`)}>
+        <Field label={t(`text-${target.kind}`)}>
           <TextArea autoFocus rows={2} {...bind("text")} />
         </Field>
       )}
@@ -71,7 +71,7 @@ function TriggerDialog({ trigger, onClose }: { trigger: SaveTrigger; onClose(): 
       <MoreFields>
         <div>
           <Checkbox checked={values.catchUp} onChange={(catchUp) => set({ catchUp })}>
-            {t("catchUp")}
+            {t("catch-up")}
           </Checkbox>
           <Checkbox checked={values.quiet} onChange={(quiet) => set({ quiet })}>
             {t("quiet")}
@@ -83,7 +83,7 @@ function TriggerDialog({ trigger, onClose }: { trigger: SaveTrigger; onClose(): 
           )}
         </div>
         <FieldRow>
-          <Field label={t("pauseAfter")}>
+          <Field label={t("pause-after")}>
             <Input inputMode="numeric" placeholder="3" {...bind("pauseAfter")} />
           </Field>
           {target.kind === "bot" && (

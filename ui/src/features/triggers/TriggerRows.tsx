@@ -49,7 +49,7 @@ function TriggerRow({ trigger }: { trigger: Trigger }): ReactNode {
   const showHistory = (): void =>
     openDialog((close) => <HistoryDialog trigger={trigger} onClose={close} />);
   const remove = (): void =>
-    confirmRemoval(t("remove", { name }), t("remove.hint"), () =>
+    confirmRemoval(t("remove", { name }), t("remove-hint"), () =>
       change("trigger/remove", reference),
     );
   return (
@@ -62,7 +62,7 @@ function TriggerRow({ trigger }: { trigger: Trigger }): ReactNode {
       />
       <Menu
         align="end"
-        trigger={<IconButton icon={Ellipsis} label={common("moreFor", { name })} />}
+        trigger={<IconButton icon={Ellipsis} label={common("more-for", { name })} />}
       >
         <MenuItem icon={Play} onSelect={fire}>
           {t("fire")}
@@ -100,7 +100,7 @@ function HistoryDialog({ trigger, onClose }: { trigger: Trigger; onClose(): void
       <Loaded query={history}>
         {(all) =>
           all.length === 0 ? (
-            <EmptyState icon={History}>{t("history.none")}</EmptyState>
+            <EmptyState icon={History}>{t("history-none")}</EmptyState>
           ) : (
             <Rows>
               {all.map(({ id, time, count, state, note, session }) => (
@@ -115,7 +115,7 @@ function HistoryDialog({ trigger, onClose }: { trigger: Trigger; onClose(): void
                     </PageLink>
                   )}
                   <Badge tone={TONES[state]}>
-                    {t(`state.${state}`)}
+                    {t(`state-${state}`)}
                     {count > 1 && ` × ${count}`}
                   </Badge>
                 </Row>

@@ -32,7 +32,7 @@ export default {
         <MenuItem
           icon={CalendarClock}
           onSelect={() =>
-            addTrigger(t("upkeep.name", { name }), { kind: "knowledge", workspace: path })
+            addTrigger(t("upkeep-name", { name }), { kind: "knowledge", workspace: path })
           }
         >
           {t("upkeep")}

@@ -42,5 +42,5 @@ export function dayName(day: string): string {
 export function wordsOf({ rule, zone }: Schedule, enginesWords: string): string {
   const { rhythm, time, day, date } = timingOf(rule, "");
   if (rhythm === "cron") return enginesWords;
-  return t(`words.${rhythm}`, { time, day: dayName(day), date, zone });
+  return t(`words-${rhythm}`, { time, day: dayName(day), date, zone });
 }

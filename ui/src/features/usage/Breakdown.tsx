@@ -40,12 +40,12 @@ export function Breakdown(props: { rows: UsageRow[]; by: UsageGroup; metric: Met
       <table className="w-full table-fixed md:min-w-160 tabular-nums">
         <thead>
           <tr className="h-7 border-b text-detail text-muted *:font-normal">
-            <th className="text-left">{t(`by.${by}`)}</th>
+            <th className="text-left">{t(`by-${by}`)}</th>
             <td className={WIDE_ONLY} />
             <th className={FIGURE}>{t("requests")}</th>
             {METRICS.map((each) => (
               <th key={each.id} className={clsx(FIGURE, each !== metric && WIDE_ONLY)}>
-                {t(`metric.${each.id}`)}
+                {t(`metric-${each.id}`)}
               </th>
             ))}
           </tr>

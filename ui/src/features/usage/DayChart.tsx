@@ -23,7 +23,7 @@ export function DayChart(props: { rows: UsageRow[]; since?: string; metric: Metr
   const days = daysBetween(first, last);
   const top = roundUp(Math.max(0, ...rows.map((row) => metric.of(row) ?? 0)));
   const pointedRow = pointed ? byDay.get(pointed) : undefined;
-  const title = t(`chart.${metric.id}`);
+  const title = t(`chart-${metric.id}`);
 
   return (
     <figure aria-label={title} className="flex flex-col gap-4">

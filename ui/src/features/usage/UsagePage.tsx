@@ -45,10 +45,10 @@ export function UsagePage({ param: session }: { param?: string }): ReactNode {
 
   return (
     <>
-      <PageHeader title={t(session ? "title.session" : "title")}>
+      <PageHeader title={t(session ? "title-session" : "title")}>
         {session && (
           <Button variant="ghost" onClick={() => navigate("usage")}>
-            {t("allSessions")}
+            {t("all-sessions")}
           </Button>
         )}
       </PageHeader>
@@ -57,14 +57,14 @@ export function UsagePage({ param: session }: { param?: string }): ReactNode {
           <Segmented
             label={t("range")}
             value={range}
-            choices={RANGES.map((value) => ({ value, label: t(`range.${value}`) }))}
+            choices={RANGES.map((value) => ({ value, label: t(`range-${value}`) }))}
             onChange={setRange}
           />
           {!session && workspaces.length > 1 && (
             <Select
-              label={t("by.workspace")}
+              label={t("by-workspace")}
               value={workspace}
-              choices={[{ value: "", label: t("allWorkspaces") }, ...asChoices(workspaces)]}
+              choices={[{ value: "", label: t("all-workspaces") }, ...asChoices(workspaces)]}
               onChange={setWorkspace}
             />
           )}
@@ -82,7 +82,7 @@ export function UsagePage({ param: session }: { param?: string }): ReactNode {
                     <Segmented
                       label={t("breakdown")}
                       value={by}
-                      choices={GROUPS.map((value) => ({ value, label: t(`by.${value}`) }))}
+                      choices={GROUPS.map((value) => ({ value, label: t(`by-${value}`) }))}
                       onChange={setBy}
                     />
                     <Button
@@ -108,7 +108,7 @@ export function UsagePage({ param: session }: { param?: string }): ReactNode {
 function noteOn(metric: Metric, total: UsageTotals): string {
   const missing = metric.missing(total);
   if (missing > 0) return t(metric.id === "cost" ? "unpriced" : "unmeasured", { count: missing });
-  return t(`note.${metric.id}`, {
+  return t(`note-${metric.id}`, {
     count: total.requests,
     input: formatCount(total.usage?.input_tokens ?? 0),
     output: formatCount(total.usage?.output_tokens ?? 0),
@@ -132,7 +132,7 @@ function Figures(props: {
           className="flex flex-col gap-0.5 rounded-control border px-3 py-2 text-left transition-colors hover:bg-hover aria-pressed:border-accent"
           onClick={() => onChoose(metric)}
         >
-          <span className="text-muted">{t(`metric.${metric.id}`)}</span>
+          <span className="text-muted">{t(`metric-${metric.id}`)}</span>
           <span className="text-title font-semibold tabular-nums">{show(metric, total)}</span>
           <span className="text-detail text-muted">{noteOn(metric, total)}</span>
         </button>

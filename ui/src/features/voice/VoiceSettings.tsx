@@ -54,7 +54,7 @@ function EngineDialog({ engine, onClose }: { engine?: Engine | null; onClose(): 
   return (
     <FormDialog
       title={t("engine")}
-      description={t("engine.hint")}
+      description={t("engine-hint")}
       ready={values.url.trim() !== "" && values.model.trim() !== ""}
       submit={save}
       onClose={onClose}
@@ -67,10 +67,10 @@ function EngineDialog({ engine, onClose }: { engine?: Engine | null; onClose(): 
           <Input {...bind("model")} />
         </Field>
         <Field label={t("language")}>
-          <Input placeholder={t("language.usual")} {...bind("language")} />
+          <Input placeholder={t("language-usual")} {...bind("language")} />
         </Field>
       </FieldRow>
-      <Field label={t("key")} hint={t("key.hint")}>
+      <Field label={t("key")} hint={t("key-hint")}>
         <Input type="password" {...bind("key")} />
       </Field>
     </FormDialog>

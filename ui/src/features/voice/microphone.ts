@@ -12,7 +12,7 @@ async function openMicrophone(): Promise<MediaStream> {
   try {
     return await navigator.mediaDevices.getUserMedia({ audio: { channelCount: 1 } });
   } catch {
-    throw new Error(t(isSecureContext ? "noMicrophone" : "insecure"));
+    throw new Error(t(isSecureContext ? "no-microphone" : "insecure"));
   }
 }
 

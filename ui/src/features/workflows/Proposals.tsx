@@ -17,13 +17,13 @@ export function Proposals(props: { workspace: string; onClose(): void }): ReactN
       wide
       calm
       title={t("proposals")}
-      description={t("proposals.hint")}
+      description={t("proposals-hint")}
       onClose={props.onClose}
     >
       <Loaded query={list}>
         {(all) =>
           all.length === 0 ? (
-            <EmptyState>{t("proposals.none")}</EmptyState>
+            <EmptyState>{t("proposals-none")}</EmptyState>
           ) : (
             <Rows>
               {all.map((proposal) => (

@@ -56,7 +56,7 @@ export function FolderDialog({ onChoose, onBrowse, onClose }: FolderDialogProps)
 
   const above = partial ? undefined : folder?.parent;
   return (
-    <Dialog title={t("open")} description={t("open.hint")} onClose={onClose}>
+    <Dialog title={t("open")} description={t("open-hint")} onClose={onClose}>
       <Form className="flex min-h-0 flex-col gap-3" onSubmit={() => choose.mutate(path.trim())}>
         <Input
           ref={field}
@@ -98,7 +98,7 @@ export function FolderDialog({ onChoose, onBrowse, onClose }: FolderDialogProps)
           )}
           <Button onClick={onClose}>{common("cancel")}</Button>
           <Button type="submit" variant="filled" disabled={!path.trim()} busy={choose.isPending}>
-            {t("open.confirm")}
+            {t("open-confirm")}
           </Button>
         </DialogActions>
       </Form>

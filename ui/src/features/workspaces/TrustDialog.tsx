@@ -40,11 +40,11 @@ function TrustDialog({ workspace, onClose }: { workspace: Workspace; onClose(): 
   const answer = (trusted: boolean): void =>
     trust.mutate({ workspace: path, trusted }, { onSuccess: onClose });
   return (
-    <Dialog calm title={t("trust.title", { name })} description={path} onClose={onClose}>
+    <Dialog calm title={t("trust-title", { name })} description={path} onClose={onClose}>
       <Loaded query={loadables}>
         {(list) => (
           <div className="flex flex-col gap-2">
-            <p>{t(list.length > 0 ? "trust.loads" : "trust.nothing")}</p>
+            <p>{t(list.length > 0 ? "trust-loads" : "trust-nothing")}</p>
             <ul
               ref={scrollable}
               className="max-h-56 divide-y overflow-y-auto border-y empty:hidden"
@@ -60,7 +60,7 @@ function TrustDialog({ workspace, onClose }: { workspace: Workspace; onClose(): 
                     <span className="code flex-1 wrap-anywhere">
                       <Exact text={relativePath(loadable.path, path)} />
                     </span>
-                    <span className="text-detail text-muted">{t(`loads.${loadable.kind}`)}</span>
+                    <span className="text-detail text-muted">{t(`loads-${loadable.kind}`)}</span>
                   </li>
                 );
               })}
@@ -68,12 +68,12 @@ function TrustDialog({ workspace, onClose }: { workspace: Workspace; onClose(): 
           </div>
         )}
       </Loaded>
-      <p className="text-muted">{t("trust.meaning")}</p>
+      <p className="text-muted">{t("trust-meaning")}</p>
       <ErrorText error={trust.error} />
       <DialogActions>
-        <Button onClick={() => answer(false)}>{t("trust.no")}</Button>
+        <Button onClick={() => answer(false)}>{t("trust-no")}</Button>
         <Button variant="filled" disabled={!loadables.data} onClick={() => answer(true)}>
-          {t("trust.yes")}
+          {t("trust-yes")}
         </Button>
       </DialogActions>
     </Dialog>

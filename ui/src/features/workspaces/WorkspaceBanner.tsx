@@ -22,9 +22,9 @@ export function WorkspaceBanner({ session }: SessionProps): ReactNode {
   return (
     <Banner
       icon={ShieldQuestion}
-      action={<Button onClick={() => askTrust(workspace)}>{t("trust.review")}</Button>}
+      action={<Button onClick={() => askTrust(workspace)}>{t("trust-review")}</Button>}
     >
-      {t("trust.undecided")}
+      {t("trust-undecided")}
     </Banner>
   );
 }

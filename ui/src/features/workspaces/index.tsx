@@ -13,7 +13,7 @@ function TrustItem({ workspace }: { workspace: Workspace }): ReactNode {
   if (workspace.missing) return null;
   return (
     <MenuItem icon={ShieldQuestion} onSelect={() => askTrust(workspace)}>
-      {t(workspace.trusted ? "trust.menu.trusted" : "trust.menu.untrusted")}
+      {t(workspace.trusted ? "trust-menu-trusted" : "trust-menu-untrusted")}
     </MenuItem>
   );
 }
@@ -24,7 +24,7 @@ function CloseItem({ workspace }: { workspace: Workspace }): ReactNode {
       <MenuSeparator />
       <MenuItem
         icon={FolderMinus}
-        hint={t("close.hint")}
+        hint={t("close-hint")}
         onSelect={() => act("workspace/close", { workspace: workspace.path })}
       >
         {t("close")}

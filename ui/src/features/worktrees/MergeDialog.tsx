@@ -49,8 +49,8 @@ function MergeDialog(props: MergeProps & { summary: string }): ReactNode {
     <Dialog
       wide
       calm
-      title={branch ? t("merge.title.branch", { ...names, branch }) : t("merge.title", names)}
-      description={t("merge.hint")}
+      title={branch ? t("merge-title-branch", { ...names, branch }) : t("merge-title", names)}
+      description={t("merge-hint")}
       onClose={onClose}
     >
       <Loaded query={changes}>
@@ -58,7 +58,7 @@ function MergeDialog(props: MergeProps & { summary: string }): ReactNode {
           files.length > 0 ? (
             <MergeForm {...props} branch={branch} files={files} />
           ) : (
-            <EmptyState>{t("merge.none")}</EmptyState>
+            <EmptyState>{t("merge-none")}</EmptyState>
           )
         }
       </Loaded>
@@ -88,9 +88,9 @@ function MergeForm(
       };
       // A commit stays, so of such a merge only the lines that it replaced can come back.
       if (!commit) offerUndo(t("merged", facts), applied);
-      else if (overwrite) offerToUndo(t("merged.overwrite", facts), overwrite);
-      else toast(t("merged.commit", facts));
-      if (left_out.length > 0) toastError(t("merged.leftOut", { paths: left_out.join(", ") }));
+      else if (overwrite) offerToUndo(t("merged-overwrite", facts), overwrite);
+      else toast(t("merged-commit", facts));
+      if (left_out.length > 0) toastError(t("merged-left-out", { paths: left_out.join(", ") }));
       onClose();
     },
   });
@@ -100,11 +100,11 @@ function MergeForm(
     <Form className="flex min-h-0 flex-col gap-4" onSubmit={merge.mutate}>
       <div className="flex flex-wrap items-center justify-between gap-2">
         <Segmented
-          label={t("merge.way")}
+          label={t("merge-way")}
           value={way}
           choices={[
-            { value: "apply", label: t("merge.apply") },
-            { value: "commit", label: t("merge.commit") },
+            { value: "apply", label: t("merge-apply") },
+            { value: "commit", label: t("merge-commit") },
           ]}
           onChange={setWay}
         />
@@ -113,21 +113,21 @@ function MergeForm(
       {way === "commit" && (
         <TextArea
           rows={2}
-          aria-label={t("merge.message")}
-          placeholder={t("merge.message")}
+          aria-label={t("merge-message")}
+          placeholder={t("merge-message")}
           className="shrink-0"
           value={text}
           onChange={(event) => setText(event.target.value)}
         />
       )}
       <Preview files={files} source={diffsOf(worktree)} />
-      {conflicts.length > 0 && <p role="alert">{t("merge.conflicts")}</p>}
+      {conflicts.length > 0 && <p role="alert">{t("merge-conflicts")}</p>}
       {list}
       <ErrorText error={hand.error ?? merge.error} />
       <DialogActions>
         {conflicts.length > 0 && (
           <Button className="mr-auto" busy={hand.isPending} onClick={() => hand.mutate()}>
-            {t("merge.handOver")}
+            {t("merge-hand-over")}
           </Button>
         )}
         <Button onClick={onClose}>{common("cancel")}</Button>

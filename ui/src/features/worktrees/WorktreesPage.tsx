@@ -94,7 +94,7 @@ function WorktreeRow({
     <span className="flex flex-wrap items-center gap-1.5">
       <span className="mr-0.5">{name}</span>
       {missing && <Badge tone="failed">{t("missing")}</Badge>}
-      {in_use && <Badge tone="accent">{t("inUse")}</Badge>}
+      {in_use && <Badge tone="accent">{t("in-use")}</Badge>}
       {dirty && !missing && <Badge>{t("dirty")}</Badge>}
       {ahead > 0 && <Badge>{t("ahead", { count: ahead })}</Badge>}
       {behind > 0 && <Badge>{t("behind", { count: behind })}</Badge>}
@@ -116,7 +116,7 @@ function WorktreeRow({
     <Row icon={<GitBranch className="text-muted" />} title={title} description={description}>
       {!missing && (
         <Button icon={GitMerge} onClick={() => mergeWorktree(reference, session?.title)}>
-          {t("merge.open")}
+          {t("merge-open")}
         </Button>
       )}
       <Menu align="end" trigger={<IconButton icon={Ellipsis} label={t("menu", { name })} />}>
@@ -129,7 +129,7 @@ function WorktreeRow({
               icon={ClipboardCopy}
               onSelect={() => navigator.clipboard.writeText(path).catch(toastError)}
             >
-              {t("copyPath")}
+              {t("copy-path")}
             </MenuItem>
             <MenuSeparator />
           </>

@@ -39,7 +39,7 @@ function WorktreeMenu({ session }: SessionProps): ReactNode {
   return (
     <Menu trigger={trigger}>
       <MenuItem icon={GitMerge} onSelect={() => merge(session)}>
-        {t("merge.open")}
+        {t("merge-open")}
       </MenuItem>
       <MenuItem icon={List} onSelect={() => navigate("worktrees", session.workspace)}>
         {t("all")}
@@ -66,7 +66,7 @@ function MergeButton({ session }: SessionProps): ReactNode {
   if (!session.checkout) return null;
   return (
     <Button icon={GitMerge} onClick={() => merge(session)}>
-      {t("merge.open")}
+      {t("merge-open")}
     </Button>
   );
 }
@@ -111,7 +111,7 @@ export default {
   actions: [
     {
       id: "worktree.merge",
-      label: t("merge.action"),
+      label: t("merge-action"),
       icon: GitMerge,
       when: (session) => Boolean(session?.checkout),
       run: merge,
@@ -120,7 +120,7 @@ export default {
   slashCommands: [
     {
       name: "merge",
-      description: t("merge.action"),
+      description: t("merge-action"),
       when: ({ session }) => Boolean(session?.checkout),
       run: ({ session }) => merge(session),
     },

@@ -8,7 +8,7 @@ import { toast } from "@/components/Toasts";
 import { t } from "./strings";
 
 function announce({ name }: WorktreeRef, { branch }: Removal): void {
-  toast(branch ? t("removed.branch", { name, branch }) : t("removed", { name }));
+  toast(branch ? t("removed-branch", { name, branch }) : t("removed", { name }));
 }
 
 /** Removes a worktree at once if all its work is in the project, and asks otherwise. */
@@ -26,15 +26,15 @@ function RemoveDialog(props: { worktree: WorktreeRef; held: Removal; onClose(): 
   return (
     <FormDialog
       grave
-      title={t("remove.title", { name: worktree.name })}
-      description={t("remove.hint")}
-      verb={t("remove.force")}
+      title={t("remove-title", { name: worktree.name })}
+      description={t("remove-hint")}
+      verb={t("remove-force")}
       submit={remove}
       onClose={onClose}
     >
-      {held.commits > 0 && <p>{t("remove.commits", { count: held.commits })}</p>}
-      <Paths title={t("remove.unmerged")} paths={held.unmerged} />
-      <Paths title={t("remove.unsaved")} paths={held.unsaved} />
+      {held.commits > 0 && <p>{t("remove-commits", { count: held.commits })}</p>}
+      <Paths title={t("remove-unmerged")} paths={held.unmerged} />
+      <Paths title={t("remove-unsaved")} paths={held.unsaved} />
     </FormDialog>
   );
 }

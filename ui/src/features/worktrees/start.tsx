@@ -49,8 +49,8 @@ export function WorktreeOption(): ReactNode {
   return (
     <>
       <Button
-        {...tooltip(t("option.hint"))}
-        aria-description={t("option.hint")}
+        {...tooltip(t("option-hint"))}
+        aria-description={t("option-hint")}
         variant="ghost"
         icon={GitBranch}
         aria-pressed={wanted}
@@ -58,12 +58,12 @@ export function WorktreeOption(): ReactNode {
         className="aria-pressed:bg-accent/10 aria-pressed:text-accent!"
         onClick={() => useWish.setState({ wanted: !wanted })}
       >
-        {t(preparing ? "option.preparing" : "option")}
+        {t(preparing ? "option-preparing" : "option")}
       </Button>
       {wanted && !preparing && (
         <Input
           aria-label={t("name")}
-          placeholder={t("name.optional")}
+          placeholder={t("name-optional")}
           className="mx-1 w-36"
           value={name}
           onChange={(event) => useWish.setState({ name: event.target.value })}

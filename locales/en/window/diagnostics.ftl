@@ -1,0 +1,15 @@
+diagnostics-title = Diagnostics
+diagnostics-hint = Whether what Tiller depends on works.
+diagnostics-again = Check again
+diagnostics-ok = Works
+diagnostics-warning = Warning
+diagnostics-failed = Fails
+diagnostics-routing = Latest routing
+diagnostics-routing-hint = Which model answered, and why one was tried again or left.
+diagnostics-routing-none = No model has been asked yet.
+diagnostics-answered = { $route } answered
+diagnostics-report = Report
+diagnostics-report-open = Report…
+diagnostics-report-hint = For a bug report. It holds no key or other secret, but it does name folders and providers.
+diagnostics-report-copy = Copy the report
+diagnostics-report-copied = The report is on the clipboard.

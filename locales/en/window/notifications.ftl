@@ -1,0 +1,4 @@
+notifications-news = { $title }: { $body }
+notifications-open = Open
+notifications-title = Tiller
+notifications-title-waiting = ({ $count }) Tiller

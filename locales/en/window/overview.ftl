@@ -1,0 +1,13 @@
+overview-title = Overview
+overview-nav = What runs and waits, in every workspace
+overview-waiting = Needs you
+overview-running = Working
+overview-goals = Goals
+overview-cards = Cards
+overview-worktrees = Worktrees
+overview-routines = Routines
+overview-unmerged = Not merged
+overview-paused = Paused
+overview-today = Today: { $spend }
+overview-quiet = Nothing runs, and nothing waits.
+overview-more = and { NUMBER($count) } more

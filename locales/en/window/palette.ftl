@@ -1,0 +1,11 @@
+palette-title = Palette
+palette-search = Search sessions and actions
+palette-recent = Recent sessions
+palette-actions = Actions
+palette-settings = Settings: { $label }
+palette-new-in = New session in { $name }
+palette-archived = { $name }, archived
+palette-keys = Keyboard shortcuts
+palette-keys-send = Send, or steer the running turn
+palette-keys-queue = Send after the turn
+palette-keys-newline = New line

@@ -1,0 +1,15 @@
+settings-title = Settings
+settings-general = General
+settings-mode = Mode of new sessions
+settings-theme = Theme
+settings-theme-action = Theme: { $name }
+settings-theme-system = System
+settings-theme-light = Light
+settings-theme-dark = Dark
+settings-notifications = Notifications
+settings-notifications-hint = When a session needs you or finishes, and Tiller is out of sight
+settings-notifications-blocked = The system blocks Tiller’s notifications. Allow them in its settings, or in the browser’s.
+settings-about = About
+settings-file = Settings file
+settings-version = Version
+settings-language = Language

@@ -1,0 +1,17 @@
+sidebar-title = Sidebar
+sidebar-product = Tiller
+sidebar-toggle = Show or hide the sidebar
+sidebar-hide = Hide the sidebar
+sidebar-search = Search
+sidebar-new = New session
+sidebar-new-in = New session in { $name }
+sidebar-workspaces = Workspaces
+sidebar-workspace-menu = More for { $name }
+sidebar-open = Open a folder
+sidebar-none = No folder is open.
+sidebar-missing = Missing
+sidebar-pinned = Pinned
+sidebar-asks = asks
+sidebar-more = { NUMBER($count) } more
+sidebar-more-pages = More
+sidebar-put-away = Hide { $name } under More

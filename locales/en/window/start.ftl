@@ -1,0 +1,13 @@
+start-title = New session
+start-prompt = What shall we do in { $name }?
+start-first-run = Set up
+start-welcome = Welcome to Tiller
+start-welcome-hint = Hand work to coding agents, and stay in charge of what they do.
+start-model = Connect a model
+start-model-hint = A hosted provider, or a server of your own.
+start-folder = Open a folder
+start-folder-hint = The project to work in.
+start-folder-choose = Choose a folder
+start-task = Type a task
+start-task-hint = The agent reads, edits and runs commands, and asks before anything risky.
+start-done = Done

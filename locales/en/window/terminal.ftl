@@ -1,0 +1,9 @@
+terminal-title = Terminal
+terminal-show = Show the terminal
+terminal-shell = Your shell
+terminal-restart = Start a new shell
+terminal-again = Start again
+terminal-ended = The shell has ended.
+terminal-stop = Stop this command
+terminal-stopped = It was stopped.
+terminal-exit = It ended with status { $code }.

@@ -1,0 +1,14 @@
+context-title = 上下文
+context-meter = 上下文：{ $amount }
+context-used = 约 { $used } token
+context-used-of = 约 { $used } / { $window } token
+context-part-instructions = 指令
+context-part-tools = 工具说明
+context-part-messages = 消息
+context-part-results = 工具结果
+context-hint = 接近上限时，较早的步骤会被摘要替代。完整历史仍保留在这里。
+context-hint-unknown = 不清楚此模型的上下文窗口。当它表示放不下时，较早的步骤会被总结。
+context-compact = 立即压缩
+context-compacting = 正在压缩…
+context-action = 把对话压缩为摘要
+context-compacted = 已总结 { NUMBER($count) } 条较早的消息以腾出空间

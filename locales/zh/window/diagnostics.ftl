@@ -1,0 +1,15 @@
+diagnostics-title = 诊断
+diagnostics-hint = Tiller 所依赖的各项是否正常。
+diagnostics-again = 重新检查
+diagnostics-ok = 正常
+diagnostics-warning = 警告
+diagnostics-failed = 异常
+diagnostics-routing = 最近的路由
+diagnostics-routing-hint = 哪个模型作了回答，以及为何重试或换用其他模型。
+diagnostics-routing-none = 还没有请求过模型。
+diagnostics-answered = { $route } 已回答
+diagnostics-report = 报告
+diagnostics-report-open = 报告…
+diagnostics-report-hint = 用于反馈问题。其中不含密钥等机密，但会包含文件夹和服务商的名称。
+diagnostics-report-copy = 复制报告
+diagnostics-report-copied = 报告已复制到剪贴板。

@@ -1,0 +1,13 @@
+overview-title = 总览
+overview-nav = 所有工作区中正在运行和等待的事项
+overview-waiting = 待你处理
+overview-running = 工作中
+overview-goals = 目标
+overview-cards = 卡片
+overview-worktrees = 工作树
+overview-routines = 例行任务
+overview-unmerged = 未合并
+overview-paused = 已暂停
+overview-today = 今天：{ $spend }
+overview-quiet = 没有正在运行或等待的事项。
+overview-more = 还有 { NUMBER($count) } 项

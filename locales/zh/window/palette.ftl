@@ -1,0 +1,11 @@
+palette-title = 命令面板
+palette-search = 搜索会话和操作
+palette-recent = 最近的会话
+palette-actions = 操作
+palette-settings = 设置：{ $label }
+palette-new-in = 在 { $name } 中新建会话
+palette-archived = { $name }，已归档
+palette-keys = 键盘快捷键
+palette-keys-send = 发送，或引导正在进行的一轮
+palette-keys-queue = 这一轮结束后发送
+palette-keys-newline = 换行

@@ -1,0 +1,15 @@
+settings-title = 设置
+settings-general = 通用
+settings-mode = 新会话的模式
+settings-theme = 主题
+settings-theme-action = 主题：{ $name }
+settings-theme-system = 跟随系统
+settings-theme-light = 浅色
+settings-theme-dark = 深色
+settings-notifications = 通知
+settings-notifications-hint = Tiller 不在前台时，会话需要你处理或完成后通知你
+settings-notifications-blocked = 系统屏蔽了 Tiller 的通知。请在系统或浏览器的设置中允许。
+settings-about = 关于
+settings-file = 设置文件
+settings-version = 版本
+settings-language = 语言

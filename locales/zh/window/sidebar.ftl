@@ -1,0 +1,17 @@
+sidebar-title = 侧边栏
+sidebar-product = Tiller
+sidebar-toggle = 显示或隐藏侧边栏
+sidebar-hide = 隐藏侧边栏
+sidebar-search = 搜索
+sidebar-new = 新建会话
+sidebar-new-in = 在 { $name } 中新建会话
+sidebar-workspaces = 工作区
+sidebar-workspace-menu = { $name } 的更多操作
+sidebar-open = 打开文件夹
+sidebar-none = 还没有打开文件夹。
+sidebar-missing = 已丢失
+sidebar-pinned = 已置顶
+sidebar-asks = 待处理
+sidebar-more = 还有 { NUMBER($count) } 个
+sidebar-more-pages = 更多
+sidebar-put-away = 把{ $name }收进“更多”

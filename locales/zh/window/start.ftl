@@ -1,0 +1,13 @@
+start-title = 新建会话
+start-prompt = 要在 { $name } 中做什么？
+start-first-run = 初始设置
+start-welcome = 欢迎使用 Tiller
+start-welcome-hint = 把工作交给编程智能体，一切仍由你掌控。
+start-model = 连接模型
+start-model-hint = 托管服务商，或你自己的服务器。
+start-folder = 打开文件夹
+start-folder-hint = 要处理的项目。
+start-folder-choose = 选择文件夹
+start-task = 输入任务
+start-task-hint = 智能体会阅读、编辑和运行命令，有风险的操作会先询问你。
+start-done = 已完成

@@ -1,0 +1,9 @@
+terminal-title = 终端
+terminal-show = 显示终端
+terminal-shell = 你的 Shell
+terminal-restart = 启动新的 Shell
+terminal-again = 重新启动
+terminal-ended = Shell 已退出。
+terminal-stop = 停止此命令
+terminal-stopped = 已被停止。
+terminal-exit = 已结束，退出码为 { $code }。
