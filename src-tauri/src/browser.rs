@@ -4,7 +4,7 @@ use std::{net::Ipv4Addr, sync::OnceLock};
 
 use tauri::{AppHandle, Manager, async_runtime::spawn};
 use tauri_plugin_opener::OpenerExt;
-use tiller_protocol::{Error, Result, SetSetting};
+use tiller_protocol::{Error, Result, SetSetting, text};
 use tiller_service::{
     Service,
     http::{self, PageFile, Server},
@@ -28,9 +28,7 @@ pub async fn open_in_browser(app: AppHandle) -> Result<()> {
         Some(served) => served,
         None => served.insert(serve(&app).await?),
     };
-    app.opener().open_url(&*url, None::<&str>).map_err(|cause| {
-        Error::internal(format!("No browser could be opened: {cause}. `tiller serve` prints an address instead."))
-    })
+    app.opener().open_url(&*url, None::<&str>).map_err(|cause| Error::internal(text!("browser-cannot-open", cause)))
 }
 
 pub async fn close(app: &AppHandle) {

@@ -2,27 +2,27 @@
 
 use tauri::{AppHandle, Manager, async_runtime::spawn};
 use tauri_plugin_dialog::{DialogExt, MessageDialogButtons, MessageDialogKind};
-use tiller_protocol::Error;
+use tiller_protocol::{Error, Text, text};
 use tiller_service::Service;
 
-use crate::words::{self, Language, Phrase};
+use crate::language::say;
 
 /// A message in place of a blank window.
 pub fn cannot_start(app: &AppHandle, error: &Error) {
     eprintln!("tiller-desktop: {error}");
-    let dialog = app.dialog().message(error.to_string()).title(Language::of(app).say(words::CANNOT_START));
+    let dialog = app.dialog().message(say(app, &error.message)).title(say(app, &text!("cannot-start")));
     let app = app.clone();
     dialog.kind(MessageDialogKind::Error).show(move |_| app.exit(1));
 }
 
-pub fn tell(app: &AppHandle, title: Phrase, text: &str) {
-    app.dialog().message(text).title(Language::of(app).say(title)).show(drop);
+pub fn tell(app: &AppHandle, title: Text, text: Text) {
+    app.dialog().message(say(app, &text)).title(say(app, &title)).show(drop);
 }
 
-pub async fn confirm(app: &AppHandle, title: Phrase, text: &str, yes: Phrase) -> bool {
-    let (language, (sender, answer)) = (Language::of(app), tokio::sync::oneshot::channel());
-    let buttons = MessageDialogButtons::OkCancelCustom(language.say(yes).into(), language.say(words::CANCEL).into());
-    let dialog = app.dialog().message(text).title(language.say(title)).kind(MessageDialogKind::Warning);
+pub async fn confirm(app: &AppHandle, title: Text, text: Text, yes: Text) -> bool {
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    let buttons = MessageDialogButtons::OkCancelCustom(say(app, &yes), say(app, &text!("button-cancel")));
+    let dialog = app.dialog().message(say(app, &text)).title(say(app, &title)).kind(MessageDialogKind::Warning);
     dialog.buttons(buttons).show(|agrees| _ = sender.send(agrees));
     answer.await.unwrap_or(false)
 }
@@ -31,8 +31,8 @@ pub async fn confirm(app: &AppHandle, title: Phrase, text: &str, yes: Phrase) ->
 pub fn quit(app: &AppHandle) {
     let app = app.clone();
     spawn(async move {
-        let warning = Language::of(&app).say(words::QUITTING_STOPS);
-        if !app.state::<Service>().is_working() || confirm(&app, words::AT_WORK, warning, words::QUIT).await {
+        let ask = || confirm(&app, text!("work-is-running"), text!("quitting-stops-work"), text!("menu-quit"));
+        if !app.state::<Service>().is_working() || ask().await {
             app.exit(0);
         }
     });

@@ -8,10 +8,9 @@ use tiller_protocol::Signal;
 use tiller_service::Service;
 
 use crate::{
-    browser, launch, menus,
+    browser, language, launch, menus,
     tray::{self, Waiting},
     updates, window,
-    words::Language,
 };
 
 const PAUSE: Duration = Duration::from_millis(300);
@@ -21,7 +20,7 @@ const HEAD_START: Duration = Duration::from_secs(1);
 pub async fn run(app: AppHandle) -> Option<()> {
     let service = app.state::<Service>();
     let mut signals = service.signals();
-    let bar_of = |app| (Language::of(app), updates::source(app).is_some());
+    let bar_of = |app| (language::current(app), updates::source(app).is_some());
     let (mut bar, mut in_tray, mut starts) = (bar_of(&app), None, None);
     let mut theme = crate::settings(&app).window.theme;
     tokio::time::sleep(HEAD_START).await;

@@ -9,7 +9,7 @@ use tauri::{
     AppHandle, Manager,
     async_runtime::{block_on, spawn},
 };
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 use tiller_service::{Host, LaunchOptions, Service, default_home, workspace_path};
 
 use crate::{
@@ -18,7 +18,6 @@ use crate::{
 };
 
 pub const HIDDEN: &str = "--hidden";
-const USAGE: &str = "Usage: tiller-desktop [FOLDER] [--hidden] [--update]. `tiller` is the command line.";
 
 #[derive(Clone, Default)]
 pub struct Launch {
@@ -36,7 +35,9 @@ impl Launch {
             match argument.to_string_lossy().as_ref() {
                 HIDDEN => launch.hides = true,
                 "--update" => launch.updates = true,
-                other if other.starts_with("--") || launch.folder.is_some() => return Err(Error::bad_input(USAGE)),
+                other if other.starts_with("--") || launch.folder.is_some() => {
+                    return Err(Error::bad_input(text!("desktop-usage")));
+                }
                 _ => launch.folder = Some(argument.into()),
             }
         }

@@ -6,18 +6,18 @@ mod bridge;
 mod browser;
 mod dialogs;
 mod follow;
+mod language;
 mod launch;
 mod menus;
 mod notification;
 mod tray;
 mod updates;
 mod window;
-mod words;
 
 use std::process::ExitCode;
 
 use tauri::{AppHandle, Manager, RunEvent, async_runtime::block_on};
-use tiller_protocol::{Error, Result, Settings};
+use tiller_protocol::{Error, Result, Settings, text};
 use tiller_service::Service;
 
 use crate::launch::Launch;
@@ -69,9 +69,7 @@ fn run() -> Result<()> {
             Ok(())
         })
         .build(context)
-        .map_err(|cause| {
-            Error::internal(format!("The window cannot open: {cause}. `tiller serve` works in a browser."))
-        })?;
+        .map_err(|cause| Error::internal(text!("window-cannot-open", cause)))?;
     let mut status = 0;
     app.run(move |app, event| match event {
         RunEvent::ExitRequested { code, .. } => status = code.unwrap_or_default(),

@@ -5,11 +5,11 @@ use tauri::{
     async_runtime::spawn,
     menu::{Menu, MenuItem, SubmenuBuilder},
 };
+use tiller_protocol::{Text, text};
 
 use crate::{
     bridge::{Shell, send},
-    browser, dialogs, updates, window,
-    words::{self, Language, Phrase},
+    browser, dialogs, language, updates, window,
 };
 
 const IS_MAC: bool = cfg!(target_os = "macos");
@@ -17,32 +17,32 @@ const IS_MAC: bool = cfg!(target_os = "macos");
 pub const SESSION: &str = "session:";
 
 pub fn show_bar(app: &AppHandle) -> tauri::Result<()> {
-    let language = Language::of(app);
-    let item = |id: &str, text: Phrase, key: Option<&str>| MenuItem::with_id(app, id, language.say(text), true, key);
+    let language = language::current(app);
+    let item = |id: &str, text: Text, key: Option<&str>| MenuItem::with_id(app, id, language.show(&text), true, key);
     // Elsewhere the page handles these keys itself, and leaves them to its terminal.
     let action = |id, text, key| item(id, text, IS_MAC.then_some(key));
-    let menu = |text| SubmenuBuilder::<Wry, _>::new(app, language.say(text));
+    let menu = |text: Text| SubmenuBuilder::<Wry, _>::new(app, language.show(&text));
 
     let (settings, quit) =
-        (action("settings", words::SETTINGS, "Cmd+,")?, item("quit", words::QUIT, Some("CmdOrCtrl+Q"))?);
-    let close = item("close", words::CLOSE, Some(if IS_MAC { "Cmd+W" } else { "Ctrl+Shift+W" }))?;
-    let file = menu(words::FILE)
-        .item(&action("new_session", words::NEW_SESSION, "Cmd+N")?)
-        .item(&item("open_folder", words::OPEN_FOLDER, None)?)
+        (action("settings", text!("menu-settings"), "Cmd+,")?, item("quit", text!("menu-quit"), Some("CmdOrCtrl+Q"))?);
+    let close = item("close", text!("menu-close"), Some(if IS_MAC { "Cmd+W" } else { "Ctrl+Shift+W" }))?;
+    let file = menu(text!("menu-file"))
+        .item(&action("new_session", text!("menu-new-session"), "Cmd+N")?)
+        .item(&item("open_folder", text!("menu-open-folder"), None)?)
         .separator();
-    let view = menu(words::VIEW)
-        .item(&action("inbox", words::INBOX, "Cmd+I")?)
-        .item(&action("palette", words::PALETTE, "Cmd+K")?)
+    let view = menu(text!("menu-view"))
+        .item(&action("inbox", text!("menu-inbox"), "Cmd+I")?)
+        .item(&action("palette", text!("menu-palette"), "Cmd+K")?)
         .separator()
-        .item(&item("browser", words::BROWSER, None)?);
-    let mut help = menu(words::HELP).item(&action("shortcuts", words::SHORTCUTS, "Cmd+/")?);
+        .item(&item("browser", text!("menu-browser"), None)?);
+    let mut help = menu(text!("menu-help")).item(&action("shortcuts", text!("menu-shortcuts"), "Cmd+/")?);
     if updates::source(app).is_some() {
-        help = help.item(&item("update", words::UPDATE, None)?);
+        help = help.item(&item("update", text!("menu-update"), None)?);
     }
     let menus = if IS_MAC {
         let own = SubmenuBuilder::new(app, "Tiller").about(None).separator().item(&settings).separator();
         // Without these items, their keys do nothing on a Mac.
-        let edit = menu(words::EDIT).undo().redo().separator().cut().copy().paste().select_all();
+        let edit = menu(text!("menu-edit")).undo().redo().separator().cut().copy().paste().select_all();
         let view = view.separator().minimize().fullscreen();
         vec![own.hide().hide_others().separator().item(&quit), file.item(&close), edit, view, help]
     } else {
@@ -66,7 +66,7 @@ pub fn choose(app: &AppHandle, id: &str) {
             let app = app.clone();
             spawn(async move {
                 if let Err(error) = browser::open_in_browser(app.clone()).await {
-                    dialogs::tell(&app, words::BROWSER, &error.message);
+                    dialogs::tell(&app, text!("menu-browser"), error.message);
                 }
             });
         }

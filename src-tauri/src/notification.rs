@@ -2,10 +2,11 @@
 
 use notify_rust::{Notification, NotificationResponse};
 use tauri::AppHandle;
+use tiller_protocol::text;
 
 use crate::{
     bridge::{Shell, send},
-    words::{self, Language},
+    language::say,
 };
 
 /// The installer registers Tiller under it.
@@ -19,7 +20,7 @@ pub fn notify(app: AppHandle, title: String, mut body: String, session: String) 
         body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     }
     let mut notification = Notification::new();
-    notification.appname("Tiller").summary(&title).body(&body).action("default", Language::of(&app).say(words::OPEN));
+    notification.appname("Tiller").summary(&title).body(&body).action("default", &say(&app, &text!("button-open")));
     #[cfg(target_os = "linux")]
     notification.icon("tiller-desktop");
     #[cfg(windows)]

@@ -6,12 +6,9 @@ use tauri::{
     menu::{MenuBuilder, MenuItem},
     tray::TrayIconBuilder,
 };
-use tiller_protocol::InboxItem;
+use tiller_protocol::{InboxItem, Language, text};
 
-use crate::{
-    menus,
-    words::{self, Language},
-};
+use crate::menus;
 
 const ID: &str = "tiller";
 const MOST_NAMED: usize = 5;
@@ -39,20 +36,21 @@ impl Waiting {
 
 pub fn show(app: &AppHandle, waiting: &Waiting, language: Language) -> tauri::Result<()> {
     let is_due = waiting.count > 0;
-    let summary = language.fill(if is_due { words::WAITING } else { words::NOTHING_WAITS }, waiting.count);
+    let summary =
+        language.show(&if is_due { text!("tray-waiting", count = waiting.count) } else { text!("tray-nothing-waits") });
     let mut menu = MenuBuilder::new(app).item(&MenuItem::with_id(app, "inbox", &summary, is_due, None::<&str>)?);
     for (session, title) in &waiting.sessions {
         // A single one would mark the item's key.
         menu = menu.text(format!("{}{session}", menus::SESSION), title.replace('&', "&&"));
     }
     let items = [
-        ("show", words::SHOW),
-        ("new_session", words::NEW_SESSION),
-        ("browser", words::BROWSER),
-        ("quit", words::QUIT),
+        ("show", text!("menu-show")),
+        ("new_session", text!("menu-new-session")),
+        ("browser", text!("menu-browser")),
+        ("quit", text!("menu-quit")),
     ];
     let menu =
-        items.into_iter().fold(menu.separator(), |menu, (id, text)| menu.text(id, language.say(text))).build()?;
+        items.into_iter().fold(menu.separator(), |menu, (id, text)| menu.text(id, language.show(&text))).build()?;
 
     let icon = tauri::include_image!("../icons/32x32.png");
     let icon = if is_due { with_dot(&icon) } else { icon };

@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use tauri::AppHandle;
 use tauri_plugin_updater::{Update, UpdaterExt};
-use tiller_protocol::{Error, Result, UpdateSettings};
+use tiller_protocol::{Error, Result, Text, UpdateSettings, text};
 
-use crate::{
-    dialogs,
-    words::{self, Language},
-};
+use crate::dialogs;
 
 const FIRST_LOOK: Duration = Duration::from_secs(60);
 const BETWEEN_LOOKS: Duration = Duration::from_secs(24 * 3600);
@@ -38,20 +35,20 @@ pub async fn watch(app: AppHandle) {
 pub async fn offer(app: AppHandle) {
     match find(&app).await {
         Ok(Some(update)) => propose(&app, update).await,
-        Ok(None) => dialogs::tell(&app, words::UPDATES, Language::of(&app).say(words::UP_TO_DATE)),
-        Err(error) => dialogs::tell(&app, words::UPDATES, &error.message),
+        Ok(None) => dialogs::tell(&app, text!("updates-title"), text!("up-to-date")),
+        Err(error) => dialogs::tell(&app, text!("updates-title"), error.message),
     }
 }
 
 pub async fn install_and_exit(app: AppHandle) {
     let outcome = match find(&app).await {
-        Ok(Some(update)) => install(&update).await.map(|()| format!("Tiller {} is installed.", update.version)),
-        other => other.map(|_| words::UP_TO_DATE[0].into()),
+        Ok(Some(update)) => install(&update).await.map(|()| text!("update-installed", version = update.version)),
+        other => other.map(|_| text!("up-to-date")),
     };
     finish(&app, outcome);
 }
 
-pub fn finish(app: &AppHandle, outcome: Result<String>) {
+pub fn finish(app: &AppHandle, outcome: Result<Text>) {
     match &outcome {
         Ok(said) => println!("{said}"),
         Err(error) => eprintln!("tiller-desktop: {error}"),
@@ -60,17 +57,17 @@ pub fn finish(app: &AppHandle, outcome: Result<String>) {
 }
 
 async fn propose(app: &AppHandle, update: Update) {
-    let news = Language::of(app).fill(words::AVAILABLE, &update.version);
-    if dialogs::confirm(app, words::UPDATES, &news, words::INSTALL).await {
+    let news = text!("update-available", version = update.version);
+    if dialogs::confirm(app, text!("updates-title"), news, text!("button-install")).await {
         match install(&update).await {
             Ok(()) => app.request_restart(),
-            Err(error) => dialogs::tell(app, words::UPDATES, &error.message),
+            Err(error) => dialogs::tell(app, text!("updates-title"), error.message),
         }
     }
 }
 
 async fn find(app: &AppHandle) -> Result<Option<Update>> {
-    let unset = || Error::bad_input("Updates are off. Set `url` and `public_key` under [updates] in config.toml.");
+    let unset = || Error::bad_input(text!("updates-off"));
     let UpdateSettings { url, public_key } = source(app).ok_or_else(unset)?;
     // It fails only when another part of Tiller has already done this.
     #[expect(deprecated, reason = "the other provider is a large C library")]
@@ -79,12 +76,12 @@ async fn find(app: &AppHandle) -> Result<Option<Update>> {
         let updater = app.updater_builder().endpoints(vec![url.parse()?])?.pubkey(public_key).timeout(PATIENCE);
         updater.build()?.check().await
     };
-    look.await
-        .map_err(|cause| Error::internal(format!("{url} names no update: {cause}. Check [updates], or try later.")))
+    look.await.map_err(|cause| Error::internal(text!("no-update-at-url", url, cause)))
 }
 
 async fn install(update: &Update) -> Result<()> {
-    update.download_and_install(|_, _| {}, || {}).await.map_err(|cause| {
-        Error::internal(format!("The update was not installed: {cause}. Try later, or download it yourself."))
-    })
+    update
+        .download_and_install(|_, _| {}, || {})
+        .await
+        .map_err(|cause| Error::internal(text!("update-not-installed", cause)))
 }

@@ -8,7 +8,7 @@ use std::{
 
 use clap::Args;
 use serde::{Serialize, de::DeserializeOwned};
-use tiller_protocol::{Error, Guarded, ModelChoice, Protocol, Result};
+use tiller_protocol::{Error, Guarded, ModelChoice, Protocol, Result, Text, spelling, text};
 use tiller_service::{Host, Service, default_home, expand_home, parse_choice, workspace_path};
 use tokio_util::sync::CancellationToken;
 
@@ -88,38 +88,37 @@ pub fn open(host: Host) -> Result<Client> {
 }
 
 /// Parses a flag's value by the name that it has in JSON.
-pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, String> {
-    serde_json::from_value(name.to_lowercase().into()).map_err(|cause| cause.to_string().replace("variant", "value"))
+pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, Text> {
+    serde_json::from_value(name.to_lowercase().into()).map_err(spelling::explain)
 }
 
 /// Parses an amount of US dollars.
-pub fn dollars(text: &str) -> Result<f64, &'static str> {
+pub fn dollars(text: &str) -> Result<f64, Text> {
     if text.contains(',') {
-        return Err("a comma in an amount is ambiguous. Write it as 0.50 or as 1500");
+        return Err(text!("amount-ambiguous"));
     }
     let amount = text.trim().trim_start_matches('$').parse().ok();
-    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or("give an amount such as 2.50")
+    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or_else(|| text!("give-amount"))
 }
 
 /// A file that is named on the command line, as the service needs it.
 pub fn whole_path(file: &Path) -> Result<String> {
-    let path = std::path::absolute(expand_home(file)).map_err(|cause| Error::bad_input(cause.to_string()))?;
+    let path = std::path::absolute(expand_home(file)).map_err(|cause| Error::bad_input(Text::of_error(&cause)))?;
     Ok(path.display().to_string())
 }
 
-fn read_text(name: &str, source: std::io::Result<impl Read>) -> Result<String> {
+fn read_text(name: Text, source: std::io::Result<impl Read>) -> Result<String> {
     let text = source.and_then(|source| std::io::read_to_string(source.take(LONGEST_INPUT)));
-    let text =
-        text.map_err(|cause| Error::bad_input(format!("{name} cannot be read: {cause}. It must be UTF-8 text.")))?;
+    let text = text.map_err(|cause| Error::bad_input(text!("text-unreadable", name, cause)))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
 pub fn read_file(file: &Path) -> Result<String> {
-    read_text(&file.display().to_string(), File::open(file))
+    read_text(Text::verbatim(file.display().to_string()), File::open(file))
 }
 
 pub fn read_stdin() -> Result<String> {
-    read_text("Standard input", Ok(std::io::stdin()))
+    read_text(text!("standard-input"), Ok(std::io::stdin()))
 }
 
 /// A token that Ctrl-C cancels.

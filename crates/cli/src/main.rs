@@ -9,8 +9,8 @@ mod transcript;
 
 use std::{process::ExitCode, time::Duration};
 
-use clap::{FromArgMatches, Parser};
-use tiller_protocol::{Error, ErrorCode, Result};
+use clap::{Parser, error::ErrorKind};
+use tiller_protocol::{Error, ErrorCode, Result, text};
 
 use crate::{commands::Command, context::Flags};
 
@@ -54,9 +54,9 @@ impl From<&Error> for Exit {
 
 fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
-    let parsed = commands::help::root().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
-    let exit = parsed.map_or_else(explain_usage, execute).unwrap_or_else(|error| {
-        output::note(format_args!("tiller: {error}"));
+
+    let exit = Cli::try_parse().map_or_else(explain_usage, execute).unwrap_or_else(|error| {
+        output::note(text!("command-failed", error));
         Exit::from(&error)
     });
     ExitCode::from(exit as u8)
@@ -64,16 +64,14 @@ fn main() -> ExitCode {
 
 /// Help and the version come this way too.
 fn explain_usage(usage: clap::Error) -> Result<Exit> {
-    if language::is_english() {
+    // Only now is it worth laying out the help, and translating it.
+    let usage = commands::help::root().try_get_matches().err().unwrap_or(usage);
+    let is_help = !usage.use_stderr() || usage.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    if is_help || language::is_english() {
         usage.exit();
     }
-    let page = language::help(&usage.to_string());
-    if usage.use_stderr() {
-        output::aside(page);
-        return Ok(Exit::BadInput);
-    }
-    output::line(page);
-    Ok(Exit::Done)
+    output::note(language::usage::describe(&usage));
+    Ok(Exit::BadInput)
 }
 
 fn execute(Cli { command, flags }: Cli) -> Result<Exit> {

@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde::Serialize;
+use tiller_protocol::{Text, english_json};
 
 pub fn line(text: impl Display) {
     writeln!(stdout(), "{}", harmless(&text.to_string())).ok();
@@ -17,8 +18,13 @@ pub fn piece(text: &str) {
 }
 
 /// Tiller's own words, on standard error and in the person's language.
-pub fn note(text: impl Display) {
-    aside(crate::language::say(&text.to_string()));
+pub fn note(text: impl Into<Text>) {
+    aside(crate::language::say(text));
+}
+
+/// An indented line under a [`note`].
+pub fn item(text: Text) {
+    aside(format_args!("  {}", crate::language::say(text)));
 }
 
 /// On standard error, and not translated: it may quote a model or a program.
@@ -27,7 +33,7 @@ pub fn aside(text: impl Display) {
 }
 
 pub fn json(value: &impl Serialize) {
-    exact(&(tiller_protocol::english_json(value).to_string() + "\n"));
+    exact(&(english_json(value).to_string() + "\n"));
 }
 
 /// For what a program reads, byte for byte.

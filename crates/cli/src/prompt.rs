@@ -1,6 +1,6 @@
 //! Asks the person at the terminal. Another client may answer first.
 
-use tiller_protocol::{Answer, Remember, Request};
+use tiller_protocol::{Answer, Remember, Request, Text, text};
 use tiller_service::Service;
 use tokio::{
     io::{AsyncBufReadExt, BufReader, Lines, Stdin},
@@ -23,7 +23,7 @@ pub async fn ask(service: &Service, request: &Request, lines: &mut Lines<BufRead
     let answer = loop {
         output::note(choices(request));
         tokio::select! {
-            () = answered_elsewhere(service, request) => return output::note("It no longer waits."),
+            () = answered_elsewhere(service, request) => return output::note(text!("no-longer-waits")),
             line = lines.next_line() => match line {
                 Ok(Some(line)) => if let Some(answer) = understand(request, line.trim()) { break answer },
                 _ => return quit.cancel(),
@@ -41,19 +41,16 @@ async fn answered_elsewhere(service: &Service, request: &Request) {
     }
 }
 
-fn choices(request: &Request) -> String {
+fn choices(request: &Request) -> Text {
     match request {
-        Request::Approval(approval) if approval.always.is_empty() => "Allow? [y]es, or [n]o and a reason:".into(),
+        Request::Approval(approval) if approval.always.is_empty() => text!("prompt-allow"),
         Request::Approval(approval) => {
             let rules: Vec<_> = approval.always.iter().map(|pattern| format!("`{}`", pattern.text)).collect();
-            format!(
-                "Allow? [y]es, [n]o and a reason, or allow {} for this [s]ession or [a]lways here:",
-                rules.join(", ")
-            )
+            text!("prompt-allow-always", rules)
         }
-        Request::Gate(_) => "Approve? [y]es, or [n]o and a reason:".into(),
-        Request::Question(_) | Request::Report(_) => "Your answer:".into(),
-        Request::Outcome(_) => "Did it take effect? [y]es or [n]o:".into(),
+        Request::Gate(_) => text!("prompt-approve"),
+        Request::Question(_) | Request::Report(_) => text!("prompt-answer"),
+        Request::Outcome(_) => text!("prompt-outcome"),
     }
 }
 

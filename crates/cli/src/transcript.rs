@@ -1,7 +1,8 @@
 //! Events and requests as lines for a person.
 
 use tiller_protocol::{
-    Action, Detail, Event, EventBody, Evidence, Finding, FindingKind, Outcome, Part, Request, ToolResult,
+    Action, Approval, Detail, Event, EventBody, Evidence, Finding, FindingKind, Outcome, Part, Request, Text,
+    ToolResult, text,
 };
 
 use crate::{language::say, output::name};
@@ -23,52 +24,47 @@ pub fn describe(event: &Event) -> Option<String> {
             format!("• {tool} {folder}{}", shorten(subject.unwrap_or_default()))
         }
         EventBody::ToolFinished(result) => result_lines(result)?,
-        EventBody::Notice { text, .. } => say(&format!("Note: {text}")),
+        EventBody::Notice { text, .. } => say(text!("note", text)),
         EventBody::CheckedOut { checkout: Some(checkout) } => {
-            say(&format!("Note: it works in the worktree `{}`, at {}.", checkout.worktree, checkout.folder))
+            say(text!("note-worktree", worktree = checkout.worktree, folder = checkout.folder))
         }
         EventBody::FilesChanged { record: tiller_protocol::TurnRecord::Failed { reason } } => {
-            say(&format!("Note: this turn cannot be rewound, because a checkpoint failed. {reason}"))
+            say(text!("note-checkpoint-failed", reason))
         }
         EventBody::Checked { evidence } => evidence_lines(evidence),
-        EventBody::Compacted { .. } => say("Note: the conversation was compacted."),
-        EventBody::Branched { to } => say(&format!("Note: the conversation went back to event {to}.")),
+        EventBody::Compacted { .. } => say(text!("note-compacted")),
+        EventBody::Branched { to } => say(text!("note-branched", to)),
         _ => return None,
     })
 }
 
 pub fn request(request: &Request) -> String {
-    match request {
-        Request::Approval(approval) => {
-            let what = match &approval.action {
-                command @ Action::Command { .. } if approval.confined => {
-                    format!("{} {}", say("Run in the sandbox:"), command.subject())
-                }
-                command @ Action::Command { .. } => {
-                    format!("{} {}", say("Run outside the sandbox:"), command.subject())
-                }
-                Action::Write { path, diff } => format!("{} {path}\n{diff}", say("Write")),
-                Action::Define { name, source: Some(source) } => {
-                    format!("{} {name}:\n{source}", say("Keep this script as"))
-                }
-                Action::Call { tool, request, .. } => format!("{} {tool}\n{request}", say("Call")),
-                Action::Connect { .. } => format!("{} {}", say("Connect to"), approval.action.subject()),
-                Action::Remote { remote } => format!("{} {remote}", say("With your credentials:")),
-                Action::Unsaved { path, .. } => format!("{} {path}", say("Change or delete for good:")),
-                other => format!("{} {}", approval.tool, other.subject()),
-            };
-            format!("{what}\n{}", say(&approval.reason))
-        }
+    say(match request {
+        Request::Approval(approval) => Text::lines([action(approval), approval.reason.clone()]),
         Request::Question(question) => {
-            let options =
-                question.options.iter().enumerate().map(|(index, option)| format!("\n  {}. {option}", index + 1));
-            question.text.to_string() + &options.collect::<String>()
+            let options = question.options.iter().zip(1_u32..).map(|(option, number)| text!("option", number, option));
+            Text::join(Text::verbatim("\n  "), [question.text.clone()].into_iter().chain(options))
         }
-        Request::Gate(gate) => format!("{} ({}):\n{}", say("The task waits for your approval"), gate.action, gate.text),
-        Request::Report(report) => format!("{} ({})\n{}", report.title, name(&report.status), report.text),
-        Request::Outcome(doubt) => {
-            format!("{} {}", say("Tiller ended while this ran, and it may have had effects:"), doubt.subject)
+        Request::Gate(gate) => text!("ask-gate", action = gate.action, text = gate.text),
+        Request::Report(report) => {
+            Text::lines([Text::verbatim(format!("{} ({})", report.title, name(&report.status))), report.text.clone()])
         }
+        Request::Outcome(outcome) => text!("ask-outcome", subject = outcome.subject),
+    })
+}
+
+fn action(approval: &Approval) -> Text {
+    let subject = approval.action.subject();
+    match &approval.action {
+        Action::Command { .. } if approval.confined => text!("ask-run-confined", subject),
+        Action::Command { .. } => text!("ask-run-unconfined", subject),
+        Action::Write { diff, .. } => text!("ask-write", subject, diff),
+        Action::Define { source: Some(source), .. } => text!("ask-define", subject, source),
+        Action::Call { request, .. } => text!("ask-call", subject, request),
+        Action::Connect { .. } => text!("ask-connect", subject),
+        Action::Remote { .. } => text!("ask-remote", subject),
+        Action::Unsaved { .. } => text!("ask-unsaved", subject),
+        _ => Text::verbatim(format!("{} {subject}", approval.tool)),
     }
 }
 
@@ -88,13 +84,13 @@ pub fn waiting(asked: &Request) -> String {
 }
 
 pub fn evidence_lines(evidence: &Evidence) -> String {
-    let line = |finding: &Finding| {
-        let by = if finding.kind == FindingKind::Judgement { " (a model's judgement)" } else { "" };
-        format!("{} {}{}", say(if finding.passed { "Passed:" } else { "Failed:" }), finding.subject, say(by))
+    let line = |Finding { kind, subject, passed, .. }: &Finding| {
+        let finding = if *passed { text!("finding-passed", subject) } else { text!("finding-failed", subject) };
+        if *kind == FindingKind::Judgement { text!("judged-by-model", finding) } else { finding }
     };
     let tests = &evidence.changed_tests;
-    let tests = (!tests.is_empty()).then(|| say(&format!("Note: test files were changed: {}", tests.join(", "))));
-    evidence.findings.iter().map(line).chain(tests).collect::<Vec<_>>().join("\n")
+    let note = (!tests.is_empty()).then(|| text!("note-tests-changed", tests));
+    say(Text::lines(evidence.findings.iter().map(line).chain(note)))
 }
 
 fn result_lines(result: &ToolResult) -> Option<String> {

@@ -25,7 +25,7 @@ impl<'a> Fields<'a> {
         let mut given = self.0?.iter().filter(|(_, value)| !value.is_null());
         let (key, likely) =
             given.find_map(|(key, _)| Some((key, spelling::misspelt(key, known).filter(is_absent)?)))?;
-        Some(spelling::unknown(key, &[likely]))
+        Some(spelling::unknown(key, &[likely]).into())
     }
 
     pub fn part(self, key: &str) -> Self {

@@ -2,6 +2,8 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
+use crate::{Text, text};
+
 /// A calendar day, such as `2026-03-31`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, specta::Type)]
 #[serde(transparent)]
@@ -14,10 +16,10 @@ impl Day {
 }
 
 impl std::str::FromStr for Day {
-    type Err = String;
+    type Err = Text;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().map(Self).map_err(|_| format!("`{text}` is not a day like 2026-03-31"))
+    fn from_str(text: &str) -> Result<Self, Text> {
+        text.parse().map(Self).map_err(|_| text!("invalid-day", text))
     }
 }
 

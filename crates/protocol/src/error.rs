@@ -63,7 +63,7 @@ impl Error {
     /// A fault of Tiller's own. `cause` is any error, or a [`Text`].
     pub fn internal(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         let cause = cause.into();
-        let message = cause.downcast_ref::<Text>().cloned().unwrap_or_else(|| Text::verbatim(cause.to_string()));
+        let message = Text::of_error(&*cause);
         let causes = std::iter::successors(cause.source(), |cause| cause.source()).map(ToString::to_string).collect();
         Self { code: ErrorCode::Internal, message, causes }
     }

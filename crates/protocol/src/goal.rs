@@ -1,6 +1,6 @@
 //! What a session works towards, and the evidence that it got there.
 
-use crate::{Allowance, SessionId, Time, wire};
+use crate::{Allowance, SessionId, Text, Time, text, wire};
 
 wire! {
     #[derive(Default)]
@@ -86,12 +86,12 @@ wire! {
 
 impl Evidence {
     /// In words for the agent that must mend them.
-    pub fn failures(&self) -> String {
+    pub fn failures(&self) -> Text {
         let describe = |Finding { kind, subject, output, .. }: &Finding| match kind {
-            FindingKind::Check => format!("The check `{subject}` failed:\n{output}"),
-            FindingKind::Judgement => format!("A reviewer finds that \"{subject}\" is not met: {output}"),
+            FindingKind::Check => text!("check-failed", subject, output),
+            FindingKind::Judgement => text!("criterion-not-met", subject, output),
         };
-        self.findings.iter().filter(|finding| !finding.passed).map(describe).collect::<Vec<_>>().join("\n\n")
+        Text::paragraphs(self.findings.iter().filter(|finding| !finding.passed).map(describe))
     }
 
     pub fn passed(&self) -> bool {

@@ -71,13 +71,14 @@ macro_rules! operations {
         pub async fn dispatch<S: $($group +)* Caller>(service: &Guarded<S>, name: &str, input: Value) -> Result<Value> {
             match name {
                 $($($name => call(name, input, |input| service.$method(input)).await,)*)*
-                _ => Err(Error::new(
-                    ErrorCode::UnknownOperation,
-                    format!("There is no operation `{name}`. `tiller help --json` lists them."),
-                )),
+                _ => Err(no_such_operation(name)),
             }
         }
     };
+}
+
+fn no_such_operation(name: &str) -> Error {
+    Error::new(ErrorCode::UnknownOperation, text!("no-such-operation", name))
 }
 
 /// Boxed, so that the dispatcher is not as large as all operations together.
@@ -94,9 +95,7 @@ fn call<'a, I: serde::de::DeserializeOwned, O: serde::Serialize, F: Future<Outpu
 
 fn parse<T: serde::de::DeserializeOwned>(name: &str, input: Value) -> Result<T> {
     let input = if input.is_null() { Value::Object(Default::default()) } else { input };
-    serde_json::from_value(input).map_err(|cause| {
-        Error::bad_input(format!("Bad input for `{name}`: {cause}. `tiller help --json` has its type."))
-    })
+    serde_json::from_value(input).map_err(|cause| Error::bad_input(text!("bad-operation-input", name, cause)))
 }
 
 operations! {

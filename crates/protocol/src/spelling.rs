@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::{Text, text};
+
 /// The known name that `name` differs from only by a slip of the keyboard, letter case, `-` or `_`.
 pub fn misspelt<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     let name = letters(name);
@@ -22,28 +24,29 @@ pub fn likely<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
 }
 
 /// A phrase for an error: `name` with the likely one or, where none is near, with all that are known.
-pub fn unknown(name: &str, known: &[&str]) -> String {
-    match (likely(name, known), known.join(", ")) {
-        (Some(likely), _) => format!("`{name}` is unknown, and `{likely}` is likely meant"),
-        (None, known) if known.is_empty() => format!("`{name}` is unknown"),
-        (None, known) => format!("`{name}` is unknown; the choices are {known}"),
+pub fn unknown(name: &str, known: &[&str]) -> Text {
+    match likely(name, known) {
+        Some(likely) => text!("unknown-name-likely", name, likely),
+        None if known.is_empty() => text!("unknown-name", name),
+        None => text!("unknown-name-choices", name, known),
     }
 }
 
 /// A parser's error, with Serde's list of expected fields or variants replaced as in [`unknown`].
-pub fn explain(error: impl Display) -> String {
+pub fn explain(error: impl Display) -> Text {
     let message = error.to_string();
     let reworded = ["unknown field `", "unknown variant `"].iter().find_map(|opening| {
         let (before, rest) = message.split_once(opening)?;
         let (name, rest) = rest.split_once("`, expected ")?;
         let (expected, place) = rest.rsplit_once('`')?;
         let known: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
+        let problem = Text::join(Text::default(), [Text::verbatim(before), unknown(name, &known)]);
         Some(match place.trim() {
-            "" => format!("{before}{}", unknown(name, &known)),
-            place => format!("{before}{} ({place})", unknown(name, &known)),
+            "" => problem,
+            place => text!("problem-at-place", problem, place),
         })
     });
-    reworded.unwrap_or(message)
+    reworded.unwrap_or(Text::verbatim(message))
 }
 
 fn letters(name: &str) -> String {

@@ -1,6 +1,6 @@
 //! What a turn did to files, and taking it back.
 
-use crate::{FileChange, Seq, SessionId, Text, wire};
+use crate::{FileChange, Seq, SessionId, Text, text, wire};
 
 wire! {
     /// What a turn, a rewind or a merge did to files. The versions are in the checkpoint store.
@@ -251,18 +251,18 @@ impl Skipped {
 
 impl SkipReason {
     /// A few words, to stand in brackets after a path.
-    pub fn describe(self) -> &'static str {
+    pub fn describe(self) -> Text {
         match self {
-            Self::Rebuildable => "tools rebuild it",
-            Self::TooLarge => "too large to keep",
-            Self::OverLimit => "past the checkpoint's limits",
-            Self::DiskFull => "the disk is too full",
-            Self::Unreadable => "unreadable",
-            Self::HardLinked => "hard-linked from outside the workspace",
-            Self::StoreFailed => "the checkpoints cannot be written",
-            Self::Missing => "its copy was pruned or damaged",
-            Self::Ignored => "ignored",
-            Self::Repository => "a git folder",
+            Self::Rebuildable => text!("skipped-rebuildable"),
+            Self::TooLarge => text!("skipped-too-large"),
+            Self::OverLimit => text!("skipped-over-limit"),
+            Self::DiskFull => text!("skipped-disk-full"),
+            Self::Unreadable => text!("skipped-unreadable"),
+            Self::HardLinked => text!("skipped-hard-linked"),
+            Self::StoreFailed => text!("skipped-store-failed"),
+            Self::Missing => text!("skipped-missing"),
+            Self::Ignored => text!("skipped-ignored"),
+            Self::Repository => text!("skipped-repository"),
         }
     }
 }

@@ -132,7 +132,7 @@ fn read(text: &str) -> Result<Settings, Fault> {
                 return read(&lowered);
             }
             let line = error.span().map(|span| line_at(span.start));
-            return Err(Fault { line, cause: spelling::explain(error.message().trim()) });
+            return Err(Fault { line, cause: spelling::explain(error.message().trim()).into() });
         }
     };
     // TOML has `nan`, which no spending would ever reach.

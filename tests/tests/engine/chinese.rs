@@ -2,45 +2,56 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tiller_tests::{App, model::Script, source};
 
 use crate::commands;
 
-fn catalog(path: &str) -> Map<String, Value> {
-    serde_json::from_str(&std::fs::read_to_string(source(path)).unwrap()).unwrap()
-}
-
-fn summaries(described: &Value) -> Vec<String> {
-    let parts = ["arguments", "flags", "commands"].iter().filter_map(|key| described[key].as_array()).flatten();
-    parts.flat_map(summaries).chain(described["summary"].as_str().map(String::from)).collect()
-}
-
-#[tokio::test]
-async fn every_line_of_help_has_its_translation() {
-    let help = catalog("crates/cli/locales/help.zh.json");
-    let all = summaries(&App::new(Script::new()).await.json(&["help"]).await);
-    let missing: BTreeSet<_> = all.iter().filter(|summary| !help.contains_key(*summary)).collect();
-    assert!(all.len() > 300 && missing.is_empty(), "crates/cli/locales/help.zh.json lacks {missing:#?}");
+/// The id of each line of help that a command and those under it have.
+fn help_ids(command: &Value, id: &str) -> Vec<String> {
+    let parts = |key: &str| command[key].as_array().into_iter().flatten();
+    let name = |part: &Value| part["name"].as_str().unwrap().trim_start_matches('-').replace('_', "-");
+    let arguments = parts("arguments").chain(parts("flags"));
+    let own = arguments.filter(|argument| argument["common"] == false || id == "tiller");
+    let described = own.filter(|argument| argument["summary"].is_string()).map(name);
+    let argument_ids = described.filter(|name| name != "help" && name != "version").map(|name| format!("{id}--{name}"));
+    let under = parts("commands").flat_map(|command| help_ids(command, &format!("{id}-{}", name(command))));
+    [id.to_owned()].into_iter().chain(argument_ids).chain(under).collect()
 }
 
 #[tokio::test]
-async fn every_error_and_note_of_the_command_has_its_translation() {
-    let known = [catalog("crates/cli/locales/messages.zh.json"), catalog("crates/cli/locales/engine.zh.json")];
-    let code =
-        App::new(Script::new()).await.sh(&format!("find '{}' -name '*.rs' | xargs cat", source("crates/cli/src")));
-    let literal = |after: &str| {
-        let inner =
-            ["format!(", "&format!(", "format_args!("].iter().find_map(|it| after.trim_start().strip_prefix(it));
-        let (text, _) = inner.unwrap_or(after).trim_start().strip_prefix('"')?.split_once('"')?;
-        Some(text.replace("\\n", "\n").trim().to_owned())
-    };
-    let calls = ["note(", "say(", "bad_input(", "not_found(", "conflict("];
-    let said: Vec<_> = calls.iter().flat_map(|call| code.split(call).skip(1)).filter_map(literal).collect();
-    let has_words = |text: &&String| text.split(' ').any(|word| word.chars().all(char::is_alphabetic));
-    let missing: Vec<_> =
-        said.iter().filter(has_words).filter(|it| !known.iter().any(|all| all.contains_key(*it))).collect();
-    assert!(said.len() > 40 && missing.is_empty(), "crates/cli/locales/messages.zh.json lacks {missing:#?}");
+async fn every_line_of_help_has_its_translation_and_none_is_left_over() {
+    let wanted = BTreeSet::from_iter(help_ids(&App::new(Script::new()).await.json(&["help"]).await, "tiller"));
+    let catalog = std::fs::read_to_string(source("locales/zh/help.ftl")).unwrap();
+    let ids = catalog.lines().filter_map(|line| Some(line.split_once(" =")?.0));
+    let is_choice = |id: &str| id.matches("--").count() == 2;
+    let translated: BTreeSet<_> =
+        ids.filter(|id| id.starts_with("tiller") && !is_choice(id)).map(String::from).collect();
+    let unpaired: Vec<_> = wanted.symmetric_difference(&translated).collect();
+    assert!(
+        wanted.len() > 300 && unpaired.is_empty(),
+        "Add these to locales/zh/help.ftl, or delete them: {unpaired:#?}"
+    );
+}
+
+#[tokio::test]
+async fn a_usage_error_names_what_was_typed() {
+    let app = App::new(Script::new()).await.env("LC_MESSAGES", "zh_CN.UTF-8");
+    let cases: [(&[&str], &[&str]); 8] = [
+        (&["sesion"], &["无法识别命令 'sesion'", "提示", "session"]),
+        (&["run", "--tusk", "Go"], &["无法识别参数 '--tusk'", "--task"]),
+        (&["run", "--task"], &["'--task <TEXT>' 需要一个值"]),
+        (&["run", "--task", "a", "--task", "b"], &["不能多次使用"]),
+        (&["run", "--task", "a", "--stdin"], &["'--stdin'", "同时使用"]),
+        (&["run", "--task", "a", "--format", "Usage:"], &["'Usage:' 不是", "text, jsonl"]),
+        (&["run", "--task", "a", "--max-usd", "1,5"], &["'1,5' 不是", "逗号有歧义"]),
+        (&["session"], &["用法：tiller session", "命令:"]),
+    ];
+    for (arguments, expected) in cases {
+        app.tiller(arguments).await.expect(2).says(expected);
+    }
+    let help = app.tiller(&["--help"]).await.expect(0).stdout;
+    assert!(["用法：tiller", "目标与任务:", "打印版本", "退出状态"].iter().all(|part| help.contains(part)), "{help}");
 }
 
 #[tokio::test]

@@ -154,7 +154,7 @@ impl CommandGate {
         let (recorder, change) = (self.recorder.lock().clone(), change.clone());
         let apply = move || {
             let _recorded =
-                recorder.file_tool(&change.path, &|_| false).map_err(|it| it.reason.describe().to_owned())?;
+                recorder.file_tool(&change.path, &|_| false).map_err(|it| it.reason.describe().to_string())?;
             change.apply().map_err(|cause| cause.to_string())
         };
         let applied = spawn_blocking(apply).await.map_err(Error::internal)?;

@@ -1,6 +1,6 @@
 use clap::Args;
 use serde_json::Value;
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use crate::{
     Exit,
@@ -22,7 +22,7 @@ impl Api {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let text = if self.input.as_deref() == Some("-") { Some(read_stdin()?) } else { self.input };
         let input = text.map_or(Ok(Value::Null), |text| serde_json::from_str(&text));
-        let input = input.map_err(|cause| Error::bad_input(format!("The input is not JSON: {cause}.")))?;
+        let input = input.map_err(|cause| Error::bad_input(text!("input-not-json", cause)))?;
         let service = flags.service()?;
         output::json(&service.call(self.operation, input).await?);
         service.finish().await;

@@ -1,5 +1,5 @@
 use clap::Subcommand;
-use tiller_protocol::{Attempt, AttemptOperations, Comparison, Mode, Result, StartAttempts, WorkspaceRef};
+use tiller_protocol::{Attempt, AttemptOperations, Comparison, Mode, Result, StartAttempts, WorkspaceRef, text};
 use tiller_service::parse_choice;
 
 use crate::{
@@ -59,7 +59,7 @@ impl Command {
         let ended = all.into_iter().find(|it| it.id == started.id).unwrap_or(started);
         let waits = ended.attempts.iter().any(|attempt| attempt.session.waiting > 0);
         flags.show(ended, compare)?;
-        output::note("Read one with `tiller worktree diff NAME`, and take it with `tiller worktree merge NAME`.");
+        output::note(text!("attempts-next-step"));
         Ok(if waits && exit == Exit::Done { Exit::NeedsPerson } else { exit })
     }
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use tiller_protocol::{Board, BoardRef, Error, Result, TaskOperations, WorkspaceRef, spelling};
+use tiller_protocol::{Board, BoardRef, Error, Result, TaskOperations, WorkspaceRef, spelling, text};
 
 use crate::{
     Exit,
@@ -35,12 +35,9 @@ impl Command {
             }
             Self::Save { file } => {
                 let name = file.display().to_string();
-                let board: Board =
-                    serde_json::from_str(&read_file(&file)?).map_err(spelling::explain).map_err(|cause| {
-                        Error::bad_input(format!(
-                            "{name} is no board: {cause}. `tiller board list --json` has examples."
-                        ))
-                    })?;
+                let board: Board = serde_json::from_str(&read_file(&file)?)
+                    .map_err(spelling::explain)
+                    .map_err(|cause| Error::bad_input(text!("invalid-board-file", name, cause)))?;
                 flags.show(service.board_save(Board { workspace, ..board }).await?, |board| row(board).join(": "))
             }
             Self::Remove { board } => {

@@ -1,7 +1,7 @@
 use std::io::{IsTerminal, stdin};
 
 use clap::Args;
-use tiller_protocol::{EventBody, Request, Result, SessionId, TurnStatus};
+use tiller_protocol::{EventBody, Request, Result, SessionId, TurnStatus, text};
 use tiller_service::{ChatMessage, Chatter, Heard};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -39,7 +39,7 @@ impl Chat {
 
     async fn converse(self, service: &Client, quit: &CancellationToken) -> Result<Exit> {
         let name = self.session.unwrap_or_else(|| SessionId::random().to_string());
-        output::note(format_args!("A message a line; Ctrl-D ends. Come back with: tiller chat --session {name}"));
+        output::note(text!("chat-greeting", name));
         let (mut lines, mut exit) = (BufReader::new(tokio::io::stdin()).lines(), Exit::Done);
         while let Some(Ok(Some(text))) = quit.run_until_cancelled(lines.next_line()).await {
             if text.trim().is_empty() {
@@ -66,7 +66,7 @@ impl Chat {
                 quit.run_until_cancelled(prompt::ask(service, &request, &mut lines, quit)).await;
             };
             if let Some(error) = finished.error.filter(|_| finished.status != TurnStatus::Done) {
-                output::note(format_args!("tiller: {error}"));
+                output::note(text!("command-failed", error));
                 exit = Exit::from(&error);
             }
         }
@@ -76,7 +76,7 @@ impl Chat {
 
 fn show(chatter: Chatter, requests: &mpsc::UnboundedSender<Request>) {
     match chatter {
-        Chatter::Phase(phase) => output::note(format_args!("[{phase}]")),
+        Chatter::Phase(phase) => output::aside(format_args!("[{phase}]")),
         Chatter::Heard(Heard::Text(text)) => output::piece(&text),
         Chatter::Heard(Heard::Event(event)) => match (&event.body, event.body.request()) {
             (_, Some(request)) => drop(requests.send(request)),

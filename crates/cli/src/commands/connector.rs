@@ -4,7 +4,7 @@ use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Value, json};
 use tiller_protocol::{
     AddConnector, AppOperations, ApproveConnector, Connector, ConnectorOperations, ConnectorQuery, ConnectorRef,
-    ConnectorState, Connectors, Error, Result, SetSetting,
+    ConnectorState, Connectors, Error, Result, SetSetting, Text, text,
 };
 
 use super::openapi::Access;
@@ -89,9 +89,7 @@ impl Command {
             Self::Remove { name } => service.connector_remove(named(&name)).await.map(|()| "Removed.".into())?,
             Self::On { ref name } | Self::Off { ref name } => {
                 if !list().await?.connectors.iter().any(|connector| connector.name == *name) {
-                    return Err(Error::not_found(format!(
-                        "There is no connector `{name}`. `tiller connector list` shows them."
-                    )));
+                    return Err(Error::not_found(text!("no-such-connector", name)));
                 }
                 let is_on = matches!(self, Self::On { .. });
                 let path = ["connectors", name, "enabled"].map(String::from).into();
@@ -108,7 +106,8 @@ impl Command {
                 table(["approved", "runs"], rows, "Nothing waits for approval.")
             }
             Self::SignIn { name } => {
-                output::note(format_args!("Open this page:\n{}", service.connector_sign_in(named(&name)).await?));
+                let url = service.connector_sign_in(named(&name)).await?;
+                output::note(text!("open-this-page", url));
                 service.connector_finish_sign_in(named(&name)).await.map(|()| "Signed in.".into())?
             }
             Self::SignOut { name } => service.connector_sign_out(named(&name)).await.map(|()| "Signed out.".into())?,
@@ -121,7 +120,7 @@ impl Add {
     fn entry(&self, flags: &Flags) -> Result<Value> {
         let token = self.token_env.as_ref().map(|variable| format!("${{{variable}}}"));
         let Access { token_url, client_id, scope, certificate } = &self.access;
-        let whole = |file: &Path| std::path::absolute(file).map_err(|cause| Error::bad_input(cause.to_string()));
+        let whole = |file: &Path| std::path::absolute(file).map_err(|cause| Error::bad_input(Text::of_error(&cause)));
         let mut entry = match (&self.url, &self.spec) {
             (Some(url), _) => {
                 let headers = token.map(|it| json!({"Authorization": format!("Bearer {it}")}));

@@ -2,7 +2,7 @@ use clap::Args;
 use tiller_protocol::{AppOperations, Check, Health, Nothing, Result};
 use tiller_service::{Service, default_home};
 
-use crate::{Exit, context::Flags, output::name};
+use crate::{Exit, context::Flags, language::say, output::name};
 
 #[derive(Args)]
 pub struct Doctor {
@@ -19,8 +19,8 @@ pub async fn execute(Doctor { report }: Doctor, flags: Flags) -> Result<Exit> {
     }
     let checks = service.app_doctor(Nothing {}).await?;
     let line = |Check { name: part, health, detail, mend }: &Check| {
-        let mend = mend.as_ref().map(|mend| format!("\n{:30}{mend}", "")).unwrap_or_default();
-        format!("{:8} {part:20} {detail}{mend}", name(health))
+        let mend = mend.as_ref().map(|mend| format!("\n{:30}{}", "", say(mend))).unwrap_or_default();
+        format!("{:8} {:20} {}{mend}", name(health), say(part), say(detail))
     };
     flags.show(&checks, |checks| checks.iter().map(line).collect::<Vec<_>>().join("\n"))?;
     Ok(match service.settings() {

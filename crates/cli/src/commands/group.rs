@@ -1,7 +1,7 @@
 use clap::Subcommand;
 use tiller_protocol::{
     Group, GroupId, GroupLimits, GroupMessage, GroupOperations, GroupPlan, GroupPost, GroupRef, Nothing, PostAuthor,
-    Result, SaveGroup,
+    Result, SaveGroup, text,
 };
 
 use crate::{
@@ -90,10 +90,10 @@ async fn send(flags: &Flags, service: &Client, group: GroupId, text: String) -> 
         return Ok(Exit::Done);
     };
     if service.store().session(&speaker.session).await?.waiting > 0 {
-        output::note(format_args!("{} needs a person: `tiller inbox` shows what for.", speaker.bot));
+        output::note(text!("member-needs-person", bot = speaker.bot));
         return Ok(Exit::NeedsPerson);
     }
-    output::note(format_args!("It goes on in another Tiller. `tiller group show {group}` prints it."));
+    output::note(text!("group-runs-elsewhere", group));
     Ok(Exit::Done)
 }
 

@@ -1,35 +1,44 @@
 use clap::{Arg, Args, Command, CommandFactory};
 use serde_json::{Value, json};
-use tiller_protocol::{Error, Result, typescript::Api};
+use tiller_protocol::{Error, Result, Text, text, typescript::Api};
 
-use crate::{Cli, Exit, context::Flags, language, output};
+use crate::{
+    Cli, Exit,
+    context::Flags,
+    language::{self, say},
+    output,
+};
 
-/// The command that opens each part of the list, and the part's heading.
-const HEADINGS: &[(&str, &str)] = &[
-    ("run", "Work:"),
-    ("agent", "Agents and bots:"),
-    ("goal", "Goals and tasks:"),
-    ("rule", "Safety:"),
-    ("knowledge", "Knowledge:"),
-    ("provider", "Models:"),
-    ("connector", "Connections:"),
-    ("doctor", "Tiller itself:"),
-];
+/// The heading of the part of the list that this command opens.
+fn heading_before(command: &str) -> Option<Text> {
+    Some(match command {
+        "run" => text!("help-work"),
+        "agent" => text!("help-agents"),
+        "goal" => text!("help-goals"),
+        "rule" => text!("help-safety"),
+        "knowledge" => text!("help-knowledge"),
+        "provider" => text!("help-models"),
+        "connector" => text!("help-connections"),
+        "doctor" => text!("help-tiller"),
+        _ => return None,
+    })
+}
 
-/// The whole command line, with its commands listed under headings, which clap has only for options.
+/// The whole command line in the person's language, with its commands listed under headings, which clap has only for
+/// options.
 pub fn root() -> Command {
-    let root = Cli::command();
+    let root = language::help::translate(Cli::command());
     let (header, literal) = (root.get_styles().get_header(), root.get_styles().get_literal());
     let width = root.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or_default();
-    let mut page = String::from("{about-with-newline}\n{usage-heading} {usage}\n");
+    let mut page = format!("{{about-with-newline}}\n{}\n", language::help::usage_template());
     for command in root.get_subcommands() {
         let (name, about) = (command.get_name(), command.get_about().map(ToString::to_string).unwrap_or_default());
-        if let Some((_, heading)) = HEADINGS.iter().find(|(first, _)| *first == name) {
-            page += &format!("\n{header}{heading}{header:#}\n");
+        if let Some(heading) = heading_before(name) {
+            page += &format!("\n{header}{}:{header:#}\n", say(heading));
         }
         page += &format!("  {literal}{name:width$}{literal:#}  {about}\n");
     }
-    page += &format!("\n{header}Options:{header:#}\n{{options}}{{after-help}}");
+    page += &format!("\n{header}{}:{header:#}\n{{options}}{{after-help}}", say(text!("help-options")));
     root.help_template(page)
 }
 
@@ -41,15 +50,15 @@ pub struct Help {
 
 impl Help {
     pub fn execute(self, flags: &Flags) -> Result<Exit> {
-        let mut root = root();
+        let mut root = if flags.json { Cli::command() } else { root() };
         root.build();
         let mut command = &root;
         for name in &self.command {
-            let unknown = || Error::bad_input(format!("There is no command `{name}`. `tiller help` lists them."));
+            let unknown = || Error::bad_input(text!("no-such-command", name));
             command = command.find_subcommand(name).ok_or_else(unknown)?;
         }
         if !flags.json {
-            output::line(language::help(command.clone().render_long_help().to_string().trim_end()));
+            output::line(command.clone().render_long_help().to_string().trim_end());
             return Ok(Exit::Done);
         }
         let (mut described, Api { operations, types }) = (describe(command), Api::describe()?);

@@ -5,7 +5,7 @@ use std::{
 
 use clap::{Args, Subcommand};
 use tiller_protocol::{
-    Error, KnowledgeHit, KnowledgeOperations, KnowledgeRef, LintFinding, Result, Severity, Standing, WorkspaceRef,
+    Error, KnowledgeHit, KnowledgeOperations, KnowledgeRef, LintFinding, Result, Severity, Standing, WorkspaceRef, text,
 };
 
 use crate::{
@@ -88,7 +88,7 @@ impl Search {
             return flags.show(reader.search(&self.query.join(" "), self.limit), |hits| listing(hits));
         }
         for line in std::io::stdin().lock().split(b'\n') {
-            let line = line.map_err(|cause| Error::bad_input(format!("Standard input cannot be read: {cause}.")))?;
+            let line = line.map_err(|cause| Error::bad_input(text!("stdin-unreadable", cause)))?;
             if made.elapsed() > READER_LIFE {
                 (reader, made) = (service.reader(workspace, true).await?, Instant::now());
             }
@@ -112,7 +112,7 @@ async fn lint(service: &Client, workspace: WorkspaceRef, fix: bool, flags: &Flag
             .knowledge_mend(workspace.clone())
             .await?
             .iter()
-            .for_each(|path| output::note(format_args!("Wrote {path}")));
+            .for_each(|path| output::note(text!("wrote-file", path)));
     }
     let health = service.knowledge_lint(workspace).await?;
     flags.show(&health.findings, |findings| {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Subcommand};
 use serde_json::Value;
 use tiller_knowledge::module::envelope;
-use tiller_protocol::{Error, ModuleOperations, ModuleQuery, Result, RunModule};
+use tiller_protocol::{Error, ModuleOperations, ModuleQuery, Result, RunModule, text};
 
 use crate::{
     Exit,
@@ -50,22 +50,17 @@ impl Command {
             }),
             Self::Show { name } => {
                 let module = list().await?.into_iter().find(|module| module.name.eq_ignore_ascii_case(&name));
-                let module = module.ok_or_else(|| {
-                    Error::not_found(format!("There is no module `{name}`. `tiller module list` shows them."))
-                })?;
+                let module = module.ok_or_else(|| Error::not_found(text!("module-not-listed", name)))?;
                 flags.show(module, |it| {
                     format!("{} {}: {}\n{}\n{:#}", it.name, it.version, it.responsibility, it.path, it.input)
                 })
             }
             Self::Run { name, input, args } => {
                 let input = match input {
-                    Some(text) => {
-                        Value::Object(serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-                            Error::bad_input(format!(
-                                "E1000: --input is no JSON object: {cause}. For free text, use --args."
-                            ))
-                        })?)
-                    }
+                    Some(text) => Value::Object(
+                        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+                            .map_err(|cause| Error::bad_input(text!("module-input-not-object", cause)))?,
+                    ),
                     None => args.into(),
                 };
                 let quit = until_interrupted()?;
@@ -88,7 +83,7 @@ impl Command {
             Self::Check { file } => {
                 let name = file.display().to_string();
                 let whole: Value = serde_json::from_str(&read_file(&file)?)
-                    .map_err(|cause| Error::bad_input(format!("E1000: {name} is not JSON: {cause}.")))?;
+                    .map_err(|cause| Error::bad_input(text!("module-file-invalid", name, cause)))?;
                 match envelope::check(whole.get("envelope").unwrap_or(&whole)) {
                     Ok(()) => flags.show(serde_json::json!({"ok": true}), |_| "Accepted.".into()),
                     Err(fault) => report(&fault.envelope(), &flags),
@@ -103,6 +98,6 @@ fn report(envelope: &Value, flags: &Flags) -> Result<Exit> {
     let Some((code, message)) = envelope["error"]["code"].as_str().zip(envelope["error"]["message"].as_str()) else {
         return Ok(Exit::Done);
     };
-    output::note(format_args!("tiller: {code}: {message}"));
+    output::note(text!("module-failed", code, message));
     Ok(Exit::Failed)
 }

@@ -5,7 +5,7 @@ use tiller_connectors::{
     mcp::{self, ApiOffer},
     openapi::{Api, Credentials, Filter},
 };
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use crate::{Exit, context::Flags, output};
 
@@ -97,9 +97,7 @@ fn credentials(sources: &[String]) -> Result<Credentials> {
     for source in sources {
         let (scheme, variable) = source.split_once('=').map_or((None, source.as_str()), |(it, name)| (Some(it), name));
         let token = std::env::var(variable).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-        let token = token.ok_or_else(|| {
-            Error::bad_input(format!("The variable {variable} is not set. Put the API's credential in it."))
-        })?;
+        let token = token.ok_or_else(|| Error::bad_input(text!("credential-variable-unset", variable)))?;
         match scheme {
             Some(scheme) => credentials.by_scheme.insert(scheme.into(), token),
             None => credentials.token.replace(token),

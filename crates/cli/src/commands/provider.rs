@@ -1,7 +1,7 @@
 use clap::Subcommand;
 use tiller_protocol::{
     Account, AccountOperations, AccountRef, Effort, ModelInfo, Nothing, Provider, ProviderOperations, ProviderRef,
-    Result, Role, RoleOperations, RouteInfo, RouteRef, SetRole, TestAccount,
+    Result, Role, RoleOperations, RouteInfo, RouteRef, SetRole, TestAccount, text,
 };
 
 use crate::{
@@ -63,8 +63,10 @@ impl Command {
             }
             Self::Login { account } => {
                 let prompt = service.account_sign_in(AccountRef::parse(&account)).await?;
-                let code = prompt.user_code.map(|code| format!(", and enter {code}")).unwrap_or_default();
-                note(format_args!("Open this page in a browser{code}:\n{}", prompt.url));
+                note(match prompt.user_code {
+                    Some(code) => text!("open-sign-in-page-with-code", code, url = prompt.url),
+                    None => text!("open-sign-in-page", url = prompt.url),
+                });
                 service.account_finish_sign_in(AccountRef::parse(&account)).await?;
                 flags.show(account, |account| format!("Signed in to {account}."))
             }

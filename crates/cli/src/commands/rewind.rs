@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use clap::Args;
 use tiller_protocol::{
     Applied, ChangeKind, ConflictReason, Error, FileChange, Repair, RepairKind, Resolution, Result, RewindOperations,
-    RewindPreview, RewindQuery, RewindTarget, SessionId, SessionRef, Skipped, UndoRewind,
+    RewindPreview, RewindQuery, RewindTarget, SessionId, SessionRef, Skipped, Text, UndoRewind, text,
 };
 
 use crate::{
@@ -68,20 +68,14 @@ impl Rewind {
         let (session, resolution) = (self.session, Resolution { overwrite: self.include, ..self.conflicts.into() });
         if self.undo {
             let applied = service.rewind_undo(UndoRewind { session, resolution }).await?;
-            flags.show(&applied, |it| outcome(it, "The rewind is undone."))?;
+            flags.show(&applied, |it| outcome(it, &say(text!("rewind-undone"))))?;
             return Ok(conclude(&applied));
         }
 
         let target = self.what.unwrap_or_default();
         let mut turns = service.turn_list(SessionRef { session: session.clone() }).await?.turns;
         turns.retain(|turn| if target == RewindTarget::Files { !turn.rewound } else { turn.current });
-        let too_many = || {
-            Error::bad_input(format!(
-                "Turns left to rewind in this session: {}. It cannot go back {}.",
-                turns.len(),
-                self.turns
-            ))
-        };
+        let too_many = || Error::bad_input(text!("too-few-turns", count = turns.len(), turns = self.turns));
         let from = turns.iter().nth_back(self.turns as usize - 1).ok_or_else(too_many)?.seq;
         let preview = match target {
             RewindTarget::Conversation => RewindPreview::default(),
@@ -96,16 +90,14 @@ impl Rewind {
         let rewound = service.rewind_apply(rewind).await?;
         if rewound.applied.conflicts.is_empty() {
             let guesses = preview.uncertain.iter().filter(|it| it.rewound && !kept.contains(&it.path));
-            if let Some(names) = name_some(guesses.map(|it| it.path.clone()).collect()) {
-                output::note(format_args!(
-                    "Tiller could not tell whose these changes were. If one was yours, use --undo and then --keep PATH: {names}"
-                ));
+            if let Some(names) = name_some(guesses.map(|it| Text::verbatim(&it.path)).collect()) {
+                output::note(text!("uncertain-changes-rewound", names));
             }
             uncertain(&preview).chain(lasting(&preview)).for_each(output::note);
         }
         let done = match rewound.applied.lost[..] {
-            [] => say(&format!("Rewound. To take that back: tiller rewind {session} --undo")),
-            _ => say(&format!("Rewound in part. To take that back: tiller rewind {session} --undo")),
+            [] => say(text!("rewound", session)),
+            _ => say(text!("rewound-in-part", session)),
         };
         flags.show(&rewound, |it| outcome(&it.applied, &done))?;
         Ok(conclude(&rewound.applied))
@@ -120,35 +112,39 @@ fn describe(preview: &RewindPreview) -> String {
     let (others, certain): (Vec<_>, Vec<_>) = files.chain(repairs).partition(|(path, _)| doubtful.contains(path));
     let mut lines: Vec<_> = certain.into_iter().map(|(_, line)| line).collect();
     if !others.is_empty() {
-        lines.push(say("Tiller cannot tell whose these changes are. If one is yours, add --keep PATH:"));
+        lines.push(say(text!("uncertain-changes")));
         lines.extend(others.into_iter().map(|(_, line)| line));
     }
-    lines.extend(preview.conflicts.iter().map(|it| format!("Conflict in {}: {}", it.path, reason(it.reason))));
-    lines.extend(uncertain(preview).chain(lasting(preview)));
+    lines.extend(
+        preview.conflicts.iter().map(|it| say(text!("conflict-in", path = it.path, reason = reason(it.reason)))),
+    );
+    lines.extend(uncertain(preview).chain(lasting(preview)).map(say));
     let lost: Vec<_> = preview.skipped.iter().filter(|it| it.is_lost()).cloned().collect();
-    lines.extend((!lost.is_empty()).then(|| say(&format!("Cannot be brought back: {}", name_lost(&lost)))));
+    lines.extend((!lost.is_empty()).then(|| say(text!("cannot-be-brought-back", lost = name_lost(&lost)))));
     lines.join("\n")
 }
 
 /// The files that a rewind leaves alone, although a job of the turn's may have changed them.
-fn uncertain(preview: &RewindPreview) -> impl Iterator<Item = String> {
-    let left: Vec<_> = preview.uncertain.iter().filter(|it| !it.rewound).map(|it| it.path.clone()).collect();
-    let line =
-        |names| say(&format!("Changed while a background job ran, and left as it is without --include PATH: {names}"));
-    name_some(left).map(line).into_iter()
+fn uncertain(preview: &RewindPreview) -> impl Iterator<Item = Text> {
+    let left: Vec<_> = preview.uncertain.iter().filter(|it| !it.rewound).map(|it| Text::verbatim(&it.path)).collect();
+    name_some(left).map(|names| text!("left-for-background-job", names)).into_iter()
 }
 
 /// What no rewind takes back, though nothing is known to be lost by it.
-fn lasting(RewindPreview { skipped, commits, outside, .. }: &RewindPreview) -> impl Iterator<Item = String> {
+fn lasting(RewindPreview { skipped, commits, outside, .. }: &RewindPreview) -> impl Iterator<Item = Text> {
     let paths = |changed| {
         name_some(
-            skipped.iter().filter(|it| !it.is_lost() && it.changed == changed).map(|it| it.path.clone()).collect(),
+            skipped
+                .iter()
+                .filter(|it| !it.is_lost() && it.changed == changed)
+                .map(|it| Text::verbatim(&it.path))
+                .collect(),
         )
     };
-    let rebuildable = paths(true).map(|names| say(&format!("Not rewound, since tools rebuild it: {names}")));
-    let uncovered = paths(false).map(|names| say(&format!("Not in the checkpoint: {names}")));
-    let commits = commits.iter().map(|it| format!("This commit stays: {:.8} {}", it.id, it.summary));
-    let outside = outside.iter().map(|call| format!("What this did outside the workspace stays: {call}"));
+    let rebuildable = paths(true).map(|names| text!("left-as-rebuildable", names));
+    let uncovered = paths(false).map(|names| text!("not-in-checkpoint", names));
+    let commits = commits.iter().map(|it| text!("commit-stays", id = format!("{:.8}", it.id), summary = it.summary));
+    let outside = outside.iter().map(|call| text!("outside-effect-stays", call));
     rebuildable.into_iter().chain(uncovered).chain(commits).chain(outside)
 }
 
@@ -157,40 +153,40 @@ pub fn outcome(applied: &Applied, done: &str) -> String {
     let mut lines: Vec<_> = applied.files.iter().map(file_line).collect();
     lines.extend(applied.repairs.iter().map(repair_line));
     lines.extend(applied.conflicts.is_empty().then(|| done.to_owned()));
-    lines.extend((!applied.lost.is_empty()).then(|| say(&format!("Not brought back: {}", name_lost(&applied.lost)))));
+    lines.extend((!applied.lost.is_empty()).then(|| say(text!("not-brought-back", lost = name_lost(&applied.lost)))));
     lines.join("\n")
 }
 
-fn name_lost(lost: &[Skipped]) -> String {
+fn name_lost(lost: &[Skipped]) -> Text {
     let name = |Skipped { path, reason, .. }: &Skipped| {
-        let path = if path == Skipped::EVERYTHING { say("the changes of a whole turn") } else { path.clone() };
-        format!("{path} ({})", say(reason.describe()))
+        let path = if path == Skipped::EVERYTHING { text!("whole-turn") } else { Text::verbatim(path) };
+        text!("lost-because", path, reason = reason.describe())
     };
     name_some(lost.iter().map(name).collect()).unwrap_or_default()
 }
 
-fn name_some(mut names: Vec<String>) -> Option<String> {
+fn name_some(mut names: Vec<Text>) -> Option<Text> {
     if names.len() > MOST_NAMED {
         let more = names.split_off(MOST_NAMED).len();
-        names.push(say(&format!("and {more} more, which --json lists")));
+        names.push(text!("and-more", more));
     }
-    (!names.is_empty()).then(|| names.join(", "))
+    (!names.is_empty()).then(|| Text::list(names))
 }
 
 fn repair_line(Repair { repository, kind, name }: &Repair) -> String {
     let name = name.as_deref().unwrap_or_default();
     let what = match kind {
-        RepairKind::Objects => say("lost commits and contents come back"),
-        RepairKind::Ref => say(&format!("`{name}` is back where it was")),
-        RepairKind::SideBranch => say(&format!("the new branch `{name}` keeps commits that would have none")),
-        RepairKind::Stash => say("the stashes are as they were"),
-        RepairKind::Head => say("what was checked out is so again"),
-        RepairKind::Index => say("what was staged is so again"),
-        RepairKind::Abandoned => say("the unfinished merge or rebase is given up"),
-        RepairKind::Files => say("its reflogs and settings come back"),
-        RepairKind::Removed => say("removed with the files that it belongs to"),
+        RepairKind::Objects => text!("repair-objects"),
+        RepairKind::Ref => text!("repair-ref", name),
+        RepairKind::SideBranch => text!("repair-rescue-branch", name),
+        RepairKind::Stash => text!("repair-stashes"),
+        RepairKind::Head => text!("repair-head"),
+        RepairKind::Index => text!("repair-index"),
+        RepairKind::Abandoned => text!("repair-operation"),
+        RepairKind::Files => text!("repair-metadata"),
+        RepairKind::Removed => text!("repair-removed"),
     };
-    format!("{repository}: {what}")
+    format!("{repository}: {}", say(what))
 }
 
 /// Names the conflicts, which need a person.
@@ -198,9 +194,9 @@ pub fn conclude(applied: &Applied) -> Exit {
     if applied.conflicts.is_empty() {
         return if applied.lost.is_empty() { Exit::Done } else { Exit::Failed };
     }
-    output::note("tiller: no file was changed, because these conflict:");
-    applied.conflicts.iter().for_each(|it| output::note(format_args!("  {}: {}", it.path, reason(it.reason))));
-    output::note("--keep PATH leaves a file as it is; --force overwrites the rest, after a checkpoint.");
+    output::note(text!("conflicts-heading"));
+    applied.conflicts.iter().for_each(|it| output::item(text!("conflict", path = it.path, reason = reason(it.reason))));
+    output::note(text!("conflicts-next-step"));
     Exit::NeedsPerson
 }
 
@@ -213,12 +209,12 @@ fn file_line(FileChange { path, old_path, kind, .. }: &FileChange) -> String {
     }
 }
 
-fn reason(reason: ConflictReason) -> &'static str {
+fn reason(reason: ConflictReason) -> Text {
     match reason {
-        ConflictReason::Overlap => "both sides changed the same part",
-        ConflictReason::Shared => "someone else may have saved it too while the turn ran",
-        ConflictReason::Markers => "it still has conflict markers in the worktree",
-        ConflictReason::InUse => "a program has this database open, and should be stopped first",
-        ConflictReason::Blocked => "a folder, a link or a huge file is in the way, which even --force leaves alone",
+        ConflictReason::Overlap => text!("conflict-overlap"),
+        ConflictReason::Shared => text!("conflict-shared"),
+        ConflictReason::Markers => text!("conflict-markers"),
+        ConflictReason::InUse => text!("conflict-database-open"),
+        ConflictReason::Blocked => text!("conflict-blocked"),
     }
 }

@@ -5,7 +5,7 @@ use std::{
 
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
-use tiller_protocol::{Budget, Event, EventBody, Mode, ModelChoice, Result, SessionId, TurnStatus};
+use tiller_protocol::{Budget, Event, EventBody, Mode, ModelChoice, Result, SessionId, Text, TurnStatus, text};
 use tiller_service::{Finished, Host, LaunchOptions, Limits, OnAsk, Policy, TurnOptions};
 use tokio::sync::mpsc;
 
@@ -210,19 +210,15 @@ fn conclude(session: Option<SessionId>, Finished { status, error, .. }: Finished
         TurnStatus::Interrupted => Exit::Interrupted,
         TurnStatus::Failed | TurnStatus::Budget => error.as_ref().map_or(Exit::Failed, Exit::from),
     };
-    error.into_iter().for_each(|error| output::note(format_args!("tiller: {error}")));
+    error.into_iter().for_each(|error| output::note(text!("command-failed", error)));
     if let Some(session) = session {
-        let when = if status == TurnStatus::Waiting {
-            "It needs a person: `tiller inbox` shows what for. Once that is answered, go on"
-        } else {
-            "Go on"
-        };
-        output::note(format_args!("{when} with: tiller run --resume {session}"));
+        let is_waiting = status == TurnStatus::Waiting;
+        output::note(if is_waiting { text!("answer-then-resume", session) } else { text!("resume-with", session) });
     }
     exit
 }
 
-fn variable(name: &str) -> Result<String, &'static str> {
+fn variable(name: &str) -> Result<String, Text> {
     let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-    is_name.then(|| name.into()).ok_or("give the name of a variable that is set where Tiller starts")
+    is_name.then(|| name.into()).ok_or_else(|| text!("give-variable"))
 }

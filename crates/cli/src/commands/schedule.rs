@@ -1,7 +1,7 @@
 use clap::{ArgGroup, Args, Subcommand};
 use tiller_protocol::{
     Error, Missed, Nothing, Occurrence, OccurrenceQuery, OccurrenceState, PauseTrigger, Result, SaveTrigger, Schedule,
-    ScheduleQuery, Time, Trigger, TriggerOperations, TriggerPlan, TriggerRef, TriggerTarget,
+    ScheduleQuery, Text, Time, Trigger, TriggerOperations, TriggerPlan, TriggerRef, TriggerTarget, text,
 };
 
 use crate::{
@@ -147,7 +147,7 @@ async fn run(flags: &Flags, trigger: String) -> Result<Exit> {
     let fired = service.trigger_fire(TriggerRef { trigger: trigger.into() }).await?;
     service.finish().await;
     let past = service.trigger_history(OccurrenceQuery { trigger: fired.trigger, limit: None }).await?;
-    let removed = || Error::conflict("The trigger was removed meanwhile.");
+    let removed = || Error::conflict(text!("trigger-removed"));
     let ended = past.into_iter().find(|occurrence| occurrence.id == fired.id).ok_or_else(removed)?;
     flags.show(&ended, |ended| history(std::slice::from_ref(ended)))?;
     Ok(match ended.state {
@@ -188,6 +188,6 @@ fn history(past: &[Occurrence]) -> String {
     table(["time", "state", "session", "note"], past.iter().map(row), "It has not fired.")
 }
 
-fn time(text: &str) -> Result<Time, &'static str> {
-    text.trim().parse().map(Time).map_err(|_| "give a time with its offset, such as 2027-03-28T00:00:00Z")
+fn time(text: &str) -> Result<Time, Text> {
+    text.trim().parse().map(Time).map_err(|_| text!("give-time"))
 }

@@ -1,5 +1,5 @@
 use clap::{ArgGroup, Subcommand};
-use tiller_protocol::{Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret};
+use tiller_protocol::{Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret, text};
 
 use crate::{
     Exit,
@@ -34,8 +34,7 @@ impl Command {
         let service = flags.service()?;
         match self {
             Self::Store { name, from_env, stdin: _ } => {
-                let unset =
-                    || Error::bad_input("The variable that --from-env names is not set. Give its name, not its value.");
+                let unset = || Error::bad_input(text!("from-env-unset"));
                 let value =
                     from_env.map_or_else(read_stdin, |variable| std::env::var(variable).map_err(|_| unset()))?;
                 service.secret_store(StoreSecret { name: name.clone(), value }).await?;

@@ -2,7 +2,7 @@ use std::{io::ErrorKind, net::Ipv4Addr};
 
 use clap::Args;
 use serde_json::json;
-use tiller_protocol::{Error, ErrorCode, Result};
+use tiller_protocol::{Error, ErrorCode, Result, Text, text};
 use tiller_service::{
     Host, LaunchOptions,
     http::{self, PageFile, Server},
@@ -51,9 +51,7 @@ impl Serve {
 
         let mut address = listener.local_addr().map_err(Error::internal)?;
         if !address.ip().is_loopback() {
-            output::note(
-                "Other machines can reach this server, and nothing is encrypted. Put it behind TLS or an SSH tunnel.",
-            );
+            output::note(text!("server-exposed"));
         }
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -78,8 +76,8 @@ impl Serve {
             }
             other => other,
         };
-        let why = |cause| format!("Tiller cannot listen on {host}:{port}: {cause}. Choose another --host or --port.");
-        bound.map_err(|cause| Error::new(ErrorCode::Conflict, why(cause)))
+
+        bound.map_err(|cause| Error::new(ErrorCode::Conflict, text!("cannot-listen", host, port, cause)))
     }
 }
 
@@ -96,7 +94,7 @@ fn page(path: &str) -> Option<PageFile> {
     Some(PageFile { media_type: file.metadata.mimetype().into(), bytes: file.data })
 }
 
-fn hostname(name: &str) -> Result<String, &'static str> {
+fn hostname(name: &str) -> Result<String, Text> {
     let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
-    is_name.then(|| name.into()).ok_or("give a name such as tiller.example.com, with no scheme and no port")
+    is_name.then(|| name.into()).ok_or_else(|| text!("give-hostname"))
 }

@@ -4,7 +4,7 @@ use clap::Subcommand;
 use tiller_protocol::{
     BranchSession, ContextQuery, Delivery, Event, ExportFormat, ExportSession, ForkSession, HistoryOperations,
     ImportSession, Result, SendMessage, Seq, Session, SessionChanges, SessionId, SessionOperations, SessionQuery,
-    SessionRef, SessionTree, TreeNode, TurnOperations, UpdateSession,
+    SessionRef, SessionTree, TreeNode, TurnOperations, UpdateSession, text,
 };
 
 use crate::{
@@ -132,9 +132,8 @@ impl Command {
                 let request = service.session_context(ContextQuery { session, step }).await?;
                 output::exact(&request.body);
                 if !request.exact {
-                    output::note(
-                        "\ntiller: this rebuild cannot be matched to the hash of what was sent, so it may differ from it.",
-                    );
+                    output::aside("");
+                    output::note(text!("rebuild-differs"));
                 }
                 Ok(Exit::Done)
             }

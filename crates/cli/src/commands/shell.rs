@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Subcommand};
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use crate::{Cli, Exit, output};
 
@@ -25,9 +25,7 @@ impl Command {
             }
             Self::Man { folder } => std::fs::create_dir_all(&folder)
                 .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
-                .map_err(|cause| {
-                    Error::bad_input(format!("{} cannot be written: {cause}. Choose another folder.", folder.display()))
-                })?,
+                .map_err(|cause| Error::bad_input(text!("folder-unwritable", folder = folder.display(), cause)))?,
         }
         Ok(Exit::Done)
     }

@@ -1,5 +1,5 @@
 use clap::Subcommand;
-use tiller_protocol::{BoardRef, Member, Result, SendLetter, StartTeam, TaskOperations};
+use tiller_protocol::{BoardRef, Member, Result, SendLetter, StartTeam, TaskOperations, Text, text};
 use tiller_service::parse_choice;
 
 use super::task;
@@ -48,9 +48,9 @@ impl Command {
     }
 }
 
-fn member(text: &str) -> Result<Member, String> {
-    let (who, role) = text.split_once('=').ok_or("write it as NAME=ROLE")?;
+fn member(text: &str) -> Result<Member, Text> {
+    let (who, role) = text.split_once('=').ok_or_else(|| text!("give-member"))?;
     let (name, model) = who.split_once('@').map_or((who, None), |(name, model)| (name, Some(model)));
-    let model = parse_choice(model, None, None).map_err(|error| error.to_string())?;
+    let model = parse_choice(model, None, None)?;
     Ok(Member { name: name.trim().into(), role: role.trim().into(), agent: None, model })
 }

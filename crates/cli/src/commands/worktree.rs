@@ -1,7 +1,7 @@
 use clap::Subcommand;
 use tiller_protocol::{
     CreateWorktree, FileDiff, MergeWorktree, Removal, RemoveWorktree, Result, UndoMerge, WorkspaceRef, Worktree,
-    WorktreeDiffQuery, WorktreeOperations, WorktreeRef,
+    WorktreeDiffQuery, WorktreeOperations, WorktreeRef, text,
 };
 
 use super::rewind::{Conflicts, conclude, outcome};
@@ -100,14 +100,9 @@ impl Command {
                 };
                 flags.show(&merged, |it| outcome(&it.applied, &done))?;
                 if let Some(record) = &merged.overwrite {
-                    output::note(format_args!(
-                        "It replaced some of your lines. To bring them back: tiller changes undo {record}"
-                    ));
+                    output::note(text!("merge-replaced-lines", record));
                 }
-                merged
-                    .left_out
-                    .iter()
-                    .for_each(|path| output::note(format_args!("Left out, as a repository or a huge file: {path}")));
+                merged.left_out.iter().for_each(|path| output::note(text!("merge-left-out", path)));
                 Ok(conclude(&merged.applied))
             }
             Self::Handover { name } => {
@@ -119,12 +114,10 @@ impl Command {
                 if removal.removed {
                     return Ok(Exit::Done);
                 }
-                output::note(format_args!("tiller: `{name}` stays, because it holds work that the workspace lacks:"));
-                removal.unmerged.iter().for_each(|path| output::note(format_args!("  unmerged: {path}")));
-                removal.unsaved.iter().for_each(|path| output::note(format_args!("  not in git: {path}")));
-                output::note(
-                    "Merge it first, or pass --force to save the work on its branch and move the rest to the trash.",
-                );
+                output::note(text!("worktree-holds-work", name));
+                removal.unmerged.iter().for_each(|path| output::item(text!("unmerged-path", path)));
+                removal.unsaved.iter().for_each(|path| output::item(text!("unsaved-path", path)));
+                output::note(text!("merge-or-force"));
                 Ok(Exit::NeedsPerson)
             }
         }

@@ -191,7 +191,9 @@ fn unused_keys(entry: &Value, kind: ConnectorKind) -> Attempt<Vec<String>> {
     let mut unused = Vec::new();
     for (key, value) in entry.as_object().into_iter().flatten().filter(|(key, _)| !used.contains(&key.as_str())) {
         if !all.contains(&key.as_str()) && !FOREIGN_KEYS.contains(&key.as_str()) {
-            return Err(spelling::unknown(key, if spelling::misspelt(key, &all).is_some() { &all } else { &used }));
+            return Err(
+                spelling::unknown(key, if spelling::misspelt(key, &all).is_some() { &all } else { &used }).into()
+            );
         }
         let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty);
         if !is_empty {

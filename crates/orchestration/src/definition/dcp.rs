@@ -162,9 +162,10 @@ pub struct Policy {
 impl Policy {
     /// `name` is the file's.
     pub fn parse(name: &str, text: &str, registry: &Registry) -> Result<Self> {
-        let refuse = |cause| Error::bad_input(format!("{name} is no valid policy: {cause}. Mend it, and try again."));
-        let policy: Self =
-            serde_json::from_str(&frontmatter::normalize(text)).map_err(spelling::explain).map_err(refuse)?;
+        let refuse =
+            |cause: String| Error::bad_input(format!("{name} is no valid policy: {cause}. Mend it, and try again."));
+        let policy: Self = serde_json::from_str(&frontmatter::normalize(text))
+            .map_err(|cause| refuse(spelling::explain(cause).into()))?;
         check_denied(&tools(&policy.denied_capabilities, registry), registry)
             .map_err(|why| refuse(format!("`deniedCapabilities` {why}")))?;
         Ok(policy)

@@ -53,10 +53,7 @@ impl ToArgument for Error {
 
 impl ToArgument for std::io::Error {
     fn to_argument(&self) -> TextArgument {
-        match self.get_ref().and_then(|inner| inner.downcast_ref::<Text>()) {
-            Some(text) => text.to_argument(),
-            None => verbatim(self),
-        }
+        self.get_ref().map_or_else(|| verbatim(self), |inner| TextArgument::Text(Text::of_error(inner)))
     }
 }
 

@@ -15,7 +15,7 @@ use serde_json::Value;
 pub use self::language::Language;
 use tiller_macros::text;
 
-use crate::wire;
+use crate::{Error, wire};
 
 /// The key of a text's English in JSON, which no field of anything else has.
 const ENGLISH: &str = "$english";
@@ -60,6 +60,12 @@ impl Text {
     /// Words that are not Tiller's own, and are shown as they are in every language.
     pub fn verbatim(words: impl Into<String>) -> Self {
         Self::Verbatim(words.into())
+    }
+
+    /// The text that an error is, or else its words, verbatim.
+    pub fn of_error(error: &(dyn std::error::Error + 'static)) -> Self {
+        let own = error.downcast_ref::<Self>().or_else(|| error.downcast_ref::<Error>().map(|error| &error.message));
+        own.cloned().unwrap_or_else(|| Self::verbatim(error.to_string()))
     }
 
     /// Items with commas between them.
@@ -209,6 +215,18 @@ impl From<Text> for String {
             Text::Message(message) => message.english,
             Text::Joined(joined) => joined.english,
         }
+    }
+}
+
+impl From<&Text> for Text {
+    fn from(text: &Text) -> Self {
+        text.clone()
+    }
+}
+
+impl From<Error> for Text {
+    fn from(error: Error) -> Self {
+        error.message
     }
 }
 

@@ -53,7 +53,7 @@ impl Moment {
     pub fn parse(name: &str) -> Attempt<Self> {
         let plain = |name: &str| name.replace('_', "").to_lowercase();
         let moment = MOMENTS.into_iter().find(|known| plain(known.0) == plain(name));
-        moment.ok_or_else(|| spelling::unknown(name, &MOMENTS.map(Self::name)))
+        moment.ok_or_else(|| spelling::unknown(name, &MOMENTS.map(Self::name)).into())
     }
 
     /// Whether its hooks can refuse a call.

@@ -26,7 +26,7 @@ pub(super) fn read_table(file: &Path, key: &str) -> Attempt<Table> {
         None => Map::new(),
     };
     let others = fields.keys().filter(|name| !ANNOTATIONS.contains(&name.as_str()));
-    Ok(Table { entries, unknown: others.map(|name| spelling::unknown(name, &[key])).collect() })
+    Ok(Table { entries, unknown: others.map(|name| spelling::unknown(name, &[key]).into()).collect() })
 }
 
 /// A missing or empty file is an empty object.

@@ -167,7 +167,9 @@ impl Service {
                     (task.evidence, task.waived) = (evidence, false);
                     match task.is_proven() {
                         true => Outcome::Success(String::new()),
-                        false => Outcome::Failure(task.evidence.as_ref().map(Evidence::failures).unwrap_or_default()),
+                        false => {
+                            Outcome::Failure(task.evidence.as_ref().map(Evidence::failures).unwrap_or_default().into())
+                        }
                     }
                 }
                 (Work::Script { .. }, TurnStatus::Done) => match last_result {
