@@ -1,3 +1,6 @@
+mod catalog;
+mod text;
+
 use std::path::Path;
 
 use tiller_protocol::typescript::Api;
