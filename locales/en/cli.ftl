@@ -121,7 +121,6 @@ rewound-in-part = Rewound in part. To take that back: tiller rewind { $session }
 server-exposed = Other machines can reach this server, and nothing is encrypted. Put it behind TLS or an SSH tunnel.
 standard-input = Standard input
 stdin-unreadable = Standard input cannot be read: { $cause }.
-text-unreadable = { $name } cannot be read: { $cause }. It must be UTF-8 text.
 too-few-turns = Turns left to rewind in this session: { $count }. It cannot go back { $turns }.
 trigger-removed = The trigger was removed meanwhile.
 uncertain-changes = Tiller cannot tell whose these changes are. If one is yours, add --keep PATH:

@@ -121,7 +121,6 @@ rewound-in-part = 已部分回退。如需撤销：tiller rewind { $session } --
 server-exposed = 其他机器可以访问此服务器，且通信没有加密。请把它放在 TLS 或 SSH 隧道之后。
 standard-input = 标准输入
 stdin-unreadable = 无法读取标准输入：{ $cause }。
-text-unreadable = 无法读取 { $name }：{ $cause }。它必须是 UTF-8 文本。
 too-few-turns = 此会话还可回退 { $count } 轮，无法回退 { $turns } 轮。
 trigger-removed = 触发器在此期间已被移除。
 uncertain-changes = Tiller 无法确定这些更改是谁做的。如果是你自己的更改，请加上 --keep PATH：

@@ -30,7 +30,7 @@ impl GoalState {
         self.goal.as_ref().filter(|_| !self.is_met)
     }
 
-    pub(crate) fn apply(&mut self, Event { body, time, .. }: &Event) {
+    pub fn apply(&mut self, Event { body, time, .. }: &Event) {
         match body {
             EventBody::GoalSet { goal } if goal.is_some() && self.open().is_some() => {
                 (self.goal, self.obstacle) = (goal.clone(), (0, 0));

@@ -216,10 +216,6 @@ impl Engine {
     pub fn cache(&self, folder: &Path) -> std::path::PathBuf {
         self.layer(folder).workspace_cache(folder)
     }
-
-    pub async fn is_trusted(&self, session: &Session) -> Result<bool> {
-        Ok(session.trusted || self.store.workspace(&session.workspace).await?.trusted == Some(true))
-    }
 }
 
 /// The variables that hold a provider's key. A forge's token is one only if a provider in use takes it.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tiller_protocol::{
-    Answer, CallId, Effect, EventBody, ItemId, NoticeKind, Outcome, Result, SessionQuery, SessionStatus, ToolResult,
-    TurnStatus, UnknownOutcome, Usage,
+    Answer, CallId, Effect, EventBody, ItemId, NoticeKind, Outcome, Result, SessionStatus, ToolResult, TurnStatus,
+    UnknownOutcome, Usage,
 };
 use tiller_store::Ownership;
 
@@ -33,13 +33,8 @@ impl Engine {
         journal.append(vec![cut_off, finished(status)]).await
     }
 
-    /// Ends a turn that waits with nobody running it, and its children's.
+    /// Ends a turn that waits with nobody running it.
     pub async fn abandon(self: &Arc<Self>, ownership: &Ownership) -> Result<()> {
-        for child in self.store.sessions(SessionQuery::owned_by(ownership.session())).await? {
-            if let Some(ownership) = self.store.own(&child.id)? {
-                Box::pin(self.abandon(&ownership)).await?;
-            }
-        }
         let mut journal = Journal::open(self.clone(), ownership).await?;
         journal.append(journal.state.recovery()).await?;
         let mut bodies = journal.state.cancellation();

@@ -1,5 +1,7 @@
 //! `tiller`: the engine without a window.
 
+#![recursion_limit = "256"]
+
 mod commands;
 mod context;
 mod language;

@@ -162,3 +162,15 @@ impl Request {
         )
     }
 }
+
+wire! {
+    /// Where an answer went.
+    pub struct RecordedAnswer {
+        /// The session that asked or, for a subagent, the one that a person began.
+        pub session: crate::SessionId,
+        /// Whether a process runs that session, and so acts on the answer at once.
+        pub running: bool,
+        /// Whether the session works on a task, so that its board resumes it.
+        pub for_task: bool,
+    }
+}

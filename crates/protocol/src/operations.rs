@@ -44,9 +44,9 @@ macro_rules! guarded {
     };
 }
 
-/// Each group becomes a trait, which the service implements in one file.
+/// Each group becomes a trait, which one feature implements.
 macro_rules! operations {
-    ($($group:ident {
+    ($($group:ident in $handler:ident {
         $(#[doc = $summary:literal] $(#[$only:ident])? $name:literal $method:ident($input:ty) -> $output:ty;)*
     })*) => {
         $(pub trait $group: Sync {$(
@@ -54,9 +54,14 @@ macro_rules! operations {
             fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send;
         )*})*
 
-        $(impl<S: $group + Caller> $group for Guarded<S> {$(
+        /// Names the feature that implements each group.
+        pub trait Handlers: Caller {$(
+            fn $handler(&self) -> &impl $group;
+        )*}
+
+        $(impl<S: Handlers> $group for Guarded<S> {$(
             fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send {
-                guarded!($($only)? self.0 => self.0.$method(input))
+                guarded!($($only)? self.0 => self.0.$handler().$method(input))
             }
         )*})*
 
@@ -68,7 +73,7 @@ macro_rules! operations {
         },)*)*];
 
         /// Runs the operation called `name`. `null` stands for an empty input.
-        pub async fn dispatch<S: $($group +)* Caller>(service: &Guarded<S>, name: &str, input: Value) -> Result<Value> {
+        pub async fn dispatch<S: Handlers>(service: &Guarded<S>, name: &str, input: Value) -> Result<Value> {
             match name {
                 $($($name => call(name, input, |input| service.$method(input)).await,)*)*
                 _ => Err(no_such_operation(name)),
@@ -99,7 +104,7 @@ fn parse<T: serde::de::DeserializeOwned>(name: &str, input: Value) -> Result<T> 
 }
 
 operations! {
-    AppOperations {
+    AppOperations in app {
         /// The version, the defaults of new sessions, and whether the sandbox works.
         "app/info" app_info(Nothing) -> AppInfo;
         /// Checks what Tiller depends on, and says how to mend what fails.
@@ -113,7 +118,7 @@ operations! {
         "settings/set" settings_set(SetSetting) -> Settings;
     }
 
-    ProviderOperations {
+    ProviderOperations in providers {
         /// The built-in providers and the person's own.
         "provider/list" provider_list(Nothing) -> Vec<Provider>;
         /// A provider's models: its own list where it has one, else the catalog's.
@@ -126,7 +131,7 @@ operations! {
         "catalog/refresh" catalog_refresh(Nothing) -> CatalogInfo;
     }
 
-    AccountOperations {
+    AccountOperations in accounts {
         /// Adds an account to a provider, or changes its key or region.
         #[person]
         "account/save" account_save(SaveAccount) -> ();
@@ -144,7 +149,7 @@ operations! {
         "account/cancel_sign_in" account_cancel_sign_in(AccountRef) -> ();
     }
 
-    RoleOperations {
+    RoleOperations in roles {
         /// The roles, with their routes and what is doubtful about each.
         "role/list" role_list(Nothing) -> Vec<Role>;
         /// Gives a role its routes and its effort.
@@ -157,14 +162,14 @@ operations! {
         "routing/list" routing_list(Nothing) -> Vec<RoutingChoice>;
     }
 
-    UsageOperations {
+    UsageOperations in usage {
         /// Tokens, cost and speed, by day, model, workspace or session.
         "usage/report" usage_report(UsageQuery) -> UsageReport;
         /// The same as CSV.
         "usage/export" usage_export(UsageQuery) -> String;
     }
 
-    SecretOperations {
+    SecretOperations in secrets {
         /// Puts a secret into the system's keychain.
         #[person]
         "secret/store" secret_store(StoreSecret) -> ();
@@ -177,25 +182,27 @@ operations! {
         "secret/remove" secret_remove(SecretRef) -> ();
     }
 
-    WorkspaceOperations {
+    WorkspaceOperations in workspaces {
         /// The open workspaces.
         "workspace/list" workspace_list(Nothing) -> Vec<Workspace>;
         /// Opens a folder as a workspace.
         "workspace/open" workspace_open(WorkspaceRef) -> Workspace;
         /// Takes a workspace off the list. Its files and sessions stay.
         "workspace/close" workspace_close(WorkspaceRef) -> ();
-        /// What a workspace would load once it is trusted.
-        "workspace/inspect" workspace_inspect(WorkspaceRef) -> Vec<Loadable>;
-        /// Trusts a workspace, or stops trusting it.
-        #[person]
-        "workspace/trust" workspace_trust(TrustWorkspace) -> Workspace;
         /// The folders inside a folder, for choosing a workspace.
         "folder/list" folder_list(FolderQuery) -> Folder;
         /// A workspace's files whose paths match a fuzzy query, best first.
         "file/search" file_search(FileQuery) -> Vec<String>;
     }
 
-    SessionOperations {
+    TrustOperations in trust {
+        /// What a workspace would load once it is trusted.
+        "workspace/inspect" workspace_inspect(WorkspaceRef) -> Vec<Loadable>;
+        /// Trusts a workspace, or stops trusting it.
+        #[person]
+        "workspace/trust" workspace_trust(TrustWorkspace) -> Workspace;
+    }
+    SessionOperations in sessions {
         /// Makes a session.
         "session/create" session_create(CreateSession) -> Session;
         /// Sessions: the pinned ones first, then by position.
@@ -215,7 +222,7 @@ operations! {
         "image/read" image_read(ImageRef) -> ImageData;
     }
 
-    TurnOperations {
+    TurnOperations in turns {
         /// What is streaming into a session right now.
         "session/draft" session_draft(SessionRef) -> Option<Draft>;
         /// Goes on with a turn that did not end.
@@ -230,17 +237,22 @@ operations! {
         "message/list" message_list(SessionRef) -> Vec<QueuedMessage>;
         /// Takes a queued message back.
         "message/withdraw" message_withdraw(MessageRef) -> QueuedMessage;
+    }
+
+    InboxOperations in inbox {
         /// All that waits for a person, oldest first.
         "inbox/list" inbox_list(Nothing) -> Vec<InboxItem>;
-        /// Answers an approval or a question.
+        /// Answers an approval or a question, and lets its session go on.
         #[person]
         "inbox/answer" inbox_answer(AnswerItem) -> ();
+        /// Only records such an answer. The session's owner acts on it, now or once it is resumed.
+        #[person]
+        "inbox/record" inbox_record(AnswerItem) -> RecordedAnswer;
         /// Says whether an interrupted call took effect.
         #[person]
         "inbox/resolve" inbox_resolve(ResolveCall) -> ();
     }
-
-    HistoryOperations {
+    HistoryOperations in history {
         /// Goes on from an earlier event. The old line stays.
         "session/branch" session_branch(BranchSession) -> ();
         /// Makes a new session from this one's past.
@@ -259,7 +271,7 @@ operations! {
         "session/import" session_import(ImportSession) -> Session;
     }
 
-    JobOperations {
+    JobOperations in jobs {
         /// A session's background commands.
         "job/list" job_list(SessionRef) -> Vec<Job>;
         /// Stops a background command.
@@ -270,7 +282,7 @@ operations! {
         "port/open" port_open(PortRef) -> String;
     }
 
-    LayerOperations {
+    LayerOperations in layers {
         /// The projects' layers, with their sizes.
         "layer/list" layer_list(Nothing) -> Vec<ProjectLayer>;
         /// Empties a project's layer. Its sandboxes start again before their next commands.
@@ -278,13 +290,21 @@ operations! {
         "layer/reset" layer_reset(WorkspaceRef) -> ();
     }
 
-    ChangeOperations {
+    ReviewOperations in reviews {
         /// The files that a turn, the session or the branch changed, or that are uncommitted.
         "review/list" review_list(ReviewQuery) -> Changes;
         /// The diff of one such file.
         "review/diff" review_diff(ReviewDiffQuery) -> FileDiff;
         /// Takes back the change to one file, or one hunk of it.
         "review/revert" review_revert(Revert) -> Applied;
+        /// Asks a model for a commit message.
+        "commit/draft" commit_draft(CommitDraftQuery) -> String;
+        /// Commits as the person, with their hooks.
+        "commit/create" commit_create(CommitFiles) -> CommitInfo;
+        /// Opens a file in the person's editor.
+        "file/open" file_open(OpenFile) -> ();
+    }
+    ChangeOperations in changes {
         /// A project's merges, overwrites and reverts that can be undone, newest first.
         "changes/list" changes_list(WorkspaceRef) -> Vec<Undoable>;
         /// The files that one of them changed.
@@ -295,15 +315,9 @@ operations! {
         "changes/undo" changes_undo(UndoChange) -> Applied;
         /// Makes one that was undone again.
         "changes/redo" changes_redo(UndoChange) -> Applied;
-        /// Asks a model for a commit message.
-        "commit/draft" commit_draft(CommitDraftQuery) -> String;
-        /// Commits as the person, with their hooks.
-        "commit/create" commit_create(CommitFiles) -> CommitInfo;
-        /// Opens a file in the person's editor.
-        "file/open" file_open(OpenFile) -> ();
     }
 
-    RewindOperations {
+    RewindOperations in rewinds {
         /// A session's turns, with how many files each changed.
         "turn/list" turn_list(SessionRef) -> TurnList;
         /// What a rewind would change, and what it cannot.
@@ -316,7 +330,7 @@ operations! {
         "rewind/undo" rewind_undo(UndoRewind) -> Applied;
     }
 
-    WorktreeOperations {
+    WorktreeOperations in worktrees {
         /// A workspace's worktrees, with their state.
         "worktree/list" worktree_list(WorkspaceRef) -> Vec<Worktree>;
         /// Makes a worktree and sets it up. `session/create` takes its folder.
@@ -331,20 +345,22 @@ operations! {
         "worktree/unmerge" worktree_unmerge(UndoMerge) -> Applied;
         /// Puts a merge's conflicts into the worktree, for its agent to resolve.
         "worktree/handover" worktree_handover(WorktreeRef) -> Handover;
-        /// Removes a worktree, or says what would be lost.
-        "worktree/remove" worktree_remove(RemoveWorktree) -> Removal;
         /// The worktree that a session works in.
         "session/worktree" session_worktree(SessionRef) -> Option<Worktree>;
     }
 
-    AttemptOperations {
+    WorktreeRemovalOperations in worktree_removal {
+        /// Removes a worktree, or says what would be lost.
+        "worktree/remove" worktree_remove(RemoveWorktree) -> Removal;
+    }
+    AttemptOperations in attempts {
         /// Gives one task to up to four sessions, each in a worktree.
         "attempt/start" attempt_start(StartAttempts) -> Comparison;
         /// The attempts whose worktrees are still there, by task, newest first.
         "attempt/list" attempt_list(WorkspaceRef) -> Vec<Comparison>;
     }
 
-    TerminalOperations {
+    TerminalOperations in terminals {
         /// Starts the person's shell in a session's folder, unless it runs.
         "terminal/open" terminal_open(TerminalSize) -> ();
         /// Its output from an offset on. It waits for some, twenty seconds at most.
@@ -357,21 +373,23 @@ operations! {
         "terminal/close" terminal_close(SessionRef) -> ();
     }
 
-    AgentOperations {
+    AgentOperations in agents {
         /// The agents that work in a workspace can name.
         "agent/list" agent_list(WorkspaceRef) -> Vec<AgentEntry>;
         /// Reads an agent file's text, and says what is wrong with it.
         "agent/validate" agent_validate(AgentText) -> Agent;
         /// Has a model write an agent file for a job.
         "agent/draft" agent_draft(DraftAgent) -> AgentText;
+    }
+
+    ProposalOperations in proposals {
         /// The scripts that headless runs have proposed as tools.
         "proposal/list" proposal_list(WorkspaceRef) -> Vec<ToolProposal>;
         /// Accepts one for later sessions, or removes it.
         #[person]
         "proposal/decide" proposal_decide(DecideProposal) -> ();
     }
-
-    BotOperations {
+    BotOperations in bots {
         /// The bots, in whatever state.
         "bot/list" bot_list(Nothing) -> Vec<Bot>;
         /// One bot, with its draft.
@@ -409,7 +427,7 @@ operations! {
         "bot/runs" bot_runs(BotRunQuery) -> Vec<BotRun>;
     }
 
-    GroupOperations {
+    GroupOperations in groups {
         /// The conversations of bots.
         "group/list" group_list(Nothing) -> Vec<Group>;
         /// Makes or changes one.
@@ -424,7 +442,7 @@ operations! {
         "group/stop" group_stop(GroupRef) -> ();
     }
 
-    TriggerOperations {
+    TriggerOperations in triggers {
         /// The triggers.
         "trigger/list" trigger_list(Nothing) -> Vec<Trigger>;
         /// Adds or changes a trigger.
@@ -443,7 +461,7 @@ operations! {
         "schedule/next" schedule_next(ScheduleQuery) -> SchedulePreview;
     }
 
-    GoalOperations {
+    GoalOperations in goals {
         /// Gives a session a goal and starts on it, adjusts its goal, or drops it.
         #[person]
         "goal/set" goal_set(SetGoal) -> ();
@@ -451,7 +469,7 @@ operations! {
         "goal/get" goal_get(SessionRef) -> Option<GoalProgress>;
     }
 
-    TaskOperations {
+    TaskOperations in tasks {
         /// A workspace's boards: the built-in ones, the person's own, and teams.
         "board/list" board_list(WorkspaceRef) -> Vec<Board>;
         /// Adds or replaces a board.
@@ -485,14 +503,14 @@ operations! {
         "plan/import" plan_import(ImportPlans) -> Vec<Task>;
     }
 
-    OverviewOperations {
+    OverviewOperations in overview {
         /// What runs, waits and was spent in each open workspace.
         "overview/get" overview_get(Nothing) -> Vec<Overview>;
         /// One projection of a workspace, as `tiller query` prints it.
         "query/run" query_run(Query) -> Projection;
     }
 
-    KnowledgeOperations {
+    KnowledgeOperations in knowledge {
         /// The files of a workspace's library, and the links between them.
         "knowledge/list" knowledge_list(WorkspaceRef) -> KnowledgeList;
         /// Searches those files and memory, best first.
@@ -518,7 +536,7 @@ operations! {
         "session/search" session_search(SessionSearch) -> Vec<SessionHit>;
     }
 
-    MemoryOperations {
+    MemoryOperations in memory {
         /// The project's records, the person's and the bots', newest first.
         "memory/list" memory_list(WorkspaceRef) -> Vec<Memory>;
         /// A record's revisions, newest first.
@@ -535,14 +553,14 @@ operations! {
         "memory/distill" memory_distill(SessionRef) -> Vec<Memory>;
     }
 
-    ModuleOperations {
+    ModuleOperations in modules {
         /// The Cognitive Modules of the search paths.
         "module/list" module_list(ModuleQuery) -> ModuleList;
         /// Runs one, and waits for its envelope.
         "module/run" module_run(RunModule) -> ModuleRun;
     }
 
-    ConnectorOperations {
+    ConnectorOperations in connectors {
         /// The MCP servers and OpenAPI services, and a workspace's servers and hooks that wait for approval.
         "connector/list" connector_list(ConnectorQuery) -> Connectors;
         /// Adds an entry to the person's own `mcp.json`.
@@ -564,13 +582,15 @@ operations! {
         "connector/finish_sign_in" connector_finish_sign_in(ConnectorRef) -> ();
         /// Forgets a server's tokens.
         "connector/sign_out" connector_sign_out(ConnectorRef) -> ();
-        /// How far each target under `[notify]` has come.
-        "notify/status" notify_status(Nothing) -> NotifyStatus;
         /// Turns speech into text, with the engine that the person chose.
         "voice/transcribe" voice_transcribe(Speech) -> String;
     }
 
-    RuleOperations {
+    NotifyOperations in notify {
+        /// How far each target under `[notify]` has come.
+        "notify/status" notify_status(Nothing) -> NotifyStatus;
+    }
+    RuleOperations in rules {
         /// The saved rules.
         "rule/list" rule_list(Nothing) -> Vec<Rule>;
         /// Adds or changes a rule.

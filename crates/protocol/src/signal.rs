@@ -32,6 +32,17 @@ wire! {
     }
 }
 
+impl Draft {
+    /// Takes in a draft that is not `fresh`.
+    pub fn extend(&mut self, gain: &Self) {
+        self.revision = gain.revision;
+        self.text += &gain.text;
+        self.reasoning += &gain.reasoning;
+        self.output += &gain.output;
+        self.paused.clone_from(&gain.paused);
+    }
+}
+
 impl Signal {
     /// For a client that may have missed signals.
     pub fn everything_changed() -> Self {

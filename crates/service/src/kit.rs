@@ -2,7 +2,11 @@
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tiller_agent::{State, ToolProvider, TurnContext, TurnSetup};
-use tiller_protocol::{EventBody, NoticeKind, Result};
+use tiller_protocol::{AgentSource, EventBody, NoticeKind, Result, SessionId};
+use tiller_sessions::{
+    Job, NextRun, Supervisor,
+    agents::{AgentProvider, ListedAgent},
+};
 use tiller_tools::Registry;
 
 use crate::{Service, bots, children, connectors, knowledge, memory, modules, scripts, settings, tasks};
@@ -35,7 +39,6 @@ impl ToolProvider for Service {
         async move {
             let warnings = settings::warnings(&turn_context.settings);
             kit.notices.extend(warnings.into_iter().map(|text| EventBody::notice(NoticeKind::Settings, text)));
-            self.equip_checkout(turn_context, kit).await;
             self.equip_with_knowledge(turn_context, kit).await?;
             self.equip_with_children(turn_context, kit).await?;
             self.equip_with_scripts(turn_context, kit).await?;
@@ -44,5 +47,59 @@ impl ToolProvider for Service {
             self.equip_bots(turn_context, kit).await
         }
         .boxed()
+    }
+}
+
+pub(crate) struct PublishedBots(pub Service);
+
+impl AgentProvider for PublishedBots {
+    fn source(&self) -> AgentSource {
+        AgentSource::Bot
+    }
+
+    fn agents(&self) -> BoxFuture<'_, Result<Vec<ListedAgent>>> {
+        self.0.bots_as_agents().boxed()
+    }
+}
+
+impl Supervisor for Service {
+    fn resume<'a>(&'a self, session: &'a SessionId) -> BoxFuture<'a, Result<bool>> {
+        self.go_on(session).boxed()
+    }
+}
+
+pub(crate) struct ExternalAgents(pub Service);
+
+impl AgentProvider for ExternalAgents {
+    fn source(&self) -> AgentSource {
+        AgentSource::External
+    }
+
+    fn agents(&self) -> BoxFuture<'_, Result<Vec<ListedAgent>>> {
+        let listed = |agent| ListedAgent::new(agent, AgentSource::External);
+        async move { Ok(self.0.external_agents().await?.into_iter().map(listed).collect()) }.boxed()
+    }
+}
+
+pub(crate) struct MemoryUpkeep(pub Service);
+
+impl Job for MemoryUpkeep {
+    fn name(&self) -> &'static str {
+        "memory"
+    }
+
+    fn run(&self) -> BoxFuture<'_, Result<NextRun>> {
+        async {
+            self.0.erase_expired_memories().await?;
+            if self.0.0.host.attended {
+                tokio::spawn(self.0.clone().distill_finished());
+            }
+            Ok(NextRun::After(std::time::Duration::from_secs(3600)))
+        }
+        .boxed()
+    }
+
+    fn is_housekeeping(&self) -> bool {
+        true
     }
 }

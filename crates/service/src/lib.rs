@@ -3,68 +3,53 @@
 //! The window, the page and the command line each hold a [`Service`] and add nothing but a way to
 //! reach it.
 
-mod agents;
 mod bots;
 mod chat;
 mod children;
-mod chore;
-mod commit;
 mod connectors;
 mod doctor;
-mod editor;
-mod exchange;
-mod goals;
-mod headless;
-mod history;
+mod handlers;
 pub mod http;
 mod key_file;
 mod kit;
 mod knowledge;
 mod logging;
 mod memory;
-mod messages;
 mod modules;
 mod operations;
 mod overview;
 mod scripts;
-mod served_ports;
 mod settings;
-mod signals;
 mod tasks;
-mod terminal;
+mod transition;
 mod triggers;
-mod turns;
+mod trust;
 mod unattended;
-mod undo;
-mod upkeep;
-mod user_file;
-mod worktrees;
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    sync::{Arc, atomic::AtomicBool},
-};
+use std::{path::Path, sync::Arc};
 
-pub use agents::{Assignment, read_agent};
 pub use chat::{ChatMessage, Chatter};
-pub use exchange::Heard;
-pub use headless::Run;
 pub use kit::tool_registry;
-use parking_lot::Mutex;
 use serde_json::Value;
-pub use signals::Signals;
 use tiller_agent::Engine;
 pub use tiller_agent::{Finished, LaunchOptions, Limits, OnAsk, TurnOptions};
-pub use tiller_orchestration::definition::Policy;
-use tiller_protocol::{Caller, Error, Guarded, Mode, ModelChoice, Result, SandboxStatus, SessionId, Settings, Signal};
+use tiller_io::{blocking, write_atomic as replace_file};
+use tiller_protocol::{Caller, Error, Guarded, ModelChoice, Result, SandboxStatus, Settings};
 pub use tiller_providers::parse_choice;
+use tiller_sessions::{
+    Agents, Attempts, Features, Goals, History, Inbox, Jobs, Reviews, Rewinds, Sessions, Turns, WorktreeRemover,
+    agents, messages,
+};
+pub use tiller_sessions::{
+    Assignment, HeadlessRun as Run, Signals, Update as Heard,
+    agents::{definition::Policy, read_agent},
+};
 use tiller_store::Store;
 pub use tiller_store::default_home;
-use tokio::sync::{OnceCell, broadcast};
-use tokio_util::task::TaskTracker;
+use tiller_workspace::{Folders, Layers, Rules, UndoableChanges, Workspaces, WorktreeManager, user_file};
+pub use tiller_workspace::{expand_home, workspace_path};
+use tokio::sync::OnceCell;
 pub use triggers::preview as preview_schedule;
-pub use user_file::expand_home;
 
 /// The program that holds the service.
 #[derive(Clone, Default)]
@@ -82,18 +67,30 @@ pub struct Host {
 pub struct Service(Arc<Shared>);
 
 struct Shared {
-    engine: Arc<Engine>,
     host: Host,
-    open: Mutex<HashMap<SessionId, Arc<turns::Open>>>,
-    turns: TaskTracker,
-    /// The process is ending, so it takes up no more work.
-    closing: AtomicBool,
+    sessions: Sessions,
+    agents: Agents,
+    attempts: Attempts,
+    changes: UndoableChanges,
+    folders: Folders,
+    goals: Goals,
+    history: History,
+    inbox: Inbox,
+    jobs: Jobs,
+    layers: Layers,
+    reviews: Reviews,
+    rewinds: Rewinds,
+    rules: Rules,
+    turns: Turns,
+    worktree_remover: WorktreeRemover,
+    worktrees: WorktreeManager,
+
     routines: Arc<tokio::sync::Semaphore>,
-    terminals: terminal::Terminals,
+
     hub: connectors::Hub,
-    chats: chat::Chats,
     shelves: knowledge::Shelves,
-    signals: broadcast::Sender<Signal>,
+
+    chats: chat::Chats,
     sandbox: OnceCell<SandboxStatus>,
 }
 
@@ -107,24 +104,52 @@ impl Service {
         if let Some(repaired) = engine.store.repaired() {
             tracing::warn!("{repaired}");
         }
+        let workspaces = Workspaces::new(engine.clone(), host.workspace.as_deref().filter(|_| host.trust));
+        let defaults = tiller_sessions::Host {
+            attended: host.attended,
+            workspace: host.workspace.clone(),
+            model: host.model.clone(),
+        };
+        let sessions = Sessions::new(engine.clone(), workspaces.clone(), defaults);
         let service = Self(Arc::new(Shared {
-            engine,
             host,
-            open: Mutex::default(),
-            turns: TaskTracker::new(),
-            closing: Default::default(),
+            agents: sessions.agents(),
+            attempts: Attempts { sessions: sessions.clone() },
+            changes: UndoableChanges { workspaces: workspaces.clone() },
+            folders: Folders { workspaces: workspaces.clone() },
+            goals: Goals::new(sessions.clone()),
+            history: History { sessions: sessions.clone() },
+            inbox: Inbox { sessions: sessions.clone() },
+            jobs: Jobs { sessions: sessions.clone() },
+            layers: Layers { home: engine.store.home().into() },
+            reviews: Reviews { sessions: sessions.clone() },
+            rewinds: Rewinds { sessions: sessions.clone() },
+            rules: Rules { workspaces: workspaces.clone() },
+            turns: Turns { sessions: sessions.clone() },
+            worktree_remover: WorktreeRemover { sessions: sessions.clone() },
+            worktrees: WorktreeManager { workspaces },
+            sessions: sessions.clone(),
+
             routines: tokio::sync::Semaphore::new(unattended::ROUTINES_AT_ONCE).into(),
-            terminals: Mutex::default(),
+
             hub: connectors::Hub::default(),
-            chats: chat::Chats::default(),
             shelves: knowledge::Shelves::default(),
-            signals: broadcast::Sender::new(signals::BACKLOG),
+
+            chats: chat::Chats::default(),
             sandbox: OnceCell::new(),
         }));
+        sessions.install(Features {
+            tool_providers: vec![Arc::new(sessions.checkouts()), Arc::new(service.clone())],
+            agent_providers: vec![
+                Arc::new(kit::PublishedBots(service.clone())),
+                Arc::new(kit::ExternalAgents(service.clone())),
+            ],
+            supervisor: Some(Arc::new(service.clone())),
+        });
+        sessions.scheduler().add(kit::MemoryUpkeep(service.clone()));
         if service.0.host.attended {
-            tokio::spawn(service.clone().signal_changes());
-            tokio::spawn(service.clone().keep_house());
-            tokio::spawn(service.clone().attend());
+            sessions.scheduler().start();
+            sessions.tasks().spawn_until_shutdown(service.clone().attend());
         }
         Ok(service)
     }
@@ -145,37 +170,44 @@ impl Service {
 
     /// Whether a turn is under way in this process.
     pub fn is_working(&self) -> bool {
-        !self.0.turns.is_empty()
+        self.sessions().tasks().is_busy()
     }
 
-    /// A workspace, and each folder above it up to the root of its checkout. All of them can define things for it.
-    fn enclosing(&self, workspace: impl AsRef<Path>) -> Vec<PathBuf> {
-        let policy = self.engine().policy(&self.settings().unwrap_or_default(), workspace.as_ref(), Mode::Plan);
-        policy.workspace().ancestors().take_while(|it| it.starts_with(policy.checkout())).map(PathBuf::from).collect()
+    pub fn signals(&self) -> Signals {
+        self.sessions().signals()
+    }
+
+    /// Waits for the turns that this process started.
+    pub async fn settle(&self) {
+        self.sessions().tasks().wait_until_idle().await;
+    }
+
+    /// Lets those turns end by themselves, and then shuts down.
+    pub async fn finish(&self) {
+        self.settle().await;
+        self.shut_down().await;
+    }
+
+    /// Stops what runs, before the process ends. What waits for a person stays in the inbox.
+    pub async fn shut_down(&self) {
+        self.sessions().shut_down().await;
+        self.close_connectors().await;
     }
 
     pub fn store(&self) -> &Store {
-        &self.0.engine.store
+        self.sessions().store()
     }
 
     pub fn settings(&self) -> Result<Arc<Settings>> {
-        self.store().settings().get()
+        self.sessions().settings()
+    }
+
+    fn sessions(&self) -> &Sessions {
+        &self.0.sessions
     }
 
     fn engine(&self) -> &Arc<Engine> {
-        &self.0.engine
-    }
-
-    /// That of a new session which names none.
-    fn usual_model(&self) -> ModelChoice {
-        self.0.host.model.clone().unwrap_or_default()
-    }
-
-    /// For text that is kept outside a log, which a model will see.
-    async fn without_secrets(&self, text: &str) -> Result<String> {
-        let masker = self.engine().masker().await;
-        masker.learn_message(text);
-        Ok(masker.mask(text).into_owned())
+        self.sessions().engine()
     }
 }
 
@@ -183,23 +215,4 @@ impl Caller for Service {
     fn check_person(&self) -> Result<()> {
         self.engine().check_person()
     }
-}
-
-/// A folder's canonical path, which is its id as a workspace.
-pub fn workspace_path(folder: impl AsRef<Path>) -> Result<String> {
-    let folder = folder.as_ref();
-    let refuse = |why: &str| Error::bad_input(format!("{} {why}. Choose another folder.", folder.display()));
-    let path = dunce::canonicalize(expand_home(folder)).map_err(|cause| match cause.kind() {
-        std::io::ErrorKind::NotFound => refuse("does not exist"),
-        _ => refuse(&format!("cannot be opened: {cause}")),
-    })?;
-    if !path.is_dir() {
-        return Err(refuse("is not a folder"));
-    }
-    path.into_os_string().into_string().map_err(|_| refuse("has a name that is not UTF-8"))
-}
-
-/// Runs work that blocks, off the async threads.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

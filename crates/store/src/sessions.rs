@@ -38,16 +38,10 @@ impl Store {
         self.select("forked_from = ? AND NOT deleted ORDER BY position".into(), [of.to_string()]).await
     }
 
-    /// The sessions whose owner died during a turn.
-    pub async fn orphans(&self) -> Result<Vec<SessionId>> {
-        let home = self.home().to_owned();
-        self.read(move |db| {
-            let running = |row: &Row<'_>| Ok(SessionId::from(row.get::<_, String>(0)?));
-            let mut ids = rows(db, "SELECT id FROM sessions WHERE running", [], running)?;
-            ids.retain(|id| !locks::is_owned(&home, id));
-            Ok(ids)
-        })
-        .await
+    /// The sessions whose log has a turn that has not ended, whether or not its owner lives.
+    pub async fn running_sessions(&self) -> Result<Vec<SessionId>> {
+        let id = |row: &Row<'_>| Ok(SessionId::from(row.get::<_, String>(0)?));
+        self.read(move |db| rows(db, "SELECT id FROM sessions WHERE running", [], id)).await
     }
 
     pub async fn move_session(&self, MoveSession { session, to }: MoveSession) -> Result<()> {

@@ -19,6 +19,8 @@ const ORDER: &[&str] = &[
     "tiller-connectors",
     "tiller-tools",
     "tiller-agent",
+    "tiller-workspace",
+    "tiller-sessions",
     "tiller-orchestration",
     "tiller-service",
     "tiller",

@@ -27,6 +27,7 @@ mod knowledge;
 #[cfg(target_os = "linux")]
 mod layers;
 mod library;
+mod lifecycle;
 mod manual;
 mod memory;
 mod modules;

@@ -79,6 +79,8 @@ pub struct Turn {
     providers: Vec<Arc<dyn ToolProvider>>,
     setup: TurnSetup,
     nests: Nests,
+    /// Whether the workspace was trusted as the turn began.
+    is_trusted: bool,
     on_ask: OnAsk,
     budget: TurnBudget,
     goal_limit: Arc<Limit>,
@@ -99,6 +101,7 @@ impl Turn {
         ownership: &Ownership,
         runtime: Arc<SessionRuntime>,
         providers: Vec<Arc<dyn ToolProvider>>,
+        is_trusted: bool,
         TurnOptions { on_ask, limits, recorder }: TurnOptions,
         stop: CancellationToken,
     ) -> Result<Self> {
@@ -130,6 +133,7 @@ impl Turn {
             engine,
             runtime,
             journal,
+            is_trusted,
             on_ask,
             stop,
         })

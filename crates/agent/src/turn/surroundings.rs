@@ -74,9 +74,8 @@ impl Turn {
 
     /// Logs the instructions and tools if they have changed, and what the person should know of them.
     pub(super) async fn brief_model(&mut self) -> Result<()> {
-        let is_trusted = self.engine.is_trusted(&self.journal.session).await?;
         let (mut text, mut notices) = (instructions::opening(self.around.tool_context.policy.workspace()), Vec::new());
-        self.equip(is_trusted).await?;
+        self.equip().await?;
         text += &self.setup.instructions;
         text.extend(self.journal.state.agent.as_deref().map(instructions::of_agent));
         self.engine.masker_for(&self.journal.session.id).await?.mask_in_place(&mut text);
@@ -102,14 +101,14 @@ impl Turn {
         self.append(bodies).await
     }
 
-    async fn equip(&mut self, is_trusted: bool) -> Result<()> {
+    async fn equip(&mut self) -> Result<()> {
         let Journal { session, state, .. } = &self.journal;
         let turn_context = TurnContext {
             session: session.clone(),
             agent: state.agent.clone(),
             settings: self.around.settings.clone(),
             tool_context: self.around.tool_context.clone(),
-            is_trusted,
+            is_trusted: self.is_trusted,
             child_options: TurnOptions {
                 on_ask: self.on_ask,
                 limits: self.budget.limits.clone(),

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use tiller_protocol::{AgentEntry, AgentOperations, DecideProposal, DraftAgent, Result, ToolProposal, WorkspaceRef};
+use tiller_protocol::{
+    AgentEntry, AgentOperations, DecideProposal, DraftAgent, ProposalOperations, Result, ToolProposal, WorkspaceRef,
+};
 
 use super::run::read_policy;
 use crate::{

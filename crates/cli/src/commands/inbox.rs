@@ -1,8 +1,15 @@
 use clap::{Subcommand, ValueEnum};
 use serde_json::json;
-use tiller_protocol::{Answer, InboxItem, Remember, Result};
+use tiller_protocol::{
+    Answer, AnswerItem, CallId, Error, InboxItem, InboxOperations, ItemId, Nothing, RecordedAnswer, Remember, Request,
+    Result,
+};
 
-use crate::{Exit, context::Flags, transcript};
+use crate::{
+    Exit,
+    context::{Client, Flags},
+    transcript,
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -48,10 +55,7 @@ impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let service = flags.service()?;
         let (item, answer) = match self {
-            Self::Inbox => {
-                service.recover_orphans().await?;
-                return flags.show(service.store().inbox().await?, |items| list(items));
-            }
+            Self::Inbox => return flags.show(service.inbox_list(Nothing {}).await?, |items| list(items)),
             Self::Approve { approval, always, session } => {
                 let always = always.then_some(Remember::Workspace).or(session.then_some(Remember::Session));
                 (approval.into(), Answer::Allow { always })
@@ -59,22 +63,29 @@ impl Command {
             Self::Deny { approval, reason } => (approval.into(), Answer::Deny { reason }),
             Self::Answer { question, text } => (question.into(), Answer::Reply { text }),
             Self::Dismiss { report } => (report.into(), Answer::Acknowledged),
-            Self::Resolve { call, outcome } => {
-                (service.doubt_about(&call.into()).await?, Answer::Resolved { done: outcome == Resolution::Done })
-            }
+            Self::Resolve { call, outcome } => (
+                outcome_question(&service, &call.into()).await?,
+                Answer::Resolved { done: outcome == Resolution::Done },
+            ),
         };
         let is_report = answer == Answer::Acknowledged;
-        let session = service.answer(item, answer).await?;
-        let asker = service.store().session(&session).await?;
-        let (session, is_task) = (asker.root().clone(), matches!(asker.purpose, tiller_protocol::Purpose::Task { .. }));
-        let is_running = service.store().is_owned(&session);
-        flags.show(json!({"session": session, "running": is_running}), |_| match is_running {
+        let RecordedAnswer { session, running, for_task } = service.inbox_record(AnswerItem { item, answer }).await?;
+        flags.show(json!({"session": session, "running": running}), |_| match running {
             _ if is_report => String::new(),
             true => "Recorded. The session goes on.".into(),
-            false if is_task => "Recorded. Unless Tiller is open, go on with: tiller task work".into(),
+            false if for_task => "Recorded. Unless Tiller is open, go on with: tiller task work".into(),
             false => format!("Recorded. Go on with: tiller run --resume {session}"),
         })
     }
+}
+
+/// The inbox item that asks what became of this call.
+async fn outcome_question(service: &Client, call: &CallId) -> Result<ItemId> {
+    let is_about_call = |item: &InboxItem| matches!(&item.request, Request::Outcome(asked) if asked.call == *call);
+    let item = service.inbox_list(Nothing {}).await?.into_iter().find(is_about_call);
+    let missing =
+        || Error::not_found(format!("`{call}` is no call with an unknown outcome. `tiller inbox` lists those."));
+    Ok(item.ok_or_else(missing)?.id)
 }
 
 fn list(items: &[InboxItem]) -> String {

@@ -1,5 +1,5 @@
 use clap::{ArgGroup, Args};
-use tiller_protocol::{ConnectorOperations, Nothing, NotifyStatus, Result};
+use tiller_protocol::{Nothing, NotifyOperations, NotifyStatus, Result};
 
 use crate::{
     Exit,

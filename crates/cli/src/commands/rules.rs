@@ -1,7 +1,7 @@
 use clap::{Args, Subcommand};
 use tiller_protocol::{
     AuditEntry, AuditQuery, Decision, Nothing, Pattern, Result, Rule, RuleEffect, RuleId, RuleKind, RuleOperations,
-    RuleRef, RuleScope, SaveRule, SessionId, TrustWorkspace, WorkspaceOperations, WorkspaceRef,
+    RuleRef, RuleScope, SaveRule, SessionId, TrustOperations, TrustWorkspace, WorkspaceRef,
 };
 
 use crate::{

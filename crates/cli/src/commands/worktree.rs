@@ -1,7 +1,7 @@
 use clap::Subcommand;
 use tiller_protocol::{
     CreateWorktree, FileDiff, MergeWorktree, Removal, RemoveWorktree, Result, UndoMerge, WorkspaceRef, Worktree,
-    WorktreeDiffQuery, WorktreeOperations, WorktreeRef, text,
+    WorktreeDiffQuery, WorktreeOperations, WorktreeRef, WorktreeRemovalOperations, text,
 };
 
 use super::rewind::{Conflicts, conclude, outcome};

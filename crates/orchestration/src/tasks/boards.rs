@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use tiller_protocol::{Board, Column, Error, Result, Work};
 use tiller_store::{RecordView, Records, board_key};
 
-use crate::definition::is_name;
+use tiller_sessions::agents::definition::is_name;
 
 pub const DEFAULT: &str = "board";
 pub const MILESTONE: &str = "milestone";

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use tiller_protocol::{Board, Error, Mode, ModelChoice, Result, Task, TaskDraft, TaskId, TaskState, Time, Work};
+use tiller_protocol::{Board, Error, Result, Task, TaskDraft, TaskId, TaskState, Time, Work};
+pub use tiller_sessions::agents::Terms;
+use tiller_sessions::agents::definition;
 use tiller_store::{Record, Records};
 
 use super::{boards, get, moves};
@@ -10,14 +12,6 @@ use super::{boards, get, moves};
 const MOST_ENTRIES: usize = 100;
 const LONGEST_TITLE: usize = 500;
 const LONGEST_DRAFT: usize = 512 << 10;
-
-/// What a task's sessions start with.
-#[derive(Clone, Default)]
-pub struct Terms {
-    pub mode: Mode,
-    pub model: ModelChoice,
-    pub trusted: bool,
-}
 
 /// A task that is on no board yet.
 pub fn new(board: &Board, draft: TaskDraft, Terms { mode, model, trusted }: Terms) -> Task {
@@ -90,7 +84,7 @@ pub fn check(board: &Board, draft: &TaskDraft) -> Result<()> {
         (Some(name), Some(team)) if team.members.iter().all(|member| member.name != *name) => {
             refuse(format!("`{name}` is no member of this team."))
         }
-        (Some(name), None) if !crate::definition::is_name(name) => refuse(format!("`{name}` is no agent's name.")),
+        (Some(name), None) if !definition::is_name(name) => refuse(format!("`{name}` is no agent's name.")),
         _ => Ok(()),
     }
 }

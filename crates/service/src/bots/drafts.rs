@@ -1,7 +1,7 @@
 //! The way from a draft to a revision: edit, grant, test, publish.
 
-use tiller_orchestration::definition;
 use tiller_protocol::{Agent, Bot, BotDraft, BotRevision, BotState, Error, Result, SessionStatus, Time};
+use tiller_sessions::agents::definition;
 use tiller_store::Records;
 
 use crate::Service;

@@ -8,7 +8,7 @@ use tiller_agent::TurnSetup;
 use tiller_orchestration::floor::{self, Call, Floor};
 use tiller_protocol::{
     Error, Group, GroupId, GroupMessage, GroupOperations, GroupPost, GroupRef, Nothing, PostAuthor, Purpose, Result,
-    SaveGroup, SessionId, SessionRef, Speaker, Time, TurnOperations, TurnStatus,
+    SaveGroup, SessionId, Speaker, Time, TurnStatus,
 };
 use tiller_store::{Record, RecordView, Records};
 
@@ -128,7 +128,7 @@ impl GroupOperations for Service {
             records.put(&room).map(|()| room.group.speaker)
         };
         if let Some(Speaker { session, .. }) = self.store().transact(silence).await? {
-            self.session_stop(SessionRef { session }).await?;
+            self.sessions().stop(&session).await?;
         }
         self.take_up_lane(lane).await
     }

@@ -7,13 +7,14 @@ mod operations;
 mod runs;
 
 use tiller_agent::{TurnContext, TurnSetup};
-use tiller_orchestration::{definition::Definition, tasks::graph::Terms};
+use tiller_orchestration::tasks::graph::Terms;
 use tiller_protocol::{
     Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, Mode, Purpose, Result, SessionId,
 };
+use tiller_sessions::agents::definition::Definition;
 use tiller_store::{RecordView, Records};
 
-use crate::{Assignment, Service, agents::Found};
+use crate::{Assignment, Service, agents::ListedAgent};
 
 pub(crate) fn bot(records: &RecordView<'_>, name: &str) -> Result<Bot> {
     let missing = || Error::not_found(format!("There is no bot `{name}`. `tiller bot list` shows them."));
@@ -41,14 +42,14 @@ pub(crate) fn runnable(records: &RecordView<'_>, bot: &Bot, pinned: Option<&str>
 
 impl Service {
     /// The published bots that are not put away, as agents that can be named.
-    pub(crate) async fn bots_as_agents(&self) -> Result<Vec<Found>> {
+    pub(crate) async fn bots_as_agents(&self) -> Result<Vec<ListedAgent>> {
         let found = |records: &RecordView<'_>, bot: Bot| {
             let agent = runnable(records, &bot, None).map(|revision| revision.agent);
             let description = agent.as_ref().unwrap_or(&bot.draft).description.clone();
             let error = agent.as_ref().err().map(|error| error.message.clone());
             let entry =
                 AgentEntry { name: bot.name, description, source: AgentSource::Bot, path: None, error, warning: None };
-            Found { entry, definition: agent.map(Definition::from) }
+            ListedAgent { entry, definition: agent.map(Definition::from) }
         };
         let look = move |records: &RecordView<'_>| {
             let bots = records.all::<Bot>()?.into_iter();

@@ -1,8 +1,8 @@
-use tiller_orchestration::definition;
 use tiller_protocol::{
     Agent, Bot, BotDraft, BotOperations, BotRef, BotRevision, BotRun, BotRunQuery, BotState, BotVersion,
     CompareRevisions, CreateBot, Diff, EditBot, Error, Nothing, PublishFile, Result, RunBot, SessionId, SetBotState,
 };
+use tiller_sessions::agents::definition;
 use tiller_store::{RecordView, Records};
 
 use super::drafts::{self, Draft};

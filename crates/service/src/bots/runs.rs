@@ -1,7 +1,7 @@
 //! Starts a bot by hand, and tells what its runs came to.
 
 use tiller_protocol::{
-    BotOperations, BotRef, BotRun, BotRunQuery, ChangeOperations, EventBody, Part, Purpose, Result, ReviewQuery,
+    BotOperations, BotRef, BotRun, BotRunQuery, EventBody, Part, Purpose, Result, ReviewOperations, ReviewQuery,
     ReviewScope, RunBot, Session, SessionId, SessionQuery, TurnRecord,
 };
 use tiller_store::{Records, SpentOn};
@@ -52,7 +52,7 @@ impl Service {
 
     async fn sum_up(&self, session: Session) -> Result<BotRun> {
         let (mut revision, mut result, mut changed_files) = (String::new(), String::new(), false);
-        for event in self.line(&session).await? {
+        for event in self.sessions().line(&session).await? {
             match event.body {
                 EventBody::Assigned { revision: id, .. } => revision = id,
                 EventBody::TurnStarted { .. } => result.clear(),
@@ -64,8 +64,11 @@ impl Service {
         let mut artifacts = Vec::new();
         if changed_files {
             // Its checkpoints may have been pruned, or its folder removed.
-            let changes =
-                self.review_list(ReviewQuery { session: session.id.clone(), scope: ReviewScope::Session }).await;
+            let changes = self
+                .0
+                .reviews
+                .review_list(ReviewQuery { session: session.id.clone(), scope: ReviewScope::Session })
+                .await;
             artifacts.extend(changes.into_iter().flat_map(|changes| changes.files).map(|file| file.path));
         }
         let spent = self.store().spent(SpentOn::Session(session.id.clone())).await?;

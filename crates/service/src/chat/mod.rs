@@ -180,7 +180,7 @@ impl Service {
         let rights = Rights { tools: Some(self.engine().tools.general_names()), ..Rights::default() };
         let create = CreateSession { agent, mode: Some(mode), ..CreateSession::default() };
         let session = match create.agent {
-            Some(_) => self.session_create(create).await?,
+            Some(_) => self.sessions().session_create(create).await?,
             None => {
                 let agent = Agent { rights, ..Agent::default() };
                 self.create_session(create, Some(Assignment { agent, purpose: Purpose::Person })).await?

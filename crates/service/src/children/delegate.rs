@@ -18,7 +18,7 @@ use tiller_tools::{
 };
 
 use super::{Errand, receipt, tiers};
-use crate::{Service, agents};
+use crate::Service;
 
 const SUBAGENT: &str = "Another agent gave you this task, and sees only your final answer. Make it complete and short.";
 const LONGEST_LIST: usize = 2000;
@@ -56,7 +56,7 @@ impl Delegate {
             }
         }
         let mut ledgers = Ledgers::new();
-        for child in service.children(&turn_context.session.id).await? {
+        for child in service.children().of(&turn_context.session.id).await? {
             if let Purpose::Child(it) = &child.purpose
                 && let Some(charge) = it.charge
             {
@@ -73,12 +73,13 @@ impl Delegate {
         let TurnContext { session, is_trusted, .. } = &*self.turn_context;
         let mut agent = match name.filter(|name| !name.is_empty()) {
             Some(name) => {
-                agents::pick(
-                    self.service.agents(session.folder(), *is_trusted).await?,
-                    name,
-                    &self.service.enclosing(session.folder()),
-                )?
-                .agent
+                self.service
+                    .sessions()
+                    .agents()
+                    .find_listed(name, session.folder(), *is_trusted)
+                    .await?
+                    .definition?
+                    .agent
             }
             None => Agent { name: "subagent".into(), ..Agent::default() },
         };

@@ -21,7 +21,7 @@ use tiller_connectors::{
 };
 use tiller_protocol::{
     Action, Agent, CallId, Effect, Error, ErrorCode, EventBody, NoticeKind, Origin, Outcome, Part, Protocol, Reply,
-    ReplyPart, Result, SessionId, StopReason, ToolCall, ToolKind, ToolSpec, Usage,
+    ReplyPart, Result, StopReason, ToolCall, ToolKind, ToolSpec, Usage,
 };
 use tiller_providers::Message;
 use tiller_sandbox::Runner;
@@ -52,23 +52,6 @@ impl Service {
             ..Agent::default()
         };
         Ok(self.external_commands().await?.into_iter().map(agent).collect())
-    }
-
-    /// Gives such an agent's session a worktree, unless it has one.
-    pub(crate) async fn set_external_apart(&self, session: &SessionId) -> Result<()> {
-        let session = self.store().session(session).await?;
-        if session.checkout.is_none() && self.is_external(session.agent.as_deref()).await? {
-            // Where none can be made, the turn fails and says so.
-            let entering = self.fork_worktree(&session).await;
-            let bodies = entering.unwrap_or_else(|error| vec![EventBody::notice(NoticeKind::Connector, error.message)]);
-            self.engine().log(&session.id, bodies).await?;
-        }
-        Ok(())
-    }
-
-    pub(crate) async fn is_external(&self, agent: Option<&str>) -> Result<bool> {
-        let Some(agent) = agent else { return Ok(false) };
-        Ok(self.external_commands().await?.iter().any(|(name, _)| name == agent))
     }
 }
 

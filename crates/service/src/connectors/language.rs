@@ -51,7 +51,7 @@ pub(super) fn equip(service: &Service, kit: &mut TurnSetup, turn_context: &TurnC
             service: service.clone(),
             settings: turn_context.settings.clone(),
             policy: turn_context.tool_context.policy.clone(),
-            is_confined: service.confines(turn_context.session.mode),
+            is_confined: tiller_workspace::is_confined(service.engine(), turn_context.session.mode),
             commands,
             edited: Mutex::default(),
         }));

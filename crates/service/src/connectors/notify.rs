@@ -184,7 +184,7 @@ impl Service {
                 let (pastes, files, images) = Default::default();
                 let message =
                     SendMessage { session: session.clone(), text, pastes, files, images, delivery: Delivery::Queue };
-                self.message_send(message).await.map(drop).map_err(|error| error.to_string())
+                self.0.turns.message_send(message).await.map(drop).map_err(|error| error.to_string())
             }
         }
     }
@@ -194,4 +194,10 @@ impl Service {
 fn concerns(settings: &Settings, target: &NotifyTarget, event: &Event) -> bool {
     let is_source = |other: &NotifyTarget| matches!(other, NotifyTarget::Session(session) if *session == event.session);
     !matches!(target, NotifyTarget::Session(_)) || !settings.notify.values().any(is_source)
+}
+
+impl tiller_protocol::NotifyOperations for Service {
+    async fn notify_status(&self, _: tiller_protocol::Nothing) -> Result<NotifyStatus> {
+        self.notify_progress().await
+    }
 }

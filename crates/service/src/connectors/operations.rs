@@ -8,7 +8,7 @@ use tiller_connectors::{
 };
 use tiller_protocol::{
     AddConnector, ApproveConnector, Connector, ConnectorOperations, ConnectorQuery, ConnectorRef, ConnectorState,
-    ConnectorTool, Connectors, Error, ErrorCode, Nothing, NotifyStatus, Result, Settings, Speech, Unapproved,
+    ConnectorTool, Connectors, Error, ErrorCode, Result, Settings, Speech, Unapproved,
 };
 use tiller_providers::Redirect;
 use tiller_store::Change;
@@ -20,7 +20,7 @@ use super::{
     misspelt_connectors,
     remote::unmatched_tools,
 };
-use crate::{Service, user_file::replace_file};
+use crate::{Service, replace_file};
 
 const SIGNING_IN: Duration = Duration::from_secs(600);
 const LONGEST_SPEECH: usize = 25 << 20;
@@ -137,10 +137,6 @@ impl ConnectorOperations for Service {
         self.view_connectors(workspace).await?.find(&name)?.1.sign_out().await.map_err(Error::bad_input)?;
         self.restart_connectors(&name).await;
         Ok(())
-    }
-
-    async fn notify_status(&self, _: Nothing) -> Result<NotifyStatus> {
-        self.notify_progress().await
     }
 
     async fn voice_transcribe(&self, Speech { base64 }: Speech) -> Result<String> {

@@ -39,7 +39,7 @@ impl Service {
 
     /// Reads each message once, so what was rejected or forgotten is not proposed again.
     pub(super) async fn distill(&self, session: &Session) -> Result<Vec<Memory>> {
-        let (seen, line) = (self.store().distilled(&session.id).await?, self.masked_line(session).await?);
+        let (seen, line) = (self.store().distilled(&session.id).await?, self.sessions().masked_line(session).await?);
         let said: Vec<_> = line.iter().filter(|event| event.seq > seen).filter_map(spoken).collect();
         if said.is_empty() {
             return Ok(Vec::new());

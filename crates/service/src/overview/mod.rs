@@ -19,7 +19,7 @@ use crate::Service;
 
 impl OverviewOperations for Service {
     async fn overview_get(&self, _: Nothing) -> Result<Vec<Overview>> {
-        let workspaces = self.workspace_list(Nothing {}).await?;
+        let workspaces = self.0.folders.workspace_list(Nothing {}).await?;
         futures_util::future::try_join_all(workspaces.into_iter().map(|workspace| self.overview(workspace))).await
     }
 
@@ -50,7 +50,7 @@ impl Service {
             tasks: count(tasks.iter().map(|task| task.state)),
             parked: tasks.iter().filter(|task| is_parked(task, &boards)).count() as u32,
             // A folder that is gone, or is no repository, has none.
-            worktrees: self.worktree_list(WorkspaceRef { workspace: path }).await.unwrap_or_default(),
+            worktrees: self.worktrees().worktree_list(WorkspaceRef { workspace: path }).await.unwrap_or_default(),
             spent_today: self.store().usage(today).await?.total,
             routines,
             workspace,

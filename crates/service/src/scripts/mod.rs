@@ -8,10 +8,11 @@ use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_agent::{OnAsk, State, TurnContext, TurnHook, TurnSetup};
-use tiller_orchestration::{definition::is_name, script::Script};
+use tiller_orchestration::script::Script;
 use tiller_protocol::{
     Action, Detail, Effect, Result, Schema, ScriptSettings, ScriptTool, Session, ToolKind, ToolProposal, ToolSpec,
 };
+use tiller_sessions::agents::definition::is_name;
 use tiller_tools::{DynTool, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 
 use crate::Service;

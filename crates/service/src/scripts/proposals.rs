@@ -57,3 +57,13 @@ impl Service {
             .await
     }
 }
+
+impl tiller_protocol::ProposalOperations for Service {
+    async fn proposal_list(&self, input: tiller_protocol::WorkspaceRef) -> Result<Vec<ToolProposal>> {
+        self.proposals(self.project(input.workspace)?).await
+    }
+
+    async fn proposal_decide(&self, input: DecideProposal) -> Result<()> {
+        self.decide_proposal(input).await
+    }
+}

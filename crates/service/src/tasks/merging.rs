@@ -48,7 +48,12 @@ impl Service {
         }
         if !task.waived && !task.checks(board).is_empty() {
             let place = self.place(&task.workspace, name.clone()).await?;
-            if self.changing_files(move |checkpoints| Worktrees::new(checkpoints).catch_up(&place)).await? {
+            if self
+                .sessions()
+                .workspaces()
+                .change_files(move |checkpoints| Worktrees::new(checkpoints).catch_up(&place))
+                .await?
+            {
                 return self.check_again(board, column, task, events).await;
             }
         }
@@ -61,7 +66,7 @@ impl Service {
             message: Some(task.draft.title.clone()),
             branch: task.branch.clone(),
         };
-        let merged = self.worktree_merge(merge).await?;
+        let merged = self.worktrees().worktree_merge(merge).await?;
         if !merged.applied.conflicts.is_empty() {
             let outcome = self.send_back(task, name, has_gate).await?;
             return self.end_visit(task, |_, _| outcome).await;
@@ -89,7 +94,8 @@ impl Service {
                 held.join(", ")
             )));
         }
-        let handover = self.worktree_handover(WorktreeRef { workspace: task.workspace.clone(), name }).await?;
+        let handover =
+            self.worktrees().worktree_handover(WorktreeRef { workspace: task.workspace.clone(), name }).await?;
         Ok(Outcome::Failure(handover.message))
     }
 

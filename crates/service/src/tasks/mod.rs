@@ -18,7 +18,7 @@ use tiller_orchestration::tasks::{
 };
 use tiller_protocol::{
     Agent, Board, EventBody, Purpose, RemoveWorktree, Result, SessionId, Task, TaskState, Time, TurnStatus,
-    WorktreeOperations,
+    WorktreeRemovalOperations,
 };
 use tiller_store::{Record, RecordView, Records};
 
@@ -63,7 +63,7 @@ impl Service {
         for task in unbegun {
             let Some(lane) = self.own_lane(task.id.as_str())? else { continue };
             let service = self.clone();
-            self.0.turns.spawn(async move {
+            self.sessions().tasks().spawn(async move {
                 let began = match service.begin_visit(&task).await {
                     Err(error) => service.end_visit(&task, |_, _| Outcome::Blocked(error.message.into())).await,
                     began => began,
@@ -92,7 +92,7 @@ impl Service {
             self.store().transact(change).await?
         {
             // It stays if anything in it would be lost.
-            self.worktree_remove(RemoveWorktree { workspace, name, force: false }).await.ok();
+            self.0.worktree_remover.worktree_remove(RemoveWorktree { workspace, name, force: false }).await.ok();
         }
         Ok(())
     }

@@ -7,15 +7,14 @@ use tiller_orchestration::tasks::{
 };
 use tiller_protocol::{
     Board, BoardRef, ChangeTask, ClaimTask, CommandRun, CreateTask, Error, EventBody, ImportPlans, Letter, Mode,
-    ReleaseTask, Result, SendLetter, SessionRef, SharePlans, StartTeam, Task, TaskChange, TaskDetail, TaskDraft,
-    TaskOperations, TaskQuery, TaskRef, TaskState, Time, TurnOperations, WorkspaceRef,
+    ReleaseTask, Result, SendLetter, SharePlans, StartTeam, Task, TaskChange, TaskDetail, TaskDraft, TaskOperations,
+    TaskQuery, TaskRef, TaskState, Time, WorkspaceRef,
 };
 use tiller_store::{Record, Records, board_key};
 
 use super::{team, unwatch};
 use crate::{
     Service, blocking,
-    history::markdown,
     messages::{check_name, check_text, message},
 };
 
@@ -73,7 +72,8 @@ impl TaskOperations for Service {
         if let Some(from) = from {
             let session = self.store().session(&from).await?;
             if board == "handoff" {
-                let past = markdown::render(&session, &self.masked_line(&session).await?);
+                let past =
+                    tiller_sessions::transcript_markdown(&session, &self.sessions().masked_line(&session).await?);
                 let end = tiller_secrets::cut::tail(&past, LONGEST_PAST);
                 draft.description += &format!("\n\nThe conversation to hand over:\n\n{end}");
             }
@@ -176,8 +176,8 @@ impl Service {
     }
 
     pub(super) async fn stop_visits(&self, broken_off: Vec<Task>) -> Result<()> {
-        for session in broken_off.iter().filter_map(Task::session).cloned() {
-            self.session_stop(SessionRef { session }).await?;
+        for session in broken_off.iter().filter_map(Task::session) {
+            self.sessions().stop(session).await?;
         }
         Ok(())
     }

@@ -46,7 +46,9 @@ impl Service {
         }
         // These put a session into its worktree, which is made if need be.
         let mut events = match &task.worktree {
-            Some(name) => self.enter_named(task.workspace.clone(), name, task.mode, task.trusted).await?,
+            Some(name) => {
+                self.sessions().checkouts().enter(task.workspace.clone(), name, task.mode, task.trusted).await?
+            }
             None => Vec::new(),
         };
         match &column.work {
@@ -91,14 +93,15 @@ impl Service {
     /// The files that its worktree has changed.
     pub(super) async fn changed_by(&self, task: &Task) -> Result<Vec<String>> {
         let Some(name) = task.worktree.clone() else { return Ok(Vec::new()) };
-        let changes = self.worktree_changes(WorktreeRef { workspace: task.workspace.clone(), name }).await?;
+        let changes =
+            self.worktrees().worktree_changes(WorktreeRef { workspace: task.workspace.clone(), name }).await?;
         Ok(changes.files.into_iter().flat_map(|file| file.old_path.into_iter().chain([file.path])).collect())
     }
 
     /// Of its files as they are now. It fails if its worktree is gone.
     pub(super) async fn fingerprint(&self, task: &Task) -> Result<tiller_git::Fingerprint> {
         let folder = match &task.worktree {
-            Some(name) => self.checkout(&task.workspace, name).await?.folder,
+            Some(name) => self.worktrees().checkout(&task.workspace, name).await?.folder,
             None => task.workspace.clone(),
         };
         blocking(move || Ok(tiller_git::Fingerprint::of(folder.as_ref()))).await
@@ -158,7 +161,7 @@ impl Service {
             }
         }
         let spent = self.store().spent(SpentOn::Session(session.clone())).await?;
-        self.stop_commands(session).await;
+        self.sessions().stop_commands(session).await;
         self.while_held(&task, move |records, board, task| {
             tasks::charge(records, task, spent.tokens, spent.usd)?;
             let outcome = match (&boards::column(board, &task.column)?.1.work, ending.status) {

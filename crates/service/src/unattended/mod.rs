@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use tiller_agent::{OnAsk, TurnOptions};
-use tiller_protocol::{EventBody, NoticeKind, Result, SessionId, SessionRef, Topic, TurnOperations, TurnStatus};
-use tiller_store::{Change, Lock, Ownership, Record, Records};
+use tiller_protocol::{Result, SessionId, Topic, TurnStatus};
+use tiller_store::{Change, Lock, Record, Records};
 use tokio_util::sync::CancellationToken;
 
 use self::watch::Next;
@@ -18,7 +18,6 @@ pub(crate) use self::watch::{Cause, Ending, Watch};
 use crate::{
     Service,
     triggers::{self, Firing},
-    turns::holds_up,
 };
 
 /// Timers stand still while the machine sleeps, so the wall clock is read this often.
@@ -46,22 +45,11 @@ impl Service {
     }
 
     /// Goes on with a session whose request has been answered. Watched work waits for its lane.
-    pub(crate) async fn go_on(&self, session: &SessionId) -> Result<()> {
+    pub(crate) async fn go_on(&self, session: &SessionId) -> Result<bool> {
         let watches = self.store().view(|records| records.all::<Watch>()).await?;
-        match watches.iter().find(|watch| watch.session == *session) {
-            Some(watch) => self.take_up(watch),
-            None => self.start(session),
-        }
-    }
-
-    /// Watched work that the end of this process stops goes on with the next one.
-    pub(crate) async fn leave_for_later(&self, session: &SessionId) -> Result<()> {
-        let session = session.clone();
-        let note = move |records: &Records<'_>| match records.all::<Watch>()?.iter().any(|it| it.session == session) {
-            true => records.log(&session, vec![EventBody::notice(NoticeKind::CutOff, "Tiller was closed.")]),
-            false => Ok(()),
-        };
-        self.store().transact(note).await
+        let Some(watch) = watches.iter().find(|watch| watch.session == *session) else { return Ok(false) };
+        self.take_up(watch)?;
+        Ok(true)
     }
 
     pub(crate) fn own_lane(&self, lane: &str) -> Result<Option<Lock>> {
@@ -87,7 +75,7 @@ impl Service {
         if routine.wait_minutes.is_some_and(|it| now.0.duration_since(since.0) >= SignedDuration::from_mins(it.into()))
         {
             self.note(&watch, |watch| watch.expired = true).await?;
-            self.session_stop(SessionRef { session: watch.session }).await?;
+            self.sessions().stop(&watch.session).await?;
         }
         Ok(())
     }
@@ -117,7 +105,7 @@ impl Service {
         }
         let Some(lane) = self.own_lane(&watch.lane)? else { return Ok(()) };
         let (service, watch) = (self.clone(), watch.clone());
-        self.0.turns.spawn(async move {
+        self.sessions().tasks().spawn(async move {
             let ended = service.see_through(watch.id()).await;
             drop((lane, place));
             let going_on = match ended {
@@ -136,7 +124,7 @@ impl Service {
             let Some(watch) = self.store().view(move |records| records.get::<Watch>(id)).await? else {
                 return Ok(false);
             };
-            let Some(ownership) = self.store().own(&watch.session)? else { return Ok(false) };
+            let Some(ownership) = self.sessions().try_claim(&watch.session).await? else { return Ok(false) };
             if self.store().inbox().await?.iter().any(|item| holds_up(item, &watch.session)) {
                 return Ok(false);
             }
@@ -162,17 +150,21 @@ impl Service {
         }
     }
 
-    async fn work_on(&self, watch: &Watch, ownership: Ownership, was_cut: bool) -> Result<TurnStatus> {
+    async fn work_on(&self, watch: &Watch, claim: tiller_sessions::Claim, was_cut: bool) -> Result<TurnStatus> {
         self.live_session(&watch.session).await?;
         if was_cut || watch.blocked.is_some() {
             self.note(watch, move |it| (it.blocked, it.resumes) = (None, it.resumes + u32::from(was_cut))).await?;
         }
         // A routine's run that needs a person leaves its lane to later ones.
         let on_ask = if self.0.host.attended && watch.routine().is_none() { OnAsk::Wait } else { OnAsk::Stop };
-        let finished =
-            self.drive(ownership, TurnOptions { on_ask, ..TurnOptions::default() }, CancellationToken::new()).await;
+        let finished = self
+            .sessions()
+            .run(claim, TurnOptions { on_ask, ..TurnOptions::default() }, CancellationToken::new())
+            .await?
+            .finished()
+            .await;
         if watch.routine().is_some() {
-            self.stop_commands(&watch.session).await;
+            self.sessions().stop_commands(&watch.session).await;
         }
         Ok(finished?.status)
     }
@@ -194,4 +186,8 @@ impl Service {
         };
         self.store().transact(record).await
     }
+}
+
+fn holds_up(item: &tiller_protocol::InboxItem, session: &SessionId) -> bool {
+    (item.session == *session || item.root == *session) && !matches!(item.request, tiller_protocol::Request::Report(_))
 }

@@ -116,7 +116,7 @@ impl Service {
 impl Editor {
     async fn create(&self, request: NewSessionRequest) -> Result<Value> {
         let create = CreateSession { workspace: Some(request.cwd.display().to_string()), ..CreateSession::default() };
-        Ok(self.adopt(&self.service.session_create(create).await?, &request.mcp_servers))
+        Ok(self.adopt(&self.service.sessions().session_create(create).await?, &request.mcp_servers))
     }
 
     async fn load(&self, request: LoadSessionRequest, connection: &ConnectionTo<Client>) -> Result<Value> {
@@ -162,7 +162,10 @@ impl Editor {
         let mode: Mode = serde_json::from_value(json!(request.mode_id))
             .map_err(|_| Error::bad_input("The modes are plan, ask, auto and full."))?;
         let changes = SessionChanges { mode: Some(mode), ..SessionChanges::default() };
-        self.service.session_update(UpdateSession { session: request.session_id.to_string().into(), changes }).await?;
+        self.service
+            .sessions()
+            .session_update(UpdateSession { session: request.session_id.to_string().into(), changes })
+            .await?;
         Ok(json!({}))
     }
 
@@ -198,7 +201,7 @@ impl Editor {
             ContentBlock::Text(content) => Part::Text { text: content.text },
             ContentBlock::ResourceLink(link) => Part::Text { text: link.uri },
             ContentBlock::Image(image) => {
-                Part::Image { image: self.service.image_store(ImageData { base64: image.data }).await? }
+                Part::Image { image: self.service.sessions().image_store(ImageData { base64: image.data }).await? }
             }
             other => match [&json!(other)["resource"]["uri"], &json!(other)["resource"]["text"]] {
                 [Value::String(uri), Value::String(text)] => Part::File { path: uri.clone(), text: text.clone() },

@@ -44,7 +44,7 @@ pub(super) fn update(body: &EventBody, tools: &Registry) -> Option<Value> {
 
 /// Editors draw Markdown, and outside text must stay text.
 pub(super) fn fenced(text: &str) -> String {
-    crate::history::fenced("", text)
+    tiller_sessions::fenced("", text)
 }
 
 pub(super) fn content(text: &str) -> Value {

@@ -7,15 +7,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tiller_agent::{TurnContext, TurnSetup};
-use tiller_orchestration::{
-    definition::is_name,
-    tasks::{self, boards, briefs},
-};
+use tiller_orchestration::tasks::{self, boards, briefs};
 use tiller_protocol::{
     Agent, Board, Error, Member, Mode, Purpose, Result, SessionId, StartTeam, Task, TaskDraft, TaskState, Team, Work,
     Yield,
 };
 use tiller_providers::role_or;
+use tiller_sessions::agents::definition::is_name;
 use tiller_store::{Record, Records};
 
 pub(super) use self::letters::{empty_inbox, post, tell_lead};

@@ -1,0 +1,94 @@
+//! The old names, for the features that have not left this crate yet. Each line shows what to call instead.
+
+use std::path::{Path, PathBuf};
+
+use tiller_agent::Finished;
+use tiller_git::{Checkpoints, Place};
+use tiller_protocol::*;
+use tiller_sessions::{
+    Assignment, HeadlessRun,
+    agents::{ListedAgent, definition::Definition},
+};
+use tiller_workspace::WorktreeManager;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Heard, Service};
+
+impl Service {
+    pub(crate) fn project(&self, folder: impl AsRef<Path>) -> Result<String> {
+        self.sessions().workspaces().project(folder)
+    }
+    pub(crate) fn home_of(&self, folder: String) -> (String, Option<Checkout>) {
+        self.sessions().workspaces().locate(folder)
+    }
+    pub(crate) fn enclosing(&self, workspace: impl AsRef<Path>) -> Vec<PathBuf> {
+        self.sessions().workspaces().enclosing(workspace)
+    }
+    pub(crate) async fn trusts(&self, folder: impl AsRef<Path>) -> Result<bool> {
+        self.sessions().workspaces().is_trusted(folder, false).await
+    }
+    pub(crate) fn host_trusts(&self, workspace: &str) -> bool {
+        self.sessions().workspaces().is_trusted_at_launch(workspace)
+    }
+    pub(crate) async fn with_checkpoints<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.sessions().workspaces().with_checkpoints(work).await
+    }
+    pub(crate) fn worktrees(&self) -> WorktreeManager {
+        WorktreeManager { workspaces: self.sessions().workspaces().clone() }
+    }
+    pub(crate) async fn place(&self, workspace: &str, name: String) -> Result<Place> {
+        self.worktrees().find(workspace, name).await
+    }
+    pub(crate) fn usual_model(&self) -> ModelChoice {
+        self.sessions().default_model()
+    }
+    pub(crate) fn model_of(&self, agent: &Agent, inherited: &ModelChoice) -> Result<ModelChoice> {
+        self.sessions().agents().model_of(agent, inherited)
+    }
+    pub(crate) async fn agents(&self, folder: &Path, is_trusted: bool) -> Result<Vec<ListedAgent>> {
+        self.sessions().agents().list(folder, is_trusted).await
+    }
+    pub async fn find_agent(&self, name: &str, folder: &Path, trust: bool) -> Result<(Definition, Purpose)> {
+        self.sessions().agents().find(name, folder, trust).await
+    }
+    pub(crate) async fn create_session(&self, input: CreateSession, agent: Option<Assignment>) -> Result<Session> {
+        self.sessions().create(input, agent).await
+    }
+    pub(crate) async fn live_session(&self, id: &SessionId) -> Result<Session> {
+        self.sessions().live(id).await
+    }
+    pub(crate) async fn amend(&self, session: &SessionId, changes: SessionChanges) -> Result<()> {
+        self.sessions().amend(session, changes).await
+    }
+    pub(crate) async fn without_secrets(&self, text: &str) -> Result<String> {
+        self.sessions().mask_message(text).await
+    }
+    pub(crate) fn is_closing(&self) -> bool {
+        self.sessions().tasks().is_shutting_down()
+    }
+    pub async fn recover_orphans(&self) -> Result<()> {
+        self.sessions().recover_orphans().await
+    }
+    pub async fn answer(&self, item: ItemId, answer: Answer) -> Result<SessionId> {
+        Ok(Guarded(self.clone()).inbox_record(AnswerItem { item, answer }).await?.session)
+    }
+    pub async fn run(&self, run: HeadlessRun, quit: CancellationToken, show: impl FnMut(&Event)) -> Result<Finished> {
+        Box::pin(run.execute(self.sessions(), quit, show)).await
+    }
+    pub(crate) async fn exchange(
+        &self,
+        session: &SessionId,
+        parts: Vec<Part>,
+        quit: CancellationToken,
+        mut hear: impl FnMut(Heard),
+    ) -> Result<Finished> {
+        let mut run = self.sessions().converse(session, parts, quit).await?;
+        while let Some(update) = run.next().await? {
+            hear(update);
+        }
+        run.finished().await
+    }
+}

@@ -1,0 +1,47 @@
+//! A session's background commands, and the ports that they listen on.
+
+use std::sync::Arc;
+
+use tiller_protocol::{Error, Job, JobOperations, JobRef, PortRef, Result, SessionId, SessionRef, text};
+use tiller_tools::Shell;
+
+use crate::Sessions;
+
+pub struct Jobs {
+    pub sessions: Sessions,
+}
+
+impl JobOperations for Jobs {
+    async fn job_list(&self, SessionRef { session }: SessionRef) -> Result<Vec<Job>> {
+        let masker = self.sessions.engine().masker().await;
+        let mask = |job: Job| Job { tail: masker.mask(&job.tail).into_owned(), ..job };
+        Ok(self.shell(&session).iter().flat_map(|shell| shell.jobs()).map(mask).collect())
+    }
+
+    async fn job_stop(&self, JobRef { session, job }: JobRef) -> Result<()> {
+        self.shell(&session).ok_or_else(nothing_runs)?.stop_job(job).await.map_err(Error::not_found)
+    }
+
+    async fn port_list(&self, SessionRef { session }: SessionRef) -> Result<Vec<u16>> {
+        match self.shell(&session) {
+            Some(shell) => Ok(shell.ports().await),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    async fn port_open(&self, PortRef { session, port }: PortRef) -> Result<String> {
+        let address = self.shell(&session).ok_or_else(nothing_runs)?.open_port(port).await;
+        let address = address.map_err(|cause| Error::conflict(text!("port-not-opened", port, cause)))?;
+        Ok(format!("http://{address}/"))
+    }
+}
+
+impl Jobs {
+    fn shell(&self, session: &SessionId) -> Option<Arc<Shell>> {
+        Some(self.sessions.0.open.get(session)?.runtime.shell.clone())
+    }
+}
+
+fn nothing_runs() -> Error {
+    Error::not_found(text!("no-command-for-session"))
+}

@@ -1,0 +1,96 @@
+//! The sessions that have run in this process, with what each keeps between turns and no log holds.
+
+use std::{cmp::Reverse, collections::HashMap, sync::Arc, time::Instant};
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use tiller_agent::{Engine, SessionRuntime};
+use tiller_protocol::{Draft, SessionId};
+use tokio_util::sync::CancellationToken;
+
+use crate::tasks::SHUTDOWN_LIMIT;
+
+/// How many sandboxes stay up between turns. Each is four processes, so the number is small.
+const IDLE_SANDBOXES: usize = 8;
+
+pub(crate) struct OpenSession {
+    pub runtime: Arc<SessionRuntime>,
+    /// Stops the turn, while there is one.
+    pub stop: Mutex<Option<CancellationToken>>,
+    /// The draft as clients last heard of it.
+    pub sent_draft: Mutex<Option<Draft>>,
+    last_turn_ended: Mutex<Instant>,
+}
+
+impl OpenSession {
+    pub fn end_turn(&self) {
+        *self.stop.lock() = None;
+        *self.sent_draft.lock() = None;
+        *self.last_turn_ended.lock() = Instant::now();
+    }
+
+    fn is_idle(self: &Arc<Self>) -> bool {
+        Arc::strong_count(self) == 1 && !self.runtime.shell.has_jobs()
+    }
+}
+
+pub(crate) struct OpenSessions {
+    engine: Arc<Engine>,
+    by_id: Mutex<HashMap<SessionId, Arc<OpenSession>>>,
+}
+
+impl OpenSessions {
+    pub fn new(engine: Arc<Engine>) -> Self {
+        Self { engine, by_id: Mutex::default() }
+    }
+
+    pub fn get(&self, session: &SessionId) -> Option<Arc<OpenSession>> {
+        self.by_id.lock().get(session).cloned()
+    }
+
+    pub fn get_or_open(&self, session: &SessionId) -> Arc<OpenSession> {
+        let open = || {
+            Arc::new(OpenSession {
+                runtime: Arc::new(SessionRuntime::new(&self.engine, session.clone())),
+                stop: Mutex::default(),
+                sent_draft: Mutex::default(),
+                last_turn_ended: Mutex::new(Instant::now()),
+            })
+        };
+        self.by_id.lock().entry(session.clone()).or_insert_with(open).clone()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_id.lock().is_empty()
+    }
+
+    /// Forgets the sessions in which nothing runs, and so ends their sandboxes. A few sandboxes are kept: first those
+    /// that ran a command, and of those the latest.
+    pub async fn close_idle(&self) {
+        let describe = |(id, open): (&SessionId, &Arc<OpenSession>)| {
+            (id.clone(), *open.last_turn_ended.lock(), open.runtime.shell.sandbox())
+        };
+        let idle: Vec<_> = self.by_id.lock().iter().filter(|(_, open)| open.is_idle()).map(describe).collect();
+        let mut with_sandbox = Vec::new();
+        let mut closing = Vec::new();
+        for (id, ended, sandbox) in idle {
+            match sandbox {
+                Some(sandbox) if sandbox.is_running().await => {
+                    with_sandbox.push((Reverse((sandbox.was_used().await, ended)), id));
+                }
+                _ => closing.push(id),
+            }
+        }
+        with_sandbox.sort();
+        closing.extend(with_sandbox.into_iter().skip(IDLE_SANDBOXES).map(|(_, id)| id));
+        // A turn may have started meanwhile.
+        self.by_id.lock().retain(|id, open| !(closing.contains(id) && open.is_idle()));
+    }
+
+    /// Ends every sandbox, and all that runs in them.
+    pub async fn close_all(&self) {
+        let open: Vec<_> = self.by_id.lock().drain().map(|(_, open)| open).collect();
+        let ending = join_all(open.iter().map(|open| open.runtime.shell.shut_down()));
+        tokio::time::timeout(SHUTDOWN_LIMIT, ending).await.ok();
+    }
+}

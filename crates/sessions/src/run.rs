@@ -1,0 +1,281 @@
+//! The one driver round the loop: it runs a claimed session's turns until none is due, and can be followed meanwhile.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use tiller_agent::{Finished, OnAsk, Turn, TurnOptions};
+use tiller_protocol::{
+    Error, Event, EventBody, NoticeKind, Part, QueuedMessage, Result, Seq, SessionId, TurnStatus, Usage, text,
+};
+use tiller_store::{Follower, Ownership, Store};
+use tokio::task::JoinHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use crate::{
+    Claim, Sessions,
+    drafts::{DraftReader, ReplyText},
+    messages::{check_message, steering},
+    open::OpenSession,
+};
+
+/// Turns that run in the background. Dropping this does not stop them: the token that they were started with does.
+pub struct Run {
+    store: Store,
+    session: SessionId,
+    open: Arc<OpenSession>,
+    task: JoinHandle<Result<Finished>>,
+    outcome: Option<Result<Finished>>,
+    /// The last event before the run.
+    after: Seq,
+    follower: Option<Follower>,
+    text: Option<ReplyText>,
+    ready: VecDeque<Update>,
+}
+
+pub enum Update {
+    Event(Box<Event>),
+    /// More of the model's reply, before the event that holds all of it.
+    Text(String),
+}
+
+impl Sessions {
+    /// Runs the session until no turn is due. Cancelling `quit` stops it.
+    pub async fn run(&self, claim: Claim, options: TurnOptions, quit: CancellationToken) -> Result<Run> {
+        let session = self.store().session(claim.session()).await?;
+        let open = self.0.open.get_or_open(&session.id);
+        let driver = Driver { sessions: self.clone(), open: open.clone(), options, quit };
+        Ok(Run {
+            store: self.store().clone(),
+            session: session.id,
+            open,
+            task: self.tasks().spawn(driver.run_while_due(claim)),
+            outcome: None,
+            after: session.last_seq,
+            follower: None,
+            text: None,
+            ready: VecDeque::new(),
+        })
+    }
+
+    /// Sends a message to a session that is not running, and runs it with the reply's text among the updates.
+    /// Whatever needs a person waits in the inbox meanwhile.
+    pub async fn converse(&self, session: &SessionId, parts: Vec<Part>, quit: CancellationToken) -> Result<Run> {
+        check_message(&parts)?;
+        let claim = self.claim(session).await?;
+        let settings = self.settings()?;
+        self.engine().providers.check(&settings, &self.live(session).await?.model)?;
+        self.engine().log(session, vec![steering(parts)]).await?;
+        let mut run = self.run(claim, TurnOptions::default(), quit).await?;
+        let drafts = DraftReader::new(run.open.runtime.watch_draft(), self.engine().masker().await);
+        run.text = Some(ReplyText::new(drafts, run.after));
+        Ok(run)
+    }
+
+    /// Runs the session with nobody following. If a turn runs already, that one's owner sees what is new.
+    pub async fn start(&self, session: &SessionId) -> Result<()> {
+        match self.try_claim(session).await? {
+            Some(claim) => self.start_claimed(claim).await,
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) async fn start_claimed(&self, claim: Claim) -> Result<()> {
+        self.recover(&claim).await?;
+        let on_ask = if self.host().attended { OnAsk::Wait } else { OnAsk::Stop };
+        self.run(claim, TurnOptions { on_ask, ..TurnOptions::default() }, CancellationToken::new()).await?;
+        Ok(())
+    }
+
+    /// Replaces the older part of the conversation by a summary, and then runs what was sent meanwhile.
+    pub(crate) async fn compact(&self, claim: Claim) -> Result<()> {
+        let session = claim.session().clone();
+        let open = self.0.open.get_or_open(&session);
+        let quit = self.tasks().shutdown_token();
+        let driver = Driver { sessions: self.clone(), open, options: TurnOptions::default(), quit };
+        let ownership = claim.into_running();
+        let outcome = async { driver.open_turn(&ownership).await?.compact().await }.await;
+        driver.open.end_turn();
+        drop(ownership);
+        if !self.store().queue(&session).await?.is_empty() {
+            self.start(&session).await?;
+        }
+        outcome
+    }
+
+    /// Ends the session's sandbox, and all that runs in it.
+    pub async fn stop_commands(&self, session: &SessionId) {
+        if let Some(open) = self.0.open.get(session) {
+            open.runtime.shell.shut_down().await;
+        }
+    }
+}
+
+impl Run {
+    /// What happens next, in the log's order. `None` once the run has ended. Cancel safe.
+    pub async fn next(&mut self) -> Result<Option<Update>> {
+        loop {
+            if let Some(update) = self.ready.pop_front() {
+                return Ok(Some(update));
+            }
+            let follower = self.follower.get_or_insert_with(|| self.store.follow(&self.session, self.after));
+            if self.outcome.is_some() {
+                let mut rest = follower.catch_up().await?;
+                // What follows the end of the last turn is somebody else's.
+                let end = rest.iter().rposition(|event| matches!(event.body, EventBody::TurnFinished { .. }));
+                let Some(end) = end else { return Ok(None) };
+                rest.truncate(end + 1);
+                self.push_events(rest);
+                continue;
+            }
+            tokio::select! {
+                outcome = &mut self.task => self.outcome = Some(outcome.map_err(Error::internal).flatten()),
+                events = follower.next() => self.push_events(events?),
+                gain = next_text(self.text.as_mut()) => self.ready.push_back(Update::Text(gain)),
+            }
+        }
+    }
+
+    /// Waits for the end, and tells how the last turn ended.
+    pub async fn finished(self) -> Result<Finished> {
+        match self.outcome {
+            Some(outcome) => outcome,
+            None => self.task.await.map_err(Error::internal)?,
+        }
+    }
+
+    fn push_events(&mut self, events: Vec<Event>) {
+        for event in events {
+            if let Some(rest) = self.text.as_mut().and_then(|text| text.before(&event)) {
+                self.ready.push_back(Update::Text(rest));
+            }
+            self.ready.push_back(Update::Event(Box::new(event)));
+        }
+    }
+}
+
+async fn next_text(text: Option<&mut ReplyText>) -> String {
+    match text {
+        Some(text) => text.next().await,
+        None => std::future::pending().await,
+    }
+}
+
+struct Driver {
+    sessions: Sessions,
+    open: Arc<OpenSession>,
+    options: TurnOptions,
+    quit: CancellationToken,
+}
+
+impl Driver {
+    async fn run_while_due(self, mut claim: Claim) -> Result<Finished> {
+        let session = claim.session().clone();
+        let store = self.sessions.store();
+        self.sessions.agents().isolate_if_external(&session).await?;
+        loop {
+            let queued_before = store.queue(&session).await?;
+            let outcome = self.run_turn(claim.into_running()).await;
+            let finished = outcome.inspect_err(|error| tracing::error!(%session, "a turn broke off: {error}"))?;
+            let error = finished.error.as_ref().map(Error::with_causes);
+            tracing::info!(%session, status = ?finished.status, error, "turn");
+            if let Err(error) = self.sessions.workspaces().prune_checkpoints().await {
+                tracing::warn!("pruning checkpoints: {error}");
+            }
+            // Whoever sent a message just now saw an owner, and left the message to it.
+            if !self.is_due(finished.status, &queued_before, &store.queue(&session).await?) {
+                return Ok(finished);
+            }
+            let Some(again) = self.sessions.try_claim(&session).await? else { return Ok(finished) };
+            // Another owner may have come and gone meanwhile.
+            if store.queue(&session).await?.is_empty() {
+                return Ok(finished);
+            }
+            claim = again;
+        }
+    }
+
+    /// After a turn that failed or was stopped, only a new message starts another, or a failure would repeat for ever.
+    fn is_due(&self, ended: TurnStatus, queued_before: &[QueuedMessage], queue: &[QueuedMessage]) -> bool {
+        if self.quit.is_cancelled() || self.sessions.tasks().is_shutting_down() {
+            return false;
+        }
+        match ended {
+            TurnStatus::Done => !queue.is_empty(),
+            TurnStatus::Waiting => false,
+            TurnStatus::Failed | TurnStatus::Budget | TurnStatus::Interrupted => {
+                queue.iter().any(|message| !queued_before.contains(message))
+            }
+        }
+    }
+
+    /// The one place where a running session's ownership is given up.
+    async fn run_turn(&self, ownership: Ownership) -> Result<Finished> {
+        let session = ownership.session();
+        let drafts = if self.sessions.host().attended { Some(self.broadcast_drafts(session).await) } else { None };
+        let outcome = match self.open_turn(&ownership).await {
+            Ok(turn) => self.run_until_shutdown(session, turn).await,
+            Err(error) => self.log_failed_start(session, error).await,
+        };
+        drop(drafts);
+        self.open.end_turn();
+        drop(ownership);
+        outcome
+    }
+
+    async fn open_turn(&self, ownership: &Ownership) -> Result<Turn> {
+        let stop = self.quit.child_token();
+        *self.open.stop.lock() = Some(stop.clone());
+        let session = self.sessions.store().session(ownership.session()).await?;
+        let is_trusted = self.sessions.workspaces().is_trusted(&session.workspace, session.trusted).await?;
+        let engine = self.sessions.engine().clone();
+        let providers = self.sessions.features().tool_providers.clone();
+        Turn::open(engine, ownership, self.open.runtime.clone(), providers, is_trusted, self.options.clone(), stop)
+            .await
+    }
+
+    /// Stopping a turn takes back what it has asked. So at shutdown one that waits for a person is not stopped but
+    /// dropped, as in a crash, and its request stays in the inbox.
+    async fn run_until_shutdown(&self, session: &SessionId, turn: Turn) -> Result<Finished> {
+        let mut running = Box::pin(turn.run());
+        let shutdown = self.sessions.tasks().shutdown_token();
+        tokio::select! {
+            biased;
+            () = shutdown.cancelled() => {}
+            finished = &mut running => return finished,
+        }
+        let store = self.sessions.store();
+        if !store.requests_blocking(session).await?.is_empty() {
+            return Ok(Finished { status: TurnStatus::Waiting, text: String::new(), error: None });
+        }
+        // The notice tells this end from a person's Stop, so that unwatched work goes on in the next process.
+        store.append(session, vec![EventBody::notice(NoticeKind::CutOff, text!("tiller-was-closed"))]).await.ok();
+        if let Some(stop) = &*self.open.stop.lock() {
+            stop.cancel();
+        }
+        running.await
+    }
+
+    /// A turn that cannot even start is in the log too, or the person would wait for it in vain.
+    async fn log_failed_start(&self, session: &SessionId, error: Error) -> Result<Finished> {
+        let store = self.sessions.store();
+        let status = TurnStatus::Failed;
+        let events = vec![
+            EventBody::TurnStarted { resumed: true },
+            EventBody::TurnFinished {
+                status,
+                text: String::new(),
+                usage: Usage::default(),
+                error: Some(error.clone()),
+            },
+        ];
+        match store.append(session, events).await {
+            Ok(_) => Ok(Finished { status, text: String::new(), error: Some(error) }),
+            Err(_) => Err(error),
+        }
+    }
+
+    async fn broadcast_drafts(&self, session: &SessionId) -> AbortOnDropHandle<()> {
+        let drafts = DraftReader::new(self.open.runtime.watch_draft(), self.sessions.engine().masker().await);
+        let sending = self.sessions.0.broadcaster.send_drafts(session.clone(), self.open.clone(), drafts);
+        AbortOnDropHandle::new(tokio::spawn(sending))
+    }
+}

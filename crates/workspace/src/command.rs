@@ -1,0 +1,96 @@
+//! Commands that Tiller runs for the person and that run the project's code: a worktree's set-up script, git's
+//! filters, and `git commit` with its hooks. An agent may have written that code, so they are confined.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use tiller_agent::Engine;
+use tiller_git::HookWatch;
+use tiller_io::blocking;
+use tiller_protocol::{Decision, Error, Mode, Result, RuleScope, Text, text};
+use tiller_sandbox::{Collected, Command, Decide, Environment, HostVerdict, Policy, Runner, is_mirror};
+use tiller_tools::{Gate, Sandbox, gate::Endpoint};
+
+const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
+const SHOWN_LINES: usize = 40;
+
+pub(crate) struct ProjectCommand<'a> {
+    /// The project whose rules say which hosts the command may reach.
+    pub workspace: &'a str,
+    /// Where the command runs, and may write.
+    pub folder: &'a Path,
+    pub line: String,
+    pub variables: Vec<(&'static str, String)>,
+    pub confined: bool,
+}
+
+/// Whether commands of this mode run in Tiller's own sandbox, where there is one.
+pub fn is_confined(engine: &Engine, mode: Mode) -> bool {
+    mode != Mode::Full && !engine.launch.external_sandbox
+}
+
+impl ProjectCommand<'_> {
+    /// If the command fails, the error is `failure` and the end of its output.
+    pub async fn run(self, engine: &Engine, failure: Text) -> Result<()> {
+        self.run_within(engine, |policy| policy, failure).await
+    }
+
+    /// The same, with its folder's policy changed by `adjust`.
+    pub async fn run_within(self, engine: &Engine, adjust: impl FnOnce(Policy) -> Policy, failure: Text) -> Result<()> {
+        let settings = engine.store.settings().get()?;
+        let inherited = engine.environment(&settings).await;
+        let environment = self.variables.iter().fold(inherited, |all, (name, value)| all.with(name, value));
+        let policy = adjust(engine.policy(&settings, self.folder, Mode::Auto));
+        let decide = decide_by_rules(engine, self.workspace, environment.clone(), policy.clone()).await?;
+
+        // Hooks that the command writes are not the person's, so they are watched for.
+        let home = engine.store.home().to_owned();
+        let folder = self.folder.to_owned();
+        let hooks = blocking(move || Ok(HookWatch::start(&home, &folder))).await?;
+        let runner = Runner::new(environment, self.confined.then_some(policy));
+        let outcome = runner.run(Command::new(self.line, self.folder).deciding(decide), TIME_LIMIT).await;
+        runner.shut_down().await;
+        tokio::task::spawn_blocking(move || drop(hooks)).await.map_err(Error::internal)?;
+
+        let collected = outcome
+            .map_err(|cause| Error::conflict(Text::sentences([failure.clone(), Text::verbatim(cause.to_string())])))?;
+        if collected.exit.success() {
+            return Ok(());
+        }
+        let masker = engine.masker().await;
+        Err(Error::conflict(describe_failure(failure, &collected).masked(&|words| masker.mask(words))))
+    }
+}
+
+fn describe_failure(failure: Text, Collected { output, timed_out, refusals, .. }: &Collected) -> Text {
+    let output: Vec<_> = output.trim().lines().collect();
+    let mut lines = vec![failure, Text::verbatim(output[output.len().saturating_sub(SHOWN_LINES)..].join("\n"))];
+    if *timed_out {
+        lines.push(text!("project-command-timed-out"));
+    }
+    lines.extend(refusals.iter().map(|refusal| Text::verbatim(refusal.to_string())));
+    Text::lines(lines)
+}
+
+/// Nobody is asked about a host or a port: it is open if a rule or a setting says so.
+async fn decide_by_rules(engine: &Engine, project: &str, environment: Environment, policy: Policy) -> Result<Decide> {
+    let allow_registries = engine.store.settings().get()?.sandbox.allow_registries;
+    let mut rules = engine.store.rules().await?;
+    rules.retain(|rule| match &rule.scope {
+        RuleScope::Everywhere => true,
+        RuleScope::Workspace { workspace } => workspace == project,
+        RuleScope::Session { .. } => false,
+    });
+    let judge = move |host: &str, port| {
+        let gate = Gate { mode: Mode::Auto, rules: &rules, policy: &policy, sandbox: Sandbox::Ready, allow_registries };
+        let is_mirror = is_mirror(&environment, &policy, host, port);
+        let verdict = gate.connect(host, port, if is_mirror { &Endpoint::Mirror } else { &Endpoint::Unknown });
+        match verdict.decision {
+            Decision::Allow if gate.is_named(host, port) => HostVerdict::AllowNamed,
+            Decision::Allow => HostVerdict::Allow,
+            Decision::Ask => HostVerdict::Refuse(text!("allow-host-advice", host).into()),
+            Decision::Deny => HostVerdict::Refuse(verdict.reason),
+        }
+    };
+    Ok(Arc::new(move |host, port| std::future::ready(judge(&host, port)).boxed()))
+}

@@ -1,0 +1,115 @@
+//! A session has one owner, and nothing is stranded when that owner ends, fails or only tidies up.
+
+use serde_json::json;
+use tiller_tests::{App, model::Script};
+
+use crate::calls;
+
+#[tokio::test]
+async fn a_server_with_a_hook_ends_while_a_turn_waits_and_the_request_stays() {
+    let app = App::new(calls([("write", json!({"path": "a.txt", "content": "north"}))]))
+        .await
+        .file("../tiller/hooks.json", json!({"hooks": {"stop": "true"}}).to_string());
+    let server = app.serve().await;
+    let session = server.begin("ask", "Go").await;
+    server.until(&session, "waiting").await;
+    server.process.signal("TERM").await.expect(0);
+
+    let server = app.serve().await;
+    server.answer(&session, json!({"kind": "allow"})).await;
+    server.until(&session, "done").await;
+    assert_eq!(app.read("a.txt"), "north");
+}
+
+#[tokio::test]
+async fn a_childs_request_outlasts_the_server_too() {
+    let script = Script::new()
+        .call("parent", "delegate", json!({"task": "Write it"}))
+        .call("child", "write", json!({"path": "a.txt", "content": "north"}))
+        .say("Written")
+        .say("Done");
+    let app = App::new(script).await;
+    let server = app.serve().await;
+    let session = server.begin("ask", "Go").await;
+    tiller_tests::eventually("the child asks", async || server.call("inbox/list", json!({})).await[0].is_object())
+        .await;
+    server.process.signal("TERM").await.expect(0);
+
+    let server = app.serve().await;
+    let item = &server.call("inbox/list", json!({})).await[0]["id"];
+    server.call("inbox/answer", json!({"item": item, "answer": {"kind": "allow"}})).await;
+    server.until(&session, "done").await;
+    assert_eq!(app.read("a.txt"), "north");
+}
+
+#[tokio::test]
+async fn a_turn_that_the_end_of_the_server_stops_can_be_resumed() {
+    let app = App::new(Script::new().say("Thinking").stall().say("Done")).await;
+    let server = app.serve().await;
+    let session = server.begin("auto", "Go").await;
+    app.model.wait_for_request(0).await;
+    server.process.signal("TERM").await.expect(0);
+
+    let stopped = app.api("session/get", json!({"session": session})).await;
+    assert_eq!((&stopped["status"], &stopped["cut_off"]), (&json!("interrupted"), &json!(true)));
+    app.run(&["--resume", &session]).await.expect(0);
+}
+
+#[tokio::test]
+async fn a_turn_that_cannot_start_says_why_and_can_be_resumed() {
+    let app = App::new(calls([("write", json!({"path": "a.txt", "content": "north"}))])).await;
+    let stopped = app.run(&["--task", "Go", "--mode", "ask"]).await.expect(3);
+    let session = stopped.session();
+    let server = app.serve().await;
+    app.write("../tiller/config.toml", "mode = [");
+    server.answer(&session, json!({"kind": "allow"})).await;
+    server.until(&session, "failed").await;
+    let events = server.events(&session).await;
+    assert_eq!(events.last().unwrap()["error"]["code"], "bad_settings");
+
+    app.write("../tiller/config.toml", "");
+    server.call("session/resume", json!({"session": session})).await;
+    server.until(&session, "done").await;
+    assert_eq!(app.read("a.txt"), "north");
+}
+
+#[tokio::test]
+async fn a_message_is_answered_whatever_else_holds_the_session_as_it_arrives() {
+    let app = App::new(Script::new().say("Done").forever()).await;
+    let server = app.serve().await;
+    let session = server.begin("auto", "Go").await;
+    for round in 1..=12 {
+        server.until(&session, "done").await;
+        // Each of these takes the session, and then fails.
+        let (operation, input) = match round % 2 {
+            0 => ("session/branch", json!({"session": session, "to": 100_000})),
+            _ => ("rewind/undo", json!({"session": session})),
+        };
+        let text = format!("Round {round}");
+        tokio::join!(server.try_call(operation, input), server.send(&session, &text));
+        assert!(app.model.wait_for_request(round).await.last_text().contains(&text));
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_session_that_cannot_be_recovered_holds_up_no_other() {
+    let app = App::new(Script::new().say("Thinking").stall().forever()).await;
+    let mut sessions = Vec::new();
+    for index in 0..2 {
+        let mut run = app.start(&["--task", "Go"]);
+        sessions.push(tiller_tests::text(&run.until("turn_started").await["session"]));
+        app.model.wait_for_request(index).await;
+        run.kill().await;
+    }
+    // A folder in the place of its lock file keeps the first session from being claimed.
+    let name = sessions[0].rsplit(|letter: char| !letter.is_ascii_alphanumeric()).next().unwrap();
+    app.sh(&format!("for lock in ../tiller/locks/*{name}*; do rm \"$lock\" && mkdir \"$lock\" || exit 1; done"));
+
+    app.tiller(&["inbox"]).await.expect(0);
+    let mut cut_off = Vec::new();
+    for session in &sessions {
+        cut_off.push(app.api("session/get", json!({"session": session})).await["cut_off"].clone());
+    }
+    assert_eq!(cut_off, [false, true]);
+}
