@@ -6,3 +6,7 @@ CREATE INDEX inbox_by_root ON inbox (root);
 
 -- Processes tell each other of changes through their mailboxes, and poll no counter.
 DROP TABLE revision;
+
+-- A decision about a command that Tiller runs outside any session has its workspace here, and '' as its session.
+ALTER TABLE audit ADD COLUMN workspace TEXT;
+CREATE INDEX audit_outside_sessions ON audit (time) WHERE session = '';

@@ -1,14 +1,17 @@
 //! The gate's decisions, across all sessions.
 
 use rusqlite::params;
-use tiller_protocol::{AuditEntry, AuditQuery, Decision, Event, Result, Ruling, SessionId, Topic};
+use tiller_protocol::{AuditEntry, AuditQuery, Decision, Event, Result, Ruling, SessionId, Time, Topic};
 
 use crate::{
     Store,
     database::{json, limit, micros, readable_rows, time},
     error::StoreResult,
-    transaction::Transaction,
+    transaction::{Durability, Transaction},
 };
+
+/// How long a decision that belongs to no session is kept: 90 days.
+const WORKSPACE_KEPT_MICROS: i64 = 90 * 24 * 60 * 60 * 1_000_000;
 
 impl Store {
     /// Newest first.
@@ -16,10 +19,11 @@ impl Store {
         self.read(move |db| {
             readable_rows(
                 db,
-                "SELECT audit.id, time, session, data ->> 'title', workspace, ruling
-                 FROM audit CROSS JOIN sessions ON sessions.id = session
+                "SELECT audit.id, time, sessions.id, coalesce(data ->> 'title', ''),
+                        coalesce(sessions.workspace, audit.workspace) AS project, ruling
+                 FROM audit LEFT JOIN sessions ON sessions.id = session
                  WHERE audit.id < ?1
-                   AND workspace = coalesce(?2, workspace)
+                   AND project = coalesce(?2, project)
                    AND session = coalesce(?3, session)
                    AND decision = coalesce(?4, decision)
                    AND (?5 IS NULL OR instr(
@@ -46,6 +50,25 @@ impl Store {
                     })
                 },
             )
+        })
+        .await
+    }
+
+    /// Records a decision about a command that belongs to no session. No purge takes these, so they expire.
+    pub async fn audit_workspace(&self, workspace: String, ruling: Ruling) -> Result<()> {
+        self.write(Durability::Crash, move |db| {
+            let now = micros(Time::now());
+            db.change(
+                Topic::Audit,
+                "DELETE FROM audit WHERE session = '' AND time < ?",
+                [now - WORKSPACE_KEPT_MICROS],
+            )?;
+            db.change(
+                Topic::Audit,
+                "INSERT INTO audit (session, workspace, time, decision, ruling) VALUES ('', ?, ?, ?, ?)",
+                params![workspace, now, name(ruling.decision), serde_json::to_string(&ruling)?],
+            )
+            .map(drop)
         })
         .await
     }

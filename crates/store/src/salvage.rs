@@ -71,6 +71,12 @@ pub fn repair(home: &Path) -> StoreResult<String> {
             transaction.execute(&sql, rusqlite::params_from_iter(row))?;
         }
     }
+    // These decisions are in no log.
+    let sessionless = "audit WHERE session = ''";
+    for row in damaged.iter().chain(&backup).find_map(|db| whole_table(db, sessionless).ok()).unwrap_or_default() {
+        let sql = "INSERT INTO audit (session, time, decision, ruling, workspace) VALUES (?, ?, ?, ?, ?)";
+        transaction.execute(sql, rusqlite::params_from_iter(&row[1..]))?;
+    }
     transaction.commit()?;
     drop(db);
 

@@ -39,6 +39,7 @@ async fn a_childs_request_in_a_database_of_format_3_holds_up_its_root() {
     store.append(&new_child(&store, &root).await, vec![question("child's")]).await.unwrap();
     drop(store);
     let back_to_format_3 = "DROP INDEX inbox_by_session; DROP INDEX inbox_by_root; ALTER TABLE inbox DROP COLUMN root;
+                            DROP INDEX audit_outside_sessions; ALTER TABLE audit DROP COLUMN workspace;
                             CREATE TABLE revision (number INTEGER); PRAGMA user_version = 3";
     home.sql().execute_batch(back_to_format_3).unwrap();
     assert_eq!(blocking(&home.open(), &root).await, ["child's"]);
