@@ -83,7 +83,7 @@ impl<'a> Draft<'a> {
         match kind {
             Kind::Text => (self.report)(Progress::Text(text)),
             Kind::Reasoning => (self.report)(Progress::Reasoning(text)),
-            Kind::Call => {}
+            Kind::Call => (self.report)(Progress::Arguments(text)),
         }
     }
 

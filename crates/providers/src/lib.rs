@@ -44,6 +44,7 @@ pub use environment::Environment;
 pub use images::admit_image;
 pub use reply::Rebuilt;
 pub use route::{EMBEDDING_ROLE, parse_choice, role_or, session_model};
+pub use size::fewest_tokens;
 use tiller_protocol::{Origin, Reply, Result};
 use tiller_secrets::Secrets;
 use tiller_store::Store;
@@ -55,6 +56,13 @@ pub enum Progress<'a> {
     Attempt(&'a Origin),
     Text(&'a str),
     Reasoning(&'a str),
+    /// A piece of a call's arguments.
+    Arguments(&'a str),
+    /// Follows each piece of the reply. `estimate` is what the request has cost so far, its input included.
+    Spending {
+        output_tokens: u64,
+        estimate: tiller_protocol::Estimate,
+    },
     Retry {
         reason: String,
     },

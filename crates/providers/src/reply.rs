@@ -97,7 +97,17 @@ impl Call for Ask<'_> {
         let path = wire.path(&origin.model);
         let request = self.providers.request(target, credential, Method::POST, &path, body.bytes.clone())?;
 
-        let mut report = |progress: Progress<'_>| watcher.progress(progress);
+        let input_tokens = self.conversation.size().total();
+        let mut output_quarters = 0;
+        let mut report = |progress: Progress<'_>| {
+            if let Progress::Text(piece) | Progress::Reasoning(piece) | Progress::Arguments(piece) = &progress {
+                output_quarters += size::quarter_tokens(piece);
+            }
+            watcher.progress(progress);
+            let output_tokens = u64::div_ceil(output_quarters, 4);
+            watcher
+                .progress(Progress::Spending { output_tokens, estimate: estimate(input_tokens, output_tokens, facts) });
+        };
         let mut draft = Draft::new(&mut report);
         let start = Instant::now();
         let mut read = stream::read(request, wire, patience, &mut draft).await;
@@ -117,7 +127,7 @@ impl Call for Ask<'_> {
             duration_ms: start.elapsed().as_millis() as u32,
             shape: Some(self.conversation.stamp(shape).into()),
         };
-        reply.estimate = usage.is_none().then(|| estimate(self.conversation, &reply, facts));
+        reply.estimate = usage.is_none().then(|| estimate(input_tokens, size::of_reply(&reply), facts));
         if quirks.drops_overflow && read.is_ok() {
             let tokens = self.conversation.uncut_tokens().saturating_sub(size::most_excess(&body.bytes));
             read = self.providers.check_all_was_read(route, credential, tokens).await.and(read);
@@ -157,8 +167,7 @@ impl Call for Ask<'_> {
     }
 }
 
-fn estimate(asked: &Conversation, reply: &Reply, facts: &ModelFacts) -> Estimate {
-    let (input_tokens, output_tokens) = (asked.size().total(), size::of_reply(reply));
+fn estimate(input_tokens: u64, output_tokens: u64, facts: &ModelFacts) -> Estimate {
     let usd = cost(facts, Usage { input_tokens, output_tokens, ..Usage::default() });
     Estimate { tokens: input_tokens + output_tokens, usd }
 }

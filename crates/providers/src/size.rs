@@ -10,8 +10,25 @@ const PIXELS_PER_TOKEN: u64 = 750;
 
 /// Four characters of ASCII make a token, and any other character makes one.
 pub(crate) fn of_text(text: &str) -> u64 {
+    quarter_tokens(text).div_ceil(4)
+}
+
+/// The same in quarters of a token, which add up over the pieces of a stream.
+pub(crate) fn quarter_tokens(text: &str) -> u64 {
     let ascii = text.bytes().filter(u8::is_ascii).count();
-    (ascii.div_ceil(4) + text.chars().count() - ascii) as u64
+    (ascii + 4 * (text.chars().count() - ascii)) as u64
+}
+
+/// What the text of a person's message takes even with a good tokenizer: five characters of ASCII, or two others, a token.
+pub fn fewest_tokens(message: &Message) -> u64 {
+    let Message::User(parts) = message else { return 0 };
+    let of_part = |part: &Part| match part {
+        Part::Text { text } | Part::Paste { text } | Part::File { text, .. } => {
+            text.bytes().filter(u8::is_ascii).count() as u64 / 5 + most_excess(text.as_bytes())
+        }
+        Part::Image { .. } => 0,
+    };
+    parts.iter().map(of_part).sum()
 }
 
 /// By how much the estimate of this UTF-8 may be too high: a good tokenizer puts two Chinese characters in a token.

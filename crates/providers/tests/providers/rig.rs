@@ -44,6 +44,7 @@ impl Watcher for Seen {
             }
             Progress::Text(text) => self.text += text,
             Progress::Reasoning(text) => self.reasoning += text,
+            Progress::Arguments(_) | Progress::Spending { .. } => {}
             Progress::Retry { reason } => self.retries.push(reason),
             Progress::Switch { reason } => self.switches.push(reason),
         }
