@@ -1,4 +1,3 @@
-allow-host-advice = Allow { $host } with a host rule, or set sandbox.allow_registries.
 commit-needs-message = A commit needs a message: text of up to { $kilobytes } KB.
 editor-did-not-start = { $program } did not start: { $cause }. { $advice }
 editor-not-found = The editor `{ $editor }` was not found.

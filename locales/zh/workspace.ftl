@@ -1,4 +1,3 @@
-allow-host-advice = 请用主机规则允许 { $host }，或设置 sandbox.allow_registries。
 commit-needs-message = 提交需要说明：不超过 { $kilobytes } KB 的文本。
 editor-did-not-start = { $program } 没有启动：{ $cause }。{ $advice }
 editor-not-found = 没有找到编辑器 `{ $editor }`。

@@ -1,4 +1,4 @@
-//! Limits on steps, tokens and money, checked before every request.
+//! Limits on steps, time, tokens and money. They are checked before every request, and while a long reply streams.
 
 use std::{
     sync::Arc,
@@ -7,14 +7,13 @@ use std::{
 
 use parking_lot::Mutex;
 use tiller_protocol::{
-    Allowance, Budget, Budgets, Error, ErrorCode, EventBody, Origin, Reply, Result, SessionId, Time, Usage,
+    Allowance, Budget, Budgets, Error, ErrorCode, Estimate, EventBody, Origin, Reply, Result, SessionId, Text, Time,
+    Usage, text,
 };
-use tiller_store::{Spent, SpentOn, Store};
+use tiller_store::{SpentOn, Store};
 
-const RESUME: &str = "Resume to go on.";
-
-/// All the limits that some work is under. A child's are its parent's and its own, and clones draw on
-/// the same amounts, so a whole tree has one budget.
+/// All the limits that some work is under. A child's are its parent's and its own, and clones draw on the same
+/// amounts, so a whole tree has one budget.
 #[derive(Clone, Default)]
 pub struct Limits(Vec<Arc<Limit>>);
 
@@ -26,10 +25,19 @@ pub struct Used {
     pub time: Duration,
 }
 
+/// Whose limit it is.
+pub(crate) enum Owner {
+    Run,
+    Turn,
+    Agent,
+    Goal,
+    Session,
+    Day,
+    ProviderDay(String),
+}
+
 pub(crate) struct Limit {
-    whose: &'static str,
-    /// How to go on once it is reached.
-    next: &'static str,
+    owner: Owner,
     allowance: Mutex<Allowance>,
     used: Mutex<Used>,
     /// What providers reported.
@@ -41,13 +49,18 @@ impl Limits {
     /// What a command may spend over all its turns.
     pub fn new(steps: Option<u32>, Budget { tokens, usd }: Budget) -> Self {
         let mut limits = Self::default();
-        limits.add("This run's", RESUME, Allowance { steps, tokens, usd, seconds: None }, Used::default());
+        limits.add(Owner::Run, Allowance { steps, tokens, usd, seconds: None }, Used::default());
         limits
     }
 
-    pub(crate) fn add(&mut self, whose: &'static str, next: &'static str, most: Allowance, used: Used) -> Arc<Limit> {
-        let (allowance, used, since) = (most.into(), used.into(), Instant::now());
-        let limit = Arc::new(Limit { whose, next, allowance, used, usage: Mutex::default(), since });
+    pub(crate) fn add(&mut self, owner: Owner, allowance: Allowance, used: Used) -> Arc<Limit> {
+        let limit = Arc::new(Limit {
+            owner,
+            allowance: allowance.into(),
+            used: used.into(),
+            usage: Mutex::default(),
+            since: Instant::now(),
+        });
         self.0.push(limit.clone());
         limit
     }
@@ -62,25 +75,70 @@ impl Limits {
 }
 
 impl Limit {
-    pub fn adjust(&self, allowance: Allowance) {
+    pub fn set_allowance(&self, allowance: Allowance) {
         *self.allowance.lock() = allowance;
     }
 
     fn time_left(&self) -> Option<Duration> {
-        let most = Duration::from_secs(self.allowance.lock().seconds?.into());
-        Some(most.saturating_sub(self.used.lock().time + self.since.elapsed()))
+        let allowed = Duration::from_secs(self.allowance.lock().seconds?.into());
+        Some(allowed.saturating_sub(self.used.lock().time + self.since.elapsed()))
     }
 
     fn check(&self) -> Result<()> {
-        let (Allowance { steps, tokens, usd, seconds }, used) = (*self.allowance.lock(), *self.used.lock());
-        let Self { whose, next, .. } = self;
-        if let Some(most) = steps.filter(|most| used.steps >= *most) {
-            return Err(over(format!("{whose} limit of {most} steps is reached. {next}")));
+        let Allowance { steps, seconds, .. } = *self.allowance.lock();
+        let steps_made = self.used.lock().steps;
+        if let Some(limit) = steps.filter(|limit| steps_made >= *limit) {
+            return Err(self.owner.error(text!("limit-steps", owner = self.owner.name(), limit)));
         }
-        if let Some(most) = seconds.filter(|_| self.time_left() == Some(Duration::ZERO)) {
-            return Err(over(format!("{whose} limit of {most} seconds is reached. {next}")));
+        if let Some(limit) = seconds.filter(|_| self.time_left() == Some(Duration::ZERO)) {
+            return Err(self.owner.error(text!("limit-seconds", owner = self.owner.name(), limit)));
         }
-        check(Budget { tokens, usd }, Spent { tokens: used.tokens, usd: used.usd }, whose, next)
+        self.check_spending(None)
+    }
+
+    /// `pending` is what a reply that has not ended has cost so far.
+    fn check_spending(&self, pending: Option<Estimate>) -> Result<()> {
+        let Allowance { tokens, usd, .. } = *self.allowance.lock();
+        let used = *self.used.lock();
+        let spent_tokens = used.tokens + pending.map_or(0, |pending| pending.tokens);
+        let spent_usd = used.usd + pending.and_then(|pending| pending.usd).unwrap_or_default();
+        let owner = &self.owner;
+        if let Some(limit) = tokens.filter(|limit| spent_tokens >= *limit) {
+            return Err(owner.error(text!("limit-tokens", owner = owner.name(), limit, spent = spent_tokens)));
+        }
+        if let Some(limit) = usd.filter(|limit| spent_usd >= *limit) {
+            return Err(owner.error(text!(
+                "limit-money",
+                owner = owner.name(),
+                limit,
+                spent = format!("{spent_usd:.4}")
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl Owner {
+    fn name(&self) -> Text {
+        match self {
+            Self::Run => text!("limit-of-run"),
+            Self::Turn => text!("limit-of-turn"),
+            Self::Agent => text!("limit-of-agent"),
+            Self::Goal => text!("limit-of-goal"),
+            Self::Session => text!("limit-of-session"),
+            Self::Day => text!("limit-of-day"),
+            Self::ProviderDay(provider) => text!("limit-of-provider-day", provider),
+        }
+    }
+
+    /// The error for a limit that is reached, with how to go on.
+    fn error(&self, reached: Text) -> Error {
+        let next = match self {
+            Self::Run | Self::Turn | Self::Agent => text!("limit-next-resume"),
+            Self::Goal => text!("limit-next-adjust-goal"),
+            Self::Session | Self::Day | Self::ProviderDay(_) => text!("limit-next-raise"),
+        };
+        Error::new(ErrorCode::OverBudget, Text::sentences([reached, next]))
     }
 }
 
@@ -92,17 +150,14 @@ pub(crate) struct TurnBudget {
     pub root: SessionId,
     pub limits: Limits,
     turn: Arc<Limit>,
+    /// The session's and the day's budgets, with what the store had counted when the latest request was admitted.
+    stored: Limits,
 }
 
 impl TurnBudget {
     pub fn new(store: Store, session: SessionId, mut limits: Limits) -> Self {
-        let turn = limits.add("The turn's", RESUME, Allowance::default(), Used::default());
-        Self { store, root: session.clone(), session, limits, turn }
-    }
-
-    /// An agent's own limits, for one turn.
-    pub fn limit_to(&mut self, allowance: Allowance) {
-        self.limits.add("The agent's", RESUME, allowance, Used::default());
+        let turn = limits.add(Owner::Turn, Allowance::default(), Used::default());
+        Self { store, root: session.clone(), session, limits, turn, stored: Limits::default() }
     }
 
     pub fn usage(&self) -> Usage {
@@ -110,11 +165,13 @@ impl TurnBudget {
     }
 
     pub fn count_step(&self) {
-        self.limits.0.iter().for_each(|limit| limit.used.lock().steps += 1);
+        for limit in &self.limits.0 {
+            limit.used.lock().steps += 1;
+        }
     }
 
     /// An estimate stands in for what the provider did not report: unknown is not free.
-    pub fn pay(&mut self, Reply { usage, cost_usd, estimate, .. }: &Reply) {
+    pub fn pay(&self, Reply { usage, cost_usd, estimate, .. }: &Reply) {
         let reported = usage.map(|usage| usage.input_tokens + usage.output_tokens);
         let tokens = reported.or(estimate.map(|estimate| estimate.tokens));
         let usd = cost_usd.or(estimate.and_then(|estimate| estimate.usd));
@@ -126,53 +183,57 @@ impl TurnBudget {
         }
     }
 
-    /// Logged at once, so that the budgets count it before the next try.
-    pub async fn write_off(&mut self, reply: Reply) {
+    /// Pays for a reply that is of no use. It is logged at once, so that the budgets count it before the next try.
+    pub async fn write_off(&self, reply: Reply) {
         self.pay(&reply);
-        let abandoned = vec![EventBody::ModelAbandoned { reply }];
         // A log that cannot be written ends the turn at its next event.
-        self.store.append(&self.session, abandoned).await.ok();
+        self.store.append(&self.session, vec![EventBody::ModelAbandoned { reply }]).await.ok();
     }
 
     /// Whether a budget in money applies to this reply, and has nothing to count.
-    pub fn misses_price(&self, budgets: &Budgets, reply: &Reply) -> bool {
-        let set = [&budgets.turn, &budgets.session, &budgets.day];
-        let set = set.into_iter().chain(budgets.providers.get(&reply.origin.provider)).map(|budget| budget.usd);
-        reply.cost_usd.or(reply.estimate.and_then(|estimate| estimate.usd)).is_none()
-            && set.chain(self.limits.0.iter().map(|limit| limit.allowance.lock().usd)).any(|usd| usd.is_some())
+    pub fn misses_price(&self, reply: &Reply) -> bool {
+        let is_priced = reply.cost_usd.or(reply.estimate.and_then(|estimate| estimate.usd)).is_some();
+        !is_priced && self.all().any(|limit| limit.allowance.lock().usd.is_some())
     }
 
-    pub async fn admit(&self, budgets: &Budgets, origin: &Origin) -> Result<()> {
+    /// Fails if a limit leaves no room for a request to `origin`.
+    pub async fn admit(&mut self, budgets: &Budgets, origin: &Origin) -> Result<()> {
         let mut others = self.limits.0.iter().filter(|limit| !Arc::ptr_eq(limit, &self.turn));
         let steps = others.all(|limit| limit.allowance.lock().steps.is_none()).then_some(budgets.steps);
-        self.turn.adjust(Allowance { steps, tokens: budgets.turn.tokens, usd: budgets.turn.usd, seconds: None });
+        self.turn.set_allowance(Allowance { steps, tokens: budgets.turn.tokens, usd: budgets.turn.usd, seconds: None });
         self.limits.check()?;
 
-        let raise = "Raise it under [budgets] in the settings, then resume.";
+        self.stored = Limits::default();
         if budgets.session.is_set() {
-            let spent = self.store.spent(SpentOn::Session(self.root.clone())).await?;
-            check(budgets.session, spent, "The session's", raise)?;
+            self.load(Owner::Session, budgets.session, SpentOn::Session(self.root.clone())).await?;
         }
-        let of_provider = budgets.providers.get(&origin.provider).map(|budget| (budget, Some(origin.provider.clone())));
-        for (budget, provider) in [(&budgets.day, None)].into_iter().chain(of_provider).filter(|it| it.0.is_set()) {
-            let whose = provider.as_ref().map_or("Today's".into(), |provider| format!("Today's {provider}"));
-            let time = Time(jiff::ZonedDateTime::now().start_of_day().map_err(Error::internal)?.timestamp());
-            check(*budget, self.store.spent(SpentOn::Since { time, provider }).await?, &whose, raise)?;
+        if budgets.day.is_set() {
+            self.load(Owner::Day, budgets.day, SpentOn::Since { time: start_of_day()?, provider: None }).await?;
         }
+        if let Some(budget) = budgets.providers.get(&origin.provider).filter(|budget| budget.is_set()) {
+            let today = SpentOn::Since { time: start_of_day()?, provider: Some(origin.provider.clone()) };
+            self.load(Owner::ProviderDay(origin.provider.clone()), *budget, today).await?;
+        }
+        self.stored.check()
+    }
+
+    /// Fails if the reply to the admitted request, which has cost `pending` so far, has used up a budget.
+    pub fn check_with(&self, pending: Estimate) -> Result<()> {
+        self.all().try_for_each(|limit| limit.check_spending(Some(pending)))
+    }
+
+    async fn load(&mut self, owner: Owner, Budget { tokens, usd }: Budget, spent_on: SpentOn) -> Result<()> {
+        let spent = self.store.spent(spent_on).await?;
+        let used = Used { tokens: spent.tokens, usd: spent.usd, ..Used::default() };
+        self.stored.add(owner, Allowance { tokens, usd, ..Allowance::default() }, used);
         Ok(())
     }
+
+    fn all(&self) -> impl Iterator<Item = &Arc<Limit>> {
+        self.limits.0.iter().chain(&self.stored.0)
+    }
 }
 
-fn check(budget: Budget, spent: Spent, whose: &str, next: &str) -> Result<()> {
-    if let Some(most) = budget.tokens.filter(|most| spent.tokens >= *most) {
-        return Err(over(format!("{whose} budget of {most} tokens is used up ({} spent). {next}", spent.tokens)));
-    }
-    if let Some(most) = budget.usd.filter(|most| spent.usd >= *most) {
-        return Err(over(format!("{whose} budget of ${most} is used up (${:.4} spent). {next}", spent.usd)));
-    }
-    Ok(())
-}
-
-fn over(message: String) -> Error {
-    Error::new(ErrorCode::OverBudget, message)
+fn start_of_day() -> Result<Time> {
+    Ok(Time(jiff::ZonedDateTime::now().start_of_day().map_err(Error::internal)?.timestamp()))
 }

@@ -6,7 +6,7 @@ use tiller_providers::Message;
 /// How much of the person's earlier requests stays, beside the last one.
 const KEPT_REQUESTS: usize = 16_000;
 /// How much of each call and result the summary's writer is shown.
-const LONGEST_ENTRY: usize = 4_000;
+const MAX_ENTRY_BYTES: usize = 4_000;
 
 /// How many messages to replace, so that at most `share` of the text stays and no call is parted
 /// from its result.
@@ -34,8 +34,13 @@ pub fn gain(messages: &[Message], requests: &[usize], share: f64) -> f64 {
     1.0 - length(&kept) as f64 / length(messages).max(1) as f64
 }
 
-pub fn transcript(messages: &[Message]) -> String {
-    messages.iter().map(|message| retell(message, LONGEST_ENTRY)).collect()
+/// `latest_request` is the place of the person's latest message. That stays word for word, so a little of it will do.
+pub fn transcript(messages: &[Message], latest_request: Option<usize>) -> String {
+    let entry = |(index, message)| {
+        let text = retell(message, MAX_ENTRY_BYTES);
+        if Some(index) == latest_request { shorten(&text, MAX_ENTRY_BYTES) } else { text }
+    };
+    messages.iter().enumerate().map(entry).collect()
 }
 
 /// The conversation after a compaction, and where the person's requests are in it.
@@ -44,14 +49,16 @@ pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: 
     let (older, newer) = requests.split_at(requests.partition_point(|index| *index < replaced));
     // The task that began it all comes first, then the newest.
     let mut room = KEPT_REQUESTS;
-    let mut kept: Vec<usize> = older.iter().take(1).chain(older.iter().skip(1).rev()).copied().collect();
-    kept.retain(|index| match room.checked_sub(retell(&messages[*index], usize::MAX).len()) {
-        Some(left) => {
-            room = left;
-            true
+    let mut kept = Vec::new();
+    for index in older.iter().take(1).chain(older.iter().skip(1).rev()) {
+        let size = retell(&messages[*index], usize::MAX).len();
+        if size <= room {
+            room -= size;
+            kept.push(*index);
+        } else if requests.last() == Some(index) {
+            kept.push(*index);
         }
-        None => requests.last() == Some(index),
-    });
+    }
     kept.sort_unstable();
 
     let text = format!(
@@ -65,15 +72,19 @@ pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: 
     (result, requests)
 }
 
+/// The text, or its start and its end.
+fn shorten(text: &str, longest: usize) -> String {
+    if text.len() <= longest {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(longest / 2)];
+    let end = &text[text.ceil_char_boundary(text.len() - longest / 2)..];
+    format!("{start} […] {end}")
+}
+
+/// A message as plain text, with each file, call and result cut to `longest` bytes.
 fn retell(message: &Message, longest: usize) -> String {
-    let short = |text: &str| match text.len() > longest {
-        true => format!(
-            "{} […] {}",
-            &text[..text.floor_char_boundary(longest / 2)],
-            &text[text.ceil_char_boundary(text.len() - longest / 2)..]
-        ),
-        false => text.to_owned(),
-    };
+    let short = |text: &str| shorten(text, longest);
     let said = |part: &Part| match part {
         Part::Text { text } | Part::Paste { text } => format!("Person: {text}\n"),
         Part::File { path, text } => format!("Person attached {path}:\n{}\n", short(text)),

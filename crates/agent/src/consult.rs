@@ -1,9 +1,14 @@
 //! Model calls beside the conversation: summaries, titles and commit messages.
 
-use tiller_protocol::{Budgets, EventBody, ModelChoice, NoticeKind, Origin, Part, Reply, Result, SessionId, Settings};
-use tiller_providers::{Conversation, Message, Progress, Watcher};
+use tiller_protocol::{EventBody, ModelChoice, Part, Result, SessionId, Settings};
+use tiller_providers::{Conversation, Message};
+use tokio_util::sync::CancellationToken;
 
-use crate::{Engine, Limits, budget::TurnBudget};
+use crate::{
+    Engine, Limits,
+    budget::TurnBudget,
+    model_call::{Ending, ModelCall},
+};
 
 pub struct Consultation<'a> {
     pub purpose: &'a str,
@@ -12,33 +17,48 @@ pub struct Consultation<'a> {
     pub prompt: String,
 }
 
+pub(crate) struct Consulted {
+    /// The reply's text.
+    pub text: String,
+    /// The record of the call, for the log.
+    pub event: EventBody,
+}
+
 impl Engine {
     /// Gives the reply's text. The call is budgeted and logged like any other of the session.
     pub async fn consult(&self, session: &SessionId, consultation: Consultation<'_>) -> Result<String> {
         self.learn_secret_files(&self.store.session(session).await?, Vec::new()).await?;
+        let settings = self.store.settings().get()?;
         let mut budget = TurnBudget::new(self.store.clone(), session.clone(), Limits::default());
-        let (text, event) = consultation.make(self, &*self.store.settings().get()?, &mut budget).await?;
+        let never_stopped = CancellationToken::new();
+        let Some(Consulted { text, event }) = consultation.make(self, &settings, &mut budget, &never_stopped).await?
+        else {
+            unreachable!("nothing holds the token that stops it");
+        };
         self.log(session, vec![event]).await?;
         Ok(text)
     }
 }
 
 impl Consultation<'_> {
-    /// The reply's text, and the event that records the call.
+    /// `None` if it was stopped.
     pub(crate) async fn make(
         self,
         engine: &Engine,
         settings: &Settings,
         budget: &mut TurnBudget,
-    ) -> Result<(String, EventBody)> {
+        stop: &CancellationToken,
+    ) -> Result<Option<Consulted>> {
         let prompt = engine.masker().await.mask(&self.prompt).into_owned();
-        let mut conversation = conversation(self.instructions, &prompt);
-        let mut watcher = Thrifty { engine, budget, budgets: &settings.budgets, switches: Vec::new() };
-        let reply: Reply = engine.providers.reply(settings, self.model, &mut conversation, &mut watcher).await?;
-        budget.count_step();
-        budget.pay(&reply);
+        let call = ModelCall { engine, settings, model: self.model, budget, stop, display: None };
+        let reply = match call.make(&mut conversation(self.instructions, &prompt)).await? {
+            Ending::Replied(reply) => reply,
+            Ending::Stopped { .. } => return Ok(None),
+            Ending::OverBudget { error, .. } => return Err(error),
+        };
+        let text = reply.text().trim().into();
         let (purpose, instructions) = (self.purpose.into(), self.instructions.into());
-        Ok((reply.text().trim().into(), EventBody::ModelConsulted { purpose, instructions, prompt, reply }))
+        Ok(Some(Consulted { text, event: EventBody::ModelConsulted { purpose, instructions, prompt, reply } }))
     }
 }
 
@@ -47,31 +67,4 @@ pub(crate) fn conversation(instructions: &str, prompt: &str) -> Conversation {
     conversation.set_context(instructions.into(), Vec::new());
     conversation.push(Message::User(vec![Part::Text { text: prompt.into() }]));
     conversation
-}
-
-/// Watches the money, and who is paid.
-struct Thrifty<'a> {
-    engine: &'a Engine,
-    budget: &'a mut TurnBudget,
-    budgets: &'a Budgets,
-    switches: Vec<EventBody>,
-}
-
-impl Watcher for Thrifty<'_> {
-    fn progress(&mut self, progress: Progress<'_>) {
-        if let Progress::Switch { reason } = progress {
-            self.switches.push(EventBody::notice(NoticeKind::Switch, reason));
-        }
-    }
-
-    async fn admit(&mut self, origin: &Origin) -> Result<()> {
-        if !self.switches.is_empty() {
-            self.engine.log(&self.budget.session, std::mem::take(&mut self.switches)).await?;
-        }
-        self.budget.admit(self.budgets, origin).await
-    }
-
-    async fn wasted(&mut self, reply: Reply) {
-        self.budget.write_off(reply).await;
-    }
 }

@@ -17,10 +17,13 @@ pub struct GoalState {
     pub block: Option<ItemId>,
     /// The person answered that question by refusing it.
     pub(crate) is_given_up: bool,
-    /// The latest obstacle, and how many times running it was met.
-    pub(crate) obstacle: (u64, u32),
+    /// A hash of how the checks last failed.
+    obstacle: u64,
+    /// How many times running they have failed that way.
+    pub(crate) same_failures: u32,
     /// How often the model was asked to mend its answer.
-    pub(crate) mends: u32,
+    pub(crate) schema_retries: u32,
+    /// When the present turn on the goal began.
     started: Option<Time>,
 }
 
@@ -33,10 +36,15 @@ impl GoalState {
     pub fn apply(&mut self, Event { body, time, .. }: &Event) {
         match body {
             EventBody::GoalSet { goal } if goal.is_some() && self.open().is_some() => {
-                (self.goal, self.obstacle) = (goal.clone(), (0, 0));
+                self.goal = goal.clone();
+                self.same_failures = 0;
             }
             EventBody::GoalSet { goal } => *self = Self { goal: goal.clone(), ..Self::default() },
-            EventBody::UserMessage { .. } => (self.obstacle, self.mends, self.is_given_up) = ((0, 0), 0, false),
+            EventBody::UserMessage { .. } => {
+                self.same_failures = 0;
+                self.schema_retries = 0;
+                self.is_given_up = false;
+            }
             EventBody::TurnStarted { .. } => self.started = self.open().and(Some(*time)),
             EventBody::ModelReplied { .. } if self.started.is_some() => self.used.steps += 1,
             EventBody::TurnFinished { usage, .. } => {
@@ -47,18 +55,19 @@ impl GoalState {
                 self.is_given_up = false;
             }
             EventBody::Checked { evidence } => {
-                let (last, times) = self.obstacle;
-                let now = obstacle(evidence);
-                self.obstacle = (now, if now == last { times + 1 } else { 1 });
+                let obstacle = obstacle(evidence);
+                self.same_failures = if obstacle == self.obstacle { self.same_failures + 1 } else { 1 };
+                self.obstacle = obstacle;
                 self.is_met |= evidence.passed();
                 self.evidence = Some((evidence.clone(), *time));
             }
-            EventBody::SentBack { shortfall: Shortfall::Output, .. } => self.mends += 1,
+            EventBody::SentBack { shortfall: Shortfall::Output, .. } => self.schema_retries += 1,
             EventBody::QuestionAsked(question) if question.call.is_none() => {
                 self.block = Some(question.question.clone());
             }
             EventBody::Answered { item, answer } if self.block.as_ref() == Some(item) => {
-                (self.block, self.obstacle) = (None, (0, 0));
+                self.block = None;
+                self.same_failures = 0;
                 self.is_given_up = matches!(answer, Answer::Deny { .. } | Answer::Unattended);
             }
             _ => {}
@@ -84,7 +93,7 @@ fn obstacle(evidence: &Evidence) -> u64 {
 }
 
 fn is_duration(word: &str) -> bool {
-    let word = word.trim_matches(|it: char| !it.is_alphanumeric());
+    let word = word.trim_matches(|letter: char| !letter.is_alphanumeric());
     let number = word.trim_end_matches(['m', 's']);
     number.parse::<f64>().is_ok() && (number != word || number.contains('.'))
 }

@@ -14,7 +14,7 @@ const SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost a
 const PLAN_SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost and processes, a read-only \
     workspace and no network. A result says what was refused.";
 /// Of the withheld variables.
-const MOST_NAMES: usize = 12;
+const MAX_NAMES: usize = 12;
 
 pub(crate) fn opening(workspace: &Path) -> String {
     let (folder, system) = (workspace.display(), std::env::consts::OS);
@@ -50,9 +50,9 @@ pub(crate) fn situation(mode: Mode, withheld: Option<&[&str]>) -> String {
     let Some(withheld) = withheld else { return text };
     text += if mode == Mode::Plan { PLAN_SANDBOX } else { SANDBOX };
     if !withheld.is_empty() {
-        let more = if withheld.len() > MOST_NAMES { " and more" } else { "" };
+        let more = if withheld.len() > MAX_NAMES { " and more" } else { "" };
         text +=
-            &format!(" These variables are withheld: {}{more}.", withheld[..withheld.len().min(MOST_NAMES)].join(", "));
+            &format!(" These variables are withheld: {}{more}.", withheld[..withheld.len().min(MAX_NAMES)].join(", "));
     }
     text
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tiller_protocol::{Event, EventBody, Result, Session};
+use tiller_secrets::Masker;
 use tiller_store::Ownership;
 
 use crate::{Engine, State, masking::SecretSearch};
@@ -11,13 +12,16 @@ pub(crate) struct Journal {
     engine: Arc<Engine>,
     pub session: Session,
     pub state: State,
+    /// Masks what is appended. A turn renews it whenever it reads the rules.
+    pub masker: Masker,
 }
 
 impl Journal {
     pub async fn open(engine: Arc<Engine>, ownership: &Ownership) -> Result<Self> {
         let session = engine.store.session(ownership.session()).await?;
         let state = State::of(engine.store.line(&session.id, session.last_seq).await?);
-        Ok(Self { engine, session, state })
+        let masker = engine.masker_for(&session.id).await?;
+        Ok(Self { engine, session, state, masker })
     }
 
     /// For a turn, whose state goes to a model.
@@ -25,14 +29,15 @@ impl Journal {
         let session = engine.store.session(ownership.session()).await?;
         let line = engine.store.line(&session.id, session.last_seq).await?;
         let state = engine.masked_state(&session, line, search).await?;
-        Ok(Self { engine, session, state })
+        let masker = engine.masker_for(&session.id).await?;
+        Ok(Self { engine, session, state, masker })
     }
 
     pub async fn append(&mut self, bodies: Vec<EventBody>) -> Result<()> {
         if bodies.is_empty() {
             return Ok(());
         }
-        let events = self.engine.log(&self.session.id, bodies).await?;
+        let events = self.engine.log_masked(&self.session.id, &self.masker, bodies).await?;
         if events.first().is_some_and(|first| first.seq == self.session.last_seq + 1) {
             self.fold(events);
             return Ok(());

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use tiller_protocol::{Detail, EventBody, Extent, Part, ToolResult};
 use tiller_providers::Message;
 
-/// More than this would fill the room that a summary has just made.
-const MOST_LASTING: usize = 96 << 10;
+/// How much of the rules and skills is given again after a summary. More would fill the room that a summary has just made.
+const MAX_LASTING_BYTES: usize = 96 << 10;
 
 #[derive(Default)]
 pub struct KnowledgeState {
@@ -15,12 +15,12 @@ pub struct KnowledgeState {
     /// The files that were read, changed or attached, each once, in that order.
     pub touched: Vec<String>,
     known_files: HashSet<String>,
-    had: HashMap<String, Had>,
+    given: HashMap<String, Given>,
     /// Rules and skills, which hold on after a summary. Each under its paths.
     lasting: Vec<(String, String)>,
 }
 
-struct Had {
+struct Given {
     version: String,
     extent: Extent,
     lasts: bool,
@@ -29,7 +29,7 @@ struct Had {
 impl KnowledgeState {
     /// How much of this version of a file the model has.
     pub fn had(&self, path: &str, version: &str) -> Option<Extent> {
-        self.had.get(path).filter(|had| had.version == version).map(|had| had.extent)
+        self.given.get(path).filter(|given| given.version == version).map(|given| given.extent)
     }
 
     pub(crate) fn apply(&mut self, body: &EventBody) {
@@ -47,8 +47,8 @@ impl KnowledgeState {
             EventBody::KnowledgeGiven { items, text, lasts } => {
                 self.unanswered.clear();
                 for item in items {
-                    let had = Had { version: item.version.clone(), extent: item.extent, lasts: *lasts };
-                    self.had.insert(item.path.clone(), had);
+                    let given = Given { version: item.version.clone(), extent: item.extent, lasts: *lasts };
+                    self.given.insert(item.path.clone(), given);
                 }
                 if *lasts && !text.is_empty() {
                     self.keep(items.iter().map(|item| item.path.as_str()).collect(), text);
@@ -59,7 +59,7 @@ impl KnowledgeState {
                 Detail::Skill { path } => self.keep(path.clone(), output),
                 _ => {}
             },
-            EventBody::Compacted { .. } => self.had.retain(|_, had| had.lasts),
+            EventBody::Compacted { .. } => self.given.retain(|_, given| given.lasts),
             _ => {}
         }
     }
@@ -71,11 +71,16 @@ impl KnowledgeState {
             Message::Result(result) => result.output == kept,
             Message::Assistant(_) => false,
         };
-        let mut room = MOST_LASTING;
+        let mut room = MAX_LASTING_BYTES;
         let newest_first = self.lasting.iter().rev().map(|(_, text)| text);
         let lost = newest_first.filter(|text| !messages.iter().any(|message| is_in(text, message)));
-        let mut kept: Vec<_> =
-            lost.filter(|text| room.checked_sub(text.len()).map(|left| room = left).is_some()).cloned().collect();
+        let mut kept = Vec::new();
+        for text in lost {
+            if text.len() <= room {
+                room -= text.len();
+                kept.push(text.clone());
+            }
+        }
         kept.reverse();
         kept
     }

@@ -4,18 +4,18 @@ use std::{borrow::Cow, collections::HashMap, path::Path, sync::Arc};
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use tiller_io::blocking;
 use tiller_protocol::{
-    Answer, Detail, Error, Event, EventBody, Part, Reply, ReplyPart, Result, Rule, RuleEffect, RuleKind, Session,
-    SessionId, ToolResult,
+    Answer, Detail, Error, Event, EventBody, Part, Reply, ReplyPart, Result, RuleKind, Session, SessionId, ToolResult,
 };
-use tiller_sandbox::{Policy, Zone};
+use tiller_sandbox::Policy;
 use tiller_secrets::Masker;
-use tiller_tools::{SecretFiles, read_secret_file};
+use tiller_tools::SecretFiles;
 
 use crate::{Engine, State};
 
 /// How many of a session's latest calls are searched for the paths of secret files when it is resumed.
-const MOST_PAST_CALLS: usize = 200;
+const MAX_PAST_CALLS: usize = 200;
 
 impl Engine {
     /// For text that belongs to no session, or leaves it. No rule reveals anything to it.
@@ -23,32 +23,51 @@ impl Engine {
         Masker::new(self.secrets().await.clone())
     }
 
+    /// For Tiller's own log file, which cannot wait. It hides each key from the moment that anything has read it.
+    pub fn log_masker(&self) -> Masker {
+        Masker::new(self.secrets.clone())
+    }
+
     /// Leaves unmasked the secrets of the files that the person's rules reveal to this session.
     pub async fn masker_for(&self, session: &SessionId) -> Result<Masker> {
-        let is_reveal = |rule: &Rule| rule.pattern.kind == RuleKind::Reveal;
-        let mut masker = self.masker().await;
-        if !self.store.rules().await?.iter().any(is_reveal) {
-            return Ok(masker);
+        if !self.store.rules().await?.iter().any(|rule| rule.pattern.kind == RuleKind::Reveal) {
+            return Ok(self.masker().await);
         }
         let session = self.store.session(session).await?;
-        let (policy, rules) = (self.reading_policy(&session), self.store.rules_for(&session).await?);
-        let named = |effect| {
-            let rules = rules.iter().filter(move |rule| is_reveal(rule) && rule.effect == effect);
-            // Not through a link: an agent could put one in the revealed file's place.
-            rules.map(|rule| policy.access_entry(&rule.pattern.text))
-        };
-        for file in named(RuleEffect::Allow).filter(|file| file.zone != Zone::Secret) {
-            let is_denied = named(RuleEffect::Deny).any(|denied| denied.path == file.path);
-            if let Some(text) = read_secret_file(&file.path).filter(|_| !is_denied) {
-                masker.reveal(&file.path, &text);
-            }
+        let policy = Arc::new(self.reading_policy(&session));
+        self.gatekeeper(&self.store.settings().get().unwrap_or_default(), &session, policy).await?.masker().await
+    }
+
+    /// The way into the log for all that may hold text from outside.
+    pub async fn log(&self, session: &SessionId, bodies: Vec<EventBody>) -> Result<Vec<Event>> {
+        self.log_masked(session, &self.masker_for(session).await?, bodies).await
+    }
+
+    /// For a turn, which has its session's masker at hand.
+    pub(crate) async fn log_masked(
+        &self,
+        session: &SessionId,
+        masker: &Masker,
+        bodies: Vec<EventBody>,
+    ) -> Result<Vec<Event>> {
+        self.store.append(session, bodies.into_iter().map(|body| self.redacted(masker, body)).collect()).await
+    }
+
+    /// An event as it may be logged: with secrets masked in its text, and Tiller's own keys nowhere in it.
+    pub fn redacted(&self, masker: &Masker, mut body: EventBody) -> EventBody {
+        mask_event(masker, &mut body);
+        let Ok(json) = serde_json::to_string(&body) else { return body };
+        if self.secrets.redact(&json) == json {
+            return body;
         }
-        Ok(masker)
+        let mut value = serde_json::json!(body);
+        self.secrets.redact_strings(&mut value);
+        serde_json::from_value(value).unwrap_or(body)
     }
 
     /// A session's events for use outside it, masked with the secrets of its files too.
     pub async fn masked_for_export(&self, session: &Session, events: Vec<Event>) -> Result<Vec<Event>> {
-        self.learn_secret_files(session, call_inputs(&events).cloned().collect()).await?;
+        self.learn_secret_files(session, call_inputs(&events).flat_map(SecretFiles::paths_named_in).collect()).await?;
         self.mask_events(events).await
     }
 
@@ -74,16 +93,16 @@ impl Engine {
         if !line.iter().any(|event| matches!(event.body, EventBody::UserMessage { .. })) {
             return Ok(State::of(line));
         }
-        let inputs = call_inputs(&line).rev().take(MOST_PAST_CALLS).cloned().collect();
-        search.near_calls(Arc::new(self.reading_policy(session)), self.masker().await, inputs).await?;
+        let named = call_inputs(&line).rev().take(MAX_PAST_CALLS).flat_map(SecretFiles::paths_named_in).collect();
+        search.near_calls(Arc::new(self.reading_policy(session)), self.masker().await, named).await?;
         let masker = self.masker_for(&session.id).await?;
-        tokio::task::spawn_blocking(move || fold_masked(&masker, line)).await.map_err(Error::internal)
+        blocking(move || Ok(fold_masked(&masker, line))).await
     }
 
-    /// Outside a turn, learns the secrets of a session's files, and of those near what these calls named.
-    pub(crate) async fn learn_secret_files(&self, session: &Session, inputs: Vec<Value>) -> Result<()> {
+    /// Outside a turn, learns the secrets of a session's files, and of those near these paths.
+    pub(crate) async fn learn_secret_files(&self, session: &Session, named: Vec<String>) -> Result<()> {
         let policy = Arc::new(self.reading_policy(session));
-        SecretSearch::default().near_calls(policy, self.masker().await, inputs).await
+        SecretSearch::default().near_calls(policy, self.masker().await, named).await
     }
 
     /// Settings that are broken halfway through an edit must not keep anything from being logged.
@@ -97,30 +116,38 @@ impl Engine {
 pub(crate) struct SecretSearch(Arc<Mutex<SecretFiles>>);
 
 impl SecretSearch {
-    /// Quick enough for the start of a turn, where the first request waits for it.
-    pub fn at_top(&self, policy: &Policy, masker: &Masker) {
-        let mut files = self.0.lock();
-        files.search_top(policy);
-        files.learn(policy, masker);
+    /// Covers only the workspace's top, which is quick enough for the first request to wait for.
+    pub async fn at_top(&self, policy: Arc<Policy>, masker: Masker) -> Result<()> {
+        let files = self.0.clone();
+        blocking(move || {
+            let mut files = files.lock();
+            files.search_top(&policy);
+            files.learn(&policy, &masker);
+            Ok(())
+        })
+        .await
     }
 
-    /// Covers the whole workspace, and the places that the `inputs` of calls name.
-    pub async fn near_calls(&self, policy: Arc<Policy>, masker: Masker, inputs: Vec<Value>) -> Result<()> {
+    /// Covers the whole workspace, and the places that calls have `named`.
+    pub async fn near_calls(&self, policy: Arc<Policy>, masker: Masker, named: Vec<String>) -> Result<()> {
         let files = self.0.clone();
-        let search = move || {
+        blocking(move || {
             let mut files = files.lock();
             files.search_workspace(&policy);
             files.search_top(&policy);
-            inputs.iter().for_each(|input| files.search_named(&policy, input));
+            for path in &named {
+                files.search_near(&policy, path);
+            }
             files.learn(&policy, &masker);
-        };
-        tokio::task::spawn_blocking(search).await.map_err(Error::internal)
+            Ok(())
+        })
+        .await
     }
 }
 
 /// Masks an event for the log. What is to be run, such as a call's arguments or a goal's checks, must stay as
 /// it is; a model cannot have put a secret there that it was never shown.
-pub(crate) fn mask_event(masker: &Masker, body: &mut EventBody) {
+fn mask_event(masker: &Masker, body: &mut EventBody) {
     mask_outside_text(masker, body);
     // Another vendor's agent reads files by itself, and may quote them.
     if let EventBody::ModelReplied { reply, .. } | EventBody::ModelConsulted { reply, .. } = body {

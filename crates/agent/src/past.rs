@@ -2,7 +2,7 @@
 
 use tiller_protocol::{
     ContextMeter, ContextQuery, ContextSize, Error, Event, EventBody, EventQuery, PastRequest, Reply, Result, Seq,
-    Session, SessionId,
+    Session, SessionId, text,
 };
 use tiller_providers::Conversation;
 
@@ -12,11 +12,10 @@ impl Engine {
     pub async fn past_request(&self, ContextQuery { session, step }: ContextQuery) -> Result<PastRequest> {
         let session = self.store.session(&session).await?;
         let mut calls = self.store.events_after(&session.id, 0).await?;
-        calls.retain(|it| matches!(it.body, EventBody::ModelReplied { .. } | EventBody::ModelConsulted { .. }));
+        calls.retain(|event| matches!(event.body, EventBody::ModelReplied { .. } | EventBody::ModelConsulted { .. }));
         let count = calls.len();
         let call = step.checked_sub(1).and_then(|index| calls.into_iter().nth(index as usize));
-        let missing =
-            || Error::not_found(format!("There is no step {step}. Steps count from 1, and this session has {count}."));
+        let missing = || Error::not_found(text!("no-such-step", step, count));
         let call = call.ok_or_else(missing)?;
         match call.body {
             EventBody::ModelReplied { reply, seen } => self.rebuild_step(&session, &reply, seen).await,
@@ -30,7 +29,7 @@ impl Engine {
     /// A request held the log as it is, unless its turn found secrets there and masked them.
     async fn rebuild_step(&self, session: &Session, reply: &Reply, seen: Seq) -> Result<PastRequest> {
         let rebuild = |mut state: State| {
-            state.take_asides(seen);
+            state.take_notes(seen);
             self.rebuild(&state.conversation, reply)
         };
         let as_logged = rebuild(State::of(self.store.line(&session.id, seen).await?))?;
@@ -63,15 +62,19 @@ impl Engine {
     }
 }
 
-/// A reply knows the size of its request, so what came before it need not be read. A compaction needs it all.
+/// A reply knows the size of its request, so what came before it need not be read. A compaction, or a
+/// withdrawn message, needs it all.
 fn size_after(mut events: Vec<Event>) -> Option<ContextSize> {
-    let is_landmark = |it: &Event| match &it.body {
+    let is_landmark = |event: &Event| match &event.body {
         EventBody::ModelReplied { reply, .. } => reply.usage.is_some_and(|usage| usage.input_tokens > 0),
         body => matches!(body, EventBody::Compacted { .. }),
     };
     // Some providers count nothing.
-    let last_reply = || events.iter().rposition(|it| matches!(it.body, EventBody::ModelReplied { .. }));
+    let last_reply = || events.iter().rposition(|event| matches!(event.body, EventBody::ModelReplied { .. }));
     let since = events.split_off(events.iter().rposition(is_landmark).or_else(last_reply)?);
+    if since.iter().any(|event| matches!(event.body, EventBody::MessageWithdrawn { .. })) {
+        return None;
+    }
     let EventBody::ModelReplied { reply, .. } = &since[0].body else { return None };
     let mut state = State::default();
     state.conversation = Conversation::sized_before(reply)?;

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use tiller_protocol::{
     Answer, CallId, Effect, EventBody, ItemId, NoticeKind, Outcome, Result, SessionStatus, ToolResult, TurnStatus,
-    UnknownOutcome, Usage,
+    UnknownOutcome, Usage, text,
 };
 use tiller_store::Ownership;
 
 use crate::{
     Engine, State,
     journal::Journal,
-    state::{OpenCall, Role},
+    state::{OpenCall, Recipient},
 };
 
 pub(crate) const NOT_RUN: &str = "Not run: the turn was interrupted first.";
@@ -29,7 +29,7 @@ impl Engine {
             return Ok(());
         }
         let status = if state.waiting.is_empty() { TurnStatus::Interrupted } else { TurnStatus::Waiting };
-        let cut_off = EventBody::notice(NoticeKind::CutOff, "Tiller ended during this turn.");
+        let cut_off = EventBody::notice(NoticeKind::CutOff, text!("turn-cut-off"));
         journal.append(vec![cut_off, finished(status)]).await
     }
 
@@ -46,16 +46,19 @@ impl Engine {
 }
 
 impl State {
+    /// The events that close the calls that a crash cut off.
+    ///
     /// Once a call was cut off, those after it do not run: they may have counted on it. A script or a
     /// subagent stays open, and picks up where it was.
     pub(crate) fn recovery(&self) -> Vec<EventBody> {
         let is_cut = |open: &OpenCall| open.started.is_some_and(|effect| effect != Effect::Nested);
-        let breaks_the_row = self.calls.iter().any(|open| is_cut(open) && !matches!(open.role, Role::Within(_)));
-        let closed = self.calls.iter().filter(|open| is_cut(open) || (breaks_the_row && open.started.is_none()));
+        let skips_the_rest =
+            self.calls.iter().any(|open| is_cut(open) && !matches!(open.recipient, Recipient::Script(_)));
+        let closed = self.calls.iter().filter(|open| is_cut(open) || (skips_the_rest && open.started.is_none()));
         closed.flat_map(|open| self.close(open)).collect()
     }
 
-    /// Nothing more runs, and nothing waits.
+    /// The events after which nothing more runs, and nothing waits.
     pub(crate) fn cancellation(&self) -> Vec<EventBody> {
         let expired = self.waiting.iter().map(|request| expire(request.id()));
         let why = |open: &OpenCall| if open.started.is_some() { STOPPED } else { NOT_RUN };
@@ -64,15 +67,18 @@ impl State {
 
     /// Takes back all that this call has asked and not been told.
     pub(crate) fn expiry(&self, call: &CallId) -> Vec<EventBody> {
-        self.waiting.iter().filter(|it| it.call() == Some(call)).map(|it| expire(it.id())).collect()
+        self.waiting.iter().filter(|request| request.call() == Some(call)).map(|request| expire(request.id())).collect()
     }
 
+    /// The events that end a call which will not run on.
     pub(crate) fn close(&self, open: &OpenCall) -> Vec<EventBody> {
         let mut bodies = self.expiry(&open.call.id);
         bodies.push(match open.started {
             None => result(open, Outcome::Cancelled, NOT_RUN),
             Some(Effect::None) => result(open, Outcome::Cancelled, "Interrupted, with no effect. Call it again."),
-            Some(_) => result(open, Outcome::Unknown, UNKNOWN),
+            Some(Effect::Records | Effect::Workspace | Effect::Outside | Effect::Nested) => {
+                result(open, Outcome::Unknown, UNKNOWN)
+            }
         });
         if open.started == Some(Effect::Outside) {
             let (call, tool, subject) = (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());

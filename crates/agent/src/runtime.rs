@@ -8,16 +8,16 @@ use tiller_store::Change;
 use tiller_tools::Shell;
 use tokio::sync::watch;
 
-use crate::{Engine, command_gate::CommandGate};
+use crate::{Engine, command_gate::CommandGate, off_thread::DropOffThread};
 
-/// A command's output is shown as it comes, but only this much of its end.
-const LONGEST_OUTPUT: usize = 64 << 10;
+/// How much of the end of a running command's output is shown.
+const MAX_OUTPUT_BYTES: usize = 64 << 10;
 
 pub struct SessionRuntime {
     pub shell: Arc<Shell>,
     pub(crate) gate: Arc<CommandGate>,
-    pub(crate) recorder: Recorder,
-    /// Its text only grows until `revision` changes.
+    pub(crate) recorder: DropOffThread<Recorder>,
+    /// The reply or the output that is under way. Its text only grows until `revision` changes.
     pub(crate) draft: watch::Sender<Draft>,
 }
 
@@ -27,7 +27,7 @@ impl SessionRuntime {
         let store = engine.store.clone();
         let shell = Arc::new(Shell::new(move || store.announce(Change::Topic(tiller_protocol::Topic::Jobs))));
         let gate = Arc::new(CommandGate::new(engine.clone(), session, Arc::downgrade(&shell), recorder.clone()));
-        Self { shell, gate, recorder, draft: watch::Sender::default() }
+        Self { shell, gate, recorder: DropOffThread::new(recorder), draft: watch::Sender::default() }
     }
 
     pub fn watch_draft(&self) -> watch::Receiver<Draft> {
@@ -42,8 +42,8 @@ impl SessionRuntime {
     pub(crate) fn show_output(&self, text: &str) {
         self.draft.send_modify(|draft| {
             draft.output += text;
-            if draft.output.len() > LONGEST_OUTPUT {
-                draft.output = tiller_secrets::cut::tail(&draft.output, LONGEST_OUTPUT / 4).into();
+            if draft.output.len() > MAX_OUTPUT_BYTES {
+                draft.output = tiller_secrets::cut::tail(&draft.output, MAX_OUTPUT_BYTES / 4).into();
                 draft.revision += 1;
             }
         });

@@ -4,7 +4,7 @@ use std::{future::ready, sync::Arc};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
-use tiller_protocol::{Action, Agent, Effect, EventBody, Reply, Result, Session, Settings, ToolCall, ToolResult};
+use tiller_protocol::{Action, Agent, Effect, EventBody, Reply, Result, Session, Settings, Text, ToolCall, ToolResult};
 use tiller_tools::{DynTool, ToolContext, Toolbox};
 
 use crate::{State, TurnOptions};
@@ -73,7 +73,7 @@ pub trait TurnHook: Send + Sync {
     }
 
     /// Why a call that the gate has allowed must not run after all.
-    fn before_call<'a>(&'a self, _call: PendingCall<'a>) -> BoxFuture<'a, Option<String>> {
+    fn before_call<'a>(&'a self, _call: PendingCall<'a>) -> BoxFuture<'a, Option<Text>> {
         ready(None).boxed()
     }
 

@@ -6,28 +6,29 @@ use std::{
 };
 
 use tiller_protocol::{
-    ALL_REGISTRIES, Action, Agent, Answer, CallId, Detail, Effect, Event, EventBody, ItemId, NETWORK, Part,
-    QueuedMessage, ReminderKind, Reply, Request, ScriptTool, Seq, StopReason, ToolCall, ToolKind, ToolResult,
-    TurnStatus, UNSAVED,
+    ALL_REGISTRIES, Action, Agent, Answer, CallId, Decision, Detail, Effect, Event, EventBody, HOOKS, ItemId,
+    MessageId, NETWORK, Outcome, Part, QueuedMessage, ReminderKind, Reply, Request, Ruling, ScriptTool, Seq,
+    StopReason, Time, ToolCall, ToolKind, ToolResult, TurnStatus, UNSAVED,
 };
 use tiller_providers::{Conversation, Message};
 use tiller_tools::Versions;
 
-use crate::{GoalState, compact, turn::UNATTENDED};
+use crate::{GoalState, KnowledgeState, command_gate::CHECKOUT, compact};
 
 #[derive(Default)]
 pub struct State {
     pub conversation: Conversation,
-    /// Unless it is the default coder.
+    /// The session's agent, unless that is the default coder.
     pub agent: Option<Arc<Agent>>,
     pub goal_state: GoalState,
-    pub knowledge: crate::KnowledgeState,
+    pub knowledge: KnowledgeState,
     /// The scripts that the session keeps as tools, by name.
     pub defined: BTreeMap<String, ScriptTool>,
     /// The event that holds the person's latest message.
     pub task: Seq,
-    pub(crate) replied: Option<tiller_protocol::Time>,
-    /// What its file tools have written or deleted.
+    /// When the model last replied.
+    pub(crate) replied: Option<Time>,
+    /// The files that its file tools have written or deleted.
     pub written: BTreeSet<String>,
     /// The results of the calls that open scripts have made.
     pub(crate) replay: HashMap<CallId, ToolResult>,
@@ -35,11 +36,13 @@ pub struct State {
     pub(crate) checks: Vec<(ToolCall, ToolResult)>,
     /// Things to tell the model. They can be logged while a request is under way, so they join the
     /// conversation only as the next one is made.
-    asides: Vec<(Seq, String)>,
+    notes: Vec<(Seq, String)>,
     /// Where the person's own messages are in the conversation.
     requests: Vec<usize>,
+    /// The latest of those messages, until the model has replied to it.
+    unanswered: Option<Unanswered>,
     pub(crate) queue: Vec<QueuedMessage>,
-    /// Those that have no result yet, in order.
+    /// The calls that have no result yet, in order.
     pub(crate) calls: Vec<OpenCall>,
     /// What waits for a person.
     pub(crate) waiting: Vec<Request>,
@@ -55,13 +58,20 @@ pub struct State {
     pub last_text: String,
     /// What the model was last told of the date and the mode.
     pub(crate) situation: String,
+    /// The notices that have been logged, in English, so that none is repeated.
     pub notices: HashSet<String>,
+}
+
+struct Unanswered {
+    message: MessageId,
+    /// Whether the conversation needed a reply before this message too.
+    needed_reply: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct OpenCall {
     pub call: ToolCall,
-    pub role: Role,
+    pub recipient: Recipient,
     /// The output limit ended the reply that holds it.
     pub maybe_cut: bool,
     pub asked: Option<Request>,
@@ -74,20 +84,29 @@ pub(crate) struct OpenCall {
 
 /// Who gets a call's result.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Role {
+pub(crate) enum Recipient {
     /// The model, which waits for it.
-    Own,
-    /// The model, as a receipt.
-    Background,
+    Model,
+    /// The model, which has gone on, and gets it as a receipt.
+    ModelLater,
     /// The script that this other call runs.
-    Within(CallId),
+    Script(CallId),
     /// Tiller itself: it is a check, or the script of a board's column.
     Tiller,
 }
 
 impl OpenCall {
-    fn new(call: ToolCall, role: Role, maybe_cut: bool) -> Self {
-        Self { call, role, maybe_cut, asked: None, answer: None, started: None, subject: String::new(), progress: 0 }
+    fn new(call: ToolCall, recipient: Recipient, maybe_cut: bool) -> Self {
+        Self {
+            call,
+            recipient,
+            maybe_cut,
+            asked: None,
+            answer: None,
+            started: None,
+            subject: String::new(),
+            progress: 0,
+        }
     }
 }
 
@@ -109,30 +128,39 @@ impl State {
             EventBody::MessageQueued { message, parts, delivery } => {
                 self.queue.push(QueuedMessage { message, parts, delivery });
             }
-            EventBody::MessageWithdrawn { message } => self.queue.retain(|it| it.message != message),
+            EventBody::MessageWithdrawn { message } => self.withdraw(&message),
             EventBody::UserMessage { message, parts } => {
-                self.queue.retain(|it| it.message != message);
-                self.take_asides(seq);
+                self.queue.retain(|queued| queued.message != message);
+                self.unanswered = Some(Unanswered { message, needed_reply: self.needs_reply });
+                self.take_notes(seq);
                 self.requests.push(self.conversation.messages().len());
                 self.conversation.push(Message::User(parts));
                 self.last_text.clear();
-                (self.needs_reply, self.task) = (true, seq);
+                self.needs_reply = true;
+                self.task = seq;
             }
             EventBody::Assigned { agent, .. } => self.agent = Some(agent.into()),
             EventBody::CallMade { call, within } => {
-                self.calls.push(OpenCall::new(call, within.map_or(Role::Tiller, Role::Within), false));
+                self.calls.push(OpenCall::new(call, within.map_or(Recipient::Tiller, Recipient::Script), false));
             }
-            EventBody::Progressed { call, .. } => self.call_mut(&call).into_iter().for_each(|open| open.progress += 1),
+            EventBody::Progressed { call, .. } => {
+                if let Some(open) = self.call_mut(&call) {
+                    open.progress += 1;
+                }
+            }
             EventBody::Backgrounded { call, text } => {
                 if let Some(open) = self.call_mut(&call) {
-                    open.role = Role::Background;
+                    open.recipient = Recipient::ModelLater;
                 }
-                self.conversation.push(Message::Result(ToolResult::plain(call, tiller_protocol::Outcome::Ok, text)));
+                self.conversation.push(Message::Result(ToolResult::plain(call, Outcome::Ok, text)));
             }
             EventBody::Checked { .. } | EventBody::GoalSet { .. } => self.checks.clear(),
             EventBody::SentBack { text, .. } => self.send_back(seq, text),
             EventBody::StopRequested => self.stop_requested = true,
-            EventBody::TurnStarted { .. } => (self.stop_requested, self.ended) = (false, None),
+            EventBody::TurnStarted { .. } => {
+                self.stop_requested = false;
+                self.ended = None;
+            }
             EventBody::TurnFinished { status, .. } => self.ended = Some(status),
             EventBody::ContextSet { instructions, tools } => {
                 self.conversation.set_context(instructions, tools);
@@ -145,31 +173,26 @@ impl State {
                     // It may have been either, so the model is told its situation again.
                     None => self.situation.clear(),
                 }
-                self.asides.push((seq, text));
+                self.notes.push((seq, text));
             }
-            EventBody::KnowledgeGiven { text, .. } if !text.is_empty() => self.asides.push((seq, text)),
-            EventBody::Notice { text, .. } => drop(self.notices.insert(text.into())),
+            EventBody::KnowledgeGiven { text, .. } if !text.is_empty() => self.notes.push((seq, text)),
+            EventBody::Notice { text, .. } => {
+                self.notices.insert(text.into());
+            }
             EventBody::ModelReplied { reply, seen } => {
                 self.replied = Some(time);
                 self.reply(reply, seen);
             }
             EventBody::Compacted { summary, replaced } => {
-                self.take_asides(seq);
+                self.take_notes(seq);
                 let messages = self.conversation.messages();
                 let (messages, requests) = compact::apply(messages, &self.requests, &summary, replaced as usize);
-                self.asides.extend(self.knowledge.lost(&messages).into_iter().map(|text| (seq, text)));
+                self.notes.extend(self.knowledge.lost(&messages).into_iter().map(|text| (seq, text)));
                 self.conversation.replace(messages);
                 self.requests = requests;
                 self.recall_situation();
             }
-            EventBody::GateDecided(ruling) => match self.call_mut(&ruling.call) {
-                _ if [UNSAVED, tiller_protocol::HOOKS, crate::command_gate::CHECKOUT].contains(&&*ruling.tool) => {}
-                Some(open) if ruling.tool != NETWORK => open.subject = ruling.subject,
-                Some(open) if ruling.decision == tiller_protocol::Decision::Allow => {
-                    open.started = open.started.and(Some(Effect::Outside));
-                }
-                _ => {}
-            },
+            EventBody::GateDecided(ruling) => self.note_ruling(ruling),
             EventBody::Answered { item, answer } => self.answer(&item, answer, seq),
             EventBody::ToolStarted { call, effect, kind, .. } => {
                 if let Some(open) = self.call_mut(&call) {
@@ -186,7 +209,10 @@ impl State {
                 self.forget_what_waits();
             }
             EventBody::Imported => {
-                self.calls.iter_mut().for_each(|open| (open.asked, open.answer) = (None, None));
+                for open in &mut self.calls {
+                    open.asked = None;
+                    open.answer = None;
+                }
                 self.versions.lock().clear();
                 self.defined.clear();
                 self.forget_what_waits();
@@ -196,16 +222,45 @@ impl State {
     }
 
     /// Makes the conversation what it is, or was, for a request made after event `seen`.
-    pub fn take_asides(&mut self, seen: Seq) {
-        for (_, text) in self.asides.extract_if(.., |(seq, _)| *seq <= seen) {
+    pub fn take_notes(&mut self, seen: Seq) {
+        for (_, text) in self.notes.extract_if(.., |(seq, _)| *seq <= seen) {
             let text = format!("<tiller>\n{text}\n</tiller>");
             self.conversation.push(Message::User(vec![Part::Text { text }]));
         }
     }
 
     /// The share of the messages that a compaction would free, if it kept `share` of them.
-    pub(crate) fn compactable(&self, share: f64) -> f64 {
+    pub(crate) fn compaction_gain(&self, share: f64) -> f64 {
         compact::gain(self.conversation.messages(), &self.requests, share)
+    }
+
+    /// The first `count` messages, retold for the writer of a summary.
+    pub(crate) fn transcript(&self, count: usize) -> String {
+        compact::transcript(&self.conversation.messages()[..count], self.requests.last().copied())
+    }
+
+    /// The person's latest message, if the model has not replied to it.
+    pub(crate) fn unanswered_message(&self) -> Option<&Message> {
+        self.unanswered.as_ref()?;
+        self.conversation.messages().get(*self.requests.last()?)
+    }
+
+    /// The event that takes that message out of the conversation again.
+    pub(crate) fn withdrawal_of_unanswered(&self) -> Option<EventBody> {
+        Some(EventBody::MessageWithdrawn { message: self.unanswered.as_ref()?.message.clone() })
+    }
+
+    /// A person withdraws a message that is queued. The loop withdraws one that it has taken, if it does not fit.
+    fn withdraw(&mut self, message: &MessageId) {
+        self.queue.retain(|queued| queued.message != *message);
+        let Some(Unanswered { needed_reply, .. }) = self.unanswered.take_if(|taken| taken.message == *message) else {
+            return;
+        };
+        let Some(index) = self.requests.pop() else { return };
+        let mut messages = self.conversation.messages().to_vec();
+        messages.remove(index);
+        self.conversation.replace(messages);
+        self.needs_reply = needed_reply;
     }
 
     pub(crate) fn call(&self, id: &CallId) -> Option<&OpenCall> {
@@ -217,15 +272,26 @@ impl State {
     }
 
     fn reply(&mut self, reply: Reply, seen: Seq) {
-        self.take_asides(seen);
+        self.take_notes(seen);
+        self.unanswered = None;
         let maybe_cut = reply.stop == StopReason::Length;
-        self.calls.retain(|open| open.role == Role::Background);
-        self.calls.extend(reply.calls().map(|call| OpenCall::new(call.clone(), Role::Own, maybe_cut)));
+        self.calls.retain(|open| open.recipient == Recipient::ModelLater);
+        self.calls.extend(reply.calls().map(|call| OpenCall::new(call.clone(), Recipient::Model, maybe_cut)));
         self.needs_reply = reply.calls().next().is_some() || reply.stop == StopReason::Interrupted;
         self.replay.clear();
         self.checks.clear();
         self.last_text = reply.text();
         self.conversation.push(Message::Assistant(reply));
+    }
+
+    /// Keeps what recovery must know of a call: what it was about, and whether it has reached outside.
+    fn note_ruling(&mut self, ruling: Ruling) {
+        let Some(open) = self.call_mut(&ruling.call) else { return };
+        match ruling.tool.as_str() {
+            NETWORK if ruling.decision == Decision::Allow => open.started = open.started.and(Some(Effect::Outside)),
+            NETWORK | UNSAVED | HOOKS | CHECKOUT => {}
+            _ => open.subject = ruling.subject,
+        }
     }
 
     fn ask(&mut self, request: Request) {
@@ -234,13 +300,14 @@ impl State {
             return;
         }
         if let Some(open) = request.call().and_then(|call| self.call_mut(call)).filter(|open| open.started.is_none()) {
-            (open.asked, open.answer) = (Some(request.clone()), None);
+            open.asked = Some(request.clone());
+            open.answer = None;
         }
         self.waiting.push(request);
     }
 
     fn answer(&mut self, item: &ItemId, answer: Answer, seq: Seq) {
-        let Some(request) = self.waiting.extract_if(.., |it| it.id() == item).next() else {
+        let Some(request) = self.waiting.extract_if(.., |request| request.id() == item).next() else {
             return;
         };
         if let (Request::Approval(approval), Answer::Allow { .. }) = (&request, &answer) {
@@ -252,15 +319,15 @@ impl State {
             }
             return;
         }
-        let aside = match (request, answer) {
-            (Request::Outcome(doubt), Answer::Resolved { done }) => {
+        let note = match (request, answer) {
+            (Request::Outcome(unknown), Answer::Resolved { done }) => {
                 let verdict =
                     if done { "is done: it took effect. Do not repeat it" } else { "is not done: it had no effect" };
-                format!("The person checked. The interrupted call `{}` {verdict}.", doubt.subject)
+                format!("The person checked. The interrupted call `{}` {verdict}.", unknown.subject)
             }
             (Request::Question(_), Answer::Reply { text }) => format!("The person says: {text}"),
             (Request::Approval(approval), Answer::Allow { .. }) => {
-                let aside = match &approval.action {
+                let note = match &approval.action {
                     Action::Connect { .. } if approval.always.iter().any(|rule| rule.text == ALL_REGISTRIES) => {
                         "The person allowed commands to reach the package registries.".into()
                     }
@@ -272,28 +339,30 @@ impl State {
                     _ => return,
                 };
                 self.late_grants.push(approval.action);
-                aside
+                note
             }
             (Request::Approval(approval), Answer::Deny { reason }) => {
                 format!("The person denied access to {}. {}", approval.action.subject(), reason.unwrap_or_default())
             }
             (Request::Approval(approval), Answer::Unattended) => {
-                format!("Access to {} was denied. {UNATTENDED}", approval.action.subject())
+                format!("Access to {} was denied, since nobody is here to answer.", approval.action.subject())
             }
             _ => return,
         };
-        self.asides.push((seq, aside));
+        self.notes.push((seq, note));
     }
 
     fn send_back(&mut self, seq: Seq, text: String) {
-        self.asides.push((seq, text));
+        self.notes.push((seq, text));
         self.needs_reply = true;
     }
 
     fn finish(&mut self, mut result: ToolResult, seq: Seq) {
         let open = self.calls.extract_if(.., |open| open.call.id == result.call).next();
         match result.detail.take() {
-            Some(Detail::Read { path, version }) => drop(self.versions.lock().insert(path, version)),
+            Some(Detail::Read { path, version }) => {
+                self.versions.lock().insert(path, version);
+            }
             Some(Detail::Wrote { path, version, .. }) => {
                 self.versions.lock().insert(path.clone(), version);
                 self.written.insert(path);
@@ -302,17 +371,23 @@ impl State {
                 self.versions.lock().remove(&path);
                 self.written.insert(path);
             }
-            Some(Detail::Defined { name, tool: Some(tool) }) => drop(self.defined.insert(name, tool)),
-            Some(Detail::Defined { name, tool: None }) => drop(self.defined.remove(&name)),
+            Some(Detail::Defined { name, tool: Some(tool) }) => {
+                self.defined.insert(name, tool);
+            }
+            Some(Detail::Defined { name, tool: None }) => {
+                self.defined.remove(&name);
+            }
             _ => {}
         }
-        match open.map(|open| (open.role, open.call)) {
-            Some((Role::Own, _)) | None => self.conversation.push(Message::Result(result)),
-            Some((Role::Background, call)) => {
+        match open.map(|open| (open.recipient, open.call)) {
+            Some((Recipient::Model, _)) | None => self.conversation.push(Message::Result(result)),
+            Some((Recipient::ModelLater, call)) => {
                 self.send_back(seq, format!("Receipt for the background call {}:\n{}", call.wire_id, result.output));
             }
-            Some((Role::Within(_), call)) => drop(self.replay.insert(call.id, result)),
-            Some((Role::Tiller, call)) => self.checks.push((call, result)),
+            Some((Recipient::Script(_), call)) => {
+                self.replay.insert(call.id, result);
+            }
+            Some((Recipient::Tiller, call)) => self.checks.push((call, result)),
         }
     }
 

@@ -30,7 +30,7 @@ impl OpenSession {
     }
 
     fn is_idle(self: &Arc<Self>) -> bool {
-        Arc::strong_count(self) == 1 && !self.runtime.shell.has_jobs()
+        Arc::strong_count(self) == 1 && !self.runtime.shell.has_running_jobs()
     }
 }
 

@@ -66,14 +66,14 @@ impl ReviewOperations for Reviews {
             prompt: format!("The task: {}\n\n{changes}", session.title),
         };
         let draft = self.sessions.engine().consult(&session.id, consultation).await?;
-        let unfenced = draft.strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
-        Ok(unfenced.unwrap_or(&draft).trim().into())
+        Ok(tiller_agent::unfenced(&draft).into())
     }
 
     async fn commit_create(&self, CommitFiles { session, message, paths, branch }: CommitFiles) -> Result<CommitInfo> {
         let session = self.sessions.store().session(&session).await?;
         let folder = session.folder().to_owned();
-        let commit = Commit { workspace: session.workspace, folder, message, mode: session.mode };
+        let commit =
+            Commit { workspace: session.workspace, folder, message, mode: session.mode, rights: session.rights };
         self.commits().commit_files(commit, paths, branch).await
     }
 

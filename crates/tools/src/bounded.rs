@@ -1,13 +1,13 @@
 //! How much of a tool's result a model is given.
 
 /// The most that a model is given of any tool's result, in bytes.
-pub const MOST_OUTPUT: usize = 30_000;
+pub const MAX_OUTPUT_BYTES: usize = 30_000;
 /// Leaves room for the lines that a tool adds about how it ended.
 pub(crate) type Bounded = tiller_sandbox::Ends<14_000>;
 
 /// The text itself if it is short enough for a model, or else its head and tail.
 pub fn bound(text: String) -> String {
-    if text.len() <= MOST_OUTPUT { text } else { Bounded::of_text(&text) }
+    if text.len() <= MAX_OUTPUT_BYTES { text } else { Bounded::of_text(&text) }
 }
 
 #[cfg(test)]
@@ -32,7 +32,7 @@ mod tests {
         for size in [20_000, 100_000] {
             let mut output = Bounded::default();
             output.push(&vec![0xFF; size]);
-            assert!(output.text().len() < MOST_OUTPUT);
+            assert!(output.text().len() < MAX_OUTPUT_BYTES);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The tools that a model calls, and the gate that their calls pass.
 //!
 //! A [`Tool`] never acts when it is called. It *prepares*: it checks its input and says what it would do. The loop in
-//! `tiller-agent` takes that to the [`Gate`], logs the verdict, and only then runs the work.
+//! `tiller-agent` takes that to the [`Gatekeeper`], logs the verdict, and only then runs the work.
 //!
 //! This crate holds the tools for files and commands. Those that need a feature, such as the web or memory, live with
 //! that feature, and meet the others in the [`Registry`]. Nothing here talks to a model or asks a person.
@@ -25,7 +25,7 @@ pub use arguments::{arguments, check_arguments};
 pub use bounded::bound;
 pub use context::{ToolContext, Versions};
 pub use files::{SecretFiles, attach, read_secret_file, read_text, walk};
-pub use gate::{Gate, Sandbox, Verdict};
+pub use gate::{Gatekeeper, Sandbox, Verdict};
 pub use marks::check_no_mark;
 pub use nested::{InnerCall, NestedCall, NestedRequest, NestedWork};
 pub use prepared::{Intent, Output, Permit, Prepared, Work};

@@ -52,7 +52,7 @@ pub fn check_no_mark(text: &str) -> Result<(), ToolError> {
 fn cuts(text: &str) -> impl Iterator<Item = &str> {
     CUTS.iter().flat_map(move |(opening, closing)| {
         text.match_indices(closing).filter_map(move |(end, _)| {
-            let before = text[..end].trim_end_matches(|it: char| it.is_ascii_digit());
+            let before = text[..end].trim_end_matches(|letter: char| letter.is_ascii_digit());
             let start = before.strip_suffix(opening).filter(|_| before.len() < end)?.len();
             Some(&text[start..end + closing.len()])
         })

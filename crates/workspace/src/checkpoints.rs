@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tiller_git::{Checkpoints, Job};
 use tiller_io::blocking;
-use tiller_protocol::{Result, Topic};
+use tiller_protocol::{Result, Rights, Topic};
 use tiller_sandbox::Policy;
 use tiller_store::Change;
 use tokio::runtime::Handle;
@@ -50,8 +50,14 @@ impl Workspaces {
         let workspace = workspace.map_or_else(|| self.project(&checkout), Ok)?;
         let confined =
             !self.engine.launch.external_sandbox && (runs_project_code || tiller_sandbox::probe().await.is_ok());
-        let command =
-            ProjectCommand { workspace: &workspace, folder: &checkout, line, variables: Vec::new(), confined };
+        let command = ProjectCommand {
+            workspace: &workspace,
+            rights: Rights::default(),
+            folder: &checkout,
+            line,
+            variables: Vec::new(),
+            confined,
+        };
         let narrow = |policy: Policy| policy.git_only(!writes_files).writable(scratch);
         command.run_within(&self.engine, narrow, failure.into()).await
     }

@@ -3,13 +3,12 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use futures_util::FutureExt;
 use tiller_agent::Engine;
 use tiller_git::HookWatch;
 use tiller_io::blocking;
-use tiller_protocol::{Decision, Error, Mode, Result, RuleScope, Text, text};
-use tiller_sandbox::{Collected, Command, Decide, Environment, HostVerdict, Policy, Runner, is_mirror};
-use tiller_tools::{Gate, Sandbox, gate::Endpoint};
+use tiller_protocol::{Error, Mode, Result, Rights, Text, text};
+use tiller_sandbox::{Collected, Command, Policy, Runner};
+use tiller_tools::Gatekeeper;
 
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 const SHOWN_LINES: usize = 40;
@@ -17,6 +16,8 @@ const SHOWN_LINES: usize = 40;
 pub(crate) struct ProjectCommand<'a> {
     /// The project whose rules say which hosts the command may reach.
     pub workspace: &'a str,
+    /// The rights of the agent whose work the command runs on, which limit those hosts.
+    pub rights: Rights,
     /// Where the command runs, and may write.
     pub folder: &'a Path,
     pub line: String,
@@ -41,7 +42,16 @@ impl ProjectCommand<'_> {
         let inherited = engine.environment(&settings).await;
         let environment = self.variables.iter().fold(inherited, |all, (name, value)| all.with(name, value));
         let policy = adjust(engine.policy(&settings, self.folder, Mode::Auto));
-        let decide = decide_by_rules(engine, self.workspace, environment.clone(), policy.clone()).await?;
+        let masker = engine.masker().await;
+        let gatekeeper = Gatekeeper::for_workspace(
+            &engine.store,
+            masker.clone(),
+            &settings,
+            self.workspace,
+            self.rights,
+            Arc::new(policy.clone()),
+        );
+        let decide = gatekeeper.await?.decide_by_rules(environment.clone());
 
         // Hooks that the command writes are not the person's, so they are watched for.
         let home = engine.store.home().to_owned();
@@ -57,7 +67,6 @@ impl ProjectCommand<'_> {
         if collected.exit.success() {
             return Ok(());
         }
-        let masker = engine.masker().await;
         Err(Error::conflict(describe_failure(failure, &collected).masked(&|words| masker.mask(words))))
     }
 }
@@ -70,27 +79,4 @@ fn describe_failure(failure: Text, Collected { output, timed_out, refusals, .. }
     }
     lines.extend(refusals.iter().map(|refusal| Text::verbatim(refusal.to_string())));
     Text::lines(lines)
-}
-
-/// Nobody is asked about a host or a port: it is open if a rule or a setting says so.
-async fn decide_by_rules(engine: &Engine, project: &str, environment: Environment, policy: Policy) -> Result<Decide> {
-    let allow_registries = engine.store.settings().get()?.sandbox.allow_registries;
-    let mut rules = engine.store.rules().await?;
-    rules.retain(|rule| match &rule.scope {
-        RuleScope::Everywhere => true,
-        RuleScope::Workspace { workspace } => workspace == project,
-        RuleScope::Session { .. } => false,
-    });
-    let judge = move |host: &str, port| {
-        let gate = Gate { mode: Mode::Auto, rules: &rules, policy: &policy, sandbox: Sandbox::Ready, allow_registries };
-        let is_mirror = is_mirror(&environment, &policy, host, port);
-        let verdict = gate.connect(host, port, if is_mirror { &Endpoint::Mirror } else { &Endpoint::Unknown });
-        match verdict.decision {
-            Decision::Allow if gate.is_named(host, port) => HostVerdict::AllowNamed,
-            Decision::Allow => HostVerdict::Allow,
-            Decision::Ask => HostVerdict::Refuse(text!("allow-host-advice", host).into()),
-            Decision::Deny => HostVerdict::Refuse(verdict.reason),
-        }
-    };
-    Ok(Arc::new(move |host, port| std::future::ready(judge(&host, port)).boxed()))
 }

@@ -7,7 +7,7 @@ use std::{
 
 use tiller_git::{Checkpoints, Committing, Scope, recent_commits};
 use tiller_io::blocking;
-use tiller_protocol::{CommitInfo, Error, FileChange, Mode, Result, text};
+use tiller_protocol::{CommitInfo, Error, FileChange, Mode, Result, Rights, text};
 use tiller_sandbox::{Policy, Zone};
 use tokio::runtime::Handle;
 
@@ -31,6 +31,8 @@ pub struct Commit {
     pub message: String,
     /// Says whether the commit's hooks are confined.
     pub mode: Mode,
+    /// An agent may have written what the hooks run, so they reach no host that it could not.
+    pub rights: Rights,
 }
 
 impl Commit {
@@ -99,8 +101,14 @@ impl Commits {
         let variables = vec![("GIT_INDEX_FILE", index.display().to_string()), input];
         // Where there is no sandbox, the window has said so, and the person asked for this command.
         let confined = is_confined(engine, commit.mode) && tiller_sandbox::probe().await.is_ok();
-        let command =
-            ProjectCommand { workspace: &commit.workspace, folder: &root, line: line.into(), variables, confined };
+        let command = ProjectCommand {
+            workspace: &commit.workspace,
+            rights: commit.rights.clone(),
+            folder: &root,
+            line: line.into(),
+            variables,
+            confined,
+        };
         command.run(engine, text!("nothing-committed")).await
     }
 }

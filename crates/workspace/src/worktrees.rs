@@ -7,8 +7,8 @@ use tiller_git::{Checkpoints, Committer, Place, SETUP_SCRIPT, Scope, Worktrees};
 use tiller_io::blocking;
 use tiller_protocol::{
     Applied, Changes, Checkout, CreateWorktree, Error, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree,
-    Removal, Result, Session, SessionQuery, SessionRef, Text, UndoMerge, WorkspaceRef, Worktree, WorktreeDiffQuery,
-    WorktreeOperations, WorktreeRef, text,
+    Removal, Result, Rights, Session, SessionQuery, SessionRef, Text, UndoMerge, WorkspaceRef, Worktree,
+    WorktreeDiffQuery, WorktreeOperations, WorktreeRef, text,
 };
 use tokio::runtime::Handle;
 
@@ -51,7 +51,13 @@ impl WorktreeOperations for WorktreeManager {
         let worktree = self.find(&workspace, name).await?;
         let workspace = self.workspaces.project(workspace)?;
         let mode = self.default_mode()?;
-        let commit = message.map(|message| Commit { workspace, folder: worktree.project.clone(), message, mode });
+        let commit = message.map(|message| Commit {
+            workspace,
+            folder: worktree.project.clone(),
+            message,
+            mode,
+            rights: Rights::default(),
+        });
         if let Some(commit) = &commit {
             commit.check()?;
         }
@@ -124,6 +130,7 @@ impl WorktreeManager {
         let engine = &self.workspaces.engine;
         let command = ProjectCommand {
             workspace: &workspace,
+            rights: Rights::default(),
             folder: new.worktree.path.as_ref(),
             line: format!("set -e\n{script}"),
             variables: vec![("TILLER_PROJECT", new.worktree.project.clone())],

@@ -1,13 +1,32 @@
-//! A connection that the sandbox or a web tool holds.
+//! A connection that the sandbox or a web tool holds until it is decided.
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
 use futures_util::FutureExt;
-use tiller_protocol::{Action, Decider, Decision, NETWORK, Pattern, Result};
+use tiller_protocol::{Action, CallId, Decision, NETWORK, Pattern, Result};
 use tiller_sandbox::{Decide, HostVerdict, is_loopback, is_mirror, local_server};
-use tiller_tools::{Verdict, gate::Endpoint};
+use tiller_tools::{Gatekeeper, Verdict, gate::Endpoint};
 
-use super::{CallGate, CommandGate, Context};
+use super::{CallGate, CommandGate};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Connection {
+    call: CallId,
+    host: String,
+    port: u16,
+    /// Whether a command makes it, rather than a web tool.
+    is_command: bool,
+}
+
+/// What is known of a connection that a call has made before.
+#[derive(Default)]
+pub(super) enum Known {
+    #[default]
+    Undecided,
+    /// Nothing listened on the port. That holds only until something does.
+    Closed(HostVerdict),
+    Decided(HostVerdict),
+}
 
 impl CommandGate {
     /// For the web tools. Their browser outlives a call, so each connection counts as the latest call's.
@@ -15,98 +34,119 @@ impl CommandGate {
         let gate = self.clone();
         Arc::new(move |host, port| {
             let call = gate.latest.lock().call.clone();
-            gate.clone().connect(call, false, host, port).boxed()
+            let connection = Connection { call: call.id.clone(), host, port, is_command: false };
+            gate.clone().connect(call, connection).boxed()
         })
     }
 
     pub fn decide_for_command(self: &Arc<Self>, call: Arc<CallGate>) -> Decide {
         let gate = self.clone();
-        Arc::new(move |host, port| gate.clone().connect(call.clone(), true, host, port).boxed())
+        Arc::new(move |host, port| {
+            let connection = Connection { call: call.id.clone(), host, port, is_command: true };
+            gate.clone().connect(call.clone(), connection).boxed()
+        })
     }
 
-    async fn connect(self: Arc<Self>, call: Arc<CallGate>, is_command: bool, host: String, port: u16) -> HostVerdict {
-        let key = (call.id.clone(), host.clone(), port);
-        let verdict = self.latest.lock().verdicts.entry(key).or_default().clone();
+    async fn connect(self: Arc<Self>, call: Arc<CallGate>, connection: Connection) -> HostVerdict {
+        let known = self.latest.lock().connections.entry(connection.clone()).or_default().clone();
         // A task of its own, so that a client that gives up and tries again finds the same question.
         let decided = tokio::spawn(async move {
-            let judge = || async {
-                let verdict = self.judge_connection(&call, is_command, &host, port).await;
-                verdict.unwrap_or_else(|error| HostVerdict::Refuse(error.message.into()))
-            };
-            verdict.get_or_init(judge).await.clone()
+            let mut known = known.lock().await;
+            let verdict = self.decide_connection(&call, &connection, &mut known).await;
+            verdict.unwrap_or_else(|error| HostVerdict::Refuse(error.message.into()))
         });
         decided.await.unwrap_or_else(|cause| HostVerdict::Refuse(cause.to_string()))
     }
 
-    async fn judge_connection(&self, call: &CallGate, is_command: bool, host: &str, port: u16) -> Result<HostVerdict> {
-        let context = self.context().await?;
-        let endpoint = self.endpoint(&context, is_command, host, port).await;
-        let (gate, action) = (context.gate(), Action::Connect { host: host.into(), port });
-        let verdict =
-            gate.beyond(&context.session.rights, &action).unwrap_or_else(|| gate.connect(host, port, &endpoint));
-        let verdict = match verdict.decision {
-            Decision::Ask => self.ask_once(call, &context, action, verdict).await?,
-            _ => self.settle(call, &context, NETWORK, action, verdict).await?,
-        };
+    async fn decide_connection(
+        &self,
+        call: &CallGate,
+        connection: &Connection,
+        known: &mut Known,
+    ) -> Result<HostVerdict> {
+        if let Known::Decided(verdict) = known {
+            return Ok(verdict.clone());
+        }
+        let Connection { host, port, is_command, .. } = connection;
+        let gatekeeper = self.gatekeeper().await?;
+        let endpoint = self.endpoint(&gatekeeper, *is_command, host, *port).await?;
+        if let (Known::Closed(verdict), Endpoint::Closed) = (&*known, &endpoint) {
+            return Ok(verdict.clone());
+        }
 
-        if verdict.decision != Decision::Allow {
-            return Ok(HostVerdict::Refuse(verdict.reason));
-        }
-        if let Some(address) = self.open_confined_server(&endpoint, port).await {
-            return Ok(HostVerdict::Redirect(address));
-        }
-        let is_named = verdict.by == Decider::Person || gate.is_named(host, port);
-        Ok(if is_named { HostVerdict::AllowNamed } else { HostVerdict::Allow })
+        let action = Action::Connect { host: host.clone(), port: *port };
+        let verdict = gatekeeper.judge_connection(host, *port, &endpoint);
+        let verdict = match verdict.decision {
+            Decision::Ask => self.ask_once(call, &gatekeeper, action, verdict).await?,
+            _ => self.settle(call, &gatekeeper, NETWORK, action, verdict).await?,
+        };
+        let is_own_server = verdict.decision == Decision::Allow && endpoint == Endpoint::Own;
+        let verdict = if is_own_server && let Some(address) = self.open_confined_server(*port).await {
+            HostVerdict::Redirect(address)
+        } else {
+            gatekeeper.host_verdict(host, *port, verdict)
+        };
+        *known =
+            if endpoint == Endpoint::Closed { Known::Closed(verdict.clone()) } else { Known::Decided(verdict.clone()) };
+        Ok(verdict)
     }
 
     /// An answer holds, for the rest of the call, for all that the offered rule would cover.
-    async fn ask_once(&self, call: &CallGate, context: &Context, action: Action, asking: Verdict) -> Result<Verdict> {
+    async fn ask_once(
+        &self,
+        call: &CallGate,
+        gatekeeper: &Gatekeeper,
+        action: Action,
+        asking: Verdict,
+    ) -> Result<Verdict> {
         let answer = call.answers.lock().entry(asking.always.clone()).or_default().clone();
-        let mut was_asked = false;
-        let ask = async {
-            if self.was_granted(call, context, &asking.always).await {
-                return Ok(asking.clone().allowed_by_person());
-            }
-            was_asked = true;
-            self.settle(call, context, NETWORK, action.clone(), asking.clone()).await
+        let mut answer = answer.lock().await;
+        let verdict = match &*answer {
+            Some(answered) => answered.clone(),
+            None if self.has_granted_the_like(call, gatekeeper, &asking.always).await? => asking.allowed_by_person(),
+            None => asking,
         };
-        let answer = answer.get_or_try_init(|| ask).await?.clone();
-        if was_asked {
-            return Ok(answer);
-        }
         // The audit names each host that was reached, not only the one that was asked about.
-        self.settle(call, context, NETWORK, action, answer).await
+        let settled = self.settle(call, gatekeeper, NETWORK, action, verdict).await?;
+        *answer = Some(settled.clone());
+        Ok(settled)
     }
 
-    async fn was_granted(&self, call: &CallGate, context: &Context, offered: &[Pattern]) -> bool {
+    /// Whether the person has allowed the call a connection for which the same rules were offered.
+    async fn has_granted_the_like(
+        &self,
+        call: &CallGate,
+        gatekeeper: &Gatekeeper,
+        offered: &[Pattern],
+    ) -> Result<bool> {
         for granted in &call.granted {
             let Action::Connect { host, port } = granted else { continue };
-            let endpoint = self.endpoint(context, true, host, *port).await;
-            if context.gate().connect(host, *port, &endpoint).always == offered {
-                return true;
+            let endpoint = self.endpoint(gatekeeper, true, host, *port).await?;
+            if gatekeeper.judge_connection(host, *port, &endpoint).always == offered {
+                return Ok(true);
             }
         }
-        false
+        Ok(false)
     }
 
     /// Only a command gets to ask about a port. A web page must not have the person asked about their own services.
-    async fn endpoint(&self, context: &Context, is_command: bool, host: &str, port: u16) -> Endpoint {
+    async fn endpoint(&self, gatekeeper: &Gatekeeper, is_command: bool, host: &str, port: u16) -> Result<Endpoint> {
         if let Some(shell) = self.shell.upgrade().filter(|_| is_loopback(host))
             && shell.ports().await.contains(&port)
         {
-            return Endpoint::Own;
+            return Ok(Endpoint::Own);
         }
-        if is_mirror(&self.engine.environment(&context.settings).await, &context.policy, host, port) {
+        let settings = self.engine.store.settings().get()?;
+        Ok(if is_mirror(&self.engine.environment(&settings).await, gatekeeper.policy(), host, port) {
             Endpoint::Mirror
         } else if is_command && is_loopback(host) {
             local_server(port).await.map_or(Endpoint::Closed, Endpoint::Local)
         } else {
             Endpoint::Unknown
-        }
+        })
     }
 
-    async fn open_confined_server(&self, endpoint: &Endpoint, port: u16) -> Option<std::net::SocketAddr> {
-        let sandbox = self.shell.upgrade()?.sandbox().filter(|_| *endpoint == Endpoint::Own)?;
-        sandbox.forward(port).await.ok()
+    async fn open_confined_server(&self, port: u16) -> Option<SocketAddr> {
+        self.shell.upgrade()?.sandbox()?.forward(port).await.ok()
     }
 }

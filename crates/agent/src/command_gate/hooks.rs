@@ -3,14 +3,16 @@
 
 use std::sync::Arc;
 
+use futures_util::{FutureExt, future::BoxFuture};
 use tiller_git::HookWatch;
-use tiller_protocol::{Action, Decision, Error, HOOKS, Remote, RemoteKind, Result};
+use tiller_protocol::{Action, Decision, Error, HOOKS, Remote, RemoteKind, Result, Text, text};
 use tiller_sandbox::git::{Direction, HookChange, HookCopies, HookFile, RemoteName, Remotes, advertised_commits};
 use tiller_tools::ToolContext;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::{CallGate, CommandGate};
+use crate::off_thread::DropOffThread;
 
 const DIFF_CONTEXT: u32 = 3;
 const DIFF_LINES: u32 = 2000;
@@ -19,26 +21,23 @@ const DIFF_LINES: u32 = 2000;
 pub(crate) struct WatchedHooks {
     tool_context: ToolContext,
     /// `None` where git's history cannot tell whose a version is. Each change then asks.
-    watch: Option<HookWatch>,
+    watch: Option<DropOffThread<HookWatch>>,
 }
 
 impl WatchedHooks {
-    pub async fn start(tool_context: &ToolContext) -> Self {
-        let policy = tool_context.policy.clone();
-        let watch = spawn_blocking(move || HookWatch::start(policy.tiller_home(), policy.workspace())).await;
-        Self { tool_context: tool_context.clone(), watch: watch.ok().flatten() }
+    /// Begins to read the repository at once, so that this can overlap other waits. The command must wait for it.
+    pub fn start(tool_context: &ToolContext) -> BoxFuture<'static, Self> {
+        let (tool_context, policy) = (tool_context.clone(), tool_context.policy.clone());
+        let read = move || HookWatch::start(policy.tiller_home(), policy.workspace()).map(DropOffThread::new);
+        spawn_blocking(read).map(|watch| Self { tool_context, watch: watch.ok().flatten() }).boxed()
     }
 
     /// A job that the command has left may write the repository for as long as it runs.
     pub async fn end(self, job: Option<u32>) {
         let Some(watch) = self.watch else { return };
-        let job_end = job.map(|job| self.tool_context.shell.job_end(job));
-        match job_end {
-            Some(end) => drop(tokio::spawn(async move {
-                end.await;
-                spawn_blocking(move || drop(watch));
-            })),
-            None => _ = spawn_blocking(move || drop(watch)).await,
+        match job {
+            Some(job) => watch.end_after(self.tool_context.shell.job_end(job)),
+            None => watch.end().await,
         }
     }
 
@@ -71,7 +70,7 @@ impl WatchedHooks {
         }
     }
 
-    /// Each with whether it leads to a version of the person's.
+    /// The changes to hooks, each with whether it leads to a version of the person's.
     async fn changes(&mut self, copies: Option<Arc<HookCopies>>) -> Result<Vec<(HookChange, bool)>> {
         let mut changes = self.with_watch(HookWatch::left_behind).await;
         let policy = &self.tool_context.policy;
@@ -79,11 +78,11 @@ impl WatchedHooks {
         if let Some(copies) = copies {
             changes.retain(|change| !copies.covers(&change.path));
             let copied = spawn_blocking(move || copies.changes()).await.map_err(Error::internal)?;
-            changes.extend(copied.map_err(|cause| Error::conflict(cause.to_string()))?);
+            changes.extend(copied.map_err(|cause| Error::conflict(Text::verbatim(cause.to_string())))?);
         }
         let judged = changes.clone();
         let verdicts: Vec<_> =
-            self.with_watch(move |watch| judged.iter().map(|it| watch.is_persons(it)).collect()).await;
+            self.with_watch(move |watch| judged.iter().map(|change| watch.is_persons(change)).collect()).await;
         Ok(changes.into_iter().zip(verdicts.into_iter().chain(std::iter::repeat(false))).collect())
     }
 }
@@ -112,7 +111,7 @@ impl CommandGate {
             let bring_out = async {
                 if !is_persons {
                     let answered = stop.run_until_cancelled(self.allow_hook(call, &change)).await;
-                    answered.ok_or_else(|| Error::conflict("Nobody has answered yet."))??;
+                    answered.ok_or_else(|| Error::conflict(text!("held-unanswered")))??;
                 }
                 self.apply_hook(&change).await
             };
@@ -131,7 +130,8 @@ impl CommandGate {
     }
 
     async fn allow_hook(&self, call: &CallGate, change: &HookChange) -> Result<()> {
-        let (context, path) = (self.context().await?, change.path.display().to_string());
+        let gatekeeper = self.gatekeeper().await?;
+        let path = change.path.display().to_string();
         let action = match change.new {
             Some(_) => {
                 let diff = tiller_git::diff_text(&shown(&change.old), &shown(&change.new), DIFF_CONTEXT, DIFF_LINES);
@@ -139,13 +139,8 @@ impl CommandGate {
             }
             None => Action::Delete { path },
         };
-        let gate = context.gate();
-        let mut verdict =
-            gate.beyond(&context.session.rights, &action).unwrap_or_else(|| gate.hook_change(&change.path));
-        if verdict.decision == Decision::Ask && call.granted.contains(&action) {
-            verdict = verdict.allowed_by_person();
-        }
-        let verdict = self.settle(call, &context, HOOKS, action, verdict).await?;
+        let verdict = gatekeeper.judge_hook_change(&change.path);
+        let verdict = self.settle(call, &gatekeeper, HOOKS, action, verdict).await?;
         if verdict.decision == Decision::Allow { Ok(()) } else { Err(Error::conflict(verdict.reason)) }
     }
 
@@ -153,12 +148,13 @@ impl CommandGate {
     async fn apply_hook(&self, change: &HookChange) -> Result<()> {
         let (recorder, change) = (self.recorder.lock().clone(), change.clone());
         let apply = move || {
-            let _recorded =
-                recorder.file_tool(&change.path, &|_| false).map_err(|it| it.reason.describe().to_string())?;
-            change.apply().map_err(|cause| cause.to_string())
+            let _recorded = recorder
+                .file_tool(&change.path, &|_| false)
+                .map_err(|unsaved| text!("hook-not-changed", cause = unsaved.reason.describe()))?;
+            change.apply().map_err(|cause| text!("hook-not-changed", cause))
         };
         let applied = spawn_blocking(apply).await.map_err(Error::internal)?;
-        applied.map_err(|cause| Error::conflict(format!("It could not be changed: {cause}.")))
+        applied.map_err(Error::conflict)
     }
 }
 

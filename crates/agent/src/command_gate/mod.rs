@@ -1,12 +1,11 @@
 //! Takes to the gate what a confined command does while it runs: a connection, a use of the person's git credentials,
-//! or a change to a hook or one that no rewind could take back. The sandbox holds each until it is decided.
+//! a change to a hook, or a change that no rewind could take back. The sandbox holds each until it is decided.
 //!
 //! A command in the background may do so while no turn runs, so this writes to the log like any other client.
 
-mod checkout;
 mod connections;
+mod files;
 mod hooks;
-mod losses;
 mod remotes;
 
 use std::{
@@ -17,133 +16,144 @@ use std::{
 use parking_lot::Mutex;
 use tiller_git::Recorder;
 use tiller_protocol::{
-    Action, Answer, Approval, CallId, Decider, Decision, EventBody, ItemId, Pattern, Remote, Result, Rule, Ruling, Seq,
-    Session, SessionId, Settings,
+    Action, Answer, Approval, CallId, Decider, Decision, EventBody, ItemId, Pattern, Remote, Result, Seq, SessionId,
+    Text, text,
 };
-use tiller_sandbox::{HostVerdict, Policy};
 use tiller_tools::{
-    Gate, Sandbox, Shell, Verdict,
+    Gatekeeper, Shell, Verdict,
     gate::{Grants, address_of},
 };
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex as AsyncMutex;
 use tokio_util::sync::CancellationToken;
 
-use self::losses::Outcomes;
-pub(crate) use self::{checkout::CHECKOUT, hooks::WatchedHooks};
-use crate::{Engine, OnAsk, turn::UNATTENDED};
+pub(crate) use self::hooks::WatchedHooks;
+use self::{
+    connections::{Connection, Known},
+    files::PathVerdicts,
+};
+use crate::{Engine, OnAsk, off_thread::DropOffThread};
 
+/// Stands in for a tool's name where a running command would change the checkout around the workspace.
+pub(crate) const CHECKOUT: &str = "checkout";
 /// How much of a command a question quotes.
-const LONGEST_QUOTE: usize = 300;
+const MAX_QUOTE_BYTES: usize = 300;
 
-/// A session's.
+/// The gate for all of one session's running commands.
 pub(crate) struct CommandGate {
     engine: Arc<Engine>,
     session: SessionId,
     shell: Weak<Shell>,
-    /// The session's own, or its parent's.
-    recorder: Mutex<Recorder>,
-    latest: Mutex<Latest>,
+    /// The session's own recorder, or its parent's.
+    recorder: Mutex<DropOffThread<Recorder>>,
+    latest: Mutex<LatestCall>,
 }
 
 /// What each new call replaces. So a job that outlives its turn is asked about as the present turn would have it, and
 /// meets rules that were changed meanwhile.
-struct Latest {
+struct LatestCall {
     call: Arc<CallGate>,
     on_ask: OnAsk,
     /// Ends the running call and its turn, when nobody is there to answer.
     pause: CancellationToken,
-    verdicts: HashMap<(CallId, String, u16), Arc<OnceCell<HostVerdict>>>,
+    connections: HashMap<Connection, Arc<AsyncMutex<Known>>>,
 }
 
 /// What has been decided for one call. "Allow once" holds for as long as anything runs that the call started.
 pub(crate) struct CallGate {
     id: CallId,
-    /// `None` for a web tool's call.
+    /// The command, unless this is a web tool's call.
     line: Option<String>,
-    /// What the person has allowed beforehand.
+    /// What the person has allowed beforehand, apart from uses of their credentials.
     granted: Vec<Action>,
-    /// By the rules that the question offered.
-    answers: Mutex<HashMap<Vec<Pattern>, Arc<OnceCell<Verdict>>>>,
-    grants: Mutex<Grants>,
-    /// Held while a use of the person's credentials is decided.
-    denied_remotes: tokio::sync::Mutex<Vec<(Remote, Verdict)>>,
-    losses: Mutex<Outcomes>,
-    /// For its changes to the rest of the checkout.
-    beyond: Mutex<Outcomes>,
-    /// Held while a change is decided, so that a command asks one question.
-    deciding: tokio::sync::Mutex<()>,
+    /// The uses of their credentials that they have allowed. A push is allowed only once.
+    remote_grants: Mutex<Grants>,
+    /// The answers to questions about connections, by the rules that each question offered.
+    answers: Mutex<HashMap<Vec<Pattern>, SharedAnswer>>,
+    /// Locked while a use of the person's credentials is decided.
+    denied_remotes: AsyncMutex<Vec<(Remote, Verdict)>>,
+    unsaved_files: Mutex<PathVerdicts>,
+    checkout_files: Mutex<PathVerdicts>,
+    /// Locked while a change to a file is decided, so that a command asks one question.
+    deciding: AsyncMutex<()>,
 }
 
-/// What the gate goes by, as it is now.
-struct Context {
-    session: Session,
-    settings: Arc<Settings>,
-    rules: Vec<Rule>,
-    policy: Policy,
-}
+/// Locked while its question waits.
+type SharedAnswer = Arc<AsyncMutex<Option<Verdict>>>;
 
 impl CommandGate {
     pub fn new(engine: Arc<Engine>, session: SessionId, shell: Weak<Shell>, recorder: Recorder) -> Self {
-        let call = Arc::new(CallGate::new(CallId::random(), None, &[]));
-        let latest = Latest { call, on_ask: OnAsk::Wait, pause: CancellationToken::new(), verdicts: HashMap::new() };
-        Self { engine, session, shell, recorder: Mutex::new(recorder), latest: Mutex::new(latest) }
+        let latest = LatestCall {
+            call: Arc::new(CallGate::new(CallId::random(), None, false, &[])),
+            on_ask: OnAsk::Wait,
+            pause: CancellationToken::new(),
+            connections: HashMap::new(),
+        };
+        Self { engine, session, shell, recorder: Mutex::new(DropOffThread::new(recorder)), latest: Mutex::new(latest) }
     }
 
     pub fn record_with(&self, recorder: Recorder) {
-        *self.recorder.lock() = recorder;
+        *self.recorder.lock() = DropOffThread::new(recorder);
     }
 
-    /// For a call that runs a command or reaches the web.
+    /// Starts a call that runs a command or reaches the web.
     pub fn begin(&self, call: Arc<CallGate>, on_ask: OnAsk, pause: CancellationToken) {
-        *self.latest.lock() = Latest { call, on_ask, pause, verdicts: HashMap::new() };
+        *self.latest.lock() = LatestCall { call, on_ask, pause, connections: HashMap::new() };
     }
 
-    async fn context(&self) -> Result<Context> {
-        let store = &self.engine.store;
-        let (session, settings) = (store.session(&self.session).await?, store.settings().get()?);
-        let rules = store.rules_for(&session).await?;
-        let policy = self.engine.policy(&settings, session.folder(), session.mode);
-        Ok(Context { session, settings, rules, policy })
+    /// The session's mode, the settings and the rules, as they are now.
+    async fn gatekeeper(&self) -> Result<Gatekeeper> {
+        let session = self.engine.store.session(&self.session).await?;
+        let settings = self.engine.store.settings().get()?;
+        let policy = Arc::new(self.engine.policy_for(&settings, &session));
+        self.engine.gatekeeper(&settings, &session, policy).await
     }
 
-    /// Logs a verdict and, if it is to ask, waits for the answer. What it gives is to allow or to deny.
+    /// Records a verdict and, if it is to ask what the person has not allowed beforehand, waits for the answer. The
+    /// verdict that it gives allows or denies.
     async fn settle(
         &self,
         call: &CallGate,
-        context: &Context,
+        gatekeeper: &Gatekeeper,
         tool: &str,
         action: Action,
-        verdict: Verdict,
+        mut verdict: Verdict,
     ) -> Result<Verdict> {
-        let ruling = |Verdict { decision, by, reason, .. }: &Verdict| {
-            let (call, tool, subject) = (call.id.clone(), tool.into(), action.subject());
-            EventBody::GateDecided(Ruling {
-                call,
-                tool,
-                subject,
-                decision: *decision,
-                by: *by,
-                reason: reason.clone().into(),
-            })
-        };
-        self.engine.log(&self.session, vec![ruling(&verdict)]).await?;
+        if verdict.decision == Decision::Ask && call.granted.contains(&action) {
+            verdict = verdict.allowed_by_person();
+        }
+        gatekeeper.record(&call.id, tool, &action, &verdict).await?;
         if verdict.decision != Decision::Ask {
             return Ok(verdict);
         }
 
-        let item = ItemId::random();
         let approval = Approval {
-            approval: item.clone(),
+            approval: ItemId::random(),
             call: call.id.clone(),
             tool: tool.into(),
             action: action.clone(),
-            reason: call.naming_command(&verdict.reason).into(),
+            reason: Text::sentences([verdict.reason.clone(), call.quote_command()]),
             confined: true,
             always: verdict.always.clone(),
             once_per_session: verdict.once_per_session,
         };
+        let denied = |by, reason| Verdict { decision: Decision::Deny, by, reason, ..verdict.clone() };
+        let answered = match self.ask(approval).await? {
+            Answer::Allow { .. } => verdict.clone().allowed_by_person(),
+            Answer::Deny { reason } => {
+                let reason = Text::verbatim(reason.unwrap_or_default());
+                denied(Decider::Person, Text::sentences([text!("held-denied-by-person"), reason]))
+            }
+            Answer::Unattended => denied(Decider::Unattended, text!("held-unattended")),
+            _ => return Ok(denied(verdict.by, text!("held-unanswered"))),
+        };
+        gatekeeper.record(&call.id, tool, &action, &answered).await?;
+        Ok(answered)
+    }
+
+    async fn ask(&self, approval: Approval) -> Result<Answer> {
+        let item = approval.approval.clone();
         // Apart from its answer, which is taken only for an item that is already in the inbox.
-        self.engine.log(&self.session, vec![EventBody::ApprovalRequested(approval)]).await?;
+        let asked = self.engine.log(&self.session, vec![EventBody::ApprovalRequested(approval)]).await?;
         let (on_ask, pause) = {
             let latest = self.latest.lock();
             (latest.on_ask, latest.pause.clone())
@@ -152,27 +162,14 @@ impl CommandGate {
             OnAsk::Wait => {}
             OnAsk::Stop => pause.cancel(),
             OnAsk::Deny => {
-                let answer = Answer::Unattended;
-                self.engine.log(&self.session, vec![EventBody::Answered { item: item.clone(), answer }]).await?;
+                let refusal = EventBody::Answered { item: item.clone(), answer: Answer::Unattended };
+                self.engine.log(&self.session, vec![refusal]).await?;
             }
         }
-
-        let answer = self.answer(&item, context.session.last_seq).await?;
-        let by = if answer == Answer::Unattended { Decider::Unattended } else { Decider::Person };
-        let (decision, reason) = match answer {
-            Answer::Allow { .. } => (Decision::Allow, "The person allowed it.".into()),
-            Answer::Unattended => (Decision::Deny, UNATTENDED.into()),
-            Answer::Deny { reason } => {
-                (Decision::Deny, format!("The person denied it. {}", reason.unwrap_or_default()).trim_end().into())
-            }
-            _ => return Ok(Verdict { decision: Decision::Deny, reason: "Nobody answered.".into(), ..verdict }),
-        };
-        let verdict = Verdict { decision, by, reason, ..verdict };
-        self.engine.log(&self.session, vec![ruling(&verdict)]).await?;
-        Ok(verdict)
+        self.await_answer(&item, asked.last().map_or(0, |event| event.seq)).await
     }
 
-    async fn answer(&self, wanted: &ItemId, after: Seq) -> Result<Answer> {
+    async fn await_answer(&self, wanted: &ItemId, after: Seq) -> Result<Answer> {
         let mut follower = self.engine.store.follow(&self.session, after);
         loop {
             for event in follower.next().await? {
@@ -187,58 +184,42 @@ impl CommandGate {
 }
 
 impl CallGate {
-    pub fn new(id: CallId, line: Option<String>, granted: &[Action]) -> Self {
-        let may_be_lost = |action: &Action| match action {
-            Action::Unsaved { path, .. } => Some((path.into(), Ok(()))),
-            _ => None,
-        };
-        let losses = Mutex::new(granted.iter().filter_map(may_be_lost).collect());
+    /// `is_approved` says that the person was shown the call's `action`. `granted` is what they have allowed besides.
+    pub fn new(id: CallId, action: Option<&Action>, is_approved: bool, granted: &[Action]) -> Self {
+        let mut remote_grants = action.map(|action| Grants::of(action, is_approved)).unwrap_or_default();
+        let mut other_grants = Vec::new();
+        for grant in granted {
+            match grant {
+                Action::Remote { remote } => remote_grants.add(remote.clone()),
+                other => other_grants.push(other.clone()),
+            }
+        }
+        let mut line = None;
+        if let Some(Action::Command { line: command, remotes, .. }) = action {
+            line = Some(command.clone());
+            // Submodules and large files come from the same host.
+            let web = remotes.iter().filter(|remote| is_approved && remote.target.starts_with("http"));
+            other_grants.extend(web.filter_map(address_of).map(|(host, port)| Action::Connect { host, port }));
+        }
         Self {
             id,
             line,
-            granted: granted.into(),
+            granted: other_grants,
+            remote_grants: Mutex::new(remote_grants),
             answers: Mutex::default(),
-            grants: Mutex::default(),
-            denied_remotes: Default::default(),
-            losses,
-            beyond: Mutex::default(),
-            deciding: Default::default(),
+            denied_remotes: AsyncMutex::default(),
+            unsaved_files: Mutex::default(),
+            checkout_files: Mutex::default(),
+            deciding: AsyncMutex::default(),
         }
     }
 
-    /// Takes in what was allowed with the command itself. `is_approved` says that the person was shown it.
-    pub fn allowing(mut self, command: &Action, is_approved: bool) -> Self {
-        let mut grants = Grants::of(command, is_approved);
-        for action in &self.granted {
-            if let Action::Remote { remote } = action {
-                grants.add(remote.clone());
-            }
-        }
-        // Submodules and large files come from the same host.
-        if let (Action::Command { remotes, .. }, true) = (command, is_approved) {
-            let web = remotes.iter().filter(|remote| remote.target.starts_with("http"));
-            self.granted.extend(web.filter_map(address_of).map(|(host, port)| Action::Connect { host, port }));
-        }
-        Self { grants: Mutex::new(grants), ..self }
-    }
-
-    fn naming_command(&self, reason: &str) -> String {
-        let Some(line) = &self.line else { return reason.into() };
+    /// A sentence that names the call's command, if it has one.
+    fn quote_command(&self) -> Text {
+        let Some(line) = &self.line else { return Text::default() };
         let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
-        let quoted = tiller_secrets::cut::head(&line, LONGEST_QUOTE);
-        let more = if quoted.len() < line.len() { " …" } else { "" };
-        format!("{reason} The command is `{quoted}{more}`.")
-    }
-}
-
-impl Context {
-    fn gate(&self) -> Gate<'_> {
-        Gate {
-            mode: self.session.mode,
-            rules: &self.rules,
-            policy: &self.policy,
-            sandbox: Sandbox::Ready,
-            allow_registries: self.settings.sandbox.allow_registries,
-        }
+        let start = tiller_secrets::cut::head(&line, MAX_QUOTE_BYTES);
+        let more = if start.len() < line.len() { " …" } else { "" };
+        text!("held-command", command = format!("{start}{more}"))
     }
 }

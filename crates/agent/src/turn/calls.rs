@@ -2,79 +2,85 @@
 
 use std::{sync::Arc, time::Instant};
 
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use serde_json::Value;
-use tiller_protocol::{Action, Decider, Detail, Effect, Error, EventBody, Outcome, Remote, ToolCall, ToolResult};
+use tiller_protocol::{Action, Detail, Effect, EventBody, Outcome, Remote, Result, ToolCall, ToolResult};
 use tiller_secrets::Masker;
 use tiller_store::fault_point;
 use tiller_tools::{Output, Permit, bound};
 
 use super::{
     Flow, Turn,
-    clearance::{Clearance, Cleared, Next},
+    authorize::{Authorization, Next, ReadyCall},
 };
-
 use crate::{
     command_gate::{CallGate, WatchedHooks},
-    state::Role,
+    state::Recipient,
 };
 
-const MOST_AT_ONCE: usize = 16;
+const MAX_AT_ONCE: usize = 16;
+
+/// What is left to do for a call once its start is logged.
+enum Step {
+    /// A confined command comes with the watch on its repository's hooks.
+    Run(Box<ReadyCall>, Option<BoxFuture<'static, WatchedHooks>>),
+    End(Outcome, String),
+}
 
 impl Turn {
     pub(super) async fn run_calls(&mut self) -> Flow {
         while let Some(batch) = self.next_batch() {
-            let is_models = self.journal.state.call(&batch[0].id).is_some_and(|open| open.role == Role::Own);
-            for result in self.run_batch(&batch).await?.iter().filter(|_| is_models) {
-                batch.iter().filter(|it| it.id == result.call).for_each(|call| self.repeats.see(call, &result.output));
+            let first = self.journal.state.call(&batch[0].id);
+            let is_for_model = first.is_some_and(|open| open.recipient == Recipient::Model);
+            for result in self.run_batch(&batch).await? {
+                if is_for_model && let Some(call) = batch.iter().find(|call| call.id == result.call) {
+                    self.repeats.see(call, &result.output);
+                }
             }
-            self.await_nests().await?;
+            self.await_nested().await?;
         }
         Ok(())
     }
 
-    /// Gives the results of those that have ended. The nested ones have only started.
+    /// Gives the results of the calls that have ended. The nested ones have only started.
     pub(super) async fn run_batch(&mut self, batch: &[ToolCall]) -> Flow<Vec<ToolResult>> {
-        let (mut before, mut steps, mut nested) = (Vec::new(), Vec::new(), Vec::new());
+        let mut before = Vec::new();
+        let mut steps = Vec::new();
+        let mut nested = Vec::new();
         let mut granted = Vec::new();
         for call in batch {
-            let Clearance { ruling, next } = self.clear(call).await?;
-            if let (Next::Run(cleared), Some(Decider::Person)) = (&next, ruling.as_ref().map(|it| it.by))
-                && let Some(connection @ Action::Connect { .. }) = &cleared.action
-            {
-                granted.push(connection.clone());
-            }
+            let Authorization { ruling, next } = self.authorize(call).await?;
             let is_new = self.journal.state.call(&call.id).is_some_and(|open| open.started.is_none());
             before.extend(self.journal.state.expiry(&call.id));
             before.extend(ruling.map(EventBody::GateDecided));
-            let kind = Some(self.engine.tools.kind(&call.tool));
-            let started = |input, effect| EventBody::ToolStarted {
-                call: call.id.clone(),
-                tool: call.tool.clone(),
-                input,
-                effect,
-                kind,
-            };
             match next {
-                Next::Run(cleared) => {
-                    before.push(started(cleared.input.clone(), cleared.effect));
-                    steps.push((call, Ok(cleared)));
+                Next::Run(ready) => {
+                    if let (Some(connection @ Action::Connect { .. }), true) = (&ready.action, ready.is_approved) {
+                        granted.push(connection.clone());
+                    }
+                    before.push(self.started(call, ready.input.clone(), ready.effect));
+                    let is_confined_command = ready.confined && matches!(ready.action, Some(Action::Command { .. }));
+                    // The repository is read while the call's start is synced to disk.
+                    let hooks = is_confined_command.then(|| WatchedHooks::start(&self.config.tool_context));
+                    steps.push((call, Step::Run(ready, hooks)));
                 }
                 Next::Nested { input, background, work } => {
                     if is_new {
-                        before.push(started(input, Effect::Nested));
+                        before.push(self.started(call, input, Effect::Nested));
                         before.extend(background.map(|text| EventBody::Backgrounded { call: call.id.clone(), text }));
                     }
                     nested.push((call, work));
                 }
-                Next::End(outcome, text) => steps.push((call, Err(Output { outcome, ..Output::new(text, None) }))),
+                Next::End(outcome, text) => steps.push((call, Step::End(outcome, text))),
             }
         }
         self.check_stop()?;
         granted.extend(self.journal.state.late_grants.iter().cloned());
         self.append(before).await?;
 
-        nested.into_iter().for_each(|(call, work)| self.start_nest(call, work));
+        for (call, work) in nested {
+            self.start_nested(call, work);
+        }
         let results = join_all(steps.into_iter().map(|(call, step)| self.perform(call, step, &granted))).await;
         fault_point();
         self.append(results.iter().cloned().map(EventBody::ToolFinished).collect()).await?;
@@ -83,38 +89,40 @@ impl Turn {
         Ok(results)
     }
 
-    fn next_batch(&self) -> Option<Vec<ToolCall>> {
-        let tool = |call: &ToolCall| self.setup.tools.iter().find(|it| it.name() == call.tool);
-        let due = self.journal.state.calls.iter().filter(|open| matches!(open.role, Role::Own | Role::Tiller));
-        let mut calls = due.map(|open| &open.call);
-        let first = calls.next()?;
-        let runs_beside = |call: &&ToolCall| {
-            tool(first).zip(tool(call)).is_some_and(|(one, other)| one.info().runs_beside(&other.info()))
-        };
-        Some(std::iter::once(first).chain(calls.take_while(runs_beside)).take(MOST_AT_ONCE).cloned().collect())
+    fn started(&self, call: &ToolCall, input: Value, effect: Effect) -> EventBody {
+        let kind = Some(self.engine.tools.kind(&call.tool));
+        EventBody::ToolStarted { call: call.id.clone(), tool: call.tool.clone(), input, effect, kind }
     }
 
-    /// A call that was not cleared comes with its output.
-    async fn perform(&self, call: &ToolCall, step: Result<Box<Cleared>, Output>, granted: &[Action]) -> ToolResult {
-        let Cleared { action, work, confined, is_approved, recorded, .. } = match step {
-            Ok(cleared) => *cleared,
-            Err(Output { outcome, text, .. }) => {
+    /// The next call that is due, and those after it that run beside it.
+    fn next_batch(&self) -> Option<Vec<ToolCall>> {
+        let open = self.journal.state.calls.iter();
+        let due = open.filter(|open| matches!(open.recipient, Recipient::Model | Recipient::Tiller));
+        let mut calls = due.map(|open| &open.call);
+        let first = calls.next()?;
+        let info = |call: &ToolCall| self.engine.tools.info(&call.tool);
+        let runs_beside =
+            |call: &&ToolCall| info(first).zip(info(call)).is_some_and(|(one, other)| one.runs_beside(other));
+        Some(std::iter::once(first).chain(calls.take_while(runs_beside)).take(MAX_AT_ONCE).cloned().collect())
+    }
+
+    /// `granted` is what the person has allowed the call beforehand.
+    async fn perform(&self, call: &ToolCall, step: Step, granted: &[Action]) -> ToolResult {
+        let (ready, hooks) = match step {
+            Step::Run(ready, hooks) => (ready, hooks),
+            Step::End(outcome, text) => {
                 return ToolResult::plain(call.id.clone(), outcome, self.with_worktree_hint(call, bound(text)));
             }
         };
-        let call_gate = Arc::new(match &action {
-            Some(command @ Action::Command { line, .. }) => {
-                CallGate::new(call.id.clone(), Some(line.clone()), granted).allowing(command, is_approved)
-            }
-            _ => CallGate::new(call.id.clone(), None, granted),
-        });
-        let leave = self.leave_for(call_gate.clone(), action.as_ref(), confined);
+        let ReadyCall { input, action, work, confined, is_approved, recorded, .. } = *ready;
+        let call_gate = Arc::new(CallGate::new(call.id.clone(), action.as_ref(), is_approved, granted));
+        let permit = self.permit(call_gate.clone(), action.as_ref(), confined);
 
         let start = Instant::now();
-        let running = async { work(leave).await.unwrap_or_else(Output::error) };
-        let mut output = match &action {
-            Some(Action::Command { remotes, .. }) if confined => {
-                self.watching_hooks(&call_gate, remotes, running).await
+        let running = async { work(permit).await.unwrap_or_else(Output::error) };
+        let mut output = match (&action, hooks) {
+            (Some(Action::Command { remotes, .. }), Some(hooks)) => {
+                self.watching_hooks(&call_gate, hooks.await, remotes, running).await
             }
             _ => running.await,
         };
@@ -122,7 +130,7 @@ impl Turn {
             output.text += "\n[It needed something that the person must allow first. Run it again once they have.]";
         }
         // What a hook then does to the same files, such as formatting them, belongs to the call.
-        let result = self.conclude(call, output, start).await;
+        let result = self.conclude(call, &input, output, start).await;
         if let Some(recorded) = recorded {
             self.stop_recording(recorded, result.detail.as_ref()).await;
         }
@@ -130,8 +138,13 @@ impl Turn {
     }
 
     /// Runs a confined command, and then settles what it did to the repository's hooks.
-    async fn watching_hooks(&self, call: &CallGate, remotes: &[Remote], run: impl Future<Output = Output>) -> Output {
-        let mut hooks = WatchedHooks::start(&self.around.tool_context).await;
+    async fn watching_hooks(
+        &self,
+        call: &CallGate,
+        mut hooks: WatchedHooks,
+        remotes: &[Remote],
+        run: impl Future<Output = Output>,
+    ) -> Output {
         let mut output = run.await;
         for note in self.runtime.gate.settle_hooks(call, &mut hooks, remotes, &self.pause).await {
             output.text += &format!("\n[{note}]");
@@ -142,8 +155,9 @@ impl Turn {
         output
     }
 
-    fn leave_for(&self, call: Arc<CallGate>, action: Option<&Action>, confined: bool) -> Permit {
-        let (gate, is_command) = (&self.runtime.gate, matches!(action, Some(Action::Command { .. })));
+    fn permit(&self, call: Arc<CallGate>, action: Option<&Action>, confined: bool) -> Permit {
+        let gate = &self.runtime.gate;
+        let is_command = matches!(action, Some(Action::Command { .. }));
         if is_command || matches!(action, Some(Action::Connect { .. })) {
             gate.begin(call.clone(), self.on_ask, self.pause.clone());
             self.runtime.restart_draft(self.journal.session.last_seq, None);
@@ -159,12 +173,14 @@ impl Turn {
         }
     }
 
-    pub(super) async fn conclude(&self, call: &ToolCall, output: Output, start: Instant) -> ToolResult {
+    /// Makes a call's output its result: masked, cut to size, and seen by the hooks.
+    pub(super) async fn conclude(&self, call: &ToolCall, input: &Value, output: Output, start: Instant) -> ToolResult {
         let Output { outcome, mut text, images, detail } = output;
         // The log masks too, but scripts and hooks get the result before it, and a cut may split a secret.
-        let masker = self.masker_near(serde_json::from_str(&call.arguments).unwrap_or_default()).await;
-        masker.unwrap_or(self.engine.masker().await).mask_in_place(&mut text);
-        let (output, duration_ms) = (self.with_worktree_hint(call, bound(text)), start.elapsed().as_millis() as u32);
+        let masker = self.masker_after(call, input).await;
+        masker.as_ref().unwrap_or(&self.config.tool_context.masker).mask_in_place(&mut text);
+        let output = self.with_worktree_hint(call, bound(text));
+        let duration_ms = start.elapsed().as_millis() as u32;
         let mut result = ToolResult { call: call.id.clone(), outcome, output, images, detail, duration_ms };
         for hook in &self.setup.hooks {
             self.stop.run_until_cancelled(hook.after_call(call, &mut result)).await;
@@ -172,19 +188,22 @@ impl Turn {
         result
     }
 
-    /// The session's masker, once it knows the secrets that a call with this input may come upon. It is asked
-    /// before a call, which may delete their file, and after it, since it may have made one.
-    pub(super) async fn masker_near(&self, input: Value) -> Result<Masker, Error> {
-        self.secret_search
-            .near_calls(self.around.tool_context.policy.clone(), self.engine.masker().await, vec![input])
-            .await?;
-        self.engine.masker_for(&self.journal.session.id).await
+    /// The masker for a call's output. It differs from the one before the call only if the call may have made a secret
+    /// file, or if there is a rule that reveals one, which the person may have removed meanwhile.
+    async fn masker_after(&self, call: &ToolCall, input: &Value) -> Result<Masker> {
+        if self.engine.tools.info(&call.tool).is_none_or(|info| info.effect != Effect::None) {
+            self.learn_secrets_near(input).await?;
+        }
+        if self.reveals_secrets {
+            return self.engine.masker_for(&self.journal.session.id).await;
+        }
+        Ok(self.journal.masker.clone())
     }
 
     /// A command that gave up on a connection or a change no longer needs its answer.
     async fn expire_questions(&mut self, batch: &[ToolCall]) -> Flow {
         let state = &self.journal.state;
-        if state.waiting.is_empty() || self.runtime.shell.jobs().iter().any(|job| job.running) {
+        if state.waiting.is_empty() || self.runtime.shell.has_running_jobs() {
             return Ok(());
         }
         Ok(self.append(batch.iter().flat_map(|call| state.expiry(&call.id)).collect()).await?)

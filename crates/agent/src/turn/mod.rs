@@ -1,14 +1,15 @@
 //! One turn, from a person's message until the model has nothing more to do.
 
+mod authorize;
 mod calls;
-mod clearance;
+mod config;
 mod model;
 mod nested;
+mod prepare;
 mod recording;
 mod repeats;
 mod review;
 mod summary;
-mod surroundings;
 mod verify;
 mod worktree;
 
@@ -16,19 +17,21 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tiller_git::Recorder;
-use tiller_protocol::{Answer, Delivery, Error, ErrorCode, EventBody, NoticeKind, Request, Result, TurnStatus};
+use tiller_io::blocking;
+use tiller_protocol::{
+    Answer, Delivery, Error, ErrorCode, EventBody, NoticeKind, Request, Result, Text, TurnStatus, text,
+};
 use tiller_store::{Follower, Ownership};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use self::{nested::Nests, repeats::Repeats, surroundings::Surroundings};
+use self::{config::TurnConfig, nested::NestedCalls, repeats::Repeats};
 use crate::{
-    Engine, Limits, SessionRuntime, ToolProvider, TurnSetup,
-    budget::{Limit, TurnBudget},
+    Engine, Limits, SessionRuntime, ToolProvider, TurnSetup, Used,
+    budget::{Limit, Owner, TurnBudget},
     journal::Journal,
     masking::SecretSearch,
 };
 
-pub(crate) const UNATTENDED: &str = "Nobody is here to answer. Do what you can without this.";
 const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
 
 /// What to do when a person is needed.
@@ -75,10 +78,10 @@ pub struct Turn {
     engine: Arc<Engine>,
     runtime: Arc<SessionRuntime>,
     journal: Journal,
-    around: Surroundings,
+    config: TurnConfig,
     providers: Vec<Arc<dyn ToolProvider>>,
     setup: TurnSetup,
-    nests: Nests,
+    nested: NestedCalls,
     /// Whether the workspace was trusted as the turn began.
     is_trusted: bool,
     on_ask: OnAsk,
@@ -86,8 +89,10 @@ pub struct Turn {
     goal_limit: Arc<Limit>,
     repeats: Repeats,
     secret_search: SecretSearch,
+    /// Whether the rules, as last read, reveal any file's secrets.
+    reveals_secrets: bool,
     recorder: Recorder,
-    /// Its changes count as its parent's.
+    /// Whether its changes count as its parent's.
     records_for_parent: bool,
     stop: CancellationToken,
     /// Ends the running call: on a stop, or when its command needs a person who is not there.
@@ -111,21 +116,24 @@ impl Turn {
         let listener = tokio::spawn(stop_on_request(store.follow(&session.id, session.last_seq), stop.clone()));
         let mut budget = TurnBudget::new(store.clone(), session.id.clone(), limits);
         budget.root = session.root().clone();
-        budget.limit_to(journal.state.agent.as_ref().map(|agent| agent.limits).unwrap_or_default());
-        let (goal_state, adjust) = (&journal.state.goal_state, "Adjust the goal's budget to go on.");
+        let agents_limits = journal.state.agent.as_ref().map(|agent| agent.limits).unwrap_or_default();
+        budget.limits.add(Owner::Agent, agents_limits, Used::default());
+        let goal_state = &journal.state.goal_state;
         let (allowance, used) = goal_state.open().map(|goal| (goal.budget, goal_state.used)).unwrap_or_default();
+        let goal_limit = budget.limits.add(Owner::Goal, allowance, used);
         let records_for_parent = recorder.is_some();
         let recorder = recorder.unwrap_or_else(|| runtime.recorder.clone());
         runtime.gate.record_with(recorder.clone());
         Ok(Self {
-            around: Surroundings::new(&engine, &runtime, &journal, store.settings().get()?).await,
-            goal_limit: budget.limits.add("The goal's", adjust, allowance, used),
+            config: TurnConfig::new(&engine, &runtime, &journal, store.settings().get()?).await?,
+            goal_limit,
             budget,
             providers,
             setup: TurnSetup::default(),
-            nests: Nests::new(stop.child_token()),
+            nested: NestedCalls::new(stop.child_token()),
             repeats: Repeats::default(),
             secret_search,
+            reveals_secrets: false,
             records_for_parent,
             recorder,
             pause: stop.child_token(),
@@ -145,7 +153,7 @@ impl Turn {
         let timer = time.map(|time| tokio::spawn(tokio::time::sleep(time).map(move |()| stop.cancel())));
         let _timer = timer.map(AbortOnDropHandle::new);
         let ending = self.steps().await;
-        self.nests.end().await;
+        self.nested.end().await;
         self.finish(ending).await
     }
 
@@ -157,9 +165,10 @@ impl Turn {
         self.await_inbox().await?;
         loop {
             self.check_stop()?;
-            self.look_around().await?;
+            self.reload_config().await?;
             self.collect_receipts().await?;
-            self.take_messages(std::mem::take(&mut is_new)).await?;
+            self.take_messages(is_new).await?;
+            is_new = false;
             if self.journal.state.needs_reply {
                 self.ask_model().await?;
                 self.run_calls().await?;
@@ -184,17 +193,17 @@ impl Turn {
         let session = &self.journal.session;
         if !session.folder().is_dir() {
             let folder = session.folder().display();
-            let why =
-                format!("{folder} was moved or deleted. Put it back, or resume with --workspace set to its new place.");
+            let why = text!("session-folder-gone", folder);
             return Err(Error::not_found(why).into());
         }
         if !self.records_for_parent {
-            let budget = u64::from(self.around.settings.checkpoints.max_megabytes) << 20;
+            let budget = u64::from(self.config.settings.checkpoints.max_megabytes) << 20;
             self.recorder.begin(session.folder(), &session.id, session.last_seq, budget);
         }
-        self.secret_search.at_top(&self.around.tool_context.policy, &self.around.tool_context.masker);
+        let tools = &self.config.tool_context;
+        self.secret_search.at_top(tools.policy.clone(), tools.masker.clone()).await?;
         self.append(recovery).await?;
-        self.brief_model().await?;
+        self.set_context().await?;
         self.prepare_checkpoint();
         Ok(!resumed)
     }
@@ -203,14 +212,15 @@ impl Turn {
     async fn take_messages(&mut self, is_new: bool) -> Flow {
         let queue = self.journal.state.queue.iter().enumerate();
         let due = queue.filter(|(place, queued)| queued.delivery == Delivery::Steer || (is_new && *place == 0));
-        let taken = due.map(|(_, it)| EventBody::UserMessage { message: it.message.clone(), parts: it.parts.clone() });
+        let taken = due
+            .map(|(_, queued)| EventBody::UserMessage { message: queued.message.clone(), parts: queued.parts.clone() });
         Ok(self.append(taken.collect()).await?)
     }
 
     /// Nothing runs, not even the rest of a script, while it is unknown what a call did.
     async fn await_outcomes(&mut self) -> Flow {
-        let is_doubt = |request: &&Request| matches!(request, Request::Outcome(_));
-        while let Some(request) = self.journal.state.waiting.iter().find(is_doubt).cloned() {
+        let is_unknown = |request: &&Request| matches!(request, Request::Outcome(_));
+        while let Some(request) = self.journal.state.waiting.iter().find(is_unknown).cloned() {
             self.await_person(&request).await?;
         }
         Ok(())
@@ -222,7 +232,7 @@ impl Turn {
             self.await_person(&request).await?;
         }
         if self.journal.state.goal_state.is_given_up {
-            let why = "The checks still fail, and the work was given up. Resume to try again.";
+            let why = text!("checks-given-up");
             return Err(Error::new(ErrorCode::FellShort, why).into());
         }
         Ok(())
@@ -269,7 +279,7 @@ impl Turn {
         let mut bodies = if was_stopped { state.cancellation() } else { Vec::new() };
         if !self.records_for_parent {
             let recorder = self.recorder.clone();
-            let record = tokio::task::spawn_blocking(move || recorder.finish()).await.map_err(Error::internal)?;
+            let record = blocking(move || Ok(recorder.finish())).await?;
             bodies.extend(record.map(|record| EventBody::FilesChanged { record }));
         }
         bodies.push(EventBody::TurnFinished {
@@ -304,9 +314,11 @@ impl Turn {
     }
 
     /// Tells the person something, unless this session has said the same before.
-    async fn mention(&mut self, kind: NoticeKind, text: String) -> Result<()> {
-        let is_news = !self.journal.state.notices.contains(&text);
-        self.append(Vec::from_iter(is_news.then(|| EventBody::notice(kind, text)))).await
+    async fn notify_once(&mut self, kind: NoticeKind, text: Text) -> Result<()> {
+        if self.journal.state.notices.contains(text.english()) {
+            return Ok(());
+        }
+        self.append(vec![EventBody::notice(kind, text)]).await
     }
 }
 

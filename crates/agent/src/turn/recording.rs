@@ -1,27 +1,38 @@
 //! Makes sure that a call can be rewound before it runs, or else has the gate ask.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::{Path, PathBuf};
 
 use tiller_git::{Call, Recorder, Unsaved};
-use tiller_protocol::{Action, Decider, Decision, Detail, Effect, Error, Mode, NoticeKind, RuleKind, Skipped};
-use tiller_tools::{Sandbox, Verdict};
+use tiller_io::blocking;
+use tiller_protocol::{
+    Action, Decider, Decision, Detail, Effect, Mode, NoticeKind, RuleEffect, RuleKind, Skipped, text,
+};
+use tiller_tools::{Gatekeeper, Verdict};
 
 use super::{Flow, Halt, Turn};
+use crate::off_thread::DropOffThread;
 
 /// A call that is being recorded.
 pub(super) struct Recorded {
-    call: Call,
-    /// Nobody sees what it changes, nor what a job does that it leaves.
-    is_unobserved: bool,
+    call: DropOffThread<Call>,
+    /// Whether Tiller sees each change that the call makes, and each that a job makes which it leaves.
+    is_observed: bool,
 }
 
 /// The call is not to run as it is. This verdict takes the place of the one that allowed it.
 type Objection = Verdict;
 
+impl Recorded {
+    fn new(call: Call, is_observed: bool) -> Self {
+        Self { call: DropOffThread::new(call), is_observed }
+    }
+}
+
 impl Turn {
     /// Starts to record an action that `verdict` allows. What the person has just approved is not asked about again.
     pub(super) async fn start_recording(
         &mut self,
+        gatekeeper: &Gatekeeper,
         action: &Action,
         verdict: &Verdict,
     ) -> Flow<Result<Option<Recorded>, Objection>> {
@@ -29,89 +40,66 @@ impl Turn {
             return Ok(Ok(None));
         }
         let is_approved = verdict.by == Decider::Person;
-        let is_unobserved = match action {
+        let is_observed = match action {
             Action::Write { path, .. } | Action::Delete { path } => {
-                return self.record_file_tool(path.into(), is_approved).await;
+                return Ok(self.record_file_tool(gatekeeper, path.into(), is_approved).await?.map(Some));
             }
-            Action::Command { .. } => !verdict.confined || !self.around.is_observed().await,
+            Action::Command { .. } => verdict.confined && self.config.is_observed().await,
             // A connector's program may write anywhere.
-            Action::Call { .. } => true,
-            _ => false,
+            Action::Call { .. } => false,
+            _ => true,
         };
-        if !is_unobserved {
-            let call = self.with_recorder(|recorder| recorder.observed_call()).await?;
-            return Ok(Ok(Some(Recorded { call, is_unobserved })));
+        if is_observed {
+            return Ok(Ok(Some(self.with_recorder(|recorder| Recorded::new(recorder.observed_call(), true)).await?)));
         }
 
         let uncovered = self.with_recorder(|recorder| recorder.checkpoint()).await?;
         if let Some(all) = uncovered.iter().find(|skipped| skipped.path == Skipped::EVERYTHING) {
-            let text =
-                format!("There is no checkpoint ({}), so what commands do cannot be rewound.", all.reason.describe());
-            self.mention(NoticeKind::Sandbox, text).await?;
+            self.notify_once(NoticeKind::Sandbox, text!("no-checkpoint", why = all.reason.describe())).await?;
         }
         if matches!(action, Action::Command { .. }) && !is_approved && !uncovered.is_empty() {
-            let rules = self.engine.store.rules_for(&self.journal.session).await?;
-            let verdict = self.gate(self.journal.session.mode, &rules, Sandbox::Missing).uncovered(&uncovered);
-            let is_settled = verdict.decision == Decision::Ask && self.journal.state.accepts_uncovered;
-            if verdict.decision != Decision::Allow && !is_settled {
+            let verdict = gatekeeper.judge_uncovered(&uncovered);
+            let was_allowed = verdict.once_per_session && self.journal.state.accepts_uncovered;
+            if verdict.decision != Decision::Allow && !was_allowed {
                 return Ok(Err(verdict));
             }
         }
-        let call = self.with_recorder(|recorder| recorder.unobserved_call()).await?;
-        Ok(Ok(Some(Recorded { call, is_unobserved })))
+        Ok(Ok(Some(self.with_recorder(|recorder| Recorded::new(recorder.unobserved_call(), false)).await?)))
     }
 
     async fn record_file_tool(
-        &mut self,
+        &self,
+        gatekeeper: &Gatekeeper,
         path: PathBuf,
         is_approved: bool,
-    ) -> Flow<Result<Option<Recorded>, Objection>> {
-        let rules = self.engine.store.rules_for(&self.journal.session).await?;
-        let gate = self.gate(self.journal.session.mode, &rules, Sandbox::Missing);
-        let losses = gate.path_rules(RuleKind::Unsaved);
-        let may_lose = move |file: &std::path::Path| {
-            losses
-                .iter()
-                .find(|(covered, _)| file.starts_with(covered))
-                .map_or(is_approved, |(_, is_allowed)| *is_allowed)
-        };
-        Ok(match self.with_recorder(move |recorder| recorder.file_tool(&path, &may_lose)).await? {
-            Ok(call) => Ok(Some(Recorded { call, is_unobserved: false })),
-            Err(Unsaved { path, reason }) => {
-                Err(gate.judge(&Action::Unsaved { path: path.to_string_lossy().into(), why: reason }))
-            }
-        })
+    ) -> Flow<Result<Recorded, Objection>> {
+        let rules = gatekeeper.path_rules(RuleKind::Unsaved);
+        let may_lose = move |file: &Path| rules.find(file).map_or(is_approved, |rule| rule.effect == RuleEffect::Allow);
+        let save =
+            move |recorder: &Recorder| recorder.file_tool(&path, &may_lose).map(|call| Recorded::new(call, true));
+        Ok(self.with_recorder(save).await?.map_err(|Unsaved { path, reason }| {
+            gatekeeper.judge(&Action::Unsaved { path: path.to_string_lossy().into(), why: reason })
+        }))
     }
 
     /// Ends the recording of a call. A job that it leaves is recorded until that ends too.
-    pub(super) async fn stop_recording(&self, Recorded { call, is_unobserved }: Recorded, detail: Option<&Detail>) {
-        let job = match detail {
-            Some(Detail::Ran { job: Some(job), .. }) if is_unobserved => Some(*job),
-            _ => None,
-        };
-        let (recorder, shell) = (self.recorder.clone(), Arc::clone(&self.runtime.shell));
-        let ended = tokio::task::spawn_blocking(move || {
-            let job = job.map(|number| (number, recorder.unobserved_job()));
-            drop(call);
-            job
-        });
-        if let Ok(Some((number, recording))) = ended.await {
-            let end = shell.job_end(number);
-            tokio::spawn(async move {
-                end.await;
-                tokio::task::spawn_blocking(move || drop(recording));
-            });
+    pub(super) async fn stop_recording(&self, Recorded { call, is_observed }: Recorded, detail: Option<&Detail>) {
+        if !is_observed && let Some(Detail::Ran { job: Some(job), .. }) = detail {
+            let recorder = self.recorder.clone();
+            if let Ok(recording) = blocking(move || Ok(DropOffThread::new(recorder.unobserved_job()))).await {
+                recording.end_after(self.runtime.shell.job_end(*job));
+            }
         }
+        call.end().await;
     }
 
     /// Where commands will not be observed, takes their checkpoint while the model thinks.
     pub(super) fn prepare_checkpoint(&self) {
-        let (recorder, is_observed) = (self.recorder.clone(), self.around.is_observed());
         if !self.uses_sandbox() {
-            recorder.prepare_checkpoint();
+            self.recorder.prepare_checkpoint();
         } else if self.journal.session.mode != Mode::Plan {
+            let (recorder, is_observed) = (self.recorder.clone(), self.config.is_observed());
             tokio::spawn(async move {
-                tokio::time::sleep(super::surroundings::HEAD_START).await;
                 if !is_observed.await {
                     recorder.prepare_checkpoint();
                 }
@@ -121,7 +109,7 @@ impl Turn {
 
     async fn with_recorder<T: Send + 'static>(&self, work: impl FnOnce(&Recorder) -> T + Send + 'static) -> Flow<T> {
         let recorder = self.recorder.clone();
-        let done = tokio::task::spawn_blocking(move || work(&recorder));
-        Ok(self.stop.run_until_cancelled(done).await.ok_or(Halt::Stopped)?.map_err(Error::internal)?)
+        let done = blocking(move || Ok(work(&recorder)));
+        Ok(self.stop.run_until_cancelled(done).await.ok_or(Halt::Stopped)??)
     }
 }

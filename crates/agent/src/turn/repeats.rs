@@ -5,18 +5,19 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
-use tiller_protocol::{CallId, Error, ErrorCode, EventBody, ToolCall};
+use tiller_protocol::{CallId, Error, ErrorCode, EventBody, ToolCall, text};
 
 use super::{Flow, Turn};
 
 const WARN_AT: usize = 3;
 const STOP_AT: usize = 5;
-const LONGEST_CYCLE: usize = 4;
+const MAX_CYCLE: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Repeats {
+    /// The calls and results of the present step.
     step: Option<DefaultHasher>,
-    /// The latest first.
+    /// The hash of each recent step, the latest first.
     steps: VecDeque<Option<u64>>,
     is_warned: bool,
     waits: HashSet<CallId>,
@@ -37,30 +38,27 @@ impl Repeats {
     /// How many times in a row the latest step, or the latest cycle of steps, has now been made.
     fn end_step(&mut self) -> usize {
         self.steps.push_front(self.step.take().map(|hasher| hasher.finish()));
-        self.steps.truncate(STOP_AT * LONGEST_CYCLE);
+        self.steps.truncate(STOP_AT * MAX_CYCLE);
         let rounds = |length: usize| {
             let pairs = self.steps.iter().zip(self.steps.iter().skip(length));
             1 + pairs.take_while(|(step, before)| step.is_some() && step == before).count() / length
         };
-        (1..=LONGEST_CYCLE).map(rounds).max().unwrap_or(1)
+        (1..=MAX_CYCLE).map(rounds).max().unwrap_or(1)
     }
 }
 
 impl Turn {
     pub(super) async fn watch_for_a_loop(&mut self) -> Flow {
         let rounds = self.repeats.end_step();
-        let was_warned = std::mem::replace(&mut self.repeats.is_warned, rounds >= WARN_AT);
+        let was_warned = self.repeats.is_warned;
+        self.repeats.is_warned = rounds >= WARN_AT;
         match rounds {
             WARN_AT if !was_warned => {
                 let text = "You have repeated the same calls three times with the same results. That is a loop: try \
                             something else, or say what blocks you. At the fifth the turn is stopped.";
                 Ok(self.append(vec![EventBody::reminder(text)]).await?)
             }
-            STOP_AT => {
-                let why = "Stopped a loop: the model repeated the same calls five times with the same results. Tell \
-                           it what to try instead, or choose another model.";
-                Err(Error::new(ErrorCode::FellShort, why).into())
-            }
+            STOP_AT => Err(Error::new(ErrorCode::FellShort, text!("loop-stopped")).into()),
             _ => Ok(()),
         }
     }

@@ -5,16 +5,16 @@ use std::fmt::Write;
 use serde::Deserialize;
 use serde_json::json;
 use tiller_git::{Checkpoints, Scope};
-use tiller_protocol::{Error, Finding, FindingKind, Goal, LineKind, Schema};
+use tiller_protocol::{Error, Finding, FindingKind, Goal, text};
 use tiller_providers::role_or;
 use tiller_sandbox::{Policy, Zone};
 use tiller_secrets::Masker;
 
 use super::{Flow, Halt, Turn};
-use crate::{Consultation, schema};
+use crate::{Consultation, consult::Consulted, unfenced};
 
 const INSTRUCTIONS: &str = include_str!("../../prompts/review.md");
-const LONGEST_DIFF: usize = 120_000;
+const MAX_DIFF_BYTES: usize = 120_000;
 
 #[derive(Deserialize)]
 struct Judgement {
@@ -25,8 +25,9 @@ struct Judgement {
 
 impl Turn {
     pub(super) async fn review(&mut self, goal: &Goal, checks: &[Finding], files: Vec<String>) -> Flow<Vec<Finding>> {
-        let (checkpoints, policy) = (self.engine.checkpoints.clone(), self.around.tool_context.policy.clone());
-        let masker = self.masker_near(json!({})).await?;
+        let (checkpoints, policy) = (self.engine.checkpoints.clone(), self.config.tool_context.policy.clone());
+        self.read_rules_and_secrets(&json!({})).await?;
+        let masker = self.journal.masker.clone();
         let diff = tokio::task::spawn_blocking(move || patch(&checkpoints, &policy, &masker, &files));
         let prompt = json!({
             "objective": goal.objective,
@@ -35,17 +36,16 @@ impl Turn {
             "checks": checks,
             "diff": diff.await.map_err(Error::internal)?,
         });
-        let (settings, prompt) = (self.around.settings.clone(), format!("{prompt:#}"));
+        let (settings, prompt) = (self.config.settings.clone(), format!("{prompt:#}"));
         let model = &role_or(&settings, "review", &self.model());
         let consultation = Consultation { purpose: "review", model, instructions: INSTRUCTIONS, prompt };
-        let made = self.stop.run_until_cancelled(consultation.make(&self.engine, &settings, &mut self.budget));
-        let (text, event) = made.await.ok_or(Halt::Stopped)??;
+        let consulted = consultation.make(&self.engine, &settings, &mut self.budget, &self.stop).await?;
+        let Consulted { text, event } = consulted.ok_or(Halt::Stopped)?;
         self.append(vec![event]).await?;
 
-        let read = schema::read(&Schema(json!({})), &text).ok().and_then(|all| serde_json::from_value(all).ok());
-        let mut judgements = <Vec<Judgement>>::into_iter(read.unwrap_or_default());
+        let mut judgements = serde_json::from_str::<Vec<Judgement>>(unfenced(&text)).unwrap_or_default().into_iter();
         let finding = |criterion: &String| {
-            let none = || Judgement { met: false, reason: "The reviewer gave no verdict.".into() };
+            let none = || Judgement { met: false, reason: text!("no-verdict").into() };
             let Judgement { met, reason } = judgements.next().unwrap_or_else(none);
             Finding { kind: FindingKind::Judgement, subject: criterion.clone(), passed: met, output: reason }
         };
@@ -53,11 +53,12 @@ impl Turn {
     }
 }
 
+/// The changes to these files, masked, for the reviewer.
 fn patch(checkpoints: &Checkpoints, policy: &Policy, masker: &Masker, files: &[String]) -> String {
     let mut text = String::new();
     for path in files.iter().filter(|path| policy.access(path).zone != Zone::Secret) {
         writeln!(text, "=== {path}").ok();
-        if text.len() > LONGEST_DIFF {
+        if text.len() > MAX_DIFF_BYTES {
             continue;
         }
         let mask = |lines: &str| masker.mask_file(path.as_ref(), lines).text;
@@ -67,16 +68,7 @@ fn patch(checkpoints: &Checkpoints, policy: &Policy, masker: &Masker, files: &[S
             text += &tiller_tools::bound(mask(&whole.unwrap_or_default()));
             continue;
         };
-        let mut lines = String::new();
-        for line in file.diff.hunks.iter().flat_map(|hunk| &hunk.lines) {
-            let sign = match line.kind {
-                LineKind::Added => '+',
-                LineKind::Removed => '-',
-                LineKind::Context => ' ',
-            };
-            writeln!(lines, "{sign}{}", line.text).ok();
-        }
-        text += &mask(&lines);
+        writeln!(text, "{}", mask(&file.diff.to_string())).ok();
     }
     text
 }

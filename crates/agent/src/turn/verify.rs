@@ -5,15 +5,15 @@ use std::{collections::BTreeSet, path::Path};
 use serde_json::{Value, json};
 use tiller_protocol::{
     CallId, Error, ErrorCode, EventBody, Evidence, Finding, FindingKind, Goal, ItemId, Outcome, Question, Shortfall,
-    ToolCall, ToolResult,
+    Text, ToolCall, ToolResult, text,
 };
 use tiller_tools::{Check, Tool};
 
 use super::{Flow, Halt, OnAsk, Turn};
 use crate::schema;
 
-const MOST_MENDS: u32 = 2;
-const MOST_SAME_OBSTACLES: u32 = 3;
+const MAX_SCHEMA_RETRIES: u32 = 2;
+const MAX_SAME_FAILURES: u32 = 3;
 const CHECK_SECONDS: u32 = 600;
 
 impl Turn {
@@ -31,13 +31,12 @@ impl Turn {
         let Some(output) = state.agent.as_ref().and_then(|agent| agent.output.as_ref()) else { return Ok(()) };
         match schema::read(output, &state.last_text) {
             Ok(value) => state.last_text = value.to_string(),
-            Err(fault) if state.goal_state.mends < MOST_MENDS => {
+            Err(fault) if state.goal_state.schema_retries < MAX_SCHEMA_RETRIES => {
                 let text = format!("Your answer does not fit its schema: {fault}. Give it again, as JSON alone.");
                 self.append(vec![EventBody::SentBack { shortfall: Shortfall::Output, text }]).await?;
             }
             Err(fault) => {
-                let why =
-                    format!("The model's answer does not fit the agent's output schema: {fault}. Try another model.");
+                let why = text!("answer-misfits-schema", fault);
                 return Err(Error::new(ErrorCode::FellShort, why).into());
             }
         }
@@ -66,11 +65,11 @@ impl Turn {
         });
         self.append([EventBody::Checked { evidence }].into_iter().chain(sent_back).collect()).await?;
 
-        if self.journal.state.needs_reply && self.journal.state.goal_state.obstacle.1 >= MOST_SAME_OBSTACLES {
+        if self.journal.state.needs_reply && self.journal.state.goal_state.same_failures >= MAX_SAME_FAILURES {
             self.budget.limits.check()?;
-            let text = format!("The work is blocked: it failed the same way three times. What next?\n\n{failures}");
-            let options = vec!["Try another way".into()];
-            let question = Question { question: ItemId::random(), call: None, text: text.into(), options };
+            let text = Text::paragraphs([text!("goal-blocked"), Text::verbatim(failures)]);
+            let options = vec![text!("try-another-way")];
+            let question = Question { question: ItemId::random(), call: None, text, options };
             self.append(vec![EventBody::QuestionAsked(question)]).await?;
             if self.on_ask != OnAsk::Wait {
                 return Err(Halt::Waiting);
@@ -104,7 +103,7 @@ impl Turn {
         Ok(findings)
     }
 
-    /// One that was cut off proves nothing.
+    /// The result of a check since the last reply. One that was cut off proves nothing.
     fn check_result(&self, input: &Value) -> Option<&ToolResult> {
         let arguments = input.to_string();
         let (_, result) = self.journal.state.checks.iter().rfind(|(call, _)| call.arguments == arguments)?;
@@ -114,7 +113,7 @@ impl Turn {
     /// The fingerprint of the files, and those that differ from the project's own.
     async fn survey(&self) -> Flow<(String, Vec<String>)> {
         let (checkpoints, folder) =
-            (self.engine.checkpoints.clone(), self.around.tool_context.policy.workspace().to_owned());
+            (self.engine.checkpoints.clone(), self.config.tool_context.policy.workspace().to_owned());
         let inner = |path: &String| Some(Path::new(path).strip_prefix(&folder).ok()?.to_str()?.replace('\\', "/"));
         let mut changed: BTreeSet<_> = self.journal.state.written.iter().filter_map(inner).collect();
         let survey = tokio::task::spawn_blocking(move || {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
-use tiller_protocol::ToolCall;
+use tiller_protocol::{Text, ToolCall, text};
 
 use super::Turn;
 
@@ -16,16 +16,13 @@ impl Turn {
         }
     }
 
-    fn worktree_hint(&self, call: &ToolCall) -> Option<String> {
+    pub(super) fn worktree_hint(&self, call: &ToolCall) -> Option<Text> {
         let session = &self.journal.session;
         let folder = Path::new(&session.checkout.as_ref()?.folder);
         let input: Value = serde_json::from_str(&call.arguments).ok()?;
         let path =
-            self.around.tool_context.policy.access_entry(input["path"].as_str().or(input["workdir"].as_str())?).path;
+            self.config.tool_context.policy.access_entry(input["path"].as_str().or(input["workdir"].as_str())?).path;
         let inner = path.strip_prefix(&session.workspace).ok().filter(|_| !path.starts_with(folder))?;
-        Some(format!(
-            "That path is in the main checkout. This session works in a worktree, whose copy is {}.",
-            folder.join(inner).display()
-        ))
+        Some(text!("path-in-main-checkout", copy = folder.join(inner).display()))
     }
 }

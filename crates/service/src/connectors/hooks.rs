@@ -165,10 +165,13 @@ pub(super) fn equip(
 struct Blocks(Vec<(Matcher, String)>);
 
 impl TurnHook for Blocks {
-    fn before_call<'a>(&'a self, PendingCall { call, input, .. }: PendingCall<'a>) -> BoxFuture<'a, Option<String>> {
+    fn before_call<'a>(
+        &'a self,
+        PendingCall { call, input, .. }: PendingCall<'a>,
+    ) -> BoxFuture<'a, Option<tiller_protocol::Text>> {
         let (tool, _) = called(call, input);
         let block = self.0.iter().find(|(matcher, _)| matcher.matches(tool));
-        std::future::ready(block.map(|(_, why)| why.clone())).boxed()
+        std::future::ready(block.map(|(_, why)| why.into())).boxed()
     }
 }
 
@@ -282,13 +285,13 @@ impl TurnHook for Inline {
     fn before_call<'a>(
         &'a self,
         PendingCall { call, input, effect, .. }: PendingCall<'a>,
-    ) -> BoxFuture<'a, Option<String>> {
+    ) -> BoxFuture<'a, Option<tiller_protocol::Text>> {
         async move {
             let (tool, input) = called(call, input);
             let event = json!({"call": call.id, "tool": tool, "effect": effect, "input": input});
             let objection = self.hooks.run(BEFORE_TOOL, event.clone()).await.into_iter().find_map(Result::err);
             self.inputs.lock().extend(objection.is_none().then(|| (call.id.clone(), event)));
-            objection
+            objection.map(Into::into)
         }
         .boxed()
     }

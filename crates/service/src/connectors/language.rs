@@ -133,7 +133,7 @@ impl TurnHook for Servers {
         std::future::ready(Vec::from_iter(self.0.news().map(EventBody::reminder))).boxed()
     }
 
-    fn before_call<'a>(&'a self, call: PendingCall<'a>) -> BoxFuture<'a, Option<String>> {
+    fn before_call<'a>(&'a self, call: PendingCall<'a>) -> BoxFuture<'a, Option<tiller_protocol::Text>> {
         async move {
             let Action::Write { path, .. } = call.action? else { return None };
             self.0.tell(Some(PathBuf::from(path)).filter(|path| path.is_file())?, false).await;

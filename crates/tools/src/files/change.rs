@@ -9,10 +9,10 @@ use tiller_sandbox::{Zone, folder::kind_of};
 use tiller_secrets::{MaskedFile, UnknownMask};
 
 use super::{
-    BOM, LONGEST_LINE, failed,
+    BOM, MAX_LINE_BYTES, describe_failure, path_text,
     replace::replace,
     save::{Saved, load, save},
-    shown, text,
+    shown,
     trash::move_to_trash,
     version,
 };
@@ -76,7 +76,7 @@ impl Tool for Edit {
         let masker = context.masker.clone();
         let edit = move |file: &Target| {
             if !file.exists {
-                return Err(failed(file.name, &io::ErrorKind::NotFound.into()));
+                return Err(describe_failure(file.name, &io::ErrorKind::NotFound.into()));
             }
             let whole = &file.masked.text;
             let (bom, body) = whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 });
@@ -108,11 +108,11 @@ impl Tool for Delete {
         blocking(move || {
             let path = context.policy.access_entry(input.path).path;
             let name = shown(&context.policy, &path);
-            kind_of(&path).map_err(|cause| failed(&name, &cause))?;
-            Ok(Prepared::blocking(Action::Delete { path: text(&path) }, move |_| {
+            kind_of(&path).map_err(|cause| describe_failure(&name, &cause))?;
+            Ok(Prepared::blocking(Action::Delete { path: path_text(&path) }, move |_| {
                 move_to_trash(&path)
                     .map_err(|cause| format!("{name} could not be moved to the trash, and is still there: {cause}"))?;
-                Ok(Output::new(format!("Moved {name} to the trash."), Detail::Deleted { path: text(&path) }))
+                Ok(Output::new(format!("Moved {name} to the trash."), Detail::Deleted { path: path_text(&path) }))
             }))
         })
         .await
@@ -140,12 +140,12 @@ fn rewrite(
     let (path, name) = (access.path.clone(), shown(&context.policy, &access.path));
     if access.zone == Zone::Secret {
         // The gate refuses this. Neither a diff nor a failed match may tell what is in the file.
-        let action = Action::Write { path: text(&path), diff: Diff::default() };
+        let action = Action::Write { path: path_text(&path), diff: Diff::default() };
         return Ok(Prepared::blocking(action, move |_| Err(format!("{name} is secret."))));
     }
-    let old = load(&path).map_err(|cause| failed(&name, &cause))?;
+    let old = load(&path).map_err(|cause| describe_failure(&name, &cause))?;
     let on_disk = old.as_deref().map(|old| version(old.as_bytes()));
-    let known = context.versions.lock().get(&text(&path)).cloned();
+    let known = context.versions.lock().get(&path_text(&path)).cloned();
     let stale_version = known.filter(|known| on_disk.as_ref().is_some_and(|now| now != known));
     let masked = context.masker.mask_file(&path, old.as_deref().unwrap_or_default());
 
@@ -155,13 +155,13 @@ fn rewrite(
     let new = context.masker.restore(&masked, &new).map_err(|mask| unknown_mask(&name, mask))?;
     let diff =
         tiller_git::diff_text(&masked.text, &context.masker.mask_file(&path, &new).text, DIFF_CONTEXT, DIFF_LINES);
-    Ok(Prepared::blocking(Action::Write { path: text(&path), diff: diff.clone() }, move |_| {
-        match save(&path, old.as_deref(), &new).map_err(|cause| failed(&name, &cause))? {
+    Ok(Prepared::blocking(Action::Write { path: path_text(&path), diff: diff.clone() }, move |_| {
+        match save(&path, old.as_deref(), &new).map_err(|cause| describe_failure(&name, &cause))? {
             Saved::Outdated => Err(changed_since_read(&name)),
             Saved::Replaced => {
                 // An edit does not show the model what someone else changed, so its knowledge stays stale.
                 let version = stale_version.unwrap_or_else(|| version(new.as_bytes()));
-                Ok(Output::new(report, Detail::Wrote { path: text(&path), version, created: !exists, diff }))
+                Ok(Output::new(report, Detail::Wrote { path: path_text(&path), version, created: !exists, diff }))
             }
         }
     }))
@@ -169,10 +169,12 @@ fn rewrite(
 
 /// Refuses a line that ends where `read` cut it: the model has dropped the mark, and the rest of the line with it.
 fn check_no_shortened_line(file: &Target, new: &str) -> Result<(), ToolError> {
-    let long = file.masked.text.lines().filter(|line| line.len() > LONGEST_LINE);
+    let long = file.masked.text.lines().filter(|line| line.len() > MAX_LINE_BYTES);
     let mut starts: HashSet<_> =
-        long.map(|line| line[..line.floor_char_boundary(LONGEST_LINE)].trim_start_matches(BOM)).collect();
-    file.masked.text.lines().for_each(|whole| _ = starts.remove(whole));
+        long.map(|line| line[..line.floor_char_boundary(MAX_LINE_BYTES)].trim_start_matches(BOM)).collect();
+    for whole in file.masked.text.lines() {
+        starts.remove(whole);
+    }
     match new.lines().position(|line| starts.contains(line)) {
         Some(index) => Err(format!(
             "{} was left alone: line {} is only the start of a longer line, which `read` cut. Use `edit` on the parts \

@@ -20,34 +20,35 @@ use tiller_sandbox::Policy;
 
 const BOM: &str = "\u{feff}";
 /// Above this, a file is read in parts and changed with commands.
-const LARGEST_TEXT: u64 = 16 << 20;
+const MAX_TEXT_BYTES: u64 = 16 << 20;
 /// How much of a line `read` shows, in bytes.
-const LONGEST_LINE: usize = 2000;
+const MAX_LINE_BYTES: usize = 2000;
 
-fn text(path: &Path) -> String {
+fn path_text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-/// Relative to the workspace, if it is in it.
+/// A path as the model is shown it: relative to the workspace, if it is in it.
 fn shown(policy: &Policy, path: &Path) -> String {
     match path.strip_prefix(policy.workspace()) {
         Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
-        inside => text(inside.unwrap_or(path)),
+        inside => path_text(inside.unwrap_or(path)),
     }
 }
 
-fn failed(name: &str, cause: &io::Error) -> String {
+fn describe_failure(name: &str, cause: &io::Error) -> String {
     match cause.kind() {
         io::ErrorKind::NotFound => format!("{name} does not exist. Use `glob` to find the file."),
         _ => format!("{name}: {cause}"),
     }
 }
 
-/// UTF-8, or what the byte order mark says.
+/// Decodes UTF-8, or what the byte order mark says. Unlike `tiller_io::decode_text`, it goes on past bad bytes.
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// The hash by which a change to a file since the model read it is noticed.
 fn version(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].into()
 }

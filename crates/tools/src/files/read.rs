@@ -8,7 +8,7 @@ use std::{
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tiller_protocol::{Action, Detail, Effect, Part, ToolKind};
+use tiller_protocol::{Action, Detail, Effect, Part, Text, ToolKind, text};
 use tiller_sandbox::{
     Policy, Zone,
     folder::{EntryKind, Folder, kind_of, open_file},
@@ -16,8 +16,8 @@ use tiller_sandbox::{
 use tiller_secrets::Masker;
 use tiller_store::Blobs;
 
-use super::{BOM, LARGEST_TEXT, LONGEST_LINE, failed, shown, text, version};
-use crate::{Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::MOST_OUTPUT, marks::cut_line};
+use super::{BOM, MAX_LINE_BYTES, MAX_TEXT_BYTES, describe_failure, path_text, shown, version};
+use crate::{Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::MAX_OUTPUT_BYTES, marks::cut_line};
 
 const PICTURES: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 
@@ -44,22 +44,22 @@ impl Tool for Read {
             Some(sandbox) => sandbox.stored_at(&path).await,
             None => None,
         };
-        Ok(Prepared::blocking(Action::Read { path: text(&path) }, move |_| {
+        Ok(Prepared::blocking(Action::Read { path: path_text(&path) }, move |_| {
             read(&path, stored.as_ref().unwrap_or(&path), &input, &context.blobs, &context.masker)
-                .map_err(|cause| failed(&shown(&context.policy, &path), &cause))
+                .map_err(|cause| describe_failure(&shown(&context.policy, &path), &cause))
         }))
     }
 }
 
 /// A file that a person named in a message, as `read` would give it.
-pub fn attach(policy: &Policy, blobs: &Blobs, masker: &Masker, name: &str) -> Result<Part, ToolError> {
+pub fn attach(policy: &Policy, blobs: &Blobs, masker: &Masker, name: &str) -> Result<Part, Text> {
     let access = policy.access(name);
     if access.zone == Zone::Secret {
-        return Err(format!("{name} is a secret path, so it is not sent to a model."));
+        return Err(text!("attach-secret-path", name));
     }
     let input = Input { path: name.into(), offset: None, limit: None };
     let mut output =
-        read(&access.path, &access.path, &input, blobs, masker).map_err(|cause| format!("{name}: {cause}"))?;
+        read(&access.path, &access.path, &input, blobs, masker).map_err(|cause| text!("attach-failed", name, cause))?;
     Ok(match output.images.pop() {
         Some(image) => Part::Image { image },
         None => Part::File { path: input.path, text: output.text },
@@ -72,15 +72,15 @@ fn read(path: &Path, stored: &Path, input: &Input, blobs: &Blobs, masker: &Maske
         return list(stored);
     }
     let mut file = open_file(stored)?;
-    if path.extension().is_some_and(|it| PICTURES.iter().any(|known| it.eq_ignore_ascii_case(known))) {
+    if path.extension().is_some_and(|extension| PICTURES.iter().any(|known| extension.eq_ignore_ascii_case(known))) {
         let mut bytes = Vec::new();
-        file.take(8 * LARGEST_TEXT).read_to_end(&mut bytes)?;
+        file.take(8 * MAX_TEXT_BYTES).read_to_end(&mut bytes)?;
         let image = tiller_providers::admit_image(blobs, &bytes).map_err(io::Error::other)?;
         let words = format!("An image of {} by {} pixels.", image.width, image.height);
         return Ok(Output { images: vec![image], ..Output::new(words, None) });
     }
     let mut start = Vec::new();
-    (&mut file).take(LARGEST_TEXT).read_to_end(&mut start)?;
+    (&mut file).take(MAX_TEXT_BYTES).read_to_end(&mut start)?;
     let version = version(&start);
     // Masking comes first, since a secret is not recognised once a range or a cut has split it.
     let start = String::from_utf8_lossy(&start);
@@ -88,7 +88,7 @@ fn read(path: &Path, stored: &Path, input: &Input, blobs: &Blobs, masker: &Maske
     let masked = masker.mask_file(path, &start).text;
     let first = input.offset.unwrap_or(1).max(1);
     let lines = numbered(BufReader::new(masked.as_bytes().chain(file)), first, input.limit.filter(|limit| *limit > 0))?;
-    Ok(Output::new(lines, Detail::Read { path: text(path), version }))
+    Ok(Output::new(lines, Detail::Read { path: path_text(path), version }))
 }
 
 fn numbered(mut file: impl BufRead, first: usize, limit: Option<usize>) -> io::Result<String> {
@@ -106,11 +106,11 @@ fn numbered(mut file: impl BufRead, first: usize, limit: Option<usize>) -> io::R
             break;
         }
         // A line grows threefold at worst, when none of its bytes is valid.
-        if Some(number - first) == limit || lines.len() + 3 * LONGEST_LINE + 200 > MOST_OUTPUT {
+        if Some(number - first) == limit || lines.len() + 3 * MAX_LINE_BYTES + 200 > MAX_OUTPUT_BYTES {
             return Ok(format!("{lines}[There is more. Read on with offset {number}.]"));
         }
         bytes.clear();
-        (&mut file).take(LONGEST_LINE as u64).read_until(b'\n', &mut bytes)?;
+        (&mut file).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes)?;
         let left_out = if bytes.ends_with(b"\n") { 0 } else { file.skip_until(b'\n')? };
         let line = String::from_utf8_lossy(&bytes);
         let line = line.trim_start_matches(BOM).trim_end_matches(['\n', '\r']);

@@ -17,7 +17,7 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
     }
     let masks: Vec<_> = masks(&plain).collect();
     let splits_mask =
-        |at: usize| masks.get(masks.partition_point(|mask| mask.end <= at)).is_some_and(|it| it.start < at);
+        |at: usize| masks.get(masks.partition_point(|mask| mask.end <= at)).is_some_and(|mask| mask.start < at);
     let matches_from = |from: usize| {
         let starts = plain[from..].match_indices(&old).map(move |(start, _)| from + start);
         starts.filter(|start| !splits_mask(*start) && !splits_mask(start + old.len()))

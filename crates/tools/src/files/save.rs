@@ -9,7 +9,7 @@ use std::{
 
 use tiller_sandbox::folder::{Folder, open_file, split};
 
-use super::LARGEST_TEXT;
+use super::MAX_TEXT_BYTES;
 
 pub enum Saved {
     Replaced,
@@ -27,7 +27,7 @@ pub fn save(path: &Path, old: Option<&str>, new: &str) -> io::Result<Saved> {
     let (folder, name) = split(path)?;
     let folder = Folder::create(folder)?;
     let metadata = folder.open_file(name).and_then(|file| file.metadata()).ok();
-    if metadata.as_ref().is_some_and(|it| it.permissions().readonly()) {
+    if metadata.as_ref().is_some_and(|file| file.permissions().readonly()) {
         return Err(io::Error::other("it is read-only"));
     }
     let draft = Draft::write(&folder, new, metadata)?;
@@ -44,8 +44,8 @@ fn text_of(opened: io::Result<File>) -> io::Result<Option<String>> {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
         other => other?,
     };
-    if file.metadata()?.len() > LARGEST_TEXT {
-        return Err(io::Error::other(format!("it is over {} MiB. Change it with a command", LARGEST_TEXT >> 20)));
+    if file.metadata()?.len() > MAX_TEXT_BYTES {
+        return Err(io::Error::other(format!("it is over {} MiB. Change it with a command", MAX_TEXT_BYTES >> 20)));
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;

@@ -21,16 +21,16 @@ use tiller_sandbox::{
 };
 use tiller_secrets::Masker;
 
-use super::{LARGEST_TEXT, decode, failed, shown, text};
+use super::{MAX_TEXT_BYTES, decode, describe_failure, path_text, shown};
 use crate::{Output, Permit, Prepared, Tool, ToolContext, ToolError, ToolInfo, marks::cut_line};
 
-const MOST_SHOWN: usize = 300;
+const MAX_SHOWN: usize = 300;
 /// The search ends here: a pattern that finds more needs narrowing anyway.
-const MOST_COUNTED: usize = 10_000;
-const LONGEST_MATCH: usize = 300;
-/// So much of a line is masked before it is cut, so that the cut splits no secret.
-const LONGEST_MASKED: usize = 4000;
-const LONGEST_SEARCHED_LINE: usize = 64 << 20;
+const MAX_COUNTED: usize = 10_000;
+const MAX_MATCH_BYTES: usize = 300;
+/// How much of a line is masked before it is cut, so that the cut splits no secret.
+const MAX_MASKED_BYTES: usize = 4000;
+const MAX_SEARCHED_LINE_BYTES: usize = 64 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Input {
@@ -49,7 +49,7 @@ impl Tool for Glob {
 
     async fn prepare(&self, Input { pattern, path }: Input, context: ToolContext) -> Result<Prepared, ToolError> {
         let root = context.policy.access(path.unwrap_or_default()).path;
-        let inside = Path::new(&pattern).strip_prefix(&root).map_or(pattern.clone(), text);
+        let inside = Path::new(&pattern).strip_prefix(&root).map_or(pattern.clone(), path_text);
         let glob = if inside.contains('/') { inside.trim_start_matches("./").into() } else { format!("**/{inside}") };
         let glob = GlobBuilder::new(&glob).literal_separator(true).build();
         let glob = glob.map_err(|cause| format!("Bad pattern: {cause}"))?.compile_matcher();
@@ -84,12 +84,12 @@ impl Tool for Grep {
 fn grep(matcher: &RegexMatcher, masker: &Masker, entry: &Entry) -> Option<Vec<String>> {
     let mut file = entry.open()?;
     let lines = matching_lines(matcher, masker, &file, entry.name);
-    if lines.is_empty() || file.metadata().ok()?.len() > LARGEST_TEXT {
+    if lines.is_empty() || file.metadata().ok()?.len() > MAX_TEXT_BYTES {
         return Some(lines);
     }
     let mut bytes = Vec::new();
     file.rewind().ok()?;
-    file.take(LARGEST_TEXT).read_to_end(&mut bytes).ok()?;
+    file.take(MAX_TEXT_BYTES).read_to_end(&mut bytes).ok()?;
     let text = decode(&bytes);
     let masked = masker.mask_file(entry.path, &text).text;
     Some(if masked == text { lines } else { matching_lines(matcher, masker, masked.as_bytes(), entry.name) })
@@ -99,13 +99,13 @@ fn matching_lines(matcher: &RegexMatcher, masker: &Masker, text: impl Read, name
     let mut lines = Vec::new();
     let keep = Lossy(|number, line: &str| {
         let line = line.trim_end();
-        let (start, rest) = line.split_at(line.floor_char_boundary(LONGEST_MASKED));
-        lines.push(format!("{name}:{number}:{}", cut_line(&masker.mask(start), LONGEST_MATCH, rest.len())));
-        Ok(lines.len() < MOST_COUNTED)
+        let (start, rest) = line.split_at(line.floor_char_boundary(MAX_MASKED_BYTES));
+        lines.push(format!("{name}:{number}:{}", cut_line(&masker.mask(start), MAX_MATCH_BYTES, rest.len())));
+        Ok(lines.len() < MAX_COUNTED)
     });
     let mut searcher = SearcherBuilder::new()
         .binary_detection(BinaryDetection::quit(0))
-        .heap_limit(Some(LONGEST_SEARCHED_LINE))
+        .heap_limit(Some(MAX_SEARCHED_LINE_BYTES))
         .build();
     searcher.search_reader(matcher, text, keep).ok();
     lines
@@ -116,7 +116,7 @@ fn matching_lines(matcher: &RegexMatcher, masker: &Masker, text: impl Read, name
 struct Entry<'a> {
     folder: &'a Folder,
     path: &'a Path,
-    /// As it is shown.
+    /// The file's name as the model is shown it.
     name: &'a str,
 }
 
@@ -153,30 +153,34 @@ fn search(
     root: PathBuf,
     find: impl Fn(Entry) -> Vec<String> + Send + Sync + 'static,
 ) -> Prepared {
-    Prepared::blocking(Action::Read { path: text(&root) }, move |Permit { stop, .. }| {
-        kind_of(&root).map_err(|cause| failed(&shown(&context.policy, &root), &cause))?;
+    Prepared::blocking(Action::Read { path: path_text(&root) }, move |Permit { stop, .. }| {
+        kind_of(&root).map_err(|cause| describe_failure(&shown(&context.policy, &root), &cause))?;
         let found = Mutex::new((0, Vec::new()));
         walk(&root, context.policy.clone()).build_parallel().run(|| {
             let (find, found, context, stop) = (&find, &found, &context, &stop);
             let mut last_folder = None;
             Box::new(move |entry| {
-                let is_file = |it: &ignore::DirEntry| it.file_type().is_some_and(|it| it.is_file() || it.is_symlink());
+                let is_file = |entry: &ignore::DirEntry| {
+                    entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink())
+                };
                 let Some(file) = entry.ok().filter(is_file) else { return WalkState::Continue };
                 let Some(folder) = folder_of(file.path(), &mut last_folder) else { return WalkState::Continue };
                 let lines = find(Entry { folder, path: file.path(), name: &shown(&context.policy, file.path()) });
                 let (count, files) = &mut *found.lock();
                 *count += lines.len();
-                files.extend((!lines.is_empty()).then(|| (file.into_path(), lines)));
-                if *count >= MOST_COUNTED || stop.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+                if !lines.is_empty() {
+                    files.push((file.into_path(), lines));
+                }
+                if *count >= MAX_COUNTED || stop.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
             })
         });
         let (count, mut files) = found.into_inner();
         files.sort();
-        let mut lines: Vec<_> = files.into_iter().flat_map(|(_, lines)| lines).take(MOST_SHOWN).collect();
+        let mut lines: Vec<_> = files.into_iter().flat_map(|(_, lines)| lines).take(MAX_SHOWN).collect();
         match count {
             0 => lines.push("No matches.".into()),
-            1..=MOST_SHOWN => {}
-            _ => lines.push(format!("[At least {} more. Narrow the pattern or the path.]", count - MOST_SHOWN)),
+            1..=MAX_SHOWN => {}
+            _ => lines.push(format!("[At least {} more. Narrow the pattern or the path.]", count - MAX_SHOWN)),
         }
         Ok(Output::new(lines.join("\n"), Detail::Found { count: count as u32 }))
     })

@@ -13,8 +13,8 @@ use tiller_secrets::{Masker, is_secret_file};
 
 use super::decode;
 
-const LARGEST_FILE: u64 = 1 << 20;
-const MOST_NAMED_PATHS: usize = 64;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_NAMED_PATHS: usize = 64;
 /// Huge, and filled by tools.
 const SKIPPED: &[&str] = &[".git", ".venv", "__pycache__", "node_modules", "target", "vendor", "venv"];
 
@@ -52,29 +52,32 @@ impl SecretFiles {
         }
     }
 
-    /// Looks in and beside the paths that a call's input names, wherever they lie.
-    pub fn search_named(&mut self, policy: &Policy, input: &Value) {
-        let is_separator = |it: char| it.is_whitespace() || "\"'`;|&()<>=,".contains(it);
+    /// The words of a call's input that may be paths.
+    pub fn paths_named_in(input: &Value) -> Vec<String> {
+        let is_separator = |letter: char| letter.is_whitespace() || "\"'`;|&()<>=,".contains(letter);
         let words = input["command"].as_str().unwrap_or_default().split(is_separator);
         let paths = words.filter(|word| word.contains(['/', '\\']) || *word == ".." || is_secret_file(word.as_ref()));
         let named = ["path", "workdir"].into_iter().filter_map(|field| input[field].as_str());
-        for spelled in named.chain(paths).take(MOST_NAMED_PATHS) {
-            let spelled = spelled.replace("${HOME}", "~").replace("$HOME", "~");
-            let is_literal = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?', '[', '{', '$']);
-            let path = policy.access_entry(Path::new(&spelled).iter().take_while(is_literal).collect::<PathBuf>()).path;
-            if path.is_dir() {
-                self.search_once(policy, &path, NAMED_FOLDER);
-            } else if let Some(folder) = path.parent() {
-                self.search_once(policy, folder, ONE_FOLDER);
-                self.add(path);
-            }
+        named.chain(paths).take(MAX_NAMED_PATHS).map(String::from).collect()
+    }
+
+    /// Looks in and beside a path as a call spells it, wherever it lies.
+    pub fn search_near(&mut self, policy: &Policy, spelled: &str) {
+        let spelled = spelled.replace("${HOME}", "~").replace("$HOME", "~");
+        let is_literal = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?', '[', '{', '$']);
+        let path = policy.access_entry(Path::new(&spelled).iter().take_while(is_literal).collect::<PathBuf>()).path;
+        if path.is_dir() {
+            self.search_once(policy, &path, NAMED_FOLDER);
+        } else if let Some(folder) = path.parent() {
+            self.search_once(policy, folder, ONE_FOLDER);
+            self.add(path);
         }
     }
 
     /// Reads the files that are new or have changed, and has their secrets masked from now on.
     pub fn learn(&mut self, policy: &Policy, masker: &Masker) {
         for (path, seen) in &mut self.files {
-            let stamp = path.metadata().and_then(|it| Ok((it.modified()?, it.len()))).ok();
+            let stamp = path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
             if stamp != *seen {
                 *seen = stamp;
                 let access = policy.access(path);
@@ -121,6 +124,6 @@ impl SecretFiles {
 /// The text of a file, or of its start if it is far larger than any file of secrets. No link is followed.
 pub fn read_secret_file(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
-    open_file(path).ok()?.take(LARGEST_FILE).read_to_end(&mut bytes).ok()?;
+    open_file(path).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
     Some(decode(&bytes).into_owned())
 }

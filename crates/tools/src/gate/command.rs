@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{Decider, Decision, Effect, Mode, Pattern, Remote, Rule, RuleEffect, RuleKind};
+use tiller_protocol::{Effect, Mode, Pattern, Remote, Rule, RuleEffect, RuleKind, Text, text};
 
 use super::{
-    FULL, Gate, Sandbox, Verdict, forge, git, guard,
-    pattern::{self, Words},
-    secret,
-    syntax::{Line, Simple, Word},
+    Gate, Sandbox, Verdict,
+    files::refuse_secret,
+    forge, git, guard,
+    pattern::{self, CommandPattern},
+    syntax::{self, ShellLine, SimpleCommand, Word},
     wrappers,
 };
 
@@ -17,51 +18,48 @@ impl Gate<'_> {
     pub(super) fn command(&self, text: &str, folder: &Path, unconfined: Option<&str>, remotes: &[Remote]) -> Verdict {
         let confined = self.mode != Mode::Full && unconfined.is_none() && self.sandbox == Sandbox::Ready;
         let effect = if confined { Effect::Workspace } else { Effect::Outside };
-        let line = Line::parse(text);
+        let line = ShellLine::parse(text);
         // What really runs: `sudo git push` and `sh -c 'git push'` are both `git push`.
-        let run = wrappers::reveal(&line);
+        let run = wrappers::unwrap(&line);
         let verdict = self.line(&line, &run, folder, unconfined);
         Verdict { confined, effect, ..self.with_remotes(verdict, &run, remotes, confined) }
     }
 
-    fn line(&self, line: &Line, run: &Line, folder: &Path, unconfined: Option<&str>) -> Verdict {
+    fn line(&self, line: &ShellLine, run: &ShellLine, folder: &Path, unconfined: Option<&str>) -> Verdict {
         if let Some(refusal) = self.refusal(run, folder) {
             return refusal;
         }
         let may_hide_denied = !run.understood && self.denials().next().is_some();
         match (self.mode, unconfined, self.sandbox) {
-            (Mode::Plan, Some(_), _) => Verdict::refuse_in_plan("runs nothing outside the sandbox"),
+            (Mode::Plan, Some(_), _) => Verdict::refuse_in_plan(text!("gate-plan-nothing-unconfined")),
             (Mode::Plan, _, Sandbox::External | Sandbox::Missing) => {
-                Verdict::refuse_in_plan("runs commands only in Tiller's sandbox, and there is none")
+                Verdict::refuse_in_plan(text!("gate-plan-needs-sandbox"))
             }
-            (Mode::Full, ..) if !may_hide_denied => Verdict::allow(FULL),
-            (Mode::Plan, ..) if !may_hide_denied => Verdict::allow("It runs with the workspace read-only."),
-            (_, Some(why), _) => {
-                self.by_rules(line, folder, RuleKind::Unconfined, format!("It would run outside the sandbox: {why}"))
+            (Mode::Full, ..) if !may_hide_denied => Verdict::by_full_mode(),
+            (Mode::Plan, ..) if !may_hide_denied => Verdict::by_mode(text!("runs-read-only")),
+            (_, Some(why), _) => self.by_rules(line, folder, RuleKind::Unconfined, text!("runs-outside-sandbox", why)),
+            (Mode::Ask | Mode::Auto, _, Sandbox::Missing) => {
+                self.by_rules(line, folder, RuleKind::Unconfined, text!("runs-unconfined"))
             }
-            (Mode::Ask | Mode::Auto, _, Sandbox::Missing) => self.by_rules(
-                line,
-                folder,
-                RuleKind::Unconfined,
-                "There is no sandbox here, so it would run unconfined.".into(),
-            ),
-            _ if !run.understood => Verdict::ask("Tiller cannot tell what this line runs.", None),
-            (Mode::Ask, ..) => {
-                self.by_rules(line, folder, RuleKind::Command, "Ask mode asks before each command.".into())
-            }
+            _ if !run.understood => Verdict::ask(text!("command-opaque"), None),
+            (Mode::Ask, ..) => self.by_rules(line, folder, RuleKind::Command, text!("ask-mode-command")),
             _ => self.in_auto(run, folder),
         }
     }
 
-    pub(super) fn refusal(&self, run: &Line, folder: &Path) -> Option<Verdict> {
+    pub(super) fn refusal(&self, run: &ShellLine, folder: &Path) -> Option<Verdict> {
+        if run.is_too_complex {
+            let (depth, shells, megabytes) = (syntax::MAX_DEPTH, wrappers::MAX_SHELLS, syntax::MAX_BYTES >> 20);
+            return Some(Verdict::guard(text!("gate-too-complex", depth, shells, megabytes)));
+        }
         if folder != self.policy.workspace() && self.policy.is_secret(folder) {
-            return Some(secret(folder));
+            return Some(refuse_secret(folder));
         }
         if let Some(why) = guard::forbids(run, folder, self.policy) {
             return Some(Verdict::guard(why));
         }
         let denies = |rule: &&Rule| {
-            let words = Words::of(&rule.pattern.text);
+            let words = CommandPattern::of(&rule.pattern.text);
             run.commands.iter().any(|command| words.might_be(command))
         };
         // Finding where a redirection leads reads the disk, which is needless without such a rule.
@@ -73,37 +71,35 @@ impl Gate<'_> {
     }
 
     /// The sandbox is the judge of paths, so only what destroys or publishes history asks.
-    fn in_auto(&self, run: &Line, folder: &Path) -> Verdict {
+    fn in_auto(&self, run: &ShellLine, folder: &Path) -> Verdict {
         let risky: Vec<_> = run
             .commands
             .iter()
             .filter_map(|command| Some((command, self.risk(RuleKind::Command, command, folder)?)))
             .collect();
         let open: Vec<_> =
-            risky.iter().filter(|(it, _)| self.allowing(RuleKind::Command, it, folder).is_none()).collect();
-        match (open.first(), risky.first().and_then(|(it, _)| self.allowing(RuleKind::Command, it, folder))) {
+            risky.iter().filter(|(command, _)| self.allowing(RuleKind::Command, command, folder).is_none()).collect();
+        match (open.first(), risky.first().and_then(|(command, _)| self.allowing(RuleKind::Command, command, folder))) {
             (Some((_, why)), _) => {
-                Verdict::ask(*why, open.iter().map(|(it, _)| pattern::suggest(RuleKind::Command, it)))
+                Verdict::ask(why.clone(), open.iter().map(|(command, _)| pattern::suggest(RuleKind::Command, command)))
             }
             (None, Some(rule)) => Verdict::by_rule(rule),
-            (None, None) if self.sandbox == Sandbox::External => {
-                Verdict::allow("The container around Tiller confines it.")
-            }
-            (None, None) => Verdict::allow("The sandbox confines it."),
+            (None, None) if self.sandbox == Sandbox::External => Verdict::by_mode(text!("confined-by-container")),
+            (None, None) => Verdict::by_mode(text!("confined-by-sandbox")),
         }
     }
 
     /// Passes only if a rule covers each of its parts.
-    fn by_rules(&self, line: &Line, folder: &Path, kind: RuleKind, reason: String) -> Verdict {
+    fn by_rules(&self, line: &ShellLine, folder: &Path, kind: RuleKind, reason: Text) -> Verdict {
         if !line.understood || line.computes {
             return Verdict::ask(reason, None);
         }
         // Outside the sandbox, the folder decides what `make` runs.
-        let is_free = |command: &Simple| kind == RuleKind::Command && command.texts().next() == Some("cd");
+        let is_free = |command: &SimpleCommand| kind == RuleKind::Command && command.texts().next() == Some("cd");
         let entering = (folder != self.policy.workspace())
-            .then(|| Simple(vec![Word::literal("cd"), Word::literal(folder.to_string_lossy())]));
+            .then(|| SimpleCommand(vec![Word::literal("cd"), Word::literal(folder.to_string_lossy())]));
         let commands = entering.iter().chain(&line.commands);
-        let open = commands.filter(|it| !is_free(it) && self.allowing(kind, it, folder).is_none());
+        let open = commands.filter(|command| !is_free(command) && self.allowing(kind, command, folder).is_none());
         let mut lacking: Vec<_> = open.map(|command| pattern::suggest(kind, command)).collect();
         for target in self.targets(line, folder) {
             let Some(path) = target else { return Verdict::ask(reason, None) };
@@ -112,7 +108,7 @@ impl Gate<'_> {
             }
         }
         if lacking.is_empty() {
-            return Verdict::new(Decision::Allow, Decider::Rule, "Rules allow every part of it.");
+            return Verdict::by_rules_for_every_part();
         }
         let mut seen = std::collections::HashSet::new();
         lacking.retain(|pattern| seen.insert(pattern.clone()));
@@ -120,16 +116,18 @@ impl Gate<'_> {
     }
 
     /// Why a command asks in `auto`, if it does.
-    fn risk(&self, kind: RuleKind, command: &Simple, folder: &Path) -> Option<&'static str> {
+    fn risk(&self, kind: RuleKind, command: &SimpleCommand, folder: &Path) -> Option<Text> {
         let is_brokered = kind == RuleKind::Command && self.sandbox == Sandbox::Ready && forge::needs_login(command);
-        git::risk(command, folder, self.policy.workspace()).or(is_brokered.then_some(forge::USES_LOGIN))
+        git::risk(command, folder, self.policy.workspace())
+            .map(git::Risk::describe)
+            .or_else(|| is_brokered.then(forge::uses_login))
     }
 
-    pub(super) fn allowing(&self, kind: RuleKind, command: &Simple, folder: &Path) -> Option<&Rule> {
-        let is_risky = |command: &Simple| self.risk(kind, command, folder).is_some();
+    pub(super) fn allowing(&self, kind: RuleKind, command: &SimpleCommand, folder: &Path) -> Option<&Rule> {
+        let is_risky = |command: &SimpleCommand| self.risk(kind, command, folder).is_some();
         let names_server = forge::needs_login(command) && forge::names_server(command);
         self.rules(RuleEffect::Allow, kind).find(|rule| {
-            let words = Words::of(&rule.pattern.text);
+            let words = CommandPattern::of(&rule.pattern.text);
             // `git checkout *` was saved for a harmless checkout, and says nothing of a forced one.
             let is_meant = || words.are_all_of(command) || (is_risky(&words.as_command()) && !names_server);
             words.cover(command) && (!is_risky(command) || is_meant())
@@ -141,7 +139,7 @@ impl Gate<'_> {
     }
 
     /// The files that its redirections write. `None` for one that is known only as it runs.
-    fn targets(&self, line: &Line, folder: &Path) -> impl Iterator<Item = Option<PathBuf>> {
+    fn targets(&self, line: &ShellLine, folder: &Path) -> impl Iterator<Item = Option<PathBuf>> {
         let moves = line.commands.iter().any(|command| matches!(command.program(), "cd" | "pushd"));
         line.writes.iter().map(move |word| {
             let is_known = word.is_literal && (!moves || word.text.starts_with('/'));

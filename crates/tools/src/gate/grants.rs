@@ -5,7 +5,7 @@ use tiller_sandbox::git::{Direction, Need};
 
 use super::{
     forge, pattern,
-    syntax::{Line, Simple, Word},
+    syntax::{ShellLine, SimpleCommand, Word},
     wrappers,
 };
 
@@ -13,7 +13,7 @@ use super::{
 pub struct Grants {
     /// A push is taken out as it is used, so that a hook cannot add one of its own.
     remotes: Vec<Remote>,
-    forge_calls: Vec<Simple>,
+    forge_calls: Vec<SimpleCommand>,
 }
 
 impl Grants {
@@ -26,7 +26,7 @@ impl Grants {
         let reached = remotes.iter().filter(|_| is_approved);
         let fetches = reached.map(|remote| Remote { kind: RemoteKind::Fetch, target: remote.target.clone() });
         let remotes = pushes.chain(fetches).collect();
-        let commands = is_approved.then(|| wrappers::reveal(&Line::parse(line)).commands);
+        let commands = is_approved.then(|| wrappers::unwrap(&ShellLine::parse(line)).commands);
         Self { remotes, forge_calls: commands.into_iter().flatten().filter(forge::needs_login).collect() }
     }
 
@@ -42,7 +42,8 @@ impl Grants {
     /// Tells whether it was covered.
     pub fn take(&mut self, need: &Need) -> bool {
         let (is_covered, remote) = (self.covers(need), remote_of(need));
-        if let Some(at) = self.remotes.iter().position(|it| *it == remote && it.kind == RemoteKind::Push) {
+        if let Some(at) = self.remotes.iter().position(|granted| *granted == remote && granted.kind == RemoteKind::Push)
+        {
             self.remotes.remove(at);
         }
         is_covered
@@ -54,7 +55,7 @@ pub fn remote_of(need: &Need) -> Remote {
         Need::Transfer(Direction::Fetch, url) => Remote { kind: RemoteKind::Fetch, target: url.to_string() },
         Need::Transfer(Direction::Push, url) => Remote { kind: RemoteKind::Push, target: url.to_string() },
         Need::Forge(call) => {
-            let command = Simple(call.iter().map(Word::literal).collect());
+            let command = SimpleCommand(call.iter().map(Word::literal).collect());
             Remote { kind: RemoteKind::Forge, target: pattern::quoted(&command) }
         }
     }

@@ -2,21 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
+use tiller_protocol::{Text, text};
 use tiller_sandbox::Policy;
 
-use super::syntax::{Line, Simple};
-
-pub const WIPES_HOME: &str = "Tiller never wipes the home folder or the system.";
-const WIPES_DISK: &str = "Tiller never wipes a disk.";
-const SHUTS_DOWN: &str = "Tiller never shuts the machine down.";
+use super::syntax::{ShellLine, SimpleCommand};
 
 const DISKS: &[&str] = &["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "md", "dm-"];
 const SYSTEM: &[&str] = &["/bin", "/boot", "/etc", "/home", "/lib", "/usr", "/var", "/System", "/Users"];
 const POWER: &[&str] = &["shutdown", "reboot", "halt", "poweroff", "kexec"];
 
-pub fn forbids(run: &Line, folder: &Path, policy: &Policy) -> Option<&'static str> {
+pub fn wipes_home() -> Text {
+    text!("never-wipes-home")
+}
+
+fn wipes_disk() -> Text {
+    text!("never-wipes-disk")
+}
+
+fn shuts_down() -> Text {
+    text!("never-shuts-down")
+}
+
+/// Why the line is refused, if it is.
+pub fn forbids(run: &ShellLine, folder: &Path, policy: &Policy) -> Option<Text> {
     if run.writes.iter().any(|target| is_disk(&target.text)) {
-        return Some(WIPES_DISK);
+        return Some(wipes_disk());
     }
     let mut folder = folder.to_owned();
     run.commands.iter().find_map(|command| {
@@ -34,44 +44,46 @@ pub fn is_vital(path: &Path) -> bool {
     let home = std::env::home_dir().map(|home| dunce::canonicalize(&home).unwrap_or(home));
     path.parent().is_none()
         || home.is_some_and(|home| home.starts_with(path))
-        || SYSTEM.iter().any(|it| path == Path::new(it))
+        || SYSTEM.iter().any(|folder| path == Path::new(folder))
 }
 
-fn wipes_folder(command: &Simple, place: impl Fn(&str) -> PathBuf) -> Option<&'static str> {
+fn wipes_folder(command: &SimpleCommand, place: impl Fn(&str) -> PathBuf) -> Option<Text> {
     let arguments = command.arguments();
     let (options, paths): (Vec<&str>, Vec<&str>) = arguments.iter().partition(|word| word.starts_with('-'));
     let wipes = match command.program() {
-        "rm" => options.iter().any(|it| *it == "--recursive" || (!it.starts_with("--") && it.contains(['r', 'R']))),
+        "rm" => options
+            .iter()
+            .any(|option| *option == "--recursive" || (!option.starts_with("--") && option.contains(['r', 'R']))),
         // With a test such as `-name`, it deletes only some files.
         "find" => {
             options.contains(&"-delete")
-                && options.iter().all(|it| ["-delete", "-mindepth", "-type", "-xdev"].contains(it))
+                && options.iter().all(|option| ["-delete", "-mindepth", "-type", "-xdev"].contains(option))
         }
         _ => false,
     };
-    (wipes && paths.iter().any(|path| is_vital(&place(path)))).then_some(WIPES_HOME)
+    (wipes && paths.iter().any(|path| is_vital(&place(path)))).then(wipes_home)
 }
 
-fn harms_machine(command: &Simple) -> Option<&'static str> {
+fn harms_machine(command: &SimpleCommand) -> Option<Text> {
     let (program, arguments) = (command.program().to_lowercase(), command.arguments());
     let any = |test: &dyn Fn(&str) -> bool| arguments.iter().any(|word| test(word));
-    let (harms, why) = match program.as_str() {
+    let (harms, why): (bool, fn() -> Text) = match program.as_str() {
         // The project's own `bin/shutdown` is not the system's.
-        _ if command.texts().next().is_some_and(|it| it.contains('/') && !it.starts_with('/')) => {
+        _ if command.texts().next().is_some_and(|program| program.contains('/') && !program.starts_with('/')) => {
             return None;
         }
-        "stop-computer" | "restart-computer" => (true, SHUTS_DOWN),
-        power if POWER.contains(&power) => (true, SHUTS_DOWN),
-        "systemctl" | "loginctl" | "launchctl" => (any(&|word| POWER.contains(&word)), SHUTS_DOWN),
-        "init" | "telinit" => (any(&|word| matches!(word, "0" | "6")), SHUTS_DOWN),
-        "dd" => (any(&|word| word.strip_prefix("of=").is_some_and(is_disk)), WIPES_DISK),
-        "wipefs" | "shred" | "blkdiscard" | "mkswap" | "mke2fs" | "sgdisk" | "tee" => (any(&is_disk), WIPES_DISK),
-        "cp" => (arguments.last().is_some_and(|word| is_disk(word)), WIPES_DISK),
-        "diskutil" => (any(&|word| word.to_lowercase().contains("erase") || word == "zeroDisk"), WIPES_DISK),
-        "format" | "format.com" => (any(&|word| word.len() == 2 && word.ends_with(':')), WIPES_DISK),
-        other => ((other.starts_with("mkfs") || other.starts_with("newfs")) && any(&is_disk), WIPES_DISK),
+        "stop-computer" | "restart-computer" => (true, shuts_down),
+        power if POWER.contains(&power) => (true, shuts_down),
+        "systemctl" | "loginctl" | "launchctl" => (any(&|word| POWER.contains(&word)), shuts_down),
+        "init" | "telinit" => (any(&|word| matches!(word, "0" | "6")), shuts_down),
+        "dd" => (any(&|word| word.strip_prefix("of=").is_some_and(is_disk)), wipes_disk),
+        "wipefs" | "shred" | "blkdiscard" | "mkswap" | "mke2fs" | "sgdisk" | "tee" => (any(&is_disk), wipes_disk),
+        "cp" => (arguments.last().is_some_and(|word| is_disk(word)), wipes_disk),
+        "diskutil" => (any(&|word| word.to_lowercase().contains("erase") || word == "zeroDisk"), wipes_disk),
+        "format" | "format.com" => (any(&|word| word.len() == 2 && word.ends_with(':')), wipes_disk),
+        other => ((other.starts_with("mkfs") || other.starts_with("newfs")) && any(&is_disk), wipes_disk),
     };
-    harms.then_some(why)
+    harms.then(why)
 }
 
 fn is_disk(path: &str) -> bool {

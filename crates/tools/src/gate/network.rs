@@ -2,10 +2,12 @@
 
 use std::net::IpAddr;
 
-use tiller_protocol::{ALL_REGISTRIES, Action, Decider, Decision, Mode, Pattern, Rights, Rule, RuleEffect, RuleKind};
+use tiller_protocol::{
+    ALL_REGISTRIES, Action, Decider, Decision, Mode, Pattern, Rights, Rule, RuleEffect, RuleKind, text,
+};
 use tiller_sandbox::{LocalServer, is_loopback, may_connect};
 
-use super::{FULL, Gate, Verdict, pattern};
+use super::{Gate, Verdict, pattern};
 
 const BACKGROUND_HOSTS: &str = include_str!("background_hosts.txt");
 
@@ -38,16 +40,15 @@ impl Gate<'_> {
         if let Some(rule) = rule(RuleEffect::Deny) {
             Verdict::by_rule(rule)
         } else if self.mode == Mode::Plan {
-            Verdict::refuse_in_plan("has no network")
+            Verdict::refuse_in_plan(text!("gate-plan-no-network"))
         } else if self.mode == Mode::Full {
-            Verdict::allow(FULL)
+            Verdict::by_full_mode()
         } else if let Some(rule) = rule(RuleEffect::Allow) {
             Verdict::by_rule(rule)
         } else if self.allow_registries && is_public_registry {
-            Verdict::new(Decision::Allow, Decider::Rule, "The public package registries are allowed.")
+            Verdict::new(Decision::Allow, Decider::Rule, text!("registries-allowed"))
         } else if is_registry {
-            let reason =
-                format!("The agent wants to reach {host}, a package registry. Your answer holds for them all.");
+            let reason = text!("reach-registry", host);
             Verdict::ask(reason, [Pattern { kind: RuleKind::Host, text: ALL_REGISTRIES.into() }])
         } else {
             without_rule(host, port, endpoint)
@@ -58,7 +59,7 @@ impl Gate<'_> {
     pub fn open_ports(&self, rights: &Rights) -> Vec<u16> {
         let is_open = |port: &u16| {
             let action = Action::Connect { host: "localhost".into(), port: *port };
-            self.beyond(rights, &action).is_none() && self.judge(&action).decision == Decision::Allow
+            self.refusal_by_rights(rights, &action).is_none() && self.judge(&action).decision == Decision::Allow
         };
         let named = self.rules(RuleEffect::Allow, RuleKind::Port).filter_map(|rule| rule.pattern.text.parse().ok());
         named.filter(is_open).collect()
@@ -77,28 +78,20 @@ fn without_rule(host: &str, port: u16, endpoint: &Endpoint) -> Verdict {
     let port_rule = [Pattern { kind: RuleKind::Port, text: port.to_string() }];
     let is_private = host.parse().is_ok_and(|address: IpAddr| !may_connect(address, false));
     match endpoint {
-        Endpoint::Own => Verdict::allow("A command of this session listens there."),
-        Endpoint::Local(LocalServer { program: Some(program) }) => Verdict::ask(
-            format!("The agent wants to reach port {port} of this machine, where {program} listens."),
-            port_rule,
-        ),
-        Endpoint::Local(LocalServer { program: None }) => Verdict::ask(
-            format!("The agent wants to reach port {port} of this machine, where another user's program listens."),
-            port_rule,
-        ),
-        Endpoint::Closed => Verdict::guard(format!("Nothing listens on port {port} of this machine.")),
-        _ if BACKGROUND_HOSTS.lines().any(|line| line == host) => Verdict::guard(format!(
-            "{host} serves a program's own updates or telemetry, which the work does not need. A host rule opens it."
-        )),
-        _ if is_loopback(host) => {
-            Verdict::guard(format!("{host} is a private address. Only a port rule or --allow-port opens it."))
+        Endpoint::Own => Verdict::by_mode(text!("own-command-listens")),
+        Endpoint::Local(LocalServer { program: Some(program) }) => {
+            Verdict::ask(text!("reach-port", port, program), port_rule)
         }
-        _ if is_private => Verdict::guard(format!(
-            "{host} is a private address. Only a host rule or --allow-host that names it opens it."
-        )),
+        Endpoint::Local(LocalServer { program: None }) => {
+            Verdict::ask(text!("reach-other-users-port", port), port_rule)
+        }
+        Endpoint::Closed => Verdict::guard(text!("nothing-listens", port)),
+        _ if BACKGROUND_HOSTS.lines().any(|line| line == host) => Verdict::guard(text!("telemetry-host", host)),
+        _ if is_loopback(host) => Verdict::guard(text!("private-port", host)),
+        _ if is_private => Verdict::guard(text!("private-host", host)),
         _ => {
             let text = if matches!(port, 80 | 443) { host.into() } else { pattern::host_and_port(host, port) };
-            Verdict::ask(format!("The agent wants to reach {host}."), [Pattern { kind: RuleKind::Host, text }])
+            Verdict::ask(text!("reach-host", host), [Pattern { kind: RuleKind::Host, text }])
         }
     }
 }

@@ -1,11 +1,11 @@
 //! What a rule's text means, and which rule to offer for a command.
 
-use tiller_protocol::{ALL_REGISTRIES, Pattern, RuleEffect, RuleKind};
+use tiller_protocol::{ALL_REGISTRIES, Pattern, RuleEffect, RuleKind, Text, text};
 use tiller_sandbox::REGISTRIES;
 
 use super::{
     forge, git, remotes,
-    syntax::{Line, Simple, Word},
+    syntax::{ShellLine, SimpleCommand, Word},
 };
 
 /// Whatever their arguments, these only look.
@@ -21,12 +21,12 @@ const ROUTINES: &[(&str, &[&str])] = &[
 ];
 
 /// A command rule: its words, and whether any others may follow.
-pub(super) struct Words {
+pub(super) struct CommandPattern {
     words: Vec<String>,
     is_open: bool,
 }
 
-impl Words {
+impl CommandPattern {
     pub fn of(text: &str) -> Self {
         let text = text.trim();
         let head = text.strip_suffix('*').filter(|head| head.is_empty() || head.ends_with(' '));
@@ -35,49 +35,52 @@ impl Words {
     }
 
     /// For allowing: the very words, in order, from the first.
-    pub fn cover(&self, command: &Simple) -> bool {
+    pub fn cover(&self, command: &SimpleCommand) -> bool {
         self.are_all_of(command) || (self.is_open && command.texts().take(self.words.len()).eq(&self.words))
     }
 
-    pub fn are_all_of(&self, command: &Simple) -> bool {
+    pub fn are_all_of(&self, command: &SimpleCommand) -> bool {
         command.texts().eq(&self.words)
     }
 
     /// For denying: the same program by any path, with these words among its arguments, in order.
-    pub fn might_be(&self, command: &Simple) -> bool {
+    pub fn might_be(&self, command: &SimpleCommand) -> bool {
         let rule = self.as_command();
         let (wanted, all) = (rule.arguments(), command.arguments());
         // `git log --grep push` is no `git push`.
         if command.program() == "git"
-            && git::subcommand(&wanted).first().is_some_and(|it| Some(it) != git::subcommand(&all).first())
+            && git::subcommand(&wanted).first().is_some_and(|name| Some(name) != git::subcommand(&all).first())
         {
             return false;
         }
         let mut arguments = all.iter();
         self.words.is_empty()
-            || (rule.program() == command.program() && wanted.iter().all(|word| arguments.any(|it| it == word)))
+            || (rule.program() == command.program()
+                && wanted.iter().all(|word| arguments.any(|argument| argument == word)))
     }
 
-    pub fn as_command(&self) -> Simple {
-        Simple(self.words.iter().map(Word::literal).collect())
+    pub fn as_command(&self) -> SimpleCommand {
+        SimpleCommand(self.words.iter().map(Word::literal).collect())
     }
 }
 
-pub(super) fn exact(kind: RuleKind, command: &Simple) -> Pattern {
+pub(super) fn exact(kind: RuleKind, command: &SimpleCommand) -> Pattern {
     Pattern { kind, text: quoted(command) }
 }
 
-pub(super) fn quoted(command: &Simple) -> String {
-    let quote = |word: &str| match word.chars().all(|it| it.is_alphanumeric() || "-_./=:,@%+~^".contains(it)) {
-        true if !word.is_empty() => word.to_owned(),
-        _ => format!("'{}'", word.replace('\'', r"'\''")),
-    };
+pub(super) fn quoted(command: &SimpleCommand) -> String {
+    let quote =
+        |word: &str| match word.chars().all(|letter| letter.is_alphanumeric() || "-_./=:,@%+~^".contains(letter)) {
+            true if !word.is_empty() => word.to_owned(),
+            _ => format!("'{}'", word.replace('\'', r"'\''")),
+        };
     command.texts().map(quote).collect::<Vec<_>>().join(" ")
 }
 
 /// The command itself, unless other arguments would not make it another kind of thing.
-pub(super) fn suggest(kind: RuleKind, command: &Simple) -> Pattern {
-    let is_routine = |name: &str, verb: &str| ROUTINES.iter().any(|(it, verbs)| *it == name && verbs.contains(&verb));
+pub(super) fn suggest(kind: RuleKind, command: &SimpleCommand) -> Pattern {
+    let is_routine =
+        |name: &str, verb: &str| ROUTINES.iter().any(|(program, verbs)| *program == name && verbs.contains(&verb));
     let text = match command.texts().collect::<Vec<_>>()[..] {
         _ if kind != RuleKind::Command => return exact(kind, command),
         _ if forge::needs_login(command) => return forge::suggest(command),
@@ -117,16 +120,16 @@ pub(super) fn covers_host(rule: &str, host: &str, port: u16) -> bool {
 }
 
 /// Says what is wrong with a pattern that a person wrote.
-pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Result<(), String> {
+pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Result<(), Text> {
     let is_sound = match kind {
         RuleKind::Command | RuleKind::Unconfined => {
-            let line = Line::parse(text);
+            let line = ShellLine::parse(text);
             line.understood && line.commands.len() == 1 && line.writes.is_empty()
         }
         RuleKind::Host => {
             let name = text.strip_prefix("*.").unwrap_or(text);
-            let is_name =
-                !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:[]".contains(it));
+            let is_name = !name.is_empty()
+                && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:[]".contains(letter));
             is_name || text == ALL_REGISTRIES || (text == "*" && effect == RuleEffect::Deny)
         }
         RuleKind::Port => text.parse::<std::num::NonZeroU16>().is_ok(),
@@ -135,14 +138,16 @@ pub fn check_pattern(effect: RuleEffect, Pattern { kind, text }: &Pattern) -> Re
         RuleKind::Reveal => !text.trim().is_empty() && !text.contains('*') && !text.ends_with(['/', '\\']),
         RuleKind::Write | RuleKind::Unsaved => !text.trim().is_empty() && !text.contains('*'),
     };
-    let form = match kind {
-        RuleKind::Command | RuleKind::Unconfined => "one command, such as `npm test` or `cargo build *`",
-        RuleKind::Host => "a host, such as `example.com`, `*.example.com` or `example.com:8080`",
-        RuleKind::Port => "a port of this machine, from 1 to 65535, such as `5432`",
-        RuleKind::Remote => "`fetch` or `push` and a URL, such as `push git@example.com:me/*`",
-        RuleKind::Tool => "a connector's tool, such as `mcp__notes__add` or `mcp__notes__*`",
-        RuleKind::Reveal => "the path of one file, such as `.env.test`, with no wildcard",
-        RuleKind::Write | RuleKind::Unsaved => "the path of a file or folder, with no wildcard",
-    };
-    is_sound.then_some(()).ok_or_else(|| format!("`{text}` is not {form}."))
+    if is_sound {
+        return Ok(());
+    }
+    Err(match kind {
+        RuleKind::Command | RuleKind::Unconfined => text!("rule-is-no-command", pattern = text),
+        RuleKind::Host => text!("rule-is-no-host", pattern = text),
+        RuleKind::Port => text!("rule-is-no-port", pattern = text),
+        RuleKind::Remote => text!("rule-is-no-remote", pattern = text),
+        RuleKind::Tool => text!("rule-is-no-tool", pattern = text),
+        RuleKind::Reveal => text!("rule-is-no-file", pattern = text),
+        RuleKind::Write | RuleKind::Unsaved => text!("rule-is-no-path", pattern = text),
+    })
 }

@@ -1,9 +1,9 @@
 //! What is done with the person's credentials: a fetch, a push, or a call of `gh` or `glab`.
 
-use tiller_protocol::{Decider, Decision, Mode, Pattern, Remote, RemoteKind, Rule, RuleEffect, RuleKind};
+use tiller_protocol::{Decider, Decision, Mode, Pattern, Remote, RemoteKind, Rule, RuleEffect, RuleKind, Text, text};
 use tiller_sandbox::git::Destination;
 
-use super::{Endpoint, Gate, Verdict, forge, syntax::Line};
+use super::{Endpoint, Gate, Verdict, forge, syntax::ShellLine};
 
 impl Gate<'_> {
     /// For what a running command asks of the broker.
@@ -12,7 +12,7 @@ impl Gate<'_> {
             return denial;
         }
         if self.mode == Mode::Plan {
-            return Verdict::refuse_in_plan("has no network");
+            return Verdict::refuse_in_plan(text!("gate-plan-no-network"));
         }
         match remote.kind {
             RemoteKind::Forge => self.forge_call(&remote.target),
@@ -26,7 +26,13 @@ impl Gate<'_> {
     }
 
     /// Adds to the verdict on a line the places that its git commands reach.
-    pub(super) fn with_remotes(&self, verdict: Verdict, run: &Line, remotes: &[Remote], confined: bool) -> Verdict {
+    pub(super) fn with_remotes(
+        &self,
+        verdict: Verdict,
+        run: &ShellLine,
+        remotes: &[Remote],
+        confined: bool,
+    ) -> Verdict {
         if verdict.decision == Decision::Deny {
             return verdict;
         }
@@ -43,7 +49,7 @@ impl Gate<'_> {
         let calls_forge = is_brokered && run.commands.iter().any(forge::needs_login);
         let mut sentences = Vec::from_iter(was_asking.then_some(verdict.reason));
         let more = remotes.iter().filter(|remote| !only_reads_disk(remote)).map(describe);
-        for sentence in more.chain(calls_forge.then(|| forge::USES_LOGIN.into())) {
+        for sentence in more.chain(calls_forge.then(forge::uses_login)) {
             if !sentences.contains(&sentence) {
                 sentences.push(sentence);
             }
@@ -53,7 +59,7 @@ impl Gate<'_> {
             always.extend(lacking.into_iter().map(rule_for));
             always.dedup();
         }
-        Verdict::ask(sentences.join(" "), always)
+        Verdict::ask(Text::sentences(sentences), always)
     }
 
     /// A fetch from a web server that is open to commands is first tried with no login.
@@ -119,12 +125,12 @@ fn only_reads_disk(remote: &Remote) -> bool {
     remote.kind == RemoteKind::Fetch && address_of(remote).is_none()
 }
 
-fn describe(remote: &Remote) -> String {
+fn describe(remote: &Remote) -> Text {
     let target = &remote.target;
     match remote.kind {
-        RemoteKind::Push if address_of(remote).is_none() => format!("It pushes to {target}, outside the workspace."),
-        RemoteKind::Push => format!("It pushes to {target}, with your credentials."),
-        RemoteKind::Fetch => format!("It fetches from {target}, with your credentials if the server asks for them."),
-        RemoteKind::Forge => forge::USES_LOGIN.into(),
+        RemoteKind::Push if address_of(remote).is_none() => text!("pushes-outside-workspace", target),
+        RemoteKind::Push => text!("pushes-with-credentials", target),
+        RemoteKind::Fetch => text!("fetches-with-credentials", target),
+        RemoteKind::Forge => forge::uses_login(),
     }
 }

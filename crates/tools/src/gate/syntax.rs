@@ -2,6 +2,39 @@
 
 use tree_sitter::{Node, Parser};
 
+/// How deep substitutions, subshells, groups and control structures may nest. Each level holds a copy of all that is
+/// in it, so the cost of a line is its length times its depth.
+pub const MAX_DEPTH: usize = 64;
+/// How much text the commands of one line may come to, with what they run indirectly.
+pub const MAX_BYTES: usize = 32 << 20;
+
+/// The kinds of node that count towards [`MAX_DEPTH`]. A list or a pipeline does not, however long it is.
+const NESTING: &[&str] = &[
+    "arithmetic_expansion",
+    "c_style_for_statement",
+    "case_statement",
+    "command_substitution",
+    "compound_statement",
+    "expansion",
+    "for_statement",
+    "if_statement",
+    "parenthesized_expression",
+    "process_substitution",
+    "subshell",
+    "while_statement",
+];
+
+/// The kinds of node whose text is kept, and counts towards [`MAX_BYTES`].
+const COPIED: &[&str] = &[
+    "command",
+    "declaration_command",
+    "file_redirect",
+    "heredoc_body",
+    "herestring_redirect",
+    "unset_command",
+    "variable_assignment",
+];
+
 /// Where a redirection writes no file.
 const NOWHERE: &[&str] = &["/dev/null", "/dev/stdout", "/dev/stderr", "-"];
 
@@ -15,12 +48,12 @@ pub struct Word {
 
 /// One command: its variable assignments, its name and its arguments.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Simple(pub Vec<Word>);
+pub struct SimpleCommand(pub Vec<Word>);
 
 #[derive(Clone, Debug, Default)]
-pub struct Line {
+pub struct ShellLine {
     /// At any depth: in pipes, lists, subshells, functions and substitutions.
-    pub commands: Vec<Simple>,
+    pub commands: Vec<SimpleCommand>,
     /// The targets of redirections.
     pub writes: Vec<Word>,
     /// Text that is fed to a command: here-documents and here-strings.
@@ -30,6 +63,10 @@ pub struct Line {
     /// It holds arithmetic, a test or an expansion with an operator. Bash may run the text of a value
     /// in those, or assign to a variable.
     pub computes: bool,
+    /// It passes a limit on depth or size, so the rest of it was not looked at.
+    pub is_too_complex: bool,
+    /// How much text has been copied out of it.
+    pub bytes: usize,
 }
 
 impl Word {
@@ -38,7 +75,7 @@ impl Word {
     }
 }
 
-impl Simple {
+impl SimpleCommand {
     pub fn texts(&self) -> impl Iterator<Item = &str> + Clone {
         self.0.iter().map(|word| word.text.as_str())
     }
@@ -54,7 +91,7 @@ impl Simple {
     }
 }
 
-impl Line {
+impl ShellLine {
     pub fn parse(text: &str) -> Self {
         let mut parser = Parser::new();
         // The grammar takes a redirection or a pipe after `<<EOF`, but not both. This one writes no file, so
@@ -64,22 +101,33 @@ impl Line {
             parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(parsed, None));
         let Some(tree) = tree else { return Self::default() };
         let mut line = Self { understood: !tree.root_node().has_error(), ..Self::default() };
-        // No recursion: a line may nest as deep as it is long.
-        let mut stack = vec![(tree.root_node(), tree.root_node())];
-        while let Some((node, parent)) = stack.pop() {
+        // No recursion: the tree of a list is as deep as the list is long.
+        let mut stack = vec![(tree.root_node(), tree.root_node(), 0)];
+        while let Some((node, parent, outer_depth)) = stack.pop() {
+            let depth = outer_depth + usize::from(NESTING.contains(&node.kind()));
+            if depth > MAX_DEPTH || line.bytes > MAX_BYTES {
+                return Self::too_complex();
+            }
             if line.visit(node, parent, text) {
                 let inner = children(node);
                 line.understood &= !splits_a_word(&inner, text);
-                stack.extend(inner.into_iter().rev().map(|child| (child, node)));
+                stack.extend(inner.into_iter().rev().map(|child| (child, node, depth)));
             }
         }
         line
+    }
+
+    pub fn too_complex() -> Self {
+        Self { is_too_complex: true, ..Self::default() }
     }
 
     /// Says whether to look inside the node too.
     fn visit(&mut self, node: Node<'_>, parent: Node<'_>, text: &str) -> bool {
         let source = &text[node.byte_range()];
         let is_part = |part: &Node<'_>| !part.kind().ends_with("_redirect");
+        if COPIED.contains(&node.kind()) {
+            self.bytes += source.len();
+        }
         self.computes |= match node.kind() {
             "arithmetic_expansion" | "c_style_for_statement" | "subscript" | "test_command" => true,
             "compound_statement" => source.starts_with("(("),
@@ -90,14 +138,14 @@ impl Line {
             "command" | "declaration_command" | "unset_command" => {
                 let mut parts: Vec<_> = children(node).into_iter().filter(is_part).collect();
                 parts.extend(arguments_after_redirects(parent));
-                self.commands.push(Simple(parts.into_iter().map(|part| word(part, text)).collect()));
+                self.commands.push(SimpleCommand(parts.into_iter().map(|part| word(part, text)).collect()));
             }
             "variable_assignment" if !matches!(parent.kind(), "command" | "declaration_command") => {
-                self.commands.push(Simple(vec![word(node, text)]));
+                self.commands.push(SimpleCommand(vec![word(node, text)]));
             }
             // `for PATH in` changes what later commands mean.
             "variable_name" if parent.kind() == "for_statement" && !source.contains(char::is_lowercase) => {
-                self.commands.push(Simple(vec![Word::literal(format!("{source}="))]));
+                self.commands.push(SimpleCommand(vec![Word::literal(format!("{source}="))]));
             }
             "file_redirect" => self.redirect(node, text),
             "herestring_redirect" => self.fed.extend(node.named_child(0).map(|fed| word(fed, text).text)),
@@ -143,7 +191,9 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
 fn arguments_after_redirects(statement: Node<'_>) -> Vec<Node<'_>> {
     let redirects = children(statement).into_iter().filter(|part| part.kind() == "file_redirect");
     redirects
-        .flat_map(|it| it.children_by_field_name("destination", &mut it.walk()).skip(1).collect::<Vec<_>>())
+        .flat_map(|redirect| {
+            redirect.children_by_field_name("destination", &mut redirect.walk()).skip(1).collect::<Vec<_>>()
+        })
         .collect()
 }
 

@@ -8,10 +8,10 @@ use tiller_sandbox::{
     git::{Direction, Need, RemoteName, Remotes},
 };
 
-use super::{git, grants::remote_of, guard::relative_to, syntax::Line, wrappers};
+use super::{git, grants::remote_of, guard::relative_to, syntax::ShellLine, wrappers};
 
 /// Any further ones are asked about as they happen.
-const MOST_TRANSFERS: usize = 16;
+const MAX_TRANSFERS: usize = 16;
 
 /// The options of `push`, `fetch`, `pull`, `clone` and `ls-remote` whose value may be the next word.
 const WITH_VALUE: &str = "-X -c -j -o --branch --config --deepen --depth --exec --filter --jobs --negotiation-tip \
@@ -53,7 +53,7 @@ fn transfers(line: &str, folder: &Path, policy: &Policy) -> Vec<Transfer> {
         if word.contains(['$', '`']) { folder.into() } else { policy.access(relative_to(folder, word)).path }
     };
     let (mut current, mut new_urls, mut transfers) = (folder.to_owned(), Vec::new(), Vec::new());
-    for command in wrappers::reveal(&Line::parse(line)).commands {
+    for command in wrappers::unwrap(&ShellLine::parse(line)).commands {
         let (all, mut folder) = (command.arguments(), current.clone());
         let found = match (command.program(), &all[..]) {
             ("cd" | "pushd", [.., target]) => {
@@ -83,7 +83,7 @@ fn transfers(line: &str, folder: &Path, policy: &Policy) -> Vec<Transfer> {
             remote,
             new_urls: new_urls.clone(),
         }));
-        if transfers.len() >= MOST_TRANSFERS {
+        if transfers.len() >= MAX_TRANSFERS {
             break;
         }
     }

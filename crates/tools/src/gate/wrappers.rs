@@ -1,6 +1,6 @@
 //! Finds the commands that other commands run. This only ever adds reasons to ask or refuse.
 
-use super::syntax::{Line, Simple, Word};
+use super::syntax::{MAX_BYTES, ShellLine, SimpleCommand, Word};
 
 /// A program that runs the command among its arguments: its name, its options that take a value, and
 /// how many other words come first.
@@ -28,60 +28,80 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("xargs", "-E -I -L -P -a -d -n -s --arg-file --delimiter --max-args --max-procs", 0),
 ];
 const SHELLS: &[&str] = &["ash", "bash", "dash", "fish", "ksh", "sh", "su", "zsh"];
-const DEEPEST: usize = 8;
+/// How many wrappers and shells deep a command is looked for. A line that goes deeper is not understood.
+const MAX_INDIRECTIONS: usize = 16;
+/// How many of those may be a shell or `eval`, each of which has its text parsed again.
+pub const MAX_SHELLS: usize = 8;
 /// Shells that are fed one another's text multiply.
-const MOST_COMMANDS: usize = 20_000;
+const MAX_COMMANDS: usize = 20_000;
 
-/// The line with all that it runs indirectly, and with no variable assignments before commands.
-pub fn reveal(line: &Line) -> Line {
-    let mut run = Line { understood: true, ..Line::default() };
-    add(&mut run, line, 0);
-    run
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    indirections: usize,
+    shells: usize,
 }
 
-fn add(run: &mut Line, line: &Line, depth: usize) {
+/// The line with all that it runs indirectly, and with no variable assignments before commands.
+pub fn unwrap(line: &ShellLine) -> ShellLine {
+    let mut run = ShellLine { understood: true, ..ShellLine::default() };
+    add(&mut run, line, &line.fed, Depth::default());
+    if run.is_too_complex { ShellLine::too_complex() } else { run }
+}
+
+/// `fed` is the text that the line's commands may read.
+fn add(run: &mut ShellLine, line: &ShellLine, fed: &[String], depth: Depth) {
     run.understood &= line.understood;
+    run.bytes += line.bytes;
+    run.is_too_complex |= line.is_too_complex || depth.shells > MAX_SHELLS || run.bytes > MAX_BYTES;
     run.writes.extend(line.writes.iter().cloned());
+    let in_wrapper = Depth { indirections: depth.indirections + 1, ..depth };
+    let in_shell = Depth { shells: depth.shells + 1, ..in_wrapper };
     for command in &line.commands {
-        if depth == DEEPEST || run.commands.len() >= MOST_COMMANDS {
+        if run.is_too_complex || depth.indirections == MAX_INDIRECTIONS || run.commands.len() >= MAX_COMMANDS {
             run.understood = false;
             return;
         }
-        let command = Simple(command.0.iter().skip_while(|word| is_assignment(word)).cloned().collect());
+        let command = SimpleCommand(command.0.iter().skip_while(|word| is_assignment(word)).cloned().collect());
         let commands = wrapped(&command);
-        let scripts = scripts(&command, &line.fed);
+        let scripts = scripts(&command, fed);
         run.commands.push(command);
         if !commands.is_empty() {
-            let inner = Line { commands, fed: line.fed.clone(), understood: true, ..Line::default() };
-            add(run, &inner, depth + 1);
+            let bytes = commands.iter().flat_map(SimpleCommand::texts).map(str::len).sum();
+            add(run, &ShellLine { commands, bytes, understood: true, ..ShellLine::default() }, fed, in_wrapper);
         }
-        scripts.iter().for_each(|script| add(run, &Line::parse(script), depth + 1));
+        for script in scripts {
+            if run.is_too_complex {
+                return;
+            }
+            let inner = ShellLine::parse(&script);
+            add(run, &inner, &inner.fed, in_shell);
+        }
     }
 }
 
-fn wrapped(command: &Simple) -> Vec<Simple> {
+fn wrapped(command: &SimpleCommand) -> Vec<SimpleCommand> {
     let arguments = command.0.get(1..).unwrap_or_default();
     match command.program() {
-        "command" if arguments.iter().take(2).any(|it| matches!(&*it.text, "-v" | "-V")) => Vec::new(),
+        "command" if arguments.iter().take(2).any(|word| matches!(&*word.text, "-v" | "-V")) => Vec::new(),
         "find" => arguments
             .split(|word| matches!(&*word.text, "-exec" | "-execdir" | "-ok" | "-okdir"))
             .skip(1)
             .filter_map(|rest| rest.split(|word| matches!(&*word.text, ";" | "+")).next())
-            .map(|words| Simple(words.to_vec()))
+            .map(|words| SimpleCommand(words.to_vec()))
             .collect(),
         program => WRAPPERS
             .iter()
             .filter(|(name, ..)| *name == program)
             .filter_map(|(_, with_value, operands)| {
                 let rest = after_options(arguments, with_value).get(*operands..)?;
-                Some(Simple(after_options(rest, with_value).to_vec()))
+                Some(SimpleCommand(after_options(rest, with_value).to_vec()))
             })
             .collect(),
     }
 }
 
 fn after_options<'a>(mut words: &'a [Word], with_value: &str) -> &'a [Word] {
-    let is_listed = |option: &str| with_value.split(' ').any(|it| it == option);
+    let is_listed = |option: &str| with_value.split(' ').any(|listed| listed == option);
     while let Some(option) = words.first().and_then(|word| word.text.strip_prefix('-')) {
         let value_follows = match option.starts_with('-') {
             true => is_listed(&words[0].text),
@@ -93,7 +113,7 @@ fn after_options<'a>(mut words: &'a [Word], with_value: &str) -> &'a [Word] {
     words
 }
 
-fn scripts(command: &Simple, fed: &[String]) -> Vec<String> {
+fn scripts(command: &SimpleCommand, fed: &[String]) -> Vec<String> {
     let arguments = command.arguments();
     let is_command_flag = |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
     match command.program() {
@@ -108,8 +128,8 @@ fn scripts(command: &Simple, fed: &[String]) -> Vec<String> {
         shell if SHELLS.contains(&shell) => match arguments.iter().position(is_command_flag) {
             Some(flag) => arguments[flag + 1..]
                 .iter()
-                .find(|it| !it.starts_with('-'))
-                .map(|it| it.to_string())
+                .find(|word| !word.starts_with('-'))
+                .map(|script| script.to_string())
                 .into_iter()
                 .collect(),
             None if arguments.iter().all(|word| word.starts_with('-')) => fed.to_vec(),
@@ -120,7 +140,8 @@ fn scripts(command: &Simple, fed: &[String]) -> Vec<String> {
 }
 
 fn is_assignment(word: &Word) -> bool {
-    let is_name =
-        |name: &str| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "_+".contains(it));
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_+".contains(letter))
+    };
     word.text.split_once('=').is_some_and(|(name, _)| is_name(name))
 }

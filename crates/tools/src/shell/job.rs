@@ -1,11 +1,15 @@
 //! Commands in the background, and the `job` tool that looks after them.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tiller_protocol::{Effect, Job, ToolKind};
+use tiller_protocol::{Effect, Job, Text, ToolKind, text};
 use tiller_sandbox::{Monitor, Process, Stopper, Update};
 use tokio_util::sync::CancellationToken;
 
@@ -13,47 +17,71 @@ use super::{Shell, refusals};
 use crate::{Intent, Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::Bounded};
 
 const TAIL: usize = 16 << 10;
+/// How many ended jobs can still be read.
+const MAX_ENDED: usize = 20;
 const DEFAULT_WAIT: Duration = Duration::from_secs(120);
 
-pub(super) struct Background {
+/// The jobs that run, and the latest that have ended.
+#[derive(Default)]
+pub(super) struct JobList {
+    pub kept: Vec<Arc<BackgroundJob>>,
+    started: u32,
+}
+
+impl JobList {
+    fn forget_oldest_ended(&mut self) {
+        let ended = self.kept.iter().filter(|job| job.ended.is_cancelled());
+        if let Some(oldest_kept) = ended.rev().nth(MAX_ENDED - 1).map(|job| job.number) {
+            self.kept.retain(|job| job.number >= oldest_kept || !job.ended.is_cancelled());
+        }
+    }
+}
+
+pub(super) struct BackgroundJob {
     pub number: u32,
     command: String,
     stopper: Stopper,
     pub monitor: Arc<Monitor>,
     ended: CancellationToken,
-    seen: Mutex<Seen>,
+    output: Mutex<JobOutput>,
 }
 
 #[derive(Default)]
-struct Seen {
+struct JobOutput {
     /// What the model has not read yet.
     unread: Bounded,
-    /// For the person.
+    /// The end of the output, for the person.
     tail: VecDeque<u8>,
     exit_code: Option<i32>,
+    ended_at: Option<Instant>,
 }
 
 impl Shell {
     pub fn jobs(&self) -> Vec<Job> {
-        let describe = |job: &Arc<Background>| {
-            let mut seen = job.seen.lock();
+        let describe = |job: &Arc<BackgroundJob>| {
+            let mut output = job.output.lock();
             Job {
                 job: job.number,
                 command: job.command.clone(),
                 running: !job.ended.is_cancelled(),
-                exit_code: seen.exit_code,
-                tail: tiller_secrets::cut::tail(&String::from_utf8_lossy(seen.tail.make_contiguous()), TAIL).into(),
+                exit_code: output.exit_code,
+                tail: tiller_secrets::cut::tail(&String::from_utf8_lossy(output.tail.make_contiguous()), TAIL).into(),
             }
         };
-        self.jobs.lock().iter().map(describe).collect()
+        self.jobs.lock().kept.iter().map(describe).collect()
     }
 
-    pub fn has_jobs(&self) -> bool {
-        !self.jobs.lock().is_empty()
+    pub fn has_running_jobs(&self) -> bool {
+        self.jobs.lock().kept.iter().any(|job| !job.ended.is_cancelled())
     }
 
-    /// Returns once it is gone.
-    pub async fn stop_job(&self, number: u32) -> Result<(), ToolError> {
+    /// When the latest job to end did so.
+    pub fn last_job_end(&self) -> Option<Instant> {
+        self.jobs.lock().kept.iter().filter_map(|job| job.output.lock().ended_at).max()
+    }
+
+    /// Returns once the job is gone.
+    pub async fn stop_job(&self, number: u32) -> Result<(), Text> {
         let job = self.job(number)?;
         job.stopper.stop();
         job.ended.cancelled().await;
@@ -70,42 +98,48 @@ impl Shell {
         }
     }
 
+    /// Makes a job of a process, and gives its number.
     pub(super) fn adopt(&self, command: String, mut process: Process, exit_code: Option<i32>) -> u32 {
         let mut jobs = self.jobs.lock();
-        let (number, seen) = (jobs.len() as u32 + 1, Mutex::new(Seen { exit_code, ..Seen::default() }));
+        jobs.forget_oldest_ended();
+        jobs.started += 1;
+        let number = jobs.started;
+        let output = Mutex::new(JobOutput { exit_code, ..JobOutput::default() });
         let (stopper, monitor) = (process.stopper(), process.monitor());
-        let job = Arc::new(Background { number, command, stopper, monitor, ended: CancellationToken::new(), seen });
-        jobs.push(job.clone());
+        let job =
+            Arc::new(BackgroundJob { number, command, stopper, monitor, ended: CancellationToken::new(), output });
+        jobs.kept.push(job.clone());
         let changed = self.job_changed.clone();
         tokio::spawn(async move {
             changed();
             while let Some(update) = process.next().await {
-                let seen = &mut *job.seen.lock();
+                let output = &mut *job.output.lock();
                 match update {
-                    Update::Exited(exit) => seen.exit_code = exit.code,
+                    Update::Exited(exit) => output.exit_code = exit.code,
                     Update::Output(chunk) => {
-                        seen.unread.push(&chunk);
-                        seen.tail.extend(&chunk[..]);
+                        output.unread.push(&chunk);
+                        output.tail.extend(&chunk[..]);
                         // The extra byte shows whether the tail starts within a word.
-                        seen.tail.drain(..seen.tail.len().saturating_sub(TAIL + 1));
+                        output.tail.drain(..output.tail.len().saturating_sub(TAIL + 1));
                     }
                 }
             }
+            job.output.lock().ended_at = Some(Instant::now());
             job.ended.cancel();
             changed();
         });
         number
     }
 
-    fn job(&self, number: u32) -> Result<Arc<Background>, ToolError> {
-        let job = self.jobs.lock().iter().find(|job| job.number == number).cloned();
-        job.ok_or_else(|| format!("There is no job {number}. Jobs end when Tiller does."))
+    fn job(&self, number: u32) -> Result<Arc<BackgroundJob>, Text> {
+        let job = self.jobs.lock().kept.iter().find(|job| job.number == number).cloned();
+        job.ok_or_else(|| text!("no-such-job", number, kept = MAX_ENDED))
     }
 }
 
-impl Background {
+impl BackgroundJob {
     fn state(&self) -> String {
-        match (self.ended.is_cancelled(), self.seen.lock().exit_code) {
+        match (self.ended.is_cancelled(), self.output.lock().exit_code) {
             (false, _) => "running".into(),
             (true, Some(code)) => format!("ended with status {code}"),
             (true, None) => "ended".into(),
@@ -114,7 +148,7 @@ impl Background {
 
     fn read(&self) -> String {
         let state = self.state();
-        let news = std::mem::take(&mut self.seen.lock().unread).text();
+        let news = std::mem::take(&mut self.output.lock().unread).text();
         let mut text = format!("{news}\n[Job {}: {state}.]", self.number).trim_start().into();
         refusals::append(&mut text, refusals::notes(&self.monitor));
         text
@@ -157,7 +191,7 @@ impl Tool for Jobs {
             Verb::Stop => Intent::Declared,
         };
         Ok(Prepared::with_intent(intent, move |permit| async move {
-            let named = || shell.job(input.job.ok_or("Say which `job`.")?);
+            let named = || shell.job(input.job.ok_or("Say which `job`.")?).map_err(ToolError::from);
             let text = match input.action {
                 Verb::List => list(&shell),
                 Verb::Read => named()?.read(),
@@ -179,7 +213,7 @@ impl Tool for Jobs {
 }
 
 fn list(shell: &Shell) -> String {
-    let line = |job: &Arc<Background>| format!("{} ({}): {}", job.number, job.state(), job.command);
-    let lines: Vec<_> = shell.jobs.lock().iter().map(line).collect();
+    let line = |job: &Arc<BackgroundJob>| format!("{} ({}): {}", job.number, job.state(), job.command);
+    let lines: Vec<_> = shell.jobs.lock().kept.iter().map(line).collect();
     if lines.is_empty() { "No jobs.".into() } else { lines.join("\n") }
 }

@@ -9,18 +9,25 @@ use std::{collections::BTreeSet, io, net::SocketAddr, sync::Arc};
 pub use job::Jobs;
 use parking_lot::Mutex;
 pub use run::{Check, Run};
+use tiller_protocol::text;
 use tiller_sandbox::{Environment, Monitor, Policy, Runner};
 
-use self::job::Background;
+use self::job::JobList;
 
-/// Lives as long as the session is open, across turns.
+/// A session's runners and jobs. It lives as long as the session is open, across turns.
 pub struct Shell {
-    /// The unconfined runner, then the confined one.
-    runners: Mutex<[Option<(Environment, Runner)>; 2]>,
-    jobs: Mutex<Vec<Arc<Background>>>,
-    /// Of the last command in the foreground. macOS may log a denial only after its result.
+    runners: Mutex<Runners>,
+    jobs: Mutex<JobList>,
+    /// The monitor of the last command in the foreground. macOS may log a denial only after its result.
     previous: Mutex<Option<Arc<Monitor>>>,
     job_changed: Arc<dyn Fn() + Send + Sync>,
+}
+
+/// Each runner with the environment that it was made for.
+#[derive(Default)]
+struct Runners {
+    confined: Option<(Environment, Runner)>,
+    unconfined: Option<(Environment, Runner)>,
 }
 
 impl Shell {
@@ -37,7 +44,8 @@ impl Shell {
     /// with all that runs in it. Without a policy, commands are not confined.
     pub async fn runner(&self, environment: &Environment, policy: Option<&Policy>) -> Runner {
         let (runner, outdated) = {
-            let slot = &mut self.runners.lock()[usize::from(policy.is_some())];
+            let runners = &mut *self.runners.lock();
+            let slot = if policy.is_some() { &mut runners.confined } else { &mut runners.unconfined };
             if let Some((known, runner)) = slot
                 && runner.policy() == policy
                 && known.iter().eq(environment.iter())
@@ -45,7 +53,8 @@ impl Shell {
                 return runner.clone();
             }
             let runner = Runner::new(environment.clone(), policy.cloned());
-            (runner.clone(), slot.replace((environment.clone(), runner)))
+            let outdated = slot.replace((environment.clone(), runner.clone()));
+            (runner, outdated)
         };
         if let Some((_, outdated)) = outdated {
             outdated.shut_down().await;
@@ -64,7 +73,7 @@ impl Shell {
 
     /// Where a program on this machine can reach one of those ports.
     pub async fn open_port(&self, port: u16) -> io::Result<SocketAddr> {
-        let mut opened = Err(io::Error::other("Nothing is running. Start the server again."));
+        let mut opened = Err(io::Error::other(text!("nothing-is-running")));
         for runner in self.current_runners() {
             if opened.is_err() {
                 opened = runner.forward(port).await;
@@ -75,18 +84,19 @@ impl Shell {
 
     /// The confined one comes first.
     fn current_runners(&self) -> Vec<Runner> {
-        self.runners.lock().iter().rev().flatten().map(|(_, runner)| runner.clone()).collect()
+        let runners = self.runners.lock();
+        runners.confined.iter().chain(&runners.unconfined).map(|(_, runner)| runner.clone()).collect()
     }
 
     /// The sandbox, if a command or a turn has asked for one.
     pub fn sandbox(&self) -> Option<Runner> {
-        self.runners.lock()[1].as_ref().map(|(_, runner)| runner.clone())
+        self.runners.lock().confined.as_ref().map(|(_, runner)| runner.clone())
     }
 
     /// Ends every command, and waits until they are gone.
     pub async fn shut_down(&self) {
         let runners = std::mem::take(&mut *self.runners.lock());
-        for (_, runner) in runners.into_iter().flatten() {
+        for (_, runner) in runners.unconfined.into_iter().chain(runners.confined) {
             runner.shut_down().await;
         }
     }

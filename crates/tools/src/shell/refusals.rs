@@ -14,7 +14,7 @@ impl Shell {
     /// cause of this command's failure, as its server or its daemon.
     pub(super) fn refusal_notes(&self, ended: Arc<Monitor>) -> Vec<String> {
         let mut all = notes(&ended);
-        for job in self.jobs.lock().iter() {
+        for job in &self.jobs.lock().kept {
             all.extend(notes(&job.monitor).iter().map(|note| format!("Job {}: {note}", job.number)));
         }
         if let Some(previous) = self.previous.lock().replace(ended) {
@@ -28,13 +28,16 @@ impl Shell {
 pub(super) fn notes(monitor: &Monitor) -> Vec<String> {
     let (refusals, left_out) = monitor.take_refusals();
     let mut notes: Vec<_> = refusals.iter().map(Refusal::to_string).collect();
-    notes.extend((left_out > 0).then(|| format!("There were {left_out} more refusals of these kinds.")));
-    let has_way_out = monitor.may_leave && refusals.iter().any(Refusal::is_lifted_outside);
-    notes.extend(has_way_out.then(|| WAY_OUT.into()));
+    if left_out > 0 {
+        notes.push(format!("There were {left_out} more refusals of these kinds."));
+    }
+    if monitor.may_leave && refusals.iter().any(Refusal::is_lifted_outside) {
+        notes.push(WAY_OUT.into());
+    }
     notes
 }
 
-/// Each on a line of its own, in brackets.
+/// Adds each note on a line of its own, in brackets.
 pub(super) fn append(text: &mut String, notes: impl IntoIterator<Item = String>) {
     for note in notes {
         let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };

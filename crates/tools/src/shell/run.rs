@@ -66,7 +66,9 @@ impl Tool for Check {
 
 /// With every link resolved, so that the gate judges the folder in which the command really starts.
 fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Result<PathBuf, ToolError> {
-    let Some(workdir) = workdir.filter(|it| !it.trim().is_empty()) else { return Ok(policy.workspace().into()) };
+    let Some(workdir) = workdir.filter(|folder| !folder.trim().is_empty()) else {
+        return Ok(policy.workspace().into());
+    };
     let folder = policy.access(workdir).path;
     if !folder.is_dir() {
         return Err(format!("`workdir` is {workdir}, which is no folder. Nothing was run."));
@@ -111,9 +113,12 @@ async fn run(input: Input, folder: &Path, context: ToolContext, permit: Permit) 
         }
         Ending::Exited(Exit { code: Some(code), survivors }) => {
             exit_code = Some(code);
-            notes.extend((code != 0).then(|| format!("Exit status {code}.")));
+            if code != 0 {
+                notes.push(format!("Exit status {code}."));
+            }
             if survivors {
-                let number = *job.insert(context.shell.adopt(input.command, process, exit_code));
+                let number = context.shell.adopt(input.command, process, exit_code);
+                job = Some(number);
                 notes.push(format!("It left something running, which is now job {number}."));
             }
             if code == 0 { Outcome::Ok } else { Outcome::Error }

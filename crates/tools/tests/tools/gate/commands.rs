@@ -208,10 +208,49 @@ fn what_cannot_be_parsed_asks_and_offers_no_rule() {
 #[test]
 fn a_huge_line_is_still_judged() {
     let desk = Desk::new(Mode::Auto);
-    let nested = format!("{}git push{}", "( ".repeat(5_000), " )".repeat(5_000));
+    let nested = format!("{}git push{}", "( ".repeat(64), " )".repeat(64));
     let options = format!("git {}push", "-p ".repeat(30_000));
     let fed = format!("sh <<EOF\n{}git push\nEOF", "sh <<< sh; ".repeat(300));
-    desk.expect(Ask, &[&nested, &options, &fed]);
+    let list = format!("{}git push", "true && ".repeat(1_000));
+    let chain = format!("{}git push", "eval ".repeat(8));
+    desk.expect(Ask, &[&nested, &options, &fed, &list, &chain]);
+}
+
+#[test]
+fn a_line_that_nests_too_deep_is_refused_in_every_mode() {
+    let brackets = [
+        ("echo $(", ")"),
+        ("$(", ")"),
+        ("echo \"$(echo ')' ", ")\""),
+        ("( ", " )"),
+        ("{ ", "; }"),
+        ("cat <(", ")"),
+        ("x=$(", ")"),
+        ("if true; then ", "; fi"),
+    ];
+    let nested = |depth| brackets.map(|(open, close)| format!("{}true{}", open.repeat(depth), close.repeat(depth)));
+    let quoted = |inner: String, _| format!("bash -c {}", shlex::try_quote(&inner).unwrap());
+    let mut lines = [nested(65), nested(30_000)].concat();
+    lines.extend([
+        format!("echo `{}`", nested(65)[0]),
+        format!("echo {}x{}", "${x:-".repeat(30_000), "}".repeat(30_000)),
+        format!("{}true", "eval ".repeat(30_000)),
+        (0..9).fold("true".into(), quoted),
+        // Within both limits, but each `eval` parses all that is in it again.
+        format!("{}{}{}", "eval $(".repeat(7), "x".repeat(1 << 19), ")".repeat(7)),
+    ]);
+    for (line, mode) in lines.iter().zip(MODES.into_iter().cycle()) {
+        let verdict = Desk::new(mode).line(line);
+        assert_eq!(verdict.decision, Deny, "{:.40}", line);
+        assert!(verdict.reason.contains("64 deep"), "{}", verdict.reason);
+    }
+}
+
+#[test]
+fn brackets_that_never_close_are_not_taken_for_a_harmless_line() {
+    for open in ["$(", "( ", "`$(", "${x:-"] {
+        assert_ne!(Desk::new(Mode::Auto).line(&open.repeat(30_000)).decision, Allow, "{open}");
+    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ use std::{fs, path::PathBuf};
 use tempfile::TempDir;
 use tiller_protocol::{Action, Decision, Mode, Pattern, Rule, RuleEffect, RuleId, RuleKind, RuleScope, Time};
 use tiller_sandbox::Policy;
-use tiller_tools::{Gate, Sandbox, Verdict};
+use tiller_tools::{Sandbox, Verdict, gate::Gate};
 
 const MODES: [Mode; 4] = [Mode::Plan, Mode::Ask, Mode::Auto, Mode::Full];
 
