@@ -156,6 +156,33 @@ async fn replies_that_broke_off_are_paid_for_and_end_the_retries() {
 }
 
 #[tokio::test]
+async fn any_budget_ends_a_reply_that_never_does() {
+    let endless = "And so on. ".repeat(4000);
+    let limits = [
+        (&["--max-tokens", "5000"][..], ""),
+        (&["--max-usd", "1"], ""),
+        (&[], "budgets.turn.tokens = 5000"),
+        (&[], "budgets.session.usd = 1"),
+        (&[], "budgets.day.tokens = 5000"),
+    ];
+    let replies = [
+        Step::say(&endless),
+        Step { reasoning: Some(endless.clone()), ..Step::default() },
+        Step::call("c1", "write", json!({"path": "a", "content": endless})),
+    ];
+    for ((flags, budget), reply) in limits.into_iter().zip(replies.into_iter().cycle()) {
+        let app = with_budgets(Script::new().step(reply).stall(), budget).await;
+        let ran = paused(&app, &[flags, &["--model", "p/m", "--task", "Go"]].concat(), "used up").await;
+        assert_eq!((app.model.count(), app.exists("a")), (1, false));
+
+        app.model.then(Script::new().say("Done"));
+        let again = app.run(&["--model", "p/m", "--resume", &ran.session()]).await;
+        let is_stored = budget.contains("session") || budget.contains("day");
+        again.expect(if is_stored { 4 } else { 0 });
+    }
+}
+
+#[tokio::test]
 async fn a_summary_draws_on_the_same_budget() {
     let script = Script::new().call("c1", "glob", json!({"pattern": "*"})).too_long();
     let app = with_budgets(script.say("Notes").usage(5000, 50).say("Done"), "").await;

@@ -68,6 +68,31 @@ async fn a_request_that_alone_fills_the_window_buys_no_summaries() {
 }
 
 #[tokio::test]
+async fn a_message_that_cannot_fit_is_refused_with_no_summary_and_the_session_goes_on_without_it() {
+    // With the window known, nothing is sent. Otherwise the provider says so, once.
+    for (settings, refused) in [(window(20_000), 0), ("providers.p.base_url = '$URL'".into(), 1)] {
+        let answer = |request: &Request| match request.text().contains("Many words") {
+            true => Step::fail(400, "prompt is too long"),
+            false => Step::say("Done"),
+        };
+        let app = library(reads(2).compute(answer).forever()).await.settings(&settings);
+        let session = app.run(&["--model", "p/m", "--task", TASK]).await.expect(0).session();
+        let resume = ["--model", "p/m", "--resume", &session];
+        let before = app.model.count();
+        app.write("../outside/task", "Many words. ".repeat(100_000));
+
+        let ran = app.run(&[&resume[..], &["--task-file", "../outside/task"]].concat()).await;
+        ran.expect(1).says(&["does not fit", "shorter"]);
+        assert_eq!(app.model.count(), before + refused);
+
+        app.run(&[&resume[..], &["--task", "A few words"]].concat()).await.expect(0);
+        assert!(app.told("c1").contains("Chapter 1") && !app.model.requests().iter().any(is_for_a_summary));
+        let rebuilt = app.api("session/context", json!({"session": session, "step": before + 1})).await;
+        assert_eq!(rebuilt["exact"], true);
+    }
+}
+
+#[tokio::test]
 async fn on_request_it_shrinks_the_meter_and_outlasts_the_process() {
     let app = library(reads(3).say("Done").no_usage().say("The notes")).await;
     let session = app.run(&["--task", TASK]).await.expect(0).session();

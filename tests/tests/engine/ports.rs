@@ -60,6 +60,23 @@ async fn the_first_connection_asks_and_names_the_port_its_program_and_the_comman
 }
 
 #[tokio::test]
+async fn a_command_that_waits_for_a_service_is_asked_about_once_it_listens() {
+    let port = free_port().await;
+    let waits = format!("for try in 1 2 3; do {0}; done; touch tried; until {0}; do sleep .05; done", client(port));
+    let app = App::new(commands(&[&waits])).await;
+    let mut run = app.start(&["--task", "Go", "--on-ask", "wait"]);
+    tiller_tests::eventually("the closed port was tried", async || app.exists("tried")).await;
+    let listener = TcpListener::bind(("127.0.0.1", port)).await.unwrap();
+    let asked = run.until("approval_requested").await;
+    app.tiller(&["approve", &text(&asked["approval"])]).await.expect(0);
+    listener.accept().await.unwrap().0.write_all(b"ready").await.unwrap();
+    run.wait().await.expect(0);
+    assert!(app.told("c0").contains("ready"), "{}", app.told("c0"));
+    // However often it was tried, the closed port is in the audit once for each of its addresses.
+    assert!(app.json(&["audit", "--decision", "deny"]).await.as_array().unwrap().len() <= 2);
+}
+
+#[tokio::test]
 async fn a_flag_or_a_rule_opens_its_port_and_no_other() {
     let (port, other) = (service().await, service().await);
     let (number, host) = (port.to_string(), format!("localhost:{port}"));

@@ -70,6 +70,29 @@ async fn a_crash_at_any_boundary_between_the_log_and_an_effect_loses_and_doubles
 }
 
 #[tokio::test]
+async fn no_crash_makes_a_memory_that_was_stored_a_call_with_no_effect() {
+    let mut cut_off = 0;
+    for point in 1.. {
+        let script = Script::new().call("c1", "remember", json!({"content": "Deploys need the VPN"}));
+        let app = App::new(script.say("Done").forever()).await;
+        let mut run = app.run_command(&["--task", "Go", "--mode", "full"]);
+        let ran = Running::start(run.env("TILLER_CRASH_AT", point.to_string())).wait().await;
+        if ran.status.is_some() {
+            let audit = app.json(&["audit"]).await;
+            assert_eq!([&audit[0]["tool"], &audit[0]["decision"]], ["remember", "allow"]);
+            return assert!(cut_off > 0, "no crash fell between the memory and its result");
+        }
+        if app.json(&["memory", "list"]).await != json!([]) {
+            let session = text(&app.json(&["session", "list"]).await[0]["id"]);
+            app.run(&["--resume", &session, "--task", "Go on"]).await.expect(0);
+            let told = app.told("c1");
+            assert!(told.contains("may have had effects") || told.contains("candidate"), "{point}: {told}");
+            cut_off += usize::from(told.contains("may have had effects"));
+        }
+    }
+}
+
+#[tokio::test]
 async fn fifty_random_kills_lose_and_double_nothing() {
     assert_eq!(gauntlet::kill_repeatedly(50, 6).await.values().sum::<u32>(), 50);
 }

@@ -29,6 +29,30 @@ async fn a_background_command_is_waited_for_and_ends_with_the_run() {
 }
 
 #[tokio::test]
+async fn only_the_latest_jobs_that_have_ended_are_kept_and_no_number_is_used_twice() {
+    let script = "await tool('shell', {command: 'sleep 600', background: true});
+        for (let job = 2; job <= 30; job++) {
+            await tool('shell', {command: 'true', background: true});
+            await tool('job', {action: 'wait', job});
+        }
+        return await tool('job', {action: 'list'})";
+    let read = ("job", json!({"action": "read", "job": 2}));
+    let app = App::new(calls([("workflow", json!({"script": script})), read])).await;
+    app.task("full").await;
+    let listed: Vec<u32> = app.told("c0").lines().filter_map(|line| line.split(' ').next()?.parse().ok()).collect();
+    assert_eq!(listed, [1].into_iter().chain(10..=30).collect::<Vec<_>>());
+    assert!(app.told("c1").contains("no job 2"), "{}", app.told("c1"));
+}
+
+#[tokio::test]
+async fn a_command_that_nests_too_deep_is_refused_and_the_turn_goes_on() {
+    let line = format!("{}touch made{}", "$(".repeat(30_000), ")".repeat(30_000));
+    let app = App::new(commands(&[&line, "true"])).await;
+    assert_eq!(app.task("full").await.outcomes(), ["denied", "ok"]);
+    assert!(app.told("c0").contains("64 deep") && !app.exists("made"), "{}", app.told("c0"));
+}
+
+#[tokio::test]
 async fn nothing_waits_for_a_terminal_or_an_editor() {
     for mode in MODES {
         let script = commands(&["git log", "git commit --allow-empty", "read x", "cat /dev/tty", "true"]);

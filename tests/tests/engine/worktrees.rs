@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tiller_tests::{
-    App, Ran,
+    App, Ran, Site,
     model::{Request, Script, Step},
     text,
 };
@@ -149,6 +149,41 @@ async fn a_new_worktree_gets_the_listed_files_and_a_trusted_projects_set_up_conf
     let trusted = app.tiller(&["worktree", "create", "two", "--trust"]).await.expect(0).says(&["failed", "sandbox"]);
     assert_eq!(files(trusted), ".env .git .gitignore a ready ");
     assert!(!app.exists("escaped"));
+}
+
+#[tokio::test]
+async fn the_connections_of_a_set_up_script_are_in_the_audit() {
+    let (open, closed) = (Site::start(|_| "served").await, Site::start(|_| "served").await);
+    let port = |site: &Site| site.address().rsplit(':').next().unwrap().to_owned();
+    let app = project(Script::new()).await;
+    let visit = |site| format!("curl -s 127.0.0.1:{} || true\n", port(site));
+    app.write(".agents/worktree-setup.sh", [&open, &open, &closed].map(visit).concat());
+    app.tiller(&["rule", "allow", "port", &port(&open)]).await.expect(0);
+    app.tiller(&["worktree", "create", "one", "--trust"]).await.expect(0);
+    assert_eq!((open.visits().len(), closed.visits().len()), (2, 0));
+
+    let audit = app.json(&["audit", "--workspace", "."]).await;
+    let entry = |entry: &Value| json!([entry["session"], entry["subject"], entry["decision"]]);
+    let entries: Vec<_> = audit.as_array().unwrap().iter().map(entry).collect();
+    let expected = |site, decision| json!([null, format!("127.0.0.1:{}", port(site)), decision]);
+    assert_eq!(entries, [expected(&open, "allow"), expected(&closed, "deny")]);
+}
+
+#[tokio::test]
+async fn the_hooks_of_an_agents_commit_reach_no_host_that_the_agent_could_not() {
+    let site = Site::start(|_| "served").await;
+    let port = site.address().rsplit(':').next().unwrap();
+    let app = project(commands(&["echo more >> a"])).await;
+    app.write("../outside/walled.md", "---\nname: walled\nhosts: []\n---\nWork.");
+    app.write(".git/hooks/pre-commit", format!("#!/bin/sh\ncurl -s 127.0.0.1:{port} || true\n"));
+    app.sh("chmod +x .git/hooks/pre-commit");
+    app.tiller(&["rule", "allow", "port", port]).await.expect(0);
+    let session = app.run(&["--task", "Go", "--agent", "../outside/walled.md"]).await.expect(0).session();
+    app.api("commit/create", json!({"session": session, "message": "Add more"})).await;
+
+    assert!(site.visits().is_empty());
+    let denials = app.json(&["audit", "--decision", "deny"]).await;
+    assert!(text(&denials[0]["reason"]).contains("only these hosts"), "{denials}");
 }
 
 #[tokio::test]

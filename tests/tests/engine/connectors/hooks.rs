@@ -61,6 +61,28 @@ async fn a_hook_that_fails_or_hangs_before_a_tool_blocks_it() {
 }
 
 #[tokio::test]
+async fn a_hook_sees_every_kind_of_call_with_its_effect_and_its_refusal_is_audited() {
+    let made = [
+        ("glob", json!({"pattern": "*"})),
+        ("workflow", json!({"script": "return 1"})),
+        ("delegate", json!({"task": "Look"})),
+        ("remember", json!({"content": "A fact"})),
+        ("ask", json!({"question": "Which?"})),
+    ];
+    let app = app(calls(made.clone()), json!({"pre_tool_use": "cat >> ../outside/events; false"})).await;
+    let ran = app.task("auto").await;
+    assert_eq!(ran.outcomes(), ["denied"; 5]);
+    assert!(ran.all("child_started").is_empty() && ran.all("question_asked").is_empty());
+
+    let effect = |line: &str| serde_json::from_str::<Value>(line).unwrap()["effect"].clone();
+    let effects: Vec<_> = app.read("../outside/events").lines().map(effect).collect();
+    assert_eq!(effects, ["none", "nested", "nested", "records", "none"]);
+    let denials = app.json(&["audit", "--decision", "deny"]).await;
+    let denied: Vec<_> = denials.as_array().unwrap().iter().map(|entry| entry["tool"].clone()).collect();
+    assert!(made.iter().all(|(tool, _)| denied.contains(&json!(tool))), "{denials}");
+}
+
+#[tokio::test]
 async fn a_turn_that_a_sent_message_starts_waits_for_its_stop_hook() {
     let app =
         app(Script::new().say("Done").forever(), json!({"stop": "sleep 0.5; echo over >> ../outside/ends"})).await;
