@@ -1,6 +1,11 @@
 //! The sessions that have run in this process, with what each keeps between turns and no log holds.
 
-use std::{cmp::Reverse, collections::HashMap, sync::Arc, time::Instant};
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -12,6 +17,8 @@ use crate::tasks::SHUTDOWN_LIMIT;
 
 /// How many sandboxes stay up between turns. Each is four processes, so the number is small.
 const IDLE_SANDBOXES: usize = 8;
+/// How long a session with no sandbox stays open after a job has ended, so that its output can still be read.
+const JOB_OUTPUT_KEPT: Duration = Duration::from_secs(60 * 60);
 
 pub(crate) struct OpenSession {
     pub runtime: Arc<SessionRuntime>,
@@ -68,16 +75,18 @@ impl OpenSessions {
     /// that ran a command, and of those the latest.
     pub async fn close_idle(&self) {
         let describe = |(id, open): (&SessionId, &Arc<OpenSession>)| {
-            (id.clone(), *open.last_turn_ended.lock(), open.runtime.shell.sandbox())
+            let shell = &open.runtime.shell;
+            (id.clone(), *open.last_turn_ended.lock(), shell.sandbox(), shell.last_job_end())
         };
         let idle: Vec<_> = self.by_id.lock().iter().filter(|(_, open)| open.is_idle()).map(describe).collect();
         let mut with_sandbox = Vec::new();
         let mut closing = Vec::new();
-        for (id, ended, sandbox) in idle {
+        for (id, ended, sandbox, job_end) in idle {
             match sandbox {
                 Some(sandbox) if sandbox.is_running().await => {
                     with_sandbox.push((Reverse((sandbox.was_used().await, ended)), id));
                 }
+                _ if job_end.is_some_and(|end| end.elapsed() < JOB_OUTPUT_KEPT) => {}
                 _ => closing.push(id),
             }
         }

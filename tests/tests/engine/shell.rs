@@ -45,6 +45,23 @@ async fn only_the_latest_jobs_that_have_ended_are_kept_and_no_number_is_used_twi
 }
 
 #[tokio::test]
+async fn a_job_that_has_ended_keeps_no_sandbox_alive() {
+    let app = App::new(Script::new()).await;
+    let server = app.serve().await;
+    let mut sessions = Vec::new();
+    for mode in ["full"].into_iter().chain(["auto"; 9]) {
+        let start = ("shell", json!({"command": "echo over", "background": true}));
+        app.model.then(calls([start, ("job", json!({"action": "wait", "job": 1}))]));
+        let session = server.begin(mode, "Go").await;
+        server.until(&session, "done").await;
+        sessions.push(session);
+    }
+    let jobs = async |index: usize| server.call("job/list", json!({"session": sessions[index]})).await;
+    tiller_tests::eventually("the oldest of nine sandboxes ends", async || jobs(1).await == json!([])).await;
+    assert_eq!([&jobs(0).await[0]["tail"], &jobs(9).await[0]["tail"]], ["over\n", "over\n"]);
+}
+
+#[tokio::test]
 async fn a_command_that_nests_too_deep_is_refused_and_the_turn_goes_on() {
     let line = format!("{}touch made{}", "$(".repeat(30_000), ")".repeat(30_000));
     let app = App::new(commands(&[&line, "true"])).await;
