@@ -1,9 +1,6 @@
-#[path = "../../packaging/link.rs"]
-mod link;
 #[path = "../../ui/ensure_built.rs"]
 mod page;
 
 fn main() {
     page::ensure_built("../../ui".as_ref());
-    link::page_in_little();
 }

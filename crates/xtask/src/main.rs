@@ -1,7 +1,6 @@
 //! Sets up, runs, tests, benchmarks and packs Tiller.
 
 mod bundle;
-mod order;
 mod setup;
 mod shell;
 
@@ -20,9 +19,7 @@ cargo xtask test              the same set-up, then every check and test
 cargo xtask bench [NAME...]   all benchmarks, or the named ones, on release builds
 cargo xtask bundle [--from DIR] [OPTION...]
                               installers and an archive, of a release build or of the binaries in DIR;
-                              the options are those of `tauri bundle`
-cargo xtask order [--from DIR]
-                              list anew the code that a release links side by side; it needs Valgrind";
+                              the options are those of `tauri bundle`";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -36,11 +33,6 @@ fn main() -> Result<()> {
         Some(("bundle", options)) => {
             build(Purpose::Run, &["--release", "--bin", "tiller", "--bin", "tiller-desktop"])?;
             bundle::pack(&binaries("release")?, &binaries("bundle")?, options)
-        }
-        Some(("order", [flag, folder])) if flag == "--from" => order::record(folder.as_ref(), &binaries("order")?),
-        Some(("order", [])) => {
-            build(Purpose::Run, &["--release", "--config", "profile.release.package.tiller.strip=false"])?;
-            order::record(&binaries("release")?, &binaries("order")?)
         }
         _ => bail!("Choose a task:\n{USAGE}"),
     }
