@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tauri::{
-    AppHandle, Emitter, State, WebviewWindow,
+    AppHandle, Emitter, State,
     async_runtime::{JoinHandle, spawn},
     ipc::Channel,
 };
@@ -47,22 +47,6 @@ pub fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Ch
     if let Some(earlier) = feed.task.lock().replace(task) {
         earlier.abort();
     }
-}
-
-/// What the first screen would ask, answered while the page still loads. It asks for what comes too late.
-pub fn answer_ahead(service: &Service, window: &WebviewWindow) {
-    let plain = ["app/info", "settings/get", "workspace/list", "inbox/list"].map(|operation| (operation, json!({})));
-    for (operation, input) in plain.into_iter().chain([("session/list", json!({"archived": false}))]) {
-        let (script, window) = (answer_as_script(service.clone(), operation, input), window.clone());
-        spawn(async move { window.eval(script.await?).ok() });
-    }
-}
-
-async fn answer_as_script(service: Service, operation: &str, input: Value) -> Option<String> {
-    let output = service.call(operation.into(), input.clone()).await.ok()?;
-    // JSON is parsed faster than the same text as a script.
-    let answer = Value::from(Value::from(vec![operation.into(), input, output]).to_string());
-    Some(format!("void (window.answeredAhead ??= []).push(JSON.parse({answer}))"))
 }
 
 /// What the person asked for outside the page.

@@ -13,7 +13,7 @@ use tiller_protocol::{Error, Result, text};
 use tiller_service::{Host, LaunchOptions, Service, default_home, workspace_path};
 
 use crate::{
-    bridge::{Feed, Shell, answer_ahead, send},
+    bridge::{Feed, Shell, send},
     dialogs, follow, menus, updates, window,
 };
 
@@ -65,8 +65,6 @@ impl Launch {
         app.manage(Feed::new(&service));
         app.manage(service.clone());
         menus::show_bar(app).and_then(|()| window::present(&window, self.hides)).map_err(Error::internal)?;
-        // Any sooner, this would take a core from those processes.
-        answer_ahead(&service, &window);
         spawn(follow::run(app.clone()));
         spawn(updates::watch(app.clone()));
         Ok(())

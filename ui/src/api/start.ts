@@ -1,11 +1,7 @@
 import { operationQuery, queryClient } from "./client";
 import { sessionsQuery } from "./sessions";
 import { followEngine } from "./signals";
-import { host } from "./transport";
 
-for (const [operation, input, output] of host.answeredAhead?.splice(0) ?? []) {
-  queryClient.setQueryData([operation, input], output);
-}
 followEngine();
 
 /** What the first screen shows. It is asked for at once, so the engine works while the page loads. */

@@ -8,7 +8,6 @@ import type { Host, ShellRequest } from "./transport";
 
 export const tauriHost: Host = {
   native: true,
-  answeredAhead: (window as Pick<Host, "answeredAhead">).answeredAhead,
   call: (operation, input) =>
     invoke("call", { operation, input }).catch((error: WireError | string) => {
       throw new ApiError(typeof error === "string" ? { code: "internal", message: error } : error);

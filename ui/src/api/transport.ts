@@ -13,8 +13,6 @@ export type ShellRequest =
 /** All that differs between the window and a browser's page. */
 export type Host = {
   native: boolean;
-  /** What the window has answered before the page could ask. */
-  answeredAhead?: [operation: string, input: unknown, output: unknown][];
   /** `abandon` frees the connection of a call that waits. A browser has only a few. */
   call(operation: string, input: unknown, abandon?: AbortSignal): Promise<unknown>;
   /** Where signals may have been missed, a `refresh` stands for them. */
