@@ -12,6 +12,7 @@ mod menus;
 mod notification;
 mod tray;
 mod updates;
+mod webkit;
 mod window;
 
 use std::process::ExitCode;
@@ -24,7 +25,7 @@ use crate::launch::Launch;
 
 fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
-    tiller_sandbox::avoid_blank_window();
+    webkit::avoid_blank_window();
     if let Some(command) = command_beside() {
         tiller_sandbox::use_helper(command);
     }
@@ -88,7 +89,7 @@ fn shut_down(app: &AppHandle, status: i32) {
     if cfg!(target_os = "linux") && status != tauri::RESTART_EXIT_CODE {
         app.cleanup_before_exit();
         #[cfg(target_os = "linux")]
-        tiller_sandbox::exit_at_once(status);
+        webkit::exit_at_once(status);
     }
 }
 

@@ -40,10 +40,7 @@ mod seatbelt;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 mod tools;
-mod webkit;
 
-#[cfg(target_os = "linux")]
-pub use self::webkit::exit_at_once;
 pub use self::{
     caller::{Caller, is_open_for_writing},
     ends::Ends,
@@ -62,5 +59,4 @@ pub use self::{
     seatbelt::Seatbelt,
     system::{local_server, run_helper_if_asked, use_helper},
     tools::{is_credential, is_mirror},
-    webkit::{avoid_blank_window, should_disable_dmabuf},
 };

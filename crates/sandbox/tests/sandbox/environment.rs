@@ -1,8 +1,8 @@
-//! The variables that commands and the window start with.
+//! The variables that commands start with.
 
 use std::time::Duration;
 
-use tiller_sandbox::{Environment, Runner, should_disable_dmabuf};
+use tiller_sandbox::{Environment, Runner};
 
 use crate::support::{CANARY, PATIENCE, World};
 
@@ -46,13 +46,4 @@ async fn a_child_sees_neither_a_key_nor_the_bundles_libraries() {
     for word in [CANARY, ".mount_T", "LD_LIBRARY_PATH", "APPIMAGE"] {
         assert!(!seen.contains(word), "{word}");
     }
-}
-
-#[test]
-fn the_dmabuf_renderer_is_off_for_nvidia_and_wayland_unless_the_person_chose() {
-    let x11 = Environment::default().with("DISPLAY", ":0");
-    let wayland = x11.clone().with("WAYLAND_DISPLAY", "wayland-0");
-    assert!(!should_disable_dmabuf(&x11, false));
-    assert!(should_disable_dmabuf(&x11, true) && should_disable_dmabuf(&wayland, false));
-    assert!(!should_disable_dmabuf(&wayland.with("WEBKIT_DISABLE_DMABUF_RENDERER", "0"), true));
 }

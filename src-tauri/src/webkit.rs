@@ -1,14 +1,14 @@
-//! What the window needs of the system on Linux, before WebKitGTK starts and after it ends.
+//! Workarounds for WebKitGTK on Linux: one before it starts, and one as the program ends.
 
 use std::path::Path;
 
-use crate::Environment;
+use tiller_sandbox::Environment;
 
 const OPTION: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
 
 /// The DMABUF renderer draws a blank window with NVIDIA's driver and under Wayland. With no graphics card
 /// it emulates one, at twice the CPU time and 80 MB more. The person's own choice always stands.
-pub fn should_disable_dmabuf(environment: &Environment, unfit_card: bool) -> bool {
+fn should_disable_dmabuf(environment: &Environment, unfit_card: bool) -> bool {
     let wayland = environment.get("WAYLAND_DISPLAY").is_some_and(|display| !display.is_empty())
         || environment.get("XDG_SESSION_TYPE") == Some("wayland");
     environment.get(OPTION).is_none() && (unfit_card || wayland)
@@ -34,4 +34,18 @@ pub fn avoid_blank_window() {
 pub fn exit_at_once(status: i32) -> ! {
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(status) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_dmabuf_renderer_is_off_for_nvidia_and_wayland_unless_the_person_chose() {
+        let x11 = Environment::default().with("DISPLAY", ":0");
+        let wayland = x11.clone().with("WAYLAND_DISPLAY", "wayland-0");
+        assert!(!should_disable_dmabuf(&x11, false));
+        assert!(should_disable_dmabuf(&x11, true) && should_disable_dmabuf(&wayland, false));
+        assert!(!should_disable_dmabuf(&wayland.with(OPTION, "0"), true));
+    }
 }
