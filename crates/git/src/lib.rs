@@ -36,7 +36,7 @@ pub use branch::{branch, require_branch};
 pub use cli::{Job, Sandbox};
 pub use commit::{Committer, Committing};
 pub use diff::diff_text;
-pub use fingerprint::{Fingerprint, fingerprint};
+pub use fingerprint::fingerprint;
 pub use history::recent_commits;
 pub use hook_history::HookWatch;
 pub use identity::{changed_since, origin};

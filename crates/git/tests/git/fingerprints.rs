@@ -1,22 +1,19 @@
 use std::{fs, time::Duration};
 
-use tiller_git::{Fingerprint, fingerprint};
+use tiller_git::fingerprint;
 
 #[test]
-fn a_change_that_keeps_size_and_time_is_seen_and_a_name_without_change_times_still_holds() {
+fn a_change_that_keeps_size_and_time_is_seen() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a");
     fs::write(&path, "one").unwrap();
-    let modified = path.metadata().unwrap().modified().ok();
-    let stored = blake3::hash(format!("{path:?} 3 {modified:?}\n").as_bytes()).to_hex()[..16].to_owned();
+    let modified = path.metadata().unwrap().modified().unwrap();
     let before = fingerprint(folder.path());
-    assert!(Fingerprint::of(folder.path()).is(&before) && Fingerprint::of(folder.path()).is(&stored));
+    assert_eq!(fingerprint(folder.path()), before);
 
     // The kernel's clock for files ticks coarsely.
     std::thread::sleep(Duration::from_millis(20));
     fs::write(&path, "two").unwrap();
-    fs::File::options().write(true).open(&path).unwrap().set_modified(modified.unwrap()).unwrap();
-    assert!(!Fingerprint::of(folder.path()).is(&before));
-    fs::write(&path, "three").unwrap();
-    assert!(!Fingerprint::of(folder.path()).is(&stored));
+    fs::File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
+    assert_ne!(fingerprint(folder.path()), before);
 }

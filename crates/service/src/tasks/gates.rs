@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use jiff::SignedDuration;
-use tiller_git::{Fingerprint, Worktrees};
+use tiller_git::Worktrees;
 use tiller_orchestration::tasks::{
     self, briefs,
     moves::{self, Outcome},
@@ -25,15 +25,10 @@ pub(super) fn resource(action: &str, task: &Task, files: Option<&str>) -> String
     blake3::hash(whole.to_string().as_bytes()).to_hex()[..16].into()
 }
 
-/// Whether `stored` still stands for the task and its files.
-pub(super) fn stands_for(stored: &str, action: &str, task: &Task, files: Option<&Fingerprint>) -> bool {
-    let names = files.map_or([None; 2], |files| files.names().map(Some));
-    names.into_iter().any(|name| resource(action, task, name) == stored)
-}
-
 impl Service {
-    async fn own_files(&self, task: &Task) -> Result<Option<Fingerprint>> {
-        Ok(if task.worktree.is_some() { Some(self.fingerprint(task).await?) } else { None })
+    async fn resource_now(&self, action: &str, task: &Task) -> Result<String> {
+        let files = if task.worktree.is_some() { Some(self.fingerprint(task).await?) } else { None };
+        Ok(resource(action, task, files.as_deref()))
     }
 
     /// The files in which its agent was handed the person's uncommitted lines.
@@ -57,7 +52,7 @@ impl Service {
             item: item.clone(),
             task: task.id.clone(),
             action: action.into(),
-            resource: resource(action, task, self.own_files(task).await?.map(|files| files.name).as_deref()),
+            resource: self.resource_now(action, task).await?,
             text: briefs::case(board, task, &self.changed_by(task).await?, &handed_over).into(),
             handed_over,
             expires: column.minutes.map(|minutes| Time(created.0 + SignedDuration::from_mins(minutes.into()))),
@@ -116,10 +111,8 @@ impl Service {
             ),
             Some(Answer::Allow { .. }) => {
                 let (_, task) = self.task(waitpoint.task.clone()).await?;
-                match self.own_files(&task).await {
-                    Ok(files) if stands_for(&waitpoint.resource, &waitpoint.action, &task, files.as_ref()) => {
-                        (WaitpointState::Released, Outcome::Success(String::new()))
-                    }
+                match self.resource_now(&waitpoint.action, &task).await {
+                    Ok(now) if now == waitpoint.resource => (WaitpointState::Released, Outcome::Success(String::new())),
                     _ => (WaitpointState::Superseded, Outcome::Stale("Its files changed after you were asked.".into())),
                 }
             }

@@ -12,7 +12,7 @@ use tiller_protocol::{
 use tiller_store::Records;
 
 use super::{
-    gates::{MERGE, resource, stands_for},
+    gates::{MERGE, resource},
     watch,
 };
 use crate::{Service, blocking};
@@ -35,10 +35,9 @@ impl Service {
 
         let files = self.fingerprint(task).await?;
         let is_checked =
-            task.waived || (task.is_proven() && task.evidence.as_ref().is_some_and(|it| files.is(&it.checkpoint)));
+            task.waived || (task.is_proven() && task.evidence.as_ref().is_some_and(|it| it.checkpoint == files));
         let has_gate = board.columns.iter().any(|it| matches!(&it.work, Work::Gate { action } if action == MERGE));
-        let is_approved = task.approved.as_ref().is_some_and(|it| stands_for(it, MERGE, task, Some(&files)));
-        if !is_checked || (has_gate && !is_approved) {
+        if !is_checked || (has_gate && task.approved != Some(resource(MERGE, task, Some(&files)))) {
             let why = "Its files are not those that were checked and approved.";
             return self.end_visit(task, |_, _| Outcome::Stale(why.into())).await;
         }
@@ -105,7 +104,7 @@ impl Service {
         let check_seconds = column.minutes.or(testing).map(|minutes| minutes.saturating_mul(60));
         let (objective, checks) = (task.draft.title.clone(), task.checks(board));
         let goal = Some(Goal { objective, checks, check_seconds, once: true, ..Goal::default() });
-        let (service, files) = (self.clone(), self.fingerprint(task).await?.name);
+        let (service, files) = (self.clone(), self.fingerprint(task).await?);
         let events = events.into_iter().chain([EventBody::GoalSet { goal }]).collect();
         self.while_held(task, move |records, _, task| {
             task.approved = task.approved.as_ref().map(|_| resource(MERGE, task, Some(&files)));

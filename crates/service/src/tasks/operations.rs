@@ -53,7 +53,7 @@ impl TaskOperations for Service {
     async fn task_get(&self, TaskRef { task }: TaskRef) -> Result<TaskDetail> {
         let (board, task) = self.task(task).await?;
         let stale = match task.evidence.as_ref().filter(|_| task.state != TaskState::Done) {
-            Some(evidence) => self.fingerprint(&task).await.is_ok_and(|now| !now.is(&evidence.checkpoint)),
+            Some(evidence) => self.fingerprint(&task).await.is_ok_and(|now| now != evidence.checkpoint),
             None => false,
         };
         let mut commands = self.commands(&task).await?;

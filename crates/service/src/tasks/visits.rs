@@ -99,12 +99,12 @@ impl Service {
     }
 
     /// Of its files as they are now. It fails if its worktree is gone.
-    pub(super) async fn fingerprint(&self, task: &Task) -> Result<tiller_git::Fingerprint> {
+    pub(super) async fn fingerprint(&self, task: &Task) -> Result<String> {
         let folder = match &task.worktree {
             Some(name) => self.worktrees().checkout(&task.workspace, name).await?.folder,
             None => task.workspace.clone(),
         };
-        blocking(move || Ok(tiller_git::Fingerprint::of(folder.as_ref()))).await
+        blocking(move || Ok(tiller_git::fingerprint(folder.as_ref()))).await
     }
 
     async fn worker(
