@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use tiller_protocol::{Error, Result, SkipReason};
 
-use super::parallel::Crew;
 use super::{Entry, Node};
 use crate::file::{self, LINK, clock_lag, now};
 use crate::repository::{self, Indexes};
@@ -68,7 +68,8 @@ impl<'a> Keeper<'a> {
     pub fn keep_deferred(&self) -> Vec<(String, Entry)> {
         let mut deferred = std::mem::take(&mut *self.deferred.lock());
         deferred.sort_by_key(|(.., entry)| entry.stamp.size);
-        Crew::new().each(deferred.iter_mut().collect(), |(path, name, entry)| self.read_or_share(path, name, entry));
+        // A bridge hands the files out in order, where `par_iter_mut` would start a thread on the largest.
+        deferred.iter_mut().par_bridge().for_each(|(path, name, entry)| self.read_or_share(path, name, entry));
         deferred.into_iter().map(|(_, name, entry)| (name, entry)).collect()
     }
 

@@ -4,7 +4,6 @@
 mod compare;
 mod folder;
 mod keep;
-mod parallel;
 mod scan;
 
 pub(crate) use compare::{Difference, compare};

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+use rayon::{ThreadPoolBuilder, prelude::*};
 use tiller_protocol::{Error, Result, SkipReason, Skipped};
 
 use super::keep::Keeper;
-use super::parallel::Crew;
 use super::{Entry, Folder, Node};
 use crate::error::OrFail;
 use crate::file::{Stamp, join, record_name};
@@ -19,6 +19,7 @@ use crate::repository::{self, Indexes};
 use crate::store::{Id, Limits, Store};
 
 const MOST_DEPTH: usize = 100;
+const MOST_THREADS: usize = 8;
 
 pub(crate) struct Checkpoint {
     pub tree: Id,
@@ -37,7 +38,6 @@ pub(crate) struct Scan<'a> {
     entering: &'a (dyn Fn(&Path) + Sync),
     indexes: &'a Indexes,
     keeper: Keeper<'a>,
-    crew: Crew,
     entries: AtomicU64,
     uncovered: Mutex<BTreeMap<String, SkipReason>>,
 }
@@ -65,13 +65,15 @@ impl<'a> Scan<'a> {
             entering,
             indexes: &indexes,
             keeper: Keeper::new(store, limits, &indexes),
-            crew: Crew::new(),
             entries: AtomicU64::new(0),
             uncovered: Mutex::default(),
         };
         let name = record_name(workspace, folder).ok_or_else(|| Error::bad_input("The folder's name is not UTF-8."))?;
         let last = if earlier.is_some() { earlier } else { store.latest(folder)? };
-        scan.run(folder, &name, last)
+        // A pool of its own: a scan has a time limit, and must not queue behind another session's work.
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::internal)?;
+        pool.install(|| scan.run(folder, &name, last))
     }
 
     fn run(self, top: &Path, name: &str, last: Option<Id>) -> Result<Checkpoint> {
@@ -123,7 +125,7 @@ impl<'a> Scan<'a> {
                 (Kind::File, _) => self.keeper.keep(&path.join(&entry.name), join(name, &entry.name), entry),
             }
         }
-        self.crew.each(folders, |(entry, before)| {
+        folders.into_par_iter().for_each(|(entry, before)| {
             entry.node = self.subfolder(&path.join(&entry.name), &join(name, &entry.name), before, depth + 1);
         });
 
