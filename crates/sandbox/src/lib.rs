@@ -2,9 +2,8 @@
 //!
 //! A [`Runner`] starts Tiller's own binary once more as a small *supervisor*: inside bubblewrap or
 //! Seatbelt when it has a [`Policy`], bare otherwise. The supervisor forks *keepers*. Each
-//! runs one command at a time in a new shell, which it starts ahead of time, and answers for all of
-//! that shell's descendants. Both watch a socket to Tiller and kill what they started when it
-//! closes, so no command outlives Tiller.
+//! runs one command at a time in a new shell, and answers for all of that shell's descendants. Both watch a
+//! socket to Tiller and kill what they started when it closes, so no command outlives Tiller.
 //!
 //! A [`Policy`] is the one statement of what is writable and what is secret. File tools ask it
 //! directly; the mounts on Linux and the profile on macOS are derived from it.

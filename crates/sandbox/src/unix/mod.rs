@@ -56,7 +56,7 @@ pub(crate) struct Supervisor {
     child: Mutex<Child>,
     id: Option<Pid>,
     confined: Option<Confined>,
-    /// Has the next command's shell started while the model thinks.
+    /// The keeper that takes the next command.
     idle: parking_lot::Mutex<Option<Keeper>>,
     live: watch::Sender<usize>,
     is_observed: bool,

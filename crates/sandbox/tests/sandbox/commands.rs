@@ -43,26 +43,6 @@ async fn output_keeps_its_order_and_the_status_is_the_shells() {
     }
 }
 
-/// A long line gets a shell of its own, where a short one goes to the shell that waits.
-#[tokio::test]
-async fn a_waiting_shell_runs_a_line_as_a_fresh_one_does() {
-    let world = World::new();
-    let lines = [
-        r#"echo "$0 $# $PWD ${OLDPWD-none} $LINENO [$IFS]"; pwd -P; cat; ls /dev/fd/"#,
-        "printf '%q' ' \\\\ é🙂\u{1}\u{7f}\t'\nmissing-program\n",
-        "cat <<'END'\n  $HOME `x`\nEND\nset -e; false; echo not here",
-        "trap 'echo last' EXIT; env | grep -v '^_=' | sort; exit 5",
-        "-x",
-        "cd /; printenv OLDPWD",
-    ];
-    for runner in world.both() {
-        for line in lines {
-            let fresh = world.run(&runner, &format!("{}{line}", " ".repeat(5000))).await;
-            assert_eq!(world.run(&runner, line).await, fresh, "{line}");
-        }
-    }
-}
-
 #[tokio::test]
 async fn one_command_leaves_nothing_to_the_next() {
     let world = World::new();

@@ -14,10 +14,7 @@ use std::{
 
 use rustix::process::Pid;
 
-use super::{
-    family::Family,
-    shell::{self, Waiting},
-};
+use super::{family::Family, shell};
 use crate::{
     Exit,
     policy::Fixture,
@@ -65,14 +62,9 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     let setup = &*setup;
     while let Some(output) = attached.next().map(File::from) {
         let pipes = attached.next().zip(attached.next());
-        let waiting = if pipes.is_none() { Waiting::start(setup, &output) } else { None };
-        let Ok(mut command) = wire::read_line::<Job>(&socket) else {
-            waiting.into_iter().for_each(Waiting::dismiss);
-            break;
-        };
+        let Ok(mut command) = wire::read_line::<Job>(&socket) else { break };
         *fixtures = std::mem::take(&mut command.fixtures);
-        let awaited = waiting.and_then(|shell| shell.run(&command));
-        match awaited.map_or_else(|| shell::start(setup, &command, &output, pipes), Ok) {
+        match shell::start(setup, &command, &output, pipes) {
             Ok(shell) if keep(&mut family, shell, fixtures, &socket, &output) => {}
             Ok(_) => break,
             Err(error) => refuse(&socket, &output, &io::Error::other(format!("{error}, in {}", command.cwd.display()))),
