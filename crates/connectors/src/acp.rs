@@ -1,9 +1,9 @@
 //! Gives one prompt to another vendor's agent, over the Agent Client Protocol.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
 use agent_client_protocol::{
-    Agent, ByteStreams, Client, on_receive_notification, on_receive_request,
+    Agent, Client, Lines, on_receive_notification, on_receive_request,
     schema::ProtocolVersion,
     v1::ConnectionTo,
     v1::schema::{
@@ -12,12 +12,13 @@ use agent_client_protocol::{
         SessionNotification, SessionUpdate, TextContent, ToolCallUpdate,
     },
 };
-use futures_util::future::BoxFuture;
+use futures_util::{Sink, SinkExt, Stream, TryStreamExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tiller_sandbox::Runner;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::{
-    compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt},
+    codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError},
     sync::CancellationToken,
 };
 
@@ -31,8 +32,27 @@ pub const AGENTS: &[(&str, &[&str])] = &[
     ("pi", &["pi-acp"]),
 ];
 
+/// A message may hold images, so this is the limit of a request to `tiller serve`.
+const LONGEST_MESSAGE: usize = 96 << 20;
 const STARTING: Duration = Duration::from_secs(120);
 const WINDING_DOWN: Duration = Duration::from_secs(1);
+
+/// The protocol's messages, one a line, for either side. The library's own transport reads a line of any length.
+pub fn transport(
+    outgoing: impl AsyncWrite + Send + 'static,
+    incoming: impl AsyncRead + Send + 'static,
+) -> Lines<impl Sink<String, Error = io::Error> + Send, impl Stream<Item = io::Result<String>> + Send> {
+    let explain = |error| match error {
+        LinesCodecError::Io(error) => error,
+        LinesCodecError::MaxLineLengthExceeded => {
+            io::Error::other(format!("a message is over {} MiB", LONGEST_MESSAGE >> 20))
+        }
+    };
+    Lines::new(
+        SinkExt::<String>::sink_map_err(FramedWrite::new(outgoing, LinesCodec::new()), explain),
+        FramedRead::new(incoming, LinesCodec::new_with_max_length(LONGEST_MESSAGE)).map_err(explain),
+    )
+}
 
 /// Whoever stands over the agent.
 pub struct Overseer {
@@ -129,7 +149,7 @@ pub async fn prompt(
             },
             on_receive_request!(),
         );
-    let transport = ByteStreams::new(pipes.input.compat_write(), pipes.output.compat());
+    let transport = transport(pipes.input, pipes.output);
     let converse = async |connection: ConnectionTo<Agent>| -> agent_client_protocol::Result<String> {
         let begin = async {
             let hello = connection.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;

@@ -1,50 +1,25 @@
-//! HTTP plumbing that the connectors share.
+//! Requests and their failures in words, for all connectors.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder, Response, header::CONTENT_TYPE, redirect::Policy};
-use url::{Host, Url};
+use tiller_http::{BoundedBody, client_builder, read_body, root_cause};
+use url::Url;
 
 use crate::Attempt;
 
-const CONNECTING: Duration = Duration::from_secs(10);
 pub(crate) const MOST_REDIRECTS: usize = 10;
 
-/// It follows no redirect, since a credential would go along.
-pub(crate) fn builder(url: &Url) -> ClientBuilder {
-    // It fails only when another part of Tiller has already done this.
-    #[expect(deprecated, reason = "the other provider is a large C library")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("tiller/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECTING)
-        .redirect(Policy::none());
-    // Loading the system's certificates is slow.
-    if url.scheme() == "http" {
-        builder = builder.tls_certs_only([]);
-    }
-    if is_local(url) { builder.no_proxy() } else { builder }
-}
-
 pub(crate) fn client(url: &Url) -> Attempt<Client> {
-    builder(url).build().map_err(explain)
+    client_builder(url).build().map_err(explain)
 }
 
 pub(crate) fn builder_within_origin(url: &Url) -> ClientBuilder {
     let origin = url.origin();
-    builder(url).redirect(Policy::custom(move |attempt| {
+    client_builder(url).redirect(Policy::custom(move |attempt| {
         let goes_on = attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
         if goes_on { attempt.follow() } else { attempt.stop() }
     }))
-}
-
-fn is_local(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 pub fn parse_url(text: &str) -> Attempt<Url> {
@@ -63,10 +38,6 @@ pub(crate) fn explain(error: reqwest::Error) -> String {
     if error.is_timeout() { "it did not answer in time".into() } else { root_cause(&error.without_url()) }
 }
 
-pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
-}
-
 /// The start of a response's body.
 pub(crate) struct Body {
     pub bytes: Vec<u8>,
@@ -77,14 +48,7 @@ pub(crate) struct Body {
 impl Body {
     pub async fn read(mut response: Response, limit: usize) -> Attempt<Self> {
         let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
-        let mut bytes = Vec::new();
-        while bytes.len() <= limit
-            && let Some(chunk) = response.chunk().await.map_err(explain)?
-        {
-            bytes.extend(chunk);
-        }
-        let is_cut = bytes.len() > limit;
-        bytes.truncate(limit);
+        let BoundedBody { bytes, is_cut } = read_body(&mut response, limit).await.map_err(explain)?;
         Ok(Self { bytes, is_cut, media_type })
     }
 

@@ -64,11 +64,3 @@ impl Reply {
 pub fn shorten(text: &str, longest: usize) -> String {
     if text.len() <= longest { text.into() } else { format!("{}…", cut::head(text, longest)) }
 }
-
-/// A file's text: UTF-8, or what its byte order mark says.
-pub fn decode(bytes: &[u8]) -> Attempt<String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err("it is not UTF-8 text".into()),
-    }
-}

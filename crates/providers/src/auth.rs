@@ -279,8 +279,3 @@ async fn run(command: &[impl AsRef<str>]) -> Result<String, Failure> {
     }
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
 }
-
-/// A text file, which Notepad may have given a byte order mark.
-fn read_text(path: &std::path::Path) -> std::io::Result<String> {
-    Ok(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}').into())
-}

@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
+use tiller_http::is_local;
 use tiller_protocol::{Error, ErrorCode, Origin, Result, Settings};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -9,7 +10,6 @@ use crate::{
     Progress, Providers, Watcher,
     auth::Credential,
     failure::{Failure, Fault},
-    http,
     route::{Route, Routes},
 };
 
@@ -199,7 +199,7 @@ impl Providers {
 
     /// A hosted provider's answer shows that the machine is online, and that prices matter.
     fn refresh_facts_once_online(&self, settings: &Settings, Route { target, .. }: &Route) {
-        let hosted = || target.base_url().is_ok_and(|url| !http::is_local(&url));
+        let hosted = || target.base_url().is_ok_and(|url| !is_local(&url));
         if settings.catalog.refresh && target.facts_name().is_some() && hosted() && self.facts.claim_refresh() {
             let (facts, http, url) = (self.facts.clone(), self.http.clone(), settings.catalog.url.clone());
             tokio::spawn(async move {
@@ -225,7 +225,7 @@ fn opening(routes: &Routes, origin: &Origin, previous: Option<&Origin>) -> Optio
 
 fn most_retries(settings: &Settings, route: &Route, failure: &Failure) -> u32 {
     // A server on this machine that is not listening has not been started.
-    let stopped = failure.fault == Fault::Unreachable && route.target.base_url().is_ok_and(|url| http::is_local(&url));
+    let stopped = failure.fault == Fault::Unreachable && route.target.base_url().is_ok_and(|url| is_local(&url));
     settings.routing.retries.min(if stopped { HURRIED_RETRIES } else { u32::MAX })
 }
 

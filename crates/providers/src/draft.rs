@@ -89,9 +89,12 @@ impl<'a> Draft<'a> {
 
     /// Adds a piece to the signature of some reasoning.
     pub fn sign(&mut self, index: u64, piece: &str) {
-        if !piece.is_empty() {
-            let signature = &mut self.slot(Kind::Reasoning, index).opaque;
-            *signature = [signature.as_str().unwrap_or_default(), piece].concat().into();
+        if piece.is_empty() {
+            return;
+        }
+        match &mut self.slot(Kind::Reasoning, index).opaque {
+            Value::String(signature) => *signature += piece,
+            other => *other = piece.into(),
         }
     }
 

@@ -7,7 +7,6 @@ use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     fs,
-    io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -77,15 +76,11 @@ impl Facts {
             Error::new(ErrorCode::Provider, message)
         };
         let extract = fetch.await.map_err(|failure: Failure| failed(failure.detail))?;
-        self.save(&extract.text).map_err(|cause| failed(cause.to_string()))?;
+        let (file, text) = (self.file.clone(), extract.text.to_string());
+        let saved = tiller_io::blocking(move || Ok(tiller_io::write_atomic(file, text))).await?;
+        saved.map_err(|cause| failed(cause.to_string()))?;
         *self.extract.lock() = Some(Arc::new(extract));
         Ok(())
-    }
-
-    fn save(&self, text: &str) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(self.file.with_file_name(""))?;
-        file.write_all(text.as_bytes())?;
-        Ok(file.persist(&self.file).map(drop)?)
     }
 
     /// The newer of the bundled extract and the refreshed one.

@@ -142,10 +142,8 @@ impl From<reqwest::Error> for Failure {
             () if error.is_connect() => Fault::Unreachable,
             () => Fault::Outage,
         };
-        // The URL's query may hold a key, and the innermost cause is the telling one.
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
-        Self::new(fault, causes.last().map(ToString::to_string).unwrap_or_default())
+        // The URL's query may hold a key.
+        Self::new(fault, tiller_http::root_cause(&error.without_url()))
     }
 }
 

@@ -4,10 +4,10 @@ use std::{io, time::Duration};
 
 use aws_smithy_eventstream::frame::{DecodedFrame, MessageFrameDecoder};
 use bytes::{Bytes, BytesMut};
-use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use reqwest::{RequestBuilder, Response, header::CONTENT_TYPE};
 use serde_json::{Value, json};
+use tiller_http::sse;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::{
     codec::{Decoder, FramedRead},
@@ -90,25 +90,18 @@ async fn events(response: Response, wire: &dyn Wire) -> Result<Events, Failure> 
 }
 
 fn server_sent_events(chunks: Chunks) -> Events {
-    // The parser panics on a byte order mark, which may itself be cut into chunks.
-    let mut started = false;
-    let chunks = chunks.map_ok(move |chunk| {
-        let mark = chunk.iter().take_while(|byte| !started && "\u{feff}".as_bytes().contains(byte));
-        let rest = chunk.slice(mark.count()..);
-        started |= !rest.is_empty();
-        rest
-    });
-    let events = chunks.eventsource();
-    let events = events.map_err(|error| match error {
-        EventStreamError::Transport(failure) => failure,
-        _ => Failure::new(Fault::Outage, "the reply broke off"),
+    let events = sse::events(chunks).map_err(|error| match error {
+        sse::Error::Transport(failure) => failure,
+        sse::Error::TooLarge => {
+            Failure::new(Fault::Rejected, format!("one event of the reply is over {} MiB", sse::LARGEST_EVENT >> 20))
+        }
     });
     let parsed = events.try_filter_map(async |event| match event.data.trim() {
         "" => Ok(None),
         "[DONE]" => Ok(Some(None)),
         data => match serde_json::from_str(data) {
             Ok(event) => Ok(Some(Some(event))),
-            Err(_) if event.event == "ping" => Ok(None),
+            Err(_) if event.name == "ping" => Ok(None),
             Err(cause) => Err(Failure::new(Fault::Outage, format!("a broken event: {cause}"))),
         },
     });

@@ -10,6 +10,7 @@ const ORDER: &[&str] = &[
     "tiller-macros",
     "tiller-protocol",
     "tiller-io",
+    "tiller-http",
     "tiller-store",
     "tiller-secrets",
     "tiller-providers",

@@ -253,5 +253,5 @@ pub fn read(path: &Path) -> Attempt<String> {
     if file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > LARGEST_FILE {
         return Err(format!("{} is not a file of {} MB or less", path.display(), LARGEST_FILE >> 20));
     }
-    crate::decode(&bytes)
+    tiller_io::decode_text(&bytes).map_err(unreadable)
 }

@@ -20,6 +20,7 @@ use rmcp::{
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Map, Value, json};
+use tiller_http::root_cause;
 use tiller_sandbox::{Pipes, Runner};
 use tokio_util::sync::CancellationToken;
 
@@ -92,7 +93,7 @@ impl Client {
         }
     }
 
-    pub async fn dial(entry: &Entry, setting: &Setting) -> Result<Self, Failure> {
+    pub async fn dial(entry: &Entry, setting: &Setting, log: Log) -> Result<Self, Failure> {
         let url = http::parse_url(&setting.expand(&entry.url).await?)?;
         let mut headers = HashMap::new();
         for (name, value) in &entry.headers {
@@ -109,6 +110,7 @@ impl Client {
             client: client.clone(),
             headers: headers.clone().into_iter().collect(),
             signed_in: signed_in.as_ref().map(|it| it.client.clone()),
+            log,
         };
         if entry.is_sse() {
             return Self::over(older.open(&url).await?, signed_in).await;
@@ -129,7 +131,7 @@ impl Client {
             Err(rmcp::service::ClientInitializeError::TransportError { error, .. }) => match older.open(&url).await {
                 Ok(pipes) => Self::over(pipes, signed_in).await,
                 Err(Failure::NeedsSignIn) => Err(Failure::NeedsSignIn),
-                Err(_) => Err(format!("{} cannot be reached: {}", url.authority(), http::root_cause(&error)).into()),
+                Err(_) => Err(format!("{} cannot be reached: {}", url.authority(), root_cause(&error)).into()),
             },
             Err(cause) => Err(cause.to_string().into()),
         }
@@ -269,7 +271,7 @@ impl Client {
             (cause @ ServiceError::Cancelled { .. }, _) => cause.to_string(),
             (cause, _) if cause.is_authorization_required() => Failure::NeedsSignIn.to_string(),
             (cause, Some(program)) => program.explain(cause).await,
-            (cause, None) => http::root_cause(&cause),
+            (cause, None) => root_cause(&cause),
         }
     }
 }

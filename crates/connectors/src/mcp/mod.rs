@@ -176,7 +176,7 @@ impl Live {
     async fn start(name: &str, entry: &Entry, setting: &Setting, log: &Log) -> Result<Self, Failure> {
         let backend = match entry.kind() {
             ConnectorKind::Stdio => Backend::Mcp(Box::new(Client::spawn(entry, setting, log.clone()).await?)),
-            ConnectorKind::Http => Backend::Mcp(Box::new(Client::dial(entry, setting).await?)),
+            ConnectorKind::Http => Backend::Mcp(Box::new(Client::dial(entry, setting, log.clone()).await?)),
             ConnectorKind::Openapi => load_api(entry, setting).await?,
         };
         let live = Self { backend, prefix: prefix(name), tools: Mutex::default(), patience: entry.patience() };

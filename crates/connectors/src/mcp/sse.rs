@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use eventsource_stream::Eventsource;
 use futures_util::{StreamExt, stream::BoxStream};
 use reqwest::{
     Client, RequestBuilder, StatusCode,
@@ -10,6 +9,7 @@ use reqwest::{
 };
 use rmcp::transport::auth::AuthClient;
 use serde_json::{Value, json};
+use tiller_http::sse;
 use tiller_sandbox::Pipes;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream},
@@ -18,7 +18,7 @@ use tokio::{
 use url::Url;
 
 use super::Failure;
-use crate::http;
+use crate::{Log, http};
 
 /// For the first event, which names the address to post to.
 const GREETING: Duration = Duration::from_secs(10);
@@ -28,6 +28,7 @@ pub(super) struct Caller {
     pub client: Client,
     pub headers: HeaderMap,
     pub signed_in: Option<AuthClient<Client>>,
+    pub log: Log,
 }
 
 impl Caller {
@@ -40,9 +41,9 @@ impl Caller {
             status if !status.is_success() => return Err(format!("it answered {status}").into()),
             _ => {}
         }
-        let mut events = response.bytes_stream().eventsource().map(Result::ok).boxed();
-        let greeting = tokio::time::timeout(GREETING, events.next()).await.ok().flatten().flatten();
-        let named = greeting.filter(|event| event.event == "endpoint").and_then(|it| url.join(it.data.trim()).ok());
+        let mut events = sse::events(response.bytes_stream()).boxed();
+        let greeting = tokio::time::timeout(GREETING, events.next()).await.ok().flatten().and_then(Result::ok);
+        let named = greeting.filter(|event| event.name == "endpoint").and_then(|it| url.join(it.data.trim()).ok());
         // The credential would go along to any other origin.
         let endpoint = named.filter(|endpoint| endpoint.origin() == url.origin());
         let endpoint = endpoint.ok_or_else(|| String::from("its stream names no address of its own to post to"))?;
@@ -56,7 +57,7 @@ impl Caller {
     async fn relay(
         self: Arc<Self>,
         endpoint: Url,
-        mut events: BoxStream<'static, Option<eventsource_stream::Event>>,
+        mut events: BoxStream<'static, Result<sse::Event, sse::Error<reqwest::Error>>>,
         far: DuplexStream,
     ) {
         let (from_tiller, mut to_tiller) = tokio::io::split(far);
@@ -76,10 +77,13 @@ impl Caller {
                     }
                     None
                 }
-                event = events.next() => {
-                    let Some(event) = event.flatten() else { return };
-                    (event.event == "message").then(|| event.data.replace('\n', " "))
-                }
+                event = events.next() => match event {
+                    Some(Ok(event)) => (event.name == "message").then(|| event.data.replace('\n', " ")),
+                    Some(Err(error @ sse::Error::TooLarge)) => {
+                        return self.log.line(&format!("[Tiller] The connection was closed: {error}."));
+                    }
+                    Some(Err(sse::Error::Transport(_))) | None => return,
+                },
                 Some(refusal) = posts.join_next() => refusal.ok().flatten(),
             };
             if let Some(message) = message

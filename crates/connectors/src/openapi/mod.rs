@@ -14,6 +14,7 @@ use std::{collections::HashMap, path::Path, time::Duration};
 use parking_lot::Mutex;
 use reqwest::{Client, ClientBuilder, Identity, Method, StatusCode};
 use serde_json::{Map, Value, json};
+use tiller_http::oauth::Transport;
 use url::{Origin, Url};
 
 use self::{
@@ -128,9 +129,9 @@ impl Api {
     async fn exchange(&self, request: Request, patience: Duration) -> Attempt<Reply> {
         let client = self.client(&request.url, request.only_reads())?;
         let Some(grant) = request.grant() else { return Ok(request.send(&client, patience).await?.1) };
-        let issuer = self.client(&grant.url, false)?;
+        let issuer = Transport { client: self.client(&grant.url, false)?, timeout: patience };
         let token = async |refused| {
-            grant.token(&issuer, refused, patience).await.map_err(|cause| {
+            grant.token(&issuer, refused).await.map_err(|cause| {
                 let (origin, cause) = (grant.url.origin().ascii_serialization(), request.credentials.redact(cause));
                 format!("{origin} gave no token: {}. Check the client's ID and secret.", shorten(&cause, 300))
             })
@@ -150,7 +151,7 @@ impl Api {
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }
-        let builder = if follows { http::builder_within_origin(url) } else { http::builder(url) };
+        let builder = if follows { http::builder_within_origin(url) } else { tiller_http::client_builder(url) };
         let client =
             self.identity.iter().cloned().fold(builder, ClientBuilder::identity).build().map_err(http::explain)?;
         Ok(clients.entry(key).or_insert(client).clone())

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::Attempt;
 
 pub(super) fn parse(bytes: &[u8]) -> Attempt<Value> {
-    let text = crate::decode(bytes)?;
+    let text = tiller_io::decode_text(bytes).map_err(|cause| cause.to_string())?;
     if text.trim_start().starts_with('{') {
         return serde_json::from_str(&text).map_err(|cause| format!("it is not valid JSON: {cause}"));
     }

@@ -11,10 +11,11 @@ use configparser::ini::Ini;
 use jiff::Timestamp;
 use reqwest::Method;
 use serde::Deserialize;
+use tiller_io::read_text;
 use tiller_protocol::AccountSettings;
 use url::Url;
 
-use super::{Credential, Lease, read_text, run};
+use super::{Credential, Lease, run};
 use crate::{
     environment::Environment,
     failure::{Failure, Fault},

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::Timestamp;
-use reqwest::Method;
+use oauth2::{AuthType, ClientSecret};
+use reqwest::{Method, RequestBuilder};
 use ring::{
     rand::SystemRandom,
     signature::{RSA_PKCS1_SHA256, RsaKeyPair},
 };
 use rustls::pki_types::{PrivatePkcs8KeyDer, pem::PemObject};
 use serde_json::{Value, json};
+use tiller_io::read_text;
 use tiller_protocol::AccountSettings;
 
-use super::{Credential, Lease, oauth::Tokens, read_text, run};
+use super::{Credential, Lease, oauth::{self, Tokens}, run};
 use crate::{
     environment::Environment,
     failure::{Failure, Fault},
@@ -40,7 +42,7 @@ pub(super) async fn lease(account: &AccountSettings, environment: &Environment, 
         let host = environment.get(METADATA_HOST).unwrap_or_default();
         let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default/token");
         let request = http.request(Method::GET, http::parse(&url)?)?.header("metadata-flavor", "Google");
-        return Ok(Tokens::read(&http::json(request).await?)?.lease());
+        return Ok(request_tokens(request).await?.lease());
     };
     let unusable = |why: &str| Failure::new(Fault::NoKey, format!("{} {why}", path.display()));
     let text = read_text(&path).map_err(|cause| unusable(&format!("cannot be read ({cause})")))?;
@@ -50,11 +52,13 @@ pub(super) async fn lease(account: &AccountSettings, environment: &Environment, 
         "service_account" => {
             let assertion = assertion(&file, url).ok_or_else(|| unusable("holds no usable private key"))?;
             let grant = ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
-            Tokens::request(http, url, &[grant, ("assertion", &assertion)]).await?
+            request_tokens(http.request(Method::POST, http::parse(url)?)?.form(&[grant, ("assertion", &assertion)])).await?
         }
         "authorized_user" => {
-            let [id, secret, token] = ["client_id", "client_secret", "refresh_token"].map(|it| (it, file[it].text()));
-            Tokens::request(http, url, &[("grant_type", "refresh_token"), id, secret, token]).await?
+            let client = oauth::client(file["client_id"].text(), url)?
+                .set_client_secret(ClientSecret::new(file["client_secret"].text().into()))
+                .set_auth_type(AuthType::RequestBody);
+            Tokens::from_refresh_token(&client, file["refresh_token"].text(), http).await?
         }
         // Federated and impersonated accounts are left to gcloud, which reads the same default file.
         "external_account" | "external_account_authorized_user" | "impersonated_service_account"
@@ -66,6 +70,11 @@ pub(super) async fn lease(account: &AccountSettings, environment: &Environment, 
         _ => return Err(unusable("is neither a service account's key nor a user's credentials")),
     };
     Ok(tokens.lease())
+}
+
+async fn request_tokens(request: RequestBuilder) -> Result<Tokens, Failure> {
+    let response = tiller_http::oauth::request_token(request.timeout(http::JSON_TIMEOUT)).await;
+    response.map(Tokens::from).map_err(oauth::failure)
 }
 
 /// A file that was named, or else gcloud's if it exists.

@@ -1,19 +1,41 @@
-//! OAuth's token endpoint.
+//! The tokens of a sign-in, and their refresh.
 
-use jiff::{SignedDuration, Timestamp};
-use reqwest::Method;
+use jiff::Timestamp;
+use oauth2::{
+    ClientId, EndpointNotSet, EndpointSet, RefreshToken, TokenResponse, TokenUrl,
+    basic::{BasicClient, BasicTokenResponse},
+};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
+use tiller_http::oauth::{Error, Transport};
 use tiller_protocol::OAuthSettings;
 
 use super::{Credential, Lease};
 use crate::{
     failure::{Failure, Fault, shorten},
     http::{self, Http},
-    wire::Fields,
 };
 
-/// As they are kept in the keychain.
+/// An OAuth client that knows its token endpoint, and no other.
+pub(super) type Client = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+
+pub(super) fn client(id: &str, token_url: &str) -> Result<Client, Failure> {
+    Ok(BasicClient::new(ClientId::new(id.into())).set_token_uri(TokenUrl::from_url(http::parse(token_url)?)))
+}
+
+/// Carries the requests to the endpoint at `url`.
+pub(super) fn transport(http: &Http, url: &str) -> Result<Transport, Failure> {
+    Ok(Transport { client: http.client(&http::parse(url)?)?.clone(), timeout: http::JSON_TIMEOUT })
+}
+
+pub(super) fn failure(error: impl Into<Error>) -> Failure {
+    match error.into() {
+        Error::Http(error) => error.into(),
+        Error::Refused(why) => Failure::new(Fault::NoKey, shorten(&format!("the sign-in was refused with {why}"))),
+    }
+}
+
+/// What the keychain holds of a sign-in, as JSON.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Tokens {
     access_token: String,
@@ -21,25 +43,28 @@ pub(super) struct Tokens {
     expires: Option<Timestamp>,
 }
 
+impl From<BasicTokenResponse> for Tokens {
+    fn from(response: BasicTokenResponse) -> Self {
+        Self {
+            access_token: response.access_token().secret().clone(),
+            refresh_token: response.refresh_token().map(|token| token.secret().clone()),
+            expires: response.expires_in().and_then(|lifetime| Timestamp::now().checked_add(lifetime).ok()),
+        }
+    }
+}
+
 impl Tokens {
-    pub async fn request(http: &Http, url: &str, form: &[(&str, &str)]) -> Result<Self, Failure> {
-        Self::read(&post(http, url, form).await?)
-    }
-
-    pub fn read(answer: &Value) -> Result<Self, Failure> {
-        let life = answer["expires_in"].as_i64().or_else(|| answer["expires_in"].text().parse().ok());
-        Ok(Self {
-            access_token: answer["access_token"].as_str().ok_or_else(|| refusal(answer))?.into(),
-            refresh_token: answer["refresh_token"].as_str().map(Into::into),
-            expires: life.and_then(|life| Timestamp::now().checked_add(SignedDuration::from_secs(life)).ok()),
-        })
-    }
-
-    pub async fn refresh(self, client: &OAuthSettings, http: &Http) -> Result<Self, Failure> {
+    /// The old refresh token stays, unless the server gives a new one.
+    pub async fn refresh(self, settings: &OAuthSettings, http: &Http) -> Result<Self, Failure> {
         let old = self.refresh_token.ok_or(Failure::new(Fault::NoKey, "the sign-in has run out"))?;
-        let form = [("grant_type", "refresh_token"), ("refresh_token", &old), ("client_id", &client.client_id)];
-        let new = Self::request(http, &client.token_url, &form).await?;
+        let new = Self::from_refresh_token(&client(&settings.client_id, &settings.token_url)?, &old, http).await?;
         Ok(Self { refresh_token: new.refresh_token.or(Some(old)), ..new })
+    }
+
+    pub async fn from_refresh_token(client: &Client, token: &str, http: &Http) -> Result<Self, Failure> {
+        let transport = transport(http, client.token_uri())?;
+        let token = RefreshToken::new(token.into());
+        client.exchange_refresh_token(&token).request_async(&transport).await.map(Self::from).map_err(failure)
     }
 
     pub fn lease(&self) -> Lease {
@@ -49,21 +74,4 @@ impl Tokens {
     pub fn to_secret(&self) -> String {
         json!(self).to_string()
     }
-}
-
-/// Posts a form. OAuth's own errors come back as answers, since some only mean "not yet".
-pub(super) async fn post(http: &Http, url: &str, form: &[(&str, &str)]) -> Result<Value, Failure> {
-    let request = http.request(Method::POST, http::parse(url)?)?.header("accept", "application/json");
-    let response = request.form(form).timeout(http::JSON_TIMEOUT).send().await?;
-    if !matches!(response.status().as_u16(), 200..300 | 400 | 401 | 403 | 428) {
-        return Err(http::refusal(response).await);
-    }
-    let not_json = |_| Failure::new(Fault::NoKey, format!("{url} does not answer as OAuth does"));
-    response.json().await.map_err(not_json)
-}
-
-pub(super) fn refusal(answer: &Value) -> Failure {
-    let code = answer["error"].as_str().unwrap_or("no token");
-    let detail = format!("the sign-in was refused with {code}: {}", answer["error_description"].text());
-    Failure::new(Fault::NoKey, shorten(&detail))
 }

@@ -2,11 +2,13 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
+use oauth2::{
+    AuthUrl, AuthorizationCode, CsrfToken, DeviceAuthorizationUrl, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
+    Scope, StandardDeviceAuthorizationResponse,
+};
 use parking_lot::Mutex;
 use reqwest::Method;
-use ring::digest::{SHA256, digest};
 use serde_json::json;
 use tiller_protocol::{AccountRef, Error, ErrorCode, OAuthSettings, Result, Settings, SignIn};
 use tokio::time::{sleep, timeout};
@@ -22,12 +24,11 @@ use crate::{
     failure::{Failure, Fault},
     http,
     target::Target,
-    wire::Fields,
 };
 
 const PATIENCE: Duration = Duration::from_secs(600);
-/// The pause between polls for a device code, unless the server names one.
-const POLL: Duration = Duration::from_secs(5);
+/// The pause between polls for a device code, however short a one the server names.
+const SHORTEST_POLL: Duration = Duration::from_millis(100);
 
 /// The sign-ins under way, by account.
 #[derive(Default)]
@@ -41,20 +42,9 @@ struct Pending {
 
 enum Flow {
     /// OpenRouter's: the code is traded for a key, and no client is registered.
-    Key {
-        redirect: Redirect,
-        verifier: String,
-    },
-    Pkce {
-        client: OAuthSettings,
-        redirect: Redirect,
-        verifier: String,
-    },
-    Device {
-        client: OAuthSettings,
-        code: String,
-        interval: Duration,
-    },
+    Key { redirect: Redirect, verifier: PkceCodeVerifier },
+    Pkce { client: oauth::Client, redirect: Redirect, verifier: PkceCodeVerifier },
+    Device { client: oauth::Client, code: Box<StandardDeviceAuthorizationResponse> },
 }
 
 impl Providers {
@@ -101,54 +91,46 @@ impl Providers {
         self.sign_ins.0.lock().remove(&id.to_string());
     }
 
-    async fn begin_device(&self, client: &OAuthSettings, url: &str) -> Result<(Flow, SignIn), Failure> {
-        let form = [("client_id", &*client.client_id), ("scope", &client.scopes.join(" "))];
-        let answer = oauth::post(&self.http, url, &form).await?;
-        let code = answer["device_code"].as_str().ok_or_else(|| oauth::refusal(&answer))?.into();
-        let pages = ["verification_uri_complete", "verification_uri", "verification_url"];
-        let page = pages.iter().find_map(|name| answer[name].as_str().filter(|it| it.starts_with("http")));
-        let url = page.ok_or(Failure::new(Fault::NoKey, "the server named no page to visit"))?.into();
-        let interval = answer["interval"].as_u64().map_or(POLL, Duration::from_secs).min(PATIENCE);
-        let prompt = SignIn { url, user_code: Some(answer["user_code"].text().into()) };
-        Ok((Flow::Device { client: client.clone(), code, interval }, prompt))
+    async fn begin_device(&self, settings: &OAuthSettings, url: &str) -> Result<(Flow, SignIn), Failure> {
+        let client = oauth::client(&settings.client_id, &settings.token_url)?;
+        let endpoint = client.clone().set_device_authorization_url(DeviceAuthorizationUrl::from_url(http::parse(url)?));
+        let transport = oauth::transport(&self.http, url)?;
+        let request = endpoint.exchange_device_code().add_scopes(scopes(settings));
+        let code: StandardDeviceAuthorizationResponse =
+            request.request_async(&transport).await.map_err(oauth::failure)?;
+
+        let pages = code.verification_uri_complete().map(|page| page.secret()).into_iter();
+        let page = pages.chain([&**code.verification_uri()]).find(|page| page.starts_with("http"));
+        let url = page.ok_or(Failure::new(Fault::NoKey, "the server named no page to visit"))?.clone();
+        let prompt = SignIn { url, user_code: Some(code.user_code().secret().clone()) };
+        Ok((Flow::Device { client, code: Box::new(code) }, prompt))
     }
 
-    /// What is to be stored.
+    /// Waits for the person's grant, and gives the text to store in the keychain.
     async fn conclude(&self, target: &Target<'_>, flow: Flow) -> Result<String, Failure> {
-        match flow {
+        let response = match flow {
             Flow::Key { mut redirect, verifier } => {
                 let code = redirect.code().await?;
-                let body = json!({"code": code, "code_verifier": verifier, "code_challenge_method": "S256"});
+                let body = json!({"code": code, "code_verifier": verifier.secret(), "code_challenge_method": "S256"});
                 let request =
                     self.request(target, &Credential::None, Method::POST, "/auth/keys", Bytes::from(body.to_string()))?;
                 let answer = http::json(request).await?;
-                Ok(answer["key"].as_str().ok_or(Failure::new(Fault::NoKey, "no key came back"))?.into())
+                return Ok(answer["key"].as_str().ok_or(Failure::new(Fault::NoKey, "no key came back"))?.into());
             }
             Flow::Pkce { client, mut redirect, verifier } => {
-                let form = [
-                    ("grant_type", "authorization_code"),
-                    ("code", &redirect.code().await?),
-                    ("redirect_uri", &callback(&redirect)),
-                    ("client_id", &client.client_id),
-                    ("code_verifier", &verifier),
-                ];
-                Ok(Tokens::request(&self.http, &client.token_url, &form).await?.to_secret())
+                let transport = oauth::transport(&self.http, client.token_uri())?;
+                let code = AuthorizationCode::new(redirect.code().await?);
+                let request = client.exchange_code(code).set_pkce_verifier(verifier);
+                request.request_async(&transport).await.map_err(oauth::failure)?
             }
-            Flow::Device { client, code, mut interval } => loop {
-                sleep(interval.max(Duration::from_millis(100))).await;
-                let form = [
-                    ("grant_type", "urn:ietf:params:oauth:grant-type:device_code"),
-                    ("device_code", &code),
-                    ("client_id", &client.client_id),
-                ];
-                match oauth::post(&self.http, &client.token_url, &form).await {
-                    Ok(answer) if answer["error"] == "authorization_pending" => {}
-                    Ok(answer) if answer["error"] == "slow_down" => interval += POLL,
-                    Err(failure) if failure.is_passing() => interval += POLL,
-                    answer => return Ok(Tokens::read(&answer?)?.to_secret()),
-                }
-            },
-        }
+            Flow::Device { client, code } => {
+                let transport = oauth::transport(&self.http, client.token_uri())?;
+                let pause = |interval: Duration| sleep(interval.max(SHORTEST_POLL));
+                let request = client.exchange_device_access_token(&*code);
+                request.request_async(&transport, pause, Some(PATIENCE)).await.map_err(oauth::failure)?
+            }
+        };
+        Ok(Tokens::from(response).to_secret())
     }
 
     fn sign_in_failed(&self, target: &Target, failure: &Failure) -> Error {
@@ -159,25 +141,30 @@ impl Providers {
 
 async fn begin_key(page: &str) -> Result<(Flow, SignIn), Failure> {
     // This flow has no `state`, so the path is what cannot be guessed.
-    let (path, verifier) = (format!("/callback/{}", random()?), random()?);
+    let path = format!("/callback/{}", CsrfToken::new_random().secret());
     let redirect = listen(0, &path, None).await?;
-    let callback = format!("http://localhost:{}{path}", redirect.port);
-    let prompt = prompt(page, &verifier, &[("callback_url", &callback)])?;
-    Ok((Flow::Key { redirect, verifier }, prompt))
+    let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+    let mut url = http::parse(page)?;
+    url.query_pairs_mut()
+        .append_pair("callback_url", &format!("http://localhost:{}{path}", redirect.port))
+        .append_pair("code_challenge", challenge.as_str())
+        .append_pair("code_challenge_method", challenge.method());
+    Ok((Flow::Key { redirect, verifier }, SignIn { url: url.into(), user_code: None }))
 }
 
-async fn begin_pkce(client: &OAuthSettings, page: &str) -> Result<(Flow, SignIn), Failure> {
-    let (state, verifier) = (random()?, random()?);
-    let redirect = listen(client.redirect_port.unwrap_or(0), "/callback", Some(state.clone())).await?;
-    let parameters = [
-        ("response_type", "code"),
-        ("client_id", &client.client_id),
-        ("redirect_uri", &callback(&redirect)),
-        ("scope", &client.scopes.join(" ")),
-        ("state", &state),
-    ];
-    let prompt = prompt(page, &verifier, &parameters)?;
-    Ok((Flow::Pkce { client: client.clone(), redirect, verifier }, prompt))
+async fn begin_pkce(settings: &OAuthSettings, page: &str) -> Result<(Flow, SignIn), Failure> {
+    let state = CsrfToken::new_random();
+    let redirect = listen(settings.redirect_port.unwrap_or(0), "/callback", Some(state.secret().clone())).await?;
+    let callback = RedirectUrl::from_url(http::parse(&format!("http://127.0.0.1:{}/callback", redirect.port))?);
+    let client = oauth::client(&settings.client_id, &settings.token_url)?.set_redirect_uri(callback);
+    let endpoint = client.clone().set_auth_uri(AuthUrl::from_url(http::parse(page)?));
+    let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+    let (url, _) = endpoint.authorize_url(|| state).add_scopes(scopes(settings)).set_pkce_challenge(challenge).url();
+    Ok((Flow::Pkce { client, redirect, verifier }, SignIn { url: url.into(), user_code: None }))
+}
+
+fn scopes(settings: &OAuthSettings) -> Vec<Scope> {
+    settings.scopes.iter().cloned().map(Scope::new).collect()
 }
 
 async fn listen(port: u16, path: &str, state: Option<String>) -> Result<Redirect, Failure> {
@@ -185,23 +172,4 @@ async fn listen(port: u16, path: &str, state: Option<String>) -> Result<Redirect
     tokio::task::yield_now().await;
     let taken = |cause| Failure::new(Fault::NoKey, format!("port {port} cannot be used ({cause})"));
     Redirect::listen(port, path, state).await.map_err(taken)
-}
-
-fn callback(redirect: &Redirect) -> String {
-    format!("http://127.0.0.1:{}/callback", redirect.port)
-}
-
-fn prompt(page: &str, verifier: &str, parameters: &[(&str, &str)]) -> Result<SignIn, Failure> {
-    let challenge = BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, verifier.as_bytes()));
-    let mut url = http::parse(page)?;
-    url.query_pairs_mut()
-        .extend_pairs(parameters.iter().filter(|(_, value)| !value.is_empty()))
-        .extend_pairs([("code_challenge", &*challenge), ("code_challenge_method", "S256")]);
-    Ok(SignIn { url: url.into(), user_code: None })
-}
-
-fn random() -> Result<String, Failure> {
-    let bytes = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new());
-    let bytes = bytes.map_err(|_| Failure::new(Fault::NoKey, "the system gave no random bytes"))?;
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes.expose()))
 }

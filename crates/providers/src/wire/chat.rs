@@ -222,8 +222,8 @@ fn read_call(piece: &Value, draft: &mut Draft) {
     let index = index.unwrap_or_else(|| draft.calls().count() as u64);
     let continues = draft.find(Kind::Call, index).is_some_and(|call| {
         let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(&call.text).is_ok();
-        let starts_over = function["arguments"].text().starts_with('{') && is_whole();
-        tool.is_empty() || call.tool.is_empty() || (id.is_empty() || id == call.id) && !starts_over
+        let starts_over = || function["arguments"].text().starts_with('{') && is_whole();
+        tool.is_empty() || call.tool.is_empty() || (id.is_empty() || id == call.id) && !starts_over()
     });
     let call = if continues { draft.slot(Kind::Call, index) } else { draft.start_call(index, id, tool) };
     if call.tool.is_empty() {

@@ -44,7 +44,7 @@ pub(super) fn read_json(file: &Path) -> Attempt<Map<String, Value>> {
         }
         _ => std::fs::read(file).map_err(|cause| cause.to_string())?,
     };
-    let text = tiller_connectors::decode(&bytes)?;
+    let text = tiller_io::decode_text(&bytes).map_err(|cause| cause.to_string())?;
     if text.trim().is_empty() {
         return Ok(Map::new());
     }

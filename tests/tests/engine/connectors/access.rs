@@ -59,7 +59,7 @@ async fn a_token_is_obtained_when_first_needed_and_kept_and_neither_it_nor_the_s
     assert_eq!(bearers(&api), ["", "1", "1"]);
     assert!(api.visits().iter().all(|visit| visit.header("x-key").is_empty()));
     let [asked] = &issuer.visits()[..] else { panic!("{:?}", issuer.lines()) };
-    let pair = BASE64_STANDARD.encode("till:the%2Bclient%27s%20secret");
+    let pair = BASE64_STANDARD.encode("till:the%2Bclient%27s+secret");
     assert_eq!(
         [&asked.text(), asked.header("authorization")],
         ["grant_type=client_credentials", &format!("Basic {pair}")]

@@ -5,7 +5,7 @@ mod updates;
 use std::{collections::HashMap, sync::Arc};
 
 use agent_client_protocol::{
-    self as acp, Agent, ByteStreams, Client, on_receive_notification, on_receive_request,
+    self as acp, Agent, Client, on_receive_notification, on_receive_request,
     v1::ConnectionTo,
     v1::schema::{
         CancelNotification, ContentBlock, InitializeRequest, LoadSessionRequest, McpServer, NewSessionRequest,
@@ -21,7 +21,6 @@ use tiller_protocol::{
     Session, SessionChanges, SessionId, SessionOperations, TurnStatus, UpdateSession,
 };
 use tokio_util::{
-    compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt},
     sync::CancellationToken,
 };
 
@@ -104,7 +103,7 @@ impl Service {
                 },
                 on_receive_notification!(),
             );
-        let transport = ByteStreams::new(tokio::io::stdout().compat_write(), tokio::io::stdin().compat());
+        let transport = tiller_connectors::acp::transport(tokio::io::stdout(), tokio::io::stdin());
         let until_closed = async |connection: ConnectionTo<Client>| {
             connection.incoming_closed().await;
             Ok(())
