@@ -15,7 +15,11 @@ use serde_json::{Value, json};
 use tiller_io::read_text;
 use tiller_protocol::AccountSettings;
 
-use super::{Credential, Lease, oauth::{self, Tokens}, run};
+use super::{
+    Credential, Lease,
+    oauth::{self, Tokens},
+    run,
+};
 use crate::{
     environment::Environment,
     failure::{Failure, Fault},
@@ -52,7 +56,8 @@ pub(super) async fn lease(account: &AccountSettings, environment: &Environment, 
         "service_account" => {
             let assertion = assertion(&file, url).ok_or_else(|| unusable("holds no usable private key"))?;
             let grant = ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
-            request_tokens(http.request(Method::POST, http::parse(url)?)?.form(&[grant, ("assertion", &assertion)])).await?
+            request_tokens(http.request(Method::POST, http::parse(url)?)?.form(&[grant, ("assertion", &assertion)]))
+                .await?
         }
         "authorized_user" => {
             let client = oauth::client(file["client_id"].text(), url)?

@@ -42,9 +42,19 @@ struct Pending {
 
 enum Flow {
     /// OpenRouter's: the code is traded for a key, and no client is registered.
-    Key { redirect: Redirect, verifier: PkceCodeVerifier },
-    Pkce { client: oauth::Client, redirect: Redirect, verifier: PkceCodeVerifier },
-    Device { client: oauth::Client, code: Box<StandardDeviceAuthorizationResponse> },
+    Key {
+        redirect: Redirect,
+        verifier: PkceCodeVerifier,
+    },
+    Pkce {
+        client: oauth::Client,
+        redirect: Redirect,
+        verifier: PkceCodeVerifier,
+    },
+    Device {
+        client: oauth::Client,
+        code: Box<StandardDeviceAuthorizationResponse>,
+    },
 }
 
 impl Providers {

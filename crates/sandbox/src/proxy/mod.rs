@@ -2,10 +2,12 @@
 
 mod address;
 mod connection;
-mod request;
+mod hop;
+mod route;
+mod target;
 mod upstream;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use tokio::{
@@ -14,7 +16,7 @@ use tokio::{
 };
 
 pub use self::address::{is_loopback, may_connect, may_resolve_to};
-pub(crate) use self::{connection::Proxy, request::Target, upstream::Upstream};
+pub(crate) use self::{target::Target, upstream::Upstream};
 use crate::Monitor;
 
 /// The hosts that the public package registries serve from.
@@ -42,6 +44,21 @@ pub const REGISTRIES: &[&str] = &[
     "repo.hex.pm",
     "pub.dev",
 ];
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Makes the connections of one sandbox, or of one browser.
+pub(crate) struct Proxy {
+    pub upstream: Upstream,
+    /// The registries in the person's own settings, which count as named.
+    pub mirrors: Vec<Target>,
+    /// Where the sandbox has a loopback of its own: connects to a port of that.
+    pub dial_inside: Option<Dial>,
+    #[cfg(unix)]
+    pub broker: Option<crate::git::broker::Broker>,
+}
+
+type Dial = Box<dyn Fn(u16) -> BoxFuture<'static, io::Result<TcpStream>> + Send + Sync>;
 
 /// The answer to a command that wants to reach a host.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,7 +124,7 @@ pub(crate) fn allow_more_descriptors() {
 /// Serves each connection in a task of its own. Dropping the future ends them all.
 pub(crate) async fn accept_each<F>(listener: TcpListener, serve: impl Fn(TcpStream) -> F)
 where
-    F: Future<Output = std::io::Result<()>> + Send + 'static,
+    F: Future<Output = io::Result<()>> + Send + 'static,
 {
     let mut connections = JoinSet::new();
     loop {

@@ -143,11 +143,16 @@ async fn bodies_arrive_whole_and_a_second_request_does_not() {
     let send = |text: &str| format!("exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; printf '{text}' >&3; cat <&3");
     let two = format!(r"GET {address}/one HTTP/1.1\r\nHost: other\r\n\r\nGET {address}/two HTTP/1.1\r\n\r\n");
     assert!(world.ok(&runner, &send(&two)).await.ends_with("hello"));
-    let two_lengths = format!(r"POST {address} HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n");
+    assert!(!server.heard().contains("/two") && !server.heard().contains("other"));
+    // With both lengths passed on, the next proxy might see a second request where this one sees a body.
+    let both = r"Content-Length: 1\r\nTransfer-Encoding: chunked";
+    server.heard.lock().clear();
+    world.ok(&runner, &send(&format!(r"POST {address} HTTP/1.1\r\n{both}\r\n\r\n4\r\nend\n\r\n0\r\n\r\n"))).await;
+    assert!(server.heard().contains("chunked") && !server.heard().to_lowercase().contains("content-length"));
+    let two_lengths = format!(r"POST {address} HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n");
     for bad in [r"nonsense\r\n\r\n", r"GET / HTTP/1.1\r\n\r\n", r"CONNECT :: HTTP/1.1\r\n\r\n", &two_lengths] {
         assert!(world.ok(&runner, &send(bad)).await.starts_with("HTTP/1.1 400"), "{bad}");
     }
-    assert!(!server.heard().contains("/two") && !server.heard().contains("other"));
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! Git over HTTP. Git's own helper, inside, talks to the broker, which adds the person's login on the way out.
 
-use std::{collections::HashMap, convert::Infallible, error::Error, fs, io, path::Path, sync::Arc, time::Duration};
+use std::{collections::HashMap, error::Error, fs, io, path::Path, sync::Arc, time::Duration};
 
 use http_body_util::BodyExt;
 use hyper::{
@@ -8,13 +8,8 @@ use hyper::{
     body::{Body as _, Incoming},
     header::{CONTENT_TYPE, HeaderName, HeaderValue, LOCATION},
 };
-use hyper_util::rt::TokioIo;
-use reqwest::{Body, Certificate, Client, Identity, Proxy, redirect};
-use tokio::{
-    io::{AsyncReadExt, BufReader},
-    net::TcpStream,
-    sync::Mutex,
-};
+use reqwest::{Body, Certificate, Client, Identity, Proxy};
+use tokio::sync::Mutex;
 use url::Url;
 
 use super::{
@@ -95,21 +90,13 @@ impl Call<'_> {
 }
 
 impl Served {
-    pub async fn answer(&self, head: Vec<u8>, stream: BufReader<TcpStream>) -> io::Result<()> {
-        let (input, output) = tokio::io::split(stream);
-        let stream = TokioIo::new(tokio::io::join(io::Cursor::new(head).chain(input), output));
-        let service = hyper::service::service_fn(|request: Request<Incoming>| {
-            let name = request.uri().path().split('/').nth(1).unwrap_or_default();
-            let repository = self.0.lock().get(name).cloned();
-            async move {
-                let answered = match repository {
-                    Some(repository) => repository.forward(request).await,
-                    None => Err("Nothing is served there.".into()),
-                };
-                Ok::<_, Infallible>(answered.unwrap_or_else(refusal))
-            }
-        });
-        hyper::server::conn::http1::Builder::new().serve_connection(stream, service).await.map_err(io::Error::other)
+    pub async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
+        let name = request.uri().path().split('/').nth(1).unwrap_or_default();
+        let repository = self.0.lock().get(name).cloned();
+        match repository {
+            Some(repository) => repository.forward(request).await.unwrap_or_else(refusal),
+            None => refusal("Nothing is served there.".into()),
+        }
     }
 }
 
@@ -211,15 +198,9 @@ async fn client(outside: &Outside, settings: &Settings, url: &Url) -> io::Result
     let setting = |variable: &str, key: &str| outside.variable(variable).or(matching.get(key).copied());
     let file = |variable, key| setting(variable, key).map(|path| fs::read(outside.expand(Path::new(path)))).transpose();
 
-    // It fails only when another part of Tiller has already done this.
-    #[expect(deprecated, reason = "the other provider is a large C library")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder().connect_timeout(CONNECTING).redirect(redirect::Policy::none()).no_proxy();
+    let mut builder = tiller_http::client_builder(url).connect_timeout(CONNECTING).no_proxy();
     if let Some(authorities) = file("GIT_SSL_CAINFO", "http.sslcainfo")? {
         builder = builder.tls_certs_only(Certificate::from_pem_bundle(&authorities).map_err(io::Error::other)?);
-    } else if url.scheme() == "http" {
-        // Loading the system's certificates is slow.
-        builder = builder.tls_certs_only([]);
     }
     if let Some(certificate) = file("GIT_SSL_CERT", "http.sslcert")? {
         let both = [certificate, file("GIT_SSL_KEY", "http.sslkey")?.unwrap_or_default()].join(&b'\n');

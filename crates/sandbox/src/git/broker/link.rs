@@ -14,22 +14,20 @@ use crate::git::wire::{CHUNK, Frame, Reply};
 /// How long the output of a program that has exited is waited for. An ssh master that it left keeps the pipe open.
 const LINGERING: Duration = Duration::from_millis(200);
 
-type Stream = BufReader<TcpStream>;
-
 pub(super) struct Link {
     pub input: Input,
     pub output: Output,
 }
 
 pub(super) struct Input {
-    stream: BufReader<ReadHalf<Stream>>,
+    stream: BufReader<ReadHalf<TcpStream>>,
     is_closed: bool,
 }
 
-pub(super) struct Output(Mutex<WriteHalf<Stream>>);
+pub(super) struct Output(Mutex<WriteHalf<TcpStream>>);
 
 impl Link {
-    pub fn new(stream: Stream) -> Self {
+    pub fn new(stream: TcpStream) -> Self {
         let (input, output) = tokio::io::split(stream);
         Self { input: Input { stream: BufReader::new(input), is_closed: false }, output: Output(Mutex::new(output)) }
     }

@@ -11,7 +11,8 @@ mod transport;
 
 use std::{io, path::Path};
 
-use tokio::{io::BufReader, net::TcpStream};
+use hyper::body::Incoming;
+use tokio::net::TcpStream;
 
 use self::link::Link;
 pub(crate) use super::wire::HOST;
@@ -49,7 +50,7 @@ impl Broker {
         Self { environment: environment.clone(), policy: policy.clone(), served: http::Served::default() }
     }
 
-    pub async fn serve_shim(&self, stream: BufReader<TcpStream>, monitor: &Monitor) -> io::Result<()> {
+    pub async fn serve_shim(&self, stream: TcpStream, monitor: &Monitor) -> io::Result<()> {
         let mut link = Link::new(stream);
         let request = link.receive().await?.parse()?;
         let reply = match self.answer(&mut link, request, monitor).await {
@@ -63,9 +64,9 @@ impl Broker {
         link.finish(reply).await
     }
 
-    /// Serves git's own HTTP helper, which a shim has sent to a repository that is being served. `head` has been read.
-    pub async fn serve_http(&self, head: Vec<u8>, stream: BufReader<TcpStream>) -> io::Result<()> {
-        self.served.answer(head, stream).await
+    /// Serves git's own HTTP helper, which a shim has sent to a repository that is being served.
+    pub async fn serve_http(&self, request: hyper::Request<Incoming>) -> hyper::Response<reqwest::Body> {
+        self.served.answer(request).await
     }
 
     async fn answer(&self, link: &mut Link, request: Request, monitor: &Monitor) -> io::Result<Reply> {

@@ -20,9 +20,7 @@ use tiller_protocol::{
     Action, Answer, CreateSession, Error, ErrorCode, EventBody, ImageData, Mode, Part, Remember, Request, Result,
     Session, SessionChanges, SessionId, SessionOperations, TurnStatus, UpdateSession,
 };
-use tokio_util::{
-    sync::CancellationToken,
-};
+use tokio_util::sync::CancellationToken;
 
 use self::updates::{chunk, content, fenced, update};
 use crate::{Heard, Service};
