@@ -6,6 +6,7 @@ mod display;
 pub mod gauntlet;
 pub mod model;
 mod peer;
+mod port;
 mod process;
 pub mod scratch;
 mod server;
@@ -15,6 +16,7 @@ pub mod wreck;
 
 pub use app::{App, binary, peer, source};
 pub use peer::Peer;
+pub use port::free_port;
 pub use process::{PATIENCE, Ran, Running, eventually, is_running, text};
 pub use server::{Server, TOKEN};
 pub use site::{Site, Visit};

@@ -166,10 +166,7 @@ impl History {
         let mut ledger = before.clone();
         let outcome = change(&mut ledger, is_first)?;
         if is_first || ledger != before {
-            let mut file = NamedTempFile::new_in(&self.folder)?;
-            io::Write::write_all(&mut file, &serde_json::to_vec(&ledger)?)?;
-            file.as_file().sync_data()?;
-            file.persist(self.folder.join("ledger.json"))?;
+            tiller_io::write_atomic(self.folder.join("ledger.json"), serde_json::to_vec(&ledger)?)?;
         }
         // Closing is not enough while a child that is just starting shares the descriptor.
         lock.unlock().map(|()| outcome)

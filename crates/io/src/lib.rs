@@ -25,6 +25,11 @@ pub fn decode_text(bytes: &[u8]) -> io::Result<String> {
     Ok(text.into_owned())
 }
 
+/// Like [`decode_text`], but what is invalid becomes U+FFFD.
+pub fn decode_text_lossy(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
 /// Replaces a file in one step, so that a reader or a crash finds the old bytes or the new, and never a part.
 ///
 /// Missing folders are made. A link is followed, and the file keeps its permissions; a new one is private.

@@ -129,7 +129,7 @@ impl Place {
 
     /// The text of a file, normalized. The error completes "It was skipped: ".
     pub fn read(&self, path: &str) -> Result<String, String> {
-        match String::from_utf8_lossy(&self.read_bytes(path)?) {
+        match tiller_io::decode_text_lossy(&self.read_bytes(path)?) {
             text if text.contains('\0') => Err("it is not UTF-8 text".into()),
             text => Ok(normalize(&text).into_owned()),
         }

@@ -99,10 +99,7 @@ impl Layer {
     /// Makes its folder, and notes that it is in use.
     pub(crate) fn create(&self) -> io::Result<()> {
         lease::private_folder().recursive(true).create(self.users())?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        io::Write::write_all(&mut file, self.project.to_string_lossy().as_bytes())?;
-        file.persist(self.folder.join(PROJECT_FILE))?;
-        Ok(())
+        tiller_io::write_atomic(self.folder.join(PROJECT_FILE), self.project.to_string_lossy().as_bytes())
     }
 
     pub(crate) fn overlays(&self) -> PathBuf {

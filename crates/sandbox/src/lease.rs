@@ -91,29 +91,7 @@ pub(crate) fn private_folder() -> fs::DirBuilder {
     builder
 }
 
-/// Removes a folder with all that it holds, also the read-only folders that Go and overlays leave.
+/// The [`Remove`] for an ordinary folder.
 pub(crate) fn remove_tree(path: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        #[cfg(unix)]
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            unlock_tree(path);
-            fs::remove_dir_all(path)
-        }
-        removed => removed,
-    }
-}
-
-/// Gives the owner all rights to a folder, and to those in it.
-#[cfg(unix)]
-pub(crate) fn unlock_tree(top: &Path) {
-    use std::os::unix::fs::PermissionsExt;
-
-    let mut folders = vec![top.to_owned()];
-    while let Some(folder) = folders.pop() {
-        fs::set_permissions(&folder, fs::Permissions::from_mode(0o700)).ok();
-        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-        let inside = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders.extend(inside.map(|entry| entry.path()));
-    }
+    tiller_io::remove_tree(path)
 }

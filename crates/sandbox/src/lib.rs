@@ -17,6 +17,7 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod caller;
+mod disk;
 mod ends;
 mod environment;
 mod error;
@@ -39,6 +40,7 @@ mod seatbelt;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 mod tools;
+mod words;
 
 pub use self::{
     caller::{Caller, is_open_for_writing},
@@ -58,4 +60,5 @@ pub use self::{
     seatbelt::Seatbelt,
     system::{local_server, run_helper_if_asked, use_helper},
     tools::{is_credential, is_mirror},
+    words::{literal_path, words_of},
 };

@@ -1,11 +1,8 @@
 //! What the sandbox or the person kept from a command, as Tiller saw it. Output is never read: anyone can print anything.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-};
+use std::{fmt, path::PathBuf};
 
-use crate::{Command, Environment, Policy, policy::read_text};
+use crate::{Command, Environment, Policy, disk::read_text, literal_path, words_of};
 
 /// Of a command's line, only so many words are looked up as files.
 const MOST_WORDS: usize = 200;
@@ -122,7 +119,9 @@ pub(crate) fn named_by(command: &Command, environment: &Environment, policy: Opt
         refusals.extend(variables.into_iter().filter(|(name, _)| is_named(name)).map(|(_, refusal)| refusal));
     }
     if let Some(policy) = policy {
-        let hidden = words(&command.line).filter_map(|word| policy.hidden_at(&path_of(word, &command.cwd)));
+        let paths = words_of(&command.line).take(MOST_WORDS).map(literal_path);
+        let paths = paths.map(|path| if path.starts_with("~") { path } else { command.cwd.join(path) });
+        let hidden = paths.filter_map(|path| policy.hidden_at(&path));
         refusals.extend(hidden.map(Refusal::Secret));
     }
     refusals
@@ -130,28 +129,13 @@ pub(crate) fn named_by(command: &Command, environment: &Environment, policy: Opt
 
 /// The paths that a command's line spells out from the root or from the home folder.
 pub(crate) fn paths_in(command: &Command, policy: &Policy) -> Vec<PathBuf> {
-    words(&command.line)
-        .filter(|word| word.starts_with(['/', '~', '$']))
-        .map(|word| policy.locate(&path_of(word, &command.cwd)))
-        .collect()
-}
-
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    let is_separator = |letter: char| letter.is_whitespace() || "\"'`;&|<>()=".contains(letter);
-    line.split(is_separator).filter(|word| !word.is_empty() && !word.starts_with('-')).take(MOST_WORDS)
-}
-
-/// A `~` is left for the policy to expand.
-fn path_of(word: &str, folder: &Path) -> PathBuf {
-    match ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home)) {
-        Some(rest) => Path::new("~").join(rest),
-        None => folder.join(word),
-    }
+    let paths = words_of(&command.line).take(MOST_WORDS).map(literal_path);
+    paths.filter(|path| path.has_root() || path.starts_with("~")).map(|path| policy.locate(&path)).collect()
 }
 
 /// The text of `deploy.sh` in `./deploy.sh` or `sh deploy.sh`.
 fn script_of(command: &Command) -> Option<String> {
-    let mut words = words(&command.line);
+    let mut words = words_of(&command.line);
     let program = words.next()?;
     let script = if INTERPRETERS.contains(&program) { words.next()? } else { program.strip_prefix("./")? };
     read_text(&command.cwd.join(script))

@@ -7,8 +7,9 @@ use std::{
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
+use tiller_tests::free_port;
 use tokio::{
-    net::{TcpListener, TcpStream},
+    net::TcpStream,
     time::{Instant, sleep},
 };
 
@@ -96,7 +97,7 @@ impl Home {
         }
         shell.set("HOME", &self.path);
         shell.set("TMPDIR", self.temp.path());
-        shell.set("PORT", free_port().await?.to_string());
+        shell.set("PORT", free_port().to_string());
         // So that nothing reaches the keychain of whoever runs the benchmark.
         shell.set("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/no-bus", self.path.display()));
         // These requests are not for packages, and would blur the count.
@@ -109,7 +110,7 @@ impl Home {
 
     /// The ordinary user runs it, since PostgreSQL refuses root.
     async fn start_service(&mut self, name: &str, service: &Service, ordinary: &Shell) -> Result<()> {
-        let port = free_port().await?;
+        let port = free_port();
         let logs = self.shell.logs.clone();
         let mut shell = Shell { folder: logs.join(name), logs, ..ordinary.clone() };
         shell.user.make_folder(&shell.folder)?;
@@ -125,8 +126,4 @@ impl Home {
         self.shell.set(&service.port_variable, port.to_string());
         Ok(())
     }
-}
-
-async fn free_port() -> Result<u16> {
-    Ok(TcpListener::bind("127.0.0.1:0").await?.local_addr()?.port())
 }

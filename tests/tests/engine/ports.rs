@@ -1,7 +1,7 @@
 //! This machine's services, played by loopback servers of the test's own, and a session's servers.
 
 use serde_json::json;
-use tiller_tests::{App, Running, peer, text};
+use tiller_tests::{App, Running, free_port, peer, text};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpListener,
@@ -19,10 +19,6 @@ async fn service() -> u16 {
         }
     });
     port
-}
-
-async fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr().unwrap().port()
 }
 
 fn client(port: u16) -> String {
@@ -144,7 +140,7 @@ async fn a_job_is_asked_about_by_its_own_line_once_for_its_life() {
 
 #[tokio::test]
 async fn an_approved_unconfined_jobs_port_is_reached_with_no_further_question() {
-    let port = free_port().await;
+    let port = free_port();
     let serve = json!({"command": server(port), "background": true, "unconfined": "It needs the display"});
     let app = App::new(calls([("shell", serve), ("shell", command(&visitor(port)))])).await;
     let mut run = app.start(&["--task", "Go", "--on-ask", "wait"]);
@@ -155,7 +151,7 @@ async fn an_approved_unconfined_jobs_port_is_reached_with_no_further_question() 
 
 #[tokio::test]
 async fn under_run_a_confined_server_is_open_to_the_person_until_it_stops() {
-    let port = free_port().await;
+    let port = free_port();
     let app = App::new(calls([
         ("shell", json!({"command": server(port), "background": true})),
         ("shell", command("until test -e seen; do sleep .02; done")),
@@ -176,7 +172,7 @@ async fn under_run_a_confined_server_is_open_to_the_person_until_it_stops() {
 
 #[tokio::test]
 async fn a_web_tool_reaches_the_sessions_own_server_and_asks_for_no_other() {
-    let (port, other) = (free_port().await, service().await);
+    let (port, other) = (free_port(), service().await);
     let fetch = |port| ("web_fetch", json!({"url": format!("http://localhost:{port}/")}));
     let app = App::new(calls([
         ("shell", json!({"command": server(port), "background": true})),
@@ -206,7 +202,7 @@ async fn a_real_client_talks_to_an_allowed_service() {
 
 #[tokio::test]
 async fn a_browser_opens_the_sessions_server_with_no_question() {
-    let port = free_port().await;
+    let port = free_port();
     let as_root = "$(test $(id -u) = 0 && echo --no-sandbox)";
     let browse =
         format!("chromium --headless {as_root} --user-data-dir=/tmp/p --dump-dom http://localhost:{port} 2>&-");

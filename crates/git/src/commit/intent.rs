@@ -2,7 +2,6 @@
 //! whether the commit was made, and put the index back if it was not.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -42,7 +41,7 @@ impl Intent {
     /// Cleans up after a commit that was cut short, and tells whether it had been made.
     pub fn recover(&self, root: &Path) -> Result<bool> {
         let Ok(checkout) = Checkout::open(root, &no_sandbox()) else { return Ok(false) };
-        let _ = fs::remove_dir_all(checkout.repo.git_dir.join(&self.scratch));
+        let _ = tiller_io::remove_tree(checkout.repo.git_dir.join(&self.scratch));
         let landed = self.has_landed(&checkout);
         if !landed {
             self.unstage(&checkout)?;

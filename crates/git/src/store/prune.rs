@@ -43,7 +43,7 @@ impl Checkpoints {
         let dropped_trees = marks.keep_latest(if is_disk_full { 0 } else { room })?;
 
         // Files go first: on a full disk, the database needs their room to delete anything.
-        let _ = fs::remove_dir_all(self.path(SCRATCH));
+        let _ = tiller_io::remove_tree(self.path(SCRATCH));
         sweep_files(&self.path(LARGE), &marks.live);
         sweep_files(&self.path(SHARED), &marks.live);
         for id in dropped_records {

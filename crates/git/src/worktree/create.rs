@@ -23,7 +23,7 @@ pub fn setup_command(project: &Path) -> Option<String> {
     let Found::File { bytes, .. } = file::find(project, SETUP_SCRIPT, 64 << 10) else {
         return None;
     };
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Some(tiller_io::decode_text_lossy(&bytes).replace("\r\n", "\n"))
 }
 
 impl Worktrees {
@@ -120,8 +120,8 @@ impl Place {
 
     /// Removes what a failed attempt has left.
     fn discard(&self, project: &Checkout, has_new_branch: bool) {
-        let _ = self.git_folder(project).map(fs::remove_dir_all);
-        let _ = fs::remove_dir_all(&self.path);
+        let _ = self.git_folder(project).map(tiller_io::remove_tree);
+        let _ = tiller_io::remove_tree(&self.path);
         if has_new_branch {
             let _ = project.repo.set_ref(&format!("refs/heads/{}", self.branch()), None, "its worktree failed");
         }

@@ -56,10 +56,8 @@ impl Worktrees {
             trash(&git_folder.join("modules"))?;
         }
         removal.branch = place.keep_work(&project, &git_folder, save)?;
-        if place.path.exists() {
-            fs::remove_dir_all(&place.path).or_fail_at("remove", &place.path)?;
-        }
-        fs::remove_dir_all(&git_folder).or_fail_at("remove", &git_folder)?;
+        tiller_io::remove_tree(&place.path).or_fail_at("remove", &place.path)?;
+        tiller_io::remove_tree(&git_folder).or_fail_at("remove", &git_folder)?;
         store.forget(&place.record_id())?;
 
         if let Some(tip) = project.repo.branch_tip(&place.branch()) {

@@ -42,8 +42,8 @@ pub fn sha256(bytes: &[u8]) -> String {
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Checked<T> {
-    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
-        .map_err(|cause| cause.to_string())
+    let text = tiller_io::decode_text(bytes).map_err(|cause| cause.to_string())?;
+    serde_json::from_str(&text).map_err(|cause| cause.to_string())
 }
 
 fn need(holds: bool, otherwise: &str) -> Checked {

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{
+use super::resolve::resolve;
+use crate::{
     disk::{entries, read_text},
-    resolve::resolve,
+    git::tracked_hook_folder,
 };
-use crate::git::tracked_hook_folder;
 
 /// Git's own limit on nested includes; it serves for nested submodules too.
 const MOST_DEPTH: usize = 10;
@@ -79,7 +79,7 @@ impl Repository {
 
     /// The git folders of the linked worktrees.
     pub fn worktrees(&self) -> Vec<PathBuf> {
-        entries(&self.common_dir.join("worktrees")).map(|entry| entry.path()).collect()
+        entries(&self.common_dir.join("worktrees")).map(|(folder, _)| folder).collect()
     }
 
     /// Less those that git would prune. Nobody runs git in one that is gone, such as in an earlier sandbox's `/tmp`.
@@ -127,8 +127,8 @@ impl Repository {
         }
         found.hook_folders.extend(resolve(&self.common_dir.join("hooks")));
         let hooks = found.hook_folders.iter().flat_map(|folder| entries(folder));
-        let links = hooks.filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink()));
-        found.files.extend(links.filter_map(|link| resolve(&link.path())));
+        let links = hooks.filter(|(_, kind)| kind.is_symlink());
+        found.files.extend(links.filter_map(|(link, _)| resolve(&link)));
         // Hooks kept in the root itself cannot be told from the project.
         found.hook_folders.retain(|folder| !self.work_tree.starts_with(folder));
         found
@@ -143,8 +143,8 @@ pub(crate) struct Referenced {
 }
 
 fn submodule_stores(folder: &Path, depth: usize, stores: &mut Vec<PathBuf>) {
-    let folders = entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    for path in folders.map(|entry| entry.path()).take_while(|_| depth > 0) {
+    let folders = entries(folder).filter(|(_, kind)| kind.is_dir());
+    for (path, _) in folders.take_while(|_| depth > 0) {
         if path.join("config").is_file() {
             stores.push(path.clone());
             submodule_stores(&path.join("modules"), depth - 1, stores);

@@ -1,7 +1,6 @@
 //! What may be written and what may not be seen: one value for file tools and for every sandbox.
 
 mod checkout;
-mod disk;
 mod git;
 mod home;
 mod layered;
@@ -13,12 +12,11 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use self::{git::Repository, resolve::resolve_from};
 pub(crate) use self::{
-    disk::read_text,
     layout::{Fixture, Layout, Rule},
     resolve::{MOST_LINKS, resolve},
 };
-use self::{git::Repository, resolve::resolve_from};
 use crate::{
     Environment, Layer, Limits, is_credential,
     lease::{Lease, remove_tree},

@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Policy, disk::entries};
+use super::Policy;
+use crate::disk::entries;
 
 /// Repositories are looked for this deep, and in so many folders. Secrets are looked for everywhere.
 const REPOSITORY_DEPTH: usize = 4;
@@ -46,17 +47,14 @@ impl Survey {
             if policy.patterns.is_empty() && (depth > REPOSITORY_DEPTH || seen > REPOSITORY_FOLDERS) {
                 break;
             }
-            for entry in entries(&folder) {
-                let name = entry.file_name();
+            for (path, kind) in entries(&folder) {
+                let name = path.file_name().unwrap_or_default();
                 if name == ".git" && depth > 0 {
                     self.work_trees.push(folder.clone());
-                } else if !policy.patterns.is_empty() && policy.matches_pattern(&entry.path()) {
-                    self.secrets.push(entry.path());
-                } else if entry.file_type().is_ok_and(|kind| kind.is_dir())
-                    && !SKIPPED.iter().any(|skip| name == *skip)
-                    && entry.path() != policy.workspace
-                {
-                    queue.push_back((entry.path(), depth + 1));
+                } else if !policy.patterns.is_empty() && policy.matches_pattern(&path) {
+                    self.secrets.push(path);
+                } else if kind.is_dir() && !SKIPPED.iter().any(|skip| name == *skip) && path != policy.workspace {
+                    queue.push_back((path, depth + 1));
                 }
             }
         }

@@ -6,12 +6,7 @@ use toml_edit::{DocumentMut, Item};
 use url::Url;
 
 use super::PLACES;
-use crate::{
-    Environment, Policy,
-    environment::Variables,
-    policy::{read_text, real},
-    proxy::Target,
-};
+use crate::{Environment, Policy, disk::read_text, environment::Variables, policy::real, proxy::Target};
 
 const MIRROR_VARIABLES: &[&str] = &[
     "COREPACK_NPM_REGISTRY",

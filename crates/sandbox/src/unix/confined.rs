@@ -31,7 +31,6 @@ use crate::{
 const MOST_RETRIES: u32 = 5;
 
 pub(super) struct Confined {
-    policy: Policy,
     sandbox: Sandbox,
     overlays: Overlays,
     pub interception: Arc<Interception>,
@@ -152,10 +151,7 @@ impl Confined {
             gated: sandbox.gated_mounts()?,
         });
         let enforced = Mutex::new(Some(snapshot));
-        Ok((
-            started,
-            Self { policy: policy.clone(), sandbox, overlays, interception, hook_copies, enforced, clients, proxy },
-        ))
+        Ok((started, Self { sandbox, overlays, interception, hook_copies, enforced, clients, proxy }))
     }
 
     /// Whether all is protected that should be. A file that is replaced from outside, as git does
@@ -180,10 +176,11 @@ impl Confined {
         let mut enforced = self.enforced.lock().await;
         let Some(old) = enforced.as_ref() else { return };
         let amend = async {
-            if !self.policy.cache.is_dir() {
+            let policy = &self.interception.policy;
+            if !policy.cache.is_dir() {
                 return Err(io::Error::other("its layer was reset"));
             }
-            let new = Snapshot::take(&self.policy, &self.overlays).await?;
+            let new = Snapshot::take(policy, &self.overlays).await?;
             let changes = new.changes_since(old);
             let loses_copy = |folder: &PathBuf| folder.exists() && !new.layout.copied.contains(folder);
             if old.layout.copied.iter().any(loses_copy)

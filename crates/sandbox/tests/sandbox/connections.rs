@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tiller_sandbox::{Command, HostVerdict, Refusal, local_server};
 use tokio::{net::TcpListener, sync::mpsc};
 
-use crate::support::{PATIENCE, World, eventually, until};
+use crate::support::{PATIENCE, World, eventually, port::free_port, until};
 
 /// Sends back what it gets.
 async fn echo_server() -> SocketAddr {
@@ -34,10 +34,6 @@ fn answer(world: &World, verdict: HostVerdict) -> Arc<Mutex<Vec<(String, u16)>>>
         std::future::ready(verdict.clone())
     });
     asked
-}
-
-async fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr().unwrap().port()
 }
 
 #[tokio::test]
@@ -132,7 +128,7 @@ async fn the_clock_stands_still_while_a_connection_waits() {
 
 #[tokio::test]
 async fn an_opened_port_is_free_whenever_its_server_is_down() {
-    let (world, port) = (World::new(), free_port().await);
+    let (world, port) = (World::new(), free_port());
     let (runner, asked) = (world.confined(), answer(&world, HostVerdict::AllowNamed));
     let serve = format!("python3 -um http.server --bind 127.0.0.1 {port}");
     let mut server = world.spawn(&runner, &serve).await;
@@ -152,7 +148,7 @@ async fn an_opened_port_is_free_whenever_its_server_is_down() {
 
 #[tokio::test]
 async fn a_server_outside_is_known_by_its_program_and_its_runner() {
-    let (world, port) = (World::new(), free_port().await);
+    let (world, port) = (World::new(), free_port());
     assert_eq!(local_server(port).await, None);
     let (runner, other) = (world.unconfined(), world.unconfined());
     let mut server = world.spawn(&runner, &format!("python3 -um http.server {port} --bind 127.0.0.1")).await;

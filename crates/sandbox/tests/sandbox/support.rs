@@ -1,5 +1,7 @@
 //! A small machine of a test's own: a home with credentials, a project, and a folder beside it.
 
+#[path = "../../../../tests/src/port.rs"]
+pub mod port;
 #[path = "../../../../tests/src/scratch.rs"]
 pub mod scratch;
 

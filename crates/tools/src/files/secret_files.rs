@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::Value;
-use tiller_sandbox::{Policy, Zone, folder::open_file};
+use tiller_sandbox::{Policy, Zone, folder::open_file, literal_path, words_of};
 use tiller_secrets::{Masker, is_secret_file};
 
 use super::decode;

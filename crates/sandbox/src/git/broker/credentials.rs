@@ -5,11 +5,11 @@ use std::path::Path;
 use url::Url;
 
 use crate::{
+    disk::read_text,
     git::{
         destination::decode,
         outside::{Outside, Settings, output},
     },
-    policy::read_text,
 };
 
 pub(super) struct Login {

@@ -131,7 +131,8 @@ fn lend_sockets(to: &OwnedFd) -> io::Result<()> {
     wire::send(to, wire::DIAL, &sockets.iter().map(AsFd::as_fd).collect::<Vec<_>>())
 }
 
-/// At one stroke, since the commands of the project's other sandboxes may be reading it.
+/// At one stroke, since the commands of the project's other sandboxes may be reading the file. Unlike
+/// `tiller_io::write_atomic`, this replaces a link that a command left there, and does not follow it.
 fn replace_file(path: &Path, text: &str) -> io::Result<()> {
     let (folder, _) = crate::folder::split(path)?;
     fs::create_dir_all(folder)?;

@@ -1,4 +1,4 @@
-//! This process's mounts, as `/proc` lists them.
+//! A process's mounts, as `/proc` lists them.
 
 use std::{
     ffi::OsString,
@@ -10,6 +10,9 @@ use std::{
 pub(super) struct MountTable(Vec<Mount>);
 
 pub(super) struct Mount {
+    pub id: u64,
+    /// The file system's major and minor number.
+    pub device: (u32, u32),
     /// The folder of the file system that is mounted.
     pub root: PathBuf,
     pub point: PathBuf,
@@ -19,7 +22,12 @@ pub(super) struct Mount {
 
 impl MountTable {
     pub fn read() -> Self {
-        let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+        Self::of("self")
+    }
+
+    /// `process` is a name in `/proc`. The table is empty if that process is gone.
+    pub fn of(process: &str) -> Self {
+        let table = fs::read(format!("/proc/{process}/mountinfo")).unwrap_or_default();
         Self(table.split(|byte| *byte == b'\n').filter_map(Mount::parse).collect())
     }
 
@@ -40,9 +48,18 @@ impl MountTable {
 impl Mount {
     fn parse(line: &[u8]) -> Option<Self> {
         let fields: Vec<_> = line.split(|byte| *byte == b' ').collect();
-        let [_, _, _, root, point, .., b"-", kind, _, options] = fields[..] else { return None };
+        let [id, _, device, root, point, .., b"-", kind, _, options] = fields[..] else { return None };
         let text = |field| String::from_utf8_lossy(field).into_owned();
-        Some(Self { root: unescape(root), point: unescape(point), kind: text(kind), options: text(options) })
+        let device = text(device);
+        let (major, minor) = device.split_once(':')?;
+        Some(Self {
+            id: text(id).parse().ok()?,
+            device: (major.parse().ok()?, minor.parse().ok()?),
+            root: unescape(root),
+            point: unescape(point),
+            kind: text(kind),
+            options: text(options),
+        })
     }
 }
 

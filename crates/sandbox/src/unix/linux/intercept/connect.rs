@@ -22,7 +22,10 @@ use rustix::{
 };
 
 use super::{
-    super::sock_diag::{SockDiag, SocketFile},
+    super::{
+        mount_table::MountTable,
+        sock_diag::{SockDiag, SocketFile},
+    },
     Interceptor,
     decode::read_memory,
     listener::Notification,
@@ -106,11 +109,8 @@ fn identify(file: &OwnedFd, process: &str) -> Option<SocketFile> {
         return None;
     }
     // On Btrfs and on overlays, the device that `stat` gives is not the file system's.
-    let mounts = fs::read(format!("/proc/{process}/mountinfo")).ok()?;
-    let (mounts, id) = (String::from_utf8_lossy(&mounts), format!("{} ", status.stx_mnt_id));
-    let mount = mounts.lines().find(|line| line.starts_with(&id))?;
-    let (major, minor) = mount.split(' ').nth(2)?.split_once(':')?;
-    Some(SocketFile { device: (major.parse().ok()?, minor.parse().ok()?), inode: status.stx_ino as u32 })
+    let device = MountTable::of(process).iter().find(|mount| mount.id == status.stx_mnt_id)?.device;
+    Some(SocketFile { device, inode: status.stx_ino as u32 })
 }
 
 /// A copy of a thread's descriptor.

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -10,6 +9,7 @@ use rustix::fs::Access;
 
 use crate::{
     Environment, Policy,
+    disk::entries,
     policy::Rule,
     system::os::mount_table::MountTable,
     tools::{PLACES, Settings},
@@ -166,9 +166,4 @@ fn is_system_folder(folder: &Path) -> bool {
 
 fn is_dotted(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-}
-
-pub(super) fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, fs::FileType)> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?)))
 }

@@ -5,7 +5,7 @@ use std::{
     io,
     os::{
         fd::{AsFd, OwnedFd},
-        unix::fs::{MetadataExt, symlink},
+        unix::fs::{MetadataExt, PermissionsExt, symlink},
     },
     path::{Path, PathBuf},
     process::Stdio,
@@ -16,9 +16,8 @@ use rustix::fs::StatVfsMountFlags;
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 
-use super::folders::entries;
 use crate::{
-    lease::{remove_tree, unlock_tree},
+    disk::entries,
     system::{helper, os::mounting, receive, socket_pair, wire},
 };
 
@@ -114,7 +113,7 @@ impl Wanted {
         fs::create_dir_all(&upper)?;
         fs::set_permissions(&upper, self.lower.metadata()?.permissions())?;
         // A volatile overlay leaves a mark there, which would refuse the next mount.
-        remove_tree(&work.join("work"))?;
+        tiller_io::remove_tree(work.join("work"))?;
         fs::create_dir_all(&work)?;
         // By descriptor, since a comma or a colon in a path would end its option.
         let folders = [File::open(lower)?, File::open(upper)?, File::open(&work)?];
@@ -123,7 +122,7 @@ impl Wanted {
         let options = format!("lowerdir={lower_path},upperdir={upper_path},workdir={work_path},{OPTIONS}");
         mounting::mount("overlay".as_ref(), &self.view, c"overlay", MS_NOSUID | MS_NODEV, &options)?;
         // The kernel makes folders there that nobody may enter, on which even `rm -r` of Tiller's home would fail.
-        unlock_tree(&work);
+        unlock_work_folder(&work);
         Ok(())
     }
 
@@ -154,4 +153,12 @@ impl Wanted {
 fn is_mount_point(folder: &Path) -> io::Result<bool> {
     fs::create_dir_all(folder)?;
     Ok(folder.metadata()?.dev() != folder.join("..").metadata()?.dev())
+}
+
+/// Gives the owner all rights to an overlay's work folder, and to the folders in it.
+fn unlock_work_folder(folder: &Path) {
+    fs::set_permissions(folder, PermissionsExt::from_mode(0o700)).ok();
+    for (inner, _) in entries(folder).filter(|(_, kind)| kind.is_dir()) {
+        unlock_work_folder(&inner);
+    }
 }
