@@ -3,6 +3,7 @@
 //! ```text
 //! layers/HASH/project     the project's path, written whenever a sandbox starts
 //!             cache/      writable as it is: copies of settings, and caches where there are no overlays
+//!             git-configs/  copies without credentials, which commands see in the place of the real ones
 //!             overlays/   the upper and work folders of each overlay
 //!             views/      where the overlays are mounted, in a namespace of their own
 //!             users/      a lease for each sandbox that uses that namespace
@@ -109,6 +110,11 @@ impl Layer {
     /// pnpm's store where there are no overlays. It is bound writable, so no command may reach its own path.
     pub(crate) fn pnpm_store(&self) -> PathBuf {
         self.folder.join("pnpm-store")
+    }
+
+    /// Where the copy of a git config lies that commands see in its place.
+    pub(crate) fn git_config(&self, original: &Path) -> PathBuf {
+        self.folder.join("git-configs").join(short_hash(original))
     }
 
     pub(crate) fn views(&self) -> PathBuf {

@@ -66,12 +66,12 @@ async fn a_plan_is_not_told_to_ask_for_what_it_cannot_have() {
 }
 
 #[tokio::test]
-async fn a_header_in_gits_config_reaches_the_model_masked() {
+async fn without_a_sandbox_a_header_in_gits_config_reaches_the_model_masked() {
     let app =
         App::new(commands(&["git config http.extraHeader; echo 'Authorization: Bearer YOUR_ACCESS_TOKEN'"])).await;
     let app = app.committed();
     app.sh("git config http.extraHeader 'AUTHORIZATION: basic bWU6bm90LWEtcmVhbC0x'");
-    app.task("auto").await;
+    app.task("full").await;
     assert!(
         app.told("c0").contains("basic [redacted") && app.told("c0").contains("YOUR_ACCESS_TOKEN"),
         "{}",

@@ -4,7 +4,7 @@
 //!
 //! - Its transports, its signing program and `gh` are *shims* inside. They call the *broker*, which runs the person's
 //!   own program with arguments of its own making, once the command's [`Authority`] has agreed.
-//! - A repository's `config` is read-only. Tiller stores a new one for git, if only harmless keys differ.
+//! - A repository's `config` is read-only, and shown without its credentials. Tiller stores a new one for git, if only harmless keys differ.
 //! - A hook folder in the work tree is a copy inside, whose changes Tiller's caller may bring out.
 
 #[cfg(unix)]

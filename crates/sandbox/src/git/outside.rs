@@ -9,6 +9,7 @@ use std::{
 };
 
 use tokio::{io::AsyncWriteExt, process::Command};
+use url::Url;
 
 use crate::{
     Environment, Policy,
@@ -158,6 +159,24 @@ impl Settings {
 
     pub fn get_trusted(&self, key: &str) -> Option<&str> {
         self.trusted().filter(|setting| setting.key == key).map(|setting| setting.value.as_str()).last()
+    }
+
+    /// `url` with the login that the config gives that very place. Git inside sees the config's URLs without theirs.
+    pub fn with_login(&self, url: &Url) -> Url {
+        let has_login = |url: &Url| !url.username().is_empty() || url.password().is_some();
+        let configured = self.0.iter().filter_map(|setting| match setting.key.rsplit_once('.')? {
+            (section, "insteadof" | "pushinsteadof") => Url::parse(section.strip_prefix("url.")?).ok(),
+            (_, "url" | "pushurl" | "remote" | "pushremote") => Url::parse(&setting.value).ok(),
+            _ => None,
+        });
+        let covers = |base: &Url| {
+            let rest = url.path().strip_prefix(base.path().trim_end_matches('/'));
+            base.origin() == url.origin() && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let nearest = configured.filter(has_login).filter(covers).max_by_key(|base| base.path().len());
+        let Some(mut completed) = nearest.filter(|_| !has_login(url)) else { return url.clone() };
+        completed.set_path(url.path());
+        completed
     }
 
     /// Says which of the repository's own keys that begin with one of `prefixes` were left out, if any were.

@@ -1,6 +1,9 @@
 //! Which parts of a git repository make git run programs.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use super::resolve::resolve;
 use crate::{
@@ -91,6 +94,16 @@ impl Repository {
         self.worktrees().into_iter().filter(|folder| !is_gone(folder)).collect()
     }
 
+    /// The config files of this repository, its submodules and its worktrees. Some may not exist.
+    pub fn config_files(&self) -> Vec<PathBuf> {
+        let stores = self.stores();
+        let mut files: Vec<_> = stores.iter().map(|store| store.join("config")).collect();
+        if self.has_worktree_config() {
+            files.extend(stores.iter().chain(&self.worktrees()).map(|folder| folder.join("config.worktree")));
+        }
+        files
+    }
+
     /// Whether git reads a `config.worktree` where it finds one.
     pub fn has_worktree_config(&self) -> bool {
         !values(&self.common_dir.join("config"), "extensions", "worktreeconfig").is_empty()
@@ -103,27 +116,14 @@ impl Repository {
 
     /// What config and hooks bring in from elsewhere, often from the work tree.
     pub fn referenced(&self, user_home: Option<&Path>) -> Referenced {
-        let locate = |base: &Path, value: &str| match value.strip_prefix("~/") {
-            Some(rest) => resolve(&user_home?.join(rest)),
-            None => resolve(&base.join(value)),
-        };
         let mut configs = vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")];
-        configs
-            .extend(user_home.iter().flat_map(|home| [".gitconfig", ".config/git/config"].map(|name| home.join(name))));
-        let mut found = Referenced::default();
-        for _ in 0..MOST_DEPTH {
-            for config in std::mem::take(&mut configs) {
-                let hooks = values(&config, "core", "hookspath");
-                let named = hooks.iter().filter_map(|path| locate(&self.work_tree, path));
-                found.hook_folders.extend(named.map(|folder| tracked_hook_folder(&folder).to_owned()));
-                let folder = config.parent().unwrap_or(&config);
-                for included in values(&config, "include", "path").iter().filter_map(|path| locate(folder, path)) {
-                    if !found.files.contains(&included) {
-                        found.files.push(included.clone());
-                        configs.push(included);
-                    }
-                }
-            }
+        configs.extend(personal_configs(user_home));
+        let mut found =
+            Referenced { files: included_by(&configs, user_home).into_iter().collect(), hook_folders: Vec::new() };
+        for config in configs.iter().chain(&found.files) {
+            let hooks = values(config, "core", "hookspath");
+            let named = hooks.iter().filter_map(|path| locate(&self.work_tree, path, user_home));
+            found.hook_folders.extend(named.map(|folder| tracked_hook_folder(&folder).to_owned()));
         }
         found.hook_folders.extend(resolve(&self.common_dir.join("hooks")));
         let hooks = found.hook_folders.iter().flat_map(|folder| entries(folder));
@@ -135,11 +135,40 @@ impl Repository {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Referenced {
     pub hook_folders: Vec<PathBuf>,
     /// Included config files, and the scripts that hooks link to.
     pub files: Vec<PathBuf>,
+}
+
+/// The person's own config files. Some may not exist.
+pub(super) fn personal_configs(user_home: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    user_home.into_iter().flat_map(|home| [".gitconfig", ".config/git/config"].map(|name| home.join(name)))
+}
+
+/// The files that these configs include, under any condition and at any depth.
+pub(super) fn included_by(configs: &[PathBuf], user_home: Option<&Path>) -> BTreeSet<PathBuf> {
+    let mut included = BTreeSet::new();
+    let mut unread = configs.to_vec();
+    for _ in 0..MOST_DEPTH {
+        for config in std::mem::take(&mut unread) {
+            let folder = config.parent().unwrap_or(&config);
+            for file in values(&config, "include", "path").iter().filter_map(|path| locate(folder, path, user_home)) {
+                if included.insert(file.clone()) {
+                    unread.push(file);
+                }
+            }
+        }
+    }
+    included
+}
+
+/// Resolves a path in a config, which starts at `base` or at `~`.
+fn locate(base: &Path, value: &str, user_home: Option<&Path>) -> Option<PathBuf> {
+    match value.strip_prefix("~/") {
+        Some(rest) => resolve(&user_home?.join(rest)),
+        None => resolve(&base.join(value)),
+    }
 }
 
 fn submodule_stores(folder: &Path, depth: usize, stores: &mut Vec<PathBuf>) {

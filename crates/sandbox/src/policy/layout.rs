@@ -1,14 +1,19 @@
 //! A policy applied to the disk as it is now: the list of paths that a sandbox enforces.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{Policy, git::Repository, resolve, survey::Survey};
+use super::{
+    Policy,
+    git::{Repository, included_by, personal_configs},
+    resolve,
+    survey::Survey,
+};
 use crate::git::HookCopies;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +52,8 @@ pub(crate) struct Layout {
     pub copied: Vec<PathBuf>,
     /// The read-only mounts that the person's approval makes writable: the checkout around the workspace.
     pub gated: Vec<PathBuf>,
+    /// The config files that git reads here, which may hold credentials. A path may not exist.
+    pub git_configs: BTreeSet<PathBuf>,
 }
 
 impl Layout {
@@ -87,7 +94,23 @@ impl Layout {
         if is_gated {
             layout.gate(&policy.checkout);
         }
+        layout.add_git_configs(policy, &repositories);
         layout
+    }
+
+    fn add_git_configs(&mut self, policy: &Policy, repositories: &[Repository]) {
+        let user_home = policy.user_home.as_deref();
+        let own: Vec<_> = repositories.iter().flat_map(Repository::config_files).collect();
+        let shared: Vec<_> = personal_configs(user_home).chain(["/etc/gitconfig".into()]).collect();
+        let included = included_by(&[&own[..], &shared].concat(), user_home);
+        let others = shared.iter().filter_map(|path| resolve(path)).chain(included);
+        // A copy in the place of one of the project's files would look like an edit, and could be committed.
+        let is_project_file = |path: &PathBuf| {
+            path.starts_with(&policy.checkout)
+                && !repositories.iter().any(|repository| path.starts_with(&repository.common_dir))
+        };
+        let all = own.iter().filter_map(|path| resolve(path)).chain(others.filter(|path| !is_project_file(path)));
+        self.git_configs = all.filter(|path| !policy.is_secret(path)).collect();
     }
 
     /// The rule that holds at a path.

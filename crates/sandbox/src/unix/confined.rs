@@ -85,12 +85,17 @@ impl Clients {
     }
 }
 
+/// The git configs that hold credentials, each with the copy that commands see in its place.
+pub(super) type Redacted = BTreeMap<PathBuf, PathBuf>;
+
 /// All that a system needs to start a sandbox.
 pub(super) struct Plan<'a> {
     pub environment: &'a Environment,
     pub policy: &'a Policy,
     pub layout: &'a Layout,
     pub settings: &'a Settings,
+    #[cfg_attr(target_os = "macos", expect(dead_code))]
+    pub redacted: &'a Redacted,
     #[cfg_attr(target_os = "macos", expect(dead_code))]
     pub overlays: &'a Overlays,
     #[cfg_attr(target_os = "macos", expect(dead_code))]
@@ -121,6 +126,7 @@ impl Confined {
                 policy,
                 layout: &snapshot.layout,
                 settings: &settings,
+                redacted: &snapshot.redacted,
                 overlays: &overlays,
                 hook_copies: hook_copies.as_ref(),
                 setup,
@@ -169,7 +175,8 @@ impl Confined {
     pub async fn has_new_credential(&self) -> bool {
         let Some(snapshot) = &*self.enforced.lock().await else { return false };
         let credentials = snapshot.layout.rules.iter().filter(|(_, rule)| **rule == Rule::Blank);
-        credentials.map(|(path, _)| path).any(|path| snapshot.files.get(path) != Some(&Identity::of(path)))
+        let mut paths = credentials.map(|(path, _)| path).chain(snapshot.redacted.keys());
+        paths.any(|path| snapshot.files.get(path) != Some(&Identity::of(path)))
     }
 
     pub async fn survey(&self) {
@@ -188,9 +195,14 @@ impl Confined {
             {
                 return Err(io::Error::other("a hook folder needs a new copy, or may have none"));
             }
+            if old.redacted.keys().any(|path| !new.redacted.contains_key(path) && new.is_same_file(old, path)) {
+                return Err(io::Error::other("a git config no longer needs the copy that covers it"));
+            }
+            let mut uncovered = new.redacted.clone();
+            uncovered.retain(|path, _| !(old.redacted.contains_key(path) && new.is_same_file(old, path)));
             // Only a secret that is in sight can be masked.
             self.overlays.refresh()?;
-            self.sandbox.amend(&new.layout, &changes).await?;
+            self.sandbox.amend(&new.layout, &changes, &uncovered).await?;
             *self.interception.layout.lock() = Arc::new(new.layout.clone());
             io::Result::Ok(new)
         };
@@ -254,6 +266,9 @@ fn serve_proxy(started: &mut Started, proxy: Arc<Proxy>, clients: Arc<Clients>) 
 struct Snapshot {
     layout: Layout,
     files: BTreeMap<PathBuf, Option<Identity>>,
+    /// When each git config was last written, since an edit in place can add a credential.
+    config_times: BTreeMap<PathBuf, Option<SystemTime>>,
+    redacted: Redacted,
 }
 
 impl Snapshot {
@@ -267,14 +282,29 @@ impl Snapshot {
             }
             let links = layout.fixtures.iter().filter(|fixture| fixture.link.is_some()).map(|fixture| &fixture.path);
             let paths = layout.rules.keys().chain(links).cloned().chain([policy.workspace.join(".git")]);
+            let paths = paths.chain(layout.git_configs.iter().cloned());
             let files = paths.map(|path| (path.clone(), Identity::of(&path))).collect();
-            Self { layout, files }
+            let mut config_times = BTreeMap::new();
+            let mut redacted = Redacted::new();
+            // Seatbelt cannot show one file in the place of another.
+            for path in layout.git_configs.iter().filter(|_| cfg!(target_os = "linux")) {
+                config_times.insert(path.clone(), modified(path));
+                if let Some(copy) = git::config::redacted_copy(&policy, path)? {
+                    redacted.insert(path.clone(), copy);
+                }
+            }
+            Ok(Self { layout, files, config_times, redacted })
         };
-        Ok(tokio::task::spawn_blocking(take).await?)
+        tokio::task::spawn_blocking(take).await?
     }
 
     fn is_stale(&self) -> bool {
         self.files.iter().any(|(path, file)| Identity::of(path) != *file)
+            || self.config_times.iter().any(|(path, time)| modified(path) != *time)
+    }
+
+    fn is_same_file(&self, other: &Self, path: &Path) -> bool {
+        self.files.get(path) == other.files.get(path)
     }
 
     fn changes_since(&self, old: &Self) -> Vec<(PathBuf, Rule)> {
@@ -285,6 +315,10 @@ impl Snapshot {
         };
         self.layout.rules.iter().filter(changed).map(|(path, rule)| (path.clone(), *rule)).collect()
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }
 
 #[derive(PartialEq, Eq)]

@@ -72,6 +72,23 @@ async fn one_approval_pushes_pulls_or_clones_with_a_credential_helper() {
 }
 
 #[tokio::test]
+async fn a_login_in_gits_own_config_pushes_and_is_never_inside() {
+    let header = format!("Authorization: Basic {}", BASE64_STANDARD.encode(format!("me:{CANARY}")));
+    for set_up in [
+        format!("git remote set-url origin http://me:{CANARY}@$SITE/origin.git"),
+        format!("git config --global url.http://me:{CANARY}@$SITE/.insteadOf http://$SITE/"),
+        format!("git config http.http://$SITE/.extraHeader '{header}'"),
+    ] {
+        let (app, site) = served().await;
+        app.sh(&set_up.replace("$SITE", site.address()));
+        let count = "git config --list | grep -c -i 'me:\\|basic' || true";
+        works(&app, &["git push -q -u origin HEAD:topic", count], &["approve"]).await;
+        assert_eq!((&*branches_of_origin(&app), &*app.told("c1")), ("main mate topic", "0\n"), "{set_up}");
+        app.sh("git fetch -q");
+    }
+}
+
+#[tokio::test]
 async fn netrc_serves_too_and_a_missing_login_is_named() {
     let (app, site) = served().await;
     turn_with(&app, &[], &["git push origin main:topic"], &["approve"]).await;

@@ -81,6 +81,7 @@ impl Call<'_> {
         let Self { link, outside, folder, .. } = self;
         let settings = outside.settings(folder).await?;
         let client = client(&outside, &settings, &bare).await?;
+        let whole = settings.with_login(&whole);
         let state = Mutex::new(State { url: bare, login: None, untried: Logins::new(whole) });
         let lease = Lease(served, random_name()?);
         served.0.lock().insert(lease.1.clone(), Arc::new(Repository { direction, client, outside, settings, state }));

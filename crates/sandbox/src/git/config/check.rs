@@ -72,6 +72,8 @@ pub enum Objection {
     Key { key: String, why: &'static str },
     #[error("It is not in git's syntax.")]
     Syntax,
+    #[error("A line whose credential Tiller hides was changed. Set or unset the whole key with `git config`.")]
+    Credential,
     #[error("It sets more than {MOST_ADDED} keys at once.")]
     TooMany,
 }

@@ -1,10 +1,11 @@
-//! Stores a repository's config for a confined git, which cannot write it.
+//! Git's config as a confined git has it: a copy without credentials to read, and Tiller to store its changes.
 //!
-//! The file is written in place, since a new file would lose the read-only mount in every sandbox that has one. Such a
+//! The real file is written in place, since a new file would lose the read-only mount in every sandbox that has one. Such a
 //! write can be torn, so the old and the new bytes first go to a journal in Tiller's home.
 
 mod check;
 mod parse;
+mod redact;
 
 use std::{
     fs::{self, File},
@@ -16,8 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use self::check::{Objection, check};
 use crate::{
-    Policy,
+    Layer, Policy, disk,
     folder::{self, Folder},
+    lease::private_folder,
     policy::{Layout, Rule},
 };
 
@@ -72,6 +74,7 @@ pub(crate) fn store(policy: &Policy, path: &Path, new: Vec<u8>) -> Result<(), Fa
     recover(policy);
     let mut file = open_for_update(path)?;
     let old = read(&file)?;
+    let new = redact::restore(&new, &old).ok_or(Objection::Credential)?;
     let work_tree = path.parent().filter(|folder| folder.ends_with(".git")).and_then(Path::parent);
     check(&old, &new, policy, work_tree)?;
     if old == new {
@@ -90,7 +93,35 @@ pub(crate) fn store(policy: &Policy, path: &Path, new: Vec<u8>) -> Result<(), Fa
         overwrite(&mut file, &intent.old)?;
     }
     journal.set_len(0)?;
-    Ok(written?)
+    written?;
+    if copy_path(policy, path).exists() {
+        write_copy(policy, path, &redact::redact(&intent.new))?;
+    }
+    Ok(())
+}
+
+/// Brings the copy of a config up to date, and tells where it lies. `None` if the config holds no credential.
+pub(crate) fn redacted_copy(policy: &Policy, path: &Path) -> io::Result<Option<PathBuf>> {
+    let Some(config) = disk::read_bytes(path) else { return Ok(None) };
+    let redacted = redact::redact(&config);
+    if redacted == config {
+        return Ok(None);
+    }
+    write_copy(policy, path, &redacted).map(Some)
+}
+
+/// All sandboxes of the project mount the same copy, so it is written in place too.
+fn write_copy(policy: &Policy, path: &Path, redacted: &[u8]) -> io::Result<PathBuf> {
+    let copy = copy_path(policy, path);
+    if fs::read(&copy).ok().as_deref() != Some(redacted) {
+        private_folder().recursive(true).create(folder::split(&copy)?.0)?;
+        overwrite(&mut File::options().write(true).create(true).truncate(false).open(&copy)?, redacted)?;
+    }
+    Ok(copy)
+}
+
+fn copy_path(policy: &Policy, path: &Path) -> PathBuf {
+    Layer::of_project(policy).git_config(path)
 }
 
 /// Finishes a write that a crash cut short.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::mounting;
 use crate::{
     policy::{Layout, Rule},
-    system::helper,
+    system::{confined::Redacted, helper},
 };
 
 pub const ARGUMENT: &str = "--amend-sandbox";
@@ -28,7 +28,12 @@ struct Change {
     is_in_layer: bool,
 }
 
-pub(super) async fn request(mounts: &OwnedFd, layout: &Layout, changes: &[(PathBuf, Rule)]) -> io::Result<()> {
+pub(super) async fn request(
+    mounts: &OwnedFd,
+    layout: &Layout,
+    changes: &[(PathBuf, Rule)],
+    redacted: &Redacted,
+) -> io::Result<()> {
     let holds_mounts =
         |folder: &Path| layout.rules.keys().any(|path| path.starts_with(folder) && path != folder && path.exists());
     // A new bind of the person's folder would cover the masks in it.
@@ -40,33 +45,46 @@ pub(super) async fn request(mounts: &OwnedFd, layout: &Layout, changes: &[(PathB
         rule: *rule,
         is_in_layer: layout.is_in_layer(path),
     };
-    let changes = serde_json::to_string(&changes.iter().map(change).collect::<Vec<_>>())?;
+    let changes: Vec<_> = changes.iter().filter(|(path, _)| !redacted.contains_key(path)).map(change).collect();
+    let request = serde_json::to_string(&(changes, redacted))?;
 
     let mut command = tokio::process::Command::new(helper::program()?);
-    helper::isolate(&mut command).arg(ARGUMENT).arg(changes).stdin(mounts.try_clone()?);
+    helper::isolate(&mut command).arg(ARGUMENT).arg(request).stdin(mounts.try_clone()?);
     let done = command.output().await?;
     if done.status.success() { Ok(()) } else { Err(io::Error::other(String::from_utf8_lossy(&done.stderr).trim())) }
 }
 
 /// The helper's side. Its input is the mount namespace.
 pub fn run() -> io::Result<()> {
-    let changes: Vec<Change> = serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
+    let (changes, redacted): (Vec<Change>, Redacted) =
+        serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
     let mounts = io::stdin();
     mounting::enter_owner_of(&mounts)?;
     // The person's own files are in sight only until the sandbox is entered.
     let (replacements, others): (Vec<_>, Vec<_>) =
         changes.iter().partition(|change| change.is_in_layer && change.rule == Rule::Readable);
-    if !replacements.is_empty() {
+    if !replacements.is_empty() || !redacted.is_empty() {
         mounting::unshare()?;
     }
     let copies =
         replacements.iter().map(|change| mounting::read_only_copy(&change.path)).collect::<io::Result<Vec<_>>>()?;
 
+    let covers = redacted.values().map(|copy| mounting::read_only_copy(copy)).collect::<io::Result<Vec<_>>>()?;
     mounting::enter(&mounts)?;
     for (change, copy) in replacements.iter().zip(&copies) {
         replace(&change.path, copy)?;
     }
-    others.into_iter().try_for_each(apply)
+    others.into_iter().try_for_each(apply)?;
+    redacted.keys().zip(&covers).try_for_each(|(path, copy)| cover(path, copy))
+}
+
+/// Shows a git config's copy in its place.
+fn cover(path: &Path, copy: &OwnedFd) -> io::Result<()> {
+    let (folder, name) = crate::folder::split(path)?;
+    rustix::process::fchdir(open_without_links(folder)?)?;
+    // A file in a layer still has its old mount, and one that was replaced elsewhere has lost it.
+    mounting::detach(name.as_ref()).ok();
+    mounting::attach(copy, name.as_ref())
 }
 
 /// Shows the person's new file where their old one was bound.

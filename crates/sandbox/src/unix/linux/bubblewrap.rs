@@ -143,6 +143,11 @@ fn mounts(plan: &Plan, temp: &TempFolder, helper: &Path) -> io::Result<BTreeMap<
             mounts.insert(path.clone(), Mount::File(temp.file_for(path, text)?));
         }
     }
+    for (path, copy) in plan.redacted {
+        if layout.rule_at(path).is_some() || !is_private(path) || shown.iter().any(|folder| path.starts_with(folder)) {
+            mounts.insert(path.clone(), Mount::File(copy.clone()));
+        }
+    }
     mounts.extend([("/dev".into(), Mount::Devices), ("/proc".into(), Mount::Processes)]);
     Ok(mounts)
 }

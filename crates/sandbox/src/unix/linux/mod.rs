@@ -39,7 +39,11 @@ pub(super) use self::{
     processes::{Strays, children},
     servers::ports_of,
 };
-use super::{Started, confined::Plan, id_of};
+use super::{
+    Started,
+    confined::{Plan, Redacted},
+    id_of,
+};
 use crate::{
     Caps, Error, Monitor,
     git::shim::Shims,
@@ -83,8 +87,11 @@ impl Sandbox {
     }
 
     /// Protects further paths while commands go on running.
-    pub async fn amend(&self, layout: &Layout, changes: &[(PathBuf, Rule)]) -> io::Result<()> {
-        if changes.is_empty() { Ok(()) } else { amend::request(&self.mounts, layout, changes).await }
+    pub async fn amend(&self, layout: &Layout, changes: &[(PathBuf, Rule)], redacted: &Redacted) -> io::Result<()> {
+        if changes.is_empty() && redacted.is_empty() {
+            return Ok(());
+        }
+        amend::request(&self.mounts, layout, changes, redacted).await
     }
 
     /// Where a path in its temporary folders lies on disk.

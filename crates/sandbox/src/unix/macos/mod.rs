@@ -81,7 +81,7 @@ impl Sandbox {
     }
 
     /// A profile goes by names, so a replaced file is still covered; but it cannot be added to.
-    pub async fn amend(&self, layout: &Layout, _: &[(PathBuf, Rule)]) -> io::Result<()> {
+    pub async fn amend(&self, layout: &Layout, _: &[(PathBuf, Rule)], _: &super::confined::Redacted) -> io::Result<()> {
         let covered = layout.rules.iter().all(|(path, rule)| self.layout.rules.get(path) == Some(rule));
         if covered { Ok(()) } else { Err(io::Error::other("there are new paths to protect")) }
     }
