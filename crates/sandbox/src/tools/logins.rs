@@ -1,5 +1,10 @@
 //! Takes the logins out of package managers' settings files that Tiller does not otherwise understand.
 
+use toml_edit::{
+    DocumentMut, TableLike,
+    visit_mut::{VisitMut, visit_table_like_mut},
+};
+
 use super::settings::without_logins;
 
 /// Maven keeps repositories' logins in the first, and a proxy's in the second.
@@ -9,12 +14,13 @@ const BUNDLER_SECTIONS: &[&str] = &["BUNDLE_BUILD__", "BUNDLE_GEM__", "BUNDLE_LO
 
 /// `None` if the file holds no login.
 pub(super) fn stripped(text: &str) -> Option<String> {
-    let kept = if text.trim_start().starts_with('<') {
-        XML_ELEMENTS.iter().fold(text.to_owned(), |text, name| without_element(&text, name))
+    let clean = if text.trim_start().starts_with('<') {
+        without_logins(&XML_ELEMENTS.iter().fold(text.to_owned(), |text, name| without_element(&text, name)), |_| {})
     } else {
+        // What can be cut out exactly goes first, so that a mirror on the same line stays.
+        let text = without_logins(&without_secret_keys(text), |_| {});
         text.split_inclusive('\n').filter(|line| !is_login(line)).collect()
     };
-    let clean = without_logins(&kept, |_| {});
     (clean != text).then_some(clean)
 }
 
@@ -39,9 +45,39 @@ fn without_element(text: &str, name: &str) -> String {
     kept + rest
 }
 
+/// Removes them from a text in TOML, also from its inline tables. Any other text stays as it is.
+fn without_secret_keys(text: &str) -> String {
+    let Ok(mut document) = text.parse::<DocumentMut>() else { return text.into() };
+    let mut remover = SecretKeyRemover { has_removed: false };
+    remover.visit_document_mut(&mut document);
+    if remover.has_removed { document.to_string() } else { text.into() }
+}
+
+struct SecretKeyRemover {
+    has_removed: bool,
+}
+
+impl VisitMut for SecretKeyRemover {
+    fn visit_table_like_mut(&mut self, table: &mut dyn TableLike) {
+        let keys: Vec<_> = table.iter().map(|(key, _)| key.to_owned()).filter(|key| names_secret(key)).collect();
+        for key in keys {
+            table.remove(&key);
+            self.has_removed = true;
+        }
+        visit_table_like_mut(self, table);
+    }
+}
+
 fn is_login(line: &str) -> bool {
     let key = line.split([':', '=']).next().unwrap_or_default().trim();
     let is_host = key.starts_with("BUNDLE_") && key.contains("__");
-    let names_secret = ["token", "password"].iter().any(|word| line.to_ascii_lowercase().contains(word));
-    (is_host && !BUNDLER_SECTIONS.iter().any(|section| key.starts_with(section))) || names_secret
+    let is_bundler_login = is_host && !BUNDLER_SECTIONS.iter().any(|section| key.starts_with(section));
+    // A mirror may be called `tokenizers.example.com`.
+    let mut without_hosts = line.to_ascii_lowercase();
+    without_logins(line, |url| without_hosts = without_hosts.replace(&format!("//{}", url.authority()), ""));
+    is_bundler_login || names_secret(&without_hosts)
+}
+
+fn names_secret(text: &str) -> bool {
+    ["token", "password"].iter().any(|word| text.to_ascii_lowercase().contains(word))
 }

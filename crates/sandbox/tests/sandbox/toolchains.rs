@@ -171,3 +171,27 @@ async fn settings_are_shown_without_their_logins() {
         assert!(seen.contains(kept), "{seen}");
     }
 }
+
+#[tokio::test]
+async fn a_mirror_that_shares_its_line_with_a_token_is_kept() {
+    let world = World::new();
+    let bun = format!(
+        "[install]\r\nregistry = {{ url = \"https://bun.example.test/\", token = \"{CANARY}\" }}\r\n# token = \"{CANARY}\"\r\n"
+    );
+    let files = [
+        (".bunfig.toml", bun),
+        (".config/go/env", format!("GOPROXY=https://token:{CANARY}@go.example.test/\n")),
+        (
+            ".condarc",
+            format!("channels:\n  - https://tokenizers.example.test/\n  - https://c.example.test/?token={CANARY}\n"),
+        ),
+    ];
+    for (name, text) in &files {
+        world.write(world.home.join(name), text);
+    }
+    let seen = world.ok(&world.confined(), &format!("cd; cat {}", files.map(|(name, _)| name).join(" "))).await;
+    assert!(!seen.contains(CANARY), "{seen}");
+    for host in ["bun", "go", "tokenizers"] {
+        assert!(seen.contains(&format!("https://{host}.example.test/")), "{seen}");
+    }
+}
