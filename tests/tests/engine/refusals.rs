@@ -66,6 +66,14 @@ async fn a_plan_is_not_told_to_ask_for_what_it_cannot_have() {
 }
 
 #[tokio::test]
+async fn neither_is_an_agent_that_is_held_to_certain_hosts() {
+    let agent = "---\nname: held\nhosts: [docs.example.test]\n---\nWork.";
+    let app = App::new(commands(&["touch ../beside"])).await.file("a.md", agent);
+    app.run(&["--task", "Go", "--agent", "a.md"]).await.expect(0);
+    assert!(app.told("c0").contains("refused a write") && !app.told("c0").contains("unconfined"), "{}", app.told("c0"));
+}
+
+#[tokio::test]
 async fn without_a_sandbox_a_header_in_gits_config_reaches_the_model_masked() {
     let app =
         App::new(commands(&["git config http.extraHeader; echo 'Authorization: Bearer YOUR_ACCESS_TOKEN'"])).await;

@@ -42,6 +42,8 @@ pub struct Policy {
     git_only: bool,
     /// If set, all of the workspace that may be written.
     only: Option<Vec<PathBuf>>,
+    /// Its agent may reach only certain hosts.
+    has_host_limit: bool,
     writable: Vec<PathBuf>,
     /// Tiller's home, and the paths that the person listed.
     secrets: Vec<PathBuf>,
@@ -88,6 +90,7 @@ impl Policy {
             read_only: false,
             git_only: false,
             only: None,
+            has_host_limit: false,
             writable: Vec::new(),
             secrets: vec![tiller_home.clone()],
             tiller_home,
@@ -162,9 +165,15 @@ impl Policy {
         self
     }
 
-    /// A plan, and an agent that is held to certain paths, run nothing outside the sandbox.
+    /// Says that the agent may reach only certain hosts. Each command's [`crate::Decide`] enforces which.
+    pub fn host_limit(mut self, has_host_limit: bool) -> Self {
+        self.has_host_limit = has_host_limit;
+        self
+    }
+
+    /// A plan, and an agent that is held to certain paths or hosts, run nothing outside the sandbox.
     pub(crate) fn may_be_left(&self) -> bool {
-        !self.read_only && self.only.is_none()
+        !self.read_only && self.only.is_none() && !self.has_host_limit
     }
 
     /// Whether a resolved path lies outside what [`Self::only`] left writable.
