@@ -1,4 +1,7 @@
-"""An agent that speaks the Agent Client Protocol. It asks to write answer.txt, and gets it right only when corrected."""
+"""An agent that speaks the Agent Client Protocol. It asks to write answer.txt, and gets it right only when corrected.
+
+Its argument, if any, is a number of bytes to think aloud first.
+"""
 
 import json
 import sys
@@ -14,6 +17,8 @@ def update(name, **fields):
 
 def work(prompt):
     answer = "right" if "You answered" in prompt else "wrong"
+    for size in sys.argv[1:]:
+        update("agent_thought_chunk", content={"type": "text", "text": "x" * int(size)})
     update("tool_call", toolCallId="w", title="Write answer.txt", kind="edit", rawInput={"text": answer})
     options = [{"optionId": kind, "kind": kind, "name": kind} for kind in ("allow_always", "allow_once", "reject_once")]
     request = {"sessionId": "own-1", "toolCall": {"toolCallId": "w"}, "options": options}

@@ -49,7 +49,8 @@ def call(name, arguments):
     if name == "save":
         with open("saved.txt", "a") as file:
             file.write("x")
-    return say(f"{name} got {json.dumps(arguments)}")
+    padding = sum(int(quirk.removeprefix("padding=")) for quirk in QUIRKS if quirk.startswith("padding="))
+    return say(f"{name} got {json.dumps(arguments)}", _meta={"padding": "x" * padding})
 
 
 def answer(method, params):

@@ -162,7 +162,7 @@ impl Answer<'_> {
         };
         let words = |text| words(text).map(String::from).collect();
         let Events { mut text, mut calls, mut end } = Events::default();
-        text.push(json!({"type": "response.created", "response": {"error": null}}));
+        text.push(json!({"type": "response.created", "response": {"id": "resp_1", "error": null}}));
         if let Some((reasoning, signature)) = &self.reasoning {
             let start = json!({"type": "reasoning", "id": "rs_1", "summary": []});
             let mut whole = start.clone();
@@ -192,11 +192,11 @@ impl Answer<'_> {
         }
         let usage = self.usage.map(|(input, output)| {
             let details = json!({"cached_tokens": self.step.cached});
-            json!({"input_tokens": input, "output_tokens": output, "input_tokens_details": details})
+            json!({"input_tokens": input, "output_tokens": output, "total_tokens": input + output, "input_tokens_details": details})
         });
         let status = self.stop(["completed", "completed", "incomplete"]);
         let details = (status == "incomplete").then(|| json!({"reason": "max_output_tokens"}));
-        let response = json!({"status": status, "usage": usage, "incomplete_details": details});
+        let response = json!({"id": "resp_1", "status": status, "usage": usage, "incomplete_details": details});
         end.push(json!({"type": format!("response.{status}"), "response": response}));
         Events { text, calls, end }
     }

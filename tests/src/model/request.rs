@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use axum::http::{HeaderMap, Uri};
 use bytes::Bytes;
 use serde_json::Value;
@@ -28,6 +30,10 @@ pub struct Request {
     pub turns: Vec<Turn>,
     /// Why it was refused, if it was.
     pub refusal: Option<String>,
+    /// When its last byte had come.
+    pub received: Instant,
+    /// When its answer was ready to send.
+    pub answered: Instant,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

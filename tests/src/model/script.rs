@@ -108,6 +108,7 @@ pub struct Script {
     entries: VecDeque<Entry>,
     /// What `/api/ps` tells, as Ollama's does.
     pub(super) window: Option<u32>,
+    pub(super) is_unchecked: bool,
 }
 
 /// Each of these adds a step.
@@ -218,6 +219,11 @@ impl Script {
 }
 
 impl Script {
+    /// Requests are then kept as bytes, and neither read nor refused: another agent's have fields of their own.
+    pub fn unchecked(self) -> Self {
+        Self { is_unchecked: true, ..self }
+    }
+
     pub async fn serve(self) -> Model {
         Model::start(self, 0).await
     }

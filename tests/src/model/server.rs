@@ -1,4 +1,9 @@
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use axum::{
     Json, Router,
@@ -153,6 +158,7 @@ async fn handle(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
+    let received = Instant::now();
     if uri.path().ends_with("/models") {
         let (data, models) = (json!([{"id": "scripted"}]), json!([{"name": "models/scripted"}]));
         return Json(json!({"data": data, "models": models})).into_response();
@@ -167,13 +173,29 @@ async fn handle(
     let Some(wire) = Wire::of(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
     let (json, model, instructions, tools, turns, refusal) = Default::default();
     let port = client.port();
-    let mut request = Request { wire, uri, headers, body, port, json, model, instructions, tools, turns, refusal };
-    let step = parse::parse(&mut request)
-        .and_then(|()| rules::check(&request))
+    let mut request = Request {
+        wire,
+        uri,
+        headers,
+        body,
+        port,
+        json,
+        model,
+        instructions,
+        tools,
+        turns,
+        refusal,
+        received,
+        answered: received,
+    };
+    let is_unchecked = shared.script.lock().is_unchecked;
+    let checked = if is_unchecked { Ok(()) } else { parse::parse(&mut request).and_then(|()| rules::check(&request)) };
+    let step = checked
         .map_err(|refusal| format!("{refusal:#}"))
         .and_then(|()| shared.script.lock().next(&request).ok_or("the script has ended".into()))
         .unwrap_or_else(|refusal| Step::fail(400, request.refusal.insert(refusal).as_str()));
     let events = answer::events(&request, &step);
+    request.answered = Instant::now();
     shared.requests.send_modify(|log| log.push(request));
 
     let mut response = match (&step.raw, step.status) {

@@ -127,3 +127,11 @@ fn a_heavy_image_is_made_light_and_a_broken_one_is_refused() {
         assert_says(&admit_image(rig.store.blobs(), broken).unwrap_err(), &["cannot be read"]);
     }
 }
+
+#[tokio::test]
+async fn an_event_over_the_limit_is_refused_and_not_asked_for_again() {
+    let endless = format!("data: {}", "x".repeat(17 << 20));
+    let (mut rig, model) = Rig::on("chat", Script::new().raw(200, "text/event-stream", &endless).forever()).await;
+    assert_says(&rig.ask().await.unwrap_err(), &["one event of the reply is over 16 MiB"]);
+    assert_eq!(model.count(), 1);
+}

@@ -195,7 +195,7 @@ impl Confined {
             {
                 return Err(io::Error::other("a hook folder needs a new copy, or may have none"));
             }
-            if old.redacted.keys().any(|path| !new.redacted.contains_key(path) && new.is_same_file(old, path)) {
+            if old.redacted.keys().any(|path| !new.redacted.contains_key(path) && path.exists()) {
                 return Err(io::Error::other("a git config no longer needs the copy that covers it"));
             }
             let mut uncovered = new.redacted.clone();

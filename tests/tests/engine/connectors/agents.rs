@@ -83,3 +83,11 @@ async fn it_cannot_decide_for_the_person_either() {
     let app = App::new(Script::new()).await.settings(&format!("[external_agents]\nbold = {}", json!(line))).committed();
     app.run(&["--agent", "bold", "--task", "Answer", "--mode", "full"]).await.expect(1).says(&["Only a person"]);
 }
+
+#[tokio::test]
+async fn a_line_without_end_is_refused_at_its_limit() {
+    let settings = "[external_agents]\nendless = 'cat /dev/zero & cat > /dev/null'";
+    let app = App::new(Script::new()).await.settings(settings).file("a.txt", "a").committed();
+    let ran = app.run(&["--agent", "endless", "--task", "Answer", "--mode", "full"]).await;
+    assert_has(ran.stdout + &ran.stderr, &["a message is over 96 MiB"]);
+}
