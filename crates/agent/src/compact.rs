@@ -1,7 +1,7 @@
 //! What a summary replaces, and what stays word for word.
 
 use tiller_protocol::{Part, ReplyPart};
-use tiller_providers::Message;
+use tiller_providers::ChatMessage;
 
 /// How much of the person's earlier requests stays, beside the last one.
 const KEPT_REQUESTS: usize = 16_000;
@@ -10,7 +10,7 @@ const MAX_ENTRY_BYTES: usize = 4_000;
 
 /// How many messages to replace, so that at most `share` of the text stays and no call is parted
 /// from its result.
-pub fn cut(messages: &[Message], share: f64) -> usize {
+pub fn cut(messages: &[ChatMessage], share: f64) -> usize {
     let sizes: Vec<_> = messages.iter().map(|message| retell(message, usize::MAX).len()).collect();
     let room = (sizes.iter().sum::<usize>() as f64 * share) as usize;
     let (mut cut, mut kept) = (messages.len(), 0);
@@ -19,7 +19,7 @@ pub fn cut(messages: &[Message], share: f64) -> usize {
         if kept > room {
             break;
         }
-        if !matches!(message, Message::Result(_)) {
+        if !matches!(message, ChatMessage::Result(_)) {
             cut = index;
         }
     }
@@ -27,9 +27,9 @@ pub fn cut(messages: &[Message], share: f64) -> usize {
 }
 
 /// The share of the text that would go, the summary itself aside.
-pub fn gain(messages: &[Message], requests: &[usize], share: f64) -> f64 {
+pub fn gain(messages: &[ChatMessage], requests: &[usize], share: f64) -> f64 {
     let length =
-        |messages: &[Message]| -> usize { messages.iter().map(|message| retell(message, usize::MAX).len()).sum() };
+        |messages: &[ChatMessage]| -> usize { messages.iter().map(|message| retell(message, usize::MAX).len()).sum() };
     let (kept, _) = apply(messages, requests, "", cut(messages, share));
     1.0 - length(&kept) as f64 / length(messages).max(1) as f64
 }
@@ -44,7 +44,12 @@ pub fn transcript(messages: &[Message], latest_request: Option<usize>) -> String
 }
 
 /// The conversation after a compaction, and where the person's requests are in it.
-pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: usize) -> (Vec<Message>, Vec<usize>) {
+pub fn apply(
+    messages: &[ChatMessage],
+    requests: &[usize],
+    summary: &str,
+    replaced: usize,
+) -> (Vec<ChatMessage>, Vec<usize>) {
     let replaced = replaced.min(messages.len());
     let (older, newer) = requests.split_at(requests.partition_point(|index| *index < replaced));
     // The task that began it all comes first, then the newest.
@@ -65,7 +70,7 @@ pub fn apply(messages: &[Message], requests: &[usize], summary: &str, replaced: 
         "<tiller>\nYour earlier steps no longer fit, and were replaced by these notes:\n\n{summary}\n</tiller>"
     );
     let mut result: Vec<_> = kept.iter().map(|index| messages[*index].clone()).collect();
-    result.push(Message::User(vec![Part::Text { text }]));
+    result.push(ChatMessage::User(vec![Part::Text { text }]));
     let moved = newer.iter().map(|index| index - replaced + result.len());
     let requests = (0..kept.len()).chain(moved).collect();
     result.extend_from_slice(&messages[replaced..]);
@@ -98,8 +103,8 @@ fn retell(message: &Message, longest: usize) -> String {
         ReplyPart::Reasoning { .. } => String::new(),
     };
     match message {
-        Message::User(parts) => parts.iter().map(said).collect(),
-        Message::Assistant(reply) => reply.parts.iter().map(replied).collect(),
-        Message::Result(result) => format!("Result: {}\n", short(&result.output)),
+        ChatMessage::User(parts) => parts.iter().map(said).collect(),
+        ChatMessage::Assistant(reply) => reply.parts.iter().map(replied).collect(),
+        ChatMessage::Result(result) => format!("Result: {}\n", short(&result.output)),
     }
 }

@@ -65,6 +65,6 @@ impl Consultation<'_> {
 pub(crate) fn conversation(instructions: &str, prompt: &str) -> Conversation {
     let mut conversation = Conversation::default();
     conversation.set_context(instructions.into(), Vec::new());
-    conversation.push(Message::User(vec![Part::Text { text: prompt.into() }]));
+    conversation.push(ChatMessage::User(vec![Part::Text { text: prompt.into() }]));
     conversation
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use tiller_protocol::{Detail, EventBody, Extent, Part, ToolResult};
-use tiller_providers::Message;
+use tiller_providers::ChatMessage;
 
 /// How much of the rules and skills is given again after a summary. More would fill the room that a summary has just made.
 const MAX_LASTING_BYTES: usize = 96 << 10;
@@ -65,11 +65,13 @@ impl KnowledgeState {
     }
 
     /// What still holds, but is no longer among the messages.
-    pub(crate) fn lost(&self, messages: &[Message]) -> Vec<String> {
-        let is_in = |kept: &str, message: &Message| match message {
-            Message::User(parts) => parts.iter().any(|part| matches!(part, Part::Text { text } if text.contains(kept))),
-            Message::Result(result) => result.output == kept,
-            Message::Assistant(_) => false,
+    pub(crate) fn lost(&self, messages: &[ChatMessage]) -> Vec<String> {
+        let is_in = |kept: &str, message: &ChatMessage| match message {
+            ChatMessage::User(parts) => {
+                parts.iter().any(|part| matches!(part, Part::Text { text } if text.contains(kept)))
+            }
+            ChatMessage::Result(result) => result.output == kept,
+            ChatMessage::Assistant(_) => false,
         };
         let mut room = MAX_LASTING_BYTES;
         let newest_first = self.lasting.iter().rev().map(|(_, text)| text);

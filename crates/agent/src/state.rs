@@ -10,7 +10,7 @@ use tiller_protocol::{
     MessageId, NETWORK, Outcome, Part, QueuedMessage, ReminderKind, Reply, Request, Ruling, ScriptTool, Seq,
     StopReason, Time, ToolCall, ToolKind, ToolResult, TurnStatus, UNSAVED,
 };
-use tiller_providers::{Conversation, Message};
+use tiller_providers::{ChatMessage, Conversation};
 use tiller_tools::Versions;
 
 use crate::{GoalState, KnowledgeState, command_gate::CHECKOUT, compact};
@@ -134,7 +134,7 @@ impl State {
                 self.unanswered = Some(Unanswered { message, needed_reply: self.needs_reply });
                 self.take_notes(seq);
                 self.requests.push(self.conversation.messages().len());
-                self.conversation.push(Message::User(parts));
+                self.conversation.push(ChatMessage::User(parts));
                 self.last_text.clear();
                 self.needs_reply = true;
                 self.task = seq;
@@ -225,7 +225,7 @@ impl State {
     pub fn take_notes(&mut self, seen: Seq) {
         for (_, text) in self.notes.extract_if(.., |(seq, _)| *seq <= seen) {
             let text = format!("<tiller>\n{text}\n</tiller>");
-            self.conversation.push(Message::User(vec![Part::Text { text }]));
+            self.conversation.push(ChatMessage::User(vec![Part::Text { text }]));
         }
     }
 
@@ -281,7 +281,7 @@ impl State {
         self.replay.clear();
         self.checks.clear();
         self.last_text = reply.text();
-        self.conversation.push(Message::Assistant(reply));
+        self.conversation.push(ChatMessage::Assistant(reply));
     }
 
     /// Keeps what recovery must know of a call: what it was about, and whether it has reached outside.

@@ -22,7 +22,7 @@ use tokio_util::{
     sync::CancellationToken,
 };
 
-use crate::{Attempt, Log, Program, shorten};
+use crate::{Log, Program, shorten};
 
 /// Each with the commands that make it speak the protocol. The first that is installed is used.
 pub const AGENTS: &[(&str, &[&str])] = &[
@@ -55,7 +55,7 @@ pub fn transport(
 }
 
 /// Whoever stands over the agent.
-pub struct Overseer {
+pub struct Handlers {
     pub show: Arc<dyn Fn(&str) + Send + Sync>,
     /// Given the kind of a call and what it would do, says whether it may.
     pub permit: Arc<dyn Fn(String, String) -> BoxFuture<'static, bool> + Send + Sync>,
@@ -126,17 +126,18 @@ pub async fn prompt(
     line: String,
     folder: &Path,
     text: String,
-    overseer: Overseer,
-) -> Attempt<Receipt> {
+    handlers: Handlers,
+) -> Result<Receipt, String> {
     let (program, pipes) = Program::start(runner, line, folder, Log::default()).await?;
-    let Overseer { show, permit, stop } = overseer;
+    let Handlers { show, permit, stop } = handlers;
     let receipt = Arc::new(Mutex::new(Receipt::default()));
-    let (heard, asked) = (receipt.clone(), receipt.clone());
+    let reported = receipt.clone();
+    let asked = receipt.clone();
     let client = Client
         .v1()
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
-                heard.lock().hear(notification.update).inspect(|text| show(text));
+                reported.lock().hear(notification.update).inspect(|text| show(text));
                 Ok(())
             },
             on_receive_notification!(),

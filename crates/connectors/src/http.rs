@@ -6,11 +6,9 @@ use reqwest::{Client, ClientBuilder, Response, header::CONTENT_TYPE, redirect::P
 use tiller_http::{BoundedBody, client_builder, read_body, root_cause};
 use url::Url;
 
-use crate::Attempt;
-
 pub(crate) const MOST_REDIRECTS: usize = 10;
 
-pub(crate) fn client(url: &Url) -> Attempt<Client> {
+pub(crate) fn client(url: &Url) -> Result<Client, String> {
     client_builder(url).build().map_err(explain)
 }
 
@@ -22,7 +20,7 @@ pub(crate) fn builder_within_origin(url: &Url) -> ClientBuilder {
     }))
 }
 
-pub fn parse_url(text: &str) -> Attempt<Url> {
+pub fn parse_url(text: &str) -> Result<Url, String> {
     let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| format!("`{text}` is not a URL that starts with http:// or https://."))
 }
@@ -46,7 +44,7 @@ pub(crate) struct Body {
 }
 
 impl Body {
-    pub async fn read(mut response: Response, limit: usize) -> Attempt<Self> {
+    pub async fn read(mut response: Response, limit: usize) -> Result<Self, String> {
         let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
         let BoundedBody { bytes, is_cut } = read_body(&mut response, limit).await.map_err(explain)?;
         Ok(Self { bytes, is_cut, media_type })
@@ -73,12 +71,12 @@ impl Body {
 }
 
 /// Sends a request to a service that answers in JSON. A refusal names its status and what it said.
-pub(crate) async fn json(request: reqwest::RequestBuilder) -> Attempt<serde_json::Value> {
+pub(crate) async fn json(request: reqwest::RequestBuilder) -> Result<serde_json::Value, String> {
     let body = succeed(request).await?;
     serde_json::from_slice(&body.bytes).map_err(|_| "its answer is not JSON".into())
 }
 
-pub(crate) async fn succeed(request: reqwest::RequestBuilder) -> Attempt<Body> {
+pub(crate) async fn succeed(request: reqwest::RequestBuilder) -> Result<Body, String> {
     let response = request.send().await.map_err(explain)?;
     let status = response.status();
     let body = Body::read(response, 4 << 20).await?;
@@ -89,7 +87,7 @@ pub(crate) async fn succeed(request: reqwest::RequestBuilder) -> Attempt<Body> {
 }
 
 /// Posts JSON to a webhook. Any status but a success is a failure.
-pub async fn post(url: &str, payload: &serde_json::Value, patience: Duration) -> Attempt<()> {
+pub async fn post(url: &str, payload: &serde_json::Value, patience: Duration) -> Result<(), String> {
     let url = parse_url(url)?;
     succeed(client(&url)?.post(url).json(payload).timeout(patience)).await.map(drop)
 }

@@ -11,7 +11,7 @@ pub mod mcp;
 mod names;
 pub mod openapi;
 mod program;
-mod scripts;
+mod script_digest;
 pub mod voice;
 pub mod web;
 
@@ -26,11 +26,8 @@ pub(crate) use self::{
 pub use self::{
     names::{is_valid_name, unique_names},
     program::{Log, installed},
-    scripts::Scripts,
+    script_digest::ScriptDigest,
 };
-
-/// The error is a cause in words, for a person or a model.
-pub type Attempt<T> = Result<T, String>;
 
 #[derive(Clone, Serialize)]
 pub struct ToolInfo {

@@ -21,7 +21,8 @@ pub fn unique_names(wishes: &[(String, String)], longest: usize) -> Vec<String> 
         false => wish.split(|it| !is_allowed(it)).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_"),
     };
     let cleaned: Vec<_> = wishes.iter().map(|(wish, _)| clean(wish)).collect();
-    let (as_wished, as_cleaned) = (count(wishes.iter().map(|(wish, _)| wish)), count(&cleaned));
+    let as_wished = count(wishes.iter().map(|(wish, _)| wish));
+    let as_cleaned = count(&cleaned);
     let mut taken: HashSet<String> = cleaned.iter().cloned().collect();
     let name = |((wish, identity), name): (&(String, String), &String)| {
         let rivals = if wish == name { as_wished[wish] } else { as_cleaned[name] };

@@ -7,8 +7,6 @@ use tiller_sandbox::{Command, Pipes, Runner, Stopper, Update};
 use tiller_secrets::cut;
 use tokio::sync::watch;
 
-use crate::Attempt;
-
 const LONGEST_LOG: usize = 32 << 10;
 const LAST_WORDS: usize = 600;
 const SETTLING: Duration = Duration::from_millis(300);
@@ -44,7 +42,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub async fn start(runner: &Runner, line: String, folder: &Path, log: Log) -> Attempt<(Self, Pipes)> {
+    pub async fn start(runner: &Runner, line: String, folder: &Path, log: Log) -> Result<(Self, Pipes), String> {
         let (mut process, pipes) = runner.attach(Command::new(line, folder)).await.map_err(|it| it.to_string())?;
         let (exited, status) = watch::channel(None);
         let program = Self { log: log.clone(), stopper: process.stopper(), status };
@@ -95,7 +93,7 @@ impl Drop for Program {
 }
 
 /// A shell line that runs exactly these words.
-pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> Attempt<String> {
+pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<String, String> {
     shlex::try_join(words).map_err(|_| "the command holds a NUL character".into())
 }
 

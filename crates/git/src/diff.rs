@@ -43,7 +43,8 @@ pub(crate) struct LineDiff<'a> {
 impl<'a> LineDiff<'a> {
     pub fn new(old: &'a [u8], new: &'a [u8]) -> Self {
         let lines = |text: &'a [u8]| text.split_inclusive(|&b| b == b'\n').collect::<Vec<_>>();
-        let (old, new) = (lines(old), lines(new));
+        let old = lines(old);
+        let new = lines(new);
         let deadline = Some(Instant::now() + LINE_BUDGET);
         let ops = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
         Self { old, new, ops }
@@ -76,7 +77,8 @@ impl<'a> LineDiff<'a> {
     }
 
     pub fn edits(&self) -> Vec<Edit<'_>> {
-        let (mut edits, mut line) = (Vec::new(), 0);
+        let mut edits = Vec::new();
+        let mut line = 0;
         for op in &self.ops {
             let old = line..line + op.old_range().len();
             line = old.end;
@@ -115,7 +117,8 @@ impl<'a> LineDiff<'a> {
 
     /// The old version after `edits`, which are in order and do not overlap.
     pub fn old_with<'b>(&'b self, edits: &[Edit<'b>]) -> Vec<&'b [u8]> {
-        let (mut lines, mut next) = (Vec::new(), 0);
+        let mut lines = Vec::new();
+        let mut next = 0;
         for edit in edits {
             lines.extend(self.old[next..edit.old.start].iter().chain(edit.new));
             next = edit.old.end;
@@ -166,7 +169,8 @@ impl<'a> LineDiff<'a> {
 
 /// How much of two lines their common start and end make up, in percent.
 fn likeness(a: &[u8], b: &[u8]) -> usize {
-    let (a, b) = (a.trim_ascii(), b.trim_ascii());
+    let a = a.trim_ascii();
+    let b = b.trim_ascii();
     let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count();
     200 * (start + end) / (a.len() + b.len()).max(1)
@@ -199,18 +203,19 @@ fn mark_words(lines: &mut [DiffLine], deadline: Instant) {
 
 /// A word's line within its run, and its place there in UTF-16 units.
 #[derive(Clone, Copy)]
-struct Place {
+struct WordSpan {
     line: usize,
     start: u32,
     end: u32,
 }
 
 /// The words that differ between the first `removed` lines and the rest. None, if most do.
-fn changed_words(run: &[DiffLine], removed: usize, deadline: Instant) -> Vec<Place> {
-    let side = |lines: Range<usize>| -> (Vec<&str>, Vec<Place>) {
+fn changed_words(run: &[DiffLine], removed: usize, deadline: Instant) -> Vec<WordSpan> {
+    let side = |lines: Range<usize>| -> (Vec<&str>, Vec<WordSpan>) {
         lines.flat_map(|line| words(&run[line].text, line)).unzip()
     };
-    let ((old, old_places), (new, new_places)) = (side(0..removed), side(removed..run.len()));
+    let (old, old_places) = side(0..removed);
+    let (new, new_places) = side(removed..run.len());
     let ops = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
     let (same, changed): (Vec<_>, Vec<_>) = ops.iter().partition(|op| op.tag() == DiffTag::Equal);
 
@@ -224,7 +229,7 @@ fn changed_words(run: &[DiffLine], removed: usize, deadline: Instant) -> Vec<Pla
 }
 
 /// Runs of letters and digits, runs of spaces, and single signs.
-fn words(mut text: &str, line: usize) -> impl Iterator<Item = (&str, Place)> {
+fn words(mut text: &str, line: usize) -> impl Iterator<Item = (&str, WordSpan)> {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut end = 0;
     std::iter::from_fn(move || {
@@ -237,6 +242,6 @@ fn words(mut text: &str, line: usize) -> impl Iterator<Item = (&str, Place)> {
         (word, text) = text.split_at(length.unwrap_or(text.len()));
         let start = end;
         end += word.encode_utf16().count() as u32;
-        Some((word, Place { line, start, end }))
+        Some((word, WordSpan { line, start, end }))
     })
 }

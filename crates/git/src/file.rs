@@ -74,7 +74,9 @@ impl Stamp {
             (file.mode() & 0o777, changed.saturating_add(file.ctime_nsec()), file.ino())
         };
         #[cfg(not(unix))]
-        let (permissions, changed, inode) = (0o644, modified.max(born as i64), 0_u64);
+        let permissions = 0o644;
+        let changed = modified.max(born as i64);
+        let inode = 0_u64;
         let mode = if file.is_symlink() { LINK } else { permissions };
         Self { mode, size: file.len(), modified, changed, identity: born ^ inode.rotate_left(32) }
     }

@@ -103,7 +103,8 @@ impl HookWatch {
 
     /// What the command's move of `HEAD` should have changed, where it could not write the hook folder.
     pub fn left_behind(&self) -> Vec<HookChange> {
-        let (history, now) = (&self.history, self.history.checked_out());
+        let history = &self.history;
+        let now = self.history.checked_out();
         if now == self.tracked_before || history.was_reset() {
             return Vec::new();
         }
@@ -261,7 +262,8 @@ impl History {
 
     /// By their paths in the work tree. A command may have made the tree, so a name that leads elsewhere is left out.
     fn files_in(&self, folder: &Tree) -> BTreeMap<PathBuf, (u32, Oid)> {
-        let (top, mut files) = (self.work_tree.join(&self.hooks), BTreeMap::new());
+        let top = self.work_tree.join(&self.hooks);
+        let mut files = BTreeMap::new();
         let mut entries = 0;
         _ = folder.walk(TreeWalkMode::PreOrder, |inner, entry| {
             let name = format!("{inner}{}", String::from_utf8_lossy(entry.name_bytes()));

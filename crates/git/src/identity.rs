@@ -24,7 +24,8 @@ pub fn origin(folder: &Path) -> Option<String> {
 pub fn changed_since(folder: &Path, note: &str, paths: &[String], second: i64) -> Option<Vec<PathBuf>> {
     let repo = Repository::discover(folder).ok()?;
     let prefix = inside(&repo, folder)?;
-    let (mut then, mut next) = (repo.head().ok()?.peel_to_commit().ok(), None);
+    let mut then = repo.head().ok()?.peel_to_commit().ok();
+    let mut next = None;
     while let Some(later) = then.take_if(|commit| commit.time().seconds() > second) {
         (then, next) = (later.parent(0).ok(), Some(later));
     }

@@ -110,7 +110,8 @@ impl Texts {
     fn load(store: &Store, sides: Sides) -> Result<Option<Self>> {
         let [base, Some(ours), Some(theirs)] = sides.map(regular) else { return Ok(None) };
         let base = base.map_or(Ok(Vec::new()), |base| store.get(base.id))?;
-        let (ours, theirs) = (store.get(ours.id)?, store.get(theirs.id)?);
+        let ours = store.get(ours.id)?;
+        let theirs = store.get(theirs.id)?;
         let binary = [&base, &ours, &theirs].into_iter().any(|bytes| is_binary(bytes));
         Ok((!binary).then_some(Self { base, ours, theirs }))
     }
@@ -130,7 +131,8 @@ impl Texts {
 
     /// The merged text, with their lines where the two clash, and whether they clash nowhere.
     fn by_lines(&self) -> (Vec<u8>, bool) {
-        let (ours, theirs) = (LineDiff::new(&self.base, &self.ours), LineDiff::new(&self.base, &self.theirs));
+        let ours = LineDiff::new(&self.base, &self.ours);
+        let theirs = LineDiff::new(&self.base, &self.theirs);
         let theirs = TheirEdits::of(&theirs);
         let mut edits = theirs.whole.clone();
         let mut clean = true;
@@ -146,7 +148,8 @@ impl Texts {
     }
 
     fn overlap(&self) -> Vec<u8> {
-        let (ours, theirs) = (LineDiff::new(&self.base, &self.ours), LineDiff::new(&self.base, &self.theirs));
+        let ours = LineDiff::new(&self.base, &self.ours);
+        let theirs = LineDiff::new(&self.base, &self.theirs);
         let theirs = TheirEdits::of(&theirs);
         let mut edits = ours.line_edits();
         edits.retain(|edit| theirs.relation(edit) != Relation::Apart);

@@ -72,7 +72,8 @@ impl Checkpoints {
     /// As [`Self::pack`], but all the work under `folder`, committed or not. `records` are the turns that did it,
     /// oldest first: they tell which commits are theirs and, outside a repository, which files.
     pub fn pack_work(&self, folder: &Path, records: &[String], withhold: impl Fn(&str, &[u8]) -> bool) -> Result<Pack> {
-        let (store, mut packer) = (self.open()?, Packer::new(withhold));
+        let store = self.open()?;
+        let mut packer = Packer::new(withhold);
         let recorded = recorded(&store, records);
         packer.pack.is_unrecorded = recorded.is_err();
         let recorded = recorded.unwrap_or_default();
@@ -93,7 +94,8 @@ impl Checkpoints {
     pub fn unpack(&self, folder: &Path, pack: &Pack) -> Result<Applied> {
         let root = dunce::canonicalize(folder).or_fail_at("open", folder)?;
         let _alone = self.lock_root(&root)?;
-        let (store, resolution) = (self.open()?, Resolution::default());
+        let store = self.open()?;
+        let resolution = Resolution::default();
         let mut plan = Plan::new(&store, &root, &resolution, Style::Git);
         let mut seen = HashSet::new();
         let commits = pack.commits.as_ref().filter(|commits| commits.are_in(&root));
@@ -164,8 +166,10 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
             paths.into_iter().partition(|path| filtered.contains_key(&checkout.full(path)));
         self.pack.left_out.extend(filtered);
 
-        let (at_start, at_head) = (checkout.export(start, &paths)?, checkout.export(head, &paths)?);
-        let (now, mut committed) = (checkout.files(&paths)?, BTreeMap::new());
+        let at_start = checkout.export(start, &paths)?;
+        let at_head = checkout.export(head, &paths)?;
+        let now = checkout.files(&paths)?;
+        let mut committed = BTreeMap::new();
         for path in paths {
             let versions = [at_start.path(), at_head.path(), now.root_of(&path)];
             let versions = versions.map(|root| file::find(root, &path, LARGEST_FILE));
@@ -184,7 +188,8 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
     fn add_ignored(&mut self, checkout: &Checkout, recorded: &Changeset) {
         let paths = recorded.files.iter().map(|change| &change.path).filter(|path| file::check_path(path).is_ok());
         let ignored = checkout.repo.ignored_among(&Vec::from_iter(paths.map(|path| checkout.full(path))));
-        let (index, prefix) = (checkout.index().unwrap_or_default(), checkout.full(""));
+        let index = checkout.index().unwrap_or_default();
+        let prefix = checkout.full("");
         let untracked = ignored.iter().filter(|path| index.get(path).is_none());
         self.pack.left_out.extend(untracked.filter_map(|path| Some(path.strip_prefix(&prefix)?.to_owned())));
     }
@@ -237,7 +242,8 @@ fn recorded(store: &Store, records: &[String]) -> Result<Changeset> {
 
 /// Where the checkout stood before `commits`, which are newest first. `None` is before the very first commit.
 fn start_of(checkout: &Checkout, commits: &[CommitInfo]) -> Option<Oid> {
-    let (repo, head) = (&checkout.repo, checkout.base?);
+    let repo = &checkout.repo;
+    let head = checkout.base?;
     let Some(oldest) = commits.iter().rev().find_map(|it| repo.commit(it.id.parse().ok()?)) else {
         return Some(head);
     };

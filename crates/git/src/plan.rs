@@ -201,7 +201,8 @@ impl<'a> Plan<'a> {
 
     /// Changes every file and runs `then`, or changes none. The caller holds the root's lock.
     pub fn apply(self, Label { id, note }: Label, then: impl FnOnce() -> Result<()>) -> Result<Applied> {
-        let (store, root) = (self.store, self.root.clone());
+        let store = self.store;
+        let root = self.root.clone();
         let (changes, conflicts) = self.finish();
         if !conflicts.is_empty() {
             return Ok(Applied { conflicts, ..Applied::default() });

@@ -66,7 +66,8 @@ impl<'a> Command<'a> {
     }
 
     fn rewrites(&self, checkout: &Checkout) -> Option<Vec<Changed>> {
-        let (repo, head) = (&checkout.repo, checkout.base?);
+        let repo = &checkout.repo;
+        let head = checkout.base?;
         let between = |old: Option<Oid>, new: Oid| checkout.differences(old, Some(new)).ok();
         let own_changes = |revision: &str| {
             let (old, new) =
@@ -106,7 +107,8 @@ impl<'a> Command<'a> {
 }
 
 fn uncommitted(checkout: &Checkout, with_untracked: bool) -> Option<Vec<Changed>> {
-    let (index, mut changed) = (checkout.index().ok()?, checkout.changed().ok()?);
+    let index = checkout.index().ok()?;
+    let mut changed = checkout.changed().ok()?;
     let is_untracked = |it: &Changed| it.kind == ChangeKind::Added && index.get(&it.path).is_none();
     changed.retain(|it| !it.repository && (with_untracked || !is_untracked(it)));
     Some(changed)

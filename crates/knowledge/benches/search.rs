@@ -13,7 +13,7 @@ use std::{
 };
 
 use serde_json::Value;
-use tiller_knowledge::{Library, Memories, Place, Search};
+use tiller_knowledge::{Library, Location, Memories, Search};
 use tiller_protocol::KnowledgeHit;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -64,7 +64,7 @@ fn search(library: &mut Library, query: &str) -> Vec<KnowledgeHit> {
 }
 
 fn open(root: &Path) -> Library {
-    Library::open(Place::of(root), &root.join(".cache"), true)
+    Library::open(Location::of(root), &root.join(".cache"), true)
 }
 
 fn write_note(root: &Path, name: &str, title: &str, text: &str) -> Result<()> {

@@ -17,9 +17,10 @@ pub fn expand(template: &str, text: &str, words: &[String], first: usize) -> Str
     }
     let number = |found: &Captures, group| found.get(group)?.as_str().parse::<usize>().ok();
     let replace = |found: &Captures| match (number(found, 1), number(found, 2)) {
-        (Some(place), _) => words.get(place).cloned().unwrap_or_default(),
-        (_, Some(place)) => {
-            let word = place.checked_sub(first).and_then(|place| words.get(place)).filter(|_| found.get(3).is_none());
+        (Some(position), _) => words.get(position).cloned().unwrap_or_default(),
+        (_, Some(position)) => {
+            let word =
+                position.checked_sub(first).and_then(|position| words.get(position)).filter(|_| found.get(3).is_none());
             word.cloned().unwrap_or_else(|| found[0].into())
         }
         _ if &found[0] == "$ARGUMENTS" => text.into(),

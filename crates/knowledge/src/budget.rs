@@ -2,7 +2,7 @@
 
 use tiller_protocol::{Extent, Given, GivenReason};
 
-use crate::{Found, Page, entry::one_line, index::Query, place::version};
+use crate::{Found, Page, entry::one_line, index::Query, location::version};
 
 /// A note this short is given whole: a summary would save nothing.
 const SHORT: usize = 500;
@@ -13,7 +13,7 @@ const OVERVIEW_FROM: f32 = 0.45;
 
 /// What one event gives to the model.
 #[derive(Default)]
-pub struct Gift {
+pub struct Briefing {
     pub items: Vec<Given>,
     pub text: String,
 }
@@ -23,7 +23,7 @@ fn tokens(text: &str) -> usize {
     text.chars().map(|it| if it.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
 }
 
-impl Gift {
+impl Briefing {
     pub fn add(&mut self, page: &Page, heading: &str, reason: GivenReason) {
         self.push(page, render(page, heading, Extent::Full), Extent::Full, reason);
     }
@@ -72,7 +72,9 @@ impl Gift {
         if self.has(page) {
             return;
         }
-        let (path, title, status) = (page.entry.path.clone(), page.entry.title.clone(), page.entry.standing());
+        let path = page.entry.path.clone();
+        let title = page.entry.title.clone();
+        let status = page.entry.standing();
         self.items.push(Given {
             path,
             title,
@@ -103,7 +105,8 @@ pub fn render(Page { entry, body }: &Page, heading: &str, extent: Extent) -> Str
 
 /// Its opening, and then only its headings.
 fn overview(body: &str) -> String {
-    let (mut text, mut spent) = (String::new(), 0);
+    let mut text = String::new();
+    let mut spent = 0;
     for line in body.lines() {
         let is_opening = spent < OVERVIEW * 2 / 3;
         if is_opening || (line.starts_with('#') && spent < OVERVIEW) {

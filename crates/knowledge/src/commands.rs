@@ -49,11 +49,14 @@ pub fn slash(message: &str) -> Option<(&str, &str)> {
 pub fn mentions(message: &str) -> Vec<&str> {
     let starts = message
         .match_indices('#')
-        .filter(|(place, _)| !message[..*place].ends_with(|it: char| it.is_ascii_alphanumeric() || it == '#'));
-    let named = starts.filter_map(|(place, _)| match message[place + 1..].strip_prefix('"') {
+        .filter(|(position, _)| !message[..*position].ends_with(|it: char| it.is_ascii_alphanumeric() || it == '#'));
+    let named = starts.filter_map(|(position, _)| match message[position + 1..].strip_prefix('"') {
         Some(quoted) => Some(quoted.split_once('"')?.0),
         None => Some(
-            message[place + 1..].split(char::is_whitespace).next()?.trim_end_matches(|it: char| !it.is_alphanumeric()),
+            message[position + 1..]
+                .split(char::is_whitespace)
+                .next()?
+                .trim_end_matches(|it: char| !it.is_alphanumeric()),
         ),
     });
     named.filter(|name| !name.is_empty()).take(MOST_MENTIONS).collect()

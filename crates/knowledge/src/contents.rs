@@ -7,7 +7,7 @@ use tiller_protocol::{Handling, Standing};
 use crate::{
     Library,
     entry::{one_line, parent},
-    links, place,
+    links, location,
 };
 
 pub const PATH: &str = ".agents/index.md";
@@ -19,7 +19,7 @@ const MOST_EDGES: usize = 400;
 
 /// The file as it should be, if it has a generated part that is out of date.
 pub fn renewed(library: &Library) -> Option<String> {
-    let old = library.place.read(PATH).ok()?;
+    let old = library.location.read(PATH).ok()?;
     let (before, rest) = old.split_once(START)?;
     let new = format!("{before}{START}\n{}{END}{}", listing(library), rest.split_once(END)?.1);
     (new != old).then_some(new)
@@ -27,20 +27,21 @@ pub fn renewed(library: &Library) -> Option<String> {
 
 /// An index that a person wrote is theirs. One is made only where there is none.
 pub fn created(library: &Library) -> Option<String> {
-    let is_wanted = !library.place.locate(PATH).exists() && library.place.locate(ROOT).is_dir();
+    let is_wanted = !library.location.locate(PATH).exists() && library.location.locate(ROOT).is_dir();
     is_wanted.then(|| format!("---\nokf_version: \"0.2\"\n---\n\n{START}\n{}{END}\n", listing(library)))
 }
 
 fn listing(library: &Library) -> String {
     let list = library.list();
-    let is_listed = |place: &usize| {
-        let entry = &list.entries[*place];
+    let is_listed = |position: &usize| {
+        let entry = &list.entries[*position];
         entry.path.starts_with(".agents/") && entry.handling != Handling::Resource
     };
-    let mut places: Vec<_> = (0..list.entries.len()).filter(is_listed).collect();
-    places.sort_by_key(|place| parent(&list.entries[*place].path));
-    let (mut text, mut heading) = (String::new(), "");
-    for entry in places.iter().map(|place| &list.entries[*place]) {
+    let mut positions: Vec<_> = (0..list.entries.len()).filter(is_listed).collect();
+    positions.sort_by_key(|position| parent(&list.entries[*position].path));
+    let mut text = String::new();
+    let mut heading = "";
+    for entry in positions.iter().map(|position| &list.entries[*position]) {
         let folder = if entry.handling == Handling::Skill { ".agents/skills" } else { parent(&entry.path) };
         if std::mem::replace(&mut heading, folder) != folder {
             writeln!(text, "\n# {}\n", folder.strip_prefix(".agents/").unwrap_or("Notes")).ok();
@@ -55,12 +56,13 @@ fn listing(library: &Library) -> String {
         } else {
             format!(" - {}", one_line(&entry.description, 200))
         };
-        let (title, link) = (entry.title.replace(['[', ']', '<', '>'], ""), links::relative(ROOT, &entry.path));
+        let title = entry.title.replace(['[', ']', '<', '>'], "");
+        let link = links::relative(ROOT, &entry.path);
         writeln!(text, "* [{title}]({link}){}{status}", about.replace(['[', ']', '<', '>'], "")).ok();
     }
-    let node = |place: u32| {
-        let entry = &list.entries[place as usize];
-        format!("n{}[\"{}\"]", &place::version(&entry.path)[..6], entry.title.replace(['"', '`', '<', '>'], "'"))
+    let node = |position: u32| {
+        let entry = &list.entries[position as usize];
+        format!("n{}[\"{}\"]", &location::version(&entry.path)[..6], entry.title.replace(['"', '`', '<', '>'], "'"))
     };
     let edges = list.links.iter().filter(|(from, to)| is_listed(&(*from as usize)) && is_listed(&(*to as usize)));
     let edges: String =

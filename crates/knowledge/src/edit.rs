@@ -9,7 +9,7 @@ use crate::{
     entry::parent,
     fields::Fields,
     frontmatter, links,
-    place::{LARGEST_FILE, is_markdown, root_of, version},
+    location::{LARGEST_FILE, is_markdown, root_of, version},
     scan::is_hidden,
 };
 
@@ -20,7 +20,8 @@ impl Library {
                 "{path} is not in the library. `tiller knowledge list` shows what is."
             )));
         }
-        let text = self.place.read(path).map_err(|why| Error::bad_input(format!("{path} cannot be read: {why}.")))?;
+        let text =
+            self.location.read(path).map_err(|why| Error::bad_input(format!("{path} cannot be read: {why}.")))?;
         Ok(KnowledgeFile { entry: self.parse(path, &text).0.describe(), version: version(&text), text })
     }
 
@@ -29,9 +30,9 @@ impl Library {
         let (root, _, rest) = root_of(path);
         let is_plain = |part: &str| !part.is_empty() && !is_hidden(part) && !part.contains(['\\', ':', '\0']);
         let may_be_new =
-            !root.is_empty() && self.place.reaches(path) && is_markdown(path) && rest.split('/').all(is_plain);
-        let file = self.place.locate(path);
-        if !(self.has(path) || may_be_new) || (self.place.is_secret)(&file) {
+            !root.is_empty() && self.location.reaches(path) && is_markdown(path) && rest.split('/').all(is_plain);
+        let file = self.location.locate(path);
+        if !(self.has(path) || may_be_new) || (self.location.is_secret)(&file) {
             return Err(Error::bad_input(format!(
                 "{path} is no place for knowledge. Use a path like .agents/notes/name.md."
             )));
@@ -42,12 +43,12 @@ impl Library {
             )));
         } else if edited.is_none() && file.symlink_metadata().is_ok() {
             return Err(Error::conflict(format!("{path} exists. Choose another name.")));
-        } else if edited.is_some() && self.place.read(path).ok().map(version).as_deref() != edited {
+        } else if edited.is_some() && self.location.read(path).ok().map(version).as_deref() != edited {
             return Err(Error::conflict(format!(
                 "{path} changed while you edited it. Copy your text, and open it again."
             )));
         }
-        self.place.rewrite(path, text)?;
+        self.location.rewrite(path, text)?;
         self.notice(path);
         self.refresh_all();
         self.file(path)
@@ -77,7 +78,7 @@ impl Library {
             .map(String::from)
             .collect();
         for path in own {
-            let Ok(old) = self.place.read(&path) else { continue };
+            let Ok(old) = self.location.read(&path) else { continue };
             let mut text = old.clone();
             for link in self.dead_links(&self.parse(&path, &old).0) {
                 let Some(target) = self.moved_to(link) else { continue };
@@ -86,14 +87,14 @@ impl Library {
                     .replace(&format!("]({link})"), &format!("]({}{anchor})", links::relative(parent(&path), target)));
             }
             if text != old {
-                self.place.rewrite(&path, &text)?;
+                self.location.rewrite(&path, &text)?;
                 self.notice(&path);
                 written.push(path);
             }
         }
         self.refresh();
         if let Some(text) = contents::renewed(self).or_else(|| contents::created(self)) {
-            self.place.rewrite(contents::PATH, &text)?;
+            self.location.rewrite(contents::PATH, &text)?;
             self.notice(contents::PATH);
             written.push(contents::PATH.into());
         }

@@ -9,7 +9,7 @@ use crate::{
     fields::Fields,
     frontmatter::{self, Document},
     links,
-    place::{Layout, Place, is_markdown, root_of},
+    location::{Layout, Location, is_markdown, root_of},
 };
 
 /// What the index keeps of a file, beside its body.
@@ -134,9 +134,9 @@ impl Entry {
     }
 
     /// The first of these files that one of its globs matches.
-    pub fn first_match<'a>(&self, place: &Place, files: &'a [String]) -> Option<&'a String> {
+    pub fn first_match<'a>(&self, location: &Location, files: &'a [String]) -> Option<&'a String> {
         let mut globs = self.globs.iter().filter(|_| !files.is_empty()).filter_map(|glob| matcher(glob).ok());
-        let name = |file: &str| place.name_from(&self.path, file);
+        let name = |file: &str| location.name_from(&self.path, file);
         globs.find_map(|glob| files.iter().find(|file| name(file).is_some_and(|name| glob.is_match(name))))
     }
 
@@ -159,7 +159,8 @@ pub(crate) fn matcher(glob: &str) -> Result<globset::GlobMatcher, globset::Error
 fn handling(path: &str, document: &Document, in_skill: bool) -> Handling {
     let (_, layout, rest) = root_of(path);
     let rest = rest.to_lowercase();
-    let (folder, file) = (rest.split_once('/').map_or("", |it| it.0), file_name(&rest));
+    let folder = rest.split_once('/').map_or("", |it| it.0);
+    let file = file_name(&rest);
     match (layout, folder, Fields(Some(&document.fields)).word("type").as_str()) {
         (Layout::Instructions, ..) => Handling::Instructions,
         _ if file == "skill.md" => Handling::Skill,

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Place;
+use crate::Location;
 
 pub const PATH: &str = "graphify-out/graph.json";
 const LARGEST: u64 = 64 << 20;
@@ -39,25 +39,25 @@ struct Link {
 }
 
 /// The nearest graph: the workspace's own, or one further up in its checkout.
-pub fn path(place: &Place) -> Option<String> {
-    place.find(&[PATH]).next()
+pub fn path(location: &Location) -> Option<String> {
+    location.find(&[PATH]).next()
 }
 
 impl CodeGraph {
     /// The error says why a graph that is there cannot be used.
-    pub fn read(place: &Place) -> Result<Option<Self>, String> {
-        let Some(path) = path(place) else { return Ok(None) };
-        match place.locate(&path).metadata() {
+    pub fn read(location: &Location) -> Result<Option<Self>, String> {
+        let Some(path) = path(location) else { return Ok(None) };
+        match location.locate(&path).metadata() {
             Ok(facts) if facts.len() > LARGEST => return Err(format!("it is over {} MB", LARGEST >> 20)),
             Ok(facts) if facts.is_file() => {}
             _ => return Ok(None),
         }
-        let file = place.open(&path)?.take(LARGEST);
+        let file = location.open(&path)?.take(LARGEST);
         let Written { nodes, links } =
             serde_json::from_reader(BufReader::new(file)).map_err(|cause| cause.to_string())?;
         let name = |file: &str| {
-            let name = crate::links::join("", &place.name(&place.base_of(&path).join(file))?);
-            place.reaches(&name).then_some(name)
+            let name = crate::links::join("", &location.name(&location.base_of(&path).join(file))?);
+            location.reaches(&name).then_some(name)
         };
         let files: FxHashMap<_, _> =
             nodes.iter().filter_map(|node| Some((&node.id, name(node.source_file.as_ref()?)?))).collect();

@@ -5,7 +5,7 @@ use std::path::Path;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use rustc_hash::FxHashSet;
 
-use crate::{entry::parent, links, place::Place, setup};
+use crate::{entry::parent, links, location::Location, setup};
 
 const OVERRIDE: &str = "AGENTS.override.md";
 const NAMES: &[&str] = &[OVERRIDE, "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".cursorrules"];
@@ -25,20 +25,20 @@ pub struct Instructions {
 
 impl Instructions {
     /// Reads these files and what they import. The same text is kept once.
-    pub fn read(place: &Place, paths: Vec<String>) -> Self {
+    pub fn read(location: &Location, paths: Vec<String>) -> Self {
         let mut all = Self::default();
-        paths.into_iter().for_each(|path| all.add(place, path, 0));
+        paths.into_iter().for_each(|path| all.add(location, path, 0));
         all
     }
 
-    fn add(&mut self, place: &Place, path: String, depth: usize) {
-        let mut text = match place.read(&path) {
+    fn add(&mut self, location: &Location, path: String, depth: usize) {
+        let mut text = match location.read(&path) {
             Ok(text) => setup::without_anchor(&text).trim().to_owned(),
             Err(why) => {
                 return self.notices.push(format!("{path} was left out: {why}. Save it in the workspace, as UTF-8."));
             }
         };
-        if text.is_empty() || !self.seen.insert(crate::place::version(&text)) {
+        if text.is_empty() || !self.seen.insert(crate::location::version(&text)) {
             return;
         }
         if text.len() > LONGEST {
@@ -47,22 +47,22 @@ impl Instructions {
         }
         let imports: Vec<_> = imports(&text).iter().map(|import| links::join(parent(&path), import)).collect();
         self.files.push((path, text));
-        let is_followed = |it: &String| depth < DEEPEST_IMPORT && place.reaches(it) && place.locate(it).is_file();
+        let is_followed = |it: &String| depth < DEEPEST_IMPORT && location.reaches(it) && location.locate(it).is_file();
         for import in imports.into_iter().filter(is_followed) {
-            self.add(place, import, depth + 1);
+            self.add(location, import, depth + 1);
         }
     }
 }
 
 /// Those that hold for the whole workspace: from the repository's root down, the nearest last.
-pub fn at_root(place: &Place) -> Vec<String> {
+pub fn at_root(location: &Location) -> Vec<String> {
     let folders =
-        place.levels().rev().flat_map(|level| [level.trim_end_matches('/').into(), format!("{level}.claude")]);
-    folders.flat_map(|folder: String| in_folder(place, &folder)).collect()
+        location.levels().rev().flat_map(|level| [level.trim_end_matches('/').into(), format!("{level}.claude")]);
+    folders.flat_map(|folder: String| in_folder(location, &folder)).collect()
 }
 
-pub fn in_folder(place: &Place, folder: &str) -> Vec<String> {
-    let entries = place.locate(folder).read_dir().into_iter().flatten().flatten();
+pub fn in_folder(location: &Location, folder: &str) -> Vec<String> {
+    let entries = location.locate(folder).read_dir().into_iter().flatten().flatten();
     let rank = |name: &str| NAMES.iter().position(|known| known.eq_ignore_ascii_case(name));
     let mut names: Vec<_> =
         entries.filter_map(|it| it.file_name().into_string().ok()).filter_map(|it| Some((rank(&it)?, it))).collect();
@@ -74,12 +74,12 @@ pub fn in_folder(place: &Place, folder: &str) -> Vec<String> {
 }
 
 /// Those in subfolders that git does not ignore. A turn does not need this: it looks above what it touches.
-pub fn nested(place: &Place) -> Vec<String> {
-    let mut walk = ignore::WalkBuilder::new(&place.workspace);
+pub fn nested(location: &Location) -> Vec<String> {
+    let mut walk = ignore::WalkBuilder::new(&location.workspace);
     walk.require_git(false)
         .filter_entry(|it| it.file_type().is_some_and(|it| it.is_dir()) && it.file_name() != "node_modules");
-    let folders = walk.build().flatten().skip(1).take(MOST_FOLDERS).filter_map(|it| place.name(it.path()));
-    folders.flat_map(|folder| in_folder(place, &folder)).collect()
+    let folders = walk.build().flatten().skip(1).take(MOST_FOLDERS).filter_map(|it| location.name(it.path()));
+    folders.flat_map(|folder| in_folder(location, &folder)).collect()
 }
 
 pub(crate) fn is_named_so(path: &str) -> bool {
@@ -91,7 +91,8 @@ fn imports(text: &str) -> Vec<String> {
     if !text.contains('@') {
         return Vec::new();
     }
-    let (mut prose, mut in_code) = (String::new(), false);
+    let mut prose = String::new();
+    let mut in_code = false;
     for event in Parser::new(text) {
         match event {
             Event::Start(Tag::CodeBlock(_)) => in_code = true,

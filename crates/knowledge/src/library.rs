@@ -13,7 +13,7 @@ use crate::{
     frontmatter::Document,
     index::{ANY, Class, Doc, Index, Key, Stored, key},
     instructions, links,
-    place::{self, Layout, Place, is_markdown, root_of},
+    location::{self, Layout, Location, is_markdown, root_of},
     scan::{Scan, stamp},
     watch::Watch,
 };
@@ -36,7 +36,7 @@ const NESTED_PAUSE: Duration = Duration::from_secs(10);
 const MOST_LISTED: usize = 2_000;
 
 pub struct Library {
-    pub place: Place,
+    pub location: Location,
     pub(crate) index: Index,
     /// Each file's path and stamp.
     pub(crate) files: FxHashMap<Key, (String, u64)>,
@@ -74,7 +74,8 @@ impl Page {
             Handling::Skill | Handling::Command => CALLABLE,
             Handling::Instructions | Handling::Resource => OTHER,
         };
-        let (folders, name) = (parent(root_of(&entry.path).2), stem(&entry.path));
+        let folders = parent(root_of(&entry.path).2);
+        let name = stem(&entry.path);
         Doc {
             stamp,
             class: class | if entry.is_faulty { FAULTY } else { 0 },
@@ -88,10 +89,10 @@ impl Page {
 
 impl Library {
     /// Reads nothing until it is refreshed. One that `follows` watches its files once they are many.
-    pub fn open(place: Place, cache: &Path, follows: bool) -> Self {
-        let owner = if place.is_trusted { place.workspace.as_os_str().as_encoded_bytes() } else { b"" };
+    pub fn open(location: Location, cache: &Path, follows: bool) -> Self {
+        let owner = if location.is_trusted { location.workspace.as_os_str().as_encoded_bytes() } else { b"" };
         Self {
-            index: Index::open(cache, &place::version(owner)),
+            index: Index::open(cache, &location::version(owner)),
             files: FxHashMap::default(),
             skipped: Vec::new(),
             roots: Vec::new(),
@@ -102,7 +103,7 @@ impl Library {
             scanned: None,
             roots_seen: None,
             nested_seen: None,
-            place,
+            location,
             follows,
         }
     }
@@ -113,7 +114,7 @@ impl Library {
         let mut suspects = Vec::new();
         if heard.is_none() || is_due(self.roots_seen, ROOTS_PAUSE) {
             self.roots_seen = Some(Instant::now());
-            let roots = self.place.roots();
+            let roots = self.location.roots();
             if roots != self.roots {
                 (self.roots, self.watch, heard) = (roots, None, None);
             }
@@ -130,8 +131,10 @@ impl Library {
 
     /// The same, with the instruction files of subfolders too.
     pub fn refresh_all(&mut self) {
-        if self.place.is_trusted && is_due(self.nested_seen, self.watch.as_ref().map_or(NESTED_PAUSE, |_| SCAN_PAUSE)) {
-            (self.nested, self.nested_seen) = (instructions::nested(&self.place), Some(Instant::now()));
+        if self.location.is_trusted
+            && is_due(self.nested_seen, self.watch.as_ref().map_or(NESTED_PAUSE, |_| SCAN_PAUSE))
+        {
+            (self.nested, self.nested_seen) = (instructions::nested(&self.location), Some(Instant::now()));
             self.roots_seen = None;
         }
         self.refresh();
@@ -148,25 +151,25 @@ impl Library {
     }
 
     fn instruction_files(&self) -> Vec<String> {
-        let mut paths = if self.place.is_trusted { instructions::at_root(&self.place) } else { Vec::new() };
+        let mut paths = if self.location.is_trusted { instructions::at_root(&self.location) } else { Vec::new() };
         paths.extend(self.nested.iter().cloned());
-        paths.retain(|path| !(self.place.is_secret)(&self.place.locate(path)));
+        paths.retain(|path| !(self.location.is_secret)(&self.location.locate(path)));
         paths
     }
 
     fn scan(&mut self, instruction_files: Vec<String>) {
         let roots = || self.roots.iter().map(|(root, _)| root.as_str());
-        let mut scan = Scan::of(&self.place, roots());
+        let mut scan = Scan::of(&self.location, roots());
         if self.follows && self.watch.is_none() && scan.files.len() >= FEWEST_WATCHED {
             self.watch =
-                Watch::start(&self.place, roots()).inspect_err(|cause| tracing::warn!("watching: {cause}")).ok();
+                Watch::start(&self.location, roots()).inspect_err(|cause| tracing::warn!("watching: {cause}")).ok();
             // What changed before the watcher started would be missed.
-            scan = Scan::of(&self.place, roots());
+            scan = Scan::of(&self.location, roots());
         }
         self.skill_folders =
             scan.files.iter().filter(|(it, _)| is_skill(it)).map(|(it, _)| parent(it).into()).collect();
         self.files = scan.files.into_iter().map(|(path, stamp)| self.stamped(path, stamp)).collect();
-        let is_in_project = |same: &str| self.place.levels().any(|level| self.has(&format!("{level}{same}")));
+        let is_in_project = |same: &str| self.location.levels().any(|level| self.has(&format!("{level}{same}")));
         let is_shadowed = |path: &str| path.strip_prefix("~/").is_some_and(is_in_project);
         let shadowed: Vec<_> = self.files.iter().filter(|(_, (path, _))| is_shadowed(path)).map(|it| *it.0).collect();
         for key in shadowed {
@@ -181,7 +184,7 @@ impl Library {
 
     fn look_at(&mut self, path: String) -> Key {
         let key = key(&path);
-        match self.place.locate(&path).metadata() {
+        match self.location.locate(&path).metadata() {
             Ok(facts) => self.files.extend([self.stamped(path, stamp(&facts))]),
             Err(_) => drop(self.files.remove(&key)),
         }
@@ -197,7 +200,7 @@ impl Library {
     fn sync(&mut self, suspects: Option<Vec<Key>>) {
         let mut index = std::mem::take(&mut self.index);
         index.sync(&self.files, suspects, |path, stamp| {
-            let read = self.place.read(path);
+            let read = self.location.read(path);
             let (mut entry, document) = self.parse(path, read.as_deref().unwrap_or_default());
             entry.is_faulty |= read.is_err();
             let text = read.unwrap_or_default();
@@ -205,7 +208,7 @@ impl Library {
                 entry.handling = Handling::Resource;
             }
             let mut body = if document.error.is_some() { text } else { document.body };
-            self.place.masker.mask_in_place(&mut body);
+            self.location.masker.mask_in_place(&mut body);
             Some(Page { entry, body }.into_doc(stamp))
         });
         self.index = index;
@@ -247,7 +250,7 @@ impl Library {
     }
 
     pub(crate) fn may_give(&self, page: &Page) -> bool {
-        !(self.place.is_secret)(&self.place.locate(&page.entry.path))
+        !(self.location.is_secret)(&self.location.locate(&page.entry.path))
     }
 
     pub fn rules(&self) -> Vec<Page> {
@@ -256,7 +259,8 @@ impl Library {
 
     /// Skills and commands. Of two with one name, the nearest wins.
     pub fn callables(&self) -> Vec<Page> {
-        let (mut pages, mut names) = (self.pages(CALLABLE), FxHashSet::default());
+        let mut pages = self.pages(CALLABLE);
+        let mut names = FxHashSet::default();
         pages.retain(|page| page.entry.invocation.as_ref().is_some_and(|it| names.insert(it.name.clone())));
         pages
     }
@@ -273,15 +277,15 @@ impl Library {
         entry
             .links
             .iter()
-            .filter_map(|link| links::targets(&self.place, &entry.path, link).find(|target| self.has(target)))
+            .filter_map(|link| links::targets(&self.location, &entry.path, link).find(|target| self.has(target)))
     }
 
     pub fn list(&self) -> KnowledgeList {
         let pages = self.paths().into_iter().take(MOST_LISTED).filter_map(|path| self.index.get(key(path), ANY));
         let entries: Vec<_> = pages.filter_map(|stored| Some(Page::of(stored)?.entry)).collect();
-        let place = |path: String| entries.binary_search_by(|entry| entry.path.cmp(&path)).ok().map(|it| it as u32);
+        let position = |path: String| entries.binary_search_by(|entry| entry.path.cmp(&path)).ok().map(|it| it as u32);
         let edges =
-            (0..).zip(&entries).flat_map(|(from, it)| self.linked(it).filter_map(place).map(move |to| (from, to)));
+            (0..).zip(&entries).flat_map(|(from, it)| self.linked(it).filter_map(position).map(move |to| (from, to)));
         let mut links: Vec<_> = edges.filter(|(from, to)| from != to).collect();
         links.sort_unstable();
         links.dedup();

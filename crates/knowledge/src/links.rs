@@ -7,7 +7,7 @@ use crate::{
     entry::parent,
     fields::Fields,
     frontmatter::Document,
-    place::{Place, is_markdown},
+    location::{Location, is_markdown},
 };
 
 /// Those that stay on this machine: the body's, and the frontmatter's that name Markdown.
@@ -41,11 +41,11 @@ pub fn is_local(link: &str) -> bool {
 }
 
 /// Where a link may lead, likeliest first. A bundle's root is not marked, so every folder above is tried.
-pub fn targets<'a>(place: &'a Place, from: &'a str, link: &str) -> impl Iterator<Item = String> + use<'a> {
+pub fn targets<'a>(location: &'a Location, from: &'a str, link: &str) -> impl Iterator<Item = String> + use<'a> {
     let link = percent_decode_str(link.split(['#', '?']).next().unwrap_or(link)).decode_utf8_lossy().into_owned();
     let folders = std::iter::successors(Some(parent(from)), |folder| (!folder.is_empty()).then(|| parent(folder)));
     let most = if link.starts_with("./") || link.starts_with("../") { 1 } else { usize::MAX };
-    folders.take(most).map(move |folder| join(folder, &link)).filter(|target| place.reaches(target))
+    folders.take(most).map(move |folder| join(folder, &link)).filter(|target| location.reaches(target))
 }
 
 /// It starts with `..` if it leads out of the workspace.

@@ -13,7 +13,7 @@ use crate::{
     graphify::{self, CodeGraph},
     library::is_skill,
     links,
-    place::{Layout, root_of},
+    location::{Layout, root_of},
 };
 
 /// Each rule, and how much of a file's health it takes.
@@ -35,8 +35,8 @@ impl Library {
         let mut findings: Vec<_> = paths.par_iter().flat_map_iter(|path| self.lint_file(path)).collect();
         findings.extend(self.skipped.iter().map(|(path, why)| skipped(path, why)));
         findings.extend(self.name_clashes());
-        let graph = self.place.is_trusted.then(|| CodeGraph::read(&self.place).err()).flatten();
-        findings.extend(graph.map(|why| skipped(&graphify::path(&self.place).unwrap_or_default(), &why)));
+        let graph = self.location.is_trusted.then(|| CodeGraph::read(&self.location).err()).flatten();
+        findings.extend(graph.map(|why| skipped(&graphify::path(&self.location).unwrap_or_default(), &why)));
         if contents::renewed(self).is_some() {
             let message = "It does not list the files as they are now. `tiller knowledge lint --fix` rewrites it.";
             findings.push(LintFinding { mendable: true, ..warning(contents::PATH, "index", message) });
@@ -53,7 +53,7 @@ impl Library {
     }
 
     fn lint_file(&self, path: &str) -> Vec<LintFinding> {
-        let text = match self.place.read(path) {
+        let text = match self.location.read(path) {
             Ok(text) => text,
             Err(why) => return vec![skipped(path, &why)],
         };
@@ -78,9 +78,9 @@ impl Library {
     }
 
     pub(crate) fn dead_links<'a>(&self, entry: &'a Entry) -> Vec<&'a String> {
-        let leaves = |link: &str| links::targets(&self.place, &entry.path, link).next().is_none();
+        let leaves = |link: &str| links::targets(&self.location, &entry.path, link).next().is_none();
         let lives = |link: &str| {
-            links::targets(&self.place, &entry.path, link).any(|target| self.place.locate(&target).exists())
+            links::targets(&self.location, &entry.path, link).any(|target| self.location.locate(&target).exists())
         };
         entry.links.iter().filter(|link| !leaves(link) && !lives(link)).collect()
     }
@@ -102,7 +102,7 @@ impl Library {
             .and_then(|it| it.checked_add(SignedDuration::from_hours(24 * i64::from(is_day))).ok());
         let verified = checks.chain(last).max().filter(|_| !entry.path.starts_with('~'))?;
         let locate =
-            |link: &str| links::targets(&self.place, &entry.path, link).find(|it| self.place.locate(it).exists());
+            |link: &str| links::targets(&self.location, &entry.path, link).find(|it| self.location.locate(it).exists());
         if let Some(gone) = fields.text("module_path").filter(|path| locate(path).is_none()) {
             return Some(format!("{gone} no longer exists. Update the note, or mark it deprecated."));
         }
@@ -112,7 +112,7 @@ impl Library {
         if code.is_empty() {
             return None;
         }
-        let folder = &self.place.workspace;
+        let folder = &self.location.workspace;
         let changed =
             tiller_git::changed_since(folder, &entry.path, &code, verified.as_second()).unwrap_or_else(|| {
                 let all = code.iter().flat_map(|path| ignore::Walk::new(folder.join(path)).flatten());
@@ -142,7 +142,8 @@ impl Library {
 
 /// What is wrong with the frontmatter, each with its rule.
 fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
-    let (fields, mut faults) = (Fields(Some(&document.fields)), Vec::new());
+    let fields = Fields(Some(&document.fields));
+    let mut faults = Vec::new();
     let mut check = |is_wrong: bool, rule, message: &str| faults.extend(is_wrong.then(|| (rule, message.into())));
     let is_concept = root_of(&entry.path).1 == Layout::Okf && entry.handling == Handling::Note;
     check(
@@ -174,7 +175,8 @@ fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
         check(length > 1024, "skill", &format!("Its description has {length} characters. Other tools stop at 1,024."));
     }
     if is_skill(&entry.path) {
-        let (name, folder) = (fields.text("name").unwrap_or_default(), stem(&entry.path));
+        let name = fields.text("name").unwrap_or_default();
+        let folder = stem(&entry.path);
         let is_part = |part: &str| !part.is_empty() && part.chars().all(|it| it.is_lowercase() || it.is_ascii_digit());
         check(name != folder, "skill", &format!("Its `name` should be its folder's: {folder}."));
         let is_odd = name == folder && (name.len() > 64 || !name.split('-').all(is_part));

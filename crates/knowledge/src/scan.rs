@@ -9,7 +9,7 @@ use std::{
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::place::{Place, is_markdown};
+use crate::location::{Location, is_markdown};
 
 const DEEPEST: usize = 12;
 const MOST_FOLDERS: usize = 20_000;
@@ -29,26 +29,28 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn of<'a>(place: &Place, roots: impl Iterator<Item = &'a str>) -> Self {
+    pub fn of<'a>(location: &Location, roots: impl Iterator<Item = &'a str>) -> Self {
         let mut scan = Self::default();
-        roots.for_each(|root| scan.follow(place, root.into()));
+        roots.for_each(|root| scan.follow(location, root.into()));
         let mut links = std::mem::take(&mut scan.links);
         while !links.is_empty() {
             links.sort();
-            links.drain(..).for_each(|link| scan.follow(place, link));
+            links.drain(..).for_each(|link| scan.follow(location, link));
             links.append(&mut scan.links);
         }
         scan
     }
 
-    fn follow(&mut self, place: &Place, path: String) {
-        let named = place.locate(&path);
+    fn follow(&mut self, location: &Location, path: String) {
+        let named = location.locate(&path);
         let target = dunce::canonicalize(&named).and_then(|real| Ok((real.metadata()?, real)));
         let holds_itself =
             |real| named.parent().and_then(|it| dunce::canonicalize(it).ok()).is_some_and(|it| it.starts_with(real));
         match target {
             Err(cause) => self.skipped.push((path, format!("its link leads nowhere: {cause}"))),
-            Ok((_, real)) if (place.is_secret)(&real) => self.skipped.push((path, "it leads to a secret path".into())),
+            Ok((_, real)) if (location.is_secret)(&real) => {
+                self.skipped.push((path, "it leads to a secret path".into()))
+            }
             Ok((_, real)) if holds_itself(real.clone()) => self.skipped.push((path, "its link makes a loop".into())),
             Ok((facts, real)) if facts.is_dir() => self.folder(path, real),
             Ok((facts, real)) => {

@@ -56,7 +56,7 @@ impl Search<'_> {
         let mut found = self.find(&mut query, if for_model { !DEPRECATED } else { ANY }, limit.min(MOST_FOUND), 0.0);
         found.retain(|it| !for_model || self.library.may_give(&it.page));
         // More secrets may be known now than when a page was indexed.
-        let snippet = |text: &str| query.snippet(&self.library.place.masker.mask(text));
+        let snippet = |text: &str| query.snippet(&self.library.location.masker.mask(text));
         let hit = |Found { page: Page { entry, body }, score, .. }| KnowledgeHit {
             snippet: snippet(if body.trim().is_empty() { &entry.description } else { &body }),
             status: entry.standing(),
@@ -82,7 +82,7 @@ impl Search<'_> {
         let files = [file.to_owned()];
         let ranked = Query::new(file).search(&[&self.library.index, &self.memories.0], NOTE, 2 * MOST_RELEVANT);
         let names_it =
-            |page: &Page| page.body.contains(file) || page.entry.first_match(&self.library.place, &files).is_some();
+            |page: &Page| page.body.contains(file) || page.entry.first_match(&self.library.location, &files).is_some();
         let found = ranked.into_iter().filter_map(|it| {
             let page = Page::of(it.stored).filter(|page| names_it(page) && self.library.may_give(page))?;
             Some(Found { page, score: it.score, reason: Some(GivenReason::Touched { file: file.into() }) })

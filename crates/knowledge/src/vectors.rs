@@ -12,7 +12,7 @@ use crate::{
     Library, Page,
     index::{Key, key},
     library::NOTE,
-    place::version,
+    location::version,
 };
 
 /// Past this many notes, the rest are found by their words alone.

@@ -6,7 +6,7 @@ use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use crate::{place::Place, scan::is_hidden};
+use crate::{location::Location, scan::is_hidden};
 
 const MOST_REMEMBERED: usize = 10_000;
 
@@ -17,10 +17,11 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn start<'a>(place: &Place, roots: impl Iterator<Item = &'a str>) -> notify::Result<Self> {
-        let roots: Vec<_> = roots.map(|root| (root.to_owned(), place.locate(root))).collect();
+    pub fn start<'a>(location: &Location, roots: impl Iterator<Item = &'a str>) -> notify::Result<Self> {
+        let roots: Vec<_> = roots.map(|root| (root.to_owned(), location.locate(root))).collect();
         let changed = Arc::new(Mutex::new(Some(FxHashSet::default())));
-        let (heard, named) = (changed.clone(), roots.clone());
+        let heard = changed.clone();
+        let named = roots.clone();
         let hear = move |event: notify::Result<Event>, files: &mut FxHashSet<String>| {
             let event = event.ok().filter(|event| !event.need_rescan())?;
             for path in event.paths.iter().filter(|_| !event.kind.is_access()) {

@@ -8,10 +8,10 @@ use tiller_protocol::{
 use tokio::time::Instant;
 
 use crate::{
-    Conversation, Message, Providers, Unwatched,
+    ChatMessage, Conversation, Providers, Unwatched,
     catalog::CATALOG,
     models::has_list,
-    reply::Ask,
+    reply::ReplyCall,
     route::{Routes, parse_route},
     target::{Target, is_name, shown},
 };
@@ -82,8 +82,9 @@ impl Providers {
                 once.routing.retries = 0;
                 let routes = Routes { sound: vec![self.route(target, model, None)?], broken: Vec::new() };
                 let conversation = &mut Conversation::default();
-                conversation.push(Message::User(vec![Part::Text { text: "Say only: OK".into() }]));
-                self.enter(&once, routes, None, &mut Ask { providers: self, conversation }, &mut Unwatched).await?;
+                conversation.push(ChatMessage::User(vec![Part::Text { text: "Say only: OK".into() }]));
+                self.dispatch(&once, routes, None, &mut ReplyCall { providers: self, conversation }, &mut Unwatched)
+                    .await?;
             }
             None if has_list(&target) => drop(self.live_models(&target).await?),
             None => {

@@ -20,7 +20,7 @@ use tiller_protocol::{AccountRef, AccountSettings, KeySource, Protocol, Result};
 use crate::{
     Providers,
     environment::Environment,
-    failure::{Failure, Fault, shorten},
+    failure::{Failure, FailureKind, shorten},
     target::Target,
 };
 
@@ -41,12 +41,12 @@ pub(crate) enum Credential {
 }
 
 /// A credential, and until when it may be used without looking again.
-struct Lease {
+struct TimedCredential {
     credential: Credential,
     until: Timestamp,
 }
 
-impl Lease {
+impl TimedCredential {
     fn new(credential: Credential, expires: Option<Timestamp>) -> Self {
         Self {
             credential,
@@ -58,13 +58,13 @@ impl Lease {
 /// The credential that each account used last.
 #[derive(Default)]
 pub(crate) struct Cache {
-    held: Mutex<HashMap<String, Held>>,
+    held: Mutex<HashMap<String, CachedCredential>>,
     /// A refresh token may be good for one use only.
     renewing: tokio::sync::Mutex<()>,
 }
 
-struct Held {
-    lease: Lease,
+struct CachedCredential {
+    lease: TimedCredential,
     source: KeySource,
     account: AccountSettings,
 }
@@ -80,7 +80,7 @@ impl Cache {
 
     fn get(&self, target: &Target, source: KeySource) -> Option<Credential> {
         let held = self.held.lock();
-        let Held { lease, source: from, account } = held.get(&target.id.to_string())?;
+        let CachedCredential { lease, source: from, account } = held.get(&target.id.to_string())?;
         let good = *from == source && *account == target.account && lease.until > Timestamp::now();
         good.then(|| lease.credential.clone())
     }
@@ -152,10 +152,10 @@ impl Providers {
         refused: Option<&Credential>,
     ) -> Result<Credential, Failure> {
         let lease = match source {
-            KeySource::Missing => return Err(Failure::new(Fault::NoKey, "none is set")),
-            KeySource::NotNeeded => Lease::new(Credential::None, None),
+            KeySource::Missing => return Err(Failure::new(FailureKind::NoKey, "none is set")),
+            KeySource::NotNeeded => TimedCredential::new(Credential::None, None),
             KeySource::Environment => {
-                Lease::new(self.given_key(target).map_or(Credential::None, Credential::Key), None)
+                TimedCredential::new(self.given_key(target).map_or(Credential::None, Credential::Key), None)
             }
             KeySource::Keychain => self.stored_credential(target, refused).await?,
             KeySource::Cloud if target.protocol == Protocol::Bedrock => {
@@ -169,22 +169,26 @@ impl Providers {
             Credential::Key(secret) | Credential::Token(secret) => self.secrets.learn(secret),
             Credential::Aws(keys) => keys.secrets().for_each(|secret| self.secrets.learn(secret)),
         }
-        let held = Held { lease, source, account: target.account.clone() };
+        let held = CachedCredential { lease, source, account: target.account.clone() };
         self.credentials.held.lock().insert(target.id.to_string(), held);
         Ok(credential)
     }
 
     /// A key, or the tokens of a sign-in, which are refreshed if they have run out.
-    async fn stored_credential(&self, target: &Target<'_>, refused: Option<&Credential>) -> Result<Lease, Failure> {
+    async fn stored_credential(
+        &self,
+        target: &Target<'_>,
+        refused: Option<&Credential>,
+    ) -> Result<TimedCredential, Failure> {
         let name = target.id.to_string();
         let _alone = match target.own.oauth {
             Some(_) => Some(self.credentials.renewing.lock().await),
             None => None,
         };
         let secret = self.secrets.from_keychain(&name).await?;
-        let secret = secret.ok_or(Failure::new(Fault::NoKey, "it is gone from the keychain"))?;
+        let secret = secret.ok_or(Failure::new(FailureKind::NoKey, "it is gone from the keychain"))?;
         let Ok(mut tokens) = serde_json::from_str::<oauth::Tokens>(secret.expose()) else {
-            return Ok(Lease::new(Credential::Key(secret.expose().into()), None));
+            return Ok(TimedCredential::new(Credential::Key(secret.expose().into()), None));
         };
         let lease = tokens.lease();
         let spent = lease.until <= Timestamp::now() || Some(&lease.credential) == refused;
@@ -247,7 +251,8 @@ impl Providers {
             request = request.header(name, value);
         }
         for (name, value) in proof {
-            let broken = |_| Failure::new(Fault::Key, "it holds a character that no key does, so it was not sent");
+            let broken =
+                |_| Failure::new(FailureKind::Key, "it holds a character that no key does, so it was not sent");
             let mut value = HeaderValue::from_str(&value).map_err(broken)?;
             value.set_sensitive(true);
             request = request.header(name, value);
@@ -266,7 +271,7 @@ fn names_a_secret(name: &str) -> bool {
 async fn run(command: &[impl AsRef<str>]) -> Result<String, Failure> {
     let mut words = command.iter().map(AsRef::as_ref);
     let program = words.next().unwrap_or_default();
-    let failed = |why: &str| Failure::new(Fault::NoKey, shorten(&format!("`{program}` failed: {why}")));
+    let failed = |why: &str| Failure::new(FailureKind::NoKey, shorten(&format!("`{program}` failed: {why}")));
     let mut command = tokio::process::Command::new(which::which(program).map_err(|_| failed("it is not installed"))?);
     // CREATE_NO_WINDOW
     #[cfg(windows)]

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tiller_protocol::{AccountRef, Origin, RoutingSettings};
 use tokio::time::Instant;
 
-use crate::failure::{Failure, Fault};
+use crate::failure::{Failure, FailureKind};
 
 /// Whatever a provider asks for, it is tried again after this long.
 const LONGEST_REST: Duration = Duration::from_secs(3600);
@@ -51,9 +51,11 @@ impl Breaker {
     }
 
     pub fn failed(&self, origin: &Origin, failure: &Failure, settings: &RoutingSettings) {
-        let weight = match failure.fault {
-            Fault::Key | Fault::Quota | Fault::UnknownModel | Fault::NotAnApi => settings.circuit_failures,
-            _ if failure.is_passing() => 1,
+        let weight = match failure.kind {
+            FailureKind::Key | FailureKind::Quota | FailureKind::UnknownModel | FailureKind::NotAnApi => {
+                settings.circuit_failures
+            }
+            _ if failure.is_transient() => 1,
             // The request was at fault, not the route.
             _ => return,
         };

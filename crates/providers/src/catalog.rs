@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tiller_protocol::{Protocol, Settings};
 
-use crate::{auth::AWS_KEY_VARIABLES, wire::Fields};
+use crate::{auth::AWS_KEY_VARIABLES, wire::LenientJson};
 
 /// The key of an endpoint that has no set-up.
 pub(crate) const ENDPOINT_KEY: &str = "TILLER_API_KEY";
@@ -124,7 +124,9 @@ pub fn provider_table() -> String {
             _ if entry.local => format!("none; at `{}`", entry.base_url),
             _ => keys.join(", "),
         };
-        let (name, wire, regions) = (&entry.name, json!(entry.protocol), regions.join(", "));
+        let name = &entry.name;
+        let wire = json!(entry.protocol);
+        let regions = regions.join(", ");
         let tried = if entry.tried { "yes" } else { "no" };
         table += &format!("| `{id}` | {name} | {} | {keys} | {regions} | {tried} |\n", wire.text());
     }

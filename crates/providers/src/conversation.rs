@@ -13,7 +13,7 @@ use crate::{
 const KEPT_ENCODINGS: usize = 2;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Message {
+pub enum ChatMessage {
     User(Vec<Part>),
     Assistant(Reply),
     Result(ToolResult),
@@ -24,7 +24,7 @@ pub enum Message {
 pub struct Conversation {
     instructions: String,
     tools: Vec<ToolSpec>,
-    messages: Vec<Message>,
+    messages: Vec<ChatMessage>,
     images: usize,
     estimate: ContextSize,
     /// How many more tokens the provider last counted than were estimated.
@@ -50,18 +50,18 @@ impl Conversation {
         }
     }
 
-    pub fn push(&mut self, message: Message) {
-        if let Message::Assistant(reply) = &message {
+    pub fn push(&mut self, message: ChatMessage) {
+        if let ChatMessage::Assistant(reply) = &message {
             self.learn_from(reply);
         }
         match &message {
-            Message::Result(_) => self.estimate.results += size::of_message(&message),
+            ChatMessage::Result(_) => self.estimate.results += size::of_message(&message),
             _ => self.estimate.messages += size::of_message(&message),
         }
         self.images += match &message {
-            Message::User(parts) => parts.iter().filter(|part| matches!(part, Part::Image { .. })).count(),
-            Message::Result(result) => result.images.len(),
-            Message::Assistant(_) => 0,
+            ChatMessage::User(parts) => parts.iter().filter(|part| matches!(part, Part::Image { .. })).count(),
+            ChatMessage::Result(result) => result.images.len(),
+            ChatMessage::Assistant(_) => 0,
         };
         self.messages.push(message);
     }
@@ -78,7 +78,7 @@ impl Conversation {
     }
 
     /// Starts over with other messages, after a compaction or a rewind.
-    pub fn replace(&mut self, messages: Vec<Message>) {
+    pub fn replace(&mut self, messages: Vec<ChatMessage>) {
         let Self { instructions, tools, .. } = std::mem::take(self);
         self.set_context(instructions, tools);
         messages.into_iter().for_each(|message| self.push(message));
@@ -92,7 +92,7 @@ impl Conversation {
         &self.tools
     }
 
-    pub fn messages(&self) -> &[Message] {
+    pub fn messages(&self) -> &[ChatMessage] {
         &self.messages
     }
 
@@ -116,7 +116,7 @@ impl Conversation {
 
     pub(crate) fn last_origin(&self) -> Option<&Origin> {
         self.messages.iter().rev().find_map(|message| match message {
-            Message::Assistant(reply) => Some(&reply.origin),
+            ChatMessage::Assistant(reply) => Some(&reply.origin),
             _ => None,
         })
     }

@@ -13,7 +13,7 @@ pub(crate) enum Kind {
 }
 
 /// A part of the reply, found again by its kind and the index that the wire gives it.
-pub(crate) struct Slot {
+pub(crate) struct DraftPart {
     kind: Kind,
     index: u64,
     /// Text, reasoning or arguments.
@@ -27,7 +27,7 @@ pub(crate) struct Slot {
 
 pub(crate) struct Draft<'a> {
     report: &'a mut (dyn FnMut(Progress<'_>) + Send),
-    slots: Vec<Slot>,
+    slots: Vec<DraftPart>,
     /// Rises whenever content arrives, which a keep-alive is not.
     pub growth: usize,
     pub usage: Option<Usage>,
@@ -50,25 +50,25 @@ impl<'a> Draft<'a> {
         self.slots.last().is_some_and(|slot| slot.kind == Kind::Reasoning && slot.silent)
     }
 
-    pub fn find(&self, kind: Kind, index: u64) -> Option<&Slot> {
+    pub fn find(&self, kind: Kind, index: u64) -> Option<&DraftPart> {
         self.slots.iter().rfind(|slot| slot.kind == kind && slot.index == index)
     }
 
     /// The newest slot of this kind and index, which is started if there is none.
-    pub fn slot(&mut self, kind: Kind, index: u64) -> &mut Slot {
+    pub fn slot(&mut self, kind: Kind, index: u64) -> &mut DraftPart {
         match self.slots.iter().rposition(|slot| slot.kind == kind && slot.index == index) {
             Some(position) => &mut self.slots[position],
             None => self.start(kind, index),
         }
     }
 
-    pub fn start(&mut self, kind: Kind, index: u64) -> &mut Slot {
+    pub fn start(&mut self, kind: Kind, index: u64) -> &mut DraftPart {
         let (text, id, tool, opaque, silent) = Default::default();
         self.growth += 1;
-        self.slots.push_mut(Slot { kind, index, text, id, tool, opaque, silent })
+        self.slots.push_mut(DraftPart { kind, index, text, id, tool, opaque, silent })
     }
 
-    pub fn start_call(&mut self, index: u64, id: &str, tool: &str) -> &mut Slot {
+    pub fn start_call(&mut self, index: u64, id: &str, tool: &str) -> &mut DraftPart {
         let slot = self.start(Kind::Call, index);
         (slot.id, slot.tool) = (id.into(), tool.into());
         slot
@@ -105,7 +105,7 @@ impl<'a> Draft<'a> {
 
     pub fn into_parts(self) -> Vec<ReplyPart> {
         let cut = self.stop == Some(StopReason::Length);
-        let part = |Slot { kind, text, id, tool, opaque, .. }| {
+        let part = |DraftPart { kind, text, id, tool, opaque, .. }| {
             let opaque = (!Value::is_null(&opaque)).then_some(Opaque(opaque));
             match kind {
                 Kind::Text => ReplyPart::Text { text, opaque },
@@ -118,7 +118,7 @@ impl<'a> Draft<'a> {
                 }
             }
         };
-        let said = |slot: &Slot| slot.kind == Kind::Call || !slot.text.is_empty() || !slot.opaque.is_null();
-        self.slots.into_iter().filter(said).map(part).collect()
+        let is_kept = |slot: &DraftPart| slot.kind == Kind::Call || !slot.text.is_empty() || !slot.opaque.is_null();
+        self.slots.into_iter().filter(is_kept).map(part).collect()
     }
 }

@@ -8,12 +8,12 @@ use tiller_protocol::{Error, ErrorCode, ModelChoice, Origin, Protocol, Result, S
 use crate::{
     Providers, Watcher,
     auth::Credential,
-    door::{Call, Patience},
+    dispatch::{Call, Timeouts},
     facts::cost,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     http,
     route::Route,
-    wire::{Fields, segment},
+    wire::{LenientJson, segment},
 };
 
 const BATCH: usize = 64;
@@ -49,8 +49,9 @@ impl Providers {
             routes
                 .sound
                 .retain(|Route { origin, .. }| origin.model == all.origin.model && batch_size(origin.protocol) >= size);
-            let (previous, mut call) = (Some(all.origin.clone()), Embed { providers: self, texts });
-            let batch = self.enter(settings, routes, previous, &mut call, watcher).await?;
+            let previous = Some(all.origin.clone());
+            let mut call = Embed { providers: self, texts };
+            let batch = self.dispatch(settings, routes, previous, &mut call, watcher).await?;
             all.origin = batch.origin;
             all.vectors.extend(batch.vectors);
             all.cost_usd = all.cost_usd.zip(batch.cost_usd).map(|(sum, more)| sum + more);
@@ -83,20 +84,20 @@ impl Call for Embed<'_> {
         &mut self,
         route: &Route<'_>,
         credential: &Credential,
-        patience: Patience,
+        timeouts: Timeouts,
         _: &mut impl Watcher,
     ) -> Result<Embeddings, Failure> {
         let (path, body) = write(&route.origin, self.texts);
         let body = body.to_string().into();
         let request = self.providers.request(&route.target, credential, Method::POST, &path, body)?;
-        let answer = http::json(request.timeout(patience.idle)).await?;
+        let answer = http::json(request.timeout(timeouts.idle)).await?;
         let (vectors, tokens) = read(route.origin.protocol, &answer);
         let vectors: Option<Vec<Vec<f32>>> = vectors.into_iter().map(|it| Vec::deserialize(it).ok()).collect();
         let vectors = vectors.filter(|vectors| vectors.len() == self.texts.len());
         let usage = tokens.as_u64().map(|input_tokens| Usage { input_tokens, ..Usage::default() });
         Ok(Embeddings {
             origin: route.origin.clone(),
-            vectors: vectors.ok_or(Failure::new(Fault::NotAnApi, "it gave no vector for each text"))?,
+            vectors: vectors.ok_or(Failure::new(FailureKind::NotAnApi, "it gave no vector for each text"))?,
             usage,
             cost_usd: usage.and_then(|usage| cost(&route.facts, usage)),
         })

@@ -7,8 +7,8 @@ use tiller_protocol::Origin;
 use tiller_store::Blobs;
 
 use crate::{
-    Conversation, Message,
-    exchange::{self, Healer},
+    ChatMessage, Conversation,
+    exchange::{self, Normalizer},
     schema,
     shape::Shape,
     wire,
@@ -62,7 +62,7 @@ impl Encoding {
         self.origin == *origin && self.shape == *shape
     }
 
-    pub fn body(&mut self, messages: &[Message], blobs: &Blobs) -> Body {
+    pub fn body(&mut self, messages: &[ChatMessage], blobs: &Blobs) -> Body {
         let wire = wire::of(self.origin.protocol);
         let mut bytes = BytesMut::from(std::mem::take(&mut self.bytes));
         bytes.truncate(self.settled);
@@ -70,7 +70,7 @@ impl Encoding {
             let rest = &messages[self.messages..];
             let opening = self.exchanges == 0;
             let length = exchange::length(rest, opening);
-            let mut healer = Healer {
+            let mut normalizer = Normalizer {
                 origin: &self.origin,
                 shape: &self.shape,
                 blobs,
@@ -79,7 +79,7 @@ impl Encoding {
                 position: self.messages,
                 images: self.images,
             };
-            let exchange = healer.heal(&rest[..length], length == rest.len());
+            let exchange = normalizer.normalize(&rest[..length], length == rest.len());
             let mut text = String::new();
             for message in wire.messages(&exchange, &self.shape) {
                 text += &message.to_string();
@@ -94,7 +94,7 @@ impl Encoding {
                 self.bytes = bytes.freeze();
                 return Body { bytes: self.bytes.clone(), hash };
             }
-            self.images = healer.images;
+            self.images = normalizer.images;
             self.call_ids.extend(exchange.results.into_iter().map(|result| result.id));
             self.messages += length;
             self.exchanges += 1;

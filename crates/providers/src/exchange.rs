@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tiller_protocol::{Image, Opaque, Origin, Outcome, Part, Reply, ReplyPart, ToolCall, ToolResult};
 use tiller_store::Blobs;
 
-use crate::{Message, images::Inline, shape::Shape};
+use crate::{ChatMessage, images::Inline, shape::Shape};
 
 const NO_OUTPUT: &str = "(no output)";
 const NO_RESULT: &str = "This call was interrupted, and may have had effects.";
@@ -21,16 +21,16 @@ const LONGEST_TOOL_NAME: usize = 64;
 #[derive(Default)]
 pub(crate) struct Exchange<'a> {
     /// Empty only in the exchange that opens a conversation.
-    pub said: Vec<Said<'a>>,
+    pub assistant: Vec<AssistantPart<'a>>,
     pub results: Vec<CallResult<'a>>,
     /// Never empty unless there are results.
-    pub heard: Vec<Content<'a>>,
+    pub user: Vec<Content<'a>>,
     /// It ends the request.
     pub last: bool,
 }
 
 /// A part of a reply. Opaque data is present only on its way back to its own origin.
-pub(crate) enum Said<'a> {
+pub(crate) enum AssistantPart<'a> {
     Text { text: Cow<'a, str>, opaque: Option<&'a Value> },
     Reasoning { text: &'a str, opaque: &'a Value },
     Call { id: String, tool: String, arguments: Value, opaque: Option<&'a Value> },
@@ -50,15 +50,15 @@ pub(crate) enum Content<'a> {
 }
 
 /// How many of these messages make up the first exchange.
-pub(crate) fn length(messages: &[Message], opening: bool) -> usize {
+pub(crate) fn length(messages: &[ChatMessage], opening: bool) -> usize {
     let own_reply = usize::from(!opening);
     let next = messages.iter().skip(own_reply).position(|message| spoken(message).is_some());
     next.map_or(messages.len(), |next| own_reply + next)
 }
 
 /// The reply in a message, unless it is blank or only reasoning.
-fn spoken(message: &Message) -> Option<&Reply> {
-    let Message::Assistant(reply) = message else { return None };
+fn spoken(message: &ChatMessage) -> Option<&Reply> {
+    let ChatMessage::Assistant(reply) = message else { return None };
     let speaks = reply.parts.iter().any(|part| match part {
         ReplyPart::Text { text, .. } => !is_blank(text),
         ReplyPart::Reasoning { .. } => false,
@@ -82,7 +82,7 @@ fn tool_name(name: &str) -> String {
     if name.is_empty() { "unnamed".into() } else { name }
 }
 
-pub(crate) struct Healer<'h> {
+pub(crate) struct Normalizer<'h> {
     pub origin: &'h Origin,
     pub shape: &'h Shape,
     pub blobs: &'h Blobs,
@@ -94,38 +94,38 @@ pub(crate) struct Healer<'h> {
     pub images: usize,
 }
 
-impl Healer<'_> {
-    pub fn heal<'a>(&mut self, messages: &'a [Message], last: bool) -> Exchange<'a> {
+impl Normalizer<'_> {
+    pub fn normalize<'a>(&mut self, messages: &'a [ChatMessage], last: bool) -> Exchange<'a> {
         let mut exchange = Exchange { last, ..Exchange::default() };
         if let Some(reply) = messages.first().and_then(spoken) {
             self.add_reply(reply, messages, &mut exchange);
         }
         for message in messages {
-            if let Message::User(parts) = message {
-                exchange.heard.extend(parts.iter().filter_map(|part| self.content(part)));
+            if let ChatMessage::User(parts) = message {
+                exchange.user.extend(parts.iter().filter_map(|part| self.content(part)));
             }
         }
-        if exchange.results.is_empty() && exchange.heard.is_empty() {
-            exchange.heard.push(Content::Text(NOTHING_SAID.into()));
+        if exchange.results.is_empty() && exchange.user.is_empty() {
+            exchange.user.push(Content::Text(NOTHING_SAID.into()));
         }
         exchange
     }
 
-    fn add_reply<'a>(&mut self, reply: &'a Reply, rest: &'a [Message], to: &mut Exchange<'a>) {
+    fn add_reply<'a>(&mut self, reply: &'a Reply, rest: &'a [ChatMessage], to: &mut Exchange<'a>) {
         let trusted = reply.origin == *self.origin && self.position >= self.shape.omit.reasoning;
         let own = |opaque: &'a Option<Opaque>| opaque.as_ref().filter(|_| trusted).map(|it| &it.0);
         for part in &reply.parts {
             match part {
                 ReplyPart::Text { text, .. } if is_blank(text) => {}
                 ReplyPart::Text { text, opaque } => {
-                    to.said.push(Said::Text { text: text.into(), opaque: own(opaque) });
+                    to.assistant.push(AssistantPart::Text { text: text.into(), opaque: own(opaque) });
                 }
                 ReplyPart::Reasoning { text, opaque } => {
-                    to.said.extend(own(opaque).map(|opaque| Said::Reasoning { text, opaque }));
+                    to.assistant.extend(own(opaque).map(|opaque| AssistantPart::Reasoning { text, opaque }));
                 }
                 ReplyPart::Call { call } => {
                     let result = rest.iter().rev().find_map(|message| match message {
-                        Message::Result(result) if result.call == call.id => Some(result),
+                        ChatMessage::Result(result) if result.call == call.id => Some(result),
                         _ => None,
                     });
                     self.add_call(call, own(&call.opaque), result, to);
@@ -133,8 +133,8 @@ impl Healer<'_> {
             }
         }
         // Reasoning that led to nothing is refused.
-        while matches!(to.said.last(), Some(Said::Reasoning { .. })) {
-            to.said.pop();
+        while matches!(to.assistant.last(), Some(AssistantPart::Reasoning { .. })) {
+            to.assistant.pop();
         }
     }
 
@@ -163,13 +163,13 @@ impl Healer<'_> {
         if self.calls_allowed {
             let id = self.call_id(call, &to.results);
             let failed = result.is_none_or(|result| result.outcome != Outcome::Ok);
-            to.said.push(Said::Call { id: id.clone(), tool: tool.clone(), arguments, opaque });
+            to.assistant.push(AssistantPart::Call { id: id.clone(), tool: tool.clone(), arguments, opaque });
             to.results.push(CallResult { id, tool, text, images, failed });
         } else {
             let told = format!("[Called {tool} with {arguments}]");
-            to.said.push(Said::Text { text: told.into(), opaque: None });
-            to.heard.push(Content::Text(format!("[Result of {tool}]\n{text}").into()));
-            to.heard.extend(images.into_iter().map(Content::Image));
+            to.assistant.push(AssistantPart::Text { text: told.into(), opaque: None });
+            to.user.push(Content::Text(format!("[Result of {tool}]\n{text}").into()));
+            to.user.extend(images.into_iter().map(Content::Image));
         }
     }
 

@@ -4,42 +4,45 @@ use tiller_protocol::{Error, ErrorCode, KeySource, Protocol};
 
 use crate::{
     Providers,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     target::{Target, shown},
 };
 
 impl Providers {
     pub(crate) fn explain(&self, target: &Target, model: &str, failure: &Failure) -> Error {
-        let (provider, detail) = (&target.id.provider, &failure.detail);
+        let provider = &target.id.provider;
+        let detail = &failure.detail;
         let name = match &target.id.account {
             Some(account) => format!("{} ({account})", target.name()),
             None => target.name().into(),
         };
         let url = target.base_url().map(|url| shown(&url).to_owned()).unwrap_or_default();
         let later = failure.retry_after.map_or("later".into(), |wait| format!("in {} s", wait.as_secs().max(1)));
-        let (code, message) = match failure.fault {
-            Fault::Unreachable => (
+        let (code, message) = match failure.kind {
+            FailureKind::Unreachable => (
                 ErrorCode::Provider,
                 format!("{name} cannot be reached at {url} ({detail}). Check that it is running, and the network."),
             ),
-            Fault::Outage => (ErrorCode::Provider, format!("{name} failed at {url} ({detail}).")),
-            Fault::RateLimit => (
+            FailureKind::Outage => (ErrorCode::Provider, format!("{name} failed at {url} ({detail}).")),
+            FailureKind::RateLimit => (
                 ErrorCode::Provider,
                 format!("{name} is limiting the rate of requests ({detail}). It will take more {later}."),
             ),
-            Fault::Key => {
-                let mend = mend_key(target, self.credentials.source(target));
+            FailureKind::Key => {
+                let mend = key_advice(target, self.credentials.source(target));
                 (ErrorCode::BadKey, format!("{name} refused the key ({detail}). {mend}"))
             }
-            Fault::NoKey => (ErrorCode::BadKey, format!("{name} has no key: {detail}. {}", mend_key(target, None))),
-            Fault::Keychain => (ErrorCode::NoKeychain, detail.clone()),
-            Fault::Quota => (
+            FailureKind::NoKey => {
+                (ErrorCode::BadKey, format!("{name} has no key: {detail}. {}", key_advice(target, None)))
+            }
+            FailureKind::Keychain => (ErrorCode::NoKeychain, detail.clone()),
+            FailureKind::Quota => (
                 ErrorCode::Provider,
                 format!(
                     "The quota or credit at {name} is used up ({detail}). Add credit there, or choose another model."
                 ),
             ),
-            Fault::UnknownModel => {
+            FailureKind::UnknownModel => {
                 let list = if target.is_endpoint() {
                     format!("{url}/models")
                 } else {
@@ -47,16 +50,16 @@ impl Providers {
                 };
                 (ErrorCode::NoModel, format!("{name} has no model `{model}` ({detail}). {list} lists those it has."))
             }
-            Fault::NotAnApi => (
+            FailureKind::NotAnApi => (
                 ErrorCode::Provider,
                 format!(
                     "{url} does not answer as a model API ({detail}). Check the protocol, and that the base URL includes the version, as in /v1."
                 ),
             ),
-            Fault::TooLong | Fault::TooLarge => {
+            FailureKind::TooLong | FailureKind::TooLarge => {
                 (ErrorCode::ContextFull, format!("The conversation is too long for {model} ({detail})."))
             }
-            Fault::Image | Fault::Reasoning | Fault::Effort | Fault::Rejected => {
+            FailureKind::Image | FailureKind::Reasoning | FailureKind::Effort | FailureKind::Rejected => {
                 (ErrorCode::Provider, format!("{name} refused the request ({detail})."))
             }
         };
@@ -64,7 +67,7 @@ impl Providers {
     }
 }
 
-fn mend_key(target: &Target, used: Option<KeySource>) -> String {
+fn key_advice(target: &Target, used: Option<KeySource>) -> String {
     let id = &target.id;
     let variables = target.key_variables().join(" or ");
     let store = format!("`tiller secrets store {id} --stdin`");

@@ -18,32 +18,32 @@ use tiller_protocol::{CatalogInfo, Day, Error, ErrorCode, ModelFacts, ModelInfo,
 
 use crate::{
     catalog::{CATALOG, Entry},
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     http::{self, Http},
-    wire::Fields,
+    wire::LenientJson,
 };
 
 const BUNDLED: &str = include_str!("../data/models.tsv");
 
 pub(crate) struct Facts {
     file: PathBuf,
-    extract: Mutex<Option<Arc<Extract>>>,
+    table: Mutex<Option<Arc<FactTable>>>,
     last_try: Mutex<Option<Day>>,
 }
 
-struct Extract {
+struct FactTable {
     updated: Day,
     text: Cow<'static, str>,
 }
 
 impl Facts {
     pub fn new(home: &Path) -> Self {
-        Self { file: home.join("models.tsv"), extract: Mutex::default(), last_try: Mutex::default() }
+        Self { file: home.join("models.tsv"), table: Mutex::default(), last_try: Mutex::default() }
     }
 
     pub fn of(&self, provider: &str, model: &str) -> Option<ModelFacts> {
-        let extract = self.extract();
-        let (_, rest) = extract.text.split_once(&format!("\n{provider}\t{model}\t"))?;
+        let table = self.table();
+        let (_, rest) = table.text.split_once(&format!("\n{provider}\t{model}\t"))?;
         serde_json::from_str(rest.lines().next()?).ok()
     }
 
@@ -52,49 +52,50 @@ impl Facts {
             let (id, facts) = line.strip_prefix(provider)?.strip_prefix('\t')?.split_once('\t')?;
             Some(ModelInfo { id: id.into(), facts: serde_json::from_str(facts).ok()? })
         };
-        self.extract().text.lines().filter_map(model).collect()
+        self.table().text.lines().filter_map(model).collect()
     }
 
     pub fn info(&self) -> CatalogInfo {
-        let extract = self.extract();
-        CatalogInfo { updated: extract.updated, models: extract.text.lines().count() as u32 - 1 }
+        let table = self.table();
+        CatalogInfo { updated: table.updated, models: table.text.lines().count() as u32 - 1 }
     }
 
     /// True once a day at most, and only while the extract is from an earlier day.
     pub fn claim_refresh(&self) -> bool {
         let today = Day::today();
-        self.last_try.lock().replace(today) != Some(today) && self.extract().updated < today
+        self.last_try.lock().replace(today) != Some(today) && self.table().updated < today
     }
 
     pub async fn refresh(&self, http: &Http, url: &str) -> Result<()> {
         let fetch = async {
             let body = http::bytes(http.request(Method::GET, http::parse(url)?)?).await?;
-            Extract::of_api(&body).ok_or(Failure::new(Fault::NotAnApi, "it lists no models"))
+            FactTable::of_api(&body).ok_or(Failure::new(FailureKind::NotAnApi, "it lists no models"))
         };
         let failed = |cause: String| {
             let message = format!("Prices were not refreshed from {url}: {cause}. The old ones stay.");
             Error::new(ErrorCode::Provider, message)
         };
-        let extract = fetch.await.map_err(|failure: Failure| failed(failure.detail))?;
-        let (file, text) = (self.file.clone(), extract.text.to_string());
+        let table = fetch.await.map_err(|failure: Failure| failed(failure.detail))?;
+        let file = self.file.clone();
+        let text = table.text.to_string();
         let saved = tiller_io::blocking(move || Ok(tiller_io::write_atomic(file, text))).await?;
         saved.map_err(|cause| failed(cause.to_string()))?;
-        *self.extract.lock() = Some(Arc::new(extract));
+        *self.table.lock() = Some(Arc::new(table));
         Ok(())
     }
 
     /// The newer of the bundled extract and the refreshed one.
-    fn extract(&self) -> Arc<Extract> {
+    fn table(&self) -> Arc<FactTable> {
         let load = || {
-            let bundled = Extract::parse(BUNDLED.into()).expect("the bundled extract has a date");
-            let saved = fs::read_to_string(&self.file).ok().and_then(|it| Extract::parse(it.into()));
+            let bundled = FactTable::parse(BUNDLED.into()).expect("the bundled extract has a date");
+            let saved = fs::read_to_string(&self.file).ok().and_then(|it| FactTable::parse(it.into()));
             Arc::new(saved.filter(|saved| saved.updated >= bundled.updated).unwrap_or(bundled))
         };
-        self.extract.lock().get_or_insert_with(load).clone()
+        self.table.lock().get_or_insert_with(load).clone()
     }
 }
 
-impl Extract {
+impl FactTable {
     fn parse(text: Cow<'static, str>) -> Option<Self> {
         Some(Self { updated: text.lines().next()?.parse().ok()?, text })
     }
@@ -129,7 +130,8 @@ fn read_price(cost: &Value) -> Option<Price> {
 }
 
 fn read_model(model: &Value) -> ModelFacts {
-    let (limit, cost) = (&model["limit"], &model["cost"]);
+    let limit = &model["limit"];
+    let cost = &model["cost"];
     // Of several tiers, the dearest counts from the first threshold: a budget errs on the safe side.
     let (long_price, long_after_tokens) = match (cost["tiers"].items(), &cost["context_over_200k"]) {
         ([], Value::Null) => (None, None),

@@ -6,7 +6,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tiller_protocol::ErrorCode;
 
-use crate::wire::Fields;
+use crate::wire::LenientJson;
 
 const LONGEST_DETAIL: usize = 600;
 
@@ -56,7 +56,7 @@ const BAD_EFFORT: &[&str] =
 const BAD_REASONING: &[&str] = &["signature", "thinking", "reasoning", "encrypted"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Fault {
+pub(crate) enum FailureKind {
     Unreachable,
     /// A server error, a timeout or a cut stream.
     Outage,
@@ -81,18 +81,18 @@ pub(crate) enum Fault {
 
 #[derive(Debug)]
 pub(crate) struct Failure {
-    pub fault: Fault,
+    pub kind: FailureKind,
     pub detail: String,
     pub retry_after: Option<Duration>,
 }
 
 impl Failure {
-    pub fn new(fault: Fault, detail: impl Into<String>) -> Self {
-        Self { fault, detail: detail.into(), retry_after: None }
+    pub fn new(kind: FailureKind, detail: impl Into<String>) -> Self {
+        Self { kind, detail: detail.into(), retry_after: None }
     }
 
-    pub fn is_passing(&self) -> bool {
-        matches!(self.fault, Fault::Unreachable | Fault::Outage | Fault::RateLimit)
+    pub fn is_transient(&self) -> bool {
+        matches!(self.kind, FailureKind::Unreachable | FailureKind::Outage | FailureKind::RateLimit)
     }
 
     pub fn is_wordless(&self) -> bool {
@@ -104,14 +104,14 @@ impl Failure {
         // Gemini wraps its errors in a list.
         let json = json.get(0).unwrap_or(&json);
         let mut failure = if body.trim_start().starts_with('<') {
-            let fault = match fault(status, "") {
-                fault @ (Fault::Outage | Fault::RateLimit | Fault::TooLarge) => fault,
-                _ => Fault::NotAnApi,
+            let kind = match classify(status, "") {
+                kind @ (FailureKind::Outage | FailureKind::RateLimit | FailureKind::TooLarge) => kind,
+                _ => FailureKind::NotAnApi,
             };
-            Self::new(fault, format!("HTTP {status}, with a web page in place of an answer"))
+            Self::new(kind, format!("HTTP {status}, with a web page in place of an answer"))
         } else {
             let detail = format!("HTTP {status}: {}", message(json).unwrap_or(body));
-            Self::new(fault(status, &body.to_lowercase()), shorten(&detail))
+            Self::new(classify(status, &body.to_lowercase()), shorten(&detail))
         };
         failure.retry_after = retry_after(headers, json);
         failure
@@ -131,27 +131,27 @@ impl Failure {
         let given = error["code"].as_u64().filter(|code| (400..600).contains(code));
         let status = given.map_or_else(|| status_by_name(&words), |code| code as u16);
         let detail = shorten(message(event).unwrap_or(&whole));
-        Some(Self::new(fault(status, &words), detail))
+        Some(Self::new(classify(status, &words), detail))
     }
 }
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let fault = match () {
-            () if error.is_builder() => Fault::Rejected,
-            () if error.is_connect() => Fault::Unreachable,
-            () => Fault::Outage,
+        let kind = match () {
+            () if error.is_builder() => FailureKind::Rejected,
+            () if error.is_connect() => FailureKind::Unreachable,
+            () => FailureKind::Outage,
         };
         // The URL's query may hold a key.
-        Self::new(fault, tiller_http::root_cause(&error.without_url()))
+        Self::new(kind, tiller_http::root_cause(&error.without_url()))
     }
 }
 
 impl From<tiller_protocol::Error> for Failure {
     fn from(error: tiller_protocol::Error) -> Self {
         match error.code {
-            ErrorCode::NoKeychain => Self::new(Fault::Keychain, error.message),
-            _ => Self::new(Fault::Rejected, shorten(&error.message)),
+            ErrorCode::NoKeychain => Self::new(FailureKind::Keychain, error.message),
+            _ => Self::new(FailureKind::Rejected, shorten(&error.message)),
         }
     }
 }
@@ -162,26 +162,26 @@ fn status_by_name(words: &str) -> u16 {
     names.iter().find(|(name, _)| words.contains(name)).map_or(500, |(_, status)| *status)
 }
 
-fn fault(status: u16, words: &str) -> Fault {
+fn classify(status: u16, words: &str) -> FailureKind {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     match status {
-        402 => Fault::Quota,
-        _ if says(NO_QUOTA) => Fault::Quota,
-        429 => Fault::RateLimit,
-        401 | 403 => Fault::Key,
-        _ if says(TOO_LONG) => Fault::TooLong,
+        402 => FailureKind::Quota,
+        _ if says(NO_QUOTA) => FailureKind::Quota,
+        429 => FailureKind::RateLimit,
+        401 | 403 => FailureKind::Key,
+        _ if says(TOO_LONG) => FailureKind::TooLong,
         // llama.cpp answers 500 to an image that its model cannot read.
-        _ if says(&["image input is not supported"]) => Fault::Image,
-        408 | 409 | 425 | 500.. => Fault::Outage,
-        _ if says(BAD_KEY) => Fault::Key,
+        _ if says(&["image input is not supported"]) => FailureKind::Image,
+        408 | 409 | 425 | 500.. => FailureKind::Outage,
+        _ if says(BAD_KEY) => FailureKind::Key,
         // Before the rest, since a model's name may hold any word.
-        _ if says(&["model", "deployment"]) && says(NO_MODEL) => Fault::UnknownModel,
-        _ if says(&["image", "vision", "multimodal"]) => Fault::Image,
-        413 => Fault::TooLarge,
-        _ if says(BAD_EFFORT) => Fault::Effort,
-        _ if says(BAD_REASONING) => Fault::Reasoning,
-        200..=399 | 404 | 405 => Fault::NotAnApi,
-        _ => Fault::Rejected,
+        _ if says(&["model", "deployment"]) && says(NO_MODEL) => FailureKind::UnknownModel,
+        _ if says(&["image", "vision", "multimodal"]) => FailureKind::Image,
+        413 => FailureKind::TooLarge,
+        _ if says(BAD_EFFORT) => FailureKind::Effort,
+        _ if says(BAD_REASONING) => FailureKind::Reasoning,
+        200..=399 | 404 | 405 => FailureKind::NotAnApi,
+        _ => FailureKind::Rejected,
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tiller_http::{client_builder, is_local, read_body};
 use url::Url;
 
-use crate::failure::{Failure, Fault};
+use crate::failure::{Failure, FailureKind};
 
 pub(crate) const JSON_TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_ERROR: usize = 64 << 10;
@@ -23,7 +23,7 @@ impl Http {
     pub fn client(&self, url: &Url) -> Result<&Client, Failure> {
         let client = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_local(url))];
         let client = client.get_or_init(|| client_builder(url).build().map_err(|error| Failure::from(error).detail));
-        client.as_ref().map_err(|cause| Failure::new(Fault::Rejected, cause))
+        client.as_ref().map_err(|cause| Failure::new(FailureKind::Rejected, cause))
     }
 
     pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
@@ -32,7 +32,7 @@ impl Http {
 }
 
 pub(crate) fn parse(url: &str) -> Result<Url, Failure> {
-    Url::parse(url.trim()).map_err(|_| Failure::new(Fault::Rejected, format!("`{url}` is not a URL")))
+    Url::parse(url.trim()).map_err(|_| Failure::new(FailureKind::Rejected, format!("`{url}` is not a URL")))
 }
 
 /// Sends a request, and turns any answer but a success into its failure.
@@ -55,11 +55,12 @@ pub(crate) async fn bytes(request: RequestBuilder) -> Result<Vec<u8>, Failure> {
     let mut response = send(RequestBuilder::from_parts(client, request)).await?;
     let body = read_body(&mut response, LARGEST_JSON).await?;
     if body.is_cut {
-        return Err(Failure::new(Fault::NotAnApi, format!("the answer is over {} MiB", LARGEST_JSON >> 20)));
+        return Err(Failure::new(FailureKind::NotAnApi, format!("the answer is over {} MiB", LARGEST_JSON >> 20)));
     }
     Ok(body.bytes)
 }
 
 pub(crate) async fn json(request: RequestBuilder) -> Result<Value, Failure> {
-    serde_json::from_slice(&bytes(request).await?).map_err(|_| Failure::new(Fault::NotAnApi, "the answer is not JSON"))
+    serde_json::from_slice(&bytes(request).await?)
+        .map_err(|_| Failure::new(FailureKind::NotAnApi, "the answer is not JSON"))
 }

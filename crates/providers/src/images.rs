@@ -28,7 +28,8 @@ pub(crate) struct Inline {
 
 impl Inline {
     pub fn load(blobs: &Blobs, image: &Image) -> Result<Self> {
-        let (mut bytes, mut media_type) = (blobs.read(&image.hash)?, image.media_type.clone());
+        let mut bytes = blobs.read(&image.hash)?;
+        let mut media_type = image.media_type.clone();
         if !fits(&bytes, image.width, image.height) {
             let fitted = fit(&bytes)?;
             (bytes, media_type) = (fitted.bytes, fitted.format.to_mime_type().into());
@@ -75,7 +76,8 @@ fn convert(bytes: &[u8]) -> ImageResult<Fitted> {
 
     // Only PNG and JPEG are read everywhere, and providers ignore a photo's orientation.
     let portable = matches!(format, ImageFormat::Png | ImageFormat::Jpeg);
-    let (width, height) = (image.width(), image.height());
+    let width = image.width();
+    let height = image.height();
     if portable && orientation == Orientation::NoTransforms && fits(bytes, width, height) {
         return Ok(Fitted { bytes: bytes.into(), format, width, height });
     }

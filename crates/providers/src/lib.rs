@@ -1,7 +1,7 @@
 //! Model providers: the catalog, the wire protocols, and the one door for every model call.
 //!
 //! A choice of model becomes routes (`route`), each of which ends at one account of a provider
-//! (`target`). The `door` tries them in turn. A `conversation` is healed into exchanges, which a
+//! (`target`). The `dispatch` tries them in turn. A `conversation` is healed into exchanges, which a
 //! `wire` writes as a request; the same wire reads the `stream` that comes back into a `draft`.
 
 mod accounts;
@@ -9,7 +9,7 @@ mod auth;
 mod breaker;
 mod catalog;
 mod conversation;
-mod door;
+mod dispatch;
 mod draft;
 mod embed;
 mod encoding;
@@ -38,7 +38,7 @@ use std::sync::Arc;
 pub use accounts::check_name;
 pub use auth::Redirect;
 pub use catalog::{key_variables, key_variables_in_use, load_catalog_ahead, provider_ids, provider_table};
-pub use conversation::{Conversation, Message};
+pub use conversation::{ChatMessage, Conversation};
 pub use embed::Embeddings;
 pub use environment::Environment;
 pub use images::admit_image;
@@ -105,7 +105,7 @@ pub struct Providers {
     sign_ins: auth::SignIns,
     limits: limits::Limits,
     breaker: breaker::Breaker,
-    windows: served::Windows,
+    windows: served::ServedWindows,
 }
 
 impl Providers {
@@ -120,7 +120,7 @@ impl Providers {
             sign_ins: auth::SignIns::default(),
             limits: limits::Limits::default(),
             breaker: breaker::Breaker::default(),
-            windows: served::Windows::default(),
+            windows: served::ServedWindows::default(),
         }
     }
 

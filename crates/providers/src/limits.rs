@@ -20,14 +20,14 @@ pub(crate) struct Limits {
 }
 
 /// Room for one request, given back when it is dropped.
-pub(crate) struct Slot<'a> {
+pub(crate) struct Permit<'a> {
     limits: &'a Limits,
     provider: &'a str,
 }
 
 impl Limits {
     /// Waits for room under both limits. A limit of 0 is none.
-    pub async fn slot<'a>(&'a self, provider: &'a str, own: u32, overall: u32) -> Slot<'a> {
+    pub async fn slot<'a>(&'a self, provider: &'a str, own: u32, overall: u32) -> Permit<'a> {
         let fits = |count, limit| limit == 0 || count < limit;
         loop {
             let freed = self.freed.notified();
@@ -37,7 +37,7 @@ impl Limits {
                 let count = running.entry(provider.into()).or_default();
                 if fits(total, overall) && fits(*count, own) {
                     *count += 1;
-                    return Slot { limits: self, provider };
+                    return Permit { limits: self, provider };
                 }
             }
             freed.await;
@@ -60,7 +60,7 @@ impl Limits {
     }
 }
 
-impl Drop for Slot<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
         if let Some(count) = self.limits.running.lock().get_mut(self.provider) {
             *count -= 1;

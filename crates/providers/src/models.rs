@@ -12,10 +12,10 @@ use crate::{
     Providers,
     catalog::CATALOG,
     facts::overlay,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     http,
     target::{Target, shown},
-    wire::Fields,
+    wire::LenientJson,
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -77,7 +77,7 @@ impl Providers {
             match list {
                 Some(list) => Ok(list.iter().filter_map(read_model).collect()),
                 None if answer["object"] == "list" => Ok(Vec::new()),
-                None => Err(Failure::new(Fault::NotAnApi, "it gave no list of models")),
+                None => Err(Failure::new(FailureKind::NotAnApi, "it gave no list of models")),
             }
         };
         ask.await.map_err(|failure| self.explain(target, "", &failure))

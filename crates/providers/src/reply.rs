@@ -7,11 +7,11 @@ use tokio::time::Instant;
 use crate::{
     Conversation, Progress, Providers, Watcher,
     auth::Credential,
-    door::{Call, Patience},
+    dispatch::{Call, Timeouts},
     draft::Draft,
     encoding::Encoding,
     facts::cost,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     route::Route,
     shape::{Omissions, Shape, Stamp},
     size, stream, wire,
@@ -38,7 +38,7 @@ impl Providers {
     ) -> Result<Reply> {
         let routes = self.keyed_routes(settings, choice).await?;
         let previous = conversation.last_origin().cloned();
-        self.enter(settings, routes, previous, &mut Ask { providers: self, conversation }, watcher).await
+        self.dispatch(settings, routes, previous, &mut ReplyCall { providers: self, conversation }, watcher).await
     }
 
     /// The request that `reply` answered, from the conversation as it stood just before.
@@ -53,12 +53,12 @@ impl Providers {
     }
 }
 
-pub(crate) struct Ask<'a> {
+pub(crate) struct ReplyCall<'a> {
     pub providers: &'a Providers,
     pub conversation: &'a mut Conversation,
 }
 
-impl Ask<'_> {
+impl ReplyCall<'_> {
     fn shape(&self, Route { origin, quirks, facts, effort, target }: &Route) -> Shape {
         let mut omit = self.conversation.refused_by(origin);
         // Old images go in batches, so that most requests still extend the one before.
@@ -81,18 +81,19 @@ impl Ask<'_> {
     }
 }
 
-impl Call for Ask<'_> {
+impl Call for ReplyCall<'_> {
     type Output = Reply;
 
     async fn send(
         &mut self,
         route: &Route<'_>,
         credential: &Credential,
-        patience: Patience,
+        timeouts: Timeouts,
         watcher: &mut impl Watcher,
     ) -> Result<Reply, Failure> {
         let Route { origin, target, quirks, facts, .. } = route;
-        let (wire, shape) = (wire::of(origin.protocol), self.shape(route));
+        let wire = wire::of(origin.protocol);
+        let shape = self.shape(route);
         let body = self.conversation.body(origin, &shape, self.providers.store.blobs());
         let path = wire.path(&origin.model);
         let request = self.providers.request(target, credential, Method::POST, &path, body.bytes.clone())?;
@@ -110,8 +111,9 @@ impl Call for Ask<'_> {
         };
         let mut draft = Draft::new(&mut report);
         let start = Instant::now();
-        let mut read = stream::read(request, wire, patience, &mut draft).await;
-        let (usage, reported) = (draft.usage, draft.cost_usd.filter(|_| quirks.reports_cost));
+        let mut read = stream::read(request, wire, timeouts, &mut draft).await;
+        let usage = draft.usage;
+        let reported = draft.cost_usd.filter(|_| quirks.reports_cost);
         let cost_usd = reported.or_else(|| cost(facts, usage?));
         let has_begun = usage.is_some() || draft.growth > 0;
         let first_content = read.as_ref().ok().copied().flatten();
@@ -134,24 +136,26 @@ impl Call for Ask<'_> {
         }
         let Err(mut failure) = read else { return Ok(reply) };
         if has_begun {
-            let (parts, stop) = (Vec::new(), StopReason::Interrupted);
+            let parts = Vec::new();
+            let stop = StopReason::Interrupted;
             watcher.wasted(Reply { parts, stop, shape: None, ..reply }).await;
         }
         if quirks.silent_overflow && failure.is_wordless() {
-            failure.fault = Fault::TooLong;
+            failure.kind = FailureKind::TooLong;
         }
         Err(failure)
     }
 
     fn adapt(&mut self, route: &Route, failure: &Failure) -> Option<&'static str> {
-        let (omit, conversation) = (self.shape(route).omit, &self.conversation);
+        let omit = self.shape(route).omit;
+        let conversation = &self.conversation;
         let images = (Omissions { images: conversation.images(), ..omit }, "the images");
         let reasoning = (Omissions { reasoning: conversation.messages().len(), ..omit }, "earlier reasoning");
         let thinking = (Omissions { thinking: true, ..omit }, "the settings for reasoning");
-        let remedies = match failure.fault {
-            Fault::Image | Fault::TooLarge => vec![images],
-            Fault::Reasoning => vec![reasoning, thinking],
-            Fault::Effort => vec![thinking],
+        let remedies = match failure.kind {
+            FailureKind::Image | FailureKind::TooLarge => vec![images],
+            FailureKind::Reasoning => vec![reasoning, thinking],
+            FailureKind::Effort => vec![thinking],
             _ => return None,
         };
         // A remedy that leaves the request as it was is none.

@@ -186,7 +186,8 @@ impl Providers {
     pub(crate) fn route<'s>(&self, target: Target<'s>, model: &str, effort: Option<Effort>) -> Result<Route<'s>> {
         target.base_url()?;
         let AccountRef { provider, account } = target.id.clone();
-        let (quirks, mut facts) = (target.quirks(model)?, self.model_facts(&target, model));
+        let quirks = target.quirks(model)?;
+        let mut facts = self.model_facts(&target, model);
         if quirks.hour_cache {
             for price in facts.price.iter_mut().chain(&mut facts.long_price) {
                 price.cache_write = Some(price.input * HOUR_CACHE_FACTOR);

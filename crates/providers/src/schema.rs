@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use tiller_protocol::ToolSpec;
 
-use crate::wire::Fields;
+use crate::wire::LenientJson;
 
 /// Its parameters become a plain object: a choice between forms is refused at the top, so the
 /// forms' properties are offered side by side.

@@ -10,21 +10,21 @@ use tiller_protocol::AccountRef;
 use crate::{
     Providers,
     auth::Credential,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     http,
     route::Route,
-    wire::Fields,
+    wire::LenientJson,
 };
 
 /// Ollama's list of the models in its memory, beside its `/v1`.
 const LOADED_MODELS: &str = "/../api/ps";
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// By account and model.
 #[derive(Default)]
-pub(crate) struct Windows(Mutex<HashMap<(String, String), u32>>);
+pub(crate) struct ServedWindows(Mutex<HashMap<(String, String), u32>>);
 
-impl Windows {
+impl ServedWindows {
     pub fn of(&self, account: &AccountRef, model: &str) -> Option<u32> {
         self.0.lock().get(&(account.to_string(), model.into())).copied()
     }
@@ -44,12 +44,12 @@ impl Providers {
             return Ok(());
         }
         let why = format!("its server reads {window} tokens and drops the rest; OLLAMA_CONTEXT_LENGTH raises that");
-        Err(Failure::new(Fault::TooLong, why))
+        Err(Failure::new(FailureKind::TooLong, why))
     }
 
     async fn served_window(&self, route: &Route<'_>, credential: &Credential) -> Option<u32> {
         let request = self.request(&route.target, credential, Method::GET, LOADED_MODELS, Bytes::new()).ok()?;
-        let loaded = http::json(request.timeout(PATIENCE)).await.ok()?;
+        let loaded = http::json(request.timeout(TIMEOUT)).await.ok()?;
         let untagged = |name: &str| name.trim_end_matches(":latest").to_lowercase();
         let wanted = untagged(&route.origin.model);
         loaded["models"].items().iter().find(|model| untagged(model["name"].text()) == wanted)?["context_length"].size()

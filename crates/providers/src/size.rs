@@ -2,7 +2,7 @@
 
 use tiller_protocol::{ContextSize, Image, Part, Reply, ReplyPart, ToolSpec};
 
-use crate::Message;
+use crate::ChatMessage;
 
 /// What the wrapping of a message or a call takes.
 const OVERHEAD: u64 = 4;
@@ -53,16 +53,16 @@ pub(crate) fn of_reply(reply: &Reply) -> u64 {
     reply.parts.iter().map(replied).sum()
 }
 
-pub(crate) fn of_message(message: &Message) -> u64 {
-    let said = |part: &Part| match part {
+pub(crate) fn of_message(message: &ChatMessage) -> u64 {
+    let of_part = |part: &Part| match part {
         Part::Text { text } | Part::Paste { text } | Part::File { text, .. } => of_text(text),
         Part::Image { image } => of_image(image),
     };
     OVERHEAD
         + match message {
-            Message::User(parts) => parts.iter().map(said).sum(),
-            Message::Assistant(reply) => of_reply(reply),
-            Message::Result(result) => of_text(&result.output) + result.images.iter().map(of_image).sum::<u64>(),
+            ChatMessage::User(parts) => parts.iter().map(of_part).sum(),
+            ChatMessage::Assistant(reply) => of_reply(reply),
+            ChatMessage::Result(result) => of_text(&result.output) + result.images.iter().map(of_image).sum::<u64>(),
         }
 }
 

@@ -15,9 +15,9 @@ use tokio_util::{
 };
 
 use crate::{
-    door::Patience,
+    dispatch::Timeouts,
     draft::Draft,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     http,
     wire::Wire,
 };
@@ -36,10 +36,10 @@ type Events = BoxStream<'static, Result<Option<Value>, Failure>>;
 pub(crate) async fn read(
     request: RequestBuilder,
     wire: &dyn Wire,
-    Patience { idle, reasoning }: Patience,
+    Timeouts { idle, reasoning }: Timeouts,
     draft: &mut Draft<'_>,
 ) -> Result<Option<Instant>, Failure> {
-    let stalled = || Failure::new(Fault::Outage, format!("nothing new came for {idle:.1?}"));
+    let stalled = || Failure::new(FailureKind::Outage, format!("nothing new came for {idle:.1?}"));
     let mut deadline = Instant::now() + idle;
     let response = timeout_at(deadline, http::send(request)).await.map_err(|_| stalled())??;
     let mut events = timeout_at(deadline, events(response, wire)).await.map_err(|_| stalled())??;
@@ -50,7 +50,7 @@ pub(crate) async fn read(
             Ok(Some(Ok(None))) => break,
             _ if draft.stop.is_some() => return Ok(first_content),
             Ok(Some(Err(failure))) => return Err(failure),
-            Ok(None) => return Err(Failure::new(Fault::Outage, "the reply broke off")),
+            Ok(None) => return Err(Failure::new(FailureKind::Outage, "the reply broke off")),
             Err(_) => return Err(stalled()),
         };
         if let Some(failure) = Failure::of_event(&event) {
@@ -82,7 +82,7 @@ async fn events(response: Response, wire: &dyn Wire) -> Result<Events, Failure> 
         let chunk = chunk?;
         size += chunk.len();
         if size > LARGEST_STREAM {
-            return Err(Failure::new(Fault::Rejected, "the reply is over 256 MiB"));
+            return Err(Failure::new(FailureKind::Rejected, "the reply is over 256 MiB"));
         }
         Ok(chunk)
     });
@@ -92,9 +92,10 @@ async fn events(response: Response, wire: &dyn Wire) -> Result<Events, Failure> 
 fn server_sent_events(chunks: Chunks) -> Events {
     let events = sse::events(chunks).map_err(|error| match error {
         sse::Error::Transport(failure) => failure,
-        sse::Error::TooLarge => {
-            Failure::new(Fault::Rejected, format!("one event of the reply is over {} MiB", sse::LARGEST_EVENT >> 20))
-        }
+        sse::Error::TooLarge => Failure::new(
+            FailureKind::Rejected,
+            format!("one event of the reply is over {} MiB", sse::LARGEST_EVENT >> 20),
+        ),
     });
     let parsed = events.try_filter_map(async |event| match event.data.trim() {
         "" => Ok(None),
@@ -102,7 +103,7 @@ fn server_sent_events(chunks: Chunks) -> Events {
         data => match serde_json::from_str(data) {
             Ok(event) => Ok(Some(Some(event))),
             Err(_) if event.name == "ping" => Ok(None),
-            Err(cause) => Err(Failure::new(Fault::Outage, format!("a broken event: {cause}"))),
+            Err(cause) => Err(Failure::new(FailureKind::Outage, format!("a broken event: {cause}"))),
         },
     });
     parsed.boxed()
@@ -111,7 +112,7 @@ fn server_sent_events(chunks: Chunks) -> Events {
 fn amazon_events(chunks: Chunks) -> Events {
     let reader = StreamReader::new(chunks.map_err(|failure| io::Error::other(failure.detail)));
     let events = FramedRead::new(reader, AmazonEvents(MessageFrameDecoder::new()));
-    events.map_ok(Some).map_err(|cause| Failure::new(Fault::Outage, cause.to_string())).boxed()
+    events.map_ok(Some).map_err(|cause| Failure::new(FailureKind::Outage, cause.to_string())).boxed()
 }
 
 /// Each message becomes `{name: payload}`, or `{"error": ...}`.

@@ -66,7 +66,8 @@ impl<'s> Target<'s> {
 
     pub fn endpoint(base_url: &str, protocol: Protocol) -> Result<Self> {
         let id = AccountRef { provider: parse_url(base_url)?.authority().into(), account: None };
-        let (api_key_env, base_url) = (Some(ENDPOINT_KEY.into()), Some(base_url.into()));
+        let api_key_env = Some(ENDPOINT_KEY.into());
+        let base_url = Some(base_url.into());
         let account = AccountSettings { api_key_env, base_url, ..Default::default() };
         Ok(Self { id, entry: &NO_ENTRY, own: &NO_SETTINGS, protocol, account })
     }

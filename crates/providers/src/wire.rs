@@ -77,7 +77,7 @@ fn open_list(fields: &Value, list: &str) -> String {
 }
 
 /// Lenient reading: servers leave fields out, or send `null`, as they please.
-pub(crate) trait Fields {
+pub(crate) trait LenientJson {
     fn text(&self) -> &str;
     fn count(&self) -> u64;
     /// A limit in tokens, where 0 means unknown.
@@ -85,7 +85,7 @@ pub(crate) trait Fields {
     fn items(&self) -> &[Value];
 }
 
-impl Fields for Value {
+impl LenientJson for Value {
     fn text(&self) -> &str {
         self.as_str().unwrap_or_default()
     }

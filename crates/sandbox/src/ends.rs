@@ -51,7 +51,8 @@ impl<const EACH: usize> Ends<EACH> {
     fn join(head: &str, tail: &str, left_out: usize) -> String {
         let kept_head = &head[..head.floor_char_boundary(EACH)];
         let kept_tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(EACH))..];
-        let (kept_head, kept_tail) = (without_torn_end(kept_head), without_torn_start(kept_tail));
+        let kept_head = without_torn_end(kept_head);
+        let kept_tail = without_torn_start(kept_tail);
         let left_out = left_out + head.len() - kept_head.len() + tail.len() - kept_tail.len();
         format!("{kept_head}\n[{left_out} bytes left out]\n{kept_tail}")
     }

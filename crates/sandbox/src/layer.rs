@@ -44,7 +44,8 @@ impl Layer {
     }
 
     pub(crate) fn of_project(policy: &Policy) -> Self {
-        let (tiller_home, project) = (policy.tiller_home.clone(), policy.main_checkout().to_owned());
+        let tiller_home = policy.tiller_home.clone();
+        let project = policy.main_checkout().to_owned();
         Self { folder: tiller_home.join(LAYERS).join(short_hash(&project)), tiller_home, project }
     }
 

@@ -39,7 +39,7 @@ mod seatbelt;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
-mod tools;
+mod toolchains;
 mod words;
 
 pub use self::{
@@ -59,6 +59,6 @@ pub use self::{
     runner::{Features, Runner, probe},
     seatbelt::Seatbelt,
     system::{local_server, run_helper_if_asked, use_helper},
-    tools::{is_credential, is_mirror},
+    toolchains::{is_credential, is_mirror},
     words::{literal_path, words_of},
 };

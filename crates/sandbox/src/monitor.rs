@@ -49,7 +49,8 @@ struct Seen {
 impl Monitor {
     pub(crate) fn new(command: &Command, environment: &Environment, policy: Option<&Policy>, clock: Clock) -> Self {
         let named_paths = policy.map(|policy| refusal::paths_in(command, policy)).unwrap_or_default();
-        let (observer, authority) = (command.observer.clone(), command.authority.clone());
+        let observer = command.observer.clone();
+        let authority = command.authority.clone();
         let may_leave = policy.is_some_and(Policy::may_be_left);
         let monitor =
             Self { may_leave, observer, authority, clock, named_paths, ..Self::unwatched(command.decide.clone()) };

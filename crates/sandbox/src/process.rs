@@ -148,7 +148,9 @@ impl Process {
     /// Runs the command to its end or to the time limit, and stops what it leaves behind.
     pub async fn collect(mut self, limit: Duration) -> Collected {
         let mut deadline = std::pin::pin!(self.monitor.timeout(limit));
-        let (mut output, mut exit, mut timed_out) = (Ends::<{ 64 << 10 }>::default(), Exit::LOST, false);
+        let mut output = Ends::<{ 64 << 10 }>::default();
+        let mut exit = Exit::LOST;
+        let mut timed_out = false;
         loop {
             tokio::select! {
                 update = self.next() => match update {

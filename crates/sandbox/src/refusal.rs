@@ -145,7 +145,8 @@ fn script_of(command: &Command) -> Option<String> {
 fn reads_variable(text: &str, name: &str) -> bool {
     let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     text.match_indices(name).any(|(at, _)| {
-        let (before, after) = (&text[..at], &text[at + name.len()..]);
+        let before = &text[..at];
+        let after = &text[at + name.len()..];
         !before.ends_with(is_part) && !after.starts_with(is_part) && !after.starts_with('=')
     })
 }

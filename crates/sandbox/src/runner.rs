@@ -107,7 +107,8 @@ impl Runner {
 
     /// The same for a program that is talked to. The process's own output is its standard error alone.
     pub async fn attach(&self, command: Command) -> Result<(Process, Pipes), Error> {
-        let ((reads, input), (output, writes)) = (std::io::pipe()?, std::io::pipe()?);
+        let (reads, input) = std::io::pipe()?;
+        let (output, writes) = std::io::pipe()?;
         Ok((self.start(command, Some((reads, writes))).await?, near_ends(input, output)?))
     }
 

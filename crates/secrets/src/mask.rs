@@ -194,7 +194,8 @@ fn replace<'a>(
     spans: impl IntoIterator<Item = Span>,
     mut with: impl FnMut(&str) -> String,
 ) -> Cow<'a, str> {
-    let (mut result, mut copied) = (String::new(), 0);
+    let mut result = String::new();
+    let mut copied = 0;
     for span in spans {
         result += &text[copied..span.start];
         copied = span.end;

@@ -23,7 +23,8 @@ pub fn get(entries: &impl Entries, name: &str) -> Result<String> {
 }
 
 pub fn set<E: Entries>(entries: &E, name: &str, value: &str) -> Result<()> {
-    let (old, characters) = (held(entries, name)?, Vec::from_iter(value.chars()));
+    let old = held(entries, name)?;
+    let characters = Vec::from_iter(value.chars());
     let mut own = value.to_owned();
     if characters.len() > E::LONGEST {
         let set = if old.starts_with(&format!("{MARK}a")) { 'b' } else { 'a' };

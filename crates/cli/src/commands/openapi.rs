@@ -2,7 +2,7 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Subcommand};
 use tiller_connectors::{
-    mcp::{self, ApiOffer},
+    mcp::{self, ApiTools},
     openapi::{Api, Credentials, Filter},
 };
 use tiller_protocol::{Error, Result, text};
@@ -76,7 +76,7 @@ impl Command {
                 }
                 // Its tools can still be listed.
                 api.check_servers().unwrap_or_else(output::note);
-                mcp::serve(ApiOffer { api, credentials, patience: PATIENCE }).await.map_err(Error::bad_input)?;
+                mcp::serve(ApiTools { api, credentials, patience: PATIENCE }).await.map_err(Error::bad_input)?;
                 Ok(Exit::Done)
             }
         }

@@ -35,7 +35,7 @@ pub use self::{
     languages::{LANGUAGES, Language},
     questions::{Question, Spot},
 };
-use crate::{Attempt, Log, Program};
+use crate::{Log, Program};
 
 const ANSWERING: Duration = Duration::from_secs(30);
 /// A server says nothing when nothing has changed, so each wait for diagnostics has an end.
@@ -48,19 +48,19 @@ pub struct Server {
     socket: ServerSocket,
     program: Program,
     root: PathBuf,
-    heard: watch::Receiver<Heard>,
-    open: BTreeMap<PathBuf, Open>,
+    reported: watch::Receiver<Reported>,
+    open: BTreeMap<PathBuf, OpenFile>,
     _main_loop: AbortOnDropHandle<async_lsp::Result<()>>,
 }
 
 #[derive(Default)]
-struct Heard {
+struct Reported {
     problems: HashMap<PathBuf, Vec<Diagnostic>>,
     /// What the server is busy with, such as indexing.
     busy: Vec<NumberOrString>,
 }
 
-struct Open {
+struct OpenFile {
     text: String,
     version: i32,
     /// The messages of the problems that are not news. `None` until the server has first spoken of the file.
@@ -68,13 +68,14 @@ struct Open {
 }
 
 impl Server {
-    pub async fn start(runner: &Runner, line: String, root: &Path) -> Attempt<Self> {
+    pub async fn start(runner: &Runner, line: String, root: &Path) -> Result<Self, String> {
         let (program, pipes) = Program::start(runner, line, root, Log::default()).await?;
-        let (sender, heard) = watch::channel(Heard::default());
+        let (sender, reported) = watch::channel(Reported::default());
         let (main_loop, socket) = MainLoop::new_client(|_| router(sender));
         let main_loop = tokio::spawn(main_loop.run_buffered(pipes.output.compat(), pipes.input.compat_write()));
-        let (open, _main_loop) = (BTreeMap::new(), AbortOnDropHandle::new(main_loop));
-        let server = Self { socket, program, root: root.into(), heard, open, _main_loop };
+        let open = BTreeMap::new();
+        let _main_loop = AbortOnDropHandle::new(main_loop);
+        let server = Self { socket, program, root: root.into(), reported, open, _main_loop };
         let capabilities = json!({
             "textDocument": {
                 "publishDiagnostics": {},
@@ -96,7 +97,7 @@ impl Server {
     }
 
     /// Opens a file with this text. Whatever is wrong with that is not news later.
-    pub async fn watch(&mut self, path: &Path, text: String) -> Attempt<()> {
+    pub async fn watch(&mut self, path: &Path, text: String) -> Result<(), String> {
         if self.open.contains_key(path) {
             return Ok(());
         }
@@ -107,7 +108,7 @@ impl Server {
     }
 
     /// Tells the server of a change to a file, and waits a moment for its verdict.
-    pub async fn changed(&mut self, path: &Path) -> Attempt<()> {
+    pub async fn changed(&mut self, path: &Path) -> Result<(), String> {
         self.catch_up();
         if !self.open.contains_key(path) {
             self.open(path, read(path)?)?;
@@ -138,7 +139,7 @@ impl Server {
 
     fn problems(&self, path: &Path) -> Option<Vec<Diagnostic>> {
         let matters = |it: &&Diagnostic| it.severity.is_none_or(|severity| severity <= DiagnosticSeverity::WARNING);
-        Some(self.heard.borrow().problems.get(path)?.iter().filter(matters).cloned().collect())
+        Some(self.reported.borrow().problems.get(path)?.iter().filter(matters).cloned().collect())
     }
 
     fn describe(&self, path: &Path, Diagnostic { range, severity, message, .. }: &Diagnostic) -> String {
@@ -150,15 +151,15 @@ impl Server {
         path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
     }
 
-    fn open(&mut self, path: &Path, text: String) -> Attempt<()> {
+    fn open(&mut self, path: &Path, text: String) -> Result<(), String> {
         let id = Language::of(path).map(|(_, id)| id);
         if let Some(first) = self.open.keys().next().filter(|_| self.open.len() >= MOST_OPEN).cloned() {
             self.close(&first);
         }
         let document = json!({"uri": uri(path)?, "languageId": id, "version": 0, "text": text});
-        self.heard.mark_unchanged();
+        self.reported.mark_unchanged();
         self.notify::<DidOpenTextDocument>(json!({"textDocument": document}));
-        self.open.insert(path.into(), Open { text, version: 0, known: None });
+        self.open.insert(path.into(), OpenFile { text, version: 0, known: None });
         Ok(())
     }
 
@@ -169,7 +170,7 @@ impl Server {
 
     /// Any open file may have been changed, by a command too.
     fn catch_up(&mut self) {
-        self.heard.mark_unchanged();
+        self.reported.mark_unchanged();
         for path in self.open.keys().cloned().collect::<Vec<_>>() {
             // A link put in the file's place could lead to a file that the gate would not let through.
             let text = read(&path).ok();
@@ -193,14 +194,15 @@ impl Server {
         let start = json!({"textDocument": {"uri": uri(path).ok()}, "position": {"line": 0, "character": 0}});
         self.request::<HoverRequest>(start).await.ok();
         let mut patience = FIRST_WORD;
-        while let Ok(Ok(())) = timeout(patience, self.heard.changed()).await {
-            let heard = self.heard.borrow();
-            let is_final = heard.busy.is_empty() && heard.problems.get(path).is_some_and(|found| !found.is_empty());
+        while let Ok(Ok(())) = timeout(patience, self.reported.changed()).await {
+            let reported = self.reported.borrow();
+            let is_final =
+                reported.busy.is_empty() && reported.problems.get(path).is_some_and(|found| !found.is_empty());
             patience = if is_final { NEXT_WORD } else { FIRST_WORD.min(2 * NEXT_WORD) };
         }
     }
 
-    async fn request<R: Request>(&self, parameters: Value) -> Attempt<Value> {
+    async fn request<R: Request>(&self, parameters: Value) -> Result<Value, String> {
         let parameters = serde_json::from_value(parameters).map_err(|cause| cause.to_string())?;
         match timeout(ANSWERING, self.socket.request::<R>(parameters)).await {
             Ok(Ok(answer)) => Ok(json!(answer)),
@@ -215,22 +217,22 @@ impl Server {
     }
 }
 
-fn router(sender: watch::Sender<Heard>) -> Router<watch::Sender<Heard>> {
+fn router(sender: watch::Sender<Reported>) -> Router<watch::Sender<Reported>> {
     let mut router = Router::new(sender);
     router
-        .notification::<PublishDiagnostics>(|heard, published| {
+        .notification::<PublishDiagnostics>(|reported, published| {
             if let Ok(path) = published.uri.to_file_path() {
-                heard.send_modify(|heard| _ = heard.problems.insert(path, published.diagnostics));
+                reported.send_modify(|reported| _ = reported.problems.insert(path, published.diagnostics));
             }
             ControlFlow::Continue(())
         })
-        .notification::<Progress>(|heard, progress| {
+        .notification::<Progress>(|reported, progress| {
             match progress.value {
                 ProgressParamsValue::WorkDone(WorkDoneProgress::Begin(_)) => {
-                    heard.send_modify(|it| it.busy.push(progress.token))
+                    reported.send_modify(|it| it.busy.push(progress.token))
                 }
                 ProgressParamsValue::WorkDone(WorkDoneProgress::End(_)) => {
-                    heard.send_modify(|heard| heard.busy.retain(|token| *token != progress.token));
+                    reported.send_modify(|reported| reported.busy.retain(|token| *token != progress.token));
                 }
                 ProgressParamsValue::WorkDone(WorkDoneProgress::Report(_)) => {}
             }
@@ -242,14 +244,15 @@ fn router(sender: watch::Sender<Heard>) -> Router<watch::Sender<Heard>> {
     router
 }
 
-fn uri(path: &Path) -> Attempt<Url> {
+fn uri(path: &Path) -> Result<Url, String> {
     Url::from_file_path(path).map_err(|()| format!("{} is not an absolute path", path.display()))
 }
 
 /// `path` is free of links, and none is followed.
-pub fn read(path: &Path) -> Attempt<String> {
+pub fn read(path: &Path) -> Result<String, String> {
     let unreadable = |cause| format!("{} cannot be read: {cause}", path.display());
-    let (file, mut bytes) = (tiller_sandbox::folder::open_file(path).map_err(unreadable)?, Vec::new());
+    let file = tiller_sandbox::folder::open_file(path).map_err(unreadable)?;
+    let mut bytes = Vec::new();
     if file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > LARGEST_FILE {
         return Err(format!("{} is not a file of {} MB or less", path.display(), LARGEST_FILE >> 20));
     }

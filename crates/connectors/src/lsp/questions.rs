@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{ANSWERING, Server, read, uri};
-use crate::{Attempt, shorten};
+use crate::shorten;
 
 const MOST_ANSWERS: usize = 200;
 
@@ -40,14 +40,14 @@ impl Server {
         question: Question,
         spot: Spot<'_>,
         may_read: impl Fn(&Path) -> bool,
-    ) -> Attempt<String> {
+    ) -> Result<String, String> {
         self.catch_up();
         self.watch(spot.path, read(spot.path)?).await?;
-        tokio::time::timeout(ANSWERING, self.heard.clone().wait_for(|heard| heard.busy.is_empty())).await.ok();
+        tokio::time::timeout(ANSWERING, self.reported.clone().wait_for(|reported| reported.busy.is_empty())).await.ok();
         let document = json!({"uri": uri(spot.path)?});
         let at = || {
             let context = json!({"includeDeclaration": true});
-            Attempt::Ok(json!({"textDocument": document, "position": spot.position()?, "context": context}))
+            Ok::<_, String>(json!({"textDocument": document, "position": spot.position()?, "context": context}))
         };
         let mut lines = match (question, spot.symbol) {
             (Question::Definition, _) => self.places(&self.request::<GotoDefinition>(at()?).await?, may_read),
@@ -104,7 +104,7 @@ impl Server {
 }
 
 impl Spot<'_> {
-    fn position(&self) -> Attempt<Value> {
+    fn position(&self) -> Result<Value, String> {
         let symbol = self.symbol.filter(|it| !it.is_empty()).ok_or("it needs a `symbol`, as the file spells it")?;
         let is_word = |it: char| it.is_alphanumeric() || it == '_';
         let find = |(number, line): (usize, &str)| {

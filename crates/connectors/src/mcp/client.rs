@@ -24,8 +24,8 @@ use tiller_http::root_cause;
 use tiller_sandbox::{Pipes, Runner};
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Failure, Setting, oauth::SignedIn, sse};
-use crate::{Attempt, Log, Program, Reply, ToolInfo, command_line, http, json::items};
+use super::{Entry, Failure, StartOptions, oauth::SignedIn, sse};
+use crate::{Log, Program, Reply, ToolInfo, command_line, http, json::items};
 
 const MOST_PAGES: usize = 200;
 /// A server's resources and prompts are reached through these two tools.
@@ -58,7 +58,9 @@ impl ClientHandler for Handler {
 macro_rules! all_pages {
     ($client:expr, $list:ident, $field:ident) => {
         async {
-            let (mut all, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), None);
+            let mut all = Vec::new();
+            let mut cursors = HashSet::new();
+            let mut cursor = None;
             loop {
                 let page = $client.service.$list(Some(PaginatedRequestParams::default().with_cursor(cursor))).await?;
                 all.extend(page.$field);
@@ -73,40 +75,41 @@ macro_rules! all_pages {
 }
 
 impl Client {
-    pub async fn spawn(entry: &Entry, setting: &Setting, log: Log) -> Result<Self, Failure> {
-        if !entry.scripts.are_the_same_in(&setting.folder) {
+    pub async fn spawn(entry: &Entry, options: &StartOptions, log: Log) -> Result<Self, Failure> {
+        if !entry.scripts.are_the_same_in(&options.folder) {
             let why = "its script has changed since it was approved. Approve it under Connectors";
             return Err(why.to_owned().into());
         }
-        let (mut words, mut environment) = (Vec::new(), setting.inherited.clone());
+        let mut words = Vec::new();
+        let mut environment = options.inherited.clone();
         for word in std::iter::once(&entry.command).chain(&entry.args) {
-            words.push(setting.expand(word).await?);
+            words.push(options.expand(word).await?);
         }
         for (name, value) in entry.variables().collect::<Vec<_>>() {
-            environment = environment.with(name, setting.expand(&value).await?);
+            environment = environment.with(name, options.expand(&value).await?);
         }
         let line = command_line(words.iter().map(String::as_str))?;
-        let (program, pipes) = Program::start(&Runner::new(environment, None), line, &setting.folder, log).await?;
+        let (program, pipes) = Program::start(&Runner::new(environment, None), line, &options.folder, log).await?;
         match Handler::default().serve((pipes.output, pipes.input)).await {
             Ok(service) => Ok(Self { service, program: Some(program), signed_in: None }),
             Err(cause) => Err(program.explain(cause).await.into()),
         }
     }
 
-    pub async fn dial(entry: &Entry, setting: &Setting, log: Log) -> Result<Self, Failure> {
-        let url = http::parse_url(&setting.expand(&entry.url).await?)?;
+    pub async fn dial(entry: &Entry, options: &StartOptions, log: Log) -> Result<Self, Failure> {
+        let url = http::parse_url(&options.expand(&entry.url).await?)?;
         let mut headers = HashMap::new();
         for (name, value) in &entry.headers {
-            let parsed = name.parse().ok().zip(setting.expand(value).await?.trim().parse().ok());
+            let parsed = name.parse().ok().zip(options.expand(value).await?.trim().parse().ok());
             headers.extend([parsed.ok_or_else(|| format!("the header `{name}` is malformed"))?]);
         }
         let has_own_key = headers.contains_key(&reqwest::header::AUTHORIZATION);
-        let signed_in = if has_own_key { None } else { SignedIn::restore(&url, setting).await? };
+        let signed_in = if has_own_key { None } else { SignedIn::restore(&url, options).await? };
         if let Some(signed_in) = &signed_in {
             signed_in.renew().await;
         }
         let client = http::client(&url)?;
-        let older = sse::Caller {
+        let older = sse::SseClient {
             client: client.clone(),
             headers: headers.clone().into_iter().collect(),
             signed_in: signed_in.as_ref().map(|it| it.client.clone()),
@@ -158,7 +161,7 @@ impl Client {
         }
     }
 
-    pub async fn tools(&self) -> Attempt<Vec<ToolInfo>> {
+    pub async fn tools(&self) -> Result<Vec<ToolInfo>, String> {
         let capabilities = self.service.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
         let listed = match all_pages!(self, list_tools, tools) {
             Ok(listed) => listed,
@@ -278,7 +281,8 @@ impl Client {
 
 /// Text and images, from blocks of content or the contents of resources. Anything else is named.
 fn gather(blocks: &[Value]) -> Reply {
-    let (mut lines, mut images) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut images = Vec::new();
     for block in blocks.iter().map(|block| block.get("resource").unwrap_or(block)) {
         let media_type = block["mimeType"].as_str().unwrap_or("data");
         let data = block["data"].as_str().or(block["blob"].as_str()).and_then(|it| BASE64_STANDARD.decode(it).ok());

@@ -8,9 +8,9 @@ use tiller_protocol::{ConnectorKind, spelling};
 use tiller_sandbox::Environment;
 use tiller_secrets::Secrets;
 
-use crate::{Attempt, Scripts, command_line};
+use crate::{ScriptDigest, command_line};
 
-const USUAL_PATIENCE: f64 = 60.0;
+const DEFAULT_TIMEOUT_SECONDS: f64 = 60.0;
 const SECRET_WORDS: &[&str] = &["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASSWORD", "SECRET", "TOKEN"];
 
 const COMMON_KEYS: &[&str] = &["type", "disabled", "timeoutSeconds"];
@@ -75,14 +75,14 @@ pub struct Entry {
     timeout_seconds: Option<f64>,
     /// Those of a workspace's own server, as they were when its entry was read.
     #[serde(skip)]
-    pub scripts: Scripts,
+    pub scripts: ScriptDigest,
     /// The keys that have no effect: another product's, or those of another kind of connector.
     #[serde(skip)]
     pub unused: Vec<String>,
 }
 
 impl Entry {
-    pub fn parse(value: &Value) -> Attempt<Self> {
+    pub fn parse(value: &Value) -> Result<Self, String> {
         let mut entry = Self::deserialize(value).map_err(|cause| format!("its entry is malformed: {cause}"))?;
         entry.unused = unused_keys(value, entry.kind())?;
         let (field, text) = match entry.declared_kind.as_deref().map(str::to_lowercase).as_deref() {
@@ -153,7 +153,7 @@ impl Entry {
 
     /// For its start, and for each call.
     pub fn patience(&self) -> Duration {
-        Duration::from_secs_f64(self.timeout_seconds.unwrap_or(USUAL_PATIENCE))
+        Duration::from_secs_f64(self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS))
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (&str, String)> {
@@ -181,13 +181,14 @@ impl Entry {
 }
 
 /// Fails on a key that is not known at all, since it may be a misspelt limit such as `methods`.
-fn unused_keys(entry: &Value, kind: ConnectorKind) -> Attempt<Vec<String>> {
+fn unused_keys(entry: &Value, kind: ConnectorKind) -> Result<Vec<String>, String> {
     let used = match kind {
         ConnectorKind::Stdio => STDIO_KEYS,
         ConnectorKind::Http => HTTP_KEYS,
         ConnectorKind::Openapi => OPENAPI_KEYS,
     };
-    let (used, all) = ([COMMON_KEYS, used].concat(), [COMMON_KEYS, STDIO_KEYS, HTTP_KEYS, OPENAPI_KEYS].concat());
+    let used = [COMMON_KEYS, used].concat();
+    let all = [COMMON_KEYS, STDIO_KEYS, HTTP_KEYS, OPENAPI_KEYS].concat();
     let mut unused = Vec::new();
     for (key, value) in entry.as_object().into_iter().flatten().filter(|(key, _)| !used.contains(&key.as_str())) {
         if !all.contains(&key.as_str()) && !FOREIGN_KEYS.contains(&key.as_str()) {
@@ -213,7 +214,7 @@ fn shown<'a>(name: &str, value: &'a str) -> &'a str {
 }
 
 /// Fills in `${VAR}`, `${VAR:-default}` and, from the keychain, `${secret:NAME}`.
-pub async fn expand(text: &str, environment: &Environment, secrets: &Secrets) -> Attempt<String> {
+pub async fn expand(text: &str, environment: &Environment, secrets: &Secrets) -> Result<String, String> {
     let mut filled = String::new();
     for (plain, hole) in pieces(text).collect::<Vec<_>>() {
         filled += plain;

@@ -23,10 +23,10 @@ use self::client::Client;
 pub use self::{
     config::{Entry, expand},
     oauth::SignIn,
-    serve::{ApiOffer, Offer, serve},
+    serve::{ApiTools, ToolSource, serve},
 };
 use crate::{
-    Attempt, LONGEST_NAME, Log, Reply, ToolInfo, http,
+    LONGEST_NAME, Log, Reply, ToolInfo, http,
     openapi::{Api, Credentials, Filter, Request},
     unique_names,
 };
@@ -36,7 +36,7 @@ pub const LONGEST_SERVER_NAME: usize = 32;
 
 /// Where a connector starts.
 #[derive(Clone)]
-pub struct Setting {
+pub struct StartOptions {
     pub folder: PathBuf,
     /// The folder of the file that defines it.
     pub origin: PathBuf,
@@ -48,8 +48,8 @@ pub struct Setting {
     pub secrets: Arc<Secrets>,
 }
 
-impl Setting {
-    async fn expand(&self, text: &str) -> Attempt<String> {
+impl StartOptions {
+    async fn expand(&self, text: &str) -> Result<String, String> {
         expand(text, &self.variables, &self.secrets).await
     }
 }
@@ -84,39 +84,44 @@ impl fmt::Display for Failure {
     }
 }
 
-pub type Started = Result<Arc<Live>, Failure>;
+pub type Started = Result<Arc<Connection>, Failure>;
 
 /// All sessions share it.
 pub struct Connector {
     pub name: String,
     pub entry: Entry,
     pub log: Log,
-    setting: Setting,
+    options: StartOptions,
     latest: Mutex<Option<Shared<BoxFuture<'static, Started>>>>,
 }
 
 impl Connector {
-    pub fn new(name: String, entry: Entry, setting: Setting) -> Self {
-        Self { name, entry, log: Log::default(), setting, latest: Mutex::default() }
+    pub fn new(name: String, entry: Entry, options: StartOptions) -> Self {
+        Self { name, entry, log: Log::default(), options, latest: Mutex::default() }
     }
 
     /// Starts it, unless it runs or is starting. The start goes on if nobody waits for it.
     pub fn connect(&self) -> Shared<BoxFuture<'static, Started>> {
         let mut latest = self.latest.lock();
         let holds = |start: &&Shared<_>| {
-            (*start).clone().now_or_never().is_none_or(|started: Started| started.is_ok_and(|live| live.is_alive()))
+            (*start)
+                .clone()
+                .now_or_never()
+                .is_none_or(|started: Started| started.is_ok_and(|connection| connection.is_alive()))
         };
         if let Some(start) = latest.as_ref().filter(holds) {
             return start.clone();
         }
-        let (name, entry, setting, log) =
-            (self.name.clone(), self.entry.clone(), self.setting.clone(), self.log.clone());
+        let name = self.name.clone();
+        let entry = self.entry.clone();
+        let options = self.options.clone();
+        let log = self.log.clone();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             let late = format!(
                 "it did not start within {:?}. Raise its `timeoutSeconds` if it needs longer",
                 entry.patience()
             );
-            let start = tokio::time::timeout(entry.patience(), Live::start(&name, &entry, &setting, &log));
+            let start = tokio::time::timeout(entry.patience(), Connection::start(&name, &entry, &options, &log));
             let started = start.await.unwrap_or(Err(late.into()));
             started.inspect_err(|why| log.line(&format!("[Tiller] It is unavailable: {why}.")))
         }));
@@ -131,8 +136,8 @@ impl Connector {
 
     pub async fn stop(&self) {
         let latest = self.latest.lock().take();
-        if let Some(Ok(live)) = latest.and_then(FutureExt::now_or_never)
-            && let Backend::Mcp(client) = &live.backend
+        if let Some(Ok(connection)) = latest.and_then(FutureExt::now_or_never)
+            && let Backend::Mcp(client) = &connection.backend
         {
             client.stop().await;
         }
@@ -140,15 +145,15 @@ impl Connector {
 }
 
 /// A tool of a connector, under the name that models know it by.
-pub struct Listed {
+pub struct ListedTool {
     pub name: String,
     pub own: ToolInfo,
 }
 
-pub struct Live {
+pub struct Connection {
     backend: Backend,
     prefix: String,
-    tools: Mutex<Arc<Vec<Listed>>>,
+    tools: Mutex<Arc<Vec<ListedTool>>>,
     patience: Duration,
 }
 
@@ -159,11 +164,11 @@ enum Backend {
 
 /// A call that is ready to be made.
 pub struct Call {
-    live: Arc<Live>,
-    message: Message,
+    connection: Arc<Connection>,
+    message: CallPayload,
 }
 
-enum Message {
+enum CallPayload {
     Tool(String, Map<String, Value>),
     Request(Box<Request>),
 }
@@ -172,17 +177,17 @@ pub fn prefix(server: &str) -> String {
     format!("mcp__{server}__")
 }
 
-impl Live {
-    async fn start(name: &str, entry: &Entry, setting: &Setting, log: &Log) -> Result<Self, Failure> {
+impl Connection {
+    async fn start(name: &str, entry: &Entry, options: &StartOptions, log: &Log) -> Result<Self, Failure> {
         let backend = match entry.kind() {
-            ConnectorKind::Stdio => Backend::Mcp(Box::new(Client::spawn(entry, setting, log.clone()).await?)),
-            ConnectorKind::Http => Backend::Mcp(Box::new(Client::dial(entry, setting, log.clone()).await?)),
-            ConnectorKind::Openapi => load_api(entry, setting).await?,
+            ConnectorKind::Stdio => Backend::Mcp(Box::new(Client::spawn(entry, options, log.clone()).await?)),
+            ConnectorKind::Http => Backend::Mcp(Box::new(Client::dial(entry, options, log.clone()).await?)),
+            ConnectorKind::Openapi => load_api(entry, options).await?,
         };
-        let live = Self { backend, prefix: prefix(name), tools: Mutex::default(), patience: entry.patience() };
-        live.list().await?;
-        live.skipped().iter().for_each(|line| log.line(line));
-        Ok(live)
+        let connection = Self { backend, prefix: prefix(name), tools: Mutex::default(), patience: entry.patience() };
+        connection.list().await?;
+        connection.skipped().iter().for_each(|line| log.line(line));
+        Ok(connection)
     }
 
     pub fn is_alive(&self) -> bool {
@@ -200,14 +205,14 @@ impl Live {
         }
     }
 
-    pub async fn tools(&self) -> Arc<Vec<Listed>> {
+    pub async fn tools(&self) -> Arc<Vec<ListedTool>> {
         if matches!(&self.backend, Backend::Mcp(client) if client.take_tools_changed()) {
             tokio::time::timeout(self.patience, self.list()).await.ok();
         }
         self.tools.lock().clone()
     }
 
-    async fn list(&self) -> Attempt<()> {
+    async fn list(&self) -> Result<(), String> {
         let tools = match &self.backend {
             Backend::Mcp(client) => client.tools().await?,
             Backend::Api(api, _) => api.tools(),
@@ -215,7 +220,7 @@ impl Live {
         let wishes: Vec<_> = tools.iter().map(|tool| (tool.name.clone(), tool.name.clone())).collect();
         let names = unique_names(&wishes, LONGEST_NAME - self.prefix.len());
         let listed =
-            names.into_iter().zip(tools).map(|(name, own)| Listed { name: format!("{}{name}", self.prefix), own });
+            names.into_iter().zip(tools).map(|(name, own)| ListedTool { name: format!("{}{name}", self.prefix), own });
         *self.tools.lock() = Arc::new(listed.collect());
         Ok(())
     }
@@ -226,30 +231,34 @@ impl Live {
         tool: &ToolInfo,
         arguments: Map<String, Value>,
         token: Option<String>,
-    ) -> Attempt<Call> {
+    ) -> Result<Call, String> {
         let message = match &self.backend {
-            Backend::Mcp(_) => Message::Tool(tool.name.clone(), arguments),
+            Backend::Mcp(_) => CallPayload::Tool(tool.name.clone(), arguments),
             Backend::Api(api, own) => {
                 let lent = token.map(|token| Credentials::new(Some(token)));
-                Message::Request(Box::new(api.request(&tool.name, &arguments, lent.unwrap_or_else(|| own.clone()))?))
+                CallPayload::Request(Box::new(api.request(
+                    &tool.name,
+                    &arguments,
+                    lent.unwrap_or_else(|| own.clone()),
+                )?))
             }
         };
-        Ok(Call { live: self.clone(), message })
+        Ok(Call { connection: self.clone(), message })
     }
 }
 
-async fn load_api(entry: &Entry, setting: &Setting) -> Attempt<Backend> {
-    let mut spec = setting.expand(&entry.spec).await?;
+async fn load_api(entry: &Entry, options: &StartOptions) -> Result<Backend, String> {
+    let mut spec = options.expand(&entry.spec).await?;
     if http::parse_url(&spec).is_err() {
-        spec = setting.origin.join(spec).display().to_string();
+        spec = options.origin.join(spec).display().to_string();
     }
     let expand = async |text: &Option<String>| match text {
-        Some(text) => setting.expand(text).await.map(|text| Some(text.trim().to_owned()).filter(|it| !it.is_empty())),
+        Some(text) => options.expand(text).await.map(|text| Some(text.trim().to_owned()).filter(|it| !it.is_empty())),
         None => Ok(None),
     };
     let mut credentials = Credentials::new(expand(&entry.token).await?);
     for (scheme, token) in &entry.tokens {
-        credentials.by_scheme.insert(scheme.clone(), setting.expand(token).await?.trim().into());
+        credentials.by_scheme.insert(scheme.clone(), options.expand(token).await?.trim().into());
     }
     credentials.trade_at(
         expand(&entry.token_url).await?,
@@ -259,7 +268,7 @@ async fn load_api(entry: &Entry, setting: &Setting) -> Attempt<Backend> {
     let filter = Filter { tags: entry.tags.clone(), methods: entry.methods.clone(), paths: entry.paths.clone() };
     let mut api = Api::load(&spec, expand(&entry.base_url).await?.as_deref(), &filter).await?;
     if let Some(file) = expand(&entry.certificate).await? {
-        api.identify_with(&setting.origin.join(file))?;
+        api.identify_with(&options.origin.join(file))?;
     }
     api.check_servers()?;
     Ok(Backend::Api(Box::new(api), credentials))
@@ -267,12 +276,12 @@ async fn load_api(entry: &Entry, setting: &Setting) -> Attempt<Backend> {
 
 impl Call {
     pub async fn make(self, stop: &CancellationToken) -> Reply {
-        let Live { backend, patience, .. } = &*self.live;
+        let Connection { backend, patience, .. } = &*self.connection;
         match (self.message, backend) {
-            (Message::Tool(name, arguments), Backend::Mcp(client)) => {
+            (CallPayload::Tool(name, arguments), Backend::Mcp(client)) => {
                 client.call(&name, arguments, *patience, stop).await
             }
-            (Message::Request(request), Backend::Api(api, _)) => stop
+            (CallPayload::Request(request), Backend::Api(api, _)) => stop
                 .run_until_cancelled(api.send(*request, *patience))
                 .await
                 .unwrap_or_else(|| Reply::error("Cancelled.")),
@@ -285,8 +294,8 @@ impl Call {
 impl fmt::Display for Call {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match &self.message {
-            Message::Tool(name, arguments) => write!(out, "{name} {:#}", Value::from(arguments.clone())),
-            Message::Request(request) => request.fmt(out),
+            CallPayload::Tool(name, arguments) => write!(out, "{name} {:#}", Value::from(arguments.clone())),
+            CallPayload::Request(request) => request.fmt(out),
         }
     }
 }

@@ -9,8 +9,8 @@ use rmcp::transport::auth::{
 use tiller_secrets::Secrets;
 use url::Url;
 
-use super::{Connector, Setting};
-use crate::{Attempt, http};
+use super::{Connector, StartOptions};
+use crate::http;
 
 /// A sign-in that waits for the person's browser to come back.
 pub struct SignIn(AuthorizationSession);
@@ -21,7 +21,7 @@ impl SignIn {
     }
 
     /// `query` is what the browser came back with.
-    pub async fn finish(self, query: HashMap<String, String>) -> Attempt<()> {
+    pub async fn finish(self, query: HashMap<String, String>) -> Result<(), String> {
         let field = |name: &str| query.get(name).map(String::as_str);
         let code = field("code").ok_or(field("error_description").or(field("error")).unwrap_or("no code came back"))?;
         let exchange = self.0.handle_callback_with_issuer(code, field("state").unwrap_or_default(), field("iss"));
@@ -30,23 +30,23 @@ impl SignIn {
 }
 
 impl Connector {
-    pub async fn sign_in(&self, redirect: &str) -> Attempt<SignIn> {
-        let mut manager = Keychain::new(&self.url().await?, &self.setting).manager().await?;
+    pub async fn sign_in(&self, redirect: &str) -> Result<SignIn, String> {
+        let mut manager = Keychain::new(&self.url().await?, &self.options).manager().await?;
         manager.set_metadata(manager.resolve_metadata().await.map_err(|cause| cause.to_string())?.metadata);
         let mut request = AuthorizationRequest::new(redirect).with_client_name("Tiller");
         request.client_id = self.entry.client_id.clone();
         AuthorizationSession::new(manager, request).await.map(SignIn).map_err(|(_, cause)| cause.to_string())
     }
 
-    pub async fn sign_out(&self) -> Attempt<()> {
-        Keychain::new(&self.url().await?, &self.setting).clear().await.map_err(|cause| cause.to_string())
+    pub async fn sign_out(&self) -> Result<(), String> {
+        Keychain::new(&self.url().await?, &self.options).clear().await.map_err(|cause| cause.to_string())
     }
 
-    async fn url(&self) -> Attempt<Url> {
+    async fn url(&self) -> Result<Url, String> {
         if self.entry.kind() != tiller_protocol::ConnectorKind::Http {
             return Err("only a server that is reached over HTTP has a sign-in".into());
         }
-        http::parse_url(&self.setting.expand(&self.entry.url).await?)
+        http::parse_url(&self.options.expand(&self.entry.url).await?)
     }
 }
 
@@ -58,8 +58,8 @@ pub(super) struct SignedIn {
 
 impl SignedIn {
     /// `None` unless the person has signed in to this server.
-    pub async fn restore(url: &Url, setting: &Setting) -> Attempt<Option<Self>> {
-        let keychain = Keychain::new(url, setting);
+    pub async fn restore(url: &Url, options: &StartOptions) -> Result<Option<Self>, String> {
+        let keychain = Keychain::new(url, options);
         if !matches!(keychain.load().await, Ok(Some(_))) {
             return Ok(None);
         }
@@ -69,19 +69,19 @@ impl SignedIn {
         }
         Ok(Some(Self {
             client: AuthClient::new(http::client(url)?, manager),
-            lock: setting.home.join("mcp-expiry.lock"),
+            lock: options.home.join("mcp-expiry.lock"),
         }))
     }
 
     /// Of the processes that meet an expired token at once, one refreshes it and the others find it fresh.
     /// A failure shows again in the request that follows.
     pub async fn renew(&self) {
-        let _turn = take_turn(self.lock.clone()).await;
+        let _turn = lock_file(self.lock.clone()).await;
         self.client.get_access_token().await.ok();
     }
 }
 
-async fn take_turn(lock: PathBuf) -> std::io::Result<File> {
+async fn lock_file(lock: PathBuf) -> std::io::Result<File> {
     tokio::task::spawn_blocking(|| File::create(lock).and_then(|file| file.lock().map(|()| file))).await?
 }
 
@@ -94,12 +94,12 @@ struct Keychain {
 }
 
 impl Keychain {
-    fn new(url: &Url, setting: &Setting) -> Self {
+    fn new(url: &Url, options: &StartOptions) -> Self {
         let name = format!("mcp-{}", &blake3::hash(url.as_str().as_bytes()).to_hex()[..24]);
-        Self { url: url.clone(), lock: setting.home.join("mcp-refresh.lock"), name, secrets: setting.secrets.clone() }
+        Self { url: url.clone(), lock: options.home.join("mcp-refresh.lock"), name, secrets: options.secrets.clone() }
     }
 
-    async fn manager(self) -> Attempt<AuthorizationManager> {
+    async fn manager(self) -> Result<AuthorizationManager, String> {
         let manager = AuthorizationManager::new_allowing_private_addresses(self.url.clone()).await;
         let mut manager = manager.map_err(|cause| cause.to_string())?;
         manager.set_credential_store(self);
@@ -137,6 +137,6 @@ impl CredentialStore for Keychain {
 
     /// A refresh token may work only once, so Tiller's processes take turns.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        Ok(Some(CredentialRefreshGuard::new(take_turn(self.lock.clone()).await.map_err(failure)?)))
+        Ok(Some(CredentialRefreshGuard::new(lock_file(self.lock.clone()).await.map_err(failure)?)))
     }
 }

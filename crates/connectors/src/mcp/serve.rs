@@ -14,24 +14,24 @@ use rmcp::{
 use serde_json::{Map, Value};
 
 use crate::{
-    Attempt, Reply, ToolInfo,
+    Reply, ToolInfo,
     openapi::{Api, Credentials},
 };
 
-pub trait Offer: Send + Sync + 'static {
+pub trait ToolSource: Send + Sync + 'static {
     fn tools(&self) -> Vec<ToolInfo>;
 
     /// `name` is one of the tools.
     fn call(&self, name: &str, arguments: Map<String, Value>) -> impl Future<Output = Reply> + Send;
 }
 
-pub struct ApiOffer {
+pub struct ApiTools {
     pub api: Api,
     pub credentials: Credentials,
     pub patience: Duration,
 }
 
-impl Offer for ApiOffer {
+impl ToolSource for ApiTools {
     fn tools(&self) -> Vec<ToolInfo> {
         self.api.tools()
     }
@@ -45,11 +45,11 @@ impl Offer for ApiOffer {
 }
 
 /// Returns when the client hangs up.
-pub async fn serve(offer: impl Offer) -> Attempt<()> {
+pub async fn serve(source: impl ToolSource) -> Result<(), String> {
     let tool = |ToolInfo { name, description, schema, only_reads }| {
         Tool::new(name, description, schema).with_annotations(ToolAnnotations::new().read_only(only_reads))
     };
-    let server = Server { tools: offer.tools().into_iter().map(tool).collect(), offer };
+    let server = Server { tools: source.tools().into_iter().map(tool).collect(), source };
     match server.serve((tokio::io::stdin(), tokio::io::stdout())).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|cause| cause.to_string()),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -59,10 +59,10 @@ pub async fn serve(offer: impl Offer) -> Attempt<()> {
 
 struct Server<O> {
     tools: Vec<Tool>,
-    offer: O,
+    source: O,
 }
 
-impl<O: Offer> ServerHandler for Server<O> {
+impl<O: ToolSource> ServerHandler for Server<O> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("tiller", env!("CARGO_PKG_VERSION")))
@@ -84,7 +84,7 @@ impl<O: Offer> ServerHandler for Server<O> {
         if !self.tools.iter().any(|tool| tool.name == request.name) {
             return Err(ErrorData::invalid_params(format!("Unknown tool `{}`.", request.name), None));
         }
-        let call = self.offer.call(&request.name, request.arguments.unwrap_or_default());
+        let call = self.source.call(&request.name, request.arguments.unwrap_or_default());
         let reply = context.ct.run_until_cancelled(call).await.unwrap_or_else(|| Reply::error("Cancelled."));
         let images = reply.images.into_iter().map(|(kind, it)| ContentBlock::image(BASE64_STANDARD.encode(it), kind));
         let content = std::iter::once(ContentBlock::text(reply.text)).chain(images).collect();

@@ -24,14 +24,14 @@ use crate::{Log, http};
 const GREETING: Duration = Duration::from_secs(10);
 const BUFFER: usize = 64 << 10;
 
-pub(super) struct Caller {
+pub(super) struct SseClient {
     pub client: Client,
     pub headers: HeaderMap,
     pub signed_in: Option<AuthClient<Client>>,
     pub log: Log,
 }
 
-impl Caller {
+impl SseClient {
     /// The connection lasts until the pipes are dropped, or the server ends its stream.
     pub async fn open(self, url: &Url) -> Result<Pipes, Failure> {
         let request = self.signed(self.client.get(url.clone()).header(ACCEPT, "text/event-stream")).await;
@@ -61,7 +61,8 @@ impl Caller {
         far: DuplexStream,
     ) {
         let (from_tiller, mut to_tiller) = tokio::io::split(far);
-        let (mut lines, mut posts) = (BufReader::new(from_tiller).lines(), JoinSet::new());
+        let mut lines = BufReader::new(from_tiller).lines();
+        let mut posts = JoinSet::new();
         loop {
             let message = tokio::select! {
                 line = lines.next_line() => {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::syntax::parse;
-use crate::{Attempt, http};
+use crate::http;
 
 /// Of a spec and its files together.
 const LARGEST: usize = 32 << 20;
@@ -31,14 +31,15 @@ enum Source {
 }
 
 impl Document {
-    pub async fn load(spec: &str) -> Attempt<Self> {
+    pub async fn load(spec: &str) -> Result<Self, String> {
         let (location, source) = Source::of(spec)?;
         let mut room = LARGEST;
         let mut root = source.read(&location, &mut room).await?;
         let mut known = Known { order: vec![location.clone()], numbers: HashMap::from([(location.clone(), 0)]) };
         known.localise(&mut root, 0);
 
-        let (mut mounted, mut files) = (Map::new(), Vec::new());
+        let mut mounted = Map::new();
+        let mut files = Vec::new();
         while let Some(url) = known.order.get(files.len() + 1).cloned() {
             let number = files.len() + 1;
             let read = match number {
@@ -57,7 +58,7 @@ impl Document {
         Ok(Self { root, location, files })
     }
 
-    pub fn target(&self, reference: &str) -> Attempt<&Value> {
+    pub fn target(&self, reference: &str) -> Result<&Value, String> {
         let pointer = percent_decode_str(reference.trim_start_matches('#')).decode_utf8_lossy();
         self.root.pointer(&pointer).ok_or_else(|| match self.file_of(reference) {
             Some(((url, Some(why)), _)) => format!("it refers to {url}, but {why}"),
@@ -67,7 +68,7 @@ impl Document {
     }
 
     /// What a value stands for, once its references are followed.
-    pub fn resolve<'a>(&'a self, mut value: &'a Value) -> Attempt<&'a Value> {
+    pub fn resolve<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
         for _ in 0..LONGEST_CHAIN {
             match value["$ref"].as_str() {
                 Some(reference) => value = self.target(reference)?,
@@ -131,7 +132,7 @@ impl Known {
 }
 
 impl Source {
-    fn of(spec: &str) -> Attempt<(Url, Self)> {
+    fn of(spec: &str) -> Result<(Url, Self), String> {
         if let Ok(url) = http::parse_url(spec) {
             let client = http::builder_within_origin(&url).build().map_err(http::explain)?;
             return Ok((url.clone(), Self::Origin(client, url.origin())));
@@ -141,7 +142,7 @@ impl Source {
         Ok((url, Self::Folder(path.parent().unwrap_or(&path).into())))
     }
 
-    async fn read(&self, url: &Url, room: &mut usize) -> Attempt<Value> {
+    async fn read(&self, url: &Url, room: &mut usize) -> Result<Value, String> {
         let bytes = match self {
             Self::Folder(folder) => {
                 let inside = |path: &PathBuf| path.starts_with(folder);

@@ -7,7 +7,7 @@ use tiller_http::oauth::{Error, Transport};
 use tokio::sync::Mutex;
 use url::{Url, form_urlencoded::byte_serialize};
 
-use crate::{Attempt, http};
+use crate::http;
 
 /// A token is given up this long before its end, so that it does not run out on the way.
 const MARGIN: Duration = Duration::from_secs(30);
@@ -26,12 +26,12 @@ struct CachedToken {
 }
 
 impl Grant {
-    pub(super) fn new(url: &str, client_id: String, secret: String, scope: Option<String>) -> Attempt<Self> {
+    pub(super) fn new(url: &str, client_id: String, secret: String, scope: Option<String>) -> Result<Self, String> {
         Ok(Self { url: http::parse_url(url)?, client_id, secret, scope, cached: Mutex::default() })
     }
 
     /// A valid token other than the one that was `refused`. Calls that need a new one at once share it.
-    pub(super) async fn token(&self, transport: &Transport, refused: Option<&str>) -> Attempt<String> {
+    pub(super) async fn token(&self, transport: &Transport, refused: Option<&str>) -> Result<String, String> {
         let mut cached = self.cached.lock().await;
         if let Some(CachedToken { token, until }) = &*cached
             && Some(token.as_str()) != refused
@@ -49,7 +49,7 @@ impl Grant {
         [pair.join(":"), self.secret.clone()]
     }
 
-    async fn request(&self, transport: &Transport) -> Attempt<CachedToken> {
+    async fn request(&self, transport: &Transport) -> Result<CachedToken, String> {
         let client = BasicClient::new(ClientId::new(self.client_id.clone()))
             .set_client_secret(ClientSecret::new(self.secret.clone()))
             .set_token_uri(TokenUrl::from_url(self.url.clone()));

@@ -24,7 +24,7 @@ use self::{
 };
 pub use self::{operation::Operation, request::Request, security::Credentials};
 use crate::{
-    Attempt, LONGEST_NAME, Reply, ToolInfo, http,
+    LONGEST_NAME, Reply, ToolInfo, http,
     json::{items, word},
     shorten, unique_names,
 };
@@ -55,7 +55,7 @@ pub struct Api {
 
 impl Api {
     /// `spec` is a file or a URL. `base_url` replaces the spec's servers and base path.
-    pub async fn load(spec: &str, base_url: Option<&str>, filter: &Filter) -> Attempt<Self> {
+    pub async fn load(spec: &str, base_url: Option<&str>, filter: &Filter) -> Result<Self, String> {
         let base_url = base_url.map(http::parse_url).transpose()?;
         let refuse = |why: &str| format!("{spec} cannot be used: {why}. Give a Swagger 2.0 or OpenAPI 3 file or URL.");
         let document = Document::load(spec).await.map_err(|why| refuse(&why))?;
@@ -69,7 +69,8 @@ impl Api {
         filter.check(&declared)?;
         // Named before they are filtered, so that a filter renames nothing.
         let names = unique_names(&declared.iter().map(wish).collect::<Vec<_>>(), LONGEST_NAME);
-        let (mut definitions, mut operations) = (Definitions::default(), Vec::new());
+        let mut definitions = Definitions::default();
+        let mut operations = Vec::new();
         for (declared, name) in declared.iter().zip(names).filter(|(declared, _)| filter.keeps(declared)) {
             match declared.convert(name.clone(), &mut definitions) {
                 Ok(operation) => operations.push(operation),
@@ -81,7 +82,7 @@ impl Api {
     }
 
     /// Shows the service this certificate. The file holds it and its private key, as PEM.
-    pub fn identify_with(&mut self, file: &Path) -> Attempt<()> {
+    pub fn identify_with(&mut self, file: &Path) -> Result<(), String> {
         let pem = std::fs::read(file).map_err(|cause| cause.to_string());
         let identity = pem.and_then(|pem| Identity::from_pem(&pem).map_err(http::explain)).map_err(|why| {
             format!("{} cannot be used: {why}. Give a PEM file with a certificate and its private key.", file.display())
@@ -112,11 +113,16 @@ impl Api {
     }
 
     /// Fails if no request could be sent, for want of a server.
-    pub fn check_servers(&self) -> Attempt<()> {
+    pub fn check_servers(&self) -> Result<(), String> {
         self.operations.iter().map(|operation| self.base(operation)).min_by_key(Result::is_err).transpose().map(drop)
     }
 
-    pub fn request(&self, name: &str, arguments: &Map<String, Value>, credentials: Credentials) -> Attempt<Request> {
+    pub fn request(
+        &self,
+        name: &str,
+        arguments: &Map<String, Value>,
+        credentials: Credentials,
+    ) -> Result<Request, String> {
         let operation = self.operations.iter().find(|operation| operation.name == name);
         let operation = operation.ok_or_else(|| format!("There is no operation `{name}`."))?;
         Request::new(operation, &self.base(operation)?, arguments, credentials)
@@ -126,13 +132,14 @@ impl Api {
         self.exchange(request, patience).await.unwrap_or_else(Reply::error)
     }
 
-    async fn exchange(&self, request: Request, patience: Duration) -> Attempt<Reply> {
+    async fn exchange(&self, request: Request, patience: Duration) -> Result<Reply, String> {
         let client = self.client(&request.url, request.only_reads())?;
         let Some(grant) = request.grant() else { return Ok(request.send(&client, patience).await?.1) };
         let issuer = Transport { client: self.client(&grant.url, false)?, timeout: patience };
         let token = async |refused| {
             grant.token(&issuer, refused).await.map_err(|cause| {
-                let (origin, cause) = (grant.url.origin().ascii_serialization(), request.credentials.redact(cause));
+                let origin = grant.url.origin().ascii_serialization();
+                let cause = request.credentials.redact(cause);
                 format!("{origin} gave no token: {}. Check the client's ID and secret.", shorten(&cause, 300))
             })
         };
@@ -146,8 +153,9 @@ impl Api {
         }
     }
 
-    fn client(&self, url: &Url, follows: bool) -> Attempt<Client> {
-        let (mut clients, key) = (self.clients.lock(), (url.origin(), follows));
+    fn client(&self, url: &Url, follows: bool) -> Result<Client, String> {
+        let mut clients = self.clients.lock();
+        let key = (url.origin(), follows);
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }
@@ -157,7 +165,7 @@ impl Api {
         Ok(clients.entry(key).or_insert(client).clone())
     }
 
-    fn base(&self, operation: &Operation) -> Attempt<Url> {
+    fn base(&self, operation: &Operation) -> Result<Url, String> {
         let own = || self.location.join(operation.server.as_deref().unwrap_or("/")).ok();
         let base = self.base_url.clone().or_else(own).filter(|url| matches!(url.scheme(), "http" | "https"));
         base.ok_or_else(|| "The spec names no server. Give one with --base-url, or as `baseUrl` in mcp.json.".into())
@@ -207,7 +215,7 @@ impl Filter {
     }
 
     /// A filter that keeps nothing is a slip of the hand.
-    fn check(&self, declared: &[Declared]) -> Attempt<()> {
+    fn check(&self, declared: &[Declared]) -> Result<(), String> {
         if declared.is_empty() || declared.iter().any(|it| self.keeps(it)) {
             return Ok(());
         }

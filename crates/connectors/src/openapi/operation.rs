@@ -7,7 +7,6 @@ use serde_json::{Map, Value, json};
 
 use super::{document::Document, schema::Definitions, security::Scheme, style::Style};
 use crate::{
-    Attempt,
     json::{items, word},
     shorten,
 };
@@ -22,14 +21,14 @@ const OWN_HEADERS: &[&str] =
     &["accept", "authorization", "connection", "content-length", "content-type", "cookie", "host", "transfer-encoding"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(super) enum Location {
     Path,
     Query,
     Header,
     Cookie,
 }
 
-impl Place {
+impl Location {
     pub fn named(name: &str) -> Option<Self> {
         let places = [("path", Self::Path), ("query", Self::Query), ("header", Self::Header), ("cookie", Self::Cookie)];
         places.into_iter().find(|(word, _)| word.eq_ignore_ascii_case(name)).map(|(_, place)| place)
@@ -40,7 +39,7 @@ pub(super) struct Parameter {
     /// Its name among the tool's arguments, which differs only where two would clash.
     pub argument: String,
     pub name: String,
-    pub place: Place,
+    pub place: Location,
     pub style: Style,
 }
 
@@ -93,7 +92,7 @@ impl Operation {
 }
 
 impl<'a> Declared<'a> {
-    pub fn convert(&self, name: String, definitions: &mut Definitions) -> Attempt<Operation> {
+    pub fn convert(&self, name: String, definitions: &mut Definitions) -> Result<Operation, String> {
         if !self.own.is_object() {
             return Err("it is not an object".into());
         }
@@ -110,7 +109,8 @@ impl<'a> Declared<'a> {
             required: Vec::new(),
             definitions: Vec::new(),
         };
-        let (declared, mut uses) = (self.parameters()?, Vec::new());
+        let declared = self.parameters()?;
+        let mut uses = Vec::new();
         let mut convert = |schema: &Value, about: &Value| {
             let mut schema = definitions.convert(self.document, schema, &mut uses)?;
             if let (Some(fields), Some(text)) = (schema.as_object_mut(), about["description"].as_str()) {
@@ -123,8 +123,9 @@ impl<'a> Declared<'a> {
             false => self.request_body(&mut convert)?,
         };
         for parameter in &declared {
-            let (name, location) = (word(&parameter["name"]), word(&parameter["in"]));
-            let place = match Place::named(location) {
+            let name = word(&parameter["name"]);
+            let location = word(&parameter["in"]);
+            let place = match Location::named(location) {
                 Some(place) => place,
                 None if self.is_swagger() && matches!(location, "body" | "formData") => continue,
                 None => {
@@ -133,7 +134,7 @@ impl<'a> Declared<'a> {
             };
             let mut schemes = operation.security.iter().flatten();
             if schemes.any(|it| it.place == place && it.field.eq_ignore_ascii_case(name))
-                || (place == Place::Header && OWN_HEADERS.contains(&name.to_lowercase().as_str()))
+                || (place == Location::Header && OWN_HEADERS.contains(&name.to_lowercase().as_str()))
             {
                 continue;
             }
@@ -143,8 +144,8 @@ impl<'a> Declared<'a> {
             }
             let content = parameter["content"].as_object().and_then(|content| content.values().next());
             let schema = convert(content.unwrap_or(parameter).get("schema").unwrap_or(parameter), parameter)?;
-            operation.take(&argument, schema, place == Place::Path || parameter["required"] == true);
-            let style = Style::of(parameter, matches!(place, Place::Query | Place::Cookie), self.is_swagger());
+            operation.take(&argument, schema, place == Location::Path || parameter["required"] == true);
+            let style = Style::of(parameter, matches!(place, Location::Query | Location::Cookie), self.is_swagger());
             operation.parameters.push(Parameter { argument, name: name.into(), place, style });
         }
         if let Some(Body { payload, schema, is_required }) = body {
@@ -172,7 +173,8 @@ impl<'a> Declared<'a> {
     fn server(&self) -> Option<String> {
         let root = &self.document.root;
         if self.is_swagger() {
-            let (base, served) = (root["basePath"].as_str().unwrap_or("/"), self.document.location.scheme());
+            let base = root["basePath"].as_str().unwrap_or("/");
+            let served = self.document.location.scheme();
             let Some(host) = root["host"].as_str() else { return Some(base.into()) };
             let scheme = match items(self.own.get("schemes").unwrap_or(&root["schemes"])) {
                 [] if served == "http" => "http",
@@ -189,7 +191,7 @@ impl<'a> Declared<'a> {
     }
 
     /// The path's and the operation's, where the operation's win, and any that only the path's template names.
-    fn parameters(&self) -> Attempt<Vec<Value>> {
+    fn parameters(&self) -> Result<Vec<Value>, String> {
         let mut merged: Vec<Value> = Vec::new();
         for parameter in items(&self.item["parameters"]).iter().chain(items(&self.own["parameters"])) {
             let parameter = self.document.resolve(parameter)?;
@@ -200,14 +202,14 @@ impl<'a> Declared<'a> {
             merged.push(parameter.clone());
         }
         for (name, _) in self.path.split('{').skip(1).filter_map(|rest| rest.split_once('}')) {
-            if !merged.iter().any(|it| it["name"] == name && Place::named(word(&it["in"])) == Some(Place::Path)) {
+            if !merged.iter().any(|it| it["name"] == name && Location::named(word(&it["in"])) == Some(Location::Path)) {
                 merged.push(json!({"name": name, "in": "path", "type": "string"}));
             }
         }
         Ok(merged)
     }
 
-    fn swagger_body(&self, parameters: &[Value], convert: &mut Convert) -> Attempt<Option<Body>> {
+    fn swagger_body(&self, parameters: &[Value], convert: &mut Convert) -> Result<Option<Body>, String> {
         let consumes = items(self.own.get("consumes").unwrap_or(&self.document.root["consumes"]));
         if let Some(body) = parameters.iter().find(|it| it["in"] == "body") {
             let media_type = preferred(consumes.iter().map(word)).unwrap_or(JSON);
@@ -223,7 +225,8 @@ impl<'a> Declared<'a> {
             return Ok(None);
         }
         let name = |field: &&Value| word(&field["name"]).to_owned();
-        let properties = fields.iter().map(|it| Ok((name(it), convert(it, it)?))).collect::<Attempt<Map<_, _>>>()?;
+        let properties =
+            fields.iter().map(|it| Ok((name(it), convert(it, it)?))).collect::<Result<Map<_, _>, String>>()?;
         let required: Vec<_> = fields.iter().filter(|it| it["required"] == true).map(name).collect();
         let files: Vec<_> = fields.iter().filter(|it| it["type"] == "file").map(name).collect();
         let payload =
@@ -236,7 +239,7 @@ impl<'a> Declared<'a> {
         Ok(Some(Body { payload, schema, is_required: !required.is_empty() }))
     }
 
-    fn request_body(&self, convert: &mut Convert) -> Attempt<Option<Body>> {
+    fn request_body(&self, convert: &mut Convert) -> Result<Option<Body>, String> {
         let body = self.document.resolve(&self.own["requestBody"])?;
         let media_types = body["content"].as_object().into_iter().flat_map(Map::keys);
         let Some(media_type) = preferred(media_types.map(String::as_str)) else { return Ok(None) };
@@ -276,7 +279,7 @@ impl<'a> Declared<'a> {
 pub(super) const BYTES: &str = "Give a file as its text, or as data:TYPE;name=FILENAME;base64,DATA.";
 
 /// Converts a schema, and gives it the description of what it belongs to.
-type Convert<'a> = dyn FnMut(&Value, &Value) -> Attempt<Value> + 'a;
+type Convert<'a> = dyn FnMut(&Value, &Value) -> Result<Value, String> + 'a;
 
 fn forms(schema: &Value) -> impl Iterator<Item = &Value> {
     ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|key| items(&schema[key]))

@@ -14,11 +14,11 @@ use url::Url;
 use super::{
     Credentials,
     grant::Grant,
-    operation::{BODY, FORM, Operation, Payload, Place},
+    operation::{BODY, FORM, Location, Operation, Payload},
     security::Scheme,
     style::{Style, encode, text},
 };
-use crate::{Attempt, Reply, http};
+use crate::{Reply, http};
 
 const LONGEST_REPLY: usize = 256 << 10;
 
@@ -49,23 +49,26 @@ impl Request {
         base: &Url,
         arguments: &Map<String, Value>,
         credentials: Credentials,
-    ) -> Attempt<Self> {
+    ) -> Result<Self, String> {
         check(operation, arguments)?;
         let template = operation.path.split('#').next().unwrap_or_default();
         let (path, fixed_query) = template.split_once('?').unwrap_or((template, ""));
-        let (mut path, mut headers, mut cookies) = (path.to_owned(), Vec::new(), Vec::new());
+        let mut path = path.to_owned();
+        let mut headers = Vec::new();
+        let mut cookies = Vec::new();
         let mut query = vec![base.query().unwrap_or_default().to_owned(), fixed_query.to_owned()];
         for parameter in &operation.parameters {
             let Some(value) = arguments.get(&parameter.argument).filter(|value| !value.is_null()) else { continue };
-            let (name, style) = (&parameter.name, parameter.style);
+            let name = &parameter.name;
+            let style = parameter.style;
             match parameter.place {
-                Place::Path => match style.in_path(name, value) {
+                Location::Path => match style.in_path(name, value) {
                     text if text.is_empty() => return Err(format!("`{name}` is empty, and the path needs it.")),
                     text => path = path.replace(&format!("{{{name}}}"), &text),
                 },
-                Place::Query => query.extend(style.pairs(name, value)),
-                Place::Header => headers.push((name.clone(), style.in_header(value))),
-                Place::Cookie => cookies.extend(style.pairs(name, value)),
+                Location::Query => query.extend(style.pairs(name, value)),
+                Location::Header => headers.push((name.clone(), style.in_header(value))),
+                Location::Cookie => cookies.extend(style.pairs(name, value)),
             }
         }
         if path.split('/').any(|segment| matches!(segment, "." | "..")) {
@@ -81,7 +84,8 @@ impl Request {
             operation.payload.as_ref().zip(given).map(|(payload, given)| Body::new(payload, given, &mut headers));
         let body = body.transpose()?;
         headers.iter().try_for_each(|(name, value)| header(name, value).map(drop))?;
-        let (method, security) = (operation.method.clone(), operation.security.clone());
+        let method = operation.method.clone();
+        let security = operation.security.clone();
         Ok(Self { method, url, headers, cookies, body, security, credentials })
     }
 
@@ -101,16 +105,19 @@ impl Request {
         request
     }
 
-    pub(super) async fn send(self, client: &Client, patience: Duration) -> Attempt<(StatusCode, Reply)> {
-        let (credentials, origin) = (self.credentials.clone(), self.url.origin().ascii_serialization());
+    pub(super) async fn send(self, client: &Client, patience: Duration) -> Result<(StatusCode, Reply), String> {
+        let credentials = self.credentials.clone();
+        let origin = self.url.origin().ascii_serialization();
         let exchange = async {
             let response = self.build(client)?.timeout(patience).send().await.map_err(http::explain)?;
-            let (status, location) = (response.status(), response.headers().get(LOCATION).cloned());
-            Attempt::Ok((status, location, http::Body::read(response, LONGEST_REPLY).await?))
+            let status = response.status();
+            let location = response.headers().get(LOCATION).cloned();
+            Ok::<_, String>((status, location, http::Body::read(response, LONGEST_REPLY).await?))
         };
         let (status, location, body) =
             exchange.await.map_err(|why| credentials.redact(format!("The request to {origin} failed: {why}.")))?;
-        let (mut lines, mut images) = (Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        let mut images = Vec::new();
         if !status.is_success() || body.bytes.is_empty() {
             lines.push(format!("HTTP {status}"));
             lines.extend(location.and_then(|to| Some(format!("Location: {}", to.to_str().ok()?))));
@@ -130,19 +137,19 @@ impl Request {
         Ok((status, Reply { text, images, is_error: !status.is_success() }))
     }
 
-    fn build(self, client: &Client) -> Attempt<RequestBuilder> {
+    fn build(self, client: &Client) -> Result<RequestBuilder, String> {
         let Self { method, mut url, mut headers, mut cookies, body, security, credentials } = self;
         for (Scheme { place, field, .. }, value) in credentials.apply(&security) {
             let Some(value) = value else { continue };
             match place {
-                Place::Query => _ = url.query_pairs_mut().append_pair(field, &value),
-                Place::Cookie => cookies.push(format!("{field}={value}")),
+                Location::Query => _ = url.query_pairs_mut().append_pair(field, &value),
+                Location::Cookie => cookies.push(format!("{field}={value}")),
                 _ => headers.push((field.clone(), value)),
             }
         }
         headers.extend((!cookies.is_empty()).then(|| ("Cookie".into(), cookies.join("; "))));
         let needs_length = matches!(method, Method::POST | Method::PUT | Method::PATCH);
-        let headers = headers.iter().map(|(name, value)| header(name, value)).collect::<Attempt<_>>()?;
+        let headers = headers.iter().map(|(name, value)| header(name, value)).collect::<Result<_, String>>()?;
         let request = client.request(method, url).header("Accept", "application/json, */*;q=0.8").headers(headers);
         Ok(match body {
             None if needs_length => request.header("Content-Length", 0),
@@ -161,7 +168,7 @@ impl Request {
     }
 }
 
-fn check(operation: &Operation, arguments: &Map<String, Value>) -> Attempt<()> {
+fn check(operation: &Operation, arguments: &Map<String, Value>) -> Result<(), String> {
     if let Some(unknown) = arguments.keys().find(|name| !operation.properties.contains_key(*name)) {
         let known: Vec<_> = operation.properties.keys().map(String::as_str).collect();
         return Err(format!("There is no argument `{unknown}`. The arguments are: {}.", known.join(", ")));
@@ -172,16 +179,16 @@ fn check(operation: &Operation, arguments: &Map<String, Value>) -> Attempt<()> {
     }
 }
 
-fn header(name: &str, value: &str) -> Attempt<(HeaderName, HeaderValue)> {
+fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
     let parsed = name.parse().ok().zip(value.parse().ok());
     parsed.ok_or_else(|| format!("The header `{name}` cannot hold a line break or another control character."))
 }
 
 impl Body {
-    fn new(payload: &Payload, given: &Value, headers: &mut Vec<(String, String)>) -> Attempt<Self> {
+    fn new(payload: &Payload, given: &Value, headers: &mut Vec<(String, String)>) -> Result<Self, String> {
         let fields = || {
             let fields = given.as_object().ok_or("`body` must be an object of the form's fields.")?;
-            Attempt::Ok(fields.iter().filter(|(_, value)| !value.is_null()))
+            Ok::<_, String>(fields.iter().filter(|(_, value)| !value.is_null()))
         };
         let (media_type, body) = match payload {
             Payload::Json(media_type) => (media_type.as_str(), Self::Whole(given.to_string())),
@@ -220,7 +227,7 @@ impl<'a> File<'a> {
         inline().unwrap_or_else(|| Self { bytes: value.into(), media_type: "application/octet-stream", name: None })
     }
 
-    fn part(self, field: &str) -> Attempt<multipart::Part> {
+    fn part(self, field: &str) -> Result<multipart::Part, String> {
         let part = multipart::Part::bytes(self.bytes).file_name(self.name.unwrap_or(field).to_owned());
         part.mime_str(self.media_type).map_err(|_| format!("`{}` is not a media type", self.media_type))
     }

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::document::Document;
-use crate::Attempt;
 
 const ONE_SCHEMA: &[&str] =
     &["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
@@ -37,13 +36,13 @@ pub(super) struct Definitions {
 struct Definition {
     reference: String,
     name: String,
-    schema: Attempt<Value>,
+    schema: Result<Value, String>,
     uses: Vec<usize>,
 }
 
 impl Definitions {
     /// The schema with its own reference followed. `uses` gains the definitions that it names.
-    pub fn convert(&mut self, document: &Document, schema: &Value, uses: &mut Vec<usize>) -> Attempt<Value> {
+    pub fn convert(&mut self, document: &Document, schema: &Value, uses: &mut Vec<usize>) -> Result<Value, String> {
         let own = schema["$ref"].as_str();
         let schema = Converter { document, definitions: self, uses, own }.schema(document.resolve(schema)?);
         // A queue in place of recursion, since a chain of references can be of any length.
@@ -60,7 +59,7 @@ impl Definitions {
     }
 
     /// All that `uses` leads to, nearest first. Fails if any of it is missing.
-    pub fn reach(&self, uses: Vec<usize>) -> Attempt<Vec<usize>> {
+    pub fn reach(&self, uses: Vec<usize>) -> Result<Vec<usize>, String> {
         let mut seen = HashSet::new();
         let mut reached: Vec<_> = uses.into_iter().filter(|number| seen.insert(*number)).collect();
         let mut next = 0;

@@ -5,11 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::{document::Document, grant::Grant, operation::Place, style::encode};
-use crate::{
-    Attempt,
-    json::{items, word},
-};
+use super::{document::Document, grant::Grant, operation::Location, style::encode};
+use crate::json::{items, word};
 
 #[derive(Clone, Default)]
 pub struct Credentials {
@@ -23,7 +20,7 @@ pub struct Credentials {
 #[derive(Clone)]
 pub(super) struct Scheme {
     name: String,
-    pub place: Place,
+    pub place: Location,
     /// The header, query parameter or cookie.
     pub field: String,
     kind: Kind,
@@ -41,7 +38,8 @@ impl Scheme {
     pub fn ways(document: &Document, operation: &Value) -> Vec<Vec<Self>> {
         let listed = operation.get("security").unwrap_or(&document.root["security"]);
         let declared = |name: &String| {
-            let (old, new) = (&document.root["securityDefinitions"], &document.root["components"]["securitySchemes"]);
+            let old = &document.root["securityDefinitions"];
+            let new = &document.root["components"]["securitySchemes"];
             document.resolve(old.get(name).unwrap_or(&new[name])).unwrap_or(&Value::Null)
         };
         // A certificate belongs to the connection, and not to a request.
@@ -54,9 +52,9 @@ impl Scheme {
     fn new(name: &str, declared: &Value) -> Option<Self> {
         let word = |key: &str| word(&declared[key]).to_lowercase();
         let (place, field, kind) = match (word("type").as_str(), word("scheme").as_str()) {
-            ("apikey", _) => (Place::named(&word("in"))?, declared["name"].as_str()?, Kind::Key),
-            ("basic", _) | ("http", "basic") => (Place::Header, "Authorization", Kind::Basic),
-            ("oauth2" | "openidconnect", _) | ("http", "bearer") => (Place::Header, "Authorization", Kind::Bearer),
+            ("apikey", _) => (Location::named(&word("in"))?, declared["name"].as_str()?, Kind::Key),
+            ("basic", _) | ("http", "basic") => (Location::Header, "Authorization", Kind::Basic),
+            ("oauth2" | "openidconnect", _) | ("http", "bearer") => (Location::Header, "Authorization", Kind::Bearer),
             _ => return None,
         };
         Some(Self { name: name.into(), place, field: field.into(), kind })
@@ -79,7 +77,7 @@ impl Scheme {
             (Kind::Basic, _) if is_pair => 1,
             (Kind::Basic, _) => 5,
             (Kind::Bearer, _) => 2,
-            (Kind::Key, Place::Query) => 4,
+            (Kind::Key, Location::Query) => 4,
             (Kind::Key, _) => 3,
         }
     }
@@ -99,7 +97,12 @@ impl Credentials {
     }
 
     /// Given any part of an OAuth client, takes the token for its secret, which then goes to `url` alone.
-    pub fn trade_at(&mut self, url: Option<String>, client_id: Option<String>, scope: Option<String>) -> Attempt<()> {
+    pub fn trade_at(
+        &mut self,
+        url: Option<String>,
+        client_id: Option<String>,
+        scope: Option<String>,
+    ) -> Result<(), String> {
         if url.is_none() && client_id.is_none() && scope.is_none() {
             return Ok(());
         }

@@ -106,7 +106,8 @@ mod tests {
 
     #[test]
     fn each_style_writes_what_the_specification_shows() {
-        let (list, object) = (json!(["a", "b c"]), json!({"R": 1, "G": 2}));
+        let list = json!(["a", "b c"]);
+        let object = json!({"R": 1, "G": 2});
         let path = [
             ("simple", false, "a,b%20c", "R,1,G,2"),
             ("simple", true, "a,b%20c", "R=1,G=2"),

@@ -5,9 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::Attempt;
-
-pub(super) fn parse(bytes: &[u8]) -> Attempt<Value> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Value, String> {
     let text = tiller_io::decode_text(bytes).map_err(|cause| cause.to_string())?;
     if text.trim_start().starts_with('{') {
         return serde_json::from_str(&text).map_err(|cause| format!("it is not valid JSON: {cause}"));

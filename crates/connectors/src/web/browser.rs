@@ -7,7 +7,7 @@ use tiller_sandbox::{Environment, Runner};
 use url::Url;
 
 use super::{Gateway, devtools::DevTools};
-use crate::{Attempt, Log, Program, command_line, http, shorten};
+use crate::{Log, Program, command_line, http, shorten};
 
 pub const BROWSERS: &[&str] = &[
     "google-chrome",
@@ -51,7 +51,7 @@ pub struct Browser {
 
 impl Browser {
     /// `command` is a shell line, to which the flags are added.
-    pub async fn launch(command: &str, environment: Environment, gateway: Gateway) -> Attempt<Self> {
+    pub async fn launch(command: &str, environment: Environment, gateway: Gateway) -> Result<Self, String> {
         let profile = tempfile::Builder::new().prefix("tiller-browser-").tempdir().map_err(|it| it.to_string())?;
         let folder = format!("--user-data-dir={}", profile.path().display());
         let flags = command_line(FLAGS.iter().copied().chain([folder.as_str()]))?;
@@ -65,7 +65,7 @@ impl Browser {
         }
     }
 
-    async fn open_tab(&mut self) -> Attempt<()> {
+    async fn open_tab(&mut self) -> Result<(), String> {
         let tools = &mut self.tools;
         let proxy =
             json!({"proxyServer": format!("http://{}", self.gateway.address), "proxyBypassList": "<-loopback>"});
@@ -86,7 +86,7 @@ impl Browser {
         self.program.stop().await;
     }
 
-    pub async fn navigate(&mut self, url: Url) -> Attempt<String> {
+    pub async fn navigate(&mut self, url: Url) -> Result<String, String> {
         self.gateway.admit(&url).await?;
         if let Some(why) = self.tools.call("Page.navigate", json!({"url": url.as_str()})).await?["errorText"].as_str() {
             return Err(format!("{url} did not load: {why}. The host rules may have refused a redirect."));
@@ -95,14 +95,14 @@ impl Browser {
     }
 
     /// The page's text, and a numbered list of what can be clicked or filled in.
-    pub async fn read(&mut self) -> Attempt<String> {
+    pub async fn read(&mut self) -> Result<String, String> {
         if let Ok(url) = http::parse_url(self.evaluate("location.href").await?.as_str().unwrap_or_default()) {
             self.url = Some(url);
         }
         Ok(self.evaluate(&format!("{PAGE}.read()")).await?.as_str().unwrap_or_default().into())
     }
 
-    pub async fn click(&mut self, element: u32) -> Attempt<String> {
+    pub async fn click(&mut self, element: u32) -> Result<String, String> {
         let point = self.evaluate(&format!("{PAGE}.point({element})")).await?;
         for kind in ["mousePressed", "mouseReleased"] {
             let event = json!({"type": kind, "x": point["x"], "y": point["y"], "button": "left", "clickCount": 1});
@@ -112,7 +112,7 @@ impl Browser {
     }
 
     /// Replaces the element's text. A line break at the end presses Enter.
-    pub async fn fill(&mut self, element: u32, text: &str) -> Attempt<String> {
+    pub async fn fill(&mut self, element: u32, text: &str) -> Result<String, String> {
         let typed = text.strip_suffix('\n').unwrap_or(text);
         if self.evaluate(&format!("{PAGE}.focus({element}, {})", json!(typed))).await? == true {
             self.tools.call("Input.insertText", json!({"text": typed})).await?;
@@ -125,27 +125,27 @@ impl Browser {
     }
 
     /// The script's last value as JSON. As in a console, it may `await`, and declare a name again.
-    pub async fn run_script(&mut self, script: &str) -> Attempt<String> {
+    pub async fn run_script(&mut self, script: &str) -> Result<String, String> {
         let asked = json!({"expression": script, "replMode": true, "awaitPromise": true, "timeout": SCRIPT_MILLIS});
         Ok(shorten(&self.value_of(asked).await?.to_string(), LONGEST_VALUE))
     }
 
     /// A PNG.
-    pub async fn screenshot(&mut self) -> Attempt<Vec<u8>> {
+    pub async fn screenshot(&mut self) -> Result<Vec<u8>, String> {
         let shot = self.tools.call("Page.captureScreenshot", json!({})).await?;
         BASE64_STANDARD.decode(shot["data"].as_str().unwrap_or_default()).map_err(|cause| cause.to_string())
     }
 
-    async fn read_when_settled(&mut self) -> Attempt<String> {
+    async fn read_when_settled(&mut self) -> Result<String, String> {
         self.tools.settle().await;
         self.read().await
     }
 
-    async fn evaluate(&mut self, expression: &str) -> Attempt<Value> {
+    async fn evaluate(&mut self, expression: &str) -> Result<Value, String> {
         self.value_of(json!({"expression": expression})).await
     }
 
-    async fn value_of(&mut self, mut asked: Value) -> Attempt<Value> {
+    async fn value_of(&mut self, mut asked: Value) -> Result<Value, String> {
         asked["returnByValue"] = true.into();
         let mut answer = self.tools.call("Runtime.evaluate", asked).await?;
         match answer.get("exceptionDetails").map(|details| &details["exception"]) {

@@ -8,10 +8,8 @@ use tiller_sandbox::Pipes;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
-use crate::Attempt;
-
 const LONGEST_MESSAGE: usize = 64 << 20;
-const PATIENCE: Duration = Duration::from_secs(45);
+const TIMEOUT: Duration = Duration::from_secs(45);
 
 pub(super) struct DevTools {
     input: Box<dyn AsyncWrite + Send + Unpin>,
@@ -28,7 +26,7 @@ impl DevTools {
         Self { input, output, sent: 0, page: None, is_loading: false }
     }
 
-    pub async fn call(&mut self, method: &str, parameters: Value) -> Attempt<Value> {
+    pub async fn call(&mut self, method: &str, parameters: Value) -> Result<Value, String> {
         let id = self.send(method, parameters).await?;
         let answer = async {
             loop {
@@ -39,7 +37,7 @@ impl DevTools {
                 }
             }
         };
-        tokio::time::timeout(PATIENCE, answer).await.map_err(|_| "The page does not answer.")?
+        tokio::time::timeout(TIMEOUT, answer).await.map_err(|_| "The page does not answer.")?
     }
 
     /// Gives a navigation a moment to begin, and then waits for its end.
@@ -50,7 +48,7 @@ impl DevTools {
         }
     }
 
-    async fn send(&mut self, method: &str, parameters: Value) -> Attempt<u64> {
+    async fn send(&mut self, method: &str, parameters: Value) -> Result<u64, String> {
         self.sent += 1;
         let mut message = json!({"id": self.sent, "method": method, "params": parameters});
         if let Some((session, _)) = &self.page {
@@ -60,7 +58,7 @@ impl DevTools {
         Ok(self.sent)
     }
 
-    async fn receive(&mut self) -> Attempt<Value> {
+    async fn receive(&mut self) -> Result<Value, String> {
         let frame = self.output.next().await.and_then(Result::ok).ok_or(CLOSED)?;
         let message: Value = serde_json::from_slice(&frame).unwrap_or_default();
         let is_main = self.page.as_ref().is_some_and(|(_, frame)| *frame == message["params"]["frameId"]);

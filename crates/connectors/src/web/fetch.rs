@@ -7,21 +7,21 @@ use reqwest::header::{ACCEPT, LOCATION};
 use url::Url;
 
 use super::Gateway;
-use crate::{Attempt, Reply, http};
+use crate::{Reply, http};
 
 const LARGEST_PAGE: usize = 5 << 20;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const UNREAD: &[&str] = &["head", "script", "style", "noscript", "template", "svg", "iframe"];
 /// The converter recurses once for each level of a page's nesting.
 const STACK: usize = 256 << 20;
 
 /// The address where it ended up, and what is there.
-pub async fn fetch(gateway: &Gateway, mut url: Url) -> Attempt<(Url, Reply)> {
+pub async fn fetch(gateway: &Gateway, mut url: Url) -> Result<(Url, Reply), String> {
     for _ in 0..=http::MOST_REDIRECTS {
         let request =
             gateway.client(&url).await?.get(url.clone()).header(ACCEPT, "text/markdown, text/html, */*;q=0.8");
         let failed = |why| format!("{} cannot be fetched: {why}.", url.authority());
-        let response = request.timeout(PATIENCE).send().await.map_err(http::explain).map_err(failed)?;
+        let response = request.timeout(TIMEOUT).send().await.map_err(http::explain).map_err(failed)?;
         let status = response.status();
         if let Some(next) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
             let next =
@@ -38,7 +38,7 @@ pub async fn fetch(gateway: &Gateway, mut url: Url) -> Attempt<(Url, Reply)> {
     Err(format!("It redirects more than {} times.", http::MOST_REDIRECTS))
 }
 
-async fn read(body: http::Body) -> Attempt<Reply> {
+async fn read(body: http::Body) -> Result<Reply, String> {
     let mut text = match body.essence() {
         "text/html" | "application/xhtml+xml" => markdown(body.text()).await?,
         _ if body.is_text() => body.text(),
@@ -53,10 +53,10 @@ async fn read(body: http::Body) -> Attempt<Reply> {
     Ok(Reply::text(text))
 }
 
-async fn markdown(html: String) -> Attempt<String> {
+async fn markdown(html: String) -> Result<String, String> {
     let (sender, converted) = tokio::sync::oneshot::channel();
     let convert = move || sender.send(HtmlToMarkdown::builder().skip_tags(UNREAD.into()).build().convert(&html)).ok();
     std::thread::Builder::new().stack_size(STACK).spawn(convert).map_err(|cause| cause.to_string())?;
-    let converted = tokio::time::timeout(PATIENCE, converted).await;
+    let converted = tokio::time::timeout(TIMEOUT, converted).await;
     converted.ok().and_then(|text| text.ok()?.ok()).ok_or_else(|| "The page's HTML cannot be read.".into())
 }

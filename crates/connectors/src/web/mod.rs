@@ -18,7 +18,7 @@ pub use self::{
     fetch::fetch,
     search::Search,
 };
-use crate::{Attempt, http};
+use crate::http;
 
 /// The proxy, on loopback until this is dropped.
 pub struct Gateway {
@@ -28,7 +28,7 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub async fn open(environment: &Environment, decide: Decide) -> Attempt<Self> {
+    pub async fn open(environment: &Environment, decide: Decide) -> Result<Self, String> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(|cause| cause.to_string())?;
         let address = listener.local_addr().map_err(|cause| cause.to_string())?;
         let server = tokio::spawn(tiller_sandbox::serve_proxy(listener, environment, decide.clone()));
@@ -36,7 +36,7 @@ impl Gateway {
     }
 
     /// Asked ahead of the proxy, so that a refusal keeps its reason and a person's thinking times nothing out.
-    async fn admit(&self, url: &Url) -> Attempt<()> {
+    async fn admit(&self, url: &Url) -> Result<(), String> {
         let (host, port) = http::address(url);
         match (self.decide)(host, port).await {
             HostVerdict::Refuse(why) => Err(format!("{} is not allowed. {why}", url.authority())),
@@ -44,7 +44,7 @@ impl Gateway {
         }
     }
 
-    async fn client(&self, url: &Url) -> Attempt<reqwest::Client> {
+    async fn client(&self, url: &Url) -> Result<reqwest::Client, String> {
         self.admit(url).await?;
         let proxy = reqwest::Proxy::all(format!("http://{}", self.address)).map_err(http::explain)?;
         tiller_http::client_builder(url).proxy(proxy).build().map_err(http::explain)

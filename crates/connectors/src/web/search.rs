@@ -8,7 +8,7 @@ use tiller_protocol::{SearchEngine, SearchKind};
 use url::Url;
 
 use super::Gateway;
-use crate::{Attempt, http, json::items, shorten};
+use crate::{http, json::items, shorten};
 
 const RESULTS: usize = 8;
 const LONGEST_SNIPPET: usize = 500;
@@ -29,7 +29,7 @@ impl Search<'_> {
         Some((name, self.0.api_key_env.as_deref().unwrap_or(variable)))
     }
 
-    pub fn url(&self) -> Attempt<Url> {
+    pub fn url(&self) -> Result<Url, String> {
         let (usual, path) = match self.0.kind {
             SearchKind::Searxng => (None, "search"),
             SearchKind::Brave => (Some("https://api.search.brave.com/res/v1"), "web/search"),
@@ -43,7 +43,7 @@ impl Search<'_> {
     }
 
     /// The results as text, which is empty when there are none.
-    pub async fn run(&self, gateway: &Gateway, key: &str, query: &str) -> Attempt<String> {
+    pub async fn run(&self, gateway: &Gateway, key: &str, query: &str) -> Result<String, String> {
         let url = self.url()?;
         let answer = http::json(self.request(&gateway.client(&url).await?, url, key, query)?).await?;
         let (summary, results): (_, Vec<_>) = match self.0.kind {
@@ -70,7 +70,7 @@ impl Search<'_> {
         Ok(parts.join("\n\n").trim().into())
     }
 
-    fn request(&self, client: &Client, url: Url, key: &str, query: &str) -> Attempt<RequestBuilder> {
+    fn request(&self, client: &Client, url: Url, key: &str, query: &str) -> Result<RequestBuilder, String> {
         let model = || self.0.model.as_deref().ok_or("it needs a `model` under [[web.search]]");
         let task = format!("Search the web, and report briefly what you find on: {query}");
         let request = match self.0.kind {

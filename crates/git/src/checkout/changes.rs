@@ -66,7 +66,8 @@ impl Checkout {
         if changed.repository {
             return Err(Error::bad_input(format!("{path} is a repository of its own. Open it as a workspace.")));
         }
-        let (old, new) = (self.export(self.base, [changed.origin()])?, self.files([path])?);
+        let old = self.export(self.base, [changed.origin()])?;
+        let new = self.files([path])?;
         Ok(changed.pair(old.path(), new.root_of(path)))
     }
 
@@ -191,7 +192,8 @@ impl Changed {
     }
 
     fn pair(&self, old_root: &Path, new_root: &Path) -> Pair {
-        let (old, new) = (side(old_root, self.origin()), side(new_root, &self.path));
+        let old = side(old_root, self.origin());
+        let new = side(new_root, &self.path);
         Pair { path: self.path.clone(), old_path: self.old_path.clone(), old, new }
     }
 }
@@ -203,7 +205,8 @@ fn within(call: Call, scope: &str) -> Call {
 /// Reads the records of `--raw -z`, and those of `--numstat` that may follow them.
 fn parse(output: &[u8]) -> Vec<Changed> {
     let mut fields = fields(output).map(|field| String::from_utf8_lossy(field).into_owned());
-    let (mut changed, mut counts) = (Vec::new(), HashMap::new());
+    let mut changed = Vec::new();
+    let mut counts = HashMap::new();
     while let Some(record) = fields.next() {
         if let Some(raw) = record.strip_prefix(':') {
             let kind = match raw.rsplit(' ').next().and_then(|status| status.chars().next()) {

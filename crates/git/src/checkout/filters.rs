@@ -25,7 +25,8 @@ impl Checkout {
         paths: impl IntoIterator<Item = impl AsRef<[u8]>>,
         index: Option<&ScratchIndex>,
     ) -> Result<Filtered> {
-        let (config, paths) = (self.repo.config()?, Vec::from_iter(paths));
+        let config = self.repo.config()?;
+        let paths = Vec::from_iter(paths);
         if paths.is_empty() || !has_filters(config) {
             return Ok(Filtered::new());
         }
@@ -50,7 +51,8 @@ impl Checkout {
 
     /// Writes the files of `HEAD` into a worktree that has none yet.
     pub fn populate(&self) -> Result<()> {
-        let (head, doing) = (self.head()?, "make the worktree");
+        let head = self.head()?;
+        let doing = "make the worktree";
         let call = git("read-tree -u --reset --no-recurse-submodules").arg(head);
         let mut filtered = Filtered::new();
         if has_filters(self.repo.config()?) {
@@ -69,7 +71,8 @@ impl Checkout {
     }
 
     fn filtering(&self, mut call: Call, filtered: &Filtered) -> Result<(Job, Call)> {
-        let (config, names) = (self.repo.config()?, BTreeSet::from_iter(filtered.values().map(String::as_str)));
+        let config = self.repo.config()?;
+        let names = BTreeSet::from_iter(filtered.values().map(String::as_str));
         for name in &names {
             // Or git would take a file as it is when its filter fails. It then insists on both directions, too.
             call = call.setting(&format!("filter.{name}.required"), true);

@@ -43,7 +43,8 @@ impl Checkout {
         let Some(repo) = Repo::discover(&folder)? else { return Ok(None) };
         let Some(inner) = relative(&repo.top, &folder) else { return Ok(None) };
         let prefix = if inner.is_empty() { inner } else { inner + "/" };
-        let (base, sandbox) = (repo.opened_at, sandbox.clone());
+        let base = repo.opened_at;
+        let sandbox = sandbox.clone();
         Ok(Some(Self { repo, folder, base, sandbox, prefix, isolated: OnceCell::new() }))
     }
 

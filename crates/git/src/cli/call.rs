@@ -131,7 +131,8 @@ pub(super) fn program(folder: &Path) -> Result<Command, Failure> {
 
 /// The first git on `PATH` outside the project at hand, where a command could have left one.
 fn find_program(folder: &Path) -> Option<PathBuf> {
-    let (here, home) = (std::env::current_dir().unwrap_or_default(), std::env::home_dir().unwrap_or_default());
+    let here = std::env::current_dir().unwrap_or_default();
+    let home = std::env::home_dir().unwrap_or_default();
     let projects = [folder, &here].map(|start| start.ancestors().find(|it| it.join(".git").exists()).unwrap_or(start));
     let is_in_project = |path: &Path| projects.iter().any(|root| path.starts_with(root) && !home.starts_with(root));
     let path = std::env::var_os("PATH")?;

@@ -107,13 +107,15 @@ impl Index {
 
     /// Each entry is `MODE ID STAGE\tPATH\0`, and then five indented lines of `name: value` pairs.
     fn parse(output: &[u8]) -> Option<Self> {
-        let (mut index, mut parts) = (Self::default(), fields(output));
+        let mut index = Self::default();
+        let mut parts = fields(output);
         let mut heading = parts.next().unwrap_or_default();
         for part in parts {
             let tab = heading.iter().position(|byte| *byte == b'\t')?;
             let mut words = str::from_utf8(&heading[..tab]).ok()?.split(' ');
             let entry = Entry::parse(words.next()?, words.next()?)?;
-            let (path, stage) = (heading[tab + 1..].to_vec(), words.next()?.parse().ok()?);
+            let path = heading[tab + 1..].to_vec();
+            let stage = words.next()?.parse().ok()?;
 
             let lines = part.split_inclusive(|byte| *byte == b'\n').take_while(|line| line.starts_with(b"  "));
             let (details, next) = part.split_at(lines.map(<[u8]>::len).sum());
@@ -153,7 +155,8 @@ impl ScratchIndex {
     /// The copy keeps the index's time, by which git knows the entries whose own times it cannot trust.
     pub fn copy_of(self, index: &Path) -> Result<Self> {
         let copy = || {
-            let (mut original, mut copy) = (file::open(index)?, File::create_new(self.file())?);
+            let mut original = file::open(index)?;
+            let mut copy = File::create_new(self.file())?;
             io::copy(&mut original, &mut copy)?;
             copy.set_modified(original.metadata()?.modified()?)
         };

@@ -47,7 +47,8 @@ impl Isolated {
     /// With an index and a work tree that are empty.
     pub fn over_objects(format: ObjectFormat, objects: &Path) -> Result<Self> {
         let folder = file::temp_folder()?;
-        let (index, work_tree) = (folder.path().join("index"), folder.path().join("files"));
+        let index = folder.path().join("index");
+        let work_tree = folder.path().join("files");
         let isolated =
             Self { folder, format, objects: objects.into(), index, work_tree, git_dir: None, settings: Vec::new() };
         for name in ["refs", "info", "files"] {

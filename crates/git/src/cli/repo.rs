@@ -60,7 +60,9 @@ impl Repo {
             let path = folder.join(lines.next().unwrap_or_default());
             dunce::canonicalize(&path).or_fail_at("open", &path)
         };
-        let (top, git_dir, common_dir) = (path()?, path()?, path()?);
+        let top = path()?;
+        let git_dir = path()?;
+        let common_dir = path()?;
         let format = if lines.next() == Some("sha256") { ObjectFormat::Sha256 } else { ObjectFormat::Sha1 };
         let opened_at = lines.next().and_then(|id| id.parse().ok());
         Ok(Some(Self { top, git_dir, common_dir, format, opened_at, config: OnceCell::new() }))

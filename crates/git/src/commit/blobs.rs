@@ -31,7 +31,8 @@ impl PendingCommit {
         }
 
         // Git also keeps the line endings of a file that its index has with CRLF.
-        let (index, isolated) = (ScratchIndex::new()?, self.checkout.isolated()?);
+        let index = ScratchIndex::new()?;
+        let isolated = self.checkout.isolated()?;
         let attributes = self.held.files().filter(|(path, _)| is_attributes(path));
         let known = attributes.chain(files.iter().filter_map(|(path, _)| Some((*path, self.held.get(path)?))));
         let known = known.map(|(path, entry)| (path, 0, Some(entry.unflagged())));

@@ -136,7 +136,8 @@ impl PendingCommit {
         if intent.paths.is_empty() {
             return Ok(None);
         }
-        let (checkout, tree) = (&self.checkout, self.tree()?);
+        let checkout = &self.checkout;
+        let tree = self.tree()?;
         let left_out = checkout.changed_from(&self.index, tree)?.into_iter().flat_map(Changed::into_paths).collect();
         restage(checkout, &self.restaged)?;
 
@@ -153,7 +154,9 @@ impl PendingCommit {
     ///
     /// The person may have worked on while a hook ran, so only a commit of git's index is ever taken back.
     fn verify(&self, intent: &Intent, prepared: Oid, left_out: &BTreeSet<String>) -> Result<CommitInfo> {
-        let (checkout, tree, head) = (&self.checkout, self.tree()?, self.head()?);
+        let checkout = &self.checkout;
+        let tree = self.tree()?;
+        let head = self.head()?;
         let Some(made) = intent.find_commit(&checkout.repo, tree) else {
             if head.tree != tree {
                 return Ok(head.describe());

@@ -17,7 +17,8 @@ impl Mender<'_, '_> {
 
     /// The stashes that the turns dropped come back. Those that they made go, since the files that they took come back.
     pub fn mend_stash(&mut self) -> Result<()> {
-        let (log, stash) = (self.path("logs/refs/stash"), self.path(STASH));
+        let log = self.path("logs/refs/stash");
+        let stash = self.path(STASH);
         if self.folder != self.common || !self.names.iter().any(|name| name.ends_with(STASH) || *name == "packed-refs")
         {
             return Ok(());
@@ -46,7 +47,8 @@ impl Mender<'_, '_> {
         let text = self.bytes(now)?;
         let mut merged = lines(&text);
         for change in self.history(path).iter().rev() {
-            let (before, after) = (lines(&self.bytes(change.before)?), lines(&self.bytes(change.after)?));
+            let before = lines(&self.bytes(change.before)?);
+            let after = lines(&self.bytes(change.after)?);
             let [was, became, is] =
                 [&before, &after, &merged].map(|it| it.iter().map(|line| key(line)).collect::<HashSet<_>>());
             let earlier = before.iter().filter(|line| is.contains(key(line)) || !became.contains(key(line)));
@@ -56,7 +58,8 @@ impl Mender<'_, '_> {
         }
         // Git logs even the id in a damaged ref, and a commit made and destroyed between two checkpoints is in neither.
         if let Some(first) = self.history(path).first() {
-            let (original, objects) = (lines(&self.bytes(first.before)?), self.objects()?);
+            let original = lines(&self.bytes(first.before)?);
+            let objects = self.objects()?;
             let original: HashSet<_> = original.iter().map(|line| key(line)).collect();
             merged.retain(|line| original.contains(key(line)) || ids(line).all(|id| objects.has(id)));
         }

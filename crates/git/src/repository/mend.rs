@@ -196,7 +196,8 @@ impl<'a> Mender<'a, '_> {
         if entries.is_empty() || self.plan.keeps(self.folder) || !self.loses_its_files()? {
             return Ok(());
         }
-        let (refs, list) = (self.path("refs/"), self.path(LIST));
+        let refs = self.path("refs/");
+        let list = self.path(LIST);
         for (path, _) in
             entries.iter().filter(|(path, is_folder)| !is_folder && (path.starts_with(&refs) || *path == list))
         {

@@ -28,7 +28,8 @@ impl Objects {
         folder: &Path,
         lost: impl Iterator<Item = (&'a str, Id)>,
     ) -> Result<Self> {
-        let (scratch, doing) = (store.scratch()?, "read the repository's history");
+        let scratch = store.scratch()?;
+        let doing = "read the repository's history";
         let mut packs = Vec::new();
         for (name, id) in lost {
             let copy = scratch.path().join(name);
@@ -40,7 +41,8 @@ impl Objects {
         }
         // A pack is of no use without its index beside it, and only one of the two may have been lost.
         for name in packs.iter().flat_map(|pack| [pack.with_extension("pack"), pack.with_extension("idx")]) {
-            let (original, copy) = (folder.join(&name), scratch.path().join(&name));
+            let original = folder.join(&name);
+            let copy = scratch.path().join(&name);
             if !copy.exists() {
                 let _ = reflink_copy::reflink_or_copy(original, copy);
             }

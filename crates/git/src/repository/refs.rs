@@ -136,7 +136,9 @@ impl Mender<'_, '_> {
     fn mend_head_in_stack(&mut self, abandons_operation: bool, old_commit: Option<&str>) -> Result<()> {
         let path = self.path("HEAD");
         let [original, left, now] = [When::Original, When::Left, When::Now].map(|when| self.value(&path, when, None));
-        let (original, left, now) = (original?, left?, now?);
+        let original = original?;
+        let left = left?;
+        let now = now?;
         let goes_back = now.is_none() || (now == left && self.head_goes_back(abandons_operation, old_commit)?);
         if let Some(original) = original.filter(|original| goes_back && now.as_ref() != Some(original)) {
             self.set_ref(self.folder, "HEAD", original)?;

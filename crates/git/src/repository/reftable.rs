@@ -58,7 +58,8 @@ impl Mender<'_, '_> {
 
     /// Gives up a cherry-pick or a revert that the turns left unfinished, and tells whether there was one.
     pub fn abandon_in_stack(&mut self) -> Result<bool> {
-        let (original, left) = (self.stack(self.folder, When::Original)?, self.stack(self.folder, When::Left)?);
+        let original = self.stack(self.folder, When::Original)?;
+        let left = self.stack(self.folder, When::Left)?;
         let mut is_unfinished = false;
         for name in OPERATIONS.into_iter().filter(|name| !original.refs.contains_key(*name)) {
             if !self.only_damage && self.stack(self.folder, When::Now)?.refs.get(name) == left.refs.get(name) {
@@ -71,7 +72,9 @@ impl Mender<'_, '_> {
     /// As [`Self::mend_stash`].
     pub fn mend_stack_stashes(&mut self) -> Result<()> {
         let [original, left, now] = [When::Original, When::Left, When::Now].map(|when| self.stack(self.folder, when));
-        let (original, left, now) = (original?.stashes, left?.stashes, now?.stashes);
+        let original = original?.stashes;
+        let left = left?.stashes;
+        let now = now?.stashes;
         let is_seen = self.history(&self.path(LIST)).iter().all(|change| change.evidence == Evidence::Seen);
         let drops_additions = is_seen && !self.only_damage;
         let earlier = original.iter().filter(|stash| now.contains(stash) || !left.contains(stash));
@@ -91,7 +94,8 @@ impl Mender<'_, '_> {
             self.plan.note_lost(&list, SkipReason::Missing);
             return Ok(());
         };
-        let (now, planned) = (self.read_stack(self.folder, When::Now)?, self.stack(self.folder, When::Planned)?);
+        let now = self.read_stack(self.folder, When::Now)?;
+        let planned = self.stack(self.folder, When::Planned)?;
         // Only the old tables have the reflogs that the turns destroyed, and only the present ones have the person's.
         let is_untouched = self.plan.now(&list)? == self.left(&list)? && !self.only_damage;
         let (when, base) = match now {

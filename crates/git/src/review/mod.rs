@@ -52,7 +52,8 @@ impl Checkpoints {
         let root = dunce::canonicalize(folder).or_fail_at("open", folder)?;
         let _alone = self.lock_root(&root)?;
         let pair = self.pair(&root, scope, path)?;
-        let (store, resolution) = (self.open()?, Resolution::default());
+        let store = self.open()?;
+        let resolution = Resolution::default();
         let version = |side: &Side| {
             let too_large = || Error::bad_input(format!("{path} is too large to revert safely. Use git."));
             Ok::<_, Error>(Version { id: store.put(side.bytes.as_ref().ok_or_else(too_large)?)?, mode: side.mode })

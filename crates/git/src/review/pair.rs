@@ -87,7 +87,8 @@ impl Pair {
             (_, _, None) => ChangeKind::Deleted,
             _ => ChangeKind::Modified,
         };
-        let (path, old_path) = (self.path.clone(), self.old_path.clone());
+        let path = self.path.clone();
+        let old_path = self.old_path.clone();
         FileChange { path, old_path, kind, binary: counts.is_none(), added, removed }
     }
 

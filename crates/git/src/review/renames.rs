@@ -24,7 +24,8 @@ pub(super) fn link<'a>(store: &Store, changes: &'a [Change]) -> Result<Vec<Link<
             deleted.entry(before.id).or_default().push(change);
         }
     }
-    let (mut links, mut added) = (Vec::new(), Vec::new());
+    let mut links = Vec::new();
+    let mut added = Vec::new();
     for to in changes {
         match (to.before, to.after) {
             (None, Some(after)) => match deleted.get_mut(&after.id).and_then(Vec::pop) {

@@ -20,7 +20,8 @@ impl Checkpoints {
     }
 
     pub fn preview(&self, records: &[String]) -> Result<RewindPreview> {
-        let (store, resolution) = (self.open()?, Resolution::default());
+        let store = self.open()?;
+        let resolution = Resolution::default();
         let history = History::load(&store, records)?;
         let (mut plan, repairs) = history.reversal(&store, &resolution)?;
         let skipped = history.skipped(std::mem::take(&mut plan.lost));
@@ -42,7 +43,8 @@ impl Checkpoints {
 
     /// What the rewind would do to one file of its preview.
     pub fn preview_diff(&self, records: &[String], path: &str, context: u32) -> Result<FileDiff> {
-        let (store, resolution) = (self.open()?, Resolution::default());
+        let store = self.open()?;
+        let resolution = Resolution::default();
         let (plan, _) = History::load(&store, records)?.reversal(&store, &resolution)?;
         Ok(Pair::among(&store, &plan.finish().0.shown(), path)?.diff(context))
     }

@@ -66,7 +66,8 @@ impl Walk<'_> {
         };
         let names: BTreeSet<_> = before.entries.iter().chain(&after.entries).map(|it| &it.name).collect();
         for name in names {
-            let (before, after) = (before.get(name), after.get(name));
+            let before = before.get(name);
+            let after = after.get(name);
             if before != after {
                 self.entry(join(path, name), before, after, changed);
             }
@@ -96,7 +97,9 @@ impl Walk<'_> {
             _ => {}
         }
 
-        let (mut old, new, mut unsaved) = (before.map(version), after.map(version), None);
+        let mut old = before.map(version);
+        let new = after.map(version);
+        let mut unsaved = None;
         if let Some(Entry { node: Node::Shared(shared), stamp, .. }) = before {
             match self.store.adopt(*shared, stamp) {
                 Some(id) => old = Some(Version { id, mode: stamp.mode }),
@@ -106,7 +109,8 @@ impl Walk<'_> {
         if old != new {
             self.found.push(Difference { path: path.clone(), before: old, after: new, changed, unsaved });
         }
-        let (old, new) = (before.and_then(tree), after.and_then(tree));
+        let old = before.and_then(tree);
+        let new = after.and_then(tree);
         if old != new {
             self.folder(&path, old, new, changed);
         }

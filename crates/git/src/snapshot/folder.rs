@@ -100,7 +100,8 @@ impl Folder {
 
     pub fn load(store: &Store, id: Id) -> Result<Self> {
         let bytes = store.get(id)?;
-        let (mut rest, mut entries) = (&bytes[..], Vec::with_capacity(bytes.len() / 80));
+        let mut rest = &bytes[..];
+        let mut entries = Vec::with_capacity(bytes.len() / 80);
         while !rest.is_empty() {
             entries.push(decode(&mut rest).ok_or_else(gone)?);
         }

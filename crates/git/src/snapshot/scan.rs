@@ -56,7 +56,8 @@ impl<'a> Scan<'a> {
             // What it leaves out cannot be rewound although it was covered, so it gets more room than the first.
             limits = Limits { time: limits.time * 8, entries: limits.entries * 2, ..limits };
         }
-        let (home, indexes) = (store.checkpoints.home(), Indexes::default());
+        let home = store.checkpoints.home();
+        let indexes = Indexes::default();
         let scan = Scan {
             store,
             left_out: [dunce::canonicalize(home).unwrap_or_else(|_| home.into()), workspace.into()],

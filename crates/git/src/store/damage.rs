@@ -72,7 +72,8 @@ impl Checkpoints {
 
     /// The last step of a repair, which the next process takes if this one is killed.
     pub(super) fn restore_salvage(&self, db: &Connection) -> Result<()> {
-        let (doing, salvage) = ("repair the checkpoints", self.path(SALVAGE));
+        let doing = "repair the checkpoints";
+        let salvage = self.path(SALVAGE);
         if !salvage.exists() {
             return Ok(());
         }
@@ -142,7 +143,8 @@ fn copy_readable_rows(from: &Connection, to: &Connection, table: &str) -> rusqli
     let columns = 1..select.column_count();
     let mut insert =
         to.prepare(&format!("INSERT OR IGNORE INTO {table} VALUES ({})", vec!["?"; columns.len()].join(",")))?;
-    let (mut last, mut gap) = (0_i64, 0);
+    let mut last = 0_i64;
+    let mut gap = 0;
     while gap < LONGEST_GAP {
         let mut rows = select.query([last])?;
         loop {

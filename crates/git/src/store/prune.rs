@@ -139,7 +139,8 @@ impl Marks<'_> {
         let records: Vec<(String, String, i64, u32, bool)> = self.store.with_db("prune the checkpoints", |db| {
             db.prepare(select)?.query_map((), |row| row.try_into())?.collect()
         })?;
-        let (mut dropped, mut has_oversized) = (Vec::new(), HashSet::new());
+        let mut dropped = Vec::new();
+        let mut has_oversized = HashSet::new();
         for (id, root, time, length, stays) in records {
             let before = self.bytes;
             self.found.clear();

@@ -122,7 +122,8 @@ impl Inquiry<'_> {
         let (ours, theirs) = match self.watched(path, is_gone) {
             Some(seen) if is_gone || (!is_blind && changed <= trail.last) => seen,
             seen => {
-                let ((ours, theirs), timed) = (seen.unwrap_or_default(), self.timed(changed, is_gone, is_blind));
+                let (ours, theirs) = seen.unwrap_or_default();
+                let timed = self.timed(changed, is_gone, is_blind);
                 (ours || timed.0, theirs || timed.1)
             }
         };

@@ -183,7 +183,8 @@ impl Store {
 
     /// The turn's share of how its checkpoints differ, and what the last of them has no copy of.
     fn unobserved_changes(&self, id: &str, root: &Path, trail: &Trail) -> Result<(History, Vec<Skipped>)> {
-        let (mut history, mut uncovered) = (History::new(), Vec::new());
+        let mut history = History::new();
+        let mut uncovered = Vec::new();
         let (Some(first), Some(last)) = (trail.intervals.first(), trail.intervals.last()) else {
             return Ok((history, uncovered));
         };

@@ -79,7 +79,8 @@ impl TrailWriter {
     pub fn create(checkpoints: &Checkpoints, id: &str) -> Result<Self> {
         let live = checkpoints.file(&lock_name(id))?;
         live.lock().or_fail("lock a checkpoint")?;
-        let (file, lock_path) = (checkpoints.file(&name(id))?, checkpoints.path(&lock_name(id)));
+        let file = checkpoints.file(&name(id))?;
+        let lock_path = checkpoints.path(&lock_name(id));
         Ok(Self { file, unwritten: Vec::new(), _live: Lock(live), lock_path })
     }
 

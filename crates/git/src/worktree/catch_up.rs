@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tiller_protocol::{Error, Resolution, Result};
 
-use super::{Place, Worktrees};
+use super::{WorktreeDir, Worktrees};
 use crate::checkout::Checkout;
 use crate::cli::{Oid, git};
 use crate::error::OrFail;
@@ -15,17 +15,19 @@ use crate::plan::{Label, Plan};
 
 impl Worktrees {
     /// Tells whether it did. It changes nothing if the project has nothing new, or if a merge would conflict.
-    pub fn catch_up(&self, place: &Place) -> Result<bool> {
-        let _alone = self.checkpoints.lock_root(&place.path)?;
-        let project = place.project_checkout()?;
-        let (own, head) = (place.open()?.since_fork_from(&project, place.start())?, project.head()?);
+    pub fn catch_up(&self, worktree: &WorktreeDir) -> Result<bool> {
+        let _alone = self.checkpoints.lock_root(&worktree.path)?;
+        let project = worktree.project_checkout()?;
+        let own = worktree.open()?.since_fork_from(&project, worktree.start())?;
+        let head = project.head()?;
         let differences = own.differences(own.base, Some(head))?.into_iter();
         let mut paths: BTreeSet<_> = differences.filter(|it| !it.repository).map(|it| it.path).collect();
         if paths.is_empty() {
             return Ok(false);
         }
-        let (store, resolution) = (self.checkpoints.open()?, Resolution::default());
-        let work = place.work(&store)?;
+        let store = self.checkpoints.open()?;
+        let resolution = Resolution::default();
+        let work = worktree.work(&store)?;
         // What the worktree renamed takes the project's edits along.
         let renamed = work.files.iter().filter(|file| file.origin.as_ref().is_some_and(|it| paths.contains(it)));
         paths.extend(Vec::from_iter(renamed.map(|file| file.path.clone())));
@@ -33,11 +35,11 @@ impl Worktrees {
         let export = project.export(Some(head), work.paths().chain(&paths))?;
         let mut merged = Plan::new(&store, export.path(), &resolution, Style::Git);
         work.merge_into_head(&store, &mut merged)?;
-        let mut plan = Plan::new(&store, &place.path, &resolution, Style::Git);
+        let mut plan = Plan::new(&store, &worktree.path, &resolution, Style::Git);
         let is_huge =
             |root: &Path, path| matches!(file::find(root, path, store.checkpoints.limits.file), Found::Opaque);
         for path in &paths {
-            if !is_huge(export.path(), path) && !is_huge(&place.path, path) {
+            if !is_huge(export.path(), path) && !is_huge(&worktree.path, path) {
                 plan.set(path, merged.get(path)?)?;
             }
         }
@@ -47,7 +49,8 @@ impl Worktrees {
         plan.drop_emptied_folders();
         let mut settled = work.settled;
         paths.iter().for_each(|path| settled.forget(path));
-        if let Some(blocked) = plan.apply(Label::random("catch-up"), || place.settle(&store, settled))?.conflicts.pop()
+        if let Some(blocked) =
+            plan.apply(Label::random("catch-up"), || worktree.settle(&store, settled))?.conflicts.pop()
         {
             return Err(Error::conflict(format!(
                 "The project has a new {}, and something is in its way in the worktree. Move that aside.",
@@ -56,14 +59,15 @@ impl Worktrees {
         }
         // The branch comes last. Without the files, it would make the work look like an undoing of those commits.
         join(&own, head)?;
-        place.set_start(Some(head))?;
+        worktree.set_start(Some(head))?;
         Ok(true)
     }
 }
 
 /// Makes `head` an ancestor of the worktree's branch, which keeps its own commits. No file changes.
 fn join(own: &Checkout, head: Oid) -> Result<()> {
-    let (tip, doing) = (own.head()?, "prepare the commit");
+    let tip = own.head()?;
+    let doing = "prepare the commit";
     let joined = if own.repo.contains(head, tip) { head } else { merge_commit(own, tip, head)? };
     own.run(git("read-tree --reset").arg(joined), doing)?;
     own.repo.set_ref("HEAD", Some(joined), "catch up with the project").or_fail(doing)

@@ -2,7 +2,7 @@
 
 use tiller_protocol::{Error, Result};
 
-use super::Place;
+use super::WorktreeDir;
 use super::work::Work;
 use crate::changeset::Change;
 use crate::cli::Entry;
@@ -12,8 +12,14 @@ use crate::merge::{Merge, Style, content, overlap, three_way};
 use crate::store::Store;
 
 /// `changes` are what the merge does to the project's HEAD. No file has been changed yet.
-pub(super) fn prepare_commit(store: &Store, place: &Place, work: &Work, changes: Vec<Change>) -> Result<PendingCommit> {
-    let (project, own) = (place.project_checkout()?, place.open()?);
+pub(super) fn prepare_commit(
+    store: &Store,
+    worktree: &WorktreeDir,
+    work: &Work,
+    changes: Vec<Change>,
+) -> Result<PendingCommit> {
+    let project = worktree.project_checkout()?;
+    let own = worktree.open()?;
     if project.repo.is_rebasing_or_bisecting() {
         return Err(unfinished_operation());
     }
@@ -30,7 +36,7 @@ pub(super) fn prepare_commit(store: &Store, place: &Place, work: &Work, changes:
             let renamed = work.files.iter().find(|file| file.path == path && file.home != path).map(|file| &*file.home);
             let staged_as = renamed.filter(|home| pending.staged(home).is_some()).unwrap_or(path);
             let sides = [pending.committed(path), pending.staged(staged_as), new];
-            let entry = merge_staged(store, place, &pending, staged_as, sides)?;
+            let entry = merge_staged(store, worktree, &pending, staged_as, sides)?;
             pending.stage(staged_as, entry);
         }
     }
@@ -40,7 +46,7 @@ pub(super) fn prepare_commit(store: &Store, place: &Place, work: &Work, changes:
 /// The index's entry after the commit: what the person has staged stays staged, on top of the work.
 fn merge_staged(
     store: &Store,
-    place: &Place,
+    worktree: &WorktreeDir,
     pending: &PendingCommit,
     path: &str,
     [committed, staged, new]: [Option<Entry>; 3],
@@ -62,9 +68,9 @@ fn merge_staged(
     if let Merge::Conflict { .. } = merged {
         // Staged lines may give way only if the file has them too, from which they can be brought back.
         let clashing = overlap(store, sides)?.or(sides[1]);
-        let on_disk = store.keep(&file::find(&place.project, path, store.checkpoints.limits.file))?;
+        let on_disk = store.keep(&file::find(&worktree.project, path, store.checkpoints.limits.file))?;
         let on_disk = Vec::from_iter(on_disk.map(|version| (path, version)));
-        let on_disk = load(pending.add_files(store, &on_disk, &place.open()?)?.remove(path))?;
+        let on_disk = load(pending.add_files(store, &on_disk, &worktree.open()?)?.remove(path))?;
         let with_them = three_way(store, [sides[0], on_disk, clashing], Style::Lines)?;
         if !matches!(with_them, Merge::Clean(version) if content(version) == content(on_disk)) {
             return Err(Error::conflict(format!(

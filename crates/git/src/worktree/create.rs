@@ -6,7 +6,7 @@ use std::path::Path;
 use tiller_protocol::{Error, NewWorktree, Result};
 
 use super::include::copy_included;
-use super::{PROJECT_FILE, Place, Worktrees, check_name};
+use super::{PROJECT_FILE, WorktreeDir, Worktrees, check_name};
 use crate::checkout::Checkout;
 use crate::cli::{Oid, git};
 use crate::error::OrFail;
@@ -32,29 +32,33 @@ impl Worktrees {
         name.map(check_name).transpose()?;
         let project = self.project(workspace)?;
         let alone = self.lock(&project)?;
-        let place = match name {
-            Some(name) => self.place(&project, name),
-            None => self.free_place(&project),
+        let worktree = match name {
+            Some(name) => self.worktree(&project, name),
+            None => self.free_worktree(&project),
         };
-        if place.is_taken(&project) {
-            return Err(Error::conflict(format!("There is a worktree `{}` already. Choose another name.", place.name)));
+        if worktree.is_taken(&project) {
+            return Err(Error::conflict(format!(
+                "There is a worktree `{}` already. Choose another name.",
+                worktree.name
+            )));
         }
-        let group = place.path.with_file_name("");
+        let group = worktree.path.with_file_name("");
         fs::create_dir_all(&group).or_fail_at("make", &group)?;
         // Its other worktrees read this file at any time, and would find it empty while it is written.
-        let (pointer, top) = (group.join(PROJECT_FILE), project.folder.to_string_lossy());
+        let pointer = group.join(PROJECT_FILE);
+        let top = project.folder.to_string_lossy();
         if fs::read_to_string(&pointer).ok().as_deref() != Some(&top) {
             fs::write(&pointer, &*top).or_fail_at("write in", &group)?;
         }
-        self.checkpoints.open()?.forget(&place.record_id())?;
+        self.checkpoints.open()?.forget(&worktree.record_id())?;
 
         let mut notes = Vec::new();
-        let start = match (project.repo.branch_tip(&place.branch()), from) {
+        let start = match (project.repo.branch_tip(&worktree.branch()), from) {
             (Some(_), Some(_)) => {
-                return Err(Error::conflict(format!("The branch {} exists. Choose another name.", place.branch())));
+                return Err(Error::conflict(format!("The branch {} exists. Choose another name.", worktree.branch())));
             }
             (Some(_), None) => {
-                notes.push(format!("It goes on from the branch {}, which was there.", place.branch()).into());
+                notes.push(format!("It goes on from the branch {}, which was there.", worktree.branch()).into());
                 None
             }
             (None, Some(start)) => {
@@ -63,44 +67,45 @@ impl Worktrees {
             }
             (None, None) => Some(project.head()?),
         };
-        let made = place.register(&project, start).and_then(|()| place.populate(&project));
-        let own = made.inspect_err(|_| place.discard(&project, start.is_some()))?;
+        let made = worktree.register(&project, start).and_then(|()| worktree.populate(&project));
+        let own = made.inspect_err(|_| worktree.discard(&project, start.is_some()))?;
         if start.is_some() {
-            place.set_start(start.filter(|&start| Some(start) == project.base))?;
+            worktree.set_start(start.filter(|&start| Some(start) == project.base))?;
         }
         drop(alone);
 
-        notes.extend(copy_included(&project, &place.path).err().map(|error| error.message));
-        notes.extend(place.copy_hooks().map(|note| note.map(Into::into)).unwrap_or_else(|error| Some(error.message)));
-        notes.extend(place.run_post_checkout(&own).err().map(|error| error.message));
-        notes.extend(caveats(&project, &place).map(Into::into));
+        notes.extend(copy_included(&project, &worktree.path).err().map(|error| error.message));
+        notes.extend(worktree.copy_hooks().map(|note| note.map(Into::into)).unwrap_or_else(|error| Some(error.message)));
+        notes.extend(worktree.run_post_checkout(&own).err().map(|error| error.message));
+        notes.extend(caveats(&project, &worktree).map(Into::into));
         let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
         let original = self.locate(&workspace).map_or(workspace.clone(), |it| it.original(&workspace));
-        let folder = place.copy(&original).unwrap_or_else(|| place.path.clone());
+        let folder = worktree.copy(&original).unwrap_or_else(|| worktree.path.clone());
         fs::create_dir_all(&folder).or_fail_at("make", &folder)?;
-        Ok(NewWorktree { worktree: place.state(), folder: folder.display().to_string(), notes })
+        Ok(NewWorktree { worktree: worktree.state(), folder: folder.display().to_string(), notes })
     }
 
-    fn free_place(&self, project: &Checkout) -> Place {
+    fn free_worktree(&self, project: &Checkout) -> WorktreeDir {
         let mut number = 1;
         loop {
-            let place = self.place(project, &format!("work-{number}"));
-            if !place.is_taken(project) && project.repo.branch_tip(&place.branch()).is_none() {
-                return place;
+            let worktree = self.worktree(project, &format!("work-{number}"));
+            if !worktree.is_taken(project) && project.repo.branch_tip(&worktree.branch()).is_none() {
+                return worktree;
             }
             number += 1;
         }
     }
 }
 
-impl Place {
+impl WorktreeDir {
     fn is_taken(&self, project: &Checkout) -> bool {
         self.path.exists() || self.git_folder(project).is_some()
     }
 
     /// Registers the worktree with git, and leaves it empty. With `start`, its branch is made there.
     fn register(&self, project: &Checkout, start: Option<Oid>) -> Result<()> {
-        let (add, path) = (git("worktree add --quiet --no-checkout"), self.path.display());
+        let add = git("worktree add --quiet --no-checkout");
+        let path = self.path.display();
         let call = match start {
             Some(start) => add.args(["--no-track", "-b", &self.branch()]).arg(path).arg(start),
             None => add.arg(path).arg(self.branch()),
@@ -129,12 +134,12 @@ impl Place {
 }
 
 /// How the worktree differs from what the person sees in the project.
-fn caveats(project: &Checkout, place: &Place) -> impl Iterator<Item = String> {
+fn caveats(project: &Checkout, worktree: &WorktreeDir) -> impl Iterator<Item = String> {
     let dirty = project.changed().is_ok_and(|changed| !changed.is_empty());
     [
         (dirty, WITHOUT_UNCOMMITTED),
         (
-            place.path.join(".gitmodules").exists(),
+            worktree.path.join(".gitmodules").exists(),
             "Its submodules are not checked out: `git submodule update --init` does that.",
         ),
     ]

@@ -6,33 +6,33 @@ use std::path::Path;
 use tiller_protocol::Result;
 
 use super::settled::{Agreed, Base, How};
-use super::{Place, Worktrees};
+use super::{WorktreeDir, Worktrees};
 use crate::checkout::Checkout;
 use crate::file::{Version, git_mode};
 use crate::rewind::History;
 use crate::store::Store;
 
 impl Worktrees {
-    /// Call it once `place` has the uncommitted changes of `source`. `turns` are the records of
+    /// Call it once `worktree` has the uncommitted changes of `source`. `turns` are the records of
     /// the forked session: what they changed is work, and the rest is the person's.
-    pub fn forked(&self, place: &Place, source: &Path, turns: &[String]) -> Result<()> {
+    pub fn forked(&self, worktree: &WorktreeDir, source: &Path, turns: &[String]) -> Result<()> {
         let store = self.checkpoints.open()?;
         if let Some(other) = self.locate(source) {
-            place.set_start(other.start())?;
-            let mut settled = place.settled(&store)?;
+            worktree.set_start(other.start())?;
+            let mut settled = worktree.settled(&store)?;
             for (path, agreed) in other.settled(&store)?.agreements(&store)? {
                 settled.agree(&path, agreed);
             }
-            return place.settle(&store, settled);
+            return worktree.settle(&store, settled);
         }
         // If the checkpoints are gone, nothing is known to be the session's.
         let without_turns = without_turns(&store, source, turns).unwrap_or_default();
-        let mut work = place.work(&store)?;
+        let mut work = worktree.work(&store)?;
         for file in &work.files {
             let head = Some(Base { version: without_turns.get(&file.path).copied().unwrap_or(file.now) });
             work.settled.agree(&file.path, Agreed { version: file.now, how: How::Forked, head });
         }
-        place.settle(&store, work.settled)
+        worktree.settle(&store, work.settled)
     }
 }
 

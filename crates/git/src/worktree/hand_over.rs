@@ -7,7 +7,7 @@ use tiller_protocol::{ConflictReason, Error, Handover, Resolution, Result};
 use super::settled::{Agreed, Base, How};
 use super::trial::{Met, Outcome, Trial};
 use super::work::WorkFile;
-use super::{Place, Worktrees};
+use super::{WorktreeDir, Worktrees};
 use crate::file::Version;
 use crate::merge::{Style, overlap, with_markers};
 use crate::plan::{Label, Plan};
@@ -24,12 +24,13 @@ impl Worktrees {
     /// Writes the merge's conflicts into the worktree's files, with markers. Of the person's
     /// uncommitted edits, only the lines that clash go there. The project is not touched. Once the
     /// conflicts are resolved in the worktree, the merge goes through.
-    pub fn hand_over(&self, place: &Place) -> Result<Handover> {
-        let _no_merge = self.checkpoints.lock_root(&place.project)?;
-        let _alone = self.checkpoints.lock_root(&place.path)?;
-        let (store, resolution) = (self.checkpoints.open()?, Resolution::default());
-        let work = place.work(&store)?;
-        let mut trial = Trial::new(&store, place, &work, &resolution)?;
+    pub fn hand_over(&self, worktree: &WorktreeDir) -> Result<Handover> {
+        let _no_merge = self.checkpoints.lock_root(&worktree.project)?;
+        let _alone = self.checkpoints.lock_root(&worktree.path)?;
+        let store = self.checkpoints.open()?;
+        let resolution = Resolution::default();
+        let work = worktree.work(&store)?;
+        let mut trial = Trial::new(&store, worktree, &work, &resolution)?;
         for conflict in &trial.commit_conflicts {
             trial.plan.conflict(&conflict.path, conflict.reason);
         }
@@ -39,7 +40,7 @@ impl Worktrees {
         }
 
         let mut message = String::from("Your work conflicts with changes that were made in the project meanwhile.\n\n");
-        let mut plan = Plan::new(&store, &place.path, &resolution, Style::Git);
+        let mut plan = Plan::new(&store, &worktree.path, &resolution, Style::Git);
         let mut settled = work.settled.clone();
         for (file, outcome) in work.files.iter().zip(&trial.outcomes) {
             let Some(conflict) = conflicts.iter().find(|it| it.path == file.home || it.path == file.path) else {
@@ -64,14 +65,15 @@ impl Worktrees {
             let _ = writeln!(message, "- {}: {advice}", file.path);
         }
         message += "\nResolve each so that both changes keep their purpose, remove every marker, and run the checks. Change only files in this worktree.";
-        plan.apply(Label::random("handover"), || place.settle(&store, settled))?;
+        plan.apply(Label::random("handover"), || worktree.settle(&store, settled))?;
         Ok(Handover { conflicts, message })
     }
 
-    pub fn uncommitted_clashes(&self, place: &Place) -> Result<Vec<UncommittedClash>> {
-        let (store, resolution) = (self.checkpoints.open()?, Resolution::default());
-        let work = place.work(&store)?;
-        let outcomes = Trial::new(&store, place, &work, &resolution)?.outcomes;
+    pub fn uncommitted_clashes(&self, worktree: &WorktreeDir) -> Result<Vec<UncommittedClash>> {
+        let store = self.checkpoints.open()?;
+        let resolution = Resolution::default();
+        let work = worktree.work(&store)?;
+        let outcomes = Trial::new(&store, worktree, &work, &resolution)?.outcomes;
         let clashes = work.files.iter().zip(outcomes).filter(|(_, outcome)| is_uncommitted_clash(outcome));
         let describe = |(file, Outcome { file: met, .. }): (&WorkFile, Outcome)| {
             let is_whole_file = met.base.is_none() || overlap(&store, [met.base, met.ours, file.now])?.is_none();
@@ -81,9 +83,9 @@ impl Worktrees {
     }
 
     /// The files in which the worktree was handed some of the person's uncommitted lines.
-    pub fn handed_uncommitted(&self, place: &Place) -> Result<Vec<String>> {
+    pub fn handed_uncommitted(&self, worktree: &WorktreeDir) -> Result<Vec<String>> {
         let store = self.checkpoints.open()?;
-        let mut agreed = place.settled(&store)?.agreements(&store)?;
+        let mut agreed = worktree.settled(&store)?.agreements(&store)?;
         agreed.retain(|_, agreed| agreed.how == How::HandedOverUncommitted);
         Ok(agreed.into_keys().collect())
     }

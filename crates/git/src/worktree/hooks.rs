@@ -10,7 +10,7 @@ use std::path::{Component, Path};
 use tiller_protocol::Result;
 use tiller_sandbox::folder::{self, Folder};
 
-use super::Place;
+use super::WorktreeDir;
 use crate::checkout::Checkout;
 use crate::cli::{Job, fields, git, quote};
 use crate::error::OrFail;
@@ -22,7 +22,7 @@ use crate::store::Limits;
 pub(super) const IGNORE_ALL: &[u8] = b"# Copied from the main checkout.\n*\n";
 const COPYING: &str = "copy the project's hooks into the worktree";
 
-impl Place {
+impl WorktreeDir {
     /// Gives it the untracked files of the project's hooks folder as they are now. If the hooks cannot run here,
     /// this says why.
     pub fn copy_hooks(&self) -> Result<Option<String>> {

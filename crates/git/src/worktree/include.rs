@@ -34,7 +34,8 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn copy(&self, path: &str) -> io::Result<()> {
-        let (from, to) = (self.from.join(path), self.to.join(path));
+        let from = self.from.join(path);
+        let to = self.to.join(path);
         let kind = fs::symlink_metadata(&from)?.file_type();
         let wanted = self.wanted.matched_path_or_any_parents(path, kind.is_dir()).is_ignore();
         // `.env` must not send it through `node_modules`; a line that names the folder does.

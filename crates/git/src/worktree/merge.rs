@@ -6,7 +6,7 @@ use super::commit::prepare_commit;
 use super::settled::{Agreed, Agreements, How};
 use super::trial::{Outcome, Trial};
 use super::work::Work;
-use super::{Place, Worktrees};
+use super::{WorktreeDir, Worktrees};
 use crate::changeset::Change;
 use crate::commit::{Committer, PendingCommit};
 use crate::merge::{Style, content, three_way};
@@ -17,31 +17,38 @@ use crate::undoable::MergeNote;
 impl Worktrees {
     /// Brings the worktree's work into the project's files and, with a committer, into a commit.
     /// On a conflict, or if the commit fails, nothing changes.
-    pub fn merge(&self, place: &Place, resolution: &Resolution, committer: Option<Committer>) -> Result<Merged> {
+    pub fn merge(
+        &self,
+        worktree: &WorktreeDir,
+        resolution: &Resolution,
+        committer: Option<Committer>,
+    ) -> Result<Merged> {
         self.checkpoints.recover();
-        let _alone = self.checkpoints.lock_root(&place.project)?;
+        let _alone = self.checkpoints.lock_root(&worktree.project)?;
         let store = self.checkpoints.open()?;
-        let work = place.work(&store)?;
+        let work = worktree.work(&store)?;
         let Trial { mut plan, commit: changes, commit_conflicts, outcomes } =
-            Trial::new(&store, place, &work, resolution)?;
+            Trial::new(&store, worktree, &work, resolution)?;
         for conflict in commit_conflicts.iter().filter(|_| committer.is_some()) {
             plan.conflict(&conflict.path, conflict.reason);
         }
         let commits = committer.is_some() && !plan.has_conflicts();
-        let pending = commits.then(|| prepare_commit(&store, place, &work, changes)).transpose()?;
+        let pending = commits.then(|| prepare_commit(&store, worktree, &work, changes)).transpose()?;
         let intent = pending.as_ref().map(PendingCommit::intent).transpose()?.filter(|intent| !intent.is_empty());
-        let label = MergeNote { worktree: Some(place.name.clone()), commit: intent }.label()?;
+        let label = MergeNote { worktree: Some(worktree.name.clone()), commit: intent }.label()?;
 
         let mut settled = work.settled.clone();
         settled.add_merge(&label.id, agreements(&store, &work, &outcomes, &mut plan, commits)?);
         let replaced = replaced_lines(&store, &work, &outcomes, &mut plan)?;
 
-        let (id, mut commit, mut overwrite) = (label.id.clone(), None, None);
+        let id = label.id.clone();
+        let mut commit = None;
+        let mut overwrite = None;
         // The commit comes last: once it is made, recovery has nothing left to finish but the record.
         let applied = plan.apply(label, || {
-            place.settle(&store, settled)?;
+            worktree.settle(&store, settled)?;
             if !replaced.is_empty() {
-                overwrite = Some(store.save_overwrite(&id, &place.project, &place.name, replaced)?);
+                overwrite = Some(store.save_overwrite(&id, &worktree.project, &worktree.name, replaced)?);
             }
             if let Some((pending, committer)) = pending.zip(committer) {
                 commit = pending.commit(committer)?;
@@ -52,10 +59,10 @@ impl Worktrees {
     }
 
     /// Takes the last merge out of the project's files. A commit stays.
-    pub fn undo_merge(&self, place: &Place, resolution: &Resolution) -> Result<Applied> {
+    pub fn undo_merge(&self, worktree: &WorktreeDir, resolution: &Resolution) -> Result<Applied> {
         let store = self.checkpoints.open()?;
-        let settled = place.settled(&store)?;
-        let none = || Error::not_found(format!("There is no merge of `{}` to undo.", place.name));
+        let settled = worktree.settled(&store)?;
+        let none = || Error::not_found(format!("There is no merge of `{}` to undo.", worktree.name));
         self.checkpoints.undo(settled.last_merge(&store)?.ok_or_else(none)?, resolution)
     }
 }

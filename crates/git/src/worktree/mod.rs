@@ -39,7 +39,7 @@ pub struct Worktrees {
 }
 
 /// Where one worktree is.
-pub struct Place {
+pub struct WorktreeDir {
     pub name: String,
     pub path: PathBuf,
     /// The root of the checkout that it was made from, and merges into.
@@ -53,35 +53,41 @@ impl Worktrees {
     }
 
     /// The worktree that `folder` lies in, if it is one of Tiller's. It does not open git.
-    pub fn locate(&self, folder: &Path) -> Option<Place> {
+    pub fn locate(&self, folder: &Path) -> Option<WorktreeDir> {
         let all = self.folder();
         let folder = dunce::canonicalize(folder).unwrap_or_else(|_| folder.into());
         let mut parts = folder.strip_prefix(&all).ok()?.iter();
-        let (group, name) = (all.join(parts.next()?), parts.next()?.to_str()?);
+        let group = all.join(parts.next()?);
+        let name = parts.next()?.to_str()?;
         let project = fs::read_to_string(group.join(PROJECT_FILE)).ok()?.into();
-        Some(Place { name: name.into(), path: group.join(name), project, sandbox: self.checkpoints.sandbox.clone() })
+        Some(WorktreeDir {
+            name: name.into(),
+            path: group.join(name),
+            project,
+            sandbox: self.checkpoints.sandbox.clone(),
+        })
     }
 
-    pub fn find(&self, workspace: &Path, name: &str) -> Result<Place> {
+    pub fn find(&self, workspace: &Path, name: &str) -> Result<WorktreeDir> {
         check_name(name)?;
         let project = self.project(workspace)?;
-        let place = self.place(&project, name);
-        if place.git_folder(&project).is_none() {
+        let worktree = self.worktree(&project, name);
+        if worktree.git_folder(&project).is_none() {
             return Err(Error::not_found(format!("There is no worktree `{name}`. `tiller worktree list` names them.")));
         }
-        Ok(place)
+        Ok(worktree)
     }
 
     /// By name. Outside a repository there are none.
-    pub fn list(&self, workspace: &Path) -> Result<Vec<Place>> {
+    pub fn list(&self, workspace: &Path) -> Result<Vec<WorktreeDir>> {
         if self.locate(workspace).is_none() && Repo::discover(workspace)?.is_none() {
             return Ok(Vec::new());
         }
         let project = self.project(workspace)?;
-        let places = linked_worktrees(&project).filter_map(|(_, folder)| self.locate(&folder));
-        let mut places: Vec<_> = places.filter(|place| place.project == project.folder).collect();
-        places.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(places)
+        let worktrees = linked_worktrees(&project).filter_map(|(_, folder)| self.locate(&folder));
+        let mut worktrees: Vec<_> = worktrees.filter(|worktree| worktree.project == project.folder).collect();
+        worktrees.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(worktrees)
     }
 
     fn folder(&self) -> PathBuf {
@@ -91,16 +97,17 @@ impl Worktrees {
 
     fn project(&self, workspace: &Path) -> Result<Checkout> {
         match self.locate(workspace) {
-            Some(place) => place.project_checkout(),
+            Some(worktree) => worktree.project_checkout(),
             None => Checkout::open(workspace, &self.checkpoints.sandbox).map(Checkout::whole),
         }
     }
 
-    fn place(&self, project: &Checkout, name: &str) -> Place {
+    fn worktree(&self, project: &Checkout, name: &str) -> WorktreeDir {
         let hash = Id::of(project.folder.as_os_str().as_encoded_bytes()).to_string();
         let group = format!("{}-{}", project.folder.file_name().unwrap_or_default().display(), &hash[..8]);
-        let (path, sandbox) = (self.folder().join(group).join(name), project.sandbox.clone());
-        Place { name: name.into(), path, project: project.folder.clone(), sandbox }
+        let path = self.folder().join(group).join(name);
+        let sandbox = project.sandbox.clone();
+        WorktreeDir { name: name.into(), path, project: project.folder.clone(), sandbox }
     }
 
     /// One worktree of a repository is made or removed at a time.
@@ -109,12 +116,13 @@ impl Worktrees {
     }
 }
 
-impl Place {
+impl WorktreeDir {
     /// Asks git. `sessions` and `in_use` are left for the caller.
     pub fn state(&self) -> Worktree {
         let checkout = self.open().ok();
         let distance = || {
-            let (own, project) = (checkout.as_ref()?, Repo::around(&self.project)?);
+            let own = checkout.as_ref()?;
+            let project = Repo::around(&self.project)?;
             own.repo.distance(own.base?, project.opened_at?).ok()
         };
         let (ahead, behind) = distance().unwrap_or_default();

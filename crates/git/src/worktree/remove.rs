@@ -8,7 +8,7 @@ use tiller_protocol::{Error, Removal, Resolution, Result};
 use super::hooks::IGNORE_ALL;
 use super::trial::Trial;
 use super::work::Work;
-use super::{Place, Worktrees};
+use super::{WorktreeDir, Worktrees};
 use crate::checkout::{Changed, Checkout};
 use crate::cli::{Oid, git};
 use crate::error::OrFail;
@@ -24,17 +24,20 @@ const SAVING: &str = "save the worktree's work";
 impl Worktrees {
     /// While the worktree holds work that the project lacks, it stays, and the result says what.
     /// With `force`, that work is committed to its branch first, and the rest goes to `trash`.
-    pub fn remove(&self, place: &Place, force: bool, trash: impl Fn(&Path) -> Result<()>) -> Result<Removal> {
-        let project = place.project_checkout()?;
+    pub fn remove(&self, worktree: &WorktreeDir, force: bool, trash: impl Fn(&Path) -> Result<()>) -> Result<Removal> {
+        let project = worktree.project_checkout()?;
         let _alone = self.lock(&project)?;
-        let name = &place.name;
+        let name = &worktree.name;
         let unknown = || Error::not_found(format!("There is no worktree `{name}`. `tiller worktree list` names them."));
-        let git_folder = place.git_folder(&project).ok_or_else(unknown)?;
+        let git_folder = worktree.git_folder(&project).ok_or_else(unknown)?;
         if git_folder.join("locked").exists() {
-            return Err(Error::conflict(format!("`{}` is locked. Run `git worktree unlock` on it first.", place.name)));
+            return Err(Error::conflict(format!(
+                "`{}` is locked. Run `git worktree unlock` on it first.",
+                worktree.name
+            )));
         }
         let store = self.checkpoints.open()?;
-        let Survey { mut removal, save } = match place.path.exists().then(|| place.survey(&store, &project)) {
+        let Survey { mut removal, save } = match worktree.path.exists().then(|| worktree.survey(&store, &project)) {
             Some(Ok(survey)) => survey,
             // What cannot be looked into may hold anything.
             Some(Err(_)) => {
@@ -49,25 +52,25 @@ impl Worktrees {
         }
 
         for path in &removal.unsaved {
-            trash(&place.path.join(path).components().collect::<std::path::PathBuf>())?;
+            trash(&worktree.path.join(path).components().collect::<std::path::PathBuf>())?;
         }
         // Its submodules keep their commits there.
         if git_folder.join("modules").exists() {
             trash(&git_folder.join("modules"))?;
         }
-        removal.branch = place.keep_work(&project, &git_folder, save)?;
-        tiller_io::remove_tree(&place.path).or_fail_at("remove", &place.path)?;
+        removal.branch = worktree.keep_work(&project, &git_folder, save)?;
+        tiller_io::remove_tree(&worktree.path).or_fail_at("remove", &worktree.path)?;
         tiller_io::remove_tree(&git_folder).or_fail_at("remove", &git_folder)?;
-        store.forget(&place.record_id())?;
+        store.forget(&worktree.record_id())?;
 
-        if let Some(tip) = project.repo.branch_tip(&place.branch()) {
-            let spare = project.repo.is_on_a_branch(tip, Some(&place.branch()));
-            if !spare || project.repo.run(&git("branch --quiet -D").arg(place.branch())).is_err() {
-                removal.branch.get_or_insert(place.branch());
+        if let Some(tip) = project.repo.branch_tip(&worktree.branch()) {
+            let spare = project.repo.is_on_a_branch(tip, Some(&worktree.branch()));
+            if !spare || project.repo.run(&git("branch --quiet -D").arg(worktree.branch())).is_err() {
+                removal.branch.get_or_insert(worktree.branch());
             }
         }
         if removal.branch.is_none() {
-            place.set_start(None)?;
+            worktree.set_start(None)?;
         }
         Ok(Removal { removed: true, ..removal })
     }
@@ -80,9 +83,10 @@ struct Survey {
     save: bool,
 }
 
-impl Place {
+impl WorktreeDir {
     fn survey(&self, store: &Store, project: &Checkout) -> Result<Survey> {
-        let (own, mut work) = (self.open()?, self.work(store)?);
+        let own = self.open()?;
+        let mut work = self.work(store)?;
         let unmerged = self.unmerged(store, &work)?;
         work.agreed.clear();
         let save = !unmerged.is_empty() || !self.unmerged(store, &work)?.is_empty();
@@ -124,7 +128,8 @@ impl Place {
     /// Leaves its commits, and with `save` its files, on a branch. Names that branch, unless there
     /// was nothing to do.
     fn keep_work(&self, project: &Checkout, git_folder: &Path, save: bool) -> Result<Option<String>> {
-        let (repo, git_name) = (&project.repo, git_folder.file_name().unwrap_or_default().display());
+        let repo = &project.repo;
+        let git_name = git_folder.file_name().unwrap_or_default().display();
         let Some(mut tip) = repo.resolve(&format!("worktrees/{git_name}/HEAD")) else { return Ok(None) };
         if save {
             tip = self.commit_files(tip)?;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tiller_protocol::Result;
 
-use super::Place;
+use super::WorktreeDir;
 use crate::file::Version;
 use crate::merge::{Merge, Style, content, three_way};
 use crate::store::{Id, Record, State, Store};
@@ -108,7 +108,7 @@ impl Settled {
     }
 }
 
-impl Place {
+impl WorktreeDir {
     pub(super) fn record_id(&self) -> String {
         format!("worktree-{}", Id::of(self.path.as_os_str().as_encoded_bytes()))
     }

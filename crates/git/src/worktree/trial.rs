@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use tiller_protocol::{ConflictReason, FileConflict, Resolution, Result};
 
-use super::Place;
+use super::WorktreeDir;
 use super::settled::{Agreed, How};
 use super::work::{Work, WorkFile};
 use crate::changeset::Change;
@@ -45,18 +45,19 @@ impl Outcome {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(store: &'a Store, place: &Place, work: &Work, resolution: &'a Resolution) -> Result<Self> {
-        let project = place.project_checkout()?;
+    pub fn new(store: &'a Store, worktree: &WorktreeDir, work: &Work, resolution: &'a Resolution) -> Result<Self> {
+        let project = worktree.project_checkout()?;
         let export = project.export(project.base, work.paths())?;
         let mut commit = Plan::new(store, export.path(), resolution, Style::Git);
         let head = work.merge_into_head(store, &mut commit)?;
         let (changes, commit_conflicts) = commit.finish();
 
-        let mut plan = Plan::new(store, &place.project, resolution, Style::Git);
+        let mut plan = Plan::new(store, &worktree.project, resolution, Style::Git);
         let forks = work.follow_renames(&mut plan, |_| true)?;
         let mut outcomes = Vec::new();
         for (file, head) in work.files.iter().zip(head) {
-            let (fork, ours) = (forks[&*file.path], plan.get(&file.home)?);
+            let fork = forks[&*file.path];
+            let ours = plan.get(&file.home)?;
             let agreed = work.agreed.get(&file.path);
             let base = agreed.map_or(fork, |agreed| agreed.base_for_file(store, fork, ours));
             // An uncommitted edit beside a changed line is no conflict, so nobody has to give it up.
@@ -80,7 +81,8 @@ impl Work {
         let merge = |file: &WorkFile| {
             // If the project has renamed the file and not committed that, HEAD has the old name.
             let path = if plan.get(&file.path)?.is_some() { &file.path } else { &file.home };
-            let (fork, ours) = (forks[&*file.path], plan.get(path)?);
+            let fork = forks[&*file.path];
+            let ours = plan.get(path)?;
             let agreed = self.agreed.get(&file.path);
             let base = match agreed {
                 // The worktree has deleted the person's version again.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tiller_protocol::{Error, Result};
 
-use super::Place;
+use super::WorktreeDir;
 use super::settled::{Agreements, Settled};
 use crate::file::{self, Found, Version, git_mode};
 use crate::store::Store;
@@ -30,7 +30,7 @@ pub(super) struct WorkFile {
     pub origin: Option<String>,
 }
 
-impl Place {
+impl WorktreeDir {
     pub(super) fn work(&self, store: &Store) -> Result<Work> {
         let mut project = self.project_checkout()?;
         let own = self.open()?.since_fork_from(&project, self.start())?;
@@ -48,7 +48,8 @@ impl Place {
             origins.insert(changed.path, changed.old_path);
         }
 
-        let (base, now) = (own.export(own.base, origins.keys())?, own.files(origins.keys())?);
+        let base = own.export(own.base, origins.keys())?;
+        let now = own.files(origins.keys())?;
         let find = |root: &Path, path: &str| file::find(root, path, store.checkpoints.limits.file);
         let keep = |found| Ok::<_, Error>(store.keep(&found)?.map(|it| Version { mode: git_mode(it.mode), ..it }));
         for (path, origin) in origins {

@@ -1,13 +1,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use tiller_git::Place;
+use tiller_git::WorktreeDir;
 use tiller_protocol::ConflictReason::{Markers, Overlap};
 use tiller_protocol::{Applied, Error, Resolution};
 
 use crate::project::{Project, conflicts, force, sh};
 
-fn merge(project: &Project, place: &Place) -> Applied {
+fn merge(project: &Project, place: &WorktreeDir) -> Applied {
     project.worktrees().merge(place, &Resolution::default(), None).unwrap().applied
 }
 

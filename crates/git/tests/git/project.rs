@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-use tiller_git::{Call, Checkpoints, Limits, Place, Recorder, Worktrees};
+use tiller_git::{Call, Checkpoints, Limits, Recorder, WorktreeDir, Worktrees};
 use tiller_protocol::{Applied, ConflictReason, Resolution, SessionId, TurnRecord};
 
 pub struct Project {
@@ -97,7 +97,7 @@ impl Project {
     }
 
     /// A new worktree, after `script` has run in it.
-    pub fn worktree(&self, name: &str, script: &str) -> Place {
+    pub fn worktree(&self, name: &str, script: &str) -> WorktreeDir {
         self.worktrees().create(&self.root, Some(name), None).unwrap();
         let place = self.worktrees().find(&self.root, name).unwrap();
         sh(&place.path, script);

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use fastrand::Rng;
-use tiller_git::{Place, Scope};
+use tiller_git::{Scope, WorktreeDir};
 use tiller_protocol::ConflictReason::Overlap;
 use tiller_protocol::{CommitInfo, Merged, Resolution, Result, UndoableKind};
 
@@ -29,7 +29,7 @@ fn git_commit(project: &Project, index: &Path) {
     project.sh(&format!("GIT_INDEX_FILE={} git commit -qm Work", index.display()));
 }
 
-fn try_commit(project: &Project, place: &Place, resolution: &Resolution) -> Result<Merged> {
+fn try_commit(project: &Project, place: &WorktreeDir, resolution: &Resolution) -> Result<Merged> {
     let mut committer = |index: &Path| {
         git_commit(project, index);
         Ok(())
@@ -37,16 +37,16 @@ fn try_commit(project: &Project, place: &Place, resolution: &Resolution) -> Resu
     project.worktrees().merge(place, resolution, Some(&mut committer))
 }
 
-fn commit(project: &Project, place: &Place) -> Merged {
+fn commit(project: &Project, place: &WorktreeDir) -> Merged {
     try_commit(project, place, &Resolution::default()).unwrap()
 }
 
-fn apply(project: &Project, place: &Place, resolution: &Resolution) -> Merged {
+fn apply(project: &Project, place: &WorktreeDir, resolution: &Resolution) -> Merged {
     project.worktrees().merge(place, resolution, None).unwrap()
 }
 
 /// The worktree has changed line 20, and the person these.
-fn clash(lines: &[u32]) -> (Project, Place) {
+fn clash(lines: &[u32]) -> (Project, WorktreeDir) {
     let project = Project::committed("seq 60 > a");
     let place = project.worktree("w", &edit("agent", &[20]));
     project.sh(&edit("mine", lines));

@@ -1,12 +1,12 @@
 use std::fs;
 
-use tiller_git::{Place, setup_command};
+use tiller_git::{WorktreeDir, setup_command};
 use tiller_protocol::{ErrorCode, Removal, Resolution};
 
 use crate::project::{Project, sh};
 
 /// The trash is a folder beside the project.
-fn remove(project: &Project, place: &Place, force: bool) -> Removal {
+fn remove(project: &Project, place: &WorktreeDir, force: bool) -> Removal {
     let trash = project.scratch.path().join("trash");
     fs::create_dir_all(&trash).unwrap();
     let trash = |path: &std::path::Path| {
@@ -52,7 +52,7 @@ fn many_are_made_at_once_and_listed_with_their_state() {
     sh(&places[0].path, "git commit -qm Work --allow-empty; touch n");
     fs::remove_dir_all(&places[1].path).unwrap();
 
-    let states: Vec<_> = worktrees.list(&places[2].path.join("app")).unwrap().iter().map(Place::state).collect();
+    let states: Vec<_> = worktrees.list(&places[2].path.join("app")).unwrap().iter().map(WorktreeDir::state).collect();
     let states: Vec<_> = states.iter().map(|it| (it.ahead, it.behind, it.dirty, it.missing)).collect();
     assert_eq!(states[..3], [(1, 1, true, false), (0, 0, false, true), (0, 1, false, false)]);
     assert_eq!(states.len(), 6);

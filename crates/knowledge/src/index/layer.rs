@@ -106,7 +106,9 @@ impl Layer {
             let lengths = docs().map(|doc| lengths.fieldnorm_id(doc)).collect();
             Ok(Text { postings: reader.inverted_index(field)?, lengths })
         };
-        let (keys, stamps, segment) = (column("key")?, column("stamp")?, self.segments.len());
+        let keys = column("key")?;
+        let stamps = column("stamp")?;
+        let segment = self.segments.len();
         let class = |(doc, class)| if reader.is_deleted(doc) { 0 } else { class as Class };
         let slot = |doc: DocId| (keys[doc as usize], Slot { segment, doc, stamp: stamps[doc as usize] });
         self.slots.extend(reader.doc_ids_alive().map(slot));

@@ -42,7 +42,8 @@ impl Query {
 
     /// For telling what is relevant at all. One shared character is no evidence of that.
     pub fn of_task(text: &str) -> Self {
-        let (mut query, common) = (Self::weighted(text, [0.1, 0.8]), terms(TASK_WORDS));
+        let mut query = Self::weighted(text, [0.1, 0.8]);
+        let common = terms(TASK_WORDS);
         query.terms.retain(|(term, _)| !common.split(' ').any(|it| it == term));
         query
     }
@@ -70,8 +71,8 @@ impl Query {
         let rarity = |docs: f32| (1.0 + (count.max(FEWEST_DOCS) - docs + 0.5) / (docs + 0.5)).ln();
         let mut scores: Vec<_> = segments.iter().map(|segment| vec![0.0_f32; segment.keys.len()]).collect();
         let mut frequencies = vec![0; self.terms.len()];
-        for (place, field) in TEXTS.into_iter().enumerate() {
-            let length = segments.iter().map(|it| it.texts[place].postings.total_num_tokens()).sum::<u64>() as f32;
+        for (position, field) in TEXTS.into_iter().enumerate() {
+            let length = segments.iter().map(|it| it.texts[position].postings.total_num_tokens()).sum::<u64>() as f32;
             let average = (length / count).max(1.0);
             let damping: [f32; 256] = std::array::from_fn(|id| {
                 K1 * (1.0 - B + B * FieldNormReader::id_to_fieldnorm(id as u8) as f32 / average)
@@ -79,12 +80,12 @@ impl Query {
             for ((text, weight), frequency) in self.terms.iter().zip(&mut frequencies) {
                 let term = Term::from_field_text(field, text);
                 let lists: Vec<_> =
-                    segments.iter().map(|it| it.texts[place].postings.get_term_info(&term).ok()?).collect();
+                    segments.iter().map(|it| it.texts[position].postings.get_term_info(&term).ok()?).collect();
                 let docs: u32 = lists.iter().flatten().map(|list| list.doc_freq).sum();
                 *frequency += docs;
-                let weight = weight * FIELD_WEIGHTS[place] * rarity(docs as f32) / rarity(1.0);
+                let weight = weight * FIELD_WEIGHTS[position] * rarity(docs as f32) / rarity(1.0);
                 for ((segment, list), scores) in segments.iter().zip(&lists).zip(&mut scores) {
-                    list.iter().for_each(|list| add(segment, place, list, weight, &damping, scores));
+                    list.iter().for_each(|list| add(segment, position, list, weight, &damping, scores));
                 }
             }
         }
@@ -97,10 +98,10 @@ impl Query {
     /// The passage around the rarest word that it has.
     pub fn snippet(&self, body: &str) -> String {
         let lower = body.to_lowercase();
-        let place = self.terms.iter().find_map(|(term, _)| locate(&lower, term)).unwrap_or(0);
-        let place = body.floor_char_boundary(place);
-        let earliest = body.floor_char_boundary(place.saturating_sub(SNIPPET / 4));
-        let lead = &body[earliest..place];
+        let position = self.terms.iter().find_map(|(term, _)| locate(&lower, term)).unwrap_or(0);
+        let position = body.floor_char_boundary(position);
+        let earliest = body.floor_char_boundary(position.saturating_sub(SNIPPET / 4));
+        let lead = &body[earliest..position];
         match lead.rfind('\n') {
             Some(line) => one_line(&body[earliest + line..], SNIPPET),
             None if earliest == 0 => one_line(body, SNIPPET),
@@ -113,7 +114,9 @@ impl Query {
         let lower = text.to_lowercase();
         let word = |term: &String| match locate(&lower, term)? {
             _ if term.starts_with(is_unspaced) => Some(term.clone()),
-            place => lower[place..].split(|it: char| !it.is_alphanumeric() || is_unspaced(it)).next().map(String::from),
+            position => {
+                lower[position..].split(|it: char| !it.is_alphanumeric() || is_unspaced(it)).next().map(String::from)
+            }
         };
         self.terms.iter().filter(|(_, weight)| *weight > 0.5).filter_map(|(term, _)| word(term)).take(4).collect()
     }
@@ -131,7 +134,8 @@ fn add(segment: &Segment, field: usize, list: &TermInfo, weight: f32, damping: &
     };
     while !block.docs().is_empty() {
         for (doc, times) in block.docs().iter().zip(block.freqs()) {
-            let (doc, times) = (*doc as usize, *times as f32);
+            let doc = *doc as usize;
+            let times = *times as f32;
             scores[doc] += weight * times / (times + damping[usize::from(text.lengths[doc])]);
         }
         block.advance();
@@ -140,20 +144,21 @@ fn add(segment: &Segment, field: usize, list: &TermInfo, weight: f32, damping: &
 
 /// Ties go by key, so that the order does not depend on how the index was built.
 fn best(segments: &[&Segment], scores: &[Vec<f32>], classes: Class, limit: usize) -> Vec<Ranked> {
-    let (mut kept, mut floor) = (BinaryHeap::new(), f32::MIN_POSITIVE);
-    for (place, (segment, scores)) in segments.iter().zip(scores).enumerate() {
+    let mut kept = BinaryHeap::new();
+    let mut floor = f32::MIN_POSITIVE;
+    for (position, (segment, scores)) in segments.iter().zip(scores).enumerate() {
         for (doc, score) in scores.iter().enumerate() {
             if *score >= floor && segment.classes[doc] & classes != 0 {
                 // The bits of positive floats sort as the floats do.
-                kept.push(Reverse((score.to_bits(), segment.keys[doc], place, doc)));
+                kept.push(Reverse((score.to_bits(), segment.keys[doc], position, doc)));
                 if kept.len() > limit {
                     floor = kept.pop().map_or(floor, |Reverse((bits, ..))| f32::from_bits(bits));
                 }
             }
         }
     }
-    let ranked = |Reverse((bits, _, place, doc)): Reverse<(u32, u64, usize, usize)>| {
-        Some(Ranked { score: f32::from_bits(bits), stored: segments[place].stored(doc as u32)? })
+    let ranked = |Reverse((bits, _, position, doc)): Reverse<(u32, u64, usize, usize)>| {
+        Some(Ranked { score: f32::from_bits(bits), stored: segments[position].stored(doc as u32)? })
     };
     kept.into_sorted_vec().into_iter().filter_map(ranked).collect()
 }

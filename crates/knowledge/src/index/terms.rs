@@ -86,9 +86,9 @@ fn of_word(word: &str) -> String {
 fn humps(word: &str) -> Vec<&str> {
     let letters: Vec<_> = word.char_indices().collect();
     let mut starts = vec![0];
-    for (place, pair) in letters.windows(2).enumerate() {
+    for (position, pair) in letters.windows(2).enumerate() {
         // The `S` of `HTTPServer`, but not the `L` of `URLs`.
-        let opens_word = letters.iter().skip(place + 2).take(2).filter(|it| it.1.is_lowercase()).count() == 2;
+        let opens_word = letters.iter().skip(position + 2).take(2).filter(|it| it.1.is_lowercase()).count() == 2;
         if pair[1].1.is_uppercase() && (pair[0].1.is_lowercase() || opens_word) {
             starts.push(pair[1].0);
         }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tiller_protocol::Error;
 
 use super::bundle::{Artifact, Bundle, Change, Dataset, Kind, Manifest, Material, Review, Split, Target};
-use crate::place::read_bytes;
+use crate::location::read_bytes;
 
 const MOST_ITEMS: usize = 100;
 const LONGEST_TEXT: usize = 2_000;

@@ -54,7 +54,7 @@ pub fn plan(file: &Path, as_of: Date, settings: &Path, library: &crate::Library)
         let gaps: BTreeSet<_> =
             materials.iter().flat_map(of_material).chain(change_gaps(change, &materials).map(String::from)).collect();
         let candidate_files = candidates(change.target, settings, library);
-        let hash = |path: &String| Some((path.clone(), check::sha256(&library.place.read_bytes(path).ok()?)));
+        let hash = |path: &String| Some((path.clone(), check::sha256(&library.location.read_bytes(path).ok()?)));
         Planned {
             change_id: change.id.clone(),
             target: change.target,
@@ -161,7 +161,8 @@ impl Bundle {
 
     /// These materials, and all that they depend on.
     fn closure(&self, ids: &[String]) -> BTreeSet<String> {
-        let (mut all, mut open) = (BTreeSet::new(), Vec::from_iter(ids));
+        let mut all = BTreeSet::new();
+        let mut open = Vec::from_iter(ids);
         while let Some(id) = open.pop() {
             if all.insert(id.clone()) {
                 open.extend(self.material(id).into_iter().flat_map(|material| &material.depends_on));

@@ -81,7 +81,8 @@ impl Module {
     }
 
     fn pieces(&self) -> Vec<Piece<'_>> {
-        let (mut pieces, mut rest) = (Vec::new(), self.prompt.as_str());
+        let mut pieces = Vec::new();
+        let mut rest = self.prompt.as_str();
         while let Some((before, after)) = rest.split_once(MARK) {
             let end = after.find(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it)).unwrap_or(after.len());
             let (module, after) = after.split_at(end);

@@ -136,7 +136,7 @@ impl Module {
         let reasons = reasons.as_str().map_or_else(|| words_in(reasons).join(" "), String::from);
         let defaults = [
             ("confidence", json!(data["confidence"].as_f64().unwrap_or(if is_failure { 0.0 } else { 0.5 }))),
-            ("risk", risks.max().map_or(if is_failure { "high" } else { "medium" }, |place| RISKS[place]).into()),
+            ("risk", risks.max().map_or(if is_failure { "high" } else { "medium" }, |level| RISKS[level]).into()),
             ("explain", cut(&reasons, 200).into()),
         ];
         if let Some(meta) = envelope["meta"].as_object_mut() {
@@ -183,7 +183,8 @@ impl Module {
     }
 
     fn most_insights(&self) -> usize {
-        let (fields, overflow) = (self.fields(), self.fields().part("overflow"));
+        let fields = self.fields();
+        let overflow = self.fields().part("overflow");
         let by_strictness = match fields.word("schema_strictness").as_str() {
             "high" => 0,
             "low" => MOST_INSIGHTS,

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{BY_AGENT, BY_PERSON, Layout, Module, schema};
-use crate::{Place, fields::Fields, frontmatter};
+use crate::{Location, fields::Fields, frontmatter};
 
 /// The parts of a manifest that limit a module, each with its keys.
 const LIMITS: [(&str, &[&str]); 3] = [
@@ -15,15 +15,15 @@ const LIMITS: [(&str, &[&str]); 3] = [
 ];
 
 struct Folder<'a> {
-    place: &'a Place,
+    location: &'a Location,
     path: &'a Path,
     names: Vec<String>,
 }
 
 /// `None` if the folder holds no module.
-pub fn load(place: &Place, name: &str, path: &Path) -> Result<Option<Module>, String> {
+pub fn load(location: &Location, name: &str, path: &Path) -> Result<Option<Module>, String> {
     let entries = path.read_dir().into_iter().flatten().flatten();
-    let folder = Folder { place, path, names: entries.filter_map(|it| it.file_name().into_string().ok()).collect() };
+    let folder = Folder { location, path, names: entries.filter_map(|it| it.file_name().into_string().ok()).collect() };
     // `MODULE.md` and `module.md` are one name on some disks, so the files beside it tell v0 from v1.
     let is_v0 = folder.find("prompt.txt").is_some() && !folder.names.iter().any(|name| name == "MODULE.md");
     let layout = match (folder.find("module.yaml"), folder.find("module.md")) {
@@ -75,7 +75,7 @@ impl Folder<'_> {
 
     fn text(&self, name: &str) -> Result<String, String> {
         let file = self.path.join(self.find(name).ok_or_else(|| format!("{name} is missing. Add it."))?);
-        self.place.read(&file.to_string_lossy()).map_err(|why| format!("{name} cannot be read: {why}."))
+        self.location.read(&file.to_string_lossy()).map_err(|why| format!("{name} cannot be read: {why}."))
     }
 
     fn yaml(&self, name: &str) -> Result<Value, String> {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tiller_protocol::{Agent, Mode, ModuleInfo, Rights, Schema};
 
 use self::envelope::{Code, Fault};
-use crate::{Place, fields::Fields};
+use crate::{Location, fields::Fields};
 
 /// An agent's name starts so if it is a module.
 pub const PREFIX: &str = "module:";
@@ -54,25 +54,25 @@ pub struct Modules {
 pub const PROJECT_FOLDERS: [&str; 2] = ["cognitive/modules", ".cognitive/modules"];
 
 /// In order: the first that has a name wins.
-fn search_paths(place: &Place) -> Vec<PathBuf> {
+fn search_paths(location: &Location) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    paths.extend(place.find(&PROJECT_FOLDERS).filter(|_| place.is_trusted).map(|it| place.locate(&it)));
-    paths.extend(place.home.iter().map(|home| home.join(".cognitive/modules")));
+    paths.extend(location.find(&PROJECT_FOLDERS).filter(|_| location.is_trusted).map(|it| location.locate(&it)));
+    paths.extend(location.home.iter().map(|home| home.join(".cognitive/modules")));
     paths.push("/usr/local/share/cognitive/modules".into());
     paths.extend(std::env::var_os("COGNITIVE_MODULES_PATH").iter().flat_map(std::env::split_paths));
     paths
 }
 
 impl Modules {
-    pub fn find(place: &Place) -> Self {
+    pub fn find(location: &Location) -> Self {
         let mut all = Self::default();
-        for path in search_paths(place) {
+        for path in search_paths(location) {
             let mut folders: Vec<_> = path.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
             folders.sort();
             for folder in folders {
                 let Some(name) = folder.file_name().and_then(|name| name.to_str()) else { continue };
                 if all.get(name).is_err_and(|fault| fault.code == Code::ModuleNotFound) {
-                    match load::load(place, name, &folder) {
+                    match load::load(location, name, &folder) {
                         Ok(module) => all.found.extend(module),
                         Err(why) => all.broken.push((name.into(), format!("{}: {why}", folder.display()))),
                     }

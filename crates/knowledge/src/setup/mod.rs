@@ -9,7 +9,7 @@ pub use plan::{anchor, host_names, without_anchor};
 use serde::{Deserialize, Serialize};
 use tiller_protocol::{Error, Result, SetupAction, SetupStep, TemplateLanguage};
 
-use crate::place::{self, version};
+use crate::location::{self, version};
 
 pub struct Setup {
     workspace: PathBuf,
@@ -60,7 +60,8 @@ impl Setup {
         let last = self.runs.last();
         let language = language.or(last.map(|run| run.language)).unwrap_or_default();
         let hosts = plan::hosts(hosts.iter().chain(last.into_iter().flat_map(|run| &run.hosts)))?;
-        let (mut steps, mut changes) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut changes = Vec::new();
         for (path, wanted) in plan::wanted(language, &hosts) {
             let before = self.content(&path);
             let written = self.runs.iter().flat_map(|run| &run.changes).rfind(|it| it.path == path).map(|it| &it.after);
@@ -114,7 +115,7 @@ impl Setup {
         match file.read_link() {
             Ok(target) => Content::Link(target.to_string_lossy().replace('\\', "/")),
             Err(_) if !file.exists() => Content::Missing,
-            Err(_) => place::read_bytes(&file)
+            Err(_) => location::read_bytes(&file)
                 .ok()
                 .and_then(|it| String::from_utf8(it).ok())
                 .map_or(Content::Other, Content::Text),
@@ -124,7 +125,7 @@ impl Setup {
     fn put(&self, path: &str, content: &Content) -> Result<()> {
         let file = self.workspace.join(path);
         let done = match content {
-            Content::Text(text) => return place::write(&file, text.as_bytes()),
+            Content::Text(text) => return location::write(&file, text.as_bytes()),
             Content::Link(target) => {
                 std::fs::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| link(target, &file))
             }
@@ -142,7 +143,7 @@ impl Setup {
     }
 
     fn save(&self) -> Result<()> {
-        place::write(&self.receipt, &serde_json::to_vec_pretty(&self.runs).map_err(Error::internal)?)
+        location::write(&self.receipt, &serde_json::to_vec_pretty(&self.runs).map_err(Error::internal)?)
     }
 }
 

@@ -107,7 +107,8 @@ impl Wanted {
             }
             (Self::Anchor(anchor), Content::Text(old)) => {
                 let line_end = if old.contains("\r\n") { "\r\n" } else { "\n" };
-                let (mut new, typed) = (old.clone(), anchor.replace('\n', line_end));
+                let mut new = old.clone();
+                let typed = anchor.replace('\n', line_end);
                 match block(old) {
                     Some(block) if old[block.clone()] == typed => return None,
                     Some(block) if written_text.contains(&*normalize(&old[block.clone()])) => {

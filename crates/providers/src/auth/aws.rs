@@ -15,10 +15,10 @@ use tiller_io::read_text;
 use tiller_protocol::AccountSettings;
 use url::Url;
 
-use super::{Credential, Lease, run};
+use super::{Credential, TimedCredential, run};
 use crate::{
     environment::Environment,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
 };
 
 pub(crate) const AWS_KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
@@ -50,13 +50,13 @@ pub(super) fn region(account: &AccountSettings, environment: &Environment) -> Op
 }
 
 /// A profile that the account names comes before the environment's keys.
-pub(super) async fn lease(account: &AccountSettings, environment: &Environment) -> Result<Lease, Failure> {
+pub(super) async fn lease(account: &AccountSettings, environment: &Environment) -> Result<TimedCredential, Failure> {
     let keys = match from_variables(environment).filter(|_| account.profile.is_none()) {
         Some(keys) => keys,
         None => Profile::read(account, environment).keys().await?,
     };
     let expires = keys.expiration;
-    Ok(Lease::new(Credential::Aws(keys), expires))
+    Ok(TimedCredential::new(Credential::Aws(keys), expires))
 }
 
 fn from_variables(environment: &Environment) -> Option<Keys> {
@@ -84,7 +84,8 @@ impl Profile {
     }
 
     async fn keys(&self) -> Result<Keys, Failure> {
-        let (Self { name, values }, has) = (self, |key| self.values.contains_key(key));
+        let Self { name, values } = self;
+        let has = |key| self.values.contains_key(key);
         let fields = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
         // Single sign-on and assumed roles are left to the AWS command, which keeps their sessions.
         let printed = if has("role_arn") || has("sso_session") || has("sso_start_url") || has("login_session") {
@@ -94,10 +95,10 @@ impl Profile {
         } else if let Some(command) = values.get("credential_process").and_then(|it| shlex::split(it)) {
             run(&command).await?
         } else {
-            return Err(Failure::new(Fault::NoKey, format!("the AWS profile `{name}` has no credentials")));
+            return Err(Failure::new(FailureKind::NoKey, format!("the AWS profile `{name}` has no credentials")));
         };
         serde_json::from_str(&printed).map_err(|_| {
-            Failure::new(Fault::NoKey, format!("the command for the AWS profile `{name}` printed no keys"))
+            Failure::new(FailureKind::NoKey, format!("the command for the AWS profile `{name}` printed no keys"))
         })
     }
 }
@@ -134,6 +135,6 @@ impl Keys {
             let (instructions, _) = sign(request, &parameters.into())?.into_parts();
             Ok(instructions.headers().map(|(name, value)| (name.into(), value.into())).collect())
         };
-        signed().map_err(|cause| Failure::new(Fault::Key, format!("it cannot sign: {cause}")))
+        signed().map_err(|cause| Failure::new(FailureKind::Key, format!("it cannot sign: {cause}")))
     }
 }

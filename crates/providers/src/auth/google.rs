@@ -16,15 +16,15 @@ use tiller_io::read_text;
 use tiller_protocol::AccountSettings;
 
 use super::{
-    Credential, Lease,
+    Credential, TimedCredential,
     oauth::{self, Tokens},
     run,
 };
 use crate::{
     environment::Environment,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     http::{self, Http},
-    wire::Fields,
+    wire::LenientJson,
 };
 
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
@@ -41,14 +41,18 @@ pub(super) fn project(account: &AccountSettings, environment: &Environment) -> O
     file["project_id"].as_str().or(file["quota_project_id"].as_str()).map(Into::into)
 }
 
-pub(super) async fn lease(account: &AccountSettings, environment: &Environment, http: &Http) -> Result<Lease, Failure> {
+pub(super) async fn lease(
+    account: &AccountSettings,
+    environment: &Environment,
+    http: &Http,
+) -> Result<TimedCredential, Failure> {
     let Some(path) = file(account, environment) else {
         let host = environment.get(METADATA_HOST).unwrap_or_default();
         let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default/token");
         let request = http.request(Method::GET, http::parse(&url)?)?.header("metadata-flavor", "Google");
         return Ok(request_tokens(request).await?.lease());
     };
-    let unusable = |why: &str| Failure::new(Fault::NoKey, format!("{} {why}", path.display()));
+    let unusable = |why: &str| Failure::new(FailureKind::NoKey, format!("{} {why}", path.display()));
     let text = read_text(&path).map_err(|cause| unusable(&format!("cannot be read ({cause})")))?;
     let file: Value = serde_json::from_str(&text).map_err(|_| unusable("is not JSON"))?;
     let url = file["token_uri"].as_str().unwrap_or(TOKEN_URL);
@@ -70,7 +74,7 @@ pub(super) async fn lease(account: &AccountSettings, environment: &Environment, 
             if account.credentials_file.is_none() =>
         {
             let token = run(&["gcloud", "auth", "application-default", "print-access-token"]).await?;
-            return Ok(Lease::new(Credential::Token(token), None));
+            return Ok(TimedCredential::new(Credential::Token(token), None));
         }
         _ => return Err(unusable("is neither a service account's key nor a user's credentials")),
     };

@@ -10,9 +10,9 @@ use serde_json::json;
 use tiller_http::oauth::{Error, Transport};
 use tiller_protocol::OAuthSettings;
 
-use super::{Credential, Lease};
+use super::{Credential, TimedCredential};
 use crate::{
-    failure::{Failure, Fault, shorten},
+    failure::{Failure, FailureKind, shorten},
     http::{self, Http},
 };
 
@@ -31,7 +31,9 @@ pub(super) fn transport(http: &Http, url: &str) -> Result<Transport, Failure> {
 pub(super) fn failure(error: impl Into<Error>) -> Failure {
     match error.into() {
         Error::Http(error) => error.into(),
-        Error::Refused(why) => Failure::new(Fault::NoKey, shorten(&format!("the sign-in was refused with {why}"))),
+        Error::Refused(why) => {
+            Failure::new(FailureKind::NoKey, shorten(&format!("the sign-in was refused with {why}")))
+        }
     }
 }
 
@@ -56,7 +58,7 @@ impl From<BasicTokenResponse> for Tokens {
 impl Tokens {
     /// The old refresh token stays, unless the server gives a new one.
     pub async fn refresh(self, settings: &OAuthSettings, http: &Http) -> Result<Self, Failure> {
-        let old = self.refresh_token.ok_or(Failure::new(Fault::NoKey, "the sign-in has run out"))?;
+        let old = self.refresh_token.ok_or(Failure::new(FailureKind::NoKey, "the sign-in has run out"))?;
         let new = Self::from_refresh_token(&client(&settings.client_id, &settings.token_url)?, &old, http).await?;
         Ok(Self { refresh_token: new.refresh_token.or(Some(old)), ..new })
     }
@@ -67,8 +69,8 @@ impl Tokens {
         client.exchange_refresh_token(&token).request_async(&transport).await.map(Self::from).map_err(failure)
     }
 
-    pub fn lease(&self) -> Lease {
-        Lease::new(Credential::Token(self.access_token.clone()), self.expires)
+    pub fn lease(&self) -> TimedCredential {
+        TimedCredential::new(Credential::Token(self.access_token.clone()), self.expires)
     }
 
     pub fn to_secret(&self) -> String {

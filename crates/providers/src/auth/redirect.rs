@@ -4,14 +4,14 @@ use std::{collections::HashMap, io, net::Ipv4Addr};
 
 use axum::{
     Router,
-    extract::Query,
     http::{StatusCode, header::CONNECTION},
     routing::get,
+    table::Query,
 };
 use tokio::{net::TcpListener, sync::mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::failure::{Failure, Fault, shorten};
+use crate::failure::{Failure, FailureKind, shorten};
 
 type Parameters = HashMap<String, String>;
 
@@ -50,7 +50,7 @@ impl Redirect {
         let mut parameters = self.arrival().await;
         parameters.remove("code").ok_or_else(|| {
             let why = parameters.get("error_description").or(parameters.get("error"));
-            Failure::new(Fault::NoKey, shorten(why.map_or("no code came back", String::as_str)))
+            Failure::new(FailureKind::NoKey, shorten(why.map_or("no code came back", String::as_str)))
         })
     }
 }

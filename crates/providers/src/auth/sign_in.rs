@@ -21,12 +21,12 @@ use super::{
 };
 use crate::{
     Providers,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     http,
     target::Target,
 };
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 /// The pause between polls for a device code, however short a one the server names.
 const SHORTEST_POLL: Duration = Duration::from_millis(100);
 
@@ -67,7 +67,8 @@ impl Providers {
             (Some(client @ OAuthSettings { device_url: Some(url), .. }), _) => self.begin_device(client, url).await,
             (None, Some(page)) => begin_key(page).await,
             _ => {
-                let (name, provider) = (target.name(), &target.id.provider);
+                let name = target.name();
+                let provider = &target.id.provider;
                 return Err(Error::bad_input(format!(
                     "{name} has no sign-in for other apps. Store a key, or give [providers.{provider}.oauth] your own client's id and an `authorize_url` or a `device_url`."
                 )));
@@ -87,9 +88,9 @@ impl Providers {
         let flow = self.sign_ins.0.lock().get_mut(&name).and_then(|pending| pending.flow.take());
         let (flow, cancelled) =
             flow.ok_or_else(|| Error::conflict(format!("No sign-in to `{name}` is waiting. Start one.")))?;
-        let secret = match cancelled.run_until_cancelled(timeout(PATIENCE, self.conclude(&target, flow))).await {
+        let secret = match cancelled.run_until_cancelled(timeout(TIMEOUT, self.conclude(&target, flow))).await {
             Some(Ok(secret)) => secret,
-            Some(Err(_)) => Err(Failure::new(Fault::NoKey, "it was not completed in ten minutes")),
+            Some(Err(_)) => Err(Failure::new(FailureKind::NoKey, "it was not completed in ten minutes")),
             None => return Err(Error::conflict("The sign-in was cancelled.")),
         };
         self.save_secret(&name, &secret.map_err(|failure| self.sign_in_failed(&target, &failure))?).await?;
@@ -111,7 +112,7 @@ impl Providers {
 
         let pages = code.verification_uri_complete().map(|page| page.secret()).into_iter();
         let page = pages.chain([&**code.verification_uri()]).find(|page| page.starts_with("http"));
-        let url = page.ok_or(Failure::new(Fault::NoKey, "the server named no page to visit"))?.clone();
+        let url = page.ok_or(Failure::new(FailureKind::NoKey, "the server named no page to visit"))?.clone();
         let prompt = SignIn { url, user_code: Some(code.user_code().secret().clone()) };
         Ok((Flow::Device { client, code: Box::new(code) }, prompt))
     }
@@ -125,7 +126,7 @@ impl Providers {
                 let request =
                     self.request(target, &Credential::None, Method::POST, "/auth/keys", Bytes::from(body.to_string()))?;
                 let answer = http::json(request).await?;
-                return Ok(answer["key"].as_str().ok_or(Failure::new(Fault::NoKey, "no key came back"))?.into());
+                return Ok(answer["key"].as_str().ok_or(Failure::new(FailureKind::NoKey, "no key came back"))?.into());
             }
             Flow::Pkce { client, mut redirect, verifier } => {
                 let transport = oauth::transport(&self.http, client.token_uri())?;
@@ -137,7 +138,7 @@ impl Providers {
                 let transport = oauth::transport(&self.http, client.token_uri())?;
                 let pause = |interval: Duration| sleep(interval.max(SHORTEST_POLL));
                 let request = client.exchange_device_access_token(&*code);
-                request.request_async(&transport, pause, Some(PATIENCE)).await.map_err(oauth::failure)?
+                request.request_async(&transport, pause, Some(TIMEOUT)).await.map_err(oauth::failure)?
             }
         };
         Ok(Tokens::from(response).to_secret())
@@ -180,6 +181,6 @@ fn scopes(settings: &OAuthSettings) -> Vec<Scope> {
 async fn listen(port: u16, path: &str, state: Option<String>) -> Result<Redirect, Failure> {
     // A sign-in that was just cancelled frees its port once its task has ended.
     tokio::task::yield_now().await;
-    let taken = |cause| Failure::new(Fault::NoKey, format!("port {port} cannot be used ({cause})"));
+    let taken = |cause| Failure::new(FailureKind::NoKey, format!("port {port} cannot be used ({cause})"));
     Redirect::listen(port, path, state).await.map_err(taken)
 }

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use tiller_protocol::{StopReason, ToolSpec, Usage};
 
-use super::{Fields, Head, Wire, open_list};
+use super::{Head, LenientJson, Wire, open_list};
 use crate::{
     draft::{Draft, Kind},
-    exchange::{CallResult, Content, Exchange, Said},
+    exchange::{AssistantPart, CallResult, Content, Exchange},
     failure::Failure,
     images::Inline,
     shape::{EffortStyle, Shape, budget_tokens},
@@ -42,15 +42,15 @@ impl Wire for Anthropic {
 
     fn messages(&self, exchange: &Exchange, shape: &Shape) -> Vec<Value> {
         let mut messages = Vec::new();
-        if !exchange.said.is_empty() {
-            let content: Value = exchange.said.iter().map(said_block).collect();
+        if !exchange.assistant.is_empty() {
+            let content: Value = exchange.assistant.iter().map(assistant_block).collect();
             messages.push(json!({"role": "assistant", "content": content}));
         }
-        let heard = exchange.heard.iter().map(|content| match content {
+        let user = exchange.user.iter().map(|content| match content {
             Content::Text(text) => text_block(text),
             Content::Image(image) => image_block(image),
         });
-        let mut content: Vec<_> = exchange.results.iter().map(result_block).chain(heard).collect();
+        let mut content: Vec<_> = exchange.results.iter().map(result_block).chain(user).collect();
         if let Some(last) = content.last_mut().filter(|_| exchange.last) {
             mark_for_cache(last, shape);
         }
@@ -59,7 +59,8 @@ impl Wire for Anthropic {
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
-        let (index, delta) = (event["index"].count(), &event["delta"]);
+        let index = event["index"].count();
+        let delta = &event["delta"];
         match event["type"].text() {
             "message_start" => read_usage(&event["message"]["usage"], draft),
             "content_block_start" => {
@@ -136,14 +137,14 @@ fn image_block(image: &Inline) -> Value {
     json!({"type": "image", "source": source})
 }
 
-fn said_block(said: &Said) -> Value {
-    match said {
-        Said::Text { text, .. } => text_block(text),
-        Said::Reasoning { text, opaque: Value::String(signature) } => {
+fn assistant_block(assistant: &AssistantPart) -> Value {
+    match assistant {
+        AssistantPart::Text { text, .. } => text_block(text),
+        AssistantPart::Reasoning { text, opaque: Value::String(signature) } => {
             json!({"type": "thinking", "thinking": text, "signature": signature})
         }
-        Said::Reasoning { opaque: redacted, .. } => (*redacted).clone(),
-        Said::Call { id, tool, arguments, .. } => {
+        AssistantPart::Reasoning { opaque: redacted, .. } => (*redacted).clone(),
+        AssistantPart::Call { id, tool, arguments, .. } => {
             json!({"type": "tool_use", "id": id, "name": tool, "input": arguments})
         }
     }

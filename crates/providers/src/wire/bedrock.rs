@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use tiller_protocol::{StopReason, ToolSpec, Usage};
 
-use super::{Fields, Head, Wire, anthropic::thinking_fields, open_list, segment};
+use super::{Head, LenientJson, Wire, anthropic::thinking_fields, open_list, segment};
 use crate::{
     draft::{Draft, Kind},
-    exchange::{CallResult, Content, Exchange, Said},
-    failure::{Failure, Fault},
+    exchange::{AssistantPart, CallResult, Content, Exchange},
+    failure::{Failure, FailureKind},
     images::Inline,
     shape::Shape,
 };
@@ -38,16 +38,16 @@ impl Wire for Bedrock {
 
     fn messages(&self, exchange: &Exchange, shape: &Shape) -> Vec<Value> {
         let mut messages = Vec::new();
-        if !exchange.said.is_empty() {
-            let content: Value = exchange.said.iter().map(said_block).collect();
+        if !exchange.assistant.is_empty() {
+            let content: Value = exchange.assistant.iter().map(assistant_block).collect();
             messages.push(json!({"role": "assistant", "content": content}));
         }
         let results = exchange.results.iter().map(|result| result_block(result, shape));
-        let heard = exchange.heard.iter().map(|content| match content {
+        let user = exchange.user.iter().map(|content| match content {
             Content::Text(text) => json!({"text": text}),
             Content::Image(image) => image_block(image),
         });
-        let content = results.chain(heard).chain(cache_point(shape).filter(|_| exchange.last));
+        let content = results.chain(user).chain(cache_point(shape).filter(|_| exchange.last));
         messages.push(json!({"role": "user", "content": content.collect::<Value>()}));
         messages
     }
@@ -68,7 +68,7 @@ impl Wire for Bedrock {
                     "max_tokens" | "model_context_window_exceeded" => StopReason::Length,
                     "guardrail_intervened" | "content_filtered" => StopReason::Refused,
                     reason @ ("malformed_model_output" | "malformed_tool_use") => {
-                        return Err(Failure::new(Fault::Outage, format!("the reply ended with `{reason}`")));
+                        return Err(Failure::new(FailureKind::Outage, format!("the reply ended with `{reason}`")));
                     }
                     _ => StopReason::Finished,
                 });
@@ -105,14 +105,14 @@ fn image_block(image: &Inline) -> Value {
     json!({"image": {"format": format, "source": {"bytes": image.base64}}})
 }
 
-fn said_block(said: &Said) -> Value {
-    match said {
-        Said::Text { text, .. } => json!({"text": text}),
-        Said::Reasoning { text, opaque: Value::String(signature) } => {
+fn assistant_block(assistant: &AssistantPart) -> Value {
+    match assistant {
+        AssistantPart::Text { text, .. } => json!({"text": text}),
+        AssistantPart::Reasoning { text, opaque: Value::String(signature) } => {
             json!({"reasoningContent": {"reasoningText": {"text": text, "signature": signature}}})
         }
-        Said::Reasoning { opaque: redacted, .. } => json!({"reasoningContent": redacted}),
-        Said::Call { id, tool, arguments, .. } => {
+        AssistantPart::Reasoning { opaque: redacted, .. } => json!({"reasoningContent": redacted}),
+        AssistantPart::Call { id, tool, arguments, .. } => {
             json!({"toolUse": {"toolUseId": id, "name": tool, "input": arguments}})
         }
     }

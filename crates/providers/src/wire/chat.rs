@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use tiller_protocol::{StopReason, Usage};
 
-use super::{Fields, Head, Wire, cache_key, open_list};
+use super::{Head, LenientJson, Wire, cache_key, open_list};
 use crate::{
     draft::{Draft, Kind},
-    exchange::{Content, Exchange, Said},
-    failure::{Failure, Fault},
+    exchange::{AssistantPart, Content, Exchange},
+    failure::{Failure, FailureKind},
     images::Inline,
     shape::{EffortStyle, Shape, effort_name},
 };
@@ -58,8 +58,8 @@ impl Wire for Chat {
 
     fn messages(&self, exchange: &Exchange, shape: &Shape) -> Vec<Value> {
         let mut messages = Vec::new();
-        if !exchange.said.is_empty() {
-            messages.push(assistant(&exchange.said, shape));
+        if !exchange.assistant.is_empty() {
+            messages.push(assistant(&exchange.assistant, shape));
         }
         // A tool's message holds only text, so its images travel in the person's.
         let mut parts = Vec::new();
@@ -70,7 +70,7 @@ impl Wire for Chat {
                 parts.extend(result.images.iter().map(image_part));
             }
         }
-        parts.extend(exchange.heard.iter().map(|content| match content {
+        parts.extend(exchange.user.iter().map(|content| match content {
             Content::Text(text) => text_part(text),
             Content::Image(image) => image_part(image),
         }));
@@ -119,10 +119,10 @@ impl Wire for Chat {
             "length" | "model_length" => Some(StopReason::Length),
             "content_filter" | "sensitive" => Some(StopReason::Refused),
             reason @ "model_context_window_exceeded" => {
-                return Err(Failure::new(Fault::TooLong, reason));
+                return Err(Failure::new(FailureKind::TooLong, reason));
             }
             reason @ ("error" | "network_error" | "insufficient_system_resource") => {
-                return Err(Failure::new(Fault::Outage, format!("the reply ended with `{reason}`")));
+                return Err(Failure::new(FailureKind::Outage, format!("the reply ended with `{reason}`")));
             }
             _ => Some(StopReason::Finished),
         };
@@ -148,13 +148,14 @@ fn mark_for_cache(message: &mut Value) {
     }
 }
 
-fn assistant(said: &[Said], shape: &Shape) -> Value {
+fn assistant(assistant: &[AssistantPart], shape: &Shape) -> Value {
     let mut message = json!({"role": "assistant"});
-    let (mut content, mut calls) = (String::new(), Vec::new());
-    for part in said {
+    let mut content = String::new();
+    let mut calls = Vec::new();
+    for part in assistant {
         match part {
-            Said::Text { text, .. } => content += text,
-            Said::Reasoning { text, opaque } => {
+            AssistantPart::Text { text, .. } => content += text,
+            AssistantPart::Reasoning { text, opaque } => {
                 if let Some(field) = opaque["field"].as_str() {
                     message[field] = json!(text);
                 }
@@ -162,7 +163,7 @@ fn assistant(said: &[Said], shape: &Shape) -> Value {
                     message["reasoning_details"] = details.clone();
                 }
             }
-            Said::Call { id, tool, arguments, opaque } => {
+            AssistantPart::Call { id, tool, arguments, opaque } => {
                 let function = json!({"name": tool, "arguments": arguments.to_string()});
                 let mut call = json!({"id": id, "type": "function", "function": function});
                 if let Some(extra) = opaque {
@@ -215,7 +216,8 @@ fn add_detail(details: &mut Vec<Value>, piece: &Value) {
 
 /// Servers leave out the index, repeat it for distinct calls, or repeat the id in every piece.
 fn read_call(piece: &Value, draft: &mut Draft) {
-    let (id, function) = (piece["id"].text(), &piece["function"]);
+    let id = piece["id"].text();
+    let function = &piece["function"];
     let tool = function["name"].text();
     let with_id = draft.calls().filter(|(_, known)| *known == id || id.is_empty()).last();
     let index = piece["index"].as_u64().or(with_id.map(|(index, _)| index));

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use tiller_protocol::{StopReason, ToolSpec, Usage};
 
-use super::{Fields, Head, Wire, open_list, segment};
+use super::{Head, LenientJson, Wire, open_list, segment};
 use crate::{
     draft::{Draft, Kind},
-    exchange::{Content, Exchange, Said},
-    failure::{Failure, Fault},
+    exchange::{AssistantPart, Content, Exchange},
+    failure::{Failure, FailureKind},
     images::Inline,
     shape::{EffortStyle, Shape, budget_tokens, effort_name},
 };
@@ -53,8 +53,8 @@ impl Wire for Gemini {
 
     fn messages(&self, exchange: &Exchange, _: &Shape) -> Vec<Value> {
         let mut messages = Vec::new();
-        if !exchange.said.is_empty() {
-            let mut parts: Vec<_> = exchange.said.iter().map(|said| self.said_part(said)).collect();
+        if !exchange.assistant.is_empty() {
+            let mut parts: Vec<_> = exchange.assistant.iter().map(|assistant| self.assistant_part(assistant)).collect();
             if let Some(first) = parts.iter_mut().find(|part| part["functionCall"].is_object())
                 && first[SIGNATURE].is_null()
             {
@@ -68,11 +68,11 @@ impl Wire for Gemini {
             json!({"functionResponse": self.with_id(response, &result.id)})
         });
         let images = exchange.results.iter().flat_map(|result| &result.images).map(image_part);
-        let heard = exchange.heard.iter().map(|content| match content {
+        let user = exchange.user.iter().map(|content| match content {
             Content::Text(text) => json!({"text": text}),
             Content::Image(image) => image_part(image),
         });
-        messages.push(json!({"role": "user", "parts": results.chain(images).chain(heard).collect::<Value>()}));
+        messages.push(json!({"role": "user", "parts": results.chain(images).chain(user).collect::<Value>()}));
         messages
     }
 
@@ -90,15 +90,15 @@ impl Wire for Gemini {
                 cache_write_tokens: 0,
             });
         }
-        let failed = |fault, reason| Err(Failure::new(fault, format!("the reply ended with {reason}")));
+        let failed = |kind, reason| Err(Failure::new(kind, format!("the reply ended with {reason}")));
         draft.stop = match candidate["finishReason"].text() {
             "" if event["promptFeedback"]["blockReason"].is_string() => Some(StopReason::Refused),
             "" => draft.stop,
             "STOP" => Some(StopReason::Finished),
             "MAX_TOKENS" => Some(StopReason::Length),
-            reason @ "MISSING_THOUGHT_SIGNATURE" => return failed(Fault::Reasoning, reason),
+            reason @ "MISSING_THOUGHT_SIGNATURE" => return failed(FailureKind::Reasoning, reason),
             reason @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "OTHER") => {
-                return failed(Fault::Outage, reason);
+                return failed(FailureKind::Outage, reason);
             }
             _ => Some(StopReason::Refused),
         };
@@ -115,11 +115,11 @@ impl Gemini {
     }
 
     /// A signature returns on the part that it came on.
-    fn said_part(&self, said: &Said) -> Value {
-        let (mut part, signature) = match said {
-            Said::Text { text, opaque } => (json!({"text": text}), *opaque),
-            Said::Reasoning { text, opaque } => (json!({"text": text, "thought": true}), Some(*opaque)),
-            Said::Call { id, tool, arguments, opaque } => {
+    fn assistant_part(&self, assistant: &AssistantPart) -> Value {
+        let (mut part, signature) = match assistant {
+            AssistantPart::Text { text, opaque } => (json!({"text": text}), *opaque),
+            AssistantPart::Reasoning { text, opaque } => (json!({"text": text, "thought": true}), Some(*opaque)),
+            AssistantPart::Call { id, tool, arguments, opaque } => {
                 let call = self.with_id(json!({"name": tool, "args": arguments}), id);
                 (json!({"functionCall": call}), *opaque)
             }
@@ -142,7 +142,8 @@ fn image_part(image: &Inline) -> Value {
 
 fn read_part(part: &Value, draft: &mut Draft) {
     // Text and thoughts continue until a call comes between.
-    let (index, call) = (draft.calls().count() as u64, &part["functionCall"]);
+    let index = draft.calls().count() as u64;
+    let call = &part["functionCall"];
     let kind = match () {
         () if call.is_object() => Kind::Call,
         () if part["thought"] == true => Kind::Reasoning,

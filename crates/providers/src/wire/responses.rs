@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use tiller_protocol::{StopReason, ToolSpec, Usage};
 
-use super::{Fields, Head, Wire, cache_key, open_list};
+use super::{Head, LenientJson, Wire, cache_key, open_list};
 use crate::{
     draft::{Draft, Kind},
-    exchange::{CallResult, Content, Exchange, Said},
+    exchange::{AssistantPart, CallResult, Content, Exchange},
     failure::Failure,
     images::Inline,
     shape::Shape,
@@ -47,13 +47,13 @@ impl Wire for Responses {
     fn messages(&self, exchange: &Exchange, _: &Shape) -> Vec<Value> {
         // An item's id ties it to the reasoning before it, and is refused without that.
         let mut reasoned = false;
-        let said = exchange.said.iter().map(|said| {
-            reasoned |= matches!(said, Said::Reasoning { .. });
-            said_item(said, reasoned)
+        let assistant = exchange.assistant.iter().map(|assistant| {
+            reasoned |= matches!(assistant, AssistantPart::Reasoning { .. });
+            said_item(assistant, reasoned)
         });
-        let mut items: Vec<_> = said.chain(exchange.results.iter().map(result_item)).collect();
-        if !exchange.heard.is_empty() {
-            let parts = exchange.heard.iter().map(|content| match content {
+        let mut items: Vec<_> = assistant.chain(exchange.results.iter().map(result_item)).collect();
+        if !exchange.user.is_empty() {
+            let parts = exchange.user.iter().map(|content| match content {
                 Content::Text(text) => text_part(text),
                 Content::Image(image) => image_part(image),
             });
@@ -63,7 +63,8 @@ impl Wire for Responses {
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
-        let (item, delta) = (&event["item"], event["delta"].text());
+        let item = &event["item"];
+        let delta = event["delta"].text();
         let index = item_index(event, draft);
         match event["type"].text().trim_start_matches("response.") {
             "output_item.added" => match item["type"].text() {
@@ -109,14 +110,14 @@ fn image_part(image: &Inline) -> Value {
     json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"})
 }
 
-fn said_item(said: &Said, reasoned: bool) -> Value {
-    let (mut item, opaque) = match said {
-        Said::Reasoning { opaque, .. } => return (*opaque).clone(),
-        Said::Text { text, opaque } => {
+fn said_item(assistant: &AssistantPart, reasoned: bool) -> Value {
+    let (mut item, opaque) = match assistant {
+        AssistantPart::Reasoning { opaque, .. } => return (*opaque).clone(),
+        AssistantPart::Text { text, opaque } => {
             let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
             (json!({"type": "message", "role": "assistant", "status": "completed", "content": content}), opaque)
         }
-        Said::Call { id, tool, arguments, opaque } => {
+        AssistantPart::Call { id, tool, arguments, opaque } => {
             let arguments = arguments.to_string();
             (json!({"type": "function_call", "call_id": id, "name": tool, "arguments": arguments}), opaque)
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tiller_protocol::{ErrorCode, Image, Outcome, Reply, ReplyPart, StopReason, ToolResult, Usage};
-use tiller_providers::{Conversation, Message};
+use tiller_providers::{ChatMessage, Conversation};
 use tiller_tests::model::{Block, Delivery, Ending, Request, Script};
 
 use crate::rig::{KEY, Rig, assert_says, choice, png};
@@ -65,7 +65,7 @@ on_every_wire! {
         let reply = rig.ask().await.unwrap();
         let calls: Vec<_> = reply.calls().collect();
         for (call, output) in [(calls[1], "second"), (calls[0], "first")] {
-            rig.conversation.push(Message::Result(ToolResult::plain(call.id.clone(), Outcome::Ok, output)));
+            rig.conversation.push(ChatMessage::Result(ToolResult::plain(call.id.clone(), Outcome::Ok, output)));
         }
         rig.say("And a word from me.");
         rig.ask().await.unwrap();
@@ -103,7 +103,7 @@ on_every_wire! {
             ReplyPart::Reasoning { text: "Half a".into(), opaque: None },
             ReplyPart::Text { text: "Well".into(), opaque: None },
         ];
-        rig.conversation.push(Message::Assistant(Reply { parts, stop: StopReason::Interrupted, ..reply }));
+        rig.conversation.push(ChatMessage::Assistant(Reply { parts, stop: StopReason::Interrupted, ..reply }));
         rig.ask().await.unwrap();
         assert_eq!((model.count(), reasonings(&model.request(1))), (2, 0));
     }
@@ -126,7 +126,7 @@ on_every_wire! {
         let call = rig.ask().await.unwrap().calls().next().unwrap().id.clone();
         let hash = rig.store.blobs().write(&png(30, 2500)).unwrap();
         let images = vec![Image { hash, media_type: "image/png".into(), width: 30, height: 2500 }];
-        rig.conversation.push(Message::Result(ToolResult { images, ..ToolResult::plain(call, Outcome::Ok, "") }));
+        rig.conversation.push(ChatMessage::Result(ToolResult { images, ..ToolResult::plain(call, Outcome::Ok, "") }));
         rig.ask().await.unwrap();
         assert_eq!(model.request(1).images(), 2);
     }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::json;
 use tiller_protocol::{CallId, Image, Outcome, Part, ToolResult};
-use tiller_providers::Message;
+use tiller_providers::ChatMessage;
 use tiller_tests::model::{Call, Ending, Script, Step};
 
 use crate::rig::{Rig, WIRES, choice, provider, tool};
@@ -33,19 +33,19 @@ fn step(rng: &mut Rng) -> Step {
     }
 }
 
-fn said(rng: &mut Rng, image: &Image) -> Message {
+fn said(rng: &mut Rng, image: &Image) -> ChatMessage {
     let parts = (0..rng.usize(..3)).map(|_| match rng.u8(..4) {
         0 => Part::Image { image: image.clone() },
         1 => Part::File { path: text(rng), text: text(rng) },
         _ => Part::Text { text: text(rng) },
     });
-    Message::User(parts.collect())
+    ChatMessage::User(parts.collect())
 }
 
-fn result(rng: &mut Rng, call: CallId, image: &Image) -> Message {
+fn result(rng: &mut Rng, call: CallId, image: &Image) -> ChatMessage {
     let outcome = rng.choice([Outcome::Ok, Outcome::Error, Outcome::Unknown]).unwrap();
     let images = vec![image.clone(); usize::from(rng.u8(..4) == 0)];
-    Message::Result(ToolResult { images, ..ToolResult::plain(call, outcome, text(rng)) })
+    ChatMessage::Result(ToolResult { images, ..ToolResult::plain(call, outcome, text(rng)) })
 }
 
 async fn check(seed: u64, first: &str, second: &str) {

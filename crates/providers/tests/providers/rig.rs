@@ -7,7 +7,9 @@ use tempfile::TempDir;
 use tiller_protocol::{
     Error, Image, ModelChoice, Origin, Outcome, Part, Reply, Result, Settings, ToolResult, ToolSpec,
 };
-use tiller_providers::{Conversation, Environment, Message, Progress, Providers, Watcher, admit_image, parse_choice};
+use tiller_providers::{
+    ChatMessage, Conversation, Environment, Progress, Providers, Watcher, admit_image, parse_choice,
+};
 use tiller_store::Store;
 use tiller_tests::model::{AWS_SECRET, Model, Script};
 
@@ -73,8 +75,8 @@ pub fn choice(route: &str) -> ModelChoice {
     parse_choice(Some(route), None, None).unwrap().unwrap()
 }
 
-pub fn user(text: &str) -> Message {
-    Message::User(vec![Part::Text { text: text.into() }])
+pub fn user(text: &str) -> ChatMessage {
+    ChatMessage::User(vec![Part::Text { text: text.into() }])
 }
 
 pub fn tool(name: &str) -> ToolSpec {
@@ -121,7 +123,7 @@ impl Rig {
     /// The reply joins the conversation.
     pub async fn ask_of(&mut self, choice: &ModelChoice) -> Result<Reply> {
         let reply = self.providers.reply(&self.settings, choice, &mut self.conversation, &mut self.seen).await?;
-        self.conversation.push(Message::Assistant(reply.clone()));
+        self.conversation.push(ChatMessage::Assistant(reply.clone()));
         Ok(reply)
     }
 
@@ -131,7 +133,7 @@ impl Rig {
 
     pub fn answer(&mut self, reply: &Reply, output: &str) {
         for call in reply.calls() {
-            self.conversation.push(Message::Result(ToolResult::plain(call.id.clone(), Outcome::Ok, output)));
+            self.conversation.push(ChatMessage::Result(ToolResult::plain(call.id.clone(), Outcome::Ok, output)));
         }
     }
 
@@ -140,7 +142,7 @@ impl Rig {
     }
 
     pub fn show(&mut self, image: Image) {
-        self.conversation.push(Message::User(vec![Part::Image { image }]));
+        self.conversation.push(ChatMessage::User(vec![Part::Image { image }]));
     }
 
     pub fn write(&self, path: &str, text: &str) {

@@ -88,7 +88,8 @@ impl Folder {
 
     /// A command can take the same lock, so the wait for it is limited.
     pub fn lock(&self) -> io::Result<FolderLock> {
-        let (file, start) = (self.lock_file()?, Instant::now());
+        let file = self.lock_file()?;
+        let start = Instant::now();
         loop {
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) if start.elapsed() < LOCK_PATIENCE => std::thread::sleep(LOCK_RETRY),

@@ -144,7 +144,9 @@ fn differences(old: &Files, new: &Files) -> Vec<HookChange> {
 
 /// Reads the folder `from`, and names its files as if they lay in `named`. It follows no link.
 fn read_tree(from: &Path, named: &Path) -> io::Result<Files> {
-    let (mut files, mut room, mut entries) = (Files::new(), MOST_BYTES, 0);
+    let mut files = Files::new();
+    let mut room = MOST_BYTES;
+    let mut entries = 0;
     let mut folders = vec![PathBuf::new()];
     while let Some(inner) = folders.pop() {
         let folder = Folder::open(&from.join(&inner))?;
@@ -168,7 +170,8 @@ fn read_file(folder: &Folder, name: &std::ffi::OsStr, room: &mut u64) -> io::Res
     match folder.kind_of(name)? {
         EntryKind::Link => Ok(Some(HookFile { mode: HookFile::LINK, content: folder.read_link(name)? })),
         EntryKind::File => {
-            let (file, mut content) = (folder.open_file(name)?, Vec::new());
+            let file = folder.open_file(name)?;
+            let mut content = Vec::new();
             let mode = if Folder::is_executable(&file)? { HookFile::EXECUTABLE } else { HookFile::PLAIN };
             let size = file.take(*room + 1).read_to_end(&mut content)?;
             *room = room.checked_sub(size as u64).ok_or_else(|| io::Error::other("it holds more than 8 MB"))?;
@@ -182,7 +185,8 @@ fn read_file(folder: &Folder, name: &std::ffi::OsStr, room: &mut u64) -> io::Res
 fn put(path: &Path, file: Option<&HookFile>) -> io::Result<()> {
     let (parent, name) = folder::split(path)?;
     let Some(HookFile { mode, content }) = file else { return Folder::open(parent)?.remove_file(name) };
-    let (parent, temporary) = (Folder::create(parent)?, ".tiller-hook.tmp".as_ref());
+    let parent = Folder::create(parent)?;
+    let temporary = ".tiller-hook.tmp".as_ref();
     // A crash may have left one.
     _ = parent.remove_file(temporary);
     match *mode {

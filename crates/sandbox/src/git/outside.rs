@@ -33,7 +33,7 @@ pub(super) struct Outside {
 
 /// A line of git's config. The key's section and name are in lower case.
 #[derive(Clone, Debug)]
-pub(super) struct Setting {
+pub(super) struct ConfigEntry {
     pub key: String,
     pub value: String,
     /// It is the repository's own, and so an agent may have written it as it made the repository.
@@ -42,7 +42,7 @@ pub(super) struct Setting {
 
 /// Git's config as it holds in one folder, in the order in which it is read.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Settings(pub Vec<Setting>);
+pub(super) struct GitConfig(pub Vec<ConfigEntry>);
 
 impl Outside {
     pub fn new(environment: &Environment, policy: &Policy) -> io::Result<Self> {
@@ -86,7 +86,7 @@ impl Outside {
     }
 
     /// Git outside any repository, with those of `settings` that can be trusted and no others.
-    pub fn git_with(&self, settings: &Settings) -> io::Result<Command> {
+    pub fn git_with(&self, settings: &GitConfig) -> io::Result<Command> {
         let mut variables = Variables::new();
         let is_include = |key: &str| key.starts_with("include.") || key.starts_with("includeif.");
         for setting in settings.trusted().filter(|setting| !is_include(&setting.key)) {
@@ -106,7 +106,7 @@ impl Outside {
     }
 
     /// The config that holds in `folder`. One that only the sandbox has, such as its `/tmp`, gets the person's alone.
-    pub async fn settings(&self, folder: &Path) -> io::Result<Settings> {
+    pub async fn settings(&self, folder: &Path) -> io::Result<GitConfig> {
         let real = resolve(folder).filter(|real| real.is_absolute() && real.is_dir() && !self.policy.is_secret(real));
         let folder = real.as_deref().unwrap_or(self.scratch());
         // Git's complaint could quote a secret file that the repository includes.
@@ -115,9 +115,9 @@ impl Outside {
         let fields: Vec<_> = listed.split('\0').collect();
         let setting = |pair: &[&str]| {
             let (key, value) = pair[1].split_once('\n').unwrap_or((pair[1], "true"));
-            Setting { key: key.into(), value: value.into(), is_local: matches!(pair[0], "local" | "worktree") }
+            ConfigEntry { key: key.into(), value: value.into(), is_local: matches!(pair[0], "local" | "worktree") }
         };
-        Ok(Settings(fields.chunks_exact(2).map(setting).collect()))
+        Ok(GitConfig(fields.chunks_exact(2).map(setting).collect()))
     }
 
     /// A path from git's config, in which `~` is the home folder.
@@ -130,7 +130,8 @@ impl Outside {
 
     /// The git folder that a local URL leads to, unless confined commands can write it or may not see it.
     pub async fn repository(&self, path: &Path) -> Option<PathBuf> {
-        let (policy, path) = (self.policy.clone(), Some(self.expand(path)).filter(|path| path.is_absolute())?);
+        let policy = self.policy.clone();
+        let path = Some(self.expand(path)).filter(|path| path.is_absolute())?;
         let find = move || {
             // In the order in which git tries them.
             let candidates = ["/.git", "", ".git/.git", ".git"].map(|suffix| format!("{}{suffix}", path.display()));
@@ -142,7 +143,7 @@ impl Outside {
     }
 }
 
-impl Settings {
+impl GitConfig {
     pub fn all<'a>(&'a self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         let key = key.to_owned();
         self.0.iter().filter(move |setting| setting.key == key).map(|setting| setting.value.as_str())
@@ -153,7 +154,7 @@ impl Settings {
     }
 
     /// Those by which a program outside may go.
-    pub fn trusted(&self) -> impl Iterator<Item = &Setting> {
+    pub fn trusted(&self) -> impl Iterator<Item = &ConfigEntry> {
         self.0.iter().filter(|setting| setting.is_trusted())
     }
 
@@ -181,7 +182,7 @@ impl Settings {
 
     /// Says which of the repository's own keys that begin with one of `prefixes` were left out, if any were.
     pub fn left_out(&self, prefixes: &[&str]) -> Option<String> {
-        let is_meant = |setting: &&Setting| prefixes.iter().any(|prefix| setting.key.starts_with(prefix));
+        let is_meant = |setting: &&ConfigEntry| prefixes.iter().any(|prefix| setting.key.starts_with(prefix));
         let key = &self.0.iter().filter(is_meant).find(|setting| !setting.is_trusted())?.key;
         Some(format!(
             "`{key}` in this repository's own config was not used outside the sandbox, since an agent could have \
@@ -190,7 +191,7 @@ impl Settings {
     }
 }
 
-impl Setting {
+impl ConfigEntry {
     fn is_trusted(&self) -> bool {
         let section = self.key.split('.').next().unwrap_or_default();
         let name = self.key.rsplit('.').next().unwrap_or_default();

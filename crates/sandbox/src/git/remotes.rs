@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Destination,
-    outside::{Outside, Setting, Settings, output},
+    outside::{ConfigEntry, GitConfig, Outside, output},
 };
 use crate::{Environment, Policy};
 
@@ -36,7 +36,7 @@ pub enum RemoteName {
 /// The remotes of the repository around one folder. This is a forecast: the broker checks what git really asks for.
 pub struct Remotes {
     outside: Outside,
-    settings: Settings,
+    settings: GitConfig,
     branch: String,
     /// What a relative path starts from.
     top: PathBuf,
@@ -59,7 +59,7 @@ impl Remotes {
     pub fn set_url(&mut self, remote: &str, url: &str) {
         let key = format!("remote.{remote}.url");
         self.settings.0.retain(|setting| setting.key != key);
-        self.settings.0.push(Setting { key, value: url.into(), is_local: true });
+        self.settings.0.push(ConfigEntry { key, value: url.into(), is_local: true });
     }
 
     /// Leaves out those that need nothing from outside the sandbox.

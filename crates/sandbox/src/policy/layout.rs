@@ -180,7 +180,8 @@ impl Layout {
         for folder in &referenced.hook_folders {
             self.copy_hooks(folder, repository);
         }
-        let (stores, worktrees) = (repository.stores(), repository.live_worktrees());
+        let stores = repository.stores();
+        let worktrees = repository.live_worktrees();
         for store in &stores {
             self.freeze_or_fill(store.join("config"), false, top);
             self.freeze_or_fill(store.join("hooks"), true, top);

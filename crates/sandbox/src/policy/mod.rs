@@ -76,7 +76,8 @@ pub enum Zone {
 impl Policy {
     /// `cache` is a folder for tools that commands may always write to. It is made when a sandbox first needs it.
     pub fn new(workspace: impl AsRef<Path>, tiller_home: impl AsRef<Path>, cache: impl AsRef<Path>) -> Self {
-        let (workspace, tiller_home) = (real(workspace), real(tiller_home));
+        let workspace = real(workspace);
+        let tiller_home = real(tiller_home);
         let policy = Self {
             checkout: workspace.clone(),
             main_checkout: workspace.clone(),

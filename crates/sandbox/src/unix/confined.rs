@@ -25,7 +25,7 @@ use crate::{
     git::{self, HookCopies, broker::Broker},
     policy::{Fixture, Layout, Rule},
     proxy::{Proxy, Upstream, accept_each, allow_more_descriptors},
-    tools::Settings,
+    toolchains::ToolSettings,
 };
 
 const MOST_RETRIES: u32 = 5;
@@ -93,7 +93,7 @@ pub(super) struct Plan<'a> {
     pub environment: &'a Environment,
     pub policy: &'a Policy,
     pub layout: &'a Layout,
-    pub settings: &'a Settings,
+    pub settings: &'a ToolSettings,
     #[cfg_attr(target_os = "macos", expect(dead_code))]
     pub redacted: &'a Redacted,
     #[cfg_attr(target_os = "macos", expect(dead_code))]
@@ -109,7 +109,7 @@ impl Confined {
             return Err(Error::NoFolder(policy.workspace.clone()));
         }
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&policy.cache)?;
-        let settings = Settings::read(environment, policy);
+        let settings = ToolSettings::read(environment, policy);
         if let Some(layer) = &policy.layer {
             layer.create()?;
         }
@@ -273,7 +273,8 @@ struct Snapshot {
 
 impl Snapshot {
     async fn take(policy: &Policy, overlays: &Overlays) -> io::Result<Self> {
-        let (policy, layered) = (policy.clone(), overlays.rules.clone());
+        let policy = policy.clone();
+        let layered = overlays.rules.clone();
         let take = move || {
             let layout = Layout::of(&policy).with_layer(&layered);
             // Only what exists can be mounted. To git, an empty one is the same as none.

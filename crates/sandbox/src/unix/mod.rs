@@ -77,7 +77,7 @@ impl Supervisor {
         };
         let Started { control, child, .. } = started;
         let interception = confined.as_ref().map(|confined| confined.interception.clone());
-        let first = Keeper::hire(&control, None, interception).await?;
+        let first = Keeper::start(&control, None, interception).await?;
         Ok(Self {
             control,
             id: id_of(&child),
@@ -103,7 +103,7 @@ impl Supervisor {
 
     async fn another_keeper(&self, pipes: Option<FarEnds>) -> io::Result<Keeper> {
         let interception = self.confined.as_ref().map(|confined| confined.interception.clone());
-        let keeper = Keeper::hire(&self.control, pipes, interception).await?;
+        let keeper = Keeper::start(&self.control, pipes, interception).await?;
         // The caller counts on the observer, and has taken no checkpoint.
         if self.is_observed && !keeper.is_observed {
             return Err(io::Error::other(
@@ -229,7 +229,8 @@ async fn ports_below(supervisor: Option<Pid>) -> Vec<u16> {
 }
 
 pub(crate) fn near_ends(input: io::PipeWriter, output: io::PipeReader) -> io::Result<Pipes> {
-    let (input, output) = (pipe::Sender::from_owned_fd(input.into())?, pipe::Receiver::from_owned_fd(output.into())?);
+    let input = pipe::Sender::from_owned_fd(input.into())?;
+    let output = pipe::Receiver::from_owned_fd(output.into())?;
     Ok(Pipes { input: Box::new(input), output: Box::new(output) })
 }
 

@@ -29,12 +29,13 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    pub async fn hire(
+    pub async fn start(
         control: &Control,
         pipes: Option<FarEnds>,
         interception: Option<Arc<Interception>>,
     ) -> io::Result<Self> {
-        let ((socket, theirs), (output, writer)) = (socket_pair()?, output_pipe()?);
+        let (socket, theirs) = socket_pair()?;
+        let (output, writer) = output_pipe()?;
         let mut attached = vec![theirs.as_fd(), writer.as_fd()];
         attached.extend(pipes.iter().flat_map(|(input, output)| [input.as_fd(), output.as_fd()]));
         control.send(wire::RUN, &attached).await?;
@@ -61,13 +62,13 @@ impl Keeper {
     /// Returns when the command's whole tree is gone, with the keeper if it can take another.
     pub async fn relay(self, feed: &Feed) -> Option<Self> {
         let Self { mut socket, output, command, is_observed } = self;
-        let (reports, mut leash) = socket.split();
+        let (reports, mut requests) = socket.split();
         let mut was_stopped = false;
         // Apart from the rest, so that a stop gets through while nobody reads the output.
         let stop = async {
             feed.stop.cancelled().await;
             was_stopped = true;
-            _ = leash.shutdown().await;
+            _ = requests.shutdown().await;
             std::future::pending().await
         };
         let is_free = tokio::select! {
@@ -99,7 +100,8 @@ fn output_pipe() -> io::Result<(pipe::Receiver, io::PipeWriter)> {
 /// Tells whether the keeper outlived the tree.
 async fn carry(reports: tokio::net::unix::ReadHalf<'_>, mut output: pipe::Receiver, feed: &Feed) -> bool {
     let mut reports = BufReader::new(reports).lines();
-    let (mut open, mut exited) = (true, false);
+    let mut open = true;
+    let mut exited = false;
     let mut buffer = Vec::with_capacity(CHUNK);
     loop {
         tokio::select! {

@@ -77,7 +77,9 @@ impl Job {
 
     /// Waits for the last process to end, and tells whether it has.
     pub fn empties_within(&self, milliseconds: u32) -> bool {
-        let (mut message, mut key, mut detail) = (0, 0, null_mut());
+        let mut message = 0;
+        let mut key = 0;
+        let mut detail = null_mut();
         while !self.is_empty() {
             // SAFETY: the handle is open, and the three places outlive the call.
             let heard = unsafe {
@@ -102,7 +104,8 @@ impl Job {
 
     fn is_empty(&self) -> bool {
         let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
-        let (size, class) = (size_of_val(&counts) as u32, JobObjectBasicAccountingInformation);
+        let size = size_of_val(&counts) as u32;
+        let class = JobObjectBasicAccountingInformation;
         // SAFETY: `counts` is the structure of that class, with its size.
         unsafe {
             QueryInformationJobObject(self.job.as_raw_handle(), class, from_mut(&mut counts).cast(), size, null_mut())

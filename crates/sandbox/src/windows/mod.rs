@@ -79,7 +79,8 @@ impl Supervisor {
 
         let (process, Feed { updates, stop }) = Process::new(monitor);
         self.live.send_modify(|count| *count += 1);
-        let (watched, over) = (job.clone(), stop.clone().drop_guard());
+        let watched = job.clone();
+        let over = stop.clone().drop_guard();
         thread::spawn(move || {
             relay(shell, &watched, output, &updates);
             drop(over);

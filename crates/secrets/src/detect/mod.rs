@@ -47,7 +47,8 @@ pub fn in_file(path: &Path, text: &str) -> Vec<Span> {
 
 /// The longest stretches of bytes that all pass `test`, which must pass ASCII only or everything else too.
 pub fn runs(text: &str, test: impl Fn(u8) -> bool) -> impl Iterator<Item = Span> {
-    let (bytes, mut end) = (text.as_bytes(), 0);
+    let bytes = text.as_bytes();
+    let mut end = 0;
     std::iter::from_fn(move || {
         let start = end + bytes[end..].iter().position(|byte| test(*byte))?;
         end = start + prefix_length(&text[start..], &test);

@@ -47,7 +47,8 @@ pub fn in_text(text: &str) -> Vec<Span> {
 
 /// The values of secret names, and whatever looks random, in a file of settings that is meant for secrets.
 pub fn in_secret_file(text: &str) -> Vec<Span> {
-    let (mut spans, mut public) = (Vec::new(), Vec::new());
+    let mut spans = Vec::new();
+    let mut public = Vec::new();
     let mut done = 0;
     for (sign, _) in text.match_indices(['=', ':']) {
         let Some((name, rest)) = (sign >= done).then(|| assignment(text, sign)).flatten() else { continue };
@@ -96,7 +97,8 @@ fn is_secret_value(meaning: Meaning, value: &str) -> bool {
 
 /// The name before the `=` or `:` at `sign`, and the text from its value on.
 fn assignment(text: &str, sign: usize) -> Option<(&str, &str)> {
-    let (before, after) = (text[..sign].trim_end_matches([' ', '\t']), &text[sign + 1..]);
+    let before = text[..sign].trim_end_matches([' ', '\t']);
+    let after = &text[sign + 1..];
     let is_separator = text[sign..].starts_with('=') || after.starts_with([' ', '\t']) || before.ends_with(['"', '\'']);
     let before = before.strip_suffix(['"', '\'']).unwrap_or(before);
     let start = before.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || matches!(it, '_' | '.' | '-')).len();

@@ -90,7 +90,8 @@ fn candidate(text: &str) -> Option<(usize, bool)> {
 
 /// Whether it reads as words with separators, such as the CSS class `sk-chasing-dots-animation`.
 fn is_name(tail: &str) -> bool {
-    let (separators, digits) = (tail.matches(['-', '_']).count(), tail.bytes().filter(u8::is_ascii_digit).count());
+    let separators = tail.matches(['-', '_']).count();
+    let digits = tail.bytes().filter(u8::is_ascii_digit).count();
     separators * 16 > tail.len() && digits < 4 && !is_random(tail)
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use tiller_connectors::{
-    Attempt, Scripts,
+    ScriptDigest,
     mcp::{Entry, LONGEST_SERVER_NAME},
     unique_names,
 };
@@ -102,7 +102,7 @@ impl Definitions {
                     }
                     let folder = file.with_file_name("");
                     if level.is_some() {
-                        entry.scripts = Scripts::named_in(&entry.target(), &folder);
+                        entry.scripts = ScriptDigest::named_in(&entry.target(), &folder);
                     }
                     // Without a base URL, the spec decides where the token goes.
                     let spec = Some(folder.join(&entry.spec)).filter(|it| entry.base_url.is_none() && it.is_file());
@@ -154,11 +154,11 @@ impl Definitions {
         name: &str,
         value: &Value,
         workspace: Option<(Level, &Path)>,
-    ) -> Attempt<()> {
+    ) -> Result<(), String> {
         let mut hook = Hook::parse(moment, value)?;
         if let Some((level, folder)) = workspace {
             hook.level = level;
-            hook.scripts = Scripts::named_in(&hook.command, folder);
+            hook.scripts = ScriptDigest::named_in(&hook.command, folder);
             hook.fingerprint = Some(fingerprint(&level.path(name), value, &[hook.scripts.digest()]));
         }
         let checked = hook.matcher.check(tools);

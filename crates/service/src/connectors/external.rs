@@ -16,14 +16,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_agent::{State, TurnContext, TurnHook, TurnSetup};
 use tiller_connectors::{
-    acp::{self, AGENTS, Overseer},
+    acp::{self, AGENTS, Handlers},
     installed,
 };
 use tiller_protocol::{
     Action, Agent, CallId, Effect, Error, ErrorCode, EventBody, NoticeKind, Origin, Outcome, Part, Protocol, Reply,
     ReplyPart, Result, StopReason, ToolCall, ToolKind, ToolSpec, Usage,
 };
-use tiller_providers::Message;
+use tiller_providers::ChatMessage;
 use tiller_sandbox::Runner;
 use tiller_tools::{DynTool, NestedCall, Output, Prepared, ToolContext, ToolError, ToolInfo, arguments, spec};
 
@@ -89,11 +89,11 @@ impl TurnHook for External {
     fn reply_instead(&self, state: &State) -> Option<Result<Reply>> {
         let messages = state.conversation.messages();
         let part = match messages.last() {
-            Some(Message::Result(result)) if result.outcome == Outcome::Ok => {
+            Some(ChatMessage::Result(result)) if result.outcome == Outcome::Ok => {
                 let text = result.output.rsplit_once(RECEIPT).map_or(&*result.output, |(text, _)| text);
                 ReplyPart::Text { text: text.into(), opaque: None }
             }
-            Some(Message::Result(result)) => {
+            Some(ChatMessage::Result(result)) => {
                 let why = format!("`{}` did not finish. {} Send a message to try again.", self.name, result.output);
                 return Some(Err(Error::new(ErrorCode::Provider, why)));
             }
@@ -126,15 +126,15 @@ impl TurnHook for External {
 }
 
 /// Each run is a new session of the agent's, so it is given the whole conversation.
-fn prompt(messages: &[Message]) -> String {
+fn prompt(messages: &[ChatMessage]) -> String {
     let text = |part: &Part| match part {
         Part::Text { text } | Part::Paste { text } => text.clone(),
         Part::File { path, .. } => format!("See {path}."),
         Part::Image { .. } => "[An image, which is left out]".into(),
     };
     let said = messages.iter().flat_map(|message| match message {
-        Message::User(parts) => parts.iter().map(text).collect(),
-        Message::Assistant(reply) if !reply.text().is_empty() => vec![format!("[You answered: {}]", reply.text())],
+        ChatMessage::User(parts) => parts.iter().map(text).collect(),
+        ChatMessage::Assistant(reply) if !reply.text().is_empty() => vec![format!("[You answered: {}]", reply.text())],
         _ => Vec::new(),
     });
     said.collect::<Vec<_>>().join("\n\n")
@@ -165,7 +165,7 @@ impl External {
         };
         let runner = Runner::new(self.service.engine().external_environment().await, None);
         let (overseer, began) =
-            (Overseer { show: nest.show, permit: Arc::new(permit), stop: nest.stop }, Instant::now());
+            (Handlers { show: nest.show, permit: Arc::new(permit), stop: nest.stop }, Instant::now());
         let receipt = acp::prompt(&runner, self.line.clone(), scope.policy.workspace(), prompt, overseer).await;
         let receipt = receipt.map_err(|why| format!("`{}` failed: {}.", self.line, why.trim_end_matches('.')))?;
 

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_agent::{PendingCall, State, TurnContext, TurnHook, TurnSetup};
-use tiller_connectors::{Attempt, Scripts, shorten};
+use tiller_connectors::{ScriptDigest, shorten};
 use tiller_protocol::{CallId, Event, EventBody, NoticeKind, Purpose, Session, ToolCall, ToolResult, spelling};
 use tiller_sandbox::{Command, Runner};
 use tiller_secrets::{Masker, cut};
@@ -50,7 +50,7 @@ impl Moment {
         self.0
     }
 
-    pub fn parse(name: &str) -> Attempt<Self> {
+    pub fn parse(name: &str) -> Result<Self, String> {
         let plain = |name: &str| name.replace('_', "").to_lowercase();
         let moment = MOMENTS.into_iter().find(|known| plain(known.0) == plain(name));
         moment.ok_or_else(|| spelling::unknown(name, &MOMENTS.map(Self::name)).into())
@@ -72,7 +72,7 @@ impl Matcher {
     }
 
     /// Fails on a name that no call will ever have.
-    pub fn check(&self, tools: &Registry) -> Attempt<()> {
+    pub fn check(&self, tools: &Registry) -> Result<(), String> {
         match self.0.iter().find(|name| !tools.is_tool(name)).map(|name| (name, tools.likely_tool(name))) {
             None => Ok(()),
             Some((name, Some(likely))) => {
@@ -95,14 +95,14 @@ pub(super) struct Hook {
     pub command: String,
     /// Only a workspace's has one.
     pub fingerprint: Option<String>,
-    pub scripts: Scripts,
+    pub scripts: ScriptDigest,
     pub level: Level,
     pub matcher: Matcher,
     patience: Duration,
 }
 
 impl Hook {
-    pub fn parse(moment: Moment, value: &Value) -> Attempt<Self> {
+    pub fn parse(moment: Moment, value: &Value) -> Result<Self, String> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields, expecting = "a command, or an object with a `command`")]
         struct Written {
@@ -122,7 +122,7 @@ impl Hook {
             moment,
             command,
             fingerprint: None,
-            scripts: Scripts::default(),
+            scripts: ScriptDigest::default(),
             level: Level::default(),
             matcher,
             patience,
@@ -192,7 +192,7 @@ struct Hooks {
 
 impl Hooks {
     /// What each printed, or why it failed. Before a tool, the first failure ends it.
-    async fn run(&self, moment: Moment, mut event: Value) -> Vec<Attempt<String>> {
+    async fn run(&self, moment: Moment, mut event: Value) -> Vec<Result<String, String>> {
         (event["event"], event["session"]) = (moment.0.into(), self.session.id.as_str().into());
         event["workspace"] = self.session.workspace.as_str().into();
         if let Purpose::Task { task } = &self.session.purpose {
@@ -273,7 +273,7 @@ impl TurnHook for Inline {
             if !self.is_new.swap(false, Ordering::Relaxed) {
                 return Vec::new();
             }
-            let tell = |outcome: Attempt<String>| match outcome {
+            let tell = |outcome: Result<String, String>| match outcome {
                 Ok(text) => (!text.is_empty()).then_some(EventBody::reminder(text)),
                 Err(why) => Some(EventBody::notice(NoticeKind::Connector, why)),
             };
@@ -317,7 +317,7 @@ pub(super) async fn feed(
     input: &str,
     patience: Duration,
     masker: &Masker,
-) -> Attempt<String> {
+) -> Result<String, String> {
     let (process, pipes) =
         runner.attach(Command::new(line, folder)).await.map_err(|it| format!("did not start: {it}"))?;
     let (mut sink, mut source, mut printed) = (pipes.input, pipes.output, Vec::new());

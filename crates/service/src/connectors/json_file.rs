@@ -4,7 +4,6 @@ use std::{collections::HashSet, fmt, io::ErrorKind, path::Path};
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
-use tiller_connectors::Attempt;
 use tiller_protocol::spelling;
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -18,7 +17,7 @@ pub(super) struct Table {
 }
 
 /// The object under `key`, which is all that the file should hold.
-pub(super) fn read_table(file: &Path, key: &str) -> Attempt<Table> {
+pub(super) fn read_table(file: &Path, key: &str) -> Result<Table, String> {
     let mut fields = read_json(file)?;
     let entries = match fields.remove(key) {
         Some(Value::Object(entries)) => entries,
@@ -30,7 +29,7 @@ pub(super) fn read_table(file: &Path, key: &str) -> Attempt<Table> {
 }
 
 /// A missing or empty file is an empty object.
-pub(super) fn read_json(file: &Path) -> Attempt<Map<String, Value>> {
+pub(super) fn read_json(file: &Path) -> Result<Map<String, Value>, String> {
     let bytes = match file.metadata() {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return if file.is_symlink() {

@@ -127,7 +127,7 @@ impl Service {
         let mut connectors = Vec::new();
         for server in wanted {
             let folder = server.level.folder(workspace.as_ref());
-            let setting = mcp::Setting {
+            let setting = mcp::StartOptions {
                 folder: folder.into(),
                 origin: if server.fingerprint.is_some() { folder.into() } else { self.store().home().into() },
                 home: self.store().home().into(),

@@ -6,7 +6,7 @@ use std::{fs::File, time::Duration};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tiller_connectors::{Attempt, http, mcp::expand};
+use tiller_connectors::{http, mcp::expand};
 use tiller_protocol::{
     Delivery, Error, Event, NotifyProgress, NotifyStatus, NotifyTarget, Result, SendMessage, Settings, Time,
     TurnOperations,
@@ -162,7 +162,7 @@ impl Service {
         }
     }
 
-    async fn deliver(&self, settings: &Settings, target: &NotifyTarget, event: &Event) -> Attempt<()> {
+    async fn deliver(&self, settings: &Settings, target: &NotifyTarget, event: &Event) -> Result<(), String> {
         let session = self.store().session(&event.session).await.map_err(|error| error.message)?;
         let id = format!("{}:{}", event.session, event.seq);
         let mut payload = json!({"id": id, "title": session.title, "workspace": session.workspace, "event": tiller_protocol::english_json(event)});

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use tiller_connectors::{
     Reply, ToolInfo,
-    mcp::{self, Offer},
+    mcp::{self, ToolSource},
 };
 use tiller_protocol::{Error, Result};
 
@@ -24,7 +24,7 @@ impl Service {
     }
 }
 
-impl Offer for Reader {
+impl ToolSource for Reader {
     fn tools(&self) -> Vec<ToolInfo> {
         let tool = |name: &str, description: &str, required: &str, properties: Value| ToolInfo {
             name: name.into(),

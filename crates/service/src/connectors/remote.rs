@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tiller_agent::{State, TurnContext, TurnHook, TurnSetup};
 use tiller_connectors::{
-    mcp::{Connector, Listed, prefix},
+    mcp::{Connector, ListedTool, prefix},
     shorten,
 };
 use tiller_protocol::{
@@ -65,7 +65,7 @@ struct Remotes {
 }
 
 impl Remotes {
-    fn setting(&self, connector: &Connector, tool: &Listed) -> Option<Decision> {
+    fn setting(&self, connector: &Connector, tool: &ListedTool) -> Option<Decision> {
         let Ok(settings) = self.service.settings() else { return Some(Decision::Deny) };
         let own = settings.connectors.get(&connector.name)?;
         // Switched off since the turn began.
@@ -128,7 +128,7 @@ impl Remotes {
             else {
                 continue;
             };
-            let is_open = |tool: &&Listed| {
+            let is_open = |tool: &&ListedTool| {
                 self.rights.allows_tool(&tool.name) && self.setting(connector, tool) != Some(Decision::Deny)
             };
             found.extend(tools.iter().filter(is_open).map(|tool| (score(tool, query.trim(), &wanted), tool)));
@@ -138,14 +138,14 @@ impl Remotes {
             Some((u32::MAX, _)) => 1,
             _ => found.iter().take(IN_FULL).take_while(|(score, _)| *score > 0).count(),
         };
-        let full = found[..in_full].iter().map(|(_, Listed { name, own })| {
+        let full = found[..in_full].iter().map(|(_, ListedTool { name, own })| {
             format!(
                 "{name}\n{}\n{}\n\n",
                 shorten(&own.description, 1200),
                 schema::fit(&own.schema, ROOM_FOR_SCHEMAS / in_full)
             )
         });
-        let others = found[in_full..].iter().take(BY_NAME).map(|(_, Listed { name, own })| {
+        let others = found[in_full..].iter().take(BY_NAME).map(|(_, ListedTool { name, own })| {
             format!("\n{name}: {}", shorten(own.description.lines().next().unwrap_or_default(), 80))
         });
         let heading = format!("{} other tools. Search for a name to get its arguments.", found.len() - in_full);
@@ -164,7 +164,7 @@ fn words(text: &str) -> Vec<String> {
     words.filter(|word| word.len() > 1).map(String::from).collect()
 }
 
-fn score(tool: &Listed, query: &str, wanted: &[String]) -> u32 {
+fn score(tool: &ListedTool, query: &str, wanted: &[String]) -> u32 {
     if tool.name == query || tool.own.name == query {
         return u32::MAX;
     }
@@ -299,7 +299,7 @@ impl TurnHook for Unlisted {
 }
 
 /// A warning for each key under `[connectors.NAME.tools]` that names none of the connector's tools.
-pub(super) fn unmatched_tools(settings: &Settings, connector: &str, tools: &[Listed]) -> Vec<String> {
+pub(super) fn unmatched_tools(settings: &Settings, connector: &str, tools: &[ListedTool]) -> Vec<String> {
     let known: Vec<_> = tools.iter().map(|tool| tool.own.name.as_str()).collect();
     let set = settings.connectors.get(connector).into_iter().flat_map(|own| own.tools.keys());
     unmatched(&format!("connectors.{connector}.tools"), set, &known)

@@ -13,8 +13,8 @@ use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use tiller_agent::{KnowledgeState, State, TurnHook};
 use tiller_knowledge::{
-    Entry, Found, Page, Place,
-    budget::Gift,
+    Entry, Found, Location, Page,
+    budget::Briefing,
     commands, graphify,
     index::Query,
     instructions::{self, Instructions},
@@ -50,7 +50,7 @@ struct Sources {
 #[derive(Default)]
 struct Progress {
     /// What the prefix holds. It is logged with the first step, for the transcript.
-    standing: Gift,
+    standing: Briefing,
     /// How many of the session's touched files have been seen. `None` before the first step.
     touched: Option<usize>,
     folders: HashSet<String>,
@@ -71,7 +71,7 @@ struct Errand {
 #[derive(Default)]
 struct Finds {
     rules: Vec<(Page, &'static str, GivenReason)>,
-    invoked: Gift,
+    invoked: Briefing,
     named: Vec<Page>,
     relevant: Vec<(Vec<Found>, Query)>,
     notices: Vec<String>,
@@ -81,7 +81,7 @@ impl Librarian {
     pub fn new(
         service: &Service,
         reader: Reader,
-        standing: Gift,
+        standing: Briefing,
         rules: Vec<Page>,
         callables: Arc<Vec<Page>>,
         is_stocked: bool,
@@ -124,7 +124,7 @@ impl Librarian {
         let mut progress = self.progress.lock();
         let is_new =
             |page: &Page| received.had(&page.entry.path, &version(&page.body)) != Some(tiller_protocol::Extent::Full);
-        let (mut lasting, mut reference) = (std::mem::take(&mut progress.standing), Gift::default());
+        let (mut lasting, mut reference) = (std::mem::take(&mut progress.standing), Briefing::default());
         lasting.items.retain(|item| received.had(&item.path, &item.version).is_none());
         for (page, heading, reason) in finds.rules.into_iter().filter(|(page, ..)| is_new(page)) {
             lasting.add(&page, heading, reason);
@@ -143,7 +143,7 @@ impl Librarian {
             .into_iter()
             .filter(|(gift, _)| !gift.items.is_empty());
         notices
-            .chain(gifts.map(|(Gift { items, text }, lasts)| EventBody::KnowledgeGiven {
+            .chain(gifts.map(|(Briefing { items, text }, lasts)| EventBody::KnowledgeGiven {
                 items,
                 text: text.trim_end().into(),
                 lasts,
@@ -240,7 +240,7 @@ impl Sources {
 }
 
 /// The words of a message that are files of the workspace.
-fn named_files(place: &Place, message: &str) -> Vec<String> {
+fn named_files(place: &Location, message: &str) -> Vec<String> {
     let words = message.split(|it: char| it.is_whitespace() || "`'\"()[]<>,;:@，。".contains(it));
     let words = words.map(|word| word.trim_start_matches("./").trim_end_matches(['.', '?', '!']));
     let paths = words.filter(|word| {

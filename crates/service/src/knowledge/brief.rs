@@ -4,8 +4,8 @@ use std::{fmt::Write, sync::Arc};
 
 use tiller_agent::{TurnContext, TurnSetup};
 use tiller_knowledge::{
-    Entry, Library, Page, Place,
-    budget::{Gift, render},
+    Entry, Library, Location, Page,
+    budget::{Briefing, render},
     graphify,
     instructions::{self, Instructions},
     module::{self, Modules},
@@ -31,7 +31,7 @@ const ASSUMED_WINDOW: u32 = 128_000;
 #[derive(Default)]
 struct Brief {
     /// Its text is part of the prefix.
-    standing: Gift,
+    standing: Briefing,
     notices: Vec<EventBody>,
     /// Those with globs.
     rules: Vec<Page>,
@@ -93,7 +93,7 @@ impl Service {
 }
 
 impl Brief {
-    fn of(place: &Place, listed: &[String]) -> Self {
+    fn of(place: &Location, listed: &[String]) -> Self {
         let mut brief =
             Self { has_library: !place.roots().is_empty(), modules: Modules::find(place), ..Self::default() };
         if !place.is_trusted {
@@ -191,8 +191,8 @@ fn catalog(callables: &[Page]) -> String {
 }
 
 /// What a workspace would give to a model once it is trusted, but for the instructions of its subfolders.
-pub(crate) fn loadable(place: &Place) -> Vec<Loadable> {
-    let own = Place { home: None, is_trusted: true, ..place.clone() };
+pub(crate) fn loadable(place: &Location) -> Vec<Loadable> {
+    let own = Location { home: None, is_trusted: true, ..place.clone() };
     let kind = |root: &str| if root.ends_with("skills") { LoadableKind::Skills } else { LoadableKind::Knowledge };
     let modules = own.find(&module::PROJECT_FOLDERS).map(|path| (LoadableKind::Modules, path));
     let roots = own.roots().into_iter().map(|(root, _)| (kind(&root), root));

@@ -16,7 +16,7 @@ use std::{
 pub(crate) use brief::loadable;
 use parking_lot::Mutex;
 use tiller_knowledge::{
-    Library, Memories, Place, Search, Vectors,
+    Library, Location, Memories, Search, Vectors,
     graphify::{self, CodeGraph},
     index::Index,
 };
@@ -53,7 +53,7 @@ struct Stock {
 #[derive(Clone)]
 pub struct Reader {
     shelf: Shelf,
-    place: Place,
+    place: Location,
     cache: PathBuf,
     follows: bool,
     /// Those that a model may see.
@@ -70,12 +70,12 @@ impl Service {
         Ok(Reader { follows: follows || reader.follows, ..reader })
     }
 
-    pub(crate) async fn library_place(&self, workspace: &str, is_trusted: bool) -> Result<Place> {
+    pub(crate) async fn library_place(&self, workspace: &str, is_trusted: bool) -> Result<Location> {
         let policy = self.engine().policy(&*self.settings()?, workspace.as_ref(), Mode::Plan);
         Ok(place(Arc::new(policy), self.engine().masker().await, is_trusted))
     }
 
-    fn reader_at(&self, place: Place, memories: Vec<Memory>) -> Result<Reader> {
+    fn reader_at(&self, place: Location, memories: Vec<Memory>) -> Result<Reader> {
         let (key, mut open) = ((place.workspace.clone(), place.is_trusted), self.0.shelves.open.lock());
         let known = open.extract_if(.., |(known, _)| *known == key).next();
         let shelf = known.map(|(_, shelf)| shelf).unwrap_or_default();
@@ -92,8 +92,8 @@ impl Service {
     }
 }
 
-pub(crate) fn place(policy: Arc<Policy>, masker: Masker, is_trusted: bool) -> Place {
-    Place {
+pub(crate) fn place(policy: Arc<Policy>, masker: Masker, is_trusted: bool) -> Location {
+    Location {
         workspace: policy.workspace().into(),
         checkout: policy.checkout().into(),
         home: std::env::home_dir(),
@@ -137,8 +137,8 @@ impl Reader {
             vectors: None,
             graph: (None, None),
         });
-        stock.library.place.checkout.clone_from(&self.place.checkout);
-        stock.library.place.is_secret = self.place.is_secret.clone();
+        stock.library.location.checkout.clone_from(&self.place.checkout);
+        stock.library.location.is_secret = self.place.is_secret.clone();
         stock.memories.sync(&self.memories);
         if stock.vectors.as_ref().map(|vectors| &vectors.model) != self.embedder.as_ref() {
             stock.vectors = self.embedder.as_ref().map(|model| Vectors::open(&self.cache, model));
@@ -159,7 +159,7 @@ impl Stock {
     }
 
     fn graph(&mut self) -> Option<&CodeGraph> {
-        let place = &self.library.place;
+        let place = &self.library.location;
         let file = place.locate(&graphify::path(place).filter(|_| place.is_trusted)?);
         let modified = file.metadata().and_then(|it| it.modified()).ok();
         if modified != self.graph.0 {

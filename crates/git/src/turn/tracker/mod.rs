@@ -146,7 +146,8 @@ impl Tracker {
 
     /// Gets ready for any change to one path. If that cannot be taken back and goes ahead anyway, this says why.
     fn save(&mut self, file: &Path, writer: Writer) -> Result<Option<SkipReason>, Unsaved> {
-        let (name, found) = (self.name(file), Found::at(file));
+        let name = self.name(file);
+        let found = Found::at(file);
         let is_needless = repository::is_temporary(&name) || (found == Found::Nothing && repository::is_object(&name));
         if is_needless {
             return Ok(None);
@@ -167,7 +168,8 @@ impl Tracker {
             return Err(Unsaved { path: file.into(), reason });
         }
         let is_doubtful = self.pending.get(&name).is_some_and(|earlier| earlier.is_doubtful);
-        let (file, caller) = (file.into(), writer.caller.cloned());
+        let file = file.into();
+        let caller = writer.caller.cloned();
         let pending = Pending { file, caller, called: Instant::now(), found, open: None, is_doubtful };
         self.pending.insert(name, pending);
         Ok(unsaved)

@@ -8,7 +8,7 @@ use crate::{
     disk::read_text,
     git::{
         destination::decode,
-        outside::{Outside, Settings, output},
+        outside::{GitConfig, Outside, output},
     },
 };
 
@@ -35,7 +35,7 @@ impl Logins {
         Self { url, sources: [Source::Url, Source::Netrc, Source::Helpers].into_iter() }
     }
 
-    pub async fn next(&mut self, outside: &Outside, settings: &Settings) -> Option<Login> {
+    pub async fn next(&mut self, outside: &Outside, settings: &GitConfig) -> Option<Login> {
         loop {
             let login = match self.sources.next()? {
                 Source::Url => self.in_url(),
@@ -71,7 +71,7 @@ impl Logins {
 
     /// They are never told whether the login worked. `store` would then replace its file, which takes that file's
     /// mask away in the running sandbox.
-    async fn ask_helpers(&self, outside: &Outside, settings: &Settings) -> Option<Login> {
+    async fn ask_helpers(&self, outside: &Outside, settings: &GitConfig) -> Option<Login> {
         let mut url = self.url.clone();
         url.set_password(None).ok()?;
         let mut git = outside.git_with(settings).ok()?;

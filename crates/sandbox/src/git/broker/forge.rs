@@ -71,7 +71,8 @@ impl Call<'_> {
 /// The arguments as they are outside, and where each file's copy goes. A relative path stays as it is, since the
 /// argument may only happen to be a file's name.
 fn with_copies(arguments: &[String], files: &[NamedFile]) -> Option<(Vec<String>, Vec<PathBuf>)> {
-    let (mut rewritten, mut copies) = (arguments.to_vec(), Vec::new());
+    let mut rewritten = arguments.to_vec();
+    let mut copies = Vec::new();
     for (index, file) in files.iter().enumerate() {
         let (before, path) = arguments.get(file.argument)?.split_at_checked(file.start)?;
         let path = Path::new(path);

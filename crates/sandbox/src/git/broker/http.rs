@@ -19,7 +19,7 @@ use super::{
 use crate::{
     git::{
         Destination, Direction, Need,
-        outside::{Outside, Settings, output},
+        outside::{GitConfig, Outside, output},
         wire::{HOST, Reply},
     },
     proxy::{Target, Upstream},
@@ -39,7 +39,7 @@ struct Repository {
     direction: Direction,
     client: Client,
     outside: Outside,
-    settings: Settings,
+    settings: GitConfig,
     state: Mutex<State>,
 }
 
@@ -190,7 +190,7 @@ fn explain(error: &dyn Error) -> String {
 }
 
 /// A client with the person's `http.*` settings for this URL.
-async fn client(outside: &Outside, settings: &Settings, url: &Url) -> io::Result<Client> {
+async fn client(outside: &Outside, settings: &GitConfig, url: &Url) -> io::Result<Client> {
     let mut git = outside.git_with(settings)?;
     git.args(["config", "-z", "--get-urlmatch", "http", url.as_str()]);
     // It fails where there is no such setting.

@@ -126,7 +126,8 @@ impl Output {
 
     /// Sends all that a program prints, and gives its exit status.
     pub async fn show(&self, mut child: Child) -> io::Result<i32> {
-        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
         let (has_exited, exit) = tokio::sync::watch::channel(false);
         let wait = async {
             let status = child.wait().await;

@@ -95,7 +95,8 @@ impl Call<'_> {
     /// For a system on which git's own rename cannot be intercepted.
     async fn store_config(self, path: &Path) -> io::Result<Reply> {
         let new = self.link.receive_all(config::LARGEST as usize).await?;
-        let (policy, path) = (self.outside.policy.clone(), path.to_owned());
+        let policy = self.outside.policy.clone();
+        let path = path.to_owned();
         let store = move || {
             let layout = Layout::of(&policy);
             let path = resolve(&path).filter(|path| config::is_protected(&layout, path));

@@ -6,7 +6,7 @@ use tokio::process::Command;
 
 use super::Call;
 use crate::git::{
-    outside::{Settings, output},
+    outside::{GitConfig, output},
     wire::{Format, Frame, Reply},
 };
 
@@ -43,7 +43,7 @@ impl Call<'_> {
     }
 
     /// As git names it to the signing program. `None` if the person has not set signing up.
-    async fn signing_key(&self, format: Format, settings: &Settings) -> Option<String> {
+    async fn signing_key(&self, format: Format, settings: &GitConfig) -> Option<String> {
         match (settings.get("user.signingkey"), format) {
             (Some(key), Format::Ssh) => {
                 Some(self.outside.expand(Path::new(key.trim_start_matches("key::"))).to_str()?.trim().into())
@@ -60,7 +60,7 @@ impl Call<'_> {
         }
     }
 
-    fn signer(&self, format: Format, settings: &Settings, key: &str, object: &Path) -> io::Result<Command> {
+    fn signer(&self, format: Format, settings: &GitConfig, key: &str, object: &Path) -> io::Result<Command> {
         let named = settings.get_trusted(&format!("gpg.{}.program", format.name()));
         let named = named.or(settings.get_trusted("gpg.program").filter(|_| format == Format::OpenPgp));
         let mut signer = self.outside.command(named.unwrap_or(format.default_program()))?;

@@ -7,7 +7,7 @@ use tokio::process::Command;
 use super::Call;
 use crate::git::{
     Destination, Direction, Need,
-    outside::{Settings, passes_workspace},
+    outside::{GitConfig, passes_workspace},
     wire::Reply,
 };
 
@@ -53,7 +53,7 @@ impl Call<'_> {
     }
 
     /// The person's own, found as git finds it.
-    fn ssh_program(&self, settings: &Settings) -> io::Result<Command> {
+    fn ssh_program(&self, settings: &GitConfig) -> io::Result<Command> {
         let Some(line) = self.outside.variable("GIT_SSH_COMMAND").or(settings.get_trusted("core.sshcommand")) else {
             return self.outside.command(self.outside.variable("GIT_SSH").unwrap_or("ssh"));
         };

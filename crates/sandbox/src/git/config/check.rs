@@ -91,7 +91,8 @@ pub fn check(old: &[u8], new: &[u8], policy: &Policy, work_tree: Option<&Path>) 
 
     // Order counts, since the last value of a key holds.
     let fixed = |entries: &[Entry]| entries.iter().filter(|entry| !is_movable(entry)).cloned().collect::<Vec<_>>();
-    let (was, is) = (fixed(&old), fixed(&new));
+    let was = fixed(&old);
+    let is = fixed(&new);
     if let Some(at) = (0..was.len().max(is.len())).find(|at| was.get(*at) != is.get(*at)) {
         let first_added = added.iter().copied().find(|entry| !is_movable(entry));
         return refuse(first_added.or(was.get(at)).unwrap_or_else(|| &is[at]), RUNS_CODE);

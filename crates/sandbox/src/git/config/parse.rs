@@ -28,7 +28,8 @@ pub(super) fn parse(text: &[u8]) -> Option<Vec<Entry>> {
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
     let without_crlf = text.iter().enumerate().filter(|(at, _)| !text[*at..].starts_with(b"\r\n"));
     let mut parser = Parser(without_crlf.map(|(_, byte)| *byte).chain(*b"\n").peekable());
-    let (mut entries, mut header) = (Vec::new(), None);
+    let mut entries = Vec::new();
+    let mut header = None;
     while let Some(&byte) = parser.0.peek() {
         match byte {
             b'#' | b';' => parser.skip_line(),
@@ -99,7 +100,9 @@ impl<I: Iterator<Item = u8>> Parser<I> {
     }
 
     fn value(&mut self) -> Option<Vec<u8>> {
-        let (mut value, mut spaces, mut is_quoted) = (Vec::new(), Vec::new(), false);
+        let mut value = Vec::new();
+        let mut spaces = Vec::new();
+        let mut is_quoted = false;
         loop {
             let byte = self.0.next().unwrap_or(b'\n');
             match byte {

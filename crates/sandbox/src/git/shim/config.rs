@@ -31,7 +31,8 @@ pub(super) fn run(arguments: &[String]) -> io::Result<i32> {
         return run_confined("git");
     };
 
-    let (config, stand_in) = (common.join("config"), tempfile::tempdir()?);
+    let config = common.join("config");
+    let stand_in = tempfile::tempdir()?;
     let old = fs::read(&config)?;
     fs::write(stand_in.path().join("config"), &old)?;
     let names = fs::read_dir(&common)?.flatten().map(|entry| entry.file_name());

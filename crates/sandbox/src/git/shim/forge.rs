@@ -20,7 +20,8 @@ use crate::git::{
 };
 
 pub(super) fn run(program: &str, arguments: &[String]) -> io::Result<i32> {
-    let (mut files, mut paths) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut paths = Vec::new();
     for (argument, word) in arguments.iter().enumerate() {
         if let Some(start) = path_starts(word).into_iter().find(|start| Path::new(&word[*start..]).is_file()) {
             files.push(NamedFile { argument, start });

@@ -93,7 +93,8 @@ fn original(name: &str) -> io::Result<PathBuf> {
 
 /// The next program of this name on `PATH` that is no shim.
 fn next_on_path(name: &str) -> io::Result<Command> {
-    let (shims, search_path) = (folder()?, env::var_os("PATH").unwrap_or_default());
+    let shims = folder()?;
+    let search_path = env::var_os("PATH").unwrap_or_default();
     let folders = env::split_paths(&search_path).filter(|folder| !folder.starts_with(&shims));
     let found = folders.map(|folder| folder.join(name)).find(|path| Path::is_file(path));
     found.map(Command::new).ok_or_else(|| io::Error::other(format!("{name} is not installed.")))

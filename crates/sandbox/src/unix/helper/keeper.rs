@@ -14,7 +14,7 @@ use std::{
 
 use rustix::process::Pid;
 
-use super::{family::Family, shell};
+use super::{shell, tree::ProcessTree};
 use crate::{
     Exit,
     policy::Fixture,
@@ -22,7 +22,7 @@ use crate::{
         os::intercept,
         wire::{self, Job, Setup},
     },
-    tools,
+    toolchains,
 };
 
 /// What a shell gives for a command that it cannot run.
@@ -50,14 +50,14 @@ pub(super) fn serve(setup: &Setup, attached: Vec<OwnedFd>) -> io::Result<()> {
 
 /// `fixtures` is left with the last command's, unless they are known to be in place.
 fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixture>) -> io::Result<()> {
-    let mut family = Family::found()?;
+    let mut tree = ProcessTree::adopt()?;
     let mut attached = attached.into_iter();
     let Some(socket) = attached.next().map(UnixStream::from) else { return Ok(()) };
     let mut setup = Cow::Borrowed(setup);
     if setup.confined && !hand_over_listener(&socket)? {
         let Setup { shims, variables, .. } = setup.to_mut();
         shims.iter().for_each(|shims| shims.stand_in_for_git(variables));
-        tools::insist_on_proxy(variables);
+        toolchains::insist_on_proxy(variables);
     }
     let setup = &*setup;
     while let Some(output) = attached.next().map(File::from) {
@@ -65,7 +65,7 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
         let Ok(mut command) = wire::read_line::<Job>(&socket) else { break };
         *fixtures = std::mem::take(&mut command.fixtures);
         match shell::start(setup, &command, &output, pipes) {
-            Ok(shell) if keep(&mut family, shell, fixtures, &socket, &output) => {}
+            Ok(shell) if keep(&mut tree, shell, fixtures, &socket, &output) => {}
             Ok(_) => break,
             Err(error) => refuse(&socket, &output, &io::Error::other(format!("{error}, in {}", command.cwd.display()))),
         }
@@ -91,16 +91,16 @@ fn hand_over_listener(socket: &UnixStream) -> io::Result<bool> {
 }
 
 /// Returns when all of the shell's tree is gone. Tells whether Tiller knows that from the exit alone.
-fn keep(family: &mut Family, shell: Pid, fixtures: &[Fixture], socket: &UnixStream, output: &File) -> bool {
-    family.lead(shell);
+fn keep(tree: &mut ProcessTree, shell: Pid, fixtures: &[Fixture], socket: &UnixStream, output: &File) -> bool {
+    tree.set_group(shell);
     let mut stopped = false;
     loop {
         let mut code = None;
         let mut note = |child, status| code = code.or((child == shell).then_some(status));
         if stopped {
-            family.end(&mut note);
+            tree.end(&mut note);
         }
-        let survivors = family.reap(&mut note) && !stopped;
+        let survivors = tree.reap(&mut note) && !stopped;
         if code.is_some() || !survivors {
             for fixture in fixtures {
                 if restore(fixture) {
@@ -114,7 +114,7 @@ fn keep(family: &mut Family, shell: Pid, fixtures: &[Fixture], socket: &UnixStre
         if !survivors {
             return code.is_some();
         }
-        stopped = family.wait(Some(socket.as_fd()), None);
+        stopped = tree.wait(Some(socket.as_fd()), None);
     }
 }
 

@@ -1,8 +1,8 @@
 //! The supervisor process. It has one thread and no runtime, so that it is small and may fork.
 
-mod family;
 mod keeper;
 mod shell;
+mod tree;
 
 use std::{
     collections::HashSet,
@@ -22,8 +22,8 @@ use rustix::{
     process::Pid,
 };
 
-use self::family::Family;
-pub(super) use self::family::with_descendants;
+use self::tree::ProcessTree;
+pub(super) use self::tree::with_descendants;
 use super::{
     os,
     wire::{self, Setup},
@@ -87,7 +87,7 @@ fn supervise() -> io::Result<()> {
     if let Some(port) = setup.proxy_port {
         wire::send(&control, wire::LISTENER, &[TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd()])?;
     }
-    let mut family = Family::found()?;
+    let mut tree = ProcessTree::adopt()?;
     let attached = os::settle(setup.confined)?;
     wire::send(&control, wire::READY, &attached.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
     drop(attached);
@@ -97,11 +97,11 @@ fn supervise() -> io::Result<()> {
 
     let mut keepers = HashSet::new();
     loop {
-        let asked = family.wait(Some(control.as_fd()), None);
+        let asked = tree.wait(Some(control.as_fd()), None);
         let mut orphans = false;
-        family.reap(|child, code| orphans |= !keepers.remove(&child) || code != 0);
+        tree.reap(|child, code| orphans |= !keepers.remove(&child) || code != 0);
         if orphans {
-            family.kill_all_but(&keepers);
+            tree.kill_all_but(&keepers);
         }
         if !asked {
             continue;
@@ -111,20 +111,20 @@ fn supervise() -> io::Result<()> {
             (wire::RUN, _) => match fork() {
                 Ok(Some(keeper)) => _ = keepers.insert(keeper),
                 Ok(None) => {
-                    drop((control, family));
+                    drop((control, tree));
                     leave(keeper::serve(&setup, attached));
                 }
                 Err(error) => keeper::refuse_job(attached, &error),
             },
-            (wire::DIAL, [socket]) => _ = lend_sockets(socket),
+            (wire::DIAL, [socket]) => _ = send_sockets(socket),
             _ => {}
         }
     }
-    family.end(|_, _| {});
+    tree.end(|_, _| {});
     Ok(())
 }
 
-fn lend_sockets(to: &OwnedFd) -> io::Result<()> {
+fn send_sockets(to: &OwnedFd) -> io::Result<()> {
     let families = [AddressFamily::INET, AddressFamily::INET6].into_iter();
     let sockets: Vec<_> =
         families.map_while(|family| rustix::net::socket(family, SocketType::STREAM, None).ok()).collect();

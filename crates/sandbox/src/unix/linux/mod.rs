@@ -48,7 +48,7 @@ use crate::{
     Caps, Error, Monitor,
     git::shim::Shims,
     policy::{Layout, Rule},
-    tools::{self, Surroundings},
+    toolchains::{self, Endpoints},
 };
 
 /// In the sandbox's own `/run`.
@@ -66,8 +66,8 @@ impl Sandbox {
         let temp = TempFolder::new(plan.policy)?;
         let command = bubblewrap::command(&plan, &temp)?;
         let Plan { environment, policy, layout, settings, mut setup, .. } = plan;
-        let around = Surroundings { temp: Path::new("/tmp"), proxy_port: PROXY_PORT, own_loopback: true };
-        setup.variables = tools::variables(environment, settings, (policy, layout), &around);
+        let endpoints = Endpoints { temp: Path::new("/tmp"), proxy_port: PROXY_PORT, own_loopback: true };
+        setup.variables = toolchains::variables(environment, settings, (policy, layout), &endpoints);
         setup.proxy_port = Some(PROXY_PORT);
         setup.shims = Shims::plan(environment, policy, Path::new(SHIMS), PROXY_PORT).await;
         setup.shims.iter().for_each(|shims| shims.configure(&mut setup.variables));
@@ -77,7 +77,7 @@ impl Sandbox {
         let supervisor = id_of(&started.child).and_then(|bubblewrap| children(bubblewrap).pop());
         let supervisor = supervisor.ok_or_else(|| io::Error::other("the supervisor ended as it started"))?;
 
-        let cgroup = Cgroup::around(supervisor, policy.limits).await;
+        let cgroup = Cgroup::endpoints(supervisor, policy.limits).await;
         let counters = cgroup.as_ref().map(|cgroup| cgroup.counters.clone()).map_err(io::Error::to_string);
         Ok((Self { mounts, counters, resources: Resources::new(supervisor, temp, cgroup.ok()) }, started))
     }

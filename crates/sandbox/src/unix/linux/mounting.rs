@@ -53,7 +53,9 @@ pub(super) fn unshare() -> io::Result<()> {
 
 /// `kind` is ignored for a bind and for a remount.
 pub(super) fn mount(source: &Path, target: &Path, kind: &CStr, flags: c_ulong, options: &str) -> io::Result<()> {
-    let (source, target, options) = (c_path(source)?, c_path(target)?, CString::new(options)?);
+    let source = c_path(source)?;
+    let target = c_path(target)?;
+    let options = CString::new(options)?;
     // SAFETY: the strings outlive the call.
     check(
         unsafe { libc::mount(source.as_ptr(), target.as_ptr(), kind.as_ptr(), flags, options.as_ptr().cast()) }.into(),
@@ -82,14 +84,16 @@ pub(super) fn read_only_copy(source: &Path) -> io::Result<OwnedFd> {
     // SAFETY: the string outlives the call, which gives a new descriptor.
     let copy = unsafe { descriptor(libc::syscall(libc::SYS_open_tree, AT_FDCWD, source.as_ptr(), flags)) }?;
     let attributes = [READ_ONLY_ATTRIBUTES, 0, 0, 0];
-    let (here, size) = (c"".as_ptr(), size_of_val(&attributes));
+    let here = c"".as_ptr();
+    let size = size_of_val(&attributes);
     // SAFETY: `attributes` has the layout of `struct mount_attr`, and outlives the call.
     check(unsafe { libc::syscall(libc::SYS_mount_setattr, copy.as_raw_fd(), here, AT_EMPTY_PATH, &attributes, size) })?;
     Ok(copy)
 }
 
 pub(super) fn attach(copy: &OwnedFd, target: &Path) -> io::Result<()> {
-    let (copy, target) = (copy.as_raw_fd(), c_path(target)?);
+    let copy = copy.as_raw_fd();
+    let target = c_path(target)?;
     // SAFETY: the strings outlive the call.
     check(unsafe {
         libc::syscall(libc::SYS_move_mount, copy, c"".as_ptr(), AT_FDCWD, target.as_ptr(), MOVE_MOUNT_F_EMPTY_PATH)

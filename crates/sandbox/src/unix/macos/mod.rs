@@ -25,7 +25,7 @@ use crate::{
     layer,
     lease::{Lease, remove_tree},
     policy::{Layout, Rule},
-    tools::{self, Settings, Surroundings},
+    toolchains::{self, Endpoints, ToolSettings},
 };
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
@@ -56,8 +56,8 @@ impl Sandbox {
         let temp_path = temp.path().canonicalize()?;
         let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let proxy_port = proxy.local_addr()?.port();
-        let around = Surroundings { temp: &temp_path, proxy_port, own_loopback: false };
-        setup.variables = tools::variables(environment, settings, (policy, layout), &around);
+        let endpoints = Endpoints { temp: &temp_path, proxy_port, own_loopback: false };
+        setup.variables = toolchains::variables(environment, settings, (policy, layout), &endpoints);
         setup.shims = Shims::plan(environment, policy, &temp_path.join(".tiller"), proxy_port).await;
         setup.shims.iter().for_each(|shims| shims.configure(&mut setup.variables));
 
@@ -110,11 +110,11 @@ pub(super) struct Overlays {
 }
 
 impl Overlays {
-    pub async fn mount(_: &Environment, policy: &Policy, settings: &Settings, _shell: &Path) -> Self {
+    pub async fn mount(_: &Environment, policy: &Policy, settings: &ToolSettings, _shell: &Path) -> Self {
         Self::none(policy, settings, "macOS cannot mount them".into())
     }
 
-    pub fn none(_: &Policy, _: &Settings, why: String) -> Self {
+    pub fn none(_: &Policy, _: &ToolSettings, why: String) -> Self {
         Self { rules: BTreeMap::new(), missing: Some(why) }
     }
 

@@ -61,9 +61,11 @@ impl Cgroup {
 
     fn within_own(process: Pid, caps: Caps) -> io::Result<Self> {
         let own = Membership::of("self")?;
-        let (bytes, processes) = (caps.memory_bytes.to_string(), caps.processes.to_string());
+        let bytes = caps.memory_bytes.to_string();
+        let processes = caps.processes.to_string();
         let cgroup = if let Some((memory, pids)) = own.folder(Some("memory")).zip(own.folder(Some("pids"))) {
-            let (memory, pids) = (new_child(&memory)?, new_child(&pids)?);
+            let memory = new_child(&memory)?;
+            let pids = new_child(&pids)?;
             fs::write(memory.path().join("memory.limit_in_bytes"), &bytes)?;
             // Only a kernel that accounts for swap has this file, and the one below.
             fs::write(memory.path().join("memory.memsw.limit_in_bytes"), &bytes).ok();

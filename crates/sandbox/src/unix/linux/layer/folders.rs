@@ -12,7 +12,7 @@ use crate::{
     disk::entries,
     policy::Rule,
     system::os::mount_table::MountTable,
-    tools::{PLACES, Settings},
+    toolchains::{TOOL_FOLDERS, ToolSettings},
 };
 
 /// Each entry of a folder that is treated one by one costs a mount, and so time at every start.
@@ -38,7 +38,7 @@ pub(super) struct Folders {
 
 impl Folders {
     /// `own_code` is what the supervisor runs or loads. It installs the seccomp filter, so no command may change that.
-    pub fn find(environment: &Environment, policy: &Policy, settings: &Settings, own_code: Vec<PathBuf>) -> Self {
+    pub fn find(environment: &Environment, policy: &Policy, settings: &ToolSettings, own_code: Vec<PathBuf>) -> Self {
         let mut folders = Self::default();
         let Some(home) = policy.user_home.as_deref() else { return folders };
         let finder = Finder { policy, home, project: policy.main_checkout(), mounts: MountTable::read() };
@@ -137,11 +137,11 @@ impl Finder<'_> {
     }
 
     /// Sorted, so that a folder comes before those in it.
-    fn tool_folders(&self, environment: &Environment, settings: &Settings) -> BTreeSet<PathBuf> {
+    fn tool_folders(&self, environment: &Environment, settings: &ToolSettings) -> BTreeSet<PathBuf> {
         let links = entries(self.home).filter(|(path, kind)| kind.is_symlink() && is_dotted(path));
         let named = (links.map(|(path, _)| path))
-            .chain(PLACES.home_folders.iter().map(|name| self.home.join(name)))
-            .chain(PLACES.named_by(environment))
+            .chain(TOOL_FOLDERS.home_folders.iter().map(|name| self.home.join(name)))
+            .chain(TOOL_FOLDERS.named_by(environment))
             .chain(settings.folders.iter().cloned())
             .chain(environment.search_path().flat_map(|folder| self.installed_beside(folder)));
         let resolved = named.filter_map(|folder| folder.canonicalize().ok());

@@ -30,7 +30,7 @@ use crate::{
     layer::short_hash,
     policy::{Rule, real},
     system::helper,
-    tools::{Settings, pnpm},
+    toolchains::{ToolSettings, pnpm},
 };
 
 /// Only a file system that does not answer takes this long.
@@ -57,14 +57,14 @@ struct View {
 
 impl Overlays {
     /// Where they cannot be had, the result says why, and tools get the project's cache instead.
-    pub async fn mount(environment: &Environment, policy: &Policy, settings: &Settings, shell: &Path) -> Self {
+    pub async fn mount(environment: &Environment, policy: &Policy, settings: &ToolSettings, shell: &Path) -> Self {
         let mounting = tokio::time::timeout(MOUNTING, Self::try_mount(environment, policy, settings, shell));
         let mounted = mounting.await.unwrap_or_else(|late| Err(late.into()));
         mounted.unwrap_or_else(|error| Self::none(policy, settings, error.to_string()))
     }
 
     /// Without overlays, pnpm can still keep its path: a plain bind puts a store of the project's in its place.
-    pub fn none(policy: &Policy, settings: &Settings, why: String) -> Self {
+    pub fn none(policy: &Policy, settings: &ToolSettings, why: String) -> Self {
         if policy.layer.is_some() {
             tracing::info!(why, "commands get no overlays");
         }
@@ -82,7 +82,7 @@ impl Overlays {
     async fn try_mount(
         environment: &Environment,
         policy: &Policy,
-        settings: &Settings,
+        settings: &ToolSettings,
         shell: &Path,
     ) -> io::Result<Self> {
         let Some((layer, home)) = policy.layer.as_ref().zip(policy.user_home.as_ref()) else {
@@ -99,9 +99,11 @@ impl Overlays {
         let _lock = lock(layer).await?;
         let namespace = Namespace::open(&layer.users(), &program).await?;
         let (answers, complaints) = mounter::request(namespace.descriptor()?, &request).await?;
-        let (mut views, mut mounted) = (BTreeMap::new(), BTreeMap::new());
+        let mut views = BTreeMap::new();
+        let mut mounted = BTreeMap::new();
         for (wanted, answer) in request.overlays.into_iter().zip(answers) {
-            let (written, Wanted { lower, view, .. }) = (wanted.upper(), wanted);
+            let written = wanted.upper();
+            let Wanted { lower, view, .. } = wanted;
             match answer {
                 Some(handles) => {
                     views.insert(lower.clone(), View { source: view, written });

@@ -109,7 +109,8 @@ impl Wanted {
     }
 
     fn mount_on(&self, lower: &Path) -> io::Result<()> {
-        let (upper, work) = (self.upper(), self.storage.join("work"));
+        let upper = self.upper();
+        let work = self.storage.join("work");
         fs::create_dir_all(&upper)?;
         fs::set_permissions(&upper, self.lower.metadata()?.permissions())?;
         // A volatile overlay leaves a mark there, which would refuse the next mount.

@@ -107,9 +107,9 @@ impl Network {
             IpAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
             IpAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
         };
-        match self.lender.listen((own, address.port()).into()).await {
+        match self.socket_factory.listen((own, address.port()).into()).await {
             Ok(listener) => Ok(listener),
-            Err(_) => self.lender.listen((own, 0).into()).await,
+            Err(_) => self.socket_factory.listen((own, 0).into()).await,
         }
     }
 
@@ -121,11 +121,14 @@ impl Network {
 
         for server in wanted {
             let port = server.address.port();
-            let Ok(listener) = self.lender.listen((Ipv4Addr::LOCALHOST, port).into()).await else { continue };
+            let Ok(listener) = self.socket_factory.listen((Ipv4Addr::LOCALHOST, port).into()).await else { continue };
             let target = Target { host: meaning(server.address.ip()).to_string(), port };
-            let (proxy, clients) = (self.proxy.clone(), self.clients.clone());
+            let proxy = self.proxy.clone();
+            let clients = self.clients.clone();
             let connect = move || {
-                let (proxy, target, monitor) = (proxy.clone(), target.clone(), clients.latest());
+                let proxy = proxy.clone();
+                let target = target.clone();
+                let monitor = clients.latest();
                 async move { proxy.connect_directly(&target, &monitor).await }
             };
             self.stand_ins.lock().insert(port, AbortOnDropHandle::new(tokio::spawn(relay_each(listener, connect))));

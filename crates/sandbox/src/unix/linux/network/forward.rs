@@ -63,8 +63,8 @@ impl Network {
     }
 
     fn relay(&self, listener: TcpListener, port: u16) -> AbortOnDropHandle<()> {
-        let lender = self.lender.clone();
-        AbortOnDropHandle::new(tokio::spawn(relay_each(listener, move || lender.clone().dial(port))))
+        let socket_factory = self.socket_factory.clone();
+        AbortOnDropHandle::new(tokio::spawn(relay_each(listener, move || socket_factory.clone().dial(port))))
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) const PROXY_PORT: u16 = 61_080;
 const BACKLOG: u32 = 128;
 
 pub struct Network {
-    lender: Lender,
+    socket_factory: SocketFactory,
     inside: SockDiag,
     proxy: Arc<Proxy>,
     clients: Arc<Clients>,
@@ -63,11 +63,11 @@ impl Network {
     ) -> io::Result<Self> {
         let [inside, name_socket] = <[OwnedFd; 2]>::try_from(std::mem::take(&mut started.attached))
             .map_err(|_| io::Error::other("too many files are open"))?;
-        let lender = Lender(Arc::downgrade(&started.control));
-        let dialler = lender.clone();
+        let socket_factory = SocketFactory(Arc::downgrade(&started.control));
+        let dialler = socket_factory.clone();
         let dial = move |port| dialler.clone().dial(port).boxed();
         Ok(Self {
-            lender,
+            socket_factory,
             inside: SockDiag::new(inside),
             proxy: Arc::new(Proxy { dial_inside: Some(Box::new(dial)), ..proxy }),
             clients,
@@ -139,9 +139,9 @@ impl Network {
 
 /// Gets sockets of the sandbox's network from its supervisor.
 #[derive(Clone)]
-struct Lender(Weak<Control>);
+struct SocketFactory(Weak<Control>);
 
-impl Lender {
+impl SocketFactory {
     async fn socket_for(&self, address: IpAddr) -> io::Result<TcpSocket> {
         let (ours, theirs) = socket_pair()?;
         self.0.upgrade().ok_or(io::ErrorKind::NotConnected)?.send(wire::DIAL, &[theirs.as_fd()]).await?;

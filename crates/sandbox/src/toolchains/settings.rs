@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item};
 use url::Url;
 
-use super::PLACES;
+use super::TOOL_FOLDERS;
 use crate::{Environment, Policy, disk::read_text, environment::Variables, policy::real, proxy::Target};
 
 const MIRROR_VARIABLES: &[&str] = &[
@@ -24,7 +24,7 @@ const MIRROR_VARIABLES: &[&str] = &[
 const FOLDER_KEYS: &[&str] = &["cache", "cache-dir", "prefix", "store-dir"];
 
 #[derive(Default)]
-pub(crate) struct Settings {
+pub(crate) struct ToolSettings {
     /// The copies, and where in the cache they belong.
     pub files: Vec<(PathBuf, String)>,
     /// Texts to show at these resolved paths, instead of the person's files.
@@ -38,7 +38,7 @@ pub(crate) struct Settings {
     pub cargo_target: Option<PathBuf>,
 }
 
-impl Settings {
+impl ToolSettings {
     pub fn read(environment: &Environment, policy: &Policy) -> Self {
         let mut settings = Self::default();
         for (name, value) in environment.iter() {
@@ -62,7 +62,7 @@ impl Settings {
         }
         #[cfg(unix)]
         settings.name_pnpm_store(environment, policy);
-        for (name, word) in &PLACES.mirror_files {
+        for (name, word) in &TOOL_FOLDERS.mirror_files {
             let Some((path, text)) = in_home(name).map(real).zip(read(in_home(name))) else { continue };
             settings.note_mirrors_in(&text, word);
             let copy = super::logins::stripped(&text).filter(|_| !policy.is_secret(&path));
@@ -99,7 +99,8 @@ impl Settings {
         else {
             return;
         };
-        let (rc, yaml) = (real(folder.join("rc")), real(folder.join("config.yaml")));
+        let rc = real(folder.join("rc"));
+        let yaml = real(folder.join("config.yaml"));
         let rc_text = self.copy_ini(&read_own(&rc, policy).unwrap_or_default());
         let yaml_text = read_own(&yaml, policy).unwrap_or_default();
         self.substitutes.push((rc, pnpm::rc_with(&store, &rc_text)));

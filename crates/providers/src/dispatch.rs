@@ -9,22 +9,22 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::{
     Progress, Providers, Watcher,
     auth::Credential,
-    failure::{Failure, Fault},
+    failure::{Failure, FailureKind},
     route::{Route, Routes},
 };
 
 /// A failing route is left within this long when another is at hand.
-const HURRY: Duration = Duration::from_secs(18);
-const HURRIED_RETRIES: u32 = 2;
+const FAILOVER_DEADLINE: Duration = Duration::from_secs(18);
+const FAILOVER_RETRIES: u32 = 2;
 /// A longer wait is not worth it when another route is at hand.
-const HURRIED_WAIT: Duration = Duration::from_secs(5);
+const FAILOVER_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const IDLE: Duration = Duration::from_secs(300);
 
 /// How long a request may bring nothing new.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience {
+pub(crate) struct Timeouts {
     pub idle: Duration,
     /// While the model has said that it is reasoning, which it may do in silence.
     pub reasoning: Duration,
@@ -38,7 +38,7 @@ pub(crate) trait Call: Send {
         &mut self,
         route: &Route,
         credential: &Credential,
-        patience: Patience,
+        timeouts: Timeouts,
         watcher: &mut impl Watcher,
     ) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
 
@@ -48,15 +48,15 @@ pub(crate) trait Call: Send {
     }
 }
 
-enum Left {
+enum RouteError {
     /// The watcher said no.
-    Barred(Error),
+    Denied(Error),
     Failed(Failure),
 }
 
 impl Providers {
     /// `previous` is the route that answered last, so that only a change of route is announced.
-    pub(crate) async fn enter<C: Call>(
+    pub(crate) async fn dispatch<C: Call>(
         &self,
         settings: &Settings,
         routes: Routes<'_>,
@@ -77,20 +77,20 @@ impl Providers {
             if let Some(reason) = reason {
                 watcher.progress(Progress::Switch { reason });
             }
-            let hurried = ahead.iter().any(|next| !self.breaker.is_resting(&next.origin));
-            let failure = match self.persist(settings, route, hurried, call, watcher).await {
+            let has_fallback = ahead.iter().any(|next| !self.breaker.is_resting(&next.origin));
+            let failure = match self.try_route(settings, route, has_fallback, call, watcher).await {
                 Ok(output) => {
                     self.refresh_facts_once_online(settings, route);
                     return Ok(output);
                 }
-                Err(Left::Barred(error)) => return Err(error),
-                Err(Left::Failed(failure)) => failure,
+                Err(RouteError::Denied(error)) => return Err(error),
+                Err(RouteError::Failed(failure)) => failure,
             };
             let error = self.explain(&route.target, &origin.model, &failure);
             if error.code == ErrorCode::ContextFull {
                 return Err(error);
             }
-            if hurried && failure.is_passing() {
+            if has_fallback && failure.is_transient() {
                 second_chances.push_back(route);
             }
             errors.retain(|(other, _)| *other != origin);
@@ -108,33 +108,34 @@ impl Providers {
     }
 
     /// Tries one route for as long as that makes sense.
-    async fn persist<C: Call>(
+    async fn try_route<C: Call>(
         &self,
         settings: &Settings,
         route: &Route<'_>,
-        hurried: bool,
+        has_fallback: bool,
         call: &mut C,
         watcher: &mut impl Watcher,
-    ) -> Result<C::Output, Left> {
+    ) -> Result<C::Output, RouteError> {
         let Route { origin, target, .. } = route;
-        let deadline = hurried.then(|| Instant::now() + HURRY);
-        let (mut retries, mut renewed) = (0, false);
+        let deadline = has_fallback.then(|| Instant::now() + FAILOVER_DEADLINE);
+        let mut retries = 0;
+        let mut renewed = false;
         loop {
-            self.wait_for_turn(route, hurried, watcher).await.map_err(Left::Failed)?;
+            self.wait_for_turn(route, has_fallback, watcher).await.map_err(RouteError::Failed)?;
             let own_limit = target.own.concurrency.unwrap_or_default();
             let slot = self.limits.slot(&origin.provider, own_limit, settings.routing.concurrency).await;
             // Time spent in Tiller's own queue is not held against a route that has yet to fail.
-            let left = deadline.map(|it| if retries == 0 { HURRY } else { it - Instant::now() });
+            let left = deadline.map(|it| if retries == 0 { FAILOVER_DEADLINE } else { it - Instant::now() });
             let chosen = target.own.idle_timeout_ms.map(|ms| Duration::from_millis(ms.into()));
-            let patience = Patience { idle: chosen.or(left).unwrap_or(IDLE), reasoning: chosen.unwrap_or(IDLE) };
+            let timeouts = Timeouts { idle: chosen.or(left).unwrap_or(IDLE), reasoning: chosen.unwrap_or(IDLE) };
             let credential = timeout(left.unwrap_or(IDLE), self.credential(target)).await;
             let credential =
-                credential.unwrap_or_else(|_| Err(Failure::new(Fault::Outage, "its credentials did not come")));
+                credential.unwrap_or_else(|_| Err(Failure::new(FailureKind::Outage, "its credentials did not come")));
             let outcome = match credential {
                 Ok(credential) => {
-                    watcher.admit(origin).await.map_err(Left::Barred)?;
+                    watcher.admit(origin).await.map_err(RouteError::Denied)?;
                     watcher.progress(Progress::Attempt(origin));
-                    call.send(route, &credential, patience, watcher).await
+                    call.send(route, &credential, timeouts, watcher).await
                 }
                 Err(failure) => Err(failure),
             };
@@ -153,7 +154,7 @@ impl Providers {
                 watcher.progress(Progress::Retry { reason: format!("{error} Trying again without {what}.") });
                 continue;
             }
-            if failure.fault == Fault::Key && !renewed && self.renew_credential(target).await {
+            if failure.kind == FailureKind::Key && !renewed && self.renew_credential(target).await {
                 renewed = true;
                 continue;
             }
@@ -161,12 +162,14 @@ impl Providers {
             let wait = failure.retry_after.unwrap_or_else(|| backoff(&failure, retries));
             let worthwhile = match deadline {
                 Some(deadline) => {
-                    retries < HURRIED_RETRIES && wait <= HURRIED_WAIT && Instant::now() + wait + HURRIED_WAIT < deadline
+                    retries < FAILOVER_RETRIES
+                        && wait <= FAILOVER_WAIT
+                        && Instant::now() + wait + FAILOVER_WAIT < deadline
                 }
                 None => wait <= LONGEST_WAIT,
             };
-            if !(failure.is_passing() && worthwhile && retries < most_retries(settings, route, &failure)) {
-                return Err(Left::Failed(failure));
+            if !(failure.is_transient() && worthwhile && retries < most_retries(settings, route, &failure)) {
+                return Err(RouteError::Failed(failure));
             }
             retries += 1;
             watcher.progress(Progress::Retry { reason: format!("{error} Trying again.") });
@@ -175,7 +178,12 @@ impl Providers {
     }
 
     /// Sits out what the provider asked for, and the person's own limit on requests a minute.
-    async fn wait_for_turn(&self, route: &Route<'_>, hurried: bool, watcher: &mut impl Watcher) -> Result<(), Failure> {
+    async fn wait_for_turn(
+        &self,
+        route: &Route<'_>,
+        has_fallback: bool,
+        watcher: &mut impl Watcher,
+    ) -> Result<(), Failure> {
         let Route { origin, target, .. } = route;
         let per_minute = target.own.requests_per_minute.unwrap_or_default();
         loop {
@@ -186,10 +194,10 @@ impl Providers {
                 },
                 wait => (wait, "it asked for a pause".into()),
             };
-            if wait > if hurried { HURRIED_WAIT } else { LONGEST_WAIT } {
-                return Err(Failure { retry_after: Some(wait), ..Failure::new(Fault::RateLimit, why) });
+            if wait > if has_fallback { FAILOVER_WAIT } else { LONGEST_WAIT } {
+                return Err(Failure { retry_after: Some(wait), ..Failure::new(FailureKind::RateLimit, why) });
             }
-            if wait > HURRIED_WAIT {
+            if wait > FAILOVER_WAIT {
                 let reason = format!("Waiting {} s for {origin}: {why}.", wait.as_secs());
                 watcher.progress(Progress::Retry { reason });
             }
@@ -201,7 +209,9 @@ impl Providers {
     fn refresh_facts_once_online(&self, settings: &Settings, Route { target, .. }: &Route) {
         let hosted = || target.base_url().is_ok_and(|url| !is_local(&url));
         if settings.catalog.refresh && target.facts_name().is_some() && hosted() && self.facts.claim_refresh() {
-            let (facts, http, url) = (self.facts.clone(), self.http.clone(), settings.catalog.url.clone());
+            let facts = self.facts.clone();
+            let http = self.http.clone();
+            let url = settings.catalog.url.clone();
             tokio::spawn(async move {
                 if let Err(error) = facts.refresh(&http, &url).await {
                     tracing::warn!("{error}");
@@ -225,13 +235,13 @@ fn opening(routes: &Routes, origin: &Origin, previous: Option<&Origin>) -> Optio
 
 fn most_retries(settings: &Settings, route: &Route, failure: &Failure) -> u32 {
     // A server on this machine that is not listening has not been started.
-    let stopped = failure.fault == Fault::Unreachable && route.target.base_url().is_ok_and(|url| is_local(&url));
-    settings.routing.retries.min(if stopped { HURRIED_RETRIES } else { u32::MAX })
+    let stopped = failure.kind == FailureKind::Unreachable && route.target.base_url().is_ok_and(|url| is_local(&url));
+    settings.routing.retries.min(if stopped { FAILOVER_RETRIES } else { u32::MAX })
 }
 
 /// Doubles with each retry. Half of it is random, so that waiting calls do not return together.
 fn backoff(failure: &Failure, retries: u32) -> Duration {
-    let doublings = retries + if failure.fault == Fault::RateLimit { 2 } else { 0 };
+    let doublings = retries + if failure.kind == FailureKind::RateLimit { 2 } else { 0 };
     let longest = (FIRST_BACKOFF * (1 << doublings.min(8))).min(LONGEST_WAIT);
     longest.mul_f64(0.5 + fastrand::f64() / 2.0)
 }

@@ -1,14 +1,14 @@
 //! Sets up build tools for life in a sandbox: their caches, the proxy, and the person's mirrors.
 
+mod folders;
 mod logins;
-mod places;
 #[cfg(unix)]
 pub(crate) mod pnpm;
 mod settings;
 
 use std::path::Path;
 
-pub(crate) use self::{places::PLACES, settings::Settings};
+pub(crate) use self::{folders::TOOL_FOLDERS, settings::ToolSettings};
 use crate::{
     Environment, Policy,
     environment::Variables,
@@ -66,7 +66,7 @@ const CREDENTIAL_WORDS: &[&str] = &[
 ];
 
 /// How commands reach what lies around them.
-pub(crate) struct Surroundings<'a> {
+pub(crate) struct Endpoints<'a> {
     pub temp: &'a Path,
     pub proxy_port: u16,
     /// Whether loopback is the sandbox's own, and so needs no proxy.
@@ -76,9 +76,9 @@ pub(crate) struct Surroundings<'a> {
 /// The variables of a confined command.
 pub(crate) fn variables(
     environment: &Environment,
-    settings: &Settings,
+    settings: &ToolSettings,
     (policy, layout): (&Policy, &Layout),
-    around: &Surroundings,
+    endpoints: &Endpoints,
 ) -> Variables {
     let mut variables = environment.for_commands();
     let is_dropped = |name: &str| DROPPED.iter().any(|dropped| dropped.eq_ignore_ascii_case(name));
@@ -94,7 +94,7 @@ pub(crate) fn variables(
     };
 
     if !policy.user_home.as_deref().is_some_and(is_layered) {
-        PLACES.moved_caches(environment, policy).into_iter().for_each(|(name, value)| set(&name, value));
+        TOOL_FOLDERS.moved_caches(environment, policy).into_iter().for_each(|(name, value)| set(&name, value));
         #[cfg(unix)]
         {
             let store = settings.pnpm_store.as_deref().filter(|store| resolve(store).is_some_and(|it| is_layered(&it)));
@@ -106,14 +106,14 @@ pub(crate) fn variables(
     if !resolve(&target).is_some_and(|target| layout.is_writable(&target) || is_layered(&target)) {
         set("CARGO_TARGET_DIR", workspace_cache(&policy.cache, &policy.workspace).join("target").display().to_string());
     }
-    ["TMPDIR", "TMP", "TEMP"].iter().for_each(|name| set(name, around.temp.display().to_string()));
+    ["TMPDIR", "TMP", "TEMP"].iter().for_each(|name| set(name, endpoints.temp.display().to_string()));
 
-    let port = around.proxy_port;
+    let port = endpoints.proxy_port;
     for name in PROXY_VARIABLES {
         set(&name.to_ascii_uppercase(), format!("http://127.0.0.1:{port}"));
         set(name, format!("http://127.0.0.1:{port}"));
     }
-    if around.own_loopback {
+    if endpoints.own_loopback {
         ["no_proxy", "NO_PROXY"].iter().for_each(|name| set(name, "localhost,127.0.0.1,::1,0.0.0.0".into()));
     }
     let java = ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"));
@@ -121,7 +121,7 @@ pub(crate) fn variables(
         let options = variables.entry(name.into()).or_default();
         *options = format!("{options} {}", java.join(" ")).trim().into();
     }
-    use_own_daemons(&mut variables, around.temp);
+    use_own_daemons(&mut variables, endpoints.temp);
     variables
 }
 
@@ -141,7 +141,7 @@ fn use_own_daemons(variables: &mut Variables, temp: &Path) {
 /// Whether the person's own settings for a package manager name this registry.
 pub fn is_mirror(environment: &Environment, policy: &Policy, host: &str, port: u16) -> bool {
     let target = Target { host: host.into(), port };
-    Settings::read(environment, policy).mirrors.iter().any(|mirror| mirror.is_same(&target))
+    ToolSettings::read(environment, policy).mirrors.iter().any(|mirror| mirror.is_same(&target))
 }
 
 /// Whether a variable's name suggests one.

@@ -6,13 +6,13 @@ use serde::Deserialize;
 
 use crate::{Environment, Policy, environment::Variables};
 
-pub(crate) static PLACES: LazyLock<Places> =
-    LazyLock::new(|| toml_edit::de::from_str(include_str!("places.toml")).expect("the table of places is valid"));
+pub(crate) static TOOL_FOLDERS: LazyLock<ToolFolders> =
+    LazyLock::new(|| toml_edit::de::from_str(include_str!("folders.toml")).expect("the table of folders is valid"));
 
-/// `places.toml` says what each field means.
+/// `folders.toml` says what each field means.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Places {
+pub(crate) struct ToolFolders {
     pub home_folders: Vec<String>,
     folder_variables: Vec<String>,
     pub mirror_files: BTreeMap<String, String>,
@@ -27,7 +27,7 @@ struct CacheOption {
     folder: String,
 }
 
-impl Places {
+impl ToolFolders {
     /// The folders that the person's variables name as caches or tools' homes.
     pub fn named_by(&self, environment: &Environment) -> Vec<PathBuf> {
         let names_folder = |name: &str| {

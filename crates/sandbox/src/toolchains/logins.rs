@@ -26,8 +26,10 @@ pub(super) fn stripped(text: &str) -> Option<String> {
 
 /// Empties each element of this name.
 fn without_element(text: &str, name: &str) -> String {
-    let (open, close) = (format!("<{name}>"), format!("</{name}>"));
-    let (mut kept, mut rest) = (String::new(), text);
+    let open = format!("<{name}>");
+    let close = format!("</{name}>");
+    let mut kept = String::new();
+    let mut rest = text;
     while let Some((before, inside)) = rest.split_once(&open)
         && let Some((content, after)) = inside.split_once(&close)
     {

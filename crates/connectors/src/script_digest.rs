@@ -14,13 +14,13 @@ const EXTENSIONS: &[&str] = &[
 ];
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Scripts {
+pub struct ScriptDigest {
     /// Each word that may be a path in the workspace, whether or not a file is there yet.
     paths: BTreeSet<PathBuf>,
     digest: Vec<u8>,
 }
 
-impl Scripts {
+impl ScriptDigest {
     pub fn named_in(line: &str, workspace: &Path) -> Self {
         let words = shlex::split(line).unwrap_or_default();
         let pieces = line.split(|it: char| it.is_whitespace() || ";|&()<>=`'\"".contains(it));

@@ -20,7 +20,7 @@ use crate::{frontmatter::normalize, links};
 pub const LARGEST_FILE: u64 = 2 << 20;
 
 #[derive(Clone)]
-pub struct Place {
+pub struct Location {
     pub workspace: PathBuf,
     /// The root of the git checkout that the workspace is a subfolder of, or else the workspace. Each folder up to
     /// there has knowledge of its own, whose paths start with `../`.
@@ -62,7 +62,7 @@ const PERSONAL: &[(&str, Layout)] = &[
     ("~/.claude/commands", Layout::Commands),
 ];
 
-impl Place {
+impl Location {
     /// A trusted workspace with no personal knowledge and no secrets.
     pub fn of(workspace: impl Into<PathBuf>) -> Self {
         let workspace = workspace.into();

@@ -23,48 +23,53 @@ const ROUND: Duration = Duration::from_millis(50);
 const KILLING: Duration = Duration::from_secs(3);
 
 /// Where the signal handler writes.
-static BELL: AtomicI32 = AtomicI32::new(-1);
+static WAKE_FD: AtomicI32 = AtomicI32::new(-1);
 
-pub(super) struct Family {
-    rung: OwnedFd,
-    _bell: OwnedFd,
+pub(super) struct ProcessTree {
+    wake_reader: OwnedFd,
+    _wake_writer: OwnedFd,
     strays: Strays,
     /// The shell's process group. The supervisor has none.
     group: Option<Pid>,
 }
 
-impl Family {
+impl ProcessTree {
     /// Makes this process answer for all below it. Polite signals no longer end it: only its
     /// socket's closing does, so that it always gets to clean up.
     #[allow(unsafe_code)]
-    pub fn found() -> io::Result<Self> {
-        extern "C" fn ring(_: libc::c_int) {
+    pub fn adopt() -> io::Result<Self> {
+        extern "C" fn wake(_: libc::c_int) {
             // SAFETY: `write` may be called in a handler, and reads the one byte given.
-            unsafe { libc::write(BELL.load(Ordering::Relaxed), [0u8].as_ptr().cast(), 1) };
+            unsafe { libc::write(WAKE_FD.load(Ordering::Relaxed), [0u8].as_ptr().cast(), 1) };
         }
-        BELL.store(-1, Ordering::Relaxed);
-        let (rung, bell) = io::pipe()?;
-        rustix::io::ioctl_fionbio(&rung, true)?;
-        rustix::io::ioctl_fionbio(&bell, true)?;
-        BELL.store(bell.as_raw_fd(), Ordering::Relaxed);
+        WAKE_FD.store(-1, Ordering::Relaxed);
+        let (wake_reader, wake_writer) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&wake_reader, true)?;
+        rustix::io::ioctl_fionbio(&wake_writer, true)?;
+        WAKE_FD.store(wake_writer.as_raw_fd(), Ordering::Relaxed);
         // Handled and not ignored, because a command would inherit the ignoring.
         for signal in [libc::SIGCHLD, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
             // SAFETY: the handler does nothing but that write.
-            unsafe { libc::signal(signal, ring as extern "C" fn(libc::c_int) as libc::sighandler_t) };
+            unsafe { libc::signal(signal, wake as extern "C" fn(libc::c_int) as libc::sighandler_t) };
         }
-        Ok(Self { rung: rung.into(), _bell: bell.into(), strays: Strays::new()?, group: None })
+        Ok(Self {
+            wake_reader: wake_reader.into(),
+            _wake_writer: wake_writer.into(),
+            strays: Strays::new()?,
+            group: None,
+        })
     }
 
-    pub fn lead(&mut self, shell: Pid) {
+    pub fn set_group(&mut self, shell: Pid) {
         self.group = Some(shell);
     }
 
     /// Sleeps until a descendant may have ended. Tells whether `socket` can be read.
     pub fn wait(&self, socket: Option<BorrowedFd>, limit: Option<Duration>) -> bool {
-        let sources = socket.into_iter().chain([self.rung.as_fd()]).chain(self.strays.ended());
+        let sources = socket.into_iter().chain([self.wake_reader.as_fd()]).chain(self.strays.ended());
         let mut sources: Vec<_> = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
         _ = rustix::event::poll(&mut sources, limit.and_then(|limit| Timespec::try_from(limit).ok()).as_ref());
-        _ = rustix::io::read(&self.rung, &mut [0; 256]);
+        _ = rustix::io::read(&self.wake_reader, &mut [0; 256]);
         socket.is_some() && !sources[0].revents().is_empty()
     }
 
