@@ -24,7 +24,7 @@ use tokio_util::{
 
 use crate::{Log, Program, shorten};
 
-/// Each with the commands that make it speak the protocol. The first that is installed is used.
+/// The known agents, each with the commands that make it speak the protocol. The first that is installed is used.
 pub const AGENTS: &[(&str, &[&str])] = &[
     ("claude-code", &["claude-agent-acp", "claude-code-acp"]),
     ("codex", &["codex-acp"]),
@@ -34,8 +34,8 @@ pub const AGENTS: &[(&str, &[&str])] = &[
 
 /// A message may hold images, so this is the limit of a request to `tiller serve`.
 const LONGEST_MESSAGE: usize = 96 << 20;
-const STARTING: Duration = Duration::from_secs(120);
-const WINDING_DOWN: Duration = Duration::from_secs(1);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The protocol's messages, one a line, for either side. The library's own transport reads a line of any length.
 pub fn transport(
@@ -54,7 +54,7 @@ pub fn transport(
     )
 }
 
-/// Whoever stands over the agent.
+/// How the caller shows an agent's output, decides on its calls, and stops it.
 pub struct Handlers {
     pub show: Arc<dyn Fn(&str) + Send + Sync>,
     /// Given the kind of a call and what it would do, says whether it may.
@@ -68,9 +68,9 @@ pub struct Receipt {
     pub agent: String,
     pub session: String,
     pub stop_reason: String,
-    /// What it said after its last call.
+    /// The text that the agent sent after its last call.
     pub text: String,
-    /// By id, each with all that has been said of it.
+    /// The agent's calls by id, each with all that it has reported of them.
     calls: Map<String, Value>,
 }
 
@@ -89,8 +89,8 @@ impl Receipt {
         call
     }
 
-    /// Gives what is to be shown of it.
-    fn hear(&mut self, update: SessionUpdate) -> Option<String> {
+    /// Records an update, and gives the text to show for it.
+    fn record(&mut self, update: SessionUpdate) -> Option<String> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 let ContentBlock::Text(TextContent { text, .. }) = chunk.content else { return None };
@@ -137,7 +137,9 @@ pub async fn prompt(
         .v1()
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
-                reported.lock().hear(notification.update).inspect(|text| show(text));
+                if let Some(text) = reported.lock().record(notification.update) {
+                    show(&text);
+                }
                 Ok(())
             },
             on_receive_notification!(),
@@ -154,11 +156,12 @@ pub async fn prompt(
     let converse = async |connection: ConnectionTo<Agent>| -> agent_client_protocol::Result<String> {
         let begin = async {
             let hello = connection.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
-            receipt.lock().agent = hello.agent_info.map(|it| format!("{} {}", it.name, it.version)).unwrap_or_default();
+            receipt.lock().agent =
+                hello.agent_info.map(|info| format!("{} {}", info.name, info.version)).unwrap_or_default();
             connection.send_request(NewSessionRequest::new(folder)).block_task().await
         };
         let late = || agent_client_protocol::Error::internal_error().data("it did not start in time");
-        let begun = stop.run_until_cancelled(tokio::time::timeout(STARTING, begin)).await;
+        let begun = stop.run_until_cancelled(tokio::time::timeout(START_TIMEOUT, begin)).await;
         let session = begun.and_then(Result::ok).ok_or_else(late)??.session_id;
         receipt.lock().session = session.to_string();
 
@@ -168,7 +171,7 @@ pub async fn prompt(
             return Ok(word(&json!(answer?.stop_reason), "").to_owned());
         }
         connection.send_notification(CancelNotification::new(session))?;
-        tokio::time::timeout(WINDING_DOWN, answer).await.ok();
+        tokio::time::timeout(CANCEL_TIMEOUT, answer).await.ok();
         Ok("cancelled".into())
     };
     // A refusal is explained while the agent still runs: hanging up makes it exit, which would pass for the cause.
@@ -185,7 +188,7 @@ pub async fn prompt(
     outcome
 }
 
-/// Never an "always": that is for Tiller's own rules to remember.
+/// Picks the option that allows or rejects once. An "always" is for Tiller's own rules to remember.
 fn choose(request: &RequestPermissionRequest, is_permitted: bool) -> RequestPermissionResponse {
     let wanted = if is_permitted { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
     RequestPermissionResponse::new(match request.options.iter().find(|option| option.kind == wanted) {

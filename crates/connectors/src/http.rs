@@ -31,7 +31,7 @@ pub fn address(url: &Url) -> (String, u16) {
     (host.into(), url.port_or_known_default().unwrap_or_default())
 }
 
-/// Without the URL, whose query may hold a key.
+/// The cause of a failed request. It leaves out the URL, whose query may hold a key.
 pub(crate) fn explain(error: reqwest::Error) -> String {
     if error.is_timeout() { "it did not answer in time".into() } else { root_cause(&error.without_url()) }
 }
@@ -62,7 +62,7 @@ impl Body {
     }
 
     pub fn text(&self) -> String {
-        let charset = self.media_type.as_ref().and_then(|it| it.get_param(mime::CHARSET));
+        let charset = self.media_type.as_ref().and_then(|media_type| media_type.get_param(mime::CHARSET));
         let encoding = charset.and_then(|name| encoding_rs::Encoding::for_label(name.as_str().as_bytes()));
         let text = encoding.unwrap_or(encoding_rs::UTF_8).decode(&self.bytes).0;
         // The last word of a body that was cut may be part of a secret.

@@ -1,7 +1,7 @@
 //! Speaks to other systems: MCP servers, OpenAPI services, language servers, the web and other agents.
 //!
-//! Nothing here knows of sessions or the gate. The service wraps each connector in a tool, which says
-//! what it would do before it does it.
+//! It knows no session, and decides nothing about what is allowed. Its caller wraps each connector in a tool, which
+//! tells the gate what it would do before it does it.
 
 pub mod acp;
 pub mod http;

@@ -18,7 +18,7 @@ fn is_allowed(character: char) -> bool {
 pub fn unique_names(wishes: &[(String, String)], longest: usize) -> Vec<String> {
     let clean = |wish: &str| match is_valid_name(wish, longest) {
         true => wish.to_owned(),
-        false => wish.split(|it| !is_allowed(it)).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_"),
+        false => wish.split(|letter| !is_allowed(letter)).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_"),
     };
     let cleaned: Vec<_> = wishes.iter().map(|(wish, _)| clean(wish)).collect();
     let as_wished = count(wishes.iter().map(|(wish, _)| wish));
@@ -44,7 +44,9 @@ pub fn unique_names(wishes: &[(String, String)], longest: usize) -> Vec<String> 
 
 fn count<'a>(names: impl IntoIterator<Item = &'a String>) -> HashMap<&'a String, usize> {
     let mut counts = HashMap::new();
-    names.into_iter().for_each(|name| *counts.entry(name).or_default() += 1);
+    for name in names {
+        *counts.entry(name).or_default() += 1;
+    }
     counts
 }
 
@@ -55,7 +57,8 @@ mod tests {
     #[test]
     fn names_are_valid_unique_and_do_not_depend_on_order() {
         let long = "x".repeat(90);
-        let mut wishes = ["doc.get", "doc/get", "doc_get", "find pet", "数据", &long].map(|it| (it.into(), it.into()));
+        let mut wishes =
+            ["doc.get", "doc/get", "doc_get", "find pet", "数据", &long].map(|wish| (wish.into(), wish.into()));
         let mut names = unique_names(&wishes, LONGEST_NAME);
         assert_eq!(names[2..4], ["doc_get", "find_pet"]);
         assert!(names.iter().all(|name| is_valid_name(name, LONGEST_NAME)));

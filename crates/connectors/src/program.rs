@@ -8,8 +8,8 @@ use tiller_secrets::cut;
 use tokio::sync::watch;
 
 const LONGEST_LOG: usize = 32 << 10;
-const LAST_WORDS: usize = 600;
-const SETTLING: Duration = Duration::from_millis(300);
+const SHOWN_LOG_BYTES: usize = 600;
+const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// The end of what a program has written to standard error.
 #[derive(Clone, Default)]
@@ -43,7 +43,8 @@ pub struct Program {
 
 impl Program {
     pub async fn start(runner: &Runner, line: String, folder: &Path, log: Log) -> Result<(Self, Pipes), String> {
-        let (mut process, pipes) = runner.attach(Command::new(line, folder)).await.map_err(|it| it.to_string())?;
+        let (mut process, pipes) =
+            runner.attach(Command::new(line, folder)).await.map_err(|cause| cause.to_string())?;
         let (exited, status) = watch::channel(None);
         let program = Self { log: log.clone(), stopper: process.stopper(), status };
         tokio::spawn(async move {
@@ -75,13 +76,14 @@ impl Program {
         while status.changed().await.is_ok() {}
     }
 
-    /// If it has exited, how, which says more than the `symptom` that its client saw.
+    /// Why talking to the program failed: how it exited if it has, which says more than the `symptom` that its client
+    /// saw.
     pub async fn explain(&self, symptom: impl ToString) -> String {
-        let Ok(Some(status)) = tokio::time::timeout(SETTLING, self.exit_status()).await else {
+        let Ok(Some(status)) = tokio::time::timeout(EXIT_TIMEOUT, self.exit_status()).await else {
             return symptom.to_string();
         };
         let log = self.log.text();
-        let end = cut::tail(&log, LAST_WORDS).trim();
+        let end = cut::tail(&log, SHOWN_LOG_BYTES).trim();
         format!("it exited with status {status}{}{end}", if end.is_empty() { "" } else { ": " })
     }
 }

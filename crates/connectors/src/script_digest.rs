@@ -23,7 +23,7 @@ pub struct ScriptDigest {
 impl ScriptDigest {
     pub fn named_in(line: &str, workspace: &Path) -> Self {
         let words = shlex::split(line).unwrap_or_default();
-        let pieces = line.split(|it: char| it.is_whitespace() || ";|&()<>=`'\"".contains(it));
+        let pieces = line.split(|letter: char| letter.is_whitespace() || ";|&()<>=`'\"".contains(letter));
         let paths = words.iter().map(String::as_str).chain(pieces).map(without_variable).map(PathBuf::from);
         let paths = paths.filter(|path| workspace.join(path).starts_with(workspace)).collect();
         Self { digest: digest(&paths, workspace), paths }
@@ -57,7 +57,8 @@ fn digest(paths: &BTreeSet<PathBuf>, folder: &Path) -> Vec<u8> {
 
 /// A log or a database that the command names changes all the time, and must not ask.
 fn is_script(path: &Path) -> bool {
-    let is_named_so = path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)));
+    let is_named_so =
+        path.extension().is_some_and(|own| EXTENSIONS.iter().any(|extension| own.eq_ignore_ascii_case(extension)));
     let names_its_interpreter = || {
         let mut start = [0; 2];
         File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"

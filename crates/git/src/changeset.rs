@@ -20,19 +20,19 @@ pub(crate) struct Changeset {
     pub commits: Vec<CommitInfo>,
 }
 
-/// `None` means that the file is known not to exist.
+/// One file's versions before and after. `None` means that the file is known not to exist.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Change {
     pub path: String,
     pub before: Option<Version>,
     pub after: Option<Version>,
-    /// Someone else had a hand in it too.
+    /// Someone besides the turn changed the file too.
     pub shared: bool,
     #[serde(default)]
     pub evidence: Evidence,
 }
 
-/// What says that a change was the turn's, strongest first.
+/// How Tiller knows that a change was the turn's, strongest first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Evidence {
@@ -49,7 +49,7 @@ pub(crate) enum Evidence {
 pub(crate) struct FolderChange {
     pub path: String,
     pub mode: u32,
-    /// It was made; otherwise, removed.
+    /// The folder was made. If not, it was removed.
     pub made: bool,
 }
 
@@ -61,7 +61,7 @@ pub(crate) struct ModeChange {
 }
 
 impl Change {
-    /// One that Tiller makes itself.
+    /// A change that Tiller makes itself.
     pub fn new(path: String, before: Option<Version>, after: Option<Version>) -> Self {
         Self { path, before, after, shared: false, evidence: Evidence::Seen }
     }

@@ -12,7 +12,7 @@ const LINE_BUDGET: Duration = Duration::from_secs(1);
 const WORD_BUDGET: Duration = Duration::from_millis(250);
 /// A longer line is shown cut, in bytes.
 const LONGEST_LINE: usize = 4000;
-/// In a longer run of changed lines, marks would be noise.
+/// The longest run of changed lines in which words are marked. In a longer one, marks would be noise.
 const LONGEST_MARKED_RUN: usize = 200;
 /// In a run of changed lines with more pairs than this, no old line is matched with a new one by likeness.
 const MOST_PAIRS: usize = 2500;

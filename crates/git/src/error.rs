@@ -35,7 +35,8 @@ impl<T> OrFail<T> for rusqlite::Result<T> {
     }
 }
 
-/// What is missing from the store says nothing about the files, so nothing can be made of it.
+/// The error for an object that the store lacks. That says nothing about the files, so no change can be derived from
+/// it.
 pub(crate) fn gone() -> Error {
     Error::new(
         ErrorCode::Storage,

@@ -51,7 +51,7 @@ impl Version {
     }
 }
 
-/// What tells that a file has not changed, without reading it. Times are in nanoseconds.
+/// The metadata that tells that a file has not changed, without reading it. Times are in nanoseconds.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub mode: u32,
@@ -59,7 +59,7 @@ pub(crate) struct Stamp {
     pub modified: i64,
     /// Unlike `modified`, no program can set it back.
     pub changed: i64,
-    /// It stays the same when the file is renamed.
+    /// Identifies the file itself, and stays the same when it is renamed.
     pub identity: u64,
 }
 
@@ -162,7 +162,7 @@ pub(crate) enum Found {
         mode: u32,
     },
     Folder,
-    /// It cannot be read, or is too large to keep.
+    /// The file cannot be read, or is too large to keep.
     Opaque,
 }
 
@@ -185,7 +185,7 @@ pub(crate) fn find(root: &Path, path: &str, max_bytes: u64) -> Found {
 
 /// The file or link that stands where `path` needs a folder.
 pub(crate) fn obstacle<'a>(root: &Path, path: &'a str) -> Option<&'a str> {
-    parents(path).find(|parent| fs::symlink_metadata(root.join(parent)).is_ok_and(|it| !it.is_dir()))
+    parents(path).find(|parent| fs::symlink_metadata(root.join(parent)).is_ok_and(|metadata| !metadata.is_dir()))
 }
 
 /// The folders that lead to `path`, outermost first.
@@ -226,7 +226,7 @@ pub(crate) fn check_path(path: &str) -> Result<()> {
     Ok(())
 }
 
-/// Of a file's permissions, git knows only whether it runs.
+/// The mode that git records: of a file's permissions, it knows only whether the file is executable.
 pub(crate) fn git_mode(mode: u32) -> u32 {
     match mode {
         LINK => LINK,

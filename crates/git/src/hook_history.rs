@@ -16,25 +16,25 @@ use tiller_sandbox::git::{HookChange, HookFile, hook_files, tracked_hook_folder}
 
 /// How many new commits are read at one look. A version in any others is nobody's, and so is asked about.
 const MOST_COMMITS: usize = 1000;
-/// Of one hook folder. It limits the depth too, to which libgit2 recurses.
+/// The most entries of one hook folder. This also limits the depth to which libgit2 recurses.
 const MOST_ENTRIES: usize = 500;
 const RUNNING: &str = "running-";
 
 /// Lives while a confined command may write the repository. Its methods block, and so does dropping it.
 pub struct HookWatch {
-    history: History,
+    history: HookHistory,
     /// The hooks that were checked out as the command started.
     tracked_before: BTreeMap<PathBuf, (u32, Oid)>,
     /// Locked, so that one that a crash left can be told.
     running: NamedTempFile,
 }
 
-struct History {
+struct HookHistory {
     repo: Repository,
     work_tree: PathBuf,
     /// The hook folder, from the work tree.
     hooks: PathBuf,
-    /// In Tiller's home.
+    /// Where the history lies, in Tiller's home.
     folder: PathBuf,
 }
 
@@ -49,7 +49,7 @@ struct Ledger {
 impl HookWatch {
     /// `None` unless `workspace` lies in a repository whose hooks are in its work tree.
     pub fn start(tiller_home: &Path, workspace: &Path) -> Option<Self> {
-        let history = History::open(tiller_home, workspace)?;
+        let history = HookHistory::open(tiller_home, workspace)?;
         let mark = |ledger: &mut Ledger, is_first: bool| {
             history.look(ledger, is_first || !history.has_running_commands()?);
             // What is in place has been the person's, or has had their approval.
@@ -95,13 +95,14 @@ impl HookWatch {
         // Git may have changed the line ends as it checked the file out.
         let as_stored = str::from_utf8(content).ok().map(|text| text.replace("\r\n", "\n"));
         let forms = [Some(&content[..]), as_stored.as_ref().map(String::as_bytes)].into_iter().flatten();
-        let is_known =
-            forms.filter_map(|form| history.version(&change.path, *mode, form)).any(|it| ledger.persons.contains(&it));
+        let is_known = forms
+            .filter_map(|form| history.version(&change.path, *mode, form))
+            .any(|version| ledger.persons.contains(&version));
         // A link may lead to a file that an agent has written since.
         is_known && *mode != HookFile::LINK
     }
 
-    /// What the command's move of `HEAD` should have changed, where it could not write the hook folder.
+    /// The changes that the command's move of `HEAD` should have changed, where it could not write the hook folder.
     pub fn left_behind(&self) -> Vec<HookChange> {
         let history = &self.history;
         let now = self.history.checked_out();
@@ -137,7 +138,7 @@ impl Drop for HookWatch {
     }
 }
 
-impl History {
+impl HookHistory {
     fn open(tiller_home: &Path, workspace: &Path) -> Option<Self> {
         let repo = Repository::discover(workspace).ok()?;
         let named = repo.config().ok()?.get_path("core.hooksPath").unwrap_or_else(|_| repo.commondir().join("hooks"));
@@ -173,7 +174,7 @@ impl History {
         lock.unlock().map(|()| outcome)
     }
 
-    /// Or ran until Tiller was killed. The marks of those are removed.
+    /// Whether a command runs, or ran until Tiller was killed. The marks of the killed ones are removed.
     fn has_running_commands(&self) -> io::Result<bool> {
         let entries = fs::read_dir(&self.folder)?.flatten();
         let marks: Vec<_> = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(RUNNING)).collect();
@@ -196,7 +197,8 @@ impl History {
     fn news(&self, ledger: &Ledger) -> (BTreeSet<String>, BTreeSet<String>) {
         let globs = ["refs/heads/*", "refs/remotes/*"].into_iter();
         let branches = globs.filter_map(|glob| self.repo.references_glob(glob).ok()).flatten().flatten();
-        let mut tips: BTreeSet<_> = branches.chain(self.repo.head()).filter_map(|it| it.target()).collect();
+        let mut tips: BTreeSet<_> =
+            branches.chain(self.repo.head()).filter_map(|reference| reference.target()).collect();
         if let Ok(stashes) = self.repo.reflog("refs/stash") {
             tips.extend(stashes.iter().map(|stash| stash.id_new()));
         }
@@ -213,8 +215,12 @@ impl History {
         let tips: Vec<Oid> = tips.filter_map(|tip| tip.parse().ok()).collect();
         let (false, Ok(mut walk)) = (tips.is_empty(), self.repo.revwalk()) else { return BTreeSet::new() };
         // A commit that is gone leads nowhere.
-        tips.iter().for_each(|tip| _ = walk.push(*tip));
-        known.filter_map(|tip| tip.parse().ok()).for_each(|tip| _ = walk.hide(tip));
+        for tip in tips.iter() {
+            _ = walk.push(*tip);
+        }
+        for tip in known.filter_map(|tip| tip.parse().ok()) {
+            _ = walk.hide(tip);
+        }
 
         let mut versions = BTreeSet::new();
         for id in tips.iter().copied().chain(walk.map_while(Result::ok).take(MOST_COMMITS)) {
@@ -243,7 +249,7 @@ impl History {
     /// Whether `HEAD` was last moved by `git reset`, which may be meant to leave the files alone.
     fn was_reset(&self) -> bool {
         let is_reset = |log: git2::Reflog| {
-            log.get(0).is_some_and(|it| it.message_bytes().is_some_and(|it| it.starts_with(b"reset")))
+            log.get(0).is_some_and(|entry| entry.message_bytes().is_some_and(|message| message.starts_with(b"reset")))
         };
         self.repo.reflog("HEAD").is_ok_and(is_reset)
     }
@@ -260,7 +266,8 @@ impl History {
         self.repo.find_tree(root.get_path(&self.hooks).ok()?.id()).ok()
     }
 
-    /// By their paths in the work tree. A command may have made the tree, so a name that leads elsewhere is left out.
+    /// The files in a tree, by their paths in the work tree. A command may have made the tree, so a name that leads
+    /// elsewhere is left out.
     fn files_in(&self, folder: &Tree) -> BTreeMap<PathBuf, (u32, Oid)> {
         let top = self.work_tree.join(&self.hooks);
         let mut files = BTreeMap::new();

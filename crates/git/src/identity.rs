@@ -27,7 +27,8 @@ pub fn changed_since(folder: &Path, note: &str, paths: &[String], second: i64) -
     let mut then = repo.head().ok()?.peel_to_commit().ok();
     let mut next = None;
     while let Some(later) = then.take_if(|commit| commit.time().seconds() > second) {
-        (then, next) = (later.parent(0).ok(), Some(later));
+        then = later.parent(0).ok();
+        next = Some(later);
     }
     let note_in = |commit: &Commit| Some(commit.tree().ok()?.get_path(&from_root(&prefix, note)).ok()?.id());
     let next = next.filter(|next| note_in(next) != then.as_ref().and_then(note_in));
@@ -38,7 +39,7 @@ pub fn changed_since(folder: &Path, note: &str, paths: &[String], second: i64) -
     let diff = repo.diff_tree_to_workdir_with_index(Some(&next.or(then)?.tree().ok()?), Some(&mut options)).ok()?;
     let up: PathBuf = prefix.iter().map(|_| "..").collect();
     let from_folder = |path: &Path| path.strip_prefix(&prefix).map_or_else(|_| up.join(path), PathBuf::from);
-    Some(diff.deltas().filter_map(|it| it.new_file().path().map(from_folder)).collect())
+    Some(diff.deltas().filter_map(|delta| delta.new_file().path().map(from_folder)).collect())
 }
 
 /// `path` starts in the folder `prefix`, and may first lead up from there.

@@ -79,7 +79,8 @@ impl Store {
         self.roll_back(&record.root, &record.id, &changes)
     }
 
-    /// A plan has only hashed these. They are about to be replaced, so a link is enough to keep them.
+    /// Saves the large files, which a plan has only hashed. They are about to be replaced, so a link is enough to keep
+    /// them.
     fn keep_large_files(&self, root: &Path, changes: &Changeset) -> Result<()> {
         for change in &changes.files {
             let path = root.join(&change.path);
@@ -115,15 +116,16 @@ impl Store {
             }
             Err(Error::conflict(format!("{path} changed meanwhile, so no file was changed. Try again.")))
         };
-        let files = changes.files.iter().map(|it| match back {
-            true => (&it.path, it.after, it.before),
-            false => (&it.path, it.before, it.after),
+        let files = changes.files.iter().map(|file| match back {
+            true => (&file.path, file.after, file.before),
+            false => (&file.path, file.before, file.after),
         });
         let mut folders: Vec<&FolderChange> = changes.folders.iter().collect();
         folders.sort_by_key(|folder| &folder.path);
         let reachable = |folder: &&&FolderChange| file::obstacle(root, &folder.path).is_none();
 
-        let modes = changes.folder_modes.iter().map(|it| (&it.path, if back { it.before } else { it.after }));
+        let modes =
+            changes.folder_modes.iter().map(|folder| (&folder.path, if back { folder.before } else { folder.after }));
         // A folder stays open to its owner until all is written in it.
         for (path, mode) in modes.clone() {
             set_folder_mode(root, path, mode | 0o700);
@@ -133,11 +135,11 @@ impl Store {
                 fs::remove_file(root.join(path)).or_fail(format_args!("remove {path}"))?;
             }
         }
-        for folder in folders.iter().rev().filter(|it| it.made == back).filter(reachable) {
+        for folder in folders.iter().rev().filter(|folder| folder.made == back).filter(reachable) {
             // One that still holds something stays.
             let _ = fs::remove_dir(root.join(&folder.path));
         }
-        for folder in folders.iter().filter(|it| it.made != back).filter(reachable) {
+        for folder in folders.iter().filter(|folder| folder.made != back).filter(reachable) {
             make_folder(&root.join(&folder.path), folder.mode);
         }
         // Only a file that takes another's place must be on disk before it does.
@@ -155,7 +157,11 @@ impl Store {
             }
         }
         // A folder with no mode of its own has got the usual one.
-        let made = folders.iter().rev().filter(|it| it.made != back && it.mode != 0o777).map(|it| (&it.path, it.mode));
+        let made = folders
+            .iter()
+            .rev()
+            .filter(|folder| folder.made != back && folder.mode != 0o777)
+            .map(|folder| (&folder.path, folder.mode));
         for (path, mode) in made.chain(modes.rev()) {
             set_folder_mode(root, path, mode);
         }
@@ -166,7 +172,7 @@ impl Store {
         Ok(())
     }
 
-    /// No one ever sees half a file.
+    /// Puts a version in a file's place in one step, so that no one sees half a file.
     fn replace(&self, path: &Path, id: &str, version: Version, syncs: bool) -> Result<()> {
         let staged = staging(path, id);
         path.parent().map_or(Ok(()), fs::create_dir_all).or_fail_at("write", path)?;
@@ -192,7 +198,7 @@ fn staging(path: &Path, id: &str) -> PathBuf {
     path.with_file_name(format!(".tiller-{id}"))
 }
 
-/// If it fails, so does the first file that needs it, with a better message.
+/// Makes a folder, and ignores a failure: the first file that needs the folder fails too, with a better message.
 fn make_folder(path: &Path, mode: u32) {
     let builder = &mut fs::DirBuilder::new();
     #[cfg(unix)]

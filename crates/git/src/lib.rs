@@ -3,6 +3,10 @@
 //! A [`Recorder`] turns a turn into a record of what it did to files. Whatever changes files here
 //! (a rewind, a merge, a revert, an import) first makes a plan, applies it as a whole through one
 //! journal, and leaves a record of the same kind, so each can be rewound in its turn.
+//!
+//! It asks nobody: it says what it cannot save. It runs none of a repository's code, such as a hook or a filter,
+//! but is handed a [`Sandbox`] and a [`Committer`] for that. Checkpoints are no git objects: they have a store of their
+//! own in Tiller's home, so they work without a repository too.
 
 mod branch;
 mod changeset;

@@ -39,9 +39,9 @@ impl Merge {
     }
 }
 
-/// What two versions share if they differ in permissions at most.
+/// A value that is equal for two versions which differ in permissions at most.
 pub(crate) fn content(side: Option<Version>) -> Option<impl PartialEq> {
-    side.map(|it| (it.id, it.mode == LINK))
+    side.map(|version| (version.id, version.mode == LINK))
 }
 
 /// Brings the change from `base` to `theirs` into `ours`.
@@ -52,7 +52,7 @@ pub(crate) fn three_way(store: &Store, sides: Sides, style: Style) -> Result<Mer
         return Ok(Merge::Clean(ours));
     }
     if content(base) == content(ours) || content(ours) == content(theirs) {
-        return Ok(Merge::Clean(theirs.map(|it| Version { mode, ..it })));
+        return Ok(Merge::Clean(theirs.map(|version| Version { mode, ..version })));
     }
     if let (Some(ours), Some(_)) = (regular(ours), regular(theirs))
         && content(base) == content(theirs)
@@ -90,11 +90,11 @@ pub(crate) fn overlap(store: &Store, sides: Sides) -> Result<Option<Version>> {
 }
 
 fn regular(side: Option<Version>) -> Option<Version> {
-    side.filter(|it| it.mode != LINK)
+    side.filter(|version| version.mode != LINK)
 }
 
 fn merged_mode(sides: Sides) -> u32 {
-    match sides.map(|side| side.map(|it| it.mode)) {
+    match sides.map(|side| side.map(|version| version.mode)) {
         [base, Some(ours), theirs] if base == theirs => ours,
         [.., theirs] => theirs.unwrap_or_default(),
     }
@@ -184,10 +184,10 @@ impl<'a> TheirEdits<'a> {
     }
 }
 
-/// Those of `edits`, which are in order, that overlap `edit` or lie next to it.
+/// The `edits`, which are in order, that overlap `edit` or lie next to it.
 fn touching<'e, 'a>(edits: &'e [Edit<'a>], edit: &Edit) -> &'e [Edit<'a>] {
-    let rest = &edits[edits.partition_point(|it| it.old.end < edit.old.start)..];
-    &rest[..rest.partition_point(|it| it.old.start <= edit.old.end)]
+    let rest = &edits[edits.partition_point(|other| other.old.end < edit.old.start)..];
+    &rest[..rest.partition_point(|other| other.old.start <= edit.old.end)]
 }
 
 fn collide(a: &Edit, b: &Edit) -> bool {

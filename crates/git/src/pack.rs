@@ -21,7 +21,8 @@ use crate::worktree::Worktrees;
 const MOST_BYTES: usize = 64 << 20;
 const LARGEST_FILE: u64 = 32 << 20;
 
-/// Each file comes with what it was before, so it applies three-way, and with no git at all.
+/// Changes in a form that can travel. Each file comes with what it was before, so a pack applies three-way, and with no
+/// git at all.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Pack {
     /// The commit that the changes were made on.
@@ -29,7 +30,7 @@ pub struct Pack {
     pub files: Vec<PackedFile>,
     #[serde(default)]
     pub commits: Option<Commits>,
-    /// What changed and is not here: withheld, ignored or huge files, and nested repositories.
+    /// The paths that changed and are not in the pack: withheld, ignored or huge files, and nested repositories.
     pub left_out: Vec<String>,
     /// The record of some turn could not be read, so more may be missing.
     #[serde(default)]
@@ -40,7 +41,7 @@ pub struct Pack {
 #[derive(Serialize, Deserialize)]
 pub struct Commits {
     pub head: String,
-    /// As they are at `head`.
+    /// The files as they are at `head`.
     pub files: BTreeMap<String, Option<Content>>,
 }
 
@@ -157,8 +158,8 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
             checkout.base = start;
             changed.extend(checkout.changed()?);
         }
-        let (nested, changed): (Vec<_>, Vec<_>) = changed.into_iter().partition(|it| it.repository);
-        self.pack.left_out.extend(nested.into_iter().map(|it| it.path));
+        let (nested, changed): (Vec<_>, Vec<_>) = changed.into_iter().partition(|change| change.repository);
+        self.pack.left_out.extend(nested.into_iter().map(|change| change.path));
         let paths: BTreeSet<_> = changed.into_iter().flat_map(Changed::into_paths).collect();
         // What a filter hides from the repository, as git-crypt does, must not leave it in a bundle.
         let filtered = checkout.filtered(paths.iter().map(|path| checkout.full(path)), None)?;
@@ -195,7 +196,7 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
     }
 
     fn add_recorded(&mut self, store: &Store, recorded: Changeset) {
-        let read = |version: Option<Version>| match version.map(|it| (store.get(it.id), it.mode)) {
+        let read = |version: Option<Version>| match version.map(|version| (store.get(version.id), version.mode)) {
             None => Found::Nothing,
             Some((Ok(bytes), mode)) if bytes.len() as u64 <= LARGEST_FILE => Found::File { bytes, mode },
             Some(_) => Found::Opaque,
@@ -205,7 +206,9 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
                 self.pack.files.push(PackedFile { path, before, after });
             }
         }
-        self.pack.left_out.extend(recorded.skipped.into_iter().filter(|it| it.changed).map(|it| it.path));
+        self.pack
+            .left_out
+            .extend(recorded.skipped.into_iter().filter(|skipped| skipped.changed).map(|skipped| skipped.path));
     }
 
     /// All versions of a file or, with its path noted as left out, none.
@@ -228,7 +231,7 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
     }
 }
 
-/// What is left of the turns' changes, with their commits, newest first.
+/// The part that is left of the turns' changes, with their commits, newest first.
 fn recorded(store: &Store, records: &[String]) -> Result<Changeset> {
     let mut all = History::load(store, records)?.remains(store)?;
     for id in records.iter().rev() {
@@ -244,7 +247,7 @@ fn recorded(store: &Store, records: &[String]) -> Result<Changeset> {
 fn start_of(checkout: &Checkout, commits: &[CommitInfo]) -> Option<Oid> {
     let repo = &checkout.repo;
     let head = checkout.base?;
-    let Some(oldest) = commits.iter().rev().find_map(|it| repo.commit(it.id.parse().ok()?)) else {
+    let Some(oldest) = commits.iter().rev().find_map(|packed| repo.commit(packed.id.parse().ok()?)) else {
         return Some(head);
     };
     repo.merge_base(oldest.first_parent?, head)

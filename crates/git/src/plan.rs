@@ -13,9 +13,9 @@ use crate::merge::{Merge, Style, three_way};
 use crate::review::describe;
 use crate::store::{Record, State, Store};
 
-/// What a change is stored under.
+/// The id and the note under which a change is stored.
 pub struct Label {
-    /// It must be new, and fit for a file's name.
+    /// The id must be new, and fit for a file's name.
     pub id: String,
     /// Kept with the change, in the same instant: see [`crate::Checkpoints::find`].
     pub note: String,
@@ -34,7 +34,7 @@ pub(crate) struct Plan<'a> {
     style: Style,
     /// A rewind's paths come from Tiller's own records, so they may name a large file, git's own, or one outside the root.
     pub is_rewind: bool,
-    /// What a rewind cannot bring back.
+    /// The paths that a rewind cannot bring back.
     pub lost: Vec<Skipped>,
     files: BTreeMap<String, Slot>,
     folder_modes: BTreeMap<String, u32>,
@@ -47,7 +47,7 @@ pub(crate) struct Plan<'a> {
 struct Slot {
     now: Option<Version>,
     target: Option<Version>,
-    /// It cannot be read or kept, so it must not be touched.
+    /// The file cannot be read or kept, so it must not be touched.
     opaque: bool,
 }
 
@@ -117,7 +117,7 @@ impl<'a> Plan<'a> {
     /// Removes the folders that the plan's deletions leave empty, as git does.
     pub fn drop_emptied_folders(&mut self) {
         let deleted = self.files.iter().filter(|(_, slot)| slot.now.is_some() && slot.target.is_none());
-        self.folders.extend(deleted.flat_map(|(path, _)| parents(path)).map(|it| (it.into(), None)));
+        self.folders.extend(deleted.flat_map(|(path, _)| parents(path)).map(|parent| (parent.into(), None)));
     }
 
     pub fn keeps(&self, path: &str) -> bool {
@@ -129,7 +129,7 @@ impl<'a> Plan<'a> {
         self.merge_as(self.style, path, base, theirs).map(drop)
     }
 
-    /// The same in another style. Tells whether the two sides clash.
+    /// Merges a path three-way in the given style. Tells whether the two sides clash.
     pub fn merge_as(
         &mut self,
         style: Style,
@@ -160,7 +160,7 @@ impl<'a> Plan<'a> {
 
     /// Notes a conflict, unless the person has settled it.
     pub fn conflict(&mut self, path: &str, reason: ConflictReason) {
-        let overwrite = self.resolution.force || self.resolution.overwrite.iter().any(|it| it == path);
+        let overwrite = self.resolution.force || self.resolution.overwrite.iter().any(|chosen| chosen == path);
         if reason == ConflictReason::Blocked {
             self.conflicts.insert(path.into(), reason);
         } else if !overwrite && !self.keeps(path) {
@@ -181,7 +181,7 @@ impl<'a> Plan<'a> {
             }
         }
         for (path, wanted) in self.folders {
-            let found = fs::symlink_metadata(self.root.join(&path)).ok().filter(|it| it.is_dir());
+            let found = fs::symlink_metadata(self.root.join(&path)).ok().filter(|metadata| metadata.is_dir());
             match (wanted, found) {
                 (Some(mode), None) => changes.folders.push(FolderChange { path, mode, made: true }),
                 (None, Some(found)) => {
@@ -191,7 +191,7 @@ impl<'a> Plan<'a> {
             }
         }
         for (path, after) in self.folder_modes {
-            let found = fs::symlink_metadata(self.root.join(&path)).ok().filter(|it| it.is_dir());
+            let found = fs::symlink_metadata(self.root.join(&path)).ok().filter(|metadata| metadata.is_dir());
             let before = found.map(|found| Stamp::of(&found).mode).filter(|before| *before != after);
             changes.folder_modes.extend(before.map(|before| ModeChange { path, before, after }));
         }

@@ -39,7 +39,7 @@ const BESIDE: &[(&str, &[&str])] = &[
 /// are also found beside sources.
 const MARKERS: &[(&str, &str)] = &[("CACHEDIR.TAG", ""), ("pyvenv.cfg", "env"), ("CMakeCache.txt", "build")];
 
-/// One that holds a tracked file is part of the project, whatever its name.
+/// Whether tools can make the folder again. One that holds a tracked file is part of the project, whatever its name.
 pub(crate) fn is_rebuildable(folder: &Path, indexes: &Indexes) -> bool {
     let Some(name) = folder.file_name().and_then(|name| name.to_str()) else { return false };
     let has_manifest = |(output, manifests): &(&str, &[&str])| {
@@ -64,7 +64,8 @@ fn is_ignored(folder: &Path) -> bool {
     let ask = || {
         let repo = Repo::around(folder.parent()?)?;
         let own = relative(&repo.top, folder)?;
-        let asked: Vec<_> = parents(&own).next_back().into_iter().chain([&*own]).map(|it| format!("{it}/")).collect();
+        let asked: Vec<_> =
+            parents(&own).next_back().into_iter().chain([&*own]).map(|prefix| format!("{prefix}/")).collect();
         Some(repo.ignored_among(&asked) == [format!("{own}/")])
     };
     ask().unwrap_or(false)

@@ -21,7 +21,9 @@ pub fn rewritten_outside(workspace: &Path, lock: &Path, arguments: &[String]) ->
     let foresee = || {
         let command = Command::parse(arguments)?;
         let checkout = Checkout::open(workspace, &no_sandbox()).ok()?.whole();
-        (lock.parent()? == checkout.repo.git_dir).then_some(())?;
+        if lock.parent()? != checkout.repo.git_dir {
+            return None;
+        }
         let paths = command.rewrites(&checkout)?.into_iter().flat_map(Changed::into_paths);
         Some(paths.map(|path| checkout.folder.join(path)).filter(|path| !path.starts_with(workspace)).collect())
     };
@@ -35,10 +37,13 @@ struct Command<'a> {
 }
 
 impl<'a> Command<'a> {
-    /// `None` unless it may rewrite files all over the working tree. One that names its paths does not.
+    /// Reads a git command's arguments. `None` unless the command may rewrite files all over the working tree, which
+    /// one that names its paths does not.
     fn parse(arguments: &'a [String]) -> Option<Self> {
         let mut words = arguments.iter().map(String::as_str);
-        (Path::new(words.next()?).file_name()? == "git").then_some(())?;
+        if Path::new(words.next()?).file_name()? != "git" {
+            return None;
+        }
         let name = loop {
             match words.next()? {
                 option if WITH_VALUE.contains(&option) => drop(words.next()),
@@ -79,7 +84,9 @@ impl<'a> Command<'a> {
             ("checkout", _) if self.operands.len() > 1 => None,
             ("checkout" | "switch" | "reset", _) => {
                 let discards = self.has(&["--hard", "-f", "--force", "--discard-changes"]);
-                (self.name != "reset" || discards || self.has(&["--merge", "--keep"])).then_some(())?;
+                if self.name == "reset" && !discards && !self.has(&["--merge", "--keep"]) {
+                    return None;
+                }
                 let target =
                     first.map_or(Some(head), |name| repo.resolve(name).or_else(|| remote_branch(checkout, name)))?;
                 let discarded = if discards { uncommitted(checkout, false) } else { None };
@@ -109,8 +116,8 @@ impl<'a> Command<'a> {
 fn uncommitted(checkout: &Checkout, with_untracked: bool) -> Option<Vec<Changed>> {
     let index = checkout.index().ok()?;
     let mut changed = checkout.changed().ok()?;
-    let is_untracked = |it: &Changed| it.kind == ChangeKind::Added && index.get(&it.path).is_none();
-    changed.retain(|it| !it.repository && (with_untracked || !is_untracked(it)));
+    let is_untracked = |change: &Changed| change.kind == ChangeKind::Added && index.get(&change.path).is_none();
+    changed.retain(|change| !change.repository && (with_untracked || !is_untracked(change)));
     Some(changed)
 }
 

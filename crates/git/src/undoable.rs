@@ -41,7 +41,7 @@ impl MergeNote {
 }
 
 impl Checkpoints {
-    /// Those of the project that `folder` lies in, and of its worktrees. Newest first.
+    /// The changes that can be undone in the project that `folder` lies in, and in its worktrees. Newest first.
     pub fn undoable(&self, folder: &Path) -> Result<Vec<Undoable>> {
         let worktrees = Worktrees::new(self);
         let project = match worktrees.locate(folder) {
@@ -79,7 +79,7 @@ impl Checkpoints {
         Ok(list)
     }
 
-    /// What one of them did to files.
+    /// What one undoable change did to files.
     pub fn undoable_files(&self, id: &str) -> Result<Vec<FileChange>> {
         let store = self.open()?;
         describe(&store, &store.changes_of(id)?)

@@ -9,8 +9,8 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$ARGUMENTS\[([0-9]+)\]|\$ARGUMENTS|\$([0-9]+)([.,][0-9])?").expect("a valid pattern")
 });
 
-/// In one pass, so that nothing in `text` is expanded in its turn. `$ARGUMENTS[n]` counts from 0,
-/// and `$n` from `first`.
+/// Fills in a template's placeholders in one pass, so that nothing in `text` is expanded in its turn. `$ARGUMENTS[n]`
+/// counts from 0, and `$n` from `first`.
 pub fn expand(template: &str, text: &str, words: &[String], first: usize) -> String {
     if !template.contains('$') {
         return template.into();
@@ -29,7 +29,8 @@ pub fn expand(template: &str, text: &str, words: &[String], first: usize) -> Str
     PLACEHOLDER.replace_all(template, replace).into()
 }
 
-/// For commands and skills: quotes group words, and `$1` is the first unless the template has a `$0`.
+/// Fills in a command's or a skill's template. Quotes group words, and `$1` is the first unless the template has a
+/// `$0`.
 pub fn fill(template: &str, text: &str) -> String {
     let words = shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(String::from).collect());
     expand(template, text, &words, usize::from(!template.contains("$0")))

@@ -11,7 +11,7 @@ const OVERVIEW: usize = 600;
 const FULL_FROM: f32 = 0.7;
 const OVERVIEW_FROM: f32 = 0.45;
 
-/// What one event gives to the model.
+/// The knowledge that one event gives to the model.
 #[derive(Default)]
 pub struct Briefing {
     pub items: Vec<Given>,
@@ -20,7 +20,7 @@ pub struct Briefing {
 
 /// About four letters a token, and one for a character of Chinese.
 fn tokens(text: &str) -> usize {
-    text.chars().map(|it| if it.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
+    text.chars().map(|letter| if letter.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
 }
 
 impl Briefing {
@@ -36,7 +36,7 @@ impl Briefing {
         room: &mut usize,
         had: impl Fn(&str, &str) -> Option<Extent>,
     ) {
-        let best = found.first().map_or(1.0, |it| it.score);
+        let best = found.first().map_or(1.0, |hit| hit.score);
         for Found { page, score, reason } in found {
             let deserved = match score / best {
                 _ if matches!(reason, Some(GivenReason::Linked { .. })) => Extent::Line,
@@ -47,9 +47,10 @@ impl Briefing {
             let had = if self.has(&page) { Some(Extent::Full) } else { had(&page.entry.path, &version(&page.body)) };
             let extents = [Extent::Full, Extent::Overview, Extent::Line]
                 .into_iter()
-                .filter(|it| *it <= deserved && Some(*it) > had);
-            let Some((extent, text)) =
-                extents.map(|it| (it, render(&page, "Reference", it))).find(|it| tokens(&it.1) <= *room)
+                .filter(|extent| *extent <= deserved && Some(*extent) > had);
+            let Some((extent, text)) = extents
+                .map(|extent| (extent, render(&page, "Reference", extent)))
+                .find(|rendered| tokens(&rendered.1) <= *room)
             else {
                 continue;
             };
@@ -67,7 +68,7 @@ impl Briefing {
         self.items.iter().any(|item| item.path == page.entry.path)
     }
 
-    /// Each path is given once.
+    /// Adds a page as `text`, unless its path has been given already.
     pub fn push(&mut self, page: &Page, text: String, extent: Extent, reason: GivenReason) {
         if self.has(page) {
             return;
@@ -103,7 +104,7 @@ pub fn render(Page { entry, body }: &Page, heading: &str, extent: Extent) -> Str
     text.replace("</tiller>", "<\\/tiller>")
 }
 
-/// Its opening, and then only its headings.
+/// A body's opening, and then only its headings.
 fn overview(body: &str) -> String {
     let mut text = String::new();
     let mut spent = 0;

@@ -21,16 +21,21 @@ pub fn with_built_in(mut callables: Vec<Page>) -> Vec<Page> {
 }
 
 pub fn find<'a>(callables: &'a [Page], name: &str) -> Option<&'a Page> {
-    callables.iter().find(|page| page.entry.invocation.as_ref().is_some_and(|it| it.name == name.to_lowercase()))
+    callables
+        .iter()
+        .find(|page| page.entry.invocation.as_ref().is_some_and(|invocation| invocation.name == name.to_lowercase()))
 }
 
 /// A skill or command with its arguments put in, and after it the skills that it needs.
 pub fn load(callables: &[Page], page: &Page, text: &str) -> Vec<Page> {
     let mut pages = vec![Page { entry: page.entry.clone(), body: arguments::fill(&page.body, text) }];
     for _ in 0..DEEPEST_NEED {
-        let needs = pages.iter().flat_map(|page| &page.entry.invocation).flat_map(|it| it.needs.clone());
+        let needs =
+            pages.iter().flat_map(|page| &page.entry.invocation).flat_map(|invocation| invocation.needs.clone());
         for need in needs.collect::<Vec<_>>().iter().filter_map(|name| find(callables, name)) {
-            pages.extend(pages.iter().all(|page| page.entry.path != need.entry.path).then(|| need.clone()));
+            if pages.iter().all(|page| page.entry.path != need.entry.path) {
+                pages.push(need.clone());
+            }
         }
     }
     for page in pages.iter_mut().filter(|page| is_skill(&page.entry.path)) {
@@ -47,16 +52,16 @@ pub fn slash(message: &str) -> Option<(&str, &str)> {
 
 /// Each `#path`, or `#"path with spaces"`.
 pub fn mentions(message: &str) -> Vec<&str> {
-    let starts = message
-        .match_indices('#')
-        .filter(|(position, _)| !message[..*position].ends_with(|it: char| it.is_ascii_alphanumeric() || it == '#'));
+    let starts = message.match_indices('#').filter(|(position, _)| {
+        !message[..*position].ends_with(|letter: char| letter.is_ascii_alphanumeric() || letter == '#')
+    });
     let named = starts.filter_map(|(position, _)| match message[position + 1..].strip_prefix('"') {
         Some(quoted) => Some(quoted.split_once('"')?.0),
         None => Some(
             message[position + 1..]
                 .split(char::is_whitespace)
                 .next()?
-                .trim_end_matches(|it: char| !it.is_alphanumeric()),
+                .trim_end_matches(|letter: char| !letter.is_alphanumeric()),
         ),
     });
     named.filter(|name| !name.is_empty()).take(MOST_MENTIONS).collect()

@@ -49,7 +49,7 @@ impl Library {
             )));
         }
         self.location.rewrite(path, text)?;
-        self.notice(path);
+        self.take_in(path);
         self.refresh_all();
         self.file(path)
     }
@@ -88,14 +88,14 @@ impl Library {
             }
             if text != old {
                 self.location.rewrite(&path, &text)?;
-                self.notice(&path);
+                self.take_in(&path);
                 written.push(path);
             }
         }
         self.refresh();
         if let Some(text) = contents::renewed(self).or_else(|| contents::created(self)) {
             self.location.rewrite(contents::PATH, &text)?;
-            self.notice(contents::PATH);
+            self.take_in(contents::PATH);
             written.push(contents::PATH.into());
         }
         self.refresh();

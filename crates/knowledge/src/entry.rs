@@ -22,11 +22,11 @@ pub struct Entry {
     pub description: String,
     pub tags: Vec<String>,
     pub globs: Vec<String>,
-    /// As they are written.
+    /// The file's links, as they are written.
     pub links: Vec<String>,
     pub verification: Verification,
     pub invocation: Option<Invocation>,
-    /// Its frontmatter, or the whole file, cannot be read.
+    /// The file's frontmatter, or the whole file, cannot be read.
     pub is_faulty: bool,
     pub status: Standing,
     pub stale_after: Option<Timestamp>,
@@ -68,7 +68,8 @@ impl Entry {
         }
         if handling == Handling::Note {
             globs.extend(
-                links::resources(fields).filter(|it| links::is_local(it) && !is_markdown(it) && !it.contains(' ')),
+                links::resources(fields)
+                    .filter(|link| links::is_local(link) && !is_markdown(link) && !link.contains(' ')),
             );
         }
         let name = fields.text("name").unwrap_or_else(|| stem(path).into());
@@ -101,7 +102,7 @@ impl Entry {
         (entry, document)
     }
 
-    /// For a text that has no frontmatter.
+    /// The entry for a text that has no frontmatter.
     pub fn named(path: &str) -> Self {
         Self { path: path.into(), title: file_name(path).into(), ..Self::default() }
     }
@@ -119,11 +120,12 @@ impl Entry {
     }
 
     pub fn standing(&self) -> Standing {
-        let is_stale = self.status != Standing::Deprecated && self.stale_after.is_some_and(|it| it <= Timestamp::now());
+        let is_stale =
+            self.status != Standing::Deprecated && self.stale_after.is_some_and(|time| time <= Timestamp::now());
         if is_stale { Standing::Stale } else { self.status }
     }
 
-    /// What to put after its name, for a model.
+    /// The note on the entry's standing that a model sees after its name.
     pub fn label(&self) -> &'static str {
         match self.standing() {
             Standing::Stable => "",
@@ -159,7 +161,7 @@ pub(crate) fn matcher(glob: &str) -> Result<globset::GlobMatcher, globset::Error
 fn handling(path: &str, document: &Document, in_skill: bool) -> Handling {
     let (_, layout, rest) = root_of(path);
     let rest = rest.to_lowercase();
-    let folder = rest.split_once('/').map_or("", |it| it.0);
+    let folder = rest.split_once('/').map_or("", |parts| parts.0);
     let file = file_name(&rest);
     match (layout, folder, Fields(Some(&document.fields)).word("type").as_str()) {
         (Layout::Instructions, ..) => Handling::Instructions,

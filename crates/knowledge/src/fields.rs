@@ -14,7 +14,7 @@ impl<'a> Fields<'a> {
 
     pub fn get(self, key: &str) -> Option<&'a Value> {
         fn letters(name: &str) -> impl Iterator<Item = u8> {
-            name.bytes().filter(|it| !b"-_ ".contains(it)).map(|it| it.to_ascii_lowercase())
+            name.bytes().filter(|byte| !b"-_ ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
         }
         self.0?.iter().find(|(name, value)| !value.is_null() && letters(name).eq(letters(key))).map(|(_, value)| value)
     }
@@ -61,9 +61,9 @@ impl<'a> Fields<'a> {
             return self.items(key).iter().filter_map(scalar).collect();
         };
         let mut braces = 0;
-        let parts = line.split(|it| {
-            braces += i32::from(it == '{') - i32::from(it == '}');
-            matches!(it, ',' | '，') && braces <= 0
+        let parts = line.split(|letter| {
+            braces += i32::from(letter == '{') - i32::from(letter == '}');
+            matches!(letter, ',' | '，') && braces <= 0
         });
         parts.map(str::trim).filter(|part| !part.is_empty()).map(String::from).collect()
     }

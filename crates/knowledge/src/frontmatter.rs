@@ -18,7 +18,7 @@ pub struct Document {
     pub error: Option<String>,
 }
 
-/// Never fails: a file whose frontmatter is broken still has its body.
+/// Takes a Markdown file apart. This never fails: a file whose frontmatter is broken still has its body.
 pub fn parse(text: &str) -> Document {
     let text = normalize(text);
     let Some((source, body)) = split(&text) else {
@@ -39,7 +39,7 @@ pub fn parse(text: &str) -> Document {
     Document { fields, has_frontmatter: true, body: body.trim_start_matches('\n').into(), error }
 }
 
-/// One YAML document. The error is one line, with the place of the fault.
+/// Parses one YAML document. The error is one line, with the place of the fault.
 pub fn yaml(text: &str) -> Result<Value, String> {
     if text.len() > LONGEST_YAML {
         return Err(format!("it is over {} KB", LONGEST_YAML >> 10));
@@ -58,7 +58,7 @@ pub fn yaml(text: &str) -> Result<Value, String> {
         .map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned())
 }
 
-/// Without a byte order mark, and with `\n` line ends.
+/// The text without a byte order mark, and with `\n` line ends. It may come from a client, and not from `tiller_io`.
 pub fn normalize(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches('\u{feff}');
     match text.contains('\r') {
@@ -88,7 +88,7 @@ fn opening(text: &str) -> Option<&str> {
 
 /// The key and the rest of a line such as `title: Notes`.
 fn key(line: &str) -> Option<(&str, &str)> {
-    let is_name = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-');
+    let is_name = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '-');
     line.split_once(':').filter(|(key, _)| !key.is_empty() && key.chars().all(is_name))
 }
 

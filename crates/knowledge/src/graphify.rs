@@ -63,7 +63,7 @@ impl CodeGraph {
             nodes.iter().filter_map(|node| Some((&node.id, name(node.source_file.as_ref()?)?))).collect();
         let mut graph: FxHashMap<String, BTreeMap<String, usize>> = FxHashMap::default();
         for (a, b) in
-            links.iter().filter_map(|it| files.get(&it.source).zip(files.get(&it.target))).filter(|(a, b)| a != b)
+            links.iter().filter_map(|link| files.get(&link.source).zip(files.get(&link.target))).filter(|(a, b)| a != b)
         {
             for (from, to) in [(a, b), (b, a)] {
                 *graph.entry(from.clone()).or_default().entry(to.clone()).or_default() += 1;

@@ -18,7 +18,7 @@ const MOST_FOLDERS: usize = 5_000;
 pub struct Instructions {
     /// Each path with its text.
     pub files: Vec<(String, String)>,
-    /// For the person: what was cut or left out.
+    /// Notices for the person, of what was cut or left out.
     pub notices: Vec<String>,
     seen: FxHashSet<String>,
 }
@@ -27,7 +27,9 @@ impl Instructions {
     /// Reads these files and what they import. The same text is kept once.
     pub fn read(location: &Location, paths: Vec<String>) -> Self {
         let mut all = Self::default();
-        paths.into_iter().for_each(|path| all.add(location, path, 0));
+        for path in paths {
+            all.add(location, path, 0);
+        }
         all
     }
 
@@ -47,14 +49,15 @@ impl Instructions {
         }
         let imports: Vec<_> = imports(&text).iter().map(|import| links::join(parent(&path), import)).collect();
         self.files.push((path, text));
-        let is_followed = |it: &String| depth < DEEPEST_IMPORT && location.reaches(it) && location.locate(it).is_file();
+        let is_followed =
+            |import: &String| depth < DEEPEST_IMPORT && location.reaches(import) && location.locate(import).is_file();
         for import in imports.into_iter().filter(is_followed) {
             self.add(location, import, depth + 1);
         }
     }
 }
 
-/// Those that hold for the whole workspace: from the repository's root down, the nearest last.
+/// The instruction files that hold for the whole workspace: from the repository's root down, the nearest last.
 pub fn at_root(location: &Location) -> Vec<String> {
     let folders =
         location.levels().rev().flat_map(|level| [level.trim_end_matches('/').into(), format!("{level}.claude")]);
@@ -64,8 +67,10 @@ pub fn at_root(location: &Location) -> Vec<String> {
 pub fn in_folder(location: &Location, folder: &str) -> Vec<String> {
     let entries = location.locate(folder).read_dir().into_iter().flatten().flatten();
     let rank = |name: &str| NAMES.iter().position(|known| known.eq_ignore_ascii_case(name));
-    let mut names: Vec<_> =
-        entries.filter_map(|it| it.file_name().into_string().ok()).filter_map(|it| Some((rank(&it)?, it))).collect();
+    let mut names: Vec<_> = entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter_map(|name| Some((rank(&name)?, name)))
+        .collect();
     names.sort();
     if names.first().is_some_and(|(rank, _)| NAMES[*rank] == OVERRIDE) {
         names.retain(|(rank, _)| NAMES[*rank] != "AGENTS.md");
@@ -73,12 +78,13 @@ pub fn in_folder(location: &Location, folder: &str) -> Vec<String> {
     names.into_iter().map(|(_, name)| if folder.is_empty() { name } else { format!("{folder}/{name}") }).collect()
 }
 
-/// Those in subfolders that git does not ignore. A turn does not need this: it looks above what it touches.
+/// The instruction files in subfolders that git does not ignore. A turn does not need this: it looks above what it
+/// touches.
 pub fn nested(location: &Location) -> Vec<String> {
     let mut walk = ignore::WalkBuilder::new(&location.workspace);
     walk.require_git(false)
-        .filter_entry(|it| it.file_type().is_some_and(|it| it.is_dir()) && it.file_name() != "node_modules");
-    let folders = walk.build().flatten().skip(1).take(MOST_FOLDERS).filter_map(|it| location.name(it.path()));
+        .filter_entry(|it| it.file_type().is_some_and(|entry| entry.is_dir()) && it.file_name() != "node_modules");
+    let folders = walk.build().flatten().skip(1).take(MOST_FOLDERS).filter_map(|entry| location.name(entry.path()));
     folders.flat_map(|folder| in_folder(location, &folder)).collect()
 }
 
@@ -102,5 +108,8 @@ fn imports(text: &str) -> Vec<String> {
         }
     }
     let named = prose.split_whitespace().filter_map(|word| word.strip_prefix('@'));
-    named.filter(|it| !it.starts_with(['~', '/'])).map(|it| it.trim_end_matches(['.', ',', ';', ')']).into()).collect()
+    named
+        .filter(|word| !word.starts_with(['~', '/']))
+        .map(|word| word.trim_end_matches(['.', ',', ';', ')']).into())
+        .collect()
 }

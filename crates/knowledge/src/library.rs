@@ -23,7 +23,7 @@ pub(crate) const RULE: Class = 2;
 pub(crate) const CALLABLE: Class = 4;
 const OTHER: Class = 8;
 pub(crate) const DEPRECATED: Class = 16;
-/// Beside one of the others.
+/// Set in addition to one of the other classes.
 const FAULTY: Class = 32;
 
 /// Below this, looking at every file is quick and cannot lag.
@@ -110,42 +110,47 @@ impl Library {
 
     /// Takes in what changed.
     pub fn refresh(&mut self) {
-        let mut heard = self.watch.as_ref().and_then(Watch::take).filter(|_| !is_due(self.scanned, SCAN_PAUSE));
-        let mut suspects = Vec::new();
-        if heard.is_none() || is_due(self.roots_seen, ROOTS_PAUSE) {
+        let mut changed = self.watch.as_ref().and_then(Watch::take).filter(|_| !is_due(self.scanned, SCAN_PAUSE));
+        let mut candidates = Vec::new();
+        if changed.is_none() || is_due(self.roots_seen, ROOTS_PAUSE) {
             self.roots_seen = Some(Instant::now());
             let roots = self.location.roots();
             if roots != self.roots {
-                (self.roots, self.watch, heard) = (roots, None, None);
+                self.roots = roots;
+                self.watch = None;
+                changed = None;
             }
-            suspects = self.instruction_files();
+            candidates = self.instruction_files();
         }
-        let Some(heard) = heard.filter(|paths| !paths.iter().any(|path| is_skill(path) || self.folders.contains(path)))
+        let Some(changed) =
+            changed.filter(|paths| !paths.iter().any(|path| is_skill(path) || self.folders.contains(path)))
         else {
-            return self.scan(suspects);
+            return self.scan(candidates);
         };
-        suspects.extend(heard.into_iter().filter(|path| is_markdown(path)));
-        let keys = suspects.into_iter().map(|path| self.look_at(path)).collect();
+        candidates.extend(changed.into_iter().filter(|path| is_markdown(path)));
+        let keys = candidates.into_iter().map(|path| self.restat(path)).collect();
         self.sync(Some(keys));
     }
 
-    /// The same, with the instruction files of subfolders too.
+    /// Like [`Self::refresh`], with the instruction files of subfolders too.
     pub fn refresh_all(&mut self) {
         if self.location.is_trusted
             && is_due(self.nested_seen, self.watch.as_ref().map_or(NESTED_PAUSE, |_| SCAN_PAUSE))
         {
-            (self.nested, self.nested_seen) = (instructions::nested(&self.location), Some(Instant::now()));
+            self.nested = instructions::nested(&self.location);
+            self.nested_seen = Some(Instant::now());
             self.roots_seen = None;
         }
         self.refresh();
     }
 
-    /// For a file that this process has just written: the watcher may not have heard yet.
-    pub(crate) fn notice(&mut self, path: &str) {
+    /// Takes in a file that this process has just written, of which the watcher may not have heard yet.
+    pub(crate) fn take_in(&mut self, path: &str) {
         if is_skill(path) || instructions::is_named_so(path) {
-            (self.scanned, self.nested_seen) = (None, None);
+            self.scanned = None;
+            self.nested_seen = None;
         } else if self.watch.is_some() {
-            let key = self.look_at(path.into());
+            let key = self.restat(path.into());
             self.sync(Some(vec![key]));
         }
     }
@@ -167,22 +172,25 @@ impl Library {
             scan = Scan::of(&self.location, roots());
         }
         self.skill_folders =
-            scan.files.iter().filter(|(it, _)| is_skill(it)).map(|(it, _)| parent(it).into()).collect();
+            scan.files.iter().filter(|(path, _)| is_skill(path)).map(|(path, _)| parent(path).into()).collect();
         self.files = scan.files.into_iter().map(|(path, stamp)| self.stamped(path, stamp)).collect();
         let is_in_project = |same: &str| self.location.levels().any(|level| self.has(&format!("{level}{same}")));
         let is_shadowed = |path: &str| path.strip_prefix("~/").is_some_and(is_in_project);
-        let shadowed: Vec<_> = self.files.iter().filter(|(_, (path, _))| is_shadowed(path)).map(|it| *it.0).collect();
+        let shadowed: Vec<_> =
+            self.files.iter().filter(|(_, (path, _))| is_shadowed(path)).map(|file| *file.0).collect();
         for key in shadowed {
             self.files.remove(&key);
         }
         for path in instruction_files {
-            self.look_at(path);
+            self.restat(path);
         }
-        (self.skipped, self.folders, self.scanned) = (scan.skipped, scan.folders, Some(Instant::now()));
+        self.skipped = scan.skipped;
+        self.folders = scan.folders;
+        self.scanned = Some(Instant::now());
         self.sync(None);
     }
 
-    fn look_at(&mut self, path: String) -> Key {
+    fn restat(&mut self, path: String) -> Key {
         let key = key(&path);
         match self.location.locate(&path).metadata() {
             Ok(facts) => self.files.extend([self.stamped(path, stamp(&facts))]),
@@ -197,9 +205,9 @@ impl Library {
         (key(&path), (path, stamp))
     }
 
-    fn sync(&mut self, suspects: Option<Vec<Key>>) {
+    fn sync(&mut self, candidates: Option<Vec<Key>>) {
         let mut index = std::mem::take(&mut self.index);
-        index.sync(&self.files, suspects, |path, stamp| {
+        index.sync(&self.files, candidates, |path, stamp| {
             let read = self.location.read(path);
             let (mut entry, document) = self.parse(path, read.as_deref().unwrap_or_default());
             entry.is_faulty |= read.is_err();
@@ -261,7 +269,9 @@ impl Library {
     pub fn callables(&self) -> Vec<Page> {
         let mut pages = self.pages(CALLABLE);
         let mut names = FxHashSet::default();
-        pages.retain(|page| page.entry.invocation.as_ref().is_some_and(|it| names.insert(it.name.clone())));
+        pages.retain(|page| {
+            page.entry.invocation.as_ref().is_some_and(|invocation| names.insert(invocation.name.clone()))
+        });
         pages
     }
 
@@ -283,9 +293,11 @@ impl Library {
     pub fn list(&self) -> KnowledgeList {
         let pages = self.paths().into_iter().take(MOST_LISTED).filter_map(|path| self.index.get(key(path), ANY));
         let entries: Vec<_> = pages.filter_map(|stored| Some(Page::of(stored)?.entry)).collect();
-        let position = |path: String| entries.binary_search_by(|entry| entry.path.cmp(&path)).ok().map(|it| it as u32);
-        let edges =
-            (0..).zip(&entries).flat_map(|(from, it)| self.linked(it).filter_map(position).map(move |to| (from, to)));
+        let position =
+            |path: String| entries.binary_search_by(|entry| entry.path.cmp(&path)).ok().map(|index| index as u32);
+        let edges = (0..)
+            .zip(&entries)
+            .flat_map(|(from, entry)| self.linked(entry).filter_map(position).map(move |to| (from, to)));
         let mut links: Vec<_> = edges.filter(|(from, to)| from != to).collect();
         links.sort_unstable();
         links.dedup();

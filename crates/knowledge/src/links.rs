@@ -10,10 +10,10 @@ use crate::{
     location::{Location, is_markdown},
 };
 
-/// Those that stay on this machine: the body's, and the frontmatter's that name Markdown.
+/// A document's links that stay on this machine: the body's, and those in the frontmatter that name Markdown.
 pub fn written(document: &Document) -> Vec<String> {
     let fields = Fields(Some(&document.fields));
-    let mut links: Vec<_> = resources(fields).filter(|it| is_markdown(it) && is_local(it)).collect();
+    let mut links: Vec<_> = resources(fields).filter(|link| is_markdown(link) && is_local(link)).collect();
     if document.body.contains(']') {
         links.extend(Parser::new_ext(&document.body, Options::ENABLE_FOOTNOTES).filter_map(|event| match event {
             Event::Start(Tag::Link { dest_url, link_type, .. }) if link_type != LinkType::Email => {
@@ -30,7 +30,8 @@ pub fn written(document: &Document) -> Vec<String> {
 /// What the frontmatter says that a note is about, or rests on.
 pub fn resources(fields: Fields) -> impl Iterator<Item = String> {
     let sources = fields.items("sources").iter();
-    let sources = sources.filter_map(|it| it.as_str().map(String::from).or_else(|| Fields::of(it).text("resource")));
+    let sources =
+        sources.filter_map(|source| source.as_str().map(String::from).or_else(|| Fields::of(source).text("resource")));
     let named = ["resource", "module_path", "computation", "files", "linked_decisions"];
     let nested = ["executor", "attester"].into_iter().filter_map(move |key| fields.part(key).text("resource"));
     sources.chain(nested).chain(named.into_iter().flat_map(move |key| fields.list(key)))
@@ -48,7 +49,7 @@ pub fn targets<'a>(location: &'a Location, from: &'a str, link: &str) -> impl It
     folders.take(most).map(move |folder| join(folder, &link)).filter(|target| location.reaches(target))
 }
 
-/// It starts with `..` if it leads out of the workspace.
+/// Resolves `link` from `folder`. The result starts with `..` if it leads out of the workspace.
 pub fn join(folder: &str, link: &str) -> String {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(link.split(['/', '\\'])) {

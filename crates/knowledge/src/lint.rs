@@ -45,7 +45,8 @@ impl Library {
 
         let mut lost: FxHashMap<&str, u32> = FxHashMap::default();
         for finding in &findings {
-            let penalty = PENALTIES.iter().find(|(rule, _)| *rule == finding.rule).map_or(SMALLEST_PENALTY, |it| it.1);
+            let penalty =
+                PENALTIES.iter().find(|(rule, _)| *rule == finding.rule).map_or(SMALLEST_PENALTY, |penalty| penalty.1);
             *lost.entry(&finding.path).or_default() += penalty;
         }
         let average = lost.values().map(|lost| lost.min(&100)).sum::<u32>().div_ceil(paths.len().max(1) as u32);
@@ -63,7 +64,7 @@ impl Library {
             return vec![LintFinding { severity: Severity::Error, ..warning(path, "frontmatter", message) }];
         }
         let mut findings: Vec<_> =
-            faults(&entry, &document).into_iter().map(|(rule, it)| warning(path, rule, it)).collect();
+            faults(&entry, &document).into_iter().map(|(rule, message)| warning(path, rule, message)).collect();
         if text.contains(char::REPLACEMENT_CHARACTER) {
             findings.push(warning(path, "encoding", "Some of its characters cannot be read. Save it as UTF-8."));
         }
@@ -73,7 +74,8 @@ impl Library {
             let message = format!("The link to {link} leads nowhere. {mend}");
             findings.push(LintFinding { mendable: moved.is_some(), ..warning(path, "dead-link", message) });
         }
-        findings.extend(self.drift(&entry, Fields(Some(&document.fields))).map(|it| warning(path, "drift", it)));
+        findings
+            .extend(self.drift(&entry, Fields(Some(&document.fields))).map(|message| warning(path, "drift", message)));
         findings
     }
 
@@ -99,16 +101,19 @@ impl Library {
         let is_day = fields.word("last_verified").len() <= "2026-01-31".len();
         let last = fields
             .time("last_verified")
-            .and_then(|it| it.checked_add(SignedDuration::from_hours(24 * i64::from(is_day))).ok());
+            .and_then(|time| time.checked_add(SignedDuration::from_hours(24 * i64::from(is_day))).ok());
         let verified = checks.chain(last).max().filter(|_| !entry.path.starts_with('~'))?;
-        let locate =
-            |link: &str| links::targets(&self.location, &entry.path, link).find(|it| self.location.locate(it).exists());
+        let locate = |link: &str| {
+            links::targets(&self.location, &entry.path, link).find(|target| self.location.locate(target).exists())
+        };
         if let Some(gone) = fields.text("module_path").filter(|path| locate(path).is_none()) {
             return Some(format!("{gone} no longer exists. Update the note, or mark it deprecated."));
         }
-        let named = links::resources(fields).chain(entry.links.iter().cloned()).filter(|it| links::is_local(it));
-        let code: Vec<_> =
-            named.filter_map(|it| locate(&it)).filter(|it| root_of(&format!("{it}/")).0.is_empty()).collect();
+        let named = links::resources(fields).chain(entry.links.iter().cloned()).filter(|link| links::is_local(link));
+        let code: Vec<_> = named
+            .filter_map(|link| locate(&link))
+            .filter(|target| root_of(&format!("{target}/")).0.is_empty())
+            .collect();
         if code.is_empty() {
             return None;
         }
@@ -116,7 +121,10 @@ impl Library {
         let changed =
             tiller_git::changed_since(folder, &entry.path, &code, verified.as_second()).unwrap_or_else(|| {
                 let all = code.iter().flat_map(|path| ignore::Walk::new(folder.join(path)).flatten());
-                all.take(MOST_FILES_CHECKED_FOR_DRIFT).map(|it| it.into_path()).filter(|it| it.is_file()).collect()
+                all.take(MOST_FILES_CHECKED_FOR_DRIFT)
+                    .map(|entry| entry.into_path())
+                    .filter(|path| path.is_file())
+                    .collect()
             });
         let modified =
             |file: &std::path::Path| Timestamp::try_from(folder.join(file).metadata().ok()?.modified().ok()?).ok();
@@ -131,8 +139,10 @@ impl Library {
         let all = self.index.all(crate::library::CALLABLE).filter_map(crate::Page::of);
         let clash = |Entry { path, invocation, .. }| {
             let name = invocation?.name;
-            let winner =
-                &winners.iter().find(|it| it.entry.invocation.as_ref().is_some_and(|it| it.name == name))?.entry;
+            let winner = &winners
+                .iter()
+                .find(|page| page.entry.invocation.as_ref().is_some_and(|invocation| invocation.name == name))?
+                .entry;
             let message = format!("{} has the name `{name}` too, and is the one in use. Rename one.", winner.path);
             (winner.path != path).then(|| warning(&path, "name-clash", message))
         };
@@ -166,7 +176,7 @@ fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
         check(true, "glob", &format!("`{glob}` is no glob, so it matches nothing. Close its brackets."));
     }
     if is_skill(&entry.path) || fields.word("type") == "skill" {
-        let length = fields.text("description").map_or(0, |it| it.chars().count());
+        let length = fields.text("description").map_or(0, |description| description.chars().count());
         check(
             entry.description.is_empty(),
             "skill",
@@ -177,7 +187,9 @@ fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
     if is_skill(&entry.path) {
         let name = fields.text("name").unwrap_or_default();
         let folder = stem(&entry.path);
-        let is_part = |part: &str| !part.is_empty() && part.chars().all(|it| it.is_lowercase() || it.is_ascii_digit());
+        let is_part = |part: &str| {
+            !part.is_empty() && part.chars().all(|letter| letter.is_lowercase() || letter.is_ascii_digit())
+        };
         check(name != folder, "skill", &format!("Its `name` should be its folder's: {folder}."));
         let is_odd = name == folder && (name.len() > 64 || !name.split('-').all(is_part));
         check(is_odd, "skill", "Its `name` should be up to 64 lowercase letters, digits and single hyphens.");

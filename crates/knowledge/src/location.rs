@@ -27,7 +27,7 @@ pub struct Location {
     pub checkout: PathBuf,
     /// The person's home folder.
     pub home: Option<PathBuf>,
-    /// Without it, only the person's own knowledge is read.
+    /// The person trusts the workspace. If not, only their own knowledge is read.
     pub is_trusted: bool,
     /// Whether no model may see this path, once its links are followed.
     pub is_secret: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
@@ -187,10 +187,10 @@ fn slashed(path: &Path) -> Option<String> {
 
 pub fn is_markdown(name: &str) -> bool {
     name.rsplit_once('.')
-        .is_some_and(|(_, end)| ["md", "mdc", "markdown"].iter().any(|it| end.eq_ignore_ascii_case(it)))
+        .is_some_and(|(_, end)| ["md", "mdc", "markdown"].iter().any(|known| end.eq_ignore_ascii_case(known)))
 }
 
-/// For a file that the person names, or whose bytes no model sees.
+/// Reads a file with no check for secret paths: one that the person names, or whose bytes no model sees.
 pub fn read_bytes(file: &Path) -> Result<Vec<u8>, String> {
     read_whole(open(&resolve(file).map_err(|cause| cause.to_string())?)?)
 }

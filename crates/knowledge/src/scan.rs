@@ -18,9 +18,9 @@ const TICK: Duration = Duration::from_millis(15);
 
 #[derive(Default)]
 pub struct Scan {
-    /// Each with its stamp.
+    /// The files that were found, each with its stamp.
     pub files: Vec<(String, u64)>,
-    /// Each with the reason.
+    /// The paths that were skipped, each with the reason.
     pub skipped: Vec<(String, String)>,
     pub folders: FxHashSet<String>,
     visited: FxHashSet<PathBuf>,
@@ -31,11 +31,15 @@ pub struct Scan {
 impl Scan {
     pub fn of<'a>(location: &Location, roots: impl Iterator<Item = &'a str>) -> Self {
         let mut scan = Self::default();
-        roots.for_each(|root| scan.follow(location, root.into()));
+        for root in roots {
+            scan.follow(location, root.into());
+        }
         let mut links = std::mem::take(&mut scan.links);
         while !links.is_empty() {
             links.sort();
-            links.drain(..).for_each(|link| scan.follow(location, link));
+            for link in links.drain(..) {
+                scan.follow(location, link);
+            }
             links.append(&mut scan.links);
         }
         scan
@@ -44,8 +48,12 @@ impl Scan {
     fn follow(&mut self, location: &Location, path: String) {
         let named = location.locate(&path);
         let target = dunce::canonicalize(&named).and_then(|real| Ok((real.metadata()?, real)));
-        let holds_itself =
-            |real| named.parent().and_then(|it| dunce::canonicalize(it).ok()).is_some_and(|it| it.starts_with(real));
+        let holds_itself = |real| {
+            named
+                .parent()
+                .and_then(|folder| dunce::canonicalize(folder).ok())
+                .is_some_and(|parent| parent.starts_with(real))
+        };
         match target {
             Err(cause) => self.skipped.push((path, format!("its link leads nowhere: {cause}"))),
             Ok((_, real)) if (location.is_secret)(&real) => {

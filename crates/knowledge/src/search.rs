@@ -14,7 +14,7 @@ const MOST_FOUND: usize = 1_000;
 const LEADERS: usize = 3;
 const LINK_SHARE: f32 = 0.3;
 const MOST_RELEVANT: usize = 12;
-/// Beside the best, a note with less than this share of its score is padding.
+/// A note with less than this share of the best score is padding.
 const LEAST_SHARE: f32 = 0.35;
 
 /// The index of the memories that a model may see. It never reaches the disk.
@@ -24,7 +24,8 @@ pub struct Memories(Index);
 impl Memories {
     pub fn sync(&mut self, memories: &[Memory]) {
         let stamp = |memory: &Memory| u64::from(memory.revision) << 1 | u64::from(memory.stale.is_some());
-        let wanted: FxHashMap<_, _> = memories.iter().map(|it| (key(&it.path()), (it, stamp(it)))).collect();
+        let wanted: FxHashMap<_, _> =
+            memories.iter().map(|memory| (key(&memory.path()), (memory, stamp(memory)))).collect();
         self.0.sync(&wanted, None, |memory, stamp| Some(Page::of_memory(memory).into_doc(stamp)));
     }
 }
@@ -54,7 +55,7 @@ impl Search<'_> {
     pub fn hits(&self, text: &str, limit: usize, for_model: bool) -> Vec<KnowledgeHit> {
         let mut query = Query::new(text);
         let mut found = self.find(&mut query, if for_model { !DEPRECATED } else { ANY }, limit.min(MOST_FOUND), 0.0);
-        found.retain(|it| !for_model || self.library.may_give(&it.page));
+        found.retain(|hit| !for_model || self.library.may_give(&hit.page));
         // More secrets may be known now than when a page was indexed.
         let snippet = |text: &str| query.snippet(&self.library.location.masker.mask(text));
         let hit = |Found { page: Page { entry, body }, score, .. }| KnowledgeHit {
@@ -72,8 +73,10 @@ impl Search<'_> {
     pub fn relevant(&self, query: &mut Query) -> Vec<Found> {
         let least = (0.18 * query.weight().sqrt()).max(0.22);
         let mut found = self.find(query, NOTE, MOST_RELEVANT, least);
-        let best = found.first().map_or(0.0, |it| it.score);
-        found.retain(|it| (it.reason.is_some() || it.score >= best * LEAST_SHARE) && self.library.may_give(&it.page));
+        let best = found.first().map_or(0.0, |hit| hit.score);
+        found.retain(|hit| {
+            (hit.reason.is_some() || hit.score >= best * LEAST_SHARE) && self.library.may_give(&hit.page)
+        });
         found
     }
 
@@ -83,9 +86,9 @@ impl Search<'_> {
         let ranked = Query::new(file).search(&[&self.library.index, &self.memories.0], NOTE, 2 * MOST_RELEVANT);
         let names_it =
             |page: &Page| page.body.contains(file) || page.entry.first_match(&self.library.location, &files).is_some();
-        let found = ranked.into_iter().filter_map(|it| {
-            let page = Page::of(it.stored).filter(|page| names_it(page) && self.library.may_give(page))?;
-            Some(Found { page, score: it.score, reason: Some(GivenReason::Touched { file: file.into() }) })
+        let found = ranked.into_iter().filter_map(|ranked| {
+            let page = Page::of(ranked.stored).filter(|page| names_it(page) && self.library.may_give(page))?;
+            Some(Found { page, score: ranked.score, reason: Some(GivenReason::Touched { file: file.into() }) })
         });
         found.take(LEADERS).collect()
     }
@@ -93,24 +96,27 @@ impl Search<'_> {
     fn find(&self, query: &mut Query, classes: Class, limit: usize, least: f32) -> Vec<Found> {
         let ranked = query.search(&[&self.library.index, &self.memories.0], classes, limit);
         let of = |stored, score, reason| Some(Found { page: Page::of(stored)?, score, reason });
-        let mut found: Vec<_> =
-            ranked.into_iter().filter(|it| it.score >= least).filter_map(|it| of(it.stored, it.score, None)).collect();
-        let best = found.first().map_or(1.0, |it| it.score);
+        let mut found: Vec<_> = ranked
+            .into_iter()
+            .filter(|ranked| ranked.score >= least)
+            .filter_map(|ranked| of(ranked.stored, ranked.score, None))
+            .collect();
+        let best = found.first().map_or(1.0, |hit| hit.score);
         let fetch = |path: &str, score, reason| of(self.library.index.get(key(path), classes)?, score, reason);
         for (path, closeness) in self.similar {
-            match found.iter_mut().find(|it| it.page.entry.path == *path) {
+            match found.iter_mut().find(|hit| hit.page.entry.path == *path) {
                 Some(both) => both.score += best * closeness,
                 None => found.extend(fetch(path, best * closeness, None)),
             }
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
 
-        let leaders = found.iter().take(LEADERS).filter(|it| !is_reserved(file_name(&it.page.entry.path)));
-        let hops = leaders.flat_map(|it| self.library.linked(&it.page.entry).map(move |path| (path, it)));
+        let leaders = found.iter().take(LEADERS).filter(|hit| !is_reserved(file_name(&hit.page.entry.path)));
+        let hops = leaders.flat_map(|hit| self.library.linked(&hit.page.entry).map(move |path| (path, hit)));
         let hops: Vec<_> =
-            hops.take(limit).map(|(path, it)| (path, it.score * LINK_SHARE, it.page.entry.path.clone())).collect();
+            hops.take(limit).map(|(path, hit)| (path, hit.score * LINK_SHARE, hit.page.entry.path.clone())).collect();
         for (path, score, from) in hops {
-            match found.iter_mut().find(|it| it.page.entry.path == path) {
+            match found.iter_mut().find(|hit| hit.page.entry.path == path) {
                 Some(known) => known.score = known.score.max(score),
                 None => found.extend(fetch(&path, score, Some(GivenReason::Linked { from }))),
             }

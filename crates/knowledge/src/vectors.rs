@@ -25,7 +25,7 @@ const MOST_SIMILAR: usize = 5;
 pub struct Vectors {
     pub model: String,
     file: PathBuf,
-    /// By the hash of their text, each of length one.
+    /// The vectors, each of length one, by the hash of their text.
     known: FxHashMap<Key, Vec<f32>>,
     /// Each note's path and the hash of its text, as of the last survey.
     notes: Vec<(String, Key)>,
@@ -47,7 +47,11 @@ impl Vectors {
         let known = records.collect();
         if !rest.is_empty() {
             // A crash cut it off, and nothing could be appended after that.
-            File::options().write(true).open(&file).and_then(|it| it.set_len((bytes.len() - rest.len()) as u64)).ok();
+            File::options()
+                .write(true)
+                .open(&file)
+                .and_then(|opened| opened.set_len((bytes.len() - rest.len()) as u64))
+                .ok();
         }
         Self { model: model.into(), file, known, notes: Vec::new() }
     }
@@ -81,7 +85,9 @@ impl Vectors {
         let mut bytes = Vec::new();
         for (text, mut vector) in texts.iter().zip(vectors) {
             let length = dot(&vector, &vector).sqrt().max(f32::MIN_POSITIVE);
-            vector.iter_mut().for_each(|number| *number /= length);
+            for number in vector.iter_mut() {
+                *number /= length;
+            }
             bytes.extend(key(text).to_le_bytes());
             bytes.extend((vector.len() as u32).to_le_bytes());
             bytes.extend(vector.iter().flat_map(|number| number.to_le_bytes()));
@@ -94,9 +100,12 @@ impl Vectors {
     /// The notes that are close to a text, each with its cosine. Empty until the text has a vector.
     pub fn similar(&self, text: &str) -> Vec<(String, f32)> {
         let Some(query) = self.known.get(&key(text)) else { return Vec::new() };
-        let cosine = |key| self.known.get(key).filter(|it| it.len() == query.len()).map(|it| dot(it, query));
-        let close =
-            self.notes.iter().filter_map(|(path, key)| Some((path, cosine(key).filter(|it| *it >= LEAST_COSINE)?)));
+        let cosine =
+            |key| self.known.get(key).filter(|vector| vector.len() == query.len()).map(|vector| dot(vector, query));
+        let close = self
+            .notes
+            .iter()
+            .filter_map(|(path, key)| Some((path, cosine(key).filter(|similarity| *similarity >= LEAST_COSINE)?)));
         let mut close: Vec<_> = close.collect();
         close.sort_by(|a, b| b.1.total_cmp(&a.1));
         close.into_iter().take(MOST_SIMILAR).map(|(path, cosine)| (path.clone(), cosine)).collect()

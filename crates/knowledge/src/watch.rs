@@ -11,7 +11,7 @@ use crate::{location::Location, scan::is_hidden};
 const MOST_REMEMBERED: usize = 10_000;
 
 pub struct Watch {
-    /// `None` once anything may have changed.
+    /// The paths that have changed. `None` once anything may have.
     changed: Arc<Mutex<Option<FxHashSet<String>>>>,
     _watcher: RecommendedWatcher,
 }
@@ -20,9 +20,10 @@ impl Watch {
     pub fn start<'a>(location: &Location, roots: impl Iterator<Item = &'a str>) -> notify::Result<Self> {
         let roots: Vec<_> = roots.map(|root| (root.to_owned(), location.locate(root))).collect();
         let changed = Arc::new(Mutex::new(Some(FxHashSet::default())));
-        let heard = changed.clone();
+        let shared = changed.clone();
         let named = roots.clone();
-        let hear = move |event: notify::Result<Event>, files: &mut FxHashSet<String>| {
+        // Adds the files that an event names. `None` if anything may have changed.
+        let record = move |event: notify::Result<Event>, files: &mut FxHashSet<String>| {
             let event = event.ok().filter(|event| !event.need_rescan())?;
             for path in event.paths.iter().filter(|_| !event.kind.is_access()) {
                 let (root, rest) =
@@ -39,7 +40,13 @@ impl Watch {
         };
         // The library's own reads would flood it.
         let config = notify::Config::default().with_event_kinds(notify::EventKindMask::CORE);
-        let listener = move |event| drop(heard.lock().take_if(|files| hear(event, files).is_none()));
+        let listener = move |event| {
+            let mut changed = shared.lock();
+            let Some(files) = changed.as_mut() else { return };
+            if record(event, files).is_none() {
+                *changed = None;
+            }
+        };
         let mut watcher = RecommendedWatcher::new(listener, config)?;
         roots.iter().try_for_each(|(_, folder)| watcher.watch(folder, RecursiveMode::Recursive))?;
         Ok(Self { changed, _watcher: watcher })

@@ -123,7 +123,7 @@ impl Providers {
         }
     }
 
-    /// One that a role uses, or else the cheapest.
+    /// The model to test an account with: one that a role uses, or else the cheapest.
     fn model_to_test(&self, settings: &Settings, target: &Target) -> Option<String> {
         let roles = settings.roles.iter().filter(|(role, _)| *role != "embedding");
         let bound = roles.flat_map(|(_, routes)| routes).find_map(|route| match parse_route(route) {
@@ -134,8 +134,8 @@ impl Providers {
         });
         bound.or_else(|| {
             let models = self.known_models(target).into_iter();
-            let current = models.filter(|it| it.facts.tools == Some(true) && it.facts.deprecated.is_none());
-            let priced = current.map(|it| (it.facts.price.map_or(f64::MAX, |price| price.output), it.id));
+            let current = models.filter(|model| model.facts.tools == Some(true) && model.facts.deprecated.is_none());
+            let priced = current.map(|model| (model.facts.price.map_or(f64::MAX, |price| price.output), model.id));
             priced.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, id)| id)
         })
     }

@@ -33,7 +33,7 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Clone, PartialEq)]
 pub(crate) enum Credential {
     None,
-    /// It travels in the wire's own header.
+    /// An API key, which travels in the wire's own header.
     Key(String),
     /// An OAuth access token.
     Token(String),
@@ -50,7 +50,7 @@ impl TimedCredential {
     fn new(credential: Credential, expires: Option<Timestamp>) -> Self {
         Self {
             credential,
-            until: expires.map_or(Timestamp::now() + KEY_LIFE, |it| it.saturating_sub(MARGIN).unwrap_or(it)),
+            until: expires.map_or(Timestamp::now() + KEY_LIFE, |end| end.saturating_sub(MARGIN).unwrap_or(end)),
         }
     }
 }
@@ -96,7 +96,7 @@ pub(crate) fn complete(protocol: Protocol, account: &mut AccountSettings, enviro
 }
 
 impl Providers {
-    /// It asks neither the keychain nor a server.
+    /// Where an account's key would come from. Finding out asks neither the keychain nor a server.
     pub(crate) async fn key_source(&self, target: &Target<'_>) -> Result<KeySource> {
         let Target { account, entry, .. } = target;
         // Cloud credentials go only to a provider that the person has named or set up.
@@ -120,7 +120,7 @@ impl Providers {
         })
     }
 
-    /// From a key file, or from the environment.
+    /// The account's key from a key file, or from the environment.
     fn given_key(&self, target: &Target<'_>) -> Option<String> {
         let name = if target.is_endpoint() { "TILLER_API_KEY".into() } else { target.id.to_string() };
         self.secrets
@@ -139,8 +139,12 @@ impl Providers {
 
     /// After a refusal: whether there is now another credential to try.
     pub(crate) async fn renew_credential(&self, target: &Target<'_>) -> bool {
-        let held =
-            self.credentials.held.lock().get(&target.id.to_string()).map(|it| (it.source, it.lease.credential.clone()));
+        let held = self
+            .credentials
+            .held
+            .lock()
+            .get(&target.id.to_string())
+            .map(|cached| (cached.source, cached.lease.credential.clone()));
         let Some((source, refused)) = held else { return false };
         self.fetch_credential(target, source, Some(&refused)).await.is_ok_and(|new| new != refused)
     }
@@ -196,7 +200,9 @@ impl Providers {
             tokens = tokens.refresh(client, &self.http).await?;
             self.save_secret(&name, &tokens.to_secret()).await?;
         }
-        tokens.refresh_token.iter().for_each(|token| self.secrets.learn(token));
+        if let Some(token) = &tokens.refresh_token {
+            self.secrets.learn(token);
+        }
         Ok(tokens.lease())
     }
 
@@ -234,7 +240,7 @@ impl Providers {
             Protocol::Gemini | Protocol::Vertex => Some("x-goog-api-key"),
             _ => None,
         });
-        let proof = match (credential, key_header.filter(|it| !it.eq_ignore_ascii_case("authorization"))) {
+        let proof = match (credential, key_header.filter(|name| !name.eq_ignore_ascii_case("authorization"))) {
             (Credential::None, _) => Vec::new(),
             (Credential::Key(key), Some(header)) => vec![(header.into(), key.clone())],
             (Credential::Key(token) | Credential::Token(token), _) => {
@@ -267,7 +273,7 @@ fn names_a_secret(name: &str) -> bool {
     ["key", "auth", "token", "secret"].iter().any(|word| name.contains(word))
 }
 
-/// What a cloud's own tool prints when it is asked for credentials.
+/// Runs a cloud's own tool for credentials, and gives what it prints.
 async fn run(command: &[impl AsRef<str>]) -> Result<String, Failure> {
     let mut words = command.iter().map(AsRef::as_ref);
     let program = words.next().unwrap_or_default();

@@ -13,20 +13,20 @@ const LONGEST_REST: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub(crate) struct Breaker {
-    /// Only routes whose last request failed.
+    /// The circuits of the routes whose last request failed.
     circuits: Mutex<HashMap<Origin, Circuit>>,
 }
 
 struct Circuit {
     failures: u32,
     rests_until: Instant,
-    /// What `Retry-After` asked for. It holds even when there is no other route.
+    /// The time that `Retry-After` asked for. It holds even when there is no other route.
     not_before: Instant,
 }
 
 impl Breaker {
     pub fn is_resting(&self, origin: &Origin) -> bool {
-        self.circuits.lock().get(origin).is_some_and(|it| it.rests_until > Instant::now())
+        self.circuits.lock().get(origin).is_some_and(|circuit| circuit.rests_until > Instant::now())
     }
 
     /// Whether the route may be tried. After a rest, only one caller hears yes.

@@ -22,24 +22,24 @@ pub(crate) static CATALOG: LazyLock<BTreeMap<String, Entry>> =
 pub(crate) struct Entry {
     pub name: String,
     pub protocol: Protocol,
-    /// It may hold `{region}` and `{project}`.
+    /// The base URL, which may hold `{region}` and `{project}`.
     pub base_url: String,
     /// The variables that may hold its key.
     pub keys: Vec<String>,
     pub key_header: Option<String>,
     /// The page on which a person grants Tiller a key.
     pub key_page: Option<String>,
-    /// Its name at models.dev.
+    /// The provider's name at models.dev.
     pub facts: Option<String>,
-    /// Of the models known there, this wire reaches only those whose names start so.
+    /// The prefix of those models at models.dev that this wire reaches.
     pub only: String,
     /// The first is the default.
     pub regions: Vec<Region>,
     pub region_variables: Vec<String>,
     pub project_variables: Vec<String>,
-    /// It has no list of the models that an account can call.
+    /// The provider has no list of the models that an account can call.
     pub unlisted: bool,
-    /// It runs on the person's machine, and charges nothing.
+    /// The provider runs on the person's machine, and charges nothing.
     pub local: bool,
     /// Tiller has talked to a real server of this kind.
     pub tried: bool,
@@ -48,7 +48,7 @@ pub(crate) struct Entry {
     pub families: Vec<Family>,
 }
 
-/// What is given here replaces the entry's own.
+/// One region of a provider. A field that is set here replaces the entry's own.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Region {
@@ -93,7 +93,7 @@ pub fn key_variables(settings: &Settings) -> Vec<String> {
     all.into_iter().map(Into::into).collect()
 }
 
-/// Those of the providers that the settings or `model` name.
+/// The key variables of the providers that the settings or `model` name.
 pub fn key_variables_in_use(settings: &Settings, model: Option<&tiller_protocol::ModelChoice>) -> Vec<String> {
     let chosen = match model {
         Some(tiller_protocol::ModelChoice::Named { provider, .. }) => Some(provider),

@@ -45,7 +45,8 @@ impl Conversation {
         if self.instructions != instructions || self.tools != tools {
             self.estimate.instructions = size::of_text(&instructions);
             self.estimate.tools = tools.iter().map(size::of_tool).sum();
-            (self.instructions, self.tools) = (instructions, tools);
+            self.instructions = instructions;
+            self.tools = tools;
             self.encodings.clear();
         }
     }
@@ -68,7 +69,7 @@ impl Conversation {
 
     /// A reply that outlived a compaction answered another conversation, and tells nothing.
     fn learn_from(&mut self, reply: &Reply) {
-        let Some(stamp) = Stamp::of(reply).filter(|it| it.estimate == self.estimate()) else {
+        let Some(stamp) = Stamp::of(reply).filter(|stamp| stamp.estimate == self.estimate()) else {
             return;
         };
         self.note_refused(&reply.origin, stamp.shape.omit);
@@ -81,7 +82,9 @@ impl Conversation {
     pub fn replace(&mut self, messages: Vec<ChatMessage>) {
         let Self { instructions, tools, .. } = std::mem::take(self);
         self.set_context(instructions, tools);
-        messages.into_iter().for_each(|message| self.push(message));
+        for message in messages {
+            self.push(message);
+        }
     }
 
     pub fn instructions(&self) -> &str {
@@ -101,7 +104,8 @@ impl Conversation {
         size::scaled(self.estimate, self.estimate().saturating_add_signed(self.correction))
     }
 
-    /// Its size, unless the provider last counted less than was estimated, as one that drops messages does.
+    /// The conversation's size in tokens. A provider's count that is below the estimate is ignored, since that provider
+    /// may have dropped messages.
     pub(crate) fn uncut_tokens(&self) -> u64 {
         self.estimate().saturating_add_signed(self.correction.max(0))
     }
@@ -136,7 +140,7 @@ impl Conversation {
     }
 
     pub(crate) fn body(&mut self, origin: &Origin, shape: &Shape, blobs: &Blobs) -> Body {
-        let known = self.encodings.iter().position(|it| it.is_for(origin, shape));
+        let known = self.encodings.iter().position(|encoding| encoding.is_for(origin, shape));
         let mut encoding = match known {
             Some(index) => self.encodings.remove(index),
             None => Encoding::new(self, origin, shape),

@@ -1,4 +1,4 @@
-//! The one door for every model call: limits, retries, and the move to the next route.
+//! The one path for every model call: limits, retries, and the move to the next route.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -103,7 +103,7 @@ impl Providers {
 
     /// The first route that is not resting, or else the first.
     fn pick<'r, 's>(&self, ahead: &mut VecDeque<&'r Route<'s>>, settings: &Settings) -> Option<&'r Route<'s>> {
-        let awake = ahead.iter().position(|it| self.breaker.admits(&it.origin, &settings.routing));
+        let awake = ahead.iter().position(|route| self.breaker.admits(&route.origin, &settings.routing));
         ahead.remove(awake.unwrap_or(0))
     }
 
@@ -125,7 +125,7 @@ impl Providers {
             let own_limit = target.own.concurrency.unwrap_or_default();
             let slot = self.limits.slot(&origin.provider, own_limit, settings.routing.concurrency).await;
             // Time spent in Tiller's own queue is not held against a route that has yet to fail.
-            let left = deadline.map(|it| if retries == 0 { FAILOVER_DEADLINE } else { it - Instant::now() });
+            let left = deadline.map(|end| if retries == 0 { FAILOVER_DEADLINE } else { end - Instant::now() });
             let chosen = target.own.idle_timeout_ms.map(|ms| Duration::from_millis(ms.into()));
             let timeouts = Timeouts { idle: chosen.or(left).unwrap_or(IDLE), reasoning: chosen.unwrap_or(IDLE) };
             let credential = timeout(left.unwrap_or(IDLE), self.credential(target)).await;

@@ -63,14 +63,22 @@ impl<'a> Draft<'a> {
     }
 
     pub fn start(&mut self, kind: Kind, index: u64) -> &mut DraftPart {
-        let (text, id, tool, opaque, silent) = Default::default();
         self.growth += 1;
-        self.slots.push_mut(DraftPart { kind, index, text, id, tool, opaque, silent })
+        self.slots.push_mut(DraftPart {
+            kind,
+            index,
+            text: String::new(),
+            id: String::new(),
+            tool: String::new(),
+            opaque: Value::Null,
+            silent: false,
+        })
     }
 
     pub fn start_call(&mut self, index: u64, id: &str, tool: &str) -> &mut DraftPart {
         let slot = self.start(Kind::Call, index);
-        (slot.id, slot.tool) = (id.into(), tool.into());
+        slot.id = id.into();
+        slot.tool = tool.into();
         slot
     }
 

@@ -29,7 +29,7 @@ pub struct Embeddings {
 }
 
 impl Providers {
-    /// Only routes to the same model as the first stand in for it.
+    /// Turns texts into vectors. Only routes to the same model as the first stand in for it.
     pub async fn embed(
         &self,
         settings: &Settings,
@@ -92,7 +92,7 @@ impl Call for Embed<'_> {
         let request = self.providers.request(&route.target, credential, Method::POST, &path, body)?;
         let answer = http::json(request.timeout(timeouts.idle)).await?;
         let (vectors, tokens) = read(route.origin.protocol, &answer);
-        let vectors: Option<Vec<Vec<f32>>> = vectors.into_iter().map(|it| Vec::deserialize(it).ok()).collect();
+        let vectors: Option<Vec<Vec<f32>>> = vectors.into_iter().map(|vector| Vec::deserialize(vector).ok()).collect();
         let vectors = vectors.filter(|vectors| vectors.len() == self.texts.len());
         let usage = tokens.as_u64().map(|input_tokens| Usage { input_tokens, ..Usage::default() });
         Ok(Embeddings {
@@ -124,7 +124,7 @@ fn write(Origin { model, protocol, .. }: &Origin, texts: &[String]) -> (String, 
 fn read(protocol: Protocol, answer: &Value) -> (Vec<&Value>, &Value) {
     match protocol {
         Protocol::Gemini => {
-            let vectors = answer["embeddings"].items().iter().map(|it| &it["values"]);
+            let vectors = answer["embeddings"].items().iter().map(|embedding| &embedding["values"]);
             (vectors.collect(), &answer["usageMetadata"]["promptTokenCount"])
         }
         Protocol::Vertex => {

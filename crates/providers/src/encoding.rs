@@ -29,7 +29,7 @@ pub(crate) struct Encoding {
     /// How much of it stays. That ends inside the list of messages, ready for one more.
     settled: usize,
     hasher: blake3::Hasher,
-    /// What the settled part covers.
+    /// How many exchanges, messages and images the settled part covers.
     exchanges: usize,
     messages: usize,
     images: usize,

@@ -14,7 +14,7 @@ impl Environment {
             Self::Process => std::env::var(name).ok()?,
             Self::Only(variables) => variables.get(name)?.clone(),
         };
-        Some(value.trim_start_matches('\u{feff}').trim().to_owned()).filter(|it| !it.is_empty())
+        Some(value.trim_start_matches('\u{feff}').trim().to_owned()).filter(|value| !value.is_empty())
     }
 
     pub(crate) fn first(&self, names: &[String]) -> Option<String> {

@@ -1,4 +1,4 @@
-//! Heals any history into exchanges, which every wire can send as they are.
+//! Normalizes any history into exchanges, which every wire can send as they are.
 //!
 //! An exchange is one reply, a result for each of its calls, and what the person said next. So
 //! roles alternate, no call lacks its result, and nothing is blank.
@@ -23,9 +23,9 @@ pub(crate) struct Exchange<'a> {
     /// Empty only in the exchange that opens a conversation.
     pub assistant: Vec<AssistantPart<'a>>,
     pub results: Vec<CallResult<'a>>,
-    /// Never empty unless there are results.
+    /// The person's part. It is empty only if there are results.
     pub user: Vec<Content<'a>>,
-    /// It ends the request.
+    /// This exchange ends the request.
     pub last: bool,
 }
 
@@ -77,8 +77,8 @@ fn is_name_character(character: char) -> bool {
 
 /// A model may call a tool by a name that no provider accepts back.
 fn tool_name(name: &str) -> String {
-    let kept = name.chars().filter(|it| is_name_character(*it));
-    let name: String = kept.skip_while(|it| !it.is_ascii_alphabetic()).take(LONGEST_TOOL_NAME).collect();
+    let kept = name.chars().filter(|letter| is_name_character(*letter));
+    let name: String = kept.skip_while(|letter| !letter.is_ascii_alphabetic()).take(LONGEST_TOOL_NAME).collect();
     if name.is_empty() { "unnamed".into() } else { name }
 }
 
@@ -86,7 +86,7 @@ pub(crate) struct Normalizer<'h> {
     pub origin: &'h Origin,
     pub shape: &'h Shape,
     pub blobs: &'h Blobs,
-    /// Otherwise calls and results are retold as text.
+    /// The request may hold tool calls. If not, calls and results are retold as text.
     pub calls_allowed: bool,
     pub taken_ids: &'h HashSet<String>,
     /// How many messages and images came before.
@@ -113,7 +113,7 @@ impl Normalizer<'_> {
 
     fn add_reply<'a>(&mut self, reply: &'a Reply, rest: &'a [ChatMessage], to: &mut Exchange<'a>) {
         let trusted = reply.origin == *self.origin && self.position >= self.shape.omit.reasoning;
-        let own = |opaque: &'a Option<Opaque>| opaque.as_ref().filter(|_| trusted).map(|it| &it.0);
+        let own = |opaque: &'a Option<Opaque>| opaque.as_ref().filter(|_| trusted).map(|data| &data.0);
         for part in &reply.parts {
             match part {
                 ReplyPart::Text { text, .. } if is_blank(text) => {}
@@ -177,7 +177,7 @@ impl Normalizer<'_> {
     fn call_id(&self, call: &ToolCall, siblings: &[CallResult]) -> String {
         let usable = |id: &str| {
             let valid = if self.shape.quirks.short_call_ids {
-                id.len() == 9 && id.chars().all(|it| it.is_ascii_alphanumeric())
+                id.len() == 9 && id.chars().all(|letter| letter.is_ascii_alphanumeric())
             } else {
                 (1..=LONGEST_CALL_ID).contains(&id.len()) && id.chars().all(is_name_character)
             };

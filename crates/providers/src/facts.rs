@@ -88,7 +88,7 @@ impl Facts {
     fn table(&self) -> Arc<FactTable> {
         let load = || {
             let bundled = FactTable::parse(BUNDLED.into()).expect("the bundled extract has a date");
-            let saved = fs::read_to_string(&self.file).ok().and_then(|it| FactTable::parse(it.into()));
+            let saved = fs::read_to_string(&self.file).ok().and_then(|text| FactTable::parse(text.into()));
             Arc::new(saved.filter(|saved| saved.updated >= bundled.updated).unwrap_or(bundled))
         };
         self.table.lock().get_or_insert_with(load).clone()
@@ -119,7 +119,7 @@ impl FactTable {
 }
 
 fn has_modality(model: &Value, direction: &str, modality: &str) -> bool {
-    model["modalities"][direction].items().iter().any(|it| it == modality)
+    model["modalities"][direction].items().iter().any(|listed| listed == modality)
 }
 
 /// The catalog's costs have more fields than a price in the settings may.
@@ -175,7 +175,7 @@ pub(crate) fn overlay(top: ModelFacts, base: ModelFacts) -> ModelFacts {
     }
 }
 
-/// In US dollars, unless the price is unknown.
+/// The cost of `usage` in US dollars, unless the price is unknown.
 pub(crate) fn cost(facts: &ModelFacts, usage: Usage) -> Option<f64> {
     let long = facts.long_after_tokens.is_some_and(|tokens| usage.input_tokens > tokens.into());
     let price = facts.long_price.filter(|_| long).or(facts.price)?;

@@ -68,9 +68,9 @@ pub(crate) enum FailureKind {
     UnknownModel,
     /// What answered is not this wire's API.
     NotAnApi,
-    /// In tokens.
+    /// The request has too many tokens.
     TooLong,
-    /// In bytes.
+    /// The request has too many bytes.
     TooLarge,
     Image,
     /// Reasoning that was sent back.

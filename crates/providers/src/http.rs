@@ -15,7 +15,7 @@ const LARGEST_JSON: usize = 64 << 20;
 
 #[derive(Default)]
 pub(crate) struct Http {
-    /// By whether the URL is secure, then by whether it is on this machine.
+    /// The clients, by whether the URL is secure and then by whether it is on this machine.
     clients: [[OnceLock<Result<Client, String>>; 2]; 2],
 }
 

@@ -32,7 +32,8 @@ impl Inline {
         let mut media_type = image.media_type.clone();
         if !fits(&bytes, image.width, image.height) {
             let fitted = fit(&bytes)?;
-            (bytes, media_type) = (fitted.bytes, fitted.format.to_mime_type().into());
+            bytes = fitted.bytes;
+            media_type = fitted.format.to_mime_type().into();
         }
         Ok(Self { media_type, base64: BASE64_STANDARD.encode(bytes) })
     }
@@ -96,6 +97,7 @@ fn convert(bytes: &[u8]) -> ImageResult<Fitted> {
         if format == ImageFormat::Jpeg {
             side = side * 3 / 4;
         }
-        (image, format) = (image.into_rgb8().into(), ImageFormat::Jpeg);
+        image = image.into_rgb8().into();
+        format = ImageFormat::Jpeg;
     }
 }

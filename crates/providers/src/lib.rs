@@ -1,8 +1,11 @@
-//! Model providers: the catalog, the wire protocols, and the one door for every model call.
+//! Model providers: the catalog, the wire protocols, and the one path that every model call takes.
 //!
-//! A choice of model becomes routes (`route`), each of which ends at one account of a provider
-//! (`target`). The `dispatch` tries them in turn. A `conversation` is healed into exchanges, which a
-//! `wire` writes as a request; the same wire reads the `stream` that comes back into a `draft`.
+//! A choice of model becomes routes (`route`), each of which ends at one account of a provider (`target`).
+//! `dispatch` tries them in turn. A `conversation` is normalized into exchanges, which a `wire` writes as a request;
+//! the same wire reads the `stream` that comes back into a `draft`.
+//!
+//! It knows no session, log or tool: it is handed a [`Conversation`], and gives a reply. A provider's quirk is data in
+//! the catalog, and never a test on a URL.
 
 mod accounts;
 mod auth;

@@ -27,7 +27,7 @@ impl Providers {
         let target = self.keyed_target(settings, AccountRef::parse(provider)).await?;
         let listed = if has_list(&target) { self.live_models(&target).await? } else { self.known_models(&target) };
         let own = target.own.models.keys().map(|id| (id.clone(), ModelFacts::default()));
-        let all: BTreeMap<_, _> = own.chain(listed.into_iter().map(|it| (it.id, it.facts))).collect();
+        let all: BTreeMap<_, _> = own.chain(listed.into_iter().map(|model| (model.id, model.facts))).collect();
         let describe =
             |(id, listed): (String, _)| ModelInfo { facts: overlay(self.model_facts(&target, &id), listed), id };
         Ok(all.into_iter().map(describe).collect())
@@ -90,7 +90,7 @@ pub(crate) fn has_list(target: &Target) -> bool {
 
 fn read_model(model: &Value) -> Option<ModelInfo> {
     let id = model["id"].as_str().or_else(|| model["name"].as_str()?.strip_prefix("models/"))?;
-    let name = ["display_name", "displayName", "name"].iter().find_map(|it| model[it].as_str());
+    let name = ["display_name", "displayName", "name"].iter().find_map(|field| model[field].as_str());
     let sizes = ["context_length", "context_window", "max_model_len", "max_input_tokens", "inputTokenLimit"];
     let context_tokens = sizes.iter().find_map(|field| model[field].size());
     let facts = ModelFacts { name: name.map(Into::into), context_tokens, ..ModelFacts::default() };

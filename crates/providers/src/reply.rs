@@ -23,7 +23,7 @@ const GENEROUS_OUTPUT: u32 = 32_000;
 /// The body of a past request.
 pub struct Rebuilt {
     pub body: String,
-    /// It has the hash that was logged. A later version of Tiller may write a request differently.
+    /// The body has the hash that was logged. A later version of Tiller may write a request differently.
     pub exact: bool,
 }
 
@@ -69,7 +69,7 @@ impl ReplyCall<'_> {
 
         let chosen = target.own.models.get(&origin.model).and_then(|facts| facts.output_tokens);
         let limited = quirks.output_limit || matches!(origin.protocol, Protocol::Anthropic | Protocol::Bedrock);
-        let known = facts.output_tokens.filter(|_| limited).map(|it| it.min(GENEROUS_OUTPUT));
+        let known = facts.output_tokens.filter(|_| limited).map(|tokens| tokens.min(GENEROUS_OUTPUT));
         Shape {
             quirks: quirks.clone(),
             max_output: chosen.or(known),

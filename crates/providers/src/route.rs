@@ -12,7 +12,7 @@ use crate::{
     target::{Target, parse_url},
 };
 
-/// What caching a token for an hour costs, against reading it once.
+/// The price of caching a token for an hour, as a multiple of the price of reading it once.
 const HOUR_CACHE_FACTOR: f64 = 2.0;
 const DEFAULT_ROLE: &str = "default";
 /// A model that chats cannot stand in for this one.
@@ -114,7 +114,7 @@ impl Providers {
     pub(crate) fn routes<'s>(&self, settings: &'s Settings, choice: &ModelChoice) -> Result<Routes<'s>> {
         let (role, choices) = match choice {
             ModelChoice::Role { role } => {
-                (&**role, bound_routes(settings, role).iter().map(|it| parse_route(it)).collect())
+                (&**role, bound_routes(settings, role).iter().map(|route| parse_route(route)).collect())
             }
             one => (DEFAULT_ROLE, vec![Ok(one.clone())]),
         };

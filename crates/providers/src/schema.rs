@@ -5,8 +5,8 @@ use tiller_protocol::ToolSpec;
 
 use crate::wire::LenientJson;
 
-/// Its parameters become a plain object: a choice between forms is refused at the top, so the
-/// forms' properties are offered side by side.
+/// Makes the tool's parameters a plain object: a choice between forms is refused at the top, so the forms' properties
+/// are offered side by side.
 pub(crate) fn portable(tool: &ToolSpec) -> ToolSpec {
     let mut schema = tool.parameters.as_object().cloned().unwrap_or_default();
     let properties_of = |schema: Option<&Value>| schema.and_then(Value::as_object).cloned();

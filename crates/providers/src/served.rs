@@ -20,7 +20,7 @@ use crate::{
 const LOADED_MODELS: &str = "/../api/ps";
 const TIMEOUT: Duration = Duration::from_secs(2);
 
-/// By account and model.
+/// The context windows that servers have reported, by account and model.
 #[derive(Default)]
 pub(crate) struct ServedWindows(Mutex<HashMap<(String, String), u32>>);
 

@@ -95,10 +95,10 @@ sparse! {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum EffortStyle {
-    /// By name, in the wire's own field.
+    /// The effort is sent by name, in the wire's own field.
     #[default]
     Level,
-    /// As a number of tokens.
+    /// The effort is sent as a number of tokens.
     Budget,
     /// Chat: `reasoning: {effort}`.
     Nested,

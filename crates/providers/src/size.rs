@@ -4,7 +4,7 @@ use tiller_protocol::{ContextSize, Image, Part, Reply, ReplyPart, ToolSpec};
 
 use crate::ChatMessage;
 
-/// What the wrapping of a message or a call takes.
+/// The tokens that the wrapping of a message or a call takes.
 const OVERHEAD: u64 = 4;
 const PIXELS_PER_TOKEN: u64 = 750;
 
@@ -66,7 +66,7 @@ pub(crate) fn of_message(message: &ChatMessage) -> u64 {
         }
 }
 
-/// The same shares, of another total.
+/// Scales the parts of `size` so that they add up to `total`.
 pub(crate) fn scaled(size: ContextSize, total: u64) -> ContextSize {
     let share = |part: u64| (part as f64 * total as f64 / size.total().max(1) as f64) as u64;
     let [instructions, tools, results] = [size.instructions, size.tools, size.results].map(share);

@@ -29,7 +29,7 @@ const TRAILER_TIMEOUT: Duration = Duration::from_secs(3);
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
 
 type Chunks = BoxStream<'static, Result<Bytes, Failure>>;
-/// `None` is Chat's `[DONE]`.
+/// A reply's events as JSON. `None` is Chat's `[DONE]`.
 type Events = BoxStream<'static, Result<Option<Value>, Failure>>;
 
 /// Returns when the first content came.
@@ -115,7 +115,7 @@ fn amazon_events(chunks: Chunks) -> Events {
     events.map_ok(Some).map_err(|cause| Failure::new(FailureKind::Outage, cause.to_string())).boxed()
 }
 
-/// Each message becomes `{name: payload}`, or `{"error": ...}`.
+/// Decodes Amazon's binary stream. Each message becomes `{name: payload}`, or `{"error": ...}`.
 struct AmazonEvents(MessageFrameDecoder);
 
 impl Decoder for AmazonEvents {
@@ -126,7 +126,7 @@ impl Decoder for AmazonEvents {
         let frame = self.0.decode_frame(buffer).map_err(io::Error::other)?;
         let DecodedFrame::Complete(message) = frame else { return Ok(None) };
         let header = |name: &str| {
-            let header = message.headers().iter().find(|it| it.name().as_str() == name)?;
+            let header = message.headers().iter().find(|header| header.name().as_str() == name)?;
             Some(header.value().as_string().ok()?.as_str())
         };
         let payload: Value = serde_json::from_slice(message.payload()).unwrap_or_default();

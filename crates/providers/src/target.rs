@@ -72,7 +72,7 @@ impl<'s> Target<'s> {
         Ok(Self { id, entry: &NO_ENTRY, own: &NO_SETTINGS, protocol, account })
     }
 
-    /// It was given by its URL, and has no settings.
+    /// Whether the target was given by its URL, and so has no settings.
     pub fn is_endpoint(&self) -> bool {
         std::ptr::eq(self.entry, &*NO_ENTRY) && std::ptr::eq(self.own, &*NO_SETTINGS)
     }
@@ -91,11 +91,11 @@ impl<'s> Target<'s> {
         match (&self.account.api_key_env, &self.id.account) {
             (Some(variable), _) => std::slice::from_ref(variable),
             (None, Some(_)) => &[],
-            (None, None) => self.region().and_then(|it| it.keys.as_ref()).unwrap_or(&self.entry.keys),
+            (None, None) => self.region().and_then(|region| region.keys.as_ref()).unwrap_or(&self.entry.keys),
         }
     }
 
-    /// Its name at models.dev.
+    /// The provider's name at models.dev.
     pub fn facts_name(&self) -> Option<&'static str> {
         self.region().and_then(|region| region.facts.as_deref()).or(self.entry.facts.as_deref())
     }
@@ -109,7 +109,7 @@ impl<'s> Target<'s> {
     pub fn base_url(&self) -> Result<Url> {
         let mut text = self.template().to_owned();
         if text.is_empty() {
-            let regions: Vec<_> = self.entry.regions.iter().map(|it| it.id.as_str()).collect();
+            let regions: Vec<_> = self.entry.regions.iter().map(|region| region.id.as_str()).collect();
             return Err(match regions[..] {
                 [] => self.misconfigured("base_url", "is missing"),
                 _ => self.misconfigured("region", &format!("must be {}", regions.join(" or "))),
@@ -130,7 +130,7 @@ impl<'s> Target<'s> {
 
     pub fn quirks(&self, model: &str) -> Result<Quirks> {
         let families = self.entry.families.iter().rev();
-        let families = families.filter(|family| family.names.iter().any(|it| model.contains(it)));
+        let families = families.filter(|family| family.names.iter().any(|name| model.contains(name)));
         let mut quirks: Map<_, _> = self.entry.quirks.clone();
         quirks.extend(families.flat_map(|family| family.quirks.clone()));
         quirks.extend(self.own.quirks.clone());
@@ -145,7 +145,7 @@ impl<'s> Target<'s> {
 }
 
 pub(crate) fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || matches!(it, '-' | '_'))
+    !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_'))
 }
 
 const URL_RULE: &str = "must be like http://127.0.0.1:8080/v1, with no user or password in it";

@@ -26,7 +26,7 @@ fn cache_key(instructions: &str) -> Value {
 }
 
 pub(crate) trait Wire: Sync {
-    /// What follows the base URL.
+    /// The path that follows the base URL.
     fn path(&self, model: &str) -> String;
 
     /// The body up to its first exchange. The list of messages comes last, and is left open.
@@ -45,7 +45,7 @@ pub(crate) trait Wire: Sync {
         100
     }
 
-    /// It streams Amazon's binary events, not server-sent ones.
+    /// Whether the wire streams Amazon's binary events, and not server-sent ones.
     fn is_binary(&self) -> bool {
         false
     }

@@ -12,7 +12,7 @@ use std::{
 
 #[derive(Clone, Debug)]
 pub struct Caller {
-    /// As Tiller's own namespace numbers it.
+    /// The thread's id, as Tiller's own namespace numbers it.
     thread: u32,
     is_released: Arc<AtomicBool>,
 }
@@ -22,7 +22,7 @@ impl Caller {
         Self { thread, is_released: Arc::default() }
     }
 
-    /// Its program's name and arguments, as it says itself.
+    /// The name and the arguments of the caller's program, as it reports them.
     pub fn arguments(&self) -> Vec<String> {
         let line = fs::read(proc(self.thread, "cmdline")).unwrap_or_default();
         String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
@@ -43,7 +43,7 @@ impl Caller {
             }
     }
 
-    /// The same, given that `next` has made a later call.
+    /// Whether this call has returned, given that `next` has made a later one.
     pub fn has_returned_before(&self, next: &Self) -> bool {
         self.thread == next.thread || self.has_returned()
     }
@@ -84,8 +84,9 @@ fn confined_processes() -> impl Iterator<Item = u32> {
 
 fn has_open(process: u32, file: &Path) -> bool {
     let mut descriptors = fs::read_dir(proc(process, "fd")).into_iter().flatten().flatten();
-    let is_mapped =
-        |maps: Vec<u8>| maps.split(|byte| *byte == b'\n').any(|it| it.ends_with(file.as_os_str().as_encoded_bytes()));
+    let is_mapped = |maps: Vec<u8>| {
+        maps.split(|byte| *byte == b'\n').any(|line| line.ends_with(file.as_os_str().as_encoded_bytes()))
+    };
     descriptors.any(|descriptor| fs::read_link(descriptor.path()).is_ok_and(|target| target == file))
         || fs::read(proc(process, "maps")).is_ok_and(is_mapped)
 }

@@ -8,7 +8,7 @@ use std::{
 
 const LARGEST_FILE: u64 = 4 << 20;
 
-/// Never waits on a pipe, and reads only the start of a huge file.
+/// Reads a regular file, or only its start if it is huge. It never waits on a pipe.
 pub(crate) fn read_bytes(path: &Path) -> Option<Vec<u8>> {
     if !path.is_file() {
         return None;
@@ -18,7 +18,7 @@ pub(crate) fn read_bytes(path: &Path) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// The same as text. One invalid byte must not hide the rest of a file from a guard, so it is replaced.
+/// Like [`read_bytes`], as text. One invalid byte must not hide the rest of a file from a guard, so it is replaced.
 pub(crate) fn read_text(path: &Path) -> Option<String> {
     read_bytes(path).map(|bytes| tiller_io::decode_text_lossy(&bytes))
 }

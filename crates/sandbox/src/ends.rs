@@ -23,7 +23,7 @@ impl<const EACH: usize> Ends<EACH> {
         self.left_out += self.tail.drain(..self.tail.len().saturating_sub(EACH)).len();
     }
 
-    /// With a count of what is left out between the ends.
+    /// Both ends, with a count of what is left out between them.
     pub fn text(&self) -> String {
         let mut tail: Vec<u8> = self.tail.iter().copied().collect();
         if self.left_out == 0 {
@@ -38,7 +38,7 @@ impl<const EACH: usize> Ends<EACH> {
         Self::join(&head, &tail, self.left_out + torn_head + torn_tail)
     }
 
-    /// The same for a text that is all there.
+    /// Like [`Self::text`], for a text that is all there.
     pub fn of_text(text: &str) -> String {
         if text.len() <= 2 * EACH {
             return text.into();

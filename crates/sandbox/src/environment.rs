@@ -58,7 +58,7 @@ impl Environment {
         }
     }
 
-    /// Without the paths into a running AppImage, whose libraries break other programs.
+    /// These variables without the paths into a running AppImage, whose libraries break other programs.
     pub fn outside_bundle(self) -> Self {
         let bundle = self.get("APPIMAGE").and(self.get("APPDIR")).filter(|path| path.len() > 1);
         let Some(bundle) = bundle else { return self };
@@ -83,7 +83,7 @@ impl Environment {
         self
     }
 
-    /// The same for variables that hold keys. A command that names one is reported to have been refused it.
+    /// Removes variables that hold keys. A command that names one is reported to have been refused it.
     pub fn withholding(mut self, names: Vec<String>) -> Self {
         let present: Vec<_> = names.iter().filter(|name| self.get(name).is_some()).cloned().collect();
         self.withheld.extend(present);

@@ -20,9 +20,9 @@ pub struct FileCall {
 /// How a call bears on the rest of the checkout, where the workspace is a subfolder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Beyond {
-    /// It changes these paths there. To let it go on is to approve of that.
+    /// The call changes these paths there. To let it go on is to approve of that.
     Paths(Vec<PathBuf>),
-    /// It locks git's index, as git does before it rewrites files.
+    /// The call locks git's index, as git does before it rewrites files.
     IndexLock { workspace: PathBuf },
 }
 

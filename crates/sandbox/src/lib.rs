@@ -12,6 +12,8 @@
 //!
 //! On Linux, a [`FileObserver`] sees each change that a confined command makes to a file, before it happens, and
 //! Tiller makes the command's connections for it. Each command's [`Monitor`] keeps what it was refused.
+//!
+//! It holds no rules and asks nobody: it is handed a policy and deciders, and fails closed.
 
 // Windows confines nothing and macOS intercepts nothing, so much goes unused there.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]

@@ -29,9 +29,9 @@ pub struct Monitor {
     pub(crate) clock: Clock,
     /// Whether its agent could be allowed to run it outside the sandbox.
     pub may_leave: bool,
-    /// Those that its line spells out. Whoever wrote that means these very files, and not a tool's cache.
+    /// The paths that the command's line spells out. Whoever wrote it means these very files, and not a tool's cache.
     pub(crate) named_paths: Vec<PathBuf>,
-    seen: Mutex<Seen>,
+    seen: Mutex<Observed>,
     polled: Mutex<Option<Poll>>,
 }
 
@@ -39,7 +39,7 @@ pub struct Monitor {
 type Poll = Box<dyn FnMut() -> Vec<Refusal> + Send>;
 
 #[derive(Default)]
-struct Seen {
+struct Observed {
     refusals: Vec<Refusal>,
     left_out: usize,
     /// The connections that have no verdict yet, and since when.
@@ -60,7 +60,7 @@ impl Monitor {
         monitor
     }
 
-    /// For clients that are no command's.
+    /// A monitor for clients that belong to no command.
     pub(crate) fn unwatched(decide: Decide) -> Self {
         Self {
             decide,
@@ -122,7 +122,7 @@ impl Monitor {
     }
 }
 
-/// For what no command has ordered: it may reach nothing, and nobody hears of it.
+/// The monitor for what no command has started: it may reach nothing, and nobody hears of it.
 impl Default for Monitor {
     fn default() -> Self {
         Self::unwatched(offline())

@@ -106,7 +106,7 @@ impl Stopper {
 /// What [`Process::collect`] gathered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collected {
-    /// Of a long output, the first and last 64 KB, and a count of what is left out between them.
+    /// The output. Of a long one, the first and last 64 KB, and a count of what is left out between them.
     pub output: String,
     pub exit: Exit,
     pub timed_out: bool,

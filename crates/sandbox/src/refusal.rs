@@ -8,7 +8,7 @@ use crate::{Command, Environment, Policy, disk::read_text, literal_path, words_o
 const MOST_WORDS: usize = 200;
 const INTERPRETERS: &[&str] = &["bash", "bun", "node", "perl", "php", "python", "python3", "ruby", "sh", "tsx", "zsh"];
 
-/// Its `Display` is a sentence for the model.
+/// One thing that a command was refused. Its `Display` is a sentence for the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// A change to a path that is read-only inside.

@@ -27,7 +27,7 @@ const OUTDATED: &str = "The sandbox was started again, because a path that it pr
 /// Whether a supervisor can take another command.
 pub(crate) enum Health {
     Sound,
-    /// It no longer protects all that it should.
+    /// The sandbox no longer protects all that it should.
     Outdated,
     Dead,
 }
@@ -60,7 +60,7 @@ struct State {
 }
 
 impl Runner {
-    /// Without a policy, commands are not confined. It starts nothing yet.
+    /// A runner that starts nothing yet. Without a policy, its commands are not confined.
     pub fn new(environment: Environment, policy: Option<Policy>) -> Self {
         Self::with_idle_limit(environment, policy, IDLE)
     }
@@ -70,7 +70,7 @@ impl Runner {
         Self(Arc::new(Shared { environment, policy, clock: Clock::default(), idle, state: Mutex::default() }))
     }
 
-    /// `None` when commands run unconfined.
+    /// The sandbox's policy. `None` when commands run unconfined.
     pub fn policy(&self) -> Option<&Policy> {
         self.0.policy.as_ref()
     }
@@ -95,7 +95,8 @@ impl Runner {
         }
     }
 
-    /// It starts the sandbox to find out. `None` if that fails, or if commands run unconfined.
+    /// What this system gives a sandbox. It starts one to find out. `None` if that fails, or if commands run
+    /// unconfined.
     pub async fn features(&self) -> Option<Features> {
         self.ready(&mut *self.0.state.lock().await).await.ok()?.features()
     }
@@ -105,7 +106,7 @@ impl Runner {
         self.start(command, None).await
     }
 
-    /// The same for a program that is talked to. The process's own output is its standard error alone.
+    /// Like [`Self::spawn`], for a program that is talked to. The process's own output is its standard error alone.
     pub async fn attach(&self, command: Command) -> Result<(Process, Pipes), Error> {
         let (reads, input) = std::io::pipe()?;
         let (output, writes) = std::io::pipe()?;

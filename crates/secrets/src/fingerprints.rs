@@ -31,7 +31,8 @@ pub struct Fingerprints {
 
 #[derive(Default)]
 struct Known {
-    /// By the length of its longest word: how far into a secret that word starts, and how long the secret is.
+    /// The secrets' shapes, by the length of the longest word: how far into a secret that word starts, and how long the
+    /// secret is.
     shapes: HashMap<usize, HashSet<(usize, usize)>>,
     hashes: HashSet<Hash>,
 }
@@ -41,7 +42,8 @@ impl Fingerprints {
         Self { file: Some(file), known: OnceLock::new() }
     }
 
-    /// If the file cannot be written, the secret is still masked for as long as this process lives.
+    /// Stores a secret's fingerprint. If the file cannot be written, the secret is still masked for as long as this
+    /// process lives.
     pub fn add(&self, secret: &str, salt: &Salt) {
         let (Some(file), Some(word)) = (&self.file, words(secret).max_by_key(Span::len)) else { return };
         let hash = hash(secret, salt);
@@ -63,7 +65,7 @@ impl Fingerprints {
             for (offset, length) in known.shapes.get(&word.len()).into_iter().flatten() {
                 let span = word.start.checked_sub(*offset).map(|start| start..start + length);
                 let is_secret =
-                    |span: &Span| text.get(span.clone()).is_some_and(|it| known.hashes.contains(&hash(it, salt)));
+                    |span: &Span| text.get(span.clone()).is_some_and(|value| known.hashes.contains(&hash(value, salt)));
                 spans.extend(span.filter(is_secret));
             }
         }
@@ -83,7 +85,7 @@ impl Fingerprints {
 }
 
 impl Known {
-    /// Tells whether it is new.
+    /// Adds a fingerprint, and tells whether it is new.
     fn insert(&mut self, word: usize, offset: usize, length: usize, hash: Hash) -> bool {
         self.shapes.entry(word).or_default().insert((offset, length));
         self.hashes.insert(hash)

@@ -50,7 +50,7 @@ impl Entries for System {
     }
 }
 
-/// `None` when there is no such entry.
+/// Runs an operation on a keychain entry. `None` when there is no such entry.
 async fn with_entry<T: Send + 'static>(
     name: &str,
     act: impl FnOnce(&str) -> keyring::Result<T> + Send + 'static,

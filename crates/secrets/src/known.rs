@@ -12,7 +12,7 @@ use crate::detect::{Span, is_distinctive};
 /// How much of the text before a weak password is searched for with it.
 const LONGEST_CONTEXT: usize = 48;
 
-/// What can stand between a name and its value.
+/// The characters that can stand between a name and its value.
 const SEPARATORS: &[u8] = b" \t\"'`\\:=>,|]";
 const LONGEST_GAP: usize = 64;
 
@@ -113,7 +113,8 @@ impl Needles {
 fn assigned_name(context: &str) -> Option<&str> {
     let assignment =
         context.trim_end_matches([' ', '"', '\'']).strip_suffix(['=', ':']).filter(|_| !context.contains("://"))?;
-    let mut words = assignment.trim_end_matches([' ', '"', '\'']).rsplit(|it: char| !it.is_alphanumeric() && it != '_');
+    let mut words =
+        assignment.trim_end_matches([' ', '"', '\'']).rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_');
     words.next().filter(|name| !name.is_empty())
 }
 

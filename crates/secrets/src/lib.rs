@@ -3,6 +3,8 @@
 //! There are two kinds. Tiller's own *keys* come from the environment or the system's keychain, and are
 //! redacted from everything. The secrets in a person's files are found by a [`Masker`], which hides them
 //! in such a way that a model can still edit those files.
+//!
+//! It reads none of those files, but is handed their text. It does not decide who may see what.
 
 pub mod cut;
 mod detect;
@@ -50,9 +52,9 @@ pub struct Secrets {
     /// Longest first, so that a secret that contains another is hidden whole.
     keys: RwLock<Vec<Secret>>,
     lent: RwLock<HashMap<String, Secret>>,
-    /// Those of files and messages.
+    /// The secrets that were found in files and messages.
     found: RwLock<KnownValues>,
-    /// Those that earlier processes have found.
+    /// The secrets that earlier processes have found.
     fingerprints: Fingerprints,
     salt: Salt,
 }

@@ -60,7 +60,7 @@ impl Masker {
         }
     }
 
-    /// The same for those in a person's message.
+    /// From now on, the secrets in a person's message are masked in any text.
     pub fn learn_message(&self, text: &str) {
         self.learn(text, detect::in_text(text));
     }
@@ -95,7 +95,9 @@ impl Masker {
             Value::String(text) => self.mask_embedded_json(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
             Value::Object(fields) => {
-                fields.iter_mut().filter(|(name, _)| *name != "opaque").for_each(|(_, field)| self.mask_json(field));
+                for (_, field) in fields.iter_mut().filter(|(name, _)| *name != "opaque") {
+                    self.mask_json(field);
+                }
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
@@ -151,7 +153,7 @@ impl Masker {
         })
     }
 
-    /// What to hide of a text: in order, and without overlaps.
+    /// The spans of a text to hide, in order and without overlaps.
     fn hidden(&self, text: &str, mut spans: Vec<Span>) -> Vec<Span> {
         spans.extend(self.secrets.found.read().find(text));
         spans.extend(self.secrets.fingerprints.find(text, &self.secrets.salt));

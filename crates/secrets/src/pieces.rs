@@ -9,7 +9,7 @@ const MARK: &str = "\u{1}pieces ";
 
 /// The entries of a keychain.
 pub trait Entries {
-    /// In characters.
+    /// The most characters that one entry holds.
     const LONGEST: usize;
 
     fn get(&self, name: &str) -> Result<String>;

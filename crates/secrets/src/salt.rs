@@ -22,8 +22,8 @@ impl Salt {
         Self { file: Some(file), key: OnceLock::new() }
     }
 
-    /// If the file cannot be used, the key lasts only as long as the process. Masks still hide their
-    /// secrets then, and a write that holds an older one is refused.
+    /// Hashes a value with the home's key. If the key's file cannot be used, the key lasts only as long as the process.
+    /// Masks still hide their secrets then, and a write that holds an older one is refused.
     pub fn hash(&self, value: &str) -> blake3::Hash {
         let key = self.key.get_or_init(|| {
             let mut fresh = Key::default();

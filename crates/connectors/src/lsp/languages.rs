@@ -6,7 +6,7 @@ pub struct Language {
     pub name: &'static str,
     /// The first that is installed is used.
     pub servers: &'static [&'static str],
-    /// Each with the protocol's id for it.
+    /// The file extensions, each with the protocol's id for its language.
     extensions: &'static [(&'static str, &'static str)],
 }
 

@@ -37,10 +37,10 @@ pub use self::{
 };
 use crate::{Log, Program};
 
-const ANSWERING: Duration = Duration::from_secs(30);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// A server says nothing when nothing has changed, so each wait for diagnostics has an end.
-const FIRST_WORD: Duration = Duration::from_millis(900);
-const NEXT_WORD: Duration = Duration::from_millis(250);
+const FIRST_REPORT_TIMEOUT: Duration = Duration::from_millis(900);
+const NEXT_REPORT_TIMEOUT: Duration = Duration::from_millis(250);
 const LARGEST_FILE: u64 = 2 << 20;
 const MOST_OPEN: usize = 64;
 
@@ -114,7 +114,9 @@ impl Server {
             self.open(path, read(path)?)?;
         }
         // Where a slow server has not spoken yet, an old problem told as new is better than a new one untold.
-        self.open.get_mut(path).map(|open| open.known.get_or_insert_default());
+        if let Some(open) = self.open.get_mut(path) {
+            open.known.get_or_insert_default();
+        }
         self.settle(path).await;
         Ok(())
     }
@@ -132,13 +134,16 @@ impl Server {
         let messages = problems.iter().map(|problem| problem.message.clone()).collect();
         let Some(known) = open.known.replace(messages) else { return Vec::new() };
         for message in known {
-            problems.iter().position(|problem| problem.message == message).map(|place| problems.remove(place));
+            if let Some(index) = problems.iter().position(|problem| problem.message == message) {
+                problems.remove(index);
+            }
         }
         problems.iter().map(|problem| self.describe(path, problem)).collect()
     }
 
     fn problems(&self, path: &Path) -> Option<Vec<Diagnostic>> {
-        let matters = |it: &&Diagnostic| it.severity.is_none_or(|severity| severity <= DiagnosticSeverity::WARNING);
+        let matters =
+            |problem: &&Diagnostic| problem.severity.is_none_or(|severity| severity <= DiagnosticSeverity::WARNING);
         Some(self.reported.borrow().problems.get(path)?.iter().filter(matters).cloned().collect())
     }
 
@@ -168,7 +173,7 @@ impl Server {
         self.notify::<DidCloseTextDocument>(json!({"textDocument": {"uri": uri(path).ok()}}));
     }
 
-    /// Any open file may have been changed, by a command too.
+    /// Sends the server each open file that has changed, as a command may have changed it too.
     fn catch_up(&mut self) {
         self.reported.mark_unchanged();
         for path in self.open.keys().cloned().collect::<Vec<_>>() {
@@ -176,7 +181,8 @@ impl Server {
             let text = read(&path).ok();
             match (text, self.open.get_mut(&path)) {
                 (Some(text), Some(open)) if open.text != text => {
-                    (open.text, open.version) = (text.clone(), open.version + 1);
+                    open.text = text.clone();
+                    open.version = open.version + 1;
                     let document = json!({"uri": uri(&path).ok(), "version": open.version});
                     self.notify::<DidChangeTextDocument>(
                         json!({"textDocument": document, "contentChanges": [{"text": text}]}),
@@ -193,27 +199,29 @@ impl Server {
         // An answer shows that the server has caught up with the file.
         let start = json!({"textDocument": {"uri": uri(path).ok()}, "position": {"line": 0, "character": 0}});
         self.request::<HoverRequest>(start).await.ok();
-        let mut patience = FIRST_WORD;
+        let mut patience = FIRST_REPORT_TIMEOUT;
         while let Ok(Ok(())) = timeout(patience, self.reported.changed()).await {
             let reported = self.reported.borrow();
             let is_final =
                 reported.busy.is_empty() && reported.problems.get(path).is_some_and(|found| !found.is_empty());
-            patience = if is_final { NEXT_WORD } else { FIRST_WORD.min(2 * NEXT_WORD) };
+            patience = if is_final { NEXT_REPORT_TIMEOUT } else { FIRST_REPORT_TIMEOUT.min(2 * NEXT_REPORT_TIMEOUT) };
         }
     }
 
     async fn request<R: Request>(&self, parameters: Value) -> Result<Value, String> {
         let parameters = serde_json::from_value(parameters).map_err(|cause| cause.to_string())?;
-        match timeout(ANSWERING, self.socket.request::<R>(parameters)).await {
+        match timeout(REQUEST_TIMEOUT, self.socket.request::<R>(parameters)).await {
             Ok(Ok(answer)) => Ok(json!(answer)),
             Ok(Err(async_lsp::Error::Response(refusal))) => Err(refusal.message),
             Ok(Err(cause)) => Err(self.program.explain(cause).await),
-            Err(_) => Err(format!("it did not answer within {ANSWERING:?}")),
+            Err(_) => Err(format!("it did not answer within {REQUEST_TIMEOUT:?}")),
         }
     }
 
     fn notify<N: Notification>(&self, parameters: Value) {
-        serde_json::from_value(parameters).ok().and_then(|parameters| self.socket.notify::<N>(parameters).ok());
+        if let Ok(parameters) = serde_json::from_value(parameters) {
+            self.socket.notify::<N>(parameters).ok();
+        }
     }
 }
 
@@ -222,14 +230,16 @@ fn router(sender: watch::Sender<Reported>) -> Router<watch::Sender<Reported>> {
     router
         .notification::<PublishDiagnostics>(|reported, published| {
             if let Ok(path) = published.uri.to_file_path() {
-                reported.send_modify(|reported| _ = reported.problems.insert(path, published.diagnostics));
+                reported.send_modify(|reported| {
+                    reported.problems.insert(path, published.diagnostics);
+                });
             }
             ControlFlow::Continue(())
         })
         .notification::<Progress>(|reported, progress| {
             match progress.value {
                 ProgressParamsValue::WorkDone(WorkDoneProgress::Begin(_)) => {
-                    reported.send_modify(|it| it.busy.push(progress.token))
+                    reported.send_modify(|state| state.busy.push(progress.token))
                 }
                 ProgressParamsValue::WorkDone(WorkDoneProgress::End(_)) => {
                     reported.send_modify(|reported| reported.busy.retain(|token| *token != progress.token));

@@ -9,7 +9,7 @@ use async_lsp::lsp_types::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ANSWERING, Server, read, uri};
+use super::{REQUEST_TIMEOUT, Server, read, uri};
 use crate::shorten;
 
 const MOST_ANSWERS: usize = 200;
@@ -20,7 +20,7 @@ pub enum Question {
     Definition,
     References,
     Hover,
-    /// Those of the file or, with a name, those of the whole project that match it.
+    /// The symbols of the file or, with a name, those of the whole project that match it.
     Symbols,
     Diagnostics,
 }
@@ -29,7 +29,7 @@ pub enum Question {
 pub struct Spot<'a> {
     pub path: &'a Path,
     pub symbol: Option<&'a str>,
-    /// From 1.
+    /// The line, counted from 1.
     pub line: Option<usize>,
 }
 
@@ -43,7 +43,9 @@ impl Server {
     ) -> Result<String, String> {
         self.catch_up();
         self.watch(spot.path, read(spot.path)?).await?;
-        tokio::time::timeout(ANSWERING, self.reported.clone().wait_for(|reported| reported.busy.is_empty())).await.ok();
+        tokio::time::timeout(REQUEST_TIMEOUT, self.reported.clone().wait_for(|reported| reported.busy.is_empty()))
+            .await
+            .ok();
         let document = json!({"uri": uri(spot.path)?});
         let at = || {
             let context = json!({"includeDeclaration": true});
@@ -56,7 +58,7 @@ impl Server {
                 let hover = self.request::<HoverRequest>(at()?).await?;
                 each(&hover["contents"])
                     .iter()
-                    .filter_map(|it| it.get("value").unwrap_or(it).as_str().map(Into::into))
+                    .filter_map(|content| content.get("value").unwrap_or(content).as_str().map(Into::into))
                     .collect()
             }
             (Question::Symbols, Some(name)) => {
@@ -105,8 +107,8 @@ impl Server {
 
 impl Spot<'_> {
     fn position(&self) -> Result<Value, String> {
-        let symbol = self.symbol.filter(|it| !it.is_empty()).ok_or("it needs a `symbol`, as the file spells it")?;
-        let is_word = |it: char| it.is_alphanumeric() || it == '_';
+        let symbol = self.symbol.filter(|name| !name.is_empty()).ok_or("it needs a `symbol`, as the file spells it")?;
+        let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let find = |(number, line): (usize, &str)| {
             let is_whole =
                 |at: &usize| !line[..*at].ends_with(is_word) && !line[at + symbol.len()..].starts_with(is_word);

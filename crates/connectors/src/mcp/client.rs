@@ -64,7 +64,7 @@ macro_rules! all_pages {
             loop {
                 let page = $client.service.$list(Some(PaginatedRequestParams::default().with_cursor(cursor))).await?;
                 all.extend(page.$field);
-                cursor = page.next_cursor.filter(|it| cursors.len() < MOST_PAGES && cursors.insert(it.clone()));
+                cursor = page.next_cursor.filter(|next| cursors.len() < MOST_PAGES && cursors.insert(next.clone()));
                 if cursor.is_none() {
                     return Ok::<_, ServiceError>(all);
                 }
@@ -112,7 +112,7 @@ impl Client {
         let older = sse::SseClient {
             client: client.clone(),
             headers: headers.clone().into_iter().collect(),
-            signed_in: signed_in.as_ref().map(|it| it.client.clone()),
+            signed_in: signed_in.as_ref().map(|account| account.client.clone()),
             log,
         };
         if entry.is_sse() {
@@ -141,7 +141,7 @@ impl Client {
     }
 
     async fn over(pipes: Pipes, signed_in: Option<SignedIn>) -> Result<Self, Failure> {
-        let service = Handler::default().serve((pipes.output, pipes.input)).await.map_err(|it| it.to_string())?;
+        let service = Handler::default().serve((pipes.output, pipes.input)).await.map_err(|cause| cause.to_string())?;
         Ok(Self { service, program: None, signed_in })
     }
 
@@ -149,7 +149,7 @@ impl Client {
         !self.service.is_transport_closed() && !self.program.as_ref().is_some_and(Program::has_exited)
     }
 
-    /// Says so once for each change.
+    /// Whether the server's tools have changed. It is true once for each change.
     pub fn take_tools_changed(&self) -> bool {
         self.service.service().tools_changed.swap(false, Ordering::Relaxed)
     }
@@ -250,9 +250,11 @@ impl Client {
                 self.service.read_resource(ReadResourceRequestParams::new(uri)).await?.contents
             ))));
         }
-        let fixed = all_pages!(self, list_resources, resources)?.into_iter().map(|it| (it.uri, it.description));
+        let fixed = all_pages!(self, list_resources, resources)?
+            .into_iter()
+            .map(|resource| (resource.uri, resource.description));
         let templates = all_pages!(self, list_resource_templates, resource_templates).unwrap_or_default();
-        let all = fixed.chain(templates.into_iter().map(|it| (it.uri_template, it.description)));
+        let all = fixed.chain(templates.into_iter().map(|template| (template.uri_template, template.description)));
         Ok(Reply::text(all.map(|(uri, about)| format!("{uri} {}\n", about.unwrap_or_default())).collect::<String>()))
     }
 
@@ -285,7 +287,7 @@ fn gather(blocks: &[Value]) -> Reply {
     let mut images = Vec::new();
     for block in blocks.iter().map(|block| block.get("resource").unwrap_or(block)) {
         let media_type = block["mimeType"].as_str().unwrap_or("data");
-        let data = block["data"].as_str().or(block["blob"].as_str()).and_then(|it| BASE64_STANDARD.decode(it).ok());
+        let data = block["data"].as_str().or(block["blob"].as_str()).and_then(|text| BASE64_STANDARD.decode(text).ok());
         match (block["text"].as_str(), data) {
             (Some(text), _) => lines.push(text.to_owned()),
             (_, Some(bytes)) if media_type.starts_with("image/") => images.push((media_type.to_owned(), bytes)),

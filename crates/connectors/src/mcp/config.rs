@@ -44,7 +44,7 @@ const FOREIGN_KEYS: &[&str] = &[
     "trust",
 ];
 
-/// Its texts are as written: `${…}` is filled in when it starts.
+/// One server's entry. Its texts are as written: `${…}` is filled in when it starts.
 #[derive(Clone, Default, Deserialize, PartialEq)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
@@ -55,7 +55,7 @@ pub struct Entry {
     env: BTreeMap<String, Value>,
     pub url: String,
     pub headers: BTreeMap<String, String>,
-    /// For an authorisation server that registers no clients, and for `token_url`.
+    /// The OAuth client's id, for an authorisation server that registers no clients, and for `token_url`.
     pub client_id: Option<String>,
     pub spec: String,
     pub base_url: Option<String>,
@@ -73,7 +73,7 @@ pub struct Entry {
     pub caller_token: Option<bool>,
     pub disabled: bool,
     timeout_seconds: Option<f64>,
-    /// Those of a workspace's own server, as they were when its entry was read.
+    /// The scripts of a workspace's own server, as they were when its entry was read.
     #[serde(skip)]
     pub scripts: ScriptDigest,
     /// The keys that have no effect: another product's, or those of another kind of connector.
@@ -142,16 +142,16 @@ impl Entry {
         }
     }
 
-    /// What else an OpenAPI service is reached with, and can take a `${…}` there.
+    /// The other fields by which an OpenAPI service is reached. Each can hold a `${…}`.
     fn access(&self) -> impl Iterator<Item = (&str, &String)> {
         let oauth = [("traded at", &self.token_url), ("client", &self.client_id), ("scope", &self.scope)];
         oauth
             .into_iter()
             .chain([("certificate", &self.certificate)])
-            .filter_map(|(name, it)| Some((name, it.as_ref()?)))
+            .filter_map(|(name, text)| Some((name, text.as_ref()?)))
     }
 
-    /// For its start, and for each call.
+    /// The time limit for the server's start, and for each call.
     pub fn patience(&self) -> Duration {
         Duration::from_secs_f64(self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS))
     }
@@ -162,7 +162,7 @@ impl Entry {
             .map(|(name, value)| (name.as_str(), value.as_str().map_or_else(|| value.to_string(), Into::into)))
     }
 
-    /// From here on its keys are redacted, and no command inherits them.
+    /// Has the entry's keys redacted from here on, and kept from every command.
     pub fn learn_secrets(&self, environment: &Environment, secrets: &Secrets) {
         let headers = self.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
         let tokens = self.token.iter().chain(self.tokens.values()).map(|token| ("token", token.clone()));
@@ -237,7 +237,7 @@ fn pieces(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
     std::iter::from_fn(move || {
         let text = rest.take()?;
         let Some((plain, (hole, after))) =
-            text.split_once("${").and_then(|(it, rest)| Some((it, rest.split_once('}')?)))
+            text.split_once("${").and_then(|(plain, rest)| Some((plain, rest.split_once('}')?)))
         else {
             return Some((text, None));
         };

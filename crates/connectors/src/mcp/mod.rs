@@ -41,9 +41,9 @@ pub struct StartOptions {
     /// The folder of the file that defines it.
     pub origin: PathBuf,
     pub home: PathBuf,
-    /// What `${VAR}` is looked up in.
+    /// The variables in which `${VAR}` is looked up.
     pub variables: Environment,
-    /// What a server's process starts with, which holds no key.
+    /// The variables that a server's process starts with. They hold no key.
     pub inherited: Environment,
     pub secrets: Arc<Secrets>,
 }
@@ -186,7 +186,9 @@ impl Connection {
         };
         let connection = Self { backend, prefix: prefix(name), tools: Mutex::default(), patience: entry.patience() };
         connection.list().await?;
-        connection.skipped().iter().for_each(|line| log.line(line));
+        for line in connection.skipped().iter() {
+            log.line(line);
+        }
         Ok(connection)
     }
 
@@ -253,7 +255,9 @@ async fn load_api(entry: &Entry, options: &StartOptions) -> Result<Backend, Stri
         spec = options.origin.join(spec).display().to_string();
     }
     let expand = async |text: &Option<String>| match text {
-        Some(text) => options.expand(text).await.map(|text| Some(text.trim().to_owned()).filter(|it| !it.is_empty())),
+        Some(text) => {
+            options.expand(text).await.map(|text| Some(text.trim().to_owned()).filter(|value| !value.is_empty()))
+        }
         None => Ok(None),
     };
     let mut credentials = Credentials::new(expand(&entry.token).await?);

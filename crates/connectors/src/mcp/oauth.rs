@@ -57,7 +57,7 @@ pub(super) struct SignedIn {
 }
 
 impl SignedIn {
-    /// `None` unless the person has signed in to this server.
+    /// Loads the stored sign-in. `None` unless the person has signed in to this server.
     pub async fn restore(url: &Url, options: &StartOptions) -> Result<Option<Self>, String> {
         let keychain = Keychain::new(url, options);
         if !matches!(keychain.load().await, Ok(Some(_))) {
@@ -73,8 +73,8 @@ impl SignedIn {
         }))
     }
 
-    /// Of the processes that meet an expired token at once, one refreshes it and the others find it fresh.
-    /// A failure shows again in the request that follows.
+    /// Refreshes the token if it has expired. Of the processes that meet an expired token at once, one refreshes it and
+    /// the others find it fresh. A failure shows again in the request that follows.
     pub async fn renew(&self) {
         let _turn = lock_file(self.lock.clone()).await;
         self.client.get_access_token().await.ok();
@@ -108,10 +108,9 @@ impl Keychain {
 
     fn learn(&self, credentials: &StoredCredentials) {
         let tokens = serde_json::json!(credentials.token_response);
-        ["access_token", "refresh_token"]
-            .iter()
-            .filter_map(|key| tokens[key].as_str())
-            .for_each(|it| self.secrets.learn(it));
+        for token in ["access_token", "refresh_token"].iter().filter_map(|key| tokens[key].as_str()) {
+            self.secrets.learn(token);
+        }
     }
 }
 
@@ -123,7 +122,11 @@ fn failure(cause: impl ToString) -> AuthError {
 impl CredentialStore for Keychain {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
         let stored = self.secrets.from_keychain(&self.name).await.map_err(failure)?;
-        Ok(stored.and_then(|json| serde_json::from_str(json.expose()).ok()).inspect(|it| self.learn(it)))
+        let credentials = stored.and_then(|json| serde_json::from_str(json.expose()).ok());
+        if let Some(credentials) = &credentials {
+            self.learn(credentials);
+        }
+        Ok(credentials)
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {

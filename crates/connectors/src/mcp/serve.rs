@@ -86,7 +86,8 @@ impl<O: ToolSource> ServerHandler for Server<O> {
         }
         let call = self.source.call(&request.name, request.arguments.unwrap_or_default());
         let reply = context.ct.run_until_cancelled(call).await.unwrap_or_else(|| Reply::error("Cancelled."));
-        let images = reply.images.into_iter().map(|(kind, it)| ContentBlock::image(BASE64_STANDARD.encode(it), kind));
+        let images =
+            reply.images.into_iter().map(|(kind, bytes)| ContentBlock::image(BASE64_STANDARD.encode(bytes), kind));
         let content = std::iter::once(ContentBlock::text(reply.text)).chain(images).collect();
         Ok(if reply.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }

@@ -20,8 +20,8 @@ use url::Url;
 use super::Failure;
 use crate::{Log, http};
 
-/// For the first event, which names the address to post to.
-const GREETING: Duration = Duration::from_secs(10);
+/// How long to wait for the first event, which names the address to post to.
+const FIRST_EVENT_TIMEOUT: Duration = Duration::from_secs(10);
 const BUFFER: usize = 64 << 10;
 
 pub(super) struct SseClient {
@@ -42,8 +42,10 @@ impl SseClient {
             _ => {}
         }
         let mut events = sse::events(response.bytes_stream()).boxed();
-        let greeting = tokio::time::timeout(GREETING, events.next()).await.ok().flatten().and_then(Result::ok);
-        let named = greeting.filter(|event| event.name == "endpoint").and_then(|it| url.join(it.data.trim()).ok());
+        let greeting =
+            tokio::time::timeout(FIRST_EVENT_TIMEOUT, events.next()).await.ok().flatten().and_then(Result::ok);
+        let named =
+            greeting.filter(|event| event.name == "endpoint").and_then(|event| url.join(event.data.trim()).ok());
         // The credential would go along to any other origin.
         let endpoint = named.filter(|endpoint| endpoint.origin() == url.origin());
         let endpoint = endpoint.ok_or_else(|| String::from("its stream names no address of its own to post to"))?;
@@ -74,7 +76,7 @@ impl SseClient {
                     if is_request {
                         posts.spawn(post);
                     } else {
-                        tokio::time::timeout(GREETING, post).await.ok();
+                        tokio::time::timeout(FIRST_EVENT_TIMEOUT, post).await.ok();
                     }
                     None
                 }

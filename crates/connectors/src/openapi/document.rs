@@ -9,7 +9,7 @@ use url::Url;
 use super::syntax::parse;
 use crate::http;
 
-/// Of a spec and its files together.
+/// The size at most of a spec and its files together.
 const LARGEST: usize = 32 << 20;
 const MOST_FILES: usize = 2000;
 const LONGEST_CHAIN: usize = 32;

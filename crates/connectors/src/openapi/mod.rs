@@ -36,7 +36,7 @@ const METHODS: &[&str] = &["get", "put", "post", "delete", "options", "head", "p
 pub struct Filter {
     pub tags: Vec<String>,
     pub methods: Vec<String>,
-    /// Each stands for itself and all below it.
+    /// Each path stands for itself and all below it.
     pub paths: Vec<String>,
 }
 
@@ -47,9 +47,9 @@ pub struct Api {
     definitions: Definitions,
     location: Url,
     base_url: Option<Url>,
-    /// For mutual TLS.
+    /// The client's certificate, for mutual TLS.
     identity: Option<Identity>,
-    /// By whether they follow redirects, which only reads do.
+    /// The clients, by origin and by whether they follow redirects, which only reads do.
     clients: Mutex<HashMap<(Origin, bool), Client>>,
 }
 
@@ -95,7 +95,7 @@ impl Api {
         self.operations.iter().map(|operation| self.tool(operation)).collect()
     }
 
-    /// Its schema holds only the definitions that it reaches.
+    /// An operation as a tool, whose schema holds only the definitions that it reaches.
     fn tool(&self, operation: &Operation) -> ToolInfo {
         let mut schema = Map::from_iter([
             ("type".into(), json!("object")),
@@ -197,26 +197,28 @@ fn declared<'a>(document: &'a Document, skipped: &mut Vec<String>) -> Vec<Declar
 /// The name that an operation would like, and what tells it from all others.
 fn wish(declared: &Declared) -> (String, String) {
     let identity = format!("{} {}", declared.method.as_str().to_lowercase(), declared.path);
-    let id = declared.own["operationId"].as_str().filter(|id| id.contains(|it: char| it.is_ascii_alphanumeric()));
+    let id =
+        declared.own["operationId"].as_str().filter(|id| id.contains(|letter: char| letter.is_ascii_alphanumeric()));
     (id.unwrap_or(&identity).into(), identity)
 }
 
 impl Filter {
     fn keeps(&self, declared: &Declared) -> bool {
-        let any =
-            |wanted: &[String], test: &dyn Fn(&str) -> bool| wanted.is_empty() || wanted.iter().any(|it| test(it));
+        let any = |wanted: &[String], test: &dyn Fn(&str) -> bool| {
+            wanted.is_empty() || wanted.iter().any(|entry| test(entry))
+        };
         let is_below = |path: &str| {
             let rest = declared.path.strip_prefix(path.trim_end_matches(['*', '/']));
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
         };
-        any(&self.tags, &|tag| tags(declared).any(|it| it.eq_ignore_ascii_case(tag)))
+        any(&self.tags, &|tag| tags(declared).any(|own| own.eq_ignore_ascii_case(tag)))
             && any(&self.methods, &|method| declared.method.as_str().eq_ignore_ascii_case(method))
             && any(&self.paths, &is_below)
     }
 
     /// A filter that keeps nothing is a slip of the hand.
     fn check(&self, declared: &[Declared]) -> Result<(), String> {
-        if declared.is_empty() || declared.iter().any(|it| self.keeps(it)) {
+        if declared.is_empty() || declared.iter().any(|operation| self.keeps(operation)) {
             return Ok(());
         }
         let known: std::collections::BTreeSet<_> = declared.iter().flat_map(tags).collect();

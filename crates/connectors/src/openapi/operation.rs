@@ -36,7 +36,7 @@ impl Location {
 }
 
 pub(super) struct Parameter {
-    /// Its name among the tool's arguments, which differs only where two would clash.
+    /// The parameter's name among the tool's arguments, which differs only where two would clash.
     pub argument: String,
     pub name: String,
     pub place: Location,
@@ -133,7 +133,7 @@ impl<'a> Declared<'a> {
                 }
             };
             let mut schemes = operation.security.iter().flatten();
-            if schemes.any(|it| it.place == place && it.field.eq_ignore_ascii_case(name))
+            if schemes.any(|scheme| scheme.place == place && scheme.field.eq_ignore_ascii_case(name))
                 || (place == Location::Header && OWN_HEADERS.contains(&name.to_lowercase().as_str()))
             {
                 continue;
@@ -169,7 +169,7 @@ impl<'a> Declared<'a> {
         format!("{text}\n({} {}{deprecated})", self.method, self.path).trim_start().into()
     }
 
-    /// It may be relative to where the spec was served.
+    /// The operation's server, which may be relative to where the spec was served.
     fn server(&self) -> Option<String> {
         let root = &self.document.root;
         if self.is_swagger() {
@@ -202,7 +202,9 @@ impl<'a> Declared<'a> {
             merged.push(parameter.clone());
         }
         for (name, _) in self.path.split('{').skip(1).filter_map(|rest| rest.split_once('}')) {
-            if !merged.iter().any(|it| it["name"] == name && Location::named(word(&it["in"])) == Some(Location::Path)) {
+            if !merged.iter().any(|parameter| {
+                parameter["name"] == name && Location::named(word(&parameter["in"])) == Some(Location::Path)
+            }) {
                 merged.push(json!({"name": name, "in": "path", "type": "string"}));
             }
         }
@@ -211,7 +213,7 @@ impl<'a> Declared<'a> {
 
     fn swagger_body(&self, parameters: &[Value], convert: &mut Convert) -> Result<Option<Body>, String> {
         let consumes = items(self.own.get("consumes").unwrap_or(&self.document.root["consumes"]));
-        if let Some(body) = parameters.iter().find(|it| it["in"] == "body") {
+        if let Some(body) = parameters.iter().find(|parameter| parameter["in"] == "body") {
             let media_type = preferred(consumes.iter().map(word)).unwrap_or(JSON);
             let schema = convert(&body["schema"], body)?;
             // Many specs list only the form of their other operations, and mean JSON.
@@ -220,21 +222,24 @@ impl<'a> Declared<'a> {
             let payload = if is_json { Payload::Json(concrete(media_type)) } else { other_payload(media_type) };
             return Ok(Some(Body { payload, schema, is_required: body["required"] == true }));
         }
-        let fields: Vec<_> = parameters.iter().filter(|it| it["in"] == "formData").collect();
+        let fields: Vec<_> = parameters.iter().filter(|field| field["in"] == "formData").collect();
         if fields.is_empty() {
             return Ok(None);
         }
         let name = |field: &&Value| word(&field["name"]).to_owned();
-        let properties =
-            fields.iter().map(|it| Ok((name(it), convert(it, it)?))).collect::<Result<Map<_, _>, String>>()?;
-        let required: Vec<_> = fields.iter().filter(|it| it["required"] == true).map(name).collect();
-        let files: Vec<_> = fields.iter().filter(|it| it["type"] == "file").map(name).collect();
-        let payload =
-            if files.is_empty() && preferred(consumes.iter().map(word).filter(|it| !is_json(it))) != Some(MULTIPART) {
-                Payload::Form(fields.iter().map(|it| (name(it), Style::of(it, true, true))).collect())
-            } else {
-                Payload::Multipart(files)
-            };
+        let properties = fields
+            .iter()
+            .map(|field| Ok((name(field), convert(field, field)?)))
+            .collect::<Result<Map<_, _>, String>>()?;
+        let required: Vec<_> = fields.iter().filter(|field| field["required"] == true).map(name).collect();
+        let files: Vec<_> = fields.iter().filter(|field| field["type"] == "file").map(name).collect();
+        let payload = if files.is_empty()
+            && preferred(consumes.iter().map(word).filter(|media_type| !is_json(media_type))) != Some(MULTIPART)
+        {
+            Payload::Form(fields.iter().map(|field| (name(field), Style::of(field, true, true))).collect())
+        } else {
+            Payload::Multipart(files)
+        };
         let schema = json!({"type": "object", "properties": properties, "required": required});
         Ok(Some(Body { payload, schema, is_required: !required.is_empty() }))
     }
@@ -249,7 +254,7 @@ impl<'a> Declared<'a> {
             Payload::Json(concrete(media_type))
         } else if media_type.starts_with(FORM) {
             let encodings = content["encoding"].as_object().into_iter().flatten();
-            Payload::Form(encodings.map(|(name, it)| (name.clone(), Style::of(it, true, false))).collect())
+            Payload::Form(encodings.map(|(name, encoding)| (name.clone(), Style::of(encoding, true, false))).collect())
         } else if media_type.starts_with("multipart/") {
             Payload::Multipart(self.files(&content["schema"], 0))
         } else {
@@ -271,7 +276,7 @@ impl<'a> Declared<'a> {
         self.document.resolve(schema).is_ok_and(|schema| {
             schema["format"] == "binary"
                 || schema["contentMediaType"].is_string()
-                || (depth < 3 && forms(schema).chain(schema.get("items")).any(|it| self.is_file(it, depth + 1)))
+                || (depth < 3 && forms(schema).chain(schema.get("items")).any(|inner| self.is_file(inner, depth + 1)))
         })
     }
 }
@@ -286,12 +291,15 @@ fn forms(schema: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn preferred<'a>(media_types: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    media_types
-        .min_by_key(|it| [*it == JSON, is_json(it), it.starts_with(FORM), it.starts_with(MULTIPART)].map(|is| !is))
+    media_types.min_by_key(|media_type| {
+        [*media_type == JSON, is_json(media_type), media_type.starts_with(FORM), media_type.starts_with(MULTIPART)]
+            .map(|is| !is)
+    })
 }
 
 fn is_json(media_type: &str) -> bool {
-    media_type == "*/*" || media_type.split(';').next().is_some_and(|it| it.trim().to_lowercase().ends_with("json"))
+    media_type == "*/*"
+        || media_type.split(';').next().is_some_and(|essence| essence.trim().to_lowercase().ends_with("json"))
 }
 
 fn concrete(media_type: &str) -> String {

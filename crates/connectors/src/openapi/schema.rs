@@ -46,13 +46,14 @@ impl Definitions {
         let own = schema["$ref"].as_str();
         let schema = Converter { document, definitions: self, uses, own }.schema(document.resolve(schema)?);
         // A queue in place of recursion, since a chain of references can be of any length.
-        while let Some(reference) = self.all.get(self.converted).map(|it| it.reference.clone()) {
+        while let Some(reference) = self.all.get(self.converted).map(|definition| definition.reference.clone()) {
             let mut uses = Vec::new();
             let mut converter = Converter { document, definitions: self, uses: &mut uses, own: Some(&reference) };
             let target = document.target(&reference).and_then(|target| document.resolve(target));
             let schema = target.map(|target| converter.schema(target));
             let definition = &mut self.all[self.converted];
-            (definition.schema, definition.uses) = (schema, uses);
+            definition.schema = schema;
+            definition.uses = uses;
             self.converted += 1;
         }
         Ok(schema)
@@ -73,7 +74,7 @@ impl Definitions {
 
     pub fn table(&self, reached: &[usize]) -> Map<String, Value> {
         let definitions = reached.iter().map(|number| &self.all[*number]);
-        definitions.filter_map(|it| Some((it.name.clone(), it.schema.clone().ok()?))).collect()
+        definitions.filter_map(|definition| Some((definition.name.clone(), definition.schema.clone().ok()?))).collect()
     }
 
     fn number(&mut self, document: &Document, reference: &str) -> usize {
@@ -81,7 +82,8 @@ impl Definitions {
             return *number;
         }
         let number = self.all.len();
-        let mut name = document.label(reference).replace(|it: char| !it.is_ascii_alphanumeric() && it != '.', "_");
+        let mut name =
+            document.label(reference).replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.', "_");
         while !self.names.insert(name.clone()) {
             name += &format!("_{number}");
         }
@@ -138,7 +140,14 @@ impl Converter<'_> {
             }
             ("required", Value::Array(names)) => {
                 let mut seen = HashSet::new();
-                (key, names.iter().filter_map(Value::as_str).filter(|it| is_sent(it) && seen.insert(*it)).collect())
+                (
+                    key,
+                    names
+                        .iter()
+                        .filter_map(Value::as_str)
+                        .filter(|required| is_sent(required) && seen.insert(*required))
+                        .collect(),
+                )
             }
             (_, Value::Array(items)) if key == "items" || SCHEMA_LISTS.contains(&key) => {
                 let items = items.iter().map(|item| self.schema(item)).collect();
@@ -165,7 +174,7 @@ impl Converter<'_> {
 }
 
 fn has_type(schema: &Value, name: &str) -> bool {
-    schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.iter().any(|it| it == name))
+    schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.iter().any(|kind| kind == name))
 }
 
 fn or_null(mut schema: Map<String, Value>) -> Value {

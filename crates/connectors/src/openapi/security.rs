@@ -10,10 +10,10 @@ use crate::json::{items, word};
 
 #[derive(Clone, Default)]
 pub struct Credentials {
-    /// For any scheme that has none of its own.
+    /// The token for any scheme that has none of its own.
     pub token: Option<String>,
     pub by_scheme: BTreeMap<String, String>,
-    /// With one, `token` is what it gave, and suits only a scheme that takes a bearer's token.
+    /// An OAuth client. With one, `token` is the token that it obtained, and suits only a bearer scheme.
     pub(super) grant: Option<Arc<Grant>>,
 }
 
@@ -44,8 +44,9 @@ impl Scheme {
         };
         // A certificate belongs to the connection, and not to a request.
         let is_sent = |name: &&String| !word(&declared(name)["type"]).eq_ignore_ascii_case("mutualTLS");
-        let way =
-            |entry: &Value| entry.as_object()?.keys().filter(is_sent).map(|it| Self::new(it, declared(it))).collect();
+        let way = |entry: &Value| {
+            entry.as_object()?.keys().filter(is_sent).map(|name| Self::new(name, declared(name))).collect()
+        };
         items(listed).iter().filter_map(way).filter(|way: &Vec<_>| !way.is_empty()).collect()
     }
 
@@ -118,20 +119,26 @@ impl Credentials {
         let fill = |scheme: &'a Scheme| match self.by_scheme.get(&scheme.name) {
             Some(token) => Some((0, scheme, Some(scheme.value(token)))),
             None if self.grant.is_some() => {
-                (scheme.kind == Kind::Bearer).then(|| (1, scheme, self.token.as_ref().map(|it| scheme.value(it))))
+                (scheme.kind == Kind::Bearer).then(|| (1, scheme, self.token.as_ref().map(|token| scheme.value(token))))
             }
             None => self.token.as_ref().map(|token| (scheme.rank(token), scheme, Some(scheme.value(token)))),
         };
         let filled = ways.iter().filter_map(|way| way.iter().map(fill).collect::<Option<Vec<_>>>());
-        let best = filled.min_by_key(|way| (way.iter().filter(|it| it.0 > 0).count(), way.iter().map(|it| it.0).max()));
+        let best = filled.min_by_key(|way| {
+            (way.iter().filter(|filled| filled.0 > 0).count(), way.iter().map(|filled| filled.0).max())
+        });
         best.into_iter().flatten().map(|(_, scheme, value)| (scheme, value)).collect()
     }
 
     /// An API may echo its credential, in any form in which it was sent.
     pub(super) fn redact(&self, mut text: String) -> String {
         let traded = Vec::from_iter(self.grant.iter().flat_map(|grant| grant.secrets()));
-        let sent = self.token.iter().chain(self.by_scheme.values()).map(|it| (it, it.rsplit(' ').next().unwrap_or(it)));
-        for (token, bare) in sent.chain(traded.iter().map(|it| (it, it.as_str()))) {
+        let sent = self
+            .token
+            .iter()
+            .chain(self.by_scheme.values())
+            .map(|token| (token, token.rsplit(' ').next().unwrap_or(token)));
+        for (token, bare) in sent.chain(traded.iter().map(|secret| (secret, secret.as_str()))) {
             if bare.len() >= 4 {
                 for form in [BASE64_STANDARD.encode(token), encode(bare), bare.into()] {
                     text = text.replace(&form, "[redacted]");

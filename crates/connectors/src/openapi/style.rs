@@ -25,7 +25,7 @@ pub(super) struct Style {
 }
 
 impl Style {
-    /// From a parameter or an `encoding` entry. `is_form` is for a query, a cookie or a form.
+    /// Reads the style of a parameter or an `encoding` entry. `is_form` is for a query, a cookie or a form.
     pub fn of(declared: &Value, is_form: bool, is_swagger: bool) -> Self {
         let usual = if is_form { Kind::Form } else { Kind::Simple };
         let name = declared[if is_swagger { "collectionFormat" } else { "style" }].as_str().unwrap_or_default();
@@ -57,7 +57,7 @@ impl Style {
         self.joined(value, self.delimiter, str::to_owned)
     }
 
-    /// Each is `name=value`, percent-encoded.
+    /// The value as `name=value` pairs, percent-encoded.
     pub fn pairs(self, name: &str, value: &Value) -> Vec<String> {
         let pair = |name: &str, value: &Value| format!("{}={}", encode(name), encode(&text(value)));
         match value {

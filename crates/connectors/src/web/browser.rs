@@ -52,7 +52,8 @@ pub struct Browser {
 impl Browser {
     /// `command` is a shell line, to which the flags are added.
     pub async fn launch(command: &str, environment: Environment, gateway: Gateway) -> Result<Self, String> {
-        let profile = tempfile::Builder::new().prefix("tiller-browser-").tempdir().map_err(|it| it.to_string())?;
+        let profile =
+            tempfile::Builder::new().prefix("tiller-browser-").tempdir().map_err(|cause| cause.to_string())?;
         let folder = format!("--user-data-dir={}", profile.path().display());
         let flags = command_line(FLAGS.iter().copied().chain([folder.as_str()]))?;
         let line = format!("{command} {flags} 3<&0 4>&1 </dev/null >&2");

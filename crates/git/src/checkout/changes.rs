@@ -13,7 +13,7 @@ use crate::review::{Pair, Side, unchanged};
 use crate::store::Limits;
 
 const LARGEST_TEXT: u64 = 8 << 20;
-/// To look into a submodule, git would run there with that one's config.
+/// Submodules are left out: to look into one, git would run there with that submodule's config.
 const DIFF: &str = "--literal-pathspecs diff -z --no-ext-diff --no-textconv --ignore-submodules=dirty";
 const READING: &str = "read the changes";
 
@@ -21,7 +21,7 @@ pub(crate) struct Changed {
     pub path: String,
     pub old_path: Option<String>,
     pub kind: ChangeKind,
-    /// It is a submodule or a nested repository.
+    /// The path is a submodule or a nested repository.
     pub repository: bool,
     /// The lines added and removed, if they were counted and it is text.
     lines: Option<(u32, u32)>,
@@ -48,7 +48,7 @@ impl Checkout {
         self.compare(ScratchIndex::new()?.copy_of(&index.file())?, Some(tree), &self.prefix, false)
     }
 
-    /// What differs between two trees or commits. Paths start at the root.
+    /// The files that differ between two trees or commits. Paths start at the root.
     pub fn differences(&self, old: Option<Oid>, new: Option<Oid>) -> Result<Vec<Changed>> {
         let call = git("diff-tree -r -z --raw").args([old, new].map(|commit| self.tree_or_empty(commit)));
         Ok(parse(&self.run(call, READING)?))
@@ -96,7 +96,7 @@ impl Checkout {
         changed.extend(
             self.dirty_submodules(scope)?.into_iter().map(|path| Changed::repository(path, ChangeKind::Modified)),
         );
-        for path in changed.iter_mut().flat_map(|it| it.old_path.iter_mut().chain([&mut it.path])) {
+        for path in changed.iter_mut().flat_map(|change| change.old_path.iter_mut().chain([&mut change.path])) {
             *path = path.strip_prefix(&self.prefix).unwrap_or(path).into();
         }
         changed.sort_by(|a, b| a.path.cmp(&b.path));
@@ -104,7 +104,7 @@ impl Checkout {
         Ok(changed)
     }
 
-    /// Gives untracked files entries that git must compare with the disk. Names the nested repositories.
+    /// Adds untracked files to `index`, so that git compares them with the disk. Returns the nested repositories.
     fn add_untracked(&self, index: &ScratchIndex, base: Oid, scope: &str) -> Result<Vec<String>> {
         let list = |call: Call| self.run(within(call, scope).on(index), READING);
         let untracked = list(git("--literal-pathspecs ls-files -z --others --exclude-standard"))?;
@@ -122,7 +122,8 @@ impl Checkout {
         Ok(nested.into_iter().map(|path| String::from_utf8_lossy(path).trim_end_matches('/').into()).collect())
     }
 
-    /// Without its filter, a file that was merely touched looks changed. If the filter fails, it stays so.
+    /// Drops the filtered files that were merely touched, which look changed without their filter. If the filter fails,
+    /// they stay.
     fn drop_unchanged_filtered(
         &self,
         changed: &mut Vec<Changed>,
@@ -130,8 +131,8 @@ impl Checkout {
         base: Oid,
         scope: &str,
     ) -> Result<()> {
-        let suspects = changed.iter().filter(|it| it.kind == ChangeKind::Modified && !it.repository);
-        let filtered = self.filtered(suspects.map(|it| &it.path), None)?;
+        let suspects = changed.iter().filter(|change| change.kind == ChangeKind::Modified && !change.repository);
+        let filtered = self.filtered(suspects.map(|change| &change.path), None)?;
         if filtered.is_empty() {
             return Ok(());
         }
@@ -139,7 +140,9 @@ impl Checkout {
         match self.convert(call.on(index).setting("diff.autoRefreshIndex", true), &filtered, READING) {
             Ok(listed) => {
                 let differing: HashSet<_> = fields(&listed).collect();
-                changed.retain(|it| !filtered.contains_key(&it.path) || differing.contains(it.path.as_bytes()));
+                changed.retain(|change| {
+                    !filtered.contains_key(&change.path) || differing.contains(change.path.as_bytes())
+                });
             }
             Err(error) => tracing::info!(%error, "cannot compare filtered files"),
         }
@@ -148,17 +151,19 @@ impl Checkout {
 
     /// Git has counted the lines of these files against what it stores, such as a pointer.
     fn count_filtered_lines(&self, changed: &[Changed]) -> Result<HashMap<String, Option<(u32, u32)>>> {
-        let filtered = self.filtered(changed.iter().map(|it| self.full(&it.path)), None)?;
-        let changed = changed.iter().filter(|it| filtered.contains_key(&self.full(&it.path)));
-        let is_small = |it: &&Changed| Stamp::at(&self.folder.join(&it.path)).is_some_and(|it| it.size <= LARGEST_TEXT);
+        let filtered = self.filtered(changed.iter().map(|change| self.full(&change.path)), None)?;
+        let changed = changed.iter().filter(|change| filtered.contains_key(&self.full(&change.path)));
+        let is_small = |change: &&Changed| {
+            Stamp::at(&self.folder.join(&change.path)).is_some_and(|stamp| stamp.size <= LARGEST_TEXT)
+        };
         let (small, others): (Vec<_>, Vec<_>) = changed.partition(is_small);
-        let old = self.export(self.base, small.iter().map(|it| it.origin()))?;
-        let count = |it: &&Changed| it.pair(old.path(), &self.folder).lines().map(|lines| lines.counts());
-        let counted = small.iter().map(|it| (it.path.clone(), count(it)));
-        Ok(counted.chain(others.iter().map(|it| (it.path.clone(), None))).collect())
+        let old = self.export(self.base, small.iter().map(|change| change.origin()))?;
+        let count = |change: &&Changed| change.pair(old.path(), &self.folder).lines().map(|lines| lines.counts());
+        let counted = small.iter().map(|change| (change.path.clone(), count(change)));
+        Ok(counted.chain(others.iter().map(|change| (change.path.clone(), None))).collect())
     }
 
-    /// Those that hold uncommitted changes, or cannot be read. Paths start at the root.
+    /// The submodules that hold uncommitted changes, or cannot be read. Paths start at the root.
     fn dirty_submodules(&self, scope: &str) -> Result<Vec<String>> {
         if !self.repo.top.join(".gitmodules").exists() {
             return Ok(Vec::new());
@@ -178,7 +183,7 @@ impl Checkout {
 }
 
 impl Changed {
-    /// Its path, and the one that it was renamed from.
+    /// The file's path, and the one that it was renamed from.
     pub fn into_paths(self) -> impl Iterator<Item = String> {
         self.old_path.into_iter().chain([self.path])
     }
@@ -232,7 +237,9 @@ fn parse(output: &[u8]) -> Vec<Changed> {
 fn side(root: &Path, path: &str) -> Option<Side> {
     match file::find(root, path, Limits::default().file) {
         Found::File { bytes, mode } => Some(Side::new(bytes, mode)),
-        Found::Opaque => Stamp::at(&root.join(path)).map(|it| Side { bytes: None, size: it.size, mode: it.mode }),
+        Found::Opaque => {
+            Stamp::at(&root.join(path)).map(|stamp| Side { bytes: None, size: stamp.size, mode: stamp.mode })
+        }
         Found::Nothing | Found::Folder => None,
     }
 }

@@ -23,7 +23,7 @@ pub(crate) struct Export {
 /// Where to read what the checkout's files hold now.
 pub(crate) struct Files {
     folder: PathBuf,
-    /// Those that are not on disk as git checks them out, and so are read from `export`.
+    /// The files that are not on disk as git checks them out, and so are read from `export`.
     exported: BTreeSet<String>,
     export: Export,
 }

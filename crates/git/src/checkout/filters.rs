@@ -74,7 +74,8 @@ impl Checkout {
         let config = self.repo.config()?;
         let names = BTreeSet::from_iter(filtered.values().map(String::as_str));
         for name in &names {
-            // Or git would take a file as it is when its filter fails. It then insists on both directions, too.
+            // Without `required`, git takes a file as it is when its filter fails. With it, git insists on both
+            // directions too.
             call = call.setting(&format!("filter.{name}.required"), true);
             for key in ["clean", "smudge"].map(|step| format!("filter.{name}.{step}")) {
                 if config.get(&key).is_none_or(str::is_empty) {
@@ -97,7 +98,10 @@ fn has_filters(config: &Config) -> bool {
 }
 
 fn commands<'a>(config: &'a Config, filter: &'a str) -> impl Iterator<Item = &'a str> {
-    STEPS.iter().filter_map(move |step| config.get(&format!("filter.{filter}.{step}"))).filter(|it| !it.is_empty())
+    STEPS
+        .iter()
+        .filter_map(move |step| config.get(&format!("filter.{filter}.{step}")))
+        .filter(|command| !command.is_empty())
 }
 
 fn is_installed(command: &str) -> bool {

@@ -23,7 +23,7 @@ pub(crate) struct Checkout {
     /// The commit to compare with. There is none before the first.
     pub base: Option<Oid>,
     pub sandbox: Sandbox,
-    /// From the root to `folder`, with a `/` at its end.
+    /// The path from the root to `folder`, with a `/` at its end.
     prefix: String,
     isolated: OnceCell<Isolated>,
 }
@@ -37,7 +37,7 @@ impl Checkout {
         })
     }
 
-    /// `None` outside a repository, and for a folder that is gone.
+    /// The checkout around `folder`. `None` outside a repository, and for a folder that is gone.
     pub fn find(folder: &Path, sandbox: &Sandbox) -> Result<Option<Self>> {
         let Ok(folder) = dunce::canonicalize(folder) else { return Ok(None) };
         let Some(repo) = Repo::discover(&folder)? else { return Ok(None) };
@@ -73,7 +73,7 @@ impl Checkout {
         Ok(self)
     }
 
-    /// Of the usual main lines, the one that the branch left last.
+    /// Compares with where the branch left a main line. Of the usual main lines, the one that it left last counts.
     pub fn since_main_line(mut self) -> Self {
         let own = crate::branch(&self.folder);
         let forks = MAIN_LINES
@@ -85,7 +85,7 @@ impl Checkout {
         self
     }
 
-    /// Its paths start at the root of the working tree.
+    /// Reads git's index, whose paths start at the root of the working tree.
     pub fn index(&self) -> Result<Index> {
         self.isolated()?.read_index(None).or_fail("read git's index")
     }
@@ -127,7 +127,7 @@ impl Checkout {
         Ok(self.repo.config()?.keys().any(|key| key == "extensions.partialclone" || key.ends_with(".promisor")))
     }
 
-    /// In the sandbox, git fetches the objects that a partial clone lacks.
+    /// A job for the sandbox, in which git fetches the objects that a partial clone lacks.
     fn fetching_job(&self) -> Job {
         let failure = "This partial clone lacks some objects, and git could not fetch them in the sandbox. Allow the \
                        remote's host with a rule, or run `git fetch --refetch --no-filter` yourself.";

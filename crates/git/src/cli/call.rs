@@ -27,7 +27,7 @@ const VARIABLES: &[(&str, &str)] = &[
 pub(crate) struct Call {
     pub(super) arguments: Vec<String>,
     pub(super) input: Vec<u8>,
-    /// In place of the checkout's own.
+    /// An index to use in place of the checkout's own.
     pub(super) index: Option<PathBuf>,
     /// The temporary folders that it writes to.
     pub(super) scratch: Vec<PathBuf>,
@@ -133,11 +133,14 @@ pub(super) fn program(folder: &Path) -> Result<Command, Failure> {
 fn find_program(folder: &Path) -> Option<PathBuf> {
     let here = std::env::current_dir().unwrap_or_default();
     let home = std::env::home_dir().unwrap_or_default();
-    let projects = [folder, &here].map(|start| start.ancestors().find(|it| it.join(".git").exists()).unwrap_or(start));
+    let projects =
+        [folder, &here].map(|start| start.ancestors().find(|parent| parent.join(".git").exists()).unwrap_or(start));
     let is_in_project = |path: &Path| projects.iter().any(|root| path.starts_with(root) && !home.starts_with(root));
     let path = std::env::var_os("PATH")?;
-    let folders = std::env::split_paths(&path).filter(|it| it.is_absolute() && !is_in_project(it));
-    folders.map(|it| it.join("git").with_extension(std::env::consts::EXE_EXTENSION)).find(|it| it.is_file())
+    let folders = std::env::split_paths(&path).filter(|parent| parent.is_absolute() && !is_in_project(parent));
+    folders
+        .map(|parent| parent.join("git").with_extension(std::env::consts::EXE_EXTENSION))
+        .find(|program| program.is_file())
 }
 
 impl<T> OrFail<T> for Result<T, Failure> {

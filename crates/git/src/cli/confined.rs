@@ -22,21 +22,28 @@ pub struct Job {
     pub scratch: Vec<PathBuf>,
     /// Whether it writes the checkout's files too.
     pub writes_files: bool,
-    /// Otherwise it runs only installed programs, and so can do without a sandbox on a system that has none.
+    /// The job runs the project's own code. One that runs only installed programs can do without a sandbox on a system
+    /// that has none.
     pub runs_project_code: bool,
     pub failure: String,
 }
 
-/// For a caller that has no sandbox to offer.
+/// A sandbox that refuses every job, for a caller that has none to offer.
 pub(crate) fn no_sandbox() -> Sandbox {
     Arc::new(|job| Err(Error::conflict(job.failure)))
 }
 
 impl Job {
-    /// One that changes none of the checkout's files.
+    /// A job that changes none of the checkout's files.
     pub(crate) fn new(checkout: &Path, failure: String) -> Self {
-        let (line, scratch) = Default::default();
-        Self { checkout: checkout.into(), line, scratch, writes_files: false, runs_project_code: true, failure }
+        Self {
+            checkout: checkout.into(),
+            line: String::new(),
+            scratch: Default::default(),
+            writes_files: false,
+            runs_project_code: true,
+            failure,
+        }
     }
 
     /// Runs `call` as this job, with the repository's config and without its hooks. Gives its output.

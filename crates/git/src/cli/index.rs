@@ -29,7 +29,7 @@ pub(crate) struct Entry {
     flags_extended: u16,
 }
 
-/// By path and stage.
+/// The entries of an index, by path and stage.
 #[derive(Clone, Default)]
 pub(crate) struct Index {
     pub entries: BTreeMap<(Vec<u8>, u8), Entry>,
@@ -41,13 +41,13 @@ pub(crate) struct Index {
 pub(crate) struct ScratchIndex(TempDir);
 
 impl Entry {
-    /// `mode` is that of a file on disk.
+    /// An entry for a file that has `mode` on disk.
     pub fn new(id: Oid, mode: u32) -> Self {
         let mode = if mode == LINK { LINK } else { 0o100_000 | git_mode(mode) };
         Self { id, mode, flags: 0, flags_extended: 0 }
     }
 
-    /// From a mode and an id as git prints them.
+    /// Reads a mode and an id as git prints them.
     pub fn parse(mode: &str, id: &str) -> Option<Self> {
         Some(Self { id: id.parse().ok()?, mode: u32::from_str_radix(mode, 8).ok()?, flags: 0, flags_extended: 0 })
     }
@@ -68,12 +68,12 @@ impl Entry {
         Self { flags: 0, flags_extended: 0, ..self }
     }
 
-    /// With the flags by which the person hides their edits to the file from git.
+    /// This entry, with those flags of `other` by which the person hides their edits to the file from git.
     pub fn hidden_like(self, other: Self) -> Self {
         Self { flags: other.flags, flags_extended: other.flags_extended & SKIP_WORKTREE, ..self }
     }
 
-    /// What it holds, with the flags that change what git makes of that.
+    /// The entry's content and mode, with the flags that change how git treats them.
     pub fn state(&self) -> (Oid, u32, u16) {
         (self.id, self.mode, self.flags_extended)
     }
@@ -135,7 +135,7 @@ impl Index {
 }
 
 impl ScratchIndex {
-    /// An empty one.
+    /// An empty index.
     pub fn new() -> Result<Self> {
         file::temp_folder().map(Self)
     }
@@ -167,7 +167,7 @@ impl ScratchIndex {
     }
 }
 
-/// Without `index`, these work on the checkout's own.
+/// Operations on an index. Without `index`, they work on the checkout's own.
 impl Isolated {
     pub fn read_index(&self, index: Option<&ScratchIndex>) -> Result<Index, Failure> {
         let output = self.run(&on(git("ls-files --stage --debug -z"), index))?;
@@ -210,7 +210,8 @@ impl Isolated {
         self.intend_to_add(index, paths_with(Entry::is_intent_to_add))
     }
 
-    /// Only `git add` makes such entries, and only of files that exist. So it is shown empty ones.
+    /// Marks `paths` as `git add -N` does. Only that command makes such entries, and only of files that exist, so it is
+    /// shown empty ones.
     fn intend_to_add(&self, index: Option<&ScratchIndex>, mut paths: Vec<&[u8]>) -> Result<(), Failure> {
         let work_tree = self.path().join("intended");
         let place = |path: &str| {

@@ -38,13 +38,13 @@ pub(crate) struct Isolated {
     objects: PathBuf,
     index: PathBuf,
     work_tree: PathBuf,
-    /// Where the parts of a split index are.
+    /// The real git folder, which holds the parts of a split index.
     git_dir: Option<PathBuf>,
     settings: Vec<String>,
 }
 
 impl Isolated {
-    /// With an index and a work tree that are empty.
+    /// A git folder over these objects, with an empty index and an empty work tree.
     pub fn over_objects(format: ObjectFormat, objects: &Path) -> Result<Self> {
         let folder = file::temp_folder()?;
         let index = folder.path().join("index");
@@ -100,7 +100,7 @@ impl Isolated {
     /// A split index is of no use without these, and git looks for them in its own folder.
     pub fn copy_shared_indexes(&self, git_dir: &Path) -> Result<()> {
         let names =
-            fs::read_dir(git_dir).into_iter().flatten().filter_map(|it| it.ok()?.file_name().into_string().ok());
+            fs::read_dir(git_dir).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
         let is_new = |name: &String| name.starts_with("sharedindex.") && !self.path().join(name).exists();
         names.filter(is_new).try_for_each(|name| self.copy_from(git_dir, &name))
     }
@@ -117,7 +117,7 @@ impl Isolated {
         self.run_in(&self.work_tree, call)
     }
 
-    /// The same with another folder as the work tree.
+    /// Runs `call` with another folder as the work tree.
     pub fn run_in(&self, work_tree: &Path, call: &Call) -> Result<Vec<u8>, Failure> {
         let index = call.index.as_ref().unwrap_or(&self.index);
         // Git would follow it, and write wherever a command has pointed it.

@@ -57,7 +57,7 @@ impl<'de> Deserialize<'de> for Oid {
 }
 
 impl ObjectFormat {
-    /// From the text of a repository's `config`, for where git cannot be asked.
+    /// Reads the format from the text of a repository's `config`, for where git cannot be asked.
     pub fn of_config(text: &[u8]) -> Self {
         let text = String::from_utf8_lossy(text).to_ascii_lowercase();
         let says_sha256 = |line: &str| line.trim_start().starts_with("objectformat") && line.contains("sha256");

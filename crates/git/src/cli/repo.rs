@@ -32,7 +32,7 @@ pub(crate) struct Commit {
     pub summary: String,
 }
 
-/// The last value of each key. Sections and names are in lower case.
+/// Git's config: the last value of each key. Sections and names are in lower case.
 pub(crate) struct Config(BTreeMap<String, String>);
 
 /// The full name of the branch that is checked out at `folder`, even before its first commit.
@@ -42,7 +42,7 @@ pub(crate) fn current_branch(folder: &Path) -> Option<String> {
 }
 
 impl Repo {
-    /// The one whose working tree `folder` lies in.
+    /// The repository whose working tree `folder` lies in.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
         if !has_git_around(folder) {
             return Ok(None);
@@ -68,12 +68,12 @@ impl Repo {
         Ok(Some(Self { top, git_dir, common_dir, format, opened_at, config: OnceCell::new() }))
     }
 
-    /// The same, where a repository that cannot be read is as good as none.
+    /// Like [`Self::discover`], but a repository that cannot be read counts as none.
     pub fn around(folder: &Path) -> Option<Self> {
         Self::discover(folder).ok().flatten()
     }
 
-    /// Only for a call that reads no working file, or it could run a filter.
+    /// Runs git in the repository. Use it only for a call that reads no working file, or git could run a filter.
     pub fn run(&self, call: &Call) -> Result<Vec<u8>, Failure> {
         run_at(&self.top, call)
     }
@@ -90,8 +90,10 @@ impl Repo {
         if let Some(config) = self.config.get() {
             return Ok(config);
         }
-        // It runs nothing, and would list the settings that keep other calls from doing so.
-        let listed = program(&self.top).and_then(|it| git("config --list -z").run(it)).or_fail("read git's config")?;
+        // This call runs no program, and would otherwise list the settings that keep other calls from doing so.
+        let listed = program(&self.top)
+            .and_then(|executable| git("config --list -z").run(executable))
+            .or_fail("read git's config")?;
         let entry = |field| match String::from_utf8_lossy(field).split_once('\n') {
             Some((key, value)) => (key.into(), value.into()),
             None => (String::from_utf8_lossy(field).into(), "true".into()),
@@ -130,7 +132,7 @@ impl Repo {
         Ok((counts.next().unwrap_or(0), counts.next().unwrap_or(0)))
     }
 
-    /// Those that `git rev-list` gives for these arguments.
+    /// The commits that `git rev-list` gives for these arguments.
     pub fn commits(&self, arguments: impl IntoIterator<Item = String>) -> Result<Vec<Commit>> {
         let call = git("rev-list --format=%H%x00%T%x00%P%x00%ct%x00%s").args(arguments).arg("--");
         Ok(self.text(&call).or_fail("read a commit")?.lines().filter_map(Commit::parse).collect())
@@ -170,7 +172,7 @@ impl Repo {
         ["rebase-merge", "rebase-apply", "BISECT_LOG"].iter().any(|name| self.git_dir.join(name).exists())
     }
 
-    /// Those of `paths`, from the root, that git's rules ignore. A folder's path ends in `/`.
+    /// The `paths`, given from the root, that git's rules ignore. A folder's path ends in `/`.
     pub fn ignored_among(&self, paths: &[String]) -> Vec<String> {
         // The `./` keeps a leading colon from being read as a pathspec's magic.
         let call = git("check-ignore --no-index -z --stdin").input_fields(paths.iter().map(|path| format!("./{path}")));
@@ -220,7 +222,7 @@ fn run_at(folder: &Path, call: &Call) -> Result<Vec<u8>, Failure> {
     call.run(command)
 }
 
-/// It spares a folder with no repository the start of a process.
+/// A cheap test that spares a folder with no repository the start of a process.
 fn has_git_around(folder: &Path) -> bool {
-    dunce::canonicalize(folder).is_ok_and(|folder| folder.ancestors().any(|it| it.join(".git").exists()))
+    dunce::canonicalize(folder).is_ok_and(|folder| folder.ancestors().any(|parent| parent.join(".git").exists()))
 }

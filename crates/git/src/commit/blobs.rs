@@ -62,7 +62,7 @@ impl PendingCommit {
         Ok(added)
     }
 
-    /// Stores content as it is.
+    /// Stores a version's content in git as it is, with no filter.
     pub fn add_blob(&self, store: &Store, version: Version) -> Result<Entry> {
         let call = git("hash-object -w --stdin --no-filters").input(store.get(version.id)?);
         Ok(Entry::new(Oid::printed(self.checkout.run(call, PREPARING)?).or_fail(PREPARING)?, version.mode))

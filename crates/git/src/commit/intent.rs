@@ -33,7 +33,7 @@ impl Intent {
         Self { reference, parent, scratch, paths, restaged }
     }
 
-    /// Whether it would change no file.
+    /// Whether the commit would change no file.
     pub fn is_empty(&self) -> bool {
         self.paths.is_empty()
     }

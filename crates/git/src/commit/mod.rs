@@ -28,9 +28,9 @@ const PREPARING: &str = "prepare the commit";
 /// own job, since hooks and signing are.
 pub type Committer<'a> = &'a mut dyn FnMut(&Path) -> Result<()>;
 
-/// What it takes to commit in a folder.
+/// What a caller needs to know to commit in a folder.
 pub struct Committing {
-    /// The root of its checkout.
+    /// The root of the folder's checkout.
     pub top: PathBuf,
 }
 
@@ -57,7 +57,8 @@ impl Checkpoints {
         let paths: Vec<_> = paths.iter().map(|path| checkout.full(path)).collect();
         let mut pending = PendingCommit::begin(checkout)?;
         let is_untracked_now = |path: &&String| pending.staged(path).is_none() && pending.committed(path).is_some();
-        let on_disk: String = paths.iter().filter(|path| !is_untracked_now(path)).flat_map(|it| [it, "\0"]).collect();
+        let on_disk: String =
+            paths.iter().filter(|path| !is_untracked_now(path)).flat_map(|name| [name, "\0"]).collect();
         // The staged entry carries the mode, for a checkout that ignores the one on disk.
         pending.set(paths.iter().map(|path| (&**path, pending.staged(path).map(Entry::unflagged))).collect())?;
         let list = pending.index.folder().join("paths");
@@ -75,18 +76,18 @@ impl Checkpoints {
 /// Paths are relative to the checkout's root.
 pub(crate) struct PendingCommit {
     checkout: Checkout,
-    /// What the commit is to hold. It lies inside the git folder, which a confined git can write to.
+    /// The index that the commit is made from. It lies inside the git folder, which a confined git can write to.
     index: ScratchIndex,
     /// The entries of `index`.
     held: Index,
-    /// Those of `HEAD`, and of the checkout's own index, as they were at the start.
+    /// The entries of `HEAD`, and of the checkout's own index, as they were at the start.
     committed: Index,
     staged: Index,
     restaged: Vec<Restage>,
 }
 
 impl PendingCommit {
-    /// One that changes nothing so far.
+    /// Starts a commit that changes nothing so far.
     pub fn begin(checkout: Checkout) -> Result<Self> {
         let checkout = checkout.whole();
         let staged = checkout.index()?;
@@ -121,7 +122,7 @@ impl PendingCommit {
         self.reload()
     }
 
-    /// Says what the checkout's index is to hold once the commit is made.
+    /// Sets what the checkout's index is to hold once the commit is made.
     pub fn stage(&mut self, path: &str, entry: Option<Entry>) {
         self.restaged.push(Restage::new(path, self.staged(path), entry));
     }
@@ -130,7 +131,7 @@ impl PendingCommit {
         Ok(Intent::new(&self.checkout, self.index.folder(), self.changed_paths()?, self.restaged.clone()))
     }
 
-    /// `None` if there is nothing to commit. If it fails, the index is as it was.
+    /// Makes the commit. `None` if there is nothing to commit. If it fails, the index is as it was.
     pub fn commit(self, committer: Committer) -> Result<Option<CommitInfo>> {
         let intent = self.intent()?;
         if intent.paths.is_empty() {
@@ -184,12 +185,12 @@ impl PendingCommit {
         Ok(made.describe())
     }
 
-    /// Moves the current branch. With no commit, it is unborn again.
+    /// Moves the current branch to `commit`. With no commit, the branch is unborn again.
     fn take_back_to(&self, commit: Option<Oid>) -> Result<()> {
         self.checkout.repo.set_ref("HEAD", commit, "commit: taken back").or_fail("take the commit back")
     }
 
-    /// As it is now.
+    /// The commit that `HEAD` names now.
     fn head(&self) -> Result<Commit> {
         let head = self.checkout.repo.commits(["-1".into(), "HEAD".into()])?.pop();
         head.ok_or_else(|| Error::conflict("Nothing was committed, because the branch changed meanwhile. Try again."))

@@ -5,17 +5,17 @@ use std::fs;
 
 use tiller_protocol::{RepairKind, Result};
 
-use super::mend::Mender;
+use super::mend::Repairer;
 use crate::cli::{Entry, ScratchIndex};
 use crate::error::OrFail;
 use crate::file::Version;
 
-/// By path and stage.
+/// An index's entries, by path and stage.
 type Entries = BTreeMap<(Vec<u8>, u8), Entry>;
 
 const WRITING: &str = "write git's index";
 
-impl Mender<'_, '_> {
+impl Repairer<'_, '_> {
     /// `old_head` is the commit that `HEAD` began on, if it has moved on since.
     pub fn mend_index(&mut self, old_head: Option<&str>, abandons_operation: bool) -> Result<()> {
         let path = self.path("index");
@@ -95,7 +95,9 @@ impl Mender<'_, '_> {
         keys.retain(|key| is_same(merged.get(key), base.get(key)) && !is_same(merged.get(key), wanted.get(key)));
         if let Some(commit) = staged_over.filter(|_| !keys.is_empty()) {
             let committed = self.objects()?.files_of(commit).unwrap_or_default().entries;
-            keys.retain(|key| key.1 == 0 && committed.get(key).map(|it| it.id) != wanted.get(key).map(|it| it.id));
+            keys.retain(|key| {
+                key.1 == 0 && committed.get(key).map(|version| version.id) != wanted.get(key).map(|version| version.id)
+            });
         }
         if keys.is_empty() {
             return Ok(());
@@ -116,7 +118,7 @@ impl Mender<'_, '_> {
         self.write(path, &fs::read(index.file()).or_fail(WRITING)?)
     }
 
-    /// `None` if there is no index, or git cannot read it.
+    /// The entries of one version of the index. `None` if there is no index, or git cannot read it.
     fn entries(&self, version: Option<Version>) -> Result<Option<Entries>> {
         if version.is_none() {
             return Ok(None);

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::cli::{Isolated, Repo};
 use crate::file::{Stamp, relative};
 
-/// By work tree.
+/// The files that git tracks, by work tree.
 #[derive(Default)]
 pub(crate) struct Indexes(Mutex<HashMap<PathBuf, Arc<Tracked>>>);
 
@@ -38,7 +38,8 @@ impl Indexes {
     /// The index of the work tree around `path`, and the name that `path` has in it.
     fn around(&self, path: &Path) -> Option<(Arc<Tracked>, String)> {
         let mut indexes = self.0.lock();
-        let work_tree = path.ancestors().skip(1).find(|it| indexes.contains_key(*it) || it.join(".git").exists())?;
+        let work_tree =
+            path.ancestors().skip(1).find(|parent| indexes.contains_key(*parent) || parent.join(".git").exists())?;
         let tracked = indexes.entry(work_tree.into()).or_insert_with(|| Arc::new(read(work_tree)));
         Some((tracked.clone(), relative(work_tree, path)?))
     }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use tiller_protocol::{RepairKind, Result};
 
-use super::mend::Mender;
+use super::mend::Repairer;
 use super::refs::{STASH, is_id};
 use crate::changeset::Evidence;
 
-impl Mender<'_, '_> {
+impl Repairer<'_, '_> {
     /// Lines that the turns removed come back. Those that they added stay, as their commits do.
     pub fn restore_lines(&mut self, path: &str) -> Result<()> {
         self.merge_lines(path, false)?;
@@ -50,7 +50,7 @@ impl Mender<'_, '_> {
             let before = lines(&self.bytes(change.before)?);
             let after = lines(&self.bytes(change.after)?);
             let [was, became, is] =
-                [&before, &after, &merged].map(|it| it.iter().map(|line| key(line)).collect::<HashSet<_>>());
+                [&before, &after, &merged].map(|lines| lines.iter().map(|line| key(line)).collect::<HashSet<_>>());
             let earlier = before.iter().filter(|line| is.contains(key(line)) || !became.contains(key(line)));
             let is_dropped = |line: &[u8]| drops_additions && became.contains(key(line));
             let later = merged.iter().filter(|line| !was.contains(key(line)) && !is_dropped(line));

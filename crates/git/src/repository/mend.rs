@@ -58,7 +58,7 @@ pub(crate) fn mend(
         let only_damage = is_doubtful || plan.keeps(folder);
         let trusted_branch =
             own_branch.as_deref().filter(|_| evidence != Some(Evidence::DuringJob) && !plan.keeps(folder));
-        let mut mender = Mender {
+        let mut repairer = Repairer {
             store,
             root,
             plan,
@@ -74,7 +74,7 @@ pub(crate) fn mend(
             planned_stack: None,
             repairs: &mut repairs,
         };
-        if new.contains(&folder) { mender.remove_new_repository()? } else { mender.run()? }
+        if new.contains(&folder) { repairer.remove_new_repository()? } else { repairer.run()? }
     }
     Ok(repairs)
 }
@@ -87,12 +87,13 @@ fn git_folder<'a>(root: &Path, path: &'a str, changes: &Changes) -> Option<&'a s
         changes.contains_key(&*path) || root.join(path).is_file()
     };
     let mut inner = parents(path).rev().take_while(|folder| folder.len() > outer.len());
-    let is_nested = |folder: &str| ["/modules/", "/worktrees/"].iter().any(|it| folder[outer.len()..].starts_with(it));
+    let is_nested =
+        |folder: &str| ["/modules/", "/worktrees/"].iter().any(|inner| folder[outer.len()..].starts_with(inner));
     let is_git_folder = |folder| has(folder, "HEAD") && (has(folder, "config") || has(folder, "commondir"));
     Some(inner.find(|folder| is_nested(folder) && is_git_folder(folder)).unwrap_or(outer))
 }
 
-pub(super) struct Mender<'a, 'store> {
+pub(super) struct Repairer<'a, 'store> {
     pub store: &'a Store,
     root: &'a Path,
     pub plan: &'a mut Plan<'store>,
@@ -115,7 +116,7 @@ pub(super) struct Mender<'a, 'store> {
     repairs: &'a mut Vec<Repair>,
 }
 
-impl<'a> Mender<'a, '_> {
+impl<'a> Repairer<'a, '_> {
     fn run(&mut self) -> Result<()> {
         // The workspace's own repository stays if the turns made it, and so does a submodule's.
         if self.history(&self.path("HEAD")).first().is_some_and(|change| change.before.is_none()) {
@@ -191,8 +192,9 @@ impl<'a> Mender<'a, '_> {
     fn remove_new_repository(&mut self) -> Result<()> {
         let top = self.root.join(self.folder);
         let entries = WalkDir::new(&top).into_iter().flatten();
-        let entries: Vec<_> =
-            entries.filter_map(|it| Some((record_name(self.root, it.path())?, it.file_type().is_dir()))).collect();
+        let entries: Vec<_> = entries
+            .filter_map(|entry| Some((record_name(self.root, entry.path())?, entry.file_type().is_dir())))
+            .collect();
         if entries.is_empty() || self.plan.keeps(self.folder) || !self.loses_its_files()? {
             return Ok(());
         }
@@ -260,7 +262,7 @@ impl<'a> Mender<'a, '_> {
         self.changes.get(path).map_or(&[], Vec::as_slice)
     }
 
-    /// Those that came after someone else's last change to it.
+    /// The changes to `path` that came after someone else's last change to it.
     pub fn last_run(&self, path: &str) -> &'a [&'a Change] {
         let history = self.history(path);
         let start = history.windows(2).rposition(|pair| pair[0].after != pair[1].before);
@@ -272,18 +274,19 @@ impl<'a> Mender<'a, '_> {
         self.last_run(path).first().map_or_else(|| self.plan.now(path), |change| Ok(change.before))
     }
 
-    /// What it held when they were done with it.
+    /// What the file held when the turns were done with it.
     pub fn left(&mut self, path: &str) -> Result<Option<Version>> {
         self.history(path).last().map_or_else(|| self.plan.now(path), |change| Ok(change.after))
     }
 
-    /// Empty where there is no file, or no copy of it.
+    /// A version's content. It is empty where there is no file, or no copy of it.
     pub fn bytes(&self, version: Option<Version>) -> Result<Vec<u8>> {
         Ok(version.map(|version| self.store.find(version.id)).transpose()?.flatten().unwrap_or_default())
     }
 
     pub fn write(&mut self, path: &str, bytes: &[u8]) -> Result<()> {
-        let known = [self.original(path)?, self.plan.now(path)?].into_iter().flatten().find(|it| it.mode != LINK);
+        let known =
+            [self.original(path)?, self.plan.now(path)?].into_iter().flatten().find(|version| version.mode != LINK);
         let version = Version { id: self.store.put(bytes)?, mode: known.map_or(0o644, |known| known.mode) };
         self.plan.set(path, Some(version))
     }

@@ -52,7 +52,8 @@ pub(crate) fn is_temporary(path: &str) -> bool {
     (is_scratch || name.ends_with(".lock") || matches!(name, "gc.pid" | "packed-refs.new")) && holds(path)
 }
 
-/// What a checkpoint covers beside `workspace`: the rest of its checkout, and its git folder if that lies elsewhere.
+/// The folders that a checkpoint covers beside `workspace`: the rest of its checkout, and its git folder if that lies
+/// elsewhere.
 pub(crate) fn surroundings(workspace: &Path, checkout: &Path) -> Vec<PathBuf> {
     let repo = if workspace.join(".git").is_dir() { None } else { Repo::around(workspace) };
     let git_folder = repo.map(|repo| repo.common_dir).filter(|folder| !folder.starts_with(checkout));
@@ -64,7 +65,7 @@ pub(crate) fn surroundings(workspace: &Path, checkout: &Path) -> Vec<PathBuf> {
 fn outermost(path: &str) -> Option<&str> {
     let is_outside = Path::new(path).is_absolute();
     let is_bare = |folder: &Path| {
-        let has_name = folder.extension().is_some_and(|it| it == "git") && !folder.join(".git").exists();
+        let has_name = folder.extension().is_some_and(|extension| extension == "git") && !folder.join(".git").exists();
         let config = || file::find(folder, "config", 1 << 20);
         let says_so = |text: &[u8]| String::from_utf8_lossy(text).contains("repositoryformatversion");
         has_name || (folder.join("hooks").is_dir() && matches!(config(), Found::File { bytes, .. } if says_so(&bytes)))

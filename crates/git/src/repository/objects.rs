@@ -14,7 +14,7 @@ use crate::store::{Id, Store};
 
 pub(super) struct Objects {
     pub git: Isolated,
-    /// What [`Self::has`] has answered. A reflog names each commit many times.
+    /// The answers of [`Self::has`] so far. A reflog names each commit many times.
     known: RefCell<HashMap<String, bool>>,
     /// Holds the lost objects.
     _scratch: TempDir,
@@ -55,7 +55,7 @@ impl Objects {
         Ok(Self { git: Isolated::over_objects(format, &objects)?, known: RefCell::default(), _scratch: scratch })
     }
 
-    /// What is no id, such as the target of a symbolic ref, is taken on trust.
+    /// Whether the object exists. A text that is no id, such as the target of a symbolic ref, counts as present.
     pub fn has(&self, id: &str) -> bool {
         let is_sound = || self.git.run(&git("rev-parse -q --verify").arg(format_args!("{id}^{{object}}"))).is_ok();
         id.parse::<Oid>().is_err() || *self.known.borrow_mut().entry(id.into()).or_insert_with(is_sound)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tiller_protocol::{RepairKind, Result, SkipReason};
 
-use super::mend::Mender;
+use super::mend::Repairer;
 use crate::file::{Version, join};
 
 pub(super) const STASH: &str = "refs/stash";
@@ -23,8 +23,9 @@ pub(super) enum When {
     Planned,
 }
 
-impl Mender<'_, '_> {
-    /// Only a file that git could not use comes back whole. A single ref comes back as a file of its own.
+impl Repairer<'_, '_> {
+    /// Restores `packed-refs`. Only a file that git could not use comes back whole. A single ref comes back as a file
+    /// of its own.
     pub fn mend_packed_refs(&mut self) -> Result<()> {
         let path = self.path("packed-refs");
         let now = self.plan.now(&path)?;
@@ -38,7 +39,7 @@ impl Mender<'_, '_> {
 
     pub fn mend_refs(&mut self) -> Result<()> {
         let [original, left, now, planned] =
-            [When::Original, When::Left, When::Now, When::Planned].map(|it| self.packed(it));
+            [When::Original, When::Left, When::Now, When::Planned].map(|when| self.packed(when));
         let packed = [original?, left?, now?, planned?];
         let loose = self.names.iter().filter(|name| name.starts_with("refs/") && !self.has_reftable);
         let loose = loose.map(|name| name.to_string());
@@ -164,7 +165,7 @@ impl Mender<'_, '_> {
         self.report_if_changed(&path, RepairKind::Head, None)
     }
 
-    /// For a `HEAD` that is as the turns left it.
+    /// Whether to move back a `HEAD` that is still as the turns left it.
     fn head_goes_back(&mut self, abandons_operation: bool, old_commit: Option<&str>) -> Result<bool> {
         Ok(!self.only_damage && (abandons_operation || !self.is_on_new_commits(old_commit)?))
     }
@@ -256,7 +257,7 @@ fn parse_ref(bytes: &[u8]) -> Option<String> {
     (is_id(text.as_bytes()) || branch_of(text).is_some()).then(|| text.to_owned())
 }
 
-/// `None` if git could not read it.
+/// Reads `packed-refs`. `None` if git could not read it.
 fn parse_packed(bytes: &[u8]) -> Option<Packed> {
     let text = String::from_utf8_lossy(bytes);
     let entry = |line: &str| {

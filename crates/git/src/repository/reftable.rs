@@ -7,7 +7,7 @@ use std::fs;
 
 use tiller_protocol::{RepairKind, Result, SkipReason};
 
-use super::mend::Mender;
+use super::mend::Repairer;
 use super::refs::{STASH, When};
 use crate::changeset::Evidence;
 use crate::cli::{Call, Isolated, git};
@@ -19,10 +19,10 @@ pub(super) const LIST: &str = "reftable/tables.list";
 const OPERATIONS: [&str; 2] = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
 const WRITING: &str = "bring back git's refs";
 
-/// What a stack holds.
+/// The contents of a reftable stack.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Stack {
-    /// Each as a file of its own would hold it.
+    /// The refs, each with the text that a file of its own would hold.
     pub refs: BTreeMap<String, String>,
     /// The commit and the message of each stash, oldest first.
     stashes: Vec<(String, String)>,
@@ -42,7 +42,7 @@ pub(crate) fn is_list(path: &str) -> bool {
     path.ends_with(LIST) && super::holds(path)
 }
 
-impl Mender<'_, '_> {
+impl Repairer<'_, '_> {
     /// The stack of a git folder. It is empty if git cannot read it.
     pub fn stack(&mut self, folder: &str, when: When) -> Result<Stack> {
         if let Some(planned) = self.planned_stack.as_ref().filter(|_| when == When::Planned && folder == self.folder) {
@@ -69,7 +69,7 @@ impl Mender<'_, '_> {
         Ok(is_unfinished)
     }
 
-    /// As [`Self::mend_stash`].
+    /// Does for a reftable stack what [`Self::mend_stash`] does for files.
     pub fn mend_stack_stashes(&mut self) -> Result<()> {
         let [original, left, now] = [When::Original, When::Left, When::Now].map(|when| self.stack(self.folder, when));
         let original = original?.stashes;

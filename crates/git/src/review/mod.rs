@@ -22,7 +22,7 @@ pub enum Scope {
     Uncommitted,
     /// Since the branch left the main line or, in one of Tiller's worktrees, its project.
     Branch,
-    /// What is left in the files of these records, oldest first.
+    /// The changes of these records, oldest first, that are still in the files.
     Records(Vec<String>),
 }
 
@@ -63,7 +63,7 @@ impl Checkpoints {
         let stale = || Error::conflict(format!("{path} has changed since it was shown. Look again."));
 
         let mut plan = Plan::new(&store, &root, &resolution, Style::Lines);
-        if plan.get(path)?.map(|it| it.id) != new.map(|it| it.id) {
+        if plan.get(path)?.map(|version| version.id) != new.map(|version| version.id) {
             return Err(stale());
         }
         let rest =

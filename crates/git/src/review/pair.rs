@@ -56,7 +56,7 @@ pub(crate) fn describe(store: &Store, changes: &[Change]) -> Result<Vec<FileChan
 impl Pair {
     pub fn among(store: &Store, changes: &[Change], path: &str) -> Result<Self> {
         let links = link(store, changes)?;
-        Self::load(store, links.iter().find(|it| it.to.path == path).ok_or_else(|| unchanged(path))?)
+        Self::load(store, links.iter().find(|link| link.to.path == path).ok_or_else(|| unchanged(path))?)
     }
 
     fn load(store: &Store, Link { from, to }: &Link) -> Result<Self> {
@@ -72,7 +72,7 @@ impl Pair {
         })
     }
 
-    /// `None` for a binary file.
+    /// The difference line by line. `None` for a binary file.
     pub fn lines(&self) -> Option<LineDiff<'_>> {
         let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map_or(Some(&[][..]), Side::text));
         Some(LineDiff::new(old?, new?))

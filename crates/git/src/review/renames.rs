@@ -11,7 +11,7 @@ use crate::store::{Id, Store};
 /// Past this many pairs to compare, only files with equal contents count as renamed.
 const MOST_PAIRS: usize = 10_000;
 
-/// One change twice or, for a rename, the deletion and the addition.
+/// The two changes behind one entry of a review: the same change twice or, for a rename, the deletion and the addition.
 pub(super) struct Link<'a> {
     pub from: &'a Change,
     pub to: &'a Change,
@@ -38,7 +38,7 @@ pub(super) fn link<'a>(store: &Store, changes: &'a [Change]) -> Result<Vec<Link<
     }
 
     let mut deleted: Vec<_> =
-        deleted.into_iter().flat_map(|(id, all)| all.into_iter().map(move |it| (it, id))).collect();
+        deleted.into_iter().flat_map(|(id, all)| all.into_iter().map(move |version| (version, id))).collect();
     deleted.sort_by_key(|(change, _)| &change.path);
     let compare = (1..=MOST_PAIRS).contains(&(deleted.len() * added.len()));
     let hasher = RandomState::new();

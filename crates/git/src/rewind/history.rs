@@ -18,7 +18,7 @@ use crate::turn::later_id;
 
 pub(crate) struct History {
     pub root: PathBuf,
-    /// Oldest first.
+    /// The records' changes, oldest first.
     pub changes: Vec<Changeset>,
     /// Why one of the records is not among them.
     unknown: Option<Error>,
@@ -41,7 +41,11 @@ impl History {
                 None => {}
             }
         }
-        let removed_root = history.changes.iter().flat_map(|it| &it.folders).any(|it| it.path.is_empty() && !it.made);
+        let removed_root = history
+            .changes
+            .iter()
+            .flat_map(|changeset| &changeset.folders)
+            .any(|folder| folder.path.is_empty() && !folder.made);
         match &history.unknown {
             Some(error) if history.changes.is_empty() => Err(error.clone()),
             _ if history.changes.is_empty() || history.root.is_dir() || removed_root => Ok(history),
@@ -102,11 +106,14 @@ impl History {
     pub fn uncertain(&self, repairs: &[Repair]) -> Vec<Uncertain> {
         let mut paths = BTreeMap::new();
         for folder in repairs.iter().map(|repair| &repair.repository).collect::<BTreeSet<_>>() {
-            let is_guess =
-                |it: &Change| it.evidence == Evidence::DuringCommand && Path::new(&it.path).starts_with(folder);
+            let is_guess = |change: &Change| {
+                change.evidence == Evidence::DuringCommand && Path::new(&change.path).starts_with(folder)
+            };
             paths.extend(self.files().any(is_guess).then_some((folder, true)));
         }
-        for change in self.files().filter(|it| it.evidence != Evidence::Seen && !repository::holds(&it.path)) {
+        for change in
+            self.files().filter(|change| change.evidence != Evidence::Seen && !repository::holds(&change.path))
+        {
             *paths.entry(&change.path).or_default() |= change.evidence.is_rewound(change.after);
         }
         paths.into_iter().map(|(path, rewound)| Uncertain { path: path.clone(), rewound }).collect()
@@ -116,7 +123,7 @@ impl History {
     fn new_repositories(&self) -> Vec<&str> {
         let mut first_changes = BTreeMap::new();
         for folder in
-            self.changes.iter().flat_map(|changes| &changes.folders).filter(|it| repository::is_inner(&it.path))
+            self.changes.iter().flat_map(|changes| &changes.folders).filter(|folder| repository::is_inner(&folder.path))
         {
             first_changes.entry(&*folder.path).or_insert(folder.made);
         }
@@ -158,7 +165,10 @@ impl History {
         }
         for changes in self.changes.iter().rev() {
             // Git needs some of its folders even when they are empty.
-            let folders = changes.folders.iter().filter(|it| !it.made || !repository::holds(&format!("{}/", it.path)));
+            let folders = changes
+                .folders
+                .iter()
+                .filter(|folder| !folder.made || !repository::holds(&format!("{}/", folder.path)));
             for folder in folders.rev() {
                 plan.set_folder(&folder.path, (!folder.made).then_some(folder.mode));
             }
@@ -177,8 +187,9 @@ fn take_back(store: &Store, plan: &mut Plan, Change { path, before, after, share
     }
     let current = plan.get(path)?;
     if let (Some(before), Some(after)) = (before.filter(|before| before.is_mode_only()), after) {
-        let restored =
-            current.filter(|current| current.mode == after.mode).map(|it| Version { mode: before.mode, ..it });
+        let restored = current
+            .filter(|current| current.mode == after.mode)
+            .map(|version| Version { mode: before.mode, ..version });
         return plan.set(path, restored.or(current));
     }
     if current == *before {
@@ -190,10 +201,11 @@ fn take_back(store: &Store, plan: &mut Plan, Change { path, before, after, share
     if *shared {
         plan.conflict(path, ConflictReason::Shared);
     }
-    if current.is_some() && current.map(|it| it.id) == after.map(|it| it.id) {
+    if current.is_some() && current.map(|version| version.id) == after.map(|version| version.id) {
         // A mode that someone has set since stays, unless the change had set it too.
-        let mode =
-            |before: Version| current.filter(|_| after.is_some_and(|it| it.mode == before.mode)).unwrap_or(before).mode;
+        let mode = |before: Version| {
+            current.filter(|_| after.is_some_and(|version| version.mode == before.mode)).unwrap_or(before).mode
+        };
         return plan.restore(path, before.map(|before| Version { mode: mode(before), ..before })).map(drop);
     }
     for version in [*before, *after, current].into_iter().flatten() {

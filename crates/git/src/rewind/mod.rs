@@ -13,7 +13,7 @@ use crate::store::Checkpoints;
 
 /// `records` are ids, oldest first. A rewind is recorded like a turn, so rewinding it undoes it.
 impl Checkpoints {
-    /// A finished record and its note. That of a turn which was cut off is made now.
+    /// A finished record and its note. The record of a turn which was cut off is made now.
     pub fn find(&self, id: &str) -> Result<Option<(TurnRecord, String)>> {
         let record = self.open()?.settled(id)?;
         Ok(record.and_then(|record| Some((record.summary()?, record.note))))

@@ -15,7 +15,7 @@ pub(crate) struct Difference {
     pub after: Option<Version>,
     /// When the entry last changed or, if it is gone, the folder that it left.
     pub changed: i64,
-    /// Why it cannot be taken back.
+    /// Why the change cannot be taken back.
     pub unsaved: Option<SkipReason>,
 }
 
@@ -42,7 +42,7 @@ pub(crate) fn compare(
         moved.extend(walk.vanished.get(&identity).map(|&reason| (path, reason)));
     }
     let mut found = walk.found;
-    found.retain(|it| !parents(&it.path).any(|parent| moved.contains_key(parent)));
+    found.retain(|difference| !parents(&difference.path).any(|parent| moved.contains_key(parent)));
     for difference in &mut found {
         difference.unsaved = moved.get(&difference.path).copied().or(difference.unsaved);
     }
@@ -64,7 +64,7 @@ impl Walk<'_> {
         let (Ok(before), Ok(after)) = (load(before), load(after)) else {
             return self.report_unknown(path, changed, SkipReason::Missing);
         };
-        let names: BTreeSet<_> = before.entries.iter().chain(&after.entries).map(|it| &it.name).collect();
+        let names: BTreeSet<_> = before.entries.iter().chain(&after.entries).map(|entry| &entry.name).collect();
         for name in names {
             let before = before.get(name);
             let after = after.get(name);
@@ -78,11 +78,11 @@ impl Walk<'_> {
         let changed = after.map_or(outer_changed, |entry| entry.stamp.changed);
         let identity =
             |entry: Option<&Entry>| entry.map(|entry| entry.stamp.identity).filter(|identity| *identity != 0);
-        let is_unchanged = before.map(|it| it.stamp) == after.map(|it| it.stamp);
+        let is_unchanged = before.map(|entry| entry.stamp) == after.map(|entry| entry.stamp);
         if let Some(identity) = identity(after).filter(|now| Some(*now) != identity(before)) {
             self.appeared.push((path.clone(), identity));
         }
-        match (before.map(|it| it.node), after.map(|it| it.node)) {
+        match (before.map(|entry| entry.node), after.map(|entry| entry.node)) {
             (Some(Node::Skipped(SkipReason::Repository)), Some(_)) => return,
             (Some(Node::Skipped(_) | Node::Shared(_)), _) if is_unchanged => return,
             (Some(Node::Skipped(reason)), _) => {

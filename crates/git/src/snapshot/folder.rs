@@ -19,7 +19,7 @@ pub(crate) struct Entry {
     pub name: String,
     pub node: Node,
     pub stamp: Stamp,
-    /// It was read so soon after a change that another one could leave the same stamp.
+    /// The file was read so soon after a change that another change could leave the same stamp.
     pub fresh: bool,
 }
 
@@ -90,7 +90,9 @@ impl Folder {
                 Node::File(id) => (b'f', &id.0),
                 Node::Folder(id) => (b'd', &id.0),
                 Node::Shared(id) => (b's', &id.0),
-                Node::Skipped(reason) => (REASONS.iter().find(|it| it.1 == *reason).map_or(b'u', |it| it.0), &[]),
+                Node::Skipped(reason) => {
+                    (REASONS.iter().find(|pair| pair.1 == *reason).map_or(b'u', |pair| pair.0), &[])
+                }
             };
             bytes.extend([u8::from(*fresh), tag]);
             bytes.extend(payload);
@@ -126,7 +128,7 @@ fn decode(bytes: &mut &[u8]) -> Option<Entry> {
         b's' => Node::Shared(Id(take(bytes)?)),
         // Version 0.1.0 wrote an ignored folder so, with the time of git's index.
         b'x' => take::<8>(bytes).map(|_| Node::Skipped(SkipReason::Ignored))?,
-        _ => Node::Skipped(REASONS.iter().find(|it| it.0 == tag)?.1),
+        _ => Node::Skipped(REASONS.iter().find(|pair| pair.0 == tag)?.1),
     };
     Some(Entry { name, node, stamp, fresh: fresh != 0 })
 }

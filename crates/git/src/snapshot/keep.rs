@@ -21,20 +21,20 @@ const SMALL_FILE: u64 = 1 << 20;
 /// Files are read as they come until one of this many parts of the time or the bytes is spent.
 const PARTS: u32 = 8;
 
-pub(super) struct Keeper<'a> {
+pub(super) struct FileSaver<'a> {
     store: &'a Store,
     limits: Limits,
-    /// What it may write to the store's disk: half of the room, so that the agent's work has some too.
+    /// How many bytes the scan may write to the store's disk: half of the room, so that the agent's work has some too.
     disk_room: u64,
     indexes: &'a Indexes,
     started: (Instant, i64),
     bytes: AtomicU64,
-    /// Each with its name in records.
+    /// The files that wait for the walk's end, each with its name in records.
     deferred: Mutex<Vec<(PathBuf, String, Entry)>>,
     failure: OnceLock<Error>,
 }
 
-impl<'a> Keeper<'a> {
+impl<'a> FileSaver<'a> {
     pub fn new(store: &'a Store, limits: Limits, indexes: &'a Indexes) -> Self {
         Self {
             store,
@@ -48,7 +48,7 @@ impl<'a> Keeper<'a> {
         }
     }
 
-    /// Fills in `entry`, or leaves it as skipped until [`Keeper::keep_deferred`].
+    /// Fills in `entry`, or leaves it as skipped until [`FileSaver::keep_deferred`].
     pub fn keep(&self, path: &Path, name: String, entry: &mut Entry) {
         let size = entry.stamp.size;
         let is_early = self.bytes.load(Relaxed) + size <= self.limits.bytes.min(self.disk_room) / u64::from(PARTS)

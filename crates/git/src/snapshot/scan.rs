@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rayon::{ThreadPoolBuilder, prelude::*};
 use tiller_protocol::{Error, Result, SkipReason, Skipped};
 
-use super::keep::Keeper;
+use super::keep::FileSaver;
 use super::{Entry, Folder, Node};
 use crate::error::OrFail;
 use crate::file::{Stamp, join, record_name};
@@ -23,7 +23,7 @@ const MOST_THREADS: usize = 8;
 
 pub(crate) struct Checkpoint {
     pub tree: Id,
-    /// What it has no copy of, apart from what tools rebuild.
+    /// The paths that the checkpoint has no copy of, apart from what tools rebuild.
     pub uncovered: Vec<Skipped>,
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct Scan<'a> {
     /// Hears of each folder before it is read.
     entering: &'a (dyn Fn(&Path) + Sync),
     indexes: &'a Indexes,
-    keeper: Keeper<'a>,
+    saver: FileSaver<'a>,
     entries: AtomicU64,
     uncovered: Mutex<BTreeMap<String, SkipReason>>,
 }
@@ -65,7 +65,7 @@ impl<'a> Scan<'a> {
             is_repeat: earlier.is_some(),
             entering,
             indexes: &indexes,
-            keeper: Keeper::new(store, limits, &indexes),
+            saver: FileSaver::new(store, limits, &indexes),
             entries: AtomicU64::new(0),
             uncovered: Mutex::default(),
         };
@@ -79,12 +79,12 @@ impl<'a> Scan<'a> {
 
     fn run(self, top: &Path, name: &str, last: Option<Id>) -> Result<Checkpoint> {
         let Node::Folder(mut tree) = self.folder(top, name, last, 0).or_fail_at("read", top)? else {
-            self.keeper.check()?;
+            self.saver.check()?;
             return Err(Error::bad_input(format!("{} holds more than {} files.", top.display(), self.most_entries)));
         };
         let mut uncovered = self.uncovered.into_inner();
-        let late = self.keeper.keep_deferred();
-        self.keeper.check()?;
+        let late = self.saver.keep_deferred();
+        self.saver.check()?;
 
         let mut folders = Vec::new();
         for (path, entry) in &late {
@@ -121,9 +121,9 @@ impl<'a> Scan<'a> {
         for (entry, kind) in entries.iter_mut().zip(kinds) {
             match (kind, known.get(&entry.name)) {
                 (Kind::Unreadable, _) => {}
-                (Kind::Folder, before) => folders.push((entry, before.map(|it| it.node))),
+                (Kind::Folder, before) => folders.push((entry, before.map(|entry| entry.node))),
                 (Kind::File, Some(before)) if self.still_holds(before, &entry.stamp) => entry.node = before.node,
-                (Kind::File, _) => self.keeper.keep(&path.join(&entry.name), join(name, &entry.name), entry),
+                (Kind::File, _) => self.saver.keep(&path.join(&entry.name), join(name, &entry.name), entry),
             }
         }
         folders.into_par_iter().for_each(|(entry, before)| {
@@ -139,7 +139,7 @@ impl<'a> Scan<'a> {
         }
         Ok(match last {
             Some(id) if entries == known.entries => Node::Folder(id),
-            _ => self.keeper.stored(Folder { entries }.save(self.store), Node::Folder),
+            _ => self.saver.stored(Folder { entries }.save(self.store), Node::Folder),
         })
     }
 
@@ -184,7 +184,7 @@ impl<'a> Scan<'a> {
         if !was_covered && !repository::holds(name) && is_rebuildable(path, self.indexes) {
             return Node::Skipped(SkipReason::Rebuildable);
         }
-        if self.keeper.is_over() || depth > MOST_DEPTH {
+        if self.saver.is_over() || depth > MOST_DEPTH {
             return Node::Skipped(SkipReason::OverLimit);
         }
         self.folder(path, name, last, depth).unwrap_or(Node::Skipped(SkipReason::Unreadable))
@@ -194,11 +194,11 @@ impl<'a> Scan<'a> {
 enum Kind {
     File,
     Folder,
-    /// Its name is not UTF-8.
+    /// The entry's name is not UTF-8.
     Unreadable,
 }
 
-/// `None` for a pipe, a socket or a device, which holds nothing.
+/// An entry whose content has not been read yet. `None` for a pipe, a socket or a device, which holds nothing.
 fn unread(name: std::ffi::OsString, file: &Metadata) -> Option<(Entry, Kind)> {
     let (name, kind) = match name.into_string() {
         _ if !(file.is_dir() || file.is_file() || file.is_symlink()) => return None,

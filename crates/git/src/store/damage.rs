@@ -16,7 +16,7 @@ use crate::error::OrFail;
 
 /// Holds the readable rows of a damaged database, until they are back in it.
 const SALVAGE: &str = "salvage.db";
-/// Says what damage was last found.
+/// The file that says what damage was last found.
 const NOTE: &str = "damage.txt";
 const NOTE_LIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// How long a check reads objects, newest first.
@@ -28,7 +28,7 @@ pub struct StoreHealth {
     pub bytes: u64,
     /// The disk has no room for another copy.
     pub is_full: bool,
-    /// What was found and mended in the last week.
+    /// The damage that was found and repaired in the last week.
     pub damage: Option<String>,
 }
 

@@ -19,9 +19,9 @@ pub(super) const SCRATCH: &str = "scratch";
 /// How a copy may share its blocks with the original.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Sharing {
-    /// Only if the file system can clone it.
+    /// Keep the file only if the file system can clone it.
     Clone,
-    /// By a hard link too, since the original is not going to be changed in place.
+    /// A hard link will do too, since the original is not going to be changed in place.
     Link,
 }
 

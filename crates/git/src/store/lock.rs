@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-/// It unlocks by hand: a child process that is just starting shares the open file, and closing
+/// A file lock that is released explicitly: a child process that is just starting shares the open file, and closing
 /// ours would not be enough.
 pub(crate) struct Lock(pub File);
 

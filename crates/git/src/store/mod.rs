@@ -58,18 +58,18 @@ pub struct Checkpoints {
     pub(crate) sandbox: Sandbox,
 }
 
-/// What one checkpoint may cost. The person is asked about what does not fit.
+/// The most that one checkpoint may cost. The person is asked about what does not fit.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub time: Duration,
-    /// Files and folders.
+    /// How many files and folders it may hold.
     pub entries: u64,
     /// Bytes read from files that changed since the checkpoint before.
     pub bytes: u64,
     /// The largest file to read. It is also the largest that the database holds.
     pub file: u64,
-    /// Folders to watch during a turn. It is a budget that the person's editor draws on too; past
-    /// it, file times alone tell whose a change is.
+    /// How many folders to watch during a turn. The person's editor draws on the system's limit too. Past this number,
+    /// file times alone tell whose a change is.
     pub watches: usize,
 }
 
@@ -93,7 +93,7 @@ impl Checkpoints {
         Self { fault_point, ..self }
     }
 
-    /// Without one, whatever needs a filter, a hook or a fetch is refused.
+    /// Sets the sandbox for git. Without one, whatever needs a filter, a hook or a fetch is refused.
     pub fn with_sandbox(self, sandbox: Sandbox) -> Self {
         Self { sandbox, ..self }
     }
@@ -126,7 +126,7 @@ impl Checkpoints {
         self.lock(&Id::of(root.as_os_str().as_encoded_bytes()).to_string())
     }
 
-    /// The store starts out pinned.
+    /// Opens the store. It starts out pinned, which holds pruning off.
     pub(crate) fn open(&self) -> Result<Store> {
         let pin = self.file("locks/prune")?;
         pin.lock_shared().or_fail("lock the checkpoints")?;

@@ -76,7 +76,7 @@ impl Store {
         self.find(id)?.ok_or_else(gone)
     }
 
-    /// `None` for an object that is large, missing or damaged. A damaged one is dropped.
+    /// Reads an object. `None` for an object that is large, missing or damaged. A damaged one is dropped.
     pub fn find(&self, id: Id) -> Result<Option<Vec<u8>>> {
         let pending = self.pending.lock().objects.get(&id).cloned();
         let stored = |db: &mut Connection| {

@@ -56,8 +56,8 @@ impl Checkpoints {
         fs::write(self.path(LAST_PRUNE), self.size().to_string()).or_fail("prune the checkpoints")
     }
 
-    /// What must stay can be larger than `max_bytes`, so the store has to have grown as well. Links and clones count
-    /// for nothing, but hold on to deleted files, so they are swept daily.
+    /// Whether it is time to prune. What must stay can be larger than `max_bytes`, so the store has to have grown as
+    /// well. Links and clones count for nothing, but hold on to deleted files, so they are swept daily.
     fn is_due(&self, size: u64, max_bytes: u64) -> bool {
         let note = self.path(LAST_PRUNE);
         let last_size = fs::read_to_string(&note).ok().and_then(|size| size.parse().ok()).unwrap_or(0_u64);
@@ -125,7 +125,7 @@ fn can_shrink(db: &Connection) -> rusqlite::Result<bool> {
 struct Marks<'a> {
     store: &'a Store,
     live: HashSet<Id>,
-    /// Those that the record or tree at hand has added.
+    /// The objects that the record or tree at hand has added.
     found: Vec<Id>,
     bytes: u64,
 }
@@ -158,7 +158,8 @@ impl Marks<'_> {
         Ok(dropped)
     }
 
-    /// The same for the workspaces' latest checkpoints, which only save time. It gives the roots of the others.
+    /// Marks the workspaces' latest checkpoints, which only save time, while `room` lasts. Returns the roots of those
+    /// that did not fit.
     fn keep_latest(&mut self, room: u64) -> Result<Vec<String>> {
         let select = "SELECT root, tree FROM latest ORDER BY time DESC";
         let trees: Vec<(String, [u8; 32])> = self.store.with_db("prune the checkpoints", |db| {
@@ -213,13 +214,15 @@ impl Marks<'_> {
         }
     }
 
-    /// Tells whether it is the state of a worktree, which later merges need.
+    /// Marks a record's objects. Tells whether the record is the state of a worktree, which later merges need.
     fn record(&mut self, id: &str) -> Result<bool> {
         let Some(record) = self.store.record(id)? else { return Ok(false) };
         let versions: Vec<_> = match &record.state {
             State::Recording { tree, .. } => {
                 let trail = Trail::read(&self.store.checkpoints, id, *tree);
-                trail.trees().for_each(|tree| self.tree(tree));
+                for tree in trail.trees() {
+                    self.tree(tree);
+                }
                 trail.versions().collect()
             }
             State::Applying(changes) | State::Done(changes) => {

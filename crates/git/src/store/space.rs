@@ -5,7 +5,7 @@ use std::fs;
 use super::Checkpoints;
 use super::large::LARGE;
 
-/// What the store leaves free on its disk, so that the log can be written and the store pruned.
+/// How many bytes the store leaves free on its disk, so that the log can be written and the store pruned.
 const RESERVE: u64 = 256 << 20;
 
 impl Checkpoints {

@@ -14,7 +14,8 @@ use crate::repository::{self, surroundings};
 use crate::snapshot::{Checkpoint, Scan};
 use crate::store::{Checkpoints, Id, Store};
 
-/// With no watcher, only a scan finds what the person saved. One is due after this many times as long as the last took.
+/// With no watcher, only a scan finds what the person saved. The next scan is due after this many times as long as the
+/// last took.
 const SCAN_SPACING: u32 = 10;
 
 pub(super) struct Baseline {
@@ -40,7 +41,7 @@ impl Checkpoints {
 }
 
 impl Baseline {
-    /// The store must be pinned.
+    /// Takes the turn's first checkpoint. The store must be pinned.
     pub fn take(store: &Store, root: &Path) -> Result<Self> {
         let folders = std::iter::once(root.to_owned()).chain(surroundings(root, &store.checkpoints.checkout_of(root)));
         let mut baseline = Self {
@@ -90,7 +91,9 @@ impl Baseline {
             uncovered.extend(left_out);
         }
         // Nobody is asked about the rest of the checkout. A rewind still names what was lost there.
-        uncovered.retain(|it| Path::new(&it.path).is_relative() || repository::holds(&format!("{}/", it.path)));
+        uncovered.retain(|skipped| {
+            Path::new(&skipped.path).is_relative() || repository::holds(&format!("{}/", skipped.path))
+        });
         self.uncovered = uncovered;
         self.scan_time = started.elapsed();
         self.scanned = Instant::now();
@@ -105,7 +108,8 @@ impl Baseline {
         std::iter::once(Mark::Checkpoint(trees.collect())).chain(self.is_blind.then_some(Mark::Blind))
     }
 
-    /// What the watcher has seen since the last time. The tracker knows of the paths that are `tracked`.
+    /// Takes the marks for what the watcher has seen since the last call. The tracker knows of the paths that are
+    /// `tracked`.
     pub fn drain(&mut self, is_call_running: bool, tracked: impl Fn(&str) -> bool) -> Vec<Mark> {
         let mut marks = Vec::new();
         let changed = |path: String| {

@@ -12,7 +12,7 @@ use crate::file::{Version, clock_lag, parents, record_name};
 use crate::snapshot::Difference;
 use crate::store::{Record, State, Store};
 
-/// What else Tiller did to the same files while a turn ran.
+/// The other changes that Tiller made to the same files while a turn ran.
 #[derive(Default)]
 pub(super) struct Others {
     /// The changes of merges, rewinds and other turns' trackers, by the turn's names for their paths.
@@ -39,7 +39,7 @@ impl Others {
             {
                 let span = Span { start: other.time, end: Some(other.time) };
                 let segment = |before, after| Segment { before, after, span, since: other.time, ..Segment::default() };
-                segments.extend(changes.files.into_iter().map(|it| (it.path, segment(it.before, it.after))));
+                segments.extend(changes.files.into_iter().map(|file| (file.path, segment(file.before, file.after))));
                 for folder in changes.folders {
                     let version = Some(Version::folder(folder.mode));
                     segments
@@ -57,7 +57,7 @@ impl Others {
 }
 
 /// One interval of a turn, with all that is known of it.
-pub(super) struct Inquiry<'a> {
+pub(super) struct IntervalReview<'a> {
     pub root: &'a Path,
     pub trail: &'a Trail,
     pub interval: &'a Interval,
@@ -65,7 +65,7 @@ pub(super) struct Inquiry<'a> {
     pub others: &'a Others,
 }
 
-impl Inquiry<'_> {
+impl IntervalReview<'_> {
     /// The parts of a difference that are the turn's. What a tracker saw or Tiller did is not among them.
     pub fn own_parts(&self, Difference { path, before, after, changed, unsaved }: &Difference) -> Vec<Segment> {
         let all = [self.trail.segments.get(path), self.others.segments.get(path)].into_iter().flatten().flatten();
@@ -149,7 +149,7 @@ impl Inquiry<'_> {
         Some((ours.contains(folder), !ours.contains(folder)))
     }
 
-    /// The same, as far as the time of its last change tells.
+    /// Whose a change was, as far as the time of the path's last change tells.
     fn timed(&self, changed: i64, is_gone: bool, is_blind: bool) -> (bool, bool) {
         let Trail { calls, last, .. } = self.trail;
         let mut calls =
@@ -163,7 +163,7 @@ impl Inquiry<'_> {
     }
 }
 
-/// For how long a call that was cut off may have run on after the last sign of life.
+/// How long a call that was cut off may have run on after the last sign of life.
 pub(super) const SLACK: i64 = 2 * HEARTBEAT.as_nanos() as i64;
 
 impl Span {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tiller_protocol::{Result, SkipReason, Skipped};
 
-use super::blame::{Inquiry, Others, SLACK};
+use super::blame::{IntervalReview, Others, SLACK};
 use super::tracker::Found;
 use super::trail::{Segment, Trail};
 use crate::changeset::{Change, Changeset, FolderChange, ModeChange};
@@ -20,7 +20,7 @@ use crate::store::{Id, Record, State, Store};
 /// A record names this many of the things that were left out and not lost.
 const MOST_SKIPPED: usize = 200;
 
-type History = BTreeMap<String, Vec<Segment>>;
+type PathHistory = BTreeMap<String, Vec<Segment>>;
 
 impl Store {
     /// A record, closed first if its turn was cut off.
@@ -109,7 +109,8 @@ impl Store {
         Ok(changes)
     }
 
-    /// If only its log has changed, a database is recorded as it is. The log can go back only together with that.
+    /// Records a database as it is, if only its write-ahead log has changed: the log can go back only together with its
+    /// database.
     fn add_database(&self, root: &Path, path: String, first: Option<Segment>, changes: &mut Changeset) {
         let log = changes.files.iter().find(|change| sqlite::database_of_log(&change.path) == Some(&path));
         let Some(&Change { evidence, .. }) = log.filter(|_| changes.files.iter().all(|change| change.path != path))
@@ -129,7 +130,9 @@ impl Store {
     fn add_reftables(&self, root: &Path, changes: &mut Changeset) {
         let mut tables = BTreeMap::new();
         for change in changes.files.iter().filter(|change| reftable::is_list(&change.path)) {
-            for list in change.before.iter().chain(&change.after).filter_map(|it| self.find(it.id).ok().flatten()) {
+            for list in
+                change.before.iter().chain(&change.after).filter_map(|version| self.find(version.id).ok().flatten())
+            {
                 tables.extend(reftable::tables(&change.path, &list).map(|path| (path, change.evidence)));
             }
         }
@@ -172,7 +175,10 @@ impl Store {
                 (stamp.size <= largest || stamp.mode == LINK).then(|| file::read(&file, &stamp, largest).ok())??;
             Some(Version { id: self.put(&bytes).ok()?, mode: stamp.mode })
         };
-        let stored = stored().inspect(|_| *room = room.saturating_sub(stamp.size));
+        let stored = stored();
+        if stored.is_some() {
+            *room = room.saturating_sub(stamp.size);
+        }
         last.after = stored.or_else(|| file::hash(&file).ok()).or(last.after);
     }
 
@@ -182,8 +188,8 @@ impl Store {
     }
 
     /// The turn's share of how its checkpoints differ, and what the last of them has no copy of.
-    fn unobserved_changes(&self, id: &str, root: &Path, trail: &Trail) -> Result<(History, Vec<Skipped>)> {
-        let mut history = History::new();
+    fn unobserved_changes(&self, id: &str, root: &Path, trail: &Trail) -> Result<(PathHistory, Vec<Skipped>)> {
+        let mut history = PathHistory::new();
         let mut uncovered = Vec::new();
         let (Some(first), Some(last)) = (trail.intervals.first(), trail.intervals.last()) else {
             return Ok((history, uncovered));
@@ -199,7 +205,7 @@ impl Store {
 
         let ends = trail.intervals.iter().skip(1).map(|next| (next.start, &next.trees)).chain([(now(), &final_trees)]);
         for (interval, (end, later_trees)) in trail.intervals.iter().zip(ends) {
-            let inquiry = Inquiry { root, trail, interval, end, others: &others };
+            let inquiry = IntervalReview { root, trail, interval, end, others: &others };
             for (name, before) in &interval.trees {
                 let after = later_trees.iter().find(|(other, _)| other == name).map(|(_, tree)| *tree);
                 // No checkpoint has the time of its own top.
@@ -221,7 +227,8 @@ fn coalesce(path: &str, segments: Vec<Segment>) -> Vec<Segment> {
         let follows = |last: &&mut Segment| {
             last.after == next.before && !last.shared && !next.shared && last.evidence.is_as_sure_as(next.evidence)
         };
-        let is_state_of_git = repository::holds(path) && next.before.is_some_and(|it| it.folder_mode().is_none());
+        let is_state_of_git =
+            repository::holds(path) && next.before.is_some_and(|version| version.folder_mode().is_none());
         match joined.last_mut().filter(follows).filter(|_| !is_state_of_git) {
             Some(last) => {
                 // Once the first state is saved, nothing that comes after it can be lost, unless it came from elsewhere.

@@ -23,7 +23,7 @@ const SLOW_TICK: Duration = Duration::from_millis(250);
 /// How many files are read at a time. A command's calls wait meanwhile.
 const BATCH: usize = 16;
 
-/// Tells what a session's turns do to files. Its methods block, but for [`Recorder::begin`]. A turn that is never
+/// Records what a session's turns do to files. Its methods block, but for [`Recorder::begin`]. A turn that is never
 /// finished leaves enough to make its record later.
 #[derive(Clone)]
 pub struct Recorder(Arc<Owner>);
@@ -40,7 +40,7 @@ struct Shared {
 
 struct Turn {
     target: Target,
-    /// Its record has been opened.
+    /// The turn's record has been opened.
     has_written: AtomicBool,
     prepared: Mutex<Option<Baseline>>,
 }
@@ -249,7 +249,8 @@ impl Shared {
         self.with_recording(|recording| recording.flush());
     }
 
-    /// Without the thread, changes are settled as their commands end.
+    /// Wakes the thread that settles changes, and starts it if need be. Without that thread, changes are settled as
+    /// their commands end.
     fn wake(self: &Arc<Self>) {
         let start = || {
             let shared = Arc::downgrade(self);

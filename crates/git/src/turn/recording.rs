@@ -14,10 +14,10 @@ use crate::store::{Checkpoints, Record, State};
 
 /// How often a turn that is changing files leaves a sign of life, which dates a kill.
 pub(super) const HEARTBEAT: Duration = Duration::from_millis(100);
-/// The same while only unobserved jobs run, which they may for days.
+/// The heartbeat while only unobserved jobs run, which they may for days.
 pub(super) const JOB_HEARTBEAT: Duration = Duration::from_secs(5);
 
-/// What a record is to be of.
+/// The turn and the folder that a record is for.
 #[derive(Clone)]
 pub(super) struct Target {
     pub id: String,
@@ -66,9 +66,13 @@ impl Recording {
 
     /// Runs `work` while nothing is pruned.
     pub fn pinned<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.tracker.ledger.iter().for_each(|ledger| ledger.store.pin());
+        if let Ok(ledger) = &self.tracker.ledger {
+            ledger.store.pin();
+        }
         let outcome = work(self);
-        self.tracker.ledger.iter().for_each(|ledger| ledger.store.unpin());
+        if let Ok(ledger) = &self.tracker.ledger {
+            ledger.store.unpin();
+        }
         outcome
     }
 

@@ -25,13 +25,13 @@ pub(super) enum Mark {
     },
     /// The change to this path that is under way cannot be taken back.
     Unsaved(String, SkipReason),
-    /// How that change left it. `shared` if someone else came in between.
+    /// What the path held after the turn's change. `shared` if someone else came in between.
     Settled {
         path: String,
         version: Option<Version>,
         shared: bool,
     },
-    /// That change came while the file had long been open, so it may be someone else's.
+    /// The path's last change came while the file had long been open, so it may be someone else's.
     Doubtful(String),
     /// Only the permissions of a file changed.
     Mode {
@@ -46,7 +46,7 @@ pub(super) enum Mark {
     Checkpoint(Vec<(String, Id)>),
     /// An unobserved call started. Only version 0.1.0 named a file.
     Start(Option<String>),
-    /// One ended. They are counted from 0, as they started.
+    /// An unobserved call ended. Calls are counted from 0, in the order in which they started.
     End(u32),
     /// Whether unobserved jobs run from here on.
     Jobs(bool),
@@ -64,7 +64,8 @@ pub(super) struct TrailWriter {
     file: fs::File,
     /// The lines that a full disk has not taken yet.
     unwritten: Vec<u8>,
-    /// On a file of its own, since on Windows nobody else can read a file that is locked.
+    /// The lock that shows the turn to be running. It is on a file of its own, since on Windows nobody else can read a
+    /// file that is locked.
     _live: Lock,
     lock_path: std::path::PathBuf,
 }
@@ -116,7 +117,7 @@ pub(crate) struct Trail {
     pub(super) calls: Vec<Span>,
     pub(super) jobs: Vec<Span>,
     pub(super) blind: bool,
-    /// When it was begun.
+    /// When the trail was begun.
     pub(super) first: i64,
     /// The last moment at which the turn is known to have run.
     pub(super) last: i64,
@@ -126,7 +127,7 @@ pub(crate) struct Trail {
 #[derive(Clone, Default)]
 pub(super) struct Segment {
     pub before: Option<Version>,
-    /// Not known yet while the span has no end.
+    /// What the change left. It is not known while the span has no end.
     pub after: Option<Version>,
     pub span: Span,
     /// When the path came to hold `before`.
@@ -136,7 +137,7 @@ pub(super) struct Segment {
     pub evidence: Evidence,
 }
 
-/// From one checkpoint to the next.
+/// The time from one checkpoint to the next.
 #[derive(Default)]
 pub(super) struct Interval {
     pub start: i64,
@@ -273,7 +274,7 @@ fn name(id: &str) -> String {
     format!("trails/{id}")
 }
 
-/// One that a crash left behind is pruned with the trails.
+/// The name of a trail's lock. A lock that a crash left behind is pruned with the trails.
 fn lock_name(id: &str) -> String {
     format!("trails/{id}{LOCK_SUFFIX}")
 }

@@ -60,7 +60,7 @@ impl Watcher {
             let Some(name) = event.file_name().and_then(|name| name.to_str().ok()) else {
                 continue;
             };
-            let folder = self.watched.lock().folders.get(&event.wd()).map(|it| join(it, name));
+            let folder = self.watched.lock().folders.get(&event.wd()).map(|folder| join(folder, name));
             let Some(path) = folder else { continue };
             if kind.contains(ReadFlags::ISDIR) && kind.intersects(ReadFlags::CREATE | ReadFlags::MOVED_TO) {
                 self.adopt(path, &mut changed);

@@ -14,14 +14,16 @@ use crate::merge::Style;
 use crate::plan::{Label, Plan};
 
 impl Worktrees {
-    /// Tells whether it did. It changes nothing if the project has nothing new, or if a merge would conflict.
+    /// Brings the project's new commits into a worktree, and tells whether it did. It changes nothing if the project
+    /// has nothing new, or if a merge would conflict.
     pub fn catch_up(&self, worktree: &WorktreeDir) -> Result<bool> {
         let _alone = self.checkpoints.lock_root(&worktree.path)?;
         let project = worktree.project_checkout()?;
         let own = worktree.open()?.since_fork_from(&project, worktree.start())?;
         let head = project.head()?;
         let differences = own.differences(own.base, Some(head))?.into_iter();
-        let mut paths: BTreeSet<_> = differences.filter(|it| !it.repository).map(|it| it.path).collect();
+        let mut paths: BTreeSet<_> =
+            differences.filter(|difference| !difference.repository).map(|difference| difference.path).collect();
         if paths.is_empty() {
             return Ok(false);
         }
@@ -29,7 +31,8 @@ impl Worktrees {
         let resolution = Resolution::default();
         let work = worktree.work(&store)?;
         // What the worktree renamed takes the project's edits along.
-        let renamed = work.files.iter().filter(|file| file.origin.as_ref().is_some_and(|it| paths.contains(it)));
+        let renamed =
+            work.files.iter().filter(|file| file.origin.as_ref().is_some_and(|origin| paths.contains(origin)));
         paths.extend(Vec::from_iter(renamed.map(|file| file.path.clone())));
 
         let export = project.export(Some(head), work.paths().chain(&paths))?;
@@ -48,7 +51,9 @@ impl Worktrees {
         }
         plan.drop_emptied_folders();
         let mut settled = work.settled;
-        paths.iter().for_each(|path| settled.forget(path));
+        for path in paths.iter() {
+            settled.forget(path);
+        }
         if let Some(blocked) =
             plan.apply(Label::random("catch-up"), || worktree.settle(&store, settled))?.conflicts.pop()
         {
@@ -77,7 +82,8 @@ fn merge_commit(own: &Checkout, tip: Oid, head: Oid) -> Result<Oid> {
     let doing = "prepare the commit";
     // To merge what a filter has stored, line by line, would give something that it never made.
     let base = own.repo.merge_base(tip, head);
-    let is_filtered = !own.filtered(own.differences(base, Some(tip))?.iter().map(|it| &it.path), None)?.is_empty();
+    let is_filtered =
+        !own.filtered(own.differences(base, Some(tip))?.iter().map(|difference| &difference.path), None)?.is_empty();
     let merge = git("merge-tree --write-tree").args([tip, head]);
     let merged = if is_filtered { None } else { own.isolated()?.run(&merge).ok() };
     // Without a clean merge, the work stays in the files as uncommitted changes.

@@ -13,7 +13,7 @@ use crate::error::OrFail;
 use crate::file::{self, Found};
 use crate::journal::link;
 
-/// In the project: a shell script that readies a new worktree.
+/// The path, in the project, of a shell script that readies a new worktree.
 pub const SETUP_SCRIPT: &str = ".agents/worktree-setup.sh";
 /// One of a new worktree's notes.
 pub const WITHOUT_UNCOMMITTED: &str = "The project's uncommitted changes are not in it.";
@@ -27,7 +27,7 @@ pub fn setup_command(project: &Path) -> Option<String> {
 }
 
 impl Worktrees {
-    /// Without a name, a free one is chosen. Without `from`, it starts at the project's HEAD.
+    /// Makes a worktree. Without a name, a free one is chosen. Without `from`, it starts at the project's HEAD.
     pub fn create(&self, workspace: &Path, name: Option<&str>, from: Option<&str>) -> Result<NewWorktree> {
         name.map(check_name).transpose()?;
         let project = self.project(workspace)?;
@@ -44,7 +44,7 @@ impl Worktrees {
         }
         let group = worktree.path.with_file_name("");
         fs::create_dir_all(&group).or_fail_at("make", &group)?;
-        // Its other worktrees read this file at any time, and would find it empty while it is written.
+        // The project's other worktrees read this file at any time, and would find it empty while it is written.
         let pointer = group.join(PROJECT_FILE);
         let top = project.folder.to_string_lossy();
         if fs::read_to_string(&pointer).ok().as_deref() != Some(&top) {
@@ -79,7 +79,7 @@ impl Worktrees {
         notes.extend(worktree.run_post_checkout(&own).err().map(|error| error.message));
         notes.extend(caveats(&project, &worktree).map(Into::into));
         let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
-        let original = self.locate(&workspace).map_or(workspace.clone(), |it| it.original(&workspace));
+        let original = self.locate(&workspace).map_or(workspace.clone(), |worktree| worktree.original(&workspace));
         let folder = worktree.copy(&original).unwrap_or_else(|| worktree.path.clone());
         fs::create_dir_all(&folder).or_fail_at("make", &folder)?;
         Ok(NewWorktree { worktree: worktree.state(), folder: folder.display().to_string(), notes })

@@ -16,7 +16,7 @@ use crate::store::Store;
 /// A file in which the work clashes with the person's uncommitted edits.
 pub struct UncommittedClash {
     pub path: String,
-    /// It is new, deleted or not text, so the clash cannot be narrowed to some lines.
+    /// The file is new, deleted or not text, so the clash cannot be narrowed to some lines.
     pub is_whole_file: bool,
 }
 
@@ -43,7 +43,8 @@ impl Worktrees {
         let mut plan = Plan::new(&store, &worktree.path, &resolution, Style::Git);
         let mut settled = work.settled.clone();
         for (file, outcome) in work.files.iter().zip(&trial.outcomes) {
-            let Some(conflict) = conflicts.iter().find(|it| it.path == file.home || it.path == file.path) else {
+            let Some(conflict) = conflicts.iter().find(|other| other.path == file.home || other.path == file.path)
+            else {
                 continue;
             };
             let advice = match conflict.reason {
@@ -91,7 +92,8 @@ impl Worktrees {
     }
 }
 
-/// A conflict with HEAD comes first. Its resolution may well fit the uncommitted edits too.
+/// Whether the file clashes only with the person's uncommitted edits. A conflict with HEAD comes first, since its
+/// resolution may well fit those edits too.
 fn is_uncommitted_clash(outcome: &Outcome) -> bool {
     outcome.file.clashed && !outcome.head.clashed && outcome.has_uncommitted_edits()
 }
@@ -104,7 +106,7 @@ struct Handed {
 }
 
 impl Handed {
-    /// `None` if only the person can choose.
+    /// The conflict to hand over. `None` if only the person can choose.
     fn of(store: &Store, file: &WorkFile, outcome: &Outcome) -> Result<Option<Self>> {
         let is_uncommitted = is_uncommitted_clash(outcome);
         let Met { base, mut ours, .. } = if outcome.head.clashed { outcome.head } else { outcome.file };

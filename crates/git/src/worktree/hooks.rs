@@ -23,8 +23,8 @@ pub(super) const IGNORE_ALL: &[u8] = b"# Copied from the main checkout.\n*\n";
 const COPYING: &str = "copy the project's hooks into the worktree";
 
 impl WorktreeDir {
-    /// Gives it the untracked files of the project's hooks folder as they are now. If the hooks cannot run here,
-    /// this says why.
+    /// Gives the worktree the untracked files of the project's hooks folder as they are now. If the hooks cannot run
+    /// here, this says why.
     pub fn copy_hooks(&self) -> Result<Option<String>> {
         let project = self.project_checkout()?;
         let Some(setting) = project.repo.config()?.get("core.hookspath") else { return Ok(None) };
@@ -87,7 +87,7 @@ impl WorktreeDir {
         (own.sandbox)(Job { line, writes_files: true, ..job })
     }
 
-    /// It follows no link, since a command may be at work in the worktree.
+    /// Writes a hook file. It follows no link, since a command may be at work in the worktree.
     fn put(&self, path: &str, bytes: &[u8], mode: u32) -> io::Result<()> {
         let found = file::find(&self.path, path, Limits::default().file);
         let is_same = |own: &[u8], own_mode| own == bytes && file::git_mode(own_mode) == file::git_mode(mode);

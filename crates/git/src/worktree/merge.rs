@@ -75,7 +75,7 @@ fn agreements(store: &Store, work: &Work, outcomes: &[Outcome], plan: &mut Plan,
         if !replaced && work.agreed.get(&file.path).is_some_and(|agreed| agreed.version == file.now) {
             continue;
         }
-        let how = if replaced { How::Replaced(met.ours.map(|it| it.id)) } else { How::Kept };
+        let how = if replaced { How::Replaced(met.ours.map(|version| version.id)) } else { How::Kept };
         let mut agreed = Agreed { version: file.now, how, head: None };
         if !commits || plan.keeps(&file.home) {
             agreed = agreed.with_head_base(store, [file.base, head.ours, head.base]);

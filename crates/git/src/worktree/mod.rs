@@ -28,11 +28,12 @@ use crate::error::OrFail;
 use crate::file::{self, Found};
 use crate::store::{Checkpoints, Id, Lock};
 
-/// Beside a project's worktrees: the path of the project.
+/// The file, beside a project's worktrees, that holds the path of the project.
 const PROJECT_FILE: &str = ".project";
 const LONGEST_NAME: usize = 60;
 
-/// Wherever a `workspace` is asked for, any folder of the project or of its worktrees will do.
+/// All worktrees under one home. Wherever a `workspace` is asked for, any folder of the project or of its worktrees
+/// will do.
 #[derive(Clone)]
 pub struct Worktrees {
     checkpoints: Checkpoints,
@@ -78,7 +79,7 @@ impl Worktrees {
         Ok(worktree)
     }
 
-    /// By name. Outside a repository there are none.
+    /// The project's worktrees, by name. Outside a repository there are none.
     pub fn list(&self, workspace: &Path) -> Result<Vec<WorktreeDir>> {
         if self.locate(workspace).is_none() && Repo::discover(workspace)?.is_none() {
             return Ok(Vec::new());
@@ -117,7 +118,7 @@ impl Worktrees {
 }
 
 impl WorktreeDir {
-    /// Asks git. `sessions` and `in_use` are left for the caller.
+    /// Asks git for the worktree's state. `sessions` and `in_use` are left for the caller.
     pub fn state(&self) -> Worktree {
         let checkout = self.open().ok();
         let distance = || {
@@ -127,7 +128,7 @@ impl WorktreeDir {
         };
         let (ahead, behind) = distance().unwrap_or_default();
         let missing = !self.path.exists();
-        let clean = checkout.as_ref().is_some_and(|it| it.changed().is_ok_and(|all| all.is_empty()));
+        let clean = checkout.as_ref().is_some_and(|open| open.changed().is_ok_and(|all| all.is_empty()));
         Worktree {
             name: self.name.clone(),
             path: self.path.display().to_string(),
@@ -169,7 +170,7 @@ impl WorktreeDir {
         }
     }
 
-    /// Beside the worktree, where its commands cannot write.
+    /// The file that notes where the worktree started. It lies beside the worktree, where commands cannot write.
     fn start_file(&self) -> PathBuf {
         self.path.with_file_name(format!(".{}.start", self.name))
     }

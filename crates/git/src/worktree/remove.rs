@@ -54,7 +54,7 @@ impl Worktrees {
         for path in &removal.unsaved {
             trash(&worktree.path.join(path).components().collect::<std::path::PathBuf>())?;
         }
-        // Its submodules keep their commits there.
+        // The worktree's submodules keep their commits there.
         if git_folder.join("modules").exists() {
             trash(&git_folder.join("modules"))?;
         }
@@ -79,7 +79,7 @@ impl Worktrees {
 #[derive(Default)]
 struct Survey {
     removal: Removal,
-    /// Some of its files exist nowhere else, if only because the person chose their own.
+    /// Some of the worktree's files exist nowhere else, if only because the person chose their own.
     save: bool,
 }
 
@@ -105,7 +105,8 @@ impl WorktreeDir {
     fn unmerged(&self, store: &Store, work: &Work) -> Result<Vec<String>> {
         let resolution = Resolution::default();
         let (changes, conflicts) = Trial::new(store, self, work, &resolution)?.plan.finish();
-        let paths = changes.files.into_iter().map(|it| it.path).chain(conflicts.into_iter().map(|it| it.path));
+        let paths =
+            changes.files.into_iter().map(|change| change.path).chain(conflicts.into_iter().map(|other| other.path));
         Ok(paths.collect::<std::collections::BTreeSet<_>>().into_iter().collect())
     }
 
@@ -119,7 +120,7 @@ impl WorktreeDir {
             (Found::Folder, _) if BUILD_OUTPUT.iter().any(|name| Path::new(path).ends_with(name)) => false,
             (Found::Folder, _) if is_rebuildable(&self.path.join(path), &Indexes::default()) => false,
             (Found::Folder, _) => fs::read_dir(self.path.join(path)).map_or(true, |entries| {
-                entries.flatten().any(|it| self.is_precious(&file::join(path, &it.file_name().to_string_lossy())))
+                entries.flatten().any(|entry| self.is_precious(&file::join(path, &entry.file_name().to_string_lossy())))
             }),
             _ => true,
         }
@@ -152,7 +153,7 @@ impl WorktreeDir {
         Ok(Some(name))
     }
 
-    /// It runs no hook, so that none can stand in its way.
+    /// Commits the worktree's files as they are. No hook runs, so that none can stand in the way.
     fn commit_files(&self, parent: Oid) -> Result<Oid> {
         let own = self.open()?;
         let changed = own.changed()?.into_iter().filter(|changed| !changed.repository);

@@ -15,9 +15,9 @@ pub(super) type Agreements = BTreeMap<String, Agreed>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Settled {
-    /// Those that no undo takes back.
+    /// The agreements that no undo takes back.
     files: Agreements,
-    /// Oldest first. Each counts while its merge is not undone.
+    /// The merges, oldest first. Each counts while it is not undone.
     #[serde(default)]
     merges: Vec<SettledMerge>,
     /// Where `merges` was not stored yet: the last merge, whose agreements are among `files`.
@@ -50,15 +50,15 @@ pub(super) struct Base {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum How {
-    /// It went into the project, which had this before.
+    /// The version went into the project, which had this before.
     Replaced(Option<Id>),
     /// The project had it already, or the person chose their own.
     Kept,
-    /// It is committed in the project, and went into the worktree as a conflict.
+    /// The version is committed in the project, and went into the worktree as a conflict.
     HandedOver,
-    /// It holds the person's uncommitted lines that clashed, and went into the worktree as a conflict.
+    /// The version holds the person's uncommitted lines that clashed, and went into the worktree as a conflict.
     HandedOverUncommitted,
-    /// It was uncommitted in the project, and went along with a fork.
+    /// The version was uncommitted in the project, and went along with a fork.
     Forked,
 }
 
@@ -149,7 +149,7 @@ impl Agreed {
         }
     }
 
-    /// The same for the project's HEAD.
+    /// The base for a merge with the project's HEAD.
     pub fn base_for_head(&self, store: &Store, fork: Option<Version>, ours: Option<Version>) -> Option<Version> {
         match self.head {
             Some(head) if self.is_in(store, fork, ours) != Some(true) => head.version,
@@ -164,12 +164,12 @@ impl Agreed {
         Self { head: (!is_implied).then_some(Base { version: base }), ..self }
     }
 
-    /// Whether `ours` still builds on it. The person may have discarded the merge.
+    /// Whether `ours` still builds on the agreed version. The person may have discarded the merge.
     fn holds(&self, store: &Store, fork: Option<Version>, ours: Option<Version>) -> bool {
-        self.how != How::Replaced(ours.map(|it| it.id)) && self.is_in(store, fork, ours) != Some(false)
+        self.how != How::Replaced(ours.map(|version| version.id)) && self.is_in(store, fork, ours) != Some(false)
     }
 
-    /// Whether `ours` has its changes. `None` if it has other changes to the same lines.
+    /// Whether `ours` has the agreed version's changes. `None` if it has other changes to the same lines.
     fn is_in(&self, store: &Store, fork: Option<Version>, ours: Option<Version>) -> Option<bool> {
         match three_way(store, [fork, ours, self.version], Style::Lines) {
             Ok(Merge::Clean(merged)) => Some(content(merged) == content(ours)),

@@ -15,7 +15,7 @@ use crate::plan::Plan;
 use crate::store::Store;
 
 pub(super) struct Trial<'a> {
-    /// For the project's files.
+    /// The plan for the project's files.
     pub plan: Plan<'a>,
     /// What a commit would change.
     pub commit: Vec<Change>,
@@ -34,7 +34,7 @@ pub(super) struct Outcome {
 pub(super) struct Met {
     pub base: Option<Version>,
     pub ours: Option<Version>,
-    /// It conflicts, even if the person has chosen to overwrite it.
+    /// The file conflicts, even if the person has chosen to overwrite it.
     pub clashed: bool,
 }
 
@@ -75,8 +75,9 @@ impl Work {
     /// `plan` is for an export of [`Work::paths`] at the project's HEAD.
     pub fn merge_into_head(&self, store: &Store, plan: &mut Plan) -> Result<Vec<Met>> {
         // A rename that the person had made before a fork is not the fork's.
-        let is_own =
-            |origin: &str| self.agreed.get(origin).and_then(|it| it.head).is_none_or(|it| it.version.is_some());
+        let is_own = |origin: &str| {
+            self.agreed.get(origin).and_then(|agreement| agreement.head).is_none_or(|head| head.version.is_some())
+        };
         let forks = self.follow_renames(plan, is_own)?;
         let merge = |file: &WorkFile| {
             // If the project has renamed the file and not committed that, HEAD has the old name.
@@ -90,7 +91,8 @@ impl Work {
                 Some(agreed) => agreed.base_for_head(store, fork, ours),
                 None => fork,
             };
-            let style = if agreed.is_some_and(|it| it.head.is_some()) { Style::Lines } else { Style::Git };
+            let style =
+                if agreed.is_some_and(|agreement| agreement.head.is_some()) { Style::Lines } else { Style::Git };
             refuse_markers(store, plan, file, agreed)?;
             let clashed = !plan.keeps(&file.home) && plan.merge_as(style, path, base, file.now)?;
             Ok(Met { base, ours, clashed })
@@ -118,7 +120,8 @@ impl Work {
 }
 
 fn refuse_markers(store: &Store, plan: &mut Plan, file: &WorkFile, agreed: Option<&Agreed>) -> Result<()> {
-    let was_handed_over = agreed.is_some_and(|it| matches!(it.how, How::HandedOver | How::HandedOverUncommitted));
+    let was_handed_over =
+        agreed.is_some_and(|agreement| matches!(agreement.how, How::HandedOver | How::HandedOverUncommitted));
     let Some(now) = file.now.filter(|_| was_handed_over) else { return Ok(()) };
     if store.get(now.id)?.split(|&byte| byte == b'\n').any(|line| line.starts_with(MARKER.as_bytes())) {
         plan.conflict(&file.home, ConflictReason::Markers);

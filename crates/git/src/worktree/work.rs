@@ -15,15 +15,15 @@ pub(super) struct Work {
     /// Submodules, nested repositories and huge files.
     pub left_out: Vec<String>,
     pub settled: Settled,
-    /// What of `settled` counts now.
+    /// The part of `settled` that counts now.
     pub agreed: Agreements,
 }
 
 pub(super) struct WorkFile {
     pub path: String,
-    /// Its path in the project, which may have renamed it.
+    /// The file's path in the project, which may have renamed it.
     pub home: String,
-    /// At the merge base.
+    /// The file's version at the merge base.
     pub base: Option<Version>,
     pub now: Option<Version>,
     /// The worktree renamed it from here.
@@ -51,7 +51,9 @@ impl WorktreeDir {
         let base = own.export(own.base, origins.keys())?;
         let now = own.files(origins.keys())?;
         let find = |root: &Path, path: &str| file::find(root, path, store.checkpoints.limits.file);
-        let keep = |found| Ok::<_, Error>(store.keep(&found)?.map(|it| Version { mode: git_mode(it.mode), ..it }));
+        let keep = |found| {
+            Ok::<_, Error>(store.keep(&found)?.map(|version| Version { mode: git_mode(version.mode), ..version }))
+        };
         for (path, origin) in origins {
             match (find(base.path(), &path), find(now.root_of(&path), &path)) {
                 (Found::Opaque, _) | (_, Found::Opaque) => work.left_out.push(path),
@@ -66,7 +68,7 @@ impl WorktreeDir {
         if work.files.iter().any(lost) {
             project.base = own.base;
             let index = project.index()?;
-            let renames = project.changed()?.into_iter().filter_map(|it| Some((it.old_path?, it.path)));
+            let renames = project.changed()?.into_iter().filter_map(|change| Some((change.old_path?, change.path)));
             let mut renames: HashMap<_, _> = renames.collect();
             for file in work.files.iter_mut().filter(|file| lost(file)) {
                 if project.is_left_out(&index, &file.path) {
@@ -85,7 +87,7 @@ impl WorktreeDir {
 }
 
 impl Work {
-    /// Each path that its files may have in the project.
+    /// Each path that the work's files may have in the project.
     pub fn paths(&self) -> impl Iterator<Item = &String> {
         self.files.iter().flat_map(|file| [&file.path, &file.home])
     }

@@ -55,7 +55,7 @@ impl Layer {
         Self::read(&builder().open_or_create(MmapDirectory::open(folder)?)?)
     }
 
-    /// It starts no thread and touches no file.
+    /// Builds a layer with no thread and no file.
     pub fn in_memory<'a>(docs: impl Iterator<Item = &'a TantivyDocument>) -> Result<Self> {
         let mut writer = builder().single_segment_index_writer(tantivy::directory::RamDirectory::create(), 1 << 20)?;
         docs.cloned().try_for_each(|doc| writer.add_document(doc))?;

@@ -21,7 +21,7 @@ const FORMAT: &str = "2";
 const MOST_IN_MEMORY: usize = 32;
 
 pub type Key = u64;
-/// One bit. A search takes any number of them.
+/// A kind of document, as one bit. A search takes any number of them.
 pub type Class = u8;
 pub const ANY: Class = Class::MAX;
 
@@ -41,13 +41,13 @@ pub struct Stored {
     pub body: String,
 }
 
-/// By default it lives in memory alone.
+/// A full-text index. The default one lives in memory alone.
 #[derive(Default)]
 pub struct Index {
     folder: Option<PathBuf>,
     disk: Layer,
     fresh: Layer,
-    /// What differs from the disk. `None` is a removal.
+    /// The documents that differ from the disk. `None` is a removal.
     pending: FxHashMap<Key, Option<TantivyDocument>>,
 }
 
@@ -58,8 +58,10 @@ pub fn key(name: &str) -> Key {
 impl Index {
     pub fn open(cache: &Path, name: &str) -> Self {
         let folder = cache.join(format!("{name}-{FORMAT}"));
-        let disk =
-            folder.join("meta.json").exists().then(|| Layer::open(&folder).inspect_err(|it| discard(&folder, it)).ok());
+        let disk = folder
+            .join("meta.json")
+            .exists()
+            .then(|| Layer::open(&folder).inspect_err(|cause| discard(&folder, cause)).ok());
         Self { disk: disk.flatten().unwrap_or_default(), folder: Some(folder), ..Self::default() }
     }
 
@@ -79,7 +81,9 @@ impl Index {
         if let Some(folder) = self.folder.as_ref().filter(|_| all.len() > MOST_IN_MEMORY) {
             match Layer::write(folder, &Vec::from_iter(all), load) {
                 Ok(Some(disk)) => {
-                    (self.disk, self.fresh, self.pending) = (disk, Layer::default(), FxHashMap::default());
+                    self.disk = disk;
+                    self.fresh = Layer::default();
+                    self.pending = FxHashMap::default();
                     // Another process may have written or deleted it meanwhile.
                     changed = self.differences(wanted, None);
                 }

@@ -1,4 +1,4 @@
-//! BM25 over several layers at once, which tantivy's own queries cannot do.
+//! BM25 over several layers at once, read from the postings: tantivy's own scorer has a fixed `k1`.
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
@@ -15,17 +15,17 @@ const K1: f32 = 1.5;
 const B: f32 = 0.75;
 /// Each field is scored by itself, and the scores add up.
 const FIELD_WEIGHTS: [f32; 3] = [1.0, 0.6, 0.5];
-/// In a handful of notes every word would seem common.
+/// The index counts as having at least this many documents, since in a handful of notes every word would seem common.
 const FEWEST_DOCS: f32 = 20.0;
 const MOST_TERMS: usize = 256;
 const SNIPPET: usize = 200;
-/// They say what to do, not what it is about.
+/// Words that say what to do, and not what the task is about.
 const TASK_WORDS: &str = "add answer change check code create do explain file find fix get give go good hello help hi \
     implement know let like look make need new ok read run say see show tell thanks thing think try update use want work write";
 
 /// Plain text: nothing in it is syntax.
 pub struct Query {
-    /// Each with its weight. After a search, those that were found, rarest first.
+    /// The query's terms, each with its weight. After a search: those that were found, rarest first.
     terms: Vec<(String, f32)>,
 }
 
@@ -40,11 +40,11 @@ impl Query {
         Self::weighted(text, [1.0, 0.3])
     }
 
-    /// For telling what is relevant at all. One shared character is no evidence of that.
+    /// A query that tells whether a note is relevant at all. One shared character is no evidence of that.
     pub fn of_task(text: &str) -> Self {
         let mut query = Self::weighted(text, [0.1, 0.8]);
         let common = terms(TASK_WORDS);
-        query.terms.retain(|(term, _)| !common.split(' ').any(|it| it == term));
+        query.terms.retain(|(term, _)| !common.split(' ').any(|word| word == term));
         query
     }
 
@@ -72,20 +72,25 @@ impl Query {
         let mut scores: Vec<_> = segments.iter().map(|segment| vec![0.0_f32; segment.keys.len()]).collect();
         let mut frequencies = vec![0; self.terms.len()];
         for (position, field) in TEXTS.into_iter().enumerate() {
-            let length = segments.iter().map(|it| it.texts[position].postings.total_num_tokens()).sum::<u64>() as f32;
+            let length =
+                segments.iter().map(|segment| segment.texts[position].postings.total_num_tokens()).sum::<u64>() as f32;
             let average = (length / count).max(1.0);
             let damping: [f32; 256] = std::array::from_fn(|id| {
                 K1 * (1.0 - B + B * FieldNormReader::id_to_fieldnorm(id as u8) as f32 / average)
             });
             for ((text, weight), frequency) in self.terms.iter().zip(&mut frequencies) {
                 let term = Term::from_field_text(field, text);
-                let lists: Vec<_> =
-                    segments.iter().map(|it| it.texts[position].postings.get_term_info(&term).ok()?).collect();
+                let lists: Vec<_> = segments
+                    .iter()
+                    .map(|segment| segment.texts[position].postings.get_term_info(&term).ok()?)
+                    .collect();
                 let docs: u32 = lists.iter().flatten().map(|list| list.doc_freq).sum();
                 *frequency += docs;
                 let weight = weight * FIELD_WEIGHTS[position] * rarity(docs as f32) / rarity(1.0);
                 for ((segment, list), scores) in segments.iter().zip(&lists).zip(&mut scores) {
-                    list.iter().for_each(|list| add(segment, position, list, weight, &damping, scores));
+                    if let Some(list) = list {
+                        add(segment, position, list, weight, &damping, scores);
+                    }
                 }
             }
         }
@@ -114,9 +119,10 @@ impl Query {
         let lower = text.to_lowercase();
         let word = |term: &String| match locate(&lower, term)? {
             _ if term.starts_with(is_unspaced) => Some(term.clone()),
-            position => {
-                lower[position..].split(|it: char| !it.is_alphanumeric() || is_unspaced(it)).next().map(String::from)
-            }
+            position => lower[position..]
+                .split(|letter: char| !letter.is_alphanumeric() || is_unspaced(letter))
+                .next()
+                .map(String::from),
         };
         self.terms.iter().filter(|(_, weight)| *weight > 0.5).filter_map(|(term, _)| word(term)).take(4).collect()
     }

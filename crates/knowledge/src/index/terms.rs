@@ -33,12 +33,13 @@ pub fn terms(text: &str) -> String {
         let mut rest = &*text;
         while let Some(start) = rest.find(char::is_alphanumeric) {
             let is_run = rest[start..].starts_with(is_unspaced);
-            let belongs = |it: char| match it.is_ascii() {
-                true => !is_run && (it.is_ascii_alphanumeric() || it == '_'),
-                false => is_unspaced(it) == is_run && (it.is_alphanumeric() || is_combining_mark(it)),
+            let belongs = |letter: char| match letter.is_ascii() {
+                true => !is_run && (letter.is_ascii_alphanumeric() || letter == '_'),
+                false => is_unspaced(letter) == is_run && (letter.is_alphanumeric() || is_combining_mark(letter)),
             };
             let word;
-            (word, rest) = rest[start..].split_at(rest[start..].find(|it| !belongs(it)).unwrap_or(rest.len() - start));
+            (word, rest) =
+                rest[start..].split_at(rest[start..].find(|letter| !belongs(letter)).unwrap_or(rest.len() - start));
             if is_run {
                 push_grams(word, &mut terms);
             } else if let Some(found) = known.get(word) {
@@ -76,8 +77,8 @@ fn of_word(word: &str) -> String {
     let stemmer = Stemmer::new(Algorithm::English);
     let mut terms = String::new();
     for word in words.iter().filter(|word| !STOP_WORDS.split(' ').any(|stop| stop == *word)) {
-        let is_latin = word.starts_with(|it| it < '\u{250}');
-        let plain: String = word.nfd().filter(|it| !(is_latin && is_combining_mark(*it))).nfc().collect();
+        let is_latin = word.starts_with(|letter| letter < '\u{250}');
+        let plain: String = word.nfd().filter(|letter| !(is_latin && is_combining_mark(*letter))).nfc().collect();
         terms.extend([&*stemmer.stem(&plain), " "]);
     }
     terms
@@ -88,7 +89,7 @@ fn humps(word: &str) -> Vec<&str> {
     let mut starts = vec![0];
     for (position, pair) in letters.windows(2).enumerate() {
         // The `S` of `HTTPServer`, but not the `L` of `URLs`.
-        let opens_word = letters.iter().skip(position + 2).take(2).filter(|it| it.1.is_lowercase()).count() == 2;
+        let opens_word = letters.iter().skip(position + 2).take(2).filter(|pair| pair.1.is_lowercase()).count() == 2;
         if pair[1].1.is_uppercase() && (pair[0].1.is_lowercase() || opens_word) {
             starts.push(pair[1].0);
         }

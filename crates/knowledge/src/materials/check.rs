@@ -26,10 +26,9 @@ pub fn read(file: &Path, as_of: Date, with_artifacts: bool) -> Result<Bundle, Er
                 material(&bundle, it, as_of).and_then(|()| artifact.map_or(Ok(()), |named| snapshot(&file, named, it)));
             done.map_err(|why| format!("material {}: {why}", it.id))?;
         }
-        bundle
-            .changes
-            .iter()
-            .try_for_each(|it| change(&bundle, it).map_err(|why| format!("change {}: {why}", it.id)))?;
+        bundle.changes.iter().try_for_each(|proposal| {
+            change(&bundle, proposal).map_err(|why| format!("change {}: {why}", proposal.id))
+        })?;
         Ok(bundle)
     };
     checked().map_err(|why: String| {
@@ -53,7 +52,7 @@ fn need(holds: bool, otherwise: &str) -> Checked {
 fn ids<'a>(ids: impl IntoIterator<Item = &'a String>) -> Checked {
     let mut seen = FxHashSet::default();
     ids.into_iter().try_for_each(|id| {
-        let is_word = id.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+        let is_word = id.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
         let is_id = is_word && id.len() <= 80 && id.starts_with(char::is_alphabetic);
         need(is_id, &format!("`{id}` is no id: a letter, then up to 79 letters, digits, `_` or `-`"))?;
         need(seen.insert(id), &format!("the id `{id}` is a duplicate"))
@@ -82,8 +81,8 @@ fn whole(bundle: &Bundle, as_of: Date) -> Checked {
     need(sizes.iter().all(|size| (1..=MOST_ITEMS).contains(size)), "it needs 1 to 100 materials, and as many changes")?;
     texts(&[("objective", std::slice::from_ref(&bundle.objective))])?;
     ids([&bundle.bundle_id])?;
-    ids(bundle.materials.iter().map(|it| &it.id))?;
-    ids(bundle.changes.iter().map(|it| &it.id))
+    ids(bundle.materials.iter().map(|material| &material.id))?;
+    ids(bundle.changes.iter().map(|proposal| &proposal.id))
 }
 
 fn material(bundle: &Bundle, it: &Material, as_of: Date) -> Checked {
@@ -118,7 +117,7 @@ fn change(bundle: &Bundle, it: &Change) -> Checked {
     texts(&[("model_id", one(&model.model_id)), ("provider", one(&model.provider)), ("adapter", one(&model.adapter))])?;
     let is_evidence = |id: &String| {
         bundle.closure(&it.material_ids).contains(id)
-            && bundle.material(id).is_some_and(|it| it.kind == Kind::HostObservation)
+            && bundle.material(id).is_some_and(|material| material.kind == Kind::HostObservation)
     };
     need(
         model.host_evidence_id.iter().all(is_evidence),
@@ -138,7 +137,7 @@ fn snapshot(bundle_file: &Path, Artifact { path, sha256: expected }: &Artifact, 
 }
 
 fn splits(Manifest { examples }: &Manifest, declared: &Dataset) -> Checked {
-    let names: FxHashSet<_> = examples.iter().map(|it| &it.example_id).collect();
+    let names: FxHashSet<_> = examples.iter().map(|example| &example.example_id).collect();
     need(names.len() == examples.len(), "an `example_id` is a duplicate")?;
     need(
         declared.record_count.is_none_or(|count| count == examples.len()),
@@ -146,14 +145,14 @@ fn splits(Manifest { examples }: &Manifest, declared: &Dataset) -> Checked {
     )?;
     let agrees = match declared.split {
         Split::Mixed | Split::Unknown => true,
-        Split::Partitioned => examples.iter().any(|it| it.split != examples[0].split),
-        split => examples.iter().all(|it| it.split == split),
+        Split::Partitioned => examples.iter().any(|example| example.split != examples[0].split),
+        split => examples.iter().all(|example| example.split == split),
     };
     need(agrees, "`split` differs from its manifest")?;
     let mut first = FxHashMap::default();
-    let mut marks = examples
-        .iter()
-        .flat_map(|it| [("hash", &it.content_sha256), ("group", &it.group_id)].map(|mark| (mark, it.split)));
+    let mut marks = examples.iter().flat_map(|example| {
+        [("hash", &example.content_sha256), ("group", &example.group_id)].map(|mark| (mark, example.split))
+    });
     marks.try_for_each(|(mark, split)| {
         need(*first.entry(mark).or_insert(split) == split, &format!("two splits share the {} {}", mark.0, mark.1))
     })

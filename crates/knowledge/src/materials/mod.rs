@@ -25,7 +25,7 @@ pub struct Plan {
 pub struct Planned {
     pub change_id: String,
     target: Target,
-    /// With all that they depend on.
+    /// The change's materials, with all that they depend on.
     pub material_ids: BTreeSet<String>,
     pub status: &'static str,
     pub gaps: BTreeSet<String>,
@@ -47,9 +47,10 @@ pub fn plan(file: &Path, as_of: Date, settings: &Path, library: &crate::Library)
     let bundle = check::read(file, as_of, true)?;
     let planned = |change: &Change| {
         let material_ids = bundle.closure(&change.material_ids);
-        let materials: Vec<_> = bundle.materials.iter().filter(|it| material_ids.contains(&it.id)).collect();
-        let of_material = |it: &&Material| {
-            material_gaps(it, as_of).into_iter().map(|gap| format!("{}:{gap}", it.id)).collect::<Vec<_>>()
+        let materials: Vec<_> =
+            bundle.materials.iter().filter(|material| material_ids.contains(&material.id)).collect();
+        let of_material = |material: &&Material| {
+            material_gaps(material, as_of).into_iter().map(|gap| format!("{}:{gap}", material.id)).collect::<Vec<_>>()
         };
         let gaps: BTreeSet<_> =
             materials.iter().flat_map(of_material).chain(change_gaps(change, &materials).map(String::from)).collect();
@@ -77,19 +78,20 @@ pub fn plan(file: &Path, as_of: Date, settings: &Path, library: &crate::Library)
 pub fn impact(file: &Path, as_of: Date, changed: &[String]) -> Result<Impact> {
     let bundle = check::read(file, as_of, false)?;
     if let Some(id) = changed.iter().find(|id| bundle.material(id).is_none()) {
-        let known: Vec<_> = bundle.materials.iter().map(|it| it.id.as_str()).collect();
+        let known: Vec<_> = bundle.materials.iter().map(|material| material.id.as_str()).collect();
         return Err(Error::bad_input(format!("The bundle has no material `{id}`. It has: {}.", known.join(", "))));
     }
     let is_affected = |ids: &[String]| bundle.closure(ids).iter().any(|id| changed.contains(id));
-    let materials = bundle.materials.iter().map(|it| &it.id).filter(|id| is_affected(std::slice::from_ref(id)));
+    let materials =
+        bundle.materials.iter().map(|material| &material.id).filter(|id| is_affected(std::slice::from_ref(id)));
     Ok(Impact {
         changed_materials: changed.iter().cloned().collect(),
         affected_materials: materials.cloned().collect(),
         affected_changes: bundle
             .changes
             .iter()
-            .filter(|it| is_affected(&it.material_ids))
-            .map(|it| it.id.clone())
+            .filter(|proposal| is_affected(&proposal.material_ids))
+            .map(|proposal| proposal.id.clone())
             .collect(),
     })
 }
@@ -143,11 +145,11 @@ fn change_gaps(change: &Change, materials: &[&Material]) -> impl Iterator<Item =
         let efforts: &[_] =
             if model.slot == "economy" { &["xhigh", "max"] } else { &["medium", "high", "xhigh", "max"] };
         [
-            (materials.iter().all(|it| it.kind != Kind::ModelCard), "model:model_card_required"),
+            (materials.iter().all(|material| material.kind != Kind::ModelCard), "model:model_card_required"),
             (!["economy", "reasoner", "strong", "frontier"].contains(&model.slot.as_str()), "model:unknown_role_slot"),
             (!efforts.contains(&model.selected_effort.as_str()), "model:effort_policy_mismatch"),
             (!model.supported_efforts.contains(&model.selected_effort), "model:effort_unsupported"),
-            (!model.capabilities.iter().any(|it| it == "tools"), "model:missing_capabilities:tools"),
+            (!model.capabilities.iter().any(|capability| capability == "tools"), "model:missing_capabilities:tools"),
             (!model.host_verified || model.host_evidence_id.is_none(), "model:host_verification_required"),
         ]
     }));

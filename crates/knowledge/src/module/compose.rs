@@ -57,12 +57,13 @@ impl Module {
         self.fields().word("context") == "fork"
     }
 
-    /// In the prompt's order.
+    /// The module's `@call`s, in the prompt's order.
     pub fn calls(&self, input: &Value) -> Vec<Call> {
-        let is_free_text = input.as_object().is_some_and(|it| it.len() == 1 && it.contains_key("$ARGUMENTS"));
+        let is_free_text =
+            input.as_object().is_some_and(|object| object.len() == 1 && object.contains_key("$ARGUMENTS"));
         let call = |piece| {
             let Piece::Call { module, arguments } = piece else { return None };
-            let text = arguments.or(is_free_text.then_some("$ARGUMENTS")).map(|it| expand(it, input));
+            let text = arguments.or(is_free_text.then_some("$ARGUMENTS")).map(|template| expand(template, input));
             let input = text.map_or_else(|| input.clone(), |text| json!({"$ARGUMENTS": text, "query": text}));
             Some(Call { module: module.into(), input })
         };
@@ -84,11 +85,13 @@ impl Module {
         let mut pieces = Vec::new();
         let mut rest = self.prompt.as_str();
         while let Some((before, after)) = rest.split_once(MARK) {
-            let end = after.find(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it)).unwrap_or(after.len());
+            let end = after
+                .find(|letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter))
+                .unwrap_or(after.len());
             let (module, after) = after.split_at(end);
             let arguments = after.strip_prefix('(').and_then(|inside| inside.split_once(')')).filter(|_| end > 0);
             rest = arguments.map_or(after, |(_, after)| after);
-            let arguments = arguments.map(|(arguments, _)| arguments).filter(|it| !it.trim().is_empty());
+            let arguments = arguments.map(|(arguments, _)| arguments).filter(|text| !text.trim().is_empty());
             pieces.extend([
                 Piece::Text(before),
                 if end > 0 { Piece::Call { module, arguments } } else { Piece::Text(MARK) },

@@ -47,7 +47,9 @@ impl Fault {
             "meta": {"confidence": 0, "risk": "high", "explain": cut(&self.message, LONGEST_EXPLANATION)},
             "error": {"code": format!("E{}", self.code as u32), "message": self.message},
         });
-        self.partial.into_iter().for_each(|partial| envelope["partial_data"] = partial);
+        if let Some(partial) = self.partial {
+            envelope["partial_data"] = partial;
+        }
         envelope
     }
 }
@@ -108,7 +110,8 @@ impl Module {
         }
     }
 
-    /// It changes no meaning and no type, and invents nothing but the `meta` that is missing.
+    /// Makes a reply into an envelope. This changes no meaning and no type, and invents nothing but the `meta` that is
+    /// missing.
     fn repair(&self, mut reply: Map<String, Value>) -> Value {
         let is_wrapped = reply.contains_key("data") && (reply.contains_key("meta") || reply.contains_key("ok"));
         let is_failure = reply.get("ok") == Some(&Value::Bool(false)) && reply.contains_key("error");
@@ -121,7 +124,9 @@ impl Module {
             reply.shift_remove("partial_data");
         }
         let mut envelope = json!({"ok": true, "meta": {}});
-        reply.into_iter().for_each(|(key, value)| envelope[key] = value);
+        for (key, value) in reply {
+            envelope[key] = value;
+        }
         if let Some(code) = envelope.pointer_mut("/error/code").filter(|code| code.is_u64()) {
             *code = format!("E{code}").into();
         }
@@ -131,7 +136,7 @@ impl Module {
             .as_array()
             .into_iter()
             .flatten()
-            .filter_map(|it| RISKS.iter().position(|risk| it["risk"] == *risk));
+            .filter_map(|item| RISKS.iter().position(|risk| item["risk"] == *risk));
         let reasons = if is_failure { &envelope["error"]["message"] } else { &data["rationale"] };
         let reasons = reasons.as_str().map_or_else(|| words_in(reasons).join(" "), String::from);
         let defaults = [
@@ -166,7 +171,7 @@ impl Module {
         fits(&self.meta, &envelope["meta"], "meta")?;
         fits(&self.data, data, "data")?;
         let has_confidence =
-            data["confidence"].is_number() || reply.get("meta").is_some_and(|it| it["confidence"].is_number());
+            data["confidence"].is_number() || reply.get("meta").is_some_and(|meta| meta["confidence"].is_number());
         let (code, lack) = if self.stated("require_rationale") == Some(true)
             && words_in(&data["rationale"]).is_empty()
             && !data["rationale"].is_object()

@@ -20,10 +20,11 @@ struct Folder<'a> {
     names: Vec<String>,
 }
 
-/// `None` if the folder holds no module.
+/// Reads a module. `None` if the folder holds none.
 pub fn load(location: &Location, name: &str, path: &Path) -> Result<Option<Module>, String> {
     let entries = path.read_dir().into_iter().flatten().flatten();
-    let folder = Folder { location, path, names: entries.filter_map(|it| it.file_name().into_string().ok()).collect() };
+    let folder =
+        Folder { location, path, names: entries.filter_map(|entry| entry.file_name().into_string().ok()).collect() };
     // `MODULE.md` and `module.md` are one name on some disks, so the files beside it tell v0 from v1.
     let is_v0 = folder.find("prompt.txt").is_some() && !folder.names.iter().any(|name| name == "MODULE.md");
     let layout = match (folder.find("module.yaml"), folder.find("module.md")) {
@@ -44,7 +45,7 @@ pub fn load(location: &Location, name: &str, path: &Path) -> Result<Option<Modul
     }
     check_limits(Fields::of(&manifest))?;
     let (input, data, meta) = if layout == Layout::V0 {
-        let whole = |name| folder.json(name).and_then(|it| schema::part(&json!({"whole": it}), &["whole"], name));
+        let whole = |name| folder.json(name).and_then(|value| schema::part(&json!({"whole": value}), &["whole"], name));
         (whole("input.schema.json")?, whole("output.schema.json")?, json!({}))
     } else {
         let whole = folder.json("schema.json")?;
@@ -69,8 +70,8 @@ fn check_limits(manifest: Fields) -> Result<(), String> {
 
 impl Folder<'_> {
     fn find(&self, name: &str) -> Option<&String> {
-        let exact = self.names.iter().find(|it| *it == name);
-        exact.or_else(|| self.names.iter().find(|it| it.eq_ignore_ascii_case(name)))
+        let exact = self.names.iter().find(|known| *known == name);
+        exact.or_else(|| self.names.iter().find(|known| known.eq_ignore_ascii_case(name)))
     }
 
     fn text(&self, name: &str) -> Result<String, String> {

@@ -47,16 +47,17 @@ enum Layout {
 #[derive(Default)]
 pub struct Modules {
     pub found: Vec<Module>,
-    /// Each name with why it cannot be used.
+    /// The modules that cannot be used: each name with the reason.
     pub broken: Vec<(String, String)>,
 }
 
 pub const PROJECT_FOLDERS: [&str; 2] = ["cognitive/modules", ".cognitive/modules"];
 
-/// In order: the first that has a name wins.
+/// The folders that hold modules, in order: the first that has a name wins.
 fn search_paths(location: &Location) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    paths.extend(location.find(&PROJECT_FOLDERS).filter(|_| location.is_trusted).map(|it| location.locate(&it)));
+    paths
+        .extend(location.find(&PROJECT_FOLDERS).filter(|_| location.is_trusted).map(|folder| location.locate(&folder)));
     paths.extend(location.home.iter().map(|home| home.join(".cognitive/modules")));
     paths.push("/usr/local/share/cognitive/modules".into());
     paths.extend(std::env::var_os("COGNITIVE_MODULES_PATH").iter().flat_map(std::env::split_paths));
@@ -67,7 +68,8 @@ impl Modules {
     pub fn find(location: &Location) -> Self {
         let mut all = Self::default();
         for path in search_paths(location) {
-            let mut folders: Vec<_> = path.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+            let mut folders: Vec<_> =
+                path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
             folders.sort();
             for folder in folders {
                 let Some(name) = folder.file_name().and_then(|name| name.to_str()) else { continue };
@@ -168,12 +170,12 @@ impl Module {
     fn stated(&self, name: &str) -> Option<bool> {
         let constraints = self.fields().part("constraints");
         let old_name = if name == "no_network" { "no_external_network" } else { name };
-        let policy = name.strip_prefix("no_").and_then(|it| self.policy(it)).map(|is_allowed| !is_allowed);
+        let policy = name.strip_prefix("no_").and_then(|allowed| self.policy(allowed)).map(|is_allowed| !is_allowed);
         [constraints.flag(name), constraints.part("operational").flag(old_name), policy].into_iter().flatten().max()
     }
 
     fn policy(&self, name: &str) -> Option<bool> {
-        self.fields().part("policies").text(name).map(|it| it.eq_ignore_ascii_case("allow"))
+        self.fields().part("policies").text(name).map(|value| value.eq_ignore_ascii_case("allow"))
     }
 
     fn rights(&self) -> Rights {

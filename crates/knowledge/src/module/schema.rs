@@ -26,11 +26,12 @@ fn copy_referenced(from: &Map<String, Value>, to: &mut Map<String, Value>) {
     }
 }
 
-/// What the loop holds a reply to: all that a local repair can make an envelope of.
+/// The schema that the loop holds a reply to. It takes all that a local repair can make an envelope of.
 pub fn reply(data: &Value) -> Value {
     let mut data = data.as_object().cloned().unwrap_or_default();
-    let mut shared =
-        Map::from_iter(["$schema", "$defs", "definitions"].iter().filter_map(|it| data.shift_remove_entry(*it)));
+    let mut shared = Map::from_iter(
+        ["$schema", "$defs", "definitions"].iter().filter_map(|keyword| data.shift_remove_entry(*keyword)),
+    );
     shared.insert("data".into(), data.clone().into());
     copy_referenced(&data, &mut shared);
     let mut schema = json!({
@@ -39,7 +40,9 @@ pub fn reply(data: &Value) -> Value {
         "then": {"properties": {"data": {"$ref": "#/data"}}},
         "else": {"$ref": "#/data"},
     });
-    shared.into_iter().for_each(|(key, value)| schema[key] = value);
+    for (key, value) in shared {
+        schema[key] = value;
+    }
     schema
 }
 
@@ -56,7 +59,9 @@ pub fn open_enums(schema: &mut Value) {
             "properties" | "$defs" | "definitions" => {
                 // Risks are compared, so they keep their scale.
                 let members = value.as_object_mut().into_iter().flatten().filter(|(name, _)| *name != "risk");
-                members.for_each(|(_, member)| open_enums(member));
+                for (_, member) in members {
+                    open_enums(member);
+                }
             }
             _ => {}
         }
@@ -68,7 +73,7 @@ pub fn flaw(schema: &Value) -> Option<String> {
     jsonschema::validator_for(schema).err().map(|fault| fault.to_string())
 }
 
-/// What does not fit, with each place under `name`.
+/// Describes where `value` does not fit `schema`, with each place under `name`.
 pub fn faults(schema: &Value, value: &Value, name: &str) -> Option<String> {
     let validator = match jsonschema::validator_for(schema) {
         Ok(validator) => validator,

@@ -64,7 +64,12 @@ impl Setup {
         let mut changes = Vec::new();
         for (path, wanted) in plan::wanted(language, &hosts) {
             let before = self.content(&path);
-            let written = self.runs.iter().flat_map(|run| &run.changes).rfind(|it| it.path == path).map(|it| &it.after);
+            let written = self
+                .runs
+                .iter()
+                .flat_map(|run| &run.changes)
+                .rfind(|change| change.path == path)
+                .map(|change| &change.after);
             let Some((action, after)) = wanted.step(&before, written) else { continue };
             steps.push(SetupStep { path: path.clone(), action });
             changes.extend((action != SetupAction::Keep).then_some(Change { path, before, after }));
@@ -117,7 +122,7 @@ impl Setup {
             Err(_) if !file.exists() => Content::Missing,
             Err(_) => location::read_bytes(&file)
                 .ok()
-                .and_then(|it| String::from_utf8(it).ok())
+                .and_then(|bytes| String::from_utf8(bytes).ok())
                 .map_or(Content::Other, Content::Text),
         }
     }

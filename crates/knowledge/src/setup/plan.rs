@@ -57,7 +57,7 @@ pub fn anchor(language: TemplateLanguage) -> String {
     format!("{START}\n{}\n{END}", template!("anchor.md")[language as usize].trim())
 }
 
-/// It only points to what Tiller reads anyway.
+/// The text without Tiller's anchor, which only points to what Tiller reads anyway.
 pub fn without_anchor(text: &str) -> Cow<'_, str> {
     block(text).map_or(text.into(), |block| format!("{}{}", &text[..block.start], &text[block.end..]).into())
 }
@@ -76,7 +76,11 @@ pub fn hosts<'a>(asked: impl Iterator<Item = &'a String>) -> Result<Vec<String>>
     if let Some(name) = asked.iter().find(|name| *name != "all" && !known.contains(&name.as_str())) {
         return Err(Error::bad_input(format!("There is no host `{name}`. Choose from: all, {}.", known.join(", "))));
     }
-    Ok(known.into_iter().filter(|name| asked.iter().any(|it| it == name || it == "all")).map(String::from).collect())
+    Ok(known
+        .into_iter()
+        .filter(|name| asked.iter().any(|wanted| wanted == name || wanted == "all"))
+        .map(String::from)
+        .collect())
 }
 
 pub fn wanted(language: TemplateLanguage, hosts: &[String]) -> Vec<(String, Wanted)> {

@@ -24,7 +24,7 @@ use crate::{
 pub(crate) const AWS_KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 const DEFAULT_REGION: &str = "us-east-1";
 
-/// As a `credential_process` prints them.
+/// AWS keys, in the form in which a `credential_process` prints them.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub(crate) struct Keys {
@@ -92,7 +92,7 @@ impl Profile {
             run(&["aws", "configure", "export-credentials", "--format", "process", "--profile", name]).await?
         } else if let Some(keys) = Keys::of(fields.map(|field| values.get(field).cloned())) {
             return Ok(keys);
-        } else if let Some(command) = values.get("credential_process").and_then(|it| shlex::split(it)) {
+        } else if let Some(command) = values.get("credential_process").and_then(|line| shlex::split(line)) {
             run(&command).await?
         } else {
             return Err(Failure::new(FailureKind::NoKey, format!("the AWS profile `{name}` has no credentials")));

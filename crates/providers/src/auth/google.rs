@@ -94,7 +94,7 @@ fn file(account: &AccountSettings, environment: &Environment) -> Option<PathBuf>
     }
     let on_windows = || Some(format!("{}/gcloud", environment.get("APPDATA")?));
     let folder = environment.get("CLOUDSDK_CONFIG").or_else(on_windows).unwrap_or("~/.config/gcloud".into());
-    Some(environment.path(&folder)?.join("application_default_credentials.json")).filter(|it| it.exists())
+    Some(environment.path(&folder)?.join("application_default_credentials.json")).filter(|path| path.exists())
 }
 
 /// The signed JSON Web Token that a service account trades for an access token.

@@ -15,7 +15,7 @@ use crate::failure::{Failure, FailureKind, shorten};
 
 type Parameters = HashMap<String, String>;
 
-/// It listens on loopback until it is dropped.
+/// A loopback server for the browser's return. It listens until it is dropped.
 pub struct Redirect {
     pub port: u16,
     arrivals: mpsc::Receiver<Parameters>,
@@ -23,7 +23,7 @@ pub struct Redirect {
 }
 
 impl Redirect {
-    /// Only a visit to `path` counts, and only with `state` if there is one.
+    /// Starts the server. Only a visit to `path` counts, and only with `state` if there is one.
     pub async fn listen(port: u16, path: &str, state: Option<String>) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         let port = listener.local_addr()?.port();

@@ -53,7 +53,7 @@ impl Wire for Bedrock {
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
-        let Some((name, event)) = event.as_object().and_then(|it| it.iter().next()) else {
+        let Some((name, event)) = event.as_object().and_then(|fields| fields.iter().next()) else {
             return Ok(());
         };
         let index = event["contentBlockIndex"].count();

@@ -172,8 +172,10 @@ fn finish_item(item: &Value, index: u64, draft: &mut Draft) {
         }
         "function_call" => {
             let call = draft.slot(Kind::Call, index);
-            (call.id, call.tool) = (item["call_id"].text().into(), item["name"].text().into());
-            (call.text, call.opaque) = (item["arguments"].text().into(), only(&["id"]));
+            call.id = item["call_id"].text().into();
+            call.tool = item["name"].text().into();
+            call.text = item["arguments"].text().into();
+            call.opaque = only(&["id"]);
         }
         _ => {}
     }

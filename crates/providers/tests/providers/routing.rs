@@ -1,4 +1,4 @@
-//! The door: retries, failover, the circuit breaker and the limits.
+//! Dispatch: retries, failover, the circuit breaker and the limits.
 
 use serde_json::json;
 use tiller_protocol::{AccountRef, ErrorCode, ModelChoice, TestAccount};

@@ -68,7 +68,7 @@ impl Folder {
         File::options().read(true).write(true).custom_flags(FILE_FLAG_OPEN_REPARSE_POINT).open(self.path.join(name))
     }
 
-    /// That takes an administrator's rights.
+    /// Always fails, since making a link takes an administrator's rights.
     pub(crate) fn create_link(&self, _name: &OsStr, _target: &[u8]) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }

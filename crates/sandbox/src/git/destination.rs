@@ -9,7 +9,7 @@ use url::Url;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
-    /// With no user name or password, and no slash at its end.
+    /// A URL with no user name or password, and no slash at its end.
     Http(Url),
     Ssh {
         /// `host` or `user@host`.

@@ -26,19 +26,19 @@ const MOST_DEPTH: usize = 8;
 pub struct HookFile {
     /// Git's: a file, an executable or a link.
     pub mode: u32,
-    /// Of a link, its target.
+    /// The file's content, or a link's target.
     pub content: Vec<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HookChange {
-    /// In the real folder.
+    /// The file's path in the real folder.
     pub path: PathBuf,
     pub old: Option<HookFile>,
     pub new: Option<HookFile>,
 }
 
-/// By their paths in the real folder.
+/// Hook files, by their paths in the real folder.
 type Files = BTreeMap<PathBuf, HookFile>;
 
 /// The copies of one sandbox.
@@ -68,7 +68,7 @@ impl HookChange {
 }
 
 impl HookCopies {
-    /// `None` if there is no folder.
+    /// Copies the hook folders. `None` if there are none.
     pub(crate) fn new(policy: &Policy, folders: &[PathBuf]) -> io::Result<Option<Self>> {
         let known: BTreeMap<_, _> = folders.iter().map(|folder| (folder.clone(), Files::new())).collect();
         if known.is_empty() {
@@ -165,7 +165,7 @@ fn read_tree(from: &Path, named: &Path) -> io::Result<Files> {
     Ok(files)
 }
 
-/// `None` unless it is a file or a link.
+/// Reads an entry. `None` unless it is a file or a link.
 fn read_file(folder: &Folder, name: &std::ffi::OsStr, room: &mut u64) -> io::Result<Option<HookFile>> {
     match folder.kind_of(name)? {
         EntryKind::Link => Ok(Some(HookFile { mode: HookFile::LINK, content: folder.read_link(name)? })),

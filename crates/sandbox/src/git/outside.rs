@@ -19,9 +19,9 @@ use crate::{
 };
 
 /// Reading config takes no time, unless a command has included a pipe in it.
-const READING: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// They would send git to another repository than the one that is meant.
+/// These variables would send git to another repository than the one that is meant.
 const REPOSITORY_VARIABLES: &[&str] = &["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"];
 
 /// Starts programs in an empty folder in Tiller's home, with no folder on `PATH` that commands can write.
@@ -36,7 +36,7 @@ pub(super) struct Outside {
 pub(super) struct ConfigEntry {
     pub key: String,
     pub value: String,
-    /// It is the repository's own, and so an agent may have written it as it made the repository.
+    /// The entry is the repository's own, and so an agent may have written it as it made the repository.
     pub is_local: bool,
 }
 
@@ -102,7 +102,7 @@ impl Outside {
     pub async fn ask_git(&self, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> io::Result<String> {
         let mut git = self.command("git")?;
         git.arg("-C").arg(folder).args(arguments);
-        tokio::time::timeout(READING, output(git, b"")).await?
+        tokio::time::timeout(READ_TIMEOUT, output(git, b"")).await?
     }
 
     /// The config that holds in `folder`. One that only the sandbox has, such as its `/tmp`, gets the person's alone.
@@ -153,7 +153,7 @@ impl GitConfig {
         self.all(key).last()
     }
 
-    /// Those by which a program outside may go.
+    /// The entries that a program outside the sandbox may follow.
     pub fn trusted(&self) -> impl Iterator<Item = &ConfigEntry> {
         self.0.iter().filter(|setting| setting.is_trusted())
     }
@@ -245,7 +245,8 @@ pub(super) async fn output(mut command: Command, input: &[u8]) -> io::Result<Str
     Ok(String::from_utf8_lossy(&done.stdout).into())
 }
 
-/// In a session of its own, ssh or gpg fails at once where it would ask for a passphrase on Tiller's terminal.
+/// Starts the program in a session of its own. There, ssh or gpg fails at once where it would ask for
+/// a passphrase on Tiller's terminal.
 #[cfg(unix)]
 #[allow(unsafe_code)]
 fn leave_terminal(command: &mut Command) {

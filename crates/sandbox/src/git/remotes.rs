@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{Environment, Policy};
 
-const LISTING: Duration = Duration::from_secs(30);
+const LIST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Direction {
@@ -130,6 +130,6 @@ pub async fn advertised_commits(
     let outside = Outside::new(environment, policy)?;
     let mut git = outside.git_with(&outside.settings(policy.workspace()).await?)?;
     git.args(["ls-remote", "--heads", "--", &remote.to_string()]);
-    let listed = tokio::time::timeout(LISTING, output(git, b"")).await??;
+    let listed = tokio::time::timeout(LIST_TIMEOUT, output(git, b"")).await??;
     Ok(listed.lines().filter_map(|line| line.split('\t').next()).map(String::from).collect())
 }

@@ -37,7 +37,7 @@ pub enum Service {
         direction: Direction,
         path: PathBuf,
     },
-    /// Without `may_ask`, it is served only if that takes no question.
+    /// Git over HTTP. Without `may_ask`, it is served only if that takes no question.
     Http {
         direction: Direction,
         url: String,
@@ -77,7 +77,7 @@ pub struct NamedFile {
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
-    /// It needs nothing from outside: the shim runs the real program.
+    /// The request needs nothing from outside: the shim runs the real program.
     Confined,
     Refused(String),
     /// The program runs, and takes data as its input.

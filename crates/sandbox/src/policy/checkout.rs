@@ -12,7 +12,7 @@ impl Policy {
         &self.checkout
     }
 
-    /// The same for the repository's main checkout, which all of its worktrees and subfolders have in common.
+    /// The root of the repository's main checkout, which all of its worktrees and subfolders have in common.
     pub fn main_checkout(&self) -> &Path {
         &self.main_checkout
     }
@@ -47,7 +47,8 @@ impl Policy {
         root.parent().is_some() && !holds_home && !is_shared(root)
     }
 
-    /// Of all that is hidden, only a linked worktree in Tiller's home is shown for the sake of its subfolder.
+    /// Whether a checkout may be shown. Of all that is hidden, only a linked worktree in Tiller's home is shown for the
+    /// sake of its subfolder.
     fn may_show(&self, repository: &Repository) -> bool {
         let root = &repository.work_tree;
         let hidden_by = |folder: &Path| longest_around(self.secrets.iter().chain(&self.credentials), folder);

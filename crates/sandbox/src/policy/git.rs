@@ -85,7 +85,8 @@ impl Repository {
         entries(&self.common_dir.join("worktrees")).map(|(folder, _)| folder).collect()
     }
 
-    /// Less those that git would prune. Nobody runs git in one that is gone, such as in an earlier sandbox's `/tmp`.
+    /// The worktrees that git would not prune. Nobody runs git in one that is gone, such as in an earlier sandbox's
+    /// `/tmp`.
     pub fn live_worktrees(&self) -> Vec<PathBuf> {
         let is_gone = |folder: &PathBuf| {
             let is_missing = |link: String| !folder.join(link.trim()).exists();

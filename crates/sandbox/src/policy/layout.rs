@@ -232,7 +232,7 @@ impl Layout {
         self.freeze(&path, top);
     }
 
-    /// For a path outside git's own folder, where a placeholder would show.
+    /// Freezes a path outside git's own folder, where a placeholder would show. One that is missing stays so.
     fn freeze_or_keep_missing(&mut self, path: &Path, top: &Path) {
         if self.is_writable(path) && fs::symlink_metadata(path).is_err() {
             self.fixtures.push(Fixture { path: path.into(), link: None });
@@ -254,7 +254,8 @@ impl Layout {
         }
     }
 
-    /// Or a command could move the folder aside and make another. `top` itself stays free to move.
+    /// Pins the folders around `path`, so that no command can move one aside and make another. `top` itself stays free
+    /// to move.
     fn pin_folders_around(&mut self, path: &Path, top: &Path) {
         for folder in path.ancestors().skip(1).take_while(|folder| *folder != top) {
             if self.is_writable(folder) && folder.is_dir() {

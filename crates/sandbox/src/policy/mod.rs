@@ -42,7 +42,7 @@ pub struct Policy {
     git_only: bool,
     /// If set, all of the workspace that may be written.
     only: Option<Vec<PathBuf>>,
-    /// Its agent may reach only certain hosts.
+    /// The session's agent may reach only certain hosts.
     has_host_limit: bool,
     writable: Vec<PathBuf>,
     /// Tiller's home, and the paths that the person listed.
@@ -116,7 +116,8 @@ impl Policy {
             let real_in = |home: &PathBuf, name| resolve_from(home.clone(), Path::new(name)).unwrap_or(home.join(name));
             self.user_home.iter().flat_map(|home| names.iter().map(move |name| real_in(home, *name))).collect()
         };
-        (self.startup, self.credentials) = (in_home(home::STARTUP), in_home(home::CREDENTIALS));
+        self.startup = in_home(home::STARTUP);
+        self.credentials = in_home(home::CREDENTIALS);
         self.credentials.extend(home::SYSTEM_CREDENTIALS.iter().map(real));
         self.find_checkouts()
     }
@@ -186,7 +187,7 @@ impl Policy {
     pub fn writable(mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         for folder in folders {
             let spelled = self.locate(folder.as_ref());
-            // That is writable already, and a command could make it a link to anywhere.
+            // A folder in the workspace is writable already, and a command could make it a link to anywhere.
             let below = |rest: &Path| rest.components().all(|part| part != Component::ParentDir);
             if !spelled.strip_prefix(&self.workspace).is_ok_and(below) {
                 self.writable.push(real(spelled));
@@ -308,7 +309,7 @@ impl Policy {
         self.user_home.as_ref().map(|home| home.join(name))
     }
 
-    /// The same for the commands of any session of the project, which may work in its main checkout.
+    /// Like [`Self::commands_write`], for any session of the project, which may work in its main checkout.
     pub(crate) fn agents_write(&self, path: &Path) -> bool {
         self.commands_write(path)
             || path.starts_with(&self.main_checkout)

@@ -9,7 +9,7 @@ pub(crate) fn resolve(path: &Path) -> Option<PathBuf> {
     resolve_from(PathBuf::new(), path)
 }
 
-/// The same for a path in a folder that is resolved already.
+/// Like [`resolve`], for a path in a folder that is resolved already.
 pub(super) fn resolve_from(mut resolved: PathBuf, path: &Path) -> Option<PathBuf> {
     follow(&mut resolved, dunce::simplified(path), &mut 0)?;
     Some(resolved)

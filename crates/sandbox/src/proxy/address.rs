@@ -17,8 +17,8 @@ pub fn may_connect(address: IpAddr, named: bool) -> bool {
         }
 }
 
-/// The same for an address that `host` resolved to. Whoever owns a name can point it at a cloud's
-/// metadata service, so a link-local address is open only to a person who named the address itself.
+/// Like [`may_connect`], for an address that `host` resolved to. Whoever owns a name can point it at a cloud's metadata
+/// service, so a link-local address is open only to a person who named the address itself.
 pub fn may_resolve_to(host: &str, address: IpAddr, named: bool) -> bool {
     let is_link_local = match address.to_canonical() {
         IpAddr::V4(address) => address.is_link_local(),

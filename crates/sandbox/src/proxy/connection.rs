@@ -65,7 +65,7 @@ impl Proxy {
         }
     }
 
-    /// For a `CONNECT` that is granted, this also sets `far_end`.
+    /// Answers one request. For a `CONNECT` that is granted, this also sets `far_end`.
     async fn answer(
         &self,
         request: Request<Incoming>,
@@ -97,7 +97,7 @@ impl Proxy {
     }
 }
 
-/// `None` unless the request is a `CONNECT`, or names a whole `http://` address.
+/// Where a request goes. `None` unless it is a `CONNECT`, or names a whole `http://` address.
 fn destination(request: &Request<Incoming>) -> Option<(Url, Target)> {
     let url = match request.method() {
         &Method::CONNECT => Url::parse(&format!("https://{}", request.uri())).ok()?,

@@ -76,7 +76,7 @@ pub enum HostVerdict {
 /// A program outside every sandbox that listens on a loopback port.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LocalServer {
-    /// `None` where the system does not tell, as for another user's.
+    /// The program's name. `None` where the system does not tell, as for another user's.
     pub program: Option<String>,
 }
 
@@ -109,7 +109,8 @@ pub fn serve_proxy(
 /// More wait their turn, so that a command cannot use up Tiller's descriptors.
 const MOST_CONNECTIONS: usize = 256;
 
-/// Each connection that Tiller carries takes two descriptors, and a desktop session allows 256 or 1,024 at first.
+/// Raises the limit on open files. Each connection that Tiller carries takes two descriptors, and a desktop session
+/// allows 256 or 1,024 at first.
 #[cfg(unix)]
 pub(crate) fn allow_more_descriptors() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

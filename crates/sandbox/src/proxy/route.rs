@@ -9,7 +9,7 @@ use crate::{Monitor, Refusal};
 
 /// Behind a proxy, outside names often cannot be resolved at all.
 const LOOKUP_TIMEOUT_BEHIND_PROXY: Duration = Duration::from_secs(2);
-/// For each of a host's addresses but the last.
+/// How long each of a host's addresses but the last is tried.
 const ADDRESS_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(super) enum Failure {
@@ -24,7 +24,7 @@ impl From<io::Error> for Failure {
 }
 
 impl Proxy {
-    /// For a client that knows of no proxy, and so would not use the person's either.
+    /// Connects for a client that knows of no proxy, and so would not use the person's either.
     pub async fn connect_directly(&self, target: &Target, monitor: &Monitor) -> io::Result<TcpStream> {
         match self.route(target, None, monitor).await {
             Ok(hop) => Ok(hop.stream),
@@ -33,7 +33,7 @@ impl Proxy {
         }
     }
 
-    /// For a client of the proxy. A server on the sandbox's own loopback comes before any of the machine's.
+    /// Connects for a client of the proxy. A server on the sandbox's own loopback comes before any of the machine's.
     pub(super) async fn route_request(
         &self,
         target: &Target,

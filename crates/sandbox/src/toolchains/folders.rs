@@ -53,7 +53,7 @@ impl ToolFolders {
         let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
         let own_caches = environment.get("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| policy.in_home(usual));
         for (name, folder) in self.installed.iter().filter(|(name, _)| environment.get(name).is_none()) {
-            if let Some(folder) = own_caches.as_ref().map(|caches| caches.join(folder)).filter(|it| it.is_dir()) {
+            if let Some(folder) = own_caches.as_ref().map(|caches| caches.join(folder)).filter(|path| path.is_dir()) {
                 variables.insert(name.clone(), folder.display().to_string());
             }
         }

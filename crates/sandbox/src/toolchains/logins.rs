@@ -12,7 +12,7 @@ const XML_ELEMENTS: &[&str] = &["servers", "password"];
 /// In Bundler's settings, any other key with `__` is a host, and its value a login.
 const BUNDLER_SECTIONS: &[&str] = &["BUNDLE_BUILD__", "BUNDLE_GEM__", "BUNDLE_LOCAL__", "BUNDLE_MIRROR__"];
 
-/// `None` if the file holds no login.
+/// The text of a settings file without its logins. `None` if it holds none.
 pub(super) fn stripped(text: &str) -> Option<String> {
     let clean = if text.trim_start().starts_with('<') {
         without_logins(&XML_ELEMENTS.iter().fold(text.to_owned(), |text, name| without_element(&text, name)), |_| {})

@@ -1,4 +1,4 @@
-//! Sets up build tools for life in a sandbox: their caches, the proxy, and the person's mirrors.
+//! Sets up package managers and build tools for life in a sandbox: their caches, the proxy, and the person's mirrors.
 
 mod folders;
 mod logins;
@@ -34,7 +34,7 @@ const DEFAULTS: &[(&str, &str)] = &[
 const PROXY_VARIABLES: &[&str] =
     &["http_proxy", "https_proxy", "all_proxy", "npm_config_proxy", "npm_config_https_proxy", "cargo_http_proxy"];
 
-/// They lead to the host's services, or past the proxy.
+/// Variables that lead to the host's services, or past the proxy.
 const DROPPED: &[&str] = &[
     "DBUS_SESSION_BUS_ADDRESS",
     "DISPLAY",
@@ -94,19 +94,28 @@ pub(crate) fn variables(
     };
 
     if !policy.user_home.as_deref().is_some_and(is_layered) {
-        TOOL_FOLDERS.moved_caches(environment, policy).into_iter().for_each(|(name, value)| set(&name, value));
+        for (name, value) in TOOL_FOLDERS.moved_caches(environment, policy) {
+            set(&name, value);
+        }
         #[cfg(unix)]
         {
-            let store = settings.pnpm_store.as_deref().filter(|store| resolve(store).is_some_and(|it| is_layered(&it)));
-            pnpm::without_overlays(store, policy).into_iter().for_each(|(name, value)| set(&name, value));
+            let store =
+                settings.pnpm_store.as_deref().filter(|store| resolve(store).is_some_and(|path| is_layered(&path)));
+            for (name, value) in pnpm::without_overlays(store, policy) {
+                set(&name, value);
+            }
         }
     }
-    settings.variables.iter().for_each(|(name, value)| set(name, value.clone()));
+    for (name, value) in settings.variables.iter() {
+        set(name, value.clone());
+    }
     let target = policy.workspace.join(settings.cargo_target.as_deref().unwrap_or(Path::new("target")));
     if !resolve(&target).is_some_and(|target| layout.is_writable(&target) || is_layered(&target)) {
         set("CARGO_TARGET_DIR", workspace_cache(&policy.cache, &policy.workspace).join("target").display().to_string());
     }
-    ["TMPDIR", "TMP", "TEMP"].iter().for_each(|name| set(name, endpoints.temp.display().to_string()));
+    for name in ["TMPDIR", "TMP", "TEMP"] {
+        set(name, endpoints.temp.display().to_string());
+    }
 
     let port = endpoints.proxy_port;
     for name in PROXY_VARIABLES {
@@ -114,7 +123,9 @@ pub(crate) fn variables(
         set(name, format!("http://127.0.0.1:{port}"));
     }
     if endpoints.own_loopback {
-        ["no_proxy", "NO_PROXY"].iter().for_each(|name| set(name, "localhost,127.0.0.1,::1,0.0.0.0".into()));
+        for name in ["no_proxy", "NO_PROXY"] {
+            set(name, "localhost,127.0.0.1,::1,0.0.0.0".into());
+        }
     }
     let java = ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"));
     for name in ["GRADLE_OPTS", "MAVEN_OPTS"] {
@@ -125,12 +136,14 @@ pub(crate) fn variables(
     variables
 }
 
-/// For commands whose only way out is the proxy. Node ignores that unless it is told, and some versions then warn.
+/// Has Node use the proxy, for commands whose only way out it is. Node ignores a proxy unless it is told, and some
+/// versions then warn.
 pub(crate) fn insist_on_proxy(variables: &mut Variables) {
     variables.entry("NODE_USE_ENV_PROXY".into()).or_insert_with(|| "1".into());
 }
 
-/// These tools would find the person's daemon, which builds outside the sandbox, and ask for its port.
+/// Gives some tools daemons of their own. They would find the person's daemon, which builds outside the sandbox, and
+/// ask for its port.
 fn use_own_daemons(variables: &mut Variables, temp: &Path) {
     let temp = temp.display();
     *variables.entry("GRADLE_OPTS".into()).or_default() += &format!(" -Dorg.gradle.daemon.registry.base={temp}/gradle");

@@ -52,7 +52,7 @@ pub(super) fn rc_with(store: &Path, text: &str) -> String {
     if names_one { text.into() } else { format!("store-dir={}\n{text}", quoted(store)) }
 }
 
-/// The same for `config.yaml`.
+/// The text of `config.yaml`, with `store` unless it names one.
 pub(super) fn yaml_with(store: &Path, text: &str) -> String {
     let names_one = text.lines().any(|line| line.starts_with("storeDir"));
     let text = if text.trim() == "{}" { "" } else { text };

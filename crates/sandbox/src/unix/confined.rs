@@ -35,8 +35,8 @@ pub(super) struct Confined {
     overlays: Overlays,
     pub interception: Arc<Interception>,
     pub hook_copies: Option<Arc<HookCopies>>,
-    /// `None` once the sandbox has fallen behind the disk for good.
-    enforced: Mutex<Option<Snapshot>>,
+    /// What the sandbox enforces now. `None` once it has fallen behind the disk for good.
+    enforced: Mutex<Option<DiskSnapshot>>,
     clients: Arc<Clients>,
     proxy: AbortOnDropHandle<()>,
 }
@@ -64,7 +64,7 @@ impl Interception {
 /// Which command each client of the proxy belongs to.
 #[derive(Default)]
 pub(super) struct Clients {
-    /// By the client's port, as the interceptor saw them.
+    /// The monitors of the clients that the interceptor has seen, by the client's port.
     expected: parking_lot::Mutex<HashMap<u16, Arc<Monitor>>>,
     /// Where no interceptor tells, the latest command is the best guess.
     latest: parking_lot::Mutex<Arc<Monitor>>,
@@ -117,7 +117,7 @@ impl Confined {
         git::config::recover(policy);
         let mut retries = 0..MOST_RETRIES;
         let (snapshot, hook_copies, (sandbox, mut started)) = loop {
-            let snapshot = Snapshot::take(policy, &overlays).await?;
+            let snapshot = DiskSnapshot::take(policy, &overlays).await?;
             let hook_copies = HookCopies::new(policy, &snapshot.layout.copied)?;
             let files = settings.files.clone();
             let setup = Setup { shell: shell.clone(), confined: true, files, ..Setup::default() };
@@ -162,8 +162,8 @@ impl Confined {
 
     /// Whether all is protected that should be. A file that is replaced from outside, as git does
     /// with its config, loses its mount; so this runs before each command, and must be quick.
-    pub async fn keep_up(&self) -> bool {
-        if self.enforced.lock().await.as_ref().is_some_and(Snapshot::is_stale) {
+    pub async fn check_protection(&self) -> bool {
+        if self.enforced.lock().await.as_ref().is_some_and(DiskSnapshot::is_stale) {
             self.survey().await;
         } else if let Err(error) = self.overlays.refresh() {
             tracing::info!(%error, "commands may not see what the person has just installed");
@@ -187,7 +187,7 @@ impl Confined {
             if !policy.cache.is_dir() {
                 return Err(io::Error::other("its layer was reset"));
             }
-            let new = Snapshot::take(policy, &self.overlays).await?;
+            let new = DiskSnapshot::take(policy, &self.overlays).await?;
             let changes = new.changes_since(old);
             let loses_copy = |folder: &PathBuf| folder.exists() && !new.layout.copied.contains(folder);
             if old.layout.copied.iter().any(loses_copy)
@@ -209,7 +209,7 @@ impl Confined {
         *enforced = amend.await.inspect_err(|error| tracing::info!(%error, "the sandbox must restart")).ok();
     }
 
-    /// Gives the fixtures that the command's keeper is to keep.
+    /// Readies the sandbox for a command. Gives the fixtures that its keeper is to put back.
     pub async fn before_command(&self, monitor: &Arc<Monitor>) -> Vec<Fixture> {
         *self.clients.latest.lock() = monitor.clone();
         self.sandbox.watch_caps(monitor);
@@ -263,7 +263,7 @@ fn serve_proxy(started: &mut Started, proxy: Arc<Proxy>, clients: Arc<Clients>) 
 }
 
 /// A layout, and which file each of its paths meant.
-struct Snapshot {
+struct DiskSnapshot {
     layout: Layout,
     files: BTreeMap<PathBuf, Option<Identity>>,
     /// When each git config was last written, since an edit in place can add a credential.
@@ -271,7 +271,7 @@ struct Snapshot {
     redacted: Redacted,
 }
 
-impl Snapshot {
+impl DiskSnapshot {
     async fn take(policy: &Policy, overlays: &Overlays) -> io::Result<Self> {
         let policy = policy.clone();
         let layered = overlays.rules.clone();

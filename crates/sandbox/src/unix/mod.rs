@@ -46,9 +46,9 @@ use crate::{
     runner::Health,
 };
 
-const STARTING: Duration = Duration::from_secs(20);
+const START_TIMEOUT: Duration = Duration::from_secs(20);
 const CREDENTIAL_CHECK: Duration = Duration::from_millis(250);
-const ENDING: Duration = Duration::from_secs(5);
+const END_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Dropping it closes the control socket, at which the supervisor ends all that it started.
 pub(crate) struct Supervisor {
@@ -171,7 +171,7 @@ impl Supervisor {
     pub async fn health(&self) -> Health {
         match &self.confined {
             _ if !self.is_alive() => Health::Dead,
-            Some(confined) if !confined.keep_up().await => Health::Outdated,
+            Some(confined) if !confined.check_protection().await => Health::Outdated,
             _ => Health::Sound,
         }
     }
@@ -210,7 +210,7 @@ impl Supervisor {
         _ = rustix::net::shutdown(&self.control.0, rustix::net::Shutdown::Both);
         self.idle.lock().take();
         let mut child = self.child.lock().await;
-        if timeout(ENDING, child.wait()).await.is_err() {
+        if timeout(END_TIMEOUT, child.wait()).await.is_err() {
             _ = child.kill().await;
         }
         if let Some(confined) = &self.confined {
@@ -270,7 +270,7 @@ impl Started {
                 }
             }
         };
-        let error = match timeout(STARTING, greet).await.unwrap_or_else(|late| Err(late.into())) {
+        let error = match timeout(START_TIMEOUT, greet).await.unwrap_or_else(|late| Err(late.into())) {
             Ok(attached) => {
                 return Ok(Self { control: Arc::new(Control(control)), child, listeners, attached });
             }
@@ -279,7 +279,7 @@ impl Started {
         drop(control);
         let mut said = Vec::new();
         if let Some(stderr) = child.stderr.take() {
-            _ = timeout(ENDING, stderr.take(2000).read_to_end(&mut said)).await;
+            _ = timeout(END_TIMEOUT, stderr.take(2000).read_to_end(&mut said)).await;
         }
         _ = child.kill().await;
         Err(io::Error::other(match String::from_utf8_lossy(&said).trim() {
@@ -311,7 +311,7 @@ fn shell(environment: &Environment, policy: Option<&Policy>) -> PathBuf {
     find_program("bash", folders, policy).unwrap_or_else(|| "/bin/sh".into())
 }
 
-/// Never one that a confined command could have put there.
+/// Finds a program, but never one that a confined command could have put there.
 fn find_program(name: &str, folders: impl Iterator<Item = PathBuf>, policy: Option<&Policy>) -> Option<PathBuf> {
     let planted =
         |path: &Path| policy.is_some_and(|policy| path.canonicalize().is_ok_and(|real| policy.commands_write(&real)));

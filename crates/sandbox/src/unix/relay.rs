@@ -24,7 +24,7 @@ pub(super) struct Keeper {
     socket: UnixStream,
     output: pipe::Receiver,
     command: Current,
-    /// Its commands' changes to files reach the observer.
+    /// The changes that the keeper's commands make to files reach the observer.
     pub is_observed: bool,
 }
 
@@ -97,7 +97,7 @@ fn output_pipe() -> io::Result<(pipe::Receiver, io::PipeWriter)> {
     Ok((pipe::Receiver::from_owned_fd(reader.into())?, writer))
 }
 
-/// Tells whether the keeper outlived the tree.
+/// Passes on a command's output and its exit. Tells whether the keeper outlived the command's tree.
 async fn carry(reports: tokio::net::unix::ReadHalf<'_>, mut output: pipe::Receiver, feed: &Feed) -> bool {
     let mut reports = BufReader::new(reports).lines();
     let mut open = true;

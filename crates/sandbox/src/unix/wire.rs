@@ -39,7 +39,8 @@ const MOST_ATTACHED: usize = 4;
 pub struct Setup {
     pub shell: PathBuf,
     pub variables: Variables,
-    /// Each keeper then begins with [`READY`], and attaches the listener for its commands' calls if it can get one.
+    /// The supervisor is in a sandbox. Each keeper then begins with [`READY`], and attaches the listener for its
+    /// commands' calls if it can get one.
     pub confined: bool,
     /// The loopback port inside on which Tiller's proxy is to answer.
     pub proxy_port: Option<u16>,
@@ -62,7 +63,7 @@ pub fn to_line(message: &impl Serialize) -> io::Result<Vec<u8>> {
     Ok(line)
 }
 
-/// Only for a socket on which nothing follows before an answer.
+/// Reads a line of JSON. Use it only on a socket on which nothing follows before an answer.
 pub fn read_line<T: DeserializeOwned>(socket: impl Read) -> io::Result<T> {
     let mut line = Vec::new();
     io::BufReader::new(socket).read_until(b'\n', &mut line)?;

@@ -19,7 +19,7 @@ const NAMES: &[&str] = &[
 ];
 const STARTS: &[&str] = &[".env.", ".env-", ".env_", ".envrc", ".dev.vars."];
 const ENDS: &[&str] = &[".env", ".env~", ".key", ".secret", ".secrets", ".tfvars", ".tfvars.json"];
-/// With one of the [`FORMATS`], as in `secrets.prod.yaml`.
+/// The names of files that hold secrets when they end in one of the [`FORMATS`], as in `secrets.prod.yaml`.
 const STEMS: &[&str] = &["credentials", "secret", "secrets", "client_secret", "service-account", "service_account"];
 const FORMATS: &[&str] = &["cfg", "conf", "ini", "json", "properties", "toml", "txt", "yaml", "yml"];
 const PRIVATE_KEYS: &[&str] = &[".pem", ".p12", ".pfx", "id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];

@@ -2,7 +2,7 @@
 
 /// A word that ends in one of these names a secret, as in `PGPASSWORD`.
 const SECRET_ENDINGS: &[&str] = &["apikey", "mnemonic", "passphrase", "passwd", "password", "secret", "token"];
-/// These name a secret only as a whole word after another, since `PWD` is a folder and `BYPASS` a switch.
+/// These words name a secret only as a whole word after another, since `PWD` is a folder and `BYPASS` a switch.
 const SHORT_SECRETS: &[&str] = &["pass", "pin", "pw", "pwd"];
 const SECRET_KEYS: &[&str] = &["access", "account", "api", "encryption", "master", "private", "secret", "signing"];
 const PUBLIC_KEYS: &[&str] = &["cache", "foreign", "object", "partition", "primary", "public", "publishable", "sort"];
@@ -33,13 +33,13 @@ pub fn meaning(name: &str) -> Meaning {
         [.., _, last] if SHORT_SECRETS.contains(&last) => Meaning::Secret,
         [.., kind, "key"] if SECRET_KEYS.contains(&kind) => Meaning::Secret,
         [.., kind, "key"] if PUBLIC_KEYS.contains(&kind) => Meaning::Public,
-        [.., last] if DESCRIPTIONS.split(' ').any(|it| it == last) => Meaning::Public,
+        [.., last] if DESCRIPTIONS.split(' ').any(|word| word == last) => Meaning::Public,
         _ if words.iter().any(|word| is_secret(word) || HINTS.contains(word)) => Meaning::LikelySecret,
         _ => Meaning::Unknown,
     }
 }
 
-/// In lower case, with spaces between them, whether the name is in snake, kebab or camel case.
+/// A name's words in lower case, with spaces between them, whether it is in snake, kebab or camel case.
 fn words(name: &str) -> String {
     let mut words = String::new();
     let mut follows_lower_case = false;

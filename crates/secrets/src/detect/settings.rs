@@ -20,8 +20,8 @@ pub fn in_text(text: &str) -> Vec<Span> {
         if sign < done {
             continue;
         }
-        let before =
-            text[..sign].trim_end_matches(|it: char| it.is_ascii_uppercase() || it.is_ascii_digit() || it == '_');
+        let before = text[..sign]
+            .trim_end_matches(|letter: char| letter.is_ascii_uppercase() || letter.is_ascii_digit() || letter == '_');
         let name = &text[before.len()..sign];
         let meaning = if name.len() < 3 { Meaning::Unknown } else { meaning(name) };
         if !matches!(meaning, Meaning::Secret | Meaning::LikelySecret) {
@@ -71,14 +71,14 @@ pub fn in_secret_file(text: &str) -> Vec<Span> {
         }
     }
     let is_public = |span: &Span| {
-        let next = public.partition_point(|it| it.end <= span.start);
-        public.get(next).is_some_and(|it| it.start <= span.start)
+        let next = public.partition_point(|range| range.end <= span.start);
+        public.get(next).is_some_and(|range| range.start <= span.start)
     };
     spans.extend(random_words(text).filter(|span| !is_public(span)));
     spans
 }
 
-/// What follows the word `password`.
+/// The values that follow the word `password` in a `.netrc`.
 pub fn in_netrc(text: &str) -> impl Iterator<Item = Span> {
     let pairs = text.split_whitespace().zip(text.split_whitespace().skip(1));
     pairs.filter(|(word, _)| *word == "password").map(|(_, password)| span_of(text, password))
@@ -101,7 +101,9 @@ fn assignment(text: &str, sign: usize) -> Option<(&str, &str)> {
     let after = &text[sign + 1..];
     let is_separator = text[sign..].starts_with('=') || after.starts_with([' ', '\t']) || before.ends_with(['"', '\'']);
     let before = before.strip_suffix(['"', '\'']).unwrap_or(before);
-    let start = before.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || matches!(it, '_' | '.' | '-')).len();
+    let start = before
+        .trim_end_matches(|letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '.' | '-'))
+        .len();
     is_separator.then(|| (&before[start..], after.trim_start_matches([' ', '\t'])))
 }
 
@@ -148,9 +150,9 @@ fn starts_line(before: &str) -> bool {
 
 /// Whether a value, with the text after it, reads as a number, an argument, a call or a constant.
 fn is_code(value: &str, after: &str) -> bool {
-    let is_name = |name: &str| name.bytes().all(|it| it.is_ascii_alphabetic() || matches!(it, b'_' | b'.'));
+    let is_name = |name: &str| name.bytes().all(|letter| letter.is_ascii_alphabetic() || matches!(letter, b'_' | b'.'));
     let is_call = value.split_once(['(', '[']).is_some_and(|(name, _)| is_name(name) && name.contains('.'));
-    let is_constant = value.contains('_') && value.bytes().all(|it| it.is_ascii_uppercase() || it == b'_');
+    let is_constant = value.contains('_') && value.bytes().all(|letter| letter.is_ascii_uppercase() || letter == b'_');
     let is_argument = value.ends_with([',', ';']) || after.trim_start_matches(['"', '\'']).starts_with([',', ';', ')']);
     let is_count = value.parse::<u16>().is_ok();
     let is_expression = value.starts_with(['$', '"', '\'', '`', '=', '(', '{']) || value.contains("${");
@@ -162,11 +164,12 @@ fn is_marker(line: &str) -> bool {
     line.starts_with("-----") && line.matches("-----").count() == 2
 }
 
-/// In a path or a URL, each segment counts by itself. Elsewhere a slash may be part of base 64.
+/// The words that look random. In a path or a URL, each segment counts by itself. Elsewhere a slash may be part of base
+/// 64.
 fn random_words(text: &str) -> impl Iterator<Item = Span> {
     let words = runs(text, |byte| byte.is_ascii_alphanumeric() || b"+/_-".contains(&byte)).flat_map(move |run| {
         let is_path = text[run.clone()].starts_with('/') || text[..run.start].ends_with(['.', ':']);
-        text[run].split(move |it| is_path && it == '/')
+        text[run].split(move |letter| is_path && letter == '/')
     });
     words.filter(|word| is_random(word)).map(|word| span_of(text, word))
 }

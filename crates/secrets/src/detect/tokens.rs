@@ -4,12 +4,12 @@ use super::{Span, prefix_length, runs, values::is_random};
 
 const SHORTEST: usize = 20;
 
-/// What may follow a prefix.
+/// The characters that may follow a token's prefix.
 #[derive(Clone, Copy)]
 enum Tail {
     Alphanumeric,
     UpperCase,
-    /// With `-` and `_` too.
+    /// Letters and digits, with `-` and `_` too.
     UrlSafe,
     /// Several such parts, with dots between them.
     Dotted,

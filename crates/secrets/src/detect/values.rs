@@ -5,7 +5,7 @@ use super::runs;
 const SHORTEST_RANDOM: usize = 16;
 const SHORTEST_DISTINCTIVE: usize = 8;
 const SWITCHES: &[&str] = &["false", "no", "none", "null", "off", "on", "true", "undefined", "yes"];
-/// What examples put in a secret's place, alone or joined, as in `your-api-key-here` or `mypassword`.
+/// The words that examples put in a secret's place, alone or joined, as in `your-api-key-here` or `mypassword`.
 const FILLERS: &str = "password passwd pass pwd secret token key api access auth your my some the this here change \
     replace insert me it with todo test testing dev development local example sample dummy fake placeholder \
     username user admin root guest postgres mysql redis foo bar baz qux abc value string redacted";
@@ -55,7 +55,7 @@ fn is_made_of_fillers(mut word: &str) -> bool {
 /// Whether a program puts something else in its place: `$TOKEN`, `${TOKEN}`, `$(cat token)`, `{{ token }}`, `%s`.
 pub fn is_reference(value: &str) -> bool {
     let is_variable = |name: &str| {
-        let is_in = |case: fn(&u8) -> bool| name.bytes().all(|it| case(&it) || it == b'_');
+        let is_in = |case: fn(&u8) -> bool| name.bytes().all(|byte| case(&byte) || byte == b'_');
         name.len() == 1 || is_in(u8::is_ascii_uppercase) || is_in(u8::is_ascii_lowercase)
     };
     TEMPLATES.iter().any(|(opening, closing)| value.starts_with(opening) && value.ends_with(closing))

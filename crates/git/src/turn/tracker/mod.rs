@@ -25,7 +25,7 @@ pub struct Unsaved {
     pub reason: SkipReason,
 }
 
-/// Who is about to change files.
+/// The caller that is about to change files.
 #[derive(Clone, Copy)]
 pub(super) struct Writer<'a> {
     /// Absent for a file tool, which says itself when it is done.
@@ -42,14 +42,14 @@ pub(super) struct Ledger {
 
 pub(super) struct Tracker {
     root: PathBuf,
-    /// After a failure it still tells what would be lost.
+    /// After a failure to open this, the tracker can still tell what would be lost.
     pub ledger: Result<Ledger>,
     /// How many bytes it may save of files as they were, and how many it has.
     budget: u64,
     saved: u64,
     /// How many more it may store of files as the turn left them, which are only needed to merge and to show.
     result_budget: u64,
-    /// By their names in the record.
+    /// The changed paths, by their names in the record.
     paths: HashMap<String, Tracked>,
     pending: HashMap<String, Pending>,
     /// The paths that a command's last call named.
@@ -67,7 +67,7 @@ struct Tracked {
     /// Nothing of anyone else's was ever there.
     is_new: bool,
     unsaved: Option<SkipReason>,
-    /// How its last change left it.
+    /// The version that the path's last change left.
     left: Option<Version>,
     changes: u32,
 }
@@ -87,7 +87,7 @@ struct Pending {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Found {
-    /// Or a pipe or a socket, which holds nothing.
+    /// Nothing is there, or a pipe or a socket, which holds nothing.
     Nothing,
     Folder {
         mode: u32,
@@ -104,7 +104,7 @@ impl Found {
         }
     }
 
-    /// The same some time after a call, when a link may have taken the place of a folder on the way.
+    /// Looks at a path some time after its call, when a link may have taken the place of a folder on the way.
     pub fn within(root: &Path, name: &str, path: &Path) -> Self {
         match Self::at(path) {
             found if found == Self::Nothing || file::obstacle(root, name).is_none() => found,
@@ -112,7 +112,7 @@ impl Found {
         }
     }
 
-    /// Its version, without reading a file.
+    /// The path's version, as far as it is known without reading a file.
     pub fn unread(self) -> Option<Version> {
         match self {
             Self::Nothing => None,
@@ -139,7 +139,7 @@ impl Tracker {
         }
     }
 
-    /// Tells whether the mark would outlast a kill.
+    /// Appends a mark to the trail. Tells whether it would outlast a kill.
     pub fn mark(&mut self, mark: &Mark) -> bool {
         self.ledger.as_mut().is_ok_and(|ledger| ledger.trail.write(mark).is_ok())
     }
@@ -186,14 +186,14 @@ impl Tracker {
                 (left, unsaved)
             }
             (Found::File(stamp), _) if file.to_str().is_some() => {
-                match self.copy(file, &stamp, earlier.and_then(|it| it.left)) {
+                match self.copy(file, &stamp, earlier.and_then(|tracked| tracked.left)) {
                     Ok(version) => (Some(version), None),
                     Err(reason) => (found.unread(), Some(reason)),
                 }
             }
             _ => (found.unread(), file.to_str().is_none().then_some(SkipReason::Unreadable)),
         };
-        let is_new = earlier.map_or(version.is_none(), |it| it.is_new && it.left == version);
+        let is_new = earlier.map_or(version.is_none(), |tracked| tracked.is_new && tracked.left == version);
         let is_at_risk = !is_new && matches!(found, Found::File(_)) && !(writer.may_lose)(file);
         if let Some(reason) = unsaved.filter(|_| is_at_risk) {
             return Err(Unsaved { path: file.into(), reason });
@@ -207,7 +207,7 @@ impl Tracker {
         }
         // A folder or a missing file loses nothing, whatever else is wrong with it.
         unsaved = unsaved.filter(|_| !matches!(found, Found::Folder { .. }));
-        let changes = earlier.map_or(0, |it| it.changes) + 1;
+        let changes = earlier.map_or(0, |tracked| tracked.changes) + 1;
         self.paths.insert(name.into(), Tracked { is_new, unsaved, left: version, changes });
         Ok(())
     }
@@ -273,7 +273,9 @@ impl Tracker {
             return true;
         }
         let parent = name.rsplit_once('/').map(|(parent, _)| parent);
-        if let Some(parent) = parent.filter(|it| is_marker(path) && self.paths.get(*it).is_some_and(|it| it.is_new)) {
+        if let Some(parent) =
+            parent.filter(|folder| is_marker(path) && self.paths.get(*folder).is_some_and(|tracked| tracked.is_new))
+        {
             self.note_folder(parent, true);
             return true;
         }

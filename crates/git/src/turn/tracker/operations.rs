@@ -147,7 +147,9 @@ impl Tracker {
                     walk.skip_current_dir();
                 }
                 Ok(entry) => entries.push(entry.into_path()),
-                Err(cause) if cause.io_error().is_some_and(|it| it.kind() == std::io::ErrorKind::PermissionDenied) => {
+                Err(cause)
+                    if cause.io_error().is_some_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied) =>
+                {
                     let folder = cause.path().unwrap_or(top);
                     self.save(folder, writer)?;
                     self.give_up(folder, SkipReason::Unreadable, writer)?;

@@ -15,7 +15,7 @@ const LARGEST_READ_AT_ONCE: u64 = 1 << 20;
 /// A file that is changed more often than this is read only as time passes, since each read makes its command wait.
 const MOST_EAGER_SETTLES: u32 = 8;
 
-/// For how long after its call a write to an open file is taken for the caller's. No call shows who made a later one.
+/// How long after its call a write to an open file is taken for the caller's. No call shows who made a later one.
 const SURE_FOR: Duration = Duration::from_millis(250);
 
 /// A file that a background job keeps open.
@@ -111,7 +111,7 @@ impl Tracker {
             let still = self
                 .pending
                 .get(&name)
-                .and_then(|it| Some(OpenFile { file: it.file.clone(), caller: it.caller.clone()? }));
+                .and_then(|pending| Some(OpenFile { file: pending.file.clone(), caller: pending.caller.clone()? }));
             open.extend(still);
             self.settle(&name);
         }

@@ -19,7 +19,7 @@ pub(super) struct Login {
 
 /// The logins that have not been tried yet.
 pub(super) struct Logins {
-    /// With the user name and the password that the remote's URL holds.
+    /// The remote's URL, with its user name and password if it has them.
     url: Url,
     sources: std::array::IntoIter<Source, 3>,
 }
@@ -69,8 +69,8 @@ impl Logins {
         })
     }
 
-    /// They are never told whether the login worked. `store` would then replace its file, which takes that file's
-    /// mask away in the running sandbox.
+    /// Asks git's credential helpers. They are never told whether the login worked. `store` would then replace its
+    /// file, which takes that file's mask away in the running sandbox.
     async fn ask_helpers(&self, outside: &Outside, settings: &GitConfig) -> Option<Login> {
         let mut url = self.url.clone();
         url.set_password(None).ok()?;

@@ -25,7 +25,7 @@ use crate::{
     system::helper_program,
 };
 
-/// Of all files of one call together. GitHub takes no larger asset.
+/// The size at most of all files of one call together. GitHub takes no larger asset.
 const MOST_BYTES: u64 = 2 << 30;
 
 impl Call<'_> {

@@ -25,7 +25,7 @@ use crate::{
     proxy::{Target, Upstream},
 };
 
-const CONNECTING: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A request up to this size is kept, so that it can be sent again with a login. Git probes before it sends a larger one.
 const LARGEST_KEPT: u64 = 4 << 20;
 const MOST_REDIRECTS: usize = 5;
@@ -51,9 +51,9 @@ struct State {
 }
 
 /// Ends the serving of a repository as it is dropped.
-struct Lease<'a>(&'a Served, String);
+struct ServingGuard<'a>(&'a Served, String);
 
-impl Drop for Lease<'_> {
+impl Drop for ServingGuard<'_> {
     fn drop(&mut self) {
         self.0.0.lock().remove(&self.1);
     }
@@ -83,9 +83,9 @@ impl Call<'_> {
         let client = client(&outside, &settings, &bare).await?;
         let whole = settings.with_login(&whole);
         let state = Mutex::new(State { url: bare, login: None, untried: Logins::new(whole) });
-        let lease = Lease(served, random_name()?);
-        served.0.lock().insert(lease.1.clone(), Arc::new(Repository { direction, client, outside, settings, state }));
-        link.output.reply(&Reply::Serving(format!("http://{HOST}/{}", lease.1))).await?;
+        let guard = ServingGuard(served, random_name()?);
+        served.0.lock().insert(guard.1.clone(), Arc::new(Repository { direction, client, outside, settings, state }));
+        link.output.reply(&Reply::Serving(format!("http://{HOST}/{}", guard.1))).await?;
         Err(link.input.hung_up().await)
     }
 }
@@ -102,7 +102,8 @@ impl Served {
 }
 
 impl Repository {
-    /// Only the two requests of git's smart protocol pass, and only for the direction that was approved.
+    /// Sends a request on to the remote. Only the two requests of git's smart protocol pass, and only for the direction
+    /// that was approved.
     async fn forward(&self, request: Request<Incoming>) -> Result<Response<Body>, String> {
         let (parts, body) = request.into_parts();
         let service = format!("git-{}", self.direction.service());
@@ -185,7 +186,7 @@ fn refusal(why: String) -> Response<Body> {
 
 fn explain(error: &dyn Error) -> String {
     let causes: Vec<_> =
-        std::iter::successors(Some(error), |error| (*error).source()).map(|it| it.to_string()).collect();
+        std::iter::successors(Some(error), |error| (*error).source()).map(|cause| cause.to_string()).collect();
     format!("{}.", causes.join(": "))
 }
 
@@ -193,13 +194,13 @@ fn explain(error: &dyn Error) -> String {
 async fn client(outside: &Outside, settings: &GitConfig, url: &Url) -> io::Result<Client> {
     let mut git = outside.git_with(settings)?;
     git.args(["config", "-z", "--get-urlmatch", "http", url.as_str()]);
-    // It fails where there is no such setting.
+    // Git fails where there is no such setting.
     let listed = output(git, b"").await.unwrap_or_default();
     let matching: HashMap<_, _> = listed.split('\0').filter_map(|setting| setting.split_once('\n')).collect();
     let setting = |variable: &str, key: &str| outside.variable(variable).or(matching.get(key).copied());
     let file = |variable, key| setting(variable, key).map(|path| fs::read(outside.expand(Path::new(path)))).transpose();
 
-    let mut builder = tiller_http::client_builder(url).connect_timeout(CONNECTING).no_proxy();
+    let mut builder = tiller_http::client_builder(url).connect_timeout(CONNECT_TIMEOUT).no_proxy();
     if let Some(authorities) = file("GIT_SSL_CAINFO", "http.sslcainfo")? {
         builder = builder.tls_certs_only(Certificate::from_pem_bundle(&authorities).map_err(io::Error::other)?);
     }

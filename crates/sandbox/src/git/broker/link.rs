@@ -12,7 +12,7 @@ use tokio::{
 use crate::git::wire::{CHUNK, Frame, Reply};
 
 /// How long the output of a program that has exited is waited for. An ssh master that it left keeps the pipe open.
-const LINGERING: Duration = Duration::from_millis(200);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(super) struct Link {
     pub input: Input,
@@ -86,7 +86,7 @@ impl Input {
         Frame::receive(&mut self.stream).await.inspect_err(|_| self.is_closed = true)
     }
 
-    /// `None` at the end of the data.
+    /// The shim's next piece of data. `None` at its end.
     pub async fn next_data(&mut self) -> io::Result<Option<Vec<u8>>> {
         match self.receive().await? {
             Frame::Data(data) => Ok(Some(data).filter(|data| !data.is_empty())),
@@ -153,7 +153,7 @@ impl Output {
             let mut chunk = Vec::with_capacity(CHUNK);
             let silence = async {
                 _ = exit.wait_for(|has_exited| *has_exited).await;
-                tokio::time::sleep(LINGERING).await;
+                tokio::time::sleep(DRAIN_TIMEOUT).await;
             };
             tokio::select! {
                 biased;

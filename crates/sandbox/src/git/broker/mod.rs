@@ -92,7 +92,7 @@ impl Call<'_> {
         self.link.while_open(authority.authorize(need)).await?.map_err(io::Error::other)
     }
 
-    /// For a system on which git's own rename cannot be intercepted.
+    /// Stores a config that a shim sends, on a system where git's own rename cannot be intercepted.
     async fn store_config(self, path: &Path) -> io::Result<Reply> {
         let new = self.link.receive_all(config::LARGEST as usize).await?;
         let policy = self.outside.policy.clone();

@@ -13,7 +13,7 @@ use crate::git::{
 const LARGEST_OBJECT: usize = 1 << 20;
 
 impl Call<'_> {
-    /// Any other key is the command's own business, such as one that a test has made.
+    /// Signs with the person's key. Any other key is the command's own business, such as one that a test has made.
     pub(super) async fn sign(self, format: Format, wanted: &str) -> io::Result<Reply> {
         let object = self.link.receive_all(LARGEST_OBJECT).await?;
         let settings = self.outside.settings(self.folder).await?;
@@ -42,7 +42,7 @@ impl Call<'_> {
         Ok(Reply::Exited(0))
     }
 
-    /// As git names it to the signing program. `None` if the person has not set signing up.
+    /// The person's key, as git names it to the signing program. `None` if the person has not set signing up.
     async fn signing_key(&self, format: Format, settings: &GitConfig) -> Option<String> {
         match (settings.get("user.signingkey"), format) {
             (Some(key), Format::Ssh) => {

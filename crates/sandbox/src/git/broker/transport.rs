@@ -93,12 +93,12 @@ impl Call<'_> {
 /// Reads `git-upload-pack 'PATH'` or `git-receive-pack 'PATH'`.
 fn remote_command(command: &str) -> Option<(Direction, String)> {
     let (program, quoted) = command.strip_prefix("git-")?.split_once(' ')?;
-    let direction = [Direction::Fetch, Direction::Push].into_iter().find(|it| it.service() == program)?;
+    let direction = [Direction::Fetch, Direction::Push].into_iter().find(|direction| direction.service() == program)?;
     let path = quoted.strip_prefix('\'')?.strip_suffix('\'')?.replace(r"'\''", "'").replace(r"'\!'", "!");
     (quote(&path) == quoted).then_some((direction, path))
 }
 
-/// As git quotes for a shell.
+/// Quotes a word for a shell, as git does.
 fn quote(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''").replace('!', r"'\!'"))
 }

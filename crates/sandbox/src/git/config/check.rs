@@ -11,7 +11,7 @@ use crate::{Policy, git::Destination, policy::resolve};
 
 #[derive(Clone, Copy)]
 enum Value {
-    /// One line.
+    /// Any one line.
     Any,
     /// Several lines.
     Text,
@@ -19,7 +19,7 @@ enum Value {
     Url,
     /// A remote's name, or a URL.
     Remote,
-    /// One that fetches into remote-tracking branches.
+    /// A refspec that fetches into remote-tracking branches.
     Refspec,
 }
 

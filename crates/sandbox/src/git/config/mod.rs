@@ -160,7 +160,8 @@ impl Intent {
     }
 }
 
-/// One write covers all of the old content, so a reader never sees the old file's end after the new one's.
+/// Replaces a file's content in place. One write covers all of the old content, so a reader never sees the old file's
+/// end after the new one's.
 fn overwrite(file: &mut File, content: &[u8]) -> io::Result<()> {
     let mut padded = content.to_vec();
     padded.resize(content.len().max(file.metadata()?.len() as usize), b'\n');

@@ -31,7 +31,7 @@ const TRANSPORTS: &[&str] = &["git-receive-pack", "git-remote-http", "git-remote
 /// The shims of one sandbox.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Shims {
-    /// In the sandbox's own temporary space.
+    /// Where the shims go, in the sandbox's own temporary space.
     folder: PathBuf,
     helper: PathBuf,
     originals: PathBuf,
@@ -40,7 +40,7 @@ pub(crate) struct Shims {
 }
 
 impl Shims {
-    /// `None` where git is not installed.
+    /// Finds out which shims are needed. `None` where git is not installed.
     pub async fn plan(environment: &Environment, policy: &Policy, folder: &Path, proxy_port: u16) -> Option<Self> {
         let outside = Outside::new(environment, policy).ok()?;
         let originals = outside.ask_git(outside.scratch(), &["--exec-path"]).await.ok()?.trim_end().into();
@@ -68,7 +68,7 @@ impl Shims {
         }
     }
 
-    /// For commands whose calls are not intercepted.
+    /// Puts the `git` shim on `PATH`, for commands whose calls are not intercepted.
     pub fn stand_in_for_git(&self, variables: &mut Variables) {
         self.put_on_path(variables, GIT_PATH);
     }

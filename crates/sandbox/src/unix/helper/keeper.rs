@@ -56,7 +56,9 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     let mut setup = Cow::Borrowed(setup);
     if setup.confined && !hand_over_listener(&socket)? {
         let Setup { shims, variables, .. } = setup.to_mut();
-        shims.iter().for_each(|shims| shims.stand_in_for_git(variables));
+        if let Some(shims) = shims {
+            shims.stand_in_for_git(variables);
+        }
         toolchains::insist_on_proxy(variables);
     }
     let setup = &*setup;
@@ -78,7 +80,8 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     Ok(())
 }
 
-/// Tells whether Tiller answers calls for this keeper's commands.
+/// Installs the seccomp filter, and sends Tiller its listener. Tells whether Tiller answers calls for this keeper's
+/// commands.
 fn hand_over_listener(socket: &UnixStream) -> io::Result<bool> {
     let Some(listener) = intercept::install() else {
         intercept::seal(false)?;
@@ -134,7 +137,8 @@ fn report(mut socket: &UnixStream, exit: Exit) {
     _ = wire::to_line(&exit).and_then(|line| socket.write_all(&line));
 }
 
-/// Tells whether it had changed. What is in the way is moved aside and not deleted, in case it was the person's.
+/// Puts a fixture back, and tells whether it had changed. What is in the way is moved aside and not deleted, in case it
+/// was the person's.
 fn restore(Fixture { path, link }: &Fixture) -> bool {
     let exists = || fs::symlink_metadata(path).is_ok();
     // A command that hides the folder from us must not keep its file by that.

@@ -109,7 +109,9 @@ fn supervise() -> io::Result<()> {
         let Ok((kind, attached)) = wire::receive(&control) else { break };
         match (kind, attached.as_slice()) {
             (wire::RUN, _) => match fork() {
-                Ok(Some(keeper)) => _ = keepers.insert(keeper),
+                Ok(Some(keeper)) => {
+                    keepers.insert(keeper);
+                }
                 Ok(None) => {
                     drop((control, tree));
                     leave(keeper::serve(&setup, attached));

@@ -20,7 +20,7 @@ use crate::system::os::{self, Strays};
 const GRACE: Duration = Duration::from_secs(1);
 /// Between rounds of KILL, for a process that was born during one.
 const ROUND: Duration = Duration::from_millis(50);
-const KILLING: Duration = Duration::from_secs(3);
+const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Where the signal handler writes.
 static WAKE_FD: AtomicI32 = AtomicI32::new(-1);
@@ -110,14 +110,14 @@ impl ProcessTree {
             self.wait(None, Some(left));
         }
         // One that is stuck in the kernel, or has become root, must not hold up the rest for ever.
-        let deadline = Instant::now() + KILLING;
+        let deadline = Instant::now() + KILL_TIMEOUT;
         while self.reap(&mut ended) && Instant::now() < deadline {
             self.signal_all(&[Signal::KILL]);
             self.wait(None, Some(ROUND));
         }
     }
 
-    /// For what a killed keeper leaves behind.
+    /// Kills what a killed keeper has left behind.
     pub fn kill_all_but(&self, spared: &HashSet<Pid>) {
         let orphans = os::children(getpid()).into_iter().filter(|child| !spared.contains(child));
         for process in with_descendants(orphans.collect()) {

@@ -24,7 +24,7 @@ pub const ARGUMENT: &str = "--amend-sandbox";
 struct Change {
     path: PathBuf,
     rule: Rule,
-    /// Its mount point lies in a layer, where commands can have left anything on the way to it.
+    /// The mount point lies in a layer, where commands can have left anything on the way to it.
     is_in_layer: bool,
 }
 
@@ -106,7 +106,7 @@ fn apply(Change { path, rule, is_in_layer }: &Change) -> io::Result<()> {
     let null = Path::new("/dev/null");
     match rule {
         Rule::Writable | Rule::Readable | Rule::Layered => return Err(replaced()),
-        // It lies in a folder that the sandbox does not see.
+        // The path lies in a folder that the sandbox does not see.
         Rule::Hidden | Rule::Blank if !path.exists() => return Ok(()),
         Rule::Hidden | Rule::Blank if path.is_dir() => {
             return mount("tmpfs".as_ref(), MS_RDONLY | MS_NOSUID | MS_NODEV);

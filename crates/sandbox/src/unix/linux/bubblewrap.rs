@@ -30,7 +30,7 @@ const ISOLATION: &[&str] = &[
 
 /// Starts empty, in memory. The host's holds its sockets.
 const RUNTIME_FOLDER: &str = "/run";
-/// Each starts empty, on disk. The host's hold other programs' files.
+/// Each of these folders starts empty, on disk. The host's hold other programs' files.
 const TEMP_FOLDERS: &[&str] = &["/tmp", "/var/tmp"];
 
 enum Mount {
@@ -152,7 +152,7 @@ fn mounts(plan: &Plan, temp: &TempFolder, helper: &Path) -> io::Result<BTreeMap<
     Ok(mounts)
 }
 
-/// Only those that lie in a layer need it.
+/// Makes the mount points that lie in a layer. No other needs it.
 fn prepare_mount_points(mounts: &BTreeMap<PathBuf, Mount>, overlays: &Overlays) -> io::Result<()> {
     for (path, mount) in mounts {
         let around = path.ancestors().skip(1).find_map(|folder| mounts.get_key_value(folder));

@@ -20,7 +20,7 @@ pub(in crate::system) struct GatedMounts {
 #[derive(Default)]
 struct State {
     writable: Vec<PathBuf>,
-    /// Those whose approved calls may not have reached the file system yet.
+    /// The callers whose approved calls may not have reached the file system yet.
     callers: Vec<Caller>,
 }
 

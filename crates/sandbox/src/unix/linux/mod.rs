@@ -51,12 +51,12 @@ use crate::{
     toolchains::{self, Endpoints},
 };
 
-/// In the sandbox's own `/run`.
+/// Where git's shims go, in the sandbox's own `/run`.
 const SHIMS: &str = "/run/tiller";
 
 pub(super) struct Sandbox {
     mounts: OwnedFd,
-    /// Or why nothing is capped.
+    /// The cgroup's counters, or why nothing is capped.
     counters: Result<Counters, String>,
     resources: Resources,
 }
@@ -70,7 +70,9 @@ impl Sandbox {
         setup.variables = toolchains::variables(environment, settings, (policy, layout), &endpoints);
         setup.proxy_port = Some(PROXY_PORT);
         setup.shims = Shims::plan(environment, policy, Path::new(SHIMS), PROXY_PORT).await;
-        setup.shims.iter().for_each(|shims| shims.configure(&mut setup.variables));
+        if let Some(shims) = &setup.shims {
+            shims.configure(&mut setup.variables);
+        }
 
         let mut started = Started::launch(command, &setup).await.map_err(|error| bubblewrap::diagnose(&error))?;
         let mounts = started.attached.pop().ok_or_else(|| io::Error::other("too many files are open"))?;

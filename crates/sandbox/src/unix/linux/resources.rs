@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The supervisor gives its commands a few seconds to end.
-const ENDING: Timespec = Timespec { tv_sec: 10, tv_nsec: 0 };
+const END_TIMEOUT: Timespec = Timespec { tv_sec: 10, tv_nsec: 0 };
 
 /// A folder in Tiller's home that is one sandbox's alone. Commands see only the parts that are bound for them.
 pub(super) struct TempFolder(Lease);
@@ -54,9 +54,9 @@ impl TempFolder {
 }
 
 /// Removes both once the sandbox's last process has ended, whether [`Self::release`] is called or this is dropped.
-pub(super) struct Resources(Mutex<Option<Held>>);
+pub(super) struct Resources(Mutex<Option<HeldResources>>);
 
-struct Held {
+struct HeldResources {
     supervisor: Option<OwnedFd>,
     _cgroup: Option<Cgroup>,
     temp: TempFolder,
@@ -65,7 +65,7 @@ struct Held {
 impl Resources {
     pub fn new(supervisor: Pid, temp: TempFolder, cgroup: Option<Cgroup>) -> Self {
         let supervisor = pidfd_open(supervisor, PidfdFlags::empty()).ok();
-        Self(Some(Held { supervisor, _cgroup: cgroup, temp }).into())
+        Self(Some(HeldResources { supervisor, _cgroup: cgroup, temp }).into())
     }
 
     /// Where a path in the sandbox's own `/tmp` or `/var/tmp` lies on disk.
@@ -90,12 +90,12 @@ impl Drop for Resources {
     }
 }
 
-impl Held {
+impl HeldResources {
     fn release(self) {
-        // It is the first process of its namespace, and so the last to end.
+        // The supervisor is the first process of its namespace, and so the last to end.
         if let Some(supervisor) = &self.supervisor {
             let mut ended = [PollFd::new(supervisor, PollFlags::IN)];
-            rustix::io::retry_on_intr(|| rustix::event::poll(&mut ended, Some(&ENDING))).ok();
+            rustix::io::retry_on_intr(|| rustix::event::poll(&mut ended, Some(&END_TIMEOUT))).ok();
         }
     }
 }

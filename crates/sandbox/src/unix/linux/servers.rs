@@ -7,7 +7,7 @@ use rustix::process::Pid;
 use super::sock_diag::{SockDiag, TcpServer};
 use crate::LocalServer;
 
-/// Those that a connection to a loopback address can reach.
+/// The servers that a connection to a loopback address can reach.
 pub(super) fn on_loopback() -> Vec<TcpServer> {
     let servers = SockDiag::of_host().and_then(|host| host.tcp_servers());
     servers.into_iter().flatten().filter(TcpServer::is_on_loopback).collect()

@@ -22,7 +22,7 @@ const UNIX_REPLY: usize = 16;
 /// The kernel puts no more than this into one datagram.
 const LONGEST_DATAGRAM: usize = 32 << 10;
 
-/// It answers for the namespace in which its socket was made, whoever holds it.
+/// Asks the kernel about sockets. It answers for the namespace in which its socket was made, whoever holds it.
 pub(super) struct SockDiag(Mutex<OwnedFd>);
 
 pub(super) struct TcpServer {
@@ -37,7 +37,7 @@ pub(super) struct TcpServer {
 pub(super) struct SocketFile {
     /// The major and minor number of its file system.
     pub device: (u32, u32),
-    /// Only the low half.
+    /// The low half of the inode's number.
     pub inode: u32,
 }
 

@@ -59,7 +59,9 @@ impl Sandbox {
         let endpoints = Endpoints { temp: &temp_path, proxy_port, own_loopback: false };
         setup.variables = toolchains::variables(environment, settings, (policy, layout), &endpoints);
         setup.shims = Shims::plan(environment, policy, &temp_path.join(".tiller"), proxy_port).await;
-        setup.shims.iter().for_each(|shims| shims.configure(&mut setup.variables));
+        if let Some(shims) = &setup.shims {
+            shims.configure(&mut setup.variables);
+        }
 
         let seatbelt = Seatbelt::from_layout(layout, &temp_path, proxy_port).with_ports(&policy.ports);
         let mut command = std::process::Command::new(SANDBOX_EXEC);

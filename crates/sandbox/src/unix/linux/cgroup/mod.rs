@@ -168,7 +168,10 @@ fn delegated(own: &Path) -> Option<PathBuf> {
         fs::write(&control, "+memory +pids").ok()?;
     }
     let enabled = fs::read_to_string(control).ok()?;
-    ["memory", "pids"].iter().all(|name| enabled.split_whitespace().any(|it| it == *name)).then(|| folder.into())
+    ["memory", "pids"]
+        .iter()
+        .all(|name| enabled.split_whitespace().any(|controller| controller == *name))
+        .then(|| folder.into())
 }
 
 fn no_cgroup() -> io::Error {
@@ -187,7 +190,7 @@ impl Membership {
         Ok(Self { lines: fs::read_to_string(format!("/proc/{process}/cgroup"))?, mounts: MountTable::read() })
     }
 
-    /// Its folder for a controller of version 1, or in the one hierarchy of version 2.
+    /// The cgroup's folder for a controller of version 1, or in the one hierarchy of version 2.
     fn folder(&self, controller: Option<&str>) -> Option<PathBuf> {
         let lists = |names: &str| names.split(',').any(|name| name == controller.unwrap_or(""));
         let mut entries = self.lines.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));

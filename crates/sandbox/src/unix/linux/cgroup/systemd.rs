@@ -19,7 +19,7 @@ use crate::{Caps, system::helper};
 const BUSCTL: &[&str] = &["/usr/bin/busctl", "/run/current-system/sw/bin/busctl"];
 const METHOD: &str = "call org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager \
                       StartTransientUnit ssa(sv)a(sa(sv))";
-const STARTING: Duration = Duration::from_secs(2);
+const START_TIMEOUT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(2);
 
 pub(super) fn is_running() -> bool {
@@ -39,7 +39,7 @@ pub(super) async fn start_scope(process: Pid, caps: Caps) -> io::Result<PathBuf>
             }
         }
     };
-    let folder = timeout(STARTING, start).await??;
+    let folder = timeout(START_TIMEOUT, start).await??;
     // A user's manager may have been given no controllers.
     if ["memory.max", "pids.max"].iter().all(|file| folder.join(file).exists()) { Ok(folder) } else { Err(no_cgroup()) }
 }

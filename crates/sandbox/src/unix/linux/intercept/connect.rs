@@ -89,7 +89,8 @@ impl Interceptor {
     }
 
     fn is_own(&self, file: &OwnedFd, thread: u32) -> bool {
-        let is_writable = rustix::fs::fstatvfs(file).is_ok_and(|it| !it.f_flag.contains(StatVfsMountFlags::RDONLY));
+        let is_writable =
+            rustix::fs::fstatvfs(file).is_ok_and(|mount| !mount.f_flag.contains(StatVfsMountFlags::RDONLY));
         is_writable && identify(file, &thread.to_string()).is_some_and(|file| self.sandbox.network.has_bound(&file))
     }
 }
@@ -101,7 +102,8 @@ fn is_hosts(path: &Path) -> bool {
     file.ok().and_then(|file| identify(&file, "self")).is_some_and(is_bound)
 }
 
-/// `None` unless the file is a socket. `process` is a name in `/proc`, of one that sees the file's mount.
+/// The device and the inode of a socket's file. `None` for any other file. `process` is a name in `/proc`, of one that
+/// sees the file's mount.
 fn identify(file: &OwnedFd, process: &str) -> Option<SocketFile> {
     let wanted = StatxFlags::TYPE | StatxFlags::INO | StatxFlags::MNT_ID;
     let status = rustix::fs::statx(file, "", AtFlags::EMPTY_PATH, wanted).ok()?;
@@ -137,7 +139,7 @@ fn parse(address: &[u8]) -> Result<SocketAddrAny, Errno> {
     Ok(unsafe { SocketAddrAny::read(address.as_ptr().cast(), address.len() as u32) })
 }
 
-/// `None` unless it is a Unix address with a path. An abstract one begins with a NUL.
+/// The path in a Unix address, if it has one. An abstract address begins with a NUL.
 fn path_in<'a>(parsed: &SocketAddrAny, address: &'a [u8]) -> Option<&'a Path> {
     let name = address.get(size_of::<libc::sa_family_t>()..)?.split(|byte| *byte == 0).next()?;
     (parsed.address_family() == AddressFamily::UNIX && !name.is_empty())

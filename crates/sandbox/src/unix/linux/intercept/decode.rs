@@ -119,7 +119,7 @@ pub(super) fn can_read(probe: &Notification) -> bool {
     read_path(probe.thread, probe.arguments[1]).is_ok()
 }
 
-/// `None` for a call that changes no file after all.
+/// The change that a call makes. `None` for one that changes no file after all.
 pub(super) fn operation(notification: &Notification, resolver: &Resolver) -> Result<Option<FileOperation>, Errno> {
     let Some((_, call)) = CALLS.iter().find(|(number, _)| *number == notification.number) else { return Ok(None) };
     let Notification { thread, arguments, .. } = *notification;

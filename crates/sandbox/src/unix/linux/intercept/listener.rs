@@ -26,7 +26,7 @@ pub(super) enum Reply {
 #[derive(Clone, Copy)]
 pub(super) struct Notification {
     id: u64,
-    /// As Tiller's own namespace numbers it.
+    /// The calling thread's id, as Tiller's own namespace numbers it.
     pub thread: u32,
     pub number: libc::c_long,
     pub arguments: [u64; 6],

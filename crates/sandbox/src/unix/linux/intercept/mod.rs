@@ -71,7 +71,8 @@ struct Interceptor {
     resolver: Resolver,
     sandbox: Arc<Interception>,
     command: Current,
-    /// If not, the keeper has seen to it that its commands can reach no socket of the host's.
+    /// Tiller makes the commands' connections. If not, the keeper has seen to it that its commands can reach no socket
+    /// of the host's.
     makes_connections: bool,
     runtime: Handle,
 }

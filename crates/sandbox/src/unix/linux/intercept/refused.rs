@@ -52,7 +52,9 @@ impl Interceptor {
                 judge(from, Effect::Remove).or_else(|| judge(to, Effect::Replace))
             }
         };
-        refusal.into_iter().for_each(|refusal| monitor.note(refusal));
+        if let Some(refusal) = refusal {
+            monitor.note(refusal);
+        }
         Ok(())
     }
 

@@ -17,7 +17,7 @@ use crate::{
 
 /// Each entry of a folder that is treated one by one costs a mount, and so time at every start.
 const MOST_ENTRIES: usize = 300;
-/// Never layered as a whole: they hold the system's libraries and settings, or are private already.
+/// Folders that are never layered as a whole: they hold the system's libraries and settings, or are private already.
 const SYSTEM_FOLDERS: &[&str] =
     &["/", "/etc", "/lib", "/lib64", "/run", "/tmp", "/usr", "/usr/lib", "/usr/lib64", "/var", "/var/tmp"];
 /// Nothing in these is layered, unless it lies in the home folder.
@@ -63,7 +63,7 @@ impl Folders {
         self.rules.iter().filter(|(_, rule)| **rule == Rule::Layered).map(|(path, _)| path)
     }
 
-    /// For a folder that cannot have an overlay after all.
+    /// Makes a folder read-only that cannot have an overlay after all.
     pub fn give_up(&mut self, folder: &Path) {
         self.rules.remove(folder);
         self.keep_read_only(folder.into());

@@ -33,8 +33,8 @@ use crate::{
     toolchains::{ToolSettings, pnpm},
 };
 
-/// Only a file system that does not answer takes this long.
-const MOUNTING: Duration = Duration::from_secs(20);
+/// The time limit for mounting. Only a file system that does not answer takes this long.
+const MOUNT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The layered folders of one sandbox. They are chosen as it starts.
 pub(in crate::system) struct Overlays {
@@ -42,7 +42,7 @@ pub(in crate::system) struct Overlays {
     pub rules: BTreeMap<PathBuf, Rule>,
     /// Why there are none.
     pub missing: Option<String>,
-    /// By layered folder.
+    /// The overlays, by the folder that each covers.
     views: BTreeMap<PathBuf, View>,
     mounted: BTreeMap<PathBuf, Mounted>,
     namespace: Option<Namespace>,
@@ -58,7 +58,7 @@ struct View {
 impl Overlays {
     /// Where they cannot be had, the result says why, and tools get the project's cache instead.
     pub async fn mount(environment: &Environment, policy: &Policy, settings: &ToolSettings, shell: &Path) -> Self {
-        let mounting = tokio::time::timeout(MOUNTING, Self::try_mount(environment, policy, settings, shell));
+        let mounting = tokio::time::timeout(MOUNT_TIMEOUT, Self::try_mount(environment, policy, settings, shell));
         let mounted = mounting.await.unwrap_or_else(|late| Err(late.into()));
         mounted.unwrap_or_else(|error| Self::none(policy, settings, error.to_string()))
     }

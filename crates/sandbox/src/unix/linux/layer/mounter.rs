@@ -38,7 +38,7 @@ pub(super) struct Request {
 pub(super) struct Wanted {
     pub lower: PathBuf,
     pub is_skeleton: bool,
-    /// For the upper and work folders.
+    /// The folder that holds the overlay's upper and work folders.
     pub storage: PathBuf,
     pub view: PathBuf,
 }

@@ -62,7 +62,7 @@ impl Network {
             if self.ports().await.contains(&port) {
                 return None;
             }
-            // Or Tiller's listener for a server that has just stopped would pass for one of the person's.
+            // Without this, Tiller's listener for a server that has just stopped would pass for one of the person's.
             self.update_forwards().await;
             servers::on_loopback().iter().find(|server| server.accepts(wanted))?;
         }
@@ -71,7 +71,7 @@ impl Network {
 
     /// Lets the proxy know whose connection is about to come.
     fn note_client(&self, socket: BorrowedFd, proxy: SocketAddr, monitor: &Arc<Monitor>) {
-        // It fails for a socket that has its port already.
+        // Binding fails for a socket that has its port already.
         _ = rustix::net::bind(socket, &SocketAddr::new(proxy.ip(), 0));
         if let Ok(port) = local_port(socket) {
             self.clients.expect(port, monitor.clone());

@@ -16,13 +16,14 @@ use super::{Network, relay_each};
 /// How often a server is looked for that stops or restarts while its command goes on.
 const POLL: Duration = Duration::from_millis(250);
 
-/// By the port inside.
+/// The forwarded ports, by their number inside.
 #[derive(Default)]
 pub(super) struct Forwards(BTreeMap<u16, Forward>);
 
 struct Forward {
     address: SocketAddr,
-    /// `None` while nothing listens inside. The address is then free, and is taken again when the server is back.
+    /// The task that relays. `None` while nothing listens inside. The address is then free, and is taken again when the
+    /// server is back.
     relay: Option<AbortOnDropHandle<()>>,
 }
 

@@ -40,7 +40,7 @@ pub struct Network {
     proxy: Arc<Proxy>,
     clients: Arc<Clients>,
     names: Arc<Names>,
-    /// For the name server, until it starts.
+    /// The name server's socket, until that starts.
     name_socket: Mutex<Option<OwnedFd>>,
     /// Held while Tiller listens inside for a single connection, which must not be taken for a command's server.
     handing_over: tokio::sync::Mutex<()>,
