@@ -15,6 +15,7 @@ use agent_client_protocol::{
 use futures_util::{Sink, SinkExt, Stream, TryStreamExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
+use tiller_protocol::Text;
 use tiller_sandbox::Runner;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::{
@@ -127,7 +128,7 @@ pub async fn prompt(
     folder: &Path,
     text: String,
     handlers: Handlers,
-) -> Result<Receipt, String> {
+) -> Result<Receipt, Text> {
     let (program, pipes) = Program::start(runner, line, folder, Log::default()).await?;
     let Handlers { show, permit, stop } = handlers;
     let receipt = Arc::new(Mutex::new(Receipt::default()));

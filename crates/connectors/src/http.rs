@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder, Response, header::CONTENT_TYPE, redirect::Policy};
 use tiller_http::{BoundedBody, client_builder, read_body, root_cause};
+use tiller_protocol::{Text, text};
 use url::Url;
 
 pub(crate) const MOST_REDIRECTS: usize = 10;
 
-pub(crate) fn client(url: &Url) -> Result<Client, String> {
+pub(crate) fn client(url: &Url) -> Result<Client, Text> {
     client_builder(url).build().map_err(explain)
 }
 
@@ -20,9 +21,9 @@ pub(crate) fn builder_within_origin(url: &Url) -> ClientBuilder {
     }))
 }
 
-pub fn parse_url(text: &str) -> Result<Url, String> {
+pub fn parse_url(text: &str) -> Result<Url, Text> {
     let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| format!("`{text}` is not a URL that starts with http:// or https://."))
+    url.ok_or_else(|| text!("not-an-http-url", text))
 }
 
 /// The host and port as host rules see them.
@@ -32,8 +33,8 @@ pub fn address(url: &Url) -> (String, u16) {
 }
 
 /// The cause of a failed request. It leaves out the URL, whose query may hold a key.
-pub(crate) fn explain(error: reqwest::Error) -> String {
-    if error.is_timeout() { "it did not answer in time".into() } else { root_cause(&error.without_url()) }
+pub(crate) fn explain(error: reqwest::Error) -> Text {
+    if error.is_timeout() { text!("answer-timed-out") } else { Text::verbatim(root_cause(&error.without_url())) }
 }
 
 /// The start of a response's body.
@@ -44,7 +45,7 @@ pub(crate) struct Body {
 }
 
 impl Body {
-    pub async fn read(mut response: Response, limit: usize) -> Result<Self, String> {
+    pub async fn read(mut response: Response, limit: usize) -> Result<Self, Text> {
         let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
         let BoundedBody { bytes, is_cut } = read_body(&mut response, limit).await.map_err(explain)?;
         Ok(Self { bytes, is_cut, media_type })
@@ -71,23 +72,23 @@ impl Body {
 }
 
 /// Sends a request to a service that answers in JSON. A refusal names its status and what it said.
-pub(crate) async fn json(request: reqwest::RequestBuilder) -> Result<serde_json::Value, String> {
+pub(crate) async fn json(request: reqwest::RequestBuilder) -> Result<serde_json::Value, Text> {
     let body = succeed(request).await?;
-    serde_json::from_slice(&body.bytes).map_err(|_| "its answer is not JSON".into())
+    serde_json::from_slice(&body.bytes).map_err(|_| text!("response-not-json"))
 }
 
-pub(crate) async fn succeed(request: reqwest::RequestBuilder) -> Result<Body, String> {
+pub(crate) async fn succeed(request: reqwest::RequestBuilder) -> Result<Body, Text> {
     let response = request.send().await.map_err(explain)?;
     let status = response.status();
     let body = Body::read(response, 4 << 20).await?;
     if status.is_success() {
         return Ok(body);
     }
-    Err(format!("it answered {status}: {}", crate::shorten(body.text().trim(), 300)))
+    Err(text!("http-status", status, text = crate::shorten(body.text().trim(), 300)))
 }
 
 /// Posts JSON to a webhook. Any status but a success is a failure.
-pub async fn post(url: &str, payload: &serde_json::Value, patience: Duration) -> Result<(), String> {
+pub async fn post(url: &str, payload: &serde_json::Value, patience: Duration) -> Result<(), Text> {
     let url = parse_url(url)?;
     succeed(client(&url)?.post(url).json(payload).timeout(patience)).await.map(drop)
 }

@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, path::Path, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
+use tiller_protocol::{Text, text};
 use tiller_sandbox::{Command, Pipes, Runner, Stopper, Update};
 use tiller_secrets::cut;
 use tokio::sync::watch;
@@ -42,9 +43,8 @@ pub struct Program {
 }
 
 impl Program {
-    pub async fn start(runner: &Runner, line: String, folder: &Path, log: Log) -> Result<(Self, Pipes), String> {
-        let (mut process, pipes) =
-            runner.attach(Command::new(line, folder)).await.map_err(|cause| cause.to_string())?;
+    pub async fn start(runner: &Runner, line: String, folder: &Path, log: Log) -> Result<(Self, Pipes), Text> {
+        let (mut process, pipes) = runner.attach(Command::new(line, folder)).await.map_err(|cause| cause.text())?;
         let (exited, status) = watch::channel(None);
         let program = Self { log: log.clone(), stopper: process.stopper(), status };
         tokio::spawn(async move {
@@ -78,13 +78,17 @@ impl Program {
 
     /// Why talking to the program failed: how it exited if it has, which says more than the `symptom` that its client
     /// saw.
-    pub async fn explain(&self, symptom: impl ToString) -> String {
+    pub async fn explain(&self, symptom: impl ToString) -> Text {
         let Ok(Some(status)) = tokio::time::timeout(EXIT_TIMEOUT, self.exit_status()).await else {
-            return symptom.to_string();
+            return Text::verbatim(symptom.to_string());
         };
         let log = self.log.text();
         let end = cut::tail(&log, SHOWN_LOG_BYTES).trim();
-        format!("it exited with status {status}{}{end}", if end.is_empty() { "" } else { ": " })
+        if end.is_empty() {
+            text!("program-exited", status)
+        } else {
+            text!("program-exited-saying", status, words = end)
+        }
     }
 }
 
@@ -95,8 +99,8 @@ impl Drop for Program {
 }
 
 /// A shell line that runs exactly these words.
-pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<String, String> {
-    shlex::try_join(words).map_err(|_| "the command holds a NUL character".into())
+pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<String, Text> {
+    shlex::try_join(words).map_err(|_| text!("command-holds-nul"))
 }
 
 /// The first of these command lines whose program is on the PATH.

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use reqwest::multipart::{Form, Part};
-use tiller_protocol::VoiceSettings;
+use tiller_protocol::{Text, VoiceSettings, text};
 
 use crate::http;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
-pub async fn transcribe(engine: &VoiceSettings, key: Option<&str>, wav: Vec<u8>) -> Result<String, String> {
+pub async fn transcribe(engine: &VoiceSettings, key: Option<&str>, wav: Vec<u8>) -> Result<String, Text> {
     let url = http::parse_url(&format!("{}/audio/transcriptions", engine.base_url.trim().trim_end_matches('/')))?;
     let file = Part::bytes(wav).file_name("speech.wav").mime_str("audio/wav").map_err(http::explain)?;
     let mut form = Form::new().text("model", engine.model.clone()).text("response_format", "json").part("file", file);
@@ -18,5 +18,5 @@ pub async fn transcribe(engine: &VoiceSettings, key: Option<&str>, wav: Vec<u8>)
     }
     let request = http::client(&url)?.post(url).multipart(form).timeout(TIMEOUT);
     let answer = http::json(key.into_iter().fold(request, reqwest::RequestBuilder::bearer_auth)).await?;
-    Ok(answer["text"].as_str().ok_or("its answer has no `text`")?.trim().into())
+    Ok(answer["text"].as_str().ok_or_else(|| text!("transcription-lacks-text"))?.trim().into())
 }

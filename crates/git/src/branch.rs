@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use crate::cli::current_branch;
 
@@ -15,11 +15,7 @@ pub fn branch(folder: &Path) -> Option<String> {
 pub fn require_branch(folder: &Path, wanted: &str) -> Result<()> {
     match branch(folder) {
         Some(current) if current == wanted => Ok(()),
-        Some(current) => Err(Error::conflict(format!(
-            "This is meant for the branch `{wanted}`, but `{current}` is checked out. Switch to `{wanted}`, and try again."
-        ))),
-        None => Err(Error::conflict(format!(
-            "This is meant for the branch `{wanted}`, but no branch is checked out. Switch to `{wanted}`, and try again."
-        ))),
+        Some(current) => Err(Error::conflict(text!("other-branch-checked-out", wanted, current))),
+        None => Err(Error::conflict(text!("no-branch-checked-out", wanted))),
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use crate::error::OrFail;
 use crate::store::Id;
@@ -74,9 +74,7 @@ impl Stamp {
             (file.mode() & 0o777, changed.saturating_add(file.ctime_nsec()), file.ino())
         };
         #[cfg(not(unix))]
-        let permissions = 0o644;
-        let changed = modified.max(born as i64);
-        let inode = 0_u64;
+        let (permissions, changed, inode) = (0o644, modified.max(born as i64), 0_u64);
         let mode = if file.is_symlink() { LINK } else { permissions };
         Self { mode, size: file.len(), modified, changed, identity: born ^ inode.rotate_left(32) }
     }
@@ -151,7 +149,7 @@ pub(crate) fn temp_folder() -> Result<tempfile::TempDir> {
         let folder = tempfile::tempdir_in(dunce::canonicalize(std::env::temp_dir())?)?;
         set_mode(folder.path(), 0o700).map(|()| folder)
     };
-    make().or_fail("make a temporary folder")
+    make().or_fail(|| text!("doing-make-temporary-folder"))
 }
 
 /// What a path in a workspace holds.
@@ -221,7 +219,7 @@ pub(crate) fn check_path(path: &str) -> Result<()> {
             || (cfg!(windows) && (name.is_empty() || part.contains(['\\', ':'])))
     };
     if path.split('/').any(bad) {
-        return Err(Error::bad_input(format!("`{path}` is not a file inside the workspace.")));
+        return Err(Error::bad_input(text!("not-a-workspace-file", path)));
     }
     Ok(())
 }

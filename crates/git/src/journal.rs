@@ -5,10 +5,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{Error, Result, TurnRecord};
+use tiller_protocol::{Error, Result, TurnRecord, text};
 
 use crate::changeset::{Changeset, FolderChange};
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file::{self, Found, LINK, Stamp, Version};
 use crate::store::{Checkpoints, Id, Lock, Record, Sharing, State, Store};
 use crate::undoable::MergeNote;
@@ -46,7 +46,7 @@ impl Store {
     pub fn apply(&self, mut record: Record, then: impl FnOnce() -> Result<()>) -> Result<Option<TurnRecord>> {
         let name = format!("journal/{}", record.id);
         let marker = self.checkpoints.file(&name)?;
-        marker.lock().or_fail("lock the checkpoints")?;
+        marker.lock().or_fail(|| text!("doing-lock-checkpoints"))?;
         let _working = Lock(marker);
         // Someone's recovery may have swept the marker away before it was locked.
         if !self.checkpoints.path(&name).exists() {
@@ -114,7 +114,7 @@ impl Store {
             if holds || back {
                 return Ok(holds);
             }
-            Err(Error::conflict(format!("{path} changed meanwhile, so no file was changed. Try again.")))
+            Err(Error::conflict(text!("file-changed-meanwhile", path)))
         };
         let files = changes.files.iter().map(|file| match back {
             true => (&file.path, file.after, file.before),
@@ -132,7 +132,7 @@ impl Store {
         }
         for (path, from, _) in files.clone().filter(|(_, _, to)| to.is_none()) {
             if holds(path, from)? {
-                fs::remove_file(root.join(path)).or_fail(format_args!("remove {path}"))?;
+                fs::remove_file(root.join(path)).or_fail(|| text!("doing-remove-file", path))?;
             }
         }
         for folder in folders.iter().rev().filter(|folder| folder.made == back).filter(reachable) {
@@ -151,7 +151,7 @@ impl Store {
             }
             match from {
                 Some(from) if from.id == to.id && from.mode != LINK && to.mode != LINK => {
-                    file::set_mode(&root.join(path), to.mode).or_fail(format_args!("write {path}"))?;
+                    file::set_mode(&root.join(path), to.mode).or_fail(|| text!("doing-write-file", path))?;
                 }
                 _ => self.replace(&root.join(path), id, to, from.is_some() || !syncs_at_end)?,
             }
@@ -167,7 +167,7 @@ impl Store {
         }
         #[cfg(target_os = "linux")]
         if syncs_at_end {
-            File::open(root).and_then(|root| Ok(rustix::fs::syncfs(root)?)).or_fail_at("write", root)?;
+            File::open(root).and_then(|root| Ok(rustix::fs::syncfs(root)?)).or_fail_at(Verb::Write, root)?;
         }
         Ok(())
     }
@@ -175,14 +175,14 @@ impl Store {
     /// Puts a version in a file's place in one step, so that no one sees half a file.
     fn replace(&self, path: &Path, id: &str, version: Version, syncs: bool) -> Result<()> {
         let staged = staging(path, id);
-        path.parent().map_or(Ok(()), fs::create_dir_all).or_fail_at("write", path)?;
+        path.parent().map_or(Ok(()), fs::create_dir_all).or_fail_at(Verb::Write, path)?;
         let written = if version.mode == LINK {
             link(&self.get(version.id)?, &staged)
         } else {
             let file = self.write_to(version.id, &staged)?;
             file::set_mode(&staged, version.mode).and_then(|()| if syncs { file.sync_data() } else { Ok(()) })
         };
-        written.and_then(|()| fs::rename(staged, path)).or_fail_at("write", path)
+        written.and_then(|()| fs::rename(staged, path)).or_fail_at(Verb::Write, path)
     }
 }
 

@@ -51,4 +51,4 @@ pub use rewind::failed_checkpoint;
 pub use rewrites::rewritten_outside;
 pub use store::{Checkpoints, Limits, StoreHealth};
 pub use turn::{Call, Recorder, Unsaved, turn_id};
-pub use worktree::{SETUP_SCRIPT, UncommittedClash, WITHOUT_UNCOMMITTED, WorktreeDir, Worktrees, setup_command};
+pub use worktree::{SETUP_SCRIPT, UncommittedClash, WorktreeDir, Worktrees, setup_command, without_uncommitted};

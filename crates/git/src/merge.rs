@@ -1,7 +1,7 @@
 //! Three-way merges of one file.
 
 use git2::{MergeFileInput, MergeFileOptions};
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use crate::diff::{Edit, LineDiff, is_binary};
 use crate::error::OrFail;
@@ -125,7 +125,7 @@ impl Texts {
         });
         let mut options = MergeFileOptions::new();
         options.our_label("project").ancestor_label("base").their_label("worktree").style_diff3(true);
-        let merged = git2::merge_file(&base, &ours, &theirs, Some(&mut options)).or_fail("merge")?;
+        let merged = git2::merge_file(&base, &ours, &theirs, Some(&mut options)).or_fail(|| text!("doing-merge"))?;
         Ok((merged.content().to_vec(), merged.is_automergeable()))
     }
 

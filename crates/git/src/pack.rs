@@ -5,12 +5,12 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Applied, CommitInfo, Error, Resolution, Result};
+use tiller_protocol::{Applied, CommitInfo, Error, Resolution, Result, text};
 
 use crate::changeset::{Change, Changeset};
 use crate::checkout::{Changed, Checkout};
 use crate::cli::{Oid, Repo};
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file::{self, Found, LINK, Version, git_mode};
 use crate::merge::Style;
 use crate::plan::{Label, Plan};
@@ -93,7 +93,7 @@ impl Checkpoints {
 
     /// Applies all of a pack inside `folder`, or refuses it and changes nothing.
     pub fn unpack(&self, folder: &Path, pack: &Pack) -> Result<Applied> {
-        let root = dunce::canonicalize(folder).or_fail_at("open", folder)?;
+        let root = dunce::canonicalize(folder).or_fail_at(Verb::Open, folder)?;
         let _alone = self.lock_root(&root)?;
         let store = self.open()?;
         let resolution = Resolution::default();
@@ -102,7 +102,7 @@ impl Checkpoints {
         let commits = pack.commits.as_ref().filter(|commits| commits.are_in(&root));
         for PackedFile { path, before, after } in &pack.files {
             let before = commits.and_then(|commits| commits.files.get(path)).unwrap_or(before);
-            let damaged = || Error::bad_input(format!("The change to {path} is damaged."));
+            let damaged = || Error::bad_input(text!("packed-change-damaged", path));
             let version = |Content { base64, mode }: &Content| {
                 let bytes = BASE64_STANDARD.decode(base64).map_err(|_| damaged())?;
                 if !matches!(*mode, 0o644 | 0o755 | LINK) || bytes.len() > MOST_BYTES {
@@ -122,14 +122,8 @@ impl Checkpoints {
             return Ok(applied);
         }
         let paths: Vec<_> = applied.conflicts.iter().map(|conflict| &*conflict.path).collect();
-        let advice = pack
-            .base
-            .as_ref()
-            .map_or("Use an empty folder.".into(), |base| format!("Check out {base}, which they were made on."));
-        Err(Error::conflict(format!(
-            "The changes do not apply to {}, so no file was changed. {advice}",
-            paths.join(", ")
-        )))
+        let advice = pack.base.as_ref().map_or_else(|| text!("use-empty-folder"), |base| text!("check-out-base", base));
+        Err(Error::conflict(text!("changes-do-not-apply", paths = paths.join(", "), advice)))
     }
 }
 

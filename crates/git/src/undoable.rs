@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Applied, Error, FileChange, FileDiff, Resolution, Result, Time, Undoable, UndoableKind};
+use tiller_protocol::{Applied, Error, FileChange, FileDiff, Resolution, Result, Time, Undoable, UndoableKind, text};
 
 use crate::changeset::{Change, Changeset};
 use crate::cli::Repo;
 use crate::commit::Intent;
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::plan::Label;
 use crate::review::{Pair, describe};
 use crate::store::{Checkpoints, Record, State, Store};
@@ -141,7 +141,7 @@ impl Store {
     fn changes_of(&self, id: &str) -> Result<Vec<Change>> {
         match self.record(id)? {
             Some(Record { state: State::Done(changes), .. }) => Ok(changes.files),
-            _ => Err(Error::not_found(format!("There is no change `{id}`. `tiller changes list` names them."))),
+            _ => Err(Error::not_found(text!("no-such-change", id))),
         }
     }
 }
@@ -162,5 +162,5 @@ fn kind_of(id: &str) -> Option<UndoableKind> {
 
 /// The root of the checkout that `folder` lies in or, with no git, the folder itself.
 fn project_root(folder: &Path) -> Result<PathBuf> {
-    Repo::around(folder).map_or_else(|| dunce::canonicalize(folder).or_fail_at("open", folder), |repo| Ok(repo.top))
+    Repo::around(folder).map_or_else(|| dunce::canonicalize(folder).or_fail_at(Verb::Open, folder), |repo| Ok(repo.top))
 }

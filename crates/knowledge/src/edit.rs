@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tiller_protocol::{Error, KnowledgeFile, Result};
+use tiller_protocol::{Error, KnowledgeFile, Result, text};
 
 use crate::{
     Library, contents,
@@ -16,12 +16,10 @@ use crate::{
 impl Library {
     pub fn file(&self, path: &str) -> Result<KnowledgeFile> {
         if !self.has(path) {
-            return Err(Error::not_found(format!(
-                "{path} is not in the library. `tiller knowledge list` shows what is."
-            )));
+            return Err(Error::not_found(text!("not-in-library", path)));
         }
         let text =
-            self.location.read(path).map_err(|why| Error::bad_input(format!("{path} cannot be read: {why}.")))?;
+            self.location.read(path).map_err(|why| Error::bad_input(text!("knowledge-unreadable", path, why)))?;
         Ok(KnowledgeFile { entry: self.parse(path, &text).0.describe(), version: version(&text), text })
     }
 
@@ -33,20 +31,13 @@ impl Library {
             !root.is_empty() && self.location.reaches(path) && is_markdown(path) && rest.split('/').all(is_plain);
         let file = self.location.locate(path);
         if !(self.has(path) || may_be_new) || (self.location.is_secret)(&file) {
-            return Err(Error::bad_input(format!(
-                "{path} is no place for knowledge. Use a path like .agents/notes/name.md."
-            )));
+            return Err(Error::bad_input(text!("bad-knowledge-path", path)));
         } else if text.len() as u64 > LARGEST_FILE {
-            return Err(Error::bad_input(format!(
-                "A file of knowledge holds {} MB at most. Split it.",
-                LARGEST_FILE >> 20
-            )));
+            return Err(Error::bad_input(text!("knowledge-too-large", megabytes = LARGEST_FILE >> 20)));
         } else if edited.is_none() && file.symlink_metadata().is_ok() {
-            return Err(Error::conflict(format!("{path} exists. Choose another name.")));
+            return Err(Error::conflict(text!("knowledge-exists", path)));
         } else if edited.is_some() && self.location.read(path).ok().map(version).as_deref() != edited {
-            return Err(Error::conflict(format!(
-                "{path} changed while you edited it. Copy your text, and open it again."
-            )));
+            return Err(Error::conflict(text!("knowledge-changed-meanwhile", path)));
         }
         self.location.rewrite(path, text)?;
         self.take_in(path);
@@ -59,7 +50,7 @@ impl Library {
         let KnowledgeFile { text, version, .. } = self.file(path)?;
         let document = frontmatter::parse(&text);
         if let Some(why) = document.error {
-            return Err(Error::bad_input(format!("The frontmatter of {path} cannot be read: {why}. Mend it first.")));
+            return Err(Error::bad_input(text!("frontmatter-unreadable-mend-first", path, why)));
         }
         let by = format!("human:{person}");
         let mut checks = Fields(Some(&document.fields)).items("verified").to_vec();

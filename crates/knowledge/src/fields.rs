@@ -2,7 +2,7 @@
 
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::{Map, Value};
-use tiller_protocol::spelling;
+use tiller_protocol::{Text, spelling};
 
 #[derive(Clone, Copy)]
 pub struct Fields<'a>(pub Option<&'a Map<String, Value>>);
@@ -20,12 +20,12 @@ impl<'a> Fields<'a> {
     }
 
     /// A key that is a slip away from one of `known`, which is itself absent. Other tools' keys are let pass.
-    pub fn misspelt(self, known: &[&str]) -> Option<String> {
+    pub fn misspelt(self, known: &[&str]) -> Option<Text> {
         let is_absent = |likely: &&str| self.get(likely).is_none();
         let mut given = self.0?.iter().filter(|(_, value)| !value.is_null());
         let (key, likely) =
             given.find_map(|(key, _)| Some((key, spelling::misspelt(key, known).filter(is_absent)?)))?;
-        Some(spelling::unknown(key, &[likely]).into())
+        Some(spelling::unknown(key, &[likely]))
     }
 
     pub fn part(self, key: &str) -> Self {

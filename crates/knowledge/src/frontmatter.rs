@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::{Map, Value};
+use tiller_protocol::{Text, text};
 
 const LONGEST_YAML: usize = 256 << 10;
 
@@ -15,7 +16,7 @@ pub struct Document {
     /// What follows the frontmatter, with `\n` line ends.
     pub body: String,
     /// Why the frontmatter cannot be read.
-    pub error: Option<String>,
+    pub error: Option<Text>,
 }
 
 /// Takes a Markdown file apart. This never fails: a file whose frontmatter is broken still has its body.
@@ -23,7 +24,7 @@ pub fn parse(text: &str) -> Document {
     let text = normalize(text);
     let Some((source, body)) = split(&text) else {
         let is_unclosed = opening(&text).is_some_and(|rest| key(rest.trim_start()).is_some());
-        let error = is_unclosed.then(|| "its closing `---` line is missing".into());
+        let error = is_unclosed.then(|| text!("frontmatter-unclosed"));
         return Document { has_frontmatter: is_unclosed, error, body: text.into(), ..Document::default() };
     };
     // Text that was copied from a web page has no-break spaces, which YAML takes for letters.
@@ -33,16 +34,16 @@ pub fn parse(text: &str) -> Document {
     let (fields, error) = match value {
         Ok(Value::Object(fields)) => (fields, None),
         Ok(Value::Null) => (Map::new(), None),
-        Ok(_) => (Map::new(), Some("it is not a list of `key: value` lines".into())),
+        Ok(_) => (Map::new(), Some(text!("frontmatter-not-a-map"))),
         Err(error) => (Map::new(), Some(error)),
     };
     Document { fields, has_frontmatter: true, body: body.trim_start_matches('\n').into(), error }
 }
 
 /// Parses one YAML document. The error is one line, with the place of the fault.
-pub fn yaml(text: &str) -> Result<Value, String> {
+pub fn yaml(text: &str) -> Result<Value, Text> {
     if text.len() > LONGEST_YAML {
-        return Err(format!("it is over {} KB", LONGEST_YAML >> 10));
+        return Err(text!("over-kilobytes", kilobytes = LONGEST_YAML >> 10));
     }
     let mut options = serde_saphyr::Options::default();
     options.budget = serde_saphyr::budget! {
@@ -55,7 +56,7 @@ pub fn yaml(text: &str) -> Result<Value, String> {
     options.strict_booleans = true;
     options.with_snippet = false;
     serde_saphyr::from_str_with_options(&normalize(text), options)
-        .map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned())
+        .map_err(|error| Text::verbatim(error.to_string().lines().next().unwrap_or_default()))
 }
 
 /// The text without a byte order mark, and with `\n` line ends. It may come from a client, and not from `tiller_io`.

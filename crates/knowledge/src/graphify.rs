@@ -8,6 +8,7 @@ use std::{
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
+use tiller_protocol::{Text, text};
 
 use crate::Location;
 
@@ -45,16 +46,16 @@ pub fn path(location: &Location) -> Option<String> {
 
 impl CodeGraph {
     /// The error says why a graph that is there cannot be used.
-    pub fn read(location: &Location) -> Result<Option<Self>, String> {
+    pub fn read(location: &Location) -> Result<Option<Self>, Text> {
         let Some(path) = path(location) else { return Ok(None) };
         match location.locate(&path).metadata() {
-            Ok(facts) if facts.len() > LARGEST => return Err(format!("it is over {} MB", LARGEST >> 20)),
+            Ok(facts) if facts.len() > LARGEST => return Err(text!("over-megabytes", megabytes = LARGEST >> 20)),
             Ok(facts) if facts.is_file() => {}
             _ => return Ok(None),
         }
         let file = location.open(&path)?.take(LARGEST);
         let Written { nodes, links } =
-            serde_json::from_reader(BufReader::new(file)).map_err(|cause| cause.to_string())?;
+            serde_json::from_reader(BufReader::new(file)).map_err(|cause| Text::verbatim(cause.to_string()))?;
         let name = |file: &str| {
             let name = crate::links::join("", &location.name(&location.base_of(&path).join(file))?);
             location.reaches(&name).then_some(name)

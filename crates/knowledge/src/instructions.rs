@@ -4,6 +4,7 @@ use std::path::Path;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use rustc_hash::FxHashSet;
+use tiller_protocol::{Text, text};
 
 use crate::{entry::parent, links, location::Location, setup};
 
@@ -19,7 +20,7 @@ pub struct Instructions {
     /// Each path with its text.
     pub files: Vec<(String, String)>,
     /// Notices for the person, of what was cut or left out.
-    pub notices: Vec<String>,
+    pub notices: Vec<Text>,
     seen: FxHashSet<String>,
 }
 
@@ -37,7 +38,7 @@ impl Instructions {
         let mut text = match location.read(&path) {
             Ok(text) => setup::without_anchor(&text).trim().to_owned(),
             Err(why) => {
-                return self.notices.push(format!("{path} was left out: {why}. Save it in the workspace, as UTF-8."));
+                return self.notices.push(text!("instructions-left-out", path, why));
             }
         };
         if text.is_empty() || !self.seen.insert(crate::location::version(&text)) {
@@ -45,7 +46,7 @@ impl Instructions {
         }
         if text.len() > LONGEST {
             text.truncate(tiller_secrets::cut::head(&text, LONGEST).len());
-            self.notices.push(format!("{path} is over {} KB. The model was given its start.", LONGEST >> 10));
+            self.notices.push(text!("instructions-cut", path, kilobytes = LONGEST >> 10));
         }
         let imports: Vec<_> = imports(&text).iter().map(|import| links::join(parent(&path), import)).collect();
         self.files.push((path, text));

@@ -6,7 +6,7 @@ use std::{
 };
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tiller_protocol::{Handling, KnowledgeList, Standing};
+use tiller_protocol::{Handling, KnowledgeList, Standing, Text};
 
 use crate::{
     entry::{Entry, file_name, parent, stem},
@@ -41,7 +41,7 @@ pub struct Library {
     /// Each file's path and stamp.
     pub(crate) files: FxHashMap<Key, (String, u64)>,
     /// What was not followed or read, and why.
-    pub(crate) skipped: Vec<(String, String)>,
+    pub(crate) skipped: Vec<(String, Text)>,
     roots: Vec<(String, Layout)>,
     folders: FxHashSet<String>,
     skill_folders: FxHashSet<String>,

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use tiller_protocol::{Handling, KnowledgeHealth, LintFinding, Severity, Standing};
+use tiller_protocol::{Handling, KnowledgeHealth, LintFinding, Severity, Standing, Text, text};
 
 use crate::{
     Entry, Library, contents,
@@ -38,7 +38,7 @@ impl Library {
         let graph = self.location.is_trusted.then(|| CodeGraph::read(&self.location).err()).flatten();
         findings.extend(graph.map(|why| skipped(&graphify::path(&self.location).unwrap_or_default(), &why)));
         if contents::renewed(self).is_some() {
-            let message = "It does not list the files as they are now. `tiller knowledge lint --fix` rewrites it.";
+            let message = text!("lint-index-stale");
             findings.push(LintFinding { mendable: true, ..warning(contents::PATH, "index", message) });
         }
         findings.sort_by(|a, b| (a.severity, &a.path).cmp(&(b.severity, &b.path)));
@@ -60,18 +60,18 @@ impl Library {
         };
         let (entry, document) = self.parse(path, &text);
         if let Some(why) = document.error.as_ref().filter(|_| entry.handling != Handling::Instructions) {
-            let message = format!("Its frontmatter cannot be read: {why}. Until it is mended, only its text is used.");
+            let message = text!("lint-frontmatter", why);
             return vec![LintFinding { severity: Severity::Error, ..warning(path, "frontmatter", message) }];
         }
         let mut findings: Vec<_> =
             faults(&entry, &document).into_iter().map(|(rule, message)| warning(path, rule, message)).collect();
         if text.contains(char::REPLACEMENT_CHARACTER) {
-            findings.push(warning(path, "encoding", "Some of its characters cannot be read. Save it as UTF-8."));
+            findings.push(warning(path, "encoding", text!("lint-encoding")));
         }
         for link in self.dead_links(&entry) {
             let moved = self.moved_to(link);
-            let mend = moved.map_or("Correct or remove it.".into(), |to| format!("It may have moved to {to}."));
-            let message = format!("The link to {link} leads nowhere. {mend}");
+            let mend = moved.map_or_else(|| text!("lint-correct-link"), |to| text!("lint-link-moved", to));
+            let message = text!("lint-dead-link", link, mend);
             findings.push(LintFinding { mendable: moved.is_some(), ..warning(path, "dead-link", message) });
         }
         findings
@@ -96,7 +96,7 @@ impl Library {
     }
 
     /// Whether the code that a note is about has changed since the note was verified.
-    fn drift(&self, entry: &Entry, fields: Fields) -> Option<String> {
+    fn drift(&self, entry: &Entry, fields: Fields) -> Option<Text> {
         let checks = fields.items("verified").iter().filter_map(|check| Fields::of(check).time("at"));
         let is_day = fields.word("last_verified").len() <= "2026-01-31".len();
         let last = fields
@@ -107,7 +107,7 @@ impl Library {
             links::targets(&self.location, &entry.path, link).find(|target| self.location.locate(target).exists())
         };
         if let Some(gone) = fields.text("module_path").filter(|path| locate(path).is_none()) {
-            return Some(format!("{gone} no longer exists. Update the note, or mark it deprecated."));
+            return Some(text!("lint-source-gone", gone));
         }
         let named = links::resources(fields).chain(entry.links.iter().cloned()).filter(|link| links::is_local(link));
         let code: Vec<_> = named
@@ -131,7 +131,7 @@ impl Library {
         let file =
             changed.iter().find(|file| modified(file).is_none_or(|time| time.as_second() > verified.as_second()))?;
         let file = file.strip_prefix(folder).unwrap_or(file).display();
-        Some(format!("{file} has changed since this was verified. Check it, then run `tiller knowledge verify`."))
+        Some(text!("lint-source-changed", file))
     }
 
     fn name_clashes(&self) -> Vec<LintFinding> {
@@ -143,7 +143,7 @@ impl Library {
                 .iter()
                 .find(|page| page.entry.invocation.as_ref().is_some_and(|invocation| invocation.name == name))?
                 .entry;
-            let message = format!("{} has the name `{name}` too, and is the one in use. Rename one.", winner.path);
+            let message = text!("lint-name-taken", path = winner.path, name);
             (winner.path != path).then(|| warning(&path, "name-clash", message))
         };
         all.filter_map(|page| clash(page.entry)).collect()
@@ -151,38 +151,33 @@ impl Library {
 }
 
 /// What is wrong with the frontmatter, each with its rule.
-fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
+fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, Text)> {
     let fields = Fields(Some(&document.fields));
     let mut faults = Vec::new();
-    let mut check = |is_wrong: bool, rule, message: &str| faults.extend(is_wrong.then(|| (rule, message.into())));
+    let mut check = |is_wrong: bool, rule, message: &dyn Fn() -> Text| {
+        if is_wrong {
+            faults.push((rule, message()));
+        }
+    };
     let is_concept = root_of(&entry.path).1 == Layout::Okf && entry.handling == Handling::Note;
-    check(
-        is_concept && fields.text("type").is_none(),
-        "type",
-        "It has no `type`, so it is read as a note. Add `type: note`.",
-    );
+    check(is_concept && fields.text("type").is_none(), "type", &|| text!("lint-no-type"));
     if let Some(why) = fields.misspelt(&["alwaysApply", "disable-model-invocation", "stale_after", "user-invocable"]) {
-        check(true, "key", &format!("A key has no effect: {why}."));
+        check(true, "key", &|| text!("lint-key-without-effect", why));
     }
     let status = fields.word("status");
     let is_known = matches!(status.as_str(), "" | "draft" | "stable" | "deprecated" | "active");
-    check(!is_known, "status", &format!("`status: {status}` is read as stable. Use draft, stable or deprecated."));
+    check(!is_known, "status", &|| text!("lint-unknown-status", status));
     for key in ["stale_after", "last_verified"] {
-        let message = format!("`{key}` is no date, so it is ignored. Write it like 2026-03-31.");
-        check(fields.get(key).is_some() && fields.time(key).is_none(), "date", &message);
+        check(fields.get(key).is_some() && fields.time(key).is_none(), "date", &|| text!("lint-bad-date", key));
     }
-    check(entry.standing() == Standing::Stale, "stale", "Its `stale_after` has passed. Check it, and move the date.");
+    check(entry.standing() == Standing::Stale, "stale", &|| text!("lint-stale"));
     for glob in entry.globs.iter().filter(|glob| matcher(glob).is_err()) {
-        check(true, "glob", &format!("`{glob}` is no glob, so it matches nothing. Close its brackets."));
+        check(true, "glob", &|| text!("lint-bad-glob", glob));
     }
     if is_skill(&entry.path) || fields.word("type") == "skill" {
         let length = fields.text("description").map_or(0, |description| description.chars().count());
-        check(
-            entry.description.is_empty(),
-            "skill",
-            "It has no `description`, so it is not offered. Say when it applies.",
-        );
-        check(length > 1024, "skill", &format!("Its description has {length} characters. Other tools stop at 1,024."));
+        check(entry.description.is_empty(), "skill", &|| text!("lint-no-description"));
+        check(length > 1024, "skill", &|| text!("lint-long-description", length));
     }
     if is_skill(&entry.path) {
         let name = fields.text("name").unwrap_or_default();
@@ -190,23 +185,17 @@ fn faults(entry: &Entry, document: &Document) -> Vec<(&'static str, String)> {
         let is_part = |part: &str| {
             !part.is_empty() && part.chars().all(|letter| letter.is_lowercase() || letter.is_ascii_digit())
         };
-        check(name != folder, "skill", &format!("Its `name` should be its folder's: {folder}."));
+        check(name != folder, "skill", &|| text!("lint-name-differs", folder));
         let is_odd = name == folder && (name.len() > 64 || !name.split('-').all(is_part));
-        check(is_odd, "skill", "Its `name` should be up to 64 lowercase letters, digits and single hyphens.");
+        check(is_odd, "skill", &|| text!("lint-bad-name"));
     }
     faults
 }
 
-fn skipped(path: &str, why: &str) -> LintFinding {
-    warning(path, "skipped", format!("It was skipped: {why}. Mend or remove it."))
+fn skipped(path: &str, why: &Text) -> LintFinding {
+    warning(path, "skipped", text!("lint-skipped", why))
 }
 
-fn warning(path: &str, rule: &str, message: impl Into<tiller_protocol::Text>) -> LintFinding {
-    LintFinding {
-        path: path.into(),
-        rule: rule.into(),
-        severity: Severity::Warning,
-        message: message.into(),
-        mendable: false,
-    }
+fn warning(path: &str, rule: &str, message: Text) -> LintFinding {
+    LintFinding { path: path.into(), rule: rule.into(), severity: Severity::Warning, message, mendable: false }
 }

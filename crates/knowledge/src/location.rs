@@ -11,7 +11,7 @@ use std::{
     sync::Arc,
 };
 
-use tiller_protocol::{Error, ErrorCode};
+use tiller_protocol::{Error, ErrorCode, Text, text};
 use tiller_sandbox::folder::{self, Folder};
 use tiller_secrets::Masker;
 
@@ -128,19 +128,19 @@ impl Location {
     }
 
     /// The text of a file, normalized. The error completes "It was skipped: ".
-    pub fn read(&self, path: &str) -> Result<String, String> {
+    pub fn read(&self, path: &str) -> Result<String, Text> {
         match tiller_io::decode_text_lossy(&self.read_bytes(path)?) {
-            text if text.contains('\0') => Err("it is not UTF-8 text".into()),
+            text if text.contains('\0') => Err(text!("not-utf8")),
             text => Ok(normalize(&text).into_owned()),
         }
     }
 
-    pub(crate) fn read_bytes(&self, path: &str) -> Result<Vec<u8>, String> {
+    pub(crate) fn read_bytes(&self, path: &str) -> Result<Vec<u8>, Text> {
         read_whole(self.open(path)?)
     }
 
-    pub(crate) fn open(&self, path: &str) -> Result<File, String> {
-        open(&self.checked(path).map_err(|cause| cause.to_string())?)
+    pub(crate) fn open(&self, path: &str) -> Result<File, Text> {
+        open(&self.checked(path).map_err(|cause| Text::verbatim(cause.to_string()))?)
     }
 
     /// Writes `text` with the line ends and the byte order mark that the file has now.
@@ -160,7 +160,7 @@ impl Location {
         let file = self.locate(path);
         let real = resolve(&file)?;
         if (self.is_secret)(&real) || (file != real && (self.is_secret)(&file)) {
-            return Err(io::Error::other("it leads to a secret path"));
+            return Err(io::Error::other(text!("leads-to-secret-path")));
         }
         Ok(real)
     }
@@ -191,8 +191,8 @@ pub fn is_markdown(name: &str) -> bool {
 }
 
 /// Reads a file with no check for secret paths: one that the person names, or whose bytes no model sees.
-pub fn read_bytes(file: &Path) -> Result<Vec<u8>, String> {
-    read_whole(open(&resolve(file).map_err(|cause| cause.to_string())?)?)
+pub fn read_bytes(file: &Path) -> Result<Vec<u8>, Text> {
+    read_whole(open(&resolve(file).map_err(|cause| Text::verbatim(cause.to_string()))?)?)
 }
 
 /// Replaces a file in one step. A link stays a link, and the file keeps its permissions.
@@ -212,20 +212,20 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-fn open(real: &Path) -> Result<File, String> {
+fn open(real: &Path) -> Result<File, Text> {
     folder::open_file(real).map_err(|cause| match real.metadata() {
-        Ok(facts) if !facts.is_file() => "it is no ordinary file".into(),
-        _ => cause.to_string(),
+        Ok(facts) if !facts.is_file() => text!("not-an-ordinary-file"),
+        _ => Text::verbatim(cause.to_string()),
     })
 }
 
-fn read_whole(file: File) -> Result<Vec<u8>, String> {
-    let size = file.metadata().map_err(|cause| cause.to_string())?.len();
+fn read_whole(file: File) -> Result<Vec<u8>, Text> {
+    let size = file.metadata().map_err(|cause| Text::verbatim(cause.to_string()))?.len();
     if size > LARGEST_FILE {
-        return Err(format!("it is over {} MB", LARGEST_FILE >> 20));
+        return Err(text!("over-megabytes", megabytes = LARGEST_FILE >> 20));
     }
     let mut bytes = Vec::with_capacity(size as usize + 1);
-    file.take(LARGEST_FILE).read_to_end(&mut bytes).map_err(|cause| cause.to_string())?;
+    file.take(LARGEST_FILE).read_to_end(&mut bytes).map_err(|cause| Text::verbatim(cause.to_string()))?;
     Ok(bytes)
 }
 
@@ -245,7 +245,7 @@ fn replace(real: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 fn unwritable(file: &Path, cause: &io::Error) -> Error {
-    let message = format!("{} cannot be written: {cause}. Check its folder's permissions.", file.display());
+    let message = text!("knowledge-unwritable", file = file.display(), cause);
     Error::new(ErrorCode::Storage, message)
 }
 

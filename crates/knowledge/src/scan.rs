@@ -8,6 +8,7 @@ use std::{
 };
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use tiller_protocol::{Text, text};
 
 use crate::location::{Location, is_markdown};
 
@@ -21,7 +22,7 @@ pub struct Scan {
     /// The files that were found, each with its stamp.
     pub files: Vec<(String, u64)>,
     /// The paths that were skipped, each with the reason.
-    pub skipped: Vec<(String, String)>,
+    pub skipped: Vec<(String, Text)>,
     pub folders: FxHashSet<String>,
     visited: FxHashSet<PathBuf>,
     /// Followed last, so that a file is known by its own name rather than a link's.
@@ -55,11 +56,9 @@ impl Scan {
                 .is_some_and(|parent| parent.starts_with(real))
         };
         match target {
-            Err(cause) => self.skipped.push((path, format!("its link leads nowhere: {cause}"))),
-            Ok((_, real)) if (location.is_secret)(&real) => {
-                self.skipped.push((path, "it leads to a secret path".into()))
-            }
-            Ok((_, real)) if holds_itself(real.clone()) => self.skipped.push((path, "its link makes a loop".into())),
+            Err(cause) => self.skipped.push((path, text!("dangling-link", cause))),
+            Ok((_, real)) if (location.is_secret)(&real) => self.skipped.push((path, text!("leads-to-secret-path"))),
+            Ok((_, real)) if holds_itself(real.clone()) => self.skipped.push((path, text!("link-loop"))),
             Ok((facts, real)) if facts.is_dir() => self.folder(path, real),
             Ok((facts, real)) => {
                 let is_known = real.parent().is_some_and(|folder| self.visited.contains(folder));
@@ -72,7 +71,7 @@ impl Scan {
 
     fn folder(&mut self, path: String, real: PathBuf) {
         if path.trim_start_matches("../").matches('/').count() > DEEPEST || self.visited.len() >= MOST_FOLDERS {
-            let why = format!("it is over {DEEPEST} folders deep, or past the first {MOST_FOLDERS} folders");
+            let why = text!("folder-too-deep", deepest = DEEPEST, most_folders = MOST_FOLDERS);
             return self.skipped.push((path, why));
         } else if !self.visited.insert(real.clone()) {
             return;
@@ -80,7 +79,7 @@ impl Scan {
         self.folders.insert(path.clone());
         let entries = match real.read_dir() {
             Ok(entries) => entries,
-            Err(cause) => return self.skipped.push((path, cause.to_string())),
+            Err(cause) => return self.skipped.push((path, Text::verbatim(cause.to_string()))),
         };
         for entry in entries.flatten() {
             let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tiller_protocol::{
     Account, AccountRef, AccountTest, Error, KeySource, ModelChoice, Part, Provider, Result, Settings, TestAccount,
+    Text, text,
 };
 use tokio::time::Instant;
 
@@ -17,18 +18,18 @@ use crate::{
 };
 
 /// `what` starts the sentence, as in "A role".
-pub fn check_name(what: &str, name: &str) -> Result<()> {
-    let message = || format!("{what} is named with letters, digits, `-` and `_`, which `{name}` is not.");
+pub fn check_name(what: Text, name: &str) -> Result<()> {
+    let message = || text!("invalid-provider-name", what, name);
     if is_name(name) { Ok(()) } else { Err(Error::bad_input(message())) }
 }
 
 impl Providers {
     /// Fails unless there can be such an account, in this region.
     pub fn check_account(&self, settings: &Settings, id: &AccountRef, region: Option<&str>) -> Result<()> {
-        id.account.iter().try_for_each(|name| check_name("An account", name))?;
+        id.account.iter().try_for_each(|name| check_name(text!("an-account"), name))?;
         let mut target = self.target(settings, AccountRef { account: None, ..id.clone() })?;
         if let Some(region) = region {
-            check_name("A region", region)?;
+            check_name(text!("a-region"), region)?;
             target.account.region = Some(region.into());
             if target.template().is_empty() {
                 target.base_url()?;
@@ -88,7 +89,7 @@ impl Providers {
             }
             None if has_list(&target) => drop(self.live_models(&target).await?),
             None => {
-                return Err(Error::bad_input(format!("Name a model to test {} with.", target.name())));
+                return Err(Error::bad_input(text!("name-model-to-test", name = target.name())));
             }
         }
         Ok(AccountTest { model, duration_ms: start.elapsed().as_millis() as u32 })

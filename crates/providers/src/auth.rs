@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 pub use redirect::Redirect;
 use reqwest::{Method, RequestBuilder, header::HeaderValue};
 pub(crate) use sign_in::SignIns;
-use tiller_protocol::{AccountRef, AccountSettings, KeySource, Protocol, Result};
+use tiller_protocol::{AccountRef, AccountSettings, KeySource, Protocol, Result, Text, text};
 
 use crate::{
     Providers,
@@ -156,7 +156,7 @@ impl Providers {
         refused: Option<&Credential>,
     ) -> Result<Credential, Failure> {
         let lease = match source {
-            KeySource::Missing => return Err(Failure::new(FailureKind::NoKey, "none is set")),
+            KeySource::Missing => return Err(Failure::new(FailureKind::NoKey, text!("key-not-set"))),
             KeySource::NotNeeded => TimedCredential::new(Credential::None, None),
             KeySource::Environment => {
                 TimedCredential::new(self.given_key(target).map_or(Credential::None, Credential::Key), None)
@@ -190,7 +190,7 @@ impl Providers {
             None => None,
         };
         let secret = self.secrets.from_keychain(&name).await?;
-        let secret = secret.ok_or(Failure::new(FailureKind::NoKey, "it is gone from the keychain"))?;
+        let secret = secret.ok_or_else(|| Failure::new(FailureKind::NoKey, text!("key-gone-from-keychain")))?;
         let Ok(mut tokens) = serde_json::from_str::<oauth::Tokens>(secret.expose()) else {
             return Ok(TimedCredential::new(Credential::Key(secret.expose().into()), None));
         };
@@ -257,8 +257,7 @@ impl Providers {
             request = request.header(name, value);
         }
         for (name, value) in proof {
-            let broken =
-                |_| Failure::new(FailureKind::Key, "it holds a character that no key does, so it was not sent");
+            let broken = |_| Failure::new(FailureKind::Key, text!("key-has-bad-character"));
             let mut value = HeaderValue::from_str(&value).map_err(broken)?;
             value.set_sensitive(true);
             request = request.header(name, value);
@@ -277,16 +276,18 @@ fn names_a_secret(name: &str) -> bool {
 async fn run(command: &[impl AsRef<str>]) -> Result<String, Failure> {
     let mut words = command.iter().map(AsRef::as_ref);
     let program = words.next().unwrap_or_default();
-    let failed = |why: &str| Failure::new(FailureKind::NoKey, shorten(&format!("`{program}` failed: {why}")));
-    let mut command = tokio::process::Command::new(which::which(program).map_err(|_| failed("it is not installed"))?);
+    let failed = |why: Text| Failure::new(FailureKind::NoKey, text!("credential-program-failed", program, why));
+    let mut command =
+        tokio::process::Command::new(which::which(program).map_err(|_| failed(text!("program-not-installed")))?);
     // CREATE_NO_WINDOW
     #[cfg(windows)]
     command.creation_flags(0x0800_0000);
     let output = command.args(words).stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = tokio::time::timeout(COMMAND_TIMEOUT, output).await.map_err(|_| failed("it did not end"))?;
-    let output = output.map_err(|cause| failed(&cause.to_string()))?;
+    let output =
+        tokio::time::timeout(COMMAND_TIMEOUT, output).await.map_err(|_| failed(text!("program-did-not-end")))?;
+    let output = output.map_err(|cause| failed(shorten(&cause.to_string())))?;
     if !output.status.success() {
-        return Err(failed(&String::from_utf8_lossy(&output.stderr)));
+        return Err(failed(shorten(&String::from_utf8_lossy(&output.stderr))));
     }
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
 }

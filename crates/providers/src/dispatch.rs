@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use tiller_http::is_local;
-use tiller_protocol::{Error, ErrorCode, Origin, Result, Settings};
+use tiller_protocol::{Error, ErrorCode, Origin, Result, Settings, Text, text};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
@@ -43,7 +43,7 @@ pub(crate) trait Call: Send {
     ) -> impl Future<Output = Result<Self::Output, Failure>> + Send;
 
     /// Leaves out what the route has refused, if anything can be left out, and says what.
-    fn adapt(&mut self, _: &Route, _: &Failure) -> Option<&'static str> {
+    fn adapt(&mut self, _: &Route, _: &Failure) -> Option<Text> {
         None
     }
 }
@@ -71,7 +71,7 @@ impl Providers {
         while let Some(route) = self.pick(&mut ahead, settings).or_else(|| second_chances.pop_front()) {
             let origin = &route.origin;
             let reason = match errors.last() {
-                Some((_, error)) => Some(format!("{error} Switching to {origin}.")),
+                Some((_, error)) => Some(text!("route-switching", error, origin)),
                 None => opening(&routes, origin, previous.as_ref()),
             };
             if let Some(reason) = reason {
@@ -97,8 +97,8 @@ impl Providers {
             errors.push((origin, error));
         }
         let errors = errors.into_iter().map(|(_, error)| error).chain(routes.broken.iter().cloned());
-        let all = errors.reduce(|all, error| Error::new(all.code, format!("{all}\n{error}")));
-        Err(all.unwrap_or_else(|| Error::internal("there was no route to try")))
+        let all = errors.reduce(|all, error| Error::new(all.code, Text::lines([all.message, error.message])));
+        Err(all.unwrap_or_else(|| Error::internal(text!("no-route-to-try"))))
     }
 
     /// The first route that is not resting, or else the first.
@@ -130,7 +130,7 @@ impl Providers {
             let timeouts = Timeouts { idle: chosen.or(left).unwrap_or(IDLE), reasoning: chosen.unwrap_or(IDLE) };
             let credential = timeout(left.unwrap_or(IDLE), self.credential(target)).await;
             let credential =
-                credential.unwrap_or_else(|_| Err(Failure::new(FailureKind::Outage, "its credentials did not come")));
+                credential.unwrap_or_else(|_| Err(Failure::new(FailureKind::Outage, text!("credentials-timed-out"))));
             let outcome = match credential {
                 Ok(credential) => {
                     watcher.admit(origin).await.map_err(RouteError::Denied)?;
@@ -151,7 +151,7 @@ impl Providers {
             let error = self.explain(target, &origin.model, &failure);
             tracing::warn!(route = %origin, "{error}");
             if let Some(what) = call.adapt(route, &failure) {
-                watcher.progress(Progress::Retry { reason: format!("{error} Trying again without {what}.") });
+                watcher.progress(Progress::Retry { reason: text!("retrying-without", error, what) });
                 continue;
             }
             if failure.kind == FailureKind::Key && !renewed && self.renew_credential(target).await {
@@ -172,7 +172,7 @@ impl Providers {
                 return Err(RouteError::Failed(failure));
             }
             retries += 1;
-            watcher.progress(Progress::Retry { reason: format!("{error} Trying again.") });
+            watcher.progress(Progress::Retry { reason: text!("retrying", error) });
             sleep(wait).await;
         }
     }
@@ -190,15 +190,15 @@ impl Providers {
             let (wait, why) = match self.breaker.hold(origin) {
                 Duration::ZERO => match self.limits.pace(target.id.to_string(), per_minute) {
                     Ok(()) => return Ok(()),
-                    Err(wait) => (wait, format!("your limit is {per_minute} a minute")),
+                    Err(wait) => (wait, text!("own-rate-limit", per_minute)),
                 },
-                wait => (wait, "it asked for a pause".into()),
+                wait => (wait, text!("provider-asked-for-pause")),
             };
             if wait > if has_fallback { FAILOVER_WAIT } else { LONGEST_WAIT } {
                 return Err(Failure { retry_after: Some(wait), ..Failure::new(FailureKind::RateLimit, why) });
             }
             if wait > FAILOVER_WAIT {
-                let reason = format!("Waiting {} s for {origin}: {why}.", wait.as_secs());
+                let reason = text!("waiting-for-route", seconds = wait.as_secs(), origin, why);
                 watcher.progress(Progress::Retry { reason });
             }
             sleep(wait).await;
@@ -222,14 +222,14 @@ impl Providers {
 }
 
 /// Why a call does not start on the route that the one before it ended on.
-fn opening(routes: &Routes, origin: &Origin, previous: Option<&Origin>) -> Option<String> {
+fn opening(routes: &Routes, origin: &Origin, previous: Option<&Origin>) -> Option<Text> {
     let first = &routes.sound.first()?.origin;
     let among = |origin: &Origin| routes.sound.iter().any(|route| route.origin == *origin);
     match previous {
         Some(previous) if previous == origin => None,
-        _ if origin != first => Some(format!("{first} is resting after failures. Switching to {origin}.")),
-        Some(previous) if among(previous) => Some(format!("Switching back to {origin}, the first route.")),
-        _ => routes.broken.first().map(|error| format!("{error} Going on with {origin}.")),
+        _ if origin != first => Some(text!("route-resting", first, origin)),
+        Some(previous) if among(previous) => Some(text!("route-switching-back", origin)),
+        _ => routes.broken.first().map(|error| text!("route-going-on", error, origin)),
     }
 }
 

@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_protocol::{Error, ErrorCode, ModelChoice, Origin, Protocol, Result, Settings, Usage};
+use tiller_protocol::{Error, ErrorCode, ModelChoice, Origin, Protocol, Result, Settings, Usage, text};
 
 use crate::{
     Providers, Watcher,
@@ -39,7 +39,7 @@ impl Providers {
     ) -> Result<Embeddings> {
         let origin = self.routes(settings, choice)?.sound.remove(0).origin;
         if origin.protocol == Protocol::Anthropic {
-            let message = format!("{origin} makes no embeddings. Choose a model on another wire.");
+            let message = text!("makes-no-embeddings", origin);
             return Err(Error::new(ErrorCode::NoModel, message));
         }
         let mut all = Embeddings { origin, vectors: Vec::new(), usage: Some(Usage::default()), cost_usd: Some(0.0) };
@@ -97,7 +97,7 @@ impl Call for Embed<'_> {
         let usage = tokens.as_u64().map(|input_tokens| Usage { input_tokens, ..Usage::default() });
         Ok(Embeddings {
             origin: route.origin.clone(),
-            vectors: vectors.ok_or(Failure::new(FailureKind::NotAnApi, "it gave no vector for each text"))?,
+            vectors: vectors.ok_or_else(|| Failure::new(FailureKind::NotAnApi, text!("vectors-missing")))?,
             usage,
             cost_usd: usage.and_then(|usage| cost(&route.facts, usage)),
         })

@@ -14,7 +14,7 @@ use std::{
 use parking_lot::Mutex;
 use reqwest::Method;
 use serde_json::{Value, json, value::RawValue};
-use tiller_protocol::{CatalogInfo, Day, Error, ErrorCode, ModelFacts, ModelInfo, Price, Result, Usage};
+use tiller_protocol::{CatalogInfo, Day, Error, ErrorCode, ModelFacts, ModelInfo, Price, Result, Text, Usage, text};
 
 use crate::{
     catalog::{CATALOG, Entry},
@@ -69,17 +69,18 @@ impl Facts {
     pub async fn refresh(&self, http: &Http, url: &str) -> Result<()> {
         let fetch = async {
             let body = http::bytes(http.request(Method::GET, http::parse(url)?)?).await?;
-            FactTable::of_api(&body).ok_or(Failure::new(FailureKind::NotAnApi, "it lists no models"))
+            FactTable::of_api(&body)
+                .ok_or_else(|| Failure::new(FailureKind::NotAnApi, text!("catalog-lists-no-models")))
         };
-        let failed = |cause: String| {
-            let message = format!("Prices were not refreshed from {url}: {cause}. The old ones stay.");
+        let failed = |cause: Text| {
+            let message = text!("prices-not-refreshed", url, cause);
             Error::new(ErrorCode::Provider, message)
         };
         let table = fetch.await.map_err(|failure: Failure| failed(failure.detail))?;
         let file = self.file.clone();
         let text = table.text.to_string();
         let saved = tiller_io::blocking(move || Ok(tiller_io::write_atomic(file, text))).await?;
-        saved.map_err(|cause| failed(cause.to_string()))?;
+        saved.map_err(|cause| failed(Text::verbatim(cause.to_string())))?;
         *self.table.lock() = Some(Arc::new(table));
         Ok(())
     }

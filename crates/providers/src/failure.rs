@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
-use tiller_protocol::ErrorCode;
+use tiller_protocol::{ErrorCode, Text, text};
 
 use crate::wire::LenientJson;
 
@@ -82,21 +82,19 @@ pub(crate) enum FailureKind {
 #[derive(Debug)]
 pub(crate) struct Failure {
     pub kind: FailureKind,
-    pub detail: String,
+    pub detail: Text,
+    /// The server answered 400, and said nothing.
+    pub is_wordless: bool,
     pub retry_after: Option<Duration>,
 }
 
 impl Failure {
-    pub fn new(kind: FailureKind, detail: impl Into<String>) -> Self {
-        Self { kind, detail: detail.into(), retry_after: None }
+    pub fn new(kind: FailureKind, detail: Text) -> Self {
+        Self { kind, detail, is_wordless: false, retry_after: None }
     }
 
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, FailureKind::Unreachable | FailureKind::Outage | FailureKind::RateLimit)
-    }
-
-    pub fn is_wordless(&self) -> bool {
-        self.detail == "HTTP 400"
     }
 
     pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
@@ -108,10 +106,11 @@ impl Failure {
                 kind @ (FailureKind::Outage | FailureKind::RateLimit | FailureKind::TooLarge) => kind,
                 _ => FailureKind::NotAnApi,
             };
-            Self::new(kind, format!("HTTP {status}, with a web page in place of an answer"))
+            Self::new(kind, text!("web-page-as-answer", status))
         } else {
-            let detail = format!("HTTP {status}: {}", message(json).unwrap_or(body));
-            Self::new(classify(status, &body.to_lowercase()), shorten(&detail))
+            let said = message(json).unwrap_or(body);
+            let failure = Self::new(classify(status, &body.to_lowercase()), shorten(&format!("HTTP {status}: {said}")));
+            Self { is_wordless: status == 400 && said.trim().is_empty(), ..failure }
         };
         failure.retry_after = retry_after(headers, json);
         failure
@@ -143,7 +142,7 @@ impl From<reqwest::Error> for Failure {
             () => FailureKind::Outage,
         };
         // The URL's query may hold a key.
-        Self::new(kind, tiller_http::root_cause(&error.without_url()))
+        Self::new(kind, Text::verbatim(tiller_http::root_cause(&error.without_url())))
     }
 }
 
@@ -151,7 +150,7 @@ impl From<tiller_protocol::Error> for Failure {
     fn from(error: tiller_protocol::Error) -> Self {
         match error.code {
             ErrorCode::NoKeychain => Self::new(FailureKind::Keychain, error.message),
-            _ => Self::new(FailureKind::Rejected, shorten(&error.message)),
+            _ => Self::new(FailureKind::Rejected, error.message),
         }
     }
 }
@@ -200,9 +199,10 @@ fn message(json: &Value) -> Option<&str> {
     places.into_iter().find_map(Value::as_str)
 }
 
-pub(crate) fn shorten(text: &str) -> String {
+/// A server's or a program's own words, as one short line.
+pub(crate) fn shorten(text: &str) -> Text {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    tiller_secrets::cut::head(&line, LONGEST_DETAIL).trim_end_matches(['.', ':', ' ']).into()
+    Text::verbatim(tiller_secrets::cut::head(&line, LONGEST_DETAIL).trim_end_matches(['.', ':', ' ']))
 }
 
 fn retry_after(headers: &HeaderMap, json: &Value) -> Option<Duration> {

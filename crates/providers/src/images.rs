@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits, metadata::Orientation};
-use tiller_protocol::{Error, Image, Result};
+use tiller_protocol::{Error, Image, Result, text};
 use tiller_store::Blobs;
 
 /// Anthropic's limit once a request holds many images, and the tightest of any provider.
@@ -57,13 +57,9 @@ fn fits(bytes: &[u8], width: u32, height: u32) -> bool {
 fn fit(bytes: &[u8]) -> Result<Fitted> {
     if bytes.len() > LARGEST_FILE {
         let limit = LARGEST_FILE >> 20;
-        return Err(Error::bad_input(format!("The image is over {limit} MiB. Use a smaller one.")));
+        return Err(Error::bad_input(text!("image-too-large", limit)));
     }
-    convert(bytes).map_err(|cause| {
-        Error::bad_input(format!(
-            "The image cannot be read ({cause}). Use a PNG, JPEG, GIF or WebP of up to 100 megapixels."
-        ))
-    })
+    convert(bytes).map_err(|cause| Error::bad_input(text!("image-unreadable", cause)))
 }
 
 fn convert(bytes: &[u8]) -> ImageResult<Fitted> {

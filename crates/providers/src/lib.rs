@@ -48,7 +48,7 @@ pub use images::admit_image;
 pub use reply::Rebuilt;
 pub use route::{EMBEDDING_ROLE, parse_choice, role_or, session_model};
 pub use size::fewest_tokens;
-use tiller_protocol::{Origin, Reply, Result};
+use tiller_protocol::{Origin, Reply, Result, Text};
 use tiller_secrets::Secrets;
 use tiller_store::Store;
 
@@ -67,10 +67,10 @@ pub enum Progress<'a> {
         estimate: tiller_protocol::Estimate,
     },
     Retry {
-        reason: String,
+        reason: Text,
     },
     Switch {
-        reason: String,
+        reason: Text,
     },
 }
 

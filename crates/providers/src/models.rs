@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::Value;
-use tiller_protocol::{AccountRef, CatalogInfo, LocalServer, ModelFacts, ModelInfo, Protocol, Result, Settings};
+use tiller_protocol::{AccountRef, CatalogInfo, LocalServer, ModelFacts, ModelInfo, Protocol, Result, Settings, text};
 
 use crate::{
     Providers,
@@ -77,7 +77,7 @@ impl Providers {
             match list {
                 Some(list) => Ok(list.iter().filter_map(read_model).collect()),
                 None if answer["object"] == "list" => Ok(Vec::new()),
-                None => Err(Failure::new(FailureKind::NotAnApi, "it gave no list of models")),
+                None => Err(Failure::new(FailureKind::NotAnApi, text!("no-model-list"))),
             }
         };
         ask.await.map_err(|failure| self.explain(target, "", &failure))

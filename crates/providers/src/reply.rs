@@ -1,7 +1,9 @@
 //! Asks a model for its next reply.
 
 use reqwest::Method;
-use tiller_protocol::{Error, Estimate, ModelChoice, ModelFacts, Protocol, Reply, Result, Settings, StopReason, Usage};
+use tiller_protocol::{
+    Error, Estimate, ModelChoice, ModelFacts, Protocol, Reply, Result, Settings, StopReason, Text, Usage, text,
+};
 use tokio::time::Instant;
 
 use crate::{
@@ -140,18 +142,18 @@ impl Call for ReplyCall<'_> {
             let stop = StopReason::Interrupted;
             watcher.wasted(Reply { parts, stop, shape: None, ..reply }).await;
         }
-        if quirks.silent_overflow && failure.is_wordless() {
+        if quirks.silent_overflow && failure.is_wordless {
             failure.kind = FailureKind::TooLong;
         }
         Err(failure)
     }
 
-    fn adapt(&mut self, route: &Route, failure: &Failure) -> Option<&'static str> {
+    fn adapt(&mut self, route: &Route, failure: &Failure) -> Option<Text> {
         let omit = self.shape(route).omit;
         let conversation = &self.conversation;
-        let images = (Omissions { images: conversation.images(), ..omit }, "the images");
-        let reasoning = (Omissions { reasoning: conversation.messages().len(), ..omit }, "earlier reasoning");
-        let thinking = (Omissions { thinking: true, ..omit }, "the settings for reasoning");
+        let images = (Omissions { images: conversation.images(), ..omit }, text!("omitted-images"));
+        let reasoning = (Omissions { reasoning: conversation.messages().len(), ..omit }, text!("omitted-reasoning"));
+        let thinking = (Omissions { thinking: true, ..omit }, text!("omitted-reasoning-settings"));
         let remedies = match failure.kind {
             FailureKind::Image | FailureKind::TooLarge => vec![images],
             FailureKind::Reasoning => vec![reasoning, thinking],
@@ -166,7 +168,7 @@ impl Call for ReplyCall<'_> {
         };
         let refused = hash_without(omit);
         let remedy = remedies.into_iter().find(|(omit, _)| hash_without(*omit) != refused);
-        self.conversation.note_refused(&route.origin, remedy.map_or(omit, |(omit, _)| omit));
+        self.conversation.note_refused(&route.origin, remedy.as_ref().map_or(omit, |(omit, _)| *omit));
         remedy.map(|(_, what)| what)
     }
 }

@@ -1,6 +1,6 @@
 //! The roles as a person sees them, with what is doubtful about each route.
 
-use tiller_protocol::{Day, ModelChoice, ROLES, Role, RouteInfo, Settings};
+use tiller_protocol::{Day, ModelChoice, ROLES, Role, RouteInfo, Settings, Text, text};
 
 use crate::{
     Providers,
@@ -15,7 +15,7 @@ impl Providers {
             route: route.clone(),
             reviewed: settings.reviewed.get(route).copied(),
             warning: match parse_route(route).and_then(|choice| self.check(settings, &choice)) {
-                Ok(()) => self.staleness(settings, route).map(Into::into),
+                Ok(()) => self.staleness(settings, route),
                 Err(error) => Some(error.message),
             },
         };
@@ -29,7 +29,7 @@ impl Providers {
     }
 
     /// A sentence for each of a choice's routes that is deprecated or overdue for review.
-    pub fn warnings(&self, settings: &Settings, choice: &ModelChoice) -> Vec<String> {
+    pub fn warnings(&self, settings: &Settings, choice: &ModelChoice) -> Vec<Text> {
         let routes = match choice {
             ModelChoice::Role { role } => bound_routes(settings, role).to_vec(),
             ModelChoice::Named { provider, model } => vec![format!("{provider}/{model}")],
@@ -38,14 +38,12 @@ impl Providers {
         routes.iter().filter_map(|route| self.staleness(settings, route)).collect()
     }
 
-    fn staleness(&self, settings: &Settings, route: &str) -> Option<String> {
+    fn staleness(&self, settings: &Settings, route: &str) -> Option<Text> {
         if self.facts(settings, &parse_route(route).ok()?).deprecated == Some(true) {
-            return Some(format!("{route} is deprecated. It stays in use until you choose another model."));
+            return Some(text!("route-deprecated", route));
         }
         let reviewed = settings.reviewed.get(route)?;
         let age = (Day::today().0 - reviewed.0).get_days();
-        (i64::from(age) > settings.routing.review_days.into()).then(|| {
-            format!("{route} was last reviewed on {reviewed}. Choose a newer model, or confirm it with `tiller provider review {route}`.")
-        })
+        (i64::from(age) > settings.routing.review_days.into()).then(|| text!("route-review-overdue", route, reviewed))
     }
 }

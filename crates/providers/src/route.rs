@@ -2,7 +2,7 @@
 
 use tiller_protocol::{
     AccountRef, Effort, Error, ErrorCode, KeySource, Mode, ModelChoice, ModelFacts, Origin, Price, Protocol, ROLES,
-    Result, Session, Settings,
+    Result, Session, Settings, text,
 };
 
 use crate::{
@@ -58,7 +58,7 @@ pub(crate) fn parse_route(route: &str) -> Result<ModelChoice> {
         Some((provider, model)) if !provider.is_empty() && !model.is_empty() => {
             Ok(ModelChoice::Named { provider: provider.into(), model: model.into() })
         }
-        _ => Err(Error::bad_input(format!("Write `{route}` as PROVIDER/MODEL."))),
+        _ => Err(Error::bad_input(text!("invalid-route", route))),
     }
 }
 
@@ -93,7 +93,7 @@ impl Providers {
             && !ROLES.contains(&role.as_str())
             && !settings.roles.contains_key(role)
         {
-            let message = format!("There is no role `{role}`. `tiller provider roles` lists them.");
+            let message = text!("no-such-role", role);
             return Err(Error::new(ErrorCode::NoModel, message));
         }
         self.routes(settings, choice).map(drop)
@@ -137,8 +137,8 @@ impl Providers {
             return Ok(routes);
         }
         let unset = match role {
-            EMBEDDING_ROLE => "No model is chosen for embeddings. Set the `embedding` role.",
-            _ => "No model is chosen. Pass --model PROVIDER/MODEL, or set the default role.",
+            EMBEDDING_ROLE => text!("no-embedding-model"),
+            _ => text!("no-model-chosen"),
         };
         Err(routes.broken.into_iter().next().unwrap_or(Error::new(ErrorCode::NoModel, unset)))
     }
@@ -175,7 +175,7 @@ impl Providers {
                 });
                 Ok(([Ok(named.clone())].into_iter().chain(others).collect::<Result<_>>()?, model))
             }
-            ModelChoice::Role { role } => Err(Error::internal(format!("`{role}` is not a route"))),
+            ModelChoice::Role { role } => Err(Error::internal(text!("role-is-not-a-route", role))),
         }
     }
 

@@ -5,7 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use reqwest::Method;
-use tiller_protocol::AccountRef;
+use tiller_protocol::{AccountRef, text};
 
 use crate::{
     Providers,
@@ -43,7 +43,7 @@ impl Providers {
         if tokens <= window.into() {
             return Ok(());
         }
-        let why = format!("its server reads {window} tokens and drops the rest; OLLAMA_CONTEXT_LENGTH raises that");
+        let why = text!("server-truncates-input", window);
         Err(Failure::new(FailureKind::TooLong, why))
     }
 

@@ -8,6 +8,7 @@ use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use reqwest::{RequestBuilder, Response, header::CONTENT_TYPE};
 use serde_json::{Value, json};
 use tiller_http::sse;
+use tiller_protocol::{Text, text};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::{
     codec::{Decoder, FramedRead},
@@ -39,7 +40,7 @@ pub(crate) async fn read(
     Timeouts { idle, reasoning }: Timeouts,
     draft: &mut Draft<'_>,
 ) -> Result<Option<Instant>, Failure> {
-    let stalled = || Failure::new(FailureKind::Outage, format!("nothing new came for {idle:.1?}"));
+    let stalled = || Failure::new(FailureKind::Outage, text!("stream-stalled", idle = format!("{idle:.1?}")));
     let mut deadline = Instant::now() + idle;
     let response = timeout_at(deadline, http::send(request)).await.map_err(|_| stalled())??;
     let mut events = timeout_at(deadline, events(response, wire)).await.map_err(|_| stalled())??;
@@ -50,7 +51,7 @@ pub(crate) async fn read(
             Ok(Some(Ok(None))) => break,
             _ if draft.stop.is_some() => return Ok(first_content),
             Ok(Some(Err(failure))) => return Err(failure),
-            Ok(None) => return Err(Failure::new(FailureKind::Outage, "the reply broke off")),
+            Ok(None) => return Err(Failure::new(FailureKind::Outage, text!("reply-broke-off"))),
             Err(_) => return Err(stalled()),
         };
         if let Some(failure) = Failure::of_event(&event) {
@@ -82,7 +83,7 @@ async fn events(response: Response, wire: &dyn Wire) -> Result<Events, Failure> 
         let chunk = chunk?;
         size += chunk.len();
         if size > LARGEST_STREAM {
-            return Err(Failure::new(FailureKind::Rejected, "the reply is over 256 MiB"));
+            return Err(Failure::new(FailureKind::Rejected, text!("reply-too-large")));
         }
         Ok(chunk)
     });
@@ -92,10 +93,9 @@ async fn events(response: Response, wire: &dyn Wire) -> Result<Events, Failure> 
 fn server_sent_events(chunks: Chunks) -> Events {
     let events = sse::events(chunks).map_err(|error| match error {
         sse::Error::Transport(failure) => failure,
-        sse::Error::TooLarge => Failure::new(
-            FailureKind::Rejected,
-            format!("one event of the reply is over {} MiB", sse::LARGEST_EVENT >> 20),
-        ),
+        sse::Error::TooLarge => {
+            Failure::new(FailureKind::Rejected, text!("stream-event-too-large", megabytes = sse::LARGEST_EVENT >> 20))
+        }
     });
     let parsed = events.try_filter_map(async |event| match event.data.trim() {
         "" => Ok(None),
@@ -103,7 +103,7 @@ fn server_sent_events(chunks: Chunks) -> Events {
         data => match serde_json::from_str(data) {
             Ok(event) => Ok(Some(Some(event))),
             Err(_) if event.name == "ping" => Ok(None),
-            Err(cause) => Err(Failure::new(FailureKind::Outage, format!("a broken event: {cause}"))),
+            Err(cause) => Err(Failure::new(FailureKind::Outage, text!("broken-stream-event", cause))),
         },
     });
     parsed.boxed()
@@ -112,7 +112,7 @@ fn server_sent_events(chunks: Chunks) -> Events {
 fn amazon_events(chunks: Chunks) -> Events {
     let reader = StreamReader::new(chunks.map_err(|failure| io::Error::other(failure.detail)));
     let events = FramedRead::new(reader, AmazonEvents(MessageFrameDecoder::new()));
-    events.map_ok(Some).map_err(|cause| Failure::new(FailureKind::Outage, cause.to_string())).boxed()
+    events.map_ok(Some).map_err(|cause| Failure::new(FailureKind::Outage, Text::verbatim(cause.to_string()))).boxed()
 }
 
 /// Decodes Amazon's binary stream. Each message becomes `{name: payload}`, or `{"error": ...}`.

@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use serde_json::Map;
-use tiller_protocol::{AccountRef, AccountSettings, Error, ErrorCode, Protocol, ProviderSettings, Result, Settings};
+use tiller_protocol::{
+    AccountRef, AccountSettings, Error, ErrorCode, Protocol, ProviderSettings, Result, Settings, Text, text,
+};
 use url::Url;
 
 use crate::{
@@ -35,18 +37,16 @@ impl<'s> Target<'s> {
         let provider = &id.provider;
         let (entry, own) = match (CATALOG.get(provider), settings.providers.get(provider)) {
             (None, None) => {
-                let message = format!("There is no provider `{provider}`. See `tiller provider list`.");
+                let message = text!("no-such-provider", provider);
                 return Err(missing(message));
             }
             (entry, own) => (entry.unwrap_or(&NO_ENTRY), own.unwrap_or(&NO_SETTINGS)),
         };
         let named = match &id.account {
             None => AccountSettings { api_key_env: own.api_key_env.clone(), ..Default::default() },
-            Some(name) => own.accounts.get(name).cloned().ok_or_else(|| {
-                missing(format!(
-                    "There is no account `{id}`. Add [providers.{provider}.accounts.{name}] to config.toml."
-                ))
-            })?,
+            Some(name) => {
+                own.accounts.get(name).cloned().ok_or_else(|| missing(text!("no-such-account", id, provider, name)))?
+            }
         };
         let mut account = AccountSettings {
             api_key_env: named.api_key_env,
@@ -111,21 +111,21 @@ impl<'s> Target<'s> {
         if text.is_empty() {
             let regions: Vec<_> = self.entry.regions.iter().map(|region| region.id.as_str()).collect();
             return Err(match regions[..] {
-                [] => self.misconfigured("base_url", "is missing"),
-                _ => self.misconfigured("region", &format!("must be {}", regions.join(" or "))),
+                [] => self.misconfigured("base_url", text!("provider-field-missing")),
+                _ => self.misconfigured("region", text!("provider-field-choices", choices = regions.join(" or "))),
             });
         }
         for (field, value) in [("region", &self.account.region), ("project", &self.account.project)] {
             let gap = format!("{{{field}}}");
             if text.contains(&gap) {
-                let value = value.as_ref().ok_or_else(|| self.misconfigured(field, "is missing"))?;
+                let value = value.as_ref().ok_or_else(|| self.misconfigured(field, text!("provider-field-missing")))?;
                 if !is_name(value) {
-                    return Err(self.misconfigured(field, "takes only letters, digits, `-` and `_`"));
+                    return Err(self.misconfigured(field, text!("provider-field-characters")));
                 }
                 text = text.replace(&gap, value);
             }
         }
-        parse_url(&text).map_err(|_| self.misconfigured("base_url", URL_RULE))
+        parse_url(&text).map_err(|_| self.misconfigured("base_url", text!("base-url-form")))
     }
 
     pub fn quirks(&self, model: &str) -> Result<Quirks> {
@@ -134,12 +134,13 @@ impl<'s> Target<'s> {
         let mut quirks: Map<_, _> = self.entry.quirks.clone();
         quirks.extend(families.flat_map(|family| family.quirks.clone()));
         quirks.extend(self.own.quirks.clone());
-        serde_json::from_value(quirks.into()).map_err(|cause| self.misconfigured("quirks", &format!("has an {cause}")))
+        serde_json::from_value(quirks.into())
+            .map_err(|cause| self.misconfigured("quirks", text!("provider-field-invalid", cause)))
     }
 
-    fn misconfigured(&self, field: &str, problem: &str) -> Error {
+    fn misconfigured(&self, field: &str, problem: Text) -> Error {
         let provider = &self.id.provider;
-        let message = format!("`providers.{provider}.{field}` {problem}. Set it in config.toml.");
+        let message = text!("provider-misconfigured", provider, field, problem);
         Error::new(ErrorCode::BadSettings, message)
     }
 }
@@ -148,12 +149,10 @@ pub(crate) fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_'))
 }
 
-const URL_RULE: &str = "must be like http://127.0.0.1:8080/v1, with no user or password in it";
-
 pub(crate) fn parse_url(text: &str) -> Result<Url> {
     let is_plain = |url: &Url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@');
     let url = Url::parse(text.trim()).ok().filter(is_plain);
-    let mut url = url.ok_or_else(|| Error::bad_input(format!("The base URL {URL_RULE}.")))?;
+    let mut url = url.ok_or_else(|| Error::bad_input(text!("invalid-base-url", url_rule = text!("base-url-form"))))?;
     let path = url.path().trim_end_matches('/').to_owned();
     let base = REQUEST_PATHS.iter().find_map(|ending| path.strip_suffix(ending));
     url.set_path(base.unwrap_or(&path));

@@ -1,29 +1,49 @@
-use std::{io, path::PathBuf};
+use std::{fmt, io, path::PathBuf};
+
+use tiller_protocol::{Text, text};
 
 /// Why a command did not start. It has not run, confined or otherwise.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(transparent)]
     Unavailable(#[from] Unavailable),
-    #[error("The folder {} does not exist. Run the command in another one.", .0.display())]
     NoFolder(PathBuf),
-    #[error("The command has {0} bytes, more than the system takes. Write it to a file and run that.")]
+    /// The command's line has this many bytes.
     TooLong(usize),
-    #[error("The command could not be started: {0}")]
     Io(#[from] io::Error),
+}
+
+impl Error {
+    pub fn text(&self) -> Text {
+        match self {
+            Self::Unavailable(unavailable) => unavailable.text(),
+            Self::NoFolder(folder) => text!("working-folder-missing", folder = folder.display()),
+            Self::TooLong(bytes) => text!("command-too-long", bytes),
+            Self::Io(cause) => text!("command-not-started", cause),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.text().fmt(formatter)
+    }
 }
 
 /// Why this machine cannot confine commands, and what a person can do about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{why} {mend}")]
 pub struct Unavailable {
-    pub why: String,
-    pub mend: String,
+    pub why: Text,
+    pub mend: Text,
 }
 
 impl Unavailable {
-    pub(crate) fn new(why: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { why: why.into(), mend: mend.into() }
+    pub(crate) fn new(why: Text, mend: Text) -> Self {
+        Self { why, mend }
+    }
+
+    pub fn text(&self) -> Text {
+        Text::sentences([self.why.clone(), self.mend.clone()])
     }
 }
 
@@ -31,7 +51,7 @@ impl From<Error> for Unavailable {
     fn from(error: Error) -> Self {
         match error {
             Error::Unavailable(unavailable) => unavailable,
-            other => Self::new(other.to_string(), "Run `tiller doctor` again once that is mended."),
+            other => Self::new(other.text(), text!("run-doctor-again")),
         }
     }
 }

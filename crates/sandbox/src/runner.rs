@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use tiller_protocol::{Text, text};
 use tokio::sync::Mutex;
 
 use crate::{
@@ -35,8 +36,8 @@ pub(crate) enum Health {
 /// What the system gives a sandbox. Each error says why it does not.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Features {
-    pub overlays: Result<(), String>,
-    pub caps: Result<Caps, String>,
+    pub overlays: Result<(), Text>,
+    pub caps: Result<Caps, Text>,
 }
 
 /// Runs commands, all in one sandbox or all unconfined. Clones share it. It ends with the last
@@ -146,7 +147,7 @@ impl Runner {
     pub async fn forward(&self, port: u16) -> std::io::Result<SocketAddr> {
         match self.running().await {
             Some(supervisor) => supervisor.forward(port).await,
-            None => Err(std::io::Error::other("Nothing is running. Start the server again.")),
+            None => Err(std::io::Error::other(text!("nothing-is-running"))),
         }
     }
 
@@ -230,8 +231,8 @@ pub async fn probe() -> Result<(), Unavailable> {
     match ran? {
         ran if ran.exit.success() => Ok(()),
         ran => Err(Unavailable::new(
-            format!("The sandbox starts, but cannot run a shell: {}", ran.output.trim()),
-            "Check that bash or sh is installed outside your home folder.",
+            text!("sandbox-has-no-shell", output = ran.output.trim()),
+            text!("check-shell-installed"),
         )),
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use keyring::Entry;
-use tiller_protocol::{Error, ErrorCode, Result};
+use tiller_protocol::{Error, ErrorCode, Result, Text, text};
 
 use crate::{
     Secret,
@@ -62,18 +62,12 @@ async fn with_entry<T: Send + 'static>(
     match tokio::time::timeout(PATIENCE, answer).await {
         Ok(Ok(Ok(value))) => Ok(Some(value)),
         Ok(Ok(Err(keyring::Error::NoEntry))) => Ok(None),
-        Ok(Ok(Err(keyring::Error::NoDefaultStore))) => Err(unavailable("none is running")),
-        Ok(Ok(Err(cause))) => Err(unavailable(&cause.to_string())),
-        Ok(Err(_)) | Err(_) => Err(unavailable("it did not answer, and may be locked")),
+        Ok(Ok(Err(keyring::Error::NoDefaultStore))) => Err(unavailable(text!("keychain-not-running"))),
+        Ok(Ok(Err(cause))) => Err(unavailable(Text::verbatim(cause.to_string()))),
+        Ok(Err(_)) | Err(_) => Err(unavailable(text!("keychain-silent"))),
     }
 }
 
-fn unavailable(why: &str) -> Error {
-    Error::new(
-        ErrorCode::NoKeychain,
-        format!(
-            "The system's keychain cannot be used: {why}. Start or unlock it, or put the key in an \
-             environment variable such as OPENAI_API_KEY. Tiller never keeps a key in a plain file."
-        ),
-    )
+fn unavailable(why: Text) -> Error {
+    Error::new(ErrorCode::NoKeychain, text!("keychain-unusable", why))
 }

@@ -22,7 +22,7 @@ pub use keychain::probe_keychain;
 pub use mask::{MaskedFile, Masker, UnknownMask, masks};
 use parking_lot::RwLock;
 use serde_json::Value;
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use crate::{fingerprints::Fingerprints, known::KnownValues, salt::Salt};
 
@@ -76,13 +76,9 @@ impl Secrets {
 
     pub async fn store(&self, name: &str, value: &str) -> Result<()> {
         if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
-            return Err(Error::bad_input(format!(
-                "A secret's name is one line of 1 to {LONGEST_NAME} bytes, such as `openai`."
-            )));
+            return Err(Error::bad_input(text!("invalid-secret-name", longest_name = LONGEST_NAME)));
         }
-        let secret = self
-            .admit(value)
-            .ok_or_else(|| Error::bad_input(format!("The value for `{name}` is empty, so nothing was stored.")))?;
+        let secret = self.admit(value).ok_or_else(|| Error::bad_input(text!("empty-secret", name)))?;
         keychain::set(name, secret).await
     }
 

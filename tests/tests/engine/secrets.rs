@@ -417,7 +417,7 @@ async fn a_bundle_that_holds_secrets_is_masked_as_it_is_imported() {
 fn a_link_that_appears_after_the_check_leads_knowledge_nowhere() {
     use std::{fs, os::unix::fs::symlink, sync::Arc};
 
-    use tiller_knowledge::Place;
+    use tiller_knowledge::Location;
 
     for (swapped, target) in [("notes", "private"), ("notes/a.md", "private/a.md")] {
         for is_write in [false, true] {
@@ -433,7 +433,7 @@ fn a_link_that_appears_after_the_check_leads_knowledge_nowhere() {
                 symlink(&target, &link).unwrap();
                 false
             };
-            let place = Place { is_secret: Arc::new(swap_and_pass), ..Place::of(&root) };
+            let place = Location { is_secret: Arc::new(swap_and_pass), ..Location::of(&root) };
             if is_write {
                 place.rewrite("notes/a.md", "changed").ok();
                 assert_eq!(fs::read_to_string(root.join("private/a.md")).unwrap(), "private");

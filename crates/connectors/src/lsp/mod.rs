@@ -182,7 +182,7 @@ impl Server {
             match (text, self.open.get_mut(&path)) {
                 (Some(text), Some(open)) if open.text != text => {
                     open.text = text.clone();
-                    open.version = open.version + 1;
+                    open.version += 1;
                     let document = json!({"uri": uri(&path).ok(), "version": open.version});
                     self.notify::<DidChangeTextDocument>(
                         json!({"textDocument": document, "contentChanges": [{"text": text}]}),
@@ -213,7 +213,7 @@ impl Server {
         match timeout(REQUEST_TIMEOUT, self.socket.request::<R>(parameters)).await {
             Ok(Ok(answer)) => Ok(json!(answer)),
             Ok(Err(async_lsp::Error::Response(refusal))) => Err(refusal.message),
-            Ok(Err(cause)) => Err(self.program.explain(cause).await),
+            Ok(Err(cause)) => Err(self.program.explain(cause).await.into()),
             Err(_) => Err(format!("it did not answer within {REQUEST_TIMEOUT:?}")),
         }
     }

@@ -21,6 +21,7 @@ use rmcp::{
 };
 use serde_json::{Map, Value, json};
 use tiller_http::root_cause;
+use tiller_protocol::{Text, text};
 use tiller_sandbox::{Pipes, Runner};
 use tokio_util::sync::CancellationToken;
 
@@ -77,8 +78,8 @@ macro_rules! all_pages {
 impl Client {
     pub async fn spawn(entry: &Entry, options: &StartOptions, log: Log) -> Result<Self, Failure> {
         if !entry.scripts.are_the_same_in(&options.folder) {
-            let why = "its script has changed since it was approved. Approve it under Connectors";
-            return Err(why.to_owned().into());
+            let why = text!("server-script-changed");
+            return Err(why.into());
         }
         let mut words = Vec::new();
         let mut environment = options.inherited.clone();
@@ -101,7 +102,7 @@ impl Client {
         let mut headers = HashMap::new();
         for (name, value) in &entry.headers {
             let parsed = name.parse().ok().zip(options.expand(value).await?.trim().parse().ok());
-            headers.extend([parsed.ok_or_else(|| format!("the header `{name}` is malformed"))?]);
+            headers.extend([parsed.ok_or_else(|| text!("malformed-header", name))?]);
         }
         let has_own_key = headers.contains_key(&reqwest::header::AUTHORIZATION);
         let signed_in = if has_own_key { None } else { SignedIn::restore(&url, options).await? };
@@ -134,14 +135,19 @@ impl Client {
             Err(rmcp::service::ClientInitializeError::TransportError { error, .. }) => match older.open(&url).await {
                 Ok(pipes) => Self::over(pipes, signed_in).await,
                 Err(Failure::NeedsSignIn) => Err(Failure::NeedsSignIn),
-                Err(_) => Err(format!("{} cannot be reached: {}", url.authority(), root_cause(&error)).into()),
+                Err(_) => {
+                    Err(text!("server-unreachable", authority = url.authority(), error = root_cause(&error)).into())
+                }
             },
-            Err(cause) => Err(cause.to_string().into()),
+            Err(cause) => Err(Text::verbatim(cause.to_string()).into()),
         }
     }
 
     async fn over(pipes: Pipes, signed_in: Option<SignedIn>) -> Result<Self, Failure> {
-        let service = Handler::default().serve((pipes.output, pipes.input)).await.map_err(|cause| cause.to_string())?;
+        let service = Handler::default()
+            .serve((pipes.output, pipes.input))
+            .await
+            .map_err(|cause| Text::verbatim(cause.to_string()))?;
         Ok(Self { service, program: None, signed_in })
     }
 
@@ -161,7 +167,7 @@ impl Client {
         }
     }
 
-    pub async fn tools(&self) -> Result<Vec<ToolInfo>, String> {
+    pub async fn tools(&self) -> Result<Vec<ToolInfo>, Text> {
         let capabilities = self.service.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
         let listed = match all_pages!(self, list_tools, tools) {
             Ok(listed) => listed,
@@ -267,16 +273,16 @@ impl Client {
         Ok(gather(&prompt.messages.iter().map(|message| json!(message.content)).collect::<Vec<_>>()))
     }
 
-    async fn explain(&self, cause: ServiceError) -> String {
+    async fn explain(&self, cause: ServiceError) -> Text {
         match (cause, &self.program) {
-            (ServiceError::McpError(error), _) => error.message.into(),
+            (ServiceError::McpError(error), _) => Text::verbatim(error.message),
             (ServiceError::Timeout { timeout }, _) => {
-                format!("the server did not answer within {timeout:?}, and may still act on it")
+                text!("call-timed-out", timeout = format!("{timeout:?}"))
             }
-            (cause @ ServiceError::Cancelled { .. }, _) => cause.to_string(),
-            (cause, _) if cause.is_authorization_required() => Failure::NeedsSignIn.to_string(),
+            (cause @ ServiceError::Cancelled { .. }, _) => Text::verbatim(cause.to_string()),
+            (cause, _) if cause.is_authorization_required() => Failure::NeedsSignIn.text(),
             (cause, Some(program)) => program.explain(cause).await,
-            (cause, None) => root_cause(&cause),
+            (cause, None) => Text::verbatim(root_cause(&cause)),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tiller_protocol::{ConnectorKind, spelling};
+use tiller_protocol::{ConnectorKind, Text, spelling, text};
 use tiller_sandbox::Environment;
 use tiller_secrets::Secrets;
 
@@ -82,8 +82,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn parse(value: &Value) -> Result<Self, String> {
-        let mut entry = Self::deserialize(value).map_err(|cause| format!("its entry is malformed: {cause}"))?;
+    pub fn parse(value: &Value) -> Result<Self, Text> {
+        let mut entry = Self::deserialize(value).map_err(|cause| text!("malformed-entry", cause))?;
         entry.unused = unused_keys(value, entry.kind())?;
         let (field, text) = match entry.declared_kind.as_deref().map(str::to_lowercase).as_deref() {
             None | Some("stdio" | "http" | "streamable-http" | "streamablehttp" | "sse" | "openapi") => {
@@ -93,16 +93,16 @@ impl Entry {
                     ConnectorKind::Openapi => ("spec", &entry.spec),
                 }
             }
-            Some(other) => return Err(format!("its type is `{other}`. Use stdio, http or openapi")),
+            Some(other) => return Err(text!("unknown-server-type", other)),
         };
         if text.trim().is_empty() {
-            return Err(format!("its entry has no `{field}`"));
+            return Err(text!("entry-lacks-field", field));
         }
         if entry.kind() != ConnectorKind::Openapi && (entry.token_url.is_some() || entry.certificate.is_some()) {
-            return Err("`tokenUrl` and `certificate` are only for an OpenAPI service".into());
+            return Err(text!("only-for-openapi"));
         }
         if entry.timeout_seconds.is_some_and(|seconds| !(0.1..=86_400.0).contains(&seconds)) {
-            return Err("`timeoutSeconds` must be between 0.1 and 86400".into());
+            return Err(text!("server-timeout-range"));
         }
         Ok(entry)
     }
@@ -181,7 +181,7 @@ impl Entry {
 }
 
 /// Fails on a key that is not known at all, since it may be a misspelt limit such as `methods`.
-fn unused_keys(entry: &Value, kind: ConnectorKind) -> Result<Vec<String>, String> {
+fn unused_keys(entry: &Value, kind: ConnectorKind) -> Result<Vec<String>, Text> {
     let used = match kind {
         ConnectorKind::Stdio => STDIO_KEYS,
         ConnectorKind::Http => HTTP_KEYS,
@@ -192,9 +192,7 @@ fn unused_keys(entry: &Value, kind: ConnectorKind) -> Result<Vec<String>, String
     let mut unused = Vec::new();
     for (key, value) in entry.as_object().into_iter().flatten().filter(|(key, _)| !used.contains(&key.as_str())) {
         if !all.contains(&key.as_str()) && !FOREIGN_KEYS.contains(&key.as_str()) {
-            return Err(
-                spelling::unknown(key, if spelling::misspelt(key, &all).is_some() { &all } else { &used }).into()
-            );
+            return Err(spelling::unknown(key, if spelling::misspelt(key, &all).is_some() { &all } else { &used }));
         }
         let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty);
         if !is_empty {
@@ -214,18 +212,18 @@ fn shown<'a>(name: &str, value: &'a str) -> &'a str {
 }
 
 /// Fills in `${VAR}`, `${VAR:-default}` and, from the keychain, `${secret:NAME}`.
-pub async fn expand(text: &str, environment: &Environment, secrets: &Secrets) -> Result<String, String> {
+pub async fn expand(text: &str, environment: &Environment, secrets: &Secrets) -> Result<String, Text> {
     let mut filled = String::new();
     for (plain, hole) in pieces(text).collect::<Vec<_>>() {
         filled += plain;
         let Some((name, default)) = hole.map(split_default) else { continue };
         if let Some(name) = name.strip_prefix("secret:") {
             let secret = secrets.from_keychain(name).await.map_err(|error| error.message)?;
-            let missing = || format!("the keychain has no `{name}`. Add it: tiller secrets store {name} --stdin");
+            let missing = || text!("keychain-lacks-secret", name);
             filled += secret.ok_or_else(missing)?.expose();
         } else {
             let value = environment.get(name).filter(|value| !value.is_empty() || default.is_none()).or(default);
-            filled += value.ok_or_else(|| format!("the variable {name} is not set. Set it where Tiller starts"))?;
+            filled += value.ok_or_else(|| text!("variable-not-set", name))?;
         }
     }
     Ok(filled)

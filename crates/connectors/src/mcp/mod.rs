@@ -14,7 +14,7 @@ use futures_util::{
 };
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
-use tiller_protocol::ConnectorKind;
+use tiller_protocol::{ConnectorKind, Text, text};
 use tiller_sandbox::Environment;
 use tiller_secrets::Secrets;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -49,7 +49,7 @@ pub struct StartOptions {
 }
 
 impl StartOptions {
-    async fn expand(&self, text: &str) -> Result<String, String> {
+    async fn expand(&self, text: &str) -> Result<String, Text> {
         expand(text, &self.variables, &self.secrets).await
     }
 }
@@ -57,30 +57,34 @@ impl StartOptions {
 #[derive(Clone)]
 pub enum Failure {
     NeedsSignIn,
-    Other(String),
+    Other(Text),
 }
 
 impl Failure {
+    pub fn text(&self) -> Text {
+        match self {
+            Self::NeedsSignIn => text!("server-needs-sign-in"),
+            Self::Other(why) => why.clone(),
+        }
+    }
+
     fn unauthorised(has_own_key: bool) -> Self {
         match has_own_key {
-            true => Self::Other("it refused the key in its `Authorization` header".into()),
+            true => Self::Other(text!("authorization-refused")),
             false => Self::NeedsSignIn,
         }
     }
 }
 
-impl From<String> for Failure {
-    fn from(why: String) -> Self {
+impl From<Text> for Failure {
+    fn from(why: Text) -> Self {
         Self::Other(why)
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Self::NeedsSignIn => "the person must sign in to it, under Connectors or with `tiller connector sign-in`",
-            Self::Other(why) => why.trim_end_matches('.'),
-        })
+        out.write_str(self.text().trim_end_matches('.'))
     }
 }
 
@@ -117,15 +121,13 @@ impl Connector {
         let options = self.options.clone();
         let log = self.log.clone();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
-            let late = format!(
-                "it did not start within {:?}. Raise its `timeoutSeconds` if it needs longer",
-                entry.patience()
-            );
+            let late = text!("server-start-timed-out", patience = format!("{:?}", entry.patience()));
             let start = tokio::time::timeout(entry.patience(), Connection::start(&name, &entry, &options, &log));
             let started = start.await.unwrap_or(Err(late.into()));
             started.inspect_err(|why| log.line(&format!("[Tiller] It is unavailable: {why}.")))
         }));
-        let start = task.map(|joined| joined.unwrap_or_else(|cause| Err(cause.to_string().into())).map(Arc::new));
+        let start = task
+            .map(|joined| joined.unwrap_or_else(|cause| Err(Text::verbatim(cause.to_string()).into())).map(Arc::new));
         latest.insert(start.boxed().shared()).clone()
     }
 
@@ -200,7 +202,7 @@ impl Connection {
     }
 
     /// The operations that could not be converted.
-    pub fn skipped(&self) -> &[String] {
+    pub fn skipped(&self) -> &[Text] {
         match &self.backend {
             Backend::Mcp(_) => &[],
             Backend::Api(api, _) => &api.skipped,
@@ -214,7 +216,7 @@ impl Connection {
         self.tools.lock().clone()
     }
 
-    async fn list(&self) -> Result<(), String> {
+    async fn list(&self) -> Result<(), Text> {
         let tools = match &self.backend {
             Backend::Mcp(client) => client.tools().await?,
             Backend::Api(api, _) => api.tools(),
@@ -249,7 +251,7 @@ impl Connection {
     }
 }
 
-async fn load_api(entry: &Entry, options: &StartOptions) -> Result<Backend, String> {
+async fn load_api(entry: &Entry, options: &StartOptions) -> Result<Backend, Text> {
     let mut spec = options.expand(&entry.spec).await?;
     if http::parse_url(&spec).is_err() {
         spec = options.origin.join(spec).display().to_string();

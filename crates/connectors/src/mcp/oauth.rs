@@ -6,6 +6,7 @@ use rmcp::transport::auth::{
     AuthClient, AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialRefreshGuard,
     CredentialStore, StoredCredentials,
 };
+use tiller_protocol::{Text, text};
 use tiller_secrets::Secrets;
 use url::Url;
 
@@ -21,30 +22,39 @@ impl SignIn {
     }
 
     /// `query` is what the browser came back with.
-    pub async fn finish(self, query: HashMap<String, String>) -> Result<(), String> {
+    pub async fn finish(self, query: HashMap<String, String>) -> Result<(), Text> {
         let field = |name: &str| query.get(name).map(String::as_str);
-        let code = field("code").ok_or(field("error_description").or(field("error")).unwrap_or("no code came back"))?;
+        let refusal = field("error_description").or(field("error"));
+        let code = field("code").ok_or_else(|| refusal.map_or_else(|| text!("no-code-returned"), Text::verbatim))?;
         let exchange = self.0.handle_callback_with_issuer(code, field("state").unwrap_or_default(), field("iss"));
-        exchange.await.map(drop).map_err(|cause| cause.to_string())
+        exchange.await.map(drop).map_err(|cause| Text::verbatim(cause.to_string()))
     }
 }
 
 impl Connector {
-    pub async fn sign_in(&self, redirect: &str) -> Result<SignIn, String> {
+    pub async fn sign_in(&self, redirect: &str) -> Result<SignIn, Text> {
         let mut manager = Keychain::new(&self.url().await?, &self.options).manager().await?;
-        manager.set_metadata(manager.resolve_metadata().await.map_err(|cause| cause.to_string())?.metadata);
+        manager.set_metadata(
+            manager.resolve_metadata().await.map_err(|cause| Text::verbatim(cause.to_string()))?.metadata,
+        );
         let mut request = AuthorizationRequest::new(redirect).with_client_name("Tiller");
         request.client_id = self.entry.client_id.clone();
-        AuthorizationSession::new(manager, request).await.map(SignIn).map_err(|(_, cause)| cause.to_string())
+        AuthorizationSession::new(manager, request)
+            .await
+            .map(SignIn)
+            .map_err(|(_, cause)| Text::verbatim(cause.to_string()))
     }
 
-    pub async fn sign_out(&self) -> Result<(), String> {
-        Keychain::new(&self.url().await?, &self.options).clear().await.map_err(|cause| cause.to_string())
+    pub async fn sign_out(&self) -> Result<(), Text> {
+        Keychain::new(&self.url().await?, &self.options)
+            .clear()
+            .await
+            .map_err(|cause| Text::verbatim(cause.to_string()))
     }
 
-    async fn url(&self) -> Result<Url, String> {
+    async fn url(&self) -> Result<Url, Text> {
         if self.entry.kind() != tiller_protocol::ConnectorKind::Http {
-            return Err("only a server that is reached over HTTP has a sign-in".into());
+            return Err(text!("sign-in-needs-http"));
         }
         http::parse_url(&self.options.expand(&self.entry.url).await?)
     }
@@ -58,13 +68,13 @@ pub(super) struct SignedIn {
 
 impl SignedIn {
     /// Loads the stored sign-in. `None` unless the person has signed in to this server.
-    pub async fn restore(url: &Url, options: &StartOptions) -> Result<Option<Self>, String> {
+    pub async fn restore(url: &Url, options: &StartOptions) -> Result<Option<Self>, Text> {
         let keychain = Keychain::new(url, options);
         if !matches!(keychain.load().await, Ok(Some(_))) {
             return Ok(None);
         }
         let mut manager = keychain.manager().await?;
-        if !manager.initialize_from_store().await.map_err(|cause| cause.to_string())? {
+        if !manager.initialize_from_store().await.map_err(|cause| Text::verbatim(cause.to_string()))? {
             return Ok(None);
         }
         Ok(Some(Self {
@@ -99,9 +109,9 @@ impl Keychain {
         Self { url: url.clone(), lock: options.home.join("mcp-refresh.lock"), name, secrets: options.secrets.clone() }
     }
 
-    async fn manager(self) -> Result<AuthorizationManager, String> {
+    async fn manager(self) -> Result<AuthorizationManager, Text> {
         let manager = AuthorizationManager::new_allowing_private_addresses(self.url.clone()).await;
-        let mut manager = manager.map_err(|cause| cause.to_string())?;
+        let mut manager = manager.map_err(|cause| Text::verbatim(cause.to_string()))?;
         manager.set_credential_store(self);
         Ok(manager)
     }

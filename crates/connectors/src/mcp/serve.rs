@@ -12,6 +12,7 @@ use rmcp::{
     service::{RequestContext, ServerInitializeError},
 };
 use serde_json::{Map, Value};
+use tiller_protocol::{Text, text};
 
 use crate::{
     Reply, ToolInfo,
@@ -45,15 +46,15 @@ impl ToolSource for ApiTools {
 }
 
 /// Returns when the client hangs up.
-pub async fn serve(source: impl ToolSource) -> Result<(), String> {
+pub async fn serve(source: impl ToolSource) -> Result<(), Text> {
     let tool = |ToolInfo { name, description, schema, only_reads }| {
         Tool::new(name, description, schema).with_annotations(ToolAnnotations::new().read_only(only_reads))
     };
     let server = Server { tools: source.tools().into_iter().map(tool).collect(), source };
     match server.serve((tokio::io::stdin(), tokio::io::stdout())).await {
-        Ok(running) => running.waiting().await.map(drop).map_err(|cause| cause.to_string()),
+        Ok(running) => running.waiting().await.map(drop).map_err(|cause| Text::verbatim(cause.to_string())),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(cause) => Err(format!("The client did not start an MCP session: {cause}")),
+        Err(cause) => Err(text!("mcp-session-not-started", cause)),
     }
 }
 

@@ -10,6 +10,7 @@ use reqwest::{
 use rmcp::transport::auth::AuthClient;
 use serde_json::{Value, json};
 use tiller_http::sse;
+use tiller_protocol::text;
 use tiller_sandbox::Pipes;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream},
@@ -38,7 +39,7 @@ impl SseClient {
         let response = request.send().await.map_err(http::explain)?;
         match response.status() {
             StatusCode::UNAUTHORIZED => return Err(Failure::unauthorised(self.headers.contains_key(AUTHORIZATION))),
-            status if !status.is_success() => return Err(format!("it answered {status}").into()),
+            status if !status.is_success() => return Err(text!("spec-server-status", status).into()),
             _ => {}
         }
         let mut events = sse::events(response.bytes_stream()).boxed();
@@ -48,7 +49,7 @@ impl SseClient {
             greeting.filter(|event| event.name == "endpoint").and_then(|event| url.join(event.data.trim()).ok());
         // The credential would go along to any other origin.
         let endpoint = named.filter(|endpoint| endpoint.origin() == url.origin());
-        let endpoint = endpoint.ok_or_else(|| String::from("its stream names no address of its own to post to"))?;
+        let endpoint = endpoint.ok_or_else(|| text!("stream-without-endpoint"))?;
 
         let (near, far) = tokio::io::duplex(BUFFER);
         tokio::spawn(Arc::new(self).relay(endpoint, events, far));
@@ -100,7 +101,10 @@ impl SseClient {
     /// The answer comes on the stream. If the message did not arrive, this gives an error in its place.
     async fn post(self: Arc<Self>, endpoint: Url, message: Value) -> Option<String> {
         let why = http::succeed(self.signed(self.client.post(endpoint).json(&message)).await).await.err()?;
-        Some(json!({"jsonrpc": "2.0", "id": message["id"], "error": {"code": -32603, "message": why}}).to_string())
+        Some(
+            json!({"jsonrpc": "2.0", "id": message["id"], "error": {"code": -32603, "message": why.english()}})
+                .to_string(),
+        )
     }
 
     async fn signed(&self, request: RequestBuilder) -> RequestBuilder {

@@ -4,6 +4,7 @@ use std::{collections::HashMap, io::Read, path::PathBuf, time::Duration};
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
+use tiller_protocol::{Text, text};
 use url::Url;
 
 use super::syntax::parse;
@@ -21,7 +22,7 @@ pub(super) struct Document {
     pub root: Value,
     pub location: Url,
     /// Each other file's address, and why it could not be read if so.
-    files: Vec<(Url, Option<String>)>,
+    files: Vec<(Url, Option<Text>)>,
 }
 
 /// Where a spec's files may come from.
@@ -31,7 +32,7 @@ enum Source {
 }
 
 impl Document {
-    pub async fn load(spec: &str) -> Result<Self, String> {
+    pub async fn load(spec: &str) -> Result<Self, Text> {
         let (location, source) = Source::of(spec)?;
         let mut room = LARGEST;
         let mut root = source.read(&location, &mut room).await?;
@@ -44,7 +45,7 @@ impl Document {
             let number = files.len() + 1;
             let read = match number {
                 ..MOST_FILES => source.read(&url, &mut room).await,
-                _ => Err(format!("a spec may have {MOST_FILES} files")),
+                _ => Err(text!("spec-too-many-files", most_files = MOST_FILES)),
             };
             let mount = |mut file| {
                 known.localise(&mut file, number);
@@ -58,24 +59,24 @@ impl Document {
         Ok(Self { root, location, files })
     }
 
-    pub fn target(&self, reference: &str) -> Result<&Value, String> {
+    pub fn target(&self, reference: &str) -> Result<&Value, Text> {
         let pointer = percent_decode_str(reference.trim_start_matches('#')).decode_utf8_lossy();
         self.root.pointer(&pointer).ok_or_else(|| match self.file_of(reference) {
-            Some(((url, Some(why)), _)) => format!("it refers to {url}, but {why}"),
-            Some(((url, None), rest)) => format!("it refers to {url}#/{rest}, which does not exist"),
-            None => format!("it refers to {reference}, which does not exist"),
+            Some(((url, Some(why)), _)) => text!("reference-unusable", url, why),
+            Some(((url, None), rest)) => text!("reference-target-missing", url, rest),
+            None => text!("reference-missing", reference),
         })
     }
 
     /// What a value stands for, once its references are followed.
-    pub fn resolve<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
+    pub fn resolve<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, Text> {
         for _ in 0..LONGEST_CHAIN {
             match value["$ref"].as_str() {
                 Some(reference) => value = self.target(reference)?,
                 None => return Ok(value),
             }
         }
-        Err(format!("the reference {} leads back to itself", value["$ref"]))
+        Err(text!("reference-cycle", value = value["$ref"]))
     }
 
     /// The last word of a reference, or its file's name.
@@ -87,7 +88,7 @@ impl Document {
         path.rsplit('/').next().unwrap_or(path)
     }
 
-    fn file_of<'a>(&self, reference: &'a str) -> Option<(&(Url, Option<String>), &'a str)> {
+    fn file_of<'a>(&self, reference: &'a str) -> Option<(&(Url, Option<Text>), &'a str)> {
         let inside = reference.strip_prefix("#/")?.strip_prefix(FILES)?.strip_prefix('/')?;
         let (number, rest) = inside.split_once('/').unwrap_or((inside, ""));
         Some((self.files.get(number.parse::<usize>().ok()?.checked_sub(1)?)?, rest))
@@ -132,44 +133,44 @@ impl Known {
 }
 
 impl Source {
-    fn of(spec: &str) -> Result<(Url, Self), String> {
+    fn of(spec: &str) -> Result<(Url, Self), Text> {
         if let Ok(url) = http::parse_url(spec) {
             let client = http::builder_within_origin(&url).build().map_err(http::explain)?;
             return Ok((url.clone(), Self::Origin(client, url.origin())));
         }
         let path = dunce::canonicalize(spec).map_err(unreadable)?;
-        let url = Url::from_file_path(&path).map_err(|()| "its path cannot be used")?;
+        let url = Url::from_file_path(&path).map_err(|()| text!("spec-path-unusable"))?;
         Ok((url, Self::Folder(path.parent().unwrap_or(&path).into())))
     }
 
-    async fn read(&self, url: &Url, room: &mut usize) -> Result<Value, String> {
+    async fn read(&self, url: &Url, room: &mut usize) -> Result<Value, Text> {
         let bytes = match self {
             Self::Folder(folder) => {
                 let inside = |path: &PathBuf| path.starts_with(folder);
-                let outside = "that is outside the spec's own folder";
+                let outside = || text!("outside-spec-folder");
                 let path = url.to_file_path().ok().filter(|path| url.scheme() == "file" && inside(path));
-                let path = dunce::canonicalize(path.ok_or(outside)?).map_err(unreadable)?;
-                let file = std::fs::File::open(Some(path).filter(inside).ok_or(outside)?).map_err(unreadable)?;
+                let path = dunce::canonicalize(path.ok_or_else(outside)?).map_err(unreadable)?;
+                let file = std::fs::File::open(Some(path).filter(inside).ok_or_else(outside)?).map_err(unreadable)?;
                 let mut bytes = Vec::new();
                 file.take(*room as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
                 bytes
             }
             Self::Origin(_, origin) if url.origin() != *origin => {
-                return Err("that is outside the spec's own origin".into());
+                return Err(text!("outside-spec-origin"));
             }
             Self::Origin(client, _) => {
                 let response = client.get(url.clone()).timeout(FETCHING).send().await.map_err(http::explain)?;
                 if !response.status().is_success() {
-                    return Err(format!("its server answered {}", response.status()));
+                    return Err(text!("spec-server-status", status = response.status()));
                 }
                 http::Body::read(response, *room + 1).await?.bytes
             }
         };
-        *room = room.checked_sub(bytes.len()).ok_or(format!("a spec may have {} MB at most", LARGEST >> 20))?;
-        tokio::task::spawn_blocking(move || parse(&bytes)).await.map_err(|cause| cause.to_string())?
+        *room = room.checked_sub(bytes.len()).ok_or_else(|| text!("spec-too-large", megabytes = LARGEST >> 20))?;
+        tokio::task::spawn_blocking(move || parse(&bytes)).await.map_err(|cause| Text::verbatim(cause.to_string()))?
     }
 }
 
-fn unreadable(cause: std::io::Error) -> String {
-    format!("it cannot be read: {cause}")
+fn unreadable(cause: std::io::Error) -> Text {
+    text!("spec-unreadable", cause)
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use oauth2::{ClientId, ClientSecret, Scope, TokenResponse, TokenUrl, basic::BasicClient};
 use tiller_http::oauth::{Error, Transport};
+use tiller_protocol::Text;
 use tokio::sync::Mutex;
 use url::{Url, form_urlencoded::byte_serialize};
 
@@ -26,12 +27,12 @@ struct CachedToken {
 }
 
 impl Grant {
-    pub(super) fn new(url: &str, client_id: String, secret: String, scope: Option<String>) -> Result<Self, String> {
+    pub(super) fn new(url: &str, client_id: String, secret: String, scope: Option<String>) -> Result<Self, Text> {
         Ok(Self { url: http::parse_url(url)?, client_id, secret, scope, cached: Mutex::default() })
     }
 
     /// A valid token other than the one that was `refused`. Calls that need a new one at once share it.
-    pub(super) async fn token(&self, transport: &Transport, refused: Option<&str>) -> Result<String, String> {
+    pub(super) async fn token(&self, transport: &Transport, refused: Option<&str>) -> Result<String, Text> {
         let mut cached = self.cached.lock().await;
         if let Some(CachedToken { token, until }) = &*cached
             && Some(token.as_str()) != refused
@@ -49,14 +50,14 @@ impl Grant {
         [pair.join(":"), self.secret.clone()]
     }
 
-    async fn request(&self, transport: &Transport) -> Result<CachedToken, String> {
+    async fn request(&self, transport: &Transport) -> Result<CachedToken, Text> {
         let client = BasicClient::new(ClientId::new(self.client_id.clone()))
             .set_client_secret(ClientSecret::new(self.secret.clone()))
             .set_token_uri(TokenUrl::from_url(self.url.clone()));
         let request = client.exchange_client_credentials().add_scopes(self.scope.clone().map(Scope::new));
         let response = request.request_async(transport).await.map_err(|error| match Error::from(error) {
             Error::Http(error) => http::explain(error),
-            Error::Refused(why) => format!("it answered {why}"),
+            Error::Refused(why) => Text::verbatim(format!("it answered {why}")),
         })?;
         let lifetime = response.expires_in().map(|lifetime| lifetime.saturating_sub(MARGIN));
         Ok(CachedToken {

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use reqwest::{Client, ClientBuilder, Identity, Method, StatusCode};
 use serde_json::{Map, Value, json};
 use tiller_http::oauth::Transport;
+use tiller_protocol::{Text, text};
 use url::{Origin, Url};
 
 use self::{
@@ -43,7 +44,7 @@ pub struct Filter {
 pub struct Api {
     pub operations: Vec<Operation>,
     /// The operations that could not be converted, each with the cause.
-    pub skipped: Vec<String>,
+    pub skipped: Vec<Text>,
     definitions: Definitions,
     location: Url,
     base_url: Option<Url>,
@@ -55,13 +56,13 @@ pub struct Api {
 
 impl Api {
     /// `spec` is a file or a URL. `base_url` replaces the spec's servers and base path.
-    pub async fn load(spec: &str, base_url: Option<&str>, filter: &Filter) -> Result<Self, String> {
+    pub async fn load(spec: &str, base_url: Option<&str>, filter: &Filter) -> Result<Self, Text> {
         let base_url = base_url.map(http::parse_url).transpose()?;
-        let refuse = |why: &str| format!("{spec} cannot be used: {why}. Give a Swagger 2.0 or OpenAPI 3 file or URL.");
-        let document = Document::load(spec).await.map_err(|why| refuse(&why))?;
+        let refuse = |why: Text| text!("spec-unusable", spec, why);
+        let document = Document::load(spec).await.map_err(refuse)?;
         let version = style::text(document.root.get("openapi").unwrap_or(&document.root["swagger"]));
         if !version.starts_with(['2', '3']) {
-            return Err(refuse("it has no `openapi` or `swagger` field of a known version"));
+            return Err(refuse(text!("spec-version-unknown")));
         }
 
         let mut skipped = Vec::new();
@@ -74,7 +75,9 @@ impl Api {
         for (declared, name) in declared.iter().zip(names).filter(|(declared, _)| filter.keeps(declared)) {
             match declared.convert(name.clone(), &mut definitions) {
                 Ok(operation) => operations.push(operation),
-                Err(why) => skipped.push(format!("{name} ({} {}) is left out: {why}.", declared.method, declared.path)),
+                Err(why) => {
+                    skipped.push(text!("operation-left-out", name, method = declared.method, path = declared.path, why))
+                }
             }
         }
         let location = document.location;
@@ -82,11 +85,11 @@ impl Api {
     }
 
     /// Shows the service this certificate. The file holds it and its private key, as PEM.
-    pub fn identify_with(&mut self, file: &Path) -> Result<(), String> {
-        let pem = std::fs::read(file).map_err(|cause| cause.to_string());
-        let identity = pem.and_then(|pem| Identity::from_pem(&pem).map_err(http::explain)).map_err(|why| {
-            format!("{} cannot be used: {why}. Give a PEM file with a certificate and its private key.", file.display())
-        })?;
+    pub fn identify_with(&mut self, file: &Path) -> Result<(), Text> {
+        let pem = std::fs::read(file).map_err(|cause| Text::verbatim(cause.to_string()));
+        let identity = pem
+            .and_then(|pem| Identity::from_pem(&pem).map_err(http::explain))
+            .map_err(|why| text!("certificate-unusable", file = file.display(), why))?;
         self.identity = Some(identity);
         Ok(())
     }
@@ -113,7 +116,7 @@ impl Api {
     }
 
     /// Fails if no request could be sent, for want of a server.
-    pub fn check_servers(&self) -> Result<(), String> {
+    pub fn check_servers(&self) -> Result<(), Text> {
         self.operations.iter().map(|operation| self.base(operation)).min_by_key(Result::is_err).transpose().map(drop)
     }
 
@@ -124,7 +127,7 @@ impl Api {
         credentials: Credentials,
     ) -> Result<Request, String> {
         let operation = self.operations.iter().find(|operation| operation.name == name);
-        let operation = operation.ok_or_else(|| format!("There is no operation `{name}`."))?;
+        let operation = operation.ok_or_else(|| text!("no-such-api-operation", name))?;
         Request::new(operation, &self.base(operation)?, arguments, credentials)
     }
 
@@ -139,8 +142,8 @@ impl Api {
         let token = async |refused| {
             grant.token(&issuer, refused).await.map_err(|cause| {
                 let origin = grant.url.origin().ascii_serialization();
-                let cause = request.credentials.redact(cause);
-                format!("{origin} gave no token: {}. Check the client's ID and secret.", shorten(&cause, 300))
+                let cause = request.credentials.redact(cause.to_string());
+                text!("no-token-granted", origin, cause = shorten(&cause, 300))
             })
         };
         let first = token(None).await?;
@@ -153,7 +156,7 @@ impl Api {
         }
     }
 
-    fn client(&self, url: &Url, follows: bool) -> Result<Client, String> {
+    fn client(&self, url: &Url, follows: bool) -> Result<Client, Text> {
         let mut clients = self.clients.lock();
         let key = (url.origin(), follows);
         if let Some(client) = clients.get(&key) {
@@ -165,21 +168,21 @@ impl Api {
         Ok(clients.entry(key).or_insert(client).clone())
     }
 
-    fn base(&self, operation: &Operation) -> Result<Url, String> {
+    fn base(&self, operation: &Operation) -> Result<Url, Text> {
         let own = || self.location.join(operation.server.as_deref().unwrap_or("/")).ok();
         let base = self.base_url.clone().or_else(own).filter(|url| matches!(url.scheme(), "http" | "https"));
-        base.ok_or_else(|| "The spec names no server. Give one with --base-url, or as `baseUrl` in mcp.json.".into())
+        base.ok_or_else(|| text!("spec-names-no-server"))
     }
 }
 
-fn declared<'a>(document: &'a Document, skipped: &mut Vec<String>) -> Vec<Declared<'a>> {
+fn declared<'a>(document: &'a Document, skipped: &mut Vec<Text>) -> Vec<Declared<'a>> {
     let mut all = Vec::new();
     let paths = document.root["paths"].as_object().into_iter().flatten();
     for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
         let item = match document.resolve(item) {
             Ok(item) => item,
             Err(why) => {
-                skipped.push(format!("{path} is left out: {why}."));
+                skipped.push(text!("api-path-left-out", path, why));
                 continue;
             }
         };
@@ -217,12 +220,12 @@ impl Filter {
     }
 
     /// A filter that keeps nothing is a slip of the hand.
-    fn check(&self, declared: &[Declared]) -> Result<(), String> {
+    fn check(&self, declared: &[Declared]) -> Result<(), Text> {
         if declared.is_empty() || declared.iter().any(|operation| self.keeps(operation)) {
             return Ok(());
         }
         let known: std::collections::BTreeSet<_> = declared.iter().flat_map(tags).collect();
-        Err(format!("No operation matches the filter. The spec's tags are: {}.", Vec::from_iter(known).join(", ")))
+        Err(text!("no-operation-matches", known = Vec::from_iter(known)))
     }
 }
 

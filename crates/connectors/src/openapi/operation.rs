@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use reqwest::Method;
 use serde_json::{Map, Value, json};
+use tiller_protocol::{Text, text};
 
 use super::{document::Document, schema::Definitions, security::Scheme, style::Style};
 use crate::{
@@ -92,9 +93,9 @@ impl Operation {
 }
 
 impl<'a> Declared<'a> {
-    pub fn convert(&self, name: String, definitions: &mut Definitions) -> Result<Operation, String> {
+    pub fn convert(&self, name: String, definitions: &mut Definitions) -> Result<Operation, Text> {
         if !self.own.is_object() {
-            return Err("it is not an object".into());
+            return Err(text!("not-an-object"));
         }
         let mut operation = Operation {
             name,
@@ -129,7 +130,7 @@ impl<'a> Declared<'a> {
                 Some(place) => place,
                 None if self.is_swagger() && matches!(location, "body" | "formData") => continue,
                 None => {
-                    return Err(format!("its parameter `{name}` is in `{location}`, which is no place in a request"));
+                    return Err(text!("parameter-location-unknown", name, location));
                 }
             };
             let mut schemes = operation.security.iter().flatten();
@@ -191,12 +192,12 @@ impl<'a> Declared<'a> {
     }
 
     /// The path's and the operation's, where the operation's win, and any that only the path's template names.
-    fn parameters(&self) -> Result<Vec<Value>, String> {
+    fn parameters(&self) -> Result<Vec<Value>, Text> {
         let mut merged: Vec<Value> = Vec::new();
         for parameter in items(&self.item["parameters"]).iter().chain(items(&self.own["parameters"])) {
             let parameter = self.document.resolve(parameter)?;
             if !parameter["name"].is_string() || !parameter["in"].is_string() {
-                return Err("one of its parameters has no `name` or no `in`".into());
+                return Err(text!("parameter-incomplete"));
             }
             merged.retain(|other| (&other["name"], &other["in"]) != (&parameter["name"], &parameter["in"]));
             merged.push(parameter.clone());
@@ -211,7 +212,7 @@ impl<'a> Declared<'a> {
         Ok(merged)
     }
 
-    fn swagger_body(&self, parameters: &[Value], convert: &mut Convert) -> Result<Option<Body>, String> {
+    fn swagger_body(&self, parameters: &[Value], convert: &mut Convert) -> Result<Option<Body>, Text> {
         let consumes = items(self.own.get("consumes").unwrap_or(&self.document.root["consumes"]));
         if let Some(body) = parameters.iter().find(|parameter| parameter["in"] == "body") {
             let media_type = preferred(consumes.iter().map(word)).unwrap_or(JSON);
@@ -230,7 +231,7 @@ impl<'a> Declared<'a> {
         let properties = fields
             .iter()
             .map(|field| Ok((name(field), convert(field, field)?)))
-            .collect::<Result<Map<_, _>, String>>()?;
+            .collect::<Result<Map<_, _>, Text>>()?;
         let required: Vec<_> = fields.iter().filter(|field| field["required"] == true).map(name).collect();
         let files: Vec<_> = fields.iter().filter(|field| field["type"] == "file").map(name).collect();
         let payload = if files.is_empty()
@@ -244,7 +245,7 @@ impl<'a> Declared<'a> {
         Ok(Some(Body { payload, schema, is_required: !required.is_empty() }))
     }
 
-    fn request_body(&self, convert: &mut Convert) -> Result<Option<Body>, String> {
+    fn request_body(&self, convert: &mut Convert) -> Result<Option<Body>, Text> {
         let body = self.document.resolve(&self.own["requestBody"])?;
         let media_types = body["content"].as_object().into_iter().flat_map(Map::keys);
         let Some(media_type) = preferred(media_types.map(String::as_str)) else { return Ok(None) };
@@ -284,7 +285,7 @@ impl<'a> Declared<'a> {
 pub(super) const BYTES: &str = "Give a file as its text, or as data:TYPE;name=FILENAME;base64,DATA.";
 
 /// Converts a schema, and gives it the description of what it belongs to.
-type Convert<'a> = dyn FnMut(&Value, &Value) -> Result<Value, String> + 'a;
+type Convert<'a> = dyn FnMut(&Value, &Value) -> Result<Value, Text> + 'a;
 
 fn forms(schema: &Value) -> impl Iterator<Item = &Value> {
     ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|key| items(&schema[key]))

@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
+use tiller_protocol::Text;
+
 use super::document::Document;
 
 const ONE_SCHEMA: &[&str] =
@@ -36,13 +38,13 @@ pub(super) struct Definitions {
 struct Definition {
     reference: String,
     name: String,
-    schema: Result<Value, String>,
+    schema: Result<Value, Text>,
     uses: Vec<usize>,
 }
 
 impl Definitions {
     /// The schema with its own reference followed. `uses` gains the definitions that it names.
-    pub fn convert(&mut self, document: &Document, schema: &Value, uses: &mut Vec<usize>) -> Result<Value, String> {
+    pub fn convert(&mut self, document: &Document, schema: &Value, uses: &mut Vec<usize>) -> Result<Value, Text> {
         let own = schema["$ref"].as_str();
         let schema = Converter { document, definitions: self, uses, own }.schema(document.resolve(schema)?);
         // A queue in place of recursion, since a chain of references can be of any length.
@@ -60,12 +62,12 @@ impl Definitions {
     }
 
     /// All that `uses` leads to, nearest first. Fails if any of it is missing.
-    pub fn reach(&self, uses: Vec<usize>) -> Result<Vec<usize>, String> {
+    pub fn reach(&self, uses: Vec<usize>) -> Result<Vec<usize>, Text> {
         let mut seen = HashSet::new();
         let mut reached: Vec<_> = uses.into_iter().filter(|number| seen.insert(*number)).collect();
         let mut next = 0;
         while let Some(definition) = reached.get(next).map(|number| &self.all[*number]) {
-            definition.schema.as_ref()?;
+            definition.schema.as_ref().map_err(Text::clone)?;
             reached.extend(definition.uses.iter().filter(|number| seen.insert(**number)));
             next += 1;
         }

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
+use tiller_protocol::{Text, text};
 
 use super::{document::Document, grant::Grant, operation::Location, style::encode};
 use crate::json::{items, word};
@@ -103,12 +104,12 @@ impl Credentials {
         url: Option<String>,
         client_id: Option<String>,
         scope: Option<String>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Text> {
         if url.is_none() && client_id.is_none() && scope.is_none() {
             return Ok(());
         }
         let (Some(url), Some(id), Some(secret)) = (url, client_id, self.token.take()) else {
-            return Err("An OAuth client needs a token URL, a client ID, and its secret as the token.".into());
+            return Err(text!("oauth-client-incomplete"));
         };
         self.grant = Some(Arc::new(Grant::new(&url, id, secret, scope)?));
         Ok(())

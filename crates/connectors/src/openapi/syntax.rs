@@ -4,11 +4,12 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
+use tiller_protocol::{Text, text};
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Value, String> {
-    let text = tiller_io::decode_text(bytes).map_err(|cause| cause.to_string())?;
+pub(super) fn parse(bytes: &[u8]) -> Result<Value, Text> {
+    let text = tiller_io::decode_text(bytes).map_err(|cause| Text::verbatim(cause.to_string()))?;
     if text.trim_start().starts_with('{') {
-        return serde_json::from_str(&text).map_err(|cause| format!("it is not valid JSON: {cause}"));
+        return serde_json::from_str(&text).map_err(|cause| text!("invalid-json", cause));
     }
     // The size is bounded already; the limits on aliases and depth stay.
     let options = serde_saphyr::options! {
@@ -18,7 +19,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Value, String> {
         with_snippet: false,
     };
     let parsed = serde_saphyr::from_str_with_options(&text, options);
-    parsed.map(|Yaml(value)| value).map_err(|cause| format!("it is not valid YAML: {cause}"))
+    parsed.map(|Yaml(value)| value).map_err(|cause| text!("invalid-yaml", cause))
 }
 
 /// Like [`Value`], but it takes integers beyond 64 bits, which real specs have as bounds.

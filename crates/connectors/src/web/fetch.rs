@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use htmd::HtmlToMarkdown;
 use reqwest::header::{ACCEPT, LOCATION};
+use tiller_protocol::Text;
 use url::Url;
 
 use super::Gateway;
@@ -20,12 +21,13 @@ pub async fn fetch(gateway: &Gateway, mut url: Url) -> Result<(Url, Reply), Stri
     for _ in 0..=http::MOST_REDIRECTS {
         let request =
             gateway.client(&url).await?.get(url.clone()).header(ACCEPT, "text/markdown, text/html, */*;q=0.8");
-        let failed = |why| format!("{} cannot be fetched: {why}.", url.authority());
+        let failed = |why: Text| format!("{} cannot be fetched: {why}.", url.authority());
         let response = request.timeout(TIMEOUT).send().await.map_err(http::explain).map_err(failed)?;
         let status = response.status();
         if let Some(next) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
-            let next =
-                url.join(&String::from_utf8_lossy(next.as_bytes())).map_err(|cause| failed(cause.to_string()))?;
+            let next = url
+                .join(&String::from_utf8_lossy(next.as_bytes()))
+                .map_err(|cause| failed(Text::verbatim(cause.to_string())))?;
             url = http::parse_url(next.as_str())?;
             continue;
         }

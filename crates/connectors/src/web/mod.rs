@@ -47,6 +47,6 @@ impl Gateway {
     async fn client(&self, url: &Url) -> Result<reqwest::Client, String> {
         self.admit(url).await?;
         let proxy = reqwest::Proxy::all(format!("http://{}", self.address)).map_err(http::explain)?;
-        tiller_http::client_builder(url).proxy(proxy).build().map_err(http::explain)
+        Ok(tiller_http::client_builder(url).proxy(proxy).build().map_err(http::explain)?)
     }
 }

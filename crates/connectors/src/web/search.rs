@@ -39,7 +39,7 @@ impl Search<'_> {
             SearchKind::Anthropic => (Some("https://api.anthropic.com/v1"), "messages"),
         };
         let base = self.0.base_url.as_deref().or(usual).ok_or("SearXNG needs a `base_url` under [[web.search]].")?;
-        http::parse_url(&format!("{}/{path}", base.trim().trim_end_matches('/')))
+        Ok(http::parse_url(&format!("{}/{path}", base.trim().trim_end_matches('/')))?)
     }
 
     /// The results as text, which is empty when there are none.

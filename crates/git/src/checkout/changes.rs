@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use tiller_protocol::{ChangeKind, Error, FileChange, Result};
+use tiller_protocol::{ChangeKind, Error, FileChange, Result, text};
 
 use super::Checkout;
 use crate::cli::{Call, Entry, Oid, ScratchIndex, fields, git};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail};
 use crate::file::{self, Found, Stamp};
 use crate::review::{Pair, Side, unchanged};
 use crate::store::Limits;
@@ -15,7 +15,7 @@ use crate::store::Limits;
 const LARGEST_TEXT: u64 = 8 << 20;
 /// Submodules are left out: to look into one, git would run there with that submodule's config.
 const DIFF: &str = "--literal-pathspecs diff -z --no-ext-diff --no-textconv --ignore-submodules=dirty";
-const READING: &str = "read the changes";
+const READING: Doing = || text!("doing-read-changes");
 
 pub(crate) struct Changed {
     pub path: String,
@@ -64,7 +64,7 @@ impl Checkout {
         };
         let changed = changed.ok_or_else(|| unchanged(path))?;
         if changed.repository {
-            return Err(Error::bad_input(format!("{path} is a repository of its own. Open it as a workspace.")));
+            return Err(Error::bad_input(text!("nested-repository", path)));
         }
         let old = self.export(self.base, [changed.origin()])?;
         let new = self.files([path])?;
@@ -74,7 +74,7 @@ impl Checkout {
     /// Ignored files, and ignored folders as a whole. Paths start at the root.
     pub fn ignored(&self) -> Result<Vec<String>> {
         let call = git("status --porcelain -z --ignored=matching --untracked-files=all --ignore-submodules=all");
-        let listed = self.isolated()?.run(&call.arg("--no-renames")).or_fail("list the ignored files")?;
+        let listed = self.isolated()?.run(&call.arg("--no-renames")).or_fail(|| text!("doing-list-ignored"))?;
         let paths = fields(&listed).filter_map(|line| line.strip_prefix(b"!! "));
         Ok(paths.map(|path| String::from_utf8_lossy(path).trim_end_matches('/').into()).collect())
     }

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use super::Checkout;
 use crate::cli::{Call, Entry, Index, Oid, ScratchIndex, fields, git};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail};
 
 /// How many paths go into one command line. Windows takes 32,000 characters.
 const PATHS_AT_ONCE: usize = 100;
-const EXPORTING: &str = "read a commit's files";
+const EXPORTING: Doing = || text!("doing-read-commit-files");
 
 /// A temporary folder that stands for the checkout's.
 pub(crate) struct Export {
@@ -59,7 +59,8 @@ impl Checkout {
     /// The files of `commit` at or under `paths`, which start at the root.
     pub fn entries_in(&self, commit: Option<Oid>, paths: &[String]) -> Result<BTreeMap<String, Entry>> {
         let Some(commit) = commit else { return Ok(BTreeMap::new()) };
-        let listed = self.run_on_paths(git("--literal-pathspecs ls-tree -r -z").arg(commit), paths, "read a commit")?;
+        let listed = self
+            .run_on_paths(git("--literal-pathspecs ls-tree -r -z").arg(commit), paths, || text!("doing-read-commit"))?;
         let entry = |line| {
             let (details, path) = str::from_utf8(line).ok()?.split_once('\t')?;
             let mut words = details.split(' ');
@@ -83,7 +84,7 @@ impl Checkout {
         Ok(export)
     }
 
-    fn run_on_paths(&self, call: Call, paths: &[String], doing: &str) -> Result<Vec<u8>> {
+    fn run_on_paths(&self, call: Call, paths: &[String], doing: Doing) -> Result<Vec<u8>> {
         let outputs = paths.chunks(PATHS_AT_ONCE).map(|paths| self.run(call.clone().arg("--").args(paths), doing));
         Ok(outputs.collect::<Result<Vec<_>>>()?.concat())
     }
@@ -98,7 +99,7 @@ impl Export {
     fn check_inside(&self, root: &Path) -> Result<()> {
         let mut folders = self.folder.ancestors().take_while(|folder| folder.starts_with(root));
         match folders.any(|folder| folder.components().as_path().is_symlink()) {
-            true => Err(std::io::Error::other("a link has taken a folder's place")).or_fail(EXPORTING),
+            true => Err(std::io::Error::other(text!("link-replaced-folder"))).or_fail(EXPORTING),
             false => Ok(()),
         }
     }

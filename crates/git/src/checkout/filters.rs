@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use super::Checkout;
 use crate::cli::{Call, Config, Job, ScratchIndex, fields, git};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail};
 
 const STEPS: [&str; 3] = ["clean", "smudge", "process"];
 /// Filters that load no code from the project.
@@ -34,14 +34,14 @@ impl Checkout {
             Some(index) => git("check-attr -z --stdin --cached filter").on(index),
             None => git("check-attr -z --stdin filter"),
         };
-        let output = self.run(call.input_fields(paths), "read git's attributes")?;
+        let output = self.run(call.input_fields(paths), || text!("doing-read-attributes"))?;
         let words: Vec<_> = fields(&output).map(|word| String::from_utf8_lossy(word).into_owned()).collect();
         let configured = words.as_chunks().0.iter().filter(|[_, _, name]| commands(config, name).next().is_some());
         Ok(configured.map(|[path, _, name]| (path.clone(), name.clone())).collect())
     }
 
     /// Runs a call that converts the `filtered` files, and changes none of the checkout's.
-    pub fn convert(&self, call: Call, filtered: &Filtered, doing: &str) -> Result<Vec<u8>> {
+    pub fn convert(&self, call: Call, filtered: &Filtered, doing: Doing) -> Result<Vec<u8>> {
         if filtered.is_empty() {
             return self.run(call, doing);
         }
@@ -52,7 +52,7 @@ impl Checkout {
     /// Writes the files of `HEAD` into a worktree that has none yet.
     pub fn populate(&self) -> Result<()> {
         let head = self.head()?;
-        let doing = "make the worktree";
+        let doing = || text!("doing-make-worktree");
         let call = git("read-tree -u --reset --no-recurse-submodules").arg(head);
         let mut filtered = Filtered::new();
         if has_filters(self.repo.config()?) {
@@ -85,10 +85,7 @@ impl Checkout {
         }
         let runs_project_code = !names.iter().flat_map(|name| commands(config, name)).all(is_installed);
         let names = Vec::from_iter(names).join("`, `");
-        let failure = format!(
-            "Git's `{names}` filter failed in the sandbox. Check that its program is installed and has what it needs, \
-             or allow the host that it asks for with a rule."
-        );
+        let failure = text!("git-filter-failed", names);
         Ok((Job { runs_project_code, ..Job::new(&self.repo.top, failure) }, call))
     }
 }

@@ -7,11 +7,11 @@ mod filters;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 pub(crate) use self::changes::Changed;
 use crate::cli::{Call, Index, Isolated, Job, Oid, Repo, Sandbox, ScratchIndex, git};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail, Verb};
 use crate::file::relative;
 
 const MAIN_LINES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
@@ -30,10 +30,10 @@ pub(crate) struct Checkout {
 
 impl Checkout {
     pub fn open(folder: &Path, sandbox: &Sandbox) -> Result<Self> {
-        folder.metadata().or_fail_at("open", folder)?;
+        folder.metadata().or_fail_at(Verb::Open, folder)?;
         Self::find(folder, sandbox)?.ok_or_else(|| {
             let folder = folder.display();
-            Error::bad_input(format!("{folder} is not in a git checkout. Run `git init` there, and commit."))
+            Error::bad_input(text!("not-a-checkout", folder))
         })
     }
 
@@ -55,7 +55,7 @@ impl Checkout {
 
     /// The commit that was checked out when this was opened.
     pub fn head(&self) -> Result<Oid> {
-        let unborn = || Error::bad_input(format!("{} has no commit yet. Make the first one.", self.repo.top.display()));
+        let unborn = || Error::bad_input(text!("no-commit-yet", top = self.repo.top.display()));
         self.repo.opened_at.ok_or_else(unborn)
     }
 
@@ -63,11 +63,8 @@ impl Checkout {
     /// another branch or was reset, the commits up to there are still no part of this branch's work.
     pub fn since_fork_from(mut self, project: &Self, start: Option<Oid>) -> Result<Self> {
         let tip = self.head()?;
-        let shared = self.repo.merge_base(tip, project.head()?).ok_or_else(|| {
-            Error::conflict(
-                "The worktree and the project have no commit in common. Check out the branch that it came from.",
-            )
-        })?;
+        let shared =
+            self.repo.merge_base(tip, project.head()?).ok_or_else(|| Error::conflict(text!("no-common-commit")))?;
         let is_start = |&start: &Oid| self.repo.contains(start, shared) && self.repo.contains(tip, start);
         self.base = start.filter(is_start).or(Some(shared));
         Ok(self)
@@ -87,13 +84,13 @@ impl Checkout {
 
     /// Reads git's index, whose paths start at the root of the working tree.
     pub fn index(&self) -> Result<Index> {
-        self.isolated()?.read_index(None).or_fail("read git's index")
+        self.isolated()?.read_index(None).or_fail(|| text!("doing-read-index"))
     }
 
     /// An index that holds the files of `commit`.
     pub fn index_of(&self, commit: Oid) -> Result<ScratchIndex> {
         let index = ScratchIndex::new()?;
-        self.run(git("read-tree").arg(commit).on(&index), "read a commit")?;
+        self.run(git("read-tree").arg(commit).on(&index), || text!("doing-read-commit"))?;
         Ok(index)
     }
 
@@ -116,7 +113,7 @@ impl Checkout {
     }
 
     /// Runs a call at the root, with no filter. `doing` completes "Cannot ...".
-    pub fn run(&self, call: Call, doing: &str) -> Result<Vec<u8>> {
+    pub fn run(&self, call: Call, doing: Doing) -> Result<Vec<u8>> {
         match self.isolated()?.run(&call) {
             Err(_) if self.is_partial_clone()? => self.fetching_job().run(&self.sandbox, call),
             ran => ran.or_fail(doing),
@@ -129,9 +126,8 @@ impl Checkout {
 
     /// A job for the sandbox, in which git fetches the objects that a partial clone lacks.
     fn fetching_job(&self) -> Job {
-        let failure = "This partial clone lacks some objects, and git could not fetch them in the sandbox. Allow the \
-                       remote's host with a rule, or run `git fetch --refetch --no-filter` yourself.";
-        Job::new(&self.repo.top, failure.into())
+        let failure = text!("partial-clone-lacks-objects");
+        Job::new(&self.repo.top, failure)
     }
 
     fn tree_or_empty(&self, commit: Option<Oid>) -> Oid {

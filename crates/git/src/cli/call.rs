@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use tiller_protocol::{Error, ErrorCode, Result};
+use tiller_protocol::{Result, Text, text};
 
 use super::ScratchIndex;
-use crate::error::OrFail;
+use crate::error::{OrFail, cannot};
 
 /// Of git's variables, these say who the person is and where git's own parts are. The others could redirect it.
 const KEPT_VARIABLES: &[&str] = &["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_EXEC_PATH"];
@@ -37,7 +37,7 @@ pub(crate) struct Failure {
     pub status: Option<i32>,
     pub output: Vec<u8>,
     /// What git said, or why it did not start.
-    pub message: String,
+    pub message: Text,
 }
 
 /// `words` are the arguments that hold no space.
@@ -86,7 +86,8 @@ impl Call {
 
     /// Runs it as `command`, which [`program`] made, and gives its output.
     pub(super) fn run(&self, mut command: Command) -> Result<Vec<u8>, Failure> {
-        let unstarted = |cause: io::Error| Failure { status: None, output: Vec::new(), message: cause.to_string() };
+        let unstarted =
+            |cause: io::Error| Failure { status: None, output: Vec::new(), message: Text::verbatim(cause.to_string()) };
         let ran = command.args(&self.arguments).stdin(self.stdin().map_err(unstarted)?).output().map_err(unstarted)?;
         if ran.status.success() {
             return Ok(ran.stdout);
@@ -94,7 +95,11 @@ impl Call {
         let said = String::from_utf8_lossy(&ran.stderr);
         let lines = said.lines().map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: ").trim());
         let message = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
-        Err(Failure { status: ran.status.code(), output: ran.stdout, message })
+        Err(Failure {
+            status: ran.status.code(),
+            output: ran.stdout,
+            message: Text::verbatim(message.trim_end_matches('.')),
+        })
     }
 
     /// A file and no pipe, so that git gets all of its input even if Tiller is killed.
@@ -112,7 +117,7 @@ impl Call {
 /// Git, to be run in `folder` with no transport.
 pub(super) fn program(folder: &Path) -> Result<Command, Failure> {
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
-    let missing = || Failure { status: None, output: Vec::new(), message: "git is not installed. Install it".into() };
+    let missing = || Failure { status: None, output: Vec::new(), message: text!("git-not-installed") };
     let path = PROGRAM.get().cloned().or_else(|| find_program(folder)).ok_or_else(missing)?;
     let mut command = Command::new(PROGRAM.get_or_init(|| path));
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
@@ -144,9 +149,7 @@ fn find_program(folder: &Path) -> Option<PathBuf> {
 }
 
 impl<T> OrFail<T> for Result<T, Failure> {
-    fn or_fail(self, doing: impl Display) -> Result<T> {
-        self.map_err(|failure| {
-            Error::new(ErrorCode::Storage, format!("Cannot {doing}: {}.", failure.message.trim_end_matches('.')))
-        })
+    fn or_fail(self, doing: impl FnOnce() -> Text) -> Result<T> {
+        self.map_err(|failure| cannot(doing(), failure.message))
     }
 }

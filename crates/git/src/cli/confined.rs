@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, Text};
 
 use super::Call;
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file::{self, Found};
 
 /// Runs a job confined. If that fails, the error is the job's `failure` and the end of its output.
@@ -25,7 +25,7 @@ pub struct Job {
     /// The job runs the project's own code. One that runs only installed programs can do without a sandbox on a system
     /// that has none.
     pub runs_project_code: bool,
-    pub failure: String,
+    pub failure: Text,
 }
 
 /// A sandbox that refuses every job, for a caller that has none to offer.
@@ -35,7 +35,7 @@ pub(crate) fn no_sandbox() -> Sandbox {
 
 impl Job {
     /// A job that changes none of the checkout's files.
-    pub(crate) fn new(checkout: &Path, failure: String) -> Self {
+    pub(crate) fn new(checkout: &Path, failure: Text) -> Self {
         Self {
             checkout: checkout.into(),
             line: String::new(),
@@ -50,7 +50,7 @@ impl Job {
     pub(crate) fn run(mut self, sandbox: &Sandbox, call: Call) -> Result<Vec<u8>> {
         let scratch = file::temp_folder()?;
         let folder = scratch.path();
-        fs::write(folder.join("input"), &call.input).or_fail_at("write in", folder)?;
+        fs::write(folder.join("input"), &call.input).or_fail_at(Verb::WriteIn, folder)?;
         let call = call.setting("core.hooksPath", folder.join("hooks").display()).writing_in(folder);
         let spell = |path: &Path| quote(&path.to_string_lossy());
         let index = call.index.map(|index| format!("GIT_INDEX_FILE={} ", spell(&index))).unwrap_or_default();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use super::call::Failure;
 use super::{Call, Isolated, Oid, fields, git};
@@ -162,7 +162,7 @@ impl ScratchIndex {
         };
         match copy() {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(self),
-            copied => copied.or_fail("read git's index").map(|()| self),
+            copied => copied.or_fail(|| text!("doing-read-index")).map(|()| self),
         }
     }
 }
@@ -171,7 +171,7 @@ impl ScratchIndex {
 impl Isolated {
     pub fn read_index(&self, index: Option<&ScratchIndex>) -> Result<Index, Failure> {
         let output = self.run(&on(git("ls-files --stage --debug -z"), index))?;
-        let message = "git lists it in an unknown form".into();
+        let message = text!("git-index-form-unknown");
         Index::parse(&output).ok_or(Failure { status: None, output: Vec::new(), message })
     }
 

@@ -7,11 +7,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use super::call::{Failure, program};
 use super::{Call, ObjectFormat, Repo};
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file;
 
 /// The keys of the repository's config that are taken over. They say how files are read and written.
@@ -52,7 +52,7 @@ impl Isolated {
         let isolated =
             Self { folder, format, objects: objects.into(), index, work_tree, git_dir: None, settings: Vec::new() };
         for name in ["refs", "info", "files"] {
-            fs::create_dir(isolated.path().join(name)).or_fail_at("write in", isolated.path())?;
+            fs::create_dir(isolated.path().join(name)).or_fail_at(Verb::WriteIn, isolated.path())?;
         }
         isolated.write("HEAD", "ref: refs/heads/main\n")?;
         isolated.write_config("")?;
@@ -62,7 +62,7 @@ impl Isolated {
     /// Another over the same objects, whose refs lie in its folder `reftable`.
     pub fn with_empty_reftable(&self) -> Result<Self> {
         let isolated = Self::over_objects(self.format, &self.objects)?;
-        fs::create_dir(isolated.path().join("reftable")).or_fail_at("write in", isolated.path())?;
+        fs::create_dir(isolated.path().join("reftable")).or_fail_at(Verb::WriteIn, isolated.path())?;
         isolated.write_config("refstorage = reftable\n")?;
         Ok(isolated)
     }
@@ -94,7 +94,7 @@ impl Isolated {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
-        fs::write(self.path().join(name), content).or_fail_at("write in", self.path())
+        fs::write(self.path().join(name), content).or_fail_at(Verb::WriteIn, self.path())
     }
 
     /// A split index is of no use without these, and git looks for them in its own folder.
@@ -108,7 +108,7 @@ impl Isolated {
     fn copy_from(&self, git_dir: &Path, name: &str) -> Result<()> {
         let original = git_dir.join(name);
         if original.is_file() {
-            fs::copy(&original, self.path().join(name)).or_fail_at("read", &original)?;
+            fs::copy(&original, self.path().join(name)).or_fail_at(Verb::Read, &original)?;
         }
         Ok(())
     }
@@ -122,7 +122,7 @@ impl Isolated {
         let index = call.index.as_ref().unwrap_or(&self.index);
         // Git would follow it, and write wherever a command has pointed it.
         if index.is_symlink() {
-            return Err(Failure { status: None, output: Vec::new(), message: "git's index is a link".into() });
+            return Err(Failure { status: None, output: Vec::new(), message: text!("git-index-is-link") });
         }
         if let Some(git_dir) = &self.git_dir {
             // If this fails, git names the part that it lacks.

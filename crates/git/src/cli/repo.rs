@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{CommitInfo, Result};
+use tiller_protocol::{CommitInfo, Result, Text, text};
 
 use super::call::{Failure, program};
 use super::{Call, ObjectFormat, Oid, fields, git};
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 
 pub(crate) struct Repo {
     /// The root of the working tree.
@@ -52,13 +52,13 @@ impl Repo {
         let output = match run_at(folder, &git(ask)) {
             Err(Failure { status: Some(1), output, .. }) => output,
             Err(failure) if is_outside(&failure.message) => return Ok(None),
-            ran => ran.or_fail_at("open the repository of", folder)?,
+            ran => ran.or_fail_at(Verb::OpenRepository, folder)?,
         };
         let output = String::from_utf8_lossy(&output);
         let mut lines = output.lines();
         let mut path = || {
             let path = folder.join(lines.next().unwrap_or_default());
-            dunce::canonicalize(&path).or_fail_at("open", &path)
+            dunce::canonicalize(&path).or_fail_at(Verb::Open, &path)
         };
         let top = path()?;
         let git_dir = path()?;
@@ -93,7 +93,7 @@ impl Repo {
         // This call runs no program, and would otherwise list the settings that keep other calls from doing so.
         let listed = program(&self.top)
             .and_then(|executable| git("config --list -z").run(executable))
-            .or_fail("read git's config")?;
+            .or_fail(|| text!("doing-read-git-config"))?;
         let entry = |field| match String::from_utf8_lossy(field).split_once('\n') {
             Some((key, value)) => (key.into(), value.into()),
             None => (String::from_utf8_lossy(field).into(), "true".into()),
@@ -127,7 +127,7 @@ impl Repo {
     /// How many commits `own` is ahead of `other`, and how many behind.
     pub fn distance(&self, own: Oid, other: Oid) -> Result<(u32, u32)> {
         let call = git("rev-list --left-right --count").arg(format_args!("{own}...{other}")).arg("--");
-        let counts = self.text(&call).or_fail("compare the branches")?;
+        let counts = self.text(&call).or_fail(|| text!("doing-compare-branches"))?;
         let mut counts = counts.split_whitespace().map(|count| count.parse().unwrap_or(0));
         Ok((counts.next().unwrap_or(0), counts.next().unwrap_or(0)))
     }
@@ -135,7 +135,7 @@ impl Repo {
     /// The commits that `git rev-list` gives for these arguments.
     pub fn commits(&self, arguments: impl IntoIterator<Item = String>) -> Result<Vec<Commit>> {
         let call = git("rev-list --format=%H%x00%T%x00%P%x00%ct%x00%s").args(arguments).arg("--");
-        Ok(self.text(&call).or_fail("read a commit")?.lines().filter_map(Commit::parse).collect())
+        Ok(self.text(&call).or_fail(|| text!("doing-read-commit"))?.lines().filter_map(Commit::parse).collect())
     }
 
     pub fn commit(&self, id: Oid) -> Option<Commit> {
@@ -185,7 +185,7 @@ impl Oid {
     /// The id on the first line of an output.
     pub fn printed(output: Vec<u8>) -> Result<Self, Failure> {
         let parsed = String::from_utf8_lossy(&output).lines().next().unwrap_or_default().parse();
-        parsed.map_err(|why: &str| Failure { status: None, output, message: why.into() })
+        parsed.map_err(|why: &str| Failure { status: None, output, message: Text::verbatim(why) })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use super::{PREPARING, PendingCommit};
 use crate::checkout::Checkout;
@@ -56,7 +56,7 @@ impl PendingCommit {
         isolated.run_in(&work_tree, &add.on(&index)).or_fail(PREPARING)?;
         let converted = isolated.read_index(Some(&index)).or_fail(PREPARING)?;
         for (path, version) in plain {
-            let refused = || Error::bad_input(format!("Git does not accept {path} as the name of a file. Rename it."));
+            let refused = || Error::bad_input(text!("git-refuses-file-name", path));
             added.insert(path.into(), Entry::new(converted.get(path).ok_or_else(refused)?.id, version.mode));
         }
         Ok(added)
@@ -88,9 +88,7 @@ impl PendingCommit {
                 return Oid::printed(checkout.convert(call, &filtered, PREPARING)?).or_fail(PREPARING);
             }
         }
-        Err(Error::conflict(format!(
-            "An uncommitted .gitattributes changes the filter of {path}. Commit or stash that first."
-        )))
+        Err(Error::conflict(text!("attributes-uncommitted", path)))
     }
 }
 

@@ -12,17 +12,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use tiller_protocol::{CommitInfo, Error, Result};
+use tiller_protocol::{CommitInfo, Error, Result, text};
 
 pub(crate) use self::blobs::is_attributes;
 pub(crate) use self::intent::Intent;
 use self::staging::{Restage, restage};
 use crate::checkout::{Changed, Checkout};
 use crate::cli::{Commit, Entry, Index, Oid, ScratchIndex, git, no_sandbox};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail};
 use crate::store::Checkpoints;
 
-const PREPARING: &str = "prepare the commit";
+const PREPARING: Doing = || text!("doing-prepare-commit");
 
 /// Runs `git commit` at the checkout's root, with the given file as `GIT_INDEX_FILE`. That is git's
 /// own job, since hooks and signing are.
@@ -69,7 +69,7 @@ impl Checkpoints {
         for path in pending.changed_paths()? {
             pending.stage(&path, pending.held.get(&path));
         }
-        pending.commit(committer)?.ok_or_else(|| Error::conflict("There is nothing to commit."))
+        pending.commit(committer)?.ok_or_else(|| Error::conflict(text!("nothing-to-commit")))
     }
 }
 
@@ -163,7 +163,7 @@ impl PendingCommit {
                 return Ok(head.describe());
             }
             self.take_back_to(head.first_parent)?;
-            return Err(Error::conflict("Nothing was committed, because the branch changed meanwhile. Try again."));
+            return Err(Error::conflict(text!("branch-changed-meanwhile")));
         };
         if made.id != head.id {
             return Ok(made.describe());
@@ -173,10 +173,7 @@ impl PendingCommit {
         let taken: Vec<_> = by_hooks.intersection(left_out).map(String::as_str).collect();
         if !taken.is_empty() {
             self.take_back_to(checkout.base)?;
-            return Err(Error::conflict(format!(
-                "Nothing was committed, because a hook added your uncommitted changes to {}. Commit or stash those, and try again.",
-                taken.join(", ")
-            )));
+            return Err(Error::conflict(text!("hook-added-uncommitted", taken = taken.join(", "))));
         }
         let by_hooks = Vec::from_iter(by_hooks);
         let entries = checkout.entries_in(Some(made.id), &by_hooks)?;
@@ -187,13 +184,13 @@ impl PendingCommit {
 
     /// Moves the current branch to `commit`. With no commit, the branch is unborn again.
     fn take_back_to(&self, commit: Option<Oid>) -> Result<()> {
-        self.checkout.repo.set_ref("HEAD", commit, "commit: taken back").or_fail("take the commit back")
+        self.checkout.repo.set_ref("HEAD", commit, "commit: taken back").or_fail(|| text!("doing-undo-commit"))
     }
 
     /// The commit that `HEAD` names now.
     fn head(&self) -> Result<Commit> {
         let head = self.checkout.repo.commits(["-1".into(), "HEAD".into()])?.pop();
-        head.ok_or_else(|| Error::conflict("Nothing was committed, because the branch changed meanwhile. Try again."))
+        head.ok_or_else(|| Error::conflict(text!("branch-changed-meanwhile")))
     }
 
     fn reload(&mut self) -> Result<()> {
@@ -211,7 +208,7 @@ impl PendingCommit {
 }
 
 pub(crate) fn unfinished_operation() -> Error {
-    Error::conflict("The project is in the middle of a merge or a rebase. Finish that first.")
+    Error::conflict(text!("merge-in-progress"))
 }
 
 /// The files that differ between two trees or commits.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use crate::checkout::Checkout;
 use crate::cli::Entry;
@@ -45,7 +45,7 @@ pub(super) fn restage(checkout: &Checkout, changes: &[Restage]) -> Result<()> {
             Err(failure) if failure.message.contains("index.lock") && retries.next().is_some() => {
                 std::thread::sleep(LOCK_PAUSE);
             }
-            outcome => return outcome.or_fail("update git's index"),
+            outcome => return outcome.or_fail(|| text!("doing-update-index")),
         }
     }
 }

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use tiller_protocol::{RepairKind, Result};
+use tiller_protocol::{RepairKind, Result, text};
 
 use super::mend::Repairer;
 use crate::cli::{Entry, ScratchIndex};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail};
 use crate::file::Version;
 
 /// An index's entries, by path and stage.
 type Entries = BTreeMap<(Vec<u8>, u8), Entry>;
 
-const WRITING: &str = "write git's index";
+const WRITING: Doing = || text!("doing-write-index");
 
 impl Repairer<'_, '_> {
     /// `old_head` is the commit that `HEAD` began on, if it has moved on since.
@@ -128,7 +128,7 @@ impl Repairer<'_, '_> {
 
     fn scratch_index(&self, version: Option<Version>) -> Result<ScratchIndex> {
         let index = ScratchIndex::new()?;
-        fs::write(index.file(), self.bytes(version)?).or_fail("read git's index")?;
+        fs::write(index.file(), self.bytes(version)?).or_fail(|| text!("doing-read-index"))?;
         Ok(index)
     }
 }

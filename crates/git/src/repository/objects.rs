@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::TempDir;
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use crate::cli::{Index, Isolated, ObjectFormat, Oid, ScratchIndex, git};
 use crate::error::OrFail;
@@ -29,7 +29,7 @@ impl Objects {
         lost: impl Iterator<Item = (&'a str, Id)>,
     ) -> Result<Self> {
         let scratch = store.scratch()?;
-        let doing = "read the repository's history";
+        let doing = || text!("doing-read-history");
         let mut packs = Vec::new();
         for (name, id) in lost {
             let copy = scratch.path().join(name);

@@ -5,19 +5,19 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use tiller_protocol::{RepairKind, Result, SkipReason};
+use tiller_protocol::{RepairKind, Result, SkipReason, text};
 
 use super::mend::Repairer;
 use super::refs::{STASH, When};
 use crate::changeset::Evidence;
 use crate::cli::{Call, Isolated, git};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail};
 use crate::file::{self, Version, join};
 
 pub(super) const LIST: &str = "reftable/tables.list";
 /// The refs by which git knows that an operation is under way.
 const OPERATIONS: [&str; 2] = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
-const WRITING: &str = "bring back git's refs";
+const WRITING: Doing = || text!("doing-restore-refs");
 
 /// The contents of a reftable stack.
 #[derive(Clone, Default, PartialEq)]

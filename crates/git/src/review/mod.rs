@@ -5,12 +5,12 @@ mod renames;
 
 use std::path::Path;
 
-use tiller_protocol::{Applied, Changes, Error, FileDiff, Hunk, Resolution, Result};
+use tiller_protocol::{Applied, Changes, Error, FileDiff, Hunk, Resolution, Result, text};
 
 pub(crate) use self::pair::{Pair, Side, describe, unchanged};
 use crate::branch::branch;
 use crate::checkout::Checkout;
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file::Version;
 use crate::merge::Style;
 use crate::plan::{Label, Plan};
@@ -49,18 +49,18 @@ impl Checkpoints {
 
     /// Takes back the change to one file or, given with its context, one hunk of it.
     pub fn revert(&self, folder: &Path, scope: &Scope, path: &str, hunk: Option<(&Hunk, u32)>) -> Result<Applied> {
-        let root = dunce::canonicalize(folder).or_fail_at("open", folder)?;
+        let root = dunce::canonicalize(folder).or_fail_at(Verb::Open, folder)?;
         let _alone = self.lock_root(&root)?;
         let pair = self.pair(&root, scope, path)?;
         let store = self.open()?;
         let resolution = Resolution::default();
         let version = |side: &Side| {
-            let too_large = || Error::bad_input(format!("{path} is too large to revert safely. Use git."));
+            let too_large = || Error::bad_input(text!("too-large-to-revert", path));
             Ok::<_, Error>(Version { id: store.put(side.bytes.as_ref().ok_or_else(too_large)?)?, mode: side.mode })
         };
         let old = pair.old.as_ref().map(version).transpose()?;
         let new = pair.new.as_ref().map(version).transpose()?;
-        let stale = || Error::conflict(format!("{path} has changed since it was shown. Look again."));
+        let stale = || Error::conflict(text!("changed-since-shown", path));
 
         let mut plan = Plan::new(&store, &root, &resolution, Style::Lines);
         if plan.get(path)?.map(|version| version.id) != new.map(|version| version.id) {

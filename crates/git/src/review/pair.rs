@@ -1,7 +1,7 @@
 //! The two sides of a changed file.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use tiller_protocol::{ChangeKind, Diff, Error, FileChange, FileDiff, FileSide, Result};
+use tiller_protocol::{ChangeKind, Diff, Error, FileChange, FileDiff, FileSide, Result, text};
 
 use super::renames::{Link, link};
 use crate::changeset::Change;
@@ -103,7 +103,7 @@ impl Pair {
 }
 
 pub(crate) fn unchanged(path: &str) -> Error {
-    Error::not_found(format!("{path} is not among these changes."))
+    Error::not_found(text!("not-among-changes", path))
 }
 
 fn image_kind(path: &str) -> Option<&'static str> {

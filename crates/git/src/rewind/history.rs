@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{ConflictReason, Error, Repair, Resolution, Result, SkipReason, Skipped, Uncertain};
+use tiller_protocol::{ConflictReason, Error, Repair, Resolution, Result, SkipReason, Skipped, Text, Uncertain, text};
 
 use super::failed_checkpoint;
 use crate::changeset::{Change, Changeset, Evidence};
@@ -31,8 +31,10 @@ impl History {
         for id in records {
             match store.settled(id)? {
                 Some(Record { root, state: State::Done(changes), .. }) => history.push(root, changes)?,
-                Some(Record { state: State::Failed(reason), .. }) => history.unknown = Some(failed_checkpoint(&reason)),
-                Some(_) => return Err(Error::conflict("The turn is still running. Stop it first.")),
+                Some(Record { state: State::Failed(reason), .. }) => {
+                    history.unknown = Some(failed_checkpoint(&Text::verbatim(reason)))
+                }
+                Some(_) => return Err(Error::conflict(text!("turn-still-running"))),
                 None => history.unknown = Some(gone()),
             }
             match store.settled(&later_id(id))? {
@@ -49,13 +51,13 @@ impl History {
         match &history.unknown {
             Some(error) if history.changes.is_empty() => Err(error.clone()),
             _ if history.changes.is_empty() || history.root.is_dir() || removed_root => Ok(history),
-            _ => Err(Error::not_found(format!("The turn ran in {}, which is gone.", history.root.display()))),
+            _ => Err(Error::not_found(text!("turn-folder-gone", root = history.root.display()))),
         }
     }
 
     fn push(&mut self, root: PathBuf, changes: Changeset) -> Result<()> {
         if !self.changes.is_empty() && root != self.root {
-            return Err(Error::bad_input("These turns ran in different folders. Rewind fewer at a time."));
+            return Err(Error::bad_input(text!("turns-in-different-folders")));
         }
         self.root = root;
         self.changes.push(changes);

@@ -4,7 +4,9 @@ mod history;
 
 use std::collections::HashSet;
 
-use tiller_protocol::{Applied, Error, ErrorCode, FileDiff, Resolution, Result, RewindPreview, Skipped, TurnRecord};
+use tiller_protocol::{
+    Applied, Error, ErrorCode, FileDiff, Resolution, Result, RewindPreview, Skipped, Text, TurnRecord, text,
+};
 
 pub(crate) use self::history::History;
 use crate::plan::Label;
@@ -63,6 +65,6 @@ impl Checkpoints {
 }
 
 /// The refusal for a turn whose record is [`TurnRecord::Failed`].
-pub fn failed_checkpoint(reason: &str) -> Error {
-    Error::new(ErrorCode::Storage, format!("A checkpoint of that turn failed, so its changes are not known. {reason}"))
+pub fn failed_checkpoint(reason: &Text) -> Error {
+    Error::new(ErrorCode::Storage, text!("checkpoint-failed", reason))
 }

@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rayon::{ThreadPoolBuilder, prelude::*};
-use tiller_protocol::{Error, Result, SkipReason, Skipped};
+use tiller_protocol::{Error, Result, SkipReason, Skipped, text};
 
 use super::keep::FileSaver;
 use super::{Entry, Folder, Node};
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file::{Stamp, join, record_name};
 use crate::rebuildable::is_rebuildable;
 use crate::repository::{self, Indexes};
@@ -69,7 +69,7 @@ impl<'a> Scan<'a> {
             entries: AtomicU64::new(0),
             uncovered: Mutex::default(),
         };
-        let name = record_name(workspace, folder).ok_or_else(|| Error::bad_input("The folder's name is not UTF-8."))?;
+        let name = record_name(workspace, folder).ok_or_else(|| Error::bad_input(text!("folder-name-not-utf8")))?;
         let last = if earlier.is_some() { earlier } else { store.latest(folder)? };
         // A pool of its own: a scan has a time limit, and must not queue behind another session's work.
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
@@ -78,9 +78,13 @@ impl<'a> Scan<'a> {
     }
 
     fn run(self, top: &Path, name: &str, last: Option<Id>) -> Result<Checkpoint> {
-        let Node::Folder(mut tree) = self.folder(top, name, last, 0).or_fail_at("read", top)? else {
+        let Node::Folder(mut tree) = self.folder(top, name, last, 0).or_fail_at(Verb::Read, top)? else {
             self.saver.check()?;
-            return Err(Error::bad_input(format!("{} holds more than {} files.", top.display(), self.most_entries)));
+            return Err(Error::bad_input(text!(
+                "too-many-files",
+                top = top.display(),
+                most_entries = self.most_entries
+            )));
         };
         let mut uncovered = self.uncovered.into_inner();
         let late = self.saver.keep_deferred();

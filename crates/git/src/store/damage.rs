@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_RESET_DATABASE;
 use rusqlite::types::Value;
 use rusqlite::{Connection, ErrorCode};
-use tiller_protocol::Result;
+use tiller_protocol::{Result, Text, text};
 
 use super::large::LARGE;
 use super::prune::age;
@@ -29,7 +29,7 @@ pub struct StoreHealth {
     /// The disk has no room for another copy.
     pub is_full: bool,
     /// The damage that was found and repaired in the last week.
-    pub damage: Option<String>,
+    pub damage: Option<Text>,
 }
 
 pub(super) fn is_damage(cause: &rusqlite::Error) -> bool {
@@ -42,22 +42,24 @@ impl Checkpoints {
         self.open()?.check()?;
         let note = self.path(NOTE);
         let damage = fs::read_to_string(&note).ok().filter(|_| age(&note).is_some_and(|age| age < NOTE_LIFE));
+        // An older release wrote the note as plain words.
+        let damage = damage.map(|note| serde_json::from_str(&note).unwrap_or_else(|_| Text::verbatim(note)));
         Ok(StoreHealth { bytes: self.size(), is_full: self.room() == 0, damage })
     }
 
-    pub(super) fn note_damage(&self, what: &str) {
+    pub(super) fn note_damage(&self, what: Text) {
         tracing::warn!("damage in the checkpoints: {what}");
-        let _ = fs::write(self.path(NOTE), what);
+        let _ = fs::write(self.path(NOTE), serde_json::json!(what).to_string());
     }
 
     /// Rebuilds the database from the rows that can be read. It does so in place, since other processes may have the
     /// file open. The caller holds the schema's lock.
     pub(super) fn repair(&self, db: &mut Connection) -> Result<()> {
-        let doing = "repair the checkpoints";
+        let doing = || text!("doing-repair-checkpoints");
         if is_sound(db) {
             return Ok(());
         }
-        self.note_damage("The checkpoints' database was damaged, and was rebuilt from what could be read.");
+        self.note_damage(text!("checkpoint-database-rebuilt"));
         let partial = self.path("salvage.partial");
         let _ = fs::remove_file(&partial);
         salvage(db, &partial).or_fail(doing)?;
@@ -72,7 +74,7 @@ impl Checkpoints {
 
     /// The last step of a repair, which the next process takes if this one is killed.
     pub(super) fn restore_salvage(&self, db: &Connection) -> Result<()> {
-        let doing = "repair the checkpoints";
+        let doing = || text!("doing-repair-checkpoints");
         let salvage = self.path(SALVAGE);
         if !salvage.exists() {
             return Ok(());
@@ -90,7 +92,7 @@ impl Checkpoints {
 impl Store {
     /// Also forgets the latest checkpoints, which would take the object for stored, so that its file is read again.
     pub(super) fn drop_damaged(&self, id: Id) {
-        self.checkpoints.note_damage("The copy of a file was damaged, and was dropped.");
+        self.checkpoints.note_damage(text!("file-copy-damaged"));
         let _ = fs::remove_file(self.object_path(LARGE, id));
         let _ = self.write("DELETE FROM objects WHERE id = ?", [id.0]);
         let _ = self.write("DELETE FROM latest", ());
@@ -106,7 +108,7 @@ impl Store {
             let mut select = db.prepare("SELECT id FROM objects WHERE length(id) = 32 ORDER BY rowid DESC")?;
             select.query_map((), |row| row.get(0).map(Id))?.collect()
         };
-        let ids: Vec<Id> = self.with_db("check the checkpoints", newest)?;
+        let ids: Vec<Id> = self.with_db(|| text!("doing-check-checkpoints"), newest)?;
         let started = Instant::now();
         for id in ids.into_iter().take_while(|_| started.elapsed() < CHECK_TIME) {
             self.find(id)?;

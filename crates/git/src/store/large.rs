@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tiller_protocol::Result;
 
 use super::{Id, Store};
-use crate::error::{OrFail, gone};
+use crate::error::{OrFail, Verb, gone};
 use crate::file::{self, Stamp, Version};
 
 /// Holds files named by the hash of their content.
@@ -41,7 +41,7 @@ impl Store {
             fs::rename(&copy, self.object_path(LARGE, id))?;
             Ok::<_, io::Error>(id)
         };
-        store().or_fail_at("keep a copy of", path)
+        store().or_fail_at(Verb::Copy, path)
     }
 
     /// Keeps a file without reading it or taking room, if the file system allows. Gives its new stamp, which a link
@@ -85,13 +85,13 @@ impl Store {
                 .and_then(|_| file::set_mode(path, 0o600))
                 .and_then(|()| options.open(path)),
         };
-        written.or_fail_at("write", path)
+        written.or_fail_at(Verb::Write, path)
     }
 
     /// A folder on the store's disk, which goes when it is dropped.
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
         let folder = self.checkpoints.path(SCRATCH);
-        fs::create_dir_all(&folder).and_then(|()| tempfile::tempdir_in(&folder)).or_fail_at("write", &folder)
+        fs::create_dir_all(&folder).and_then(|()| tempfile::tempdir_in(&folder)).or_fail_at(Verb::Write, &folder)
     }
 
     pub(super) fn has_large(&self, id: Id) -> bool {

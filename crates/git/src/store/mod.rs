@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use tiller_protocol::{Error, ErrorCode, Result};
+use tiller_protocol::{Error, ErrorCode, Result, text};
 
 pub use self::damage::StoreHealth;
 use self::damage::is_damage;
@@ -27,7 +27,7 @@ pub(crate) use self::objects::Id;
 use self::objects::Pending;
 pub(crate) use self::records::{Record, State};
 use crate::cli::{Sandbox, no_sandbox};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail, Verb};
 
 const VERSION: u32 = 1;
 const SCHEMA: &str = "
@@ -111,13 +111,13 @@ impl Checkpoints {
         let path = self.path(name);
         let open = || File::options().read(true).append(true).create(true).open(&path);
         let with_folder = |_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open());
-        open().or_else(with_folder).or_fail_at("open", &path)
+        open().or_else(with_folder).or_fail_at(Verb::Open, &path)
     }
 
     /// Waits for the lock called `name`.
     pub(crate) fn lock(&self, name: &str) -> Result<Lock> {
         let file = self.file(&format!("locks/{name}"))?;
-        file.lock().or_fail("lock the checkpoints")?;
+        file.lock().or_fail(|| text!("doing-lock-checkpoints"))?;
         Ok(Lock(file))
     }
 
@@ -129,14 +129,14 @@ impl Checkpoints {
     /// Opens the store. It starts out pinned, which holds pruning off.
     pub(crate) fn open(&self) -> Result<Store> {
         let pin = self.file("locks/prune")?;
-        pin.lock_shared().or_fail("lock the checkpoints")?;
+        pin.lock_shared().or_fail(|| text!("doing-lock-checkpoints"))?;
         let pin = Lock(pin);
         let db = Mutex::new(self.connect()?);
         Ok(Store { db, pending: Mutex::default(), checkpoints: self.clone(), pin })
     }
 
     fn connect(&self) -> Result<Connection> {
-        let doing = "open the checkpoints";
+        let doing = || text!("doing-open-checkpoints");
         let _alone = self.lock("schema")?;
         let mut db = Connection::open(self.path("objects.db")).or_fail(doing)?;
         db.busy_timeout(Duration::from_secs(30)).or_fail(doing)?;
@@ -148,7 +148,7 @@ impl Checkpoints {
             outcome => outcome,
         };
         if version.or_fail(doing)? != VERSION {
-            let message = "The checkpoints were written by a newer Tiller. Update this one.";
+            let message = text!("checkpoints-too-new");
             return Err(Error::new(ErrorCode::Storage, message));
         }
         self.restore_salvage(&db)?;
@@ -185,7 +185,7 @@ impl Store {
     }
 
     /// Runs `work`. If it meets damage, the database is repaired and it runs once more.
-    fn with_db<T>(&self, doing: &str, mut work: impl FnMut(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+    fn with_db<T>(&self, doing: Doing, mut work: impl FnMut(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut db = self.db.lock();
         let outcome = match work(&mut db) {
             Err(cause) if is_damage(&cause) => {

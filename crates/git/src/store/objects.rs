@@ -5,7 +5,7 @@ use std::fmt;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::{Deserialize, Serialize};
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use super::Store;
 use crate::error::gone;
@@ -83,7 +83,7 @@ impl Store {
             let mut select = db.prepare_cached("SELECT CAST(data AS BLOB) FROM objects WHERE id = ?")?;
             select.query_row([id.0], |row| row.get::<_, Vec<u8>>(0)).optional()
         };
-        let packed = if pending.is_some() { pending } else { self.with_db("read a checkpoint", stored)? };
+        let packed = if pending.is_some() { pending } else { self.with_db(|| text!("doing-read-checkpoint"), stored)? };
         let Some(packed) = packed else { return Ok(None) };
         let bytes = lz4_flex::decompress_size_prepended(&packed).ok().filter(|bytes| Id::of(bytes) == id);
         if bytes.is_none() {
@@ -105,13 +105,16 @@ impl Store {
             return Ok(());
         }
         let mut objects = HashMap::new();
-        self.with_db("write a checkpoint", |db| {
-            objects.extend(std::mem::take(&mut *self.pending.lock()).objects);
-            let batch = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for (id, packed) in &objects {
-                batch.prepare_cached(INSERT)?.execute((id.0, packed))?;
-            }
-            batch.commit()
-        })
+        self.with_db(
+            || text!("doing-write-checkpoint"),
+            |db| {
+                objects.extend(std::mem::take(&mut *self.pending.lock()).objects);
+                let batch = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+                for (id, packed) in &objects {
+                    batch.prepare_cached(INSERT)?.execute((id.0, packed))?;
+                }
+                batch.commit()
+            },
+        )
     }
 }

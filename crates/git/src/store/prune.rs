@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::Connection;
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use super::large::{LARGE, SCRATCH, SHARED};
 use super::{Checkpoints, Id, State, Store};
@@ -52,8 +52,8 @@ impl Checkpoints {
         for root in dropped_trees {
             store.write("DELETE FROM latest WHERE root = ?", [&root])?;
         }
-        store.with_db("prune the checkpoints", |db| sweep_rows(db, &marks.live))?;
-        fs::write(self.path(LAST_PRUNE), self.size().to_string()).or_fail("prune the checkpoints")
+        store.with_db(|| text!("doing-prune-checkpoints"), |db| sweep_rows(db, &marks.live))?;
+        fs::write(self.path(LAST_PRUNE), self.size().to_string()).or_fail(|| text!("doing-prune-checkpoints"))
     }
 
     /// Whether it is time to prune. What must stay can be larger than `max_bytes`, so the store has to have grown as
@@ -136,9 +136,10 @@ impl Marks<'_> {
         let select =
             "SELECT id, root, time, octet_length(state), open OR id GLOB 'merge-*' OR id GLOB 'revert-*' AS stays
             FROM records ORDER BY stays DESC, time DESC";
-        let records: Vec<(String, String, i64, u32, bool)> = self.store.with_db("prune the checkpoints", |db| {
-            db.prepare(select)?.query_map((), |row| row.try_into())?.collect()
-        })?;
+        let records: Vec<(String, String, i64, u32, bool)> = self.store.with_db(
+            || text!("doing-prune-checkpoints"),
+            |db| db.prepare(select)?.query_map((), |row| row.try_into())?.collect(),
+        )?;
         let mut dropped = Vec::new();
         let mut has_oversized = HashSet::new();
         for (id, root, time, length, stays) in records {
@@ -162,9 +163,10 @@ impl Marks<'_> {
     /// that did not fit.
     fn keep_latest(&mut self, room: u64) -> Result<Vec<String>> {
         let select = "SELECT root, tree FROM latest ORDER BY time DESC";
-        let trees: Vec<(String, [u8; 32])> = self.store.with_db("prune the checkpoints", |db| {
-            db.prepare(select)?.query_map((), |row| row.try_into())?.collect()
-        })?;
+        let trees: Vec<(String, [u8; 32])> = self.store.with_db(
+            || text!("doing-prune-checkpoints"),
+            |db| db.prepare(select)?.query_map((), |row| row.try_into())?.collect(),
+        )?;
         let mut dropped = Vec::new();
         for (root, tree) in trees {
             let before = self.bytes;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Params};
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Error, Result, TurnRecord};
+use tiller_protocol::{Error, Result, Text, TurnRecord, text};
 
 use super::{Id, Store};
 use crate::changeset::Changeset;
@@ -47,7 +47,7 @@ impl Record {
     pub fn summary(&self) -> Option<TurnRecord> {
         match &self.state {
             State::Done(changes) => Some(TurnRecord::Kept { id: self.id.clone(), files: changes.file_count() }),
-            State::Failed(reason) => Some(TurnRecord::Failed { reason: reason.into() }),
+            State::Failed(reason) => Some(TurnRecord::Failed { reason: Text::verbatim(reason) }),
             State::Recording { .. } | State::Applying(_) | State::Settled(_) => None,
         }
     }
@@ -57,7 +57,7 @@ impl Store {
     pub fn latest(&self, root: &Path) -> Result<Option<Id>> {
         let select = "SELECT tree FROM latest WHERE root = ?";
         let tree = |db: &mut Connection| db.query_row(select, [root.to_string_lossy()], |row| row.get(0)).optional();
-        Ok(self.with_db("read a checkpoint", tree)?.map(Id))
+        Ok(self.with_db(|| text!("doing-read-checkpoint"), tree)?.map(Id))
     }
 
     pub fn set_latest(&self, root: &Path, tree: Id) -> Result<()> {
@@ -82,11 +82,13 @@ impl Store {
 
     pub fn record(&self, id: &str) -> Result<Option<Record>> {
         let select = "SELECT root, note, state FROM records WHERE id = ?";
-        let row: Option<(String, String, String)> =
-            self.with_db("read a checkpoint", |db| db.query_row(select, [id], |row| row.try_into()).optional())?;
+        let row: Option<(String, String, String)> = self.with_db(
+            || text!("doing-read-checkpoint"),
+            |db| db.query_row(select, [id], |row| row.try_into()).optional(),
+        )?;
         let Some((root, note, state)) = row else { return Ok(None) };
         let Ok(state) = serde_json::from_str(&state) else {
-            self.checkpoints.note_damage("The record of a change could not be read.");
+            self.checkpoints.note_damage(text!("change-record-unreadable"));
             return Ok(None);
         };
         Ok(Some(Record { id: id.to_owned(), root: root.into(), note, state }))
@@ -100,8 +102,10 @@ impl Store {
         let listed = |row: &rusqlite::Row| {
             Ok(Listed { id: row.get(0)?, root: row.get::<_, String>(1)?.into(), time: row.get(2)? })
         };
-        let mut records: Vec<_> =
-            self.with_db("read the checkpoints", |db| db.prepare(select)?.query_map([time], listed)?.collect())?;
+        let mut records: Vec<_> = self.with_db(
+            || text!("doing-read-checkpoints"),
+            |db| db.prepare(select)?.query_map([time], listed)?.collect(),
+        )?;
         records.retain(|record: &Listed| record.root.starts_with(root) || root.starts_with(&record.root));
         Ok(records)
     }
@@ -111,10 +115,10 @@ impl Store {
         let select = "SELECT id, root, time FROM records
             WHERE open = 0 AND (id GLOB 'merge-*' OR id GLOB 'revert-*') ORDER BY time DESC";
         let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get::<_, String>(1)?.into(), row.get(2)?));
-        self.with_db("read the checkpoints", |db| db.prepare(select)?.query_map((), read)?.collect())
+        self.with_db(|| text!("doing-read-checkpoints"), |db| db.prepare(select)?.query_map((), read)?.collect())
     }
 
     pub(super) fn write(&self, statement: &str, values: impl Params + Clone) -> Result<()> {
-        self.with_db("write a checkpoint", |db| db.execute(statement, values.clone()).map(drop))
+        self.with_db(|| text!("doing-write-checkpoint"), |db| db.execute(statement, values.clone()).map(drop))
     }
 }

@@ -5,10 +5,10 @@ use std::fs;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Result, SkipReason};
+use tiller_protocol::{Result, SkipReason, text};
 
 use crate::changeset::Evidence;
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file::{Version, now};
 use crate::store::{Checkpoints, Id, Lock};
 
@@ -79,7 +79,7 @@ impl Drop for TrailWriter {
 impl TrailWriter {
     pub fn create(checkpoints: &Checkpoints, id: &str) -> Result<Self> {
         let live = checkpoints.file(&lock_name(id))?;
-        live.lock().or_fail("lock a checkpoint")?;
+        live.lock().or_fail(|| text!("doing-lock-checkpoint"))?;
         let file = checkpoints.file(&name(id))?;
         let lock_path = checkpoints.path(&lock_name(id));
         Ok(Self { file, unwritten: Vec::new(), _live: Lock(live), lock_path })
@@ -259,7 +259,7 @@ impl Trail {
         let path = checkpoints.path(&lock_name(id));
         match fs::File::open(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
-            opened => Ok(opened.or_fail_at("open", &path)?.try_lock_shared().is_err()),
+            opened => Ok(opened.or_fail_at(Verb::Open, &path)?.try_lock_shared().is_err()),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tiller_protocol::{Error, Resolution, Result};
+use tiller_protocol::{Error, Resolution, Result, text};
 
 use super::{WorktreeDir, Worktrees};
 use crate::checkout::Checkout;
@@ -57,10 +57,7 @@ impl Worktrees {
         if let Some(blocked) =
             plan.apply(Label::random("catch-up"), || worktree.settle(&store, settled))?.conflicts.pop()
         {
-            return Err(Error::conflict(format!(
-                "The project has a new {}, and something is in its way in the worktree. Move that aside.",
-                blocked.path
-            )));
+            return Err(Error::conflict(text!("catch-up-obstructed", path = blocked.path)));
         }
         // The branch comes last. Without the files, it would make the work look like an undoing of those commits.
         join(&own, head)?;
@@ -72,14 +69,14 @@ impl Worktrees {
 /// Makes `head` an ancestor of the worktree's branch, which keeps its own commits. No file changes.
 fn join(own: &Checkout, head: Oid) -> Result<()> {
     let tip = own.head()?;
-    let doing = "prepare the commit";
+    let doing = || text!("doing-prepare-commit");
     let joined = if own.repo.contains(head, tip) { head } else { merge_commit(own, tip, head)? };
     own.run(git("read-tree --reset").arg(joined), doing)?;
     own.repo.set_ref("HEAD", Some(joined), "catch up with the project").or_fail(doing)
 }
 
 fn merge_commit(own: &Checkout, tip: Oid, head: Oid) -> Result<Oid> {
-    let doing = "prepare the commit";
+    let doing = || text!("doing-prepare-commit");
     // To merge what a filter has stored, line by line, would give something that it never made.
     let base = own.repo.merge_base(tip, head);
     let is_filtered =

@@ -1,6 +1,6 @@
 //! The commit of a merge, and what becomes of the person's staged changes beside it.
 
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use super::WorktreeDir;
 use super::work::Work;
@@ -58,9 +58,7 @@ fn merge_staged(
         return Ok(None);
     }
     if pending.is_filtered(path)? {
-        return Err(Error::conflict(format!(
-            "{path} has staged changes, and git keeps it through a filter. Commit or unstage them first."
-        )));
+        return Err(Error::conflict(text!("staged-through-filter", path)));
     }
     let load = |entry: Option<Entry>| pending.load_blob(store, entry.as_ref());
     let sides = [load(committed)?, load(staged)?, load(new)?];
@@ -73,9 +71,7 @@ fn merge_staged(
         let on_disk = load(pending.add_files(store, &on_disk, &worktree.open()?)?.remove(path))?;
         let with_them = three_way(store, [sides[0], on_disk, clashing], Style::Lines)?;
         if !matches!(with_them, Merge::Clean(version) if content(version) == content(on_disk)) {
-            return Err(Error::conflict(format!(
-                "{path} has staged lines that clash with the merge and are not in the file. Commit or unstage them first."
-            )));
+            return Err(Error::conflict(text!("staged-lines-clash", path)));
         }
     }
     merged.forced().map(|version| pending.add_blob(store, version)).transpose()

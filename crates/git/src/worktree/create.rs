@@ -3,20 +3,23 @@
 use std::fs;
 use std::path::Path;
 
-use tiller_protocol::{Error, NewWorktree, Result};
+use tiller_protocol::{Error, NewWorktree, Result, Text, text};
 
 use super::include::copy_included;
 use super::{PROJECT_FILE, WorktreeDir, Worktrees, check_name};
 use crate::checkout::Checkout;
 use crate::cli::{Oid, git};
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file::{self, Found};
 use crate::journal::link;
 
 /// The path, in the project, of a shell script that readies a new worktree.
 pub const SETUP_SCRIPT: &str = ".agents/worktree-setup.sh";
-/// One of a new worktree's notes.
-pub const WITHOUT_UNCOMMITTED: &str = "The project's uncommitted changes are not in it.";
+
+/// The note of a new worktree that lacks the project's uncommitted changes.
+pub fn without_uncommitted() -> Text {
+    text!("worktree-without-uncommitted")
+}
 
 /// The project's set-up script. The caller runs it in the worktree, confined.
 pub fn setup_command(project: &Path) -> Option<String> {
@@ -37,32 +40,29 @@ impl Worktrees {
             None => self.free_worktree(&project),
         };
         if worktree.is_taken(&project) {
-            return Err(Error::conflict(format!(
-                "There is a worktree `{}` already. Choose another name.",
-                worktree.name
-            )));
+            return Err(Error::conflict(text!("worktree-exists", name = worktree.name)));
         }
         let group = worktree.path.with_file_name("");
-        fs::create_dir_all(&group).or_fail_at("make", &group)?;
+        fs::create_dir_all(&group).or_fail_at(Verb::Make, &group)?;
         // The project's other worktrees read this file at any time, and would find it empty while it is written.
         let pointer = group.join(PROJECT_FILE);
         let top = project.folder.to_string_lossy();
         if fs::read_to_string(&pointer).ok().as_deref() != Some(&top) {
-            fs::write(&pointer, &*top).or_fail_at("write in", &group)?;
+            fs::write(&pointer, &*top).or_fail_at(Verb::WriteIn, &group)?;
         }
         self.checkpoints.open()?.forget(&worktree.record_id())?;
 
         let mut notes = Vec::new();
         let start = match (project.repo.branch_tip(&worktree.branch()), from) {
             (Some(_), Some(_)) => {
-                return Err(Error::conflict(format!("The branch {} exists. Choose another name.", worktree.branch())));
+                return Err(Error::conflict(text!("branch-exists", branch = worktree.branch())));
             }
             (Some(_), None) => {
-                notes.push(format!("It goes on from the branch {}, which was there.", worktree.branch()).into());
+                notes.push(text!("worktree-reuses-branch", branch = worktree.branch()));
                 None
             }
             (None, Some(start)) => {
-                let unknown = || Error::bad_input(format!("There is no branch or commit `{start}`."));
+                let unknown = || Error::bad_input(text!("no-such-revision", start));
                 Some(project.repo.resolve(start).ok_or_else(unknown)?)
             }
             (None, None) => Some(project.head()?),
@@ -75,13 +75,13 @@ impl Worktrees {
         drop(alone);
 
         notes.extend(copy_included(&project, &worktree.path).err().map(|error| error.message));
-        notes.extend(worktree.copy_hooks().map(|note| note.map(Into::into)).unwrap_or_else(|error| Some(error.message)));
+        notes.extend(worktree.copy_hooks().unwrap_or_else(|error| Some(error.message)));
         notes.extend(worktree.run_post_checkout(&own).err().map(|error| error.message));
-        notes.extend(caveats(&project, &worktree).map(Into::into));
+        notes.extend(caveats(&project, &worktree));
         let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
         let original = self.locate(&workspace).map_or(workspace.clone(), |worktree| worktree.original(&workspace));
         let folder = worktree.copy(&original).unwrap_or_else(|| worktree.path.clone());
-        fs::create_dir_all(&folder).or_fail_at("make", &folder)?;
+        fs::create_dir_all(&folder).or_fail_at(Verb::Make, &folder)?;
         Ok(NewWorktree { worktree: worktree.state(), folder: folder.display().to_string(), notes })
     }
 
@@ -110,7 +110,7 @@ impl WorktreeDir {
             Some(start) => add.args(["--no-track", "-b", &self.branch()]).arg(path).arg(start),
             None => add.arg(path).arg(self.branch()),
         };
-        project.repo.run(&call).map(drop).or_fail("make the worktree")
+        project.repo.run(&call).map(drop).or_fail(|| text!("doing-make-worktree"))
     }
 
     fn populate(&self, project: &Checkout) -> Result<Checkout> {
@@ -134,16 +134,8 @@ impl WorktreeDir {
 }
 
 /// How the worktree differs from what the person sees in the project.
-fn caveats(project: &Checkout, worktree: &WorktreeDir) -> impl Iterator<Item = String> {
-    let dirty = project.changed().is_ok_and(|changed| !changed.is_empty());
-    [
-        (dirty, WITHOUT_UNCOMMITTED),
-        (
-            worktree.path.join(".gitmodules").exists(),
-            "Its submodules are not checked out: `git submodule update --init` does that.",
-        ),
-    ]
-    .into_iter()
-    .filter(|(holds, _)| *holds)
-    .map(|(_, note)| note.to_owned())
+fn caveats(project: &Checkout, worktree: &WorktreeDir) -> impl Iterator<Item = Text> {
+    let is_dirty = project.changed().is_ok_and(|changed| !changed.is_empty());
+    let has_submodules = worktree.path.join(".gitmodules").exists();
+    is_dirty.then(without_uncommitted).into_iter().chain(has_submodules.then(|| text!("submodules-not-checked-out")))
 }

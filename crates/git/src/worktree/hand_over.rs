@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use tiller_protocol::{ConflictReason, Error, Handover, Resolution, Result};
+use tiller_protocol::{ConflictReason, Error, Handover, Resolution, Result, text};
 
 use super::settled::{Agreed, Base, How};
 use super::trial::{Met, Outcome, Trial};
@@ -36,7 +36,7 @@ impl Worktrees {
         }
         let (_, conflicts) = trial.plan.finish();
         if conflicts.is_empty() {
-            return Err(Error::conflict("Nothing conflicts any more. Merge again."));
+            return Err(Error::conflict(text!("conflicts-gone")));
         }
 
         let mut message = String::from("Your work conflicts with changes that were made in the project meanwhile.\n\n");

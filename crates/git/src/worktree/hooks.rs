@@ -7,25 +7,25 @@ use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::{Component, Path};
 
-use tiller_protocol::Result;
+use tiller_protocol::{Result, Text, text};
 use tiller_sandbox::folder::{self, Folder};
 
 use super::WorktreeDir;
 use crate::checkout::Checkout;
 use crate::cli::{Job, fields, git, quote};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail};
 use crate::file::{self, Found, LINK, join};
 use crate::journal::link;
 use crate::store::Limits;
 
 /// The `.gitignore` that keeps a copied folder of hooks out of the worktree's work.
 pub(super) const IGNORE_ALL: &[u8] = b"# Copied from the main checkout.\n*\n";
-const COPYING: &str = "copy the project's hooks into the worktree";
+const COPYING: Doing = || text!("doing-copy-hooks");
 
 impl WorktreeDir {
     /// Gives the worktree the untracked files of the project's hooks folder as they are now. If the hooks cannot run
     /// here, this says why.
-    pub fn copy_hooks(&self) -> Result<Option<String>> {
+    pub fn copy_hooks(&self) -> Result<Option<Text>> {
         let project = self.project_checkout()?;
         let Some(setting) = project.repo.config()?.get("core.hookspath") else { return Ok(None) };
         if setting.is_empty() || setting.starts_with(['~', '/', '%']) || Path::new(setting).is_absolute() {
@@ -38,13 +38,9 @@ impl WorktreeDir {
         }
         if file::check_path(&folder).is_err() {
             let whole = self.project.join(setting);
-            return Ok(whole.is_dir().then(|| {
-                format!(
-                    "The project's hooks do not run in it, because git looks for `{setting}` from its own root. Run \
-                     `git config core.hooksPath {}` in the project.",
-                    quote(&whole.to_string_lossy())
-                )
-            }));
+            return Ok(whole
+                .is_dir()
+                .then(|| text!("hooks-path-relative", setting, whole = quote(&whole.to_string_lossy()))));
         }
 
         let list = |checkout: &Checkout, options: &str| -> Result<Vec<String>> {
@@ -83,7 +79,7 @@ impl WorktreeDir {
         }
         let hook = quote(&hook.to_string_lossy());
         let line = format!("[ ! -x {hook} ] || {hook} {} {} 1", own.repo.format.null(), own.head()?);
-        let job = Job::new(&self.path, "The project's post-checkout hook failed.".into());
+        let job = Job::new(&self.path, text!("post-checkout-failed"));
         (own.sandbox)(Job { line, writes_files: true, ..job })
     }
 

@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 
 use ignore::gitignore::Gitignore;
-use tiller_protocol::Result;
+use tiller_protocol::{Result, text};
 
 use crate::checkout::Checkout;
 use crate::error::OrFail;
@@ -19,10 +19,7 @@ pub(super) fn copy_included(project: &Checkout, to: &Path) -> Result<()> {
     let list = project.folder.join(LIST);
     let Ok(text) = fs::read_to_string(&list) else { return Ok(()) };
     let copier = Copier { from: &project.folder, to, wanted: Gitignore::new(&list).0, text: &text };
-    project
-        .ignored()?
-        .iter()
-        .try_for_each(|path| copier.copy(path).or_fail(format_args!("copy {path} into the worktree")))
+    project.ignored()?.iter().try_for_each(|path| copier.copy(path).or_fail(|| text!("doing-copy-into-worktree", path)))
 }
 
 struct Copier<'a> {

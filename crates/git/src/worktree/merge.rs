@@ -1,6 +1,6 @@
 //! Merging a worktree back.
 
-use tiller_protocol::{Applied, Error, Merged, Resolution, Result};
+use tiller_protocol::{Applied, Error, Merged, Resolution, Result, text};
 
 use super::commit::prepare_commit;
 use super::settled::{Agreed, Agreements, How};
@@ -62,7 +62,7 @@ impl Worktrees {
     pub fn undo_merge(&self, worktree: &WorktreeDir, resolution: &Resolution) -> Result<Applied> {
         let store = self.checkpoints.open()?;
         let settled = worktree.settled(&store)?;
-        let none = || Error::not_found(format!("There is no merge of `{}` to undo.", worktree.name));
+        let none = || Error::not_found(text!("no-merge-to-undo", name = worktree.name));
         self.checkpoints.undo(settled.last_merge(&store)?.ok_or_else(none)?, resolution)
     }
 }

@@ -16,15 +16,15 @@ mod work;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{Error, Result, Worktree};
+use tiller_protocol::{Error, Result, Worktree, text};
 
-pub use self::create::{SETUP_SCRIPT, WITHOUT_UNCOMMITTED, setup_command};
+pub use self::create::{SETUP_SCRIPT, setup_command, without_uncommitted};
 pub use self::hand_over::UncommittedClash;
 pub(crate) use self::settled::Settled;
 use crate::branch::branch;
 use crate::checkout::Checkout;
 use crate::cli::{Oid, Repo, Sandbox};
-use crate::error::OrFail;
+use crate::error::{OrFail, Verb};
 use crate::file::{self, Found};
 use crate::store::{Checkpoints, Id, Lock};
 
@@ -74,7 +74,7 @@ impl Worktrees {
         let project = self.project(workspace)?;
         let worktree = self.worktree(&project, name);
         if worktree.git_folder(&project).is_none() {
-            return Err(Error::not_found(format!("There is no worktree `{name}`. `tiller worktree list` names them.")));
+            return Err(Error::not_found(text!("no-such-worktree", name)));
         }
         Ok(worktree)
     }
@@ -164,8 +164,8 @@ impl WorktreeDir {
     fn set_start(&self, commit: Option<Oid>) -> Result<()> {
         let file = self.start_file();
         match commit {
-            Some(commit) => fs::write(&file, commit.to_string()).or_fail_at("write", &file),
-            None if file.exists() => fs::remove_file(&file).or_fail_at("remove", &file),
+            Some(commit) => fs::write(&file, commit.to_string()).or_fail_at(Verb::Write, &file),
+            None if file.exists() => fs::remove_file(&file).or_fail_at(Verb::Remove, &file),
             None => Ok(()),
         }
     }
@@ -193,9 +193,7 @@ impl WorktreeDir {
         let own = Checkout::open(&self.path, &self.sandbox)?;
         if own.repo.top != self.path || Some(&own.repo.git_dir) != self.git_folder(&self.project_checkout()?).as_ref() {
             let path = self.path.display();
-            return Err(Error::conflict(format!(
-                "{path} is no longer linked to its project. Run `git worktree repair` in the project."
-            )));
+            return Err(Error::conflict(text!("worktree-unlinked", path)));
         }
         Ok(own)
     }
@@ -221,7 +219,5 @@ fn check_name(name: &str) -> Result<()> {
     if plain && fit && git2::Reference::is_valid_name(&format!("refs/heads/tiller/{name}")) {
         return Ok(());
     }
-    Err(Error::bad_input(format!(
-        "`{name}` cannot name a worktree. Use up to {LONGEST_NAME} letters, digits, `-`, `_` and `.`, such as `fix-login`."
-    )))
+    Err(Error::bad_input(text!("bad-worktree-name", name, longest_name = LONGEST_NAME)))
 }

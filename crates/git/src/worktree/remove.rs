@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use tiller_protocol::{Error, Removal, Resolution, Result};
+use tiller_protocol::{Error, Removal, Resolution, Result, text};
 
 use super::hooks::IGNORE_ALL;
 use super::trial::Trial;
@@ -11,7 +11,7 @@ use super::work::Work;
 use super::{WorktreeDir, Worktrees};
 use crate::checkout::{Changed, Checkout};
 use crate::cli::{Oid, git};
-use crate::error::OrFail;
+use crate::error::{Doing, OrFail, Verb};
 use crate::file::{self, Found};
 use crate::rebuildable::is_rebuildable;
 use crate::repository::Indexes;
@@ -19,7 +19,7 @@ use crate::store::{Limits, Store};
 
 /// In a worktree, which began without them, these ignored folders are a build's too.
 const BUILD_OUTPUT: &[&str] = &["build", "coverage", "dist", "target", "venv"];
-const SAVING: &str = "save the worktree's work";
+const SAVING: Doing = || text!("doing-save-worktree");
 
 impl Worktrees {
     /// While the worktree holds work that the project lacks, it stays, and the result says what.
@@ -28,13 +28,10 @@ impl Worktrees {
         let project = worktree.project_checkout()?;
         let _alone = self.lock(&project)?;
         let name = &worktree.name;
-        let unknown = || Error::not_found(format!("There is no worktree `{name}`. `tiller worktree list` names them."));
+        let unknown = || Error::not_found(text!("no-such-worktree", name));
         let git_folder = worktree.git_folder(&project).ok_or_else(unknown)?;
         if git_folder.join("locked").exists() {
-            return Err(Error::conflict(format!(
-                "`{}` is locked. Run `git worktree unlock` on it first.",
-                worktree.name
-            )));
+            return Err(Error::conflict(text!("worktree-locked", name = worktree.name)));
         }
         let store = self.checkpoints.open()?;
         let Survey { mut removal, save } = match worktree.path.exists().then(|| worktree.survey(&store, &project)) {
@@ -59,8 +56,8 @@ impl Worktrees {
             trash(&git_folder.join("modules"))?;
         }
         removal.branch = worktree.keep_work(&project, &git_folder, save)?;
-        tiller_io::remove_tree(&worktree.path).or_fail_at("remove", &worktree.path)?;
-        tiller_io::remove_tree(&git_folder).or_fail_at("remove", &git_folder)?;
+        tiller_io::remove_tree(&worktree.path).or_fail_at(Verb::Remove, &worktree.path)?;
+        tiller_io::remove_tree(&git_folder).or_fail_at(Verb::Remove, &git_folder)?;
         store.forget(&worktree.record_id())?;
 
         if let Some(tip) = project.repo.branch_tip(&worktree.branch()) {

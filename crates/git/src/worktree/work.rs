@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use super::WorktreeDir;
 use super::settled::{Agreements, Settled};
@@ -72,10 +72,7 @@ impl WorktreeDir {
             let mut renames: HashMap<_, _> = renames.collect();
             for file in work.files.iter_mut().filter(|file| lost(file)) {
                 if project.is_left_out(&index, &file.path) {
-                    return Err(Error::conflict(format!(
-                        "{} is outside the project's sparse checkout. Add its folder with `git sparse-checkout add`.",
-                        file.path
-                    )));
+                    return Err(Error::conflict(text!("outside-sparse-checkout", path = file.path)));
                 }
                 if let Some(renamed) = renames.remove(&file.path).filter(|_| file.now.is_some()) {
                     file.home = renamed;

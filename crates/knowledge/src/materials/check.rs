@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::civil::Date;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::DeserializeOwned;
-use tiller_protocol::Error;
+use tiller_protocol::{Error, text};
 
 use super::bundle::{Artifact, Bundle, Change, Dataset, Kind, Manifest, Material, Review, Split, Target};
 use crate::location::read_bytes;
@@ -31,9 +31,7 @@ pub fn read(file: &Path, as_of: Date, with_artifacts: bool) -> Result<Bundle, Er
         })?;
         Ok(bundle)
     };
-    checked().map_err(|why: String| {
-        Error::bad_input(format!("{} is refused: {why}. Mend it and try again.", file.display()))
-    })
+    checked().map_err(|why: String| Error::bad_input(text!("material-refused", file = file.display(), why)))
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

@@ -10,7 +10,7 @@ use std::{
 
 use jiff::civil::Date;
 use serde::Serialize;
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 use self::bundle::{Bundle, Change, Depth, Kind, Labels, Material, Review, Split, Target, Use};
 
@@ -79,7 +79,7 @@ pub fn impact(file: &Path, as_of: Date, changed: &[String]) -> Result<Impact> {
     let bundle = check::read(file, as_of, false)?;
     if let Some(id) = changed.iter().find(|id| bundle.material(id).is_none()) {
         let known: Vec<_> = bundle.materials.iter().map(|material| material.id.as_str()).collect();
-        return Err(Error::bad_input(format!("The bundle has no material `{id}`. It has: {}.", known.join(", "))));
+        return Err(Error::bad_input(text!("no-such-material", id, known = known.join(", "))));
     }
     let is_affected = |ids: &[String]| bundle.closure(ids).iter().any(|id| changed.contains(id));
     let materials =

@@ -1,6 +1,7 @@
 //! `$ARGUMENTS` and `@call`. Calls are read from the module's own prompt alone, before any text is put into it.
 
 use serde_json::{Value, json};
+use tiller_protocol::text;
 
 use super::{
     Module, Modules,
@@ -27,19 +28,13 @@ enum Piece<'a> {
 pub fn check_calls<'a>(modules: &'a Modules, module: &'a Module, callers: &mut Vec<&'a str>) -> Result<(), Fault> {
     let chain = || format!("{} → {}", callers.join(" → "), module.name);
     if callers.contains(&module.name.as_str()) {
-        return Err(Fault::new(
-            Code::CircularCall,
-            format!("Modules call each other in a circle: {}. Remove one call.", chain()),
-        ));
+        return Err(Fault::new(Code::CircularCall, text!("module-cycle", chain = chain())));
     } else if callers.len() > DEEPEST {
-        return Err(Fault::new(
-            Code::TooDeep,
-            format!("Calls go over {DEEPEST} deep: {}. Shorten the chain.", chain()),
-        ));
+        return Err(Fault::new(Code::TooDeep, text!("module-calls-too-deep", deepest = DEEPEST, chain = chain())));
     } else if let Some(flaw) = [&module.input, &module.data, &module.meta].into_iter().find_map(schema::flaw) {
         return Err(Fault::new(
             Code::InternalError,
-            format!("A schema in {} is broken: {flaw}. Mend it.", module.folder.display()),
+            text!("module-schema-broken", folder = module.folder.display(), flaw),
         ));
     }
     callers.push(&module.name);

@@ -1,6 +1,7 @@
 //! The v2.2 envelope: its shape, the local repair of a reply, and the error codes.
 
 use serde_json::{Map, Value, json};
+use tiller_protocol::{Text, text};
 
 use super::{Layout, Module, schema};
 use crate::one_line;
@@ -32,20 +33,20 @@ pub enum Code {
 #[derive(Debug)]
 pub struct Fault {
     pub code: Code,
-    pub message: String,
+    pub message: Text,
     partial: Option<Value>,
 }
 
 impl Fault {
-    pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), partial: None }
+    pub fn new(code: Code, message: Text) -> Self {
+        Self { code, message, partial: None }
     }
 
     pub fn envelope(self) -> Value {
         let mut envelope = json!({
             "ok": false,
             "meta": {"confidence": 0, "risk": "high", "explain": cut(&self.message, LONGEST_EXPLANATION)},
-            "error": {"code": format!("E{}", self.code as u32), "message": self.message},
+            "error": {"code": format!("E{}", self.code as u32), "message": self.message.english()},
         });
         if let Some(partial) = self.partial {
             envelope["partial_data"] = partial;
@@ -91,8 +92,7 @@ fn check_shape(envelope: &Value, data: Value) -> Result<(), Fault> {
 }
 
 fn fits(schema: &Value, value: &Value, name: &str) -> Result<(), Fault> {
-    let fault =
-        |faults| Fault::new(Code::SchemaValidationFailed, format!("The model's answer does not fit: {faults}."));
+    let fault = |faults| Fault::new(Code::SchemaValidationFailed, text!("module-answer-misfits", faults));
     schema::faults(schema, value, name).map(fault).map_or(Ok(()), Err)
 }
 
@@ -100,7 +100,7 @@ impl Module {
     /// The envelope for what the model wrote: its own, repaired if need be, or that of a failure.
     pub fn judge(&self, text: &str) -> Value {
         let Some(reply) = object_in(text) else {
-            let message = format!("The model's answer is no JSON object: {}", one_line(text, 200));
+            let message = text!("module-answer-not-object", text = one_line(text, 200));
             return Fault::new(Code::ParseError, message).envelope();
         };
         let envelope = self.repair(reply.clone());
@@ -164,8 +164,7 @@ impl Module {
         }
         let insights = data["extensions"]["insights"].as_array().map_or(0, Vec::len);
         if insights > self.most_insights() {
-            let message =
-                format!("The model gave {insights} insights, and the module allows {}.", self.most_insights());
+            let message = text!("module-too-many-insights", insights, most_insights = self.most_insights());
             return Err(Fault::new(Code::TooManyInsights, message));
         }
         fits(&self.meta, &envelope["meta"], "meta")?;
@@ -176,15 +175,15 @@ impl Module {
             && words_in(&data["rationale"]).is_empty()
             && !data["rationale"].is_object()
         {
-            (Code::NoRationale, "has no `rationale`")
+            (Code::NoRationale, text!("module-lacks-rationale"))
         } else if self.layout != Layout::V2 && self.stated("require_confidence") == Some(true) && !has_confidence {
-            (Code::ConstraintBroken, "has no `confidence`")
+            (Code::ConstraintBroken, text!("module-lacks-confidence"))
         } else if self.fields().part("enums").word("strategy") == "strict" && has_custom_value(data) {
-            (Code::BadEnum, "has a custom value where only the listed ones may stand")
+            (Code::BadEnum, text!("module-custom-value"))
         } else {
             return Ok(());
         };
-        Err(Fault::new(code, format!("The model's answer {lack}, against the module's rules.")))
+        Err(Fault::new(code, text!("module-answer-breaks-rules", lack)))
     }
 
     fn most_insights(&self) -> usize {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use tiller_protocol::{Text, text};
 
 use super::{BY_AGENT, BY_PERSON, Layout, Module, schema};
 use crate::{Location, fields::Fields, frontmatter};
@@ -21,7 +22,7 @@ struct Folder<'a> {
 }
 
 /// Reads a module. `None` if the folder holds none.
-pub fn load(location: &Location, name: &str, path: &Path) -> Result<Option<Module>, String> {
+pub fn load(location: &Location, name: &str, path: &Path) -> Result<Option<Module>, Text> {
     let entries = path.read_dir().into_iter().flatten().flatten();
     let folder =
         Folder { location, path, names: entries.filter_map(|entry| entry.file_name().into_string().ok()).collect() };
@@ -60,10 +61,10 @@ pub fn load(location: &Location, name: &str, path: &Path) -> Result<Option<Modul
 }
 
 /// The format lets a manifest have any key, so only a near miss of one that sets a limit is refused.
-fn check_limits(manifest: Fields) -> Result<(), String> {
+fn check_limits(manifest: Fields) -> Result<(), Text> {
     let within = || LIMITS.iter().find_map(|(part, keys)| manifest.part(part).misspelt(keys));
     match manifest.misspelt(&LIMITS.map(|(part, _)| part)).or_else(within) {
-        Some(why) => Err(format!("Its manifest has a fault: {why}. Mend it.")),
+        Some(why) => Err(text!("module-manifest-fault", why)),
         None => Ok(()),
     }
 }
@@ -74,28 +75,28 @@ impl Folder<'_> {
         exact.or_else(|| self.names.iter().find(|known| known.eq_ignore_ascii_case(name)))
     }
 
-    fn text(&self, name: &str) -> Result<String, String> {
-        let file = self.path.join(self.find(name).ok_or_else(|| format!("{name} is missing. Add it."))?);
-        self.location.read(&file.to_string_lossy()).map_err(|why| format!("{name} cannot be read: {why}."))
+    fn text(&self, name: &str) -> Result<String, Text> {
+        let file = self.path.join(self.find(name).ok_or_else(|| text!("module-file-missing", name))?);
+        self.location.read(&file.to_string_lossy()).map_err(|why| text!("module-file-unreadable", name, why))
     }
 
-    fn yaml(&self, name: &str) -> Result<Value, String> {
+    fn yaml(&self, name: &str) -> Result<Value, Text> {
         match frontmatter::yaml(&self.text(name)?) {
             Ok(Value::Null) => Ok(json!({})),
             Ok(value) if value.is_object() => Ok(value),
-            Ok(_) => Err(format!("{name} is not a list of `key: value` lines. Mend it.")),
-            Err(why) => Err(format!("{name} cannot be read: {why}. Mend it.")),
+            Ok(_) => Err(text!("module-file-not-a-map", name)),
+            Err(why) => Err(text!("module-file-malformed", name, why)),
         }
     }
 
-    fn json(&self, name: &str) -> Result<Value, String> {
-        serde_json::from_str(&self.text(name)?).map_err(|why| format!("{name} is not JSON: {why}. Mend it."))
+    fn json(&self, name: &str) -> Result<Value, Text> {
+        serde_json::from_str(&self.text(name)?).map_err(|why| text!("module-file-not-json", name, why))
     }
 
-    fn markdown(&self, name: &str) -> Result<(Value, String), String> {
+    fn markdown(&self, name: &str) -> Result<(Value, String), Text> {
         let document = frontmatter::parse(&self.text(name)?);
         match document.error {
-            Some(why) => Err(format!("The frontmatter of {name} cannot be read: {why}. Mend it.")),
+            Some(why) => Err(text!("module-frontmatter-unreadable", name, why)),
             None => Ok((document.fields.into(), document.body)),
         }
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use compose::{Call, check_calls};
 use serde_json::{Value, json};
-use tiller_protocol::{Agent, Mode, ModuleInfo, Rights, Schema};
+use tiller_protocol::{Agent, Mode, ModuleInfo, Rights, Schema, Text, text};
 
 use self::envelope::{Code, Fault};
 use crate::{Location, fields::Fields};
@@ -48,7 +48,7 @@ enum Layout {
 pub struct Modules {
     pub found: Vec<Module>,
     /// The modules that cannot be used: each name with the reason.
-    pub broken: Vec<(String, String)>,
+    pub broken: Vec<(String, Text)>,
 }
 
 pub const PROJECT_FOLDERS: [&str; 2] = ["cognitive/modules", ".cognitive/modules"];
@@ -76,7 +76,10 @@ impl Modules {
                 if all.get(name).is_err_and(|fault| fault.code == Code::ModuleNotFound) {
                     match load::load(location, name, &folder) {
                         Ok(module) => all.found.extend(module),
-                        Err(why) => all.broken.push((name.into(), format!("{}: {why}", folder.display()))),
+                        Err(why) => all.broken.push((
+                            name.into(),
+                            Text::join(Text::verbatim(": "), [Text::verbatim(folder.display().to_string()), why]),
+                        )),
                     }
                 }
             }
@@ -86,12 +89,10 @@ impl Modules {
 
     pub fn get(&self, name: &str) -> Result<&Module, Fault> {
         if let Some((_, why)) = self.broken.iter().find(|(broken, _)| broken.eq_ignore_ascii_case(name)) {
-            return Err(Fault::new(Code::InternalError, format!("The module cannot be used. {why}")));
+            return Err(Fault::new(Code::InternalError, text!("module-unusable", why)));
         }
         self.found.iter().find(|module| module.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let message = format!(
-                "There is no module `{name}`. `tiller module list` shows them; a workspace's own need --trust."
-            );
+            let message = text!("no-such-module", name);
             Fault::new(Code::ModuleNotFound, message)
         })
     }
@@ -123,16 +124,14 @@ impl Module {
     /// The input as an object, if it fits. Free text becomes `$ARGUMENTS`.
     pub fn accept(&self, input: Value) -> Result<Value, Fault> {
         let input = if input.is_string() { json!({"$ARGUMENTS": input}) } else { input };
-        let refuse = |code, why: String| Err(Fault::new(code, format!("The input of `{}` {why}.", self.name)));
+        let refuse = |code, why: Text| Err(Fault::new(code, text!("module-input-refused", name = self.name, why)));
         if !input.is_object() {
-            return refuse(Code::InvalidInput, "must be a JSON object, or text".into());
+            return refuse(Code::InvalidInput, text!("module-input-wrong-type"));
         } else if input.to_string().len() > LARGEST_INPUT {
-            return refuse(Code::InputTooLarge, format!("is over {} MB. Send less", LARGEST_INPUT >> 20));
+            return refuse(Code::InputTooLarge, text!("module-input-too-large", megabytes = LARGEST_INPUT >> 20));
         }
         match schema::faults(&self.input, &input, "input") {
-            Some(faults) => {
-                refuse(Code::InvalidInput, format!("does not fit: {faults}. `tiller module show` has its schema"))
-            }
+            Some(faults) => refuse(Code::InvalidInput, text!("module-input-misfits", faults)),
             None => Ok(input),
         }
     }

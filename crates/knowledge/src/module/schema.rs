@@ -1,15 +1,16 @@
 //! A module's JSON Schemas (draft 7).
 
 use serde_json::{Map, Value, json};
+use tiller_protocol::{Text, text};
 
 const DRAFT: &str = "http://json-schema.org/draft-07/schema#";
 const MOST_FAULTS: usize = 5;
 
 /// One part of `whole` as a schema by itself, with what its `$ref`s point to. A missing part allows any object.
-pub fn part(whole: &Value, keys: &[&str], file: &str) -> Result<Value, String> {
+pub fn part(whole: &Value, keys: &[&str], file: &str) -> Result<Value, Text> {
     let key = keys.iter().find(|key| whole.get(key).is_some()).unwrap_or(&keys[0]);
     let (Some(all), Value::Object(mut part)) = (whole.as_object(), whole.get(key).cloned().unwrap_or(json!({}))) else {
-        return Err(format!("{file} must hold an object, and so must its `{key}`. Mend it."));
+        return Err(text!("module-schema-not-object", file, key));
     };
     copy_referenced(all, &mut part);
     part.shift_remove("$id");
@@ -74,14 +75,14 @@ pub fn flaw(schema: &Value) -> Option<String> {
 }
 
 /// Describes where `value` does not fit `schema`, with each place under `name`.
-pub fn faults(schema: &Value, value: &Value, name: &str) -> Option<String> {
+pub fn faults(schema: &Value, value: &Value, name: &str) -> Option<Text> {
     let validator = match jsonschema::validator_for(schema) {
         Ok(validator) => validator,
-        Err(fault) => return Some(format!("its schema is broken: {fault}")),
+        Err(fault) => return Some(text!("schema-broken", fault)),
     };
     let describe = |fault: jsonschema::ValidationError<'_>| {
         format!("{name}{}: {}", fault.instance_path(), crate::one_line(&fault.to_string(), 200))
     };
     let faults: Vec<_> = validator.iter_errors(value).take(MOST_FAULTS).map(describe).collect();
-    (!faults.is_empty()).then(|| faults.join("; "))
+    (!faults.is_empty()).then(|| Text::verbatim(faults.join("; ")))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 pub use plan::{anchor, host_names, without_anchor};
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Error, Result, SetupAction, SetupStep, TemplateLanguage};
+use tiller_protocol::{Error, Result, SetupAction, SetupStep, TemplateLanguage, text};
 
 use crate::location::{self, version};
 
@@ -43,8 +43,9 @@ enum Content {
 impl Setup {
     pub fn open(workspace: &Path, home: &Path) -> Result<Self> {
         let receipt = home.join("receipts").join(version(workspace.as_os_str().as_encoded_bytes()) + ".json");
-        let damaged =
-            |cause| Error::bad_input(format!("{} is damaged: {cause}. Delete it to start anew.", receipt.display()));
+        let damaged = |cause: serde_json::Error| {
+            Error::bad_input(text!("setup-record-damaged", receipt = receipt.display(), cause))
+        };
         let runs =
             std::fs::read(&receipt).map_or(Ok(Vec::new()), |bytes| serde_json::from_slice(&bytes).map_err(damaged))?;
         Ok(Self { workspace: workspace.into(), receipt, runs })
@@ -89,8 +90,7 @@ impl Setup {
 
     /// Takes back the last run, but for the files that have changed since.
     pub fn roll_back(&mut self, apply: bool) -> Result<Vec<SetupStep>> {
-        let nothing =
-            || Error::not_found("Nothing was set up here, so there is nothing to roll back. See `tiller init`.");
+        let nothing = || Error::not_found(text!("nothing-to-roll-back"));
         let mut steps = Vec::new();
         for Change { path, before, after } in &self.runs.last().ok_or_else(nothing)?.changes {
             let action = match self.content(path) {
@@ -142,9 +142,7 @@ impl Setup {
                 })
             }
         };
-        done.map_err(|cause| {
-            Error::conflict(format!("{path} cannot be changed: {cause}. Check its folder's permissions."))
-        })
+        done.map_err(|cause| Error::conflict(text!("setup-file-unwritable", path, cause)))
     }
 
     fn save(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use tiller_protocol::{Error, Result, SetupAction, TemplateLanguage};
+use tiller_protocol::{Error, Result, SetupAction, TemplateLanguage, text};
 
 use super::Content;
 use crate::frontmatter::normalize;
@@ -74,7 +74,7 @@ pub fn host_names() -> Vec<&'static str> {
 pub fn hosts<'a>(asked: impl Iterator<Item = &'a String>) -> Result<Vec<String>> {
     let (asked, known): (Vec<_>, _) = (asked.map(|name| name.trim().to_lowercase()).collect(), host_names());
     if let Some(name) = asked.iter().find(|name| *name != "all" && !known.contains(&name.as_str())) {
-        return Err(Error::bad_input(format!("There is no host `{name}`. Choose from: all, {}.", known.join(", "))));
+        return Err(Error::bad_input(text!("no-such-setup-host", name, known = known.join(", "))));
     }
     Ok(known
         .into_iter()

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde::Deserialize;
 use tiller_io::read_text;
-use tiller_protocol::AccountSettings;
+use tiller_protocol::{AccountSettings, text};
 use url::Url;
 
 use super::{Credential, TimedCredential, run};
@@ -95,11 +95,10 @@ impl Profile {
         } else if let Some(command) = values.get("credential_process").and_then(|line| shlex::split(line)) {
             run(&command).await?
         } else {
-            return Err(Failure::new(FailureKind::NoKey, format!("the AWS profile `{name}` has no credentials")));
+            return Err(Failure::new(FailureKind::NoKey, text!("aws-profile-empty", name)));
         };
-        serde_json::from_str(&printed).map_err(|_| {
-            Failure::new(FailureKind::NoKey, format!("the command for the AWS profile `{name}` printed no keys"))
-        })
+        serde_json::from_str(&printed)
+            .map_err(|_| Failure::new(FailureKind::NoKey, text!("aws-command-printed-no-keys", name)))
     }
 }
 
@@ -135,6 +134,6 @@ impl Keys {
             let (instructions, _) = sign(request, &parameters.into())?.into_parts();
             Ok(instructions.headers().map(|(name, value)| (name.into(), value.into())).collect())
         };
-        signed().map_err(|cause| Failure::new(FailureKind::Key, format!("it cannot sign: {cause}")))
+        signed().map_err(|cause| Failure::new(FailureKind::Key, text!("cannot-sign-request", cause)))
     }
 }

@@ -13,7 +13,7 @@ use ring::{
 use rustls::pki_types::{PrivatePkcs8KeyDer, pem::PemObject};
 use serde_json::{Value, json};
 use tiller_io::read_text;
-use tiller_protocol::AccountSettings;
+use tiller_protocol::{AccountSettings, Text, text};
 
 use super::{
     Credential, TimedCredential,
@@ -52,13 +52,14 @@ pub(super) async fn lease(
         let request = http.request(Method::GET, http::parse(&url)?)?.header("metadata-flavor", "Google");
         return Ok(request_tokens(request).await?.lease());
     };
-    let unusable = |why: &str| Failure::new(FailureKind::NoKey, format!("{} {why}", path.display()));
-    let text = read_text(&path).map_err(|cause| unusable(&format!("cannot be read ({cause})")))?;
-    let file: Value = serde_json::from_str(&text).map_err(|_| unusable("is not JSON"))?;
+    let unusable =
+        |why: Text| Failure::new(FailureKind::NoKey, text!("credentials-file-unusable", path = path.display(), why));
+    let text = read_text(&path).map_err(|cause| unusable(text!("credentials-unreadable", cause)))?;
+    let file: Value = serde_json::from_str(&text).map_err(|_| unusable(text!("credentials-not-json")))?;
     let url = file["token_uri"].as_str().unwrap_or(TOKEN_URL);
     let tokens = match file["type"].text() {
         "service_account" => {
-            let assertion = assertion(&file, url).ok_or_else(|| unusable("holds no usable private key"))?;
+            let assertion = assertion(&file, url).ok_or_else(|| unusable(text!("credentials-lack-private-key")))?;
             let grant = ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
             request_tokens(http.request(Method::POST, http::parse(url)?)?.form(&[grant, ("assertion", &assertion)]))
                 .await?
@@ -76,7 +77,7 @@ pub(super) async fn lease(
             let token = run(&["gcloud", "auth", "application-default", "print-access-token"]).await?;
             return Ok(TimedCredential::new(Credential::Token(token), None));
         }
-        _ => return Err(unusable("is neither a service account's key nor a user's credentials")),
+        _ => return Err(unusable(text!("credentials-unknown-kind"))),
     };
     Ok(tokens.lease())
 }

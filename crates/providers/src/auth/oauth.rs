@@ -8,7 +8,7 @@ use oauth2::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tiller_http::oauth::{Error, Transport};
-use tiller_protocol::OAuthSettings;
+use tiller_protocol::{OAuthSettings, text};
 
 use super::{Credential, TimedCredential};
 use crate::{
@@ -31,9 +31,7 @@ pub(super) fn transport(http: &Http, url: &str) -> Result<Transport, Failure> {
 pub(super) fn failure(error: impl Into<Error>) -> Failure {
     match error.into() {
         Error::Http(error) => error.into(),
-        Error::Refused(why) => {
-            Failure::new(FailureKind::NoKey, shorten(&format!("the sign-in was refused with {why}")))
-        }
+        Error::Refused(why) => Failure::new(FailureKind::NoKey, text!("sign-in-refused", why = shorten(&why))),
     }
 }
 
@@ -58,7 +56,7 @@ impl From<BasicTokenResponse> for Tokens {
 impl Tokens {
     /// The old refresh token stays, unless the server gives a new one.
     pub async fn refresh(self, settings: &OAuthSettings, http: &Http) -> Result<Self, Failure> {
-        let old = self.refresh_token.ok_or(Failure::new(FailureKind::NoKey, "the sign-in has run out"))?;
+        let old = self.refresh_token.ok_or_else(|| Failure::new(FailureKind::NoKey, text!("sign-in-expired")))?;
         let new = Self::from_refresh_token(&client(&settings.client_id, &settings.token_url)?, &old, http).await?;
         Ok(Self { refresh_token: new.refresh_token.or(Some(old)), ..new })
     }

@@ -4,10 +4,11 @@ use std::{collections::HashMap, io, net::Ipv4Addr};
 
 use axum::{
     Router,
+    extract::Query,
     http::{StatusCode, header::CONNECTION},
     routing::get,
-    table::Query,
 };
+use tiller_protocol::text;
 use tokio::{net::TcpListener, sync::mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -50,7 +51,7 @@ impl Redirect {
         let mut parameters = self.arrival().await;
         parameters.remove("code").ok_or_else(|| {
             let why = parameters.get("error_description").or(parameters.get("error"));
-            Failure::new(FailureKind::NoKey, shorten(why.map_or("no code came back", String::as_str)))
+            Failure::new(FailureKind::NoKey, why.map_or_else(|| text!("no-code-returned"), |why| shorten(why)))
         })
     }
 }

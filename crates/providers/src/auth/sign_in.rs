@@ -10,7 +10,7 @@ use oauth2::{
 use parking_lot::Mutex;
 use reqwest::Method;
 use serde_json::json;
-use tiller_protocol::{AccountRef, Error, ErrorCode, OAuthSettings, Result, Settings, SignIn};
+use tiller_protocol::{AccountRef, Error, ErrorCode, OAuthSettings, Result, Settings, SignIn, text};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -69,9 +69,7 @@ impl Providers {
             _ => {
                 let name = target.name();
                 let provider = &target.id.provider;
-                return Err(Error::bad_input(format!(
-                    "{name} has no sign-in for other apps. Store a key, or give [providers.{provider}.oauth] your own client's id and an `authorize_url` or a `device_url`."
-                )));
+                return Err(Error::bad_input(text!("provider-has-no-sign-in", name, provider)));
             }
         };
         let (flow, prompt) = started.map_err(|failure| self.sign_in_failed(&target, &failure))?;
@@ -86,12 +84,11 @@ impl Providers {
         let target = self.target(settings, id)?;
         let name = target.id.to_string();
         let flow = self.sign_ins.0.lock().get_mut(&name).and_then(|pending| pending.flow.take());
-        let (flow, cancelled) =
-            flow.ok_or_else(|| Error::conflict(format!("No sign-in to `{name}` is waiting. Start one.")))?;
+        let (flow, cancelled) = flow.ok_or_else(|| Error::conflict(text!("no-sign-in-waiting", name)))?;
         let secret = match cancelled.run_until_cancelled(timeout(TIMEOUT, self.conclude(&target, flow))).await {
             Some(Ok(secret)) => secret,
-            Some(Err(_)) => Err(Failure::new(FailureKind::NoKey, "it was not completed in ten minutes")),
-            None => return Err(Error::conflict("The sign-in was cancelled.")),
+            Some(Err(_)) => Err(Failure::new(FailureKind::NoKey, text!("sign-in-timed-out"))),
+            None => return Err(Error::conflict(text!("sign-in-cancelled"))),
         };
         self.save_secret(&name, &secret.map_err(|failure| self.sign_in_failed(&target, &failure))?).await?;
         self.forget(&target.id);
@@ -112,7 +109,7 @@ impl Providers {
 
         let pages = code.verification_uri_complete().map(|page| page.secret()).into_iter();
         let page = pages.chain([&**code.verification_uri()]).find(|page| page.starts_with("http"));
-        let url = page.ok_or(Failure::new(FailureKind::NoKey, "the server named no page to visit"))?.clone();
+        let url = page.ok_or_else(|| Failure::new(FailureKind::NoKey, text!("sign-in-names-no-page")))?.clone();
         let prompt = SignIn { url, user_code: Some(code.user_code().secret().clone()) };
         Ok((Flow::Device { client, code: Box::new(code) }, prompt))
     }
@@ -126,7 +123,10 @@ impl Providers {
                 let request =
                     self.request(target, &Credential::None, Method::POST, "/auth/keys", Bytes::from(body.to_string()))?;
                 let answer = http::json(request).await?;
-                return Ok(answer["key"].as_str().ok_or(Failure::new(FailureKind::NoKey, "no key came back"))?.into());
+                return Ok(answer["key"]
+                    .as_str()
+                    .ok_or_else(|| Failure::new(FailureKind::NoKey, text!("no-key-returned")))?
+                    .into());
             }
             Flow::Pkce { client, mut redirect, verifier } => {
                 let transport = oauth::transport(&self.http, client.token_uri())?;
@@ -145,8 +145,8 @@ impl Providers {
     }
 
     fn sign_in_failed(&self, target: &Target, failure: &Failure) -> Error {
-        let message = format!("Signing in to {} failed: {}. Try again.", target.name(), failure.detail);
-        Error::new(ErrorCode::BadKey, self.secrets.redact(&message))
+        let message = text!("provider-sign-in-failed", name = target.name(), detail = failure.detail);
+        Error::new(ErrorCode::BadKey, message.masked(&|words| self.secrets.redact(words)))
     }
 }
 
@@ -181,6 +181,6 @@ fn scopes(settings: &OAuthSettings) -> Vec<Scope> {
 async fn listen(port: u16, path: &str, state: Option<String>) -> Result<Redirect, Failure> {
     // A sign-in that was just cancelled frees its port once its task has ended.
     tokio::task::yield_now().await;
-    let taken = |cause| Failure::new(FailureKind::NoKey, format!("port {port} cannot be used ({cause})"));
+    let taken = |cause| Failure::new(FailureKind::NoKey, text!("port-unusable", port, cause));
     Redirect::listen(port, path, state).await.map_err(taken)
 }

@@ -1,7 +1,7 @@
 //! Amazon Bedrock's ConverseStream.
 
 use serde_json::{Value, json};
-use tiller_protocol::{StopReason, ToolSpec, Usage};
+use tiller_protocol::{StopReason, ToolSpec, Usage, text};
 
 use super::{Head, LenientJson, Wire, anthropic::thinking_fields, open_list, segment};
 use crate::{
@@ -68,7 +68,7 @@ impl Wire for Bedrock {
                     "max_tokens" | "model_context_window_exceeded" => StopReason::Length,
                     "guardrail_intervened" | "content_filtered" => StopReason::Refused,
                     reason @ ("malformed_model_output" | "malformed_tool_use") => {
-                        return Err(Failure::new(FailureKind::Outage, format!("the reply ended with `{reason}`")));
+                        return Err(Failure::new(FailureKind::Outage, text!("abnormal-stop-reason", reason)));
                     }
                     _ => StopReason::Finished,
                 });

@@ -1,7 +1,7 @@
 //! OpenAI's Chat Completions, as most servers speak it.
 
 use serde_json::{Value, json};
-use tiller_protocol::{StopReason, Usage};
+use tiller_protocol::{StopReason, Text, Usage, text};
 
 use super::{Head, LenientJson, Wire, cache_key, open_list};
 use crate::{
@@ -119,10 +119,10 @@ impl Wire for Chat {
             "length" | "model_length" => Some(StopReason::Length),
             "content_filter" | "sensitive" => Some(StopReason::Refused),
             reason @ "model_context_window_exceeded" => {
-                return Err(Failure::new(FailureKind::TooLong, reason));
+                return Err(Failure::new(FailureKind::TooLong, Text::verbatim(reason)));
             }
             reason @ ("error" | "network_error" | "insufficient_system_resource") => {
-                return Err(Failure::new(FailureKind::Outage, format!("the reply ended with `{reason}`")));
+                return Err(Failure::new(FailureKind::Outage, text!("abnormal-stop-reason", reason)));
             }
             _ => Some(StopReason::Finished),
         };

@@ -1,7 +1,7 @@
 //! Google's `streamGenerateContent`, at the Gemini API and at Vertex AI. Both cache by themselves.
 
 use serde_json::{Value, json};
-use tiller_protocol::{StopReason, ToolSpec, Usage};
+use tiller_protocol::{StopReason, ToolSpec, Usage, text};
 
 use super::{Head, LenientJson, Wire, open_list, segment};
 use crate::{
@@ -90,7 +90,7 @@ impl Wire for Gemini {
                 cache_write_tokens: 0,
             });
         }
-        let failed = |kind, reason| Err(Failure::new(kind, format!("the reply ended with {reason}")));
+        let failed = |kind, reason| Err(Failure::new(kind, text!("gemini-stop-reason", reason)));
         draft.stop = match candidate["finishReason"].text() {
             "" if event["promptFeedback"]["blockReason"].is_string() => Some(StopReason::Refused),
             "" => draft.stop,

@@ -238,7 +238,7 @@ on_every_wire! {
         past.set_context(rig.conversation.instructions().into(), rig.conversation.tools().into());
         let mut bodies = answered.iter().map(|request| &request.body);
         for message in rig.conversation.messages() {
-            if let Message::Assistant(reply) = message {
+            if let ChatMessage::Assistant(reply) = message {
                 let logged = serde_json::from_str(&json!(reply).to_string()).unwrap();
                 let rebuilt = rig.providers.rebuild(&past, &logged).unwrap();
                 assert!(rebuilt.exact && rebuilt.body.as_bytes() == bodies.next().unwrap());

@@ -47,8 +47,8 @@ impl Watcher for Seen {
             Progress::Text(text) => self.text += text,
             Progress::Reasoning(text) => self.reasoning += text,
             Progress::Arguments(_) | Progress::Spending { .. } => {}
-            Progress::Retry { reason } => self.retries.push(reason),
-            Progress::Switch { reason } => self.switches.push(reason),
+            Progress::Retry { reason } => self.retries.push(reason.to_string()),
+            Progress::Switch { reason } => self.switches.push(reason.to_string()),
         }
     }
 

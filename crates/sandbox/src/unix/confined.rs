@@ -9,6 +9,7 @@ use std::{
     time::SystemTime,
 };
 
+use tiller_protocol::text;
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::Mutex,
@@ -135,9 +136,7 @@ impl Confined {
                 // A path went before it was mounted, such as the worktree of a task that has just ended.
                 Err(_) if snapshot.is_stale() && retries.next().is_some() => {}
                 // Whatever a layer holds, commands must still run.
-                Err(error) if overlays.missing.is_none() => {
-                    overlays = Overlays::none(policy, &settings, error.to_string())
-                }
+                Err(error) if overlays.missing.is_none() => overlays = Overlays::none(policy, &settings, error.text()),
                 started => break (snapshot, hook_copies.map(Arc::new), started?),
             }
         };
@@ -252,7 +251,7 @@ impl Confined {
 
 fn serve_proxy(started: &mut Started, proxy: Arc<Proxy>, clients: Arc<Clients>) -> io::Result<AbortOnDropHandle<()>> {
     allow_more_descriptors();
-    let listener = started.listeners.pop().ok_or_else(|| io::Error::other("too many files are open"))?;
+    let listener = started.listeners.pop().ok_or_else(|| io::Error::other(text!("too-many-open-files")))?;
     let listener = std::net::TcpListener::from(listener);
     listener.set_nonblocking(true)?;
     let serve = move |client| {

@@ -22,6 +22,7 @@ use rustix::{
     event::{PollFd, PollFlags, Timespec},
     process::Pid,
 };
+use tiller_protocol::{Text, text};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
     net::{UnixStream, unix::pipe},
@@ -198,7 +199,7 @@ impl Supervisor {
 
     pub async fn forward(&self, port: u16) -> io::Result<SocketAddr> {
         if !self.ports().await.contains(&port) {
-            return Err(io::Error::other(format!("Nothing listens on port {port}. Start the server again.")));
+            return Err(io::Error::other(text!("port-has-no-server", port)));
         }
         match &self.confined {
             Some(confined) => confined.network().forward(port).await,
@@ -283,8 +284,8 @@ impl Started {
         }
         _ = child.kill().await;
         Err(io::Error::other(match String::from_utf8_lossy(&said).trim() {
-            "" => format!("the supervisor did not start: {error}"),
-            said => said.into(),
+            "" => text!("supervisor-did-not-start", error),
+            said => Text::verbatim(said),
         }))
     }
 }

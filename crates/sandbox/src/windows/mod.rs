@@ -13,6 +13,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use tiller_protocol::text;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
@@ -49,8 +50,8 @@ pub(crate) struct Supervisor {
 impl Supervisor {
     pub async fn start(environment: &Environment, policy: Option<&Policy>) -> Result<Self, Error> {
         if policy.is_some() {
-            let mend = "Run Tiller in WSL 2 to have commands confined; here `auto` asks before each one.";
-            return Err(Unavailable::new("Tiller has no sandbox for Windows.", mend).into());
+            let mend = text!("use-wsl");
+            return Err(Unavailable::new(text!("no-windows-sandbox"), mend).into());
         }
         // Git's bash; the one in System32 starts WSL.
         let beside_git = |folder: PathBuf| Some(folder.parent()?.join(r"bin\bash.exe")).filter(|bash| bash.is_file());

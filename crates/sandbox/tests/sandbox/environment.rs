@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tiller_sandbox::{Environment, Runner};
+use tiller_sandbox::Runner;
 
 use crate::support::{CANARY, PATIENCE, World};
 

@@ -230,8 +230,10 @@ impl Service {
             read_only: tool.own.only_reads,
             setting: view.settings.connectors.get(&server.name).and_then(|own| own.tools.get(&tool.own.name)).copied(),
         });
-        let skipped =
-            live.map(|live| [live.skipped(), &unmatched_tools(&view.settings, &server.name, &listed)].concat());
+        let skipped = live.map(|live| {
+            let unmatched = unmatched_tools(&view.settings, &server.name, &listed);
+            live.skipped().iter().cloned().chain(unmatched.into_iter().map(Into::into)).collect::<Vec<_>>()
+        });
         Connector {
             name: server.name.clone(),
             of_workspace: server.fingerprint.is_some(),
@@ -240,7 +242,7 @@ impl Service {
             state,
             error: error.map(redact).map(Into::into),
             tools: tools.collect(),
-            skipped: skipped.into_iter().flatten().map(Into::into).collect(),
+            skipped: skipped.unwrap_or_default(),
         }
     }
 

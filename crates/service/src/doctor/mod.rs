@@ -46,9 +46,7 @@ impl Service {
         }
         match tiller_sandbox::probe().await {
             Ok(()) => SandboxStatus::Ready,
-            Err(tiller_sandbox::Unavailable { why, mend }) => {
-                SandboxStatus::Unavailable { why: why.into(), mend: mend.into() }
-            }
+            Err(tiller_sandbox::Unavailable { why, mend }) => SandboxStatus::Unavailable { why, mend },
         }
     }
 }
@@ -72,7 +70,7 @@ fn checkpoints_check(health: Result<StoreHealth>) -> Check {
             "Free some space.",
         ),
         Ok(StoreHealth { damage: Some(damage), .. }) => {
-            warning(damage, "Nothing needs doing. A rewind names any file that it can no longer bring back.")
+            warning(damage.into(), "Nothing needs doing. A rewind names any file that it can no longer bring back.")
         }
         Ok(StoreHealth { bytes, .. }) => sound(name, format!("They take {} MB.", bytes >> 20)),
         Err(error) => {

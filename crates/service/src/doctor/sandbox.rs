@@ -1,6 +1,6 @@
 //! Checks what a sandbox gets on this machine, by starting one as a session would.
 
-use tiller_protocol::{Check, Health, Mode};
+use tiller_protocol::{Check, Health, Mode, Text};
 use tiller_sandbox::{Caps, Features, Runner};
 
 use super::sound;
@@ -31,7 +31,7 @@ impl Service {
     }
 }
 
-fn caches_check(overlays: Result<(), String>) -> Check {
+fn caches_check(overlays: Result<(), Text>) -> Check {
     let detail = match overlays {
         Ok(()) => "Commands see your caches and tools, and write to a layer of their project's.".into(),
         Err(why) => format!("Known tools get empty caches for each project, as there are no overlays ({why})."),
@@ -39,7 +39,7 @@ fn caches_check(overlays: Result<(), String>) -> Check {
     sound("caches", detail)
 }
 
-fn limits_check(caps: Result<Caps, String>) -> Check {
+fn limits_check(caps: Result<Caps, Text>) -> Check {
     match caps {
         Ok(Caps { memory_bytes, processes }) => {
             let megabytes = memory_bytes >> 20;

@@ -74,7 +74,7 @@ struct Finds {
     invoked: Briefing,
     named: Vec<Page>,
     relevant: Vec<(Vec<Found>, Query)>,
-    notices: Vec<String>,
+    notices: Vec<tiller_protocol::Text>,
 }
 
 impl Librarian {

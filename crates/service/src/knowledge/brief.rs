@@ -167,7 +167,7 @@ impl Brief {
         }
     }
 
-    fn tell(&mut self, text: String) {
+    fn tell(&mut self, text: impl Into<tiller_protocol::Text>) {
         self.notices.push(EventBody::notice(NoticeKind::Instructions, text));
     }
 }

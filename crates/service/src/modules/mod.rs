@@ -40,7 +40,7 @@ impl ModuleOperations for Service {
     async fn module_list(&self, ModuleQuery { workspace, trust }: ModuleQuery) -> Result<ModuleList> {
         let workspace = workspace_path(workspace)?;
         let (Modules { found, broken }, withheld) = self.modules(&workspace, trust).await?;
-        let problems = withheld.into_iter().chain(broken.into_iter().map(|(_, why)| why)).map(Into::into).collect();
+        let problems = withheld.into_iter().map(Into::into).chain(broken.into_iter().map(|(_, why)| why)).collect();
         Ok(ModuleList { modules: found.iter().map(|module| module.describe(workspace.as_ref())).collect(), problems })
     }
 
@@ -87,7 +87,7 @@ impl<'a> Runner<'a> {
             if !module.is_invocable(key) {
                 return Err(Fault::new(
                     Code::PermissionDenied,
-                    format!("`{name}` cannot be run this way: its `{key}` is false."),
+                    format!("`{name}` cannot be run this way: its `{key}` is false.").into(),
                 ));
             }
             check_calls(self.modules, module, &mut Vec::new())?;
@@ -132,8 +132,11 @@ impl<'a> Runner<'a> {
             known.push((call, envelope["data"].take()));
         }
         if self.sessions.len() >= MOST_SESSIONS {
-            return Ok(Fault::new(Code::TooDeep, format!("One run makes at most {MOST_SESSIONS} calls. Make fewer."))
-                .envelope());
+            return Ok(Fault::new(
+                Code::TooDeep,
+                format!("One run makes at most {MOST_SESSIONS} calls. Make fewer.").into(),
+            )
+            .envelope());
         }
         let finished = self.session(module, module.task(input, &results), is_top).await?;
         self.is_waiting = finished.status == TurnStatus::Waiting;

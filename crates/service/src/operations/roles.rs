@@ -12,7 +12,7 @@ impl RoleOperations for Service {
     }
 
     async fn role_set(&self, SetRole { role, routes, effort }: SetRole) -> Result<Vec<Role>> {
-        check_name("A role", &role)?;
+        check_name(tiller_protocol::text!("a-role"), &role)?;
         let settings = self.settings()?;
         let routes: Vec<_> = routes.iter().map(|route| route.trim().to_owned()).collect();
         // A route that has broken since it was chosen does not keep the others from being changed.

@@ -13,6 +13,7 @@ use crate::{
     policy::Rule,
     system::{confined::Plan, find_program, helper},
 };
+use tiller_protocol::text;
 
 /// No `--die-with-parent`: that follows the thread that started it. The supervisor is the first
 /// process inside, so when it sees Tiller's socket close and ends, the kernel kills the rest.
@@ -47,12 +48,8 @@ enum Mount {
 
 pub(super) fn program(environment: &Environment, policy: &Policy) -> Result<PathBuf, Unavailable> {
     let folders = ["/usr/bin".into(), "/bin".into()].into_iter().chain(environment.search_path());
-    find_program("bwrap", folders, Some(policy)).ok_or_else(|| {
-        Unavailable::new(
-            "bubblewrap is not installed.",
-            "Install the `bubblewrap` package, such as with `sudo apt install bubblewrap`.",
-        )
-    })
+    find_program("bwrap", folders, Some(policy))
+        .ok_or_else(|| Unavailable::new(text!("bubblewrap-missing"), text!("install-bubblewrap")))
 }
 
 pub(super) fn command(plan: &Plan, temp: &TempFolder) -> Result<Command, Error> {
@@ -171,23 +168,15 @@ pub(super) fn diagnose(error: &io::Error) -> Unavailable {
     let refused =
         ["namespace", "uid map", "RTM_NEWADDR", "not permitted", "mount proc"].iter().any(|sign| said.contains(sign));
     let (cause, mend) = if !refused {
-        ("The sandbox did not start", "Mend what that names, then run `tiller doctor`.")
+        (text!("sandbox-did-not-start"), text!("mend-then-run-doctor"))
     } else if setting_is("kernel/apparmor_restrict_unprivileged_userns", "1") {
-        (
-            "AppArmor keeps bubblewrap from making user namespaces",
-            "Install the `apparmor-profiles` package, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict \
-             to /etc/apparmor.d, and run `sudo systemctl reload apparmor`.",
-        )
+        (text!("apparmor-blocks-namespaces"), text!("install-apparmor-profile"))
     } else if setting_is("kernel/unprivileged_userns_clone", "0") {
-        ("User namespaces are turned off", "An administrator can set `kernel.unprivileged_userns_clone` to 1.")
+        (text!("user-namespaces-off"), text!("enable-user-namespaces"))
     } else if setting_is("user/max_user_namespaces", "0") {
-        ("User namespaces are turned off", "An administrator can raise `user.max_user_namespaces`.")
+        (text!("user-namespaces-off"), text!("raise-user-namespaces"))
     } else {
-        (
-            "This system does not let bubblewrap set up its namespaces",
-            "In a container, allow user namespaces, or pass `--sandbox external` to make the container the boundary. \
-             On WSL, use version 2.",
-        )
+        (text!("namespaces-refused"), text!("allow-namespaces-in-container"))
     };
-    Unavailable::new(format!("{cause} ({said})."), mend)
+    Unavailable::new(text!("sandbox-failure", cause, said), mend)
 }

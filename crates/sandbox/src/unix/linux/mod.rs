@@ -25,6 +25,7 @@ use std::{
 };
 
 use rustix::process::DumpableBehavior;
+use tiller_protocol::{Text, text};
 
 pub use self::servers::local_server;
 use self::{
@@ -57,7 +58,7 @@ const SHIMS: &str = "/run/tiller";
 pub(super) struct Sandbox {
     mounts: OwnedFd,
     /// The cgroup's counters, or why nothing is capped.
-    counters: Result<Counters, String>,
+    counters: Result<Counters, Text>,
     resources: Resources,
 }
 
@@ -75,12 +76,12 @@ impl Sandbox {
         }
 
         let mut started = Started::launch(command, &setup).await.map_err(|error| bubblewrap::diagnose(&error))?;
-        let mounts = started.attached.pop().ok_or_else(|| io::Error::other("too many files are open"))?;
+        let mounts = started.attached.pop().ok_or_else(|| io::Error::other(text!("too-many-open-files")))?;
         let supervisor = id_of(&started.child).and_then(|bubblewrap| children(bubblewrap).pop());
         let supervisor = supervisor.ok_or_else(|| io::Error::other("the supervisor ended as it started"))?;
 
-        let cgroup = Cgroup::endpoints(supervisor, policy.limits).await;
-        let counters = cgroup.as_ref().map(|cgroup| cgroup.counters.clone()).map_err(io::Error::to_string);
+        let cgroup = Cgroup::around(supervisor, policy.limits).await;
+        let counters = cgroup.as_ref().map(|cgroup| cgroup.counters.clone()).map_err(|cause| text!("cause", cause));
         Ok((Self { mounts, counters, resources: Resources::new(supervisor, temp, cgroup.ok()) }, started))
     }
 
@@ -101,8 +102,8 @@ impl Sandbox {
         self.resources.stored_at(path)
     }
 
-    pub fn caps(&self) -> Result<Caps, String> {
-        self.counters.as_ref().map(|counters| counters.caps).map_err(String::clone)
+    pub fn caps(&self) -> Result<Caps, Text> {
+        self.counters.as_ref().map(|counters| counters.caps).map_err(Text::clone)
     }
 
     /// Has a command's monitor report the caps that are met.

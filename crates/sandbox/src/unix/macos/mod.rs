@@ -27,6 +27,7 @@ use crate::{
     policy::{Layout, Rule},
     toolchains::{self, Endpoints, ToolSettings},
 };
+use tiller_protocol::{Text, text};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
@@ -41,8 +42,8 @@ impl Sandbox {
     ) -> Result<(Self, Started), Error> {
         if !Path::new(SANDBOX_EXEC).is_file() {
             return Err(Unavailable::new(
-                format!("{SANDBOX_EXEC} is missing."),
-                "It is part of macOS; repair the system.",
+                text!("sandbox-exec-missing", sandbox_exec = SANDBOX_EXEC),
+                text!("repair-macos"),
             )
             .into());
         }
@@ -73,10 +74,7 @@ impl Sandbox {
         }
         command.arg("--").arg(helper::program()?);
         let mut started = Started::launch(command, &setup).await.map_err(|error| {
-            Unavailable::new(
-                format!("Seatbelt did not start ({error})."),
-                "Sandboxes do not nest: start Tiller outside any other, or pass `--sandbox external`.",
-            )
+            Unavailable::new(text!("seatbelt-did-not-start", error), text!("sandboxes-do-not-nest"))
         })?;
         started.listeners = vec![proxy.into()];
         Ok((Self { layout: layout.clone(), temp: Some(temp).into() }, started))
@@ -93,7 +91,7 @@ impl Sandbox {
         None
     }
 
-    pub fn caps(&self) -> Result<Caps, String> {
+    pub fn caps(&self) -> Result<Caps, Text> {
         Err("macOS has no cgroups".into())
     }
 
@@ -108,15 +106,15 @@ impl Sandbox {
 /// macOS has none, so tools are sent to the project's cache.
 pub(super) struct Overlays {
     pub rules: BTreeMap<PathBuf, Rule>,
-    pub missing: Option<String>,
+    pub missing: Option<Text>,
 }
 
 impl Overlays {
     pub async fn mount(_: &Environment, policy: &Policy, settings: &ToolSettings, _shell: &Path) -> Self {
-        Self::none(policy, settings, "macOS cannot mount them".into())
+        Self::none(policy, settings, text!("macos-has-no-overlays"))
     }
 
-    pub fn none(_: &Policy, _: &ToolSettings, why: String) -> Self {
+    pub fn none(_: &Policy, _: &ToolSettings, why: Text) -> Self {
         Self { rules: BTreeMap::new(), missing: Some(why) }
     }
 

@@ -11,6 +11,7 @@ use std::{
 
 use parking_lot::Mutex;
 use rustix::process::Pid;
+use tiller_protocol::text;
 
 use super::mount_table::MountTable;
 use crate::{Caps, Limits, Refusal, lease::Lease};
@@ -175,7 +176,7 @@ fn delegated(own: &Path) -> Option<PathBuf> {
 }
 
 fn no_cgroup() -> io::Error {
-    io::Error::other("the system gives Tiller no cgroup")
+    io::Error::other(text!("no-cgroup"))
 }
 
 /// The cgroups that a process is in.

@@ -17,6 +17,7 @@ use std::{
     time::Duration,
 };
 
+use tiller_protocol::Text;
 use tokio::task::spawn_blocking;
 
 use self::{
@@ -41,7 +42,7 @@ pub(in crate::system) struct Overlays {
     /// `Layered` and `Readable`, for the paths that the policy leaves open.
     pub rules: BTreeMap<PathBuf, Rule>,
     /// Why there are none.
-    pub missing: Option<String>,
+    pub missing: Option<Text>,
     /// The overlays, by the folder that each covers.
     views: BTreeMap<PathBuf, View>,
     mounted: BTreeMap<PathBuf, Mounted>,
@@ -60,13 +61,13 @@ impl Overlays {
     pub async fn mount(environment: &Environment, policy: &Policy, settings: &ToolSettings, shell: &Path) -> Self {
         let mounting = tokio::time::timeout(MOUNT_TIMEOUT, Self::try_mount(environment, policy, settings, shell));
         let mounted = mounting.await.unwrap_or_else(|late| Err(late.into()));
-        mounted.unwrap_or_else(|error| Self::none(policy, settings, error.to_string()))
+        mounted.unwrap_or_else(|error| Self::none(policy, settings, Text::verbatim(error.to_string())))
     }
 
     /// Without overlays, pnpm can still keep its path: a plain bind puts a store of the project's in its place.
-    pub fn none(policy: &Policy, settings: &ToolSettings, why: String) -> Self {
+    pub fn none(policy: &Policy, settings: &ToolSettings, why: Text) -> Self {
         if policy.layer.is_some() {
-            tracing::info!(why, "commands get no overlays");
+            tracing::info!(%why, "commands get no overlays");
         }
         let can_bind = |(store, own): &(PathBuf, PathBuf)| {
             let exists = store.is_dir() || (pnpm::is_used(policy) && fs::create_dir_all(store).is_ok());

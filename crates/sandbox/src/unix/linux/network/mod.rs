@@ -17,6 +17,7 @@ use std::{
 use futures_util::FutureExt;
 use parking_lot::{Mutex, MutexGuard};
 use rustix::net::{AddressFamily, SocketType};
+use tiller_protocol::text;
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
     task::JoinSet,
@@ -62,7 +63,7 @@ impl Network {
         clients: Arc<Clients>,
     ) -> io::Result<Self> {
         let [inside, name_socket] = <[OwnedFd; 2]>::try_from(std::mem::take(&mut started.attached))
-            .map_err(|_| io::Error::other("too many files are open"))?;
+            .map_err(|_| io::Error::other(text!("too-many-open-files")))?;
         let socket_factory = SocketFactory(Arc::downgrade(&started.control));
         let dialler = socket_factory.clone();
         let dial = move |port| dialler.clone().dial(port).boxed();
