@@ -65,7 +65,6 @@ no-rewind-to-undo = This session has no rewind to undo.
 no-such-agent = There is no agent `{ $name }`. The agents are: { $names }.
 no-terminal = This session has no terminal here. Open one first.
 not-a-bundle = it is not a session bundle. `tiller session export` makes one
-over-kilobytes = it is over { $kilobytes } KB
 policy-lacks-tool = The agent `{ $name }` requires { $tool }, which the policy does not allow. Allow it there, or make it optional.
 port-not-opened = Port { $port } cannot be opened: { $cause }
 server-open-at = The server on port { $port } is open at { $url }

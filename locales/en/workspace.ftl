@@ -11,7 +11,6 @@ no-such-file-to-edit = { $path } is not a file in { $folder }.
 no-such-layer = { $workspace } has no layer. `tiller layer list` names those that have one.
 not-a-file-path = { $shown } is a folder or a device. Name a file.
 nothing-committed = Nothing was committed.
-nothing-to-commit = There is nothing to commit.
 project-command-timed-out = It was stopped after 15 minutes.
 relative-path = `{ $name }` is a relative path. Give a whole one, or one that starts with `~/`.
 reveal-needs-file = `{ $text }` is a folder. A rule reveals one file, so name that.

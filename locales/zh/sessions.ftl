@@ -65,7 +65,6 @@ no-rewind-to-undo = 此会话没有可撤销的回退。
 no-such-agent = 没有智能体 `{ $name }`。可用的智能体有：{ $names }。
 no-terminal = 此会话在这里没有终端。请先打开一个。
 not-a-bundle = 它不是会话包。`tiller session export` 可生成会话包
-over-kilobytes = 它超过 { $kilobytes } KB
 policy-lacks-tool = 智能体 `{ $name }` 需要 { $tool }，但策略不允许。请在策略中允许它，或把它改为可选。
 port-not-opened = 无法打开端口 { $port }：{ $cause }
 server-open-at = 端口 { $port } 上的服务器可通过 { $url } 访问

@@ -11,7 +11,6 @@ no-such-file-to-edit = { $path } 不是 { $folder } 中的文件。
 no-such-layer = { $workspace } 没有写入层。`tiller layer list` 会列出有写入层的项目。
 not-a-file-path = { $shown } 是文件夹或设备。请指定一个文件。
 nothing-committed = 没有提交任何内容。
-nothing-to-commit = 没有可提交的内容。
 project-command-timed-out = 它在 15 分钟后被停止。
 relative-path = `{ $name }` 是相对路径。请给出完整路径，或以 `~/` 开头的路径。
 reveal-needs-file = `{ $text }` 是文件夹。一条规则只显示一个文件，请指定该文件。

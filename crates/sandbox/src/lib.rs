@@ -30,7 +30,6 @@ mod layer;
 mod lease;
 mod limits;
 mod login;
-mod memory;
 mod monitor;
 mod policy;
 mod process;
@@ -52,7 +51,6 @@ pub use self::{
     file_call::{Beyond, CallVerdict, FileCall, FileObserver, FileOperation},
     layer::Layer,
     limits::{Caps, Limits},
-    memory::release_memory,
     monitor::Monitor,
     policy::{Access, Policy, Zone},
     process::{Collected, Command, Exit, Pipes, Process, Stopper, Update},

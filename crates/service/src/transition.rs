@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tiller_agent::Finished;
-use tiller_git::{Checkpoints, Place};
+use tiller_git::{Checkpoints, WorktreeDir};
 use tiller_protocol::*;
 use tiller_sessions::{
     Assignment, HeadlessRun,
@@ -39,7 +39,7 @@ impl Service {
     pub(crate) fn worktrees(&self) -> WorktreeManager {
         WorktreeManager { workspaces: self.sessions().workspaces().clone() }
     }
-    pub(crate) async fn place(&self, workspace: &str, name: String) -> Result<Place> {
+    pub(crate) async fn place(&self, workspace: &str, name: String) -> Result<WorktreeDir> {
         self.worktrees().find(workspace, name).await
     }
     pub(crate) fn usual_model(&self) -> ModelChoice {

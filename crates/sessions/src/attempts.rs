@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use futures_util::future::try_join_all;
-use tiller_git::{Checkpoints, Place, Scope};
+use tiller_git::{Checkpoints, Scope, WorktreeDir};
 use tiller_protocol::{
     Attempt, AttemptOperations, Comparison, CreateSession, CreateWorktree, Error, EventBody, Part, Result, Session,
     SessionOperations, StartAttempts, Time, Usage, WorkspaceRef, text,
@@ -91,7 +91,7 @@ impl Attempts {
     }
 
     /// An attempt's task, and how it has gone so far.
-    async fn describe(&self, worktree: Place, session: Session) -> Result<(String, Attempt)> {
+    async fn describe(&self, worktree: WorktreeDir, session: Session) -> Result<(String, Attempt)> {
         let store = self.sessions.store();
         let mut task = None;
         let mut text = String::new();
@@ -129,7 +129,7 @@ fn milliseconds(start: Time, end: Time) -> u32 {
     u32::try_from(end.0.as_millisecond() - start.0.as_millisecond()).unwrap_or(0)
 }
 
-fn comparison_id(worktree: &Place) -> Option<&str> {
+fn comparison_id(worktree: &WorktreeDir) -> Option<&str> {
     let (id, number) = worktree.name.rsplit_once('-')?;
     let is_hash = |hash: &str| hash.len() == 5 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
     (id.strip_prefix("try-").is_some_and(is_hash) && number.parse::<usize>().is_ok()).then_some(id)

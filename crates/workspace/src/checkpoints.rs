@@ -59,6 +59,6 @@ impl Workspaces {
             confined,
         };
         let narrow = |policy: Policy| policy.git_only(!writes_files).writable(scratch);
-        command.run_within(&self.engine, narrow, failure.into()).await
+        command.run_within(&self.engine, narrow, failure).await
     }
 }

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, path::Path};
 
 use futures_util::future::try_join_all;
-use tiller_git::{Checkpoints, Committer, Place, SETUP_SCRIPT, Scope, Worktrees};
+use tiller_git::{Checkpoints, Committer, SETUP_SCRIPT, Scope, WorktreeDir, Worktrees};
 use tiller_io::blocking;
 use tiller_protocol::{
     Applied, Changes, Checkout, CreateWorktree, Error, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree,
@@ -94,13 +94,13 @@ impl WorktreeOperations for WorktreeManager {
 }
 
 impl WorktreeManager {
-    pub async fn find(&self, workspace: &str, name: String) -> Result<Place> {
+    pub async fn find(&self, workspace: &str, name: String) -> Result<WorktreeDir> {
         let git = self.git();
         let workspace = workspace_path(workspace)?;
         blocking(move || git.find(workspace.as_ref(), &name)).await
     }
 
-    pub async fn list(&self, workspace: &str) -> Result<Vec<Place>> {
+    pub async fn list(&self, workspace: &str) -> Result<Vec<WorktreeDir>> {
         let git = self.git();
         let workspace = workspace_path(workspace)?;
         blocking(move || git.list(workspace.as_ref())).await
@@ -143,7 +143,7 @@ impl WorktreeManager {
     }
 
     /// Removes a worktree with the build output of `sessions`, in which nothing may run meanwhile.
-    pub async fn remove(&self, worktree: Place, sessions: &[Session], force: bool) -> Result<Removal> {
+    pub async fn remove(&self, worktree: WorktreeDir, sessions: &[Session], force: bool) -> Result<Removal> {
         let folders = sessions.iter().map(Session::folder).chain([worktree.path.as_path()]);
         let caches: Vec<_> = folders.map(|folder| self.workspaces.engine.cache(folder)).collect();
         let remove = move |checkpoints: &Checkpoints| {
@@ -159,14 +159,14 @@ impl WorktreeManager {
     }
 
     /// For each of `worktrees`, the sessions that work in it, newest first.
-    pub async fn sessions_in(&self, worktrees: &[Place]) -> Result<Vec<Vec<Session>>> {
+    pub async fn sessions_in(&self, worktrees: &[WorktreeDir]) -> Result<Vec<Vec<Session>>> {
         if worktrees.is_empty() {
             return Ok(Vec::new());
         }
         let mut sessions = self.workspaces.engine.store.sessions(SessionQuery::all()).await?;
         sessions.retain(|session| session.checkout.is_some());
         sessions.sort_by_key(|session| Reverse(session.created));
-        let working_in = |worktree: &Place| {
+        let working_in = |worktree: &WorktreeDir| {
             sessions.iter().filter(|session| session.folder().starts_with(&worktree.path)).cloned().collect()
         };
         Ok(worktrees.iter().map(working_in).collect())
@@ -177,13 +177,13 @@ impl WorktreeManager {
         let worktree = self.git().locate(folder)?;
         let name = worktree.name.clone();
         let note = match blocking(move || worktree.copy_hooks()).await {
-            Ok(note) => Text::from(note?),
+            Ok(note) => note?,
             Err(error) => error.message,
         };
         Some(text!("worktree-note", name, note))
     }
 
-    async fn describe(&self, worktrees: Vec<Place>) -> Result<Vec<Worktree>> {
+    async fn describe(&self, worktrees: Vec<WorktreeDir>) -> Result<Vec<Worktree>> {
         let store = &self.workspaces.engine.store;
         let sessions = self.sessions_in(&worktrees).await?;
         let states = worktrees.into_iter().zip(sessions).map(|(worktree, sessions)| {

@@ -50,7 +50,7 @@ impl Checkouts {
             trust: source.trusted,
         };
         let mut new = self.worktrees.create(input, source.mode).await?;
-        new.notes.retain(|note| *note != tiller_git::WITHOUT_UNCOMMITTED);
+        new.notes.retain(|note| *note != tiller_git::without_uncommitted());
         if !pack.left_out.is_empty() {
             new.notes.push(text!("changes-left-behind", left_out = pack.left_out.join(", ")));
         }

@@ -79,7 +79,7 @@ pub fn is_dcp_file(name: &str, text: &str) -> bool {
 }
 
 pub fn parse(text: &str, registry: &Registry) -> Result<Definition, Text> {
-    frontmatter::yaml(text).map_err(Text::verbatim)?;
+    frontmatter::yaml(text)?;
     let first_line =
         |error: serde_saphyr::Error| spelling::explain(error.to_string().lines().next().unwrap_or_default());
     let File { api_version, kind, metadata, spec } = serde_saphyr::from_str(text).map_err(first_line)?;
