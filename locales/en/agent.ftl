@@ -41,7 +41,6 @@ path-in-main-checkout = That path is in the main checkout. This session works in
 reply-cut-by-output-limit = The model's output limit cut this reply. Ask it to go on.
 reply-declined = The provider declined to go on with this reply.
 sandbox-is-external = The sandbox is external: the container around Tiller is the boundary of its commands.
-schema-broken = its schema is broken: { $fault }
 session-folder-gone = { $folder } was moved or deleted. Put it back, or resume with --workspace set to its new place.
 try-another-way = Try another way
 turn-cut-off = Tiller ended during this turn.

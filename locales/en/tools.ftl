@@ -37,7 +37,6 @@ never-shuts-down = Tiller never shuts the machine down.
 never-wipes-disk = Tiller never wipes a disk.
 never-wipes-home = Tiller never wipes the home folder or the system.
 no-such-job = There is no job { $number }. Of the jobs that have ended, only the latest { $kept } are kept, and only while the session is open.
-nothing-is-running = Nothing is running. Start the server again.
 nothing-listens = Nothing listens on port { $port } of this machine.
 outside-workspace = { $shown } is outside the workspace.
 outside-workspace-in-repository = { $shown } is in this repository, but outside the workspace. Your answer covers the rest of the checkout, for this command.

@@ -41,7 +41,6 @@ path-in-main-checkout = 该路径位于主检出目录中。此会话在工作�
 reply-cut-by-output-limit = 回复因模型的输出上限而被截断。可以让它继续。
 reply-declined = 服务商拒绝继续这条回复。
 sandbox-is-external = 沙箱在外部：Tiller 所在的容器就是其命令的边界。
-schema-broken = 其 schema 有误：{ $fault }
 session-folder-gone = { $folder } 已被移动或删除。请放回原处，或用 --workspace 指定新位置后继续。
 try-another-way = 换一种方法试试
 turn-cut-off = Tiller 在这一轮进行期间退出了。

@@ -37,7 +37,6 @@ never-shuts-down = Tiller 绝不会关机。
 never-wipes-disk = Tiller 绝不会清空磁盘。
 never-wipes-home = Tiller 绝不会清空主文件夹或系统。
 no-such-job = 没有编号为 { $number } 的后台作业。已结束的作业只保留最近 { $kept } 个，且仅在会话打开期间保留。
-nothing-is-running = 没有正在运行的内容。请重新启动服务器。
 nothing-listens = 本机的 { $port } 端口上没有程序在监听。
 outside-workspace = { $shown } 在工作区之外。
 outside-workspace-in-repository = { $shown } 在此仓库内，但在工作区之外。你的回答适用于这条命令对检出中其余文件的改动。

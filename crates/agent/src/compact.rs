@@ -35,7 +35,7 @@ pub fn gain(messages: &[ChatMessage], requests: &[usize], share: f64) -> f64 {
 }
 
 /// `latest_request` is the place of the person's latest message. That stays word for word, so a little of it will do.
-pub fn transcript(messages: &[Message], latest_request: Option<usize>) -> String {
+pub fn transcript(messages: &[ChatMessage], latest_request: Option<usize>) -> String {
     let entry = |(index, message)| {
         let text = retell(message, MAX_ENTRY_BYTES);
         if Some(index) == latest_request { shorten(&text, MAX_ENTRY_BYTES) } else { text }
@@ -88,7 +88,7 @@ fn shorten(text: &str, longest: usize) -> String {
 }
 
 /// A message as plain text, with each file, call and result cut to `longest` bytes.
-fn retell(message: &Message, longest: usize) -> String {
+fn retell(message: &ChatMessage, longest: usize) -> String {
     let short = |text: &str| shorten(text, longest);
     let said = |part: &Part| match part {
         Part::Text { text } | Part::Paste { text } => format!("Person: {text}\n"),

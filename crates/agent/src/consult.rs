@@ -1,7 +1,7 @@
 //! Model calls beside the conversation: summaries, titles and commit messages.
 
 use tiller_protocol::{EventBody, ModelChoice, Part, Result, SessionId, Settings};
-use tiller_providers::{Conversation, Message};
+use tiller_providers::{ChatMessage, Conversation};
 use tokio_util::sync::CancellationToken;
 
 use crate::{

@@ -64,7 +64,9 @@ impl Engine {
 
     /// The boundaries of a session's work, within its rights.
     pub fn policy_for(&self, settings: &Settings, session: &Session) -> Policy {
-        self.policy(settings, session.folder(), session.mode).only(session.rights.paths.as_deref())
+        self.policy(settings, session.folder(), session.mode)
+            .only(session.rights.paths.as_deref())
+            .host_limit(session.rights.hosts.is_some())
     }
 
     /// The gate for one call of a session, by the rules as they are now.

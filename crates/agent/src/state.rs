@@ -152,7 +152,7 @@ impl State {
                 if let Some(open) = self.call_mut(&call) {
                     open.recipient = Recipient::ModelLater;
                 }
-                self.conversation.push(Message::Result(ToolResult::plain(call, Outcome::Ok, text)));
+                self.conversation.push(ChatMessage::Result(ToolResult::plain(call, Outcome::Ok, text)));
             }
             EventBody::Checked { .. } | EventBody::GoalSet { .. } => self.checks.clear(),
             EventBody::SentBack { text, .. } => self.send_back(seq, text),
@@ -240,7 +240,7 @@ impl State {
     }
 
     /// The person's latest message, if the model has not replied to it.
-    pub(crate) fn unanswered_message(&self) -> Option<&Message> {
+    pub(crate) fn unanswered_message(&self) -> Option<&ChatMessage> {
         self.unanswered.as_ref()?;
         self.conversation.messages().get(*self.requests.last()?)
     }
@@ -380,7 +380,7 @@ impl State {
             _ => {}
         }
         match open.map(|open| (open.recipient, open.call)) {
-            Some((Recipient::Model, _)) | None => self.conversation.push(Message::Result(result)),
+            Some((Recipient::Model, _)) | None => self.conversation.push(ChatMessage::Result(result)),
             Some((Recipient::ModelLater, call)) => {
                 self.send_back(seq, format!("Receipt for the background call {}:\n{}", call.wire_id, result.output));
             }

@@ -20,8 +20,8 @@ pub(crate) fn quarter_tokens(text: &str) -> u64 {
 }
 
 /// What the text of a person's message takes even with a good tokenizer: five characters of ASCII, or two others, a token.
-pub fn fewest_tokens(message: &Message) -> u64 {
-    let Message::User(parts) = message else { return 0 };
+pub fn fewest_tokens(message: &ChatMessage) -> u64 {
+    let ChatMessage::User(parts) = message else { return 0 };
     let of_part = |part: &Part| match part {
         Part::Text { text } | Part::Paste { text } | Part::File { text, .. } => {
             text.bytes().filter(u8::is_ascii).count() as u64 / 5 + most_excess(text.as_bytes())

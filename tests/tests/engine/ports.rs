@@ -57,7 +57,7 @@ async fn the_first_connection_asks_and_names_the_port_its_program_and_the_comman
 
 #[tokio::test]
 async fn a_command_that_waits_for_a_service_is_asked_about_once_it_listens() {
-    let port = free_port().await;
+    let port = free_port();
     let waits = format!("for try in 1 2 3; do {0}; done; touch tried; until {0}; do sleep .05; done", client(port));
     let app = App::new(commands(&[&waits])).await;
     let mut run = app.start(&["--task", "Go", "--on-ask", "wait"]);

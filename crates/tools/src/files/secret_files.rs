@@ -54,8 +54,7 @@ impl SecretFiles {
 
     /// The words of a call's input that may be paths.
     pub fn paths_named_in(input: &Value) -> Vec<String> {
-        let is_separator = |letter: char| letter.is_whitespace() || "\"'`;|&()<>=,".contains(letter);
-        let words = input["command"].as_str().unwrap_or_default().split(is_separator);
+        let words = words_of(input["command"].as_str().unwrap_or_default());
         let paths = words.filter(|word| word.contains(['/', '\\']) || *word == ".." || is_secret_file(word.as_ref()));
         let named = ["path", "workdir"].into_iter().filter_map(|field| input[field].as_str());
         named.chain(paths).take(MAX_NAMED_PATHS).map(String::from).collect()
@@ -63,9 +62,7 @@ impl SecretFiles {
 
     /// Looks in and beside a path as a call spells it, wherever it lies.
     pub fn search_near(&mut self, policy: &Policy, spelled: &str) {
-        let spelled = spelled.replace("${HOME}", "~").replace("$HOME", "~");
-        let is_literal = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?', '[', '{', '$']);
-        let path = policy.access_entry(Path::new(&spelled).iter().take_while(is_literal).collect::<PathBuf>()).path;
+        let path = policy.access_entry(literal_path(spelled)).path;
         if path.is_dir() {
             self.search_once(policy, &path, NAMED_FOLDER);
         } else if let Some(folder) = path.parent() {
