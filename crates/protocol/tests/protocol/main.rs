@@ -3,7 +3,17 @@ mod text;
 
 use std::path::Path;
 
-use tiller_protocol::typescript::Api;
+use tiller_protocol::{Question, typescript::Api};
+
+#[test]
+fn a_blocked_goals_question_of_format_3_belongs_to_no_call() {
+    let call = |call: &str| {
+        let stored = serde_json::json!({"question": "ask_1", "call": call, "text": "What next?", "options": []});
+        serde_json::from_value::<Question>(stored).unwrap().call
+    };
+    assert_eq!(call("goal"), None);
+    assert_eq!(call("call_1"), Some("call_1".to_owned().into()));
+}
 
 /// Rewrites a stale client before it fails, so running the test is also how to regenerate it.
 #[test]

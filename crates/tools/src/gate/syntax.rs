@@ -100,18 +100,15 @@ impl ShellLine {
         let tree =
             parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(parsed, None));
         let Some(tree) = tree else { return Self::default() };
-        let mut line = Self { understood: !tree.root_node().has_error(), ..Self::default() };
+        let Some(bytes) = measure(tree.root_node()) else { return Self::too_complex() };
+        let mut line = Self { understood: !tree.root_node().has_error(), bytes, ..Self::default() };
         // No recursion: the tree of a list is as deep as the list is long.
-        let mut stack = vec![(tree.root_node(), tree.root_node(), 0)];
-        while let Some((node, parent, outer_depth)) = stack.pop() {
-            let depth = outer_depth + usize::from(NESTING.contains(&node.kind()));
-            if depth > MAX_DEPTH || line.bytes > MAX_BYTES {
-                return Self::too_complex();
-            }
+        let mut stack = vec![(tree.root_node(), tree.root_node())];
+        while let Some((node, parent)) = stack.pop() {
             if line.visit(node, parent, text) {
                 let inner = children(node);
                 line.understood &= !splits_a_word(&inner, text);
-                stack.extend(inner.into_iter().rev().map(|child| (child, node, depth)));
+                stack.extend(inner.into_iter().rev().map(|child| (child, node)));
             }
         }
         line
@@ -125,9 +122,6 @@ impl ShellLine {
     fn visit(&mut self, node: Node<'_>, parent: Node<'_>, text: &str) -> bool {
         let source = &text[node.byte_range()];
         let is_part = |part: &Node<'_>| !part.kind().ends_with("_redirect");
-        if COPIED.contains(&node.kind()) {
-            self.bytes += source.len();
-        }
         self.computes |= match node.kind() {
             "arithmetic_expansion" | "c_style_for_statement" | "subscript" | "test_command" => true,
             "compound_statement" => source.starts_with("(("),
@@ -181,6 +175,23 @@ impl ShellLine {
             self.writes.push(target);
         }
     }
+}
+
+/// How much text would be copied out of a line, or `None` if it passes a limit. This itself copies nothing.
+fn measure(root: Node<'_>) -> Option<usize> {
+    let mut bytes = 0;
+    let mut stack = vec![(root, 0)];
+    while let Some((node, outer_depth)) = stack.pop() {
+        let depth = outer_depth + usize::from(NESTING.contains(&node.kind()));
+        if COPIED.contains(&node.kind()) {
+            bytes += node.byte_range().len();
+        }
+        if depth > MAX_DEPTH || bytes > MAX_BYTES {
+            return None;
+        }
+        stack.extend(children(node).into_iter().map(|child| (child, depth)));
+    }
+    Some(bytes)
 }
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {

@@ -29,7 +29,10 @@ export function iconOf(kind: ToolKind | null | undefined): LucideIcon {
 }
 
 /** The tool's name, and the first text among its arguments. */
-export function describePlainly({ tool, input }: ToolProps): ReturnType<ToolView["describe"]> {
+export function describePlainly({
+  tool,
+  input,
+}: Pick<ToolProps, "tool" | "input">): ReturnType<ToolView["describe"]> {
   const subject = Object.values(input).find((value) => typeof value === "string");
   return { verb: t("called"), object: subject ? `${tool} ${subject}` : tool };
 }
