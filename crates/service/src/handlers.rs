@@ -98,15 +98,15 @@ impl Handlers for Service {
     }
 
     fn bots(&self) -> &impl BotOperations {
-        self
+        &self.0.automation.bots
     }
 
     fn groups(&self) -> &impl GroupOperations {
-        self
+        &self.0.automation.groups
     }
 
     fn triggers(&self) -> &impl TriggerOperations {
-        self
+        &self.0.automation.triggers
     }
 
     fn goals(&self) -> &impl GoalOperations {
@@ -114,11 +114,11 @@ impl Handlers for Service {
     }
 
     fn tasks(&self) -> &impl TaskOperations {
-        self
+        &self.0.automation.boards
     }
 
     fn overview(&self) -> &impl OverviewOperations {
-        self
+        &self.0.automation.overviews
     }
 
     fn knowledge(&self) -> &impl KnowledgeOperations {
@@ -138,7 +138,7 @@ impl Handlers for Service {
     }
 
     fn notify(&self) -> &impl NotifyOperations {
-        self
+        &self.0.automation.notifications
     }
 
     fn rules(&self) -> &impl RuleOperations {

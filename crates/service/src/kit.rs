@@ -2,14 +2,14 @@
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tiller_agent::{State, ToolProvider, TurnContext, TurnSetup};
-use tiller_protocol::{AgentSource, EventBody, NoticeKind, Result, SessionId};
+use tiller_protocol::{AgentSource, Error, EventBody, KnowledgeHealth, NoticeKind, Result, WorkspaceRef};
 use tiller_sessions::{
-    Job, NextRun, Supervisor,
+    Job, NextRun,
     agents::{AgentProvider, ListedAgent},
 };
 use tiller_tools::Registry;
 
-use crate::{Service, bots, children, connectors, knowledge, memory, modules, scripts, settings, tasks};
+use crate::{Service, children, connectors, knowledge, memory, modules, scripts, settings};
 
 /// Every tool of Tiller's.
 pub fn tool_registry() -> Registry {
@@ -24,8 +24,7 @@ pub fn tool_registry() -> Registry {
     registry.declare(scripts::DEFINE);
     registry.declare(scripts::UNDEFINE);
     registry.declare(scripts::DEFINED);
-    registry.declare(tasks::team::tool::TEAM);
-    registry.declare(bots::builder::EDIT_DRAFT);
+    tiller_automation::register_tools(&mut registry);
     registry
 }
 
@@ -42,29 +41,21 @@ impl ToolProvider for Service {
             self.equip_with_knowledge(turn_context, kit).await?;
             self.equip_with_children(turn_context, kit).await?;
             self.equip_with_scripts(turn_context, kit).await?;
-            self.equip_connectors(kit, turn_context, state).await?;
-            self.equip_team(turn_context, kit).await?;
-            self.equip_bots(turn_context, kit).await
+            self.equip_connectors(kit, turn_context, state).await
         }
         .boxed()
     }
 }
 
-pub(crate) struct PublishedBots(pub Service);
+pub(crate) struct Upkeep(pub std::sync::Weak<crate::Shared>);
 
-impl AgentProvider for PublishedBots {
-    fn source(&self) -> AgentSource {
-        AgentSource::Bot
-    }
-
-    fn agents(&self) -> BoxFuture<'_, Result<Vec<ListedAgent>>> {
-        self.0.bots_as_agents().boxed()
-    }
-}
-
-impl Supervisor for Service {
-    fn resume<'a>(&'a self, session: &'a SessionId) -> BoxFuture<'a, Result<bool>> {
-        self.go_on(session).boxed()
+impl tiller_automation::KnowledgeUpkeep for Upkeep {
+    fn mend_and_lint(&self, workspace: WorkspaceRef) -> BoxFuture<'_, Result<(Vec<String>, KnowledgeHealth)>> {
+        async move {
+            let service = self.0.upgrade().map(Service).ok_or_else(|| Error::internal("the service has ended"))?;
+            service.mend_and_lint(workspace).await
+        }
+        .boxed()
     }
 }
 

@@ -3,7 +3,6 @@
 //! The window, the page and the command line each hold a [`Service`] and add nothing but a way to
 //! reach it.
 
-mod bots;
 mod chat;
 mod children;
 mod connectors;
@@ -17,14 +16,10 @@ mod logging;
 mod memory;
 mod modules;
 mod operations;
-mod overview;
 mod scripts;
 mod settings;
-mod tasks;
 mod transition;
-mod triggers;
 mod trust;
-mod unattended;
 
 use std::{path::Path, sync::Arc};
 
@@ -33,12 +28,14 @@ pub use kit::tool_registry;
 use serde_json::Value;
 use tiller_agent::Engine;
 pub use tiller_agent::{Finished, LaunchOptions, Limits, OnAsk, TurnOptions};
+use tiller_automation::Automation;
+pub use tiller_automation::preview_schedule;
 use tiller_io::{blocking, write_atomic as replace_file};
-use tiller_protocol::{Caller, Error, Guarded, ModelChoice, Result, SandboxStatus, Settings};
+use tiller_protocol::{Caller, Error, Guarded, ModelChoice, NotifyStatus, Result, SandboxStatus, Settings};
 pub use tiller_providers::parse_choice;
 use tiller_sessions::{
     Agents, Attempts, Features, Goals, History, Inbox, Jobs, Reviews, Rewinds, Sessions, Turns, WorktreeRemover,
-    agents, messages,
+    messages,
 };
 pub use tiller_sessions::{
     Assignment, HeadlessRun as Run, Signals, Update as Heard,
@@ -46,10 +43,10 @@ pub use tiller_sessions::{
 };
 use tiller_store::Store;
 pub use tiller_store::default_home;
-use tiller_workspace::{Folders, Layers, Rules, UndoableChanges, Workspaces, WorktreeManager, user_file};
+use tiller_workspace::{Folders, Layers, Rules, UndoableChanges, Workspaces, WorktreeManager};
 pub use tiller_workspace::{expand_home, workspace_path};
 use tokio::sync::OnceCell;
-pub use triggers::preview as preview_schedule;
+use tokio_util::sync::CancellationToken;
 
 /// The program that holds the service.
 #[derive(Clone, Default)]
@@ -85,7 +82,7 @@ struct Shared {
     worktree_remover: WorktreeRemover,
     worktrees: WorktreeManager,
 
-    routines: Arc<tokio::sync::Semaphore>,
+    automation: Automation,
 
     hub: connectors::Hub,
     shelves: knowledge::Shelves,
@@ -111,7 +108,7 @@ impl Service {
             model: host.model.clone(),
         };
         let sessions = Sessions::new(engine.clone(), workspaces.clone(), defaults);
-        let service = Self(Arc::new(Shared {
+        let service = Self(Arc::new_cyclic(|shared| Shared {
             host,
             agents: sessions.agents(),
             attempts: Attempts { sessions: sessions.clone() },
@@ -130,7 +127,7 @@ impl Service {
             worktrees: WorktreeManager { workspaces },
             sessions: sessions.clone(),
 
-            routines: tokio::sync::Semaphore::new(unattended::ROUTINES_AT_ONCE).into(),
+            automation: Automation::new(&sessions, Arc::new(kit::Upkeep(shared.clone()))),
 
             hub: connectors::Hub::default(),
             shelves: knowledge::Shelves::default(),
@@ -138,18 +135,18 @@ impl Service {
             chats: chat::Chats::default(),
             sandbox: OnceCell::new(),
         }));
+        let automation = &service.0.automation;
+        let mut tool_providers: Vec<Arc<dyn tiller_agent::ToolProvider>> =
+            vec![Arc::new(sessions.checkouts()), Arc::new(service.clone())];
+        tool_providers.extend(automation.tool_providers());
         sessions.install(Features {
-            tool_providers: vec![Arc::new(sessions.checkouts()), Arc::new(service.clone())],
-            agent_providers: vec![
-                Arc::new(kit::PublishedBots(service.clone())),
-                Arc::new(kit::ExternalAgents(service.clone())),
-            ],
-            supervisor: Some(Arc::new(service.clone())),
+            tool_providers,
+            agent_providers: vec![automation.agent_provider(), Arc::new(kit::ExternalAgents(service.clone()))],
+            supervisor: Some(Arc::new(automation.supervisor.clone())),
         });
         sessions.scheduler().add(kit::MemoryUpkeep(service.clone()));
         if service.0.host.attended {
             sessions.scheduler().start();
-            sessions.tasks().spawn_until_shutdown(service.clone().attend());
         }
         Ok(service)
     }
@@ -192,6 +189,23 @@ impl Service {
     pub async fn shut_down(&self) {
         self.sessions().shut_down().await;
         self.close_connectors().await;
+    }
+
+    /// Works on the boards until only a person can help.
+    pub async fn work_until_idle(&self) -> Result<()> {
+        self.0.automation.work_until_idle().await
+    }
+
+    pub async fn notify_once(&self) -> Result<NotifyStatus> {
+        self.0.automation.notifications.deliver_once().await
+    }
+
+    pub async fn notify_watch(&self, quit: CancellationToken) -> Result<()> {
+        self.0.automation.notifications.watch(quit).await
+    }
+
+    pub async fn notify_stop(&self) -> Result<()> {
+        self.0.automation.notifications.stop_watcher().await
     }
 
     pub fn store(&self) -> &Store {

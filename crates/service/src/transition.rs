@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use tiller_agent::Finished;
-use tiller_git::{Checkpoints, WorktreeDir};
+use tiller_git::Checkpoints;
 use tiller_protocol::*;
 use tiller_sessions::{
     Assignment, HeadlessRun,
     agents::{ListedAgent, definition::Definition},
 };
-use tiller_workspace::WorktreeManager;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Heard, Service};
@@ -17,9 +16,6 @@ use crate::{Heard, Service};
 impl Service {
     pub(crate) fn project(&self, folder: impl AsRef<Path>) -> Result<String> {
         self.sessions().workspaces().project(folder)
-    }
-    pub(crate) fn home_of(&self, folder: String) -> (String, Option<Checkout>) {
-        self.sessions().workspaces().locate(folder)
     }
     pub(crate) fn enclosing(&self, workspace: impl AsRef<Path>) -> Vec<PathBuf> {
         self.sessions().workspaces().enclosing(workspace)
@@ -35,12 +31,6 @@ impl Service {
         work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.sessions().workspaces().with_checkpoints(work).await
-    }
-    pub(crate) fn worktrees(&self) -> WorktreeManager {
-        WorktreeManager { workspaces: self.sessions().workspaces().clone() }
-    }
-    pub(crate) async fn place(&self, workspace: &str, name: String) -> Result<WorktreeDir> {
-        self.worktrees().find(workspace, name).await
     }
     pub(crate) fn usual_model(&self) -> ModelChoice {
         self.sessions().default_model()
@@ -62,12 +52,6 @@ impl Service {
     }
     pub(crate) async fn amend(&self, session: &SessionId, changes: SessionChanges) -> Result<()> {
         self.sessions().amend(session, changes).await
-    }
-    pub(crate) async fn without_secrets(&self, text: &str) -> Result<String> {
-        self.sessions().mask_message(text).await
-    }
-    pub(crate) fn is_closing(&self) -> bool {
-        self.sessions().tasks().is_shutting_down()
     }
     pub async fn recover_orphans(&self) -> Result<()> {
         self.sessions().recover_orphans().await

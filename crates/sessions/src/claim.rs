@@ -40,6 +40,11 @@ impl Sessions {
         Ok(self.store().own(session)?.map(|ownership| Claim { ownership, _entry: entry }))
     }
 
+    /// Whether this process is running a turn of the session.
+    pub fn runs_here(&self, session: &SessionId) -> bool {
+        self.0.open.get(session).is_some_and(|open| open.stop.lock().is_some())
+    }
+
     /// For work that must not overlap with a turn. A turn that is just ending is waited for.
     pub async fn claim(&self, session: &SessionId) -> Result<Claim> {
         self.store().session(session).await?;

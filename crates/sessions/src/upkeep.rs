@@ -30,7 +30,7 @@ impl Job for RecoverOrphans {
     fn run(&self) -> BoxFuture<'_, Result<NextRun>> {
         async {
             self.0.recover_orphans().await?;
-            let runs_here = |session| self.0.0.open.get(session).is_some_and(|open| open.stop.lock().is_some());
+            let runs_here = |session| self.0.runs_here(session);
             let running = self.0.store().running_sessions().await?;
             Ok(if running.iter().all(runs_here) { NextRun::OnChange } else { NextRun::After(SHORT_INTERVAL) })
         }

@@ -23,6 +23,7 @@ const ORDER: &[&str] = &[
     "tiller-workspace",
     "tiller-sessions",
     "tiller-orchestration",
+    "tiller-automation",
     "tiller-service",
     "tiller",
     "tiller-desktop",

@@ -379,3 +379,19 @@ async fn an_outside_workers_failure_is_reported_with_no_secret() {
         assert!(told.contains("was refused") && !told.contains("0123456789"), "{told}");
     }
 }
+
+#[tokio::test]
+async fn a_task_that_is_watched_lists_each_command_once_with_its_outcome() {
+    let app = project(obey).await;
+    let server = app.serve().await;
+    let card = begin(&app, &["Run until test -e go; do sleep 0.05; done", "--check", "test -e go"]).await;
+    let commands = async || {
+        let commands = server.call("task/get", json!({"task": card})).await["commands"].take();
+        json!(commands.as_array().unwrap().iter().map(|run| [&run["is_check"], &run["outcome"]]).collect::<Vec<_>>())
+    };
+    eventually("its command runs", async || commands().await == json!([[false, null]])).await;
+    let worktree = text(&app.json(&["worktree", "list"]).await[0]["path"]);
+    std::fs::write(std::path::Path::new(&worktree).join("go"), "").unwrap();
+    reaches(&server, &card, "waiting", "Review").await;
+    assert_eq!(commands().await, json!([[false, "ok"], [true, "ok"]]));
+}

@@ -133,3 +133,56 @@ async fn a_one_off_sends_a_message_and_another_keeps_up_knowledge() {
     assert!(app.model.last_request().last_text().contains("Check the build"));
     assert_eq!(app.model.count(), 2);
 }
+
+/// A session that waits on a question with nobody running it, and a trigger that sends it a message at 01:00.
+async fn waiting_with_a_timed_message() -> (App, String, String) {
+    let script = Script::new().call("c", "ask", json!({"question": "Tabs?", "options": ["Yes", "No"]}));
+    let app = App::new(script.say("Edited").forever()).await.clock("2027-01-04T00:30:00Z");
+    let session = app.run(&["--task", "Go"]).await.expect(3).session();
+    let add =
+        ["schedule", "add", "2027-01-04T01:00", "--tz", "UTC", "--session", &session, "--task", "Check the build"];
+    let trigger = text(&app.json(&add).await["id"]);
+    (app, session, trigger)
+}
+
+async fn turns_started(app: &App, session: &str) -> usize {
+    let events = app.json(&["session", "show", session]).await;
+    events.as_array().unwrap().iter().filter(|event| event["type"] == "turn_started").count()
+}
+
+#[tokio::test]
+async fn editing_an_earlier_message_ends_a_timed_message_that_was_still_queued() {
+    let (app, session, trigger) = waiting_with_a_timed_message().await;
+    let server = app.serve().await;
+    at(&app, &server, &trigger, "01:00", &["01:00 blocked x1"]).await;
+
+    server.call("session/branch", json!({"session": session, "to": 1})).await;
+    server.send(&session, "Go another way").await;
+    server.until(&session, "done").await;
+    at(&app, &server, &trigger, "01:10", &["01:00 interrupted x1"]).await;
+    assert_eq!((turns_started(&app, &session).await, app.model.count()), (2, 2));
+}
+
+#[tokio::test]
+async fn a_server_that_starts_after_such_an_edit_runs_no_empty_turn() {
+    let (app, session, trigger) = waiting_with_a_timed_message().await;
+    let server = app.serve().await;
+    at(&app, &server, &trigger, "01:00", &["01:00 blocked x1"]).await;
+    server.process.kill().await;
+
+    app.api("session/branch", json!({"session": session, "to": 1})).await;
+    app.run(&["--resume", &session, "--task", "Go another way"]).await.expect(0);
+    at(&app, &app.serve().await, &trigger, "01:10", &["01:00 interrupted x1"]).await;
+    assert_eq!((turns_started(&app, &session).await, app.model.count()), (2, 2));
+}
+
+#[tokio::test]
+async fn a_run_is_taken_over_from_a_process_that_dies() {
+    let (app, trigger) = hourly(Script::new().say("Lost").held().say("Fine"), &[]).await;
+    let first = app.serve().await;
+    at(&app, &first, &trigger, "01:00", &["01:00 running x1"]).await;
+    app.model.wait_for_request(0).await;
+    let second = app.serve().await;
+    first.process.kill().await;
+    at(&app, &second, &trigger, "01:10", &["01:00 done x1"]).await;
+}

@@ -51,7 +51,7 @@ const CAUSES = {
   "memory/list": ["memory"],
   "message/list": ["log"],
   "module/list": LIBRARY,
-  "notify/status": ["notifications", "settings", "inbox", "turns"],
+  "notify/status": ["notifications", "settings", "inbox", "turns", "focus"],
   "overview/get": ["workspaces", "turns", "inbox", "goals", "tasks", "triggers", "usage", ...FILES],
   "port/list": ["jobs"],
   "proposal/list": ["proposals"],

@@ -1,7 +1,7 @@
 use clap::Subcommand;
 use tiller_protocol::{
     Group, GroupId, GroupLimits, GroupMessage, GroupOperations, GroupPlan, GroupPost, GroupRef, Nothing, PostAuthor,
-    Result, SaveGroup, text,
+    Result, SaveGroup, SessionOperations, SessionRef, text,
 };
 
 use crate::{
@@ -89,7 +89,7 @@ async fn send(flags: &Flags, service: &Client, group: GroupId, text: String) -> 
     let Some(speaker) = groups.into_iter().find(|it| it.id == group).and_then(|it| it.speaker) else {
         return Ok(Exit::Done);
     };
-    if service.store().session(&speaker.session).await?.waiting > 0 {
+    if service.session_get(SessionRef { session: speaker.session }).await?.waiting > 0 {
         output::note(text!("member-needs-person", bot = speaker.bot));
         return Ok(Exit::NeedsPerson);
     }

@@ -1,5 +1,4 @@
 //! The invariants of rights, budgets and the task graph, on seeded random cases.
 #![allow(clippy::unwrap_used)]
 
-mod graph;
 mod rights;

@@ -9,7 +9,6 @@ pub(crate) use delegate::{AGENT, DELEGATE, Delegate};
 use tiller_agent::{Finished, TurnContext, TurnSetup};
 use tiller_protocol::{Detail, Outcome, Result, Session, TurnStatus};
 pub(crate) use tiller_sessions::ChildTask as Errand;
-pub(crate) use tiller_sessions::agents::check_input;
 use tiller_sessions::{ChildCall, Children};
 use tiller_tools::{NestedCall, Output};
 

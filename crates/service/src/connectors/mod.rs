@@ -1,4 +1,4 @@
-//! Other systems as tools behind the gate, and the hooks and notifications by which they follow along.
+//! Other systems as tools behind the gate, and the hooks by which they follow along.
 
 mod approval;
 mod definitions;
@@ -9,7 +9,6 @@ mod hooks;
 mod json_file;
 mod kept;
 mod language;
-mod notify;
 mod offer;
 mod operations;
 mod remote;

@@ -7,7 +7,9 @@ use tiller_connectors::{
 };
 use tiller_protocol::{Error, Result};
 
-use crate::{Service, overview::PROJECTIONS};
+use tiller_automation::PROJECTIONS;
+
+use crate::Service;
 
 const SEARCH: &str = "knowledge_search";
 const QUERY: &str = "query";

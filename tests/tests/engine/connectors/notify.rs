@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use axum::http::StatusCode;
 use serde_json::json;
+use tiller_protocol::Topic;
+use tiller_store::{Change, Store};
 use tiller_tests::{App, Running, Site, eventually, model::Script};
 
 use super::assert_has;
@@ -62,5 +64,39 @@ async fn one_watcher_retries_by_itself_until_it_is_stopped() {
     assert_eq!(approvals(&site), [approval.clone(), approval]);
     app.tiller(&["notify", "--watch"]).await.expect(1).says(&["--stop"]);
     assert_eq!(app.json(&["notify", "--stop"]).await["watching"], false);
+    watcher.wait().await.expect(0);
+}
+
+#[tokio::test]
+async fn a_watcher_that_only_moves_its_cursor_makes_no_page_reload() {
+    let app = App::new(Script::new().say("Done").forever())
+        .await
+        .settings("notify.file.command = 'cat >> ../outside/events'");
+    let store = Store::open(&app.home()).unwrap();
+    let watcher = Running::start(&mut app.command(&["notify", "--watch"]));
+    let db = rusqlite::Connection::open(app.home().join("tiller.db")).unwrap();
+    let run_and_catch_up = async || {
+        app.task("auto").await.expect(0);
+        let sql = "SELECT 1 FROM records WHERE kind = 'notify_cursor' AND data ->> '$.place.row' >=
+                   (SELECT max(id) FROM events WHERE data ->> 'type' = 'turn_finished')";
+        eventually("the cursor has moved", async || db.prepare(sql).unwrap().exists([]).unwrap()).await;
+    };
+    run_and_catch_up().await;
+
+    let mut changes = store.changes();
+    for _ in 0..3 {
+        run_and_catch_up().await;
+    }
+    // Changes come in order, so all that the watcher announced comes before this rule.
+    app.tiller(&["rule", "allow", "command", "true"]).await.expect(0);
+    let of_a_turn = [Topic::Turns, Topic::Usage, Topic::Workspaces, Topic::Sessions];
+    loop {
+        match changes.recv().await.unwrap() {
+            Change::Topic(Topic::Rules) => break,
+            Change::Topic(topic) => assert!(of_a_turn.contains(&topic), "{topic:?} was announced"),
+            Change::Session(_) => {}
+        }
+    }
+    app.tiller(&["notify", "--stop"]).await.expect(0);
     watcher.wait().await.expect(0);
 }

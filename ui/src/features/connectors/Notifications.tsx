@@ -16,12 +16,10 @@ import { common } from "@/lib/strings";
 import { t } from "./strings";
 
 const KINDS = ["webhook", "command", "session"] as const;
-/** Another process may do the delivering. */
-const POLL_MS = 5000;
 
 export function Notifications(): ReactNode {
   const targets = Object.entries(useSettings().notify ?? {});
-  const status = useOperation("notify/status", {}, { refetchInterval: POLL_MS }).data;
+  const status = useOperation("notify/status", {}).data;
   const add = (
     <Button icon={Plus} onClick={() => openDialog((close) => <TargetDialog onClose={close} />)}>
       {t("notify-add")}
