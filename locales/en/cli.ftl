@@ -44,6 +44,7 @@ give-hostname = give a name such as tiller.example.com, with no scheme and no po
 give-member = write it as NAME=ROLE
 give-time = give a time with its offset, such as 2027-03-28T00:00:00Z
 give-variable = give the name of a variable that is set where Tiller starts
+give-whole-number = give a whole number, in digits
 group-runs-elsewhere = It goes on in another Tiller. `tiller group show { $group }` prints it.
 help-agents = Agents and bots
 help-arguments = Arguments

@@ -44,6 +44,7 @@ give-hostname = 请给出主机名，如 tiller.example.com，不带协议和端
 give-member = 请写成 NAME=ROLE 的形式
 give-time = 请给出带时区偏移的时间，如 2027-03-28T00:00:00Z
 give-variable = 请给出一个变量名，它须在 Tiller 启动的环境中已设置
+give-whole-number = 请用数字写出一个整数
 group-runs-elsewhere = 对话在另一个 Tiller 中继续。`tiller group show { $group }` 可以打印它。
 help-agents = 智能体与机器人
 help-arguments = 参数

@@ -30,10 +30,15 @@ fn translate_command(mut command: Command, id: &str) -> Command {
         command = command.about(about).long_about(None);
     }
     let usage = usage_template();
+    let mut place = 0;
     command
         .help_template(format!("{{about-with-newline}}\n{usage}\n\n{{all-args}}{{after-help}}"))
         .subcommand_help_heading(heading(text!("help-commands")))
-        .mut_args(|argument| translate_argument(argument, id))
+        .mut_args(|argument| {
+            // Under a heading, clap would sort the positional arguments by name.
+            place += 1;
+            translate_argument(argument.display_order(place), id)
+        })
         .disable_help_flag(true)
         .arg(flag("help", 'h', ArgAction::Help, text!("help-help-flag")))
         .mut_subcommands(|subcommand| {

@@ -1,6 +1,6 @@
 //! Words a usage error from its kind and the names that it holds, since clap's own wording is only English.
 
-use std::error::Error as _;
+use std::{error::Error, num::ParseIntError};
 
 use clap::error::{ContextKind, ErrorKind};
 use tiller_protocol::{Text, text};
@@ -28,11 +28,16 @@ fn problem(error: &clap::Error) -> Option<Text> {
             text!("usage-invalid-value", value, argument, cause)
         }
         ErrorKind::ValueValidation => {
-            text!("usage-invalid-value", value, argument, cause = Text::of_error(error.source()?))
+            text!("usage-invalid-value", value, argument, cause = cause_of(error.source()?))
         }
         ErrorKind::TooManyValues => text!("usage-extra-value", value, argument),
         ErrorKind::ArgumentConflict if other == argument => text!("usage-repeated-argument", argument),
         ErrorKind::ArgumentConflict if !other.is_empty() => text!("usage-conflicting-arguments", argument, other),
         _ => return None,
     })
+}
+
+/// Tiller's own parsers fail with a text, and clap's parser of numbers with the standard library's error.
+fn cause_of(source: &(dyn Error + 'static)) -> Text {
+    if source.is::<ParseIntError>() { text!("give-whole-number") } else { Text::of_error(source) }
 }
