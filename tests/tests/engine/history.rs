@@ -132,7 +132,7 @@ async fn a_cut_altered_oversized_or_newer_bundle_is_refused_whole() {
     let cases = [
         (bundle[..bundle.len() / 2].to_vec(), "cut short"),
         (changed("touch x", "touch y"), "altered"),
-        (changed("\"version\":1", "\"version\":99"), "newer Tiller"),
+        (changed("\"version\":2", "\"version\":99"), "newer Tiller"),
         (picture(), "not a session bundle"),
         (Vec::new(), "not a session bundle"),
     ];

@@ -23,7 +23,8 @@ use super::{
 };
 
 const FORMAT: &str = "tiller-session";
-const VERSION: u32 = 1;
+/// From version 2 on, a notice, a reason or an error may be a message with its id, which version 1 cannot read.
+const VERSION: u32 = 2;
 const LARGEST: u64 = 512 << 20;
 
 #[derive(Serialize, Deserialize)]
