@@ -162,6 +162,6 @@ pub(crate) async fn live_session(store: &Store, id: &SessionId) -> Result<Sessio
     let session = store.session(id).await?;
     match session.deleted {
         None => Ok(session),
-        Some(_) => Err(Error::conflict(text!("session-deleted", id))),
+        Some(_) => Err(Error::conflict(text!("session-is-deleted", id))),
     }
 }

@@ -1,8 +1,9 @@
 use tiller_protocol::{
     Action, Decider,
     Decision::{self, Allow, Ask, Deny},
-    Mode,
+    Language, Mode,
     RuleKind::{Host, Port},
+    translations,
 };
 use tiller_sandbox::LocalServer;
 use tiller_tools::{Verdict, gate::Endpoint};
@@ -15,6 +16,12 @@ fn connect(desk: &Desk, host: &str, port: u16) -> Verdict {
 
 fn decisions<const N: usize>(desk: &Desk, hosts: [&str; N]) -> [Decision; N] {
     hosts.map(|host| connect(desk, host, 443).decision)
+}
+
+#[test]
+fn a_host_that_is_named_like_one_of_tillers_words_keeps_its_name_in_chinese() {
+    let reason = connect(&Desk::new(Mode::Auto), "database", 443).reason;
+    assert_eq!(Language::new("zh", translations!("zh")).show(&reason), "智能体想要访问 database。");
 }
 
 #[test]
