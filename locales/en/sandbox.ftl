@@ -1,7 +1,6 @@
 allow-namespaces-in-container = In a container, allow user namespaces, or pass `--sandbox external` to make the container the boundary. On WSL, use version 2.
 apparmor-blocks-namespaces = AppArmor keeps bubblewrap from making user namespaces
 bubblewrap-missing = bubblewrap is not installed.
-cause = { $cause }
 check-shell-installed = Check that bash or sh is installed outside your home folder.
 command-not-started = The command could not be started: { $cause }
 command-too-long = The command has { $bytes } bytes, more than the system takes. Write it to a file and run that.

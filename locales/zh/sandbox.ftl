@@ -1,7 +1,6 @@
 allow-namespaces-in-container = 在容器中，请允许用户命名空间，或传入 `--sandbox external` 以容器为边界。在 WSL 上请使用版本 2。
 apparmor-blocks-namespaces = AppArmor 阻止了 bubblewrap 创建用户命名空间
 bubblewrap-missing = 未安装 bubblewrap。
-cause = { $cause }
 check-shell-installed = 请确认 bash 或 sh 安装在主文件夹之外。
 command-not-started = 无法启动命令：{ $cause }
 command-too-long = 命令有 { $bytes } 字节，超出系统限制。请把它写入文件再运行。

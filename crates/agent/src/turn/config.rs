@@ -146,7 +146,7 @@ impl Turn {
             return Ok(if self.engine.launch.external_sandbox { Sandbox::External } else { Sandbox::Missing });
         }
         let Err(unavailable) = self.config.started.clone().await else { return Ok(Sandbox::Ready) };
-        let why = text!("cannot-confine", unavailable);
+        let why = text!("cannot-confine", unavailable = unavailable.text());
         self.notify_once(NoticeKind::Sandbox, why).await?;
         Ok(Sandbox::Missing)
     }
