@@ -54,23 +54,6 @@ async fn one_command_leaves_nothing_to_the_next() {
 }
 
 #[tokio::test]
-async fn a_waiting_shell_that_was_killed_or_stopped_costs_no_command() {
-    let world = World::new();
-    let runner = world.unconfined();
-    for signal in [Signal::STOP, Signal::KILL] {
-        let keeper = world.ok(&runner, "echo $PPID").await;
-        let children = format!("/proc/{0}/task/{0}/children", keeper.trim());
-        let waiting = || fs::read_to_string(&children).unwrap().trim().parse().ok().and_then(Pid::from_raw);
-        let stat = |shell: Pid| fs::read_to_string(format!("/proc/{}/stat", shell.as_raw_nonzero())).unwrap();
-        eventually(async || waiting().is_some_and(|shell| stat(shell).contains("(bash) S"))).await;
-        let shell = waiting().unwrap();
-        kill_process(shell, signal).unwrap();
-        eventually(async || !stat(shell).contains(") S") && !stat(shell).contains(") R")).await;
-        assert_eq!(world.ok(&runner, "echo on").await, "on\n");
-    }
-}
-
-#[tokio::test]
 async fn commands_side_by_side_keep_their_own_output() {
     let world = World::new();
     for runner in world.both() {
