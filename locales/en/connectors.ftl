@@ -12,6 +12,7 @@ keychain-lacks-secret = the keychain has no `{ $name }`. Add it: tiller secrets 
 malformed-entry = its entry is malformed: { $cause }
 malformed-header = the header `{ $name }` is malformed
 mcp-session-not-started = The client did not start an MCP session: { $cause }
+message-over-mebibytes = a message is over { $limit } MiB
 no-operation-matches = No operation matches the filter. The spec's tags are: { $known }.
 no-such-api-operation = There is no operation `{ $name }`.
 no-token-granted = { $origin } gave no token: { $cause }. Check the client's ID and secret.

@@ -12,6 +12,7 @@ keychain-lacks-secret = 钥匙串中没有 `{ $name }`。请添加：tiller secr
 malformed-entry = 其条目格式有误：{ $cause }
 malformed-header = 请求头 `{ $name }` 格式有误
 mcp-session-not-started = 客户端没有开始 MCP 会话：{ $cause }
+message-over-mebibytes = 有一条消息超过 { $limit } MiB
 no-operation-matches = 没有符合筛选条件的操作。规范中的标签有：{ $known }。
 no-such-api-operation = 没有操作 `{ $name }`。
 no-token-granted = { $origin } 未返回令牌：{ $cause }。请检查客户端的 ID 和密钥。

@@ -1,6 +1,11 @@
 //! Gives one prompt to another vendor's agent, over the Agent Client Protocol.
 
-use std::{io, path::Path, sync::Arc, time::Duration};
+use std::{
+    io,
+    path::Path,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use agent_client_protocol::{
     Agent, Client, Lines, on_receive_notification, on_receive_request,
@@ -15,7 +20,7 @@ use agent_client_protocol::{
 use futures_util::{Sink, SinkExt, Stream, TryStreamExt, future::BoxFuture};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
-use tiller_protocol::Text;
+use tiller_protocol::{Text, text};
 use tiller_sandbox::Runner;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::{
@@ -43,16 +48,24 @@ pub fn transport(
     outgoing: impl AsyncWrite + Send + 'static,
     incoming: impl AsyncRead + Send + 'static,
 ) -> Lines<impl Sink<String, Error = io::Error> + Send, impl Stream<Item = io::Result<String>> + Send> {
-    let explain = |error| match error {
+    Lines::new(write_lines(outgoing), read_lines(incoming))
+}
+
+fn write_lines(outgoing: impl AsyncWrite + Send + 'static) -> impl Sink<String, Error = io::Error> + Send {
+    SinkExt::<String>::sink_map_err(FramedWrite::new(outgoing, LinesCodec::new()), line_error)
+}
+
+fn read_lines(incoming: impl AsyncRead + Send + 'static) -> impl Stream<Item = io::Result<String>> + Send {
+    FramedRead::new(incoming, LinesCodec::new_with_max_length(LONGEST_MESSAGE)).map_err(line_error)
+}
+
+fn line_error(error: LinesCodecError) -> io::Error {
+    match error {
         LinesCodecError::Io(error) => error,
         LinesCodecError::MaxLineLengthExceeded => {
-            io::Error::other(format!("a message is over {} MiB", LONGEST_MESSAGE >> 20))
+            io::Error::new(io::ErrorKind::InvalidData, text!("message-over-mebibytes", limit = LONGEST_MESSAGE >> 20))
         }
-    };
-    Lines::new(
-        SinkExt::<String>::sink_map_err(FramedWrite::new(outgoing, LinesCodec::new()), explain),
-        FramedRead::new(incoming, LinesCodec::new_with_max_length(LONGEST_MESSAGE)).map_err(explain),
-    )
+    }
 }
 
 /// How the caller shows an agent's output, decides on its calls, and stops it.
@@ -153,7 +166,15 @@ pub async fn prompt(
             },
             on_receive_request!(),
         );
-    let transport = transport(pipes.input, pipes.output);
+    // An unreadable message ends the connection and so the agent, whose exit would then pass for the cause.
+    let unreadable = Arc::new(OnceLock::new());
+    let noted = unreadable.clone();
+    let incoming = read_lines(pipes.output).inspect_err(move |error| {
+        if let (io::ErrorKind::InvalidData, Some(cause)) = (error.kind(), error.get_ref()) {
+            noted.get_or_init(|| Text::of_error(cause));
+        }
+    });
+    let transport = Lines::new(write_lines(pipes.input), incoming);
     let converse = async |connection: ConnectionTo<Agent>| -> agent_client_protocol::Result<String> {
         let begin = async {
             let hello = connection.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
@@ -186,7 +207,7 @@ pub async fn prompt(
         Err(cause) => Err(program.explain(cause).await),
     };
     program.stop().await;
-    outcome
+    outcome.map_err(|cause| unreadable.get().cloned().unwrap_or(cause))
 }
 
 /// Picks the option that allows or rejects once. An "always" is for Tiller's own rules to remember.

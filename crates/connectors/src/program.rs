@@ -105,7 +105,8 @@ pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Stri
 
 /// The first of these command lines whose program is on the PATH.
 pub fn installed<'a>(lines: &[&'a str], environment: &tiller_sandbox::Environment) -> Option<&'a str> {
-    let is_found =
-        |program| which::which_in_global(program, environment.get("PATH")).is_ok_and(|mut it| it.next().is_some());
+    let is_found = |program| {
+        which::which_in_global(program, environment.get("PATH")).is_ok_and(|mut found| found.next().is_some())
+    };
     lines.iter().copied().find(|line| shlex::Shlex::new(line).next().is_some_and(is_found))
 }

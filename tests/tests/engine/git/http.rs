@@ -84,7 +84,7 @@ async fn a_login_in_gits_own_config_pushes_and_is_never_inside() {
         let count = "git config --list | grep -c -i 'me:\\|basic' || true";
         works(&app, &["git push -q -u origin HEAD:topic", count], &["approve"]).await;
         assert_eq!((&*branches_of_origin(&app), &*app.told("c1")), ("main mate topic", "0\n"), "{set_up}");
-        app.sh("git fetch -q");
+        assert_eq!(app.sh(count).trim(), "1", "The person's own config keeps the login: {set_up}");
     }
 }
 
