@@ -66,7 +66,10 @@ export function refresh(): Promise<void> {
   return reread({});
 }
 
-/** Runs an operation that changes something, and reads again what is on screen. */
+/** These write only to the engine's database, so a signal tells exactly what they changed. */
+const ANNOUNCED = /^(bot|board|goal|group|inbox|memory|message|proposal|rule|team|trigger)\//;
+
+/** Runs an operation that changes something. Unless that is announced, all on screen is read again. */
 export async function change<Name extends Operation>(
   name: Name,
   input: Input<Name>,
@@ -74,7 +77,7 @@ export async function change<Name extends Operation>(
   try {
     return await call(name, input);
   } finally {
-    void refresh();
+    if (!ANNOUNCED.test(name)) void refresh();
   }
 }
 

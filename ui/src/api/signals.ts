@@ -3,7 +3,7 @@ import { create } from "zustand";
 import { coalesce } from "@/lib/coalesce";
 import { queryClient, reread } from "./client";
 import type { Session, Signal } from "./generated";
-import { rememberSession } from "./sessions";
+import { isBusy, rememberSession } from "./sessions";
 import { type Cause, causesOf } from "./topics";
 import { host } from "./transport";
 
@@ -43,6 +43,8 @@ function outdate(happened: Cause[], concerns: (query: Query) => boolean = () => 
 
 function sessionChanged(session: Session): void {
   rememberSession(session);
+  // A turn is over for good only when its owner has let go, which comes after its last event.
+  if (!isBusy(session)) outdate(["turns"]);
   const grown: unknown[] = [session.id];
   if (session.purpose?.kind === "child") grown.push(session.purpose.parent);
   outdate(["log"], ({ queryKey: [, input] }) => {

@@ -14,8 +14,6 @@ import { Unapproved } from "./Unapproved";
 import { Web } from "./Web";
 
 const TABS = ["servers", "web", "programs", "events", "chat"] as const;
-/** A server starts and stops outside any log. */
-const POLL_MS = 2000;
 
 export function ConnectorsPage({ param }: { param?: string }): ReactNode {
   return (
@@ -27,8 +25,7 @@ export function ConnectorsPage({ param }: { param?: string }): ReactNode {
 
 function Tabs({ workspace }: { workspace: string }): ReactNode {
   const [tab, setTab] = useState<(typeof TABS)[number]>("servers");
-  const options = { staleTime: 0, refetchInterval: POLL_MS };
-  const query = useOperation("connector/list", { workspace }, options);
+  const query = useOperation("connector/list", { workspace }, { staleTime: 0 });
   return (
     <>
       <Toolbar>

@@ -19,7 +19,7 @@ const KINDS = ["webhook", "command", "session"] as const;
 
 export function Notifications(): ReactNode {
   const targets = Object.entries(useSettings().notify ?? {});
-  const status = useOperation("notify/status", {}).data;
+  const status = useOperation("notify/status", {}, { staleTime: 0 }).data;
   const add = (
     <Button icon={Plus} onClick={() => openDialog((close) => <TargetDialog onClose={close} />)}>
       {t("notify-add")}

@@ -21,6 +21,7 @@ import { addServer } from "./ServerDialog";
 import { t } from "./strings";
 import { Tools } from "./Tools";
 
+/** A server's standard error is in no log and is not announced, so it is asked for while it shows. */
 const LOG_POLL_MS = 1000;
 const TONES: Partial<Record<ConnectorState, Tone>> = {
   starting: "accent",

@@ -27,8 +27,19 @@ function GoalBadge({ status }: { status: GoalStatus }): ReactNode {
   return <Badge tone={TONES[status]}>{t(`status-${status}`)}</Badge>;
 }
 
+/** Nothing announces an edit from outside Tiller, and one would make a met goal's evidence stale. */
+const STALE_CHECK_MS = 5000;
+
 export function GoalPanel({ session: { id: session } }: SessionProps): ReactNode {
-  const query = useOperation("goal/get", { session }, { staleTime: 0 });
+  const query = useOperation(
+    "goal/get",
+    { session },
+    {
+      staleTime: 0,
+      refetchInterval: ({ state: { data } }) =>
+        data?.status === "complete" && !data.stale && STALE_CHECK_MS,
+    },
+  );
   return (
     <Loaded query={query}>
       {(progress) =>

@@ -29,7 +29,7 @@ export function FileView({
   const file = useOperation(
     "knowledge/read",
     { workspace, path },
-    { enabled: !edit, staleTime: 0, refetchInterval: 5000 },
+    { enabled: !edit, staleTime: 0 },
   );
   if (edit) return <Editor workspace={workspace} path={path} edit={edit} />;
   const place = library.entries.findIndex((entry) => entry.path === path);

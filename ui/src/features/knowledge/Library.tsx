@@ -18,7 +18,7 @@ import { select, useView } from "./view";
 
 const GROUPS = ["instructions", "rule", "skill", "command", "note", "resource"] as const;
 /** Files change outside Tiller too. */
-const FRESH = { staleTime: 0, refetchInterval: 5000 };
+const FRESH = { staleTime: 0 };
 
 export function Library({ workspace }: { workspace: string }): ReactNode {
   const list = useOperation("knowledge/list", { workspace }, FRESH);

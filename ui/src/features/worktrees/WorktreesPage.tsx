@@ -26,9 +26,6 @@ import { removeWorktree } from "./remove";
 import { startInWorktree } from "./start";
 import { t } from "./strings";
 
-/** Git tells nobody when a checkout changes. */
-const REFRESH_MS = 4000;
-
 export function WorktreesPage({ param }: { param?: string }): ReactNode {
   return (
     <WorkspacePage page="worktrees" param={param} title={t("title")}>
@@ -42,11 +39,7 @@ export function WorktreesPage({ param }: { param?: string }): ReactNode {
 }
 
 function Project({ workspace: { path, name } }: { workspace: Workspace }): ReactNode {
-  const list = useOperation(
-    "worktree/list",
-    { workspace: path },
-    { staleTime: 0, refetchInterval: REFRESH_MS },
-  );
+  const list = useOperation("worktree/list", { workspace: path }, { staleTime: 0 });
   const start = (
     <div className="flex flex-wrap justify-center gap-2">
       <UndoHistoryButton workspace={path} />
