@@ -62,7 +62,6 @@ no-such-module = There is no module `{ $name }`. `tiller module list` shows them
 no-such-setup-host = There is no host `{ $name }`. Choose from: all, { $known }.
 not-an-ordinary-file = it is no ordinary file
 not-in-library = { $path } is not in the library. `tiller knowledge list` shows what is.
-not-utf8 = it is not UTF-8 text
 nothing-to-roll-back = Nothing was set up here, so there is nothing to roll back. See `tiller init`.
 over-kilobytes = it is over { $kilobytes } KB
 over-megabytes = it is over { $megabytes } MB

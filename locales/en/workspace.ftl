@@ -1,3 +1,4 @@
+checkpoints-in-use = A turn is saving files just now, so no checkpoint was removed. Try again when it has ended.
 commit-needs-message = A commit needs a message: text of up to { $kilobytes } KB.
 editor-did-not-start = { $program } did not start: { $cause }. { $advice }
 editor-not-found = The editor `{ $editor }` was not found.
@@ -17,6 +18,9 @@ reveal-needs-file = `{ $text }` is a folder. A rule reveals one file, so name th
 set-editor = Set `editor` to a command such as `zed {"{"}file{"}"}:{"{"}line{"}"}`.
 setup-script-failed = { $setup_script } failed.
 setup-script-untrusted = { $setup_script } was not run, because the workspace is not trusted.
+storage-kind-not-freeable = That cannot be freed here. Use `tiller session delete` for sessions, `tiller worktree remove` for worktrees, and `tiller storage clean` for the rest.
+storage-needs-project = Name the project in `workspace`. `tiller storage` lists them.
+storage-not-removed = { $path } could not be removed: { $cause }. Check its permissions, and try again.
 workspace-missing = { $folder } does not exist. Choose another folder.
 workspace-not-folder = { $folder } is not a folder. Choose another folder.
 workspace-not-utf8 = { $folder } has a name that is not UTF-8. Choose another folder.

@@ -256,6 +256,9 @@ tiller-audit--limit = 只显示最新的 N 条
 tiller-layer = 沙箱中的命令写入缓存和工具文件夹的内容
 tiller-layer-list = 列出各项目的写入层及其大小
 tiller-layer-reset = 清空此项目的写入层，让命令重新看到你自己的缓存和工具
+tiller-storage = 显示 Tiller 为各项目保存的内容，并释放空间
+tiller-storage-clean = 释放不再需要的内容，Tiller 每天也会自动清理一次
+tiller-storage-free = 释放为此项目保存的某一类内容。此操作无法撤销
 
 tiller-knowledge = 搜索和检查团队写下的知识
 tiller-knowledge-search = 搜索项目的知识、你自己的知识和记忆

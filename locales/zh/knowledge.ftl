@@ -62,7 +62,6 @@ no-such-module = 没有模块 `{ $name }`。`tiller module list` 可列出所有
 no-such-setup-host = 没有宿主工具 `{ $name }`。可选：all、{ $known }。
 not-an-ordinary-file = 它不是普通文件
 not-in-library = { $path } 不在知识库中。`tiller knowledge list` 可列出其中的内容。
-not-utf8 = 它不是 UTF-8 文本
 nothing-to-roll-back = 这里没有初始化过，因此没有可回滚的内容。参见 `tiller init`。
 over-kilobytes = 它超过 { $kilobytes } KB
 over-megabytes = 它超过 { $megabytes } MB

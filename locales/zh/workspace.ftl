@@ -1,3 +1,4 @@
+checkpoints-in-use = 有轮次正在保存文件，因此没有移除任何检查点。请在它结束后重试。
 commit-needs-message = 提交需要说明：不超过 { $kilobytes } KB 的文本。
 editor-did-not-start = { $program } 没有启动：{ $cause }。{ $advice }
 editor-not-found = 没有找到编辑器 `{ $editor }`。
@@ -17,6 +18,9 @@ reveal-needs-file = `{ $text }` 是文件夹。一条规则只显示一个文件
 set-editor = 请把 `editor` 设为 `zed {"{"}file{"}"}:{"{"}line{"}"}` 这样的命令。
 setup-script-failed = { $setup_script } 失败。
 setup-script-untrusted = 工作区未被信任，因此没有运行 { $setup_script }。
+storage-kind-not-freeable = 此类内容不能在这里释放。会话请用 `tiller session delete`，工作树请用 `tiller worktree remove`，其余请用 `tiller storage clean`。
+storage-needs-project = 请在 `workspace` 中指定项目。`tiller storage` 可以列出它们。
+storage-not-removed = 无法移除 { $path }：{ $cause }。请检查其权限后重试。
 workspace-missing = { $folder } 不存在。请换一个文件夹。
 workspace-not-folder = { $folder } 不是文件夹。请换一个文件夹。
 workspace-not-utf8 = { $folder } 的名称不是 UTF-8。请换一个文件夹。

@@ -61,6 +61,28 @@ test("Settings sets the sandbox's limits, and resets a project's layer", async (
   await app.page.getByText("No project has a layer yet.").waitFor();
 });
 
+test("Settings shows what Tiller keeps for a project, and frees it", async () => {
+  const app = await App.start({
+    steps: [
+      calls(["shell", { command: "mkdir ~/.tool && head -c 3MB /dev/zero > ~/.tool/cache" }]),
+      calls(["write", { path: "notes.txt", content: "New\n" }]),
+      { text: "Cached." },
+    ],
+  });
+  await app.send("Fill the cache");
+  await app.shows("Cached.");
+  await app.goTo("settings/storage");
+  const layer = app.page.getByRole("listitem").filter({ hasText: "What commands wrote" });
+  await layer.getByText("3 MB").waitFor();
+  await app.inspect("storage");
+  await layer.getByRole("button", { name: "Free" }).click();
+  await app.page.getByRole("dialog").getByRole("button", { name: "Free" }).click();
+  await layer.waitFor({ state: "detached" });
+
+  await app.button("Clean up").click();
+  await app.page.getByText("Their conversations and tool output.").waitFor();
+});
+
 test("a secret path from Settings is kept from the model", async () => {
   const app = await App.start({
     files: { "notes.txt": "the combination is 1234\n" },

@@ -88,11 +88,16 @@ impl Page {
 }
 
 impl Library {
+    /// The name of the index of a trusted workspace's library.
+    pub fn index_name(workspace: &Path) -> String {
+        location::version(workspace.as_os_str().as_encoded_bytes())
+    }
+
     /// Reads nothing until it is refreshed. One that `follows` watches its files once they are many.
     pub fn open(location: Location, cache: &Path, follows: bool) -> Self {
-        let owner = if location.is_trusted { location.workspace.as_os_str().as_encoded_bytes() } else { b"" };
+        let owner = if location.is_trusted { &location.workspace } else { Path::new("") };
         Self {
-            index: Index::open(cache, &location::version(owner)),
+            index: Index::open(cache, &Self::index_name(owner)),
             files: FxHashMap::default(),
             skipped: Vec::new(),
             roots: Vec::new(),

@@ -290,6 +290,16 @@ operations! {
         "layer/reset" layer_reset(WorkspaceRef) -> ();
     }
 
+    StorageOperations in storage {
+        /// What Tiller keeps, by project and kind. It reads every folder.
+        "storage/list" storage_list(Nothing) -> Vec<StorageUse>;
+        /// Frees what nothing needs any more, as Tiller does by itself once a day.
+        "storage/clean" storage_clean(Nothing) -> Freed;
+        /// Frees a project's deleted sessions, checkpoints, layer or index, or the damaged databases.
+        #[person]
+        "storage/free" storage_free(FreeStorage) -> Freed;
+    }
+
     ReviewOperations in reviews {
         /// The files that a turn, the session or the branch changed, or that are uncommitted.
         "review/list" review_list(ReviewQuery) -> Changes;

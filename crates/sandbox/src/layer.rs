@@ -128,7 +128,8 @@ impl Layer {
 
     fn is_expired(&self) -> bool {
         let age = self.last_used().and_then(|time| time.elapsed().ok());
-        age.is_some_and(|age| age > RETENTION) && Lease::held(&self.users()).next().is_none()
+        let is_project_gone = self.project.try_exists().is_ok_and(|exists| !exists);
+        (is_project_gone || age.is_some_and(|age| age > RETENTION)) && Lease::held(&self.users()).next().is_none()
     }
 }
 
@@ -144,7 +145,7 @@ pub(crate) fn temp_folders(tiller_home: &Path) -> io::Result<PathBuf> {
 }
 
 /// Removes what killed sandboxes left in Tiller's home, and the caches that nothing uses any more.
-pub(crate) fn sweep(tiller_home: &Path) {
+pub fn sweep(tiller_home: &Path) {
     Lease::sweep(&tiller_home.join("tmp"), remove_tree);
     let expired = Layer::all(tiller_home).into_iter().filter(Layer::is_expired);
     let removals = expired.map(|layer| layer.reset()).chain([remove_tree(&tiller_home.join(OLD_CACHES))]);

@@ -49,7 +49,7 @@ pub use self::{
     environment::Environment,
     error::{Error, Unavailable},
     file_call::{Beyond, CallVerdict, FileCall, FileObserver, FileOperation},
-    layer::Layer,
+    layer::{Layer, sweep as remove_unused_layers},
     limits::{Caps, Limits},
     monitor::Monitor,
     policy::{Access, Policy, Zone},

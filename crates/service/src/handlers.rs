@@ -57,6 +57,10 @@ impl Handlers for Service {
         &self.0.jobs
     }
 
+    fn storage(&self) -> &impl StorageOperations {
+        &self.0.storage
+    }
+
     fn layers(&self) -> &impl LayerOperations {
         &self.0.layers
     }

@@ -43,7 +43,7 @@ pub use tiller_sessions::{
 };
 use tiller_store::Store;
 pub use tiller_store::default_home;
-use tiller_workspace::{Folders, Layers, Rules, UndoableChanges, Workspaces, WorktreeManager};
+use tiller_workspace::{Folders, Layers, Rules, Storage, UndoableChanges, Workspaces, WorktreeManager};
 pub use tiller_workspace::{expand_home, workspace_path};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -75,6 +75,7 @@ struct Shared {
     inbox: Inbox,
     jobs: Jobs,
     layers: Layers,
+    storage: Storage,
     reviews: Reviews,
     rewinds: Rewinds,
     rules: Rules,
@@ -118,6 +119,7 @@ impl Service {
             history: History { sessions: sessions.clone() },
             inbox: Inbox { sessions: sessions.clone() },
             jobs: Jobs { sessions: sessions.clone() },
+            storage: Storage::new(engine.store.clone(), engine.checkpoints.clone()),
             layers: Layers { home: engine.store.home().into() },
             reviews: Reviews { sessions: sessions.clone() },
             rewinds: Rewinds { sessions: sessions.clone() },

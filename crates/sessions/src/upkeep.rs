@@ -1,10 +1,11 @@
-//! The jobs that keep sessions in order: recovering dead owners' turns, closing idle sessions, and backups.
+//! The jobs that keep sessions in order: recovering dead owners' turns, closing idle sessions, backups and cleaning up.
 
 use std::time::Duration;
 
 use futures_util::{FutureExt, future::BoxFuture};
-use tiller_protocol::{Result, Time, Topic};
+use tiller_protocol::{Result, Topic};
 use tiller_store::{Change, Store};
+use tiller_workspace::Storage;
 
 use crate::{Job, NextRun, Sessions};
 
@@ -16,7 +17,8 @@ pub(crate) fn schedule(sessions: &Sessions) {
     let scheduler = sessions.scheduler();
     scheduler.add(RecoverOrphans(sessions.clone()));
     scheduler.add(CloseIdle(sessions.clone()));
-    scheduler.add(PurgeAndBackUp(sessions.store().clone()));
+    scheduler.add(BackUp(sessions.store().clone()));
+    scheduler.add(CleanUp(Storage::new(sessions.store().clone(), sessions.engine().checkpoints.clone())));
 }
 
 struct RecoverOrphans(Sessions);
@@ -71,20 +73,35 @@ impl Job for CloseIdle {
     }
 }
 
-struct PurgeAndBackUp(Store);
+struct BackUp(Store);
 
-impl Job for PurgeAndBackUp {
+impl Job for BackUp {
     fn name(&self) -> &'static str {
         "backup"
     }
 
     fn run(&self) -> BoxFuture<'_, Result<NextRun>> {
         async {
-            self.0.purge(Time::now()).await?;
             self.0.back_up_daily().await?;
             Ok(NextRun::After(HOUR))
         }
         .boxed()
+    }
+
+    fn is_housekeeping(&self) -> bool {
+        true
+    }
+}
+
+struct CleanUp(Storage);
+
+impl Job for CleanUp {
+    fn name(&self) -> &'static str {
+        "storage"
+    }
+
+    fn run(&self) -> BoxFuture<'_, Result<NextRun>> {
+        self.0.clean_daily().map(|cleaned| cleaned.map(|()| NextRun::After(HOUR))).boxed()
     }
 
     fn is_housekeeping(&self) -> bool {

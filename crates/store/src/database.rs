@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use rusqlite::{Connection, Row, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE};
 use serde::de::DeserializeOwned;
-use tiller_protocol::{Error, ErrorCode, Time};
+use tiller_protocol::{Error, ErrorCode, Text, Time, text};
 
 use crate::{
     backup,
@@ -25,16 +25,16 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0003_memory.sql"),
     include_str!("../migrations/0004_inbox_indexes.sql"),
 ];
-const BUSY_PATIENCE: Duration = Duration::from_secs(60);
-const CLOSE_PATIENCE: Duration = Duration::from_secs(10);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 const IDLE_READERS: usize = 2;
 
 pub struct Database {
     path: PathBuf,
     pub writer: Mutex<Connection>,
     readers: Mutex<Vec<Connection>>,
-    pub repaired: Option<String>,
-    /// This process made it.
+    pub repaired: Option<Text>,
+    /// Whether this process made the file.
     pub is_new: bool,
     /// Shared by all who have the file open. A migration or a repair needs it alone.
     _in_use: File,
@@ -42,12 +42,12 @@ pub struct Database {
 
 impl Database {
     pub fn open(home: &Path) -> StoreResult<Self> {
-        let _opening = locks::lock(home, "opening")?;
-        let in_use = locks::open(home, "database")?;
+        let _opening = locks::lock(home, locks::OPENING)?;
+        let in_use = locks::open(home, locks::DATABASE)?;
         let path = home.join(FILE);
         // SQLite takes a file that was cut to nothing for a new one.
         let is_blank = path.metadata().map_or(true, |file| file.len() == 0);
-        let made = locks::path(home, "made");
+        let made = locks::path(home, locks::MADE);
         let is_new = is_blank && !(made.exists() && path.exists()) && backup::latest(home).is_none();
 
         let is_damaged = match is_blank {
@@ -59,7 +59,7 @@ impl Database {
         };
         let mut repaired = None;
         if is_damaged {
-            wait_until_alone(&in_use, "repaired")?;
+            wait_until_alone(&in_use, text!("repair-needs-database-alone"))?;
             repaired = Some(salvage::repair(home)?);
         } else if is_new {
             create(&path)?;
@@ -69,20 +69,20 @@ impl Database {
         let writer = connect(&path)?;
         let found = user_version(&writer)?;
         if found < MIGRATIONS.len() {
-            wait_until_alone(&in_use, "upgraded")?;
+            wait_until_alone(&in_use, text!("upgrade-needs-database-alone"))?;
             backup::take(&writer, home, &format!("format-{found}"))?;
             migrate(&writer)?;
         }
         // Windows calls it an error if the file was not locked.
         in_use.unlock().ok();
         in_use.lock_shared()?;
-        let (writer, readers) = (Mutex::new(writer), Mutex::default());
-        Ok(Self { path, writer, readers, repaired, is_new, _in_use: in_use })
+        Ok(Self { path, writer: Mutex::new(writer), readers: Mutex::default(), repaired, is_new, _in_use: in_use })
     }
 
     /// Empties the page caches of the connections that nobody is using.
     pub fn shrink(&self) {
-        let (writer, readers) = (self.writer.try_lock(), self.readers.lock());
+        let writer = self.writer.try_lock();
+        let readers = self.readers.lock();
         for db in writer.as_deref().into_iter().chain(&*readers) {
             db.release_memory().ok();
         }
@@ -111,7 +111,7 @@ impl Database {
 
 pub fn connect(path: &Path) -> StoreResult<Connection> {
     let db = Connection::open(path)?;
-    db.busy_timeout(BUSY_PATIENCE)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
     db.set_prepared_statement_cache_capacity(48);
     db.execute_batch("PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608")?;
     Ok(db)
@@ -139,15 +139,12 @@ fn migrate(db: &Connection) -> StoreResult<()> {
 /// Reads the format's version without changing a byte, and refuses a newer one.
 fn version(path: &Path) -> StoreResult<usize> {
     let db = Connection::open(path)?;
-    db.busy_timeout(BUSY_PATIENCE)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
     db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    let (found, known) = (user_version(&db)?, MIGRATIONS.len());
+    let found = user_version(&db)?;
+    let known = MIGRATIONS.len();
     if found > known {
-        let message = format!(
-            "{} was written by a newer Tiller (format {found}; this one knows {known}), and was left \
-             untouched. Update Tiller, or set TILLER_HOME to another folder.",
-            path.display()
-        );
+        let message = text!("database-too-new", path = path.display(), found, known);
         return Err(Error::new(ErrorCode::Storage, message).into());
     }
     db.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
@@ -158,19 +155,16 @@ fn user_version(db: &Connection) -> StoreResult<usize> {
     Ok(db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize)
 }
 
-fn wait_until_alone(in_use: &File, done_to_it: &str) -> StoreResult<()> {
-    let deadline = Instant::now() + CLOSE_PATIENCE;
+/// Waits for every other process to close the database.
+fn wait_until_alone(in_use: &File, refusal: Text) -> StoreResult<()> {
+    let deadline = Instant::now() + CLOSE_TIMEOUT;
     in_use.unlock().ok();
     loop {
         match in_use.try_lock() {
             Ok(()) => return Ok(()),
             Err(TryLockError::Error(cause)) => return Err(cause.into()),
             Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
-                let message = format!(
-                    "The database must be {done_to_it}, but another Tiller has it open. Close every \
-                     Tiller window, server and command, then try again."
-                );
-                return Err(Error::new(ErrorCode::Storage, message).into());
+                return Err(Error::new(ErrorCode::Storage, refusal).into());
             }
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(50)),
         }

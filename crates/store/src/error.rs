@@ -3,7 +3,7 @@
 use std::{io, path::Path};
 
 use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
-use tiller_protocol::{Error, ErrorCode};
+use tiller_protocol::{Error, ErrorCode, text};
 
 use crate::salvage;
 
@@ -18,7 +18,7 @@ pub(crate) enum StoreError {
     /// A stored value that this version cannot read. That is no damage: a newer version may have written it.
     #[error(transparent)]
     Json(#[from] serde_json::Error),
-    /// Already in a person's words.
+    /// An error that already has a person's words.
     #[error(transparent)]
     Refused(#[from] Error),
 }
@@ -56,42 +56,18 @@ impl StoreError {
         }
     }
 
-    /// Damage is also noted in `home`, so that the next start repairs it.
+    /// Puts the error in a person's words. Damage is also noted in `home`, so that the next start repairs it.
     pub fn explain(self, home: &Path) -> Error {
         let place = home.display();
         let (code, message) = match self {
             Self::Refused(error) => return error,
-            Self::Json(cause) => (
-                ErrorCode::Storage,
-                format!(
-                    "Something that is stored in {place} cannot be read ({cause}), and was left as it is. \
-                     A newer Tiller may have written it: update Tiller."
-                ),
-            ),
-            _ if self.is_full_disk() => (
-                ErrorCode::DiskFull,
-                format!(
-                    "The disk that holds {place} is full. Free some space and go on: all that was \
-                     saved before is safe."
-                ),
-            ),
+            Self::Json(cause) => (ErrorCode::Storage, text!("stored-value-unreadable", place, cause)),
+            _ if self.is_full_disk() => (ErrorCode::DiskFull, text!("disk-full", place)),
             _ if self.is_damage() => {
                 salvage::request(home);
-                (
-                    ErrorCode::Storage,
-                    format!(
-                        "The database in {place} is damaged ({self}). Close Tiller and start it \
-                         again: it will set the file aside and recover your sessions."
-                    ),
-                )
+                (ErrorCode::Storage, text!("database-damaged", place, cause = self))
             }
-            _ => (
-                ErrorCode::Storage,
-                format!(
-                    "Tiller cannot use its data in {place}: {self}. Check that it is a folder that \
-                     you can write to, or set TILLER_HOME to another."
-                ),
-            ),
+            _ => (ErrorCode::Storage, text!("home-unusable", place, cause = self)),
         };
         Error::new(code, message)
     }

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 use tiller_protocol::{
     Answer, CallId, Error, Event, EventBody, InboxItem, ItemId, MessageId, QueuedMessage, Remember, Request, Result,
-    RuleEffect, RuleScope, SaveRule, Session, SessionId, Topic,
+    RuleEffect, RuleScope, SaveRule, Session, SessionId, Topic, text,
 };
 
 use crate::{
@@ -177,7 +177,7 @@ fn queue(db: &Connection, session: &SessionId) -> StoreResult<Vec<QueuedMessage>
 fn save_rules(db: &Transaction<'_>, item: &InboxItem, remember: Remember) -> StoreResult<()> {
     let Request::Approval(approval) = &item.request else { return Ok(()) };
     if approval.always.is_empty() {
-        return Err(Error::bad_input("No rule can cover this request. Allow it once instead.").into());
+        return Err(Error::bad_input(text!("no-rule-covers-request")).into());
     }
     let scope = match remember {
         Remember::Session => RuleScope::Session { session: item.root.clone() },
@@ -190,22 +190,19 @@ fn save_rules(db: &Transaction<'_>, item: &InboxItem, remember: Remember) -> Sto
 }
 
 fn not_waiting(item: &ItemId) -> Error {
-    Error::not_found(format!(
-        "`{item}` is not waiting: it was answered, has expired, or never existed. `tiller inbox` \
-         lists what waits."
-    ))
+    Error::not_found(text!("item-not-waiting", item))
 }
 
 fn wrong_answer(request: &Request) -> Error {
     let id = request.id();
     Error::bad_input(match request {
-        Request::Report(_) => format!("That is a report, and approves nothing. Use `tiller dismiss {id}`."),
+        Request::Report(_) => text!("item-is-report", id),
         Request::Approval(_) | Request::Gate(_) => {
-            format!("That is an approval. Use `tiller approve {id}` or `deny`.")
+            text!("item-is-approval", id)
         }
-        Request::Question(_) => format!("That is a question. Use `tiller answer {id} TEXT`."),
+        Request::Question(_) => text!("item-is-question", id),
         Request::Outcome(outcome) => {
-            format!("That asks what happened. Use `tiller resolve {} --as done|not-done`.", outcome.call)
+            text!("item-is-outcome", call = outcome.call)
         }
     })
 }

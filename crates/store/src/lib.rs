@@ -17,6 +17,7 @@ mod changes;
 mod database;
 mod error;
 mod fault;
+mod garbage;
 mod inbox;
 mod listener;
 mod locks;
@@ -29,6 +30,7 @@ mod rules;
 mod salvage;
 mod sessions;
 mod settings;
+mod sizes;
 mod tasks;
 mod transaction;
 mod usage;
@@ -49,8 +51,9 @@ pub use projection::{advance, title};
 pub use records::{Record, RecordView, Records};
 use rusqlite::Connection;
 pub use settings::SettingsFile;
+pub use sizes::LogSize;
 pub use tasks::board_key;
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, Text, text};
 pub use usage::{Spent, SpentOn};
 
 use crate::{changes::Subscribers, database::Database, error::StoreResult, usage::RunningTotals};
@@ -72,9 +75,7 @@ pub fn default_home() -> Result<PathBuf> {
     let chosen = std::env::var_os("TILLER_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
     // On Windows, `tiller` there is the folder that the installer puts the programs in.
     let name = if cfg!(windows) { "tiller-home" } else { "tiller" };
-    chosen
-        .or_else(|| Some(dirs::data_local_dir()?.join(name)))
-        .ok_or_else(|| Error::bad_input("There is no home folder to keep data in. Set TILLER_HOME."))
+    chosen.or_else(|| Some(dirs::data_local_dir()?.join(name))).ok_or_else(|| Error::bad_input(text!("no-home-folder")))
 }
 
 impl Store {
@@ -105,8 +106,8 @@ impl Store {
     }
 
     /// What was done about a damaged database as this store opened.
-    pub fn repaired(&self) -> Option<&str> {
-        self.0.database.repaired.as_deref()
+    pub fn repaired(&self) -> Option<&Text> {
+        self.0.database.repaired.as_ref()
     }
 
     /// Gives SQLite's caches back to the system. Meant for a process at rest.

@@ -15,9 +15,19 @@ use tiller_protocol::{Result, SessionId};
 
 use crate::{Change, Store, error::StoreError};
 
-pub(crate) const FOLDER: &str = "locks";
+const FOLDER: &str = "locks";
 /// Shared by the writers of mailboxes.
 pub(crate) const MAIL: &str = "mail";
+/// Shared by the writers of blobs, and held alone while blobs are removed.
+pub(crate) const BLOBS: &str = "blobs";
+/// Shared by all who have the database open.
+pub(crate) const DATABASE: &str = "database";
+/// Held while the database is opened. Older versions take it too, and would not notice its removal.
+pub(crate) const OPENING: &str = "opening";
+/// No lock, but a note that this home once had a database.
+pub(crate) const MADE: &str = "made";
+/// The files that are never removed. A lock that is ever shared must be among them.
+const PERMANENT: [&str; 5] = [MAIL, BLOBS, DATABASE, OPENING, MADE];
 
 /// A named lock, held until it is dropped.
 #[derive(Debug)]
@@ -103,7 +113,7 @@ fn wait_for(home: &Path, name: &str, take: fn(&File) -> io::Result<()>) -> io::R
         let file = open(home, name)?;
         take(&file)?;
         let lock = Lock(file);
-        if name == MAIL || is_current(&lock.0, &path(home, name))? {
+        if PERMANENT.contains(&name) || is_current(&lock.0, &path(home, name))? {
             return Ok(lock);
         }
     }
@@ -125,6 +135,25 @@ pub(crate) fn try_lock(home: &Path, name: &str) -> io::Result<Option<Lock>> {
             Err(TryLockError::WouldBlock) => std::thread::yield_now(),
         }
     }
+}
+
+/// Removes the file of each lock that nobody holds.
+pub(crate) fn remove_free(home: &Path) -> io::Result<()> {
+    // Of two who remove at once, the slower could take a new file for the one that it has found free.
+    let Some(_alone) = try_lock(home, "removing")? else { return Ok(()) };
+    for entry in fs::read_dir(home.join(FOLDER))? {
+        let entry = entry?;
+        if PERMANENT.iter().any(|name| entry.file_name() == *name) {
+            continue;
+        }
+        // Shared, so that nobody who tries the lock just now takes it for held.
+        let Ok(file) = File::open(entry.path()) else { continue };
+        if file.try_lock_shared().is_ok() {
+            let _free = Lock(file);
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+    Ok(())
 }
 
 fn is_current(file: &File, path: &Path) -> io::Result<bool> {

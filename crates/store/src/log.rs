@@ -1,7 +1,9 @@
 //! Appends to a session's log, and reads it back.
 
 use rusqlite::{Connection, Row, params};
-use tiller_protocol::{Effect, Error, Event, EventBody, EventPage, EventQuery, Result, Seq, Session, SessionId, Time};
+use tiller_protocol::{
+    Effect, Error, Event, EventBody, EventPage, EventQuery, Result, Seq, Session, SessionId, Time, text,
+};
 
 use crate::{
     Store,
@@ -160,7 +162,7 @@ pub(crate) fn insert(db: &Transaction<'_>, events: &[Event], source: Source) -> 
 }
 
 fn no_event(session: &SessionId, seq: Seq) -> Error {
-    Error::not_found(format!("There is no event {seq}. `tiller session show {session}` lists them."))
+    Error::not_found(text!("no-such-event", seq, session))
 }
 
 pub(crate) fn events_after(

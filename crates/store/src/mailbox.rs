@@ -61,18 +61,22 @@ pub(crate) fn post(home: &Path, own: Option<&str>, changes: &[Change]) -> io::Re
     Ok(Delivery { _shared: shared, _mailboxes: mailboxes })
 }
 
+/// Removes the mailboxes of processes that have ended.
+pub(crate) fn remove_abandoned(home: &Path) {
+    for abandoned in names(home).filter(|name| !locks::is_held(home, name)) {
+        fs::remove_file(home.join(FOLDER).join(&abandoned)).ok();
+        // No process takes that name again.
+        fs::remove_file(locks::path(home, &abandoned)).ok();
+    }
+}
+
 impl Mailbox {
-    /// Also removes the mailboxes of processes that have ended.
     pub fn create(home: &Path, name: &str) -> io::Result<Self> {
         let alive = locks::lock(home, name)?;
         let folder = home.join(FOLDER);
         fs::create_dir_all(&folder)?;
+        remove_abandoned(home);
         let _alone = locks::lock(home, locks::MAIL)?;
-        for abandoned in names(home).filter(|other| !locks::is_held(home, other)) {
-            fs::remove_file(folder.join(&abandoned)).ok();
-            // No process takes that name again.
-            fs::remove_file(locks::path(home, &abandoned)).ok();
-        }
         let path = folder.join(name);
         File::create(&path)?;
         Ok(Self { home: home.to_owned(), path, _alive: alive })

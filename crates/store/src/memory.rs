@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fs::File, io::Write, path::Path};
 
 use rusqlite::{Connection, params};
-use tiller_protocol::{Error, Memory, MemoryId, Result, Seq, SessionId, Topic};
+use tiller_protocol::{Error, Memory, MemoryId, Result, Seq, SessionId, Topic, text};
 
 use crate::{
     Store, backup,
@@ -13,7 +13,7 @@ use crate::{
     transaction::Durability,
 };
 
-/// The ids that were forgotten, one a line. It is outside the database, so no older copy of that undoes it.
+/// The ids that were forgotten, one a line. The file is outside the database, so a backup cannot bring them back.
 const FORGOTTEN: &str = "forgotten";
 
 impl Store {
@@ -35,7 +35,7 @@ impl Store {
     }
 
     pub async fn memory(&self, id: &MemoryId) -> Result<Memory> {
-        let missing = || Error::not_found(format!("There is no memory `{id}`. `tiller memory list` shows them."));
+        let missing = || Error::not_found(text!("no-such-memory", id));
         self.memory_revisions(id).await?.into_iter().next().ok_or_else(missing)
     }
 
@@ -55,17 +55,17 @@ impl Store {
         Ok(kept)
     }
 
-    /// Fails unless it is the next revision of its record.
+    /// Fails unless `memory` is the next revision of its record.
     pub async fn save_memory(&self, memory: Memory) -> Result<Memory> {
         self.write(Durability::PowerLoss, move |db| {
             let id = memory.id.as_str();
             let last: Option<u32> =
                 db.query_row("SELECT max(revision) FROM memory WHERE id = ?", [id], |row| row.get(0))?;
             if last.unwrap_or(0) + 1 != memory.revision {
-                return Err(Error::conflict(format!("The memory `{id}` has changed meanwhile. Open it again.")).into());
+                return Err(Error::conflict(text!("memory-changed-meanwhile", id)).into());
             }
             let row = params![id, memory.revision, memory.scope, serde_json::to_string(&memory)?];
-            leaving_no_trace(db, || db.change(Topic::Memory, "INSERT INTO memory VALUES (?, ?, ?, ?)", row))?;
+            with_secure_delete(db, || db.change(Topic::Memory, "INSERT INTO memory VALUES (?, ?, ?, ?)", row))?;
             Ok(memory)
         })
         .await
@@ -73,13 +73,14 @@ impl Store {
 
     /// Erases every revision of these records: from the database, its write-ahead log and the backups.
     pub async fn forget(&self, ids: Vec<MemoryId>) -> Result<()> {
-        let (list, doomed) = (self.home().join(FORGOTTEN), ids.clone());
+        let list = self.home().join(FORGOTTEN);
+        let erased = ids.clone();
         self.write(Durability::PowerLoss, move |db| {
             let mut file = File::options().create(true).append(true).open(list)?;
-            file.write_all(doomed.iter().flat_map(|id| ["\n", id.as_str()]).collect::<String>().as_bytes())?;
+            file.write_all(erased.iter().flat_map(|id| ["\n", id.as_str()]).collect::<String>().as_bytes())?;
             file.sync_all()?;
             db.announce([Topic::Memory]);
-            erase(db, &doomed)
+            erase(db, &erased)
         })
         .await?;
         self.blocking(move |store| {
@@ -87,7 +88,7 @@ impl Store {
             let _changing = locks::lock(store.home(), backup::LOCK)?;
             for path in backup::newest_first(store.home()) {
                 let taken = path.metadata()?.modified()?;
-                // One from before there was memory has no such table.
+                // A backup from before there was memory has no such table.
                 if erase(&Connection::open(&path)?, &ids).is_ok() {
                     File::options().write(true).open(path)?.set_modified(taken)?;
                 }
@@ -121,12 +122,14 @@ impl Store {
 
     /// The last event that memories were distilled from.
     pub async fn distilled(&self, session: &SessionId) -> Result<Seq> {
-        let (sql, session) = ("SELECT seq FROM memory_distilled WHERE session = ?", session.to_string());
+        let sql = "SELECT seq FROM memory_distilled WHERE session = ?";
+        let session = session.to_string();
         self.read(move |db| Ok(rows(db, sql, [session], |row| Ok(row.get(0)?))?.pop().unwrap_or(0))).await
     }
 
     pub async fn set_distilled(&self, session: &SessionId, seq: Seq) -> Result<()> {
-        let (sql, session) = ("INSERT OR REPLACE INTO memory_distilled VALUES (?, ?)", session.to_string());
+        let sql = "INSERT OR REPLACE INTO memory_distilled VALUES (?, ?)";
+        let session = session.to_string();
         self.write(Durability::PowerLoss, move |db| execute(db, sql, params![session, seq]).map(drop)).await
     }
 }
@@ -136,13 +139,13 @@ fn forgotten(home: &Path) -> HashSet<String> {
 }
 
 fn erase(db: &Connection, ids: &[MemoryId]) -> StoreResult<()> {
-    leaving_no_trace(db, || {
+    with_secure_delete(db, || {
         ids.iter().try_for_each(|id| execute(db, "DELETE FROM memory WHERE id = ?", [id.as_str()]).map(drop))
     })
 }
 
 /// SQLite otherwise leaves old bytes where a row was, also when an insert moves it.
-fn leaving_no_trace<T>(db: &Connection, write: impl FnOnce() -> StoreResult<T>) -> StoreResult<T> {
+fn with_secure_delete<T>(db: &Connection, write: impl FnOnce() -> StoreResult<T>) -> StoreResult<T> {
     db.execute_batch("PRAGMA secure_delete = ON")?;
     let done = write();
     db.execute_batch("PRAGMA secure_delete = OFF")?;

@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 use tiller_protocol::{
     Error, Pattern, Purpose, Result, Rule, RuleEffect, RuleId, RuleKind, RuleScope, SaveRule, Session, Time, Topic,
+    text,
 };
 
 use crate::{
@@ -69,7 +70,7 @@ pub(crate) fn save(db: &Transaction<'_>, SaveRule { id, effect, pattern, scope }
 
 fn remove(db: &Transaction<'_>, id: &RuleId) -> StoreResult<()> {
     match db.change(Topic::Rules, "DELETE FROM rules WHERE id = ?", [id.as_str()])? {
-        0 => Err(Error::not_found(format!("There is no rule `{id}`. `tiller rule list` shows them.")).into()),
+        0 => Err(Error::not_found(text!("no-such-rule", id)).into()),
         _ => Ok(()),
     }
 }

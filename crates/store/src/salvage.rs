@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use rusqlite::{Connection, OpenFlags, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, types::Value};
-use tiller_protocol::{Event, EventBody, Seq, SessionId};
+use tiller_protocol::{Event, EventBody, Seq, SessionId, Text, text};
 
 use crate::{
     backup,
@@ -31,8 +31,8 @@ pub fn is_requested(home: &Path) -> bool {
     home.join(REQUEST).exists()
 }
 
-/// Says what it did. The damaged files stay in place until their successor is whole.
-pub fn repair(home: &Path) -> StoreResult<String> {
+/// Rebuilds the database, and says what was done. The damaged files stay in place until their successor is whole.
+pub fn repair(home: &Path) -> StoreResult<Text> {
     request(home);
     let aside = home.join("damaged").join(jiff::ZonedDateTime::now().strftime("%F-%H%M%S%.3f").to_string());
     std::fs::create_dir_all(&aside)?;
@@ -51,11 +51,11 @@ pub fn repair(home: &Path) -> StoreResult<String> {
     database::create(&successor)?;
     let mut db = database::connect(&successor)?;
     let transaction = db.transaction()?;
-    let mut logs: Vec<_> = logs.into_values().map(mend).collect();
+    let mut logs: Vec<_> = logs.into_values().map(bridge_gaps).collect();
     logs.sort_by_key(|events| events.first().map(|event| event.time));
     for events in &logs {
-        let is_seam = |it: &Event| matches!(it.body, EventBody::Forked { .. } | EventBody::Imported);
-        let (copied, own) = events.split_at(events.iter().rposition(is_seam).unwrap_or(0));
+        let ends_copy = |event: &Event| matches!(event.body, EventBody::Forked { .. } | EventBody::Imported);
+        let (copied, own) = events.split_at(events.iter().rposition(ends_copy).unwrap_or(0));
         let writing = Transaction::new(&transaction);
         log::insert(&writing, copied, Source::Copied)?;
         log::insert(&writing, own, Source::Live)?;
@@ -85,13 +85,7 @@ pub fn repair(home: &Path) -> StoreResult<String> {
     }
     std::fs::rename(successor, home.join(FILE))?;
     std::fs::remove_file(home.join(REQUEST))?;
-    Ok(format!(
-        "The database was damaged, and was set aside in {}. Sessions recovered: {}, from {salvaged} \
-         events that could still be read and {restored} from the latest backup. The newest work may \
-         be missing.",
-        aside.display(),
-        logs.len(),
-    ))
+    Ok(text!("database-salvaged", aside = aside.display(), count = logs.len(), salvaged, restored))
 }
 
 fn open_to_read(path: &Path) -> Option<Connection> {
@@ -106,15 +100,18 @@ fn open_to_read(path: &Path) -> Option<Connection> {
 fn gather(db: &Connection, logs: &mut Logs) -> usize {
     let sql = "SELECT session, seq, parent, time, data, id FROM events WHERE id > ? ORDER BY id";
     let Ok(mut statement) = db.prepare(sql) else { return 0 };
-    let (mut added, mut past, mut gap) = (0, 0_i64, 0);
+    let mut added = 0;
+    let mut last_row = 0_i64;
+    let mut gap = 0;
     while gap < LONGEST_GAP {
-        let Ok(mut rows) = statement.query([past]) else { break };
+        let Ok(mut rows) = statement.query([last_row]) else { break };
         let end = loop {
             let row = match rows.next() {
                 Ok(Some(row)) => row,
                 other => break other.map(drop),
             };
-            (past, gap) = (row.get(5).unwrap_or(past).max(past), 0);
+            last_row = row.get(5).unwrap_or(last_row).max(last_row);
+            gap = 0;
             if let Ok(event) = log::event(row) {
                 let events = logs.entry(event.session.clone()).or_default();
                 added += usize::from(!events.contains_key(&event.seq));
@@ -124,13 +121,14 @@ fn gather(db: &Connection, logs: &mut Logs) -> usize {
         if end.is_ok() {
             break;
         }
-        (past, gap) = (past + 1, gap + 1);
+        last_row += 1;
+        gap += 1;
     }
     added
 }
 
 /// Bridges the gaps in a log, and gives it a beginning if that was lost.
-fn mend(log: BTreeMap<Seq, Event>) -> Vec<Event> {
+fn bridge_gaps(log: BTreeMap<Seq, Event>) -> Vec<Event> {
     let nearest = |seq: Seq| log.range(..=seq).next_back().map_or(1, |(seq, _)| *seq);
     let link = |event: &Event| match event.parent {
         0 => event.clone(),

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use jiff::SignedDuration;
 use rusqlite::{Connection, Row, params};
-use tiller_protocol::{Error, MoveSession, Result, Session, SessionId, SessionQuery, SessionStatus, Time, Topic};
+use tiller_protocol::{Error, MoveSession, Result, Session, SessionId, SessionQuery, SessionStatus, Topic, text};
 
 use crate::{
     Store,
@@ -14,21 +13,20 @@ use crate::{
     transaction::Durability,
 };
 
-const RESTORABLE_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
-
 impl Store {
     pub async fn session(&self, id: &SessionId) -> Result<Session> {
-        let (id, home) = (id.clone(), self.home().to_owned());
+        let id = id.clone();
+        let home = self.home().to_owned();
         self.read(move |db| Ok(with_live_status(&home, get(db, &id)?))).await
     }
 
     pub async fn sessions(&self, query: SessionQuery) -> Result<Vec<Session>> {
         let SessionQuery { workspace, archived, deleted, owner, offset, limit: most } = query;
         // A statement for each case, so that each walks its own index.
-        let whose = if owner.as_deref() == Some("*") { "?6 = '*'" } else { "owner = ?6" };
-        let place = if workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
+        let by_owner = if owner.as_deref() == Some("*") { "?6 = '*'" } else { "owner = ?6" };
+        let by_workspace = if workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
         let clause = format!(
-            "{whose} AND {place} AND deleted = ?2 AND archived = coalesce(?3, archived)
+            "{by_owner} AND {by_workspace} AND deleted = ?2 AND archived = coalesce(?3, archived)
              ORDER BY pinned DESC, position DESC LIMIT ?4 OFFSET ?5"
         );
         self.select(clause, (workspace, deleted, archived, limit(most), offset, owner.unwrap_or_default())).await
@@ -46,7 +44,8 @@ impl Store {
 
     pub async fn move_session(&self, MoveSession { session, to }: MoveSession) -> Result<()> {
         self.write(Durability::PowerLoss, move |db| {
-            let (moved, target) = (get(db, &session)?, get(db, &to)?.position);
+            let moved = get(db, &session)?;
+            let target = get(db, &to)?.position;
             let between = rows(
                 db,
                 "SELECT id, position FROM sessions
@@ -66,25 +65,6 @@ impl Store {
             Ok(())
         })
         .await
-    }
-
-    /// Erases the sessions that were deleted more than 30 days before `now`.
-    pub async fn purge(&self, now: Time) -> Result<()> {
-        let deleted = self.sessions(SessionQuery { deleted: true, ..Default::default() }).await?;
-        let is_due = |when: Time| now.0.duration_since(when.0) > RESTORABLE_FOR;
-        let mut due: Vec<_> = deleted.into_iter().filter(|session| session.deleted.is_some_and(is_due)).collect();
-        while let Some(session) = due.pop() {
-            due.extend(self.sessions(SessionQuery::owned_by(&session.id)).await?);
-            self.write(Durability::PowerLoss, move |db| {
-                let id = [session.id.as_str()];
-                for table in ["events", "inbox", "queue", "audit"] {
-                    db.execute(&format!("DELETE FROM {table} WHERE session = ?"), id)?;
-                }
-                db.change(Topic::Sessions, "DELETE FROM sessions WHERE id = ?", id)
-            })
-            .await?;
-        }
-        Ok(())
     }
 
     async fn select(&self, clause: String, parameters: impl rusqlite::Params + Send + 'static) -> Result<Vec<Session>> {
@@ -107,7 +87,7 @@ pub(crate) fn with_live_status(home: &Path, mut session: Session) -> Session {
 
 pub(crate) fn get(db: &Connection, id: &SessionId) -> StoreResult<Session> {
     let found = rows(db, "SELECT data, position FROM sessions WHERE id = ?", [id.as_str()], session)?;
-    let missing = || format!("There is no session `{id}`. `tiller session list` shows them.");
+    let missing = || text!("no-such-session", id);
     Ok(found.into_iter().next().ok_or_else(|| Error::not_found(missing()))?)
 }
 
@@ -115,7 +95,7 @@ fn session(row: &Row<'_>) -> StoreResult<Session> {
     Ok(Session { position: row.get(1)?, ..json(row, 0)? })
 }
 
-/// Puts it at the top of the list.
+/// Puts a new session at the top of the list.
 pub(crate) fn insert(db: &Connection, session: Session) -> StoreResult<Session> {
     execute(
         db,
@@ -127,10 +107,18 @@ pub(crate) fn insert(db: &Connection, session: Session) -> StoreResult<Session> 
 }
 
 pub(crate) fn update(db: &Connection, before: &Session, after: &Session) -> StoreResult<()> {
-    fn keys(it: &Session) -> (&str, &str, bool, bool, bool, bool, Option<&str>) {
-        let running = it.status == SessionStatus::Running;
-        let origin = it.forked_from.as_ref().map(|point| point.session.as_str());
-        (it.id.as_str(), &it.workspace, it.pinned, it.archived, it.deleted.is_some(), running, origin)
+    fn indexed_columns(session: &Session) -> (&str, &str, bool, bool, bool, bool, Option<&str>) {
+        let running = session.status == SessionStatus::Running;
+        let origin = session.forked_from.as_ref().map(|point| point.session.as_str());
+        (
+            session.id.as_str(),
+            &session.workspace,
+            session.pinned,
+            session.archived,
+            session.deleted.is_some(),
+            running,
+            origin,
+        )
     }
     let data = serde_json::to_string(after)?;
     execute(db, "UPDATE sessions SET data = ? WHERE id = ?", [&data, after.id.as_str()])?;
@@ -139,12 +127,12 @@ pub(crate) fn update(db: &Connection, before: &Session, after: &Session) -> Stor
         let owner = after.purpose.owner().unwrap_or_default();
         execute(db, "UPDATE sessions SET owner = ? WHERE id = ?", [&owner, after.id.as_str()])?;
     }
-    if keys(before) != keys(after) {
+    if indexed_columns(before) != indexed_columns(after) {
         execute(
             db,
             "UPDATE sessions SET workspace = ?2, pinned = ?3, archived = ?4, deleted = ?5,
                                  running = ?6, forked_from = ?7 WHERE id = ?1",
-            keys(after),
+            indexed_columns(after),
         )?;
     }
     Ok(())

@@ -10,7 +10,7 @@ use std::{
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
-use tiller_protocol::{Error, ErrorCode, Result, SetSetting, Settings, Topic, spelling};
+use tiller_protocol::{Error, ErrorCode, Result, SetSetting, Settings, Text, Topic, spelling, text};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::{Change, Store, locks};
@@ -35,7 +35,8 @@ impl SettingsFile {
 
     /// Costs one `stat` unless the file has changed.
     pub fn get(&self) -> Result<Arc<Settings>> {
-        let (stamp, mut cached) = (self.stamp(), self.cached.lock());
+        let stamp = self.stamp();
+        let mut cached = self.cached.lock();
         if let Some((_, settings)) = cached.as_ref().filter(|(known, _)| *known == stamp) {
             return Ok(settings.clone());
         }
@@ -59,23 +60,23 @@ impl SettingsFile {
     fn text(&self) -> Result<String> {
         match tiller_io::read_text(&self.path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => match self.path.is_symlink() {
-                true => Err(self.broken(None, "it is a link to a file that is missing")),
+                true => Err(self.broken(None, text!("link-to-missing-file"))),
                 false => Ok(String::new()),
             },
-            Err(cause) if cause.kind() == ErrorKind::InvalidData => Err(self.broken(None, "it is not UTF-8 text")),
-            other => other.map_err(|cause| self.broken(None, &cause.to_string())),
+            Err(cause) if cause.kind() == ErrorKind::InvalidData => Err(self.broken(None, text!("not-utf8"))),
+            other => other.map_err(|cause| self.broken(None, Text::verbatim(cause.to_string()))),
         }
     }
 
     fn parse(&self, text: &str) -> Result<Settings> {
-        read(text).map_err(|Fault { line, cause }| self.broken(line, &cause))
+        read(text).map_err(|Invalid { line, cause }| self.broken(line, cause))
     }
 
-    fn broken(&self, line: Option<usize>, cause: &str) -> Error {
+    fn broken(&self, line: Option<usize>, cause: Text) -> Error {
         let path = self.path.display();
         let message = match line {
-            Some(line) => format!("{path}, line {line}: {cause}. Mend the file; Tiller has left it as it is."),
-            None => format!("{path} has a fault: {cause}. Mend the file; Tiller has left it as it is."),
+            Some(line) => text!("settings-fault-on-line", path, line, cause),
+            None => text!("settings-fault", path, cause),
         };
         Error::new(ErrorCode::BadSettings, message)
     }
@@ -84,16 +85,16 @@ impl SettingsFile {
         let text = self.text()?;
         self.parse(&text)?;
         let mut document: DocumentMut = text.parse().map_err(Error::internal)?;
-        let refuse = |cause: &str| Error::bad_input(format!("`{}` cannot be set: {cause}.", path.join(".")));
-        let (key, tables) = path.split_last().ok_or_else(|| refuse("the path is empty"))?;
+        let refuse = |cause: Text| Error::bad_input(text!("setting-refused", path = path.join("."), cause));
+        let (key, tables) = path.split_last().ok_or_else(|| refuse(text!("setting-path-empty")))?;
         let mut table: &mut dyn TableLike = document.as_table_mut();
         for name in tables {
             let item = table.entry(name).or_insert_with(implicit_table);
-            table = item.as_table_like_mut().ok_or_else(|| refuse("its parent is no table"))?;
+            table = item.as_table_like_mut().ok_or_else(|| refuse(text!("setting-parent-not-table")))?;
         }
-        put(table, key, value).map_err(|cause| refuse(&cause.to_string()))?;
+        put(table, key, value).map_err(|cause| refuse(Text::verbatim(cause.to_string())))?;
         let edited = document.to_string();
-        read(&edited).map_err(|fault| refuse(&fault.cause))?;
+        read(&edited).map_err(|invalid| refuse(invalid.cause))?;
         Ok(edited)
     }
 }
@@ -118,12 +119,13 @@ impl Store {
     }
 }
 
-struct Fault {
+/// Why a text is no valid settings.
+struct Invalid {
     line: Option<usize>,
-    cause: String,
+    cause: Text,
 }
 
-fn read(text: &str) -> Result<Settings, Fault> {
+fn read(text: &str) -> Result<Settings, Invalid> {
     let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
     let settings: Settings = match toml_edit::de::from_str(text) {
         Ok(settings) => settings,
@@ -132,13 +134,13 @@ fn read(text: &str) -> Result<Settings, Fault> {
                 return read(&lowered);
             }
             let line = error.span().map(|span| line_at(span.start));
-            return Err(Fault { line, cause: spelling::explain(error.message().trim()).into() });
+            return Err(Invalid { line, cause: spelling::explain(error.message().trim()) });
         }
     };
     // TOML has `nan`, which no spending would ever reach.
     let is_no_amount = |usd: f64| usd.is_nan() || usd < 0.0;
     if let Some((name, _)) = settings.budgets.all().find(|(_, budget)| budget.usd.is_some_and(is_no_amount)) {
-        return Err(Fault { line: None, cause: format!("`budgets.{name}.usd` must be an amount of 0 or more") });
+        return Err(Invalid { line: None, cause: text!("budget-negative", name) });
     }
     let sandbox = &settings.sandbox;
     // With less, not even a shell would start. The kernel takes no more processes than it has ids.
@@ -149,7 +151,7 @@ fn read(text: &str) -> Result<Settings, Fault> {
     for (name, value, range) in limits {
         if value.is_some_and(|value| !range.contains(&value)) {
             let (least, most) = range.into_inner();
-            return Err(Fault { line: None, cause: format!("`sandbox.{name}` must be from {least} to {most}") });
+            return Err(Invalid { line: None, cause: text!("sandbox-setting-range", name, least, most) });
         }
     }
     Ok(settings)

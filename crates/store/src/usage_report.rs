@@ -15,7 +15,7 @@ use crate::{
 };
 
 const LATEST_CHOICES: usize = 50;
-/// How far back in the log they are looked for.
+/// How far back in the log the choices are looked for.
 const SEARCHED_EVENTS: u32 = 5000;
 
 #[derive(Default)]
@@ -42,7 +42,8 @@ impl Store {
                 query.workspace,
                 query.session.as_ref().map(SessionId::as_str),
             ])?;
-            let (mut total, mut groups) = (Tally::default(), BTreeMap::<String, Tally>::new());
+            let mut total = Tally::default();
+            let mut groups = BTreeMap::<String, Tally>::new();
             while let Some(call) = calls.next()? {
                 let key = match query.by {
                     UsageGroup::Day => zone.to_datetime(time(call, 0)?.0).date().to_string(),
@@ -62,7 +63,9 @@ impl Store {
                 report.rows.push(UsageRow { key, label, totals: tally.finish() });
             }
             if query.by != UsageGroup::Day {
-                report.rows.sort_by_key(|row| Reverse(row.totals.usage.map(|it| it.input_tokens + it.output_tokens)));
+                report
+                    .rows
+                    .sort_by_key(|row| Reverse(row.totals.usage.map(|usage| usage.input_tokens + usage.output_tokens)));
             }
             Ok(report)
         })
@@ -97,7 +100,7 @@ impl Store {
 
 impl Tally {
     fn add(&mut self, call: &Row<'_>) -> StoreResult<()> {
-        let count = |column| call.get::<_, Option<i64>>(column).map(|it| it.map(i64::cast_unsigned));
+        let count = |column| call.get::<_, Option<i64>>(column).map(|count| count.map(i64::cast_unsigned));
         let totals = &mut self.totals;
         totals.requests += 1;
         match count("input_tokens")? {

@@ -11,6 +11,7 @@ mod editor;
 mod folders;
 mod layers;
 mod rules;
+mod storage;
 pub mod user_file;
 mod worktrees;
 
@@ -27,6 +28,7 @@ pub use editor::open_in_editor;
 pub use folders::Folders;
 pub use layers::Layers;
 pub use rules::Rules;
+pub use storage::Storage;
 use tiller_agent::Engine;
 use tiller_protocol::{Checkout, Error, Mode, Result, text};
 pub use user_file::expand_home;

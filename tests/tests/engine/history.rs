@@ -57,7 +57,7 @@ async fn a_deleted_session_can_be_restored_and_its_forks_outlast_it() {
     let store = tiller_store::Store::open(&app.home()).unwrap();
     for (days, status) in [(29, 0), (31, 2)] {
         let later = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(days * 24);
-        store.purge(tiller_protocol::Time(later)).await.unwrap();
+        store.collect_garbage(tiller_protocol::Time(later)).await.unwrap();
         app.tiller(&["session", "show", &session]).await.expect(status);
     }
     app.goes_on(&fork).await;

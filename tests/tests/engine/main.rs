@@ -46,6 +46,7 @@ mod secrets;
 mod settings;
 mod shell;
 mod stopping;
+mod storage;
 mod subagents;
 mod subfolders;
 mod templates;

@@ -969,6 +969,16 @@ export type ForkSession = {
 	worktree?: boolean,
 };
 
+export type FreeStorage = {
+	kind: StorageKind,
+	/**  The project. Only `damaged` needs none. */
+	workspace?: string | null,
+};
+
+export type Freed = {
+	bytes: number,
+};
+
 /**  One thing that the model was given. */
 export type Given = {
 	path: string,
@@ -1805,6 +1815,16 @@ export type QueuedMessage = {
 	delivery: Delivery,
 };
 
+/**  Where an answer went. */
+export type RecordedAnswer = {
+	/**  The session that asked or, for a subagent, the one that a person began. */
+	session: SessionId,
+	/**  Whether a process runs that session, and so acts on the answer at once. */
+	running: boolean,
+	/**  Whether the session works on a task, so that its board resumes it. */
+	for_task: boolean,
+};
+
 export type Release = { kind: "renew"; seconds: number } | { kind: "success" } | { kind: "failure" } | 
 /**  Somebody else may take it. */
 { kind: "return" };
@@ -2569,6 +2589,35 @@ export type StopReason = "finished" |
 /**  A person stopped it. */
 "interrupted";
 
+export type StorageKind = 
+/**  The logs of sessions. */
+"sessions" | 
+/**  The logs of deleted sessions that can still be restored. */
+"deleted_sessions" | 
+/**  The earlier versions of files, which a rewind needs. */
+"checkpoints" | "worktrees" | 
+/**  What confined commands wrote to caches and tools' folders. */
+"layer" | 
+/**  Search indexes and embeddings. */
+"index" | 
+/**  Images. */
+"blobs" | 
+/**  The database without the logs of sessions: bots, tasks, memory, usage and so on. */
+"database" | "backups" | 
+/**  The damaged databases that were set aside in a repair. */
+"damaged" | 
+/**  The temporary folders of sandboxes. */
+"temporary" | 
+/**  Tiller's own log, settings and whatever else is in its home. */
+"other";
+
+export type StorageUse = {
+	kind: StorageKind,
+	/**  None for what belongs to no one project. */
+	workspace: string | null,
+	bytes: number,
+};
+
 export type StoreSecret = {
 	name: string,
 	value: string,
@@ -3219,14 +3268,14 @@ export type Operations = {
 	"workspace/open": { input: WorkspaceRef; output: Workspace },
 	/** Takes a workspace off the list. Its files and sessions stay. */
 	"workspace/close": { input: WorkspaceRef; output: null },
-	/** What a workspace would load once it is trusted. */
-	"workspace/inspect": { input: WorkspaceRef; output: Loadable[] },
-	/** Trusts a workspace, or stops trusting it. */
-	"workspace/trust": { input: TrustWorkspace; output: Workspace },
 	/** The folders inside a folder, for choosing a workspace. */
 	"folder/list": { input: FolderQuery; output: Folder },
 	/** A workspace's files whose paths match a fuzzy query, best first. */
 	"file/search": { input: FileQuery; output: string[] },
+	/** What a workspace would load once it is trusted. */
+	"workspace/inspect": { input: WorkspaceRef; output: Loadable[] },
+	/** Trusts a workspace, or stops trusting it. */
+	"workspace/trust": { input: TrustWorkspace; output: Workspace },
 	/** Makes a session. */
 	"session/create": { input: CreateSession; output: Session },
 	/** Sessions: the pinned ones first, then by position. */
@@ -3259,8 +3308,10 @@ export type Operations = {
 	"message/withdraw": { input: MessageRef; output: QueuedMessage },
 	/** All that waits for a person, oldest first. */
 	"inbox/list": { input: Nothing; output: InboxItem[] },
-	/** Answers an approval or a question. */
+	/** Answers an approval or a question, and lets its session go on. */
 	"inbox/answer": { input: AnswerItem; output: null },
+	/** Only records such an answer. The session's owner acts on it, now or once it is resumed. */
+	"inbox/record": { input: AnswerItem; output: RecordedAnswer },
 	/** Says whether an interrupted call took effect. */
 	"inbox/resolve": { input: ResolveCall; output: null },
 	/** Goes on from an earlier event. The old line stays. */
@@ -3291,12 +3342,24 @@ export type Operations = {
 	"layer/list": { input: Nothing; output: ProjectLayer[] },
 	/** Empties a project's layer. Its sandboxes start again before their next commands. */
 	"layer/reset": { input: WorkspaceRef; output: null },
+	/** What Tiller keeps, by project and kind. It reads every folder. */
+	"storage/list": { input: Nothing; output: StorageUse[] },
+	/** Frees what nothing needs any more, as Tiller does by itself once a day. */
+	"storage/clean": { input: Nothing; output: Freed },
+	/** Frees a project's deleted sessions, checkpoints, layer or index, or the damaged databases. */
+	"storage/free": { input: FreeStorage; output: Freed },
 	/** The files that a turn, the session or the branch changed, or that are uncommitted. */
 	"review/list": { input: ReviewQuery; output: Changes },
 	/** The diff of one such file. */
 	"review/diff": { input: ReviewDiffQuery; output: FileDiff },
 	/** Takes back the change to one file, or one hunk of it. */
 	"review/revert": { input: Revert; output: Applied },
+	/** Asks a model for a commit message. */
+	"commit/draft": { input: CommitDraftQuery; output: string },
+	/** Commits as the person, with their hooks. */
+	"commit/create": { input: CommitFiles; output: CommitInfo },
+	/** Opens a file in the person's editor. */
+	"file/open": { input: OpenFile; output: null },
 	/** A project's merges, overwrites and reverts that can be undone, newest first. */
 	"changes/list": { input: WorkspaceRef; output: Undoable[] },
 	/** The files that one of them changed. */
@@ -3307,12 +3370,6 @@ export type Operations = {
 	"changes/undo": { input: UndoChange; output: Applied },
 	/** Makes one that was undone again. */
 	"changes/redo": { input: UndoChange; output: Applied },
-	/** Asks a model for a commit message. */
-	"commit/draft": { input: CommitDraftQuery; output: string },
-	/** Commits as the person, with their hooks. */
-	"commit/create": { input: CommitFiles; output: CommitInfo },
-	/** Opens a file in the person's editor. */
-	"file/open": { input: OpenFile; output: null },
 	/** A session's turns, with how many files each changed. */
 	"turn/list": { input: SessionRef; output: TurnList },
 	/** What a rewind would change, and what it cannot. */
@@ -3337,10 +3394,10 @@ export type Operations = {
 	"worktree/unmerge": { input: UndoMerge; output: Applied },
 	/** Puts a merge's conflicts into the worktree, for its agent to resolve. */
 	"worktree/handover": { input: WorktreeRef; output: Handover },
-	/** Removes a worktree, or says what would be lost. */
-	"worktree/remove": { input: RemoveWorktree; output: Removal },
 	/** The worktree that a session works in. */
 	"session/worktree": { input: SessionRef; output: Worktree | null },
+	/** Removes a worktree, or says what would be lost. */
+	"worktree/remove": { input: RemoveWorktree; output: Removal },
 	/** Gives one task to up to four sessions, each in a worktree. */
 	"attempt/start": { input: StartAttempts; output: Comparison },
 	/** The attempts whose worktrees are still there, by task, newest first. */
@@ -3513,10 +3570,10 @@ export type Operations = {
 	"connector/finish_sign_in": { input: ConnectorRef; output: null },
 	/** Forgets a server's tokens. */
 	"connector/sign_out": { input: ConnectorRef; output: null },
-	/** How far each target under `[notify]` has come. */
-	"notify/status": { input: Nothing; output: NotifyStatus },
 	/** Turns speech into text, with the engine that the person chose. */
 	"voice/transcribe": { input: Speech; output: string },
+	/** How far each target under `[notify]` has come. */
+	"notify/status": { input: Nothing; output: NotifyStatus },
 	/** The saved rules. */
 	"rule/list": { input: Nothing; output: Rule[] },
 	/** Adds or changes a rule. */

@@ -73,6 +73,7 @@ const CAUSES = {
   "session/search": ["sessions"],
   "session/tree": ["sessions", "log"],
   "settings/get": ["settings"],
+  "storage/list": ["storage"],
   "task/get": ["tasks", "goals", "turns", "usage", ...FILES],
   "task/list": ["tasks"],
   "team/letters": ["tasks"],

@@ -23,6 +23,9 @@ const hours = unit("hour");
 const days = unit("day");
 const compact = number({ notation: "compact", maximumFractionDigits: 1 });
 const milliseconds = unit("millisecond");
+const BYTES = ["kilobyte", "megabyte", "gigabyte"].map((name) =>
+  number({ style: "unit", unit: name, maximumFractionDigits: 1 }),
+);
 const percent = number({ style: "percent" });
 const USD = { style: "currency", currency: "USD" } as const;
 const dollars = number(USD);
@@ -58,6 +61,12 @@ export function formatAge(time: string, now: number): string {
 /** `12.4K` */
 export function formatCount(count: number): string {
   return compact(count);
+}
+
+/** `0.4 kB`, `12.4 MB`, in steps of 1000. */
+export function formatBytes(bytes: number): string {
+  const step = bytes < 1e6 ? 0 : bytes < 1e9 ? 1 : 2;
+  return BYTES[step]?.(bytes / 1000 ** (step + 1)) ?? "";
 }
 
 /** `$12.40`, `$0.0031` */

@@ -33,6 +33,7 @@ mod session;
 mod setup;
 mod shell;
 mod stdio;
+mod storage;
 mod task;
 mod team;
 mod usage;
@@ -97,6 +98,8 @@ pub enum Command {
     /// What confined commands have written to caches and tools' folders
     #[command(subcommand)]
     Layer(layer::Command),
+    /// Show what Tiller keeps for each project, and free it
+    Storage(storage::Storage),
     /// Search and check what the team has written down
     #[command(subcommand)]
     Knowledge(knowledge::Command),
@@ -165,6 +168,7 @@ impl Command {
             Self::Query(query) => query.execute(flags).await,
             Self::Safety(command) => command.execute(flags).await,
             Self::Layer(command) => command.execute(flags).await,
+            Self::Storage(storage) => storage.execute(flags).await,
             Self::Knowledge(command) => command.execute(flags).await,
             Self::Memory(command) => command.execute(flags).await,
             Self::Module(command) => command.execute(flags).await,

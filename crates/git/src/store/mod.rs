@@ -6,6 +6,7 @@ mod damage;
 mod large;
 mod lock;
 mod objects;
+mod projects;
 mod prune;
 mod records;
 mod space;
@@ -177,6 +178,12 @@ impl Store {
     /// Lets pruning go on. From here on, only what a record refers to is sure to stay.
     pub fn unpin(&self) {
         let _ = self.pin.0.unlock();
+    }
+
+    /// Trades the pin for the store alone, unless somebody else has it pinned.
+    fn try_take_alone(&self) -> bool {
+        self.unpin();
+        self.pin.0.try_lock().is_ok()
     }
 
     /// Holds pruning off again.

@@ -32,15 +32,20 @@ impl Checkpoints {
             return Ok(());
         }
         let store = self.open()?;
-        store.unpin();
-        if store.pin.0.try_lock().is_err() {
+        if !store.try_take_alone() {
             return Ok(());
         }
         // Leave some room, or every turn from here on would prune.
         let room = if self.size() > max_bytes { max_bytes / 4 * 3 } else { max_bytes };
-        let mut marks = Marks { store: &store, live: HashSet::new(), found: Vec::new(), bytes: 0 };
+        self.sweep(&store, room, if is_disk_full { 0 } else { room })
+    }
+
+    /// Keeps the records that fit in `room`, and the latest checkpoints while all fits in `room_with_latest`.
+    /// Every other object goes. The caller has the store alone.
+    pub(super) fn sweep(&self, store: &Store, room: u64, room_with_latest: u64) -> Result<()> {
+        let mut marks = Marks::new(store);
         let dropped_records = marks.keep_records(room)?;
-        let dropped_trees = marks.keep_latest(if is_disk_full { 0 } else { room })?;
+        let dropped_trees = marks.keep_latest(room_with_latest)?;
 
         // Files go first: on a full disk, the database needs their room to delete anything.
         let _ = tiller_io::remove_tree(self.path(SCRATCH));
@@ -122,15 +127,19 @@ fn can_shrink(db: &Connection) -> rusqlite::Result<bool> {
 }
 
 /// The objects that are to stay.
-struct Marks<'a> {
+pub(super) struct Marks<'a> {
     store: &'a Store,
     live: HashSet<Id>,
     /// The objects that the record or tree at hand has added.
     found: Vec<Id>,
-    bytes: u64,
+    pub bytes: u64,
 }
 
-impl Marks<'_> {
+impl<'a> Marks<'a> {
+    pub fn new(store: &'a Store) -> Self {
+        Self { store, live: HashSet::new(), found: Vec::new(), bytes: 0 }
+    }
+
     /// Marks the newest records that fit in `room`, and gives the ids of the others.
     fn keep_records(&mut self, room: u64) -> Result<Vec<String>> {
         let select =
@@ -201,7 +210,7 @@ impl Marks<'_> {
         true
     }
 
-    fn tree(&mut self, id: Id) {
+    pub fn tree(&mut self, id: Id) {
         if !self.object(id) {
             return;
         }
@@ -217,7 +226,7 @@ impl Marks<'_> {
     }
 
     /// Marks a record's objects. Tells whether the record is the state of a worktree, which later merges need.
-    fn record(&mut self, id: &str) -> Result<bool> {
+    pub fn record(&mut self, id: &str) -> Result<bool> {
         let Some(record) = self.store.record(id)? else { return Ok(false) };
         let versions: Vec<_> = match &record.state {
             State::Recording { tree, .. } => {

@@ -55,6 +55,11 @@ pub fn key(name: &str) -> Key {
     Key::from_le_bytes(blake3::hash(name.as_bytes()).as_bytes().first_chunk().copied().unwrap_or_default())
 }
 
+/// The name under which an index in this folder is opened. `None` if it is of another format, or no index.
+pub fn name_of_folder(folder: &str) -> Option<&str> {
+    folder.strip_suffix(FORMAT)?.strip_suffix('-')
+}
+
 impl Index {
     pub fn open(cache: &Path, name: &str) -> Self {
         let folder = cache.join(format!("{name}-{FORMAT}"));

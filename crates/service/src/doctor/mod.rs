@@ -24,7 +24,7 @@ impl Service {
             checkpoints_check(checkpoints),
             sandbox_check(sandbox),
         ];
-        let around = vec![check("keychain", keychain.map(|()| "It answers.".into()), Health::Warning), git()];
+        let around = vec![check("keychain", keychain.map(|()| "It answers."), Health::Warning), git()];
         [own, features, around, models].concat()
     }
 
@@ -56,7 +56,7 @@ fn sound(name: &str, detail: impl Into<tiller_protocol::Text>) -> Check {
 }
 
 /// An error's message already names the next step.
-fn check(name: &str, found: Result<String>, otherwise: Health) -> Check {
+fn check(name: &str, found: Result<impl Into<tiller_protocol::Text>>, otherwise: Health) -> Check {
     found.map_or_else(|error| Check { health: otherwise, ..sound(name, error.message) }, |detail| sound(name, detail))
 }
 

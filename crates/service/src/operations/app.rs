@@ -8,7 +8,7 @@ impl AppOperations for Service {
             version: env!("CARGO_PKG_VERSION").into(),
             settings_file: self.store().settings().path().display().to_string(),
             settings_error: self.settings().err(),
-            repaired: self.store().repaired().map(Into::into),
+            repaired: self.store().repaired().cloned(),
             workspace: self.0.host.workspace.clone(),
             model: self.0.host.model.clone(),
             sandbox: self.0.sandbox.get_or_init(|| self.probe_sandbox()).await.clone(),

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod changes;
+mod garbage;
 mod inbox;
 mod locks;
 mod records;
