@@ -32,6 +32,7 @@ mod manual;
 mod memory;
 mod modules;
 mod network;
+mod old_home;
 mod ownership;
 mod ports;
 mod providers;
