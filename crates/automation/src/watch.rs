@@ -162,7 +162,10 @@ impl Watch {
         let mut was_cut_off = false;
         for event in events {
             match &event.body {
-                EventBody::MessageWithdrawn { message } if is_ours(message) => return Next::End(RunResult::stopped()),
+                // The loop withdraws a message that it has read if that does not fit, and its turn then says so.
+                EventBody::MessageWithdrawn { message } if is_ours(message) && is_unread => {
+                    return Next::End(RunResult::stopped());
+                }
                 EventBody::UserMessage { message, .. } if is_ours(message) => is_unread = false,
                 // A branch empties the queue and drops the open calls. Later turns are about something else.
                 EventBody::Branched { .. } if is_unread || !matches!(next, Next::End(_)) => {

@@ -89,6 +89,13 @@ fn a_message_that_was_withdrawn_or_is_no_longer_queued_ends_the_work() {
 }
 
 #[test]
+fn a_message_that_the_loop_refused_ends_the_work_with_its_turns_reason() {
+    let withdrawn = EventBody::MessageWithdrawn { message: OURS.to_owned().into() };
+    let log = [started(), read(OURS), withdrawn, finished(TurnStatus::Failed, "Too long")];
+    assert_eq!(next(&log, &[]), ended(TurnStatus::Failed, Text::verbatim("Too long")));
+}
+
+#[test]
 fn no_turn_after_a_branch_counts_as_the_works() {
     let edit = [EventBody::Branched { to: 1 }, started(), read(OTHER), done("Edited")];
     let after = |before: &[EventBody]| next(&[before, &edit].concat(), &[]);

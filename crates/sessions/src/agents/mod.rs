@@ -7,7 +7,7 @@ use std::path::Path;
 
 pub use files::{FOLDERS, agent_files, read_agent};
 use futures_util::future::BoxFuture;
-use tiller_agent::Consultation;
+use tiller_agent::{Consultation, unfenced};
 use tiller_io::blocking;
 use tiller_protocol::{
     Agent, AgentEntry, AgentOperations, AgentSource, AgentText, CreateSession, DraftAgent, Error, ErrorCode, Event,
@@ -115,7 +115,8 @@ impl AgentOperations for Agents {
         loop {
             let consultation = Consultation { purpose: "draft", model, instructions, prompt };
             let reply = sessions.engine().consult(&session.id, consultation).await?;
-            let text = reply.find("---").map_or(&*reply, |start| &reply[start..]).trim_end_matches('`').trim();
+            let reply = unfenced(&reply);
+            let text = reply.find("---").map_or(reply, |start| &reply[start..]);
             tries += 1;
             match definition::parse(&text!("the-draft"), text, tools) {
                 Ok(_) => return Ok(AgentText { text: format!("{text}\n") }),
