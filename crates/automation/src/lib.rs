@@ -20,6 +20,7 @@ mod watch_handler;
 use std::sync::Arc;
 
 use tiller_agent::ToolProvider;
+use tiller_extensions::Knowledge;
 use tiller_protocol::Result;
 use tiller_sessions::{Sessions, agents::AgentProvider};
 use tiller_tools::{Registry, Tool};
@@ -33,7 +34,7 @@ pub use self::{
     overview::{Overviews, PROJECTIONS},
     supervisor::Supervisor,
     tasks::{Boards, Teams},
-    triggers::{KnowledgeUpkeep, Triggers, preview_schedule},
+    triggers::{Triggers, preview_schedule},
 };
 use self::{
     tasks::{Dispatcher, Visits},
@@ -55,7 +56,7 @@ pub struct Automation {
 
 impl Automation {
     /// Adds its jobs to the scheduler, so call it before that is started.
-    pub fn new(sessions: &Sessions, knowledge: Arc<dyn KnowledgeUpkeep>) -> Self {
+    pub fn new(sessions: &Sessions, knowledge: Knowledge) -> Self {
         let visits = Visits::new(sessions.clone());
         let handler = FeatureHandler { sessions: sessions.clone(), visits: visits.clone(), knowledge };
         let supervisor = Supervisor::new(sessions.clone(), handler);

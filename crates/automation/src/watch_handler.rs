@@ -1,14 +1,13 @@
 //! Hands the end of each kind of watched work to the feature that set it up.
 
-use std::sync::Arc;
-
 use futures_util::{FutureExt, future::BoxFuture};
+use tiller_extensions::Knowledge;
 use tiller_protocol::Result;
 use tiller_sessions::Sessions;
 use tiller_store::Records;
 
 use crate::{
-    KnowledgeUpkeep, groups,
+    groups,
     supervisor::WatchHandler,
     tasks::Visits,
     triggers,
@@ -18,13 +17,13 @@ use crate::{
 pub(crate) struct FeatureHandler {
     pub sessions: Sessions,
     pub visits: Visits,
-    pub knowledge: Arc<dyn KnowledgeUpkeep>,
+    pub knowledge: Knowledge,
 }
 
 impl WatchHandler for FeatureHandler {
     fn run_without_session<'a>(&'a self, watch: &'a Watch) -> Option<BoxFuture<'a, Result<RunResult>>> {
         let Cause::Trigger(Firing { upkeep: Some(workspace), .. }) = &watch.cause else { return None };
-        Some(triggers::run_upkeep(&self.sessions, &*self.knowledge, workspace).boxed())
+        Some(triggers::run_upkeep(&self.sessions, &self.knowledge, workspace).boxed())
     }
 
     fn before_end<'a>(&'a self, watch: &'a Watch, result: &'a RunResult) -> BoxFuture<'a, Result<()>> {

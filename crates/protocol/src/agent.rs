@@ -28,6 +28,11 @@ wire! {
         pub checks: Vec<String>,
         /// Another vendor's agent that works in the model's place, by its name under `[external_agents]`.
         pub external: Option<String>,
+        /// It runs a Cognitive Module, so it is given its instructions and its input, and nothing of the project's.
+        // Left out when false, so that the hashes of other agents stay as they are stored.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        #[specta(skip)]
+        pub is_module: bool,
         /// The hash of the policy that narrowed it.
         pub policy: Option<String>,
     }
@@ -148,7 +153,7 @@ wire! {
     /// An agent that `delegate` and `tiller run --agent` can name.
     pub struct AgentEntry {
         pub name: String,
-        pub description: String,
+        pub description: Text,
         pub source: AgentSource,
         pub path: Option<String>,
         /// Why its file cannot be used.

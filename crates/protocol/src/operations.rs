@@ -592,6 +592,9 @@ operations! {
         "connector/finish_sign_in" connector_finish_sign_in(ConnectorRef) -> ();
         /// Forgets a server's tokens.
         "connector/sign_out" connector_sign_out(ConnectorRef) -> ();
+    }
+
+    VoiceOperations in voice {
         /// Turns speech into text, with the engine that the person chose.
         "voice/transcribe" voice_transcribe(Speech) -> String;
     }

@@ -34,7 +34,7 @@ impl Handlers for Service {
     }
 
     fn trust(&self) -> &impl TrustOperations {
-        self
+        &self.0.extensions.trust
     }
 
     fn sessions(&self) -> &impl SessionOperations {
@@ -98,7 +98,7 @@ impl Handlers for Service {
     }
 
     fn proposals(&self) -> &impl ProposalOperations {
-        self
+        &self.0.extensions.scripts
     }
 
     fn bots(&self) -> &impl BotOperations {
@@ -126,19 +126,23 @@ impl Handlers for Service {
     }
 
     fn knowledge(&self) -> &impl KnowledgeOperations {
-        self
+        &self.0.extensions.knowledge
     }
 
     fn memory(&self) -> &impl MemoryOperations {
-        self
+        &self.0.extensions.memory
     }
 
     fn modules(&self) -> &impl ModuleOperations {
-        self
+        &self.0.extensions.modules
     }
 
     fn connectors(&self) -> &impl ConnectorOperations {
-        self
+        &self.0.extensions.mcp
+    }
+
+    fn voice(&self) -> &impl VoiceOperations {
+        &self.0.extensions.voice
     }
 
     fn notify(&self) -> &impl NotifyOperations {

@@ -4,34 +4,27 @@
 //! reach it.
 
 mod chat;
-mod children;
 mod connectors;
 mod doctor;
 mod handlers;
 pub mod http;
 mod key_file;
-mod kit;
-mod knowledge;
 mod logging;
-mod memory;
-mod modules;
 mod operations;
-mod scripts;
-mod settings;
 mod transition;
-mod trust;
 
 use std::{path::Path, sync::Arc};
 
 pub use chat::{ChatMessage, Chatter};
-pub use kit::tool_registry;
 use serde_json::Value;
-use tiller_agent::Engine;
+use tiller_agent::{Engine, ToolProvider};
 pub use tiller_agent::{Finished, LaunchOptions, Limits, OnAsk, TurnOptions};
 use tiller_automation::Automation;
 pub use tiller_automation::preview_schedule;
-use tiller_io::{blocking, write_atomic as replace_file};
-use tiller_protocol::{Caller, Error, Guarded, ModelChoice, NotifyStatus, Result, SandboxStatus, Settings};
+use tiller_extensions::{Extensions, Reader};
+use tiller_protocol::{
+    Caller, Error, Guarded, ModelChoice, ModuleRun, NotifyStatus, Result, RunModule, SandboxStatus, Settings,
+};
 pub use tiller_providers::parse_choice;
 use tiller_sessions::{
     Agents, Attempts, Features, Goals, History, Inbox, Jobs, Reviews, Rewinds, Sessions, Turns, WorktreeRemover,
@@ -43,6 +36,7 @@ pub use tiller_sessions::{
 };
 use tiller_store::Store;
 pub use tiller_store::default_home;
+use tiller_tools::Registry;
 use tiller_workspace::{Folders, Layers, Rules, Storage, UndoableChanges, Workspaces, WorktreeManager};
 pub use tiller_workspace::{expand_home, workspace_path};
 use tokio::sync::OnceCell;
@@ -85,11 +79,18 @@ struct Shared {
 
     automation: Automation,
 
-    hub: connectors::Hub,
-    shelves: knowledge::Shelves,
+    extensions: Extensions,
 
     chats: chat::Chats,
     sandbox: OnceCell<SandboxStatus>,
+}
+
+/// Every tool of Tiller's.
+pub fn tool_registry() -> Registry {
+    let mut registry = Registry::built_in();
+    tiller_extensions::register_tools(&mut registry);
+    tiller_automation::register_tools(&mut registry);
+    registry
 }
 
 impl Service {
@@ -109,7 +110,8 @@ impl Service {
             model: host.model.clone(),
         };
         let sessions = Sessions::new(engine.clone(), workspaces.clone(), defaults);
-        let service = Self(Arc::new_cyclic(|shared| Shared {
+        let extensions = Extensions::new(&sessions);
+        let service = Self(Arc::new(Shared {
             host,
             agents: sessions.agents(),
             attempts: Attempts { sessions: sessions.clone() },
@@ -129,24 +131,21 @@ impl Service {
             worktrees: WorktreeManager { workspaces },
             sessions: sessions.clone(),
 
-            automation: Automation::new(&sessions, Arc::new(kit::Upkeep(shared.clone()))),
-
-            hub: connectors::Hub::default(),
-            shelves: knowledge::Shelves::default(),
+            automation: Automation::new(&sessions, extensions.knowledge.clone()),
+            extensions,
 
             chats: chat::Chats::default(),
             sandbox: OnceCell::new(),
         }));
-        let automation = &service.0.automation;
-        let mut tool_providers: Vec<Arc<dyn tiller_agent::ToolProvider>> =
-            vec![Arc::new(sessions.checkouts()), Arc::new(service.clone())];
+        let Shared { extensions, automation, .. } = &*service.0;
+        let mut tool_providers: Vec<Arc<dyn ToolProvider>> = vec![Arc::new(sessions.checkouts())];
+        tool_providers.extend(extensions.tool_providers());
         tool_providers.extend(automation.tool_providers());
         sessions.install(Features {
             tool_providers,
-            agent_providers: vec![automation.agent_provider(), Arc::new(kit::ExternalAgents(service.clone()))],
+            agent_providers: vec![automation.agent_provider(), extensions.agent_provider()],
             supervisor: Some(Arc::new(automation.supervisor.clone())),
         });
-        sessions.scheduler().add(kit::MemoryUpkeep(service.clone()));
         if service.0.host.attended {
             sessions.scheduler().start();
         }
@@ -190,7 +189,19 @@ impl Service {
     /// Stops what runs, before the process ends. What waits for a person stays in the inbox.
     pub async fn shut_down(&self) {
         self.sessions().shut_down().await;
-        self.close_connectors().await;
+        self.0.extensions.shut_down().await;
+    }
+
+    pub async fn reader(&self, workspace: &str, watches: bool) -> Result<Reader> {
+        self.0.extensions.knowledge.reader(workspace, watches).await
+    }
+
+    pub async fn embed(&self, reader: &Reader, query: &str) -> Result<usize> {
+        self.0.extensions.knowledge.embed(reader, query).await
+    }
+
+    pub async fn run_module(&self, request: RunModule, quit: CancellationToken) -> Result<ModuleRun> {
+        self.0.extensions.modules.run(request, quit).await
     }
 
     /// Works on the boards until only a person can help.

@@ -1,31 +1,16 @@
 //! The old names, for the features that have not left this crate yet. Each line shows what to call instead.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tiller_agent::Finished;
 use tiller_git::Checkpoints;
 use tiller_protocol::*;
-use tiller_sessions::{
-    Assignment, HeadlessRun,
-    agents::{ListedAgent, definition::Definition},
-};
+use tiller_sessions::{Assignment, HeadlessRun, agents::definition::Definition};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Heard, Service};
 
 impl Service {
-    pub(crate) fn project(&self, folder: impl AsRef<Path>) -> Result<String> {
-        self.sessions().workspaces().project(folder)
-    }
-    pub(crate) fn enclosing(&self, workspace: impl AsRef<Path>) -> Vec<PathBuf> {
-        self.sessions().workspaces().enclosing(workspace)
-    }
-    pub(crate) async fn trusts(&self, folder: impl AsRef<Path>) -> Result<bool> {
-        self.sessions().workspaces().is_trusted(folder, false).await
-    }
-    pub(crate) fn host_trusts(&self, workspace: &str) -> bool {
-        self.sessions().workspaces().is_trusted_at_launch(workspace)
-    }
     pub(crate) async fn with_checkpoints<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static,
@@ -34,12 +19,6 @@ impl Service {
     }
     pub(crate) fn usual_model(&self) -> ModelChoice {
         self.sessions().default_model()
-    }
-    pub(crate) fn model_of(&self, agent: &Agent, inherited: &ModelChoice) -> Result<ModelChoice> {
-        self.sessions().agents().model_of(agent, inherited)
-    }
-    pub(crate) async fn agents(&self, folder: &Path, is_trusted: bool) -> Result<Vec<ListedAgent>> {
-        self.sessions().agents().list(folder, is_trusted).await
     }
     pub async fn find_agent(&self, name: &str, folder: &Path, trust: bool) -> Result<(Definition, Purpose)> {
         self.sessions().agents().find(name, folder, trust).await

@@ -3,7 +3,6 @@
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
-use tiller_protocol::ToolSpec;
 
 pub(crate) fn input_schema<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
@@ -49,10 +48,4 @@ fn merged(alternatives: &[Value]) -> Map<String, Value> {
         Some(names) => Map::from_iter([("type".into(), "string".into()), ("enum".into(), names.concat().into())]),
         None => Map::from_iter([("anyOf".into(), alternatives.into())]),
     }
-}
-
-/// For a [`DynTool`](crate::DynTool) whose input is one object with these properties.
-pub fn spec(name: &str, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
-    let parameters = json!({"type": "object", "properties": properties, "required": required});
-    ToolSpec { name: name.into(), description: description.into(), parameters }
 }

@@ -22,7 +22,7 @@ const ORDER: &[&str] = &[
     "tiller-agent",
     "tiller-workspace",
     "tiller-sessions",
-    "tiller-orchestration",
+    "tiller-extensions",
     "tiller-automation",
     "tiller-service",
     "tiller",

@@ -8,7 +8,7 @@ mod runs;
 use futures_util::{FutureExt, future::BoxFuture};
 use tiller_agent::{State, ToolProvider, TurnContext, TurnSetup};
 use tiller_protocol::{
-    Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, Mode, Purpose, Result, SessionId, text,
+    Agent, AgentEntry, AgentSource, Bot, BotRevision, BotState, Error, Mode, Purpose, Result, SessionId, Text, text,
 };
 use tiller_sessions::{
     Assignment, Sessions,
@@ -67,7 +67,7 @@ impl ToolProvider for Bots {
 
 fn as_agent(records: &RecordView<'_>, bot: Bot) -> ListedAgent {
     let agent = runnable_revision(records, &bot, None).map(|revision| revision.agent);
-    let description = agent.as_ref().unwrap_or(&bot.draft).description.clone();
+    let description = Text::verbatim(&agent.as_ref().unwrap_or(&bot.draft).description);
     let error = agent.as_ref().err().map(|error| error.message.clone());
     let entry = AgentEntry { name: bot.name, description, source: AgentSource::Bot, path: None, error, warning: None };
     ListedAgent { entry, definition: agent.map(Definition::from) }

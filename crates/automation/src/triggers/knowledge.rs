@@ -1,36 +1,18 @@
 //! Knowledge upkeep, the one kind of trigger that needs no model.
 
-use futures_util::{FutureExt, future::BoxFuture};
-use tiller_protocol::{KnowledgeHealth, KnowledgeOperations, Result, Severity, Text, TurnStatus, WorkspaceRef, text};
+use tiller_extensions::Knowledge;
+use tiller_protocol::{KnowledgeOperations, Result, Severity, Text, TurnStatus, WorkspaceRef, text};
 use tiller_sessions::Sessions;
 
 use crate::watch::RunResult;
 
 const MOST_LISTED: usize = 20;
 
-/// What upkeep needs of a workspace's knowledge.
-pub trait KnowledgeUpkeep: Send + Sync {
-    /// Mends what can be mended. Gives the files that were changed, and the health afterwards.
-    fn mend_and_lint(&self, workspace: WorkspaceRef) -> BoxFuture<'_, Result<(Vec<String>, KnowledgeHealth)>>;
-}
-
-impl<T: KnowledgeOperations + Send + Sync> KnowledgeUpkeep for T {
-    fn mend_and_lint(&self, workspace: WorkspaceRef) -> BoxFuture<'_, Result<(Vec<String>, KnowledgeHealth)>> {
-        async move {
-            let mended = self.knowledge_mend(workspace.clone()).await?;
-            Ok((mended, self.knowledge_lint(workspace).await?))
-        }
-        .boxed()
-    }
-}
-
 /// An error that is left after mending makes the run a failure.
-pub(crate) async fn run_upkeep(
-    sessions: &Sessions,
-    knowledge: &dyn KnowledgeUpkeep,
-    workspace: &str,
-) -> Result<RunResult> {
-    let (mended, health) = knowledge.mend_and_lint(WorkspaceRef { workspace: workspace.into() }).await?;
+pub(crate) async fn run_upkeep(sessions: &Sessions, knowledge: &Knowledge, workspace: &str) -> Result<RunResult> {
+    let workspace = WorkspaceRef { workspace: workspace.into() };
+    let mended = knowledge.knowledge_mend(workspace.clone()).await?;
+    let health = knowledge.knowledge_lint(workspace).await?;
     let summary = text!(
         "upkeep-summary",
         score = health.score,

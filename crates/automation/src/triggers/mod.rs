@@ -11,7 +11,7 @@ use tiller_protocol::{Result, Topic, Trigger, TriggerTarget};
 use tiller_sessions::{Job, NextRun, Sessions, now};
 use tiller_store::{Change, RecordView};
 
-pub use self::{knowledge::KnowledgeUpkeep, operations::preview_schedule};
+pub use self::operations::preview_schedule;
 pub(crate) use self::{
     knowledge::run_upkeep,
     results::{pause_routines, record_result},

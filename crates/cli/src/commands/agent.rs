@@ -68,8 +68,9 @@ impl Command {
 }
 
 fn list(agents: &[AgentEntry]) -> String {
-    let row =
-        |it: &AgentEntry| [it.name.clone(), name(&it.source), it.error.as_deref().unwrap_or(&it.description).into()];
+    let row = |it: &AgentEntry| {
+        [it.name.clone(), name(&it.source), crate::language::say(it.error.as_ref().unwrap_or(&it.description))]
+    };
     agents.iter().filter_map(|it| it.warning.as_ref()).for_each(output::note);
     table(["name", "from", "description"], agents.iter().map(row), "")
 }

@@ -14,8 +14,6 @@ use tiller_protocol::{Agent, Mode, ModuleInfo, Rights, Schema, Text, text};
 use self::envelope::{Code, Fault};
 use crate::{Location, fields::Fields};
 
-/// An agent's name starts so if it is a module.
-pub const PREFIX: &str = "module:";
 /// The keys by which a module says who may run it.
 pub const BY_PERSON: &str = "user_invocable";
 pub const BY_AGENT: &str = "agent_invocable";
@@ -152,7 +150,8 @@ impl Module {
             Layout::V0 | Layout::V1 => "Answer with the object that `data` describes in the schema below.",
         };
         Agent {
-            name: format!("{PREFIX}{}", self.name),
+            name: format!("module:{}", self.name),
+            is_module: true,
             description: responsibility,
             rights: self.rights(),
             output: Some(Schema(schema::reply(&self.data))),

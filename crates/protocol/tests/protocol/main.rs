@@ -1,4 +1,5 @@
 mod catalog;
+mod rights;
 mod text;
 
 use std::path::Path;

@@ -9,14 +9,14 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tiller_agent::Finished;
+use tiller_extensions::ChatConversation;
 use tiller_protocol::{
-    Agent, CreateSession, Error, EventBody, Mode, Part, Purpose, Result, Rights, Session, SessionChanges, SessionId,
+    Agent, CreateSession, Error, EventBody, Mode, Part, Purpose, Result, Rights, Session, SessionChanges,
     SessionOperations, SessionStatus, TurnStatus,
 };
-use tiller_store::{Record, RecordView};
+use tiller_store::RecordView;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Assignment, Heard, Service, messages::check_message};
@@ -49,34 +49,6 @@ pub enum Chatter {
     Heard(Heard),
 }
 
-pub(crate) enum Loan {
-    None,
-    Token(String),
-    /// The turn was begun with a token that this process does not have. Tiller's own must not stand in.
-    Lost,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Conversation {
-    key: String,
-    session: SessionId,
-    /// Whether its latest message came with a token.
-    borrowed: bool,
-}
-
-impl Record for Conversation {
-    const KIND: &str = "chat_conversation";
-    const TOPIC: Option<tiller_protocol::Topic> = None;
-
-    fn id(&self) -> String {
-        self.key.clone()
-    }
-
-    fn scope(&self) -> String {
-        self.session.to_string()
-    }
-}
-
 impl Service {
     /// Answers a message, once the conversation's earlier ones are answered.
     pub async fn chat(
@@ -96,9 +68,7 @@ impl Service {
             Some(session) => session,
             None => self.begin_conversation(&message.name, agent, settings.chat.mode).await?,
         };
-        let record = Conversation { key, session: session.id.clone(), borrowed: message.token.is_some() };
-        self.store().transact(move |records| records.put(&record)).await?;
-        self.0.hub.lent.lock().extend(message.token.map(|token| (session.id.clone(), token)));
+        let _loan = self.0.extensions.mcp.caller_tokens.lend(key, &session.id, message.token).await?;
         let (mode, text) = (settings.chat.mode, message.text);
         let steps = match message.phases.unwrap_or(settings.chat.phases) {
             true => vec![
@@ -108,9 +78,7 @@ impl Service {
             ],
             false => vec![(None, mode, text)],
         };
-        let finished = self.take_steps(&session, steps, quit, hear).await;
-        self.0.hub.lent.lock().remove(&session.id);
-        finished
+        self.take_steps(&session, steps, quit, hear).await
     }
 
     async fn take_steps(
@@ -170,7 +138,7 @@ impl Service {
     async fn conversation(&self, key: &str) -> Result<Option<Session>> {
         let key = key.to_owned();
         let find = move |records: &RecordView<'_>| {
-            let known = records.get::<Conversation>(key)?;
+            let known = records.get::<ChatConversation>(key)?;
             Ok(known.and_then(|it| records.live_session(&it.session)))
         };
         self.store().view(find).await
@@ -189,15 +157,6 @@ impl Service {
         let title = Some(format!("Chat: {}", tiller_connectors::shorten(&name.replace(char::is_control, " "), 80)));
         self.amend(&session.id, SessionChanges { title, ..SessionChanges::default() }).await?;
         self.store().session(&session.id).await
-    }
-
-    pub(crate) async fn loan(&self, session: &SessionId) -> Result<Loan> {
-        if let Some(token) = self.0.hub.lent.lock().get(session) {
-            return Ok(Loan::Token(token.clone()));
-        }
-        let session = session.clone();
-        let known = self.store().view(|records| records.within::<Conversation>(session)).await?;
-        Ok(if known.iter().any(|it| it.borrowed) { Loan::Lost } else { Loan::None })
     }
 }
 

@@ -4,7 +4,7 @@ mod models;
 mod sandbox;
 
 use tiller_git::{Checkpoints, StoreHealth};
-use tiller_protocol::{Check, Health, Result, SandboxStatus};
+use tiller_protocol::{Check, Health, Result, SandboxStatus, Text};
 
 use crate::Service;
 
@@ -19,13 +19,22 @@ impl Service {
             self.model_checks()
         );
         let own = vec![
-            self.settings_check(),
+            self.settings_check().await,
             check("database", database, Health::Failed),
             checkpoints_check(checkpoints),
             sandbox_check(sandbox),
         ];
         let around = vec![check("keychain", keychain.map(|()| "It answers."), Health::Warning), git()];
         [own, features, around, models].concat()
+    }
+
+    async fn settings_check(&self) -> Check {
+        let (health, detail) = match self.0.extensions.settings.check_own_files().await {
+            Ok((Health::Ok, _)) => (Health::Ok, Text::verbatim(self.store().settings().path().display().to_string())),
+            Ok((health, problems)) => (health, Text::lines(problems)),
+            Err(error) => (Health::Failed, error.message),
+        };
+        Check { health, ..sound("settings", detail) }
     }
 
     /// As text that a person can pass on.
@@ -51,7 +60,7 @@ impl Service {
     }
 }
 
-fn sound(name: &str, detail: impl Into<tiller_protocol::Text>) -> Check {
+fn sound(name: &str, detail: impl Into<Text>) -> Check {
     Check { name: name.into(), health: Health::Ok, detail: detail.into(), mend: None }
 }
 

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tiller_protocol::{AgentEntry, AgentSource, Error, Result, text};
+use tiller_protocol::{AgentEntry, AgentSource, Error, Result, Text, text};
 use tiller_tools::Registry;
 
 use super::{
@@ -44,7 +44,7 @@ pub(super) fn list(root: &Path, source: AgentSource, tools: &Registry) -> impl I
         };
         let entry = AgentEntry {
             name,
-            description,
+            description: Text::verbatim(description),
             source,
             path: Some(path.display().to_string()),
             error: definition.as_ref().err().map(|error| error.message.clone()),

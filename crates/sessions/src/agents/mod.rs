@@ -12,7 +12,7 @@ use tiller_io::blocking;
 use tiller_protocol::{
     Agent, AgentEntry, AgentOperations, AgentSource, AgentText, CreateSession, DraftAgent, Error, ErrorCode, Event,
     EventBody, Mode, ModelChoice, NoticeKind, Purpose, Result, Session, SessionChanges, SessionId, SessionOperations,
-    WorkspaceRef, text,
+    Text, WorkspaceRef, text,
 };
 use tiller_providers::role_or;
 use tiller_workspace::workspace_path;
@@ -40,7 +40,7 @@ impl ListedAgent {
     pub fn new(agent: Agent, source: AgentSource) -> Self {
         let entry = AgentEntry {
             name: agent.name.clone(),
-            description: agent.description.clone(),
+            description: Text::verbatim(&agent.description),
             source,
             path: None,
             error: None,

@@ -67,3 +67,18 @@ async fn an_editor_cancels_and_is_told_of_bad_requests() {
     editor.send(json!({"method": "session/cancel", "params": {"sessionId": session}})).await;
     assert_eq!(editor.next().await["result"]["stopReason"], "cancelled");
 }
+
+#[tokio::test]
+async fn a_session_keeps_its_editors_server_while_another_session_has_none() {
+    let app = App::new(Script::new()).await;
+    let mut editor = connect(&app).await;
+    let line = format!("echo >> starts.txt; exec python3 '{}'", peer("mcp_server"));
+    let own = json!({"name": "own", "command": "sh", "args": ["-c", line], "env": []});
+    let with_server = begin(&mut editor, &app, json!([own])).await;
+    let without = begin(&mut editor, &app, json!([])).await;
+    for session in [&with_server, &without, &with_server] {
+        app.model.then(calls([("mcp__own__echo", json!({}))]));
+        assert_eq!(editor.ask("session/prompt", prompt(session)).await["result"]["stopReason"], "end_turn");
+    }
+    assert_eq!([app.told("c0"), app.read("starts.txt")], ["echo got {}", "\n"]);
+}

@@ -1,7 +1,7 @@
 //! The person's commands at set moments.
 
 use serde_json::{Value, json};
-use tiller_tests::{App, model::Script};
+use tiller_tests::{App, eventually, is_running, model::Script};
 
 use super::{assert_has, mock};
 use crate::{calls, command};
@@ -140,4 +140,16 @@ async fn a_workspaces_guard_that_is_broken_or_rewritten_blocks_once_the_workspac
     app.write("guard.sh", "exit 0");
     assert_eq!(attempt().await, ["denied", "ok"]);
     assert_has(app.told("c0"), &["sh guard.sh", "tiller connector approve"]);
+}
+
+#[tokio::test]
+async fn quitting_ends_a_hook_that_trails() {
+    let marker = format!("marker{}", fastrand::u64(..));
+    let hook = json!({"command": format!("touch began; sh -c 'sleep 600; : {marker}'"), "timeout": 600});
+    let app = app(Script::new().say("Done"), json!({"stop": hook})).await;
+    let server = app.serve().await;
+    server.begin("auto", "Go").await;
+    eventually("the hook runs", async || app.exists("began")).await;
+    server.process.signal("TERM").await;
+    eventually("the hook is gone", async || !is_running(&marker)).await;
 }

@@ -170,3 +170,48 @@ async fn a_huge_result_reaches_the_model_cut_between_characters() {
     assert!(told.starts_with("headé🙂") && told.ends_with("é🙂tail") && !told.contains('\u{fffd}'));
     assert!(told.len() <= 30 << 10, "{}", told.len());
 }
+
+#[tokio::test]
+async fn a_server_ends_with_its_definition_and_not_because_another_caller_does_not_see_it() {
+    let marker = format!("marker{}", fastrand::u64(..));
+    let line = format!("echo >> starts.txt; exec python3 '{}' {marker}", peer("mcp_server"));
+    let servers = json!({"mcpServers": {"m": {"command": "sh", "args": ["-c", line]}}});
+    let app = App::new(Script::new()).await.file(".mcp.json", servers.to_string());
+    let server = app.serve().await;
+    let workspace = json!({"workspace": app.workspace()});
+    let turn = async |session: &str| {
+        app.model.then(calls([("mcp__m__echo", json!({}))]));
+        server.call("session/update", json!({"session": session, "changes": {"title": "Named"}})).await;
+        server.send(session, "Go").await;
+        server.until(session, "done").await;
+        app.told("c0")
+    };
+    for _ in 0..2 {
+        let trusted = text(&server.call("session/create", json!({"trust": true})).await["id"]);
+        assert_eq!(turn(&trusted).await, "echo got {}");
+        // Neither the Connectors page nor a session without trust has this server.
+        assert_eq!(server.call("connector/list", workspace.clone()).await["connectors"], json!([]));
+        let untrusted = text(&server.call("session/create", json!({})).await["id"]);
+        assert_ne!(turn(&untrusted).await, "echo got {}");
+    }
+    assert_eq!(app.read("starts.txt"), "\n");
+
+    app.write(".mcp.json", "{}");
+    server.call("connector/list", workspace).await;
+    eventually("the server is gone", async || !is_running(&marker)).await;
+}
+
+#[tokio::test]
+async fn a_workspaces_server_ends_with_its_trust() {
+    let marker = format!("marker{}", fastrand::u64(..));
+    let servers = json!({"mcpServers": {"m": mock(&[&marker])}});
+    let app = App::new(Script::new()).await.file(".mcp.json", servers.to_string());
+    let server = app.serve().await;
+    server.call("workspace/trust", json!({"workspace": app.workspace(), "trusted": true})).await;
+    let tested = server.call("connector/test", json!({"name": "m", "workspace": app.workspace()})).await;
+    assert_eq!(tested["state"], "ready");
+
+    server.call("workspace/trust", json!({"workspace": app.workspace(), "trusted": false})).await;
+    server.call("connector/list", json!({"workspace": app.workspace()})).await;
+    eventually("the server is gone", async || !is_running(&marker)).await;
+}

@@ -34,7 +34,10 @@ export function AgentPicker({ target }: { target: ComposerTarget }): ReactNode {
           <MenuItem
             key={`${source} ${name}`}
             checked={options.agent === name}
-            hint={[error ?? descriptionOf("agent", { name, description }), warning]
+            hint={[
+              error ?? descriptionOf("agent", { name, description: localize(description) }),
+              warning,
+            ]
               .flatMap((it) => (it ? localize(it) : []))
               .join(" ")}
             onSelect={() => setOptions({ agent: name })}

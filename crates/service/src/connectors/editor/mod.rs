@@ -150,7 +150,8 @@ impl Editor {
             }
             (name, entry)
         };
-        self.service.0.hub.brought.lock().insert(session.id.clone(), servers.iter().map(entry).collect::<Map<_, _>>());
+        let entries: Map<_, _> = servers.iter().map(entry).collect();
+        self.service.0.extensions.mcp.set_editor_servers(session.id.clone(), &entries);
         let modes = MODES.map(|(id, name, description)| json!({"id": id, "name": name, "description": description}));
         json!({"sessionId": session.id, "modes": {"currentModeId": session.mode, "availableModes": modes}})
     }

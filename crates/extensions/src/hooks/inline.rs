@@ -1,0 +1,100 @@
+//! The hooks that a step waits for.
+
+use std::{
+    collections::HashMap,
+    future::ready,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tiller_agent::{PendingCall, State, TurnHook};
+use tiller_protocol::{CallId, EventBody, NoticeKind, Text, ToolCall, ToolResult};
+use tokio_util::sync::DropGuard;
+
+use super::runner::HookRunner;
+use crate::{
+    definitions::{Matcher, Moment},
+    mcp::called_tool,
+};
+
+/// Stands in for the guards that cannot run, and refuses each call that they would have seen, with the reason.
+pub struct BlockedCalls(pub Vec<(Matcher, Text)>);
+
+impl TurnHook for BlockedCalls {
+    fn before_call<'a>(&'a self, pending: PendingCall<'a>) -> BoxFuture<'a, Option<Text>> {
+        let (tool, _) = called_tool(pending.call, pending.input);
+        let block = self.0.iter().find(|(matcher, _)| matcher.matches(tool));
+        ready(block.map(|(_, why)| why.clone())).boxed()
+    }
+}
+
+pub struct InlineHooks {
+    runner: Arc<HookRunner>,
+    is_session_start: AtomicBool,
+    /// What the guards were told of each call that they let through. The hooks after it are told the same.
+    running_calls: Mutex<HashMap<CallId, Value>>,
+    /// Tells the trailing hooks that the turn has ended.
+    _turn_guard: DropGuard,
+}
+
+impl InlineHooks {
+    pub fn new(runner: Arc<HookRunner>, is_session_start: bool, turn_guard: DropGuard) -> Self {
+        Self {
+            runner,
+            is_session_start: is_session_start.into(),
+            running_calls: Mutex::default(),
+            _turn_guard: turn_guard,
+        }
+    }
+}
+
+impl TurnHook for InlineHooks {
+    fn before_request<'a>(&'a self, _: &'a State) -> BoxFuture<'a, Vec<EventBody>> {
+        async {
+            if !self.is_session_start.swap(false, Ordering::Relaxed) {
+                return Vec::new();
+            }
+            let event = |outcome: Result<String, Text>| match outcome {
+                Ok(printed) if printed.is_empty() => None,
+                Ok(printed) => Some(EventBody::reminder(printed)),
+                Err(why) => Some(EventBody::notice(NoticeKind::Connector, why)),
+            };
+            self.runner.run(Moment::SessionStart, json!({})).await.into_iter().filter_map(event).collect()
+        }
+        .boxed()
+    }
+
+    fn before_call<'a>(&'a self, pending: PendingCall<'a>) -> BoxFuture<'a, Option<Text>> {
+        async move {
+            let (tool, input) = called_tool(pending.call, pending.input);
+            let event = json!({"call": pending.call.id, "tool": tool, "effect": pending.effect, "input": input});
+            let objection = self.runner.run(Moment::PreToolUse, event.clone()).await.into_iter().find_map(Result::err);
+            if objection.is_none() {
+                self.running_calls.lock().insert(pending.call.id.clone(), event);
+            }
+            objection
+        }
+        .boxed()
+    }
+
+    fn after_call<'a>(&'a self, call: &'a ToolCall, result: &'a mut ToolResult) -> BoxFuture<'a, ()> {
+        async {
+            let known = self.running_calls.lock().remove(&call.id);
+            let mut event = known.unwrap_or_else(|| json!({"call": call.id, "tool": call.tool}));
+            event["outcome"] = json!(result.outcome);
+            event["output"] = json!(result.output);
+            for outcome in self.runner.run(Moment::PostToolUse, event).await {
+                let addition = outcome.unwrap_or_else(String::from);
+                if !addition.is_empty() {
+                    result.output += &format!("\n\n{addition}");
+                }
+            }
+        }
+        .boxed()
+    }
+}

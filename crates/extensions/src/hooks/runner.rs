@@ -1,0 +1,116 @@
+//! Runs one turn's hooks.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::{Value, json};
+use tiller_agent::{Engine, TurnContext};
+use tiller_connectors::shorten;
+use tiller_io::blocking;
+use tiller_protocol::{EventBody, NoticeKind, Purpose, Result, Session, Text, english_json, text};
+use tiller_sandbox::Runner;
+use tokio_util::sync::CancellationToken;
+
+use super::{LONGEST_LABEL, run_with_input};
+use crate::definitions::{Hook, Moment};
+
+pub struct HookRunner {
+    engine: Arc<Engine>,
+    session: Session,
+    runner: Runner,
+    hooks: Vec<Hook>,
+}
+
+impl HookRunner {
+    pub fn new(engine: Arc<Engine>, turn: &TurnContext, hooks: Vec<Hook>) -> Self {
+        let runner = Runner::new(turn.tool_context.environment.clone(), None);
+        Self { engine, session: turn.session.clone(), runner, hooks }
+    }
+
+    /// What each hook of this moment printed, or why it failed. The first guard that fails is the last to run.
+    pub async fn run(&self, moment: Moment, mut event: Value) -> Vec<Result<String, Text>> {
+        event["event"] = moment.name().into();
+        event["session"] = self.session.id.as_str().into();
+        event["workspace"] = self.session.workspace.as_str().into();
+        if let Purpose::Task { task } = &self.session.purpose {
+            event["task"] = json!(task);
+        }
+        let matches = |hook: &Hook| event["tool"].as_str().is_none_or(|tool| hook.matcher.matches(tool));
+        let mut outcomes = Vec::new();
+        for hook in &self.hooks {
+            if hook.moment != moment || !matches(hook) {
+                continue;
+            }
+            let outcome = self.run_one(hook, &event).await.map_err(|why| {
+                text!("hook-failed", moment = moment.name(), command = shorten(&hook.command, LONGEST_LABEL), why)
+            });
+            let refuses = moment.is_guard() && outcome.is_err();
+            outcomes.push(outcome);
+            if refuses {
+                break;
+            }
+        }
+        outcomes
+    }
+
+    /// Runs the trailing hooks for each event of the turn.
+    pub async fn follow_log(&self, turn_ended: CancellationToken) -> Result<()> {
+        let mut follower = self.engine.store.follow(&self.session.id, self.session.last_seq);
+        let mut is_last_batch = false;
+        while !is_last_batch {
+            let events = match turn_ended.run_until_cancelled(follower.next()).await {
+                Some(events) => events?,
+                None => {
+                    is_last_batch = true;
+                    follower.catch_up().await?
+                }
+            };
+            for event in events {
+                self.run_trailing(&event.body).await;
+                if matches!(event.body, EventBody::TurnFinished { .. }) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// How long it can take to run each trailing hook once.
+    pub fn trailing_time_limit(&self) -> Duration {
+        let trails = |hook: &&Hook| matches!(hook.moment, Moment::Approval | Moment::Stop | Moment::TaskCompleted);
+        self.hooks.iter().filter(trails).map(|hook| hook.timeout).sum()
+    }
+
+    async fn run_trailing(&self, event: &EventBody) {
+        let moment = match (event, &self.session.purpose) {
+            (EventBody::ApprovalRequested(_), _) => Moment::Approval,
+            (EventBody::TurnFinished { .. }, Purpose::Child(_)) => return,
+            (EventBody::TurnFinished { .. }, _) => Moment::Stop,
+            (EventBody::Checked { evidence }, Purpose::Task { .. })
+                if evidence.findings.iter().all(|finding| finding.passed) =>
+            {
+                Moment::TaskCompleted
+            }
+            _ => return,
+        };
+        for failure in self.run(moment, english_json(event)).await.into_iter().filter_map(Result::err) {
+            let notice = EventBody::notice(NoticeKind::Connector, failure);
+            if let Err(error) = self.engine.log(&self.session.id, vec![notice]).await {
+                tracing::warn!("a hook's failure was not logged: {error}");
+            }
+        }
+    }
+
+    async fn run_one(&self, hook: &Hook, event: &Value) -> Result<String, Text> {
+        let folder = hook.source.folder(self.session.folder());
+        if hook.source.is_workspace() {
+            let scripts = hook.scripts.clone();
+            let folder = folder.to_owned();
+            if !blocking(move || Ok(scripts.are_the_same_in(&folder))).await? {
+                return Err(text!("hook-script-changed"));
+            }
+        }
+        let input = self.engine.secrets().await.redact(&event.to_string()).into_owned();
+        let masker = self.engine.masker_for(&self.session.id).await.unwrap_or(self.engine.masker().await);
+        run_with_input(&self.runner, &hook.command, folder, &input, hook.timeout, &masker).await
+    }
+}
