@@ -81,7 +81,7 @@ export type Agent = {
 /**  An agent that `delegate` and `tiller run --agent` can name. */
 export type AgentEntry = {
 	name: string,
-	description: string,
+	description: Text,
 	source: AgentSource,
 	path: string | null,
 	/**  Why its file cannot be used. */
