@@ -4,11 +4,9 @@ use std::{net::Ipv4Addr, sync::OnceLock};
 
 use tauri::{AppHandle, Manager, async_runtime::spawn};
 use tauri_plugin_opener::OpenerExt;
-use tiller_protocol::{Error, Result, SetSetting, text};
-use tiller_service::{
-    Service,
-    http::{self, PageFile, Server},
-};
+use tiller_protocol::{AppOperations, Error, Guarded, Result, SetSetting, text};
+use tiller_servers::http::{self, PageFile, Server};
+use tiller_service::Service;
 use tokio::{net::TcpListener, sync::Mutex};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -23,7 +21,7 @@ pub async fn open_in_browser(app: AppHandle) -> Result<()> {
     let (service, access) = (app.state::<Service>(), app.state::<Access>());
     let mut served = access.0.lock().await;
     let path = ["window", "browser_access"].map(String::from).into();
-    service.store().set_setting(SetSetting { path, value: true.into() }).await?;
+    Guarded(Service::clone(&service)).settings_set(SetSetting { path, value: true.into() }).await?;
     let (url, _) = match &mut *served {
         Some(served) => served,
         None => served.insert(serve(&app).await?),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tauri::{AppHandle, Manager};
 use tauri_plugin_autostart::ManagerExt;
-use tiller_protocol::Signal;
+use tiller_protocol::{Guarded, InboxOperations, Nothing, Signal, Topic};
 use tiller_service::Service;
 
 use crate::{
@@ -13,39 +13,51 @@ use crate::{
     updates, window,
 };
 
+/// Changes that come within this time are taken together.
 const PAUSE: Duration = Duration::from_millis(300);
-/// The tray would slow the window's start.
-const HEAD_START: Duration = Duration::from_secs(1);
 
 pub async fn run(app: AppHandle) -> Option<()> {
-    let service = app.state::<Service>();
+    let service = Guarded(Service::clone(&app.state()));
     let mut signals = service.signals();
-    let bar_of = |app| (language::current(app), updates::source(app).is_some());
-    let (mut bar, mut in_tray, mut starts) = (bar_of(&app), None, None);
-    let mut theme = crate::settings(&app).window.theme;
-    tokio::time::sleep(HEAD_START).await;
+    let menu_bar_of = |app| (language::current(app), updates::source(app).is_some());
+    let mut shown_bar = menu_bar_of(&app);
+    let mut shown_tray = None;
+    let mut shown_theme = crate::settings(&app).window.theme;
+    let mut starts_at_login = None;
     loop {
-        if std::mem::replace(&mut bar, bar_of(&app)) != bar {
+        tokio::time::sleep(PAUSE).await;
+        let bar = menu_bar_of(&app);
+        if bar != shown_bar {
             report("the menus", menus::show_bar(&app));
+            shown_bar = bar;
         }
-        let now = (Waiting::of(&service.store().inbox().await.unwrap_or_default()), bar.0);
-        if in_tray.replace(now.clone()).as_ref() != Some(&now) {
-            report("the tray", tray::show(&app, &now.0, now.1));
+        let (language, _) = bar;
+        let tray = (Waiting::of(&service.inbox_list(Nothing {}).await.unwrap_or_default()), language);
+        if shown_tray.as_ref() != Some(&tray) {
+            report("the tray", tray::show(&app, &tray.0, language));
+            shown_tray = Some(tray);
         }
         if let Ok(settings) = service.settings() {
-            if std::mem::replace(&mut theme, settings.window.theme) != theme {
-                report("the theme", window::set_theme(&app, theme));
+            let window = &settings.window;
+            if window.theme != shown_theme {
+                report("the theme", window::set_theme(&app, window.theme));
+                shown_theme = window.theme;
             }
-            if starts.replace(settings.window.start_at_login) != starts {
-                report("starting at login", start_at_login(&app, settings.window.start_at_login));
+            if starts_at_login != Some(window.start_at_login) {
+                report("starting at login", start_at_login(&app, window.start_at_login));
+                starts_at_login = Some(window.start_at_login);
             }
-            if !settings.window.browser_access {
+            if !window.browser_access {
                 browser::close(&app).await;
             }
         }
-        tokio::time::sleep(PAUSE).await;
-        while signals.next().await?.iter().all(|signal| matches!(signal, Signal::Draft { .. })) {}
+        while !signals.next().await?.iter().any(concerns_the_desktop) {}
     }
+}
+
+fn concerns_the_desktop(signal: &Signal) -> bool {
+    let Signal::Changed { topics } = signal else { return false };
+    topics.iter().any(|topic| matches!(topic, Topic::Inbox | Topic::Sessions | Topic::Settings))
 }
 
 fn start_at_login(app: &AppHandle, is_wanted: bool) -> Result<(), tauri_plugin_autostart::Error> {

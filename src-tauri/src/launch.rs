@@ -9,7 +9,7 @@ use tauri::{
     AppHandle, Manager,
     async_runtime::{block_on, spawn},
 };
-use tiller_protocol::{Error, Result, text};
+use tiller_protocol::{Error, Guarded, Result, WorkspaceOperations, WorkspaceRef, text};
 use tiller_service::{Host, LaunchOptions, Service, default_home, workspace_path};
 
 use crate::{
@@ -72,11 +72,11 @@ impl Launch {
 
     async fn service(self) -> Result<Service> {
         let workspace = self.folder.as_ref().map(workspace_path).transpose()?;
-        let setting = LaunchOptions { from_desktop: true, ..LaunchOptions::default() };
-        let host = Host { attended: !self.updates, setting, workspace: workspace.clone(), ..Host::default() };
+        let launch = LaunchOptions { from_desktop: true, ..LaunchOptions::default() };
+        let host = Host { attended: !self.updates, launch, workspace: workspace.clone(), ..Host::default() };
         let service = Service::open(&default_home()?, host)?;
         if let Some(folder) = workspace {
-            service.store().open_workspace(&folder).await?;
+            Guarded(service.clone()).workspace_open(WorkspaceRef { workspace: folder }).await?;
         }
         Ok(service)
     }

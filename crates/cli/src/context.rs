@@ -80,7 +80,7 @@ impl Flags {
 /// Fails on broken settings.
 pub fn open(host: Host) -> Result<Client> {
     let service = Service::open(&default_home()?, host)?;
-    if let Some(repaired) = service.store().repaired() {
+    if let Some(repaired) = service.repair_notice() {
         output::note(repaired);
     }
     service.settings()?;

@@ -1,9 +1,8 @@
 //! `tiller`: the engine without a window.
 
-#![recursion_limit = "256"]
-
 mod commands;
 mod context;
+mod events;
 mod language;
 mod output;
 mod prompt;

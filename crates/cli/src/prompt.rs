@@ -1,16 +1,15 @@
 //! Asks the person at the terminal. Another client may answer first.
 
-use tiller_protocol::{Answer, Remember, Request, Text, text};
-use tiller_service::Service;
+use tiller_protocol::{Answer, AnswerItem, InboxItem, InboxOperations, Nothing, Remember, Request, Text, text};
 use tokio::{
     io::{AsyncBufReadExt, BufReader, Lines, Stdin},
     sync::mpsc,
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{output, transcript};
+use crate::{context::Client, output, transcript};
 
-pub async fn ask_each(service: Service, mut requests: mpsc::UnboundedReceiver<Request>, quit: CancellationToken) {
+pub async fn ask_each(service: Client, mut requests: mpsc::UnboundedReceiver<Request>, quit: CancellationToken) {
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
     while let Some(request) = requests.recv().await {
         ask(&service, &request, &mut lines, &quit).await;
@@ -18,7 +17,7 @@ pub async fn ask_each(service: Service, mut requests: mpsc::UnboundedReceiver<Re
 }
 
 /// The end of input stops the run, since nobody is left to answer.
-pub async fn ask(service: &Service, request: &Request, lines: &mut Lines<BufReader<Stdin>>, quit: &CancellationToken) {
+pub async fn ask(service: &Client, request: &Request, lines: &mut Lines<BufReader<Stdin>>, quit: &CancellationToken) {
     output::aside(format_args!("\n{}", transcript::request(request)));
     let answer = loop {
         output::note(choices(request));
@@ -30,14 +29,16 @@ pub async fn ask(service: &Service, request: &Request, lines: &mut Lines<BufRead
             },
         }
     };
-    service.answer(request.id().clone(), answer).await.map(drop).unwrap_or_else(output::note);
+    if let Err(error) = service.inbox_record(AnswerItem { item: request.id().clone(), answer }).await {
+        output::note(error);
+    }
 }
 
-async fn answered_elsewhere(service: &Service, request: &Request) {
-    let store = service.store();
-    let mut changes = store.changes();
-    while store.inbox().await.is_ok_and(|inbox| inbox.iter().any(|item| item.id == *request.id())) {
-        changes.recv().await.ok();
+async fn answered_elsewhere(service: &Client, request: &Request) {
+    let mut signals = service.signals();
+    let is_it = |item: &InboxItem| item.id == *request.id();
+    while service.inbox_list(Nothing {}).await.is_ok_and(|inbox| inbox.iter().any(is_it)) {
+        signals.next().await;
     }
 }
 

@@ -61,7 +61,8 @@ macro_rules! operations {
 
         $(impl<S: Handlers> $group for Guarded<S> {$(
             fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send {
-                guarded!($($only)? self.0 => self.0.$handler().$method(input))
+                // Boxed, so that a caller's future does not grow with each operation that it awaits.
+                Box::pin(guarded!($($only)? self.0 => self.0.$handler().$method(input)))
             }
         )*})*
 

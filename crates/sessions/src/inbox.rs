@@ -60,7 +60,7 @@ impl Inbox {
 
     async fn resume(&self, asker: &Session) -> Result<()> {
         let root: &SessionId = asker.root();
-        if let Some(supervisor) = &self.sessions.features().supervisor
+        if let Some(supervisor) = &self.sessions.plugins().supervisor
             && supervisor.resume(root).await?
         {
             return Ok(());

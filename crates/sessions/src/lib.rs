@@ -77,7 +77,7 @@ pub struct Host {
 
 /// What the crates above add to every session.
 #[derive(Default)]
-pub struct Features {
+pub struct Plugins {
     /// In the order in which their instructions and tools reach the model.
     pub tool_providers: Vec<Arc<dyn ToolProvider>>,
     pub agent_providers: Vec<Arc<dyn AgentProvider>>,
@@ -98,8 +98,8 @@ struct Shared {
     engine: Arc<Engine>,
     workspaces: Workspaces,
     host: Host,
-    /// Features hold `Sessions` themselves, so they can only be added once it exists.
-    features: OnceLock<Features>,
+    /// Plugins hold `Sessions` themselves, so they can only be added once it exists.
+    plugins: OnceLock<Plugins>,
     open: OpenSessions,
     terminals: Terminals,
     broadcaster: Broadcaster,
@@ -111,7 +111,7 @@ impl Sessions {
     pub fn new(engine: Arc<Engine>, workspaces: Workspaces, host: Host) -> Self {
         let tasks = Tasks::default();
         let sessions = Self(Arc::new(Shared {
-            features: OnceLock::new(),
+            plugins: OnceLock::new(),
             open: OpenSessions::new(engine.clone()),
             terminals: Terminals::new(engine.clone()),
             broadcaster: Broadcaster::new(engine.store.clone(), tasks.clone()),
@@ -126,9 +126,9 @@ impl Sessions {
     }
 
     /// Call it once, before any session runs.
-    pub fn install(&self, features: Features) {
-        let is_first = self.0.features.set(features).is_ok();
-        assert!(is_first, "features are installed once, before they are used");
+    pub fn install(&self, plugins: Plugins) {
+        let is_first = self.0.plugins.set(plugins).is_ok();
+        assert!(is_first, "plugins are installed once, before they are used");
     }
 
     pub fn engine(&self) -> &Arc<Engine> {
@@ -183,7 +183,7 @@ impl Sessions {
         self.0.open.close_all().await;
     }
 
-    fn features(&self) -> &Features {
-        self.0.features.get_or_init(Features::default)
+    fn plugins(&self) -> &Plugins {
+        self.0.plugins.get_or_init(Plugins::default)
     }
 }

@@ -227,7 +227,7 @@ impl Driver {
         let session = self.sessions.store().session(ownership.session()).await?;
         let is_trusted = self.sessions.workspaces().is_trusted(&session.workspace, session.trusted).await?;
         let engine = self.sessions.engine().clone();
-        let providers = self.sessions.features().tool_providers.clone();
+        let providers = self.sessions.plugins().tool_providers.clone();
         Turn::open(engine, ownership, self.open.runtime.clone(), providers, is_trusted, self.options.clone(), stop)
             .await
     }

@@ -50,7 +50,7 @@ impl Command {
             StartAttempts { workspace: workspace.clone(), text: task, models, mode, trust: flags.trust, agent: None };
         let started = service.attempt_start(start).await?;
         let exit = tokio::select! {
-            () = service.settle() => Exit::Done,
+            () = service.wait_until_idle() => Exit::Done,
             () = interruption => Exit::Interrupted,
         };
         service.shut_down().await;

@@ -2,7 +2,8 @@ use std::io::{IsTerminal, stdin};
 
 use clap::Args;
 use tiller_protocol::{EventBody, Request, Result, SessionId, TurnStatus, text};
-use tiller_service::{ChatMessage, Chatter, Heard};
+use tiller_servers::chat::{self, ChatMessage, ChatUpdate};
+use tiller_service::Update;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     sync::mpsc,
@@ -38,6 +39,7 @@ impl Chat {
     }
 
     async fn converse(self, service: &Client, quit: &CancellationToken) -> Result<Exit> {
+        let chat = chat::Chat::new(service);
         let name = self.session.unwrap_or_else(|| SessionId::random().to_string());
         output::note(text!("chat-greeting", name));
         let (mut lines, mut exit) = (BufReader::new(tokio::io::stdin()).lines(), Exit::Done);
@@ -53,7 +55,7 @@ impl Chat {
                 token: None,
             };
             let (requests, mut asked) = mpsc::unbounded_channel();
-            let mut answering = std::pin::pin!(service.chat(message, quit.clone(), |chatter| show(chatter, &requests)));
+            let mut answering = std::pin::pin!(chat.answer(message, quit.clone(), |update| show(update, &requests)));
             let finished = loop {
                 let request = tokio::select! {
                     finished = &mut answering => break finished?,
@@ -74,12 +76,14 @@ impl Chat {
     }
 }
 
-fn show(chatter: Chatter, requests: &mpsc::UnboundedSender<Request>) {
-    match chatter {
-        Chatter::Phase(phase) => output::aside(format_args!("[{phase}]")),
-        Chatter::Heard(Heard::Text(text)) => output::piece(&text),
-        Chatter::Heard(Heard::Event(event)) => match (&event.body, event.body.request()) {
-            (_, Some(request)) => drop(requests.send(request)),
+fn show(update: ChatUpdate, requests: &mpsc::UnboundedSender<Request>) {
+    match update {
+        ChatUpdate::Phase(phase) => output::aside(format_args!("[{phase}]")),
+        ChatUpdate::Run(Update::Text(text)) => output::piece(&text),
+        ChatUpdate::Run(Update::Event(event)) => match (&event.body, event.body.request()) {
+            (_, Some(request)) => {
+                requests.send(request).ok();
+            }
             (EventBody::ModelReplied { reply, .. }, _) if !reply.text().is_empty() => output::line(""),
             (EventBody::ModelReplied { .. } | EventBody::UserMessage { .. }, _) => {}
             _ => transcript::describe(&event).into_iter().for_each(output::aside),

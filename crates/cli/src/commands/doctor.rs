@@ -1,5 +1,5 @@
 use clap::Args;
-use tiller_protocol::{AppOperations, Check, Health, Nothing, Result};
+use tiller_protocol::{AppOperations, Check, Guarded, Health, Nothing, Result};
 use tiller_service::{Service, default_home};
 
 use crate::{Exit, context::Flags, language::say, output::name};
@@ -13,7 +13,7 @@ pub struct Doctor {
 
 /// Unlike other commands, this one works with broken settings.
 pub async fn execute(Doctor { report }: Doctor, flags: Flags) -> Result<Exit> {
-    let service = Service::open(&default_home()?, flags.host()?)?;
+    let service = Guarded(Service::open(&default_home()?, flags.host()?)?);
     if report {
         return flags.show(service.app_report(Nothing {}).await?, String::clone);
     }

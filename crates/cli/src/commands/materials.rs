@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use tiller_knowledge::materials::{self, Impact, Planned};
-use tiller_protocol::{Day, Result};
+use tiller_protocol::{AppOperations, Day, Nothing, Result};
 
 use crate::{Exit, context::Flags};
 
@@ -34,8 +34,8 @@ impl Command {
         match self {
             Self::Plan(Bundle { bundle, as_of }) => {
                 let (service, day) = (flags.service()?, as_of.unwrap_or_else(Day::today).0);
-                let (reader, settings) =
-                    (service.reader(&flags.workspace()?, false).await?, service.store().settings().path().to_owned());
+                let reader = service.reader(&flags.workspace()?, false).await?;
+                let settings = PathBuf::from(service.app_info(Nothing {}).await?.settings_file);
                 flags.show(
                     reader.with(move |library| materials::plan(&bundle, day, &settings, library)).await?,
                     |plan| {

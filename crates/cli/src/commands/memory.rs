@@ -1,12 +1,12 @@
 use clap::{Args, Subcommand};
 use tiller_protocol::{
-    Forgotten, Memory, MemoryDraft, MemoryKind, MemoryOperations, MemoryRef, MemoryRevision, MemoryStatus, Result,
-    ReviewMemory, SaveMemory, SessionChanges, SessionOperations, SessionRef, Time, UpdateSession, WorkspaceRef,
+    Error, Forgotten, Memory, MemoryDraft, MemoryKind, MemoryOperations, MemoryRef, MemoryRevision, MemoryStatus,
+    Result, ReviewMemory, SaveMemory, SessionChanges, SessionOperations, SessionRef, Time, UpdateSession, WorkspaceRef,
 };
 
 use crate::{
     Exit,
-    context::{Flags, named},
+    context::{Client, Flags, named},
     output::{name, table},
 };
 
@@ -73,7 +73,7 @@ impl Command {
             }
             Self::Edit { id, content } => {
                 let Memory { id, revision, kind, title, content: old, tags, files, parents, .. } =
-                    service.store().memory(&id.into()).await?;
+                    latest_revision(&service, id).await?;
                 let title = if old.starts_with(title.trim_end_matches('…')) { String::new() } else { title };
                 let (files, parents) =
                     (files.into_iter().map(|it| it.path).collect(), parents.into_iter().map(|it| it.id).collect());
@@ -126,4 +126,9 @@ fn listing(memories: &[Memory]) -> String {
         [it.id.to_string(), name(&it.kind), state(it), it.expires.0.strftime("%F").to_string(), it.title.clone()]
     };
     table(["id", "kind", "state", "expires", "title"], memories.iter().map(row), "No memories.")
+}
+
+async fn latest_revision(service: &Client, id: String) -> Result<Memory> {
+    let revisions = service.memory_history(MemoryRef { id: id.into() }).await?;
+    revisions.into_iter().next().ok_or_else(|| Error::internal("a memory has a revision"))
 }

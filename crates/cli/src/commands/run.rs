@@ -5,8 +5,10 @@ use std::{
 
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
-use tiller_protocol::{Budget, Event, EventBody, Mode, ModelChoice, Result, SessionId, Text, TurnStatus, text};
-use tiller_service::{Finished, Host, LaunchOptions, Limits, OnAsk, Policy, TurnOptions};
+use tiller_protocol::{
+    Budget, Event, EventBody, Guarded, Mode, ModelChoice, Result, SessionId, Text, TurnStatus, text,
+};
+use tiller_service::{Finished, HeadlessRun, Host, LaunchOptions, Limits, OnAsk, Policy, TurnOptions};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -119,7 +121,7 @@ impl Run {
             Some(Unattended::Stop) | None => OnAsk::Stop,
         };
         let limits = Limits::new(self.max_steps, Budget { tokens: self.max_tokens, usd: self.max_usd });
-        let run = tiller_service::Run {
+        let run = HeadlessRun {
             task: self.task()?,
             resume: self.resume.map(SessionId::from),
             workspace: flags.named_workspace()?,
@@ -136,12 +138,12 @@ impl Run {
             criteria: self.criterion,
             options: TurnOptions { on_ask, limits, recorder: None },
         };
-        let setting = LaunchOptions {
+        let launch = LaunchOptions {
             external_sandbox: self.sandbox.is_some(),
             pass_env: self.pass_env,
             ..LaunchOptions::default()
         };
-        let service = context::open(Host { setting, ..Host::default() })?;
+        let service = context::open(Host { launch, ..Host::default() })?;
 
         if let Some(file) = &self.key_file {
             service.consume_key_file(file, run.model.as_ref())?;
@@ -150,7 +152,7 @@ impl Run {
         let quit = context::until_interrupted()?;
         let (requests, asked) = mpsc::unbounded_channel();
         if prompts {
-            tokio::spawn(prompt::ask_each(service.clone(), asked, quit.clone()));
+            tokio::spawn(prompt::ask_each(Guarded(service.clone()), asked, quit.clone()));
         }
         let mut last = None;
         let watch = |event: &Event| {

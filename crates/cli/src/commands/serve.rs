@@ -2,11 +2,9 @@ use std::{io::ErrorKind, net::Ipv4Addr};
 
 use clap::Args;
 use serde_json::json;
-use tiller_protocol::{Error, ErrorCode, Result, Text, text};
-use tiller_service::{
-    Host, LaunchOptions,
-    http::{self, PageFile, Server},
-};
+use tiller_protocol::{Error, ErrorCode, Result, Text, WorkspaceOperations, WorkspaceRef, text};
+use tiller_servers::http::{self, PageFile, Server};
+use tiller_service::{Host, LaunchOptions};
 use tokio::net::TcpListener;
 
 use super::run::Boundary;
@@ -40,14 +38,15 @@ struct Page;
 
 impl Serve {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let setting = LaunchOptions { external_sandbox: self.sandbox.is_some(), ..LaunchOptions::default() };
+        let launch = LaunchOptions { external_sandbox: self.sandbox.is_some(), ..LaunchOptions::default() };
         let service =
-            context::open(Host { attended: true, setting, workspace: Some(flags.workspace()?), ..flags.host()? })?;
+            context::open(Host { attended: true, launch, workspace: Some(flags.workspace()?), ..flags.host()? })?;
         if let Some(folder) = flags.named_workspace()? {
-            service.store().open_workspace(&folder).await?;
+            service.workspace_open(WorkspaceRef { workspace: folder }).await?;
         }
         let listener = self.listen().await?;
-        let (token, interruption) = (http::token()?, context::interruption()?);
+        let token = http::token()?;
+        let interruption = context::interruption()?;
 
         let mut address = listener.local_addr().map_err(Error::internal)?;
         if !address.ip().is_loopback() {

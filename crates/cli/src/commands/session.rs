@@ -10,6 +10,7 @@ use tiller_protocol::{
 use crate::{
     Exit,
     context::{Client, Flags, interruption, named, whole_path},
+    events,
     output::{self, name, table},
     transcript,
 };
@@ -102,10 +103,10 @@ impl Command {
                 flags.show(sessions, |sessions| list(sessions))
             }
             Self::Show { session } => {
-                service.store().session(&session).await?;
+                service.session_get(SessionRef { session: session.clone() }).await?;
                 let lines =
                     |events: &Vec<Event>| events.iter().filter_map(transcript::describe).collect::<Vec<_>>().join("\n");
-                flags.show(service.store().events_after(&session, 0).await?, lines)
+                flags.show(events::read(&service, &session, 0).await?, lines)
             }
             Self::Follow { session } => follow(&service, &session, flags.json).await,
             Self::Send { session, text, queue } => {
@@ -183,20 +184,23 @@ fn list(sessions: &[Session]) -> String {
 
 /// Until it is interrupted. With `json`, one event a line.
 async fn follow(service: &Client, session: &SessionId, json: bool) -> Result<Exit> {
-    service.store().session(session).await?;
-    let (mut follower, mut interrupted) = (service.store().follow(session, 0), std::pin::pin!(interruption()?));
+    service.session_get(SessionRef { session: session.clone() }).await?;
+    let mut interrupted = std::pin::pin!(interruption()?);
+    let mut signals = service.signals();
+    let mut seen = 0;
     loop {
-        let events = tokio::select! {
-            events = follower.next() => events?,
-            () = &mut interrupted => return Ok(Exit::Interrupted),
-        };
-        for event in &events {
-            let request = event.body.request().map(|it| transcript::waiting(&it));
+        for event in events::read(service, session, seen).await? {
+            seen = event.seq;
+            let request = event.body.request().map(|request| transcript::waiting(&request));
             if json {
-                output::json(event)
-            } else {
-                request.or_else(|| transcript::describe(event)).into_iter().for_each(output::line)
+                output::json(&event);
+            } else if let Some(line) = request.or_else(|| transcript::describe(&event)) {
+                output::line(line);
             }
+        }
+        tokio::select! {
+            () = events::wait_for_more(&mut signals, session) => {}
+            () = &mut interrupted => return Ok(Exit::Interrupted),
         }
     }
 }

@@ -27,8 +27,10 @@ impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let (service, quit) = (flags.service()?, context::until_interrupted()?);
         let served = match self {
-            Self::Mcp(Mcp::Serve) => quit.run_until_cancelled(service.serve_mcp(flags.workspace()?)).await,
-            Self::Acp => quit.run_until_cancelled(service.serve_editor()).await,
+            Self::Mcp(Mcp::Serve) => {
+                quit.run_until_cancelled(tiller_servers::mcp::serve(service.clone(), flags.workspace()?)).await
+            }
+            Self::Acp => quit.run_until_cancelled(tiller_servers::acp::serve(service.clone())).await,
         };
         service.shut_down().await;
         served.map_or(Ok(Exit::Interrupted), |served| served.and(Ok(Exit::Done)))

@@ -3,109 +3,102 @@
 mod models;
 mod sandbox;
 
+use std::sync::Arc;
+
+use tiller_agent::Engine;
+use tiller_extensions::SettingsWarnings;
 use tiller_git::{Checkpoints, StoreHealth};
-use tiller_protocol::{Check, Health, Result, SandboxStatus, Text};
+use tiller_protocol::{Check, Health, Result, Text, text};
+use tiller_workspace::Workspaces;
 
-use crate::Service;
+pub(crate) struct Doctor {
+    pub engine: Arc<Engine>,
+    pub workspaces: Workspaces,
+    pub settings: SettingsWarnings,
+}
 
-impl Service {
-    pub(crate) async fn checks(&self) -> Vec<Check> {
-        let (sandbox, features, keychain, database, checkpoints, models) = tokio::join!(
-            self.probe_sandbox(),
-            self.sandbox_feature_checks(),
+impl Doctor {
+    pub async fn checks(&self) -> Vec<Check> {
+        let (settings, database, checkpoints, sandbox, keychain, models) = tokio::join!(
+            self.settings_check(),
+            self.engine.store.check(),
+            self.workspaces.with_checkpoints(Checkpoints::check),
+            self.sandbox_checks(),
             tiller_secrets::probe_keychain(),
-            self.store().check(),
-            self.with_checkpoints(Checkpoints::check),
             self.model_checks()
         );
-        let own = vec![
-            self.settings_check().await,
-            check("database", database, Health::Failed),
+        let mut checks = vec![
+            settings,
+            from_outcome(text!("check-database"), database, Health::Failed),
             checkpoints_check(checkpoints),
-            sandbox_check(sandbox),
         ];
-        let around = vec![check("keychain", keychain.map(|()| "It answers."), Health::Warning), git()];
-        [own, features, around, models].concat()
+        checks.extend(sandbox);
+        let keychain = keychain.map(|()| text!("keychain-answers"));
+        checks.push(from_outcome(text!("check-keychain"), keychain, Health::Warning));
+        checks.push(git_check());
+        checks.extend(models);
+        checks
     }
 
-    async fn settings_check(&self) -> Check {
-        let (health, detail) = match self.0.extensions.settings.check_own_files().await {
-            Ok((Health::Ok, _)) => (Health::Ok, Text::verbatim(self.store().settings().path().display().to_string())),
-            Ok((health, problems)) => (health, Text::lines(problems)),
-            Err(error) => (Health::Failed, error.message),
-        };
-        Check { health, ..sound("settings", detail) }
-    }
+    /// The checks and the latest routing choices, in English, for a person to pass on.
+    pub async fn report(&self) -> String {
+        use std::env::consts::{ARCH, OS};
 
-    /// As text that a person can pass on.
-    pub(crate) async fn report(&self) -> Result<String> {
-        let (os, architecture) = (std::env::consts::OS, std::env::consts::ARCH);
-        let mut lines = vec![format!("Tiller {} on {os} {architecture}\n", env!("CARGO_PKG_VERSION"))];
+        let mut lines = vec![format!("Tiller {} on {OS} {ARCH}\n", env!("CARGO_PKG_VERSION"))];
         for Check { name, health, detail, mend } in self.checks().await {
             lines.push(format!("{health:?}: {name}: {detail} {}", mend.unwrap_or_default()).trim_end().into());
         }
         lines.push("\nLatest routing choices:".into());
-        lines.extend(self.store().routing_choices().await.unwrap_or_default().iter().map(models::describe));
-        Ok(self.engine().masker().await.mask(&lines.join("\n")).into_owned())
+        let choices = self.engine.store.routing_choices().await.unwrap_or_default();
+        lines.extend(choices.iter().map(|choice| models::describe(choice).to_string()));
+        self.engine.masker().await.mask(&lines.join("\n")).into_owned()
     }
 
-    pub(crate) async fn probe_sandbox(&self) -> SandboxStatus {
-        if self.0.host.setting.external_sandbox {
-            return SandboxStatus::External;
-        }
-        match tiller_sandbox::probe().await {
-            Ok(()) => SandboxStatus::Ready,
-            Err(tiller_sandbox::Unavailable { why, mend }) => SandboxStatus::Unavailable { why, mend },
-        }
+    async fn settings_check(&self) -> Check {
+        let path = Text::verbatim(self.engine.store.settings().path().display().to_string());
+        let (health, detail) = match self.settings.check_own_files().await {
+            Ok((Health::Ok, _)) => (Health::Ok, path),
+            Ok((health, problems)) => (health, Text::lines(problems)),
+            Err(error) => (Health::Failed, error.message),
+        };
+        check(text!("check-settings"), health, detail)
     }
 }
 
-fn sound(name: &str, detail: impl Into<Text>) -> Check {
-    Check { name: name.into(), health: Health::Ok, detail: detail.into(), mend: None }
+fn check(name: Text, health: Health, detail: Text) -> Check {
+    Check { name, health, detail, mend: None }
+}
+
+fn warning(name: Text, detail: Text, mend: Text) -> Check {
+    Check { name, health: Health::Warning, detail, mend: Some(mend) }
 }
 
 /// An error's message already names the next step.
-fn check(name: &str, found: Result<impl Into<tiller_protocol::Text>>, otherwise: Health) -> Check {
-    found.map_or_else(|error| Check { health: otherwise, ..sound(name, error.message) }, |detail| sound(name, detail))
+fn from_outcome(name: Text, outcome: Result<Text>, on_error: Health) -> Check {
+    match outcome {
+        Ok(detail) => check(name, Health::Ok, detail),
+        Err(error) => check(name, on_error, error.message),
+    }
 }
 
 fn checkpoints_check(health: Result<StoreHealth>) -> Check {
-    let name = "checkpoints";
-    let warning =
-        |detail: String, mend: &str| Check { health: Health::Warning, mend: Some(mend.into()), ..sound(name, detail) };
+    let name = text!("check-checkpoints");
     match health {
-        Ok(StoreHealth { is_full: true, .. }) => warning(
-            "Their disk is nearly full, so whatever would destroy a file asks first.".into(),
-            "Free some space.",
-        ),
-        Ok(StoreHealth { damage: Some(damage), .. }) => {
-            warning(damage.into(), "Nothing needs doing. A rewind names any file that it can no longer bring back.")
+        Ok(StoreHealth { is_full: true, .. }) => {
+            warning(name, text!("checkpoint-disk-nearly-full"), text!("free-some-space"))
         }
-        Ok(StoreHealth { bytes, .. }) => sound(name, format!("They take {} MB.", bytes >> 20)),
+        Ok(StoreHealth { damage: Some(damage), .. }) => warning(name, damage, text!("checkpoint-damage-needs-nothing")),
+        Ok(StoreHealth { bytes, .. }) => check(name, Health::Ok, text!("checkpoints-size", megabytes = bytes >> 20)),
         Err(error) => {
-            let mend = "Until that is mended, whatever would destroy a file asks first.";
-            Check { health: Health::Failed, ..warning(error.to_string(), mend) }
+            Check { health: Health::Failed, ..warning(name, error.message, text!("asks-until-checkpoints-mended")) }
         }
     }
 }
 
-fn sandbox_check(status: SandboxStatus) -> Check {
-    match status {
-        SandboxStatus::Ready => sound("sandbox", "Commands run confined."),
-        SandboxStatus::External => sound("sandbox", "A container around Tiller is the boundary."),
-        SandboxStatus::Unavailable { why, mend } => {
-            let detail = format!("{why} Until then, auto mode asks before each command.");
-            Check { health: Health::Warning, mend: Some(mend), ..sound("sandbox", detail) }
-        }
-    }
-}
-
-fn git() -> Check {
+fn git_check() -> Check {
+    let name = Text::verbatim("git");
     match which::which("git") {
-        Ok(path) => sound("git", path.display().to_string()),
-        Err(_) => {
-            let detail = "The git command is missing. Diffs and undo work without it, but nothing can be committed.";
-            Check { health: Health::Warning, mend: Some("Install git.".into()), ..sound("git", detail) }
-        }
+        Ok(path) => check(name, Health::Ok, Text::verbatim(path.display().to_string())),
+        Err(_) => warning(name, text!("git-command-missing"), text!("install-git")),
     }
 }

@@ -1,26 +1,41 @@
 //! Checks what a sandbox gets on this machine, by starting one as a session would.
 
-use tiller_protocol::{Check, Health, Mode, Text};
-use tiller_sandbox::{Caps, Features, Runner};
+use tiller_protocol::{Check, Health, Mode, SandboxStatus, text};
+use tiller_sandbox::{Caps, Features, Runner, Unavailable};
 
-use super::sound;
-use crate::Service;
+use super::{Doctor, check, warning};
 
-impl Service {
-    /// None where a sandbox does not start, which another check reports.
-    pub(super) async fn sandbox_feature_checks(&self) -> Vec<Check> {
-        let Some(Features { overlays, caps }) = self.sandbox_features().await else { return Vec::new() };
-        vec![caches_check(overlays), limits_check(caps)]
+impl Doctor {
+    pub async fn probe_sandbox(&self) -> SandboxStatus {
+        if self.engine.launch.external_sandbox {
+            return SandboxStatus::External;
+        }
+        match tiller_sandbox::probe().await {
+            Ok(()) => SandboxStatus::Ready,
+            Err(Unavailable { why, mend }) => SandboxStatus::Unavailable { why, mend },
+        }
+    }
+
+    pub(super) async fn sandbox_checks(&self) -> Vec<Check> {
+        let name = text!("check-sandbox");
+        match self.probe_sandbox().await {
+            SandboxStatus::External => vec![check(name, Health::Ok, text!("container-is-boundary"))],
+            SandboxStatus::Unavailable { why, mend } => vec![warning(name, text!("asks-without-sandbox", why), mend)],
+            SandboxStatus::Ready => {
+                let mut checks = vec![check(name, Health::Ok, text!("commands-run-confined"))];
+                checks.extend(self.sandbox_features().await.into_iter().flat_map(feature_checks));
+                checks
+            }
+        }
     }
 
     async fn sandbox_features(&self) -> Option<Features> {
-        if self.0.host.setting.external_sandbox {
-            return None;
-        }
-        let (engine, settings, folder) = (self.engine(), self.settings().ok()?, tempfile::tempdir().ok()?);
+        let engine = &self.engine;
+        let settings = engine.store.settings().get().ok()?;
+        let folder = tempfile::tempdir().ok()?;
         let layer = engine.layer(folder.path());
-        let runner =
-            Runner::new(engine.environment(&settings).await, Some(engine.policy(&settings, folder.path(), Mode::Auto)));
+        let policy = engine.policy(&settings, folder.path(), Mode::Auto);
+        let runner = Runner::new(engine.environment(&settings).await, Some(policy));
         let features = runner.features().await;
         runner.shut_down().await;
         // The temporary folder can lie in a real project, whose layer must stay.
@@ -31,23 +46,16 @@ impl Service {
     }
 }
 
-fn caches_check(overlays: Result<(), Text>) -> Check {
-    let detail = match overlays {
-        Ok(()) => "Commands see your caches and tools, and write to a layer of their project's.".into(),
-        Err(why) => format!("Known tools get empty caches for each project, as there are no overlays ({why})."),
+fn feature_checks(Features { overlays, caps }: Features) -> [Check; 2] {
+    let caches = match overlays {
+        Ok(()) => text!("caches-layered"),
+        Err(why) => text!("caches-without-overlays", why),
     };
-    sound("caches", detail)
-}
-
-fn limits_check(caps: Result<Caps, Text>) -> Check {
-    match caps {
+    let (health, limits) = match caps {
         Ok(Caps { memory_bytes, processes }) => {
-            let megabytes = memory_bytes >> 20;
-            sound("limits", format!("A sandbox may use {megabytes} MB of memory and {processes} processes."))
+            (Health::Ok, text!("sandbox-caps", megabytes = memory_bytes >> 20, processes))
         }
-        Err(why) => Check {
-            health: Health::Warning,
-            ..sound("limits", format!("The memory and processes of commands are not capped ({why})."))
-        },
-    }
+        Err(why) => (Health::Warning, text!("sandbox-uncapped", why)),
+    };
+    [check(text!("check-caches"), Health::Ok, caches), check(text!("check-limits"), health, limits)]
 }

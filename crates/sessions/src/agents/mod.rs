@@ -221,7 +221,7 @@ impl Agents {
     }
 
     async fn provided(&self, source: AgentSource) -> Result<Vec<ListedAgent>> {
-        let providers = &self.sessions.features().agent_providers;
+        let providers = &self.sessions.plugins().agent_providers;
         match providers.iter().find(|provider| provider.source() == source) {
             Some(provider) => provider.agents().await,
             None => Ok(Vec::new()),

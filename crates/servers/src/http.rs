@@ -16,18 +16,19 @@ use axum::{
 };
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
-use tiller_protocol::{Error, ErrorCode, Result};
+use tiller_protocol::{Error, ErrorCode, Result, Text, english_json, text};
+use tiller_service::{Service, Signals};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Service, Signals, chat::route as chat};
+use crate::chat::route::{self as chat, ChatRoute};
 
 /// The page sends this header, to get each message with its id and arguments. Scripts get strings, in English.
 const MESSAGE_IDS: &str = "tiller-message-ids";
-/// Holds the largest image that Tiller takes, in base 64.
+/// Room for the largest image that Tiller takes, in base 64.
 const LARGEST_BODY: usize = 96 << 20;
 const CHAT: &str = "/v1/chat";
 const OPEN: &[&str] = &["health", "docs", "docs/openapi.json"];
-const POLICY: &str = "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
+const CONTENT_POLICY: &str = "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
                       connect-src 'self'; object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub struct PageFile {
@@ -44,7 +45,7 @@ pub struct Server {
     pub names: Vec<String>,
     /// Finds a file of the page by its path, which has no leading slash.
     pub page: fn(&str) -> Option<PageFile>,
-    /// Ends it, and the connections that it has.
+    /// Ends the server, and its connections.
     pub closed: CancellationToken,
 }
 
@@ -55,7 +56,7 @@ pub fn token() -> Result<String> {
     }
     let mut random = [0; 24];
     getrandom::fill(&mut random).map_err(Error::internal)?;
-    Ok(hex(&random))
+    Ok(hex::encode(random))
 }
 
 /// A second token, which opens the chat route alone.
@@ -70,11 +71,13 @@ pub fn page_url(address: std::net::SocketAddr, token: &str) -> String {
 
 impl Server {
     pub async fn serve(self, listener: tokio::net::TcpListener) -> std::io::Result<()> {
-        self.service.engine().secrets().await.learn(&self.token);
-        self.service.engine().secrets().await.learn(&chat_token().unwrap_or_default());
-        let (closed, server) = (self.closed.clone(), Arc::new(self));
-        let answer =
-            |State(server): State<Arc<Server>>, headers, body| chat::answer(server.service.clone(), headers, body);
+        let secrets = self.service.sessions().engine().secrets().await;
+        secrets.learn(&self.token);
+        secrets.learn(&chat_token().unwrap_or_default());
+        let chat_route = Arc::new(ChatRoute::new(&self.service));
+        let answer = move |headers, body| chat_route.answer(headers, body);
+        let closed = self.closed.clone();
+        let server = Arc::new(self);
         let router = Router::new()
             .route("/health", get(Json(json!({"status": "ok"}))))
             .route("/api/{*operation}", post(operation))
@@ -91,7 +94,7 @@ impl Server {
 
     /// Another site can point a name of its own at this machine, but not an address or our name.
     fn is_addressed_by(&self, headers: &HeaderMap) -> bool {
-        let Some(authority) = text(headers, header::HOST).and_then(|host| host.parse::<Authority>().ok()) else {
+        let Some(authority) = header_text(headers, header::HOST).and_then(|host| host.parse::<Authority>().ok()) else {
             return false;
         };
         let name = authority.host().trim_matches(['[', ']']);
@@ -100,29 +103,26 @@ impl Server {
             || self.names.iter().chain([&self.host]).any(|ours| name.eq_ignore_ascii_case(ours))
             || name.parse().is_ok_and(|address: IpAddr| address.is_loopback() || listens_everywhere);
         let is_same_origin =
-            |origin: &HeaderValue| ["http", "https"].iter().any(|it| *origin == format!("{it}://{authority}"));
+            |origin: &HeaderValue| ["http", "https"].iter().any(|scheme| *origin == format!("{scheme}://{authority}"));
         is_ours && headers.get_all(header::ORIGIN).iter().all(is_same_origin)
     }
 
     /// A browser cannot set a header on a WebSocket, so there the token travels as a subprotocol.
     fn is_authorised(&self, path: &str, headers: &HeaderMap) -> bool {
         let same = |given: &str, token: &str| bool::from(given.trim().as_bytes().ct_eq(token.as_bytes()));
-        let bearer = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-        let mut protocols = text(headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
+        let bearer = header_text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+        let mut protocols = header_text(headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
         let opens =
-            |given| same(given, &self.token) || (path == CHAT && chat_token().is_some_and(|it| same(given, &it)));
+            |given| same(given, &self.token) || (path == CHAT && chat_token().is_some_and(|token| same(given, &token)));
         bearer.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && opens(given))
-            || protocols.any(|given| same(given, &format!("token.{}", hex(self.token.as_bytes()))))
+            || protocols.any(|given| same(given, &format!("token.{}", hex::encode(&self.token))))
     }
 }
 
 async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let refuse = |status, why: &str| (status, Json(Error::bad_input(why))).into_response();
+    let refuse = |status, why: Text| (status, Json(english_json(&Error::bad_input(why)))).into_response();
     if !server.is_addressed_by(request.headers()) {
-        return refuse(
-            StatusCode::FORBIDDEN,
-            "This Host or Origin is not Tiller's. Use the address that `tiller serve` printed, or give it --hostname.",
-        );
+        return refuse(StatusCode::FORBIDDEN, text!("foreign-host"));
     }
     let path =
         Some(request.uri().path().trim_start_matches('/')).filter(|path| !path.is_empty()).unwrap_or("index.html");
@@ -133,17 +133,14 @@ async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) 
         let headers = [
             (header::CONTENT_TYPE, file.media_type.as_str()),
             (header::CACHE_CONTROL, keep),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
             (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
             (header::REFERRER_POLICY, "no-referrer"),
         ];
         return (headers, file.bytes).into_response();
     }
     if !OPEN.contains(&path) && !server.is_authorised(request.uri().path(), request.headers()) {
-        return refuse(
-            StatusCode::UNAUTHORIZED,
-            "The token is missing or wrong. Open the whole address that `tiller serve` printed.",
-        );
+        return refuse(StatusCode::UNAUTHORIZED, text!("wrong-token"));
     }
     next.run(request).await
 }
@@ -157,11 +154,11 @@ async fn operation(
     let input = if body.trim_ascii().is_empty() { Ok(Value::Null) } else { serde_json::from_slice(&body) };
     let output = match input {
         Ok(input) => server.service.call(name, input).await,
-        Err(cause) => Err(Error::bad_input(format!("The body is not JSON: {cause}."))),
+        Err(cause) => Err(Error::bad_input(text!("body-not-json", cause))),
     };
     let (status, answer) =
         output.map_or_else(|error| (status(error.code), json!(error)), |output| (StatusCode::OK, output));
-    let answer = if headers.contains_key(MESSAGE_IDS) { answer } else { tiller_protocol::english_json(&answer) };
+    let answer = if headers.contains_key(MESSAGE_IDS) { answer } else { english_json(&answer) };
     (status, Json(answer)).into_response()
 }
 
@@ -176,7 +173,8 @@ pub(crate) fn status(code: ErrorCode) -> StatusCode {
 }
 
 async fn signals(State(server): State<Arc<Server>>, upgrade: WebSocketUpgrade) -> Response {
-    let (signals, closed) = (server.service.signals(), server.closed.clone());
+    let signals = server.service.signals();
+    let closed = server.closed.clone();
     let feed = async move |socket| closed.run_until_cancelled(push(socket, signals)).await.unwrap_or_default();
     upgrade.protocols(["tiller"]).max_message_size(1024).on_upgrade(|socket| async move { feed(socket).await })
 }
@@ -193,10 +191,6 @@ async fn push(mut socket: WebSocket, mut signals: Signals) {
     }
 }
 
-fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

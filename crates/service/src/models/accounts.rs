@@ -1,63 +1,64 @@
 use serde_json::{Value, json};
 use tiller_protocol::{
     AccountOperations, AccountRef, AccountTest, Error, Result, SaveAccount, SecretOperations, SecretRef, SignIn,
-    StoreSecret, TestAccount,
+    StoreSecret, TestAccount, text,
 };
 
-use crate::Service;
+use super::Models;
 
-impl AccountOperations for Service {
+impl AccountOperations for Models {
     async fn account_save(&self, SaveAccount { account: id, key, region }: SaveAccount) -> Result<()> {
         let settings = self.settings()?;
-        self.engine().providers.check_account(&settings, &id, region.as_deref())?;
+        self.engine.providers.check_account(&settings, &id, region.as_deref())?;
         // The key goes first: without a keychain, no account is left behind that has none.
         if let Some(value) = key {
             self.secret_store(StoreSecret { name: id.to_string(), value }).await?;
         }
         let own = settings.providers.get(&id.provider);
         match (region, &id.account) {
-            (Some(region), _) => self.set(&[&table(&id)[..], &["region"]].concat(), json!(region)).await,
+            (Some(region), _) => self.set_setting(&[&table(&id)[..], &["region"]].concat(), json!(region)).await,
             (None, Some(name)) if !own.is_some_and(|own| own.accounts.contains_key(name)) => {
-                self.set(&table(&id), json!({})).await
+                self.set_setting(&table(&id), json!({})).await
             }
             _ => Ok(()),
         }
     }
 
     async fn account_remove(&self, id: AccountRef) -> Result<()> {
-        let (settings, name) = (self.settings()?, id.to_string());
-        let has_key = self.store().secret_names().await?.contains(&name);
+        let settings = self.settings()?;
+        let name = id.to_string();
+        let has_key = self.engine.store.secret_names().await?.contains(&name);
         let own = settings.providers.get(&id.provider).zip(id.account.as_ref());
         let has_table = own.is_some_and(|(own, account)| own.accounts.contains_key(account));
         if !has_key && !has_table {
-            return Err(Error::not_found(format!("Nothing is stored for `{name}`.")));
+            return Err(Error::not_found(text!("nothing-stored", name)));
         }
         if has_key {
             self.secret_remove(SecretRef { name }).await?;
         }
         if has_table {
-            self.set(&table(&id), Value::Null).await?;
+            self.set_setting(&table(&id), Value::Null).await?;
         }
         Ok(())
     }
 
     async fn account_test(&self, test: TestAccount) -> Result<AccountTest> {
-        self.engine().providers.test(&*self.settings()?, test).await
+        self.engine.providers.test(&*self.settings()?, test).await
     }
 
     async fn account_sign_in(&self, id: AccountRef) -> Result<SignIn> {
         // Better to learn now than after the browser that there is nowhere to keep the result.
         tiller_secrets::probe_keychain().await?;
         self.account_save(SaveAccount { account: id.clone(), key: None, region: None }).await?;
-        self.engine().providers.begin_sign_in(&*self.settings()?, id).await
+        self.engine.providers.begin_sign_in(&*self.settings()?, id).await
     }
 
     async fn account_finish_sign_in(&self, id: AccountRef) -> Result<()> {
-        self.engine().providers.finish_sign_in(&*self.settings()?, id).await
+        self.engine.providers.finish_sign_in(&*self.settings()?, id).await
     }
 
     async fn account_cancel_sign_in(&self, id: AccountRef) -> Result<()> {
-        self.engine().providers.cancel_sign_in(&id);
+        self.engine.providers.cancel_sign_in(&id);
         Ok(())
     }
 }

@@ -24,12 +24,12 @@ pub(super) fn update(body: &EventBody, tools: &Registry) -> Option<Value> {
             });
             match &result.detail {
                 Some(Detail::Wrote { path, diff, .. }) => {
-                    (update["locations"], update["content"]) =
-                        (json!([{"path": path}]), json!([content(&fenced(&diff.to_string()))]));
+                    update["locations"] = json!([{"path": path}]);
+                    update["content"] = json!([content(&fenced(&diff.to_string()))]);
                 }
                 Some(Detail::Checklist { items }) => {
-                    let line = |it: &ChecklistItem| {
-                        format!("- [{}] {}\n", if it.status == ItemStatus::Done { 'x' } else { ' ' }, it.text)
+                    let line = |item: &ChecklistItem| {
+                        format!("- [{}] {}\n", if item.status == ItemStatus::Done { 'x' } else { ' ' }, item.text)
                     };
                     update["content"] = json!([content(&items.iter().map(line).collect::<String>())]);
                 }

@@ -13,17 +13,20 @@ use agent_client_protocol::{
         StopReason,
     },
 };
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tiller_protocol::{
-    Action, Answer, CreateSession, Error, ErrorCode, EventBody, ImageData, Mode, Part, Remember, Request, Result,
-    Session, SessionChanges, SessionId, SessionOperations, TurnStatus, UpdateSession,
+    Action, Answer, AnswerItem, CreateSession, Error, ErrorCode, EventBody, Guarded, ImageData, InboxOperations, Mode,
+    Part, Remember, Request, Result, Session, SessionChanges, SessionId, SessionOperations, TurnStatus, UpdateSession,
+    text,
 };
+use tiller_service::Service;
+use tiller_sessions::{Sessions, Update};
 use tokio_util::sync::CancellationToken;
 
 use self::updates::{chunk, content, fenced, update};
-use crate::{Heard, Service};
 
 const MODES: [(&str, &str, &str); 4] = [
     ("plan", "Plan", "Look, and change nothing"),
@@ -36,89 +39,89 @@ const NO_QUESTIONS: &str = "This editor shows no questions. Ask in your reply, a
 #[derive(Clone)]
 struct Editor {
     service: Service,
+    sessions: Sessions,
     /// What stops each session's prompt.
     prompts: Arc<Mutex<HashMap<SessionId, CancellationToken>>>,
 }
 
-impl Service {
-    /// Returns when the editor hangs up.
-    pub async fn serve_editor(&self) -> Result<()> {
-        let editor = Editor { service: self.clone(), prompts: Arc::default() };
-        let [creating, loading, switching, prompting, cancelling] = std::array::from_fn(|_| editor.clone());
-        let agent = Agent
-            .v1()
-            .on_receive_request(
-                async |_: InitializeRequest, responder, _| {
-                    responder.respond_with_result(typed(json!({
-                        "protocolVersion": 1,
-                        "agentInfo": {"name": "tiller", "version": env!("CARGO_PKG_VERSION")},
-                        "agentCapabilities": {
-                            "loadSession": true,
-                            "promptCapabilities": {"image": true, "embeddedContext": true},
-                            "mcpCapabilities": {"http": true},
-                        },
-                    })))
-                },
-                on_receive_request!(),
-            )
-            .on_receive_request(
-                async move |request: NewSessionRequest, responder, _| {
-                    responder.respond_with_result(creating.create(request).await.map_err(refusal).and_then(typed))
-                },
-                on_receive_request!(),
-            )
-            .on_receive_request(
-                async move |request: LoadSessionRequest, responder, connection| {
-                    responder
-                        .respond_with_result(loading.load(request, &connection).await.map_err(refusal).and_then(typed))
-                },
-                on_receive_request!(),
-            )
-            .on_receive_request(
-                async move |request: SetSessionModeRequest, responder, _| {
-                    responder.respond_with_result(switching.set_mode(request).await.map_err(refusal).and_then(typed))
-                },
-                on_receive_request!(),
-            )
-            .on_receive_request(
-                async move |request: PromptRequest, responder, connection: ConnectionTo<Client>| {
-                    let editor = prompting.clone();
-                    let session = SessionId::from(request.session_id.to_string());
-                    let stop = editor.prompts.lock().entry(session.clone()).or_default().clone();
-                    // Off the dispatching task, which must stay free for answers and a cancellation.
-                    connection.clone().spawn(async move {
-                        let stopped = editor.prompt(&session, request.prompt, stop, &connection).await;
-                        editor.prompts.lock().remove(&session);
-                        responder.respond_with_result(stopped.map(PromptResponse::new).map_err(refusal))
-                    })
-                },
-                on_receive_request!(),
-            )
-            .on_receive_notification(
-                async move |cancel: CancelNotification, _| {
-                    cancelling.prompts.lock().get(&cancel.session_id.to_string().into()).inspect(|stop| stop.cancel());
-                    Ok(())
-                },
-                on_receive_notification!(),
-            );
-        let transport = tiller_connectors::acp::transport(tokio::io::stdout(), tokio::io::stdin());
-        let until_closed = async |connection: ConnectionTo<Client>| {
-            connection.incoming_closed().await;
-            Ok(())
-        };
-        agent.connect_with(transport, until_closed).await.map_err(Error::internal)
-    }
+/// Serves on standard input and output until the editor hangs up.
+pub async fn serve(service: Service) -> Result<()> {
+    let editor = Editor { sessions: service.sessions().clone(), service, prompts: Arc::default() };
+    let [creating, loading, switching, prompting, cancelling] = std::array::from_fn(|_| editor.clone());
+    let agent = Agent
+        .v1()
+        .on_receive_request(
+            async |_: InitializeRequest, responder, _| {
+                responder.respond_with_result(typed(json!({
+                    "protocolVersion": 1,
+                    "agentInfo": {"name": "tiller", "version": env!("CARGO_PKG_VERSION")},
+                    "agentCapabilities": {
+                        "loadSession": true,
+                        "promptCapabilities": {"image": true, "embeddedContext": true},
+                        "mcpCapabilities": {"http": true},
+                    },
+                })))
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async move |request: NewSessionRequest, responder, _| {
+                responder.respond_with_result(creating.create(request).await.map_err(refusal).and_then(typed))
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async move |request: LoadSessionRequest, responder, connection| {
+                responder.respond_with_result(loading.load(request, &connection).await.map_err(refusal).and_then(typed))
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async move |request: SetSessionModeRequest, responder, _| {
+                responder.respond_with_result(switching.set_mode(request).await.map_err(refusal).and_then(typed))
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async move |request: PromptRequest, responder, connection: ConnectionTo<Client>| {
+                let editor = prompting.clone();
+                let session = SessionId::from(request.session_id.to_string());
+                let stop = editor.prompts.lock().entry(session.clone()).or_default().clone();
+                // Off the dispatching task, which must stay free for answers and a cancellation.
+                connection.clone().spawn(async move {
+                    let stopped = editor.prompt(&session, request.prompt, stop, &connection).await;
+                    editor.prompts.lock().remove(&session);
+                    responder.respond_with_result(stopped.map(PromptResponse::new).map_err(refusal))
+                })
+            },
+            on_receive_request!(),
+        )
+        .on_receive_notification(
+            async move |cancel: CancelNotification, _| {
+                if let Some(stop) = cancelling.prompts.lock().get(&cancel.session_id.to_string().into()) {
+                    stop.cancel();
+                }
+                Ok(())
+            },
+            on_receive_notification!(),
+        );
+    let transport = tiller_connectors::acp::transport(tokio::io::stdout(), tokio::io::stdin());
+    let until_closed = async |connection: ConnectionTo<Client>| {
+        connection.incoming_closed().await;
+        Ok(())
+    };
+    agent.connect_with(transport, until_closed).await.map_err(Error::internal)
 }
 
 impl Editor {
     async fn create(&self, request: NewSessionRequest) -> Result<Value> {
         let create = CreateSession { workspace: Some(request.cwd.display().to_string()), ..CreateSession::default() };
-        Ok(self.adopt(&self.service.sessions().session_create(create).await?, &request.mcp_servers))
+        Ok(self.open_with_servers(&self.sessions.session_create(create).await?, &request.mcp_servers))
     }
 
     async fn load(&self, request: LoadSessionRequest, connection: &ConnectionTo<Client>) -> Result<Value> {
-        let session = self.service.live_session(&request.session_id.to_string().into()).await?;
-        for event in self.service.store().line(&session.id, session.last_seq).await? {
+        let session = self.sessions.live(&request.session_id.to_string().into()).await?;
+        for event in self.sessions.line(&session).await? {
             let update = match &event.body {
                 EventBody::UserMessage { parts, .. } => {
                     let texts = parts
@@ -127,15 +130,15 @@ impl Editor {
                     Some(chunk("user_message_chunk", &texts.collect::<String>()))
                 }
                 EventBody::ModelReplied { reply, .. } => Some(chunk("agent_message_chunk", &reply.text())),
-                other => update(other, &self.service.engine().tools),
+                other => update(other, &self.sessions.engine().tools),
             };
-            tell(connection, &session.id, update);
+            notify(connection, &session.id, update);
         }
-        Ok(self.adopt(&session, &request.mcp_servers))
+        Ok(self.open_with_servers(&session, &request.mcp_servers))
     }
 
     /// The editor's own servers join the session's.
-    fn adopt(&self, session: &Session, servers: &[McpServer]) -> Value {
+    fn open_with_servers(&self, session: &Session, servers: &[McpServer]) -> Value {
         let entry = |server: &McpServer| {
             let mut entry = json!(server);
             for key in ["env", "headers"] {
@@ -151,19 +154,16 @@ impl Editor {
             (name, entry)
         };
         let entries: Map<_, _> = servers.iter().map(entry).collect();
-        self.service.0.extensions.mcp.set_editor_servers(session.id.clone(), &entries);
+        self.service.mcp_connectors().set_editor_servers(session.id.clone(), &entries);
         let modes = MODES.map(|(id, name, description)| json!({"id": id, "name": name, "description": description}));
         json!({"sessionId": session.id, "modes": {"currentModeId": session.mode, "availableModes": modes}})
     }
 
     async fn set_mode(&self, request: SetSessionModeRequest) -> Result<Value> {
         let mode: Mode = serde_json::from_value(json!(request.mode_id))
-            .map_err(|_| Error::bad_input("The modes are plan, ask, auto and full."))?;
+            .map_err(|_| Error::bad_input(text!("editor-unknown-mode")))?;
         let changes = SessionChanges { mode: Some(mode), ..SessionChanges::default() };
-        self.service
-            .sessions()
-            .session_update(UpdateSession { session: request.session_id.to_string().into(), changes })
-            .await?;
+        self.sessions.session_update(UpdateSession { session: request.session_id.to_string().into(), changes }).await?;
         Ok(json!({}))
     }
 
@@ -178,14 +178,20 @@ impl Editor {
         for block in blocks {
             parts.push(self.part(block).await?);
         }
-        let hear = |heard| match heard {
-            Heard::Text(text) => tell(connection, session, Some(chunk("agent_message_chunk", &text))),
-            Heard::Event(event) => match event.body.request() {
-                Some(request) => drop(tokio::spawn(self.clone().ask(session.clone(), request, connection.clone()))),
-                None => tell(connection, session, update(&event.body, &self.service.engine().tools)),
-            },
-        };
-        let finished = self.service.exchange(session, parts, stop, hear).await?;
+        let mut run = self.sessions.converse(session, parts, stop).await?;
+        while let Some(next) = run.next().await? {
+            match next {
+                Update::Text(text) => notify(connection, session, Some(chunk("agent_message_chunk", &text))),
+                Update::Event(event) => match event.body.request() {
+                    Some(request) => {
+                        let asking = self.clone().ask(session.clone(), request, connection.clone());
+                        self.sessions.tasks().spawn_until_shutdown(asking.map(drop));
+                    }
+                    None => notify(connection, session, update(&event.body, &self.sessions.engine().tools)),
+                },
+            }
+        }
+        let finished = run.finished().await?;
         match (finished.status, finished.error) {
             (TurnStatus::Interrupted, _) => Ok(StopReason::Cancelled),
             (TurnStatus::Budget, _) => Ok(StopReason::MaxTurnRequests),
@@ -199,18 +205,19 @@ impl Editor {
             ContentBlock::Text(content) => Part::Text { text: content.text },
             ContentBlock::ResourceLink(link) => Part::Text { text: link.uri },
             ContentBlock::Image(image) => {
-                Part::Image { image: self.service.sessions().image_store(ImageData { base64: image.data }).await? }
+                Part::Image { image: self.sessions.image_store(ImageData { base64: image.data }).await? }
             }
             other => match [&json!(other)["resource"]["uri"], &json!(other)["resource"]["text"]] {
                 [Value::String(uri), Value::String(text)] => Part::File { path: uri.clone(), text: text.clone() },
-                _ => return Err(Error::bad_input("Tiller takes text, images and text files. Leave the rest out.")),
+                _ => return Err(Error::bad_input(text!("editor-unknown-content"))),
             },
         })
     }
 
     /// The request is in the inbox too, and the first answer counts.
     async fn ask(self, session: SessionId, request: Request, connection: ConnectionTo<Client>) -> Option<()> {
-        let (allow, deny) = (Answer::Allow { always: None }, Answer::Deny { reason: None });
+        let allow = Answer::Allow { always: None };
+        let deny = Answer::Deny { reason: None };
         let (call, mut options) = match &request {
             Request::Approval(approval) => {
                 let what = match &approval.action {
@@ -221,13 +228,13 @@ impl Editor {
                 let call = json!({
                     "toolCallId": approval.call,
                     "title": format!("{} {}", approval.tool, approval.action.subject()),
-                    "kind": self.service.engine().tools.kind(&approval.tool),
+                    "kind": self.sessions.engine().tools.kind(&approval.tool),
                     "content": [content(&approval.reason), content(&fenced(&what))],
                 });
                 (call, vec![("allow_once", "Allow".into(), allow), ("reject_once", "Deny".into(), deny)])
             }
-            Request::Outcome(doubt) => (
-                json!({"toolCallId": doubt.call, "title": format!("This was cut off. Did it take effect? {}", doubt.subject)}),
+            Request::Outcome(unknown) => (
+                json!({"toolCallId": unknown.call, "title": format!("This was cut off. Did it take effect? {}", unknown.subject)}),
                 vec![
                     ("allow_once", "Yes".into(), Answer::Resolved { done: true }),
                     ("reject_once", "No".into(), Answer::Resolved { done: false }),
@@ -255,15 +262,16 @@ impl Editor {
     }
 
     async fn answer(&self, request: &Request, answer: Answer) -> Option<()> {
-        self.service.answer(request.id().clone(), answer).await.ok().map(drop)
+        let input = AnswerItem { item: request.id().clone(), answer };
+        Guarded(self.service.clone()).inbox_record(input).await.ok().map(drop)
     }
 }
 
-fn tell(connection: &ConnectionTo<Client>, session: &SessionId, update: Option<Value>) {
+fn notify(connection: &ConnectionTo<Client>, session: &SessionId, update: Option<Value>) {
     if let Some(update) = update.filter(|update| update["content"]["text"] != "") {
         let notification = typed::<SessionNotification>(json!({"sessionId": session, "update": update}));
         notification
-            .and_then(|it| connection.send_notification(it))
+            .and_then(|notification| connection.send_notification(notification))
             .unwrap_or_else(|cause| tracing::warn!("to the editor: {cause}"));
     }
 }

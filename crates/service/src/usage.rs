@@ -1,17 +1,22 @@
-use serde_json::json;
-use tiller_protocol::{Error, Result, UsageOperations, UsageQuery, UsageReport, UsageRow};
+//! Tokens, cost and speed, as a report and as CSV.
 
-use crate::Service;
+use serde_json::json;
+use tiller_protocol::{Error, Result, UsageOperations, UsageQuery, UsageReport, UsageRow, text};
+use tiller_store::Store;
 
 const COLUMNS: &str = "name,requests,input_tokens,output_tokens,cache_read_tokens,\
     cache_write_tokens,cost_usd,first_token_ms,requests_without_usage,requests_without_cost";
 
-impl UsageOperations for Service {
+pub(crate) struct UsageReports {
+    pub store: Store,
+}
+
+impl UsageOperations for UsageReports {
     async fn usage_report(&self, query: UsageQuery) -> Result<UsageReport> {
         if let Some((since, until)) = query.since.zip(query.until).filter(|(since, until)| since > until) {
-            return Err(Error::bad_input(format!("{since} is after {until}. Swap the two days.")));
+            return Err(Error::bad_input(text!("days-reversed", since, until)));
         }
-        self.store().usage(query).await
+        self.store.usage(query).await
     }
 
     async fn usage_export(&self, query: UsageQuery) -> Result<String> {
@@ -23,16 +28,16 @@ impl UsageOperations for Service {
 
 /// What is unknown is left empty.
 fn record(UsageRow { key, label, totals }: &UsageRow) -> String {
-    let number = |number: Option<u64>| number.map(|it| it.to_string()).unwrap_or_default();
+    let number = |number: Option<u64>| number.map(|number| number.to_string()).unwrap_or_default();
     let usage = totals.usage;
     let cells = [
-        text(key),
-        text(label),
+        text_cell(key),
+        text_cell(label),
         totals.requests.to_string(),
-        number(usage.map(|it| it.input_tokens)),
-        number(usage.map(|it| it.output_tokens)),
-        number(usage.map(|it| it.cache_read_tokens)),
-        number(usage.map(|it| it.cache_write_tokens)),
+        number(usage.map(|usage| usage.input_tokens)),
+        number(usage.map(|usage| usage.output_tokens)),
+        number(usage.map(|usage| usage.cache_read_tokens)),
+        number(usage.map(|usage| usage.cache_write_tokens)),
         totals.cost_usd.map(|cost| format!("{cost:.6}")).unwrap_or_default(),
         number(totals.first_token_ms.map(u64::from)),
         totals.unmeasured.to_string(),
@@ -43,7 +48,7 @@ fn record(UsageRow { key, label, totals }: &UsageRow) -> String {
 
 /// A spreadsheet runs a cell that starts like a formula and rewrites one that reads as a number,
 /// quoted or not, unless an apostrophe leads it.
-fn text(text: &str) -> String {
+fn text_cell(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
     let guard = if is_formula || text.trim().parse::<f64>().is_ok() { "'" } else { "" };
     format!("\"{guard}{}\"", text.replace('"', "\"\""))

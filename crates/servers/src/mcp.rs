@@ -1,15 +1,13 @@
 //! `tiller mcp serve`: what other tools may read of a workspace.
 
 use serde_json::{Map, Value, json};
+use tiller_automation::PROJECTIONS;
 use tiller_connectors::{
     Reply, ToolInfo,
     mcp::{self, ToolSource},
 };
 use tiller_protocol::{Error, Result};
-
-use tiller_automation::PROJECTIONS;
-
-use crate::Service;
+use tiller_service::Service;
 
 const SEARCH: &str = "knowledge_search";
 const QUERY: &str = "query";
@@ -19,11 +17,9 @@ struct Reader {
     workspace: String,
 }
 
-impl Service {
-    /// Returns when the client hangs up.
-    pub async fn serve_mcp(&self, workspace: String) -> Result<()> {
-        mcp::serve(Reader { service: self.clone(), workspace }).await.map_err(Error::bad_input)
-    }
+/// Serves on standard input and output until the client hangs up.
+pub async fn serve(service: Service, workspace: String) -> Result<()> {
+    mcp::serve(Reader { service, workspace }).await.map_err(Error::bad_input)
 }
 
 impl ToolSource for Reader {
@@ -62,7 +58,7 @@ impl ToolSource for Reader {
         match self.service.call(operation.into(), arguments.into()).await {
             Ok(found) => {
                 let mut found = tiller_protocol::english_json(&found);
-                self.service.engine().masker().await.mask_json(&mut found);
+                self.service.sessions().engine().masker().await.mask_json(&mut found);
                 Reply::text(found.to_string())
             }
             Err(error) => Reply::error(error.message),

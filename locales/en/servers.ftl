@@ -1,0 +1,11 @@
+body-not-json = The body is not JSON: { $cause }.
+chat-body-lacks-message = The body must be JSON with a `message`: { $cause }.
+chat-body-unreadable = The body cannot be read. It may have 1 MB at most.
+chat-names-differ = `session_id` and X-Session-Id differ. Send only one.
+chat-rate-limit = The chat API takes { $most } requests a minute. Try again in { $seconds } s.
+chat-turn-broke-off = The turn broke off.
+chat-waits-for-person = This conversation waits for a person to answer in Tiller's Inbox. Send the message again afterwards.
+editor-unknown-content = Tiller takes text, images and text files. Leave the rest out.
+editor-unknown-mode = The modes are plan, ask, auto and full.
+foreign-host = This Host or Origin is not Tiller's. Use the address that `tiller serve` printed, or give it --hostname.
+wrong-token = The token is missing or wrong. Open the whole address that `tiller serve` printed.

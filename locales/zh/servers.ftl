@@ -1,0 +1,11 @@
+body-not-json = 请求体不是 JSON：{ $cause }。
+chat-body-lacks-message = 请求体必须是带有 `message` 的 JSON：{ $cause }。
+chat-body-unreadable = 无法读取请求体。它最多只能有 1 MB。
+chat-names-differ = `session_id` 与 X-Session-Id 不一致。请只发送其中一个。
+chat-rate-limit = 聊天 API 每分钟最多接受 { $most } 个请求。请在 { $seconds } 秒后重试。
+chat-turn-broke-off = 这一轮中断了。
+chat-waits-for-person = 此对话正在等待有人在 Tiller 的收件箱中答复。请在那之后重新发送消息。
+editor-unknown-content = Tiller 接受文本、图片和文本文件。请去掉其余内容。
+editor-unknown-mode = 可用的模式是 plan、ask、auto 和 full。
+foreign-host = 这个 Host 或 Origin 不属于 Tiller。请使用 `tiller serve` 打印的地址，或给它加上 --hostname。
+wrong-token = 令牌缺失或有误。请打开 `tiller serve` 打印的完整地址。
