@@ -47,6 +47,7 @@ spec-unreadable = it cannot be read: { $cause }
 spec-unusable = { $spec } cannot be used: { $why }. Give a Swagger 2.0 or OpenAPI 3 file or URL.
 spec-version-unknown = it has no `openapi` or `swagger` field of a known version
 stream-without-endpoint = its stream names no address of its own to post to
+token-endpoint-refused = it answered { $why }
 transcription-lacks-text = its answer has no `text`
 unknown-server-type = its type is `{ $other }`. Use stdio, http or openapi
 variable-not-set = the variable { $name } is not set. Set it where Tiller starts

@@ -23,6 +23,7 @@ bundle-unreadable = its contents cannot be read ({ $cause })
 bundle-would-be-too-large = The bundle would be over { $megabytes } MiB. Commit or ignore large files first.
 call-outcome-known = `{ $call }` is no call with an unknown outcome. `tiller inbox` lists those.
 changes-left-behind = Changes that did not come along: { $left_out }.
+clock-file-unreadable = TILLER_CLOCK_FILE names no file with an RFC 3339 time. Unset it.
 event-in-no-turn = Event { $event } is in no turn of this session.
 goal-needs-check = A goal ends when it is checked. Give it a check or a criterion.
 goal-needs-objective = A goal needs an objective. Say what is to be achieved.

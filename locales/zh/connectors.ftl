@@ -47,6 +47,7 @@ spec-unreadable = 无法读取：{ $cause }
 spec-unusable = 无法使用 { $spec }：{ $why }。请提供 Swagger 2.0 或 OpenAPI 3 的文件或 URL。
 spec-version-unknown = 它没有已知版本的 `openapi` 或 `swagger` 字段
 stream-without-endpoint = 它的事件流没有给出同源的消息地址
+token-endpoint-refused = 它的回答是 { $why }
 transcription-lacks-text = 它的响应中没有 `text`
 unknown-server-type = 其类型是 `{ $other }`。请使用 stdio、http 或 openapi
 variable-not-set = 未设置变量 { $name }。请在启动 Tiller 的环境中设置

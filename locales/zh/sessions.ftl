@@ -23,6 +23,7 @@ bundle-unreadable = 无法读取其内容（{ $cause }）
 bundle-would-be-too-large = 会话包将超过 { $megabytes } MiB。请先提交或忽略大文件。
 call-outcome-known = `{ $call }` 不是结果未知的调用。`tiller inbox` 可列出这类调用。
 changes-left-behind = 没有带过来的更改：{ $left_out }。
+clock-file-unreadable = TILLER_CLOCK_FILE 指向的不是含有 RFC 3339 时间的文件。请取消设置它。
 event-in-no-turn = 事件 { $event } 不属于此会话的任何一轮。
 goal-needs-check = 目标要通过检查才算结束。请给它一项检查或标准。
 goal-needs-objective = 目标需要有内容。请说明要达成什么。

@@ -107,7 +107,7 @@ async function stream({ server, model }: App, session: string): Promise<void> {
     async () => {
       const { events } = await server.call("session/events", { session, after: last_seq });
       const end = events.find((event) => event.type === "turn_finished");
-      if (end?.error) throw new Error(end.error.message);
+      if (end?.error) throw new Error(JSON.stringify(end.error));
       return end;
     },
     { timeout: 300_000, interval: 250 },

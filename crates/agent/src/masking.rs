@@ -197,7 +197,36 @@ fn mask_outside_text(masker: &Masker, body: &mut EventBody) -> bool {
             held_secret = masked != *text;
             *text = masked;
         }
-        _ => {}
+        // These hold the model's own words, Tiller's, or text that was masked where it was cut.
+        EventBody::SessionCreated { .. }
+        | EventBody::CheckedOut { .. }
+        | EventBody::Branched { .. }
+        | EventBody::Forked { .. }
+        | EventBody::Imported
+        | EventBody::MessageWithdrawn { .. }
+        | EventBody::StopRequested
+        | EventBody::TurnStarted { .. }
+        | EventBody::ModelReplied { .. }
+        | EventBody::ModelConsulted { .. }
+        | EventBody::ModelAbandoned { .. }
+        | EventBody::GateDecided(_)
+        | EventBody::ApprovalRequested(_)
+        | EventBody::QuestionAsked(_)
+        | EventBody::OutcomeAsked(_)
+        | EventBody::GateReached(_)
+        | EventBody::Reported(_)
+        | EventBody::Answered { .. }
+        | EventBody::ToolStarted { .. }
+        | EventBody::CallMade { .. }
+        | EventBody::ChildStarted { .. }
+        | EventBody::ChildActed { .. }
+        | EventBody::GoalSet { .. }
+        | EventBody::Checked { .. }
+        | EventBody::FilesChanged { .. }
+        | EventBody::Rewound(_)
+        | EventBody::RewindUndone { .. }
+        | EventBody::TurnFinished { .. }
+        | EventBody::Unknown { .. } => {}
     }
     held_secret
 }

@@ -217,7 +217,23 @@ impl State {
                 self.defined.clear();
                 self.forget_what_waits();
             }
-            _ => {}
+            EventBody::SessionCreated { .. }
+            | EventBody::SessionUpdated(_)
+            | EventBody::CheckedOut { .. }
+            | EventBody::KnowledgeGiven { .. }
+            | EventBody::ModelConsulted { .. }
+            | EventBody::ModelAbandoned { .. }
+            | EventBody::ApprovalRequested(_)
+            | EventBody::QuestionAsked(_)
+            | EventBody::OutcomeAsked(_)
+            | EventBody::GateReached(_)
+            | EventBody::Reported(_)
+            | EventBody::ChildStarted { .. }
+            | EventBody::ChildActed { .. }
+            | EventBody::FilesChanged { .. }
+            | EventBody::Rewound(_)
+            | EventBody::RewindUndone { .. }
+            | EventBody::Unknown { .. } => {}
         }
     }
 

@@ -34,7 +34,40 @@ pub fn describe(event: &Event) -> Option<String> {
         EventBody::Checked { evidence } => evidence_lines(evidence),
         EventBody::Compacted { .. } => say(text!("note-compacted")),
         EventBody::Branched { to } => say(text!("note-branched", to)),
-        _ => return None,
+        EventBody::SessionCreated { .. }
+        | EventBody::SessionUpdated(_)
+        | EventBody::Assigned { .. }
+        | EventBody::CheckedOut { .. }
+        | EventBody::Forked { .. }
+        | EventBody::Imported
+        | EventBody::MessageQueued { .. }
+        | EventBody::MessageWithdrawn { .. }
+        | EventBody::StopRequested
+        | EventBody::TurnStarted { .. }
+        | EventBody::ContextSet { .. }
+        | EventBody::Reminder { .. }
+        | EventBody::KnowledgeGiven { .. }
+        | EventBody::ModelConsulted { .. }
+        | EventBody::ModelAbandoned { .. }
+        | EventBody::GateDecided(_)
+        | EventBody::ApprovalRequested(_)
+        | EventBody::QuestionAsked(_)
+        | EventBody::OutcomeAsked(_)
+        | EventBody::GateReached(_)
+        | EventBody::Reported(_)
+        | EventBody::Answered { .. }
+        | EventBody::CallMade { .. }
+        | EventBody::Progressed { .. }
+        | EventBody::Backgrounded { .. }
+        | EventBody::ChildStarted { .. }
+        | EventBody::ChildActed { .. }
+        | EventBody::GoalSet { .. }
+        | EventBody::SentBack { .. }
+        | EventBody::FilesChanged { .. }
+        | EventBody::Rewound(_)
+        | EventBody::RewindUndone { .. }
+        | EventBody::TurnFinished { .. }
+        | EventBody::Unknown { .. } => return None,
     })
 }
 

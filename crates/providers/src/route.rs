@@ -41,13 +41,13 @@ pub fn parse_choice(
     protocol: Option<Protocol>,
 ) -> Result<Option<ModelChoice>> {
     match (model.map(str::trim), base_url) {
-        (None | Some(""), Some(_)) => Err(Error::bad_input("--base-url needs --model NAME.")),
+        (None | Some(""), Some(_)) => Err(Error::bad_input(text!("base-url-needs-model"))),
         (Some(model), Some(url)) => Ok(Some(ModelChoice::Endpoint {
             base_url: parse_url(url)?.into(),
             model: model.into(),
             protocol: protocol.unwrap_or_default(),
         })),
-        (_, None) if protocol.is_some() => Err(Error::bad_input("--protocol needs --base-url.")),
+        (_, None) if protocol.is_some() => Err(Error::bad_input(text!("protocol-needs-base-url"))),
         (None, None) => Ok(None),
         (Some(route), None) => parse_route(route).map(Some),
     }

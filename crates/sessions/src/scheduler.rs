@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tiller_protocol::{Error, Result, Time};
+use tiller_protocol::{Error, Result, Time, text};
 use tiller_store::{Change, Store};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
@@ -90,7 +90,7 @@ impl Scheduler {
 pub fn now() -> Result<Time> {
     let Some(file) = std::env::var_os(CLOCK_FILE) else { return Ok(Time::now()) };
     let time = std::fs::read_to_string(file).ok().and_then(|text| text.trim().parse().ok());
-    time.map(Time).ok_or_else(|| Error::bad_input("TILLER_CLOCK_FILE names no file with an RFC 3339 time. Unset it."))
+    time.map(Time).ok_or_else(|| Error::bad_input(text!("clock-file-unreadable")))
 }
 
 async fn repeat(job: &dyn Job, mut changes: Receiver<Change>) -> Infallible {

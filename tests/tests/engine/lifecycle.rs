@@ -103,8 +103,9 @@ async fn a_session_that_cannot_be_recovered_holds_up_no_other() {
         run.kill().await;
     }
     // A folder in the place of its lock file keeps the first session from being claimed.
-    let name = sessions[0].rsplit(|letter: char| !letter.is_ascii_alphanumeric()).next().unwrap();
-    app.sh(&format!("for lock in ../tiller/locks/*{name}*; do rm \"$lock\" && mkdir \"$lock\" || exit 1; done"));
+    let lock = app.home().join("locks").join(sessions[0].replace('-', "_"));
+    std::fs::remove_file(&lock).ok();
+    std::fs::create_dir(&lock).unwrap();
 
     app.tiller(&["inbox"]).await.expect(0);
     let mut cut_off = Vec::new();

@@ -55,7 +55,7 @@ impl Chat {
                 token: None,
             };
             let (requests, mut asked) = mpsc::unbounded_channel();
-            let mut answering = std::pin::pin!(chat.answer(message, quit.clone(), |update| show(update, &requests)));
+            let mut answering = Box::pin(chat.answer(message, quit.clone(), |update| show(update, &requests)));
             let finished = loop {
                 let request = tokio::select! {
                     finished = &mut answering => break finished?,

@@ -2,7 +2,7 @@ use clap::{Subcommand, ValueEnum};
 use serde_json::json;
 use tiller_protocol::{
     Answer, AnswerItem, CallId, Error, InboxItem, InboxOperations, ItemId, Nothing, RecordedAnswer, Remember, Request,
-    Result,
+    Result, text,
 };
 
 use crate::{
@@ -83,8 +83,7 @@ impl Command {
 async fn outcome_question(service: &Client, call: &CallId) -> Result<ItemId> {
     let is_about_call = |item: &InboxItem| matches!(&item.request, Request::Outcome(asked) if asked.call == *call);
     let item = service.inbox_list(Nothing {}).await?.into_iter().find(is_about_call);
-    let missing =
-        || Error::not_found(format!("`{call}` is no call with an unknown outcome. `tiller inbox` lists those."));
+    let missing = || Error::not_found(text!("call-outcome-known", call));
     Ok(item.ok_or_else(missing)?.id)
 }
 

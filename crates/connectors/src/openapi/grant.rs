@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use oauth2::{ClientId, ClientSecret, Scope, TokenResponse, TokenUrl, basic::BasicClient};
 use tiller_http::oauth::{Error, Transport};
-use tiller_protocol::Text;
+use tiller_protocol::{Text, text};
 use tokio::sync::Mutex;
 use url::{Url, form_urlencoded::byte_serialize};
 
@@ -57,7 +57,7 @@ impl Grant {
         let request = client.exchange_client_credentials().add_scopes(self.scope.clone().map(Scope::new));
         let response = request.request_async(transport).await.map_err(|error| match Error::from(error) {
             Error::Http(error) => http::explain(error),
-            Error::Refused(why) => Text::verbatim(format!("it answered {why}")),
+            Error::Refused(why) => text!("token-endpoint-refused", why),
         })?;
         let lifetime = response.expires_in().map(|lifetime| lifetime.saturating_sub(MARGIN));
         Ok(CachedToken {

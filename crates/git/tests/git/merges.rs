@@ -2,8 +2,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use tiller_git::WorktreeDir;
-use tiller_protocol::ConflictReason::{Markers, Overlap};
 use tiller_protocol::{Applied, Error, Resolution};
+use tiller_protocol::{
+    ConflictReason::{Markers, Overlap},
+    Text,
+};
 
 use crate::project::{Project, conflicts, force, sh};
 
@@ -110,7 +113,7 @@ fn a_commit_holds_the_work_and_none_of_the_persons_changes() {
 fn a_commit_that_fails_leaves_the_files_as_they_were() {
     let project = Project::committed("echo old > a");
     let place = project.worktree("w", "echo new > a; mkdir d; touch d/n");
-    let mut hook = |_: &Path| Err(Error::bad_input("the hook says no"));
+    let mut hook = |_: &Path| Err(Error::bad_input(Text::verbatim("the hook says no")));
     assert!(project.worktrees().merge(&place, &Resolution::default(), Some(&mut hook)).is_err());
     assert_eq!(project.sh("git status -s; ls"), "a\n");
 }

@@ -229,27 +229,3 @@ impl From<Error> for Text {
         error.message
     }
 }
-
-impl From<String> for Text {
-    fn from(words: String) -> Self {
-        Self::verbatim(words)
-    }
-}
-
-impl From<&str> for Text {
-    fn from(words: &str) -> Self {
-        Self::verbatim(words)
-    }
-}
-
-impl From<&String> for Text {
-    fn from(words: &String) -> Self {
-        Self::verbatim(words)
-    }
-}
-
-impl From<Cow<'_, str>> for Text {
-    fn from(words: Cow<'_, str>) -> Self {
-        Self::verbatim(words)
-    }
-}

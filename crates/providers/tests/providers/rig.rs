@@ -5,7 +5,7 @@ use std::{collections::HashMap, io::Cursor, sync::Arc};
 use serde_json::json;
 use tempfile::TempDir;
 use tiller_protocol::{
-    Error, Image, ModelChoice, Origin, Outcome, Part, Reply, Result, Settings, ToolResult, ToolSpec,
+    Error, Image, ModelChoice, Origin, Outcome, Part, Reply, Result, Settings, Text, ToolResult, ToolSpec,
 };
 use tiller_providers::{
     ChatMessage, Conversation, Environment, Progress, Providers, Watcher, admit_image, parse_choice,
@@ -54,7 +54,7 @@ impl Watcher for Seen {
 
     async fn admit(&mut self, _: &Origin) -> Result<()> {
         match self.allowance {
-            Some(allowance) if self.attempts.len() >= allowance => Err(Error::conflict("barred")),
+            Some(allowance) if self.attempts.len() >= allowance => Err(Error::conflict(Text::verbatim("barred"))),
             _ => Ok(()),
         }
     }

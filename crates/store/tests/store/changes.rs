@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Error, EventBody, SetSetting, Topic};
+use tiller_protocol::{Error, EventBody, SetSetting, Text, Topic};
 use tiller_store::{Change, Record};
 
 use crate::{Home, Note, heard, new_session, note, put};
@@ -45,7 +45,8 @@ async fn only_what_was_really_written_is_announced() {
     put(&writer, note("a")).await;
     writer.open_workspace("/project").await.unwrap();
     writer.transact(|records| records.remove::<Note>("never there")).await.unwrap();
-    let given_up = writer.transact(|records| records.put(&note("b")).and(Err::<(), _>(Error::conflict("No."))));
+    let given_up =
+        writer.transact(|records| records.put(&note("b")).and(Err::<(), _>(Error::conflict(Text::verbatim("No.")))));
     given_up.await.unwrap_err();
     assert_eq!(heard(&mut changes, &writer).await, []);
     assert_eq!(log_bytes(), before);
