@@ -61,6 +61,10 @@ impl<K, T> Clone for IdleCache<K, T> {
 }
 
 impl<K: Send, T: Send> Job for IdleCache<K, T> {
+    fn frees_resources(&self) -> bool {
+        true
+    }
+
     fn name(&self) -> &'static str {
         self.name
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
+use futures_util::TryFutureExt;
 use tiller_agent::{Finished, OnAsk, Turn, TurnOptions};
 use tiller_protocol::{
     Error, Event, EventBody, NoticeKind, Part, QueuedMessage, Result, Seq, SessionId, TurnStatus, Usage, text,
@@ -43,11 +44,14 @@ impl Sessions {
         let session = self.store().session(claim.session()).await?;
         let open = self.0.open.get_or_open(&session.id);
         let driver = Driver { sessions: self.clone(), open: open.clone(), options, quit };
+        let id = session.id.clone();
+        let log_failure =
+            move |error: &Error| tracing::error!(session = %id, "a run broke off: {}", error.with_causes());
         Ok(Run {
             store: self.store().clone(),
             session: session.id,
             open,
-            task: self.tasks().spawn(driver.run_while_due(claim)),
+            task: self.tasks().spawn(driver.run_while_due(claim).inspect_err(log_failure)),
             outcome: None,
             after: session.last_seq,
             follower: None,
@@ -60,6 +64,8 @@ impl Sessions {
     /// Whatever needs a person waits in the inbox meanwhile.
     pub async fn converse(&self, session: &SessionId, parts: Vec<Part>, quit: CancellationToken) -> Result<Run> {
         check_message(&parts)?;
+        // An editor or a chat keeps this process for as long as it likes.
+        self.scheduler().start_freeing_resources();
         let claim = self.claim(session).await?;
         let settings = self.settings()?;
         self.engine().providers.check(&settings, &self.live(session).await?.model)?;
@@ -173,8 +179,7 @@ impl Driver {
         self.sessions.agents().isolate_if_external(&session).await?;
         loop {
             let queued_before = store.queue(&session).await?;
-            let outcome = self.run_turn(claim.into_running()).await;
-            let finished = outcome.inspect_err(|error| tracing::error!(%session, "a turn broke off: {error}"))?;
+            let finished = self.run_turn(claim.into_running()).await?;
             let error = finished.error.as_ref().map(Error::with_causes);
             tracing::info!(%session, status = ?finished.status, error, "turn");
             if let Err(error) = self.sessions.workspaces().prune_checkpoints().await {
@@ -235,8 +240,12 @@ impl Driver {
     /// Stopping a turn takes back what it has asked. So at shutdown one that waits for a person is not stopped but
     /// dropped, as in a crash, and its request stays in the inbox.
     async fn run_until_shutdown(&self, session: &SessionId, turn: Turn) -> Result<Finished> {
-        let mut running = Box::pin(turn.run());
         let shutdown = self.sessions.tasks().shutdown_token();
+        if shutdown.is_cancelled() {
+            // Nothing is logged, so the message stays queued for the next process.
+            return Ok(Finished { status: TurnStatus::Interrupted, text: String::new(), error: None });
+        }
+        let mut running = Box::pin(turn.run());
         tokio::select! {
             biased;
             () = shutdown.cancelled() => {}

@@ -34,6 +34,11 @@ pub trait Job: Send + Sync {
         Duration::from_millis(50)
     }
 
+    /// Whether it only frees what this process holds, so that any process which lasts may do it.
+    fn frees_resources(&self) -> bool {
+        false
+    }
+
     /// Whether `tiller run` does it too, once. On some machines no other Tiller ever runs.
     fn is_housekeeping(&self) -> bool {
         false
@@ -52,6 +57,7 @@ pub enum NextRun {
 pub struct Scheduler {
     store: Store,
     tasks: Tasks,
+    /// The jobs that have not been started.
     jobs: Mutex<Vec<Arc<dyn Job>>>,
 }
 
@@ -67,7 +73,15 @@ impl Scheduler {
 
     /// Runs the jobs that were added, until shutdown.
     pub fn start(&self) {
-        for job in self.jobs.lock().iter().cloned() {
+        self.start_where(|_| true);
+    }
+
+    pub(crate) fn start_freeing_resources(&self) {
+        self.start_where(|job| job.frees_resources());
+    }
+
+    fn start_where(&self, is_wanted: fn(&dyn Job) -> bool) {
+        for job in self.jobs.lock().extract_if(.., |job| is_wanted(&**job)) {
             let changes = self.store.changes();
             self.tasks.spawn_until_shutdown(async move { match repeat(&*job, changes).await {} });
         }

@@ -68,6 +68,10 @@ impl Job for CloseIdle {
         matches!(change, Change::Session(_) | Change::Topic(Topic::Jobs))
     }
 
+    fn frees_resources(&self) -> bool {
+        true
+    }
+
     fn least_interval(&self) -> Duration {
         SHORT_INTERVAL
     }
