@@ -18,7 +18,8 @@ pub struct Access(Mutex<Option<(String, DropGuard)>>);
 
 #[tauri::command]
 pub async fn open_in_browser(app: AppHandle) -> Result<()> {
-    let (service, access) = (app.state::<Service>(), app.state::<Access>());
+    let service = app.state::<Service>();
+    let access = app.state::<Access>();
     let mut served = access.0.lock().await;
     let path = ["window", "browser_access"].map(String::from).into();
     Guarded(Service::clone(&service)).settings_set(SetSetting { path, value: true.into() }).await?;
@@ -37,9 +38,12 @@ pub async fn close(app: &AppHandle) {
 async fn serve(app: &AppHandle) -> Result<(String, DropGuard)> {
     APP.get_or_init(|| app.clone());
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Error::internal)?;
-    let (address, token) = (listener.local_addr().map_err(Error::internal)?, http::token()?);
-    let (url, closed) = (http::page_url(address, &token), CancellationToken::new());
-    let (service, host) = (Service::clone(&app.state()), address.ip().to_string());
+    let address = listener.local_addr().map_err(Error::internal)?;
+    let token = http::token()?;
+    let url = http::page_url(address, &token);
+    let closed = CancellationToken::new();
+    let service = Service::clone(&app.state());
+    let host = address.ip().to_string();
     spawn(Server { service, token, host, names: Vec::new(), page, closed: closed.clone() }.serve(listener));
     Ok((url, closed.drop_guard()))
 }

@@ -23,8 +23,8 @@ pub fn show_bar(app: &AppHandle) -> tauri::Result<()> {
     let action = |id, text, key| item(id, text, IS_MAC.then_some(key));
     let menu = |text: Text| SubmenuBuilder::<Wry, _>::new(app, language.show(&text));
 
-    let (settings, quit) =
-        (action("settings", text!("menu-settings"), "Cmd+,")?, item("quit", text!("menu-quit"), Some("CmdOrCtrl+Q"))?);
+    let settings = action("settings", text!("menu-settings"), "Cmd+,")?;
+    let quit = item("quit", text!("menu-quit"), Some("CmdOrCtrl+Q"))?;
     let close = item("close", text!("menu-close"), Some(if IS_MAC { "Cmd+W" } else { "Ctrl+Shift+W" }))?;
     let file = menu(text!("menu-file"))
         .item(&action("new_session", text!("menu-new-session"), "Cmd+N")?)

@@ -68,10 +68,12 @@ pub fn show(app: &AppHandle, waiting: &Waiting, language: Language) -> tauri::Re
 }
 
 fn with_dot(icon: &Image) -> Image<'static> {
-    let (mut pixels, width) = (icon.rgba().to_vec(), icon.width() as usize);
+    let mut pixels = icon.rgba().to_vec();
+    let width = icon.width() as usize;
     let radius = width / 4;
     for (index, pixel) in pixels.chunks_exact_mut(4).enumerate() {
-        let (x, y) = ((index % width).abs_diff(width - radius), (index / width).abs_diff(radius));
+        let x = (index % width).abs_diff(width - radius);
+        let y = (index / width).abs_diff(radius);
         if x * x + y * y < radius * radius {
             pixel.copy_from_slice(&AMBER);
         }

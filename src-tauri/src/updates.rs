@@ -18,7 +18,11 @@ pub fn source(app: &AppHandle) -> Option<UpdateSettings> {
         let (url, public_key) = option_env!("TILLER_UPDATE_URL").zip(option_env!("TILLER_UPDATE_KEY"))?;
         Some(UpdateSettings { url: url.into(), public_key: public_key.into() })
     };
-    crate::settings(app).updates.clone().or_else(built_in).filter(|it| !it.url.is_empty() && !it.public_key.is_empty())
+    crate::settings(app)
+        .updates
+        .clone()
+        .or_else(built_in)
+        .filter(|source| !source.url.is_empty() && !source.public_key.is_empty())
 }
 
 pub async fn watch(app: AppHandle) {

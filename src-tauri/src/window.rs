@@ -44,7 +44,8 @@ pub fn equip(builder: Builder<Wry>) -> Builder<Wry> {
                 close(window.app_handle());
             }
             WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }) => {
-                let (app, paths) = (window.app_handle().clone(), paths.clone());
+                let app = window.app_handle().clone();
+                let paths = paths.clone();
                 tauri::async_runtime::spawn_blocking(move || take_drop(&app, paths));
             }
             _ => {}

@@ -13,7 +13,8 @@ const MAX_ENTRY_BYTES: usize = 4_000;
 pub fn cut(messages: &[ChatMessage], share: f64) -> usize {
     let sizes: Vec<_> = messages.iter().map(|message| retell(message, usize::MAX).len()).collect();
     let room = (sizes.iter().sum::<usize>() as f64 * share) as usize;
-    let (mut cut, mut kept) = (messages.len(), 0);
+    let mut cut = messages.len();
+    let mut kept = 0;
     for (index, message) in messages.iter().enumerate().rev() {
         kept += sizes[index];
         if kept > room {

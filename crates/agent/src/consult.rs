@@ -57,7 +57,8 @@ impl Consultation<'_> {
             Ending::OverBudget { error, .. } => return Err(error),
         };
         let text = reply.text().trim().into();
-        let (purpose, instructions) = (self.purpose.into(), self.instructions.into());
+        let purpose = self.purpose.into();
+        let instructions = self.instructions.into();
         Ok(Some(Consulted { text, event: EventBody::ModelConsulted { purpose, instructions, prompt, reply } }))
     }
 }

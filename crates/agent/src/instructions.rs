@@ -17,7 +17,8 @@ const PLAN_SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localh
 const MAX_NAMES: usize = 12;
 
 pub(crate) fn opening(workspace: &Path) -> String {
-    let (folder, system) = (workspace.display(), std::env::consts::OS);
+    let folder = workspace.display();
+    let system = std::env::consts::OS;
     format!("{SYSTEM}\nThe workspace is {folder}, on {system}. Paths are relative to it.\n\n")
 }
 

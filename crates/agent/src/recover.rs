@@ -81,7 +81,9 @@ impl State {
             }
         });
         if open.started == Some(Effect::Outside) {
-            let (call, tool, subject) = (open.call.id.clone(), open.call.tool.clone(), open.subject.clone());
+            let call = open.call.id.clone();
+            let tool = open.call.tool.clone();
+            let subject = open.subject.clone();
             bodies.push(EventBody::OutcomeAsked(UnknownOutcome { item: ItemId::random(), call, tool, subject }));
         }
         bodies

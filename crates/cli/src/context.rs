@@ -108,9 +108,11 @@ pub fn whole_path(file: &Path) -> Result<String> {
 }
 
 fn read_text(name: Text, source: std::io::Result<impl Read>) -> Result<String> {
-    let text = source.and_then(|source| std::io::read_to_string(source.take(LONGEST_INPUT)));
+    let mut bytes = Vec::new();
+    let read = source.and_then(|source| source.take(LONGEST_INPUT).read_to_end(&mut bytes));
+    let text = read.and_then(|_| tiller_io::decode_text(&bytes));
     let text = text.map_err(|cause| Error::bad_input(text!("text-unreadable", name, cause)))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(text.replace("\r\n", "\n"))
 }
 
 pub fn read_file(file: &Path) -> Result<String> {
@@ -123,7 +125,8 @@ pub fn read_stdin() -> Result<String> {
 
 /// A token that Ctrl-C cancels.
 pub fn until_interrupted() -> Result<CancellationToken> {
-    let (quit, interruption) = (CancellationToken::new(), interruption()?);
+    let quit = CancellationToken::new();
+    let interruption = interruption()?;
     let quitter = quit.clone();
     tokio::spawn(async move {
         interruption.await;

@@ -57,7 +57,8 @@ fn choices(request: &Request) -> Text {
 
 fn understand(request: &Request, line: &str) -> Option<Answer> {
     let (word, rest) = line.split_once([' ', ',']).unwrap_or((line, ""));
-    let (word, rest) = (word.to_lowercase(), rest.trim());
+    let word = word.to_lowercase();
+    let rest = rest.trim();
     Some(match (request, word.as_str()) {
         (_, "") => return None,
         (Request::Question(question), _) => {

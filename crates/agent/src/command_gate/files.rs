@@ -82,7 +82,8 @@ impl CommandGate {
         if let Some(denial) = known.filter(|verdict| verdict.decision == Decision::Deny) {
             return CallVerdict::Refuse(format!("{} {}", describe_refusal(&held, change), denial.reason));
         }
-        let (gate, call) = (self.clone(), call.clone());
+        let gate = self.clone();
+        let call = call.clone();
         // A task of its own, so that the answer is logged even if the caller is killed meanwhile.
         let decide = async move { tokio::spawn(gate.decide_change(call, held)).await };
         CallVerdict::Hold(decide.map(drop).boxed())

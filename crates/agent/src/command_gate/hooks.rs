@@ -27,7 +27,8 @@ pub(crate) struct WatchedHooks {
 impl WatchedHooks {
     /// Begins to read the repository at once, so that this can overlap other waits. The command must wait for it.
     pub fn start(tool_context: &ToolContext) -> BoxFuture<'static, Self> {
-        let (tool_context, policy) = (tool_context.clone(), tool_context.policy.clone());
+        let policy = tool_context.policy.clone();
+        let tool_context = tool_context.clone();
         let read = move || HookWatch::start(policy.tiller_home(), policy.workspace()).map(DropOffThread::new);
         spawn_blocking(read).map(|watch| Self { tool_context, watch: watch.ok().flatten() }).boxed()
     }
@@ -146,7 +147,8 @@ impl CommandGate {
 
     /// Has the file saved first, so that a rewind takes the change back.
     async fn apply_hook(&self, change: &HookChange) -> Result<()> {
-        let (recorder, change) = (self.recorder.lock().clone(), change.clone());
+        let recorder = self.recorder.lock().clone();
+        let change = change.clone();
         let apply = move || {
             let _recorded = recorder
                 .file_tool(&change.path, &|_| false)

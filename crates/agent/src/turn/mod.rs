@@ -112,7 +112,8 @@ impl Turn {
     ) -> Result<Self> {
         let secret_search = SecretSearch::default();
         let journal = Journal::open_masked(engine.clone(), ownership, &secret_search).await?;
-        let (store, session) = (&engine.store, &journal.session);
+        let store = &engine.store;
+        let session = &journal.session;
         let listener = tokio::spawn(stop_on_request(store.follow(&session.id, session.last_seq), stop.clone()));
         let mut budget = TurnBudget::new(store.clone(), session.id.clone(), limits);
         budget.root = session.root().clone();
@@ -149,7 +150,8 @@ impl Turn {
 
     /// Fails only when the log cannot be written.
     pub async fn run(mut self) -> Result<Finished> {
-        let (stop, time) = (self.stop.clone(), self.budget.limits.time_left());
+        let stop = self.stop.clone();
+        let time = self.budget.limits.time_left();
         let timer = time.map(|time| tokio::spawn(tokio::time::sleep(time).map(move |()| stop.cancel())));
         let _timer = timer.map(AbortOnDropHandle::new);
         let ending = self.steps().await;

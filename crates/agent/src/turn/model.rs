@@ -74,7 +74,8 @@ impl Turn {
 
     fn is_due_for_a_summary(&self, window: u32) -> bool {
         let size = self.journal.state.conversation.size();
-        let (total, said) = (size.total() as f64, (size.messages + size.results) as f64);
+        let total = size.total() as f64;
+        let said = (size.messages + size.results) as f64;
         // No summary shrinks the instructions, the tools or the person's requests.
         total > f64::from(window) * NEARLY_FULL
             && said * self.journal.state.compaction_gain(KEPT_SHARES[0]) > total * MIN_GAIN

@@ -73,7 +73,8 @@ impl Turn {
             calls: self.nested.sender.clone(),
             made: Arc::default(),
         });
-        let (call, start) = (call.clone(), Instant::now());
+        let call = call.clone();
+        let start = Instant::now();
         self.nested.started.insert(call.id.clone());
         self.nested.running.spawn(async move { Ended { output: running.await, call, start } });
     }

@@ -98,7 +98,8 @@ impl Turn {
         if !self.uses_sandbox() {
             self.recorder.prepare_checkpoint();
         } else if self.journal.session.mode != Mode::Plan {
-            let (recorder, is_observed) = (self.recorder.clone(), self.config.is_observed());
+            let recorder = self.recorder.clone();
+            let is_observed = self.config.is_observed();
             tokio::spawn(async move {
                 if !is_observed.await {
                     recorder.prepare_checkpoint();

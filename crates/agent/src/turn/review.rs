@@ -25,7 +25,8 @@ struct Judgement {
 
 impl Turn {
     pub(super) async fn review(&mut self, goal: &Goal, checks: &[Finding], files: Vec<String>) -> Flow<Vec<Finding>> {
-        let (checkpoints, policy) = (self.engine.checkpoints.clone(), self.config.tool_context.policy.clone());
+        let checkpoints = self.engine.checkpoints.clone();
+        let policy = self.config.tool_context.policy.clone();
         self.read_rules_and_secrets(&json!({})).await?;
         let masker = self.journal.masker.clone();
         let diff = tokio::task::spawn_blocking(move || patch(&checkpoints, &policy, &masker, &files));
@@ -36,7 +37,8 @@ impl Turn {
             "checks": checks,
             "diff": diff.await.map_err(Error::internal)?,
         });
-        let (settings, prompt) = (self.config.settings.clone(), format!("{prompt:#}"));
+        let settings = self.config.settings.clone();
+        let prompt = format!("{prompt:#}");
         let model = &role_or(&settings, "review", &self.model());
         let consultation = Consultation { purpose: "review", model, instructions: INSTRUCTIONS, prompt };
         let consulted = consultation.make(&self.engine, &settings, &mut self.budget, &self.stop).await?;

@@ -29,7 +29,8 @@ impl Turn {
 
     /// `share` of the conversation stays as it is.
     pub(super) async fn summarize(&mut self, share: f64) -> Flow {
-        let (settings, model) = (self.config.settings.clone(), self.model());
+        let settings = self.config.settings.clone();
+        let model = self.model();
         let state = &self.journal.state;
         let replaced = compact::cut(state.conversation.messages(), share);
         let transcript = state.transcript(replaced);

@@ -86,7 +86,8 @@ impl Turn {
         for command in &goal.checks {
             let input = json!({"command": command, "timeout_ms": timeout_ms});
             if self.check_result(&input).is_none() {
-                let (id, arguments) = (CallId::random(), input.to_string());
+                let id = CallId::random();
+                let arguments = input.to_string();
                 let call =
                     ToolCall { id, wire_id: String::new(), tool: Check::INFO.name.into(), arguments, opaque: None };
                 self.append(vec![EventBody::CallMade { call, within: None }]).await?;
@@ -112,8 +113,8 @@ impl Turn {
 
     /// The fingerprint of the files, and those that differ from the project's own.
     async fn survey(&self) -> Flow<(String, Vec<String>)> {
-        let (checkpoints, folder) =
-            (self.engine.checkpoints.clone(), self.config.tool_context.policy.workspace().to_owned());
+        let checkpoints = self.engine.checkpoints.clone();
+        let folder = self.config.tool_context.policy.workspace().to_owned();
         let inner = |path: &String| Some(Path::new(path).strip_prefix(&folder).ok()?.to_str()?.replace('\\', "/"));
         let mut changed: BTreeSet<_> = self.journal.state.written.iter().filter_map(inner).collect();
         let survey = tokio::task::spawn_blocking(move || {

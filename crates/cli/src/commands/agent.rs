@@ -68,10 +68,14 @@ impl Command {
 }
 
 fn list(agents: &[AgentEntry]) -> String {
-    let row = |it: &AgentEntry| {
-        [it.name.clone(), name(&it.source), crate::language::say(it.error.as_ref().unwrap_or(&it.description))]
+    let row = |entry: &AgentEntry| {
+        [
+            entry.name.clone(),
+            name(&entry.source),
+            crate::language::say(entry.error.as_ref().unwrap_or(&entry.description)),
+        ]
     };
-    agents.iter().filter_map(|it| it.warning.as_ref()).for_each(output::note);
+    agents.iter().filter_map(|agent| agent.warning.as_ref()).for_each(output::note);
     table(["name", "from", "description"], agents.iter().map(row), "")
 }
 

@@ -31,7 +31,8 @@ pub enum Command {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         let Self::Start { task, with, count, mode } = self else {
             let all = service.attempt_list(WorkspaceRef { workspace }).await?;
             return flags.show(all, |all| match &all[..] {
@@ -56,7 +57,7 @@ impl Command {
         service.shut_down().await;
 
         let all = service.attempt_list(WorkspaceRef { workspace }).await?;
-        let ended = all.into_iter().find(|it| it.id == started.id).unwrap_or(started);
+        let ended = all.into_iter().find(|comparison| comparison.id == started.id).unwrap_or(started);
         let waits = ended.attempts.iter().any(|attempt| attempt.session.waiting > 0);
         flags.show(ended, compare)?;
         output::note(text!("attempts-next-step"));
@@ -66,7 +67,7 @@ impl Command {
 
 fn compare(Comparison { task, attempts, .. }: &Comparison) -> String {
     let row = |Attempt { session, worktree, files, usage, duration_ms, .. }: &Attempt| {
-        let (added, removed) = files.iter().fold((0, 0), |sum, it| (sum.0 + it.added, sum.1 + it.removed));
+        let (added, removed) = files.iter().fold((0, 0), |sum, file| (sum.0 + file.added, sum.1 + file.removed));
         [
             worktree.clone(),
             output::name(&session.status),

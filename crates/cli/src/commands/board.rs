@@ -21,7 +21,8 @@ pub enum Command {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         let row = |board: &Board| {
             [
                 board.name.clone(),

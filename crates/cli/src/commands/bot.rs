@@ -55,7 +55,8 @@ impl Command {
         match self {
             Self::List => flags.show(service.bot_list(Nothing {}).await?, |bots| list(bots)),
             Self::Publish { file } => {
-                let (name, workspace) = (file.display().to_string(), flags.named_workspace()?);
+                let name = file.display().to_string();
+                let workspace = flags.named_workspace()?;
                 let text = read_file(&file)?;
                 let bot = service.bot_publish_file(PublishFile { file: name, text, workspace }).await?;
                 flags.show(json!({"id": bot.draft_id, "name": bot.name}), |_| bot.draft_id.clone())
@@ -88,22 +89,23 @@ impl Command {
 }
 
 fn list(bots: &[Bot]) -> String {
-    let row = |it: &Bot| {
-        [it.name.clone(), name(&it.state), it.current.clone().unwrap_or_default(), it.draft.description.clone()]
+    let row = |bot: &Bot| {
+        [bot.name.clone(), name(&bot.state), bot.current.clone().unwrap_or_default(), bot.draft.description.clone()]
     };
     let none = "There is no bot. `tiller bot publish FILE` makes one.";
     table(["name", "state", "revision", "description"], bots.iter().map(row), none)
 }
 
 fn revisions(revisions: &[BotRevision], current: Option<String>) -> String {
-    let mark = |it: &BotRevision| if current.as_ref() == Some(&it.id) { "current" } else { "" };
-    let row = |it: &BotRevision| [it.id.clone(), format!("{:.0}", it.time.0), mark(it).into()];
+    let mark = |revision: &BotRevision| if current.as_ref() == Some(&revision.id) { "current" } else { "" };
+    let row = |revision: &BotRevision| [revision.id.clone(), format!("{:.0}", revision.time.0), mark(revision).into()];
     table(["id", "time", ""], revisions.iter().map(row), "It has not been published.")
 }
 
 fn runs(runs: &[BotRun]) -> String {
     let row = |BotRun { session, revision, tokens, usd, .. }: &BotRun| {
-        let (id, time) = (session.id.to_string(), format!("{:.0}", session.created.0));
+        let id = session.id.to_string();
+        let time = format!("{:.0}", session.created.0);
         [
             id,
             time,

@@ -56,17 +56,17 @@ impl Command {
                 (service.changes_redo(UndoChange { record: id, resolution: conflicts.into() }).await?, done)
             }
         };
-        flags.show(&applied, |it| outcome(it, &done))?;
+        flags.show(&applied, |applied| outcome(applied, &done))?;
         Ok(conclude(&applied))
     }
 }
 
 fn list(all: &[Undoable]) -> String {
-    let row = |it: &Undoable| {
-        let kind = output::name(&it.kind) + if it.undone { " (undone)" } else { "" };
-        let more = if it.files as usize > it.paths.len() { ", ..." } else { "" };
-        let worktree = it.worktree.clone().unwrap_or_default();
-        [it.record.clone(), format!("{:.0}", it.time.0), kind, worktree, it.paths.join(", ") + more]
+    let row = |change: &Undoable| {
+        let kind = output::name(&change.kind) + if change.undone { " (undone)" } else { "" };
+        let more = if change.files as usize > change.paths.len() { ", ..." } else { "" };
+        let worktree = change.worktree.clone().unwrap_or_default();
+        [change.record.clone(), format!("{:.0}", change.time.0), kind, worktree, change.paths.join(", ") + more]
     };
     table(["id", "time", "kind", "worktree", "files"], all.iter().map(row), "Nothing was merged or reverted here.")
 }

@@ -32,7 +32,8 @@ pub struct Chat {
 impl Chat {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         flags.workspace()?;
-        let (service, quit) = (flags.service()?, context::until_interrupted()?);
+        let service = flags.service()?;
+        let quit = context::until_interrupted()?;
         let exit = self.converse(&service, &quit).await;
         service.shut_down().await;
         if quit.is_cancelled() { Ok(Exit::Interrupted) } else { exit }
@@ -42,7 +43,8 @@ impl Chat {
         let chat = chat::Chat::new(service);
         let name = self.session.unwrap_or_else(|| SessionId::random().to_string());
         output::note(text!("chat-greeting", name));
-        let (mut lines, mut exit) = (BufReader::new(tokio::io::stdin()).lines(), Exit::Done);
+        let mut lines = BufReader::new(tokio::io::stdin()).lines();
+        let mut exit = Exit::Done;
         while let Some(Ok(Some(text))) = quit.run_until_cancelled(lines.next_line()).await {
             if text.trim().is_empty() {
                 continue;

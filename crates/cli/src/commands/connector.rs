@@ -74,8 +74,8 @@ impl Command {
         let said = match self {
             Self::List => return flags.show(list().await?, overview),
             Self::Test { name } => {
-                let (tested, log) =
-                    (service.connector_test(named(&name)).await?, service.connector_log(named(&name)).await?);
+                let tested = service.connector_test(named(&name)).await?;
+                let log = service.connector_log(named(&name)).await?;
                 let exit = if tested.state == ConnectorState::Ready { Exit::Done } else { Exit::Failed };
                 if exit == Exit::Failed {
                     output::aside(log.trim_end());
@@ -98,11 +98,11 @@ impl Command {
             }
             Self::Approve { name } => {
                 let mut waiting = list().await?.unapproved;
-                waiting.retain(|it| name.as_ref().is_none_or(|name| *name == it.name));
-                for fingerprint in waiting.iter().map(|it| it.fingerprint.clone()) {
+                waiting.retain(|entry| name.as_ref().is_none_or(|name| *name == entry.name));
+                for fingerprint in waiting.iter().map(|entry| entry.fingerprint.clone()) {
                     service.connector_approve(ApproveConnector { workspace: workspace.clone(), fingerprint }).await?;
                 }
-                let rows = waiting.into_iter().map(|it| [it.name, it.target]);
+                let rows = waiting.into_iter().map(|entry| [entry.name, entry.target]);
                 table(["approved", "runs"], rows, "Nothing waits for approval.")
             }
             Self::SignIn { name } => {
@@ -123,7 +123,7 @@ impl Add {
         let whole = |file: &Path| std::path::absolute(file).map_err(|cause| Error::bad_input(Text::of_error(&cause)));
         let mut entry = match (&self.url, &self.spec) {
             (Some(url), _) => {
-                let headers = token.map(|it| json!({"Authorization": format!("Bearer {it}")}));
+                let headers = token.map(|token| json!({"Authorization": format!("Bearer {token}")}));
                 json!({"type": "http", "url": url, "headers": headers, "clientId": client_id})
             }
             (_, Some(spec)) => json!({
@@ -144,11 +144,14 @@ impl Add {
 }
 
 fn overview(Connectors { connectors, hooks, unapproved, problems, .. }: &Connectors) -> String {
-    let on = |it: &Connector| if it.state == ConnectorState::Off { "off" } else { "on" };
-    let known = connectors.iter().map(|it| [it.name.clone(), name(&it.kind), on(it).into(), it.target.clone()]);
-    let hooks = hooks.iter().map(|it| [it.moment.clone(), "hook".into(), "on".into(), it.command.clone()]);
-    let waiting =
-        unapproved.iter().map(|it| [it.name.clone(), it.file.clone(), "not approved".into(), it.target.clone()]);
+    let on = |connector: &Connector| if connector.state == ConnectorState::Off { "off" } else { "on" };
+    let known = connectors.iter().map(|connector| {
+        [connector.name.clone(), name(&connector.kind), on(connector).into(), connector.target.clone()]
+    });
+    let hooks = hooks.iter().map(|hook| [hook.moment.clone(), "hook".into(), "on".into(), hook.command.clone()]);
+    let waiting = unapproved
+        .iter()
+        .map(|entry| [entry.name.clone(), entry.file.clone(), "not approved".into(), entry.target.clone()]);
     let all = table(
         ["name", "kind", "state", "target"],
         known.chain(hooks).chain(waiting),

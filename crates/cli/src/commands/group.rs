@@ -86,7 +86,7 @@ async fn send(flags: &Flags, service: &Client, group: GroupId, text: String) -> 
     answers.retain(|post| post.number > sent.number);
     flags.show(answers, |answers| posts(answers))?;
     let groups = service.group_list(Nothing {}).await?;
-    let Some(speaker) = groups.into_iter().find(|it| it.id == group).and_then(|it| it.speaker) else {
+    let Some(speaker) = groups.into_iter().find(|listed| listed.id == group).and_then(|listed| listed.speaker) else {
         return Ok(Exit::Done);
     };
     if service.session_get(SessionRef { session: speaker.session }).await?.waiting > 0 {

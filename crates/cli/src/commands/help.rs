@@ -28,11 +28,13 @@ fn heading_before(command: &str) -> Option<Text> {
 /// options.
 pub fn root() -> Command {
     let root = language::help::translate(Cli::command());
-    let (header, literal) = (root.get_styles().get_header(), root.get_styles().get_literal());
+    let header = root.get_styles().get_header();
+    let literal = root.get_styles().get_literal();
     let width = root.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or_default();
     let mut page = format!("{{about-with-newline}}\n{}\n", language::help::usage_template());
     for command in root.get_subcommands() {
-        let (name, about) = (command.get_name(), command.get_about().map(ToString::to_string).unwrap_or_default());
+        let name = command.get_name();
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
         if let Some(heading) = heading_before(name) {
             page += &format!("\n{header}{}:{header:#}\n", say(heading));
         }
@@ -63,7 +65,8 @@ impl Help {
         }
         let (mut described, Api { operations, types }) = (describe(command), Api::describe()?);
         described["version"] = json!(root.get_version());
-        (described["operations"], described["types"]) = (json!(operations), json!(types));
+        described["operations"] = json!(operations);
+        described["types"] = json!(types);
         output::json(&described);
         Ok(Exit::Done)
     }

@@ -52,12 +52,14 @@ pub struct Search {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         match self {
             Self::Search(search) => search.execute(&service, &workspace, &flags).await,
             Self::List => flags.show(service.knowledge_list(WorkspaceRef { workspace }).await?.entries, |entries| {
-                let rows =
-                    entries.iter().map(|it| [it.path.clone(), name(&it.handling), name(&it.status), it.title.clone()]);
+                let rows = entries
+                    .iter()
+                    .map(|entry| [entry.path.clone(), name(&entry.handling), name(&entry.status), entry.title.clone()]);
                 table(
                     ["path", "handling", "status", "title"],
                     rows,
@@ -67,8 +69,8 @@ impl Command {
             Self::Lint { fix } => lint(&service, WorkspaceRef { workspace }, fix, &flags).await,
             Self::Verify { path } => {
                 let path = path.trim_start_matches("./").into();
-                flags.show(service.knowledge_verify(KnowledgeRef { workspace, path }).await?.entry, |it| {
-                    format!("Verified {}.", it.path)
+                flags.show(service.knowledge_verify(KnowledgeRef { workspace, path }).await?.entry, |entry| {
+                    format!("Verified {}.", entry.path)
                 })
             }
             Self::Embed { query } => {
@@ -83,14 +85,16 @@ impl Command {
 impl Search {
     /// It blocks, since nothing else runs in this process.
     async fn execute(self, service: &Client, workspace: &str, flags: &Flags) -> Result<Exit> {
-        let (mut reader, mut made) = (service.reader(workspace, self.stdin).await?, Instant::now());
+        let mut reader = service.reader(workspace, self.stdin).await?;
+        let mut made = Instant::now();
         if !self.stdin {
             return flags.show(reader.search(&self.query.join(" "), self.limit), |hits| listing(hits));
         }
         for line in std::io::stdin().lock().split(b'\n') {
             let line = line.map_err(|cause| Error::bad_input(text!("stdin-unreadable", cause)))?;
             if made.elapsed() > READER_LIFE {
-                (reader, made) = (service.reader(workspace, true).await?, Instant::now());
+                reader = service.reader(workspace, true).await?;
+                made = Instant::now();
             }
             flags.show(reader.search(&String::from_utf8_lossy(&line), self.limit), |hits| listing(hits) + "\n")?;
         }

@@ -33,7 +33,8 @@ impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         match self {
             Self::Plan(Bundle { bundle, as_of }) => {
-                let (service, day) = (flags.service()?, as_of.unwrap_or_else(Day::today).0);
+                let service = flags.service()?;
+                let day = as_of.unwrap_or_else(Day::today).0;
                 let reader = service.reader(&flags.workspace()?, false).await?;
                 let settings = PathBuf::from(service.app_info(Nothing {}).await?.settings_file);
                 flags.show(

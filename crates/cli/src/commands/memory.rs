@@ -58,7 +58,8 @@ pub struct Add {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         let one = |memory: Memory| flags.show(memory, |memory| memory.id.to_string());
         let review = |id: String, status| {
             service.memory_review(ReviewMemory { workspace: workspace.clone(), id: id.into(), status })
@@ -68,15 +69,16 @@ impl Command {
             Self::List => flags
                 .show(service.memory_list(WorkspaceRef { workspace: workspace.clone() }).await?, |all| listing(all)),
             Self::Add(Add { content, kind, title, tags, files, parents, days }) => {
-                let (title, parents) = (title.unwrap_or_default(), parents.into_iter().map(Into::into).collect());
+                let title = title.unwrap_or_default();
+                let parents = parents.into_iter().map(Into::into).collect();
                 one(save(MemoryDraft { kind, title, content, tags, files, parents, days }, None).await?)
             }
             Self::Edit { id, content } => {
                 let Memory { id, revision, kind, title, content: old, tags, files, parents, .. } =
                     latest_revision(&service, id).await?;
                 let title = if old.starts_with(title.trim_end_matches('…')) { String::new() } else { title };
-                let (files, parents) =
-                    (files.into_iter().map(|it| it.path).collect(), parents.into_iter().map(|it| it.id).collect());
+                let files = files.into_iter().map(|file| file.path).collect();
+                let parents = parents.into_iter().map(|parent| parent.id).collect();
                 one(save(
                     MemoryDraft { kind, title, content, tags, files, parents, days: None },
                     Some(MemoryRevision { id, revision }),
@@ -84,8 +86,14 @@ impl Command {
                 .await?)
             }
             Self::Show { id } => flags.show(service.memory_history(MemoryRef { id: id.into() }).await?, |revisions| {
-                let text = |it: &Memory| {
-                    format!("Revision {}, {}, {}\n{}\n", it.revision, name(&it.status), it.updated, it.content)
+                let text = |memory: &Memory| {
+                    format!(
+                        "Revision {}, {}, {}\n{}\n",
+                        memory.revision,
+                        name(&memory.status),
+                        memory.updated,
+                        memory.content
+                    )
                 };
                 revisions.iter().map(text).collect::<Vec<_>>().join("\n")
             }),
@@ -98,7 +106,7 @@ impl Command {
                     service.session_update(UpdateSession { session, changes }).await?;
                 }
                 flags.show(forgotten, |Forgotten { erased, sessions }| {
-                    let list = sessions.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(", ");
+                    let list = sessions.iter().map(|session| session.as_str()).collect::<Vec<_>>().join(", ");
                     let rest = match delete_sessions {
                         _ if sessions.is_empty() => String::new(),
                         true => format!("\nDeleted sessions, which are erased after 30 days: {list}."),
@@ -122,8 +130,14 @@ fn listing(memories: &[Memory]) -> String {
         MemoryStatus::Active if memory.stale.is_some() => "stale".into(),
         status => name(&status),
     };
-    let row = |it: &Memory| {
-        [it.id.to_string(), name(&it.kind), state(it), it.expires.0.strftime("%F").to_string(), it.title.clone()]
+    let row = |memory: &Memory| {
+        [
+            memory.id.to_string(),
+            name(&memory.kind),
+            state(memory),
+            memory.expires.0.strftime("%F").to_string(),
+            memory.title.clone(),
+        ]
     };
     table(["id", "kind", "state", "expires", "title"], memories.iter().map(row), "No memories.")
 }

@@ -37,7 +37,8 @@ pub enum Command {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         let list = async || {
             let list = service.module_list(ModuleQuery { workspace: workspace.clone(), trust: flags.trust }).await?;
             list.problems.iter().for_each(output::note);
@@ -45,20 +46,25 @@ impl Command {
         };
         match self {
             Self::List => flags.show(list().await?, |modules| {
-                let rows = modules.iter().map(|it| [it.name.clone(), it.layout.clone(), it.responsibility.clone()]);
+                let rows = modules
+                    .iter()
+                    .map(|module| [module.name.clone(), module.layout.clone(), module.responsibility.clone()]);
                 table(["name", "layout", "responsibility"], rows, "No modules. They go into cognitive/modules/.")
             }),
             Self::Show { name } => {
                 let module = list().await?.into_iter().find(|module| module.name.eq_ignore_ascii_case(&name));
                 let module = module.ok_or_else(|| Error::not_found(text!("module-not-listed", name)))?;
-                flags.show(module, |it| {
-                    format!("{} {}: {}\n{}\n{:#}", it.name, it.version, it.responsibility, it.path, it.input)
+                flags.show(module, |module| {
+                    format!(
+                        "{} {}: {}\n{}\n{:#}",
+                        module.name, module.version, module.responsibility, module.path, module.input
+                    )
                 })
             }
             Self::Run { name, input, args } => {
                 let input = match input {
                     Some(text) => Value::Object(
-                        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+                        serde_json::from_str(&tiller_io::decode_text(text.as_bytes()).map_err(Error::internal)?)
                             .map_err(|cause| Error::bad_input(text!("module-input-not-object", cause)))?,
                     ),
                     None => args.into(),

@@ -40,9 +40,9 @@ impl Notify {
 }
 
 fn describe(NotifyStatus { watching, targets }: &NotifyStatus) -> String {
-    let rows = targets.iter().map(|it| {
-        let error = it.error.as_ref().map(|error| format!("{error} (attempt {})", it.attempts));
-        [it.name.clone(), it.delivered.to_string(), it.pending.to_string(), error.unwrap_or_default()]
+    let rows = targets.iter().map(|target| {
+        let error = target.error.as_ref().map(|error| format!("{error} (attempt {})", target.attempts));
+        [target.name.clone(), target.delivered.to_string(), target.pending.to_string(), error.unwrap_or_default()]
     });
     let all =
         table(["target", "delivered", "pending", "error"], rows, "No target is set under [notify] in config.toml.");

@@ -63,13 +63,17 @@ impl Command {
         match self {
             Self::Tools(spec) => {
                 let api = spec.load(&flags).await?;
-                let rows = api.operations.iter().map(|it| [it.name.clone(), it.method.to_string(), it.path.clone()]);
+                let rows = api
+                    .operations
+                    .iter()
+                    .map(|operation| [operation.name.clone(), operation.method.to_string(), operation.path.clone()]);
                 flags.show(api.tools(), |_| {
                     output::table(["tool", "method", "path"], rows, "The spec has no operations.")
                 })
             }
             Self::Serve { spec, token_env, access } => {
-                let (mut credentials, mut api) = (credentials(&token_env)?, spec.load(&flags).await?);
+                let mut credentials = credentials(&token_env)?;
+                let mut api = spec.load(&flags).await?;
                 credentials.trade_at(access.token_url, access.client_id, access.scope).map_err(Error::bad_input)?;
                 if let Some(file) = access.certificate {
                     api.identify_with(&file).map_err(Error::bad_input)?;
@@ -95,7 +99,8 @@ impl Spec {
 fn credentials(sources: &[String]) -> Result<Credentials> {
     let mut credentials = Credentials::default();
     for source in sources {
-        let (scheme, variable) = source.split_once('=').map_or((None, source.as_str()), |(it, name)| (Some(it), name));
+        let (scheme, variable) =
+            source.split_once('=').map_or((None, source.as_str()), |(scheme, name)| (Some(scheme), name));
         let token = std::env::var(variable).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
         let token = token.ok_or_else(|| Error::bad_input(text!("credential-variable-unset", variable)))?;
         match scheme {

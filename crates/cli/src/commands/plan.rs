@@ -28,7 +28,8 @@ pub enum Command {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         match &self {
             Self::Export { tasks, out, force } => {
                 let share = SharePlans { workspace, tasks: tasks.clone(), path: whole_path(out)?, force: *force };

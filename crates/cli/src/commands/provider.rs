@@ -48,9 +48,9 @@ impl Command {
         let model = flags.model.take();
         let service = flags.service()?;
         match self {
-            Self::List => flags.show(service.provider_list(Nothing {}).await?, |it| providers(it)),
+            Self::List => flags.show(service.provider_list(Nothing {}).await?, |listed| providers(listed)),
             Self::Models { provider } => {
-                flags.show(service.provider_models(ProviderRef { provider }).await?, |it| models(it))
+                flags.show(service.provider_models(ProviderRef { provider }).await?, |listed| models(listed))
             }
             Self::Test { account } => {
                 let test = TestAccount { account: AccountRef::parse(&account), model };
@@ -70,11 +70,13 @@ impl Command {
                 service.account_finish_sign_in(AccountRef::parse(&account)).await?;
                 flags.show(account, |account| format!("Signed in to {account}."))
             }
-            Self::Roles => flags.show(service.role_list(Nothing {}).await?, |it| roles(it)),
+            Self::Roles => flags.show(service.role_list(Nothing {}).await?, |listed| roles(listed)),
             Self::Bind { role, routes, effort } => {
-                flags.show(service.role_set(SetRole { role, routes, effort }).await?, |it| roles(it))
+                flags.show(service.role_set(SetRole { role, routes, effort }).await?, |listed| roles(listed))
             }
-            Self::Review { route } => flags.show(service.role_review(RouteRef { route }).await?, |it| roles(it)),
+            Self::Review { route } => {
+                flags.show(service.role_review(RouteRef { route }).await?, |listed| roles(listed))
+            }
             Self::Refresh => flags.show(service.catalog_refresh(Nothing {}).await?, |info| {
                 format!("Fetched the sizes and prices of {} models.", info.models)
             }),
@@ -83,12 +85,24 @@ impl Command {
 }
 
 fn providers(providers: &[Provider]) -> String {
-    let rows = providers.iter().flat_map(|it| {
-        let main = [it.id.clone(), it.name.clone(), name(&it.protocol), name(&it.key), it.base_url.clone()];
+    let rows = providers.iter().flat_map(|provider| {
+        let main = [
+            provider.id.clone(),
+            provider.name.clone(),
+            name(&provider.protocol),
+            name(&provider.key),
+            provider.base_url.clone(),
+        ];
         let other = |Account { name: account, key, .. }: &Account| {
-            [format!("{}:{account}", it.id), it.name.clone(), name(&it.protocol), name(key), String::new()]
+            [
+                format!("{}:{account}", provider.id),
+                provider.name.clone(),
+                name(&provider.protocol),
+                name(key),
+                String::new(),
+            ]
         };
-        [main].into_iter().chain(it.accounts.iter().map(other))
+        [main].into_iter().chain(provider.accounts.iter().map(other))
     });
     table(["id", "name", "protocol", "key", "base url"], rows, "")
 }
@@ -104,7 +118,7 @@ fn models(models: &[ModelInfo]) -> String {
         let traits: Vec<_> = traits.iter().filter(|(has, _)| *has == Some(true)).map(|(_, name)| *name).collect();
         let price = facts.price.map(|price| format!("${} in, ${} out", price.input, price.output));
         let [context, price] =
-            [facts.context_tokens.map(|it| it.to_string()), price].map(|it| it.unwrap_or("unknown".into()));
+            [facts.context_tokens.map(|cell| cell.to_string()), price].map(|cell| cell.unwrap_or("unknown".into()));
         [id.clone(), context, price, traits.join(", ")]
     };
     table(["model", "context", "a million tokens", "notes"], models.iter().map(row), "It lists no models.")

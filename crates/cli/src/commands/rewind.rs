@@ -65,10 +65,11 @@ impl Rewind {
     }
 
     async fn rewind(self, service: &Client, flags: Flags) -> Result<Exit> {
-        let (session, resolution) = (self.session, Resolution { overwrite: self.include, ..self.conflicts.into() });
+        let session = self.session;
+        let resolution = Resolution { overwrite: self.include, ..self.conflicts.into() };
         if self.undo {
             let applied = service.rewind_undo(UndoRewind { session, resolution }).await?;
-            flags.show(&applied, |it| outcome(it, &say(text!("rewind-undone"))))?;
+            flags.show(&applied, |applied| outcome(applied, &say(text!("rewind-undone"))))?;
             return Ok(conclude(&applied));
         }
 
@@ -89,8 +90,8 @@ impl Rewind {
         let rewind = tiller_protocol::Rewind { session: session.clone(), from, target, resolution };
         let rewound = service.rewind_apply(rewind).await?;
         if rewound.applied.conflicts.is_empty() {
-            let guesses = preview.uncertain.iter().filter(|it| it.rewound && !kept.contains(&it.path));
-            if let Some(names) = name_some(guesses.map(|it| Text::verbatim(&it.path)).collect()) {
+            let guesses = preview.uncertain.iter().filter(|file| file.rewound && !kept.contains(&file.path));
+            if let Some(names) = name_some(guesses.map(|file| Text::verbatim(&file.path)).collect()) {
                 output::note(text!("uncertain-changes-rewound", names));
             }
             uncertain(&preview).chain(lasting(&preview)).for_each(output::note);
@@ -99,14 +100,14 @@ impl Rewind {
             [] => say(text!("rewound", session)),
             _ => say(text!("rewound-in-part", session)),
         };
-        flags.show(&rewound, |it| outcome(&it.applied, &done))?;
+        flags.show(&rewound, |rewound| outcome(&rewound.applied, &done))?;
         Ok(conclude(&rewound.applied))
     }
 }
 
 /// A preview. Files that may be someone else's stand apart, and what cannot come back is last.
 fn describe(preview: &RewindPreview) -> String {
-    let doubtful: HashSet<_> = preview.uncertain.iter().map(|it| &it.path).collect();
+    let doubtful: HashSet<_> = preview.uncertain.iter().map(|file| &file.path).collect();
     let files = preview.files.iter().map(|file| (&file.path, file_line(file)));
     let repairs = preview.repairs.iter().map(|repair| (&repair.repository, repair_line(repair)));
     let (others, certain): (Vec<_>, Vec<_>) = files.chain(repairs).partition(|(path, _)| doubtful.contains(path));
@@ -116,17 +117,21 @@ fn describe(preview: &RewindPreview) -> String {
         lines.extend(others.into_iter().map(|(_, line)| line));
     }
     lines.extend(
-        preview.conflicts.iter().map(|it| say(text!("conflict-in", path = it.path, reason = reason(it.reason)))),
+        preview
+            .conflicts
+            .iter()
+            .map(|conflict| say(text!("conflict-in", path = conflict.path, reason = reason(conflict.reason)))),
     );
     lines.extend(uncertain(preview).chain(lasting(preview)).map(say));
-    let lost: Vec<_> = preview.skipped.iter().filter(|it| it.is_lost()).cloned().collect();
+    let lost: Vec<_> = preview.skipped.iter().filter(|file| file.is_lost()).cloned().collect();
     lines.extend((!lost.is_empty()).then(|| say(text!("cannot-be-brought-back", lost = name_lost(&lost)))));
     lines.join("\n")
 }
 
 /// The files that a rewind leaves alone, although a job of the turn's may have changed them.
 fn uncertain(preview: &RewindPreview) -> impl Iterator<Item = Text> {
-    let left: Vec<_> = preview.uncertain.iter().filter(|it| !it.rewound).map(|it| Text::verbatim(&it.path)).collect();
+    let left: Vec<_> =
+        preview.uncertain.iter().filter(|file| !file.rewound).map(|file| Text::verbatim(&file.path)).collect();
     name_some(left).map(|names| text!("left-for-background-job", names)).into_iter()
 }
 
@@ -136,14 +141,15 @@ fn lasting(RewindPreview { skipped, commits, outside, .. }: &RewindPreview) -> i
         name_some(
             skipped
                 .iter()
-                .filter(|it| !it.is_lost() && it.changed == changed)
-                .map(|it| Text::verbatim(&it.path))
+                .filter(|file| !file.is_lost() && file.changed == changed)
+                .map(|file| Text::verbatim(&file.path))
                 .collect(),
         )
     };
     let rebuildable = paths(true).map(|names| text!("left-as-rebuildable", names));
     let uncovered = paths(false).map(|names| text!("not-in-checkpoint", names));
-    let commits = commits.iter().map(|it| text!("commit-stays", id = format!("{:.8}", it.id), summary = it.summary));
+    let commits =
+        commits.iter().map(|commit| text!("commit-stays", id = format!("{:.8}", commit.id), summary = commit.summary));
     let outside = outside.iter().map(|call| text!("outside-effect-stays", call));
     rebuildable.into_iter().chain(uncovered).chain(commits).chain(outside)
 }
@@ -195,7 +201,10 @@ pub fn conclude(applied: &Applied) -> Exit {
         return if applied.lost.is_empty() { Exit::Done } else { Exit::Failed };
     }
     output::note(text!("conflicts-heading"));
-    applied.conflicts.iter().for_each(|it| output::item(text!("conflict", path = it.path, reason = reason(it.reason))));
+    applied
+        .conflicts
+        .iter()
+        .for_each(|conflict| output::item(text!("conflict", path = conflict.path, reason = reason(conflict.reason))));
     output::note(text!("conflicts-next-step"));
     Exit::NeedsPerson
 }

@@ -71,7 +71,7 @@ impl Command {
             flags.show(rule, |rule| rules(std::slice::from_ref(rule)))
         };
         match self {
-            Self::Rule(RuleCommand::List) => flags.show(service.rule_list(Nothing {}).await?, |it| rules(it)),
+            Self::Rule(RuleCommand::List) => flags.show(service.rule_list(Nothing {}).await?, |listed| rules(listed)),
             Self::Rule(RuleCommand::Allow(rule)) => save(RuleEffect::Allow, rule).await,
             Self::Rule(RuleCommand::Deny(rule)) => save(RuleEffect::Deny, rule).await,
             Self::Rule(RuleCommand::Remove { rule }) => {
@@ -80,13 +80,15 @@ impl Command {
             Self::Trust { revoke } => {
                 let workspace = flags.workspace()?;
                 let loaded = service.workspace_inspect(WorkspaceRef { workspace: workspace.clone() }).await?;
-                let loaded: String = loaded.iter().map(|it| format!("\n  {}: {}", name(&it.kind), it.path)).collect();
-                flags.show(service.workspace_trust(TrustWorkspace { workspace, trusted: !revoke }).await?, |it| {
-                    match revoke {
-                        true => format!("{} is not trusted.", it.path),
-                        false => format!("{} is trusted.{loaded}", it.path),
-                    }
-                })
+                let loaded: String =
+                    loaded.iter().map(|loadable| format!("\n  {}: {}", name(&loadable.kind), loadable.path)).collect();
+                flags.show(
+                    service.workspace_trust(TrustWorkspace { workspace, trusted: !revoke }).await?,
+                    |workspace| match revoke {
+                        true => format!("{} is not trusted.", workspace.path),
+                        false => format!("{} is trusted.{loaded}", workspace.path),
+                    },
+                )
             }
             Self::Audit { session, decision, search: text, limit } => {
                 let query =
@@ -112,15 +114,15 @@ fn rules(rules: &[Rule]) -> String {
 }
 
 fn audit(entries: &[AuditEntry]) -> String {
-    let row = |AuditEntry { time, session, ruling: it, .. }: &AuditEntry| {
+    let row = |AuditEntry { time, session, ruling, .. }: &AuditEntry| {
         [
             format!("{:.0}", time.0),
             session.as_ref().map_or("-".into(), ToString::to_string),
-            name(&it.decision),
-            name(&it.by),
-            it.tool.clone(),
-            it.subject.clone(),
-            it.reason.to_string(),
+            name(&ruling.decision),
+            name(&ruling.by),
+            ruling.tool.clone(),
+            ruling.subject.clone(),
+            ruling.reason.to_string(),
         ]
     };
     table(

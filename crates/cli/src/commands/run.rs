@@ -221,6 +221,6 @@ fn conclude(session: Option<SessionId>, Finished { status, error, .. }: Finished
 }
 
 fn variable(name: &str) -> Result<String, Text> {
-    let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
     is_name.then(|| name.into()).ok_or_else(|| text!("give-variable"))
 }

@@ -137,7 +137,8 @@ impl Add {
             (_, Some(id)) => ("Scheduled message".into(), TriggerTarget::Message { session: id.into(), text: task }),
             _ => ("Knowledge upkeep".into(), TriggerTarget::Knowledge { workspace: flags.workspace()? }),
         };
-        let (name, missed) = (self.name.unwrap_or(usual), self.missed.unwrap_or_default());
+        let name = self.name.unwrap_or(usual);
+        let missed = self.missed.unwrap_or_default();
         Ok(TriggerPlan { name, schedule: rule.schedule(), target, missed, pause_after, quiet })
     }
 }
@@ -166,8 +167,8 @@ fn standing(trigger: &Trigger) -> String {
 }
 
 fn list(triggers: &[Trigger]) -> String {
-    let when = |it: &Trigger| format!("{} ({})", it.words, it.plan.schedule.zone);
-    let row = |it: &Trigger| [it.id.to_string(), it.plan.name.clone(), when(it), standing(it)];
+    let when = |trigger: &Trigger| format!("{} ({})", trigger.words, trigger.plan.schedule.zone);
+    let row = |trigger: &Trigger| [trigger.id.to_string(), trigger.plan.name.clone(), when(trigger), standing(trigger)];
     table(
         ["id", "name", "when", "next"],
         triggers.iter().map(row),
@@ -176,13 +177,17 @@ fn list(triggers: &[Trigger]) -> String {
 }
 
 fn history(past: &[Occurrence]) -> String {
-    let row = |it: &Occurrence| {
-        let state = if it.count > 1 { format!("{} ({} times)", name(&it.state), it.count) } else { name(&it.state) };
+    let row = |occurrence: &Occurrence| {
+        let state = if occurrence.count > 1 {
+            format!("{} ({} times)", name(&occurrence.state), occurrence.count)
+        } else {
+            name(&occurrence.state)
+        };
         [
-            format!("{:.0}", it.time.0),
+            format!("{:.0}", occurrence.time.0),
             state,
-            it.session.as_ref().map(ToString::to_string).unwrap_or_default(),
-            it.note.to_string(),
+            occurrence.session.as_ref().map(ToString::to_string).unwrap_or_default(),
+            occurrence.note.to_string(),
         ]
     };
     table(["time", "state", "session", "note"], past.iter().map(row), "It has not fired.")

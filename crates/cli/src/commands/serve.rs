@@ -58,7 +58,8 @@ impl Serve {
         let url = http::page_url(address, &token);
         flags.show(json!({"url": url}), |_| url.clone())?;
 
-        let (host, names) = (self.host, self.hostname);
+        let host = self.host;
+        let names = self.hostname;
         let server = Server { service: service.clone(), token, host, names, page, closed: Default::default() };
         tokio::select! {
             served = server.serve(listener) => served.map_err(Error::internal)?,
@@ -68,7 +69,8 @@ impl Serve {
     }
 
     async fn listen(&self) -> Result<TcpListener> {
-        let (host, port) = (self.host.as_str(), self.port.unwrap_or(USUAL_PORT));
+        let host = self.host.as_str();
+        let port = self.port.unwrap_or(USUAL_PORT);
         let bound = match TcpListener::bind((host, port)).await {
             Err(cause) if cause.kind() == ErrorKind::AddrInUse && self.port.is_none() => {
                 TcpListener::bind((host, 0)).await
@@ -94,6 +96,7 @@ fn page(path: &str) -> Option<PageFile> {
 }
 
 fn hostname(name: &str) -> Result<String, Text> {
-    let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+    let is_name =
+        !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
     is_name.then(|| name.into()).ok_or_else(|| text!("give-hostname"))
 }

@@ -98,8 +98,9 @@ impl Command {
                 let query = SessionQuery { workspace: flags.named_workspace()?, deleted, ..SessionQuery::all() };
                 let mut sessions = service.session_list(query).await?;
                 // A subagent is reached through its parent, and a task's sessions through `tiller task show`.
-                sessions
-                    .retain(|it| *it.root() == it.id && !matches!(it.purpose, tiller_protocol::Purpose::Task { .. }));
+                sessions.retain(|session| {
+                    *session.root() == session.id && !matches!(session.purpose, tiller_protocol::Purpose::Task { .. })
+                });
                 flags.show(sessions, |sessions| list(sessions))
             }
             Self::Show { session } => {
@@ -174,7 +175,9 @@ impl Command {
 }
 
 fn list(sessions: &[Session]) -> String {
-    let row = |it: &Session| [it.id.to_string(), name(&it.status), it.workspace.clone(), it.title.clone()];
+    let row = |session: &Session| {
+        [session.id.to_string(), name(&session.status), session.workspace.clone(), session.title.clone()]
+    };
     table(
         ["session", "status", "workspace", "title"],
         sessions.iter().map(row),
@@ -212,9 +215,11 @@ fn draw(tree: &SessionTree) -> String {
         let depth = depth + usize::from(nodes.len() > 1 || nodes.iter().any(|node| node.retry));
         nodes.into_iter().rev().map(|node| (node, depth)).collect::<Vec<_>>()
     };
-    let (mut lines, mut stack) = (Vec::new(), children(None, 0));
+    let mut lines = Vec::new();
+    let mut stack = children(None, 0);
     while let Some((TreeNode { seq, end, text, retry, current, .. }, depth)) = stack.pop() {
-        let (mark, again) = (if *current { '●' } else { '○' }, if *retry { "(again) " } else { "" });
+        let mark = if *current { '●' } else { '○' };
+        let again = if *retry { "(again) " } else { "" };
         lines.push(format!("{}{mark} {again}{text}  [events {seq} to {end}]", "  ".repeat(depth)));
         stack.extend(children(Some(*seq), depth));
     }

@@ -25,7 +25,8 @@ pub enum Mcp {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, quit) = (flags.service()?, context::until_interrupted()?);
+        let service = flags.service()?;
+        let quit = context::until_interrupted()?;
         let served = match self {
             Self::Mcp(Mcp::Serve) => {
                 quit.run_until_cancelled(tiller_servers::mcp::serve(service.clone(), flags.workspace()?)).await

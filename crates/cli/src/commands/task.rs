@@ -105,7 +105,8 @@ pub enum Ending {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         let (task, change) = match self {
             Self::List { board } => {
                 return flags.show(service.task_list(TaskQuery { workspace, board }).await?, |all| list(all));
@@ -188,8 +189,9 @@ pub async fn work(service: &Client, flags: &Flags, board: Option<String>) -> Res
 }
 
 pub fn list(tasks: &[Task]) -> String {
-    let row =
-        |it: &Task| [it.id.to_string(), it.board.clone(), it.column.clone(), name(&it.state), it.draft.title.clone()];
+    let row = |task: &Task| {
+        [task.id.to_string(), task.board.clone(), task.column.clone(), name(&task.state), task.draft.title.clone()]
+    };
     table(
         ["id", "board", "column", "state", "title"],
         tasks.iter().map(row),

@@ -26,7 +26,8 @@ pub enum Command {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         match self {
             Self::Start { name, objective, member, check } => {
                 let board = service

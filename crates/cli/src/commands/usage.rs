@@ -57,9 +57,9 @@ fn cells(label: &str, totals: &UsageTotals) -> [String; 7] {
     [
         label.into(),
         totals.requests.to_string(),
-        sum(usage.map(|it| it.input_tokens.to_string()), totals.unmeasured),
-        sum(usage.map(|it| it.output_tokens.to_string()), totals.unmeasured),
-        sum(usage.map(|it| format!("{}%", it.cache_read_tokens * 100 / it.input_tokens.max(1))), 0),
+        sum(usage.map(|usage| usage.input_tokens.to_string()), totals.unmeasured),
+        sum(usage.map(|usage| usage.output_tokens.to_string()), totals.unmeasured),
+        sum(usage.map(|usage| format!("{}%", usage.cache_read_tokens * 100 / usage.input_tokens.max(1))), 0),
         sum(totals.cost_usd.map(|cost| format!("${cost:.4}")), totals.unpriced),
         sum(totals.first_token_ms.map(|ms| format!("{ms} ms")), 0),
     ]

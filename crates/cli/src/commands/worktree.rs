@@ -53,7 +53,8 @@ pub enum Command {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let (service, workspace) = (flags.service()?, flags.workspace()?);
+        let service = flags.service()?;
+        let workspace = flags.workspace()?;
         match self {
             Self::List => flags.show(service.worktree_list(WorkspaceRef { workspace }).await?, |all| list(all)),
             Self::Create { name, from } => {
@@ -81,7 +82,7 @@ impl Command {
             Self::Merge { name, undo: true, conflicts, .. } => {
                 let applied =
                     service.worktree_unmerge(UndoMerge { workspace, name, resolution: conflicts.into() }).await?;
-                flags.show(&applied, |it| outcome(it, "The merge is undone."))?;
+                flags.show(&applied, |applied| outcome(applied, "The merge is undone."))?;
                 Ok(conclude(&applied))
             }
             Self::Merge { name, commit, conflicts, .. } => {
@@ -98,19 +99,20 @@ impl Command {
                     None if merged.applied.files.is_empty() => "The workspace has all of its work already.".into(),
                     None => format!("Merged. To take that back: tiller worktree merge {name} --undo"),
                 };
-                flags.show(&merged, |it| outcome(&it.applied, &done))?;
+                flags.show(&merged, |merged| outcome(&merged.applied, &done))?;
                 if let Some(record) = &merged.overwrite {
                     output::note(text!("merge-replaced-lines", record));
                 }
                 merged.left_out.iter().for_each(|path| output::note(text!("merge-left-out", path)));
                 Ok(conclude(&merged.applied))
             }
-            Self::Handover { name } => {
-                flags.show(service.worktree_handover(WorktreeRef { workspace, name }).await?, |it| it.message.clone())
-            }
+            Self::Handover { name } => flags
+                .show(service.worktree_handover(WorktreeRef { workspace, name }).await?, |handover| {
+                    handover.message.clone()
+                }),
             Self::Remove { name, force } => {
                 let removal = service.worktree_remove(RemoveWorktree { workspace, name: name.clone(), force }).await?;
-                flags.show(&removal, |it| removed(it))?;
+                flags.show(&removal, |removal| removed(removal))?;
                 if removal.removed {
                     return Ok(Exit::Done);
                 }
@@ -125,20 +127,20 @@ impl Command {
 }
 
 fn list(worktrees: &[Worktree]) -> String {
-    let row = |it: &Worktree| {
+    let row = |worktree: &Worktree| {
         let states = [
-            (it.missing, "missing".into()),
-            (it.in_use, "in use".into()),
-            (it.dirty, "dirty".into()),
-            (it.ahead > 0, format!("{} ahead", it.ahead)),
-            (it.behind > 0, format!("{} behind", it.behind)),
+            (worktree.missing, "missing".into()),
+            (worktree.in_use, "in use".into()),
+            (worktree.dirty, "dirty".into()),
+            (worktree.ahead > 0, format!("{} ahead", worktree.ahead)),
+            (worktree.behind > 0, format!("{} behind", worktree.behind)),
         ];
         let states: Vec<String> = states.into_iter().filter(|(holds, _)| *holds).map(|(_, state)| state).collect();
         [
-            it.name.clone(),
-            it.branch.clone(),
+            worktree.name.clone(),
+            worktree.branch.clone(),
             if states.is_empty() { "clean".into() } else { states.join(", ") },
-            it.path.clone(),
+            worktree.path.clone(),
         ]
     };
     table(

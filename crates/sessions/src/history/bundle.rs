@@ -219,7 +219,8 @@ fn read_bundle(path: &Path) -> Result<Bundle, Text> {
         return Err(text!("bundle-too-large", megabytes = LARGEST >> 20));
     }
     let mut file = BufReader::new(std::fs::File::open(path).map_err(|cause| Text::verbatim(cause.to_string()))?);
-    let (mut first_line, mut body) = (Vec::new(), Vec::new());
+    let mut first_line = Vec::new();
+    let mut body = Vec::new();
     (&mut file).take(1024).read_until(b'\n', &mut first_line).map_err(|cause| Text::verbatim(cause.to_string()))?;
     let header = serde_json::from_slice(&first_line).ok().filter(|header: &Header| header.format == FORMAT);
     let header = header.ok_or(text!("not-a-bundle"))?;
@@ -238,7 +239,8 @@ fn read_bundle(path: &Path) -> Result<Bundle, Text> {
 }
 
 fn is_a_log(events: &[Event]) -> bool {
-    let (mut known, mut last) = (HashSet::from([0]), 0);
+    let mut known = HashSet::from([0]);
+    let mut last = 0;
     let starts =
         events.first().is_some_and(|first| first.seq == 1 && matches!(first.body, EventBody::SessionCreated { .. }));
     starts

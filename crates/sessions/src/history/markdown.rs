@@ -6,7 +6,8 @@ use tiller_protocol::{Event, EventBody, Outcome, Part, Session};
 
 pub fn render(session: &Session, line: &[Event]) -> String {
     let mut blocks = vec![format!("# {}", plain(if session.title.is_empty() { "Session" } else { &session.title }))];
-    let (mut calls, mut is_answering) = (HashMap::new(), false);
+    let mut calls = HashMap::new();
+    let mut is_answering = false;
     for event in line {
         match &event.body {
             EventBody::UserMessage { parts, .. } => {
@@ -80,7 +81,7 @@ fn plain(text: &str) -> String {
 }
 
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }

@@ -137,7 +137,8 @@ fn rewrite(
     change: impl FnOnce(&Target) -> Result<(String, String), ToolError>,
 ) -> Result<Prepared, ToolError> {
     let access = context.policy.access(path);
-    let (path, name) = (access.path.clone(), shown(&context.policy, &access.path));
+    let path = access.path.clone();
+    let name = shown(&context.policy, &access.path);
     if access.zone == Zone::Secret {
         // The gate refuses this. Neither a diff nor a failed match may tell what is in the file.
         let action = Action::Write { path: path_text(&path), diff: Diff::default() };
@@ -149,7 +150,8 @@ fn rewrite(
     let stale_version = known.filter(|known| on_disk.as_ref().is_some_and(|now| now != known));
     let masked = context.masker.mask_file(&path, old.as_deref().unwrap_or_default());
 
-    let (exists, is_stale) = (old.is_some(), stale_version.is_some());
+    let exists = old.is_some();
+    let is_stale = stale_version.is_some();
     let (new, report) = change(&Target { path: &path, name: &name, exists, masked: &masked, is_stale })?;
     check_no_new_cut(&name, &masked.text, &new)?;
     let new = context.masker.restore(&masked, &new).map_err(|mask| unknown_mask(&name, mask))?;

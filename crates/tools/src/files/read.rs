@@ -100,7 +100,8 @@ fn numbered(mut file: impl BufRead, first: usize, limit: Option<usize>) -> io::R
             return Ok(format!("[The file has only {passed} lines.]"));
         }
     }
-    let (mut lines, mut bytes) = (String::new(), Vec::new());
+    let mut lines = String::new();
+    let mut bytes = Vec::new();
     for number in first.. {
         if file.fill_buf()?.is_empty() {
             break;

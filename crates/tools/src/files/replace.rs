@@ -8,7 +8,9 @@ use crate::ToolError;
 /// `\n` in `old` matches either ending. Lines that stay keep theirs; new ones take their neighbour's.
 /// A mask is matched whole or not at all, so that no edit damages one.
 pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, usize), ToolError> {
-    let (plain, old, new) = (unix(text), unix(old), unix(new));
+    let plain = unix(text);
+    let old = unix(old);
+    let new = unix(new);
     let Some(first) = old.chars().next() else {
         return Err("`old` is empty. Use `write` to make a file.".into());
     };
@@ -47,7 +49,8 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
     let (old_lines, new_lines): (Vec<_>, Vec<_>) =
         (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
     let diff = TextDiff::from_slices(&old_lines, &new_lines);
-    let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut result = String::with_capacity(text.len());
+    let mut copied = 0;
     for start in &starts {
         let mut at = *start;
         for (tag, olds, news) in diff.ops().iter().map(|op| op.as_tag_tuple()) {

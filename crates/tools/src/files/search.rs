@@ -157,7 +157,10 @@ fn search(
         kind_of(&root).map_err(|cause| describe_failure(&shown(&context.policy, &root), &cause))?;
         let found = Mutex::new((0, Vec::new()));
         walk(&root, context.policy.clone()).build_parallel().run(|| {
-            let (find, found, context, stop) = (&find, &found, &context, &stop);
+            let find = &find;
+            let found = &found;
+            let context = &context;
+            let stop = &stop;
             let mut last_folder = None;
             Box::new(move |entry| {
                 let is_file = |entry: &ignore::DirEntry| {

@@ -46,7 +46,8 @@ fn to_home_trash(folder: &Folder, name: &OsStr, path: &Path) -> io::Result<()> {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
     let trash = dirs::data_dir().ok_or(io::ErrorKind::NotFound)?.join("Trash");
-    let (files, records) = (trash.join("files"), trash.join("info"));
+    let files = trash.join("files");
+    let records = trash.join("info");
     for part in [&files, &records] {
         DirBuilder::new().recursive(true).mode(0o700).create(part)?;
     }

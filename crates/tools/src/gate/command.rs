@@ -49,7 +49,9 @@ impl Gate<'_> {
 
     pub(super) fn refusal(&self, run: &ShellLine, folder: &Path) -> Option<Verdict> {
         if run.is_too_complex {
-            let (depth, shells, megabytes) = (syntax::MAX_DEPTH, wrappers::MAX_SHELLS, syntax::MAX_BYTES >> 20);
+            let depth = syntax::MAX_DEPTH;
+            let shells = wrappers::MAX_SHELLS;
+            let megabytes = syntax::MAX_BYTES >> 20;
             return Some(Verdict::guard(text!("gate-too-complex", depth, shells, megabytes)));
         }
         if folder != self.policy.workspace() && self.policy.is_secret(folder) {

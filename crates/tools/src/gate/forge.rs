@@ -15,7 +15,8 @@ impl Gate<'_> {
     /// `line` is one command, with the arguments that it really has.
     pub(super) fn forge_call(&self, line: &str) -> Verdict {
         let command = SimpleCommand(shlex::split(line).unwrap_or_default().into_iter().map(Word::literal).collect());
-        let (folder, suggested) = (self.policy.workspace(), suggest(&command));
+        let folder = self.policy.workspace();
+        let suggested = suggest(&command);
         let run = ShellLine { commands: vec![command], ..ShellLine::default() };
         let by_rule = || self.allowing(RuleKind::Command, &run.commands[0], folder).map(Verdict::by_rule);
         self.refusal(&run, folder).or_else(by_rule).unwrap_or_else(|| Verdict::ask(uses_login(), [suggested]))

@@ -70,7 +70,8 @@ pub fn risk(command: &SimpleCommand, folder: &Path, workspace: &Path) -> Option<
     let long = |option: &str| {
         options().any(|word| word.len() > 2 && option.starts_with(word.split('=').next().unwrap_or(word)))
     };
-    let (first, forced) = (arguments.first().copied().unwrap_or_default(), short("f") || long("--force"));
+    let first = arguments.first().copied().unwrap_or_default();
+    let forced = short("f") || long("--force");
     let operands = || arguments.iter().filter(|word| !word.starts_with('-'));
     // A rewind takes back what a command does to the files that it names. To drop all changes is the person's choice.
     let names_everything =

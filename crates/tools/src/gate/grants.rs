@@ -41,7 +41,8 @@ impl Grants {
 
     /// Tells whether it was covered.
     pub fn take(&mut self, need: &Need) -> bool {
-        let (is_covered, remote) = (self.covers(need), remote_of(need));
+        let is_covered = self.covers(need);
+        let remote = remote_of(need);
         if let Some(at) = self.remotes.iter().position(|granted| *granted == remote && granted.kind == RemoteKind::Push)
         {
             self.remotes.remove(at);

@@ -65,7 +65,8 @@ fn wipes_folder(command: &SimpleCommand, place: impl Fn(&str) -> PathBuf) -> Opt
 }
 
 fn harms_machine(command: &SimpleCommand) -> Option<Text> {
-    let (program, arguments) = (command.program().to_lowercase(), command.arguments());
+    let program = command.program().to_lowercase();
+    let arguments = command.arguments();
     let any = |test: &dyn Fn(&str) -> bool| arguments.iter().any(|word| test(word));
     let (harms, why): (bool, fn() -> Text) = match program.as_str() {
         // The project's own `bin/shutdown` is not the system's.

@@ -175,7 +175,9 @@ impl Gatekeeper {
         let call = CallId::random();
         let decided = Arc::new(tokio::sync::Mutex::new(HashMap::new()));
         Arc::new(move |host, port| {
-            let (keeper, call, decided) = (self.clone(), call.clone(), decided.clone());
+            let keeper = self.clone();
+            let call = call.clone();
+            let decided = decided.clone();
             let is_mirror = is_mirror(&environment, &self.policy, &host, port);
             async move {
                 let mut decided = decided.lock().await;

@@ -46,7 +46,8 @@ impl CommandPattern {
     /// For denying: the same program by any path, with these words among its arguments, in order.
     pub fn might_be(&self, command: &SimpleCommand) -> bool {
         let rule = self.as_command();
-        let (wanted, all) = (rule.arguments(), command.arguments());
+        let wanted = rule.arguments();
+        let all = command.arguments();
         // `git log --grep push` is no `git push`.
         if command.program() == "git"
             && git::subcommand(&wanted).first().is_some_and(|name| Some(name) != git::subcommand(&all).first())

@@ -223,7 +223,8 @@ fn substitutes(source: &str) -> bool {
 
 /// Without the characters that a backslash makes harmless.
 fn unescaped(source: &str) -> String {
-    let (mut plain, mut characters) = (String::new(), source.chars());
+    let mut plain = String::new();
+    let mut characters = source.chars();
     while let Some(character) = characters.next() {
         match character {
             '\\' => drop(characters.next()),

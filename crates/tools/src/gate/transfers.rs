@@ -52,9 +52,12 @@ fn transfers(line: &str, folder: &Path, policy: &Policy) -> Vec<Transfer> {
     let enter = |folder: &Path, word: &str| {
         if word.contains(['$', '`']) { folder.into() } else { policy.access(relative_to(folder, word)).path }
     };
-    let (mut current, mut new_urls, mut transfers) = (folder.to_owned(), Vec::new(), Vec::new());
+    let mut current = folder.to_owned();
+    let mut new_urls = Vec::new();
+    let mut transfers = Vec::new();
     for command in wrappers::unwrap(&ShellLine::parse(line)).commands {
-        let (all, mut folder) = (command.arguments(), current.clone());
+        let all = command.arguments();
+        let mut folder = current.clone();
         let found = match (command.program(), &all[..]) {
             ("cd" | "pushd", [.., target]) => {
                 current = enter(&current, target);
@@ -122,7 +125,8 @@ fn new_url(subcommand: &[&str]) -> Option<(String, String)> {
 }
 
 fn operands<'a>(arguments: &[&'a str], also_with_value: &[&str]) -> Vec<&'a str> {
-    let (mut operands, mut words) = (Vec::new(), arguments.iter());
+    let mut operands = Vec::new();
+    let mut words = arguments.iter();
     while let Some(word) = words.next() {
         if WITH_VALUE.split(' ').any(|option| option == *word) || also_with_value.contains(word) {
             words.next();

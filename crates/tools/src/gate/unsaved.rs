@@ -12,7 +12,8 @@ const MAX_NAMED: usize = 5;
 impl Gate<'_> {
     pub(super) fn unsaved(&self, path: &Path, why: SkipReason) -> Verdict {
         self.path_rules(RuleKind::Unsaved).find(path).map(Verdict::by_rule).unwrap_or_else(|| {
-            let (shown, why) = (path.strip_prefix(self.policy.workspace()).unwrap_or(path).display(), why.describe());
+            let shown = path.strip_prefix(self.policy.workspace()).unwrap_or(path).display();
+            let why = why.describe();
             let reason = text!("unsaved-file", shown, why);
             Verdict::ask(reason, Some(rule_for(path)))
         })

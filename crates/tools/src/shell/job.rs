@@ -105,7 +105,8 @@ impl Shell {
         jobs.started += 1;
         let number = jobs.started;
         let output = Mutex::new(JobOutput { exit_code, ..JobOutput::default() });
-        let (stopper, monitor) = (process.stopper(), process.monitor());
+        let stopper = process.stopper();
+        let monitor = process.monitor();
         let job =
             Arc::new(BackgroundJob { number, command, stopper, monitor, ended: CancellationToken::new(), output });
         jobs.kept.push(job.clone());

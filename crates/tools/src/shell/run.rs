@@ -94,7 +94,8 @@ async fn run(input: Input, folder: &Path, context: ToolContext, permit: Permit) 
     let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
     let (mut text, ending) = follow(&mut process, limit, &permit).await;
     let refused = context.shell.refusal_notes(process.monitor());
-    let (mut exit_code, mut job) = (None, None);
+    let mut exit_code = None;
+    let mut job = None;
     let outcome = match ending {
         Ending::Stopped => {
             notes.push("Stopped before it finished. It may have had effects.".into());
@@ -137,7 +138,8 @@ enum Ending {
 /// Reads until the shell exits or, once it has been told to stop, until its whole tree is gone.
 async fn follow(process: &mut Process, limit: Duration, permit: &Permit) -> (String, Ending) {
     let mut deadline = std::pin::pin!(process.monitor().timeout(limit));
-    let (mut output, mut cut_short) = (Bounded::default(), None);
+    let mut output = Bounded::default();
+    let mut cut_short = None;
     let ending = loop {
         tokio::select! {
             update = process.next() => match update {
