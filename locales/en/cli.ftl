@@ -99,6 +99,7 @@ open-this-page =
     Open this page:
     { $url }
 option = { $number }. { $option }
+or-between-commands = or
 outside-effect-stays = What this did outside the workspace stays: { $call }
 prompt-allow = Allow? [y]es, or [n]o and a reason:
 prompt-allow-always = Allow? [y]es, [n]o and a reason, or allow { $rules } for this [s]ession or [a]lways here:

@@ -23,6 +23,7 @@ external-agent-did-not-finish = `{ $name }` did not finish. { $output } Send a m
 external-agent-needs-git = `{ $name }` works only in a worktree, so it needs a git repository with a commit.
 external-agent-needs-network = { $name } needs its own sign-in and the network.
 external-agent-uninstalled = `{ $name }` is no longer installed. Set its command under [external_agents].
+file-name-in-other-case = it is saved as `{ $found }`, and must be named `{ $name }`
 guard-hook-unapproved = The hook `{ $command }` guards this call, and is new or has changed. Approve it under Connectors, or with `tiller connector approve`.
 hook-command-empty = `command` is empty
 hook-did-not-start = did not start: { $cause }

@@ -99,6 +99,7 @@ open-this-page =
     请打开此页面：
     { $url }
 option = { $number }. { $option }
+or-between-commands = 或
 outside-effect-stays = 它在工作区之外所做的事会保留：{ $call }
 prompt-allow = 允许吗？y 允许，n 加理由拒绝：
 prompt-allow-always = 允许吗？y 允许，n 加理由拒绝；s 在此会话中、a 在此工作区始终允许 { $rules }：

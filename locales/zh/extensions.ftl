@@ -23,6 +23,7 @@ external-agent-did-not-finish = `{ $name }` 没有完成。{ $output }发送一�
 external-agent-needs-git = `{ $name }` 只能在工作树中工作，因此需要一个已有提交的 git 仓库。
 external-agent-needs-network = { $name } 需要使用它自己的登录和网络。
 external-agent-uninstalled = `{ $name }` 已不再安装。请在 [external_agents] 中设置其命令。
+file-name-in-other-case = 它被保存为 `{ $found }`，必须命名为 `{ $name }`
 guard-hook-unapproved = 钩子 `{ $command }` 负责把关此调用，但它是新的或已被更改。请在“连接器”中批准，或运行 `tiller connector approve`。
 hook-command-empty = `command` 为空
 hook-did-not-start = 没有启动：{ $cause }

@@ -164,6 +164,10 @@ impl TurnBudget {
         *self.turn.usage.lock()
     }
 
+    pub fn steps(&self) -> u32 {
+        self.turn.used.lock().steps
+    }
+
     pub fn count_step(&self) {
         for limit in &self.limits.0 {
             limit.used.lock().steps += 1;

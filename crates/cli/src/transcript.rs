@@ -104,14 +104,15 @@ fn action(approval: &Approval) -> Text {
 /// A request, and the commands that answer it.
 pub fn waiting(asked: &Request) -> String {
     let id = asked.id();
+    let or = say(text!("or-between-commands"));
     let ways = match asked {
         Request::Report(_) => format!("tiller dismiss {id}"),
         Request::Approval(approval) if !approval.always.is_empty() => {
-            format!("tiller approve {id} [--session | --always]   or   tiller deny {id}")
+            format!("tiller approve {id} [--session | --always]   {or}   tiller deny {id}")
         }
-        Request::Approval(_) | Request::Gate(_) => format!("tiller approve {id}   or   tiller deny {id}"),
+        Request::Approval(_) | Request::Gate(_) => format!("tiller approve {id}   {or}   tiller deny {id}"),
         Request::Question(_) => format!("tiller answer {id} TEXT"),
-        Request::Outcome(doubt) => format!("tiller resolve {} --as done|not-done", doubt.call),
+        Request::Outcome(unknown) => format!("tiller resolve {} --as done|not-done", unknown.call),
     };
     format!("{}\n  {ways}", request(asked))
 }

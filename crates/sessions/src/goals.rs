@@ -63,8 +63,8 @@ impl GoalOperations for Goals {
         if let Some(item) = state.block {
             bodies.push(EventBody::Answered { item, answer: Answer::Expired });
         }
-        sessions.engine().log(&session.id, bodies).await?;
-        sessions.start(&session.id).await
+        sessions.log_and_start(&session.id, bodies).await?;
+        Ok(())
     }
 
     async fn goal_get(&self, SessionRef { session }: SessionRef) -> Result<Option<GoalProgress>> {

@@ -1,6 +1,8 @@
 //! What is said to an agent: its limits, its way into the queue, and its words.
 
-use tiller_protocol::{Delivery, Error, Event, EventBody, MessageId, Part, Result, text};
+use tiller_protocol::{
+    Delivery, Error, Event, EventBody, MessageId, NoticeKind, Part, QueuedMessage, Result, SessionId, text,
+};
 
 use crate::Sessions;
 
@@ -71,6 +73,14 @@ pub fn spoken(event: &Event) -> Option<(&'static str, String)> {
 }
 
 impl Sessions {
+    /// A branch empties the queue. These notices, logged after it, hand the person back what was in it.
+    pub(crate) async fn dropped_message_notices(&self, session: &SessionId) -> Result<Vec<EventBody>> {
+        let notice = |queued: &QueuedMessage| {
+            EventBody::notice(NoticeKind::Checkpoint, text!("queued-message-dropped", words = typed(&queued.parts)))
+        };
+        Ok(self.store().queue(session).await?.iter().map(notice).collect())
+    }
+
     /// Masks a person's text that a model will see, where it is kept outside a log.
     pub async fn mask_message(&self, text: &str) -> Result<String> {
         let masker = self.engine().masker().await;

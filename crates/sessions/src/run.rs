@@ -76,6 +76,19 @@ impl Sessions {
         Ok(run)
     }
 
+    /// Logs events that call for a turn, such as a message, and sees that one runs. A rewind that is under way is
+    /// waited for first, since it empties the queue.
+    pub(crate) async fn log_and_start(&self, session: &SessionId, bodies: Vec<EventBody>) -> Result<Vec<Event>> {
+        let claim = self.try_claim(session).await?;
+        let events = self.engine().log(session, bodies).await?;
+        match claim {
+            Some(claim) => self.start_claimed(claim).await?,
+            // The owner may have ended before it could see them.
+            None => self.start(session).await?,
+        }
+        Ok(events)
+    }
+
     /// Runs the session with nobody following. If a turn runs already, that one's owner sees what is new.
     pub async fn start(&self, session: &SessionId) -> Result<()> {
         match self.try_claim(session).await? {

@@ -44,8 +44,7 @@ impl TurnOperations for Turns {
         check_message(&parts)?;
         let message = MessageId::random();
         let queued = EventBody::MessageQueued { message: message.clone(), parts, delivery };
-        let logged = sessions.engine().log(&session.id, vec![queued]).await?.pop().map(|event| event.body);
-        sessions.start(&session.id).await?;
+        let logged = sessions.log_and_start(&session.id, vec![queued]).await?.pop().map(|event| event.body);
 
         if session.title.is_empty()
             && sessions.host().attended

@@ -21,7 +21,7 @@ pub type Toolbox = Vec<Arc<dyn DynTool>>;
 
 /// A tool whose input is a Rust type.
 ///
-/// To add one, implement this in a file of its own, as `checklist.rs` does, and give it a line in the
+/// To add one, implement this in a file of its own, as `files/read.rs` does, and give it a line in the
 /// [`Registry`](crate::Registry): `add` if it needs nothing from a turn, or else `declare`, and have a `ToolProvider`
 /// make it for each turn.
 pub trait Tool: Send + Sync {
@@ -40,6 +40,8 @@ pub trait Tool: Send + Sync {
     fn refine(&self, _spec: &mut ToolSpec) {}
 
     /// Checks the input and says what the call would do. It changes nothing: the returned work does, once it may.
+    ///
+    /// A call that touches a file, a command or a host must name that [`Action`], also if it only reads.
     fn prepare(
         &self,
         input: Self::Input,

@@ -114,3 +114,52 @@ async fn a_session_that_cannot_be_recovered_holds_up_no_other() {
     }
     assert_eq!(cut_off, [false, true]);
 }
+
+#[tokio::test]
+async fn a_message_that_is_sent_during_a_rewind_is_answered_on_the_new_line() {
+    let many_files = crate::command("for n in $(seq 300); do echo $n > file$n; done");
+    let app = App::new(Script::new().call("c0", "shell", many_files).say("Done").forever()).await;
+    let server = app.serve().await;
+    let session = server.begin("auto", "Go").await;
+    server.until(&session, "done").await;
+    let turn = server.call("turn/list", json!({"session": session})).await["turns"][0]["seq"].clone();
+    let rewinding = server.call("rewind/apply", json!({"session": session, "from": turn, "target": "both"}));
+    let sending = async {
+        tiller_tests::eventually("the rewind has begun", async || !app.exists("file1")).await;
+        server.send(&session, "Something else").await
+    };
+    tokio::join!(rewinding, sending);
+    let request = app.model.wait_for_request(2).await;
+    assert!(request.last_text().contains("Something else") && request.tool_results().is_empty());
+}
+
+#[tokio::test]
+async fn a_queued_message_that_a_rewind_drops_is_handed_back() {
+    let app = App::new(Script::new().say("Thinking").stall()).await;
+    let server = app.serve().await;
+    let session = server.begin("auto", "Go").await;
+    app.model.wait_for_request(0).await;
+    server.call("message/send", json!({"session": session, "text": "Then the docs", "delivery": "queue"})).await;
+    server.process.signal("TERM").await.expect(0);
+
+    app.tiller(&["rewind", &session, "--what", "both"]).await.expect(0);
+    app.tiller(&["session", "show", &session]).await.expect(0).prints(&["was not sent", "applies: Then the docs"]);
+}
+
+#[tokio::test]
+async fn a_steering_message_that_cannot_fit_leaves_the_turn_running() {
+    let script = Script::new().call("c0", "glob", json!({"pattern": "*"})).held().say("Done");
+    let settings = "providers.p.base_url = '$URL'\nproviders.p.models.m.context_tokens = 20000";
+    let app = App::new(script).await.settings(settings);
+    let server = app.serve().await;
+    let model = json!({"kind": "named", "provider": "p", "model": "m"});
+    let session = tiller_tests::text(&server.call("session/create", json!({"model": model})).await["id"]);
+    server.send(&session, "Go").await;
+    app.model.wait_for_request(0).await;
+    server.send(&session, &"Many words. ".repeat(100_000)).await;
+    app.model.release();
+    server.until(&session, "done").await;
+    assert!(!app.model.request(1).text().contains("Many words"));
+    let events = server.events(&session).await;
+    assert!(events.iter().any(|event| event["type"] == "notice" && event["text"].to_string().contains("does not fit")));
+}

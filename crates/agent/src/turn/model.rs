@@ -90,9 +90,13 @@ impl Turn {
     }
 
     /// Takes the person's new message out of the conversation, so that the session can go on without it.
+    /// One that only steered work which is under way does not end that work.
     async fn refuse_message(&mut self, why: Text) -> Flow {
         let withdrawn = self.journal.state.withdrawal_of_unanswered();
         self.append(Vec::from_iter(withdrawn)).await?;
+        if self.journal.state.needs_reply && self.budget.steps() > 0 {
+            return Ok(self.append(vec![EventBody::notice(NoticeKind::Limit, why)]).await?);
+        }
         Err(Error::new(ErrorCode::ContextFull, why).into())
     }
 

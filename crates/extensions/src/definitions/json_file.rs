@@ -16,6 +16,19 @@ pub struct Table {
     pub unknown_keys: Vec<Text>,
 }
 
+/// A file that is not there defines nothing, unless the person plainly meant it to be there.
+fn check_absent(file: &Path) -> Result<(), Text> {
+    if file.is_symlink() {
+        return Err(text!("link-to-missing-file"));
+    }
+    let Some((folder, name)) = file.parent().zip(file.file_name()) else { return Ok(()) };
+    let mut names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    match names.find(|found| found.eq_ignore_ascii_case(name)) {
+        Some(found) => Err(text!("file-name-in-other-case", found = found.display(), name = name.display())),
+        None => Ok(()),
+    }
+}
+
 /// The object under `key`, which is all that the file should hold.
 pub fn read_table(file: &Path, key: &str) -> Result<Table, Text> {
     let mut fields = read_json(file)?;
@@ -32,7 +45,7 @@ pub fn read_table(file: &Path, key: &str) -> Result<Table, Text> {
 pub fn read_json(file: &Path) -> Result<Map<String, Value>, Text> {
     let json = match file.metadata() {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return if file.is_symlink() { Err(text!("link-to-missing-file")) } else { Ok(Map::new()) };
+            return check_absent(file).map(|()| Map::new());
         }
         Ok(found) if !found.is_file() || found.len() > LARGEST_FILE => return Err(text!("not-a-small-file")),
         _ => tiller_io::read_text(file).map_err(|cause| Text::of_error(&cause))?,

@@ -23,10 +23,10 @@ impl HistoryOperations for History {
         let claim = self.sessions.claim(&session).await?;
         let checkout = self.sessions.checkouts().after_branching(&session, to).await?;
         self.sessions.abandon(&claim).await?;
-        self.sessions
-            .store()
-            .append(&session, [EventBody::Branched { to }].into_iter().chain(checkout).collect())
-            .await?;
+        let mut bodies = vec![EventBody::Branched { to }];
+        bodies.extend(checkout);
+        bodies.extend(self.sessions.dropped_message_notices(&session).await?);
+        self.sessions.engine().log(&session, bodies).await?;
         Ok(())
     }
 

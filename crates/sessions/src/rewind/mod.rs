@@ -150,6 +150,7 @@ impl Rewinds {
         });
         if leaves {
             bodies.extend(self.sessions.checkouts().after_branching(&session, turn.parent).await?);
+            bodies.extend(self.sessions.dropped_message_notices(&session).await?);
         }
         self.sessions.engine().log(&session, bodies).await?;
         Ok(RewindOutcome { applied, prompt: leaves.then(|| typed(&turn.message)) })
@@ -181,6 +182,7 @@ impl Rewinds {
             bodies.push(EventBody::Branched { to: end_of_line });
             bodies.push(undone);
             bodies.extend(self.sessions.checkouts().after_branching(session, end_of_line).await?);
+            bodies.extend(self.sessions.dropped_message_notices(session).await?);
         }
         self.sessions.engine().log(session, bodies).await?;
         Ok(applied)

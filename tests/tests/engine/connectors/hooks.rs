@@ -153,3 +153,11 @@ async fn quitting_ends_a_hook_that_trails() {
     server.process.signal("TERM").await;
     eventually("the hook is gone", async || !is_running(&marker)).await;
 }
+
+#[tokio::test]
+async fn a_guard_in_a_file_of_other_letter_case_is_not_skipped() {
+    let hooks = json!({"hooks": {"pre_tool_use": "false"}}).to_string();
+    let app = App::new(calls([("shell", command("touch ran"))])).await.file("../tiller/Hooks.JSON", hooks);
+    assert_eq!(app.run(&["--task", "Go"]).await.expect(0).outcomes(), ["denied"]);
+    assert!(!app.exists("ran"));
+}
