@@ -108,8 +108,9 @@ struct Shared {
 }
 
 impl Sessions {
+    /// Call it inside a Tokio runtime.
     pub fn new(engine: Arc<Engine>, workspaces: Workspaces, host: Host) -> Self {
-        let tasks = Tasks::default();
+        let tasks = Tasks::new(tokio::runtime::Handle::current());
         let sessions = Self(Arc::new(Shared {
             plugins: OnceLock::new(),
             open: OpenSessions::new(engine.clone()),
