@@ -44,6 +44,8 @@ test("an MCP server is added and tested; its write asks, and a denied tool does 
   await expect.poll(() => machine.read(machine.settings)).toContain('find = "deny"');
 
   machine.write(".mcp.json", JSON.stringify({ mcpServers: { new: { command: "./serve.sh" } } }));
+  // The person comes back from their editor.
+  await page.evaluate(() => dispatchEvent(new Event("focus")));
   await app.sees("new, in .mcp.json");
   await app.inspect("connectors");
   await app.pick("More for tracker", "Show its log");
