@@ -59,6 +59,10 @@ impl Job for CloseIdle {
         async {
             let open = &self.0.0.open;
             open.close_idle().await;
+            if !self.0.tasks().is_busy() {
+                let store = self.0.store().clone();
+                tokio::task::spawn_blocking(move || store.shrink());
+            }
             Ok(if open.is_empty() { NextRun::OnChange } else { NextRun::After(IDLE_INTERVAL) })
         }
         .boxed()
