@@ -23,10 +23,10 @@ pub async fn read(service: &Client, session: &SessionId, mut after: Seq) -> Resu
 
 /// Returns once the session's log may have grown.
 pub async fn wait_for_more(signals: &mut Signals, id: &SessionId) {
-    let concerns_it = |signal: &Signal| match signal {
+    let concerns_session = |signal: &Signal| match signal {
         Signal::Session { session } => session.id == *id,
         Signal::Changed { .. } => true,
         Signal::Draft { .. } => false,
     };
-    while signals.next().await.is_some_and(|batch| !batch.iter().any(concerns_it)) {}
+    while signals.next().await.is_some_and(|batch| !batch.iter().any(concerns_session)) {}
 }

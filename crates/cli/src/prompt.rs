@@ -36,8 +36,8 @@ pub async fn ask(service: &Client, request: &Request, lines: &mut Lines<BufReade
 
 async fn answered_elsewhere(service: &Client, request: &Request) {
     let mut signals = service.signals();
-    let is_it = |item: &InboxItem| item.id == *request.id();
-    while service.inbox_list(Nothing {}).await.is_ok_and(|inbox| inbox.iter().any(is_it)) {
+    let is_this_request = |item: &InboxItem| item.id == *request.id();
+    while service.inbox_list(Nothing {}).await.is_ok_and(|inbox| inbox.iter().any(is_this_request)) {
         signals.next().await;
     }
 }

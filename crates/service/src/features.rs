@@ -73,7 +73,7 @@ impl Features {
             layers: Layers { home: engine.store.home().into() },
             rules: Rules { workspaces: workspaces.clone() },
             storage: Storage::new(engine.store.clone(), engine.checkpoints.clone()),
-            worktrees: WorktreeManager { workspaces: workspaces.clone() },
+            worktrees: workspaces.worktrees(),
 
             agents: sessions.agents(),
             attempts: Attempts { sessions: sessions.clone() },

@@ -8,7 +8,6 @@ use tiller_protocol::{
     Attempt, AttemptOperations, Comparison, CreateSession, CreateWorktree, Error, EventBody, Part, Result, Session,
     SessionOperations, StartAttempts, Time, Usage, WorkspaceRef, text,
 };
-use tiller_workspace::WorktreeManager;
 
 use crate::{
     Sessions,
@@ -42,7 +41,7 @@ impl AttemptOperations for Attempts {
 
         let id = format!("try-{:05x}", getrandom::u32().map_err(Error::internal)? >> 12);
         let mode = mode.unwrap_or(settings.mode);
-        let worktrees = self.worktrees();
+        let worktrees = self.sessions.workspaces().worktrees();
         let creating = (1..=models.len()).map(|number| {
             let name = Some(format!("{id}-{number}"));
             worktrees.create(CreateWorktree { workspace: workspace.clone(), name, from: None, trust }, mode)
@@ -59,8 +58,7 @@ impl AttemptOperations for Attempts {
             let session = sessions.session_create(input).await?.id;
             let mut bodies = entering_events(worktree);
             bodies.push(steering(parts.clone()));
-            sessions.engine().log(&session, bodies).await?;
-            sessions.start(&session).await?;
+            sessions.log_and_start(&session, bodies).await?;
         }
         let comparisons = self.attempt_list(WorkspaceRef { workspace }).await?;
         let started = comparisons.into_iter().find(|comparison| comparison.id == id);
@@ -68,9 +66,9 @@ impl AttemptOperations for Attempts {
     }
 
     async fn attempt_list(&self, WorkspaceRef { workspace }: WorkspaceRef) -> Result<Vec<Comparison>> {
-        let mut worktrees = self.worktrees().list(&workspace).await?;
+        let mut worktrees = self.sessions.workspaces().worktrees().list(&workspace).await?;
         worktrees.retain(|worktree| comparison_id(worktree).is_some());
-        let sessions = self.worktrees().sessions_in(&worktrees).await?;
+        let sessions = self.sessions.workspaces().worktrees().sessions_in(&worktrees).await?;
         let mut comparisons = BTreeMap::new();
         for (worktree, mut sessions) in worktrees.into_iter().zip(sessions) {
             let Some(id) = comparison_id(&worktree).map(String::from) else { continue };
@@ -86,10 +84,6 @@ impl AttemptOperations for Attempts {
 }
 
 impl Attempts {
-    fn worktrees(&self) -> WorktreeManager {
-        WorktreeManager { workspaces: self.sessions.workspaces().clone() }
-    }
-
     /// An attempt's task, and how it has gone so far.
     async fn describe(&self, worktree: WorktreeDir, session: Session) -> Result<(String, Attempt)> {
         let store = self.sessions.store();

@@ -225,7 +225,7 @@ impl Driver {
         }
     }
 
-    /// The one place where a running session's ownership is given up.
+    /// Gives up the ownership however the turn ends.
     async fn run_turn(&self, ownership: Ownership) -> Result<Finished> {
         let session = ownership.session();
         let drafts = if self.sessions.host().attended { Some(self.broadcast_drafts(session).await) } else { None };

@@ -32,9 +32,9 @@ impl Job for RecoverOrphans {
     fn run(&self) -> BoxFuture<'_, Result<NextRun>> {
         async {
             self.0.recover_orphans().await?;
-            let runs_here = |session| self.0.runs_here(session);
             let running = self.0.store().running_sessions().await?;
-            Ok(if running.iter().all(runs_here) { NextRun::OnChange } else { NextRun::After(SHORT_INTERVAL) })
+            let all_run_here = running.iter().all(|session| self.0.runs_here(session));
+            Ok(if all_run_here { NextRun::OnChange } else { NextRun::After(SHORT_INTERVAL) })
         }
         .boxed()
     }

@@ -12,7 +12,7 @@ use tiller_sandbox::{Policy, Zone};
 use tokio::runtime::Handle;
 
 use crate::{
-    Workspaces, WorktreeManager,
+    Workspaces,
     command::{ProjectCommand, is_confined},
 };
 
@@ -58,7 +58,7 @@ impl Commits {
         branch: Option<String>,
     ) -> Result<CommitInfo> {
         commit.check()?;
-        WorktreeManager { workspaces: self.workspaces.clone() }.copy_hooks(&commit.folder).await;
+        self.workspaces.worktrees().copy_hooks(&commit.folder).await;
         let commits = self.clone();
         let runtime = Handle::current();
         let work = move |checkpoints: &Checkpoints| {

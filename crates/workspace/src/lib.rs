@@ -47,6 +47,10 @@ impl Workspaces {
         Self { engine, trusted_at_launch: trusted_at_launch.map(Arc::from) }
     }
 
+    pub fn worktrees(&self) -> WorktreeManager {
+        WorktreeManager { workspaces: self.clone() }
+    }
+
     /// The workspace that `folder` is, or that it is a worktree's copy of, and then that worktree.
     pub fn locate(&self, folder: String) -> (String, Option<Checkout>) {
         let Some(worktree) = tiller_git::Worktrees::new(&self.engine.checkpoints).locate(folder.as_ref()) else {

@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(Clone)]
 pub struct WorktreeManager {
-    pub workspaces: Workspaces,
+    pub(crate) workspaces: Workspaces,
 }
 
 impl WorktreeOperations for WorktreeManager {

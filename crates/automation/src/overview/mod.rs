@@ -12,7 +12,7 @@ use tiller_protocol::{
 };
 use tiller_sessions::Sessions;
 use tiller_store::RecordView;
-use tiller_workspace::{Folders, WorktreeManager};
+use tiller_workspace::Folders;
 
 pub use self::query::PROJECTIONS;
 use crate::{tasks::rules::boards, triggers};
@@ -53,7 +53,7 @@ impl Overviews {
             Ok((records.tasks(&own, None)?, boards::all(records, &own)?, routines(records, &own)?))
         };
         let (tasks, boards, routines) = self.sessions.store().view(read).await?;
-        let worktrees = WorktreeManager { workspaces: self.sessions.workspaces().clone() };
+        let worktrees = self.sessions.workspaces().worktrees();
         Ok(Overview {
             running: only(|session| session.status == SessionStatus::Running),
             goals: only(|session| {

@@ -33,7 +33,7 @@ pub(crate) struct Visits {
 
 impl Visits {
     pub fn new(sessions: Sessions) -> Self {
-        Self { worktrees: WorktreeManager { workspaces: sessions.workspaces().clone() }, sessions }
+        Self { worktrees: sessions.workspaces().worktrees(), sessions }
     }
 
     /// Does the column's work, or sets up the session that will. The caller holds the task's lane.

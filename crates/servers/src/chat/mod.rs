@@ -151,12 +151,12 @@ impl Chat {
             if !holds(status) {
                 return Ok(());
             }
-            let concerns_it = |change: &Change| match (change, &session) {
+            let concerns_conversation = |change: &Change| match (change, &session) {
                 (Change::Session(id), Some(session)) => *id == session.id,
                 (Change::Session(_), None) => true,
                 (Change::Topic(_), _) => false,
             };
-            while changes.recv().await.is_ok_and(|change| !concerns_it(&change)) {}
+            while changes.recv().await.is_ok_and(|change| !concerns_conversation(&change)) {}
         }
     }
 

@@ -24,7 +24,7 @@ pub struct Checkouts {
 
 impl Checkouts {
     pub(crate) fn new(store: Store, workspaces: Workspaces) -> Self {
-        Self { store, worktrees: WorktreeManager { workspaces: workspaces.clone() }, workspaces }
+        Self { store, worktrees: workspaces.worktrees(), workspaces }
     }
 
     /// Into the worktree `name`, which is made if need be. `mode` and `trust` are the session's.

@@ -1,7 +1,6 @@
 //! Removes a worktree, and takes the sessions that worked in it back to their project.
 
 use tiller_protocol::{EventBody, NoticeKind, Removal, RemoveWorktree, Result, WorktreeRemovalOperations, text};
-use tiller_workspace::WorktreeManager;
 
 use crate::Sessions;
 
@@ -12,7 +11,7 @@ pub struct WorktreeRemover {
 impl WorktreeRemovalOperations for WorktreeRemover {
     async fn worktree_remove(&self, RemoveWorktree { workspace, name, force }: RemoveWorktree) -> Result<Removal> {
         let sessions = &self.sessions;
-        let worktrees = WorktreeManager { workspaces: sessions.workspaces().clone() };
+        let worktrees = sessions.workspaces().worktrees();
         let worktree = worktrees.find(&workspace, name.clone()).await?;
         let working = worktrees.sessions_in(std::slice::from_ref(&worktree)).await?.concat();
         let mut claims = Vec::new();
