@@ -20,8 +20,7 @@ use tiller_store::{Change, Store};
 use crate::Layers;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
-/// How long the checkpoints of a folder that is gone are kept, since its disk may only be unplugged.
-/// An index that belongs to no known project is kept as long after it was last written.
+/// How long an index that belongs to no known project is kept after it was last written.
 const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
 /// A file whose time is that of the last cleaning.
 const LAST_CLEANED: &str = "cleaned";
@@ -75,15 +74,14 @@ impl Storage {
         if blocking(start_if_due).await? { self.clean().await } else { Ok(()) }
     }
 
-    /// A part that fails keeps no other from being cleaned.
+    /// A part that fails keeps no other from being cleaned. Checkpoints stay even if their folder is gone, since its
+    /// disk may only be unplugged; their own size limit bounds them.
     async fn clean(&self) -> Result<()> {
         let database = self.store.collect_garbage(Time::now()).await;
         let projects = self.projects().await?;
         let files = self.on_disk(move |storage| {
             tiller_sandbox::remove_unused_layers(storage.store.home());
-            let indexes = storage.remove_unused_indexes(&projects);
-            storage.checkpoints.discard(|root, age| age > RETENTION && is_gone(root))?;
-            indexes
+            storage.remove_unused_indexes(&projects)
         });
         let files = files.await;
         database.and(files)
@@ -178,7 +176,7 @@ impl Storage {
     }
 
     fn remove_checkpoints(&self, project: &str) -> Result<()> {
-        if self.checkpoints.discard(|root, _| self.project_of(root) == project)? {
+        if self.checkpoints.discard(|root| self.project_of(root) == project)? {
             return Ok(());
         }
         Err(Error::conflict(text!("checkpoints-in-use")))

@@ -153,3 +153,19 @@ async fn an_event_of_a_newer_version_is_kept_through_a_turn_a_fork_and_a_bundle(
     assert_eq!(copies, 3);
     assert!(!app.home().join("damaged").exists());
 }
+
+#[tokio::test]
+async fn old_checkpoints_outlast_a_cleaning_while_their_disk_is_unplugged() {
+    let write = ("write", json!({"path": "a.txt", "content": "new"}));
+    let app = App::new(calls([write])).await.file("../outside/project/a.txt", "old");
+    let session = app.run(&["--workspace", "../outside/project", "--task", "Do it"]).await.expect(0).session();
+    let checkpoints = rusqlite::Connection::open(app.home().join("checkpoints/objects.db")).unwrap();
+    assert!(checkpoints.execute("UPDATE records SET time = 1", []).unwrap() > 0);
+    drop(checkpoints);
+
+    app.sh("mv ../outside/project ../outside/unplugged");
+    app.tiller(&["storage", "clean"]).await.expect(0);
+    app.sh("mv ../outside/unplugged ../outside/project");
+    app.tiller(&["rewind", &session]).await.expect(0);
+    assert_eq!(app.read("../outside/project/a.txt"), "old");
+}

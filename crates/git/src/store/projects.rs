@@ -3,19 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tiller_protocol::{Result, text};
 
 use super::prune::Marks;
 use super::{Checkpoints, Id, State, Store};
-use crate::file::now;
 
 /// A record that is not open.
 struct Finished {
     id: String,
     root: PathBuf,
-    time: i64,
 }
 
 impl Checkpoints {
@@ -27,12 +24,12 @@ impl Checkpoints {
         }
         let store = self.open()?;
         let mut marks = Marks::new(&store);
-        for Finished { id, root, .. } in store.finished_records()? {
+        for Finished { id, root } in store.finished_records()? {
             let before = marks.bytes;
             marks.record(&id)?;
             *sizes.entry(root).or_default() += marks.bytes - before;
         }
-        for (root, tree, _) in store.latest_trees()? {
+        for (root, tree) in store.latest_trees()? {
             let before = marks.bytes;
             marks.tree(tree);
             *sizes.entry(root).or_default() += marks.bytes - before;
@@ -40,9 +37,9 @@ impl Checkpoints {
         Ok(sizes)
     }
 
-    /// Drops the checkpoints for which `is_unwanted` holds, given their folder and their age. A running turn's stay,
+    /// Drops the checkpoints of each folder for which `is_unwanted` holds. A running turn's stay,
     /// and so does what a worktree's next merge needs. Gives false, and does nothing, while the store is in use.
-    pub fn discard(&self, is_unwanted: impl Fn(&Path, Duration) -> bool) -> Result<bool> {
+    pub fn discard(&self, is_unwanted: impl Fn(&Path) -> bool) -> Result<bool> {
         if self.size() == 0 {
             return Ok(true);
         }
@@ -50,16 +47,15 @@ impl Checkpoints {
         if !store.try_take_alone() {
             return Ok(false);
         }
-        let age = |time: i64| Duration::from_nanos((now() - time).try_into().unwrap_or(0));
         let mut roots = BTreeSet::new();
-        for Finished { id, root, time } in store.finished_records()? {
-            if is_unwanted(&root, age(time)) && !store.is_needed_to_merge(&id)? {
+        for Finished { id, root } in store.finished_records()? {
+            if is_unwanted(&root) && !store.is_needed_to_merge(&id)? {
                 store.forget(&id)?;
                 roots.insert(root);
             }
         }
-        for (root, _, time) in store.latest_trees()? {
-            if is_unwanted(&root, age(time)) {
+        for (root, _) in store.latest_trees()? {
+            if is_unwanted(&root) {
                 store.write("DELETE FROM latest WHERE root = ?", [root.to_string_lossy()])?;
                 roots.insert(root);
             }
@@ -77,17 +73,15 @@ impl Checkpoints {
 impl Store {
     /// Newest first.
     fn finished_records(&self) -> Result<Vec<Finished>> {
-        let select = "SELECT id, root, time FROM records WHERE open = 0 ORDER BY time DESC";
-        let read = |row: &rusqlite::Row| {
-            Ok(Finished { id: row.get(0)?, root: row.get::<_, String>(1)?.into(), time: row.get(2)? })
-        };
+        let select = "SELECT id, root FROM records WHERE open = 0 ORDER BY time DESC";
+        let read = |row: &rusqlite::Row| Ok(Finished { id: row.get(0)?, root: row.get::<_, String>(1)?.into() });
         self.with_db(|| text!("doing-read-checkpoints"), |db| db.prepare(select)?.query_map((), read)?.collect())
     }
 
-    /// Each folder's latest checkpoint, with its time.
-    fn latest_trees(&self) -> Result<Vec<(PathBuf, Id, i64)>> {
-        let select = "SELECT root, tree, time FROM latest ORDER BY time DESC";
-        let read = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?.into(), Id(row.get(1)?), row.get(2)?));
+    /// Each folder's latest checkpoint, newest first.
+    fn latest_trees(&self) -> Result<Vec<(PathBuf, Id)>> {
+        let select = "SELECT root, tree FROM latest ORDER BY time DESC";
+        let read = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?.into(), Id(row.get(1)?)));
         self.with_db(|| text!("doing-read-checkpoints"), |db| db.prepare(select)?.query_map((), read)?.collect())
     }
 
