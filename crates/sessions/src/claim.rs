@@ -61,9 +61,10 @@ impl Sessions {
 
     /// Writes down where each dead owner's turn got to, so that the person can go on with it.
     pub async fn recover_orphans(&self) -> Result<()> {
-        let mut orphans = self.store().running_sessions().await?;
-        orphans.retain(|session| !self.store().is_owned(session));
-        for session in orphans {
+        let mut running = self.store().running_sessions().await?;
+        running.retain(|session| !self.runs_here(session));
+        // Only a claim tells a turn from a recovery that is under way, and it waits for the end of that.
+        for session in running {
             let recovery = async {
                 match self.try_claim(&session).await? {
                     Some(claim) => self.recover(&claim).await,
@@ -99,7 +100,7 @@ impl Sessions {
     }
 }
 
-async fn wait_for_release(store: &Store, session: &SessionId) {
+pub(crate) async fn wait_for_release(store: &Store, session: &SessionId) {
     let mut changes = store.changes();
     while store.is_owned(session) {
         while changes.recv().await.is_ok_and(|change| change != Change::Session(session.clone())) {}

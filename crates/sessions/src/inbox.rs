@@ -1,11 +1,11 @@
 //! Lists and answers what waits for a person, and lets the session that asked go on.
 
 use tiller_protocol::{
-    Answer, AnswerItem, Error, InboxItem, InboxOperations, Nothing, Purpose, RecordedAnswer, ResolveCall, Result,
-    Session, SessionId, SessionStatus, text,
+    Answer, AnswerItem, Error, Event, EventBody, InboxItem, InboxOperations, Nothing, Purpose, RecordedAnswer,
+    ResolveCall, Result, SessionId, SessionStatus, TurnStatus, text,
 };
 
-use crate::Sessions;
+use crate::{Claim, Sessions, claim::wait_for_release};
 
 #[derive(Clone)]
 pub struct Inbox {
@@ -21,18 +21,19 @@ impl InboxOperations for Inbox {
 
     async fn inbox_answer(&self, input: AnswerItem) -> Result<()> {
         let is_report = input.answer == Answer::Acknowledged;
-        let asker = self.record(input).await?;
-        if asker.status == SessionStatus::Interrupted && !is_report {
-            self.resume(&asker).await?;
+        let answered = self.record(input).await?;
+        if !is_report {
+            self.resume(answered).await?;
         }
         Ok(())
     }
 
     async fn inbox_record(&self, input: AnswerItem) -> Result<RecordedAnswer> {
-        let asker = self.record(input).await?;
+        let answered = self.record(input).await?;
+        let asker = self.sessions.store().session(&answered.session).await?;
         Ok(RecordedAnswer {
             session: asker.root().clone(),
-            running: self.sessions.store().is_owned(asker.root()),
+            running: self.sessions.try_claim(asker.root()).await?.is_none(),
             for_task: matches!(asker.purpose, Purpose::Task { .. }),
         })
     }
@@ -46,30 +47,71 @@ impl InboxOperations for Inbox {
 }
 
 impl Inbox {
-    /// Gives the session that asked, as it is after the answer.
-    async fn record(&self, AnswerItem { item, mut answer }: AnswerItem) -> Result<Session> {
-        let engine = self.sessions.engine();
+    async fn record(&self, AnswerItem { item, mut answer }: AnswerItem) -> Result<Event> {
         if let Answer::Reply { text } | Answer::Deny { reason: Some(text) } = &mut answer {
             *text = self.sessions.mask_message(text).await?;
         }
         // A request from the midst of a command expires with the process that ran it.
         self.sessions.recover_orphans().await?;
-        let asker = engine.store.answer(item, answer).await?;
-        engine.store.session(&asker).await
+        self.sessions.store().answer(item, answer).await
     }
 
-    async fn resume(&self, asker: &Session) -> Result<()> {
-        let root: &SessionId = asker.root();
-        if let Some(supervisor) = &self.sessions.plugins().supervisor
-            && supervisor.resume(root).await?
+    /// Sees that a turn gets the answer.
+    async fn resume(&self, answered: Event) -> Result<()> {
+        let sessions = &self.sessions;
+        let asker = sessions.store().session(&answered.session).await?;
+        if !matches!(asker.status, SessionStatus::Running | SessionStatus::Interrupted) {
+            return Ok(());
+        }
+        let root = asker.root().clone();
+        if let Some(supervisor) = &sessions.plugins().supervisor
+            && supervisor.resume(&root).await?
         {
             return Ok(());
         }
-        // An owner that has just ended its turn to wait for this answer will not look at it again.
-        let Some(claim) = self.sessions.claim_once_released(root).await? else { return Ok(()) };
-        if self.sessions.store().session(&asker.id).await?.last_seq == asker.last_seq {
-            self.sessions.start_claimed(claim).await?;
+        if asker.status == SessionStatus::Interrupted
+            && let Some(claim) = sessions.claim_once_released(&root).await?
+        {
+            return self.start_if_unused(claim, &answered).await;
         }
+        // The owner may be ending its turn to wait for this very answer, and will then not look at it.
+        let inbox = self.clone();
+        sessions.tasks().spawn_until_shutdown(async move {
+            if let Err(error) = inbox.resume_once_released(&root, &answered).await {
+                tracing::warn!(session = %root, "going on after an answer: {error}");
+            }
+        });
         Ok(())
+    }
+
+    async fn resume_once_released(&self, root: &SessionId, answered: &Event) -> Result<()> {
+        wait_for_release(self.sessions.store(), root).await;
+        match self.sessions.try_claim(root).await? {
+            Some(claim) => self.start_if_unused(claim, answered).await,
+            // A turn that begins after the answer reads it.
+            None => Ok(()),
+        }
+    }
+
+    async fn start_if_unused(&self, claim: Claim, answered: &Event) -> Result<()> {
+        let store = self.sessions.store();
+        self.sessions.recover(&claim).await?;
+        if store.session(&answered.session).await?.status != SessionStatus::Interrupted {
+            return Ok(());
+        }
+        let since = store.events_after(&answered.session, answered.seq).await?;
+        if since.iter().any(|event| settles_earlier_answers(&event.body)) {
+            return Ok(());
+        }
+        self.sessions.start_claimed(claim).await
+    }
+}
+
+/// Whether this event shows that the answers before it were used, or were overruled by a stop or a branch.
+fn settles_earlier_answers(event: &EventBody) -> bool {
+    match event {
+        EventBody::TurnStarted { .. } | EventBody::Branched { .. } => true,
+        EventBody::TurnFinished { status, .. } => *status != TurnStatus::Waiting,
+        _ => false,
     }
 }

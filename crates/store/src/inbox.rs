@@ -34,7 +34,7 @@ impl Store {
     }
 
     /// Records the one answer that an item gets, and the rules that it asks for, together.
-    pub async fn answer(&self, id: ItemId, answer: Answer) -> Result<SessionId> {
+    pub async fn answer(&self, id: ItemId, answer: Answer) -> Result<Event> {
         self.write(Durability::PowerLoss, move |db| {
             let waiting = item(db, &id)?.ok_or_else(|| not_waiting(&id))?;
             if !waiting.request.accepts(&answer) {
@@ -43,8 +43,9 @@ impl Store {
             if let Answer::Allow { always: Some(remember) } = answer {
                 save_rules(db, &waiting, remember)?;
             }
-            log::append(db, &waiting.session, vec![EventBody::Answered { item: id, answer }])?;
-            Ok(waiting.session)
+            let answered = EventBody::Answered { item: id.clone(), answer };
+            let logged = log::append(db, &waiting.session, vec![answered])?.pop();
+            Ok(logged.ok_or_else(|| not_waiting(&id))?)
         })
         .await
     }

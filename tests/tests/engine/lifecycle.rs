@@ -1,6 +1,8 @@
 //! A session has one owner, and nothing is stranded when that owner ends, fails or only tidies up.
 
 use serde_json::json;
+use tiller_protocol::{EventBody, SessionId, TurnStatus, Usage};
+use tiller_store::Store;
 use tiller_tests::{App, model::Script};
 
 use crate::calls;
@@ -17,6 +19,28 @@ async fn a_server_with_a_hook_ends_while_a_turn_waits_and_the_request_stays() {
 
     let server = app.serve().await;
     server.answer(&session, json!({"kind": "allow"})).await;
+    server.until(&session, "done").await;
+    assert_eq!(app.read("a.txt"), "north");
+}
+
+#[tokio::test]
+async fn an_answer_that_comes_as_another_owner_ends_its_turn_is_used() {
+    let app = App::new(calls([("write", json!({"path": "a.txt", "content": "north"}))])).await;
+    let session = app.run(&["--task", "Go", "--mode", "ask"]).await.expect(3).session();
+    // This test stands for an owner that has seen no answer, and is about to end its turn to wait for one.
+    let store = Store::open(&app.home()).unwrap();
+    let id = SessionId::from(session.clone());
+    let ownership = store.own(&id).unwrap().unwrap();
+    store.append(&id, vec![EventBody::TurnStarted { resumed: true }]).await.unwrap();
+
+    let server = app.serve().await;
+    server.answer(&session, json!({"kind": "allow"})).await;
+    server.call("session/update", json!({"session": session, "changes": {"title": "Renamed meanwhile"}})).await;
+    let status = TurnStatus::Waiting;
+    let end = EventBody::TurnFinished { status, text: String::new(), usage: Usage::default(), error: None };
+    store.append(&id, vec![end]).await.unwrap();
+    drop(ownership);
+
     server.until(&session, "done").await;
     assert_eq!(app.read("a.txt"), "north");
 }
