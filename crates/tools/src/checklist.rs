@@ -22,6 +22,6 @@ impl Tool for Checklist {
     async fn prepare(&self, Input { items }: Input, _: ToolContext) -> Result<Prepared, ToolError> {
         let done = items.iter().filter(|item| item.status == ItemStatus::Done).count();
         let text = format!("{done} of {} done.", items.len());
-        Ok(Prepared::new(|_| async { Ok(Output::new(text, Detail::Checklist { items })) }))
+        Ok(Prepared::ungated(|_| async { Ok(Output::new(text, Detail::Checklist { items })) }))
     }
 }

@@ -28,9 +28,9 @@ pub enum Prepared {
 
 /// What a call would do, for the gate.
 pub enum Intent {
-    /// What its tool's effect says. The gate sees the call unless that is none, and asks unless it is Tiller's records.
+    /// What its tool's effect says. The gate asks unless that is Tiller's records. A tool with no effect cannot use this.
     Declared,
-    /// This call changes nothing, though others of its tool do.
+    /// This call changes nothing, and touches no file, command or host that the model names. The gate does not see it.
     Look,
     /// The same, and it waits for something, so that to repeat it is no sign of a loop.
     Wait,
@@ -78,6 +78,14 @@ impl Prepared {
         F: Future<Output = Result<Output, ToolError>> + Send + 'static,
     {
         Self::with_intent(Intent::Declared, work)
+    }
+
+    /// A call that the gate does not see. [`Intent::Look`] says which may be one.
+    pub fn ungated<F>(work: impl FnOnce(Permit) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = Result<Output, ToolError>> + Send + 'static,
+    {
+        Self::with_intent(Intent::Look, work)
     }
 
     /// A call that can name the file, the command or the host that it touches.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tiller_protocol::{Action, Effect, ToolKind, ToolSpec};
 use tiller_secrets::cut;
 
-use crate::{Intent, Prepared, ToolContext, arguments, schema::input_schema};
+use crate::{Prepared, ToolContext, arguments, schema::input_schema};
 
 /// How much of a call's input the audit shows.
 const SUMMARY_BYTES: usize = 200;
@@ -148,14 +148,22 @@ impl ToolInfo {
     }
 
     /// What a call that names no action of its own would do, going by the tool's effect.
-    pub fn intent(&self, input: &Value) -> Intent {
-        Intent::Action(match self.effect {
-            Effect::None => return Intent::Look,
-            Effect::Records => Action::Record { summary: cut::head(&input.to_string(), SUMMARY_BYTES).into() },
-            Effect::Workspace | Effect::Outside | Effect::Nested => {
-                Action::Call { tool: self.name.into(), request: input.to_string(), only_reads: false, setting: None }
-            }
-        })
+    ///
+    /// Having no effect says nothing of what a tool reads, so such a tool's call is refused rather than let past the gate.
+    pub fn declared_action(&self, input: &Value) -> Result<Action, ToolError> {
+        match self.effect {
+            Effect::None => Err(format!(
+                "`{}` does not say what it reads. Its `prepare` must use `Prepared::action` or `Prepared::ungated`.",
+                self.name
+            )),
+            Effect::Records => Ok(Action::Record { summary: cut::head(&input.to_string(), SUMMARY_BYTES).into() }),
+            Effect::Workspace | Effect::Outside | Effect::Nested => Ok(Action::Call {
+                tool: self.name.into(),
+                request: input.to_string(),
+                only_reads: false,
+                setting: None,
+            }),
+        }
     }
 
     pub fn runs_beside(&self, other: &Self) -> bool {

@@ -98,7 +98,7 @@ async fn prepare_with(tool: &dyn DynTool, input: &Value, context: ToolContext) -
     let mut prepared = tool.prepare(input.clone(), context).await?;
     if let Prepared::Run { intent, .. } = &mut prepared {
         if matches!(intent, Intent::Declared) {
-            *intent = tool.info().intent(input);
+            *intent = Intent::Action(tool.info().declared_action(input)?);
         }
         if let Intent::Action(Action::Command { line: text, .. } | Action::Call { request: text, .. }) = intent {
             check_no_mark(text)?;

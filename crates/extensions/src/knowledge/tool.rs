@@ -34,7 +34,7 @@ impl Tool for KnowledgeTool {
     async fn prepare(&self, input: Input, _: ToolContext) -> Result<Prepared, ToolError> {
         let tool = self.clone();
         let reader = self.reader.clone();
-        Ok(Prepared::new(async move |_| {
+        Ok(Prepared::ungated(async move |_| {
             reader.with_open(move |open| tool.answer(open, input)).await.map_err(|error| error.message)?
         }))
     }

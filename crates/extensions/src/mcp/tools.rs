@@ -194,7 +194,7 @@ impl Tool for SearchTool {
 
     async fn prepare(&self, SearchInput { query }: SearchInput, _: ToolContext) -> Result<Prepared, ToolError> {
         let connectors = self.0.clone();
-        Ok(Prepared::new(async move |permit| {
+        Ok(Prepared::ungated(async move |permit| {
             let found = permit.stop.run_until_cancelled(connectors.search(&query)).await;
             Ok(found.map_or_else(cancelled, |list| Output::new(list, None)))
         }))

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_protocol::{Action, Effect, ToolKind};
-use tiller_tools::{DynTool, Intent, Output, Prepared, Registry, Tool, ToolContext, ToolError, ToolInfo};
+use tiller_tools::{DynTool, Output, Prepared, Registry, Tool, ToolContext, ToolError, ToolInfo};
 
 struct Paint;
 
@@ -115,11 +115,11 @@ fn a_family_covers_its_members_and_keeps_their_letter_case() {
 }
 
 #[test]
-fn a_call_with_an_effect_has_an_action_for_the_gate_even_if_its_tool_names_none() {
-    let intent = |effect| ToolInfo::new("paint", effect, ToolKind::Other).intent(&json!({"title": "door"}));
-    assert!(matches!(intent(Effect::None), Intent::Look));
-    assert!(matches!(intent(Effect::Records), Intent::Action(Action::Record { summary }) if summary.contains("door")));
+fn no_call_gets_past_the_gate_because_its_tool_names_no_action() {
+    let action = |effect| ToolInfo::new("paint", effect, ToolKind::Other).declared_action(&json!({"title": "door"}));
+    assert!(action(Effect::None).is_err_and(|why| why.contains("`paint` does not say what it reads")));
+    assert!(matches!(action(Effect::Records), Ok(Action::Record { summary }) if summary.contains("door")));
     for effect in [Effect::Workspace, Effect::Outside] {
-        assert!(matches!(intent(effect), Intent::Action(Action::Call { only_reads: false, .. })));
+        assert!(matches!(action(effect), Ok(Action::Call { only_reads: false, .. })));
     }
 }
