@@ -108,9 +108,7 @@ pub fn whole_path(file: &Path) -> Result<String> {
 }
 
 fn read_text(name: Text, source: std::io::Result<impl Read>) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = source.and_then(|source| source.take(LONGEST_INPUT).read_to_end(&mut bytes));
-    let text = read.and_then(|_| tiller_io::decode_text(&bytes));
+    let text = source.and_then(|source| tiller_io::read_text_limited(source, LONGEST_INPUT));
     let text = text.map_err(|cause| Error::bad_input(text!("text-unreadable", name, cause)))?;
     Ok(text.replace("\r\n", "\n"))
 }

@@ -5,22 +5,35 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{self, Read, Write},
     path::Path,
 };
 
-use tiller_protocol::{Error, Result};
+use tiller_protocol::{Error, Result, text};
 
 /// Reads a text file that a person may have saved. See [`decode_text`].
 pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
     decode_text(&fs::read(path)?)
 }
 
+/// Like [`read_text`], for a source that may be endless. It fails past `limit` bytes, and never gives a part.
+pub fn read_text_limited(source: impl Read, limit: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        let why = match limit >> 20 {
+            0 => text!("over-kilobytes", kilobytes = limit >> 10),
+            megabytes => text!("over-megabytes", megabytes),
+        };
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
+    }
+    decode_text(&bytes)
+}
+
 /// Decodes UTF-8, or what a byte order mark announces, and drops the mark.
 pub fn decode_text(bytes: &[u8]) -> io::Result<String> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed {
-        return Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text"));
+        return Err(io::Error::new(io::ErrorKind::InvalidData, text!("not-utf8")));
     }
     Ok(text.into_owned())
 }

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, Read},
     path::Path,
 };
 
@@ -25,7 +24,8 @@ pub(crate) fn consume(engine: &Engine, path: &Path, model: Option<&ModelChoice>)
     if path.is_symlink() {
         return Err(Error::bad_input(text!("key-file-is-link", file)));
     }
-    let content = read(path).map_err(|cause| Error::bad_input(text!("key-file-unreadable", file, cause)))?;
+    let content = File::open(path).and_then(|file| tiller_io::read_text_limited(file, LONGEST));
+    let content = content.map_err(|cause| Error::bad_input(text!("key-file-unreadable", file, cause)))?;
     fs::remove_file(path).map_err(|cause| Error::bad_input(text!("key-file-not-deleted", file, cause)))?;
 
     let content = content.trim();
@@ -43,10 +43,4 @@ pub(crate) fn consume(engine: &Engine, path: &Path, model: Option<&ModelChoice>)
         Some(ModelChoice::Role { .. }) | None => return Err(Error::bad_input(text!("key-file-lacks-provider", file))),
     }
     Ok(())
-}
-
-fn read(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(LONGEST).read_to_end(&mut bytes)?;
-    tiller_io::decode_text(&bytes)
 }

@@ -123,6 +123,16 @@ async fn a_draft_that_is_no_agent_is_sent_back() {
 }
 
 #[tokio::test]
+async fn every_agent_of_a_large_folder_is_listed() {
+    let app = App::new(Script::new()).await;
+    for number in 0..520 {
+        app.write(&format!("../user/.agents/agents/helper-{number}.md"), "---\ndescription: Helps\n---\nHelp.");
+    }
+    let listed = app.tiller(&["agent", "list"]).await.expect(0);
+    assert_eq!(listed.stdout.lines().filter(|line| line.contains("Helps")).count(), 520);
+}
+
+#[tokio::test]
 async fn a_file_that_is_too_long_is_refused_and_not_cut_whatever_its_line_ends() {
     let file = format!("---\r\nname: long\r\n---\r\n{}", "A rule.\r\n".repeat(40_000));
     let app = App::new(Script::new()).await.file("long.md", file);

@@ -5,7 +5,6 @@ mod questions;
 
 use std::{
     collections::{BTreeMap, HashMap},
-    io::Read,
     ops::ControlFlow,
     path::{Path, PathBuf},
     time::Duration,
@@ -260,11 +259,7 @@ fn uri(path: &Path) -> Result<Url, String> {
 
 /// `path` is free of links, and none is followed.
 pub fn read(path: &Path) -> Result<String, String> {
-    let unreadable = |cause| format!("{} cannot be read: {cause}", path.display());
-    let file = tiller_sandbox::folder::open_file(path).map_err(unreadable)?;
-    let mut bytes = Vec::new();
-    if file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > LARGEST_FILE {
-        return Err(format!("{} is not a file of {} MB or less", path.display(), LARGEST_FILE >> 20));
-    }
-    tiller_io::decode_text(&bytes).map_err(unreadable)
+    let file = tiller_sandbox::folder::open_file(path);
+    let text = file.and_then(|file| tiller_io::read_text_limited(file, LARGEST_FILE));
+    text.map_err(|cause| format!("{} cannot be read: {cause}", path.display()))
 }

@@ -2,7 +2,6 @@
 
 use std::{
     fs::File,
-    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -16,12 +15,11 @@ use super::{
 
 /// In a workspace, and in the person's home folder. The first agent of a name wins.
 pub const FOLDERS: &[&str] = &[".agents/agents", ".claude/agents", ".agent/sub-agents"];
-const MOST_FILES: usize = 500;
 
 pub fn agent_files(root: &Path) -> impl Iterator<Item = PathBuf> {
     let paths = FOLDERS.iter().flat_map(|folder| {
         let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries.map(|entry| entry.path()).take(MOST_FILES).collect();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
         paths.sort();
         paths
     });
@@ -30,8 +28,9 @@ pub fn agent_files(root: &Path) -> impl Iterator<Item = PathBuf> {
 
 pub fn read_agent(path: &Path, tools: &Registry) -> Result<Definition> {
     let name = path.display().to_string();
-    let unreadable = |cause| Error::bad_input(text!("text-unreadable", name, cause));
-    definition::parse(&name, &read_start(path).map_err(unreadable)?, tools)
+    let text = File::open(path).and_then(|file| tiller_io::read_text_limited(file, LONGEST_FILE as u64));
+    let text = text.map_err(|cause| Error::bad_input(text!("text-unreadable", name, cause)))?;
+    definition::parse(&name, &text, tools)
 }
 
 /// One file that is broken hides no other.
@@ -52,11 +51,4 @@ pub(super) fn list(root: &Path, source: AgentSource, tools: &Registry) -> impl I
         };
         ListedAgent { entry, definition }
     })
-}
-
-/// Enough of a file, in any encoding, for the parser to tell that it is too long.
-fn read_start(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(4 * LONGEST_FILE as u64).read_to_end(&mut bytes)?;
-    tiller_io::decode_text(&bytes)
 }

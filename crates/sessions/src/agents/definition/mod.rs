@@ -51,7 +51,6 @@ impl From<Agent> for Definition {
 
 /// `name` is the file's, for errors, and its stem names an agent that does not name itself.
 pub fn parse(name: &str, text: &str, registry: &Registry) -> Result<Definition> {
-    // Measured as it came: a file that was read only up to the limit must not shrink below it.
     let is_too_long = text.len() > LONGEST_FILE;
     let text = tiller_knowledge::frontmatter::normalize(text);
     let stem = std::path::Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
