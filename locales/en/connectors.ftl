@@ -16,6 +16,7 @@ message-over-mebibytes = a message is over { $limit } MiB
 no-operation-matches = No operation matches the filter. The spec's tags are: { $known }.
 no-such-api-operation = There is no operation `{ $name }`.
 no-token-granted = { $origin } gave no token: { $cause }. Check the client's ID and secret.
+not-a-language-server = what it printed is not a message of a language server
 not-an-http-url = `{ $text }` is not a URL that starts with http:// or https://.
 not-an-object = it is not an object
 oauth-client-incomplete = An OAuth client needs a token URL, a client ID, and its secret as the token.

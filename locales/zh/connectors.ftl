@@ -16,6 +16,7 @@ message-over-mebibytes = 有一条消息超过 { $limit } MiB
 no-operation-matches = 没有符合筛选条件的操作。规范中的标签有：{ $known }。
 no-such-api-operation = 没有操作 `{ $name }`。
 no-token-granted = { $origin } 未返回令牌：{ $cause }。请检查客户端的 ID 和密钥。
+not-a-language-server = 它的输出不是语言服务器的消息
 not-an-http-url = `{ $text }` 不是以 http:// 或 https:// 开头的 URL。
 not-an-object = 它不是对象
 oauth-client-incomplete = OAuth 客户端需要令牌 URL 和客户端 ID，并将其密钥填作令牌。

@@ -1,5 +1,6 @@
 //! A language server: what it knows of symbols, and the problems that it finds in open files.
 
+mod framing;
 mod languages;
 mod questions;
 
@@ -49,7 +50,7 @@ pub struct Server {
     root: PathBuf,
     reported: watch::Receiver<Reported>,
     open: BTreeMap<PathBuf, OpenFile>,
-    _main_loop: AbortOnDropHandle<async_lsp::Result<()>>,
+    main_loop: AbortOnDropHandle<()>,
 }
 
 #[derive(Default)]
@@ -68,13 +69,19 @@ struct OpenFile {
 
 impl Server {
     pub async fn start(runner: &Runner, line: String, root: &Path) -> Result<Self, String> {
-        let (program, pipes) = Program::start(runner, line, root, Log::default()).await?;
+        let log = Log::default();
+        let (program, pipes) = Program::start(runner, line, root, log.clone()).await?;
         let (sender, reported) = watch::channel(Reported::default());
         let (main_loop, socket) = MainLoop::new_client(|_| router(sender));
-        let main_loop = tokio::spawn(main_loop.run_buffered(pipes.output.compat(), pipes.input.compat_write()));
-        let open = BTreeMap::new();
-        let _main_loop = AbortOnDropHandle::new(main_loop);
-        let server = Self { socket, program, root: root.into(), reported, open, _main_loop };
+        let output = framing::limit_messages(pipes.output);
+        let main_loop = AbortOnDropHandle::new(tokio::spawn(async move {
+            match main_loop.run_buffered(output.compat(), pipes.input.compat_write()).await {
+                Ok(()) | Err(async_lsp::Error::Eof) => {}
+                // The server exits as its input closes, and its log then says why.
+                Err(cause) => log.line(&cause.to_string()),
+            }
+        }));
+        let server = Self { socket, program, root: root.into(), reported, open: BTreeMap::new(), main_loop };
         let capabilities = json!({
             "textDocument": {
                 "publishDiagnostics": {},
@@ -92,7 +99,7 @@ impl Server {
     }
 
     pub fn is_alive(&self) -> bool {
-        !self.program.has_exited()
+        !self.program.has_exited() && !self.main_loop.is_finished()
     }
 
     /// Opens a file with this text. Whatever is wrong with that is not news later.

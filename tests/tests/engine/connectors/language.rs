@@ -57,3 +57,12 @@ async fn a_server_that_cannot_start_costs_no_edit() {
     assert_eq!(app.task("auto").await.outcomes(), ["ok", "error"]);
     assert_has(app.told("c1"), &["status 7", "broken"]);
 }
+
+#[tokio::test]
+async fn a_server_that_announces_a_huge_message_is_refused() {
+    let script = calls([("lsp", json!({"action": "symbols", "path": "a.py"}))]);
+    let server = "read request; printf 'Content-Length: 900000000000000\\r\\n\\r\\n'; cat > /dev/null";
+    let app = app(script).await.file("huge.sh", server).settings("language_servers.python = 'sh huge.sh'");
+    assert_eq!(app.task("auto").await.outcomes(), ["error"]);
+    assert_has(app.told("c0"), &["over 64 MiB"]);
+}
