@@ -117,6 +117,26 @@ impl Environment {
     }
 }
 
+/// Removes the settings that git takes from the environment, and gives them in the order in which git applies them.
+pub(crate) fn take_git_settings(variables: &mut Variables) -> Vec<(String, String)> {
+    let count: u16 = variables.remove("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+    let numbered = |number| {
+        let key = variables.get(&format!("GIT_CONFIG_KEY_{number}"))?;
+        let value = variables.get(&format!("GIT_CONFIG_VALUE_{number}"))?;
+        Some((key.clone(), value.clone()))
+    };
+    let mut settings: Vec<_> = (0..count).filter_map(numbered).collect();
+    variables.retain(|name, _| !name.starts_with("GIT_CONFIG_KEY_") && !name.starts_with("GIT_CONFIG_VALUE_"));
+
+    // `git -c` hands its settings on in this one, each as a quoted word.
+    let words = variables.remove("GIT_CONFIG_PARAMETERS").and_then(|line| shlex::split(&line)).unwrap_or_default();
+    for word in words {
+        let (key, value) = word.split_once('=').unwrap_or((&word, "true"));
+        settings.push((key.into(), value.into()));
+    }
+    settings
+}
+
 /// Adds a setting to those that git takes from the environment.
 pub(crate) fn configure_git(variables: &mut Variables, key: &str, value: &str) {
     let count: u16 = variables.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);

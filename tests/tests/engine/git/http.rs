@@ -89,6 +89,30 @@ async fn a_login_in_gits_own_config_pushes_and_is_never_inside() {
 }
 
 #[tokio::test]
+async fn a_login_in_gits_variables_pushes_and_is_never_inside() {
+    let header = format!("Authorization: Basic {}", BASE64_STANDARD.encode(format!("me:{CANARY}")));
+    let login_url = format!("url.http://me:{CANARY}@$SITE/.insteadOf");
+    let quoted = format!("'http.extraHeader'='{header}'");
+    for (parameters, key, value) in [
+        ("", "http.extraHeader", header.as_str()),
+        ("", &login_url, "http://$SITE/"),
+        (quoted.as_str(), "color.ui", "never"),
+    ] {
+        let (app, site) = served().await;
+        let app = app
+            .env("GIT_CONFIG_PARAMETERS", parameters)
+            .env("GIT_CONFIG_COUNT", "2")
+            .env("GIT_CONFIG_KEY_0", &key.replace("$SITE", site.address()))
+            .env("GIT_CONFIG_VALUE_0", &value.replace("$SITE", site.address()))
+            .env("GIT_CONFIG_KEY_1", "user.name")
+            .env("GIT_CONFIG_VALUE_1", "Kept");
+        let look = "env | grep -c '//me:\\|Basic '; git config user.name";
+        works(&app, &["git push -q -u origin HEAD:topic", look], &["approve"]).await;
+        assert_eq!((&*branches_of_origin(&app), &*app.told("c1")), ("main mate topic", "0\nKept\n"), "{key}");
+    }
+}
+
+#[tokio::test]
 async fn netrc_serves_too_and_a_missing_login_is_named() {
     let (app, site) = served().await;
     turn_with(&app, &[], &["git push origin main:topic"], &["approve"]).await;

@@ -16,6 +16,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use self::check::{Objection, check};
+pub(crate) use self::redact::redact_variables;
 use crate::{
     Layer, Policy, disk,
     folder::{self, Folder},

@@ -5,13 +5,26 @@
 
 use std::collections::HashMap;
 
-use crate::is_credential;
+use crate::{
+    environment::{Variables, configure_git, take_git_settings},
+    is_credential,
+};
 
 const MARKER: &str = "# credential hidden by Tiller:";
 
 /// The config as commands see it. It is the same bytes if there is nothing to hide.
 pub(super) fn redact(config: &[u8]) -> Vec<u8> {
     versions(config).flat_map(|(line, redacted)| redacted.unwrap_or_else(|| line.into())).collect()
+}
+
+/// The same for the settings that git takes from the environment, where CI systems put their tokens.
+pub(crate) fn redact_variables(variables: &mut Variables) {
+    for (key, value) in take_git_settings(variables) {
+        let name = key.rsplit('.').next().unwrap_or_default();
+        if !is_secret_setting(&format!("{name}={value}")) {
+            configure_git(variables, &without_url_logins(&key), &without_url_logins(&value));
+        }
+    }
 }
 
 /// `edited` with the credentials of `original`. `None` if a line is marked, but is not one that was shown.
