@@ -30,5 +30,5 @@ pub use marks::check_no_mark;
 pub use nested::{InnerCall, NestedCall, NestedRequest, NestedWork};
 pub use prepared::{Intent, Output, Permit, Prepared, Work};
 pub use registry::Registry;
-pub use shell::{Check, Shell};
+pub use shell::{Check, Jobs, Shell};
 pub use tool::{Concurrency, DynTool, Tool, ToolError, ToolInfo, Toolbox};

@@ -58,7 +58,11 @@ impl Registry {
 
     /// The names of the tools that are [general](ToolInfo::is_general).
     pub fn general_names(&self) -> Vec<String> {
-        self.known.iter().filter(|info| info.is_general).map(|info| info.name.into()).collect()
+        self.names_where(|info| info.is_general)
+    }
+
+    pub fn names_where(&self, is_wanted: impl Fn(&ToolInfo) -> bool) -> Vec<String> {
+        self.known.iter().filter(|info| is_wanted(info)).map(|info| info.name.into()).collect()
     }
 
     /// Whether a name, which may end in `*`, stands for any tool.

@@ -149,6 +149,23 @@ async fn the_gate_keeps_a_modules_constraints() {
 }
 
 #[tokio::test]
+async fn a_module_that_may_not_read_files_has_no_tool_that_does() {
+    let app = App::new(Script::new().say(good("R")).forever()).await.settings("language_servers.python = 'true'");
+    app.write("a.py", "total = 1");
+    module(&app, "reader", "", "Judge");
+    module(&app, "blind", "tools: {denied: [read_file]}", "Judge");
+    let offered = |request| {
+        let body: Value = serde_json::from_slice(&app.model.request(request).body).unwrap();
+        body["tools"].as_array().into_iter().flatten().map(|tool| text(&tool["function"]["name"])).collect::<Vec<_>>()
+    };
+    run(&app, &["reader", "--args", "x"], 0).await;
+    run(&app, &["blind", "--args", "x"], 0).await;
+    for tool in ["read", "glob", "grep", "lsp"].map(String::from) {
+        assert!(offered(0).contains(&tool) && !offered(1).contains(&tool), "{tool}");
+    }
+}
+
+#[tokio::test]
 async fn the_agent_runs_a_module_as_a_child() {
     let call = |name| json!({"name": name, "input": "{\"count\": 2}"});
     let script = Script::new()

@@ -1,5 +1,6 @@
 //! Runs Cognitive Modules. Each is a session with the module's agent: a person's own, or a child.
 
+mod permissions;
 mod run;
 mod tool;
 

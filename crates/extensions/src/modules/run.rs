@@ -11,6 +11,7 @@ use tiller_sessions::{Assignment, ChildTask, HeadlessRun, Sessions};
 use tiller_tools::NestedCall;
 use tokio_util::sync::CancellationToken;
 
+use super::permissions::tool_groups;
 use crate::subagents::run_child;
 
 /// One run makes no more sessions than this, however its modules call each other.
@@ -127,8 +128,8 @@ impl<'a> ModuleRunner<'a> {
         if !is_top {
             nested.call = CallId::from(format!("{}.{}", nested.call, self.made_sessions.len()));
         }
-        let task =
-            ChildTask { agent: module.agent(), task, model: turn.session.model.clone(), worktree: false, charge: None };
+        let agent = module.agent(&tool_groups(&self.sessions.engine().tools));
+        let task = ChildTask { agent, task, model: turn.session.model.clone(), worktree: false, charge: None };
         let (child, finished) = run_child(self.sessions, turn, &nested, task).await?;
         Ok((Some(child.id), finished))
     }
@@ -143,12 +144,13 @@ impl<'a> ModuleRunner<'a> {
     ) -> Result<(Option<SessionId>, Finished)> {
         let host = self.sessions.host();
         let on_ask = if host.attended { OnAsk::Wait } else { OnAsk::Deny };
+        let agent = module.agent(&tool_groups(&self.sessions.engine().tools));
         let run = HeadlessRun {
             task: Some(task),
             workspace: Some(request.workspace.clone()),
             model: request.model.clone().or_else(|| host.model.clone()),
             trust: request.trust,
-            assignment: Some(Assignment { agent: module.agent(), purpose: Purpose::Person }),
+            assignment: Some(Assignment { agent, purpose: Purpose::Person }),
             options: TurnOptions { on_ask, ..TurnOptions::default() },
             ..HeadlessRun::default()
         };

@@ -18,10 +18,16 @@ use crate::{Location, fields::Fields};
 pub const BY_PERSON: &str = "user_invocable";
 pub const BY_AGENT: &str = "agent_invocable";
 const LARGEST_INPUT: usize = 1 << 20;
-const READING: &[&str] = &["read", "glob", "grep"];
-const WRITING: &[&str] = &["write", "edit", "delete"];
-const RUNNING: &[&str] = &["shell", "job"];
-const NETWORK: &[&str] = &["web*", "browser*", "mcp__*", "tool_search"];
+
+/// The names of the tools that each of the format's permissions stands for.
+pub struct ToolGroups {
+    pub reading: Vec<String>,
+    pub writing: Vec<String>,
+    pub running: Vec<String>,
+    pub network: Vec<String>,
+    /// Those that only read from the web.
+    pub fetching: Vec<String>,
+}
 
 #[derive(Clone)]
 pub struct Module {
@@ -134,7 +140,7 @@ impl Module {
         }
     }
 
-    pub fn agent(&self) -> Agent {
+    pub fn agent(&self, tools: &ToolGroups) -> Agent {
         let fields = self.fields();
         let responsibility = fields.text("responsibility").unwrap_or_default();
         let mut instructions = format!("You are the module `{}`: {responsibility}\n", self.name);
@@ -153,7 +159,7 @@ impl Module {
             name: format!("module:{}", self.name),
             is_module: true,
             description: responsibility,
-            rights: self.rights(),
+            rights: self.rights(tools),
             output: Some(Schema(schema::reply(&self.data))),
             instructions,
             ..Agent::default()
@@ -176,21 +182,20 @@ impl Module {
         self.fields().part("policies").text(name).map(|value| value.eq_ignore_ascii_case("allow"))
     }
 
-    fn rights(&self) -> Rights {
-        let names = |list: &[&str]| list.iter().map(|name| name.to_string()).collect::<Vec<_>>();
+    fn rights(&self, tools: &ToolGroups) -> Rights {
         let translate = |key| -> Vec<String> {
             let ours = |name: String| match name.to_lowercase().as_str() {
-                "read_file" => names(READING),
-                "write_file" => names(WRITING),
-                "shell" | "code_interpreter" => names(RUNNING),
-                "network" => names(NETWORK),
+                "read_file" => tools.reading.clone(),
+                "write_file" => tools.writing.clone(),
+                "shell" | "code_interpreter" => tools.running.clone(),
+                "network" => tools.network.clone(),
                 _ => vec![name],
             };
             self.fields().part("tools").list(key).into_iter().flat_map(ours).collect()
         };
         // A module reaches others only by `@call`, and nobody is there to answer it.
         let mut rights = Rights {
-            denied_tools: names(&["delegate", "workflow", "tool_define", "tool_undefine", "ask"]),
+            denied_tools: ["delegate", "workflow", "tool_define", "tool_undefine", "ask"].map(String::from).into(),
             ..Rights::default()
         };
         rights.denied_tools.extend(translate("denied"));
@@ -199,16 +204,16 @@ impl Module {
         }
         if self.constraint("no_network") {
             rights.hosts = Some(Vec::new());
-            rights.denied_tools.extend(names(NETWORK));
+            rights.denied_tools.extend_from_slice(&tools.network);
         }
         if self.policy("code_execution") == Some(false) {
-            rights.denied_tools.extend(names(RUNNING));
+            rights.denied_tools.extend_from_slice(&tools.running);
         }
         if self.policy("filesystem_write") == Some(false) {
             rights.mode = Some(Mode::Plan);
         }
         if self.constraint("no_side_effects") {
-            let tools = Some(names(&[READING, &["web*"]].concat()));
+            let tools = Some([tools.reading.as_slice(), &tools.fetching].concat());
             rights = rights.within(&Rights { tools, mode: Some(Mode::Plan), ..Rights::default() });
         }
         rights
