@@ -2,7 +2,7 @@
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tiller_protocol::Result;
-use tiller_sessions::{Job, NextRun};
+use tiller_sessions::{NextRun, ScheduledJob};
 use tiller_store::Change;
 use tokio::sync::mpsc;
 
@@ -42,7 +42,7 @@ impl UntilIdle<'_> {
     }
 }
 
-impl Job for UntilIdle<'_> {
+impl ScheduledJob for UntilIdle<'_> {
     fn name(&self) -> &'static str {
         "work until idle"
     }

@@ -11,7 +11,7 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use tiller_protocol::Result;
-use tiller_sessions::{Job, NextRun, Scheduler};
+use tiller_sessions::{NextRun, ScheduledJob, Scheduler};
 use tiller_store::Change;
 
 const IDLE_LIMIT: Duration = Duration::from_secs(15 * 60);
@@ -60,7 +60,7 @@ impl<K, T> Clone for IdleCache<K, T> {
     }
 }
 
-impl<K: Send, T: Send> Job for IdleCache<K, T> {
+impl<K: Send, T: Send> ScheduledJob for IdleCache<K, T> {
     fn frees_resources(&self) -> bool {
         true
     }

@@ -37,7 +37,7 @@ mod undoable;
 mod worktree;
 
 pub use branch::{branch, require_branch};
-pub use cli::{Job, Sandbox};
+pub use cli::{ConfinedCommand, Sandbox};
 pub use commit::{Committer, Committing};
 pub use diff::diff_text;
 pub use fingerprint::fingerprint;

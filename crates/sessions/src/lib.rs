@@ -3,7 +3,7 @@
 //! Only this crate takes and gives up a session's ownership. [`Sessions::claim`] takes it, and [`Sessions::run`] is the
 //! one driver round the loop, for a person's turn, a headless run, a child and unwatched work alike. Background work
 //! belongs to [`Tasks`], so that one cancellation ends it all, and whatever waits for a change or a time is a
-//! [`Job`] of the [`Scheduler`].
+//! [`ScheduledJob`] of the [`Scheduler`].
 //!
 //! It knows no feature. What adds tools to a turn, offers agents or supervises sessions is handed in with
 //! [`Sessions::install`].
@@ -52,7 +52,7 @@ pub use jobs::Jobs;
 pub use reviews::Reviews;
 pub use rewind::Rewinds;
 pub use run::{Run, Update};
-pub use scheduler::{Job, NextRun, Scheduler, now};
+pub use scheduler::{NextRun, ScheduledJob, Scheduler, now};
 pub use signals::Signals;
 pub use tasks::Tasks;
 pub use terminals::Terminals;

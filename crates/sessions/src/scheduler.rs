@@ -1,4 +1,4 @@
-//! Runs each [`Job`] when something that it cares about changes, or when it is next due. Nothing else polls.
+//! Runs each [`ScheduledJob`] when something that it cares about changes, or when it is next due. Nothing else polls.
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
@@ -18,7 +18,7 @@ const CLOCK_FILE_CHECK: Duration = Duration::from_millis(100);
 const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// Work that recurs. A job never overlaps itself, and a slow one holds up no other.
-pub trait Job: Send + Sync {
+pub trait ScheduledJob: Send + Sync {
     /// For the log.
     fn name(&self) -> &'static str;
 
@@ -58,7 +58,7 @@ pub struct Scheduler {
     store: Store,
     tasks: Tasks,
     /// The jobs that have not been started.
-    jobs: Mutex<Vec<Arc<dyn Job>>>,
+    jobs: Mutex<Vec<Arc<dyn ScheduledJob>>>,
 }
 
 impl Scheduler {
@@ -67,7 +67,7 @@ impl Scheduler {
     }
 
     /// The job runs once the scheduler is started, which only a long-lived process does.
-    pub fn add(&self, job: impl Job + 'static) {
+    pub fn add(&self, job: impl ScheduledJob + 'static) {
         self.jobs.lock().push(Arc::new(job));
     }
 
@@ -80,7 +80,7 @@ impl Scheduler {
         self.start_where(|job| job.frees_resources());
     }
 
-    fn start_where(&self, is_wanted: fn(&dyn Job) -> bool) {
+    fn start_where(&self, is_wanted: fn(&dyn ScheduledJob) -> bool) {
         for job in self.jobs.lock().extract_if(.., |job| is_wanted(&**job)) {
             let changes = self.store.changes();
             self.tasks.spawn_until_shutdown(async move { match repeat(&*job, changes).await {} });
@@ -88,7 +88,7 @@ impl Scheduler {
     }
 
     /// Runs one job in the foreground, for as long as the future is polled.
-    pub async fn run_forever(&self, job: &dyn Job) -> Infallible {
+    pub async fn run_forever(&self, job: &dyn ScheduledJob) -> Infallible {
         repeat(job, self.store.changes()).await
     }
 
@@ -107,7 +107,7 @@ pub fn now() -> Result<Time> {
     time.map(Time).ok_or_else(|| Error::bad_input(text!("clock-file-unreadable")))
 }
 
-async fn repeat(job: &dyn Job, mut changes: Receiver<Change>) -> Infallible {
+async fn repeat(job: &dyn ScheduledJob, mut changes: Receiver<Change>) -> Infallible {
     loop {
         // This run sees all that has changed so far.
         changes = changes.resubscribe();
@@ -122,14 +122,14 @@ async fn repeat(job: &dyn Job, mut changes: Receiver<Change>) -> Infallible {
     }
 }
 
-async fn run_once(job: &dyn Job) -> NextRun {
+async fn run_once(job: &dyn ScheduledJob) -> NextRun {
     job.run().await.unwrap_or_else(|error| {
         tracing::warn!(job = job.name(), "{error}");
         NextRun::After(RETRY_AFTER_FAILURE)
     })
 }
 
-async fn wait_for_change(job: &dyn Job, changes: &mut Receiver<Change>) {
+async fn wait_for_change(job: &dyn ScheduledJob, changes: &mut Receiver<Change>) {
     loop {
         match changes.recv().await {
             Ok(change) if job.is_woken_by(&change) => return,

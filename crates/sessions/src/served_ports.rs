@@ -7,7 +7,7 @@ use tiller_protocol::{EventBody, JobOperations, NoticeKind, PortRef, Result, Ses
 use tiller_store::Change;
 use tokio::sync::Mutex;
 
-use crate::{Job, Jobs, NextRun, Sessions};
+use crate::{Jobs, NextRun, ScheduledJob, Sessions};
 
 /// Nothing announces that a program listens. A port is opened when two looks in a row have found it, which leaves out
 /// most of what tests listen on.
@@ -58,7 +58,7 @@ impl OpenServedPorts {
     }
 }
 
-impl Job for OpenServedPorts {
+impl ScheduledJob for OpenServedPorts {
     fn name(&self) -> &'static str {
         "served ports"
     }

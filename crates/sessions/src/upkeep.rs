@@ -7,7 +7,7 @@ use tiller_protocol::{Result, Topic};
 use tiller_store::{Change, Store};
 use tiller_workspace::Storage;
 
-use crate::{Job, NextRun, Sessions};
+use crate::{NextRun, ScheduledJob, Sessions};
 
 const SHORT_INTERVAL: Duration = Duration::from_secs(2);
 const IDLE_INTERVAL: Duration = Duration::from_secs(30);
@@ -23,7 +23,7 @@ pub(crate) fn schedule(sessions: &Sessions) {
 
 struct RecoverOrphans(Sessions);
 
-impl Job for RecoverOrphans {
+impl ScheduledJob for RecoverOrphans {
     fn name(&self) -> &'static str {
         "recovery"
     }
@@ -50,7 +50,7 @@ impl Job for RecoverOrphans {
 
 struct CloseIdle(Sessions);
 
-impl Job for CloseIdle {
+impl ScheduledJob for CloseIdle {
     fn name(&self) -> &'static str {
         "idle sessions"
     }
@@ -83,7 +83,7 @@ impl Job for CloseIdle {
 
 struct BackUp(Store);
 
-impl Job for BackUp {
+impl ScheduledJob for BackUp {
     fn name(&self) -> &'static str {
         "backup"
     }
@@ -103,7 +103,7 @@ impl Job for BackUp {
 
 struct CleanUp(Storage);
 
-impl Job for CleanUp {
+impl ScheduledJob for CleanUp {
     fn name(&self) -> &'static str {
         "storage"
     }

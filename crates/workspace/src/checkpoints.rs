@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tiller_git::{Checkpoints, Job};
+use tiller_git::{Checkpoints, ConfinedCommand};
 use tiller_io::blocking;
 use tiller_protocol::{Result, Rights, Topic};
 use tiller_sandbox::Policy;
@@ -40,13 +40,13 @@ impl Workspaces {
     pub(crate) fn checkpoints(&self, workspace: Option<&str>) -> Checkpoints {
         let workspaces = self.clone();
         let workspace = workspace.map(String::from);
-        let sandbox = move |job| Handle::current().block_on(workspaces.run_git_job(job, workspace.clone()));
+        let sandbox = move |command| Handle::current().block_on(workspaces.run_git_command(command, workspace.clone()));
         self.engine.checkpoints.clone().with_sandbox(Arc::new(sandbox))
     }
 
-    /// The job is confined in every mode: another session's agent may have written its code, and nobody asked for it.
-    async fn run_git_job(&self, job: Job, workspace: Option<String>) -> Result<()> {
-        let Job { checkout, line, scratch, writes_files, runs_project_code, failure } = job;
+    /// The command is confined in every mode: another session's agent may have written its code, and nobody asked for it.
+    async fn run_git_command(&self, command: ConfinedCommand, workspace: Option<String>) -> Result<()> {
+        let ConfinedCommand { checkout, line, scratch, writes_files, runs_project_code, failure } = command;
         let workspace = workspace.map_or_else(|| self.project(&checkout), Ok)?;
         let confined =
             !self.engine.launch.external_sandbox && (runs_project_code || tiller_sandbox::probe().await.is_ok());

@@ -17,7 +17,7 @@ use tiller_protocol::{
     Error, Event, Nothing, NotifyOperations, NotifyProgress, NotifyStatus, NotifyTarget, Result, Settings, Time, Topic,
     text,
 };
-use tiller_sessions::{Job, NextRun, Sessions};
+use tiller_sessions::{NextRun, ScheduledJob, Sessions};
 use tiller_store::{Change, Lock, Record, Store};
 use tokio_util::sync::CancellationToken;
 
@@ -185,7 +185,7 @@ impl Notifications {
     }
 }
 
-impl Job for Notifications {
+impl ScheduledJob for Notifications {
     fn name(&self) -> &'static str {
         "notifications"
     }

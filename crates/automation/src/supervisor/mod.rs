@@ -14,7 +14,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use jiff::SignedDuration;
 use parking_lot::Mutex;
 use tiller_protocol::{Result, SessionId, Time, Topic};
-use tiller_sessions::{Job, NextRun, Sessions, now};
+use tiller_sessions::{NextRun, ScheduledJob, Sessions, now};
 use tiller_store::{Change, Record, RecordView, Records};
 use tokio::sync::Semaphore;
 
@@ -170,7 +170,7 @@ fn open_watches(records: &RecordView<'_>) -> Result<Vec<(Watch, bool)>> {
     Ok(open)
 }
 
-impl Job for Supervisor {
+impl ScheduledJob for Supervisor {
     fn name(&self) -> &'static str {
         "watched work"
     }

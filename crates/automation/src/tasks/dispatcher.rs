@@ -2,7 +2,7 @@
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tiller_protocol::{Board, Result, Task, Time, Topic};
-use tiller_sessions::{Job, NextRun, Sessions, now};
+use tiller_sessions::{NextRun, ScheduledJob, Sessions, now};
 use tiller_store::{Change, RecordView};
 
 use super::{
@@ -93,7 +93,7 @@ fn open_work(records: &RecordView<'_>, now: Time) -> Result<OpenWork> {
     Ok(open)
 }
 
-impl Job for Dispatcher {
+impl ScheduledJob for Dispatcher {
     fn name(&self) -> &'static str {
         "boards"
     }

@@ -8,7 +8,7 @@ mod results;
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tiller_protocol::{Result, Topic, Trigger, TriggerTarget};
-use tiller_sessions::{Job, NextRun, Sessions, now};
+use tiller_sessions::{NextRun, ScheduledJob, Sessions, now};
 use tiller_store::{Change, RecordView};
 
 pub use self::operations::preview_schedule;
@@ -30,7 +30,7 @@ impl Triggers {
     }
 }
 
-impl Job for Triggers {
+impl ScheduledJob for Triggers {
     fn name(&self) -> &'static str {
         "triggers"
     }

@@ -11,7 +11,7 @@ use tiller_protocol::{
     SessionStatus, Time, text,
 };
 use tiller_providers::role_or;
-use tiller_sessions::{Job, NextRun, messages::spoken};
+use tiller_sessions::{NextRun, ScheduledJob, messages::spoken};
 
 use super::{MOST_LINKS, Memories, PATH_PREFIX, save::Origin};
 
@@ -26,7 +26,7 @@ const INTERVAL: Duration = Duration::from_secs(3600);
 /// Distills the past day's sessions, if the person has turned that on.
 pub struct DistillFinished(pub Memories);
 
-impl Job for DistillFinished {
+impl ScheduledJob for DistillFinished {
     fn name(&self) -> &'static str {
         "distilling"
     }

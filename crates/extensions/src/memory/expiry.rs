@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::{FutureExt, future::BoxFuture};
 use jiff::SignedDuration;
 use tiller_protocol::{Result, Time};
-use tiller_sessions::{Job, NextRun};
+use tiller_sessions::{NextRun, ScheduledJob};
 use tiller_store::Store;
 
 /// How long an expired memory is kept, so that it can still be renewed.
@@ -14,7 +14,7 @@ const INTERVAL: Duration = Duration::from_secs(3600);
 
 pub struct EraseExpired(pub Store);
 
-impl Job for EraseExpired {
+impl ScheduledJob for EraseExpired {
     fn name(&self) -> &'static str {
         "memory expiry"
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use tiller_protocol::{Result, text};
 
 use super::Checkout;
-use crate::cli::{Call, Config, Job, ScratchIndex, fields, git};
+use crate::cli::{Call, Config, ConfinedCommand, ScratchIndex, fields, git};
 use crate::error::{Doing, OrFail};
 
 const STEPS: [&str; 3] = ["clean", "smudge", "process"];
@@ -45,8 +45,8 @@ impl Checkout {
         if filtered.is_empty() {
             return self.run(call, doing);
         }
-        let (job, call) = self.filtering(call, filtered)?;
-        job.run(&self.sandbox, call)
+        let (command, call) = self.filtering(call, filtered)?;
+        command.run(&self.sandbox, call)
     }
 
     /// Writes the files of `HEAD` into a worktree that has none yet.
@@ -59,18 +59,18 @@ impl Checkout {
             let index = self.index_of(head)?;
             filtered = self.filtered(fields(&self.run(git("ls-files -z").on(&index), doing)?), Some(&index))?;
         }
-        let (job, call) = if filtered.is_empty() {
+        let (command, call) = if filtered.is_empty() {
             match self.isolated()?.run(&call) {
-                Err(_) if self.is_partial_clone()? => (self.fetching_job(), call),
+                Err(_) if self.is_partial_clone()? => (self.fetching_command(), call),
                 ran => return ran.map(drop).or_fail(doing),
             }
         } else {
             self.filtering(call, &filtered)?
         };
-        Job { writes_files: true, ..job }.run(&self.sandbox, call).map(drop)
+        ConfinedCommand { writes_files: true, ..command }.run(&self.sandbox, call).map(drop)
     }
 
-    fn filtering(&self, mut call: Call, filtered: &Filtered) -> Result<(Job, Call)> {
+    fn filtering(&self, mut call: Call, filtered: &Filtered) -> Result<(ConfinedCommand, Call)> {
         let config = self.repo.config()?;
         let names = BTreeSet::from_iter(filtered.values().map(String::as_str));
         for name in &names {
@@ -86,7 +86,7 @@ impl Checkout {
         let runs_project_code = !names.iter().flat_map(|name| commands(config, name)).all(is_installed);
         let names = Vec::from_iter(names).join("`, `");
         let failure = text!("git-filter-failed", names);
-        Ok((Job { runs_project_code, ..Job::new(&self.repo.top, failure) }, call))
+        Ok((ConfinedCommand { runs_project_code, ..ConfinedCommand::new(&self.repo.top, failure) }, call))
     }
 }
 

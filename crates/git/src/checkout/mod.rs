@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use tiller_protocol::{Error, Result, text};
 
 pub(crate) use self::changes::Changed;
-use crate::cli::{Call, Index, Isolated, Job, Oid, Repo, Sandbox, ScratchIndex, git};
+use crate::cli::{Call, ConfinedCommand, Index, Isolated, Oid, Repo, Sandbox, ScratchIndex, git};
 use crate::error::{Doing, OrFail, Verb};
 use crate::file::relative;
 
@@ -115,7 +115,7 @@ impl Checkout {
     /// Runs a call at the root, with no filter. `doing` completes "Cannot ...".
     pub fn run(&self, call: Call, doing: Doing) -> Result<Vec<u8>> {
         match self.isolated()?.run(&call) {
-            Err(_) if self.is_partial_clone()? => self.fetching_job().run(&self.sandbox, call),
+            Err(_) if self.is_partial_clone()? => self.fetching_command().run(&self.sandbox, call),
             ran => ran.or_fail(doing),
         }
     }
@@ -124,10 +124,10 @@ impl Checkout {
         Ok(self.repo.config()?.keys().any(|key| key == "extensions.partialclone" || key.ends_with(".promisor")))
     }
 
-    /// A job for the sandbox, in which git fetches the objects that a partial clone lacks.
-    fn fetching_job(&self) -> Job {
+    /// A command for the sandbox, in which git fetches the objects that a partial clone lacks.
+    fn fetching_command(&self) -> ConfinedCommand {
         let failure = text!("partial-clone-lacks-objects");
-        Job::new(&self.repo.top, failure)
+        ConfinedCommand::new(&self.repo.top, failure)
     }
 
     fn tree_or_empty(&self, commit: Option<Oid>) -> Oid {

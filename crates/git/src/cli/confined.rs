@@ -10,11 +10,11 @@ use super::Call;
 use crate::error::{OrFail, Verb};
 use crate::file::{self, Found};
 
-/// Runs a job confined. If that fails, the error is the job's `failure` and the end of its output.
-pub type Sandbox = Arc<dyn Fn(Job) -> Result<()> + Send + Sync>;
+/// Runs a command confined. If that fails, the error is the command's `failure` and the end of its output.
+pub type Sandbox = Arc<dyn Fn(ConfinedCommand) -> Result<()> + Send + Sync>;
 
 /// A line for the shell that may run a filter or a hook, or fetch objects.
-pub struct Job {
+pub struct ConfinedCommand {
     /// The root of the checkout in which it runs. It may write to the git folder.
     pub checkout: PathBuf,
     pub line: String,
@@ -22,19 +22,19 @@ pub struct Job {
     pub scratch: Vec<PathBuf>,
     /// Whether it writes the checkout's files too.
     pub writes_files: bool,
-    /// The job runs the project's own code. One that runs only installed programs can do without a sandbox on a system
+    /// The command runs the project's own code. One that runs only installed programs can do without a sandbox on a system
     /// that has none.
     pub runs_project_code: bool,
     pub failure: Text,
 }
 
-/// A sandbox that refuses every job, for a caller that has none to offer.
+/// A sandbox that refuses every command, for a caller that has none to offer.
 pub(crate) fn no_sandbox() -> Sandbox {
-    Arc::new(|job| Err(Error::conflict(job.failure)))
+    Arc::new(|command| Err(Error::conflict(command.failure)))
 }
 
-impl Job {
-    /// A job that changes none of the checkout's files.
+impl ConfinedCommand {
+    /// A command that changes none of the checkout's files.
     pub(crate) fn new(checkout: &Path, failure: Text) -> Self {
         Self {
             checkout: checkout.into(),
@@ -46,7 +46,7 @@ impl Job {
         }
     }
 
-    /// Runs `call` as this job, with the repository's config and without its hooks. Gives its output.
+    /// Runs `call` as this command, with the repository's config and without its hooks. Gives its output.
     pub(crate) fn run(mut self, sandbox: &Sandbox, call: Call) -> Result<Vec<u8>> {
         let scratch = file::temp_folder()?;
         let folder = scratch.path();

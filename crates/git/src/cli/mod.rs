@@ -15,7 +15,7 @@ mod oid;
 mod repo;
 
 pub(crate) use self::call::{Call, fields, git};
-pub use self::confined::{Job, Sandbox};
+pub use self::confined::{ConfinedCommand, Sandbox};
 pub(crate) use self::confined::{no_sandbox, quote};
 pub(crate) use self::index::{Entry, Index, ScratchIndex};
 pub(crate) use self::isolated::Isolated;

@@ -12,7 +12,7 @@ use tiller_sandbox::folder::{self, Folder};
 
 use super::WorktreeDir;
 use crate::checkout::Checkout;
-use crate::cli::{Job, fields, git, quote};
+use crate::cli::{ConfinedCommand, fields, git, quote};
 use crate::error::{Doing, OrFail};
 use crate::file::{self, Found, LINK, join};
 use crate::journal::link;
@@ -79,8 +79,8 @@ impl WorktreeDir {
         }
         let hook = quote(&hook.to_string_lossy());
         let line = format!("[ ! -x {hook} ] || {hook} {} {} 1", own.repo.format.null(), own.head()?);
-        let job = Job::new(&self.path, text!("post-checkout-failed"));
-        (own.sandbox)(Job { line, writes_files: true, ..job })
+        let command = ConfinedCommand::new(&self.path, text!("post-checkout-failed"));
+        (own.sandbox)(ConfinedCommand { line, writes_files: true, ..command })
     }
 
     /// Writes a hook file. It follows no link, since a command may be at work in the worktree.

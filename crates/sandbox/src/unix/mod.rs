@@ -36,7 +36,7 @@ pub(crate) use self::helper::program as helper_program;
 use self::{
     confined::Confined,
     relay::Keeper,
-    wire::{Job, Setup},
+    wire::{CommandRequest, Setup},
 };
 pub use self::{
     helper::{run_helper_if_asked, use_helper},
@@ -124,13 +124,14 @@ impl Supervisor {
             Some(confined) => confined.before_command(&monitor).await,
             None => Vec::new(),
         };
-        let job = wire::to_line(&Job { line: command.line.clone(), cwd: command.cwd.clone(), fixtures })?;
+        let request =
+            wire::to_line(&CommandRequest { line: command.line.clone(), cwd: command.cwd.clone(), fixtures })?;
         let idle = self.idle.lock().take_if(|_| pipes.is_none());
         let mut keeper = match idle.filter(Keeper::is_alive) {
             Some(keeper) => keeper,
             None => self.another_keeper(pipes).await?,
         };
-        keeper.order(&job, monitor.clone()).await;
+        keeper.order(&request, monitor.clone()).await;
 
         let (process, feed) = Process::new(monitor);
         self.live.send_modify(|count| *count += 1);

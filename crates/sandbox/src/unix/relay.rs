@@ -54,9 +54,9 @@ impl Keeper {
     }
 
     /// A keeper that is gone shows in the exit.
-    pub async fn order(&mut self, job: &[u8], monitor: Arc<Monitor>) {
+    pub async fn order(&mut self, request: &[u8], monitor: Arc<Monitor>) {
         *self.command.lock() = monitor;
-        _ = self.socket.write_all(job).await;
+        _ = self.socket.write_all(request).await;
     }
 
     /// Returns when the command's whole tree is gone, with the keeper if it can take another.

@@ -25,7 +25,7 @@ pub const LISTENER: u8 = b'l';
 /// From the supervisor, once. Inside bubblewrap it attaches two sockets of its network, and its
 /// mount namespace.
 pub const READY: u8 = b'!';
-/// Get ready for a command. Attached: a socket that brings the [`Job`] and takes its `Exit`, and the pipe
+/// Get ready for a command. Attached: a socket that brings the [`CommandRequest`] and takes its `Exit`, and the pipe
 /// for its output; for a program that is talked to, also its standard input and output. Closing the
 /// socket for writing stops the command. After an exit with no survivors, that socket takes this
 /// request in turn, with only the pipe attached.
@@ -51,7 +51,7 @@ pub struct Setup {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct CommandRequest {
     pub line: String,
     pub cwd: PathBuf,
     pub fixtures: Vec<Fixture>,

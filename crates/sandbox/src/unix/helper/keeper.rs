@@ -20,7 +20,7 @@ use crate::{
     policy::Fixture,
     system::{
         os::intercept,
-        wire::{self, Job, Setup},
+        wire::{self, CommandRequest, Setup},
     },
     toolchains,
 };
@@ -64,7 +64,7 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     let setup = &*setup;
     while let Some(output) = attached.next().map(File::from) {
         let pipes = attached.next().zip(attached.next());
-        let Ok(mut command) = wire::read_line::<Job>(&socket) else { break };
+        let Ok(mut command) = wire::read_line::<CommandRequest>(&socket) else { break };
         *fixtures = std::mem::take(&mut command.fixtures);
         match shell::start(setup, &command, &output, pipes) {
             Ok(shell) if keep(&mut tree, shell, fixtures, &socket, &output) => {}
@@ -121,7 +121,7 @@ fn keep(tree: &mut ProcessTree, shell: Pid, fixtures: &[Fixture], socket: &UnixS
     }
 }
 
-pub(super) fn refuse_job(attached: Vec<OwnedFd>, error: &io::Error) {
+pub(super) fn refuse_request(attached: Vec<OwnedFd>, error: &io::Error) {
     let mut attached = attached.into_iter();
     if let Some((socket, output)) = attached.next().zip(attached.next()) {
         refuse(&socket.into(), &output.into(), error);

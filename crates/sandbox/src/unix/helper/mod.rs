@@ -116,7 +116,7 @@ fn supervise() -> io::Result<()> {
                     drop((control, tree));
                     leave(keeper::serve(&setup, attached));
                 }
-                Err(error) => keeper::refuse_job(attached, &error),
+                Err(error) => keeper::refuse_request(attached, &error),
             },
             (wire::DIAL, [socket]) => _ = send_sockets(socket),
             _ => {}
