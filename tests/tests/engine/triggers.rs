@@ -22,6 +22,12 @@ async fn at(app: &App, server: &Server, trigger: &str, time: &str, expected: &[&
     .await;
 }
 
+/// The history follows a run's session, and so changes a moment before the watch that later times are judged by.
+fn has_watch(app: &App, condition: &str) -> bool {
+    let db = rusqlite::Connection::open(app.home().join("tiller.db")).unwrap();
+    db.prepare(&format!("SELECT 1 FROM records WHERE kind = 'watch' AND {condition}")).unwrap().exists([]).unwrap()
+}
+
 #[tokio::test]
 async fn after_a_sleep_one_run_catches_up_however_many_processes_run() {
     let (app, trigger) = hourly(Script::new().say("All quiet").forever(), &[]).await;
@@ -58,14 +64,7 @@ async fn a_run_that_needs_a_person_waits_until_its_deadline_and_later_runs_start
     let (app, trigger) = hourly(script, &["--wait-minutes", "90"]).await;
     let server = app.serve().await;
     at(&app, &server, &trigger, "01:00", &["01:00 blocked x1"]).await;
-    let is_noted = || {
-        let db = rusqlite::Connection::open(app.home().join("tiller.db")).unwrap();
-        db.prepare("SELECT 1 FROM records WHERE kind = 'watch' AND data ->> 'blocked' IS NOT NULL")
-            .unwrap()
-            .exists([])
-            .unwrap()
-    };
-    eventually("its wait has begun", async || is_noted()).await;
+    eventually("its wait has begun", async || has_watch(&app, "data ->> 'blocked' IS NOT NULL")).await;
     at(&app, &server, &trigger, "02:00", &["01:00 blocked x1", "02:00 done x1"]).await;
     at(&app, &server, &trigger, "02:45", &["01:00 blocked x1", "02:00 done x1"]).await;
     eventually("it is given up", async || app.tiller(&["inbox"]).await.stdout.contains("nobody answered in time"))
@@ -85,6 +84,7 @@ async fn runs_never_overlap_and_one_that_is_stopped_is_no_success() {
     let session = server.call("trigger/history", json!({"trigger": trigger})).await[1]["session"].take();
     server.call("session/stop", json!({"session": session})).await;
     at(&app, &server, &trigger, "02:30", &["01:00 interrupted x1", "02:00 skipped x1"]).await;
+    eventually("its end is recorded", async || !has_watch(&app, "true")).await;
     at(&app, &server, &trigger, "03:00", &["01:00 interrupted x1", "02:00 skipped x1", "03:00 done x1"]).await;
 }
 
