@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use rustix::io::Errno;
+use rustix::{io::Errno, net::Shutdown};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -26,6 +26,28 @@ const ACCEPTING: Duration = Duration::from_secs(2);
 
 /// Where no interceptor is to be had, Tiller listens inside on each port of the machine's, and asks as a client comes.
 pub(super) type StandIns = BTreeMap<u16, AbortOnDropHandle<()>>;
+
+/// Listens inside for a single connection.
+struct BriefListener(TcpListener);
+
+impl BriefListener {
+    async fn accept_from(&self, port: u16) -> io::Result<TcpStream> {
+        loop {
+            let (client, peer) = self.0.accept().await?;
+            if peer.port() == port {
+                return Ok(client);
+            }
+        }
+    }
+}
+
+impl Drop for BriefListener {
+    fn drop(&mut self) {
+        // Closing is not enough while the supervisor, or a child between fork and exec, still has a copy of the socket.
+        // The next connection would take it for a command's server, and be reset.
+        _ = rustix::net::shutdown(&self.0, Shutdown::Read);
+    }
+}
 
 impl Network {
     /// Does what `connect` would on a command's TCP socket, were there no sandbox and if the monitor allows it.
@@ -86,14 +108,14 @@ impl Network {
         mut server: TcpStream,
     ) -> io::Result<Result<(), Errno>> {
         let _alone = self.handing_over.lock().await;
-        let listener = self.listen_in_place_of(address).await?;
-        let mut inside = listener.local_addr()?;
+        let listener = BriefListener(self.listen_in_place_of(address).await?);
+        let mut inside = listener.0.local_addr()?;
         if let (IpAddr::V4(plain), true) = (inside.ip(), address.is_ipv6()) {
             inside.set_ip(plain.to_ipv6_mapped().into());
         }
         let outcome = rustix::net::connect(socket, &inside);
         if matches!(outcome, Ok(()) | Err(Errno::INPROGRESS)) {
-            let mut client = tokio::time::timeout(ACCEPTING, accept_from(&listener, local_port(socket)?)).await??;
+            let mut client = tokio::time::timeout(ACCEPTING, listener.accept_from(local_port(socket)?)).await??;
             client.set_nodelay(true)?;
             self.spawn(async move { _ = tokio::io::copy_bidirectional(&mut client, &mut server).await });
         }
@@ -147,15 +169,6 @@ fn meaning(address: IpAddr) -> IpAddr {
 
 fn local_port(socket: BorrowedFd) -> io::Result<u16> {
     Ok(SocketAddr::try_from(rustix::net::getsockname(socket)?)?.port())
-}
-
-async fn accept_from(listener: &TcpListener, port: u16) -> io::Result<TcpStream> {
-    loop {
-        let (client, peer) = listener.accept().await?;
-        if peer.port() == port {
-            return Ok(client);
-        }
-    }
 }
 
 fn errno_of(error: &io::Error) -> Errno {
