@@ -7,6 +7,7 @@ command-too-long = The command has { $bytes } bytes, more than the system takes.
 enable-user-namespaces = An administrator can set `kernel.unprivileged_userns_clone` to 1.
 install-apparmor-profile = Install the `apparmor-profiles` package, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d, and run `sudo systemctl reload apparmor`.
 install-bubblewrap = Install the `bubblewrap` package, such as with `sudo apt install bubblewrap`.
+macos-has-no-cgroups = macOS has no cgroups
 macos-has-no-overlays = macOS cannot mount them
 mend-then-run-doctor = Mend what that names, then run `tiller doctor`.
 namespaces-refused = This system does not let bubblewrap set up its namespaces

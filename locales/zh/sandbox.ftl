@@ -7,6 +7,7 @@ command-too-long = 命令有 { $bytes } 字节，超出系统限制。请把它�
 enable-user-namespaces = 管理员可以把 `kernel.unprivileged_userns_clone` 设为 1。
 install-apparmor-profile = 请安装 `apparmor-profiles` 软件包，把 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict 复制到 /etc/apparmor.d，再运行 `sudo systemctl reload apparmor`。
 install-bubblewrap = 请安装 `bubblewrap` 软件包，例如运行 `sudo apt install bubblewrap`。
+macos-has-no-cgroups = macOS 没有 cgroup
 macos-has-no-overlays = macOS 无法挂载它们
 mend-then-run-doctor = 请修复其中指出的问题，然后运行 `tiller doctor`。
 namespaces-refused = 此系统不允许 bubblewrap 建立命名空间

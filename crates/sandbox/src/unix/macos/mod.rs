@@ -13,6 +13,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tiller_protocol::{Text, text};
+
 pub use self::network::local_server;
 pub(super) use self::{
     network::{Network, ports_of},
@@ -27,7 +29,6 @@ use crate::{
     policy::{Layout, Rule},
     toolchains::{self, Endpoints, ToolSettings},
 };
-use tiller_protocol::{Text, text};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
@@ -92,7 +93,7 @@ impl Sandbox {
     }
 
     pub fn caps(&self) -> Result<Caps, Text> {
-        Err("macOS has no cgroups".into())
+        Err(text!("macos-has-no-cgroups"))
     }
 
     pub fn watch_caps(&self, _: &Monitor) {}
