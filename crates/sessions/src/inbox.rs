@@ -86,6 +86,8 @@ impl Inbox {
 
     async fn resume_once_released(&self, root: &SessionId, answered: &Event) -> Result<()> {
         wait_for_release(self.sessions.store(), root).await;
+        // If the owner died, its turns must have their ends in the log, or they would seem not to have used the answer.
+        self.sessions.recover_orphans().await?;
         match self.sessions.try_claim(root).await? {
             Some(claim) => self.start_if_unused(claim, answered).await,
             // A turn that begins after the answer reads it.
@@ -95,7 +97,6 @@ impl Inbox {
 
     async fn start_if_unused(&self, claim: Claim, answered: &Event) -> Result<()> {
         let store = self.sessions.store();
-        self.sessions.recover(&claim).await?;
         if store.session(&answered.session).await?.status != SessionStatus::Interrupted {
             return Ok(());
         }

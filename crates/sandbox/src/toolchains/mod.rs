@@ -12,6 +12,7 @@ pub(crate) use self::{folders::TOOL_FOLDERS, settings::ToolSettings};
 use crate::{
     Environment, Policy,
     environment::Variables,
+    git::config::redact_variables,
     layer::workspace_cache,
     policy::{Layout, Rule, resolve},
     proxy::Target,
@@ -83,7 +84,7 @@ pub(crate) fn variables(
     let mut variables = environment.for_commands();
     let is_dropped = |name: &str| DROPPED.iter().any(|dropped| dropped.eq_ignore_ascii_case(name));
     variables.retain(|name, _| !is_dropped(name) && (!is_credential(name) || policy.passed.contains(name)));
-    crate::git::config::redact_variables(&mut variables);
+    redact_variables(&mut variables);
     for (name, value) in DEFAULTS {
         variables.entry((*name).into()).or_insert_with(|| (*value).into());
     }
