@@ -70,7 +70,8 @@ async fn measure(job: &Job) -> Result<[f64; 2]> {
     let [project, home] = ["project", "home"].map(|name| scratch.path().join(name));
     std::fs::create_dir(&project)?;
     std::fs::create_dir(&home)?;
-    let environment = Environment::inherited().with("TILLER_SOURCE", concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+    let source = std::env::var("CARGO_MANIFEST_DIR")? + "/../..";
+    let environment = Environment::inherited().with("TILLER_SOURCE", source);
     let unconfined = Runner::new(environment.clone(), None);
     run(&unconfined, &project, &format!("git init -q && ({}) && git add -A", job.set_up)).await?;
 

@@ -97,7 +97,7 @@ fn the_service_implements_no_operation_itself() -> Result<()> {
 
 /// The product's source files, by their paths from the repository's root.
 fn sources() -> Result<Vec<(PathBuf, String)>> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
+    let root = Path::new(&std::env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
     let mut sources = Vec::new();
     for entry in ["crates", "src-tauri/src"].iter().flat_map(|folder| WalkDir::new(root.join(folder))) {
         let file = entry?.into_path();

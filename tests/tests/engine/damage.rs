@@ -1,4 +1,4 @@
-use std::{fs, path::Path};
+use std::fs;
 
 use serde_json::{Value, json};
 use tiller_tests::{App, Running, binary, eventually, model::Script, text};
@@ -115,7 +115,7 @@ fn covers(now: &Value, stored: &Value) -> bool {
 
 #[tokio::test]
 async fn a_database_of_every_format_opens_whole() {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/databases");
+    let fixtures = tiller_tests::source("tests/fixtures/databases");
     let mut formats = Vec::new();
     for fixture in fs::read_dir(fixtures).unwrap() {
         let app = App::new(Script::new()).await;

@@ -15,7 +15,7 @@ const HELP: &str = "help.ftl";
 type Messages = BTreeMap<(String, String), Pattern<String>>;
 
 fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+    Path::new(&std::env::var("CARGO_MANIFEST_DIR").expect("a run through Cargo")).join("../..")
 }
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {

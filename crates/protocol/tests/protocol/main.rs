@@ -19,7 +19,8 @@ fn a_blocked_goals_question_of_format_3_belongs_to_no_call() {
 /// Rewrites a stale client before it fails, so running the test is also how to regenerate it.
 #[test]
 fn the_typescript_client_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../ui/src/api/generated.ts");
+    let path = Path::new(&std::env::var("CARGO_MANIFEST_DIR").expect("a run through Cargo"))
+        .join("../../ui/src/api/generated.ts");
     let client = Api::describe().unwrap().client();
     if std::fs::read_to_string(&path).ok().as_ref() != Some(&client) {
         std::fs::write(&path, client).unwrap();

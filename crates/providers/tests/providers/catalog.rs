@@ -37,8 +37,8 @@ async fn a_region_brings_its_own_address_and_key() {
 
 #[test]
 fn the_manuals_table_is_the_catalog() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/providers.md");
-    let manual = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+    let path = std::env::var("CARGO_MANIFEST_DIR").expect("a run through Cargo") + "/../../docs/providers.md";
+    let manual = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
     let (before, _) = manual.split_once("| id | name |").unwrap();
     let fresh = format!("{before}{}", provider_table());
     if manual != fresh {

@@ -6,7 +6,7 @@ use crate::support::{CANARY, World};
 
 /// A package that `cargo xtask test` has installed.
 fn installed(path: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path);
+    let path = Path::new(&std::env::var("CARGO_MANIFEST_DIR").expect("a run through Cargo")).join("../..").join(path);
     path.canonicalize().unwrap_or_else(|_| panic!("{} is missing. Run `cargo xtask test` once.", path.display()))
 }
 
