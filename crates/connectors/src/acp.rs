@@ -170,8 +170,8 @@ pub async fn prompt(
     let unreadable = Arc::new(OnceLock::new());
     let noted = unreadable.clone();
     let incoming = read_lines(pipes.output).inspect_err(move |error| {
-        if let (io::ErrorKind::InvalidData, Some(cause)) = (error.kind(), error.get_ref()) {
-            noted.get_or_init(|| Text::of_error(cause));
+        if error.kind() == io::ErrorKind::InvalidData {
+            noted.get_or_init(|| Text::of_error(error));
         }
     });
     let transport = Lines::new(write_lines(pipes.input), incoming);

@@ -62,8 +62,11 @@ impl Text {
         Self::Verbatim(words.into())
     }
 
-    /// The text that an error is, or else its words, verbatim.
+    /// The text that an error is or that an I/O error wraps, or else its words, verbatim.
     pub fn of_error(error: &(dyn std::error::Error + 'static)) -> Self {
+        if let Some(wrapped) = error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref) {
+            return Self::of_error(wrapped);
+        }
         let own = error.downcast_ref::<Self>().or_else(|| error.downcast_ref::<Error>().map(|error| &error.message));
         own.cloned().unwrap_or_else(|| Self::verbatim(error.to_string()))
     }

@@ -81,7 +81,7 @@ impl Sandbox {
         let supervisor = supervisor.ok_or_else(|| io::Error::other("the supervisor ended as it started"))?;
 
         let cgroup = Cgroup::around(supervisor, policy.limits).await;
-        let cgroup = cgroup.map_err(|cause| cause.downcast().unwrap_or_else(|other| Text::verbatim(other.to_string())));
+        let cgroup = cgroup.map_err(|cause| Text::of_error(&cause));
         let counters = cgroup.as_ref().map(|cgroup| cgroup.counters.clone()).map_err(Text::clone);
         Ok((Self { mounts, counters, resources: Resources::new(supervisor, temp, cgroup.ok()) }, started))
     }
