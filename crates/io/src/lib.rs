@@ -60,6 +60,11 @@ pub fn write_atomic(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Resu
     Ok(())
 }
 
+/// Whether nothing is at this path. One that merely cannot be read is not gone.
+pub fn is_gone(path: impl AsRef<Path>) -> bool {
+    path.as_ref().try_exists().is_ok_and(|exists| !exists)
+}
+
 /// Removes a folder and all in it, also where a tool made it read-only, as Go does its cache.
 /// A folder that is not there is no error.
 pub fn remove_tree(path: impl AsRef<Path>) -> io::Result<()> {

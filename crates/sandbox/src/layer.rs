@@ -128,7 +128,7 @@ impl Layer {
 
     fn is_expired(&self) -> bool {
         let age = self.last_used().and_then(|time| time.elapsed().ok());
-        let is_project_gone = self.project.try_exists().is_ok_and(|exists| !exists);
+        let is_project_gone = tiller_io::is_gone(&self.project);
         (is_project_gone || age.is_some_and(|age| age > RETENTION)) && Lease::held(&self.users()).next().is_none()
     }
 }

@@ -120,7 +120,6 @@ impl Server {
 }
 
 async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let refuse = |status, why: Text| (status, Json(english_json(&Error::bad_input(why)))).into_response();
     if !server.is_addressed_by(request.headers()) {
         return refuse(StatusCode::FORBIDDEN, text!("foreign-host"));
     }
@@ -189,6 +188,10 @@ async fn push(mut socket: WebSocket, mut signals: Signals) {
             return;
         }
     }
+}
+
+pub(crate) fn refuse(status: StatusCode, why: Text) -> Response {
+    (status, Json(english_json(&Error::bad_input(why)))).into_response()
 }
 
 fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use tiller_git::{Checkpoints, Worktrees};
-use tiller_io::blocking;
+use tiller_io::{blocking, is_gone};
 use tiller_knowledge::{Library, index};
 use tiller_protocol::{
     Error, ErrorCode, FreeStorage, Freed, LayerOperations, Nothing, Result, StorageKind, StorageOperations, StorageUse,
@@ -195,7 +195,7 @@ impl Storage {
         let is_old = |path: &Path| age(path).is_some_and(|age| age > RETENTION);
         for (name, path) in indexes {
             let is_unused = match index_owner(&name, projects) {
-                Some(project) => is_gone(project.as_ref()),
+                Some(project) => is_gone(project),
                 None => index::name_of_folder(&name).is_none() || is_old(&path),
             };
             if is_unused {
@@ -249,11 +249,6 @@ fn bytes_in(path: &Path) -> u64 {
 
 fn age(path: &Path) -> Option<Duration> {
     Some(path.metadata().and_then(|file| file.modified()).ok()?.elapsed().unwrap_or_default())
-}
-
-/// A folder that merely cannot be read is not gone.
-fn is_gone(folder: &Path) -> bool {
-    folder.try_exists().is_ok_and(|exists| !exists)
 }
 
 fn remove(folder: &Path) -> Result<()> {

@@ -1,8 +1,11 @@
 use clap::{Args, Subcommand, ValueEnum};
-use serde_json::json;
 use tiller_protocol::{FreeStorage, Freed, Nothing, Result, StorageKind, StorageOperations, StorageUse};
 
-use crate::{Exit, context::Flags, output::table};
+use crate::{
+    Exit,
+    context::Flags,
+    output::{name, table},
+};
 
 #[derive(Args)]
 pub struct Storage {
@@ -63,7 +66,7 @@ fn project(flags: &Flags) -> Result<String> {
 
 fn list(uses: &[StorageUse]) -> String {
     let row = |StorageUse { kind, workspace, bytes }: &StorageUse| {
-        let kind = json!(kind).as_str().unwrap_or_default().replace('_', "-");
+        let kind = name(kind).replace('_', "-");
         [size(*bytes), kind, workspace.clone().unwrap_or_default()]
     };
     table(["size", "kind", "project"], uses.iter().map(row), "")

@@ -22,14 +22,14 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiller_agent::Finished;
-use tiller_protocol::{Error, EventBody, Request, Result, SessionId, Text, TurnStatus, english_json, text};
+use tiller_protocol::{Error, EventBody, Request, Result, SessionId, TurnStatus, english_json, text};
 use tiller_service::Service;
 use tiller_sessions::Update;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::{Chat, ChatMessage, ChatUpdate};
-use crate::http::status;
+use crate::http::{refuse, status};
 
 pub const LARGEST_BODY: usize = 1 << 20;
 pub const DOCS: &str = include_str!("docs.html");
@@ -148,10 +148,6 @@ fn read_body(bytes: &[u8]) -> std::io::Result<Body> {
 fn header_text(headers: &HeaderMap, name: &str) -> Option<String> {
     let value = String::from_utf8_lossy(headers.get(name)?.as_bytes());
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-fn refuse(status: StatusCode, why: Text) -> Response {
-    (status, Json(english_json(&Error::bad_input(why)))).into_response()
 }
 
 /// An error before the stream has begun gets a status of its own.
