@@ -184,8 +184,12 @@ impl Storage {
 
     fn remove_index(&self, project: &str) -> Result<()> {
         let projects = [project.to_owned()];
-        let mut indexes = entries(&self.store.home().join(INDEXES));
-        indexes.try_for_each(|(name, path)| index_owner(&name, &projects).map_or(Ok(()), |_| remove(&path)))
+        for (name, path) in entries(&self.store.home().join(INDEXES)) {
+            if index_owner(&name, &projects).is_some() {
+                remove(&path)?;
+            }
+        }
+        Ok(())
     }
 
     /// An index is a cache, so a process that has one open builds it again.

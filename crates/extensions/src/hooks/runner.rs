@@ -110,7 +110,10 @@ impl HookRunner {
             }
         }
         let input = self.engine.secrets().await.redact(&event.to_string()).into_owned();
-        let masker = self.engine.masker_for(&self.session.id).await.unwrap_or(self.engine.masker().await);
+        let masker = match self.engine.masker_for(&self.session.id).await {
+            Ok(masker) => masker,
+            Err(_) => self.engine.masker().await,
+        };
         run_with_input(&self.runner, &hook.command, folder, &input, hook.timeout, &masker).await
     }
 }
