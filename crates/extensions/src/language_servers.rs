@@ -157,7 +157,7 @@ impl TurnServers {
         }
     }
 
-    /// It goes on in the background if the edit cannot wait for it.
+    /// Tells the server of an edit. The report goes on in the background if the edit cannot wait for it.
     async fn report_edit(&self, path: PathBuf, stage: EditStage) {
         if !path.starts_with(self.policy.workspace()) {
             return;

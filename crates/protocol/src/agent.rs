@@ -28,7 +28,7 @@ wire! {
         pub checks: Vec<String>,
         /// Another vendor's agent that works in the model's place, by its name under `[external_agents]`.
         pub external: Option<String>,
-        /// It runs a Cognitive Module, so it is given its instructions and its input, and nothing of the project's.
+        /// The agent runs a Cognitive Module, so it is given its instructions and its input, and nothing of the project's.
         // Left out when false, so that the hashes of other agents stay as they are stored.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         #[specta(skip)]

@@ -42,7 +42,7 @@ impl Blobs {
         let _writing = locks::lock_shared(&self.home, locks::BLOBS)?;
         let path = self.folder().join(hash);
         match File::options().write(true).open(&path) {
-            // It counts as new again, so that it is not removed before an event refers to it.
+            // The blob counts as new again, so that it is not removed before an event refers to it.
             Ok(existing) => existing.set_modified(SystemTime::now()),
             Err(_) => tiller_io::write_atomic(&path, bytes),
         }

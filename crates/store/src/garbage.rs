@@ -109,7 +109,7 @@ fn with_descendants(db: &Connection, root: &SessionId) -> StoreResult<Vec<Sessio
     rows(db, sql, [root.as_str()], session_id)
 }
 
-/// Its usage stays, since the money was spent.
+/// The session's usage stays, since the money was spent.
 fn erase(db: &Transaction<'_>, session: &SessionId) -> StoreResult<()> {
     let id = [session.as_str()];
     for table in ["events", "inbox", "queue", "audit", "memory_distilled"] {

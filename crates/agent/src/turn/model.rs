@@ -90,7 +90,7 @@ impl Turn {
     }
 
     /// Takes the person's new message out of the conversation, so that the session can go on without it.
-    /// One that only steered work which is under way does not end that work.
+    /// A message that only steered work which is under way does not end that work.
     async fn refuse_message(&mut self, why: Text) -> Flow {
         let withdrawn = self.journal.state.withdrawal_of_unanswered();
         self.append(Vec::from_iter(withdrawn)).await?;

@@ -200,7 +200,7 @@ impl HookDefinitions {
         for (name, listed) in entries {
             let moment = match Moment::parse(&name) {
                 Ok(moment) => moment,
-                // It may be a misspelling of the moment that guards calls.
+                // The unknown name may be a misspelling of the moment that guards calls.
                 Err(why) => {
                     self.broken_guards.push(broken(why));
                     continue;

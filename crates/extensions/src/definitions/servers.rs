@@ -55,7 +55,7 @@ impl ServerDefinitions {
         .await
     }
 
-    /// It reads no file.
+    /// The entries that an editor brings. No file is read.
     pub fn of_editor(table: &Map<String, Value>) -> Self {
         let mut all = Self::default();
         all.add_entries(table, &text!("editor-settings"), None);

@@ -22,7 +22,7 @@ const MOST_SKILLS: usize = 150;
 
 #[derive(Default)]
 pub struct Preamble {
-    /// Its text is part of the prefix.
+    /// The instructions and rules whose text is part of the prefix.
     pub given: Briefing,
     pub notices: Vec<EventBody>,
     /// The rules that hold only for the files that their globs match.

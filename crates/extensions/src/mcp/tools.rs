@@ -82,7 +82,7 @@ impl TurnConnectors {
     fn setting(&self, connector: &Connector, tool: &ListedTool) -> Option<Decision> {
         let Ok(settings) = self.engine.store.settings().get() else { return Some(Decision::Deny) };
         let own = settings.connectors.get(&connector.name)?;
-        // It may have been switched off since the turn began.
+        // The connector may have been switched off since the turn began.
         if own.enabled == Some(false) { Some(Decision::Deny) } else { own.tools.get(&tool.own.name).copied() }
     }
 

@@ -33,7 +33,7 @@ struct Entry {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ChildOutcome {
-    /// Its checks, if it had any, passed.
+    /// The child's checks, if it had any, passed.
     Done,
     FellShort,
     /// A stop, or a provider's failure: no reason to try a stronger model.

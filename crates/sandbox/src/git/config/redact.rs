@@ -17,7 +17,7 @@ pub(super) fn redact(config: &[u8]) -> Vec<u8> {
     versions(config).flat_map(|(line, redacted)| redacted.unwrap_or_else(|| line.into())).collect()
 }
 
-/// The same for the settings that git takes from the environment, where CI systems put their tokens.
+/// Takes the credentials out of the settings that git reads from the environment, where CI systems put their tokens.
 pub(crate) fn redact_variables(variables: &mut Variables) {
     for (key, value) in take_git_settings(variables) {
         let name = key.rsplit('.').next().unwrap_or_default();
