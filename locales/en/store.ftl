@@ -20,6 +20,7 @@ no-such-event = There is no event { $seq }. `tiller session show { $session }` l
 no-such-memory = There is no memory `{ $id }`. `tiller memory list` shows them.
 no-such-rule = There is no rule `{ $id }`. `tiller rule list` shows them.
 no-such-session = There is no session `{ $id }`. `tiller session list` shows them.
+output-gone = This output is not here. Outputs are kept for { $days } days, up to { $megabytes } MB in all, and do not travel in a bundle. Run the command again to see it.
 repair-needs-database-alone = The database must be repaired, but another Tiller has it open. Close every Tiller window, server and command, then try again.
 sandbox-setting-range = `sandbox.{ $name }` must be from { $least } to { $most }
 setting-parent-not-table = its parent is no table

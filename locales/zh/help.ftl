@@ -39,6 +39,7 @@ tiller-run--allow-host = 允许此会话的命令无需询问即可访问某个�
 tiller-run--allow-port = 允许此会话的命令无需询问即可访问本机回环地址上的某个端口
 tiller-run--pass-env = 把此变量传给命令，即使其名称看起来像凭据
 tiller-run--sandbox = 声明以 Tiller 外层的容器为边界
+tiller-run--keep-jobs = 结束时让后台命令继续运行。需要 --sandbox external 或 --mode full
 
 tiller-inbox = 列出等人处理的事项
 

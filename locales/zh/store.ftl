@@ -20,6 +20,7 @@ no-such-event = 没有事件 { $seq }。`tiller session show { $session }` 可�
 no-such-memory = 没有记忆 `{ $id }`。`tiller memory list` 可列出所有记忆。
 no-such-rule = 没有规则 `{ $id }`。`tiller rule list` 可列出所有规则。
 no-such-session = 没有会话 `{ $id }`。`tiller session list` 可列出所有会话。
+output-gone = 这段输出已不在此处。输出保留 { $days } 天，总计最多 { $megabytes } MB，且不随会话包迁移。请重新运行该命令查看。
 repair-needs-database-alone = 数据库需要修复，但另一个 Tiller 正在使用它。请关闭所有 Tiller 窗口、服务器和命令后重试。
 sandbox-setting-range = `sandbox.{ $name }` 必须在 { $least } 到 { $most } 之间
 setting-parent-not-table = 它的上级不是表

@@ -35,6 +35,8 @@ pub struct LaunchOptions {
     pub external_sandbox: bool,
     /// More variables for commands, beside those of `sandbox.pass_env`.
     pub pass_env: Vec<String>,
+    /// The jobs that no sandbox of Tiller's confines go on when this process ends.
+    pub keep_jobs: bool,
 }
 
 impl Engine {
@@ -67,6 +69,7 @@ impl Engine {
         self.policy(settings, session.folder(), session.mode)
             .only(session.rights.paths.as_deref())
             .host_limit(session.rights.hosts.is_some())
+            .outputs(&self.store.outputs().folder_of(&session.id))
     }
 
     /// The gate for one call of a session, by the rules as they are now.

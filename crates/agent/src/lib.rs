@@ -16,6 +16,7 @@ mod environment;
 mod fence;
 mod goal_state;
 mod instructions;
+mod job_state;
 mod journal;
 mod knowledge_state;
 mod masking;

@@ -184,6 +184,7 @@ fn mask_outside_text(masker: &Masker, body: &mut EventBody) -> bool {
         | EventBody::ToolFinished(ToolResult { output: text, .. })
         | EventBody::Progressed { text, .. }
         | EventBody::Backgrounded { text, .. }
+        | EventBody::JobEnded { text, .. }
         | EventBody::Answered { answer: Answer::Reply { text } | Answer::Deny { reason: Some(text) }, .. }
         | EventBody::SentBack { text, .. } => mask(text),
         EventBody::SessionUpdated(changes) => changes.title.iter_mut().for_each(mask),

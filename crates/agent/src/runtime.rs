@@ -39,6 +39,15 @@ impl SessionRuntime {
             .send_modify(|draft| *draft = Draft { revision: draft.revision + 1, after, paused, ..Draft::default() });
     }
 
+    pub(crate) fn replace_output(&self, text: &str) {
+        self.draft.send_modify(|draft| {
+            if !text.starts_with(&draft.output) {
+                draft.revision += 1;
+            }
+            text.clone_into(&mut draft.output);
+        });
+    }
+
     pub(crate) fn show_output(&self, text: &str) {
         self.draft.send_modify(|draft| {
             draft.output += text;

@@ -13,7 +13,7 @@ use tiller_protocol::{
 use tiller_providers::{ChatMessage, Conversation};
 use tiller_tools::Versions;
 
-use crate::{GoalState, KnowledgeState, command_gate::CHECKOUT, compact};
+use crate::{GoalState, KnowledgeState, command_gate::CHECKOUT, compact, job_state::JobState};
 
 #[derive(Default)]
 pub struct State {
@@ -22,6 +22,7 @@ pub struct State {
     pub agent: Option<Arc<Agent>>,
     pub goal_state: GoalState,
     pub knowledge: KnowledgeState,
+    pub(crate) jobs: JobState,
     /// The scripts that the session keeps as tools, by name.
     pub defined: BTreeMap<String, ScriptTool>,
     /// The event that holds the person's latest message.
@@ -153,6 +154,12 @@ impl State {
                     open.recipient = Recipient::ModelLater;
                 }
                 self.conversation.push(ChatMessage::Result(ToolResult::plain(call, Outcome::Ok, text)));
+            }
+            EventBody::JobEnded { job, text, .. } => {
+                self.jobs.end(job);
+                if !text.is_empty() {
+                    self.notes.push((seq, text));
+                }
             }
             EventBody::Checked { .. } | EventBody::GoalSet { .. } => self.checks.clear(),
             EventBody::SentBack { text, .. } => self.send_back(seq, text),
@@ -386,6 +393,9 @@ impl State {
             Some(Detail::Deleted { path }) => {
                 self.versions.lock().remove(&path);
                 self.written.insert(path);
+            }
+            Some(Detail::Ran { job: Some(job), .. }) => {
+                self.jobs.start(job, open.as_ref().map(|open| open.subject.clone()).unwrap_or_default());
             }
             Some(Detail::Defined { name, tool: Some(tool) }) => {
                 self.defined.insert(name, tool);

@@ -32,6 +32,10 @@ pub fn describe(event: &Event) -> Option<String> {
             say(text!("note-checkpoint-failed", reason))
         }
         EventBody::Checked { evidence } => evidence_lines(evidence),
+        EventBody::JobEnded { job, command, exit_code, text } if !text.is_empty() => say(match exit_code {
+            Some(code) => text!("note-job-exited", job, code, command = shorten(command)),
+            None => text!("note-job-ended", job, command = shorten(command)),
+        }),
         EventBody::Compacted { .. } => say(text!("note-compacted")),
         EventBody::Branched { to } => say(text!("note-branched", to)),
         EventBody::SessionCreated { .. }
@@ -59,6 +63,7 @@ pub fn describe(event: &Event) -> Option<String> {
         | EventBody::CallMade { .. }
         | EventBody::Progressed { .. }
         | EventBody::Backgrounded { .. }
+        | EventBody::JobEnded { .. }
         | EventBody::ChildStarted { .. }
         | EventBody::ChildActed { .. }
         | EventBody::GoalSet { .. }
@@ -89,6 +94,9 @@ pub fn request(request: &Request) -> String {
 fn action(approval: &Approval) -> Text {
     let subject = approval.action.subject();
     match &approval.action {
+        Action::Command { line, typed_into: Some(job), .. } => {
+            text!("ask-type", job = job.job, command = job.command, line = line.trim_end())
+        }
         Action::Command { .. } if approval.confined => text!("ask-run-confined", subject),
         Action::Command { .. } => text!("ask-run-unconfined", subject),
         Action::Write { diff, .. } => text!("ask-write", subject, diff),

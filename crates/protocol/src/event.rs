@@ -92,6 +92,8 @@ wire! {
         Progressed { call: CallId, text: String },
         /// The call goes on, and the model is told `text` meanwhile. Its result follows as a receipt.
         Backgrounded { call: CallId, text: String },
+        /// A job has ended, or is gone with the process that ran it. The model is told `text`, which is empty if it knows.
+        JobEnded { job: u32, command: String, exit_code: Option<i32>, text: String },
         /// A call of this session launched a child.
         ChildStarted { call: CallId, child: SessionId, agent: String },
         /// Points to a call or a request in the log of a child, or of one of its own.

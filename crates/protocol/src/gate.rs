@@ -43,6 +43,9 @@ wire! {
             /// Where its git commands fetch from and push to, as far as that can be told beforehand.
             #[serde(default)]
             remotes: Vec<Remote>,
+            /// Set when `line` starts no shell, but is typed into a program that runs.
+            #[serde(default)]
+            typed_into: Option<RunningJob>,
         },
         /// What a running command wants done outside the sandbox, with the person's credentials.
         Remote { remote: Remote },
@@ -55,6 +58,12 @@ wire! {
         Define { name: String, source: Option<String> },
         /// Changes what Tiller itself keeps, such as a memory or a task. `summary` is the start of the call's input.
         Record { summary: String },
+    }
+
+    pub struct RunningJob {
+        pub job: u32,
+        pub command: String,
+        pub confined: bool,
     }
 
     #[derive(Eq)]
@@ -201,6 +210,9 @@ impl Action {
         match self {
             Self::Read { path } | Self::Write { path, .. } | Self::Delete { path } | Self::Unsaved { path, .. } => {
                 path.clone()
+            }
+            Self::Command { line, typed_into: Some(RunningJob { job, .. }), .. } => {
+                format!("{} (typed into job {job})", line.trim_end())
             }
             Self::Command { line, workdir: None, .. } => line.clone(),
             Self::Command { line, workdir: Some(workdir), .. } => format!("{line} (in {workdir})"),

@@ -264,6 +264,8 @@ operations! {
         anyone "job/list" job_list(SessionRef) -> Vec<Job>;
         /// Stops a background command.
         anyone "job/stop" job_stop(JobRef) -> ();
+        /// A page of an output that was too long for the model.
+        anyone "output/read" output_read(OutputQuery) -> OutputPage;
         /// The ports on which something listens in a session's sandbox.
         anyone "port/list" port_list(SessionRef) -> Vec<u16>;
         /// Makes such a port reachable from this machine's browser, and gives its URL.

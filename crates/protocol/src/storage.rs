@@ -29,6 +29,8 @@ wire! {
         Index,
         /// Images.
         Blobs,
+        /// The whole of each output that was too long for a model.
+        Outputs,
         /// The database without the logs of sessions: bots, tasks, memory, usage and so on.
         Database,
         Backups,

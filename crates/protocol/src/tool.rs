@@ -49,6 +49,9 @@ wire! {
         pub outcome: Outcome,
         /// What the model is told.
         pub output: String,
+        /// The name of the file that holds the whole output, if `output` is only its start and its end.
+        #[serde(default)]
+        pub full_output: Option<String>,
         pub images: Vec<Image>,
         pub detail: Option<Detail>,
         pub duration_ms: u32,
@@ -102,6 +105,30 @@ wire! {
         pub tail: String,
     }
 
+    /// Asks for a page of the file that a result's `full_output` names.
+    pub struct OutputQuery {
+        pub name: String,
+        /// The page starts at this line or later. The first line is 1.
+        #[serde(default)]
+        pub from: u32,
+        /// Only the lines that hold this text, in any letter case.
+        #[serde(default)]
+        pub containing: String,
+    }
+
+    pub struct OutputPage {
+        pub path: String,
+        pub lines: Vec<OutputLine>,
+        /// Where the next page starts, if there is one.
+        pub next: Option<u32>,
+        pub total_lines: u32,
+    }
+
+    pub struct OutputLine {
+        pub number: u32,
+        pub text: String,
+    }
+
     pub struct JobRef {
         pub session: SessionId,
         pub job: u32,
@@ -118,6 +145,6 @@ impl ToolResult {
     /// A result that is only words.
     pub fn plain(call: CallId, outcome: Outcome, output: impl Into<String>) -> Self {
         let output = output.into();
-        Self { call, outcome, output, images: Vec::new(), detail: None, duration_ms: 0 }
+        Self { call, outcome, output, full_output: None, images: Vec::new(), detail: None, duration_ms: 0 }
     }
 }

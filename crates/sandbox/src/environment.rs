@@ -21,7 +21,6 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("GH_PROMPT_DISABLED", "1"),
     ("DEBIAN_FRONTEND", "noninteractive"),
     ("TERM", "dumb"),
-    ("NO_COLOR", "1"),
 ];
 
 /// A set of environment variables. Cheap to clone; `Debug` shows names only.

@@ -36,16 +36,18 @@ mod process;
 mod proxy;
 mod refusal;
 mod runner;
+mod screen;
 mod seatbelt;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+mod terminal;
 mod toolchains;
 mod words;
 
 pub use self::{
     caller::{Caller, is_open_for_writing},
-    ends::Ends,
+    ends::{Cut, Ends},
     environment::Environment,
     error::{Error, Unavailable},
     file_call::{Beyond, CallVerdict, FileCall, FileObserver, FileOperation},
@@ -53,10 +55,11 @@ pub use self::{
     limits::{Caps, Limits},
     monitor::Monitor,
     policy::{Access, Policy, Zone},
-    process::{Collected, Command, Exit, Pipes, Process, Stopper, Update},
+    process::{Collected, Command, Exit, Input, InputKind, Pipes, Process, Stopper, Update},
     proxy::{Decide, HostVerdict, LocalServer, REGISTRIES, is_loopback, may_connect, may_resolve_to, serve_proxy},
     refusal::Refusal,
     runner::{Features, Runner, probe},
+    screen::{Screen, plain_text},
     seatbelt::Seatbelt,
     system::{local_server, run_helper_if_asked, use_helper},
     toolchains::{is_credential, is_mirror},

@@ -10,22 +10,49 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Decide, Ends, FileObserver, Monitor, Refusal, git::Authority, proxy::offline};
+use crate::{Decide, Ends, FileObserver, Monitor, Refusal, Screen, git::Authority, proxy::offline};
+
+/// How many writes can wait for a command that does not read them.
+const WAITING_WRITES: usize = 16;
 
 /// A line for the shell, the folder to run it in and, if it is confined, who decides what it may do as it runs.
 #[derive(Clone)]
 pub struct Command {
     pub line: String,
     pub cwd: PathBuf,
+    pub(crate) input: InputKind,
     pub(crate) decide: Decide,
     pub(crate) observer: Option<FileObserver>,
     pub(crate) authority: Option<Arc<dyn Authority>>,
 }
 
+/// What a command reads from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum InputKind {
+    /// Its input is empty, so that nothing waits for it.
+    #[default]
+    Empty,
+    Pipe,
+    /// A terminal of its own, which its output goes to as well.
+    Terminal,
+}
+
 impl Command {
     /// Confined, it has no network.
     pub fn new(line: impl Into<String>, cwd: impl Into<PathBuf>) -> Self {
-        Self { line: line.into(), cwd: cwd.into(), decide: offline(), observer: None, authority: None }
+        Self {
+            line: line.into(),
+            cwd: cwd.into(),
+            input: InputKind::Empty,
+            decide: offline(),
+            observer: None,
+            authority: None,
+        }
+    }
+
+    /// Unless it is empty, the input is written through [`Process::take_input`].
+    pub fn reading(self, input: InputKind) -> Self {
+        Self { input, ..self }
     }
 
     /// `decide` judges each connection that would leave the sandbox.
@@ -75,8 +102,12 @@ pub struct Process {
     updates: mpsc::Receiver<Update>,
     stopper: Stopper,
     monitor: Arc<Monitor>,
+    input: Option<Input>,
     pub(crate) notice: Option<&'static str>,
 }
+
+/// Takes what a command is to read. It is full while the command reads nothing, and dropping it ends a pipe's input.
+pub type Input = mpsc::Sender<Bytes>;
 
 /// The standard input and output of a program that is talked to.
 pub struct Pipes {
@@ -91,6 +122,7 @@ pub(crate) type FarEnds = (std::io::PipeReader, std::io::PipeWriter);
 pub(crate) struct Feed {
     pub updates: mpsc::Sender<Update>,
     pub stop: CancellationToken,
+    pub input: mpsc::Receiver<Bytes>,
 }
 
 /// Stops a [`Process`] from another task.
@@ -106,7 +138,7 @@ impl Stopper {
 /// What [`Process::collect`] gathered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collected {
-    /// The output. Of a long one, the first and last 64 KB, and a count of what is left out between them.
+    /// The output as [`Screen`] gives it. Of a long one, the first and last 64 KB, and a count of what is left out between them.
     pub output: String,
     pub exit: Exit,
     pub timed_out: bool,
@@ -114,11 +146,18 @@ pub struct Collected {
 }
 
 impl Process {
-    pub(crate) fn new(monitor: Arc<Monitor>) -> (Self, Feed) {
+    pub(crate) fn new(monitor: Arc<Monitor>, input_kind: InputKind) -> (Self, Feed) {
         // A command that writes faster than its reader reads is made to wait.
         let (sender, updates) = mpsc::channel(4);
         let stop = CancellationToken::new();
-        (Self { updates, stopper: Stopper(stop.clone()), monitor, notice: None }, Feed { updates: sender, stop })
+        let (input, written) = mpsc::channel(WAITING_WRITES);
+        let input = (input_kind != InputKind::Empty).then_some(input);
+        let process = Self { updates, stopper: Stopper(stop.clone()), monitor, input, notice: None };
+        (process, Feed { updates: sender, stop, input: written })
+    }
+
+    pub fn take_input(&mut self) -> Option<Input> {
+        self.input.take()
     }
 
     /// The next output, or the shell's exit; `None` once the whole tree is gone. Cancel safe.
@@ -149,17 +188,19 @@ impl Process {
     pub async fn collect(mut self, limit: Duration) -> Collected {
         let mut deadline = std::pin::pin!(self.monitor.timeout(limit));
         let mut output = Ends::<{ 64 << 10 }>::default();
+        let mut screen = Screen::default();
         let mut exit = Exit::LOST;
         let mut timed_out = false;
         loop {
             tokio::select! {
                 update = self.next() => match update {
-                    Some(Update::Output(chunk)) => output.push(&chunk),
+                    Some(Update::Output(chunk)) => output.push(&screen.push(&chunk).scrolled),
                     Some(Update::Exited(status)) => {
                         exit = status;
                         self.stop();
                     }
                     None => {
+                        output.push(&screen.visible());
                         let (refusals, _) = self.monitor.take_refusals();
                         return Collected { output: output.text(), exit, timed_out, refusals };
                     }

@@ -102,7 +102,7 @@ impl Runner {
         self.ready(&mut *self.0.state.lock().await).await.ok()?.features()
     }
 
-    /// Runs a line in bash (`sh` where there is none), with empty input and no terminal.
+    /// Runs a line in bash (`sh` where there is none).
     pub async fn spawn(&self, command: Command) -> Result<Process, Error> {
         self.start(command, None).await
     }
@@ -176,6 +176,17 @@ impl Runner {
     pub async fn shut_down(&self) {
         if let Some(supervisor) = self.0.state.lock().await.supervisor.take() {
             supervisor.end().await;
+        }
+    }
+
+    /// Lets the commands that still run outlive this process. Their output is thrown away from now on. A sandbox cannot
+    /// work without Tiller, so it is shut down.
+    pub async fn release(&self) {
+        if self.policy().is_some() {
+            return self.shut_down().await;
+        }
+        if let Some(supervisor) = self.0.state.lock().await.supervisor.take() {
+            supervisor.release().await;
         }
     }
 

@@ -1,11 +1,14 @@
-//! A session's background commands, and the ports that they listen on.
+//! A session's background commands, the ports that they listen on, and the long outputs of its calls.
 
 use std::sync::Arc;
 
-use tiller_protocol::{Error, Job, JobOperations, JobRef, PortRef, Result, SessionId, SessionRef, text};
+use tiller_io::blocking;
+use tiller_protocol::{
+    Error, Job, JobOperations, JobRef, OutputPage, OutputQuery, PortRef, Result, SessionId, SessionRef, text,
+};
 use tiller_tools::Shell;
 
-use crate::Sessions;
+use crate::{Sessions, outputs};
 
 pub struct Jobs {
     pub sessions: Sessions,
@@ -20,6 +23,12 @@ impl JobOperations for Jobs {
 
     async fn job_stop(&self, JobRef { session, job }: JobRef) -> Result<()> {
         self.shell(&session).ok_or_else(nothing_runs)?.stop_job(job).await.map_err(Error::not_found)
+    }
+
+    async fn output_read(&self, query: OutputQuery) -> Result<OutputPage> {
+        let masker = self.sessions.engine().masker().await;
+        let outputs = self.sessions.store().outputs();
+        blocking(move || outputs::page(&outputs, &masker, &query)).await
     }
 
     async fn port_list(&self, SessionRef { session }: SessionRef) -> Result<Vec<u16>> {

@@ -22,6 +22,7 @@ mod jobs;
 mod manage;
 pub mod messages;
 mod open;
+mod outputs;
 mod reviews;
 mod rewind;
 mod run;

@@ -11,6 +11,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tiller_agent::{Engine, SessionRuntime};
 use tiller_protocol::{Draft, SessionId};
+use tiller_tools::Shell;
 use tokio_util::sync::CancellationToken;
 
 use crate::tasks::SHUTDOWN_LIMIT;
@@ -96,10 +97,16 @@ impl OpenSessions {
         self.by_id.lock().retain(|id, open| !(closing.contains(id) && open.is_idle()));
     }
 
-    /// Ends every sandbox, and all that runs in them.
+    /// Ends every sandbox, and all that runs in them. Other jobs end too, unless they are to be kept.
     pub async fn close_all(&self) {
         let open: Vec<_> = self.by_id.lock().drain().map(|(_, open)| open).collect();
-        let ending = join_all(open.iter().map(|open| open.runtime.shell.shut_down()));
+        let close = async |shell: &Shell| {
+            if self.engine.launch.keep_jobs {
+                shell.release_jobs().await;
+            }
+            shell.shut_down().await;
+        };
+        let ending = join_all(open.iter().map(|open| close(&open.runtime.shell)));
         tokio::time::timeout(SHUTDOWN_LIMIT, ending).await.ok();
     }
 }

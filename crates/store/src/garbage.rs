@@ -27,7 +27,7 @@ const KEPT_REPORTS: u32 = 500;
 
 impl Store {
     /// Removes the sessions that were deleted 30 days before `now`, old occurrences and reports, the blobs that
-    /// nothing refers to, and the files of free locks.
+    /// nothing refers to, old outputs, and the files of free locks.
     pub async fn collect_garbage(&self, now: Time) -> Result<()> {
         self.erase_deleted(move |_, deleted| now.0.duration_since(deleted.0) > RESTORABLE_FOR).await?;
         self.write(Durability::Crash, |db| {
@@ -37,6 +37,7 @@ impl Store {
         .await?;
         self.blocking(move |store| {
             store.remove_unused_blobs(now)?;
+            store.outputs().remove_old(SystemTime::try_from(now.0).map_err(Error::internal)?);
             mailbox::remove_abandoned(store.home());
             Ok(locks::remove_free(store.home())?)
         })
@@ -79,7 +80,11 @@ impl Store {
                     if tree.iter().any(|session| store.is_owned(session)) {
                         return Ok(());
                     }
-                    tree.iter().try_for_each(|session| erase(db, session))
+                    for session in &tree {
+                        store.outputs().remove_all_of(session)?;
+                        erase(db, session)?;
+                    }
+                    Ok(())
                 })?;
             }
             Ok(())

@@ -1,5 +1,5 @@
 //! Everything that Tiller keeps in its database and beside it: each session's log, the tables that
-//! are derived from the log, records, blobs and settings.
+//! are derived from the log, records, blobs, long outputs and settings.
 //!
 //! It does not know what an event means to a model, and it runs nothing. Checkpoints, worktrees and
 //! search indexes lie in the same home, but belong to other crates.
@@ -24,6 +24,7 @@ mod locks;
 mod log;
 mod mailbox;
 mod memory;
+mod outputs;
 mod projection;
 mod records;
 mod rules;
@@ -47,6 +48,7 @@ pub use blobs::Blobs;
 pub use changes::{Change, Follower};
 pub use fault::fault_point;
 pub use locks::{Lock, Ownership};
+pub use outputs::Outputs;
 pub use projection::{advance, title};
 pub use records::{Record, RecordView, Records};
 use rusqlite::Connection;
@@ -99,6 +101,10 @@ impl Store {
 
     pub fn blobs(&self) -> &Blobs {
         &self.0.blobs
+    }
+
+    pub fn outputs(&self) -> Outputs {
+        Outputs::new(self.home())
     }
 
     pub fn settings(&self) -> &SettingsFile {

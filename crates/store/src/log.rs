@@ -113,6 +113,7 @@ fn durability(body: &EventBody) -> Durability {
         | EventBody::CallMade { .. }
         | EventBody::Progressed { .. }
         | EventBody::Backgrounded { .. }
+        | EventBody::JobEnded { .. }
         | EventBody::ChildStarted { .. }
         | EventBody::ChildActed { .. }
         | EventBody::GoalSet { .. }

@@ -88,6 +88,7 @@ fn apply_live(db: &Transaction<'_>, session: &mut Session, event: &Event) -> Sto
         | EventBody::CallMade { .. }
         | EventBody::Progressed { .. }
         | EventBody::Backgrounded { .. }
+        | EventBody::JobEnded { .. }
         | EventBody::ChildStarted { .. }
         | EventBody::ChildActed { .. }
         | EventBody::Unknown { .. } => {}
@@ -205,6 +206,7 @@ pub fn advance(session: &mut Session, event: &Event) {
         | EventBody::CallMade { .. }
         | EventBody::Progressed { .. }
         | EventBody::Backgrounded { .. }
+        | EventBody::JobEnded { .. }
         | EventBody::ChildStarted { .. }
         | EventBody::ChildActed { .. }
         | EventBody::SentBack { .. }

@@ -22,7 +22,7 @@ mod shell;
 mod tool;
 
 pub use arguments::{arguments, check_arguments};
-pub use bounded::bound;
+pub use bounded::{MAX_OUTPUT_BYTES, bound, excerpt};
 pub use context::{ToolContext, Versions};
 pub use files::{SecretFiles, attach, read_secret_file, read_text, walk};
 pub use gate::{Gatekeeper, Sandbox, Verdict};

@@ -44,7 +44,7 @@ pub struct Permit {
     /// Whether a command runs in the sandbox.
     pub confined: bool,
     pub stop: CancellationToken,
-    /// Shows a command's output while it runs.
+    /// Shows the end of a command's output while it runs, in place of what was shown before.
     pub show: Arc<dyn Fn(&str) + Send + Sync>,
     /// Takes to the gate each connection that the call makes as it runs.
     pub decide: Decide,

@@ -102,6 +102,7 @@ impl Storage {
             StorageKind::Sessions
             | StorageKind::Worktrees
             | StorageKind::Blobs
+            | StorageKind::Outputs
             | StorageKind::Database
             | StorageKind::Backups
             | StorageKind::Temporary
@@ -154,6 +155,7 @@ impl Storage {
                 "checkpoints" | "layers" | "worktrees" | INDEXES => continue,
                 "tiller.db" | "tiller.db-wal" | "tiller.db-shm" => StorageKind::Database,
                 "blobs" => StorageKind::Blobs,
+                "outputs" => StorageKind::Outputs,
                 "backups" => StorageKind::Backups,
                 DAMAGED => StorageKind::Damaged,
                 "tmp" => StorageKind::Temporary,

@@ -22,6 +22,7 @@ mod git;
 mod goals;
 mod history;
 mod install;
+mod jobs;
 mod keychain;
 mod knowledge;
 #[cfg(target_os = "linux")]
@@ -33,6 +34,7 @@ mod memory;
 mod modules;
 mod network;
 mod old_home;
+mod outputs;
 mod ownership;
 mod ports;
 mod providers;

@@ -1,65 +1,9 @@
 use serde_json::json;
-use tiller_tests::{App, is_running, model::Script};
+use tiller_tests::{App, model::Script};
 
-use crate::{calls, command, commands, unique_sleep};
+use crate::commands;
 
 const MODES: [&str; 2] = ["auto", "full"];
-
-#[tokio::test]
-async fn a_survivor_becomes_a_job_that_can_be_stopped() {
-    for mode in MODES {
-        let job = |action: &str| ("job", json!({"action": action, "job": 1}));
-        let start = ("shell", command("(while :; do echo t; sleep .1; done) & echo up"));
-        let app = App::new(calls([start, job("list"), job("stop"), job("list")])).await;
-        app.task(mode).await;
-        assert!(app.told("c0").contains("up") && app.told("c0").contains("job 1"));
-        assert!(app.told("c1").starts_with("1 (running)") && app.told("c3").starts_with("1 (ended"));
-    }
-}
-
-#[tokio::test]
-async fn a_background_command_is_waited_for_and_ends_with_the_run() {
-    let sleep = unique_sleep();
-    let background = |line: &str| ("shell", json!({"command": line, "background": true}));
-    let wait = ("job", json!({"action": "wait", "job": 2}));
-    let app = App::new(calls([background(&sleep), background("echo ready; exit 4"), wait])).await;
-    app.task("auto").await;
-    assert_eq!(app.told("c2"), "ready\n\n[Job 2: ended with status 4.]");
-    assert!(!is_running(&sleep));
-}
-
-#[tokio::test]
-async fn only_the_latest_jobs_that_have_ended_are_kept_and_no_number_is_used_twice() {
-    let script = "await tool('shell', {command: 'sleep 600', background: true});
-        for (let job = 2; job <= 30; job++) {
-            await tool('shell', {command: 'true', background: true});
-            await tool('job', {action: 'wait', job});
-        }
-        return await tool('job', {action: 'list'})";
-    let read = ("job", json!({"action": "read", "job": 2}));
-    let app = App::new(calls([("workflow", json!({"script": script})), read])).await;
-    app.task("full").await;
-    let listed: Vec<u32> = app.told("c0").lines().filter_map(|line| line.split(' ').next()?.parse().ok()).collect();
-    assert_eq!(listed, [1].into_iter().chain(10..=30).collect::<Vec<_>>());
-    assert!(app.told("c1").contains("no job 2"), "{}", app.told("c1"));
-}
-
-#[tokio::test]
-async fn a_job_that_has_ended_keeps_no_sandbox_alive() {
-    let app = App::new(Script::new()).await;
-    let server = app.serve().await;
-    let mut sessions = Vec::new();
-    for mode in ["full"].into_iter().chain(["auto"; 9]) {
-        let start = ("shell", json!({"command": "echo over", "background": true}));
-        app.model.then(calls([start, ("job", json!({"action": "wait", "job": 1}))]));
-        let session = server.begin(mode, "Go").await;
-        server.until(&session, "done").await;
-        sessions.push(session);
-    }
-    let jobs = async |index: usize| server.call("job/list", json!({"session": sessions[index]})).await;
-    tiller_tests::eventually("the oldest of nine sandboxes ends", async || jobs(1).await == json!([])).await;
-    assert_eq!([&jobs(0).await[0]["tail"], &jobs(9).await[0]["tail"]], ["over\n", "over\n"]);
-}
 
 #[tokio::test]
 async fn a_command_that_nests_too_deep_is_refused_and_the_turn_goes_on() {
@@ -80,26 +24,10 @@ async fn nothing_waits_for_a_terminal_or_an_editor() {
 }
 
 #[tokio::test]
-async fn a_timeout_ends_a_tree_that_ignores_term_and_keeps_its_output() {
-    for mode in MODES {
-        let sleep = unique_sleep();
-        let line = format!("sh -c 'trap \"\" TERM; echo hi; {sleep} & wait'");
-        let app = App::new(calls([("shell", json!({"command": line, "timeout_ms": 4000}))])).await;
-        app.task(mode).await;
-        assert!(app.told("c0").starts_with("hi\n[Timed out"), "{}", app.told("c0"));
-        assert!(!is_running(&sleep));
-    }
-}
-
-#[tokio::test]
-async fn endless_output_stays_small_and_still_times_out() {
-    let endless = json!({"command": "yes 'é🙂' | tr -d '\\n'", "timeout_ms": 3000});
-    let app = App::new(calls([("shell", endless)])).await;
+async fn a_command_chooses_for_itself_whether_to_use_colour() {
+    let app = App::new(commands(&["echo ${NO_COLOR-unset}"])).await;
     app.task("auto").await;
-    let told = app.told("c0");
-    assert!(told.len() <= 30_000 && told.contains("bytes left out") && told.contains("Timed out"));
-    assert!(!told[..told.rfind('🙂').unwrap()].contains('\u{fffd}'));
-    assert!(app.home().join("tiller.db").metadata().unwrap().len() < 1 << 20);
+    assert_eq!(app.told("c0"), "unset\n");
 }
 
 #[tokio::test]

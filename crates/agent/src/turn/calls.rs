@@ -12,6 +12,7 @@ use tiller_tools::{Output, Permit, bound};
 use super::{
     Flow, Turn,
     authorize::{Authorization, Next, ReadyCall},
+    output::Fitted,
 };
 use crate::{
     command_gate::{CallGate, WatchedHooks},
@@ -166,7 +167,7 @@ impl Turn {
         Permit {
             confined,
             stop: self.pause.clone(),
-            show: Arc::new(move |text| runtime.show_output(text)),
+            show: Arc::new(move |text| runtime.replace_output(text)),
             decide: if is_command { gate.decide_for_command(call.clone()) } else { gate.decide_for_web() },
             authority: gate.authority_for(call.clone()),
             observer: gate.observer_for(call),
@@ -175,13 +176,13 @@ impl Turn {
 
     /// Makes a call's output its result: masked, cut to size, and seen by the hooks.
     pub(super) async fn conclude(&self, call: &ToolCall, input: &Value, output: Output, start: Instant) -> ToolResult {
-        let Output { outcome, mut text, images, detail } = output;
-        // The log masks too, but scripts and hooks get the result before it, and a cut may split a secret.
-        let masker = self.masker_after(call, input).await;
-        masker.as_ref().unwrap_or(&self.config.tool_context.masker).mask_in_place(&mut text);
-        let output = self.with_worktree_hint(call, bound(text));
+        let Output { outcome, text, images, detail } = output;
+        let masker = self.masker_after(call, input).await.unwrap_or_else(|_| self.config.tool_context.masker.clone());
+        let Fitted { text, full_output } = self.fit_output(call, text, masker).await;
+        let output = self.with_worktree_hint(call, text);
         let duration_ms = start.elapsed().as_millis() as u32;
-        let mut result = ToolResult { call: call.id.clone(), outcome, output, images, detail, duration_ms };
+        let mut result =
+            ToolResult { call: call.id.clone(), outcome, output, full_output, images, detail, duration_ms };
         for hook in &self.setup.hooks {
             self.stop.run_until_cancelled(hook.after_call(call, &mut result)).await;
         }

@@ -5,6 +5,7 @@ mod calls;
 mod config;
 mod model;
 mod nested;
+mod output;
 mod prepare;
 mod recording;
 mod repeats;
@@ -122,6 +123,7 @@ impl Turn {
         let goal_state = &journal.state.goal_state;
         let (allowance, used) = goal_state.open().map(|goal| (goal.budget, goal_state.used)).unwrap_or_default();
         let goal_limit = budget.limits.add(Owner::Goal, allowance, used);
+        runtime.shell.number_jobs_after(journal.state.jobs.last_number());
         let records_for_parent = recorder.is_some();
         let recorder = recorder.unwrap_or_else(|| runtime.recorder.clone());
         runtime.gate.record_with(recorder.clone());
@@ -172,6 +174,7 @@ impl Turn {
             self.take_messages(is_new).await?;
             is_new = false;
             if self.journal.state.needs_reply {
+                self.report_jobs().await?;
                 self.ask_model().await?;
                 self.run_calls().await?;
                 self.watch_for_a_loop().await?;
@@ -217,6 +220,12 @@ impl Turn {
         let taken = due
             .map(|(_, queued)| EventBody::UserMessage { message: queued.message.clone(), parts: queued.parts.clone() });
         Ok(self.append(taken.collect()).await?)
+    }
+
+    /// Tells the model of the jobs that have ended, or that are gone with an earlier run.
+    async fn report_jobs(&mut self) -> Result<()> {
+        let news = self.runtime.shell.take_job_news(self.journal.state.jobs.running());
+        self.append(news).await
     }
 
     /// Nothing runs, not even the rest of a script, while it is unknown what a call did.

@@ -6,7 +6,7 @@ use std::{
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 use tiller_protocol::{
-    Budget, Event, EventBody, Guarded, Mode, ModelChoice, Result, SessionId, Text, TurnStatus, text,
+    Budget, Error, Event, EventBody, Guarded, Mode, ModelChoice, Result, SessionId, Text, TurnStatus, text,
 };
 use tiller_service::{Finished, HeadlessRun, Host, LaunchOptions, Limits, OnAsk, Policy, TurnOptions};
 use tokio::sync::mpsc;
@@ -87,6 +87,9 @@ pub struct Run {
     /// Declare that a container around Tiller is the boundary
     #[arg(long, value_enum)]
     sandbox: Option<Boundary>,
+    /// Leave background commands running at the end. It needs --sandbox external or --mode full
+    #[arg(long)]
+    keep_jobs: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -113,6 +116,9 @@ pub enum Boundary {
 
 impl Run {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
+        if self.keep_jobs && self.sandbox.is_none() && self.mode != Some(Mode::Full) {
+            return Err(Error::bad_input(text!("keep-jobs-needs-no-sandbox")));
+        }
         let prompts = self.on_ask.is_none() && !self.stdin && stdin().is_terminal() && stderr().is_terminal();
         let on_ask = match self.on_ask {
             Some(Unattended::Deny) => OnAsk::Deny,
@@ -141,6 +147,7 @@ impl Run {
         let launch = LaunchOptions {
             external_sandbox: self.sandbox.is_some(),
             pass_env: self.pass_env,
+            keep_jobs: self.keep_jobs,
             ..LaunchOptions::default()
         };
         let service = context::open(Host { launch, ..Host::default() })?;

@@ -70,6 +70,7 @@ impl Tool for PermissionTool {
                 unconfined: Some(text!("external-agent-needs-network", name = self.agent).into()),
                 workdir: None,
                 remotes: Vec::new(),
+                typed_into: None,
             },
             Some(kind) => Action::Call {
                 tool: Grantee::ExternalAgent(&self.agent).prefix() + &kind,

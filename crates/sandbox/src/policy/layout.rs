@@ -77,6 +77,7 @@ impl Layout {
             layout.rules.entry(path.clone()).or_insert(open);
         }
         layout.rules.insert(policy.cache.clone(), Rule::Writable);
+        layout.rules.extend(policy.outputs.clone().map(|folder| (folder, Rule::Readable)));
         layout.drop_needless_masks();
 
         let hidden = layout.rules.iter().filter(|(_, rule)| matches!(rule, Rule::Hidden | Rule::Blank));

@@ -32,6 +32,8 @@ pub struct Policy {
     pub(crate) cache: PathBuf,
     pub(crate) tiller_home: PathBuf,
     pub(crate) layer: Option<Layer>,
+    /// The folder of the session's kept outputs.
+    pub(crate) outputs: Option<PathBuf>,
     pub(crate) limits: Limits,
     pub(crate) user_home: Option<PathBuf>,
     /// Variables that commands get although their names suggest a credential.
@@ -84,6 +86,7 @@ impl Policy {
             workspace,
             cache: real(cache),
             layer: None,
+            outputs: None,
             limits: Limits::default(),
             user_home: None,
             passed: Vec::new(),
@@ -127,6 +130,12 @@ impl Policy {
     pub fn layer(mut self, layer: Layer) -> Self {
         self.layer = Some(layer);
         self
+    }
+
+    /// Commands may then read this folder of Tiller's home, where the session's long outputs are kept. File tools may
+    /// also read a file in a folder beside it, but not list one: whoever knows its name was told it, as a fork was.
+    pub fn outputs(self, folder: &Path) -> Self {
+        Self { outputs: Some(real(folder)), ..self }
     }
 
     pub fn limits(mut self, limits: Limits) -> Self {
@@ -255,10 +264,14 @@ impl Policy {
     /// of every file.
     pub fn is_secret(&self, path: &Path) -> bool {
         let hidden = longest_around(self.secrets.iter().chain(&self.credentials), path);
+        let is_hidden = hidden.is_some() && hidden >= longest_around(self.roots().chain([&self.checkout]), path);
         // `/proc` holds the environments of Tiller and of every other process.
-        (hidden.is_some() && hidden >= longest_around(self.roots().chain([&self.checkout]), path))
-            || path.starts_with("/proc")
-            || self.matches_pattern(path)
+        (is_hidden && !self.is_kept_output(path)) || path.starts_with("/proc") || self.matches_pattern(path)
+    }
+
+    fn is_kept_output(&self, path: &Path) -> bool {
+        let Some(own) = &self.outputs else { return false };
+        path == own || path.ancestors().nth(2) == own.parent()
     }
 
     /// Where a path leads, if something is there that commands do not get to see.

@@ -109,7 +109,9 @@ impl Confined {
         if !policy.workspace.is_dir() {
             return Err(Error::NoFolder(policy.workspace.clone()));
         }
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&policy.cache)?;
+        for folder in policy.outputs.iter().chain([&policy.cache]) {
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
         let settings = ToolSettings::read(environment, policy);
         if let Some(layer) = &policy.layer {
             layer.create()?;

@@ -30,7 +30,7 @@ use tokio::{
     sync::{Mutex, watch},
     time::timeout,
 };
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 pub(crate) use self::helper::program as helper_program;
 use self::{
@@ -43,8 +43,8 @@ pub use self::{
     os::local_server,
 };
 use crate::{
-    Command, Environment, Error, Features, Monitor, Pipes, Policy, Process, git::HookCopies, process::FarEnds,
-    runner::Health,
+    Command, Environment, Error, Features, InputKind, Monitor, Pipes, Policy, Process, git::HookCopies,
+    process::FarEnds, runner::Health,
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(20);
@@ -60,6 +60,7 @@ pub(crate) struct Supervisor {
     /// The keeper that takes the next command.
     idle: parking_lot::Mutex<Option<Keeper>>,
     live: watch::Sender<usize>,
+    released: CancellationToken,
     is_observed: bool,
 }
 
@@ -78,7 +79,7 @@ impl Supervisor {
         };
         let Started { control, child, .. } = started;
         let interception = confined.as_ref().map(|confined| confined.interception.clone());
-        let first = Keeper::start(&control, None, interception).await?;
+        let first = Keeper::start(&control, Vec::new(), interception).await?;
         Ok(Self {
             control,
             id: id_of(&child),
@@ -87,6 +88,7 @@ impl Supervisor {
             is_observed: first.is_observed,
             idle: Some(first).into(),
             live: watch::Sender::new(0),
+            released: CancellationToken::new(),
         })
     }
 
@@ -102,9 +104,9 @@ impl Supervisor {
         self.confined.as_ref().map(Confined::features)
     }
 
-    async fn another_keeper(&self, pipes: Option<FarEnds>) -> io::Result<Keeper> {
+    async fn another_keeper(&self, streams: Vec<OwnedFd>) -> io::Result<Keeper> {
         let interception = self.confined.as_ref().map(|confined| confined.interception.clone());
-        let keeper = Keeper::start(&self.control, pipes, interception).await?;
+        let keeper = Keeper::start(&self.control, streams, interception).await?;
         // The caller counts on the observer, and has taken no checkpoint.
         if self.is_observed && !keeper.is_observed {
             return Err(io::Error::other(
@@ -124,20 +126,22 @@ impl Supervisor {
             Some(confined) => confined.before_command(&monitor).await,
             None => Vec::new(),
         };
-        let request =
-            wire::to_line(&CommandRequest { line: command.line.clone(), cwd: command.cwd.clone(), fixtures })?;
-        let idle = self.idle.lock().take_if(|_| pipes.is_none());
+        let has_terminal = command.input == InputKind::Terminal;
+        let request = CommandRequest { line: command.line.clone(), cwd: command.cwd.clone(), fixtures, has_terminal };
+        let request = wire::to_line(&request)?;
+        let (input, streams) = streams(command.input, pipes)?;
+        let idle = self.idle.lock().take_if(|_| streams.is_empty());
         let mut keeper = match idle.filter(Keeper::is_alive) {
             Some(keeper) => keeper,
-            None => self.another_keeper(pipes).await?,
+            None => self.another_keeper(streams).await?,
         };
         keeper.order(&request, monitor.clone()).await;
 
-        let (process, feed) = Process::new(monitor);
+        let (process, mut feed) = Process::new(monitor, command.input);
         self.live.send_modify(|count| *count += 1);
         tokio::spawn(async move {
             let watcher = AbortOnDropHandle::new(tokio::spawn(self.clone().keep_credentials_hidden()));
-            let freed = keeper.relay(&feed).await;
+            let freed = keeper.relay(&mut feed, input, &self.released).await.filter(|_| !has_terminal);
             drop(watcher);
             if let Some(confined) = &self.confined {
                 confined.network().update_forwards().await;
@@ -208,6 +212,13 @@ impl Supervisor {
         }
     }
 
+    pub async fn release(&self) {
+        _ = self.control.send(wire::RELEASE, &[]).await;
+        self.released.cancel();
+        _ = self.activity().wait_for(|count| *count == 0).await;
+        self.end().await;
+    }
+
     pub async fn end(&self) {
         _ = rustix::net::shutdown(&self.control.0, rustix::net::Shutdown::Both);
         self.idle.lock().take();
@@ -228,6 +239,18 @@ fn id_of(child: &Child) -> Option<Pid> {
 /// The machine's ports on which a supervisor's commands listen.
 async fn ports_below(supervisor: Option<Pid>) -> Vec<u16> {
     os::ports_of(helper::with_descendants(supervisor.into_iter().collect())).await
+}
+
+/// Tiller's end of a command's input, and the descriptors that the command gets in place of the usual ones.
+fn streams(input: InputKind, pipes: Option<FarEnds>) -> io::Result<(Option<pipe::Sender>, Vec<OwnedFd>)> {
+    if let Some((input, output)) = pipes {
+        return Ok((None, vec![input.into(), output.into()]));
+    }
+    if input == InputKind::Empty {
+        return Ok((None, Vec::new()));
+    }
+    let (reader, writer) = io::pipe()?;
+    Ok((Some(pipe::Sender::from_owned_fd(writer.into())?), vec![reader.into()]))
 }
 
 pub(crate) fn near_ends(input: io::PipeWriter, output: io::PipeReader) -> io::Result<Pipes> {

@@ -1,18 +1,22 @@
-//! Tiller's end of a keeper: carries a command's output and exit to its `Process`, and a stop the other way.
+//! Tiller's end of a keeper: carries a command's output and exit to its `Process`, and input and a stop the other way.
 
-use std::{io, os::fd::AsFd, sync::Arc};
+use std::{
+    convert::Infallible,
+    io,
+    os::fd::{AsFd, OwnedFd},
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::{UnixStream, unix::pipe},
+    sync::mpsc,
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{Control, confined::Interception, is_silent, os, receive, socket_pair, wire};
-use crate::{
-    Exit, Monitor, Update,
-    process::{FarEnds, Feed},
-};
+use crate::{Exit, Monitor, Update, process::Feed};
 
 const CHUNK: usize = 64 << 10;
 
@@ -29,15 +33,16 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
+    /// `streams` are the command's own input and output, as [`wire::RUN`] takes them.
     pub async fn start(
         control: &Control,
-        pipes: Option<FarEnds>,
+        streams: Vec<OwnedFd>,
         interception: Option<Arc<Interception>>,
     ) -> io::Result<Self> {
         let (socket, theirs) = socket_pair()?;
         let (output, writer) = output_pipe()?;
         let mut attached = vec![theirs.as_fd(), writer.as_fd()];
-        attached.extend(pipes.iter().flat_map(|(input, output)| [input.as_fd(), output.as_fd()]));
+        attached.extend(streams.iter().map(AsFd::as_fd));
         control.send(wire::RUN, &attached).await?;
         // With our copy of the keeper's end closed, a keeper that dies ends the wait below.
         drop(theirs);
@@ -59,26 +64,54 @@ impl Keeper {
         _ = self.socket.write_all(request).await;
     }
 
-    /// Returns when the command's whole tree is gone, with the keeper if it can take another.
-    pub async fn relay(self, feed: &Feed) -> Option<Self> {
-        let Self { mut socket, output, command, is_observed } = self;
+    /// Returns when the command's whole tree is gone or has been `released`, with the keeper if it can take another.
+    pub async fn relay(
+        self,
+        feed: &mut Feed,
+        mut input: Option<pipe::Sender>,
+        released: &CancellationToken,
+    ) -> Option<Self> {
+        let Self { mut socket, mut output, command, is_observed } = self;
         let (reports, mut requests) = socket.split();
-        let mut was_stopped = false;
         // Apart from the rest, so that a stop gets through while nobody reads the output.
         let stop = async {
             feed.stop.cancelled().await;
-            was_stopped = true;
             _ = requests.shutdown().await;
             std::future::pending().await
         };
         let is_free = tokio::select! {
-            is_free = carry(reports, output, feed) => is_free,
+            is_free = carry(reports, &mut output, &feed.updates) => Some(is_free),
+            () = released.cancelled() => None,
+            never = pass_input(&mut feed.input, &mut input) => match never {},
             never = stop => never,
         };
-        let (output, writer) = (is_free && !was_stopped).then(output_pipe)?.ok()?;
+        let Some(is_free) = is_free else {
+            _ = hand_over(&socket, output, input);
+            return None;
+        };
+        let (output, writer) = (is_free && !feed.stop.is_cancelled()).then(output_pipe)?.ok()?;
         wire::send(&socket, wire::RUN, &[writer.as_fd()]).ok()?;
         Some(Self { socket, output, command, is_observed })
     }
+}
+
+/// Closes the pipe when nothing more can come, or when the command has closed its end.
+async fn pass_input(written: &mut mpsc::Receiver<Bytes>, pipe: &mut Option<pipe::Sender>) -> Infallible {
+    while let Some(open) = pipe {
+        let Some(bytes) = written.recv().await else { break };
+        if open.write_all(&bytes).await.is_err() {
+            break;
+        }
+    }
+    written.close();
+    *pipe = None;
+    std::future::pending().await
+}
+
+fn hand_over(socket: &UnixStream, output: pipe::Receiver, input: Option<pipe::Sender>) -> io::Result<()> {
+    let output = output.into_blocking_fd()?;
+    let ends: Vec<_> = std::iter::once(output.as_fd()).chain(input.iter().map(AsFd::as_fd)).collect();
+    wire::send(socket, wire::RELEASE, &ends)
 }
 
 /// Takes the listener that a new keeper sends. Tells whether its commands can be observed.
@@ -98,7 +131,11 @@ fn output_pipe() -> io::Result<(pipe::Receiver, io::PipeWriter)> {
 }
 
 /// Passes on a command's output and its exit. Tells whether the keeper outlived the command's tree.
-async fn carry(reports: tokio::net::unix::ReadHalf<'_>, mut output: pipe::Receiver, feed: &Feed) -> bool {
+async fn carry(
+    reports: tokio::net::unix::ReadHalf<'_>,
+    output: &mut pipe::Receiver,
+    updates: &mpsc::Sender<Update>,
+) -> bool {
     let mut reports = BufReader::new(reports).lines();
     let mut open = true;
     let mut exited = false;
@@ -107,10 +144,10 @@ async fn carry(reports: tokio::net::unix::ReadHalf<'_>, mut output: pipe::Receiv
         tokio::select! {
             biased;
             report = reports.next_line() => {
-                send_waiting(&output, feed).await;
+                send_waiting(output, updates).await;
                 let exit: Option<Exit> = report.ok().flatten().and_then(|line| serde_json::from_str(&line).ok());
                 if !std::mem::replace(&mut exited, true) {
-                    _ = feed.updates.send(Update::Exited(exit.unwrap_or(Exit::LOST))).await;
+                    _ = updates.send(Update::Exited(exit.unwrap_or(Exit::LOST))).await;
                 }
                 if !exit.is_some_and(|exit| exit.survivors) {
                     return exit.is_some();
@@ -119,7 +156,7 @@ async fn carry(reports: tokio::net::unix::ReadHalf<'_>, mut output: pipe::Receiv
             read = output.read_buf(&mut buffer), if open => {
                 open = read.is_ok_and(|count| count > 0);
                 if open {
-                    _ = feed.updates.send(Update::Output(Bytes::copy_from_slice(&buffer))).await;
+                    _ = updates.send(Update::Output(Bytes::copy_from_slice(&buffer))).await;
                     buffer.clear();
                 }
             }
@@ -128,10 +165,10 @@ async fn carry(reports: tokio::net::unix::ReadHalf<'_>, mut output: pipe::Receiv
 }
 
 /// What is in the pipe now, and no more: a survivor may go on writing for ever.
-async fn send_waiting(output: &pipe::Receiver, feed: &Feed) {
+async fn send_waiting(output: &pipe::Receiver, updates: &mpsc::Sender<Update>) {
     let mut waiting = vec![0; rustix::io::ioctl_fionread(output).unwrap_or(0) as usize];
     if let Ok(count @ 1..) = rustix::io::read(output, &mut waiting) {
         waiting.truncate(count);
-        _ = feed.updates.send(Update::Output(waiting.into())).await;
+        _ = updates.send(Update::Output(waiting.into())).await;
     }
 }

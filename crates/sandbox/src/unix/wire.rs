@@ -26,12 +26,14 @@ pub const LISTENER: u8 = b'l';
 /// mount namespace.
 pub const READY: u8 = b'!';
 /// Get ready for a command. Attached: a socket that brings the [`CommandRequest`] and takes its `Exit`, and the pipe
-/// for its output; for a program that is talked to, also its standard input and output. Closing the
+/// for its output; then its input, if it has any; then, for a program that is talked to, its standard output. Closing the
 /// socket for writing stops the command. After an exit with no survivors, that socket takes this
 /// request in turn, with only the pipe attached.
 pub const RUN: u8 = b'r';
 /// Attached: a socket that takes unconnected TCP sockets of the sandbox's network, IPv4 then IPv6.
 pub const DIAL: u8 = b'd';
+/// Let commands outlive Tiller. A keeper is sent Tiller's ends of its command's pipes with it: first the output's.
+pub const RELEASE: u8 = b'x';
 
 const MOST_ATTACHED: usize = 4;
 
@@ -55,6 +57,7 @@ pub struct CommandRequest {
     pub line: String,
     pub cwd: PathBuf,
     pub fixtures: Vec<Fixture>,
+    pub has_terminal: bool,
 }
 
 pub fn to_line(message: &impl Serialize) -> io::Result<Vec<u8>> {

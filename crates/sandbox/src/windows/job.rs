@@ -5,7 +5,6 @@
 use std::{
     io,
     os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle},
-    process::Child,
     ptr::{from_mut, from_ref, null, null_mut},
 };
 
@@ -59,15 +58,20 @@ impl Job {
         Ok(this)
     }
 
-    /// Takes in a process that was started suspended, and lets it run.
-    pub fn adopt(&self, child: &Child) -> io::Result<()> {
+    /// Takes in a process, and lets it run if it was started suspended. Its handle must be open.
+    pub fn adopt(&self, process: HANDLE) -> io::Result<()> {
         // SAFETY: both handles are open.
-        check(unsafe { AssignProcessToJobObject(self.job.as_raw_handle(), child.as_raw_handle()) })?;
+        check(unsafe { AssignProcessToJobObject(self.job.as_raw_handle(), process) })?;
         // SAFETY: as above.
-        match unsafe { NtResumeProcess(child.as_raw_handle()) } {
+        match unsafe { NtResumeProcess(process) } {
             0.. => Ok(()),
             status => Err(io::Error::other(format!("the shell could not be resumed ({status:#x})"))),
         }
+    }
+
+    /// Lets its processes go on when its handle closes.
+    pub fn release(&self) -> io::Result<()> {
+        self.set(JobObjectExtendedLimitInformation, &JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default())
     }
 
     pub fn kill(&self) {

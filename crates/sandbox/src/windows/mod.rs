@@ -1,36 +1,41 @@
-//! Windows: each command runs in a job object. Nothing is confined, and no helper is needed.
+//! Windows: each command runs in a job object. Nothing is confined, and no supervisor process is needed.
 
 mod job;
+mod shell;
 
 use std::{
-    io::{self, PipeReader, Read},
+    io::{self, PipeReader},
     net::{Ipv4Addr, SocketAddr},
     os::windows::{io::OwnedHandle, process::CommandExt},
     path::PathBuf,
-    process::{Child, Stdio},
+    process::Stdio,
     sync::Arc,
     thread,
 };
 
-use bytes::Bytes;
 use tiller_protocol::text;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
-use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
+use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
-use self::job::Job;
+use self::{job::Job, shell::Shell};
 use crate::{
-    Command, Environment, Error, Exit, LocalServer, Monitor, Pipes, Policy, Process, Unavailable, Update,
+    Command, Environment, Error, LocalServer, Monitor, Pipes, Policy, Process, Unavailable,
     environment::Variables,
     process::{FarEnds, Feed},
     runner::Health,
 };
 
-/// The hidden console's host ends a moment after the shell, and is no survivor.
-const SETTLING_MS: u32 = 100;
+/// The argument that makes Tiller's binary read its input to the end, and do nothing else.
+const DISCARD: &str = "--discard-input";
 
-/// Does nothing on Windows.
-pub fn run_helper_if_asked() {}
+/// Never returns, if this process was started as a helper. Call it first in `main`.
+pub fn run_helper_if_asked() {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == DISCARD) {
+        _ = io::copy(&mut io::stdin(), &mut io::sink());
+        std::process::exit(0);
+    }
+}
 
 /// Does nothing on Windows.
 pub fn use_helper(_program: impl Into<PathBuf>) {}
@@ -44,6 +49,7 @@ pub(crate) struct Supervisor {
     bash: Option<PathBuf>,
     variables: Variables,
     ending: CancellationToken,
+    released: CancellationToken,
     live: watch::Sender<usize>,
 }
 
@@ -60,6 +66,7 @@ impl Supervisor {
             bash,
             variables: environment.for_commands(),
             ending: CancellationToken::new(),
+            released: CancellationToken::new(),
             live: watch::Sender::new(0),
         })
     }
@@ -70,39 +77,31 @@ impl Supervisor {
         monitor: Arc<Monitor>,
         pipes: Option<FarEnds>,
     ) -> Result<Process, Error> {
-        let (output, writer) = io::pipe()?;
         let job = Arc::new(Job::new()?);
-        let mut shell = match pipes {
-            Some((input, output)) => self.shell(command).stdin(input).stdout(output).stderr(writer).spawn()?,
-            None => self.shell(command).stdout(writer.try_clone()?).stderr(writer).spawn()?,
-        };
-        job.adopt(&shell).inspect_err(|_| _ = shell.kill())?;
+        let mut shell = Shell::start(self.bash.as_deref(), &self.variables, command, pipes, &job)?;
+        let spare_output = shell.spare_output.take();
 
-        let (process, Feed { updates, stop }) = Process::new(monitor);
+        let (process, Feed { updates, stop, input: written }) = Process::new(monitor, command.input);
         self.live.send_modify(|count| *count += 1);
+        if let Some(input) = shell.input.take() {
+            thread::spawn(move || shell::pass_input(written, input));
+        }
         let watched = job.clone();
         let over = stop.clone().drop_guard();
         thread::spawn(move || {
-            relay(shell, &watched, output, &updates);
+            shell.relay(&watched, &updates);
             drop(over);
         });
         tokio::spawn(async move {
-            self.ending.run_until_cancelled(stop.cancelled()).await;
-            job.kill();
+            tokio::select! {
+                _ = self.ending.run_until_cancelled(stop.cancelled()) => job.kill(),
+                () = self.released.cancelled() => {
+                    _ = job.release().and_then(|()| spare_output.map_or(Ok(()), discard_after_exit));
+                }
+            }
             self.live.send_modify(|count| *count -= 1);
         });
         Ok(process)
-    }
-
-    fn shell(&self, Command { line, cwd, .. }: &Command) -> std::process::Command {
-        let mut shell = std::process::Command::new(self.bash.clone().unwrap_or_else(|| "powershell.exe".into()));
-        match self.bash {
-            Some(_) => shell.args(["-c", "--", line]),
-            None => shell.args(["-NoProfile", "-NonInteractive", "-Command", line]),
-        };
-        shell.current_dir(cwd).env_clear().envs(&self.variables).stdin(Stdio::null());
-        shell.creation_flags(CREATE_SUSPENDED | CREATE_NO_WINDOW);
-        shell
     }
 
     pub fn hook_copies(&self) -> Option<Arc<crate::git::HookCopies>> {
@@ -143,6 +142,11 @@ impl Supervisor {
         Ok((Ipv4Addr::LOCALHOST, port).into())
     }
 
+    pub async fn release(&self) {
+        self.released.cancel();
+        _ = self.activity().wait_for(|count| *count == 0).await;
+    }
+
     pub async fn end(&self) {
         self.ending.cancel();
         _ = self.activity().wait_for(|count| *count == 0).await;
@@ -154,21 +158,9 @@ pub(crate) fn near_ends(input: io::PipeWriter, output: PipeReader) -> io::Result
     Ok(Pipes { input: file(input.into()), output: file(output.into()) })
 }
 
-fn relay(mut shell: Child, job: &Job, mut output: PipeReader, updates: &mpsc::Sender<Update>) {
-    thread::scope(|scope| {
-        let reader = scope.spawn(move || {
-            let mut buffer = vec![0; 64 << 10];
-            while let Ok(count @ 1..) = output.read(&mut buffer) {
-                _ = updates.blocking_send(Update::Output(Bytes::copy_from_slice(&buffer[..count])));
-            }
-        });
-        let code = shell.wait().ok().and_then(|status| status.code());
-        let survivors = !job.empties_within(SETTLING_MS);
-        // A survivor keeps the pipe open; the shell's own output has had that moment to arrive.
-        if !survivors {
-            _ = reader.join();
-        }
-        _ = updates.blocking_send(Update::Exited(Exit { code, survivors }));
-        job.wait();
-    });
+/// Has another process read a released command's output, since its writes would fail once nobody does.
+fn discard_after_exit(output: PipeReader) -> io::Result<()> {
+    let mut helper = std::process::Command::new(std::env::current_exe()?);
+    helper.arg(DISCARD).stdin(output).stdout(Stdio::null()).stderr(Stdio::null()).creation_flags(CREATE_NO_WINDOW);
+    helper.spawn().map(drop)
 }

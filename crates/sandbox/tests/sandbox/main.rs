@@ -20,6 +20,7 @@ mod network;
 mod policy;
 #[cfg(target_os = "linux")]
 mod refusals;
+mod screen;
 #[cfg(target_os = "linux")]
 mod sets;
 #[cfg(target_os = "linux")]

@@ -152,3 +152,24 @@ async fn free_locks_are_removed_and_no_lock_ever_has_two_holders() {
     assert!(store.is_owned(&running));
     assert_eq!(files(), at_rest + 1);
 }
+
+#[tokio::test]
+async fn a_kept_output_goes_after_thirty_days_or_with_its_session() {
+    let home = Home::new();
+    let store = home.open();
+    let outputs = store.outputs();
+    let kept = outputs.write(&new_session(&store).await, "kept").unwrap();
+    let deleted = new_session(&store).await;
+    let erased = outputs.write(&deleted, "erased").unwrap();
+    delete(&store, &deleted).await;
+
+    store.erase_deleted_sessions(&store.session(&deleted).await.unwrap().workspace).await.unwrap();
+    store.collect_garbage(in_days(29)).await.unwrap();
+    assert_eq!(outputs.read(&kept).unwrap(), "kept");
+    assert!(outputs.read(&erased).is_err());
+    store.collect_garbage(in_days(31)).await.unwrap();
+    assert!(outputs.read(&kept).unwrap_err().to_string().contains("30 days"));
+    for name in ["../config.toml", "a/../../b.txt", "/etc/a.txt", "a/b"] {
+        assert!(outputs.path(name).is_err(), "{name}");
+    }
+}

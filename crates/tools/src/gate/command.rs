@@ -73,7 +73,7 @@ impl Gate<'_> {
     }
 
     /// The sandbox is the judge of paths, so only what destroys or publishes history asks.
-    fn in_auto(&self, run: &ShellLine, folder: &Path) -> Verdict {
+    pub(super) fn in_auto(&self, run: &ShellLine, folder: &Path) -> Verdict {
         let risky: Vec<_> = run
             .commands
             .iter()
@@ -136,7 +136,7 @@ impl Gate<'_> {
         })
     }
 
-    fn denials(&self) -> impl Iterator<Item = &Rule> {
+    pub(super) fn denials(&self) -> impl Iterator<Item = &Rule> {
         self.rules(RuleEffect::Deny, RuleKind::Command).chain(self.rules(RuleEffect::Deny, RuleKind::Unconfined))
     }
 

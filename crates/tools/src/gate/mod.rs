@@ -10,6 +10,7 @@ mod forge;
 mod git;
 mod grants;
 mod guard;
+mod input;
 mod keeper;
 mod network;
 mod pattern;
@@ -58,9 +59,12 @@ impl Gate<'_> {
             Action::Read { path } => Verdict { effect: Effect::None, ..self.read(&self.policy.access(path)) },
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
-            Action::Command { line, unconfined, workdir, remotes } => {
+            Action::Command { line, unconfined, workdir, remotes, typed_into } => {
                 let folder = workdir.as_ref().map_or(self.policy.workspace(), Path::new);
-                self.command(line, folder, unconfined.as_deref(), remotes)
+                match typed_into {
+                    Some(job) => self.input(line, folder, job),
+                    None => self.command(line, folder, unconfined.as_deref(), remotes),
+                }
             }
             Action::Remote { remote } => self.remote(remote),
             Action::Define { .. } => {

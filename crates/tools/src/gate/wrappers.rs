@@ -48,6 +48,12 @@ pub fn unwrap(line: &ShellLine) -> ShellLine {
     if run.is_too_complex { ShellLine::too_complex() } else { run }
 }
 
+/// Whether a line starts a shell, which may then run what is typed.
+pub fn runs_a_shell(line: &str) -> bool {
+    let run = unwrap(&ShellLine::parse(line));
+    !run.understood || run.commands.iter().any(|command| SHELLS.contains(&command.program()))
+}
+
 /// `fed` is the text that the line's commands may read.
 fn add(run: &mut ShellLine, line: &ShellLine, fed: &[String], depth: Depth) {
     run.understood &= line.understood;

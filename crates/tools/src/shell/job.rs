@@ -1,220 +1,273 @@
-//! Commands in the background, and the `job` tool that looks after them.
+//! One command in the background: what it prints, what is typed into it, and how it ends.
 
 use std::{
-    collections::VecDeque,
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::Deserialize;
-use tiller_protocol::{Effect, Job, Text, ToolKind, text};
-use tiller_sandbox::{Monitor, Process, Stopper, Update};
-use tokio_util::sync::CancellationToken;
+use tiller_protocol::{EventBody, Job};
+use tiller_sandbox::{Input, InputKind, Monitor, Process, Stopper, Update};
+use tiller_secrets::cut;
+use tokio::sync::{mpsc::error::TrySendError, watch};
 
-use super::{Shell, refusals};
-use crate::{Intent, Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::Bounded};
+use super::{capture::Capture, refusals};
+use crate::ToolError;
 
-const TAIL: usize = 16 << 10;
-/// How many ended jobs can still be read.
-const MAX_ENDED: usize = 20;
-const DEFAULT_WAIT: Duration = Duration::from_secs(120);
+const CTRL_C: char = '\u{3}';
+const CTRL_D: char = '\u{4}';
+/// How much of a job's last output comes with the news of its end.
+const LAST_WORDS_BYTES: usize = 2000;
 
-/// The jobs that run, and the latest that have ended.
-#[derive(Default)]
-pub(super) struct JobList {
-    pub kept: Vec<Arc<BackgroundJob>>,
-    started: u32,
+/// How a command was started.
+#[derive(Clone)]
+pub(super) struct Launch {
+    pub command: String,
+    pub folder: PathBuf,
+    pub is_confined: bool,
+    pub input: InputKind,
 }
 
-impl JobList {
-    fn forget_oldest_ended(&mut self) {
-        let ended = self.kept.iter().filter(|job| job.ended.is_cancelled());
-        if let Some(oldest_kept) = ended.rev().nth(MAX_ENDED - 1).map(|job| job.number) {
-            self.kept.retain(|job| job.number >= oldest_kept || !job.ended.is_cancelled());
-        }
-    }
+/// A command that has started, with all that it has printed.
+pub(super) struct Started {
+    pub launch: Launch,
+    pub process: Process,
+    pub input: Option<Input>,
+    pub capture: Capture,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Running,
+    /// Its shell has exited with this code, and something that it started still runs.
+    Lingering(Option<i32>),
+    Ended(Option<i32>),
 }
 
 pub(super) struct BackgroundJob {
     pub number: u32,
-    command: String,
-    stopper: Stopper,
+    pub launch: Launch,
     pub monitor: Arc<Monitor>,
-    ended: CancellationToken,
-    output: Mutex<JobOutput>,
+    stopper: Stopper,
+    state: watch::Sender<State>,
 }
 
-#[derive(Default)]
-struct JobOutput {
-    /// What the model has not read yet.
-    unread: Bounded,
-    /// The end of the output, for the person.
-    tail: VecDeque<u8>,
-    exit_code: Option<i32>,
+struct State {
+    capture: Capture,
+    input: Option<Input>,
+    /// What was typed since the last line break.
+    open_line: String,
+    status: Status,
+    /// The status that the model knows.
+    told: Status,
+    is_stopped: bool,
     ended_at: Option<Instant>,
 }
 
-impl Shell {
-    pub fn jobs(&self) -> Vec<Job> {
-        let describe = |job: &Arc<BackgroundJob>| {
-            let mut output = job.output.lock();
-            Job {
-                job: job.number,
-                command: job.command.clone(),
-                running: !job.ended.is_cancelled(),
-                exit_code: output.exit_code,
-                tail: tiller_secrets::cut::tail(&String::from_utf8_lossy(output.tail.make_contiguous()), TAIL).into(),
-            }
-        };
-        self.jobs.lock().kept.iter().map(describe).collect()
-    }
-
-    pub fn has_running_jobs(&self) -> bool {
-        self.jobs.lock().kept.iter().any(|job| !job.ended.is_cancelled())
-    }
-
-    /// When the latest job to end did so.
-    pub fn last_job_end(&self) -> Option<Instant> {
-        self.jobs.lock().kept.iter().filter_map(|job| job.output.lock().ended_at).max()
-    }
-
-    /// Returns once the job is gone.
-    pub async fn stop_job(&self, number: u32) -> Result<(), Text> {
-        let job = self.job(number)?;
-        job.stopper.stop();
-        job.ended.cancelled().await;
-        Ok(())
-    }
-
-    /// Ends when the job is gone.
-    pub fn job_end(&self, number: u32) -> impl Future<Output = ()> + use<> {
-        let ended = self.job(number).map(|job| job.ended.clone());
-        async move {
-            if let Ok(ended) = ended {
-                ended.cancelled().await;
-            }
-        }
-    }
-
-    /// Makes a job of a process, and gives its number.
-    pub(super) fn adopt(&self, command: String, mut process: Process, exit_code: Option<i32>) -> u32 {
-        let mut jobs = self.jobs.lock();
-        jobs.forget_oldest_ended();
-        jobs.started += 1;
-        let number = jobs.started;
-        let output = Mutex::new(JobOutput { exit_code, ..JobOutput::default() });
-        let stopper = process.stopper();
-        let monitor = process.monitor();
-        let job =
-            Arc::new(BackgroundJob { number, command, stopper, monitor, ended: CancellationToken::new(), output });
-        jobs.kept.push(job.clone());
-        let changed = self.job_changed.clone();
-        tokio::spawn(async move {
-            changed();
-            while let Some(update) = process.next().await {
-                let output = &mut *job.output.lock();
-                match update {
-                    Update::Exited(exit) => output.exit_code = exit.code,
-                    Update::Output(chunk) => {
-                        output.unread.push(&chunk);
-                        output.tail.extend(&chunk[..]);
-                        // The extra byte shows whether the tail starts within a word.
-                        output.tail.drain(..output.tail.len().saturating_sub(TAIL + 1));
-                    }
-                }
-            }
-            job.output.lock().ended_at = Some(Instant::now());
-            job.ended.cancel();
-            changed();
-        });
-        number
-    }
-
-    fn job(&self, number: u32) -> Result<Arc<BackgroundJob>, Text> {
-        let job = self.jobs.lock().kept.iter().find(|job| job.number == number).cloned();
-        job.ok_or_else(|| text!("no-such-job", number, kept = MAX_ENDED))
+/// Answers what a program asks its terminal. One that asks faster than it reads goes without.
+pub(super) fn answer(input: Option<&Input>, kind: InputKind, answers: String) {
+    if let Some(input) = input.filter(|_| kind == InputKind::Terminal && !answers.is_empty()) {
+        input.try_send(answers.into()).ok();
     }
 }
 
 impl BackgroundJob {
-    fn state(&self) -> String {
-        match (self.ended.is_cancelled(), self.output.lock().exit_code) {
-            (false, _) => "running".into(),
-            (true, Some(code)) => format!("ended with status {code}"),
-            (true, None) => "ended".into(),
-        }
+    /// The model knows the `status` that the job starts with.
+    pub fn new(number: u32, started: Started, status: Status) -> (Self, Process) {
+        let Started { launch, process, input, capture } = started;
+        let state =
+            State { capture, input, open_line: String::new(), status, told: status, is_stopped: false, ended_at: None };
+        let state = watch::Sender::new(state);
+        (Self { number, launch, monitor: process.monitor(), stopper: process.stopper(), state }, process)
     }
 
-    fn read(&self) -> String {
-        let state = self.state();
-        let news = std::mem::take(&mut self.output.lock().unread).text();
-        let mut text = format!("{news}\n[Job {}: {state}.]", self.number).trim_start().into();
+    /// Takes in the process's output until its whole tree is gone.
+    pub async fn follow(&self, mut process: Process) {
+        let mut exit_code = None;
+        while let Some(update) = process.next().await {
+            match update {
+                Update::Output(chunk) => self.state.send_modify(|state| {
+                    let answers = state.capture.push(&chunk);
+                    answer(state.input.as_ref(), self.launch.input, answers);
+                }),
+                Update::Exited(exit) => {
+                    exit_code = exit.code;
+                    if exit.survivors {
+                        self.state.send_modify(|state| state.status = Status::Lingering(exit_code));
+                    }
+                }
+            }
+        }
+        self.state.send_modify(|state| {
+            // The shell's code says nothing of how a program ended that it left behind.
+            let is_code_known = matches!(state.told, Status::Lingering(_));
+            state.status = Status::Ended(exit_code.filter(|_| !is_code_known));
+            state.ended_at = Some(Instant::now());
+            state.input = None;
+        });
+    }
+
+    pub fn ended_at(&self) -> Option<Instant> {
+        self.state.borrow().ended_at
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended_at().is_some()
+    }
+
+    pub async fn ended(&self) {
+        self.until(|state| state.ended_at.is_some()).await;
+    }
+
+    /// Returns once the job is gone.
+    pub async fn stop(&self) {
+        self.state.send_modify(|state| state.is_stopped |= state.ended_at.is_none());
+        self.stopper.stop();
+        self.ended().await;
+    }
+
+    pub fn describe(&self) -> Job {
+        let state = self.state.borrow();
+        let exit_code = match state.status {
+            Status::Running => None,
+            Status::Lingering(code) | Status::Ended(code) => code,
+        };
+        let command = self.launch.command.clone();
+        Job { job: self.number, command, running: state.ended_at.is_none(), exit_code, tail: state.capture.tail() }
+    }
+
+    pub fn status(&self) -> String {
+        self.state.borrow().status.to_string()
+    }
+
+    /// The output that the model has not had, and the job's status.
+    pub fn read(&self) -> String {
+        let mut text = String::new();
+        self.state.send_modify(|state| {
+            let (unread, note) = state.capture.take_unread();
+            text = unread;
+            state.told = state.status;
+            refusals::append(&mut text, note.into_iter().chain([format!("Job {}: {}.", self.number, state.status)]));
+        });
         refusals::append(&mut text, refusals::notes(&self.monitor));
         text
     }
 
-    async fn wait(&self, limit: Duration) {
-        self.ended.run_until_cancelled(self.monitor.timeout(limit)).await;
+    /// What the model must be told of a status that it does not know, and the event that records an end.
+    pub fn take_news(&self) -> Option<EventBody> {
+        let mut text = None;
+        self.state.send_modify(|state| {
+            text = self.news(state);
+            state.told = state.status;
+        });
+        match self.state.borrow().told {
+            Status::Ended(exit_code) => {
+                let command = self.launch.command.clone();
+                Some(EventBody::JobEnded { job: self.number, command, exit_code, text: text.unwrap_or_default() })
+            }
+            Status::Running | Status::Lingering(_) => text.map(EventBody::reminder),
+        }
     }
-}
 
-pub struct Jobs;
+    fn news(&self, state: &State) -> Option<String> {
+        if state.told == state.status {
+            return None;
+        }
+        let status = if state.is_stopped { "was stopped by the person".into() } else { state.status.to_string() };
+        let mut text = format!("{} {status}.", super::name_job(self.number, &self.launch.command));
+        let unread = state.capture.unread();
+        let last_words = cut::tail(unread.trim_end(), LAST_WORDS_BYTES);
+        if last_words.len() < unread.trim_end().len() {
+            let whole_lines = last_words.split_once('\n').map_or(last_words, |(_, rest)| rest);
+            text += &format!(" `job` can `read` all that it printed. The end of that is:\n{whole_lines}");
+        } else if !last_words.is_empty() {
+            text += &format!(" It printed:\n{last_words}");
+        }
+        Some(text)
+    }
 
-#[derive(Deserialize, JsonSchema)]
-pub struct Input {
-    action: Verb,
-    job: Option<u32>,
-    /// For wait. Default 120000
-    timeout_ms: Option<u64>,
-}
+    /// The whole of the line that this input goes on with, so that no command passes the gate in pieces.
+    pub fn line_with(&self, input: &str) -> String {
+        self.state.borrow().open_line.clone() + &with_line_feeds(input)
+    }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Verb {
-    List,
-    Read,
-    Wait,
-    Stop,
-}
+    /// Types the input, and starts to look for `wanted` in the program's answer.
+    pub fn write(&self, input: &str, wanted: &str) -> Result<(), ToolError> {
+        let mut outcome = Ok(());
+        self.state.send_modify(|state| outcome = self.type_in(state, input, wanted));
+        outcome.map_err(|why| format!("Job {} {why}. Nothing was typed.", self.number))
+    }
 
-impl Tool for Jobs {
-    const INFO: ToolInfo =
-        ToolInfo::new("job", Effect::Records, ToolKind::Other).aliases(&["bashoutput", "killshell"]).general();
-    const DESCRIPTION: &str = "List background commands, read one's new output, wait for its end, or stop it.";
-    type Input = Input;
-
-    async fn prepare(&self, input: Input, ToolContext { shell, .. }: ToolContext) -> Result<Prepared, ToolError> {
-        let intent = match input.action {
-            Verb::List | Verb::Read => Intent::Look,
-            Verb::Wait => Intent::Wait,
-            Verb::Stop => Intent::Declared,
+    fn type_in(&self, state: &mut State, input: &str, wanted: &str) -> Result<(), &'static str> {
+        if state.ended_at.is_some() {
+            return Err("has ended");
+        }
+        let lines = with_line_feeds(input);
+        let (keys, echo, ends_input) = match self.launch.input {
+            InputKind::Empty => return Err("takes no input. Stop it, and start it again with `terminal`"),
+            InputKind::Pipe if input.contains(CTRL_C) => return Err("has no terminal for Ctrl-C. Use `stop`"),
+            InputKind::Pipe => (input.trim_end_matches(CTRL_D).into(), "", input.ends_with(CTRL_D)),
+            // The Enter key sends a carriage return, and a program that reads single keys knows no other.
+            InputKind::Terminal => (lines.replace('\n', "\r"), &*lines, false),
         };
-        Ok(Prepared::with_intent(intent, move |permit| async move {
-            let named = || shell.job(input.job.ok_or("Say which `job`.")?).map_err(ToolError::from);
-            let text = match input.action {
-                Verb::List => list(&shell),
-                Verb::Read => named()?.read(),
-                Verb::Wait => {
-                    let job = named()?;
-                    let limit = input.timeout_ms.map_or(DEFAULT_WAIT, Duration::from_millis);
-                    permit.stop.run_until_cancelled(job.wait(limit)).await;
-                    job.read()
-                }
-                Verb::Stop => {
-                    let job = named()?;
-                    shell.stop_job(job.number).await?;
-                    job.read()
-                }
-            };
-            Ok(Output::new(text, None))
-        }))
+        match state.input.as_ref().map(|sender| sender.try_send(keys.into())) {
+            Some(Ok(())) => {}
+            Some(Err(TrySendError::Full(_))) => return Err("does not read its input"),
+            Some(Err(TrySendError::Closed(_))) | None => return Err("has closed its input"),
+        }
+        if ends_input {
+            state.input = None;
+        }
+        state.capture.search_after(echo, wanted);
+        state.open_line += &lines;
+        let line_start = state.open_line.rfind(['\n', CTRL_C]).map_or(0, |end| end + 1);
+        state.open_line.drain(..line_start);
+        Ok(())
+    }
+
+    pub fn search_unread(&self, wanted: &str) {
+        self.state.send_modify(|state| state.capture.search_unread(wanted));
+    }
+
+    /// Waits until the search finds its text, the job's status is news, or `limit` has passed.
+    pub async fn wait(&self, limit: Duration) {
+        let has_news = |state: &State| state.told != state.status || state.ended_at.is_some();
+        tokio::select! {
+            () = self.until(|state| has_news(state) || state.capture.is_found()) => {}
+            () = self.monitor.timeout(limit) => {}
+        }
+    }
+
+    /// Tells whether the search had found its text.
+    pub fn end_search(&self) -> bool {
+        let mut is_found = false;
+        self.state.send_modify(|state| is_found = state.capture.end_search());
+        is_found
+    }
+
+    /// Returns when the job has printed nothing for `pause`.
+    pub async fn quiet_for(&self, pause: Duration) {
+        let mut state = self.state.subscribe();
+        while !self.has_ended() && tokio::time::timeout(pause, state.changed()).await.is_ok() {}
+    }
+
+    async fn until(&self, holds: impl FnMut(&State) -> bool) {
+        self.state.subscribe().wait_for(holds).await.ok();
     }
 }
 
-fn list(shell: &Shell) -> String {
-    let line = |job: &Arc<BackgroundJob>| format!("{} ({}): {}", job.number, job.state(), job.command);
-    let lines: Vec<_> = shell.jobs.lock().kept.iter().map(line).collect();
-    if lines.is_empty() { "No jobs.".into() } else { lines.join("\n") }
+fn with_line_feeds(input: &str) -> String {
+    input.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Running => write!(formatter, "running"),
+            Self::Lingering(Some(code)) => write!(formatter, "exited with status {code}, and left something running"),
+            Self::Lingering(None) => write!(formatter, "exited, and left something running"),
+            Self::Ended(Some(code)) => write!(formatter, "ended with status {code}"),
+            Self::Ended(None) => write!(formatter, "ended"),
+        }
+    }
 }

@@ -1,18 +1,24 @@
 //! A session's commands: its sandbox, and what goes on in the background.
 
+mod capture;
 mod job;
+mod job_list;
+mod job_tool;
 mod refusals;
 mod run;
 
 use std::{collections::BTreeSet, io, net::SocketAddr, sync::Arc};
 
-pub use job::Jobs;
+pub use job_tool::Jobs;
 use parking_lot::Mutex;
 pub use run::{Check, Run};
 use tiller_protocol::text;
 use tiller_sandbox::{Environment, Monitor, Policy, Runner};
 
-use self::job::JobList;
+use self::job_list::JobList;
+
+/// How much of a job's command names it.
+const MAX_NAME_BYTES: usize = 120;
 
 /// A session's runners and jobs. It lives as long as the session is open, across turns.
 pub struct Shell {
@@ -100,4 +106,19 @@ impl Shell {
             runner.shut_down().await;
         }
     }
+
+    /// Lets the jobs that are not confined outlive this process.
+    pub async fn release_jobs(&self) {
+        let unconfined = self.runners.lock().unconfined.take();
+        if let Some((_, runner)) = unconfined {
+            runner.release().await;
+        }
+    }
+}
+
+/// A job as a sentence for the model begins with it.
+fn name_job(number: u32, command: &str) -> String {
+    let start = tiller_secrets::cut::head(command.trim().lines().next().unwrap_or_default(), MAX_NAME_BYTES);
+    let more = if start.len() < command.trim().len() { " …" } else { "" };
+    format!("Job {number} (`{start}{more}`)")
 }

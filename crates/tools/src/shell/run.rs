@@ -1,19 +1,22 @@
 //! `shell`: runs one line, and reports how it ended.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tiller_protocol::{Action, Detail, Effect, Outcome, ToolKind};
-use tiller_sandbox::{Command, Exit, Policy, Process, Update};
+use tiller_sandbox::{Command, Exit, InputKind, Policy, Update};
 
-use super::refusals;
-use crate::{Output, Permit, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::Bounded, gate::remotes_of};
+use super::{
+    capture::Capture,
+    job::{self, Launch, Started, Status},
+    refusals,
+};
+use crate::{Output, Permit, Prepared, Tool, ToolContext, ToolError, ToolInfo, gate::remotes_of};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+/// A program on a terminal is likely to wait for input, so it becomes a job this soon.
+const TERMINAL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Run;
 
@@ -25,10 +28,12 @@ pub struct Input {
     command: String,
     /// Default: the workspace
     workdir: Option<String>,
-    /// Default 600000
+    /// After this it goes on as a job. Default 600000
     timeout_ms: Option<u64>,
     /// Return at once with a job number, for servers and watchers
     background: Option<bool>,
+    /// Give it a terminal, to type into it with `job`
+    terminal: Option<bool>,
     /// Why it must run outside the sandbox. The person is asked.
     unconfined: Option<String>,
 }
@@ -36,21 +41,12 @@ pub struct Input {
 impl Tool for Run {
     const INFO: ToolInfo =
         ToolInfo::new("shell", Effect::Workspace, ToolKind::Execute).aliases(&["bash", "exec"]).general();
-    const DESCRIPTION: &str = "Run a bash command in the workspace, with no input and no terminal. Each call is a new \
-                               shell. /tmp may be emptied between turns.";
+    const DESCRIPTION: &str = "Run a bash command in the workspace. Each call is a new shell. Long output is kept in a \
+                               file, so do not cut it with `tail`. /tmp may be emptied between turns.";
     type Input = Input;
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
-        if input.command.trim().is_empty() || input.command.contains('\0') {
-            return Err("`command` is empty, or holds a NUL character.".into());
-        }
-        // Some models fill in every optional argument.
-        let unconfined = input.unconfined.clone().filter(|reason| !reason.trim().is_empty());
-        let folder = starting_folder(&context.policy, input.workdir.as_deref())?;
-        let workdir = (folder != context.policy.workspace()).then(|| folder.display().to_string());
-        let remotes = remotes_of(&input.command, &folder, &context.environment, &context.policy).await;
-        let action = Action::Command { line: input.command.clone(), unconfined, workdir, remotes };
-        Ok(Prepared::action(action, async move |permit| run(input, &folder, context, permit).await))
+        prepare(input, context, OnTimeout::GoOn).await
     }
 }
 
@@ -60,8 +56,27 @@ impl Tool for Check {
     type Input = Input;
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
-        Run.prepare(input, context).await
+        prepare(input, context, OnTimeout::End).await
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnTimeout {
+    GoOn,
+    End,
+}
+
+async fn prepare(input: Input, context: ToolContext, on_timeout: OnTimeout) -> Result<Prepared, ToolError> {
+    if input.command.trim().is_empty() || input.command.contains('\0') {
+        return Err("`command` is empty, or holds a NUL character.".into());
+    }
+    // Some models fill in every optional argument.
+    let unconfined = input.unconfined.clone().filter(|reason| !reason.trim().is_empty());
+    let folder = starting_folder(&context.policy, input.workdir.as_deref())?;
+    let workdir = (folder != context.policy.workspace()).then(|| folder.display().to_string());
+    let remotes = remotes_of(&input.command, &folder, &context.environment, &context.policy).await;
+    let action = Action::Command { line: input.command.clone(), unconfined, workdir, remotes, typed_into: None };
+    Ok(Prepared::action(action, async move |permit| run(input, folder, on_timeout, context, permit).await))
 }
 
 /// With every link resolved, so that the gate judges the folder in which the command really starts.
@@ -76,24 +91,37 @@ fn starting_folder(policy: &Policy, workdir: Option<&str>) -> Result<PathBuf, To
     Ok(folder)
 }
 
-async fn run(input: Input, folder: &Path, context: ToolContext, permit: Permit) -> Result<Output, ToolError> {
-    let runner = context.shell.runner(&context.environment, permit.confined.then_some(&*context.policy)).await;
-    let command = Command::new(&input.command, folder)
-        .deciding(permit.decide.clone())
-        .observed_by(permit.observer.clone())
-        .authorized_by(permit.authority.clone());
-    let mut process = runner.spawn(command).await.map_err(|error| error.to_string())?;
-    let mut notes = Vec::from_iter(process.notice().map(String::from));
+async fn run(
+    input: Input,
+    folder: PathBuf,
+    on_timeout: OnTimeout,
+    context: ToolContext,
+    permit: Permit,
+) -> Result<Output, ToolError> {
+    let is_background = input.background.unwrap_or(false);
+    let has_terminal = input.terminal.unwrap_or(false);
+    let input_kind = match (has_terminal, is_background) {
+        (true, _) => InputKind::Terminal,
+        (false, true) => InputKind::Pipe,
+        (false, false) => InputKind::Empty,
+    };
+    let launch = Launch { command: input.command, folder, is_confined: permit.confined, input: input_kind };
+    let mut started = start(launch, &context, &permit).await?;
+    let mut notes = Vec::from_iter(started.process.notice().map(String::from));
 
-    if input.background.unwrap_or(false) {
-        let job = context.shell.adopt(input.command, process, None);
-        notes.push(format!("Started as job {job}. Use the job tool to read, wait for or stop it."));
+    if is_background {
+        let job = context.shell.adopt(started, Status::Running);
+        notes.push(format!("Started as job {job}. Use `job` to read, wait for, type into or stop it."));
         return Ok(Output::new(notes.join("\n"), Detail::Ran { exit_code: None, job: Some(job) }));
     }
 
-    let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
-    let (mut text, ending) = follow(&mut process, limit, &permit).await;
-    let refused = context.shell.refusal_notes(process.monitor());
+    let default_limit = if has_terminal { TERMINAL_TIMEOUT } else { DEFAULT_TIMEOUT };
+    let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(default_limit, Duration::from_millis);
+    let ending = follow(&mut started, limit, on_timeout, &permit).await;
+    let (mut text, not_kept) = started.capture.take_unread();
+    notes.extend(not_kept);
+    let refused = context.shell.refusal_notes(started.process.monitor());
+    let seconds = limit.as_secs_f32();
     let mut exit_code = None;
     let mut job = None;
     let outcome = match ending {
@@ -101,10 +129,19 @@ async fn run(input: Input, folder: &Path, context: ToolContext, permit: Permit) 
             notes.push("Stopped before it finished. It may have had effects.".into());
             Outcome::Cancelled
         }
-        Ending::TimedOut => {
-            let seconds = limit.as_secs_f32();
-            notes.push(format!("Timed out after {seconds} s and was ended. Raise timeout_ms, or use background."));
+        Ending::TimedOut if on_timeout == OnTimeout::End => {
+            notes.push(format!("Timed out after {seconds} s and was ended."));
             Outcome::Error
+        }
+        Ending::TimedOut => {
+            let number = context.shell.adopt(started, Status::Running);
+            job = Some(number);
+            let verbs = if has_terminal { "`write`, `wait` or `stop`" } else { "`wait` or `stop`" };
+            notes.push(format!(
+                "Still running after {seconds} s, so it goes on as job {number}. Call `job` with the action {verbs}."
+            ));
+            // A script must not take a command that is late for one that has passed.
+            if has_terminal { Outcome::Ok } else { Outcome::Error }
         }
         Ending::Exited(Exit { code: None, .. }) => {
             notes.push(
@@ -118,7 +155,7 @@ async fn run(input: Input, folder: &Path, context: ToolContext, permit: Permit) 
                 notes.push(format!("Exit status {code}."));
             }
             if survivors {
-                let number = context.shell.adopt(input.command, process, exit_code);
+                let number = context.shell.adopt(started, Status::Lingering(exit_code));
                 job = Some(number);
                 notes.push(format!("It left something running, which is now job {number}."));
             }
@@ -129,34 +166,48 @@ async fn run(input: Input, folder: &Path, context: ToolContext, permit: Permit) 
     Ok(Output { outcome, ..Output::new(text, Detail::Ran { exit_code, job }) })
 }
 
+async fn start(launch: Launch, context: &ToolContext, permit: &Permit) -> Result<Started, ToolError> {
+    let runner = context.shell.runner(&context.environment, launch.is_confined.then_some(&*context.policy)).await;
+    let command = Command::new(&launch.command, &launch.folder)
+        .reading(launch.input)
+        .deciding(permit.decide.clone())
+        .observed_by(permit.observer.clone())
+        .authorized_by(permit.authority.clone());
+    let mut process = runner.spawn(command).await.map_err(|error| error.to_string())?;
+    Ok(Started { launch, input: process.take_input(), process, capture: Capture::default() })
+}
+
 enum Ending {
     Exited(Exit),
     TimedOut,
     Stopped,
 }
 
-/// Reads until the shell exits or, once it has been told to stop, until its whole tree is gone.
-async fn follow(process: &mut Process, limit: Duration, permit: &Permit) -> (String, Ending) {
+/// Reads until the shell exits or its time is up. Once it has been told to stop, reads until its whole tree is gone.
+async fn follow(started: &mut Started, limit: Duration, on_timeout: OnTimeout, permit: &Permit) -> Ending {
+    let Started { launch, process, input, capture } = started;
     let mut deadline = std::pin::pin!(process.monitor().timeout(limit));
-    let mut output = Bounded::default();
     let mut cut_short = None;
-    let ending = loop {
+    loop {
         tokio::select! {
             update = process.next() => match update {
                 Some(Update::Output(chunk)) => {
-                    output.push(&chunk);
-                    (permit.show)(&String::from_utf8_lossy(&chunk));
+                    let answers = capture.push(&chunk);
+                    job::answer(input.as_ref(), launch.input, answers);
+                    (permit.show)(&capture.tail());
                 }
-                Some(Update::Exited(exit)) if cut_short.is_none() => break Ending::Exited(exit),
+                Some(Update::Exited(exit)) if cut_short.is_none() => return Ending::Exited(exit),
                 Some(Update::Exited(_)) => {}
-                None => break cut_short.unwrap_or(Ending::Exited(Exit { code: None, survivors: false })),
+                None => return cut_short.unwrap_or(Ending::Exited(Exit { code: None, survivors: false })),
             },
-            () = &mut deadline, if cut_short.is_none() => cut_short = Some(Ending::TimedOut),
+            () = &mut deadline, if cut_short.is_none() => match on_timeout {
+                OnTimeout::GoOn => return Ending::TimedOut,
+                OnTimeout::End => cut_short = Some(Ending::TimedOut),
+            },
             () = permit.stop.cancelled(), if cut_short.is_none() => cut_short = Some(Ending::Stopped),
         }
         if cut_short.is_some() {
             process.stop();
         }
-    };
-    (output.text(), ending)
+    }
 }

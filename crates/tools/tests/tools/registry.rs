@@ -86,9 +86,11 @@ fn the_built_in_schemas_are_those_that_providers_have_cached() {
         json!({"type": "object", "properties": {"items": {"type": "array", "items": item}}, "required": ["items"]});
     assert_eq!(schema("checklist").to_string(), checklist.to_string());
     let job = json!({
-        "action": {"type": "string", "enum": ["list", "read", "wait", "stop"]},
+        "action": {"type": "string", "enum": ["list", "read", "wait", "write", "stop"]},
         "job": {"type": "integer"},
-        "timeout_ms": {"type": "integer", "description": "For wait. Default 120000"},
+        "input": {"type": "string", "description": r"For write. \n is Enter, \u0003 Ctrl-C, \u0004 the end of input"},
+        "until": {"type": "string", "description": "For wait and write: return once this exact text is printed"},
+        "timeout_ms": {"type": "integer", "description": "The longest wait. Default 120000"},
     });
     assert_eq!(schema("job"), json!({"type": "object", "properties": job, "required": ["action"]}));
 }

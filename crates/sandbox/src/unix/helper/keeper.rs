@@ -12,9 +12,10 @@ use std::{
     thread,
 };
 
-use rustix::process::Pid;
-
-use super::{shell, tree::ProcessTree};
+use super::{
+    shell::{self, Shell, Streams},
+    tree::ProcessTree,
+};
 use crate::{
     Exit,
     policy::Fixture,
@@ -63,12 +64,15 @@ fn run_commands(setup: &Setup, attached: Vec<OwnedFd>, fixtures: &mut Vec<Fixtur
     }
     let setup = &*setup;
     while let Some(output) = attached.next().map(File::from) {
-        let pipes = attached.next().zip(attached.next());
+        let streams = Streams { input: attached.next(), output: attached.next() };
         let Ok(mut command) = wire::read_line::<CommandRequest>(&socket) else { break };
         *fixtures = std::mem::take(&mut command.fixtures);
-        match shell::start(setup, &command, &output, pipes) {
-            Ok(shell) if keep(&mut tree, shell, fixtures, &socket, &output) => {}
-            Ok(_) => break,
+        match shell::start(setup, &command, &output, streams) {
+            Ok(shell) => {
+                if !keep(&mut tree, shell, fixtures, &socket, &output) {
+                    break;
+                }
+            }
             Err(error) => refuse(&socket, &output, &io::Error::other(format!("{error}, in {}", command.cwd.display()))),
         }
         drop(output);
@@ -94,16 +98,21 @@ fn hand_over_listener(socket: &UnixStream) -> io::Result<bool> {
 }
 
 /// Returns when all of the shell's tree is gone. Tells whether Tiller knows that from the exit alone.
-fn keep(tree: &mut ProcessTree, shell: Pid, fixtures: &[Fixture], socket: &UnixStream, output: &File) -> bool {
-    tree.set_group(shell);
+fn keep(tree: &mut ProcessTree, mut shell: Shell, fixtures: &[Fixture], socket: &UnixStream, output: &File) -> bool {
+    tree.set_group(shell.id);
     let mut stopped = false;
     loop {
         let mut code = None;
-        let mut note = |child, status| code = code.or((child == shell).then_some(status));
+        let mut note = |child, status| code = code.or((child == shell.id).then_some(status));
         if stopped {
             tree.end(&mut note);
         }
-        let survivors = tree.reap(&mut note) && !stopped;
+        let is_any_left = tree.reap(&mut note);
+        let survivors = is_any_left && !stopped;
+        // The exit must come after the terminal's last output, which ends once nothing holds the terminal.
+        if let Some(copier) = shell.copier.take_if(|_| !is_any_left) {
+            _ = copier.join();
+        }
         if code.is_some() || !survivors {
             for fixture in fixtures {
                 if restore(fixture) {
@@ -117,7 +126,24 @@ fn keep(tree: &mut ProcessTree, shell: Pid, fixtures: &[Fixture], socket: &UnixS
         if !survivors {
             return code.is_some();
         }
-        stopped = tree.wait(Some(socket.as_fd()), None);
+        if tree.wait(Some(socket.as_fd()), None) {
+            if let Ok((wire::RELEASE, ends)) = wire::receive(socket) {
+                outlive_tiller(tree, ends);
+                return false;
+            }
+            stopped = true;
+        }
+    }
+}
+
+/// Holds Tiller's ends of the pipes for as long as the command runs, since it would die of a pipe that nobody reads.
+fn outlive_tiller(tree: &mut ProcessTree, ends: Vec<OwnedFd>) {
+    let mut ends = ends.into_iter();
+    if let Some(mut output) = ends.next().map(File::from) {
+        _ = thread::Builder::new().spawn(move || io::copy(&mut output, &mut io::sink()));
+    }
+    while tree.reap(|_, _| {}) {
+        tree.wait(None, None);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod keeper;
 mod shell;
+mod terminal;
 mod tree;
 
 use std::{
@@ -119,6 +120,7 @@ fn supervise() -> io::Result<()> {
                 Err(error) => keeper::refuse_request(attached, &error),
             },
             (wire::DIAL, [socket]) => _ = send_sockets(socket),
+            (wire::RELEASE, _) => return Ok(()),
             _ => {}
         }
     }

@@ -5,25 +5,40 @@ use std::{
     io,
     os::{fd::OwnedFd, unix::process::CommandExt},
     process::{Command, Stdio},
+    thread::JoinHandle,
 };
 
 use rustix::process::Pid;
 
+use super::terminal;
 use crate::system::wire::{CommandRequest, Setup};
 
-/// The shell writes to `output`. With `pipes`, those are its standard input and output instead.
-pub(super) fn start(
-    setup: &Setup,
-    request: &CommandRequest,
-    output: &File,
-    pipes: Option<(OwnedFd, OwnedFd)>,
-) -> io::Result<Pid> {
+pub(super) struct Shell {
+    /// Also the id of its process group.
+    pub id: Pid,
+    /// The thread that copies its terminal's output, if it has a terminal.
+    pub copier: Option<JoinHandle<()>>,
+}
+
+/// The shell's standard input and output, where they are not the usual: nothing, and the command's output.
+pub(super) struct Streams {
+    pub input: Option<OwnedFd>,
+    pub output: Option<OwnedFd>,
+}
+
+pub(super) fn start(setup: &Setup, request: &CommandRequest, output: &File, streams: Streams) -> io::Result<Shell> {
+    let input = match streams.input {
+        Some(input) if request.has_terminal => return terminal::start(setup, request, input, output),
+        Some(input) => Stdio::from(input),
+        None => Stdio::null(),
+    };
     let mut shell = Command::new(&setup.shell);
     shell.args(["-c", "--", &request.line]).process_group(0).current_dir(&request.cwd);
     shell.env_clear().envs(&setup.variables).env("PWD", &request.cwd);
-    match pipes {
-        Some((stdin, stdout)) => shell.stdin(stdin).stdout(stdout),
-        None => shell.stdin(Stdio::null()).stdout(output.try_clone()?),
+    shell.stdin(input).stderr(output.try_clone()?);
+    match streams.output {
+        Some(own) => shell.stdout(own),
+        None => shell.stdout(output.try_clone()?),
     };
-    Ok(Pid::from_child(&shell.stderr(output.try_clone()?).spawn()?))
+    Ok(Shell { id: Pid::from_child(&shell.spawn()?), copier: None })
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod hosts;
+mod input;
 mod remotes;
 mod rules;
 mod workdir;
@@ -70,7 +71,13 @@ impl Desk {
     }
 
     fn line(&self, line: &str) -> Verdict {
-        self.gate().judge(&Action::Command { line: line.into(), unconfined: None, workdir: None, remotes: Vec::new() })
+        self.gate().judge(&Action::Command {
+            line: line.into(),
+            unconfined: None,
+            workdir: None,
+            remotes: Vec::new(),
+            typed_into: None,
+        })
     }
 
     fn unconfined(&self, line: &str) -> Verdict {
@@ -79,6 +86,7 @@ impl Desk {
             unconfined: Some("why".into()),
             workdir: None,
             remotes: Vec::new(),
+            typed_into: None,
         })
     }
 

@@ -14,7 +14,7 @@ use tiller_tools::{
 use super::{Desk, patterns};
 
 fn command(line: &str, remotes: Vec<Remote>) -> Action {
-    Action::Command { line: line.into(), unconfined: None, workdir: None, remotes }
+    Action::Command { line: line.into(), unconfined: None, workdir: None, remotes, typed_into: None }
 }
 
 fn fetch(desk: &Desk, url: &str) -> Verdict {

@@ -14,6 +14,7 @@ fn judge(desk: &Desk, line: &str, folder: &str, unconfined: Option<&str>) -> Ver
         unconfined: unconfined.map(Into::into),
         workdir,
         remotes: Vec::new(),
+        typed_into: None,
     })
 }
 
