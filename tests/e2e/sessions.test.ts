@@ -1,4 +1,5 @@
-import { renameSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { App } from "./support/app";
 import { shell } from "./support/model";
@@ -125,4 +126,31 @@ test("a background command shows its output, and can be stopped", async () => {
   await expect
     .poll(() => app.server.call("job/list", { session: app.session() }))
     .toMatchObject([{ running: false }]);
+});
+
+test("the middle of a long output can be found, and a job's crash is shown", async () => {
+  const app = await App.start({
+    settings: 'mode = "full"',
+    steps: [
+      shell("until test -e go; do sleep .02; done; exit 9", { background: true }),
+      shell("seq 20000; echo FAIL $((6 * 7)); seq 20000; exit 1"),
+      { text: "It failed.", forever: true },
+    ],
+  });
+  await app.send("Test it");
+  await app.button("Show the whole output").click();
+  const dialog = app.page.getByRole("dialog", { name: "The whole output" });
+  await dialog.getByRole("button", { name: "Next" }).click();
+  await dialog.getByText("Lines 501 to 1,000 of 40,002").waitFor();
+  await dialog.getByRole("searchbox").fill("fail");
+  await dialog.getByRole("button", { name: "20001" }).click();
+  await dialog.getByText("Lines 19,996 to ").waitFor();
+  await dialog.getByText("FAIL 42").waitFor();
+  await app.page.keyboard.press("Escape");
+
+  await app.shows("It failed.");
+  writeFileSync(join(app.machine.project, "go"), "");
+  await app.button("Jobs").waitFor();
+  await app.send("And the job?");
+  await app.page.getByText("Job 1 ended with status 9:").waitFor();
 });

@@ -95,6 +95,7 @@ trajectory-event-reported = Report
 trajectory-event-call_made = Inner call
 trajectory-event-progressed = Progress
 trajectory-event-backgrounded = In the background
+trajectory-event-job_ended = A job ended
 trajectory-event-child_started = Subagent
 trajectory-event-child_acted = Subagent’s step
 trajectory-event-goal_set = Goal

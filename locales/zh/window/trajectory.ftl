@@ -89,6 +89,7 @@ trajectory-event-reported = 报告
 trajectory-event-call_made = 内部调用
 trajectory-event-progressed = 进度
 trajectory-event-backgrounded = 转入后台
+trajectory-event-job_ended = 后台命令已结束
 trajectory-event-child_started = 子智能体
 trajectory-event-child_acted = 子智能体的步骤
 trajectory-event-goal_set = 目标

@@ -52,6 +52,7 @@ const CAUSES = {
   "message/list": ["log"],
   "module/list": LIBRARY,
   "notify/status": ["notifications", "settings", "inbox", "turns", "focus"],
+  "output/read": [],
   "overview/get": ["workspaces", "turns", "inbox", "goals", "tasks", "triggers", "usage", ...FILES],
   "port/list": ["jobs"],
   "proposal/list": ["proposals"],

@@ -696,6 +696,7 @@ export type Messages = {
     "next": never;
     "ask-command": never;
     "ask-unconfined": never;
+    "ask-input": "job";
     "ask-read": never;
     "ask-checkout": never;
     "ask-write": never;
@@ -716,6 +717,7 @@ export type Messages = {
     "where": never;
     "where-worktree": "name" | "worktree";
     "workdir": never;
+    "typed-into": never;
     "who": never;
     "saves": never;
     "reason": never;
@@ -751,6 +753,8 @@ export type Messages = {
     "ended": never;
     "exit": "code";
     "open": "port";
+    "event-exited": "code" | "job";
+    "event-ended": "job";
   };
   knowledge: {
     "title": never;
@@ -1397,6 +1401,8 @@ export type Messages = {
     "hint-index": never;
     "kind-blobs": never;
     "hint-blobs": never;
+    "kind-outputs": never;
+    "hint-outputs": never;
     "kind-database": never;
     "hint-database": never;
     "kind-backups": never;
@@ -1588,7 +1594,6 @@ export type Messages = {
     "shell": never;
     "shell-done": never;
     "job": never;
-    "job-done": never;
     "ask": never;
     "ask-done": never;
     "checklist": never;
@@ -1596,6 +1601,11 @@ export type Messages = {
     "item-todo": never;
     "item-doing": never;
     "item-done": never;
+    "job-list": never;
+    "job-read": "job";
+    "job-wait": "job";
+    "job-write": "job";
+    "job-stop": "job";
   };
   trajectory: {
     "title": never;
@@ -1689,6 +1699,7 @@ export type Messages = {
     "event-call_made": never;
     "event-progressed": never;
     "event-backgrounded": never;
+    "event-job_ended": never;
     "event-child_started": never;
     "event-child_acted": never;
     "event-goal_set": never;
@@ -1737,6 +1748,13 @@ export type Messages = {
     "sent-back-output": never;
     "sent-back-hook": never;
     "returned": never;
+    "output-open": never;
+    "output-title": never;
+    "output-filter": never;
+    "output-none": never;
+    "output-lines": "first" | "last" | "total";
+    "output-previous": never;
+    "output-next": never;
   };
   triggers: {
     "add": never;

@@ -67,6 +67,11 @@ export function ApprovalCard({
               <Exact text={action.unconfined} />
             </Fact>
           )}
+        {action.kind === "command" && action.typed_into && (
+          <Fact name={t("typed-into")}>
+            <Exact text={action.typed_into.command} />
+          </Fact>
+        )}
         <Fact name={t("where")}>
           <span title={checkout?.folder ?? item.workspace}>
             {checkout ? t("where-worktree", { name, worktree: checkout.worktree }) : name}

@@ -31,6 +31,9 @@ export function titleOfApproval({ action, confined, always, tool }: Approval): s
   if (always.some(isAllRegistries)) return t("ask-registries");
   if (always.some(({ kind }) => kind === "port")) return t("ask-port");
   if (action.kind === "define" && action.source === null) return t("ask-undefine");
+  if (action.kind === "command" && action.typed_into) {
+    return t("ask-input", { job: action.typed_into.job });
+  }
   if (action.kind === "record") return t("ask-call");
   if (action.kind === "remote") return t(`ask-${action.remote.kind}`);
   return t(action.kind === "command" && !confined ? "ask-unconfined" : `ask-${action.kind}`);

@@ -16,8 +16,7 @@ import { relativePath } from "@/lib/text";
 import { ChangeBody, ChecklistBody, CommandBody, checklistOf, textArgument } from "./Bodies";
 import { t } from "./strings";
 
-type Verb =
-  "read" | "write" | "edit" | "delete" | "glob" | "grep" | "shell" | "checklist" | "ask" | "job";
+type Verb = "read" | "write" | "edit" | "delete" | "glob" | "grep" | "shell" | "checklist" | "ask";
 
 /** The verb is in the past only once the call has really happened. */
 function describe(verb: Verb, object: (props: ToolProps) => string): ToolView["describe"] {
@@ -38,7 +37,14 @@ const command = (props: ToolProps): string =>
     .filter(Boolean)
     .join(" › ");
 const question = (props: ToolProps): string => textArgument(props, "question");
-const values = ({ input }: ToolProps): string => Object.values(input).slice(0, 2).join(" ");
+
+const JOB_ACTIONS = ["list", "read", "wait", "write", "stop"] as const;
+
+function describeJob(props: ToolProps): ReturnType<ToolView["describe"]> {
+  const action = JOB_ACTIONS.find((known) => known === props.input.action);
+  const verb = action ? t(`job-${action}`, { job: String(props.input.job ?? "") }) : t("job");
+  return { verb, object: textArgument(props, "input") || textArgument(props, "until") };
+}
 
 function progress(props: ToolProps): string {
   const items = checklistOf(props);
@@ -60,7 +66,7 @@ export default {
       describe: describe("shell", command),
       Body: CommandBody,
     },
-    { tool: "job", icon: Layers, describe: describe("job", values) },
+    { tool: "job", icon: Layers, describe: describeJob },
     { tool: "ask", icon: MessageCircleQuestion, describe: describe("ask", question) },
     {
       tool: "checklist",

@@ -71,6 +71,8 @@ export function gistOf(event: Event): string {
     case "progressed":
     case "sent_back":
       return event.text;
+    case "job_ended":
+      return event.text || event.command;
     case "question_asked":
     case "gate_reached":
     case "reported":

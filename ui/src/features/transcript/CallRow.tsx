@@ -1,12 +1,14 @@
-import { CircleAlert, Files } from "lucide-react";
+import { CircleAlert, Files, ScrollText } from "lucide-react";
 import type { ReactNode } from "react";
 import { useStore } from "zustand";
 import type { Session, ToolResult } from "@/api/generated";
 import type { Log } from "@/api/log";
 import { isBusy } from "@/api/sessions";
 import { contributions, type ToolProps, type ToolView } from "@/app/registry";
+import { Button } from "@/components/Button";
 import { CodeBlock, Output } from "@/components/Code";
 import { DiffStat } from "@/components/DiffView";
+import { deferredAction } from "@/components/deferred";
 import { Exact } from "@/components/Exact";
 import { Spinner } from "@/components/Status";
 import { StoredImage } from "@/components/StoredImage";
@@ -21,13 +23,21 @@ import { t } from "./strings";
 const NOTABLE_MS = 100;
 const LINE_CHARACTERS = 300;
 
+const showFullOutput = deferredAction(() => import("./FullOutput"), "showFullOutput");
+
 type Shared = { session: Session; log: Log };
 
 function viewFor(call: Call): ToolView | undefined {
   return viewOf(call.tool, contributions("toolViews"));
 }
 
+/** A command that was past its timeout, and went on as a job. */
+function goesOn({ detail }: ToolResult): boolean {
+  return detail?.kind === "ran" && detail.job !== null && detail.exit_code === null;
+}
+
 function hasFailed({ result }: Call): boolean {
+  if (result && goesOn(result)) return false;
   if (result?.detail?.kind === "ran" && result.detail.exit_code)
     return result.outcome !== "cancelled";
   return result?.outcome === "error" || result?.outcome === "unknown";
@@ -102,6 +112,7 @@ export function CallLine(line: Shared & { call: Call; returned?: boolean }): Rea
       >
         {!view && <CodeBlock code={JSON.stringify(props.input, null, 2)} language="json" />}
         {view?.Body ? <view.Body {...props} /> : result?.output && <Output text={result.output} />}
+        {result?.full_output && <FullOutputButton name={result.full_output} />}
         {running && !view?.live && !child && <LiveOutput log={log} />}
         {result?.images.map((image) => (
           <StoredImage key={image.hash} image={image} />
@@ -113,6 +124,16 @@ export function CallLine(line: Shared & { call: Call; returned?: boolean }): Rea
         </div>
       )}
     </>
+  );
+}
+
+function FullOutputButton({ name }: { name: string }): ReactNode {
+  return (
+    <div>
+      <Button variant="ghost" icon={ScrollText} onClick={() => showFullOutput(name)}>
+        {t("output-open")}
+      </Button>
+    </div>
   );
 }
 
@@ -130,12 +151,14 @@ function Result({ result }: { result: ToolResult }): ReactNode {
   );
 }
 
-function Outcome({ result: { outcome, detail } }: { result: ToolResult }): ReactNode {
+function Outcome({ result }: { result: ToolResult }): ReactNode {
+  const { outcome, detail } = result;
   if (outcome === "denied" || outcome === "cancelled")
     return <span>{t(`outcome-${outcome}`)}</span>;
   if (detail?.kind === "ran" && detail.exit_code) {
     return <span className="text-failed">{t("exit", { code: detail.exit_code })}</span>;
   }
+  if (goesOn(result)) return <span>{t("background")}</span>;
   if (outcome !== "ok") return <span className="text-failed">{t(`outcome-${outcome}`)}</span>;
   switch (detail?.kind) {
     case "wrote":
