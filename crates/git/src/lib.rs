@@ -1,4 +1,4 @@
-//! Diffs, checkpoints, rewind, worktrees and merges. All of it blocks.
+//! Diffs, checkpoints, rewind, worktrees and merges, and the walk that ignores what git does. All of it blocks.
 //!
 //! A [`Recorder`] turns a turn into a record of what it did to files. Whatever changes files here
 //! (a rewind, a merge, a revert, an import) first makes a plan, applies it as a whole through one
@@ -20,6 +20,7 @@ mod fingerprint;
 mod history;
 mod hook_history;
 mod identity;
+mod ignored;
 mod journal;
 mod merge;
 mod pack;
@@ -31,9 +32,11 @@ mod rewind;
 mod rewrites;
 mod snapshot;
 mod sqlite;
+mod standing;
 mod store;
 mod turn;
 mod undoable;
+mod walk;
 mod worktree;
 
 pub use branch::{branch, require_branch};
@@ -46,9 +49,12 @@ pub use hook_history::HookWatch;
 pub use identity::{changed_since, origin};
 pub use pack::{Commits, Content, Pack, PackedFile};
 pub use plan::Label;
+pub use rebuildable::is_made_by_tools;
 pub use review::Scope;
 pub use rewind::failed_checkpoint;
 pub use rewrites::rewritten_outside;
+pub use standing::{Standing, Uncommitted, standing};
 pub use store::{Checkpoints, Limits, StoreHealth};
 pub use turn::{Call, Recorder, Unsaved, turn_id};
+pub use walk::{Listing, WalkEntry, list_files, walk};
 pub use worktree::{SETUP_SCRIPT, UncommittedClash, WorktreeDir, Worktrees, setup_command, without_uncommitted};

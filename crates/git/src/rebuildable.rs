@@ -41,16 +41,22 @@ const MARKERS: &[(&str, &str)] = &[("CACHEDIR.TAG", ""), ("pyvenv.cfg", "env"), 
 
 /// Whether tools can make the folder again. One that holds a tracked file is part of the project, whatever its name.
 pub(crate) fn is_rebuildable(folder: &Path, indexes: &Indexes) -> bool {
+    let is_output = has_signs_of_a_tool(folder) || (folder.ends_with("target") && is_ignored(folder));
+    is_output && !folder.join(".git").exists() && !indexes.tracks_inside(folder)
+}
+
+/// Whether a folder that git ignores holds only what a package manager or a build put there.
+pub fn is_made_by_tools(ignored: &Path) -> bool {
+    ignored.ends_with("target") || has_signs_of_a_tool(ignored)
+}
+
+fn has_signs_of_a_tool(folder: &Path) -> bool {
     let Some(name) = folder.file_name().and_then(|name| name.to_str()) else { return false };
     let has_manifest = |(output, manifests): &(&str, &[&str])| {
         *output == name && manifests.iter().any(|manifest| folder.with_file_name(manifest).exists())
     };
     let has_marker = |(marker, word): &(&str, &str)| name.contains(word) && folder.join(marker).exists();
-    let is_output = NAMES.contains(&name)
-        || BESIDE.iter().any(has_manifest)
-        || MARKERS.iter().any(has_marker)
-        || (name == "target" && is_ignored(folder));
-    is_output && !folder.join(".git").exists() && !indexes.tracks_inside(folder)
+    NAMES.contains(&name) || BESIDE.iter().any(has_manifest) || MARKERS.iter().any(has_marker)
 }
 
 /// Whether making this file would mark the folder around it as a tool's own.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use rustc_hash::FxHashSet;
+use tiller_git::WalkEntry;
 use tiller_protocol::{Text, text};
 
 use crate::{entry::parent, links, location::Location, setup};
@@ -82,10 +83,10 @@ pub fn in_folder(location: &Location, folder: &str) -> Vec<String> {
 /// The instruction files in subfolders that git does not ignore. A turn does not need this: it looks above what it
 /// touches.
 pub fn nested(location: &Location) -> Vec<String> {
-    let mut walk = ignore::WalkBuilder::new(&location.workspace);
-    walk.require_git(false)
-        .filter_entry(|it| it.file_type().is_some_and(|entry| entry.is_dir()) && it.file_name() != "node_modules");
-    let folders = walk.build().flatten().skip(1).take(MOST_FOLDERS).filter_map(|entry| location.name(entry.path()));
+    let is_own_folder =
+        |entry: &WalkEntry| entry.kind.is_dir() && !entry.is_hidden() && !entry.path.ends_with("node_modules");
+    let folders = tiller_git::list_files(&location.workspace, &location.workspace, MOST_FOLDERS, is_own_folder);
+    let folders = folders.iter().filter_map(|entry| location.name(&entry.path));
     folders.flat_map(|folder| in_folder(location, &folder)).collect()
 }
 

@@ -120,11 +120,13 @@ impl Library {
         let folder = &self.location.workspace;
         let changed =
             tiller_git::changed_since(folder, &entry.path, &code, verified.as_second()).unwrap_or_else(|| {
-                let all = code.iter().flat_map(|path| ignore::Walk::new(folder.join(path)).flatten());
-                all.take(MOST_FILES_CHECKED_FOR_DRIFT)
-                    .map(|entry| entry.into_path())
-                    .filter(|path| path.is_file())
-                    .collect()
+                let list = |path: &String| {
+                    let start = folder.join(path);
+                    let is_shown = |entry: &tiller_git::WalkEntry| entry.path == start || !entry.is_hidden();
+                    tiller_git::list_files(folder, &start, MOST_FILES_CHECKED_FOR_DRIFT, is_shown)
+                };
+                let all = code.iter().flat_map(list).take(MOST_FILES_CHECKED_FOR_DRIFT);
+                all.map(|entry| entry.path).filter(|path| path.is_file()).collect()
             });
         let modified =
             |file: &std::path::Path| Timestamp::try_from(folder.join(file).metadata().ok()?.modified().ok()?).ok();

@@ -1,6 +1,6 @@
 //! The list of open workspaces, and looking through folders to choose one or a file in one.
 
-use std::{fs::DirEntry, path::Path, sync::Arc};
+use std::{fs::DirEntry, path::Path};
 
 use nucleo_matcher::{
     Config, Matcher,
@@ -47,8 +47,8 @@ impl WorkspaceOperations for Folders {
     async fn file_search(&self, FileQuery { workspace, query }: FileQuery) -> Result<Vec<String>> {
         let engine = &self.workspaces.engine;
         let root = workspace_path(workspace)?;
-        let policy = Arc::new(engine.policy(&*engine.store.settings().get()?, root.as_ref(), Mode::Plan));
-        blocking(move || Ok(search_names(root.as_ref(), policy, &query))).await
+        let policy = engine.policy(&*engine.store.settings().get()?, root.as_ref(), Mode::Plan);
+        blocking(move || Ok(search_names(root.as_ref(), &policy, &query))).await
     }
 }
 
@@ -68,11 +68,11 @@ fn visible_folder(entry: &DirEntry) -> Option<FolderEntry> {
 }
 
 /// The paths under `root` that match a fuzzy query. Of two that match as well, the shorter comes first.
-fn search_names(root: &Path, policy: Arc<Policy>, query: &str) -> Vec<String> {
-    let entries = tiller_tools::walk(root, policy).build().flatten().take(MOST_SEARCHED);
-    let names = entries.filter(|entry| entry.depth() > 0).filter_map(|entry| {
-        let name = entry.path().strip_prefix(root).ok()?.to_str()?;
-        Some(if entry.file_type()?.is_dir() { format!("{name}/") } else { name.to_owned() })
+fn search_names(root: &Path, policy: &Policy, query: &str) -> Vec<String> {
+    let entries = tiller_git::list_files(root, root, MOST_SEARCHED, |entry| !policy.is_secret(&entry.path));
+    let names = entries.iter().filter_map(|entry| {
+        let name = entry.path.strip_prefix(root).ok()?.to_str()?;
+        Some(if entry.kind.is_dir() { format!("{name}/") } else { name.to_owned() })
     });
     let mut names: Vec<_> = names.collect();
     names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));

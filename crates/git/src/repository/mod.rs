@@ -13,7 +13,7 @@ pub(crate) mod reftable;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::indexes::Indexes;
+pub(crate) use self::indexes::{Indexes, Tracked, git_folder_of, read_tracked};
 pub(crate) use self::mend::mend;
 use crate::cli::Repo;
 use crate::file::{self, Found, parents};

@@ -14,4 +14,5 @@ mod repairs;
 mod review;
 mod rewind;
 mod uncommitted_edits;
+mod walks;
 mod worktrees;
