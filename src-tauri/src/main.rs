@@ -25,6 +25,7 @@ use crate::launch::Launch;
 
 fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
+    tiller_service::parse_pdf_if_asked();
     webkit::avoid_blank_window();
     if let Some(command) = command_beside() {
         tiller_sandbox::use_helper(command);

@@ -55,6 +55,7 @@ impl From<&Error> for Exit {
 
 fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
+    tiller_service::parse_pdf_if_asked();
 
     let exit = Cli::try_parse().map_or_else(explain_usage, execute).unwrap_or_else(|error| {
         output::note(text!("command-failed", error));

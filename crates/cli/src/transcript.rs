@@ -21,7 +21,9 @@ pub fn describe(event: &Event) -> Option<String> {
             let subject = ["command", "pattern", "path", "action", "task"].iter().find_map(|key| input[key].as_str());
             let folder = input["workdir"].as_str().filter(|folder| !folder.is_empty());
             let folder = folder.map(|folder| format!("{folder} › ")).unwrap_or_default();
-            format!("• {tool} {folder}{}", shorten(subject.unwrap_or_default()))
+            let scope = ["path", "glob"].iter().filter(|_| input["pattern"].is_string());
+            let scope: String = scope.filter_map(|key| Some(format!(" · {}", shorten(input[key].as_str()?)))).collect();
+            format!("• {tool} {folder}{}{scope}", shorten(subject.unwrap_or_default()))
         }
         EventBody::ToolFinished(result) => result_lines(result)?,
         EventBody::Notice { text, .. } => say(text!("note", text)),

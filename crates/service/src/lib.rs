@@ -31,6 +31,7 @@ pub use tiller_sessions::{
 use tiller_store::Store;
 pub use tiller_store::default_home;
 use tiller_tools::Registry;
+pub use tiller_tools::parse_pdf_if_asked;
 use tiller_workspace::Workspaces;
 pub use tiller_workspace::{expand_home, workspace_path};
 use tokio_util::sync::CancellationToken;

@@ -22,4 +22,6 @@ pub struct ToolContext {
     pub blobs: Blobs,
     pub versions: Versions,
     pub masker: Masker,
+    /// A script makes the call, and may take each line of a search's result for a match.
+    pub is_for_script: bool,
 }

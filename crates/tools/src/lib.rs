@@ -24,7 +24,7 @@ mod tool;
 pub use arguments::{arguments, check_arguments};
 pub use bounded::{MAX_OUTPUT_BYTES, bound, excerpt};
 pub use context::{ToolContext, Versions};
-pub use files::{SecretFiles, attach, read_secret_file, read_text, walk};
+pub use files::{SecretFiles, attach, parse_pdf_if_asked, read_secret_file, read_text};
 pub use gate::{Gatekeeper, Sandbox, Verdict};
 pub use marks::check_no_mark;
 pub use nested::{InnerCall, NestedCall, NestedRequest, NestedWork};

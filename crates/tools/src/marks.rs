@@ -7,6 +7,7 @@ use crate::ToolError;
 /// What stands before and after the number in each mark of a cut.
 const CUTS: &[(&str, &str)] = &[
     ("[line cut: ", " more bytes]"),
+    ("[line cut: ", " earlier bytes]"),
     ("[", " bytes left out]"),
     ("[There is more. Read on with offset ", ".]"),
     ("[At least ", " more. Narrow the pattern or the path.]"),
@@ -18,6 +19,17 @@ pub fn cut_line(line: &str, longest: usize, unread: usize) -> String {
     match line.len() - kept.len() + unread {
         0 => kept.into(),
         left_out => format!("{kept}[line cut: {left_out} more bytes]"),
+    }
+}
+
+/// The part of a line that holds the byte `at`, with a mark for each end that is cut. `unread` more bytes come before
+/// and after `line`.
+pub fn cut_line_around(line: &str, at: usize, longest: usize, [before, after]: [usize; 2]) -> String {
+    let start = if line.len() <= longest || at < longest / 2 { 0 } else { line.floor_char_boundary(at - longest / 3) };
+    let rest = cut_line(&line[start..], longest, after);
+    match before + start {
+        0 => rest,
+        left_out => format!("[line cut: {left_out} earlier bytes]{rest}"),
     }
 }
 

@@ -2,6 +2,9 @@
 //! and edits a file with its secrets masked.
 
 mod change;
+mod content;
+mod lines;
+mod pdf;
 mod read;
 mod replace;
 mod save;
@@ -12,9 +15,10 @@ mod trash;
 use std::{borrow::Cow, io, path::Path};
 
 pub use change::{Delete, Edit, Write};
+pub use pdf::parse_pdf_if_asked;
 pub use read::{Read, attach};
 pub use save::load as read_text;
-pub use search::{Glob, Grep, walk};
+pub use search::{Glob, Grep};
 pub use secret_files::{SecretFiles, read_secret_file};
 use tiller_sandbox::Policy;
 

@@ -1,11 +1,11 @@
-//! `read`: a range of a text file's lines, a picture, or a folder's names.
+//! `read`: a range of a text file's lines or of a PDF's pages, a picture, or a folder's names.
 
 use std::{
-    fmt::Write,
-    io::{self, BufRead, BufReader, Read as _},
+    io::{self, Read as _},
     path::Path,
 };
 
+use encoding_rs::UTF_8;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tiller_protocol::{Action, Detail, Effect, Part, Text, ToolKind, text};
@@ -15,9 +15,16 @@ use tiller_sandbox::{
 };
 use tiller_secrets::Masker;
 use tiller_store::Blobs;
+use tokio_util::sync::CancellationToken;
 
-use super::{BOM, MAX_LINE_BYTES, MAX_TEXT_BYTES, describe_failure, path_text, shown, version};
-use crate::{Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, bounded::MAX_OUTPUT_BYTES, marks::cut_line};
+use super::{
+    MAX_TEXT_BYTES,
+    content::{Content, TextFile, encoding_name},
+    describe_failure,
+    lines::{Range, numbered, read_on},
+    path_text, pdf, shown, version,
+};
+use crate::{Output, Permit, Prepared, Tool, ToolContext, ToolError, ToolInfo};
 
 const PICTURES: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 
@@ -35,7 +42,7 @@ pub struct Input {
 impl Tool for Read {
     const INFO: ToolInfo = ToolInfo::new("read", Effect::None, ToolKind::Read).general();
     const DESCRIPTION: &str =
-        "Read a text file, with a number and a tab before each line; or see an image; or list a folder.";
+        "Read a text file, with a number and a tab before each line; or a PDF; or see an image; or list a folder.";
     type Input = Input;
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
@@ -44,8 +51,9 @@ impl Tool for Read {
             Some(sandbox) => sandbox.stored_at(&path).await,
             None => None,
         };
-        Ok(Prepared::blocking(Action::Read { path: path_text(&path) }, move |_| {
-            read(&path, stored.as_ref().unwrap_or(&path), &input, &context.blobs, &context.masker)
+        Ok(Prepared::blocking(Action::Read { path: path_text(&path) }, move |Permit { stop, .. }| {
+            let range = Range::new(input.offset, input.limit);
+            read(&path, stored.as_ref().unwrap_or(&path), range, &context.blobs, &context.masker, &stop)
                 .map_err(|cause| describe_failure(&shown(&context.policy, &path), &cause))
         }))
     }
@@ -57,21 +65,27 @@ pub fn attach(policy: &Policy, blobs: &Blobs, masker: &Masker, name: &str) -> Re
     if access.zone == Zone::Secret {
         return Err(text!("attach-secret-path", name));
     }
-    let input = Input { path: name.into(), offset: None, limit: None };
-    let mut output =
-        read(&access.path, &access.path, &input, blobs, masker).map_err(|cause| text!("attach-failed", name, cause))?;
+    let output = read(&access.path, &access.path, Range::new(None, None), blobs, masker, &CancellationToken::new());
+    let mut output = output.map_err(|cause| text!("attach-failed", name, cause))?;
     Ok(match output.images.pop() {
         Some(image) => Part::Image { image },
-        None => Part::File { path: input.path, text: output.text },
+        None => Part::File { path: name.into(), text: output.text },
     })
 }
 
 /// `stored` is where the content lies, which is not at `path` for what only commands see there.
-fn read(path: &Path, stored: &Path, input: &Input, blobs: &Blobs, masker: &Masker) -> io::Result<Output> {
+fn read(
+    path: &Path,
+    stored: &Path,
+    range: Range,
+    blobs: &Blobs,
+    masker: &Masker,
+    stop: &CancellationToken,
+) -> io::Result<Output> {
     if kind_of(stored)? == EntryKind::Folder {
-        return list(stored);
+        return list(stored, range);
     }
-    let mut file = open_file(stored)?;
+    let file = open_file(stored)?;
     if path.extension().is_some_and(|extension| PICTURES.iter().any(|known| extension.eq_ignore_ascii_case(known))) {
         let mut bytes = Vec::new();
         file.take(8 * MAX_TEXT_BYTES).read_to_end(&mut bytes)?;
@@ -79,56 +93,50 @@ fn read(path: &Path, stored: &Path, input: &Input, blobs: &Blobs, masker: &Maske
         let words = format!("An image of {} by {} pixels.", image.width, image.height);
         return Ok(Output { images: vec![image], ..Output::new(words, None) });
     }
-    let mut start = Vec::new();
-    (&mut file).take(MAX_TEXT_BYTES).read_to_end(&mut start)?;
-    let version = version(&start);
-    // Masking comes first, since a secret is not recognised once a range or a cut has split it.
-    let start = String::from_utf8_lossy(&start);
-    masker.learn_file(path, &start);
-    let masked = masker.mask_file(path, &start).text;
-    let first = input.offset.unwrap_or(1).max(1);
-    let lines = numbered(BufReader::new(masked.as_bytes().chain(file)), first, input.limit.filter(|limit| *limit > 0))?;
-    Ok(Output::new(lines, Detail::Read { path: path_text(path), version }))
+    match Content::of(file)? {
+        Content::Text(text) => read_text(path, &text, range, masker),
+        Content::Pdf(file) => Ok(Output::new(pdf::read(file, range, masker, stop)?, None)),
+        Content::Binary => Err(io::Error::other(
+            "this is binary, or text that is not UTF-8 and has zero bytes, as UTF-16 with no byte order mark does. \
+             Inspect it with a command",
+        )),
+    }
 }
 
-fn numbered(mut file: impl BufRead, first: usize, limit: Option<usize>) -> io::Result<String> {
-    if file.fill_buf()?.contains(&0) {
-        return Err(io::Error::other("this is binary, or text that is not UTF-8. Inspect it with a command"));
-    }
-    for passed in 0..first - 1 {
-        if file.skip_until(b'\n')? == 0 {
-            return Ok(format!("[The file has only {passed} lines.]"));
-        }
-    }
-    let mut lines = String::new();
-    let mut bytes = Vec::new();
-    for number in first.. {
-        if file.fill_buf()?.is_empty() {
+fn read_text(path: &Path, file: &TextFile, range: Range, masker: &Masker) -> io::Result<Output> {
+    // A file that is too large to hold is too large to edit, so its version is of no use.
+    let whole = file.whole().unwrap_or_default();
+    masker.learn_file(path, whole);
+    let lines = numbered(file.reader(), range, |text| masker.mask_file(path, text).text)?;
+    let has_late_strays = file.whole().is_none() && lines.contains('\u{fffd}');
+    let text = match file.encoding.or(has_late_strays.then_some(UTF_8)) {
+        Some(encoding) => format!(
+            "[This file is not valid UTF-8, and is shown decoded: it is {}. The file tools leave it alone, so change it \
+             with a command that keeps its encoding.]\n{lines}",
+            encoding_name(encoding)
+        ),
+        None => lines,
+    };
+    Ok(Output::new(text, Detail::Read { path: path_text(path), version: version(whole.as_bytes()) }))
+}
+
+fn list(path: &Path, range: Range) -> io::Result<Output> {
+    let folder = Folder::open(path)?;
+    let mut names = folder.names()?;
+    names.sort();
+    let mut text = match names.len() {
+        0 => "[This is an empty folder.]".into(),
+        1 => "[This is a folder, with 1 entry.]".into(),
+        count => format!("[This is a folder, with {count} entries.]"),
+    };
+    for (number, name) in (1..).zip(&names).skip(range.first - 1) {
+        if range.ends_before(number, text.len()) {
+            text += &format!("\n{}", read_on(number));
             break;
         }
-        // A line grows threefold at worst, when none of its bytes is valid.
-        if Some(number - first) == limit || lines.len() + 3 * MAX_LINE_BYTES + 200 > MAX_OUTPUT_BYTES {
-            return Ok(format!("{lines}[There is more. Read on with offset {number}.]"));
-        }
-        bytes.clear();
-        (&mut file).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes)?;
-        let left_out = if bytes.ends_with(b"\n") { 0 } else { file.skip_until(b'\n')? };
-        let line = String::from_utf8_lossy(&bytes);
-        let line = line.trim_start_matches(BOM).trim_end_matches(['\n', '\r']);
-        let line = if left_out == 0 { line } else { line.trim_end_matches('\u{fffd}') };
-        writeln!(lines, "{number}\t{}", cut_line(line, line.len(), left_out)).ok();
+        let kind = folder.kind_of(name).ok();
+        let is_folder = kind == Some(EntryKind::Folder) || (kind == Some(EntryKind::Link) && path.join(name).is_dir());
+        text += &format!("\n{}{}", name.display(), if is_folder { "/" } else { "" });
     }
-    Ok(if lines.is_empty() { "[No lines.]".into() } else { lines })
-}
-
-fn list(path: &Path) -> io::Result<Output> {
-    let folder = Folder::open(path)?;
-    let shown = |name: std::ffi::OsString| match folder.kind_of(&name) {
-        Ok(EntryKind::Folder) => format!("{}/", name.display()),
-        Ok(EntryKind::Link) if path.join(&name).is_dir() => format!("{}/", name.display()),
-        _ => name.display().to_string(),
-    };
-    let mut names: Vec<_> = folder.names()?.into_iter().map(shown).collect();
-    names.sort();
-    Ok(Output::new(crate::bound(names.join("\n")), Detail::Found { count: names.len() as u32 }))
+    Ok(Output::new(text, Detail::Found { count: names.len() as u32 }))
 }

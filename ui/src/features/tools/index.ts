@@ -28,7 +28,10 @@ function describe(verb: Verb, object: (props: ToolProps) => string): ToolView["d
 
 const path = (props: ToolProps): string =>
   relativePath(textArgument(props, "path"), folderOf(props.session));
-const pattern = (props: ToolProps): string => textArgument(props, "pattern");
+const pattern = (props: ToolProps): string =>
+  [textArgument(props, "pattern"), path(props), textArgument(props, "glob")]
+    .filter(Boolean)
+    .join(" · ");
 const command = (props: ToolProps): string =>
   [
     relativePath(textArgument(props, "workdir"), folderOf(props.session)),
