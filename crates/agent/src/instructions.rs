@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use tiller_protocol::Mode;
+use tiller_protocol::{Mode, Purpose, Session};
+
+use crate::OnAsk;
 
 const SYSTEM: &str = include_str!("../prompts/system.md");
 
@@ -39,14 +41,25 @@ pub(crate) fn of_agent(agent: &tiller_protocol::Agent) -> String {
 /// The one line that may change during a session. It is the last line of the instructions at first, and a reminder
 /// after that, so that the prefix stays as it is.
 ///
-/// `withheld` names the variables that commands do not get. It is `None` where they are not confined.
-pub(crate) fn situation(mode: Mode, withheld: Option<&[&str]>) -> String {
+/// `withheld` names the variables that commands do not get. It is `None` where none is confined.
+pub(crate) fn situation(session: &Session, on_ask: OnAsk, withheld: Option<&[&str]>) -> String {
+    let mode = session.mode;
+    // Any other has a task of its own, such as to review, and nobody who would take up a plan.
+    let is_persons_coder = matches!(session.purpose, Purpose::Person) && session.agent.is_none();
     let mut text = format!("Today is {}. ", jiff::Timestamp::now().strftime("%F"));
     text += match mode {
-        Mode::Plan => "Plan mode: you can read and run commands, but change nothing. Investigate, then propose a plan.",
-        Mode::Ask => "The person approves each edit and command.",
+        Mode::Plan if is_persons_coder => {
+            "Plan mode: you can look, but change nothing. Investigate, then propose a plan."
+        }
+        Mode::Plan => "Your work is read-only: you can look, but change nothing.",
+        Mode::Ask => "Each edit and command needs the person's approval.",
         Mode::Auto => "Edits in the workspace need no approval.",
         Mode::Full => "There is no sandbox and nothing asks for approval, so take care with what cannot be undone.",
+    };
+    text += match on_ask {
+        OnAsk::Wait => "",
+        OnAsk::Stop => " Nobody is watching, and a question halts the work: decide, and say what you assumed.",
+        OnAsk::Deny => " Nobody is here, so questions and approvals are refused: decide, and say what you assumed.",
     };
     let Some(withheld) = withheld else { return text };
     text += if mode == Mode::Plan { PLAN_SANDBOX } else { SANDBOX };

@@ -7,6 +7,7 @@
 //! This crate does not know who is watching, who owns a session or when a turn is due: that is `tiller-sessions`. Nor
 //! does it know the features, whose tools and hooks it is handed by each [`ToolProvider`].
 
+mod bearings;
 mod budget;
 mod command_gate;
 mod compact;

@@ -40,6 +40,8 @@ pub struct TurnSetup {
     pub script_tools: Toolbox,
     /// Part of every request's prefix, so it should be the same from turn to turn.
     pub instructions: String,
+    /// The paths of the workspace's own instructions, which the model is not given since it is not trusted.
+    pub left_out: Vec<String>,
     /// Each notice is logged once a session.
     pub notices: Vec<EventBody>,
     pub hooks: Vec<Arc<dyn TurnHook>>,

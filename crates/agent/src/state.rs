@@ -59,6 +59,8 @@ pub struct State {
     pub last_text: String,
     /// What the model was last told of the date and the mode.
     pub(crate) situation: String,
+    /// What the model was last told of the workspace. Empty after a compaction.
+    pub(crate) bearings: String,
     /// The notices that have been logged, in English, so that none is repeated.
     pub notices: HashSet<String>,
 }
@@ -176,6 +178,7 @@ impl State {
             EventBody::Reminder { text, kind } => {
                 match kind {
                     Some(ReminderKind::Situation) => self.situation.clone_from(&text),
+                    Some(ReminderKind::Bearings) => self.bearings.clone_from(&text),
                     Some(ReminderKind::Other) => {}
                     // It may have been either, so the model is told its situation again.
                     None => self.situation.clear(),
@@ -197,6 +200,7 @@ impl State {
                 self.notes.extend(self.knowledge.lost(&messages).into_iter().map(|text| (seq, text)));
                 self.conversation.replace(messages);
                 self.requests = requests;
+                self.bearings.clear();
                 self.recall_situation();
             }
             EventBody::GateDecided(ruling) => self.note_ruling(ruling),

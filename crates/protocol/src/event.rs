@@ -126,6 +126,8 @@ wire! {
     pub enum ReminderKind {
         /// The date and the mode. It replaces what the model was told of them before.
         Situation,
+        /// The branch, the files and the toolchains of the workspace. It too replaces the one before.
+        Bearings,
         Other,
     }
 

@@ -74,6 +74,11 @@ impl Request {
         blocks.filter_map(Block::text).collect::<Vec<_>>().join("\n")
     }
 
+    /// The end of [`Self::last_text`] that follows all of Tiller's own notes.
+    pub fn last_message(&self) -> String {
+        self.last_text().rsplit("</tiller>").next().unwrap_or_default().trim().into()
+    }
+
     /// Every result's call id and text, in order.
     pub fn tool_results(&self) -> Vec<(&str, &str)> {
         let results = self.blocks().filter_map(|block| match block {

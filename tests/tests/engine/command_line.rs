@@ -31,7 +31,7 @@ async fn as_text_only_the_answer_is_on_standard_output() {
     let app = App::new(commands(&["echo hi"])).await.file("task.md", "\u{feff}Say hi\r\nplease\r\n");
     let ran = app.tiller(&["run", "--task-file", "task.md", "--base-url", &app.model.base_url(), "--model", "m"]).await;
     assert_eq!(ran.expect(0).says(&["shell echo hi"]).stdout, "Done\n");
-    assert_eq!(app.model.request(0).last_text().trim(), "Say hi\nplease");
+    assert_eq!(app.model.request(0).last_message(), "Say hi\nplease");
 }
 
 #[tokio::test]
@@ -61,7 +61,7 @@ async fn a_refused_key_fails_at_once_and_a_message_outlasts_a_failure() {
     let failed = app.run(&["--task", "Keep me"]).await.expect(1).says(&["TILLER_API_KEY"]);
     assert_eq!((app.model.count(), text(&failed.last()["status"])), (1, "failed".into()));
     assert_eq!(app.run(&["--resume", &failed.session()]).await.expect(0).last()["text"], "Back");
-    assert_eq!(app.model.last_request().last_text(), "Keep me");
+    assert_eq!(app.model.last_request().last_message(), "Keep me");
 }
 
 #[tokio::test]
@@ -72,7 +72,7 @@ async fn a_server_that_is_down_is_named() {
     let address = closed.local_addr().unwrap().to_string();
     let failed = app.run(&["--task", "Keep me", "--model", "m", "--base-url", &format!("http://{address}/v1")]).await;
     app.run(&["--resume", &failed.expect(1).says(&[&address]).session()]).await.expect(0);
-    assert_eq!(app.model.last_request().last_text(), "Keep me");
+    assert_eq!(app.model.last_request().last_message(), "Keep me");
 }
 
 #[tokio::test]

@@ -89,7 +89,7 @@ async fn what_lies_around_a_damaged_page_is_salvaged() {
     let shown = app.tiller(&["session", "show", &session]).await.expect(0).says(&["set aside"]).stdout;
     assert!(shown.contains("step-1-of") && shown.contains("step-39-of"), "{shown}");
     app.goes_on(&session).await;
-    assert_eq!(app.model.last_request().last_text(), "And now?");
+    assert_eq!(app.model.last_request().last_message(), "And now?");
 }
 
 #[tokio::test]

@@ -92,7 +92,7 @@ async fn a_scripts_agents_are_off_the_ledger_and_on_the_budget() {
         0 => Step::call("w", "workflow", json!({"script": script})),
         _ => Step::say("Done"),
     };
-    let app = App::new(family(parent, |request, _| Step::say(request.last_text().replace("Part ", "")))).await;
+    let app = App::new(family(parent, |request, _| Step::say(request.last_message().replace("Part ", "")))).await;
     app.task("auto").await;
     assert_eq!(app.told("w"), "123456");
     let before = app.model.count();

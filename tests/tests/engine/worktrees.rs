@@ -64,7 +64,7 @@ async fn work_committed_or_not_is_merged_into_a_dirty_checkout_and_taken_out_aga
 
 #[tokio::test]
 async fn three_sessions_work_in_three_worktrees_at_once() {
-    let commit = |request: &Request| format!("touch {} && git add . && git commit -qm work", request.last_text());
+    let commit = |request: &Request| format!("touch {} && git add . && git commit -qm work", request.last_message());
     let app = project(once_each(commit)).await;
     let names = ["x", "y", "z"];
     for ran in join_all(names.map(async |name| app.run(&["--task", name, "--worktree", name]).await)).await {

@@ -1866,7 +1866,9 @@ export type Remember = "session" | "workspace";
 
 export type ReminderKind = 
 /**  The date and the mode. It replaces what the model was told of them before. */
-"situation" | "other";
+"situation" | 
+/**  The branch, the files and the toolchains of the workspace. It too replaces the one before. */
+"bearings" | "other";
 
 export type Remote = {
 	kind: RemoteKind,

@@ -42,6 +42,7 @@ impl TurnConfig {
             blobs: engine.store.blobs().clone(),
             versions: journal.state.versions.clone(),
             masker: engine.masker().await,
+            is_for_script: false,
         };
         let ToolContext { shell, environment, policy, .. } = tool_context.clone();
         let started = async move { shell.runner(&environment, Some(&policy)).await.warm_up().await };
@@ -157,11 +158,10 @@ impl Turn {
 
     fn situation(&self) -> String {
         let ToolContext { policy, environment, .. } = &self.config.tool_context;
-        let is_confined = cfg!(unix) && self.uses_sandbox();
-        instructions::situation(
-            self.config.mode,
-            is_confined.then(|| policy.withheld_variables(environment)).as_deref(),
-        )
+        let session = &self.journal.session;
+        let is_confined = cfg!(unix) && self.uses_sandbox() && session.rights.allows_tool("shell");
+        let withheld = is_confined.then(|| policy.withheld_variables(environment));
+        instructions::situation(session, self.on_ask, withheld.as_deref())
     }
 
     pub(super) fn situation_reminder(&self) -> Option<EventBody> {

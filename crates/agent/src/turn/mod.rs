@@ -1,6 +1,7 @@
 //! One turn, from a person's message until the model has nothing more to do.
 
 mod authorize;
+mod bearings;
 mod calls;
 mod config;
 mod model;
@@ -209,6 +210,7 @@ impl Turn {
         self.secret_search.at_top(tools.policy.clone(), tools.masker.clone()).await?;
         self.append(recovery).await?;
         self.set_context().await?;
+        self.give_bearings(resumed).await?;
         self.prepare_checkpoint();
         Ok(!resumed)
     }

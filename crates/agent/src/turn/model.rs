@@ -101,6 +101,7 @@ impl Turn {
     }
 
     async fn request(&mut self) -> Flow {
+        self.restore_bearings().await?;
         let model = self.model();
         let seen = self.journal.session.last_seq;
         self.journal.state.take_notes(seen);

@@ -30,7 +30,9 @@ impl Turn {
             Err(why) => return Ok(Err(why)),
         };
         let gatekeeper = self.read_rules_and_secrets(&input).await?;
-        let context = ToolContext { masker: self.journal.masker.clone(), ..self.config.tool_context.clone() };
+        let is_for_script = matches!(open.recipient, crate::state::Recipient::Script(_));
+        let context =
+            ToolContext { masker: self.journal.masker.clone(), is_for_script, ..self.config.tool_context.clone() };
         let preparing = self.stop.run_until_cancelled(prepare_with(&*tool, &input, context));
         let prepared = preparing.await.ok_or(Halt::Stopped)?;
         Ok(prepared.map(|prepared| PreparedCall { input, prepared, gatekeeper }))

@@ -96,9 +96,10 @@ impl Knowledge {
         let listed = agent.as_ref().map(|agent| agent.knowledge.clone()).unwrap_or_default();
         let reading = reader.clone();
         let preamble = blocking(move || Ok(Preamble::read(&reading, &listed))).await?;
-        let Preamble { mut given, notices, path_rules, callables, has_library } = preamble;
+        let Preamble { mut given, notices, left_out, path_rules, callables, has_library } = preamble;
         setup.instructions += &std::mem::take(&mut given.text);
         setup.notices.extend(notices);
+        setup.left_out.extend(left_out);
 
         let callables = Arc::new(callables);
         let is_searchable = has_library || !reader.memories.is_empty();

@@ -25,6 +25,8 @@ pub struct Preamble {
     /// The instructions and rules whose text is part of the prefix.
     pub given: Briefing,
     pub notices: Vec<EventBody>,
+    /// What a workspace that is not trusted would have given.
+    pub left_out: Vec<String>,
     /// The rules that hold only for the files that their globs match.
     pub path_rules: Vec<Page>,
     /// The skills and commands.
@@ -45,6 +47,7 @@ impl Preamble {
         } else {
             for Loadable { path, .. } in loadable(location) {
                 preamble.notices.push(EventBody::notice(NoticeKind::Untrusted, text!("knowledge-withheld", path)));
+                preamble.left_out.push(path);
             }
         }
         if preamble.has_library {
