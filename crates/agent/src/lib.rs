@@ -39,6 +39,6 @@ pub use fence::unfenced;
 pub use goal_state::GoalState;
 pub use knowledge_state::KnowledgeState;
 pub use runtime::SessionRuntime;
-pub use setup::{PendingCall, ToolProvider, TurnContext, TurnHook, TurnSetup};
+pub use setup::{FoundTool, PendingCall, ToolProvider, TurnContext, TurnHook, TurnSetup};
 pub use state::State;
 pub use turn::{Finished, OnAsk, Turn, TurnOptions};

@@ -10,7 +10,7 @@ use tiller_protocol::{
 };
 use tiller_sandbox::Policy;
 use tiller_secrets::Masker;
-use tiller_tools::SecretFiles;
+use tiller_tools::{SecretFiles, on_demand::unwrapped};
 
 use crate::{Engine, State};
 
@@ -260,19 +260,19 @@ fn fold_masked(masker: &Masker, line: Vec<Event>) -> State {
     line.iter().for_each(|event| learn_from_past(masker, &event.body));
     let mut state = State::default();
     let mut was_shown_secret = false;
-    let mut real_arguments = HashMap::new();
+    let mut real_calls = HashMap::new();
     for mut event in line {
         was_shown_secret |= mask_outside_text(masker, &mut event.body);
         if was_shown_secret && let EventBody::ModelReplied { reply, .. } = &mut event.body {
-            real_arguments.extend(reply.calls().map(|call| (call.id.clone(), call.arguments.clone())));
+            real_calls.extend(reply.calls().map(|call| (call.id.clone(), call.clone())));
             mask_reply(masker, reply);
         }
         state.apply(event);
     }
     // A call that has yet to run must run as it was written.
     for open in &mut state.calls {
-        if let Some(arguments) = real_arguments.remove(&open.call.id) {
-            open.call.arguments = arguments;
+        if let Some(call) = real_calls.remove(&open.call.id) {
+            open.call = unwrapped(call);
         }
     }
     state

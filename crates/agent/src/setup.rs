@@ -5,7 +5,7 @@ use std::{future::ready, sync::Arc};
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 use tiller_protocol::{Action, Agent, Effect, EventBody, Reply, Result, Session, Settings, Text, ToolCall, ToolResult};
-use tiller_tools::{DynTool, ToolContext, Toolbox};
+use tiller_tools::{DynTool, ToolContext, ToolError, Toolbox, on_demand::ConnectedSystem};
 
 use crate::{State, TurnOptions};
 
@@ -34,8 +34,11 @@ pub struct TurnContext {
 
 #[derive(Default)]
 pub struct TurnSetup {
-    /// Offered to the model after the registry's shared tools. The loop drops those that the session has no right to.
+    /// Offered to the model after the registry's shared tools, unless they are found on demand. The loop drops those
+    /// that the session has no right to.
     pub tools: Toolbox,
+    /// The connected systems, whose tools `tool_search` finds. A hook's `find_tool` must find them by name.
+    pub systems: Vec<Arc<dyn ConnectedSystem>>,
     /// The tools that only a script can call.
     pub script_tools: Toolbox,
     /// Part of every request's prefix, so it should be the same from turn to turn.
@@ -57,11 +60,14 @@ pub struct PendingCall<'a> {
     pub action: Option<&'a Action>,
 }
 
+/// `None` if the name is not one of the hook's. An error says why a tool that would be cannot be called.
+pub type FoundTool = Result<Option<Arc<dyn DynTool>>, ToolError>;
+
 /// Takes part in a turn's steps. Each hook runs at every step, so it returns at once when it has nothing to do.
 pub trait TurnHook: Send + Sync {
     /// A tool that is not offered in the prefix, but can be called by name.
-    fn find_tool<'a>(&'a self, _name: &'a str, _state: &'a State) -> BoxFuture<'a, Option<Arc<dyn DynTool>>> {
-        ready(None).boxed()
+    fn find_tool<'a>(&'a self, _name: &'a str, _state: &'a State) -> BoxFuture<'a, FoundTool> {
+        ready(Ok(None)).boxed()
     }
 
     /// Events to log before the model is asked.

@@ -11,7 +11,7 @@ use tiller_protocol::{
     StopReason, Time, ToolCall, ToolKind, ToolResult, TurnStatus, UNSAVED,
 };
 use tiller_providers::{ChatMessage, Conversation};
-use tiller_tools::Versions;
+use tiller_tools::{Versions, on_demand::unwrapped};
 
 use crate::{GoalState, KnowledgeState, command_gate::CHECKOUT, compact, job_state::JobState};
 
@@ -73,6 +73,7 @@ struct Unanswered {
 
 #[derive(Clone)]
 pub(crate) struct OpenCall {
+    /// For a call that `tool_call` carries, the one inside.
     pub call: ToolCall,
     pub recipient: Recipient,
     /// The output limit ended the reply that holds it.
@@ -101,7 +102,7 @@ pub(crate) enum Recipient {
 impl OpenCall {
     fn new(call: ToolCall, recipient: Recipient, maybe_cut: bool) -> Self {
         Self {
-            call,
+            call: unwrapped(call),
             recipient,
             maybe_cut,
             asked: None,

@@ -15,6 +15,7 @@ mod files;
 pub mod gate;
 mod marks;
 mod nested;
+pub mod on_demand;
 mod prepared;
 mod registry;
 mod schema;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tiller_protocol::{ToolKind, spelling};
 
-use crate::{DynTool, Tool, ToolInfo, Toolbox, ask, checklist, files, shell};
+use crate::{DynTool, Tool, ToolInfo, Toolbox, ask, checklist, files, on_demand, shell};
 
 /// Every tool that a call can name.
 #[derive(Clone, Default)]
@@ -28,6 +28,8 @@ impl Registry {
         registry.add(checklist::Checklist);
         registry.add(ask::Ask);
         registry.declare(shell::Check::INFO);
+        registry.declare(on_demand::SearchTool::INFO);
+        registry.declare(on_demand::CallTool::INFO);
         registry
     }
 

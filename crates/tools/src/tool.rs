@@ -109,6 +109,8 @@ pub struct ToolInfo {
     pub is_general: bool,
     /// It only leads to other tools and holds those to the session's rights itself, so no list of tools need name it.
     pub checks_rights_itself: bool,
+    /// Few turns use it, so a request does not offer it. `tool_search` names it, with these few words on its purpose.
+    pub on_demand: Option<&'static str>,
 }
 
 /// Which of the calls next to it in one reply a call runs beside.
@@ -123,7 +125,16 @@ pub enum Concurrency {
 impl ToolInfo {
     pub const fn new(name: &'static str, effect: Effect, kind: ToolKind) -> Self {
         let concurrency = if matches!(effect, Effect::None) { Concurrency::WithReads } else { Concurrency::Alone };
-        Self { name, effect, kind, aliases: &[], concurrency, is_general: false, checks_rights_itself: false }
+        Self {
+            name,
+            effect,
+            kind,
+            aliases: &[],
+            concurrency,
+            is_general: false,
+            checks_rights_itself: false,
+            on_demand: None,
+        }
     }
 
     pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {
@@ -140,6 +151,10 @@ impl ToolInfo {
 
     pub const fn checking_rights_itself(self) -> Self {
         Self { checks_rights_itself: true, ..self }
+    }
+
+    pub const fn on_demand(self, purpose: &'static str) -> Self {
+        Self { on_demand: Some(purpose), ..self }
     }
 
     /// Whether a call by this name is to this tool, or to one of its family.

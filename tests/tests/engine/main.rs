@@ -35,6 +35,7 @@ mod memory;
 mod modules;
 mod network;
 mod old_home;
+mod on_demand;
 mod outputs;
 mod ownership;
 mod ports;

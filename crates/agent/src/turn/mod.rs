@@ -12,6 +12,7 @@ mod recording;
 mod repeats;
 mod review;
 mod summary;
+mod toolset;
 mod verify;
 mod worktree;
 
@@ -24,6 +25,7 @@ use tiller_protocol::{
     Answer, Delivery, Error, ErrorCode, EventBody, NoticeKind, Request, Result, Text, TurnStatus, text,
 };
 use tiller_store::{Follower, Ownership};
+use tiller_tools::Toolbox;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use self::{config::TurnConfig, nested::NestedCalls, repeats::Repeats};
@@ -83,6 +85,8 @@ pub struct Turn {
     config: TurnConfig,
     providers: Vec<Arc<dyn ToolProvider>>,
     setup: TurnSetup,
+    /// The tools that no request offers, and that run when they are called.
+    unoffered: Toolbox,
     nested: NestedCalls,
     /// Whether the workspace was trusted as the turn began.
     is_trusted: bool,
@@ -134,6 +138,7 @@ impl Turn {
             budget,
             providers,
             setup: TurnSetup::default(),
+            unoffered: Toolbox::new(),
             nested: NestedCalls::new(stop.child_token()),
             repeats: Repeats::default(),
             secret_search,

@@ -8,7 +8,7 @@ use std::{
 };
 
 use tiller_protocol::{CallId, Delivery, Effect, Error, EventBody, ToolCall, ToolResult};
-use tiller_tools::{InnerCall, NestedCall, NestedRequest, NestedWork, Output};
+use tiller_tools::{InnerCall, NestedCall, NestedRequest, NestedWork, Output, on_demand::unwrapped};
 use tokio::{
     sync::{mpsc, oneshot},
     task::JoinSet,
@@ -161,6 +161,7 @@ impl Turn {
         if state.call(&call.id).is_none() {
             self.append(vec![EventBody::CallMade { call: call.clone(), within: Some(within) }]).await?;
         }
+        let call = unwrapped(call);
         match self.run_batch(std::slice::from_ref(&call)).await?.pop() {
             Some(result) => {
                 reply.send(result).ok();

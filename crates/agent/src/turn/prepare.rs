@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::Value;
 use tiller_protocol::{Action, Result};
 use tiller_tools::{
-    Check, DynTool, Gatekeeper, Intent, Prepared, SecretFiles, ToolContext, ToolError, check_arguments, check_no_mark,
+    DynTool, Gatekeeper, Intent, Prepared, SecretFiles, ToolContext, ToolError, check_arguments, check_no_mark,
 };
 
 use super::{Flow, Halt, Turn};
-use crate::state::{OpenCall, Recipient};
+use crate::state::OpenCall;
 
 const CUT_OFF: &str = "The output limit cut this call off, so it was not run and nothing changed. Write it in smaller \
                        parts. (Its JSON is incomplete.)";
@@ -72,27 +72,6 @@ impl Turn {
             check_arguments(&schema, given)?;
         }
         Ok((tool, input))
-    }
-
-    async fn find_tool(&self, name: &str, recipient: &Recipient) -> Result<Arc<dyn DynTool>, ToolError> {
-        let check: [Arc<dyn DynTool>; 1] = [Arc::new(Check)];
-        let unoffered: &[_] = match recipient {
-            Recipient::Tiller => &check,
-            Recipient::Script(_) => &self.setup.script_tools,
-            Recipient::Model | Recipient::ModelLater => &[],
-        };
-        if let Some(tool) = unoffered.iter().chain(&self.setup.tools).find(|tool| tool.name() == name) {
-            return Ok(tool.clone());
-        }
-        if self.journal.session.rights.allows_tool(name) {
-            for hook in &self.setup.hooks {
-                if let Some(tool) = hook.find_tool(name, &self.journal.state).await {
-                    return Ok(tool);
-                }
-            }
-        }
-        let names: Vec<_> = self.setup.tools.iter().map(|tool| tool.name()).collect();
-        Err(format!("Unknown tool `{name}`. The tools are: {}.", names.join(", ")))
     }
 }
 

@@ -17,18 +17,14 @@ use tiller_protocol::{CallId, EventBody, NoticeKind, Text, ToolCall, ToolResult}
 use tokio_util::sync::DropGuard;
 
 use super::runner::HookRunner;
-use crate::{
-    definitions::{Matcher, Moment},
-    mcp::called_tool,
-};
+use crate::definitions::{Matcher, Moment};
 
 /// Stands in for the guards that cannot run, and refuses each call that they would have seen, with the reason.
 pub struct BlockedCalls(pub Vec<(Matcher, Text)>);
 
 impl TurnHook for BlockedCalls {
     fn before_call<'a>(&'a self, pending: PendingCall<'a>) -> BoxFuture<'a, Option<Text>> {
-        let (tool, _) = called_tool(pending.call, pending.input);
-        let block = self.0.iter().find(|(matcher, _)| matcher.matches(tool));
+        let block = self.0.iter().find(|(matcher, _)| matcher.matches(&pending.call.tool));
         ready(block.map(|(_, why)| why.clone())).boxed()
     }
 }
@@ -71,11 +67,11 @@ impl TurnHook for InlineHooks {
 
     fn before_call<'a>(&'a self, pending: PendingCall<'a>) -> BoxFuture<'a, Option<Text>> {
         async move {
-            let (tool, input) = called_tool(pending.call, pending.input);
-            let event = json!({"call": pending.call.id, "tool": tool, "effect": pending.effect, "input": input});
+            let PendingCall { call, input, effect, .. } = pending;
+            let event = json!({"call": call.id, "tool": call.tool, "effect": effect, "input": input});
             let objection = self.runner.run(Moment::PreToolUse, event.clone()).await.into_iter().find_map(Result::err);
             if objection.is_none() {
-                self.running_calls.lock().insert(pending.call.id.clone(), event);
+                self.running_calls.lock().insert(call.id.clone(), event);
             }
             objection
         }

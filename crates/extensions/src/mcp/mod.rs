@@ -4,8 +4,6 @@ mod caller_tokens;
 mod operations;
 mod own_file;
 mod pool;
-mod schema;
-mod search;
 mod sign_in;
 mod tools;
 
@@ -21,7 +19,7 @@ use tiller_protocol::{EventBody, NoticeKind, Result, SessionId, Settings, Text, 
 use tiller_sessions::{Sessions, Tasks};
 use tiller_store::Change;
 use tiller_workspace::Workspaces;
-pub(crate) use tools::{TOOLS, called_tool};
+pub(crate) use tools::TOOLS;
 
 use self::{
     pool::{Demand, Pool, WorkspaceTrust},

@@ -1,44 +1,29 @@
-//! Connectors' tools in a turn. A request offers only a way to find them and a way to call them, so its prefix is the
-//! same however many there are and whenever they start.
+//! Connectors' tools in a turn. No request offers them: they are [found on demand](tiller_tools::on_demand).
 
-use std::{collections::HashSet, future::ready, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use futures_util::{
-    FutureExt,
-    future::{BoxFuture, join_all},
-};
+use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use tiller_agent::{Engine, State, TurnHook, TurnSetup};
-use tiller_connectors::{
-    mcp::{Connector, ListedTool, prefix},
-    shorten,
-};
+use serde_json::Value;
+use tiller_agent::{Engine, FoundTool, State, TurnHook, TurnSetup};
+use tiller_connectors::mcp::{Connection, Connector, ListedTool, prefix};
 use tiller_protocol::{
-    Action, ConnectorKind, Decision, Effect, EventBody, NoticeKind, Result, Rights, Session, Text, ToolCall, ToolKind,
-    ToolSpec, text,
+    Action, ConnectorKind, Decision, Effect, EventBody, NoticeKind, Result, Rights, Session, Text, ToolKind, ToolSpec,
+    spelling, text,
 };
-use tiller_tools::{DynTool, Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, arguments, check_arguments};
+use tiller_tools::{
+    DynTool, Prepared, ToolContext, ToolError, ToolInfo, arguments,
+    on_demand::{ConnectedSystem, Listing},
+};
 
-use super::{CallerTokens, caller_tokens::Credentials, search::list_matches, unmatched_tools};
+use super::{CallerTokens, caller_tokens::Credentials, unmatched_tools};
 use crate::output::{self, cancelled};
 
-pub const TOOLS: &[ToolInfo] = &[SearchTool::INFO, CallTool::INFO, ConnectorTool::INFO];
+pub const TOOLS: &[ToolInfo] = &[ConnectorTool::INFO];
 
 /// How long a search waits for servers that are starting.
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_SKIPPED_REPORTED: usize = 10;
-
-/// The tool that a call is for and its arguments, also where `tool_call` carries them.
-pub fn called_tool<'a>(call: &'a ToolCall, input: &'a Value) -> (&'a str, &'a Value) {
-    if call.tool == CallTool::INFO.name {
-        (input["name"].as_str().unwrap_or(&call.tool), &input["arguments"])
-    } else {
-        (&call.tool, input)
-    }
-}
 
 /// The connectors that one turn may use.
 pub struct TurnConnectors {
@@ -73,8 +58,9 @@ impl TurnConnectors {
             return;
         }
         let connectors = Arc::new(self);
-        setup.tools.push(Arc::new(SearchTool(connectors.clone())));
-        setup.tools.push(Arc::new(CallTool(connectors.clone())));
+        for connector in connectors.connectors.iter().cloned() {
+            setup.systems.push(Arc::new(TurnConnector { connectors: connectors.clone(), connector }));
+        }
         setup.hooks.push(Arc::new(ConnectorHook { connectors, reported: Mutex::default() }));
     }
 
@@ -96,51 +82,6 @@ impl TurnConnectors {
             }
         }
     }
-
-    async fn prepare_call(&self, name: &str, given: Value, context: ToolContext) -> Result<Prepared, ToolError> {
-        let given = object_of(given)?;
-        let unknown = || format!("There is no tool `{name}`. Find the right one with `tool_search`.");
-        let owners = self.connectors.iter().filter(|connector| name.starts_with(&prefix(&connector.name)));
-        let owner = owners.max_by_key(|connector| connector.name.len());
-        let connector = owner.filter(|_| self.rights.allows_tool(name)).ok_or_else(unknown)?;
-        let connection = connector.connect().await;
-        let connection = connection.map_err(|why| format!("`{}` is unavailable: {why}.", connector.name))?;
-        let tools = connection.tools().await;
-        let tool = tools.iter().find(|tool| tool.name == name).ok_or_else(unknown)?;
-        // An API's request checks its own arguments, and its body is the service's to judge.
-        if connector.entry.kind() != ConnectorKind::Openapi {
-            check_arguments(&tool.own.schema, &given)?;
-        }
-        let call = connection.prepare(&tool.own, given, self.caller_token(connector)?)?;
-        let action = Action::Call {
-            tool: name.into(),
-            request: self.engine.secrets().await.redact(&call.to_string()).into(),
-            only_reads: tool.own.only_reads,
-            setting: self.setting(connector, tool),
-        };
-        Ok(Prepared::action(action, async move |permit| {
-            let reply = call.make(&permit.stop).await;
-            if reply.is_error && permit.stop.is_cancelled() {
-                return Ok(cancelled());
-            }
-            output::from_reply(reply, &context.blobs).await
-        }))
-    }
-
-    async fn search(&self, query: &str) -> String {
-        let lists = join_all(self.connectors.iter().map(|connector| list_tools(connector))).await;
-        let mut usable = Vec::new();
-        let mut failures = String::new();
-        for (connector, list) in self.connectors.iter().zip(&lists) {
-            match list {
-                Ok(tools) => usable.extend(tools.iter().filter(|tool| {
-                    self.rights.allows_tool(&tool.name) && self.setting(connector, tool) != Some(Decision::Deny)
-                })),
-                Err(why) => failures += &format!("\n[`{}` {why}.]", connector.name),
-            }
-        }
-        list_matches(usable, query) + &failures
-    }
 }
 
 /// An API that says so in its entry, or else the only one.
@@ -150,86 +91,88 @@ fn token_takers(connectors: &[Arc<Connector>]) -> Vec<String> {
     takers.map(|api| api.name.clone()).collect()
 }
 
-/// A failure is the end of a sentence whose subject is the connector.
-async fn list_tools(connector: &Connector) -> Result<Arc<Vec<ListedTool>>, String> {
-    let listing = async {
-        let started = match connector.state().flatten() {
+/// One of the turn's connectors.
+#[derive(Clone)]
+struct TurnConnector {
+    connectors: Arc<TurnConnectors>,
+    connector: Arc<Connector>,
+}
+
+impl TurnConnector {
+    /// Those of its tools that the session has a right to.
+    async fn tools(&self, connection: Arc<Connection>) -> Vec<ConnectorTool> {
+        let list = connection.tools().await;
+        let allowed = (0..list.len()).filter(|index| self.connectors.rights.allows_tool(&list[*index].name));
+        let tool =
+            |index| ConnectorTool { owner: self.clone(), connection: connection.clone(), list: list.clone(), index };
+        allowed.map(tool).collect()
+    }
+
+    async fn listings(&self) -> Result<Vec<Listing>, String> {
+        let started = match self.connector.state().flatten() {
             // One that has just failed is not waited for again.
             Some(Err(why)) => Err(why),
-            _ => connector.connect().await,
+            _ => self.connector.connect().await,
         };
         let connection = started.map_err(|why| format!("is unavailable: {why}"))?;
-        Ok(connection.tools().await)
-    };
-    tokio::time::timeout(SEARCH_TIMEOUT, listing).await.unwrap_or_else(|_| Err("is still starting".into()))
-}
-
-fn object_of(given: Value) -> Result<Map<String, Value>, ToolError> {
-    arguments(match given {
-        Value::Null => json!({}),
-        // Models often write a free-form object as a string.
-        Value::String(text) => serde_json::from_str(&text).map_err(|_| "`arguments` must be an object.")?,
-        other => other,
-    })
-}
-
-struct SearchTool(Arc<TurnConnectors>);
-
-#[derive(Deserialize, JsonSchema)]
-struct SearchInput {
-    /// Keywords, or a tool's name
-    query: String,
-}
-
-impl Tool for SearchTool {
-    const INFO: ToolInfo = ToolInfo::new("tool_search", Effect::None, ToolKind::Search).checking_rights_itself();
-    const DESCRIPTION: &str =
-        "Find tools of the connected systems, with their arguments. Read to find ids before you write.";
-    type Input = SearchInput;
-
-    fn refine(&self, spec: &mut ToolSpec) {
-        let names: Vec<_> = self.0.connectors.iter().map(|connector| connector.name.as_str()).collect();
-        spec.description += &format!(" The systems: {}.", shorten(&names.join(", "), 1500));
-    }
-
-    async fn prepare(&self, SearchInput { query }: SearchInput, _: ToolContext) -> Result<Prepared, ToolError> {
-        let connectors = self.0.clone();
-        Ok(Prepared::ungated(async move |permit| {
-            let found = permit.stop.run_until_cancelled(connectors.search(&query)).await;
-            Ok(found.map_or_else(cancelled, |list| Output::new(list, None)))
-        }))
+        let listing = |tool: ConnectorTool| {
+            let own = &tool.listed().own;
+            Listing { own_name: own.name.clone(), description: own.description.clone(), tool: Arc::new(tool) }
+        };
+        let tools = self.tools(connection).await.into_iter();
+        Ok(tools.filter(|tool| tool.setting() != Some(Decision::Deny)).map(listing).collect())
     }
 }
 
-/// Many providers let a model call only what was offered, so this one tool carries calls to all the others.
-struct CallTool(Arc<TurnConnectors>);
+impl ConnectedSystem for TurnConnector {
+    fn name(&self) -> &str {
+        &self.connector.name
+    }
 
-#[derive(Deserialize, JsonSchema)]
-struct CallInput {
-    name: String,
-    #[serde(default)]
-    #[schemars(with = "Map<String, Value>")]
-    arguments: Value,
-}
-
-impl Tool for CallTool {
-    const INFO: ToolInfo = ToolInfo::new("tool_call", Effect::Outside, ToolKind::Other).checking_rights_itself();
-    const DESCRIPTION: &str = "Call a tool that `tool_search` found.";
-    type Input = CallInput;
-
-    async fn prepare(&self, input: CallInput, context: ToolContext) -> Result<Prepared, ToolError> {
-        self.0.prepare_call(&input.name, input.arguments, context).await
+    fn list(&self) -> BoxFuture<'_, Result<Vec<Listing>, String>> {
+        let listing = tokio::time::timeout(SEARCH_TIMEOUT, self.listings());
+        listing.map(|listed| listed.unwrap_or_else(|_| Err("is still starting".into()))).boxed()
     }
 }
 
-/// A connector's tool, called by its own name.
+/// A tool of a connector that has started.
 struct ConnectorTool {
-    connectors: Arc<TurnConnectors>,
-    name: String,
+    owner: TurnConnector,
+    connection: Arc<Connection>,
+    /// The tool is at `index` in the connection's list, which is shared since schemas can be large.
+    list: Arc<Vec<ListedTool>>,
+    index: usize,
 }
 
 impl ConnectorTool {
     const INFO: ToolInfo = ToolInfo::new("mcp__*", Effect::Outside, ToolKind::Other).general();
+
+    fn listed(&self) -> &ListedTool {
+        &self.list[self.index]
+    }
+
+    fn setting(&self) -> Option<Decision> {
+        self.owner.connectors.setting(&self.owner.connector, self.listed())
+    }
+
+    async fn prepare_call(&self, input: Value, context: ToolContext) -> Result<Prepared, ToolError> {
+        let TurnConnector { connectors, connector } = &self.owner;
+        let ListedTool { name, own } = self.listed();
+        let call = self.connection.prepare(own, arguments(input)?, connectors.caller_token(connector)?)?;
+        let action = Action::Call {
+            tool: name.clone(),
+            request: connectors.engine.secrets().await.redact(&call.to_string()).into(),
+            only_reads: own.only_reads,
+            setting: self.setting(),
+        };
+        Ok(Prepared::action(action, async move |permit| {
+            let reply = call.make(&permit.stop).await;
+            if reply.is_error && permit.stop.is_cancelled() {
+                return Ok(cancelled());
+            }
+            output::from_reply(reply, &context.blobs).await
+        }))
+    }
 }
 
 impl DynTool for ConnectorTool {
@@ -238,20 +181,21 @@ impl DynTool for ConnectorTool {
     }
 
     fn name(&self) -> &str {
-        &self.name
+        &self.listed().name
     }
 
-    /// No request offers it. Its real schema is known, and checked, only once its server has started.
     fn spec(&self) -> ToolSpec {
-        ToolSpec { name: self.name.clone(), description: String::new(), parameters: json!({"type": "object"}) }
+        let ListedTool { name, own } = self.listed();
+        ToolSpec { name: name.clone(), description: own.description.clone(), parameters: own.schema.clone().into() }
     }
 
+    /// An API's request checks its own arguments, and its body is the service's to judge.
     fn takes_any_argument(&self) -> bool {
-        true
+        self.owner.connector.entry.kind() == ConnectorKind::Openapi
     }
 
     fn prepare(&self, input: Value, context: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
-        self.connectors.prepare_call(&self.name, input, context).boxed()
+        self.prepare_call(input, context).boxed()
     }
 }
 
@@ -263,6 +207,25 @@ struct ConnectorHook {
 }
 
 impl ConnectorHook {
+    /// Waits for the tool's server to start.
+    async fn find(&self, name: &str) -> FoundTool {
+        let connectors = &self.connectors;
+        let owners = connectors.connectors.iter().filter(|connector| name.starts_with(&prefix(&connector.name)));
+        let Some(connector) = owners.max_by_key(|connector| connector.name.len()).cloned() else { return Ok(None) };
+        let connection = connector.connect().await;
+        let connection = connection.map_err(|why| format!("`{}` is unavailable: {why}.", connector.name))?;
+        let tools = TurnConnector { connectors: connectors.clone(), connector }.tools(connection).await;
+        let names: Vec<_> = tools.iter().map(DynTool::name).collect();
+        let hint = spelling::misspelt(name, &names).map(|likely| format!(" Did you mean `{likely}`?"));
+        match tools.into_iter().find(|tool| tool.name() == name) {
+            Some(tool) => Ok(Some(Arc::new(tool))),
+            None => Err(format!(
+                "There is no tool `{name}`.{} Find the right one with `tool_search`.",
+                hint.unwrap_or_default()
+            )),
+        }
+    }
+
     /// Empty while the connector is starting, and after the first report.
     async fn report(&self, connector: &Connector) -> Vec<Text> {
         let name = &connector.name;
@@ -282,9 +245,8 @@ impl ConnectorHook {
 }
 
 impl TurnHook for ConnectorHook {
-    fn find_tool<'a>(&'a self, name: &'a str, _: &'a State) -> BoxFuture<'a, Option<Arc<dyn DynTool>>> {
-        let tool = || Arc::new(ConnectorTool { connectors: self.connectors.clone(), name: name.into() }) as _;
-        ready(ConnectorTool::INFO.covers(name).then(tool)).boxed()
+    fn find_tool<'a>(&'a self, name: &'a str, _: &'a State) -> BoxFuture<'a, FoundTool> {
+        self.find(name).boxed()
     }
 
     fn before_request<'a>(&'a self, state: &'a State) -> BoxFuture<'a, Vec<EventBody>> {

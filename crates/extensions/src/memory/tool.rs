@@ -25,7 +25,8 @@ pub struct Input {
 }
 
 impl Tool for RememberTool {
-    const INFO: ToolInfo = ToolInfo::new("remember", Effect::Records, ToolKind::Other);
+    const INFO: ToolInfo =
+        ToolInfo::new("remember", Effect::Records, ToolKind::Other).on_demand("keep a fact for later sessions");
     const DESCRIPTION: &str = "Keep a fact, lesson or task checkpoint for later sessions. Only what the code does not \
                                show. It rests on `files` and on `parents` (memories).";
     type Input = Input;

@@ -6,7 +6,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiller_agent::{State, TurnHook, schema};
+use tiller_agent::{FoundTool, State, TurnHook, schema};
 use tiller_protocol::{
     Action, Detail, Effect, Schema, ScriptSettings, ScriptTool, Session, ToolKind, ToolProposal, ToolSpec,
 };
@@ -35,7 +35,7 @@ pub struct DefineInput {
 }
 
 impl Tool for DefineTool {
-    const INFO: ToolInfo = ToolInfo::new("tool_define", Effect::Records, ToolKind::Other);
+    const INFO: ToolInfo = ToolInfo::new("tool_define", Effect::Records, ToolKind::Other).on_demand("keep a script");
     const DESCRIPTION: &str = "Keep a workflow script as a tool, if the person approves. It gets its input as `args`.";
     type Input = DefineInput;
 
@@ -44,7 +44,7 @@ impl Tool for DefineTool {
         let name = tool.spec.name.clone();
         if self.can_ask {
             let action = Action::Define { name: name.clone(), source: Some(tool.source.clone()) };
-            let text = format!("Defined. Call it as {name}, directly or from a workflow.");
+            let text = format!("Defined. Call it as {name}, through `tool_call` or from a workflow.");
             let output = Output::new(text, Detail::Defined { name, tool: Some(tool) });
             return Ok(Prepared::action(action, |_| ready(Ok(output))));
         }
@@ -91,8 +91,8 @@ pub struct UndefineInput {
 }
 
 impl Tool for UndefineTool {
-    const INFO: ToolInfo = ToolInfo::new("tool_undefine", Effect::Records, ToolKind::Other);
-    const DESCRIPTION: &str = "Drop such a tool.";
+    const INFO: ToolInfo = ToolInfo::new("tool_undefine", Effect::Records, ToolKind::Other).on_demand("drop one");
+    const DESCRIPTION: &str = "Drop a tool that `tool_define` has made.";
     type Input = UndefineInput;
 
     async fn prepare(&self, UndefineInput { name }: UndefineInput, _: ToolContext) -> Result<Prepared, ToolError> {
@@ -150,8 +150,8 @@ pub struct SessionScripts {
 }
 
 impl TurnHook for SessionScripts {
-    fn find_tool<'a>(&'a self, name: &'a str, state: &'a State) -> BoxFuture<'a, Option<Arc<dyn DynTool>>> {
+    fn find_tool<'a>(&'a self, name: &'a str, state: &'a State) -> BoxFuture<'a, FoundTool> {
         let defined = |tool: &ScriptTool| Arc::new(DefinedTool { tool: tool.clone(), limits: self.limits }) as _;
-        ready(state.defined.get(name).map(defined)).boxed()
+        ready(Ok(state.defined.get(name).map(defined))).boxed()
     }
 }

@@ -12,7 +12,7 @@ use rquickjs::{CatchResultExt, CaughtError, Context, Ctx, Function, Promise, Run
 use serde_json::Value;
 use tiller_protocol::{Outcome, ScriptSettings};
 use tiller_secrets::cut;
-use tiller_tools::{NestedCall, NestedRequest, Output, Prepared, Tool, ToolError};
+use tiller_tools::{NestedCall, NestedRequest, Output, Prepared, Tool, ToolError, on_demand::CallTool};
 use tokio::runtime::Handle;
 
 use super::LONGEST_SOURCE;
@@ -98,12 +98,13 @@ impl Script {
         loop {
             while js.drain_jobs().is_err() && !must_end() {}
             for Request { number, tool, input } in requests.take() {
-                if tool == AgentTool::INFO.name {
+                let called = CallTool::contents(&tool, &input).map_or_else(|| tool.clone(), |(called, _)| called);
+                if called == AgentTool::INFO.name {
                     count_one(&mut agents, self.limits.agents, "agents")?;
                 } else {
                     count_one(&mut calls, self.limits.calls, "tool calls")?;
                 }
-                running.push(if (self.is_forbidden)(&tool) {
+                running.push(if (self.is_forbidden)(&called) {
                     ready((number, false, "A script cannot run or define another.".into())).left_future()
                 } else {
                     let call = nested.call(&tool, &serde_json::from_str(&input).unwrap_or_default());

@@ -18,7 +18,8 @@ pub struct Input {
 }
 
 impl Tool for WorkflowTool {
-    const INFO: ToolInfo = ToolInfo::new("workflow", Effect::Nested, ToolKind::Other);
+    const INFO: ToolInfo =
+        ToolInfo::new("workflow", Effect::Nested, ToolKind::Other).on_demand("many calls in one script");
     const DESCRIPTION: &str = "Make many calls in one step. `script` is the body of an async JavaScript function, and \
                                what it returns is the result. It has only tool(name, args) and agent(task, {agent, \
                                worktree}), which give text or throw, parallel(functions), phase(name) and log(text).";

@@ -3,11 +3,10 @@ import type { ToolProps } from "@/app/registry";
 import { CodeBlock, Output } from "@/components/Code";
 
 /** What a connector was sent, and what it answered. */
-export function RequestBody({ tool, input, result }: ToolProps): ReactNode {
-  const sent = tool === "tool_call" ? (input.arguments ?? {}) : input;
+export function RequestBody({ input, result }: ToolProps): ReactNode {
   return (
     <>
-      <CodeBlock code={JSON.stringify(sent, null, 2)} language="json" />
+      <CodeBlock code={JSON.stringify(input, null, 2)} language="json" />
       {result?.output && <Output text={result.output} />}
     </>
   );

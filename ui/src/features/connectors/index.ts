@@ -1,7 +1,6 @@
 import { Braces, Cable, Globe, Handshake, MousePointerClick, Search } from "lucide-react";
 import type { Feature, ToolProps, ToolView } from "@/app/registry";
 import { deferred } from "@/components/deferred";
-import { textArgument } from "@/features/tools/Bodies";
 import { RequestBody } from "./RequestBody";
 import { t } from "./strings";
 
@@ -17,11 +16,10 @@ function describe(verb: Verb, ...names: string[]): ToolView["describe"] {
   });
 }
 
-/** `mcp__SERVER__TOOL`, called by that name or through `tool_call`. */
-function describeRemote(props: ToolProps): ReturnType<ToolView["describe"]> {
-  const name = props.tool === "tool_call" ? textArgument(props, "name") : props.tool;
-  const [, server, object] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
-  return { verb: server ?? t("tool-call"), object: object ?? name };
+/** Describes a call to `mcp__SERVER__TOOL`. */
+function describeRemote({ tool }: ToolProps): ReturnType<ToolView["describe"]> {
+  const [, server, object] = /^mcp__(.+?)__(.+)$/.exec(tool) ?? [];
+  return { verb: server ?? t("tool-call"), object: object ?? tool };
 }
 
 export default {
@@ -43,7 +41,6 @@ export default {
     },
     { tool: "lsp", icon: Braces, describe: describe("lsp", "action", "symbol", "path") },
     { tool: "tool_search", icon: Search, describe: describe("find", "query") },
-    { tool: "tool_call", icon: Cable, describe: describeRemote, Body: RequestBody },
     { tool: "mcp__*", icon: Cable, describe: describeRemote, Body: RequestBody },
     { tool: "external_agent", icon: Handshake, live: true, describe: describe("external") },
     {

@@ -40,6 +40,20 @@ test("a call that was denied has its result, although it never started", () => {
   expect(rows).toMatchObject([{ calls: [{ result: { outcome: "denied" } }] }]);
 });
 
+test("a call is drawn as the tool that it reaches, with the arguments that it ran with", () => {
+  const carried = { name: "read", arguments: { path: "a", offset: "2" } };
+  const call = { id: "c", tool: "tool_call", arguments: JSON.stringify(carried) };
+  const made = { type: "model_replied", reply: { parts: [{ kind: "call", call }] } };
+  expect(build(made).rows).toMatchObject([
+    { calls: [{ tool: "read", arguments: '{"path":"a","offset":"2"}' }] },
+  ]);
+
+  const started = { type: "tool_started", call: "c", tool: "read", input: { offset: 2 } };
+  expect(build(made, started).rows).toMatchObject([
+    { calls: [{ tool: "read", arguments: '{"offset":2}' }] },
+  ]);
+});
+
 test("an answer leaves its receipt under its own call", () => {
   const asked = { type: "approval_requested", approval: "a", call: "shell1" };
   expect(build(calls("shell1"), asked).rows).toMatchObject([{ calls: [{ waiting: 1 }] }]);

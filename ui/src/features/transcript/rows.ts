@@ -13,7 +13,7 @@ import type { EventOf, EventRow, ToolView } from "@/app/registry";
 export type Call = {
   id: CallId;
   tool: string;
-  /** As the model wrote them. */
+  /** As the model wrote them or, once it has begun, as they were converted. */
   arguments: string;
   /** When it began to run. A call that was denied or malformed never did. */
   started?: string;
@@ -59,7 +59,8 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
   let began: string | undefined;
   let replyAfter: number | undefined;
 
-  function addCall(call: Call): void {
+  function addCall(made: Call): void {
+    const call = { ...made, ...unwrapped(made) };
     const folds = ({ tool, inner }: Call): boolean =>
       inner === call.inner && viewOf(tool, views.tools)?.folds !== undefined;
     calls.set(call.id, call);
@@ -103,13 +104,12 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
       case "backgrounded":
         update(event.call, () => ({ background: true }));
         break;
-      case "tool_started":
-        if (!calls.has(event.call)) {
-          const { call: id, tool, input } = event;
-          addCall({ id, tool, arguments: JSON.stringify(input), waiting: 0 });
-        }
-        update(event.call, () => ({ started: event.time, kind: event.kind }));
+      case "tool_started": {
+        const ran = unwrapped({ tool: event.tool, arguments: JSON.stringify(event.input) });
+        if (!calls.has(event.call)) addCall({ id: event.call, ...ran, waiting: 0 });
+        update(event.call, () => ({ ...ran, started: event.time, kind: event.kind }));
         break;
+      }
       case "tool_finished": {
         update(event.call, () => ({ result: event }));
         const call = calls.get(event.call);
@@ -144,6 +144,15 @@ export function buildRows(events: Event[], views: Views): { rows: Row[]; next: R
     });
   }
   return { rows, next: { key: `reply:${replyAfter}`, kind: "reply" } };
+}
+
+type Invocation = Pick<Call, "tool" | "arguments">;
+
+/** The call that `tool_call` carries, or else the call itself. */
+function unwrapped({ tool, arguments: text }: Invocation): Invocation {
+  const { name, arguments: given = {} } = tool === "tool_call" ? inputOf(text) : {};
+  if (typeof name !== "string") return { tool, arguments: text };
+  return { tool: name, arguments: typeof given === "string" ? given : JSON.stringify(given) };
 }
 
 export function viewOf(tool: string, views: ToolView[]): ToolView | undefined {

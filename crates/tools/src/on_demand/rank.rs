@@ -1,10 +1,8 @@
-//! Ranks connectors' tools by a query, and lists them for a model.
+//! Ranks tools by a query, and lists them for a model.
 
 use std::cmp::Reverse;
 
-use tiller_connectors::{mcp::ListedTool, shorten};
-
-use super::schema;
+use super::{Listing, schema, shorten};
 
 const MOST_WITH_SCHEMA: usize = 5;
 const MOST_BY_NAME: usize = 40;
@@ -12,33 +10,33 @@ const ROOM_FOR_SCHEMAS: usize = 16_000;
 const EXACT_NAME: u32 = u32::MAX;
 
 /// The best matches with their schemas, and then the next best by name.
-pub fn list_matches(tools: Vec<&ListedTool>, query: &str) -> String {
+pub fn list_matches(listings: &[Listing], query: &str) -> String {
     let query_words = words(query);
-    let mut ranked: Vec<_> = tools.into_iter().map(|tool| (score(tool, query.trim(), &query_words), tool)).collect();
-    ranked.sort_by_key(|(score, tool)| (Reverse(*score), tool.name.len()));
+    let mut ranked: Vec<_> = listings.iter().map(|listing| (score(listing, query, &query_words), listing)).collect();
+    ranked.sort_by_key(|(score, listing)| (Reverse(*score), listing.tool.name().len()));
     let with_schema = match ranked.first() {
         Some((EXACT_NAME, _)) => 1,
         _ => ranked.iter().take(MOST_WITH_SCHEMA).take_while(|(score, _)| *score > 0).count(),
     };
     let (best, others) = ranked.split_at(with_schema);
     let mut list = String::new();
-    for (_, ListedTool { name, own }) in best {
-        let schema = schema::fit(&own.schema, ROOM_FOR_SCHEMAS / best.len());
-        list += &format!("{name}\n{}\n{schema}\n\n", shorten(&own.description, 1200));
+    for (_, Listing { tool, description, .. }) in best {
+        let schema = schema::fit(tool.spec().parameters, ROOM_FOR_SCHEMAS / best.len());
+        list += &format!("{}\n{}\n{schema}\n\n", tool.name(), shorten(description, 1200));
     }
     list += &format!("{} other tools. Search for a name to get its arguments.", others.len());
-    for (_, ListedTool { name, own }) in others.iter().take(MOST_BY_NAME) {
-        list += &format!("\n{name}: {}", shorten(own.description.lines().next().unwrap_or_default(), 80));
+    for (_, Listing { tool, description, .. }) in others.iter().take(MOST_BY_NAME) {
+        list += &format!("\n{}: {}", tool.name(), shorten(description.lines().next().unwrap_or_default(), 80));
     }
     list
 }
 
-fn score(tool: &ListedTool, query: &str, query_words: &[String]) -> u32 {
-    if tool.name == query || tool.own.name == query {
+fn score(Listing { own_name, description, tool }: &Listing, query: &str, query_words: &[String]) -> u32 {
+    if tool.name() == query || own_name == query {
         return EXACT_NAME;
     }
-    let name = words(&tool.name);
-    let description = words(&tool.own.description);
+    let name = words(tool.name());
+    let description = words(description);
     let has = |words: &[String], wanted: &String| {
         words.iter().any(|word| word == wanted || (wanted.len() > 3 && word.contains(wanted)))
     };

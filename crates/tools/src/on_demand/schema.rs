@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value};
 
+use super::shorten;
+
 /// Descriptions go first, then the definitions that lie furthest from the arguments.
-pub fn fit(schema: &Map<String, Value>, room: usize) -> String {
-    let mut schema = Value::from(schema.clone());
+pub fn fit(mut schema: Value, room: usize) -> String {
     for longest in [usize::MAX, 200, 60, 0] {
         shorten_descriptions(&mut schema, longest);
         let text = schema.to_string();
@@ -32,7 +33,7 @@ fn shorten_descriptions(schema: &mut Value, longest: usize) {
         Value::Array(items) => items.iter_mut().for_each(|item| shorten_descriptions(item, longest)),
         Value::Object(fields) => fields.retain(|key, field| match field {
             Value::String(text) if key == "description" || key == "title" => {
-                *text = tiller_connectors::shorten(text, longest);
+                *text = shorten(text, longest);
                 longest > 0
             }
             _ => {
