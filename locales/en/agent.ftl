@@ -1,6 +1,7 @@
 allowed-with-command = It was allowed with its command.
 answer-is-no-json = it is not JSON ({ $cause })
 answer-misfits-schema = The model's answer does not fit the agent's output schema: { $fault }. Try another model.
+calls-written-as-text = { $count } replies in a row were of no use: the model writes its tool calls as text, and those are never run. Turn on its server's parser for tool calls (`--jinja` in llama.cpp, `--enable-auto-tool-choice` and `--tool-call-parser` in vLLM), or choose another model.
 cannot-confine = Commands cannot be confined, so each one asks first. { $unavailable }
 checks-given-up = The checks still fail, and the work was given up. Resume to try again.
 conversation-still-too-long = The conversation does not fit the model's window, even summarised. Its whole history is kept. Choose a model with a larger window, or send a shorter message.
@@ -38,6 +39,7 @@ no-verdict = The reviewer gave no verdict.
 nothing-to-compact = There is nothing to compact: the session is new, or waits in the middle of a step.
 only-a-person-decides = Only a person can decide this, and an agent ran this command.
 path-in-main-checkout = That path is in the main checkout. This session works in a worktree, whose copy is { $copy }.
+replies-empty = { $count } replies in a row had neither an answer nor a tool call. If the model's reasoning uses up its output limit, raise the limit or lower the effort. Otherwise try again, or choose another model.
 reply-cut-by-output-limit = The model's output limit cut this reply. Ask it to go on.
 reply-declined = The provider declined to go on with this reply.
 sandbox-is-external = The sandbox is external: the container around Tiller is the boundary of its commands.

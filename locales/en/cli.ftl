@@ -91,8 +91,10 @@ note-checkpoint-failed = Note: this turn cannot be rewound, because a checkpoint
 note-compacted = Note: the conversation was compacted.
 note-job-ended = Note: job { $job } has ended: { $command }
 note-job-exited = Note: job { $job } ended with status { $code }: { $command }
+note-reply-empty = Note: the model's reply was empty.
 note-tests-changed = Note: test files were changed: { $tests }
 note-worktree = Note: it works in the worktree `{ $worktree }`, at { $folder }.
+note-written-call = Note: the model wrote a tool call as text. It was not run.
 open-sign-in-page =
     Open this page in a browser:
     { $url }

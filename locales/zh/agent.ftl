@@ -1,6 +1,7 @@
 allowed-with-command = 它已随所属命令一并获准。
 answer-is-no-json = 它不是 JSON（{ $cause }）
 answer-misfits-schema = 模型的回答不符合智能体的输出 schema：{ $fault }。请换一个模型。
+calls-written-as-text = 连续 { $count } 条回复都无法使用：模型把工具调用写成了文本，这样的调用不会执行。请启用其服务器的工具调用解析（llama.cpp 用 `--jinja`，vLLM 用 `--enable-auto-tool-choice` 和 `--tool-call-parser`），或换一个模型。
 cannot-confine = 无法限制命令，因此每条命令都会先询问。{ $unavailable }
 checks-given-up = 检查仍未通过，工作已放弃。继续即可再试一次。
 conversation-still-too-long = 即使经过总结，对话仍超出模型的上下文窗口。完整历史已保留。请选择窗口更大的模型，或发送较短的消息。
@@ -38,6 +39,7 @@ no-verdict = 审查模型没有给出结论。
 nothing-to-compact = 没有可压缩的内容：会话是新的，或正停在某一步的中途。
 only-a-person-decides = 这只能由人来决定，而这条命令是智能体运行的。
 path-in-main-checkout = 该路径位于主检出目录中。此会话在工作树中工作，对应的副本是 { $copy }。
+replies-empty = 连续 { $count } 条回复既没有回答，也没有工具调用。如果是推理用完了模型的输出上限，请提高上限或降低推理强度；否则请重试，或换一个模型。
 reply-cut-by-output-limit = 回复因模型的输出上限而被截断。可以让它继续。
 reply-declined = 服务商拒绝继续这条回复。
 sandbox-is-external = 沙箱在外部：Tiller 所在的容器就是其命令的边界。

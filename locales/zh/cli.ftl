@@ -91,8 +91,10 @@ note-checkpoint-failed = 提示：检查点失败，因此这一轮无法回退�
 note-compacted = 提示：对话已压缩。
 note-job-ended = 提示：后台命令 { $job } 已结束：{ $command }
 note-job-exited = 提示：后台命令 { $job } 已结束，退出码 { $code }：{ $command }
+note-reply-empty = 提示：模型的回复是空的。
 note-tests-changed = 提示：测试文件有改动：{ $tests }
 note-worktree = 提示：它在工作树 `{ $worktree }` 中工作，位于 { $folder }。
+note-written-call = 提示：模型把工具调用写成了文本，该调用没有执行。
 open-sign-in-page =
     请在浏览器中打开此页面：
     { $url }

@@ -1,8 +1,8 @@
 //! Events and requests as lines for a person.
 
 use tiller_protocol::{
-    Action, Approval, Detail, Event, EventBody, Evidence, Finding, FindingKind, Outcome, Part, Request, Text,
-    ToolResult, text,
+    Action, Approval, Detail, Event, EventBody, Evidence, Finding, FindingKind, Outcome, Part, Request, Shortfall,
+    Text, ToolResult, text,
 };
 
 use crate::{language::say, output::name};
@@ -40,6 +40,8 @@ pub fn describe(event: &Event) -> Option<String> {
             None => text!("note-job-ended", job, command = shorten(command)),
         }),
         EventBody::Compacted { .. } => say(text!("note-compacted")),
+        EventBody::SentBack { shortfall: Shortfall::WrittenCall, .. } => say(text!("note-written-call")),
+        EventBody::SentBack { shortfall: Shortfall::Empty, .. } => say(text!("note-reply-empty")),
         EventBody::Branched { to } => say(text!("note-branched", to)),
         EventBody::SessionCreated { .. }
         | EventBody::SessionUpdated(_)

@@ -81,6 +81,10 @@ wire! {
         Output,
         /// A hook objected.
         Hook,
+        /// It wrote a tool call as text, which was not run.
+        WrittenCall,
+        /// Its reply had neither an answer nor a call.
+        Empty,
     }
 }
 

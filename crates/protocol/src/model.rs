@@ -54,7 +54,7 @@ wire! {
         /// The provider's id for the call.
         pub wire_id: String,
         pub tool: String,
-        /// Exactly what the model wrote, which need not be valid JSON.
+        /// What the model wrote, which need not be valid JSON.
         pub arguments: String,
         pub opaque: Option<Opaque>,
     }

@@ -1,9 +1,12 @@
 //! A reply while it streams in.
 
 use serde_json::Value;
-use tiller_protocol::{CallId, Opaque, ReplyPart, StopReason, ToolCall, Usage};
+use tiller_protocol::{CallId, Opaque, ReplyPart, StopReason, ToolCall, ToolSpec, Usage};
 
-use crate::Progress;
+use crate::{
+    Progress, mend,
+    think::{self, ThinkFilter},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -28,6 +31,7 @@ pub(crate) struct DraftPart {
 pub(crate) struct Draft<'a> {
     report: &'a mut (dyn FnMut(Progress<'_>) + Send),
     slots: Vec<DraftPart>,
+    think: ThinkFilter,
     /// Rises whenever content arrives, which a keep-alive is not.
     pub growth: usize,
     pub usage: Option<Usage>,
@@ -42,7 +46,8 @@ pub(crate) struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(report: &'a mut (dyn FnMut(Progress<'_>) + Send)) -> Self {
         let slots = Vec::new();
-        Self { report, slots, growth: 0, usage: None, cost_usd: None, stop: None, ended: false }
+        let think = ThinkFilter::default();
+        Self { report, slots, think, growth: 0, usage: None, cost_usd: None, stop: None, ended: false }
     }
 
     /// The newest part is reasoning that has begun, and that the model need not show.
@@ -89,7 +94,7 @@ impl<'a> Draft<'a> {
         self.growth += text.len();
         self.slot(kind, index).text += text;
         match kind {
-            Kind::Text => (self.report)(Progress::Text(text)),
+            Kind::Text => self.think.push(text, self.report),
             Kind::Reasoning => (self.report)(Progress::Reasoning(text)),
             Kind::Call => (self.report)(Progress::Arguments(text)),
         }
@@ -111,7 +116,20 @@ impl<'a> Draft<'a> {
         calls.map(|slot| (slot.index, slot.id.as_str()))
     }
 
-    pub fn into_parts(self) -> Vec<ReplyPart> {
+    /// Takes the reasoning out of the start of the text. It has no opaque data, so it is never sent back.
+    fn take_inline_reasoning(&mut self) -> Option<ReplyPart> {
+        let has_text = |slot: &DraftPart, kind| slot.kind == kind && !slot.text.trim().is_empty();
+        let has_reasoned = self.slots.iter().any(|slot| has_text(slot, Kind::Reasoning));
+        let first = self.slots.iter_mut().find(|slot| has_text(slot, Kind::Text))?;
+        let (reasoning, answer) = think::split(&first.text, has_reasoned)?;
+        let part = (!reasoning.is_empty()).then(|| ReplyPart::Reasoning { text: reasoning.into(), opaque: None });
+        first.text = answer.into();
+        part
+    }
+
+    pub fn into_parts(mut self, offered: &[ToolSpec]) -> Vec<ReplyPart> {
+        let inline_reasoning = self.take_inline_reasoning();
+        self.think.finish(self.report);
         let cut = self.stop == Some(StopReason::Length);
         let part = |DraftPart { kind, text, id, tool, opaque, .. }| {
             let opaque = (!Value::is_null(&opaque)).then_some(Opaque(opaque));
@@ -120,13 +138,14 @@ impl<'a> Draft<'a> {
                 Kind::Reasoning => ReplyPart::Reasoning { text, opaque },
                 Kind::Call => {
                     // A call without arguments streams none; one that was cut must stay broken.
-                    let arguments = if text.is_empty() && !cut { "{}".into() } else { text };
+                    let arguments = if text.is_empty() && !cut { "{}".into() } else { mend::arguments(text) };
+                    let tool = mend::tool_name(&tool, offered);
                     let call = ToolCall { id: CallId::random(), wire_id: id, tool, arguments, opaque };
                     ReplyPart::Call { call }
                 }
             }
         };
         let is_kept = |slot: &DraftPart| slot.kind == Kind::Call || !slot.text.is_empty() || !slot.opaque.is_null();
-        self.slots.into_iter().filter(is_kept).map(part).collect()
+        inline_reasoning.into_iter().chain(self.slots.into_iter().filter(is_kept).map(part)).collect()
     }
 }

@@ -122,7 +122,7 @@ impl Call for ReplyCall<'_> {
         let mut reply = Reply {
             origin: origin.clone(),
             stop: draft.stop.unwrap_or(StopReason::Finished),
-            parts: draft.into_parts(),
+            parts: draft.into_parts(self.conversation.tools()),
             usage,
             cost_usd,
             estimate: None,

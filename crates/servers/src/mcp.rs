@@ -8,6 +8,7 @@ use tiller_connectors::{
 };
 use tiller_protocol::{Error, Result};
 use tiller_service::Service;
+use tiller_tools::{Strictness, fit_arguments};
 
 const SEARCH: &str = "knowledge_search";
 const QUERY: &str = "query";
@@ -48,14 +49,15 @@ impl ToolSource for Reader {
         ]
     }
 
-    async fn call(&self, name: &str, mut arguments: Map<String, Value>) -> Reply {
-        let mut called = self.tools().into_iter().filter(|tool| tool.name == name);
-        if let Err(why) = called.try_for_each(|tool| tiller_tools::check_arguments(&tool.schema, &arguments)) {
-            return Reply::error(why);
-        }
+    async fn call(&self, name: &str, given: Map<String, Value>) -> Reply {
+        let schema = self.tools().into_iter().find(|tool| tool.name == name).map(|tool| tool.schema);
+        let mut arguments = match fit_arguments(&schema.unwrap_or_default().into(), given.into(), Strictness::Names) {
+            Ok(arguments) => arguments,
+            Err(why) => return Reply::error(why),
+        };
         let operation = if name == SEARCH { "knowledge/search" } else { "query/run" };
-        arguments.insert("workspace".into(), self.workspace.as_str().into());
-        match self.service.call(operation.into(), arguments.into()).await {
+        arguments["workspace"] = self.workspace.as_str().into();
+        match self.service.call(operation.into(), arguments).await {
             Ok(found) => {
                 let mut found = tiller_protocol::english_json(&found);
                 self.service.sessions().engine().masker().await.mask_json(&mut found);

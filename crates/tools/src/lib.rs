@@ -22,7 +22,7 @@ mod schema;
 mod shell;
 mod tool;
 
-pub use arguments::{arguments, check_arguments};
+pub use arguments::{Strictness, fit_arguments, wrong_call};
 pub use bounded::{MAX_OUTPUT_BYTES, bound, excerpt};
 pub use context::{ToolContext, Versions};
 pub use files::{SecretFiles, attach, parse_pdf_if_asked, read_secret_file, read_text};

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tiller_protocol::{Action, Effect, ToolKind, ToolSpec};
 use tiller_secrets::cut;
 
-use crate::{Prepared, ToolContext, arguments, schema::input_schema};
+use crate::{Prepared, Strictness, ToolContext, arguments, schema::input_schema, wrong_call};
 
 /// How much of a call's input the audit shows.
 const SUMMARY_BYTES: usize = 200;
@@ -33,7 +33,7 @@ pub trait Tool: Send + Sync {
     ///
     /// Use a struct, with an enum of plain names where there are several actions: some providers refuse a union. A
     /// field that is an `Option` or has a default is optional. `#[schemars(with = "String")]` advertises a narrower type
-    /// than the field takes.
+    /// than the field takes, which is then given a JSON object as it is.
     type Input: JsonSchema + DeserializeOwned + Send;
 
     /// Adds to the description or the schema what is known only at run time, such as the agents to choose from.
@@ -61,9 +61,9 @@ pub trait DynTool: Send + Sync {
 
     fn spec(&self) -> ToolSpec;
 
-    /// Whether it passes all of its arguments on. Any other tool is called only with those that its `spec` lists.
-    fn takes_any_argument(&self) -> bool {
-        false
+    /// How far a call must keep to its `spec` to reach `prepare`.
+    fn strictness(&self) -> Strictness {
+        Strictness::Full
     }
 
     fn prepare(&self, input: Value, context: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>>;
@@ -86,7 +86,7 @@ impl<T: Tool> DynTool for T {
 
     fn prepare(&self, input: Value, context: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {
         async move {
-            let input = arguments(input)?;
+            let input = arguments::read(input).map_err(|fault| wrong_call(&fault, &self.spec().parameters))?;
             Tool::prepare(self, input, context).await
         }
         .boxed()

@@ -80,9 +80,9 @@ async fn blank_replies_never_spoil_the_next_request() {
     for protocol in ["chat", "anthropic"] {
         let app = App::new(Script::new().say("").say("\n").say("").reasoning("Hmm").say("Fine")).await;
         let session = app.run(&["--task", "One", "--protocol", protocol]).await.expect(0).session();
-        for task in ["Two", "Three", "Four"] {
-            app.tiller(&["run", "--resume", &session, "--task", task]).await.expect(0);
-        }
+        assert_eq!(app.model.count(), 4);
+        app.model.then(Script::new().say("Again"));
+        app.tiller(&["run", "--resume", &session, "--task", "Two"]).await.expect(0);
         assert!(app.model.requests().iter().all(|request| request.refusal.is_none()));
     }
 }

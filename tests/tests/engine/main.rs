@@ -32,6 +32,7 @@ mod library;
 mod lifecycle;
 mod manual;
 mod memory;
+mod missteps;
 mod modules;
 mod network;
 mod old_home;

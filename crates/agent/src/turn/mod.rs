@@ -4,6 +4,7 @@ mod authorize;
 mod bearings;
 mod calls;
 mod config;
+mod missteps;
 mod model;
 mod nested;
 mod output;
@@ -94,6 +95,8 @@ pub struct Turn {
     budget: TurnBudget,
     goal_limit: Arc<Limit>,
     repeats: Repeats,
+    /// How many replies in a row were neither a call nor an answer.
+    missteps: u32,
     secret_search: SecretSearch,
     /// Whether the rules, as last read, reveal any file's secrets.
     reveals_secrets: bool,
@@ -141,6 +144,7 @@ impl Turn {
             unoffered: Toolbox::new(),
             nested: NestedCalls::new(stop.child_token()),
             repeats: Repeats::default(),
+            missteps: 0,
             secret_search,
             reveals_secrets: false,
             records_for_parent,

@@ -3,7 +3,7 @@
 use tiller_protocol::{Error, ErrorCode, EventBody, ModelChoice, NoticeKind, Reply, Seq, StopReason, Text, text};
 use tiller_providers::{fewest_tokens, session_model};
 
-use super::{Flow, Halt, Turn, summary::still_too_long};
+use super::{Flow, Halt, Turn, missteps::Misstep, summary::still_too_long};
 use crate::model_call::{Display, Ending, ModelCall};
 
 /// A smaller window cannot hold the instructions, the tools and one long result.
@@ -131,12 +131,14 @@ impl Turn {
             StopReason::Refused => Some(text!("reply-declined")),
             _ => None,
         };
+        let misstep = self.misstep_in(&reply);
         let mut bodies = vec![EventBody::ModelReplied { reply, seen }];
         bodies.extend(cut_short.map(|why| EventBody::notice(NoticeKind::Limit, why)));
+        bodies.extend(misstep.map(Misstep::event));
         self.append(bodies).await?;
         if let Some(unpriced) = unpriced {
             self.notify_once(NoticeKind::Limit, unpriced).await?;
         }
-        Ok(())
+        self.count_misstep(misstep)
     }
 }

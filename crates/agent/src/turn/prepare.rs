@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 use tiller_protocol::{Action, Result};
 use tiller_tools::{
-    DynTool, Gatekeeper, Intent, Prepared, SecretFiles, ToolContext, ToolError, check_arguments, check_no_mark,
+    DynTool, Gatekeeper, Intent, Prepared, SecretFiles, ToolContext, ToolError, check_no_mark, fit_arguments,
+    wrong_call,
 };
 
 use super::{Flow, Halt, Turn};
@@ -55,22 +56,17 @@ impl Turn {
         self.secret_search.near_calls(policy.clone(), masker.clone(), SecretFiles::paths_named_in(input)).await
     }
 
-    /// The tool that a call names, and its input.
+    /// The tool that a call names, and its input as that tool's schema wants it.
     async fn resolve(&self, open: &OpenCall) -> Result<(Arc<dyn DynTool>, Value), ToolError> {
         let OpenCall { call, maybe_cut, recipient, .. } = open;
         let tool = self.find_tool(&call.tool, recipient).await?;
         let arguments = if call.arguments.trim().is_empty() && !maybe_cut { "{}" } else { &call.arguments };
-        let input: Value = serde_json::from_str(arguments).map_err(|cause| match cause.is_eof() {
+        let schema = tool.spec().parameters;
+        let given = serde_json::from_str(arguments).map_err(|cause| match cause.is_eof() {
             true => CUT_OFF.into(),
-            false => format!("The arguments are not valid JSON: {cause}. Nothing was run. Call it again."),
+            false => wrong_call(&format!("The arguments are not valid JSON: {cause}."), &schema),
         })?;
-        let given =
-            input.as_object().ok_or("The arguments must be one JSON object. Nothing was run. Call it again.")?;
-        if !tool.takes_any_argument()
-            && let Value::Object(schema) = tool.spec().parameters
-        {
-            check_arguments(&schema, given)?;
-        }
+        let input = fit_arguments(&schema, given, tool.strictness())?;
         Ok((tool, input))
     }
 }

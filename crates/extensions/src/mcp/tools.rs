@@ -12,7 +12,7 @@ use tiller_protocol::{
     spelling, text,
 };
 use tiller_tools::{
-    DynTool, Prepared, ToolContext, ToolError, ToolInfo, arguments,
+    DynTool, Prepared, Strictness, ToolContext, ToolError, ToolInfo,
     on_demand::{ConnectedSystem, Listing},
 };
 
@@ -158,7 +158,8 @@ impl ConnectorTool {
     async fn prepare_call(&self, input: Value, context: ToolContext) -> Result<Prepared, ToolError> {
         let TurnConnector { connectors, connector } = &self.owner;
         let ListedTool { name, own } = self.listed();
-        let call = self.connection.prepare(own, arguments(input)?, connectors.caller_token(connector)?)?;
+        let Value::Object(arguments) = input else { return Err("The arguments must be one JSON object.".into()) };
+        let call = self.connection.prepare(own, arguments, connectors.caller_token(connector)?)?;
         let action = Action::Call {
             tool: name.clone(),
             request: connectors.engine.secrets().await.redact(&call.to_string()).into(),
@@ -189,9 +190,9 @@ impl DynTool for ConnectorTool {
         ToolSpec { name: name.clone(), description: own.description.clone(), parameters: own.schema.clone().into() }
     }
 
-    /// An API's request checks its own arguments, and its body is the service's to judge.
-    fn takes_any_argument(&self) -> bool {
-        self.owner.connector.entry.kind() == ConnectorKind::Openapi
+    /// Specs often say less than their APIs take.
+    fn strictness(&self) -> Strictness {
+        if self.owner.connector.entry.kind() == ConnectorKind::Openapi { Strictness::Names } else { Strictness::Full }
     }
 
     fn prepare(&self, input: Value, context: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {

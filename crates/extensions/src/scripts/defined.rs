@@ -11,7 +11,7 @@ use tiller_protocol::{
     Action, Detail, Effect, Schema, ScriptSettings, ScriptTool, Session, ToolKind, ToolProposal, ToolSpec,
 };
 use tiller_sessions::agents::definition::is_name;
-use tiller_tools::{DynTool, Output, Prepared, Tool, ToolContext, ToolError, ToolInfo};
+use tiller_tools::{DynTool, Output, Prepared, Strictness, Tool, ToolContext, ToolError, ToolInfo, wrong_call};
 
 use super::{LONGEST_SOURCE, Scripts, interpreter::Script, runs_or_defines_scripts};
 
@@ -111,10 +111,11 @@ impl DefinedTool {
     pub const INFO: ToolInfo = ToolInfo::new("dyn__*", Effect::Nested, ToolKind::Other);
 
     fn script(&self, input: &Value) -> Result<Script, ToolError> {
-        let args = schema::read(&Schema(self.tool.spec.parameters.clone()), &input.to_string());
+        let parameters = &self.tool.spec.parameters;
+        let args = schema::read(&Schema(parameters.clone()), &input.to_string());
         Ok(Script {
             source: self.tool.source.clone(),
-            args: args.map_err(|why| format!("Bad arguments: {why}. Nothing was run."))?,
+            args: args.map_err(|why| wrong_call(&format!("The arguments are wrong: {why}."), parameters))?,
             limits: self.limits,
             is_forbidden: |tool| runs_or_defines_scripts(tool) || Self::INFO.covers(tool),
         })
@@ -135,8 +136,8 @@ impl DynTool for DefinedTool {
     }
 
     /// A script that declares no parameters gets whatever it is given.
-    fn takes_any_argument(&self) -> bool {
-        self.tool.spec.parameters["properties"] == json!({})
+    fn strictness(&self) -> Strictness {
+        if self.tool.spec.parameters["properties"] == json!({}) { Strictness::Loose } else { Strictness::Full }
     }
 
     fn prepare(&self, input: Value, _: ToolContext) -> BoxFuture<'_, Result<Prepared, ToolError>> {

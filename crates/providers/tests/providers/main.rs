@@ -5,6 +5,7 @@ mod catalog;
 mod cloud;
 mod conformance;
 mod histories;
+mod open_models;
 mod rig;
 mod routing;
 mod shaping;

@@ -1,5 +1,6 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod arguments;
 mod gate;
 mod registry;
