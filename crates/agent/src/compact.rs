@@ -79,7 +79,7 @@ pub fn apply(
 }
 
 /// The text, or its start and its end.
-fn shorten(text: &str, longest: usize) -> String {
+pub fn shorten(text: &str, longest: usize) -> String {
     if text.len() <= longest {
         return text.to_owned();
     }

@@ -30,6 +30,7 @@ pub mod schema;
 mod setup;
 mod state;
 mod turn;
+mod work_state;
 
 pub use budget::{Limits, Used};
 pub use consult::Consultation;

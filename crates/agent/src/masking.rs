@@ -180,13 +180,13 @@ fn mask_outside_text(masker: &Masker, body: &mut EventBody) -> bool {
         EventBody::ContextSet { instructions: text, .. }
         | EventBody::Reminder { text, .. }
         | EventBody::KnowledgeGiven { text, .. }
-        | EventBody::Compacted { summary: text, .. }
         | EventBody::ToolFinished(ToolResult { output: text, .. })
         | EventBody::Progressed { text, .. }
         | EventBody::Backgrounded { text, .. }
         | EventBody::JobEnded { text, .. }
         | EventBody::Answered { answer: Answer::Reply { text } | Answer::Deny { reason: Some(text) }, .. }
         | EventBody::SentBack { text, .. } => mask(text),
+        EventBody::Compacted { summary, restated, .. } => [summary, restated].into_iter().for_each(mask),
         EventBody::SessionUpdated(changes) => changes.title.iter_mut().for_each(mask),
         EventBody::Assigned { agent, .. } => mask(&mut agent.instructions),
         EventBody::GoalSet { goal: Some(goal) } => {

@@ -13,7 +13,7 @@ use tiller_protocol::{
 use tiller_providers::{ChatMessage, Conversation};
 use tiller_tools::{Versions, on_demand::unwrapped};
 
-use crate::{GoalState, KnowledgeState, command_gate::CHECKOUT, compact, job_state::JobState};
+use crate::{GoalState, KnowledgeState, command_gate::CHECKOUT, compact, job_state::JobState, work_state::WorkState};
 
 #[derive(Default)]
 pub struct State {
@@ -23,6 +23,7 @@ pub struct State {
     pub goal_state: GoalState,
     pub knowledge: KnowledgeState,
     pub(crate) jobs: JobState,
+    pub(crate) work: WorkState,
     /// The scripts that the session keeps as tools, by name.
     pub defined: BTreeMap<String, ScriptTool>,
     /// The event that holds the person's latest message.
@@ -124,6 +125,7 @@ impl State {
     pub fn apply(&mut self, event: Event) {
         self.goal_state.apply(&event);
         self.knowledge.apply(&event.body);
+        self.work.apply(&event.body);
         let Event { body, seq, time, .. } = event;
         if let Some(request) = body.request() {
             return self.ask(request);
@@ -194,11 +196,12 @@ impl State {
                 self.replied = Some(time);
                 self.reply(reply, seen);
             }
-            EventBody::Compacted { summary, replaced } => {
+            EventBody::Compacted { summary, replaced, restated } => {
                 self.take_notes(seq);
                 let messages = self.conversation.messages();
                 let (messages, requests) = compact::apply(messages, &self.requests, &summary, replaced as usize);
                 self.notes.extend(self.knowledge.lost(&messages).into_iter().map(|text| (seq, text)));
+                self.notes.extend((!restated.is_empty()).then_some((seq, restated)));
                 self.conversation.replace(messages);
                 self.requests = requests;
                 self.bearings.clear();
@@ -206,7 +209,11 @@ impl State {
             }
             EventBody::GateDecided(ruling) => self.note_ruling(ruling),
             EventBody::Answered { item, answer } => self.answer(&item, answer, seq),
-            EventBody::ToolStarted { call, effect, kind, .. } => {
+            EventBody::ToolStarted { call, tool, effect, kind, .. } => {
+                let is_models = self.call(&call).is_some_and(|open| open.recipient == Recipient::Model);
+                if is_models && self.conversation.tools().iter().all(|offered| offered.name != tool) {
+                    self.work.note_found_tool(tool);
+                }
                 if let Some(open) = self.call_mut(&call) {
                     open.started = Some(effect);
                 }
@@ -338,6 +345,7 @@ impl State {
         let Some(request) = self.waiting.extract_if(.., |request| request.id() == item).next() else {
             return;
         };
+        self.work.note_answer(&request, &answer);
         if let (Request::Approval(approval), Answer::Allow { .. }) = (&request, &answer) {
             self.accepts_uncovered |= approval.once_per_session;
         }

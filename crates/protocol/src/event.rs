@@ -64,7 +64,13 @@ wire! {
         ModelAbandoned { reply: Reply },
         /// From here on the model sees this summary, the person's requests, and the messages that
         /// come after the first `replaced`.
-        Compacted { summary: String, replaced: u32 },
+        Compacted {
+            summary: String,
+            replaced: u32,
+            /// What the model is told after those messages: the state of the work, by the log. Older logs have none.
+            #[serde(default)]
+            restated: String,
+        },
 
         GateDecided(Ruling),
         ApprovalRequested(Approval),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tiller_protocol::{ToolKind, spelling};
 
-use crate::{DynTool, Tool, ToolInfo, Toolbox, ask, checklist, files, on_demand, shell};
+use crate::{DynTool, Recall, Tool, ToolInfo, Toolbox, ask, checklist, files, on_demand, shell};
 
 /// Every tool that a call can name.
 #[derive(Clone, Default)]
@@ -30,6 +30,7 @@ impl Registry {
         registry.declare(shell::Check::INFO);
         registry.declare(on_demand::SearchTool::INFO);
         registry.declare(on_demand::CallTool::INFO);
+        registry.declare(Recall::INFO);
         registry
     }
 

@@ -107,7 +107,8 @@ pub struct ToolInfo {
     /// Any job may need it, and it touches nothing of another session's. The chat API's default agent has such tools,
     /// and a model that drafts an agent is told of them.
     pub is_general: bool,
-    /// It only leads to other tools and holds those to the session's rights itself, so no list of tools need name it.
+    /// It only leads to other tools and holds those to the session's rights itself, or shows only what the session has
+    /// seen. So no list of tools need name it.
     pub checks_rights_itself: bool,
     /// Few turns use it, so a request does not offer it. `tool_search` names it, with these few words on its purpose.
     pub on_demand: Option<&'static str>,

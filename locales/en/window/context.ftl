@@ -15,3 +15,5 @@ context-compacted = { $count ->
     [one] Summarized { $count } earlier message to make room
    *[other] Summarized { NUMBER($count) } earlier messages to make room
 }
+context-restated = The model was also told this, from the log:
+context-recall = Look in the history

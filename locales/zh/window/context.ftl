@@ -12,3 +12,5 @@ context-compact = 立即压缩
 context-compacting = 正在压缩…
 context-action = 把对话压缩为摘要
 context-compacted = 已总结 { NUMBER($count) } 条较早的消息以腾出空间
+context-restated = 模型还根据日志得知了以下内容：
+context-recall = 查阅历史

@@ -122,7 +122,7 @@ async fn hooks_and_the_person_judge_the_converted_arguments() {
     app.write("../tiller/hooks.json", json!({"hooks": {"pre_tool_use": "cat > ../outside/event"}}).to_string());
     let asked = app.run(&["--task", "Go"]).await.expect(3);
     let shown = text(&asked.all("approval_requested")[0]["action"]["request"]);
-    assert_eq!(serde_json::from_str::<Value>(&shown).unwrap(), json!({"list": [7]}));
+    assert_eq!(serde_json::from_str::<Value>(shown.strip_prefix("odd ").unwrap()).unwrap(), json!({"list": [7]}));
 
     app.tiller(&["approve", &asked.approval()]).await.expect(0);
     app.run(&["--resume", &asked.session()]).await.expect(0);

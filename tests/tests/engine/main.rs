@@ -42,6 +42,7 @@ mod ownership;
 mod ports;
 mod providers;
 mod reading;
+mod recall;
 mod recovery;
 mod references;
 mod refusals;

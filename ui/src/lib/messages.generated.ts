@@ -598,6 +598,8 @@ export type Messages = {
     "compacting": never;
     "action": never;
     "compacted": "count";
+    "restated": never;
+    "recall": never;
   };
   diagnostics: {
     "title": never;
@@ -1747,6 +1749,8 @@ export type Messages = {
     "sent-back-checks": never;
     "sent-back-output": never;
     "sent-back-hook": never;
+    "sent-back-written_call": never;
+    "sent-back-empty": never;
     "returned": never;
     "output-open": never;
     "output-title": never;

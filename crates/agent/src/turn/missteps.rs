@@ -56,11 +56,11 @@ impl Turn {
             return (!waits).then_some(Misstep::Empty);
         }
         let wants_json = state.agent.as_ref().is_some_and(|agent| agent.output.is_some());
-        match serde_json::from_str(unfenced(&answer)) {
+        let holds_call = match serde_json::from_str(unfenced(&answer)) {
             Ok(json) => !wants_json && is_bare_call(&json, tools),
             Err(_) => is_call(&answer),
-        }
-        .then_some(Misstep::WrittenCall)
+        };
+        holds_call.then_some(Misstep::WrittenCall)
     }
 
     /// Counts the missteps in a row. The model has been sent back after each, so a turn that fails here can be resumed.

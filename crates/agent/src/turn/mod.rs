@@ -11,6 +11,7 @@ mod output;
 mod prepare;
 mod recording;
 mod repeats;
+mod restate;
 mod review;
 mod summary;
 mod toolset;

@@ -66,7 +66,13 @@ impl Turn {
                 Err(refusal) => return Err(still_too_long(refusal).into()),
             }
         }
-        self.append(vec![EventBody::Compacted { summary: notes, replaced: replaced as u32 }]).await?;
+        let restated = self.restate().await;
+        self.append(vec![EventBody::Compacted { summary: notes, replaced: replaced as u32, restated }]).await?;
+        if self.offer_recall() {
+            let instructions = self.journal.state.conversation.instructions().into();
+            let tools = self.setup.tools.iter().map(|tool| tool.spec()).collect();
+            self.append(vec![EventBody::ContextSet { instructions, tools }]).await?;
+        }
         Ok(self.append(Vec::from_iter(self.situation_reminder())).await?)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tiller_protocol::spelling;
 use tiller_tools::{
-    Check, DynTool, Tool, ToolError, Toolbox,
+    Check, DynTool, Recall, Tool, ToolError, Toolbox,
     on_demand::{CallTool, SearchTool},
 };
 
@@ -19,13 +19,30 @@ impl Turn {
         let is_rare = |tool: &mut Arc<dyn DynTool>| {
             tool.info().on_demand.is_some() && listed.iter().all(|name| name != tool.name())
         };
-        let tools: Toolbox = self.setup.tools.extract_if(.., is_rare).collect();
+        let mut tools: Toolbox = self.setup.tools.extract_if(.., is_rare).collect();
         let systems = std::mem::take(&mut self.setup.systems);
-        if !tools.is_empty() || !systems.is_empty() {
-            self.unoffered.extend(tools.iter().cloned());
-            self.setup.tools.push(Arc::new(SearchTool { tools, systems }));
-            self.setup.tools.push(Arc::new(CallTool));
+        if tools.is_empty() && systems.is_empty() {
+            self.offer_recall();
+            return;
         }
+        tools.push(self.recall());
+        self.unoffered.extend(tools.iter().cloned());
+        self.setup.tools.push(Arc::new(SearchTool { tools, systems }));
+        self.setup.tools.push(Arc::new(CallTool));
+    }
+
+    /// A session with a few tools and no `tool_search` is offered `recall` once it has a use for it. Says whether that is now.
+    pub(super) fn offer_recall(&mut self) -> bool {
+        let has_it = self.setup.tools.iter().chain(&self.unoffered).any(|tool| tool.name() == Recall::INFO.name);
+        let is_due = self.journal.state.work.is_compacted && !has_it && !self.setup.tools.is_empty();
+        if is_due {
+            self.setup.tools.push(self.recall());
+        }
+        is_due
+    }
+
+    fn recall(&self) -> Arc<dyn DynTool> {
+        Arc::new(Recall { store: self.engine.store.clone(), session: self.journal.session.id.clone() })
     }
 
     pub(super) async fn find_tool(&self, name: &str, recipient: &Recipient) -> Result<Arc<dyn DynTool>, ToolError> {

@@ -145,7 +145,8 @@ struct ConnectorTool {
 }
 
 impl ConnectorTool {
-    const INFO: ToolInfo = ToolInfo::new("mcp__*", Effect::Outside, ToolKind::Other).general();
+    const INFO: ToolInfo =
+        ToolInfo::new("mcp__*", Effect::Outside, ToolKind::Other).general().on_demand("a connected system's");
 
     fn listed(&self) -> &ListedTool {
         &self.list[self.index]

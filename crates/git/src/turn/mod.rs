@@ -12,6 +12,7 @@
 mod baseline;
 mod blame;
 mod close;
+mod paths;
 mod recorder;
 mod recording;
 mod tracker;

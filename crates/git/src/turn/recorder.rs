@@ -161,6 +161,11 @@ impl Recorder {
         self.call(Kind::UnobservedJob)
     }
 
+    /// The files that the open record has changed so far, as [`Checkpoints::changed_paths`] names them.
+    pub fn changed_paths(&self) -> tiller_protocol::Result<Vec<String>> {
+        self.shared().with_recording(Recording::changed_paths).unwrap_or(Ok(Vec::new()))
+    }
+
     /// Ends the turn. `None` if no call of it could write.
     pub fn finish(&self) -> Option<TurnRecord> {
         let shared = self.shared();

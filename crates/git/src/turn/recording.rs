@@ -162,6 +162,15 @@ impl Recording {
         &self.target.id
     }
 
+    /// The files that have changed so far.
+    pub fn changed_paths(&mut self) -> Result<Vec<String>> {
+        self.drain_watcher();
+        let ledger = self.tracker.ledger.as_ref().map_err(Clone::clone)?;
+        let paths = ledger.store.paths_so_far(&self.target.id);
+        self.flush();
+        paths
+    }
+
     /// Completes the trail, and gives the files that jobs keep open.
     pub fn settle(&mut self) -> Vec<OpenFile> {
         self.drain_watcher();

@@ -76,7 +76,7 @@ impl<'a> Form<'a> {
     /// Empty where any type will do.
     pub fn types(&self) -> Vec<&'a str> {
         match self.get("type") {
-            Some(Value::String(name)) => vec![name],
+            Some(Value::String(name)) => vec![name.as_str()],
             Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
             _ if self.get("properties").is_some() => vec!["object"],
             _ => Vec::new(),

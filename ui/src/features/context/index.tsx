@@ -1,7 +1,9 @@
-import { FoldVertical } from "lucide-react";
+import { FoldVertical, History } from "lucide-react";
 import type { ReactNode } from "react";
 import { type EventOf, eventRow, type Feature } from "@/app/registry";
+import { Output } from "@/components/Code";
 import { deferred } from "@/components/deferred";
+import { textArgument } from "@/features/tools/Bodies";
 import { useFold } from "@/features/transcript/folds";
 import { Line } from "@/features/transcript/Line";
 import { canCompact, compact, Meter } from "./Meter";
@@ -21,6 +23,12 @@ function Compacted({ event }: { event: EventOf<"compacted"> }): ReactNode {
       <div className="text-muted [&_.markdown]:text-control">
         <Markdown text={event.summary} />
       </div>
+      {event.restated && (
+        <>
+          <p className="text-muted">{t("restated")}</p>
+          <Output text={event.restated} />
+        </>
+      )}
     </Line>
   );
 }
@@ -28,6 +36,16 @@ function Compacted({ event }: { event: EventOf<"compacted"> }): ReactNode {
 export default {
   composerControls: [{ id: "context", order: 30, Component: Meter }],
   eventRows: [eventRow("compacted", Compacted)],
+  toolViews: [
+    {
+      tool: "recall",
+      icon: History,
+      describe: (props) => ({
+        verb: t("recall"),
+        object: props.input.entry ? `#${props.input.entry}` : textArgument(props, "query"),
+      }),
+    },
+  ],
   actions: [
     {
       id: "session.compact",
