@@ -12,8 +12,28 @@ use url::{Host, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// A person who names certificates by a variable wants no others, even if those cannot be read.
+#[cfg(target_os = "linux")]
+static LACKS_CERTIFICATES: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+    ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().all(|name| std::env::var_os(name).is_none())
+        && rustls_native_certs::load_native_certs().certs.is_empty()
+});
+
 /// Starts a client for `url` and others of its scheme. It follows no redirect, since a credential would go along.
+///
+/// It trusts the system's certificates. On a Linux that has none, such as a bare container, it trusts Mozilla's.
 pub fn client_builder(url: &Url) -> ClientBuilder {
+    let builder = system_client_builder(url);
+    #[cfg(target_os = "linux")]
+    if url.scheme() == "https" && *LACKS_CERTIFICATES {
+        let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter();
+        return builder.tls_certs_only(roots.filter_map(|root| reqwest::Certificate::from_der(root).ok()));
+    }
+    builder
+}
+
+/// The same with no certificates of Tiller's own, for a caller that may name the only ones to trust.
+pub fn system_client_builder(url: &Url) -> ClientBuilder {
     // This fails only when the provider is installed already.
     #[expect(deprecated, reason = "the other provider is a large C library")]
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -200,7 +200,7 @@ async fn client(outside: &Outside, settings: &GitConfig, url: &Url) -> io::Resul
     let setting = |variable: &str, key: &str| outside.variable(variable).or(matching.get(key).copied());
     let file = |variable, key| setting(variable, key).map(|path| fs::read(outside.expand(Path::new(path)))).transpose();
 
-    let mut builder = tiller_http::client_builder(url).connect_timeout(CONNECT_TIMEOUT).no_proxy();
+    let mut builder = tiller_http::system_client_builder(url).connect_timeout(CONNECT_TIMEOUT).no_proxy();
     if let Some(authorities) = file("GIT_SSL_CAINFO", "http.sslcainfo")? {
         builder = builder.tls_certs_only(Certificate::from_pem_bundle(&authorities).map_err(io::Error::other)?);
     }
