@@ -78,8 +78,31 @@ jobs:
           path: target/bundle/*
           if-no-files-found: error
 
+  static:
+    strategy:
+      matrix:
+        os: [ubuntu-22.04, ubuntu-22.04-arm]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: cargo xtask static
+      - name: It runs where there is no glibc
+        run: docker run --rm --volume "$PWD/target/static:/static:ro" alpine sh -c '/static/tiller-* session list'
+      - uses: actions/upload-artifact@v4
+        with:
+          name: static-${{ matrix.os }}
+          path: target/static/*
+          if-no-files-found: error
+
   publish:
-    needs: bundle
+    needs: [bundle, static]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
