@@ -33,7 +33,6 @@ key-file-not-deleted = The key file { $file } cannot be deleted, so nothing was 
 key-file-unreadable = The key file { $file } cannot be read: { $cause }.
 keychain-answers = It answers.
 latest-route = Latest: { $choice }
-no-such-secret = The keychain has no secret `{ $name }`. Store it: `tiller secrets store { $name } --stdin`.
 nothing-stored = Nothing is stored for `{ $name }`.
 provider-answers = It answers. Models listed: { $models }.
 provider-check-timed-out = It did not answer in { $patience }. Check the network.

@@ -33,7 +33,6 @@ key-file-not-deleted = 密钥文件 { $file } 无法删除，因此没有运行�
 key-file-unreadable = 密钥文件 { $file } 无法读取：{ $cause }。
 keychain-answers = 它有响应。
 latest-route = 最近一次：{ $choice }
-no-such-secret = 钥匙串中没有机密 `{ $name }`。请存储：`tiller secrets store { $name } --stdin`。
 nothing-stored = 没有为 `{ $name }` 存储任何内容。
 provider-answers = 它有响应。列出的模型数：{ $models }。
 provider-check-timed-out = 它在 { $patience } 内没有响应。请检查网络。

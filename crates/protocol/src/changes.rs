@@ -99,6 +99,14 @@ wire! {
         pub new: Option<FileSide>,
     }
 
+    /// Changes in the form that `git apply` takes.
+    pub struct Patch {
+        /// Its bytes, which are no more UTF-8 than its files are.
+        pub base64: String,
+        /// Submodules and nested repositories, whose work no patch holds.
+        pub left_out: Vec<String>,
+    }
+
     /// One version of a changed file.
     pub struct FileSide {
         pub bytes: u32,
@@ -186,7 +194,15 @@ impl std::fmt::Display for Diff {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let mut lines = Vec::new();
         for hunk in &self.hunks {
-            lines.push(format!("@@ -{} +{} @@", hunk.old_start, hunk.new_start));
+            let range = |start: u32, other_side| match hunk.lines.iter().filter(|line| line.kind != other_side).count()
+            {
+                // An empty range is named by the line before it.
+                0 => format!("{},0", start.saturating_sub(1)),
+                count => format!("{start},{count}"),
+            };
+            let old = range(hunk.old_start, LineKind::Added);
+            let new = range(hunk.new_start, LineKind::Removed);
+            lines.push(format!("@@ -{old} +{new} @@"));
             lines.extend(hunk.lines.iter().map(|line| match line.kind {
                 LineKind::Context => format!(" {}", line.text),
                 LineKind::Added => format!("+{}", line.text),

@@ -60,6 +60,8 @@ wire! {
         #[default]
         Bundle,
         Markdown,
+        /// Harbor's Agent Trajectory Interchange Format.
+        Atif,
     }
 
     pub struct ExportSession {
@@ -76,7 +78,7 @@ wire! {
 
     pub struct Exported {
         pub path: String,
-        /// What a bundle leaves out of the session's work, in sentences.
+        /// What it leaves out of the session's work, in sentences.
         pub omissions: Vec<Text>,
     }
 
@@ -89,7 +91,7 @@ wire! {
     /// An export that the client saves itself.
     pub struct SessionDownload {
         pub text: String,
-        /// What a bundle leaves out of the session's work, in sentences.
+        /// What it leaves out of the session's work, in sentences.
         pub omissions: Vec<Text>,
     }
 

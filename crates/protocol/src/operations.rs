@@ -169,8 +169,8 @@ operations! {
         person "secret/store" secret_store(StoreSecret) -> ();
         /// The names of the stored secrets.
         anyone "secret/list" secret_list(Nothing) -> Vec<String>;
-        /// Fails unless the keychain hands this secret over.
-        anyone "secret/verify" secret_verify(SecretRef) -> ();
+        /// Asks the service that a stored secret is for whose it is.
+        person "secret/verify" secret_verify(VerifySecret) -> VerifiedSecret;
         /// Takes a secret out of the keychain.
         person "secret/remove" secret_remove(SecretRef) -> ();
     }
@@ -309,6 +309,8 @@ operations! {
         anyone "changes/files" changes_files(UndoableRef) -> Vec<FileChange>;
         /// The diff of one such file.
         anyone "changes/diff" changes_diff(UndoableDiffQuery) -> FileDiff;
+        /// All that it did to files, as a patch.
+        anyone "changes/patch" changes_patch(UndoableRef) -> Patch;
         /// Takes back a merge, an overwrite or a revert.
         anyone "changes/undo" changes_undo(UndoChange) -> Applied;
         /// Makes one that was undone again.
@@ -337,6 +339,8 @@ operations! {
         anyone "worktree/changes" worktree_changes(WorktreeRef) -> Changes;
         /// The diff of one such file.
         anyone "worktree/diff" worktree_diff(WorktreeDiffQuery) -> FileDiff;
+        /// All of that work, as a patch.
+        anyone "worktree/patch" worktree_patch(WorktreeRef) -> Patch;
         /// Brings that work into the workspace's files, and with a message into a commit.
         anyone "worktree/merge" worktree_merge(MergeWorktree) -> Merged;
         /// Takes a worktree's last merge out of the workspace's files.

@@ -171,6 +171,50 @@ wire! {
         /// A provider's id, or any other name.
         pub name: String,
     }
+
+    pub struct VerifySecret {
+        pub name: String,
+        /// The service that the secret is for. Without it, the secret's name decides.
+        #[serde(default)]
+        pub registry: Option<Registry>,
+        /// Where that service runs, if not at its public address.
+        #[serde(default)]
+        pub url: Option<String>,
+        /// Only check that the keychain hands it over.
+        #[serde(default)]
+        pub offline: bool,
+    }
+
+    /// A home of code or packages that says whose a token is.
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Registry {
+        Github,
+        Gitlab,
+        /// Gitea too.
+        Forgejo,
+        Npm,
+    }
+
+    pub struct VerifiedSecret {
+        pub name: String,
+        pub verdict: KeyVerdict,
+        /// Whose it is, where its service says so.
+        pub owner: Option<String>,
+        /// The same in a sentence, with the next step.
+        pub message: Text,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum KeyVerdict {
+        Accepted,
+        Refused,
+        /// Its service could not be asked, or gave no answer about the key.
+        Unanswered,
+        /// It is in the keychain, and there is nobody to ask about it.
+        Unchecked,
+    }
 }
 
 #[derive(serde::Serialize, serde::Deserialize, specta::Type)]

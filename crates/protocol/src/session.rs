@@ -1,4 +1,4 @@
-use crate::{Event, Image, MessageId, Mode, ModelChoice, Part, Purpose, Rights, Seq, SessionId, Time, wire};
+use crate::{Effort, Event, Image, MessageId, Mode, ModelChoice, Part, Purpose, Rights, Seq, SessionId, Time, wire};
 
 wire! {
     pub struct Session {
@@ -9,6 +9,9 @@ wire! {
         pub status: SessionStatus,
         pub mode: Mode,
         pub model: ModelChoice,
+        /// How hard its model reasons, in place of the role's effort.
+        #[serde(default)]
+        pub effort: Option<Effort>,
         /// Whether the workspace is trusted for this session alone.
         pub trusted: bool,
         pub pinned: bool,
@@ -102,6 +105,7 @@ wire! {
         pub workspace: Option<String>,
         pub mode: Option<Mode>,
         pub model: Option<ModelChoice>,
+        pub effort: Option<Effort>,
         pub trusted: Option<bool>,
         pub pinned: Option<bool>,
         pub archived: Option<bool>,

@@ -121,6 +121,7 @@ fn created(event: &Event) -> Option<Session> {
         status: SessionStatus::New,
         mode: *mode,
         model: model.clone(),
+        effort: None,
         trusted: *trusted,
         pinned: false,
         archived: false,
@@ -240,6 +241,7 @@ fn apply_changes(session: &mut Session, changes: SessionChanges, time: Time) {
     set(&mut session.workspace, changes.workspace);
     set(&mut session.mode, changes.mode);
     set(&mut session.model, changes.model);
+    set(&mut session.effort, changes.effort.map(Some));
     set(&mut session.trusted, changes.trusted);
     set(&mut session.pinned, changes.pinned);
     set(&mut session.archived, changes.archived);

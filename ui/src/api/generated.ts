@@ -870,7 +870,9 @@ export type Evidence = {
 
 export type ExportFormat = 
 /**  Everything needed to go on elsewhere. */
-"bundle" | "markdown";
+"bundle" | "markdown" | 
+/**  Harbor's Agent Trajectory Interchange Format. */
+"atif";
 
 export type ExportSession = {
 	session: SessionId,
@@ -883,7 +885,7 @@ export type ExportSession = {
 
 export type Exported = {
 	path: string,
-	/**  What a bundle leaves out of the session's work, in sentences. */
+	/**  What it leaves out of the session's work, in sentences. */
 	omissions: Text[],
 };
 
@@ -1203,6 +1205,12 @@ export type JoinedText = {
 export type KeySource = "environment" | "keychain" | 
 /**  An AWS profile, or Google's default credentials. */
 "cloud" | "not_needed" | "missing";
+
+export type KeyVerdict = "accepted" | "refused" | 
+/**  Its service could not be asked, or gave no answer about the key. */
+"unanswered" | 
+/**  It is in the keychain, and there is nobody to ask about it. */
+"unchecked";
 
 export type KnowledgeEntry = {
 	/**  Relative to the workspace, or under `~/` for the person's own. */
@@ -1678,6 +1686,14 @@ export type PastRequest = {
 	exact: boolean,
 };
 
+/**  Changes in the form that `git apply` takes. */
+export type Patch = {
+	/**  Its bytes, which are no more UTF-8 than its files are. */
+	base64: string,
+	/**  Submodules and nested repositories, whose work no patch holds. */
+	left_out: string[],
+};
+
 export type Pattern = {
 	kind: RuleKind,
 	text: string,
@@ -1852,6 +1868,11 @@ export type RecordedAnswer = {
 	/**  Whether the session works on a task, so that its board resumes it. */
 	for_task: boolean,
 };
+
+/**  A home of code or packages that says whose a token is. */
+export type Registry = "github" | "gitlab" | 
+/**  Gitea too. */
+"forgejo" | "npm";
 
 export type Release = { kind: "renew"; seconds: number } | { kind: "success" } | { kind: "failure" } | 
 /**  Somebody else may take it. */
@@ -2342,6 +2363,8 @@ export type Session = {
 	status: SessionStatus,
 	mode: Mode,
 	model: ModelChoice,
+	/**  How hard its model reasons, in place of the role's effort. */
+	effort?: Effort | null,
 	/**  Whether the workspace is trusted for this session alone. */
 	trusted: boolean,
 	pinned: boolean,
@@ -2374,6 +2397,7 @@ export type SessionChanges = {
 	workspace?: string | null,
 	mode?: Mode | null,
 	model?: ModelChoice | null,
+	effort?: Effort | null,
 	trusted?: boolean | null,
 	pinned?: boolean | null,
 	archived?: boolean | null,
@@ -2383,7 +2407,7 @@ export type SessionChanges = {
 /**  An export that the client saves itself. */
 export type SessionDownload = {
 	text: string,
-	/**  What a bundle leaves out of the session's work, in sentences. */
+	/**  What it leaves out of the session's work, in sentences. */
 	omissions: Text[],
 };
 
@@ -3112,6 +3136,25 @@ export type UsageTotals = {
 
 export type Verification = "unverified" | "machine" | "human";
 
+export type VerifiedSecret = {
+	name: string,
+	verdict: KeyVerdict,
+	/**  Whose it is, where its service says so. */
+	owner: string | null,
+	/**  The same in a sentence, with the next step. */
+	message: Text,
+};
+
+export type VerifySecret = {
+	name: string,
+	/**  The service that the secret is for. Without it, the secret's name decides. */
+	registry?: Registry | null,
+	/**  Where that service runs, if not at its public address. */
+	url?: string | null,
+	/**  Only check that the keychain hands it over. */
+	offline?: boolean,
+};
+
 /**  One stay in a column. */
 export type Visit = {
 	column: string,
@@ -3302,8 +3345,8 @@ export type Operations = {
 	"secret/store": { input: StoreSecret; output: null },
 	/** The names of the stored secrets. */
 	"secret/list": { input: Nothing; output: string[] },
-	/** Fails unless the keychain hands this secret over. */
-	"secret/verify": { input: SecretRef; output: null },
+	/** Asks the service that a stored secret is for whose it is. */
+	"secret/verify": { input: VerifySecret; output: VerifiedSecret },
 	/** Takes a secret out of the keychain. */
 	"secret/remove": { input: SecretRef; output: null },
 	/** The open workspaces. */
@@ -3412,6 +3455,8 @@ export type Operations = {
 	"changes/files": { input: UndoableRef; output: FileChange[] },
 	/** The diff of one such file. */
 	"changes/diff": { input: UndoableDiffQuery; output: FileDiff },
+	/** All that it did to files, as a patch. */
+	"changes/patch": { input: UndoableRef; output: Patch },
 	/** Takes back a merge, an overwrite or a revert. */
 	"changes/undo": { input: UndoChange; output: Applied },
 	/** Makes one that was undone again. */
@@ -3434,6 +3479,8 @@ export type Operations = {
 	"worktree/changes": { input: WorktreeRef; output: Changes },
 	/** The diff of one such file. */
 	"worktree/diff": { input: WorktreeDiffQuery; output: FileDiff },
+	/** All of that work, as a patch. */
+	"worktree/patch": { input: WorktreeRef; output: Patch },
 	/** Brings that work into the workspace's files, and with a message into a commit. */
 	"worktree/merge": { input: MergeWorktree; output: Merged },
 	/** Takes a worktree's last merge out of the workspace's files. */

@@ -67,6 +67,7 @@ const CAUSES = {
   "routing/list": ["usage"],
   "rule/list": ["rules"],
   "schedule/next": [],
+  "secret/list": ["secrets"],
   "session/context": [],
   "session/get": ["sessions"],
   "session/list": ["sessions", "log"],

@@ -259,6 +259,8 @@ export type Messages = {
     "format-bundle-hint": never;
     "format-markdown": never;
     "format-markdown-hint": never;
+    "format-atif": never;
+    "format-atif-hint": never;
     "import": never;
     "import-open": never;
     "import-hint": never;
@@ -1281,6 +1283,39 @@ export type Messages = {
     "by-person": never;
     "by-unattended": never;
     "nav": never;
+  };
+  secrets: {
+    "title": never;
+    "stored": never;
+    "stored-hint": never;
+    "none": never;
+    "add": never;
+    "name": never;
+    "name-hint": never;
+    "value": never;
+    "taken": "name";
+    "menu": "name";
+    "replace": never;
+    "replace-title": "name";
+    "remove": "name";
+    "remove-hint": never;
+    "verify": never;
+    "verify-label": "name";
+    "verdict-accepted": never;
+    "verdict-refused": never;
+    "verdict-unanswered": never;
+    "verdict-unchecked": never;
+    "registry-open": never;
+    "registry-title": "name";
+    "registry-hint": never;
+    "registry": never;
+    "registry-github": never;
+    "registry-gitlab": never;
+    "registry-forgejo": never;
+    "registry-npm": never;
+    "url": never;
+    "url-hint": never;
+    "url-hint-github": never;
   };
   session: {
     "menu": "title";
