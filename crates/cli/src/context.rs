@@ -8,7 +8,7 @@ use std::{
 
 use clap::Args;
 use serde::{Serialize, de::DeserializeOwned};
-use tiller_protocol::{Error, Guarded, ModelChoice, Protocol, Result, Text, spelling, text};
+use tiller_protocol::{Effort, Error, Guarded, ModelChoice, Protocol, Result, Text, spelling, text};
 use tiller_service::{Host, Service, default_home, expand_home, parse_choice, workspace_path};
 use tokio_util::sync::CancellationToken;
 
@@ -90,6 +90,10 @@ pub fn open(host: Host) -> Result<Client> {
 /// Parses a flag's value by the name that it has in JSON.
 pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, Text> {
     serde_json::from_value(name.to_lowercase().into()).map_err(spelling::explain)
+}
+
+pub fn effort(level: &str) -> Result<Effort, Text> {
+    named(level).map_err(|_| text!("give-effort"))
 }
 
 /// Parses an amount of US dollars.

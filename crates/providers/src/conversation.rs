@@ -1,6 +1,6 @@
 //! A conversation, and the request bodies that are made of it.
 
-use tiller_protocol::{ContextSize, Origin, Part, Reply, ToolResult, ToolSpec};
+use tiller_protocol::{ContextSize, Effort, Origin, Part, Reply, ToolResult, ToolSpec};
 use tiller_store::Blobs;
 
 use crate::{
@@ -22,6 +22,8 @@ pub enum ChatMessage {
 /// What a model is shown. Any sequence of messages makes a valid request on every wire.
 #[derive(Default)]
 pub struct Conversation {
+    /// How hard the model is to reason about its next reply, in place of its role's effort.
+    pub effort: Option<Effort>,
     instructions: String,
     tools: Vec<ToolSpec>,
     messages: Vec<ChatMessage>,

@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use tiller_protocol::{
-    Error, Estimate, ModelChoice, ModelFacts, Protocol, Reply, Result, Settings, StopReason, Text, Usage, text,
+    Effort, Error, Estimate, ModelChoice, ModelFacts, Protocol, Reply, Result, Settings, StopReason, Text, Usage, text,
 };
 use tokio::time::Instant;
 
@@ -55,6 +55,11 @@ impl Providers {
     }
 }
 
+/// The effort that was said to the model in the request that `reply` answered.
+pub fn effort_of(reply: &Reply) -> Option<Effort> {
+    Some(Stamp::of(reply)?.shape.effort()?.1)
+}
+
 pub(crate) struct ReplyCall<'a> {
     pub providers: &'a Providers,
     pub conversation: &'a mut Conversation,
@@ -75,7 +80,7 @@ impl ReplyCall<'_> {
         Shape {
             quirks: quirks.clone(),
             max_output: chosen.or(known),
-            effort: effort.filter(|_| !omit.thinking),
+            effort: self.conversation.effort.or(*effort).filter(|_| !omit.thinking),
             reasons: facts.reasoning == Some(true) && !omit.thinking,
             blind: facts.images == Some(false),
             omit,

@@ -8,7 +8,7 @@ use tiller_protocol::{
 use crate::{
     Providers,
     facts::overlay,
-    shape::Quirks,
+    shape::{EffortStyle, Quirks},
     target::{Target, parse_url},
 };
 
@@ -108,6 +108,13 @@ impl Providers {
     /// How many tokens of input the model takes, if that is known.
     pub fn window(&self, settings: &Settings, choice: &ModelChoice) -> Option<u32> {
         self.facts(settings, choice).context_tokens
+    }
+
+    /// The first of a choice's models that cannot be told how hard to reason.
+    pub fn model_without_effort(&self, settings: &Settings, choice: &ModelChoice) -> Option<Origin> {
+        let lacks_effort =
+            |route: &Route| route.quirks.effort == EffortStyle::None || route.facts.reasoning == Some(false);
+        self.routes(settings, choice).ok()?.sound.into_iter().find(lacks_effort).map(|route| route.origin)
     }
 
     /// At least one of them is sound.

@@ -3,7 +3,7 @@
 use tiller_agent::{Finished, TurnContext, TurnOptions};
 use tiller_protocol::{
     Agent, CallId, Charge, Delegation, Error, Event, EventBody, EventQuery, ModelChoice, Purpose, Result, Seq, Session,
-    SessionId, SessionQuery, text,
+    SessionChanges, SessionId, SessionQuery, text,
 };
 use tiller_store::Store;
 use tokio_util::sync::CancellationToken;
@@ -99,9 +99,14 @@ impl Children {
             task: call.task,
             charge,
         };
+        // The parent's effort was chosen for the parent's model.
+        let effort = parent.effort.filter(|_| model == parent.model);
         let terms = Terms { mode: parent.mode, model, trusted: parent.trusted };
         let assignment = Assignment { agent, purpose: Purpose::Child(delegation) };
         let mut bodies = assignment.opening(&parent.workspace, terms, None);
+        if effort.is_some() {
+            bodies.push(EventBody::SessionUpdated(SessionChanges { effort, ..SessionChanges::default() }));
+        }
         if needs_worktree {
             bodies.extend(self.sessions.checkouts().fork(parent).await?);
         } else {

@@ -2,9 +2,9 @@
 
 use tiller_agent::{Finished, State, TurnOptions};
 use tiller_protocol::{
-    Answer, CreateSession, Error, Event, Goal, InboxItem, Mode, ModelChoice, Part, Pattern, Request, Result,
-    RuleEffect, RuleKind, RuleOperations, RuleScope, SaveRule, Session, SessionChanges, SessionId, SessionOperations,
-    SessionStatus, UpdateSession, text,
+    Answer, CreateSession, Effort, Error, Event, EventBody, Goal, InboxItem, Mode, ModelChoice, NoticeKind, Part,
+    Pattern, Request, Result, RuleEffect, RuleKind, RuleOperations, RuleScope, SaveRule, Session, SessionChanges,
+    SessionId, SessionOperations, SessionStatus, UpdateSession, text,
 };
 use tiller_workspace::Rules;
 use tokio_util::sync::CancellationToken;
@@ -14,6 +14,7 @@ use crate::{
     agents::{check_input, definition::Policy},
     children::resolve_pointer,
     goal_events,
+    latest::Latest,
     messages::{check_message, message},
     served_ports::OpenServedPorts,
 };
@@ -21,10 +22,13 @@ use crate::{
 #[derive(Default)]
 pub struct HeadlessRun {
     pub resume: Option<SessionId>,
+    /// Resume the workspace's latest session.
+    pub resumes_latest: bool,
     pub task: Option<String>,
-    /// This, the model and the mode each replace a resumed session's own.
+    /// This, the model, its effort and the mode each replace a resumed session's own.
     pub workspace: Option<String>,
     pub model: Option<ModelChoice>,
+    pub effort: Option<Effort>,
     pub mode: Option<Mode>,
     pub trust: bool,
     /// The worktree to work in. It is made if need be.
@@ -44,7 +48,7 @@ pub struct HeadlessRun {
 impl HeadlessRun {
     /// `show` is given each event as it is logged, after any request that still waits from an earlier run.
     pub async fn execute(
-        self,
+        mut self,
         sessions: &Sessions,
         quit: CancellationToken,
         mut show: impl FnMut(&Event),
@@ -56,6 +60,11 @@ impl HeadlessRun {
         let mut bodies = self.goal().map(goal_events).transpose()?.unwrap_or_default();
         bodies.extend(self.task.clone().map(message));
         self.check_passed_variables(sessions)?;
+        if self.resumes_latest {
+            self.resume = Some(self.find_latest(sessions).await?);
+            // It said where to look, and moves nothing.
+            self.workspace = None;
+        }
         if self.alters_a_session() {
             sessions.engine().check_person()?;
         }
@@ -65,6 +74,7 @@ impl HeadlessRun {
             None => self.create_session(sessions).await?,
         };
         let session = self.enter_worktree(sessions, session, &mut show).await?;
+        self.set_effort(sessions, &session).await?.iter().for_each(&mut show);
         let rules = Rules { workspaces: sessions.workspaces().clone() };
         for pattern in allowed {
             let scope = RuleScope::Session { session: session.id.clone() };
@@ -134,6 +144,28 @@ impl HeadlessRun {
             }
         }
         Ok(())
+    }
+
+    async fn find_latest(&self, sessions: &Sessions) -> Result<SessionId> {
+        let folder = self.workspace.as_deref().unwrap_or(".");
+        let agent = match &self.agent {
+            Some(name) => Some(sessions.agents().find(name, folder.as_ref(), self.trust).await?.0.agent.name),
+            None => None,
+        };
+        Latest { folder, worktree: self.worktree.as_deref(), agent: agent.as_deref() }.find(sessions).await
+    }
+
+    /// Gives the events that it logged: none, unless the run names an effort.
+    async fn set_effort(&self, sessions: &Sessions, session: &Session) -> Result<Vec<Event>> {
+        if self.effort.is_none() {
+            return Ok(Vec::new());
+        }
+        let settings = sessions.settings()?;
+        let model = tiller_providers::session_model(&settings, session);
+        let deaf = sessions.engine().providers.model_without_effort(&settings, &model);
+        let mut bodies = vec![EventBody::SessionUpdated(SessionChanges { effort: self.effort, ..Default::default() })];
+        bodies.extend(deaf.map(|model| EventBody::notice(NoticeKind::Settings, text!("effort-has-no-effect", model))));
+        sessions.engine().log(&session.id, bodies).await
     }
 
     async fn create_session(&self, sessions: &Sessions) -> Result<(Session, Claim)> {

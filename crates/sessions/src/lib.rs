@@ -19,6 +19,7 @@ mod headless;
 mod history;
 mod inbox;
 mod jobs;
+mod latest;
 mod manage;
 pub mod messages;
 mod open;

@@ -105,6 +105,7 @@ impl Turn {
         let model = self.model();
         let seen = self.journal.session.last_seq;
         self.journal.state.take_notes(seen);
+        self.journal.state.conversation.effort = self.journal.session.effort;
         let call = ModelCall {
             engine: &self.engine,
             settings: &self.config.settings,

@@ -6,7 +6,7 @@ use tiller_protocol::{
 
 use crate::{
     Exit,
-    context::{Flags, named},
+    context::{Flags, effort},
     output::{name, note, table},
 };
 
@@ -33,8 +33,8 @@ pub enum Command {
         role: String,
         #[arg(value_name = "PROVIDER/MODEL")]
         routes: Vec<String>,
-        /// How hard its models reason: low, medium or high
-        #[arg(long, value_parser = named::<Effort>)]
+        /// How hard its models reason: low, medium, high or max
+        #[arg(long, value_parser = effort)]
         effort: Option<Effort>,
     },
     /// Confirm that a route is still the one you want

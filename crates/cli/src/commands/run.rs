@@ -6,20 +6,20 @@ use std::{
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 use tiller_protocol::{
-    Budget, Error, Event, EventBody, Guarded, Mode, ModelChoice, Result, SessionId, Text, TurnStatus, text,
+    Budget, Effort, Error, Event, EventBody, Guarded, Mode, ModelChoice, Result, SessionId, Text, TurnStatus, text,
 };
 use tiller_service::{Finished, HeadlessRun, Host, LaunchOptions, Limits, OnAsk, Policy, TurnOptions};
 use tokio::sync::mpsc;
 
 use crate::{
     Exit,
-    context::{self, Flags, dollars, named, read_file, read_stdin},
+    context::{self, Flags, dollars, effort, named, read_file, read_stdin},
     output, prompt, transcript,
 };
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("text").args(["task", "bare_task", "task_file", "stdin"]))]
-#[command(group = ArgGroup::new("work").args(["task", "bare_task", "task_file", "stdin", "resume"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("work").args(["task", "bare_task", "task_file", "stdin", "resume", "latest"]).required(true).multiple(true))]
 pub struct Run {
     /// What the agent should do
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -36,6 +36,12 @@ pub struct Run {
     /// Go on with a session: its unfinished turn, or with a task a new one
     #[arg(long, value_name = "SESSION")]
     resume: Option<String>,
+    /// The same, with the workspace's latest session
+    #[arg(long = "continue", conflicts_with = "resume")]
+    latest: bool,
+    /// How hard the model reasons, for the whole session: low, medium, high or max
+    #[arg(long, value_name = "LEVEL", value_parser = effort)]
+    effort: Option<Effort>,
     /// plan, ask, auto (the default) or full
     #[arg(long, value_parser = named::<Mode>)]
     mode: Option<Mode>,
@@ -130,8 +136,10 @@ impl Run {
         let run = HeadlessRun {
             task: self.task()?,
             resume: self.resume.map(SessionId::from),
+            resumes_latest: self.latest,
             workspace: flags.named_workspace()?,
             model: self.role.map(|role| ModelChoice::Role { role }).or(flags.model()?),
+            effort: self.effort,
             mode: self.mode,
             trust: flags.trust,
             worktree: self.worktree,
@@ -162,7 +170,11 @@ impl Run {
             tokio::spawn(prompt::ask_each(Guarded(service.clone()), asked, quit.clone()));
         }
         let mut last = None;
+        let mut is_first = true;
         let watch = |event: &Event| {
+            if std::mem::take(&mut is_first) {
+                output::note(text!("run-session", session = event.session));
+            }
             match self.format {
                 Format::Jsonl => output::json(event),
                 Format::Text => narrate(event, !prompts),

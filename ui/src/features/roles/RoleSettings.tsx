@@ -10,9 +10,9 @@ import { ModelPopover } from "@/features/providers/ModelPicker";
 import { parseRoute } from "@/features/providers/model";
 import { formatDay } from "@/lib/format";
 import { localize } from "@/lib/localize";
+import { EFFORTS } from "./EffortPicker";
 import { t } from "./strings";
 
-const EFFORTS: Effort[] = ["low", "medium", "high", "max"];
 const BUILT_IN = [
   "default",
   "planning",

@@ -1,6 +1,7 @@
 import { Route } from "lucide-react";
 import type { Feature } from "@/app/registry";
 import { deferred } from "@/components/deferred";
+import { EffortPicker } from "./EffortPicker";
 import { t } from "./strings";
 
 export default {
@@ -13,4 +14,5 @@ export default {
       Component: deferred(() => import("./RoleSettings"), "RoleSettings"),
     },
   ],
+  composerControls: [{ id: "effort", order: 21, Component: EffortPicker }],
 } satisfies Feature;
