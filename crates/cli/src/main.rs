@@ -5,7 +5,10 @@ mod context;
 mod events;
 mod language;
 mod output;
+mod patch;
 mod prompt;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+mod static_libc;
 mod transcript;
 
 use std::{process::ExitCode, time::Duration};
@@ -54,6 +57,8 @@ impl From<&Error> for Exit {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    static_libc::use_built_in_lookups();
     tiller_sandbox::run_helper_if_asked();
     tiller_service::parse_pdf_if_asked();
 

@@ -24,6 +24,7 @@ mod ignored;
 mod journal;
 mod merge;
 mod pack;
+mod patch;
 mod plan;
 mod rebuildable;
 mod repository;

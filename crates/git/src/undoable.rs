@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tiller_protocol::{Applied, Error, FileChange, FileDiff, Resolution, Result, Time, Undoable, UndoableKind, text};
+use tiller_protocol::{
+    Applied, Error, FileChange, FileDiff, Patch, Resolution, Result, Time, Undoable, UndoableKind, text,
+};
 
 use crate::changeset::{Change, Changeset};
 use crate::cli::Repo;
@@ -88,6 +90,14 @@ impl Checkpoints {
     pub fn undoable_diff(&self, id: &str, path: &str, context: u32) -> Result<FileDiff> {
         let store = self.open()?;
         Ok(Pair::among(&store, &store.changes_of(id)?, path)?.diff(context))
+    }
+
+    pub fn undoable_patch(&self, id: &str) -> Result<Patch> {
+        let store = self.open()?;
+        match store.record(id)? {
+            Some(Record { root, state: State::Done(changes), .. }) => store.patch(&root, &changes.shown()),
+            _ => Err(Error::not_found(text!("no-such-change", id))),
+        }
     }
 
     /// Takes a record's changes back, three-way. If they are undone already, it does nothing.

@@ -1,8 +1,8 @@
 //! The merges, overwrites and reverts that Tiller made in a project, each of which can be undone.
 
 use tiller_protocol::{
-    Applied, ChangeOperations, FileChange, FileDiff, Result, UndoChange, Undoable, UndoableDiffQuery, UndoableRef,
-    WorkspaceRef,
+    Applied, ChangeOperations, FileChange, FileDiff, Patch, Result, UndoChange, Undoable, UndoableDiffQuery,
+    UndoableRef, WorkspaceRef,
 };
 
 use crate::{Workspaces, workspace_path};
@@ -27,6 +27,10 @@ impl ChangeOperations for UndoableChanges {
     async fn changes_diff(&self, UndoableDiffQuery { record, path, context }: UndoableDiffQuery) -> Result<FileDiff> {
         let context = context.unwrap_or(DEFAULT_DIFF_CONTEXT);
         self.workspaces.with_checkpoints(move |checkpoints| checkpoints.undoable_diff(&record, &path, context)).await
+    }
+
+    async fn changes_patch(&self, UndoableRef { record }: UndoableRef) -> Result<Patch> {
+        self.workspaces.with_checkpoints(move |checkpoints| checkpoints.undoable_patch(&record)).await
     }
 
     async fn changes_undo(&self, UndoChange { record, resolution }: UndoChange) -> Result<Applied> {

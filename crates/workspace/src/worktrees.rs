@@ -7,7 +7,7 @@ use tiller_git::{Checkpoints, Committer, SETUP_SCRIPT, Scope, WorktreeDir, Workt
 use tiller_io::blocking;
 use tiller_protocol::{
     Applied, Changes, Checkout, CreateWorktree, Error, FileDiff, Handover, MergeWorktree, Merged, Mode, NewWorktree,
-    Removal, Result, Rights, Session, SessionQuery, SessionRef, Text, UndoMerge, WorkspaceRef, Worktree,
+    Patch, Removal, Result, Rights, Session, SessionQuery, SessionRef, Text, UndoMerge, WorkspaceRef, Worktree,
     WorktreeDiffQuery, WorktreeOperations, WorktreeRef, text,
 };
 use tokio::runtime::Handle;
@@ -44,6 +44,11 @@ impl WorktreeOperations for WorktreeManager {
         let diff =
             move |checkpoints: &Checkpoints| checkpoints.review_diff(&worktree.path, &Scope::Branch, &path, context);
         self.workspaces.with_checkpoints(diff).await
+    }
+
+    async fn worktree_patch(&self, WorktreeRef { workspace, name }: WorktreeRef) -> Result<Patch> {
+        let worktree = self.find(&workspace, name).await?;
+        self.workspaces.with_checkpoints(move |checkpoints| checkpoints.branch_patch(&worktree.path)).await
     }
 
     async fn worktree_merge(&self, input: MergeWorktree) -> Result<Merged> {

@@ -34,7 +34,10 @@ async fn a_run_keeps_its_revision_and_a_broken_file_leaves_the_published_one_run
         (&revisions[0]["id"], &revisions[1]["id"], &revisions[2]),
         (&json!(first), &json!(second), &Value::Null)
     );
-    assert!(app.tiller(&["bot", "diff", "scribe", &first, &second]).await.stdout.contains("+tools: [\"read\"]"));
+    let diff = app.tiller(&["bot", "diff", "scribe", &first, &second]).await.stdout;
+    assert!(diff.contains("+tools: [\"read\"]"));
+    app.write("../outside/bot.patch", diff);
+    assert_eq!(app.sh("git apply --numstat ../outside/bot.patch"), "1\t1\tscribe.md\n");
 
     app.tiller(&["bot", "rollback", "scribe", &first]).await.expect(0);
     app.run(&["--agent", "scribe", "--task", "Go"]).await.expect(0);

@@ -69,8 +69,15 @@ async fn a_worktree_is_made_reviewed_rewound_merged_and_removed_in_any_repositor
         let ran = app.run(&["--task", "Go", "--worktree", "w"]).await.expect(0);
         assert_eq!(ran.outcomes(), ["ok"], "{setup}: {}", app.told("c0"));
         let (session, tree) = (ran.session(), worktree(&app).await);
-        let diff = app.tiller(&["worktree", "diff", "w"]).await.expect(0).stdout;
-        assert!(diff.contains("\n-a") && diff.contains("\n+one") && diff.contains("+++ b/new.txt"), "{setup}: {diff}");
+        let diffs = app.json(&["worktree", "diff", "w"]).await;
+        let lines = &diffs[0]["diff"]["hunks"][0]["lines"];
+        let shown = [&lines[0]["text"], &lines[1]["text"], &diffs[1]["change"]["path"]].map(text);
+        assert_eq!(shown, ["a", "one", "new.txt"], "{setup}");
+        app.write("../w.patch", app.tiller(&["worktree", "diff", "w"]).await.expect(0).stdout);
+        assert_eq!(app.sh("git apply --numstat ../w.patch | cut -f3"), "doc.txt\nnew.txt\nsrc/new.c\n", "{setup}");
+        app.sh("git apply ../w.patch");
+        assert!(app.read("doc.txt").lines().take(9).eq(LINES.replace('a', "one").lines()), "{setup}");
+        app.sh("git apply --reverse ../w.patch && git status --porcelain && rm -f ~/escaped");
 
         app.tiller(&["rewind", &session]).await.expect(0);
         assert_eq!(std::fs::read_to_string(tree.join("doc.txt")).unwrap(), original, "{setup}");

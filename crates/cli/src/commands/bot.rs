@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use serde_json::json;
 use tiller_protocol::{
-    Bot, BotOperations, BotRef, BotRevision, BotRun, BotRunQuery, BotState, BotVersion, CompareRevisions, Diff,
-    Nothing, PublishFile, Result, SetBotState,
+    Bot, BotOperations, BotRef, BotRevision, BotRun, BotRunQuery, BotState, BotVersion, CompareRevisions, Nothing,
+    PublishFile, Result, SetBotState,
 };
 
 use crate::{
@@ -71,8 +71,12 @@ impl Command {
                 let current = service.bot_get(BotRef { bot: name.clone() }).await?.current;
                 flags.show(service.bot_revisions(BotRef { bot: name }).await?, |all| revisions(all, current))
             }
-            Self::Diff { name, from, to } => flags
-                .show(service.bot_diff(CompareRevisions { bot: name, from: Some(from), to }).await?, Diff::to_string),
+            Self::Diff { name, from, to } => {
+                let heading = format!("--- a/{name}.md\n+++ b/{name}.md");
+                let diff = service.bot_diff(CompareRevisions { bot: name, from: Some(from), to }).await?;
+                flags
+                    .show(diff, |diff| if diff.hunks.is_empty() { String::new() } else { format!("{heading}\n{diff}") })
+            }
             Self::Rollback { name, revision } => {
                 let bot = service.bot_roll_back(BotVersion { bot: name, revision }).await?;
                 flags.show(bot, |bot| bot.current.clone().unwrap_or_default())

@@ -1,21 +1,19 @@
 use clap::Subcommand;
 use tiller_protocol::{ChangeOperations, Result, UndoChange, Undoable, UndoableDiffQuery, UndoableRef, WorkspaceRef};
 
-use super::{
-    rewind::{Conflicts, conclude, outcome},
-    worktree::patch,
-};
+use super::rewind::{Conflicts, conclude, outcome};
 use crate::{
     Exit,
     context::Flags,
     output::{self, table},
+    patch,
 };
 
 #[derive(Subcommand)]
 pub enum Command {
     /// List the project's merges, overwrites and reverts, newest first
     List,
-    /// Print what one of them did to files
+    /// Print what one of them did to files, as a patch
     Show { id: String },
     /// Take one back, and keep what has changed since
     Undo {
@@ -39,13 +37,16 @@ impl Command {
                 let all = service.changes_list(WorkspaceRef { workspace: flags.workspace()? }).await?;
                 return flags.show(all, |all| list(all));
             }
+            Self::Show { id } if !flags.json => {
+                return patch::print(service.changes_patch(UndoableRef { record: id }).await?);
+            }
             Self::Show { id } => {
                 let mut diffs = Vec::new();
                 for file in service.changes_files(UndoableRef { record: id.clone() }).await? {
                     let query = UndoableDiffQuery { record: id.clone(), path: file.path, context: None };
                     diffs.push(service.changes_diff(query).await?);
                 }
-                return flags.show(diffs, |diffs| diffs.iter().map(patch).collect::<Vec<_>>().join("\n"));
+                return flags.show(diffs, |_| String::new());
             }
             Self::Undo { id, conflicts } => {
                 let done = format!("Undone. To take that back: tiller changes redo {id}");

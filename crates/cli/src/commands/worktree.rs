@@ -1,6 +1,6 @@
 use clap::Subcommand;
 use tiller_protocol::{
-    CreateWorktree, FileDiff, MergeWorktree, Removal, RemoveWorktree, Result, UndoMerge, WorkspaceRef, Worktree,
+    CreateWorktree, MergeWorktree, Removal, RemoveWorktree, Result, UndoMerge, WorkspaceRef, Worktree,
     WorktreeDiffQuery, WorktreeOperations, WorktreeRef, WorktreeRemovalOperations, text,
 };
 
@@ -9,6 +9,7 @@ use crate::{
     Exit,
     context::Flags,
     output::{self, table},
+    patch,
 };
 
 #[derive(Subcommand)]
@@ -22,7 +23,7 @@ pub enum Command {
         #[arg(long, value_name = "REVISION")]
         from: Option<String>,
     },
-    /// Print a worktree's work, committed or not
+    /// Print a worktree's work, committed or not, as a patch for `git apply`
     Diff {
         name: String,
         #[arg(long, hide = true)]
@@ -62,6 +63,9 @@ impl Command {
                 new.notes.iter().for_each(output::note);
                 flags.show(new, |new| new.folder.clone())
             }
+            Self::Diff { name, .. } if !flags.json => {
+                patch::print(service.worktree_patch(WorktreeRef { workspace, name }).await?)
+            }
             Self::Diff { name, .. } => {
                 let mut diffs = Vec::new();
                 for file in service
@@ -77,7 +81,7 @@ impl Command {
                     };
                     diffs.push(service.worktree_diff(query).await?);
                 }
-                flags.show(diffs, |diffs| diffs.iter().map(patch).collect::<Vec<_>>().join("\n"))
+                flags.show(diffs, |_| String::new())
             }
             Self::Merge { name, undo: true, conflicts, .. } => {
                 let applied =
@@ -148,14 +152,6 @@ fn list(worktrees: &[Worktree]) -> String {
         worktrees.iter().map(row),
         "No worktrees. Start in one: tiller run --worktree NAME --task TEXT",
     )
-}
-
-pub fn patch(FileDiff { change, diff, old, new }: &FileDiff) -> String {
-    let name =
-        |side: &str, path: &str, exists: bool| if exists { format!("{side}/{path}") } else { "/dev/null".into() };
-    let old = name("a", change.old_path.as_ref().unwrap_or(&change.path), old.is_some());
-    let body = if change.binary { "Binary files differ".into() } else { diff.to_string() };
-    format!("--- {old}\n+++ {}\n{body}", name("b", &change.path, new.is_some()))
 }
 
 fn removed(Removal { removed, unsaved, branch, .. }: &Removal) -> String {

@@ -79,7 +79,7 @@ impl Checkout {
         Ok(paths.map(|path| String::from_utf8_lossy(path).trim_end_matches('/').into()).collect())
     }
 
-    fn index_copy(&self) -> Result<ScratchIndex> {
+    pub fn index_copy(&self) -> Result<ScratchIndex> {
         ScratchIndex::new()?.copy_of(&self.repo.index_file())
     }
 
@@ -105,7 +105,7 @@ impl Checkout {
     }
 
     /// Adds untracked files to `index`, so that git compares them with the disk. Returns the nested repositories.
-    fn add_untracked(&self, index: &ScratchIndex, base: Oid, scope: &str) -> Result<Vec<String>> {
+    pub fn add_untracked(&self, index: &ScratchIndex, base: Oid, scope: &str) -> Result<Vec<String>> {
         let list = |call: Call| self.run(within(call, scope).on(index), READING);
         let untracked = list(git("--literal-pathspecs ls-files -z --others --exclude-standard"))?;
         let (nested, mut files): (Vec<_>, Vec<_>) = fields(&untracked).partition(|path| path.ends_with(b"/"));

@@ -130,7 +130,7 @@ impl Checkout {
         ConfinedCommand::new(&self.repo.top, failure)
     }
 
-    fn tree_or_empty(&self, commit: Option<Oid>) -> Oid {
+    pub fn tree_or_empty(&self, commit: Option<Oid>) -> Oid {
         commit.unwrap_or(self.repo.format.empty_tree())
     }
 }

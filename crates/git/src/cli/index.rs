@@ -68,6 +68,11 @@ impl Entry {
         Self { flags: 0, flags_extended: 0, ..self }
     }
 
+    /// With the flag that has git take the entry's word for what the file holds.
+    pub fn assumed_unchanged(self) -> Self {
+        Self { flags: ASSUME_UNCHANGED, ..self }
+    }
+
     /// This entry, with those flags of `other` by which the person hides their edits to the file from git.
     pub fn hidden_like(self, other: Self) -> Self {
         Self { flags: other.flags, flags_extended: other.flags_extended & SKIP_WORKTREE, ..self }

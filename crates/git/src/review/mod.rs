@@ -5,7 +5,7 @@ mod renames;
 
 use std::path::Path;
 
-use tiller_protocol::{Applied, Changes, Error, FileDiff, Hunk, Resolution, Result, text};
+use tiller_protocol::{Applied, Changes, Error, FileDiff, Hunk, Patch, Resolution, Result, text};
 
 pub(crate) use self::pair::{Pair, Side, describe, unchanged};
 use crate::branch::branch;
@@ -45,6 +45,11 @@ impl Checkpoints {
 
     pub fn review_diff(&self, folder: &Path, scope: &Scope, path: &str, context: u32) -> Result<FileDiff> {
         Ok(self.pair(folder, scope, path)?.diff(context))
+    }
+
+    /// The changes of [`Scope::Branch`] in the whole checkout around `folder`.
+    pub fn branch_patch(&self, folder: &Path) -> Result<Patch> {
+        self.with_base(Checkout::open(folder, &self.sandbox)?.whole(), &Scope::Branch)?.patch()
     }
 
     /// Takes back the change to one file or, given with its context, one hunk of it.
