@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { serve } from "./support/answering";
 import { App } from "./support/app";
 import { openPage } from "./support/chromium";
+import { startKeychain } from "./support/keychain";
 import { Machine } from "./support/machine";
 import { calls, Model } from "./support/model";
 import { Server } from "./support/server";
@@ -30,6 +32,47 @@ test("without a keychain, a typed key is refused with the reason", async () => {
   await page.keyboard.press("Enter");
   expect(await page.getByRole("alert").innerText()).toMatch(/keychain/i);
   expect(machine.read(machine.settings)).not.toContain("sk-typed");
+});
+
+test("Settings stores a key, asks whose it is, and removes it", async () => {
+  const url = await serve(({ headers }, response) => {
+    const isGood = headers.authorization === "Bearer good-token-0123";
+    response.writeHead(isGood ? 200 : 401).end(JSON.stringify({ username: "ada" }));
+  });
+  const app = await App.start({ env: await startKeychain() });
+  async function verifyAtRegistry(): Promise<void> {
+    await app.pick("More for gitlab", "Verify at a registry…");
+    await app.submit("Verify", { Address: url });
+  }
+  await app.goTo("settings/secrets");
+  await app.button("Add a key").click();
+  await app.submit("Save", { Name: "gitlab", Key: "stale-token-0123" });
+  await app.button("Verify gitlab").click();
+  await app.sees("Nobody to ask");
+  await verifyAtRegistry();
+  await app.sees("Refused");
+
+  await app.pick("More for gitlab", "Replace…");
+  await app.submit("Save", { Key: "good-token-0123" });
+  await verifyAtRegistry();
+  await app.sees("belongs to ada");
+  await app.inspect("keys");
+  expect(await app.page.content()).not.toContain("token-0123");
+
+  await app.pick("More for gitlab", "Remove");
+  await app.submit("Remove");
+  await app.sees("No key is stored.");
+});
+
+test("a session's own effort is shown beside its model, and can be changed", async () => {
+  const app = await App.start({ steps: [{ text: "One." }] });
+  await app.send("Go");
+  await app.shows("One.");
+  const session = app.session();
+  await app.server.call("session/update", { session, changes: { effort: "low" } });
+  await app.pick("Low effort", "High effort");
+  await app.button("High effort").waitFor();
+  expect((await app.server.call("session/get", { session })).effort).toBe("high");
 });
 
 test("the theme follows the system until one is chosen", async () => {

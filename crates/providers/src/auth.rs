@@ -41,8 +41,8 @@ pub(crate) enum Credential {
 }
 
 /// A credential, and until when it may be used without looking again.
-struct TimedCredential {
-    credential: Credential,
+pub(crate) struct TimedCredential {
+    pub credential: Credential,
     until: Timestamp,
 }
 
@@ -179,7 +179,7 @@ impl Providers {
     }
 
     /// A key, or the tokens of a sign-in, which are refreshed if they have run out.
-    async fn stored_credential(
+    pub(crate) async fn stored_credential(
         &self,
         target: &Target<'_>,
         refused: Option<&Credential>,

@@ -29,6 +29,8 @@ pub(crate) struct Entry {
     pub key_header: Option<String>,
     /// The page on which a person grants Tiller a key.
     pub key_page: Option<String>,
+    /// How the provider is asked whose a key is.
+    pub owner: Option<OwnerQuery>,
     /// The provider's name at models.dev.
     pub facts: Option<String>,
     /// The prefix of those models at models.dev that this wire reaches.
@@ -46,6 +48,16 @@ pub(crate) struct Entry {
     pub quirks: Map<String, Value>,
     /// Where several match a model, the first decides.
     pub families: Vec<Family>,
+}
+
+/// A GET request that needs a key, and whose answer names that key's owner.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OwnerQuery {
+    /// A path that follows the base URL, or a whole URL. The latter is not asked about a key for another base URL.
+    pub at: String,
+    /// Where the owner stands: a JSON pointer into the body, or a header's name. The first that is there counts.
+    pub named_in: Vec<String>,
 }
 
 /// One region of a provider. A field that is set here replaces the entry's own.

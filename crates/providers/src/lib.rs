@@ -37,6 +37,7 @@ mod size;
 mod stream;
 mod target;
 mod think;
+mod verify;
 mod wire;
 
 use std::sync::Arc;
@@ -49,7 +50,7 @@ pub use embed::Embeddings;
 pub use environment::Environment;
 pub use images::admit_image;
 pub use markup::holds_written_call;
-pub use reply::Rebuilt;
+pub use reply::{Rebuilt, effort_of};
 pub use route::{EMBEDDING_ROLE, parse_choice, role_or, session_model};
 pub use size::fewest_tokens;
 use tiller_protocol::{Origin, Reply, Result, Text};

@@ -42,7 +42,7 @@ pub async fn with_keychain(app: App) -> (App, Keychain) {
 }
 
 /// With a line break, as a paste brings one.
-async fn store(app: &App, name: &str, value: &str) -> Ran {
+pub async fn store(app: &App, name: &str, value: &str) -> Ran {
     let mut command = app.command(&["secrets", "store", name, "--from-env", "PASTED"]);
     Running::start(command.env("PASTED", format!("{value}\n"))).wait().await
 }
@@ -225,5 +225,5 @@ async fn openrouters_sign_in_is_traded_for_a_key() {
     assert_eq!(come_back(&server, format!("{}?code=granted", page["callback_url"])).await, 200);
     server.call("account/finish_sign_in", json!({"provider": "openrouter"})).await;
     authority.assert_proved(&page);
-    app.tiller(&["secrets", "verify", "openrouter"]).await.expect(0);
+    app.tiller(&["secrets", "verify", "openrouter", "--offline"]).await.expect(0);
 }

@@ -1,9 +1,13 @@
 use clap::{ArgGroup, Subcommand};
-use tiller_protocol::{Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret, text};
+use tiller_protocol::{
+    Error, KeyVerdict, Nothing, Registry, Result, SecretOperations, SecretRef, StoreSecret, Text, VerifiedSecret,
+    VerifySecret, text,
+};
 
 use crate::{
     Exit,
-    context::{Flags, read_stdin},
+    context::{Flags, named, read_stdin},
+    language::say,
 };
 
 /// No command takes a value as an argument, where other users and the shell's history would see it.
@@ -23,8 +27,19 @@ pub enum Command {
     },
     /// List the names of the stored secrets
     List,
-    /// Check that the keychain hands a secret over, or all of them
-    Verify { name: Option<String> },
+    /// Ask the service that a secret is for whose it is; without a name, for each
+    Verify {
+        name: Option<String>,
+        /// What it is for: github, gitlab, forgejo or npm [default: its name decides]
+        #[arg(long, requires = "name", value_parser = named::<Registry>)]
+        registry: Option<Registry>,
+        /// The address of that registry, if it is a server of your own
+        #[arg(long, requires = "registry")]
+        url: Option<String>,
+        /// Only check that the keychain hands it over, and ask nobody
+        #[arg(long, conflicts_with = "registry")]
+        offline: bool,
+    },
     /// Take a secret out of the keychain
     Remove { name: String },
 }
@@ -41,22 +56,33 @@ impl Command {
                 flags.show(name, |name| format!("Stored `{name}` in the keychain."))
             }
             Self::List => flags.show(service.secret_list(Nothing {}).await?, |names| names.join("\n")),
-            Self::Verify { name } => {
+            Self::Verify { name, registry, url, offline } => {
                 let names = match name {
                     Some(name) => vec![name],
                     None => service.secret_list(Nothing {}).await?,
                 };
-                for name in names.iter().cloned() {
-                    service.secret_verify(SecretRef { name }).await?;
+                let mut all = Vec::new();
+                for name in names {
+                    all.push(service.secret_verify(VerifySecret { name, registry, url: url.clone(), offline }).await?);
                 }
-                flags.show(names, |names| {
-                    names.iter().map(|name| format!("`{name}` is in the keychain.")).collect::<Vec<_>>().join("\n")
-                })
+                flags.show(&all, |all| say(Text::lines(all.iter().map(|secret| secret.message.clone()))))?;
+                Ok(conclude(&all))
             }
             Self::Remove { name } => {
                 service.secret_remove(SecretRef { name: name.clone() }).await?;
                 flags.show(name, |name| format!("Removed `{name}`."))
             }
         }
+    }
+}
+
+fn conclude(all: &[VerifiedSecret]) -> Exit {
+    let has = |verdict| all.iter().any(|secret| secret.verdict == verdict);
+    if has(KeyVerdict::Refused) {
+        Exit::NeedsPerson
+    } else if has(KeyVerdict::Unanswered) {
+        Exit::Failed
+    } else {
+        Exit::Done
     }
 }

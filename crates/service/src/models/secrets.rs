@@ -1,4 +1,6 @@
-use tiller_protocol::{AccountRef, Error, Nothing, Result, SecretOperations, SecretRef, StoreSecret, text};
+use tiller_protocol::{
+    AccountRef, Nothing, Result, SecretOperations, SecretRef, StoreSecret, VerifiedSecret, VerifySecret,
+};
 
 use super::Models;
 
@@ -13,9 +15,8 @@ impl SecretOperations for Models {
         self.engine.store.secret_names().await
     }
 
-    async fn secret_verify(&self, SecretRef { name }: SecretRef) -> Result<()> {
-        let missing = || Error::not_found(text!("no-such-secret", name));
-        self.engine.secrets().await.from_keychain(&name).await?.map(drop).ok_or_else(missing)
+    async fn secret_verify(&self, input: VerifySecret) -> Result<VerifiedSecret> {
+        self.engine.providers.verify(&*self.settings()?, input).await
     }
 
     async fn secret_remove(&self, SecretRef { name }: SecretRef) -> Result<()> {
