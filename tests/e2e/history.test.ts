@@ -90,6 +90,15 @@ test("the trajectory shows each request as sent, and a bundle moves the session"
   await (await download).saveAs(bundle);
   await app.button("Done").click();
 
+  await app.command("export");
+  await app.tab("Trajectory");
+  const trajectory = page.waitForEvent("download");
+  await app.button("Download").click();
+  expect((await trajectory).suggestedFilename()).toBe(`${app.session()}.json`);
+  const saved = JSON.parse(machine.read(await (await trajectory).path()) ?? "");
+  expect(saved).toMatchObject({ schema_version: "ATIF-v1.7", session_id: app.session() });
+  await app.button("Done").click();
+
   const other = await App.start({ files, steps: [{ text: "Going on here." }] });
   const cut = `${other.machine.home}/cut.tiller`;
   other.machine.write(cut, "not a bundle");

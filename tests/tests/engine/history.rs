@@ -64,7 +64,7 @@ async fn a_deleted_session_can_be_restored_and_its_forks_outlast_it() {
     assert!(app.model.last_request().text().contains("One"));
 }
 
-fn picture() -> Vec<u8> {
+pub fn picture() -> Vec<u8> {
     let mut png = Cursor::new(Vec::new());
     image::RgbImage::new(8, 8).write_to(&mut png, image::ImageFormat::Png).unwrap();
     png.into_inner()

@@ -69,7 +69,7 @@ pub enum Command {
         session: SessionId,
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
-        /// bundle or markdown [default: markdown for a .md file]
+        /// bundle, markdown, or atif for a trajectory that Harbor reads [default: markdown for a .md file]
         #[arg(long, value_parser = named::<ExportFormat>)]
         format: Option<ExportFormat>,
         /// Replace the file if it exists

@@ -10,16 +10,14 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use tiller_io::blocking;
 use tiller_protocol::{
-    DownloadSession, Error, Event, EventBody, ExportFormat, ExportSession, Exported, Image, ImportSession, ItemId,
-    MessageId, Mode, ModelChoice, NoticeKind, Part, QueuedMessage, Request, Result, Session, SessionChanges,
-    SessionDownload, Text, UnknownOutcome, text,
+    Error, Event, EventBody, Image, ImportSession, ItemId, MessageId, Mode, ModelChoice, NoticeKind, Part,
+    QueuedMessage, Request, Result, Session, SessionChanges, Text, UnknownOutcome, text,
 };
 use tiller_workspace::{user_file, workspace_path};
 
 use super::{
     History,
     changes::{ImportedChanges, omissions},
-    markdown,
 };
 
 const FORMAT: &str = "tiller-session";
@@ -52,37 +50,10 @@ struct Bundle {
 }
 
 impl History {
-    pub(super) async fn export(
-        &self,
-        ExportSession { session, format, path, force }: ExportSession,
-    ) -> Result<Exported> {
-        let extension = if format == ExportFormat::Bundle { "tiller" } else { "md" };
-        let path = match path {
-            Some(path) => user_file::locate(&path)?,
-            None => user_file::in_downloads(&format!("{session}.{extension}"))?,
-        };
-        let SessionDownload { text, omissions } = self.download(DownloadSession { session, format }).await?;
-        let path = blocking(move || user_file::save(&path, text.as_bytes(), force)).await?;
-        Ok(Exported { path, omissions })
-    }
-
-    pub(super) async fn download(
-        &self,
-        DownloadSession { session, format }: DownloadSession,
-    ) -> Result<SessionDownload> {
-        let session = self.sessions.store().session(&session).await?;
-        self.learn_every_secret().await?;
-        Ok(match format {
-            ExportFormat::Bundle => {
-                let bundle = self.bundle(&session).await?;
-                SessionDownload { text: encode_bundle(&bundle)?, omissions: omissions(&bundle.changes) }
-            }
-            ExportFormat::Markdown => {
-                let line = self.sessions.masked_line(&session).await?;
-                let text = self.sessions.engine().masker().await.mask(&markdown::render(&session, &line)).into_owned();
-                SessionDownload { text, omissions: Vec::new() }
-            }
-        })
+    /// The file's text, and what it leaves out of the session's work.
+    pub(super) async fn write_bundle(&self, session: &Session) -> Result<(String, Vec<Text>)> {
+        let bundle = self.bundle(session).await?;
+        Ok((encode_bundle(&bundle)?, omissions(&bundle.changes)))
     }
 
     pub(super) async fn import(&self, ImportSession { workspace, path }: ImportSession) -> Result<Session> {
@@ -172,15 +143,6 @@ impl History {
             images,
             changes: self.pack_changes(session).await?,
         })
-    }
-
-    async fn learn_every_secret(&self) -> Result<()> {
-        for name in self.sessions.store().secret_names().await? {
-            if self.sessions.engine().secrets().await.from_keychain(&name).await.is_err() {
-                break;
-            }
-        }
-        Ok(())
     }
 }
 

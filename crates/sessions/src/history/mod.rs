@@ -1,7 +1,9 @@
-//! Branches, forks, past requests and bundles.
+//! Branches, forks, past requests, exports and bundles.
 
+mod atif;
 mod bundle;
 mod changes;
+mod export;
 pub(crate) mod markdown;
 mod tree;
 
@@ -48,6 +50,7 @@ impl HistoryOperations for History {
             workspace: Some(source.workspace),
             mode: Some(source.mode),
             model: Some(source.model),
+            effort: source.effort,
             trusted: Some(source.trusted),
             ..SessionChanges::default()
         };

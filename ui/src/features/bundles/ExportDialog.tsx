@@ -13,7 +13,7 @@ import { common } from "@/lib/strings";
 import { saveSession } from "./save";
 import { t } from "./strings";
 
-const FORMATS: ExportFormat[] = ["bundle", "markdown"];
+const FORMATS: ExportFormat[] = ["bundle", "markdown", "atif"];
 
 export function exportSession(session: SessionId): void {
   openDialog((close) => <ExportDialog session={session} onClose={close} />);

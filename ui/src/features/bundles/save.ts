@@ -6,6 +6,7 @@ import { download } from "@/lib/download";
 const FILES: Record<ExportFormat, { extension: string; type: string }> = {
   bundle: { extension: "tiller", type: "application/octet-stream" },
   markdown: { extension: "md", type: "text/markdown" },
+  atif: { extension: "json", type: "application/json" },
 };
 
 /** The window asks where to save it, and a browser downloads it. `null` if the person cancels. */
