@@ -1,4 +1,4 @@
-//! Installers for this system, and an archive of the command alone.
+//! Installers for this system, an archive of the command alone, and its static build.
 
 use std::{
     env::consts::{ARCH, EXE_SUFFIX, OS},
@@ -7,10 +7,10 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
-use crate::shell::{npm, read, root, run};
+use crate::shell::{cargo, npm, read, root, run};
 
 const BUNDLER: &str = "@tauri-apps/cli@2.13.1";
 /// Each shell, with its file in the archive and the folder where Debian looks for that.
@@ -26,7 +26,7 @@ pub fn pack(binaries: &Path, out: &Path, options: &[String]) -> Result<()> {
     fs::remove_dir_all(out).ok();
     let stage = out.join("stage");
     let command = gather(binaries, &stage.join("tiller"))?;
-    let machine = if ARCH == "x86_64" { "x64" } else { "arm64" };
+    let machine = machine();
     run(Command::new("tar").args(["-czf", &format!("../tiller-{OS}-{machine}.tar.gz"), "tiller"]).current_dir(&stage))?;
 
     // The bundler marks the binary that it packs, so it gets a copy, in a target folder of its own.
@@ -62,6 +62,29 @@ pub fn pack(binaries: &Path, out: &Path, options: &[String]) -> Result<()> {
         println!("{:6.1} MB  {}", size as f64 / 1e6, package.display());
     }
     Ok(())
+}
+
+/// Builds the command with its C libraries inside, and puts it into `out`. `target` is Cargo's target folder.
+pub fn link_statically(target: &Path, out: &Path) -> Result<()> {
+    // With a target named, the flags leave macros and build scripts alone, which cannot be static.
+    let host = read("rustc", &["--print", "host-tuple"]);
+    let mut build = cargo(&["build", "--release", "--locked", "--package", "tiller", "--target", &host]);
+    run(build.env("RUSTFLAGS", "-C target-feature=+crt-static").env("LIBZ_SYS_STATIC", "1"))?;
+
+    let file = out.join(format!("tiller-linux-{}-static", machine()));
+    fs::create_dir_all(out)?;
+    fs::copy(target.join(host).join("release/tiller"), &file)?;
+    let headers = Command::new("readelf").args(["--program-headers", "--dynamic"]).arg(&file).output()?;
+    let needs_others =
+        ["INTERP", "(NEEDED)"].iter().any(|mark| String::from_utf8_lossy(&headers.stdout).contains(mark));
+    ensure!(headers.status.success() && !needs_others, "{} needs shared libraries.", file.display());
+    run(Command::new(&file).arg("--version"))?;
+    println!("{}", file.display());
+    Ok(())
+}
+
+fn machine() -> &'static str {
+    if ARCH == "x86_64" { "x64" } else { "arm64" }
 }
 
 /// The two programs share most of their code. A dictionary that spans both halves the size that gzip gives.

@@ -1,6 +1,7 @@
 //! Sets up, runs, tests, benchmarks and packs Tiller.
 
 mod bundle;
+mod harbor;
 mod setup;
 mod shell;
 
@@ -19,7 +20,9 @@ cargo xtask test              the same set-up, then every check and test
 cargo xtask bench [NAME...]   all benchmarks, or the named ones, on release builds
 cargo xtask bundle [--from DIR] [OPTION...]
                               installers and an archive, of a release build or of the binaries in DIR;
-                              the options are those of `tauri bundle`";
+                              the options are those of `tauri bundle`
+cargo xtask static            the command as one file that runs on any Linux of this architecture
+cargo xtask harbor [TEST...]  the tests of the agent for Harbor, on the debug build";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -33,6 +36,16 @@ fn main() -> Result<()> {
         Some(("bundle", options)) => {
             build(Purpose::Run, &["--release", "--bin", "tiller", "--bin", "tiller-desktop"])?;
             bundle::pack(&binaries("release")?, &binaries("bundle")?, options)
+        }
+        Some(("static", [])) => {
+            ensure!(cfg!(target_os = "linux"), "The static build is made on Linux.");
+            build_page(Purpose::Run)?;
+            bundle::link_statically(&binaries("")?, &binaries("static")?)
+        }
+        Some(("harbor", names)) => {
+            build(Purpose::Test, &[])?;
+            let tests = harbor::tests(&binaries("debug")?, &binaries("harbor")?)?;
+            run(tests.context("Harbor cannot be tested here.")?.args(names))
         }
         _ => bail!("Choose a task:\n{USAGE}"),
     }
@@ -64,8 +77,9 @@ fn test() -> Result<()> {
         ("interface tests", npm(&["test"])),
         ("end-to-end tests", end_to_end),
     ];
-    let results: Vec<_> =
-        checks.into_iter().chain(audits()?).map(|(name, mut check)| (name, run(&mut check).is_ok())).collect();
+    let harbor = harbor::tests(&binaries("debug")?, &binaries("harbor")?)?.map(|tests| ("Harbor tests", tests));
+    let checks = checks.into_iter().chain(harbor).chain(audits()?);
+    let results: Vec<_> = checks.map(|(name, mut check)| (name, run(&mut check).is_ok())).collect();
     for (name, passed) in &results {
         println!("{} {name}", if *passed { "passed" } else { "FAILED" });
     }
@@ -120,10 +134,14 @@ fn bench(names: &[String]) -> Result<()> {
     Ok(())
 }
 
+fn build_page(purpose: Purpose) -> Result<()> {
+    setup::install(purpose)?;
+    run(&mut npm(&["run", "build"]))
+}
+
 /// The page first, since the binaries hold it.
 fn build(purpose: Purpose, options: &[&str]) -> Result<()> {
-    setup::install(purpose)?;
-    run(&mut npm(&["run", "build"]))?;
+    build_page(purpose)?;
     run(cargo(&["build", "--workspace", "--locked"]).args(options))
 }
 

@@ -43,6 +43,7 @@ const TO_TEST: &[&str] = &[
     "openssl",
     "python3",
     "maven",
+    "busybox-static",
 ];
 
 pub fn install(purpose: Purpose) -> Result<()> {
