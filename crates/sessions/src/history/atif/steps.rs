@@ -123,10 +123,13 @@ impl<'a> StepBuilder<'a> {
                 let result = ObservationResult { subagent_trajectory_ref, ..ObservationResult::default() };
                 self.push(system("consultation", purpose).with_result(result));
             }
-            EventBody::Compacted { summary, .. } => {
+            EventBody::Compacted { summary, restated, .. } => {
                 let result = ObservationResult { content: Some(summary.into()), ..ObservationResult::default() };
                 let step = system("compaction", "The conversation was compacted.".into()).with_result(result);
                 self.push(step.with_extra("context_management", json!({"type": "compaction", "boundary": "replace"})));
+                if !restated.is_empty() {
+                    self.push(system("reminder", restated));
+                }
             }
             EventBody::CallMade { call, within } => {
                 let mut step = Step::new(time, Source::Agent, String::new());
