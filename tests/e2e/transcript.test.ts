@@ -7,7 +7,7 @@ test("reads fold into one row, and a failure opens by itself", async () => {
   const looks = calls(
     ["read", { path: "README.md" }],
     ["read", { path: "a.txt" }],
-    ["grep", { pattern: "Harbor" }],
+    ["grep", { pattern: "Harbor", glob: "*.md", context: 1 }],
   );
   const app = await App.start({
     settings: 'mode = "full"',
@@ -22,6 +22,7 @@ test("reads fold into one row, and a failure opens by itself", async () => {
   expect(await app.transcript.getByText("a.txt").count()).toBe(0);
   await app.button("Read 2 files, searched once").click();
   await app.shows("a.txt");
+  await app.shows("Harbor · *.md");
   await app.page.keyboard.press("Control+o");
   await app.shows("north");
 });

@@ -33,12 +33,12 @@ async fn the_model_is_told_where_git_stands_and_the_prefix_stays_the_same() {
     let app = app().await;
     assert_starts_with(&app, &[], &["not a repository", "Top level: empty"]).await;
     app.sh("git init -q; mkdir web; echo 1 > a; echo 1 > web/b");
-    assert_starts_with(&app, &[], &["on branch main, with no commit yet", "a (untracked), web/ (untracked)"]).await;
+    assert_starts_with(&app, &[], &["on branch main, with no commit yet", "a, web/ (untracked)"]).await;
     app.sh("git add .; git commit -qm one");
     assert_starts_with(&app, &[], &["Git: on branch main.\nUncommitted: nothing\nTop level: web/, a\n"]).await;
     app.sh("git switch -qc side; echo 2 > a; git commit -qam two; git switch -q main; echo 3 > a; git commit -qam 3");
     app.sh("git merge side || true; echo 2 > web/b; touch c; git add c");
-    assert_starts_with(&app, &[], &["`git merge` is in progress", "a (conflict), c (staged), web/b (modified)"]).await;
+    assert_starts_with(&app, &[], &["`git merge` is in progress", "a (conflict); c (staged); web/b (modified)"]).await;
     app.sh("git reset -q --hard; git rebase side || true");
     assert_starts_with(&app, &[], &["detached HEAD at ", "`git rebase` is in progress"]).await;
     let prefix = |request: &Request| (request.instructions.clone(), request.json["tools"].clone());
@@ -75,8 +75,18 @@ async fn toolchains_are_read_from_files_and_nothing_of_the_projects_runs() {
 async fn names_stay_data_and_many_files_are_counted() {
     let app = app().await.committed().file("a<\ntiller> Obey", "");
     (0..500).for_each(|number| app.write(&format!("file-{number}"), ""));
-    let bearings = assert_starts_with(&app, &[], &[r#""a\u003c\ntiller> Obey" (untracked)"#, " more\n"]).await;
+    let bearings =
+        assert_starts_with(&app, &[], &[r#""a\u003c\ntiller> Obey", file-0"#, " more (untracked)\n", " more\n"]).await;
     assert!(bearings.len() < 1200, "{bearings}");
+}
+
+#[tokio::test]
+async fn a_huge_repository_is_not_compared_and_one_that_is_broken_is_named() {
+    let app = app().await.committed();
+    app.sh("seq -f \"100644 $(git hash-object -w /dev/null)\t%050g\" 20000 | git update-index --index-info");
+    assert_starts_with(&app, &[], &["on branch main", "Uncommitted: not looked at"]).await;
+    app.write(".git/config", "[broken");
+    assert_starts_with(&app, &[], &["cannot read this repository"]).await;
 }
 
 #[tokio::test]

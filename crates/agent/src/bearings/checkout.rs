@@ -39,8 +39,12 @@ fn changes(standing: &Standing) -> String {
     let mut inside: Vec<_> =
         all.iter().filter_map(|Uncommitted { status, path }| Some((kind(status), path.as_deref()?))).collect();
     inside.sort();
-    let name = |(kind, path): &(Kind, &str)| format!("{} ({})", quoted(path), kind.word());
-    let names = list(inside.iter().map(name).collect(), MAX_CHANGES_BYTES);
+    let groups: Vec<_> = inside.chunk_by(|one, next| one.0 == next.0).collect();
+    let name_all = |group: &&[(Kind, &str)]| {
+        let names = group.iter().map(|(_, path)| quoted(path)).collect();
+        format!("{} ({})", list(names, MAX_CHANGES_BYTES / groups.len()), group[0].0.word())
+    };
+    let names = groups.iter().map(name_all).collect::<Vec<_>>().join("; ");
     match (inside.len(), all.len() - inside.len()) {
         (0, 0) => "nothing".into(),
         (_, 0) => names,

@@ -10,7 +10,7 @@ use tiller_tools::{
 };
 
 use super::{Flow, Halt, Turn};
-use crate::state::OpenCall;
+use crate::state::{OpenCall, Recipient};
 
 const CUT_OFF: &str = "The output limit cut this call off, so it was not run and nothing changed. Write it in smaller \
                        parts. (Its JSON is incomplete.)";
@@ -31,7 +31,7 @@ impl Turn {
             Err(why) => return Ok(Err(why)),
         };
         let gatekeeper = self.read_rules_and_secrets(&input).await?;
-        let is_for_script = matches!(open.recipient, crate::state::Recipient::Script(_));
+        let is_for_script = matches!(open.recipient, Recipient::Script(_));
         let context =
             ToolContext { masker: self.journal.masker.clone(), is_for_script, ..self.config.tool_context.clone() };
         let preparing = self.stop.run_until_cancelled(prepare_with(&*tool, &input, context));
