@@ -114,5 +114,7 @@ async fn a_notebooks_pictures_match_nothing() {
     let book = json!({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]});
     let app = App::new(calls([grep(json!({"pattern": "plot"}))])).await.file("a.ipynb", format!("{book:#}"));
     app.task("plan").await;
-    assert!(app.told("c0").contains("plot(x)") && app.told("c0").lines().count() == 1, "{}", app.told("c0"));
+    let told = app.told("c0");
+    let [found, note] = told.lines().collect::<Vec<_>>()[..] else { panic!("{told}") };
+    assert!(found.contains("plot(x)") && note.contains("without their pictures"));
 }

@@ -133,6 +133,9 @@ impl Query {
         if let Some(encoding) = text.encoding {
             file.note(Reason::Decoded { encoding, has_match });
         }
+        if has_match && !self.files_only && is_notebook(&file.entry.path) {
+            file.note(Reason::Notebook);
+        }
         if self.files_only && has_match { Found::of_name(lines.name) } else { lines.found }
     }
 
@@ -200,9 +203,13 @@ impl Sink for Lines<'_> {
     }
 }
 
+fn is_notebook(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ipynb"))
+}
+
 /// Any short word turns up in a notebook's base64 by chance. Every line keeps its number.
 fn without_pictures<'a>(path: &Path, text: &'a str) -> Cow<'a, str> {
-    if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ipynb")) {
+    if !is_notebook(path) {
         return text.into();
     }
     NOTEBOOK_PICTURE.replace_all(text, |picture: &Captures| {

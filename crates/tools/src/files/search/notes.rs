@@ -34,6 +34,8 @@ pub enum Reason {
         encoding: &'static Encoding,
         has_match: bool,
     },
+    /// It has a match, at a line of its JSON.
+    Notebook,
     FolderNamedSo,
 }
 
@@ -48,6 +50,7 @@ impl Reason {
             Self::Unreadable => "Skipped, as unreadable",
             Self::Unfinished => "Searched only in part, as a line is too large or unreadable",
             Self::Decoded { .. } => "Not UTF-8, and searched after decoding",
+            Self::Notebook => "Notebooks, searched without their pictures (`read` numbers their lines differently)",
             Self::FolderNamedSo => "Only files match, and these are folders",
         }
     }
