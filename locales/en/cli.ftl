@@ -8,9 +8,11 @@ ask-connect = Connect to { $subject }
 ask-define =
     Keep this script as { $subject }:
     { $source }
+ask-delete = Move to the trash: { $subject }
 ask-gate =
     The task waits for your approval ({ $action }):
     { $text }
+ask-move = Move { $from } to { $subject }
 ask-outcome = Tiller ended while this ran, and it may have had effects: { $subject }
 ask-remote = With your credentials: { $subject }
 ask-run-confined = Run in the sandbox: { $subject }

@@ -18,6 +18,7 @@ gate-none = none
 gate-only-hosts = This agent may reach only these hosts: { $hosts }.
 gate-only-paths = This agent may change only these paths: { $paths }.
 gate-own-records = It changes only Tiller's own records.
+gate-patch-needs-tool = This patch does the work of `{ $tool }`, which this agent may not use.
 gate-plan-describe-instead = Describe what you would do instead.
 gate-plan-needs-sandbox = Plan mode runs commands only in Tiller's sandbox, and there is none.
 gate-plan-no-calls = Plan mode changes nothing in other systems.

@@ -8,9 +8,11 @@ ask-connect = 连接到 { $subject }
 ask-define =
     将此脚本保存为 { $subject }：
     { $source }
+ask-delete = 移到回收站：{ $subject }
 ask-gate =
     任务在等你批准（{ $action }）：
     { $text }
+ask-move = 把 { $from } 移动到 { $subject }
 ask-outcome = Tiller 在它运行期间退出，它可能已经生效：{ $subject }
 ask-remote = 使用你的凭据：{ $subject }
 ask-run-confined = 在沙箱中运行：{ $subject }

@@ -18,6 +18,7 @@ gate-none = 无
 gate-only-hosts = 此智能体只能访问这些主机：{ $hosts }。
 gate-only-paths = 此智能体只能更改这些路径：{ $paths }。
 gate-own-records = 它只更改 Tiller 自己的记录。
+gate-patch-needs-tool = 此补丁做的是 `{ $tool }` 的工作，而此智能体不能使用该工具。
 gate-plan-describe-instead = 请改为描述你打算做什么。
 gate-plan-needs-sandbox = 规划模式只在 Tiller 的沙箱中运行命令，而这里没有沙箱。
 gate-plan-no-calls = 规划模式不会更改其他系统中的任何内容。

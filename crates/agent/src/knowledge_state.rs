@@ -56,6 +56,7 @@ impl KnowledgeState {
             }
             EventBody::ToolFinished(ToolResult { detail: Some(detail), output, .. }) => match detail {
                 Detail::Read { path, .. } | Detail::Wrote { path, .. } | Detail::Deleted { path } => self.touch(path),
+                Detail::Patched { files, .. } => files.iter().for_each(|file| self.touch(&file.path)),
                 Detail::Skill { path } => self.keep(path.clone(), output),
                 _ => {}
             },

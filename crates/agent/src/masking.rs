@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tiller_io::blocking;
 use tiller_protocol::{
-    Answer, Detail, Error, Event, EventBody, Part, Reply, ReplyPart, Result, RuleKind, Session, SessionId, ToolResult,
+    Answer, Detail, Diff, Error, Event, EventBody, Part, Reply, ReplyPart, Result, RuleKind, Session, SessionId,
+    ToolResult,
 };
 use tiller_sandbox::Policy;
 use tiller_secrets::Masker;
@@ -287,13 +288,19 @@ fn call_inputs(events: &[Event]) -> impl DoubleEndedIterator<Item = &Value> {
 
 /// An event may hold a secret file that has changed or gone since.
 fn learn_from_past(masker: &Masker, body: &EventBody) {
+    let learn_diff = |path: &str, diff: &Diff| {
+        let lines: Vec<_> = diff.hunks.iter().flat_map(|hunk| &hunk.lines).map(|line| &*line.text).collect();
+        masker.learn_file(Path::new(path), &lines.join("\n"));
+    };
     match body {
         EventBody::ToolFinished(ToolResult { detail: Some(Detail::Read { path, .. }), output, .. }) => {
             masker.learn_file(Path::new(path), output);
         }
         EventBody::ToolFinished(ToolResult { detail: Some(Detail::Wrote { path, diff, .. }), .. }) => {
-            let lines: Vec<_> = diff.hunks.iter().flat_map(|hunk| &hunk.lines).map(|line| &*line.text).collect();
-            masker.learn_file(Path::new(path), &lines.join("\n"));
+            learn_diff(path, diff);
+        }
+        EventBody::ToolFinished(ToolResult { detail: Some(Detail::Patched { files, .. }), .. }) => {
+            files.iter().for_each(|file| file.paths().for_each(|path| learn_diff(path, &file.diff)));
         }
         EventBody::MessageQueued { parts, .. } | EventBody::UserMessage { parts, .. } => {
             for part in parts {

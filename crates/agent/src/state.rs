@@ -407,6 +407,14 @@ impl State {
                 self.versions.lock().remove(&path);
                 self.written.insert(path);
             }
+            Some(Detail::Patched { files, versions }) => {
+                let mut known = self.versions.lock();
+                for path in files.iter().flat_map(|file| file.paths()) {
+                    known.remove(path);
+                    self.written.insert(path.into());
+                }
+                known.extend(versions);
+            }
             Some(Detail::Ran { job: Some(job), .. }) => {
                 self.jobs.start(job, open.as_ref().map(|open| open.subject.clone()).unwrap_or_default());
             }

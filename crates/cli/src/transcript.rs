@@ -1,8 +1,8 @@
 //! Events and requests as lines for a person.
 
 use tiller_protocol::{
-    Action, Approval, Detail, Event, EventBody, Evidence, Finding, FindingKind, Outcome, Part, Request, Shortfall,
-    Text, ToolResult, text,
+    Action, Approval, ChangeKind, Detail, Event, EventBody, Evidence, Finding, FindingKind, Outcome, Part, PatchedFile,
+    Request, Shortfall, Text, ToolResult, text,
 };
 
 use crate::{language::say, output::name};
@@ -105,12 +105,21 @@ fn action(approval: &Approval) -> Text {
         Action::Command { .. } if approval.confined => text!("ask-run-confined", subject),
         Action::Command { .. } => text!("ask-run-unconfined", subject),
         Action::Write { diff, .. } => text!("ask-write", subject, diff),
+        Action::Patch { files } => Text::lines(files.iter().map(patched_file)),
         Action::Define { source: Some(source), .. } => text!("ask-define", subject, source),
         Action::Call { request, .. } => text!("ask-call", subject, request),
         Action::Connect { .. } => text!("ask-connect", subject),
         Action::Remote { .. } => text!("ask-remote", subject),
         Action::Unsaved { .. } => text!("ask-unsaved", subject),
         _ => Text::verbatim(format!("{} {subject}", approval.tool)),
+    }
+}
+
+fn patched_file(PatchedFile { path: subject, old_path, kind, diff }: &PatchedFile) -> Text {
+    match old_path {
+        Some(from) => Text::lines([text!("ask-move", from, subject), Text::verbatim(diff.to_string())]),
+        None if *kind == ChangeKind::Deleted => text!("ask-delete", subject),
+        None => text!("ask-write", subject, diff),
     }
 }
 
@@ -145,6 +154,8 @@ fn result_lines(result: &ToolResult) -> Option<String> {
     let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
     match (&result.detail, result.outcome) {
         (Some(Detail::Wrote { diff, .. }), _) => Some(format!("    +{} -{}", diff.added, diff.removed)),
+        // The result starts with a line for each file.
+        (Some(Detail::Patched { files, .. }), _) => Some(lines[..files.len().min(lines.len())].join("\n")),
         (Some(Detail::Ran { .. }), _) => Some(tail).filter(|tail| !tail.is_empty()),
         (Some(Detail::Checklist { items }), _) => Some(
             items

@@ -9,7 +9,10 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, join_all},
+};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,7 +23,8 @@ use tiller_connectors::{
 };
 use tiller_io::blocking;
 use tiller_protocol::{
-    Action, Detail, Effect, EventBody, LanguageServer, Mode, Result, Settings, Text, ToolCall, ToolKind, ToolResult,
+    Action, Detail, Effect, EventBody, LanguageServer, Mode, PatchedFile, Result, Settings, Text, ToolCall, ToolKind,
+    ToolResult,
 };
 use tiller_sandbox::{Environment, Policy, Runner, Zone};
 use tiller_sessions::{Sessions, Tasks};
@@ -205,9 +209,12 @@ impl TurnHook for TurnServers {
 
     fn before_call<'a>(&'a self, call: PendingCall<'a>) -> BoxFuture<'a, Option<Text>> {
         async move {
-            if let Some(Action::Write { path, .. }) = call.action {
-                self.report_before_edit(path.into()).await;
-            }
+            let paths = match call.action {
+                Some(Action::Write { path, .. }) => vec![path.as_str()],
+                Some(Action::Patch { files }) => files.iter().filter_map(PatchedFile::written).collect(),
+                _ => return None,
+            };
+            join_all(paths.into_iter().map(|path| self.report_before_edit(path.into())).collect::<Vec<_>>()).await;
             None
         }
         .boxed()
@@ -215,8 +222,14 @@ impl TurnHook for TurnServers {
 
     fn after_call<'a>(&'a self, _: &'a ToolCall, result: &'a mut ToolResult) -> BoxFuture<'a, ()> {
         async {
-            let Some(Detail::Wrote { path, .. }) = &result.detail else { return };
-            self.report_edit(path.into(), EditStage::After).await;
+            let paths = match &result.detail {
+                Some(Detail::Wrote { path, .. }) => vec![path.as_str()],
+                Some(Detail::Patched { files, .. }) => files.iter().filter_map(PatchedFile::written).collect(),
+                _ => return,
+            };
+            let reports: Vec<_> =
+                paths.into_iter().map(|path| self.report_edit(path.into(), EditStage::After)).collect();
+            join_all(reports).await;
             if let Some(diagnostics) = self.take_new_diagnostics() {
                 result.output += &format!("\n\n{diagnostics}");
             }

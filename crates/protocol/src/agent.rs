@@ -213,7 +213,12 @@ impl Purpose {
 
 impl Rights {
     pub fn allows_tool(&self, name: &str) -> bool {
-        let lists = |names: &[String]| names.iter().any(|listed| covers_tool(listed, name));
+        self.allows_tool_as(name, name)
+    }
+
+    /// Whether a tool may do the work of the `other`: one of the two is listed, and neither is denied.
+    pub fn allows_tool_as(&self, name: &str, other: &str) -> bool {
+        let lists = |names: &[String]| names.iter().any(|it| covers_tool(it, name) || covers_tool(it, other));
         self.tools.as_deref().is_none_or(lists) && !lists(&self.denied_tools)
     }
 

@@ -17,6 +17,8 @@ wire! {
         pub images: Option<bool>,
         pub tools: Option<bool>,
         pub reasoning: Option<bool>,
+        /// Whether it was trained on `apply_patch`, and so is offered that tool.
+        pub apply_patch: Option<bool>,
         pub deprecated: Option<bool>,
     }
 

@@ -22,6 +22,16 @@ wire! {
         pub removed: u32,
     }
 
+    /// What a patch does to one file. Paths are absolute.
+    pub struct PatchedFile {
+        pub path: String,
+        /// Where a renamed file was before. The diff starts from its text there.
+        pub old_path: Option<String>,
+        pub kind: ChangeKind,
+        /// Empty for a deleted file.
+        pub diff: Diff,
+    }
+
     pub struct Changes {
         /// False when the folder is in no git repository.
         pub repository: bool,
@@ -186,6 +196,22 @@ wire! {
         pub path: String,
         #[serde(default)]
         pub line: Option<u32>,
+    }
+}
+
+impl PatchedFile {
+    /// The path that gets new text.
+    pub fn written(&self) -> Option<&str> {
+        (self.kind != ChangeKind::Deleted).then_some(&self.path)
+    }
+
+    /// The path that is gone afterwards.
+    pub fn removed(&self) -> Option<&str> {
+        if self.kind == ChangeKind::Deleted { Some(&self.path) } else { self.old_path.as_deref() }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.removed().into_iter().chain(self.written())
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the gate is asked, what it answers, and the rules that it follows.
 
-use crate::{CallId, Diff, RuleId, SessionId, SkipReason, Text, Time, wire};
+use crate::{CallId, Diff, PatchedFile, RuleId, SessionId, SkipReason, Text, Time, wire};
 
 /// Stands in for a tool's name where a running command, not a call, wants to reach a host.
 pub const NETWORK: &str = "network";
@@ -33,6 +33,8 @@ wire! {
         Read { path: String },
         Write { path: String, diff: Diff },
         Delete { path: String },
+        /// Changes several files, all or none.
+        Patch { files: Vec<PatchedFile> },
         /// `unconfined` is the model's reason for wanting to leave the sandbox.
         Command {
             line: String,
@@ -211,6 +213,7 @@ impl Action {
             Self::Read { path } | Self::Write { path, .. } | Self::Delete { path } | Self::Unsaved { path, .. } => {
                 path.clone()
             }
+            Self::Patch { files } => files.iter().flat_map(PatchedFile::paths).collect::<Vec<_>>().join(", "),
             Self::Command { line, typed_into: Some(RunningJob { job, .. }), .. } => {
                 format!("{} (typed into job {job})", line.trim_end())
             }

@@ -1,6 +1,8 @@
 //! What a tool does, and what its calls leave behind.
 
-use crate::{CallId, Diff, Image, SessionId, wire};
+use std::collections::BTreeMap;
+
+use crate::{CallId, Diff, Image, PatchedFile, SessionId, wire};
 
 wire! {
     /// What a call can change. After a crash, it decides what the model and the person are told.
@@ -64,6 +66,8 @@ wire! {
         Read { path: String, version: String },
         Wrote { path: String, version: String, created: bool, diff: Diff },
         Deleted { path: String },
+        /// `versions` has the hash of each file that was written, by its path.
+        Patched { files: Vec<PatchedFile>, versions: BTreeMap<String, String> },
         Found { count: u32 },
         /// A skill was loaded. Its text outlives a summary.
         Skill { path: String },

@@ -8,11 +8,12 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use parking_lot::Mutex;
 use reqwest::Method;
+use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tiller_protocol::{CatalogInfo, Day, Error, ErrorCode, ModelFacts, ModelInfo, Price, Result, Text, Usage, text};
 
@@ -24,6 +25,21 @@ use crate::{
 };
 
 const BUNDLED: &str = include_str!("../data/models.tsv");
+
+static FAMILIES: LazyLock<Families> =
+    LazyLock::new(|| toml_edit::de::from_str(include_str!("../data/families.toml")).expect("the families are valid"));
+
+#[derive(Deserialize)]
+struct Families {
+    families: Vec<ModelFamily>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModelFamily {
+    names: Vec<String>,
+    facts: ModelFacts,
+}
 
 pub(crate) struct Facts {
     file: PathBuf,
@@ -149,6 +165,7 @@ fn read_model(model: &Value) -> ModelFacts {
         images: Some(has_modality(model, "input", "image")),
         tools: model["tool_call"].as_bool(),
         reasoning: model["reasoning"].as_bool(),
+        apply_patch: None,
         deprecated: (model["status"] == "deprecated").then_some(true),
     }
 }
@@ -157,6 +174,15 @@ fn without_nulls(value: Value) -> Value {
     let Value::Object(fields) = value else { return value };
     let given = fields.into_iter().filter(|(_, value)| !value.is_null());
     given.map(|(name, value)| (name, without_nulls(value))).collect()
+}
+
+/// What holds for a model whoever serves it, and models.dev does not say.
+pub(crate) fn of_family(model: &str) -> ModelFacts {
+    let model = model.to_lowercase();
+    let starts_a_part = |start: usize| start == 0 || model[..start].ends_with(['/', '.', ':']);
+    let is_named = |name: &String| model.match_indices(name).any(|(start, _)| starts_a_part(start));
+    let families = FAMILIES.families.iter().filter(|family| family.names.iter().any(is_named));
+    families.map(|family| family.facts.clone()).fold(ModelFacts::default(), overlay)
 }
 
 /// `top`, with its gaps filled from `base`.
@@ -172,6 +198,7 @@ pub(crate) fn overlay(top: ModelFacts, base: ModelFacts) -> ModelFacts {
         images: top.images.or(base.images),
         tools: top.tools.or(base.tools),
         reasoning: top.reasoning.or(base.reasoning),
+        apply_patch: top.apply_patch.or(base.apply_patch),
         deprecated: top.deprecated.or(base.deprecated),
     }
 }

@@ -7,7 +7,7 @@ use tiller_protocol::{
 
 use crate::{
     Providers,
-    facts::overlay,
+    facts::{of_family, overlay},
     shape::{EffortStyle, Quirks},
     target::{Target, parse_url},
 };
@@ -207,7 +207,8 @@ impl Providers {
     pub(crate) fn model_facts(&self, target: &Target, model: &str) -> ModelFacts {
         let known = target.facts_name().and_then(|name| self.facts.of(name, model));
         let free = || ModelFacts { price: target.entry.local.then(Price::default), ..Default::default() };
-        let facts = overlay(target.own.models.get(model).cloned().unwrap_or_default(), known.unwrap_or_else(free));
+        let known = overlay(known.unwrap_or_else(free), of_family(model));
+        let facts = overlay(target.own.models.get(model).cloned().unwrap_or_default(), known);
         let context_tokens = facts.context_tokens.into_iter().chain(self.windows.of(&target.id, model)).min();
         ModelFacts { context_tokens, ..facts }
     }

@@ -26,7 +26,10 @@ mod tool;
 pub use arguments::{Strictness, fit_arguments, wrong_call};
 pub use bounded::{MAX_OUTPUT_BYTES, bound, excerpt};
 pub use context::{ToolContext, Versions};
-pub use files::{SecretFiles, attach, parse_pdf_if_asked, read_secret_file, read_text};
+pub use files::{
+    ApplyPatch, PatchCommand, PlainCall, SecretFiles, attach, parse_pdf_if_asked, plain_calls, read_secret_file,
+    read_text,
+};
 pub use gate::{Gatekeeper, Sandbox, Verdict};
 pub use marks::check_no_mark;
 pub use nested::{InnerCall, NestedCall, NestedRequest, NestedWork};

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod apply_patch;
 mod approvals;
 mod arguments;
 mod bearings;
@@ -34,9 +35,11 @@ mod library;
 mod lifecycle;
 mod manual;
 mod memory;
+mod misses;
 mod missteps;
 mod modules;
 mod network;
+mod notebooks;
 mod old_home;
 mod on_demand;
 mod outputs;

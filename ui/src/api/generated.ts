@@ -30,6 +30,8 @@ export type AccountTest = {
 
 /**  What a call would do. Paths are absolute, with every link resolved. */
 export type Action = { kind: "read"; path: string } | { kind: "write"; path: string; diff: Diff } | { kind: "delete"; path: string } | 
+/**  Changes several files, all or none. */
+{ kind: "patch"; files: PatchedFile[] } | 
 /**  `unconfined` is the model's reason for wanting to leave the sandbox. */
 { kind: "command"; line: string; unconfined: string | null; 
 /**  The folder that it starts in, unless that is the session's own. */
@@ -645,7 +647,9 @@ export type Delivery =
 /**  What a result means to Tiller and the window. The model does not see it. */
 export type Detail = 
 /**  `version` is a hash of the file as the model now knows it. */
-{ kind: "read"; path: string; version: string } | { kind: "wrote"; path: string; version: string; created: boolean; diff: Diff } | { kind: "deleted"; path: string } | { kind: "found"; count: number } | 
+{ kind: "read"; path: string; version: string } | { kind: "wrote"; path: string; version: string; created: boolean; diff: Diff } | { kind: "deleted"; path: string } | 
+/**  `versions` has the hash of each file that was written, by its path. */
+{ kind: "patched"; files: PatchedFile[]; versions: { [key in string]: string } } | { kind: "found"; count: number } | 
 /**  A skill was loaded. Its text outlives a summary. */
 { kind: "skill"; path: string } | 
 /**  `job` is set when the command, or something that it started, goes on in the background. */
@@ -1481,6 +1485,8 @@ export type ModelFacts = {
 	images?: boolean | null,
 	tools?: boolean | null,
 	reasoning?: boolean | null,
+	/**  Whether it was trained on `apply_patch`, and so is offered that tool. */
+	apply_patch?: boolean | null,
 	deprecated?: boolean | null,
 };
 
@@ -1692,6 +1698,16 @@ export type Patch = {
 	base64: string,
 	/**  Submodules and nested repositories, whose work no patch holds. */
 	left_out: string[],
+};
+
+/**  What a patch does to one file. Paths are absolute. */
+export type PatchedFile = {
+	path: string,
+	/**  Where a renamed file was before. The diff starts from its text there. */
+	old_path: string | null,
+	kind: ChangeKind,
+	/**  Empty for a deleted file. */
+	diff: Diff,
 };
 
 export type Pattern = {

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 use tiller_protocol::{
-    Action, Answer, Approval, Decider, Decision, Diff, Effect, EventBody, ItemId, LineKind, Mode, Outcome, Purpose,
-    Question, Request, Ruling, Text, ToolCall, text,
+    Action, Answer, Approval, Decider, Decision, Diff, Effect, EventBody, ItemId, LineKind, Mode, Outcome, PatchedFile,
+    Purpose, Question, Request, Ruling, Text, ToolCall, text,
 };
 use tiller_sandbox::is_loopback;
 use tiller_tools::{Gatekeeper, Intent, NestedWork, Prepared, Verdict, Work, gate::Endpoint};
@@ -255,6 +255,12 @@ fn is_same(approved: &Action, now: &Action) -> bool {
     match (approved, now) {
         (Action::Write { path, diff }, Action::Write { path: new_path, diff: new_diff }) => {
             path == new_path && changes(diff) == changes(new_diff)
+        }
+        (Action::Patch { files }, Action::Patch { files: new_files }) => {
+            let is_same = |(file, new): (&PatchedFile, &PatchedFile)| {
+                file.paths().eq(new.paths()) && file.kind == new.kind && changes(&file.diff) == changes(&new.diff)
+            };
+            files.len() == new_files.len() && files.iter().zip(new_files).all(is_same)
         }
         _ => approved == now,
     }

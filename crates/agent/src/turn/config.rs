@@ -77,6 +77,7 @@ impl Turn {
     pub(super) async fn set_context(&mut self) -> Result<()> {
         let mut text = instructions::opening(self.config.tool_context.policy.workspace());
         self.collect_setup().await?;
+        self.add_patch_tool();
         self.defer_rare_tools();
         text += &self.setup.instructions;
         text.extend(self.journal.state.agent.as_deref().map(instructions::of_agent));

@@ -8,6 +8,7 @@ mod missteps;
 mod model;
 mod nested;
 mod output;
+mod patches;
 mod prepare;
 mod recording;
 mod repeats;

@@ -9,7 +9,7 @@ use tiller_tools::{
     wrong_call,
 };
 
-use super::{Flow, Halt, Turn};
+use super::{Flow, Halt, Turn, patches::or_patch_command};
 use crate::state::{OpenCall, Recipient};
 
 const CUT_OFF: &str = "The output limit cut this call off, so it was not run and nothing changed. Write it in smaller \
@@ -30,6 +30,7 @@ impl Turn {
             Ok(resolved) => resolved,
             Err(why) => return Ok(Err(why)),
         };
+        let tool = or_patch_command(tool, &input);
         let gatekeeper = self.read_rules_and_secrets(&input).await?;
         let is_for_script = matches!(open.recipient, Recipient::Script(_));
         let context =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tiller_git::{Call, Recorder, Unsaved};
 use tiller_io::blocking;
 use tiller_protocol::{
-    Action, Decider, Decision, Detail, Effect, Mode, NoticeKind, RuleEffect, RuleKind, Skipped, text,
+    Action, Decider, Decision, Detail, Effect, Mode, NoticeKind, PatchedFile, RuleEffect, RuleKind, Skipped, text,
 };
 use tiller_tools::{Gatekeeper, Verdict};
 
@@ -14,7 +14,8 @@ use crate::off_thread::DropOffThread;
 
 /// A call that is being recorded.
 pub(super) struct Recorded {
-    call: DropOffThread<Call>,
+    /// A file tool has one for each file.
+    call: DropOffThread<Vec<Call>>,
     /// Whether Tiller sees each change that the call makes, and each that a job makes which it leaves.
     is_observed: bool,
 }
@@ -24,7 +25,7 @@ type Objection = Verdict;
 
 impl Recorded {
     fn new(call: Call, is_observed: bool) -> Self {
-        Self { call: DropOffThread::new(call), is_observed }
+        Self { call: DropOffThread::new(vec![call]), is_observed }
     }
 }
 
@@ -42,7 +43,11 @@ impl Turn {
         let is_approved = verdict.by == Decider::Person;
         let is_observed = match action {
             Action::Write { path, .. } | Action::Delete { path } => {
-                return Ok(self.record_file_tool(gatekeeper, path.into(), is_approved).await?.map(Some));
+                return Ok(self.record_file_tool(gatekeeper, vec![path.into()], is_approved).await?.map(Some));
+            }
+            Action::Patch { files } => {
+                let paths = files.iter().flat_map(PatchedFile::paths).map(PathBuf::from).collect();
+                return Ok(self.record_file_tool(gatekeeper, paths, is_approved).await?.map(Some));
             }
             Action::Command { .. } => verdict.confined && self.config.is_observed().await,
             // A connector's program may write anywhere.
@@ -70,13 +75,15 @@ impl Turn {
     async fn record_file_tool(
         &self,
         gatekeeper: &Gatekeeper,
-        path: PathBuf,
+        paths: Vec<PathBuf>,
         is_approved: bool,
     ) -> Flow<Result<Recorded, Objection>> {
         let rules = gatekeeper.path_rules(RuleKind::Unsaved);
         let may_lose = move |file: &Path| rules.find(file).map_or(is_approved, |rule| rule.effect == RuleEffect::Allow);
-        let save =
-            move |recorder: &Recorder| recorder.file_tool(&path, &may_lose).map(|call| Recorded::new(call, true));
+        let save = move |recorder: &Recorder| {
+            let calls: Result<_, _> = paths.iter().map(|path| recorder.file_tool(path, &may_lose)).collect();
+            calls.map(|calls| Recorded { call: DropOffThread::new(calls), is_observed: true })
+        };
         Ok(self.with_recorder(save).await?.map_err(|Unsaved { path, reason }| {
             gatekeeper.judge(&Action::Unsaved { path: path.to_string_lossy().into(), why: reason })
         }))

@@ -74,6 +74,11 @@ impl Matcher {
         self.0.is_empty() || self.0.iter().any(covers)
     }
 
+    /// Whether it matches this tool by more than matching every tool.
+    pub fn singles_out(&self, tool: &str) -> bool {
+        self.matches(tool) && !self.matches("")
+    }
+
     fn parse(text: &str) -> Self {
         Self(text.split('|').map(str::trim).filter(|name| !name.is_empty()).map(str::to_lowercase).collect())
     }

@@ -8,6 +8,7 @@ use tiller_connectors::shorten;
 use tiller_io::blocking;
 use tiller_protocol::{EventBody, NoticeKind, Purpose, Result, Session, Text, english_json, text};
 use tiller_sandbox::Runner;
+use tiller_tools::PlainCall;
 use tokio_util::sync::CancellationToken;
 
 use super::{LONGEST_LABEL, run_with_input};
@@ -27,19 +28,20 @@ impl HookRunner {
     }
 
     /// What each hook of this moment printed, or why it failed. The first guard that fails is the last to run.
-    pub async fn run(&self, moment: Moment, mut event: Value) -> Vec<Result<String, Text>> {
+    /// `parts` are the calls that a patch stands for.
+    pub async fn run(&self, moment: Moment, mut event: Value, parts: &[PlainCall]) -> Vec<Result<String, Text>> {
         event["event"] = moment.name().into();
         event["session"] = self.session.id.as_str().into();
         event["workspace"] = self.session.workspace.as_str().into();
         if let Purpose::Task { task } = &self.session.purpose {
             event["task"] = json!(task);
         }
-        let matches = |hook: &Hook| event["tool"].as_str().is_none_or(|tool| hook.matcher.matches(tool));
+        let hooks = self.hooks.iter().filter(|hook| hook.moment == moment);
+        let runs: Vec<_> = hooks
+            .flat_map(|hook| events_for(hook, &event, parts).into_iter().map(move |event| (hook, event)))
+            .collect();
         let mut outcomes = Vec::new();
-        for hook in &self.hooks {
-            if hook.moment != moment || !matches(hook) {
-                continue;
-            }
+        for (hook, event) in runs {
             let outcome = self.run_one(hook, &event).await.map_err(|why| {
                 text!("hook-failed", moment = moment.name(), command = shorten(&hook.command, LONGEST_LABEL), why)
             });
@@ -92,7 +94,7 @@ impl HookRunner {
             }
             _ => return,
         };
-        for failure in self.run(moment, english_json(event)).await.into_iter().filter_map(Result::err) {
+        for failure in self.run(moment, english_json(event), &[]).await.into_iter().filter_map(Result::err) {
             let notice = EventBody::notice(NoticeKind::Connector, failure);
             if let Err(error) = self.engine.log(&self.session.id, vec![notice]).await {
                 tracing::warn!("a hook's failure was not logged: {error}");
@@ -116,4 +118,21 @@ impl HookRunner {
         };
         run_with_input(&self.runner, &hook.command, folder, &input, hook.timeout, &masker).await
     }
+}
+
+/// What a hook is run with. It sees a patch as the calls that the patch stands for, so that none gets past a guard which
+/// knows only those, unless its matcher asks for the call itself.
+fn events_for(hook: &Hook, event: &Value, parts: &[PlainCall]) -> Vec<Value> {
+    let Some(tool) = event["tool"].as_str() else { return vec![event.clone()] };
+    if parts.is_empty() || hook.matcher.singles_out(tool) {
+        return Vec::from_iter(hook.matcher.matches(tool).then(|| event.clone()));
+    }
+    let of_part = |part: &PlainCall| {
+        let mut event = event.clone();
+        event["via"] = tool.into();
+        event["tool"] = part.tool.into();
+        event["input"] = part.input.clone();
+        event
+    };
+    parts.iter().filter(|part| hook.matcher.matches(part.tool)).map(of_part).collect()
 }

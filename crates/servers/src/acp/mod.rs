@@ -223,6 +223,7 @@ impl Editor {
                 let what = match &approval.action {
                     Action::Call { request, .. } => request.clone(),
                     Action::Write { diff, .. } => diff.to_string(),
+                    Action::Patch { files } => updates::patch_text(files),
                     other => other.subject(),
                 };
                 let call = json!({

@@ -1,15 +1,17 @@
 //! Tiller's events as the updates that an editor draws.
 
 use serde_json::{Value, json};
-use tiller_protocol::{ChecklistItem, Detail, EventBody, ItemStatus, Outcome};
-use tiller_tools::Registry;
+use tiller_protocol::{ChangeKind, ChecklistItem, Detail, EventBody, ItemStatus, Outcome, PatchedFile};
+use tiller_tools::{Registry, plain_calls};
 
 pub(super) fn update(body: &EventBody, tools: &Registry) -> Option<Value> {
     Some(match body {
         EventBody::ToolStarted { call, tool, input, .. } => {
             let subject =
                 ["command", "path", "pattern", "url", "name", "query"].iter().find_map(|key| input[key].as_str());
-            let title = format!("{tool} {}", subject.unwrap_or_default());
+            let mut patched: Vec<_> = plain_calls(input).into_iter().map(|call| call.path).collect();
+            patched.dedup();
+            let title = format!("{tool} {}", subject.unwrap_or(&patched.join(", ")));
             json!({
                 "sessionUpdate": "tool_call", "toolCallId": call, "title": title.trim(), "kind": tools.kind(tool),
                 "status": "in_progress", "rawInput": input,
@@ -27,6 +29,11 @@ pub(super) fn update(body: &EventBody, tools: &Registry) -> Option<Value> {
                     update["locations"] = json!([{"path": path}]);
                     update["content"] = json!([content(&fenced(&diff.to_string()))]);
                 }
+                Some(Detail::Patched { files, .. }) => {
+                    let written = files.iter().filter_map(PatchedFile::written);
+                    update["locations"] = written.map(|path| json!({"path": path})).collect();
+                    update["content"] = json!([content(&fenced(&patch_text(files)))]);
+                }
                 Some(Detail::Checklist { items }) => {
                     let line = |item: &ChecklistItem| {
                         format!("- [{}] {}\n", if item.status == ItemStatus::Done { 'x' } else { ' ' }, item.text)
@@ -40,6 +47,16 @@ pub(super) fn update(body: &EventBody, tools: &Registry) -> Option<Value> {
         EventBody::Notice { text, .. } => chunk("agent_thought_chunk", &format!("{text}\n\n")),
         _ => return None,
     })
+}
+
+/// Each file's diff, under the header that a unified diff gives it.
+pub(super) fn patch_text(files: &[PatchedFile]) -> String {
+    let text = |file: &PatchedFile| {
+        let old = (file.kind != ChangeKind::Added).then(|| file.removed().unwrap_or(&file.path));
+        let [old, new] = [old, file.written()].map(|path| path.unwrap_or("/dev/null"));
+        format!("--- {old}\n+++ {new}\n{}", file.diff).trim_end_matches('\n').to_owned()
+    };
+    files.iter().map(text).collect::<Vec<_>>().join("\n")
 }
 
 /// Editors draw Markdown, and outside text must stay text.

@@ -3,18 +3,25 @@
 
 mod change;
 mod content;
+mod edit;
 mod lines;
+mod miss;
+mod notebook;
+mod patch;
 mod pdf;
 mod read;
 mod replace;
 mod save;
 mod search;
 mod secret_files;
+mod target;
 mod trash;
 
 use std::{borrow::Cow, io, path::Path};
 
-pub use change::{Delete, Edit, Write};
+pub use change::{Delete, Write};
+pub use edit::Edit;
+pub use patch::{ApplyPatch, PatchCommand, PlainCall, plain_calls};
 pub use pdf::parse_pdf_if_asked;
 pub use read::{Read, attach};
 pub use save::load as read_text;

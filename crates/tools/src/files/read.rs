@@ -107,7 +107,11 @@ fn read_text(path: &Path, file: &TextFile, range: Range, masker: &Masker) -> io:
     // A file that is too large to hold is too large to edit, so its version is of no use.
     let whole = file.whole().unwrap_or_default();
     masker.learn_file(path, whole);
-    let lines = numbered(file.reader(), range, |text| masker.mask_file(path, text).text)?;
+    let mask = |text: &str| masker.mask_file(path, text).text;
+    let lines = match super::notebook::view(path, whole, masker) {
+        Some(cells) => numbered(cells.as_bytes(), range, mask)?,
+        None => numbered(file.reader(), range, mask)?,
+    };
     let has_late_strays = file.whole().is_none() && lines.contains('\u{fffd}');
     let text = match file.encoding.or(has_late_strays.then_some(UTF_8)) {
         Some(encoding) => format!(

@@ -1,21 +1,69 @@
 //! Replaces text in a file whose line endings the model cannot see.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use similar::{DiffTag, TextDiff};
 use tiller_secrets::masks;
 
+use super::{
+    BOM,
+    miss::{Extent, at_lines, explain_miss},
+};
 use crate::ToolError;
 
-/// `\n` in `old` matches either ending. Lines that stay keep theirs; new ones take their neighbour's.
-/// A mask is matched whole or not at all, so that no edit damages one.
-pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, usize), ToolError> {
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Replacement {
+    pub old: String,
+    pub new: String,
+    pub all: Option<bool>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Mismatch {
+    Empty,
+    Same,
+    Missing,
+    /// With the line of each match, from 1.
+    Ambiguous(Vec<usize>),
+}
+
+impl Replacement {
+    /// Gives the new text, and in how many places it has changed. `mask` masks text as `text` has been masked.
+    pub fn apply(&self, text: &str, mask: &dyn Fn(&str) -> String) -> Result<(String, usize), Mismatch> {
+        let old = self.old.trim_start_matches(BOM);
+        let replace = |old: &str| replace(text, old, self.new.trim_start_matches(BOM), self.all.unwrap_or(false));
+        match replace(old) {
+            // The model knows a secret that it wrote itself, and may quote that and not its mask.
+            Err(Mismatch::Missing) => replace(&mask(old)),
+            other => other,
+        }
+    }
+
+    /// Why this does not apply to `text`, for the model.
+    pub fn explain(&self, mismatch: Mismatch, text: &str) -> ToolError {
+        match mismatch {
+            Mismatch::Empty => "`old` is empty. Use `write` to make a file.".into(),
+            Mismatch::Same => "`old` and `new` are the same, so there is nothing to change.".into(),
+            Mismatch::Missing => {
+                format!("`old` was not found. {}", explain_miss(text, &self.old, &self.new, Extent::Fragment))
+            }
+            Mismatch::Ambiguous(lines) => format!(
+                "`old` matches {} times, {}. Add some of the lines around it, or set `all`.",
+                lines.len(),
+                at_lines(&lines)
+            ),
+        }
+    }
+}
+
+/// `\n` in `old` matches either ending. A mask is matched whole or not at all, so that no edit damages one.
+fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, usize), Mismatch> {
     let plain = unix(text);
     let old = unix(old);
     let new = unix(new);
-    let Some(first) = old.chars().next() else {
-        return Err("`old` is empty. Use `write` to make a file.".into());
-    };
+    let first = old.chars().next().ok_or(Mismatch::Empty)?;
     if old == new {
-        return Err("`old` and `new` are the same, so there is nothing to change.".into());
+        return Err(Mismatch::Same);
     }
     let masks: Vec<_> = masks(&plain).collect();
     let splits_mask =
@@ -24,20 +72,24 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
         let starts = plain[from..].match_indices(&old).map(move |(start, _)| from + start);
         starts.filter(|start| !splits_mask(*start) && !splits_mask(start + old.len()))
     };
-    let starts: Vec<_> = matches_from(0).collect();
-    let Some(start) = starts.first() else {
-        return Err("`old` was not found. Read the file again and copy the text exactly, with its \
-                    indentation and without the line numbers."
-            .into());
-    };
-    if !all && matches_from(start + first.len_utf8()).next().is_some() {
-        return Err(format!(
-            "`old` matches {} times. Add some of the lines around it, or set `all`.",
-            starts.len().max(2)
-        ));
+    let mut starts: Vec<_> = matches_from(0).collect();
+    let start = *starts.first().ok_or(Mismatch::Missing)?;
+    if !all && starts.len() == 1 {
+        // A second match may overlap the first.
+        starts.extend(matches_from(start + first.len_utf8()).next());
     }
+    if !all && starts.len() > 1 {
+        let breaks: Vec<_> = plain.match_indices('\n').map(|(at, _)| at).collect();
+        let line_of = |start: &usize| breaks.partition_point(|at| at < start) + 1;
+        return Err(Mismatch::Ambiguous(starts.iter().map(line_of).collect()));
+    }
+    Ok((splice(text, &starts, &old, &new), starts.len()))
+}
 
-    // Where each dropped `\r` would be in `plain`.
+/// Puts `new` in the place of `old` at each of `starts`. All three are as they would be if every line ended in `\n`.
+/// Lines that stay keep their endings; new ones take their neighbour's.
+pub fn splice(text: &str, starts: &[usize], old: &str, new: &str) -> String {
+    // Where each dropped `\r` would be in the text without them.
     let dropped: Vec<_> = text.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
     let real = |offset: usize| offset + dropped.partition_point(|at| *at < offset);
     let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
@@ -51,7 +103,7 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
     let diff = TextDiff::from_slices(&old_lines, &new_lines);
     let mut result = String::with_capacity(text.len());
     let mut copied = 0;
-    for start in &starts {
+    for start in starts {
         let mut at = *start;
         for (tag, olds, news) in diff.ops().iter().map(|op| op.as_tag_tuple()) {
             let end = at + old_lines[olds].iter().map(|line| line.len()).sum::<usize>();
@@ -63,10 +115,10 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<(String, u
             at = end;
         }
     }
-    Ok((result + &text[copied..], starts.len()))
+    result + &text[copied..]
 }
 
-fn unix(text: &str) -> String {
+pub fn unix(text: &str) -> String {
     text.replace("\r\n", "\n")
 }
 
@@ -89,7 +141,7 @@ mod tests {
 
     #[test]
     fn overlapping_matches_are_ambiguous() {
-        assert!(replace("aaa", "aa", "b", false).unwrap_err().contains("matches 2 times"));
+        assert_eq!(replace("aaa", "aa", "b", false), Err(Mismatch::Ambiguous(vec![1, 1])));
     }
 
     proptest! {

@@ -57,7 +57,8 @@ impl SecretFiles {
         let words = words_of(input["command"].as_str().unwrap_or_default());
         let paths = words.filter(|word| word.contains(['/', '\\']) || *word == ".." || is_secret_file(word.as_ref()));
         let named = ["path", "workdir"].into_iter().filter_map(|field| input[field].as_str());
-        named.chain(paths).take(MAX_NAMED_PATHS).map(String::from).collect()
+        let patched = super::plain_calls(input).into_iter().map(|call| call.path);
+        patched.chain(named.chain(paths).map(String::from)).take(MAX_NAMED_PATHS).collect()
     }
 
     /// Looks in and beside a path as a call spells it, wherever it lies.

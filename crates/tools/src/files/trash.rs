@@ -2,19 +2,17 @@
 
 use std::{ffi::OsStr, io, path::Path};
 
-use tiller_sandbox::folder::{Folder, split};
+use tiller_sandbox::folder::Folder;
 
-pub fn move_to_trash(path: &Path) -> io::Result<()> {
-    let (folder, name) = split(path)?;
-    let folder = Folder::open(folder)?;
-    let _lock = folder.lock()?;
+/// `name` in `folder` is the entry at `path`. The caller holds the folder's lock.
+pub fn move_to_trash(folder: &Folder, name: &OsStr, path: &Path) -> io::Result<()> {
     folder.kind_of(name)?;
     #[cfg(target_os = "linux")]
-    if to_home_trash(&folder, name, path).is_ok() {
+    if to_home_trash(folder, name, path).is_ok() {
         return Ok(());
     }
     // On Windows, holding the folder keeps its path from changing.
-    if cfg!(windows) { trash::delete(path).map_err(io::Error::other) } else { under_unique_name(&folder, name, path) }
+    if cfg!(windows) { trash::delete(path).map_err(io::Error::other) } else { under_unique_name(folder, name, path) }
 }
 
 /// The system takes only a path. So the entry first gets a name that nothing has wherever a link may lead.

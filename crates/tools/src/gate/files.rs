@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tiller_protocol::{Decision, Effect, Mode, Pattern, Rule, RuleEffect, RuleKind, text};
+use tiller_protocol::{Decision, Effect, Mode, PatchedFile, Pattern, Rule, RuleEffect, RuleKind, Text, text};
 use tiller_sandbox::{Access, Zone};
 
 use super::{Gate, Verdict, guard};
@@ -71,6 +71,34 @@ impl Gate<'_> {
             return Verdict { effect: verdict.effect, ..Verdict::ask(text!("deletes-project"), None) };
         }
         verdict
+    }
+
+    /// The strictest of the verdicts on its files. One question gives all of their reasons.
+    pub(super) fn patch(&self, files: &[PatchedFile]) -> Verdict {
+        let removed =
+            files.iter().filter_map(PatchedFile::removed).map(|path| self.delete(&self.policy.access_entry(path)));
+        let written = files.iter().filter_map(PatchedFile::written).map(|path| self.change(&self.policy.access(path)));
+        let verdicts: Vec<_> = written.chain(removed).collect();
+        let stays_inside = verdicts.iter().all(|verdict| verdict.effect == Effect::Workspace);
+        let effect = if stays_inside { Effect::Workspace } else { Effect::Outside };
+        let with = |decision| verdicts.iter().filter(move |verdict| verdict.decision == decision);
+        if let Some(denial) = with(Decision::Deny).next() {
+            return denial.clone();
+        }
+        let mut reasons = Vec::new();
+        for verdict in with(Decision::Ask) {
+            if !reasons.contains(&verdict.reason) {
+                reasons.push(verdict.reason.clone());
+            }
+        }
+        if reasons.is_empty() {
+            let allowed = verdicts.first().cloned().unwrap_or_else(Verdict::by_rules_for_every_part);
+            return Verdict { effect, ..allowed };
+        }
+        // Rules are offered only if they would let all of it pass.
+        let has_rules = with(Decision::Ask).all(|verdict| !verdict.always.is_empty());
+        let rules = with(Decision::Ask).filter(|_| has_rules).flat_map(|verdict| verdict.always.clone());
+        Verdict { effect, ..Verdict::ask(Text::lines(reasons), rules) }
     }
 
     /// For a running command's change outside the workspace, in the checkout that the workspace is a subfolder of.

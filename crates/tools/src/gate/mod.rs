@@ -59,6 +59,7 @@ impl Gate<'_> {
             Action::Read { path } => Verdict { effect: Effect::None, ..self.read(&self.policy.access(path)) },
             Action::Write { path, .. } => self.change(&self.policy.access(path)),
             Action::Delete { path } => self.delete(&self.policy.access_entry(path)),
+            Action::Patch { files } => self.patch(files),
             Action::Command { line, unconfined, workdir, remotes, typed_into } => {
                 let folder = workdir.as_ref().map_or(self.policy.workspace(), Path::new);
                 match typed_into {

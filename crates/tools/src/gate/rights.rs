@@ -1,8 +1,9 @@
 //! What an agent's definition leaves out stays closed, whatever the mode, a rule or a person says.
 
-use tiller_protocol::{Action, Remote, RemoteKind, Rights, Text, text};
+use tiller_protocol::{Action, PatchedFile, Remote, RemoteKind, Rights, Text, text};
 
-use super::{Gate, Verdict, address_of, pattern::covers_host};
+use super::{Gate, Verdict, address_of, pattern::covers_host, write_to};
+use crate::ApplyPatch;
 
 impl Gate<'_> {
     /// The refusal, if `action` goes beyond `rights`.
@@ -14,6 +15,15 @@ impl Gate<'_> {
         let why = match action {
             Action::Write { path, .. } | Action::Delete { path } if self.policy.withholds(path.as_ref()) => {
                 text!("gate-only-paths", paths = list(rights.paths.as_ref()?))
+            }
+            Action::Patch { files } => {
+                match files.iter().find_map(|file| ApplyPatch::lacking_tool(rights, file.kind)) {
+                    Some(tool) => text!("gate-patch-needs-tool", tool),
+                    None => {
+                        let mut paths = files.iter().flat_map(PatchedFile::paths);
+                        return paths.find_map(|path| self.refusal_by_rights(rights, &write_to(path.as_ref())));
+                    }
+                }
             }
             Action::Connect { host, port } => {
                 let hosts =

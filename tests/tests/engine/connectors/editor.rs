@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tiller_tests::{App, Peer, model::Script, peer};
 
 use super::assert_has;
-use crate::calls;
+use crate::{apply_patch::patch, calls};
 
 async fn connect(app: &App) -> Peer {
     let mut editor = Peer::start(app.command(&["acp", "--base-url", &app.model.base_url(), "--model", "m"]));
@@ -51,6 +51,21 @@ async fn an_editor_prompts_permits_brings_a_server_and_comes_back() {
     let mut editor = connect(&app).await;
     editor.ask("session/load", json!({"sessionId": session, "cwd": app.workspace(), "mcpServers": []})).await;
     assert_eq!([said(&editor, "user_message_chunk"), said(&editor, "agent_message_chunk")], ["Go on", "Done"]);
+}
+
+#[tokio::test]
+async fn an_editor_is_shown_each_file_of_a_patch() {
+    let app = App::new(calls([patch("*** Add File: a\n+north\n*** Delete File: b")])).await.file("b", "");
+    let mut editor = connect(&app).await;
+    let session = begin(&mut editor, &app, json!([])).await;
+    editor.ask("session/set_mode", json!({"sessionId": session, "modeId": "ask"})).await;
+    let asked = editor.ask("session/prompt", prompt(&session)).await;
+    let diffs = ["/a\\n@@", "+north", "/b\\n+++ /dev/null"];
+    assert_has(asked.to_string(), &diffs);
+    let allow = json!({"outcome": {"outcome": "selected", "optionId": "allow_once"}});
+    editor.send(json!({"id": asked["id"], "result": allow})).await;
+    assert_eq!(editor.next().await["result"]["stopReason"], "end_turn");
+    assert_has(json!(editor.heard).to_string(), &[&diffs[..], &["apply_patch a, b", "locations"]].concat());
 }
 
 #[tokio::test]

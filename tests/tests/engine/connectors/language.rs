@@ -4,7 +4,7 @@ use serde_json::json;
 use tiller_tests::{App, model::Script, peer};
 
 use super::assert_has;
-use crate::calls;
+use crate::{apply_patch::patch, calls};
 
 async fn app(script: Script) -> App {
     let app = App::new(script).await.file("server.py", std::fs::read(peer("language_server")).unwrap());
@@ -45,6 +45,16 @@ async fn an_edit_comes_back_with_its_new_problems_only() {
     assert_has(app.told("c0"), &["a.py:2: error"]);
     assert_has(app.told("c2"), &["New problems", "a.py:1: error: def total(): BAD"]);
     assert!(!app.told("c2").contains("a.py:2: error") && !app.told("c3").contains("a.py:1: error"));
+}
+
+#[tokio::test]
+async fn a_patch_comes_back_with_the_new_problems_of_each_file() {
+    let warm = ("lsp", json!({"action": "diagnostics", "path": "a.py"}));
+    let body = "*** Update File: a.py\n-def total(): pass\n+def total(): BAD\n*** Add File: b.py\n+BAD";
+    let app = app(calls([warm, patch(body)])).await;
+    app.task("auto").await;
+    assert_has(app.told("c1"), &["New problems", "a.py:1: error", "b.py:1: error"]);
+    assert!(!app.told("c1").contains("a.py:2: error"));
 }
 
 #[tokio::test]
