@@ -158,3 +158,38 @@ test("a file's secrets are masked until Settings reveals it", async () => {
   await app.shows("Revealed.");
   expect((await app.model.requests()).join()).toContain(secret);
 });
+
+test("a patch is approved once for all of its files, and its row shows each", async () => {
+  const input = [
+    "*** Begin Patch",
+    "*** Update File: tide.txt",
+    "*** Move to: docs/tide.txt",
+    "-low water",
+    "+high water",
+    "*** Add File: moon.txt",
+    "+waxing",
+    "*** Delete File: old.txt",
+    "*** End Patch",
+  ].join("\n");
+  const app = await App.start({
+    settings,
+    files: { "tide.txt": "low water\n", "old.txt": "old\n" },
+    steps: [calls(["apply_patch", { input }]), { text: "Patched." }],
+  });
+  const { page, machine } = app;
+  const shown = ["tide.txt → docs/tide.txt", "high water", "waxing", "to the trash"];
+  await app.send("Patch it");
+  const card = page.getByRole("region", { name: "Change these 3 files?" });
+  for (const text of shown) await card.getByText(text).waitFor();
+  await app.button("Allow once").click();
+  await app.shows("Patched.");
+  expect(["docs/tide.txt", "moon.txt", "tide.txt"].map((name) => machine.read(name))).toEqual([
+    "high water\n",
+    "waxing\n",
+    undefined,
+  ]);
+
+  const transcript = page.getByRole("region", { name: "Transcript" });
+  await transcript.getByRole("button", { name: /^Edited tide.txt → docs/ }).click();
+  for (const text of shown.slice(1)) await transcript.getByText(text).waitFor();
+});

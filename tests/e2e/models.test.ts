@@ -37,7 +37,9 @@ test("a fallback takes over, and the switch, its cost and its account can be see
   await page.getByRole("option", { name: "scripted" }).click();
   await page.getByLabel("Input price").fill("100");
   await page.getByLabel("Output price").fill("400");
+  await page.getByLabel("Editing with patches").selectOption("Offer it");
   await app.button("Save").click();
+  await expect.poll(settings).toContain("apply_patch = true");
   await app.button("More for spare").click();
   await page.getByRole("menuitem", { name: "Region, limits and sign-in" }).click();
   await page.getByLabel("Requests at once").fill("2");

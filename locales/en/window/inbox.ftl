@@ -9,6 +9,10 @@ inbox-ask-input = Type this into job { $job }?
 inbox-ask-read = Read this file?
 inbox-ask-checkout = Let this command change the rest of the repository?
 inbox-ask-write = Make this change?
+inbox-ask-patch = { $count ->
+    [one] Make this change?
+   *[other] Change these { $count } files?
+}
 inbox-ask-delete = Move this to the trash?
 inbox-ask-unsaved = Change or delete this for good?
 inbox-ask-connect = Connect to this host?

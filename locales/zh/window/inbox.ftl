@@ -9,6 +9,7 @@ inbox-ask-input = 要向后台命令 { $job } 输入这些内容吗？
 inbox-ask-read = 读取这个文件吗？
 inbox-ask-checkout = 允许这条命令改动仓库的其余部分吗？
 inbox-ask-write = 进行这项更改吗？
+inbox-ask-patch = 更改这 { $count } 个文件吗？
 inbox-ask-delete = 移到回收站吗？
 inbox-ask-unsaved = 要永久更改或删除它吗？
 inbox-ask-connect = 连接这个主机吗？

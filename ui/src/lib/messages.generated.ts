@@ -402,6 +402,9 @@ export type Messages = {
     "diff-comment": "line";
     "diff-empty": never;
     "diff-stat": "added" | "removed";
+    "patch-added": never;
+    "patch-deleted": never;
+    "patch-renamed": never;
     "status-new": never;
     "status-running": never;
     "status-waiting": never;
@@ -704,6 +707,7 @@ export type Messages = {
     "ask-read": never;
     "ask-checkout": never;
     "ask-write": never;
+    "ask-patch": "count";
     "ask-delete": never;
     "ask-unsaved": never;
     "ask-connect": never;
@@ -1111,6 +1115,11 @@ export type Messages = {
     "facts-output": never;
     "facts-input-price": never;
     "facts-output-price": never;
+    "facts-patches": never;
+    "facts-patches-hint": never;
+    "facts-patches-catalog": never;
+    "facts-patches-on": never;
+    "facts-patches-off": never;
   };
   rewind: {
     "title": never;

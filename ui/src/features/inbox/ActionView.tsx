@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Action } from "@/api/generated";
 import { DiffStat, DiffView } from "@/components/DiffView";
 import { Exact } from "@/components/Exact";
+import { PatchView } from "@/components/PatchView";
 import { scrollable } from "@/lib/scrollable";
 import { subjectOf } from "./summary";
 
@@ -27,6 +28,13 @@ export function ActionView({
   action: Action;
   workspace: string;
 }): ReactNode {
+  if (action.kind === "patch") {
+    return (
+      <div ref={scrollable} className="max-h-[36vh] overflow-y-auto rounded-control border">
+        <PatchView files={action.files} folder={workspace} />
+      </div>
+    );
+  }
   const subject = (
     <pre className="code min-w-0 flex-1 whitespace-pre-wrap wrap-anywhere">
       <Exact text={subjectOf(action, workspace)} />

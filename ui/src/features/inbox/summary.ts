@@ -1,4 +1,5 @@
 import type { Action, Approval, HumanGate, InboxItem, Pattern } from "@/api/generated";
+import { patchedName } from "@/components/PatchView";
 import { localize } from "@/lib/localize";
 import { relativePath } from "@/lib/text";
 import { t } from "./strings";
@@ -17,6 +18,8 @@ export function subjectOf(action: Action, workspace: string): string {
       return action.name;
     case "record":
       return action.summary;
+    case "patch":
+      return action.files.map((file) => patchedName(file, workspace)).join(", ");
     default:
       return relativePath(action.path, workspace);
   }
@@ -34,6 +37,7 @@ export function titleOfApproval({ action, confined, always, tool }: Approval): s
   if (action.kind === "command" && action.typed_into) {
     return t("ask-input", { job: action.typed_into.job });
   }
+  if (action.kind === "patch") return t("ask-patch", { count: action.files.length });
   if (action.kind === "record") return t("ask-call");
   if (action.kind === "remote") return t(`ask-${action.remote.kind}`);
   return t(action.kind === "command" && !confined ? "ask-unconfined" : `ask-${action.kind}`);

@@ -5,7 +5,7 @@ import type { ModelFacts, Provider } from "@/api/generated";
 import { useSettings } from "@/api/settings";
 import { Button } from "@/components/Button";
 import { Dialog, DialogActions, openDialog } from "@/components/Dialog";
-import { Field, Form, Input } from "@/components/Form";
+import { Field, Form, Input, SelectField } from "@/components/Form";
 import { ErrorText } from "@/components/States";
 import { optionalNumber, useFields } from "@/lib/fields";
 import { common } from "@/lib/strings";
@@ -65,11 +65,12 @@ function FactsForm({ provider, model, onClose }: FactsProps & { model: string })
   ).data?.find(({ id }) => id === model);
   const known = figuresOf(listed);
   const saved = figuresOf(own);
-  const { values, bind } = useFields({
+  const { values, bind, set } = useFields({
     context: String(saved.context ?? ""),
     output: String(saved.output ?? ""),
     inputPrice: String(saved.inputPrice ?? ""),
     outputPrice: String(saved.outputPrice ?? ""),
+    patches: String(own?.apply_patch ?? ""),
   });
   const save = useMutation({ mutationFn: submit, onSuccess: onClose, gcTime: 0 });
 
@@ -84,7 +85,13 @@ function FactsForm({ provider, model, onClose }: FactsProps & { model: string })
       input: inputPrice ?? known.inputPrice ?? 0,
       output: outputPrice ?? known.outputPrice ?? 0,
     };
-    const facts = { ...own, context_tokens: context, output_tokens: output, price: price || null };
+    const facts = {
+      ...own,
+      context_tokens: context,
+      output_tokens: output,
+      price: price || null,
+      apply_patch: values.patches ? values.patches === "true" : null,
+    };
     const value: object = JSON.parse(JSON.stringify(facts, (_, it) => it ?? undefined));
     const path = ["providers", provider.id, "models", model];
     await change("settings/set", { path, value: Object.keys(value).length > 0 ? value : null });
@@ -105,6 +112,17 @@ function FactsForm({ provider, model, onClose }: FactsProps & { model: string })
           </Field>
         ))}
       </div>
+      <SelectField
+        label={t("facts-patches")}
+        hint={t("facts-patches-hint")}
+        value={values.patches}
+        choices={[
+          { value: "", label: t("facts-patches-catalog") },
+          { value: "true", label: t("facts-patches-on") },
+          { value: "false", label: t("facts-patches-off") },
+        ]}
+        onChange={(patches) => set({ patches })}
+      />
       <ErrorText error={save.error} />
       <DialogActions>
         <Button onClick={onClose}>{common("cancel")}</Button>

@@ -1,9 +1,11 @@
 import { Circle, CircleCheck, CircleDot, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import type { ChecklistItem, ItemStatus } from "@/api/generated";
+import { folderOf } from "@/api/sessions";
 import type { ToolProps } from "@/app/registry";
 import { CodeBlock, Output } from "@/components/Code";
 import { DiffView } from "@/components/DiffView";
+import { PatchView } from "@/components/PatchView";
 import { scrollable } from "@/lib/scrollable";
 import { t } from "./strings";
 
@@ -18,16 +20,23 @@ export function checklistOf({ result }: ToolProps): ChecklistItem[] {
   return result?.detail?.kind === "checklist" ? result.detail.items : [];
 }
 
-export function ChangeBody({ result }: ToolProps): ReactNode {
-  if (result?.detail?.kind !== "wrote") return result && <Output text={result.output} />;
+export function ChangeBody({ result, session }: ToolProps): ReactNode {
+  const detail = result?.detail;
+  if (detail?.kind !== "wrote" && detail?.kind !== "patched")
+    return result && <Output text={result.output} />;
   return (
     <div ref={scrollable} className="max-h-96 overflow-y-auto rounded-control border">
-      <DiffView diff={result.detail.diff} path={result.detail.path} />
+      {detail.kind === "wrote" ? (
+        <DiffView diff={detail.diff} path={detail.path} />
+      ) : (
+        <PatchView files={detail.files} folder={folderOf(session)} />
+      )}
     </div>
   );
 }
 
 export function CommandBody(props: ToolProps): ReactNode {
+  if (props.result?.detail?.kind === "patched") return <ChangeBody {...props} />;
   const command = textArgument(props, "command");
   const cut = command.length > FITS_ON_THE_LINE || command.includes("\n");
   return (

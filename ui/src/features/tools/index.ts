@@ -12,6 +12,7 @@ import {
 } from "lucide-react";
 import { folderOf } from "@/api/sessions";
 import type { Feature, ToolProps, ToolView } from "@/app/registry";
+import { patchedName } from "@/components/PatchView";
 import { relativePath } from "@/lib/text";
 import { ChangeBody, ChecklistBody, CommandBody, checklistOf, textArgument } from "./Bodies";
 import { t } from "./strings";
@@ -49,6 +50,16 @@ function describeJob(props: ToolProps): ReturnType<ToolView["describe"]> {
   return { verb, object: textArgument(props, "input") || textArgument(props, "until") };
 }
 
+/** The files that a patch has changed or, until it has, those that it names. */
+function patched(props: ToolProps): string {
+  const folder = folderOf(props.session);
+  const detail = props.result?.detail;
+  if (detail?.kind === "patched")
+    return detail.files.map((file) => patchedName(file, folder)).join(", ");
+  const headers = textArgument(props, "input").matchAll(/^\*\*\* \w+ File:(.+)$/gim);
+  return Array.from(headers, ([, name = ""]) => relativePath(name.trim(), folder)).join(", ");
+}
+
 function progress(props: ToolProps): string {
   const items = checklistOf(props);
   const done = items.filter(({ status }) => status === "done").length;
@@ -62,6 +73,7 @@ export default {
     { tool: "grep", icon: Search, folds: "search", describe: describe("grep", pattern) },
     { tool: "write", icon: FilePlus, describe: describe("write", path), Body: ChangeBody },
     { tool: "edit", icon: FilePen, describe: describe("edit", path), Body: ChangeBody },
+    { tool: "apply_patch", icon: FilePen, describe: describe("edit", patched), Body: ChangeBody },
     { tool: "delete", icon: Trash2, describe: describe("delete", path) },
     {
       tool: "shell",

@@ -10,6 +10,7 @@ import { CodeBlock, Output } from "@/components/Code";
 import { DiffStat } from "@/components/DiffView";
 import { deferredAction } from "@/components/deferred";
 import { Exact } from "@/components/Exact";
+import { PatchStat } from "@/components/PatchView";
 import { Spinner } from "@/components/Status";
 import { StoredImage } from "@/components/StoredImage";
 import { formatDuration } from "@/lib/format";
@@ -163,6 +164,8 @@ function Outcome({ result }: { result: ToolResult }): ReactNode {
   switch (detail?.kind) {
     case "wrote":
       return <DiffStat {...detail.diff} />;
+    case "patched":
+      return <PatchStat files={detail.files} />;
     case "found":
       return <span>{t("found", { count: detail.count })}</span>;
     case "ran":
