@@ -27,6 +27,31 @@ test("reads fold into one row, and a failure opens by itself", async () => {
   await app.shows("north");
 });
 
+test("an open model's slips are explained, and a compaction shows what was restated", async () => {
+  const script = { name: "workflow", arguments: { script: 'return "from a " + "script"' } };
+  const app = await App.start({
+    steps: [
+      { text: '<tool_call>{"name": "read", "arguments": {}}</tool_call>' },
+      calls(["checklist", { items: '[{"text": "Sound the bar", "status": "Doing"}]' }]),
+      calls(["tool_call", script]),
+      { status: 400, text: "prompt is too long" },
+      { text: "## Task\nChart the harbor." },
+      calls(["recall", { query: "sound" }]),
+      { text: "<think>A private thought.</think>All charted." },
+    ],
+  });
+  await app.send("Chart it");
+  await app.shows("All charted.");
+  await app.shows("Not run: the model wrote a tool call as text");
+  await app.shows("Look in the history");
+  expect(await app.transcript.getByText(/<think>|tool_call workflow/).count()).toBe(0);
+
+  await app.page.keyboard.press("Control+o");
+  await app.shows("from a script");
+  await app.shows("Chart the harbor.");
+  await app.shows(/Your checklist:\s+- \[doing\] Sound the bar/);
+});
+
 test("a reply's link opens outside, its image is not fetched, and its HTML stays text", async () => {
   const app = await App.start();
   const outside = new URL("/control/requests", app.model.url).href;

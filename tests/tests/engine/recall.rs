@@ -175,3 +175,20 @@ async fn the_jobs_that_still_run_are_restated() {
     let told = app.model.last_request().text();
     assert!(told.contains(&format!("Jobs that are running:\n- job 2: {running}\n\n")), "{told}");
 }
+
+#[tokio::test]
+async fn a_compaction_of_an_earlier_release_gives_the_same_messages_as_then() {
+    let script = Script::new().call("a", "write", json!({"path": "a.txt", "content": haystack("4711")}));
+    let app = App::new(script.say("Done").say("The notes")).await;
+    let session = app.task("auto").await.session();
+    app.tiller(&["session", "compact", &session]).await.expect(0);
+    let as_then = "UPDATE events SET data = json_remove(data, '$.restated') WHERE data ->> 'type' = 'compacted'";
+    assert_eq!(rusqlite::Connection::open(app.home().join("tiller.db")).unwrap().execute(as_then, []).unwrap(), 1);
+
+    app.model.then(recalling(Script::new(), "4711"));
+    app.run(&["--resume", &session, "--task", "And now?"]).await.expect(0);
+    let sent = app.model.request(3).text();
+    let notes = "<tiller>\nYour earlier steps no longer fit, and were replaced by these notes:\n\nThe notes\n</tiller>";
+    assert!(sent.contains(notes) && !sent.contains("Files changed") && !sent.contains("`recall`"), "{sent}");
+    assert!(app.told("hit").contains("4711"));
+}

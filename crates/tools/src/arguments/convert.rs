@@ -45,7 +45,9 @@ fn drop_blanks(form: &Form, fields: &mut Map<String, Value>) {
     let required = form.required();
     fields.retain(|name, value| {
         let is_empty = value.is_null() || value.as_str().is_some_and(is_blank);
-        !is_empty || required.contains(&name.as_str()) || form.property(name).is_none_or(|shape| shape.allows(value))
+        let is_meant =
+            |shape: Shape| shape.allows(value) || value.as_str().is_some_and(|text| choice(&shape, text).is_some());
+        !is_empty || required.contains(&name.as_str()) || form.property(name).is_none_or(is_meant)
     });
 }
 

@@ -104,8 +104,9 @@ impl<'a> Form<'a> {
             "object" => value.is_object(),
             _ => true,
         };
+        let is_value = |choice: &Value| choice == value || (choice.is_f64() && choice.as_f64() == value.as_f64());
         let types = self.types();
-        (types.is_empty() || types.iter().any(is_of_type)) && self.choices().is_none_or(|all| all.contains(value))
+        (types.is_empty() || types.iter().any(is_of_type)) && self.choices().is_none_or(|all| all.iter().any(is_value))
     }
 
     /// A tuple's items differ, so nothing is known of them.
@@ -124,9 +125,11 @@ impl<'a> Form<'a> {
         Some(Shape::within(self.root, schema))
     }
 
+    /// Some generators list a property that has a default too, since it is always there once it is read.
     pub fn required(&self) -> Vec<&'a str> {
         let lists = self.parts.iter().filter_map(|part| part["required"].as_array());
-        lists.flatten().filter_map(Value::as_str).collect()
+        let has_default = |name: &str| self.parts.iter().any(|part| part["properties"][name].get("default").is_some());
+        lists.flatten().filter_map(Value::as_str).filter(|name| !has_default(name)).collect()
     }
 
     /// Whether it takes no property but those that it names.

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use super::entries::Entry;
+use crate::marks::cut_line_around;
 
 const MOST_HITS: usize = 15;
 const MOST_LINES: usize = 3;
 const MOST_WORDS: usize = 16;
-/// How much of a long line is shown on each side of where its match starts.
-const CONTEXT_BYTES: usize = 200;
+const LONGEST_LINE: usize = 400;
 
 /// The exact text, and then its words. ASCII's letter case is ignored, which keeps every byte in its place.
 struct Query(Vec<String>);
@@ -46,7 +46,7 @@ pub(super) fn list(entries: &[Entry], query: &str) -> (String, usize) {
     if hits.len() > MOST_HITS {
         list += &format!("{} more entries match. Use more exact words.\n", hits.len() - MOST_HITS);
     }
-    (list + "Give `entry` to read one in full. A call's result comes after it.", hits.len())
+    (list + "Give `entry` to read one in full, or from an `offset`. A call's result comes after it.", hits.len())
 }
 
 fn best_lines(text: &str, query: &Query) -> String {
@@ -58,14 +58,12 @@ fn best_lines(text: &str, query: &Query) -> String {
     }
     matches.sort_by_key(|(score, ..)| Reverse(*score));
     let shown = matches.iter().take(MOST_LINES).map(|(_, start, line, place)| {
-        let from = line.floor_char_boundary(place.saturating_sub(CONTEXT_BYTES));
-        let to = line.floor_char_boundary(from + 2 * CONTEXT_BYTES);
-        format!("  at {}: {}{}{}\n", start + from, left_out(from), line[from..to].trim_end(), left_out(line.len() - to))
+        format!(
+            "  offset {}: {}\n",
+            start + place.saturating_sub(LONGEST_LINE),
+            cut_line_around(line.trim_end(), *place, LONGEST_LINE, [0, 0])
+        )
     });
     let more = (matches.len() > MOST_LINES).then(|| format!("  and {} more lines\n", matches.len() - MOST_LINES));
     shown.chain(more).collect()
-}
-
-fn left_out(bytes: usize) -> String {
-    if bytes == 0 { String::new() } else { format!("[{bytes} bytes left out]") }
 }

@@ -66,6 +66,14 @@ fn a_blank_leaves_an_optional_argument_out_unless_the_schema_allows_it() {
 }
 
 #[test]
+fn what_a_servers_schema_takes_is_neither_dropped_nor_refused() {
+    let properties = json!({"cache": {"enum": ["none", "all"]}, "scale": {"enum": [1.0, 1.5]}, "page": {"default": 1}});
+    let schema = json!({"properties": properties, "required": ["page"]});
+    let fitted = fit_arguments(&schema, json!({"cache": "None", "scale": 1}), Strictness::Full);
+    assert_eq!(fitted, Ok(json!({"cache": "none", "scale": 1})));
+}
+
+#[test]
 fn what_would_be_a_guess_is_an_error_that_names_the_field() {
     let cases = [
         (json!({"count": 2.5}), "`count` must be integer, not 2.5."),
