@@ -27,13 +27,16 @@ async fn project(script: Script) -> App {
 
 #[tokio::test]
 async fn the_first_request_is_small_and_tells_of_the_tools_that_it_leaves_out() {
-    let app = project(Script::new().say("Done")).await;
-    app.task("auto").await;
-    let first = app.model.request(0);
-    assert!(first.body.len() <= 12_000, "{} bytes", first.body.len());
-    for tool in RARE {
-        assert!(!first.tools.iter().any(|offered| offered == tool), "{tool}");
-        assert!(first.json["tools"].to_string().contains(&format!(" {tool} (")), "{tool}");
+    for (model, has_patches) in [("mine/qwen3-coder", false), ("mine/gpt-5.2-codex", true)] {
+        let app = project(Script::new().say("Done")).await.settings("providers.mine.base_url = '$URL'");
+        app.run(&["--task", "Go", "--model", model]).await.expect(0);
+        let first = app.model.request(0);
+        let offers = |tool: &str| first.tools.iter().any(|offered| offered == tool);
+        assert_eq!(offers("apply_patch"), has_patches);
+        assert!(first.body.len() <= 12_000, "{model}: {} bytes", first.body.len());
+        for tool in RARE {
+            assert!(!offers(tool) && first.json["tools"].to_string().contains(&format!(" {tool} (")), "{tool}");
+        }
     }
 }
 
