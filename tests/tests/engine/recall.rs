@@ -124,17 +124,17 @@ async fn a_long_entry_is_read_in_pages_and_a_wrong_number_is_explained() {
     let script = Script::new().call("early", "recall", json!({"query": "it"}));
     let script = compacted(script.call("a", "write", json!({"path": "a.txt", "content": content}))).calls([
         ("search", "recall", json!({"query": "数\" ENDS", "entry": 0})),
-        ("start", "recall", json!({"entry": 2})),
-        ("rest", "recall", json!({"entry": 2, "offset": 23_998})),
+        ("start", "recall", json!({"entry": 3})),
+        ("rest", "recall", json!({"entry": 3, "offset": 23_998})),
         ("none", "recall", json!({"entry": 99})),
     ]);
     let app = App::new(script.say("Done")).await;
     let ran = app.task("auto").await;
     assert!(ran.each("tool_finished", "output")[0].contains("Nothing has been compacted"));
     let found = app.told("search");
-    assert!(found.starts_with("Entry 2, your call to write") && found.contains("数\" ends here") && found.len() < 600);
+    assert!(found.starts_with("Entry 3, your call to write") && found.contains("数\" ends here") && found.len() < 600);
     assert!(app.told("start").contains("Read on with offset") && app.told("rest").ends_with("ends here\n"));
-    assert!(app.told("none").contains("The last is 3"), "{}", app.told("none"));
+    assert!(app.told("none").contains("The last is 4"), "{}", app.told("none"));
 }
 
 #[tokio::test]
