@@ -47,7 +47,7 @@ fn no_sequence_of_controls_breaks_the_screen_or_leaves_an_escape() {
     let mut screen = Screen::default();
     for _ in 0..20_000 {
         let number = [0, 1, 2, 7, 49, 50, 300, 65_535][random.usize(..8)];
-        let action = random.choice("ABCDEFGdHJKX@PLMsun".chars()).unwrap();
+        let action = char::from(*random.choice(b"ABCDEFGdHJKX@PLMsun").unwrap());
         let others = ["text", "\n", "\r", "\x08", "\x1b7", "\x1b8", "\x1bM", "\x1b[?1049h", "\x1b[?1049l"];
         let piece =
             if random.bool() { format!("\x1b[{number}{action}") } else { random.choice(others).unwrap().into() };
