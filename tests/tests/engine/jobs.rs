@@ -130,14 +130,23 @@ async fn a_program_on_a_terminal_is_typed_into_and_interrupted() {
 async fn a_command_on_a_terminal_gives_all_of_its_output_and_is_answered_about_its_cursor() {
     for mode in MODES {
         let line =
-            r#"stty -echo -icanon; printf 'ab\033[6n'; IFS=R read -dR place; echo " ${place#*[}"; seq 3000; exit 5"#;
+            r#"stty -echo -icanon; printf 'ab\n\033[6n'; IFS=R read -dR place; echo "${place#*[}"; seq 3000; exit 5"#;
         let run = ("shell", json!({"command": line, "terminal": true, "timeout_ms": 60_000}));
         let app = App::new(calls([run, ("shell", command("test -t 1 || echo none"))])).await;
         app.task(mode).await;
         let numbers: String = (1..=3000).map(|number| format!("{number}\n")).collect();
-        assert_eq!(app.told("c0"), format!("ab 1;3\n{numbers}[Exit status 5.]"));
+        assert_eq!(app.told("c0"), format!("ab\n2;1\n{numbers}[Exit status 5.]"));
         assert_eq!(app.told("c1"), "none\n");
     }
+}
+
+#[tokio::test]
+async fn a_command_that_prompts_on_its_terminal_becomes_a_job_without_using_up_its_time() {
+    let ask = json!({"command": "read -p 'Name? ' name; echo Hello $name", "terminal": true, "timeout_ms": 600_000});
+    let app = App::new(calls([("shell", ask), write("Ada\n", "never")])).await;
+    assert_eq!(app.task("auto").await.outcomes(), ["ok", "ok"]);
+    assert!(app.told("c0").starts_with("Name? \n[It seems to wait for input, so it goes on as job 1."));
+    assert!(app.told("c1").starts_with("Name? Ada\nHello Ada\n[Job 1: ended with status 0.]"));
 }
 
 #[tokio::test]

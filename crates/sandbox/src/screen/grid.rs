@@ -21,6 +21,8 @@ pub(super) struct Grid {
     is_full_screen: bool,
     /// The last sequence put the cursor at a fixed place. To erase from the top corner then is to clear, not to redraw.
     was_sent_home: bool,
+    /// The program puts its text at fixed places, so the blanks after it are only padding.
+    is_padded: bool,
     rendered: Rendered,
 }
 
@@ -39,6 +41,7 @@ impl Default for Grid {
             read_rows: 0,
             is_full_screen: false,
             was_sent_home: false,
+            is_padded: false,
             rendered: Rendered::default(),
         }
     }
@@ -53,8 +56,13 @@ impl Grid {
         let last_written = self.rows.iter().rposition(|row| !row.is_empty());
         // The line break after the last text counts once the cursor has passed it.
         let last = last_written.map_or(self.cursor.row, |last| last.max(self.cursor.row));
-        let lines: Vec<String> = self.rows.iter().take(last + 1).skip(first).map(String::from_iter).collect();
+        let rows = self.rows.iter().take(last + 1).skip(first);
+        let lines: Vec<_> = rows.map(|row| String::from_iter(unpadded(row, self.is_padded))).collect();
         lines.join("\n")
+    }
+
+    pub fn may_be_at_prompt(&self) -> bool {
+        self.cursor.column > 0 || self.is_full_screen
     }
 
     /// A part of a full-screen program's picture makes no sense alone, so any change makes all of it unread.
@@ -118,7 +126,7 @@ impl Grid {
     /// Takes rows off the top, which must all lie above the cursor.
     fn scroll_out(&mut self, count: usize) {
         for row in self.rows.drain(..count) {
-            self.rendered.scrolled.extend(row);
+            self.rendered.scrolled.extend(unpadded(&row, self.is_padded));
             self.rendered.scrolled.push('\n');
             if self.read_rows > 0 {
                 self.read_rows -= 1;
@@ -201,6 +209,11 @@ impl Grid {
     }
 }
 
+fn unpadded(row: &[char], is_padded: bool) -> &[char] {
+    let padding = row.iter().rev().take_while(|character| is_padded && **character == ' ').count();
+    &row[..row.len() - padding]
+}
+
 impl Perform for Grid {
     fn print(&mut self, character: char) {
         self.write(character);
@@ -254,6 +267,7 @@ impl Perform for Grid {
             _ => {}
         }
         self.was_sent_home = action == 'H';
+        self.is_padded |= self.was_sent_home;
     }
 
     fn esc_dispatch(&mut self, intermediates: &[u8], _is_too_long: bool, action: u8) {

@@ -49,6 +49,11 @@ impl Screen {
         self.grid.text_from(0)
     }
 
+    /// Whether the cursor stands where a program leaves it to wait for input: after some text, or in a full-screen picture.
+    pub fn may_be_at_prompt(&self) -> bool {
+        self.grid.may_be_at_prompt()
+    }
+
     /// The visible text from the first line that has changed since [`Self::take_unread`].
     pub fn unread(&self) -> String {
         self.grid.text_from(self.grid.first_unread())

@@ -18,7 +18,7 @@ fn only_what_a_person_would_have_seen_is_left() {
         (b"\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\\x1b]0;title\x07\n", "link\n"),
         (b"3 errors\n\x1b[H\x1b[2J\x1b[3J0 errors\n", "3 errors\n0 errors\n"),
         (b"3 errors\n\x1b[1;1H\x1b[0J0 errors\n", "3 errors\n0 errors\n"),
-        (b"$ top\n\x1b[?1049hold\x1b[2Jnew\x1b[3;2Hx\x1b[?1049lbye", "$ top\nnew\n\n x\nbye"),
+        (b"$ top\n\x1b[?1049hold\x1b[2Jnew   \x1b[3;2Hx\x1b[?1049lbye", "$ top\nnew\n\n x\nbye"),
         (b"\x1b]never ends\nFAIL\n", "\nFAIL\n"),
         (b"caf\xe9\na\0b", "caf\u{fffd}\na\u{2400}b"),
     ];

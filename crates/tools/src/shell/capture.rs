@@ -48,6 +48,10 @@ impl Capture {
         cut::tail(&text, TAIL_BYTES).into()
     }
 
+    pub fn may_be_at_prompt(&self) -> bool {
+        self.screen.may_be_at_prompt()
+    }
+
     pub fn unread(&self) -> String {
         self.unread.text() + &self.screen.unread()
     }

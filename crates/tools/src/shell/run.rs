@@ -15,8 +15,10 @@ use super::{
 use crate::{Output, Permit, Prepared, Tool, ToolContext, ToolError, ToolInfo, gate::remotes_of};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-/// A program on a terminal is likely to wait for input, so it becomes a job this soon.
-const TERMINAL_TIMEOUT: Duration = Duration::from_secs(5);
+/// A program on a terminal may be waiting for input with no prompt, so it becomes a job this soon.
+const TERMINAL_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a program must stay at what looks like a prompt to count as waiting for input.
+const PROMPT_PAUSE: Duration = Duration::from_millis(700);
 
 pub struct Run;
 
@@ -133,13 +135,15 @@ async fn run(
             notes.push(format!("Timed out after {seconds} s and was ended."));
             Outcome::Error
         }
-        Ending::TimedOut => {
+        Ending::TimedOut | Ending::AtPrompt => {
             let number = context.shell.adopt(started, Status::Running);
             job = Some(number);
+            let why = match ending {
+                Ending::AtPrompt => "It seems to wait for input".into(),
+                _ => format!("Still running after {seconds} s"),
+            };
             let verbs = if has_terminal { "`write`, `wait` or `stop`" } else { "`wait` or `stop`" };
-            notes.push(format!(
-                "Still running after {seconds} s, so it goes on as job {number}. Call `job` with the action {verbs}."
-            ));
+            notes.push(format!("{why}, so it goes on as job {number}. Call `job` with the action {verbs}."));
             // A script must not take a command that is late for one that has passed.
             if has_terminal { Outcome::Ok } else { Outcome::Error }
         }
@@ -180,16 +184,20 @@ async fn start(launch: Launch, context: &ToolContext, permit: &Permit) -> Result
 enum Ending {
     Exited(Exit),
     TimedOut,
+    AtPrompt,
     Stopped,
 }
 
-/// Reads until the shell exits or its time is up. Once it has been told to stop, reads until its whole tree is gone.
+/// Reads until the shell exits, prompts on its terminal, or is out of time. Once it has been told to stop, reads until
+/// its whole tree is gone.
 async fn follow(started: &mut Started, limit: Duration, on_timeout: OnTimeout, permit: &Permit) -> Ending {
     let Started { launch, process, input, capture } = started;
     let mut deadline = std::pin::pin!(process.monitor().timeout(limit));
     let mut cut_short = None;
     loop {
+        let may_prompt = launch.input == InputKind::Terminal && cut_short.is_none() && capture.may_be_at_prompt();
         tokio::select! {
+            () = tokio::time::sleep(PROMPT_PAUSE), if may_prompt => return Ending::AtPrompt,
             update = process.next() => match update {
                 Some(Update::Output(chunk)) => {
                     let answers = capture.push(&chunk);
