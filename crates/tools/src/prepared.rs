@@ -32,7 +32,7 @@ pub enum Intent {
     Declared,
     /// This call changes nothing, and touches no file, command or host that the model names. The gate does not see it.
     Look,
-    /// The same, and it waits for something, so that to repeat it is no sign of a loop.
+    /// The same, and it waits for a job, so that to repeat it is no sign of a loop.
     Wait,
     Action(Action),
 }

@@ -187,6 +187,22 @@ async fn what_was_typed_into_a_shell_can_be_rewound() {
 }
 
 #[tokio::test]
+async fn what_a_late_command_changes_while_it_is_waited_for_can_be_rewound() {
+    for mode in MODES {
+        let late = json!({"command": "until test -e go; do sleep .02; done; echo new >a.txt", "timeout_ms": 1});
+        let app = App::new(calls([("shell", late), ("job", json!({"action": "wait", "job": 1}))])).await;
+        let app = app.file("a.txt", "old\n");
+        let mut run = app.start(&["--task", "Go", "--mode", mode]);
+        while run.until("tool_started").await["tool"] != "job" {}
+        app.write("go", "");
+        let session = run.wait().await.expect(0).session();
+        assert_eq!(app.read("a.txt"), "new\n");
+        app.tiller(&["rewind", &session]).await.expect(0);
+        assert_eq!(app.read("a.txt"), "old\n");
+    }
+}
+
+#[tokio::test]
 async fn the_model_hears_once_of_a_job_that_crashed() {
     let crash = json!({"command": "until test -e go; do sleep .02; done; echo boom; exit 7", "background": true});
     let app = App::new(Script::new().call("c0", "shell", crash).say("It runs").say("It crashed").say("Still")).await;

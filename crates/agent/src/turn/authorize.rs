@@ -102,8 +102,10 @@ impl Turn {
                 return self.pass_action(open, gatekeeper, input, action, work).await;
             }
             Prepared::Run { intent, work } => {
+                let mut recorded = None;
                 if matches!(intent, Intent::Wait) {
                     self.repeats.exempt(&call.id);
+                    recorded = self.record_wait().await?;
                 }
                 let ready = ReadyCall {
                     input: input.clone(),
@@ -112,7 +114,7 @@ impl Turn {
                     confined: true,
                     is_approved: false,
                     effect: Effect::None,
-                    recorded: None,
+                    recorded,
                 };
                 (Effect::None, Pass::Decided(Authorization { ruling: None, next: Next::Run(Box::new(ready)) }))
             }

@@ -89,6 +89,19 @@ impl Turn {
         }))
     }
 
+    /// What an unobserved job changes while the model waits for it counts as a command's. Otherwise a command that had
+    /// passed its timeout would not be rewound.
+    pub(super) async fn record_wait(&self) -> Flow<Option<Recorded>> {
+        let start = |recorder: &Recorder| {
+            if !recorder.has_unobserved_jobs() {
+                return None;
+            }
+            recorder.checkpoint();
+            Some(Recorded::new(recorder.unobserved_call(), false))
+        };
+        self.with_recorder(start).await
+    }
+
     /// Ends the recording of a call. A job that it leaves is recorded until that ends too.
     pub(super) async fn stop_recording(&self, Recorded { call, is_observed }: Recorded, detail: Option<&Detail>) {
         if !is_observed && let Some(Detail::Ran { job: Some(job), .. }) = detail {

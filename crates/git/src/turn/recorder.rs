@@ -161,6 +161,10 @@ impl Recorder {
         self.call(Kind::UnobservedJob)
     }
 
+    pub fn has_unobserved_jobs(&self) -> bool {
+        self.shared().state.lock().unobserved_jobs > 0
+    }
+
     /// The files that the open record has changed so far, as [`Checkpoints::changed_paths`] names them.
     pub fn changed_paths(&self) -> tiller_protocol::Result<Vec<String>> {
         self.shared().with_recording(Recording::changed_paths).unwrap_or(Ok(Vec::new()))
