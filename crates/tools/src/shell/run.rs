@@ -43,8 +43,8 @@ pub struct Input {
 impl Tool for Run {
     const INFO: ToolInfo =
         ToolInfo::new("shell", Effect::Workspace, ToolKind::Execute).aliases(&["bash", "exec"]).general();
-    const DESCRIPTION: &str = "Run a bash command in the workspace. Each call is a new shell. Long output is kept in a \
-                               file, so do not cut it with `tail`. /tmp may be emptied between turns.";
+    const DESCRIPTION: &str = "Run a command in the workspace, in a new bash (or sh, if there is none). Long output is \
+                               kept in a file, so do not cut it with `tail`. /tmp may be emptied between turns.";
     type Input = Input;
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
