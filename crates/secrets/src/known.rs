@@ -16,6 +16,33 @@ const LONGEST_CONTEXT: usize = 48;
 const SEPARATORS: &[u8] = b" \t\"'`\\:=>,|]";
 const LONGEST_GAP: usize = 64;
 
+/// A secret as it was found in a text.
+pub struct Sighting<'a> {
+    /// What precedes a weak value on its line. It is empty for a distinctive one.
+    pub context: &'a str,
+    pub value: &'a str,
+}
+
+impl<'a> Sighting<'a> {
+    pub fn all_in(text: &'a str, mut secrets: Vec<Span>) -> impl Iterator<Item = Self> {
+        secrets.sort_by_key(|secret| secret.start);
+        let mut previous_end = 0;
+        secrets.into_iter().map(move |secret| {
+            let start = previous_end.clamp(secret.start.saturating_sub(LONGEST_CONTEXT), secret.start);
+            previous_end = secret.end;
+            let before = &text[text.ceil_char_boundary(start)..secret.start];
+            let context = before.rsplit(['\n', '\r', '\t', '\u{feff}']).next().unwrap_or_default().trim_start();
+            let value = &text[secret];
+            Self { context: if is_distinctive(value) { "" } else { context }, value }
+        })
+    }
+
+    /// Whether it can be told from ordinary text.
+    pub fn is_recognisable(&self) -> bool {
+        is_distinctive(self.value) || self.context.contains(char::is_alphabetic)
+    }
+}
+
 /// The two kinds are searched for apart, since a match of one would hide a match of the other that overlaps it.
 #[derive(Default)]
 pub struct KnownValues {
@@ -28,26 +55,16 @@ pub struct KnownValues {
 }
 
 impl KnownValues {
-    pub fn add(&mut self, text: &str, mut secrets: Vec<Span>) {
-        secrets.sort_by_key(|secret| secret.start);
-        let mut previous_end = 0;
-        for secret in secrets {
-            let value = &text[secret.clone()];
-            if is_distinctive(value) {
-                self.distinctive.insert("", value);
-            } else {
-                let start = previous_end.clamp(secret.start.saturating_sub(LONGEST_CONTEXT), secret.start);
-                let before = &text[text.ceil_char_boundary(start)..secret.start];
-                let context = before.rsplit(['\n', '\r', '\t', '\u{feff}']).next().unwrap_or_default().trim_start();
-                if context.contains(char::is_alphabetic) {
-                    self.weak.insert(context, value);
-                }
-                if let Some(name) = assigned_name(context) {
-                    self.names.insert("", name);
-                    self.named.entry(name.into()).or_default().insert(value.into());
-                }
-            }
-            previous_end = secret.end;
+    pub fn add(&mut self, secret: &Sighting) {
+        let Sighting { context, value } = *secret;
+        if is_distinctive(value) {
+            self.distinctive.insert("", value);
+        } else if secret.is_recognisable() {
+            self.weak.insert(context, value);
+        }
+        if let Some(name) = assigned_name(context) {
+            self.names.insert("", name);
+            self.named.entry(name.into()).or_default().insert(value.into());
         }
     }
 
@@ -61,7 +78,7 @@ impl KnownValues {
     }
 
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Span> + 'a {
-        let is_whole = |span: &Span| !text[span.end..].starts_with(char::is_alphanumeric);
+        let is_whole = |span: &Span| ends_word(text, span);
         let after_names = self.names.find(text).flat_map(|name| self.values_after(text, name));
         self.distinctive.find(text).chain(self.weak.find(text).chain(after_names).filter(is_whole))
     }
@@ -107,6 +124,11 @@ impl Needles {
         let matches = searcher.into_iter().flat_map(move |searcher| searcher.find_iter(text));
         matches.map(move |found| found.start() + self.starts[&text[found.range()]]..found.end())
     }
+}
+
+/// A weak value that is only the start of a longer word is not the secret.
+pub fn ends_word(text: &str, span: &Span) -> bool {
+    !text[span.end..].starts_with(char::is_alphanumeric)
 }
 
 /// The name that `context` assigns to, unless it is the start of a URL or of a sentence.

@@ -13,7 +13,8 @@ use serde_json::Value;
 
 use crate::{
     REDACTED, Secrets,
-    detect::{self, Span, is_distinctive, is_secret_file},
+    detect::{self, Span, is_secret_file},
+    known::Sighting,
 };
 
 const OPENING: &str = "[redacted:";
@@ -67,10 +68,10 @@ impl Masker {
 
     fn learn(&self, text: &str, mut spans: Vec<Span>) {
         spans.retain(|span| span.end <= LONGEST_LEARNED && !is_masked(text, span));
-        for secret in spans.iter().map(|span| &text[span.clone()]).filter(|secret| is_distinctive(secret)) {
-            self.secrets.fingerprints.add(secret, &self.secrets.salt);
+        for secret in Sighting::all_in(text, spans) {
+            self.secrets.fingerprints.add(&secret, &self.secrets.salt);
+            self.secrets.found.write().add(&secret);
         }
-        self.secrets.found.write().add(text, spans);
     }
 
     /// Masks the secrets that are known, and whatever has the shape of one.

@@ -215,3 +215,17 @@ fn a_secret_stays_masked_in_a_later_process_and_is_not_stored() {
     assert_eq!(start().mask(&copy), first.mask(&copy));
     assert!(!std::fs::read_to_string(home.path().join("mask-fingerprints")).unwrap().contains("Lm2"));
 }
+
+#[test]
+fn a_weak_secret_stays_masked_beside_its_name_in_a_later_process() {
+    let home = tempfile::tempdir().unwrap();
+    let start = || tiller_secrets::Masker::new(tiller_secrets::Secrets::new(home.path()).into());
+    let (first, file) = (start(), "db:\r\n  token: batterystaple\r\n");
+    first.learn_file("secrets.yaml".as_ref(), file);
+
+    assert!(start().mask(file).contains("  token: [redacted:"));
+    assert_eq!(start().mask(file), first.mask(file));
+    let code = "let batterystaple = { token: batterystaples };";
+    assert_eq!(start().mask(code), code);
+    assert!(!std::fs::read_to_string(home.path().join("mask-fingerprints")).unwrap().contains("battery"));
+}
