@@ -64,6 +64,7 @@ async fn hunks_land_where_the_format_says() {
         (classes, "@@ def g(): @@\n   def g():\n-    x\n+    y", with_y(5)),
         (classes, "@@\n-    x\n+    y\n*** End of File", with_y(8)),
         (classes, "@@\n class B:\n@@\n-    x\n+    y", with_y(8)),
+        ("f()\n{\n x\n x\n}\ng()\n x\n", "@@ f()\n- x\n+ y", "f()\n{\n y\n x\n}\ng()\n x\n".into()),
         ("a\n\nb\nc\n", "@@ -1,3 +1,3 @@\n a\n\n-b\n+B\n\n", "a\n\nB\nc\n".into()),
         ("a\nb\n", "@@\n-b\n+B\n ", "a\nB\n".into()),
         ("a\nb\nc\n", "@@\n-c\n+C\n@@\n-a\n+A", "A\nb\nC\n".into()),
@@ -145,6 +146,9 @@ async fn a_patch_that_fails_at_its_last_file_changes_nothing() {
         ("*** Update File: gone\n-a\n+b", "gone does not exist"),
         ("*** Update File: b.txt\n-bee\n+b", "already changed b.txt"),
         ("*** Update File: locked\n-a\n+b", "read-only"),
+        ("*** Add File: z\n+anew", "z exists. Update it"),
+        ("*** Update File: blocks\n@@ def f():\n-  x\n+  y", "matches 2 times, at lines 4, 6."),
+        ("*** Update File: .env\n*** Move to: notes", "notes is not a file for them"),
         ("*** Add File: y\nplain", "each line starts with `+`"),
         ("*** Add File: y\n+[12 bytes left out]", "Tiller's mark"),
         ("*** Add File: new\n+a file where a folder is made", "not a regular file"),
@@ -154,6 +158,7 @@ async fn a_patch_that_fails_at_its_last_file_changes_nothing() {
     ];
     let app = project(calls(cases.map(|(last, _)| patch(&format!("{EVERY_KIND}\n{last}"))))).await;
     let app = app.file("z", "top\n\tx\nmid\n\tx\n").file("latin", b"gr\xfcn").file("locked", "a\n");
+    let app = app.file("blocks", "def f():\n  w\ndef g():\n  x\ndef h():\n  x\n").file(".env", "DB_PASSWORD=walrus\n");
     app.sh("chmod 444 locked; ln -s z link");
     let before = files(&app);
     app.task("auto").await;

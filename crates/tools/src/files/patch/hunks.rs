@@ -71,11 +71,17 @@ fn locate(lines: &[&str], hunk: &Hunk, cursor: usize) -> Result<usize, Unplaced>
     }
     // A hunk may show its anchor among its own lines.
     let reaching = |anchor: usize| &starts[starts.partition_point(|start| start + old.len() <= anchor)..];
+    let ends_before_match = |anchor: usize| {
+        let first = reaching(anchor).first();
+        first.zip(end_of_block(lines, anchor)).is_some_and(|(first, end)| *first > end)
+    };
     let anchors = anchor_lines(lines, &hunk.anchors)?;
     let mut places = match (anchors.first(), after_cursor(&anchors, cursor)) {
         (None, _) => after_cursor(&starts, cursor).unwrap_or(&starts).to_vec(),
         // An anchor that was passed, as when two hunks name one class, does not say that the first match is meant.
         (Some(first), None) if !old.is_empty() => reaching(*first).to_vec(),
+        // Nor does one whose block ends before the first match.
+        (_, Some(&[anchor])) if ends_before_match(anchor) => reaching(anchor).to_vec(),
         (_, ahead) => {
             ahead.unwrap_or(&anchors).iter().filter_map(|anchor| reaching(*anchor).first().copied()).collect()
         }
@@ -88,6 +94,17 @@ fn locate(lines: &[&str], hunk: &Hunk, cursor: usize) -> Result<usize, Unplaced>
         [first, ..] if hunk.old == hunk.new => Ok(first),
         _ => Err(Unplaced::Ambiguous(places)),
     }
+}
+
+/// The first line after the block that `opening` starts, if it starts one. Only the indentation of lines that begin
+/// with a letter counts, so that brackets and comments end no block.
+fn end_of_block(lines: &[&str], opening: usize) -> Option<usize> {
+    let indent = |line: usize| lines[line].len() - lines[line].trim_start().len();
+    let is_inside = |line: &usize| indent(*line) > indent(opening);
+    let mut counted =
+        (opening + 1..lines.len()).filter(|line| lines[*line].trim_start().starts_with(char::is_alphabetic));
+    counted.next().filter(is_inside)?;
+    counted.find(|line| !is_inside(line))
 }
 
 fn after_cursor(lines: &[usize], cursor: usize) -> Option<&[usize]> {

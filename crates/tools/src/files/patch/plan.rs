@@ -7,7 +7,7 @@ use std::{
 
 use tiller_protocol::{ChangeKind, Diff, PatchedFile};
 use tiller_sandbox::folder::{EntryKind, kind_of};
-use tiller_secrets::masks;
+use tiller_secrets::{is_secret_file, masks};
 
 use super::{
     hunks,
@@ -63,8 +63,13 @@ struct Plan<'a> {
 impl Plan<'_> {
     fn add(&mut self, path: &str, content: &str) -> Result<(), ToolError> {
         let resolved = self.resolve(path);
-        self.files.retain(|planned| !matches!(planned, Planned::Delete { path, .. } if *path == resolved));
+        let is_deletion = |planned: &mut Planned| matches!(planned, Planned::Delete { path, .. } if *path == resolved);
+        let is_deleted = self.files.extract_if(.., is_deletion).count() > 0;
         let file = self.open(path)?;
+        let is_read = self.context.versions.lock().contains_key(&path_text(&file.path));
+        if file.old.is_some() && !is_read && !is_deleted {
+            return Err(format!("{} exists. Update it, or delete it first in the same patch.", file.name));
+        }
         self.files.push(Planned::Write { new: file.overwrite(content)?, file, source: None });
         Ok(())
     }
@@ -104,6 +109,9 @@ impl Plan<'_> {
             return Err(format!("{} cannot move to {}, which exists. Delete that first.", source.name, file.name));
         }
         let new = patched(&source, source.existing()?, hunks)?;
+        if is_secret_file(&source.path) && !is_secret_file(&file.path) && source.mask(&new) != new {
+            return Err(format!("{} holds secrets, and {} is not a file for them.", source.name, file.name));
+        }
         // Some values are known for secrets only by the name of their file.
         let (before, after) = (source.mask(&new), file.mask(&new));
         let kept: HashSet<_> = masks(&after).map(|mask| &after[mask]).collect();
