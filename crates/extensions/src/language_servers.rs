@@ -24,7 +24,7 @@ use tiller_connectors::{
 use tiller_io::blocking;
 use tiller_protocol::{
     Action, Detail, Effect, EventBody, LanguageServer, Mode, PatchedFile, Result, Settings, Text, ToolCall, ToolKind,
-    ToolResult,
+    ToolResult, ToolSpec,
 };
 use tiller_sandbox::{Environment, Policy, Runner, Zone};
 use tiller_sessions::{Sessions, Tasks};
@@ -251,6 +251,12 @@ impl Tool for TurnServers {
     const DESCRIPTION: &str = "Ask the language server about a symbol as `path` spells it. `symbols` lists the \
                                file's, or with `symbol` searches the project.";
     type Input = Input;
+
+    fn refine(&self, spec: &mut ToolSpec) {
+        let served = self.commands.iter().filter(|server| server.command.is_some());
+        let languages: Vec<_> = served.map(|server| server.language.as_str()).collect();
+        spec.description += &format!(" Only for: {}.", languages.join(", "));
+    }
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
         let Input { action, path, symbol, line } = input;

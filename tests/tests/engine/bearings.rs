@@ -63,7 +63,7 @@ async fn toolchains_are_read_from_files_and_nothing_of_the_projects_runs() {
         "for key in core.fsmonitor filter.x.clean; do git config $key 'touch ran'; done; touch -t 200101010000 uv.lock",
     );
     let facts = [
-        "Python: uv; virtual environment .venv; `uv run pytest`\n",
+        "Python: uv; virtual environment .venv; `.venv/bin/python -m pytest`\n",
         "Make: `make test`\n",
         "Node in web/: pnpm; node 22.1; `pnpm run test`; no node_modules yet\n",
     ];

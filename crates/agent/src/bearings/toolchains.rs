@@ -1,6 +1,6 @@
 //! Which toolchains a project uses, as its manifests, lock files and pins tell.
 
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde_json::Value;
 use tiller_sandbox::{Policy, folder::open_file};
@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 600;
 /// How many of the top folders are looked into for projects of their own.
 const MAX_FOLDERS: usize = 24;
 /// Folders whose manifests are not the project's.
-const FOREIGN: &[&str] = &["node_modules", "target", "third_party", "vendor", "venv"];
+const FOREIGN: &[&str] = &["docs", "node_modules", "target", "third_party", "vendor", "venv"];
 
 const NODE_LOCKS: &[(&str, &str)] = &[
     ("pnpm-lock.yaml", "pnpm"),
@@ -26,6 +26,8 @@ const NODE_LOCKS: &[(&str, &str)] = &[
 const PYTHON_LOCKS: &[(&str, &str)] =
     &[("uv.lock", "uv"), ("poetry.lock", "poetry"), ("pdm.lock", "pdm"), ("Pipfile.lock", "pipenv")];
 const PYTHON_MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "requirements.txt", "Pipfile"];
+const ENVIRONMENT_PYTHON: &str = if cfg!(windows) { "Scripts/python" } else { "bin/python" };
+const SYSTEM_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 /// The scripts and targets that check work.
 const CHECKS: &[&str] = &["test", "check", "lint", "typecheck", "build"];
 /// Toolchains that one file's name tells all about. Of those with the same name, the first counts. `*` starts an ending.
@@ -132,21 +134,27 @@ impl Project<'_> {
         let tool = |name: &str| project.get("tool").and_then(|tools| tools.get(name)).is_some();
         let required = || version(project.get("project")?.get("requires-python")?.as_str()?);
         let environment = [".venv", "venv", "env"].iter().find_map(|name| self.nearest(&format!("{name}/pyvenv.cfg")));
-        let environment = environment.as_deref().and_then(Path::parent).map(|folder| self.spelled(folder));
+        let environment = environment.as_deref().and_then(Path::parent);
         let manager = self.manager(PYTHON_LOCKS);
-        let runner = manager.map(|manager| format!("{manager} run ")).unwrap_or_default();
-        let tests = if tool("pytest") || self.has("pytest.ini") || self.has("conftest.py") {
-            Some("pytest")
-        } else if self.has("manage.py") {
-            Some("python manage.py test")
-        } else {
-            (tool("tox") || self.has("tox.ini")).then_some("tox")
+        // An environment's own interpreter works though it is not on the PATH, and its manager is not installed.
+        let python = match (environment, manager) {
+            (Some(folder), _) => self.spelled(&folder.join(ENVIRONMENT_PYTHON)),
+            (None, Some(manager)) => format!("{manager} run python"),
+            (None, None) => SYSTEM_PYTHON.into(),
         };
+        let tests = if tool("pytest") || self.has("pytest.ini") || self.has("conftest.py") {
+            Some("-m pytest")
+        } else if self.has("manage.py") {
+            Some("manage.py test")
+        } else {
+            (tool("tox") || self.has("tox.ini")).then_some("-m tox")
+        };
+        let environment = environment.map(|folder| format!("virtual environment {}", self.spelled(folder)));
         Some(vec![
             Some(manager.unwrap_or(manifest).into()),
             self.pinned(&[".python-version"]).or_else(required).map(|python| format!("python {python}")),
-            Some(environment.map_or("no virtual environment".into(), |name| format!("virtual environment {name}"))),
-            tests.map(|tests| format!("`{runner}{tests}`")),
+            environment.or_else(|| Some("no virtual environment".into())),
+            tests.map(|tests| format!("`{python} {tests}`")),
         ])
     }
 
@@ -221,9 +229,10 @@ impl Project<'_> {
         files.iter().find_map(|name| version(&self.read_at(&self.nearest(name)?)?))
     }
 
-    /// A path as the model would give it.
+    /// A path as the model would give it, also to bash.
     fn spelled(&self, path: &Path) -> String {
-        quoted(&path.strip_prefix(self.policy.workspace()).unwrap_or(path).to_string_lossy())
+        let path = path.strip_prefix(self.policy.workspace()).unwrap_or(path);
+        quoted(&path.to_string_lossy().replace(MAIN_SEPARATOR, "/"))
     }
 
     /// Empty if the file is missing or broken.
