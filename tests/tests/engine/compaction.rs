@@ -108,6 +108,16 @@ async fn on_request_it_shrinks_the_meter_and_outlasts_the_process() {
 }
 
 #[tokio::test]
+async fn a_model_that_is_named_writes_the_notes_and_answers_a_message() {
+    let app = library(reads(2).say("Done").say("The notes").say("Heard")).await.settings(&window(200_000));
+    let session = app.run(&["--task", TASK]).await.expect(0).session();
+    app.tiller(&["session", "compact", &session, "--model", "p/m"]).await.expect(0);
+    assert_eq!(app.model.last_request().json["model"], "m");
+    app.tiller(&["session", "send", &session, "And now?", "--model", "p/other"]).await.expect(0);
+    assert_eq!(app.model.last_request().json["model"], "other");
+}
+
+#[tokio::test]
 async fn an_empty_or_failed_summary_replaces_nothing() {
     let app = library(reads(2).say("Done").say(" \n").fail(402, "Pay")).await;
     let session = app.run(&["--task", TASK]).await.expect(0).session();

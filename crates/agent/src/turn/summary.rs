@@ -16,12 +16,12 @@ const MAX_REFUSALS: u32 = 2;
 const MIN_PIECE_BYTES: usize = 1000;
 
 impl Turn {
-    /// Compacts now, outside any turn.
+    /// Compacts now, outside any turn. The next turn tells the model its situation.
     pub async fn compact(mut self) -> Result<()> {
         if self.journal.state.conversation.messages().is_empty() || !self.journal.state.calls.is_empty() {
             return Err(Error::conflict(text!("nothing-to-compact")));
         }
-        match self.summarize(KEPT_ON_REQUEST).await {
+        match self.replace_by_notes(KEPT_ON_REQUEST).await {
             Err(Halt::Failed(error)) => Err(error),
             _ => Ok(()),
         }
@@ -29,6 +29,11 @@ impl Turn {
 
     /// `share` of the conversation stays as it is.
     pub(super) async fn summarize(&mut self, share: f64) -> Flow {
+        self.replace_by_notes(share).await?;
+        Ok(self.append(Vec::from_iter(self.situation_reminder())).await?)
+    }
+
+    async fn replace_by_notes(&mut self, share: f64) -> Flow {
         let settings = self.config.settings.clone();
         let model = self.model();
         let state = &self.journal.state;
@@ -73,7 +78,7 @@ impl Turn {
             let tools = self.setup.tools.iter().map(|tool| tool.spec()).collect();
             self.append(vec![EventBody::ContextSet { instructions, tools }]).await?;
         }
-        Ok(self.append(Vec::from_iter(self.situation_reminder())).await?)
+        Ok(())
     }
 }
 

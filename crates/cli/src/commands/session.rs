@@ -93,6 +93,11 @@ impl Command {
         let update = async |session, changes, said: &str| {
             flags.show(service.session_update(UpdateSession { session, changes }).await?, |_| said.into())
         };
+        // As with `tiller run --resume`, a model that is named becomes the session's.
+        if let (Self::Send { session, .. } | Self::Compact { session }, Some(model)) = (&self, flags.model()?) {
+            let changes = SessionChanges { model: Some(model), ..Default::default() };
+            service.session_update(UpdateSession { session: session.clone(), changes }).await?;
+        }
         match self {
             Self::List { deleted } => {
                 let query = SessionQuery { workspace: flags.named_workspace()?, deleted, ..SessionQuery::all() };
