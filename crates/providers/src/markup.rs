@@ -23,6 +23,8 @@ const CALL_MARKERS: &[&str] = &[
     "<｜｜DSML｜",
     // Mistral.
     "[TOOL_CALLS]",
+    // The input of `apply_patch`.
+    "*** Begin Patch",
     // Imitations of other products' formats.
     "<function_call",
     "<invoke name=",

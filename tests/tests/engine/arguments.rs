@@ -145,7 +145,7 @@ async fn a_wrong_call_is_told_the_field_and_the_arguments_or_the_likely_tool() {
     let listed = "The arguments are: path: string, ";
     let expected = [
         [r#"`offset` must be integer, not "second"."#, listed],
-        ["`limit` is wrong", listed],
+        ["`limit` must not be negative", listed],
         ["`content` is wrong", listed],
         ["not valid JSON", listed],
         ["Did you mean `shell`?", "The tools are: read"],

@@ -228,7 +228,7 @@ async fn a_member_cannot_act_as_the_lead() {
     .await;
     let tasks = app.json(&["task", "list"]).await;
     assert_eq!(tasks.as_array().unwrap().len(), 2);
-    assert!(text(&tasks[1]["visits"][0]["text"]).contains("Only the lead"));
+    assert!(text(&tasks[1]["visits"][0]["text"]).contains("`action` must be"));
 }
 
 #[tokio::test]

@@ -81,6 +81,15 @@ async fn colours_and_redrawn_lines_reach_no_model() {
 }
 
 #[tokio::test]
+async fn output_that_is_not_utf8_is_named_as_such() {
+    let app = App::new(calls([("shell", command("cat latin")), ("shell", command("echo grün"))])).await;
+    let app = app.file("latin", b"gr\xfcn\n");
+    app.task("auto").await;
+    assert!(app.told("c0").contains("not UTF-8"), "{}", app.told("c0"));
+    assert_eq!(app.told("c1"), "grün\n");
+}
+
+#[tokio::test]
 async fn endless_output_leaves_the_result_and_the_log_small() {
     let endless =
         json!({"command": "while :; do yes 'é🙂' | head -n 50000 | tr -d '\\n'; touch full; done", "timeout_ms": 1});

@@ -64,7 +64,8 @@ impl Turn {
         let arguments = if call.arguments.trim().is_empty() && !maybe_cut { "{}" } else { &call.arguments };
         let schema = tool.spec().parameters;
         let given = serde_json::from_str(arguments).map_err(|cause| match cause.is_eof() {
-            true => CUT_OFF.into(),
+            true if *maybe_cut => CUT_OFF.into(),
+            true => wrong_call("The arguments' JSON is incomplete. If it was cut, write it in smaller parts.", &schema),
             false => wrong_call(&format!("The arguments are not valid JSON: {cause}."), &schema),
         })?;
         let input = fit_arguments(&schema, given, tool.strictness())?;

@@ -91,6 +91,7 @@ fn a_written_call_is_told_from_a_quotation() {
         "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read",
         "<｜DSML｜function_calls>\n<｜DSML｜invoke name=\"read\">",
         "[TOOL_CALLS]read[ARGS]{}",
+        "apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: a\n*** End Patch\nEOF",
         "<minimax:tool_call>\n<invoke name=\"read\">",
         "<|channel|>commentary to=functions.read <|message|>{}",
         "```\n<tool_call>\n```\nNow for real:\n\n<tool_call>{}",
@@ -98,6 +99,7 @@ fn a_written_call_is_told_from_a_quotation() {
     let answers = [
         "Qwen writes `<tool_call>{}</tool_call>`.",
         "Like this:\n```xml\n<tool_call>\n{\"name\": \"read\"}\n</tool_call>\n```",
+        "A patch starts with *** Begin Patch and a line break.",
         "1. Like this:\n   ~~~\n   [TOOL_CALLS][{}]\n   ~~~",
         "The parser now reads <tool_call> tags, <function=NAME> and [TOOL_CALLS].",
     ];

@@ -52,8 +52,9 @@ pub fn wrong_call(fault: &str, schema: &Value) -> ToolError {
 
 /// Reads a tool's input. Its type may refuse what its schema allows, such as a negative count.
 pub(crate) fn read<T: DeserializeOwned>(input: Value) -> Result<T, String> {
-    serde_path_to_error::deserialize(input).map_err(|error| match error.path().iter().len() {
-        0 => format!("The arguments are wrong: {}.", error.inner()),
-        _ => format!("`{}` is wrong: {}.", error.path(), error.inner()),
+    serde_path_to_error::deserialize(&input).map_err(|error| match error.path().to_string() {
+        _ if error.path().iter().len() == 0 => format!("The arguments are wrong: {}.", error.inner()),
+        field if input[&field].as_i64().is_some_and(i64::is_negative) => format!("`{field}` must not be negative."),
+        field => format!("`{field}` is wrong: {}.", error.inner()),
     })
 }

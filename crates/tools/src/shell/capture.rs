@@ -56,12 +56,18 @@ impl Capture {
         self.unread.text() + &self.screen.unread()
     }
 
-    /// The unread text, and a note if some of it was not kept.
-    pub fn take_unread(&mut self) -> (String, Option<String>) {
+    /// The unread text, and notes on what it lacks.
+    pub fn take_unread(&mut self) -> (String, Vec<String>) {
         let unread = std::mem::take(&mut self.unread);
-        let megabytes = KEPT_BYTES >> 20;
-        let note = format!("Only {megabytes} MiB of this output were kept: its start and its end.");
-        (unread.text() + &self.screen.take_unread(), Some(note).filter(|_| !unread.is_whole()))
+        let text = unread.text() + &self.screen.take_unread();
+        let mut notes = Vec::new();
+        if !unread.is_whole() {
+            notes.push(format!("Only {} MiB of this output were kept: its start and its end.", KEPT_BYTES >> 20));
+        }
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            notes.push("Each � stands for bytes that are not UTF-8. `read` decodes a file in another encoding.".into());
+        }
+        (text, notes)
     }
 
     /// Looks for a text in what is unread, and in what follows.

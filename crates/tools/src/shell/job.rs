@@ -144,10 +144,10 @@ impl BackgroundJob {
     pub fn read(&self) -> String {
         let mut text = String::new();
         self.state.send_modify(|state| {
-            let (unread, note) = state.capture.take_unread();
+            let (unread, notes) = state.capture.take_unread();
             text = unread;
             state.told = state.status;
-            refusals::append(&mut text, note.into_iter().chain([format!("Job {}: {}.", self.number, state.status)]));
+            refusals::append(&mut text, notes.into_iter().chain([format!("Job {}: {}.", self.number, state.status)]));
         });
         refusals::append(&mut text, refusals::notes(&self.monitor));
         text

@@ -44,7 +44,7 @@ impl Tool for Run {
     const INFO: ToolInfo =
         ToolInfo::new("shell", Effect::Workspace, ToolKind::Execute).aliases(&["bash", "exec"]).general();
     const DESCRIPTION: &str = "Run a command in the workspace, in a new bash (or sh, if there is none). Long output is \
-                               kept in a file, so do not cut it with `tail`. /tmp may be emptied between turns.";
+                               cut, and kept whole in a file. /tmp may be emptied between turns.";
     type Input = Input;
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
@@ -120,8 +120,8 @@ async fn run(
     let default_limit = if has_terminal { TERMINAL_TIMEOUT } else { DEFAULT_TIMEOUT };
     let limit = input.timeout_ms.filter(|ms| *ms > 0).map_or(default_limit, Duration::from_millis);
     let ending = follow(&mut started, limit, on_timeout, &permit).await;
-    let (mut text, not_kept) = started.capture.take_unread();
-    notes.extend(not_kept);
+    let (mut text, lacks) = started.capture.take_unread();
+    notes.extend(lacks);
     let refused = context.shell.refusal_notes(started.process.monitor());
     let seconds = limit.as_secs_f32();
     let mut exit_code = None;

@@ -98,7 +98,7 @@ impl Results {
             bytes += text.len() + 1;
             if bytes > MAX_SHOWN_BYTES || (is_match && shown == MAX_SHOWN) {
                 let more = self.count - shown;
-                lines.extend((more == 0).then(|| "[The rest of the context is left out.]".into()));
+                lines.extend((more == 0).then(|| "[The rest of the context is left out. Use `read` for it.]".into()));
                 break;
             }
             shown += usize::from(is_match);
