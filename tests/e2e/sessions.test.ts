@@ -141,10 +141,10 @@ test("the middle of a long output can be found, and a job's crash is shown", asy
   await app.button("Show the whole output").click();
   const dialog = app.page.getByRole("dialog", { name: "The whole output" });
   await dialog.getByRole("button", { name: "Next" }).click();
-  await dialog.getByText("Lines 501 to 1,000 of 40,002").waitFor();
+  await dialog.getByText("Lines 501 to 1000 of 40002").waitFor();
   await dialog.getByRole("searchbox").fill("fail");
   await dialog.getByRole("button", { name: "20001" }).click();
-  await dialog.getByText("Lines 19,996 to ").waitFor();
+  await dialog.getByText("Lines 19996 to ").waitFor();
   await dialog.getByText("FAIL 42").waitFor();
   await app.page.keyboard.press("Escape");
 

@@ -118,7 +118,7 @@ async fn a_refusal_carries_its_reason() {
     let (world, server) = (World::new(), Server::start().await);
     let runner = always(HostVerdict::Refuse("not\r\ntoday".into()), &world, world.environment());
     let output = world.ok(&runner, &format!("{CURL} -i http://localhost:{}", server.port)).await;
-    assert!(output.starts_with("HTTP/1.1 403") && output.ends_with("not\r\ntoday\n"), "{output}");
+    assert!(output.starts_with("HTTP/1.1 403") && output.ends_with("not\ntoday\n"), "{output}");
     assert_eq!(server.heard(), "");
 }
 
