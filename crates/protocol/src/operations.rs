@@ -169,7 +169,7 @@ operations! {
         person "secret/store" secret_store(StoreSecret) -> ();
         /// The names of the stored secrets.
         anyone "secret/list" secret_list(Nothing) -> Vec<String>;
-        /// Asks the service that a stored secret is for whose it is.
+        /// Asks a stored secret's provider or registry who owns it.
         person "secret/verify" secret_verify(VerifySecret) -> VerifiedSecret;
         /// Takes a secret out of the keychain.
         person "secret/remove" secret_remove(SecretRef) -> ();

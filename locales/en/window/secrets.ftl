@@ -1,6 +1,6 @@
 secrets-title = Keys
 secrets-stored = In the keychain
-secrets-stored-hint = Verifying asks the service that a key is for whose it is. It costs nothing.
+secrets-stored-hint = Verify asks a key’s provider or registry who owns it. It costs nothing.
 secrets-none = No key is stored. Those in environment variables are not listed here.
 secrets-add = Add a key
 secrets-name = Name

@@ -3361,7 +3361,7 @@ export type Operations = {
 	"secret/store": { input: StoreSecret; output: null },
 	/** The names of the stored secrets. */
 	"secret/list": { input: Nothing; output: string[] },
-	/** Asks the service that a stored secret is for whose it is. */
+	/** Asks a stored secret's provider or registry who owns it. */
 	"secret/verify": { input: VerifySecret; output: VerifiedSecret },
 	/** Takes a secret out of the keychain. */
 	"secret/remove": { input: SecretRef; output: null },

@@ -27,7 +27,7 @@ pub enum Command {
     },
     /// List the names of the stored secrets
     List,
-    /// Ask the service that a secret is for whose it is; without a name, for each
+    /// Ask a secret's provider or registry who owns it; without a name, do so for each
     Verify {
         name: Option<String>,
         /// What it is for: github, gitlab, forgejo or npm [default: its name decides]
