@@ -151,8 +151,8 @@ impl Runner {
         }
     }
 
-    /// Where a file lies on disk that only commands see at the resolved `path`, as they wrote it to the layer or to the
-    /// sandbox's own `/tmp`. Open it with [`crate::folder`], since a command can put a link on its way.
+    /// Where the sandbox keeps its own version of the resolved `path`: all of its `/tmp`, and what commands wrote to the
+    /// layer. Open it with [`crate::folder`], since a command can put a link on its way.
     pub async fn stored_at(&self, path: &Path) -> Option<PathBuf> {
         self.running().await?.stored_at(path)
     }

@@ -70,6 +70,31 @@ async fn the_model_reads_what_its_commands_wrote_to_the_layer_and_to_tmp_but_thr
 }
 
 #[tokio::test]
+async fn a_file_tool_that_cannot_reach_what_commands_see_says_so() {
+    let write = "mkdir -p ~/.tool /tmp/logs-7f3a && echo FAIL | tee ~/.tool/log > /tmp/logs-7f3a/test";
+    let patch = "*** Begin Patch\n*** Update File: /tmp/logs-7f3a/test\n-FAIL\n+ok\n*** End Patch";
+    let steps = [
+        ("shell", command(write)),
+        ("grep", json!({"pattern": "FAIL", "path": "/tmp/logs-7f3a/test"})),
+        ("grep", json!({"pattern": "FAIL", "path": "~/.other"})),
+        ("grep", json!({"pattern": "FAIL", "path": "~/.tool"})),
+        ("glob", json!({"pattern": "/tmp/logs-7f3a/*"})),
+        ("read", json!({"path": "/tmp/logs-7f3a"})),
+        ("edit", json!({"path": "/tmp/logs-7f3a/test", "old": "FAIL", "new": "ok"})),
+        ("apply_patch", json!({"input": patch})),
+        ("delete", json!({"path": "~/.tool/log"})),
+    ];
+    let app = App::new(calls(steps)).await.file("../user/.other/log", "FAIL");
+    app.task("auto").await.expect(0);
+    assert_eq!(app.told("c1"), "/tmp/logs-7f3a/test:1:FAIL");
+    assert!(app.told("c2").ends_with(".other/log:1:FAIL"));
+    for number in 3..=8 {
+        let told = app.told(&format!("c{number}"));
+        assert!(told.ends_with("The sandbox has its own, which only `shell` reaches.]"), "{told}");
+    }
+}
+
+#[tokio::test]
 async fn two_processes_share_one_mount_of_the_layer() {
     let line = "stat -c %d ~ >> ~/.seen; until [ $(wc -l < ~/.seen) = 2 ]; do sleep .05; done; test $(uniq ~/.seen | wc -l) = 1";
     let app = App::new(in_each_session(line)).await;

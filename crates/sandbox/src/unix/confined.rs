@@ -228,16 +228,11 @@ impl Confined {
     }
 
     pub fn stored_at(&self, path: &Path) -> Option<PathBuf> {
-        let stored = match self.interception.layout().rule_at(path) {
-            Some(Rule::Layered) => self.overlays.stored_at(path),
+        match self.interception.layout().rule_at(path) {
+            Some(Rule::Layered) => self.overlays.stored_at(path).filter(|stored| folder::kind_of(stored).is_ok()),
             None => self.sandbox.stored_at(path),
             Some(_) => None,
-        };
-        // An empty file may be a mere mount point.
-        let has_content = |stored: &PathBuf| {
-            folder::open_file(stored).and_then(|file| file.metadata()).is_ok_and(|file| file.len() > 0)
-        };
-        stored.filter(has_content)
+        }
     }
 
     pub fn features(&self) -> Features {

@@ -7,6 +7,7 @@ use tiller_sandbox::folder::kind_of;
 
 use super::{
     describe_failure, path_text,
+    sandbox_view::{note_on_changing, with_note},
     save::{Change, Step, save},
     shown,
     target::{Target, rewrite},
@@ -35,7 +36,7 @@ impl Tool for Write {
         let write = move |file: &Target| {
             Ok((file.overwrite(&content)?, format!("Wrote {}: {} lines.", file.name, content.lines().count())))
         };
-        blocking(move || rewrite(&context, &path, write)).await
+        rewrite(context, path, write).await
     }
 }
 
@@ -52,15 +53,16 @@ impl Tool for Delete {
     type Input = DeleteInput;
 
     async fn prepare(&self, input: DeleteInput, context: ToolContext) -> Result<Prepared, ToolError> {
-        blocking(move || {
-            let path = context.policy.access_entry(input.path).path;
+        let path = context.policy.access_entry(input.path).path;
+        let note = note_on_changing(&context, &path).await;
+        let prepared = blocking(move || {
             let name = shown(&context.policy, &path);
             kind_of(&path).map_err(|cause| describe_failure(&name, &cause))?;
             Ok(Prepared::blocking(Action::Delete { path: path_text(&path) }, move |_| {
                 save(&[Change { path: &path, name: &name, old: None, step: Step::Trash }])?;
                 Ok(Output::new(format!("Moved {name} to the trash."), Detail::Deleted { path: path_text(&path) }))
             }))
-        })
-        .await
+        });
+        with_note(prepared.await, note)
     }
 }

@@ -9,7 +9,7 @@ use super::{
     replace::Replacement,
     target::{Target, rewrite},
 };
-use crate::{Prepared, Tool, ToolContext, ToolError, ToolInfo, prepared::blocking};
+use crate::{Prepared, Tool, ToolContext, ToolError, ToolInfo};
 
 pub struct Edit;
 
@@ -34,7 +34,7 @@ impl Tool for Edit {
     type Input = Input;
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
-        blocking(move || rewrite(&context, &input.path, |file| edit(file, &input))).await
+        rewrite(context, input.path.clone(), move |file| edit(file, &input)).await
     }
 }
 

@@ -11,6 +11,7 @@ mod patch;
 mod pdf;
 mod read;
 mod replace;
+mod sandbox_view;
 mod save;
 mod search;
 mod secret_files;

@@ -22,7 +22,9 @@ use super::{
     content::{Content, TextFile, encoding_name},
     describe_failure,
     lines::{Range, numbered, read_on},
-    path_text, pdf, shown, version,
+    path_text, pdf,
+    sandbox_view::{SandboxView, with_note},
+    shown, version,
 };
 use crate::{Output, Permit, Prepared, Tool, ToolContext, ToolError, ToolInfo};
 
@@ -47,15 +49,14 @@ impl Tool for Read {
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
         let path = context.policy.access(&input.path).path;
-        let stored = match context.shell.sandbox().filter(|_| !path.starts_with(context.policy.workspace())) {
-            Some(sandbox) => sandbox.stored_at(&path).await,
-            None => None,
-        };
-        Ok(Prepared::blocking(Action::Read { path: path_text(&path) }, move |Permit { stop, .. }| {
+        let view = SandboxView::at(&context, &path).await;
+        let note = view.note_on_reading(&path);
+        let prepared = Prepared::blocking(Action::Read { path: path_text(&path) }, move |Permit { stop, .. }| {
             let range = Range::new(input.offset, input.limit);
-            read(&path, stored.as_ref().unwrap_or(&path), range, &context.blobs, &context.masker, &stop)
+            read(&path, view.stored_file().unwrap_or(&path), range, &context.blobs, &context.masker, &stop)
                 .map_err(|cause| describe_failure(&shown(&context.policy, &path), &cause))
-        }))
+        });
+        with_note(Ok(prepared), note)
     }
 }
 

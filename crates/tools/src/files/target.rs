@@ -8,10 +8,11 @@ use tiller_secrets::{Masker, UnknownMask};
 
 use super::{
     BOM, MAX_LINE_BYTES, describe_failure, notebook, path_text,
+    sandbox_view::{note_on_changing, with_note},
     save::{Change, Step, changed_since_read, load, save},
     shown, version,
 };
-use crate::{Output, Prepared, ToolContext, ToolError, gate::write_to, marks::check_no_new_cut};
+use crate::{Output, Prepared, ToolContext, ToolError, gate::write_to, marks::check_no_new_cut, prepared::blocking};
 
 const DIFF_CONTEXT: u32 = 3;
 const DIFF_LINES: u32 = 2000;
@@ -27,24 +28,32 @@ pub struct Target {
 }
 
 /// Prepares a call that changes one file. `change` gives its new text, and the words for the model.
-pub fn rewrite(
-    context: &ToolContext,
-    path: &str,
-    change: impl FnOnce(&Target) -> Result<(String, String), ToolError>,
+pub async fn rewrite(
+    context: ToolContext,
+    path: String,
+    change: impl FnOnce(&Target) -> Result<(String, String), ToolError> + Send + 'static,
 ) -> Result<Prepared, ToolError> {
     let access = context.policy.access(path);
     if let Some(refused) = refusal_of_secret(&context.policy, &access) {
         return Ok(refused);
     }
-    let file = Target::open(context, access.path)?;
-    let (new, report) = change(&file)?;
+    let note = note_on_changing(&context, &access.path).await;
+    let prepared = blocking(move || {
+        let file = Target::open(&context, access.path)?;
+        let (new, report) = change(&file)?;
+        Ok(saving(file, new, report))
+    });
+    with_note(prepared.await, note)
+}
+
+fn saving(file: Target, new: String, report: String) -> Prepared {
     let diff = file.diff(&new);
     let path = path_text(&file.path);
-    Ok(Prepared::blocking(Action::Write { path: path.clone(), diff: diff.clone() }, move |_| {
+    Prepared::blocking(Action::Write { path: path.clone(), diff: diff.clone() }, move |_| {
         save(&[file.change(Step::Write { new: &new, mode_from: &file.path })])?;
         let version = file.version_after(&new);
         Ok(Output::new(report, Detail::Wrote { path, version, created: file.old.is_none(), diff }))
-    }))
+    })
 }
 
 /// A call for the gate to refuse, if the path is secret. Neither a diff nor a failed match may tell what is in the file.

@@ -16,7 +16,12 @@ use self::{
     parse::{Operation, Section, Source},
     plan::{Planned, plan},
 };
-use super::{Delete, Edit, Write, save::save, target::refusal_of_secret};
+use super::{
+    Delete, Edit, Write,
+    sandbox_view::{note_on_changing, with_note},
+    save::save,
+    target::refusal_of_secret,
+};
 use crate::{Output, Prepared, Tool, ToolContext, ToolError, ToolInfo, prepared::blocking};
 
 /// Each file's folder is held open until all are saved.
@@ -43,7 +48,7 @@ impl Tool for ApplyPatch {
     type Input = Input;
 
     async fn prepare(&self, Input { input }: Input, context: ToolContext) -> Result<Prepared, ToolError> {
-        blocking(move || prepare(&Source::of_input(&input), &context)).await
+        prepare(&Source::of_input(&input), context).await
     }
 }
 
@@ -97,21 +102,32 @@ impl Tool for PatchCommand {
     type Input = CommandInput;
 
     async fn prepare(&self, input: CommandInput, context: ToolContext) -> Result<Prepared, ToolError> {
-        blocking(move || prepare(&input.source().ok_or("The command holds no patch.")?, &context)).await
+        prepare(&input.source().ok_or("The command holds no patch.")?, context).await
     }
 }
 
-fn prepare(source: &Source, context: &ToolContext) -> Result<Prepared, ToolError> {
-    let unchanged = |why: ToolError| format!("{why}\nNo file was changed.");
+async fn prepare(source: &Source, context: ToolContext) -> Result<Prepared, ToolError> {
     let sections = source.parse().map_err(unchanged)?;
     if sections.len() > MAX_FILES {
         return Err(unchanged(format!("A patch takes at most {MAX_FILES} files. Send several.")));
     }
-    let mut paths = sections.iter().flat_map(Section::opened_paths);
-    if let Some(refused) = paths.find_map(|path| refusal_of_secret(&context.policy, &context.policy.access(path))) {
-        return Ok(refused);
+    let mut note = None;
+    for path in sections.iter().flat_map(Section::opened_paths) {
+        let access = context.policy.access(path);
+        if let Some(refused) = refusal_of_secret(&context.policy, &access) {
+            return Ok(refused);
+        }
+        note = note.or(note_on_changing(&context, &access.path).await);
     }
-    let planned = plan(&sections, context).map_err(unchanged)?;
+    with_note(blocking(move || saving(&sections, &context)).await, note)
+}
+
+fn unchanged(why: ToolError) -> ToolError {
+    format!("{why}\nNo file was changed.")
+}
+
+fn saving(sections: &[Section], context: &ToolContext) -> Result<Prepared, ToolError> {
+    let planned = plan(sections, context).map_err(unchanged)?;
     let (files, report): (Vec<_>, Vec<_>) = planned.iter().map(Planned::describe).unzip();
     Ok(Prepared::blocking(Action::Patch { files: files.clone() }, move |_| {
         save(&planned.iter().flat_map(Planned::changes).collect::<Vec<_>>())?;

@@ -24,7 +24,7 @@ impl Tool for Glob {
 
     async fn prepare(&self, Input { pattern, path }: Input, context: ToolContext) -> Result<Prepared, ToolError> {
         let scope = Scope::new(&context.policy, path.as_deref(), Some(&pattern))?;
-        Ok(search(context, scope, Self, Results::default()))
+        search(context, scope, Self, Results::default()).await
     }
 }
 

@@ -69,7 +69,7 @@ impl Tool for Grep {
             return Err(format!("`context` is at most {MAX_CONTEXT}. To see more around a match, use `read`."));
         }
         let query = Query { matcher, masker: context.masker.clone(), around, files_only };
-        Ok(search(context, scope, query, Results::new(around > 0)))
+        search(context, scope, query, Results::new(around > 0)).await
     }
 }
 

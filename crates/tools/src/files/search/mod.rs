@@ -14,7 +14,7 @@ use tiller_git::{Listing, WalkEntry};
 use tiller_protocol::{Action, Detail};
 use tiller_sandbox::{
     Policy,
-    folder::{Folder, kind_of},
+    folder::{Folder, kind_of, split},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -24,8 +24,12 @@ use self::{
     results::{Found, Results},
     scope::Scope,
 };
-use super::{describe_failure, path_text, shown};
-use crate::{Output, Permit, Prepared, ToolContext};
+use super::{
+    describe_failure, path_text,
+    sandbox_view::{SandboxView, with_note},
+    shown,
+};
+use crate::{Output, Permit, Prepared, ToolContext, ToolError};
 
 /// What a search does with each file.
 trait Finder: Send + Sync + 'static {
@@ -63,20 +67,25 @@ struct Search<'a> {
     notes: Notes,
 }
 
-fn search(context: ToolContext, scope: Scope, finder: impl Finder, results: Results) -> Prepared {
-    Prepared::blocking(Action::Read { path: path_text(&scope.root) }, move |Permit { stop, .. }| {
+async fn search(
+    context: ToolContext,
+    scope: Scope,
+    finder: impl Finder,
+    results: Results,
+) -> Result<Prepared, ToolError> {
+    let view = SandboxView::at(&context, &scope.root).await;
+    let note = view.note_on_reading(&scope.root);
+    let prepared = Prepared::blocking(Action::Read { path: path_text(&scope.root) }, move |Permit { stop, .. }| {
         let policy = &*context.policy;
-        if let Err(cause) = kind_of(&scope.root) {
+        let search =
+            Search { scope: &scope, finder: &finder, policy, stop, results: results.into(), notes: Notes::default() };
+        if let Err(cause) = view.stored_file().map_or_else(|| search.walk(), |stored| search.look_at_stored(stored)) {
             let name = shown(policy, &scope.root);
             if scope.is_narrowed && cause.kind() == io::ErrorKind::NotFound {
                 return Ok(Output::new(format!("No matches.\n[{name} does not exist.]"), Detail::Found { count: 0 }));
             }
             return Err(describe_failure(&name, &cause));
         }
-        let search =
-            Search { scope: &scope, finder: &finder, policy, stop, results: results.into(), notes: Notes::default() };
-        let project = if scope.root.starts_with(policy.workspace()) { policy.workspace() } else { policy.checkout() };
-        tiller_git::walk(project, &scope.root, |folder, listing| search.visit(folder, listing));
 
         let results = search.results.into_inner();
         let count = results.count();
@@ -88,10 +97,30 @@ fn search(context: ToolContext, scope: Scope, finder: impl Finder, results: Resu
             lines.extend(search.notes.into_lines(policy, count > 0));
         }
         Ok(Output::new(lines.join("\n"), Detail::Found { count: count as u32 }))
-    })
+    });
+    with_note(Ok(prepared), note)
 }
 
 impl Search<'_> {
+    fn walk(&self) -> io::Result<()> {
+        let Self { policy, scope: Scope { root, .. }, .. } = self;
+        kind_of(root)?;
+        let project = if root.starts_with(policy.workspace()) { policy.workspace() } else { policy.checkout() };
+        tiller_git::walk(project, root, |folder, listing| self.visit(folder, listing));
+        Ok(())
+    }
+
+    /// For a root that is a file which only the sandbox has, and which lies at `stored`.
+    fn look_at_stored(&self, stored: &Path) -> io::Result<()> {
+        let (folder, name) = split(stored)?;
+        let folder = Folder::open(folder)?;
+        let kind = folder.open_file(name)?.metadata()?.file_type();
+        let entry = WalkEntry { path: self.scope.root.clone(), kind, is_ignored: false };
+        let found = self.finder.find(&Candidate { folder: &folder, entry: &entry, search: self });
+        self.results.lock().add(&entry.path, found);
+        Ok(())
+    }
+
     fn visit(&self, path: &Path, listing: Listing) -> ControlFlow<()> {
         match (listing, Folder::open(path)) {
             (Ok(entries), Ok(folder)) => {
