@@ -117,8 +117,9 @@ async fn a_question_is_withdrawn_when_its_command_hangs_up() {
 async fn a_refusal_carries_its_reason() {
     let (world, server) = (World::new(), Server::start().await);
     let runner = always(HostVerdict::Refuse("not\r\ntoday".into()), &world, world.environment());
-    let output = world.ok(&runner, &format!("{CURL} -i http://localhost:{}", server.port)).await;
-    assert!(output.starts_with("HTTP/1.1 403") && output.ends_with("not\ntoday\n"), "{output}");
+    let line = format!("set -o pipefail; {CURL} -i http://localhost:{} | cat -v", server.port);
+    let output = world.ok(&runner, &line).await;
+    assert!(output.starts_with("HTTP/1.1 403") && output.ends_with("not^M\ntoday\n"), "{output}");
     assert_eq!(server.heard(), "");
 }
 

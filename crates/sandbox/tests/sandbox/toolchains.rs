@@ -165,9 +165,9 @@ async fn settings_are_shown_without_their_logins() {
         (".config/pypoetry/auth.toml", format!("[pypi-token]\npypi = \"{CANARY}\"\n")),
     ];
     files.iter().for_each(|(name, text)| world.write(world.home.join(name), text));
-    let seen = world.ok(&world.confined(), &format!("cd; cat {}", files.map(|(name, _)| name).join(" "))).await;
+    let seen = world.ok(&world.confined(), &format!("cd; cat -v {}", files.map(|(name, _)| name).join(" "))).await;
     assert!(!seen.contains(CANARY), "{seen}");
-    for kept in ["below -->\n<servers></servers>", "https://maven.example.test/", "BUNDLE_JOBS", "uv.example.test"] {
+    for kept in ["below -->^M\n<servers></servers>", "https://maven.example.test/", "BUNDLE_JOBS", "uv.example.test"] {
         assert!(seen.contains(kept), "{seen}");
     }
 }
