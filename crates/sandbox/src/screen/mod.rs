@@ -33,7 +33,7 @@ pub struct Rendered {
 impl Screen {
     /// A chunk may end anywhere, also inside a character or an escape sequence.
     pub fn push(&mut self, chunk: &[u8]) -> Rendered {
-        // vte can drop the character after one that lies in two chunks, so the rest of that one goes in alone.
+        // vte can drop the next character when it completes a split one, so the completing bytes go in alone.
         let continuation = chunk.iter().take_while(|byte| matches!(byte, 0x80..=0xbf)).count();
         let (rest_of_character, chunk) = chunk.split_at(continuation);
         self.parser.advance(&mut self.grid, rest_of_character);

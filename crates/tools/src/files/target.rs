@@ -41,12 +41,12 @@ pub async fn rewrite(
     let prepared = blocking(move || {
         let file = Target::open(&context, access.path)?;
         let (new, report) = change(&file)?;
-        Ok(saving(file, new, report))
+        Ok(prepare_save(file, new, report))
     });
     with_note(prepared.await, note)
 }
 
-fn saving(file: Target, new: String, report: String) -> Prepared {
+fn prepare_save(file: Target, new: String, report: String) -> Prepared {
     let diff = file.diff(&new);
     let path = path_text(&file.path);
     Prepared::blocking(Action::Write { path: path.clone(), diff: diff.clone() }, move |_| {

@@ -48,7 +48,7 @@ impl Tool for ApplyPatch {
     type Input = Input;
 
     async fn prepare(&self, Input { input }: Input, context: ToolContext) -> Result<Prepared, ToolError> {
-        prepare(&Source::of_input(&input), context).await
+        prepare(Source::of_input(&input), context).await
     }
 }
 
@@ -102,12 +102,12 @@ impl Tool for PatchCommand {
     type Input = CommandInput;
 
     async fn prepare(&self, input: CommandInput, context: ToolContext) -> Result<Prepared, ToolError> {
-        prepare(&input.source().ok_or("The command holds no patch.")?, context).await
+        prepare(input.source().ok_or("The command holds no patch.")?, context).await
     }
 }
 
-async fn prepare(source: &Source, context: ToolContext) -> Result<Prepared, ToolError> {
-    let sections = source.parse().map_err(unchanged)?;
+async fn prepare(source: Source, context: ToolContext) -> Result<Prepared, ToolError> {
+    let sections = blocking(move || source.parse()).await.map_err(unchanged)?;
     if sections.len() > MAX_FILES {
         return Err(unchanged(format!("A patch takes at most {MAX_FILES} files. Send several.")));
     }
@@ -117,16 +117,19 @@ async fn prepare(source: &Source, context: ToolContext) -> Result<Prepared, Tool
         if let Some(refused) = refusal_of_secret(&context.policy, &access) {
             return Ok(refused);
         }
-        note = note.or(note_on_changing(&context, &access.path).await);
+        if note.is_none() {
+            note = note_on_changing(&context, &access.path).await;
+        }
     }
-    with_note(blocking(move || saving(&sections, &context)).await, note)
+    let prepared = blocking(move || prepare_save(&sections, &context)).await;
+    with_note(prepared, note)
 }
 
 fn unchanged(why: ToolError) -> ToolError {
     format!("{why}\nNo file was changed.")
 }
 
-fn saving(sections: &[Section], context: &ToolContext) -> Result<Prepared, ToolError> {
+fn prepare_save(sections: &[Section], context: &ToolContext) -> Result<Prepared, ToolError> {
     let planned = plan(sections, context).map_err(unchanged)?;
     let (files, report): (Vec<_>, Vec<_>) = planned.iter().map(Planned::describe).unzip();
     Ok(Prepared::blocking(Action::Patch { files: files.clone() }, move |_| {

@@ -79,7 +79,11 @@ async fn search(
         let policy = &*context.policy;
         let search =
             Search { scope: &scope, finder: &finder, policy, stop, results: results.into(), notes: Notes::default() };
-        if let Err(cause) = view.stored_file().map_or_else(|| search.walk(), |stored| search.look_at_stored(stored)) {
+        let searched = match view.stored_file() {
+            Some(stored) => search.look_at_stored(stored),
+            None => search.walk(),
+        };
+        if let Err(cause) = searched {
             let name = shown(policy, &scope.root);
             if scope.is_narrowed && cause.kind() == io::ErrorKind::NotFound {
                 return Ok(Output::new(format!("No matches.\n[{name} does not exist.]"), Detail::Found { count: 0 }));
