@@ -19,7 +19,7 @@ before=$(person tiller session list --json)
 dpkg --install "$1"
 [ "$(person tiller session list --json)" = "$before" ]
 for file in bin/tiller-desktop share/applications/Tiller.desktop share/icons/hicolor/128x128/apps/tiller-desktop.png \
-  share/man/man1/tiller-run.1 share/bash-completion/completions/tiller; do
+  share/tiller/apparmor share/man/man1/tiller-run.1 share/bash-completion/completions/tiller; do
   [ -s "$work/older/usr/$file" ]
 done
 

@@ -6,7 +6,8 @@ use std::{fs::File, path::Path, process::Command};
 /// `cargo xtask` rebuilds it every time.
 pub fn ensure_built(ui: &Path) {
     println!("cargo::rerun-if-changed={}", ui.join("dist").display());
-    let turn = File::open(ui.join("ensure_built.rs")).expect("the ui folder is part of the source");
+    // The two build scripts take turns. On Windows a lock keeps readers out, so it is on a file that no build reads.
+    let turn = File::open(ui.join("README.md")).expect("the ui folder is part of the source");
     turn.lock().ok();
     if ui.join("dist/index.html").exists() {
         return;

@@ -40,7 +40,7 @@ jobs:
       - name: Every check and test
         if: runner.os == 'Linux'
         run: |
-          # Ubuntu keeps bubblewrap from making a sandbox otherwise.
+          # The tests' binaries have no AppArmor profile. The release workflow tries the package's.
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
           cargo xtask test
 
@@ -48,6 +48,24 @@ jobs:
       - name: The Rust and interface tests
         if: runner.os != 'Linux'
         run: |
+          npm ci --prefix ui
+          npm install --prefix tests/toolchains --no-package-lock --ignore-scripts --no-bin-links
           cargo build --workspace --all-targets --locked
           cargo test --workspace --locked --no-fail-fast
           npm test --prefix ui
+
+  cross:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: cargo xtask cross

@@ -1,4 +1,5 @@
 bad-operation-input = Bad input for `{ $name }`: { $cause }. `tiller help --json` has its type.
+bad-operation-output = The answer to `{ $name }` cannot be read: { $cause }. Check that both machines have the same version of Tiller.
 check-failed =
     The check `{ $subject }` failed:
     { $output }

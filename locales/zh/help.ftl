@@ -3,6 +3,7 @@
 
 tiller = 编程智能体的工作台
 tiller--workspace = 项目所在的文件夹 [默认：当前文件夹]
+tiller--remote = 在 `tiller remote list` 中的这台机器上工作。此时 --workspace 是那边的文件夹
 tiller--json = 在标准输出上只打印一个 JSON 值
 tiller--trust = 在此会话或此命令中加载工作区自带的指令
 tiller--model = PROVIDER/MODEL；配合 --base-url 时为模型名称 [默认：`default` 角色]
@@ -417,6 +418,21 @@ tiller-connector-approve = 允许工作区新增或已变更的服务器和钩�
 tiller-connector-sign-in = 用 OAuth 登录服务器
 tiller-connector-sign-out = 清除服务器的令牌
 
+tiller-remote = 通过 SSH、WSL 或任意命令在其他机器上工作
+tiller-remote-add = 添加一台机器。之后其他命令可以使用 `--remote NAME`
+tiller-remote-add--ssh = ssh 配置中的主机、USER@HOST 或 ssh://USER@HOST:PORT
+tiller-remote-add--wsl = WSL 2 的一个发行版
+tiller-remote-add--command = 能在那里启动 `tiller` 的任意命令，如 `docker exec -i box tiller`
+tiller-remote-add--lend-keys = 把本机的模型密钥借给它，只放在内存中
+tiller-remote-list = 列出它们
+tiller-remote-remove = 忘记一台机器。它的会话仍保留在那台机器上
+tiller-remote-install = 在那里安装或更新到此版本的 Tiller
+tiller-remote-install--release = 发布文件所在的地址或文件夹 [默认：本次发布，或本程序自身]
+tiller-remote-keys = 选择它使用谁的模型密钥
+tiller-remote-keys--source--own = 那台机器自己的
+tiller-remote-keys--source--lent = 本机的，只借到内存中
+tiller-remote-serve = 客户端在本机启动的命令：把标准输入输出接到引擎
+tiller-remote-engine = `serve` 在后台启动的命令
 tiller-openapi = 把 OpenAPI 规范转为工具
 tiller-openapi-tools = 列出规范提供的工具
 tiller-openapi-tools--spec = Swagger 2.0 或 OpenAPI 3 的文件或 URL

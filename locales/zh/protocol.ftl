@@ -1,4 +1,5 @@
 bad-operation-input = `{ $name }` 的输入有误：{ $cause }。`tiller help --json` 中有它的类型。
+bad-operation-output = 无法读取 `{ $name }` 的应答：{ $cause }。请确认两台机器上的 Tiller 版本相同。
 check-failed =
     检查 `{ $subject }` 未通过：
     { $output }

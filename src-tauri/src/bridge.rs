@@ -53,7 +53,7 @@ pub fn subscribe(service: State<'_, Service>, feed: State<'_, Feed>, channel: Ch
 #[derive(Clone, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Shell {
-    Session { session: String },
+    Session { session: String, remote: Option<String> },
     Folder { path: PathBuf },
     Files { files: Vec<DroppedFile> },
     Action { action: String },

@@ -3,8 +3,7 @@
 use std::{net::Ipv4Addr, sync::OnceLock};
 
 use tauri::{AppHandle, Manager, async_runtime::spawn};
-use tauri_plugin_opener::OpenerExt;
-use tiller_protocol::{AppOperations, Error, Guarded, Result, SetSetting, text};
+use tiller_protocol::{AppOperations, Error, Guarded, Result, SetSetting};
 use tiller_servers::http::{self, PageFile, Server};
 use tiller_service::Service;
 use tokio::{net::TcpListener, sync::Mutex};
@@ -27,7 +26,7 @@ pub async fn open_in_browser(app: AppHandle) -> Result<()> {
         Some(served) => served,
         None => served.insert(serve(&app).await?),
     };
-    app.opener().open_url(&*url, None::<&str>).map_err(|cause| Error::internal(text!("browser-cannot-open", cause)))
+    crate::links::open_url(url)
 }
 
 pub async fn close(app: &AppHandle) {

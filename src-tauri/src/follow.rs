@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use tauri::{AppHandle, Manager};
 use tauri_plugin_autostart::ManagerExt;
-use tiller_protocol::{Guarded, InboxOperations, Nothing, Signal, Topic};
+use tiller_protocol::{
+    AnyOutput, Guarded, InboxOperations, LinkState, Nothing, RemoteCall, RemoteHost, RemoteOperations, Signal, Topic,
+};
 use tiller_service::Service;
 
 use crate::{
@@ -15,6 +18,8 @@ use crate::{
 
 /// Changes that come within this time are taken together.
 const PAUSE: Duration = Duration::from_millis(300);
+/// A link that is failing must not hold up the tray.
+const REMOTE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn run(app: AppHandle) -> Option<()> {
     let service = Guarded(Service::clone(&app.state()));
@@ -32,7 +37,7 @@ pub async fn run(app: AppHandle) -> Option<()> {
             shown_bar = bar;
         }
         let (language, _) = bar;
-        let tray = (Waiting::of(&service.inbox_list(Nothing {}).await.unwrap_or_default()), language);
+        let tray = (waiting(&service).await, language);
         if shown_tray.as_ref() != Some(&tray) {
             report("the tray", tray::show(&app, &tray.0, language));
             shown_tray = Some(tray);
@@ -55,9 +60,27 @@ pub async fn run(app: AppHandle) -> Option<()> {
     }
 }
 
+/// What waits here, and on each remote that is connected.
+async fn waiting(service: &Guarded<Service>) -> Waiting {
+    let mut waiting = Waiting::default();
+    waiting.add("", &service.inbox_list(Nothing {}).await.unwrap_or_default());
+    let remotes = service.remote_list(Nothing {}).await.unwrap_or_default();
+    for RemoteHost { name, .. } in remotes.into_iter().filter(|remote| remote.state == LinkState::Connected) {
+        let call = RemoteCall { remote: name.clone(), operation: "inbox/list".into(), input: Value::Null };
+        if let Ok(Ok(AnyOutput(inbox))) = tokio::time::timeout(REMOTE_TIMEOUT, service.remote_call(call)).await {
+            waiting.add(&name, &serde_json::from_value::<Vec<_>>(inbox).unwrap_or_default());
+        }
+    }
+    waiting
+}
+
 fn concerns_the_desktop(signal: &Signal) -> bool {
-    let Signal::Changed { topics } = signal else { return false };
-    topics.iter().any(|topic| matches!(topic, Topic::Inbox | Topic::Sessions | Topic::Settings))
+    let is_shown = |topic: &Topic| matches!(topic, Topic::Inbox | Topic::Sessions | Topic::Settings | Topic::Remotes);
+    match signal {
+        Signal::Changed { topics } => topics.iter().any(is_shown),
+        Signal::Remote { signals, .. } => signals.iter().any(concerns_the_desktop),
+        Signal::Session { .. } | Signal::Draft { .. } => false,
+    }
 }
 
 fn start_at_login(app: &AppHandle, is_wanted: bool) -> Result<(), tauri_plugin_autostart::Error> {

@@ -14,7 +14,7 @@ use tiller_service::{Host, LaunchOptions, Service, default_home, workspace_path}
 
 use crate::{
     bridge::{Feed, Shell, send},
-    dialogs, follow, menus, updates, window,
+    command, dialogs, follow, menus, updates, window,
 };
 
 pub const HIDDEN: &str = "--hidden";
@@ -26,6 +26,8 @@ pub struct Launch {
     hides: bool,
     /// Install a newer version, if there is one, and exit.
     pub updates: bool,
+    /// Put `tiller` on the PATH, and exit.
+    pub installs_command: bool,
 }
 
 impl Launch {
@@ -35,6 +37,7 @@ impl Launch {
             match argument.to_string_lossy().as_ref() {
                 HIDDEN => launch.hides = true,
                 "--update" => launch.updates = true,
+                "--install-command" => launch.installs_command = true,
                 other if other.starts_with("--") || launch.folder.is_some() => {
                     return Err(Error::bad_input(text!("desktop-usage")));
                 }
@@ -67,6 +70,9 @@ impl Launch {
         menus::show_bar(app).and_then(|()| window::present(&window, self.hides)).map_err(Error::internal)?;
         spawn(follow::run(app.clone()));
         spawn(updates::watch(app.clone()));
+        if !self.hides {
+            spawn(command::offer_once(app.clone()));
+        }
         Ok(())
     }
 
@@ -89,6 +95,22 @@ pub fn again(app: &AppHandle, arguments: Vec<String>, folder: String) {
         Launch { hides: false, .. } => window::raise(app),
         _ => {}
     }
+}
+
+/// An AppImage starts its program in a folder of its own, where a relative path would mean the wrong one. Its
+/// libraries need that folder, so the program starts again with the path made whole. A second start hands that over.
+#[cfg(target_os = "linux")]
+pub fn restart_with_whole_path(launch: &Launch) -> Result<()> {
+    use std::os::unix::process::CommandExt;
+
+    let started_in = std::env::var_os("APPIMAGE").and(std::env::var_os("OWD")).map(PathBuf::from);
+    let relative = launch.folder.as_ref().filter(|folder| folder.is_relative() && !folder.starts_with("~"));
+    let Some((started_in, folder)) = started_in.filter(|folder| folder.is_absolute()).zip(relative) else {
+        return Ok(());
+    };
+    let whole = |argument: OsString| if folder == &argument { started_in.join(folder).into() } else { argument };
+    let mut again = std::process::Command::new(std::env::current_exe().map_err(Error::internal)?);
+    Err(Error::internal(again.args(std::env::args_os().skip(1).map(whole)).exec()))
 }
 
 /// Tells a `TILLER_HOME` from the usual home, so that each has one instance and one remembered window.

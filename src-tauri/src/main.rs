@@ -4,10 +4,12 @@
 
 mod bridge;
 mod browser;
+mod command;
 mod dialogs;
 mod follow;
 mod language;
 mod launch;
+mod links;
 mod menus;
 mod notification;
 mod tray;
@@ -27,7 +29,8 @@ fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
     tiller_service::parse_pdf_if_asked();
     webkit::avoid_blank_window();
-    if let Some(command) = command_beside() {
+    // `tiller` makes a lighter supervisor than this program, which loads a browser engine to start.
+    if let Some(command) = command::beside_this_program() {
         tiller_sandbox::use_helper(command);
     }
     if let Err(error) = run() {
@@ -37,15 +40,14 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// `tiller` makes a lighter supervisor than this program, which loads a browser engine to start.
-fn command_beside() -> Option<std::path::PathBuf> {
-    let command =
-        std::env::current_exe().ok()?.with_file_name("tiller").with_extension(std::env::consts::EXE_EXTENSION);
-    command.is_file().then_some(command)
-}
-
 fn run() -> Result<()> {
     let launch = Launch::parse(std::env::args_os().skip(1))?;
+    if launch.installs_command {
+        println!("{}", command::install()?);
+        return Ok(());
+    }
+    #[cfg(target_os = "linux")]
+    launch::restart_with_whole_path(&launch)?;
     let mut context = tauri::generate_context!();
     context.config_mut().identifier += &launch::home_suffix().unwrap_or_default();
     let mut builder = tauri::Builder::default();
@@ -55,13 +57,13 @@ fn run() -> Result<()> {
     let app = window::equip(builder)
         .plugin(tauri_plugin_autostart::Builder::new().arg(launch::HIDDEN).build())
         .plugin(tauri_plugin_dialog::init())
-        .plugin(tauri_plugin_opener::init())
         .plugin(tauri_plugin_updater::Builder::new().build())
         .manage(browser::Access::default())
         .invoke_handler(tauri::generate_handler![
             bridge::call,
             bridge::subscribe,
             browser::open_in_browser,
+            links::open_url,
             notification::notify,
             window::ready
         ])
@@ -84,13 +86,18 @@ fn run() -> Result<()> {
 }
 
 fn shut_down(app: &AppHandle, status: i32) {
-    if let Some(service) = app.try_state::<Service>() {
-        block_on(service.shut_down());
-    }
+    stop_service(app);
     if cfg!(target_os = "linux") && status != tauri::RESTART_EXIT_CODE {
         app.cleanup_before_exit();
         #[cfg(target_os = "linux")]
         webkit::exit_at_once(status);
+    }
+}
+
+/// On a thread of its own, since the caller may be one of the runtime's, which cannot block on it.
+fn stop_service(app: &AppHandle) {
+    if let Some(service) = app.try_state::<Service>().as_deref().cloned() {
+        std::thread::spawn(move || block_on(service.shut_down())).join().ok();
     }
 }
 

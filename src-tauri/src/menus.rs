@@ -9,11 +9,11 @@ use tiller_protocol::{Text, text};
 
 use crate::{
     bridge::{Shell, send},
-    browser, dialogs, language, updates, window,
+    browser, command, dialogs, language, updates, window,
 };
 
 const IS_MAC: bool = cfg!(target_os = "macos");
-/// Before a session's id, in an item that leads to it.
+/// Starts an item that leads to a session: `session:REMOTE/ID`, where the remote is empty for this machine.
 pub const SESSION: &str = "session:";
 
 pub fn show_bar(app: &AppHandle) -> tauri::Result<()> {
@@ -36,6 +36,9 @@ pub fn show_bar(app: &AppHandle) -> tauri::Result<()> {
         .separator()
         .item(&item("browser", text!("menu-browser"), None)?);
     let mut help = menu(text!("menu-help")).item(&action("shortcuts", text!("menu-shortcuts"), "Cmd+/")?);
+    if command::destination().is_some() {
+        help = help.item(&item("install_command", text!("menu-install-command"), None)?);
+    }
     if updates::source(app).is_some() {
         help = help.item(&item("update", text!("menu-update"), None)?);
     }
@@ -56,8 +59,12 @@ pub fn show_bar(app: &AppHandle) -> tauri::Result<()> {
 }
 
 pub fn choose(app: &AppHandle, id: &str) {
-    match (id, id.strip_prefix(SESSION)) {
-        (_, Some(session)) => send(app, Shell::Session { session: session.into() }),
+    match (id, id.strip_prefix(SESSION).and_then(|place| place.split_once('/'))) {
+        (_, Some((remote, session))) => {
+            let remote = Some(remote.into()).filter(|_| !remote.is_empty());
+            send(app, Shell::Session { session: session.into(), remote });
+        }
+        ("install_command", _) => drop(spawn(command::install_and_tell(app.clone()))),
         ("show", _) => window::raise(app),
         ("close", _) => window::close(app),
         ("quit", _) => dialogs::quit(app),

@@ -14,7 +14,7 @@ use crate::{
 const IDENTIFIER: &str = "dev.tiller.workbench";
 
 #[tauri::command]
-pub fn notify(app: AppHandle, title: String, mut body: String, session: String) {
+pub fn notify(app: AppHandle, title: String, mut body: String, session: String, remote: Option<String>) {
     // There a body is markup.
     if cfg!(target_os = "linux") {
         body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
@@ -29,7 +29,7 @@ pub fn notify(app: AppHandle, title: String, mut body: String, session: String) 
     notify_rust::set_application(IDENTIFIER).ok();
     let follow = move |response: &NotificationResponse| {
         if !matches!(response, NotificationResponse::Closed(_)) {
-            send(&app, Shell::Session { session });
+            send(&app, Shell::Session { session, remote });
         }
     };
     // It waits for as long as the notification is shown.

@@ -15,22 +15,23 @@ const MOST_NAMED: usize = 5;
 const LONGEST_TITLE: usize = 48;
 const AMBER: [u8; 4] = [245, 158, 11, 255];
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Waiting {
     count: usize,
-    /// Each with its title.
+    /// The id of each one's item in the menu, with its title.
     sessions: Vec<(String, String)>,
 }
 
 impl Waiting {
-    pub fn of(inbox: &[InboxItem]) -> Self {
-        let mut sessions: Vec<(String, String)> = Vec::new();
+    /// `remote` is empty for this machine.
+    pub fn add(&mut self, remote: &str, inbox: &[InboxItem]) {
+        self.count += inbox.len();
         for item in inbox {
-            if sessions.len() < MOST_NAMED && sessions.iter().all(|(id, _)| id != item.root.as_str()) {
-                sessions.push((item.root.to_string(), item.session_title.chars().take(LONGEST_TITLE).collect()));
+            let id = format!("{}{remote}/{}", menus::SESSION, item.root);
+            if self.sessions.len() < MOST_NAMED && self.sessions.iter().all(|(known, _)| *known != id) {
+                self.sessions.push((id, item.session_title.chars().take(LONGEST_TITLE).collect()));
             }
         }
-        Self { count: inbox.len(), sessions }
     }
 }
 
@@ -39,9 +40,9 @@ pub fn show(app: &AppHandle, waiting: &Waiting, language: Language) -> tauri::Re
     let summary =
         language.show(&if is_due { text!("tray-waiting", count = waiting.count) } else { text!("tray-nothing-waits") });
     let mut menu = MenuBuilder::new(app).item(&MenuItem::with_id(app, "inbox", &summary, is_due, None::<&str>)?);
-    for (session, title) in &waiting.sessions {
+    for (id, title) in &waiting.sessions {
         // A single one would mark the item's key.
-        menu = menu.text(format!("{}{session}", menus::SESSION), title.replace('&', "&&"));
+        menu = menu.text(id, title.replace('&', "&&"));
     }
     let items = [
         ("show", text!("menu-show")),

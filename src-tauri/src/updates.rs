@@ -76,6 +76,9 @@ async fn find(app: &AppHandle) -> Result<Option<Update>> {
     tiller_http::install_crypto();
     let look = async {
         let updater = app.updater_builder().endpoints(vec![url.parse()?])?.pubkey(public_key).timeout(PATIENCE);
+        // On Windows the installer ends this process, with no event of the window's.
+        let ending = app.clone();
+        let updater = updater.on_before_exit(move || crate::stop_service(&ending));
         updater.build()?.check().await
     };
     look.await.map_err(|cause| Error::internal(text!("no-update-at-url", url, cause)))

@@ -16,7 +16,10 @@ use crate::{
 };
 
 /// What the commands inherit of this machine's environment.
-const INHERITED: &[&str] = &["PATH", "LANG", "SYSTEMROOT"];
+const INHERITED: &[&str] = &["PATH", "LANG", "PATHEXT", "SYSTEMROOT", "TEMP", "TILLER_BASH", "WINEDEBUG", "WINEPREFIX"];
+
+/// Windows has no sandbox, and `auto` would ask before each command there.
+pub(crate) const WITHOUT_OWN_SANDBOX: &[&str] = if cfg!(windows) { &["--sandbox", "external"] } else { &[] };
 
 pub struct App {
     root: TempDir,
@@ -134,8 +137,10 @@ impl App {
     /// Any program, in the environment that `tiller` gets.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.env_clear().envs(std::env::vars().filter(|(name, _)| INHERITED.contains(&name.as_str())));
-        command.env("HOME", self.user_home()).env("TILLER_HOME", self.home());
+        command
+            .env_clear()
+            .envs(std::env::vars().filter(|(name, _)| INHERITED.contains(&name.to_uppercase().as_str())));
+        command.env("HOME", self.user_home()).env("USERPROFILE", self.user_home()).env("TILLER_HOME", self.home());
         command.env("GIT_CEILING_DIRECTORIES", self.root.path()).env("LC_MESSAGES", "C");
         // So that no test reaches the keychain of whoever runs it.
         command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/no-bus", self.root.path().display()));
@@ -169,6 +174,7 @@ impl App {
         if !arguments.contains(&"--model") && !arguments.contains(&"--role") {
             command.args(["--base-url", &self.model.base_url(), "--model", "scripted"]);
         }
+        command.args(WITHOUT_OWN_SANDBOX.iter().filter(|_| !arguments.contains(&"--sandbox")));
         command.args(arguments);
         command
     }
@@ -179,6 +185,14 @@ impl App {
 
     pub async fn run(&self, arguments: &[&str]) -> Ran {
         self.start(arguments).wait().await
+    }
+
+    /// `tiller` with the arguments of `command`, started by another program and its arguments.
+    pub fn wrapped(&self, wrapper: &[&str], command: &Command) -> Command {
+        let (program, arguments) = wrapper.split_first().expect("a program");
+        let mut wrapped = self.program(program);
+        wrapped.args(arguments).arg(binary("tiller")).args(command.as_std().get_args());
+        wrapped
     }
 
     /// One turn that must end well.

@@ -46,12 +46,12 @@ fn candidates() -> Vec<PathBuf> {
 /// Creates the folder if it suits, and gives its real path.
 pub fn prepare(folder: &Path) -> Option<PathBuf> {
     let folder = std::path::absolute(folder).ok()?;
-    let existing = folder.ancestors().find_map(|it| dunce::canonicalize(it).ok())?;
+    let existing = folder.ancestors().find_map(|it| tiller_io::canonicalize(it).ok())?;
     let is_hidden = HIDDEN.iter().any(|hidden| existing.starts_with(hidden));
     let is_in_project = existing.ancestors().any(|it| PROJECT_MARKERS.iter().any(|marker| it.join(marker).exists()));
     if is_hidden || is_in_project {
         return None;
     }
     fs::create_dir_all(&folder).ok()?;
-    dunce::canonicalize(folder).ok()
+    tiller_io::canonicalize(folder).ok()
 }

@@ -22,6 +22,7 @@ impl App {
     /// `command` is `tiller`, or something that becomes it.
     pub async fn serve_through(&self, mut command: tokio::process::Command) -> Server {
         command.args(["serve", "--port", "0", "--base-url", &self.model.base_url(), "--model", "scripted"]);
+        command.args(crate::app::WITHOUT_OWN_SANDBOX);
         let mut process = Running::start(command.env("TILLER_TOKEN", TOKEN));
         let Some(line) = process.line().await else { panic!("{:?}", process.wait().await) };
         let url = line.split("/#").next().expect("an address").into();

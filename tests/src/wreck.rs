@@ -65,7 +65,7 @@ const COMMANDS: &[&str] = &[
     "true > F",
     "truncate -s 7 F",
     "echo agent >> F",
-    "sed -i s/1/one/ F",
+    "perl -pi -e s/1/one/ F",
     "printf agent | dd of=F bs=1 seek=3 conv=notrunc",
     "chmod 744 F",
     "chmod -R go-rwx D",

@@ -1,15 +1,15 @@
 import "./styles/index.css";
 
-import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { flushSync } from "react-dom";
 import { createRoot } from "react-dom/client";
-import { queryClient } from "./api/client";
+import { LOCAL } from "./api/machines";
 import { firstAnswers } from "./api/start";
 import { App } from "./app/App";
 import { listenForKeys } from "./app/actions";
 import { startNavigation } from "./app/navigation";
 import { type Feature, install } from "./app/registry";
+import { OnMachine } from "./components/OnMachine";
 import { language } from "./lib/i18n";
 import { watchTyping } from "./lib/typing";
 
@@ -31,9 +31,9 @@ const root = createRoot(document.getElementById("root") as HTMLElement);
 flushSync(() =>
   root.render(
     <StrictMode>
-      <QueryClientProvider client={queryClient}>
+      <OnMachine machine={LOCAL}>
         <App />
-      </QueryClientProvider>
+      </OnMachine>
     </StrictMode>,
   ),
 );

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
 use tiller_git::Checkpoints;
 use tiller_protocol::{Mode, Result, Session, Settings};
 use tiller_providers::Providers;
@@ -27,7 +28,7 @@ pub struct Engine {
 }
 
 /// How this process was started.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LaunchOptions {
     /// From a desktop icon, so without the person's shell profile.
     pub from_desktop: bool,

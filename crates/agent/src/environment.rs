@@ -1,6 +1,6 @@
 //! The variables that commands inherit, and the keys among the person's own that they must not.
 
-use std::sync::Arc;
+use std::{ffi::OsString, path::Path, sync::Arc};
 
 use parking_lot::Mutex;
 use tiller_protocol::{Error, ModelChoice, Result, Session, Settings, text};
@@ -79,13 +79,8 @@ impl Engine {
         whole.without(OWN_KEYS.iter().copied()).with(AGENT_OF, self.store.home().to_string_lossy())
     }
 
-    /// Refuses a `tiller` that one of this home's agents started. The sandbox hides the home from a confined
-    /// command anyway; this turns away an unconfined one that does not go out of its way to deceive.
     pub fn check_person(&self) -> Result<()> {
-        if std::env::var_os(AGENT_OF).is_some_and(|home| self.store.home() == home) {
-            return Err(Error::conflict(text!("only-a-person-decides")));
-        }
-        Ok(())
+        check_person(self.store.home())
     }
 
     /// The variables that the person has chosen to pass into the sandbox.
@@ -132,6 +127,16 @@ impl Engine {
         }
         Found { key_names, passed, forge_tokens }
     }
+}
+
+/// Refuses a `tiller` that one of this home's agents started. The sandbox hides the home from a confined
+/// command anyway; this turns away an unconfined one that does not go out of its way to deceive.
+pub fn check_person(home: &Path) -> Result<()> {
+    let is_this_home = |theirs: OsString| home == theirs || home.canonicalize().is_ok_and(|real| real == theirs);
+    if std::env::var_os(AGENT_OF).is_some_and(is_this_home) {
+        return Err(Error::conflict(text!("only-a-person-decides")));
+    }
+    Ok(())
 }
 
 /// The variables that hold a provider's key. A forge's token is one only if a provider in use takes it.

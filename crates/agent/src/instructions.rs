@@ -15,6 +15,12 @@ const SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost a
     `unconfined`.";
 const PLAN_SANDBOX: &str = " Commands run in a sandbox with its own /tmp, localhost and processes, a read-only \
     workspace and no network. A result says what was refused.";
+/// Seatbelt gives no `/tmp`, network or processes of one's own.
+const MACOS_SANDBOX: &str = " Commands run in a sandbox. Make temporary files in $TMPDIR: /tmp is read-only. `ps` and \
+    `pgrep` do not work. The person's services on localhost need a port rule, and their Unix sockets (Docker) and \
+    credentials are out of reach. Just connect to a host, push or call `gh`: Tiller asks them when it must. A result \
+    says what was refused; if the task needs that, set `unconfined`. Bash may be 3.2, which misreads a here-document \
+    inside $( ): give a commit message with `git commit -F -`.";
 /// Of the withheld variables.
 const MAX_NAMES: usize = 12;
 
@@ -63,7 +69,11 @@ pub(crate) fn situation(session: &Session, on_ask: OnAsk, withheld: Option<&[&st
         OnAsk::Deny => " Nobody is here, so questions and approvals are refused: decide, and say what you assumed.",
     };
     let Some(withheld) = withheld else { return text };
-    text += if mode == Mode::Plan { PLAN_SANDBOX } else { SANDBOX };
+    text += match mode {
+        _ if cfg!(target_os = "macos") => MACOS_SANDBOX,
+        Mode::Plan => PLAN_SANDBOX,
+        _ => SANDBOX,
+    };
     if !withheld.is_empty() {
         let more = if withheld.len() > MAX_NAMES { " and more" } else { "" };
         text +=

@@ -39,7 +39,7 @@ mod work_state;
 pub use budget::{Limits, Used};
 pub use consult::Consultation;
 pub use engine::{Engine, LaunchOptions};
-pub use environment::withheld_keys;
+pub use environment::{check_person, withheld_keys};
 pub use external::{AgentRequest, ExternalSetup, Prompt, Reporter, SandboxNeeds};
 pub use fence::unfenced;
 pub use goal_state::GoalState;

@@ -8,16 +8,15 @@ use std::{
 
 use clap::Args;
 use serde::{Serialize, de::DeserializeOwned};
-use tiller_protocol::{Effort, Error, Guarded, ModelChoice, Protocol, Result, Text, spelling, text};
-use tiller_service::{Host, Service, default_home, expand_home, parse_choice, workspace_path};
+use tiller_protocol::{Effort, Error, ErrorCode, LinkState, ModelChoice, Protocol, Result, Text, spelling, text};
+use tiller_remote::Link;
+use tiller_service::{Host, LaunchOptions, Service, default_home, expand_home, parse_choice, workspace_path};
 use tokio_util::sync::CancellationToken;
 
+pub use crate::client::Client;
 use crate::{Exit, output};
 
 const LONGEST_INPUT: u64 = 96 << 20;
-
-/// Call operations on this, and not on the service inside, which takes every caller for a person.
-pub type Client = Guarded<Service>;
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
@@ -25,6 +24,9 @@ pub struct Flags {
     /// The project's folder [default: the current one]
     #[arg(long, global = true, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
+    /// Work on this machine of `tiller remote list`. --workspace is then a folder over there
+    #[arg(long, global = true, value_name = "NAME")]
+    pub remote: Option<String>,
     /// Print one JSON value, and nothing else, on standard output
     #[arg(long, global = true)]
     pub json: bool,
@@ -40,16 +42,42 @@ pub struct Flags {
     /// What the server at --base-url speaks: chat (the default), responses, anthropic or gemini
     #[arg(long, global = true, value_parser = named::<Protocol>)]
     protocol: Option<Protocol>,
+    #[arg(skip)]
+    connected: Option<Connected>,
+}
+
+/// The remote that the flags name.
+struct Connected {
+    link: Link,
+    workspace: Result<String>,
 }
 
 impl Flags {
+    /// Connects to a remote, whose engine the command works with from now on.
+    pub async fn connect(&mut self, remote: &str, launch: LaunchOptions) -> Result<Link> {
+        let typed = self.workspace.as_deref().unwrap_or(".".as_ref()).display().to_string();
+        let model = self.model().unwrap_or_default();
+        let host = Host { launch, workspace: Some(typed.clone()), model, trust: self.trust, ..Host::default() };
+        let link = open_local(Host::default())?.open_link(remote, host)?;
+        tokio::spawn(tell_of_outages(&link));
+        let workspace = match link.resolve_workspace(typed).await {
+            Err(error) if error.code == ErrorCode::Unreachable => return Err(error),
+            resolved => resolved,
+        };
+        self.connected = Some(Connected { link: link.clone(), workspace });
+        Ok(link)
+    }
+
     pub fn workspace(&self) -> Result<String> {
-        workspace_path(self.workspace.as_deref().unwrap_or(".".as_ref()))
+        match &self.connected {
+            Some(connected) => connected.workspace.clone(),
+            None => workspace_path(self.workspace.as_deref().unwrap_or(".".as_ref())),
+        }
     }
 
     /// For commands that cover all workspaces unless one is named.
     pub fn named_workspace(&self) -> Result<Option<String>> {
-        self.workspace.as_ref().map(workspace_path).transpose()
+        self.workspace.as_ref().map(|_| self.workspace()).transpose()
     }
 
     pub fn model(&self) -> Result<Option<ModelChoice>> {
@@ -61,7 +89,16 @@ impl Flags {
     }
 
     pub fn service(&self) -> Result<Client> {
-        open(self.host()?)
+        self.service_for(self.host()?)
+    }
+
+    /// `host` is for an engine in this process. A remote's is open already.
+    pub fn service_for(&self, host: Host) -> Result<Client> {
+        self.remote_client().map_or_else(|| open_local(host).map(Client::Local), Ok)
+    }
+
+    pub fn remote_client(&self) -> Option<Client> {
+        self.connected.as_ref().map(|connected| Client::Remote(connected.link.clone()))
     }
 
     /// Prints `value` under `--json`, and otherwise the text made from it.
@@ -78,13 +115,31 @@ impl Flags {
 }
 
 /// Fails on broken settings.
-pub fn open(host: Host) -> Result<Client> {
+pub fn open_local(host: Host) -> Result<Service> {
     let service = Service::open(&default_home()?, host)?;
     if let Some(repaired) = service.repair_notice() {
         output::note(repaired);
     }
     service.settings()?;
-    Ok(Guarded(service))
+    Ok(service)
+}
+
+/// Says when a link that has worked drops, and when it is back. One that never worked fails the command.
+fn tell_of_outages(link: &Link) -> impl Future<Output = ()> + use<> {
+    let name = link.name().to_owned();
+    let mut was_up = None;
+    link.watch(move |state| match (state, was_up) {
+        (LinkState::Connected, Some(false)) => {
+            was_up = Some(true);
+            output::note(text!("link-is-back", name));
+        }
+        (LinkState::Connected, _) => was_up = Some(true),
+        (LinkState::Lost { why } | LinkState::Failed { why, .. }, Some(true)) => {
+            was_up = Some(false);
+            output::note(why);
+        }
+        _ => {}
+    })
 }
 
 /// Parses a flag's value by the name that it has in JSON.
@@ -126,13 +181,13 @@ pub fn read_stdin() -> Result<String> {
 }
 
 /// Lets the turns that this process has started end, unless it is interrupted first, and then shuts down.
-pub async fn finish_unless(service: &Client, interruption: impl Future<Output = ()>) -> Exit {
+pub async fn finish_unless(service: &Client, interruption: impl Future<Output = ()>) -> Result<Exit> {
     let exit = tokio::select! {
-        () = service.wait_until_idle() => Exit::Done,
+        waited = service.wait_until_idle() => waited.map(|()| Exit::Done)?,
         () = interruption => Exit::Interrupted,
     };
     service.shut_down().await;
-    exit
+    Ok(exit)
 }
 
 /// A token that Ctrl-C cancels.

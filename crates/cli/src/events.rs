@@ -26,7 +26,7 @@ pub async fn wait_for_more(signals: &mut Signals, id: &SessionId) {
     let concerns_session = |signal: &Signal| match signal {
         Signal::Session { session } => session.id == *id,
         Signal::Changed { .. } => true,
-        Signal::Draft { .. } => false,
+        Signal::Draft { .. } | Signal::Remote { .. } => false,
     };
     while signals.next().await.is_some_and(|batch| !batch.iter().any(concerns_session)) {}
 }

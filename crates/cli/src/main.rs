@@ -1,5 +1,6 @@
 //! `tiller`: the engine without a window.
 
+mod client;
 mod commands;
 mod context;
 mod events;
@@ -11,7 +12,7 @@ mod prompt;
 mod static_libc;
 mod transcript;
 
-use std::{process::ExitCode, time::Duration};
+use std::{process::ExitCode, thread, time::Duration};
 
 use clap::{Parser, error::ErrorKind};
 use tiller_protocol::{Error, ErrorCode, Result, text};
@@ -28,6 +29,7 @@ struct Cli {
     flags: Flags,
 }
 
+const STACK_BYTES: usize = 8 << 20;
 const FIRST_STEPS: &str = "To begin, run `tiller doctor`, and then `tiller run \"Fix the failing test\"` in a project.";
 const EXIT_STATUS: &str =
     "Exit status: 0 done, 1 failed, 2 wrong usage or bad input, 3 needs a person, 4 out of budget, 130 interrupted.";
@@ -62,6 +64,12 @@ fn main() -> ExitCode {
     tiller_sandbox::run_helper_if_asked();
     tiller_service::parse_pdf_if_asked();
 
+    // The main thread has 1 MiB on Windows.
+    let running = thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
+    running.map_or_else(|_| run(), |running| running.join().unwrap_or(ExitCode::FAILURE))
+}
+
+fn run() -> ExitCode {
     let exit = Cli::try_parse().map_or_else(explain_usage, execute).unwrap_or_else(|error| {
         output::note(text!("command-failed", error));
         Exit::from(&error)
@@ -84,7 +92,9 @@ fn explain_usage(usage: clap::Error) -> Result<Exit> {
 fn execute(Cli { command, flags }: Cli) -> Result<Exit> {
     // One session is one chain of waits, which more threads would only hand around.
     let mut builder = match command {
-        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(_) | Command::Remote(commands::remote::Command::Engine { .. }) => {
+            tokio::runtime::Builder::new_multi_thread()
+        }
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     // Threads take turns at blocking work, so a server's own ticks would keep all of a burst's alive for the usual 10 s.

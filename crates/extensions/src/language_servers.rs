@@ -26,7 +26,7 @@ use tiller_protocol::{
     Action, Detail, Effect, EventBody, LanguageServer, Mode, PatchedFile, Result, Settings, Text, ToolCall, ToolKind,
     ToolResult, ToolSpec,
 };
-use tiller_sandbox::{Environment, Policy, Runner, Zone};
+use tiller_sandbox::{Access, Environment, Policy, Runner, Zone};
 use tiller_sessions::{Sessions, Tasks};
 use tiller_tools::{Output, Prepared, Tool, ToolContext, ToolError, ToolInfo};
 use tokio::sync::oneshot;
@@ -128,25 +128,36 @@ impl TurnServers {
         Some((self.servers.running.slot((self.policy.workspace().into(), language.name)), command))
     }
 
-    /// Starts the server unless it runs, or its last start failed.
-    async fn running<'a>(&self, slot: &'a mut Option<Started>, command: String) -> Result<&'a mut Server, ToolError> {
+    /// Starts the server unless it runs, or its last start failed. `is_approved` lets it start with no sandbox.
+    async fn running<'a>(
+        &self,
+        slot: &'a mut Option<Started>,
+        command: String,
+        is_approved: bool,
+    ) -> Result<&'a mut Server, ToolError> {
         let started = match slot.take() {
             Some(Ok(server)) if server.is_alive() => Ok(server),
             Some(Err(why)) => Err(why),
-            _ => self.start(command).await,
+            _ => self.start(command, is_approved).await,
         };
         slot.insert(started).as_mut().map_err(|why| why.clone())
     }
 
-    async fn start(&self, command: String) -> Started {
+    async fn start(&self, command: String, is_approved: bool) -> Started {
         let engine = &self.servers.engine;
         let root = self.policy.workspace();
         let read_only = engine.policy(&self.settings, root, Mode::Plan);
         // Where the person has no sandbox and has not waived it, the start fails.
-        let is_confined = self.is_confined || tiller_sandbox::probe().await.is_ok();
+        let is_confined = (self.is_confined && !is_approved) || tiller_sandbox::probe().await.is_ok();
         let target = engine.cache(root).join("language-target").display().to_string();
         let environment = engine.environment(&self.settings).await.with("CARGO_TARGET_DIR", target);
         Server::start(&Runner::new(environment, is_confined.then_some(read_only)), command, root).await
+    }
+
+    /// Whether the server is yet to start, and would need a sandbox that this machine does not have.
+    async fn lacks_sandbox_for(&self, slot: &Slot<Started>) -> bool {
+        let is_running = matches!(&*slot.lock().await, Some(Ok(server)) if server.is_alive());
+        self.is_confined && !is_running && tiller_sandbox::probe().await.is_err()
     }
 
     /// The file is read now, since a server that is still starting would come to it only after the edit.
@@ -175,7 +186,7 @@ impl TurnServers {
         self.servers.tasks.spawn_until_shutdown(async move {
             let report = async {
                 let mut slot = slot.lock().await;
-                let server = turn.running(&mut slot, command).await?;
+                let server = turn.running(&mut slot, command, false).await?;
                 match stage {
                     EditStage::Before(text) => server.watch(&path, text).await,
                     EditStage::After => server.changed(&path).await,
@@ -260,17 +271,29 @@ impl Tool for TurnServers {
 
     async fn prepare(&self, input: Input, context: ToolContext) -> Result<Prepared, ToolError> {
         let Input { action, path, symbol, line } = input;
-        let file = context.policy.access(&path).path;
+        let Access { path: file, zone } = context.policy.access(&path);
         let (slot, command) = self.server_for(&file).ok_or(format!("No language server is installed for {path}."))?;
         let turn = self.clone();
-        Ok(Prepared::action(Action::Read { path: file.display().to_string() }, async move |permit| {
+        // A server runs the project's build scripts, so with no sandbox to start it is to run a command.
+        let needs_approval = zone != Zone::Secret && self.lacks_sandbox_for(&slot).await;
+        let gated = match needs_approval {
+            true => Action::Command {
+                line: command.clone(),
+                unconfined: None,
+                workdir: None,
+                remotes: Vec::new(),
+                typed_into: None,
+            },
+            false => Action::Read { path: file.display().to_string() },
+        };
+        Ok(Prepared::action(gated, async move |permit| {
             let asking = async {
                 let mut slot = slot.lock().await;
                 // A question, unlike an edit, tries a failed start again.
                 slot.take_if(|started| started.is_err());
                 let spot = Spot { path: &file, symbol: symbol.as_deref(), line };
                 let may_read = |path: &Path| context.policy.access(path).zone != Zone::Secret;
-                turn.running(&mut slot, command).await?.ask(action, spot, may_read).await
+                turn.running(&mut slot, command, needs_approval).await?.ask(action, spot, may_read).await
             };
             match permit.stop.run_until_cancelled(asking).await {
                 Some(Ok(answer)) => Ok(Output::new(answer, None)),

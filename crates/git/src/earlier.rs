@@ -9,6 +9,7 @@ use crate::checkout::Checkout;
 use crate::cli::Repo;
 use crate::error::{OrFail, Verb};
 use crate::file::{self, Found, LINK, Version, relative};
+use crate::namesakes::Namesakes;
 use crate::repository;
 use crate::review::Scope;
 use crate::rewind::History;
@@ -37,7 +38,7 @@ pub enum FileContent {
 impl Checkpoints {
     /// The work is what `scope` holds, in which a record may still be open. It fails unless every file can be had.
     pub fn earlier(&self, folder: &Path, scope: &Scope) -> Result<Earlier> {
-        let folder = dunce::canonicalize(folder).or_fail_at(Verb::Open, folder)?;
+        let folder = tiller_io::canonicalize(folder).or_fail_at(Verb::Open, folder)?;
         let mut earlier = Earlier { store: self.open()?, files: Vec::new(), new_folders: Vec::new() };
         match scope {
             Scope::Records(records) => earlier.reverse(&self.checkout_of(&folder), records)?,
@@ -90,8 +91,9 @@ impl Earlier {
         let changed = checkout.changed()?.into_iter().filter(|changed| !changed.repository);
         let paths: BTreeSet<_> = changed.flat_map(|changed| changed.into_paths()).collect();
         let export = checkout.export(checkout.base, &paths)?;
+        let namesakes = Namesakes::among(&paths);
         for path in paths {
-            let found = file::find(export.path(), &path, self.store.checkpoints.limits.file);
+            let found = namesakes.find(export.path(), &path, self.store.checkpoints.limits.file);
             if matches!(found, Found::Opaque) {
                 return Err(Error::conflict(text!("earlier-file-unavailable", path)));
             }

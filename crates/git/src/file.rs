@@ -151,7 +151,7 @@ pub(crate) fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
 /// A temporary folder that only its owner can enter, at a path with no link in it.
 pub(crate) fn temp_folder() -> Result<tempfile::TempDir> {
     let make = || {
-        let folder = tempfile::tempdir_in(dunce::canonicalize(std::env::temp_dir())?)?;
+        let folder = tempfile::tempdir_in(tiller_io::canonicalize(std::env::temp_dir())?)?;
         set_mode(folder.path(), 0o700).map(|()| folder)
     };
     make().or_fail(|| text!("doing-make-temporary-folder"))
@@ -214,14 +214,11 @@ pub(crate) fn record_name(root: &Path, path: &Path) -> Option<String> {
 /// Refuses a path that would lead out of the workspace, or into a `.git`.
 pub(crate) fn check_path(path: &str) -> Result<()> {
     let bad = |part: &str| {
-        // Windows drops dots and spaces from a name's end; macOS ignores joiners anywhere in it.
-        let invisible =
-            |c| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-        let name = part.replace(invisible, "").trim_end_matches(['.', ' ']).to_ascii_lowercase();
+        let is_other_on_windows = || tiller_io::windows::effective_name(part) != part || part.contains('\\');
         matches!(part, "" | "." | "..")
-            || matches!(&*name, ".git" | "git~1")
+            || tiller_io::is_git_folder_name(part)
             || part.contains('\0')
-            || (cfg!(windows) && (name.is_empty() || part.contains(['\\', ':'])))
+            || (cfg!(windows) && (is_other_on_windows() || tiller_io::windows::is_share_or_device(part)))
     };
     if path.split('/').any(bad) {
         return Err(Error::bad_input(text!("not-a-workspace-file", path)));

@@ -9,7 +9,7 @@ use crate::{WalkEntry, list_files};
 ///
 /// Evidence and approvals store the result, so the bytes that are hashed must not change.
 pub fn fingerprint(folder: &Path) -> String {
-    let real = dunce::canonicalize(folder).unwrap_or_else(|_| folder.into());
+    let real = tiller_io::canonicalize(folder).unwrap_or_else(|_| folder.into());
     let mut hasher = blake3::Hasher::new();
     for WalkEntry { path, .. } in list_files(&real, &real, usize::MAX, |_| true) {
         if let Some(file) = path.symlink_metadata().ok().filter(|file| !file.is_dir()) {

@@ -142,12 +142,12 @@ impl HookHistory {
     fn open(tiller_home: &Path, workspace: &Path) -> Option<Self> {
         let repo = Repository::discover(workspace).ok()?;
         let named = repo.config().ok()?.get_path("core.hooksPath").unwrap_or_else(|_| repo.commondir().join("hooks"));
-        let work_tree = dunce::canonicalize(repo.workdir()?).ok()?;
+        let work_tree = tiller_io::canonicalize(repo.workdir()?).ok()?;
         let named = work_tree.join(named);
-        let real = dunce::canonicalize(&named).unwrap_or(named);
+        let real = tiller_io::canonicalize(&named).unwrap_or(named);
         let hooks: PathBuf = tracked_hook_folder(&real).strip_prefix(&work_tree).ok()?.components().collect();
         hooks.iter().next().filter(|top| *top != ".git")?;
-        let identity = dunce::canonicalize(repo.commondir()).ok()?.join(&hooks);
+        let identity = tiller_io::canonicalize(repo.commondir()).ok()?.join(&hooks);
         let name = blake3::hash(identity.as_os_str().as_encoded_bytes()).to_hex();
         Some(Self { repo, work_tree, hooks, folder: tiller_home.join("git-hooks").join(&name[..16]) })
     }

@@ -13,7 +13,7 @@ pub fn origin(folder: &Path) -> Option<String> {
     Some(format!(
         "{}:{}",
         first.ok()?.pop()?.id,
-        dunce::canonicalize(folder).ok()?.strip_prefix(&repo.top).ok()?.display()
+        tiller_io::canonicalize(folder).ok()?.strip_prefix(&repo.top).ok()?.display()
     ))
 }
 

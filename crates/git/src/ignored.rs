@@ -100,7 +100,7 @@ impl Rules {
         let mut rules = Self { work_tree: Some(work_tree.into()), ..Self::default() };
         let files = global.map(|global| top.join(global)).into_iter().chain([shared.join("info/exclude")]);
         // Git follows a link to one of these, though not to a `.gitignore`.
-        for file in files.filter_map(|file| dunce::canonicalize(file).ok()) {
+        for file in files.filter_map(|file| tiller_io::canonicalize(file).ok()) {
             rules.add(top, &file);
         }
         rules

@@ -94,7 +94,7 @@ impl Store {
 
     fn roll_back(&self, root: &Path, id: &str, changes: &Changeset) -> Result<()> {
         for change in &changes.files {
-            let _ = fs::remove_file(staging(&root.join(&change.path), id));
+            let _ = tiller_io::remove_file(&staging(&root.join(&change.path), id));
         }
         self.write_files(root, id, changes, true)?;
         self.forget(id)
@@ -132,7 +132,7 @@ impl Store {
         }
         for (path, from, _) in files.clone().filter(|(_, _, to)| to.is_none()) {
             if holds(path, from)? {
-                fs::remove_file(root.join(path)).or_fail(|| text!("doing-remove-file", path))?;
+                tiller_io::remove_file(&root.join(path)).or_fail(|| text!("doing-remove-file", path))?;
             }
         }
         for folder in folders.iter().rev().filter(|folder| folder.made == back).filter(reachable) {
@@ -182,7 +182,7 @@ impl Store {
             let file = self.write_to(version.id, &staged)?;
             file::set_mode(&staged, version.mode).and_then(|()| if syncs { file.sync_data() } else { Ok(()) })
         };
-        written.and_then(|()| fs::rename(staged, path)).or_fail_at(Verb::Write, path)
+        written.and_then(|()| tiller_io::rename(staged, path)).or_fail_at(Verb::Write, path)
     }
 }
 
@@ -206,18 +206,10 @@ fn make_folder(path: &Path, mode: u32) {
     let _ = (builder.create(path), mode);
 }
 
-#[cfg(unix)]
 pub(crate) fn link(target: &[u8], path: &Path) -> io::Result<()> {
-    use std::os::unix::ffi::OsStrExt;
-    std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(target), path)
-}
-
-#[cfg(windows)]
-pub(crate) fn link(target: &[u8], path: &Path) -> io::Result<()> {
-    let target = PathBuf::from(&*String::from_utf8_lossy(target));
-    if path.with_file_name("").join(&target).is_dir() {
-        std::os::windows::fs::symlink_dir(target, path)
-    } else {
-        std::os::windows::fs::symlink_file(target, path)
-    }
+    #[cfg(unix)]
+    let target = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(target);
+    #[cfg(windows)]
+    let target = &*String::from_utf8_lossy(target);
+    tiller_io::link(target.as_ref(), path)
 }

@@ -6,6 +6,7 @@ use tiller_protocol::{Result, text};
 use crate::diff::{Edit, LineDiff, is_binary};
 use crate::error::OrFail;
 use crate::file::{LINK, Version};
+use crate::line_endings::LineEnding;
 use crate::store::Store;
 
 /// The first line of a conflict that was handed to a worktree.
@@ -59,6 +60,9 @@ pub(crate) fn three_way(store: &Store, sides: Sides, style: Style) -> Result<Mer
     {
         return Ok(Merge::Clean(Some(Version { mode, ..ours })));
     }
+    if theirs.is_none() && is_same_text(store, base, ours)? {
+        return Ok(Merge::Clean(None));
+    }
     let Some(texts) = Texts::load(store, sides)? else {
         return Ok(Merge::Conflict { overwritten: theirs });
     };
@@ -71,6 +75,14 @@ pub(crate) fn three_way(store: &Store, sides: Sides, style: Style) -> Result<Mer
     };
     let merged = Some(Version { id: store.put(&text)?, mode });
     Ok(if clean { Merge::Clean(merged) } else { Merge::Conflict { overwritten: merged } })
+}
+
+/// Whether two versions differ in their line endings at most.
+pub(crate) fn is_same_text(store: &Store, one: Option<Version>, other: Option<Version>) -> Result<bool> {
+    if content(one) == content(other) {
+        return Ok(true);
+    }
+    Ok(Texts::load(store, [one, one, other])?.is_some_and(|texts| texts.ours == texts.theirs))
 }
 
 /// The merge, with git's markers around each conflict. `None` unless the file is text on both sides.
@@ -86,7 +98,10 @@ pub(crate) fn overlap(store: &Store, sides: Sides) -> Result<Option<Version>> {
     let (Some(texts), Some(Version { mode, .. })) = (Texts::load(store, sides)?, regular(base).or(theirs)) else {
         return Ok(None);
     };
-    Ok(Some(Version { id: store.put(&texts.overlap())?, mode }))
+    Ok(Some(Version {
+        id: store.put(&texts.base_ending.map_or_else(|| texts.overlap(), |ending| ending.apply(&texts.overlap())))?,
+        mode,
+    }))
 }
 
 fn regular(side: Option<Version>) -> Option<Version> {
@@ -100,10 +115,13 @@ fn merged_mode(sides: Sides) -> u32 {
     }
 }
 
+/// All three have the line endings that the merge is to have.
 struct Texts {
     base: Vec<u8>,
     ours: Vec<u8>,
     theirs: Vec<u8>,
+    /// What the base had, if any of the three was converted.
+    base_ending: Option<LineEnding>,
 }
 
 impl Texts {
@@ -113,7 +131,15 @@ impl Texts {
         let ours = store.get(ours.id)?;
         let theirs = store.get(theirs.id)?;
         let binary = [&base, &ours, &theirs].into_iter().any(|bytes| is_binary(bytes));
-        Ok((!binary).then_some(Self { base, ours, theirs }))
+        if binary {
+            return Ok(None);
+        }
+        let Some([base_ending, our_ending, their_ending]) = LineEnding::of_sides([&base, &ours, &theirs]) else {
+            return Ok(Some(Self { base, ours, theirs, base_ending: None }));
+        };
+        let merged = if their_ending == base_ending { our_ending } else { their_ending };
+        let [base, ours, theirs] = [base, ours, theirs].map(|text| merged.apply(&text));
+        Ok(Some(Self { base, ours, theirs, base_ending: Some(base_ending) }))
     }
 
     /// The merged text, and whether it is free of markers.

@@ -13,6 +13,7 @@ use crate::cli::{Oid, Repo};
 use crate::error::{OrFail, Verb};
 use crate::file::{self, Found, LINK, Version, git_mode};
 use crate::merge::Style;
+use crate::namesakes::Namesakes;
 use crate::plan::{Label, Plan};
 use crate::rewind::History;
 use crate::store::{Checkpoints, State, Store};
@@ -93,11 +94,11 @@ impl Checkpoints {
 
     /// Applies all of a pack inside `folder`, or refuses it and changes nothing.
     pub fn unpack(&self, folder: &Path, pack: &Pack) -> Result<Applied> {
-        let root = dunce::canonicalize(folder).or_fail_at(Verb::Open, folder)?;
+        let root = tiller_io::canonicalize(folder).or_fail_at(Verb::Open, folder)?;
         let _alone = self.lock_root(&root)?;
         let store = self.open()?;
         let resolution = Resolution::default();
-        let mut plan = Plan::new(&store, &root, &resolution, Style::Git);
+        let mut plan = Plan::new(&store, &root, pack.files.iter().map(|file| &file.path), &resolution, Style::Git);
         let mut seen = HashSet::new();
         let commits = pack.commits.as_ref().filter(|commits| commits.are_in(&root));
         for PackedFile { path, before, after } in &pack.files {
@@ -164,10 +165,11 @@ impl<W: Fn(&str, &[u8]) -> bool> Packer<W> {
         let at_start = checkout.export(start, &paths)?;
         let at_head = checkout.export(head, &paths)?;
         let now = checkout.files(&paths)?;
+        let namesakes = Namesakes::among(&paths);
         let mut committed = BTreeMap::new();
         for path in paths {
             let versions = [at_start.path(), at_head.path(), now.root_of(&path)];
-            let versions = versions.map(|root| file::find(root, &path, LARGEST_FILE));
+            let versions = versions.map(|root| namesakes.find(root, &path, LARGEST_FILE));
             let Some([before, at_head, after]) = self.admit(&path, versions) else { continue };
             if at_head != before {
                 committed.insert(path.clone(), at_head);

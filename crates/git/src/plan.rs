@@ -10,6 +10,7 @@ use tiller_protocol::{Applied, ConflictReason, FileConflict, Resolution, Result,
 use crate::changeset::{Change, Changeset, FolderChange, ModeChange};
 use crate::file::{self, Found, Stamp, Version, join, parents};
 use crate::merge::{Merge, Style, three_way};
+use crate::namesakes::Namesakes;
 use crate::review::describe;
 use crate::store::{Record, State, Store};
 
@@ -32,6 +33,7 @@ pub(crate) struct Plan<'a> {
     root: PathBuf,
     resolution: &'a Resolution,
     style: Style,
+    namesakes: Namesakes,
     /// A rewind's paths come from Tiller's own records, so they may name a large file, git's own, or one outside the root.
     pub is_rewind: bool,
     /// The paths that a rewind cannot bring back.
@@ -52,12 +54,20 @@ struct Slot {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(store: &'a Store, root: &Path, resolution: &'a Resolution, style: Style) -> Self {
+    /// `paths` are all that it may be asked about.
+    pub fn new(
+        store: &'a Store,
+        root: &Path,
+        paths: impl IntoIterator<Item = impl AsRef<str>>,
+        resolution: &'a Resolution,
+        style: Style,
+    ) -> Self {
         Self {
             store,
             root: root.into(),
             resolution,
             style,
+            namesakes: Namesakes::among(paths),
             is_rewind: false,
             lost: Vec::new(),
             files: BTreeMap::new(),
@@ -182,7 +192,7 @@ impl<'a> Plan<'a> {
         }
         for (path, wanted) in self.folders {
             let found = fs::symlink_metadata(self.root.join(&path)).ok().filter(|metadata| metadata.is_dir());
-            match (wanted, found) {
+            match (wanted, found.filter(|_| !self.namesakes.is_misspelled(&self.root, &path))) {
                 (Some(mode), None) => changes.folders.push(FolderChange { path, mode, made: true }),
                 (None, Some(found)) => {
                     changes.folders.push(FolderChange { path, mode: Stamp::of(&found).mode, made: false });
@@ -221,7 +231,7 @@ impl<'a> Plan<'a> {
         if !self.is_rewind {
             file::check_path(path)?;
         }
-        let found = file::find(&self.root, path, self.store.checkpoints.limits.file);
+        let found = self.namesakes.find(&self.root, path, self.store.checkpoints.limits.file);
         let now = match found {
             // A large file is stored only once the plan is applied.
             Found::Opaque if self.is_rewind => file::hash(&self.root.join(path)).ok(),
@@ -234,15 +244,26 @@ impl<'a> Plan<'a> {
     fn make_room(&mut self, path: &str) -> bool {
         let is_file = |parent| self.files.get(parent).is_some_and(|slot| slot.target.is_some());
         let stays = file::obstacle(&self.root, path).is_some_and(|obstacle| !self.deletes(obstacle));
-        if stays || parents(path).any(is_file) {
+        if stays || parents(path).any(is_file) || self.is_taken_by_namesake(path) {
             return false;
         }
         for parent in parents(path) {
             self.folders.entry(parent.into()).or_default().get_or_insert(0o777);
         }
         let is_folder = file::obstacle(&self.root, path).is_none()
+            && !self.namesakes.is_misspelled(&self.root, path)
             && fs::symlink_metadata(self.root.join(path)).is_ok_and(|found| found.is_dir());
         !is_folder || self.clear(path)
+    }
+
+    /// Whether the folder ignores case, and the name leads to a file that stays.
+    fn is_taken_by_namesake(&self, path: &str) -> bool {
+        let spelled = self.root.join(path);
+        if !self.namesakes.is_misspelled(&self.root, path) || Stamp::at(&spelled).is_none() {
+            return false;
+        }
+        let stored = file::relative(&tiller_io::as_stored(&self.root), &tiller_io::as_stored(&spelled));
+        !stored.is_some_and(|stored| self.deletes(&stored))
     }
 
     fn clear(&mut self, folder: &str) -> bool {

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use tiller_protocol::{Error, Resolution, Result, text};
 
 use crate::checkout::Checkout;
-use crate::file::{self, Found, Version, relative};
+use crate::file::{Found, Version, relative};
 use crate::merge::Style;
+use crate::namesakes::Namesakes;
 use crate::plan::{Label, Plan};
 use crate::rewind::History;
 use crate::store::{Checkpoints, Record, State, Store};
@@ -85,10 +86,11 @@ impl StartingPoint {
         if paths.len() > MOST_FILES {
             return Err(too_much());
         }
+        let namesakes = Namesakes::among(&paths);
         let mut room = MOST_BYTES;
         let mut files = BTreeMap::new();
         for path in paths {
-            let found = file::find(&checkout.folder, &path, store.checkpoints.limits.file);
+            let found = namesakes.find(&checkout.folder, &path, store.checkpoints.limits.file);
             match &found {
                 Found::File { bytes, .. } => room = room.checked_sub(bytes.len()).ok_or_else(too_much)?,
                 Found::Opaque => return Err(too_much()),
@@ -110,7 +112,7 @@ impl StartingPoint {
     /// Brings what was uncommitted into a checkout of its commit.
     pub(crate) fn lay_over(&self, store: &Store, root: &Path) -> Result<()> {
         let resolution = Resolution::default();
-        let mut plan = Plan::new(store, root, &resolution, Style::Lines);
+        let mut plan = Plan::new(store, root, self.files.keys(), &resolution, Style::Lines);
         for (path, version) in &self.files {
             if !plan.restore(path, *version)? {
                 return Err(Error::not_found(text!("earlier-file-unavailable", path)));

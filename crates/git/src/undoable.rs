@@ -172,5 +172,6 @@ fn kind_of(id: &str) -> Option<UndoableKind> {
 
 /// The root of the checkout that `folder` lies in or, with no git, the folder itself.
 fn project_root(folder: &Path) -> Result<PathBuf> {
-    Repo::around(folder).map_or_else(|| dunce::canonicalize(folder).or_fail_at(Verb::Open, folder), |repo| Ok(repo.top))
+    Repo::around(folder)
+        .map_or_else(|| tiller_io::canonicalize(folder).or_fail_at(Verb::Open, folder), |repo| Ok(repo.top))
 }

@@ -3,12 +3,21 @@
 //! It trusts the paths that it is given. An agent's file tools do not come here: they go through the sandbox's
 //! folder handles, which follow no link, and they keep a file's exact bytes.
 
+mod app_image;
+mod entries;
+pub mod macos;
+mod paths;
+pub mod windows;
+
 use std::{
     fs,
     io::{self, Read, Write},
     path::Path,
 };
 
+pub use app_image::outside_app_image;
+pub use entries::{link, remove_file, rename};
+pub use paths::{as_stored, canonicalize, is_git_folder_name, name_in_other_case, split_command, usual_spelling};
 use tiller_protocol::{Error, Result, text};
 
 /// Reads a text file that a person may have saved. See [`decode_text`].
@@ -47,17 +56,18 @@ pub fn decode_text_lossy(bytes: &[u8]) -> String {
 ///
 /// Missing folders are made. A link is followed, and the file keeps its permissions; a new one is private.
 pub fn write_atomic(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Result<()> {
-    let path = dunce::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned());
+    let path = canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(fs::canonicalize(folder)?)?;
     file.write_all(bytes.as_ref())?;
     if let Ok(old) = fs::metadata(&path) {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
+    // `persist` fails on Windows for a long path, and for a file that anything has open.
+    let (_, draft) = file.keep()?;
+    rename(&draft, &path).inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
 /// Whether nothing is at this path. One that merely cannot be read is not gone.

@@ -202,7 +202,7 @@ pub fn write(file: &Path, bytes: &[u8]) -> tiller_protocol::Result<()> {
 
 /// The absolute path with no link in it. Its last parts need not exist.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
-    match dunce::canonicalize(path) {
+    match tiller_io::canonicalize(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
             let path = std::path::absolute(path)?;
             let (parent, name) = path.parent().zip(path.file_name()).ok_or(cause)?;

@@ -48,11 +48,11 @@ impl Scan {
 
     fn follow(&mut self, location: &Location, path: String) {
         let named = location.locate(&path);
-        let target = dunce::canonicalize(&named).and_then(|real| Ok((real.metadata()?, real)));
+        let target = tiller_io::canonicalize(&named).and_then(|real| Ok((real.metadata()?, real)));
         let holds_itself = |real| {
             named
                 .parent()
-                .and_then(|folder| dunce::canonicalize(folder).ok())
+                .and_then(|folder| tiller_io::canonicalize(folder).ok())
                 .is_some_and(|parent| parent.starts_with(real))
         };
         match target {

@@ -39,6 +39,8 @@ wire! {
         OverBudget,
         /// The model went in circles, or its work or its answer did not pass.
         FellShort,
+        /// The engine on another machine cannot be reached.
+        Unreachable,
         DiskFull,
         Storage,
         Internal,

@@ -32,6 +32,21 @@ impl<S> std::ops::Deref for Guarded<S> {
     }
 }
 
+/// Takes operations by name, wherever their engine is. Whatever does so has the typed ones too.
+pub trait Transport: Sync {
+    fn call(&self, operation: String, input: Value) -> impl Future<Output = Result<Value>> + Send;
+}
+
+async fn call_through<O: serde::de::DeserializeOwned>(
+    transport: &impl Transport,
+    name: &str,
+    input: impl serde::Serialize,
+) -> Result<O> {
+    let input = serde_json::to_value(input).map_err(Error::internal)?;
+    let output = transport.call(name.into(), input).await?;
+    serde_json::from_value(output).map_err(|cause| Error::internal(text!("bad-operation-output", name, cause)))
+}
+
 macro_rules! guarded {
     (person $caller:expr => $call:expr) => {
         async move {
@@ -63,6 +78,12 @@ macro_rules! operations {
             fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send {
                 // Boxed, so that a caller's future does not grow with each operation that it awaits.
                 Box::pin(guarded!($who self.0 => self.0.$handler().$method(input)))
+            }
+        )*})*
+
+        $(impl<T: Transport> $group for T {$(
+            fn $method(&self, input: $input) -> impl Future<Output = Result<$output>> + Send {
+                Box::pin(call_through(self, $name, input))
             }
         )*})*
 
@@ -637,6 +658,24 @@ operations! {
         /// How far each target under `[notify]` has come.
         anyone "notify/status" notify_status(Nothing) -> NotifyStatus;
     }
+
+    RemoteOperations in remotes {
+        /// The other machines, each with the state of its link.
+        anyone "remote/list" remote_list(Nothing) -> Vec<RemoteHost>;
+        /// The hosts of `ssh` and the distributions of WSL that could be added.
+        anyone "remote/discover" remote_discover(Nothing) -> RemoteCandidates;
+        /// Adds or changes a remote. It connects to nothing.
+        person "remote/save" remote_save(SaveRemote) -> ();
+        /// Forgets a remote. Its sessions stay on that machine.
+        person "remote/remove" remote_remove(RemoteRef) -> ();
+        /// Tries a remote's link now, and tells how that went.
+        person "remote/connect" remote_connect(RemoteRef) -> LinkState;
+        /// Puts this version of `tiller` on a remote, once its checksum holds there.
+        person "remote/install" remote_install(InstallRemote) -> ();
+        /// Runs any operation on a remote's engine, once, even if the link drops meanwhile.
+        person "remote/call" remote_call(RemoteCall) -> AnyOutput;
+    }
+
     RuleOperations in rules {
         /// The saved rules.
         anyone "rule/list" rule_list(Nothing) -> Vec<Rule>;

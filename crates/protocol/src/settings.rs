@@ -37,6 +37,8 @@ wire! {
         pub agent_access: BTreeMap<String, crate::AgentAccess>,
         pub chat: crate::ChatSettings,
         pub notify: BTreeMap<String, crate::NotifyTarget>,
+        /// By name, the other machines that agents work on.
+        pub remotes: BTreeMap<String, crate::RemoteSettings>,
         pub voice: Option<crate::VoiceSettings>,
         /// The command that opens a file, such as `zed {file}:{line}`.
         pub editor: Option<String>,

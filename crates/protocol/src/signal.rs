@@ -15,6 +15,8 @@ wire! {
         Draft { session: SessionId, fresh: bool, draft: Draft },
         /// What was read about these topics is out of date.
         Changed { topics: Vec<Topic> },
+        /// What the engine on another machine has signalled. Ids and paths in it mean nothing on this one.
+        Remote { remote: String, signals: Vec<Signal> },
     }
 
     /// A reply or a command's output while it streams. It is obsolete once an event past `after`
@@ -114,4 +116,6 @@ topics! {
     PullRequests,
     /// Something that Tiller kept was freed.
     Storage,
+    /// The link to another machine came up, or went down.
+    Remotes,
 }

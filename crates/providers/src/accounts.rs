@@ -1,12 +1,12 @@
 //! The providers and their accounts, as a person sees them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tiller_protocol::{Account, AccountRef, Error, KeySource, Provider, Result, Settings, Text, text};
 
 use crate::{
     Providers,
-    auth::Registration,
+    auth::{Credential, ENDPOINT_KEY, Registration},
     catalog::CATALOG,
     models::has_list,
     target::{Target, is_name, shown},
@@ -86,6 +86,27 @@ impl Providers {
         target.base_url()?;
         self.credential(&target).await.map_err(|failure| self.explain(&target, "", &failure))?;
         Ok(None)
+    }
+
+    /// Each account's API key, under the name that it is lent by. A sign-in and a cloud's credentials are not among them,
+    /// since they renew themselves on this machine.
+    pub async fn api_keys(&self, settings: &Settings) -> Result<BTreeMap<String, String>> {
+        let mut keys = BTreeMap::from_iter(self.environment.get(ENDPOINT_KEY).map(|key| (ENDPOINT_KEY.into(), key)));
+        for provider in self.list(settings).await? {
+            let others = provider.accounts.into_iter().map(|account| (Some(account.name), account.key));
+            for (account, source) in others.chain([(None, provider.key)]) {
+                let target = self.target(settings, AccountRef { provider: provider.id.clone(), account })?;
+                if !matches!(source, KeySource::Environment | KeySource::Keychain) || target.issuer().is_some() {
+                    continue;
+                }
+                let credential =
+                    self.credential(&target).await.map_err(|failure| self.explain(&target, "", &failure))?;
+                if let Credential::Key(key) = credential {
+                    keys.insert(target.id.to_string(), key);
+                }
+            }
+        }
+        Ok(keys)
     }
 
     /// Drops what is remembered of an account, as when its key has changed.

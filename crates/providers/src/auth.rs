@@ -28,6 +28,8 @@ use crate::{
     target::Target,
 };
 
+/// The variable that holds the key of an endpoint with no set-up.
+pub(crate) const ENDPOINT_KEY: &str = "TILLER_API_KEY";
 /// The keychain is slow to ask, but another process may change it.
 const KEY_LIFE: SignedDuration = SignedDuration::from_secs(60);
 /// A token this close to its end is renewed.
@@ -124,7 +126,7 @@ impl Providers {
 
     /// The account's key from a key file, or from the environment.
     fn given_key(&self, target: &Target<'_>) -> Option<String> {
-        let name = if target.is_endpoint() { "TILLER_API_KEY".into() } else { target.id.to_string() };
+        let name = if target.is_endpoint() { ENDPOINT_KEY.into() } else { target.id.to_string() };
         self.secrets
             .lent(&name)
             .map(|key| key.expose().into())
@@ -254,6 +256,7 @@ async fn run(command: &[impl AsRef<str>], variables: &[(&str, &Path)]) -> Result
     // CREATE_NO_WINDOW
     #[cfg(windows)]
     command.creation_flags(0x0800_0000);
+    command.env_clear().envs(tiller_io::outside_app_image(std::env::vars_os()));
     let output = command.args(words).envs(variables.iter().copied()).stdin(Stdio::null()).kill_on_drop(true).output();
     let output =
         tokio::time::timeout(COMMAND_TIMEOUT, output).await.map_err(|_| failed(text!("program-did-not-end")))?;

@@ -34,10 +34,8 @@ pub struct Environment {
 impl Environment {
     /// This process's own variables, less what an AppImage added for Tiller's sake.
     pub fn inherited() -> Self {
-        std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .collect::<Self>()
-            .outside_bundle()
+        let variables = tiller_io::outside_app_image(std::env::vars_os()).into_iter();
+        variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect()
     }
 
     /// What the person has in a terminal, also when Tiller was started from a desktop icon.
@@ -69,18 +67,6 @@ impl Environment {
             Ok(path) => self.with("PATH", path.to_string_lossy()),
             Err(_) => self,
         }
-    }
-
-    /// These variables without the paths into a running AppImage, whose libraries break other programs.
-    pub fn outside_bundle(self) -> Self {
-        let bundle = self.get("APPIMAGE").and(self.get("APPDIR")).filter(|path| path.len() > 1);
-        let Some(bundle) = bundle else { return self };
-        let outside = |(name, value): (&str, &str)| {
-            let kept: Vec<_> = value.split(':').filter(|part| !part.starts_with(bundle)).collect();
-            let emptied = value.contains(bundle) && kept.iter().all(|part| part.is_empty());
-            (!emptied).then(|| (name.to_owned(), kept.join(":")))
-        };
-        self.iter().filter_map(outside).collect::<Self>().without(["APPIMAGE", "ARGV0", "OWD"])
     }
 
     pub fn with(mut self, name: &str, value: impl Into<String>) -> Self {

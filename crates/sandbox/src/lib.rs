@@ -26,11 +26,13 @@ mod error;
 mod file_call;
 pub mod folder;
 pub mod git;
+pub mod git_bash;
 mod layer;
 mod lease;
 mod limits;
 mod login;
 mod monitor;
+mod own_process;
 mod policy;
 mod process;
 mod proxy;
@@ -55,6 +57,7 @@ pub use self::{
     layer::{Layer, sweep as remove_unused_layers},
     limits::{Caps, Limits},
     monitor::Monitor,
+    own_process::{allow_more_descriptors, detach},
     policy::{Access, Policy, Zone},
     process::{Collected, Command, Exit, Input, InputKind, Pipes, Process, Stopper, Update},
     proxy::{Decide, HostVerdict, LocalServer, REGISTRIES, is_loopback, may_connect, may_resolve_to, serve_proxy},

@@ -8,7 +8,7 @@ use std::{
 };
 
 use tiller_protocol::{Text, text};
-use tokio::sync::Mutex;
+use tokio::{net::TcpStream, sync::Mutex};
 
 use crate::{
     Caps, Collected, Command, Environment, Error, Monitor, Pipes, Policy, Process, Unavailable,
@@ -22,7 +22,7 @@ const IDLE: Duration = Duration::from_secs(15 * 60);
 const LONGEST_LINE: usize = 128 * 1024 - 1;
 
 const DIED: &str = "The sandbox died and was started again. Background commands have ended, and /tmp is empty.";
-const OUTDATED: &str = "The sandbox was started again, because a path that it protects has changed. \
+const OUTDATED: &str = "The sandbox was started again, because something that it protects has changed. \
                         Background commands have ended, and /tmp is empty.";
 
 /// Whether a supervisor can take another command.
@@ -147,6 +147,14 @@ impl Runner {
     pub async fn forward(&self, port: u16) -> std::io::Result<SocketAddr> {
         match self.running().await {
             Some(supervisor) => supervisor.forward(port).await,
+            None => Err(std::io::Error::other(text!("nothing-is-running"))),
+        }
+    }
+
+    /// Connects to a server that one of its commands runs.
+    pub async fn dial(&self, port: u16) -> std::io::Result<TcpStream> {
+        match self.running().await {
+            Some(supervisor) => supervisor.dial(port).await,
             None => Err(std::io::Error::other(text!("nothing-is-running"))),
         }
     }

@@ -1,7 +1,11 @@
 //! The macOS sandbox's profile, and what the system logs when that denies something. Both are only text, so they are
 //! tested on every system.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     Policy, Refusal,
@@ -12,6 +16,11 @@ use crate::{
 const TAG: &str = "{tag}";
 const NEEDS_PROXY: &str =
     "On macOS a program must use HTTPS_PROXY, unless the person opens a port of this machine with a port rule.";
+/// A worktree's files that say where its config and hooks are, and the folders that hold those.
+const WORKTREE_CLAUSES: &[(&str, &str)] = &[
+    ("file-write*", "/worktrees/[^/]+/(commondir|gitdir|config[.]worktree)$"),
+    ("file-write-unlink", "/worktrees(/[^/]+)?$"),
+];
 
 /// A profile for `sandbox-exec`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,16 +31,30 @@ pub struct Seatbelt {
 }
 
 impl Seatbelt {
-    /// `temp` is the private temporary folder, and `proxy` the loopback port of Tiller's proxy.
-    pub fn new(policy: &Policy, temp: &Path, proxy: u16) -> Self {
-        Self::from_layout(&Layout::of(policy), temp, proxy).with_ports(&policy.ports)
+    /// The proxies of all sandboxes listen on these, so that each sandbox can be kept from the others'.
+    pub const PROXY_PORTS: Range<u16> = 48_080..48_144;
+
+    /// `temp` is the private temporary folder, `proxy` the port of Tiller's proxy, and `servers` the ports on which
+    /// something listens outside.
+    pub fn new(policy: &Policy, temp: &Path, proxy: u16, servers: &BTreeSet<u16>) -> Self {
+        Self::from_layout(policy, &Layout::of(policy), temp, proxy, servers)
     }
 
-    pub(crate) fn from_layout(layout: &Layout, temp: &Path, proxy: u16) -> Self {
-        let mut seatbelt =
-            Self { profile: include_str!("seatbelt.sbpl").into(), paths: Vec::new() }.with_ports(&[proxy]);
+    pub(crate) fn from_layout(
+        policy: &Policy,
+        layout: &Layout,
+        temp: &Path,
+        proxy: u16,
+        servers: &BTreeSet<u16>,
+    ) -> Self {
+        let mut seatbelt = Self { profile: include_str!("seatbelt.sbpl").into(), paths: Vec::new() };
+        let others = servers.iter().copied().chain(Self::PROXY_PORTS);
+        seatbelt.close_ports(others.filter(|port| *port != proxy && !policy.ports.contains(port)).collect());
         for (path, rule) in &layout.rules {
             seatbelt.add(path, clauses(*rule));
+        }
+        for folder in &layout.worktree_folders {
+            seatbelt.protect_worktrees(folder);
         }
         for fixture in &layout.fixtures {
             seatbelt.add(&fixture.path, &[("deny file-write*", "literal")]);
@@ -42,11 +65,25 @@ impl Seatbelt {
         seatbelt
     }
 
-    pub(crate) fn with_ports(mut self, ports: &[u16]) -> Self {
-        for port in ports {
-            self.profile += &format!("(allow network-outbound (remote ip \"localhost:{port}\"))\n");
+    fn close_ports(&mut self, ports: BTreeSet<u16>) {
+        let addresses: String = ports.iter().map(|port| format!(" (remote ip \"localhost:{port}\")")).collect();
+        self.profile += &format!("(deny network-outbound{addresses} (with message \"{TAG}\"))\n");
+    }
+
+    /// A profile cannot be added to, so this covers the worktrees that are made later too.
+    fn protect_worktrees(&mut self, folder: &Path) {
+        let within = format!("(subpath (param \"P{}\"))", self.paths.len());
+        for (operation, pattern) in WORKTREE_CLAUSES {
+            let filter = format!("(require-all {within} (regex #\"{pattern}\"))");
+            self.profile += &format!("(deny {operation} {filter} (with message \"{TAG}\"))\n");
         }
-        self
+        self.paths.push(folder.into());
+    }
+
+    /// The listening ports in the output of `netstat -an -p tcp`.
+    pub fn listening_ports(netstat: &str) -> BTreeSet<u16> {
+        let port = |line: &str| line.split_whitespace().nth(3)?.rsplit('.').next()?.parse().ok();
+        netstat.lines().filter(|line| line.trim_end().ends_with("LISTEN")).filter_map(port).collect()
     }
 
     /// What ends each logged denial of the sandbox with this proxy, and of no other.

@@ -16,7 +16,14 @@ mod pieces;
 mod refresh;
 mod salt;
 
-use std::{borrow::Cow, cmp::Reverse, collections::HashMap, fmt, path::Path, sync::Arc};
+use std::{
+    borrow::Cow,
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+    fmt,
+    path::Path,
+    sync::Arc,
+};
 
 pub use detect::is_secret_file;
 pub use keychain::probe_keychain;
@@ -91,6 +98,12 @@ impl Secrets {
     /// Keeps a secret for as long as this process lives. It wins over the environment and the keychain.
     pub fn lend(&self, name: &str, value: &str) {
         self.lent.write().extend(self.admit(value).map(|secret| (name.into(), secret)));
+    }
+
+    /// Forgets all that was lent, and keeps these.
+    pub fn lend_only(&self, secrets: &BTreeMap<String, String>) {
+        let admitted = secrets.iter().filter_map(|(name, value)| Some((name.clone(), self.admit(value)?)));
+        *self.lent.write() = admitted.collect();
     }
 
     pub fn lent(&self, name: &str) -> Option<Secret> {

@@ -165,7 +165,7 @@ pub(crate) fn status(code: ErrorCode) -> StatusCode {
     match code {
         ErrorCode::NotFound | ErrorCode::UnknownOperation => StatusCode::NOT_FOUND,
         ErrorCode::Conflict => StatusCode::CONFLICT,
-        ErrorCode::Provider => StatusCode::BAD_GATEWAY,
+        ErrorCode::Provider | ErrorCode::Unreachable => StatusCode::BAD_GATEWAY,
         ErrorCode::DiskFull | ErrorCode::Storage | ErrorCode::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::BAD_REQUEST,
     }

@@ -6,6 +6,7 @@ use tiller_agent::ToolProvider;
 use tiller_automation::Automation;
 use tiller_extensions::Extensions;
 use tiller_protocol::*;
+use tiller_remote::Remotes;
 use tiller_sessions::{
     Agents, Attempts, Goals, History, Inbox, Jobs, ModelReviews, Plans, Proofs, Reviews, Rewinds, Sessions, Turns,
     WorktreeRemover,
@@ -18,6 +19,7 @@ pub(crate) struct Features {
     pub sessions: Sessions,
     pub extensions: Extensions,
     pub automation: Automation,
+    pub remotes: Remotes,
 
     app: App,
     models: Models,
@@ -69,6 +71,7 @@ impl Features {
             sessions: sessions.clone(),
             extensions,
             automation,
+            remotes: Remotes::new(sessions),
 
             app: App::new(sessions.clone(), doctor),
             models: Models { engine: engine.clone() },
@@ -266,6 +269,10 @@ impl Handlers for Service {
 
     fn notify(&self) -> &impl NotifyOperations {
         &self.0.automation.notifications
+    }
+
+    fn remotes(&self) -> &impl RemoteOperations {
+        &self.0.remotes
     }
 
     fn rules(&self) -> &impl RuleOperations {

@@ -23,9 +23,10 @@ use tiller_protocol::{
     Caller, Error, Event, Guarded, ModelChoice, ModuleRun, NotifyStatus, Result, RunModule, Settings, Text, text,
 };
 pub use tiller_providers::parse_choice;
+use tiller_remote::Link;
 use tiller_sessions::Sessions;
 pub use tiller_sessions::{
-    HeadlessRun, Signals, Update,
+    HeadlessRun, Host, Signals, Update,
     agents::{definition::Policy, read_agent},
 };
 use tiller_store::Store;
@@ -37,20 +38,6 @@ pub use tiller_workspace::{expand_home, workspace_path};
 use tokio_util::sync::CancellationToken;
 
 use crate::features::Features;
-
-/// The program that holds the service.
-#[derive(Clone, Default)]
-pub struct Host {
-    pub launch: LaunchOptions,
-    /// A person is watching, and the program runs until they end it: the window or a server.
-    pub attended: bool,
-    /// The workspace of a new session that names none.
-    pub workspace: Option<String>,
-    /// The model of a new session that names none.
-    pub model: Option<ModelChoice>,
-    /// Whether `workspace` is trusted for as long as the program runs.
-    pub trust: bool,
-}
 
 /// Clones are cheap. For typed operations, wrap one in [`Guarded`].
 #[derive(Clone)]
@@ -66,18 +53,19 @@ pub fn tool_registry() -> Registry {
 
 impl Service {
     /// Call it inside a Tokio runtime.
-    pub fn open(home: &Path, Host { launch, attended, workspace, model, trust }: Host) -> Result<Self> {
+    pub fn open(home: &Path, host: Host) -> Result<Self> {
+        tiller_sandbox::allow_more_descriptors();
         tiller_providers::load_catalog_ahead();
-        let engine = Arc::new(Engine::new(Store::open(home)?, launch, tool_registry()));
+        let engine = Arc::new(Engine::new(Store::open(home)?, host.launch.clone(), tool_registry()));
         logging::start(engine.store.home(), engine.log_masker());
         engine.checkpoints.recover();
         if let Some(repaired) = engine.store.repaired() {
             tracing::warn!("{repaired}");
         }
-        let workspaces = Workspaces::new(engine.clone(), workspace.as_deref().filter(|_| trust));
-        let sessions = Sessions::new(engine, workspaces, tiller_sessions::Host { attended, workspace, model });
+        let workspaces = Workspaces::new(engine.clone(), host.workspace.as_deref().filter(|_| host.trust));
+        let sessions = Sessions::new(engine, workspaces, host);
         let features = Features::build(&sessions);
-        if attended {
+        if sessions.host().attended {
             sessions.scheduler().start();
         }
         Ok(Self(Arc::new(features)))
@@ -128,6 +116,7 @@ impl Service {
 
     /// Stops what runs, before the process ends. What waits for a person stays in the inbox.
     pub async fn shut_down(&self) {
+        self.0.remotes.shut_down().await;
         self.0.sessions.shut_down().await;
         self.0.extensions.shut_down().await;
         self.0.sessions.engine().finish_refreshes().await;
@@ -140,6 +129,11 @@ impl Service {
     /// `show` is given each event as it is logged.
     pub async fn run(&self, run: HeadlessRun, quit: CancellationToken, show: impl FnMut(&Event)) -> Result<Finished> {
         Box::pin(run.execute(&self.0.sessions, quit, show)).await
+    }
+
+    /// A link to a remote's engine, which is opened for this caller as `host` says.
+    pub fn open_link(&self, remote: &str, host: Host) -> Result<Link> {
+        self.0.remotes.open_link(remote, host)
     }
 
     /// Takes the keys from a file, and deletes it.

@@ -1,5 +1,6 @@
 //! `tiller run`: sets one session up from the command's flags, and follows it in the foreground.
 
+use serde::{Deserialize, Serialize};
 use tiller_agent::{Finished, State, TurnOptions};
 use tiller_protocol::{
     Answer, CreateSession, Effort, Error, Event, EventBody, Goal, InboxItem, Mode, ModelChoice, NoticeKind, Part,
@@ -19,7 +20,7 @@ use crate::{
     served_ports::OpenServedPorts,
 };
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct HeadlessRun {
     pub resume: Option<SessionId>,
     /// Resume the workspace's latest session.
@@ -38,10 +39,12 @@ pub struct HeadlessRun {
     /// An agent's name, or its file.
     pub agent: Option<String>,
     /// An agent that is already at hand, in place of `agent`.
+    #[serde(skip)]
     pub assignment: Option<Assignment>,
     pub policy: Option<Policy>,
     pub checks: Vec<String>,
     pub criteria: Vec<String>,
+    #[serde(skip)]
     pub options: TurnOptions,
 }
 
@@ -272,7 +275,7 @@ async fn follow(sessions: &Sessions, id: SessionId, mut run: Run, mut show: impl
     let served_ports = OpenServedPorts::new(sessions.clone(), id);
     tokio::select! {
         finished = showing => finished,
-        never = sessions.scheduler().run_forever(&served_ports) => match never {},
+        never = sessions.scheduler().run_forever(&served_ports), if !sessions.host().is_remote => match never {},
     }
 }
 

@@ -7,6 +7,7 @@ use tiller_protocol::{
     Error, Job, JobOperations, JobRef, OutputPage, OutputQuery, PortRef, Result, SessionId, SessionRef, text,
 };
 use tiller_tools::Shell;
+use tokio::net::TcpStream;
 
 use crate::{Sessions, outputs};
 
@@ -46,6 +47,12 @@ impl JobOperations for Jobs {
 }
 
 impl Jobs {
+    /// Connects to a session's server, and listens on nothing.
+    pub async fn dial(&self, PortRef { session, port }: PortRef) -> Result<TcpStream> {
+        let server = self.shell(&session).ok_or_else(nothing_runs)?.dial(port).await;
+        server.map_err(|cause| Error::conflict(text!("port-not-opened", port, cause)))
+    }
+
     fn shell(&self, session: &SessionId) -> Option<Arc<Shell>> {
         Some(self.sessions.0.open.get(session)?.runtime.shell.clone())
     }

@@ -62,26 +62,32 @@ pub use reviews::Reviews;
 pub use rewind::Rewinds;
 pub use run::{Run, Update};
 pub use scheduler::{NextRun, ScheduledJob, Scheduler, now};
+use serde::{Deserialize, Serialize};
 pub use signals::Signals;
 pub use tasks::Tasks;
 pub use terminals::Terminals;
-use tiller_agent::{Engine, ToolProvider};
-use tiller_protocol::{InboxItem, ModelChoice, Result, SessionId, Settings};
+use tiller_agent::{Engine, LaunchOptions, ToolProvider};
+use tiller_protocol::{InboxItem, ModelChoice, Result, SessionId, Settings, Signal};
 use tiller_store::Store;
 use tiller_workspace::Workspaces;
 pub use turns::Turns;
 
 use crate::{agents::AgentProvider, open::OpenSessions, signals::Broadcaster};
 
-/// How this process was started, as far as sessions care.
-#[derive(Clone, Default)]
+/// The program that holds the engine.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Host {
+    pub launch: LaunchOptions,
     /// A person is watching, and the process runs until they end it: the window or a server.
     pub attended: bool,
     /// The workspace of a new session that names none.
     pub workspace: Option<String>,
     /// The model of a new session that names none.
     pub model: Option<ModelChoice>,
+    /// Whether `workspace` is trusted for as long as the program runs.
+    pub trust: bool,
+    /// The person is at another machine, so a port that is opened on this one would serve only its other users.
+    pub is_remote: bool,
 }
 
 /// What the crates above add to every session.
@@ -190,6 +196,11 @@ impl Sessions {
     /// What changes from now on, for a client.
     pub fn signals(&self) -> Signals {
         self.0.broadcaster.subscribe()
+    }
+
+    /// Tells clients of something that is in no store.
+    pub fn announce(&self, signal: Signal) {
+        self.0.broadcaster.announce(signal);
     }
 
     /// Stops all that runs, before the process ends. What waits for a person stays in the inbox.

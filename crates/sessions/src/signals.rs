@@ -20,6 +20,12 @@ const BACKLOG: usize = 1024;
 /// One client's subscription.
 pub struct Signals(Receiver<Signal>);
 
+impl From<Receiver<Signal>> for Signals {
+    fn from(receiver: Receiver<Signal>) -> Self {
+        Self(receiver)
+    }
+}
+
 impl Signals {
     /// All that has come, once there is any. A client that fell behind is told to read everything afresh.
     pub async fn next(&mut self) -> Option<Vec<Signal>> {
@@ -55,6 +61,10 @@ impl Broadcaster {
             self.tasks.spawn_until_shutdown(sending);
         });
         Signals(receiver)
+    }
+
+    pub fn announce(&self, signal: Signal) {
+        self.signals.send(signal).ok();
     }
 
     /// Sends what a session's draft gains, for as long as the future is polled.

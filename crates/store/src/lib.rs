@@ -143,5 +143,5 @@ fn make_private_folder(path: &Path) -> StoreResult<PathBuf> {
     std::fs::create_dir_all(path)?;
     #[cfg(unix)]
     std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-    Ok(dunce::canonicalize(path)?)
+    Ok(tiller_io::canonicalize(path)?)
 }

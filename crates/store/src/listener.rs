@@ -66,7 +66,8 @@ impl ListenerThread {
         let mut watcher = None;
         while let Some(store) = self.store.upgrade().map(Store) {
             // The settings may be a link into a person's dotfiles, and may become one at any time.
-            let files = vec![settings.to_owned(), dunce::canonicalize(settings).unwrap_or_else(|_| settings.into())];
+            let files =
+                vec![settings.to_owned(), tiller_io::canonicalize(settings).unwrap_or_else(|_| settings.into())];
             if files != watched {
                 watcher = self.watch(&files).inspect_err(|cause| tracing::warn!("polling for changes: {cause}")).ok();
                 watched = files;

@@ -29,7 +29,7 @@ pub use bounded::{MAX_OUTPUT_BYTES, bound, excerpt};
 pub use context::{ToolContext, Versions};
 pub use files::{
     ApplyPatch, PatchCommand, PlainCall, SecretFiles, attach, parse_pdf_if_asked, plain_calls, read_secret_file,
-    read_text,
+    read_text, trash,
 };
 pub use gate::{Gatekeeper, Sandbox, Verdict};
 pub use marks::check_no_mark;

@@ -24,12 +24,12 @@ const EDITORS: &[&str] = &[
 /// `path` must lie in `folder`.
 pub async fn open_in_editor(engine: &Engine, folder: &Path, path: &str, line: Option<u32>) -> Result<()> {
     let settings = engine.store.settings().get()?;
-    let file = dunce::canonicalize(folder.join(path)).ok().filter(|file| file.starts_with(folder));
+    let file = tiller_io::canonicalize(folder.join(path)).ok().filter(|file| file.starts_with(folder));
     let file = file.ok_or_else(|| Error::not_found(text!("no-such-file-to-edit", path, folder = folder.display())))?;
 
     let environment = engine.environment(&settings).await;
     let locate = |template: &str| {
-        let mut words = shlex::split(template)?.into_iter();
+        let mut words = tiller_io::split_command(template)?.into_iter();
         let program = which::which_in(words.next()?, environment.get("PATH"), engine.store.home()).ok()?;
         Some((program, words.collect::<Vec<_>>()))
     };

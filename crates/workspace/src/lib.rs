@@ -109,7 +109,7 @@ impl Workspaces {
 pub fn workspace_path(folder: impl AsRef<Path>) -> Result<String> {
     let folder = folder.as_ref();
     let shown = folder.display();
-    let path = dunce::canonicalize(expand_home(folder)).map_err(|cause| match cause.kind() {
+    let path = tiller_io::canonicalize(expand_home(folder)).map_err(|cause| match cause.kind() {
         ErrorKind::NotFound => Error::bad_input(text!("workspace-missing", folder = shown)),
         _ => Error::bad_input(text!("workspace-unreadable", folder = shown, cause)),
     })?;

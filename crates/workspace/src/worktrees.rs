@@ -152,13 +152,23 @@ impl WorktreeManager {
             return Ok(new);
         }
         let engine = &self.workspaces.engine;
+        let mut confined = is_confined(engine, mode);
+        if confined && tiller_sandbox::probe().await.is_err() {
+            // An agent may edit the project's script unasked, but no command of its own commits it unasked here.
+            if tiller_git::setup_command(new.worktree.path.as_ref()).as_ref() != Some(&script) {
+                new.notes.push(text!("setup-script-uncommitted", setup_script = SETUP_SCRIPT));
+                return Ok(new);
+            }
+            new.notes.push(text!("setup-script-unconfined", setup_script = SETUP_SCRIPT));
+            confined = false;
+        }
         let command = ProjectCommand {
             workspace: &workspace,
             rights: Rights::default(),
             folder: new.worktree.path.as_ref(),
             line: format!("set -e\n{script}"),
             variables: vec![("TILLER_PROJECT", new.worktree.project.clone())],
-            confined: is_confined(engine, mode),
+            confined,
             transfers: Vec::new(),
         };
         if let Err(error) = command.run(engine, text!("setup-script-failed", setup_script = SETUP_SCRIPT)).await {
@@ -229,5 +239,6 @@ impl WorktreeManager {
 }
 
 fn move_to_trash(path: &Path) -> Result<()> {
-    trash::delete(path).map_err(|cause| Error::conflict(text!("worktree-not-trashed", path = path.display(), cause)))
+    tiller_tools::trash(path)
+        .map_err(|cause| Error::conflict(text!("worktree-not-trashed", path = path.display(), cause)))
 }

@@ -125,6 +125,7 @@ fn settings(stage: &Path) -> Value {
             .extend(folder.map(|folder| (format!("{folder}/{file}"), json!(gathered.join("completions").join(file)))));
     }
     extras.insert("/usr/share/man/man1".into(), json!(gathered.join("man")));
+    extras.insert("/usr/share/tiller/apparmor".into(), json!(root().join("packaging/apparmor/tiller")));
     let variable = |name| std::env::var(name).unwrap_or_default();
     json!({
         "bundle": {

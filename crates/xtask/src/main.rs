@@ -2,6 +2,7 @@
 
 mod bundle;
 mod catalog;
+mod cross;
 mod harbor;
 mod setup;
 mod shell;
@@ -27,6 +28,8 @@ cargo xtask bundle [--from DIR] [OPTION...]
                               installers and an archive, of a release build or of the binaries in DIR;
                               the options are those of `tauri bundle`
 cargo xtask static            the command as one file that runs on any Linux of this architecture
+cargo xtask cross [check|wine]
+                              on Linux: type-check for Windows and macOS; build tiller.exe and test it under Wine
 cargo xtask catalog [URL DAY] renew the bundled facts about models, from models.dev or from its copy of that day
 cargo xtask harbor [TEST...]  the tests of the agent for Harbor, on the debug build";
 
@@ -56,6 +59,10 @@ fn task() -> Result<()> {
             ensure!(cfg!(target_os = "linux"), "The static build is made on Linux.");
             build_page(Purpose::Run)?;
             bundle::link_statically(&binaries("")?, &binaries("static")?)
+        }
+        Some(("cross", part @ ([] | [_]))) => {
+            build_page(Purpose::Run)?;
+            cross::run_parts(&binaries("cross")?, part.first().map(String::as_str))
         }
         Some(("catalog", source @ ([] | [_, _]))) => {
             build(Purpose::Run, &["--bin", "tiller"])?;
@@ -126,8 +133,15 @@ fn audits(path: &OsStr) -> Vec<(&'static str, Command)> {
             "shell scripts",
             "shellcheck",
             &[
+                "crates/sandbox/src/unix/macos/mktemp.sh",
+                "crates/sandbox/src/unix/macos/swift.sh",
+                "crates/xtask/src/cross/no-compiler.sh",
                 "packaging/install.sh",
                 "packaging/check-deb.sh",
+                "packaging/main-job.sh",
+                "packaging/postinst",
+                "packaging/prerm",
+                "packaging/try-package.sh",
                 "tests/benches/projects/sources.sh",
                 "workers/action/run.sh",
                 "workers/kubernetes/worker.sh",

@@ -1,6 +1,6 @@
 //! Installs what is missing, and says so first.
 
-use std::{ffi::OsString, path::Path, process::Command};
+use std::{ffi::OsString, fs, path::Path, process::Command};
 
 use anyhow::{Result, ensure};
 
@@ -38,27 +38,29 @@ const TO_TEST: &[&str] = &[
     "redis-tools",
     "tmux",
     "openssh-client",
+    "openssh-server",
     "gnupg",
     "curl",
     "openssl",
     "python3",
+    "python3-fusepy",
+    "fuse3",
     "maven",
     "busybox-static",
 ];
 
 pub fn install(purpose: Purpose) -> Result<()> {
     ensure!(which::which("npm").is_ok(), "Tiller's page needs Node 20 or later, with npm: https://nodejs.org");
-    let wanted = TO_RUN.iter().chain(TO_TEST.iter().filter(|_| purpose == Purpose::Test)).copied();
     if cfg!(target_os = "macos") {
         eprintln!("On macOS, Tiller needs Apple's command line tools: xcode-select --install");
     } else if cfg!(windows) {
         eprintln!(
             "On Windows, Tiller needs the Visual Studio C++ build tools, the WebView2 runtime and Git for Windows."
         );
-    } else if which::which("apt-get").is_ok() {
-        apt(wanted.filter(|package| !is_installed(package)).collect())?;
+    } else if purpose == Purpose::Test {
+        debian_packages(&[TO_RUN, TO_TEST].concat())?;
     } else {
-        eprintln!("Tiller needs what Debian calls: {}", wanted.collect::<Vec<_>>().join(" "));
+        debian_packages(TO_RUN)?;
     }
     let has = |tool: &&str| cargo(&[tool, "--version"]).output().is_ok_and(|it| it.status.success());
     if purpose == Purpose::Test && !["fmt", "clippy"].iter().all(has) {
@@ -84,13 +86,33 @@ pub fn test_tools(programs: &[&str], folder: &Path) -> Result<OsString> {
     let path = std::env::join_paths(std::env::split_paths(&usual).chain([folder.join("bin")]))?;
     if programs.iter().any(|it| which::which_in(it, Some(&path), root()).is_err()) && which::which("micromamba").is_ok()
     {
-        eprintln!("Installing {} into {}.", programs.join(", "), folder.display());
-        run(Command::new("micromamba")
-            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
-            .arg(folder)
-            .args(programs))?;
+        conda_packages(programs, folder)?;
     }
     Ok(path)
+}
+
+/// Makes `folder` hold these packages of conda-forge, unless it does already.
+pub fn conda_packages(packages: &[impl AsRef<str>], folder: &Path) -> Result<()> {
+    let packages: Vec<_> = packages.iter().map(AsRef::as_ref).collect();
+    let record = folder.join("installed");
+    let wanted = packages.join(" ");
+    if fs::read_to_string(&record).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    eprintln!("Installing {wanted} into {}.", folder.display());
+    fs::remove_dir_all(folder).ok();
+    let create = ["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"];
+    run(Command::new("micromamba").args(create).arg(folder).args(packages))?;
+    Ok(fs::write(record, wanted)?)
+}
+
+/// Installs those that are missing. Without apt, it only names them.
+pub fn debian_packages(wanted: &[&str]) -> Result<()> {
+    if which::which("apt-get").is_err() {
+        eprintln!("Tiller needs what Debian calls: {}", wanted.join(" "));
+        return Ok(());
+    }
+    apt(wanted.iter().copied().filter(|package| !is_installed(package)).collect())
 }
 
 fn is_installed(package: &str) -> bool {

@@ -28,6 +28,7 @@ const ORDER: &[&str] = &[
     "tiller-sessions",
     "tiller-extensions",
     "tiller-automation",
+    "tiller-remote",
     "tiller-service",
     "tiller-servers",
     "tiller",

@@ -100,3 +100,5 @@ common-usual-agent = Default agent
 common-criteria = Criteria
 common-criteria-hint = What no command can test, one a line. A reviewing model judges each.
 common-plan = Your plan
+common-this-computer = This computer
+common-machine = Machine: { $name }

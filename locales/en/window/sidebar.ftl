@@ -15,3 +15,4 @@ sidebar-asks = asks
 sidebar-more = { NUMBER($count) } more
 sidebar-more-pages = More
 sidebar-put-away = Hide { $name } under More
+sidebar-open-on = Open a folder on { $name }

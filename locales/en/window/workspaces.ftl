@@ -24,3 +24,4 @@ workspaces-loads-skills = Skills
 workspaces-loads-agents = Agents
 workspaces-loads-servers = Servers
 workspaces-loads-hooks = Hooks
+workspaces-on-another-machine = On another machine…

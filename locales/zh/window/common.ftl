@@ -91,3 +91,5 @@ common-usual-agent = 默认智能体
 common-criteria = 标准
 common-criteria-hint = 命令无法检验的要求，每行一条。由审查模型逐条判断。
 common-plan = 你的套餐
+common-this-computer = 本机
+common-machine = 机器：{ $name }

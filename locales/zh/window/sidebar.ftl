@@ -15,3 +15,4 @@ sidebar-asks = 待处理
 sidebar-more = 还有 { NUMBER($count) } 个
 sidebar-more-pages = 更多
 sidebar-put-away = 把{ $name }收进“更多”
+sidebar-open-on = 打开 { $name } 上的文件夹

@@ -24,3 +24,4 @@ workspaces-loads-skills = 技能
 workspaces-loads-agents = 智能体
 workspaces-loads-servers = 服务器
 workspaces-loads-hooks = 钩子
+workspaces-on-another-machine = 在另一台机器上…

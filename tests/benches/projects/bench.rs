@@ -35,7 +35,7 @@ struct Bench {
 
 /// Whether every figure is met.
 pub async fn run() -> Result<bool> {
-    let sources = env::var_os("TILLER_BENCH_SOURCES").map(dunce::canonicalize).transpose();
+    let sources = env::var_os("TILLER_BENCH_SOURCES").map(tiller_io::canonicalize).transpose();
     let sources = sources.context("TILLER_BENCH_SOURCES must name a folder.")?;
     let given_list = sources.as_ref().map(|folder| folder.join("projects.toml")).filter(|path| path.exists());
     let own_list = || tiller_tests::source("tests/benches/projects/projects.toml").into();

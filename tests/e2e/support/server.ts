@@ -18,11 +18,12 @@ export class Server {
     return server;
   }
 
-  /** Starts it, on the port that it had before if it ran before. */
-  async start(): Promise<void> {
+  /** Starts it, on the port that it had before if it ran before. `wrapper` starts it in turn. */
+  async start(wrapper: string[] = []): Promise<void> {
     const port = this.url ? new URL(this.url).port : "0";
     const env = { ...this.machine.env, TILLER_TOKEN: TOKEN };
-    this.program = new Program(binary("tiller"), ["serve", "--port", port], {
+    const [program = "", ...args] = [...wrapper, binary("tiller"), "serve", "--port", port];
+    this.program = new Program(program, args, {
       env,
       cwd: this.machine.home,
     });

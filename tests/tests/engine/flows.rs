@@ -155,7 +155,7 @@ async fn a_plan_travels_with_no_path_and_no_approval() {
     let damage = [
         ("tar xzf $F; touch x; tar czPf bad plans ../outside/x", "outside its folder"),
         ("tar xzf $F; ln -s /etc plans/link; tar czf bad plans", "link"),
-        ("head -c -6 $F > bad", "cut off"),
+        ("head -c $(($(wc -c < $F) - 6)) $F > bad", "cut off"),
     ];
     for (line, words) in damage {
         other.sh(&format!("cd ../outside; F={file}; {line}"));

@@ -15,6 +15,8 @@ mod chatgpt;
 mod chinese;
 mod command_line;
 mod compaction;
+#[cfg(target_os = "linux")]
+mod conditions;
 mod connectors;
 mod damage;
 mod destruction;
@@ -56,6 +58,8 @@ mod recall;
 mod recovery;
 mod references;
 mod refusals;
+#[cfg(unix)]
+mod remote;
 mod replay;
 mod repositories;
 mod review;

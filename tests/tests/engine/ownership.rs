@@ -13,8 +13,7 @@ async fn project() -> App {
 
 /// A turn of one long command that changes `a` before and after `meanwhile`. Gives its session.
 async fn during_a_command(app: &App, mode: &str, meanwhile: impl AsyncFnOnce()) -> String {
-    let line =
-        "sed -i s/1/agent/ a; touch started; until [ -e ../outside/go ]; do sleep 0.01; done; sed -i s/9/agent/ a";
+    let line = "sed -i.x s/1/agent/ a && rm a.x; touch started; until [ -e ../outside/go ]; do sleep 0.01; done; sed -i.x s/9/agent/ a && rm a.x";
     app.model.then(Script::new().call("long", "shell", crate::command(line)));
     let run = app.start(&["--task", "Go", "--mode", mode]);
     eventually("the command runs", async || app.exists("started") && is_settled(&app.home())).await;
@@ -28,8 +27,10 @@ async fn during_a_command(app: &App, mode: &str, meanwhile: impl AsyncFnOnce()) 
 #[tokio::test]
 async fn the_persons_saves_stay_also_in_a_file_that_the_command_changes() {
     let app = project().await;
-    let session =
-        during_a_command(&app, "auto", async || drop(app.sh("sed -i s/5/mine/ a; echo mine > b; rm sub/c"))).await;
+    let session = during_a_command(&app, "auto", async || {
+        drop(app.sh("sed -i.x s/5/mine/ a && rm a.x; echo mine > b; rm sub/c"))
+    })
+    .await;
     assert_eq!(app.tiller(&["rewind", &session, "--dry-run"]).await.expect(0).stdout, "M a\nD started\n");
     app.tiller(&["rewind", &session]).await.expect(0);
     assert_eq!(
@@ -63,7 +64,8 @@ async fn where_tiller_cannot_tell_the_preview_lists_the_files_apart() {
 async fn a_merge_stays() {
     for mode in ["auto", "full"] {
         let app = project().await;
-        app.model.then(commands(&["echo merged > b; mkdir new; echo merged > new/d; sed -i s/5/merged/ a"]));
+        app.model
+            .then(commands(&["echo merged > b; mkdir new; echo merged > new/d; sed -i.x s/5/merged/ a && rm a.x"]));
         app.run(&["--task", "Fix", "--worktree", "fix"]).await.expect(0);
         let merge = async || {
             app.tiller(&["worktree", "merge", "fix"]).await.expect(0);

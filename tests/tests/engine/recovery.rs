@@ -8,7 +8,7 @@ async fn killed_in_a_command(mode: &str) -> (App, String) {
     let sleep = unique_sleep();
     let three = [
         ("a", "shell", command("echo one")),
-        ("b", "shell", command(&format!("echo ran >> b; (setsid {sleep} &); {sleep}"))),
+        ("b", "shell", command(&format!("echo ran >> b; (perl -MPOSIX -e 'setsid; exec @ARGV' {sleep} &); {sleep}"))),
         ("c", "shell", command("touch c")),
     ];
     let app = App::new(Script::new().call("b", "shell", command("echo earlier")).say("First").calls(three)).await;

@@ -59,7 +59,7 @@ async fn a_worktree_is_made_reviewed_rewound_merged_and_removed_in_any_repositor
         cloned("--depth 1"),
         cloned("--filter=blob:none --sparse") + "; git sparse-checkout set --sparse-index src",
     ] {
-        let edit = "sed -i 1s/a/one/ doc.txt && git commit -qam work && echo new > new.txt && echo new > src/new.c";
+        let edit = "sed -i.x 1s/a/one/ doc.txt && rm doc.txt.x && git commit -qam work && echo new > new.txt && echo new > src/new.c";
         let Some(app) = project(commands(&[edit]), &setup).await else { continue };
         let listing = "git status --porcelain; find . -name .git -prune -o -type f -print0 | sort -z | xargs -0 cksum";
         let theirs =
@@ -83,7 +83,7 @@ async fn a_worktree_is_made_reviewed_rewound_merged_and_removed_in_any_repositor
         assert_eq!(std::fs::read_to_string(tree.join("doc.txt")).unwrap(), original, "{setup}");
         app.tiller(&["rewind", &session, "--undo"]).await.expect(0);
 
-        app.sh("sed -i 9s/i/nine/ doc.txt");
+        app.sh("sed -i.x 9s/i/nine/ doc.txt && rm doc.txt.x");
         app.tiller(&["worktree", "merge", "w", "--commit", "Merged"]).await.expect(0);
         let work = original.replacen('a', "one", 1);
         assert_eq!(app.read("doc.txt"), work.replacen('i', "nine", 1), "{setup}");

@@ -44,7 +44,7 @@ async fn each_scope_lists_its_own_changes() {
 #[tokio::test]
 async fn a_hunk_is_reverted_once_the_model_is_told_and_it_can_be_undone() {
     let app = project().await;
-    let (server, session) = after(&app, "sed -i 's/^1$/one/; s/^20$/twenty/' a").await;
+    let (server, session) = after(&app, "sed -i.x 's/^1$/one/; s/^20$/twenty/' a && rm a.x").await;
     let mut file = json!({"session": session, "scope": {"kind": "session"}, "path": "a"});
     file["hunk"] = server.call("review/diff", file.clone()).await["diff"]["hunks"][1].clone();
     let reverted = server.call("review/revert", file.clone()).await;

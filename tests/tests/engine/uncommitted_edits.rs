@@ -12,9 +12,9 @@ use crate::{
     command, commands, unique_sleep,
 };
 
-const AGENT: &str = "sed -i 's/^20$/agent/' a";
-const MINE: &str = "sed -i 's/^20$/mine20/; s/^50$/mine50/' a";
-const RESOLVE: &str = "sed -i '/^<<</,/^===/d; /^>>>/d; s/^agent/both/' a";
+const AGENT: &str = "sed -i.x 's/^20$/agent/' a && rm a.x";
+const MINE: &str = "sed -i.x 's/^20$/mine20/; s/^50$/mine50/' a && rm a.x";
+const RESOLVE: &str = "sed -i.x '/^<<</,/^===/d; /^>>>/d; s/^agent/both/' a && rm a.x";
 
 async fn project(script: Script) -> App {
     let app = App::new(script).await.settings(SETTINGS);
@@ -82,7 +82,7 @@ async fn force_replaces_only_the_line_that_clashes_and_that_is_undone_later() {
 
     let record = text(&app.json(&["changes", "list"]).await[0]["record"]);
     assert!(app.tiller(&["changes", "show", &record]).await.expect(0).stdout.contains("-mine20\n+agent\n"));
-    app.sh("sed -i s/^agent/later/ a");
+    app.sh("sed -i.x s/^agent/later/ a && rm a.x");
     app.tiller(&["changes", "undo", &record]).await.expect(3);
     app.tiller(&["changes", "undo", &record, "--force"]).await.expect(0);
     assert_eq!(edited(&app), ["agent", "agent", "mine20 mine50"]);
@@ -121,7 +121,7 @@ async fn with_no_gate_a_card_that_clashes_waits_for_the_person() {
     assert_eq!(place(&app, &card).await, "blocked in Merging");
     assert!(text(&task(&app, &card).await["note"]).contains("your uncommitted edits to a"));
 
-    app.sh("sed -i s/mine20/20/ a");
+    app.sh("sed -i.x s/mine20/20/ a && rm a.x");
     app.tiller(&["task", "retry", &card]).await.expect(0);
     work(&app, 0).await;
     assert_eq!(edited(&app), ["agent", "agent", "agent mine50"]);
@@ -182,7 +182,7 @@ async fn commit_index_and_files_agree_after_a_kill_in_a_hook() {
     for (hook, signal) in [("post-commit", "KILL"), ("post-commit", "INT"), ("pre-commit", "KILL")] {
         let ((app, _), sleep) = (worked().await, unique_sleep());
         app.write(&format!(".git/hooks/{hook}"), format!("#!/bin/sh\n{sleep}\n"));
-        app.sh(&format!("chmod +x .git/hooks/{hook}; sed -i 's/^50$/mine50/' a"));
+        app.sh(&format!("chmod +x .git/hooks/{hook}; sed -i.x 's/^50$/mine50/' a && rm a.x"));
         let merge = Running::start(&mut app.command(&["worktree", "merge", "fix", "--commit", "Work"]));
         eventually("the hook runs", async || is_running(&sleep)).await;
         merge.signal(signal).await;
@@ -249,10 +249,10 @@ async fn a_conversation_rewound_into_a_removed_worktree_gets_one_of_its_own() {
 #[tokio::test]
 async fn a_forks_commit_holds_the_sessions_work_and_not_the_edits_that_went_along() {
     let app = project(commands(&[AGENT])).await;
-    app.sh("sed -i 's/^50$/mine50/' a; echo mine > notes");
+    app.sh("sed -i.x 's/^50$/mine50/' a && rm a.x; echo mine > notes");
     let session = app.task("auto").await.session();
     let fork = app.api("session/fork", json!({"session": session, "worktree": true})).await;
-    app.model.then(commands(&["grep mine50 a && sed -i 's/^30$/fork/' a"]));
+    app.model.then(commands(&["grep mine50 a && sed -i.x 's/^30$/fork/' a && rm a.x"]));
     app.run(&["--resume", &text(&fork["id"]), "--task", "More"]).await.expect(0);
     app.tiller(&["worktree", "merge", "work-1", "--commit", "Work"]).await.expect(0);
     assert_eq!(edited(&app), ["agent fork", "agent fork", "agent fork mine50"]);
@@ -261,13 +261,13 @@ async fn a_forks_commit_holds_the_sessions_work_and_not_the_edits_that_went_alon
 
 #[tokio::test]
 async fn reverts_are_undone_later_by_another_process() {
-    let app = project(commands(&["sed -i 's/^5$/first/; s/^55$/last/' a"])).await.file("notes", "mine\n");
+    let app = project(commands(&["sed -i.x 's/^5$/first/; s/^55$/last/' a && rm a.x"])).await.file("notes", "mine\n");
     let session = app.task("auto").await.session();
     let mut revert = json!({"session": session, "path": "a"});
     revert["hunk"] = app.api("review/diff", revert.clone()).await["diff"]["hunks"][1].take();
     app.api("review/revert", revert).await;
     app.api("review/revert", json!({"session": session, "path": "notes"})).await;
-    app.sh("test ! -e notes && sed -i 's/^30$/later/' a");
+    app.sh("test ! -e notes && sed -i.x 's/^30$/later/' a && rm a.x");
     app.goes_on(&session).await;
 
     let all = app.json(&["changes", "list"]).await;

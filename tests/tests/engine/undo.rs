@@ -15,12 +15,12 @@ async fn turn(app: &App, session: &str, task: &str, line: &str) {
 
 #[tokio::test]
 async fn what_a_command_did_is_rewound_around_the_persons_edits_and_that_is_undone() {
-    let app = App::new(commands(&["rm draft.txt .env; sed -i s/1/one/ a; touch n"])).await;
+    let app = App::new(commands(&["rm draft.txt .env; sed -i.x s/1/one/ a && rm a.x; touch n"])).await;
     let app = app.file("a", LINES).file(".gitignore", ".env\n").committed();
     let app = app.file("draft.txt", "x\r\ny").file(".env", "A=1");
     app.sh("chmod 750 draft.txt");
     let session = app.task("auto").await.session();
-    app.sh("sed -i s/9/nine/ a; touch mine");
+    app.sh("sed -i.x s/9/nine/ a && rm a.x; touch mine");
 
     let preview = app.tiller(&["rewind", &session, "--dry-run"]).await.expect(0).stdout;
     assert_eq!(preview, "A .env\nM a\nA draft.txt\nD n\n");
@@ -186,7 +186,7 @@ async fn old_checkpoints_are_pruned_to_the_size_that_is_set() {
 
 #[tokio::test]
 async fn the_window_previews_a_rewind_and_is_refused_one_while_a_turn_runs() {
-    let app = App::new(commands(&["sed -i s/5/five/ a"]).say("Thinking").held()).await.file("a", LINES);
+    let app = App::new(commands(&["sed -i.x s/5/five/ a && rm a.x"]).say("Thinking").held()).await.file("a", LINES);
     let server = app.serve().await;
     let session = server.begin("auto", "Spell it out").await;
     server.until(&session, "done").await;

@@ -41,7 +41,7 @@ fn once_each(line: fn(&Request) -> String) -> Script {
 
 #[tokio::test]
 async fn work_committed_or_not_is_merged_into_a_dirty_checkout_and_taken_out_again() {
-    let app = project(commands(&["sed -i s/1/one/ a && git commit -qam first && echo new > b"])).await;
+    let app = project(commands(&["sed -i.x s/1/one/ a && rm a.x && git commit -qam first && echo new > b"])).await;
     assert_eq!(work(&app, "fix").await.outcomes(), ["ok"]);
     let listed = worktrees(&app).await.remove(0);
     assert_eq!(["name", "branch", "ahead", "dirty"].map(|it| text(&listed[it])), ["fix", "tiller/fix", "1", "true"]);
@@ -49,7 +49,7 @@ async fn work_committed_or_not_is_merged_into_a_dirty_checkout_and_taken_out_aga
     let diff = app.tiller(&["worktree", "diff", "fix"]).await.expect(0).stdout;
     assert!(diff.contains("-1\n+one\n") && diff.contains("+++ b/b"), "{diff}");
 
-    app.sh("sed -i s/9/nine/ a");
+    app.sh("sed -i.x s/9/nine/ a && rm a.x");
     app.tiller(&["worktree", "merge", "fix"]).await.expect(0);
     assert_eq!(app.sh("cat a b"), LINES.replace('1', "one").replace('9', "nine") + "new\n");
     app.tiller(&["worktree", "merge", "fix", "--undo"]).await.expect(0);
@@ -79,9 +79,9 @@ async fn three_sessions_work_in_three_worktrees_at_once() {
 
 #[tokio::test]
 async fn a_conflict_exits_3_and_is_overwritten_or_handed_to_the_agent() {
-    let app = project(commands(&["sed -i s/5/theirs/ a; touch b"])).await;
+    let app = project(commands(&["sed -i.x s/5/theirs/ a && rm a.x; touch b"])).await;
     let session = work(&app, "fix").await.session();
-    app.sh("sed -i s/5/mine/ a");
+    app.sh("sed -i.x s/5/mine/ a && rm a.x");
     app.tiller(&["worktree", "merge", "fix"]).await.expect(3).says(&["  a: "]);
     assert!(app.read("a").contains("mine") && !app.exists("b"));
     app.tiller(&["worktree", "merge", "fix", "--force"]).await.expect(0);
@@ -90,7 +90,7 @@ async fn a_conflict_exits_3_and_is_overwritten_or_handed_to_the_agent() {
 
     let task = app.tiller(&["worktree", "handover", "fix"]).await.expect(0).stdout;
     app.tiller(&["worktree", "merge", "fix"]).await.expect(3).says(&["markers"]);
-    app.model.then(commands(&["sed -i '/^[<=>|]/d; /^5$/d' a"]));
+    app.model.then(commands(&["sed -i.x '/^[<=>|]/d; /^5$/d' a && rm a.x"]));
     app.run(&["--resume", &session, "--task", &task]).await.expect(0);
     app.tiller(&["worktree", "merge", "fix"]).await.expect(0);
     assert_eq!(app.read("a"), LINES.replace('5', "mine\ntheirs"));

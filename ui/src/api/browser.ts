@@ -75,11 +75,11 @@ export function browserHost(): Host {
     },
     allowNotifications: async () =>
       canNotify && (await Notification.requestPermission()) === "granted",
-    async notify(title, body, session) {
+    async notify(title, body, session, remote) {
       if (!canNotify || Notification.permission !== "granted") return;
       new Notification(title, { body }).onclick = () => {
         window.focus();
-        for (const listener of listeners) listener({ kind: "session", session });
+        for (const listener of listeners) listener({ kind: "session", session, remote });
       };
     },
     onRequest(listener) {

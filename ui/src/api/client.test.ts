@@ -1,5 +1,8 @@
 import { expect, test, vi } from "vitest";
-import { operationQuery, queryClient, refresh } from "./client";
+import { operationQuery, refresh } from "./client";
+import { cacheOf, LOCAL } from "./machines";
+
+const queryClient = cacheOf(LOCAL);
 
 const answers = vi.hoisted((): ((answer: unknown) => void)[] => []);
 

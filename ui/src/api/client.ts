@@ -1,5 +1,4 @@
 import {
-  QueryClient,
   type QueryFilters,
   type UseMutationResult,
   type UseQueryOptions,
@@ -10,6 +9,7 @@ import {
 import { toastError } from "@/components/Toasts";
 import type { ApiError } from "./error";
 import type { Operations } from "./generated";
+import { cacheOf, LOCAL, type Machine, machineOf, shownMachine, useMachine } from "./machines";
 import type { QueryName } from "./topics";
 import { host } from "./transport";
 
@@ -19,27 +19,43 @@ export type Output<Name extends Operation> = Operations[Name]["output"];
 
 type QueryOptions<Name extends Operation> = UseQueryOptions<Output<Name>, ApiError>;
 
-/** Answers stay good until a signal says otherwise. The engine is reachable with no internet. */
-export const queryClient = new QueryClient({
-  defaultOptions: {
-    queries: { staleTime: Number.POSITIVE_INFINITY, retry: false, networkMode: "always" },
-    mutations: { networkMode: "always" },
-  },
-});
+/** The settings of the window itself, which are this machine's whichever one is shown. */
+export const LOCAL_SETTINGS = ["window", "voice", "updates", "remotes"] as const;
 
-export function call<Name extends Operation>(
+function staysLocal(name: Operation, input: unknown): boolean {
+  const [setting] = name === "settings/set" ? (input as Input<"settings/set">).path : [];
+  return /^(remote|voice)\//.test(name) || LOCAL_SETTINGS.some((local) => local === setting);
+}
+
+export function callOn<Name extends Operation>(
+  machine: Machine,
   name: Name,
   input: Input<Name>,
   abandon?: AbortSignal,
 ): Promise<Output<Name>> {
-  return host.call(name, input, abandon) as Promise<Output<Name>>;
+  const answer =
+    machine === LOCAL || staysLocal(name, input)
+      ? host.call(name, input, abandon)
+      : host.call("remote/call", { remote: machine, operation: name, input }, abandon);
+  return answer as Promise<Output<Name>>;
+}
+
+/** Calls the machine on screen. Work of several steps may outlast that, and uses `callOn`. */
+export function call<Name extends Operation>(
+  name: Name,
+  input: Input<Name>,
+): Promise<Output<Name>> {
+  return callOn(shownMachine(), name, input);
 }
 
 export function operationQuery<Name extends QueryName>(
   name: Name,
   input: Input<Name>,
 ): QueryOptions<Name> {
-  return { queryKey: [name, input], queryFn: () => call(name, input) };
+  return {
+    queryKey: [name, input],
+    queryFn: ({ client }) => callOn(machineOf(client), name, input),
+  };
 }
 
 /** Reads an operation, and again on each cause that `topics.ts` declares for it. */
@@ -52,14 +68,15 @@ export function useOperation<Name extends QueryName>(
 }
 
 /** Reads queries again. A first read that is under way may be out of date, so another follows it. */
-export async function reread(filters: QueryFilters): Promise<void> {
-  const underWay = queryClient.getQueryCache().findAll({ ...filters, fetchStatus: "fetching" });
+export async function reread(filters: QueryFilters, machine = shownMachine()): Promise<void> {
+  const cache = cacheOf(machine);
+  const underWay = cache.getQueryCache().findAll({ ...filters, fetchStatus: "fetching" });
   const first = underWay.filter(({ state }) => state.data === undefined);
   for (const { promise, queryKey } of first) {
-    const again = () => queryClient.invalidateQueries({ queryKey, exact: true });
+    const again = () => cache.invalidateQueries({ queryKey, exact: true });
     void promise?.then(again, again);
   }
-  await queryClient.invalidateQueries(filters);
+  await cache.invalidateQueries(filters);
 }
 
 export function refresh(): Promise<void> {
@@ -73,11 +90,12 @@ const ANNOUNCED = /^(bot|board|goal|group|inbox|memory|message|proposal|rule|tea
 export async function change<Name extends Operation>(
   name: Name,
   input: Input<Name>,
+  machine = shownMachine(),
 ): Promise<Output<Name>> {
   try {
-    return await call(name, input);
+    return await callOn(machine, name, input);
   } finally {
-    if (!ANNOUNCED.test(name)) void refresh();
+    if (!ANNOUNCED.test(name)) void reread({}, staysLocal(name, input) ? LOCAL : machine);
   }
 }
 
@@ -93,5 +111,9 @@ export function act<Name extends Operation>(
 export function useChange<Name extends Operation>(
   name: Name,
 ): UseMutationResult<Output<Name>, ApiError, Input<Name>> {
-  return useMutation({ mutationFn: (input: Input<Name>) => change(name, input), gcTime: 0 });
+  const machine = useMachine();
+  return useMutation({
+    mutationFn: (input: Input<Name>) => change(name, input, machine),
+    gcTime: 0,
+  });
 }

@@ -1,8 +1,8 @@
 import { localize } from "@/lib/localize";
 import type { ErrorCode, Error as WireError } from "./generated";
 
-/** The engine's codes, and those of failing to reach it. */
-export type FailureCode = ErrorCode | "unreachable" | "unauthorized";
+/** The engine's codes, and that of being refused by it. */
+export type FailureCode = ErrorCode | "unauthorized";
 
 export class ApiError extends Error {
   readonly code: FailureCode;

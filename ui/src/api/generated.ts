@@ -175,6 +175,9 @@ export type AnswerItem = {
 	answer: Answer,
 };
 
+/**  The output of whichever operation was named. */
+export type AnyOutput = unknown;
+
 export type AppInfo = {
 	version: string,
 	settings_file: string,
@@ -863,7 +866,9 @@ export type ErrorCode = "bad_input" | "not_found" | "unknown_operation" |
 /**  A limit on steps, tokens or money was reached. */
 "over_budget" | 
 /**  The model went in circles, or its work or its answer did not pass. */
-"fell_short" | "disk_full" | "storage" | "internal";
+"fell_short" | 
+/**  The engine on another machine cannot be reached. */
+"unreachable" | "disk_full" | "storage" | "internal";
 
 export type Estimate = {
 	tokens: number,
@@ -1371,6 +1376,12 @@ export type InboxItem = {
 	request: Request,
 };
 
+export type InstallRemote = {
+	remote: string,
+	/**  The address or the folder of a release's files. Without it, this release, or else this very program. */
+	release?: string | null,
+};
+
 /**  Something in the inbox, such as an approval or a question. */
 export type ItemId = string;
 
@@ -1501,6 +1512,14 @@ export type Letter = {
 };
 
 export type LineKind = "context" | "added" | "removed";
+
+export type LinkState = 
+/**  This process has not asked it for anything yet. */
+{ kind: "unused" } | { kind: "connecting" } | { kind: "connected" } | 
+/**  Tiller keeps trying. */
+{ kind: "lost"; why: Text } | 
+/**  Trying again cannot help until the person has done something, which may be to install Tiller there. */
+{ kind: "failed"; why: Text; needs_install: boolean };
 
 export type LintFinding = {
 	path: string,
@@ -2287,9 +2306,44 @@ export type Remote = {
 	target: string,
 };
 
+export type RemoteCall = {
+	remote: string,
+	operation: string,
+	input?: unknown,
+};
+
+export type RemoteCandidates = {
+	/**  The hosts that `~/.ssh/config` names. */
+	ssh: string[],
+	/**  The installed distributions of WSL. Absent where there is no WSL. */
+	wsl: string[] | null,
+};
+
+export type RemoteHost = {
+	name: string,
+	settings: RemoteSettings,
+	state: LinkState,
+};
+
 export type RemoteKind = "fetch" | "push" | 
 /**  A call of `gh` or `glab`. */
 "forge";
+
+export type RemoteRef = {
+	remote: string,
+};
+
+/**  `[remotes.NAME]`. Exactly one of `ssh`, `wsl` and `command` says how it is reached. */
+export type RemoteSettings = {
+	/**  What `ssh` takes: a name from its config, `USER@HOST` or `ssh://USER@HOST:PORT`. */
+	ssh?: string | null,
+	/**  A distribution of WSL 2. */
+	wsl?: string | null,
+	/**  A line that starts `tiller` there, such as `docker exec -i box tiller`. */
+	command?: string | null,
+	/**  Lend it this machine's model keys, into its engine's memory alone. */
+	lend_keys?: boolean,
+};
 
 export type Removal = {
 	/**  False when it was kept for the sake of what follows. */
@@ -2676,6 +2730,13 @@ export type SaveProjectChecks = {
 	enabled: boolean,
 };
 
+export type SaveRemote = {
+	remote: string,
+	settings: RemoteSettings,
+	/**  Change the one that has this name. Without it, the name must be new. */
+	replace?: boolean,
+};
+
 export type SaveRule = {
 	/**  The rule to replace. Without it, a new one is made. */
 	id?: RuleId | null,
@@ -2928,6 +2989,8 @@ export type Settings = {
 	agent_access?: { [key in string]: AgentAccess },
 	chat?: ChatSettings,
 	notify?: { [key in string]: NotifyTarget },
+	/**  By name, the other machines that agents work on. */
+	remotes?: { [key in string]: RemoteSettings },
 	voice?: VoiceSettings | null,
 	/**  The command that opens a file, such as `zed {file}:{line}`. */
 	editor?: string | null,
@@ -2997,7 +3060,9 @@ export type Signal =
  */
 { kind: "draft"; session: SessionId; fresh: boolean; draft: Draft } | 
 /**  What was read about these topics is out of date. */
-{ kind: "changed"; topics: Topic[] };
+{ kind: "changed"; topics: Topic[] } | 
+/**  What the engine on another machine has signalled. Ids and paths in it mean nothing on this one. */
+{ kind: "remote"; remote: string; signals: Signal[] };
 
 export type SkipReason = 
 /**  Tools make it again, as they do `node_modules`. */
@@ -3382,7 +3447,9 @@ export type Topic =
 /**  A model's review was started, or its findings were sent or dismissed. */
 "reviews" | "pull_requests" | 
 /**  Something that Tiller kept was freed. */
-"storage";
+"storage" | 
+/**  The link to another machine came up, or went down. */
+"remotes";
 
 /**  A person's message and what followed it, up to the next message or the next split. */
 export type TreeNode = {
@@ -4187,6 +4254,20 @@ export type Operations = {
 	"voice/transcribe": { input: Speech; output: string },
 	/** How far each target under `[notify]` has come. */
 	"notify/status": { input: Nothing; output: NotifyStatus },
+	/** The other machines, each with the state of its link. */
+	"remote/list": { input: Nothing; output: RemoteHost[] },
+	/** The hosts of `ssh` and the distributions of WSL that could be added. */
+	"remote/discover": { input: Nothing; output: RemoteCandidates },
+	/** Adds or changes a remote. It connects to nothing. */
+	"remote/save": { input: SaveRemote; output: null },
+	/** Forgets a remote. Its sessions stay on that machine. */
+	"remote/remove": { input: RemoteRef; output: null },
+	/** Tries a remote's link now, and tells how that went. */
+	"remote/connect": { input: RemoteRef; output: LinkState },
+	/** Puts this version of `tiller` on a remote, once its checksum holds there. */
+	"remote/install": { input: InstallRemote; output: null },
+	/** Runs any operation on a remote's engine, once, even if the link drops meanwhile. */
+	"remote/call": { input: RemoteCall; output: AnyOutput },
 	/** The saved rules. */
 	"rule/list": { input: Nothing; output: Rule[] },
 	/** Adds or changes a rule. */

@@ -16,7 +16,7 @@ vi.mock("./signals", () => ({
 }));
 
 vi.mock("./client", () => ({
-  async call(operation: string, { after, before, limit }: EventQuery) {
+  async callOn(_machine: string, operation: string, { after, before, limit }: EventQuery) {
     if (operation === "session/draft") return engine.draft;
     const size = limit ?? 200;
     const all = engine.events.filter(({ seq }) => seq > (after ?? 0) && seq < (before ?? Infinity));
@@ -52,7 +52,7 @@ function stream(next: Draft, fresh = false): void {
 beforeEach(async () => {
   Object.assign(engine, { events: [], draft: null });
   append("reminder", 300);
-  log = new Log("s");
+  log = new Log("s", "");
   unfollow = log.follow();
   await settle();
 });

@@ -1,8 +1,9 @@
 import { useEffect, useMemo } from "react";
 import { createStore, type StoreApi } from "zustand";
 import { coalesce } from "@/lib/coalesce";
-import { call } from "./client";
+import { callOn } from "./client";
 import type { Draft, Event, SessionId, Signal } from "./generated";
+import { type Machine, useMachine } from "./machines";
 import { onSignal } from "./signals";
 
 const PAGE_EVENTS = 200;
@@ -27,20 +28,23 @@ export class Log {
   /** The newest draft, which may be ahead of the events read so far. */
   private newest?: Draft;
 
-  constructor(private readonly session: SessionId) {}
+  constructor(
+    private readonly session: SessionId,
+    private readonly machine: Machine,
+  ) {}
 
   /** Reads and follows the log, until the returned function is called. */
   follow(): () => void {
     this.catchUp();
     this.readDraft();
-    return onSignal((signal) => this.receive(signal));
+    return onSignal((signal) => this.receive(signal), this.machine);
   }
 
   readonly catchUp = this.reader(async () => {
     const { session } = this;
     if (!this.store.getState().events) return this.readNewest();
     for (let more = true; more; ) {
-      const page = await call("session/events", { session, after: this.lastSeq() });
+      const page = await callOn(this.machine, "session/events", { session, after: this.lastSeq() });
       if (page.events.length === 0) return;
       // The conversation went back to an earlier point, so the events here are of another branch.
       if (page.events.some(({ type }) => type === "branched")) return this.readNewest();
@@ -51,7 +55,7 @@ export class Log {
 
   /** Reads the page before the event `before`, unless that is no longer the oldest one here. */
   async readOlder(before: number): Promise<void> {
-    const page = await call("session/events", {
+    const page = await callOn(this.machine, "session/events", {
       session: this.session,
       before,
       limit: PAGE_EVENTS,
@@ -61,12 +65,14 @@ export class Log {
   }
 
   private async readNewest(): Promise<void> {
-    this.publish(await call("session/events", { session: this.session, limit: PAGE_EVENTS }));
+    this.publish(
+      await callOn(this.machine, "session/events", { session: this.session, limit: PAGE_EVENTS }),
+    );
   }
 
   private readonly readDraft = this.reader(async () => {
     const known = this.newest;
-    const draft = await call("session/draft", { session: this.session });
+    const draft = await callOn(this.machine, "session/draft", { session: this.session });
     // A signal that came meanwhile is at least as new.
     if (!draft || this.newest !== known) return;
     this.newest = draft;
@@ -127,7 +133,8 @@ export class Log {
 
 /** A session's log, followed for as long as the component is mounted. */
 export function useLog(session: SessionId): Log {
-  const log = useMemo(() => new Log(session), [session]);
+  const machine = useMachine();
+  const log = useMemo(() => new Log(session, machine), [session, machine]);
   useEffect(() => log.follow(), [log]);
   return log;
 }

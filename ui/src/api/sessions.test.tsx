@@ -1,9 +1,11 @@
 import { QueryClientProvider } from "@tanstack/react-query";
 import { renderHook, waitFor } from "@testing-library/react";
 import { expect, test, vi } from "vitest";
-import { queryClient } from "./client";
 import type { Session, SessionStatus } from "./generated";
+import { cacheOf, LOCAL } from "./machines";
 import { rememberSession, useSession, useSessions } from "./sessions";
+
+const queryClient = cacheOf(LOCAL);
 
 const asked = vi.hoisted(() => new Map<string, (answer: unknown) => void>());
 

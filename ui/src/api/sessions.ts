@@ -1,22 +1,25 @@
-import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { type QueryFunctionContext, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { toastError } from "@/components/Toasts";
 import { common } from "@/lib/strings";
-import { act, call, queryClient } from "./client";
+import { act, callOn, change } from "./client";
 import type { ApiError } from "./error";
 import type { Session, SessionChanges, SessionId, SessionQuery } from "./generated";
+import { cacheOf, type Machine, machineOf, shownMachine, useMachine } from "./machines";
 
 const OPEN: SessionQuery = { archived: false };
 const OPEN_KEY = ["session/list", OPEN];
 
 /** For each read under way, the sessions heard of since it began. */
-const reads = new Set<Session[]>();
+const reads = new Map<Session[], Machine>();
 
 /** An answer can arrive after a newer signal, and must not take its place. */
 async function readWithNews<Answer>(
+  machine: Machine,
   read: Promise<Answer>,
   update: (answer: Answer, session: Session) => Answer,
 ): Promise<Answer> {
   const heard: Session[] = [];
-  reads.add(heard);
+  reads.set(heard, machine);
   const answer = await read.finally(() => reads.delete(heard));
   return heard.reduce(update, answer);
 }
@@ -36,7 +39,10 @@ function listWith(sessions: Session[], heard: Session): Session[] {
 
 export const sessionsQuery = {
   queryKey: OPEN_KEY,
-  queryFn: () => readWithNews(call("session/list", OPEN), listWith),
+  queryFn({ client }: QueryFunctionContext): Promise<Session[]> {
+    const machine = machineOf(client);
+    return readWithNews(machine, callOn(machine, "session/list", OPEN), listWith);
+  },
 };
 
 /** The person's own sessions that are not archived: the pinned ones first, then by position. */
@@ -49,30 +55,32 @@ export function lastUsed(sessions: Session[]): Session | undefined {
 }
 
 export function useSession(session: SessionId): UseQueryResult<Session, ApiError> {
+  const machine = useMachine();
   return useQuery({
     queryKey: ["session/get", { session }],
-    queryFn: () => readWithNews(call("session/get", { session }), newer),
-    placeholderData: () => knownSession(session),
+    queryFn: () => readWithNews(machine, callOn(machine, "session/get", { session }), newer),
+    placeholderData: () => knownSession(session, machine),
   });
 }
 
-export function knownSessions(): Session[] {
-  return queryClient.getQueryData<Session[]>(OPEN_KEY) ?? [];
+export function knownSessions(machine = shownMachine()): Session[] {
+  return cacheOf(machine).getQueryData<Session[]>(OPEN_KEY) ?? [];
 }
 
 /** A session as it was last heard of, without asking the engine. */
-export function knownSession(session: SessionId): Session | undefined {
+export function knownSession(session: SessionId, machine = shownMachine()): Session | undefined {
   return (
-    queryClient.getQueryData<Session>(["session/get", { session }]) ??
-    knownSessions().find(({ id }) => id === session)
+    cacheOf(machine).getQueryData<Session>(["session/get", { session }]) ??
+    knownSessions(machine).find(({ id }) => id === session)
   );
 }
 
-export function rememberSession(session: Session): void {
-  if ((knownSession(session.id)?.last_seq ?? 0) > session.last_seq) return;
-  queryClient.setQueryData(["session/get", { session: session.id }], session);
-  queryClient.setQueryData<Session[]>(OPEN_KEY, (all) => all && listWith(all, session));
-  for (const heard of reads) heard.push(session);
+export function rememberSession(session: Session, machine = shownMachine()): void {
+  if ((knownSession(session.id, machine)?.last_seq ?? 0) > session.last_seq) return;
+  const cache = cacheOf(machine);
+  cache.setQueryData(["session/get", { session: session.id }], session);
+  cache.setQueryData<Session[]>(OPEN_KEY, (all) => all && listWith(all, session));
+  for (const [heard, reader] of reads) if (reader === machine) heard.push(session);
 }
 
 export function updateSession(session: SessionId, changes: SessionChanges): void {
@@ -80,16 +88,16 @@ export function updateSession(session: SessionId, changes: SessionChanges): void
 }
 
 /** Gives a session the place of another. The list shows it at once, so a dragged row stays put. */
-export function moveSession(session: SessionId, to: SessionId): void {
-  const sessions = knownSessions();
+export function moveSession(session: SessionId, to: SessionId, machine = shownMachine()): void {
+  const sessions = knownSessions(machine);
   const [from, place] = [session, to].map((wanted) =>
     sessions.findIndex(({ id }) => id === wanted),
   );
   const moved = sessions[from ?? -1];
   if (moved && from !== undefined && place !== undefined) {
-    queryClient.setQueryData(OPEN_KEY, sessions.toSpliced(from, 1).toSpliced(place, 0, moved));
+    cacheOf(machine).setQueryData(OPEN_KEY, sessions.toSpliced(from, 1).toSpliced(place, 0, moved));
   }
-  void act("session/move", { session, to });
+  change("session/move", { session, to }, machine).catch(toastError);
 }
 
 export function titleOf(session: Pick<Session, "title">): string {

@@ -1,9 +1,14 @@
-import { act, useOperation } from "./client";
+import { useQuery } from "@tanstack/react-query";
+import { act, LOCAL_SETTINGS, operationQuery, useOperation } from "./client";
 import type { Settings } from "./generated";
+import { cacheOf, LOCAL } from "./machines";
 
 /** The settings; empty while they load, or when the file is broken. */
 export function useSettings(): Settings {
-  return useOperation("settings/get", {}).data ?? {};
+  const settings = useOperation("settings/get", {}).data ?? {};
+  const local = useQuery(operationQuery("settings/get", {}), cacheOf(LOCAL)).data ?? {};
+  if (settings === local) return settings;
+  return { ...settings, ...Object.fromEntries(LOCAL_SETTINGS.map((key) => [key, local[key]])) };
 }
 
 /** Changes one setting, such as `["window", "theme"]`. `null` removes it. */

@@ -1,8 +1,11 @@
 import { QueryObserver } from "@tanstack/react-query";
 import { expect, test, vi } from "vitest";
-import { operationQuery, queryClient } from "./client";
+import { operationQuery } from "./client";
 import type { Session, Signal } from "./generated";
+import { cacheOf, LOCAL } from "./machines";
 import { followEngine } from "./signals";
+
+const queryClient = cacheOf(LOCAL);
 
 const engine = vi.hoisted(() => ({ calls: [] as string[], send: (_: Signal[]): void => {} }));
 

@@ -64,6 +64,8 @@ const CAUSES = {
   "provider/discover": ["settings"],
   "provider/list": PROVIDERS,
   "provider/models": PROVIDERS,
+  "remote/discover": ["focus"],
+  "remote/list": ["remotes", "settings"],
   "review/diff": ["log", ...FILES],
   "review/findings": ["reviews", "turns"],
   "review/list": ["log", ...FILES],

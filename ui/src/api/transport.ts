@@ -5,7 +5,7 @@ import { tauriHost } from "./tauri";
 
 /** From a notification, a native menu, the tray, a drop, or a second launch. */
 export type ShellRequest =
-  | { kind: "session"; session: SessionId }
+  | { kind: "session"; session: SessionId; remote?: string | null }
   | { kind: "folder"; path: string }
   | { kind: "files"; files: { name: string; base64: string }[] }
   | { kind: "action"; action: string };
@@ -26,7 +26,7 @@ export type Host = {
   /** Asks for leave to notify. A browser wants this to follow a click or a key. */
   allowNotifications(): Promise<boolean>;
   /** A click on it comes back as a request for that session. */
-  notify(title: string, body: string, session: SessionId): Promise<void>;
+  notify(title: string, body: string, session: SessionId, remote?: string): Promise<void>;
   /** Hears what the person asks for outside the page, until the returned function is called. */
   onRequest(listener: (request: ShellRequest) => void): () => void;
   /** Serves this workbench to a browser too, and opens it there. */

@@ -1,7 +1,9 @@
 import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
+import { useShownMachine } from "@/api/machines";
 import { Button } from "@/components/Button";
 import { OpenDialog } from "@/components/Dialog";
+import { OnMachine } from "@/components/OnMachine";
 import { SidePane } from "@/components/SidePane";
 import { Boundary, EmptyState, ErrorState } from "@/components/States";
 import { Toasts } from "@/components/Toasts";
@@ -18,6 +20,7 @@ import { useTheme } from "./theme";
 export function App(): ReactNode {
   useTheme();
   const info = useOperation("app/info", {});
+  const { machine } = useShownMachine();
   const sidebar = useSidebar();
   const width = useLayout((layout) => layout.sidebarWidth);
 
@@ -37,12 +40,18 @@ export function App(): ReactNode {
         <Sidebar />
       </SidePane>
       <main inert={sidebar.open && sidebar.floats} className="flex min-w-0 flex-1 flex-col">
-        <Banners info={info.data} />
-        <Slots of={contributions("appBanners")} with={{}} />
-        <CurrentPage />
+        <OnMachine machine={machine}>
+          <Boundary>
+            <Banners />
+            <Slots of={contributions("appBanners")} with={{}} />
+          </Boundary>
+          <CurrentPage />
+        </OnMachine>
       </main>
       <Slots of={contributions("overlays")} with={{}} />
-      <OpenDialog />
+      <OnMachine machine={machine}>
+        <OpenDialog />
+      </OnMachine>
       <Toasts />
       <Tooltips />
     </div>

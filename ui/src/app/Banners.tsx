@@ -1,7 +1,6 @@
 import { CircleAlert, DatabaseBackup, Unplug } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { refresh } from "@/api/client";
-import type { AppInfo } from "@/api/generated";
+import { refresh, useOperation } from "@/api/client";
 import { useConnection } from "@/api/signals";
 import { Button } from "@/components/Button";
 import { Banner } from "@/components/States";
@@ -10,13 +9,14 @@ import { localize } from "@/lib/localize";
 import { common } from "@/lib/strings";
 
 /** What is wrong with Tiller itself, above every page. */
-export function Banners({ info }: { info: AppInfo }): ReactNode {
+export function Banners(): ReactNode {
+  const info = useOperation("app/info", {}).data;
   const lost = useConnection((connection) => connection.lost);
   const [noted, setNoted] = useState(false);
   return (
     <>
       {lost && <Banner icon={Unplug}>{common("reconnecting")}</Banner>}
-      {info.settings_error && (
+      {info?.settings_error && (
         <Banner
           icon={CircleAlert}
           tone="failed"
@@ -25,7 +25,7 @@ export function Banners({ info }: { info: AppInfo }): ReactNode {
           {localize(info.settings_error.message)}
         </Banner>
       )}
-      {info.repaired && !noted && (
+      {info?.repaired && !noted && (
         <Banner
           icon={DatabaseBackup}
           tone="needs"

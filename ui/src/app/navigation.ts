@@ -1,22 +1,29 @@
 import { create } from "zustand";
 import type { SessionId } from "@/api/generated";
+import { LOCAL, type Machine, shownMachine, useShownMachine } from "@/api/machines";
 import { useLayout } from "./layout";
 
-/** A page's id and what it shows, kept in the address as `#/PAGE/PARAM`. */
+/** A page's id and what it shows, kept in the address as `#/PAGE/PARAM`, or `#/@REMOTE/PAGE/PARAM`. */
 export type Route = { page: string; param?: string };
 
 const LAST_ROUTE = "tiller.route";
 
-export function href(page: string, param?: string): string {
-  return param === undefined ? `#/${page}` : `#/${page}/${encodeURIComponent(param)}`;
+export function href(page: string, param?: string, machine = shownMachine()): string {
+  const parts = [
+    machine === LOCAL ? undefined : `@${encodeURIComponent(machine)}`,
+    page,
+    param && encodeURIComponent(param),
+  ];
+  return ["#", ...parts.filter((part) => part !== undefined)].join("/");
 }
 
-function parse(hash: string): Route {
-  const [, page = "home", param] = /^#\/([^/]+)(?:\/(.+))?$/.exec(hash) ?? [];
+function parse(hash: string): [Machine, Route] {
+  const [, machine = LOCAL, page = "home", param] =
+    /^#(?:\/@([^/]+))?\/([^/]+)(?:\/(.+))?$/.exec(hash) ?? [];
   try {
-    return { page, param: param && decodeURIComponent(param) };
+    return [decodeURIComponent(machine), { page, param: param && decodeURIComponent(param) }];
   } catch {
-    return { page: "home" };
+    return [LOCAL, { page: "home" }];
   }
 }
 
@@ -24,12 +31,14 @@ export const useRoute = create<Route>(() => ({ page: "home" }));
 
 function arrive(): void {
   localStorage.setItem(LAST_ROUTE, location.hash.startsWith("#/") ? location.hash : "");
-  useRoute.setState(parse(location.hash), true);
+  const [machine, route] = parse(location.hash);
+  useShownMachine.setState({ machine });
+  useRoute.setState(route, true);
   useLayout.setState({ drawer: false, overlay: false });
 }
 
-export function navigate(page: string, param?: string): void {
-  history.pushState(null, "", href(page, param));
+export function navigate(page: string, param?: string, machine?: Machine): void {
+  history.pushState(null, "", href(page, param, machine));
   arrive();
 }
 

@@ -22,6 +22,8 @@ export type Page = Ordered & {
   Component: ComponentType<{ param?: string }>;
   /** The page that the sidebar marks while this one is open. */
   within?: string;
+  /** It shows all machines at once. */
+  spansMachines?: boolean;
   /** Lists the page in the sidebar and the palette. */
   nav?: {
     label: string;

@@ -3,12 +3,18 @@ import { X } from "lucide-react";
 import { Dialog as Primitive } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { create } from "zustand";
+import { useShownMachine } from "@/api/machines";
 import { offerFocus } from "@/lib/focus";
 import { common } from "@/lib/strings";
 
 type Draw = (close: () => void) => ReactNode;
 
 const useOpenDialog = create<{ draw?: Draw }>(() => ({}));
+
+// What a dialog holds is about the machine that it was opened on.
+useShownMachine.subscribe((now, before) => {
+  if (now.machine !== before.machine) useOpenDialog.setState({}, true);
+});
 
 /** Shows a dialog from a menu, an action or a command. It takes the place of any other. */
 export function openDialog(draw: Draw): void {

@@ -1,4 +1,5 @@
 import type { MouseEvent, ReactNode } from "react";
+import { useMachine } from "@/api/machines";
 import { host } from "@/api/transport";
 import { href as addressOf } from "@/app/navigation";
 import { toastError } from "./Toasts";
@@ -36,7 +37,7 @@ export function PageLink(props: {
 }): ReactNode {
   return (
     <a
-      href={addressOf(props.page, props.param)}
+      href={addressOf(props.page, props.param, useMachine())}
       className="text-accent hover:underline"
       onClick={props.onClick}
     >

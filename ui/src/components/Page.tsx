@@ -1,12 +1,16 @@
 import { clsx } from "clsx";
 import { PanelLeft } from "lucide-react";
 import type { ReactNode } from "react";
+import { useMachine } from "@/api/machines";
 import { keysFor } from "@/app/actions";
 import { toggleSidebar, useSidebar } from "@/app/layout";
+import { navigate, useRoute } from "@/app/navigation";
+import { contributions } from "@/app/registry";
 import { scrollable } from "@/lib/scrollable";
 import { common } from "@/lib/strings";
 import { IconButton } from "./Button";
 import { Chevron } from "./Chevron";
+import { MachineMenu, MachineTag } from "./MachineMenu";
 
 /** The top line of every page. It offers the sidebar while that is hidden. */
 export function PageHeader(props: {
@@ -41,9 +45,22 @@ export function PageHeader(props: {
         </>
       )}
       <h1 className="min-w-12 truncate font-medium">{title}</h1>
+      <PageMachine />
       {children}
     </header>
   );
+}
+
+/** Which machine the page is about. One that every machine has can be switched. */
+function PageMachine(): ReactNode {
+  const machine = useMachine();
+  const { page, param } = useRoute();
+  const { nav, spansMachines } = contributions("pages").find(({ id }) => id === page) ?? {};
+  if (spansMachines) return null;
+  if (!nav && page !== "home") return <MachineTag machine={machine} />;
+  // Any other page's parameter names something of one machine's.
+  const kept = page === "settings" ? param : undefined;
+  return <MachineMenu value={machine} onChange={(chosen) => navigate(page, kept, chosen)} />;
 }
 
 /** The line under the header that holds a page's tabs or tools. */

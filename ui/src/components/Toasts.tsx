@@ -3,6 +3,7 @@ import { Toast } from "radix-ui";
 import type { ReactNode } from "react";
 import { create } from "zustand";
 import { messageOf } from "@/api/error";
+import { useShownMachine } from "@/api/machines";
 import { common } from "@/lib/strings";
 import { Sentence } from "./Sentence";
 
@@ -15,6 +16,14 @@ type Message = {
 };
 
 const useToasts = create<{ messages: Message[] }>(() => ({ messages: [] }));
+
+// Its action would act on the wrong machine. One with a subject only leads there.
+useShownMachine.subscribe((now, before) => {
+  if (now.machine === before.machine) return;
+  useToasts.setState(({ messages }) => ({
+    messages: messages.filter(({ action, subject }) => !action || subject),
+  }));
+});
 
 function dismiss(text: string): void {
   useToasts.setState(({ messages }) => ({ messages: messages.filter((m) => m.text !== text) }));

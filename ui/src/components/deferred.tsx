@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { cacheOf, LOCAL } from "@/api/machines";
 import { common } from "@/lib/strings";
 import { ErrorState, Loading } from "./States";
 import { toast, toastError } from "./Toasts";
@@ -27,7 +28,7 @@ export function deferred<Module, Name extends keyof Module>(
   };
   // biome-ignore lint/correctness/noComponentHookFactories: it is called once, at a module's top
   function Deferred(props: object): ReactNode {
-    const { data, error } = useQuery(code);
+    const { data, error } = useQuery(code, cacheOf(LOCAL));
     if (data) return <data.Component {...props} />;
     return error ? <ErrorState error={common("unloaded")} onRetry={reload} /> : <Loading />;
   }

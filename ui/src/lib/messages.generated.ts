@@ -489,6 +489,8 @@ export type Messages = {
     "criteria": never;
     "criteria-hint": never;
     "plan": never;
+    "this-computer": never;
+    "machine": "name";
   };
   composer: {
     "title": never;
@@ -1317,6 +1319,44 @@ export type Messages = {
     "start-text-issue": never;
     "start-text-pull_request": never;
   };
+  remotes: {
+    "title": never;
+    "title-hint": never;
+    "add": never;
+    "add-hint": never;
+    "kind": never;
+    "kind-ssh": never;
+    "kind-wsl": never;
+    "kind-command": never;
+    "target-ssh": never;
+    "target-ssh-hint": never;
+    "target-wsl": never;
+    "target-wsl-hint": never;
+    "target-command": never;
+    "target-command-hint": never;
+    "name": never;
+    "lend": never;
+    "lend-short": never;
+    "lend-hint": never;
+    "connect": never;
+    "connect-to": "remote";
+    "install": never;
+    "installing": never;
+    "install-hint": never;
+    "state-unused": never;
+    "state-connecting": never;
+    "state-connected": never;
+    "state-lost": never;
+    "state-failed": never;
+    "banner-lost": "remote";
+    "banner-failed": "remote";
+    "remove": "name";
+    "remove-hint": never;
+    "wsl": never;
+    "wsl-hint": never;
+    "wsl-missing": never;
+    "wsl-use": "name";
+  };
   rewind: {
     "title": never;
     "hint": never;
@@ -1603,6 +1643,7 @@ export type Messages = {
     "more": "count";
     "more-pages": never;
     "put-away": "name";
+    "open-on": "name";
   };
   start: {
     "title": never;
@@ -2157,6 +2198,7 @@ export type Messages = {
     "loads-agents": never;
     "loads-servers": never;
     "loads-hooks": never;
+    "on-another-machine": never;
   };
   worktrees: {
     "title": never;

@@ -45,7 +45,7 @@ use crate::{
 const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
 
 /// What to do when a person is needed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum OnAsk {
     #[default]
     Wait,
@@ -64,7 +64,7 @@ pub struct TurnOptions {
     pub runs_project_checks: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Finished {
     pub status: TurnStatus,
     pub text: String,

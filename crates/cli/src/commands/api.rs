@@ -1,6 +1,6 @@
 use clap::Args;
 use serde_json::Value;
-use tiller_protocol::{Error, Result, text};
+use tiller_protocol::{Error, Result, Transport, text};
 
 use crate::{
     Exit,
@@ -25,7 +25,7 @@ impl Api {
         let input = input.map_err(|cause| Error::bad_input(text!("input-not-json", cause)))?;
         let service = flags.service()?;
         output::json(&service.call(self.operation, input).await?);
-        service.finish().await;
+        service.finish().await?;
         Ok(Exit::Done)
     }
 }

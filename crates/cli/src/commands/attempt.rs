@@ -61,7 +61,7 @@ pub async fn finish(
     started: Comparison,
     interruption: impl Future<Output = ()>,
 ) -> Result<Exit> {
-    let exit = context::finish_unless(service, interruption).await;
+    let exit = context::finish_unless(service, interruption).await?;
     let workspace = started.attempts[0].session.workspace.clone();
     let all = service.attempt_list(WorkspaceRef { workspace }).await?;
     let ended = all.into_iter().find(|comparison| comparison.id == started.id).unwrap_or(started);

@@ -40,7 +40,7 @@ impl Chat {
     }
 
     async fn converse(self, service: &Client, quit: &CancellationToken) -> Result<Exit> {
-        let chat = chat::Chat::new(service);
+        let chat = chat::Chat::new(service.local()?);
         let name = self.session.unwrap_or_else(|| SessionId::random().to_string());
         output::note(text!("chat-greeting", name));
         let mut lines = BufReader::new(tokio::io::stdin()).lines();

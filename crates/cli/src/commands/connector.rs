@@ -61,7 +61,7 @@ impl Command {
         // --base-url is an API's here, and no model's.
         let host =
             tiller_service::Host { workspace: Some(flags.workspace()?), trust: flags.trust, ..Default::default() };
-        let service = crate::context::open(host)?;
+        let service = flags.service_for(host)?;
         let exit = self.run(&service, &flags).await;
         service.shut_down().await;
         exit

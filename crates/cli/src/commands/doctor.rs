@@ -1,8 +1,13 @@
 use clap::Args;
-use tiller_protocol::{AppOperations, Check, Guarded, Health, Nothing, Result};
+use tiller_protocol::{AppOperations, Check, Health, Nothing, Result};
 use tiller_service::{Service, default_home};
 
-use crate::{Exit, context::Flags, language::say, output::name};
+use crate::{
+    Exit,
+    context::{Client, Flags},
+    language::say,
+    output::name,
+};
 
 #[derive(Args)]
 pub struct Doctor {
@@ -13,7 +18,10 @@ pub struct Doctor {
 
 /// Unlike other commands, this one works with broken settings.
 pub async fn execute(Doctor { report }: Doctor, flags: Flags) -> Result<Exit> {
-    let service = Guarded(Service::open(&default_home()?, flags.host()?)?);
+    let service = match flags.remote_client() {
+        Some(remote) => remote,
+        None => Client::Local(Service::open(&default_home()?, flags.host()?)?),
+    };
     if report {
         return flags.show(service.app_report(Nothing {}).await?, String::clone);
     }
@@ -23,7 +31,7 @@ pub async fn execute(Doctor { report }: Doctor, flags: Flags) -> Result<Exit> {
         format!("{:8} {:20} {}{mend}", name(health), say(part), say(detail))
     };
     flags.show(&checks, |checks| checks.iter().map(line).collect::<Vec<_>>().join("\n"))?;
-    Ok(match service.settings() {
+    Ok(match service.settings_get(Nothing {}).await {
         Err(_) => Exit::BadInput,
         Ok(_) if checks.iter().any(|check| check.health == Health::Failed) => Exit::Failed,
         Ok(_) => Exit::Done,

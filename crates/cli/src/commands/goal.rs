@@ -59,7 +59,7 @@ impl Command {
                     once: false,
                 };
                 service.goal_set(SetGoal { session: session.clone(), goal: Some(goal) }).await?;
-                service.finish().await;
+                service.finish().await?;
                 session
             }
             Self::Show { session } => session,

@@ -63,7 +63,7 @@ impl Command {
             }
             Self::Stop { group } => {
                 service.group_stop(find(&service, group).await?).await?;
-                service.finish().await;
+                service.finish().await?;
                 flags.show((), |()| String::new())
             }
             Self::Remove { group } => {
@@ -81,7 +81,7 @@ async fn find(service: &Client, name: String) -> Result<GroupRef> {
 
 async fn send(flags: &Flags, service: &Client, group: GroupId, text: String) -> Result<Exit> {
     let sent = service.group_send(GroupMessage { group: group.clone(), text }).await?;
-    service.finish().await;
+    service.finish().await?;
     let mut answers = service.group_posts(GroupRef { group: group.clone() }).await?;
     answers.retain(|post| post.number > sent.number);
     flags.show(answers, |answers| posts(answers))?;

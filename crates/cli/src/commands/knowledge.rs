@@ -5,7 +5,8 @@ use std::{
 
 use clap::{Args, Subcommand};
 use tiller_protocol::{
-    Error, KnowledgeHit, KnowledgeOperations, KnowledgeRef, LintFinding, Result, Severity, Standing, WorkspaceRef, text,
+    Error, KnowledgeHit, KnowledgeOperations, KnowledgeQuery, KnowledgeRef, LintFinding, Result, Severity, Standing,
+    WorkspaceRef, text,
 };
 
 use crate::{
@@ -74,8 +75,10 @@ impl Command {
                 })
             }
             Self::Embed { query } => {
-                let count =
-                    service.embed(&service.reader(&workspace, false).await?, &query.unwrap_or_default()).await?;
+                let count = service
+                    .local()?
+                    .embed(&service.local()?.reader(&workspace, false).await?, &query.unwrap_or_default())
+                    .await?;
                 flags.show(count, |count| format!("Texts embedded: {count}."))
             }
         }
@@ -85,7 +88,12 @@ impl Command {
 impl Search {
     /// It blocks, since nothing else runs in this process.
     async fn execute(self, service: &Client, workspace: &str, flags: &Flags) -> Result<Exit> {
-        let mut reader = service.reader(workspace, self.stdin).await?;
+        if matches!(service, Client::Remote(_)) && !self.stdin {
+            let limit = u32::try_from(self.limit).ok();
+            let query = KnowledgeQuery { workspace: workspace.into(), query: self.query.join(" "), limit };
+            return flags.show(service.knowledge_search(query).await?, |hits| listing(hits));
+        }
+        let mut reader = service.local()?.reader(workspace, self.stdin).await?;
         let mut made = Instant::now();
         if !self.stdin {
             return flags.show(reader.search(&self.query.join(" "), self.limit), |hits| listing(hits));
@@ -93,7 +101,7 @@ impl Search {
         for line in std::io::stdin().lock().split(b'\n') {
             let line = line.map_err(|cause| Error::bad_input(text!("stdin-unreadable", cause)))?;
             if made.elapsed() > READER_LIFE {
-                reader = service.reader(workspace, true).await?;
+                reader = service.local()?.reader(workspace, true).await?;
                 made = Instant::now();
             }
             flags.show(reader.search(&String::from_utf8_lossy(&line), self.limit), |hits| listing(hits) + "\n")?;

@@ -35,7 +35,7 @@ impl Command {
             Self::Plan(Bundle { bundle, as_of }) => {
                 let service = flags.service()?;
                 let day = as_of.unwrap_or_else(Day::today).0;
-                let reader = service.reader(&flags.workspace()?, false).await?;
+                let reader = service.local()?.reader(&flags.workspace()?, false).await?;
                 let settings = PathBuf::from(service.app_info(Nothing {}).await?.settings_file);
                 flags.show(
                     reader.with(move |library| materials::plan(&bundle, day, &settings, library)).await?,

@@ -27,6 +27,7 @@ mod pr;
 mod proof;
 mod provider;
 mod query;
+pub mod remote;
 mod replay;
 mod review;
 mod rewind;
@@ -47,8 +48,9 @@ mod worktree;
 
 use clap::Subcommand;
 use tiller_protocol::Result;
+use tiller_service::LaunchOptions;
 
-use crate::{Exit, context::Flags};
+use crate::{Exit, client::not_remote, context::Flags};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -142,6 +144,9 @@ pub enum Command {
     /// MCP servers and OpenAPI services
     #[command(subcommand)]
     Connector(connector::Command),
+    /// Other machines to work on, over SSH, WSL or any command
+    #[command(subcommand)]
+    Remote(remote::Command),
     /// Turn an OpenAPI spec into tools
     #[command(subcommand)]
     Openapi(openapi::Command),
@@ -164,8 +169,24 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn execute(self, flags: Flags) -> Result<Exit> {
+    pub async fn execute(self, mut flags: Flags) -> Result<Exit> {
+        let Some(remote) = flags.remote.clone() else { return self.dispatch(flags).await };
+        let launch = match &self {
+            Self::Run(run) => run.launch(),
+            Self::Remote(_) | Self::Openapi(_) | Self::Stdio(_) | Self::Serve(_) | Self::Shell(_) | Self::Help(_) => {
+                return Err(not_remote(&remote));
+            }
+            _ => LaunchOptions::default(),
+        };
+        let link = flags.connect(&remote, launch).await?;
+        let exit = self.dispatch(flags).await;
+        link.close().await;
+        exit
+    }
+
+    async fn dispatch(self, flags: Flags) -> Result<Exit> {
         match self {
+            Self::Remote(command) => command.execute(flags).await,
             Self::Run(run) => run.execute(flags).await,
             Self::Inbox(command) => command.execute(flags).await,
             Self::Session(command) => command.execute(flags).await,

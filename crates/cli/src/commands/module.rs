@@ -7,7 +7,7 @@ use tiller_protocol::{Error, ModuleOperations, ModuleQuery, Result, RunModule, t
 
 use crate::{
     Exit,
-    context::{Flags, read_file, until_interrupted},
+    context::{Client, Flags, read_file, until_interrupted},
     output::{self, table},
 };
 
@@ -72,7 +72,13 @@ impl Command {
                 let quit = until_interrupted()?;
                 let asked =
                     RunModule { workspace: workspace.clone(), name, input, model: flags.model()?, trust: flags.trust };
-                let run = service.run_module(asked, quit.clone()).await;
+                let run = match &service {
+                    Client::Local(service) => service.run_module(asked, quit.clone()).await,
+                    Client::Remote(_) => match quit.run_until_cancelled(service.module_run(asked)).await {
+                        Some(run) => run,
+                        None => return Ok(Exit::Interrupted),
+                    },
+                };
                 service.shut_down().await;
                 let run = run?;
                 let exit = report(&run.envelope, &flags)?;

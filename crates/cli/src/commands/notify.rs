@@ -28,11 +28,12 @@ impl Notify {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let service = flags.service()?;
         if self.watch {
-            service.notify_watch(context::until_interrupted()?).await?;
+            service.local()?.notify_watch(context::until_interrupted()?).await?;
         } else if self.stop {
-            service.notify_stop().await?;
+            service.local()?.notify_stop().await?;
         }
-        let status = if self.once { service.notify_once().await? } else { service.notify_status(Nothing {}).await? };
+        let status =
+            if self.once { service.local()?.notify_once().await? } else { service.notify_status(Nothing {}).await? };
         service.shut_down().await;
         let has_failed = self.once && status.targets.iter().any(|target| target.error.is_some());
         flags.show(status, describe).and(Ok(if has_failed { Exit::Failed } else { Exit::Done }))

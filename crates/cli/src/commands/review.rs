@@ -71,7 +71,7 @@ impl Review {
         if !self.send.is_empty() {
             service.review_send(chosen(self.send)).await?;
         }
-        if context::finish_unless(&service, interruption).await == Exit::Interrupted {
+        if context::finish_unless(&service, interruption).await? == Exit::Interrupted {
             return Ok(Exit::Interrupted);
         }
 

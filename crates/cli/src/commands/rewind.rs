@@ -60,7 +60,7 @@ impl Rewind {
         let service = flags.service()?;
         let exit = self.rewind(&service, flags).await;
         // A message that came meanwhile was left to this process.
-        service.finish().await;
+        service.finish().await?;
         exit
     }
 

@@ -6,10 +6,11 @@ use std::{
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 use tiller_protocol::{
-    Budget, Effort, Error, Event, EventBody, EventQuery, Guarded, Mode, ModelChoice, Request, Result, SessionId,
+    Budget, Effort, Error, ErrorCode, Event, EventBody, EventQuery, Mode, ModelChoice, Request, Result, SessionId,
     SessionOperations, SessionRef, Text, TurnStatus, text,
 };
-use tiller_service::{Finished, HeadlessRun, Host, LaunchOptions, Limits, OnAsk, Policy, TurnOptions};
+use tiller_remote::wire;
+use tiller_service::{Finished, HeadlessRun, Host, LaunchOptions, OnAsk, Policy};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -133,7 +134,7 @@ impl Run {
             None if prompts => OnAsk::Wait,
             Some(Unattended::Stop) | None => OnAsk::Stop,
         };
-        let limits = Limits::new(self.max_steps, Budget { tokens: self.max_tokens, usd: self.max_usd });
+        let launch = self.launch();
         let run = HeadlessRun {
             task: self.task()?,
             resume: self.resume.map(SessionId::from),
@@ -147,34 +148,29 @@ impl Run {
             allow_hosts: self.allow_host,
             allow_ports: self.allow_port,
             agent: self.agent,
-            assignment: None,
             policy: self.policy.as_deref().map(read_policy).transpose()?,
             checks: self.check,
             criteria: self.criterion,
-            options: TurnOptions { on_ask, limits, ..TurnOptions::default() },
+            ..HeadlessRun::default()
         };
-        let launch = LaunchOptions {
-            external_sandbox: self.sandbox.is_some(),
-            pass_env: self.pass_env,
-            keep_jobs: self.keep_jobs,
-            ..LaunchOptions::default()
-        };
-        let service = context::open(Host { launch, ..Host::default() })?;
+        let service = flags.service_for(Host { launch, ..Host::default() })?;
 
         if let Some(file) = &self.key_file {
-            service.consume_key_file(file, run.model.as_ref())?;
+            service.local()?.consume_key_file(file, run.model.as_ref())?;
         }
 
         let quit = context::until_interrupted()?;
         let (requests, asked) = mpsc::unbounded_channel();
         if prompts {
-            tokio::spawn(prompt::ask_each(Guarded(service.clone()), asked, quit.clone()));
+            tokio::spawn(prompt::ask_each(service.clone(), asked, quit.clone()));
         }
         let mut last = None;
-        let mut is_first = true;
+        let mut session = None;
         let watch = |event: &Event| {
-            if std::mem::take(&mut is_first) {
+            if session.is_none() {
+                session = Some(event.session.clone());
                 output::note(text!("run-session", session = event.session));
+                open_remote_ports(&service, event.session.clone());
             }
             match self.format {
                 Format::Jsonl => output::json(event),
@@ -187,8 +183,13 @@ impl Run {
                 last = Some(event.clone());
             }
         };
-        let finished = service.run(run, quit, watch).await;
-        service.shut_down().await;
+        let budget = Budget { tokens: self.max_tokens, usd: self.max_usd };
+        let finished = service.run(wire::Run { run, on_ask, max_steps: self.max_steps, budget }, quit, watch).await;
+        if let (Err(Error { code: ErrorCode::Unreachable, .. }), Some(session), Some(name)) =
+            (&finished, session, &flags.remote)
+        {
+            output::note(text!("follow-remote-session", session, name));
+        }
         let finished = finished?;
 
         if flags.json {
@@ -197,7 +198,16 @@ impl Run {
         {
             output::line(finished.text.trim());
         }
-        Ok(conclude(last.map(|event| event.session), finished))
+        Ok(conclude(&flags, last.map(|event| event.session), finished))
+    }
+
+    pub fn launch(&self) -> LaunchOptions {
+        LaunchOptions {
+            external_sandbox: self.sandbox.is_some(),
+            pass_env: self.pass_env.clone(),
+            keep_jobs: self.keep_jobs,
+            ..LaunchOptions::default()
+        }
     }
 
     fn task(&self) -> Result<Option<String>> {
@@ -206,6 +216,14 @@ impl Run {
             None if self.stdin => read_stdin().map(Some),
             None => Ok(self.task.clone().or_else(|| self.bare_task.clone())),
         }
+    }
+}
+
+/// A local engine opens a job's server by itself.
+fn open_remote_ports(service: &Client, session: SessionId) {
+    if let Client::Remote(link) = service.clone() {
+        let show = |port, url| output::note(text!("server-open-at", port, url));
+        tokio::spawn(async move { link.open_served_ports(session, show).await });
     }
 }
 
@@ -233,7 +251,7 @@ pub async fn conclude_session(
     session: SessionId,
     interruption: impl Future<Output = ()>,
 ) -> Result<Exit> {
-    context::finish_unless(service, interruption).await;
+    context::finish_unless(service, interruption).await?;
     let latest = EventQuery { session: session.clone(), after: None, before: None, limit: None };
     let ending = service.session_events(latest).await?.events.into_iter().rev().find_map(|event| match event.body {
         EventBody::TurnFinished { status, text, error, .. } => Some(Finished { status, text, error }),
@@ -244,10 +262,10 @@ pub async fn conclude_session(
     }
     flags
         .show(service.session_get(SessionRef { session: session.clone() }).await?, |session| session.id.to_string())?;
-    Ok(ending.map_or(Exit::Done, |finished| conclude(Some(session), finished)))
+    Ok(ending.map_or(Exit::Done, |finished| conclude(flags, Some(session), finished)))
 }
 
-fn conclude(session: Option<SessionId>, Finished { status, error, .. }: Finished) -> Exit {
+fn conclude(flags: &Flags, session: Option<SessionId>, Finished { status, error, .. }: Finished) -> Exit {
     let exit = match status {
         TurnStatus::Done => return Exit::Done,
         TurnStatus::Waiting => Exit::NeedsPerson,
@@ -258,6 +276,7 @@ fn conclude(session: Option<SessionId>, Finished { status, error, .. }: Finished
     if let Some(session) = session {
         let is_waiting = status == TurnStatus::Waiting;
         output::note(if is_waiting { text!("answer-then-resume", session) } else { text!("resume-with", session) });
+        flags.remote.iter().for_each(|name| output::note(text!("add-remote-flag", name)));
     }
     exit
 }

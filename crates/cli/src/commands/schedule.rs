@@ -146,7 +146,7 @@ impl Add {
 async fn run(flags: &Flags, trigger: String) -> Result<Exit> {
     let service = flags.service()?;
     let fired = service.trigger_fire(TriggerRef { trigger: trigger.into() }).await?;
-    service.finish().await;
+    service.finish().await?;
     let past = service.trigger_history(OccurrenceQuery { trigger: fired.trigger, limit: None }).await?;
     let removed = || Error::conflict(text!("trigger-removed"));
     let ended = past.into_iter().find(|occurrence| occurrence.id == fired.id).ok_or_else(removed)?;

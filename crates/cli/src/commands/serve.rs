@@ -2,7 +2,7 @@ use std::{io::ErrorKind, net::Ipv4Addr};
 
 use clap::Args;
 use serde_json::json;
-use tiller_protocol::{Error, ErrorCode, Result, Text, WorkspaceOperations, WorkspaceRef, text};
+use tiller_protocol::{Error, ErrorCode, Guarded, Result, Text, WorkspaceOperations, WorkspaceRef, text};
 use tiller_servers::http::{self, PageFile, Server};
 use tiller_service::{Host, LaunchOptions};
 use tokio::net::TcpListener;
@@ -40,9 +40,9 @@ impl Serve {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
         let launch = LaunchOptions { external_sandbox: self.sandbox.is_some(), ..LaunchOptions::default() };
         let service =
-            context::open(Host { attended: true, launch, workspace: Some(flags.workspace()?), ..flags.host()? })?;
+            context::open_local(Host { attended: true, launch, workspace: Some(flags.workspace()?), ..flags.host()? })?;
         if let Some(folder) = flags.named_workspace()? {
-            service.workspace_open(WorkspaceRef { workspace: folder }).await?;
+            Guarded(service.clone()).workspace_open(WorkspaceRef { workspace: folder }).await?;
         }
         let listener = self.listen().await?;
         let token = http::token()?;

@@ -125,7 +125,7 @@ impl Command {
                 let message =
                     SendMessage { session, text, pastes: Vec::new(), files: Vec::new(), images: Vec::new(), delivery };
                 let message = service.message_send(message).await?;
-                service.finish().await;
+                service.finish().await?;
                 flags.show(message, |_| "Sent.".into())
             }
             Self::Ask { session, question } => {
@@ -140,7 +140,7 @@ impl Command {
             Self::Compact { session } => {
                 let compacted = service.session_compact(SessionRef { session }).await;
                 // A message that came meanwhile was left to this process.
-                service.finish().await;
+                service.finish().await?;
                 flags.show(compacted?, |()| "Compacted.".into())
             }
             Self::Context { session, step } => {
@@ -155,7 +155,7 @@ impl Command {
             Self::Tree { session } => flags.show(service.session_tree(SessionRef { session }).await?, draw),
             Self::Branch { session, to } => {
                 let branched = service.session_branch(BranchSession { session, to }).await;
-                service.finish().await;
+                service.finish().await?;
                 flags.show(branched?, |()| format!("It goes on from event {to}."))
             }
             Self::Fork { session, at, worktree, earlier_files } => {

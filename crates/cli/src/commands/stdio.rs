@@ -25,7 +25,7 @@ pub enum Mcp {
 
 impl Command {
     pub async fn execute(self, flags: Flags) -> Result<Exit> {
-        let service = flags.service()?;
+        let service = context::open_local(flags.host()?)?;
         let quit = context::until_interrupted()?;
         let served = match self {
             Self::Mcp(Mcp::Serve) => {

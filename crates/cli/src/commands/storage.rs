@@ -58,7 +58,7 @@ impl From<Freeable> for StorageKind {
 
 /// A project that is gone is named by the absolute path that the list shows.
 fn project(flags: &Flags) -> Result<String> {
-    match flags.workspace.as_ref().filter(|folder| folder.is_absolute() && !folder.exists()) {
+    match flags.workspace.as_ref().filter(|folder| folder.has_root() && flags.workspace().is_err()) {
         Some(gone) => Ok(gone.display().to_string()),
         None => flags.workspace(),
     }

@@ -84,7 +84,7 @@ impl Server {
         let place = |place: &Value| {
             let path = file(place.get("uri").unwrap_or(&place["targetUri"]))?;
             let line = place.get("range").unwrap_or(&place["targetSelectionRange"])["start"]["line"].as_u64()? as usize;
-            let real = dunce::canonicalize(&path).ok().filter(|real| may_read(&path) && may_read(real));
+            let real = tiller_io::canonicalize(&path).ok().filter(|real| may_read(&path) && may_read(real));
             let text = real.and_then(|real| read(&real).ok()).unwrap_or_default();
             let quote = shorten(text.lines().nth(line).unwrap_or_default().trim(), 200);
             Some(format!("{}:{}: {quote}", self.shown(&path), line + 1))

@@ -84,6 +84,10 @@ impl Client {
             environment = environment.with(name, options.expand(&value).await?);
         }
         let line = command_line(words.iter().map(String::as_str))?;
+        // Git Bash would take the `/c` of `cmd /c` for a path, and rewrite it.
+        if cfg!(windows) {
+            environment = environment.with("MSYS2_ARG_CONV_EXCL", "*");
+        }
         let runner = Runner::new(environment, None);
         let start = async |lifecycle| {
             let (program, pipes) = Program::start(&runner, line.clone(), &options.folder, log.clone()).await?;

@@ -138,7 +138,7 @@ impl Source {
             let client = http::builder_within_origin(&url).build().map_err(http::explain)?;
             return Ok((url.clone(), Self::Origin(client, url.origin())));
         }
-        let path = dunce::canonicalize(spec).map_err(unreadable)?;
+        let path = tiller_io::canonicalize(spec).map_err(unreadable)?;
         let url = Url::from_file_path(&path).map_err(|()| text!("spec-path-unusable"))?;
         Ok((url, Self::Folder(path.parent().unwrap_or(&path).into())))
     }
@@ -149,7 +149,7 @@ impl Source {
                 let inside = |path: &PathBuf| path.starts_with(folder);
                 let outside = || text!("outside-spec-folder");
                 let path = url.to_file_path().ok().filter(|path| url.scheme() == "file" && inside(path));
-                let path = dunce::canonicalize(path.ok_or_else(outside)?).map_err(unreadable)?;
+                let path = tiller_io::canonicalize(path.ok_or_else(outside)?).map_err(unreadable)?;
                 let file = std::fs::File::open(Some(path).filter(inside).ok_or_else(outside)?).map_err(unreadable)?;
                 let mut bytes = Vec::new();
                 file.take(*room as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;

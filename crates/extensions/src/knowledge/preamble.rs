@@ -58,7 +58,7 @@ impl Preamble {
 
     fn add_instructions(&mut self, location: &Location, listed: &[String]) {
         let is_own_file = |path: &&String| {
-            let file = dunce::canonicalize(location.locate(path));
+            let file = tiller_io::canonicalize(location.locate(path));
             !Library::holds(path) && file.is_ok_and(|file| file.is_file() && file.starts_with(&location.checkout))
         };
         let paths = instructions::at_root(location).into_iter().chain(listed.iter().filter(is_own_file).cloned());

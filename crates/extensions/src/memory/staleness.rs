@@ -10,7 +10,7 @@ const LARGEST_HASHED: u64 = 16 << 20;
 /// A file inside `folder`, as it is now.
 pub fn link_file(folder: &Path, path: &str) -> Result<MemoryFile> {
     let link = || {
-        let file = dunce::canonicalize(folder.join(path)).ok()?;
+        let file = tiller_io::canonicalize(folder.join(path)).ok()?;
         let path = file.strip_prefix(folder).ok()?.to_str()?.replace('\\', "/");
         Some(MemoryFile { hash: hash(&file)?, path })
     };

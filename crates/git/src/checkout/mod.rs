@@ -39,7 +39,7 @@ impl Checkout {
 
     /// The checkout around `folder`. `None` outside a repository, and for a folder that is gone.
     pub fn find(folder: &Path, sandbox: &Sandbox) -> Result<Option<Self>> {
-        let Ok(folder) = dunce::canonicalize(folder) else { return Ok(None) };
+        let Ok(folder) = tiller_io::canonicalize(folder) else { return Ok(None) };
         let Some(repo) = Repo::discover(&folder)? else { return Ok(None) };
         let Some(inner) = relative(&repo.top, &folder) else { return Ok(None) };
         let prefix = if inner.is_empty() { inner } else { inner + "/" };

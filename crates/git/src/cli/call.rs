@@ -120,6 +120,7 @@ pub(super) fn program(folder: &Path) -> Result<Command, Failure> {
     let missing = || Failure { status: None, output: Vec::new(), message: text!("git-not-installed") };
     let path = PROGRAM.get().cloned().or_else(|| find_program(folder)).ok_or_else(missing)?;
     let mut command = Command::new(PROGRAM.get_or_init(|| path));
+    command.env_clear().envs(tiller_io::outside_app_image(std::env::vars_os()));
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         if name.starts_with("GIT_") && !KEPT_VARIABLES.iter().any(|kept| name.starts_with(kept)) {
             command.env_remove(name);

@@ -58,7 +58,7 @@ impl Repo {
         let mut lines = output.lines();
         let mut path = || {
             let path = folder.join(lines.next().unwrap_or_default());
-            dunce::canonicalize(&path).or_fail_at(Verb::Open, &path)
+            tiller_io::canonicalize(&path).or_fail_at(Verb::Open, &path)
         };
         let top = path()?;
         let git_dir = path()?;
@@ -224,5 +224,5 @@ fn run_at(folder: &Path, call: &Call) -> Result<Vec<u8>, Failure> {
 
 /// A cheap test that spares a folder with no repository the start of a process.
 fn has_git_around(folder: &Path) -> bool {
-    dunce::canonicalize(folder).is_ok_and(|folder| folder.ancestors().any(|parent| parent.join(".git").exists()))
+    tiller_io::canonicalize(folder).is_ok_and(|folder| folder.ancestors().any(|parent| parent.join(".git").exists()))
 }

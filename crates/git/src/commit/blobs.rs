@@ -42,7 +42,7 @@ impl PendingCommit {
         let (files, plain): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| filtered.contains_key(*path));
         for (path, version) in files {
             let id = self.clean(path, &filtered[path], store.get(version.id)?, worktree)?;
-            added.insert(path.into(), Entry::new(id, version.mode));
+            added.insert(path.into(), Entry::new(id, self.mode_for(path, version)?));
         }
 
         let work_tree = index.folder().join("files");
@@ -57,7 +57,10 @@ impl PendingCommit {
         let converted = isolated.read_index(Some(&index)).or_fail(PREPARING)?;
         for (path, version) in plain {
             let refused = || Error::bad_input(text!("git-refuses-file-name", path));
-            added.insert(path.into(), Entry::new(converted.get(path).ok_or_else(refused)?.id, version.mode));
+            added.insert(
+                path.into(),
+                Entry::new(converted.get(path).ok_or_else(refused)?.id, self.mode_for(path, version)?),
+            );
         }
         Ok(added)
     }
@@ -78,6 +81,14 @@ impl PendingCommit {
     /// Whether git stores the file through a filter, so that its blobs cannot be merged by their lines.
     pub fn is_filtered(&self, path: &str) -> Result<bool> {
         Ok(!self.checkout.filtered([path], None)?.is_empty())
+    }
+
+    /// Where files have no executable bit, as on Windows, a file keeps the mode that git has for it.
+    fn mode_for(&self, path: &str, version: Version) -> Result<u32> {
+        let is_off = |value: &str| ["false", "no", "off", "0"].iter().any(|off| value.eq_ignore_ascii_case(off));
+        let has_no_modes = cfg!(windows) || self.checkout.repo.config()?.get("core.filemode").is_some_and(is_off);
+        let known = self.held.get(path).map(|entry| entry.file_mode()).filter(|mode| *mode != LINK);
+        Ok(if has_no_modes { known.unwrap_or(0o644) } else { version.mode })
     }
 
     fn clean(&self, path: &str, filter: &str, content: Vec<u8>, worktree: &Checkout) -> Result<Oid> {

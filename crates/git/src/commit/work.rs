@@ -8,8 +8,9 @@ use tiller_protocol::{CommitInfo, Error, Result, text};
 use super::{Committer, PendingCommit, unfinished_operation};
 use crate::changeset::Change;
 use crate::checkout::Checkout;
-use crate::file::{self, Found, Version, relative};
+use crate::file::{Found, Version, relative};
 use crate::merge::{Merge, Style, content, three_way};
+use crate::namesakes::Namesakes;
 use crate::rewind::History;
 use crate::store::{Checkpoints, Store};
 use crate::worktree::Worktrees;
@@ -59,9 +60,10 @@ impl Checkpoints {
 
         let mut work = UncommittedWork { store, checkout, changes: Vec::new(), mixed: BTreeSet::new(), left_out };
         let committed = work.checkout.export(work.checkout.base, &paths)?;
+        let namesakes = Namesakes::among(&paths);
         for path in paths {
-            let head = work.version(committed.path(), &path)?;
-            let now = work.version(&work.checkout.folder, &path)?;
+            let head = work.version(&namesakes, committed.path(), &path)?;
+            let now = work.version(&namesakes, &work.checkout.folder, &path)?;
             let target = work.separate(&path, bases.get(&path).map_or(&[head], Vec::as_slice), head, now)?;
             if target == head {
                 work.left_out.push(path);
@@ -101,8 +103,8 @@ impl UncommittedWork {
         pending.commit(committer)
     }
 
-    fn version(&self, root: &Path, path: &str) -> Result<Option<Version>> {
-        match file::find(root, path, self.store.checkpoints.limits.file) {
+    fn version(&self, namesakes: &Namesakes, root: &Path, path: &str) -> Result<Option<Version>> {
+        match namesakes.find(root, path, self.store.checkpoints.limits.file) {
             Found::Opaque => Err(Error::conflict(text!("work-file-too-large", path))),
             found => Ok(self.store.keep(&found)?.map(Version::as_in_git)),
         }

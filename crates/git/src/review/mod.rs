@@ -55,7 +55,7 @@ impl Checkpoints {
 
     /// Takes back the change to one file or, given with its context, one hunk of it.
     pub fn revert(&self, folder: &Path, scope: &Scope, path: &str, hunk: Option<(&Hunk, u32)>) -> Result<Applied> {
-        let root = dunce::canonicalize(folder).or_fail_at(Verb::Open, folder)?;
+        let root = tiller_io::canonicalize(folder).or_fail_at(Verb::Open, folder)?;
         let _alone = self.lock_root(&root)?;
         let pair = self.pair(&root, scope, path)?;
         let store = self.open()?;
@@ -68,7 +68,8 @@ impl Checkpoints {
         let new = pair.new.as_ref().map(version).transpose()?;
         let stale = || Error::conflict(text!("changed-since-shown", path));
 
-        let mut plan = Plan::new(&store, &root, &resolution, Style::Lines);
+        let mut plan =
+            Plan::new(&store, &root, pair.old_path.as_deref().into_iter().chain([path]), &resolution, Style::Lines);
         if plan.get(path)?.map(|version| version.id) != new.map(|version| version.id) {
             return Err(stale());
         }

@@ -117,7 +117,7 @@ impl History {
     /// What each file would hold without its latest change, without its two latest, and so on. Paths are absolute.
     pub fn versions_without(&self, store: &Store) -> Result<BTreeMap<PathBuf, Vec<Option<Version>>>> {
         let resolution = Resolution::default();
-        let mut plan = Plan::new(store, &self.root, &resolution, Style::Lines);
+        let mut plan = Plan::new(store, &self.root, self.paths(), &resolution, Style::Lines);
         plan.is_rewind = true;
         let mut versions = BTreeMap::<_, Vec<_>>::new();
         for change in self.files().rev().filter(|change| !repository::holds(&change.path)) {
@@ -172,10 +172,15 @@ impl History {
         self.changes.iter().flat_map(|changes| &changes.files)
     }
 
+    fn paths(&self) -> impl Iterator<Item = &String> {
+        let folders = self.changes.iter().flat_map(|changes| &changes.folders);
+        self.files().map(|change| &change.path).chain(folders.map(|folder| &folder.path))
+    }
+
     /// What a file held when someone last saved lines that conflict, if the turns changed it again after that.
     fn last_version_of_others(&self, store: &Store, path: &str) -> Result<Option<Option<Version>>> {
         let resolution = Resolution::default();
-        let mut trial = Plan::new(store, &self.root, &resolution, Style::Lines);
+        let mut trial = Plan::new(store, &self.root, self.paths(), &resolution, Style::Lines);
         trial.is_rewind = true;
         for (place, change) in self.files().rev().filter(|change| change.path == path).enumerate() {
             let theirs = trial.get(path)?;
@@ -189,7 +194,7 @@ impl History {
 
     /// Plans all but the files of git's own folders.
     fn reverse_files<'a>(&self, store: &'a Store, resolution: &'a Resolution) -> Result<Plan<'a>> {
-        let mut plan = Plan::new(store, &self.root, resolution, Style::Lines);
+        let mut plan = Plan::new(store, &self.root, self.paths(), resolution, Style::Lines);
         plan.is_rewind = true;
         for path in &resolution.keep {
             if let Some(version) = self.last_version_of_others(store, path)? {

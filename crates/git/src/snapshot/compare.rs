@@ -29,12 +29,19 @@ pub(crate) fn compare(
     after: Option<Id>,
     changed: i64,
 ) -> Vec<Difference> {
-    let mut walk = Walk { store, root, found: Vec::new(), vanished: HashMap::new(), appeared: Vec::new() };
+    let mut walk = Walk::new(store, root);
     if after.is_none() {
         let before = Some(Version::folder(0o777));
         walk.found.push(Difference { path: folder.into(), before, after: None, changed, unsaved: None });
     }
     walk.folder(folder, Some(before), after, changed);
+
+    // A move leaves the times of what a folder holds as they were, and on Windows those of a file too.
+    for (index, likeness) in walk.arrivals {
+        let difference = &mut walk.found[index];
+        difference.changed =
+            walk.departures.get(&likeness).map_or(difference.changed, |left| difference.changed.max(*left));
+    }
 
     // What was left out and then renamed is not new: to remove it would lose it.
     let mut moved = HashMap::new();
@@ -56,9 +63,28 @@ struct Walk<'a> {
     /// The identities of skipped entries that are no longer where they were.
     vanished: HashMap<u64, SkipReason>,
     appeared: Vec<(String, u64)>,
+    /// When each entry that is gone left its folder.
+    departures: HashMap<Likeness, i64>,
+    /// The places in `found` of the entries that are new or changed.
+    arrivals: Vec<(usize, Likeness)>,
 }
 
-impl Walk<'_> {
+/// An entry's size and the time of its last write, which a move keeps on every system.
+type Likeness = (u64, i64);
+
+impl<'a> Walk<'a> {
+    fn new(store: &'a Store, root: &'a Path) -> Self {
+        Self {
+            store,
+            root,
+            found: Vec::new(),
+            vanished: HashMap::new(),
+            appeared: Vec::new(),
+            departures: HashMap::new(),
+            arrivals: Vec::new(),
+        }
+    }
+
     fn folder(&mut self, path: &str, before: Option<Id>, after: Option<Id>, changed: i64) {
         let load = |id: Option<Id>| id.map_or(Ok(Folder::default()), |id| Folder::load(self.store, id));
         let (Ok(before), Ok(after)) = (load(before), load(after)) else {
@@ -107,6 +133,9 @@ impl Walk<'_> {
             }
         }
         if old != new {
+            let likeness = |entry: &Entry| (entry.stamp.size, entry.stamp.modified);
+            self.departures.extend(before.filter(|_| after.is_none()).map(|gone| (likeness(gone), changed)));
+            self.arrivals.extend(after.map(|entry| (self.found.len(), likeness(entry))));
             self.found.push(Difference { path: path.clone(), before: old, after: new, changed, unsaved });
         }
         let old = before.and_then(tree);

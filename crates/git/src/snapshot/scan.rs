@@ -60,7 +60,7 @@ impl<'a> Scan<'a> {
         let indexes = Indexes::default();
         let scan = Scan {
             store,
-            left_out: [dunce::canonicalize(home).unwrap_or_else(|_| home.into()), workspace.into()],
+            left_out: [tiller_io::canonicalize(home).unwrap_or_else(|_| home.into()), workspace.into()],
             most_entries: limits.entries,
             is_repeat: earlier.is_some(),
             entering,

@@ -82,7 +82,7 @@ impl Checkpoints {
 impl Recorder {
     /// Starts a turn, which may save `budget` bytes without asking. It has no record until it writes.
     pub fn begin(&self, workspace: &Path, session: &SessionId, turn: Seq, budget: u64) {
-        let root = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
+        let root = tiller_io::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
         let target = Target { id: turn_id(session, turn), root, budget };
         *self.shared().turn.lock() =
             Some(Arc::new(Turn { target, has_written: false.into(), prepared: Mutex::default() }));
@@ -302,7 +302,7 @@ fn close(mut recording: Recording) -> (TurnRecord, Vec<OpenFile>) {
 fn resolve_folders(path: &Path) -> PathBuf {
     let mut folders = path.ancestors().skip(1);
     let resolved =
-        folders.find_map(|folder| Some(dunce::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?)));
+        folders.find_map(|folder| Some(tiller_io::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?)));
     resolved.unwrap_or_else(|| path.into())
 }
 

@@ -36,9 +36,9 @@ impl Worktrees {
         paths.extend(Vec::from_iter(renamed.map(|file| file.path.clone())));
 
         let export = project.export(Some(head), work.paths().chain(&paths))?;
-        let mut merged = Plan::new(&store, export.path(), &resolution, Style::Git);
+        let mut merged = Plan::new(&store, export.path(), work.paths().chain(&paths), &resolution, Style::Git);
         work.merge_into_head(&store, &mut merged)?;
-        let mut plan = Plan::new(&store, &worktree.path, &resolution, Style::Git);
+        let mut plan = Plan::new(&store, &worktree.path, &paths, &resolution, Style::Git);
         let is_huge =
             |root: &Path, path| matches!(file::find(root, path, store.checkpoints.limits.file), Found::Opaque);
         for path in &paths {

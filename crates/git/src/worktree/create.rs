@@ -96,7 +96,7 @@ impl Worktrees {
             notes.extend(worktree.run_post_checkout(&own).err().map(|error| error.message));
         }
         notes.extend(caveats(&project, &worktree));
-        let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
+        let workspace = tiller_io::canonicalize(workspace).unwrap_or_else(|_| workspace.into());
         let original = self.locate(&workspace).map_or(workspace.clone(), |worktree| worktree.original(&workspace));
         let folder = worktree.copy(&original).unwrap_or_else(|| worktree.path.clone());
         fs::create_dir_all(&folder).or_fail_at(Verb::Make, &folder)?;

@@ -40,7 +40,7 @@ impl Worktrees {
         }
 
         let mut message = String::from("Your work conflicts with changes that were made in the project meanwhile.\n\n");
-        let mut plan = Plan::new(&store, &worktree.path, &resolution, Style::Git);
+        let mut plan = Plan::new(&store, &worktree.path, work.paths(), &resolution, Style::Git);
         let mut settled = work.settled.clone();
         for (file, outcome) in work.files.iter().zip(&trial.outcomes) {
             let Some(conflict) = conflicts.iter().find(|other| other.path == file.home || other.path == file.path)
@@ -95,7 +95,7 @@ impl Worktrees {
 /// Whether the file clashes only with the person's uncommitted edits. A conflict with HEAD comes first, since its
 /// resolution may well fit those edits too.
 fn is_uncommitted_clash(outcome: &Outcome) -> bool {
-    outcome.file.clashed && !outcome.head.clashed && outcome.has_uncommitted_edits()
+    outcome.file.clashed && !outcome.head.clashed && outcome.has_uncommitted_edits
 }
 
 /// One conflict, as the worktree gets it.

@@ -70,7 +70,7 @@ impl Worktrees {
 /// What the merge settles that was not settled before.
 fn agreements(store: &Store, work: &Work, outcomes: &[Outcome], plan: &mut Plan, commits: bool) -> Result<Agreements> {
     let mut all = Agreements::new();
-    for (file, Outcome { head, file: met }) in work.files.iter().zip(outcomes) {
+    for (file, Outcome { head, file: met, .. }) in work.files.iter().zip(outcomes) {
         let replaced = content(plan.get(&file.home)?) != content(met.ours);
         if !replaced && work.agreed.get(&file.path).is_some_and(|agreed| agreed.version == file.now) {
             continue;
@@ -89,7 +89,7 @@ fn agreements(store: &Store, work: &Work, outcomes: &[Outcome], plan: &mut Plan,
 /// change leads from the merged file with those lines to the merged file without them.
 fn replaced_lines(store: &Store, work: &Work, outcomes: &[Outcome], plan: &mut Plan) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
-    for (file, Outcome { head, file: met }) in work.files.iter().zip(outcomes) {
+    for (file, Outcome { head, file: met, .. }) in work.files.iter().zip(outcomes) {
         let base = match work.agreed.get(&file.path) {
             Some(Agreed { how: How::HandedOverUncommitted, .. }) => head.ours,
             _ if met.clashed => met.base,

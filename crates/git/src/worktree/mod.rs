@@ -56,7 +56,7 @@ impl Worktrees {
     /// The worktree that `folder` lies in, if it is one of Tiller's. It does not open git.
     pub fn locate(&self, folder: &Path) -> Option<WorktreeDir> {
         let all = self.folder();
-        let folder = dunce::canonicalize(folder).unwrap_or_else(|_| folder.into());
+        let folder = tiller_io::canonicalize(folder).unwrap_or_else(|_| folder.into());
         let mut parts = folder.strip_prefix(&all).ok()?.iter();
         let group = all.join(parts.next()?);
         let name = parts.next()?.to_str()?;
@@ -93,7 +93,7 @@ impl Worktrees {
 
     fn folder(&self) -> PathBuf {
         let home = self.checkpoints.home();
-        dunce::canonicalize(home).unwrap_or_else(|_| home.into()).join("worktrees")
+        tiller_io::canonicalize(home).unwrap_or_else(|_| home.into()).join("worktrees")
     }
 
     fn project(&self, workspace: &Path) -> Result<Checkout> {
@@ -224,7 +224,7 @@ fn linked_worktrees(project: &Checkout) -> impl Iterator<Item = (PathBuf, PathBu
         let root = entry.path().join(str::from_utf8(&bytes).ok()?.trim_end()).parent()?.to_owned();
         Some((
             entry.path(),
-            dunce::canonicalize(root.parent()?).unwrap_or(root.parent()?.into()).join(root.file_name()?),
+            tiller_io::canonicalize(root.parent()?).unwrap_or(root.parent()?.into()).join(root.file_name()?),
         ))
     })
 }

@@ -10,7 +10,7 @@ use super::settled::{Agreed, How};
 use super::work::{Work, WorkFile};
 use crate::changeset::Change;
 use crate::file::Version;
-use crate::merge::{MARKER, Style, content};
+use crate::merge::{MARKER, Style, is_same_text};
 use crate::plan::Plan;
 use crate::store::Store;
 
@@ -27,6 +27,7 @@ pub(super) struct Trial<'a> {
 pub(super) struct Outcome {
     pub head: Met,
     pub file: Met,
+    pub has_uncommitted_edits: bool,
 }
 
 /// The base and the project's side of one merge.
@@ -38,21 +39,15 @@ pub(super) struct Met {
     pub clashed: bool,
 }
 
-impl Outcome {
-    pub fn has_uncommitted_edits(&self) -> bool {
-        content(self.head.ours) != content(self.file.ours)
-    }
-}
-
 impl<'a> Trial<'a> {
     pub fn new(store: &'a Store, worktree: &WorktreeDir, work: &Work, resolution: &'a Resolution) -> Result<Self> {
         let project = worktree.project_checkout()?;
         let export = project.export(project.base, work.paths())?;
-        let mut commit = Plan::new(store, export.path(), resolution, Style::Git);
+        let mut commit = Plan::new(store, export.path(), work.paths(), resolution, Style::Git);
         let head = work.merge_into_head(store, &mut commit)?;
         let (changes, commit_conflicts) = commit.finish();
 
-        let mut plan = Plan::new(store, &worktree.project, resolution, Style::Git);
+        let mut plan = Plan::new(store, &worktree.project, work.paths(), resolution, Style::Git);
         let forks = work.follow_renames(&mut plan, |_| true)?;
         let mut outcomes = Vec::new();
         for (file, head) in work.files.iter().zip(head) {
@@ -61,10 +56,11 @@ impl<'a> Trial<'a> {
             let agreed = work.agreed.get(&file.path);
             let base = agreed.map_or(fork, |agreed| agreed.base_for_file(store, fork, ours));
             // An uncommitted edit beside a changed line is no conflict, so nobody has to give it up.
-            let style = if content(ours) == content(head.ours) { Style::Git } else { Style::Lines };
+            let has_uncommitted_edits = !is_same_text(store, head.ours, ours)?;
+            let style = if has_uncommitted_edits { Style::Lines } else { Style::Git };
             refuse_markers(store, &mut plan, file, agreed)?;
             let clashed = plan.merge_as(style, &file.home, base, file.now)?;
-            outcomes.push(Outcome { head, file: Met { base, ours, clashed } });
+            outcomes.push(Outcome { head, file: Met { base, ours, clashed }, has_uncommitted_edits });
         }
         plan.drop_emptied_folders();
         Ok(Self { plan, commit: changes.files, commit_conflicts, outcomes })

@@ -7,7 +7,8 @@ use tiller_protocol::{Error, Result, text};
 
 use super::WorktreeDir;
 use super::settled::{Agreements, Settled};
-use crate::file::{self, Found, Version};
+use crate::file::{Found, Version};
+use crate::namesakes::Namesakes;
 use crate::store::Store;
 
 pub(super) struct Work {
@@ -50,7 +51,8 @@ impl WorktreeDir {
 
         let base = own.export(own.base, origins.keys())?;
         let now = own.files(origins.keys())?;
-        let find = |root: &Path, path: &str| file::find(root, path, store.checkpoints.limits.file);
+        let namesakes = Namesakes::among(origins.keys());
+        let find = |root: &Path, path: &str| namesakes.find(root, path, store.checkpoints.limits.file);
         let keep = |found| Ok::<_, Error>(store.keep(&found)?.map(Version::as_in_git));
         for (path, origin) in origins {
             match (find(base.path(), &path), find(now.root_of(&path), &path)) {

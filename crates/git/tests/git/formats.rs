@@ -76,8 +76,8 @@ fn with_no_sandbox_none_of_the_repositorys_programs_runs() {
         "git init -q lib; (cd lib; echo '* filter=x' > .gitattributes; touch f; git add .; git commit -qm Start)
         touch .gitmodules; seq 9 > a; echo '* diff=x merge=x' > .gitattributes; mkdir hooks",
     );
-    let place = project.worktree("w", "sed -i s/1/one/ a; git commit -qam Work; touch new");
-    project.sh("sed -i s/9/nine/ a; git commit -qam Later; echo changed > lib/f; touch loose");
+    let place = project.worktree("w", "sed -i.x s/1/one/ a && rm a.x; git commit -qam Work; touch new");
+    project.sh("sed -i.x s/9/nine/ a && rm a.x; git commit -qam Later; echo changed > lib/f; touch loose");
     let ran = project.scratch.path().join("ran");
     let program = project.scratch.path().join("program").display().to_string();
     project.sh(&format!(

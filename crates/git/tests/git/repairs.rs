@@ -47,7 +47,7 @@ fn whatever_is_done_to_it_the_repository_is_as_it_was() {
         "ln -sf nowhere .git/refs/heads/main",
         "echo 0123456789abcdef0123456789abcdef01234567 > .git/refs/heads/main; git checkout -qf idea || true",
         "git worktree add -q inner idea",
-        "git pack-refs --all; sed -i 1s/pack/junk/ .git/packed-refs",
+        "git pack-refs --all; sed -i.x 1s/pack/junk/ .git/packed-refs && rm .git/packed-refs.x",
         "echo new > a; git checkout -qb new; git commit -qam New; rm -rf .git/objects/*",
     ];
     for (wreck, packed) in wrecks.iter().flat_map(|wreck| [(wreck, false), (wreck, true)]) {

@@ -124,7 +124,7 @@ fn change(bundle: &Bundle, it: &Change) -> Checked {
 }
 
 fn snapshot(bundle_file: &Path, Artifact { path, sha256: expected }: &Artifact, material: &Material) -> Checked {
-    let real = |path: &Path| dunce::canonicalize(path).map_err(|cause| format!("{}: {cause}", path.display()));
+    let real = |path: &Path| tiller_io::canonicalize(path).map_err(|cause| format!("{}: {cause}", path.display()));
     let mut folder = real(bundle_file)?;
     folder.pop();
     let is_plain = !path.contains(['\\', ':']) && !path.starts_with('/') && path.split('/').all(|part| part != "..");

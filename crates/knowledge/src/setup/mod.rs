@@ -131,9 +131,8 @@ impl Setup {
         let file = self.workspace.join(path);
         let done = match content {
             Content::Text(text) => return location::write(&file, text.as_bytes()),
-            Content::Link(target) => {
-                std::fs::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| link(target, &file))
-            }
+            Content::Link(target) => std::fs::create_dir_all(file.parent().unwrap_or(&file))
+                .and_then(|()| tiller_io::link(target.as_ref(), &file)),
             Content::Missing | Content::Other => {
                 std::fs::remove_file(&file).or_else(|_| std::fs::remove_dir(&file)).map(|()| {
                     // Only folders that this has left empty can go.
@@ -148,11 +147,4 @@ impl Setup {
     fn save(&self) -> Result<()> {
         location::write(&self.receipt, &serde_json::to_vec_pretty(&self.runs).map_err(Error::internal)?)
     }
-}
-
-fn link(target: &str, file: &Path) -> std::io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, file);
-    #[cfg(windows)]
-    return std::os::windows::fs::symlink_dir(target.replace('/', "\\"), file);
 }

@@ -69,11 +69,6 @@ fn has_role(environment: &Environment) -> bool {
     ROLE_VARIABLES.iter().any(|name| environment.get(name).is_some())
 }
 
-/// On Windows a backslash separates folders, and escapes nothing.
-fn split_command(line: &str) -> Option<Vec<String>> {
-    if cfg!(windows) { shlex::split(&line.replace('\\', "\\\\")) } else { shlex::split(line) }
-}
-
 fn from_variables(environment: &Environment) -> Option<Keys> {
     Keys::of(AWS_KEY_VARIABLES.map(|name| environment.get(name)))
 }
@@ -109,7 +104,7 @@ impl Profile {
             Keys::printed_by(&[&EXPORT[..], &["--profile", name]].concat(), name).await
         } else if let Some(keys) = Keys::of(fields.map(|field| values.get(field).cloned())) {
             Ok(keys)
-        } else if let Some(command) = values.get("credential_process").and_then(|line| split_command(line)) {
+        } else if let Some(command) = values.get("credential_process").and_then(|line| tiller_io::split_command(line)) {
             Keys::printed_by(&command, name).await
         } else {
             Err(Failure::new(FailureKind::NoKey, text!("aws-profile-empty", name)))

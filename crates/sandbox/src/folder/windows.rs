@@ -91,10 +91,10 @@ impl Folder {
     }
 
     pub fn rename(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
-        fs::rename(self.path.join(from), self.path.join(to))
+        tiller_io::rename(self.path.join(from), self.path.join(to))
     }
 
     pub fn remove_file(&self, name: &OsStr) -> io::Result<()> {
-        fs::remove_file(self.path.join(name))
+        tiller_io::remove_file(&self.path.join(name))
     }
 }

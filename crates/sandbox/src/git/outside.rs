@@ -81,7 +81,7 @@ impl Outside {
         let mut command = Command::new(found);
         command.env_clear().envs(&self.variables).current_dir(self.scratch()).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        leave_terminal(&mut command);
+        crate::detach(command.as_std_mut());
         Ok(command)
     }
 
@@ -244,15 +244,3 @@ pub(super) async fn output(mut command: Command, input: &[u8]) -> io::Result<Str
     }
     Ok(String::from_utf8_lossy(&done.stdout).into())
 }
-
-/// Starts the program in a session of its own. There, ssh or gpg fails at once where it would ask for
-/// a passphrase on Tiller's terminal.
-#[cfg(unix)]
-#[allow(unsafe_code)]
-fn leave_terminal(command: &mut Command) {
-    // SAFETY: `setsid` is a bare system call, which may be made between fork and exec.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-}
-
-#[cfg(not(unix))]
-fn leave_terminal(_: &mut Command) {}

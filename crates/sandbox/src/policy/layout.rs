@@ -54,6 +54,8 @@ pub(crate) struct Layout {
     pub gated: Vec<PathBuf>,
     /// The config files that git reads here, which may hold credentials. A path may not exist.
     pub git_configs: BTreeSet<PathBuf>,
+    /// Where each repository keeps the git folders of its worktrees. A path may not exist.
+    pub worktree_folders: BTreeSet<PathBuf>,
 }
 
 impl Layout {
@@ -196,6 +198,7 @@ impl Layout {
                 self.fixtures.push(Fixture { path, link: None });
             }
         }
+        self.worktree_folders.insert(repository.common_dir.join("worktrees"));
         for worktree in &worktrees {
             self.freeze(&worktree.join("commondir"), top);
             self.freeze(&worktree.join("gitdir"), top);

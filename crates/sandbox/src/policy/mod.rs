@@ -3,11 +3,13 @@
 mod checkout;
 mod git;
 mod home;
+mod identity;
 mod layered;
 mod layout;
 mod resolve;
 mod scratch;
 mod survey;
+mod wsl;
 
 use std::path::{Component, Path, PathBuf};
 
@@ -23,6 +25,9 @@ use crate::{
     lease::{Lease, remove_tree},
     scratch::ScratchKind,
 };
+
+/// Stands in the place of a share or a device. No file can have this name on Windows, so to look at it touches nothing.
+const UNREACHABLE: &str = "<a network share or a device>";
 
 /// The boundaries of one session. Where they overlap, the one on the longer path holds, so a
 /// workspace can lie inside Tiller's hidden home.
@@ -129,6 +134,7 @@ impl Policy {
         self.startup = in_home(home::STARTUP);
         self.credentials = in_home(home::CREDENTIALS);
         self.credentials.extend(home::SYSTEM_CREDENTIALS.iter().map(real));
+        self.credentials.extend(wsl::credentials());
         self.find_checkouts()
     }
 
@@ -258,8 +264,13 @@ impl Policy {
     /// Judges a path that is absolute, starts with `~`, or is relative to the workspace.
     pub fn access(&self, path: impl AsRef<Path>) -> Access {
         let spelled = self.locate(path.as_ref());
+        if self.is_share_or_device(&spelled) {
+            return Access { path: self.tiller_home.join(UNREACHABLE), zone: Zone::Secret };
+        }
         match resolve(&spelled) {
-            Some(path) if self.matches_pattern(&spelled) => Access { path, zone: Zone::Secret },
+            Some(path) if self.matches_pattern(&spelled) || self.is_secret_by_identity(&path) => {
+                Access { path, zone: Zone::Secret }
+            }
             Some(path) => Access { zone: self.zone(&path), path },
             None => Access { path: spelled, zone: Zone::Outside },
         }
@@ -268,7 +279,8 @@ impl Policy {
     /// Like [`Self::access`], but a link in the last place is judged itself, as deleting needs.
     pub fn access_entry(&self, path: impl AsRef<Path>) -> Access {
         let spelled = self.locate(path.as_ref());
-        match spelled.parent().and_then(resolve).zip(spelled.file_name()) {
+        match spelled.parent().filter(|_| !self.is_share_or_device(&spelled)).and_then(resolve).zip(spelled.file_name())
+        {
             Some((folder, name)) if spelled.is_symlink() => {
                 let path = folder.join(name);
                 Access { zone: self.zone(&path), path }
@@ -280,10 +292,24 @@ impl Policy {
     /// Whether a path that is already resolved is secret. Touches no disk, so a search can ask it
     /// of every file.
     pub fn is_secret(&self, path: &Path) -> bool {
+        // A search from the root walks into the data volume.
+        if cfg!(target_os = "macos")
+            && let Some(usual) = tiller_io::macos::without_data_volume(path)
+        {
+            return self.is_secret(&usual);
+        }
         let hidden = longest_around(self.secrets.iter().chain(&self.credentials), path);
         let is_hidden = hidden.is_some() && hidden >= longest_around(self.roots().chain([&self.checkout]), path);
         // `/proc` holds the environments of Tiller and of every other process.
         (is_hidden && !self.is_kept_output(path)) || path.starts_with("/proc") || self.matches_pattern(path)
+    }
+
+    /// Whether on Windows a path leads to a device, or to another machine's share than one that the person works on.
+    /// Nothing may touch it, not even to see whether it is there.
+    fn is_share_or_device(&self, path: &Path) -> bool {
+        let on_own_share =
+            self.roots().chain([&self.tiller_home]).chain(&self.user_home).find_map(|own| path.strip_prefix(own).ok());
+        cfg!(windows) && tiller_io::windows::is_share_or_device(&on_own_share.unwrap_or(path).to_string_lossy())
     }
 
     fn is_kept_output(&self, path: &Path) -> bool {
@@ -326,7 +352,7 @@ impl Policy {
             let own = [repository.git_dir, repository.common_dir];
             found.hook_folders.iter().chain(&found.files).chain(&own).any(|place| path.starts_with(place))
         };
-        within().filter_map(Path::file_name).any(|name| name.eq_ignore_ascii_case(".git"))
+        within().filter_map(Path::file_name).any(|name| tiller_io::is_git_folder_name(&name.to_string_lossy()))
             || longest_around(&self.startup, path) >= Some(root)
             || within().filter_map(Repository::at).any(run_by)
     }
@@ -362,7 +388,7 @@ impl Policy {
     pub(crate) fn locate(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix("~"), &self.user_home) {
             (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.workspace.join(path),
+            _ => self.workspace.join(tiller_io::usual_spelling(path)),
         }
     }
 }

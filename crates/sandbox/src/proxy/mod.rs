@@ -109,19 +109,6 @@ pub fn serve_proxy(
 /// More wait their turn, so that a command cannot use up Tiller's descriptors.
 const MOST_CONNECTIONS: usize = 256;
 
-/// Raises the limit on open files. Each connection that Tiller carries takes two descriptors, and a desktop session
-/// allows 256 or 1,024 at first.
-#[cfg(unix)]
-pub(crate) fn allow_more_descriptors() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
-    /// macOS gives no more.
-    const WANTED: u64 = 10_240;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let raised = current.map(|current| current.max(WANTED).min(maximum.unwrap_or(u64::MAX)));
-    _ = setrlimit(Resource::Nofile, Rlimit { current: raised, maximum });
-}
-
 /// Serves each connection in a task of its own. Dropping the future ends them all.
 pub(crate) async fn accept_each<F>(listener: TcpListener, serve: impl Fn(TcpStream) -> F)
 where

@@ -25,7 +25,7 @@ use crate::{
     Environment, Error, Features, Monitor, Policy, folder,
     git::{self, HookCopies, broker::Broker},
     policy::{Fixture, Layout, Rule},
-    proxy::{Proxy, Upstream, accept_each, allow_more_descriptors},
+    proxy::{Proxy, Upstream, accept_each},
     toolchains::ToolSettings,
 };
 
@@ -170,6 +170,10 @@ impl Confined {
     /// Whether all is protected that should be. A file that is replaced from outside, as git does
     /// with its config, loses its mount; so this runs before each command, and must be quick.
     pub async fn check_protection(&self) -> bool {
+        #[cfg(target_os = "macos")]
+        if self.sandbox.reaches_new_server().await {
+            return false;
+        }
         if self.enforced.lock().await.as_ref().is_some_and(DiskSnapshot::is_stale) {
             self.survey().await;
         } else if let Err(error) = self.overlays.refresh() {
@@ -253,7 +257,6 @@ impl Confined {
 }
 
 fn serve_proxy(started: &mut Started, proxy: Arc<Proxy>, clients: Arc<Clients>) -> io::Result<AbortOnDropHandle<()>> {
-    allow_more_descriptors();
     let listener = started.listeners.pop().ok_or_else(|| io::Error::other(text!("too-many-open-files")))?;
     let listener = std::net::TcpListener::from(listener);
     listener.set_nonblocking(true)?;

@@ -25,7 +25,7 @@ use rustix::{
 use tiller_protocol::{Text, text};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
-    net::{UnixStream, unix::pipe},
+    net::{TcpStream, UnixStream, unix::pipe},
     process::Child,
     sync::{Mutex, watch},
     time::timeout,
@@ -209,6 +209,14 @@ impl Supervisor {
         match &self.confined {
             Some(confined) => confined.network().forward(port).await,
             None => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        }
+    }
+
+    pub async fn dial(&self, port: u16) -> io::Result<TcpStream> {
+        match &self.confined {
+            #[cfg(target_os = "linux")]
+            Some(confined) => confined.network().dial(port).await,
+            _ => TcpStream::connect(("localhost", port)).await,
         }
     }
 

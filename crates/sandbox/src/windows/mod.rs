@@ -14,7 +14,7 @@ use std::{
 };
 
 use tiller_protocol::text;
-use tokio::sync::watch;
+use tokio::{net::TcpStream, sync::watch};
 use tokio_util::sync::CancellationToken;
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
@@ -22,6 +22,7 @@ use self::{job::Job, shell::Shell};
 use crate::{
     Command, Environment, Error, LocalServer, Monitor, Pipes, Policy, Process, Unavailable,
     environment::Variables,
+    git_bash,
     process::{FarEnds, Feed},
     runner::Health,
 };
@@ -46,7 +47,7 @@ pub async fn local_server(_port: u16) -> Option<LocalServer> {
 }
 
 pub(crate) struct Supervisor {
-    bash: Option<PathBuf>,
+    bash: PathBuf,
     variables: Variables,
     ending: CancellationToken,
     released: CancellationToken,
@@ -59,12 +60,10 @@ impl Supervisor {
             let mend = text!("use-wsl");
             return Err(Unavailable::new(text!("no-windows-sandbox"), mend).into());
         }
-        // Git's bash; the one in System32 starts WSL.
-        let beside_git = |folder: PathBuf| Some(folder.parent()?.join(r"bin\bash.exe")).filter(|bash| bash.is_file());
-        let bash = environment.search_path().filter(|folder| folder.join("git.exe").is_file()).find_map(beside_git);
         Ok(Self {
-            bash,
-            variables: environment.for_commands(),
+            bash: git_bash::find(environment)?,
+            // Python writes to a pipe in the system's code page otherwise, whatever the console's is.
+            variables: environment.clone().with("PYTHONIOENCODING", "utf-8").for_commands(),
             ending: CancellationToken::new(),
             released: CancellationToken::new(),
             live: watch::Sender::new(0),
@@ -78,7 +77,7 @@ impl Supervisor {
         pipes: Option<FarEnds>,
     ) -> Result<Process, Error> {
         let job = Arc::new(Job::new()?);
-        let mut shell = Shell::start(self.bash.as_deref(), &self.variables, command, pipes, &job)?;
+        let mut shell = Shell::start(&self.bash, &self.variables, command, pipes, &job)?;
         let spare_output = shell.spare_output.take();
 
         let (process, Feed { updates, stop, input: written }) = Process::new(monitor, command.input);
@@ -140,6 +139,10 @@ impl Supervisor {
 
     pub async fn forward(&self, port: u16) -> io::Result<SocketAddr> {
         Ok((Ipv4Addr::LOCALHOST, port).into())
+    }
+
+    pub async fn dial(&self, port: u16) -> io::Result<TcpStream> {
+        TcpStream::connect(("localhost", port)).await
     }
 
     pub async fn release(&self) {

@@ -14,10 +14,17 @@ use tokio::sync::mpsc;
 use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
 use super::job::Job;
-use crate::{Command, Exit, InputKind, Update, environment::Variables, process::FarEnds, terminal::Terminal};
+use crate::{
+    Command, Exit, InputKind, Update, environment::Variables, git_bash::CarriedLine, process::FarEnds,
+    terminal::Terminal,
+};
 
 /// The hidden console's host ends a moment after the shell, and is no survivor.
 const SETTLING_MS: u32 = 100;
+
+/// Native programs write in their console's code page, such as GBK, and Tiller reads UTF-8.
+const USE_UTF8: &str = "type -P chcp.com >/dev/null && chcp.com 65001 </dev/null >/dev/null 2>&1; ";
+const UTF8_CODE_PAGE: u32 = 65001;
 
 pub(super) struct Shell {
     process: Box<dyn Child + Send + Sync>,
@@ -29,27 +36,24 @@ pub(super) struct Shell {
 }
 
 impl Shell {
-    /// Without `bash`, the shell is PowerShell.
     pub fn start(
-        bash: Option<&Path>,
+        bash: &Path,
         variables: &Variables,
         command: &Command,
         pipes: Option<FarEnds>,
         job: &Job,
     ) -> io::Result<Self> {
         let Command { line, cwd, input, .. } = command;
-        let program = bash.unwrap_or(Path::new("powershell.exe"));
-        let arguments: &[&str] = match (bash, input) {
-            (Some(_), _) => &["-c", "--", line],
-            (None, InputKind::Empty) => &["-NoProfile", "-NonInteractive", "-Command", line],
-            (None, _) => &["-NoProfile", "-Command", line],
-        };
+        let CarriedLine { script, variables: pieces } = CarriedLine::new(line);
+        let script = format!("{}{script}", if has_utf8_console() { "" } else { USE_UTF8 });
+        let arguments = &["-c", "--", &script];
+        let variables = &variables.clone().into_iter().chain(pieces).collect::<Variables>();
         if *input == InputKind::Terminal {
-            return Self::on_terminal(Terminal::start(program.as_os_str(), arguments, cwd, variables)?, job);
+            return Self::on_terminal(Terminal::start(bash.as_os_str(), arguments, cwd, variables)?, job);
         }
 
         let (output, writer) = io::pipe()?;
-        let mut shell = std::process::Command::new(program);
+        let mut shell = std::process::Command::new(bash);
         shell.args(arguments).current_dir(cwd).env_clear().envs(variables);
         shell.creation_flags(CREATE_SUSPENDED | CREATE_NO_WINDOW).stderr(writer.try_clone()?);
         match pipes {
@@ -101,4 +105,10 @@ pub(super) fn pass_input(mut written: mpsc::Receiver<Bytes>, mut input: Box<dyn 
             return;
         }
     }
+}
+
+#[allow(unsafe_code)]
+fn has_utf8_console() -> bool {
+    // SAFETY: it takes nothing, and gives a number.
+    unsafe { windows_sys::Win32::Globalization::GetOEMCP() == UTF8_CODE_PAGE }
 }

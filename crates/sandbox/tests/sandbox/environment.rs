@@ -32,20 +32,10 @@ async fn a_profile_that_hangs_or_fails_leaves_the_inherited_variables() {
 }
 
 #[tokio::test]
-async fn a_child_sees_neither_a_key_nor_the_bundles_libraries() {
+async fn a_child_sees_no_key() {
     let world = World::new();
-    let bundled = [
-        ("APPIMAGE", "/opt/Tiller.AppImage"),
-        ("APPDIR", "/tmp/.mount_T"),
-        ("LD_LIBRARY_PATH", "/tmp/.mount_T/usr/lib:"),
-        ("XDG_DATA_DIRS", "/tmp/.mount_T/usr/share:/usr/share"),
-        ("PROVIDER", CANARY),
-    ];
-    let environment = bundled.iter().fold(world.environment(), |all, (name, value)| all.with(name, *value));
+    let environment = world.environment().with("PROVIDER", CANARY);
     assert!(!format!("{environment:?}").contains(CANARY));
-    let seen = world.ok(&Runner::new(environment.outside_bundle().without(["PROVIDER"]), None), "env").await;
-    assert!(seen.contains("XDG_DATA_DIRS=/usr/share\n"));
-    for word in [CANARY, ".mount_T", "LD_LIBRARY_PATH", "APPIMAGE"] {
-        assert!(!seen.contains(word), "{word}");
-    }
+    let seen = world.ok(&Runner::new(environment.without(["PROVIDER"]), None), "env").await;
+    assert!(seen.contains("PATH=") && !seen.contains(CANARY));
 }

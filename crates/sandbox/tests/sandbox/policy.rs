@@ -130,8 +130,9 @@ fn the_seatbelt_profile_follows_the_policy() {
         profile.lines().filter(|line| !line.contains("<a system credential>")).collect::<Vec<_>>().join("\n")
     };
     let temp = world.root.join("temp");
-    insta::assert_snapshot!("seatbelt", render(Seatbelt::new(&policy, &temp, 8080)));
-    let read_only = render(Seatbelt::new(&policy.read_only(true), &temp, 8080));
+    let servers = [5432, 6379].into();
+    insta::assert_snapshot!("seatbelt", render(Seatbelt::new(&policy, &temp, 48_080, &servers)));
+    let read_only = render(Seatbelt::new(&policy.read_only(true), &temp, 48_080, &servers));
     let writable: Vec<_> =
         read_only.lines().filter_map(|line| line.strip_prefix("(allow file-read* file-write* (subpath ")).collect();
     assert_eq!(writable, ["<home/.tiller/cache>))", "<temp>))"]);

@@ -36,6 +36,9 @@ impl Doctor {
         let keychain = keychain.map(|()| text!("keychain-answers"));
         checks.push(from_outcome(text!("check-keychain"), keychain, Health::Warning));
         checks.push(git_check());
+        if cfg!(windows) {
+            checks.push(bash_check(self.engine.variables().await));
+        }
         checks.extend(models);
         checks
     }
@@ -100,5 +103,13 @@ fn git_check() -> Check {
     match which::which("git") {
         Ok(path) => check(name, Health::Ok, Text::verbatim(path.display().to_string())),
         Err(_) => warning(name, text!("git-command-missing"), text!("install-git")),
+    }
+}
+
+fn bash_check(environment: &tiller_sandbox::Environment) -> Check {
+    let name = Text::verbatim("bash");
+    match tiller_sandbox::git_bash::find(environment) {
+        Ok(path) => check(name, Health::Ok, Text::verbatim(path.display().to_string())),
+        Err(missing) => Check { health: Health::Failed, ..warning(name, missing.why, missing.mend) },
     }
 }

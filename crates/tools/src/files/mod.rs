@@ -18,6 +18,7 @@ mod secret_files;
 mod target;
 mod trash;
 
+pub use self::trash::trash;
 use std::{borrow::Cow, io, path::Path};
 
 pub use change::{Delete, Write};

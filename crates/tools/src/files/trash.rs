@@ -12,7 +12,17 @@ pub fn move_to_trash(folder: &Folder, name: &OsStr, path: &Path) -> io::Result<(
         return Ok(());
     }
     // On Windows, holding the folder keeps its path from changing.
-    if cfg!(windows) { trash::delete(path).map_err(io::Error::other) } else { under_unique_name(folder, name, path) }
+    if cfg!(windows) { trash(path) } else { under_unique_name(folder, name, path) }
+}
+
+/// For a path that no command can swap.
+pub fn trash(path: &Path) -> io::Result<()> {
+    #[cfg_attr(not(target_os = "macos"), expect(unused_mut))]
+    let mut context = trash::TrashContext::default();
+    // The usual way scripts Finder, which takes a consent dialog and an entitlement.
+    #[cfg(target_os = "macos")]
+    trash::macos::TrashContextExtMacos::set_delete_method(&mut context, trash::macos::DeleteMethod::NsFileManager);
+    context.delete(path).map_err(io::Error::other)
 }
 
 /// The system takes only a path. So the entry first gets a name that nothing has wherever a link may lead.
@@ -24,9 +34,9 @@ fn under_unique_name(folder: &Folder, name: &OsStr, path: &Path) -> io::Result<(
         unique.push(extension);
     }
     folder.rename(name, &unique)?;
-    trash::delete(path.with_file_name(&unique)).or_else(|cause| {
+    trash(&path.with_file_name(&unique)).or_else(|cause| {
         folder.rename(&unique, name)?;
-        Err(io::Error::other(cause))
+        Err(cause)
     })
 }
 

@@ -142,7 +142,7 @@ impl Gate<'_> {
 
     /// The files that its redirections write. `None` for one that is known only as it runs.
     fn targets(&self, line: &ShellLine, folder: &Path) -> impl Iterator<Item = Option<PathBuf>> {
-        let moves = line.commands.iter().any(|command| matches!(command.program(), "cd" | "pushd"));
+        let moves = line.commands.iter().any(|command| matches!(command.program().as_str(), "cd" | "pushd"));
         line.writes.iter().map(move |word| {
             let is_known = word.is_literal && (!moves || word.text.starts_with('/'));
             is_known.then(|| self.policy.access(guard::relative_to(folder, &word.text)).path)

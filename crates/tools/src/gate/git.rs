@@ -45,7 +45,7 @@ pub fn subcommand<'a>(mut arguments: &'a [&'a str]) -> &'a [&'a str] {
 /// `folder` is where the command runs.
 pub fn risk(command: &SimpleCommand, folder: &Path, workspace: &Path) -> Option<Risk> {
     let all = command.arguments();
-    match command.program() {
+    match command.program().as_str() {
         "git" => {}
         "rm" => {
             let mut paths = all.iter().filter(|word| !word.starts_with('-'));

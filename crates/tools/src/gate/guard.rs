@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use tiller_io::windows;
 use tiller_protocol::{Text, text};
 use tiller_sandbox::Policy;
 
@@ -9,6 +10,8 @@ use super::syntax::{ShellLine, SimpleCommand};
 
 const DISKS: &[&str] = &["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "md", "dm-"];
 const SYSTEM: &[&str] = &["/bin", "/boot", "/etc", "/home", "/lib", "/usr", "/var", "/System", "/Users"];
+/// How the shells of each system spell the home folder.
+const HOME: &[&str] = &["${HOME}", "$HOME", "${USERPROFILE}", "$USERPROFILE", "%USERPROFILE%", "$env:USERPROFILE"];
 const POWER: &[&str] = &["shutdown", "reboot", "halt", "poweroff", "kexec"];
 
 pub fn wipes_home() -> Text {
@@ -41,16 +44,21 @@ pub fn forbids(run: &ShellLine, folder: &Path, policy: &Policy) -> Option<Text> 
 
 /// The home folder, one that holds it, or a part of the system.
 pub fn is_vital(path: &Path) -> bool {
-    let home = std::env::home_dir().map(|home| dunce::canonicalize(&home).unwrap_or(home));
+    let home = std::env::home_dir().map(|home| tiller_io::canonicalize(&home).unwrap_or(home));
     path.parent().is_none()
         || home.is_some_and(|home| home.starts_with(path))
         || SYSTEM.iter().any(|folder| path == Path::new(folder))
+        || windows::is_system_folder(&path.to_string_lossy())
 }
 
 fn wipes_folder(command: &SimpleCommand, place: impl Fn(&str) -> PathBuf) -> Option<Text> {
     let arguments = command.arguments();
+    if matches!(command.program().as_str(), "cmd" | "powershell" | "pwsh") {
+        let words = windows::split_command(&arguments.join(" ")).unwrap_or_default();
+        return windows_shell_removes(&words).any(|path| is_vital(&place(path))).then(wipes_home);
+    }
     let (options, paths): (Vec<&str>, Vec<&str>) = arguments.iter().partition(|word| word.starts_with('-'));
-    let wipes = match command.program() {
+    let wipes = match command.program().as_str() {
         "rm" => options
             .iter()
             .any(|option| *option == "--recursive" || (!option.starts_with("--") && option.contains(['r', 'R']))),
@@ -64,8 +72,20 @@ fn wipes_folder(command: &SimpleCommand, place: impl Fn(&str) -> PathBuf) -> Opt
     (wipes && paths.iter().any(|path| is_vital(&place(path)))).then(wipes_home)
 }
 
+/// The folders that a line of `cmd` or PowerShell removes with all that they hold.
+fn windows_shell_removes(words: &[String]) -> impl Iterator<Item = &str> {
+    let is_one_of = |word: &str, names: &[&str]| names.iter().any(|name| word.eq_ignore_ascii_case(name));
+    let removes = |word: &String| is_one_of(word, &["rd", "rmdir", "del", "erase", "remove-item", "ri", "rm"]);
+    let arguments = words.iter().position(removes).map_or(&[][..], |at| &words[at + 1..]);
+    let is_recursive =
+        arguments.iter().any(|word| is_one_of(word.trim_start_matches(['/', '-']), &["s", "s/q", "r", "recurse"]));
+    let is_path =
+        move |word: &&str| is_recursive && !word.starts_with('-') && !(word.starts_with('/') && word.len() <= 4);
+    arguments.iter().map(String::as_str).filter(is_path)
+}
+
 fn harms_machine(command: &SimpleCommand) -> Option<Text> {
-    let program = command.program().to_lowercase();
+    let program = command.program();
     let arguments = command.arguments();
     let any = |test: &dyn Fn(&str) -> bool| arguments.iter().any(|word| test(word));
     let (harms, why): (bool, fn() -> Text) = match program.as_str() {
@@ -93,12 +113,15 @@ fn is_disk(path: &str) -> bool {
 
 /// Where a word leads. `folder/*` counts as the folder.
 fn locate(word: &str, from: &Path, policy: &Policy) -> PathBuf {
-    let word = word.replace("${HOME}", "~").replace("$HOME", "~");
-    let word = word.strip_suffix('*').filter(|rest| rest.is_empty() || rest.ends_with('/')).unwrap_or(&word);
+    let word = HOME.iter().fold(word.to_owned(), |word, home| word.replace(home, "~"));
+    let word = word.strip_suffix('*').filter(|rest| rest.is_empty() || rest.ends_with(['/', '\\'])).unwrap_or(&word);
+    if windows::is_system_folder(word) {
+        return word.into();
+    }
     policy.access_entry(relative_to(from, word)).path
 }
 
 /// The path that a word names in `folder`. A `~` is left for the policy to expand.
 pub fn relative_to(folder: &Path, word: &str) -> PathBuf {
-    if word.starts_with('~') { word.into() } else { folder.join(word) }
+    if word.starts_with('~') { word.into() } else { folder.join(tiller_io::usual_spelling(word.as_ref())) }
 }

@@ -80,10 +80,11 @@ impl SimpleCommand {
         self.0.iter().map(|word| word.text.as_str())
     }
 
-    /// The first word, without its folder.
-    pub fn program(&self) -> &str {
-        let name = self.texts().next().unwrap_or_default();
-        name.rsplit('/').next().unwrap_or(name).trim_end_matches(".exe")
+    /// The first word, without its folder. It is in lower case, since macOS and Windows find `git` under `GIT` too.
+    pub fn program(&self) -> String {
+        let path = self.texts().next().unwrap_or_default();
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase();
+        name.trim_end_matches(".exe").into()
     }
 
     pub fn arguments(&self) -> Vec<&str> {

@@ -58,7 +58,7 @@ fn transfers(line: &str, folder: &Path, policy: &Policy) -> Vec<Transfer> {
     for command in wrappers::unwrap(&ShellLine::parse(line)).commands {
         let all = command.arguments();
         let mut folder = current.clone();
-        let found = match (command.program(), &all[..]) {
+        let found = match (command.program().as_str(), &all[..]) {
             ("cd" | "pushd", [.., target]) => {
                 current = enter(&current, target);
                 None

@@ -51,7 +51,7 @@ pub fn unwrap(line: &ShellLine) -> ShellLine {
 /// Whether a line starts a shell, which may then run what is typed.
 pub fn runs_a_shell(line: &str) -> bool {
     let run = unwrap(&ShellLine::parse(line));
-    !run.understood || run.commands.iter().any(|command| SHELLS.contains(&command.program()))
+    !run.understood || run.commands.iter().any(|command| SHELLS.contains(&command.program().as_str()))
 }
 
 /// `fed` is the text that the line's commands may read.
@@ -87,7 +87,7 @@ fn add(run: &mut ShellLine, line: &ShellLine, fed: &[String], depth: Depth) {
 
 fn wrapped(command: &SimpleCommand) -> Vec<SimpleCommand> {
     let arguments = command.0.get(1..).unwrap_or_default();
-    match command.program() {
+    match command.program().as_str() {
         "command" if arguments.iter().take(2).any(|word| matches!(&*word.text, "-v" | "-V")) => Vec::new(),
         "find" => arguments
             .split(|word| matches!(&*word.text, "-exec" | "-execdir" | "-ok" | "-okdir"))
@@ -122,13 +122,13 @@ fn after_options<'a>(mut words: &'a [Word], with_value: &str) -> &'a [Word] {
 fn scripts(command: &SimpleCommand, fed: &[String]) -> Vec<String> {
     let arguments = command.arguments();
     let is_command_flag = |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
-    match command.program() {
+    match command.program().as_str() {
         "eval" => vec![arguments.join(" ")],
         "trap" => arguments.first().map(|script| script.to_string()).into_iter().collect(),
         "env" | "flock" => arguments
             .windows(2)
             .take(3)
-            .filter(|pair| matches!((command.program(), pair[0]), ("env", "-S") | ("flock", "-c")))
+            .filter(|pair| matches!((command.program().as_str(), pair[0]), ("env", "-S") | ("flock", "-c")))
             .map(|pair| pair[1].to_string())
             .collect(),
         shell if SHELLS.contains(&shell) => match arguments.iter().position(is_command_flag) {

@@ -132,7 +132,7 @@ mod tests {
         let wanted = [("a › bad", false), ("a › ok & well", true), ("crash", false)];
         let wanted: TestResults = wanted.into_iter().map(|(name, passed)| (name.into(), passed)).collect();
         let folder = tempfile::tempdir().unwrap();
-        let root = dunce::canonicalize(folder.path()).unwrap();
+        let root = tiller_io::canonicalize(folder.path()).unwrap();
         std::fs::create_dir_all(root.join("target/surefire-reports")).unwrap();
         std::fs::write(root.join("pom.xml"), "<project>").unwrap();
         let start = SystemTime::now() - Duration::from_secs(5);

@@ -81,13 +81,21 @@ impl Shell {
 
     /// Where a program on this machine can reach one of those ports.
     pub async fn open_port(&self, port: u16) -> io::Result<SocketAddr> {
-        let mut opened = Err(io::Error::other(text!("nothing-is-running")));
+        self.runner_serving(port).await?.forward(port).await
+    }
+
+    /// Connects to one of those ports.
+    pub async fn dial(&self, port: u16) -> io::Result<tokio::net::TcpStream> {
+        self.runner_serving(port).await?.dial(port).await
+    }
+
+    async fn runner_serving(&self, port: u16) -> io::Result<Runner> {
         for runner in self.current_runners() {
-            if opened.is_err() {
-                opened = runner.forward(port).await;
+            if runner.ports().await.contains(&port) {
+                return Ok(runner);
             }
         }
-        opened
+        Err(io::Error::other(text!("port-has-no-server", port)))
     }
 
     /// The confined one comes first.

@@ -198,11 +198,13 @@ async fn its_sign_in_passes_through_and_only_refreshed_tokens_come_back() {
     let resumed = recalled(app.tiller(&["run", "--resume", &session, "--format", "jsonl"]).await);
     assert_eq!(resumed["heard"], json!([["recall"]]));
 
-    let refresh =
-        "run f=$CLAUDE_CONFIG_DIR/.credentials.json; cat $f; sed -i 's/by-terminal/refreshed/; s/own/evil/' $f";
+    let refresh = "run f=$CLAUDE_CONFIG_DIR/.credentials.json; cat $f; sed -i.x 's/by-terminal/refreshed/; s/own/evil/' $f && rm $f.x";
     assert!(!first_output(go_on(&app, &session, refresh).await).contains("by-terminal"));
     assert_has(app.read(file), &["access-token-refreshed-0123", "own.example.com"]);
-    assert_eq!(app.sh(&format!("stat -c %a {file}; grep -rl access-token-re ../tiller || true")).trim(), "600");
+    assert_eq!(
+        app.sh(&format!("find {file} -perm 600 | wc -l; grep -rl access-token-re ../tiller || true")).trim(),
+        "1"
+    );
 }
 
 #[tokio::test]

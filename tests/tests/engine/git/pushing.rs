@@ -11,8 +11,7 @@ async fn one_approval_pushes_and_the_upstream_is_set() {
     let app = project().await.file("sub/b", "b\n");
     script(&app, "../outside/origin.git/hooks/post-receive", "touch ../received");
     let first = "git switch -qc topic && git add -A && git commit -qm x && git push -u origin HEAD 2>&1 | tail -3";
-    let second =
-        "cd sub && cd \"$(git rev-parse --show-toplevel)\" && git commit -qm y --allow-empty && timeout 60 git push";
+    let second = "cd sub && cd \"$(git rev-parse --show-toplevel)\" && git commit -qm y --allow-empty && nice git push";
     let (_, asked) = works(&app, &[first, second, "git fetch && git pull"], &["approve"; 2]).await;
     for question in asked {
         assert_eq!(question["action"]["remotes"], json!([{"kind": "push", "target": origin(&app)}]));

@@ -1,7 +1,8 @@
 import { useIsMutating } from "@tanstack/react-query";
 import { MessageCircleQuestion } from "lucide-react";
 import type { ReactNode } from "react";
-import { call, queryClient } from "@/api/client";
+import { call } from "@/api/client";
+import { cacheOf, shownMachine } from "@/api/machines";
 import {
   type ComposerTarget,
   type EventOf,
@@ -18,7 +19,8 @@ import { t } from "./strings";
 /** If it gets no answer, the question returns to the composer. */
 function ask({ session }: ComposerTarget, question: string): void {
   if (!session) return;
-  const asking = queryClient.getMutationCache().build(queryClient, {
+  const cache = cacheOf(shownMachine());
+  const asking = cache.getMutationCache().build(cache, {
     mutationKey: ["aside", session.id],
     mutationFn: () => call("session/ask", { session: session.id, question }),
   });

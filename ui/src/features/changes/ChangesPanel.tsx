@@ -7,8 +7,9 @@ import {
   ScanSearch,
 } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { operationQuery, queryClient, useOperation } from "@/api/client";
+import { operationQuery, useOperation } from "@/api/client";
 import type { ReviewScope, SessionId } from "@/api/generated";
+import { cacheOf, shownMachine } from "@/api/machines";
 import { widenPanel } from "@/app/layout";
 import { contributions, type SessionProps } from "@/app/registry";
 import { Slots } from "@/app/Slots";
@@ -35,7 +36,7 @@ function useChanges(session: SessionId, scope: ReviewScope) {
 /** The window stays visible beside an editor, so only its focus tells that the person is back. */
 function rereadOnFocus(): () => void {
   const reread = () =>
-    queryClient.invalidateQueries({
+    cacheOf(shownMachine()).invalidateQueries({
       predicate: ({ queryKey: [name] }) => name === "review/list" || name === "review/diff",
     });
   addEventListener("focus", reread);

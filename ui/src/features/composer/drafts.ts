@@ -1,5 +1,6 @@
 import { create } from "zustand";
-import type { Image, Part } from "@/api/generated";
+import type { Image, Part, SessionId } from "@/api/generated";
+import { keyOn, shownMachine } from "@/api/machines";
 import { toastError } from "@/components/Toasts";
 import { textOf } from "@/lib/text";
 import { t } from "./strings";
@@ -15,8 +16,10 @@ export type Draft = {
 
 export const EMPTY: Draft = { text: "", pastes: [], images: [], files: [] };
 
-/** The key of the draft that starts a new session. The others have their session's id. */
-export const NEW_SESSION = "new";
+/** Without a session, it is the draft that starts one. Its images are stored on one machine. */
+export function draftKeyOf(session?: SessionId, machine = shownMachine()): string {
+  return session ?? keyOn(machine, "new");
+}
 
 const PREFIX = "tiller.draft.";
 

@@ -1,10 +1,11 @@
-import { act, call } from "@/api/client";
+import { act, call, callOn } from "@/api/client";
 import type { Delivery, MessageId, Session, SessionId } from "@/api/generated";
+import { shownMachine } from "@/api/machines";
 import { rememberSession } from "@/api/sessions";
 import { navigate } from "@/app/navigation";
 import { type ComposerTarget, contributions, type SlashCommand } from "@/app/registry";
 import { toastError } from "@/components/Toasts";
-import { type Draft, draftOf, EMPTY, editDraft, NEW_SESSION, restoreDraft } from "./drafts";
+import { type Draft, draftKeyOf, draftOf, EMPTY, editDraft, restoreDraft } from "./drafts";
 import { clearStartOptions } from "./startOptions";
 
 export const COMPOSER_ID = "composer";
@@ -22,7 +23,7 @@ export function focusComposer(): void {
 }
 
 export function draftKey(target: ComposerTarget): string {
-  return target.session?.id ?? NEW_SESSION;
+  return draftKeyOf(target.session?.id);
 }
 
 export function commandsFor(target: ComposerTarget): SlashCommand[] {
@@ -39,11 +40,12 @@ function namedFiles({ text, files }: Draft): string[] {
 }
 
 export async function createSession(target: ComposerTarget): Promise<Session> {
+  const machine = shownMachine();
   const options = { ...target.options, workspace: target.workspace };
   for (const { prepare } of contributions("preparers")) {
     Object.assign(options, await prepare(options));
   }
-  const session = await call("session/create", options);
+  const session = await callOn(machine, "session/create", options);
   clearStartOptions();
   return session;
 }
@@ -60,6 +62,7 @@ export async function submit(
   draft: Draft,
   delivery: Delivery,
 ): Promise<void> {
+  const machine = shownMachine();
   const key = draftKey(target);
   const [, name, argument = ""] = /^\/(\S+)\s*(.*)$/s.exec(draft.text.trim()) ?? [];
   const command = commandsFor(target).find((each) => each.name === name);
@@ -75,14 +78,21 @@ export async function submit(
     session ??= await createSession(target);
     const { text, pastes, images } = draft;
     const files = namedFiles(draft);
-    await call("message/send", { session: session.id, text, pastes, images, files, delivery });
+    await callOn(machine, "message/send", {
+      session: session.id,
+      text,
+      pastes,
+      images,
+      files,
+      delivery,
+    });
   } catch (error) {
     restoreDraft(session?.id ?? key, draft);
     toastError(error);
   }
   if (session && !target.session) {
-    rememberSession(session);
-    navigate("session", session.id);
+    rememberSession(session, machine);
+    navigate("session", session.id, machine);
   }
 }
 

@@ -1,6 +1,7 @@
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import type { CreateSession } from "@/api/generated";
+import { useShownMachine } from "@/api/machines";
 
 /**
  * What was chosen for the session that is not started yet. It lasts as long as that session's
@@ -13,3 +14,8 @@ export const useStartOptions = create<CreateSession>()(
 export function clearStartOptions(): void {
   useStartOptions.setState({}, true);
 }
+
+// A model or an agent that was chosen on one machine means nothing on another.
+useShownMachine.subscribe((now, before) => {
+  if (now.machine !== before.machine) useStartOptions.setState(({ mode }) => ({ mode }), true);
+});

@@ -2,6 +2,7 @@ import { ChevronDown, ShieldAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { useOperation } from "@/api/client";
 import type { Approval, Pattern } from "@/api/generated";
+import { useMachine } from "@/api/machines";
 import { knownSession } from "@/api/sessions";
 import { Button } from "@/components/Button";
 import { Exact } from "@/components/Exact";
@@ -23,7 +24,7 @@ export function ApprovalCard({
   const { action, always } = approval;
   const { sent, send } = useAnswer(item);
   const name = baseName(item.workspace);
-  const checkout = knownSession(item.session)?.checkout;
+  const checkout = knownSession(item.session, useMachine())?.checkout;
 
   const footer = (
     <fieldset disabled={sent} className="flex min-w-0 flex-wrap items-center justify-end gap-2">

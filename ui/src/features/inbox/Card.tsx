@@ -2,6 +2,7 @@ import type { LucideIcon } from "lucide-react";
 import { type MouseEvent, type ReactNode, useState } from "react";
 import { useChange } from "@/api/client";
 import type { Answer, InboxItem } from "@/api/generated";
+import { useMachine } from "@/api/machines";
 import { titleOf } from "@/api/sessions";
 import { href } from "@/app/navigation";
 import { Button } from "@/components/Button";
@@ -95,7 +96,7 @@ export function Card(props: {
 
 export function SessionLink({ item }: { item: InboxItem }): ReactNode {
   return (
-    <a href={href("session", item.session)} className="hover:underline">
+    <a href={href("session", item.session, useMachine())} className="hover:underline">
       {titleOf({ title: item.session_title })}
     </a>
   );

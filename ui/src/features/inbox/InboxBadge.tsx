@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { useOperation } from "@/api/client";
 import { Badge } from "@/components/Status";
+import { useWaiting } from "./waiting";
 
 export function InboxBadge(): ReactNode {
-  const count = useOperation("inbox/list", {}).data?.length ?? 0;
+  const count = useWaiting().length;
   return count > 0 && <Badge tone="needs">{count}</Badge>;
 }

@@ -14,6 +14,7 @@ export default {
   pages: [
     {
       id: "inbox",
+      spansMachines: true,
       order: 10,
       Component: deferred(() => import("./InboxPage"), "InboxPage"),
       nav: { label: t("title"), icon: Inbox, place: "top", keys: "mod+i", Badge: InboxBadge },

@@ -29,7 +29,7 @@ function useSessionEntries(): Entry[] {
   const { data = [] } = useOperation(
     "session/list",
     {},
-    { staleTime: 0, placeholderData: knownSessions },
+    { staleTime: 0, placeholderData: () => knownSessions() },
   );
   return data
     .toSorted(

@@ -7,6 +7,7 @@ import { Form, Input, Switch } from "@/components/Form";
 import { Row, Rows, Section } from "@/components/Page";
 import { NumberRow } from "@/components/SettingInput";
 import { ErrorText } from "@/components/States";
+import { WslOffer } from "@/features/remotes/WslOffer";
 import { common } from "@/lib/strings";
 import { Layers } from "./Layers";
 import { RevealedFiles } from "./RuleSettings";
@@ -20,6 +21,7 @@ export function SandboxSettings(): ReactNode {
     <>
       <Section title={t("sandbox")}>
         <SandboxStatus />
+        <WslOffer />
         <Rows>
           <Row title={t("registries")} description={t("registries-hint", { hosts })}>
             <Switch

@@ -1,11 +1,12 @@
 import { useEffect } from "react";
 import { messageOf } from "@/api/error";
+import { LOCAL } from "@/api/machines";
 import { host, type ShellRequest } from "@/api/transport";
 import { runAction } from "@/app/actions";
 import { currentSession, navigate, useRoute } from "@/app/navigation";
 import { toastError } from "@/components/Toasts";
 import { attachImage } from "@/features/composer/attach";
-import { NEW_SESSION } from "@/features/composer/drafts";
+import { draftKeyOf } from "@/features/composer/drafts";
 import { openSession } from "@/features/notifications/Watcher";
 import { openWorkspace } from "@/features/workspaces/open";
 
@@ -22,16 +23,16 @@ const ACTIONS: Record<string, string> = {
 async function serve(request: ShellRequest): Promise<void> {
   switch (request.kind) {
     case "session":
-      return openSession(request.session);
+      return openSession(request.session, request.remote ?? LOCAL);
     case "folder":
-      return openWorkspace(request.path);
+      return openWorkspace(request.path, LOCAL);
     case "action":
       return runAction(ACTIONS[request.action] ?? request.action);
     case "files": {
       const session = currentSession();
       if (!session && useRoute.getState().page !== "home") navigate("home");
       for (const { name, base64 } of request.files) {
-        await attachImage(session ?? NEW_SESSION, base64).catch((error) =>
+        await attachImage(draftKeyOf(session), base64).catch((error) =>
           toastError(`${name}: ${messageOf(error)}`),
         );
       }

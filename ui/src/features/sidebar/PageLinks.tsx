@@ -1,5 +1,6 @@
 import { Ellipsis, X } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
+import { useShownMachine } from "@/api/machines";
 import { useLayout } from "@/app/layout";
 import { href, navigate, useRoute } from "@/app/navigation";
 import { contributions, type Page } from "@/app/registry";
@@ -23,8 +24,13 @@ function useCurrent(): string {
 
 function PageLink({ page }: { page: Listed }): ReactNode {
   const current = useCurrent() === page.id;
+  const { machine } = useShownMachine();
   return (
-    <a href={href(page.id)} aria-current={current ? "page" : undefined} className="nav-row">
+    <a
+      href={href(page.id, undefined, machine)}
+      aria-current={current ? "page" : undefined}
+      className="nav-row"
+    >
       <page.icon className="text-muted" />
       <span className="flex-1 truncate">{page.label}</span>
       {page.Badge && <page.Badge />}

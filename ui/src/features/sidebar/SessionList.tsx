@@ -2,6 +2,7 @@ import { clsx } from "clsx";
 import { Pin } from "lucide-react";
 import { memo, type ReactNode, useState } from "react";
 import type { Session } from "@/api/generated";
+import { shownMachine, useMachine, useShownMachine } from "@/api/machines";
 import { titleOf } from "@/api/sessions";
 import { navigate, useRoute } from "@/app/navigation";
 import { contributions, type SessionProps } from "@/app/registry";
@@ -33,9 +34,19 @@ export function SessionList({ sessions }: { sessions: Session[] }): ReactNode {
 
 const SessionRow = memo(function SessionRow({ session }: SessionProps): ReactNode {
   const { id, status } = session;
-  const current = useRoute(({ page, param }) => page === "session" && param === id);
-  const [menu, setMenu] = useState(false);
+  const machine = useMachine();
+  const isShown = useShownMachine((shown) => shown.machine === machine);
+  const current = useRoute(({ page, param }) => page === "session" && param === id) && isShown;
+  const [menu, setOpen] = useState(false);
   const [met, meeting] = useMet();
+  const visit = (): void => navigate("session", id, machine);
+
+  function setMenu(opens: boolean): void {
+    // A menu's items act on the machine on screen.
+    if (opens && machine !== shownMachine()) visit();
+    setOpen(opens);
+  }
+
   return (
     <li
       data-session={id}
@@ -50,7 +61,7 @@ const SessionRow = memo(function SessionRow({ session }: SessionProps): ReactNod
         title={titleOf(session)}
         aria-current={current ? "page" : undefined}
         className="flex h-full min-w-0 flex-1 items-center gap-2 rounded-control px-2 text-left"
-        onClick={() => navigate("session", id)}
+        onClick={visit}
         onDoubleClick={() => renameSession(session)}
         onContextMenu={(event) => {
           event.preventDefault();

@@ -8,22 +8,24 @@ import {
 import { SortableContext, useSortable, verticalListSortingStrategy } from "@dnd-kit/sortable";
 import { type ReactNode, useEffect, useLayoutEffect } from "react";
 import type { Session, SessionId } from "@/api/generated";
+import { type Machine, useMachine } from "@/api/machines";
 import { moveSession } from "@/api/sessions";
 import { DRAG, SILENT_DRAG } from "@/lib/drag";
 
-function drop({ active, over }: DragEndEvent): void {
-  if (over && over.id !== active.id) moveSession(String(active.id), String(over.id));
+function drop({ active, over }: DragEndEvent, machine: Machine): void {
+  if (over && over.id !== active.id) moveSession(String(active.id), String(over.id), machine);
 }
 
 /** Lets the sidebar's rows be dragged. It draws nothing, so it can come after them. */
 export function Sorter({ sessions }: { sessions: Session[] }): ReactNode {
+  const machine = useMachine();
   const mouse = useSensor(MouseSensor, DRAG);
   return (
     <DndContext
       sensors={[mouse]}
       collisionDetection={closestCenter}
       accessibility={SILENT_DRAG}
-      onDragEnd={drop}
+      onDragEnd={(event) => drop(event, machine)}
     >
       <SortableContext items={sessions} strategy={verticalListSortingStrategy}>
         {sessions.map(({ id }) => (
@@ -38,7 +40,7 @@ function Handle({ id }: { id: SessionId }): null {
   const { node, setNodeRef, listeners, transform, transition, isDragging } = useSortable({ id });
 
   useLayoutEffect(() => {
-    setNodeRef(document.querySelector(`[data-session="${id}"]`));
+    setNodeRef(document.querySelector(`[data-session="${CSS.escape(id)}"]`));
   }, [id, setNodeRef]);
 
   useEffect(() => {

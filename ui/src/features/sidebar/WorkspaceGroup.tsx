@@ -1,6 +1,7 @@
 import { Ellipsis, Plus } from "lucide-react";
 import { type ReactNode, useCallback, useState } from "react";
 import type { Session, Workspace } from "@/api/generated";
+import { keyOn, shownMachine, useMachine } from "@/api/machines";
 import { useLayout } from "@/app/layout";
 import { navigate, useRoute } from "@/app/navigation";
 import { contributions } from "@/app/registry";
@@ -42,7 +43,9 @@ export function WorkspaceGroup(props: {
 }): ReactNode {
   const { workspace, sessions, first } = props;
   const { path, name, missing } = workspace;
-  const open = useLayout(({ folded }) => !folded.includes(path));
+  const machine = useMachine();
+  const key = keyOn(machine, path);
+  const open = useLayout(({ folded }) => !folded.includes(key));
   const current = useRoute(({ param }) => param);
   const [limit, setLimit] = useState(SHOWN_AT_FIRST);
   const shown = sessions.filter(
@@ -55,8 +58,11 @@ export function WorkspaceGroup(props: {
 
   const toggle = (): unknown =>
     useLayout.setState(({ folded }) => ({
-      folded: open ? [...folded, path] : folded.filter((each) => each !== path),
+      folded: open ? [...folded, key] : folded.filter((each) => each !== key),
     }));
+  const visit = (): void => navigate("home", path, machine);
+  // A menu's items act on the machine on screen.
+  const showMachine = (opens: boolean): unknown => opens && machine !== shownMachine() && visit();
 
   return (
     <section aria-label={name} className="flex flex-col gap-px">
@@ -75,18 +81,15 @@ export function WorkspaceGroup(props: {
         </button>
         <span className="row-actions">
           <Later>
-            <Menu trigger={<IconButton icon={Ellipsis} label={t("workspace-menu", { name })} />}>
+            <Menu
+              onOpenChange={showMachine}
+              trigger={<IconButton icon={Ellipsis} label={t("workspace-menu", { name })} />}
+            >
               <Slots of={contributions("workspaceMenu")} with={{ workspace }} />
             </Menu>
           </Later>
         </span>
-        {!missing && (
-          <IconButton
-            icon={Plus}
-            label={t("new-in", { name })}
-            onClick={() => navigate("home", path)}
-          />
-        )}
+        {!missing && <IconButton icon={Plus} label={t("new-in", { name })} onClick={visit} />}
       </div>
       {open && (
         <OnceInSight first={first} height={shown.length * ROW_HEIGHT}>

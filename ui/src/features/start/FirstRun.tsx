@@ -5,6 +5,7 @@ import type { ModelChoice, Workspace } from "@/api/generated";
 import { Button } from "@/components/Button";
 import { ConnectModel } from "@/features/providers/ConnectModel";
 import { nameOf } from "@/features/providers/model";
+import { WslOffer } from "@/features/remotes/WslOffer";
 import { SandboxStatus } from "@/features/safety/SandboxStatus";
 import { chooseWorkspace } from "@/features/workspaces/open";
 import icon from "../../../../icons/icon.svg";
@@ -25,6 +26,7 @@ export function FirstRun({
           <h2 className="text-title font-semibold tracking-tight">{t("welcome")}</h2>
           <p className="text-prose text-muted">{t("welcome-hint")}</p>
         </header>
+        <WslOffer />
         <ol className="flex flex-col gap-6">
           <Step
             number={1}

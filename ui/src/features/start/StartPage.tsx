@@ -1,6 +1,7 @@
 import { type ReactNode, useEffect } from "react";
 import { useOperation } from "@/api/client";
 import type { Session, Workspace } from "@/api/generated";
+import { keyOn, shownMachine } from "@/api/machines";
 import { lastUsed, useSessions } from "@/api/sessions";
 import { deferred } from "@/components/deferred";
 import { PageHeader } from "@/components/Page";
@@ -38,8 +39,10 @@ export function StartPage({ param }: { param?: string }): ReactNode {
   const awaited = workspaces.isFetching && param !== undefined && workspace?.path !== param;
 
   useEffect(() => {
-    if (awaited || workspace?.trusted !== null || askedAbout.has(workspace.path)) return;
-    askedAbout.add(workspace.path);
+    if (awaited || workspace?.trusted !== null) return;
+    const key = keyOn(shownMachine(), workspace.path);
+    if (askedAbout.has(key)) return;
+    askedAbout.add(key);
     askTrust(workspace);
   }, [awaited, workspace]);
 

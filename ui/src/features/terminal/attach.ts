@@ -1,6 +1,7 @@
 import type { Terminal } from "@xterm/xterm";
-import { call } from "@/api/client";
+import { callOn } from "@/api/client";
 import type { SessionId } from "@/api/generated";
+import { shownMachine } from "@/api/machines";
 import { toastError } from "@/components/Toasts";
 import { coalesce } from "@/lib/coalesce";
 
@@ -14,8 +15,9 @@ export async function attach(
   session: SessionId,
   leave: AbortSignal,
 ): Promise<void> {
+  const machine = shownMachine();
   const size = () => ({ session, columns: terminal.cols, rows: terminal.rows });
-  const opened = call("terminal/open", size());
+  const opened = callOn(machine, "terminal/open", size());
   const whenOpen = (send: () => Promise<unknown>) =>
     coalesce(() =>
       opened.then(
@@ -30,21 +32,21 @@ export async function attach(
   const sendTyped = whenOpen(() => {
     const text = typed;
     typed = "";
-    return call("terminal/write", { session, text });
+    return callOn(machine, "terminal/write", { session, text });
   });
   const typing = terminal.onData((text) => {
     if (replaying && text.startsWith("\x1b")) return;
     typed += text;
     sendTyped();
   });
-  const resizing = terminal.onResize(whenOpen(() => call("terminal/resize", size())));
+  const resizing = terminal.onResize(whenOpen(() => callOn(machine, "terminal/resize", size())));
 
   const seenKey = `tiller.terminal.${session}`;
   const seen = Number(sessionStorage.getItem(seenKey));
   try {
     await opened;
     for (let from = 0, ended = false; !ended; ) {
-      const output = await call("terminal/read", { session, from }, leave);
+      const output = await callOn(machine, "terminal/read", { session, from }, leave);
       if (leave.aborted) return;
       replaying = from === 0 && seen > 0 && seen <= output.next;
       await new Promise<void>((drawn) => terminal.write(bytesOf(output.base64), drawn));

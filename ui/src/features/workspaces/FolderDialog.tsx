@@ -20,18 +20,25 @@ type FolderDialogProps = {
   /** The system's own dialog, where there is one. */
   onBrowse?(): Promise<string | null | undefined>;
   onClose(): void;
+  /** Under the list. */
+  children?: ReactNode;
 };
 
 /** Takes a typed path, and lists the folders that would complete it. */
-export function FolderDialog({ onChoose, onBrowse, onClose }: FolderDialogProps): ReactNode {
+export function FolderDialog({
+  onChoose,
+  onBrowse,
+  onClose,
+  children,
+}: FolderDialogProps): ReactNode {
   const field = useRef<HTMLInputElement>(null);
   const [typed, setTyped] = useState<string>();
   const [, parent, partial = ""] = /^(.*[\\/])?(.*)$/.exec(typed ?? "") ?? [];
-  const folder = useOperation(
+  const { data: folder, error } = useOperation(
     "folder/list",
     { path: parent },
     { placeholderData: keepPreviousData, gcTime: 0 },
-  ).data;
+  );
   const path = typed ?? (folder ? withSlash(folder.path) : "");
   const choose = useMutation({ mutationFn: onChoose, onSuccess: onClose });
   const matches = (folder?.children ?? [])
@@ -89,7 +96,8 @@ export function FolderDialog({ onChoose, onBrowse, onClose }: FolderDialogProps)
             </button>
           ))}
         </div>
-        <ErrorText error={choose.error} />
+        <div className="-mx-2 flex flex-wrap gap-0.5">{children}</div>
+        <ErrorText error={choose.error ?? (error?.code === "unreachable" && error)} />
         <DialogActions>
           {onBrowse && (
             <Button className="mr-auto" onClick={browse}>

@@ -98,6 +98,8 @@ pub(super) enum Found {
 impl Found {
     pub fn at(path: &Path) -> Self {
         match fs::symlink_metadata(path) {
+            // Where case is ignored, the name that an entry is about to get, or has just lost, leads to it too.
+            Ok(_) if tiller_io::as_stored(path) != path => Self::Nothing,
             Ok(found) if found.is_dir() => Self::Folder { mode: Stamp::of(&found).mode },
             Ok(found) if found.is_file() || found.is_symlink() => Self::File(Stamp::of(&found)),
             _ => Self::Nothing,

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use tiller_io::as_stored;
 use tiller_protocol::SkipReason;
 use tiller_sandbox::FileOperation;
 use walkdir::WalkDir;
@@ -24,6 +25,7 @@ impl Tracker {
 
     /// Gets ready for a command's system call.
     pub fn before_call(&mut self, operation: &FileOperation, writer: Writer) -> Saving {
+        let operation = &with_stored_names(operation);
         if let Some(caller) = writer.caller {
             self.settle_last_call(operation, caller);
         }
@@ -49,6 +51,7 @@ impl Tracker {
 
     /// Gets ready for a file tool, which may write, make or delete `path`, all that it holds, and the folders around it.
     pub fn before_tool(&mut self, path: &Path, writer: Writer) -> Saving {
+        let path = &as_stored(path);
         for folder in path.ancestors().skip(1).take_while(|folder| Found::at(folder) == Found::Nothing) {
             self.save(folder, writer)?;
         }
@@ -171,6 +174,24 @@ impl Tracker {
             }
             names
         })
+    }
+}
+
+/// A command may spell a name in any case where that is ignored. The record names each file as its folder does.
+fn with_stored_names(operation: &FileOperation) -> FileOperation {
+    match operation {
+        FileOperation::Write(file) => FileOperation::Write(as_stored(file)),
+        FileOperation::Create(file) => FileOperation::Create(as_stored(file)),
+        FileOperation::Remove(file) => FileOperation::Remove(as_stored(file)),
+        FileOperation::SetMode(file, mode) => FileOperation::SetMode(as_stored(file), *mode),
+        FileOperation::Exchange(one, other) => FileOperation::Exchange(as_stored(one), as_stored(other)),
+        FileOperation::HardLink { from, to } => FileOperation::HardLink { from: as_stored(from), to: as_stored(to) },
+        FileOperation::Rename { from, to } => {
+            let from = as_stored(from);
+            let changes_case = as_stored(to) == from;
+            let to = if changes_case { from.with_file_name(to.file_name().unwrap_or_default()) } else { as_stored(to) };
+            FileOperation::Rename { from, to }
+        }
     }
 }
 

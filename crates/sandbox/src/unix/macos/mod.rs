@@ -3,9 +3,10 @@
 mod denials;
 mod network;
 mod processes;
+mod wrappers;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsString,
     io,
     net::{Ipv4Addr, TcpListener},
@@ -13,6 +14,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rustix::process::Pid;
 use tiller_protocol::{Text, text};
 
 pub use self::network::local_server;
@@ -20,7 +22,7 @@ pub(super) use self::{
     network::{Network, ports_of},
     processes::{Strays, children},
 };
-use super::{Started, confined::Plan, helper};
+use super::{Started, confined::Plan, helper, id_of, ports_below};
 use crate::{
     Caps, Environment, Error, Monitor, Policy, Seatbelt, Unavailable,
     git::shim::Shims,
@@ -31,9 +33,13 @@ use crate::{
 };
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+const FIRST_EPHEMERAL_PORT: u16 = 49_152;
 
 pub(super) struct Sandbox {
     layout: Layout,
+    /// The ports on which something listened outside when it started.
+    servers: BTreeSet<u16>,
+    supervisor: Option<Pid>,
     temp: parking_lot::Mutex<Option<Lease>>,
 }
 
@@ -56,16 +62,19 @@ impl Sandbox {
             layer::sweep(&home);
         });
         let temp_path = temp.path().canonicalize()?;
-        let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let proxy =
+            TcpListener::bind(&*Vec::from_iter(Seatbelt::PROXY_PORTS.map(|port| (Ipv4Addr::LOCALHOST, port).into())))?;
         let proxy_port = proxy.local_addr()?.port();
         let endpoints = Endpoints { temp: &temp_path, proxy_port, own_loopback: false };
         setup.variables = toolchains::variables(environment, settings, (policy, layout), &endpoints);
+        wrappers::install(&temp_path, &mut setup.variables)?;
         setup.shims = Shims::plan(environment, policy, &temp_path.join(".tiller"), proxy_port).await;
         if let Some(shims) = &setup.shims {
             shims.configure(&mut setup.variables);
         }
 
-        let seatbelt = Seatbelt::from_layout(layout, &temp_path, proxy_port).with_ports(&policy.ports);
+        let servers = network::machines_ports().await?;
+        let seatbelt = Seatbelt::from_layout(policy, layout, &temp_path, proxy_port, &servers);
         let mut command = std::process::Command::new(SANDBOX_EXEC);
         command.arg("-p").arg(&seatbelt.profile);
         for (index, path) in seatbelt.paths.iter().enumerate() {
@@ -78,12 +87,28 @@ impl Sandbox {
             Unavailable::new(text!("seatbelt-did-not-start", error), text!("sandboxes-do-not-nest"))
         })?;
         started.listeners = vec![proxy.into()];
-        Ok((Self { layout: layout.clone(), temp: Some(temp).into() }, started))
+        let supervisor = id_of(&started.child);
+        Ok((Self { layout: layout.clone(), servers, supervisor, temp: Some(temp).into() }, started))
+    }
+
+    /// Whether a server has started outside, whose port the profile leaves open. Ports that the system hands out do not
+    /// count: browsers and other sessions' tests open them all the time, and each would restart the sandbox.
+    pub async fn reaches_new_server(&self) -> bool {
+        let Ok(now) = network::machines_ports().await else { return true };
+        let is_chosen = |port: &&u16| **port < FIRST_EPHEMERAL_PORT && !Seatbelt::PROXY_PORTS.contains(port);
+        let new: Vec<_> = now.difference(&self.servers).filter(is_chosen).collect();
+        if new.is_empty() {
+            return false;
+        }
+        let own = ports_below(self.supervisor).await;
+        new.into_iter().any(|port| !own.contains(port))
     }
 
     /// A profile goes by names, so a replaced file is still covered; but it cannot be added to.
     pub async fn amend(&self, layout: &Layout, _: &[(PathBuf, Rule)], _: &super::confined::Redacted) -> io::Result<()> {
-        let covered = layout.rules.iter().all(|(path, rule)| self.layout.rules.get(path) == Some(rule));
+        let is_worktrees = |path: &Path| self.layout.worktree_folders.iter().any(|folder| path.starts_with(folder));
+        let covered =
+            layout.rules.iter().all(|(path, rule)| self.layout.rules.get(path) == Some(rule) || is_worktrees(path));
         if covered { Ok(()) } else { Err(io::Error::other("there are new paths to protect")) }
     }
 
@@ -100,6 +125,9 @@ impl Sandbox {
 
     pub async fn close(&self) {
         let temp = self.temp.lock().take();
+        if let Some(folder) = temp.as_ref().and_then(|temp| temp.path().canonicalize().ok()) {
+            processes::kill_daemons(&folder).await;
+        }
         tokio::task::spawn_blocking(|| drop(temp)).await.ok();
     }
 }

@@ -1,17 +1,20 @@
 //! Commands share the machine's own loopback, so there is nothing to carry, and `lsof` tells who listens.
 
 use std::{
+    collections::BTreeSet,
     io,
     net::{Ipv4Addr, SocketAddr},
     sync::Arc,
 };
 
+use futures_util::FutureExt;
 use rustix::process::Pid;
+use tokio::net::TcpStream;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::denials;
 use crate::{
-    LocalServer, Policy,
+    LocalServer, Policy, Seatbelt,
     proxy::Proxy,
     system::{Started, confined::Clients, helper, id_of, ports_below},
 };
@@ -32,7 +35,9 @@ impl Network {
         let listener = started.listeners.first().ok_or(io::ErrorKind::NotConnected)?;
         let port = SocketAddr::try_from(rustix::net::getsockname(listener)?)?.port();
         let denials = AbortOnDropHandle::new(tokio::spawn(denials::follow(port, policy.clone(), clients)));
-        Ok(Self { supervisor: id_of(&started.child), proxy: Arc::new(proxy), denials })
+        let supervisor = id_of(&started.child);
+        let dial = move |port| dial_own(supervisor, port).boxed();
+        Ok(Self { supervisor, proxy: Arc::new(Proxy { dial_inside: Some(Box::new(dial)), ..proxy }), denials })
     }
 
     pub fn proxy(&self) -> Arc<Proxy> {
@@ -54,6 +59,24 @@ impl Network {
     pub async fn close(&self) {
         self.denials.abort();
     }
+}
+
+/// Connects to a server of the sandbox's own, which needs no question.
+async fn dial_own(supervisor: Option<Pid>, port: u16) -> io::Result<TcpStream> {
+    if !ports_below(supervisor).await.contains(&port) {
+        return Err(io::ErrorKind::ConnectionRefused.into());
+    }
+    TcpStream::connect(("localhost", port)).await
+}
+
+/// The ports on which any program of any user listens.
+pub(super) async fn machines_ports() -> io::Result<BTreeSet<u16>> {
+    let mut netstat = tokio::process::Command::new("/usr/sbin/netstat");
+    let listed = helper::isolate(netstat.args(["-an", "-p", "tcp"])).output().await?;
+    if !listed.status.success() {
+        return Err(io::Error::other(String::from_utf8_lossy(&listed.stderr).trim()));
+    }
+    Ok(Seatbelt::listening_ports(&String::from_utf8_lossy(&listed.stdout)))
 }
 
 pub async fn local_server(port: u16) -> Option<LocalServer> {

@@ -54,3 +54,19 @@ fn list(ask: unsafe extern "C" fn(libc::pid_t, *mut libc::c_void, libc::c_int) -
     unsafe { ask(of.as_raw_nonzero().get(), found.as_mut_ptr().cast(), size_of_val(&found[..]) as libc::c_int) };
     found.into_iter().map_while(Pid::from_raw).collect()
 }
+
+/// Kills what has left its process group, as a daemon does. It still has the sandbox's folder `temp` in its variables,
+/// which no other process has.
+pub async fn kill_daemons(temp: &std::path::Path) {
+    let mut ps = tokio::process::Command::new("/bin/ps");
+    ps.args(["-x", "-E", "-ww", "-o", "pid=,command="]);
+    let Ok(listed) = crate::system::helper::isolate(&mut ps).output().await else { return };
+    let mark = format!("TMPDIR={}", temp.display());
+    for line in String::from_utf8_lossy(&listed.stdout).lines() {
+        let mut words = line.split_whitespace();
+        let process = words.next().and_then(|id| Pid::from_raw(id.parse().ok()?));
+        if let Some(process) = process.filter(|_| words.any(|word| word == mark)) {
+            _ = rustix::process::kill_process(process, rustix::process::Signal::KILL);
+        }
+    }
+}

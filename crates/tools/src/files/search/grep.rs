@@ -86,7 +86,7 @@ impl Finder for Query {
         let path = &file.entry.path;
         let scope = file.search.scope;
         if file.entry.kind.is_symlink() {
-            if dunce::canonicalize(path).is_ok_and(|target| !scope.includes(&target)) && may_hold_text(path) {
+            if tiller_io::canonicalize(path).is_ok_and(|target| !scope.includes(&target)) && may_hold_text(path) {
                 file.note(Reason::Link);
             }
             return Found::default();

@@ -161,7 +161,7 @@ impl Search<'_> {
             return kind.is_dir() || kind.is_file() || kind.is_symlink();
         };
         let is_searched_anyway = reason == Reason::Link
-            && dunce::canonicalize(path).is_ok_and(|target| target.starts_with(&self.scope.root));
+            && tiller_io::canonicalize(path).is_ok_and(|target| target.starts_with(&self.scope.root));
         if !is_searched_anyway && (is_folder || !self.finder.reads_files() || may_hold_text(path)) {
             self.notes.add(reason, entry);
         }

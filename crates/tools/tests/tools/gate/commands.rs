@@ -99,6 +99,8 @@ fn a_push_is_found_however_it_is_spelled() {
             "sudo -Eu me nice -n 5 timeout -s KILL 9 git push",
             "time git push",
             "flock lock -c 'git push'",
+            "GIT push",
+            r"'C:\Git\Git.EXE' push",
             "echo main | xargs -I {} git push origin {}",
             "find . -name x -exec git push \\;",
             "bash -lc 'cd lib && git push'",
@@ -165,6 +167,11 @@ fn wiping_and_shutting_down_are_refused_in_every_mode_whatever_the_rules() {
         "/sbin/reboot",
         "true && sudo -u root systemctl poweroff",
         "echo $(halt)",
+        "RM -rf $USERPROFILE",
+        r"rm -rf 'C:\Windows'",
+        r#"cmd //c "rd /s /q C:\Users""#,
+        r#"CMD.EXE /c 'rmdir /S "%USERPROFILE%"'"#,
+        r"pwsh -Command 'Remove-Item -Recurse -Force C:\'",
     ];
     for mode in MODES {
         let desk = Desk::new(mode).allow(RuleKind::Command, &["*"]).allow(RuleKind::Unconfined, &["*"]);
@@ -189,6 +196,8 @@ fn what_only_looks_like_wiping_runs() {
             "find ~ -name '*.orig' -delete",
             "dd if=/dev/zero of=disk.img count=1 && mkfs.ext4 disk.img",
             "npm run format",
+            r"cmd //c 'rd /s /q build'",
+            r"cmd /c 'dir /s C:\'",
         ],
     );
 }

@@ -116,6 +116,10 @@ impl Network {
         ports.filter(|port| *port != PROXY_PORT && !stand_ins.contains_key(port)).collect()
     }
 
+    pub async fn dial(&self, port: u16) -> io::Result<TcpStream> {
+        self.socket_factory.clone().dial(port).await
+    }
+
     pub(super) fn has_bound(&self, file: &SocketFile) -> bool {
         self.inside.socket_files().is_ok_and(|files| files.contains(file))
     }

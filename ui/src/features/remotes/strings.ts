@@ -1,0 +1,3 @@
+import { translator } from "@/lib/i18n";
+
+export const t = translator("remotes");
