@@ -107,7 +107,7 @@ test("an image, the terminal, a bundle and a server's port work on a remote", as
   await (await opened).getByRole("heading", { name: "Tide tables" }).waitFor();
 
   await app.page.bringToFront();
-  await app.page.keyboard.press("Control+`");
+  await app.page.getByRole("tab", { name: "Terminal" }).click();
   await app.page.locator(".xterm").click();
   await app.page.keyboard.type("echo $((6 * 7)) > typed\n");
   await expect.poll(() => there.read("typed"), { timeout: 30_000 }).toBe("42\n");

@@ -52,7 +52,9 @@ function Item({ machine, item }: Waiting): ReactNode {
           <SessionLink item={item} />
         </span>
       )}
-      <MachineTag machine={machine} />
+      <span className="pr-2 empty:hidden">
+        <MachineTag machine={machine} />
+      </span>
       {formatAge(item.time, useNow())}
     </>
   );
