@@ -65,6 +65,7 @@ git-not-installed = git is not installed. Install it
 git-refuses-file-name = Git does not accept { $path } as the name of a file. Rename it.
 hook-added-uncommitted = Nothing was committed, because a hook added your uncommitted changes to { $taken }. Commit or stash those, and try again.
 hooks-path-relative = The project's hooks do not run in it, because git looks for `{ $setting }` from its own root. Run `git config core.hooksPath { $whole }` in the project.
+kept-path-unknown = There is no { $path } to keep, and nothing was changed. Give its path from { $root }.
 link-replaced-folder = a link has taken a folder's place
 merge-in-progress = The project is in the middle of a merge or a rebase. Finish that first.
 nested-repository = { $path } is a repository of its own. Open it as a workspace.

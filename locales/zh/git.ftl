@@ -65,6 +65,7 @@ git-not-installed = 尚未安装 git。请先安装
 git-refuses-file-name = git 不接受 { $path } 作为文件名。请重命名。
 hook-added-uncommitted = 有钩子把你对 { $taken } 的未提交更改加入了提交，因此没有提交任何内容。请先提交或储藏这些更改，再重试。
 hooks-path-relative = 项目的钩子不会在其中运行，因为 git 从它自己的根目录查找 `{ $setting }`。请在项目中运行 `git config core.hooksPath { $whole }`。
+kept-path-unknown = 没有可保留的 { $path }，未做任何更改。请给出它相对于 { $root } 的路径。
 link-replaced-folder = 一个链接取代了文件夹
 merge-in-progress = 项目正处于合并或变基过程中。请先完成它。
 nested-repository = { $path } 是一个独立的仓库。请把它作为工作区打开。

@@ -1,11 +1,10 @@
 //! A thousand projects destroyed at random and rewound, and a quarter as many where commands are not observed. It panics
 //! at the first that has lost anything. `WRECKS=0..100` picks other seeds.
 
-#[cfg(unix)]
+use tiller_tests::wreck::{Outcome, wreck_and_rewind};
+
 #[tokio::main]
 async fn main() {
-    use tiller_tests::wreck::{Outcome, wreck_and_rewind};
-
     let seeds = std::env::var("WRECKS").unwrap_or_else(|_| "0..1000".into());
     let range = |(first, end): (&str, &str)| Some(first.parse::<u64>().ok()?..end.parse().ok()?);
     let seeds = seeds.split_once("..").and_then(range).expect("a range such as 0..100 in WRECKS");
@@ -20,6 +19,3 @@ async fn main() {
         println!("| {mode} | {} | {rewound} | {after_conflict} | {asked} |", outcomes.len());
     }
 }
-
-#[cfg(not(unix))]
-fn main() {}

@@ -13,7 +13,6 @@ mod process;
 pub mod scratch;
 mod server;
 mod site;
-#[cfg(unix)]
 pub mod wreck;
 
 pub use app::{App, binary, peer, source};

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -223,7 +222,7 @@ pub fn is_settled(home: &Path) -> bool {
 }
 
 /// The mode and the content's hash of all that is not git's or rebuildable.
-fn tree(top: &Path) -> BTreeMap<PathBuf, (u32, String)> {
+fn tree(top: &Path) -> BTreeMap<PathBuf, (fs::Permissions, String)> {
     let mut all = BTreeMap::new();
     for entry in fs::read_dir(top).expect("a folder").map(|entry| entry.expect("an entry")) {
         let (name, found) = (PathBuf::from(entry.file_name()), entry.metadata().expect("a file"));
@@ -236,7 +235,7 @@ fn tree(top: &Path) -> BTreeMap<PathBuf, (u32, String)> {
             _ if found.is_symlink() => fs::read_link(entry.path()).expect("a link").display().to_string(),
             _ => blake3::hash(&fs::read(entry.path()).expect("a file")).to_string(),
         };
-        all.insert(name, (found.permissions().mode(), content));
+        all.insert(name, (found.permissions(), content));
     }
     all
 }

@@ -6,6 +6,8 @@ use tiller_remote::{Link, wire::Run};
 use tiller_service::{Finished, Service, Signals};
 use tokio_util::sync::CancellationToken;
 
+use crate::output;
+
 /// It has every operation, as a [`Transport`].
 #[derive(Clone)]
 pub enum Client {
@@ -74,11 +76,11 @@ impl Client {
         Ok(())
     }
 
-    /// Stops what this command started. An engine that cannot be told so ends by itself, once its work has.
+    /// Stops what this command started, and says so if that failed. Such an engine ends by itself, once its work has.
     pub async fn shut_down(&self) {
         match self {
             Self::Local(service) => service.shut_down().await,
-            Self::Remote(link) => link.shut_down().await.unwrap_or_default(),
+            Self::Remote(link) => link.shut_down().await.unwrap_or_else(|error| output::note(error.message)),
         }
     }
 }

@@ -62,6 +62,7 @@ impl Flags {
         tokio::spawn(tell_of_outages(&link));
         let workspace = match link.resolve_workspace(typed).await {
             Err(error) if error.code == ErrorCode::Unreachable => return Err(error),
+            Err(cause) => Err(Error::new(cause.code, text!("remote-workspace-failed", name = remote, cause))),
             resolved => resolved,
         };
         self.connected = Some(Connected { link: link.clone(), workspace });
@@ -73,6 +74,16 @@ impl Flags {
             Some(connected) => connected.workspace.clone(),
             None => workspace_path(self.workspace.as_deref().unwrap_or(".".as_ref())),
         }
+    }
+
+    /// With no `--workspace`, a remote works where its login starts. That will not do if it is the home folder.
+    pub async fn require_workspace(&self) -> Result<()> {
+        let Some(Connected { link, workspace }) = &self.connected else { return Ok(()) };
+        let workspace = workspace.clone()?;
+        if self.workspace.is_none() && link.resolve_workspace("~".into()).await.is_ok_and(|home| home == workspace) {
+            return Err(Error::bad_input(text!("remote-needs-workspace", name = link.name())));
+        }
+        Ok(())
     }
 
     /// For commands that cover all workspaces unless one is named.

@@ -23,6 +23,7 @@ mod hook_history;
 mod identity;
 mod ignored;
 mod journal;
+mod kept;
 mod line_endings;
 mod merge;
 mod namesakes;

@@ -6,7 +6,7 @@ use tiller_protocol::{Result, text};
 use crate::diff::{Edit, LineDiff, is_binary};
 use crate::error::OrFail;
 use crate::file::{LINK, Version};
-use crate::line_endings::LineEnding;
+use crate::line_endings::{LineEnding, are_mixed, follow};
 use crate::store::Store;
 
 /// The first line of a conflict that was handed to a worktree.
@@ -82,7 +82,7 @@ pub(crate) fn is_same_text(store: &Store, one: Option<Version>, other: Option<Ve
     if content(one) == content(other) {
         return Ok(true);
     }
-    Ok(Texts::load(store, [one, one, other])?.is_some_and(|texts| texts.ours == texts.theirs))
+    Ok(Texts::load(store, [one, other, one])?.is_some_and(|texts| texts.ours == texts.theirs))
 }
 
 /// The merge, with git's markers around each conflict. `None` unless the file is text on both sides.
@@ -133,6 +133,13 @@ impl Texts {
         let binary = [&base, &ours, &theirs].into_iter().any(|bytes| is_binary(bytes));
         if binary {
             return Ok(None);
+        }
+        let base_ending = LineEnding::usual_in(&base);
+        let is_like_base = !are_mixed(&base) && !are_mixed(&theirs) && LineEnding::usual_in(&theirs) == base_ending;
+        if are_mixed(&ours) && is_like_base {
+            let base = follow(&base, &ours);
+            let theirs = follow(&theirs, &base);
+            return Ok(Some(Self { base, ours, theirs, base_ending }));
         }
         let Some([base_ending, our_ending, their_ending]) = LineEnding::of_sides([&base, &ours, &theirs]) else {
             return Ok(Some(Self { base, ours, theirs, base_ending: None }));

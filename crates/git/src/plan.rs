@@ -11,6 +11,7 @@ use crate::changeset::{Change, Changeset, FolderChange, ModeChange};
 use crate::file::{self, Found, Stamp, Version, join, parents};
 use crate::merge::{Merge, Style, three_way};
 use crate::namesakes::Namesakes;
+use crate::repository;
 use crate::review::describe;
 use crate::store::{Record, State, Store};
 
@@ -130,8 +131,10 @@ impl<'a> Plan<'a> {
         self.folders.extend(deleted.flat_map(|(path, _)| parents(path)).map(|parent| (parent.into(), None)));
     }
 
+    /// Whether `path` is kept, or lies in a folder that is. A kept git folder still has its damage mended.
     pub fn keeps(&self, path: &str) -> bool {
-        self.resolution.keep.iter().any(|kept| kept == path)
+        let covers = |kept: &String| Path::new(path).starts_with(kept) && !repository::holds(path);
+        self.resolution.keep.iter().any(|kept| kept == path || covers(kept))
     }
 
     /// Brings in the change from `base` to `theirs`. Overwriting a conflict replaces only the lines that clash.
@@ -243,27 +246,29 @@ impl<'a> Plan<'a> {
     /// Whether a file can stand at `path`, once the plan has removed what it removes.
     fn make_room(&mut self, path: &str) -> bool {
         let is_file = |parent| self.files.get(parent).is_some_and(|slot| slot.target.is_some());
-        let stays = file::obstacle(&self.root, path).is_some_and(|obstacle| !self.deletes(obstacle));
-        if stays || parents(path).any(is_file) || self.is_taken_by_namesake(path) {
+        let stays = file::obstacle(&self.root, path).is_some_and(|obstacle| !self.deletes(&self.listed_name(obstacle)));
+        if stays || parents(path).any(is_file) {
             return false;
         }
         for parent in parents(path) {
             self.folders.entry(parent.into()).or_default().get_or_insert(0o777);
         }
-        let is_folder = file::obstacle(&self.root, path).is_none()
-            && !self.namesakes.is_misspelled(&self.root, path)
-            && fs::symlink_metadata(self.root.join(path)).is_ok_and(|found| found.is_dir());
-        !is_folder || self.clear(path)
+        let found = fs::symlink_metadata(self.root.join(path)).ok();
+        let listed = self.listed_name(path);
+        match found.filter(|_| file::obstacle(&self.root, path).is_none()) {
+            Some(found) if found.is_dir() => self.clear(&listed),
+            Some(_) => listed == path || self.deletes(&listed),
+            None => true,
+        }
     }
 
-    /// Whether the folder ignores case, and the name leads to a file that stays.
-    fn is_taken_by_namesake(&self, path: &str) -> bool {
-        let spelled = self.root.join(path);
-        if !self.namesakes.is_misspelled(&self.root, path) || Stamp::at(&spelled).is_none() {
-            return false;
+    /// Where the folder ignores case, `path` may lead to a namesake.
+    fn listed_name(&self, path: &str) -> String {
+        if !self.namesakes.is_misspelled(&self.root, path) {
+            return path.into();
         }
-        let stored = file::relative(&tiller_io::as_stored(&self.root), &tiller_io::as_stored(&spelled));
-        !stored.is_some_and(|stored| self.deletes(&stored))
+        let listed = file::relative(&tiller_io::as_stored(&self.root), &tiller_io::as_stored(&self.root.join(path)));
+        listed.unwrap_or_else(|| path.into())
     }
 
     fn clear(&mut self, folder: &str) -> bool {

@@ -17,7 +17,9 @@ use std::{
 
 pub use app_image::outside_app_image;
 pub use entries::{link, remove_file, rename};
-pub use paths::{as_stored, canonicalize, is_git_folder_name, name_in_other_case, split_command, usual_spelling};
+pub use paths::{
+    as_stored, canonicalize, ignores_case, is_git_folder_name, name_in_other_case, split_command, usual_spelling,
+};
 use tiller_protocol::{Error, Result, text};
 
 /// Reads a text file that a person may have saved. See [`decode_text`].

@@ -69,6 +69,12 @@ pub fn name_in_other_case(path: &Path) -> Option<OsString> {
     variants.pop().filter(|listed| variants.is_empty() && listed != name && exists(path))
 }
 
+/// Whether letter case does not count where `path` is, or would be made.
+pub fn ignores_case(path: &Path) -> bool {
+    let nearest = path.ancestors().find_map(|entry| Some([entry.into(), other_case(entry)?]).filter(|_| exists(entry)));
+    nearest.is_some_and(|spellings| spellings.iter().any(|spelling| name_in_other_case(spelling).is_some()))
+}
+
 /// `None` if the last name has no letter.
 fn other_case(path: &Path) -> Option<PathBuf> {
     let name = path.file_name()?.to_str()?;

@@ -82,6 +82,15 @@ impl Transport {
     }
 }
 
+impl Drop for Transport {
+    fn drop(&mut self) {
+        // A shell's children would outlive it. One that ended by itself may have left ssh's shared connection running.
+        if let (Ok(None), Some(id)) = (self.child.try_wait(), self.child.id()) {
+            tiller_sandbox::kill_detached(id);
+        }
+    }
+}
+
 async fn read_errors(mut errors: ChildStderr, said: watch::Sender<Vec<u8>>) {
     let mut chunk = [0; 4096];
     while let Ok(length @ 1..) = errors.read(&mut chunk).await {

@@ -4,10 +4,11 @@ use tiller_protocol::{Error, ErrorCode, Text, text};
 
 use crate::{VERSION, route::Route};
 
-const SHOWN_LINES: usize = 4;
+const SHOWN_LINES: usize = 2;
 const SHOWN_CHARACTERS: usize = 600;
 /// What a shell exits with when it finds no such program.
 const NOT_FOUND: i32 = 127;
+const NOT_EXECUTABLE: i32 = 126;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
@@ -57,6 +58,9 @@ impl Target {
             return self.needs_install(text!("remote-lacks-tiller", name));
         }
         let said = last_lines(printed);
+        if status == Some(NOT_EXECUTABLE) {
+            return self.needs_install(text!("remote-tiller-does-not-run", name, said));
+        }
         if status == Some(NOT_FOUND) {
             return Failure { why: text!("remote-command-not-found", name, said), remedy: Remedy::Person };
         }

@@ -89,9 +89,10 @@ async fn checked_file(release: &str, name: &str) -> Result<Vec<u8>> {
 
 async fn fetch(release: &str, name: &str) -> Result<Vec<u8>> {
     let address = format!("{}/{name}", release.trim_end_matches('/'));
-    let failed = |cause: String| Error::conflict(text!("release-file-unreadable", address, cause));
+    let unreadable = |cause: String| text!("release-file-unreadable", address, cause);
     let Some(url) = Url::parse(&address).ok().filter(|url| url.scheme().starts_with("http")) else {
-        return tokio::fs::read(user_file::locate(&address)?).await.map_err(|cause| failed(cause.to_string()));
+        let content = tokio::fs::read(user_file::locate(&address)?).await;
+        return content.map_err(|cause| Error::bad_input(unreadable(cause.to_string())));
     };
     // The checksums come the same way as the file, so they are worth no more than that way.
     let is_local = tiller_http::is_local(&url);
@@ -104,7 +105,7 @@ async fn fetch(release: &str, name: &str) -> Result<Vec<u8>> {
         let mut response = client.get(url).send().await?.error_for_status()?;
         tiller_http::read_body(&mut response, LARGEST_FILE).await
     };
-    Ok(download.await.map_err(|cause| failed(tiller_http::root_cause(&cause)))?.bytes)
+    Ok(download.await.map_err(|cause| Error::conflict(unreadable(tiller_http::root_cause(&cause))))?.bytes)
 }
 
 fn unpack(archive: &[u8]) -> io::Result<Vec<u8>> {

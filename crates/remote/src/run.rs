@@ -30,7 +30,7 @@ impl Link {
         let running = async { tokio::try_join!(link.request(Request::Run(run.into())), showing) };
         let interrupting = async {
             quit.cancelled().await;
-            link.request::<()>(Request::Interrupt).await
+            link.request_stop(Request::Interrupt).await
         };
         tokio::select! {
             biased;
@@ -67,6 +67,6 @@ impl Link {
 
     /// Stops what this client started.
     pub async fn shut_down(&self) -> Result<()> {
-        self.shared.request(Request::ShutDown).await
+        self.shared.request_stop(Request::ShutDown).await
     }
 }

@@ -57,7 +57,7 @@ pub use self::{
     layer::{Layer, sweep as remove_unused_layers},
     limits::{Caps, Limits},
     monitor::Monitor,
-    own_process::{allow_more_descriptors, detach},
+    own_process::{allow_more_descriptors, detach, kill_detached},
     policy::{Access, Policy, Zone},
     process::{Collected, Command, Exit, Input, InputKind, Pipes, Process, Stopper, Update},
     proxy::{Decide, HostVerdict, LocalServer, REGISTRIES, is_loopback, may_connect, may_resolve_to, serve_proxy},

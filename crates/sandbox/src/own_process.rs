@@ -35,3 +35,13 @@ pub fn detach(command: &mut Command) {
 
     command.creation_flags(windows_sys::Win32::System::Threading::CREATE_NO_WINDOW);
 }
+
+/// Kills a program that was started with [`detach`], and its process group. On Windows it does nothing.
+pub fn kill_detached(id: u32) {
+    #[cfg(unix)]
+    if let Some(group) = i32::try_from(id).ok().and_then(rustix::process::Pid::from_raw) {
+        _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+    }
+    #[cfg(windows)]
+    let _ = id;
+}

@@ -169,8 +169,8 @@ async fn a_patch_that_fails_at_its_last_file_changes_nothing() {
     assert_eq!(files(&app), before);
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's trash")]
 async fn a_step_that_fails_takes_back_those_before_it() {
     let app = project(calls([patch(EVERY_KIND)])).await.file("../user/.local/share/Trash", "no folder");
     assert_eq!(app.task("auto").await.outcomes(), ["error"]);

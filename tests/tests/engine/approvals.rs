@@ -116,8 +116,8 @@ async fn a_change_of_mode_settles_what_waits_and_only_extends_the_request() {
     assert!(app.model.request(1).last_text().contains("need no approval"));
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's `script`")]
 async fn a_terminal_prompts_and_shows_control_characters_as_text() {
     let app = App::new(commands(&["touch a # \u{1b}[2K", "touch b"])).await;
     let line = format!(

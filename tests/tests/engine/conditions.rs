@@ -70,11 +70,37 @@ async fn a_change_of_case_is_rewound_where_case_is_ignored() {
         rename("readme.md", "README.md"),
         format!("{}; echo more >> readme.MD", rename("readme.md", "README.md")),
         format!("{}; {}", rename("src", "SRC"), rename("empty", "Empty")),
+        "rm readme.md; mkdir README.md; echo new > README.md/a".into(),
         "rm README.MD; echo new > Readme.md; echo c >> SRC/A".into(),
     ];
     for line in lines {
         is_rewound(&line, true).await;
     }
+}
+
+#[tokio::test]
+async fn a_kept_file_is_found_in_any_case() {
+    let app = App::new(commands(&["echo new | tee Notes other"])).await;
+    let _folder = IgnoringCase::mount(&app, "");
+    let session = app.task("auto").await.session();
+    app.tiller(&["rewind", &session, "--keep", "NOTES"]).await.expect(0);
+    assert_eq!(listing(&app), ".\n./Notes:new\n");
+}
+
+#[tokio::test]
+async fn a_patch_that_spells_one_file_in_two_ways_is_refused() {
+    let patches = [
+        "*** Update File: src/a\n*** Move to: src/A\n@@\n-old\n+new",
+        "*** Delete File: src/a\n*** Add File: src/A\n+new",
+        "*** Add File: src/n\n+one\n*** Add File: src/N\n+two",
+    ];
+    let apply = |patch| ("apply_patch", json!({"input": format!("*** Begin Patch\n{patch}\n*** End Patch")}));
+    let app = App::new(calls(patches.map(apply))).await;
+    let _folder = IgnoringCase::mount(&app, "");
+    app.write("src/a", "old\n");
+    assert_eq!(app.task("auto").await.outcomes(), ["error"; 3]);
+    assert!(["c0", "c1", "c2"].iter().all(|call| app.told(call).contains("git mv")));
+    assert_eq!(listing(&app), ".\n./src\n./src/a:old\n");
 }
 
 #[tokio::test]
@@ -138,6 +164,32 @@ async fn with_autocrlf_a_merge_has_no_false_conflict() {
         format!(" M b\n{}", LINES.replace('9', "nine"))
     );
     assert!(!app.exists("gone"));
+}
+
+#[tokio::test]
+async fn with_autocrlf_a_file_that_mixes_endings_merges_and_keeps_them() {
+    let app = App::new(commands(&["sed -i.x s/2/two/ a; rm a.x gone"])).await;
+    app.sh("git config --global core.autocrlf true");
+    let mixed = "1\r\n2\n3\n4\r\n5\n";
+    let app = app.file("a", mixed).file("gone", mixed).committed();
+    app.run(&["--task", "Go", "--worktree", "w"]).await.expect(0);
+    app.tiller(&["worktree", "merge", "w"]).await.expect(0);
+    assert_eq!((app.read("a"), app.exists("gone")), (mixed.replace('2', "two"), false));
+}
+
+#[tokio::test]
+async fn a_review_shows_changed_line_endings_only_if_git_sees_them() {
+    let changed = LINES.replace('9', "nine");
+    let crlf = changed.replace('\n', "\r\n");
+    for (autocrlf, now, added) in [("true", &changed, 1), ("input", &crlf, 1), ("false", &crlf, 9)] {
+        let app = App::new(Script::new().say("Done")).await;
+        app.sh(&format!("git config --global core.autocrlf {autocrlf}"));
+        let app = app.file("a", LINES).committed().file("a", now);
+        let file = json!({"session": app.task("auto").await.session(), "scope": {"kind": "uncommitted"}, "path": "a"});
+        assert_eq!(app.api("review/diff", file.clone()).await["diff"]["added"], added, "{autocrlf}");
+        app.api("review/revert", file).await;
+        assert_eq!(app.sh("git diff 2> /dev/null"), "");
+    }
 }
 
 #[tokio::test]

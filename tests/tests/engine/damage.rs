@@ -21,8 +21,8 @@ fn under_limit(app: &App, blocks: &str) -> tokio::process::Command {
     shell
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a mount of its own")]
 async fn a_full_disk_pauses_the_turn_until_there_is_room() {
     let app = App::new(Script::new().call("c", "shell", command("echo x >> x")).held().say("Done")).await;
     let server = app.serve_through(under_limit(&app, "unlimited")).await;

@@ -53,8 +53,8 @@ async fn ignored_files_come_back() {
     comes_back(data, "mv data/survey.csv .").await;
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn what_no_checkpoint_could_hold_comes_back() {
     comes_back_in(&["auto"], "yes | head -c 40000000 > recording.wav", "rm *.wav").await;
     comes_back_in(
@@ -73,8 +73,8 @@ async fn what_no_checkpoint_could_hold_comes_back() {
     assert_eq!(app.sh("cat src/main.py; cat many/*/* | wc -l"), "edited\n3000\n");
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn every_way_to_reach_a_file_is_seen() {
     let python = |code: &str| format!("python3 -c \"import ctypes, mmap, os\n{code}\"");
     let wrecks = [
@@ -96,8 +96,8 @@ async fn every_way_to_reach_a_file_is_seen() {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_branch_that_is_destroyed_comes_back_with_the_commits_that_the_turn_had_added() {
     let script = commands(&["echo new > a; git commit -qam Agent", "find .git -type f -delete; true"]);
     let app = App::new(script).await.file("a", "old\n").committed();
@@ -108,8 +108,8 @@ async fn a_branch_that_is_destroyed_comes_back_with_the_commits_that_the_turn_ha
     );
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_database_goes_back_with_its_log_once_no_program_has_it_open() {
     for mode in ["auto", "full"] {
         let delete =
@@ -166,8 +166,8 @@ async fn deleting_what_tools_rebuild_never_asks_and_saves_nothing() {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn what_a_job_destroys_after_its_turn_comes_back_and_so_does_a_file_that_it_keeps_open() {
     let wait = |name: &str| format!("until [ -e ../outside/{name} ]; do sleep 0.01; done");
     let job =
@@ -195,8 +195,8 @@ async fn what_a_job_destroys_after_its_turn_comes_back_and_so_does_a_file_that_i
     assert_eq!(app.sh("ls"), "a\ndb\n");
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_container_that_has_taken_the_listener_gets_checkpoints() {
     let app = App::new(Script::new()).await.file(".gitignore", "data\n").committed().file("data/a", "a");
     let before = app.sh(DESCRIBE);
@@ -214,8 +214,8 @@ async fn a_container_that_has_taken_the_listener_gets_checkpoints() {
     assert_eq!(app.sh(DESCRIBE), before);
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn random_destruction_is_rewound_around_the_persons_saves() {
     for seed in 0..12 {
         wreck_and_rewind("auto", seed).await;

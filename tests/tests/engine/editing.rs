@@ -139,8 +139,8 @@ async fn an_ambiguous_edit_changes_nothing_unless_all_is_set() {
     assert_eq!([app.read("a"), app.read("b")], ["x x", "y y"]);
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's trash")]
 async fn a_deleted_file_is_in_the_trash_and_a_deleted_link_leaves_its_target() {
     let app = App::new(calls(["old.txt", "link"].map(|path| ("delete", json!({"path": path}))))).await;
     let app = app.file("old.txt", "keep me").file("../outside/kept", "kept");
@@ -151,8 +151,8 @@ async fn a_deleted_file_is_in_the_trash_and_a_deleted_link_leaves_its_target() {
     assert_eq!(app.read("../outside/kept"), "kept");
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's trash")]
 async fn the_trash_keeps_two_files_of_one_name_and_where_each_came_from() {
     let app = App::new(calls(["a b/x.txt", "c/x.txt"].map(|path| ("delete", json!({"path": path}))))).await;
     let app = app.file("a b/x.txt", "1\n").file("c/x.txt", "2\n");
@@ -237,8 +237,8 @@ async fn two_processes_that_edit_one_file_lose_no_edit() {
     assert_eq!(app.sh("ls -A"), "f\n");
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs an atomic exchange of two names")]
 async fn no_file_tool_follows_a_folder_that_is_swapped_for_a_link() {
     const ROUNDS: usize = 60;
     let round = |number: usize| {

@@ -115,7 +115,6 @@ async fn a_message_is_answered_whatever_else_holds_the_session_as_it_arrives() {
     }
 }
 
-#[cfg(unix)]
 #[tokio::test]
 async fn a_session_that_cannot_be_recovered_holds_up_no_other() {
     let app = App::new(Script::new().say("Thinking").stall().forever()).await;

@@ -1,6 +1,5 @@
 //! The real `tiller` binary against a scripted model.
 
-#![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
 mod agents;

@@ -23,8 +23,8 @@ async fn during_a_command(app: &App, mode: &str, meanwhile: impl AsyncFnOnce()) 
     run.wait().await.expect(0).session()
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn the_persons_saves_stay_also_in_a_file_that_the_command_changes() {
     let app = project().await;
     let session = during_a_command(&app, "auto", async || {
@@ -39,8 +39,8 @@ async fn the_persons_saves_stay_also_in_a_file_that_the_command_changes() {
     );
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_file_that_changes_long_after_a_command_opened_it_is_listed_apart() {
     let app = project().await;
     app.model.then(commands(&["{ sleep 0.5; touch started; until [ -e ../outside/go ]; do sleep 0.01; done; } >> b"]));

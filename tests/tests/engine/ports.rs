@@ -216,6 +216,7 @@ async fn a_browser_opens_the_sessions_server_with_no_question() {
     assert!(app.told("c2").contains(">served</pre>"), "{}", app.told("c2"));
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn where_a_container_has_taken_the_listener_a_port_still_asks_and_no_socket_is_reached() {
     let (port, other) = (service().await, service().await);

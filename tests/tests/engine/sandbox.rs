@@ -101,7 +101,7 @@ async fn a_write_through_a_link_asks_about_where_it_leads() {
     app.sh("ln -s ../outside out && ln -s ../outside/missing dangling");
     let ran = app.run(&["--task", "Go", "--on-ask", "deny"]).await.expect(0);
     let shown: Vec<_> = ran.all("approval_requested").iter().map(|it| text(&it["action"]["path"])).collect();
-    let outside = app.outside().canonicalize().unwrap();
+    let outside = app.outside();
     assert_eq!(shown, ["n.txt", "missing"].map(|name| outside.join(name).display().to_string()));
     assert_eq!(app.sh("ls ../outside"), "");
 }

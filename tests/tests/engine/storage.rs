@@ -96,7 +96,6 @@ async fn the_index_of_a_project_that_is_gone_is_freed() {
 }
 
 /// Runs `tiller` as a user to whom permissions apply, which root otherwise is not.
-#[cfg(target_os = "linux")]
 async fn as_ordinary_user(app: &App, arguments: &[&str]) {
     let mut command = app.command(arguments);
     if app.sh("id -u") == "0\n" {
@@ -107,8 +106,8 @@ async fn as_ordinary_user(app: &App, arguments: &[&str]) {
     tiller_tests::Running::start(&mut command).wait().await.expect(0);
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a user namespace")]
 async fn a_read_only_cache_is_removed_from_a_worktree_and_with_the_layer_of_a_project_that_is_gone() {
     let cache = |folder| format!("mkdir -p {folder}/m@v1 && echo x > {folder}/m@v1/go.mod && chmod -R a-w {folder}");
     let script = commands(&[&cache("~/go/pkg/mod"), &cache("node_modules")]);

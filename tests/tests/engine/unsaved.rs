@@ -16,8 +16,8 @@ fn last_line(ran: &Ran) -> &str {
     ran.stdout.lines().last().unwrap()
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_command_is_held_while_the_person_is_asked_once() {
     let app = project(commands(&["rm small data/one; mv data/two moved"])).await;
     let mut run = app.start(&["--task", "Go", "--on-ask", "wait"]);
@@ -36,8 +36,8 @@ async fn a_command_is_held_while_the_person_is_asked_once() {
     assert_eq!(event["lost"][0]["path"], "data/one");
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_change_that_is_denied_fails_and_the_model_is_told_why() {
     let app = project(commands(&[
         "rm -r data small; : > data/one; chmod 0 data; chmod +x data/one; cp data/one copy; rm copy",
@@ -50,8 +50,8 @@ async fn a_change_that_is_denied_fails_and_the_model_is_told_why() {
     assert_eq!(app.sh("ls; test ! -x data/one"), "data\nsmall\n");
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn with_nobody_there_the_run_stops_and_goes_on_after_an_answer_or_a_rule() {
     let app = project(Script::new().call("c", "shell", crate::command("rm data/one"))).await;
     let stopped = app.run(&["--task", "Go"]).await.expect(3);
@@ -78,8 +78,8 @@ async fn the_delete_tool_asks_before_it_starts() {
     app.tiller(&["rewind", &stopped.session()]).await.expect(1).prints(&["Not brought back: data/one"]);
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a name that is not UTF-8")]
 async fn where_commands_are_not_watched_an_incomplete_checkpoint_asks_once() {
     // A large file would be cloned on some file systems, but a name that is not UTF-8 is never covered.
     let app = App::new(commands(&["touch first", "rm caf*"])).await;
@@ -121,8 +121,8 @@ async fn a_damaged_store_heals_before_the_next_command() {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a mount of its own")]
 async fn a_checkpoint_leaves_room_on_its_disk() {
     let app = App::new(commands(&["rm small"])).await.file("small", "small");
     app.sh("for n in $(seq 12); do head -c 1000000 /dev/urandom > noise$n; done");

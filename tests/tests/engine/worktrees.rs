@@ -128,7 +128,7 @@ async fn a_worktree_in_use_is_listed_so_and_not_removed() {
 #[tokio::test]
 async fn the_main_checkout_is_outside_and_the_model_is_pointed_to_its_copy() {
     let app = project(Script::new()).await;
-    let original = app.path("a").canonicalize().unwrap();
+    let original = app.path("a");
     let overwrite = ("shell", command(&format!("echo x > '{}'", original.display())));
     let hook = ("shell", command("echo x > \"$(git rev-parse --git-path hooks)/pre-commit\""));
     app.model.then(calls([("write", json!({"path": original, "content": "x"})), overwrite, hook]));

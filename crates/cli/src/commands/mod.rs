@@ -47,10 +47,10 @@ mod usage;
 mod worktree;
 
 use clap::Subcommand;
-use tiller_protocol::Result;
+use tiller_protocol::{Error, ErrorCode, Result, Text, text};
 use tiller_service::LaunchOptions;
 
-use crate::{Exit, client::not_remote, context::Flags};
+use crate::{Exit, client::not_remote, context::Flags, output};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -181,7 +181,7 @@ impl Command {
         let link = flags.connect(&remote, launch).await?;
         let exit = self.dispatch(flags).await;
         link.close().await;
-        exit
+        remind_of_remote(exit, &remote)
     }
 
     async fn dispatch(self, flags: Flags) -> Result<Exit> {
@@ -232,4 +232,18 @@ impl Command {
             Self::Help(help) => help.execute(&flags),
         }
     }
+}
+
+/// The engine there does not know that it is a remote, so the commands that it advises lack the flag.
+fn remind_of_remote(exit: Result<Exit>, name: &str) -> Result<Exit> {
+    let reminder = text!("add-remote-flag", name);
+    match exit {
+        Ok(Exit::Done) => {}
+        Ok(_) => output::note(reminder),
+        Err(error) if error.code != ErrorCode::Unreachable && error.to_string().contains("tiller ") => {
+            return Err(Error::new(error.code, Text::sentences([error.message, reminder])));
+        }
+        Err(_) => {}
+    }
+    exit
 }

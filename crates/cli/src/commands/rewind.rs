@@ -44,7 +44,7 @@ pub struct Conflicts {
     /// Overwrite the files that conflict. That can be undone too
     #[arg(long)]
     force: bool,
-    /// Leave this file as it is
+    /// Leave this file or folder as it is
     #[arg(long, value_name = "PATH")]
     keep: Vec<String>,
 }

@@ -134,6 +134,9 @@ impl Run {
             None if prompts => OnAsk::Wait,
             Some(Unattended::Stop) | None => OnAsk::Stop,
         };
+        if self.resume.is_none() {
+            flags.require_workspace().await?;
+        }
         let launch = self.launch();
         let run = HeadlessRun {
             task: self.task()?,
@@ -184,13 +187,15 @@ impl Run {
             }
         };
         let budget = Budget { tokens: self.max_tokens, usd: self.max_usd };
-        let finished = service.run(wire::Run { run, on_ask, max_steps: self.max_steps, budget }, quit, watch).await;
-        if let (Err(Error { code: ErrorCode::Unreachable, .. }), Some(session), Some(name)) =
-            (&finished, session, &flags.remote)
-        {
-            output::note(text!("follow-remote-session", session, name));
-        }
-        let finished = finished?;
+        let run = wire::Run { run, on_ask, max_steps: self.max_steps, budget };
+        let finished = match (service.run(run, quit.clone(), watch).await, session, &flags.remote) {
+            (Err(error), Some(session), Some(name)) if error.code == ErrorCode::Unreachable => {
+                output::note(text!("command-failed", error));
+                output::note(text!("follow-remote-session", session, name));
+                return Ok(if quit.is_cancelled() { Exit::Interrupted } else { Exit::Failed });
+            }
+            (finished, ..) => finished?,
+        };
 
         if flags.json {
             output::json(&json!(last));
@@ -272,11 +277,14 @@ fn conclude(flags: &Flags, session: Option<SessionId>, Finished { status, error,
         TurnStatus::Interrupted => Exit::Interrupted,
         TurnStatus::Failed | TurnStatus::Budget => error.as_ref().map_or(Exit::Failed, Exit::from),
     };
+    let lacks_key = error.as_ref().is_some_and(|error| error.code == ErrorCode::BadKey);
     error.into_iter().for_each(|error| output::note(text!("command-failed", error)));
+    if let Some(name) = flags.remote.as_ref().filter(|_| lacks_key) {
+        output::note(text!("remote-key-advice", name));
+    }
     if let Some(session) = session {
         let is_waiting = status == TurnStatus::Waiting;
         output::note(if is_waiting { text!("answer-then-resume", session) } else { text!("resume-with", session) });
-        flags.remote.iter().for_each(|name| output::note(text!("add-remote-flag", name)));
     }
     exit
 }

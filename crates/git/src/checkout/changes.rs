@@ -57,9 +57,11 @@ impl Checkout {
     pub fn pair(&self, path: &str) -> Result<Pair> {
         let find = |all: Vec<Changed>| all.into_iter().find(|changed| changed.path == path);
         file::check_path(path).map_err(|_| unchanged(path))?;
-        let changed = match find(self.compare(self.index_copy()?, self.base, &self.full(path), false)?) {
+        let changed = match find(self.compare(self.index_copy()?, self.base, &self.full(path), true)?) {
             // Only the other files tell whether it was renamed.
-            Some(Changed { kind: ChangeKind::Added | ChangeKind::Deleted, .. }) => find(self.changed()?),
+            Some(Changed { kind: ChangeKind::Added | ChangeKind::Deleted, .. }) => {
+                find(self.compare(self.index_copy()?, self.base, &self.prefix, true)?)
+            }
             changed => changed,
         };
         let changed = changed.ok_or_else(|| unchanged(path))?;
@@ -68,7 +70,11 @@ impl Checkout {
         }
         let old = self.export(self.base, [changed.origin()])?;
         let new = self.files([path])?;
-        Ok(changed.pair(old.path(), new.root_of(path)))
+        let mut pair = changed.pair(old.path(), new.root_of(path));
+        if let Some(counts) = changed.lines {
+            pair.hide_converted_endings(counts);
+        }
+        Ok(pair)
     }
 
     /// Ignored files, and ignored folders as a whole. Paths start at the root.

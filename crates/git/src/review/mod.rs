@@ -8,6 +8,7 @@ use std::path::Path;
 use tiller_protocol::{Applied, Changes, Error, FileDiff, Hunk, Patch, Resolution, Result, text};
 
 pub(crate) use self::pair::{Pair, Side, describe, unchanged};
+pub(crate) use self::renames::{Link, link};
 use crate::branch::branch;
 use crate::checkout::Checkout;
 use crate::error::{OrFail, Verb};

@@ -7,6 +7,7 @@ use super::renames::{Link, link};
 use crate::changeset::Change;
 use crate::diff::{LineDiff, is_binary};
 use crate::file::{LINK, Version};
+use crate::line_endings;
 use crate::store::Store;
 
 const LARGEST_TEXT: usize = 8 << 20;
@@ -76,6 +77,18 @@ impl Pair {
     pub fn lines(&self) -> Option<LineDiff<'_>> {
         let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map_or(Some(&[][..]), Side::text));
         Some(LineDiff::new(old?, new?))
+    }
+
+    /// Under `core.autocrlf` or a `text` attribute, git sees no change in a line's ending, and so counts fewer changed
+    /// lines than the bytes show. The old side then takes the new one's endings.
+    pub fn hide_converted_endings(&mut self, gits_counts: (u32, u32)) {
+        let [Some(old), Some(new)] = [&self.old, &self.new].map(|side| side.as_ref()?.text()) else { return };
+        let followed = line_endings::follow(old, new);
+        let total = |(added, removed): (u32, u32)| added + removed;
+        let distance = |old| total(LineDiff::new(old, new).counts()).abs_diff(total(gits_counts));
+        if followed != old && distance(&followed) < distance(old) {
+            self.old = self.old.take().map(|side| Side::new(followed, side.mode));
+        }
     }
 
     pub fn change(&self) -> FileChange {

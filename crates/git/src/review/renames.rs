@@ -12,12 +12,12 @@ use crate::store::{Id, Store};
 const MOST_PAIRS: usize = 10_000;
 
 /// The two changes behind one entry of a review: the same change twice or, for a rename, the deletion and the addition.
-pub(super) struct Link<'a> {
+pub(crate) struct Link<'a> {
     pub from: &'a Change,
     pub to: &'a Change,
 }
 
-pub(super) fn link<'a>(store: &Store, changes: &'a [Change]) -> Result<Vec<Link<'a>>> {
+pub(crate) fn link<'a>(store: &Store, changes: &'a [Change]) -> Result<Vec<Link<'a>>> {
     let mut deleted: HashMap<Id, Vec<&Change>> = HashMap::new();
     for change in changes.iter().rev() {
         if let (Some(before), None) = (change.before, change.after) {

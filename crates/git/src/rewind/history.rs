@@ -9,9 +9,11 @@ use super::failed_checkpoint;
 use crate::changeset::{Change, Changeset, Evidence};
 use crate::error::gone;
 use crate::file::{self, Version};
+use crate::kept;
 use crate::merge::Style;
 use crate::plan::Plan;
 use crate::repository;
+use crate::review::{Link, link};
 use crate::sqlite;
 use crate::store::{Record, State, Store};
 use crate::turn::later_id;
@@ -71,6 +73,19 @@ impl History {
         self.root = root;
         self.changes.push(changes);
         Ok(())
+    }
+
+    /// A kept file that the turns renamed is kept under its new name too, or it would be left under neither.
+    pub fn resolve_kept(&self, store: &Store, resolution: &Resolution) -> Result<Resolution> {
+        let mut resolved = kept::resolve(resolution, &self.root, &Vec::from_iter(self.paths()))?;
+        for changes in self.changes.iter().filter(|_| !resolution.keep.is_empty()) {
+            for Link { from, to } in link(store, &changes.shown())? {
+                if from.path != to.path && resolved.keep.iter().any(|kept| Path::new(&from.path).starts_with(kept)) {
+                    resolved.keep.push(to.path.clone());
+                }
+            }
+        }
+        Ok(resolved)
     }
 
     /// The plan that takes everything back, and what it does to repositories.

@@ -56,7 +56,8 @@ impl Checkpoints {
         let store = self.open()?;
         let history = History::load(&store, records)?;
         let _alone = self.lock_root(&history.root)?;
-        let (mut plan, repairs) = history.reversal(&store, resolution)?;
+        let resolution = history.resolve_kept(&store, resolution)?;
+        let (mut plan, repairs) = history.reversal(&store, &resolution)?;
         let mut lost = history.skipped(std::mem::take(&mut plan.lost));
         lost.retain(Skipped::is_lost);
         let applied = plan.apply(label.unwrap_or_else(|| Label::random("rewind")), || Ok(()))?;

@@ -9,6 +9,7 @@ use super::work::Work;
 use super::{WorktreeDir, Worktrees};
 use crate::changeset::Change;
 use crate::commit::{Committer, PendingCommit};
+use crate::kept;
 use crate::merge::{Style, content, three_way};
 use crate::plan::Plan;
 use crate::store::Store;
@@ -27,8 +28,9 @@ impl Worktrees {
         let _alone = self.checkpoints.lock_root(&worktree.project)?;
         let store = self.checkpoints.open()?;
         let work = worktree.work(&store)?;
+        let resolution = kept::resolve(resolution, &worktree.project, &Vec::from_iter(work.paths()))?;
         let Trial { mut plan, commit: changes, commit_conflicts, outcomes } =
-            Trial::new(&store, worktree, &work, resolution)?;
+            Trial::new(&store, worktree, &work, &resolution)?;
         for conflict in commit_conflicts.iter().filter(|_| committer.is_some()) {
             plan.conflict(&conflict.path, conflict.reason);
         }

@@ -1,4 +1,3 @@
-#![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
 mod checkpoints;
@@ -8,6 +7,7 @@ mod formats;
 mod merges;
 mod packs;
 mod project;
+#[cfg(unix)]
 mod property;
 mod released;
 mod repairs;

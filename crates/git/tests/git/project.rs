@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -23,7 +22,7 @@ impl Project {
     /// A folder with no git, filled by `script`.
     pub fn plain(script: &str) -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let root = scratch.path().canonicalize().unwrap().join("project");
+        let root = tiller_io::canonicalize(scratch.path()).unwrap().join("project");
         fs::create_dir(&root).unwrap();
         sh(&root, script);
         let checkpoints = Checkpoints::new(&scratch.path().join("home"));
@@ -142,7 +141,7 @@ pub fn force() -> Resolution {
 }
 
 /// Every entry under a folder, `.git` too, with its mode and its content.
-pub type State = BTreeMap<PathBuf, (u32, String)>;
+pub type State = BTreeMap<PathBuf, (fs::Permissions, String)>;
 
 pub fn state(folder: &Path) -> State {
     let mut all = State::new();
@@ -156,7 +155,7 @@ pub fn state(folder: &Path) -> State {
         } else {
             fs::read(entry.path()).unwrap().escape_ascii().to_string()
         };
-        all.insert(name, (file.permissions().mode(), content));
+        all.insert(name, (file.permissions(), content));
     }
     all
 }

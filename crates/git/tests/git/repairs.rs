@@ -89,7 +89,7 @@ fn an_operation_that_the_turn_left_unfinished_is_given_up() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the watcher")]
 fn a_commit_outlasts_a_later_command_that_destroys_the_objects() {
     let project = Project::committed("echo 1 > a");
     let recorder = project.begin();

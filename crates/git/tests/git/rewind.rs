@@ -97,7 +97,7 @@ fn what_the_person_saves_between_calls_is_not_the_turns() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the watcher")]
 fn a_save_between_commands_is_kept_from_the_next_and_one_on_top_of_a_change_is_a_conflict() {
     let project = Project::plain("seq 9 > a; seq 9 > b; seq 9 > early; touch theirs");
     let recorder = project.begin();
@@ -115,7 +115,7 @@ fn a_save_between_commands_is_kept_from_the_next_and_one_on_top_of_a_change_is_a
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the watcher")]
 fn a_folders_mode_goes_back_though_the_person_has_saved_a_file_in_it() {
     let project = Project::plain("mkdir -m 755 notes");
     let recorder = project.begin();
@@ -272,4 +272,19 @@ fn a_rewind_is_found_again_by_its_label() {
     let label = Label { id: "mine".into(), note: "for the log".into() };
     let applied = project.checkpoints.rewind(&turn, &Resolution::default(), Some(label)).unwrap();
     assert_eq!(project.checkpoints.find("mine").unwrap(), applied.record.zip(Some("for the log".into())));
+}
+
+#[test]
+fn a_path_is_kept_however_it_is_named() {
+    let project = Project::plain("mkdir docs; for f in a b docs/c renamed; do echo $f > $f; done");
+    let turn = project.turn("for f in a b docs/c; do echo agent > $f; done; mv renamed moved");
+    let keep = |paths: &[&str]| Resolution { keep: paths.iter().map(ToString::to_string).collect(), ..force() };
+
+    let before = project.state();
+    let refused = project.checkpoints.rewind(std::slice::from_ref(&turn), &keep(&["mistyped"]), None);
+    assert!(refused.unwrap_err().to_string().contains("no mistyped to keep"));
+    assert_eq!(project.state(), before);
+
+    project.try_rewind(&[&turn], &keep(&["./a", "docs/", "renamed"]));
+    assert_eq!(project.sh("cat a b docs/c moved"), "agent\nb\nagent\nrenamed\n");
 }

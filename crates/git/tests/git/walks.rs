@@ -6,13 +6,13 @@ use crate::project::sh;
 
 fn folder(script: &str) -> (tempfile::TempDir, std::path::PathBuf) {
     let scratch = tempfile::tempdir().unwrap();
-    let root = scratch.path().canonicalize().unwrap();
+    let root = tiller_io::canonicalize(scratch.path()).unwrap();
     sh(&root, script);
     (scratch, root)
 }
 
 fn walked(project: &Path, start: &str) -> Vec<String> {
-    let start = project.join(start).canonicalize().unwrap();
+    let start = tiller_io::canonicalize(project.join(start)).unwrap();
     let files = tiller_git::list_files(project, &start, usize::MAX, |_| true);
     let files = files.into_iter().filter(|entry| !entry.kind.is_dir());
     let mut names: Vec<_> = files.map(|file| file.path.strip_prefix(project).unwrap().display().to_string()).collect();

@@ -27,18 +27,20 @@ const LONGEST_PAUSES: [Duration; 2] = [Duration::from_secs(3), Duration::from_se
 struct Keeper {
     link: Arc<Shared>,
     client: String,
-    /// Whether the last connection got as far as to deliver all that the engine had kept.
-    has_caught_up: bool,
+    has_connected: bool,
+    /// Whether the last connection earns the link more patience: it was the first, or it delivered all that the engine
+    /// had kept. One that always drops in the same answer must not be waited for without end.
+    has_progressed: bool,
 }
 
 pub(super) async fn keep_connected(link: Arc<Shared>) {
     let client = format!("{:032x}", fastrand::u128(..));
-    let mut keeper = Keeper { link: link.clone(), client, has_caught_up: false };
+    let mut keeper = Keeper { link: link.clone(), client, has_connected: false, has_progressed: false };
     // A link that has never worked is not waited for.
     let mut deadline = Instant::now();
     let mut pause = FIRST_PAUSE;
     while let Err(failure) = keeper.connect_and_carry().await {
-        if std::mem::take(&mut keeper.has_caught_up) {
+        if std::mem::take(&mut keeper.has_progressed) {
             deadline = Instant::now() + PATIENCE;
             pause = FIRST_PAUSE;
         }
@@ -63,6 +65,8 @@ impl Keeper {
         let link = self.link.clone();
         let Some(connected) = link.closed.run_until_cancelled(self.connect()).await else { return Ok(()) };
         let Connection { mut input, mut output, mut transport } = connected?;
+        self.has_progressed = !self.has_connected;
+        self.has_connected = true;
         link.status.send_replace(Status::Connected);
         link.signals.send(Signal::everything_changed()).ok();
 
@@ -98,11 +102,17 @@ impl Keeper {
             wire::send(&mut connection.input, &hello).await?;
             wire::receive(&mut connection.output, PATIENCE).await
         };
-        let Ok(ToClient::Welcome(welcome)) = exchange.await else {
-            let (said, status) = connection.transport.ending().await;
-            return Err(target.diagnose(&said, status));
-        };
         let name = &target.name;
+        let welcome = match exchange.await {
+            Ok(ToClient::Welcome(welcome)) => welcome,
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
+                return Err(Failure { why: text!("link-garbled", name), remedy: Remedy::Person });
+            }
+            _ => {
+                let (said, status) = connection.transport.ending().await;
+                return Err(target.diagnose(&said, status));
+            }
+        };
         let welcome = welcome.map_err(|cause| Error::conflict(text!("remote-engine-refused", name, cause)))?;
         if !welcome.knows_client {
             calls.fail_sent(&Error::new(ErrorCode::Unreachable, text!("remote-engine-restarted", name)));
@@ -114,7 +124,7 @@ impl Keeper {
         loop {
             match wire::receive(output, SILENCE).await? {
                 ToClient::Answer { number, outcome } => self.link.calls.answer(number, outcome),
-                ToClient::CaughtUp => self.has_caught_up = true,
+                ToClient::CaughtUp => self.has_progressed = true,
                 ToClient::Signals(signals) => {
                     // An engine speaks for itself alone.
                     for signal in signals.into_iter().filter(|signal| !matches!(signal, Signal::Remote { .. })) {

@@ -12,7 +12,7 @@ use tiller_sandbox::git::TOKEN_VARIABLES;
 use tiller_sessions::{Host, Signals};
 use tokio::{
     sync::{Notify, broadcast, watch},
-    time::{Instant, sleep_until, timeout},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -27,6 +27,7 @@ use crate::{
 
 const SIGNAL_BACKLOG: usize = 1024;
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(2);
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
 /// Their answers are a page to open, a port to wait on or a command to run, which would all be on the wrong machine.
 const SIGN_INS: &[&str] = &["account/sign_in", "connector/sign_in", "external/sign_in"];
 
@@ -181,6 +182,20 @@ impl Shared {
             return Err(error);
         }
         Err(Error::new(ErrorCode::Unreachable, Text::sentences([error.message, text!("outcome-unknown-there", name)])))
+    }
+
+    /// For a request that stops work. The person who waits for that is told soon if the link is down.
+    pub async fn request_stop(&self, request: Request) -> Result<()> {
+        let mut status = self.status.subscribe();
+        let is_down = async {
+            sleep(STOP_PATIENCE).await;
+            status.wait_for(|status| matches!(status, Status::Down { .. })).await.ok();
+        };
+        let not_stopped = || Error::new(ErrorCode::Unreachable, text!("remote-not-stopped", name = self.target.name));
+        tokio::select! {
+            stopped = self.request(request) => stopped.map_err(|_| not_stopped()),
+            () = is_down => Err(not_stopped()),
+        }
     }
 
     /// Returns once waiting for the link is no use.

@@ -1,4 +1,3 @@
-#![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 

@@ -1,6 +1,6 @@
 //! How paths and addresses are judged. Nothing here runs a command or opens a connection.
 
-use std::{fs, os::unix::fs::symlink, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use tiller_sandbox::{Refusal, Seatbelt, Zone, may_connect, may_resolve_to};
 
@@ -71,7 +71,7 @@ fn no_spelling_of_an_outside_path_is_judged_inside() {
         };
         for folder in &folders {
             fs::create_dir_all(folder).unwrap();
-            (0..4).for_each(|link| symlink(spell(2), folder.join(format!("l{link}"))).unwrap());
+            (0..4).for_each(|link| tiller_io::link(spell(2).as_ref(), &folder.join(format!("l{link}"))).unwrap());
         }
         let policy = world.policy_for(workspace);
         for _ in 0..300 {
@@ -80,7 +80,7 @@ fn no_spelling_of_an_outside_path_is_judged_inside() {
             if fs::write(workspace.join(&spelled), "").is_err() {
                 continue;
             }
-            let real = workspace.join(&spelled).canonicalize().unwrap();
+            let real = tiller_io::canonicalize(workspace.join(&spelled)).unwrap();
             fs::remove_file(&real).unwrap();
             assert_eq!(access.path, real, "seed {seed}: {spelled:?}");
             assert_eq!(access.zone == Zone::Workspace, real.starts_with(workspace), "seed {seed}: {spelled:?}");

@@ -9,8 +9,10 @@ use parking_lot::Mutex;
 use tiller_remote::wire::{CallNumber, Line};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-/// How long a client that went without a goodbye is waited for. It may be a laptop that sleeps over a weekend.
-const LONGEST_ABSENCE: Duration = Duration::from_secs(72 * 3600);
+/// How long a window that went without a goodbye is waited for. It may be on a laptop that sleeps over a weekend.
+const WINDOW_ABSENCE: Duration = Duration::from_secs(72 * 3600);
+/// A command's outcome is in its session too, so little is lost once it is forgotten.
+const COMMAND_ABSENCE: Duration = Duration::from_secs(12 * 3600);
 
 #[derive(Default)]
 pub(super) struct Clients(Mutex<HashMap<String, Client>>);
@@ -82,7 +84,8 @@ impl Clients {
         for client in clients.values_mut().filter(|client| client.is_connected()) {
             client.last_seen = Instant::now();
         }
-        clients.retain(|_, client| client.last_seen.elapsed() < LONGEST_ABSENCE);
+        let longest_absence = if is_attended { WINDOW_ABSENCE } else { COMMAND_ABSENCE };
+        clients.retain(|_, client| client.last_seen.elapsed() < longest_absence);
         let is_owed = |client: &Client| client.running > 0 || !client.answers.is_empty();
         clients.values().any(|client| is_attended || client.is_connected() || is_owed(client))
     }

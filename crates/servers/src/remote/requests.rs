@@ -71,8 +71,9 @@ impl Requests {
         let logged = self.logged.lock().take().ok_or_else(|| Error::conflict(text!("engine-has-run")))?;
         let show = move |event: &Event| drop(logged.send(event.clone()));
         let finished = self.service.run(run.into(), self.interruption.clone(), show).await;
-        // Its commands end with it, also while the client is away.
+        // Its commands and its lent keys end with it, also while the client is away.
         self.service.shut_down().await;
+        self.lend(&Keys::new()).await;
         finished
     }
 

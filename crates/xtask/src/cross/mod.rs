@@ -72,10 +72,11 @@ impl Cross {
         let no_compiler = self.write_program("no-compiler", include_str!("no-compiler.sh"))?;
         let mut check =
             self.cargo(&["check", "--workspace", "--all-targets", "--locked", "--keep-going", "--target", target]);
-        for tool in ["CC", "CXX", "AR", "RC"] {
+        for tool in ["CC", "CXX", "AR"] {
             check.env(format!("{tool}_{}", target.replace('-', "_")), &no_compiler);
         }
-        run(&mut check)
+        // The window's build script insists on a real compiler for its icon and manifest.
+        run(check.env("RC", "x86_64-w64-mingw32-windres"))
     }
 
     fn write_program(&self, name: &str, script: &str) -> Result<PathBuf> {

@@ -100,8 +100,8 @@ async fn a_forgotten_session_is_begun_again_and_the_call_retried() {
     app.env("KEY", "wrong-key").tiller(&["connector", "test", "r"]).await.expect(1).says(&["refused the key"]);
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn two_processes_share_one_refresh_and_tokens_stay_in_the_keychain() {
     use tiller_tests::model::Step;
 
@@ -127,8 +127,8 @@ async fn two_processes_share_one_refresh_and_tokens_stay_in_the_keychain() {
     super::assert_has(app.told("c0"), &["must sign in"]);
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn a_client_that_the_person_registered_signs_in_with_its_secret_at_its_port() {
     use base64::{Engine, prelude::BASE64_STANDARD};
 
@@ -153,7 +153,6 @@ async fn a_client_that_the_person_registered_signs_in_with_its_secret_at_its_por
 }
 
 /// Gives the query of the page that the person is sent to.
-#[cfg(target_os = "linux")]
 async fn sign_in(server: &tiller_tests::Server) -> HashMap<String, String> {
     let name = json!({"name": "r"});
     let page = server.call("connector/sign_in", name.clone()).await;

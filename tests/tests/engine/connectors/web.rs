@@ -81,8 +81,8 @@ async fn each_engine_is_tried_in_order_until_one_has_results() {
     assert_eq!(has_key.collect::<Vec<_>>(), [false, true, true, true, true, true]);
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium on the PATH")]
 async fn the_browser_reads_fills_in_clicks_and_loads_nothing_from_other_hosts() {
     let other = Site::start(|_| "private").await;
     let form = format!(

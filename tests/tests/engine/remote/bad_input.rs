@@ -35,7 +35,12 @@ async fn a_name_never_becomes_an_option_or_a_command() {
 #[tokio::test]
 async fn each_way_in_which_a_login_fails_is_named() {
     let app = App::new(Script::new()).await;
-    let failures: [(&str, &[&str]); 6] = [
+    let failures: [(&str, &[&str]); 8] = [
+        ("sh -c 'echo Exec format error >&2; exit 126' sh", &["cannot be started", "Exec format error"]),
+        (
+            &format!("sh -c 'echo tiller-remote-engine {VERSION}; echo You have mail; cat' sh"),
+            &["writes into the link"],
+        ),
         ("/no/such/tiller", &["did not start Tiller", "Install Tiller there"]),
         ("sh -c 'printf Password: >&2; cat' sh", &["wants a password"]),
         ("sh -c 'printf \"ada@box password: \"; cat' sh", &["wants a password"]),
@@ -61,7 +66,13 @@ async fn a_banner_is_passed_over() {
 #[tokio::test]
 async fn a_missing_folder_or_broken_settings_over_there_are_named() {
     let pair = Pair::new(Script::new()).await;
-    pair.here.run(&["--task", "Go", "--remote", "box", "--workspace", "/no/such"]).await.expect(2).says(&["/no/such"]);
+    pair.here
+        .run(&["--task", "Go", "--remote", "box", "--workspace", "/no/such"])
+        .await
+        .expect(2)
+        .says(&["On box, /no/such"]);
+    pair.here.run(&["--task", "Go", "--remote", "box"]).await.expect(2).says(&["with --workspace"]);
+    pair.tiller(&["session", "show", "ses_none"]).await.expect(2).says(&["`--remote box`"]);
     pair.here.write("../outside/tiller/config.toml", "mode = 7");
     pair.start(&["--task", "Go"]).wait().await.expect(2).says(&["outside/tiller/config.toml"]);
 }

@@ -47,3 +47,22 @@ async fn a_call_is_not_sent_again_to_an_engine_that_started_anew() {
     assert_eq!((sessions.as_array().unwrap().len(), &sessions[0]["status"]), (1, &json!("interrupted")));
     assert_eq!(pair.read_there("a"), "old\nran\n");
 }
+
+#[tokio::test]
+async fn ctrl_c_says_so_if_the_link_is_down_and_leaves_no_transport() {
+    let pair = Pair::new(commands(&["touch started; sleep 600"])).await;
+    let run = pair.start(&["--task", "Go"]);
+    eventually("the command runs", async || pair.here.exists("../outside/project/started")).await;
+    let engine = pair.here.sh("ls ../outside/tiller/engines");
+    let hang = crate::unique_sleep();
+    pair.here.sh("mv ../outside/start ../outside/working");
+    super::write_program(&pair.here, "../outside/start", &format!("{hang} & wait"));
+    pair.here.sh(&format!("kill -9 $(pgrep -f '[r]emote serve {}')", engine.trim()));
+    let hangs = || !pair.here.sh(&format!("pgrep -xf '{hang}' || true")).is_empty();
+    eventually("it connects again", async || hangs()).await;
+
+    let session = run.signal("INT").await.expect(130).says(&["was not stopped", "session stop"]).session();
+    eventually("the transport has gone", async || !hangs()).await;
+    pair.here.sh("mv ../outside/working ../outside/start");
+    pair.tiller(&["session", "stop", &session]).await.expect(0);
+}

@@ -9,7 +9,6 @@ const SSH: &str = r#"for last; do :; done; exec sh -c "$last""#;
 const INSTALLED: &str = "../outside/.local/bin/tiller";
 
 /// A release whose `tiller` is a script that starts the real one, or else tells of another version.
-#[cfg(target_os = "linux")]
 fn release(app: &App, script: &str, checksum_of: Option<&str>) {
     let program = format!("#!/bin/sh\n{script}\n");
     let checksum: String = digest(&SHA256, checksum_of.unwrap_or(&program).as_bytes())
@@ -22,8 +21,8 @@ fn release(app: &App, script: &str, checksum_of: Option<&str>) {
     app.write("release/SHA256SUMS", format!("\u{feff}{}  other\r\n{checksum} *{name}\r\n", "0".repeat(64)));
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's release")]
 async fn a_release_is_installed_only_if_its_checksum_holds_at_both_ends() {
     let app = with_transport(App::new(Script::new()).await, "ssh", SSH);
     let real = format!("exec '{}' \"$@\"", binary("tiller").display());

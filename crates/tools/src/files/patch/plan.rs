@@ -1,7 +1,7 @@
 //! Works out all that a patch does, before any file is touched.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -42,6 +42,7 @@ pub enum Planned {
 /// A file may be updated again, or added after it was deleted. Any other second mention of it is refused.
 pub fn plan(sections: &[Section], context: &ToolContext) -> Result<Vec<Planned>, ToolError> {
     let mut plan = Plan { context, files: Vec::new() };
+    plan.check_spellings(sections)?;
     for Section { path, operation } in sections {
         match operation {
             Operation::Add { content } => plan.add(path, content)?,
@@ -131,6 +132,24 @@ impl Plan<'_> {
         self.check_unplanned(&self.context.policy.access_entry(path).path)?;
         self.check_unplanned(&resolved)?;
         Target::open(self.context, resolved)
+    }
+
+    /// Two spellings of one name would each be planned as if the other were not there.
+    fn check_spellings(&self, sections: &[Section]) -> Result<(), ToolError> {
+        let mut first_spellings = HashMap::new();
+        for Section { path, operation } in sections {
+            let move_to = if let Operation::Update { move_to, .. } = operation { move_to.as_ref() } else { None };
+            for path in [path].into_iter().chain(move_to) {
+                let first = *first_spellings.entry(path.to_lowercase()).or_insert(path);
+                if first != path && tiller_io::ignores_case(&self.resolve(path)) {
+                    return Err(format!(
+                        "{first} and {path} are one file here, where letter case does not count. \
+                         To change the case of a name, use `git mv`."
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn check_unplanned(&self, path: &Path) -> Result<(), ToolError> {

@@ -1,5 +1,3 @@
-use std::os::unix::fs::symlink;
-
 use tiller_protocol::{
     Action, Decider,
     Decision::{Allow, Ask, Deny},
@@ -34,7 +32,7 @@ fn each_mode_treats_each_place_as_its_row_says() {
 #[test]
 fn a_link_is_judged_and_shown_by_where_it_leads() {
     let desk = Desk::new(Mode::Auto);
-    symlink("../missing", desk.root.join("project/out")).unwrap();
+    tiller_io::link("../missing".as_ref(), &desk.root.join("project/out")).unwrap();
     let real = desk.root.join("missing/n.txt").display().to_string();
     let verdict = write(&desk, "out/n.txt");
     assert!(verdict.decision == Ask && verdict.reason.contains(&real));

@@ -31,7 +31,7 @@ struct Desk {
 impl Desk {
     fn new(mode: Mode) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        let root = tiller_io::canonicalize(folder.path()).unwrap();
         fs::create_dir(root.join("project")).unwrap();
         fs::write(root.join("project/README.md"), "").unwrap();
         let policy = Policy::new(root.join("project"), root.join("tiller"), root.join("cache"))
