@@ -106,8 +106,10 @@ async fn a_stop_ends_a_tree_that_ignores_term() {
 
 #[tokio::test]
 async fn a_wait_ends_with_the_shell_although_a_daemon_stays() {
-    let start = background(&format!("{} & echo built; exit 2", unique_sleep()));
-    let app = App::new(calls([start, ("job", json!({"action": "wait", "job": 1}))])).await;
+    let (tool, start) = background(&format!("{} & echo built; exit 2", unique_sleep()));
+    // In one reply, or the model might hear of the exit first, and so be waiting for the daemon.
+    let both = [("c0", tool, start), ("c1", "job", json!({"action": "wait", "job": 1}))];
+    let app = App::new(Script::new().calls(both).say("Done")).await;
     app.task("auto").await;
     assert_eq!(app.told("c1"), "built\n[Job 1: exited with status 2, and left something running.]");
 }
