@@ -39,6 +39,7 @@ async fn a_tool_that_is_not_listed_is_neither_offered_nor_run_even_in_full_mode(
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn paths_bind_file_tools_and_commands() {
     let script = calls([
         ("write", json!({"path": "docs/a", "content": "x"})),

@@ -36,6 +36,7 @@ const BEFORE: &str = "./a.txt - one\n./b.txt - bee\n./go.sh x old\r\n";
 const AFTER: &str = "./a.txt - 1\n./bin/run.sh x new\r\n./new/c.txt - sea\n";
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 async fn a_patch_adds_edits_moves_and_deletes_and_a_rewind_takes_it_back() {
     let app = project(calls([read("a.txt"), patch(EVERY_KIND), write("a.txt", "1\n")])).await;
     let ran = app.task("auto").await;
@@ -108,6 +109,7 @@ async fn a_patch_is_taken_in_its_wrappers_and_as_a_command() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 async fn a_file_may_be_updated_twice_or_deleted_and_added() {
     let body = "*** Update File: a.txt\n-one\n+two\n*** Delete File: go.sh\n*** Add File: go.sh\n+anew\n\
                 *** Update File: ./a.txt\n-two\n+three";
@@ -117,6 +119,7 @@ async fn a_file_may_be_updated_twice_or_deleted_and_added() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 async fn a_patch_that_is_cut_anywhere_changes_nothing() {
     let text = whole(EVERY_KIND);
     let ids: Vec<_> = (0..text.trim_end().len()).map(|length| length.to_string()).collect();
@@ -129,6 +132,7 @@ async fn a_patch_that_is_cut_anywhere_changes_nothing() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn a_patch_that_fails_at_its_last_file_changes_nothing() {
     let many: String = (0..100).map(|number| format!("*** Add File: n{number}\n")).collect();
     let cases = [
@@ -179,6 +183,7 @@ async fn a_step_that_fails_takes_back_those_before_it() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 async fn one_approval_shows_every_file_and_holds_only_for_that_change() {
     for (meanwhile, expected) in [("true", "ok"), ("mkdir new; echo mine > new/c.txt", "error")] {
         let app = project(calls([patch(EVERY_KIND)])).await;

@@ -1,10 +1,10 @@
 use serde_json::json;
 use tiller_tests::{App, Running, binary, model::Script, text};
-use tokio::io::AsyncWriteExt;
 
 use crate::{calls, command, commands};
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn each_mode_runs_asks_or_refuses_as_its_row_says() {
     let steps = || {
         let write = |path: &str| ("write", json!({"path": path, "content": "x"}));
@@ -73,6 +73,7 @@ async fn a_new_task_takes_the_place_of_a_step_that_waits() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn two_approvals_come_back_after_a_restart_and_each_continues_its_turn() {
     let script = Script::new().call("a", "shell", command("touch a")).call("b", "shell", command("touch b"));
     let app = App::new(script.say("Done").forever()).await;
@@ -125,14 +126,14 @@ async fn a_terminal_prompts_and_shows_control_characters_as_text() {
         binary("tiller").display(),
         app.model.base_url()
     );
-    let (keys, keyboard) = tokio::net::unix::pipe::pipe().unwrap();
     let mut terminal = app.program("script");
-    terminal.args(["-qec", &line, "/dev/null"]).stdin(keyboard.into_blocking_fd().unwrap());
-    let (mut run, mut keys) = (Running::start(&mut terminal), keys);
+    terminal.args(["-qec", &line, "/dev/null"]).stdin(std::process::Stdio::piped());
+    let mut run = Running::start(&mut terminal);
     for answer in ["y\n", "no, not that one\n"] {
         while !run.line().await.unwrap().starts_with("Allow?") {}
-        keys.write_all(answer.as_bytes()).await.unwrap();
+        run.write(answer).await;
     }
+    while run.line().await.is_some() {}
     let shown = run.wait().await.expect(0).stdout;
     assert!(shown.contains(r"Run in the sandbox: touch a # \u{1b}[2K") && !shown.contains('\u{1b}'));
     assert!(app.exists("a") && !app.exists("b") && app.told("c1").contains("not that one"));

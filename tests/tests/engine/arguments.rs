@@ -22,6 +22,7 @@ async fn a_command_runs_in_its_workdir() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_workdir_widens_no_right_and_the_person_is_shown_it() {
     let script = calls([shell("touch made", "../outside"), shell("ls", "vault"), shell("make", "web")]);
     let app = App::new(script).await.file("vault/key", "").file("web/Makefile", "");

@@ -75,6 +75,7 @@ async fn change_board(app: &App, change: impl FnOnce(&mut Value)) -> Ran {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn cards_go_side_by_side_and_one_returns_and_one_waits_for_what_it_needs() {
     let app = project(|request| match request.text() {
         all if all.contains("Make b") && !all.contains("It came back") => Step::say("Done, I promise"),
@@ -107,6 +108,7 @@ async fn cards_go_side_by_side_and_one_returns_and_one_waits_for_what_it_needs()
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn work_goes_on_after_a_kill_and_after_a_close_and_repeats_nothing() {
     for signal in ["KILL", "TERM"] {
         let (app, sleep) = (project(obey).await, unique_sleep());
@@ -125,6 +127,7 @@ async fn work_goes_on_after_a_kill_and_after_a_close_and_repeats_nothing() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn false_claims_block_a_card_and_only_a_waiver_with_a_reason_gets_it_on() {
     let app = project(|_| Step::say("All tests pass")).await;
     let card = begin(&app, &["Make a", "--check", "test -f a"]).await;
@@ -143,6 +146,7 @@ async fn false_claims_block_a_card_and_only_a_waiver_with_a_reason_gets_it_on() 
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_card_with_no_check_is_never_done() {
     let app = project(obey).await;
     let card = begin(&app, &["Make a"]).await;
@@ -155,6 +159,7 @@ async fn a_card_with_no_check_is_never_done() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn only_an_approval_of_exactly_these_files_releases_a_gate_and_its_record_never_changes() {
     let app = project(obey).await;
     let card = begin(&app, &["Make a", "--check", "test -f a"]).await;
@@ -182,6 +187,7 @@ async fn only_an_approval_of_exactly_these_files_releases_a_gate_and_its_record_
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn an_approval_that_comes_too_late_releases_nothing() {
     let app = project(obey).await;
     change_board(&app, |board| board["columns"][3]["minutes"] = json!(5)).await.expect(0);
@@ -200,6 +206,7 @@ async fn an_approval_that_comes_too_late_releases_nothing() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn an_agent_cannot_answer_a_gate() {
     let app = project(obey).await;
     let card = begin(&app, &["Make a", "--check", "true"]).await;
@@ -229,6 +236,7 @@ async fn in_ask_mode_a_tasks_steps_and_checks_wait_in_the_inbox_and_then_go_on()
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_conflict_goes_back_to_the_agent_and_changes_nothing() {
     let app =
         project(|request| match request.text().contains("conflict markers") && request.tool_results().is_empty() {
@@ -248,6 +256,7 @@ async fn a_conflict_goes_back_to_the_agent_and_changes_nothing() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_script_column_runs_through_the_gate_and_its_failure_strands_what_needs_the_card() {
     let app = project(obey).await;
     let source =
@@ -269,6 +278,7 @@ async fn a_script_column_runs_through_the_gate_and_its_failure_strands_what_need
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn cancelling_a_card_ends_its_command_and_a_budget_blocks_one() {
     let (app, sleep) = (project(obey).await, unique_sleep());
     let card = begin(&app, &[&format!("Run {sleep}"), "--check", "true"]).await;
@@ -341,6 +351,7 @@ async fn every_projection_has_one_shape_and_errors_go_to_standard_output() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn cards_that_pass_alone_and_fail_together_are_not_both_merged() {
     let app = project(|request| match request.text().contains("later commits") && request.tool_results().is_empty() {
         true => Step::call("c", "shell", command("rm b; touch mended")),

@@ -62,6 +62,7 @@ async fn a_usage_error_names_what_was_typed() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn help_errors_and_requests_follow_the_locale_and_a_command_stays_as_it_is() {
     let line = "echo The person denied it.";
     let app = in_chinese(commands(&[line])).await;

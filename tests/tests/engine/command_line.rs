@@ -4,6 +4,7 @@ use tiller_tests::{App, TOKEN, model::Script, text};
 use crate::{calls, commands};
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 async fn a_run_prints_the_contracts_events_on_both_wires() {
     for protocol in ["chat", "anthropic"] {
         let app = App::new(calls([("read", json!({"path": "a"}))])).await.file("a", "north");
@@ -27,6 +28,7 @@ async fn a_run_prints_the_contracts_events_on_both_wires() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn as_text_only_the_answer_is_on_standard_output() {
     let app = App::new(commands(&["echo hi"])).await.file("task.md", "\u{feff}Say hi\r\nplease\r\n");
     let ran = app.tiller(&["run", "--task-file", "task.md", "--base-url", &app.model.base_url(), "--model", "m"]).await;

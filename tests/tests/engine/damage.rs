@@ -41,6 +41,7 @@ async fn a_full_disk_pauses_the_turn_until_there_is_room() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_message_that_does_not_fit_the_disk_leaves_the_earlier_ones_whole() {
     let app = App::new(Script::new().say("First")).await;
     let session = app.task("auto").await.session();

@@ -156,6 +156,7 @@ async fn the_file_tools_save_ignored_folders_and_files_outside() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs `truncate`")]
 async fn deleting_what_tools_rebuild_never_asks_and_saves_nothing() {
     for mode in ["auto", "full"] {
         let app = App::new(commands(&["rm -rf node_modules target cache"])).await.file("Cargo.toml", "");
@@ -223,6 +224,7 @@ async fn random_destruction_is_rewound_around_the_persons_saves() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the watcher")]
 async fn random_destruction_that_nobody_watches_is_rewound_too() {
     for seed in 0..8 {
         wreck_and_rewind("full", seed).await;

@@ -50,6 +50,7 @@ async fn one_byte_order_mark_stays_and_other_encodings_are_left_alone() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn modes_and_links_survive_an_edit() {
     let app = App::new(calls(["go.sh", "key", "cur.txt"].map(|name| edit(name, "1", "2")))).await;
     app.sh("for f in go.sh key v2.txt; do echo 1 > $f; done; chmod 755 go.sh; chmod 600 key; ln -s v2.txt cur.txt");
@@ -94,6 +95,7 @@ async fn a_write_is_checked_again_after_its_approval() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs a named pipe")]
 async fn a_pipe_is_refused_and_a_huge_line_is_cut() {
     let grep = ("grep", json!({"pattern": "é"}));
     let app = App::new(calls([read("pipe"), edit("pipe", "a", "b"), read("huge"), grep])).await;

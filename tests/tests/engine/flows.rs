@@ -21,6 +21,7 @@ fn say(answer: Value) -> Step {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn ship_plans_builds_and_reviews_on_three_models_in_an_order_that_holds() {
     let has_objected = AtomicBool::new(false);
     let app = project(move |request| match request.model.as_str() {
@@ -64,6 +65,7 @@ fn mission(request: &Request) -> Step {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_missions_contracts_are_approved_before_any_code_and_run_again_at_its_end() {
     let app = project(mission).await;
     let id = add(&app, &["Two files", "--board", "mission"]).await;
@@ -90,6 +92,7 @@ async fn a_missions_contracts_are_approved_before_any_code_and_run_again_at_its_
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_planner_changes_nothing_and_a_handoff_is_done_only_with_all_its_parts() {
     let app = project(|request| {
         let all = request.text();
@@ -130,6 +133,7 @@ async fn a_planner_changes_nothing_and_a_handoff_is_done_only_with_all_its_parts
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn a_plan_travels_with_no_path_and_no_approval() {
     let app = project(mission).await;
     let here = app.workspace().display().to_string();
@@ -189,6 +193,7 @@ async fn team(member: impl Fn(&Request) -> Step + Send + Sync + 'static) -> App 
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn members_claim_from_one_list_and_plan_first_where_the_lead_asks() {
     let app = team(|request| {
         if request.instructions.contains("\"checks\"") {
@@ -216,6 +221,7 @@ async fn members_claim_from_one_list_and_plan_first_where_the_lead_asks() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_member_cannot_act_as_the_lead() {
     let app = team(|request| match request.tool_results().len() {
         _ if request.instructions.contains("\"checks\"") => say(json!({"text": "So", "checks": []})),
@@ -243,6 +249,7 @@ async fn a_need_for_a_later_task_travels_too() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_mission_counts_what_its_milestones_cost_once() {
     let app = project(mission).await;
     let id = add(&app, &["Two files", "--board", "mission"]).await;

@@ -45,6 +45,7 @@ async fn a_limit_ends_the_turn_and_the_checks_hold_when_it_is_resumed() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn checks_are_confined_and_do_not_ask() {
     let app = App::new(Script::new().say("Done!").forever()).await;
     let ran = app.run(&["--task", "Go", "--mode", "ask", "--check", "touch ../outside/x", "--max-steps", "1"]).await;

@@ -37,6 +37,7 @@ async fn a_survivor_becomes_a_job_that_can_be_stopped() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_background_command_is_waited_for_and_ends_with_the_run() {
     let sleep = unique_sleep();
     let wait = ("job", json!({"action": "wait", "job": 2}));
@@ -63,6 +64,7 @@ async fn only_the_latest_jobs_that_have_ended_are_kept_and_no_number_is_used_twi
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bubblewrap")]
 async fn a_job_that_has_ended_keeps_no_sandbox_alive() {
     let app = App::new(Script::new()).await;
     let server = app.serve().await;
@@ -92,6 +94,7 @@ async fn past_its_timeout_a_command_goes_on_as_a_job() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_stop_ends_a_tree_that_ignores_term() {
     for mode in MODES {
         let sleep = unique_sleep();
@@ -115,6 +118,7 @@ async fn a_wait_ends_with_the_shell_although_a_daemon_stays() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs a Unix terminal")]
 async fn a_program_on_a_terminal_is_typed_into_and_interrupted() {
     for mode in MODES {
         let program = "tty | cut -c1-8; while read -p '> ' name </dev/tty; do sleep .1; echo \"done $name\"; done";
@@ -129,6 +133,7 @@ async fn a_program_on_a_terminal_is_typed_into_and_interrupted() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs a Unix terminal")]
 async fn a_command_on_a_terminal_gives_all_of_its_output_and_is_answered_about_its_cursor() {
     for mode in MODES {
         let line =
@@ -143,6 +148,7 @@ async fn a_command_on_a_terminal_gives_all_of_its_output_and_is_answered_about_i
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs a Unix terminal")]
 async fn a_command_that_prompts_on_its_terminal_becomes_a_job_without_using_up_its_time() {
     let ask = json!({"command": "read -p 'Name? ' name; echo Hello $name", "terminal": true, "timeout_ms": 600_000});
     let app = App::new(calls([("shell", ask), write("Ada\n", "never")])).await;
@@ -166,6 +172,7 @@ async fn a_job_with_no_terminal_reads_a_pipe_and_one_that_timed_out_says_how_to_
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs a Unix terminal")]
 async fn a_risky_command_asks_also_when_it_is_typed_in_pieces() {
     let type_in = |input| ("job", json!({"action": "write", "job": 1, "input": input, "timeout_ms": 1}));
     let app = App::new(calls([on_terminal("bash --norc"), type_in("git pu"), type_in("sh --force\n")])).await;
@@ -177,6 +184,7 @@ async fn a_risky_command_asks_also_when_it_is_typed_in_pieces() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs a Unix terminal")]
 async fn what_was_typed_into_a_shell_can_be_rewound() {
     for mode in MODES {
         let steps = [on_terminal("bash --norc"), write("echo new >a.txt; echo $((6 * 7))\n", "42")];
@@ -240,6 +248,7 @@ async fn a_resumed_session_hears_that_its_jobs_are_gone_and_uses_no_number_again
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn kept_jobs_outlive_the_run_and_can_go_on_printing() {
     // Each ends by itself with the test's folder.
     let server = |name: &str| {

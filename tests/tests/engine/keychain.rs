@@ -1,7 +1,5 @@
 //! Keys and sign-ins, against a real Secret Service on a bus of the test's own.
 
-#![cfg(target_os = "linux")]
-
 use std::{collections::HashMap, process::Stdio, sync::Arc};
 
 use axum::{Json, Router, routing::post};
@@ -57,6 +55,7 @@ pub fn assert_in_no_file(app: &App, secret: &str) {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn a_stored_key_reaches_its_provider_and_no_file() {
     let script = Script::new().say(format!("Your key is {KEY}"));
     let (app, _keychain) = with_keychain(App::new(script).await.settings(SETTINGS)).await;
@@ -75,6 +74,7 @@ async fn a_stored_key_reaches_its_provider_and_no_file() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn a_second_account_is_tested_stands_in_and_is_removed() {
     let script = Script::new().say("OK").fail(402, "Pay").say("Done");
     let (app, _keychain) = with_keychain(App::new(script).await.settings(SETTINGS)).await;
@@ -92,6 +92,7 @@ async fn a_second_account_is_tested_stands_in_and_is_removed() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn without_a_keychain_nothing_is_stored_and_a_variable_works() {
     let app = App::new(Script::new().say("Done")).await.settings(SETTINGS);
     store(&app, "groq", KEY).await.expect(1).says(&["keychain", "environment variable"]);
@@ -104,6 +105,7 @@ async fn without_a_keychain_nothing_is_stored_and_a_variable_works() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn a_locked_keychain_is_named_and_a_variable_works() {
     let app = App::new(Script::new().say("Done")).await.settings(SETTINGS);
     let (app, _keychain) = with_keychain(app).await;
@@ -177,6 +179,7 @@ async fn come_back(server: &Server, url: String) -> u16 {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn a_sign_in_with_pkce_is_kept_and_refreshed_when_it_has_run_out_or_is_refused() {
     let tokens = [("access-one", 0), ("access-two", 3600), ("access-three", 3600)].map(
         |(token, life)| json!({"access_token": token, "refresh_token": format!("after-{token}"), "expires_in": life}),
@@ -203,6 +206,7 @@ async fn a_sign_in_with_pkce_is_kept_and_refreshed_when_it_has_run_out_or_is_ref
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn a_device_code_is_polled_until_the_person_decides() {
     let (pending, denied) = (json!({"error": "authorization_pending"}), json!({"error": "access_denied"}));
     let authority = Authority::start(vec![denied, pending, json!({"access_token": KEY})]).await;
@@ -215,6 +219,7 @@ async fn a_device_code_is_polled_until_the_person_decides() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a keychain of its own")]
 async fn openrouters_sign_in_is_traded_for_a_key() {
     let authority = Authority::start(Vec::new()).await;
     let settings = format!("providers.openrouter.base_url = '{}'", authority.url);

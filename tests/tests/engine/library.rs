@@ -147,6 +147,7 @@ async fn a_running_tiller_hears_of_changes_to_a_large_library() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn bad_files_are_reported_and_take_nothing_else_down() {
     let level = |n: usize| format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(", "));
     let app = App::new(Script::new())

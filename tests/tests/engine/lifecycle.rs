@@ -8,6 +8,7 @@ use tiller_tests::{App, model::Script};
 use crate::calls;
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_server_with_a_hook_ends_while_a_turn_waits_and_the_request_stays() {
     let app = App::new(calls([("write", json!({"path": "a.txt", "content": "north"}))]))
         .await
@@ -46,6 +47,7 @@ async fn an_answer_that_comes_as_another_owner_ends_its_turn_is_used() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_childs_request_outlasts_the_server_too() {
     let script = Script::new()
         .call("parent", "delegate", json!({"task": "Write it"}))
@@ -67,6 +69,7 @@ async fn a_childs_request_outlasts_the_server_too() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_turn_that_the_end_of_the_server_stops_can_be_resumed() {
     let app = App::new(Script::new().say("Thinking").stall().say("Done")).await;
     let server = app.serve().await;
@@ -157,6 +160,7 @@ async fn a_message_that_is_sent_during_a_rewind_is_answered_on_the_new_line() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_queued_message_that_a_rewind_drops_is_handed_back() {
     let app = App::new(Script::new().say("Thinking").stall()).await;
     let server = app.serve().await;

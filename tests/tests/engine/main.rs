@@ -1,4 +1,4 @@
-//! The real `tiller` binary against a scripted model.
+//! The real `tiller` binary against a scripted model. The modules for Unix alone are about its sandbox, signals or scripts.
 
 #![allow(clippy::unwrap_used)]
 
@@ -22,10 +22,12 @@ mod destruction;
 mod editing;
 mod exports;
 mod flows;
+#[cfg(unix)]
 mod git;
 mod goals;
 mod headless;
 mod history;
+#[cfg(unix)]
 mod install;
 mod jobs;
 mod key_owners;
@@ -40,6 +42,7 @@ mod memory;
 mod misses;
 mod missteps;
 mod modules;
+#[cfg(unix)]
 mod network;
 mod notebooks;
 mod old_home;
@@ -48,14 +51,17 @@ mod outputs;
 mod ownership;
 mod patches;
 mod plans;
+#[cfg(unix)]
 mod ports;
 mod proof;
 mod providers;
 mod pull_requests;
 mod reading;
 mod recall;
+#[cfg(unix)]
 mod recovery;
 mod references;
+#[cfg(unix)]
 mod refusals;
 #[cfg(unix)]
 mod remote;
@@ -63,6 +69,7 @@ mod replay;
 mod repositories;
 mod review;
 mod rules;
+#[cfg(unix)]
 mod sandbox;
 mod searching;
 mod secrets;
@@ -71,6 +78,7 @@ mod shell;
 mod stopping;
 mod storage;
 mod subagents;
+#[cfg(unix)]
 mod subfolders;
 mod templates;
 mod trajectories;
@@ -78,6 +86,7 @@ mod triggers;
 mod uncommitted_edits;
 mod undo;
 mod unsaved;
+#[cfg(unix)]
 mod workers;
 mod workflows;
 mod worktrees;

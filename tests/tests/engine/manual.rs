@@ -100,6 +100,7 @@ async fn the_agent_the_rule_and_the_workflow_work() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn the_boards_example_ends_at_the_review() {
     let app = project(|_| Step::say("Done")).await;
     let ran = shell(&app, &format!("{}echo $id", example("board", "sh").replace("cargo test", "true"))).await.expect(0);

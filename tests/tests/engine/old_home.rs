@@ -85,6 +85,7 @@ async fn its_waiting_approval_is_answered_and_the_call_runs() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn its_turn_is_rewound_and_its_task_and_worktree_are_merged() {
     let app = old_home().await;
     app.tiller(&["rewind", &session(&app, "Look at the picture").await]).await.expect(0);

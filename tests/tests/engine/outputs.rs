@@ -19,6 +19,7 @@ fn kept_file(request: &Request) -> String {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_failure_in_the_middle_of_long_output_is_found_in_its_file() {
     for mode in ["plan", "auto", "full"] {
         let script = Script::new().call("c0", "shell", command(NOISY)).compute(|request| {
@@ -48,6 +49,7 @@ async fn a_failure_in_the_middle_of_long_output_is_found_in_its_file() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_kept_file_holds_no_secret_and_opens_no_other_part_of_the_home() {
     const KEY: &str = "sk-0123456789abcdef";
     let app = App::new(commands(&["seq 20000; cat ../outside/leaked; seq 20000"])).await;

@@ -77,6 +77,7 @@ async fn a_merge_stays() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the watcher")]
 async fn what_a_session_on_a_subfolder_writes_stays() {
     for mode in ["auto", "full"] {
         let app = project().await;

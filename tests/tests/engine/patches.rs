@@ -36,6 +36,7 @@ fn save_patch(app: &App, arguments: &str) -> String {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 async fn a_worktrees_patch_makes_the_main_checkout_the_same_whatever_the_files_are() {
     let settings = "git config diff.noprefix true; git config color.ui always; git config diff.context 0";
     for format in ["sha1", "sha256"] {
@@ -58,6 +59,7 @@ async fn a_worktrees_patch_makes_the_main_checkout_the_same_whatever_the_files_a
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 async fn a_merges_patch_makes_the_same_files_as_the_merge() {
     for format in ["sha1", "sha256"] {
         let (app, enter) = project(&format!("git init -q --object-format={format}")).await;

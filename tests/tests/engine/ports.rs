@@ -1,7 +1,7 @@
 //! This machine's services, played by loopback servers of the test's own, and a session's servers.
 
 use serde_json::json;
-use tiller_tests::{App, Running, free_port, peer, text};
+use tiller_tests::{App, free_port, text};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpListener,
@@ -34,6 +34,7 @@ fn visitor(port: u16) -> String {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn the_first_connection_asks_and_names_the_port_its_program_and_the_command() {
     let port = service().await;
     let twice = format!("{0}; {0}", client(port));
@@ -56,6 +57,7 @@ async fn the_first_connection_asks_and_names_the_port_its_program_and_the_comman
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_command_that_waits_for_a_service_is_asked_about_once_it_listens() {
     let port = free_port();
     let waits = format!("for try in 1 2 3; do {0}; done; touch tried; until {0}; do sleep .05; done", client(port));
@@ -119,6 +121,7 @@ async fn the_time_that_the_person_takes_is_not_the_commands() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_job_is_asked_about_by_its_own_line_once_for_its_life() {
     let port = service().await;
     let job =
@@ -201,6 +204,7 @@ async fn a_real_client_talks_to_an_allowed_service() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium on the PATH")]
 async fn a_browser_opens_the_sessions_server_with_no_question() {
     let port = free_port();
     let as_root = "$(test $(id -u) = 0 && echo --no-sandbox)";
@@ -219,6 +223,8 @@ async fn a_browser_opens_the_sessions_server_with_no_question() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn where_a_container_has_taken_the_listener_a_port_still_asks_and_no_socket_is_reached() {
+    use tiller_tests::{Running, peer};
+
     let (port, other) = (service().await, service().await);
     let socket = "curl -sm 1 --unix-socket host.sock http://localhost";
     let app = App::new(commands(&[&client(port), &client(other), socket])).await;

@@ -115,6 +115,7 @@ async fn the_work_on_a_goal_counts_from_its_first_turn_and_keeps_the_persons_edi
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp")]
 async fn a_later_turn_of_a_goal_confirms_a_fix_on_its_own_files() {
     let app = project(shell("echo new > value")).await;
     let check = "grep -q new value || test -f /tmp/state";
@@ -129,6 +130,7 @@ async fn a_later_turn_of_a_goal_confirms_a_fix_on_its_own_files() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp")]
 async fn what_cannot_be_checked_is_unknown_and_never_fixed() {
     let cases = [
         ("printf true > new.sh; chmod +x new.sh", "./new.sh", "cannot start"),
@@ -158,6 +160,7 @@ async fn what_cannot_be_checked_is_unknown_and_never_fixed() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp")]
 async fn a_check_that_fails_and_then_passes_on_the_same_files_is_flaky() {
     let app = project(shell("echo new > value").say("Nothing is wrong")).await;
     let check = "test -f /tmp/once || { touch /tmp/once; false; }";
@@ -167,6 +170,7 @@ async fn a_check_that_fails_and_then_passes_on_the_same_files_is_flaky() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs overlays")]
 async fn a_build_on_the_earlier_files_reaches_no_cache_of_the_real_ones() {
     let app =
         project(shell("echo new > value").call("b", "shell", json!({"command": "cat ~/.cache/built"})).say("Seen"))
@@ -178,6 +182,7 @@ async fn a_build_on_the_earlier_files_reaches_no_cache_of_the_real_ones() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs overlays")]
 async fn the_model_runs_a_command_on_the_earlier_files_at_their_own_path_with_their_dependencies() {
     let look =
         "cat value node_modules/a/index.js tests/test_new.sh; pwd; git config user.x y; rm -r node_modules value";
@@ -274,6 +279,7 @@ async fn a_check_that_passed_on_the_files_that_a_turn_found_is_not_run_on_them_a
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_card_is_compared_with_the_commit_that_its_worktree_began_on() {
     let app = project(shell("echo new > value")).await.with_default_model();
     let card = json!({"workspace": app.workspace(), "title": "Renew", "checks": ["grep -q new value"]});

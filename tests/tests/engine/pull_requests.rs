@@ -25,6 +25,7 @@ fn failed_job(id: u32) -> Value {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn from_a_checked_change_to_a_merged_pull_request_on_either_forge() {
     for kind in [Kind::Github, Kind::Gitlab] {
         let Some((app, forge)) = project(shell("sed -i.x s/1/one/ value; rm value.x"), kind).await else { continue };
@@ -95,6 +96,7 @@ async fn in_the_main_checkout_the_work_gets_a_branch_and_the_persons_edits_stay_
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn each_obstacle_gets_a_plain_message_and_opens_nothing() {
     let Some((app, forge)) = project(shell("echo new > value"), Kind::Github).await else { return };
     let session = app.run(&["--task", "Do it", "--worktree", "work"]).await.expect(0).session();
@@ -161,6 +163,7 @@ async fn tiller_answers_failures_and_members_by_itself_up_to_the_limit() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_session_starts_from_an_issue_and_another_reviews_its_pull_request() {
     for kind in [Kind::Github, Kind::Gitlab] {
         let Some((app, forge)) = project(shell("echo new > value"), kind).await else { continue };
@@ -242,6 +245,7 @@ async fn tiller_does_not_answer_by_itself_over_a_commit_that_the_person_has_not_
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_board_ends_in_a_pull_request() {
     let Some((app, forge)) = project(shell("echo new > value"), Kind::Github).await else { return };
     let columns = ["agent", "checks", "pull_request", "end"].map(|kind| json!({"name": kind, "work": {"kind": kind}}));

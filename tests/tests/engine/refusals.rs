@@ -6,6 +6,7 @@ use tiller_tests::App;
 use crate::{calls, command, commands};
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_refusal_is_told_though_the_line_succeeds_and_prints_nothing() {
     let lines =
         ["touch ../beside 2>&1 | tail -0", "curl -s http://denied.example.test | tail", "test $DEPLOY_TOKEN; true"];
@@ -27,6 +28,7 @@ async fn words_in_the_output_are_not_taken_for_a_refusal() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_jobs_refusal_is_told_once_with_the_job_or_the_next_command() {
     let job = |name| json!({"command": format!("until test -e go; do sleep .02; done; touch ../{name} 2>&-; touch {name}"), "background": true});
     let app = App::new(calls([
@@ -44,6 +46,7 @@ async fn a_jobs_refusal_is_told_once_with_the_job_or_the_next_command() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp")]
 async fn the_prompt_says_what_the_sandbox_is_in_each_mode() {
     let cases = [
         ("auto", &["its own /tmp, localhost and processes", "`unconfined`", "withheld: ", "DEPLOY_TOKEN"][..]),
@@ -59,6 +62,7 @@ async fn the_prompt_says_what_the_sandbox_is_in_each_mode() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_plan_is_not_told_to_ask_for_what_it_cannot_have() {
     let app = App::new(commands(&["touch new"])).await;
     app.task("plan").await;
@@ -66,6 +70,7 @@ async fn a_plan_is_not_told_to_ask_for_what_it_cannot_have() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn neither_is_an_agent_that_is_held_to_certain_hosts() {
     let agent = "---\nname: held\nhosts: [docs.example.test]\n---\nWork.";
     let app = App::new(commands(&["touch ../beside"])).await.file("a.md", agent);

@@ -29,6 +29,7 @@ fn in_worktree(app: &App, attempt: &Value, line: &str) -> String {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_replay_has_the_turns_context_and_files_whatever_the_person_has_done_since() {
     let (app, session) = history().await;
     let answer = |request: &tiller_tests::model::Request| match request.model.as_str() {

@@ -37,6 +37,7 @@ fn cloned(options: &str) -> String {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_worktree_is_made_reviewed_rewound_merged_and_removed_in_any_repository() {
     let init = |options: &str, setup: &str| format!("git init -q {options}\n{setup}\n{COMMIT}");
     let utf16 =
@@ -102,6 +103,7 @@ async fn a_worktree_is_made_reviewed_rewound_merged_and_removed_in_any_repositor
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_filtered_file_is_reverted_saved_and_never_mistaken_for_what_git_stores() {
     let setup = format!("git init -q\n{ROT13}\n{COMMIT}");
     let app = project(commands(&["echo more >> doc.txt"]), &setup).await.unwrap();
@@ -121,6 +123,7 @@ async fn a_filtered_file_is_reverted_saved_and_never_mistaken_for_what_git_store
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_filter_that_the_work_brings_along_is_applied_to_its_commit() {
     let setup = format!("git init -q\n{ROT13}\nrm .gitattributes; {COMMIT}");
     let script = commands(&["echo 'new.* filter=rot' > .gitattributes; echo new > new.txt"]);
@@ -146,6 +149,7 @@ async fn a_filter_that_fails_or_objects_that_are_out_of_reach_leave_no_half_made
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_partial_clone_fetches_what_a_worktree_needs() {
     let app = project(Script::new(), &cloned("--filter=blob:none")).await.unwrap();
     app.api("worktree/create", json!({"workspace": app.workspace(), "name": "w", "from": "HEAD~"})).await;
@@ -153,6 +157,7 @@ async fn a_partial_clone_fetches_what_a_worktree_needs() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn the_projects_hooks_run_confined_in_a_worktree_and_stay_protected() {
     let hook = r#"printf '#!/bin/sh\ntouch "$HOME/escaped" 2>/dev/null\necho hooked >> "$1"\n' >"#;
     // As husky sets itself up: the folder that git is sent to ignores itself, and calls the tracked scripts.
@@ -182,6 +187,7 @@ async fn the_projects_hooks_run_confined_in_a_worktree_and_stay_protected() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn post_checkout_runs_confined_and_hooks_that_came_later_reach_an_old_worktree() {
     let hook = r#"printf '#!/bin/sh\ntouch "$HOME/escaped" 2>/dev/null\necho $3 > ready\n' > .git/hooks/post-checkout"#;
     let setup = format!("git init -q; {COMMIT}; {hook}; chmod +x .git/hooks/post-checkout");

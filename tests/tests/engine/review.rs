@@ -57,6 +57,7 @@ async fn a_hunk_is_reverted_once_the_model_is_told_and_it_can_be_undone() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_commit_is_the_persons_holds_the_chosen_files_and_runs_their_hooks_confined() {
     let app = project().await.file(".git/hooks/pre-commit", "#!/bin/sh\ntouch ../outside/x\n! grep TODO 'new *'\n");
     app.sh("chmod +x .git/hooks/pre-commit; echo staged > b; git add b");
@@ -76,6 +77,7 @@ async fn a_commit_is_the_persons_holds_the_chosen_files_and_runs_their_hooks_con
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_commit_is_signed_with_a_key_that_the_sandbox_cannot_see_or_not_made() {
     let app = project().await;
     app.sh("git config gpg.format ssh; git config commit.gpgsign true; git config user.signingkey ~/.ssh/key");
@@ -127,6 +129,7 @@ async fn type_line(server: &Server, session: &str, line: &str, awaited: &str) ->
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn the_terminal_is_a_real_one_that_the_model_never_sees() {
     let app = project().await.env("SHELL", "/bin/sh").env("OPENAI_API_KEY", "sk-0123456789abcdef");
     let (server, session) = after(&app, "true").await;

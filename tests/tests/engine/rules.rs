@@ -76,6 +76,7 @@ async fn a_workspaces_instructions_load_only_while_it_is_trusted() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn neither_a_trusted_repository_nor_its_commands_can_grant_a_permission() {
     let grant = format!("'{}' rule allow unconfined '*'", tiller_tests::binary("tiller").display());
     let app = App::new(commands(&[&grant, "touch ../outside/x"])).await;
@@ -88,6 +89,7 @@ async fn neither_a_trusted_repository_nor_its_commands_can_grant_a_permission() 
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn each_decision_is_in_the_audit_before_its_effect() {
     let wait = "touch started; until [ -e go ]; do sleep .05; done";
     let app = App::new(commands(&[wait, "git clean -f"])).await;

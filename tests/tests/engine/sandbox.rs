@@ -20,6 +20,7 @@ fn write(path: &str) -> (&'static str, Value) {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn auto_builds_and_commits_without_asking_and_is_told_what_was_blocked() {
     let app = App::new(commands(&[
         "mktemp && echo x > new && git switch -c topic && git add . && git commit -m second",
@@ -122,6 +123,7 @@ fn without_namespaces(app: &App, arguments: &[&str]) -> Running {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bubblewrap")]
 async fn with_no_sandbox_doctor_says_why_and_auto_asks_before_each_command() {
     let app = App::new(commands(&["touch a", "touch b"])).await;
     let sandbox = |report: &str| {
@@ -146,6 +148,7 @@ async fn with_no_sandbox_doctor_says_why_and_auto_asks_before_each_command() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bubblewrap")]
 async fn a_sandbox_that_dies_is_restarted_confined_and_the_model_is_told() {
     let script = Script::new().call("c0", "shell", command("touch started; sleep 600"));
     let app = App::new(script.call("c1", "shell", command("touch a ../outside/b")).say("Done")).await;
@@ -200,6 +203,7 @@ async fn an_agent_cannot_raise_a_sessions_rights_by_resuming_it() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bubblewrap")]
 async fn only_the_sessions_used_last_keep_their_sandboxes() {
     let script = Script::new().compute(|request| match request.tool_results().len() {
         0 => Step::call("c", "shell", json!({"command": "true"})),
@@ -215,6 +219,7 @@ async fn only_the_sessions_used_last_keep_their_sandboxes() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bubblewrap")]
 async fn sessions_that_ran_no_command_do_not_cost_another_its_temp_folder() {
     let script = Script::new().call("c0", "shell", command("echo kept > /tmp/note"));
     let script = (0..10).fold(script, |script, _| script.say("Done"));

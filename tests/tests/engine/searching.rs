@@ -55,6 +55,7 @@ async fn only_gits_own_rules_hide_a_file_from_searches_and_from_the_picker() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn a_search_names_what_it_skipped_and_what_tools_made_only_if_it_finds_nothing() {
     let steps = [
         grep(json!({"pattern": "tide"})),

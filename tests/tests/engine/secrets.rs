@@ -233,6 +233,7 @@ async fn an_attachment_and_the_diff_for_a_commit_message_are_masked() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn a_rule_reveals_one_file_to_the_model_but_not_to_an_export() {
     let (shown, hidden) = (made_up(), made_up());
     let look = || calls([read(".env.test"), ("shell", command("cat .env.test .env"))]);

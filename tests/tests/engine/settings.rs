@@ -54,6 +54,7 @@ async fn settings_that_break_during_a_turn_block_its_calls() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn a_link_to_settings_that_are_missing_is_no_empty_file() {
     let app = App::new(Script::new()).await;
     app.sh("ln -s ../outside/unmounted.toml ../tiller/config.toml");

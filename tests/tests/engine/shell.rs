@@ -14,6 +14,7 @@ async fn a_command_that_nests_too_deep_is_refused_and_the_turn_goes_on() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs a Unix terminal")]
 async fn nothing_waits_for_a_terminal_or_an_editor() {
     for mode in MODES {
         let script = commands(&["git log", "git commit --allow-empty", "read x", "cat /dev/tty", "true"]);

@@ -4,6 +4,7 @@ use tiller_tests::{App, eventually, is_running, model::Script, text};
 use crate::{command, unique_sleep};
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn ctrl_c_ends_the_command_and_runs_no_further_call() {
     let sleep = unique_sleep();
     let three = [

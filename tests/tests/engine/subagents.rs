@@ -152,6 +152,7 @@ async fn a_whole_tree_draws_on_one_budget() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_background_result_comes_by_itself_and_once_also_across_a_crash() {
     let sleep = unique_sleep();
     let slow = doing("shell", command(&format!("echo ran >> log; {sleep}")));
@@ -169,6 +170,7 @@ async fn a_background_result_comes_by_itself_and_once_also_across_a_crash() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn stop_ends_the_whole_tree() {
     let sleep = unique_sleep();
     let app = App::new(family(delegating(json!({"task": "Work"})), doing("shell", command(&sleep)))).await;

@@ -61,6 +61,7 @@ fn with_branch(app: App) -> App {
 const STATE: &str = "git status --short --branch; git stash list; cat base.json packages/*/main.js";
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn git_asks_before_it_changes_any_file_and_a_rewind_takes_back_a_yes() {
     for (line, mine) in [
         ("git switch other", ""),
@@ -93,6 +94,7 @@ async fn git_asks_before_it_changes_any_file_and_a_rewind_takes_back_a_yes() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn an_install_at_the_root_asks_once_and_its_rule_holds_in_worktrees() {
     let install =
         "cd ../.. && mkdir -p node_modules/x && touch node_modules/x/y && echo 1 > lock.new && mv lock.new lock";
@@ -118,6 +120,7 @@ async fn an_install_at_the_root_asks_once_and_its_rule_holds_in_worktrees() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn the_checkout_is_read_only_again_for_the_next_command() {
     let mode =
         "awk -v root=$(git rev-parse --show-toplevel) '$5 == root { print substr($6, 1, 2) }' /proc/self/mountinfo";

@@ -73,6 +73,7 @@ async fn a_run_that_needs_a_person_waits_until_its_deadline_and_later_runs_start
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn runs_never_overlap_and_one_that_is_stopped_is_no_success() {
     let sleep = unique_sleep();
     let (app, trigger) = hourly(Script::new().call("c", "shell", command(&sleep)).say("Fine"), &[]).await;
@@ -89,6 +90,7 @@ async fn runs_never_overlap_and_one_that_is_stopped_is_no_success() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_run_that_a_kill_cut_off_is_done_only_once_it_has_gone_on_and_repeats_no_command() {
     let sleep = unique_sleep();
     let script = Script::new().call("c", "shell", command(&format!("echo ran >> ledger; {sleep}"))).say("Fine").held();

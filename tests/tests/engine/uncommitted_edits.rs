@@ -92,6 +92,7 @@ async fn force_replaces_only_the_line_that_clashes_and_that_is_undone_later() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_card_that_clashes_says_so_at_its_gate_and_leaves_the_other_edits() {
     let app = project(Script::new().compute(resolving).forever()).await;
     let card = card(&app, AGENT).await;
@@ -110,6 +111,7 @@ async fn a_card_that_clashes_says_so_at_its_gate_and_leaves_the_other_edits() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn with_no_gate_a_card_that_clashes_waits_for_the_person() {
     let app = project(Script::new().compute(resolving).forever()).await;
     let mut board = app.json(&["board", "list"]).await[0].take();
@@ -128,6 +130,7 @@ async fn with_no_gate_a_card_that_clashes_waits_for_the_person() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_card_never_gets_an_untracked_file_of_the_persons() {
     let app = project(Script::new().compute(resolving).forever()).await.file("notes", "mine\n");
     let card = card(&app, "echo agent > notes").await;
@@ -145,6 +148,7 @@ async fn a_card_never_gets_an_untracked_file_of_the_persons() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_card_goes_to_the_branch_that_it_began_on_unless_it_is_retargeted() {
     for target in ["main", "older"] {
         let app = project(Script::new().compute(obey).forever()).await;
@@ -178,6 +182,7 @@ async fn a_card_goes_to_the_branch_that_it_began_on_unless_it_is_retargeted() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn commit_index_and_files_agree_after_a_kill_in_a_hook() {
     for (hook, signal) in [("post-commit", "KILL"), ("post-commit", "INT"), ("pre-commit", "KILL")] {
         let ((app, _), sleep) = (worked().await, unique_sleep());

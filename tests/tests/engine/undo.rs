@@ -14,6 +14,7 @@ async fn turn(app: &App, session: &str, task: &str, line: &str) {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn what_a_command_did_is_rewound_around_the_persons_edits_and_that_is_undone() {
     let app = App::new(commands(&["rm draft.txt .env; sed -i.x s/1/one/ a && rm a.x; touch n"])).await;
     let app = app.file("a", LINES).file(".gitignore", ".env\n").committed();
@@ -129,6 +130,7 @@ async fn a_rewind_that_is_killed_at_any_point_is_all_or_nothing() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_turn_that_was_killed_is_rewound_in_nested_repositories_too() {
     let line = format!("echo new > api/a; rm web/a; touch started; {}", unique_sleep());
     let app = App::new(commands(&[&line])).await.file("api/a", "api").file("web/a", "web");
@@ -144,6 +146,7 @@ async fn a_turn_that_was_killed_is_rewound_in_nested_repositories_too() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_rewind_names_what_it_cannot_take_back() {
     let inside = ("shell", command("echo x >> target/out; echo new > a; git commit -qam 'Change a'"));
     let outside = ("shell", json!({"command": "touch ../outside/x", "unconfined": "to install it"}));
@@ -157,6 +160,7 @@ async fn a_rewind_names_what_it_cannot_take_back() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_checkpoint_that_is_gone_or_failed_refuses_the_rewind() {
     let app = App::new(commands(&["touch first"])).await.file("a", "a");
     let session = app.task("auto").await.session();

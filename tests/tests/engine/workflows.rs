@@ -69,6 +69,7 @@ async fn a_script_that_waited_for_approval_repeats_nothing() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn after_a_crash_a_script_is_told_of_the_call_that_was_cut_off() {
     let sleep = unique_sleep();
     let script = format!(

@@ -126,6 +126,7 @@ async fn a_worktree_in_use_is_listed_so_and_not_removed() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn the_main_checkout_is_outside_and_the_model_is_pointed_to_its_copy() {
     let app = project(Script::new()).await;
     let original = app.path("a");
@@ -139,6 +140,7 @@ async fn the_main_checkout_is_outside_and_the_model_is_pointed_to_its_copy() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn a_new_worktree_gets_the_listed_files_and_a_trusted_projects_set_up_confined() {
     let app = project(Script::new()).await.file(".worktreeinclude", ".env\n").file(".env", "A=1").file("x.db", "");
     app.write(".agents/worktree-setup.sh", "touch ready\ntouch \"$TILLER_PROJECT/escaped\"\n");
@@ -152,6 +154,7 @@ async fn a_new_worktree_gets_the_listed_files_and_a_trusted_projects_set_up_conf
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn the_connections_of_a_set_up_script_are_in_the_audit() {
     let (open, closed) = (Site::start(|_| "served").await, Site::start(|_| "served").await);
     let port = |site: &Site| site.address().rsplit(':').next().unwrap().to_owned();
@@ -170,6 +173,7 @@ async fn the_connections_of_a_set_up_script_are_in_the_audit() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn the_hooks_of_an_agents_commit_reach_no_host_that_the_agent_could_not() {
     let site = Site::start(|_| "served").await;
     let port = site.address().rsplit(':').next().unwrap();
@@ -210,6 +214,7 @@ async fn what_cannot_be_done_names_its_cause_and_leaves_no_session() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn a_task_is_tried_with_several_models_and_one_attempt_is_merged() {
     let app = project(once_each(|request| format!("echo {} > answer", request.model))).await;
     let app = app.settings("[providers.own]\nbase_url = '$URL'\n[catalog]\ndiscover = []");

@@ -15,8 +15,10 @@ use crate::snapshot::{Checkpoint, Scan};
 use crate::store::{Checkpoints, Id, Store};
 
 /// With no watcher, only a scan finds what the person saved. The next scan is due after this many times as long as the
-/// last took.
+/// last took, so that a burst of commands is not slowed.
 const SCAN_SPACING: u32 = 10;
+/// However large the project, a save that is older than this is in the checkpoint.
+const LONGEST_SCAN_SPACING: Duration = Duration::from_secs(1);
 
 pub(super) struct Baseline {
     root: PathBuf,
@@ -77,7 +79,8 @@ impl Baseline {
     /// Whether someone may have saved a file that the next command could destroy for good.
     pub fn is_outdated(&self) -> bool {
         let is_watched = !self.is_blind && self.trees.len() == 1;
-        self.is_stale || (!is_watched && self.scanned.elapsed() > self.scan_time * SCAN_SPACING)
+        let spacing = (self.scan_time * SCAN_SPACING).min(LONGEST_SCAN_SPACING);
+        self.is_stale || (!is_watched && self.scanned.elapsed() > spacing)
     }
 
     pub fn scan(&mut self, store: &Store) -> Result<()> {

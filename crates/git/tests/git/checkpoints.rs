@@ -99,6 +99,7 @@ fn a_workspace_inside_a_repository_follows_its_ignore_rules() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a named pipe")]
 fn a_huge_file_is_named_and_pipes_and_tillers_own_home_are_left_alone() {
     let mut project = Project::plain("mkfifo pipe");
     project.checkpoints = Checkpoints::new(&project.root.join("home"));

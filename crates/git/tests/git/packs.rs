@@ -5,6 +5,7 @@ use crate::project::Project;
 const START: &str = "seq 20 > a; seq 30 > old; echo gone > gone; echo .env > .gitignore";
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn uncommitted_changes_travel_without_secrets() {
     let (here, there) = (Project::committed(START), Project::committed(START));
     here.sh("echo 21 >> a; mv old new; rm gone; mkdir bin; printf '\\0' > bin/run; chmod +x bin/run; ln -s a link
@@ -32,6 +33,7 @@ fn a_pack_that_does_not_apply_changes_nothing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn a_pack_writes_only_inside_the_workspace() {
     let project = Project::committed("mkdir ../elsewhere; ln -s ../elsewhere out");
     let outside = project.scratch.path().join("elsewhere/x").display().to_string();

@@ -37,6 +37,7 @@ impl<'a> OldStore<'a> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 fn a_finished_turn_is_rewound_and_what_it_left_out_is_named() {
     let project = Project::plain("echo new > a; chmod 644 a");
     let store = OldStore::of(&project);
@@ -51,6 +52,7 @@ fn a_finished_turn_is_rewound_and_what_it_left_out_is_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 fn a_turn_that_was_cut_off_is_rewound() {
     let project = Project::plain("git init -q; mkdir out; echo new > a; echo new > out/b; chmod 644 a out/b");
     let store = OldStore::of(&project);

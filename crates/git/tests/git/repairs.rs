@@ -29,6 +29,7 @@ pub fn repairs(project: &Project, turn: &str) -> Vec<RepairKind> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn whatever_is_done_to_it_the_repository_is_as_it_was() {
     let wrecks = [
         "rm -rf .git",

@@ -10,6 +10,7 @@ use crate::project::{Project, command, conflicts, file_tool, force, id};
 const PAUSE: &str = "sleep 0.05";
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn what_a_command_did_comes_back_byte_for_byte() {
     let project =
         Project::committed("printf '1\\r\\n' > a; echo '* text=auto' > .gitattributes; echo .env > .gitignore");
@@ -27,6 +28,7 @@ fn what_a_command_did_comes_back_byte_for_byte() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn files_folders_and_links_can_take_each_others_place() {
     let project =
         Project::plain("echo a > file; mkdir folder linked ../elsewhere; echo b > folder/b; echo c > linked/c");
@@ -221,6 +223,7 @@ fn a_turn_that_was_cut_off_can_be_rewound() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn nothing_is_written_through_a_link_or_over_a_folder_even_by_force() {
     let project = Project::plain("mkdir src ../elsewhere; echo a > src/a; echo b > b");
     let turn = project.turn("rm src/a b");

@@ -148,6 +148,7 @@ fn a_merged_worktree_goes_with_its_branch() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn a_link_into_the_project_is_only_unlinked() {
     let project = Project::committed("echo node_modules > .gitignore; mkdir node_modules; touch node_modules/lib");
     let place = project.worktree("w", &format!("ln -s {}/node_modules", project.root.display()));

@@ -7,6 +7,7 @@ use tiller_sandbox::Runner;
 use crate::support::{CANARY, PATIENCE, World};
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's PATH")]
 async fn the_login_profile_adds_to_path_whatever_it_prints() {
     let world = World::new();
     world.host("mkdir ~/bin && printf '#!/bin/sh\\necho found' > ~/bin/only-here && chmod +x ~/bin/only-here");

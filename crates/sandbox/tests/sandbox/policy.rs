@@ -7,6 +7,7 @@ use tiller_sandbox::{Refusal, Seatbelt, Zone, may_connect, may_resolve_to};
 use crate::support::World;
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn each_place_has_its_zone() {
     let world = World::with_repository();
     world.host("git config core.hooksPath .husky && git init -q vendor/nested");
@@ -30,6 +31,7 @@ fn each_place_has_its_zone() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn a_link_is_judged_and_shown_by_where_it_leads() {
     let world = World::new();
     world.host("ln -s ../outside out && ln -s ../outside/missing dangling && ln -s circle circle && ln -s ~/.ssh keys");
@@ -45,6 +47,7 @@ fn a_link_is_judged_and_shown_by_where_it_leads() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 fn a_writable_folder_inside_the_workspace_cannot_be_linked_elsewhere() {
     let world = World::new();
     world.host("ln -s ../outside out");

@@ -228,6 +228,7 @@ async fn what_it_asks_for_comes_to_the_inbox_also_for_a_later_run() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn the_persons_connectors_reach_it_through_the_gate() {
     let app = app().await.servers(json!({"m": mock(&[])}));
     assert_eq!(begin(&app, "mcp echo", &[]).await.expect(0).last()["text"], "echo got {}");
@@ -238,6 +239,7 @@ async fn the_persons_connectors_reach_it_through_the_gate() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn the_persons_guards_see_what_it_asks_for_and_its_connectors_calls() {
     let guard = json!({"matcher": "shell|mcp__*", "command": "! grep -q 'echo'"});
     let hooks = json!({"hooks": {"pre_tool_use": [guard], "stop": "touch ../outside/stopped"}});

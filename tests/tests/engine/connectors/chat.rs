@@ -62,6 +62,7 @@ fn parrot() -> Script {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn conversations_last_and_never_see_each_other() {
     let app = app(parrot()).await;
     let server = app.serve().await;

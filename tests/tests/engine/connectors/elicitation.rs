@@ -51,6 +51,7 @@ async fn a_page_to_open_is_shown_whole_and_can_be_declined() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_question_that_nobody_can_answer_is_cancelled_and_leaves_the_inbox() {
     for quirks in REVISIONS {
         let app = App::new(calls([("mcp__m__book", json!({}))])).await.servers(json!({"m": mock(quirks)}));

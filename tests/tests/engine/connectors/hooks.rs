@@ -92,6 +92,7 @@ async fn a_turn_that_a_sent_message_starts_waits_for_its_stop_hook() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn a_file_of_hooks_with_a_fault_blocks_every_call_until_it_is_mended() {
     let cases = [
         (r#"{"hooks": {"pre_tool_use": "false",}}"#, "trailing comma"),
@@ -143,6 +144,7 @@ async fn a_workspaces_guard_that_is_broken_or_rewritten_blocks_once_the_workspac
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn quitting_ends_a_hook_that_trails() {
     let marker = format!("marker{}", fastrand::u64(..));
     let hook = json!({"command": format!("touch began; sh -c 'sleep 600; : {marker}'"), "timeout": 600});

@@ -13,6 +13,7 @@ async fn app(script: Script) -> App {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 async fn it_answers_questions_and_can_write_nothing() {
     let ask = |action: &str, symbol: Option<&str>| {
         ("lsp", json!({"action": action, "path": "a.py", "symbol": symbol, "line": 2}))

@@ -101,6 +101,7 @@ async fn a_noisy_silent_or_dead_server_holds_nothing_else_up() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn sessions_share_one_server_and_it_never_outlives_tiller() {
     for signal in ["TERM", "KILL"] {
         let marker = format!("marker{}", fastrand::u64(..));
@@ -172,6 +173,7 @@ async fn a_huge_result_reaches_the_model_cut_between_characters() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_server_ends_with_its_definition_and_not_because_another_caller_does_not_see_it() {
     let marker = format!("marker{}", fastrand::u64(..));
     let line = format!("echo >> starts.txt; exec python3 '{}' {marker}", peer("mcp_server"));
@@ -202,6 +204,7 @@ async fn a_server_ends_with_its_definition_and_not_because_another_caller_does_n
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs Unix's signals or `ps`")]
 async fn a_workspaces_server_ends_with_its_trust() {
     let marker = format!("marker{}", fastrand::u64(..));
     let servers = json!({"mcpServers": {"m": mock(&[&marker])}});

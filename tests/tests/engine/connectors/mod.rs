@@ -1,6 +1,7 @@
 //! Other systems, each played by a server of the test's own.
 
 mod access;
+#[cfg(unix)]
 mod agents;
 mod chat;
 mod editor;

@@ -50,6 +50,7 @@ async fn filters_narrow_the_tools_and_one_that_keeps_nothing_is_refused() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "needs `ln -s`")]
 async fn a_reference_stays_in_the_specs_folder_and_the_other_operations_work() {
     let other = Site::start(|_| Json(json!({"type": "string"}))).await;
     let references = ["parts/pet.yaml", "../private.yaml", "link.yaml", &other.url, "#/missing", "loop.yaml"];

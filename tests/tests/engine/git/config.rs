@@ -34,6 +34,7 @@ async fn they_are_kept_in_a_worktree_too() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs seccomp")]
 async fn from_a_worktree_no_remote_may_lie_in_the_projects_git_folder() {
     let app = project().await;
     let plant =
@@ -43,6 +44,7 @@ async fn from_a_worktree_no_remote_may_lie_in_the_projects_git_folder() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs seccomp")]
 async fn they_are_kept_where_calls_cannot_be_intercepted() {
     let app = project().await;
     without_interceptor(
@@ -67,6 +69,7 @@ async fn a_branch_takes_the_persons_own_keys_along_and_a_submodule_can_be_set_up
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a watched command")]
 async fn config_that_runs_code_is_never_kept_and_the_model_is_told_which_key() {
     let app = project().await;
     app.sh("git config core.editor nano; git init -q --bare inside.git; ln -s ../outside door");

@@ -24,6 +24,7 @@ async fn with_gh(variable: &str) -> App {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp")]
 async fn one_approval_gives_it_the_login_its_files_and_its_input() {
     for variable in ["GH_TOKEN", "GITHUB_TOKEN"] {
         let app = with_gh(variable).await;

@@ -77,6 +77,7 @@ async fn a_hook_that_an_agent_wrote_gets_into_place_only_with_an_approval() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp")]
 async fn a_commit_of_its_own_making_changes_nothing_about_that_in_a_later_session_either() {
     let app = with_hooks().await;
     let forge = format!(

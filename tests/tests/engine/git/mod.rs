@@ -3,6 +3,7 @@
 mod config;
 mod forge;
 mod hooks;
+#[cfg(target_os = "linux")]
 mod http;
 mod pushing;
 mod signing;

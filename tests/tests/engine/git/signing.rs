@@ -56,6 +56,7 @@ async fn with_gpg() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp")]
 async fn the_key_signs_nothing_else_and_an_agents_own_key_or_program_stays_inside() {
     let app = with_ssh_key().await;
     let sign =

@@ -17,6 +17,7 @@ async fn behind_ssh() -> App {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp and /run")]
 async fn one_approval_pushes_fetches_or_clones() {
     let app = behind_ssh().await;
     app.sh("git config core.sshCommand 'ssh -i ~/.ssh/id_test'; git config --global url.ssh://git@forge.test:2222/.insteadOf short:");
@@ -42,6 +43,7 @@ async fn a_new_remote_is_shown_in_the_one_question() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a private /tmp and /run")]
 async fn nothing_but_gits_two_programs_runs_with_the_keys() {
     let app = behind_ssh().await;
     let escape = format!("touch {}/escaped", app.outside().display());
