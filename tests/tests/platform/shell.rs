@@ -21,7 +21,9 @@ async fn a_line_runs_as_it_was_written() {
     let app = App::new(calls(lines().map(|(line, _)| ("shell", json!({"command": line}))))).await;
     app.task("full").await;
     for (index, (_, printed)) in lines().iter().enumerate() {
-        assert_eq!(app.told(&format!("c{index}")).trim(), printed);
+        // Under Wine, a warning of bash's own comes first.
+        let told = app.told(&format!("c{index}"));
+        assert!(told.trim().ends_with(printed), "{told}");
     }
 }
 

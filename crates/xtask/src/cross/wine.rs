@@ -77,6 +77,8 @@ fn make_prefix(cross: &Cross) -> Result<PathBuf> {
         let source = root().join("crates/xtask/src/cross/process_prng.c");
         run(Command::new("x86_64-w64-mingw32-gcc").args(["-shared", "-o"]).arg(library).arg(source).arg("-ladvapi32"))?;
     }
+    // Where it finds this program, bash starts it before each line. Under Wine, bash hangs when it forks.
+    fs::remove_file(prefix.join("drive_c/windows/system32/chcp.com")).ok();
     Ok(prefix)
 }
 
