@@ -44,7 +44,7 @@ pub fn peer(name: &str) -> String {
 /// A file of this repository.
 pub fn source(path: &str) -> String {
     let package = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").expect("a run through Cargo"));
-    package.with_file_name(path).display().to_string()
+    tiller_io::with_slashes(&package.with_file_name(path))
 }
 
 impl App {

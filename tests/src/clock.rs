@@ -13,6 +13,6 @@ impl App {
 
     pub fn set_clock(&self, time: Timestamp) {
         self.write("../outside/clock.new", time.to_string());
-        std::fs::rename(self.outside().join("clock.new"), self.outside().join("clock")).expect("a set clock");
+        tiller_io::rename(self.outside().join("clock.new"), self.outside().join("clock")).expect("a set clock");
     }
 }

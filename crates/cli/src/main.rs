@@ -21,7 +21,7 @@ use crate::{commands::Command, context::Flags};
 
 /// A workbench for coding agents.
 #[derive(Parser)]
-#[command(name = "tiller", version, disable_help_subcommand = true, after_help = format!("{FIRST_STEPS}\n\n{EXIT_STATUS}"))]
+#[command(name = "tiller", bin_name = "tiller", version, disable_help_subcommand = true, after_help = format!("{FIRST_STEPS}\n\n{EXIT_STATUS}"))]
 struct Cli {
     #[command(subcommand)]
     command: Command,

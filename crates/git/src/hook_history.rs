@@ -290,7 +290,7 @@ impl HookHistory {
     }
 
     fn version_of_blob(&self, path: &Path, mode: u32, id: Oid) -> Option<String> {
-        Some(format!("{mode:o} {id} {}", path.strip_prefix(&self.work_tree).ok()?.display()))
+        Some(format!("{mode:o} {id} {}", tiller_io::with_slashes(path.strip_prefix(&self.work_tree).ok()?)))
     }
 }
 

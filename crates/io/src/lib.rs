@@ -19,6 +19,7 @@ pub use app_image::outside_app_image;
 pub use entries::{link, remove_file, rename};
 pub use paths::{
     as_stored, canonicalize, ignores_case, is_git_folder_name, name_in_other_case, split_command, usual_spelling,
+    with_slashes,
 };
 use tiller_protocol::{Error, Result, text};
 

@@ -3,7 +3,7 @@
 use std::{
     ffi::{OsStr, OsString},
     fs, io,
-    path::{Path, PathBuf},
+    path::{MAIN_SEPARATOR, Path, PathBuf},
 };
 
 use crate::{macos, windows};
@@ -24,6 +24,11 @@ pub fn usual_spelling(path: &Path) -> PathBuf {
         _ => None,
     };
     respelled.unwrap_or_else(|| path.into())
+}
+
+/// A path as git, bash and models write it on every system.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 
 /// Whether any system would take this name for `.git`.

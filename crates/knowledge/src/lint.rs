@@ -132,7 +132,7 @@ impl Library {
             |file: &std::path::Path| Timestamp::try_from(folder.join(file).metadata().ok()?.modified().ok()?).ok();
         let file =
             changed.iter().find(|file| modified(file).is_none_or(|time| time.as_second() > verified.as_second()))?;
-        let file = file.strip_prefix(folder).unwrap_or(file).display();
+        let file = tiller_io::with_slashes(file.strip_prefix(folder).unwrap_or(file));
         Some(text!("lint-source-changed", file))
     }
 

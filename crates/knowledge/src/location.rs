@@ -182,7 +182,7 @@ pub fn level_of(path: &str) -> &str {
 }
 
 fn slashed(path: &Path) -> Option<String> {
-    Some(path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+    path.to_str().map(|_| tiller_io::with_slashes(path))
 }
 
 pub fn is_markdown(name: &str) -> bool {

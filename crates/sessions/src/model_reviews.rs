@@ -156,8 +156,8 @@ impl ModelReviews {
         let problem = answer.as_ref().err().cloned();
         let Answer { summary, findings } = answer.unwrap_or_default();
         let comment = |(Finding { path, line, text, blocking }, id)| {
-            let inner = std::path::Path::new(&path).strip_prefix(reviewer.folder()).ok().and_then(|path| path.to_str());
-            let path = inner.unwrap_or(path.trim_start_matches("./")).to_owned();
+            let inner = std::path::Path::new(&path).strip_prefix(reviewer.folder());
+            let path = tiller_io::with_slashes(inner.unwrap_or(path.trim_start_matches("./").as_ref()));
             ModelComment { id, path, line: line.filter(|line| *line > 0), text, blocking }
         };
         let comments =

@@ -71,8 +71,8 @@ fn visible_folder(entry: &DirEntry) -> Option<FolderEntry> {
 fn search_names(root: &Path, policy: &Policy, query: &str) -> Vec<String> {
     let entries = tiller_git::list_files(root, root, MOST_SEARCHED, |entry| !policy.is_secret(&entry.path));
     let names = entries.iter().filter_map(|entry| {
-        let name = entry.path.strip_prefix(root).ok()?.to_str()?;
-        Some(if entry.kind.is_dir() { format!("{name}/") } else { name.to_owned() })
+        let name = tiller_io::with_slashes(entry.path.strip_prefix(root).ok()?.to_str()?.as_ref());
+        Some(if entry.kind.is_dir() { format!("{name}/") } else { name })
     });
     let mut names: Vec<_> = names.collect();
     names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));

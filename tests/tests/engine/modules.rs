@@ -34,8 +34,8 @@ async fn run(app: &App, arguments: &[&str], status: i32) -> Value {
 #[tokio::test]
 async fn three_layouts_are_found_on_the_search_paths_and_the_first_wins() {
     let bare = json!({"verdict": "no", "confidence": 0.7, "rationale": {"why": "Because"}}).to_string();
-    let app =
-        App::new(Script::new().say(&bare).say(&bare)).await.env("COGNITIVE_MODULES_PATH", "../nowhere:../outside");
+    let search_path = std::env::join_paths(["../nowhere", "../outside"]).unwrap().into_string().unwrap();
+    let app = App::new(Script::new().say(&bare).say(&bare)).await.env("COGNITIVE_MODULES_PATH", &search_path);
     module(&app, "new", "", "Judge");
     module(&app, "broken", "excludes: [", "Judge");
     for (name, content) in

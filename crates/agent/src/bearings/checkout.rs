@@ -29,7 +29,7 @@ fn place(standing: &Standing, workspace: &Path) -> String {
         facts.push("this is a linked worktree, so work here and not in the main checkout".into());
     }
     if let Some(inner) = workspace.strip_prefix(&standing.top).ok().filter(|inner| !inner.as_os_str().is_empty()) {
-        facts.push(format!("the workspace is the repository's subfolder {}", quoted(&inner.to_string_lossy())));
+        facts.push(format!("the workspace is the repository's subfolder {}", quoted(&tiller_io::with_slashes(inner))));
     }
     facts.join("; ")
 }

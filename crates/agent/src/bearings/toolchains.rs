@@ -1,6 +1,6 @@
 //! Which toolchains a project uses, as its manifests, lock files and pins tell.
 
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tiller_sandbox::{Policy, folder::open_file};
@@ -232,7 +232,7 @@ impl Project<'_> {
     /// A path as the model would give it, also to bash.
     fn spelled(&self, path: &Path) -> String {
         let path = path.strip_prefix(self.policy.workspace()).unwrap_or(path);
-        quoted(&path.to_string_lossy().replace(MAIN_SEPARATOR, "/"))
+        quoted(&tiller_io::with_slashes(path))
     }
 
     /// Empty if the file is missing or broken.

@@ -69,7 +69,7 @@ impl Turn {
         let folders: Vec<_> = [self.config.tool_context.policy.workspace()].into_iter().chain(folders).collect();
         let relative = |path: &String| {
             let inner = folders.iter().find_map(|folder| Path::new(path).strip_prefix(folder).ok());
-            inner.map_or_else(|| path.clone(), |inner| inner.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+            inner.map_or_else(|| path.clone(), tiller_io::with_slashes)
         };
         // A command may have changed thousands, which must not crowd out the model's own edits.
         let mut seen = HashSet::new();

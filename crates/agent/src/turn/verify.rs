@@ -227,7 +227,7 @@ impl Turn {
     async fn survey(&self) -> Flow<(String, Vec<String>)> {
         let checkpoints = self.engine.checkpoints.clone();
         let folder = self.config.tool_context.policy.workspace().to_owned();
-        let inner = |path: &String| Some(Path::new(path).strip_prefix(&folder).ok()?.to_str()?.replace('\\', "/"));
+        let inner = |path: &String| Path::new(path).strip_prefix(&folder).ok().map(tiller_io::with_slashes);
         let mut changed: BTreeSet<_> = self.journal.state.written.iter().filter_map(inner).collect();
         let survey = tokio::task::spawn_blocking(move || {
             let changes = checkpoints.review(&folder, &tiller_git::Scope::Branch);

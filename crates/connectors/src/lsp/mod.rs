@@ -159,7 +159,7 @@ impl Server {
     }
 
     fn shown(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+        tiller_io::with_slashes(path.strip_prefix(&self.root).unwrap_or(path))
     }
 
     fn open(&mut self, path: &Path, text: String) -> Result<(), String> {

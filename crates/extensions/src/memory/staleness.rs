@@ -11,7 +11,7 @@ const LARGEST_HASHED: u64 = 16 << 20;
 pub fn link_file(folder: &Path, path: &str) -> Result<MemoryFile> {
     let link = || {
         let file = tiller_io::canonicalize(folder.join(path)).ok()?;
-        let path = file.strip_prefix(folder).ok()?.to_str()?.replace('\\', "/");
+        let path = tiller_io::with_slashes(file.strip_prefix(folder).ok()?);
         Some(MemoryFile { hash: hash(&file)?, path })
     };
     link().ok_or_else(|| Error::bad_input(text!("memory-file-invalid", path)))

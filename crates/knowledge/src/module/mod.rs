@@ -115,7 +115,7 @@ impl Module {
     pub fn describe(&self, workspace: &Path) -> ModuleInfo {
         ModuleInfo {
             name: self.name.clone(),
-            path: self.folder.strip_prefix(workspace).unwrap_or(&self.folder).display().to_string(),
+            path: tiller_io::with_slashes(self.folder.strip_prefix(workspace).unwrap_or(&self.folder)),
             version: self.fields().text("version").unwrap_or_default(),
             responsibility: self.fields().text("responsibility").unwrap_or_default(),
             layout: ["v0", "v1", "v2.2"][self.layout as usize].into(),

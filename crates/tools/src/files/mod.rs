@@ -45,7 +45,7 @@ fn path_text(path: &Path) -> String {
 fn shown(policy: &Policy, path: &Path) -> String {
     match path.strip_prefix(policy.workspace()) {
         Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
-        inside => path_text(inside.unwrap_or(path)),
+        inside => tiller_io::with_slashes(inside.unwrap_or(path)),
     }
 }
 

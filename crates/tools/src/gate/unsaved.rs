@@ -12,7 +12,7 @@ const MAX_NAMED: usize = 5;
 impl Gate<'_> {
     pub(super) fn unsaved(&self, path: &Path, why: SkipReason) -> Verdict {
         self.path_rules(RuleKind::Unsaved).find(path).map(Verdict::by_rule).unwrap_or_else(|| {
-            let shown = path.strip_prefix(self.policy.workspace()).unwrap_or(path).display();
+            let shown = tiller_io::with_slashes(path.strip_prefix(self.policy.workspace()).unwrap_or(path));
             let why = why.describe();
             let reason = text!("unsaved-file", shown, why);
             Verdict::ask(reason, Some(rule_for(path)))

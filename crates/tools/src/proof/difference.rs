@@ -130,7 +130,7 @@ impl Difference {
 /// A file above the workspace is named from the root of the checkout.
 fn name_of(policy: &Policy, path: &Path) -> String {
     let inner = path.strip_prefix(policy.workspace()).or_else(|_| path.strip_prefix(policy.checkout()));
-    inner.unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    tiller_io::with_slashes(inner.unwrap_or(path))
 }
 
 fn earlier_source(earlier: &Earlier, file: &EarlierFile) -> Result<Option<String>> {

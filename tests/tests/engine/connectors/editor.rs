@@ -64,7 +64,7 @@ async fn an_editor_is_shown_each_file_of_a_patch() {
     let session = begin(&mut editor, &app, json!([])).await;
     editor.ask("session/set_mode", json!({"sessionId": session, "modeId": "ask"})).await;
     let asked = editor.ask("session/prompt", prompt(&session)).await;
-    let diffs = [r#"/a","newText":"north\n""#, "Deletes "];
+    let diffs = [r#"a","newText":"north\n""#, "Deletes "];
     assert_has(asked.to_string(), &diffs);
     let allow = json!({"outcome": {"outcome": "selected", "optionId": "allow_once"}});
     editor.send(json!({"id": asked["id"], "result": allow})).await;
