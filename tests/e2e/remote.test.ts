@@ -11,7 +11,9 @@ import { SshHost } from "./support/ssh";
 
 test("the window adds a host, outlasts a cut, and approves, reviews and rewinds there", async () => {
   const model = await Model.start([
-    shell("touch started; until [ -s started ]; do sleep .05; done; echo ran >> log.txt; rm started"),
+    shell(
+      "touch started; until [ -s started ]; do sleep .05; done; echo ran >> log.txt; rm started",
+    ),
     shell("echo Hello > greeting.txt", { unconfined: "It needs the printer." }),
     { text: "The greeting is mended." },
   ]);

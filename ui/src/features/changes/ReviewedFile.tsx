@@ -3,6 +3,7 @@ import { Check, SquareArrowOutUpRight, Undo2 } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import { act, call } from "@/api/client";
 import type { Hunk, ReviewScope, SessionId } from "@/api/generated";
+import { useHasEditor } from "@/api/remotes";
 import { IconButton } from "@/components/Button";
 import type { DiffTools } from "@/components/DiffView";
 import { toastError } from "@/components/Toasts";
@@ -44,6 +45,7 @@ export function ReviewedFile(
   const [editing, setEditing] = useState<NumberedLine>();
 
   const opensAtFirst = opensUnasked(props) || findings.length > 0;
+  const hasEditor = useHasEditor();
   const diff = useFileDiff(props, (chosen ?? opensAtFirst) || keptMarks !== undefined);
   const { data } = diff.query;
   const kept = useMemo(() => new Set(keptMarks), [keptMarks]);
@@ -77,7 +79,7 @@ export function ReviewedFile(
     const line = hunk && firstChange(hunk);
     return (
       <>
-        {file.kind !== "deleted" && (
+        {hasEditor && file.kind !== "deleted" && (
           <IconButton
             icon={SquareArrowOutUpRight}
             label={line ? t("open-line", { line }) : t("open")}
