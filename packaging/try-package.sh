@@ -36,7 +36,8 @@ case $(uname -s) in
     window_starts /Applications/Tiller.app/Contents/MacOS/tiller-desktop
     ;;
   *)
-    MSYS2_ARG_CONV_EXCL='*' "$packages"/tiller-desktop-*.exe /S
+    installers=("$packages"/tiller-desktop-*.exe)
+    MSYS2_ARG_CONV_EXCL='*' "${installers[0]}" /S
     # A new terminal would get this PATH.
     PATH=$PATH:$(cygpath --path "$(powershell -NoProfile -Command '[Environment]::GetEnvironmentVariable("Path", "User")' | tr -d '\r')")
     if grep --quiet --ignore-case vcruntime "$(command -v tiller).exe"; then

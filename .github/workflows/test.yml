@@ -44,6 +44,11 @@ jobs:
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
           cargo xtask test
 
+      # The tests of pull requests run it, and the runners have only `gh`.
+      - if: runner.os == 'macOS'
+        run: brew install glab
+      - if: runner.os == 'Windows'
+        run: choco install glab --yes
       # The window's and the page's tests need X11 and WebKitGTK.
       - name: The Rust and interface tests
         if: runner.os != 'Linux'

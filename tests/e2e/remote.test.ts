@@ -11,9 +11,7 @@ import { SshHost } from "./support/ssh";
 
 test("the window adds a host, outlasts a cut, and approves, reviews and rewinds there", async () => {
   const model = await Model.start([
-    shell(
-      "touch started; until [ -s started ]; do sleep .05; done; echo ran >> log.txt; rm started",
-    ),
+    shell("touch started; until [ -e ../go ]; do sleep .05; done; echo ran >> log.txt; rm started"),
     shell("echo Hello > greeting.txt", { unconfined: "It needs the printer." }),
     { text: "The greeting is mended." },
   ]);
@@ -35,7 +33,7 @@ test("the window adds a host, outlasts a cut, and approves, reviews and rewinds 
   await expect.poll(() => there.read("started"), { timeout: 60_000 }).toBe("");
   network.setDown(true);
   await tiller.sees(saying("box is out of reach"));
-  there.write("started", "Go on");
+  there.write("../go", "");
   await expect.poll(() => there.read("log.txt"), { timeout: 60_000 }).toBe("ran\n");
   network.setDown(false);
 
