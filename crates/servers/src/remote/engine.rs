@@ -123,7 +123,8 @@ impl Engine {
             send_frames(&mut output, outbox, signals).await
         };
         tokio::select! {
-            sent = sending => return sent,
+            // After a failed write, the client's goodbye may still wait to be read.
+            Ok(()) = sending => return Ok(()),
             received = self.receive_frames(&mut input, &client) => received?,
         }
         self.clients.remove(&client);
